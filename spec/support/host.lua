@@ -1,0 +1,30 @@
+-- What differs between the two hosts, as specs need it.
+local host = {}
+
+host.is_jit = rawget(_G, "jit") ~= nil
+
+-- The interpreter's command, which is also its folder under build/.
+host.name = host.is_jit and "luajit" or "lua5.4"
+
+host.unpack = table.unpack or unpack
+
+-- Busted gives specs an environment with an __index function, which kernels refuse. Modules have the plain one.
+host.globals = _G
+
+-- Runs `source` as a chunk with the plain globals, and returns its results. Messages call it `name`.
+function host.evaluate(source, name, ...)
+  return assert(load(source, "=" .. (name or "case"), "t", host.globals))(...)
+end
+
+-- Collects until nothing unreachable is left.
+function host.collect()
+  if host.is_jit then
+    jit.flush() -- Traces keep the closures that they specialised on alive.
+  end
+  -- An object with a finalizer, and what it refers to, outlives one cycle.
+  for _ = 1, 3 do
+    collectgarbage()
+  end
+end
+
+return host

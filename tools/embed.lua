@@ -1,0 +1,46 @@
+-- Writes the C file behind src/base/embedded.h.
+--
+--   lua tools/embed.lua OUTPUT kernels/FILE...
+--
+-- The rockspec runs this with whichever Lua it builds for, so it keeps to what 5.1 and 5.4 share.
+
+local BYTES_PER_LINE = 24
+
+---Bytes rather than a string literal: C11 promises only 4,095 characters in one.
+---@param name string
+---@param text string
+---@return string
+local function byte_array(name, text)
+  local lines = { ("static const unsigned char %s[] = {"):format(name) }
+  for first = 1, #text, BYTES_PER_LINE do
+    lines[#lines + 1] = "    " .. table.concat({ text:byte(first, first + BYTES_PER_LINE - 1) }, ",") .. ","
+  end
+  lines[#lines + 1] = "    0};\n"
+  return table.concat(lines, "\n")
+end
+
+local arrays, lookups = {}, {}
+for index = 2, #arg do
+  local name = assert(arg[index]:match("^kernels/([%w_.-]+)$"), "not a file of kernels/: " .. arg[index])
+  local file = assert(io.open(arg[index], "rb"))
+  local variable = "text_" .. (index - 1)
+  arrays[#arrays + 1] = byte_array(variable, assert(file:read("*a")))
+  lookups[#lookups + 1] = ('    if (strcmp(name, "%s") == 0)\n        return (const char *)%s;\n'):format(
+    name,
+    variable
+  )
+  file:close()
+end
+
+local output = assert(io.open(assert(arg[1], "usage: embed.lua OUTPUT kernels/FILE..."), "wb"))
+assert(
+  output:write(
+    "/* Generated from kernels/ by tools/embed.lua. */\n",
+    '#include "base/embedded.h"\n\n#include <string.h>\n\n',
+    table.concat(arrays, "\n"),
+    "\nconst char *embedded_text(const char *name) {\n",
+    table.concat(lookups),
+    "    return NULL;\n}\n"
+  )
+)
+assert(output:close())
