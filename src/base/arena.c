@@ -1,0 +1,68 @@
+#include "base/arena.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK_BYTES = 32 << 10, LIMIT_MEGABYTES = 512 };
+
+typedef struct ArenaChunk {
+    struct ArenaChunk *previous;
+    max_align_t bytes[];
+} ArenaChunk;
+
+static void add_chunk(Arena *arena, size_t bytes) {
+    if (bytes < CHUNK_BYTES)
+        bytes = CHUNK_BYTES;
+    ArenaChunk *chunk = malloc(sizeof *chunk + bytes);
+    if (!chunk)
+        arena_fail(arena, "out of memory while translating a function");
+    chunk->previous = arena->chunks;
+    arena->chunks = chunk;
+    arena->next = (char *)chunk->bytes;
+    arena->end = arena->next + bytes;
+    arena->total += bytes;
+}
+
+void *arena_allocate(Arena *arena, size_t count, size_t size) {
+    const size_t limit = (size_t)LIMIT_MEGABYTES << 20;
+    if (count > limit || size > limit || arena->total + count * size > limit)
+        arena_fail(arena, "the function is too large: translating it needs over %d MB", LIMIT_MEGABYTES);
+    size_t bytes = (count * size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    if (!arena->chunks || bytes > (size_t)(arena->end - arena->next))
+        add_chunk(arena, bytes);
+    void *memory = arena->next;
+    arena->next += bytes;
+    return memset(memory, 0, bytes);
+}
+
+void *arena_copy(Arena *arena, const void *bytes, size_t size) {
+    void *copy = arena_allocate(arena, size, 1);
+    return size > 0 ? memcpy(copy, bytes, size) : copy;
+}
+
+char *arena_string(Arena *arena, const char *bytes, size_t size) {
+    char *copy = arena_allocate(arena, size + 1, 1);
+    return size > 0 ? memcpy(copy, bytes, size) : copy;
+}
+
+void *arena_grow(Arena *arena, void *items, int count, int *capacity, size_t size) {
+    if (count < *capacity)
+        return items;
+    *capacity = count < 4 ? 8 : 2 * count;
+    void *larger = arena_allocate(arena, (size_t)*capacity, size);
+    return count > 0 ? memcpy(larger, items, (size_t)count * size) : larger;
+}
+
+void arena_free(Arena *arena) {
+    while (arena->chunks) {
+        ArenaChunk *previous = arena->chunks->previous;
+        free(arena->chunks);
+        arena->chunks = previous;
+    }
+    *arena = (Arena){0};
+}
+
+_Noreturn void arena_escape(Arena *arena) {
+    longjmp(*arena->escape, 1);
+}

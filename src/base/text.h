@@ -1,0 +1,32 @@
+/* Strings with a length, and text that grows in an arena. */
+#ifndef LUA_GPU_BASE_TEXT_H
+#define LUA_GPU_BASE_TEXT_H
+
+#include "base/arena.h"
+
+#include <stdarg.h>
+
+/* May hold zeros, and is followed by one. */
+typedef struct String {
+    const char *bytes;
+    size_t size;
+} String;
+
+bool string_equal(String a, String b);
+
+typedef struct Text {
+    Arena *arena;
+    char *bytes;
+    size_t size, capacity;
+} Text;
+
+void text_add_bytes(Text *text, const char *bytes, size_t size);
+void text_add(Text *text, const char *string);
+/* Not for floats, whose form depends on the locale. */
+void text_format(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
+void text_format_list(Text *text, const char *format, va_list arguments) PRINTF_LIKE(2, 0);
+const char *text_string(const Text *text);
+
+const char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif
