@@ -8,6 +8,13 @@ local host = require("spec.support.host")
 -- Loaded here, the module outlives busted's insulation of each file, so all specs share one device.
 local gpu = require("gpu")
 
+-- A run that is meant for one implementation proves nothing if the loader picked another.
+local wanted_device = os.getenv("SPEC_DEVICE")
+if wanted_device then
+  local name = gpu.device().name
+  assert(name:find(wanted_device, 1, true), ("the specs run on '%s', not on %s"):format(name, wanted_device))
+end
+
 local function live_bytes()
   host.collect()
   return gpu.stats().bytes_live

@@ -1,0 +1,2 @@
+-- Busted's command line, for whichever host runs this file.
+require("busted.runner")({ standalone = false })
