@@ -1,0 +1,53 @@
+local compare = require("spec.support.fuzz.compare")
+local define_seeds = require("spec.support.fuzz.suite")
+local gpu = require("gpu")
+local program = require("spec.support.fuzz.program")
+local reduce = require("spec.support.fuzz.reduce")
+local reference = require("spec.support.fuzz.reference")
+
+describe("a random program agrees with the host #schedules", function()
+  define_seeds(it, 1, 40)
+end)
+
+describe("the generator of random programs", function()
+  it("gives the same program for the same seed", function()
+    assert.equal(program.generate(5), (program.generate(5)))
+    assert.not_equal(program.generate(5), (program.generate(6)))
+  end)
+
+  it("keeps every expression within its kind and bound, and raises only on purpose", function()
+    local raising = 0
+    for seed = 1, 100 do
+      local source, may_raise = program.generate(seed, true)
+      local outcome = reference.run(source, 1)
+      assert.is_nil(outcome.misjudged, "seed " .. seed)
+      assert(may_raise or not outcome.failures, "seed " .. seed .. " raises")
+      raising = raising + (outcome.failures and 1 or 0)
+    end
+    assert.is_true(raising >= 3 and raising <= 30)
+  end)
+
+  -- The reference has no gpu.sync, which lets a program behave differently on the device.
+  local function kind_of_mismatch(body)
+    local source = "local gpu = ...\nlocal device = gpu.sync ~= nil\nreturn gpu.generate({20}, function(i)\n%s\nend)\n"
+    local mismatch = compare.mismatch(gpu, source:format(body))
+    return mismatch and mismatch.kind
+  end
+
+  it("notices each way of disagreeing", function()
+    assert.equal("wrong value", kind_of_mismatch("return device and i == 19 and 1 + 2 ^ -52 or 1.0"))
+    assert.equal("needless error", kind_of_mismatch("assert(not device or i < 20, 'no') return i"))
+    assert.equal("missed error", kind_of_mismatch("assert(device or i < 20, 'no') return i"))
+    assert.equal("misplaced error", kind_of_mismatch("assert(device, 'no')\nassert(i < 20, 'no') return i"))
+  end)
+
+  it("shrinks a program to what shows a fault", function()
+    local function still_runs(source)
+      return source:find("local function kernel", 1, true) and pcall(reference.run, source, 3)
+    end
+    local source = program.generate(1)
+    local reduced = reduce(source, still_runs)
+    assert.is_true(still_runs(reduced))
+    assert.is_true(#reduced < #source / 2)
+  end)
+end)

@@ -1,0 +1,186 @@
+-- The oracle: as much of the gpu module as random programs use, done by the host's interpreter on plain tables.
+local host = require("spec.support.host")
+
+local reference = {}
+
+local CHUNK = "program"
+
+local INTEGER_BITS = { int8 = 8, int32 = 32, int64 = 64 }
+
+local function shape_of(nested)
+  local shape = {}
+  while type(nested) == "table" do
+    shape[#shape + 1], nested = #nested, nested[1]
+  end
+  return shape
+end
+
+-- Calls `visit` with each position in `shape`, as a list that it must not keep.
+local function for_each_position(shape, visit, position)
+  position = position or {}
+  local level = #position + 1
+  if level > #shape then
+    return visit(position)
+  end
+  for index = 1, shape[level] do
+    position[level] = index
+    for_each_position(shape, visit, position)
+  end
+  position[level] = nil
+end
+
+-- An operand with fewer dimensions than `position` is broadcast along the first ones.
+local function element_at(nested, position)
+  for level = #position - #shape_of(nested) + 1, #position do
+    nested = nested[position[level]]
+  end
+  return nested
+end
+
+local function put(nested, position, item)
+  for level = 1, #position - 1 do
+    nested[position[level]] = nested[position[level]] or {}
+    nested = nested[position[level]]
+  end
+  nested[position[#position]] = item
+end
+
+local Array = {}
+Array.__index = Array
+
+function Array:transpose()
+  local transposed = {}
+  for_each_position(shape_of(self), function(position)
+    put(transposed, { position[2], position[1] }, element_at(self, position))
+  end)
+  return transposed
+end
+
+local function converted(item, dtype)
+  if dtype == "float64" then
+    return item * 1.0
+  elseif INTEGER_BITS[dtype] then
+    local edge = 2 ^ (INTEGER_BITS[dtype] - 1)
+    assert(item % 1 == 0 and item >= -edge and item < edge, "the array cannot hold this")
+    return math.floor(item) + 0
+  end
+  return item
+end
+
+local function array(nested, dtype)
+  local copy = setmetatable({}, Array)
+  for_each_position(shape_of(nested), function(position)
+    local item = element_at(nested, position)
+    put(copy, position, dtype == "float64" and item * 1.0 or item)
+  end)
+  return copy
+end
+
+-- An array to store to. Its rows are proxies, which check each store as a device does.
+local function zeros(shape, dtype, level)
+  level = level or 1
+  local items = {}
+  for index = 1, shape[level] do
+    items[index] = level < #shape and zeros(shape, dtype, level + 1) or dtype ~= "bool" and converted(0, dtype)
+  end
+  return setmetatable({ contents = items }, {
+    __index = items,
+    __newindex = function(_, index, item)
+      assert(items[index] ~= nil, "index out of range")
+      items[index] = converted(item, dtype)
+    end,
+  })
+end
+
+local function without_proxies(item)
+  if type(item) ~= "table" then
+    return item
+  end
+  local plain = {}
+  for index, part in ipairs(rawget(item, "contents") or item) do
+    plain[index] = without_proxies(part)
+  end
+  return plain
+end
+
+-- The innermost line of the program that is running: assert's messages do not say.
+local function failure_at(message)
+  local level = 2
+  while debug.getinfo(level, "S").source ~= "=" .. CHUNK do
+    level = level + 1
+  end
+  return { line = debug.getinfo(level, "l").currentline, message = message }
+end
+
+local function new_module(outcome)
+  local function launch(shape, kernel, arguments)
+    local results = {}
+    for_each_position(shape, function(position)
+      local returned = { xpcall(kernel, failure_at, arguments(position)) }
+      if not returned[1] then
+        outcome.failures = outcome.failures or {}
+        outcome.failures["[" .. table.concat(position, "][") .. "]"] = returned[2]
+        return
+      end
+      for index = 2, #returned do
+        results[index - 1] = results[index - 1] or {}
+        put(results[index - 1], position, returned[index])
+      end
+    end)
+    return host.unpack(results)
+  end
+
+  local gpu = { array = array, zeros = zeros }
+
+  function gpu.generate(shape, kernel)
+    return launch(shape, kernel, host.unpack)
+  end
+
+  gpu.each = gpu.generate
+
+  function gpu.map(kernel, first, second)
+    return launch(shape_of(first), kernel, function(position)
+      return element_at(first, position), element_at(second, position)
+    end)
+  end
+
+  function gpu.run_on_gpu(matrix, kernel)
+    local shape, parameters = shape_of(matrix), debug.getinfo(kernel, "u").nparams
+    return launch(shape, kernel, function(position)
+      if parameters > 1 and parameters == #shape then
+        return host.unpack(position)
+      end
+      return element_at(matrix, position), host.unpack(position)
+    end)
+  end
+
+  function gpu.audit(item, kind, bound)
+    local subtype = host.is_jit and kind or math.type(item)
+    local as_claimed = kind == "mixed" or (subtype == kind and (kind == "float" or item % 1 == 0))
+    if not (as_claimed and item >= -bound and item <= bound) then
+      outcome.misjudged = ("line %d: %s is no %s within %g"):format(failure_at().line, item, kind, bound)
+    end
+    return item
+  end
+
+  return gpu
+end
+
+function reference.load(source)
+  return assert(load(source, "=" .. CHUNK, "t", host.globals))
+end
+
+-- Runs one round of a program. The outcome has:
+--   results    a nested table for each
+--   failures   if any element raised: {line, message} by position, as in "[3][7]"
+--   misjudged  if the program is audited and an expression was not what the generator took it for
+function reference.run(source, round)
+  local chunk, outcome = reference.load(source), {}
+  if host.is_jit then
+    jit.off(chunk, true) -- Compiled traces may round and order NaNs otherwise than the interpreter.
+  end
+  outcome.results = without_proxies({ chunk(new_module(outcome), round) })
+  return outcome
+end
+
+return reference
