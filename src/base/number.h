@@ -1,0 +1,14 @@
+/* Numbers as messages show them, whatever the locale. */
+#ifndef LUA_GPU_BASE_NUMBER_H
+#define LUA_GPU_BASE_NUMBER_H
+
+#include <stdbool.h>
+
+typedef struct NumberText {
+    char text[40];
+} NumberText;
+
+/* With as many digits as it takes to tell the value from its neighbours in its own precision. */
+NumberText number_text(double value, bool is_float32);
+
+#endif

@@ -1,0 +1,91 @@
+/* The seam between the runtime and a back end. A driver is mechanism only: it counts, pools, caches and
+ * checks nothing. */
+#ifndef LUA_GPU_DRIVER_DRIVER_H
+#define LUA_GPU_DRIVER_DRIVER_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* In order of preference. */
+typedef enum Backend { BACKEND_OPENCL, BACKEND_COUNT } Backend;
+typedef enum DeviceKind { DEVICE_GPU, DEVICE_CPU, DEVICE_OTHER, DEVICE_KIND_COUNT } DeviceKind;
+
+enum { DRIVER_MAX_ARGUMENTS = 256 };
+
+typedef struct DeviceInfo {
+    char id[24]; /* "opencl:1"; filled in by the runtime */
+    char name[256];
+    char version[512]; /* everything besides the name that a compiled kernel depends on */
+    Backend dialect;
+    DeviceKind kind;
+    bool float64;
+    bool compiles_at_launch; /* code generation may go on, in the driver's threads, after `build` */
+    int compute_units;
+    int max_block;
+    int float_lanes; /* native width of a float vector; at least 1 */
+    int max_argument_bytes;
+    uint64_t memory, max_allocation, shared_memory;
+    void *handle; /* the driver's own */
+} DeviceInfo;
+
+/* A device that is open, with one in-order queue. */
+typedef struct DriverContext DriverContext;
+typedef struct DriverMemory DriverMemory;
+typedef struct DriverKernel DriverKernel;
+
+typedef struct DriverSource {
+    const char *text, *entry;
+    bool fast;
+} DriverSource;
+
+typedef struct DriverArgument {
+    DriverMemory *memory; /* or NULL for a value */
+    uint64_t bytes;       /* the value is the first `size` of them, and the rest are zero */
+    int size;
+} DriverArgument;
+
+/* Transfers, copies, fills and launches are only queued, and never empty. Host memory given to them must stay
+ * as it is until `finish`. Lack of memory is reported as ERROR_NO_MEMORY. */
+typedef struct Driver {
+    const char *name;
+    const char *source_extension;
+
+    /* Finds at least one device, or says what was tried and what to install. Calls must not overlap. */
+    bool (*list)(DeviceInfo *devices, int capacity, int *count, Error *error);
+    bool (*open)(const DeviceInfo *info, DriverContext **context, Error *error);
+    void (*close)(DriverContext *context);
+    bool (*finish)(DriverContext *context, Error *error);
+
+    /* The memory is really there on success, so later calls do not fail for lack of it. */
+    bool (*allocate)(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
+    /* Queued work may still be using the memory. */
+    void (*deallocate)(DriverContext *context, DriverMemory *memory);
+    bool (*write)(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes, const void *from,
+                  Error *error);
+    bool (*read)(DriverContext *context, DriverMemory *from, size_t offset, size_t bytes, void *to,
+                 Error *error);
+    bool (*copy)(DriverContext *context, DriverMemory *to, size_t to_offset, DriverMemory *from,
+                 size_t from_offset, size_t bytes, Error *error);
+    /* The pattern has 1, 2, 4 or 8 bytes, and is copied at once. */
+    bool (*fill)(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes, const void *pattern,
+                 size_t pattern_size, Error *error);
+
+    /* The compiler options that `build` uses. They are part of the key of a cached binary. */
+    const char *(*options)(DriverContext *context, bool fast);
+    /* Builds from `binary`, which `save` gave for the same source, or from the text if that is NULL. */
+    bool (*build)(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
+                  DriverKernel **kernel, int *max_block, Error *error);
+    /* The caller frees the result. NULL if the driver has no binary to give. */
+    void *(*save)(DriverContext *context, DriverKernel *kernel, size_t *size);
+    /* No queued launch uses the kernel. */
+    void (*unload)(DriverContext *context, DriverKernel *kernel);
+    bool (*launch)(DriverContext *context, DriverKernel *kernel, size_t groups, size_t block,
+                   const DriverArgument *arguments, int argument_count, Error *error);
+} Driver;
+
+const Driver *driver_for(Backend backend);
+
+#endif

@@ -1,0 +1,126 @@
+/* The OpenCL driver's table, contexts and memory. */
+#include "driver/opencl.h"
+
+#include "driver/opencl_api.h"
+
+#include <stdlib.h>
+
+/* A host that cannot find this much has no way to go on in any case. */
+enum { SMALL_HOST_ALLOCATION = 64 * 1024 };
+
+static void opencl_close(DriverContext *context) {
+    OpenclContext *self = opencl_context(context);
+    if (self->queue) {
+        (void)opencl_api.clFinish(self->queue);
+        (void)opencl_api.clReleaseCommandQueue(self->queue);
+    }
+    if (self->context)
+        (void)opencl_api.clReleaseContext(self->context);
+    free(self);
+}
+
+static bool opencl_open(const DeviceInfo *info, DriverContext **context, Error *error) {
+    OpenclContext *self = calloc(1, sizeof *self);
+    if (!self)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to open %s", info->id);
+    self->device = info->handle;
+    self->is_cpu = info->kind == DEVICE_CPU;
+
+    uint64_t float_config = 0;
+    (void)opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof float_config,
+                                     &float_config, NULL);
+    self->exact_divide = (float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+
+    void *platform = NULL;
+    int32_t status =
+        opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+    const intptr_t properties[] = {CL_CONTEXT_PLATFORM, (intptr_t)platform, 0};
+    if (status == CL_SUCCESS)
+        self->context = opencl_api.clCreateContext(properties, 1, &self->device, NULL, NULL, &status);
+    if (status == CL_SUCCESS)
+        self->queue = opencl_api.clCreateCommandQueue(self->context, self->device, 0, &status);
+    if (!opencl_check(status, "open the device", error)) {
+        opencl_close((DriverContext *)self);
+        return false;
+    }
+    *context = (DriverContext *)self;
+    return true;
+}
+
+static bool opencl_finish(DriverContext *context, Error *error) {
+    return opencl_check(opencl_api.clFinish(opencl_context(context)->queue), "finish queued work", error);
+}
+
+static void opencl_deallocate(DriverContext *context, DriverMemory *memory) {
+    opencl_context(context)->deallocations++;
+    (void)opencl_api.clReleaseMemObject(memory);
+}
+
+static bool opencl_allocate(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error) {
+    OpenclContext *self = opencl_context(context);
+    int32_t status = CL_SUCCESS;
+    void *object = opencl_api.clCreateBuffer(self->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
+    /* Drivers allocate at first use. Make that now, while the caller can still collect and retry. */
+    if (status == CL_SUCCESS && !(self->is_cpu && bytes < SMALL_HOST_ALLOCATION)) {
+        status = opencl_api.clEnqueueMigrateMemObjects(
+            self->queue, 1, &object, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
+        if (status != CL_SUCCESS)
+            opencl_deallocate(context, object);
+    }
+    if (status == CL_OUT_OF_RESOURCES)
+        status = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    if (!opencl_check(status, "allocate device memory", error))
+        return false;
+    *memory = object;
+    return true;
+}
+
+static bool opencl_write(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes,
+                         const void *from, Error *error) {
+    void *queue = opencl_context(context)->queue;
+    return opencl_check(opencl_api.clEnqueueWriteBuffer(queue, to, false, offset, bytes, from, 0, NULL, NULL),
+                        "write to device memory", error);
+}
+
+static bool opencl_read(DriverContext *context, DriverMemory *from, size_t offset, size_t bytes, void *to,
+                        Error *error) {
+    void *queue = opencl_context(context)->queue;
+    return opencl_check(opencl_api.clEnqueueReadBuffer(queue, from, false, offset, bytes, to, 0, NULL, NULL),
+                        "read device memory", error);
+}
+
+static bool opencl_copy(DriverContext *context, DriverMemory *to, size_t to_offset, DriverMemory *from,
+                        size_t from_offset, size_t bytes, Error *error) {
+    void *queue = opencl_context(context)->queue;
+    return opencl_check(
+        opencl_api.clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, bytes, 0, NULL, NULL),
+        "copy device memory", error);
+}
+
+static bool opencl_fill(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes,
+                        const void *pattern, size_t pattern_size, Error *error) {
+    void *queue = opencl_context(context)->queue;
+    return opencl_check(
+        opencl_api.clEnqueueFillBuffer(queue, to, pattern, pattern_size, offset, bytes, 0, NULL, NULL),
+        "fill device memory", error);
+}
+
+const Driver opencl_driver = {
+    .name = "opencl",
+    .source_extension = "cl",
+    .list = opencl_list,
+    .open = opencl_open,
+    .close = opencl_close,
+    .finish = opencl_finish,
+    .allocate = opencl_allocate,
+    .deallocate = opencl_deallocate,
+    .write = opencl_write,
+    .read = opencl_read,
+    .copy = opencl_copy,
+    .fill = opencl_fill,
+    .options = opencl_options,
+    .build = opencl_build,
+    .save = opencl_save,
+    .unload = opencl_unload,
+    .launch = opencl_launch,
+};

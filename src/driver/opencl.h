@@ -1,0 +1,30 @@
+/* The OpenCL driver, and what its files share. */
+#ifndef LUA_GPU_DRIVER_OPENCL_H
+#define LUA_GPU_DRIVER_OPENCL_H
+
+#include "driver/driver.h"
+
+extern const Driver opencl_driver;
+
+typedef struct OpenclContext {
+    void *device, *context, *queue;
+    bool is_cpu, exact_divide;
+    unsigned launches;
+    uint64_t deallocations; /* after one, a new memory object may have an old one's address */
+} OpenclContext;
+
+static inline OpenclContext *opencl_context(DriverContext *context) {
+    return (OpenclContext *)context;
+}
+
+bool opencl_list(DeviceInfo *devices, int capacity, int *count, Error *error);
+
+const char *opencl_options(DriverContext *context, bool fast);
+bool opencl_build(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
+                  DriverKernel **result, int *max_block, Error *error);
+void *opencl_save(DriverContext *context, DriverKernel *kernel, size_t *size);
+void opencl_unload(DriverContext *context, DriverKernel *kernel);
+bool opencl_launch(DriverContext *context, DriverKernel *kernel, size_t groups, size_t block,
+                   const DriverArgument *arguments, int argument_count, Error *error);
+
+#endif

@@ -1,0 +1,131 @@
+/* Finding OpenCL devices and reading their properties. */
+#include "driver/opencl.h"
+#include "driver/opencl_api.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_PLATFORMS = 32, MAX_PLATFORM_DEVICES = 64, TEXT_SIZE = 1024 };
+
+typedef int32_t (*Query)(void *, uint32_t, size_t, void *, size_t *);
+
+/* Empty if the driver does not answer. */
+static void query_text(Query query, void *object, uint32_t property, char text[TEXT_SIZE]) {
+    if (query(object, property, TEXT_SIZE, text, NULL) != CL_SUCCESS)
+        text[0] = '\0';
+    text[TEXT_SIZE - 1] = '\0';
+}
+
+/* Any unsigned property of 4 or 8 bytes; 0 if the driver does not answer. */
+static uint64_t query_number(void *device, uint32_t property) {
+    union {
+        uint32_t narrow;
+        uint64_t wide;
+    } value = {.wide = 0};
+    size_t size = 0;
+    if (opencl_api.clGetDeviceInfo(device, property, sizeof value, &value, &size) != CL_SUCCESS)
+        return 0;
+    return size == sizeof value.narrow ? value.narrow : value.wide;
+}
+
+static int positive_int(uint64_t value) {
+    return value < 1 ? 1 : value > INT32_MAX ? INT32_MAX : (int)value;
+}
+
+static DeviceKind query_kind(void *device) {
+    /* Simulators claim to be every kind at once. */
+    switch (query_number(device, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) {
+    case CL_DEVICE_TYPE_GPU: return DEVICE_GPU;
+    case CL_DEVICE_TYPE_CPU: return DEVICE_CPU;
+    default: return DEVICE_OTHER;
+    }
+}
+
+static int query_max_block(void *device) {
+    uint64_t block = query_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+    size_t sizes[16] = {0};
+    (void)opencl_api.clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sizes, sizes, NULL);
+    return positive_int(sizes[0] > 0 && sizes[0] < block ? sizes[0] : block);
+}
+
+/* Why the device cannot be used, or NULL. */
+static const char *find_defect(void *device) {
+    char version[TEXT_SIZE];
+    query_text(opencl_api.clGetDeviceInfo, device, CL_DEVICE_VERSION, version);
+    if (strncmp(version, "OpenCL 1.0", 10) == 0 || strncmp(version, "OpenCL 1.1", 10) == 0)
+        return "has a device older than OpenCL 1.2";
+    if (!query_number(device, CL_DEVICE_AVAILABLE))
+        return "has a device that is not available";
+    if (!query_number(device, CL_DEVICE_COMPILER_AVAILABLE))
+        return "has a device without a compiler";
+    const uint16_t one = 1;
+    if ((query_number(device, CL_DEVICE_ENDIAN_LITTLE) != 0) != *(const unsigned char *)&one)
+        return "has a device whose byte order is not the host's";
+    return NULL;
+}
+
+static void describe(void *platform, void *device, DeviceInfo *info) {
+    *info = (DeviceInfo){
+        .dialect = BACKEND_OPENCL,
+        .kind = query_kind(device),
+        .float64 = query_number(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+        .compiles_at_launch = true,
+        .compute_units = positive_int(query_number(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
+        .max_block = query_max_block(device),
+        .float_lanes = positive_int(query_number(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)),
+        .max_argument_bytes = positive_int(query_number(device, CL_DEVICE_MAX_PARAMETER_SIZE)),
+        .memory = query_number(device, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .max_allocation = query_number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .shared_memory = query_number(device, CL_DEVICE_LOCAL_MEM_SIZE),
+        .handle = device,
+    };
+    char name[TEXT_SIZE], platform_version[TEXT_SIZE], device_version[TEXT_SIZE], driver_version[TEXT_SIZE];
+    query_text(opencl_api.clGetDeviceInfo, device, CL_DEVICE_NAME, name);
+    query_text(opencl_api.clGetPlatformInfo, platform, CL_PLATFORM_VERSION, platform_version);
+    query_text(opencl_api.clGetDeviceInfo, device, CL_DEVICE_VERSION, device_version);
+    query_text(opencl_api.clGetDeviceInfo, device, CL_DRIVER_VERSION, driver_version);
+    (void)snprintf(info->name, sizeof info->name, "%.255s", name);
+    (void)snprintf(info->version, sizeof info->version, "%.200s; %.200s; %.100s", platform_version,
+                   device_version, driver_version);
+}
+
+/* Gives the reason why this platform may have added nothing. */
+static const char *list_platform(void *platform, DeviceInfo *devices, int capacity, int *count) {
+    void *found[MAX_PLATFORM_DEVICES];
+    uint32_t found_count = 0;
+    const char *reason = "has no device";
+    if (opencl_api.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_PLATFORM_DEVICES, found, &found_count) !=
+        CL_SUCCESS)
+        return reason;
+    for (uint32_t i = 0; i < found_count && i < MAX_PLATFORM_DEVICES && *count < capacity; i++) {
+        const char *defect = find_defect(found[i]);
+        if (defect)
+            reason = defect;
+        else
+            describe(platform, found[i], &devices[(*count)++]);
+    }
+    return reason;
+}
+
+bool opencl_list(DeviceInfo *devices, int capacity, int *count, Error *error) {
+    *count = 0;
+    if (!opencl_load(error))
+        return false;
+    void *platforms[MAX_PLATFORMS];
+    uint32_t platform_count = 0;
+    if (opencl_api.clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
+        platform_count = 0;
+    char reasons[TEXT_SIZE] = "";
+    for (uint32_t i = 0; i < platform_count && i < MAX_PLATFORMS; i++) {
+        char name[TEXT_SIZE];
+        query_text(opencl_api.clGetPlatformInfo, platforms[i], CL_PLATFORM_NAME, name);
+        const char *reason = list_platform(platforms[i], devices, capacity, count);
+        size_t used = strlen(reasons);
+        (void)snprintf(reasons + used, sizeof reasons - used, "%s'%.80s' %s", i ? ", " : "", name, reason);
+    }
+    if (*count > 0)
+        return true;
+    return error_set(
+        error, "%s. Install your GPU's OpenCL driver, or PoCL to run on the CPU (Debian: pocl-opencl-icd)",
+        platform_count ? reasons : "the OpenCL library loaded, but it found no platform");
+}

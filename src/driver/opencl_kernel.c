@@ -1,0 +1,161 @@
+/* Building and launching OpenCL kernels. */
+#include "driver/opencl.h"
+#include "driver/opencl_api.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Some GPU drivers hold work back until a flush, and a flush is too dear for every launch. */
+enum { LAUNCHES_PER_FLUSH = 8 };
+
+typedef struct OpenclKernel {
+    void *program, *kernel;
+    uint64_t deallocations; /* the context's count when `bound` was last right */
+    int argument_count;
+    DriverArgument bound[]; /* what the kernel object holds; a size of -1 is unknown */
+} OpenclKernel;
+
+const char *opencl_options(DriverContext *context, bool fast) {
+    if (fast)
+        return "-w -cl-unsafe-math-optimizations";
+    return opencl_context(context)->exact_divide ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
+}
+
+static void describe_build_failure(OpenclContext *self, void *program, Error *error) {
+    size_t size = 0;
+    (void)opencl_api.clGetProgramBuildInfo(program, self->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    char *log = calloc(size + 1, 1);
+    if (log)
+        (void)opencl_api.clGetProgramBuildInfo(program, self->device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    error_format(error, ERROR_GENERAL, "the OpenCL compiler refused a kernel:\n%s", log ? log : "");
+    free(log);
+}
+
+static void *build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,
+                           size_t binary_size, Error *error) {
+    OpenclContext *self = opencl_context(context);
+    int32_t status = CL_SUCCESS;
+    const char *text = source->text;
+    void *program = binary ? opencl_api.clCreateProgramWithBinary(self->context, 1, &self->device,
+                                                                  &binary_size, &binary, NULL, &status)
+                           : opencl_api.clCreateProgramWithSource(self->context, 1, &text, NULL, &status);
+    if (!opencl_check(status, "create a program", error))
+        return NULL;
+    status = opencl_api.clBuildProgram(program, 1, &self->device, opencl_options(context, source->fast), NULL,
+                                       NULL);
+    if (opencl_check(status, "build a program", error))
+        return program;
+    if (status == CL_BUILD_PROGRAM_FAILURE)
+        describe_build_failure(self, program, error);
+    (void)opencl_api.clReleaseProgram(program);
+    return NULL;
+}
+
+static void forget_arguments(OpenclKernel *kernel) {
+    for (int i = 0; i < kernel->argument_count; i++)
+        kernel->bound[i] = (DriverArgument){.size = -1};
+}
+
+static OpenclKernel *wrap_kernel(OpenclContext *self, void *program, void *object, int *max_block,
+                                 Error *error) {
+    uint32_t count = 0;
+    size_t block = 0;
+    int32_t status = opencl_api.clGetKernelInfo(object, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
+    if (status == CL_SUCCESS)
+        status = opencl_api.clGetKernelWorkGroupInfo(object, self->device, CL_KERNEL_WORK_GROUP_SIZE,
+                                                     sizeof block, &block, NULL);
+    if (!opencl_check(status, "inspect a kernel", error))
+        return NULL;
+    OpenclKernel *kernel = malloc(sizeof *kernel + count * sizeof kernel->bound[0]);
+    if (!kernel) {
+        error_format(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
+        return NULL;
+    }
+    *kernel = (OpenclKernel){program, object, self->deallocations, (int)count};
+    forget_arguments(kernel);
+    *max_block = block > INT32_MAX ? INT32_MAX : (int)block;
+    return kernel;
+}
+
+bool opencl_build(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
+                  DriverKernel **result, int *max_block, Error *error) {
+    void *program = build_program(context, source, binary, binary_size, error);
+    if (!program)
+        return false;
+    int32_t status = CL_SUCCESS;
+    void *object = opencl_api.clCreateKernel(program, source->entry, &status);
+    if (opencl_check(status, "find a kernel's entry point", error)) {
+        *result = (DriverKernel *)wrap_kernel(opencl_context(context), program, object, max_block, error);
+        if (*result)
+            return true;
+        (void)opencl_api.clReleaseKernel(object);
+    }
+    (void)opencl_api.clReleaseProgram(program);
+    return false;
+}
+
+void *opencl_save(DriverContext *context, DriverKernel *kernel, size_t *size) {
+    (void)context;
+    void *program = ((OpenclKernel *)kernel)->program;
+    if (opencl_api.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL) !=
+            CL_SUCCESS ||
+        *size == 0)
+        return NULL;
+    void *binary = calloc(*size, 1);
+    if (binary && opencl_api.clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL) !=
+                      CL_SUCCESS) {
+        free(binary);
+        return NULL;
+    }
+    return binary;
+}
+
+void opencl_unload(DriverContext *context, DriverKernel *kernel) {
+    (void)context;
+    OpenclKernel *self = (OpenclKernel *)kernel;
+    (void)opencl_api.clReleaseKernel(self->kernel);
+    (void)opencl_api.clReleaseProgram(self->program);
+    free(self);
+}
+
+static bool bind_arguments(OpenclKernel *kernel, const DriverArgument *arguments, Error *error) {
+    for (int i = 0; i < kernel->argument_count; i++) {
+        const DriverArgument *argument = &arguments[i];
+        DriverArgument *bound = &kernel->bound[i];
+        if (bound->memory == argument->memory && bound->bytes == argument->bytes &&
+            bound->size == argument->size)
+            continue;
+        int32_t status =
+            argument->memory
+                ? opencl_api.clSetKernelArg(kernel->kernel, (uint32_t)i, sizeof(void *), &argument->memory)
+                : opencl_api.clSetKernelArg(kernel->kernel, (uint32_t)i, (size_t)argument->size,
+                                            &argument->bytes);
+        if (!opencl_check(status, "set a kernel's argument", error)) {
+            forget_arguments(kernel);
+            return false;
+        }
+        *bound = *argument;
+    }
+    return true;
+}
+
+bool opencl_launch(DriverContext *context, DriverKernel *kernel, size_t groups, size_t block,
+                   const DriverArgument *arguments, int argument_count, Error *error) {
+    OpenclContext *self = opencl_context(context);
+    OpenclKernel *launched = (OpenclKernel *)kernel;
+    if (argument_count != launched->argument_count)
+        return error_set(error, "a kernel of %d parameters was given %d arguments", launched->argument_count,
+                         argument_count);
+    if (launched->deallocations != self->deallocations) {
+        launched->deallocations = self->deallocations;
+        forget_arguments(launched);
+    }
+    if (!bind_arguments(launched, arguments, error))
+        return false;
+    size_t items = groups * block;
+    int32_t status = opencl_api.clEnqueueNDRangeKernel(self->queue, launched->kernel, 1, NULL, &items, &block,
+                                                       0, NULL, NULL);
+    if (!self->is_cpu && self->launches++ % LAUNCHES_PER_FLUSH == 0)
+        (void)opencl_api.clFlush(self->queue);
+    return opencl_check(status, "launch a kernel", error);
+}

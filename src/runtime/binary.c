@@ -1,0 +1,110 @@
+#include "runtime/binary.h"
+
+#include "runtime/disk_cache.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_UNUSED_BINARIES = 256 };
+
+static Digest hash_text(Digest seed, const char *text) {
+    return hash_bytes(seed, text, strlen(text));
+}
+
+/* The block counts because a binary holds code for the block that it first ran with. */
+static Digest key_of(Device *device, const DriverSource *source, int block) {
+    Digest key = hash_text((Digest){0}, source->text);
+    key = hash_text(key, source->entry);
+    key = hash_text(key, device->driver->options(device->context, source->fast));
+    key = hash_text(key, device->info.name);
+    key = hash_text(key, device->info.version);
+    return hash_bytes(key, &block, sizeof block);
+}
+
+static Binary *unlink_match(Device *device, Digest key) {
+    for (Binary **link = &device->binaries; *link; link = &(*link)->next) {
+        Binary *binary = *link;
+        if (digest_equal(binary->key, key)) {
+            *link = binary->next;
+            return binary;
+        }
+    }
+    return NULL;
+}
+
+static void unload_unused(Device *device, int keep) {
+    for (Binary **link = &device->binaries; *link;) {
+        Binary *binary = *link;
+        if (binary->users > 0 || keep-- > 0) {
+            link = &binary->next;
+            continue;
+        }
+        *link = binary->next;
+        device->driver->unload(device->context, binary->kernel);
+        free(binary);
+    }
+}
+
+void binary_unload_all(Device *device) {
+    unload_unused(device, 0);
+}
+
+/* A driver may refuse what it once saved. That is a miss, and the next save replaces the entry. */
+static bool load_from_disk(Device *device, const DriverSource *source, Binary *binary) {
+    size_t size = 0;
+    void *bytes = disk_cache_load(binary->key, &size);
+    Error ignored;
+    bool ok = bytes && device->driver->build(device->context, source, bytes, size, &binary->kernel,
+                                             &binary->max_block, &ignored);
+    free(bytes);
+    return ok;
+}
+
+static bool load_or_build(Device *device, const DriverSource *source, Binary *binary, Error *error) {
+    if (!disk_dump_source(binary->key, source->text, device->driver->source_extension, error))
+        return false;
+    if (load_from_disk(device, source, binary)) {
+        device->stats.disk_hits++;
+        return true;
+    }
+    if (!device->driver->build(device->context, source, NULL, 0, &binary->kernel, &binary->max_block, error))
+        return false;
+    device->stats.compiles++;
+    binary->is_unsaved = true;
+    return true;
+}
+
+bool binary_obtain(Device *device, const DriverSource *source, int block, Binary **result, Error *error) {
+    Digest key = key_of(device, source, block);
+    Binary *binary = unlink_match(device, key);
+    if (!binary) {
+        unload_unused(device, MAX_UNUSED_BINARIES);
+        binary = calloc(1, sizeof *binary);
+        if (!binary)
+            return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
+        binary->key = key;
+        if (!load_or_build(device, source, binary, error)) {
+            free(binary);
+            return false;
+        }
+    }
+    binary->next = device->binaries;
+    device->binaries = binary;
+    binary->users++;
+    *result = binary;
+    return true;
+}
+
+void binary_save(Device *device, Binary *binary) {
+    if (!binary->is_unsaved)
+        return;
+    binary->is_unsaved = false;
+    /* Asking for a binary can cost a third of a build, so first see that it has somewhere to go. */
+    if (!disk_cache_prepare())
+        return;
+    size_t size = 0;
+    void *bytes = device->driver->save(device->context, binary->kernel, &size);
+    if (bytes)
+        disk_cache_store(binary->key, bytes, size);
+    free(bytes);
+}

@@ -1,0 +1,25 @@
+/* The driver's compiled kernels, one for each distinct source: found in memory, else on disk, else built. */
+#ifndef LUA_GPU_RUNTIME_BINARY_H
+#define LUA_GPU_RUNTIME_BINARY_H
+
+#include "base/hash.h"
+#include "runtime/device.h"
+
+/* The device owns it. One that has no users stays for a while, in case its source comes again. */
+typedef struct Binary {
+    struct Binary *next;
+    Digest key;
+    DriverKernel *kernel;
+    int max_block;
+    int users;
+    unsigned launched_grids; /* a bit for each class of grid that it has run with */
+    bool is_unsaved;
+} Binary;
+
+/* The device is open. Adds a user, which the caller takes off again. */
+bool binary_obtain(Device *device, const DriverSource *source, int block, Binary **result, Error *error);
+/* Offers the binary to the disk cache, unless it is there already. */
+void binary_save(Device *device, Binary *binary);
+void binary_unload_all(Device *device);
+
+#endif

@@ -1,0 +1,175 @@
+#include "runtime/buffer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Enough that a loop which drops its results calls malloc for none of them. */
+enum { MAX_SPARE_BUFFERS = 8192 };
+
+static Buffer *take_header(Device *device) {
+    Buffer *buffer = device->spare_buffers;
+    if (!buffer)
+        return malloc(sizeof *buffer);
+    device->spare_buffers = buffer->next;
+    device->spare_buffer_count--;
+    return buffer;
+}
+
+static void give_back_header(Device *device, Buffer *buffer) {
+    if (device->spare_buffer_count == MAX_SPARE_BUFFERS) {
+        free(buffer);
+        return;
+    }
+    buffer->next = device->spare_buffers;
+    device->spare_buffers = buffer;
+    device->spare_buffer_count++;
+}
+
+void buffer_drop_spares(Device *device) {
+    while (device->spare_buffers)
+        free(take_header(device));
+}
+
+bool buffer_create(Device *device, size_t size, Buffer **result, Error *error) {
+    if (!device_ready(device, error))
+        return false;
+    Buffer *buffer = take_header(device);
+    if (!buffer)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a buffer");
+    PoolBlock *block = NULL;
+    if (!pool_take(device, size, &block, error)) {
+        give_back_header(device, buffer);
+        return false;
+    }
+    *buffer = (Buffer){.device = device_retain(device),
+                       .size = size,
+                       .references = 1,
+                       .block = block,
+                       .next = device->buffers};
+    if (device->buffers)
+        device->buffers->previous = buffer;
+    device->buffers = buffer;
+    *result = buffer;
+    return true;
+}
+
+void buffer_discard(Buffer *buffer) {
+    if (!buffer->block)
+        return;
+    *(buffer->previous ? &buffer->previous->next : &buffer->device->buffers) = buffer->next;
+    if (buffer->next)
+        buffer->next->previous = buffer->previous;
+    pool_give_back(buffer->device, buffer->block);
+    buffer->block = NULL;
+}
+
+void buffer_release(Buffer *buffer) {
+    if (!buffer || --buffer->references > 0)
+        return;
+    Device *device = buffer->device;
+    buffer_discard(buffer);
+    give_back_header(device, buffer);
+    device_release(device);
+}
+
+void buffer_spoil_from(Device *device, uint64_t ticket) {
+    for (Buffer *buffer = device->buffers; buffer; buffer = buffer->next)
+        buffer->is_spoiled |= buffer->written_by >= ticket;
+}
+
+void buffer_describe_refusal(const Buffer *buffer, Error *error) {
+    error_format(error, ERROR_GENERAL, "%s",
+                 buffer->block
+                     ? "the array is spoiled: it was written by a kernel that failed, or by work queued "
+                       "behind one. Overwrite all of it to use it again"
+                     : "attempt to use device memory that has been freed");
+}
+
+static bool admit_range(Buffer *buffer, size_t offset, size_t bytes, unsigned access, Error *error) {
+    if (!device_ready(buffer->device, error) || !buffer_admit(buffer, access, error))
+        return false;
+    if (offset > buffer->size || bytes > buffer->size - offset)
+        return error_set(error, "%zu bytes at offset %zu do not fit in a buffer of %zu bytes", bytes, offset,
+                         buffer->size);
+    return true;
+}
+
+static unsigned write_access(const Buffer *buffer, size_t bytes) {
+    return ACCESS_WRITE | (bytes == buffer->size ? ACCESS_WHOLE : 0);
+}
+
+bool buffer_read(Buffer *buffer, size_t offset, size_t bytes, void *to, Error *error) {
+    Device *device = buffer->device;
+    /* A failure that is still to be reported says more than the refusal of a spoiled buffer. */
+    if (buffer->is_spoiled && !device_sync(device, error))
+        return false;
+    if (!admit_range(buffer, offset, bytes, ACCESS_READ, error))
+        return false;
+    if (bytes > 0 && !device->driver->read(device->context, buffer->block->memory, offset, bytes, to, error))
+        return false;
+    device->stats.bytes_downloaded += bytes;
+    return device_sync(device, error);
+}
+
+/* What the host writes does not depend on any kernel, so no failure spoils it. */
+static bool upload(Buffer *buffer, size_t offset, size_t bytes, const void *from, Error *error) {
+    Device *device = buffer->device;
+    if (bytes > 0 &&
+        !device->driver->write(device->context, buffer->block->memory, offset, bytes, from, error))
+        return false;
+    device->stats.bytes_uploaded += bytes;
+    if (bytes == buffer->size) {
+        buffer->is_spoiled = false;
+        buffer->written_by = 0;
+    }
+    return true;
+}
+
+bool buffer_write_staged(Buffer *buffer, size_t offset, size_t bytes, const void *staged, Error *error) {
+    return admit_range(buffer, offset, bytes, write_access(buffer, bytes), error) &&
+           upload(buffer, offset, bytes, staged, error);
+}
+
+bool buffer_write(Buffer *buffer, size_t offset, size_t bytes, const void *from, Error *error) {
+    if (!admit_range(buffer, offset, bytes, write_access(buffer, bytes), error))
+        return false;
+    if (bytes > QUEUE_STAGE_BYTES)
+        return upload(buffer, offset, bytes, from, error) && queue_wait(buffer->device, error);
+    void *staged = NULL;
+    if (!queue_stage(buffer->device, bytes, &staged, error))
+        return false;
+    if (bytes > 0)
+        memcpy(staged, from, bytes);
+    return upload(buffer, offset, bytes, staged, error);
+}
+
+bool buffer_copy(Buffer *to, size_t to_offset, Buffer *from, size_t from_offset, size_t bytes, Error *error) {
+    Device *device = to->device;
+    unsigned access = write_access(to, bytes);
+    if (!admit_range(from, from_offset, bytes, ACCESS_READ, error) ||
+        !admit_range(to, to_offset, bytes, access, error))
+        return false;
+    if (bytes == 0)
+        return true;
+    if (!queue_make_room(device, error) ||
+        !device->driver->copy(device->context, to->block->memory, to_offset, from->block->memory, from_offset,
+                              bytes, error))
+        return false;
+    buffer_note_use(to, access);
+    return true;
+}
+
+bool buffer_fill(Buffer *buffer, size_t offset, size_t bytes, const void *pattern, size_t pattern_size,
+                 Error *error) {
+    Device *device = buffer->device;
+    unsigned access = write_access(buffer, bytes);
+    if (!admit_range(buffer, offset, bytes, access, error))
+        return false;
+    if (bytes == 0)
+        return true;
+    if (!queue_make_room(device, error) || !device->driver->fill(device->context, buffer->block->memory,
+                                                                 offset, bytes, pattern, pattern_size, error))
+        return false;
+    buffer_note_use(buffer, access);
+    return true;
+}

@@ -1,0 +1,78 @@
+/* Counted, pooled device memory. Offsets and sizes are in bytes, and are checked. */
+#ifndef LUA_GPU_RUNTIME_BUFFER_H
+#define LUA_GPU_RUNTIME_BUFFER_H
+
+#include "runtime/device.h"
+
+enum {
+    ACCESS_READ = 1,
+    ACCESS_WRITE = 2,
+    ACCESS_WHOLE = 4, /* with ACCESS_WRITE: every byte is overwritten, which mends a spoiled buffer */
+};
+
+/* Layers above the runtime read `device` and `size`. */
+typedef struct Buffer {
+    Device *device;
+    size_t size;
+
+    int references;
+    bool is_spoiled;
+    PoolBlock *block;    /* NULL once discarded */
+    uint64_t written_by; /* the ticket of the last work on the device that wrote it, or 0 */
+    struct Buffer *previous, *next;
+} Buffer;
+
+/* The contents are unspecified. An empty buffer is as good as any other, for kernels too. */
+bool buffer_create(Device *device, size_t size, Buffer **result, Error *error);
+
+static inline Buffer *buffer_retain(Buffer *buffer) {
+    buffer->references++;
+    return buffer;
+}
+
+/* Takes NULL. Work that is queued on the buffer is not disturbed, here or by buffer_discard. */
+void buffer_release(Buffer *buffer);
+/* Returns the memory now, whoever else holds a reference. Every later use fails. */
+void buffer_discard(Buffer *buffer);
+
+static inline bool buffer_is_discarded(const Buffer *buffer) {
+    return !buffer->block;
+}
+
+/* Waits for the device, and reports a kernel's failure. */
+bool buffer_read(Buffer *buffer, size_t offset, size_t bytes, void *to, Error *error);
+/* `from` may be reused at once. Up to QUEUE_STAGE_BYTES, this seldom waits. It never reports a kernel's
+ * failure. */
+bool buffer_write(Buffer *buffer, size_t offset, size_t bytes, const void *from, Error *error);
+/* The same without a copy, for memory that queue_stage has just given. */
+bool buffer_write_staged(Buffer *buffer, size_t offset, size_t bytes, const void *staged, Error *error);
+/* On one device. The ranges must not overlap. */
+bool buffer_copy(Buffer *to, size_t to_offset, Buffer *from, size_t from_offset, size_t bytes, Error *error);
+/* The pattern has 1, 2, 4 or 8 bytes, and `offset` and `bytes` are multiples of that. */
+bool buffer_fill(Buffer *buffer, size_t offset, size_t bytes, const void *pattern, size_t pattern_size,
+                 Error *error);
+
+/* The rest is for the runtime itself. */
+
+void buffer_describe_refusal(const Buffer *buffer, Error *error);
+
+/* The gate that every use passes before it is queued. */
+static inline bool buffer_admit(const Buffer *buffer, unsigned access, Error *error) {
+    if (buffer->block && !(buffer->is_spoiled && (access & ACCESS_READ)))
+        return true;
+    buffer_describe_refusal(buffer, error);
+    return false;
+}
+
+/* After the device has been given work, under the current ticket, that uses the buffer. */
+static inline void buffer_note_use(Buffer *buffer, unsigned access) {
+    if (access & (ACCESS_WRITE | ACCESS_WHOLE))
+        buffer->written_by = buffer->device->queue.ticket;
+    if (access & ACCESS_WHOLE)
+        buffer->is_spoiled = false;
+}
+
+void buffer_spoil_from(Device *device, uint64_t ticket);
+void buffer_drop_spares(Device *device);
+
+#endif

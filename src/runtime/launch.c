@@ -1,0 +1,92 @@
+#include "runtime/launch.h"
+
+#include "runtime/binary.h"
+
+#include <string.h>
+
+/* PoCL generates code for a kernel once for grids below this many work items, and once for the others. */
+enum { LARGE_GRID = 65535 };
+
+static bool gather_arguments(const Launch *launch, DriverArgument *gathered, Error *error) {
+    const Device *device = launch->program->device;
+    if (launch->argument_count > LAUNCH_MAX_ARGUMENTS)
+        return error_set(error, "a kernel may have %d arguments, and this one needs %d", LAUNCH_MAX_ARGUMENTS,
+                         launch->argument_count);
+    for (int i = 0; i < launch->argument_count; i++) {
+        const LaunchArgument *argument = &launch->arguments[i];
+        const Buffer *buffer = argument->buffer;
+        if (buffer) {
+            if (buffer->device != device)
+                return error_set(error, "a kernel on %s was given an array on %s", device->info.id,
+                                 buffer->device->info.id);
+            if (!buffer_admit(buffer, argument->access, error))
+                return false;
+            gathered[i] = (DriverArgument){.memory = buffer->block->memory};
+        } else {
+            gathered[i] = (DriverArgument){.size = argument->size};
+            if (argument->size == sizeof(int32_t))
+                memcpy(&gathered[i].bytes, &argument->value, sizeof(int32_t));
+            else
+                memcpy(&gathered[i].bytes, &argument->value, sizeof(int64_t));
+        }
+    }
+    return true;
+}
+
+static bool submit(const Launch *launch, DriverArgument *arguments, Error *error) {
+    Program *program = launch->program;
+    Device *device = program->device;
+    Queue *queue = &device->queue;
+    int32_t number = queue->log_count + 1;
+    arguments[0] = (DriverArgument){.memory = queue->record_memory};
+    arguments[1] = (DriverArgument){.size = sizeof number};
+    memcpy(&arguments[1].bytes, &number, sizeof number);
+    if (!device->driver->launch(device->context, program->binary->kernel, launch->groups,
+                                (size_t)program->block, arguments,
+                                LAUNCH_IMPLICIT_ARGUMENTS + launch->argument_count, error))
+        return false;
+    LoggedLaunch *logged = &queue->log[queue->log_count++];
+    logged->program = program_retain(program);
+    logged->ticket = queue->ticket;
+    logged->rank = launch->rank;
+    for (int dimension = 0; dimension < launch->rank; dimension++)
+        logged->shape[dimension] = launch->shape[dimension];
+    return true;
+}
+
+/* A launch that may make the driver compile is waited for. Only then does the binary hold the code that the
+ * launch needed, and a process that exits while its driver compiles is apt to crash. */
+static bool complete_compilation(const Launch *launch, Error *error) {
+    Device *device = launch->program->device;
+    Binary *binary = launch->program->binary;
+    unsigned grid = launch->groups * (size_t)launch->program->block < LARGE_GRID ? 1 : 2;
+    if (binary->launched_grids & grid)
+        return true;
+    binary->launched_grids |= grid;
+    if (device->info.compiles_at_launch && !queue_wait(device, error))
+        return false;
+    binary_save(device, binary);
+    process_renew_exit_handler();
+    return true;
+}
+
+bool launch_enqueue(const Launch *launch, Error *error) {
+    Device *device = launch->program->device;
+    DriverArgument arguments[DRIVER_MAX_ARGUMENTS];
+    if (!device_ready(device, error) ||
+        !gather_arguments(launch, arguments + LAUNCH_IMPLICIT_ARGUMENTS, error))
+        return false;
+    if (launch->groups == 0)
+        return true;
+    if (!queue_make_room(device, error))
+        return false;
+    bool is_dropped = device->queue.failed_ticket != 0;
+    if (!is_dropped && !submit(launch, arguments, error))
+        return false;
+    device->stats.launches++;
+    for (int i = 0; i < launch->argument_count; i++) {
+        if (launch->arguments[i].buffer)
+            buffer_note_use(launch->arguments[i].buffer, launch->arguments[i].access);
+    }
+    return is_dropped || complete_compilation(launch, error);
+}

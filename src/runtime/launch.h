@@ -1,0 +1,40 @@
+/* Queueing a kernel. */
+#ifndef LUA_GPU_RUNTIME_LAUNCH_H
+#define LUA_GPU_RUNTIME_LAUNCH_H
+
+#include "runtime/buffer.h"
+#include "runtime/program.h"
+
+/* Every kernel's first two parameters are set by launch_enqueue: a global pointer to the device's
+ * FailureRecord, and the launch number, an `int` above 0. */
+enum {
+    LAUNCH_IMPLICIT_ARGUMENTS = 2,
+    LAUNCH_MAX_ARGUMENTS = DRIVER_MAX_ARGUMENTS - LAUNCH_IMPLICIT_ARGUMENTS
+};
+
+typedef struct LaunchArgument {
+    Buffer *buffer;  /* or NULL for a value */
+    unsigned access; /* of a buffer: ACCESS_READ, ACCESS_WRITE, ACCESS_WHOLE */
+    int size;        /* of a value: 4 or 8 */
+    union {
+        int32_t i32;
+        int64_t i64;
+        float f32;
+        double f64;
+    } value;
+} LaunchArgument;
+
+typedef struct Launch {
+    Program *program;
+    size_t groups; /* of program_block work items each; with 0, nothing is queued */
+    const LaunchArgument *arguments;
+    int argument_count;
+    int rank; /* the shape only serves to name the element that failed */
+    const int64_t *shape;
+} Launch;
+
+/* Does not allocate, and never reports a kernel's failure. The caller may release the program and the buffers
+ * at once. Fails if a buffer is discarded, on another device, or spoiled and read. */
+bool launch_enqueue(const Launch *launch, Error *error);
+
+#endif

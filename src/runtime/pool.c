@@ -1,0 +1,169 @@
+#include "runtime/pool.h"
+
+#include "runtime/device.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum { SMALLEST_BLOCK = 256 };
+
+/* Garbage below this is not worth a collection. A CPU device is faster when it cycles through few arrays,
+ * since they stay in its cache; a GPU outruns a collector that is run so often. */
+#define CPU_GARBAGE_FLOOR (UINT64_C(16) << 20)
+#define GPU_GARBAGE_FLOOR (UINT64_C(64) << 20)
+/* Idle memory below this is never given back unasked. */
+#define IDLE_FLOOR (UINT64_C(64) << 20)
+
+static int highest_bit(uint64_t value) {
+    int bit = 0;
+    for (int shift = 32; shift > 0; shift /= 2) {
+        if (value >> (bit + shift))
+            bit += shift;
+    }
+    return bit;
+}
+
+/* `*rounded` is the largest size of the bin. */
+static int bin_of(uint64_t bytes, uint64_t *rounded) {
+    uint64_t last = (bytes < SMALLEST_BLOCK ? SMALLEST_BLOCK : bytes) - 1;
+    int doubling = highest_bit(last);
+    int step_bits = doubling - 3;
+    _Static_assert(POOL_BINS_PER_DOUBLING == 1 << 3, "step_bits follows from the number of bins");
+    *rounded = ((last >> step_bits) + 1) << step_bits;
+    return doubling * POOL_BINS_PER_DOUBLING + (int)((last >> step_bits) % POOL_BINS_PER_DOUBLING);
+}
+
+/* A block is smaller than its bin's size only if it was made close to a limit. */
+static PoolBlock **find_idle(Pool *pool, size_t bytes) {
+    uint64_t rounded = 0;
+    PoolBlock **link = &pool->idle[bin_of(bytes, &rounded)];
+    while (*link && (*link)->capacity < bytes)
+        link = &(*link)->next;
+    return link;
+}
+
+bool pool_has_idle(const Device *device, size_t bytes) {
+    return *find_idle((Pool *)&device->pool, bytes) != NULL;
+}
+
+static uint64_t larger(uint64_t a, uint64_t b) {
+    return a > b ? a : b;
+}
+
+bool pool_wants_collection(const Device *device, size_t bytes, uint64_t host_heap_bytes) {
+    const Pool *pool = &device->pool;
+    /* A collection takes time in proportion to the host's heap, so a larger heap earns more garbage. */
+    uint64_t floor =
+        (device->info.kind == DEVICE_GPU ? GPU_GARBAGE_FLOOR : CPU_GARBAGE_FLOOR) + 2 * host_heap_bytes;
+    return pool->bytes_live > 0 && pool->bytes_live + bytes > larger(floor, 2 * pool->survivors);
+}
+
+void pool_note_collection(Device *device) {
+    device->pool.survivors = device->pool.bytes_live;
+}
+
+static void deallocate(Device *device, PoolBlock *block) {
+    if (!process_is_forked())
+        device->driver->deallocate(device->context, block->memory);
+    free(block);
+}
+
+void pool_trim(Device *device) {
+    Pool *pool = &device->pool;
+    if (pool->bytes_idle == 0)
+        return;
+    /* The driver holds on to memory that queued work uses. A failure shows again at the next wait. */
+    Error ignored;
+    (void)device->driver->finish(device->context, &ignored);
+    for (int bin = 0; bin < POOL_BINS; bin++) {
+        while (pool->idle[bin]) {
+            PoolBlock *block = pool->idle[bin];
+            pool->idle[bin] = block->next;
+            deallocate(device, block);
+        }
+    }
+    pool->bytes_idle = 0;
+}
+
+static bool choose_capacity(const Device *device, size_t bytes, PoolBlock *block, Error *error) {
+    const Pool *pool = &device->pool;
+    uint64_t room = pool->limit > pool->bytes_live ? pool->limit - pool->bytes_live : 0;
+    uint64_t least = larger(bytes, 1);
+    if (least > device->info.max_allocation)
+        return error_set(error,
+                         "out of device memory: %zu bytes were asked for, and %s allows %" PRIu64
+                         " in one allocation",
+                         bytes, device->info.id, device->info.max_allocation);
+    if (least > room)
+        return error_set_kind(error, ERROR_NO_MEMORY,
+                              "out of device memory: %zu bytes were asked for, and %s has %" PRIu64
+                              " in use under a limit of %" PRIu64,
+                              bytes, device->info.id, pool->bytes_live, pool->limit);
+    uint64_t rounded = 0;
+    block->bin = bin_of(bytes, &rounded);
+    /* Near a limit, rounding up could cost the room that this or the next request needs. */
+    bool is_tight = rounded > device->info.max_allocation || rounded > room / 4 || rounded > SIZE_MAX;
+    block->capacity = (size_t)(is_tight ? least : rounded);
+    return true;
+}
+
+static bool allocate(Device *device, size_t bytes, PoolBlock *block, Error *error) {
+    Pool *pool = &device->pool;
+    if (!choose_capacity(device, bytes, block, error) || !queue_make_room(device, error))
+        return false;
+    /* Sizes that are no longer asked for would otherwise pile up. */
+    if (pool->bytes_live + pool->bytes_idle + block->capacity > pool->limit ||
+        pool->bytes_idle > larger(IDLE_FLOOR, 2 * pool->most_live))
+        pool_trim(device);
+    while (!device->driver->allocate(device->context, block->capacity, &block->memory, error)) {
+        if (error->kind != ERROR_NO_MEMORY)
+            return false;
+        if (pool->bytes_idle == 0)
+            return error_set_kind(error, ERROR_NO_MEMORY,
+                                  "out of device memory: the driver of %s refused %zu bytes, with %" PRIu64
+                                  " in use",
+                                  device->info.id, bytes, pool->bytes_live);
+        pool_trim(device);
+    }
+    return true;
+}
+
+bool pool_take(Device *device, size_t bytes, PoolBlock **block, Error *error) {
+    Pool *pool = &device->pool;
+    PoolBlock **link = find_idle(pool, bytes);
+    PoolBlock *taken = *link;
+    if (taken) {
+        *link = taken->next;
+        pool->bytes_idle -= taken->capacity;
+        pool->reuses++;
+    } else {
+        taken = malloc(sizeof *taken);
+        if (!taken)
+            return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a buffer");
+        if (!allocate(device, bytes, taken, error)) {
+            free(taken);
+            return false;
+        }
+        pool->allocations++;
+    }
+    pool->bytes_live += taken->capacity;
+    pool->most_live = larger(pool->most_live, pool->bytes_live);
+    pool->bytes_peak = larger(pool->bytes_peak, pool->bytes_live + pool->bytes_idle);
+    *block = taken;
+    return true;
+}
+
+void pool_give_back(Device *device, PoolBlock *block) {
+    Pool *pool = &device->pool;
+    bool over_limit = pool->bytes_live + pool->bytes_idle > pool->limit;
+    pool->bytes_live -= block->capacity;
+    if (pool->survivors > pool->bytes_live)
+        pool->survivors = pool->bytes_live;
+    if (over_limit) {
+        deallocate(device, block);
+        return;
+    }
+    block->next = pool->idle[block->bin];
+    pool->idle[block->bin] = block;
+    pool->bytes_idle += block->capacity;
+}

@@ -1,0 +1,42 @@
+/* A device's memory, kept for reuse. With one in-order queue a block is reusable the moment it is released.
+ */
+#ifndef LUA_GPU_RUNTIME_POOL_H
+#define LUA_GPU_RUNTIME_POOL_H
+
+#include "driver/driver.h"
+
+struct Device;
+
+/* Each doubling of size is cut into this many bins, so rounding wastes at most an eighth. */
+enum { POOL_BINS_PER_DOUBLING = 8, POOL_BINS = 64 * POOL_BINS_PER_DOUBLING };
+
+typedef struct PoolBlock {
+    DriverMemory *memory;
+    size_t capacity;
+    int bin;
+    struct PoolBlock *next; /* in its bin, while idle */
+} PoolBlock;
+
+/* Bytes are counted as the driver gave them, after rounding. */
+typedef struct Pool {
+    uint64_t allocations, reuses;
+    uint64_t bytes_live, bytes_idle;
+    uint64_t bytes_peak; /* of live and idle together, which `limit` caps */
+    uint64_t limit;
+    uint64_t most_live;
+    uint64_t survivors;         /* bytes that outlived the last collection, less what has gone since */
+    PoolBlock *idle[POOL_BINS]; /* last released first: it is the likeliest to be in a cache */
+} Pool;
+
+/* The device is open. */
+bool pool_take(struct Device *device, size_t bytes, PoolBlock **block, Error *error);
+void pool_give_back(struct Device *device, PoolBlock *block);
+void pool_trim(struct Device *device);
+
+/* A garbage collector cannot see device memory, so the pool tells its user when to run one: ask
+ * pool_has_idle, then pool_wants_collection, and report back with pool_note_collection. */
+bool pool_has_idle(const struct Device *device, size_t bytes);
+bool pool_wants_collection(const struct Device *device, size_t bytes, uint64_t host_heap_bytes);
+void pool_note_collection(struct Device *device);
+
+#endif

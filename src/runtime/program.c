@@ -1,0 +1,117 @@
+#include "runtime/program.h"
+
+#include "base/number.h"
+#include "runtime/binary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The position of the element always has room after the message. */
+enum { MESSAGE_SIZE = 3800, POSITION_SIZE = 16 + 22 * MAX_RANK };
+
+static Program *copy_messages(const ProgramSource *source) {
+    size_t size = sizeof(Program) + (size_t)source->message_count * sizeof(FailureMessage);
+    for (int i = 0; i < source->message_count; i++) {
+        for (int part = 0; part <= MESSAGE_VALUES; part++)
+            size += strlen(source->messages[i].parts[part]) + 1;
+    }
+    Program *program = malloc(size);
+    if (!program)
+        return NULL;
+    program->message_count = source->message_count;
+    char *text = (char *)(program->messages + source->message_count);
+    for (int i = 0; i < source->message_count; i++) {
+        program->messages[i] = source->messages[i];
+        for (int part = 0; part <= MESSAGE_VALUES; part++) {
+            size_t length = strlen(source->messages[i].parts[part]) + 1;
+            program->messages[i].parts[part] = memcpy(text, source->messages[i].parts[part], length);
+            text += length;
+        }
+    }
+    return program;
+}
+
+bool program_obtain(Device *device, const ProgramSource *source, Program **result, Error *error) {
+    if (!device_ready(device, error))
+        return false;
+    Program *program = copy_messages(source);
+    if (!program)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
+    const DriverSource code = {source->text, source->entry, source->fast};
+    if (!binary_obtain(device, &code, source->block, &program->binary, error)) {
+        free(program);
+        return false;
+    }
+    program->device = device_retain(device);
+    program->references = 1;
+    program->block = source->block < device->info.max_block ? source->block : device->info.max_block;
+    if (program->block > program->binary->max_block)
+        program->block = program->binary->max_block;
+    if (program->block < 1)
+        program->block = 1;
+    *result = program;
+    return true;
+}
+
+void program_release(Program *program) {
+    if (!program || --program->references > 0)
+        return;
+    program->binary->users--;
+    device_release(program->device);
+    free(program);
+}
+
+static NumberText value_text(ValueFormat format, int64_t bits) {
+    NumberText number = {""};
+    uint32_t low_bits = (uint32_t)bits;
+    float narrow = 0;
+    double wide = 0;
+    memcpy(&narrow, &low_bits, sizeof narrow);
+    memcpy(&wide, &bits, sizeof wide);
+    switch (format) {
+    case FORMAT_NONE: break;
+    case FORMAT_INTEGER: (void)snprintf(number.text, sizeof number.text, "%" PRId64, bits); break;
+    case FORMAT_FLOAT32: return number_text(narrow, true);
+    case FORMAT_FLOAT64: return number_text(wide, false);
+    }
+    return number;
+}
+
+static void format_message(char text[MESSAGE_SIZE], const FailureMessage *message, const int64_t *values) {
+    text[0] = '\0';
+    for (int part = 0; part <= MESSAGE_VALUES; part++) {
+        NumberText value = {""};
+        if (part < MESSAGE_VALUES)
+            value = value_text(message->formats[part], values[part]);
+        size_t used = strlen(text);
+        (void)snprintf(text + used, MESSAGE_SIZE - used, "%s%s", message->parts[part], value.text);
+    }
+}
+
+static void format_position(char text[POSITION_SIZE], int64_t element, int rank, const int64_t *shape) {
+    text[0] = '\0';
+    if (rank == 0 || element < 0)
+        return;
+    int64_t indices[MAX_RANK];
+    for (int dimension = rank - 1; dimension >= 0; dimension--) {
+        int64_t size = shape[dimension] > 0 ? shape[dimension] : 1;
+        indices[dimension] = element % size + 1;
+        element /= size;
+    }
+    for (int dimension = 0; dimension < rank; dimension++) {
+        size_t used = strlen(text);
+        (void)snprintf(text + used, POSITION_SIZE - used, "%s[%" PRId64 "]", dimension ? "" : " at element ",
+                       indices[dimension]);
+    }
+}
+
+void program_describe_failure(const Program *program, const FailureRecord *record, int rank,
+                              const int64_t *shape, Error *error) {
+    char message[MESSAGE_SIZE] = "a kernel failed", position[POSITION_SIZE];
+    if (record->message >= 0 && record->message < program->message_count)
+        format_message(message, &program->messages[record->message], record->values);
+    format_position(position, record->element, rank, shape);
+    error_format(error, ERROR_IN_KERNEL, "%s%s", message, position);
+}

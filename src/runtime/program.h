@@ -1,0 +1,46 @@
+/* A kernel that is ready to launch, with the messages of its checks. */
+#ifndef LUA_GPU_RUNTIME_PROGRAM_H
+#define LUA_GPU_RUNTIME_PROGRAM_H
+
+#include "base/failure.h"
+#include "runtime/device.h"
+
+typedef struct ProgramSource {
+    const char *text, *entry;
+    bool fast;
+    int block; /* the one work-group size that it is launched with */
+    const FailureMessage *messages;
+    int message_count;
+} ProgramSource;
+
+/* Layers above the runtime read only `device`. */
+typedef struct Program {
+    Device *device;
+    struct Binary *binary; /* shared between programs of the same text */
+    int references;
+    int block;
+    int message_count;
+    FailureMessage messages[]; /* followed by the text of their parts */
+} Program;
+
+/* Keeps nothing that `source` points to. */
+bool program_obtain(Device *device, const ProgramSource *source, Program **result, Error *error);
+
+static inline Program *program_retain(Program *program) {
+    program->references++;
+    return program;
+}
+
+/* Takes NULL. Launches that are queued keep a reference of their own. */
+void program_release(Program *program);
+
+/* The source's block, lowered to what the kernel allows. */
+static inline int program_block(const Program *program) {
+    return program->block;
+}
+
+/* "<message> at element [3][7]". A rank of 0, or a negative element, leaves the position out. */
+void program_describe_failure(const Program *program, const FailureRecord *record, int rank,
+                              const int64_t *shape, Error *error);
+
+#endif

@@ -1,0 +1,102 @@
+#include "runtime/queue.h"
+
+#include "runtime/buffer.h"
+#include "runtime/device.h"
+#include "runtime/program.h"
+
+#include <stdlib.h>
+
+enum { STAGING_BYTES = 8 * QUEUE_STAGE_BYTES, STAGING_ALIGNMENT = 16 };
+
+static bool clear_record(Device *device, Error *error) {
+    static const FailureRecord blank;
+    return device->driver->write(device->context, device->queue.record_memory, 0, sizeof blank, &blank,
+                                 error);
+}
+
+bool queue_open(Device *device, Error *error) {
+    Queue *queue = &device->queue;
+    queue->log = malloc(QUEUE_DEPTH * sizeof *queue->log);
+    queue->staging = malloc(STAGING_BYTES);
+    if (!queue->log || !queue->staging)
+        error_format(error, ERROR_NO_MEMORY, "not enough host memory to open %s", device->info.id);
+    else if (device->driver->allocate(device->context, sizeof(FailureRecord), &queue->record_memory, error) &&
+             clear_record(device, error))
+        return true;
+    queue_close(device);
+    return false;
+}
+
+void queue_close(Device *device) {
+    Queue *queue = &device->queue;
+    if (queue->record_memory)
+        device->driver->deallocate(device->context, queue->record_memory);
+    free(queue->log);
+    free(queue->staging);
+    queue->record_memory = NULL;
+    queue->log = NULL;
+    queue->staging = NULL;
+}
+
+bool queue_make_room(Device *device, Error *error) {
+    Queue *queue = &device->queue;
+    if (queue->ticket - queue->waited_ticket >= QUEUE_DEPTH && !queue_wait(device, error))
+        return false;
+    queue->ticket++;
+    return true;
+}
+
+bool queue_stage(Device *device, size_t bytes, void **memory, Error *error) {
+    Queue *queue = &device->queue;
+    if ((queue->staged + bytes > STAGING_BYTES && !queue_wait(device, error)) ||
+        !queue_make_room(device, error))
+        return false;
+    *memory = queue->staging + queue->staged;
+    queue->staged += (bytes + STAGING_ALIGNMENT - 1) / STAGING_ALIGNMENT * STAGING_ALIGNMENT;
+    return true;
+}
+
+static void keep_kernel_failure(Queue *queue) {
+    int32_t number = queue->record.launch;
+    if (number < 1 || number > queue->log_count) {
+        queue->failed_ticket = queue->waited_ticket + 1;
+        error_format(&queue->failure, ERROR_GENERAL, "a kernel wrote outside its arrays");
+        return;
+    }
+    const LoggedLaunch *launch = &queue->log[number - 1];
+    queue->failed_ticket = launch->ticket;
+    program_describe_failure(launch->program, &queue->record, launch->rank, launch->shape, &queue->failure);
+}
+
+bool queue_wait(Device *device, Error *error) {
+    Queue *queue = &device->queue;
+    const Driver *driver = device->driver;
+    queue->record.launch = 0;
+    bool ok = queue->log_count == 0 || driver->read(device->context, queue->record_memory, 0,
+                                                    sizeof queue->record, &queue->record, error);
+    ok = driver->finish(device->context, error) && ok;
+    if (!ok)
+        buffer_spoil_from(device, queue->waited_ticket + 1);
+    else if (queue->record.launch != 0)
+        keep_kernel_failure(queue);
+
+    queue->waited_ticket = queue->ticket;
+    queue->staged = 0;
+    while (queue->log_count > 0)
+        program_release(queue->log[--queue->log_count].program);
+    return ok;
+}
+
+bool queue_report(Device *device, Error *error) {
+    Queue *queue = &device->queue;
+    if (queue->failed_ticket == 0)
+        return true;
+    /* Until the record is blank the device drops every launch, so the failure stands if this does not work.
+     */
+    if (!clear_record(device, error))
+        return false;
+    buffer_spoil_from(device, queue->failed_ticket);
+    queue->failed_ticket = 0;
+    *error = queue->failure;
+    return false;
+}

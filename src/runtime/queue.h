@@ -1,0 +1,55 @@
+/* The work that a device has been given since the last wait, and the failure among it.
+ *
+ * Every piece of work has a ticket, and tickets only grow. A wait finds a failure; queue_report hands it to
+ * the user and spoils what was written from the failed ticket on. In between, launches are dropped, just as
+ * the device itself drops them, so a wait that the user did not ask for changes nothing they can see. */
+#ifndef LUA_GPU_RUNTIME_QUEUE_H
+#define LUA_GPU_RUNTIME_QUEUE_H
+
+#include "base/dtype.h"
+#include "base/failure.h"
+#include "driver/driver.h"
+
+struct Device;
+struct Program;
+
+enum {
+    QUEUE_DEPTH = 1024,             /* bounds the host memory that the driver holds for queued work */
+    QUEUE_STAGE_BYTES = 256 * 1024, /* the most that queue_stage gives at once */
+};
+
+/* Enough to describe a launch's failure. Its place in the log, from 1, is the launch number. */
+typedef struct LoggedLaunch {
+    struct Program *program;
+    uint64_t ticket;
+    int rank;
+    int64_t shape[MAX_RANK];
+} LoggedLaunch;
+
+typedef struct Queue {
+    uint64_t ticket, waited_ticket; /* the last given out, and the last known to have finished */
+    LoggedLaunch *log;
+    int log_count;
+    unsigned char *staging; /* host memory that queued uploads read from */
+    size_t staged;
+    DriverMemory *record_memory;
+    FailureRecord record;
+    uint64_t failed_ticket; /* 0 unless `failure` is still to be reported */
+    Error failure;
+} Queue;
+
+bool queue_open(struct Device *device, Error *error);
+void queue_close(struct Device *device);
+
+/* Comes before each piece of work, and gives it the ticket `queue.ticket`. Waits if the queue is full. */
+bool queue_make_room(struct Device *device, Error *error);
+/* Like queue_make_room, with host memory that stays as it is until the next wait. */
+bool queue_stage(struct Device *device, size_t bytes, void **memory, Error *error);
+
+/* Fails only if the driver does. A kernel's failure is kept for queue_report. */
+bool queue_wait(struct Device *device, Error *error);
+/* After a wait: fails with the failure that is kept, if there is one, and leaves the device ready for more.
+ */
+bool queue_report(struct Device *device, Error *error);
+
+#endif
