@@ -1,0 +1,52 @@
+-- Errors that carry the file and line of the script that called a public function, not one of ours.
+local blame = {}
+
+local function finish(ok, ...)
+  if ok then
+    return ...
+  end
+  local message = ...
+  if type(message) == "string" and not message:find("^[^\n]-:%d+: ") then
+    -- The wrapper has tail-called this function, so the next level is the script.
+    error(message, 2)
+  end
+  error(message, 0)
+end
+
+---Wraps a public function. Errors that have no position, and those of the C functions that it calls through
+---`blame.call`, get the caller's.
+---@generic F: function
+---@param body F
+---@return F
+function blame.public(body)
+  return function(...)
+    return finish(pcall(body, ...))
+  end
+end
+
+local function pass(ok, ...)
+  if not ok then
+    error((...), 0)
+  end
+  return ...
+end
+
+---Calls a C function in such a way that its error has no position.
+---@param callee function
+function blame.call(callee, ...)
+  return pass(pcall(callee, ...))
+end
+
+---Reads a field of an array, which fails if the array has been freed.
+---@param array gpu.Array
+---@param name string
+function blame.field(array, name)
+  return blame.call(getmetatable(array).__index, array, name)
+end
+
+---@param format string
+function blame.fail(format, ...)
+  error(format:format(...), 0)
+end
+
+return blame

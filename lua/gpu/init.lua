@@ -1,0 +1,63 @@
+-- lua-gpu runs plain Lua functions as kernels. docs/api.md describes every name, and gpu/meta.lua gives their
+-- types to editors.
+
+-- First, because another Lua may not even load the C part. This file keeps to the syntax of Lua 5.1.
+if _VERSION ~= "Lua 5.4" and _VERSION ~= "Lua 5.1" then
+  error("lua-gpu needs Lua 5.4 or LuaJIT 2.1, and this is " .. _VERSION, 0)
+end
+
+local core = require("gpu.core")
+local convert = require("gpu.convert")
+local join = require("gpu.join")
+local sequences = require("gpu.sequences")
+
+core.hooks.address = require("gpu.address")
+core.hooks.convert = convert.assign
+core.hooks.format = require("gpu.format")
+core.array_methods.astype = convert.astype
+
+---@class gpu
+local gpu = {
+  run_on_gpu = core.run_on_gpu,
+  map = core.map,
+  generate = core.generate,
+  each = core.each,
+  translate = core.translate,
+  seed = core.seed,
+
+  float32 = core.float32,
+  float64 = core.float64,
+  int8 = core.int8,
+  int16 = core.int16,
+  int32 = core.int32,
+  int64 = core.int64,
+  uint8 = core.uint8,
+  uint16 = core.uint16,
+  uint32 = core.uint32,
+  bool = core.bool,
+
+  array = core.array,
+  empty = core.empty,
+  zeros = core.zeros,
+  ones = core.ones,
+  full = core.full,
+  frombytes = core.frombytes,
+  range = sequences.range,
+  linspace = sequences.linspace,
+  eye = sequences.eye,
+  rand = sequences.rand,
+  randn = sequences.randn,
+  concat = join.concat,
+  stack = join.stack,
+  is_array = core.is_array,
+  default_dtype = core.default_dtype,
+
+  devices = core.devices,
+  device = core.device,
+  use = core.use,
+  sync = core.sync,
+  stats = core.stats,
+  clock = core.clock,
+}
+
+return gpu

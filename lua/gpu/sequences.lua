@@ -1,0 +1,133 @@
+-- Constructors that compute their elements.
+local blame = require("gpu.blame")
+local core = require("gpu.core")
+
+local call, fail = blame.call, blame.fail
+local cos, floor, huge, log, random, sqrt = math.cos, math.floor, math.huge, math.log, math.random, math.sqrt
+
+local sequences = {}
+
+-- Up to this many elements, the host is done long before a kernel would be built.
+local HOST_COUNT = 65536
+
+local function check_finite(value, what)
+  if type(value) ~= "number" or not (value > -huge and value < huge) then
+    fail("%s must be a finite number, got %s", what, tostring(value))
+  end
+end
+
+local function check_count(value, what)
+  if type(value) ~= "number" or not (value >= 0 and value < huge) or value ~= floor(value) then
+    fail("%s must be a whole number from 0 up, got %s", what, tostring(value))
+  end
+  return floor(value)
+end
+
+-- A vector of element(1), element(2), ..., computed in the best precision that the device has.
+local function tabulate(count, element, options)
+  if count <= HOST_COUNT then
+    local values = {}
+    for i = 1, count do
+      values[i] = element(i)
+    end
+    return call(core.array, values, options)
+  end
+  local out = call(core.empty, count, options)
+  return call(core.generate, count, element, { out = out, float = out.device.float64 and "float64" or "float32" })
+end
+
+local function count_steps(first, last, step)
+  local span = last - first
+  if (span < 0) ~= (last < first) then -- Integers wrapped around.
+    span = (last + 0.0) - first
+  end
+  local count = floor(span / step) + 1
+  if not (count < 2 ^ 56) then
+    fail("the range has too many elements")
+  end
+  return count
+end
+
+---@param first number
+---@param last number
+---@param step? number
+---@param options? gpu.Placement
+---@return gpu.Array
+sequences.range = blame.public(function(first, last, step, options)
+  if step == nil then
+    step = 1
+  end
+  check_finite(first, "the first value of a range")
+  check_finite(last, "the last value of a range")
+  check_finite(step, "the step of a range")
+  if first + step == first or last + step == last and first ~= last then
+    fail("the step of a range must not be zero, or too small to change its values")
+  end
+  local count = count_steps(first, last, step)
+  if count <= HOST_COUNT then
+    local values = {}
+    for value = first, last, step do
+      values[#values + 1] = value
+    end
+    return call(core.array, values, options)
+  end
+  local final = first + (count - 1) * step
+  if step > 0 and final > last or step < 0 and final < last then
+    count = count - 1
+  end
+  return tabulate(count, function(i)
+    return first + (i - 1) * step
+  end, options)
+end)
+
+---@param first number
+---@param last number
+---@param count integer
+---@param options? gpu.Placement
+---@return gpu.Array
+sequences.linspace = blame.public(function(first, last, count, options)
+  check_finite(first, "the first value of gpu.linspace")
+  check_finite(last, "the last value of gpu.linspace")
+  count = check_count(count, "the number of elements")
+  first, last = first * 1.0, (count == 1 and first or last) * 1.0
+  -- Halves, because the distance between two finite numbers may not be finite.
+  local half_first, half_step = first / 2, (last / 2 - first / 2) / (count - 1)
+  return tabulate(count, function(i)
+    return i == count and last or 2 * (half_first + (i - 1) * half_step)
+  end, options)
+end)
+
+---@param size integer
+---@param options? gpu.Placement
+---@return gpu.Array
+sequences.eye = blame.public(function(size, options)
+  size = check_count(size, "the size of gpu.eye")
+  local matrix = call(core.zeros, { size, size }, options)
+  local diagonal = matrix:reshape(matrix.count)[{ { 1, matrix.count, size + 1 } }]
+  call(diagonal.fill, diagonal, matrix.dtype == "bool" or 1)
+  return matrix
+end)
+
+local function sampler(name, sample)
+  return blame.public(function(shape, options)
+    local out = call(core.empty, shape, options)
+    if out.dtype ~= "float32" and out.dtype ~= "float64" then
+      fail("gpu.%s gives float32 or float64, not %s", name, out.dtype)
+    end
+    return call(core.generate, shape, sample, { out = out })
+  end)
+end
+
+---@type fun(shape: gpu.Shape, options?: gpu.Placement): gpu.Array
+sequences.rand = sampler("rand", function()
+  return random()
+end)
+
+-- Box and Muller's method. random() may be 0 and is never 1.
+---@type fun(shape: gpu.Shape, options?: gpu.Placement): gpu.Array
+sequences.randn = sampler("randn", function()
+  local radius = sqrt(-2 * log(1 - random()))
+  return radius * cos(6.283185307179586 * random())
+end)
+
+return sequences

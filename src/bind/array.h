@@ -1,0 +1,50 @@
+/* Arrays as Lua values.
+ *
+ * An `Array *` points into its userdata, and is good for as long as that stays on the stack. Whatever may run
+ * the collector may also run a script's finalizer, which can free any array: after such a call, `buffer` may
+ * be NULL. Check arrays again, or for the first time, after the last allocation. */
+#ifndef LUA_GPU_BIND_ARRAY_H
+#define LUA_GPU_BIND_ARRAY_H
+
+#include "bind/state.h"
+#include "exec/array.h"
+
+typedef struct ArrayObject {
+    const int *tag;
+    Array array;
+} ArrayObject;
+
+/* NULL if the value is not an array. Does not raise, even for a freed one, and does not use the stack. */
+static inline Array *array_test(lua_State *L, State *state, int index) {
+    ArrayObject *object = state_test_object(L, index, &state->array_metatable, sizeof *object);
+    return object ? &object->array : NULL;
+}
+
+static inline bool array_is_freed(const Array *array) {
+    return !array->buffer || buffer_is_discarded(array->buffer);
+}
+
+void array_check_live(lua_State *L, const Array *array);
+/* An array that has not been freed. */
+Array *array_check(lua_State *L, State *state, int index);
+
+/* The contents are unspecified. Collects garbage when the pool asks for it, or memory is short. */
+Array *array_push_new(lua_State *L, State *state, Device *device, DType dtype, int rank,
+                      const int64_t *shape);
+/* The same without memory: a freed array, until the caller gives it a buffer. */
+Array *array_push_layout(lua_State *L, State *state, const Device *device, DType dtype, int rank,
+                         const int64_t *shape);
+/* Another view of a live array's memory, with the same layout until the caller changes it. */
+Array *array_push_view(lua_State *L, State *state, const Array *array);
+/* A contiguous copy of a live array. */
+Array *array_push_clone(lua_State *L, State *state, const Array *array);
+
+/* An array that is not a view returns its memory at once, and its views become freed too. */
+void array_free(Array *array);
+
+/* What `target:assign(x)` does, for the x at `index`. The target is the array at `target_index`. */
+void array_assign(lua_State *L, State *state, int target_index, int index);
+/* array_read for any live array: one with many gaps goes through a contiguous copy. */
+void array_download(lua_State *L, State *state, const Array *array, void *to);
+
+#endif

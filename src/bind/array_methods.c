@@ -1,0 +1,130 @@
+/* The methods of arrays that need no kernel of the user's. */
+#include "bind/array.h"
+#include "bind/memory.h"
+#include "bind/module.h"
+#include "bind/table.h"
+
+#include <inttypes.h>
+
+static int to_table(lua_State *L) {
+    State *state = state_get(L);
+    table_push_from_array(L, state, array_check(L, state, 1));
+    return 1;
+}
+
+static int to_bytes(lua_State *L) {
+    State *state = state_get(L);
+    const Array *array = array_check(L, state, 1);
+    void *bytes = compat_new_userdata(L, array_bytes(array));
+    array_download(L, state, array, bytes);
+    lua_pushlstring(L, bytes, array_bytes(array));
+    return 1;
+}
+
+static int read_into(lua_State *L) {
+    State *state = state_get(L);
+    const Array *array = array_check(L, state, 1);
+    size_t capacity = 0;
+    void *to = memory_check_pointer(L, state, 2, &capacity);
+    size_t room = check_size(L, 3, "the number of bytes at the pointer");
+    room = room < capacity ? room : capacity;
+    if (room < array_bytes(array))
+        check_fail(L, "the array has %zu bytes, and there is room for %zu", array_bytes(array), room);
+    array_download(L, state, array, to);
+    return 0;
+}
+
+static int check_dimension(lua_State *L, int index, const Array *array) {
+    int64_t dimension = check_integer(L, index, "a dimension");
+    if (dimension < 1 || dimension > array->rank)
+        check_fail(L, "dimension %" PRId64 " out of range 1..%d", dimension, array->rank);
+    return (int)dimension - 1;
+}
+
+static int transpose(lua_State *L) {
+    State *state = state_get(L);
+    const Array *array = array_check(L, state, 1);
+    if (lua_isnoneornil(L, 2) && lua_isnoneornil(L, 3)) {
+        Array *view = array_push_view(L, state, array);
+        for (int dimension = 0; dimension < view->rank / 2; dimension++)
+            array_swap_dimensions(view, dimension, view->rank - 1 - dimension);
+    } else {
+        int first = check_dimension(L, 2, array), second = check_dimension(L, 3, array);
+        array_swap_dimensions(array_push_view(L, state, array), first, second);
+    }
+    return 1;
+}
+
+static int reshape(lua_State *L) {
+    State *state = state_get(L);
+    const Array *array = array_check(L, state, 1);
+    int64_t shape[MAX_RANK];
+    if (lua_gettop(L) > 2)
+        check_fail(L, "a shape of several sizes must be a list: a:reshape({rows, columns})");
+    int rank = check_shape(L, 2, shape);
+    if (shape_count(rank, shape) != array_count(array)) {
+        char from[SHAPE_TEXT_SIZE], to[SHAPE_TEXT_SIZE];
+        shape_format(from, sizeof from, array->rank, array->shape);
+        shape_format(to, sizeof to, rank, shape);
+        check_fail(L, "cannot reshape %s to %s: the numbers of elements differ", from, to);
+    }
+    Array *view = array_push_view(L, state, array);
+    if (!array_reshape(view, rank, shape)) {
+        array_release(view);
+        (void)array_reshape(array_push_clone(L, state, array), rank, shape);
+    }
+    return 1;
+}
+
+static int assign(lua_State *L) {
+    lua_settop(L, 2);
+    array_assign(L, state_get(L), 1, 2);
+    lua_settop(L, 1);
+    return 1;
+}
+
+static int fill(lua_State *L) {
+    if (lua_type(L, 2) != LUA_TNUMBER && !lua_isboolean(L, 2))
+        check_fail(L, "a:fill(v) needs a number or a boolean, got %s", check_describe(L, 2).text);
+    return assign(L);
+}
+
+static int clone(lua_State *L) {
+    State *state = state_get(L);
+    (void)array_push_clone(L, state, array_check(L, state, 1));
+    return 1;
+}
+
+static int to_device(lua_State *L) {
+    State *state = state_get(L);
+    const Array *array = array_check(L, state, 1);
+    Device *device = state_check_device(L, state, 2);
+    if (device == array->buffer->device)
+        return clone(L);
+    Array *packed = array_is_contiguous(array) ? NULL : array_push_clone(L, state, array);
+    Array *moved = array_push_new(L, state, device, array->dtype, array->rank, array->shape);
+    array_check_live(L, array);
+    Error error;
+    if (!array_transfer(moved, packed ? packed : array, &error))
+        state_raise(L, &error);
+    if (packed)
+        array_free(packed);
+    return 1;
+}
+
+static int release(lua_State *L) {
+    State *state = state_get(L);
+    Array *array = array_test(L, state, 1);
+    array_free(array ? array : array_check(L, state, 1));
+    return 0;
+}
+
+void array_methods_open(lua_State *L) {
+    static const luaL_Reg methods[] = {
+        {"totable", to_table},    {"tobytes", to_bytes}, {"read_into", read_into},
+        {"transpose", transpose}, {"reshape", reshape},  {"assign", assign},
+        {"fill", fill},           {"clone", clone},      {"to", to_device},
+        {"free", release},        {NULL, NULL},
+    };
+    state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
+}

@@ -1,0 +1,117 @@
+#include "bind/check.h"
+
+#include "base/number.h"
+#include "exec/array.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void check_throw(lua_State *L) {
+    for (;;)
+        (void)lua_error(L);
+}
+
+void check_fail(lua_State *L, const char *format, ...) {
+    char message[sizeof(Error)];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    luaL_checkstack(L, 2, NULL);
+    luaL_where(L, 1);
+    lua_pushstring(L, message);
+    lua_concat(L, 2);
+    check_throw(L);
+}
+
+ValueText check_describe(lua_State *L, int index) {
+    ValueText value;
+    size_t size = sizeof value.text;
+    int64_t integer = 0;
+    switch (lua_type(L, index)) {
+    case LUA_TNONE:
+    case LUA_TNIL: return (ValueText){"nil"};
+    case LUA_TBOOLEAN: return lua_toboolean(L, index) ? (ValueText){"true"} : (ValueText){"false"};
+    case LUA_TNUMBER:
+        if (compat_to_integer(L, index, &integer))
+            (void)snprintf(value.text, size, "%" PRId64, integer);
+        else
+            (void)snprintf(value.text, size, "%s", number_text(lua_tonumber(L, index), false).text);
+        break;
+    case LUA_TSTRING: (void)snprintf(value.text, size, "the string '%.40s'", lua_tostring(L, index)); break;
+    default: (void)snprintf(value.text, size, "a %s", luaL_typename(L, index)); break;
+    }
+    return value;
+}
+
+int64_t check_integer(lua_State *L, int index, const char *what) {
+    int64_t value = 0;
+    if (!check_is_whole(L, index, &value))
+        check_fail(L, "%s must be an integer, got %s", what, check_describe(L, index).text);
+    return value;
+}
+
+size_t check_size(lua_State *L, int index, const char *what) {
+    int64_t value = check_integer(L, index, what);
+    if (value < 0)
+        check_fail(L, "%s must not be negative, got %" PRId64, what, value);
+    if ((uint64_t)value > SIZE_MAX)
+        check_fail(L, "%s is too large for this host: %" PRId64, what, value);
+    return (size_t)value;
+}
+
+DType check_dtype(lua_State *L, int index) {
+    if (lua_type(L, index) == LUA_TSTRING) {
+        const char *name = lua_tostring(L, index);
+        DType dtype = dtype_from_name(name);
+        if (dtype != DTYPE_NONE && strlen(name) == compat_rawlen(L, index))
+            return dtype;
+    }
+    char names[16 * DTYPE_COUNT] = "";
+    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        size_t used = strlen(names);
+        (void)snprintf(names + used, sizeof names - used, "%s%s", dtype ? ", " : "", dtype_table[dtype].name);
+    }
+    check_fail(L, "unknown dtype: got %s, expected one of %s", check_describe(L, index).text, names);
+}
+
+int check_list_length(lua_State *L, int index, int most) {
+    index = compat_absindex(L, index);
+    int64_t count = 0, highest = 0;
+    for (lua_pushnil(L); lua_next(L, index); count++) {
+        int64_t key = 0;
+        lua_pop(L, 1);
+        if (!check_is_whole(L, -1, &key) || key < 1 || key > most) {
+            lua_pop(L, 1);
+            return -1;
+        }
+        highest = key > highest ? key : highest;
+    }
+    return count == highest ? (int)count : -1;
+}
+
+int check_shape(lua_State *L, int index, int64_t shape[MAX_RANK]) {
+    int rank = 1;
+    if (lua_type(L, index) == LUA_TNUMBER) {
+        shape[0] = (int64_t)check_size(L, index, "the size in a shape");
+    } else if (lua_istable(L, index)) {
+        rank = check_list_length(L, index, MAX_RANK);
+        if (rank < 1)
+            check_fail(L, "a shape must be a list of 1 to %d sizes, one for each dimension", MAX_RANK);
+        for (int dimension = 0; dimension < rank; dimension++) {
+            lua_rawgeti(L, index, dimension + 1);
+            shape[dimension] = (int64_t)check_size(L, -1, "each size in a shape");
+            lua_pop(L, 1);
+        }
+    } else {
+        check_fail(L, "a shape must be a number or a list of sizes, got %s", check_describe(L, index).text);
+    }
+    if (shape_count(rank, shape) < 0) {
+        char text[SHAPE_TEXT_SIZE];
+        shape_format(text, sizeof text, rank, shape);
+        check_fail(L, "the shape %s is too large: an array has at most 2^56 elements", text);
+    }
+    return rank;
+}

@@ -1,0 +1,39 @@
+/* Reading arguments, and refusing bad ones. Strings never count as numbers, and whole floats count as
+ * integers. */
+#ifndef LUA_GPU_BIND_CHECK_H
+#define LUA_GPU_BIND_CHECK_H
+
+#include "base/dtype.h"
+#include "base/error.h"
+#include "bind/compat.h"
+
+/* lua_error, for a compiler that should know it does not return. */
+_Noreturn void check_throw(lua_State *L);
+/* luaL_error with all of printf's formats. */
+_Noreturn void check_fail(lua_State *L, const char *format, ...) PRINTF_LIKE(2, 3);
+
+typedef struct ValueText {
+    char text[64];
+} ValueText;
+
+/* For messages: "0.5", "true", "nil", "the string 'x'", "a table". */
+ValueText check_describe(lua_State *L, int index);
+
+static inline bool check_is_whole(lua_State *L, int index, int64_t *value) {
+    return lua_type(L, index) == LUA_TNUMBER && compat_to_integer(L, index, value);
+}
+
+/* `what` starts the message: "a dimension". */
+int64_t check_integer(lua_State *L, int index, const char *what);
+/* An integer from 0 up. */
+size_t check_size(lua_State *L, int index, const char *what);
+
+DType check_dtype(lua_State *L, int index);
+/* A list of sizes, or one number. Gives the rank. The count is at most ARRAY_MAX_COUNT. */
+int check_shape(lua_State *L, int index, int64_t shape[MAX_RANK]);
+
+/* The number of keys of the table at `index`, which must be exactly 1, 2, ..., and at most `most`. -1 for any
+ * other table. */
+int check_list_length(lua_State *L, int index, int most);
+
+#endif

@@ -1,0 +1,14 @@
+/* Device memory for Lua objects, and host memory that scripts point to. */
+#ifndef LUA_GPU_BIND_MEMORY_H
+#define LUA_GPU_BIND_MEMORY_H
+
+#include "bind/state.h"
+#include "runtime/buffer.h"
+
+/* Creates a buffer in `*owner`, which lies in a userdata whose finalizer releases it. */
+void memory_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner);
+
+/* A light userdata, or a LuaJIT pointer, array or struct. `*capacity` is SIZE_MAX where it is not known. */
+void *memory_check_pointer(lua_State *L, State *state, int index, size_t *capacity);
+
+#endif

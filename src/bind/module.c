@@ -1,0 +1,74 @@
+/* require "gpu.core". Opening the module touches no driver. */
+#include "bind/module.h"
+
+#include <string.h>
+
+#define REGISTRY_KEY "gpu.core"
+
+void module_set_index(lua_State *L, lua_CFunction index, int methods) {
+    methods = compat_absindex(L, methods);
+    lua_pushvalue(L, MODULE_STATE);
+    lua_pushvalue(L, methods);
+    lua_pushcclosure(L, index, 2);
+    lua_setfield(L, -2, "__index");
+}
+
+static int note_signature(lua_State *L, const void *bytes, size_t size, void *is_luajit) {
+    (void)L;
+    *(bool *)is_luajit = size >= 3 && memcmp(bytes, "\x1bLJ", 3) == 0;
+    return 1; /* the first piece is enough */
+}
+
+/* Goes by bytecode, which is what matters to us, and which a sandbox cannot hide as it can the `jit` table.
+ */
+static bool runs_luajit(lua_State *L) {
+    bool is_luajit = false;
+    if (luaL_loadstring(L, "") != 0)
+        check_throw(L);
+    (void)compat_dump(L, note_signature, &is_luajit);
+    lua_pop(L, 1);
+    return is_luajit;
+}
+
+static void create_module(lua_State *L, bool is_luajit) {
+    lua_settop(L, 0);
+    State *state = state_push_new(L);
+    state->is_luajit = is_luajit;
+    lua_newtable(L);
+    lua_newtable(L);
+
+    /* The Lua layer fills these two in. */
+    lua_pushvalue(L, MODULE_ARRAY_METHODS);
+    lua_setfield(L, MODULE_TABLE, "array_methods");
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->hooks);
+    lua_setfield(L, MODULE_TABLE, "hooks");
+
+    device_object_open(L, state);
+    buffer_object_open(L, state);
+    array_make_open(L);
+    array_methods_open(L);
+    array_index_open(L, state); /* uses the method `free` */
+    lua_settop(L, MODULE_TABLE);
+}
+
+__attribute__((visibility("default"))) int luaopen_gpu_core(lua_State *L);
+
+int luaopen_gpu_core(lua_State *L) {
+    bool is_luajit = runs_luajit(L);
+    if (LUA_VERSION_NUM != 504 && !is_luajit)
+        check_fail(L, "lua-gpu needs Lua 5.4 or LuaJIT 2.1, and this is Lua %d.%d", LUA_VERSION_NUM / 100,
+                   LUA_VERSION_NUM % 100);
+#if LUA_VERSION_NUM == 504
+    luaL_checkversion(L);
+    _Static_assert(sizeof(lua_Integer) == 8 && sizeof(lua_Number) == 8,
+                   "lua-gpu needs a Lua with 64-bit numbers");
+#endif
+    /* A script that clears package.loaded gets the same module again, so its arrays stay arrays. */
+    lua_getfield(L, LUA_REGISTRYINDEX, REGISTRY_KEY);
+    if (lua_isnil(L, -1)) {
+        create_module(L, is_luajit);
+        lua_pushvalue(L, MODULE_TABLE);
+        lua_setfield(L, LUA_REGISTRYINDEX, REGISTRY_KEY);
+    }
+    return 1;
+}

@@ -1,0 +1,29 @@
+/* The parts of the module, each of which adds its functions to tables on the stack. */
+#ifndef LUA_GPU_BIND_MODULE_H
+#define LUA_GPU_BIND_MODULE_H
+
+#include "bind/state.h"
+
+/* Where those values are while the module opens. */
+enum { MODULE_STATE = 1, MODULE_TABLE, MODULE_ARRAY_METHODS };
+
+void array_index_open(lua_State *L, State *state);
+void array_make_open(lua_State *L);
+void array_methods_open(lua_State *L);
+void buffer_object_open(lua_State *L, State *state);
+void device_object_open(lua_State *L, State *state);
+
+/* dev:buffer(bytes) */
+int buffer_object_create(lua_State *L);
+
+/* Sets `__index` in the metatable on top of the stack. Its upvalue 2 is the table of methods at `methods`. */
+void module_set_index(lua_State *L, lua_CFunction index, int methods);
+
+/* In such a function: pushes the method that argument 2 names, and says whether there is one. */
+static inline bool module_push_method(lua_State *L) {
+    lua_pushvalue(L, 2);
+    lua_rawget(L, lua_upvalueindex(2));
+    return !lua_isnil(L, -1);
+}
+
+#endif

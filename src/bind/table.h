@@ -1,0 +1,22 @@
+/* Nested Lua tables to arrays, and back. */
+#ifndef LUA_GPU_BIND_TABLE_H
+#define LUA_GPU_BIND_TABLE_H
+
+#include "bind/array.h"
+
+/* Uploads the rectangular nest of lists at `index`, and pushes the array. Access is raw. String keys beside a
+ * list's elements are ignored; any other stray key, such as 0, is an error.
+ *
+ * With DTYPE_NONE the array keeps the Lua type: int64 if all are integers (on LuaJIT: whole, within 2^53 and
+ * not -0), bool for booleans, and otherwise `float_dtype`, with `mixed` set if some were 5.4 integers. A
+ * table without elements gives `float_dtype`. */
+Array *table_push_array(lua_State *L, State *state, int index, Device *device, DType dtype,
+                        DType float_dtype);
+
+/* Whether the first element of the nest is a boolean. */
+bool table_holds_booleans(lua_State *L, int index);
+
+/* Waits for the device, and raises a kernel's failure. */
+void table_push_from_array(lua_State *L, State *state, const Array *array);
+
+#endif

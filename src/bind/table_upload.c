@@ -1,0 +1,286 @@
+/* Tables are converted straight into the queue's staging memory, a piece at a time, so the device takes one
+ * piece while the next is read. Nothing between two pieces may run Lua code, a finalizer included, since that
+ * could use the same memory: the walk allocates nothing until it raises. */
+#include "bind/table.h"
+
+#include "bind/element.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    BATCH = 64,      /* values are pushed this many at a time, and popped together */
+    KEYS_CHECKED = 8 /* see has_plain_keys */
+};
+
+typedef enum Watch {
+    WATCH_NOTHING,
+    WATCH_FOR_FLOAT,   /* the guess is int64, and a float ends the walk */
+    WATCH_FOR_INTEGER, /* the array is of floats, and an integer makes it mixed */
+} Watch;
+
+typedef struct Upload {
+    lua_State *L;
+    Array *array;
+    Watch watch;
+    int length_key; /* where the string "__len" is on the stack */
+    int64_t position[MAX_RANK];
+    void *piece;
+    size_t filled, capacity; /* of the piece, in elements */
+    size_t sent;             /* elements before the piece */
+} Upload;
+
+typedef struct PositionText {
+    char text[8 + 22 * MAX_RANK];
+} PositionText;
+
+static PositionText position_text(const int64_t *position, int depth) {
+    PositionText result = {"the table"};
+    for (int i = 0, used = 0; i < depth; i++)
+        used += snprintf(result.text + used, sizeof result.text - (size_t)used, "[%" PRId64 "]", position[i]);
+    return result;
+}
+
+/* Follows the first elements down. Gives the rank, and pushes the first element that is not a table. */
+static int measure(lua_State *L, int index, int64_t shape[MAX_RANK]) {
+    int rank = 0;
+    lua_pushvalue(L, index);
+    do {
+        if (rank == MAX_RANK)
+            check_fail(L, "the table is nested more than %d deep, or contains itself", MAX_RANK);
+        shape[rank++] = (int64_t)compat_rawlen(L, -1);
+        lua_rawgeti(L, -1, 1);
+        lua_remove(L, -2);
+    } while (lua_istable(L, -1));
+    return rank;
+}
+
+bool table_holds_booleans(lua_State *L, int index) {
+    int64_t shape[MAX_RANK];
+    (void)measure(L, index, shape);
+    bool is_boolean = lua_isboolean(L, -1);
+    lua_pop(L, 1);
+    return is_boolean;
+}
+
+/* Takes a key from the top of the stack, and says whether traversal goes on from it to `expected`. Leaves the
+ * key that it found, if any. */
+static bool next_key_is(lua_State *L, int list, int64_t expected) {
+    int64_t key = 0;
+    if (!lua_next(L, list))
+        return expected == 0;
+    lua_pop(L, 1);
+    return expected != 0 && check_is_whole(L, -1, &key) && key == expected;
+}
+
+/* A length says nothing of keys beyond a hole, and a full traversal costs more than the conversion. But
+ * traversal goes through a table's array part first and in order, so if it starts at 1 and ends with the last
+ * few keys in order, there is nothing else. Short lists are traversed in full. The elements have been read,
+ * so each key that is passed to lua_next exists. */
+static bool has_plain_keys(lua_State *L, int list, int64_t length) {
+    lua_pushnil(L);
+    bool is_plain = length == 0 || next_key_is(L, list, 1);
+    int64_t key = 1;
+    if (is_plain && length > KEYS_CHECKED) {
+        key = length - KEYS_CHECKED;
+        lua_pop(L, 1);
+        compat_push_integer(L, key);
+    }
+    while (is_plain && key < length)
+        is_plain = next_key_is(L, list, ++key);
+    is_plain = is_plain && next_key_is(L, list, 0);
+    lua_settop(L, list);
+    return is_plain;
+}
+
+static void check_keys(const Upload *upload, int list, int depth, int64_t length) {
+    lua_State *L = upload->L;
+    if (has_plain_keys(L, list, length))
+        return;
+    for (lua_pushnil(L); lua_next(L, list);) {
+        int64_t key = 0;
+        lua_pop(L, 1);
+        bool is_whole = check_is_whole(L, -1, &key);
+        if (is_whole ? key >= 1 && key <= length : length > 0 && lua_type(L, -1) == LUA_TSTRING)
+            continue;
+        PositionText where = position_text(upload->position, depth);
+        if (is_whole && key > length)
+            check_fail(L, "the table has a hole at %s[%" PRId64 "]", depth ? where.text : "", length + 1);
+        check_fail(L, "%s is not a list from 1 up: one of its keys is %s", where.text,
+                   check_describe(L, -1).text);
+    }
+}
+
+/* Raw access would take a proxy for an empty list. */
+static void check_no_length_metamethod(const Upload *upload, int list, int depth) {
+    lua_State *L = upload->L;
+    if (!lua_getmetatable(L, list))
+        return;
+    lua_pushvalue(L, upload->length_key);
+    lua_rawget(L, -2);
+    if (!lua_isnil(L, -1))
+        check_fail(L, "%s has a __len metamethod; copy its elements into a plain table",
+                   position_text(upload->position, depth).text);
+    lua_pop(L, 2);
+}
+
+/* The value on top of the stack is not what belongs at this depth. */
+_Noreturn static void fail_value(const Upload *upload, int depth) {
+    lua_State *L = upload->L;
+    PositionText where = position_text(upload->position, depth);
+    ValueText value = check_describe(L, -1);
+    bool wants_row = depth < upload->array->rank;
+    int type = lua_type(L, -1);
+    if (type == LUA_TNIL)
+        check_fail(L, "the table has a hole at %s", where.text);
+    if (type == LUA_TUSERDATA)
+        check_fail(L, "the table has a userdata at %s; to join arrays, use gpu.stack", where.text);
+    if (wants_row || type == LUA_TTABLE)
+        check_fail(L, "the table is ragged: %s is %s, where %s is expected", where.text, value.text,
+                   wants_row ? "a row" : "an element");
+    check_fail(L, "the table has %s at %s, which an array of %s cannot hold", value.text, where.text,
+               dtype_table[upload->array->dtype].name);
+}
+
+static void send_piece(Upload *upload) {
+    size_t size = (size_t)dtype_table[upload->array->dtype].size;
+    Error error;
+    if (upload->filled > 0 && !buffer_write_staged(upload->array->buffer, upload->sent * size,
+                                                   upload->filled * size, upload->piece, &error))
+        state_raise(upload->L, &error);
+    upload->sent += upload->filled;
+    upload->filled = upload->capacity = 0;
+}
+
+static void start_piece(Upload *upload) {
+    size_t size = (size_t)dtype_table[upload->array->dtype].size;
+    size_t left = (size_t)array_count(upload->array) - upload->sent;
+    upload->capacity = left < QUEUE_STAGE_BYTES / size ? left : QUEUE_STAGE_BYTES / size;
+    Error error;
+    if (!queue_stage(upload->array->buffer->device, upload->capacity * size, &upload->piece, &error))
+        state_raise(upload->L, &error);
+}
+
+/* Whether the value on top of the stack is what the host counts as an integer. */
+static inline bool top_is_integer(lua_State *L, int type) {
+    if (COMPAT_HAS_INTEGERS)
+        return compat_is_integer(L, -1);
+    double number = type == LUA_TNUMBER ? lua_tonumber(L, -1) : 0.5;
+    return fabs(number) <= 0x1p53 && (double)(int64_t)number == number && !(number == 0 && signbit(number));
+}
+
+/* Converts `count` elements from key `first` on, and leaves them on the stack. Gives how many went well. */
+static inline int convert_as(DType dtype, Upload *upload, int list, int64_t first, int count) {
+    lua_State *L = upload->L;
+    void *piece = upload->piece;
+    size_t filled = upload->filled;
+    for (int i = 0; i < count; i++) {
+        int type = compat_rawgeti(L, list, first + i);
+        if (upload->watch != WATCH_NOTHING && top_is_integer(L, type) != (upload->watch == WATCH_FOR_FLOAT)) {
+            if (upload->watch == WATCH_FOR_FLOAT)
+                return i;
+            upload->array->mixed = true;
+            upload->watch = WATCH_NOTHING;
+        }
+        if (!element_store(L, -1, type, dtype, piece, filled + (size_t)i))
+            return i;
+    }
+    return count;
+}
+
+/* The common dtypes get a loop of their own. */
+static int convert(Upload *upload, int list, int64_t first, int count) {
+    switch (upload->array->dtype) {
+    case DTYPE_FLOAT32: return convert_as(DTYPE_FLOAT32, upload, list, first, count);
+    case DTYPE_FLOAT64: return convert_as(DTYPE_FLOAT64, upload, list, first, count);
+    default: return convert_as(upload->array->dtype, upload, list, first, count);
+    }
+}
+
+static bool walk_elements(Upload *upload, int list, int depth, int64_t length) {
+    for (int64_t done = 0; done < length;) {
+        if (upload->capacity == 0)
+            start_piece(upload);
+        int count = length - done < BATCH ? (int)(length - done) : BATCH;
+        if ((size_t)count > upload->capacity - upload->filled)
+            count = (int)(upload->capacity - upload->filled);
+        int converted = convert(upload, list, done + 1, count);
+        if (converted < count) {
+            if (upload->watch == WATCH_FOR_FLOAT)
+                return false;
+            upload->position[depth] = done + converted + 1;
+            fail_value(upload, depth + 1);
+        }
+        lua_settop(upload->L, list);
+        done += count;
+        upload->filled += (size_t)count;
+        if (upload->filled == upload->capacity)
+            send_piece(upload);
+    }
+    return true;
+}
+
+/* The list is on top of the stack. False if a guess of int64 was wrong. */
+static bool walk(Upload *upload, int list, int depth) { /* NOLINT(misc-no-recursion): at most MAX_RANK deep */
+    lua_State *L = upload->L;
+    int64_t expected = upload->array->shape[depth], length = (int64_t)compat_rawlen(L, list);
+    check_no_length_metamethod(upload, list, depth);
+    if (length != expected) {
+        static const int64_t firsts[MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1};
+        check_fail(L,
+                   "the table is ragged or has a hole: %s has length %" PRId64 ", and %s has length %" PRId64
+                   ", so they differ at %s[%" PRId64 "]",
+                   position_text(upload->position, depth).text, length, position_text(firsts, depth).text,
+                   expected, position_text(upload->position, depth).text,
+                   (length < expected ? length : expected) + 1);
+    }
+    bool is_innermost = depth == upload->array->rank - 1;
+    if (is_innermost && !walk_elements(upload, list, depth, length))
+        return false;
+    for (int64_t key = 1; !is_innermost && key <= length; key++) {
+        upload->position[depth] = key;
+        if (compat_rawgeti(L, list, key) != LUA_TTABLE)
+            fail_value(upload, depth + 1);
+        if (!walk(upload, list + 1, depth + 1))
+            return false;
+        lua_settop(L, list);
+    }
+    check_keys(upload, list, depth, length);
+    return true;
+}
+
+/* Fills the array on top of the stack. */
+static bool upload_into(lua_State *L, Array *array, int index, Watch watch) {
+    int top = lua_gettop(L);
+    lua_pushliteral(L, "__len");
+    lua_pushvalue(L, index);
+    Upload upload = {.L = L, .array = array, .watch = watch, .length_key = top + 1};
+    bool is_complete = walk(&upload, top + 2, 0);
+    lua_settop(L, top);
+    return is_complete;
+}
+
+Array *table_push_array(lua_State *L, State *state, int index, Device *device, DType dtype,
+                        DType float_dtype) {
+    index = compat_absindex(L, index);
+    luaL_checkstack(L, BATCH + MAX_RANK + LUA_MINSTACK, "to read a table");
+    int64_t shape[MAX_RANK];
+    int rank = measure(L, index, shape);
+    int first_type = lua_type(L, -1);
+    bool starts_with_integer = top_is_integer(L, first_type);
+    lua_pop(L, 1);
+    if (dtype == DTYPE_NONE && first_type == LUA_TBOOLEAN)
+        dtype = DTYPE_BOOL;
+
+    if (dtype == DTYPE_NONE && starts_with_integer) {
+        Array *guess = array_push_new(L, state, device, DTYPE_INT64, rank, shape);
+        if (upload_into(L, guess, index, WATCH_FOR_FLOAT))
+            return guess;
+        array_free(guess);
+        lua_pop(L, 1);
+    }
+    Array *array = array_push_new(L, state, device, dtype == DTYPE_NONE ? float_dtype : dtype, rank, shape);
+    (void)upload_into(L, array, index,
+                      dtype == DTYPE_NONE && COMPAT_HAS_INTEGERS ? WATCH_FOR_INTEGER : WATCH_NOTHING);
+    return array;
+}

@@ -1,0 +1,156 @@
+#include "exec/array.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+int64_t shape_count(int rank, const int64_t *shape) {
+    int64_t product = 1;
+    bool is_empty = false;
+    for (int dimension = 0; dimension < rank; dimension++) {
+        int64_t size = shape[dimension];
+        /* Most shapes are too small to need the division. */
+        bool is_small = (product | size) < (1 << 28);
+        if (size == 0)
+            is_empty = true;
+        else if (is_small || size <= ARRAY_MAX_COUNT / product)
+            product *= size;
+        else
+            return -1;
+    }
+    return is_empty ? 0 : product;
+}
+
+void shape_format(char *text, size_t size, int rank, const int64_t *shape) {
+    (void)snprintf(text, size, "%s", rank > 0 ? "{" : "{}");
+    for (int dimension = 0; dimension < rank; dimension++) {
+        size_t used = strlen(text);
+        (void)snprintf(text + used, size - used, "%" PRId64 "%s", shape[dimension],
+                       dimension == rank - 1 ? "}" : ", ");
+    }
+}
+
+static void lay_out(Array *array, int rank, const int64_t *shape) {
+    int64_t stride = 1;
+    array->rank = rank;
+    for (int dimension = rank - 1; dimension >= 0; dimension--) {
+        array->shape[dimension] = shape[dimension];
+        array->strides[dimension] = stride;
+        stride *= shape[dimension] > 0 ? shape[dimension] : 1;
+    }
+}
+
+void array_describe(Array *array, DType dtype, int rank, const int64_t *shape) {
+    *array = (Array){.dtype = dtype};
+    lay_out(array, rank, shape);
+}
+
+void array_release(Array *array) {
+    buffer_release(array->buffer);
+    array->buffer = NULL;
+}
+
+bool array_is_contiguous(const Array *array) {
+    int64_t expected = 1;
+    for (int dimension = array->rank - 1; dimension >= 0; dimension--) {
+        if (array->shape[dimension] != 1 && array->strides[dimension] != expected)
+            return array_count(array) == 0;
+        expected *= array->shape[dimension];
+    }
+    return true;
+}
+
+/* In bytes, since arrays over one raw buffer may differ in dtype. The array is not empty. */
+static void find_extent(const Array *array, int64_t *begin, int64_t *end) {
+    int64_t lowest = array->offset, highest = array->offset;
+    for (int dimension = 0; dimension < array->rank; dimension++) {
+        int64_t reach = (array->shape[dimension] - 1) * array->strides[dimension];
+        *(reach < 0 ? &lowest : &highest) += reach;
+    }
+    *begin = lowest * dtype_table[array->dtype].size;
+    *end = (highest + 1) * dtype_table[array->dtype].size;
+}
+
+bool array_overlaps(const Array *a, const Array *b) {
+    if (a->buffer != b->buffer || array_count(a) == 0 || array_count(b) == 0)
+        return false;
+    int64_t a_begin = 0, a_end = 0, b_begin = 0, b_end = 0;
+    find_extent(a, &a_begin, &a_end);
+    find_extent(b, &b_begin, &b_end);
+    return a_begin < b_end && b_begin < a_end;
+}
+
+bool array_covers_buffer(const Array *array) {
+    return array_bytes(array) == array->buffer->size;
+}
+
+/* An empty array keeps its offset, which therefore never leaves the buffer. */
+void array_slice(Array *array, int dimension, int64_t first, int64_t count, int64_t step) {
+    array->shape[dimension] = count;
+    if (array_count(array) > 0)
+        array->offset += first * array->strides[dimension];
+    if (count > 1)
+        array->strides[dimension] *= step;
+}
+
+void array_select(Array *array, int dimension, int64_t position) {
+    array_slice(array, dimension, position, 1, 1);
+    array->rank--;
+    for (; dimension < array->rank; dimension++) {
+        array->shape[dimension] = array->shape[dimension + 1];
+        array->strides[dimension] = array->strides[dimension + 1];
+    }
+}
+
+void array_swap_dimensions(Array *array, int first, int second) {
+    int64_t size = array->shape[first], stride = array->strides[first];
+    array->shape[first] = array->shape[second];
+    array->strides[first] = array->strides[second];
+    array->shape[second] = size;
+    array->strides[second] = stride;
+}
+
+/* From the last dimension on, each new size is cut from a run of evenly spaced elements. A run grows by the
+ * next old dimension for as long as the size does not divide it. */
+bool array_reshape(Array *array, int rank, const int64_t *shape) {
+    if (array_is_contiguous(array)) {
+        lay_out(array, rank, shape);
+        return true;
+    }
+    int64_t strides[MAX_RANK];
+    int64_t run = 1, stride = 1;
+    int old = array->rank;
+    for (int dimension = rank - 1; dimension >= 0; dimension--) {
+        while (run % shape[dimension] != 0) {
+            old--;
+            if (run == 1)
+                stride = array->strides[old];
+            else if (array->shape[old] != 1 && array->strides[old] != run * stride)
+                return false;
+            run *= array->shape[old];
+        }
+        strides[dimension] = stride;
+        stride *= shape[dimension];
+        run /= shape[dimension];
+    }
+    array->rank = rank;
+    memcpy(array->shape, shape, (size_t)rank * sizeof *shape);
+    memcpy(array->strides, strides, (size_t)rank * sizeof *strides);
+    return true;
+}
+
+bool array_broadcast(Array *array, int rank, const int64_t *shape) {
+    int64_t strides[MAX_RANK] = {0};
+    for (int old = 0; old < array->rank; old++) {
+        int dimension = old + rank - array->rank;
+        if (array->shape[old] == 1)
+            continue;
+        if (dimension < 0 || array->shape[old] != shape[dimension])
+            return false;
+        strides[dimension] = array->strides[old];
+    }
+    array->rank = rank;
+    memcpy(array->shape, shape, (size_t)rank * sizeof *shape);
+    memcpy(array->strides, strides, sizeof strides);
+    return true;
+}

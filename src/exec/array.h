@@ -1,0 +1,81 @@
+/* Arrays and views: a dtype, a shape and strides over a buffer. */
+#ifndef LUA_GPU_EXEC_ARRAY_H
+#define LUA_GPU_EXEC_ARRAY_H
+
+#include "base/dtype.h"
+#include "runtime/buffer.h"
+
+/* Bounds the product of a shape's sizes, zeros left out, so that no stride or byte count overflows. */
+#define ARRAY_MAX_COUNT (INT64_C(1) << 56)
+
+enum { SHAPE_TEXT_SIZE = 4 + 21 * MAX_RANK };
+
+/* Holds one reference to its buffer. A plain copy of the struct borrows that reference. Every element lies
+ * inside the buffer, and no two share a place, except in what array_broadcast gives. */
+typedef struct Array {
+    Buffer *buffer; /* NULL once released */
+    DType dtype;
+    int rank;       /* at least 1 */
+    int64_t offset; /* in elements, like the strides, which may be negative */
+    int64_t shape[MAX_RANK], strides[MAX_RANK];
+    bool is_view; /* the memory is another array's to free */
+    bool mixed;   /* made from a table in which integers stood among floats */
+} Array;
+
+/* The number of elements, or -1 for a shape beyond ARRAY_MAX_COUNT. No size is negative. */
+int64_t shape_count(int rank, const int64_t *shape);
+/* "{2, 3}" */
+void shape_format(char *text, size_t size, int rank, const int64_t *shape);
+
+/* Lays out a contiguous array at offset 0, with no buffer yet. */
+void array_describe(Array *array, DType dtype, int rank, const int64_t *shape);
+void array_release(Array *array);
+
+static inline int64_t array_count(const Array *array) {
+    int64_t count = 1;
+    for (int dimension = 0; dimension < array->rank; dimension++)
+        count *= array->shape[dimension];
+    return count;
+}
+
+/* Of the elements alone, without the gaps of a view. */
+static inline size_t array_bytes(const Array *array) {
+    return (size_t)array_count(array) * (size_t)dtype_table[array->dtype].size;
+}
+
+static inline size_t array_byte_offset(const Array *array) {
+    return (size_t)array->offset * (size_t)dtype_table[array->dtype].size;
+}
+
+/* Row-major with no gaps. An empty array is. */
+bool array_is_contiguous(const Array *array);
+/* May be true of views that only interleave. */
+bool array_overlaps(const Array *a, const Array *b);
+bool array_covers_buffer(const Array *array);
+
+/* These change a layout in place. Dimensions and positions count from 0, and are in range. */
+
+/* Keeps `count` positions of a dimension, from `first` on. */
+void array_slice(Array *array, int dimension, int64_t first, int64_t count, int64_t step);
+/* Keeps one position and drops the dimension. A vector is left with rank 0: just the offset of an element. */
+void array_select(Array *array, int dimension, int64_t position);
+void array_swap_dimensions(Array *array, int first, int second);
+/* The shape has the same count. False, with nothing changed, if no strides can express it. */
+bool array_reshape(Array *array, int rank, const int64_t *shape);
+/* Stretches to a shape by NumPy's rules, with strides of 0. False, with nothing changed, if they forbid it.
+ */
+bool array_broadcast(Array *array, int rank, const int64_t *shape);
+
+/* Same device, dtype and shape, any strides. Arrays that overlap are refused: go through a temporary. */
+bool array_copy(Array *to, const Array *from, Error *error);
+/* `element` holds one value of the array's dtype. */
+bool array_fill(Array *array, const void *element, Error *error);
+
+/* Whether array_read takes few enough transfers to be faster than reading a contiguous copy. */
+bool array_reads_directly(const Array *array);
+/* All elements in row-major order, with a transfer for each contiguous run. Waits, like buffer_read. */
+bool array_read(const Array *array, void *to, Error *error);
+/* Between contiguous arrays of one dtype and count on any two devices, through the host. */
+bool array_transfer(Array *to, const Array *from, Error *error);
+
+#endif
