@@ -1,0 +1,77 @@
+local child = require("spec.support.child")
+local gpu = require("gpu")
+local measure = require("bench.measure")
+local report = require("bench.report")
+
+local SIZE = 1024
+
+---Both hosts are held to Lua 5.4's loop: LuaJIT's compiled one reads its tables in a way that no C module can.
+---@param name string
+---@param loop string
+---@return bench.Contender
+local function plain_loop(name, loop)
+  return {
+    name = name,
+    run = function()
+      return tonumber(child.output(child.shell(("lua5.4 bench/scripts/table_loop.lua %s %d"):format(loop, SIZE))))
+    end,
+  }
+end
+
+---@param ours bench.Contender
+---@param loop bench.Contender
+local function compare(ours, loop)
+  measure.race({ ours, loop })
+  report.times({ ours, loop })
+  local ratio = ours.median / loop.median
+  report.target("at most twice the loop", ("%.2f"):format(ratio), ratio <= 2)
+end
+
+local function run()
+  local matrix = {}
+  for i = 1, SIZE do
+    matrix[i] = {}
+    for j = 1, SIZE do
+      matrix[i][j] = i + j / SIZE
+    end
+  end
+
+  ---@param copy number[][]
+  local function check(copy)
+    for i = 1, SIZE do
+      for j = 1, SIZE do
+        assert(copy[i][j] == matrix[i][j], "an element changed on its way")
+      end
+    end
+  end
+
+  local array, copy = gpu.empty(0), nil
+  compare({
+    name = "gpu.array",
+    run = function()
+      array:free()
+      array = gpu.array(matrix, "float32")
+      gpu.sync()
+    end,
+    check = function()
+      check(array:totable())
+    end,
+  }, plain_loop("a Lua 5.4 loop that sums it", "sum"))
+
+  compare({
+    name = "array:totable",
+    run = function()
+      copy = nil
+      collectgarbage()
+      local started = gpu.clock()
+      copy = array:totable()
+      return gpu.clock() - started
+    end,
+    check = function()
+      check(assert(copy))
+    end,
+  }, plain_loop("a Lua 5.4 loop that copies it", "copy"))
+end
+
+---@type bench.Row
+return { title = "a table of 1024 x 1024 numbers, to the device and back", run = run }
