@@ -1,6 +1,20 @@
+# make build       the module for both hosts, under $(BUILD)
+# make demo        draws a Mandelbrot picture
+# make test        the specs, on both hosts and under both schedules
+# make test-full   those, the slow ones in spec/full and the installed rock's
+# make bench       the benchmarks; ROWS="saxpy heat" picks some
+# make lint        formatting, static analysis, types and layering
+# make format      formats the C and Lua sources
+#
+# All but `build` first install the packages that they lack. HOSTS=luajit limits a target to one host.
+
 BUILD ?= build
 HOSTS ?= lua5.4 luajit
 CFLAGS ?= -O2 -g
+export BUILD HOSTS
+
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+MAKE_QUIETLY = $(MAKE) --no-print-directory --silent --jobs=$(JOBS)
 
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 COMPILE = $(CC) -std=c11 -Isrc -fPIC -fvisibility=hidden -MMD -MP $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
@@ -13,10 +27,45 @@ COMMON_SOURCES := $(filter-out $(BIND_SOURCES),$(wildcard src/*/*.c))
 COMMON_OBJECTS := $(COMMON_SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded.o
 KERNELS := $(sort $(wildcard kernels/*))
 
-.PHONY: build clean
+.PHONY: build build-bench demo test test-full bench lint format clean
 .DELETE_ON_ERROR:
 
 build: $(HOSTS:%=$(BUILD)/%/gpu/core.so)
+
+build-bench: build $(HOSTS:%=$(BUILD)/%/bench/opencl.so)
+
+demo:
+	@tools/setup demo
+	@$(MAKE_QUIETLY) build HOSTS=$(firstword $(HOSTS))
+	@tools/setup device
+	@tools/with-host $(firstword $(HOSTS)) examples/mandelbrot.lua $(BUILD)/mandelbrot.ppm
+
+test:
+	@tools/setup test
+	@$(MAKE_QUIETLY) build
+	@tools/setup device
+	@tools/test
+
+test-full:
+	@tools/setup test install-test
+	@$(MAKE_QUIETLY) build
+	@tools/setup device
+	@tools/test --recursive
+
+bench:
+	@tools/setup bench
+	@$(MAKE_QUIETLY) build-bench
+	@tools/setup device
+	@for host in $(HOSTS); do tools/with-host $$host bench/run.lua $(ROWS) || exit; done
+
+lint:
+	@tools/setup lint
+	@$(MAKE_QUIETLY) build-bench BUILD=$(BUILD)/strict CFLAGS="-O2 -Werror"
+	@tools/lint
+
+format:
+	@tools/setup lint
+	@tools/lint --format
 
 clean:
 	rm -rf $(BUILD)
@@ -42,6 +91,10 @@ $(BUILD)/objects/$(1)/%.o: src/bind/%.c
 $(BUILD)/$(1)/gpu/core.so: $(COMMON_OBJECTS) $(BIND_SOURCES:src/bind/%.c=$(BUILD)/objects/$(1)/%.o)
 	@mkdir -p $$(@D)
 	$$(LINK) $$^ -o $$@ $$(LIBRARIES)
+
+$(BUILD)/$(1)/bench/opencl.so: bench/opencl.c
+	@mkdir -p $$(@D)
+	$$(COMPILE) -shared $$< -o $$@ $$$$(pkg-config --cflags $(1)) $$$$(pkg-config --libs OpenCL)
 endef
 $(foreach host,$(HOSTS),$(eval $(call HOST_RULES,$(host))))
 
