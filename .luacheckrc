@@ -1,6 +1,7 @@
 -- Code here runs on both hosts, and may test for what only one has.
 std = "lua54+luajit"
 max_line_length = 120
-include_files = { "bench", "bin/*", "examples", "lua", "spec", "tools/*.lua", "*.rockspec", ".luacheckrc" }
+include_files = { "**/*.lua", "bin/*", "*.rockspec", ".luacheckrc" }
+exclude_files = { "build" }
 
 files["spec/**/*_spec.lua"] = { std = "+busted" }

@@ -7,7 +7,8 @@ local COUNT, RATE, VOLATILITY = 4194304, 0.02, 0.3
 local SOURCE = [[
 float normal_cdf(float d) {
     float k = 1 / (1 + 0.2316419f * fabs(d));
-    float series = k * (0.31938153f + k * (-0.356563782f + k * (1.781477937f + k * (-1.821255978f + k * 1.330274429f))));
+    float series =
+        k * (0.31938153f + k * (-0.356563782f + k * (1.781477937f + k * (-1.821255978f + k * 1.330274429f))));
     float tail = 0.3989422804f * exp(-0.5f * d * d) * series;
     return d > 0 ? 1 - tail : tail;
 }

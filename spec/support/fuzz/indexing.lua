@@ -173,7 +173,8 @@ function indexing:guarded_read(kind, depth, slack)
   end
   local row, level = self:some_row(container, depth - 1)
   local dimension = container.dimensions[level]
-  local known, index, test = self:index_within(dimension)
+  local known = self:index_within(dimension)
+  local index, test
   if known and not slack and self.random:chance(0.6) then
     local before = self.random:chance(0.5)
     index = compose("integer", 0, before and "%s - 1" or "%s + 1", known)
