@@ -50,7 +50,7 @@ test-full:
 	@tools/setup test install-test
 	@$(MAKE_QUIETLY) build
 	@tools/setup device
-	@tools/test --recursive
+	@SPEC_TIMEOUT=7200 tools/test --recursive
 
 bench:
 	@tools/setup bench

@@ -3,6 +3,7 @@
 -- A spec with #schedules in its name is run by tools/test once under each schedule; the others run under the
 -- device's own.
 local busted = require("busted")
+local files = require("spec.support.files")
 local host = require("spec.support.host")
 
 -- Loaded here, the module outlives busted's insulation of each file, so all specs share one device.
@@ -23,9 +24,15 @@ end
 -- Measured against the start of the spec, so that one leak fails one spec and not all that follow it.
 local leaked_earlier = 0
 
+-- A crash or a hang leaves no report, so tools/test reads the spec's name from this file.
+local progress_path = os.getenv("SPEC_PROGRESS")
+
 local spec_name
 busted.subscribe({ "test", "start" }, function(element)
   spec_name = element.name
+  if progress_path then
+    files.write(progress_path, spec_name)
+  end
   return nil, true
 end)
 
