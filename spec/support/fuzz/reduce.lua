@@ -29,9 +29,11 @@ local function statement_end(lines, first)
 end
 
 -- A loop needs its counter and its exit to end, a function its results, and a name its declaration.
-local function is_needed(line, rest)
+local function is_needed(previous, line, rest)
   if continues_statement(line) or line:find("^ *count%d+ = ") or line:find("then break end$") then
     return true
+  elseif previous:find("::again") then
+    return true -- This block advances the counter of a loop made of goto.
   elseif line:find("^  return") or line:find("^return") or line:find("^gpu") or line:find("^module") then
     return true
   end
@@ -56,7 +58,7 @@ return function(source, is_faulty)
     while lines[first] do
       local rest = table.concat(lines, "\n", statement_end(lines, first) + 1) .. "\n"
       local smaller = table.concat(lines, "\n", 1, first - 1) .. "\n" .. rest
-      if not is_needed(lines[first], rest) and load(smaller) and is_faulty(smaller) then
+      if not is_needed(lines[first - 1], lines[first], rest) and load(smaller) and is_faulty(smaller) then
         source, lines = smaller, split(smaller)
       else
         first = first + 1
