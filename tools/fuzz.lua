@@ -33,7 +33,8 @@ end
 local failed = {}
 for seed = first, last do
   -- Written first, so that a crash or a hang names its seed.
-  io.write("seed ", seed, ": "):flush()
+  io.write("seed ", seed, ": ")
+  io.flush()
   local started, source = gpu.clock(), program.generate(seed)
   local mismatch = compare.mismatch(gpu, source)
   if mismatch and flags["--reduce"] then
