@@ -5,3 +5,6 @@ include_files = { "**/*.lua", "bin/*", "*.rockspec", ".luacheckrc" }
 exclude_files = { "build" }
 
 files["spec/**/*_spec.lua"] = { std = "+busted" }
+
+-- Declarations for editors: nothing in it has a body.
+files["lua/gpu/meta.lua"] = { unused = false, ignore = { "241" } }

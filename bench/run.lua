@@ -19,7 +19,7 @@ for _, name in ipairs(arg) do
   end
 end
 
-local device = gpu.device()
+local device, jit = gpu.device(), package.loaded.jit
 opencl.open(device.name)
 print(("== %s on %s"):format(jit and jit.version or _VERSION, device.name))
 print("Median time, its range, and its ratio to the first line's.")

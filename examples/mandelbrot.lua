@@ -50,7 +50,7 @@ local function in_plain_lua()
   return counts
 end
 
-local device = gpu.device()
+local device, jit = gpu.device(), package.loaded.jit
 local _, first_seconds = timed(on_device)
 local counts, device_seconds = timed(on_device)
 local plain_counts, plain_seconds = timed(in_plain_lua)
