@@ -56,17 +56,16 @@ end
 ---@param array gpu.Array
 ---@return string
 return function(array)
-  local shape, cells = array.shape, 1.0
-  local rank = #shape
-  for dimension, size in ipairs(shape) do
+  local sizes, cells = {}, 1
+  for dimension, size in ipairs(array.shape) do
     cells = cells * math.min(math.max(size, 1), 10)
-    shape[dimension] = ("%d"):format(size)
+    sizes[dimension] = ("%d"):format(size)
   end
   local items = cells <= 1000 and gather(array, 10, 3) or gather(array, 2, 1)
   return ("gpu.array {%s} of %s on %s\n%s"):format(
-    table.concat(shape, ", "),
+    table.concat(sizes, ", "),
     array.dtype,
     array.device.id,
-    render(items, 1, rank, widest(items))
+    render(items, 1, #sizes, widest(items))
   )
 end

@@ -42,7 +42,7 @@ local function count_steps(first, last, step)
     span = (last + 0.0) - first
   end
   local count = floor(span / step) + 1
-  if not (count < 2 ^ 56) then
+  if count > 2 ^ 56 then
     fail("the range has too many elements")
   end
   return count

@@ -1,6 +1,6 @@
 /* Devices as Lua values, and the functions that choose, wait for and measure them. */
 #ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* NOLINT: asks for clock_gettime */
+#define _GNU_SOURCE /* for clock_gettime */
 #endif
 
 #include "bind/module.h"

@@ -49,7 +49,7 @@ static void set_elements(Download *download, int length) {
     }
 }
 
-static void push_list(Download *download, int depth) { /* NOLINT(misc-no-recursion): at most MAX_RANK deep */
+static void push_list(Download *download, int depth) {
     lua_State *L = download->L;
     int length = (int)download->array->shape[depth];
     lua_createtable(L, length, 0);

@@ -221,7 +221,7 @@ static bool walk_elements(Upload *upload, int list, int depth, int64_t length) {
 }
 
 /* The list is on top of the stack. False if a guess of int64 was wrong. */
-static bool walk(Upload *upload, int list, int depth) { /* NOLINT(misc-no-recursion): at most MAX_RANK deep */
+static bool walk(Upload *upload, int list, int depth) {
     lua_State *L = upload->L;
     int64_t expected = upload->array->shape[depth], length = (int64_t)compat_rawlen(L, list);
     check_no_length_metamethod(upload, list, depth);

@@ -1,5 +1,5 @@
 #ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* NOLINT: asks for dladdr */
+#define _GNU_SOURCE /* for dladdr */
 #endif
 
 #include "driver/library.h"

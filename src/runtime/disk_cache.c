@@ -1,5 +1,5 @@
 #ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* NOLINT: asks for POSIX 2008 */
+#define _GNU_SOURCE /* for POSIX 2008 */
 #endif
 
 #include "runtime/disk_cache.h"

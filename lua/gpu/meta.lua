@@ -1,0 +1,291 @@
+---@meta gpu.core
+-- Types of the C part of the module, for the Lua language server. Nothing loads this file.
+-- luacheck: no unused
+
+---@alias gpu.FloatType "float32"|"float64"
+---@alias gpu.DType gpu.FloatType|"int8"|"int16"|"int32"|"int64"|"uint8"|"uint16"|"uint32"|"bool"
+---@alias gpu.Shape integer|integer[]
+---@alias gpu.Scalar number|boolean
+---A device, or its id, back end or kind.
+---@alias gpu.Which gpu.Device|string
+---@alias gpu.Placement gpu.DType|{dtype?: gpu.DType, device?: gpu.Which}
+---A light userdata, or a LuaJIT pointer, array or struct.
+---@alias gpu.Pointer lightuserdata|ffi.cdata*
+---A Lua function, a `math` function, or the text of a function expression.
+---@alias gpu.Function function|string
+
+---@class gpu.Options
+---@field dtype? gpu.DType|gpu.DType[] the type of each result
+---@field out? gpu.Array|gpu.Array[] where to write each result
+---@field float? gpu.FloatType the kernel's float type
+---@field device? gpu.Which
+---@field unchecked? boolean leave out run-time checks
+---@field fast? boolean allow reassociation and approximate `math` functions
+---@field name? string
+
+---@class gpu.Stats
+---@field launches integer
+---@field compiles integer kernels built from source
+---@field disk_hits integer kernels loaded from the disk cache
+---@field bytes_uploaded integer
+---@field bytes_downloaded integer
+---@field allocations integer asked of the driver
+---@field reuses integer served by the pool
+---@field bytes_live integer
+---@field bytes_idle integer
+---@field bytes_peak integer the most that was live and idle together
+
+---@class gpu.Device
+---@field id string such as "opencl:1"
+---@field backend string
+---@field name string
+---@field kind "gpu"|"cpu"|"other"
+---@field memory integer in bytes
+---@field float64 boolean
+---@field max_block integer
+---@field shared_memory integer in bytes
+local Device = {}
+
+---Waits for queued work, and raises its error.
+function Device:sync() end
+
+---Gives idle pooled memory back to the driver.
+function Device:trim() end
+
+---Caps live and idle memory together. `math.huge` lifts the cap.
+---@param bytes number
+---@overload fun(self: gpu.Device): integer
+function Device:limit(bytes) end
+
+---Raw memory, with unspecified contents.
+---@param bytes integer
+---@return gpu.Buffer
+function Device:buffer(bytes) end
+
+---Offsets count bytes from 0.
+---@class gpu.Buffer
+---@field size integer in bytes
+local Buffer = {}
+
+---@param source string|gpu.Pointer may be changed as soon as this returns
+---@param offset? integer
+---@param bytes? integer
+function Buffer:write(source, offset, bytes) end
+
+---@param offset? integer
+---@param bytes? integer
+---@return string
+function Buffer:read(offset, bytes) end
+
+---@param pointer gpu.Pointer
+---@param offset integer
+---@param bytes integer
+function Buffer:read_into(pointer, offset, bytes) end
+
+---A view of the start of the buffer.
+---@param shape gpu.Shape
+---@param dtype? gpu.DType
+---@return gpu.Array
+function Buffer:array(shape, dtype) end
+
+function Buffer:free() end
+
+---@class gpu.Array
+---@field shape integer[]
+---@field dtype gpu.DType
+---@field device gpu.Device
+---@field count integer
+---@field [integer] any a row or an element; nil outside the array
+---@field [table] any a view or an element
+---@operator len: integer
+local Array = {}
+
+---@return table
+function Array:totable() end
+
+---The elements in row-major order, in the host's byte order.
+---@return string
+function Array:tobytes() end
+
+---@param pointer gpu.Pointer
+---@param bytes integer the room at the pointer
+function Array:read_into(pointer, bytes) end
+
+---A view with two dimensions swapped, or all of them reversed.
+---@param first? integer
+---@param second? integer
+---@return gpu.Array
+function Array:transpose(first, second) end
+
+---A view if strides can express it, else a copy.
+---@param shape gpu.Shape
+---@return gpu.Array
+function Array:reshape(shape) end
+
+---Broadcasts `source` into this array. They may overlap.
+---@param source gpu.Scalar|table|gpu.Array
+---@return gpu.Array self
+function Array:assign(source) end
+
+---@param value gpu.Scalar
+---@return gpu.Array self
+function Array:fill(value) end
+
+---@return gpu.Array
+function Array:clone() end
+
+---A copy, converted as by `gpu.uint8` and its kin.
+---@param dtype gpu.DType
+---@return gpu.Array
+function Array:astype(dtype) end
+
+---A copy on the given device.
+---@param device gpu.Which
+---@return gpu.Array
+function Array:to(device) end
+
+---@param fn gpu.Function
+---@param options? gpu.Options
+---@return gpu.Array ...
+function Array:map(fn, options) end
+
+---The memory of a contiguous array.
+---@return gpu.Buffer buffer
+---@return integer offset in bytes
+function Array:buffer() end
+
+---Returns the memory now, and ends the array's views. On a view, ends only that view.
+function Array:free() end
+
+local core = {}
+
+---One result for each element: `fn(value)`, `fn(x, y, ...)` or `fn(value, x, y, ...)`.
+---@generic T: table|gpu.Array
+---@param matrix T
+---@param fn gpu.Function
+---@param options? gpu.Options
+---@return T ...
+function core.run_on_gpu(matrix, fn, options) end
+
+---`fn` gets one element of each operand. Operands broadcast. A last table with string keys is the options.
+---@param fn gpu.Function
+---@param ... gpu.Array|table|gpu.Scalar|gpu.Options
+---@return gpu.Array ...
+function core.map(fn, ...) end
+
+---`fn` gets the indices of each element.
+---@param shape gpu.Shape
+---@param fn gpu.Function
+---@param options? gpu.Options
+---@return gpu.Array ...
+function core.generate(shape, fn, options) end
+
+---A parallel `for`: `fn` gets the indices, and writes to captured arrays.
+---@param shape gpu.Shape
+---@param fn gpu.Function
+---@param options? gpu.Options
+function core.each(shape, fn, options) end
+
+---The kernel's source, without a device.
+---@param fn gpu.Function
+---@param options {target?: "opencl"|"cuda", args?: string[]}
+---@return string source
+---@return string entry
+---@return table parameters
+function core.translate(fn, options) end
+
+---Restarts the random numbers of kernels.
+---@param seed integer
+function core.seed(seed) end
+
+---Truncates, then wraps. NaN and values beyond 64 bits give 0.
+---@alias gpu.IntegerCast fun(value: gpu.Scalar): integer
+
+core.int8 = nil ---@type gpu.IntegerCast
+core.int16 = nil ---@type gpu.IntegerCast
+core.int32 = nil ---@type gpu.IntegerCast
+core.int64 = nil ---@type gpu.IntegerCast
+core.uint8 = nil ---@type gpu.IntegerCast
+core.uint16 = nil ---@type gpu.IntegerCast
+core.uint32 = nil ---@type gpu.IntegerCast
+core.float32 = nil ---@type fun(value: gpu.Scalar): number
+core.float64 = nil ---@type fun(value: gpu.Scalar): number
+core.bool = nil ---@type fun(value: gpu.Scalar): boolean
+
+---@param source table|gpu.Array a rectangular nest of lists, or an array to copy
+---@param options? gpu.Placement
+---@return gpu.Array
+function core.array(source, options) end
+
+---With unspecified contents.
+---@param shape gpu.Shape
+---@param options? gpu.Placement
+---@return gpu.Array
+function core.empty(shape, options) end
+
+---@param shape gpu.Shape
+---@param options? gpu.Placement
+---@return gpu.Array
+function core.zeros(shape, options) end
+
+---@param shape gpu.Shape
+---@param options? gpu.Placement
+---@return gpu.Array
+function core.ones(shape, options) end
+
+---@param shape gpu.Shape
+---@param value gpu.Scalar
+---@param options? gpu.Placement
+---@return gpu.Array
+function core.full(shape, value, options) end
+
+---@param bytes string
+---@param shape gpu.Shape
+---@param options? gpu.Placement
+---@return gpu.Array
+function core.frombytes(bytes, shape, options) end
+
+---@param value any
+---@return boolean
+function core.is_array(value) end
+
+---Sets the default dtype, or reads it.
+---@param dtype gpu.FloatType
+---@overload fun(): gpu.FloatType
+function core.default_dtype(dtype) end
+
+---All devices, best first.
+---@return gpu.Device[]
+function core.devices() end
+
+---The current device.
+---@return gpu.Device
+function core.device() end
+
+---@param which gpu.Which
+---@return gpu.Device
+function core.use(which) end
+
+---Waits for queued work on every device, and raises its error.
+function core.sync() end
+
+---The counters of the current device.
+---@return gpu.Stats
+function core.stats() end
+
+---Monotonic wall-clock seconds.
+---@return number
+function core.clock() end
+
+-- The rest is for the Lua layer and the lua-gpu command, and is not public.
+
+---@return {backend: string, reason: string}[]
+function core.missing_backends() end
+
+core.array_methods = Array
+
+---What the C part calls in the Lua layer.
+---@type table<string, function>
+core.hooks = {}
+
+return core

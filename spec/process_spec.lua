@@ -1,0 +1,67 @@
+local child = require("spec.support.child")
+local process = require("spec.support.process")
+
+describe("a script with work queued", function()
+  local QUEUE_WORK = [[
+    local gpu = require("gpu")
+    local a = gpu.ones({ 700, 700 }, "float32")
+    for _ = 1, 30 do a = a:transpose():clone() end
+  ]]
+
+  for ending, status in pairs({ [""] = 0, ["os.exit(3)"] = 3, ["os.exit(4, true)"] = 4, ["error('stop')"] = 1 }) do
+    it(("keeps its exit status when it ends with '%s'"):format(ending), function()
+      local result = child.run(QUEUE_WORK .. ending)
+      assert.equal(status, result.status)
+      assert.is_nil(result.stderr:find("lua-gpu", 1, true))
+    end)
+  end
+
+  it("may call the module from a finalizer while its state closes", function()
+    local source = [[
+      local gpu, kept
+      local function finalize()
+        print(select(2, pcall(gpu.zeros, 1)))
+        print(select(2, pcall(kept.totable, kept)))
+      end
+      guard = newproxy and newproxy(true) or setmetatable({}, { __gc = finalize })
+      getmetatable(guard).__gc = finalize
+      gpu = require("gpu")
+      kept = gpu.ones(2)
+    ]]
+    assert.matches(
+      "^the devices are closed.*\nattempt to use an array that has been freed\n$",
+      child.output(child.run(source))
+    )
+  end)
+end)
+
+describe("a forked child", function()
+  it("gets an error that names the fork if its parent used a device", function()
+    local source = [[
+      local gpu = require("gpu")
+      local a = gpu.ones({ 9, 9 }):transpose():clone()
+      native("continue_in_child")
+      for _, action in ipairs({ gpu.sync, gpu.zeros, a.totable, a.clone }) do
+        print(select(2, pcall(action, action == gpu.zeros and 1 or a)))
+      end
+      a:free()
+    ]]
+    local output = child.output(process.run_with_native(source, { timeout = 60 }))
+    assert.equal(4, select(2, output:gsub("was forked after", "")))
+  end)
+
+  it("works if its parent only loaded the module", function()
+    local source = 'local gpu = require("gpu"); native("continue_in_child"); print(gpu.full(2, 7, "int8")[2])'
+    assert.equal("7\n", child.output(process.run_with_native(source, { timeout = 60 })))
+  end)
+end)
+
+describe("under a locale with a decimal comma", function()
+  it("arrays and messages show a decimal point", function()
+    local source = [[
+      local gpu = require("gpu")
+      print(gpu.array({ 0.75 }), select(2, pcall(gpu.full, 1, 0.25, "int8")))
+    ]]
+    assert.matches("{0%.75}\t.*cannot hold 0%.25\n", child.output(process.run_with_decimal_comma(source)))
+  end)
+end)

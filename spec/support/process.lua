@@ -1,0 +1,28 @@
+-- Surroundings for specs of the runtime: a fork, a raw pointer, a locale with a decimal comma.
+local child = require("spec.support.child")
+local files = require("spec.support.files")
+
+local process = {}
+
+-- Runs Lua source in a child in which `native(name)` calls a function of native.c.
+function process.run_with_native(source, options)
+  return files.with_folder(function(folder)
+    local library = folder .. "/native.so"
+    child.output(child.shell("cc -shared -fPIC spec/support/native.c -o " .. files.quote(library)))
+    local prelude = "local function native(name) return assert(package.loadlib(%q, name))() end "
+    return child.run(prelude:format(library) .. source, options)
+  end)
+end
+
+-- Runs Lua source in a child whose numbers are written as in German. Few machines have that locale installed.
+function process.run_with_decimal_comma(source)
+  return files.with_folder(function(folder)
+    files.write(folder .. "/source", 'LC_NUMERIC\ndecimal_point ","\nthousands_sep ""\ngrouping -1\nEND LC_NUMERIC\n')
+    -- It complains of the categories that are left out, so its status says nothing.
+    child.shell("localedef -c -i ./source ./comma", { folder = folder })
+    local prelude = 'local script = assert(load(%q, "=script")); assert(os.setlocale("comma", "numeric")); script()'
+    return child.run(prelude:format(source), { env = { LOCPATH = folder } })
+  end)
+end
+
+return process
