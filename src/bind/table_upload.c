@@ -162,23 +162,33 @@ static void start_piece(Upload *upload) {
 }
 
 /* Whether the value on top of the stack is what the host counts as an integer. */
-static inline bool top_is_integer(lua_State *L, int type) {
+static inline bool top_as_integer(lua_State *L, int type, int64_t *value) {
     if (COMPAT_HAS_INTEGERS)
-        return compat_is_integer(L, -1);
-    double number = type == LUA_TNUMBER ? lua_tonumber(L, -1) : 0.5;
-    return fabs(number) <= 0x1p53 && (double)(int64_t)number == number && !(number == 0 && signbit(number));
+        return compat_is_integer(L, -1) && compat_to_integer(L, -1, value);
+    double number = type == LUA_TNUMBER ? lua_tonumber(L, -1) : NAN;
+    *value = fabs(number) <= 0x1p53 ? (int64_t)number : 0;
+    return (double)*value == number && (*value != 0 || !signbit(number));
 }
 
-/* Converts `count` elements from key `first` on, and leaves them on the stack. Gives how many went well. */
+/* These convert `count` elements from key `first` on, leave them on the stack, and give how many went well.
+ */
+
+static int convert_integers(Upload *upload, int list, int64_t first, int count) {
+    lua_State *L = upload->L;
+    int64_t *values = (int64_t *)upload->piece + upload->filled;
+    int done = 0;
+    while (done < count && top_as_integer(L, compat_rawgeti(L, list, first + done), &values[done]))
+        done++;
+    return done;
+}
+
 static inline int convert_as(DType dtype, Upload *upload, int list, int64_t first, int count) {
     lua_State *L = upload->L;
     void *piece = upload->piece;
     size_t filled = upload->filled;
     for (int i = 0; i < count; i++) {
         int type = compat_rawgeti(L, list, first + i);
-        if (upload->watch != WATCH_NOTHING && top_is_integer(L, type) != (upload->watch == WATCH_FOR_FLOAT)) {
-            if (upload->watch == WATCH_FOR_FLOAT)
-                return i;
+        if (upload->watch == WATCH_FOR_INTEGER && compat_is_integer(L, -1)) {
             upload->array->mixed = true;
             upload->watch = WATCH_NOTHING;
         }
@@ -190,6 +200,8 @@ static inline int convert_as(DType dtype, Upload *upload, int list, int64_t firs
 
 /* The common dtypes get a loop of their own. */
 static int convert(Upload *upload, int list, int64_t first, int count) {
+    if (upload->watch == WATCH_FOR_FLOAT)
+        return convert_integers(upload, list, first, count);
     switch (upload->array->dtype) {
     case DTYPE_FLOAT32: return convert_as(DTYPE_FLOAT32, upload, list, first, count);
     case DTYPE_FLOAT64: return convert_as(DTYPE_FLOAT64, upload, list, first, count);
@@ -267,7 +279,8 @@ Array *table_push_array(lua_State *L, State *state, int index, Device *device, D
     int64_t shape[MAX_RANK];
     int rank = measure(L, index, shape);
     int first_type = lua_type(L, -1);
-    bool starts_with_integer = top_is_integer(L, first_type);
+    int64_t first_value = 0;
+    bool starts_with_integer = top_as_integer(L, first_type, &first_value);
     lua_pop(L, 1);
     if (dtype == DTYPE_NONE && first_type == LUA_TBOOLEAN)
         dtype = DTYPE_BOOL;
@@ -280,7 +293,6 @@ Array *table_push_array(lua_State *L, State *state, int index, Device *device, D
         lua_pop(L, 1);
     }
     Array *array = array_push_new(L, state, device, dtype == DTYPE_NONE ? float_dtype : dtype, rank, shape);
-    (void)upload_into(L, array, index,
-                      dtype == DTYPE_NONE && COMPAT_HAS_INTEGERS ? WATCH_FOR_INTEGER : WATCH_NOTHING);
+    (void)upload_into(L, array, index, dtype == DTYPE_NONE ? WATCH_FOR_INTEGER : WATCH_NOTHING);
     return array;
 }
