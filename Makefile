@@ -16,7 +16,7 @@ export BUILD HOSTS
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 MAKE_QUIETLY = $(MAKE) --no-print-directory --silent --jobs=$(JOBS)
 
-WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
 COMPILE = $(CC) -std=c11 -Isrc -fPIC -fvisibility=hidden -MMD -MP $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -shared $(CFLAGS) $(LDFLAGS)
 LIBRARIES = -lm -ldl -pthread

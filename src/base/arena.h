@@ -1,4 +1,5 @@
-/* The compiler's memory, and its one way of failing: everything is freed at once, after a jump to `escape`. */
+/* The compiler's memory, and its one way of failing: everything is freed at once, after a jump to `escape`.
+ */
 #ifndef LUA_GPU_BASE_ARENA_H
 #define LUA_GPU_BASE_ARENA_H
 
@@ -23,20 +24,21 @@ char *arena_string(Arena *arena, const char *bytes, size_t size);
 void arena_free(Arena *arena);
 
 _Noreturn void arena_escape(Arena *arena);
-#define arena_fail(arena, ...) (error_format((arena)->error, ERROR_GENERAL, __VA_ARGS__), arena_escape(arena))
+#define arena_fail(arena, ...) \
+    (error_format((arena)->error, ERROR_IN_KERNEL, __VA_ARGS__), arena_escape(arena))
 
 #define ARENA_NEW(arena, Type, count) ((Type *)arena_allocate((arena), (size_t)(count), sizeof(Type)))
 
 /* A growing list. Pushing may move the items, and `item` must not itself push to the list. */
-#define LIST(Type)            \
-    struct {                  \
-        Type *items;          \
-        int count, capacity;  \
+#define LIST(Type)           \
+    struct {                 \
+        Type *items;         \
+        int count, capacity; \
     }
 
 void *arena_grow(Arena *arena, void *items, int count, int *capacity, size_t size);
 
-#define LIST_PUSH(arena, list, ...)                                                                       \
+#define LIST_PUSH(arena, list, ...)                                                                          \
     ((list).items = arena_grow((arena), (list).items, (list).count, &(list).capacity, sizeof *(list).items), \
      (list).items[(list).count] = (__VA_ARGS__), (void)(list).count++)
 

@@ -79,6 +79,16 @@ static inline int compat_dump(lua_State *L, lua_Writer writer, void *data) {
 
 #endif
 
+/* Of a function. Lua 5.4 keeps it in an upvalue, so its bytecode never asks. */
+static inline void compat_push_environment(lua_State *L, int index) {
+#if LUA_VERSION_NUM >= 502
+    (void)index;
+    lua_pushnil(L);
+#else
+    lua_getfenv(L, index);
+#endif
+}
+
 /* With no user value. */
 static inline void *compat_new_userdata(lua_State *L, size_t size) {
 #if LUA_VERSION_NUM >= 504

@@ -48,6 +48,9 @@ static void create_module(lua_State *L, bool is_luajit) {
     array_make_open(L);
     array_methods_open(L);
     array_index_open(L, state); /* uses the method `free` */
+    casts_open(L);
+    run_open(L, state);
+    translate_open(L);
     lua_settop(L, MODULE_TABLE);
 }
 

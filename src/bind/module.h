@@ -11,7 +11,10 @@ void array_index_open(lua_State *L, State *state);
 void array_make_open(lua_State *L);
 void array_methods_open(lua_State *L);
 void buffer_object_open(lua_State *L, State *state);
+void casts_open(lua_State *L);
 void device_object_open(lua_State *L, State *state);
+void run_open(lua_State *L, State *state); /* after the casts */
+void translate_open(lua_State *L);
 
 /* dev:buffer(bytes) */
 int buffer_object_create(lua_State *L);

@@ -97,9 +97,9 @@ typedef struct Code {
     bool open;
     int results; /* ALL_RESULTS go to the list register */
     bool expected;
-    int jump; /* index of a code */
-    int line; /* 0 in stripped code */
-    int pc;   /* of the original instruction, which scopes of locals refer to */
+    int jump;         /* index of a code */
+    int line;         /* 0 in stripped code */
+    int pc;           /* of the original instruction, which scopes of locals refer to */
     const char *name; /* of the local that `target` holds afterwards, if known */
 } Code;
 

@@ -109,7 +109,8 @@ void decoder_jump(Decoder *decoder, int pc) {
 }
 
 void decoder_test(Decoder *decoder, Operator operation, Operand a, Operand b, bool expected) {
-    decoder_add(decoder, (Code){CODE_BRANCH, operation, .a = a, .b = b, .expected = !expected, .jump = decoder->pc + 2});
+    decoder_add(decoder, (Code){CODE_BRANCH, operation, .a = a, .b = b, .expected = !expected,
+                                .jump = decoder->pc + 2});
 }
 
 void decoder_refuse(Decoder *decoder, Refusal refusal) {
@@ -126,7 +127,8 @@ static void add_for(Decoder *decoder, Opcode opcode, int base, int jump) {
     check_registers(decoder, base, 4);
     if (decoder->first_registers[base] == 0)
         decoder->first_registers[base] = decoder->prototype->register_count++;
-    decoder_add(decoder, (Code){opcode, .target = base, .first = decoder->first_registers[base], .jump = jump});
+    decoder_add(decoder,
+                (Code){opcode, .target = base, .first = decoder->first_registers[base], .jump = jump});
 }
 
 void decoder_for_prepare(Decoder *decoder, int base, int exit_pc) {
@@ -159,7 +161,8 @@ static void resolve_jumps(Decoder *decoder) {
             continue;
         if (codes[i].jump < 0 || codes[i].jump >= decoder->starts.count)
             decoder_malformed(decoder);
-        codes[i].jump = decoder->starts.items[codes[i].jump] - (i > 0 && codes[i - 1].opcode == CODE_FOR_STEP);
+        codes[i].jump =
+            decoder->starts.items[codes[i].jump] - (i > 0 && codes[i - 1].opcode == CODE_FOR_STEP);
         if (codes[i].jump < 0 || codes[i].jump >= count)
             decoder_malformed(decoder);
     }

@@ -11,8 +11,8 @@ typedef struct Decoder {
     const unsigned char *at, *end;
     Prototype *prototype;
     int frame_size;
-    int pc, line;  /* of the instruction being decoded */
-    LIST(int) starts; /* first code of each instruction so far */
+    int pc, line;                      /* of the instruction being decoded */
+    LIST(int) starts;                  /* first code of each instruction so far */
     int first_registers[VM_REGISTERS]; /* the extra register of `for` loops at each base, or 0 */
 } Decoder;
 

@@ -15,7 +15,15 @@ enum {
 };
 // clang-format on
 
-enum { TAG_NIL = 0, TAG_FALSE = 1, TAG_TRUE = 17, TAG_INTEGER = 3, TAG_FLOAT = 19, TAG_SHORT = 4, TAG_LONG = 20 };
+enum {
+    TAG_NIL = 0,
+    TAG_FALSE = 1,
+    TAG_TRUE = 17,
+    TAG_INTEGER = 3,
+    TAG_FLOAT = 19,
+    TAG_SHORT = 4,
+    TAG_LONG = 20
+};
 enum { ABSOLUTE_LINE = 0x80, MAX_NESTING = 250 };
 
 /* One function of a dump, as stored. */
@@ -139,10 +147,12 @@ static void read_header(Decoder *decoder) {
     int version = decoder_byte(decoder);
     int format = decoder_byte(decoder);
     if (version != 0x54 || format != 0)
-        arena_fail(decoder->arena, "cannot read bytecode of Lua %d.%d, format %d", version >> 4, version & 15, format);
+        arena_fail(decoder->arena, "cannot read bytecode of Lua %d.%d, format %d", version >> 4, version & 15,
+                   format);
     decoder_take(decoder, 6);
     if (memcmp(decoder_take(decoder, 3), "\4\10\10", 3) != 0)
-        arena_fail(decoder->arena, "this Lua is not built with 64-bit integers and floats, which kernels need");
+        arena_fail(decoder->arena,
+                   "this Lua is not built with 64-bit integers and floats, which kernels need");
     decoder_take(decoder, 8 + 8 + 1);
 }
 
@@ -212,7 +222,9 @@ static void decode_instruction(Decoder *decoder, const Dumped *function) {
     case LOADI: decoder_move(decoder, a, operand_integer(bx - 0xFFFF)); break;
     case LOADF: decoder_move(decoder, a, operand_float(bx - 0xFFFF)); break;
     case LOADK: decoder_move(decoder, a, CONSTANT(bx)); break;
-    case LOADKX: decoder_move(decoder, a, CONSTANT((int)(instruction_at(decoder, function, pc + 1) >> 7))); break;
+    case LOADKX:
+        decoder_move(decoder, a, CONSTANT((int)(instruction_at(decoder, function, pc + 1) >> 7)));
+        break;
     case LOADFALSE:
     case LOADTRUE: decoder_move(decoder, a, operand_boolean(op == LOADTRUE)); break;
     case LFALSESKIP:
@@ -265,7 +277,8 @@ static void decode_instruction(Decoder *decoder, const Dumped *function) {
         break;
     case TAILCALL: decoder_tail_call(decoder, close_list(decoder, call_of(a, b))); break;
     case RETURN:
-        decoder_add(decoder, close_list(decoder, (Code){CODE_RETURN, .first = a, .count = b - 1, .open = b == 0}));
+        decoder_add(decoder,
+                    close_list(decoder, (Code){CODE_RETURN, .first = a, .count = b - 1, .open = b == 0}));
         break;
     case RETURN0:
     case RETURN1: decoder_add(decoder, (Code){CODE_RETURN, .first = a, .count = op == RETURN1}); break;
@@ -273,7 +286,8 @@ static void decode_instruction(Decoder *decoder, const Dumped *function) {
     case FORLOOP: decoder_for_loop(decoder, a, pc + 1 - bx); break;
     case TFORPREP: decoder_jump(decoder, pc + 1 + bx); break;
     case TFORCALL:
-        decoder_add(decoder, (Code){CODE_CALL, .a = ra, .first = a + 1, .count = 2, .target = a + 4, .results = c});
+        decoder_add(decoder,
+                    (Code){CODE_CALL, .a = ra, .first = a + 1, .count = 2, .target = a + 4, .results = c});
         break;
     case TFORLOOP: decoder_iterate(decoder, a + 4, a + 2, pc + 1 - bx); break;
     case SETUPVAL: decoder_refuse(decoder, REFUSAL_SET_UPVALUE); break;

@@ -306,7 +306,8 @@ void decode_luajit(Decoder *decoder) {
     decoder_take(decoder, 3);
     int version = decoder_byte(decoder);
     if (version != 2)
-        arena_fail(decoder->arena, "cannot read LuaJIT bytecode of version %d: LuaJIT 2.1 is needed", version);
+        arena_fail(decoder->arena, "cannot read LuaJIT bytecode of version %d: LuaJIT 2.1 is needed",
+                   version);
     uint64_t flags = read_varint(decoder);
     if (flags & ~(uint64_t)KNOWN_FLAGS)
         arena_fail(decoder->arena, "cannot read the function's bytecode: unknown LuaJIT flag 0x%x",

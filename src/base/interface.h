@@ -1,0 +1,132 @@
+/* How a compiled kernel meets its caller: which Lua values it depends on, and which of them fill which of its
+ * parameters. The compiler writes these tables, and each launch reads them. */
+#ifndef LUA_GPU_BASE_INTERFACE_H
+#define LUA_GPU_BASE_INTERFACE_H
+
+#include "base/dtype.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+/* How a capture is reached from its parent. Below STEP_EACH a capture stands for many values, one for each
+ * key, and the later steps apply to all of them. */
+typedef enum Step {
+    STEP_ROOT, /* the function, an operand or a result */
+    STEP_UPVALUE,
+    STEP_GLOBALS,
+    STEP_FIELD,
+    STEP_KEY,
+    STEP_EACH,
+    STEP_LENGTH,
+    STEP_IDENTITY, /* an integer that is equal only for the same object */
+} Step;
+
+typedef enum CaptureKind {
+    CAPTURE_NIL,
+    CAPTURE_BOOLEAN,
+    CAPTURE_INTEGER, /* on LuaJIT: a whole number */
+    CAPTURE_FLOAT,
+    CAPTURE_MIXED, /* Lua 5.4's integers and floats together */
+    CAPTURE_STRING,
+    CAPTURE_TABLE,
+    CAPTURE_ARRAY,
+    CAPTURE_FUNCTION,
+    CAPTURE_BUILTIN,
+    CAPTURE_C_FUNCTION,
+    CAPTURE_USERDATA,
+    CAPTURE_THREAD,
+    CAPTURE_CDATA,
+    CAPTURE_IRREGULAR, /* the step cannot be taken; see Captured.problem */
+} CaptureKind;
+
+/* The step between neighbours along an array's last dimension. */
+typedef enum Stride { STRIDE_ANY, STRIDE_ONE, STRIDE_ZERO } Stride;
+
+/* All that a kernel's code depends on in one capture. A kernel serves every call with equal forms. */
+typedef struct Form {
+    CaptureKind kind;
+    /* Of an array, or of the array that many numbers or booleans are uploaded as; else the rank is 0. Floats
+     * from tables have DTYPE_NONE, and take the kernel's float type. */
+    DType dtype;
+    int rank;
+    Stride stride;
+    bool wide;     /* offsets may not fit 32 bits */
+    bool mixed;    /* an array made from a table of integers and floats */
+    int builtin;   /* index into the compiler's list */
+    Digest digest; /* of a string or a Lua function's bytecode */
+} Form;
+
+/* A capture's value in one call. */
+typedef struct Captured {
+    Form form;
+    int64_t integer; /* also a boolean, and the first key of a STEP_EACH */
+    double number;   /* a float, or the integer as a float */
+    int64_t key_count;
+    String string;
+    const void *identity; /* of a function; or the Array that holds the elements */
+    const int64_t *shape; /* of an array */
+    const char *problem;
+} Captured;
+
+typedef struct Capture {
+    Step step;
+    int parent;
+    int64_t key; /* the upvalue's index from 0, or the integer key */
+    String field;
+    Form form;
+    const char *name; /* as the user would write it */
+} Capture;
+
+/* A number that the launch supplies. */
+typedef enum InputKind {
+    INPUT_VALUE,     /* of `capture` */
+    INPUT_FIRST_KEY, /* of a STEP_EACH */
+    INPUT_KEY_COUNT,
+    INPUT_OFFSET, /* of an array, in elements */
+    INPUT_SIZE,
+    INPUT_STRIDE,
+    INPUT_EXTENT, /* of the launch, along `dimension` */
+    INPUT_COUNT,  /* elements in the launch */
+    INPUT_RUN,    /* elements for each work item */
+    INPUT_STREAM, /* of random numbers */
+} InputKind;
+
+typedef struct Input {
+    InputKind kind;
+    int capture, dimension;
+    bool is_whole;
+    /* The code is only right for whole values in this range. */
+    int64_t min, max;
+} Input;
+
+/* A pointer to the elements of `capture`, or else the value of `input`. */
+typedef struct Parameter {
+    const char *name;
+    DType dtype;
+    bool is_array, is_read, is_written;
+    bool is_spilled; /* takes the next 8 bytes of the spill array, for want of room among the arguments */
+    int capture, input;
+} Parameter;
+
+/* Arrays that belong to no capture. */
+enum { CAPTURE_OF_PRINTS = -1, CAPTURE_OF_SPILLS = -2 };
+
+/* `print` appends to an int32 array: its word 0 counts the words asked for, and each line is its number of
+ * values plus one, then for each value a tag and the low and high halves of 64 bits. */
+enum { PRINT_WORDS = 1 << 22 };
+typedef enum PrintTag {
+    PRINT_NIL,
+    PRINT_FALSE,
+    PRINT_TRUE,
+    PRINT_INTEGER,
+    PRINT_FLOAT32,
+    PRINT_FLOAT64,
+    PRINT_STRING, /* index into the kernel's strings */
+} PrintTag;
+
+static inline bool form_equal(const Form *a, const Form *b) {
+    return a->kind == b->kind && a->dtype == b->dtype && a->rank == b->rank && a->stride == b->stride &&
+           a->wide == b->wide && a->mixed == b->mixed && a->builtin == b->builtin &&
+           digest_equal(a->digest, b->digest);
+}
+
+#endif

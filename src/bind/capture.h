@@ -1,0 +1,44 @@
+/* Finds the values that a kernel's captures stand for in this call. Access is raw, so no script runs. */
+#ifndef LUA_GPU_BIND_CAPTURE_H
+#define LUA_GPU_BIND_CAPTURE_H
+
+#include "bind/run.h"
+
+/* Room on the Lua stack for one step, above the captures themselves. */
+enum { CAPTURE_WORKSPACE = 64, MAX_STEPS = 24 };
+
+typedef struct Walk {
+    const Call *call;
+    const Capture *captures;
+    Captured *values;
+    int resolved_count;
+    int base; /* capture i is at base + i on the stack; of many values, the first */
+    char problem[256];
+} Walk;
+
+/* Sets values[index] and pushes the value. All earlier captures are on the stack, and it is not a root. */
+void capture_resolve(Walk *walk, int index);
+void capture_describe(lua_State *L, State *state, int index, Captured *value);
+
+/* Takes a step other than STEP_EACH from the value at `from`, and pushes what it finds. Gives NULL, or the
+ * reason why the step cannot be taken. */
+const char *capture_push_step(lua_State *L, const Capture *capture, int from);
+/* Why integer keys of the table might not be its own, or NULL. */
+const char *capture_check_inheritance(lua_State *L, int table);
+
+/* capture_list.c: captures that stand for many values. */
+
+void capture_resolve_many(Walk *walk, int index);
+/* Gives a capture of many numbers or booleans its array, which it may push. */
+void capture_upload(Walk *walk, int index, Device *device, DType dtype);
+
+/* On LuaJIT, the numbers that count as integers. */
+static inline bool capture_is_integer(lua_State *L, int index, int64_t *integer) {
+    if (COMPAT_HAS_INTEGERS)
+        return compat_is_integer(L, index) && compat_to_integer(L, index, integer);
+    const int64_t limit = (int64_t)1 << 53;
+    return compat_to_integer(L, index, integer) && *integer >= -limit && *integer <= limit &&
+           (*integer != 0 || 1 / lua_tonumber(L, index) > 0);
+}
+
+#endif

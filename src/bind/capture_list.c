@@ -1,0 +1,318 @@
+/* Captured lists, matrices and lists of records. Each field that a kernel reads becomes one dense array, so
+ * records may hold anything else besides. */
+#include "bind/capture.h"
+#include "bind/element.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+/* The way from the last single table down to a capture, and a visit to each value at its end. */
+typedef struct Tour {
+    Walk *walk;
+    lua_State *L;
+    int root;
+    int steps[MAX_STEPS];
+    int step_count, rank;
+    int64_t shape[MAX_RANK];
+    int64_t keys[MAX_STEPS];          /* of the value being visited */
+    bool (*visit)(struct Tour *tour); /* the value is on top of the stack; false stops the tour */
+    int visit_at;                     /* after this many steps */
+
+    /* A survey's findings. The first value is kept in the capture's place on the stack. */
+    Captured *found;
+    int place;
+    int64_t count;
+    int type;
+    bool has_keys, has_integers, has_floats, has_wide;
+
+    /* An upload's. */
+    void *elements;
+    DType dtype;
+} Tour;
+
+static bool is_many(const Captured *value) {
+    return value->form.kind == CAPTURE_TABLE && value->form.rank > 0;
+}
+
+static bool plan_tour(Tour *tour, Walk *walk, int index) {
+    *tour = (Tour){walk, walk->call->L, .root = walk->captures[index].parent, .step_count = 1};
+    for (; is_many(&walk->values[tour->root]); tour->root = walk->captures[tour->root].parent)
+        tour->step_count++;
+    if (tour->step_count > MAX_STEPS)
+        return false;
+    for (int step = tour->step_count - 1; step >= 0; step--, index = walk->captures[index].parent)
+        tour->steps[step] = index;
+    for (int step = 0; step < tour->step_count; step++) {
+        if (walk->captures[tour->steps[step]].step != STEP_EACH)
+            continue;
+        if (tour->rank == MAX_RANK)
+            return false;
+        tour->shape[tour->rank++] = walk->values[tour->steps[step]].key_count;
+    }
+    return true;
+}
+
+static bool stop(Tour *tour, int steps, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* Ends the tour with a reason, and the position after that many steps. */
+static bool stop(Tour *tour, int steps, const char *format, ...) {
+    char position[96] = "";
+    for (int step = 0; step < steps; step++) {
+        const Capture *capture = &tour->walk->captures[tour->steps[step]];
+        const size_t used = strlen(position);
+        if (capture->step == STEP_FIELD)
+            (void)snprintf(position + used, sizeof position - used, ".%s", capture->field.bytes);
+        else if (capture->step == STEP_EACH || capture->step == STEP_KEY)
+            (void)snprintf(position + used, sizeof position - used, "[%" PRId64 "]",
+                           capture->step == STEP_KEY ? capture->key : tour->keys[step]);
+    }
+    char *problem = tour->walk->problem;
+    const int used = snprintf(problem, sizeof tour->walk->problem, steps > 0 ? "at %s, " : "%s", position);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(problem + used, sizeof tour->walk->problem - (size_t)used, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static void push_element(lua_State *L, int table, int64_t key) {
+    if (key >= INT32_MIN && key <= INT32_MAX) {
+        compat_rawgeti(L, table, key);
+        return;
+    }
+    compat_push_integer(L, key);
+    lua_rawget(L, table);
+}
+
+/* From the value on top of the stack. A tour that stops leaves the stack for its caller to put right. */
+static bool tour_from(Tour *tour, int step) {
+    if (step == tour->visit_at)
+        return tour->visit(tour);
+    lua_State *L = tour->L;
+    const int table = lua_gettop(L);
+    const Capture *capture = &tour->walk->captures[tour->steps[step]];
+    const Captured *keys = &tour->walk->values[tour->steps[step]];
+    if (!lua_istable(L, table))
+        return stop(tour, step, "it changed during the call");
+    for (int64_t i = 0; i < (capture->step == STEP_EACH ? keys->key_count : 1); i++) {
+        const char *problem = NULL;
+        if (capture->step == STEP_EACH)
+            push_element(L, table, tour->keys[step] = keys->integer + i);
+        else
+            problem = capture_push_step(L, capture, table);
+        if (problem)
+            return stop(tour, step + 1, "%s", problem);
+        if (!tour_from(tour, step + 1))
+            return false;
+        lua_pop(L, 1);
+    }
+    return true;
+}
+
+static bool run_tour(Tour *tour) {
+    const int top = lua_gettop(tour->L);
+    lua_pushvalue(tour->L, tour->walk->base + tour->root);
+    bool finished = tour_from(tour, 0);
+    lua_settop(tour->L, top);
+    return finished;
+}
+
+/* Surveying */
+
+static bool survey_value(Tour *tour) {
+    lua_State *L = tour->L;
+    const int type = lua_type(L, -1);
+    const bool is_length = tour->walk->captures[tour->steps[tour->step_count - 1]].step == STEP_LENGTH;
+    if (tour->count++ == 0) {
+        tour->type = type;
+        lua_pushvalue(L, -1);
+        lua_replace(L, tour->place);
+    }
+    if (type != tour->type)
+        return stop(tour, tour->step_count, "there is a %s among %s values; make all of them alike",
+                    lua_typename(L, type), lua_typename(L, tour->type));
+    if (type == LUA_TNUMBER && !is_length) {
+        int64_t integer;
+        bool is_integer = capture_is_integer(L, -1, &integer);
+        tour->has_integers |= is_integer;
+        tour->has_floats |= !is_integer;
+        tour->has_wide |= is_integer && (integer < INT32_MIN || integer > INT32_MAX);
+    } else if (type != LUA_TBOOLEAN && type != LUA_TTABLE && !lua_rawequal(L, -1, tour->place)) {
+        if (is_length)
+            return stop(tour, tour->step_count,
+                        "the length differs from the first row's; make the table rectangular");
+        return stop(tour, tour->step_count,
+                    "an element may be one of several %s values, and only numbers, booleans and tables of "
+                    "them can differ between elements",
+                    lua_typename(L, type));
+    }
+    return true;
+}
+
+/* Visits a table's elements in no order, and checks that their keys are the same run of integers each time.
+ */
+static bool survey_table(Tour *tour) {
+    lua_State *L = tour->L;
+    const int table = lua_gettop(L);
+    const int step = tour->visit_at;
+    const char *problem = capture_check_inheritance(L, table);
+    if (problem || !lua_istable(L, table))
+        return stop(tour, step, "%s", problem ? problem : "it changed during the call");
+    int64_t count = 0;
+    int64_t first = INT64_MAX;
+    int64_t last = INT64_MIN;
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+        const int type = lua_type(L, -2);
+        int64_t *key = &tour->keys[step];
+        if (type == LUA_TBOOLEAN || (type == LUA_TNUMBER && !compat_to_integer(L, -2, key)))
+            return stop(tour, step, "it has the key %s, and only consecutive integers will do",
+                        check_describe(L, -2).text);
+        if (type != LUA_TNUMBER)
+            continue;
+        first = *key < first ? *key : first;
+        last = *key > last ? *key : last;
+        count++;
+        if (!survey_value(tour))
+            return false;
+    }
+    first = count > 0 ? first : 1;
+    if (count > 0 && (uint64_t)last - (uint64_t)first != (uint64_t)count - 1) {
+        int64_t hole = first;
+        for (push_element(L, table, hole); !lua_isnil(L, -1); push_element(L, table, ++hole))
+            lua_pop(L, 1);
+        return stop(tour, step, "it has a hole at [%" PRId64 "]; fill it, so that the keys are consecutive",
+                    hole);
+    }
+    if (tour->has_keys && (first != tour->found->integer || count != tour->found->key_count))
+        return stop(tour, step,
+                    "the row has %" PRId64 " elements from key %" PRId64 ", and the first row %" PRId64
+                    " from key %" PRId64 "; make the table rectangular",
+                    count, first, tour->found->key_count, tour->found->integer);
+    tour->has_keys = true;
+    tour->found->integer = first;
+    tour->found->key_count = count;
+    return true;
+}
+
+/* The operand that is this very table, or -1. */
+static int operand_of(const Tour *tour) {
+    const Call *call = tour->walk->call;
+    for (int i = 0; i < call->settings.operand_count && call->has_tables && tour->rank == tour->step_count;
+         i++) {
+        if (lua_rawequal(tour->L, call->first_operand + i, tour->walk->base + tour->root))
+            return i;
+    }
+    return -1;
+}
+
+static Form numbers_form(const Tour *tour) {
+    Form form = {CAPTURE_FLOAT, DTYPE_NONE};
+    if (!tour->has_floats) {
+        /* On LuaJIT a narrow dtype keeps the numbers out of doubles. */
+        bool is_narrow = !COMPAT_HAS_INTEGERS && !tour->has_wide && operand_of(tour) < 0;
+        form = (Form){CAPTURE_INTEGER, is_narrow ? DTYPE_INT32 : DTYPE_INT64};
+    } else if (COMPAT_HAS_INTEGERS && tour->has_integers) {
+        form.kind = CAPTURE_MIXED;
+    }
+    return form;
+}
+
+void capture_resolve_many(Walk *walk, int index) {
+    lua_State *L = walk->call->L;
+    Captured *value = &walk->values[index];
+    const Step step = walk->captures[index].step;
+    Tour tour;
+    lua_pushnil(L);
+    *value = (Captured){.form.kind = CAPTURE_IRREGULAR, .problem = "its tables are nested too deeply"};
+    if (!plan_tour(&tour, walk, index))
+        return;
+    tour.visit = step == STEP_EACH ? survey_table : survey_value;
+    tour.visit_at = tour.step_count - (step == STEP_EACH);
+    tour.found = value;
+    tour.place = lua_gettop(L);
+    value->problem = walk->problem;
+    if (!run_tour(&tour))
+        return;
+
+    /* Values that are all one and the same are captured as that one. */
+    const Captured keys = *value;
+    capture_describe(L, walk->call->state, -1, value);
+    if (step == STEP_LENGTH) {
+        value->key_count = value->integer;
+        return;
+    }
+    value->integer = keys.integer;
+    value->key_count = keys.key_count;
+    if (tour.type == LUA_TNUMBER)
+        value->form = numbers_form(&tour);
+    else if (tour.type == LUA_TBOOLEAN)
+        value->form.dtype = DTYPE_BOOL;
+    else if (tour.type != LUA_TTABLE)
+        return;
+    value->form.rank = tour.rank;
+    value->form.stride = STRIDE_ONE;
+    value->form.wide = tour.count > (int64_t)1 << 30;
+}
+
+/* Uploading */
+
+static bool store_value(Tour *tour) {
+    /* A captured number that is too large for float32 becomes infinite, as a literal would. */
+    if (element_store(tour->L, -1, lua_type(tour->L, -1), tour->dtype, tour->elements,
+                      (size_t)tour->count++) ||
+        (tour->dtype == DTYPE_FLOAT32 && lua_type(tour->L, -1) == LUA_TNUMBER))
+        return true;
+    return stop(tour, tour->step_count, "it changed during the call");
+}
+
+static bool same_tour(const Tour *a, const Tour *b) {
+    bool same = a->step_count == b->step_count &&
+                lua_rawequal(a->L, a->walk->base + a->root, b->walk->base + b->root);
+    for (int step = 0; step < a->step_count && same; step++) {
+        const Capture *first = &a->walk->captures[a->steps[step]];
+        const Capture *second = &b->walk->captures[b->steps[step]];
+        same = first->step == second->step && first->key == second->key &&
+               string_equal(first->field, second->field);
+    }
+    return same;
+}
+
+/* The same table may be an operand, or be reached by another path. */
+static const Array *find_uploaded(const Tour *tour, int index) {
+    Walk *walk = tour->walk;
+    const Array *operand = operand_of(tour) < 0 ? NULL : walk->call->operands[operand_of(tour)];
+    if (operand && operand->dtype == tour->dtype && operand->rank == tour->rank &&
+        memcmp(operand->shape, tour->shape, (size_t)tour->rank * sizeof *tour->shape) == 0)
+        return operand;
+    for (int other = 0; other < walk->resolved_count; other++) {
+        const Captured *value = &walk->values[other];
+        Tour earlier;
+        if (value->identity && form_equal(&value->form, &walk->values[index].form) &&
+            plan_tour(&earlier, walk, other) && same_tour(tour, &earlier))
+            return value->identity;
+    }
+    return NULL;
+}
+
+void capture_upload(Walk *walk, int index, Device *device, DType dtype) {
+    lua_State *L = walk->call->L;
+    Tour tour;
+    plan_tour(&tour, walk, index);
+    tour.dtype = dtype;
+    const Array *array = find_uploaded(&tour, index);
+    if (!array) {
+        luaL_checkstack(L, CAPTURE_WORKSPACE, "too many captured tables");
+        array = array_push_new(L, walk->call->state, device, dtype, tour.rank, tour.shape);
+        tour.elements = compat_new_userdata(L, array_bytes(array));
+        tour.visit = store_value;
+        tour.visit_at = tour.step_count;
+        if (!run_tour(&tour))
+            check_fail(L, "a kernel cannot use '%s': %s", walk->captures[tour.root].name, walk->problem);
+        Error error;
+        if (!buffer_write(array->buffer, 0, array_bytes(array), tour.elements, &error))
+            state_raise(L, &error);
+        lua_pop(L, 1);
+    }
+    walk->values[index].identity = array;
+}

@@ -1,0 +1,37 @@
+/* gpu.int32 and its kin on the host, where they give what they give in a kernel. */
+#include "bind/module.h"
+
+static int64_t wrap(const DTypeInfo *info, int64_t value) {
+    if (info->size == 8)
+        return value;
+    const uint64_t span = (uint64_t)(info->max - info->min);
+    return (int64_t)(((uint64_t)value - (uint64_t)info->min) & span) + info->min;
+}
+
+static int cast(lua_State *L) {
+    const DType dtype = (DType)lua_tointeger(L, lua_upvalueindex(1));
+    const int type = lua_type(L, 1);
+    if (type != LUA_TNUMBER && type != LUA_TBOOLEAN)
+        check_fail(L, "gpu.%s needs a number or a boolean, got %s", dtype_table[dtype].name,
+                   check_describe(L, 1).text);
+    const double number = type == LUA_TNUMBER ? lua_tonumber(L, 1) : lua_toboolean(L, 1);
+    const bool is_integer = compat_is_integer(L, 1);
+    int64_t integer = number >= -0x1p63 && number < 0x1p63 ? (int64_t)number : 0;
+    if (is_integer)
+        compat_to_integer(L, 1, &integer);
+    switch (dtype) {
+    case DTYPE_BOOL: lua_pushboolean(L, number != 0); break;
+    case DTYPE_FLOAT32: lua_pushnumber(L, is_integer ? (float)integer : (float)number); break;
+    case DTYPE_FLOAT64: lua_pushnumber(L, number); break;
+    default: compat_push_integer(L, wrap(&dtype_table[dtype], integer)); break;
+    }
+    return 1;
+}
+
+void casts_open(lua_State *L) {
+    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        lua_pushinteger(L, dtype);
+        lua_pushcclosure(L, cast, 1);
+        lua_setfield(L, MODULE_TABLE, dtype_table[dtype].name);
+    }
+}

@@ -1,0 +1,148 @@
+/* Tells functions apart: a Lua function by its bytecode, and a library function by what it is, whatever name
+ * a script has given it. */
+#include "bind/module.h"
+#include "bind/run.h"
+
+#include <lualib.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Dumping a smaller function again costs less than remembering each of its closures would. */
+enum { WORTH_REMEMBERING = 400, NOT_A_BUILTIN = -1 };
+
+static int add_to_dump(lua_State *L, const void *bytes, size_t size, void *context) {
+    RunState *run = context;
+    (void)L;
+    if (size > run->dump_capacity - run->dump_size) {
+        size_t capacity = 2 * (run->dump_size + size) + 1024;
+        char *larger = realloc(run->dump, capacity);
+        if (!larger)
+            return 1;
+        run->dump = larger;
+        run->dump_capacity = capacity;
+    }
+    if (size > 0)
+        memcpy(run->dump + run->dump_size, bytes, size);
+    run->dump_size += size;
+    return 0;
+}
+
+String function_dump(lua_State *L, RunState *run, int index) {
+    lua_pushvalue(L, index);
+    run->dump_size = 0;
+    int status = compat_dump(L, add_to_dump, run);
+    lua_pop(L, 1);
+    return (String){run->dump, status == 0 ? run->dump_size : 0};
+}
+
+/* Equal for one library function in any two states, and 0 for others. LuaJIT's have no C function of their
+ * own, but `tostring`, which is on top of the stack, shows their number. */
+static uintptr_t pop_fingerprint(lua_State *L, int index, bool is_luajit) {
+    uintptr_t fingerprint = 0;
+    if (is_luajit) {
+        lua_pushvalue(L, index);
+        const char *text = lua_pcall(L, 1, 1, 0) == 0 ? lua_tostring(L, -1) : NULL;
+        const char *number = text ? strchr(text, '#') : NULL;
+        fingerprint = number ? strtoul(number + 1, NULL, 10) : 0;
+    } else {
+        fingerprint = (uintptr_t)lua_tocfunction(L, index);
+    }
+    lua_pop(L, 1);
+    return fingerprint;
+}
+
+static int read_fingerprints(lua_State *fresh) {
+    const State *state = lua_touserdata(fresh, 1);
+    luaL_openlibs(fresh);
+    for (int i = 0; i < MAX_BUILTINS && builtin_name(i).library; i++) {
+        lua_settop(fresh, 0);
+        lua_getglobal(fresh, builtin_name(i).library);
+        if (!lua_istable(fresh, 1))
+            continue;
+        lua_getfield(fresh, 1, builtin_name(i).name);
+        lua_getglobal(fresh, "tostring");
+        state->run->fingerprints[i] =
+            lua_iscfunction(fresh, 2) ? pop_fingerprint(fresh, 2, state->is_luajit) : 0;
+    }
+    return 0;
+}
+
+/* The script may have changed its own libraries, so the real ones are read from a new state. */
+static bool load_fingerprints(State *state) {
+    lua_State *fresh = luaL_newstate();
+    if (!fresh)
+        return false;
+    lua_pushcfunction(fresh, read_fingerprints);
+    lua_pushlightuserdata(fresh, state);
+    state->run->has_fingerprints = lua_pcall(fresh, 1, 0, 0) == 0;
+    lua_close(fresh);
+    return state->run->has_fingerprints;
+}
+
+/* Pushes what is to be remembered of a function: a builtin's index, or a digest as a string. */
+static bool push_identity(lua_State *L, State *state, int index, Form *form) {
+    RunState *run = state->run;
+    if (!lua_iscfunction(L, index)) {
+        String dump = function_dump(L, run, index);
+        form->kind = CAPTURE_FUNCTION;
+        form->digest = hash_bytes((Digest){0}, dump.bytes, dump.size);
+        if (dump.size >= WORTH_REMEMBERING)
+            lua_pushlstring(L, (const char *)&form->digest, sizeof form->digest);
+        else
+            lua_pushnil(L);
+        return dump.size > 0;
+    }
+    bool is_known = run->has_fingerprints || load_fingerprints(state);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, run->tostring);
+    uintptr_t fingerprint = pop_fingerprint(L, index, state->is_luajit);
+    int builtin = 0;
+    while (builtin < MAX_BUILTINS && run->fingerprints[builtin] != fingerprint)
+        builtin++;
+    lua_pushinteger(L, fingerprint != 0 && builtin < MAX_BUILTINS ? builtin : NOT_A_BUILTIN);
+    return is_known;
+}
+
+bool function_describe(lua_State *L, State *state, int index, Form *form) {
+    bool described = true;
+    index = compat_absindex(L, index);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->run->known_functions);
+    lua_pushvalue(L, index);
+    lua_rawget(L, -2);
+    if (lua_isnil(L, -1)) {
+        lua_pop(L, 1);
+        described = push_identity(L, state, index, form);
+        if (described && !lua_isnil(L, -1)) {
+            lua_pushvalue(L, index);
+            lua_pushvalue(L, -2);
+            lua_rawset(L, -4);
+        }
+    }
+    const int type = lua_type(L, -1);
+    if (type == LUA_TSTRING) {
+        form->kind = CAPTURE_FUNCTION;
+        memcpy(&form->digest, lua_tostring(L, -1), sizeof form->digest);
+    } else if (type == LUA_TNUMBER) {
+        form->builtin = (int)lua_tointeger(L, -1);
+        form->kind = form->builtin == NOT_A_BUILTIN ? CAPTURE_C_FUNCTION : CAPTURE_BUILTIN;
+    }
+    lua_pop(L, 2);
+    return described;
+}
+
+void functions_open(lua_State *L, RunState *run) {
+    lua_getglobal(L, "tostring");
+    run->tostring = luaL_ref(L, LUA_REGISTRYINDEX);
+    lua_newtable(L);
+    lua_newtable(L);
+    lua_pushliteral(L, "k");
+    lua_setfield(L, -2, "__mode");
+    lua_setmetatable(L, -2);
+    for (int i = 0; builtin_name(i).library; i++) {
+        if (strcmp(builtin_name(i).library, "gpu") != 0)
+            continue;
+        lua_getfield(L, MODULE_TABLE, builtin_name(i).name);
+        lua_pushinteger(L, i);
+        lua_rawset(L, -3);
+    }
+    run->known_functions = luaL_ref(L, LUA_REGISTRYINDEX);
+}

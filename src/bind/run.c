@@ -1,0 +1,153 @@
+/* gpu.run_on_gpu, map, generate, each and seed. */
+#include "bind/run.h"
+#include "bind/module.h"
+#include "bind/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void add_operand(Call *call, int index, bool takes_scalars) {
+    lua_State *L = call->L;
+    const int type = lua_type(L, index);
+    if (call->settings.operand_count == MAX_OPERANDS)
+        check_fail(L, "gpu.map takes at most %d operands", MAX_OPERANDS);
+    if (call->settings.operand_count == 0)
+        call->first_operand = index;
+    Array *array = array_test(L, call->state, index);
+    if (!array && type != LUA_TTABLE && !(takes_scalars && (type == LUA_TNUMBER || type == LUA_TBOOLEAN)))
+        check_fail(L,
+                   takes_scalars ? "an operand must be an array, a table or a number, got %s"
+                                 : "the matrix must be a table or an array, got %s",
+                   check_describe(L, index).text);
+    call->operands[call->settings.operand_count++] = array;
+    call->has_tables = call->has_tables || type == LUA_TTABLE;
+}
+
+static int run_on_gpu(lua_State *L) {
+    Call call;
+    lua_settop(L, 3);
+    add_operand(call_begin(&call, L, MODE_RUN_ON_GPU), 1, false);
+    call_set_function(&call, 2);
+    call_read_options(&call, 3);
+    const bool gives_tables = call.has_tables && call.settings.out_count == 0;
+    const int count = call_run(&call);
+    for (int i = 0, first = lua_gettop(L) - count + 1; i < count && gives_tables; i++) {
+        Array *result = array_test(L, call.state, first + i);
+        table_push_from_array(L, call.state, result);
+        array_free(result);
+        lua_replace(L, first + i);
+    }
+    return count;
+}
+
+static bool has_elements(lua_State *L, State *state, int index) {
+    const Array *array = array_test(L, state, index);
+    return array ? array_count(array) > 0 : lua_istable(L, index) && compat_rawlen(L, index) > 0;
+}
+
+/* An empty table could be either, but as an operand it would not broadcast with one that has elements. */
+static bool is_options(lua_State *L, State *state, int last) {
+    if (!lua_istable(L, last) || compat_rawlen(L, last) > 0)
+        return lua_isnil(L, last);
+    lua_pushnil(L);
+    if (lua_next(L, last)) {
+        const bool has_name = lua_type(L, -2) == LUA_TSTRING;
+        lua_pop(L, 2);
+        return has_name;
+    }
+    for (int index = 2; index < last; index++) {
+        if (has_elements(L, state, index))
+            return true;
+    }
+    return false;
+}
+
+static int map(lua_State *L) {
+    Call call;
+    const int last = lua_gettop(L);
+    call_set_function(call_begin(&call, L, MODE_MAP), 1);
+    const bool has_options = last > 1 && is_options(L, call.state, last);
+    for (int index = 2; index <= last - has_options; index++)
+        add_operand(&call, index, true);
+    if (call.settings.operand_count == 0)
+        check_fail(L, "gpu.map needs an array or a table among its operands");
+    if (has_options)
+        call_read_options(&call, last);
+    return call_run(&call);
+}
+
+static int map_method(lua_State *L) {
+    Call call;
+    lua_settop(L, 3);
+    array_check(L, call_begin(&call, L, MODE_MAP)->state, 1);
+    add_operand(&call, 1, false);
+    call_set_function(&call, 2);
+    call_read_options(&call, 3);
+    return call_run(&call);
+}
+
+static int run_over_shape(lua_State *L, Mode mode) {
+    Call call;
+    lua_settop(L, 3);
+    call_begin(&call, L, mode);
+    call.rank = check_shape(L, 1, call.shape);
+    call_set_function(&call, 2);
+    call_read_options(&call, 3);
+    return call_run(&call);
+}
+
+static int generate(lua_State *L) {
+    return run_over_shape(L, MODE_GENERATE);
+}
+
+static int each(lua_State *L) {
+    return run_over_shape(L, MODE_EACH);
+}
+
+static int seed(lua_State *L) {
+    RunState *run = state_get(L)->run;
+    run->seed = (uint64_t)check_integer(L, 1, "a seed");
+    run->streams_taken = 0;
+    return 0;
+}
+
+static int collect_run_state(lua_State *L) {
+    RunState *run = lua_touserdata(L, 1);
+    kernel_cache_clear(&run->kernels);
+    free(run->dump);
+    run->dump = NULL;
+    run->dump_size = run->dump_capacity = 0;
+    return 0;
+}
+
+static void read_schedule(lua_State *L, RunState *run) {
+    const char *name = getenv("LUA_GPU_SCHEDULE");
+    run->forces_schedule = name && *name;
+    if (!run->forces_schedule)
+        return;
+    run->schedule = strcmp(name, "cpu") == 0 ? SCHEDULE_CPU : SCHEDULE_GPU;
+    if (run->schedule == SCHEDULE_GPU && strcmp(name, "gpu") != 0)
+        check_fail(L, "LUA_GPU_SCHEDULE must be gpu or cpu, not '%s'", name);
+}
+
+void run_open(lua_State *L, State *state) {
+    static const luaL_Reg functions[] = {
+        {"run_on_gpu", run_on_gpu},
+        {"map", map},
+        {"generate", generate},
+        {"each", each},
+        {"seed", seed},
+        {NULL, NULL},
+    };
+    static const luaL_Reg methods[] = {{"map", map_method}, {NULL, NULL}};
+    RunState *run = state->run = memset(compat_new_userdata(L, sizeof *run), 0, sizeof *run);
+    lua_newtable(L);
+    lua_pushcfunction(L, collect_run_state);
+    lua_setfield(L, -2, "__gc");
+    lua_setmetatable(L, -2);
+    (void)luaL_ref(L, LUA_REGISTRYINDEX);
+    read_schedule(L, run);
+    functions_open(L, run);
+    state_register(L, MODULE_TABLE, MODULE_STATE, functions);
+    state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
+}

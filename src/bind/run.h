@@ -1,0 +1,117 @@
+/* Running a Lua function as a kernel: what the files of that path share. */
+#ifndef LUA_GPU_BIND_RUN_H
+#define LUA_GPU_BIND_RUN_H
+
+#include "bind/array.h"
+#include "exec/kernel.h"
+
+enum { MAX_BUILTINS = 128 };
+
+typedef struct RunState {
+    KernelCache kernels;
+    bool forces_schedule;
+    Schedule schedule;
+    uint64_t seed, streams_taken;
+
+    /* For telling functions apart. */
+    int known_functions; /* reference to a table with weak keys */
+    int tostring;        /* reference */
+    bool has_fingerprints;
+    uintptr_t fingerprints[MAX_BUILTINS];
+    char *dump;
+    size_t dump_size, dump_capacity;
+} RunState;
+
+typedef enum Mode { MODE_RUN_ON_GPU, MODE_MAP, MODE_GENERATE, MODE_EACH, MODE_TRANSLATE } Mode;
+
+/* The options that choose a kernel. They are hashed as bytes, so there is no padding. */
+typedef struct Settings {
+    uint8_t mode, operand_count, out_count, dtype_count;
+    uint8_t one_for_all, unchecked, fast;
+    uint8_t float_dtype; /* DTYPE_NONE unless given */
+    uint8_t dtypes[MAX_RESULTS];
+} Settings;
+
+typedef struct Call {
+    lua_State *L;
+    State *state;
+    Settings settings;
+    const char *name;
+    Device *device; /* if given */
+    Language language;
+
+    /* Places on the stack. Operands and outs each follow one another. */
+    int function, first_operand, first_out;
+    /* NULL for a number or a boolean, and for a table until it has been uploaded. */
+    Array *operands[MAX_OPERANDS];
+    Array *outs[MAX_RESULTS];
+    const Array *stretches_to; /* the shape that `map` broadcasts its result to, if any */
+    bool has_tables;
+    int uploads;         /* place of the first table's array, once there are any */
+    Device *uploaded_to; /* and what they were made for */
+    DType uploaded_floats;
+
+    int rank; /* given by `generate` and `each`, and otherwise found from the operands */
+    int64_t shape[MAX_RANK];
+} Call;
+
+/* run_options.c */
+
+Call *call_begin(Call *call, lua_State *L, Mode mode);
+/* Replaces a string by the function that it spells. */
+void call_set_function(Call *call, int index);
+/* Takes nil or none. May push. */
+void call_read_options(Call *call, int index);
+
+/* run_layout.c */
+
+/* The operands that are arrays and then the outs, broadcast to one shape, as the kernel will see them. */
+typedef struct Layout {
+    bool passes_operands, passes_indices;
+    bool in_place; /* an out is exactly an operand */
+    bool overlaps; /* an out overlaps an operand or another out in any other way */
+    int rank;
+    int64_t extents[MAX_RANK];
+    int count, first_out;
+    Array arrays[MAX_OPERANDS + MAX_RESULTS];
+} Layout;
+
+/* Where a kernel runs, and its float type. */
+typedef struct Placement {
+    Device *device;
+    DType float_dtype;
+} Placement;
+
+/* Goes by the options, the operands, the outs, and `count` captured values. */
+Placement call_placement(const Call *call, const Captured *values, int count);
+/* Uploads the tables among the operands, unless that is done. Does not move the top of the stack. */
+void call_upload_operands(Call *call, Placement placement);
+void call_lay_out(Call *call, int parameter_count, Layout *layout);
+/* Capture 1 + index. */
+Captured call_operand_value(const Call *call, const Layout *layout, int index);
+
+/* run_translate.c */
+
+/* Pushes a userdata that owns the new kernel until `*owner` is cleared. */
+Kernel **call_translate(Call *call);
+
+/* run_dispatch.c */
+
+/* Launches, and pushes the results as arrays. Gives their number. */
+int call_run(Call *call);
+
+/* run_print.c */
+
+Array *prints_push_new(lua_State *L, State *state, Device *device);
+/* Waits for the launch, writes its lines, and then raises its failure if it had one. */
+void prints_show(lua_State *L, const Kernel *kernel, Array *prints);
+
+/* functions.c */
+
+void functions_open(lua_State *L, RunState *run);
+/* Sets the kind, and the digest or builtin. False if there is no memory to dump it. */
+bool function_describe(lua_State *L, State *state, int index, Form *form);
+/* Good until the next of these two calls. Empty if there is no memory. */
+String function_dump(lua_State *L, RunState *run, int index);
+
+#endif

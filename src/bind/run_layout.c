@@ -1,0 +1,203 @@
+/* What a call's operands and outs decide: the device, the float type, the shape, and the function's
+ * arguments. */
+#include "bind/capture.h"
+#include "bind/table.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef struct Census {
+    Device *device;
+    bool has_dtype[DTYPE_COUNT];
+} Census;
+
+static void count_array(const Call *call, Census *census, const Array *array) {
+    census->has_dtype[array->dtype] = true;
+    if (call->settings.mode == MODE_TRANSLATE)
+        return;
+    array_check_live(call->L, array);
+    Device *device = array->buffer->device;
+    if (census->device && census->device != device)
+        check_fail(call->L, "%s on %s, but an array is on %s; move it with a:to(device)",
+                   census->device == call->device ? "the call is to run" : "one array is",
+                   census->device->info.id, device->info.id);
+    census->device = device;
+}
+
+static bool is_table_operand(const Call *call, int index) {
+    return call->has_tables && lua_istable(call->L, call->first_operand + index);
+}
+
+Placement call_placement(const Call *call, const Captured *values, int count) {
+    const Settings *settings = &call->settings;
+    Census census = {call->device};
+    for (int i = 0; i < settings->operand_count; i++) {
+        if (call->operands[i] && !is_table_operand(call, i))
+            count_array(call, &census, call->operands[i]);
+    }
+    for (int i = 0; i < settings->out_count; i++)
+        count_array(call, &census, call->outs[i]);
+    for (int i = 1 + settings->operand_count; i < count; i++) {
+        if (values[i].form.kind == CAPTURE_ARRAY)
+            count_array(call, &census, values[i].identity);
+    }
+    for (int i = 0; i < settings->dtype_count; i++)
+        census.has_dtype[settings->dtypes[i]] = true;
+
+    Placement placement = {census.device, (DType)settings->float_dtype};
+    if (!placement.device && settings->mode != MODE_TRANSLATE)
+        placement.device = state_current_device(call->L, call->state);
+    if (placement.float_dtype == DTYPE_NONE)
+        placement.float_dtype = census.has_dtype[DTYPE_FLOAT64] ? DTYPE_FLOAT64
+                                : census.has_dtype[DTYPE_FLOAT32]
+                                    ? DTYPE_FLOAT32
+                                    : state_default_dtype(call->state, placement.device);
+    if (placement.float_dtype == DTYPE_FLOAT64 && placement.device && !placement.device->info.float64)
+        check_fail(call->L, "%s has no float64; use float32", placement.device->info.id);
+    return placement;
+}
+
+void call_upload_operands(Call *call, Placement placement) {
+    if (!call->has_tables ||
+        (call->uploaded_to == placement.device && call->uploaded_floats == placement.float_dtype))
+        return;
+    for (int i = 0; i < call->settings.operand_count; i++) {
+        if (!is_table_operand(call, i))
+            continue;
+        int same = 0;
+        while (!lua_rawequal(call->L, call->first_operand + same, call->first_operand + i))
+            same++;
+        if (same == i) {
+            call->operands[i] = table_push_array(call->L, call->state, call->first_operand + i,
+                                                 placement.device, DTYPE_NONE, placement.float_dtype);
+            lua_replace(call->L, call->uploads + i);
+        }
+        call->operands[i] = call->operands[same];
+    }
+    call->uploaded_to = placement.device;
+    call->uploaded_floats = placement.float_dtype;
+}
+
+static _Noreturn void refuse_shapes(const Call *call, const char *format, const Array *array) {
+    char first[SHAPE_TEXT_SIZE];
+    char second[SHAPE_TEXT_SIZE];
+    shape_format(first, sizeof first, call->rank, call->shape);
+    shape_format(second, sizeof second, array->rank, array->shape);
+    lua_pushfstring(call->L, format, first, second);
+    check_fail(call->L, "%s", lua_tostring(call->L, -1));
+}
+
+/* NumPy's rule: shapes line up at their ends, and a size of 1 stretches. */
+static void broadcast_shape(Call *call, const Array *array) {
+    const int rank = array->rank > call->rank ? array->rank : call->rank;
+    int64_t shape[MAX_RANK];
+    for (int back = 1; back <= rank; back++) {
+        const int64_t ours = back <= call->rank ? call->shape[call->rank - back] : 1;
+        const int64_t theirs = back <= array->rank ? array->shape[array->rank - back] : 1;
+        if (ours != theirs && ours != 1 && theirs != 1)
+            refuse_shapes(call, "shapes %s and %s do not broadcast together", array);
+        shape[rank - back] = ours == 1 ? theirs : ours;
+    }
+    call->rank = rank;
+    memcpy(call->shape, shape, (size_t)rank * sizeof *shape);
+}
+
+static bool has_shape(const Array *array, int rank, const int64_t *shape) {
+    return array->rank == rank && memcmp(array->shape, shape, (size_t)rank * sizeof *shape) == 0;
+}
+
+static void find_shape(Call *call) {
+    const Settings *settings = &call->settings;
+    if (settings->mode != MODE_GENERATE && settings->mode != MODE_EACH)
+        call->rank = 0;
+    for (int i = 0; i < settings->operand_count; i++) {
+        if (call->operands[i])
+            broadcast_shape(call, call->operands[i]);
+    }
+    if (settings->mode == MODE_MAP && call->stretches_to) {
+        Array result = {.rank = call->rank};
+        memcpy(result.shape, call->shape, (size_t)call->rank * sizeof *call->shape);
+        if (array_broadcast(&result, call->stretches_to->rank, call->stretches_to->shape))
+            broadcast_shape(call, &result);
+    }
+    for (int i = 0; i < settings->out_count; i++) {
+        if (!has_shape(call->outs[i], call->rank, call->shape))
+            refuse_shapes(call, "the result has shape %s, but 'out' has %s", call->outs[i]);
+    }
+    if (call->rank == 0)
+        check_fail(call->L, "gpu.map needs an array or a table among its operands");
+    if (shape_count(call->rank, call->shape) < 0)
+        check_fail(call->L, "the operands broadcast to too many elements");
+}
+
+static void choose_arguments(const Call *call, int parameter_count, Layout *layout) {
+    const Mode mode = (Mode)call->settings.mode;
+    layout->passes_indices =
+        mode == MODE_GENERATE || mode == MODE_EACH || (mode == MODE_RUN_ON_GPU && parameter_count > 1);
+    layout->passes_operands = !layout->passes_indices || parameter_count == call->rank + 1;
+    if (mode != MODE_RUN_ON_GPU || parameter_count <= 1 || parameter_count == call->rank ||
+        layout->passes_operands)
+        return;
+    const char *const all = "x, y, z, u, v, w, s, t";
+    const int length = 3 * call->rank - 2;
+    if (call->rank == 1)
+        check_fail(call->L,
+                   "the function has %d parameters; over 1 dimension it must be fn(value) or fn(value, x)",
+                   parameter_count);
+    check_fail(call->L,
+               "the function has %d parameters; over %d dimensions it must be fn(value), fn(%.*s) or "
+               "fn(value, %.*s)",
+               parameter_count, call->rank, length, all, length, all);
+}
+
+static bool is_same_view(const Array *a, const Array *b) {
+    bool same = a->dtype == b->dtype && a->offset == b->offset;
+    for (int dimension = 0; dimension < a->rank && same; dimension++)
+        same = a->shape[dimension] == 1 || a->strides[dimension] == b->strides[dimension];
+    return same;
+}
+
+static void find_overlaps(Layout *layout) {
+    layout->in_place = layout->overlaps = false;
+    for (int out = layout->first_out; out < layout->count; out++) {
+        for (int other = 0; other < out; other++) {
+            if (!array_overlaps(&layout->arrays[out], &layout->arrays[other]))
+                continue;
+            bool reads_only_itself =
+                other < layout->first_out && is_same_view(&layout->arrays[out], &layout->arrays[other]);
+            *(reads_only_itself ? &layout->in_place : &layout->overlaps) = true;
+        }
+    }
+}
+
+void call_lay_out(Call *call, int parameter_count, Layout *layout) {
+    find_shape(call);
+    choose_arguments(call, parameter_count, layout);
+    layout->count = 0;
+    for (int i = 0; i < call->settings.operand_count; i++) {
+        if (!call->operands[i])
+            continue;
+        layout->arrays[layout->count] = *call->operands[i];
+        array_broadcast(&layout->arrays[layout->count++], call->rank, call->shape);
+    }
+    layout->first_out = layout->count;
+    for (int i = 0; i < call->settings.out_count; i++)
+        layout->arrays[layout->count++] = *call->outs[i];
+    find_overlaps(layout);
+    layout->rank = call->rank;
+    memcpy(layout->extents, call->shape, sizeof layout->extents);
+    if (!layout->passes_indices)
+        layout->rank = collapse_dimensions(layout->rank, layout->extents, layout->arrays, layout->count);
+}
+
+Captured call_operand_value(const Call *call, const Layout *layout, int index) {
+    Captured value;
+    if (!call->operands[index]) {
+        capture_describe(call->L, call->state, call->first_operand + index, &value);
+        return value;
+    }
+    const Array *array = layout->arrays;
+    for (int i = 0; i < index; i++)
+        array += call->operands[i] != NULL;
+    return (Captured){kernel_array_form(array), .identity = array, .shape = array->shape};
+}

@@ -1,0 +1,107 @@
+/* gpu.translate: a kernel's source, with no device. */
+#include "bind/capture.h"
+#include "bind/module.h"
+
+#include <string.h>
+
+/* The source serves vectors up to this length, with 32-bit indices. */
+static const int64_t LONGEST = (int64_t)1 << 30;
+
+static Language check_target(lua_State *L, int options) {
+    lua_getfield(L, options, "target");
+    const char *target = lua_isnil(L, -1)                 ? "opencl"
+                         : lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1)
+                                                          : "";
+    if (strcmp(target, "opencl") != 0 && strcmp(target, "cuda") != 0)
+        check_fail(L, "the option 'target' must be \"opencl\" or \"cuda\", got %s",
+                   check_describe(L, -1).text);
+    return strcmp(target, "cuda") == 0 ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
+}
+
+static void read_operands(Call *call, int options, Array *arrays) {
+    lua_State *L = call->L;
+    lua_getfield(L, options, "args");
+    const int list = lua_gettop(L);
+    const int count = lua_istable(L, list) ? check_list_length(L, list, MAX_OPERANDS) : -1;
+    if (count < 1)
+        check_fail(L, "the option 'args' must list the dtypes of 1 to %d operands, such as {\"float32\"}",
+                   MAX_OPERANDS);
+    for (int i = 0; i < count; i++) {
+        lua_rawgeti(L, list, i + 1);
+        array_describe(&arrays[i], check_dtype(L, -1), 1, &LONGEST);
+        call->operands[i] = &arrays[i];
+        lua_pop(L, 1);
+    }
+    call->settings.operand_count = (uint8_t)count;
+}
+
+static void set_text(lua_State *L, const char *field, const char *text) {
+    lua_pushstring(L, text);
+    lua_setfield(L, -2, field);
+}
+
+static void push_parameter(lua_State *L, const char *name, DType dtype, const char *role) {
+    lua_newtable(L);
+    set_text(L, "name", name);
+    set_text(L, "dtype", dtype_table[dtype].name);
+    set_text(L, "role", role);
+}
+
+static void describe_parameter(lua_State *L, const Compiled *compiled, const Parameter *parameter) {
+    static const char *const roles[] = {
+        [INPUT_VALUE] = "value",   [INPUT_FIRST_KEY] = "first_key", [INPUT_KEY_COUNT] = "length",
+        [INPUT_OFFSET] = "offset", [INPUT_SIZE] = "size",           [INPUT_STRIDE] = "stride",
+        [INPUT_EXTENT] = "count",  [INPUT_COUNT] = "count",         [INPUT_STREAM] = "stream",
+    };
+    if (parameter->is_array) {
+        push_parameter(L, parameter->name, parameter->dtype, parameter->is_written ? "output" : "input");
+        set_text(L, "of", compiled->captures.items[parameter->capture].name);
+        return;
+    }
+    const Input *input = &compiled->inputs.items[parameter->input];
+    push_parameter(L, parameter->name, parameter->dtype, roles[input->kind]);
+    if (input->kind < INPUT_EXTENT)
+        set_text(L, "of", compiled->captures.items[input->capture].name);
+    if (input->kind == INPUT_SIZE || input->kind == INPUT_STRIDE) {
+        lua_pushinteger(L, input->dimension + 1);
+        lua_setfield(L, -2, "dimension");
+    }
+}
+
+static int translate(lua_State *L) {
+    Call call;
+    Array arrays[MAX_OPERANDS];
+    lua_settop(L, 2);
+    call_set_function(call_begin(&call, L, MODE_TRANSLATE), 1);
+    if (!lua_istable(L, 2))
+        check_fail(L, "gpu.translate needs options, such as {target = \"opencl\", args = {\"float32\"}}");
+    call_read_options(&call, 2);
+    call.language = check_target(L, 2);
+    read_operands(&call, 2, arrays);
+    luaL_checkstack(L, CAPTURE_WORKSPACE, NULL);
+    Kernel **owner = call_translate(&call);
+    const Compiled *compiled = &(*owner)->compiled;
+    if (compiled->prints || kernel_spill_count(*owner) > 0)
+        check_fail(L, "gpu.translate cannot give self-contained source for a function that %s",
+                   compiled->prints ? "prints" : "captures more numbers than a kernel can have parameters");
+
+    lua_pushstring(L, compiled->source.text);
+    lua_pushstring(L, compiled->source.entry);
+    lua_newtable(L);
+    push_parameter(L, "failure", DTYPE_INT64, "failure");
+    lua_rawseti(L, -2, 1);
+    push_parameter(L, "launch", DTYPE_INT32, "launch");
+    lua_rawseti(L, -2, 2);
+    for (int i = 0; i < compiled->source.parameters.count; i++) {
+        describe_parameter(L, compiled, &compiled->source.parameters.items[i]);
+        lua_rawseti(L, -2, i + 3);
+    }
+    kernel_free(*owner);
+    *owner = NULL;
+    return 3;
+}
+
+void translate_open(lua_State *L) {
+    static const luaL_Reg functions[] = {{"translate", translate}, {NULL, NULL}};
+    state_register(L, MODULE_TABLE, MODULE_STATE, functions);
+}

@@ -1,0 +1,154 @@
+#include "compile/compile.h"
+
+#include "opt/passes.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Define as 1 to see the IR after each pass, on standard error. */
+#ifndef LUA_GPU_LIST_IR
+#define LUA_GPU_LIST_IR 0
+#endif
+
+enum { MAX_LANES = 16, MIN_LANES = 4 };
+
+static const struct {
+    const char *name;
+    Function *(*run)(Function *function);
+} passes[] = {
+    {"removing dead code", remove_dead_code},     {"assuming small inputs", assume_small_inputs},
+    {"narrowing numbers", narrow_numbers},        {"lowering addresses", lower_addresses},
+    {"removing assumptions", remove_assumptions},
+};
+
+static Function *inspect(Function *function, const char *stage) {
+    if (LUA_GPU_LIST_IR) {
+        Text listing = {.arena = function->module->arena};
+        ir_print(&listing, function);
+        (void)fprintf(stderr, "After %s:\n%s\n", stage, text_string(&listing));
+    }
+    ir_verify(function, stage);
+    return function;
+}
+
+/* Two registers' worth of lanes hides the latency of each. Printing needs an order, so it stays scalar. */
+static int choose_lanes(const Module *module, const Request *request) {
+    if (request->schedule != SCHEDULE_CPU || module->prints)
+        return 1;
+    const int wanted = request->float_lanes * (module->float_type == TYPE_F32 ? 2 : 1);
+    int lanes = MIN_LANES;
+    while (lanes < wanted && lanes < MAX_LANES)
+        lanes *= 2;
+    return lanes;
+}
+
+static bool writes_only_results(const Function *function, int first_result) {
+    FOR_EACH_NODE(node, function) {
+        if (node->op == OP_STORE && function->module->arrays.items[node->array].capture < first_result)
+            return false;
+    }
+    return true;
+}
+
+/* What outlives the compiler's scratch memory is copied out of it. */
+
+static const char *keep_text(Arena *arena, const char *text) {
+    return arena_string(arena, text, strlen(text));
+}
+
+static String keep_string(Arena *arena, String string) {
+    return (String){arena_string(arena, string.bytes, string.size), string.size};
+}
+
+static void keep_source(Arena *arena, Source *kept, const Source *source) {
+    *kept = (Source){keep_text(arena, source->text), keep_text(arena, source->entry)};
+    for (int i = 0; i < source->parameters.count; i++) {
+        Parameter parameter = source->parameters.items[i];
+        parameter.name = keep_text(arena, parameter.name);
+        LIST_PUSH(arena, kept->parameters, parameter);
+    }
+    for (int i = 0; i < source->messages.count; i++) {
+        FailureMessage message = source->messages.items[i];
+        for (int part = 0; part <= MESSAGE_VALUES; part++)
+            message.parts[part] = keep_text(arena, message.parts[part]);
+        LIST_PUSH(arena, kept->messages, message);
+    }
+}
+
+static void keep_interface(Compiled *compiled, const Translation *translation, const Module *module) {
+    Arena *arena = &compiled->arena;
+    for (int i = 0; i < translation->captures.count; i++) {
+        Capture capture = translation->captures.items[i];
+        capture.field = keep_string(arena, capture.field);
+        capture.name = keep_text(arena, capture.name);
+        LIST_PUSH(arena, compiled->captures, capture);
+    }
+    for (int i = 0; i < module->inputs.count; i++)
+        LIST_PUSH(arena, compiled->inputs, module->inputs.items[i].input);
+    for (int i = 0; i < module->strings.count && module->prints; i++)
+        LIST_PUSH(arena, compiled->strings, keep_string(arena, module->strings.items[i]));
+    compiled->result_count = translation->result_count;
+    compiled->draws_random = translation->draws_random;
+    compiled->prints = module->prints;
+}
+
+static void run_passes(Arena *arena, const Host *host, const Request *request, Compiled *compiled) {
+    const Translation translation = front_translate(arena, host, &request->task);
+    Function *function = inspect(translation.function, "translation");
+    Module *module = function->module;
+    module->takes_any_number = request->takes_any_number;
+    for (size_t i = 0; i < sizeof passes / sizeof *passes; i++)
+        function = inspect(passes[i].run(function), passes[i].name);
+
+    EmitOptions options = request->emit;
+    module->lanes = choose_lanes(module, request);
+    if (request->schedule == SCHEDULE_CPU) {
+        bool may_repeat = !request->in_place && writes_only_results(function, translation.captures.count -
+                                                                                  translation.result_count);
+        function = schedule_for_cpu(function, may_repeat);
+        options.block = 1;
+    } else {
+        function = schedule_for_gpu(function);
+    }
+    function = inspect(remove_dead_code(function), "scheduling");
+
+    const Source source = emit_source(function, &options);
+    compiled->arena.escape = arena->escape;
+    compiled->arena.error = arena->error;
+    keep_source(&compiled->arena, &compiled->source, &source);
+    keep_interface(compiled, &translation, module);
+}
+
+typedef struct Job {
+    const Host *host;
+    const Request *request;
+    Compiled *compiled;
+    String dump;
+    int *parameter_count;
+} Job;
+
+/* The one place where a failure anywhere in the compiler lands. */
+static bool run_job(Arena *arena, const Job *job, Error *error) {
+    jmp_buf escape;
+    arena->escape = &escape;
+    arena->error = error;
+    if (setjmp(escape) != 0) {
+        arena->escape = NULL;
+        return false;
+    }
+    if (job->compiled)
+        run_passes(arena, job->host, job->request, job->compiled);
+    else
+        *job->parameter_count = front_parameter_count(arena, job->dump);
+    arena->escape = NULL;
+    return true;
+}
+
+bool compile_kernel(Arena *scratch, const Host *host, const Request *request, Compiled *compiled,
+                    Error *error) {
+    return run_job(scratch, &(Job){host, request, compiled}, error);
+}
+
+bool compile_parameter_count(Arena *scratch, String dump, int *count, Error *error) {
+    return run_job(scratch, &(Job){.dump = dump, .parameter_count = count}, error);
+}

@@ -1,0 +1,34 @@
+/* The compiler's one entry: from a Lua function to a kernel's source, and all that a launch needs to know. */
+#ifndef LUA_GPU_COMPILE_COMPILE_H
+#define LUA_GPU_COMPILE_COMPILE_H
+
+#include "emit/emit.h"
+#include "front/front.h"
+
+typedef enum Schedule { SCHEDULE_GPU, SCHEDULE_CPU } Schedule;
+
+typedef struct Request {
+    Task task;
+    Schedule schedule;
+    int float_lanes;       /* of the device, for the CPU schedule */
+    bool in_place;         /* a result is also an operand */
+    bool takes_any_number; /* the kernel must serve every value of a captured number */
+    EmitOptions emit;
+} Request;
+
+typedef struct Compiled {
+    Arena arena; /* holds all of the rest */
+    Source source;
+    CaptureList captures;
+    LIST(Input) inputs;
+    LIST(String) strings;
+    int result_count; /* the last captures */
+    bool draws_random, prints;
+} Compiled;
+
+/* The caller frees `scratch` and the result's own arena, whether or not these succeed. */
+bool compile_kernel(Arena *scratch, const Host *host, const Request *request, Compiled *compiled,
+                    Error *error);
+bool compile_parameter_count(Arena *scratch, String dump, int *count, Error *error);
+
+#endif

@@ -1,0 +1,35 @@
+#include "emit/printer.h"
+
+const Dialect dialects[] = {
+    [LANGUAGE_OPENCL] =
+        {
+            .prelude = "opencl.prelude",
+            .kernel = "__kernel",
+            .function = "static inline",
+            .global = "__global ",
+            .block_attribute = " __attribute__((reqd_work_group_size(%, 1, 1)))",
+            .work_item = "get_global_id(0)",
+            .wide_suffix = "L",
+            .dtypes = {"float", "double", "char", "short", "int", "long", "uchar", "ushort", "uint", "uchar"},
+            .unsigned_wide = "ulong",
+            .bit_cast = {"as_", ""},
+            .contraction = {"#pragma OPENCL FP_CONTRACT OFF\n", "#pragma OPENCL FP_CONTRACT ON\n"},
+            .doubles = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
+        },
+    [LANGUAGE_CUDA] =
+        {
+            .prelude = "cuda.prelude",
+            .kernel = "extern \"C\" __global__",
+            .function = "static __device__ __forceinline__",
+            .global = "",
+            .block_attribute = " __launch_bounds__(%)",
+            .work_item = "((unsigned long long)blockIdx.x * blockDim.x + threadIdx.x)",
+            .wide_suffix = "LL",
+            .dtypes = {"float", "double", "signed char", "short", "int", "long long", "unsigned char",
+                       "unsigned short", "unsigned int", "unsigned char"},
+            .unsigned_wide = "unsigned long long",
+            .bit_cast = {"(", ")"},
+            .contraction = {"", ""}, /* the prelude's operations on doubles are never contracted */
+            .doubles = "",
+        },
+};

@@ -1,0 +1,150 @@
+/* The kernel as a whole: its parameters, and the frame around its body. */
+#include "emit/printer.h"
+
+#include <string.h>
+
+/* OpenCL promises room for this many, and for 8 bytes each. Two are the failure record and launch number. */
+enum { MAX_ARGUMENTS = 128, ARGUMENT_BYTES = 8, IMPLICIT_ARGUMENTS = 2 };
+
+static const char *input_name(Printer *printer, const InputSlot *slot) {
+    const int dimension = slot->input.dimension + 1;
+    switch (slot->input.kind) {
+    case INPUT_FIRST_KEY: return arena_format(printer->arena, "%s first", slot->name);
+    case INPUT_KEY_COUNT: return arena_format(printer->arena, "%s length", slot->name);
+    case INPUT_OFFSET: return arena_format(printer->arena, "%s offset", slot->name);
+    case INPUT_SIZE: return arena_format(printer->arena, "%s size%d", slot->name, dimension);
+    case INPUT_STRIDE: return arena_format(printer->arena, "%s stride%d", slot->name, dimension);
+    case INPUT_EXTENT: return arena_format(printer->arena, "extent%d", dimension);
+    default: return slot->name;
+    }
+}
+
+static void list_arrays(Printer *printer, const Function *function) {
+    const Module *module = printer->module;
+    Parameter *arrays = ARENA_NEW(printer->arena, Parameter, module->arrays.count);
+    FOR_EACH_NODE(node, function) {
+        if (node->op == OP_LOAD || node->op == OP_RESERVE)
+            arrays[node->array].is_read = true;
+        if (node->op == OP_STORE || node->op == OP_RESERVE)
+            arrays[node->array].is_written = true;
+    }
+    for (int i = 0; i < module->arrays.count; i++) {
+        const ArraySlot *slot = &module->arrays.items[i];
+        arrays[i].is_written = arrays[i].is_written || slot->is_result;
+        if (!arrays[i].is_read && !arrays[i].is_written)
+            continue;
+        printer->array_names[i] = new_name(printer, slot->name);
+        LIST_PUSH(printer->arena, printer->source.parameters,
+                  (Parameter){printer->array_names[i], slot->dtype, true, arrays[i].is_read,
+                              arrays[i].is_written, .capture = slot->capture});
+    }
+}
+
+/* Counts uses on the way, as it meets every operand. */
+static void list_scalars(Printer *printer, const Function *function) {
+    FOR_EACH_NODE(node, function) {
+        for (int i = 0; i < node->count; i++) {
+            const Node *operand = node->operands[i];
+            if (printer->uses[operand->id]++ > 0 || operand->op != OP_PARAMETER)
+                continue;
+            printer->names[operand->id] =
+                new_name(printer, input_name(printer, &printer->module->inputs.items[operand->integer]));
+            LIST_PUSH(printer->arena, printer->source.parameters,
+                      (Parameter){printer->names[operand->id], dtype_of_type(operand->type),
+                                  .input = (int)operand->integer});
+        }
+    }
+}
+
+/* Numbers that find no room among the arguments are read from an array. */
+static void spill_scalars(Printer *printer, const EmitOptions *options) {
+    int room = options->argument_bytes / ARGUMENT_BYTES;
+    room = (room < MAX_ARGUMENTS ? room : MAX_ARGUMENTS) - IMPLICIT_ARGUMENTS;
+    if (printer->source.parameters.count <= room)
+        return;
+    for (int i = room - 1; i < printer->source.parameters.count; i++) {
+        Parameter *parameter = &printer->source.parameters.items[i];
+        if (parameter->is_array)
+            arena_fail(printer->arena,
+                       "a kernel can use at most %d arrays and captured tables; stack some into one",
+                       room - 1);
+        const char *type = scalar_name(printer, parameter->dtype);
+        parameter->is_spilled = true;
+        text_format(&printer->body, "        const %s %s = *(%sconst %s *)(spills + %d);\n", type,
+                    parameter->name, printer->dialect->global, type, i - (room - 1));
+    }
+    LIST_PUSH(printer->arena, printer->source.parameters,
+              (Parameter){"spills", DTYPE_INT64, true, true, .capture = CAPTURE_OF_SPILLS});
+}
+
+static const char *signature(Printer *printer, const EmitOptions *options) {
+    const Dialect *dialect = printer->dialect;
+    Text text = {.arena = printer->arena};
+    text_add(&text, dialect->kernel);
+    if (options->block > 0) {
+        const char *size = strchr(dialect->block_attribute, '%');
+        text_format(&text, "%.*s%d%s", (int)(size - dialect->block_attribute), dialect->block_attribute,
+                    options->block, size + 1);
+    }
+    text_format(&text, " void %s(\n    %slua_failure *failure,\n    int launch", printer->source.entry,
+                dialect->global);
+    for (int i = 0; i < printer->source.parameters.count; i++) {
+        const Parameter *parameter = &printer->source.parameters.items[i];
+        const char *type = scalar_name(printer, parameter->dtype);
+        if (parameter->is_array)
+            text_format(&text, ",\n    %s%s%s *%s", dialect->global, parameter->is_written ? "" : "const ",
+                        type, parameter->name);
+        else if (!parameter->is_spilled)
+            text_format(&text, ",\n    %s %s", type, parameter->name);
+    }
+    text_add(&text, ")\n");
+    return text_string(&text);
+}
+
+/* Contraction is all or nothing, so it is only allowed where no double could be contracted. */
+static bool may_contract(const Function *function) {
+    FOR_EACH_NODE(node, function) {
+        if (node->op == OP_MULTIPLY && node->type == TYPE_F64)
+            return false;
+    }
+    return function->module->float_type == TYPE_F32;
+}
+
+Source emit_source(const Function *function, const EmitOptions *options) {
+    const Module *module = function->module;
+    Arena *arena = module->arena;
+    Printer printer = {arena,
+                       module,
+                       &dialects[options->language],
+                       .helpers.arena = arena,
+                       .body.arena = arena,
+                       .names = ARENA_NEW(arena, const char *, function->node_count),
+                       .array_names = ARENA_NEW(arena, const char *, module->arrays.count),
+                       .uses = ARENA_NEW(arena, int, function->node_count),
+                       .is_inline = ARENA_NEW(arena, bool, function->node_count),
+                       .indent = 2};
+    const Instance record = {DTYPE_INT64, DTYPE_INT64};
+    printer.source.entry = options->name ? new_name(&printer, options->name) : "lua_kernel";
+    need_helper(&printer, "failure", record);
+    list_arrays(&printer, function);
+    list_scalars(&printer, function);
+    spill_scalars(&printer, options);
+    print_body(&printer, function);
+    const bool can_fail = printer.source.messages.count > 0;
+    const char *report = can_fail ? need_helper(&printer, "report", record) : NULL;
+    const char *head = signature(&printer, options);
+
+    Text text = {.arena = arena};
+    text_add(&text, printer.dialect->contraction[options->fast || may_contract(function)]);
+    text_format(&text, "%s\n%s%s{\n", printer.uses_doubles ? printer.dialect->doubles : "",
+                text_string(&printer.helpers), head);
+    text_add(&text, "    if (failure->launch != 0 && failure->launch != launch) return;\n");
+    text_format(&text, "%s    {\n", can_fail ? "    lua_failure failed;\n" : "");
+    text_add(&text, text_string(&printer.body));
+    text_add(&text, "    }\n");
+    if (can_fail)
+        text_format(&text, "    return;\nfail:\n    %s(failure, launch, failed);\n", report);
+    text_add(&text, "}\n");
+    printer.source.text = text_string(&text);
+    return printer.source;
+}

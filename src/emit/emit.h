@@ -1,0 +1,26 @@
+/* Prints a scheduled function as a kernel's source. */
+#ifndef LUA_GPU_EMIT_EMIT_H
+#define LUA_GPU_EMIT_EMIT_H
+
+#include "ir/ir.h"
+
+typedef enum Language { LANGUAGE_OPENCL, LANGUAGE_CUDA } Language;
+
+typedef struct EmitOptions {
+    Language language;
+    const char *name; /* any text, from which the entry point is named; or NULL */
+    int block;        /* the work-group size to insist on, or 0 */
+    int argument_bytes;
+    bool fast;
+} EmitOptions;
+
+/* The kernel's first two parameters, the failure record and the launch number, are not listed. */
+typedef struct Source {
+    const char *text, *entry;
+    LIST(Parameter) parameters;
+    LIST(FailureMessage) messages;
+} Source;
+
+Source emit_source(const Function *function, const EmitOptions *options);
+
+#endif

@@ -1,0 +1,119 @@
+/* Makes helper functions from the templates in kernels/. See kernels/common.prelude for their form. */
+#include "base/embedded.h"
+#include "emit/printer.h"
+
+#include <string.h>
+
+typedef struct Template {
+    const char *text, *end;
+} Template;
+
+static bool line_is(const char *line, const char *name, const char *tag) {
+    const size_t length = strlen(name);
+    if (strncmp(line, name, length) != 0)
+        return false;
+    line += length;
+    return *line == '\n' ||
+           (*line == ' ' && strncmp(line + 1, tag, strlen(tag)) == 0 && line[1 + strlen(tag)] == '\n');
+}
+
+/* A template ends at a blank line. */
+static Template find_template(const char *file, const char *name, DType dtype) {
+    const char *class = dtype_table[dtype].is_float ? "float" : "integer";
+    for (const char *at = embedded_text(file); at && (at = strstr(at, "\n@ ")) != NULL;) {
+        at += 3;
+        if (!line_is(at, name, class) && !line_is(at, name, dtype_table[dtype].name))
+            continue;
+        const char *text = strchr(at, '\n') + 1;
+        const char *end = strstr(text, "\n\n");
+        return (Template){text, end ? end + 1 : text + strlen(text)};
+    }
+    return (Template){0};
+}
+
+static const char *bit_cast(Printer *printer, const char *type) {
+    return arena_format(printer->arena, "%s%s%s", printer->dialect->bit_cast[0], type,
+                        printer->dialect->bit_cast[1]);
+}
+
+static const char *unsigned_name(Printer *printer, DType dtype, bool vector) {
+    if (dtype_table[dtype].size < 8)
+        return dtype_name(printer, DTYPE_UINT32, vector);
+    const char *scalar = printer->dialect->unsigned_wide;
+    return vector ? arena_format(printer->arena, "%s%d", scalar, printer->module->lanes) : scalar;
+}
+
+static const char *replacement(Printer *printer, char letter, const char *name, Instance instance) {
+    const char *type = dtype_name(printer, instance.dtype, instance.vector);
+    switch (letter) {
+    case 'F': return printer->dialect->function;
+    case 'G': return printer->dialect->global;
+    case 'H': return name;
+    case 'T': return type;
+    case 'S': return scalar_name(printer, instance.dtype);
+    case 'A': return dtype_name(printer, instance.argument, instance.vector);
+    case 'E': return scalar_name(printer, instance.argument);
+    case 'U': return unsigned_name(printer, instance.dtype, instance.vector);
+    case 'u': return bit_cast(printer, unsigned_name(printer, instance.dtype, instance.vector));
+    case 's': return bit_cast(printer, type);
+    case 'c': return arena_format(printer->arena, instance.vector ? "convert_%s" : "(%s)", type);
+    case 'L': return instance.dtype == DTYPE_INT32 ? "0x1p31f" : "0x1p63f";
+    default: return arena_format(printer->arena, "%d", printer->module->lanes);
+    }
+}
+
+static void expand(Printer *printer, Text *text, Template template, const char *name, Instance instance,
+                   int lane) {
+    for (const char *at = template.text; at < template.end; at++) {
+        if (*at == '#' && lane >= 0) {
+            text_format(text, "%x", (unsigned)lane);
+        } else if (*at != '$') {
+            text_add_bytes(text, at, 1);
+        } else if (*++at == '[') {
+            const Template repeated = {at + 1, strstr(at, "$]")};
+            for (int each = 0; each < printer->module->lanes; each++) {
+                text_add(text, each > 0 ? ", " : "");
+                expand(printer, text, repeated, name, instance, each);
+            }
+            at = repeated.end + 1;
+        } else if (*at == '{') {
+            const char *end = strchr(at, '}');
+            text_add(text, need_helper(printer, arena_string(printer->arena, at + 1, (size_t)(end - at - 1)),
+                                       instance));
+            at = end;
+        } else {
+            text_add(text, replacement(printer, *at, name, instance));
+        }
+    }
+}
+
+const char *find_helper(Printer *printer, const char *name, Instance instance) {
+    const char *files[] = {"lanes.prelude", printer->dialect->prelude, "common.prelude"};
+    Template template = {0};
+    for (int i = instance.vector ? 0 : 1; i < 3 && !template.text; i++)
+        template = find_template(files[i], name, instance.dtype);
+    if (!template.text)
+        return NULL;
+    const bool converts = instance.argument != instance.dtype;
+    const char *full_name = arena_format(
+        printer->arena, "lua_%s_%s%s%s%s", name, dtype_table[instance.dtype].name, converts ? "_" : "",
+        converts ? dtype_table[instance.argument].name : "", instance.vector ? "v" : "");
+    for (int i = 0; i < printer->helper_names.count; i++) {
+        if (strcmp(printer->helper_names.items[i], full_name) == 0)
+            return full_name;
+    }
+    LIST_PUSH(printer->arena, printer->helper_names, full_name);
+    /* Expanding adds the helpers that this one calls, which must come first. */
+    Text text = {.arena = printer->arena};
+    expand(printer, &text, template, full_name, instance, -1);
+    text_format(&printer->helpers, "%s\n", text_string(&text));
+    return full_name;
+}
+
+const char *need_helper(Printer *printer, const char *name, Instance instance) {
+    const char *helper = find_helper(printer, name, instance);
+    if (!helper)
+        arena_fail(printer->arena, "internal error in lua-gpu, please report it: no helper '%s' for %s", name,
+                   dtype_table[instance.dtype].name);
+    return helper;
+}

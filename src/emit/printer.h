@@ -1,0 +1,77 @@
+/* The printer's own state, and what its files offer each other. */
+#ifndef LUA_GPU_EMIT_PRINTER_H
+#define LUA_GPU_EMIT_PRINTER_H
+
+#include "emit/emit.h"
+
+/* All that differs between languages, but for the helpers in their preludes. */
+typedef struct Dialect {
+    const char *prelude;
+    const char *kernel, *function, *global; /* qualifiers */
+    const char *block_attribute;            /* % stands for the size */
+    const char *work_item;
+    const char *wide_suffix; /* of 64-bit integer literals */
+    const char *dtypes[DTYPE_COUNT];
+    const char *unsigned_wide;
+    const char *bit_cast[2];    /* around a type, making a function that reinterprets an integer's sign */
+    const char *contraction[2]; /* the line that forbids or allows it */
+    const char *doubles;        /* the line that enables them */
+} Dialect;
+
+extern const Dialect dialects[];
+
+typedef struct Printer {
+    Arena *arena;
+    const Module *module;
+    const Dialect *dialect;
+    Source source;
+    Text helpers, body;
+    LIST(const char *) helper_names;
+    const char **names;       /* by id */
+    const char **array_names; /* by slot */
+    int *uses;                /* by id */
+    bool *is_inline;          /* by id: printed where it is used */
+    int name_count;
+    int indent;
+    Position position;
+    bool uses_doubles;
+} Printer;
+
+/* names.c */
+
+/* A new C name that shows this text, and is no keyword, macro or other name of ours. */
+const char *new_name(Printer *printer, const char *text);
+const char *scalar_name(Printer *printer, DType dtype);
+const char *dtype_name(Printer *printer, DType dtype, bool vector);
+/* A vector of booleans is a mask: 32-bit integers, all ones where true. */
+const char *type_name(Printer *printer, Type type, bool vector);
+const char *literal(Printer *printer, const Node *constant);
+
+/* helpers.c */
+
+/* Which instance of a helper: for results of `dtype` from arguments of `argument`. */
+typedef struct Instance {
+    DType dtype, argument;
+    bool vector;
+} Instance;
+
+/* Adds a helper from the preludes to the source, once, and gives its C name. NULL if there is none. */
+const char *find_helper(Printer *printer, const char *name, Instance instance);
+/* For one that always exists. */
+const char *need_helper(Printer *printer, const char *name, Instance instance);
+
+/* expressions.c */
+
+/* What computes a node, and what stands for it as a whole argument or as an operand. */
+const char *expression_of(Printer *printer, const Node *node);
+const char *argument_of(Printer *printer, const Node *node);
+const char *operand_of(Printer *printer, const Node *node);
+const char *store_statement(Printer *printer, const Node *store);
+/* The 64 bits that a failure record holds for a value. */
+const char *report_of(Printer *printer, const Node *node);
+
+/* statements.c */
+
+void print_body(Printer *printer, const Function *function);
+
+#endif

@@ -1,0 +1,68 @@
+/* A translated function, ready for any call whose values have the forms that it was made for. */
+#ifndef LUA_GPU_EXEC_KERNEL_H
+#define LUA_GPU_EXEC_KERNEL_H
+
+#include "compile/compile.h"
+#include "exec/array.h"
+#include "runtime/program.h"
+
+typedef struct Kernel {
+    Digest key; /* of the function and the options */
+    Device *device;
+    Program *program; /* built at the first launch that has elements */
+    Compiled compiled;
+    Schedule schedule;
+    DType float_dtype;
+    int parameter_count; /* of the Lua function */
+    int rank;
+    bool passes_operands, passes_indices, in_place, fast;
+
+    struct Kernel *next; /* in its bucket */
+    uint64_t last_used;
+} Kernel;
+
+/* Takes NULL. */
+void kernel_free(Kernel *kernel);
+
+/* One call's side of a kernel's parameters. The `identity` of every capture that is passed as an array is its
+ * Array. */
+typedef struct Binding {
+    const Captured *values;
+    int rank; /* as the kernel sees the launch */
+    const int64_t *extents;
+    int shape_rank; /* as the user does */
+    const int64_t *shape;
+    uint64_t stream;
+    Array *prints, *spills; /* where the kernel needs them */
+} Binding;
+
+/* The form of an array as a kernel would access it. */
+Form kernel_array_form(const Array *array);
+/* Whether the numbers are within the ranges that the code relies on. */
+bool kernel_accepts(const Kernel *kernel, const Binding *binding);
+int kernel_spill_count(const Kernel *kernel);
+bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error);
+
+/* Merges dimensions that all the arrays step through evenly, and drops those of size 1. Elements keep their
+ * row-major order. Every array has the given shape. Gives the new rank. */
+int collapse_dimensions(int rank, int64_t *extents, Array *arrays, int count);
+
+/* The kernels of one Lua state. It holds no Lua value, so it keeps no closure or array alive. */
+enum { KERNEL_CACHE_SIZE = 1024 };
+
+typedef struct KernelCache {
+    Kernel *buckets[KERNEL_CACHE_SIZE];
+    int count;
+    uint64_t clock;
+    uint64_t evictions; /* a Kernel pointer is good for as long as this stays the same */
+} KernelCache;
+
+/* The kernel with this key that follows `previous`, or the first if that is NULL. */
+Kernel *kernel_cache_next(KernelCache *cache, Digest key, const Kernel *previous);
+/* Puts a kernel first among those with its key. */
+void kernel_cache_touch(KernelCache *cache, Kernel *kernel);
+/* Takes ownership. The kernel that was used longest ago may go. */
+void kernel_cache_add(KernelCache *cache, Kernel *kernel);
+void kernel_cache_clear(KernelCache *cache);
+
+#endif

@@ -1,0 +1,68 @@
+#include "exec/kernel.h"
+
+#include <stdlib.h>
+
+void kernel_free(Kernel *kernel) {
+    if (!kernel)
+        return;
+    program_release(kernel->program);
+    device_release(kernel->device);
+    arena_free(&kernel->compiled.arena);
+    free(kernel);
+}
+
+static Kernel **bucket_of(KernelCache *cache, Digest key) {
+    return &cache->buckets[key.low % KERNEL_CACHE_SIZE];
+}
+
+Kernel *kernel_cache_next(KernelCache *cache, Digest key, const Kernel *previous) {
+    Kernel *kernel = previous ? previous->next : *bucket_of(cache, key);
+    while (kernel && !digest_equal(kernel->key, key))
+        kernel = kernel->next;
+    return kernel;
+}
+
+static void unlink_kernel(KernelCache *cache, const Kernel *kernel) {
+    Kernel **link = bucket_of(cache, kernel->key);
+    while (*link != kernel)
+        link = &(*link)->next;
+    *link = kernel->next;
+}
+
+static void link_first(KernelCache *cache, Kernel *kernel) {
+    Kernel **bucket = bucket_of(cache, kernel->key);
+    kernel->next = *bucket;
+    kernel->last_used = ++cache->clock;
+    *bucket = kernel;
+}
+
+void kernel_cache_touch(KernelCache *cache, Kernel *kernel) {
+    unlink_kernel(cache, kernel);
+    link_first(cache, kernel);
+}
+
+static void evict_oldest(KernelCache *cache) {
+    Kernel *oldest = NULL;
+    for (int i = 0; i < KERNEL_CACHE_SIZE; i++) {
+        for (Kernel *kernel = cache->buckets[i]; kernel; kernel = kernel->next)
+            oldest = !oldest || kernel->last_used < oldest->last_used ? kernel : oldest;
+    }
+    if (!oldest)
+        return;
+    unlink_kernel(cache, oldest);
+    kernel_free(oldest);
+    cache->count--;
+    cache->evictions++;
+}
+
+void kernel_cache_add(KernelCache *cache, Kernel *kernel) {
+    if (cache->count == KERNEL_CACHE_SIZE)
+        evict_oldest(cache);
+    link_first(cache, kernel);
+    cache->count++;
+}
+
+void kernel_cache_clear(KernelCache *cache) {
+    while (cache->count > 0)
+        evict_oldest(cache);
+}

@@ -1,0 +1,176 @@
+/* Fills in a kernel's parameters and queues it. This is the hot path, and it allocates nothing. */
+#include "exec/kernel.h"
+#include "runtime/launch.h"
+
+#include <string.h>
+
+enum { GPU_BLOCK = 256 };
+/* On a CPU, enough work items for the driver to even out the load, each with whole vectors to do. */
+enum { ITEMS_PER_CORE = 512, RUN_MULTIPLE = 64 };
+
+Form kernel_array_form(const Array *array) {
+    const int last = array->rank - 1;
+    Stride stride = array->strides[last] == 1   ? STRIDE_ONE
+                    : array->strides[last] == 0 ? STRIDE_ZERO
+                                                : STRIDE_ANY;
+    size_t reach = array->buffer ? array->buffer->size / (size_t)dtype_table[array->dtype].size : 0;
+    return (Form){CAPTURE_ARRAY,        array->dtype, array->rank, stride, .wide = reach > (size_t)1 << 30,
+                  .mixed = array->mixed};
+}
+
+int collapse_dimensions(int rank, int64_t *extents, Array *arrays, int count) {
+    int kept = 0;
+    for (int dimension = 0; dimension < rank; dimension++) {
+        const int64_t extent = extents[dimension];
+        if (extent == 1)
+            continue;
+        bool merges = kept > 0;
+        for (int i = 0; i < count && merges; i++)
+            merges = arrays[i].strides[kept - 1] == arrays[i].strides[dimension] * extent;
+        kept += !merges;
+        extents[kept - 1] = merges ? extents[kept - 1] * extent : extent;
+        for (int i = 0; i < count; i++)
+            arrays[i].strides[kept - 1] = arrays[i].strides[dimension];
+    }
+    for (int i = 0; i < count; i++) {
+        arrays[i].rank = kept > 0 ? kept : 1;
+        arrays[i].strides[0] = kept > 0 ? arrays[i].strides[0] : 1;
+        memcpy(arrays[i].shape, extents, sizeof arrays[i].shape);
+    }
+    return kept > 0 ? kept : 1;
+}
+
+static int64_t element_count(const Binding *binding) {
+    int64_t count = 1;
+    for (int dimension = 0; dimension < binding->rank; dimension++)
+        count *= binding->extents[dimension];
+    return count;
+}
+
+static int64_t round_up(int64_t value, int64_t multiple) {
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+/* Whole rows where they are short enough, since each piece of a row has its own ends. */
+static int64_t run_length(const Kernel *kernel, const Binding *binding) {
+    const int64_t width = binding->extents[binding->rank - 1];
+    const int64_t items = (int64_t)ITEMS_PER_CORE *
+                          (kernel->device->info.compute_units > 0 ? kernel->device->info.compute_units : 1);
+    const int64_t run = round_up((element_count(binding) + items - 1) / items, RUN_MULTIPLE);
+    return width <= 2 * run ? round_up(run, width) : run;
+}
+
+static int64_t input_value(const Kernel *kernel, const Input *input, const Binding *binding) {
+    const Captured *value = &binding->values[input->capture];
+    const Array *array = value->identity;
+    switch (input->kind) {
+    case INPUT_KEY_COUNT: return value->key_count;
+    case INPUT_OFFSET: return array->offset;
+    case INPUT_SIZE: return array->shape[input->dimension];
+    case INPUT_STRIDE: return array->strides[input->dimension];
+    case INPUT_EXTENT: return binding->extents[input->dimension];
+    case INPUT_COUNT: return element_count(binding);
+    case INPUT_RUN: return run_length(kernel, binding);
+    case INPUT_STREAM: return (int64_t)binding->stream;
+    default: return value->integer;
+    }
+}
+
+bool kernel_accepts(const Kernel *kernel, const Binding *binding) {
+    for (int i = 0; i < kernel->compiled.inputs.count; i++) {
+        const Input *input = &kernel->compiled.inputs.items[i];
+        if (input->min == INT64_MIN && input->max == INT64_MAX)
+            continue;
+        int64_t value = input_value(kernel, input, binding);
+        if (value < input->min || value > input->max)
+            return false;
+    }
+    return true;
+}
+
+static LaunchArgument scalar_argument(const Kernel *kernel, const Parameter *parameter,
+                                      const Binding *binding) {
+    const Input *input = &kernel->compiled.inputs.items[parameter->input];
+    const int64_t integer = input_value(kernel, input, binding);
+    const double number = binding->values[input->capture].number;
+    LaunchArgument argument = {.size = dtype_table[parameter->dtype].size};
+    switch (parameter->dtype) {
+    case DTYPE_FLOAT32: argument.value.f32 = input->is_whole ? (float)integer : (float)number; break;
+    case DTYPE_FLOAT64: argument.value.f64 = input->is_whole ? (double)integer : number; break;
+    case DTYPE_INT32: argument.value.i32 = (int32_t)integer; break;
+    default: argument.value.i64 = integer; break;
+    }
+    return argument;
+}
+
+/* What `print` wrote is wanted most when the launch has failed, so it does not count as written. */
+static LaunchArgument array_argument(const Kernel *kernel, const Parameter *parameter,
+                                     const Binding *binding) {
+    if (parameter->capture < 0)
+        return (LaunchArgument){
+            (parameter->capture == CAPTURE_OF_PRINTS ? binding->prints : binding->spills)->buffer,
+            ACCESS_READ};
+    const Array *array = binding->values[parameter->capture].identity;
+    const bool is_result =
+        parameter->capture >= kernel->compiled.captures.count - kernel->compiled.result_count;
+    return (LaunchArgument){array->buffer, (parameter->is_read ? ACCESS_READ : 0U) |
+                                               (parameter->is_written ? ACCESS_WRITE : 0U) |
+                                               (is_result && array_covers_buffer(array) ? ACCESS_WHOLE : 0U)};
+}
+
+int kernel_spill_count(const Kernel *kernel) {
+    const Source *source = &kernel->compiled.source;
+    int count = 0;
+    while (count + 2 <= source->parameters.count &&
+           source->parameters.items[source->parameters.count - 2 - count].is_spilled)
+        count++;
+    return count;
+}
+
+static bool write_spills(const Kernel *kernel, const Binding *binding, Error *error) {
+    enum { BATCH = 512 };
+    const Source *source = &kernel->compiled.source;
+    const int count = kernel_spill_count(kernel);
+    const Parameter *spilled = source->parameters.items + source->parameters.count - 1 - count;
+    int64_t words[BATCH];
+    for (int first = 0; first < count; first += BATCH) {
+        const int size = count - first < BATCH ? count - first : BATCH;
+        for (int i = 0; i < size; i++)
+            words[i] = scalar_argument(kernel, &spilled[first + i], binding).value.i64;
+        if (!buffer_write(binding->spills->buffer, (size_t)first * sizeof *words,
+                          (size_t)size * sizeof *words, words, error))
+            return false;
+    }
+    return true;
+}
+
+static bool build(Kernel *kernel, Error *error) {
+    const Source *source = &kernel->compiled.source;
+    const ProgramSource program = {source->text,           source->entry,
+                                   kernel->fast,           kernel->schedule == SCHEDULE_CPU ? 1 : GPU_BLOCK,
+                                   source->messages.items, source->messages.count};
+    return program_obtain(kernel->device, &program, &kernel->program, error);
+}
+
+bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
+    const int64_t count = element_count(binding);
+    if (count == 0)
+        return true;
+    if ((!kernel->program && !build(kernel, error)) ||
+        (binding->spills && !write_spills(kernel, binding, error)))
+        return false;
+    const Source *source = &kernel->compiled.source;
+    const int64_t per_group =
+        kernel->schedule == SCHEDULE_CPU ? run_length(kernel, binding) : program_block(kernel->program);
+    LaunchArgument arguments[LAUNCH_MAX_ARGUMENTS];
+    Launch launch = {kernel->program,     (size_t)((count + per_group - 1) / per_group),
+                     arguments,           0,
+                     binding->shape_rank, binding->shape};
+    for (int i = 0; i < source->parameters.count; i++) {
+        const Parameter *parameter = &source->parameters.items[i];
+        if (!parameter->is_spilled)
+            arguments[launch.argument_count++] =
+                (parameter->is_array ? array_argument : scalar_argument)(kernel, parameter, binding);
+    }
+    return launch_enqueue(&launch, error);
+}

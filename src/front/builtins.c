@@ -1,0 +1,154 @@
+/* The list of libraries, and the base library. */
+#include "front/builtins.h"
+
+static const struct {
+    const char *name;
+    const Builtin *builtins;
+} libraries[] = {
+    {"_G", base_builtins},  {"math", math_builtins},           {"bit", bit_builtins},
+    {"gpu", cast_builtins}, {"coroutine", coroutine_builtins},
+};
+
+static const Builtin *builtin_at(int index, const char **library) {
+    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
+        *library = libraries[i].name;
+        for (const Builtin *builtin = libraries[i].builtins; builtin->name; builtin++) {
+            if (index-- == 0)
+                return builtin;
+        }
+    }
+    return NULL;
+}
+
+BuiltinName builtin_name(int index) {
+    const char *library;
+    const Builtin *builtin = builtin_at(index, &library);
+    return builtin ? (BuiltinName){library, builtin->name} : (BuiltinName){0};
+}
+
+Values call_builtin(Translator *translator, int builtin, Values arguments) {
+    const char *library;
+    Call call = {translator, translator->ir, builtin_at(builtin, &library), arguments};
+    return call.builtin->translate(&call);
+}
+
+const Value *call_argument(const Call *call, int index) {
+    return values_at(call->translator, call->arguments, index);
+}
+
+Number call_number(const Call *call, int index) {
+    const char *action = arena_format(call->translator->arena, "call '%s' with", call->builtin->name);
+    return number_of(call->translator, call_argument(call, index), action);
+}
+
+int call_count(const Call *call) {
+    if (call->arguments.varies)
+        refuse(call->translator,
+               "the number of arguments to '%s' depends on the path taken; assign them to locals first",
+               call->builtin->name);
+    return call->arguments.count;
+}
+
+Values call_result(const Call *call, const Value *value) {
+    return values_one(call->translator, value);
+}
+
+Values call_results(const Call *call, const Value *first, const Value *second) {
+    Values values = values_new(call->translator, 2);
+    values.items[0] = first;
+    values.items[1] = second;
+    return values;
+}
+
+/* ipairs' own iterator, which is first in the list, has no name in Lua. */
+enum { IPAIRS_ITERATOR = 0 };
+
+static Values translate_ipairs(const Call *call) {
+    Translator *translator = call->translator;
+    Values values = values_new(translator, 3);
+    values.items[0] =
+        value_payload(translator, (Value){.type = {.kind = KIND_BUILTIN, .capture = IPAIRS_ITERATOR}});
+    values.items[1] = call_argument(call, 0);
+    values.items[2] = value_integer(translator, ir_integer(call->ir, TYPE_I64, 0));
+    return values;
+}
+
+static Values translate_ipairs_iterator(const Call *call) {
+    Translator *translator = call->translator;
+    const Value *one = value_integer(translator, ir_integer(call->ir, TYPE_I64, 1));
+    const Value *key = apply_binary(translator, OPERATOR_ADD, call_argument(call, 1), one);
+    const Value *value = index_value(translator, call_argument(call, 0), key);
+    return call_results(call, value_or_nil(translator, key, value_is(translator, value, ~MAY_NIL), NULL),
+                        value);
+}
+
+static Values translate_type(const Call *call) {
+    Translator *translator = call->translator;
+    const Value *value = call_argument(call, 0);
+    refuse_several(translator, value);
+    Node *name = ir_select(call->ir, value->is_nil, value_text(translator, "nil")->number,
+                           value_text(translator, "boolean")->number);
+    name = ir_select(call->ir, value->has_payload,
+                     value_text(translator, value_type_name(translator, value))->number, name);
+    return call_result(call, value_number(translator, KIND_STRING, name));
+}
+
+static void raise_message(const Call *call, Node *unless, const Value *message, const char *fallback) {
+    Translator *translator = call->translator;
+    const String *text = value_known_string(translator, message);
+    if (is_integer(ir_known(call->ir, unless), 1))
+        return;
+    if (text || message->type.may == MAY_NIL)
+        raise_unless(translator, unless, text ? text->bytes : fallback, NULL);
+    else if (message->type.may == MAY_PAYLOAD && kind_is_number(message->type.kind))
+        raise_unless(translator, unless, "", message->number);
+    else
+        refuse(translator,
+               "the message of '%s' must be a number, or a string that is the same for every element",
+               call->builtin->name);
+}
+
+static Values translate_error(const Call *call) {
+    raise_message(call, ir_boolean(call->ir, false), call_argument(call, 0), "error with no message");
+    return (Values){0};
+}
+
+static Values translate_assert(const Call *call) {
+    const Value *tested = call_argument(call, 0);
+    raise_message(call, value_is(call->translator, tested, MAY_TRUTHY), call_argument(call, 1),
+                  "assertion failed!");
+    Values values = values_new(call->translator, call->arguments.count);
+    values.varies = call->arguments.varies;
+    for (int i = 0; i < values.count; i++)
+        values.items[i] =
+            i == 0 ? value_refine(call->translator, tested, MAY_TRUTHY) : call_argument(call, i);
+    return values;
+}
+
+static Values translate_refused(const Call *call) {
+    refuse(call->translator, "a kernel cannot call '%s'; %s", call->builtin->name, call->builtin->text);
+}
+
+const Builtin base_builtins[] = {
+    [IPAIRS_ITERATOR] = {"(ipairs iterator)", translate_ipairs_iterator},
+    {"ipairs", translate_ipairs},
+    {"type", translate_type},
+    {"error", translate_error},
+    {"assert", translate_assert},
+    {"print", translate_print},
+    {"pairs", translate_refused, "use ipairs or a numeric for"},
+    {"next", translate_refused, "use ipairs or a numeric for"},
+    {"pcall", translate_refused, "test for the bad case with `if`, or put pcall around the whole launch"},
+    {"xpcall", translate_refused, "test for the bad case with `if`, or put xpcall around the whole launch"},
+    {"select", translate_refused, "assign the values to locals"},
+    {"tostring", translate_refused, "building a string allocates; pass the value to print instead"},
+    {0},
+};
+
+const Builtin coroutine_builtins[] = {
+    {"create", translate_refused, "coroutines do not run on a device, so write a loop"},
+    {"wrap", translate_refused, "coroutines do not run on a device, so write a loop"},
+    {"resume", translate_refused, "coroutines do not run on a device, so write a loop"},
+    {"yield", translate_refused, "coroutines do not run on a device, so return the value"},
+    {0},
+};

@@ -1,0 +1,188 @@
+/* Values that the function reaches from outside. Each is recorded as a path from the function, so that a
+ * launch can find today's value, and check that it is still of the form that the code was made for. */
+#include "front/translator.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const Capture *capture_at(const Translator *translator, int index) {
+    return &translator->captures.items[index];
+}
+
+int capture_root(Translator *translator, Capture capture, const Captured *known) {
+    const int index = translator->captures.count;
+    if (index == MAX_CAPTURES)
+        refuse(translator,
+               "the function reaches more than %d captured values; put them in a list or an array",
+               MAX_CAPTURES);
+    LIST_PUSH(translator->arena, translator->captures, capture);
+    Captured captured =
+        known ? *known
+              : translator->host->resolve(translator->host->context, translator->captures.items, index);
+    if (captured.form.kind == CAPTURE_IRREGULAR)
+        captured.problem = arena_string(translator->arena, captured.problem, strlen(captured.problem));
+    translator->captures.items[index].form = captured.form;
+    LIST_PUSH(translator->arena, translator->captured, captured);
+    LIST_PUSH(translator->arena, translator->graphs, NULL);
+    return index;
+}
+
+static const char *path_name(Translator *translator, const Capture *capture) {
+    const Capture *parent = capture_at(translator, capture->parent);
+    switch (capture->step) {
+    case STEP_FIELD:
+        if (parent->step == STEP_GLOBALS || strcmp(parent->name, "_ENV") == 0)
+            return capture->field.bytes;
+        return arena_format(translator->arena, "%s.%s", parent->name, capture->field.bytes);
+    case STEP_KEY: return arena_format(translator->arena, "%s[%" PRId64 "]", parent->name, capture->key);
+    case STEP_EACH: return arena_format(translator->arena, "%s[]", parent->name);
+    case STEP_LENGTH: return arena_format(translator->arena, "#%s", parent->name);
+    case STEP_IDENTITY: return parent->name;
+    default: return "?";
+    }
+}
+
+int capture_step(Translator *translator, Capture capture) {
+    for (int index = capture.parent + 1; index < translator->captures.count; index++) {
+        const Capture *other = capture_at(translator, index);
+        if (other->parent == capture.parent && other->step == capture.step && other->key == capture.key &&
+            string_equal(other->field, capture.field))
+            return index;
+    }
+    if (!capture.name)
+        capture.name = path_name(translator, &capture);
+    return capture_root(translator, capture, NULL);
+}
+
+int capture_regular(Translator *translator, Capture capture) {
+    int index = capture_step(translator, capture);
+    if (capture_at(translator, index)->form.kind == CAPTURE_IRREGULAR) {
+        const Capture *shown = capture_at(
+            translator, capture.step == STEP_FIELD || capture.step == STEP_KEY ? index : capture.parent);
+        refuse(translator, "a kernel cannot use '%s': %s", shown->name,
+               translator->captured.items[index].problem);
+    }
+    return index;
+}
+
+static int input_of(Translator *translator, InputKind kind, int capture, int dimension) {
+    const Captured *captured = &translator->captured.items[capture];
+    const char *name = capture_at(translator, capture)->name;
+    int64_t sample = captured->integer;
+    if (kind == INPUT_KEY_COUNT || kind == INPUT_SIZE)
+        sample = kind == INPUT_SIZE ? captured->shape[dimension] : captured->key_count;
+    return module_input(translator->module, kind, capture, dimension, sample, name);
+}
+
+Node *capture_input(Translator *translator, InputKind kind, int capture, int dimension) {
+    return ir_leaf(translator->ir, OP_PARAMETER, TYPE_I64, input_of(translator, kind, capture, dimension));
+}
+
+int capture_array_slot(Translator *translator, int capture) {
+    Module *module = translator->module;
+    for (int slot = 0; slot < module->arrays.count; slot++) {
+        if (module->arrays.items[slot].capture == capture)
+            return slot;
+    }
+    ArraySlot slot = {capture, DTYPE_INT32, 1, STRIDE_ONE, .name = "printed"};
+    if (capture != CAPTURE_OF_PRINTS) {
+        const Form *form = &capture_at(translator, capture)->form;
+        DType dtype = form->dtype == DTYPE_NONE ? translator->task->float_dtype : form->dtype;
+        if (dtype == DTYPE_FLOAT64 && !translator->task->has_float64)
+            refuse(translator, "'%s' holds float64 numbers, and this device has none",
+                   capture_at(translator, capture)->name);
+        slot = (ArraySlot){capture,      dtype,      form->rank,
+                           form->stride, form->wide, capture_at(translator, capture)->name};
+    }
+    LIST_PUSH(translator->arena, module->arrays, slot);
+    return module->arrays.count - 1;
+}
+
+static const Value *scalar_value(Translator *translator, int capture, CaptureKind kind) {
+    Builder *ir = translator->ir;
+    int input = input_of(translator, INPUT_VALUE, capture, 0);
+    if (kind == CAPTURE_INTEGER)
+        return value_integer(translator, ir_leaf(ir, OP_PARAMETER, TYPE_I64, input));
+    translator->module->inputs.items[input].input.is_whole = false;
+    if (kind == CAPTURE_BOOLEAN) {
+        Node *is_zero =
+            ir_binary(ir, OP_EQUAL, ir_leaf(ir, OP_PARAMETER, TYPE_I32, input), ir_integer(ir, TYPE_I32, 0));
+        return value_boolean(translator, ir_not(ir, is_zero));
+    }
+    return value_payload(translator,
+                         (Value){.type.kind = KIND_FLOAT,
+                                 .number = ir_leaf(ir, OP_PARAMETER, translator->float_type, input),
+                                 .precise = ir_leaf(ir, OP_PARAMETER, TYPE_F64, input)});
+}
+
+static const Value *unnamed_value(Translator *translator, int capture, const Value *row, Node *guard) {
+    const Form form = capture_at(translator, capture)->form;
+    Value reference = {.type = {.kind = KIND_FOREIGN, .capture = capture}};
+    switch (form.kind) {
+    case CAPTURE_NIL: return translator->nil;
+    case CAPTURE_BOOLEAN:
+    case CAPTURE_INTEGER:
+    case CAPTURE_FLOAT:
+    case CAPTURE_MIXED:
+        return form.rank > 0 ? load_element(translator, capture, row->indices, guard)
+                             : scalar_value(translator, capture, form.kind);
+    case CAPTURE_STRING: return value_string(translator, translator->captured.items[capture].string);
+    case CAPTURE_TABLE:
+        reference.type.kind = KIND_TABLE;
+        reference.type.depth = form.rank;
+        for (int i = 0; i < form.rank; i++)
+            reference.indices[i] = row->indices[i];
+        break;
+    case CAPTURE_ARRAY: reference.type.kind = KIND_ARRAY; break;
+    case CAPTURE_FUNCTION: reference.type.kind = KIND_FUNCTION; break;
+    case CAPTURE_BUILTIN: reference.type = (ValueType){.kind = KIND_BUILTIN, .capture = form.builtin}; break;
+    default: break;
+    }
+    return value_payload(translator, reference);
+}
+
+const Value *capture_value(Translator *translator, int capture, const Value *row, Node *guard) {
+    Value *value = value_copy(translator, unnamed_value(translator, capture, row, guard));
+    value->name = capture_at(translator, capture)->name;
+    return value;
+}
+
+/* Whether the path to a table has a step that picks one row by a constant. */
+static bool has_constant_key(const Translator *translator, int index) {
+    for (; capture_at(translator, index)->form.kind == CAPTURE_TABLE;
+         index = capture_at(translator, index)->parent) {
+        if (capture_at(translator, index)->step == STEP_KEY)
+            return true;
+    }
+    return false;
+}
+
+int capture_generalize(Translator *translator, int capture) {
+    if (!has_constant_key(translator, capture))
+        return capture;
+    Capture step = *capture_at(translator, capture);
+    step.parent = capture_generalize(translator, step.parent);
+    if (step.parent < 0)
+        return -1;
+    step = step.step == STEP_KEY ? (Capture){STEP_EACH, step.parent}
+                                 : (Capture){step.step, step.parent, .field = step.field};
+    int general = capture_step(translator, step);
+    return capture_at(translator, general)->form.kind == CAPTURE_TABLE ? general : -1;
+}
+
+/* A constant key that found a table is among the keys of STEP_EACH, so these indices are in range. */
+void capture_general_indices(Translator *translator, const Value *table, Node **indices) {
+    Builder *ir = translator->ir;
+    int given = table->type.depth;
+    int general = capture_generalize(translator, table->type.capture);
+    int depth = capture_at(translator, general)->form.rank;
+    for (int own = table->type.capture; depth > 0; own = capture_at(translator, own)->parent) {
+        const Capture *step = capture_at(translator, own);
+        if (step->step == STEP_EACH)
+            indices[--depth] = table->indices[--given];
+        else if (step->step == STEP_KEY)
+            indices[--depth] = ir_binary(ir, OP_SUBTRACT, ir_integer(ir, TYPE_I64, step->key),
+                                         capture_input(translator, INPUT_FIRST_KEY, general, 0));
+        general = capture_at(translator, general)->parent;
+    }
+}

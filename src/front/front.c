@@ -1,0 +1,155 @@
+/* One element's work: read the operands, call the function, store its results. */
+#include "front/translator.h"
+
+static Values element_arguments(Translator *translator, const Value *element) {
+    const Task *task = translator->task;
+    Builder *ir = translator->ir;
+    Values arguments = values_new(translator, task->operand_count + task->rank);
+    arguments.count = 0;
+    for (int i = 1; i <= task->operand_count && task->passes_operands; i++) {
+        bool is_array = translator->captures.items[i].form.kind == CAPTURE_ARRAY;
+        arguments.items[arguments.count++] =
+            is_array ? load_element(translator, i, element->indices, ir_boolean(ir, true))
+                     : capture_value(translator, i, NULL, NULL);
+    }
+    for (int i = 0; i < task->rank && task->passes_indices; i++)
+        arguments.items[arguments.count++] = value_integer(
+            translator, ir_binary(ir, OP_ADD, element->indices[i], ir_integer(ir, TYPE_I64, 1)));
+    return arguments;
+}
+
+static const Value *first_random_state(Translator *translator) {
+    Builder *ir = translator->ir;
+    Node *stream = ir_leaf(ir, OP_PARAMETER, TYPE_I64,
+                           module_input(translator->module, INPUT_STREAM, 0, 0, 0, "stream"));
+    Node *place = ir_unary(ir, OP_MIX, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0));
+    return value_number(translator, KIND_STATE, ir_unary(ir, OP_MIX, ir_binary(ir, OP_ADD, stream, place)));
+}
+
+static DType result_dtype(Translator *translator, int index, ValueType type) {
+    const Task *task = translator->task;
+    if (task->one_for_all || index < task->result_count)
+        return task->dtypes[task->one_for_all ? 0 : index];
+    if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
+        return DTYPE_BOOL;
+    return kind_is_integer(type.kind) && !translator->host->is_luajit ? DTYPE_INT64 : task->float_dtype;
+}
+
+/* Results are captures too, after all the others. */
+static int add_result(Translator *translator, int index, DType dtype) {
+    const Task *task = translator->task;
+    int64_t count = 1;
+    for (int i = 0; i < task->rank; i++)
+        count *= task->extents[i];
+    Captured result = {
+        .form = {CAPTURE_ARRAY, dtype, task->rank, STRIDE_ONE, .wide = count > (int64_t)1 << 30}};
+    if (task->outs)
+        result.form = task->outs[index];
+    const char *name = index == 0 ? "result" : arena_format(translator->arena, "result%d", index + 1);
+    int slot =
+        capture_array_slot(translator, capture_root(translator, (Capture){STEP_ROOT, .name = name}, &result));
+    translator->module->arrays.items[slot].is_result = true;
+    return slot;
+}
+
+/* Each `return` checks and converts its own values, so an error names its line. */
+static int store_results(Translator *translator, Join *returns, const Value *element) {
+    const Task *task = translator->task;
+    Builder *ir = translator->ir;
+    const NodeList *jumps = &returns->block->region->jumps;
+    int returned;
+    bool varies;
+    const ValueType *types = join_types(translator, returns, &returned, &varies);
+    returned = returned > 0 ? returned - 1 : 0;
+    const int described = task->one_for_all ? 0 : task->result_count;
+    const int count = returned > 0 ? returned : described > 0 ? described : 1;
+    if (returned == 0 && task->needs_values)
+        refuse(translator, "the function returns no value");
+    if (count > MAX_RESULTS)
+        refuse(translator, "a kernel can return at most %d values", MAX_RESULTS);
+    if (described > 0 && count != described)
+        refuse(translator, "the function returns %d value%s, but the option 'out' or 'dtype' lists %d", count,
+               count == 1 ? "" : "s", described);
+
+    DType dtypes[MAX_RESULTS];
+    Node *stored[MAX_RESULTS];
+    for (int i = 0; i < count; i++)
+        dtypes[i] = result_dtype(translator, i, i < returned ? types[1 + i] : translator->nil->type);
+    for (int edge = 0; edge < jumps->count; edge++) {
+        ir_resume(ir, jumps->items[edge]);
+        for (int i = 0; i < count; i++)
+            stored[i] = storable(translator, values_at(translator, returns->edges.items[edge], 1 + i),
+                                 dtypes[i], "return");
+        ir_set_operands(ir, jumps->items[edge], stored, count);
+    }
+    bool returns_ever = ir_settle_block(ir, returns->block, stored, count);
+    for (int i = 0; i < count; i++) {
+        int slot = add_result(translator, i, dtypes[i]);
+        if (returns_ever)
+            store_element(translator, slot, ir_boolean(ir, true), stored[i], element->indices);
+    }
+    return count;
+}
+
+static void add_roots(Translator *translator) {
+    const Task *task = translator->task;
+    capture_root(translator, (Capture){STEP_ROOT, .name = "function"}, NULL);
+    for (int i = 1; i <= task->operand_count; i++) {
+        const char *name = i == 1 ? "operand" : arena_format(translator->arena, "operand%d", i);
+        capture_root(translator, (Capture){STEP_ROOT, .name = name}, NULL);
+    }
+    int64_t count = 1;
+    for (int i = 0; i < task->rank; i++) {
+        module_input(translator->module, INPUT_EXTENT, 0, i, task->extents[i], "extent");
+        count *= task->extents[i];
+    }
+    module_input(translator->module, INPUT_COUNT, 0, 0, count, "count");
+}
+
+Translation front_translate(Arena *arena, const Host *host, const Task *task) {
+    Module *module = ARENA_NEW(arena, Module, 1);
+    *module = (Module){arena, .rank = task->rank, .lanes = 1, .float_type = type_of_dtype(task->float_dtype),
+                       .wholes_are_doubles = host->is_luajit && task->has_float64};
+    Builder builder = ir_begin(module);
+    Translator state = {arena,
+                        module,
+                        &builder,
+                        host,
+                        task,
+                        module->float_type,
+                        module->wholes_are_doubles ? TYPE_F64 : TYPE_I64};
+    Translator *translator = &state;
+    state.nil = value_settle(translator, value_copy(translator, &(Value){.type.may = MAY_NIL}));
+    add_roots(translator);
+
+    const Form form = state.captures.items[0].form;
+    if (form.kind == CAPTURE_FUNCTION)
+        builder.position =
+            (Position){graph_of(translator, 0)->prototype->file, graph_of(translator, 0)->prototype->line};
+    else
+        builder.position.file = form.kind == CAPTURE_BUILTIN ? builtin_name(form.builtin).name : "[C]";
+    Translation translation = {.position = builder.position};
+
+    Value element = {0};
+    for (int i = 0; i < task->rank; i++)
+        element.indices[i] = ir_leaf(&builder, OP_INDEX, TYPE_I64, i);
+    state.random = first_random_state(translator);
+    Values arguments = element_arguments(translator, &element);
+    Join *returns = join_open(translator);
+    call_into(translator, capture_value(translator, 0, NULL, NULL), arguments, returns);
+    ir_leave(&builder);
+    builder.position = translation.position;
+    if (task->has_results)
+        translation.result_count = store_results(translator, returns, &element);
+    else
+        ir_settle_block(&builder, returns->block, NULL, 0);
+
+    translation.function = ir_end(&builder);
+    translation.captures = state.captures;
+    translation.draws_random = state.draws_random;
+    return translation;
+}
+
+int front_parameter_count(Arena *arena, String dump) {
+    return bytecode_decode(arena, dump)->parameter_count;
+}

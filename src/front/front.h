@@ -1,0 +1,59 @@
+/* Turns a Lua function, as it stands in the running program, into the IR for one element of a launch. */
+#ifndef LUA_GPU_FRONT_FRONT_H
+#define LUA_GPU_FRONT_FRONT_H
+
+#include "ir/ir.h"
+
+enum { MAX_OPERANDS = 32, MAX_RESULTS = 32, MAX_CAPTURES = 4000 };
+
+/* The compiler's only view of Lua values. Neither callback may fail the arena. */
+typedef struct Host {
+    void *context;
+    bool is_luajit;
+    /* The value of captures[index]. Called once for each index, in order. */
+    Captured (*resolve)(void *context, const Capture *captures, int index);
+    /* The bytecode of a CAPTURE_FUNCTION, good until the next callback. */
+    String (*dump)(void *context, int index);
+} Host;
+
+/* What to compute. Capture 0 is the function, and the operands follow it. */
+typedef struct Task {
+    int operand_count;
+    bool passes_operands, passes_indices;
+    int rank; /* of the launch, and of every operand and result */
+    int64_t extents[MAX_RANK];
+    bool has_results;
+    bool needs_values; /* refuse a function that returns none, rather than fail at run time */
+    /* Results that the caller has described. With `one_for_all`, the first dtype serves any number of them.
+     */
+    int result_count;
+    bool one_for_all;
+    DType dtypes[MAX_RESULTS];
+    const Form *outs; /* or NULL for new arrays */
+    DType float_dtype;
+    bool has_float64;
+    bool unchecked;
+} Task;
+
+typedef LIST(Capture) CaptureList;
+
+typedef struct Translation {
+    Function *function;
+    CaptureList captures; /* the results come last */
+    int result_count;
+    bool draws_random;
+    Position position; /* of the function */
+} Translation;
+
+Translation front_translate(Arena *arena, const Host *host, const Task *task);
+int front_parameter_count(Arena *arena, String dump);
+
+/* A library function that kernels know. Form.builtin is an index into these. */
+typedef struct BuiltinName {
+    const char *library; /* "_G", "math", "bit", "coroutine" or "gpu"; NULL past the last */
+    const char *name;
+} BuiltinName;
+
+BuiltinName builtin_name(int index);
+
+#endif

@@ -1,0 +1,182 @@
+/* Where paths meet: the type that covers them all, and each path's value converted to it. */
+#include "front/translator.h"
+
+bool type_equal(ValueType a, ValueType b) {
+    return a.may == b.may && a.kind == b.kind && a.number_type == b.number_type && a.capture == b.capture &&
+           a.depth == b.depth;
+}
+
+static ValueType join_numbers(Translator *translator, ValueType a, ValueType b) {
+    ValueType type = {.kind = meeting_kind(translator, a.kind, b.kind),
+                      .number_type = translator->float_type};
+    if (type.kind == KIND_INTEGER)
+        type.number_type = translator->integer_type;
+    else if ((a.kind != KIND_INTEGER && a.number_type == TYPE_F64) ||
+             (b.kind != KIND_INTEGER && b.number_type == TYPE_F64))
+        type.number_type = TYPE_F64;
+    return type;
+}
+
+static ValueType join_payloads(Translator *translator, ValueType a, ValueType b) {
+    if (a.kind == KIND_NONE || b.kind == KIND_NONE)
+        return a.kind == KIND_NONE ? b : a;
+    if (kind_is_number(a.kind) && kind_is_number(b.kind))
+        return join_numbers(translator, a, b);
+    if (a.kind == b.kind && a.capture == b.capture && a.depth == b.depth && a.kind != KIND_LIST)
+        return a;
+    /* `bodies[1]` and `bodies[i]` are rows of one table, though the first was found without an upload. */
+    if (a.kind == KIND_TABLE && b.kind == KIND_TABLE) {
+        int general = capture_generalize(translator, a.capture);
+        if (general >= 0 && general == capture_generalize(translator, b.capture))
+            return (ValueType){.kind = KIND_TABLE,
+                               .capture = general,
+                               .depth = translator->captures.items[general].form.rank};
+    }
+    return (ValueType){.kind = KIND_SEVERAL};
+}
+
+ValueType type_join(Translator *translator, ValueType a, ValueType b) {
+    ValueType type = join_payloads(translator, a, b);
+    type.may = a.may | b.may;
+    return type;
+}
+
+static bool needs_tests(ValueType type) {
+    return (type.may & (type.may - 1)) != 0;
+}
+
+static Node *number_part(Translator *translator, const Value *value, ValueType type) {
+    if (value->type.kind == KIND_NONE)
+        return ir_integer(translator->ir, type.number_type, 0);
+    Number number = {value->type.kind, value->number};
+    if (!kind_is_number(type.kind))
+        return number.node;
+    if (type.kind != KIND_INTEGER)
+        return as_float(translator, number, type.number_type);
+    /* A conversion that may fail must not see the number of a path that has none. */
+    if (number.kind == KIND_ROUNDED)
+        number.node = ir_select(translator->ir, value->has_payload, number.node,
+                                ir_integer(translator->ir, number.node->type, 0));
+    return as_whole(translator, number);
+}
+
+void value_take_apart(Translator *translator, const Value *value, ValueType type, NodeList *parts) {
+    Arena *arena = translator->arena;
+    if (needs_tests(type)) {
+        LIST_PUSH(arena, *parts, value->has_payload);
+        LIST_PUSH(arena, *parts, value->is_nil);
+        LIST_PUSH(arena, *parts, value->is_true);
+    }
+    if (type.number_type != TYPE_VOID)
+        LIST_PUSH(arena, *parts, number_part(translator, value, type));
+    Node *general[MAX_RANK];
+    Node *const *indices = value->indices;
+    if (type.kind == KIND_TABLE && value->type.kind == KIND_TABLE && value->type.capture != type.capture) {
+        capture_general_indices(translator, value, general);
+        indices = general;
+    }
+    for (int i = 0; i < type.depth; i++)
+        LIST_PUSH(arena, *parts,
+                  value->type.kind == KIND_NONE ? ir_integer(translator->ir, TYPE_I64, 0) : indices[i]);
+}
+
+const Value *value_put_together(Translator *translator, ValueType type, Node *const **parts) {
+    Value *value = value_copy(translator, &(Value){.type = type});
+    if (needs_tests(type)) {
+        value->has_payload = *(*parts)++;
+        value->is_nil = *(*parts)++;
+        value->is_true = *(*parts)++;
+    }
+    if (type.number_type != TYPE_VOID)
+        value->number = *(*parts)++;
+    for (int i = 0; i < type.depth; i++)
+        value->indices[i] = *(*parts)++;
+    return value_settle(translator, value);
+}
+
+Join *join_open(Translator *translator) {
+    Join *join = ARENA_NEW(translator->arena, Join, 1);
+    join->block = ir_open_block(translator->ir);
+    return join;
+}
+
+void join_add(Translator *translator, Join *join, Values values) {
+    if (!ir_jump(translator->ir, join->block, NULL, 0))
+        return;
+    /* A loop that was translated again has taken its earlier jumps with it. */
+    join->edges.count = join->block->region->jumps.count - 1;
+    LIST_PUSH(translator->arena, join->edges, values);
+}
+
+ValueType *join_types(Translator *translator, const Join *join, int *count, bool *varies) {
+    const NodeList *jumps = &join->block->region->jumps;
+    const Values *edges = join->edges.items;
+    *count = 0;
+    *varies = false;
+    for (int edge = 0; edge < jumps->count; edge++) {
+        *varies = *varies || edges[edge].varies || edges[edge].count != edges[0].count;
+        *count = edges[edge].count > *count ? edges[edge].count : *count;
+    }
+    ValueType *types = ARENA_NEW(translator->arena, ValueType, *count);
+    for (int edge = 0; edge < jumps->count; edge++) {
+        for (int i = 0; i < *count; i++)
+            types[i] = type_join(translator, types[i], values_at(translator, edges[edge], i)->type);
+    }
+    return types;
+}
+
+/* Whether every path still has the value that it started with, however much branches have learnt of it. */
+static bool is_unchanged(const Join *join, int index, const Value *before) {
+    for (int edge = 0; edge < join->block->region->jumps.count; edge++) {
+        Values values = join->edges.items[edge];
+        const Value *value = index < values.count ? values.items[index] : NULL;
+        while (value && value != before)
+            value = value->unrefined;
+        if (!value)
+            return false;
+    }
+    return true;
+}
+
+bool join_close(Translator *translator, Join *join, Values before, Values *joined) {
+    Builder *ir = translator->ir;
+    const NodeList *jumps = &join->block->region->jumps;
+    const Position position = ir->position;
+    ir_leave(ir);
+    /* The block will dissolve, so its values stay visible as they are. */
+    if (jumps->count == 1 && jumps->items[0] == join->block->region->last) {
+        *joined = join->edges.items[0];
+        return ir_settle_block(ir, join->block, NULL, 0);
+    }
+
+    int count;
+    bool varies;
+    const ValueType *types = join_types(translator, join, &count, &varies);
+    *joined = values_new(translator, count);
+    joined->varies = varies;
+    for (int i = 0; i < count && i < before.count; i++) {
+        if (before.items[i] && is_unchanged(join, i, before.items[i]))
+            joined->items[i] = value_refine(translator, before.items[i], types[i].may);
+    }
+    NodeList parts = {0};
+    for (int edge = 0; edge < jumps->count; edge++) {
+        ir_resume(ir, jumps->items[edge]);
+        parts.count = 0;
+        for (int i = 0; i < count; i++) {
+            if (!joined->items[i])
+                value_take_apart(translator, values_at(translator, join->edges.items[edge], i), types[i],
+                                 &parts);
+        }
+        ir_set_operands(ir, jumps->items[edge], parts.items, parts.count);
+    }
+    if (!ir_settle_block(ir, join->block, parts.items, parts.count))
+        return false;
+    ir->position = position;
+    Node *const *next = parts.items;
+    for (int i = 0; i < count; i++) {
+        if (!joined->items[i])
+            joined->items[i] =
+                types[i].may == MAY_NIL ? translator->nil : value_put_together(translator, types[i], &next);
+    }
+    return true;
+}

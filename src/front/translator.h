@@ -1,0 +1,163 @@
+/* The front end's own state, and what its files offer each other.
+ *
+ * Translation runs the bytecode on values that stand for all elements at once. What is known, such as
+ * functions, modules and strings, is evaluated on the spot; the rest becomes IR. After a check that always
+ * fails, the builder drops nodes, and these functions go on with stand-in values. */
+#ifndef LUA_GPU_FRONT_TRANSLATOR_H
+#define LUA_GPU_FRONT_TRANSLATOR_H
+
+#include "front/front.h"
+#include "front/graph.h"
+#include "front/value.h"
+
+typedef struct Translator {
+    Arena *arena;
+    Module *module;
+    Builder *ir;
+    const Host *host;
+    const Task *task;
+    Type float_type, integer_type;
+    CaptureList captures;
+    LIST(Captured) captured;
+    LIST(Graph *) graphs; /* by capture, once called */
+    struct Frame *frame;
+    int epoch;           /* advances at every store and loop */
+    const Value *random; /* the element's generator state on the current path */
+    bool draws_random;
+    const Value *nil;
+} Translator;
+
+/* checks.c */
+
+#define refuse(translator, ...) refuse_because((translator), arena_format((translator)->arena, __VA_ARGS__))
+_Noreturn void refuse_because(Translator *translator, const char *reason);
+/* Fails the element at run time unless the condition holds. A `value` is shown between the two texts. */
+void require(Translator *translator, Node *condition, const char *text);
+void require_of(Translator *translator, Node *condition, const char *before, Node *value, const char *after);
+void require_inside(Translator *translator, Node *condition, const Miss *miss);
+/* For `error` and `assert`, which the option `unchecked` leaves alone. */
+void raise_unless(Translator *translator, Node *condition, const char *text, Node *value);
+/* Fails the element unless the value is one of `allowed`. `action` continues "attempt to". */
+const Value *require_may(Translator *translator, const Value *value, unsigned allowed, const char *action);
+/* Refuses a value that has different payloads on different paths. */
+void refuse_several(Translator *translator, const Value *value);
+
+/* value.c */
+
+Value *value_copy(Translator *translator, const Value *value);
+/* Sets the tests that the type alone decides. */
+const Value *value_settle(Translator *translator, Value *value);
+const Value *value_payload(Translator *translator, Value model);
+const Value *value_boolean(Translator *translator, Node *is_true);
+const Value *value_number(Translator *translator, Kind kind, Node *number);
+const Value *value_integer(Translator *translator, Node *integer);
+const Value *value_string(Translator *translator, String string);
+const Value *value_text(Translator *translator, const char *text);
+const Value *value_constant(Translator *translator, Operand operand);
+/* The value where `present` holds, and nil elsewhere. */
+const Value *value_or_nil(Translator *translator, const Value *value, Node *present, const Miss *miss);
+const Value *value_refine(Translator *translator, const Value *value, unsigned may);
+/* Whether the value is one of `may`. */
+Node *value_is(Translator *translator, const Value *value, unsigned may);
+/* The text of a value that is always the same string, or NULL. */
+const String *value_known_string(const Translator *translator, const Value *value);
+/* What Lua's `type` says of the payload. */
+const char *value_type_name(const Translator *translator, const Value *value);
+Values values_new(Translator *translator, int count);
+Values values_one(Translator *translator, const Value *value);
+const Value *values_at(const Translator *translator, Values values, int index);
+
+/* join.c */
+
+/* Paths that meet at the end of a block, each with its values. */
+typedef struct Join {
+    Node *block;
+    LIST(Values) edges; /* one for each of the block's jumps */
+} Join;
+
+ValueType type_join(Translator *translator, ValueType a, ValueType b);
+bool type_equal(ValueType a, ValueType b);
+/* A value as the nodes that a variable of this type holds, and back. */
+void value_take_apart(Translator *translator, const Value *value, ValueType type, NodeList *parts);
+const Value *value_put_together(Translator *translator, ValueType type, Node *const **parts);
+
+Join *join_open(Translator *translator);
+void join_add(Translator *translator, Join *join, Values values);
+/* The joined type of each value, once the block has been left. */
+ValueType *join_types(Translator *translator, const Join *join, int *count, bool *varies);
+/* False if no path arrives. `before` holds the values that were current when the join was opened. */
+bool join_close(Translator *translator, Join *join, Values before, Values *joined);
+
+/* captures.c */
+
+int capture_root(Translator *translator, Capture capture, const Captured *known);
+int capture_step(Translator *translator, Capture capture);
+/* As capture_step, refusing a step that cannot be taken. */
+int capture_regular(Translator *translator, Capture capture);
+Node *capture_input(Translator *translator, InputKind kind, int capture, int dimension);
+/* `row` supplies the indices if the capture stands for many values, which are only read where `guard` holds.
+ */
+const Value *capture_value(Translator *translator, int capture, const Value *row, Node *guard);
+int capture_array_slot(Translator *translator, int capture);
+/* The STEP_EACH capture that covers a table reached through constant keys, or -1. */
+int capture_generalize(Translator *translator, int capture);
+void capture_general_indices(Translator *translator, const Value *table, Node **indices);
+
+/* access.c */
+
+const Value *index_value(Translator *translator, const Value *object, const Value *key);
+void assign_element(Translator *translator, const Value *object, const Value *key, const Value *value);
+const Value *length_of(Translator *translator, const Value *object);
+const Value *load_element(Translator *translator, int capture, Node *const *indices, Node *guard);
+void store_element(Translator *translator, int slot, Node *guard, Node *value, Node *const *indices);
+/* The node to store for a value, checked. `verb` is "store" or "return". */
+Node *storable(Translator *translator, const Value *value, DType dtype, const char *verb);
+
+/* numbers.c */
+
+typedef struct Number {
+    Kind kind;
+    Node *node;
+} Number;
+
+Number number_of(Translator *translator, const Value *value, const char *action);
+/* The float type in which two numbers meet, and the kind that a value has when it is either of them. */
+Type meeting_type(const Translator *translator, Number a, Number b);
+Kind meeting_kind(const Translator *translator, Kind a, Kind b);
+Node *as_float(Translator *translator, Number number, Type type);
+/* An integer kind in the host's integer type. */
+Node *as_whole(Translator *translator, Number number);
+/* Any number as 64 bits; `is_exact` tells whether that is its value. */
+Node *try_integer(Translator *translator, Number number, Node **is_exact);
+Node *as_integer(Translator *translator, Number number);
+Node *call_math(Translator *translator, const char *symbol, Node *a, Node *b);
+/* The result of math.floor or its kin, from the float that they computed. */
+const Value *value_rounded(Translator *translator, Node *rounded);
+
+/* operators.c */
+
+const Value *apply_unary(Translator *translator, Operator operation, const Value *a);
+const Value *apply_binary(Translator *translator, Operator operation, const Value *a, const Value *b);
+Node *apply_test(Translator *translator, Operator operation, const Value *a, const Value *b);
+
+/* numeric_for.c: `loop` points at the counter, limit and step. */
+
+Node *for_prepare(Translator *translator, const Value **loop); /* whether it makes no pass */
+const Value *for_variable(Translator *translator, const Value **loop, const Value *first);
+Node *for_is_done(Translator *translator, const Value **loop);
+const Value *for_next(Translator *translator, const Value **loop, const Value *first);
+
+/* calls.c */
+
+Values call_value(Translator *translator, const Value *callee, Values arguments);
+/* Inlines a call. Each way of returning adds to `returns`: the generator state, then the results. */
+void call_into(Translator *translator, const Value *callee, Values arguments, Join *returns);
+const Graph *graph_of(Translator *translator, int capture);
+/* Adds a way of returning to a join. */
+void return_to(Translator *translator, Join *returns, Values results);
+
+/* builtins.c */
+
+Values call_builtin(Translator *translator, int builtin, Values arguments);
+
+#endif

@@ -1,0 +1,29 @@
+/* Copies one function's nodes into another, through a builder, which folds them anew. Most passes are a clone
+ * with a `rewrite` hook. */
+#ifndef LUA_GPU_IR_CLONE_H
+#define LUA_GPU_IR_CLONE_H
+
+#include "ir/build.h"
+
+typedef struct Cloner {
+    Builder *builder;
+    Node **copies; /* by the original's id */
+    /* Optional. Sees every node but regions, phis and jumps, and may fall back on clone_plain. */
+    Node *(*rewrite)(struct Cloner *cloner, const Node *node);
+    /* Optional: the type of each phi's copy, by id. */
+    const Type *phi_types;
+    void *context;
+} Cloner;
+
+Cloner cloner_new(Builder *builder, const Function *original);
+/* The copy of a node that has been cloned already, or of a leaf. */
+Node *clone_of(Cloner *cloner, const Node *node);
+Node *clone_plain(Cloner *cloner, const Node *node);
+void clone_node(Cloner *cloner, const Node *node);
+/* Makes a new function with the hooks of `settings`. */
+Function *clone_function(const Function *original, Cloner settings);
+
+/* Gives the copy its original's name, unless it is a leaf or has one. */
+void clone_name(Node *copy, const Node *original);
+
+#endif

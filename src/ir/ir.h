@@ -1,0 +1,161 @@
+/* The compiler's one representation: typed SSA in nested regions.
+ *
+ * A value is visible from its definition to the end of its region. It gets out only as a jump's operand,
+ * which makes every place where lanes may part or meet explicit. */
+#ifndef LUA_GPU_IR_IR_H
+#define LUA_GPU_IR_IR_H
+
+#include "base/failure.h"
+#include "base/interface.h"
+
+typedef enum Type { TYPE_VOID, TYPE_BOOL, TYPE_I32, TYPE_I64, TYPE_F32, TYPE_F64, TYPE_COUNT } Type;
+
+typedef enum Op {
+#define OP(name, count, class, rule) OP_##name,
+#include "ir/ops.def"
+#undef OP
+    OP_COUNT
+} Op;
+
+typedef enum OpClass { CLASS_LEAF, CLASS_PURE, CLASS_READ, CLASS_EFFECT, CLASS_REGION } OpClass;
+typedef enum OpRule { RULE_ANY, RULE_SAME, RULE_FIRST, RULE_COMPARE, RULE_SELECT, RULE_GUARDED } OpRule;
+
+typedef struct OpInfo {
+    const char *name;
+    int count;
+    OpClass class;
+    OpRule rule;
+} OpInfo;
+
+extern const OpInfo op_table[OP_COUNT];
+
+typedef struct Position {
+    const char *file;
+    int line;
+} Position;
+
+typedef struct Node Node;
+typedef LIST(Node *) NodeList;
+
+typedef struct Region {
+    Node *first, *last;
+    NodeList phis, jumps;
+    bool is_open; /* while building: its values are visible */
+    int fact_count;
+} Region;
+
+struct Node {
+    Op op;
+    Type type;
+    bool vector;
+    bool exact;   /* the integer result is known not to wrap, with a margin for neighbouring lanes */
+    int8_t truth; /* while building: 1 or -1 where the condition is known to hold or not */
+    int id;       /* in order of creation */
+    int count;
+    Node **operands;
+    union {
+        int64_t integer; /* also: the input or dimension; a phi's place among its region's phis */
+        struct {
+            int32_t array;
+            int32_t epoch; /* equal for two loads only if no store can come between them */
+        };
+        double number;
+        const char *symbol;
+        const FailureMessage *message; /* its formats are left to the printer, which knows the final types */
+        Node *target;
+        Region *region;
+    };
+    Node *parent, *previous, *next;
+    Node *same_hash;
+    Position position;
+    const char *name;
+};
+
+typedef struct ArraySlot {
+    int capture;
+    DType dtype;
+    int rank;
+    Stride stride;
+    bool wide;
+    const char *name;
+    bool is_result; /* counts as written even if every element fails, so that it is spoiled */
+} ArraySlot;
+
+typedef struct InputSlot {
+    Input input;
+    int64_t sample; /* its value in the call being translated */
+    const char *name;
+} InputSlot;
+
+/* What all versions of one kernel share. */
+typedef struct Module {
+    Arena *arena;
+    LIST(InputSlot) inputs;
+    LIST(ArraySlot) arrays;
+    LIST(String) strings;
+    int rank; /* of the launch */
+    int lanes;
+    Type float_type;
+    bool wholes_are_doubles;
+    bool takes_any_number; /* no range may be assumed of a capture */
+    bool prints;
+} Module;
+
+typedef struct Function {
+    Module *module;
+    Node *body; /* a block without phis */
+    int node_count;
+} Function;
+
+/* Finds or adds an input. Sizes get the narrowest of a few ranges that holds their sample. */
+int module_input(Module *module, InputKind kind, int capture, int dimension, int64_t sample,
+                 const char *name);
+
+/* Sums and products of a few numbers up to this size stay within 32 bits and 53 bits respectively. */
+#define SMALL_LIMIT ((int64_t)1 << 26)
+
+static inline bool type_is_float(Type type) {
+    return type == TYPE_F32 || type == TYPE_F64;
+}
+
+static inline bool type_is_integer(Type type) {
+    return type == TYPE_I32 || type == TYPE_I64;
+}
+
+static inline bool type_is_wide(Type type) {
+    return type == TYPE_I64 || type == TYPE_F64;
+}
+
+static inline OpClass node_class(const Node *node) {
+    return op_table[node->op].class;
+}
+
+static inline bool is_constant(const Node *node) {
+    return node->op == OP_CONSTANT;
+}
+
+/* Also for booleans, as 0 and 1. */
+static inline bool is_integer(const Node *node, int64_t value) {
+    return is_constant(node) && !type_is_float(node->type) && node->integer == value;
+}
+
+/* The type in which elements of a dtype are loaded and stored. */
+Type type_of_dtype(DType dtype);
+DType dtype_of_type(Type type);
+
+/* The values that flow into a phi: a loop's first value, then one for each jump. */
+int phi_input_count(const Node *phi);
+Node *phi_input(const Node *phi, int index);
+
+/* The node after this one in program order, entering regions; NULL at the end of the function. */
+Node *node_following(const Node *node);
+#define FOR_EACH_NODE(node, function) for (Node *node = (function)->body; node; node = node_following(node))
+
+void node_unlink(Node *node);
+bool node_is_within(const Node *node, const Node *region);
+
+/* Fails the arena if the function breaks a rule of ops.def. */
+void ir_verify(const Function *function, const char *stage);
+void ir_print(Text *text, const Function *function);
+
+#endif

@@ -1,0 +1,280 @@
+/* Splits the interior of a row from its border.
+ *
+ * An index is described as slope * column + offset, where the offset lies between two values that are known
+ * before the row starts. "It is in range" then bounds the column, and inside those bounds the test is
+ * dropped. A clamp or a wrap-around of such an index is treated alike: in the interior it does nothing. */
+#include "opt/passes.h"
+#include "opt/schedule.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MAX_DEPTH = 32, MAX_SLOPE = 1 << 16 };
+
+typedef struct Linear {
+    bool valid;
+    int64_t slope;
+    Node *low, *high; /* 64-bit */
+    double magnitude; /* bounds them both, so that their own arithmetic cannot overflow */
+} Linear;
+
+typedef struct Splitter {
+    Builder *builder;
+    const Place *place;
+    Cloner hoister;
+    int8_t *is_fixed; /* by id: 1 if known before the row starts, -1 if not */
+    Linear **linears; /* by id */
+    bool *is_dropped; /* by id: a test that is true, or an operation that gives its operand `kept` */
+    int8_t *kept;
+    Span span; /* 64-bit */
+    Node *is_usable;
+} Splitter;
+
+static bool is_column(const Splitter *splitter, const Node *node) {
+    return node->op == OP_INDEX && node->integer == splitter->builder->function->module->rank - 1;
+}
+
+static bool is_fixed(Splitter *splitter, const Node *node, int depth) {
+    if (splitter->is_fixed[node->id] == 0) {
+        bool fixed = node_class(node) <= CLASS_PURE && depth < MAX_DEPTH && node->op != OP_ELEMENT &&
+                     !is_column(splitter, node);
+        for (int i = 0; i < node->count && fixed; i++)
+            fixed = is_fixed(splitter, node->operands[i], depth + 1);
+        splitter->is_fixed[node->id] = fixed ? 1 : -1;
+    }
+    return splitter->is_fixed[node->id] > 0;
+}
+
+/* Ahead of the conditions that guarded it, a node may wrap. Its value only matters where it would have run.
+ */
+static Node *hoist_node(Cloner *cloner, const Node *node) {
+    const Splitter *splitter = cloner->context;
+    if (node->op == OP_BOUNDED)
+        return clone_of(cloner, node->operands[0]);
+    Node *leaf = place_leaf(cloner->builder, splitter->place, node);
+    Node model = *node;
+    model.exact = false;
+    return leaf ? leaf : clone_plain(cloner, &model);
+}
+
+static Node *wide(Splitter *splitter, int64_t value) {
+    return ir_integer(splitter->builder, TYPE_I64, value);
+}
+
+static void require_order(Splitter *splitter, Node *low, Node *high) {
+    splitter->is_usable = ir_and(splitter->builder, splitter->is_usable,
+                                 ir_binary(splitter->builder, OP_LESS_EQUAL, low, high));
+}
+
+/* A row whose offsets are too large to reason about has no interior. */
+static Linear limited(Splitter *splitter, Linear linear, double limit) {
+    if (linear.magnitude > limit) {
+        require_order(splitter, wide(splitter, (int64_t)-limit), linear.low);
+        require_order(splitter, linear.low, linear.high);
+        require_order(splitter, linear.high, wide(splitter, (int64_t)limit));
+        linear.magnitude = limit;
+    }
+    return linear;
+}
+
+static Linear fixed_linear(Splitter *splitter, const Node *node) {
+    Node *value = ir_convert(splitter->builder, TYPE_I64, clone_of(&splitter->hoister, node));
+    double magnitude = is_constant(value)       ? fabs((double)value->integer)
+                       : node->type == TYPE_I32 ? 0x1p31
+                                                : 0x1p63;
+    return limited(splitter, (Linear){true, 0, value, value, magnitude}, 0x1p52);
+}
+
+static Linear negated(Splitter *splitter, Linear a) {
+    Builder *builder = splitter->builder;
+    return (Linear){true, -a.slope, ir_unary(builder, OP_NEGATE, a.high), ir_unary(builder, OP_NEGATE, a.low),
+                    a.magnitude};
+}
+
+static Linear combined(Splitter *splitter, Op op, Linear a, Linear b) {
+    Builder *builder = splitter->builder;
+    return (Linear){true, op == OP_ADD ? a.slope + b.slope : a.slope, ir_binary(builder, op, a.low, b.low),
+                    ir_binary(builder, op, a.high, b.high), a.magnitude + b.magnitude};
+}
+
+static bool is_small_constant(Linear a) {
+    return a.slope == 0 && a.low == a.high && is_constant(a.low) && a.magnitude <= MAX_SLOPE;
+}
+
+static Linear product(Splitter *splitter, Linear a, Linear b) {
+    Builder *builder = splitter->builder;
+    if (b.slope != 0 || (a.slope != 0 && !is_small_constant(b)))
+        return (Linear){0};
+    a = limited(splitter, a, is_small_constant(b) ? 0x1p40 : 0x1p28);
+    b = limited(splitter, b, 0x1p28);
+    Linear result = {true, a.slope == 0 ? 0 : a.slope * b.low->integer,
+                     .magnitude = a.magnitude * b.magnitude};
+    for (int corner = 0; corner < 4; corner++) {
+        Node *value =
+            ir_binary(builder, OP_MULTIPLY, corner & 1 ? a.high : a.low, corner & 2 ? b.high : b.low);
+        result.low = corner == 0 ? value : ir_binary(builder, OP_MIN, result.low, value);
+        result.high = corner == 0 ? value : ir_binary(builder, OP_MAX, result.high, value);
+    }
+    return result;
+}
+
+/* Keeps only the columns where slope * column + offset >= 0. */
+static void require_not_negative(Splitter *splitter, int64_t slope, Node *offset) {
+    Builder *builder = splitter->builder;
+    if (slope == 0) {
+        require_order(splitter, wide(splitter, 0), offset);
+        return;
+    }
+    Node *quotient = ir_binary(builder, OP_FLOOR_DIVIDE, offset, wide(splitter, llabs(slope)));
+    if (slope > 0)
+        splitter->span.first =
+            ir_binary(builder, OP_MAX, splitter->span.first, ir_unary(builder, OP_NEGATE, quotient));
+    else
+        splitter->span.end = ir_binary(builder, OP_MIN, splitter->span.end,
+                                       ir_binary(builder, OP_ADD, quotient, wide(splitter, 1)));
+}
+
+/* Keeps only the columns where a + gap <= b. */
+static void require_at_most(Splitter *splitter, Linear a, Linear b, int gap) {
+    Node *room = ir_binary(splitter->builder, OP_SUBTRACT, b.low, a.high);
+    require_not_negative(splitter, b.slope - a.slope,
+                         ir_binary(splitter->builder, OP_SUBTRACT, room, wide(splitter, gap)));
+}
+
+static void require_inside(Splitter *splitter, Linear index, Linear size) {
+    require_not_negative(splitter, index.slope, index.low);
+    require_at_most(splitter, index, size, 1);
+}
+
+static Linear keep_operand(Splitter *splitter, const Node *node, bool second, Linear linear) {
+    splitter->is_dropped[node->id] = true;
+    splitter->kept[node->id] = (int8_t)second;
+    return linear;
+}
+
+static Linear clamped(Splitter *splitter, const Node *node, Linear a, Linear b) {
+    if (a.slope == b.slope)
+        return combined(splitter, node->op, a, b);
+    if (a.slope != 0 && b.slope != 0)
+        return (Linear){0};
+    const bool keeps_second = a.slope == 0;
+    const bool first_is_less = (node->op == OP_MIN) != keeps_second;
+    require_at_most(splitter, first_is_less ? a : b, first_is_less ? b : a, 0);
+    return keep_operand(splitter, node, keeps_second, keeps_second ? b : a);
+}
+
+static Linear linear_of(Splitter *splitter, const Node *node, int depth);
+
+static Linear linear_of_binary(Splitter *splitter, const Node *node, int depth) {
+    const bool is_bounded = node->op == OP_BOUNDED;
+    Linear a = linear_of(splitter, node->operands[is_bounded], depth + 1);
+    Linear b = a.valid ? linear_of(splitter, node->operands[is_bounded + 1], depth + 1) : a;
+    if (!b.valid)
+        return b;
+    switch (node->op) {
+    case OP_ADD: return combined(splitter, OP_ADD, a, b);
+    case OP_SUBTRACT: return combined(splitter, OP_ADD, a, negated(splitter, b));
+    case OP_MULTIPLY: return b.slope == 0 ? product(splitter, a, b) : product(splitter, b, a);
+    case OP_BOUNDED:
+        return (Linear){a.slope == b.slope, a.slope, a.low, b.high, fmax(a.magnitude, b.magnitude)};
+    case OP_MIN:
+    case OP_MAX: return clamped(splitter, node, a, b);
+    default:
+        /* A remainder by a small constant picks from a pattern, and is not an edge wrapping around. */
+        if (a.slope == 0 || b.slope != 0 || (is_small_constant(b) && b.magnitude < 256))
+            return (Linear){0};
+        require_inside(splitter, a, b);
+        return keep_operand(splitter, node, false, a);
+    }
+}
+
+static Linear find_linear(Splitter *splitter, const Node *node, int depth) {
+    if (!type_is_integer(node->type) || depth > MAX_DEPTH)
+        return (Linear){0};
+    if (is_column(splitter, node))
+        return (Linear){true, 1, wide(splitter, 0), wide(splitter, 0), 0};
+    if (is_fixed(splitter, node, 0))
+        return fixed_linear(splitter, node);
+    switch (node->op) {
+    case OP_CONVERT: return linear_of(splitter, node->operands[0], depth + 1);
+    case OP_NEGATE: {
+        Linear operand = linear_of(splitter, node->operands[0], depth + 1);
+        return operand.valid && node->exact ? negated(splitter, operand) : (Linear){0};
+    }
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MULTIPLY:
+        /* With bounds that small, a 64-bit result cannot have wrapped. */
+        return node->exact || node->type == TYPE_I64 ? linear_of_binary(splitter, node, depth) : (Linear){0};
+    case OP_BOUNDED:
+    case OP_MIN:
+    case OP_MAX:
+    case OP_MODULO:
+    case OP_REMAINDER: return linear_of_binary(splitter, node, depth);
+    default: return (Linear){0};
+    }
+}
+
+static Linear linear_of(Splitter *splitter, const Node *node, int depth) {
+    if (!splitter->linears[node->id]) {
+        Linear linear = find_linear(splitter, node, depth);
+        linear.valid = linear.valid && linear.magnitude <= 0x1p60 && llabs(linear.slope) <= MAX_SLOPE;
+        splitter->linears[node->id] = arena_copy(splitter->builder->arena, &linear, sizeof linear);
+    }
+    return *splitter->linears[node->id];
+}
+
+/* A test that does not depend on the column costs one scalar branch for a whole vector, and dropping it could
+ * leave whole rows without an interior. That is only worth it for a check inside a loop. */
+static void consider_test(Splitter *splitter, const Node *test, bool is_checked) {
+    if (test->op != OP_INSIDE || splitter->is_dropped[test->id] || is_fixed(splitter, test, 0))
+        return;
+    Linear index = linear_of(splitter, test->operands[0], 0);
+    if (!index.valid || (index.slope == 0 && !is_checked))
+        return;
+    Linear size = linear_of(splitter, test->operands[1], 0);
+    if (!size.valid)
+        return;
+    require_inside(splitter, index, size);
+    splitter->is_dropped[test->id] = true;
+}
+
+static Node *simplify_node(Cloner *cloner, const Node *node) {
+    const Splitter *splitter = cloner->context;
+    if (!splitter->is_dropped[node->id])
+        return clone_plain(cloner, node);
+    return node->op == OP_INSIDE ? ir_boolean(cloner->builder, true)
+                                 : clone_of(cloner, node->operands[splitter->kept[node->id]]);
+}
+
+Function *find_interior(Builder *builder, const Function *body, const Place *place, Span *span) {
+    Arena *arena = builder->arena;
+    const Type type = span->first->type;
+    const Span whole = {ir_convert(builder, TYPE_I64, span->first), ir_convert(builder, TYPE_I64, span->end)};
+    Splitter splitter = {builder,
+                         place,
+                         cloner_new(builder, body),
+                         ARENA_NEW(arena, int8_t, body->node_count),
+                         ARENA_NEW(arena, Linear *, body->node_count),
+                         ARENA_NEW(arena, bool, body->node_count),
+                         ARENA_NEW(arena, int8_t, body->node_count),
+                         whole,
+                         ir_boolean(builder, true)};
+    splitter.hoister.rewrite = hoist_node;
+    splitter.hoister.context = &splitter;
+    FOR_EACH_NODE(node, body) {
+        consider_test(&splitter, node->op == OP_CHECK ? node->operands[0] : node, node->op == OP_CHECK);
+        /* Where range analysis removed the test, a clamp or a wrap-around may still hide a run of neighbours.
+         */
+        if ((node->op == OP_LOAD || node->op == OP_STORE) &&
+            body->module->arrays.items[node->array].stride == STRIDE_ONE) {
+            const Node *offset = node->operands[node->count - 1];
+            linear_of(&splitter, offset->op == OP_ADD ? offset->operands[1] : offset, 0);
+        }
+    }
+    Node *first = ir_binary(builder, OP_MIN, splitter.span.first, whole.end);
+    Node *end = ir_select(builder, splitter.is_usable,
+                          ir_binary(builder, OP_MAX, splitter.span.end, whole.first), whole.first);
+    *span = (Span){ir_convert(builder, type, first), ir_convert(builder, type, end)};
+    return remove_dead_code(clone_function(body, (Cloner){.rewrite = simplify_node, .context = &splitter}));
+}

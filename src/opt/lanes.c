@@ -1,0 +1,303 @@
+/* Turns one element's code into code for a vector of neighbours, with a mask of the lanes that are active.
+ *
+ * Uniform and consecutive values stay scalars, and uniform branches stay branches. Where lanes part, both
+ * ways run, one after the other: a lane that jumps leaves its values in the target's variables and goes
+ * inactive, and rejoins at the end of that block. Pure operations run regardless of the mask. Nothing else
+ * runs for an inactive lane, nor at all once the mask is empty. */
+#include "opt/schedule.h"
+
+/* Skipping fewer nodes than this saves less than the test costs. */
+enum { WORTH_SKIPPING = 16 };
+
+typedef struct Lanes {
+    Builder *builder;
+    Uniformity uniformity;
+    Node **copies;       /* by id; of a consecutive value, the first lane's */
+    Node **arrived;      /* by block: the variable for the lanes that are parked there */
+    bool *arrives_empty; /* by block */
+    Node *mask;
+    bool may_be_empty;
+    Node *resume; /* the nearest block after which other lanes are waiting */
+} Lanes;
+
+static Shape shape_of(const Lanes *lanes, const Node *node) {
+    return lanes->uniformity.shapes[node->id];
+}
+
+static Node *copy_of(Lanes *lanes, const Node *node) {
+    if (!lanes->copies[node->id])
+        lanes->copies[node->id] = ir_make(lanes->builder, *node);
+    return lanes->copies[node->id];
+}
+
+static Node *vector_of(Lanes *lanes, const Node *node) {
+    Builder *builder = lanes->builder;
+    Node *vector = ir_splat(builder, copy_of(lanes, node));
+    if (shape_of(lanes, node) != SHAPE_CONSECUTIVE)
+        return vector;
+    return ir_exact(builder, OP_ADD, vector, ir_make(builder, (Node){OP_LANE, node->type, true}));
+}
+
+static Node *shaped_like(Lanes *lanes, const Node *node, const Node *user) {
+    return shape_of(lanes, user) == SHAPE_VARYING ? vector_of(lanes, node) : copy_of(lanes, node);
+}
+
+static Node *any_of(Builder *builder, Node *mask) {
+    return ir_make(builder, (Node){OP_ANY, TYPE_BOOL, .count = 1, .operands = &mask});
+}
+
+static Node *all_lanes(Builder *builder) {
+    return ir_splat(builder, ir_boolean(builder, true));
+}
+
+static void skip_if_empty(Lanes *lanes) {
+    if (lanes->may_be_empty)
+        ir_jump_if(lanes->builder, ir_not(lanes->builder, any_of(lanes->builder, lanes->mask)), lanes->resume,
+                   NULL, 0);
+    lanes->may_be_empty = false;
+}
+
+/* Values and effects */
+
+static Node *add_pure(Lanes *lanes, const Node *node) {
+    if (node->op == OP_BOUNDED)
+        return shaped_like(lanes, node->operands[0], node);
+    Node *operands[3];
+    Node model = *node;
+    for (int i = 0; i < node->count; i++)
+        operands[i] = shaped_like(lanes, node->operands[i], node);
+    model.vector = shape_of(lanes, node) == SHAPE_VARYING;
+    model.operands = operands;
+    return ir_make(lanes->builder, model);
+}
+
+static Node *add_access(Lanes *lanes, const Node *node) {
+    Builder *builder = lanes->builder;
+    const Node *guard = node->operands[0];
+    const Node *offset = node->operands[node->count - 1];
+    Node *operands[3];
+    Node model = *node;
+    model.vector = shape_of(lanes, offset) != SHAPE_UNIFORM ||
+                   (node->op == OP_STORE && shape_of(lanes, node->operands[1]) != SHAPE_UNIFORM);
+    model.operands = operands;
+    if (model.vector || shape_of(lanes, guard) != SHAPE_UNIFORM) {
+        operands[0] = ir_and(builder, lanes->mask, vector_of(lanes, guard));
+        operands[0] = model.vector ? operands[0] : any_of(builder, operands[0]);
+    } else {
+        operands[0] = copy_of(lanes, guard);
+    }
+    if (node->op == OP_STORE)
+        operands[1] = model.vector ? vector_of(lanes, node->operands[1]) : copy_of(lanes, node->operands[1]);
+    bool is_scattered = model.vector && shape_of(lanes, offset) != SHAPE_CONSECUTIVE;
+    operands[node->count - 1] = is_scattered ? vector_of(lanes, offset) : copy_of(lanes, offset);
+    return ir_make(builder, model);
+}
+
+static Node *value_in_lane(Lanes *lanes, const Node *node, Node *lane) {
+    Builder *builder = lanes->builder;
+    Node *copy = copy_of(lanes, node);
+    if (shape_of(lanes, node) == SHAPE_CONSECUTIVE)
+        return ir_exact(builder, OP_ADD, copy, ir_convert(builder, copy->type, lane));
+    return copy->vector ? ir_make(builder, (Node){OP_EXTRACT, copy->type, .count = 2,
+                                                  .operands = (Node *[]){copy, lane}})
+                        : copy;
+}
+
+/* The first lane that fails reports, and ends the work item: its results are spoiled in any case. */
+static void add_check(Lanes *lanes, const Node *check) {
+    Builder *builder = lanes->builder;
+    Node *failing = lanes->mask;
+    Node *fails = ir_not(builder, copy_of(lanes, check->operands[0]));
+    if (fails->vector) {
+        failing = ir_and(builder, failing, fails);
+        fails = any_of(builder, failing);
+    }
+    fails = ir_known(builder, fails);
+    if (is_integer(fails, 0))
+        return;
+    if (!is_constant(fails))
+        ir_open_if(builder, fails);
+    Node *lane = ir_make(builder, (Node){OP_FIRST_LANE, TYPE_I32, .count = 1, .operands = &failing});
+    Node *operands[2 + MESSAGE_VALUES] = {ir_boolean(builder, false)};
+    for (int i = 1; i < check->count; i++)
+        operands[i] = value_in_lane(lanes, check->operands[i], lane);
+    ir_make(builder,
+            (Node){OP_CHECK, .count = check->count, .operands = operands, .message = check->message});
+    if (!is_constant(fails))
+        ir_leave(builder);
+}
+
+/* Control */
+
+static void add_contents(Lanes *lanes, const Node *owner);
+
+/* What goes to the phis of a region that does not park; then the mask, if lanes may have left it. */
+static NodeList carried_values(Lanes *lanes, const Node *carrier, const Node *owner) {
+    NodeList values = {0};
+    for (int i = 0; i < carrier->count; i++)
+        LIST_PUSH(lanes->builder->arena, values,
+                  shaped_like(lanes, carrier->operands[i], owner->region->phis.items[i]));
+    if (lanes->uniformity.leaks[owner->id])
+        LIST_PUSH(lanes->builder->arena, values, lanes->mask);
+    return values;
+}
+
+static void take_values(Lanes *lanes, const Node *owner, Node *const *values) {
+    const NodeList *phis = &owner->region->phis;
+    for (int i = 0; i < phis->count; i++) {
+        lanes->copies[phis->items[i]->id] = values[i];
+        clone_name(values[i], phis->items[i]);
+    }
+    if (lanes->uniformity.leaks[owner->id])
+        lanes->mask = values[phis->count];
+}
+
+static void merge(Builder *builder, Node *variable, Node *mask, Node *value) {
+    ir_make(builder, (Node){OP_MERGE, .count = 3, .operands = (Node *[]){variable, mask, value}});
+}
+
+/* The first jump to a block, if it runs only once, finds no parked values to keep. */
+static bool is_first_arrival(const Node *jump) {
+    for (const Node *region = jump->parent; region != jump->target; region = region->parent) {
+        if (region->op == OP_LOOP)
+            return false;
+    }
+    return jump == jump->target->region->jumps.items[0];
+}
+
+static void add_jump(Lanes *lanes, const Node *jump) {
+    Builder *builder = lanes->builder;
+    const Node *target = jump->target;
+    if (!lanes->uniformity.parks[target->id]) {
+        if (target->op == OP_LOOP)
+            skip_if_empty(lanes);
+        NodeList values = carried_values(lanes, jump, target);
+        lanes->arrives_empty[target->id] |= lanes->may_be_empty;
+        ir_jump(builder, lanes->copies[target->id], values.items, values.count);
+        return;
+    }
+    Node *written = is_first_arrival(jump) ? all_lanes(builder) : lanes->mask;
+    for (int i = 0; i < jump->count; i++)
+        merge(builder, lanes->copies[target->region->phis.items[i]->id], written,
+              vector_of(lanes, jump->operands[i]));
+    if (lanes->arrived[target->id])
+        merge(builder, lanes->arrived[target->id], lanes->mask, all_lanes(builder));
+    ir_jump(builder, lanes->resume, NULL, 0);
+}
+
+/* Runs a region until none of its lanes is left. */
+static void add_resumable(Lanes *lanes, const Node *owner) {
+    Node *outer = lanes->resume;
+    Node *block = lanes->resume = ir_open_block(lanes->builder);
+    add_contents(lanes, owner);
+    ir_close_block(lanes->builder, block, NULL, 0);
+    lanes->resume = outer;
+}
+
+static void add_block(Lanes *lanes, const Node *block) {
+    Builder *builder = lanes->builder;
+    const NodeList *phis = &block->region->phis;
+    const bool leaks = lanes->uniformity.leaks[block->id];
+    const Lanes entry = *lanes;
+    Node **values = ARENA_NEW(builder->arena, Node *, phis->count + 1);
+    if (lanes->uniformity.parks[block->id]) {
+        for (int i = 0; i < phis->count + leaks; i++)
+            values[i] = ir_make(
+                builder, (Node){OP_VARIABLE, i < phis->count ? phis->items[i]->type : TYPE_BOOL, true});
+        for (int i = 0; i < phis->count; i++)
+            lanes->copies[phis->items[i]->id] = values[i];
+        lanes->arrived[block->id] = values[phis->count];
+        lanes->arrives_empty[block->id] = true;
+        add_resumable(lanes, block);
+    } else {
+        Node *copy = lanes->copies[block->id] = ir_open_block(builder);
+        add_contents(lanes, block);
+        ir_close_block(builder, copy, values, phis->count + leaks);
+    }
+    lanes->mask = entry.mask;
+    lanes->may_be_empty = leaks ? lanes->arrives_empty[block->id] : entry.may_be_empty;
+    if (builder->reachable)
+        take_values(lanes, block, values);
+}
+
+static void add_loop(Lanes *lanes, const Node *loop) {
+    NodeList values = carried_values(lanes, loop, loop);
+    Node *copy = lanes->copies[loop->id] = ir_open_loop(lanes->builder, values.items, values.count);
+    take_values(lanes, loop, copy->region->phis.items);
+    if (lanes->uniformity.leaks[loop->id])
+        lanes->mask->name = "active";
+    add_contents(lanes, loop);
+    ir_leave(lanes->builder);
+}
+
+static void add_if(Lanes *lanes, const Node *node) {
+    Builder *builder = lanes->builder;
+    const Lanes entry = *lanes;
+    Node *condition = ir_known(builder, copy_of(lanes, node->operands[0]));
+    if (shape_of(lanes, node->operands[0]) == SHAPE_VARYING) {
+        lanes->mask = ir_and(builder, entry.mask, condition);
+        lanes->may_be_empty = true;
+        add_resumable(lanes, node);
+        /* If no lane can leave the arm, any that enters it has ended the work item. */
+        bool leaks = lanes->uniformity.leaks[node->id];
+        lanes->mask = leaks ? ir_and(builder, entry.mask, ir_not(builder, condition)) : entry.mask;
+        lanes->may_be_empty = entry.may_be_empty || leaks;
+        return;
+    }
+    if (is_integer(condition, 0))
+        return;
+    if (!is_constant(condition))
+        ir_open_if(builder, condition);
+    add_contents(lanes, node);
+    if (!is_constant(condition))
+        ir_leave(builder);
+    lanes->mask = entry.mask;
+    lanes->may_be_empty = entry.may_be_empty;
+}
+
+/* Whether an empty mask must, or had better, skip from here. */
+static bool needs_active_lane(const Node *node) {
+    if (node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_CHECK || node->op == OP_LOOP ||
+        node->op == OP_MATH || node->op == OP_UNREACHABLE)
+        return true;
+    int length = 0;
+    for (; node && node_class(node) == CLASS_PURE && length < WORTH_SKIPPING; node = node->next)
+        length++;
+    return length == WORTH_SKIPPING;
+}
+
+static void add_contents(Lanes *lanes, const Node *owner) {
+    Builder *builder = lanes->builder;
+    for (const Node *node = owner->region->first; node && builder->reachable; node = node->next) {
+        builder->position = node->position;
+        if (lanes->may_be_empty && needs_active_lane(node))
+            skip_if_empty(lanes);
+        if (!builder->reachable)
+            return;
+        switch (node->op) {
+        case OP_BLOCK: add_block(lanes, node); break;
+        case OP_LOOP: add_loop(lanes, node); break;
+        case OP_IF: add_if(lanes, node); break;
+        case OP_JUMP: add_jump(lanes, node); break;
+        case OP_CHECK: add_check(lanes, node); break;
+        case OP_UNREACHABLE: ir_make(builder, *node); break;
+        default:
+            lanes->copies[node->id] =
+                node_class(node) == CLASS_PURE ? add_pure(lanes, node) : add_access(lanes, node);
+            clone_name(lanes->copies[node->id], node);
+        }
+    }
+}
+
+void add_vector_code(Builder *builder, const Function *body, const Place *place) {
+    Arena *arena = builder->arena;
+    Lanes lanes = {builder,
+                   find_uniformity(body),
+                   place_leaves(builder, body, place),
+                   ARENA_NEW(arena, Node *, body->node_count),
+                   ARENA_NEW(arena, bool, body->node_count),
+                   all_lanes(builder)};
+    const Position position = builder->position;
+    add_block(&lanes, body->body);
+    builder->position = position;
+}

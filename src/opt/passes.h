@@ -1,0 +1,25 @@
+/* Passes over the IR. Each gives the function to go on with, which may be the one it was given. */
+#ifndef LUA_GPU_OPT_PASSES_H
+#define LUA_GPU_OPT_PASSES_H
+
+#include "ir/ir.h"
+
+Function *remove_dead_code(Function *function);
+/* Also drops what `unchecked` left of checks, once nothing more can be learnt from it. */
+Function *remove_assumptions(Function *function);
+
+/* Gives a range to the captured whole numbers that indices and loops depend on, if they are small now. */
+Function *assume_small_inputs(Function *function);
+
+/* Uses ranges to decide conditions and checks, and to compute whole numbers in the narrowest integers. */
+Function *narrow_numbers(Function *function);
+
+/* Turns the indices of each access into one offset. */
+Function *lower_addresses(Function *function);
+
+/* The schedules, which spread an element's code over a launch. */
+Function *schedule_for_gpu(Function *function);
+/* `may_repeat`: running an element twice changes nothing. */
+Function *schedule_for_cpu(Function *function, bool may_repeat);
+
+#endif

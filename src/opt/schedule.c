@@ -1,0 +1,62 @@
+/* The pieces that both schedules use, and the one for GPUs: an element for each thread, so that neighbouring
+ * threads touch neighbouring memory. */
+#include "opt/schedule.h"
+#include "opt/passes.h"
+
+Node *launch_input(Builder *builder, InputKind kind, int dimension) {
+    Module *module = builder->function->module;
+    const int count = module_input(module, INPUT_COUNT, 0, 0, 0, NULL);
+    const Type type = module->inputs.items[count].input.max <= (int64_t)1 << 30 ? TYPE_I32 : TYPE_I64;
+    return ir_leaf(builder, OP_PARAMETER, type, module_input(module, kind, 0, dimension, 0, "run"));
+}
+
+Place place_of_element(Builder *builder, Node *element) {
+    Place place = {.element = element};
+    Node *rest = element;
+    for (int dimension = builder->function->module->rank - 1; dimension > 0; dimension--) {
+        Node *extent = launch_input(builder, INPUT_EXTENT, dimension);
+        Node *outer = ir_binary(builder, OP_QUOTIENT, rest, extent);
+        place.indices[dimension] =
+            ir_exact(builder, OP_SUBTRACT, rest, ir_exact(builder, OP_MULTIPLY, outer, extent));
+        rest = outer;
+    }
+    place.indices[0] = rest;
+    return place;
+}
+
+Node *place_leaf(Builder *builder, const Place *place, const Node *node) {
+    if (node->op != OP_INDEX && node->op != OP_ELEMENT)
+        return NULL;
+    return ir_convert(builder, node->type,
+                      node->op == OP_INDEX ? place->indices[node->integer] : place->element);
+}
+
+static Node *place_node(Cloner *cloner, const Node *node) {
+    return node->op == OP_BOUNDED ? clone_of(cloner, node->operands[0]) : clone_plain(cloner, node);
+}
+
+Node **place_leaves(Builder *builder, const Function *body, const Place *place) {
+    Node **copies = ARENA_NEW(builder->arena, Node *, body->node_count);
+    FOR_EACH_NODE(node, body) {
+        for (int i = 0; i < node->count; i++)
+            copies[node->operands[i]->id] = place_leaf(builder, place, node->operands[i]);
+    }
+    return copies;
+}
+
+void add_scalar_code(Builder *builder, const Function *body, const Place *place) {
+    Cloner cloner = {builder, place_leaves(builder, body, place), place_node};
+    const Position position = builder->position;
+    clone_node(&cloner, body->body);
+    builder->position = position;
+}
+
+Function *schedule_for_gpu(Function *function) {
+    Builder builder = ir_begin(function->module);
+    Node *count = launch_input(&builder, INPUT_COUNT, 0);
+    Node *element = ir_leaf(&builder, OP_WORK_ITEM, count->type, 0);
+    ir_jump_if(&builder, ir_binary(&builder, OP_LESS_EQUAL, count, element), builder.function->body, NULL, 0);
+    Place place = place_of_element(&builder, element);
+    add_scalar_code(&builder, function, &place);
+    return ir_end(&builder);
+}

@@ -1,0 +1,52 @@
+/* What the schedules are made of. */
+#ifndef LUA_GPU_OPT_SCHEDULE_H
+#define LUA_GPU_OPT_SCHEDULE_H
+
+#include "ir/clone.h"
+
+/* Which element the code is for. In vector code: the first lane's. */
+typedef struct Place {
+    Node *indices[MAX_RANK];
+    Node *element;
+} Place;
+
+/* Part of a row: the last index runs from `first` up to, but not including, `end`. */
+typedef struct Span {
+    Node *first, *end;
+} Span;
+
+/* A size of the launch, in a type that holds any element's position. */
+Node *launch_input(Builder *builder, InputKind kind, int dimension);
+Place place_of_element(Builder *builder, Node *element);
+/* The copy of an INDEX or ELEMENT leaf, or NULL for any other node. */
+Node *place_leaf(Builder *builder, const Place *place, const Node *node);
+/* Those copies for a whole body, by id. Leaves are visible everywhere, so their copies must come first. */
+Node **place_leaves(Builder *builder, const Function *body, const Place *place);
+
+/* Adds the code for one element. */
+void add_scalar_code(Builder *builder, const Function *body, const Place *place);
+/* Adds the code for `lanes` neighbours in a row. */
+void add_vector_code(Builder *builder, const Function *body, const Place *place);
+
+/* Shrinks the span to where most of the body's indices are sure to be in range, adding the code that works
+ * this out for the row at `place`. Gives a simpler body, which is right for that part. It may be empty or
+ * reversed. */
+Function *find_interior(Builder *builder, const Function *body, const Place *place, Span *span);
+
+typedef enum Shape {
+    SHAPE_UNKNOWN,
+    SHAPE_UNIFORM,     /* the same in all active lanes */
+    SHAPE_CONSECUTIVE, /* an integer, one more in each lane */
+    SHAPE_VARYING,
+} Shape;
+
+/* By id. */
+typedef struct Uniformity {
+    Shape *shapes;
+    bool *parks; /* a block that lanes reach at different times, and wait at */
+    bool *leaks; /* a region that lanes may leave for a block outside it that parks */
+} Uniformity;
+
+Uniformity find_uniformity(const Function *body);
+
+#endif

@@ -1,0 +1,139 @@
+/* The schedule for CPUs. A work item takes a run of elements, row by row. The interior of each row goes
+ * through vector code, and whatever is left at its ends through scalar code with every check. */
+#include "opt/passes.h"
+#include "opt/schedule.h"
+
+typedef struct Row {
+    Builder *builder;
+    const Function *body;
+    bool may_repeat;
+    Place place;
+    Node *start; /* position of the row's first element */
+} Row;
+
+static Node *add_constant(Builder *builder, Node *node, int64_t constant) {
+    return ir_exact(builder, OP_ADD, node, ir_integer(builder, node->type, constant));
+}
+
+static Place place_in_row(const Row *row, Node *column) {
+    Place place = row->place;
+    place.indices[row->body->module->rank - 1] = column;
+    place.element = ir_exact(row->builder, OP_ADD, row->start, column);
+    return place;
+}
+
+/* The interior, or a first column that is never reached if it would not fill one vector. */
+static Function *plan_interior(const Row *row, Span *span) {
+    Builder *builder = row->builder;
+    const int lanes = row->body->module->lanes;
+    Node *none[] = {span->end, span->end};
+    Node *block = ir_open_block(builder);
+    ir_jump_if(builder, ir_binary(builder, OP_LESS, add_constant(builder, span->end, -lanes), span->first),
+               block, none, 2);
+    Function *interior = find_interior(builder, row->body, &row->place, span);
+    ir_jump_if(builder, ir_binary(builder, OP_LESS, add_constant(builder, span->end, -lanes), span->first),
+               block, none, 2);
+    Node *ends[] = {span->first, span->end};
+    ir_jump(builder, block, ends, 2);
+    ir_close_block(builder, block, ends, 2);
+    *span = (Span){ends[0], ends[1]};
+    return interior;
+}
+
+/* Jumps to `done` with the first column that is left. Where elements may be repeated, vectors overlap, so
+ * that all but the first and last are aligned, and no tail is left. */
+static void add_vector_loop(const Row *row, const Function *interior, Span span, Node *done) {
+    Builder *builder = row->builder;
+    const int lanes = row->body->module->lanes;
+    Node *last = add_constant(builder, span.end, -lanes);
+    Node *loop = ir_open_loop(builder, &span.first, 1);
+    Node *column = loop->region->phis.items[0];
+    column->name = "column";
+    Place place = place_in_row(row, column);
+    add_vector_code(builder, interior, &place);
+    Node *next = add_constant(builder, column, lanes);
+    if (row->may_repeat) {
+        ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, last, column), done, &span.end, 1);
+        Node *misalignment = ir_and(builder, place.element, ir_integer(builder, column->type, lanes - 1));
+        next = ir_binary(builder, OP_MIN, ir_exact(builder, OP_SUBTRACT, next, misalignment), last);
+    } else {
+        ir_jump_if(builder, ir_binary(builder, OP_LESS, last, next), done, &next, 1);
+    }
+    ir_jump(builder, loop, &next, 1);
+    ir_leave(builder);
+}
+
+static void add_row(const Row *row, Span span) {
+    Builder *builder = row->builder;
+    Span inner = span;
+    const Function *interior = row->body->module->lanes > 1 ? plan_interior(row, &inner) : NULL;
+    Node *finished = ir_open_block(builder);
+    Node *loop = ir_open_loop(builder, &span.first, 1);
+    Node *column = loop->region->phis.items[0];
+    column->name = "column";
+    if (interior) {
+        Node *done = ir_open_block(builder);
+        ir_jump_if(builder, ir_not(builder, ir_binary(builder, OP_EQUAL, column, inner.first)), done, &column,
+                   1);
+        ir_jump_if(builder, ir_binary(builder, OP_EQUAL, column, span.end), finished, NULL, 0);
+        add_vector_loop(row, interior, inner, done);
+        ir_close_block(builder, done, &column, 1);
+    }
+    ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, span.end, column), finished, NULL, 0);
+    Place place = place_in_row(row, column);
+    add_scalar_code(builder, row->body, &place);
+    Node *next = add_constant(builder, column, 1);
+    ir_jump(builder, loop, &next, 1);
+    ir_leave(builder);
+    ir_close_block(builder, finished, NULL, 0);
+}
+
+/* The indices of each next row are counted up, since short rows could not pay for a division. */
+static void add_rows(Row *row, Span run) {
+    Builder *builder = row->builder;
+    const int last = row->body->module->rank - 1;
+    Node *width = launch_input(builder, INPUT_EXTENT, last);
+    Node *zero = ir_integer(builder, width->type, 0);
+    Place first = place_of_element(builder, run.first);
+    Node *carried[MAX_RANK + 1];
+    for (int dimension = 0; dimension <= last; dimension++)
+        carried[dimension] = first.indices[dimension];
+    carried[last + 1] = ir_exact(builder, OP_SUBTRACT, run.first, first.indices[last]);
+
+    Node *loop = ir_open_loop(builder, carried, last + 2);
+    Node *const *phis = loop->region->phis.items;
+    for (int dimension = 0; dimension <= last; dimension++)
+        row->place.indices[dimension] = phis[dimension];
+    row->start = phis[last + 1];
+    row->start->name = "row_start";
+    Node *left = ir_exact(builder, OP_SUBTRACT, run.end, row->start);
+    add_row(row, (Span){phis[last], ir_binary(builder, OP_MIN, width, left)});
+    ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, left, width), builder->function->body, NULL, 0);
+
+    Node *carries = ir_boolean(builder, true);
+    for (int dimension = last - 1; dimension >= 0; dimension--) {
+        Node *index = ir_select(builder, carries, add_constant(builder, phis[dimension], 1), phis[dimension]);
+        carries = dimension > 0
+                      ? ir_binary(builder, OP_EQUAL, index, launch_input(builder, INPUT_EXTENT, dimension))
+                      : ir_boolean(builder, false);
+        carried[dimension] = ir_select(builder, carries, zero, index);
+    }
+    carried[last] = zero;
+    carried[last + 1] = ir_exact(builder, OP_ADD, row->start, width);
+    ir_jump(builder, loop, carried, last + 2);
+    ir_leave(builder);
+}
+
+Function *schedule_for_cpu(Function *function, bool may_repeat) {
+    Builder builder = ir_begin(function->module);
+    Node *count = launch_input(&builder, INPUT_COUNT, 0);
+    Node *length = launch_input(&builder, INPUT_RUN, 0);
+    Span run = {ir_exact(&builder, OP_MULTIPLY, ir_leaf(&builder, OP_WORK_ITEM, count->type, 0), length)};
+    run.end = ir_binary(&builder, OP_MIN, ir_exact(&builder, OP_ADD, run.first, length), count);
+    Row row = {&builder, function, may_repeat, .start = ir_integer(&builder, count->type, 0)};
+    if (function->module->rank == 1)
+        add_row(&row, run);
+    else
+        add_rows(&row, run);
+    return ir_end(&builder);
+}
