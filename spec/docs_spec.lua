@@ -1,4 +1,5 @@
 local child = require("spec.support.child")
+local fails = require("spec.support.fails")
 local files = require("spec.support.files")
 local sample = require("spec.support.sample")
 
@@ -24,8 +25,6 @@ describe("a sample in the manual", function()
 
   it("fails where a line gives something other than it says", function()
     sample.run("print(1 + 2, 'a') --> 3.0 a\nlocal t = {{1.5}, {true}}\nt --> {{1.5}, {true}}")
-    assert.error_matches(function()
-      sample.run("\nprint(1 + 2) --> 4")
-    end, "sample:2: this gives 3, not 4", 1, true)
+    fails("sample:2: this gives 3, not 4", sample.run, "\nprint(1 + 2) --> 4")
   end)
 end)

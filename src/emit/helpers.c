@@ -8,21 +8,23 @@ typedef struct Template {
     const char *text, *end;
 } Template;
 
-static bool line_is(const char *line, const char *name, const char *tag) {
-    const size_t length = strlen(name);
-    if (strncmp(line, name, length) != 0)
-        return false;
-    line += length;
-    return *line == '\n' ||
-           (*line == ' ' && strncmp(line + 1, tag, strlen(tag)) == 0 && line[1 + strlen(tag)] == '\n');
+static bool starts_with_word(const char *text, const char *word) {
+    return strncmp(text, word, strlen(word)) == 0 && strchr(", \n", text[strlen(word)]);
+}
+
+static bool heading_matches(const char *heading, const char *name, DType dtype) {
+    const char *end = heading + strcspn(heading, " \n");
+    while (heading < end && !starts_with_word(heading, name))
+        heading += strcspn(heading, ", \n") + 1;
+    return heading < end && (*end == '\n' || starts_with_word(end + 1, dtype_table[dtype].name) ||
+                             starts_with_word(end + 1, dtype_table[dtype].is_float ? "float" : "integer"));
 }
 
 /* A template ends at a blank line. */
 static Template find_template(const char *file, const char *name, DType dtype) {
-    const char *class = dtype_table[dtype].is_float ? "float" : "integer";
     for (const char *at = embedded_text(file); at && (at = strstr(at, "\n@ ")) != NULL;) {
         at += 3;
-        if (!line_is(at, name, class) && !line_is(at, name, dtype_table[dtype].name))
+        if (!heading_matches(at, name, dtype))
             continue;
         const char *text = strchr(at, '\n') + 1;
         const char *end = strstr(text, "\n\n");
@@ -43,12 +45,19 @@ static const char *unsigned_name(Printer *printer, DType dtype, bool vector) {
     return vector ? arena_format(printer->arena, "%s%d", scalar, printer->module->lanes) : scalar;
 }
 
+static const char *full_name(Printer *printer, const char *name, Instance instance) {
+    const bool converts = instance.argument != instance.dtype;
+    return arena_format(printer->arena, "lua_%s_%s%s%s%s", name, dtype_table[instance.dtype].name, converts ? "_" : "",
+                        converts ? dtype_table[instance.argument].name : "", instance.vector ? "v" : "");
+}
+
 static const char *replacement(Printer *printer, char letter, const char *name, Instance instance) {
     const char *type = dtype_name(printer, instance.dtype, instance.vector);
     switch (letter) {
     case 'F': return printer->dialect->function;
     case 'G': return printer->dialect->global;
-    case 'H': return name;
+    case 'f': return name;
+    case 'H': return full_name(printer, name, instance);
     case 'T': return type;
     case 'S': return scalar_name(printer, instance.dtype);
     case 'A': return dtype_name(printer, instance.argument, instance.vector);
@@ -57,6 +66,8 @@ static const char *replacement(Printer *printer, char letter, const char *name, 
     case 'u': return bit_cast(printer, unsigned_name(printer, instance.dtype, instance.vector));
     case 's': return bit_cast(printer, type);
     case 'c': return arena_format(printer->arena, instance.vector ? "convert_%s" : "(%s)", type);
+    case '?': return instance.vector ? "all" : "";
+    case 'M': return instance.dtype == DTYPE_FLOAT32 ? "0x1p19f" : "0x1p50f";
     case 'L': return instance.dtype == DTYPE_INT32 ? "0x1p31f" : "0x1p63f";
     default: return arena_format(printer->arena, "%d", printer->module->lanes);
     }
@@ -94,20 +105,17 @@ const char *find_helper(Printer *printer, const char *name, Instance instance) {
         template = find_template(files[i], name, instance.dtype);
     if (!template.text)
         return NULL;
-    const bool converts = instance.argument != instance.dtype;
-    const char *full_name = arena_format(
-        printer->arena, "lua_%s_%s%s%s%s", name, dtype_table[instance.dtype].name, converts ? "_" : "",
-        converts ? dtype_table[instance.argument].name : "", instance.vector ? "v" : "");
+    const char *helper = full_name(printer, name, instance);
     for (int i = 0; i < printer->helper_names.count; i++) {
-        if (strcmp(printer->helper_names.items[i], full_name) == 0)
-            return full_name;
+        if (strcmp(printer->helper_names.items[i], helper) == 0)
+            return helper;
     }
-    LIST_PUSH(printer->arena, printer->helper_names, full_name);
+    LIST_PUSH(printer->arena, printer->helper_names, helper);
     /* Expanding adds the helpers that this one calls, which must come first. */
     Text text = {.arena = printer->arena};
-    expand(printer, &text, template, full_name, instance, -1);
+    expand(printer, &text, template, name, instance, -1);
     text_format(&printer->helpers, "%s\n", text_string(&text));
-    return full_name;
+    return helper;
 }
 
 const char *need_helper(Printer *printer, const char *name, Instance instance) {
