@@ -127,7 +127,7 @@ static int new_kernel(lua_State *L) {
     cl_program program = clCreateProgramWithSource(session->context, 1, &source, NULL, &status);
     check(L, status, "clCreateProgramWithSource");
     char log[8192] = "";
-    status = clBuildProgram(program, 1, &session->device, "", NULL, NULL);
+    status = clBuildProgram(program, 1, &session->device, "-w", NULL, NULL);
     if (status == CL_SUCCESS)
         *kernel = clCreateKernel(program, name, &status);
     else

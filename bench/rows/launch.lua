@@ -68,7 +68,7 @@ end
 local function run()
   local into, bare = ours("lua-gpu, into an array", { out = gpu.empty(COUNT, "float32") }), bare_enqueue()
   local contenders = { into, ours("lua-gpu, making an array"), bare }
-  measure.race(contenders, 41)
+  measure.race(contenders, 101)
   report.times(contenders)
   local extra = (into.median - bare.median) * 1e6
   report.target("at most 3 us above a bare enqueue", ("%+.2f us"):format(extra), extra <= 3)

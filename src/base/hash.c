@@ -9,7 +9,7 @@ uint64_t hash_mix(uint64_t value) {
 }
 
 /* For fixed words this is a bijection of the state, so no input can erase what came before it. */
-static Digest absorb(Digest state, const uint64_t words[2]) {
+static inline Digest absorb(Digest state, const uint64_t words[2]) {
     uint64_t low = hash_mix(state.low ^ words[0]);
     uint64_t high = hash_mix(state.high ^ words[1]);
     low += high + 0x9E3779B97F4A7C15U;
@@ -27,5 +27,7 @@ Digest hash_bytes(Digest seed, const void *bytes, size_t size) {
     words[0] = words[1] = 0;
     if (left > 0)
         memcpy(words, at, left);
-    return absorb(absorb(seed, words), (const uint64_t[2]){size, 0});
+    /* The tail never fills the last byte, which says how long it is. */
+    ((unsigned char *)words)[sizeof words - 1] = (unsigned char)left;
+    return absorb(seed, words);
 }

@@ -103,12 +103,20 @@ typedef struct Parameter {
     const char *name;
     DType dtype;
     bool is_array, is_read, is_written;
-    bool is_spilled; /* takes the next 8 bytes of the spill array, for want of room among the arguments */
     int capture, input;
+    int offset; /* of an input, in bytes, where they are packed */
 } Parameter;
 
-/* Arrays that belong to no capture. */
-enum { CAPTURE_OF_PRINTS = -1, CAPTURE_OF_SPILLS = -2 };
+/* How inputs reach the kernel. Drivers charge for each argument, so a launch packs them all into one struct,
+ * which comes ahead of the arrays. */
+typedef enum Packing {
+    PACKING_NONE, /* a parameter each, after the arrays */
+    PACKING_BY_VALUE,
+    PACKING_IN_MEMORY, /* for want of room among the arguments */
+} Packing;
+
+/* The array that `print` writes to belongs to no capture. */
+enum { CAPTURE_OF_PRINTS = -1 };
 
 /* `print` appends to an int32 array: its word 0 counts the words asked for, and each line is its number of
  * values plus one, then for each value a tag and the low and high halves of 64 bits. */

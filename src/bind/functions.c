@@ -21,7 +21,10 @@ static int add_to_dump(lua_State *L, const void *bytes, size_t size, void *conte
         run->dump = larger;
         run->dump_capacity = capacity;
     }
-    if (size > 0)
+    /* Lua 5.4 writes most of a dump a byte at a time. */
+    if (size == 1)
+        run->dump[run->dump_size] = *(const char *)bytes;
+    else if (size > 0)
         memcpy(run->dump + run->dump_size, bytes, size);
     run->dump_size += size;
     return 0;

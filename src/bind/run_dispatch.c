@@ -210,10 +210,10 @@ static int launch(Dispatch *dispatch) {
     Kernel *kernel = dispatch->kernel;
     Binding *binding = &dispatch->binding;
     const int first_temporary = lua_gettop(L) + 1;
-    const int64_t spill_count = kernel_spill_count(kernel);
+    const int64_t packed_bytes = kernel->compiled.source.packed_bytes;
     upload_tables(dispatch);
-    if (spill_count > 0)
-        binding->spills = array_push_new(L, call->state, kernel->device, DTYPE_INT64, 1, &spill_count);
+    if (kernel->compiled.source.packing == PACKING_IN_MEMORY)
+        binding->inputs = array_push_new(L, call->state, kernel->device, DTYPE_UINT8, 1, &packed_bytes);
     check_kernel_kept(dispatch);
     if (kernel->compiled.prints)
         binding->prints = prints_push_new(L, call->state, kernel->device);

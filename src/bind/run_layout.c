@@ -177,8 +177,9 @@ void call_lay_out(Call *call, int parameter_count, Layout *layout) {
     for (int i = 0; i < call->settings.operand_count; i++) {
         if (!call->operands[i])
             continue;
-        layout->arrays[layout->count] = *call->operands[i];
-        array_broadcast(&layout->arrays[layout->count++], call->rank, call->shape);
+        Array *array = &layout->arrays[layout->count++];
+        *array = *call->operands[i];
+        array_broadcast(array, call->rank, call->shape);
     }
     layout->first_out = layout->count;
     for (int i = 0; i < call->settings.out_count; i++)

@@ -72,12 +72,10 @@ static void read_dtypes(Call *call) {
     }
 }
 
-/* Leaves the arrays on the stack, where they stay alive, and makes the dtypes theirs. */
-static void read_outs(Call *call, int options) {
+/* From the top of the stack. Leaves the arrays there, where they stay alive, and makes the dtypes theirs. */
+static void read_outs(Call *call) {
     lua_State *L = call->L;
     Settings *settings = &call->settings;
-    lua_pushliteral(L, "out");
-    lua_rawget(L, options);
     const int given = lua_gettop(L);
     const bool is_list = lua_istable(L, given);
     const int count = is_list ? check_result_list(L, given, "out") : 1;
@@ -103,13 +101,15 @@ static void read_outs(Call *call, int options) {
     settings->one_for_all = false;
 }
 
-/* The value is on top of the stack. Gives whether this way of running has such an option. */
-static bool read_option(Call *call, const char *option, bool *has_outs) {
+/* The value is on top of the stack. A name or outs are kept at `kept` and the place after it, where they
+ * outlive any change to the table. Gives whether this way of running has such an option. */
+static bool read_option(Call *call, const char *option, int kept) {
     lua_State *L = call->L;
     Settings *settings = &call->settings;
     const bool translates = settings->mode == MODE_TRANSLATE;
     if (strcmp(option, "out") == 0 && settings->mode != MODE_EACH && !translates) {
-        *has_outs = true;
+        lua_pushvalue(L, -1);
+        lua_replace(L, kept + 1);
     } else if (strcmp(option, "dtype") == 0 && settings->mode != MODE_EACH) {
         read_dtypes(call);
     } else if (strcmp(option, "float") == 0) {
@@ -127,6 +127,8 @@ static bool read_option(Call *call, const char *option, bool *has_outs) {
         if (lua_type(L, -1) != LUA_TSTRING)
             check_fail(L, "the option 'name' must be a string, got %s", check_describe(L, -1).text);
         call->name = lua_tostring(L, -1);
+        lua_pushvalue(L, -1);
+        lua_replace(L, kept);
     } else {
         return translates && (strcmp(option, "target") == 0 || strcmp(option, "args") == 0);
     }
@@ -140,18 +142,14 @@ void call_read_options(Call *call, int index) {
         return;
     if (!lua_istable(L, index))
         check_fail(L, "the options of gpu.%s must be a table, got %s", caller, check_describe(L, index).text);
-    bool has_outs = false;
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    const int kept = lua_gettop(L) + 1;
+    lua_settop(L, kept + 2);
+    for (; lua_next(L, index); lua_pop(L, 1)) {
         if (lua_type(L, -2) != LUA_TSTRING)
             check_fail(L, "unknown option %s for gpu.%s", check_describe(L, -2).text, caller);
-        if (!read_option(call, lua_tostring(L, -2), &has_outs))
+        if (!read_option(call, lua_tostring(L, -2), kept))
             check_fail(L, "unknown option '%s' for gpu.%s", lua_tostring(L, -2), caller);
     }
-    if (call->name) {
-        /* A copy on the stack outlives any change to the table. */
-        lua_pushstring(L, call->name);
-        call->name = lua_tostring(L, -1);
-    }
-    if (has_outs)
-        read_outs(call, index);
+    if (!lua_isnil(L, -1))
+        read_outs(call);
 }

@@ -127,6 +127,7 @@ static Request request_for(const Call *call, Placement placement) {
                                                   : SCHEDULE_GPU;
     request.float_lanes = info->float_lanes;
     request.emit.argument_bytes = info->max_argument_bytes;
+    request.emit.packs_inputs = true;
     return request;
 }
 

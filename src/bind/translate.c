@@ -81,9 +81,8 @@ static int translate(lua_State *L) {
     luaL_checkstack(L, CAPTURE_WORKSPACE, NULL);
     Kernel **owner = call_translate(&call);
     const Compiled *compiled = &(*owner)->compiled;
-    if (compiled->prints || kernel_spill_count(*owner) > 0)
-        check_fail(L, "gpu.translate cannot give self-contained source for a function that %s",
-                   compiled->prints ? "prints" : "captures more numbers than a kernel can have parameters");
+    if (compiled->prints)
+        check_fail(L, "gpu.translate cannot give self-contained source for a function that prints");
 
     lua_pushstring(L, compiled->source.text);
     lua_pushstring(L, compiled->source.entry);

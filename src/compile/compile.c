@@ -61,7 +61,8 @@ static String keep_string(Arena *arena, String string) {
 }
 
 static void keep_source(Arena *arena, Source *kept, const Source *source) {
-    *kept = (Source){keep_text(arena, source->text), keep_text(arena, source->entry)};
+    *kept = (Source){keep_text(arena, source->text), keep_text(arena, source->entry), source->packing,
+                     source->packed_bytes};
     for (int i = 0; i < source->parameters.count; i++) {
         Parameter parameter = source->parameters.items[i];
         parameter.name = keep_text(arena, parameter.name);
@@ -101,6 +102,7 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
         function = inspect(passes[i].run(function), passes[i].name);
 
     EmitOptions options = request->emit;
+    options.position = translation.position;
     module->lanes = choose_lanes(module, request);
     if (request->schedule == SCHEDULE_CPU) {
         bool may_repeat = !request->in_place && writes_only_results(function, translation.captures.count -

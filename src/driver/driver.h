@@ -45,6 +45,7 @@ typedef struct DriverArgument {
     DriverMemory *memory; /* or NULL for a value */
     uint64_t bytes;       /* the value is the first `size` of them, and the rest are zero */
     int size;
+    const void *block; /* if set, the value is here instead */
 } DriverArgument;
 
 /* Transfers, copies, fills and launches are only queued, and never empty. Host memory given to them must stay

@@ -122,14 +122,14 @@ static bool bind_arguments(OpenclKernel *kernel, const DriverArgument *arguments
     for (int i = 0; i < kernel->argument_count; i++) {
         const DriverArgument *argument = &arguments[i];
         DriverArgument *bound = &kernel->bound[i];
-        if (bound->memory == argument->memory && bound->bytes == argument->bytes &&
+        if (!argument->block && bound->memory == argument->memory && bound->bytes == argument->bytes &&
             bound->size == argument->size)
             continue;
         int32_t status =
             argument->memory
                 ? opencl_api.clSetKernelArg(kernel->kernel, (uint32_t)i, sizeof(void *), &argument->memory)
                 : opencl_api.clSetKernelArg(kernel->kernel, (uint32_t)i, (size_t)argument->size,
-                                            &argument->bytes);
+                                            argument->block ? argument->block : &argument->bytes);
         if (!opencl_check(status, "set a kernel's argument", error)) {
             forget_arguments(kernel);
             return false;

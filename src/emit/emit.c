@@ -56,25 +56,51 @@ static void list_scalars(Printer *printer, const Function *function) {
     }
 }
 
-/* Numbers that find no room among the arguments are read from an array. */
-static void spill_scalars(Printer *printer, const EmitOptions *options) {
-    int room = options->argument_bytes / ARGUMENT_BYTES;
-    room = (room < MAX_ARGUMENTS ? room : MAX_ARGUMENTS) - IMPLICIT_ARGUMENTS;
-    if (printer->source.parameters.count <= room)
-        return;
-    for (int i = room - 1; i < printer->source.parameters.count; i++) {
-        Parameter *parameter = &printer->source.parameters.items[i];
-        if (parameter->is_array)
-            arena_fail(printer->arena,
-                       "a kernel can use at most %d arrays and captured tables; stack some into one",
-                       room - 1);
-        const char *type = scalar_name(printer, parameter->dtype);
-        parameter->is_spilled = true;
-        text_format(&printer->body, "        const %s %s = *(%sconst %s *)(spills + %d);\n", type,
-                    parameter->name, printer->dialect->global, type, i - (room - 1));
+static int round_up(int value, int multiple) {
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+/* Declares the struct, laid out as any C compiler would, and gives each of its fields a local. */
+static void pack_inputs(Printer *printer, const EmitOptions *options) {
+    Source *source = &printer->source;
+    int alignment = 4;
+    int used = IMPLICIT_ARGUMENTS * ARGUMENT_BYTES;
+    text_add(&printer->helpers, "typedef struct {\n");
+    for (int i = 0; i < source->parameters.count; i++) {
+        Parameter *parameter = &source->parameters.items[i];
+        const int size = dtype_table[parameter->dtype].size;
+        if (parameter->is_array) {
+            used += ARGUMENT_BYTES;
+            continue;
+        }
+        parameter->offset = round_up(source->packed_bytes, size);
+        source->packed_bytes = parameter->offset + size;
+        alignment = size > alignment ? size : alignment;
+        text_format(&printer->helpers, "    %s %s;\n", scalar_name(printer, parameter->dtype),
+                    parameter->name);
     }
-    LIST_PUSH(printer->arena, printer->source.parameters,
-              (Parameter){"spills", DTYPE_INT64, true, true, .capture = CAPTURE_OF_SPILLS});
+    text_add(&printer->helpers, "} lua_inputs;\n\n");
+    source->packed_bytes = round_up(source->packed_bytes, alignment);
+    source->packing =
+        used + source->packed_bytes <= options->argument_bytes ? PACKING_BY_VALUE : PACKING_IN_MEMORY;
+    for (int i = 0; i < source->parameters.count; i++) {
+        const Parameter *parameter = &source->parameters.items[i];
+        if (!parameter->is_array)
+            text_format(&printer->body, "        const %s %s = inputs%s%s;\n",
+                        scalar_name(printer, parameter->dtype), parameter->name,
+                        source->packing == PACKING_BY_VALUE ? "." : "->", parameter->name);
+    }
+}
+
+static void check_room(Printer *printer, const EmitOptions *options, const char *what) {
+    const int slots = options->argument_bytes / ARGUMENT_BYTES;
+    const int room =
+        (slots < MAX_ARGUMENTS ? slots : MAX_ARGUMENTS) - IMPLICIT_ARGUMENTS - options->packs_inputs;
+    if (printer->source.parameters.count > room)
+        arena_fail(printer->arena,
+                   "%s:%d: the kernel needs %d %s, and can have at most %d; put several into one array",
+                   options->position.file, options->position.line, printer->source.parameters.count, what,
+                   room);
 }
 
 static const char *signature(Printer *printer, const EmitOptions *options) {
@@ -88,13 +114,17 @@ static const char *signature(Printer *printer, const EmitOptions *options) {
     }
     text_format(&text, " void %s(\n    %slua_failure *failure,\n    int launch", printer->source.entry,
                 dialect->global);
+    if (printer->source.packing == PACKING_BY_VALUE)
+        text_add(&text, ",\n    const lua_inputs inputs");
+    else if (printer->source.packing == PACKING_IN_MEMORY)
+        text_format(&text, ",\n    %sconst lua_inputs *inputs", dialect->global);
     for (int i = 0; i < printer->source.parameters.count; i++) {
         const Parameter *parameter = &printer->source.parameters.items[i];
         const char *type = scalar_name(printer, parameter->dtype);
         if (parameter->is_array)
             text_format(&text, ",\n    %s%s%s *%s", dialect->global, parameter->is_written ? "" : "const ",
                         type, parameter->name);
-        else if (!parameter->is_spilled)
+        else if (printer->source.packing == PACKING_NONE)
             text_format(&text, ",\n    %s %s", type, parameter->name);
     }
     text_add(&text, ")\n");
@@ -127,8 +157,12 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     printer.source.entry = options->name ? new_name(&printer, options->name) : "lua_kernel";
     need_helper(&printer, "failure", record);
     list_arrays(&printer, function);
+    check_room(&printer, options, "arrays and captured tables");
     list_scalars(&printer, function);
-    spill_scalars(&printer, options);
+    if (options->packs_inputs)
+        pack_inputs(&printer, options);
+    else
+        check_room(&printer, options, "parameters");
     print_body(&printer, function);
     const bool can_fail = printer.source.messages.count > 0;
     const char *report = can_fail ? need_helper(&printer, "report", record) : NULL;

@@ -8,16 +8,20 @@ typedef enum Language { LANGUAGE_OPENCL, LANGUAGE_CUDA } Language;
 
 typedef struct EmitOptions {
     Language language;
-    const char *name; /* any text, from which the entry point is named; or NULL */
-    int block;        /* the work-group size to insist on, or 0 */
-    int argument_bytes;
+    const char *name;   /* any text, from which the entry point is named; or NULL */
+    int block;          /* the work-group size to insist on, or 0 */
+    int argument_bytes; /* that the device allows */
+    bool packs_inputs;
     bool fast;
+    Position position; /* of the function */
 } EmitOptions;
 
 /* The kernel's first two parameters, the failure record and the launch number, are not listed. */
 typedef struct Source {
     const char *text, *entry;
-    LIST(Parameter) parameters;
+    Packing packing;
+    int packed_bytes;
+    LIST(Parameter) parameters; /* arrays first */
     LIST(FailureMessage) messages;
 } Source;
 

@@ -47,8 +47,9 @@ static const char *unsigned_name(Printer *printer, DType dtype, bool vector) {
 
 static const char *full_name(Printer *printer, const char *name, Instance instance) {
     const bool converts = instance.argument != instance.dtype;
-    return arena_format(printer->arena, "lua_%s_%s%s%s%s", name, dtype_table[instance.dtype].name, converts ? "_" : "",
-                        converts ? dtype_table[instance.argument].name : "", instance.vector ? "v" : "");
+    return arena_format(printer->arena, "lua_%s_%s%s%s%s", name, dtype_table[instance.dtype].name,
+                        converts ? "_" : "", converts ? dtype_table[instance.argument].name : "",
+                        instance.vector ? "v" : "");
 }
 
 static const char *replacement(Printer *printer, char letter, const char *name, Instance instance) {

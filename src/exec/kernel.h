@@ -10,6 +10,7 @@ typedef struct Kernel {
     Digest key; /* of the function and the options */
     Device *device;
     Program *program; /* built at the first launch that has elements */
+    char *packed;     /* and with it, room to pack the inputs */
     Compiled compiled;
     Schedule schedule;
     DType float_dtype;
@@ -33,14 +34,13 @@ typedef struct Binding {
     int shape_rank; /* as the user does */
     const int64_t *shape;
     uint64_t stream;
-    Array *prints, *spills; /* where the kernel needs them */
+    Array *prints, *inputs; /* if the kernel prints, and if it has its inputs in memory */
 } Binding;
 
 /* The form of an array as a kernel would access it. */
 Form kernel_array_form(const Array *array);
 /* Whether the numbers are within the ranges that the code relies on. */
 bool kernel_accepts(const Kernel *kernel, const Binding *binding);
-int kernel_spill_count(const Kernel *kernel);
 bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error);
 
 /* Merges dimensions that all the arrays step through evenly, and drops those of size 1. Elements keep their

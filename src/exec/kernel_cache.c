@@ -8,6 +8,7 @@ void kernel_free(Kernel *kernel) {
     program_release(kernel->program);
     device_release(kernel->device);
     arena_free(&kernel->compiled.arena);
+    free(kernel->packed);
     free(kernel);
 }
 

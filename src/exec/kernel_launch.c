@@ -2,6 +2,7 @@
 #include "exec/kernel.h"
 #include "runtime/launch.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { GPU_BLOCK = 256 };
@@ -60,7 +61,7 @@ static int64_t run_length(const Kernel *kernel, const Binding *binding) {
     return width <= 2 * run ? round_up(run, width) : run;
 }
 
-static int64_t input_value(const Kernel *kernel, const Input *input, const Binding *binding) {
+static int64_t input_value(const Input *input, const Binding *binding) {
     const Captured *value = &binding->values[input->capture];
     const Array *array = value->identity;
     switch (input->kind) {
@@ -70,7 +71,6 @@ static int64_t input_value(const Kernel *kernel, const Input *input, const Bindi
     case INPUT_STRIDE: return array->strides[input->dimension];
     case INPUT_EXTENT: return binding->extents[input->dimension];
     case INPUT_COUNT: return element_count(binding);
-    case INPUT_RUN: return run_length(kernel, binding);
     case INPUT_STREAM: return (int64_t)binding->stream;
     default: return value->integer;
     }
@@ -81,35 +81,32 @@ bool kernel_accepts(const Kernel *kernel, const Binding *binding) {
         const Input *input = &kernel->compiled.inputs.items[i];
         if (input->min == INT64_MIN && input->max == INT64_MAX)
             continue;
-        int64_t value = input_value(kernel, input, binding);
+        int64_t value = input_value(input, binding);
         if (value < input->min || value > input->max)
             return false;
     }
     return true;
 }
 
-static LaunchArgument scalar_argument(const Kernel *kernel, const Parameter *parameter,
-                                      const Binding *binding) {
+static void pack_input(const Kernel *kernel, const Parameter *parameter, const Binding *binding,
+                       int64_t run) {
     const Input *input = &kernel->compiled.inputs.items[parameter->input];
-    const int64_t integer = input_value(kernel, input, binding);
+    const int64_t integer = input->kind == INPUT_RUN ? run : input_value(input, binding);
     const double number = binding->values[input->capture].number;
-    LaunchArgument argument = {.size = dtype_table[parameter->dtype].size};
+    char *field = kernel->packed + parameter->offset;
     switch (parameter->dtype) {
-    case DTYPE_FLOAT32: argument.value.f32 = input->is_whole ? (float)integer : (float)number; break;
-    case DTYPE_FLOAT64: argument.value.f64 = input->is_whole ? (double)integer : number; break;
-    case DTYPE_INT32: argument.value.i32 = (int32_t)integer; break;
-    default: argument.value.i64 = integer; break;
+    case DTYPE_FLOAT32: memcpy(field, &(float){input->is_whole ? (float)integer : (float)number}, 4); break;
+    case DTYPE_FLOAT64: memcpy(field, &(double){input->is_whole ? (double)integer : number}, 8); break;
+    case DTYPE_INT32: memcpy(field, &(int32_t){(int32_t)integer}, 4); break;
+    default: memcpy(field, &integer, 8); break;
     }
-    return argument;
 }
 
 /* What `print` wrote is wanted most when the launch has failed, so it does not count as written. */
 static LaunchArgument array_argument(const Kernel *kernel, const Parameter *parameter,
                                      const Binding *binding) {
-    if (parameter->capture < 0)
-        return (LaunchArgument){
-            (parameter->capture == CAPTURE_OF_PRINTS ? binding->prints : binding->spills)->buffer,
-            ACCESS_READ};
+    if (parameter->capture == CAPTURE_OF_PRINTS)
+        return (LaunchArgument){binding->prints->buffer, ACCESS_READ};
     const Array *array = binding->values[parameter->capture].identity;
     const bool is_result =
         parameter->capture >= kernel->compiled.captures.count - kernel->compiled.result_count;
@@ -118,37 +115,15 @@ static LaunchArgument array_argument(const Kernel *kernel, const Parameter *para
                                                (is_result && array_covers_buffer(array) ? ACCESS_WHOLE : 0U)};
 }
 
-int kernel_spill_count(const Kernel *kernel) {
-    const Source *source = &kernel->compiled.source;
-    int count = 0;
-    while (count + 2 <= source->parameters.count &&
-           source->parameters.items[source->parameters.count - 2 - count].is_spilled)
-        count++;
-    return count;
-}
-
-static bool write_spills(const Kernel *kernel, const Binding *binding, Error *error) {
-    enum { BATCH = 512 };
-    const Source *source = &kernel->compiled.source;
-    const int count = kernel_spill_count(kernel);
-    const Parameter *spilled = source->parameters.items + source->parameters.count - 1 - count;
-    int64_t words[BATCH];
-    for (int first = 0; first < count; first += BATCH) {
-        const int size = count - first < BATCH ? count - first : BATCH;
-        for (int i = 0; i < size; i++)
-            words[i] = scalar_argument(kernel, &spilled[first + i], binding).value.i64;
-        if (!buffer_write(binding->spills->buffer, (size_t)first * sizeof *words,
-                          (size_t)size * sizeof *words, words, error))
-            return false;
-    }
-    return true;
-}
-
 static bool build(Kernel *kernel, Error *error) {
     const Source *source = &kernel->compiled.source;
-    const ProgramSource program = {source->text,           source->entry,
-                                   kernel->fast,           kernel->schedule == SCHEDULE_CPU ? 1 : GPU_BLOCK,
-                                   source->messages.items, source->messages.count};
+    const int block = kernel->schedule == SCHEDULE_CPU ? 1 : GPU_BLOCK;
+    const ProgramSource program = {source->text, source->entry,          kernel->fast,
+                                   block,        source->messages.items, source->messages.count};
+    if (!kernel->packed)
+        kernel->packed = calloc(1, (size_t)source->packed_bytes);
+    if (!kernel->packed)
+        return error_set_kind(error, ERROR_NO_MEMORY, "out of memory while building a kernel");
     return program_obtain(kernel->device, &program, &kernel->program, error);
 }
 
@@ -156,21 +131,28 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
     const int64_t count = element_count(binding);
     if (count == 0)
         return true;
-    if ((!kernel->program && !build(kernel, error)) ||
-        (binding->spills && !write_spills(kernel, binding, error)))
+    if (!kernel->program && !build(kernel, error))
         return false;
     const Source *source = &kernel->compiled.source;
     const int64_t per_group =
         kernel->schedule == SCHEDULE_CPU ? run_length(kernel, binding) : program_block(kernel->program);
     LaunchArgument arguments[LAUNCH_MAX_ARGUMENTS];
-    Launch launch = {kernel->program,     (size_t)((count + per_group - 1) / per_group),
-                     arguments,           0,
-                     binding->shape_rank, binding->shape};
+    int argument_count = 1;
     for (int i = 0; i < source->parameters.count; i++) {
         const Parameter *parameter = &source->parameters.items[i];
-        if (!parameter->is_spilled)
-            arguments[launch.argument_count++] =
-                (parameter->is_array ? array_argument : scalar_argument)(kernel, parameter, binding);
+        if (parameter->is_array)
+            arguments[argument_count++] = array_argument(kernel, parameter, binding);
+        else
+            pack_input(kernel, parameter, binding, per_group);
     }
-    return launch_enqueue(&launch, error);
+    arguments[0] = (LaunchArgument){.size = source->packed_bytes, .block = kernel->packed};
+    if (source->packing == PACKING_IN_MEMORY) {
+        arguments[0] = (LaunchArgument){binding->inputs->buffer, ACCESS_READ};
+        if (!buffer_write(binding->inputs->buffer, 0, (size_t)source->packed_bytes, kernel->packed, error))
+            return false;
+    }
+    const size_t groups = (size_t)((count + per_group - 1) / per_group);
+    return launch_enqueue(
+        &(Launch){kernel->program, groups, arguments, argument_count, binding->shape_rank, binding->shape},
+        error);
 }

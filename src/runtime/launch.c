@@ -23,7 +23,7 @@ static bool gather_arguments(const Launch *launch, DriverArgument *gathered, Err
                 return false;
             gathered[i] = (DriverArgument){.memory = buffer->block->memory};
         } else {
-            gathered[i] = (DriverArgument){.size = argument->size};
+            gathered[i] = (DriverArgument){.size = argument->size, .block = argument->block};
             if (argument->size == sizeof(int32_t))
                 memcpy(&gathered[i].bytes, &argument->value, sizeof(int32_t));
             else

@@ -15,13 +15,14 @@ enum {
 typedef struct LaunchArgument {
     Buffer *buffer;  /* or NULL for a value */
     unsigned access; /* of a buffer: ACCESS_READ, ACCESS_WRITE, ACCESS_WHOLE */
-    int size;        /* of a value: 4 or 8 */
+    int size;        /* of a value: 4 or 8, or any for a block */
     union {
         int32_t i32;
         int64_t i64;
         float f32;
         double f64;
     } value;
+    const void *block; /* if set, the value is here instead: a struct */
 } LaunchArgument;
 
 typedef struct Launch {
