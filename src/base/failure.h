@@ -5,16 +5,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MESSAGE_VALUES = 3 };
+enum { MESSAGE_VALUES = 3, MAX_LAUNCH_NUMBER = 1024 };
 
-/* One for each device, in device memory, all zero while nothing has failed. The first thread to fail claims
- * it by exchanging `launch` from 0. A kernel returns at entry if it holds another launch's number. */
+/* All zero while nothing has failed. The first thread to fail claims it by exchanging `launch` from 0. */
 typedef struct FailureRecord {
     int32_t launch;
     int32_t message; /* index into the program's messages */
     int64_t element; /* row-major position in the launch's shape, from 0 */
     int64_t values[MESSAGE_VALUES];
 } FailureRecord;
+
+/* One for each device, in device memory. The thread that claims the record sets `stops` for every later launch
+ * number, and a kernel returns at entry if its own is set. So no launch reads a flag while it is written. */
+typedef struct FailureArea {
+    FailureRecord record;
+    uint8_t stops[MAX_LAUNCH_NUMBER + 1];
+} FailureArea;
 
 /* How to show the 64 bits that a kernel reported. */
 typedef enum ValueFormat {

@@ -112,7 +112,7 @@ static const char *signature(Printer *printer, const EmitOptions *options) {
         text_format(&text, "%.*s%d%s", (int)(size - dialect->block_attribute), dialect->block_attribute,
                     options->block, size + 1);
     }
-    text_format(&text, " void %s(\n    %slua_failure *failure,\n    int launch", printer->source.entry,
+    text_format(&text, " void %s(\n    %slua_failures *failure,\n    int launch", printer->source.entry,
                 dialect->global);
     if (printer->source.packing == PACKING_BY_VALUE)
         text_add(&text, ",\n    const lua_inputs inputs");
@@ -172,7 +172,7 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     text_add(&text, printer.dialect->contraction[options->fast || may_contract(function)]);
     text_format(&text, "%s\n%s%s{\n", printer.uses_doubles ? printer.dialect->doubles : "",
                 text_string(&printer.helpers), head);
-    text_add(&text, "    if (failure->launch != 0 && failure->launch != launch) return;\n");
+    text_add(&text, "    if (failure->stops[launch]) return;\n");
     text_format(&text, "%s    {\n", can_fail ? "    lua_failure failed;\n" : "");
     text_add(&text, text_string(&printer.body));
     text_add(&text, "    }\n");

@@ -99,23 +99,29 @@ static void expand(Printer *printer, Text *text, Template template, const char *
     }
 }
 
-const char *find_helper(Printer *printer, const char *name, Instance instance) {
+static const char *add_helper(Printer *printer, const char *name, Instance instance) {
     const char *files[] = {"lanes.prelude", printer->dialect->prelude, "common.prelude"};
     Template template = {0};
     for (int i = instance.vector ? 0 : 1; i < 3 && !template.text; i++)
         template = find_template(files[i], name, instance.dtype);
     if (!template.text)
         return NULL;
-    const char *helper = full_name(printer, name, instance);
-    for (int i = 0; i < printer->helper_names.count; i++) {
-        if (strcmp(printer->helper_names.items[i], helper) == 0)
-            return helper;
-    }
-    LIST_PUSH(printer->arena, printer->helper_names, helper);
     /* Expanding adds the helpers that this one calls, which must come first. */
     Text text = {.arena = printer->arena};
     expand(printer, &text, template, name, instance, -1);
     text_format(&printer->helpers, "%s\n", text_string(&text));
+    return full_name(printer, name, instance);
+}
+
+const char *find_helper(Printer *printer, const char *name, Instance instance) {
+    for (int i = 0; i < printer->requests.count; i++) {
+        const HelperRequest *request = &printer->requests.items[i];
+        if (request->instance.dtype == instance.dtype && request->instance.argument == instance.argument &&
+            request->instance.vector == instance.vector && strcmp(request->name, name) == 0)
+            return request->helper;
+    }
+    const char *helper = add_helper(printer, name, instance);
+    LIST_PUSH(printer->arena, printer->requests, (HelperRequest){name, instance, helper});
     return helper;
 }
 

@@ -20,13 +20,25 @@ typedef struct Dialect {
 
 extern const Dialect dialects[];
 
+/* Which instance of a helper: for results of `dtype` from arguments of `argument`. */
+typedef struct Instance {
+    DType dtype, argument;
+    bool vector;
+} Instance;
+
+typedef struct HelperRequest {
+    const char *name;
+    Instance instance;
+    const char *helper; /* or NULL if there is none */
+} HelperRequest;
+
 typedef struct Printer {
     Arena *arena;
     const Module *module;
     const Dialect *dialect;
     Source source;
     Text helpers, body;
-    LIST(const char *) helper_names;
+    LIST(HelperRequest) requests;
     const char **names;       /* by id */
     const char **array_names; /* by slot */
     int *uses;                /* by id */
@@ -48,12 +60,6 @@ const char *type_name(Printer *printer, Type type, bool vector);
 const char *literal(Printer *printer, const Node *constant);
 
 /* helpers.c */
-
-/* Which instance of a helper: for results of `dtype` from arguments of `argument`. */
-typedef struct Instance {
-    DType dtype, argument;
-    bool vector;
-} Instance;
 
 /* Adds a helper from the preludes to the source, once, and gives its C name. NULL if there is none. */
 const char *find_helper(Printer *printer, const char *name, Instance instance);

@@ -6,7 +6,7 @@
 #include "runtime/program.h"
 
 /* Every kernel's first two parameters are set by launch_enqueue: a global pointer to the device's
- * FailureRecord, and the launch number, an `int` above 0. */
+ * FailureArea, and the launch number, an `int` above 0. */
 enum {
     LAUNCH_IMPLICIT_ARGUMENTS = 2,
     LAUNCH_MAX_ARGUMENTS = DRIVER_MAX_ARGUMENTS - LAUNCH_IMPLICIT_ARGUMENTS

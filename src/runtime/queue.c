@@ -9,7 +9,7 @@
 enum { STAGING_BYTES = 8 * QUEUE_STAGE_BYTES, STAGING_ALIGNMENT = 16 };
 
 static bool clear_record(Device *device, Error *error) {
-    static const FailureRecord blank;
+    static const FailureArea blank;
     return device->driver->write(device->context, device->queue.record_memory, 0, sizeof blank, &blank,
                                  error);
 }
@@ -20,7 +20,7 @@ bool queue_open(Device *device, Error *error) {
     queue->staging = malloc(STAGING_BYTES);
     if (!queue->log || !queue->staging)
         error_format(error, ERROR_NO_MEMORY, "not enough host memory to open %s", device->info.id);
-    else if (device->driver->allocate(device->context, sizeof(FailureRecord), &queue->record_memory, error) &&
+    else if (device->driver->allocate(device->context, sizeof(FailureArea), &queue->record_memory, error) &&
              clear_record(device, error))
         return true;
     queue_close(device);

@@ -14,7 +14,7 @@ struct Device;
 struct Program;
 
 enum {
-    QUEUE_DEPTH = 1024,             /* bounds the host memory that the driver holds for queued work */
+    QUEUE_DEPTH = MAX_LAUNCH_NUMBER,             /* bounds the host memory that the driver holds for queued work */
     QUEUE_STAGE_BYTES = 256 * 1024, /* the most that queue_stage gives at once */
 };
 
