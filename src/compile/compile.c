@@ -10,7 +10,7 @@
 #define LUA_GPU_LIST_IR 0
 #endif
 
-enum { MAX_LANES = 16, MIN_LANES = 4 };
+enum { MAX_LANES = 16, MIN_LANES = 4, SMALL_BODY = 120 };
 
 static const struct {
     const char *name;
@@ -31,11 +31,17 @@ static Function *inspect(Function *function, const char *stage) {
     return function;
 }
 
-/* Two registers' worth of lanes hides the latency of each. Printing needs an order, so it stays scalar. */
-static int choose_lanes(const Module *module, const Request *request) {
+/* Two registers' worth of lanes hides the latency of each. A large body has enough independent work of its
+ * own, and would only spill more and compile for longer. Printing stays scalar. */
+static int choose_lanes(const Function *function, const Request *request) {
+    const Module *module = function->module;
+    int size = 0;
+    FOR_EACH_NODE (node, function)
+        size++;
     if (request->schedule != SCHEDULE_CPU || module->prints)
         return 1;
-    const int wanted = request->float_lanes * (module->float_type == TYPE_F32 ? 2 : 1);
+    const int wanted =
+        request->float_lanes * (size <= SMALL_BODY ? 2 : 1) / (module->float_type == TYPE_F32 ? 1 : 2);
     int lanes = MIN_LANES;
     while (lanes < wanted && lanes < MAX_LANES)
         lanes *= 2;
@@ -43,7 +49,7 @@ static int choose_lanes(const Module *module, const Request *request) {
 }
 
 static bool writes_only_results(const Function *function, int first_result) {
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         if (node->op == OP_STORE && function->module->arrays.items[node->array].capture < first_result)
             return false;
     }
@@ -103,7 +109,7 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
 
     EmitOptions options = request->emit;
     options.position = translation.position;
-    module->lanes = choose_lanes(module, request);
+    module->lanes = choose_lanes(function, request);
     if (request->schedule == SCHEDULE_CPU) {
         bool may_repeat = !request->in_place && writes_only_results(function, translation.captures.count -
                                                                                   translation.result_count);

@@ -22,7 +22,7 @@ static const char *input_name(Printer *printer, const InputSlot *slot) {
 static void list_arrays(Printer *printer, const Function *function) {
     const Module *module = printer->module;
     Parameter *arrays = ARENA_NEW(printer->arena, Parameter, module->arrays.count);
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         if (node->op == OP_LOAD || node->op == OP_RESERVE)
             arrays[node->array].is_read = true;
         if (node->op == OP_STORE || node->op == OP_RESERVE)
@@ -42,7 +42,7 @@ static void list_arrays(Printer *printer, const Function *function) {
 
 /* Counts uses on the way, as it meets every operand. */
 static void list_scalars(Printer *printer, const Function *function) {
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         for (int i = 0; i < node->count; i++) {
             const Node *operand = node->operands[i];
             if (printer->uses[operand->id]++ > 0 || operand->op != OP_PARAMETER)
@@ -133,7 +133,7 @@ static const char *signature(Printer *printer, const EmitOptions *options) {
 
 /* Contraction is all or nothing, so it is only allowed where no double could be contracted. */
 static bool may_contract(const Function *function) {
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         if (node->op == OP_MULTIPLY && node->type == TYPE_F64)
             return false;
     }

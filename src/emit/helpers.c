@@ -81,10 +81,10 @@ static void expand(Printer *printer, Text *text, Template template, const char *
             text_format(text, "%x", (unsigned)lane);
         } else if (*at != '$') {
             text_add_bytes(text, at, 1);
-        } else if (*++at == '[') {
+        } else if (*++at == '[' || *at == '|') {
             const Template repeated = {at + 1, strstr(at, "$]")};
             for (int each = 0; each < printer->module->lanes; each++) {
-                text_add(text, each > 0 ? ", " : "");
+                text_add(text, each == 0 ? "" : *at == '|' ? " | " : ", ");
                 expand(printer, text, repeated, name, instance, each);
             }
             at = repeated.end + 1;

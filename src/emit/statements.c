@@ -186,7 +186,7 @@ static void print_nodes(Printer *printer, const Node *node, Exits exits) {
  * values. */
 static void choose_inline(Printer *printer, const Function *function) {
     int *depths = ARENA_NEW(printer->arena, int, function->node_count);
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         if (node->op == OP_JUMP && node->target->op == OP_LOOP && node->count > 1)
             continue;
         for (int i = 0; i < node->count; i++) {

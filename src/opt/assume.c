@@ -88,7 +88,7 @@ Function *assume_small_inputs(Function *function) {
     if (function->module->takes_any_number)
         return function;
     Slice slice = {function->module, ARENA_NEW(function->module->arena, bool, function->node_count)};
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         for (int i = 0; i < node->count && is_size_like(function->module, node); i++)
             follow(&slice, node->operands[i]);
     }

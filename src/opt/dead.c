@@ -52,14 +52,14 @@ static void remove_dead_phis(Node *owner, const bool *is_live) {
 Function *remove_dead_code(Function *function) {
     Arena *arena = function->module->arena;
     Marker marker = {arena, ARENA_NEW(arena, bool, function->node_count)};
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         if (node_class(node) >= CLASS_EFFECT)
             mark(&marker, node);
     }
     while (marker.pending.count > 0)
         mark_inputs(&marker, marker.pending.items[--marker.pending.count]);
     /* An unlinked node still leads to the one after it. */
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         if (!marker.is_live[node->id])
             node_unlink(node);
         else if (node_class(node) == CLASS_REGION)
@@ -69,7 +69,7 @@ Function *remove_dead_code(Function *function) {
 }
 
 Function *remove_assumptions(Function *function) {
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         if (node->op == OP_ASSUME)
             node_unlink(node);
     }

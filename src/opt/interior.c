@@ -262,7 +262,7 @@ Function *find_interior(Builder *builder, const Function *body, const Place *pla
                          ir_boolean(builder, true)};
     splitter.hoister.rewrite = hoist_node;
     splitter.hoister.context = &splitter;
-    FOR_EACH_NODE(node, body) {
+    FOR_EACH_NODE (node, body) {
         consider_test(&splitter, node->op == OP_CHECK ? node->operands[0] : node, node->op == OP_CHECK);
         /* Where range analysis removed the test, a clamp or a wrap-around may still hide a run of neighbours.
          */

@@ -18,6 +18,8 @@ typedef struct Lanes {
     Node *mask;
     bool may_be_empty;
     Node *resume; /* the nearest block after which other lanes are waiting */
+    Node *retry, *column;
+    bool has_stored;
 } Lanes;
 
 static Shape shape_of(const Lanes *lanes, const Node *node) {
@@ -77,6 +79,7 @@ static Node *add_access(Lanes *lanes, const Node *node) {
     const Node *offset = node->operands[node->count - 1];
     Node *operands[3];
     Node model = *node;
+    lanes->has_stored = lanes->has_stored || node->op == OP_STORE;
     model.vector = shape_of(lanes, offset) != SHAPE_UNIFORM ||
                    (node->op == OP_STORE && shape_of(lanes, node->operands[1]) != SHAPE_UNIFORM);
     model.operands = operands;
@@ -103,7 +106,8 @@ static Node *value_in_lane(Lanes *lanes, const Node *node, Node *lane) {
                         : copy;
 }
 
-/* The first lane that fails reports, and ends the work item: its results are spoiled in any case. */
+/* Picking a lane's values takes much code, so that is only done where the elements cannot be run again. The
+ * first lane that fails then reports, and ends the work item: its results are spoiled in any case. */
 static void add_check(Lanes *lanes, const Node *check) {
     Builder *builder = lanes->builder;
     Node *failing = lanes->mask;
@@ -111,6 +115,10 @@ static void add_check(Lanes *lanes, const Node *check) {
     if (fails->vector) {
         failing = ir_and(builder, failing, fails);
         fails = any_of(builder, failing);
+    }
+    if (!lanes->has_stored) {
+        ir_jump_if(builder, fails, lanes->retry, &lanes->column, 1);
+        return;
     }
     fails = ir_known(builder, fails);
     if (is_integer(fails, 0))
@@ -221,6 +229,9 @@ static void add_block(Lanes *lanes, const Node *block) {
 }
 
 static void add_loop(Lanes *lanes, const Node *loop) {
+    for (const Node *node = loop; node_is_within(node, loop) && !lanes->has_stored;
+         node = node_following(node))
+        lanes->has_stored = node->op == OP_STORE;
     NodeList values = carried_values(lanes, loop, loop);
     Node *copy = lanes->copies[loop->id] = ir_open_loop(lanes->builder, values.items, values.count);
     take_values(lanes, loop, copy->region->phis.items);
@@ -289,14 +300,16 @@ static void add_contents(Lanes *lanes, const Node *owner) {
     }
 }
 
-void add_vector_code(Builder *builder, const Function *body, const Place *place) {
+void add_vector_code(Builder *builder, const Function *body, const Place *place, Node *retry) {
     Arena *arena = builder->arena;
     Lanes lanes = {builder,
                    find_uniformity(body),
                    place_leaves(builder, body, place),
                    ARENA_NEW(arena, Node *, body->node_count),
                    ARENA_NEW(arena, bool, body->node_count),
-                   all_lanes(builder)};
+                   all_lanes(builder),
+                   .retry = retry,
+                   .column = place->indices[body->module->rank - 1]};
     const Position position = builder->position;
     add_block(&lanes, body->body);
     builder->position = position;

@@ -32,7 +32,7 @@ static void show_inputs(Arena *arena, const Narrower *narrower, NodeList *pendin
 static void find_shown_signs(const Function *function, const Narrower *narrower) {
     Arena *arena = function->module->arena;
     NodeList pending = {0};
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         if (node_class(node) == CLASS_REGION) {
             for (int i = 0; i < node->region->phis.count; i++) {
                 if (!narrower->facts[node->region->phis.items[i]->id].result.known)
@@ -204,7 +204,7 @@ Function *narrow_numbers(Function *function) {
     Narrower narrower = {find_ranges(function), ARENA_NEW(arena, bool, function->node_count)};
     find_shown_signs(function, &narrower);
     Type *phi_types = ARENA_NEW(arena, Type, function->node_count);
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         for (int i = 0; node_class(node) == CLASS_REGION && i < node->region->phis.count; i++)
             phi_types[node->region->phis.items[i]->id] = result_type(&narrower, node->region->phis.items[i]);
     }

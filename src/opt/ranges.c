@@ -270,7 +270,7 @@ const Facts *find_ranges(const Function *function) {
                          ARENA_NEW(arena, bool, count),
                          ARENA_NEW(arena, Range, count),
                          ARENA_NEW(arena, int, count)};
-    FOR_EACH_NODE(node, function) {
+    FOR_EACH_NODE (node, function) {
         for (int i = 0; i < node->count; i++)
             range_at(&analysis, node->operands[i]);
     }

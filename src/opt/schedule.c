@@ -37,7 +37,7 @@ static Node *place_node(Cloner *cloner, const Node *node) {
 
 Node **place_leaves(Builder *builder, const Function *body, const Place *place) {
     Node **copies = ARENA_NEW(builder->arena, Node *, body->node_count);
-    FOR_EACH_NODE(node, body) {
+    FOR_EACH_NODE (node, body) {
         for (int i = 0; i < node->count; i++)
             copies[node->operands[i]->id] = place_leaf(builder, place, node->operands[i]);
     }

@@ -50,7 +50,7 @@ static void add_vector_loop(const Row *row, const Function *interior, Span span,
     Node *column = loop->region->phis.items[0];
     column->name = "column";
     Place place = place_in_row(row, column);
-    add_vector_code(builder, interior, &place);
+    add_vector_code(builder, interior, &place, done);
     Node *next = add_constant(builder, column, lanes);
     if (row->may_repeat) {
         ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, last, column), done, &span.end, 1);

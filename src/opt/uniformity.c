@@ -95,10 +95,10 @@ Uniformity find_uniformity(const Function *body) {
                          true};
     while (analysis.changed) {
         analysis.changed = false;
-        FOR_EACH_NODE(node, body)
-        visit(&analysis, node);
+        FOR_EACH_NODE (node, body)
+            visit(&analysis, node);
     }
-    FOR_EACH_NODE(node, body) {
+    FOR_EACH_NODE (node, body) {
         if (node->op != OP_JUMP || !analysis.found.parks[node->target->id])
             continue;
         for (const Node *region = node->parent; region != node->target; region = region->parent)
