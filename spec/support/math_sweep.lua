@@ -45,7 +45,8 @@ function sweep.check(expressions, dtype, count, ulps)
   return faults
 end
 
-sweep.EXACT = { "math.fmod(x, y)", "math.sqrt(x)", "x / y", "math.floor(x) * 0.5", "math.ceil(x) * 0.5", "(math.modf(x)) * 0.5" }
+sweep.EXACT =
+  { "math.fmod(x, y)", "math.sqrt(x)", "x / y", "math.floor(x) * 0.5", "math.ceil(x) * 0.5", "(math.modf(x)) * 0.5" }
 
 sweep.COMMON = { "math.sin(x)", "math.cos(x)", "math.tan(x)", "math.exp(x)", "math.log(x)", "x ^ y" }
 
@@ -67,8 +68,15 @@ sweep.OTHERS = {
 
 -- Lua 5.4 has these only when it is built for compatibility.
 if rawget(math, "sinh") then
-  for _, expression in ipairs({ "math.sinh(x)", "math.cosh(x)", "math.tanh(x)", "math.log10(x)", "math.pow(y, x)",
-    "(math.frexp(x))", "math.ldexp(x, 7)" }) do
+  for _, expression in ipairs({
+    "math.sinh(x)",
+    "math.cosh(x)",
+    "math.tanh(x)",
+    "math.log10(x)",
+    "math.pow(y, x)",
+    "(math.frexp(x))",
+    "math.ldexp(x, 7)",
+  }) do
     table.insert(sweep.OTHERS, expression)
   end
 end
