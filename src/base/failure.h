@@ -15,8 +15,9 @@ typedef struct FailureRecord {
     int64_t values[MESSAGE_VALUES];
 } FailureRecord;
 
-/* One for each device, in device memory. The thread that claims the record sets `stops` for every later launch
- * number, and a kernel returns at entry if its own is set. So no launch reads a flag while it is written. */
+/* One for each device, in device memory. The thread that claims the record sets `stops` for every later
+ * launch number, and a kernel returns at entry if its own is set. So no launch reads a flag while it is
+ * written. */
 typedef struct FailureArea {
     FailureRecord record;
     uint8_t stops[MAX_LAUNCH_NUMBER + 1];

@@ -149,7 +149,8 @@ Node *phi_input(const Node *phi, int index);
 
 /* The node after this one in program order, entering regions; NULL at the end of the function. */
 Node *node_following(const Node *node);
-#define FOR_EACH_NODE(node, function) for (Node *node = (function)->body; node; node = node_following(node))
+#define FOR_EACH_NODE(node, function) \
+    for (Node * (node) = (function)->body; (node); (node) = node_following(node))
 
 void node_unlink(Node *node);
 bool node_is_within(const Node *node, const Node *region);

@@ -14,8 +14,8 @@ struct Device;
 struct Program;
 
 enum {
-    QUEUE_DEPTH = MAX_LAUNCH_NUMBER,             /* bounds the host memory that the driver holds for queued work */
-    QUEUE_STAGE_BYTES = 256 * 1024, /* the most that queue_stage gives at once */
+    QUEUE_DEPTH = MAX_LAUNCH_NUMBER, /* bounds the host memory that the driver holds for queued work */
+    QUEUE_STAGE_BYTES = 256 * 1024,  /* the most that queue_stage gives at once */
 };
 
 /* Enough to describe a launch's failure. Its place in the log, from 1, is the launch number. */
