@@ -40,12 +40,12 @@ static int run_on_gpu(lua_State *L) {
     return count;
 }
 
-static bool has_elements(lua_State *L, State *state, int index) {
+static bool has_columns(lua_State *L, State *state, int index) {
     const Array *array = array_test(L, state, index);
-    return array ? array_count(array) > 0 : lua_istable(L, index) && compat_rawlen(L, index) > 0;
+    return array ? array->shape[array->rank - 1] > 0 : lua_istable(L, index) && compat_rawlen(L, index) > 0;
 }
 
-/* An empty table could be either, but as an operand it would not broadcast with one that has elements. */
+/* An empty table could be either, but as an operand it would not broadcast with one that has columns. */
 static bool is_options(lua_State *L, State *state, int last) {
     if (!lua_istable(L, last) || compat_rawlen(L, last) > 0)
         return lua_isnil(L, last);
@@ -56,7 +56,7 @@ static bool is_options(lua_State *L, State *state, int last) {
         return has_name;
     }
     for (int index = 2; index < last; index++) {
-        if (has_elements(L, state, index))
+        if (has_columns(L, state, index))
             return true;
     }
     return false;

@@ -170,7 +170,17 @@ static void find_overlaps(Layout *layout) {
     }
 }
 
+/* A table with no rows does not show how deep its rows would be, so the function's parameters decide. */
+static void deepen_empty_matrix(Array *matrix, int parameter_count) {
+    while (matrix->rank < parameter_count - 1 && matrix->rank < MAX_RANK && array_count(matrix) == 0) {
+        matrix->shape[matrix->rank] = 0;
+        matrix->strides[matrix->rank++] = 1;
+    }
+}
+
 void call_lay_out(Call *call, int parameter_count, Layout *layout) {
+    if (call->has_tables && call->settings.mode == MODE_RUN_ON_GPU)
+        deepen_empty_matrix(call->operands[0], parameter_count);
     find_shape(call);
     choose_arguments(call, parameter_count, layout);
     layout->count = 0;

@@ -142,6 +142,9 @@ void call_read_options(Call *call, int index) {
         return;
     if (!lua_istable(L, index))
         check_fail(L, "the options of gpu.%s must be a table, got %s", caller, check_describe(L, index).text);
+    /* Inherited options would go unseen. */
+    if (luaL_getmetafield(L, index, "__index"))
+        check_fail(L, "the options of gpu.%s must be a plain table, with no __index", caller);
     const int kept = lua_gettop(L) + 1;
     lua_settop(L, kept + 2);
     for (; lua_next(L, index); lua_pop(L, 1)) {

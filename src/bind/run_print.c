@@ -33,7 +33,7 @@ static void push_printed(lua_State *L, const Kernel *kernel, const uint32_t *wor
 
 static void write_lines(lua_State *L, const Kernel *kernel, const uint32_t *words, size_t count) {
     const uint32_t *end = words + count;
-    while (words<end && * words> 0 && 3 * (size_t)(*words - 1) < (size_t)(end - words)) {
+    while (words != end && *words != 0 && 3 * (size_t)(*words - 1) < (size_t)(end - words)) {
         for (uint32_t left = *words++ - 1; left > 0; left--, words += 3) {
             size_t size;
             push_printed(L, kernel, words);

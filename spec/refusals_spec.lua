@@ -1,0 +1,104 @@
+-- What a kernel may not contain is refused before anything runs, with the file, the line and the reason.
+local counts = require("spec.support.counts")
+local fails = require("spec.support.fails")
+local gpu = require("gpu")
+local host = require("spec.support.host")
+
+local CHUNK = [[
+local gpu = require("gpu"); local array, matrix, list = gpu.empty(2), gpu.empty({ 2, 2 }), { 1, 2 }; %s
+return function(v)
+  %s
+  return v
+end]]
+
+local function kernel_of(statement, setting)
+  return host.evaluate(CHUNK:format(setting or "", statement), "case")
+end
+
+-- The reason, a statement on line 3, what it needs on line 1, and the line to blame if that is not 3.
+local CASES = {
+  { "table constructor", "local t = { v }; v = t[1]" },
+  { "table constructor", "local t = {}" },
+  { "function", "local function inner() return v end; v = inner()" },
+  { "string", "local s = 'v' .. v" },
+  { "cannot call 'tostring'", "v = tostring(v)" },
+  { "cannot index a string", "v = name:len()", "local name = 'x'" },
+  { "a string", "v = v + digits", "local digits = '1'" },
+  { "recursion (f -> f)", "v = f(v)", "local function f(n) return n < 1 and 0 or f(n - 1) end", 1 },
+  { "(f -> g -> f)", "v = f(v)", "local f, g; function f(n) return g(n) end; function g(n) return f(n) end", 1 },
+  { "...", "v = f(v)", "local function f(...) return ... end", 1 },
+  { "cannot call 'select'", "v = select(1, v)" },
+  { "cannot call 'pairs'; use ipairs", "for _, x in pairs(list) do v = v + x end" },
+  { "cannot call 'next'", "v = next(list)" },
+  { "cannot call 'pcall'", "pcall(math.sin, v)" },
+  { "cannot call 'xpcall'", "xpcall(math.sin, print, v)" },
+  { "coroutines", "coroutine.yield(v)" },
+  { "coroutines", "coroutine.wrap(math.sin)" },
+  { "call gpu.seed", "math.randomseed(v)" },
+  { "the C function 'os.time'", "v = os.time()" },
+  { "the C function 'string.byte'", "v = string.byte('a')" },
+  { "the C function 'gpu.zeros'", "v = gpu.zeros(1)" },
+  { "not use 'clone'", "v = array:clone()" },
+  { "upvalue", "total = total + v", "local total = 0" },
+  { "assign to a global", "total = v" },
+  { "assign to a plain table ('list')", "list[1] = v" },
+  { "assign to a plain table ('settings')", "settings.last = v", "local settings = {}" },
+  { "a whole row of 'matrix'", "matrix[1] = v" },
+  { "the key must be a number", "array.dtype = v" },
+  { "__index function", "v = proxy.x", "local proxy = setmetatable({}, { __index = math.sin })" },
+  { "no metamethods", "v = callable(v)", "local callable = setmetatable({}, { __call = math.max })" },
+  { "only numbers will do", "v = vector + v", "local vector = setmetatable({}, { __add = math.max })" },
+  { "__eq", "if a == list then v = 0 end", "local a = setmetatable({}, { __eq = rawequal })" },
+  { "a whole array or row", "v = array * v" },
+  { "cannot compare rows", "if matrix[1] == matrix[v] then v = 0 end" },
+  { "one of several", "v = (v > 0 and math.sin or math.cos)(v)" },
+  { "one of several", "v = (v > 0 and array or other)[1]", "local other = gpu.empty(2)" },
+  { "one of several", "v = (v > 0 and list or other)[1]", "local other = { 3 }" },
+  { "a key must be a number", "v = settings[v > 0 and 'a' or 'b']", "local settings = { a = 1, b = 2 }" },
+  { "the message of 'error'", "error(list)" },
+  { "can only print", "print(list)" },
+  { "a userdata", "v = file.size", "local file = io.stdout" },
+  { "two entries", "if v > 0 then goto b end ::a:: v = v + 1 ::b:: if v < 9 then goto a end" },
+}
+
+if host.is_jit then
+  CASES[#CASES + 1] = { "cdata", "v = v + big", "local big = 1LL" }
+  CASES[#CASES + 1] = { "cdata", "v = v + 1LL" }
+else
+  CASES[#CASES + 1] = { "math.type cannot tell", "if math.type(v > 0 and 1 or 0.5) == 'float' then v = 0 end" }
+  CASES[#CASES + 1] = { "close", "local guard <close> = list" }
+end
+
+describe("a kernel is refused for", function()
+  for _, case in ipairs(CASES) do
+    local reason, statement, setting, line = case[1], case[2], case[3], case[4] or 3
+    it(statement, function()
+      local kernel = kernel_of(statement, setting)
+      local launches = counts.launches(function()
+        assert.matches(("^case:%d: "):format(line), fails(reason, gpu.run_on_gpu, { 1, 2 }, kernel))
+      end)
+      assert.equal(0, launches)
+    end)
+  end
+
+  it("more results than a launch can have", function()
+    fails("case:2: a kernel can return at most 32", gpu.map, kernel_of("do return v" .. (", v"):rep(32) .. " end"), {})
+  end)
+end)
+
+describe("code that is ruled out", function()
+  local function guarded(condition, setting)
+    return gpu.run_on_gpu({}, kernel_of(("if %s then v = os.time() end"):format(condition), setting))
+  end
+
+  it("by a string or a captured nil is not refused, until that changes", function()
+    assert.same({}, guarded("mode == 'clock'", "local mode = 'plain'"))
+    assert.same({}, guarded("settings.clock", "local settings = {}"))
+    fails("case:3:", guarded, "mode == 'clock'", "local mode = 'clock'")
+    fails("case:3:", guarded, "settings.clock", "local settings = { clock = 1 }")
+  end)
+
+  it("by a captured false is, since that may change", function()
+    fails("case:3:", guarded, "verbose", "local verbose = false")
+  end)
+end)
