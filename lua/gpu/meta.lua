@@ -21,7 +21,27 @@
 ---@field device? gpu.Which
 ---@field unchecked? boolean leave out run-time checks
 ---@field fast? boolean allow reassociation and approximate `math` functions
+---@field name? string what the entry point is named after
+
+---@class gpu.TranslateOptions
+---@field target? "opencl"|"cuda"
+---@field args gpu.DType[] the dtype of each operand
+---@field dtype? gpu.DType|gpu.DType[]
+---@field float? gpu.FloatType
+---@field unchecked? boolean
+---@field fast? boolean
 ---@field name? string
+
+---@alias gpu.PointerRole "failure"|"input"|"output"
+---@alias gpu.NumberRole "launch"|"count"|"offset"|"size"|"stride"|"first_key"|"length"|"value"|"identity"|"stream"
+
+---@class gpu.Parameter
+---@field name string as in the source
+---@field dtype gpu.DType of the number, or of what the pointer points to
+---@field role gpu.PointerRole|gpu.NumberRole
+---@field of? string the operand, result or captured value that it belongs to
+---@field dimension? integer of a size or a stride
+---@field bytes? integer of the memory for a failure
 
 ---@class gpu.Stats
 ---@field launches integer
@@ -186,12 +206,12 @@ function core.generate(shape, fn, options) end
 ---@param options? gpu.Options
 function core.each(shape, fn, options) end
 
----The kernel's source, without a device.
+---The source of the kernel that maps `fn` over vectors, without a device.
 ---@param fn gpu.Function
----@param options {target?: "opencl"|"cuda", args?: string[]}
+---@param options gpu.TranslateOptions
 ---@return string source
 ---@return string entry
----@return table parameters
+---@return gpu.Parameter[] parameters
 function core.translate(fn, options) end
 
 ---Restarts the random numbers of kernels.

@@ -1,4 +1,5 @@
 /* gpu.translate: a kernel's source, with no device. */
+#include "base/failure.h"
 #include "bind/capture.h"
 #include "bind/module.h"
 
@@ -59,7 +60,9 @@ static void describe_parameter(lua_State *L, const Compiled *compiled, const Par
         return;
     }
     const Input *input = &compiled->inputs.items[parameter->input];
-    push_parameter(L, parameter->name, parameter->dtype, roles[input->kind]);
+    const bool is_identity =
+        input->kind == INPUT_VALUE && compiled->captures.items[input->capture].step == STEP_IDENTITY;
+    push_parameter(L, parameter->name, parameter->dtype, is_identity ? "identity" : roles[input->kind]);
     if (input->kind < INPUT_EXTENT)
         set_text(L, "of", compiled->captures.items[input->capture].name);
     if (input->kind == INPUT_SIZE || input->kind == INPUT_STRIDE) {
@@ -87,7 +90,9 @@ static int translate(lua_State *L) {
     lua_pushstring(L, compiled->source.text);
     lua_pushstring(L, compiled->source.entry);
     lua_newtable(L);
-    push_parameter(L, "failure", DTYPE_INT64, "failure");
+    push_parameter(L, "failure", DTYPE_UINT8, "failure");
+    lua_pushinteger(L, sizeof(FailureArea));
+    lua_setfield(L, -2, "bytes");
     lua_rawseti(L, -2, 1);
     push_parameter(L, "launch", DTYPE_INT32, "launch");
     lua_rawseti(L, -2, 2);
