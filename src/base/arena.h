@@ -38,8 +38,12 @@ _Noreturn void arena_escape(Arena *arena);
 
 void *arena_grow(Arena *arena, void *items, int count, int *capacity, size_t size);
 
+/* Items are often pointers, whose size is what is meant. */
+// NOLINTNEXTLINE(bugprone-sizeof-expression)
+#define LIST_ITEM_SIZE(list) sizeof *(list).items
+
 #define LIST_PUSH(arena, list, ...)                                                                          \
-    ((list).items = arena_grow((arena), (list).items, (list).count, &(list).capacity, sizeof *(list).items), \
+    ((list).items = arena_grow((arena), (list).items, (list).count, &(list).capacity, LIST_ITEM_SIZE(list)), \
      (list).items[(list).count] = (__VA_ARGS__), (void)(list).count++)
 
 #endif

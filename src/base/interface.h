@@ -18,6 +18,7 @@ typedef enum Step {
     STEP_EACH,
     STEP_LENGTH,
     STEP_IDENTITY, /* an integer that is equal only for the same object */
+    STEP_SAME,     /* true if it is the same object as capture `key`, else nil */
 } Step;
 
 typedef enum CaptureKind {

@@ -135,7 +135,14 @@ void capture_resolve(Walk *walk, int index) {
         capture_resolve_many(walk, index);
         return;
     }
-    const char *problem = capture_push_step(L, capture, walk->base + capture->parent);
+    const int from = walk->base + capture->parent;
+    const char *problem = NULL;
+    if (capture->step != STEP_SAME)
+        problem = capture_push_step(L, capture, from);
+    else if (lua_rawequal(L, from, walk->base + (int)capture->key))
+        lua_pushboolean(L, 1);
+    else
+        lua_pushnil(L);
     if (problem)
         *value = (Captured){.form.kind = CAPTURE_IRREGULAR, .problem = problem};
     else

@@ -144,10 +144,10 @@ static bool run_job(Arena *arena, const Job *job, Error *error) {
         arena->escape = NULL;
         return false;
     }
+    if (job->parameter_count)
+        *job->parameter_count = front_parameter_count(arena, job->dump);
     if (job->compiled)
         run_passes(arena, job->host, job->request, job->compiled);
-    else
-        *job->parameter_count = front_parameter_count(arena, job->dump);
     arena->escape = NULL;
     return true;
 }

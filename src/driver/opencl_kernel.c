@@ -15,10 +15,12 @@ typedef struct OpenclKernel {
     DriverArgument bound[]; /* what the kernel object holds; a size of -1 is unknown */
 } OpenclKernel;
 
+/* -cl-unsafe-math-optimizations would turn a division into a product, and then floor(49 / 49) is 0. */
 const char *opencl_options(DriverContext *context, bool fast) {
-    if (fast)
-        return "-w -cl-unsafe-math-optimizations";
-    return opencl_context(context)->exact_divide ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
+    if (opencl_context(context)->exact_divide)
+        return fast ? "-w -cl-fp32-correctly-rounded-divide-sqrt -cl-mad-enable"
+                    : "-w -cl-fp32-correctly-rounded-divide-sqrt";
+    return fast ? "-w -cl-mad-enable" : "-w";
 }
 
 static void describe_build_failure(OpenclContext *self, void *program, Error *error) {

@@ -14,6 +14,8 @@ const Dialect dialects[] = {
             .unsigned_wide = "ulong",
             .bit_cast = {"as_", ""},
             .contraction = {"#pragma OPENCL FP_CONTRACT OFF\n", "#pragma OPENCL FP_CONTRACT ON\n"},
+            .reassociation = "#if defined(__clang__) && __clang_major__ >= 12\n"
+                             "#pragma clang fp reassociate(on)\n#endif\n",
             .doubles = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
         },
     [LANGUAGE_CUDA] =
@@ -30,6 +32,7 @@ const Dialect dialects[] = {
             .unsigned_wide = "unsigned long long",
             .bit_cast = {"(", ")"},
             .contraction = {"", ""}, /* the prelude's operations on doubles are never contracted */
+            .reassociation = "",
             .doubles = "",
         },
 };

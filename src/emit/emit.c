@@ -174,6 +174,7 @@ Source emit_source(const Function *function, const EmitOptions *options) {
                 text_string(&printer.helpers), head);
     text_add(&text, "    if (failure->stops[launch]) return;\n");
     text_format(&text, "%s    {\n", can_fail ? "    lua_failure failed;\n" : "");
+    text_add(&text, options->fast ? printer.dialect->reassociation : "");
     text_add(&text, text_string(&printer.body));
     text_add(&text, "    }\n");
     if (can_fail)

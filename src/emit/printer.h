@@ -15,6 +15,7 @@ typedef struct Dialect {
     const char *unsigned_wide;
     const char *bit_cast[2];    /* around a type, making a function that reinterprets an integer's sign */
     const char *contraction[2]; /* the line that forbids or allows it */
+    const char *reassociation;  /* the lines that allow it, at the start of a block */
     const char *doubles;        /* the line that enables them */
 } Dialect;
 

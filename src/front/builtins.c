@@ -1,5 +1,6 @@
 /* The list of libraries, and the base library. */
 #include "front/builtins.h"
+#include "front/frame.h"
 
 static const struct {
     const char *name;
@@ -108,7 +109,20 @@ static void raise_message(const Call *call, Node *unless, const Value *message, 
                call->builtin->name);
 }
 
+/* Level 2 blames the line that called this function, and so on, as far as the kernel's own calls go. */
+static void blame_level(const Call *call, const Value *level) {
+    if (level->type.may != MAY_PAYLOAD || level->type.kind != KIND_INTEGER || !is_constant(level->number))
+        return;
+    Frame *frame = call->translator->frame;
+    for (int64_t left = ir_convert(call->ir, TYPE_I64, level->number)->integer;
+         left > 1 && frame && frame->caller; left--)
+        frame = frame->caller;
+    if (frame)
+        frame_visit(call->translator, frame, frame->code);
+}
+
 static Values translate_error(const Call *call) {
+    blame_level(call, call_argument(call, 1));
     raise_message(call, ir_boolean(call->ir, false), call_argument(call, 0), "error with no message");
     return (Values){0};
 }

@@ -112,6 +112,10 @@ static Values translate_extreme(const Call *call) {
     Number best = call_number(call, 0);
     for (int i = 1; i < count; i++) {
         Number next = call_number(call, i);
+        if (best.kind == KIND_ROUNDED || next.kind == KIND_ROUNDED) {
+            best = rounded_if_constant(translator, best);
+            next = rounded_if_constant(translator, next);
+        }
         Kind kind = meeting_kind(translator, best.kind, next.kind);
         Type type = meeting_type(translator, best, next);
         Node *a = kind == KIND_INTEGER ? as_whole(translator, best) : as_float(translator, best, type);

@@ -57,8 +57,7 @@ int capture_step(Translator *translator, Capture capture) {
 int capture_regular(Translator *translator, Capture capture) {
     int index = capture_step(translator, capture);
     if (capture_at(translator, index)->form.kind == CAPTURE_IRREGULAR) {
-        const Capture *shown = capture_at(
-            translator, capture.step == STEP_FIELD || capture.step == STEP_KEY ? index : capture.parent);
+        const Capture *shown = capture_at(translator, capture.step >= STEP_EACH ? capture.parent : index);
         refuse(translator, "a kernel cannot use '%s': %s", shown->name,
                translator->captured.items[index].problem);
     }
@@ -145,6 +144,19 @@ const Value *capture_value(Translator *translator, int capture, const Value *row
     Value *value = value_copy(translator, unnamed_value(translator, capture, row, guard));
     value->name = capture_at(translator, capture)->name;
     return value;
+}
+
+bool capture_same(Translator *translator, int a, int b) {
+    const Capture first = *capture_at(translator, a);
+    const Capture second = *capture_at(translator, b);
+    if (a == b || first.form.kind != second.form.kind || first.form.rank != second.form.rank)
+        return a == b;
+    if (first.form.kind == CAPTURE_TABLE && first.form.rank > 0)
+        return first.step == second.step && first.key == second.key &&
+               string_equal(first.field, second.field) &&
+               capture_same(translator, first.parent, second.parent);
+    int same = capture_step(translator, (Capture){STEP_SAME, a > b ? a : b, a > b ? b : a});
+    return capture_at(translator, same)->form.kind != CAPTURE_NIL;
 }
 
 /* Whether the path to a table has a step that picks one row by a constant. */

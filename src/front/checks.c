@@ -28,7 +28,7 @@ static void add_check(Translator *translator, Node *condition, const char *const
         message->parts[i] = i <= count ? parts[i] : "";
     message->parts[0] = arena_format(translator->arena, "%s%s", where(translator), parts[0]);
     for (int i = 0; i < count; i++)
-        operands[2 + i] = values[i];
+        operands[2 + i] = before_widening(values[i]);
     ir_make(translator->ir, (Node){OP_CHECK, .count = 2 + count, .operands = operands, .message = message});
 }
 

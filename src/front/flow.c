@@ -133,6 +133,10 @@ static const Block *translate_block(Translator *translator, Frame *frame, const 
 static void translate_loop(Translator *translator, Frame *frame, const Block *header) {
     Label *label = &frame->labels[header->order];
     const Values entry = save_live(translator, frame, header);
+    const Code *first = &frame->prototype->codes.items[header->first];
+    /* A counter has the type of its limit and step, whatever it had when an outer loop was last tried. */
+    if (first->opcode == CODE_FOR_VARIABLE && frame->site->loop_types[header->order])
+        frame->site->loop_types[header->order][first->target] = (ValueType){0};
     widen_carried(translator, frame, header);
     for (;;) {
         NodeList parts = carried_parts(translator, frame, header);

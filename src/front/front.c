@@ -63,7 +63,7 @@ static int store_results(Translator *translator, Join *returns, const Value *ele
     returned = returned > 0 ? returned - 1 : 0;
     const int described = task->one_for_all ? 0 : task->result_count;
     const int count = returned > 0 ? returned : described > 0 ? described : 1;
-    if (returned == 0 && task->needs_values)
+    if (returned == 0 && jumps->count > 0 && task->needs_values)
         refuse(translator, "the function returns no value");
     if (count > MAX_RESULTS)
         refuse(translator, "a kernel can return at most %d values", MAX_RESULTS);

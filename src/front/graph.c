@@ -18,7 +18,7 @@ static BlockList split_blocks(Arena *arena, const Prototype *prototype) {
         if (code_jumps(&codes[i]) || !code_falls_through(&codes[i]))
             starts[i + 1] = true;
     }
-    BlockList blocks = {0};
+    BlockList blocks = {ARENA_NEW(arena, Block *, count), 0, count};
     Block **starting_at = ARENA_NEW(arena, Block *, count);
     for (int first = 0, end = 1; end <= count; end++) {
         if (!starts[end])

@@ -22,12 +22,18 @@ static ValueType join_payloads(Translator *translator, ValueType a, ValueType b)
         return a.kind == KIND_NONE ? b : a;
     if (kind_is_number(a.kind) && kind_is_number(b.kind))
         return join_numbers(translator, a, b);
-    if (a.kind == b.kind && a.capture == b.capture && a.depth == b.depth && a.kind != KIND_LIST)
-        return a;
+    if (a.kind != b.kind || a.kind == KIND_LIST)
+        return (ValueType){.kind = KIND_SEVERAL};
+    const bool is_captured = a.kind >= KIND_TABLE && a.kind <= KIND_FOREIGN && a.kind != KIND_BUILTIN;
+    if (a.depth == b.depth &&
+        (a.capture == b.capture || (is_captured && capture_same(translator, a.capture, b.capture))))
+        return a.capture < b.capture ? a : b;
     /* `bodies[1]` and `bodies[i]` are rows of one table, though the first was found without an upload. */
-    if (a.kind == KIND_TABLE && b.kind == KIND_TABLE) {
-        int general = capture_generalize(translator, a.capture);
-        if (general >= 0 && general == capture_generalize(translator, b.capture))
+    if (a.kind == KIND_TABLE) {
+        int first = capture_generalize(translator, a.capture);
+        int second = capture_generalize(translator, b.capture);
+        int general = first < second ? first : second;
+        if (general >= 0 && capture_same(translator, first, second))
             return (ValueType){.kind = KIND_TABLE,
                                .capture = general,
                                .depth = translator->captures.items[general].form.rank};
@@ -71,7 +77,7 @@ void value_take_apart(Translator *translator, const Value *value, ValueType type
         LIST_PUSH(arena, *parts, number_part(translator, value, type));
     Node *general[MAX_RANK];
     Node *const *indices = value->indices;
-    if (type.kind == KIND_TABLE && value->type.kind == KIND_TABLE && value->type.capture != type.capture) {
+    if (type.kind == KIND_TABLE && value->type.kind == KIND_TABLE && value->type.depth != type.depth) {
         capture_general_indices(translator, value, general);
         indices = general;
     }
@@ -108,6 +114,26 @@ void join_add(Translator *translator, Join *join, Values values) {
     LIST_PUSH(translator->arena, join->edges, values);
 }
 
+static ValueType joined_type(Translator *translator, const Join *join, int index) {
+    const int edge_count = join->block->region->jumps.count;
+    bool has_rounded = false;
+    for (int edge = 0; edge < edge_count; edge++)
+        has_rounded =
+            has_rounded || values_at(translator, join->edges.items[edge], index)->type.kind == KIND_ROUNDED;
+    ValueType joined = {0};
+    for (int edge = 0; edge < edge_count; edge++) {
+        const Value *value = values_at(translator, join->edges.items[edge], index);
+        ValueType type = value->type;
+        if (has_rounded && type.kind == KIND_INTEGER) {
+            Number number = rounded_if_constant(translator, (Number){type.kind, value->number});
+            type.kind = number.kind;
+            type.number_type = number.node->type;
+        }
+        joined = type_join(translator, joined, type);
+    }
+    return joined;
+}
+
 ValueType *join_types(Translator *translator, const Join *join, int *count, bool *varies) {
     const NodeList *jumps = &join->block->region->jumps;
     const Values *edges = join->edges.items;
@@ -118,10 +144,8 @@ ValueType *join_types(Translator *translator, const Join *join, int *count, bool
         *count = edges[edge].count > *count ? edges[edge].count : *count;
     }
     ValueType *types = ARENA_NEW(translator->arena, ValueType, *count);
-    for (int edge = 0; edge < jumps->count; edge++) {
-        for (int i = 0; i < *count; i++)
-            types[i] = type_join(translator, types[i], values_at(translator, edges[edge], i)->type);
-    }
+    for (int i = 0; i < *count; i++)
+        types[i] = joined_type(translator, join, i);
     return types;
 }
 
@@ -156,9 +180,9 @@ bool join_close(Translator *translator, Join *join, Values before, Values *joine
     joined->varies = varies;
     for (int i = 0; i < count && i < before.count; i++) {
         if (before.items[i] && is_unchanged(join, i, before.items[i]))
-            joined->items[i] = value_refine(translator, before.items[i], types[i].may);
+            joined->items[i] = before.items[i];
     }
-    NodeList parts = {0};
+    NodeList parts = {ARENA_NEW(translator->arena, Node *, count), 0, count};
     for (int edge = 0; edge < jumps->count; edge++) {
         ir_resume(ir, jumps->items[edge]);
         parts.count = 0;
@@ -174,7 +198,9 @@ bool join_close(Translator *translator, Join *join, Values before, Values *joine
     ir->position = position;
     Node *const *next = parts.items;
     for (int i = 0; i < count; i++) {
-        if (!joined->items[i])
+        if (joined->items[i])
+            joined->items[i] = value_refine(translator, joined->items[i], types[i].may);
+        else
             joined->items[i] =
                 types[i].may == MAY_NIL ? translator->nil : value_put_together(translator, types[i], &next);
     }

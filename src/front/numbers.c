@@ -42,6 +42,14 @@ Kind meeting_kind(const Translator *translator, Kind a, Kind b) {
     return translator->host->is_luajit ? KIND_FLOAT : KIND_MIXED;
 }
 
+Number rounded_if_constant(const Translator *translator, Number number) {
+    const int64_t limit = (int64_t)1 << 24;
+    if (number.kind != KIND_INTEGER || number.node->type != TYPE_I64 || !is_constant(number.node) ||
+        number.node->integer < -limit || number.node->integer > limit)
+        return number;
+    return (Number){KIND_ROUNDED, ir_convert(translator->ir, translator->float_type, number.node)};
+}
+
 Node *as_float(Translator *translator, Number number, Type type) {
     Builder *ir = translator->ir;
     /* An integer has no negative zero. */
@@ -50,12 +58,15 @@ Node *as_float(Translator *translator, Number number, Type type) {
     return ir_convert(ir, type, number.node);
 }
 
+Node *before_widening(Node *node) {
+    return node->op == OP_CONVERT && node->type == TYPE_F64 && node->operands[0]->type != TYPE_I64
+               ? node->operands[0]
+               : node;
+}
+
 Node *try_integer(Translator *translator, Number number, Node **is_exact) {
     Builder *ir = translator->ir;
-    Node *node = number.node;
-    /* Look through a conversion that lost nothing. */
-    if (node->op == OP_CONVERT && node->type == TYPE_F64 && node->operands[0]->type != TYPE_I64)
-        node = node->operands[0];
+    Node *node = before_widening(number.node);
     Node *integer = ir_convert(ir, TYPE_I64, node);
     *is_exact = type_is_float(node->type) ? ir_binary(ir, OP_EQUAL, ir_convert(ir, node->type, integer), node)
                                           : ir_boolean(ir, true);

@@ -104,9 +104,17 @@ Node *for_is_done(Translator *translator, const Value **loop) {
     Node *counter = loop[COUNTER]->number;
     Node *limit = loop[LIMIT]->number;
     Node *step = loop[STEP]->number;
-    if (counter->type != TYPE_I64)
-        return ir_not(ir,
-                      ordered(translator, OP_LESS_EQUAL, step, ir_binary(ir, OP_ADD, counter, step), limit));
+    if (counter->type != TYPE_I64) {
+        Node *next = ir_binary(ir, OP_ADD, counter, step);
+        /* The host would go on, where float32 would repeat this pass for ever. */
+        if (counter->type == TYPE_F32)
+            require_of(translator,
+                       ir_or(ir, ir_not(ir, ir_binary(ir, OP_EQUAL, next, counter)),
+                             ir_binary(ir, OP_EQUAL, step, ir_float(ir, TYPE_F32, 0))),
+                       "the 'for' step is too small to change ", counter,
+                       " in float32; count with integers, or use float64");
+        return ir_not(ir, ordered(translator, OP_LESS_EQUAL, step, next, limit));
+    }
     if (is_integer(step, 1) || is_integer(step, -1))
         return ordered(translator, OP_LESS_EQUAL, step, limit, counter);
     Node *left = ir_select(ir, goes_up(translator, step), ir_binary(ir, OP_SUBTRACT, limit, counter),

@@ -40,15 +40,18 @@ static Node *power(Translator *translator, Node *base, Node *exponent) {
     return product;
 }
 
-/* LuaJIT has the textbook formula, which rounds. Lua 5.4 corrects C's exact remainder. */
+/* Lua 5.4 corrects C's exact remainder. LuaJIT has the textbook formula, which rounds: in float32 it would
+ * stray far from the host's result, so there the exact remainder is the closer one. */
 static Node *float_modulo(Translator *translator, Node *a, Node *b) {
     Builder *ir = translator->ir;
-    if (translator->host->is_luajit)
+    if (translator->host->is_luajit && a->type == TYPE_F64)
         return ir_binary(ir, OP_MODULO, a, b);
     Node *rest = call_math(translator, "fmod", a, b);
     Node *differs = ir_or(ir, ir_and(ir, is_positive(ir, rest), is_negative(ir, b)),
                           ir_and(ir, is_negative(ir, rest), is_positive(ir, b)));
-    return ir_select(ir, differs, ir_binary(ir, OP_ADD, rest, b), rest);
+    rest = ir_select(ir, differs, ir_binary(ir, OP_ADD, rest, b), rest);
+    /* The formula never gives -0, and gives NaN for an infinite divisor. */
+    return translator->host->is_luajit ? ir_binary(ir, OP_ADD, rest, ir_binary(ir, OP_SUBTRACT, b, b)) : rest;
 }
 
 static Op basic_op(Operator operation) {

@@ -99,6 +99,8 @@ Node *capture_input(Translator *translator, InputKind kind, int capture, int dim
  */
 const Value *capture_value(Translator *translator, int capture, const Value *row, Node *guard);
 int capture_array_slot(Translator *translator, int capture);
+/* Whether two paths lead to the same objects. Every launch checks that the answer still holds. */
+bool capture_same(Translator *translator, int a, int b);
 /* The STEP_EACH capture that covers a table reached through constant keys, or -1. */
 int capture_generalize(Translator *translator, int capture);
 void capture_general_indices(Translator *translator, const Value *table, Node **indices);
@@ -124,9 +126,13 @@ Number number_of(Translator *translator, const Value *value, const char *action)
 /* The float type in which two numbers meet, and the kind that a value has when it is either of them. */
 Type meeting_type(const Translator *translator, Number a, Number b);
 Kind meeting_kind(const Translator *translator, Kind a, Kind b);
+/* A small integer constant in a float, to meet a KIND_ROUNDED without forcing that into an integer. */
+Number rounded_if_constant(const Translator *translator, Number number);
 Node *as_float(Translator *translator, Number number, Type type);
 /* An integer kind in the host's integer type. */
 Node *as_whole(Translator *translator, Number number);
+/* Looks through a conversion to a double that lost nothing, so that no double is needed. */
+Node *before_widening(Node *node);
 /* Any number as 64 bits; `is_exact` tells whether that is its value. */
 Node *try_integer(Translator *translator, Number number, Node **is_exact);
 Node *as_integer(Translator *translator, Number number);
