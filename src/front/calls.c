@@ -1,6 +1,9 @@
 /* Calls, all of which are inlined. */
 #include "front/frame.h"
 
+/* Helpers that each call the next one twice would otherwise only stop when memory ran out. */
+enum { MAX_CALLS = 50000 };
+
 const Graph *graph_of(Translator *translator, int capture) {
     const Digest digest = translator->captures.items[capture].form.digest;
     Graph **graphs = translator->graphs.items;
@@ -66,6 +69,9 @@ static CallSite *site_for(Translator *translator, const Graph *graph) {
 
 static void inline_function(Translator *translator, const Value *callee, Values arguments, Join *returns) {
     refuse_recursion(translator, callee, arguments);
+    if (++translator->call_count > MAX_CALLS)
+        refuse(translator, "the function is too large: it inlines over %d calls; use loops for repeated ones",
+               MAX_CALLS);
     const Graph *graph = graph_of(translator, callee->type.capture);
     const Prototype *prototype = graph->prototype;
     if (prototype->is_vararg) {

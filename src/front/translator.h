@@ -21,6 +21,7 @@ typedef struct Translator {
     LIST(Captured) captured;
     LIST(Graph *) graphs; /* by capture, once called */
     struct Frame *frame;
+    int call_count;
     int epoch;           /* advances at every store and loop */
     const Value *random; /* the element's generator state on the current path */
     bool draws_random;
