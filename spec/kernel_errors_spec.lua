@@ -27,7 +27,7 @@ local CASES = {
 
 if not host.is_jit then
   CASES[#CASES + 1] = { "v = 1 // zero", "attempt to perform 'n//0'" }
-  CASES[#CASES + 1] = { "v = 1 % zero", "attempt to perform 'n%%0'" }
+  CASES[#CASES + 1] = { "v = 1 % zero", "attempt to perform 'n%0'" }
   CASES[#CASES + 1] = { "v = 1 | zero + 0.5", "number 0.5 has no integer representation" }
   CASES[#CASES + 1] = { "for i = 1, 2, zero do v = v + i end", "'for' step is zero" }
 end
