@@ -10,32 +10,36 @@
 /* Dumping a smaller function again costs less than remembering each of its closures would. */
 enum { WORTH_REMEMBERING = 400, NOT_A_BUILTIN = -1 };
 
+/* Lua 5.4 writes most of a dump a byte at a time, so this does as little as it can. It only counts what does
+ * not fit. */
 static int add_to_dump(lua_State *L, const void *bytes, size_t size, void *context) {
     RunState *run = context;
+    const size_t at = run->dump_size;
     (void)L;
-    if (size > run->dump_capacity - run->dump_size) {
-        size_t capacity = 2 * (run->dump_size + size) + 1024;
-        char *larger = realloc(run->dump, capacity);
-        if (!larger)
-            return 1;
-        run->dump = larger;
-        run->dump_capacity = capacity;
-    }
-    /* Lua 5.4 writes most of a dump a byte at a time. */
+    run->dump_size = at + size;
+    if (run->dump_size > run->dump_capacity || size == 0)
+        return 0;
     if (size == 1)
-        run->dump[run->dump_size] = *(const char *)bytes;
-    else if (size > 0)
-        memcpy(run->dump + run->dump_size, bytes, size);
-    run->dump_size += size;
+        run->dump[at] = *(const char *)bytes;
+    else
+        memcpy(run->dump + at, bytes, size);
     return 0;
 }
 
 String function_dump(lua_State *L, RunState *run, int index) {
-    lua_pushvalue(L, index);
-    run->dump_size = 0;
-    int status = compat_dump(L, add_to_dump, run);
-    lua_pop(L, 1);
-    return (String){run->dump, status == 0 ? run->dump_size : 0};
+    for (;;) {
+        lua_pushvalue(L, index);
+        run->dump_size = 0;
+        const int status = compat_dump(L, add_to_dump, run);
+        lua_pop(L, 1);
+        if (status != 0 || run->dump_size <= run->dump_capacity)
+            return (String){run->dump, status == 0 ? run->dump_size : 0};
+        char *larger = realloc(run->dump, 2 * run->dump_size);
+        if (!larger)
+            return (String){0};
+        run->dump = larger;
+        run->dump_capacity = 2 * run->dump_size;
+    }
 }
 
 /* Equal for one library function in any two states, and 0 for others. LuaJIT's have no C function of their
