@@ -40,7 +40,7 @@ void *arena_grow(Arena *arena, void *items, int count, int *capacity, size_t siz
 
 /* Items are often pointers, whose size is what is meant. */
 // NOLINTNEXTLINE(bugprone-sizeof-expression)
-#define LIST_ITEM_SIZE(list) sizeof *(list).items
+#define LIST_ITEM_SIZE(list) (sizeof *(list).items)
 
 #define LIST_PUSH(arena, list, ...)                                                                          \
     ((list).items = arena_grow((arena), (list).items, (list).count, &(list).capacity, LIST_ITEM_SIZE(list)), \

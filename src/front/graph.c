@@ -18,7 +18,7 @@ static BlockList split_blocks(Arena *arena, const Prototype *prototype) {
         if (code_jumps(&codes[i]) || !code_falls_through(&codes[i]))
             starts[i + 1] = true;
     }
-    BlockList blocks = {ARENA_NEW(arena, Block *, count), 0, count};
+    BlockList blocks = {0};
     Block **starting_at = ARENA_NEW(arena, Block *, count);
     for (int first = 0, end = 1; end <= count; end++) {
         if (!starts[end])
@@ -48,8 +48,10 @@ static BlockList put_in_order(Arena *arena, BlockList all) {
     }
     BlockList path = {0};
     BlockList finished = {0};
-    all.items[0]->order = SEEN;
-    LIST_PUSH(arena, path, all.items[0]);
+    if (all.count > 0) {
+        all.items[0]->order = SEEN;
+        LIST_PUSH(arena, path, all.items[0]);
+    }
     while (path.count > 0) {
         Block *block = path.items[path.count - 1];
         Block *unseen = block->taken && block->taken->order == UNSEEN ? block->taken : block->next;

@@ -48,8 +48,11 @@ bool device_open(Device *device, Error *error) {
 void device_release(Device *device) {
     if (!device || --device->references > 0)
         return;
-    /* In a forked child the driver's threads are gone, and any call into it may hang. */
-    if (device->context && !process_is_forked()) {
+    /* In a forked child the driver's threads are gone, and any call into it may hang. The device stays as it
+     * is, on the exit handler's list. */
+    if (device->context && process_is_forked())
+        return;
+    if (device->context) {
         report_uncollected(device);
         process_unwatch(&device->exit_watch);
         binary_unload_all(device);
