@@ -25,6 +25,7 @@ local throughput = {}
 ---@field launch fun(kernel: userdata, global: integer[], group: integer[]|false): userdata[]
 ---@field baseline string What the fastest form stands for.
 ---@field target number The least speed relative to it.
+---@field forget? fun() Drops plain Lua's tables, for work whose time depends on the size of the Lua heap.
 
 ---Numbers in `low`..`high` that are the same on both hosts and exact in float32.
 ---@param count integer
@@ -126,6 +127,24 @@ local function best_baseline(work, expected)
   return measure.fastest(candidates)
 end
 
+---Every result has been checked by now.
+---@param work bench.Work
+---@param expected number[][]
+---@param contenders bench.Contender[]
+local function release_tables(work, expected, contenders)
+  work.forget()
+  for index in ipairs(expected) do
+    expected[index] = nil
+  end
+  for index, finished in ipairs(contenders) do
+    finished.check = nil
+    -- The others hold data of their own, and are not run again.
+    finished.run = index <= 2 and finished.run or function() end
+  end
+  collectgarbage()
+  gpu.device():trim()
+end
+
 ---@param work bench.Work
 function throughput.compare(work)
   local expected = work.plain()
@@ -151,6 +170,16 @@ function throughput.compare(work)
       require("jit").flush() -- Traces made for tables would slow the same function on FFI arrays.
     end
     measure.race({ all[index] }, 3)
+  end
+
+  if work.forget then
+    -- Work that drops arrays makes the collector run, which would time plain Lua's tables along with it.
+    local heap = collectgarbage("count") / 1024
+    local name = ("lua-gpu, beside a Lua heap of %d MB"):format(math.floor(heap))
+    local crowded = { name = name, run = ours.run, median = ours.median, least = ours.least, most = ours.most }
+    table.insert(all, 3, crowded)
+    release_tables(work, expected, all)
+    measure.race({ ours, baseline })
   end
 
   report.times(all)

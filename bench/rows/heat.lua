@@ -123,6 +123,9 @@ local function run()
         opencl.enqueue(kernel, global, group)
       end, buffer, buffer_a, buffer_b)
     end,
+    forget = function()
+      start, list_a, list_b = {}, {}, {}
+    end,
     baseline = "a hand-written interior loop",
     target = 0.7,
   })
