@@ -11,7 +11,7 @@ local measure = {}
 ---@field least? number
 ---@field most? number
 
-local ROUNDS = 15
+local ROUNDS = 41
 
 -- A contender that has used this many seconds sits out the remaining rounds, once it has a few samples.
 local PATIENCE = 3
