@@ -115,6 +115,19 @@ describe("a chain of helpers that each call the next twice", function()
   end)
 end)
 
+describe("a result that is larger than the cache", function()
+  it("is right at both ends, aligned or not", function()
+    local count = 2 ^ 23 + 21
+    local fn = kernel("return function(i) return i % 1000 end")
+    local whole = gpu.generate(count, fn, { dtype = "float32" })
+    assert.same({ 1, 2, 3 }, whole[{ { 1, 3 } }]:totable())
+    assert.same({ 608, 609, 629 }, { whole[2 ^ 23], whole[2 ^ 23 + 1], whole[count] })
+    gpu.generate(count - 1, fn, { out = whole[{ { 2, count } }] })
+    assert.same({ 1, 1, 2 }, whole[{ { 1, 3 } }]:totable())
+    assert.same({ 607, 608, 628 }, { whole[2 ^ 23], whole[2 ^ 23 + 1], whole[count] })
+  end)
+end)
+
 describe("error", function()
   it("blames the caller at level 2", function()
     local fn = kernel([[

@@ -113,6 +113,8 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     if (request->schedule == SCHEDULE_CPU) {
         bool may_repeat = !request->in_place && writes_only_results(function, translation.captures.count -
                                                                                   translation.result_count);
+        if (may_repeat)
+            stream_large_results(module);
         function = schedule_for_cpu(function, may_repeat);
         options.block = 1;
     } else {

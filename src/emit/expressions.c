@@ -166,8 +166,11 @@ const char *store_statement(Printer *printer, const Node *store) {
                            : argument_of(printer, value);
     if (dtype == DTYPE_BOOL || dtype != dtype_of_type(value->type))
         text = cast_to(printer, dtype, store->vector, text);
-    if (store->vector)
-        return vector_access(printer, store, "store", text);
+    if (store->vector) {
+        bool streams = printer->module->arrays.items[store->array].streams && is_integer(guard, 1) &&
+                       !store->operands[2]->vector;
+        return vector_access(printer, store, streams ? "stream" : "store", text);
+    }
     text = arena_format(printer->arena, "%s[%s] = %s", printer->array_names[store->array],
                         argument_of(printer, store->operands[2]), text);
     return is_integer(guard, 1)

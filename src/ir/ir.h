@@ -78,6 +78,7 @@ typedef struct ArraySlot {
     Stride stride;
     bool wide;
     const char *name;
+    bool streams;   /* whole vectors are stored past the cache */
     bool is_result; /* counts as written even if every element fails, so that it is spoiled */
 } ArraySlot;
 

@@ -17,6 +17,9 @@ Function *narrow_numbers(Function *function);
 /* Turns the indices of each access into one offset. */
 Function *lower_addresses(Function *function);
 
+/* Marks results that are too large for a CPU's cache, and keeps the kernel for launches of that size. */
+void stream_large_results(Module *module);
+
 /* The schedules, which spread an element's code over a launch. */
 Function *schedule_for_gpu(Function *function);
 /* `may_repeat`: running an element twice changes nothing. */

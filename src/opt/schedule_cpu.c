@@ -124,6 +124,20 @@ static void add_rows(Row *row, Span run) {
     ir_leave(builder);
 }
 
+/* An ordinary store first reads the memory that it replaces. */
+void stream_large_results(Module *module) {
+    const int64_t cache_bytes = (int64_t)32 << 20;
+    const int count_input = module_input(module, INPUT_COUNT, 0, 0, 0, NULL);
+    InputSlot *count = &module->inputs.items[count_input];
+    for (int i = 0; i < module->arrays.count; i++) {
+        ArraySlot *array = &module->arrays.items[i];
+        const int64_t least = cache_bytes / dtype_table[array->dtype].size + 1;
+        array->streams = array->is_result && count->sample >= least;
+        if (array->streams && count->input.min < least)
+            count->input.min = least;
+    }
+}
+
 Function *schedule_for_cpu(Function *function, bool may_repeat) {
     Builder builder = ir_begin(function->module);
     Node *count = launch_input(&builder, INPUT_COUNT, 0);
