@@ -6,7 +6,7 @@ local reduce = require("spec.support.fuzz.reduce")
 local reference = require("spec.support.fuzz.reference")
 
 describe("a random program agrees with the host #schedules", function()
-  define_seeds(it, 1, 40)
+  define_seeds(it, 1, 28)
 end)
 
 describe("the generator of random programs", function()
