@@ -86,6 +86,9 @@ typedef enum InputKind {
     INPUT_SIZE,
     INPUT_STRIDE,
     INPUT_EXTENT, /* of the launch, along `dimension` */
+    /* For n below 2^31, n / extent is the high word of 2 * n * reciprocal, shifted right. */
+    INPUT_RECIPROCAL,
+    INPUT_SHIFT,
     INPUT_COUNT,  /* elements in the launch */
     INPUT_RUN,    /* elements for each work item */
     INPUT_STREAM, /* of random numbers */

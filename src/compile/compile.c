@@ -119,6 +119,8 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
         options.block = 1;
     } else {
         function = schedule_for_gpu(function);
+        /* Source that is only translated gets whatever pointers its user gives it. */
+        options.results_are_apart = options.packs_inputs && !request->in_place;
     }
     function = inspect(remove_dead_code(function), "scheduling");
 

@@ -15,6 +15,8 @@ static const char *input_name(Printer *printer, const InputSlot *slot) {
     case INPUT_SIZE: return arena_format(printer->arena, "%s size%d", slot->name, dimension);
     case INPUT_STRIDE: return arena_format(printer->arena, "%s stride%d", slot->name, dimension);
     case INPUT_EXTENT: return arena_format(printer->arena, "extent%d", dimension);
+    case INPUT_RECIPROCAL: return arena_format(printer->arena, "reciprocal%d", dimension);
+    case INPUT_SHIFT: return arena_format(printer->arena, "shift%d", dimension);
     default: return slot->name;
     }
 }
@@ -103,8 +105,20 @@ static void check_room(Printer *printer, const EmitOptions *options, const char 
                    room);
 }
 
+/* Then the device may read through its read-only cache, and move loads past stores. A captured array that is
+ * written may be any of the others. */
+static bool writes_are_apart(const Printer *printer, const EmitOptions *options) {
+    int written = 0;
+    for (int i = 0; i < printer->source.parameters.count; i++)
+        written += printer->source.parameters.items[i].is_written;
+    for (int i = 0; i < printer->module->arrays.count; i++)
+        written -= printer->module->arrays.items[i].is_result;
+    return options->results_are_apart && written == 0;
+}
+
 static const char *signature(Printer *printer, const EmitOptions *options) {
     const Dialect *dialect = printer->dialect;
+    const char *no_alias = writes_are_apart(printer, options) ? dialect->no_alias : "";
     Text text = {.arena = printer->arena};
     text_add(&text, dialect->kernel);
     if (options->block > 0) {
@@ -122,8 +136,8 @@ static const char *signature(Printer *printer, const EmitOptions *options) {
         const Parameter *parameter = &printer->source.parameters.items[i];
         const char *type = scalar_name(printer, parameter->dtype);
         if (parameter->is_array)
-            text_format(&text, ",\n    %s%s%s *%s", dialect->global, parameter->is_written ? "" : "const ",
-                        type, parameter->name);
+            text_format(&text, ",\n    %s%s%s *%s%s", dialect->global, parameter->is_written ? "" : "const ",
+                        type, no_alias, parameter->name);
         else if (printer->source.packing == PACKING_NONE)
             text_format(&text, ",\n    %s %s", type, parameter->name);
     }

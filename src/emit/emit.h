@@ -13,7 +13,8 @@ typedef struct EmitOptions {
     int argument_bytes; /* that the device allows */
     bool packs_inputs;
     bool fast;
-    Position position; /* of the function */
+    bool results_are_apart; /* the launch sees to it that no result shares an element with another array */
+    Position position;      /* of the function */
 } EmitOptions;
 
 /* The kernel's first two parameters, the failure record and the launch number, are not listed. */

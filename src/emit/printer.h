@@ -8,7 +8,8 @@
 typedef struct Dialect {
     const char *prelude;
     const char *kernel, *function, *global; /* qualifiers */
-    const char *block_attribute;            /* % stands for the size */
+    const char *no_alias;
+    const char *block_attribute; /* % stands for the size */
     const char *work_item;
     const char *wide_suffix; /* of 64-bit integer literals */
     const char *dtypes[DTYPE_COUNT];

@@ -61,6 +61,20 @@ static int64_t run_length(const Kernel *kernel, const Binding *binding) {
     return width <= 2 * run ? round_up(run, width) : run;
 }
 
+/* The least power of two that is not below the extent. */
+static int exponent_above(int64_t extent) {
+    int exponent = 0;
+    while ((int64_t)1 << exponent < extent)
+        exponent++;
+    return exponent;
+}
+
+/* Rounding up adds less than 2^exponent to the product with the extent, which no n below 2^31 can turn into
+ * a whole quotient. The result is below 2^32. */
+static int64_t reciprocal(int64_t extent) {
+    return (((int64_t)1 << (31 + exponent_above(extent))) + extent - 1) / extent;
+}
+
 static int64_t input_value(const Input *input, const Binding *binding) {
     const Captured *value = &binding->values[input->capture];
     const Array *array = value->identity;
@@ -70,6 +84,8 @@ static int64_t input_value(const Input *input, const Binding *binding) {
     case INPUT_SIZE: return array->shape[input->dimension];
     case INPUT_STRIDE: return array->strides[input->dimension];
     case INPUT_EXTENT: return binding->extents[input->dimension];
+    case INPUT_RECIPROCAL: return reciprocal(binding->extents[input->dimension]);
+    case INPUT_SHIFT: return exponent_above(binding->extents[input->dimension]);
     case INPUT_COUNT: return element_count(binding);
     case INPUT_STREAM: return (int64_t)binding->stream;
     default: return value->integer;

@@ -2,7 +2,9 @@
  *
  * An index is described as slope * column + offset, where the offset lies between two values that are known
  * before the row starts. "It is in range" then bounds the column, and inside those bounds the test is
- * dropped. A clamp or a wrap-around of such an index is treated alike: in the interior it does nothing. */
+ * dropped. A clamp or a wrap-around of such an index is treated alike: in the interior it does nothing.
+ *
+ * A GPU's thread has one element, so there every slope is zero, and all that is left is a condition. */
 #include "opt/passes.h"
 #include "opt/schedule.h"
 
@@ -26,18 +28,23 @@ typedef struct Splitter {
     Linear **linears; /* by id */
     bool *is_dropped; /* by id: a test that is true, or an operation that gives its operand `kept` */
     int8_t *kept;
-    Span span; /* 64-bit */
     Node *is_usable;
+    Span span; /* 64-bit; empty of nodes for a single element */
 } Splitter;
 
+static bool is_for_row(const Splitter *splitter) {
+    return splitter->span.first != NULL;
+}
+
 static bool is_column(const Splitter *splitter, const Node *node) {
-    return node->op == OP_INDEX && node->integer == splitter->builder->function->module->rank - 1;
+    return is_for_row(splitter) && node->op == OP_INDEX &&
+           node->integer == splitter->builder->function->module->rank - 1;
 }
 
 static bool is_fixed(Splitter *splitter, const Node *node, int depth) {
     if (splitter->is_fixed[node->id] == 0) {
-        bool fixed = node_class(node) <= CLASS_PURE && depth < MAX_DEPTH && node->op != OP_ELEMENT &&
-                     !is_column(splitter, node);
+        bool fixed = node_class(node) <= CLASS_PURE && depth < MAX_DEPTH &&
+                     (node->op != OP_ELEMENT || !is_for_row(splitter)) && !is_column(splitter, node);
         for (int i = 0; i < node->count && fixed; i++)
             fixed = is_fixed(splitter, node->operands[i], depth + 1);
         splitter->is_fixed[node->id] = fixed ? 1 : -1;
@@ -247,21 +254,30 @@ static Node *simplify_node(Cloner *cloner, const Node *node) {
                                  : clone_of(cloner, node->operands[splitter->kept[node->id]]);
 }
 
-Function *find_interior(Builder *builder, const Function *body, const Place *place, Span *span) {
+static void start_splitter(Splitter *splitter, Builder *builder, const Function *body, const Place *place) {
     Arena *arena = builder->arena;
+    *splitter = (Splitter){builder,
+                           place,
+                           cloner_new(builder, body),
+                           ARENA_NEW(arena, int8_t, body->node_count),
+                           ARENA_NEW(arena, Linear *, body->node_count),
+                           ARENA_NEW(arena, bool, body->node_count),
+                           ARENA_NEW(arena, int8_t, body->node_count),
+                           ir_boolean(builder, true)};
+    splitter->hoister.rewrite = hoist_node;
+    splitter->hoister.context = splitter;
+}
+
+static Function *simplified(Splitter *splitter, const Function *body) {
+    return remove_dead_code(clone_function(body, (Cloner){.rewrite = simplify_node, .context = splitter}));
+}
+
+Function *find_interior(Builder *builder, const Function *body, const Place *place, Span *span) {
     const Type type = span->first->type;
     const Span whole = {ir_convert(builder, TYPE_I64, span->first), ir_convert(builder, TYPE_I64, span->end)};
-    Splitter splitter = {builder,
-                         place,
-                         cloner_new(builder, body),
-                         ARENA_NEW(arena, int8_t, body->node_count),
-                         ARENA_NEW(arena, Linear *, body->node_count),
-                         ARENA_NEW(arena, bool, body->node_count),
-                         ARENA_NEW(arena, int8_t, body->node_count),
-                         whole,
-                         ir_boolean(builder, true)};
-    splitter.hoister.rewrite = hoist_node;
-    splitter.hoister.context = &splitter;
+    Splitter splitter;
+    start_splitter(&splitter, builder, body, place);
+    splitter.span = whole;
     FOR_EACH_NODE (node, body) {
         consider_test(&splitter, node->op == OP_CHECK ? node->operands[0] : node, node->op == OP_CHECK);
         /* Where range analysis removed the test, a clamp or a wrap-around may still hide a run of neighbours.
@@ -276,5 +292,30 @@ Function *find_interior(Builder *builder, const Function *body, const Place *pla
     Node *end = ir_select(builder, splitter.is_usable,
                           ir_binary(builder, OP_MAX, splitter.span.end, whole.first), whole.first);
     *span = (Span){ir_convert(builder, type, first), ir_convert(builder, type, end)};
-    return remove_dead_code(clone_function(body, (Cloner){.rewrite = simplify_node, .context = &splitter}));
+    return simplified(&splitter, body);
+}
+
+static bool is_in_loop(const Node *node) {
+    while (node && node->op != OP_LOOP)
+        node = node->parent;
+    return node != NULL;
+}
+
+Function *hoist_loop_checks(Builder *builder, const Function *body, const Place *place, Node **is_safe) {
+    Splitter splitter;
+    start_splitter(&splitter, builder, body, place);
+    bool has_dropped = false;
+    FOR_EACH_NODE (node, body) {
+        if (node->op != OP_CHECK || node->operands[0]->op != OP_INSIDE || !is_in_loop(node))
+            continue;
+        const Node *test = node->operands[0];
+        if (is_fixed(&splitter, test, 0)) {
+            splitter.is_usable = ir_and(builder, splitter.is_usable, clone_of(&splitter.hoister, test));
+            splitter.is_dropped[test->id] = true;
+        }
+        consider_test(&splitter, test, true);
+        has_dropped = has_dropped || splitter.is_dropped[test->id];
+    }
+    *is_safe = splitter.is_usable;
+    return has_dropped ? simplified(&splitter, body) : NULL;
 }

@@ -10,12 +10,22 @@ Node *launch_input(Builder *builder, InputKind kind, int dimension) {
     return ir_leaf(builder, OP_PARAMETER, type, module_input(module, kind, 0, dimension, 0, "run"));
 }
 
+/* A GPU has no instruction for division, and takes some twenty for one of 32 bits. */
+static Node *divide_by_extent(Builder *builder, Node *position, int dimension) {
+    if (position->type != TYPE_I32)
+        return ir_binary(builder, OP_QUOTIENT, position, launch_input(builder, INPUT_EXTENT, dimension));
+    Node *twice = ir_binary(builder, OP_ADD, position, position);
+    Node *high =
+        ir_binary(builder, OP_MULTIPLY_HIGH, twice, launch_input(builder, INPUT_RECIPROCAL, dimension));
+    return ir_binary(builder, OP_SHIFT_RIGHT, high, launch_input(builder, INPUT_SHIFT, dimension));
+}
+
 Place place_of_element(Builder *builder, Node *element) {
     Place place = {.element = element};
     Node *rest = element;
     for (int dimension = builder->function->module->rank - 1; dimension > 0; dimension--) {
         Node *extent = launch_input(builder, INPUT_EXTENT, dimension);
-        Node *outer = ir_binary(builder, OP_QUOTIENT, rest, extent);
+        Node *outer = divide_by_extent(builder, rest, dimension);
         place.indices[dimension] =
             ir_exact(builder, OP_SUBTRACT, rest, ir_exact(builder, OP_MULTIPLY, outer, extent));
         rest = outer;
@@ -51,12 +61,27 @@ void add_scalar_code(Builder *builder, const Function *body, const Place *place)
     builder->position = position;
 }
 
+/* A loop with no check in it has one exit, so the device's compiler can unroll it and overlap its loads.
+ * Threads may part here, so this is not for code in which they wait for each other. */
+static void add_unchecked_loops(Builder *builder, const Function *body, const Place *place) {
+    Node *is_safe = NULL;
+    const Function *unchecked = hoist_loop_checks(builder, body, place, &is_safe);
+    if (!unchecked)
+        return;
+    Node *block = ir_open_block(builder);
+    ir_jump_if(builder, ir_not(builder, is_safe), block, NULL, 0);
+    add_scalar_code(builder, unchecked, place);
+    ir_jump(builder, builder->function->body, NULL, 0);
+    ir_close_block(builder, block, NULL, 0);
+}
+
 Function *schedule_for_gpu(Function *function) {
     Builder builder = ir_begin(function->module);
     Node *count = launch_input(&builder, INPUT_COUNT, 0);
     Node *element = ir_leaf(&builder, OP_WORK_ITEM, count->type, 0);
     ir_jump_if(&builder, ir_binary(&builder, OP_LESS_EQUAL, count, element), builder.function->body, NULL, 0);
     Place place = place_of_element(&builder, element);
+    add_unchecked_loops(&builder, function, &place);
     add_scalar_code(&builder, function, &place);
     return ir_end(&builder);
 }
