@@ -19,17 +19,25 @@ local function byte_array(name, text)
   return table.concat(lines, "\n")
 end
 
+---A device's compiler cannot see kernels/, so includes are resolved here.
+---@param name string
+---@return string
+local function read_kernel(name)
+  local file = assert(io.open("kernels/" .. name, "rb"))
+  local text = assert(file:read("*a"))
+  file:close()
+  return (text:gsub('#include "([%w_.-]+)"\n', read_kernel))
+end
+
 local arrays, lookups = {}, {}
 for index = 2, #arg do
   local name = assert(arg[index]:match("^kernels/([%w_.-]+)$"), "not a file of kernels/: " .. arg[index])
-  local file = assert(io.open(arg[index], "rb"))
   local variable = "text_" .. (index - 1)
-  arrays[#arrays + 1] = byte_array(variable, assert(file:read("*a")))
+  arrays[#arrays + 1] = byte_array(variable, read_kernel(name))
   lookups[#lookups + 1] = ('    if (strcmp(name, "%s") == 0)\n        return (const char *)%s;\n'):format(
     name,
     variable
   )
-  file:close()
 end
 
 local output = assert(io.open(assert(arg[1], "usage: embed.lua OUTPUT kernels/FILE..."), "wb"))

@@ -122,9 +122,11 @@ static Request request_for(const Call *call, Placement placement) {
         return request;
     const DeviceInfo *info = &placement.device->info;
     request.task.has_float64 = info->float64;
-    request.schedule = run->forces_schedule       ? run->schedule
-                       : info->kind == DEVICE_CPU ? SCHEDULE_CPU
-                                                  : SCHEDULE_GPU;
+    request.emit.language = info->dialect == BACKEND_CUDA ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
+    /* The CPU schedule is written in OpenCL's vector types. */
+    request.schedule = run->forces_schedule && info->dialect == BACKEND_OPENCL ? run->schedule
+                       : info->kind == DEVICE_CPU                              ? SCHEDULE_CPU
+                                                                               : SCHEDULE_GPU;
     request.float_lanes = info->float_lanes;
     request.emit.argument_bytes = info->max_argument_bytes;
     request.emit.packs_inputs = true;

@@ -4,13 +4,14 @@
 #define LUA_GPU_DRIVER_DRIVER_H
 
 #include "base/error.h"
+#include "base/grid.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* In order of preference. */
-typedef enum Backend { BACKEND_OPENCL, BACKEND_COUNT } Backend;
+typedef enum Backend { BACKEND_CUDA, BACKEND_OPENCL, BACKEND_COUNT } Backend;
 typedef enum DeviceKind { DEVICE_GPU, DEVICE_CPU, DEVICE_OTHER, DEVICE_KIND_COUNT } DeviceKind;
 
 enum { DRIVER_MAX_ARGUMENTS = 256 };
@@ -24,7 +25,8 @@ typedef struct DeviceInfo {
     bool float64;
     bool compiles_at_launch; /* code generation may go on, in the driver's threads, after `build` */
     int compute_units;
-    int max_block;
+    int max_block;   /* threads in all */
+    Grid largest;    /* along each axis */
     int float_lanes; /* native width of a float vector; at least 1 */
     int max_argument_bytes;
     uint64_t memory, max_allocation, shared_memory;
@@ -39,6 +41,7 @@ typedef struct DriverKernel DriverKernel;
 typedef struct DriverSource {
     const char *text, *entry;
     bool fast;
+    size_t shared_bytes; /* that a CUDA kernel's `extern __shared__` array has */
 } DriverSource;
 
 typedef struct DriverArgument {
@@ -53,8 +56,10 @@ typedef struct DriverArgument {
 typedef struct Driver {
     const char *name;
     const char *source_extension;
+    size_t max_pattern_size; /* of a fill */
 
-    /* Finds at least one device, or says what was tried and what to install. Calls must not overlap. */
+    /* Fails if it finds no device or has to leave one out, and says why and what to install. `count` is right
+     * either way. Calls must not overlap. */
     bool (*list)(DeviceInfo *devices, int capacity, int *count, Error *error);
     bool (*open)(const DeviceInfo *info, DriverContext **context, Error *error);
     void (*close)(DriverContext *context);
@@ -64,26 +69,30 @@ typedef struct Driver {
     bool (*allocate)(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
     /* Queued work may still be using the memory. */
     void (*deallocate)(DriverContext *context, DriverMemory *memory);
+    /* Host memory that transfers are fastest from; NULL if there is none. Queued work may still be using it.
+     */
+    void *(*allocate_host)(DriverContext *context, size_t bytes);
+    void (*deallocate_host)(DriverContext *context, void *memory);
     bool (*write)(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes, const void *from,
                   Error *error);
     bool (*read)(DriverContext *context, DriverMemory *from, size_t offset, size_t bytes, void *to,
                  Error *error);
     bool (*copy)(DriverContext *context, DriverMemory *to, size_t to_offset, DriverMemory *from,
                  size_t from_offset, size_t bytes, Error *error);
-    /* The pattern has 1, 2, 4 or 8 bytes, and is copied at once. */
+    /* The pattern's size is a power of two, and it is copied at once. */
     bool (*fill)(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes, const void *pattern,
                  size_t pattern_size, Error *error);
 
-    /* The compiler options that `build` uses. They are part of the key of a cached binary. */
+    /* Stands for the compiler and options that `build` uses, in the key of a cached binary. */
     const char *(*options)(DriverContext *context, bool fast);
     /* Builds from `binary`, which `save` gave for the same source, or from the text if that is NULL. */
     bool (*build)(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
                   DriverKernel **kernel, int *max_block, Error *error);
-    /* The caller frees the result. NULL if the driver has no binary to give. */
+    /* Called at most once. The caller frees the result. NULL if the driver has no binary to give. */
     void *(*save)(DriverContext *context, DriverKernel *kernel, size_t *size);
     /* No queued launch uses the kernel. */
     void (*unload)(DriverContext *context, DriverKernel *kernel);
-    bool (*launch)(DriverContext *context, DriverKernel *kernel, size_t groups, size_t block,
+    bool (*launch)(DriverContext *context, DriverKernel *kernel, const Grid *grid,
                    const DriverArgument *arguments, int argument_count, Error *error);
 } Driver;
 

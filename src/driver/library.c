@@ -5,9 +5,10 @@
 #include "driver/library.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <string.h>
 
-static void *open_first(const char *const *names, Error *error) {
+void *library_open(const char *const *names, Error *error) {
     for (const char *const *name = names; *name; name++) {
         void *library = dlopen(*name, RTLD_NOW | RTLD_LOCAL);
         if (library)
@@ -19,17 +20,22 @@ static void *open_first(const char *const *names, Error *error) {
     return NULL;
 }
 
-bool library_load(const char *const *names, const LibrarySymbol *symbols, void *table, Error *error) {
-    void *library = open_first(names, error);
-    if (!library)
-        return false;
+bool library_bind(void *library, const LibrarySymbol *symbols, void *table, Error *error) {
     for (const LibrarySymbol *symbol = symbols; symbol->name; symbol++) {
         void *address = dlsym(library, symbol->name);
         if (!address)
-            return error_set(error, "%s has no function %s", names[0], symbol->name);
+            return error_set(error, "it has no function %s", symbol->name);
         memcpy((char *)table + symbol->offset, &address, sizeof address);
     }
     return true;
+}
+
+bool library_folder(void *library, const char *symbol, char *folder, size_t size) {
+    Dl_info found;
+    const char *slash =
+        dladdr(dlsym(library, symbol), &found) && found.dli_fname ? strrchr(found.dli_fname, '/') : NULL;
+    return slash &&
+           snprintf(folder, size, "%.*s", (int)(slash - found.dli_fname), found.dli_fname) < (int)size;
 }
 
 void library_pin_self(void) {

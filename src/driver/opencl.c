@@ -75,6 +75,16 @@ static bool opencl_allocate(DriverContext *context, size_t bytes, DriverMemory *
     return true;
 }
 
+static void *opencl_allocate_host(DriverContext *context, size_t bytes) {
+    (void)context;
+    return malloc(bytes);
+}
+
+static void opencl_deallocate_host(DriverContext *context, void *memory) {
+    (void)opencl_api.clFinish(opencl_context(context)->queue);
+    free(memory);
+}
+
 static bool opencl_write(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes,
                          const void *from, Error *error) {
     void *queue = opencl_context(context)->queue;
@@ -108,12 +118,15 @@ static bool opencl_fill(DriverContext *context, DriverMemory *to, size_t offset,
 const Driver opencl_driver = {
     .name = "opencl",
     .source_extension = "cl",
+    .max_pattern_size = 8,
     .list = opencl_list,
     .open = opencl_open,
     .close = opencl_close,
     .finish = opencl_finish,
     .allocate = opencl_allocate,
     .deallocate = opencl_deallocate,
+    .allocate_host = opencl_allocate_host,
+    .deallocate_host = opencl_deallocate_host,
     .write = opencl_write,
     .read = opencl_read,
     .copy = opencl_copy,

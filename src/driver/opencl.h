@@ -24,7 +24,7 @@ bool opencl_build(DriverContext *context, const DriverSource *source, const void
                   DriverKernel **result, int *max_block, Error *error);
 void *opencl_save(DriverContext *context, DriverKernel *kernel, size_t *size);
 void opencl_unload(DriverContext *context, DriverKernel *kernel);
-bool opencl_launch(DriverContext *context, DriverKernel *kernel, size_t groups, size_t block,
+bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
                    const DriverArgument *arguments, int argument_count, Error *error);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef LUA_GPU_DRIVER_OPENCL_API_H
 #define LUA_GPU_DRIVER_OPENCL_API_H
 
-#include "base/error.h"
+#include "driver/library.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -101,16 +101,12 @@
                                         const size_t *, OPENCL_EVENTS))
 /* clang-format on */
 
-#define OPENCL_ENUMERATOR(name, value) name = (value),
-enum { OPENCL_CONSTANTS(OPENCL_ENUMERATOR) OPENCL_STATUSES(OPENCL_ENUMERATOR) };
-#undef OPENCL_ENUMERATOR
+enum { OPENCL_CONSTANTS(LIBRARY_ENUMERATOR) OPENCL_STATUSES(LIBRARY_ENUMERATOR) };
 #define CL_DEVICE_TYPE_ALL 0xFFFFFFFFU
 
-#define OPENCL_MEMBER(result, name, parameters) result(*name) parameters; /* NOLINT: a declarator */
 typedef struct OpenclApi {
-    OPENCL_FUNCTIONS(OPENCL_MEMBER)
+    OPENCL_FUNCTIONS(LIBRARY_MEMBER)
 } OpenclApi;
-#undef OPENCL_MEMBER
 
 /* Constant once opencl_load has succeeded. */
 extern OpenclApi opencl_api;

@@ -41,11 +41,16 @@ static DeviceKind query_kind(void *device) {
     }
 }
 
-static int query_max_block(void *device) {
-    uint64_t block = query_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+/* OpenCL sets no limit on the number of groups. These are CUDA's limits on its first axis. */
+static Grid query_largest(void *device) {
     size_t sizes[16] = {0};
     (void)opencl_api.clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sizes, sizes, NULL);
-    return positive_int(sizes[0] > 0 && sizes[0] < block ? sizes[0] : block);
+    Grid largest;
+    for (int axis = 0; axis < GRID_AXES; axis++) {
+        largest.groups[axis] = INT32_MAX;
+        largest.block[axis] = (size_t)positive_int(sizes[axis]);
+    }
+    return largest;
 }
 
 /* Why the device cannot be used, or NULL. */
@@ -71,7 +76,8 @@ static void describe(void *platform, void *device, DeviceInfo *info) {
         .float64 = query_number(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
         .compiles_at_launch = true,
         .compute_units = positive_int(query_number(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
-        .max_block = query_max_block(device),
+        .max_block = positive_int(query_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
+        .largest = query_largest(device),
         .float_lanes = positive_int(query_number(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)),
         .max_argument_bytes = positive_int(query_number(device, CL_DEVICE_MAX_PARAMETER_SIZE)),
         .memory = query_number(device, CL_DEVICE_GLOBAL_MEM_SIZE),

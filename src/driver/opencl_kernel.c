@@ -141,7 +141,7 @@ static bool bind_arguments(OpenclKernel *kernel, const DriverArgument *arguments
     return true;
 }
 
-bool opencl_launch(DriverContext *context, DriverKernel *kernel, size_t groups, size_t block,
+bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
                    const DriverArgument *arguments, int argument_count, Error *error) {
     OpenclContext *self = opencl_context(context);
     OpenclKernel *launched = (OpenclKernel *)kernel;
@@ -154,9 +154,12 @@ bool opencl_launch(DriverContext *context, DriverKernel *kernel, size_t groups, 
     }
     if (!bind_arguments(launched, arguments, error))
         return false;
-    size_t items = groups * block;
-    int32_t status = opencl_api.clEnqueueNDRangeKernel(self->queue, launched->kernel, 1, NULL, &items, &block,
-                                                       0, NULL, NULL);
+    size_t items[GRID_AXES];
+    for (int axis = 0; axis < GRID_AXES; axis++)
+        items[axis] = grid->groups[axis] * grid->block[axis];
+    const uint32_t axes = items[2] > 1 ? 3 : items[1] > 1 ? 2 : 1;
+    int32_t status = opencl_api.clEnqueueNDRangeKernel(self->queue, launched->kernel, axes, NULL, items,
+                                                       grid->block, 0, NULL, NULL);
     if (!self->is_cpu && self->launches++ % LAUNCHES_PER_FLUSH == 0)
         (void)opencl_api.clFlush(self->queue);
     return opencl_check(status, "launch a kernel", error);

@@ -1,4 +1,5 @@
 /* The kernel as a whole: its parameters, and the frame around its body. */
+#include "base/sizes.h"
 #include "emit/printer.h"
 
 #include <string.h>
@@ -58,10 +59,6 @@ static void list_scalars(Printer *printer, const Function *function) {
     }
 }
 
-static int round_up(int value, int multiple) {
-    return (value + multiple - 1) / multiple * multiple;
-}
-
 /* Declares the struct, laid out as any C compiler would, and gives each of its fields a local. */
 static void pack_inputs(Printer *printer, const EmitOptions *options) {
     Source *source = &printer->source;
@@ -75,14 +72,14 @@ static void pack_inputs(Printer *printer, const EmitOptions *options) {
             used += ARGUMENT_BYTES;
             continue;
         }
-        parameter->offset = round_up(source->packed_bytes, size);
+        parameter->offset = (int)round_up(source->packed_bytes, size);
         source->packed_bytes = parameter->offset + size;
         alignment = size > alignment ? size : alignment;
         text_format(&printer->helpers, "    %s %s;\n", scalar_name(printer, parameter->dtype),
                     parameter->name);
     }
     text_add(&printer->helpers, "} lua_inputs;\n\n");
-    source->packed_bytes = round_up(source->packed_bytes, alignment);
+    source->packed_bytes = (int)round_up(source->packed_bytes, alignment);
     source->packing =
         used + source->packed_bytes <= options->argument_bytes ? PACKING_BY_VALUE : PACKING_IN_MEMORY;
     for (int i = 0; i < source->parameters.count; i++) {

@@ -3,6 +3,7 @@
 #define LUA_GPU_EXEC_ARRAY_H
 
 #include "base/dtype.h"
+#include "base/sizes.h"
 #include "runtime/buffer.h"
 
 /* Bounds the product of a shape's sizes, zeros left out, so that no stride or byte count overflows. */
@@ -32,10 +33,7 @@ void array_describe(Array *array, DType dtype, int rank, const int64_t *shape);
 void array_release(Array *array);
 
 static inline int64_t array_count(const Array *array) {
-    int64_t count = 1;
-    for (int dimension = 0; dimension < array->rank; dimension++)
-        count *= array->shape[dimension];
-    return count;
+    return product_of(array->rank, array->shape);
 }
 
 /* Of the elements alone, without the gaps of a view. */

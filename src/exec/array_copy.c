@@ -1,4 +1,4 @@
-/* Copies and fills on a device: by the driver where memory is contiguous, else by kernels/copy.cl. */
+/* Copies and fills on a device: by the driver where memory is contiguous, else by kernels/copy.kernel. */
 #include "exec/array.h"
 
 #include "base/embedded.h"
@@ -59,10 +59,6 @@ static CopyPlan make_plan(const Array *to, const Array *from) {
     return plan;
 }
 
-static int64_t divide_up(int64_t value, int64_t divisor) {
-    return (value + divisor - 1) / divisor;
-}
-
 static LaunchArgument long_argument(int64_t value) {
     return (LaunchArgument){.size = sizeof value, .value.i64 = value};
 }
@@ -110,11 +106,12 @@ static bool launch_copy(Array *to, const Array *from, uint64_t pattern, const Co
     }
 
     ProgramSource source = {
-        .text = embedded_text("copy.cl"), .entry = "copy", .block = is_cpu ? 1 : GPU_BLOCK};
+        .text = embedded_text("copy.kernel"), .entry = "copy", .block = is_cpu ? 1 : GPU_BLOCK};
     Launch launch = {.arguments = arguments, .argument_count = count};
     if (!program_obtain(device, &source, &launch.program, error))
         return false;
-    launch.groups = (size_t)divide_up(tiles, program_block(launch.program));
+    const int block = program_block(launch.program);
+    launch.grid = grid_along_line((size_t)divide_up(tiles, block), (size_t)block);
     bool ok = launch_enqueue(&launch, error);
     program_release(launch.program);
     return ok;
@@ -141,8 +138,12 @@ bool array_fill(Array *array, const void *element, Error *error) {
         return true;
     size_t size = (size_t)dtype_table[array->dtype].size;
     CopyPlan plan = make_plan(array, NULL);
-    if (plan.rank <= 1 && plan.axes[0].to_stride == 1)
-        return buffer_fill(array->buffer, (size_t)plan.to_offset * size, array_bytes(array), element, size,
+    /* Zero, the commonest value by far, is within every driver's reach. */
+    const bool repeats = size == 8 && memcmp(element, (const char *)element + 4, 4) == 0;
+    const size_t period = repeats ? 4 : size;
+    if (plan.rank <= 1 && plan.axes[0].to_stride == 1 &&
+        period <= array->buffer->device->driver->max_pattern_size)
+        return buffer_fill(array->buffer, (size_t)plan.to_offset * size, array_bytes(array), element, period,
                            error);
     /* Repeated, so that the kernel's narrowing gives the element in either byte order. */
     uint64_t pattern = 0;

@@ -42,14 +42,7 @@ int collapse_dimensions(int rank, int64_t *extents, Array *arrays, int count) {
 }
 
 static int64_t element_count(const Binding *binding) {
-    int64_t count = 1;
-    for (int dimension = 0; dimension < binding->rank; dimension++)
-        count *= binding->extents[dimension];
-    return count;
-}
-
-static int64_t round_up(int64_t value, int64_t multiple) {
-    return (value + multiple - 1) / multiple * multiple;
+    return product_of(binding->rank, binding->extents);
 }
 
 /* Whole rows where they are short enough, since each piece of a row has its own ends. */
@@ -57,7 +50,7 @@ static int64_t run_length(const Kernel *kernel, const Binding *binding) {
     const int64_t width = binding->extents[binding->rank - 1];
     const int64_t items = (int64_t)ITEMS_PER_CORE *
                           (kernel->device->info.compute_units > 0 ? kernel->device->info.compute_units : 1);
-    const int64_t run = round_up((element_count(binding) + items - 1) / items, RUN_MULTIPLE);
+    const int64_t run = round_up(divide_up(element_count(binding), items), RUN_MULTIPLE);
     return width <= 2 * run ? round_up(run, width) : run;
 }
 
@@ -167,8 +160,9 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
         if (!buffer_write(binding->inputs->buffer, 0, (size_t)source->packed_bytes, kernel->packed, error))
             return false;
     }
-    const size_t groups = (size_t)((count + per_group - 1) / per_group);
+    const Grid grid =
+        grid_along_line((size_t)divide_up(count, per_group), (size_t)program_block(kernel->program));
     return launch_enqueue(
-        &(Launch){kernel->program, groups, arguments, argument_count, binding->shape_rank, binding->shape},
+        &(Launch){kernel->program, grid, arguments, argument_count, binding->shape_rank, binding->shape},
         error);
 }

@@ -1,4 +1,5 @@
 /* One element's work: read the operands, call the function, store its results. */
+#include "base/sizes.h"
 #include "front/translator.h"
 
 static Values element_arguments(Translator *translator, const Value *element) {
@@ -38,9 +39,7 @@ static DType result_dtype(Translator *translator, int index, ValueType type) {
 /* Results are captures too, after all the others. */
 static int add_result(Translator *translator, int index, DType dtype) {
     const Task *task = translator->task;
-    int64_t count = 1;
-    for (int i = 0; i < task->rank; i++)
-        count *= task->extents[i];
+    const int64_t count = product_of(task->rank, task->extents);
     Captured result = {
         .form = {CAPTURE_ARRAY, dtype, task->rank, STRIDE_ONE, .wide = count > (int64_t)1 << 30}};
     if (task->outs)
@@ -98,12 +97,9 @@ static void add_roots(Translator *translator) {
         const char *name = i == 1 ? "operand" : arena_format(translator->arena, "operand%d", i);
         capture_root(translator, (Capture){STEP_ROOT, .name = name}, NULL);
     }
-    int64_t count = 1;
-    for (int i = 0; i < task->rank; i++) {
+    for (int i = 0; i < task->rank; i++)
         module_input(translator->module, INPUT_EXTENT, 0, i, task->extents[i], "extent");
-        count *= task->extents[i];
-    }
-    module_input(translator->module, INPUT_COUNT, 0, 0, count, "count");
+    module_input(translator->module, INPUT_COUNT, 0, 0, product_of(task->rank, task->extents), "count");
 }
 
 Translation front_translate(Arena *arena, const Host *host, const Task *task) {

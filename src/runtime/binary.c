@@ -67,8 +67,11 @@ static bool load_or_build(Device *device, const DriverSource *source, Binary *bi
         device->stats.disk_hits++;
         return true;
     }
-    if (!device->driver->build(device->context, source, NULL, 0, &binary->kernel, &binary->max_block, error))
-        return false;
+    while (!device->driver->build(device->context, source, NULL, 0, &binary->kernel, &binary->max_block,
+                                  error)) {
+        if (!pool_make_way(device, error))
+            return false;
+    }
     device->stats.compiles++;
     binary->is_unsaved = true;
     return true;

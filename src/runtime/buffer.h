@@ -48,7 +48,8 @@ bool buffer_write(Buffer *buffer, size_t offset, size_t bytes, const void *from,
 bool buffer_write_staged(Buffer *buffer, size_t offset, size_t bytes, const void *staged, Error *error);
 /* On one device. The ranges must not overlap. */
 bool buffer_copy(Buffer *to, size_t to_offset, Buffer *from, size_t from_offset, size_t bytes, Error *error);
-/* The pattern has 1, 2, 4 or 8 bytes, and `offset` and `bytes` are multiples of that. */
+/* The pattern has 1, 2, 4 or 8 bytes, up to the driver's `max_pattern_size`, and `offset` and `bytes` are
+ * multiples of that. */
 bool buffer_fill(Buffer *buffer, size_t offset, size_t bytes, const void *pattern, size_t pattern_size,
                  Error *error);
 

@@ -12,9 +12,12 @@ const char *device_kind_name(DeviceKind kind) {
     return names[kind];
 }
 
+/* A lost device fails every wait, which is no news unless it has been given work since the last. */
 static void report_uncollected(Device *device) {
+    const Queue *queue = &device->queue;
+    const bool is_news = queue->log_count > 0 || queue->failed_ticket != 0;
     Error error;
-    if (!process_is_forked() && !device_sync(device, &error))
+    if (!process_is_forked() && !device_sync(device, &error) && is_news)
         (void)fprintf(stderr, "lua-gpu: uncollected error: %s\n", error.message);
 }
 
@@ -119,10 +122,10 @@ static bool add_backend(DeviceList *list, Backend backend, uint64_t limit, Error
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to list devices");
     int count = 0;
     process_lock();
-    if (driver_for(backend)->list(found, MAX_DEVICES - list->count, &count, error))
-        process_note_driver_started();
-    else
+    if (!driver_for(backend)->list(found, MAX_DEVICES - list->count, &count, error))
         (void)snprintf(list->missing[backend], sizeof list->missing[backend], "%.1023s", error->message);
+    if (count > 0)
+        process_note_driver_started();
     process_unlock();
 
     bool ok = true;

@@ -34,7 +34,7 @@ typedef struct Device {
 typedef struct DeviceList {
     Device *devices[MAX_DEVICES]; /* best first; the list holds a reference to each */
     int count;
-    char missing[BACKEND_COUNT][1024]; /* why a back end has no device; empty if it has one */
+    char missing[BACKEND_COUNT][1024]; /* why a back end has no device, or left one out; else empty */
 } DeviceList;
 
 /* Finding no device is not a failure. Reads LUA_GPU_MEMORY_LIMIT, and LUA_GPU_FLOAT64, which makes every

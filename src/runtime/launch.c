@@ -7,6 +7,22 @@
 /* PoCL generates code for a kernel once for grids below this many work items, and once for the others. */
 enum { LARGE_GRID = 65535 };
 
+bool launch_check_grid(const Device *device, const Grid *grid, Error *error) {
+    const DeviceInfo *info = &device->info;
+    for (int axis = 0; axis < GRID_AXES; axis++) {
+        if (grid->block[axis] > info->largest.block[axis])
+            return error_set(error, "a block of %zu threads along axis %d is too large: %s allows %zu",
+                             grid->block[axis], axis + 1, info->id, info->largest.block[axis]);
+        if (grid->groups[axis] > info->largest.groups[axis])
+            return error_set(error, "a grid of %zu blocks along axis %d is too large: %s allows %zu",
+                             grid->groups[axis], axis + 1, info->id, info->largest.groups[axis]);
+    }
+    if (grid_volume(grid->block) > (size_t)info->max_block)
+        return error_set(error, "a block of %zu threads is too large: %s allows %d", grid_volume(grid->block),
+                         info->id, info->max_block);
+    return true;
+}
+
 static bool gather_arguments(const Launch *launch, DriverArgument *gathered, Error *error) {
     const Device *device = launch->program->device;
     if (launch->argument_count > LAUNCH_MAX_ARGUMENTS)
@@ -41,10 +57,11 @@ static bool submit(const Launch *launch, DriverArgument *arguments, Error *error
     arguments[0] = (DriverArgument){.memory = queue->record_memory};
     arguments[1] = (DriverArgument){.size = sizeof number};
     memcpy(&arguments[1].bytes, &number, sizeof number);
-    if (!device->driver->launch(device->context, program->binary->kernel, launch->groups,
-                                (size_t)program->block, arguments,
-                                LAUNCH_IMPLICIT_ARGUMENTS + launch->argument_count, error))
-        return false;
+    while (!device->driver->launch(device->context, program->binary->kernel, &launch->grid, arguments,
+                                   LAUNCH_IMPLICIT_ARGUMENTS + launch->argument_count, error)) {
+        if (!pool_make_way(device, error))
+            return false;
+    }
     LoggedLaunch *logged = &queue->log[queue->log_count++];
     logged->program = program_retain(program);
     logged->ticket = queue->ticket;
@@ -59,7 +76,7 @@ static bool submit(const Launch *launch, DriverArgument *arguments, Error *error
 static bool complete_compilation(const Launch *launch, Error *error) {
     Device *device = launch->program->device;
     Binary *binary = launch->program->binary;
-    unsigned grid = launch->groups * (size_t)launch->program->block < LARGE_GRID ? 1 : 2;
+    unsigned grid = grid_volume(launch->grid.groups) * grid_volume(launch->grid.block) < LARGE_GRID ? 1 : 2;
     if (binary->launched_grids & grid)
         return true;
     binary->launched_grids |= grid;
@@ -76,9 +93,10 @@ bool launch_enqueue(const Launch *launch, Error *error) {
     if (!device_ready(device, error) ||
         !gather_arguments(launch, arguments + LAUNCH_IMPLICIT_ARGUMENTS, error))
         return false;
-    if (launch->groups == 0)
+    const size_t *groups = launch->grid.groups;
+    if (groups[0] == 0 || groups[1] == 0 || groups[2] == 0)
         return true;
-    if (!queue_make_room(device, error))
+    if (!launch_check_grid(device, &launch->grid, error) || !queue_make_room(device, error))
         return false;
     bool is_dropped = device->queue.failed_ticket != 0;
     if (!is_dropped && !submit(launch, arguments, error))

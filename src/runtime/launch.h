@@ -27,12 +27,15 @@ typedef struct LaunchArgument {
 
 typedef struct Launch {
     Program *program;
-    size_t groups; /* of program_block work items each; with 0, nothing is queued */
+    Grid grid; /* with no groups, nothing is queued */
     const LaunchArgument *arguments;
     int argument_count;
     int rank; /* the shape only serves to name the element that failed */
     const int64_t *shape;
 } Launch;
+
+/* Whether the device allows it. launch_enqueue checks this too. */
+bool launch_check_grid(const Device *device, const Grid *grid, Error *error);
 
 /* Does not allocate, and never reports a kernel's failure. The caller may release the program and the buffers
  * at once. Fails if a buffer is discarded, on another device, or spoiled and read. */

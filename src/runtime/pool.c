@@ -85,6 +85,13 @@ void pool_trim(Device *device) {
     pool->bytes_idle = 0;
 }
 
+bool pool_make_way(Device *device, const Error *failure) {
+    if (failure->kind != ERROR_NO_MEMORY || device->pool.bytes_idle == 0)
+        return false;
+    pool_trim(device);
+    return true;
+}
+
 static bool choose_capacity(const Device *device, size_t bytes, PoolBlock *block, Error *error) {
     const Pool *pool = &device->pool;
     uint64_t room = pool->limit > pool->bytes_live ? pool->limit - pool->bytes_live : 0;
@@ -116,14 +123,13 @@ static bool allocate(Device *device, size_t bytes, PoolBlock *block, Error *erro
         pool->bytes_idle > larger(IDLE_FLOOR, 2 * pool->most_live))
         pool_trim(device);
     while (!device->driver->allocate(device->context, block->capacity, &block->memory, error)) {
-        if (error->kind != ERROR_NO_MEMORY)
-            return false;
-        if (pool->bytes_idle == 0)
-            return error_set_kind(error, ERROR_NO_MEMORY,
-                                  "out of device memory: the driver of %s refused %zu bytes, with %" PRIu64
-                                  " in use",
-                                  device->info.id, bytes, pool->bytes_live);
-        pool_trim(device);
+        if (pool_make_way(device, error))
+            continue;
+        if (error->kind == ERROR_NO_MEMORY)
+            error_format(error, ERROR_NO_MEMORY,
+                         "out of device memory: the driver of %s refused %zu bytes, with %" PRIu64 " in use",
+                         device->info.id, bytes, pool->bytes_live);
+        return false;
     }
     return true;
 }

@@ -32,6 +32,9 @@ typedef struct Pool {
 bool pool_take(struct Device *device, size_t bytes, PoolBlock **block, Error *error);
 void pool_give_back(struct Device *device, PoolBlock *block);
 void pool_trim(struct Device *device);
+/* The driver needs device memory for code and stacks too. If `failure` is a lack of it, and some was idle,
+ * this gives that back and says that another try is worth while. */
+bool pool_make_way(struct Device *device, const Error *failure);
 
 /* A garbage collector cannot see device memory, so the pool tells its user when to run one: ask
  * pool_has_idle, then pool_wants_collection, and report back with pool_note_collection. */

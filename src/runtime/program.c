@@ -39,14 +39,16 @@ bool program_obtain(Device *device, const ProgramSource *source, Program **resul
     Program *program = copy_messages(source);
     if (!program)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
-    const DriverSource code = {source->text, source->entry, source->fast};
+    const DriverSource code = {source->text, source->entry, source->fast, source->shared_bytes};
     if (!binary_obtain(device, &code, source->block, &program->binary, error)) {
         free(program);
         return false;
     }
     program->device = device_retain(device);
     program->references = 1;
-    program->block = source->block < device->info.max_block ? source->block : device->info.max_block;
+    program->block = source->block;
+    if ((size_t)program->block > device->info.largest.block[0])
+        program->block = (int)device->info.largest.block[0];
     if (program->block > program->binary->max_block)
         program->block = program->binary->max_block;
     if (program->block < 1)

@@ -11,6 +11,7 @@ typedef struct ProgramSource {
     int block; /* the one work-group size that it is launched with */
     const FailureMessage *messages;
     int message_count;
+    size_t shared_bytes; /* that the launch has to supply */
 } ProgramSource;
 
 /* Layers above the runtime read only `device`. */

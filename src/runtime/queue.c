@@ -1,5 +1,6 @@
 #include "runtime/queue.h"
 
+#include "base/sizes.h"
 #include "runtime/buffer.h"
 #include "runtime/device.h"
 #include "runtime/program.h"
@@ -17,7 +18,7 @@ static bool clear_record(Device *device, Error *error) {
 bool queue_open(Device *device, Error *error) {
     Queue *queue = &device->queue;
     queue->log = malloc(QUEUE_DEPTH * sizeof *queue->log);
-    queue->staging = malloc(STAGING_BYTES);
+    queue->staging = device->driver->allocate_host(device->context, STAGING_BYTES);
     if (!queue->log || !queue->staging)
         error_format(error, ERROR_NO_MEMORY, "not enough host memory to open %s", device->info.id);
     else if (device->driver->allocate(device->context, sizeof(FailureArea), &queue->record_memory, error) &&
@@ -31,8 +32,9 @@ void queue_close(Device *device) {
     Queue *queue = &device->queue;
     if (queue->record_memory)
         device->driver->deallocate(device->context, queue->record_memory);
+    if (queue->staging)
+        device->driver->deallocate_host(device->context, queue->staging);
     free(queue->log);
-    free(queue->staging);
     queue->record_memory = NULL;
     queue->log = NULL;
     queue->staging = NULL;
@@ -52,7 +54,7 @@ bool queue_stage(Device *device, size_t bytes, void **memory, Error *error) {
         !queue_make_room(device, error))
         return false;
     *memory = queue->staging + queue->staged;
-    queue->staged += (bytes + STAGING_ALIGNMENT - 1) / STAGING_ALIGNMENT * STAGING_ALIGNMENT;
+    queue->staged += (size_t)round_up((int64_t)bytes, STAGING_ALIGNMENT);
     return true;
 }
 
