@@ -1,4 +1,5 @@
 # make build       the module for both hosts, under $(BUILD)
+# make build-emulator  the CUDA driver for tests, which tools/with-emulator runs commands on
 # make demo        draws a Mandelbrot picture
 # make test        the specs, on both hosts and under both schedules
 # make test-full   those, the slow ones in spec/full and the installed rock's
@@ -27,10 +28,12 @@ COMMON_SOURCES := $(filter-out $(BIND_SOURCES),$(wildcard src/*/*.c))
 COMMON_OBJECTS := $(COMMON_SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded.o
 KERNELS := $(sort $(wildcard kernels/*))
 
-.PHONY: build build-bench demo test test-full bench lint format clean
+.PHONY: build build-emulator build-bench demo test test-full bench lint format clean
 .DELETE_ON_ERROR:
 
 build: $(HOSTS:%=$(BUILD)/%/gpu/core.so)
+
+build-emulator: $(BUILD)/emulator/libcuda.so.1 $(BUILD)/emulator/nvrtc-shim.so
 
 build-bench: build $(HOSTS:%=$(BUILD)/%/bench/opencl.so)
 
@@ -83,6 +86,22 @@ $(BUILD)/objects/embedded.o: $(BUILD)/embedded.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
+# The emulator changes the rounding mode, and must round where PTX does and nowhere else.
+$(BUILD)/objects/emulator/%.o: spec/emulator/%.c
+	@mkdir -p $(@D)
+	@tools/find-toolkit >/dev/null || { echo "The emulator needs NVRTC and the CUDA headers." >&2; exit 1; }
+	$(COMPILE) -isystem "$$(tools/find-toolkit)/include" -frounding-math -ffp-contract=off -c $< -o $@
+
+EMULATOR_OBJECTS = $(patsubst spec/%.c,$(BUILD)/objects/%.o,$(wildcard spec/emulator/$(1)*.c))
+
+$(BUILD)/emulator/libcuda.so.1: $(call EMULATOR_OBJECTS,) $(BUILD)/objects/base/arena.o $(BUILD)/objects/base/error.o
+	@mkdir -p $(@D)
+	$(LINK) -Wl,-soname,libcuda.so.1,-z,nodelete $^ -o $@ $(LIBRARIES)
+
+$(BUILD)/emulator/nvrtc-shim.so: $(call EMULATOR_OBJECTS,nvrtc/) $(BUILD)/objects/base/hash.o
+	@mkdir -p $(@D)
+	$(LINK) $^ -o $@ $(LIBRARIES)
+
 define HOST_RULES
 $(BUILD)/objects/$(1)/%.o: src/bind/%.c
 	@mkdir -p $$(@D)
@@ -98,4 +117,4 @@ $(BUILD)/$(1)/bench/opencl.so: bench/opencl.c
 endef
 $(foreach host,$(HOSTS),$(eval $(call HOST_RULES,$(host))))
 
--include $(wildcard $(BUILD)/objects/*.d $(BUILD)/objects/*/*.d)
+-include $(wildcard $(BUILD)/objects/*.d $(BUILD)/objects/*/*.d $(BUILD)/objects/*/*/*.d)

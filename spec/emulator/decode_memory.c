@@ -1,0 +1,99 @@
+/* Loads, stores, atomics and the conversion of addresses. */
+#include "parser.h"
+
+enum { MAX_VECTOR = 8 };
+
+static Instruction start_access(Parser *parser, Action action) {
+    Instruction access = {action, SLOT_SINK, .space = take_space(parser), .type = take_type(parser)};
+    access.alignment = access.type.bits / 8;
+    access.may_race = take_one_of(parser, "volatile relaxed acquire release acq_rel") >= 0;
+    /* One thread runs at a time, and there is no cache. */
+    while (take_one_of(parser, "weak cta gpu sys nc ca cg cs lu cv wb wt") >= 0) {
+    }
+    return access;
+}
+
+static void decode_load_or_store(Parser *parser, bool is_load) {
+    Instruction access = start_access(parser, is_load ? DO_LOAD : DO_STORE);
+    const int count = 1 << (1 + take_one_of(parser, "v2 v4 v8")), size = access.alignment;
+    if (!is_load) {
+        parse_address(parser, &access);
+        expect(parser, ",");
+    }
+    int values[MAX_VECTOR];
+    const bool is_list = accept(parser, "{");
+    for (int i = 0; i < count; i++) {
+        if (i > 0)
+            expect(parser, ",");
+        values[i] = is_load ? parse_result(parser) : parse_value(parser, access.type);
+    }
+    if (is_list)
+        expect(parser, "}");
+    if (is_load) {
+        expect(parser, ",");
+        parse_address(parser, &access);
+    }
+    /* An element may replace the address. */
+    if (is_load && count > 1)
+        access.a = emit_integer(parser, "add", UNSIGNED_64, access.a, SLOT_ZERO, SLOT_ZERO);
+    for (int i = 0; i < count; i++, access.offset += size) {
+        *(is_load ? &access.result : &access.b) = values[i];
+        access.alignment = (unsigned char)(i == 0 ? count * size : size);
+        emit(parser, access);
+    }
+}
+
+static bool decode_atomic(Parser *parser, bool has_result) {
+    Instruction access = start_access(parser, DO_ATOMIC);
+    if (parser->modifier_count == 0)
+        return false;
+    const Word name = parser->modifiers[0];
+    if (take_one_of(parser, "add min max and or xor exch cas inc dec") < 0)
+        return false;
+    const Operation *operation =
+        take_operation(parser, access.type.family == 'f' ? FLOAT_OPERATIONS : INTEGER_OPERATIONS, name);
+    if (!operation)
+        return false;
+    access.compute = operation->compute;
+    /* A loop around a compare-and-swap starts with a plain load. */
+    access.may_race = word_is(name, "cas");
+    if (has_result) {
+        access.result = parse_result(parser);
+        expect(parser, ",");
+    }
+    parse_address(parser, &access);
+    access.b = parse_next_value(parser, access.type);
+    if (operation->operands == 3)
+        access.c = parse_next_value(parser, access.type);
+    emit(parser, access);
+    return true;
+}
+
+static void decode_address_conversion(Parser *parser) {
+    const bool to_space = take(parser, "to");
+    const uint64_t window = window_of(take_space(parser));
+    const Type type = take_type(parser);
+    const int result = parse_result(parser);
+    int address = parse_next_value(parser, type);
+    if (window && !to_space)
+        address = emit_integer(parser, "and", type, address, new_slot(parser, UINT32_MAX), SLOT_ZERO);
+    if (window)
+        address = emit_integer(parser, to_space ? "sub" : "add", type, address, new_slot(parser, window),
+                               SLOT_ZERO);
+    emit(parser, (Instruction){DO_MOVE, result, address});
+}
+
+bool decode_memory(Parser *parser) {
+    const Word opcode = parser->opcode;
+    if (word_is(opcode, "atom") || word_is(opcode, "red"))
+        return decode_atomic(parser, word_is(opcode, "atom"));
+    if (word_is(opcode, "ld") || word_is(opcode, "ldu") || word_is(opcode, "st"))
+        decode_load_or_store(parser, !word_is(opcode, "st"));
+    else if (word_is(opcode, "cvta"))
+        decode_address_conversion(parser);
+    else if (word_is(opcode, "membar") || word_is(opcode, "fence"))
+        parser->modifier_count = 0;
+    else
+        return false;
+    return true;
+}

@@ -1,0 +1,144 @@
+/* The order in which blocks and threads run: blocks from the last, and threads in either direction by turns.
+ */
+#include "machine.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DYNAMIC_ALIGNMENT = 16, DYNAMIC_GAP = 64 };
+
+static Thread *make_thread(Machine *machine) {
+    const Launch *launch = machine->launch;
+    const Program *program = machine->program;
+    const size_t register_bytes = (size_t)program->registers.count * sizeof(uint64_t);
+    Thread *thread = allocate_or_abort(sizeof *thread + register_bytes + program->local.size);
+    thread->next_made = machine->made;
+    machine->made = thread;
+
+    memcpy(thread->registers, program->registers.items, register_bytes);
+    for (int axis = 0; axis < 3; axis++) {
+        thread->registers[SLOT_BLOCK_SIZE + axis] = launch->block[axis];
+        thread->registers[SLOT_GRID_SIZE + axis] = launch->grid[axis];
+    }
+    thread->registers[SLOT_DYNAMIC_ADDRESS] = machine->dynamic_address;
+    thread->registers[SLOT_DYNAMIC_SIZE] = launch->dynamic_shared;
+
+    thread->local = (unsigned char *)thread->registers + register_bytes;
+    const unsigned char *value = launch->parameters;
+    for (int i = 0; i < launch->kernel->parameters.count; i++) {
+        const Variable *parameter = &launch->kernel->parameters.items[i];
+        memcpy(thread->local + parameter->address, value, parameter->size);
+        value += parameter->size;
+    }
+    return thread;
+}
+
+static Thread *start_thread(Machine *machine, int number) {
+    const Program *program = machine->program;
+    const unsigned *size = machine->launch->block;
+    Thread *thread = machine->idle ? machine->idle : make_thread(machine);
+    machine->idle = thread->next_idle;
+    thread->number = number;
+    thread->next = program->code.items + machine->launch->kernel->entry;
+    thread->depth = 0;
+    for (unsigned axis = 0, rest = (unsigned)number; axis < 3; rest /= size[axis++]) {
+        thread->registers[SLOT_THREAD + axis] = rest % size[axis];
+        thread->registers[SLOT_BLOCK + axis] = machine->block[axis];
+    }
+    thread->registers[SLOT_LANE] = (unsigned)number % WARP_SIZE;
+    thread->registers[SLOT_LOWER_LANES] = ((uint64_t)1 << number % WARP_SIZE) - 1;
+    thread->registers[SLOT_WARP] = (unsigned)number / WARP_SIZE;
+    for (int i = 0; i < program->local_arrays.count; i++)
+        memset(thread->local + program->local_arrays.items[i].address, POISON,
+               program->local_arrays.items[i].size);
+    return thread;
+}
+
+static ThreadState take_turn(Machine *machine, int number) {
+    if (!machine->threads[number])
+        machine->threads[number] = start_thread(machine, number);
+    Thread *thread = machine->threads[number];
+    machine->states[number] = thread_run(machine, thread);
+    if (machine->states[number] == THREAD_EXITED) {
+        thread->next_idle = machine->idle;
+        machine->idle = thread;
+        machine->threads[number] = NULL;
+    }
+    return machine->states[number];
+}
+
+/* Gives every thread a turn, and whether any is ready for another. */
+static bool run_round(Machine *machine, bool is_backward) {
+    bool has_ready = false, has_waiting_lanes = false;
+    for (int i = 0; i < machine->thread_count; i++) {
+        const int number = is_backward ? machine->thread_count - 1 - i : i;
+        const ThreadState state =
+            machine->states[number] == THREAD_READY ? take_turn(machine, number) : machine->states[number];
+        has_ready |= state == THREAD_READY;
+        has_waiting_lanes |= state == THREAD_AT_WARP;
+    }
+    for (int first = 0; has_waiting_lanes && first < machine->thread_count; first += WARP_SIZE)
+        has_ready |= release_warp(machine, first);
+    return has_ready;
+}
+
+static void run_block(Machine *machine) {
+    memset(machine->shared, POISON, machine->shared_size);
+    for (int number = 0; number < machine->thread_count; number++)
+        machine->states[number] = THREAD_READY;
+    do {
+        while (run_round(machine, machine->period % 2)) {
+        }
+    } while (release_barrier(machine));
+}
+
+static bool *map_variables(const Layout *layout, size_t size) {
+    bool *is_valid = allocate_or_abort(size);
+    for (int i = 0; i < layout->variables.count; i++)
+        memset(is_valid + layout->variables.items[i].address, true, layout->variables.items[i].size);
+    return is_valid;
+}
+
+static void run_grid(Machine *machine) {
+    if (setjmp(machine->escape))
+        return;
+    const unsigned *grid = machine->launch->grid;
+    unsigned *block = machine->block;
+    /* Contention costs the square of the number of threads, so only one block has it. */
+    machine->is_contended = true;
+    for (block[2] = grid[2]; block[2]-- > 0;) {
+        for (block[1] = grid[1]; block[1]-- > 0;) {
+            for (block[0] = grid[0]; block[0]-- > 0; machine->is_contended = false)
+                run_block(machine);
+        }
+    }
+}
+
+CUresult launch_run(const Launch *launch) {
+    Program *program = launch->program;
+    Machine machine = {
+        .launch = launch,
+        .program = program,
+        .thread_count = (int)(launch->block[0] * launch->block[1] * launch->block[2]),
+        .dynamic_address = round_up(program->shared.size + DYNAMIC_GAP, DYNAMIC_ALIGNMENT),
+        .period = 1,
+    };
+    machine.shared_size = machine.dynamic_address + launch->dynamic_shared;
+    machine.shared = allocate_or_abort(machine.shared_size);
+    machine.histories = allocate_or_abort(machine.shared_size * sizeof(History));
+    machine.is_local = map_variables(&program->local, program->local.size);
+    machine.is_shared = map_variables(&program->shared, machine.shared_size);
+    memset(machine.is_shared + machine.dynamic_address, true, launch->dynamic_shared);
+
+    run_grid(&machine);
+
+    for (Thread *thread = machine.made, *next; thread; thread = next) {
+        next = thread->next_made;
+        free(thread);
+    }
+    free(machine.shared);
+    free(machine.histories);
+    free(machine.is_local);
+    free(machine.is_shared);
+    return machine.fault;
+}

@@ -1,0 +1,66 @@
+/* A launch while it runs. One block runs at a time, and one of its threads, until that has to wait. */
+#ifndef EMULATOR_MACHINE_H
+#define EMULATOR_MACHINE_H
+
+#include "ptx.h"
+
+typedef enum ThreadState { THREAD_READY, THREAD_AT_BARRIER, THREAD_AT_WARP, THREAD_EXITED } ThreadState;
+
+/* What a thread has from its start to its exit, when the next one takes it over. */
+typedef struct Thread {
+    struct Thread *next_idle, *next_made;
+    int number; /* in its block */
+    Instruction *next;
+    Instruction *calls[MAX_CALL_DEPTH];
+    int depth;
+    bool has_paused; /* before its next instruction */
+    unsigned char *local;
+    uint64_t registers[];
+} Thread;
+
+/* An access to a byte of shared memory, in the time between two barriers. */
+typedef struct Access {
+    uint32_t period, warp_period;
+    uint16_t thread;
+    bool is_atomic;
+} Access;
+
+typedef struct History {
+    Access write, reads[2];
+} History;
+
+typedef struct Machine {
+    const Launch *launch;
+    Program *program;
+    int thread_count;
+    unsigned block[3];
+    bool is_contended; /* whether threads pause before each compare-and-swap, so that it often fails */
+    Thread *threads[MAX_BLOCK_THREADS], *idle, *made;
+    ThreadState states[MAX_BLOCK_THREADS];
+
+    /* For each byte, whether it belongs to a variable. */
+    bool *is_shared, *is_local;
+    unsigned char *shared;
+    size_t shared_size, dynamic_address;
+    History *histories;
+    uint32_t period, warp_periods[MAX_BLOCK_THREADS / WARP_SIZE];
+
+    jmp_buf escape;
+    CUresult fault;
+} Machine;
+
+/* thread.c */
+
+ThreadState thread_run(Machine *machine, Thread *thread);
+_Noreturn void thread_fault(Machine *machine, const Thread *thread, const Instruction *at, CUresult code,
+                            const char *format, ...) PRINTF_LIKE(5, 6);
+
+/* races.c: `value` is what a store is about to write. */
+void check_for_race(Machine *machine, const Thread *thread, const Instruction *at, uint32_t address,
+                    uint64_t value);
+
+/* collectives.c: both give whether any thread can go on. */
+bool release_warp(Machine *machine, int first_thread);
+bool release_barrier(Machine *machine);
+
+#endif

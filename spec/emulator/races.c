@@ -1,0 +1,41 @@
+/* Finds two threads that use a byte of shared memory with no barrier in between, where one changes it. */
+#include "machine.h"
+
+static bool is_concurrent(const Machine *machine, Access earlier, Access now) {
+    const bool is_ordered_in_warp =
+        earlier.thread / WARP_SIZE == now.thread / WARP_SIZE && earlier.warp_period != now.warp_period;
+    return earlier.period == machine->period && earlier.thread != now.thread && !is_ordered_in_warp &&
+           !(earlier.is_atomic && now.is_atomic);
+}
+
+void check_for_race(Machine *machine, const Thread *thread, const Instruction *at, uint32_t address,
+                    uint64_t value) {
+    if (at->may_race)
+        return;
+    const Access now = {machine->period, machine->warp_periods[thread->number / WARP_SIZE],
+                        (uint16_t)thread->number, at->action == DO_ATOMIC};
+    for (uint32_t byte = address; byte < address + at->type.bits / 8U; byte++, value >>= 8) {
+        History *history = &machine->histories[byte];
+        const Access *rival = NULL;
+        /* Threads that all store the same value leave it there, in any order. */
+        const bool repeats =
+            at->action == DO_STORE && !history->write.is_atomic && machine->shared[byte] == (value & 0xFF);
+        if (!repeats && is_concurrent(machine, history->write, now))
+            rival = &history->write;
+        for (int i = 0; i < 2 && at->action != DO_LOAD; i++) {
+            if (is_concurrent(machine, history->reads[i], now))
+                rival = &history->reads[i];
+        }
+        if (rival)
+            thread_fault(machine, thread, at, CUDA_ERROR_LAUNCH_FAILED,
+                         "a race with a %s by thread %d, at the shared address %#x",
+                         rival == &history->write ? "write" : "read", rival->thread, byte);
+
+        /* Of the readers, the first and the latest other one are kept: a writer differs from one of them. */
+        if (at->action != DO_LOAD)
+            history->write = now;
+        else
+            history->reads[history->reads[0].period == now.period && history->reads[0].thread != now.thread] =
+                now;
+    }
+}
