@@ -5,6 +5,7 @@
 
 #include "base/dtype.h"
 #include "base/error.h"
+#include "base/grid.h"
 #include "bind/compat.h"
 
 /* lua_error, for a compiler that should know it does not return. */
@@ -31,6 +32,12 @@ size_t check_size(lua_State *L, int index, const char *what);
 DType check_dtype(lua_State *L, int index);
 /* A list of sizes, or one number. Gives the rank. The count is at most ARRAY_MAX_COUNT. */
 int check_shape(lua_State *L, int index, int64_t shape[MAX_RANK]);
+
+/* A launch's {grid =, block =}. No size passes INT32_MAX, and no product of sizes 2^50; only those of the
+ * grid may be 0. Neither function allocates, or runs any Lua code. */
+Grid check_grid(lua_State *L, int index);
+/* A number, or a list of up to three. */
+void check_block(lua_State *L, int index, size_t block[GRID_AXES]);
 
 /* The number of keys of the table at `index`, which must be exactly 1, 2, ..., and at most `most`. -1 for any
  * other table. */

@@ -23,6 +23,15 @@ bool launch_check_grid(const Device *device, const Grid *grid, Error *error) {
     return true;
 }
 
+/* On a GPU, the more registers a kernel needs, the fewer threads fit in a block. */
+static bool check_kernel_block(const Launch *launch, Error *error) {
+    const size_t threads = grid_volume(launch->grid.block);
+    const int most = launch->program->binary->max_block;
+    return threads <= (size_t)most ||
+           error_set(error, "a block of %zu threads is too large for this kernel: %s allows it %d", threads,
+                     launch->program->device->info.id, most);
+}
+
 static bool gather_arguments(const Launch *launch, DriverArgument *gathered, Error *error) {
     const Device *device = launch->program->device;
     if (launch->argument_count > LAUNCH_MAX_ARGUMENTS)
@@ -96,7 +105,8 @@ bool launch_enqueue(const Launch *launch, Error *error) {
     const size_t *groups = launch->grid.groups;
     if (groups[0] == 0 || groups[1] == 0 || groups[2] == 0)
         return true;
-    if (!launch_check_grid(device, &launch->grid, error) || !queue_make_room(device, error))
+    if (!launch_check_grid(device, &launch->grid, error) || !check_kernel_block(launch, error) ||
+        !queue_make_room(device, error))
         return false;
     bool is_dropped = device->queue.failed_ticket != 0;
     if (!is_dropped && !submit(launch, arguments, error))
