@@ -43,6 +43,35 @@ describe("a bounds check in a loop #schedules", function()
   end)
 end)
 
+describe("a check #schedules", function()
+  it("does not overtake an earlier one, or a return", function()
+    local values, marks = gpu.range(1, 3), gpu.zeros(1)
+    local function run(fn)
+      local _, message = pcall(function()
+        gpu.each(1, fn)
+        gpu.sync()
+      end)
+      return message
+    end
+    assert.matches(
+      "index 8",
+      run(function(i)
+        local first = values[i + 7] + 1
+        marks[i] = first + values[i + 8]
+      end)
+    )
+    marks:fill(0)
+    assert.is_nil(run(function(i)
+      marks[i] = values[i]
+      if values[i + 1] == 2 then
+        return
+      end
+      marks[i] = values[i + 8] + 1
+    end))
+    assert.same({ 1 }, marks:totable())
+  end)
+end)
+
 describe("a kernel's pointers", function()
   local function are_restricted(statement)
     return files.with_folder(function(folder)

@@ -97,6 +97,7 @@ static void keep_interface(Compiled *compiled, const Translation *translation, c
     compiled->result_count = translation->result_count;
     compiled->draws_random = translation->draws_random;
     compiled->prints = module->prints;
+    compiled->pointers_are_offset = module->pointers_are_offset;
 }
 
 static void run_passes(Arena *arena, const Host *host, const Request *request, Compiled *compiled) {
@@ -104,6 +105,8 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     Function *function = inspect(translation.function, "translation");
     Module *module = function->module;
     module->takes_any_number = request->takes_any_number;
+    /* That saves an addition at each access, and a register for each array in a loop. OpenCL cannot do it. */
+    module->pointers_are_offset = request->emit.packs_inputs && request->emit.language == LANGUAGE_CUDA;
     for (size_t i = 0; i < sizeof passes / sizeof *passes; i++)
         function = inspect(passes[i].run(function), passes[i].name);
 

@@ -24,6 +24,7 @@ typedef struct Compiled {
     LIST(String) strings;
     int result_count; /* the last captures */
     bool draws_random, prints;
+    bool pointers_are_offset; /* the launch adds each array's offset to its pointer */
 } Compiled;
 
 /* The caller frees `scratch` and the result's own arena, whether or not these succeed. */

@@ -49,6 +49,7 @@ typedef struct DriverArgument {
     uint64_t bytes;       /* the value is the first `size` of them, and the rest are zero */
     int size;
     const void *block; /* if set, the value is here instead */
+    size_t offset;     /* in bytes, into `memory`. Only CUDA, whose memory is an address, takes one. */
 } DriverArgument;
 
 /* Transfers, copies, fills and launches are only queued, and never empty. Host memory given to them must stay

@@ -119,9 +119,13 @@ static LaunchArgument array_argument(const Kernel *kernel, const Parameter *para
     const Array *array = binding->values[parameter->capture].identity;
     const bool is_result =
         parameter->capture >= kernel->compiled.captures.count - kernel->compiled.result_count;
-    return (LaunchArgument){array->buffer, (parameter->is_read ? ACCESS_READ : 0U) |
-                                               (parameter->is_written ? ACCESS_WRITE : 0U) |
-                                               (is_result && array_covers_buffer(array) ? ACCESS_WHOLE : 0U)};
+    const int64_t offset =
+        kernel->compiled.pointers_are_offset ? array->offset * dtype_table[array->dtype].size : 0;
+    return (LaunchArgument){array->buffer,
+                            (parameter->is_read ? ACCESS_READ : 0U) |
+                                (parameter->is_written ? ACCESS_WRITE : 0U) |
+                                (is_result && array_covers_buffer(array) ? ACCESS_WHOLE : 0U),
+                            .offset = (size_t)offset};
 }
 
 static bool build(Kernel *kernel, Error *error) {

@@ -48,6 +48,7 @@ static int add_result(Translator *translator, int index, DType dtype) {
     int slot =
         capture_array_slot(translator, capture_root(translator, (Capture){STEP_ROOT, .name = name}, &result));
     translator->module->arrays.items[slot].is_result = true;
+    translator->module->arrays.items[slot].is_new = !task->outs;
     return slot;
 }
 

@@ -80,6 +80,7 @@ typedef struct ArraySlot {
     const char *name;
     bool streams;   /* whole vectors are stored past the cache */
     bool is_result; /* counts as written even if every element fails, so that it is spoiled */
+    bool is_new;    /* a result that the launch makes, and so lays out in the order of its elements */
 } ArraySlot;
 
 typedef struct InputSlot {
@@ -98,7 +99,8 @@ typedef struct Module {
     int lanes;
     Type float_type;
     bool wholes_are_doubles;
-    bool takes_any_number; /* no range may be assumed of a capture */
+    bool takes_any_number;    /* no range may be assumed of a capture */
+    bool pointers_are_offset; /* each leads to its array's first element, not to the start of its buffer */
     bool prints;
 } Module;
 

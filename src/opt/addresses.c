@@ -7,10 +7,26 @@ static Node *layout_input(Builder *builder, const ArraySlot *array, InputKind ki
     const Type type = array->wide ? TYPE_I64 : TYPE_I32;
     if (kind == INPUT_STRIDE && dimension == array->rank - 1 && array->stride != STRIDE_ANY)
         return ir_integer(builder, type, array->stride == STRIDE_ONE);
-    if (array->capture == CAPTURE_OF_PRINTS)
+    if (array->capture == CAPTURE_OF_PRINTS ||
+        (kind == INPUT_OFFSET && builder->function->module->pointers_are_offset))
         return ir_integer(builder, type, 0);
     return ir_leaf(builder, OP_PARAMETER, type,
                    module_input(builder->function->module, kind, array->capture, dimension, 0, array->name));
+}
+
+/* A result is only accessed at the element's own indices. */
+static Node *offset_of(Cloner *cloner, const ArraySlot *array, Node *const *indices) {
+    Builder *builder = cloner->builder;
+    if (array->is_new && array->rank > 1)
+        return ir_leaf(builder, OP_ELEMENT, array->wide ? TYPE_I64 : TYPE_I32, 0);
+    Node *offset = layout_input(builder, array, INPUT_OFFSET, 0);
+    for (int dimension = 0; dimension < array->rank; dimension++) {
+        Node *index = ir_convert(builder, offset->type, clone_of(cloner, indices[dimension]));
+        Node *step =
+            ir_exact(builder, OP_MULTIPLY, index, layout_input(builder, array, INPUT_STRIDE, dimension));
+        offset = ir_exact(builder, OP_ADD, offset, step);
+    }
+    return offset;
 }
 
 static Node *lower_access(Cloner *cloner, const Node *node) {
@@ -19,14 +35,7 @@ static Node *lower_access(Cloner *cloner, const Node *node) {
     Builder *builder = cloner->builder;
     const ArraySlot *array = &builder->function->module->arrays.items[node->array];
     const int first_index = node->count - array->rank;
-    Node *offset = layout_input(builder, array, INPUT_OFFSET, 0);
-    for (int dimension = 0; dimension < array->rank; dimension++) {
-        Node *index =
-            ir_convert(builder, offset->type, clone_of(cloner, node->operands[first_index + dimension]));
-        Node *step =
-            ir_exact(builder, OP_MULTIPLY, index, layout_input(builder, array, INPUT_STRIDE, dimension));
-        offset = ir_exact(builder, OP_ADD, offset, step);
-    }
+    Node *offset = offset_of(cloner, array, node->operands + first_index);
     Node *operands[3];
     for (int i = 0; i < first_index; i++)
         operands[i] = clone_of(cloner, node->operands[i]);

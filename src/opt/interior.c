@@ -4,7 +4,8 @@
  * before the row starts. "It is in range" then bounds the column, and inside those bounds the test is
  * dropped. A clamp or a wrap-around of such an index is treated alike: in the interior it does nothing.
  *
- * A GPU's thread has one element, so there every slope is zero, and all that is left is a condition. */
+ * For a whole launch, the indices too are offsets between two values. Every slope is then zero, and all that
+ * is left is a condition. */
 #include "opt/passes.h"
 #include "opt/schedule.h"
 
@@ -29,7 +30,7 @@ typedef struct Splitter {
     bool *is_dropped; /* by id: a test that is true, or an operation that gives its operand `kept` */
     int8_t *kept;
     Node *is_usable;
-    Span span; /* 64-bit; empty of nodes for a single element */
+    Span span; /* 64-bit; empty of nodes for a whole launch */
 } Splitter;
 
 static bool is_for_row(const Splitter *splitter) {
@@ -41,10 +42,15 @@ static bool is_column(const Splitter *splitter, const Node *node) {
            node->integer == splitter->builder->function->module->rank - 1;
 }
 
+static bool is_fixed_leaf(const Splitter *splitter, const Node *node) {
+    return node->op == OP_INDEX ? is_for_row(splitter) && !is_column(splitter, node)
+                                : node->op == OP_CONSTANT || node->op == OP_PARAMETER;
+}
+
 static bool is_fixed(Splitter *splitter, const Node *node, int depth) {
     if (splitter->is_fixed[node->id] == 0) {
-        bool fixed = node_class(node) <= CLASS_PURE && depth < MAX_DEPTH &&
-                     (node->op != OP_ELEMENT || !is_for_row(splitter)) && !is_column(splitter, node);
+        bool fixed = node_class(node) == CLASS_LEAF ? is_fixed_leaf(splitter, node)
+                                                    : node_class(node) == CLASS_PURE && depth < MAX_DEPTH;
         for (int i = 0; i < node->count && fixed; i++)
             fixed = is_fixed(splitter, node->operands[i], depth + 1);
         splitter->is_fixed[node->id] = fixed ? 1 : -1;
@@ -90,6 +96,13 @@ static Linear fixed_linear(Splitter *splitter, const Node *node) {
                        : node->type == TYPE_I32 ? 0x1p31
                                                 : 0x1p63;
     return limited(splitter, (Linear){true, 0, value, value, magnitude}, 0x1p52);
+}
+
+static Linear any_index(Splitter *splitter, const Node *index) {
+    Builder *builder = splitter->builder;
+    Node *extent = launch_input(builder, INPUT_EXTENT, (int)index->integer);
+    Node *last = ir_binary(builder, OP_SUBTRACT, ir_convert(builder, TYPE_I64, extent), wide(splitter, 1));
+    return (Linear){true, 0, wide(splitter, 0), last, extent->type == TYPE_I32 ? 0x1p31 : 0x1p50};
 }
 
 static Linear negated(Splitter *splitter, Linear a) {
@@ -203,6 +216,7 @@ static Linear find_linear(Splitter *splitter, const Node *node, int depth) {
     if (is_fixed(splitter, node, 0))
         return fixed_linear(splitter, node);
     switch (node->op) {
+    case OP_INDEX: return any_index(splitter, node);
     case OP_CONVERT: return linear_of(splitter, node->operands[0], depth + 1);
     case OP_NEGATE: {
         Linear operand = linear_of(splitter, node->operands[0], depth + 1);
@@ -234,7 +248,8 @@ static Linear linear_of(Splitter *splitter, const Node *node, int depth) {
 /* A test that does not depend on the column costs one scalar branch for a whole vector, and dropping it could
  * leave whole rows without an interior. That is only worth it for a check inside a loop. */
 static void consider_test(Splitter *splitter, const Node *test, bool is_checked) {
-    if (test->op != OP_INSIDE || splitter->is_dropped[test->id] || is_fixed(splitter, test, 0))
+    if (test->op != OP_INSIDE || splitter->is_dropped[test->id] ||
+        (is_for_row(splitter) && is_fixed(splitter, test, 0)))
         return;
     Linear index = linear_of(splitter, test->operands[0], 0);
     if (!index.valid || (index.slope == 0 && !is_checked))
@@ -301,18 +316,14 @@ static bool is_in_loop(const Node *node) {
     return node != NULL;
 }
 
-Function *hoist_loop_checks(Builder *builder, const Function *body, const Place *place, Node **is_safe) {
+Function *hoist_loop_checks(Builder *builder, const Function *body, Node **is_safe) {
     Splitter splitter;
-    start_splitter(&splitter, builder, body, place);
+    start_splitter(&splitter, builder, body, NULL);
     bool has_dropped = false;
     FOR_EACH_NODE (node, body) {
         if (node->op != OP_CHECK || node->operands[0]->op != OP_INSIDE || !is_in_loop(node))
             continue;
         const Node *test = node->operands[0];
-        if (is_fixed(&splitter, test, 0)) {
-            splitter.is_usable = ir_and(builder, splitter.is_usable, clone_of(&splitter.hoister, test));
-            splitter.is_dropped[test->id] = true;
-        }
         consider_test(&splitter, test, true);
         has_dropped = has_dropped || splitter.is_dropped[test->id];
     }

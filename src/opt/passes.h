@@ -17,6 +17,9 @@ Function *narrow_numbers(Function *function);
 /* Turns the indices of each access into one offset. */
 Function *lower_addresses(Function *function);
 
+/* Moves checks ahead of the loads that they do not depend on. */
+void raise_checks(Function *function);
+
 /* Marks results that are too large for a CPU's cache, and keeps the kernel for launches of that size. */
 void stream_large_results(Module *module);
 

@@ -62,10 +62,11 @@ void add_scalar_code(Builder *builder, const Function *body, const Place *place)
 }
 
 /* A loop with no check in it has one exit, so the device's compiler can unroll it and overlap its loads.
- * Threads may part here, so this is not for code in which they wait for each other. */
+ * All threads of a launch take the same way, which lets a warp keep the loop's addresses in shared registers.
+ */
 static void add_unchecked_loops(Builder *builder, const Function *body, const Place *place) {
     Node *is_safe = NULL;
-    const Function *unchecked = hoist_loop_checks(builder, body, place, &is_safe);
+    const Function *unchecked = hoist_loop_checks(builder, body, &is_safe);
     if (!unchecked)
         return;
     Node *block = ir_open_block(builder);
@@ -76,6 +77,7 @@ static void add_unchecked_loops(Builder *builder, const Function *body, const Pl
 }
 
 Function *schedule_for_gpu(Function *function) {
+    raise_checks(function);
     Builder builder = ir_begin(function->module);
     Node *count = launch_input(&builder, INPUT_COUNT, 0);
     Node *element = ir_leaf(&builder, OP_WORK_ITEM, count->type, 0);

@@ -34,9 +34,9 @@ void add_vector_code(Builder *builder, const Function *body, const Place *place,
  * reversed. */
 Function *find_interior(Builder *builder, const Function *body, const Place *place, Span *span);
 
-/* The same for the one element at `place`, and the bounds checks inside its loops. Gives a body without them,
+/* The same for a whole launch, and the bounds checks inside its loops. Gives a body without them,
  * which is right where `is_safe` holds; or NULL if no check can go. */
-Function *hoist_loop_checks(Builder *builder, const Function *body, const Place *place, Node **is_safe);
+Function *hoist_loop_checks(Builder *builder, const Function *body, Node **is_safe);
 
 typedef enum Shape {
     SHAPE_UNKNOWN,

@@ -46,7 +46,7 @@ static bool gather_arguments(const Launch *launch, DriverArgument *gathered, Err
                                  buffer->device->info.id);
             if (!buffer_admit(buffer, argument->access, error))
                 return false;
-            gathered[i] = (DriverArgument){.memory = buffer->block->memory};
+            gathered[i] = (DriverArgument){.memory = buffer->block->memory, .offset = argument->offset};
         } else {
             gathered[i] = (DriverArgument){.size = argument->size, .block = argument->block};
             if (argument->size == sizeof(int32_t))

@@ -23,6 +23,7 @@ typedef struct LaunchArgument {
         double f64;
     } value;
     const void *block; /* if set, the value is here instead: a struct */
+    size_t offset;     /* in bytes, into the buffer; only on CUDA */
 } LaunchArgument;
 
 typedef struct Launch {
