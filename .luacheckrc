@@ -7,4 +7,4 @@ exclude_files = { "build" }
 files["spec/**/*_spec.lua"] = { std = "+busted" }
 
 -- Declarations for editors: nothing in it has a body.
-files["lua/gpu/meta.lua"] = { unused = false, ignore = { "241" } }
+files["**/meta.lua"] = { unused = false, ignore = { "241" } }

@@ -26,6 +26,8 @@ LIBRARIES = -lm -ldl -pthread
 BIND_SOURCES := $(wildcard src/bind/*.c)
 COMMON_SOURCES := $(filter-out $(BIND_SOURCES),$(wildcard src/*/*.c))
 COMMON_OBJECTS := $(COMMON_SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded.o
+DRIVER_OBJECTS := $(filter $(BUILD)/objects/base/% $(BUILD)/objects/driver/%,$(COMMON_OBJECTS))
+BENCH_SOURCES := $(wildcard bench/native/*.c)
 KERNELS := $(sort $(wildcard kernels/*))
 
 .PHONY: build build-emulator build-bench demo test test-full bench lint format clean
@@ -35,7 +37,7 @@ build: $(HOSTS:%=$(BUILD)/%/gpu/core.so)
 
 build-emulator: $(BUILD)/emulator/libcuda.so.1 $(BUILD)/emulator/nvrtc-shim.so
 
-build-bench: build $(HOSTS:%=$(BUILD)/%/bench/opencl.so)
+build-bench: build $(HOSTS:%=$(BUILD)/%/bench/native.so)
 
 demo:
 	@tools/setup demo
@@ -111,9 +113,13 @@ $(BUILD)/$(1)/gpu/core.so: $(COMMON_OBJECTS) $(BIND_SOURCES:src/bind/%.c=$(BUILD
 	@mkdir -p $$(@D)
 	$$(LINK) $$^ -o $$@ $$(LIBRARIES)
 
-$(BUILD)/$(1)/bench/opencl.so: bench/opencl.c
+$(BUILD)/objects/bench-$(1)/%.o: bench/native/%.c
 	@mkdir -p $$(@D)
-	$$(COMPILE) -shared $$< -o $$@ $$$$(pkg-config --cflags $(1)) $$$$(pkg-config --libs OpenCL)
+	$$(COMPILE) $$$$(pkg-config --cflags $(1)) -c $$< -o $$@
+
+$(BUILD)/$(1)/bench/native.so: $(DRIVER_OBJECTS) $(BENCH_SOURCES:bench/native/%.c=$(BUILD)/objects/bench-$(1)/%.o)
+	@mkdir -p $$(@D)
+	$$(LINK) $$^ -o $$@ $$(LIBRARIES)
 endef
 $(foreach host,$(HOSTS),$(eval $(call HOST_RULES,$(host))))
 

@@ -1,5 +1,6 @@
 -- Timing.
 local gpu = require("gpu")
+local setting = require("bench.setting")
 
 local measure = {}
 
@@ -7,6 +8,7 @@ local measure = {}
 ---@field name string
 ---@field run fun(): number? Does the work and waits for it. If it returns seconds, they replace the clock's.
 ---@field check? fun() Raises unless the last run's result is right.
+---@field bytes? number That a run moves, if its speed is to be shown in GB/s.
 ---@field median? number
 ---@field least? number
 ---@field most? number
@@ -18,10 +20,12 @@ local PATIENCE = 3
 local FEWEST_SAMPLES = 3
 
 ---@param contender bench.Contender
----@return number seconds
+---@return number seconds, number elapsed
 local function time(contender)
   local started = gpu.clock()
-  return contender.run() or gpu.clock() - started
+  local seconds = contender.run()
+  local elapsed = gpu.clock() - started
+  return seconds or elapsed, elapsed
 end
 
 ---Warms up and checks each contender, then times them in turns, so that a slow spell hits them all.
@@ -37,13 +41,13 @@ function measure.race(contenders, rounds)
     samples[index], spent[index] = {}, 0
   end
   collectgarbage()
-  for round = 1, rounds or ROUNDS do
+  for round = 1, setting.is_small and 1 or rounds or ROUNDS do
     for turn = 1, #contenders do
       local index = (turn + round) % #contenders + 1 -- Who goes first changes too.
       if spent[index] < PATIENCE or #samples[index] < FEWEST_SAMPLES then
-        local seconds = time(contenders[index])
+        local seconds, elapsed = time(contenders[index])
         table.insert(samples[index], seconds)
-        spent[index] = spent[index] + seconds
+        spent[index] = spent[index] + elapsed
       end
     end
   end
@@ -54,14 +58,13 @@ function measure.race(contenders, rounds)
   end
 end
 
+---Puts the fastest first.
 ---@param contenders bench.Contender[]
----@return bench.Contender
-function measure.fastest(contenders)
+function measure.sort(contenders)
   measure.race(contenders, 5)
   table.sort(contenders, function(a, b)
     return a.median < b.median
   end)
-  return contenders[1]
 end
 
 return measure

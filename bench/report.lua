@@ -1,4 +1,6 @@
 -- Printing figures and verdicts.
+local setting = require("bench.setting")
+
 local report = {}
 
 ---@type string[]
@@ -28,8 +30,9 @@ end
 function report.times(contenders)
   for _, contender in ipairs(contenders) do
     local spread = ("(%s to %s)"):format(report.duration(contender.least), report.duration(contender.most))
-    local ratio = contender.median / contenders[1].median
-    print(("  %-50s %10s  %-26s %7.2fx"):format(contender.name, report.duration(contender.median), spread, ratio))
+    local line = ("  %-50s %10s  %-26s"):format(contender.name, report.duration(contender.median), spread)
+    local speed = contender.bytes and ("  %.1f GB/s"):format(contender.bytes / contender.median / 1e9) or ""
+    print(("%s %7.2fx%s"):format(line, contender.median / contenders[1].median, speed))
   end
 end
 
@@ -40,6 +43,16 @@ function report.target(wanted, measured, met)
   print(("  %-6s %s: %s"):format(met and "met" or "MISSED", wanted, measured))
   report.targets = report.targets + 1
   report.missed[#report.missed + 1] = not met and row_name or nil
+end
+
+---A target that small work says nothing about.
+---@param wanted string
+---@param measured string
+---@param met boolean
+function report.timed_target(wanted, measured, met)
+  if not setting.is_small then
+    report.target(wanted, measured, met)
+  end
 end
 
 return report

@@ -1,12 +1,12 @@
 -- Runs the benchmarks on this host: all of them, or the rows named as arguments. See docs/performance.md.
 -- A wrong result is an error. A missed target is reported, since it may be the machine's doing.
-local gpu = require("gpu")
-local opencl = require("bench.opencl")
+local devices = require("bench.devices")
+local native = require("bench.native")
 local report = require("bench.report")
+local setting = require("bench.setting")
 
----@class bench.Row
----@field title string
----@field run fun()
+---Prints its heading, its figures and its targets.
+---@alias bench.Row fun()
 
 local ROWS =
   { "mandelbrot", "nbody", "blackscholes", "saxpy", "heat", "steps", "launch", "translate", "cache", "tables" }
@@ -19,16 +19,20 @@ for _, name in ipairs(arg) do
   end
 end
 
-local device, jit = gpu.device(), package.loaded.jit
-opencl.open(device.name)
-print(("== %s on %s"):format(jit and jit.version or _VERSION, device.name))
-print("Median time, its range, and its ratio to the first line's.")
+-- What was measured is kept if the run is stopped.
+io.stdout:setvbuf("line")
+
+local device, jit = setting.device, package.loaded.jit
+print(("== %s on %s"):format(jit and jit.version or _VERSION, devices.label(device)))
+print(devices.versions(device))
+print(
+  setting.is_small and "Small sizes: results are checked, and the times mean nothing."
+    or "Median time, its range, and its ratio to the first line's."
+)
+native.open(device.backend, devices.number(device))
 
 for _, name in ipairs(#arg > 0 and arg or ROWS) do
-  ---@type bench.Row
-  local row = require("bench.rows." .. name)
-  report.heading(name, row.title)
-  row.run()
+  require("bench.rows." .. name)()
   collectgarbage()
   device:trim()
 end

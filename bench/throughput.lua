@@ -1,190 +1,230 @@
 -- What the rows that race lua-gpu against hand-written kernels have in common.
+local data = require("bench.data")
 local gpu = require("gpu")
+local host = require("spec.support.host")
 local measure = require("bench.measure")
-local opencl = require("bench.opencl")
+local native = require("bench.native")
 local report = require("bench.report")
+local setting = require("bench.setting")
+local verify = require("bench.verify")
 
 local throughput = {}
 
----One way to write and launch the work in OpenCL C.
+---One hand-written kernel and how to launch it. The one called "scalar" is the twin of lua-gpu's: the same
+---arithmetic, on an element in each thread.
 ---@class bench.Form
 ---@field kernel string
 ---@field global integer[]
----@field groups (integer[]|false)[] The work-group sizes to try; `false` leaves it to the driver.
+---@field groups (integer[]|false)[] The sizes of group to try; `false` leaves it to OpenCL's driver.
+---@field only? "cpu"|"cuda" Where it is worth trying.
 
----Each way of doing the work gives a list of results: lists of numbers, arrays, buffers or FFI arrays.
+---Each way of doing the work gives a list of results: arrays, buffers, lists of numbers or FFI arrays.
 ---@class bench.Work
+---@field title string
 ---@field count integer The elements in each result.
+---@field cost? number What the time is proportional to, if not to `count`.
+---@field bytes? number That must be read and written, where memory is what limits the speed.
 ---@field tolerance number Relative, or absolute below 1. Plain Lua computes in doubles.
 ---@field outliers? number The fraction of elements that may be further off.
----@field plain fun(): number[][]
----@field ffi fun(ffi: table): fun(): table[] Sets up, and returns the work.
+---@field element fun(index: integer): number, ... Plain Lua's results for one element.
+---@field samples? integer How many of those it can compute in a moment.
+---@field loops fun(storage: bench.Storage): fun(): table[] Sets up the work on the host, and returns it.
 ---@field ours fun(): table[]
----@field source string
 ---@field forms bench.Form[]
----@field launch fun(kernel: userdata, global: integer[], group: integer[]|false): userdata[]
----@field baseline string What the fastest form stands for.
----@field target number The least speed relative to it.
+---@field launch fun(kernel: bench.Kernel, global: integer[], group: integer[]|false): bench.Buffer[]
 ---@field forget? fun() Drops plain Lua's tables, for work whose time depends on the size of the Lua heap.
 
----Numbers in `low`..`high` that are the same on both hosts and exact in float32.
----@param count integer
----@param low number
----@param high number
----@param seed integer
----@return number[]
-function throughput.noise(count, low, high, seed)
-  local values, state = {}, seed
-  for index = 1, count do
-    state = state * 48271 % 2147483647
-    values[index] = low + (high - low) * (state % 4096) / 4096
-  end
-  return values
-end
+---@class bench.Comparison
+---@field name string Of the row, and of its files in bench/kernels.
+---@field sizes bench.Sizes
+---@field host_size integer For timing loops on the host beside a GPU.
+---@field work fun(size: integer): bench.Work
+---@field cpu_target number The least speed relative to the fastest form.
 
----An FFI array that is indexed from 1, like `values`.
----@param ffi table
----@param count integer
----@param values? number[]
----@return table
-function throughput.floats(ffi, count, values)
-  local array = ffi.new("float[?]", count + 1)
-  for index, value in ipairs(values or {}) do
-    array[index] = value
-  end
-  return array
-end
+-- The least speed on a GPU, relative to the twin.
+local GPU_TARGET = 0.9
 
----@param result any
----@param count integer
----@return number[]
-local function as_list(result, count)
-  if gpu.is_array(result) then
-    return result:reshape(count):totable()
-  end
-  return type(result) == "userdata" and opencl.read(result) or result
-end
+-- A GPU is done so soon that each wait would count.
+local REPEATS = (setting.is_cpu or setting.is_small) and 1 or 4
 
----@param work bench.Work
----@param expected number[][]
 ---@param name string
 ---@param compute fun(): table[]
+---@param wait? fun()
+---@param check? fun(name: string, results: table[])
 ---@return bench.Contender
-local function contender(work, expected, name, compute)
+local function contender(name, compute, wait, check)
   local results
-  local function check()
-    for number, wanted in ipairs(expected) do
-      local actual, wrong = as_list(results[number], work.count), 0
-      for index = 1, work.count do
-        local close = math.abs(actual[index] - wanted[index]) <= work.tolerance * math.max(1, math.abs(wanted[index]))
-        wrong = wrong + (close and 0 or 1)
-      end
-      assert(wrong <= (work.outliers or 0) * work.count, ("%s: %d wrong in result %d"):format(name, wrong, number))
-    end
-  end
   return {
     name = name,
-    check = check,
+    check = check and function()
+      check(name, results)
+    end,
     run = function()
-      results = compute()
+      local started, repeats = gpu.clock(), wait and REPEATS or 1
+      for _ = 1, repeats do
+        results = compute()
+      end
+      if wait then
+        wait()
+      end
+      return (gpu.clock() - started) / repeats
     end,
   }
 end
 
--- Forms share their output buffers, so one that wrote nothing would pass on its predecessor's result.
-local ERASE = "kernel void erase(global float *values) { values[get_global_id(0)] = NAN; }"
-
+---Forms share their output buffers, so each is erased once checked: else one that wrote nothing would pass.
 ---@param work bench.Work
----@param expected number[][]
----@return bench.Contender
-local function best_baseline(work, expected)
-  local candidates, erase = {}, opencl.kernel(ERASE, "erase")
+---@param source string
+---@param check fun(name: string, results: table[])
+---@return bench.Contender twin, bench.Contender fastest
+local function best_baselines(work, source, check)
+  local function check_and_erase(name, buffers)
+    check(name, buffers)
+    for _, buffer in ipairs(buffers) do
+      native.erase(buffer)
+    end
+    native.finish()
+  end
+  local candidates, is_twin = {}, {}
   for _, form in ipairs(work.forms) do
-    local kernel = opencl.kernel(work.source, form.kernel)
-    for _, group in ipairs(form.groups) do
-      local name = ("OpenCL C, %s, groups of %s"):format(
-        form.kernel,
-        group and table.concat(group, " x ") or "any size"
-      )
-      local buffers
-      local candidate = contender(work, expected, name, function()
-        buffers = work.launch(kernel, form.global, group)
-        opencl.finish()
-        return buffers
-      end)
-      local check = assert(candidate.check)
-      function candidate.check()
-        check()
-        for _, buffer in ipairs(buffers) do
-          opencl.bind(erase, "b", buffer)
-          opencl.enqueue(erase, { work.count })
-        end
-        opencl.finish()
+    if not form.only or form.only == setting.device.kind or form.only == setting.device.backend then
+      local kernel = native.kernel(source, form.kernel)
+      for _, group in ipairs(form.groups) do
+        local size = group and table.concat(group, " x ") or "any size"
+        local candidate = contender(("%s, %s, groups of %s"):format(setting.language, form.kernel, size), function()
+          return work.launch(kernel, form.global, group)
+        end, native.finish, check_and_erase)
+        candidates[#candidates + 1] = (group or setting.device.backend == "opencl") and candidate or nil
+        is_twin[candidate] = form.kernel == "scalar"
       end
-      candidates[#candidates + 1] = candidate
     end
   end
-  return measure.fastest(candidates)
+  measure.sort(candidates)
+  for _, candidate in ipairs(candidates) do
+    if is_twin[candidate] then
+      return candidate, candidates[1]
+    end
+  end
+  error("no form is called 'scalar'")
 end
 
----Every result has been checked by now.
----@param work bench.Work
----@param expected number[][]
----@param contenders bench.Contender[]
-local function release_tables(work, expected, contenders)
-  work.forget()
-  for index in ipairs(expected) do
-    expected[index] = nil
-  end
-  for index, finished in ipairs(contenders) do
-    finished.check = nil
-    -- The others hold data of their own, and are not run again.
-    finished.run = index <= 2 and finished.run or function() end
-  end
-  collectgarbage()
-  gpu.device():trim()
-end
-
----@param work bench.Work
-function throughput.compare(work)
-  local expected = work.plain()
-  local ours = contender(work, expected, "lua-gpu", function()
-    local results = work.ours()
-    gpu.sync()
-    return results
-  end)
-  local baseline = best_baseline(work, expected)
-  measure.race({ ours, baseline })
-
-  local all = { ours, baseline }
-  local has_ffi, ffi = pcall(require, "ffi")
-  all[#all + 1] = has_ffi and contender(work, expected, "LuaJIT FFI loops", work.ffi(ffi)) or nil
-  all[#all + 1] = {
-    name = has_ffi and "plain LuaJIT" or "plain Lua 5.4",
-    run = function()
-      work.plain()
+---@param count integer
+---@return bench.Contender
+local function device_copy(count)
+  local source, target = data.noise(count, 0, 1, 1), native.buffer(count)
+  local copy = contender(
+    "a device-to-device copy of one array",
+    function()
+      native.copy(target, source.buffer)
+      return {}
     end,
-  }
-  for index = 3, #all do
-    if has_ffi then
+    native.finish,
+    function()
+      assert(native.read(target, count, count)[1] == source:at(count), "the copy is wrong")
+    end
+  )
+  copy.bytes = 8 * count
+  return copy
+end
+
+---@param work bench.Work
+---@param plain fun(): table[]
+---@param check? fun(name: string, results: table[])
+---@return bench.Contender[]
+local function time_loops(work, plain, check)
+  local loops = {}
+  loops[1] = host.is_jit and contender("LuaJIT FFI loops", work.loops(data.floats), nil, check) or nil
+  loops[#loops + 1] = contender(host.is_jit and "plain LuaJIT" or "plain Lua 5.4", plain)
+  for _, loop in ipairs(loops) do
+    if host.is_jit then
       require("jit").flush() -- Traces made for tables would slow the same function on FFI arrays.
     end
-    measure.race({ all[index] }, 3)
+    measure.race({ loop }, 3)
+  end
+  return loops
+end
+
+---The host would take minutes over a GPU's work.
+---@param work bench.Work
+---@param smaller bench.Work
+---@return bench.Contender[]
+local function estimate_loops(work, smaller)
+  local plain = smaller.loops(data.table)
+  local expected = verify.whole(smaller, plain())
+  local loops = time_loops(smaller, plain, function(name, results)
+    verify.check(smaller, expected, name, results)
+  end)
+  local factor = (work.cost or work.count) / (smaller.cost or smaller.count)
+  for _, loop in ipairs(loops) do
+    loop.name = ("%s, scaled from 1/%.0f of the work"):format(loop.name, factor)
+    loop.median, loop.least, loop.most = loop.median * factor, loop.least * factor, loop.most * factor
+  end
+  return loops
+end
+
+---@param finished bench.Contender
+---@param name? string
+---@return bench.Contender figures Without the data that the contender holds.
+local function figures_of(finished, name)
+  local median, least, most = finished.median, finished.least, finished.most
+  return { name = name or finished.name, run = function() end, median = median, least = least, most = most }
+end
+
+---@param comparison bench.Comparison
+local function compare(comparison)
+  local size = setting.size(comparison.sizes)
+  local work = comparison.work(size)
+  report.heading(comparison.name, work.title)
+  local plain = setting.is_cpu and work.loops(data.table) or nil
+  local expected = plain and verify.whole(work, plain()) or verify.sample(work)
+  local function check(name, results)
+    verify.check(work, expected, name, results)
   end
 
-  if work.forget then
+  local ours = contender("lua-gpu", work.ours, gpu.sync, check)
+  local twin, fastest = best_baselines(work, setting.source(comparison.name), check)
+  local baseline = setting.is_cpu and fastest or twin
+  local racers = { ours, baseline, fastest ~= baseline and fastest or nil }
+  for _, racer in ipairs(racers) do
+    racer.bytes = work.bytes
+  end
+  racers[#racers + 1] = work.bytes and device_copy(work.count) or nil
+  measure.race(racers)
+
+  local others = plain and time_loops(work, plain, check)
+    or estimate_loops(work, comparison.work(math.min(size, comparison.host_size)))
+  if work.forget and plain then
     -- Work that drops arrays makes the collector run, which would time plain Lua's tables along with it.
-    local heap = collectgarbage("count") / 1024
-    local name = ("lua-gpu, beside a Lua heap of %d MB"):format(math.floor(heap))
-    local crowded = { name = name, run = ours.run, median = ours.median, least = ours.least, most = ours.most }
-    table.insert(all, 3, crowded)
-    release_tables(work, expected, all)
-    measure.race({ ours, baseline })
+    local heap = math.floor(collectgarbage("count") / 1024)
+    for index, other in ipairs(others) do
+      others[index] = figures_of(other)
+    end
+    table.insert(others, 1, figures_of(ours, ("lua-gpu, beside a Lua heap of %d MB"):format(heap)))
+    for _, racer in ipairs(racers) do
+      racer.check = nil
+    end
+    work.forget()
+    plain, expected = nil, {} -- luacheck: ignore 311
+    collectgarbage()
+    setting.device:trim()
+    measure.race(racers)
   end
 
-  report.times(all)
-  local ratio = baseline.median / ours.median
-  report.target(("%g times %s"):format(work.target, work.baseline), ("%.2f"):format(ratio), ratio >= work.target)
+  for _, other in ipairs(others) do
+    racers[#racers + 1] = other
+  end
+  report.times(racers)
+  local ratio, target = baseline.median / ours.median, setting.is_cpu and comparison.cpu_target or GPU_TARGET
+  local rival = setting.is_cpu and "the fastest hand-written form" or "the hand-written twin"
+  report.timed_target(("%g times the speed of %s"):format(target, rival), ("%.2f"):format(ratio), ratio >= target)
+end
+
+---@param comparison bench.Comparison
+---@return bench.Row
+function throughput.row(comparison)
+  return function()
+    compare(comparison)
+  end
 end
 
 return throughput

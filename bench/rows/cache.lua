@@ -3,7 +3,7 @@ local files = require("spec.support.files")
 local measure = require("bench.measure")
 local report = require("bench.report")
 
----Times a new process, in which PoCL's own cache is always empty.
+---Times a new process, in which the driver's own cache is always empty.
 ---@param name string
 ---@param cache? string Our cache's folder; without one, it is empty too.
 ---@return bench.Contender
@@ -13,7 +13,8 @@ local function first_result(name, cache)
     name = name,
     run = function()
       return files.with_folder(function(scratch)
-        local env = { LUA_GPU_CACHE = cache or scratch .. "/ours", POCL_CACHE_DIR = scratch .. "/pocl" }
+        local env =
+          { LUA_GPU_CACHE = cache or scratch .. "/ours", POCL_CACHE_DIR = scratch .. "/pocl", CUDA_CACHE_DISABLE = "1" }
         local seconds
         seconds, compiles, loads =
           child.output(child.script("bench/scripts/first_result.lua", { env = env })):match("(%S+)%s+(%S+)%s+(%S+)")
@@ -26,16 +27,15 @@ local function first_result(name, cache)
   }
 end
 
-local function run()
+---@type bench.Row
+return function()
+  report.heading("cache", "a 30-line function, from its first call to its result in a new process")
   files.with_folder(function(cache)
     local cached, cold = first_result("from the disk cache", cache), first_result("a cold build")
     cached.run()
     measure.race({ cached, cold }, 3)
     report.times({ cached, cold })
     local ratio = cold.median / cached.median
-    report.target("under a twentieth of a cold build", ("1/%.0f"):format(ratio), ratio > 20)
+    report.timed_target("under a twentieth of a cold build", ("1/%.0f"):format(ratio), ratio > 20)
   end)
 end
-
----@type bench.Row
-return { title = "the same function, from its first call to its result in a new process", run = run }

@@ -1,22 +1,17 @@
+local data = require("bench.data")
 local gpu = require("gpu")
 local measure = require("bench.measure")
-local opencl = require("bench.opencl")
+local native = require("bench.native")
 local report = require("bench.report")
-local throughput = require("bench.throughput")
+local setting = require("bench.setting")
 
-local COUNT, LAUNCHES = 64, 2000
+local COUNT, LAUNCHES = 64, setting.size({ small = 20, medium = 2000 })
 
-local SOURCE = [[
-kernel void affine(global const float *x, global float *y, float a, float b, float c) {
-    size_t i = get_global_id(0);
-    y[i] = (a * x[i] + b) * c;
-}]]
-
-local inputs = throughput.noise(COUNT, 0, 8, 3)
+local inputs = data.noise(COUNT, 0, 8, 3)
 
 ---@param results number[] What the last of the launches gave.
 local function check(results)
-  for index, x in ipairs(inputs) do
+  for index, x in ipairs(inputs.values) do
     local expected = ((LAUNCHES + 0.5) * x + 0.25) * 1.5
     assert(math.abs(results[index] / expected - 1) < 1e-6, "a launch gave a wrong result")
   end
@@ -26,7 +21,7 @@ end
 ---@param options? table
 ---@return bench.Contender
 local function ours(name, options)
-  local x, y = gpu.array(inputs, "float32"), nil
+  local x, y = inputs.array, nil
   return {
     name = name,
     run = function()
@@ -49,30 +44,29 @@ end
 ---A loop in C that sets no arguments.
 ---@return bench.Contender
 local function bare_enqueue()
-  local kernel, x, y = opencl.kernel(SOURCE, "affine"), opencl.buffer(COUNT, inputs), opencl.buffer(COUNT)
+  local kernel, y = native.kernel(setting.source("launch"), "scalar"), native.buffer(COUNT)
   return {
-    name = "clEnqueueNDRangeKernel alone",
+    name = setting.device.backend == "cuda" and "cuLaunchKernel alone" or "clEnqueueNDRangeKernel alone",
     run = function()
-      opencl.bind(kernel, "bbfff", x, y, LAUNCHES + 0.5, 0.25, 1.5)
+      native.bind(kernel, "bbfffi", inputs.buffer, y, LAUNCHES + 0.5, 0.25, 1.5, COUNT)
       local started = gpu.clock()
-      opencl.enqueue(kernel, { COUNT }, { COUNT }, LAUNCHES)
-      opencl.finish()
+      native.enqueue(kernel, { COUNT }, { COUNT }, LAUNCHES)
+      native.finish()
       return (gpu.clock() - started) / LAUNCHES
     end,
     check = function()
-      check(opencl.read(y))
+      check(native.read(y))
     end,
   }
 end
 
-local function run()
+---@type bench.Row
+return function()
+  report.heading("launch", ("one launch with a fresh closure and three captures, among %d queued"):format(LAUNCHES))
   local into, bare = ours("lua-gpu, into an array", { out = gpu.empty(COUNT, "float32") }), bare_enqueue()
   local contenders = { into, ours("lua-gpu, making an array"), bare }
   measure.race(contenders, 101)
   report.times(contenders)
   local extra = (into.median - bare.median) * 1e6
-  report.target("at most 3 us above a bare enqueue", ("%+.2f us"):format(extra), extra <= 3)
+  report.timed_target("at most 3 us above a bare enqueue", ("%+.2f us"):format(extra), extra <= 3)
 end
-
----@type bench.Row
-return { title = "one launch with a fresh closure and three captures, among 2,000 queued", run = run }

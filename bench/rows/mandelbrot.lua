@@ -1,80 +1,64 @@
 local gpu = require("gpu")
-local opencl = require("bench.opencl")
+local native = require("bench.native")
 local throughput = require("bench.throughput")
 
-local SIZE, STEPS = 1024, 256
+local STEPS = 256
 
-local SOURCE = [[
-kernel void scalar(global float *counts, int size, int steps, float pixel) {
-    int column = get_global_id(0), row = get_global_id(1);
-    float cx = (column + 1) * pixel - 2.25f, cy = (row + 1) * pixel - 1.5f, x = 0, y = 0;
-    int count = 0;
-    while (count < steps && x * x + y * y <= 4) {
-        float next = x * x - y * y + cx;
-        y = 2 * x * y + cy;
-        x = next;
-        count++;
-    }
-    counts[row * size + column] = count;
-}]]
+---@param size integer
+---@return bench.Work
+local function work(size)
+  local count, pixel = size * size, 3 / size
+  local buffer, options = native.buffer(count), { out = gpu.empty({ size, size }, "float32") }
 
-local pixel = 3 / SIZE
-
----@param row integer
----@param column integer
----@return integer
-local function escape_count(row, column)
-  local cx, cy = column * pixel - 2.25, row * pixel - 1.5
-  local x, y, count = 0.0, 0.0, 0
-  while count < STEPS and x * x + y * y <= 4 do
-    x, y = x * x - y * y + cx, 2 * x * y + cy
-    count = count + 1
-  end
-  return count
-end
-
----@param counts table A list or an FFI array.
----@return table[]
-local function on_host(counts)
-  for row = 1, SIZE do
-    for column = 1, SIZE do
-      counts[(row - 1) * SIZE + column] = escape_count(row, column)
+  ---@param row integer
+  ---@param column integer
+  ---@return integer
+  local function escape_count(row, column)
+    local cx, cy = column * pixel - 2.25, row * pixel - 1.5
+    local x, y, steps = 0.0, 0.0, 0
+    while steps < STEPS and x * x + y * y <= 4 do
+      x, y = x * x - y * y + cx, 2 * x * y + cy
+      steps = steps + 1
     end
+    return steps
   end
-  return { counts }
-end
 
-local function run()
-  local count = SIZE * SIZE
-  local list, buffer = {}, opencl.buffer(count)
-  local options = { out = gpu.empty({ SIZE, SIZE }, "float32") }
-  throughput.compare({
+  return {
+    title = ("%d x %d points, up to %d steps"):format(size, size, STEPS),
     count = count,
     tolerance = 0,
     outliers = 0.01, -- Next to the set, rounding decides when a point escapes.
-    plain = function()
-      return on_host(list)
+    element = function(index)
+      return escape_count(math.ceil(index / size), (index - 1) % size + 1)
     end,
-    ffi = function(ffi)
-      local counts = throughput.floats(ffi, count)
+    samples = 16 * size,
+    loops = function(storage)
+      local counts = storage(count)
       return function()
-        return on_host(counts)
+        for row = 1, size do
+          for column = 1, size do
+            counts[(row - 1) * size + column] = escape_count(row, column)
+          end
+        end
+        return { counts }
       end
     end,
     ours = function()
-      return { gpu.generate({ SIZE, SIZE }, escape_count, options) }
+      return { gpu.generate({ size, size }, escape_count, options) }
     end,
-    source = SOURCE,
-    forms = { { kernel = "scalar", global = { SIZE, SIZE }, groups = { false, { 64, 1 }, { 16, 16 } } } },
+    forms = { { kernel = "scalar", global = { size, size }, groups = { false, { 64, 1 }, { 16, 16 }, { 8, 16 } } } },
     launch = function(kernel, global, group)
-      opencl.bind(kernel, "biif", buffer, SIZE, STEPS, pixel)
-      opencl.enqueue(kernel, global, group)
+      native.bind(kernel, "biif", buffer, size, STEPS, pixel)
+      native.enqueue(kernel, global, group)
       return { buffer }
     end,
-    baseline = "a plain scalar kernel",
-    target = 3,
-  })
+  }
 end
 
----@type bench.Row
-return { title = "1024 x 1024 points, up to 256 steps", run = run }
+return throughput.row({
+  name = "mandelbrot",
+  sizes = { small = 64, medium = 1024, large = 8192 },
+  host_size = 128,
+  work = work,
+  cpu_target = 3,
+})

@@ -1,37 +1,21 @@
+local data = require("bench.data")
 local gpu = require("gpu")
-local opencl = require("bench.opencl")
+local native = require("bench.native")
 local throughput = require("bench.throughput")
 
-local COUNT, SOFTENING = 4096, 0.01
-
-local SOURCE = [[
-kernel void scalar(global const float *x, global const float *y, global const float *z, global const float *mass,
-                   global float *ax, global float *ay, global float *az, int count, float softening) {
-    int i = get_global_id(0);
-    float px = x[i], py = y[i], pz = z[i], sx = 0, sy = 0, sz = 0;
-    for (int j = 0; j < count; j++) {
-        float dx = x[j] - px, dy = y[j] - py, dz = z[j] - pz;
-        float squared = dx * dx + dy * dy + dz * dz + softening;
-        float pull = mass[j] / (squared * sqrt(squared));
-        sx += dx * pull;
-        sy += dy * pull;
-        sz += dz * pull;
-    }
-    ax[i] = sx;
-    ay[i] = sy;
-    az[i] = sz;
-}]]
+local SOFTENING = 0.01
 
 local sqrt = math.sqrt
 
 ---@param bodies table[] x, y, z and mass: lists, arrays or FFI arrays.
+---@param count integer
 ---@return fun(i: integer): number, number, number
-local function acceleration_among(bodies)
+local function acceleration_among(bodies, count)
   local x, y, z, mass = bodies[1], bodies[2], bodies[3], bodies[4]
   return function(i)
     local px, py, pz = x[i], y[i], z[i]
     local sx, sy, sz = 0.0, 0.0, 0.0
-    for j = 1, COUNT do
+    for j = 1, count do
       local dx, dy, dz = x[j] - px, y[j] - py, z[j] - pz
       local squared = dx * dx + dy * dy + dz * dz + SOFTENING
       local pull = mass[j] / (squared * sqrt(squared))
@@ -41,53 +25,50 @@ local function acceleration_among(bodies)
   end
 end
 
----@param bodies table[]
----@param results table[]
----@return fun(): table[]
-local function on_host(bodies, results)
-  local acceleration, ax, ay, az = acceleration_among(bodies), results[1], results[2], results[3]
-  return function()
-    for i = 1, COUNT do
-      ax[i], ay[i], az[i] = acceleration(i)
-    end
-    return results
-  end
-end
-
-local function run()
-  local lists, arrays, buffers = {}, {}, {}
-  for index = 1, 4 do
-    lists[index] = index < 4 and throughput.noise(COUNT, -1, 1, 1000 * index + 1)
-      or throughput.noise(COUNT, 0, 2 ^ -6, 7)
-    arrays[index], buffers[index] = gpu.array(lists[index], "float32"), opencl.buffer(COUNT, lists[index])
-  end
-  local ax, ay, az = opencl.buffer(COUNT), opencl.buffer(COUNT), opencl.buffer(COUNT)
-  local acceleration = acceleration_among(arrays)
-  throughput.compare({
-    count = COUNT,
+---@param count integer
+---@return bench.Work
+local function work(count)
+  local x, y, z = data.noise(count, -1, 1, 1001), data.noise(count, -1, 1, 2001), data.noise(count, -1, 1, 3001)
+  local mass = data.noise(count, 0, 64 / count, 7)
+  local buffers = { native.buffer(count), native.buffer(count), native.buffer(count) }
+  local on_device = acceleration_among({ x.array, y.array, z.array, mass.array }, count)
+  return {
+    title = ("the accelerations of %d bodies, all pairs"):format(count),
+    count = count,
+    cost = count * count,
     tolerance = 1e-3,
-    plain = on_host(lists, { {}, {}, {} }),
-    ffi = function(ffi)
-      local bodies, results = {}, {}
-      for index = 1, 4 do
-        bodies[index], results[index] = throughput.floats(ffi, COUNT, lists[index]), throughput.floats(ffi, COUNT)
+    element = acceleration_among({ x:list(), y:list(), z:list(), mass:list() }, count),
+    samples = 16,
+    loops = function(storage)
+      local bodies = { storage(count, x), storage(count, y), storage(count, z), storage(count, mass) }
+      local acceleration, ax, ay, az = acceleration_among(bodies, count), storage(count), storage(count), storage(count)
+      return function()
+        for i = 1, count do
+          ax[i], ay[i], az[i] = acceleration(i)
+        end
+        return { ax, ay, az }
       end
-      return on_host(bodies, results)
     end,
     ours = function()
-      return { gpu.generate(COUNT, acceleration) }
+      return { gpu.generate(count, on_device) }
     end,
-    source = SOURCE,
-    forms = { { kernel = "scalar", global = { COUNT }, groups = { false, { 64 }, { 256 } } } },
+    forms = {
+      { kernel = "scalar", global = { count }, groups = { false, { 64 }, { 256 } } },
+      { kernel = "tiled_approximate", global = { count }, groups = { { 128 } }, only = "cuda" },
+    },
     launch = function(kernel, global, group)
-      opencl.bind(kernel, "bbbbbbbif", buffers[1], buffers[2], buffers[3], buffers[4], ax, ay, az, COUNT, SOFTENING)
-      opencl.enqueue(kernel, global, group)
-      return { ax, ay, az }
+      local ax, ay, az = buffers[1], buffers[2], buffers[3]
+      native.bind(kernel, "bbbbbbbif", x.buffer, y.buffer, z.buffer, mass.buffer, ax, ay, az, count, SOFTENING)
+      native.enqueue(kernel, global, group)
+      return buffers
     end,
-    baseline = "a plain scalar kernel",
-    target = 3,
-  })
+  }
 end
 
----@type bench.Row
-return { title = "the accelerations of 4,096 bodies, all pairs", run = run }
+return throughput.row({
+  name = "nbody",
+  sizes = { small = 256, medium = 4096, large = 131072 },
+  host_size = 512,
+  work = work,
+  cpu_target = 3,
+})

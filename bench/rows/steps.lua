@@ -1,8 +1,16 @@
 local child = require("spec.support.child")
 local report = require("bench.report")
+local setting = require("bench.setting")
 
-local function run()
-  local output = child.output(child.script("bench/scripts/steps.lua", { timeout = 900 }))
+local SIZE, STEPS = setting.size({ small = 64, medium = 2048 }), setting.size({ small = 100, medium = 5000 })
+
+---@type bench.Row
+return function()
+  report.heading(
+    "steps",
+    ("%d steps of that stencil on %d x %d, never calling collectgarbage"):format(STEPS, SIZE, SIZE)
+  )
+  local output = child.output(child.script("bench/scripts/steps.lua", { arguments = { SIZE, STEPS }, timeout = 900 }))
   local seconds, peak, builds, transferred = output:match("(%S+)%s+(%S+)%s+(%S+)%s+(%S+)")
   local megabytes = tonumber(peak) / 1e6
   print(("  %-50s %10s"):format("lua-gpu, with its build", report.duration(assert(tonumber(seconds)))))
@@ -10,6 +18,3 @@ local function run()
   report.target("one compile", builds, tonumber(builds) == 1)
   report.target("no array transfer", transferred .. " bytes", tonumber(transferred) == 0)
 end
-
----@type bench.Row
-return { title = "5,000 steps of the same stencil, never calling collectgarbage", run = run }

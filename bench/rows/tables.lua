@@ -2,18 +2,23 @@ local child = require("spec.support.child")
 local gpu = require("gpu")
 local measure = require("bench.measure")
 local report = require("bench.report")
+local setting = require("bench.setting")
 
-local SIZE = 1024
+local SIZE = setting.size({ small = 32, medium = 1024 })
 
----Both hosts are held to Lua 5.4's loop: LuaJIT's compiled one reads its tables in a way that no C module can.
+-- Both hosts are held to Lua 5.4's loop: LuaJIT's compiled one reads its tables in a way that no C module can.
+local INTERPRETER = child.shell("lua5.4 -v").status == 0 and "lua5.4" or "luajit -joff"
+
 ---@param name string
 ---@param loop string
 ---@return bench.Contender
 local function plain_loop(name, loop)
   return {
-    name = name,
+    name = ("a loop that %s, on %s"):format(name, INTERPRETER),
     run = function()
-      return tonumber(child.output(child.shell(("lua5.4 bench/scripts/table_loop.lua %s %d"):format(loop, SIZE))))
+      return tonumber(
+        child.output(child.shell(("%s bench/scripts/table_loop.lua %s %d"):format(INTERPRETER, loop, SIZE)))
+      )
     end,
   }
 end
@@ -24,10 +29,12 @@ local function compare(ours, loop)
   measure.race({ ours, loop })
   report.times({ ours, loop })
   local ratio = ours.median / loop.median
-  report.target("at most twice the loop", ("%.2f"):format(ratio), ratio <= 2)
+  report.timed_target("at most twice the loop", ("%.2f"):format(ratio), ratio <= 2)
 end
 
-local function run()
+---@type bench.Row
+return function()
+  report.heading("tables", ("a table of %d x %d numbers, to the device and back"):format(SIZE, SIZE))
   local matrix = {}
   for i = 1, SIZE do
     matrix[i] = {}
@@ -56,7 +63,7 @@ local function run()
     check = function()
       check(array:totable())
     end,
-  }, plain_loop("a Lua 5.4 loop that sums it", "sum"))
+  }, plain_loop("sums it", "sum"))
 
   compare({
     name = "array:totable",
@@ -70,8 +77,5 @@ local function run()
     check = function()
       check(assert(copy))
     end,
-  }, plain_loop("a Lua 5.4 loop that copies it", "copy"))
+  }, plain_loop("copies it", "copy"))
 end
-
----@type bench.Row
-return { title = "a table of 1024 x 1024 numbers, to the device and back", run = run }

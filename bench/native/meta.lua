@@ -1,0 +1,67 @@
+---@meta bench.native
+
+-- Runs hand-written float32 kernels straight on the driver. Work is queued, and done in order.
+local native = {}
+
+---@class bench.Buffer: userdata
+---@class bench.Kernel: userdata
+
+---@param backend string
+---@param number integer As in the device's id.
+---@return string name, string versions
+function native.describe(backend, number) end
+
+---Chooses the device, once in a process.
+---@param backend string
+---@param number integer
+function native.open(backend, number) end
+
+---Without contents, this is the driver's allocation and nothing else.
+---@param count integer Of floats.
+---@param bytes? string
+---@return bench.Buffer
+function native.buffer(count, bytes) end
+
+---@param buffer bench.Buffer
+function native.free(buffer) end
+
+---@param buffer bench.Buffer
+---@param first? integer
+---@param last? integer
+---@return number[]
+function native.read(buffer, first, last) end
+
+---Fills it with NaN.
+---@param buffer bench.Buffer
+function native.erase(buffer) end
+
+---@param target bench.Buffer
+---@param source bench.Buffer
+function native.copy(target, source) end
+
+---@param source string In the device's language.
+---@param name string
+---@return bench.Kernel
+function native.kernel(source, name) end
+
+---@param kernel bench.Kernel
+---@param types string A letter for each argument: b(uffer), i(nt) or f(loat). A last s is bytes of shared memory:
+---a `local` pointer in OpenCL C, and the `extern __shared__` array in CUDA.
+---@param ... bench.Buffer|number
+function native.bind(kernel, types, ...) end
+
+---@param kernel bench.Kernel
+---@param global integer[] Threads along up to three axes. CUDA rounds them up to whole groups.
+---@param group? integer[]|false Only OpenCL can choose this itself.
+---@param times? integer
+function native.enqueue(kernel, global, group, times) end
+
+function native.finish() end
+
+---Compiles CUDA source for an architecture, such as 90. It needs no device.
+---@param source string
+---@param architecture integer
+---@return string ptx, string assembler_report, string nvrtc_version
+function native.inspect(source, architecture) end
+
+return native
