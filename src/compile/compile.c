@@ -132,6 +132,9 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     compiled->arena.error = arena->error;
     keep_source(&compiled->arena, &compiled->source, &source);
     keep_interface(compiled, &translation, module);
+    compiled->name = options.name ? keep_text(&compiled->arena, options.name) : NULL;
+    compiled->position =
+        (Position){keep_text(&compiled->arena, options.position.file), options.position.line};
 }
 
 typedef struct Job {

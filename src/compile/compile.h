@@ -19,6 +19,8 @@ typedef struct Request {
 typedef struct Compiled {
     Arena arena; /* holds all of the rest */
     Source source;
+    const char *name;  /* as the request gave it, or NULL */
+    Position position; /* of the function */
     CaptureList captures;
     LIST(Input) inputs;
     LIST(String) strings;

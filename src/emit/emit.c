@@ -165,7 +165,7 @@ Source emit_source(const Function *function, const EmitOptions *options) {
                        .is_inline = ARENA_NEW(arena, bool, function->node_count),
                        .indent = 2};
     const Instance record = {DTYPE_INT64, DTYPE_INT64};
-    printer.source.entry = options->name ? new_name(&printer, options->name) : "lua_kernel";
+    printer.source.entry = entry_name(&printer, options->name, options->position);
     need_helper(&printer, "failure", record);
     list_arrays(&printer, function);
     check_room(&printer, options, "arrays and captured tables");

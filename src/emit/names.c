@@ -4,11 +4,12 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_NAME_LENGTH = 32 };
 
-/* Lower case avoids macros such as M_PI_2, and the number avoids keywords and our other names. */
-const char *new_name(Printer *printer, const char *text) {
+/* Lower case avoids macros such as M_PI_2. */
+static const char *stem_of(Arena *arena, const char *text) {
     char stem[MAX_NAME_LENGTH + 1];
     int length = 0;
     for (; text && *text && length < MAX_NAME_LENGTH; text++) {
@@ -20,8 +21,20 @@ const char *new_name(Printer *printer, const char *text) {
     }
     if (length > 0 && stem[length - 1] == '_')
         length--;
-    return arena_format(printer->arena, "%.*s_%d", length > 0 ? length : 1, length > 0 ? stem : "t",
-                        ++printer->name_count);
+    return length > 0 ? arena_string(arena, stem, (size_t)length) : "t";
+}
+
+/* The number avoids keywords and our other names. */
+const char *new_name(Printer *printer, const char *text) {
+    return arena_format(printer->arena, "%s_%d", stem_of(printer->arena, text), ++printer->name_count);
+}
+
+const char *entry_name(Printer *printer, const char *name, Position position) {
+    if (name || position.line <= 0)
+        return new_name(printer, name ? name : position.file);
+    const char *slash = strrchr(position.file, '/');
+    return arena_format(printer->arena, "%s_line%d",
+                        stem_of(printer->arena, slash ? slash + 1 : position.file), position.line);
 }
 
 const char *scalar_name(Printer *printer, DType dtype) {

@@ -55,6 +55,8 @@ typedef struct Printer {
 
 /* A new C name that shows this text, and is no keyword, macro or other name of ours. */
 const char *new_name(Printer *printer, const char *text);
+/* From the name if there is one, and else like "heat_lua_line12". Vendors' profilers show it. */
+const char *entry_name(Printer *printer, const char *name, Position position);
 const char *scalar_name(Printer *printer, DType dtype);
 const char *dtype_name(Printer *printer, DType dtype, bool vector);
 /* A vector of booleans is a mask: 32-bit integers, all ones where true. */

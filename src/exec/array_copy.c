@@ -105,8 +105,10 @@ static bool launch_copy(Array *to, const Array *from, uint64_t pattern, const Co
         arguments[count++] = long_argument(plan->axes[i].from_stride);
     }
 
-    ProgramSource source = {
-        .text = embedded_text("copy.kernel"), .entry = "copy", .block = is_cpu ? 1 : GPU_BLOCK};
+    ProgramSource source = {.text = embedded_text("copy.kernel"),
+                            .entry = "copy",
+                            .block = is_cpu ? 1 : GPU_BLOCK,
+                            .label.name = from ? "strided copy" : "strided fill"};
     Launch launch = {.arguments = arguments, .argument_count = count};
     if (!program_obtain(device, &source, &launch.program, error))
         return false;

@@ -131,8 +131,15 @@ static LaunchArgument array_argument(const Kernel *kernel, const Parameter *para
 static bool build(Kernel *kernel, Error *error) {
     const Source *source = &kernel->compiled.source;
     const int block = kernel->schedule == SCHEDULE_CPU ? 1 : GPU_BLOCK;
-    const ProgramSource program = {source->text, source->entry,          kernel->fast,
-                                   block,        source->messages.items, source->messages.count};
+    const Compiled *compiled = &kernel->compiled;
+    const ProgramSource program = {
+        source->text,
+        source->entry,
+        kernel->fast,
+        block,
+        source->messages.items,
+        source->messages.count,
+        .label = {compiled->name, compiled->position.file, compiled->position.line}};
     if (!kernel->packed)
         kernel->packed = calloc(1, (size_t)source->packed_bytes);
     if (!kernel->packed)

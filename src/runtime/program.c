@@ -11,11 +11,25 @@
 /* The position of the element always has room after the message. */
 enum { MESSAGE_SIZE = 3800, POSITION_SIZE = 16 + 22 * MAX_RANK };
 
-static Program *copy_messages(const ProgramSource *source) {
-    size_t size = sizeof(Program) + (size_t)source->message_count * sizeof(FailureMessage);
+static size_t room_for(const char *text) {
+    return text ? strlen(text) + 1 : 0;
+}
+
+static const char *place_text(char **room, const char *text) {
+    if (!text)
+        return NULL;
+    const char *copy = memcpy(*room, text, room_for(text));
+    *room += room_for(text);
+    return copy;
+}
+
+static Program *copy_texts(const ProgramSource *source) {
+    const ProgramLabel *label = &source->label;
+    size_t size = sizeof(Program) + (size_t)source->message_count * sizeof(FailureMessage) +
+                  room_for(label->name) + room_for(label->file);
     for (int i = 0; i < source->message_count; i++) {
         for (int part = 0; part <= MESSAGE_VALUES; part++)
-            size += strlen(source->messages[i].parts[part]) + 1;
+            size += room_for(source->messages[i].parts[part]);
     }
     Program *program = malloc(size);
     if (!program)
@@ -24,19 +38,19 @@ static Program *copy_messages(const ProgramSource *source) {
     char *text = (char *)(program->messages + source->message_count);
     for (int i = 0; i < source->message_count; i++) {
         program->messages[i] = source->messages[i];
-        for (int part = 0; part <= MESSAGE_VALUES; part++) {
-            size_t length = strlen(source->messages[i].parts[part]) + 1;
-            program->messages[i].parts[part] = memcpy(text, source->messages[i].parts[part], length);
-            text += length;
-        }
+        for (int part = 0; part <= MESSAGE_VALUES; part++)
+            program->messages[i].parts[part] = place_text(&text, source->messages[i].parts[part]);
     }
+    program->label.name = place_text(&text, label->name);
+    program->label.file = place_text(&text, label->file);
+    program->label.line = label->line;
     return program;
 }
 
 bool program_obtain(Device *device, const ProgramSource *source, Program **result, Error *error) {
     if (!device_ready(device, error))
         return false;
-    Program *program = copy_messages(source);
+    Program *program = copy_texts(source);
     if (!program)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
     const DriverSource code = {source->text, source->entry, source->fast, source->shared_bytes};

@@ -5,6 +5,13 @@
 #include "base/failure.h"
 #include "runtime/device.h"
 
+/* What a profile calls a kernel. Without a name, it goes by its file and line. With a line of 0, it is put
+ * down to the line that launches it. Either text may be NULL. */
+typedef struct ProgramLabel {
+    const char *name, *file;
+    int line;
+} ProgramLabel;
+
 typedef struct ProgramSource {
     const char *text, *entry;
     bool fast;
@@ -12,6 +19,7 @@ typedef struct ProgramSource {
     const FailureMessage *messages;
     int message_count;
     size_t shared_bytes; /* that the launch has to supply */
+    ProgramLabel label;
 } ProgramSource;
 
 /* Layers above the runtime read only `device`. */
@@ -20,8 +28,9 @@ typedef struct Program {
     struct Binary *binary; /* shared between programs of the same text */
     int references;
     int block;
+    ProgramLabel label;
     int message_count;
-    FailureMessage messages[]; /* followed by the text of their parts */
+    FailureMessage messages[]; /* followed by the text of their parts, and of the label */
 } Program;
 
 /* Keeps nothing that `source` points to. */
