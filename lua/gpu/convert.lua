@@ -12,7 +12,7 @@ end
 ---@param target gpu.Array
 ---@param source gpu.Array
 function convert.assign(target, source)
-  core.map(identity, source, { out = target })
+  core.map(identity, source, { out = target, name = "assign" })
 end
 
 ---@param array gpu.Array
@@ -29,7 +29,7 @@ convert.astype = blame.public(function(array, dtype)
     return blame.call(array.clone, array)
   end
   local result = blame.call(core.empty, array.shape, { dtype = dtype, device = array.device })
-  return blame.call(core.map, core[dtype], array, { out = result })
+  return blame.call(core.map, core[dtype], array, { out = result, name = "astype" })
 end)
 
 return convert

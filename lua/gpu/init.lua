@@ -9,6 +9,7 @@ end
 local core = require("gpu.core")
 local convert = require("gpu.convert")
 local join = require("gpu.join")
+local profile = require("gpu.profile")
 local sequences = require("gpu.sequences")
 
 core.hooks.address = require("gpu.address")
@@ -58,6 +59,8 @@ local gpu = {
   sync = core.sync,
   stats = core.stats,
   clock = core.clock,
+  profile = profile.profile,
+  bench = profile.bench,
 }
 
 return gpu

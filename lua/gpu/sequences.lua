@@ -24,7 +24,7 @@ local function check_count(value, what)
 end
 
 -- A vector of element(1), element(2), ..., computed in the best precision that the device has.
-local function tabulate(count, element, options)
+local function tabulate(name, count, element, options)
   if count <= HOST_COUNT then
     local values = {}
     for i = 1, count do
@@ -33,7 +33,8 @@ local function tabulate(count, element, options)
     return call(core.array, values, options)
   end
   local out = call(core.empty, count, options)
-  return call(core.generate, count, element, { out = out, float = out.device.float64 and "float64" or "float32" })
+  local float = out.device.float64 and "float64" or "float32"
+  return call(core.generate, count, element, { out = out, float = float, name = name })
 end
 
 local function count_steps(first, last, step)
@@ -75,7 +76,7 @@ sequences.range = blame.public(function(first, last, step, options)
   if step > 0 and final > last or step < 0 and final < last then
     count = count - 1
   end
-  return tabulate(count, function(i)
+  return tabulate("range", count, function(i)
     return first + (i - 1) * step
   end, options)
 end)
@@ -92,7 +93,7 @@ sequences.linspace = blame.public(function(first, last, count, options)
   first, last = first * 1.0, (count == 1 and first or last) * 1.0
   -- Halves, because the distance between two finite numbers may not be finite.
   local half_first, half_step = first / 2, (last / 2 - first / 2) / (count - 1)
-  return tabulate(count, function(i)
+  return tabulate("linspace", count, function(i)
     return i == count and last or 2 * (half_first + (i - 1) * half_step)
   end, options)
 end)
@@ -114,7 +115,7 @@ local function sampler(name, sample)
     if out.dtype ~= "float32" and out.dtype ~= "float64" then
       fail("gpu.%s gives float32 or float64, not %s", name, out.dtype)
     end
-    return call(core.generate, shape, sample, { out = out })
+    return call(core.generate, shape, sample, { out = out, name = name })
   end)
 end
 

@@ -110,11 +110,16 @@ static bool tour_from(Tour *tour, int step) {
     return true;
 }
 
+/* A survey counts toward the upload, since a captured array would need neither. */
 static bool run_tour(Tour *tour) {
+    const Call *call = tour->walk->call;
+    const ProfileMark mark =
+        profile_mark(call->settings.mode == MODE_TRANSLATE ? NULL : &call->state->profiler);
     const int top = lua_gettop(tour->L);
     lua_pushvalue(tour->L, tour->walk->base + tour->root);
     bool finished = tour_from(tour, 0);
     lua_settop(tour->L, top);
+    profile_host_work(&mark, ACTIVITY_READ_TABLE, tour->walk->captures[tour->root].name);
     return finished;
 }
 

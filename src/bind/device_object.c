@@ -1,13 +1,8 @@
 /* Devices as Lua values, and the functions that choose, wait for and measure them. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for clock_gettime */
-#endif
-
 #include "bind/module.h"
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
 
 static Device *check_self(lua_State *L) {
     State *state = state_get(L);
@@ -154,9 +149,7 @@ static int stats(lua_State *L) {
 }
 
 static int read_clock(lua_State *L) {
-    struct timespec now = {0};
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    lua_pushnumber(L, (double)now.tv_sec + (double)now.tv_nsec * 1e-9);
+    lua_pushnumber(L, clock_seconds(clock_now()));
     return 1;
 }
 

@@ -51,6 +51,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     casts_open(L);
     run_open(L, state);
     translate_open(L);
+    profile_object_open(L, state);
     lua_settop(L, MODULE_TABLE);
 }
 

@@ -13,6 +13,7 @@ void array_methods_open(lua_State *L);
 void buffer_object_open(lua_State *L, State *state);
 void casts_open(lua_State *L);
 void device_object_open(lua_State *L, State *state);
+void profile_object_open(lua_State *L, State *state);
 void run_open(lua_State *L, State *state); /* after the casts */
 void translate_open(lua_State *L);
 

@@ -161,7 +161,11 @@ static Placement translate_for(Call *call, Workspace *workspace, Placement place
     Session session = {{call, .base = top + 1}, workspace, &layout};
     const Host host = {&session, call->state->is_luajit, resolve, dump};
     Error error;
-    if (!compile_kernel(&workspace->scratch, &host, &request, &kernel->compiled, &error)) {
+    const ProfileMark mark = profile_mark(&call->state->profiler);
+    const bool is_translated =
+        compile_kernel(&workspace->scratch, &host, &request, &kernel->compiled, &error);
+    profile_host_work(&mark, ACTIVITY_TRANSLATE, NULL);
+    if (!is_translated) {
         clear_workspace(workspace);
         state_raise(L, &error);
     }

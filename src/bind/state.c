@@ -7,6 +7,7 @@
 /* Finalizers that run after this one may still call the module, so the State stays valid, without devices. */
 static int close_state(lua_State *L) {
     State *state = lua_touserdata(L, 1);
+    profile_shut(state);
     state->is_closed = true;
     state->has_devices = false;
     state->current = NULL;
@@ -23,6 +24,7 @@ State *state_push_new(lua_State *L) {
     State *state = compat_new_userdata(L, sizeof *state);
     memset(state, 0, sizeof *state);
     state->chosen_dtype = DTYPE_NONE;
+    state->profiler.devices = &state->devices;
     lua_newtable(L);
     lua_pushcfunction(L, close_state);
     lua_setfield(L, -2, "__gc");
@@ -85,6 +87,7 @@ const DeviceList *state_devices(lua_State *L, State *state) {
     if (!device_list_load(&state->devices, &error))
         state_raise(L, &error);
     state->has_devices = true;
+    profiler_update_devices(&state->profiler);
     return &state->devices;
 }
 

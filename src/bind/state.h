@@ -5,7 +5,17 @@
 #include "base/dtype.h"
 #include "bind/check.h"
 #include "bind/compat.h"
-#include "runtime/device.h"
+#include "runtime/profile.h"
+
+/* The part of profiling that knows Lua; see profile.c. */
+typedef struct Profiling {
+    int metatable, thread_anchor; /* references */
+    lua_State *thread;            /* the last to call the module while a profile is open */
+    const char *library;          /* the source name of a file of the Lua layer, or NULL */
+    size_t folder_length;
+    Profile script; /* for LUA_GPU_PROFILE */
+    ExitWatch exit_watch;
+} Profiling;
 
 /* A userdata that the registry keeps alive. It is upvalue 1 of every C function of the module. */
 typedef struct State {
@@ -21,10 +31,21 @@ typedef struct State {
     int array_metatable, buffer_metatable, device_metatable;
     int device_objects; /* a list that matches `devices` */
     int hooks;          /* functions of the Lua layer, by name */
+
+    Profiler profiler;
+    Profiling profiling;
 } State;
 
+/* Makes this thread the one whose stack says which line caused the work that follows. */
+void profile_note_thread(lua_State *L, State *state);
+/* As the state closes. */
+void profile_shut(State *state);
+
 static inline State *state_get(lua_State *L) {
-    return lua_touserdata(L, lua_upvalueindex(1));
+    State *state = lua_touserdata(L, lua_upvalueindex(1));
+    if (state->profiler.profiles)
+        profile_note_thread(L, state);
+    return state;
 }
 
 State *state_push_new(lua_State *L);

@@ -74,6 +74,7 @@ static void check_lengths(lua_State *L, const Array *array) {
 void table_push_from_array(lua_State *L, State *state, const Array *array) {
     luaL_checkstack(L, MAX_RANK + LUA_MINSTACK, "to make a table");
     check_lengths(L, array);
+    const ProfileMark mark = profile_mark(&state->profiler);
     int top = lua_gettop(L);
     size_t bytes = array_bytes(array), count = (size_t)array_count(array);
     Array *packed =
@@ -92,4 +93,5 @@ void table_push_from_array(lua_State *L, State *state, const Array *array) {
         array_free(packed);
     lua_insert(L, top + 1);
     lua_settop(L, top + 1);
+    profile_host_work(&mark, ACTIVITY_MAKE_TABLE, NULL);
 }

@@ -267,7 +267,9 @@ static bool upload_into(lua_State *L, Array *array, int index, Watch watch) {
     lua_pushliteral(L, "__len");
     lua_pushvalue(L, index);
     Upload upload = {.L = L, .array = array, .watch = watch, .length_key = top + 1};
+    const ProfileMark mark = profile_mark(array->buffer->device->profiler);
     bool is_complete = walk(&upload, top + 2, 0);
+    profile_host_work(&mark, ACTIVITY_READ_TABLE, NULL);
     lua_settop(L, top);
     return is_complete;
 }

@@ -79,4 +79,13 @@ void cuda_unload(DriverContext *context, DriverKernel *kernel);
 bool cuda_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
                  const DriverArgument *arguments, int argument_count, Error *error);
 
+/* cuda_timer.c */
+
+bool cuda_set_timing(DriverContext *context, bool is_on, Error *error);
+bool cuda_start_timer(DriverContext *context, DriverTimer *timer, Error *error);
+void cuda_stop_timer(DriverContext *context, DriverTimer *timer);
+bool cuda_read_timer(DriverContext *context, const DriverTimer *origin, const DriverTimer *timer,
+                     Nanoseconds *start, Nanoseconds *duration);
+void cuda_drop_timer(DriverContext *context, DriverTimer *timer);
+
 #endif

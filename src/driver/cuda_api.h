@@ -28,6 +28,7 @@
     X(CU_JIT_ERROR_LOG_BUFFER, 5)                                   \
     X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                        \
     X(CU_STREAM_NON_BLOCKING, 1)                                    \
+    X(CU_EVENT_DEFAULT, 0)                                          \
     X(CU_EVENT_DISABLE_TIMING, 2)
 
 #define CUDA_STATUSES(X)                                \
@@ -79,6 +80,7 @@
     X(int, cuEventCreate, (void **, unsigned))                                                               \
     X(int, cuEventRecord, (void *, void *))                                                                  \
     X(int, cuEventSynchronize, (void *))                                                                     \
+    X(int, cuEventElapsedTime, (float *, void *, void *))                                                    \
     X(int, cuEventDestroy_v2, (void *))                                                                      \
     X(int, cuMemAlloc_v2, (uint64_t *, size_t))                                                              \
     X(int, cuMemFree_v2, (uint64_t))                                                                         \

@@ -3,6 +3,7 @@
 #ifndef LUA_GPU_DRIVER_DRIVER_H
 #define LUA_GPU_DRIVER_DRIVER_H
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/grid.h"
 
@@ -14,10 +15,10 @@
 typedef enum Backend { BACKEND_CUDA, BACKEND_OPENCL, BACKEND_COUNT } Backend;
 typedef enum DeviceKind { DEVICE_GPU, DEVICE_CPU, DEVICE_OTHER, DEVICE_KIND_COUNT } DeviceKind;
 
-enum { DRIVER_MAX_ARGUMENTS = 256 };
+enum { DRIVER_MAX_ARGUMENTS = 256, DEVICE_ID_SIZE = 24 };
 
 typedef struct DeviceInfo {
-    char id[24]; /* "opencl:1"; filled in by the runtime */
+    char id[DEVICE_ID_SIZE]; /* "opencl:1"; filled in by the runtime */
     char name[256];
     char version[512]; /* everything besides the name that a compiled kernel depends on */
     Backend dialect;
@@ -51,6 +52,11 @@ typedef struct DriverArgument {
     const void *block; /* if set, the value is here instead */
     size_t offset;     /* in bytes, into `memory`. Only CUDA, whose memory is an address, takes one. */
 } DriverArgument;
+
+/* The driver's events. It starts zeroed, and may be used again once its work has finished. */
+typedef struct DriverTimer {
+    void *start, *end;
+} DriverTimer;
 
 /* Transfers, copies, fills and launches are only queued, and never empty. Host memory given to them must stay
  * as it is until `finish`. Lack of memory is reported as ERROR_NO_MEMORY. */
@@ -95,6 +101,16 @@ typedef struct Driver {
     void (*unload)(DriverContext *context, DriverKernel *kernel);
     bool (*launch)(DriverContext *context, DriverKernel *kernel, const Grid *grid,
                    const DriverArgument *arguments, int argument_count, Error *error);
+
+    /* Timers only work while this is on. It may wait for queued work. */
+    bool (*set_timing)(DriverContext *context, bool is_on, Error *error);
+    /* These stand around one transfer, copy, fill or launch, and time it on the device. */
+    bool (*start_timer)(DriverContext *context, DriverTimer *timer, Error *error);
+    void (*stop_timer)(DriverContext *context, DriverTimer *timer);
+    /* After `finish`. The start counts from that of `origin`. */
+    bool (*read_timer)(DriverContext *context, const DriverTimer *origin, const DriverTimer *timer,
+                       Nanoseconds *start, Nanoseconds *duration);
+    void (*drop_timer)(DriverContext *context, DriverTimer *timer);
 } Driver;
 
 const Driver *driver_for(Backend backend);

@@ -12,8 +12,10 @@ static void opencl_close(DriverContext *context) {
     OpenclContext *self = opencl_context(context);
     if (self->queue) {
         (void)opencl_api.clFinish(self->queue);
-        (void)opencl_api.clReleaseCommandQueue(self->queue);
+        (void)opencl_api.clReleaseCommandQueue(self->plain_queue);
     }
+    if (self->timed_queue)
+        (void)opencl_api.clReleaseCommandQueue(self->timed_queue);
     if (self->context)
         (void)opencl_api.clReleaseContext(self->context);
     free(self);
@@ -38,7 +40,8 @@ static bool opencl_open(const DeviceInfo *info, DriverContext **context, Error *
     if (status == CL_SUCCESS)
         self->context = opencl_api.clCreateContext(properties, 1, &self->device, NULL, NULL, &status);
     if (status == CL_SUCCESS)
-        self->queue = opencl_api.clCreateCommandQueue(self->context, self->device, 0, &status);
+        self->queue = self->plain_queue =
+            opencl_api.clCreateCommandQueue(self->context, self->device, 0, &status);
     if (!opencl_check(status, "open the device", error)) {
         opencl_close((DriverContext *)self);
         return false;
@@ -87,32 +90,34 @@ static void opencl_deallocate_host(DriverContext *context, void *memory) {
 
 static bool opencl_write(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes,
                          const void *from, Error *error) {
-    void *queue = opencl_context(context)->queue;
-    return opencl_check(opencl_api.clEnqueueWriteBuffer(queue, to, false, offset, bytes, from, 0, NULL, NULL),
-                        "write to device memory", error);
+    const OpenclContext *self = opencl_context(context);
+    return opencl_check(
+        opencl_api.clEnqueueWriteBuffer(self->queue, to, false, offset, bytes, from, 0, NULL, self->event),
+        "write to device memory", error);
 }
 
 static bool opencl_read(DriverContext *context, DriverMemory *from, size_t offset, size_t bytes, void *to,
                         Error *error) {
-    void *queue = opencl_context(context)->queue;
-    return opencl_check(opencl_api.clEnqueueReadBuffer(queue, from, false, offset, bytes, to, 0, NULL, NULL),
-                        "read device memory", error);
+    const OpenclContext *self = opencl_context(context);
+    return opencl_check(
+        opencl_api.clEnqueueReadBuffer(self->queue, from, false, offset, bytes, to, 0, NULL, self->event),
+        "read device memory", error);
 }
 
 static bool opencl_copy(DriverContext *context, DriverMemory *to, size_t to_offset, DriverMemory *from,
                         size_t from_offset, size_t bytes, Error *error) {
-    void *queue = opencl_context(context)->queue;
-    return opencl_check(
-        opencl_api.clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, bytes, 0, NULL, NULL),
-        "copy device memory", error);
+    const OpenclContext *self = opencl_context(context);
+    return opencl_check(opencl_api.clEnqueueCopyBuffer(self->queue, from, to, from_offset, to_offset, bytes,
+                                                       0, NULL, self->event),
+                        "copy device memory", error);
 }
 
 static bool opencl_fill(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes,
                         const void *pattern, size_t pattern_size, Error *error) {
-    void *queue = opencl_context(context)->queue;
-    return opencl_check(
-        opencl_api.clEnqueueFillBuffer(queue, to, pattern, pattern_size, offset, bytes, 0, NULL, NULL),
-        "fill device memory", error);
+    const OpenclContext *self = opencl_context(context);
+    return opencl_check(opencl_api.clEnqueueFillBuffer(self->queue, to, pattern, pattern_size, offset, bytes,
+                                                       0, NULL, self->event),
+                        "fill device memory", error);
 }
 
 const Driver opencl_driver = {
@@ -136,4 +141,9 @@ const Driver opencl_driver = {
     .save = opencl_save,
     .unload = opencl_unload,
     .launch = opencl_launch,
+    .set_timing = opencl_set_timing,
+    .start_timer = opencl_start_timer,
+    .stop_timer = opencl_stop_timer,
+    .read_timer = opencl_read_timer,
+    .drop_timer = opencl_drop_timer,
 };

@@ -7,7 +7,10 @@
 extern const Driver opencl_driver;
 
 typedef struct OpenclContext {
-    void *device, *context, *queue;
+    void *device, *context;
+    void *queue; /* one of the next two; the other is idle */
+    void *plain_queue, *timed_queue;
+    void **event; /* where the next piece of work leaves its event, or NULL */
     bool is_cpu, exact_divide;
     unsigned launches;
     uint64_t deallocations; /* after one, a new memory object may have an old one's address */
@@ -26,5 +29,12 @@ void *opencl_save(DriverContext *context, DriverKernel *kernel, size_t *size);
 void opencl_unload(DriverContext *context, DriverKernel *kernel);
 bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
                    const DriverArgument *arguments, int argument_count, Error *error);
+
+bool opencl_set_timing(DriverContext *context, bool is_on, Error *error);
+bool opencl_start_timer(DriverContext *context, DriverTimer *timer, Error *error);
+void opencl_stop_timer(DriverContext *context, DriverTimer *timer);
+bool opencl_read_timer(DriverContext *context, const DriverTimer *origin, const DriverTimer *timer,
+                       Nanoseconds *start, Nanoseconds *duration);
+void opencl_drop_timer(DriverContext *context, DriverTimer *timer);
 
 #endif

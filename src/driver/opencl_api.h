@@ -34,6 +34,9 @@
     X(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, 0x103A)  \
     X(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 1 << 7)  \
     X(CL_CONTEXT_PLATFORM, 0x1084)                  \
+    X(CL_QUEUE_PROFILING_ENABLE, 1 << 1)            \
+    X(CL_PROFILING_COMMAND_START, 0x1282)           \
+    X(CL_PROFILING_COMMAND_END, 0x1283)             \
     X(CL_MEM_READ_WRITE, 1 << 0)                    \
     X(CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 1 << 1) \
     X(CL_PROGRAM_BINARY_SIZES, 0x1165)              \
@@ -77,6 +80,8 @@
     X(int32_t, clReleaseCommandQueue, (void *))                                                              \
     X(int32_t, clFlush, (void *))                                                                            \
     X(int32_t, clFinish, (void *))                                                                           \
+    X(int32_t, clGetEventProfilingInfo, (void *, uint32_t, size_t, void *, size_t *))                        \
+    X(int32_t, clReleaseEvent, (void *))                                                                     \
     X(void *, clCreateBuffer, (void *, uint64_t, size_t, void *, int32_t *))                                 \
     X(int32_t, clReleaseMemObject, (void *))                                                                 \
     X(int32_t, clEnqueueMigrateMemObjects, (void *, uint32_t, void *const *, uint64_t, OPENCL_EVENTS))       \

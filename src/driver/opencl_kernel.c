@@ -159,7 +159,7 @@ bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *gri
         items[axis] = grid->groups[axis] * grid->block[axis];
     const uint32_t axes = items[2] > 1 ? 3 : items[1] > 1 ? 2 : 1;
     int32_t status = opencl_api.clEnqueueNDRangeKernel(self->queue, launched->kernel, axes, NULL, items,
-                                                       grid->block, 0, NULL, NULL);
+                                                       grid->block, 0, NULL, self->event);
     if (!self->is_cpu && self->launches++ % LAUNCHES_PER_FLUSH == 0)
         (void)opencl_api.clFlush(self->queue);
     return opencl_check(status, "launch a kernel", error);

@@ -50,6 +50,15 @@ void array_release(Array *array) {
     array->buffer = NULL;
 }
 
+size_t array_distinct_bytes(const Array *array) {
+    size_t bytes = (size_t)dtype_table[array->dtype].size;
+    for (int dimension = 0; dimension < array->rank; dimension++) {
+        if (array->strides[dimension] != 0 || array->shape[dimension] == 0)
+            bytes *= (size_t)array->shape[dimension];
+    }
+    return bytes;
+}
+
 bool array_is_contiguous(const Array *array) {
     int64_t expected = 1;
     for (int dimension = array->rank - 1; dimension >= 0; dimension--) {

@@ -41,6 +41,9 @@ static inline size_t array_bytes(const Array *array) {
     return (size_t)array_count(array) * (size_t)dtype_table[array->dtype].size;
 }
 
+/* The same, with each element counted once however far array_broadcast has stretched it. */
+size_t array_distinct_bytes(const Array *array);
+
 static inline size_t array_byte_offset(const Array *array) {
     return (size_t)array->offset * (size_t)dtype_table[array->dtype].size;
 }

@@ -109,7 +109,9 @@ static bool launch_copy(Array *to, const Array *from, uint64_t pattern, const Co
                             .entry = "copy",
                             .block = is_cpu ? 1 : GPU_BLOCK,
                             .label.name = from ? "strided copy" : "strided fill"};
-    Launch launch = {.arguments = arguments, .argument_count = count};
+    Launch launch = {.arguments = arguments,
+                     .argument_count = count,
+                     .bytes = array_bytes(to) + (from ? array_distinct_bytes(from) : 0)};
     if (!program_obtain(device, &source, &launch.program, error))
         return false;
     const int block = program_block(launch.program);

@@ -128,6 +128,17 @@ static LaunchArgument array_argument(const Kernel *kernel, const Parameter *para
                             .offset = (size_t)offset};
 }
 
+static uint64_t bytes_of_arrays(const Source *source, const Binding *binding) {
+    uint64_t bytes = 0;
+    for (int i = 0; i < source->parameters.count; i++) {
+        const Parameter *parameter = &source->parameters.items[i];
+        if (parameter->is_array && parameter->capture >= 0)
+            bytes += array_distinct_bytes(binding->values[parameter->capture].identity) *
+                     (size_t)(parameter->is_read + parameter->is_written);
+    }
+    return bytes;
+}
+
 static bool build(Kernel *kernel, Error *error) {
     const Source *source = &kernel->compiled.source;
     const int block = kernel->schedule == SCHEDULE_CPU ? 1 : GPU_BLOCK;
@@ -173,7 +184,8 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
     }
     const Grid grid =
         grid_along_line((size_t)divide_up(count, per_group), (size_t)program_block(kernel->program));
-    return launch_enqueue(
-        &(Launch){kernel->program, grid, arguments, argument_count, binding->shape_rank, binding->shape},
-        error);
+    return launch_enqueue(&(Launch){kernel->program, grid, arguments, argument_count, binding->shape_rank,
+                                    binding->shape,
+                                    kernel->device->profiler ? bytes_of_arrays(source, binding) : 0},
+                          error);
 }

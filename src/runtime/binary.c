@@ -1,6 +1,7 @@
 #include "runtime/binary.h"
 
 #include "runtime/disk_cache.h"
+#include "runtime/profile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -86,7 +87,10 @@ bool binary_obtain(Device *device, const DriverSource *source, int block, Binary
         if (!binary)
             return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
         binary->key = key;
-        if (!load_or_build(device, source, binary, error)) {
+        const ProfileMark mark = profile_mark(device->profiler);
+        const bool is_built = load_or_build(device, source, binary, error);
+        profile_host_work(&mark, ACTIVITY_BUILD, NULL);
+        if (!is_built) {
             free(binary);
             return false;
         }
@@ -105,9 +109,11 @@ void binary_save(Device *device, Binary *binary) {
     /* Asking for a binary can cost a third of a build, so first see that it has somewhere to go. */
     if (!disk_cache_prepare())
         return;
+    const ProfileMark mark = profile_mark(device->profiler);
     size_t size = 0;
     void *bytes = device->driver->save(device->context, binary->kernel, &size);
     if (bytes)
         disk_cache_store(binary->key, bytes, size);
     free(bytes);
+    profile_host_work(&mark, ACTIVITY_SAVE, NULL);
 }

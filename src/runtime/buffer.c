@@ -1,5 +1,7 @@
 #include "runtime/buffer.h"
 
+#include "runtime/profile.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,6 +100,15 @@ static unsigned write_access(const Buffer *buffer, size_t bytes) {
     return ACCESS_WRITE | (bytes == buffer->size ? ACCESS_WHOLE : 0);
 }
 
+static bool download(Buffer *buffer, size_t offset, size_t bytes, void *to, Error *error) {
+    Device *device = buffer->device;
+    const ProfileMark mark = profile_mark(device->profiler);
+    return profile_before_work(device, error) &&
+           profile_after_work(
+               device, &mark, &(DeviceWork){ACTIVITY_DOWNLOAD, .bytes = bytes, .is_awaited = true},
+               device->driver->read(device->context, buffer->block->memory, offset, bytes, to, error));
+}
+
 bool buffer_read(Buffer *buffer, size_t offset, size_t bytes, void *to, Error *error) {
     Device *device = buffer->device;
     /* A failure that is still to be reported says more than the refusal of a spoiled buffer. */
@@ -105,17 +116,21 @@ bool buffer_read(Buffer *buffer, size_t offset, size_t bytes, void *to, Error *e
         return false;
     if (!admit_range(buffer, offset, bytes, ACCESS_READ, error))
         return false;
-    if (bytes > 0 && !device->driver->read(device->context, buffer->block->memory, offset, bytes, to, error))
+    if (bytes > 0 && !download(buffer, offset, bytes, to, error))
         return false;
     device->stats.bytes_downloaded += bytes;
     return device_sync(device, error);
 }
 
 /* What the host writes does not depend on any kernel, so no failure spoils it. */
-static bool upload(Buffer *buffer, size_t offset, size_t bytes, const void *from, Error *error) {
+static bool upload(Buffer *buffer, size_t offset, size_t bytes, const void *from, ProfileMark mark,
+                   Error *error) {
     Device *device = buffer->device;
-    if (bytes > 0 &&
-        !device->driver->write(device->context, buffer->block->memory, offset, bytes, from, error))
+    const DeviceWork work = {ACTIVITY_UPLOAD, .bytes = bytes, .is_awaited = bytes > QUEUE_STAGE_BYTES};
+    if (bytes > 0 && !(profile_before_work(device, error) &&
+                       profile_after_work(device, &mark, &work,
+                                          device->driver->write(device->context, buffer->block->memory,
+                                                                offset, bytes, from, error))))
         return false;
     device->stats.bytes_uploaded += bytes;
     if (bytes == buffer->size) {
@@ -127,20 +142,23 @@ static bool upload(Buffer *buffer, size_t offset, size_t bytes, const void *from
 
 bool buffer_write_staged(Buffer *buffer, size_t offset, size_t bytes, const void *staged, Error *error) {
     return admit_range(buffer, offset, bytes, write_access(buffer, bytes), error) &&
-           upload(buffer, offset, bytes, staged, error);
+           upload(buffer, offset, bytes, staged, profile_mark(buffer->device->profiler), error);
 }
 
 bool buffer_write(Buffer *buffer, size_t offset, size_t bytes, const void *from, Error *error) {
     if (!admit_range(buffer, offset, bytes, write_access(buffer, bytes), error))
         return false;
+    Profiler *profiler = buffer->device->profiler;
     if (bytes > QUEUE_STAGE_BYTES)
-        return upload(buffer, offset, bytes, from, error) && queue_wait(buffer->device, error);
+        return upload(buffer, offset, bytes, from, profile_mark(profiler), error) &&
+               queue_wait(buffer->device, error);
     void *staged = NULL;
     if (!queue_stage(buffer->device, bytes, &staged, error))
         return false;
+    const ProfileMark mark = profile_mark(profiler);
     if (bytes > 0)
         memcpy(staged, from, bytes);
-    return upload(buffer, offset, bytes, staged, error);
+    return upload(buffer, offset, bytes, staged, mark, error);
 }
 
 bool buffer_copy(Buffer *to, size_t to_offset, Buffer *from, size_t from_offset, size_t bytes, Error *error) {
@@ -151,9 +169,13 @@ bool buffer_copy(Buffer *to, size_t to_offset, Buffer *from, size_t from_offset,
         return false;
     if (bytes == 0)
         return true;
-    if (!queue_make_room(device, error) ||
-        !device->driver->copy(device->context, to->block->memory, to_offset, from->block->memory, from_offset,
-                              bytes, error))
+    if (!queue_make_room(device, error))
+        return false;
+    const ProfileMark mark = profile_mark(device->profiler);
+    if (!profile_before_work(device, error) ||
+        !profile_after_work(device, &mark, &(DeviceWork){ACTIVITY_KERNEL, {"copy"}, 2 * (uint64_t)bytes},
+                            device->driver->copy(device->context, to->block->memory, to_offset,
+                                                 from->block->memory, from_offset, bytes, error)))
         return false;
     buffer_note_use(to, access);
     return true;
@@ -167,8 +189,13 @@ bool buffer_fill(Buffer *buffer, size_t offset, size_t bytes, const void *patter
         return false;
     if (bytes == 0)
         return true;
-    if (!queue_make_room(device, error) || !device->driver->fill(device->context, buffer->block->memory,
-                                                                 offset, bytes, pattern, pattern_size, error))
+    if (!queue_make_room(device, error))
+        return false;
+    const ProfileMark mark = profile_mark(device->profiler);
+    if (!profile_before_work(device, error) ||
+        !profile_after_work(device, &mark, &(DeviceWork){ACTIVITY_KERNEL, {"fill"}, bytes},
+                            device->driver->fill(device->context, buffer->block->memory, offset, bytes,
+                                                 pattern, pattern_size, error)))
         return false;
     buffer_note_use(buffer, access);
     return true;

@@ -29,6 +29,8 @@ typedef struct Device {
     int spare_buffer_count;
     struct Binary *binaries; /* most recently obtained first */
     ExitWatch exit_watch;
+    struct Profiler *profiler; /* NULL unless a profile is open */
+    struct Timing *timing;     /* and NULL until it has work to time */
 } Device;
 
 typedef struct DeviceList {

@@ -1,6 +1,7 @@
 #include "runtime/launch.h"
 
 #include "runtime/binary.h"
+#include "runtime/profile.h"
 
 #include <string.h>
 
@@ -80,6 +81,27 @@ static bool submit(const Launch *launch, DriverArgument *arguments, Error *error
     return true;
 }
 
+static uint64_t bytes_of_buffers(const Launch *launch) {
+    uint64_t bytes = 0;
+    for (int i = 0; i < launch->argument_count; i++) {
+        const LaunchArgument *argument = &launch->arguments[i];
+        if (argument->buffer)
+            bytes += argument->buffer->size *
+                     (size_t)(!!(argument->access & ACCESS_READ) + !!(argument->access & ACCESS_WRITE));
+    }
+    return bytes;
+}
+
+/* The queue's log keeps the program, and so its label, until the next wait. */
+static bool submit_timed(const Launch *launch, DriverArgument *arguments, Error *error) {
+    Device *device = launch->program->device;
+    const DeviceWork work = {ACTIVITY_KERNEL, launch->program->label,
+                             launch->bytes > 0 ? launch->bytes : bytes_of_buffers(launch)};
+    const ProfileMark mark = profile_mark(device->profiler);
+    return profile_before_work(device, error) &&
+           profile_after_work(device, &mark, &work, submit(launch, arguments, error));
+}
+
 /* A launch that may make the driver compile is waited for. Only then does the binary hold the code that the
  * launch needed, and a process that exits while its driver compiles is apt to crash. */
 static bool complete_compilation(const Launch *launch, Error *error) {
@@ -89,6 +111,8 @@ static bool complete_compilation(const Launch *launch, Error *error) {
     if (binary->launched_grids & grid)
         return true;
     binary->launched_grids |= grid;
+    if (device->info.compiles_at_launch && device->profiler)
+        profile_await_launch(device);
     if (device->info.compiles_at_launch && !queue_wait(device, error))
         return false;
     binary_save(device, binary);
@@ -109,7 +133,8 @@ bool launch_enqueue(const Launch *launch, Error *error) {
         !queue_make_room(device, error))
         return false;
     bool is_dropped = device->queue.failed_ticket != 0;
-    if (!is_dropped && !submit(launch, arguments, error))
+    if (!is_dropped &&
+        !(device->profiler ? submit_timed(launch, arguments, error) : submit(launch, arguments, error)))
         return false;
     device->stats.launches++;
     for (int i = 0; i < launch->argument_count; i++) {

@@ -33,6 +33,7 @@ typedef struct Launch {
     int argument_count;
     int rank; /* the shape only serves to name the element that failed */
     const int64_t *shape;
+    uint64_t bytes; /* read plus written, for a profile. With 0, each buffer counts in full. */
 } Launch;
 
 /* Whether the device allows it. launch_enqueue checks this too. */

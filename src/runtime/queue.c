@@ -3,7 +3,7 @@
 #include "base/sizes.h"
 #include "runtime/buffer.h"
 #include "runtime/device.h"
-#include "runtime/program.h"
+#include "runtime/profile.h"
 
 #include <stdlib.h>
 
@@ -73,6 +73,7 @@ static void keep_kernel_failure(Queue *queue) {
 bool queue_wait(Device *device, Error *error) {
     Queue *queue = &device->queue;
     const Driver *driver = device->driver;
+    const ProfileMark mark = profile_mark(device->profiler);
     queue->record.launch = 0;
     bool ok = queue->log_count == 0 || driver->read(device->context, queue->record_memory, 0,
                                                     sizeof queue->record, &queue->record, error);
@@ -81,6 +82,8 @@ bool queue_wait(Device *device, Error *error) {
         buffer_spoil_from(device, queue->waited_ticket + 1);
     else if (queue->record.launch != 0)
         keep_kernel_failure(queue);
+    if (device->profiler)
+        profile_after_wait(device, &mark);
 
     queue->waited_ticket = queue->ticket;
     queue->staged = 0;
