@@ -35,7 +35,7 @@ function code.generated(row)
     local sources = {}
     for _, path in ipairs(files.list(folder)) do
       local source = files.read(path)
-      sources[#sources + 1] = source:find("void lua_kernel(", 1, true) and source or nil
+      sources[#sources + 1] = source:find("} lua_inputs;", 1, true) and source or nil
     end
     assert(#sources > 0, row .. " generated no kernel")
     return sources
@@ -55,11 +55,11 @@ end
 
 ---@param source string
 ---@param architecture integer
----@param entry? string
+---@param entry? string Not needed if there is only one.
 ---@return bench.Code
 function code.inspect(source, architecture, entry)
   local ptx, report, compiler = native.inspect(source, architecture)
-  local registers = report:match(("entry function '%s'.-Used (%%d+) registers"):format(entry or "lua_kernel"))
+  local registers = report:match(("entry function '%s'.-Used (%%d+) registers"):format(entry or "[%w_]+"))
   assert(registers and report:find("bytes stack frame"), "the assembler's report is not understood:\n" .. report)
   return {
     ptx = ptx,
