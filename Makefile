@@ -1,13 +1,14 @@
 # make build       the module for both hosts, under $(BUILD)
-# make build-emulator  the CUDA driver for tests, which tools/with-emulator runs commands on
 # make demo        draws a Mandelbrot picture
-# make test        the specs, on both hosts and under both schedules
+# make test        the specs, on both hosts, on OpenCL under both schedules and on emulated CUDA
 # make test-full   those, the slow ones in spec/full and the installed rock's
 # make bench       the benchmarks; ROWS="saxpy heat" picks some
 # make lint        formatting, static analysis, types and layering
 # make format      formats the C and Lua sources
 #
-# All but `build` first install the packages that they lack. HOSTS=luajit limits a target to one host.
+# make build-emulator builds the CUDA driver for tests, which tools/with-emulator runs commands on.
+#
+# All but the builds first install the packages that they lack. HOSTS=luajit limits a target to one host.
 
 BUILD ?= build
 HOSTS ?= lua5.4 luajit
@@ -48,13 +49,13 @@ demo:
 test:
 	@tools/setup test
 	@$(MAKE_QUIETLY) build
-	@tools/setup device
+	@tools/setup opencl
 	@tools/test
 
 test-full:
 	@tools/setup test install-test
 	@$(MAKE_QUIETLY) build
-	@tools/setup device
+	@tools/setup opencl
 	@SPEC_TIMEOUT=7200 tools/test --recursive
 
 bench:
@@ -65,7 +66,7 @@ bench:
 
 lint:
 	@tools/setup lint
-	@$(MAKE_QUIETLY) build-bench BUILD=$(BUILD)/strict CFLAGS="-O2 -Werror"
+	@$(MAKE_QUIETLY) build-bench build-emulator BUILD=$(BUILD)/strict CFLAGS="-O2 -Werror"
 	@tools/lint
 
 format:

@@ -29,8 +29,13 @@ describe("constructors", function()
     local before = work_done()
     for _, dtype in ipairs({ "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32" }) do
       assert.same({ { 0, 0 }, { 0, 0 } }, gpu.zeros({ 2, 2 }, dtype):totable())
+      assert.same(before, work_done())
       assert.same({ 1, 1, 1 }, gpu.ones(3, { dtype = dtype }):totable())
       local a = gpu.full({ 2, 2 }, 7, dtype)
+      -- CUDA's own fills repeat at most four bytes.
+      if gpu.device().backend == "cuda" and dtype:find("64") then
+        before = work_done()
+      end
       a[2][1] = 9
       assert.same({ dtype, 9, 7 }, { a.dtype, a[2][1], a[{ 2, 2 }] })
     end

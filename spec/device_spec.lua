@@ -5,20 +5,16 @@ local host = require("spec.support.host")
 local process = require("spec.support.process")
 local fails = require("spec.support.fails")
 
-local function without_devices(run, script)
-  return files.with_folder(function(folder)
-    return run(script, { env = { OCL_ICD_VENDORS = folder, OCL_ICD_FILENAMES = false, LUA_GPU_DEVICE = false } })
-  end)
-end
-
 describe("devices", function()
   it("describe themselves", function()
-    local device = gpu.devices()[1]
-    assert.same({ "opencl:1", "opencl" }, { device.id, device.backend })
+    local device = gpu.device()
+    assert.is_true(device.backend == "cuda" or device.backend == "opencl")
+    assert.matches("^" .. device.backend .. ":[1-9]%d*$", device.id)
+    assert.equal(gpu.devices()[1].backend .. ":1", gpu.devices()[1].id)
     assert.is_true(({ gpu = true, cpu = true, other = true })[device.kind])
     assert.is_true(#device.name > 0 and device.memory > 0 and device.max_block > 0 and device.shared_memory > 0)
     assert.is_boolean(device.float64)
-    assert.equal(("opencl:1 (%s)"):format(device.name), tostring(device))
+    assert.equal(("%s (%s)"):format(device.id, device.name), tostring(device))
   end)
 
   it("are chosen by object, id, back end or kind", function()
@@ -43,7 +39,7 @@ describe("devices", function()
 
   it("say what to install when there is none", function()
     local result =
-      without_devices(child.run, 'local gpu = require("gpu"); gpu.sync(); print(#gpu.devices()); gpu.zeros(1)')
+      child.without_devices(child.run, 'local gpu = require("gpu"); gpu.sync(); print(#gpu.devices()); gpu.zeros(1)')
     assert.same({ 1, "0\n" }, { result.status, result.stdout })
     assert.matches("no device was found.*opencl: .*pocl%-opencl%-icd", result.stderr)
   end)
@@ -61,7 +57,10 @@ end)
 describe("the module", function()
   it("loads no driver until a device is needed", function()
     local source = [[
-      local function has_driver() return io.open("/proc/self/maps"):read("*a"):find("libOpenCL") ~= nil end
+      local function has_driver()
+        local maps = io.open("/proc/self/maps"):read("*a")
+        return (maps:find("libOpenCL") or maps:find("libcuda") or maps:find("nvrtc")) ~= nil
+      end
       local gpu = require("gpu")
       gpu.default_dtype("float32"); gpu.sync(); gpu.clock()
       print(has_driver(), #gpu.devices() > 0, has_driver())
@@ -107,7 +106,7 @@ describe("the lua-gpu command", function()
   end)
 
   it("says why a back end is missing", function()
-    local result = without_devices(child.script, "bin/lua-gpu")
+    local result = child.without_devices(child.script, "bin/lua-gpu")
     assert.equal(1, result.status)
     assert.matches("opencl: .*no platform.*Install", result.stdout)
   end)

@@ -1,5 +1,6 @@
 local child = require("spec.support.child")
 local files = require("spec.support.files")
+local gpu = require("gpu")
 local host = require("spec.support.host")
 
 -- A strided copy needs one kernel. The last line holds its answer, the builds and the loads from disk.
@@ -77,9 +78,9 @@ describe("LUA_GPU_DUMP", function()
   it("saves each source, or says why it cannot", function()
     files.with_folder(function(folder)
       run({ LUA_GPU_DUMP = folder .. "/sources" })
-      local sources = files.list(folder, "*.cl")
+      local sources = files.list(folder, gpu.device().backend == "cuda" and "*.cu" or "*.cl")
       assert.equal(1, #sources)
-      assert.equal(files.read("kernels/copy.cl"), files.read(sources[1]))
+      assert.matches(files.read("kernels/copy.kernel"):match('#include "[^"]*"\n(.*)'), files.read(sources[1]), 1, true)
       assert.matches("LUA_GPU_DUMP: cannot write", child.run(SCRIPT, { env = { LUA_GPU_DUMP = sources[1] } }).stderr)
     end)
   end)

@@ -8,7 +8,7 @@ local function read(contents)
   end)
 end
 
-describe("the examples' PPM reader", function()
+describe("the examples' PPM reader #nodevice", function()
   -- Its first bytes look like a line end, a blank and a comment.
   local SAMPLES = "\n #\0\255\r"
 

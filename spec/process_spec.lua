@@ -1,12 +1,14 @@
 local child = require("spec.support.child")
+local emulator = require("spec.support.emulator")
 local process = require("spec.support.process")
 
 describe("a script with work queued", function()
-  local QUEUE_WORK = [[
-    local gpu = require("gpu")
-    local a = gpu.ones({ 700, 700 }, "float32")
+  -- Enough to be still running at the end. The emulator starts nothing until it is waited for.
+  local QUEUE_WORK = ([[
+    local gpu, side = require("gpu"), %d
+    local a = gpu.ones({ side, side }, "float32")
     for _ = 1, 30 do a = a:transpose():clone() end
-  ]]
+  ]]):format(emulator.is_in_use and 20 or 700)
 
   for ending, status in pairs({ [""] = 0, ["os.exit(3)"] = 3, ["os.exit(4, true)"] = 4, ["error('stop')"] = 1 }) do
     it(("keeps its exit status when it ends with '%s'"):format(ending), function()

@@ -10,12 +10,12 @@ describe("a random program agrees with the host #schedules", function()
 end)
 
 describe("the generator of random programs", function()
-  it("gives the same program for the same seed", function()
+  it("gives the same program for the same seed #nodevice", function()
     assert.equal(program.generate(5), (program.generate(5)))
     assert.not_equal(program.generate(5), (program.generate(6)))
   end)
 
-  it("keeps every expression within its kind and bound, and raises only on purpose", function()
+  it("keeps every expression within its kind and bound, and raises only on purpose #nodevice", function()
     local raising = 0
     for seed = 1, 100 do
       local source, may_raise = program.generate(seed, true)
@@ -41,7 +41,7 @@ describe("the generator of random programs", function()
     assert.equal("misplaced error", kind_of_mismatch("assert(device, 'no')\nassert(i < 20, 'no') return i"))
   end)
 
-  it("shrinks a program to what shows a fault", function()
+  it("shrinks a program to what shows a fault #nodevice", function()
     local function still_runs(source)
       return source:find("local function kernel", 1, true) and pcall(reference.run, source, 3)
     end

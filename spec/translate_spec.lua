@@ -1,6 +1,5 @@
 local child = require("spec.support.child")
 local fails = require("spec.support.fails")
-local files = require("spec.support.files")
 local gpu = require("gpu")
 
 local math = math
@@ -20,7 +19,7 @@ local function roles_of(parameters)
 end
 
 describe("gpu.translate", function()
-  it("gives source for both targets with no device", function()
+  it("gives source for both targets with no device #nodevice", function()
     local source = [[
       local gpu = require("gpu")
       for target, keyword in pairs({ opencl = "kernel ", cuda = "__global__" }) do
@@ -29,10 +28,7 @@ describe("gpu.translate", function()
       end
       print(#gpu.devices())
     ]]
-    files.with_folder(function(folder)
-      local env = { OCL_ICD_VENDORS = folder, OCL_ICD_FILENAMES = false, LUA_GPU_DEVICE = false }
-      assert.equal("0\n", child.output(child.run(source, { env = env })))
-    end)
+    assert.equal("0\n", child.output(child.without_devices(child.run, source)))
   end)
 
   it("lists the parameters in the order of the entry point", function()

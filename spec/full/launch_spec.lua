@@ -44,7 +44,7 @@ describe("shapes #schedules", function()
   end)
 end)
 
-describe("a uint8 array of more than 2^31 elements", function()
+describe("a uint8 array of more than 2^31 elements #heavy", function()
   for _, schedule in ipairs({ "cpu", "gpu" }) do
     it(
       ("is right at both ends on the %s schedule, after small ones ran the same functions"):format(schedule),
@@ -293,7 +293,7 @@ describe("the schedules", function()
       ]]
       files.with_folder(function(folder)
         child.output(child.run(source, { schedule = schedule, env = { LUA_GPU_DUMP = folder } }))
-        local paths = files.list(folder, "*.cl")
+        local paths = files.list(folder)
         assert.equal(3, #paths)
         for _, path in ipairs(paths) do
           assert.not_matches("double", files.read(path))
@@ -326,7 +326,7 @@ describe("a device without doubles", function()
     files.with_folder(function(folder)
       local env = { LUA_GPU_FLOAT64 = "off", LUA_GPU_DUMP = folder }
       assert.equal("right\n", child.output(child.run(source, { env = env })))
-      for _, path in ipairs(files.list(folder, "*.cl")) do
+      for _, path in ipairs(files.list(folder)) do
         assert.not_matches("double", files.read(path))
       end
     end)
@@ -351,7 +351,7 @@ describe("on two devices, a kernel", function()
       print(select(2, pcall(gpu.map, add, { 1 }, { device = other })))
       print(select(2, pcall(gpu.map, math.abs, here, { out = there })))
     ]]
-    local output = child.output(child.run(source, { env = { POCL_DEVICES = "pthread basic", LUA_GPU_DEVICE = false } }))
-    assert.matches("^" .. ("[^\n]*opencl:[12][^\n]*opencl:[12][^\n]*\n"):rep(3) .. "$", output)
+    local output = child.output(child.run(source, child.SEVERAL_DEVICES))
+    assert.matches("^" .. ("[^\n]*%a:%d[^\n]*%a:%d[^\n]*\n"):rep(3) .. "$", output)
   end)
 end)

@@ -1,7 +1,7 @@
 local child = require("spec.support.child")
 local gpu = require("gpu")
 
-describe("an array of more than 2^31 elements", function()
+describe("an array of more than 2^31 elements #heavy", function()
   it("is right at both ends, through a strided view too", function()
     local count = 2 ^ 31 + 6
     local a = gpu.zeros(count, "uint8")
@@ -15,7 +15,7 @@ describe("an array of more than 2^31 elements", function()
 end)
 
 describe("long runs", function()
-  it("of 5,000 steps on 16 MB arrays stay under 128 MB without collectgarbage", function()
+  it("of 5,000 steps on 16 MB arrays stay under 128 MB without collectgarbage #heavy", function()
     local source = [[
       local gpu = require("gpu")
       local u = gpu.zeros({ 2048, 2048 }, "float32")
@@ -49,10 +49,11 @@ describe("two devices", function()
       local a = gpu.frombytes(("abcdefg"):rep(3e6), { 3e6, 7 }, { dtype = "uint8", device = one }):transpose()
       local moved = a:to(other)
       print(moved.device == other, moved:tobytes() == a:tobytes(), gpu.device() == one)
-      print(select(2, pcall(moved.assign, moved, a)))
-      print(select(2, pcall(gpu.stack, { a, moved })))
+      for _, message in ipairs({ select(2, pcall(moved.assign, moved, a)), (select(2, pcall(gpu.stack, { a, moved }))) }) do
+        print(message:find(one.id .. ".*" .. other.id) ~= nil)
+      end
     ]]
-    local output = child.output(child.run(source, { env = { POCL_DEVICES = "pthread basic", LUA_GPU_DEVICE = false } }))
-    assert.matches("^true\ttrue\ttrue\n[^\n]*opencl:1[^\n]*opencl:2[^\n]*\n[^\n]*opencl:1[^\n]*opencl:2", output)
+    local output = child.output(child.run(source, child.SEVERAL_DEVICES))
+    assert.equal("true\ttrue\ttrue\ntrue\ntrue\n", output)
   end)
 end)

@@ -7,6 +7,7 @@
 --   arguments  a list of words for the script
 --   folder     where to run
 --   timeout    seconds before the child counts as hung
+--   misuses    true if the child is meant to break a rule of the emulated driver, which is otherwise an error
 local files = require("spec.support.files")
 local host = require("spec.support.host")
 
@@ -47,11 +48,9 @@ function child.shell(command, options)
         path("status")
       )
     )
-    return {
-      status = tonumber(files.read(scratch .. "/status")),
-      stdout = files.read(scratch .. "/stdout"),
-      stderr = files.read(scratch .. "/stderr"),
-    }
+    local stderr = files.read(scratch .. "/stderr")
+    assert(options.misuses or not stderr:find("emulated CUDA:", 1, true), stderr)
+    return { status = tonumber(files.read(scratch .. "/status")), stdout = files.read(scratch .. "/stdout"), stderr = stderr }
   end)
 end
 
@@ -71,6 +70,18 @@ function child.run(source, options)
     return child.script(folder .. "/snippet.lua", options)
   end)
 end
+
+-- Calls child.run or child.script where no back end has a device.
+function child.without_devices(run, script)
+  return files.with_folder(function(folder)
+    local env = { OCL_ICD_VENDORS = folder, OCL_ICD_FILENAMES = false, LUA_GPU_DEVICE = false }
+    env.CUDA_VISIBLE_DEVICES, env.EMULATED_DEVICES = "", ""
+    return run(script, { env = env })
+  end)
+end
+
+-- Options under which PoCL and the emulator each have two devices, and the first of all is current.
+child.SEVERAL_DEVICES = { env = { POCL_DEVICES = "pthread basic", EMULATED_DEVICES = "90 80", LUA_GPU_DEVICE = false } }
 
 -- The standard output of a child that must have succeeded: child.output(child.run(source)).
 function child.output(result)

@@ -1,15 +1,17 @@
--- Surroundings for specs of the runtime: a fork, a raw pointer, a locale with a decimal comma.
+-- Surroundings for specs of the runtime: a fork, a thread, a raw pointer, a locale with a decimal comma.
 local child = require("spec.support.child")
 local files = require("spec.support.files")
+local host = require("spec.support.host")
 
 local process = {}
 
--- Runs Lua source in a child in which `native(name)` calls a function of native.c.
+-- Runs Lua source in a child in which `native(name, ...)` calls a function of native.c.
 function process.run_with_native(source, options)
   return files.with_folder(function(folder)
     local library = folder .. "/native.so"
-    child.output(child.shell("cc -shared -fPIC spec/support/native.c -o " .. files.quote(library)))
-    local prelude = "local function native(name) return assert(package.loadlib(%q, name))() end "
+    local command = "cc -shared -fPIC -pthread $(pkg-config --cflags %s) spec/support/native.c -o %s"
+    child.output(child.shell(command:format(host.name, files.quote(library))))
+    local prelude = "local function native(name, ...) return assert(package.loadlib(%q, name))(...) end "
     return child.run(prelude:format(library) .. source, options)
   end)
 end

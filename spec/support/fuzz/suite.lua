@@ -1,4 +1,4 @@
--- Shares a range of seeds among the four runs of a spec: two hosts under two schedules.
+-- Shares a range of seeds among the four runs of a spec on a device: two hosts under two schedules.
 local compare = require("spec.support.fuzz.compare")
 local gpu = require("gpu")
 local host = require("spec.support.host")
