@@ -13,7 +13,11 @@ local SQUARE = [[
 ]]
 
 local function link(target, path)
-  child.output(child.shell(("mkdir -p %s && ln -s %s %s"):format(files.quote(path:match(".*/")), files.quote(target), files.quote(path))))
+  child.output(
+    child.shell(
+      ("mkdir -p %s && ln -s %s %s"):format(files.quote(path:match(".*/")), files.quote(target), files.quote(path))
+    )
+  )
 end
 
 local function merged(env, more)

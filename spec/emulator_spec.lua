@@ -88,7 +88,8 @@ describe("the emulated driver #emulator", function()
     api.start()
     local memory, stream = api.allocate(4), get("Handle", cuda.cuStreamCreate, 1)
     local pinned = ffi.cast("int *", get("Handle", cuda.cuMemHostAlloc, 4, 0))
-    local start, stop, time = get("Handle", cuda.cuEventCreate, 0), get("Handle", cuda.cuEventCreate, 0), ffi.new("float[1]")
+    local start, stop, time = get("Handle", cuda.cuEventCreate, 0), get("Handle", cuda.cuEventCreate, 0)
+    local time = ffi.new("float[1]")
     expect(400, cuda.cuEventElapsedTime(time, start, stop))
     pinned[0] = 1
     ok(cuda.cuEventRecord(start, stream))
@@ -147,13 +148,14 @@ describe("the emulated driver #emulator", function()
       for (int i = 0; i < 100; i++) kept[i] = memory[i];
       for (int i = 0; i < 100; i++) memory[i] = kept[99 - i];
     ]=])
-    assert(get("int", cuda.cuFuncGetAttribute, 4, greedy) > 100 and get("int", cuda.cuFuncGetAttribute, 0, greedy) == 512)
+    assert(get("int", cuda.cuFuncGetAttribute, 4, greedy) > 100)
+    expect(512, get("int", cuda.cuFuncGetAttribute, 0, greedy))
     expect(701, api.launch(greedy, out, { block = 513 }))
   ]], { "0 blocks", "65536 blocks", "65 threads", "1056 threads", "48129", "exceed", "allows 64", "registers" })
 
   case("refuses code for another GPU or a later driver, and text with no end", [[
     api.start()
-    local function image(architecture) return assert(api.compile('extern "C" __global__ void test() {}', architecture)) end
+    local function image(target) return assert(api.compile('extern "C" __global__ void test() {}', target)) end
     ok(api.load_status(image("-arch=sm_80")))
     expect(209, api.load_status(image("-arch=sm_89")))
     expect(209, api.load_status(image("-arch=sm_75")))
@@ -192,10 +194,13 @@ describe("an emulated kernel faults late, and for good, #emulator", function()
     { "on a trap", "if (one) __trap();", 719, "trap" },
     { "on an assertion", "assert(!one);", 710, "assertion" },
     { "on a read that races", SHARED .. "s[i] = i; out[i] = s[i ^ one];", 719, "a race" },
-    { "on a write that races", SHARED .. "s[i] = 0; __syncthreads(); s[i] = s[i ^ one] + 1; __syncthreads(); *out = s[1];", 719, "a race" },
+    { "on a write that races",
+      SHARED .. "s[i] = 0; __syncthreads(); s[i] = s[i ^ one] + 1; __syncthreads(); *out = s[1];", 719, "a race" },
     { "where __syncwarp stands for a barrier", SHARED .. "s[i] = i; __syncwarp(); out[i] = s[i ^ 32];", 719, "a race" },
-    { "at two different barriers", "if (threadIdx.x < 32) __syncthreads(); else *out = __syncthreads_or(one);", 719, "another barrier" },
-    { "at a shuffle that lanes never reach", "if (threadIdx.x) *out = __shfl_sync(~0u, one, 1); __syncthreads();", 719, "never arrive" },
+    { "at two different barriers",
+      "if (threadIdx.x < 32) __syncthreads(); else *out = __syncthreads_or(one);", 719, "another barrier" },
+    { "at a shuffle that lanes never reach",
+      "if (threadIdx.x) *out = __shfl_sync(~0u, one, 1); __syncthreads();", 719, "never arrive" },
     { "at a shuffle whose mask lacks the lane", "*out = __shfl_sync(1, threadIdx.x, 0);", 719, "own lane" },
   }) do
     case(fault[1], ([[
@@ -270,7 +275,8 @@ describe("an emulated kernel #emulator", function()
     atomicAdd(out, i); atomicMin(out + 1, -i); atomicMax((unsigned *)out + 2, -i); atomicOr(out + 3, 1 << i % 4);
     atomicXor(out + 4, i + 1); atomicInc((unsigned *)out + 5, 6); atomicDec((unsigned *)out + 6, 6);
     atomicAdd(out + 7, atomicExch(out + 7 + 99, 5)); atomicAdd((unsigned long long *)out + 4, 1ULL << 31);
-    atomicAdd((float *)out + 10, 0.5f); atomicAdd(s, 2); atomicAdd(&sum, 0.25); atomicSub(i % 2 ? s + one : out + 11, 1);
+    atomicAdd((float *)out + 10, 0.5f); atomicAdd(s, 2); atomicAdd(&sum, 0.25);
+    atomicSub(i % 2 ? s + one : out + 11, 1);
     int old = out[12], seen, tries = 0;
     for (; (seen = atomicCAS(out + 12, old, old + 3)) != old; old = seen) tries++;
     atomicOr(out + 13, tries > 0);
@@ -288,7 +294,7 @@ describe("an emulated kernel #emulator", function()
     int local[4] = {};
     const double2 pair = halves(i, local + i % 4);
     ((int4 *)out)[i] = make_int4(pair.x * 2, pair.y, local[i % 4] + __ldg(out + 99), table[i % 4] + words[one][i % 2]);
-  ]], "({ math.floor(i / 4), -math.floor(i / 4), 7, 10 * (math.floor(i / 4) % 4) + 98 + math.floor(i / 4) % 2 })[i % 4 + 1]", [[
+  ]], "(function(t) return { t, -t, 7, 10 * (t % 4) + 98 + t % 2 } end)(math.floor(i / 4))[i % 4 + 1]", [[
     __constant__ int table[4] = {0, 10, 20, 30};
     __device__ const char *words[] = {"a", "bc"};
     __device__ __noinline__ double2 halves(double x, int *seen) { *seen = 7; return make_double2(x / 2, -x); }
@@ -296,9 +302,12 @@ describe("an emulated kernel #emulator", function()
 
   case("runs NVIDIA's math routines to within their limits", [[
     api.start()
-    for name in ("sin cos tan asin atan exp expm1 log log1p log2 sinh tanh cbrt erf erfc tgamma lgamma"):gmatch("%S+") do
+    local names = "sin cos tan asin atan exp expm1 log log1p log2 sinh tanh cbrt erf erfc tgamma lgamma"
+    for name in names:gmatch("%S+") do
       ffi.cdef(("double %s(double);"):format(name))
-      local function argument(i) return name == "asin" and i / 64 or name:find("^[sct][ioa][ns]$") and 3.7 ^ i or i / 7.25 end
+      -- Huge angles take the slow reduction, which has a call, a table and a local array.
+      local is_periodic = name == "sin" or name == "cos" or name == "tan"
+      local function argument(i) return is_periodic and 3.7 ^ i or i / (name == "asin" and 64 or 7.25) end
       local out = api.allocate(8 * 128)
       local inputs = ffi.new("double[128]")
       for i = 0, 63 do inputs[i], inputs[64 + i] = argument(i + 1), ffi.new("float[1]", argument(i + 1))[0] end
@@ -308,7 +317,8 @@ describe("an emulated kernel #emulator", function()
       local results = api.read("double", out, 128)
       for i = 0, 127 do
         local expected, unit = ffi.C[name](inputs[i]), i < 64 and 2 ^ -52 or 2 ^ -23
-        assert(math.abs(results[i] - expected) <= 10 * unit * math.abs(expected) + 2 ^ -149, name .. " of " .. inputs[i])
+        local is_near = math.abs(results[i] - expected) <= 10 * unit * math.abs(expected) + 2 ^ -149
+        assert(is_near, name .. " of " .. inputs[i])
       end
     end
   ]])

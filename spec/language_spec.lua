@@ -27,7 +27,9 @@ local function load_case(case)
 end
 
 local function agrees(expected, actual, tolerance)
-  if expected == actual or (expected ~= expected and actual ~= actual) then
+  if expected == 0 and actual == 0 and not tolerance then
+    return 1 / expected == 1 / actual
+  elseif expected == actual or (expected ~= expected and actual ~= actual) then
     return true
   end
   return tolerance ~= nil

@@ -162,8 +162,8 @@ typedef struct Operation {
 
 extern const Operation INTEGER_OPERATIONS[], FLOAT_OPERATIONS[];
 
-static inline size_t round_up(size_t size, size_t unit) {
-    return (size + unit - 1) / unit * unit;
+static inline size_t round_up(size_t size, size_t power_of_two) {
+    return (size + power_of_two - 1) & ~(power_of_two - 1);
 }
 
 static inline uint64_t low_bits(uint64_t value, unsigned bits) {

@@ -49,9 +49,9 @@ describe("two devices", function()
       local a = gpu.frombytes(("abcdefg"):rep(3e6), { 3e6, 7 }, { dtype = "uint8", device = one }):transpose()
       local moved = a:to(other)
       print(moved.device == other, moved:tobytes() == a:tobytes(), gpu.device() == one)
-      for _, message in ipairs({ select(2, pcall(moved.assign, moved, a)), (select(2, pcall(gpu.stack, { a, moved }))) }) do
-        print(message:find(one.id .. ".*" .. other.id) ~= nil)
-      end
+      local function names_both(_, message) return message:find(one.id .. ".*" .. other.id) ~= nil end
+      print(names_both(pcall(moved.assign, moved, a)))
+      print(names_both(pcall(gpu.stack, { a, moved })))
     ]]
     local output = child.output(child.run(source, child.SEVERAL_DEVICES))
     assert.equal("true\ttrue\ttrue\ntrue\ntrue\n", output)

@@ -50,7 +50,11 @@ function child.shell(command, options)
     )
     local stderr = files.read(scratch .. "/stderr")
     assert(options.misuses or not stderr:find("emulated CUDA:", 1, true), stderr)
-    return { status = tonumber(files.read(scratch .. "/status")), stdout = files.read(scratch .. "/stdout"), stderr = stderr }
+    return {
+      status = tonumber(files.read(scratch .. "/status")),
+      stdout = files.read(scratch .. "/stdout"),
+      stderr = stderr,
+    }
   end)
 end
 

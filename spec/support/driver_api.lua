@@ -117,7 +117,9 @@ end
 
 -- A kernel with that body, whose parameters are `int *out` and `int one`.
 function api.kernel(body, prefix)
-  return api.load(assert(api.compile(('%s extern "C" __global__ void test(int *out, int one) { %s }'):format(prefix or "", body))))
+  return api.load(
+    assert(api.compile(('%s extern "C" __global__ void test(int *out, int one) { %s }'):format(prefix or "", body)))
+  )
 end
 
 -- Gives the status. The shape has `grid`, `block`, `shared` and `stream`, all optional.

@@ -16,5 +16,6 @@ void *dlopen(const char *file, int mode) {
 
 int access(const char *path, int mode) {
     int (*real)(const char *, int) = dlsym(RTLD_NEXT, "access");
-    return real(starts_with(path, "/usr/local/cuda") || starts_with(path, "/opt/cuda") ? "/hidden" : path, mode);
+    return real(starts_with(path, "/usr/local/cuda") || starts_with(path, "/opt/cuda") ? "/hidden" : path,
+                mode);
 }

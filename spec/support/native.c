@@ -74,8 +74,8 @@ static unsigned long long own_memory;
 int enter_own_context(lua_State *L) {
     const int device = (int)luaL_checkinteger(L, 1), number = (int)luaL_checkinteger(L, 2);
     void *context = NULL;
-    if (CUDA(cuInit, 0) || CUDA(cuDevicePrimaryCtxRetain, &context, device) || CUDA(cuCtxSetCurrent, context) ||
-        CUDA(cuMemAlloc_v2, &own_memory, sizeof number) ||
+    if (CUDA(cuInit, 0) || CUDA(cuDevicePrimaryCtxRetain, &context, device) ||
+        CUDA(cuCtxSetCurrent, context) || CUDA(cuMemAlloc_v2, &own_memory, sizeof number) ||
         CUDA(cuMemcpyHtoD_v2, own_memory, &number, sizeof number))
         return luaL_error(L, "cannot use CUDA");
     return 0;

@@ -14,6 +14,9 @@ local function same(expected, actual)
   if math.type and math.type(expected) == "float" and math.type(actual) ~= "float" then
     return false
   end
+  if expected == 0 and actual == 0 then
+    return 1 / expected == 1 / actual
+  end
   return expected == actual or (expected ~= expected and actual ~= actual)
 end
 
