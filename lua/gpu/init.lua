@@ -24,6 +24,7 @@ local gpu = {
   generate = core.generate,
   each = core.each,
   translate = core.translate,
+  program = core.program,
   seed = core.seed,
 
   float32 = core.float32,

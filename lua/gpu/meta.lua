@@ -82,6 +82,26 @@ function Device:limit(bytes) end
 ---@return gpu.Buffer
 function Device:buffer(bytes) end
 
+---Each is a number, or up to three with the first varying fastest.
+---@class gpu.LaunchSizes
+---@field grid integer|integer[] in blocks
+---@field block integer|integer[] in threads
+
+---@class gpu.ProgramKernel
+local ProgramKernel = {}
+
+---@param sizes gpu.LaunchSizes
+---@param ... gpu.Array|gpu.Buffer|gpu.Scalar one for each declared type
+function ProgramKernel:launch(sizes, ...) end
+
+---@class gpu.Program
+local Program = {}
+
+---@param name string
+---@param types string[] one for each parameter, such as "int32", "float32[]" or "const float32[]"
+---@return gpu.ProgramKernel
+function Program:kernel(name, types) end
+
 ---Offsets count bytes from 0.
 ---@class gpu.Buffer
 ---@field size integer in bytes
@@ -213,6 +233,11 @@ function core.each(shape, fn, options) end
 ---@return string entry
 ---@return gpu.Parameter[] parameters
 function core.translate(fn, options) end
+
+---Hand-written kernels, compiled at their first launch on each device.
+---@param sources {opencl?: string, cuda?: string}
+---@return gpu.Program
+function core.program(sources) end
 
 ---Restarts the random numbers of kernels.
 ---@param seed integer

@@ -27,6 +27,12 @@ static bool is_freed(const BufferObject *object) {
     return !object->buffer || buffer_is_discarded(object->buffer);
 }
 
+bool buffer_object_test(lua_State *L, int index, Buffer **buffer) {
+    const BufferObject *object = state_test_object(L, index, &state_get(L)->buffer_metatable, sizeof *object);
+    *buffer = object && !is_freed(object) ? object->buffer : NULL;
+    return object != NULL;
+}
+
 /* Argument 1. As with arrays, the result is only good until the next allocation. */
 static Buffer *check_buffer(lua_State *L) {
     const BufferObject *object = check_object(L);

@@ -13,15 +13,18 @@ static uint64_t heap_bytes(lua_State *L) {
     return kilobytes > 0 ? (uint64_t)kilobytes * 1024 : 0;
 }
 
+void memory_collect_or_raise(lua_State *L, Device *device, const Error *error, int collections) {
+    if (error->kind != ERROR_NO_MEMORY || collections == COLLECTIONS_BEFORE_FAILING)
+        state_raise(L, error);
+    collect(L, device);
+}
+
 void memory_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner) {
     if (!pool_has_idle(device, bytes) && pool_wants_collection(device, bytes, heap_bytes(L)))
         collect(L, device);
     Error error;
-    for (int collections = 0; !buffer_create(device, bytes, owner, &error); collections++) {
-        if (error.kind != ERROR_NO_MEMORY || collections == COLLECTIONS_BEFORE_FAILING)
-            state_raise(L, &error);
-        collect(L, device);
-    }
+    for (int collections = 0; !buffer_create(device, bytes, owner, &error); collections++)
+        memory_collect_or_raise(L, device, &error, collections);
 }
 
 /* The C API cannot tell one kind of cdata from another, so the Lua layer turns each into a `void *`. */

@@ -7,6 +7,8 @@
 
 /* Creates a buffer in `*owner`, which lies in a userdata whose finalizer releases it. */
 void memory_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner);
+/* After a failure: collects garbage if another try may then succeed, given the collections so far. */
+void memory_collect_or_raise(lua_State *L, Device *device, const Error *error, int collections);
 
 /* A light userdata, or a LuaJIT pointer, array or struct. `*capacity` is SIZE_MAX where it is not known. */
 void *memory_check_pointer(lua_State *L, State *state, int index, size_t *capacity);

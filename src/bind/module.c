@@ -48,6 +48,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     array_make_open(L);
     array_methods_open(L);
     array_index_open(L, state); /* uses the method `free` */
+    program_object_open(L, state);
     casts_open(L);
     run_open(L, state);
     translate_open(L);

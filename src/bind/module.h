@@ -14,11 +14,14 @@ void buffer_object_open(lua_State *L, State *state);
 void casts_open(lua_State *L);
 void device_object_open(lua_State *L, State *state);
 void profile_object_open(lua_State *L, State *state);
+void program_object_open(lua_State *L, State *state);
 void run_open(lua_State *L, State *state); /* after the casts */
 void translate_open(lua_State *L);
 
 /* dev:buffer(bytes) */
 int buffer_object_create(lua_State *L);
+/* Whether the value is a raw buffer. `*buffer` is NULL for one that has been freed. */
+bool buffer_object_test(lua_State *L, int index, struct Buffer **buffer);
 
 /* Sets `__index` in the metatable on top of the stack. Its upvalue 2 is the table of methods at `methods`. */
 void module_set_index(lua_State *L, lua_CFunction index, int methods);

@@ -56,6 +56,9 @@ bool cuda_find_compiler(int device, Nvrtc *nvrtc, Error *error);
 
 bool cuda_allocate(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
 void cuda_deallocate(DriverContext *context, DriverMemory *memory);
+bool cuda_take_part(DriverContext *context, DriverMemory *whole, size_t offset, size_t bytes,
+                    DriverMemory **part, Error *error);
+void cuda_drop_part(DriverContext *context, DriverMemory *part);
 void *cuda_allocate_host(DriverContext *context, size_t bytes);
 void cuda_deallocate_host(DriverContext *context, void *memory);
 bool cuda_write(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes, const void *from,
@@ -74,6 +77,8 @@ void cuda_drop_stages(CudaContext *self);
 const char *cuda_options(DriverContext *context, bool fast);
 bool cuda_build(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
                 DriverKernel **result, int *max_block, Error *error);
+bool cuda_find(DriverContext *context, DriverKernel *whole, const char *entry, DriverKernel **result,
+               int *max_block, Error *error);
 void *cuda_save(DriverContext *context, DriverKernel *kernel, size_t *size);
 void cuda_unload(DriverContext *context, DriverKernel *kernel);
 bool cuda_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
@@ -87,5 +92,10 @@ void cuda_stop_timer(DriverContext *context, DriverTimer *timer);
 bool cuda_read_timer(DriverContext *context, const DriverTimer *origin, const DriverTimer *timer,
                      Nanoseconds *start, Nanoseconds *duration);
 void cuda_drop_timer(DriverContext *context, DriverTimer *timer);
+
+/* cuda_signature.c */
+
+bool cuda_read_signatures(const Nvrtc *nvrtc, const char *source, const char *ptx, Signatures *signatures,
+                          Error *error);
 
 #endif

@@ -6,6 +6,8 @@
 
 /* What every version allows. */
 enum { MAX_PARAMETER_BYTES = 4096 };
+/* Of the widest vector type. A misaligned load is a fault that the process does not recover from. */
+enum { VECTOR_ALIGNMENT = 32 };
 
 /* 0 if the driver does not answer. */
 static int query(int device, int attribute) {
@@ -30,6 +32,7 @@ static bool describe(int ordinal, int driver_version, DeviceInfo *info, Error *e
                          .kind = DEVICE_GPU,
                          .float64 = true,
                          .float_lanes = 1,
+                         .part_alignment = VECTOR_ALIGNMENT,
                          .max_argument_bytes = MAX_PARAMETER_BYTES};
     int device = 0;
     size_t memory = 0;

@@ -7,7 +7,7 @@
 enum { LOG_SIZE = 2048 };
 
 typedef struct CudaKernel {
-    void *module, *function;
+    void *module, *function; /* a hand-written source has only the first, and its kernels only the second */
     unsigned shared_bytes;
     void *image; /* what NVRTC made, until `save` takes it */
     size_t image_size;
@@ -19,8 +19,8 @@ const char *cuda_options(DriverContext *context, bool fast) {
     return cuda_context(context)->options;
 }
 
-static int find_function(CudaKernel *kernel, const DriverSource *source, int *max_block) {
-    int status = cuda_api.cuModuleGetFunction(&kernel->function, kernel->module, source->entry);
+static int find_function(CudaKernel *kernel, void *module, const char *entry, int *max_block) {
+    int status = cuda_api.cuModuleGetFunction(&kernel->function, module, entry);
     /* Beyond 48 KB, shared memory has to be asked for. */
     if (status == CUDA_SUCCESS && kernel->shared_bytes > 0)
         status = cuda_api.cuFuncSetAttribute(
@@ -42,11 +42,22 @@ static bool load(const CudaContext *self, CudaKernel *kernel, const DriverSource
     const int status = cuda_api.cuModuleLoadDataEx(&module, image, 2, options, values);
     if (status == CUDA_SUCCESS) {
         kernel->module = module;
-        return cuda_leave(find_function(kernel, source, max_block), "find a kernel's entry point", error);
+        return cuda_leave(source->entry ? find_function(kernel, module, source->entry, max_block) : status,
+                          "find a kernel's entry point", error);
     }
     Error cause;
     (void)cuda_leave(status, "load a kernel", &cause);
     return error_set_kind(error, cause.kind, "%s%s%s", cause.message, *log ? "\n" : "", log);
+}
+
+static bool compile(const Nvrtc *nvrtc, CudaKernel *kernel, const DriverSource *source, Error *error) {
+    char *ptx = NULL;
+    kernel->image =
+        nvrtc_compile(nvrtc, source->text, &kernel->image_size, source->signatures ? &ptx : NULL, error);
+    const bool ok =
+        kernel->image && (!ptx || cuda_read_signatures(nvrtc, source->text, ptx, source->signatures, error));
+    free(ptx);
+    return ok;
 }
 
 /* The driver finds the end of an image by itself. The disk cache's checksum shows that it is whole. */
@@ -58,10 +69,25 @@ bool cuda_build(DriverContext *context, const DriverSource *source, const void *
     if (!kernel)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
     kernel->shared_bytes = (unsigned)source->shared_bytes;
-    if (!binary)
-        binary = kernel->image = nvrtc_compile(&self->nvrtc, source->text, &kernel->image_size, error);
+    if (!binary && compile(&self->nvrtc, kernel, source, error))
+        binary = kernel->image;
     if (!binary || !load(self, kernel, source, binary, max_block, error)) {
         cuda_unload(context, (DriverKernel *)kernel);
+        return false;
+    }
+    *result = (DriverKernel *)kernel;
+    return true;
+}
+
+bool cuda_find(DriverContext *context, DriverKernel *whole, const char *entry, DriverKernel **result,
+               int *max_block, Error *error) {
+    CudaKernel *kernel = calloc(1, sizeof *kernel);
+    if (!kernel)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
+    if (!cuda_enter(cuda_context(context), error) ||
+        !cuda_leave(find_function(kernel, ((CudaKernel *)whole)->module, entry, max_block),
+                    "find a kernel's entry point", error)) {
+        free(kernel);
         return false;
     }
     *result = (DriverKernel *)kernel;

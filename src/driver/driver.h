@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/grid.h"
+#include "driver/signature.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -15,7 +16,7 @@
 typedef enum Backend { BACKEND_CUDA, BACKEND_OPENCL, BACKEND_COUNT } Backend;
 typedef enum DeviceKind { DEVICE_GPU, DEVICE_CPU, DEVICE_OTHER, DEVICE_KIND_COUNT } DeviceKind;
 
-enum { DRIVER_MAX_ARGUMENTS = 256, DEVICE_ID_SIZE = 24 };
+enum { DEVICE_ID_SIZE = 24 };
 
 typedef struct DeviceInfo {
     char id[DEVICE_ID_SIZE]; /* "opencl:1"; filled in by the runtime */
@@ -30,6 +31,7 @@ typedef struct DeviceInfo {
     Grid largest;    /* along each axis */
     int float_lanes; /* native width of a float vector; at least 1 */
     int max_argument_bytes;
+    size_t part_alignment; /* of where a part of a memory object starts */
     uint64_t memory, max_allocation, shared_memory;
     void *handle; /* the driver's own */
 } DeviceInfo;
@@ -43,6 +45,10 @@ typedef struct DriverSource {
     const char *text, *entry;
     bool fast;
     size_t shared_bytes; /* that a CUDA kernel's `extern __shared__` array has */
+    /* For a hand-written source, which has no `entry`: what is built from it can only be saved, or given to
+     * `find`. A build from text adds the source's kernels here, and the caller frees them whatever happens.
+     */
+    Signatures *signatures;
 } DriverSource;
 
 typedef struct DriverArgument {
@@ -76,6 +82,10 @@ typedef struct Driver {
     bool (*allocate)(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
     /* Queued work may still be using the memory. */
     void (*deallocate)(DriverContext *context, DriverMemory *memory);
+    /* A part of the memory, to give to kernels. It may be dropped as soon as they are queued. */
+    bool (*take_part)(DriverContext *context, DriverMemory *whole, size_t offset, size_t bytes,
+                      DriverMemory **part, Error *error);
+    void (*drop_part)(DriverContext *context, DriverMemory *part);
     /* Host memory that transfers are fastest from; NULL if there is none. Queued work may still be using it.
      */
     void *(*allocate_host)(DriverContext *context, size_t bytes);
@@ -95,6 +105,9 @@ typedef struct Driver {
     /* Builds from `binary`, which `save` gave for the same source, or from the text if that is NULL. */
     bool (*build)(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
                   DriverKernel **kernel, int *max_block, Error *error);
+    /* One kernel of a hand-written source. It is unloaded before `whole` is. */
+    bool (*find)(DriverContext *context, DriverKernel *whole, const char *entry, DriverKernel **kernel,
+                 int *max_block, Error *error);
     /* Called at most once. The caller frees the result. NULL if the driver has no binary to give. */
     void *(*save)(DriverContext *context, DriverKernel *kernel, size_t *size);
     /* No queued launch uses the kernel. */

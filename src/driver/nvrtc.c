@@ -52,7 +52,7 @@ static bool compile(const Nvrtc *nvrtc, void *program, Error *error) {
     return false;
 }
 
-void *nvrtc_compile(const Nvrtc *nvrtc, const char *source, size_t *size, Error *error) {
+void *nvrtc_compile(const Nvrtc *nvrtc, const char *source, size_t *size, char **ptx, Error *error) {
     const NvrtcApi *api = &nvrtc->api;
     void *program = NULL, *image = NULL;
     if (!check(nvrtc, api->nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL), error))
@@ -61,6 +61,14 @@ void *nvrtc_compile(const Nvrtc *nvrtc, const char *source, size_t *size, Error 
         image = nvrtc->makes_machine_code
                     ? fetch(nvrtc, program, api->nvrtcGetCUBINSize, api->nvrtcGetCUBIN, size, error)
                     : fetch(nvrtc, program, api->nvrtcGetPTXSize, api->nvrtcGetPTX, size, error);
+    if (image && ptx) {
+        size_t ptx_size = 0;
+        *ptx = fetch(nvrtc, program, api->nvrtcGetPTXSize, api->nvrtcGetPTX, &ptx_size, error);
+        if (!*ptx) {
+            free(image);
+            image = NULL;
+        }
+    }
     (void)api->nvrtcDestroyProgram(&program);
     return image;
 }

@@ -19,7 +19,8 @@ typedef struct Nvrtc {
  * LUA_GPU_NVRTC, CUDA_HOME and CUDA_PATH. */
 bool nvrtc_find(int driver_version, int architecture, Nvrtc *nvrtc, Error *error);
 
-/* Gives an image for cuModuleLoadDataEx, which the caller frees; or NULL. */
-void *nvrtc_compile(const Nvrtc *nvrtc, const char *source, size_t *size, Error *error);
+/* Gives an image for cuModuleLoadDataEx, which the caller frees; or NULL. With an image comes `*ptx`, if it
+ * is asked for, which the caller frees too. */
+void *nvrtc_compile(const Nvrtc *nvrtc, const char *source, size_t *size, char **ptx, Error *error);
 
 #endif

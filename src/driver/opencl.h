@@ -25,6 +25,8 @@ bool opencl_list(DeviceInfo *devices, int capacity, int *count, Error *error);
 const char *opencl_options(DriverContext *context, bool fast);
 bool opencl_build(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
                   DriverKernel **result, int *max_block, Error *error);
+bool opencl_find(DriverContext *context, DriverKernel *whole, const char *entry, DriverKernel **result,
+                 int *max_block, Error *error);
 void *opencl_save(DriverContext *context, DriverKernel *kernel, size_t *size);
 void opencl_unload(DriverContext *context, DriverKernel *kernel);
 bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
@@ -36,5 +38,12 @@ void opencl_stop_timer(DriverContext *context, DriverTimer *timer);
 bool opencl_read_timer(DriverContext *context, const DriverTimer *origin, const DriverTimer *timer,
                        Nanoseconds *start, Nanoseconds *duration);
 void opencl_drop_timer(DriverContext *context, DriverTimer *timer);
+
+/* The driver's own program object, or NULL. */
+void *opencl_build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,
+                           size_t binary_size, Error *error);
+/* Of a program that was just built from `source`. */
+bool opencl_read_signatures(DriverContext *context, const char *source, void *program, Signatures *signatures,
+                            Error *error);
 
 #endif

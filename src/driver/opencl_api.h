@@ -20,6 +20,7 @@
     X(CL_DEVICE_MAX_WORK_ITEM_SIZES, 0x1005)        \
     X(CL_DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)         \
     X(CL_DEVICE_MAX_PARAMETER_SIZE, 0x1017)         \
+    X(CL_DEVICE_MEM_BASE_ADDR_ALIGN, 0x1019)        \
     X(CL_DEVICE_SINGLE_FP_CONFIG, 0x101B)           \
     X(CL_DEVICE_GLOBAL_MEM_SIZE, 0x101F)            \
     X(CL_DEVICE_LOCAL_MEM_SIZE, 0x1023)             \
@@ -42,7 +43,17 @@
     X(CL_PROGRAM_BINARY_SIZES, 0x1165)              \
     X(CL_PROGRAM_BINARIES, 0x1166)                  \
     X(CL_PROGRAM_BUILD_LOG, 0x1183)                 \
+    X(CL_BUFFER_CREATE_TYPE_REGION, 0x1220)         \
+    X(CL_KERNEL_FUNCTION_NAME, 0x1190)              \
     X(CL_KERNEL_NUM_ARGS, 0x1191)                   \
+    X(CL_KERNEL_ARG_ADDRESS_QUALIFIER, 0x1196)      \
+    X(CL_KERNEL_ARG_ACCESS_QUALIFIER, 0x1197)       \
+    X(CL_KERNEL_ARG_TYPE_NAME, 0x1198)              \
+    X(CL_KERNEL_ARG_ADDRESS_LOCAL, 0x119C)          \
+    X(CL_KERNEL_ARG_ADDRESS_PRIVATE, 0x119E)        \
+    X(CL_KERNEL_ARG_ACCESS_NONE, 0x11A3)            \
+    X(CL_KERNEL_COMPILE_WORK_GROUP_SIZE, 0x11B1)    \
+    X(CL_KERNEL_LOCAL_MEM_SIZE, 0x11B2)             \
     X(CL_KERNEL_WORK_GROUP_SIZE, 0x11B0)
 
 #define OPENCL_STATUSES(X)                   \
@@ -83,6 +94,7 @@
     X(int32_t, clGetEventProfilingInfo, (void *, uint32_t, size_t, void *, size_t *))                        \
     X(int32_t, clReleaseEvent, (void *))                                                                     \
     X(void *, clCreateBuffer, (void *, uint64_t, size_t, void *, int32_t *))                                 \
+    X(void *, clCreateSubBuffer, (void *, uint64_t, uint32_t, const void *, int32_t *))                      \
     X(int32_t, clReleaseMemObject, (void *))                                                                 \
     X(int32_t, clEnqueueMigrateMemObjects, (void *, uint32_t, void *const *, uint64_t, OPENCL_EVENTS))       \
     X(int32_t, clEnqueueWriteBuffer, (void *, void *, uint32_t, size_t, size_t, const void *, OPENCL_EVENTS))\
@@ -98,6 +110,8 @@
     X(int32_t, clGetProgramBuildInfo, (void *, void *, uint32_t, size_t, void *, size_t *))                  \
     X(int32_t, clReleaseProgram, (void *))                                                                   \
     X(void *, clCreateKernel, (void *, const char *, int32_t *))                                             \
+    X(int32_t, clCreateKernelsInProgram, (void *, uint32_t, void **, uint32_t *))                            \
+    X(int32_t, clGetKernelArgInfo, (void *, uint32_t, uint32_t, size_t, void *, size_t *))                   \
     X(int32_t, clGetKernelInfo, (void *, uint32_t, size_t, void *, size_t *))                                \
     X(int32_t, clGetKernelWorkGroupInfo, (void *, void *, uint32_t, size_t, void *, size_t *))               \
     X(int32_t, clSetKernelArg, (void *, uint32_t, size_t, const void *))                                     \

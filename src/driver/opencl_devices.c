@@ -80,6 +80,7 @@ static void describe(void *platform, void *device, DeviceInfo *info) {
         .largest = query_largest(device),
         .float_lanes = positive_int(query_number(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)),
         .max_argument_bytes = positive_int(query_number(device, CL_DEVICE_MAX_PARAMETER_SIZE)),
+        .part_alignment = (size_t)positive_int(query_number(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8),
         .memory = query_number(device, CL_DEVICE_GLOBAL_MEM_SIZE),
         .max_allocation = query_number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .shared_memory = query_number(device, CL_DEVICE_LOCAL_MEM_SIZE),

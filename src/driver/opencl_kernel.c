@@ -2,6 +2,7 @@
 #include "driver/opencl.h"
 #include "driver/opencl_api.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,7 +10,7 @@
 enum { LAUNCHES_PER_FLUSH = 8 };
 
 typedef struct OpenclKernel {
-    void *program, *kernel;
+    void *program, *kernel; /* a hand-written source has only the first, and its kernels only the second */
     uint64_t deallocations; /* the context's count when `bound` was last right */
     int argument_count;
     DriverArgument bound[]; /* what the kernel object holds; a size of -1 is unknown */
@@ -33,7 +34,7 @@ static void describe_build_failure(OpenclContext *self, void *program, Error *er
     free(log);
 }
 
-static void *build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,
+void *opencl_build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,
                            size_t binary_size, Error *error) {
     OpenclContext *self = opencl_context(context);
     int32_t status = CL_SUCCESS;
@@ -43,8 +44,10 @@ static void *build_program(DriverContext *context, const DriverSource *source, c
                            : opencl_api.clCreateProgramWithSource(self->context, 1, &text, NULL, &status);
     if (!opencl_check(status, "create a program", error))
         return NULL;
-    status = opencl_api.clBuildProgram(program, 1, &self->device, opencl_options(context, source->fast), NULL,
-                                       NULL);
+    char options[128];
+    (void)snprintf(options, sizeof options, "%s%s", opencl_options(context, source->fast),
+                   source->signatures ? " -cl-kernel-arg-info" : "");
+    status = opencl_api.clBuildProgram(program, 1, &self->device, options, NULL, NULL);
     if (opencl_check(status, "build a program", error))
         return program;
     if (status == CL_BUILD_PROGRAM_FAILURE)
@@ -58,42 +61,62 @@ static void forget_arguments(OpenclKernel *kernel) {
         kernel->bound[i] = (DriverArgument){.size = -1};
 }
 
-static OpenclKernel *wrap_kernel(OpenclContext *self, void *program, void *object, int *max_block,
-                                 Error *error) {
-    uint32_t count = 0;
-    size_t block = 0;
-    int32_t status = opencl_api.clGetKernelInfo(object, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
-    if (status == CL_SUCCESS)
-        status = opencl_api.clGetKernelWorkGroupInfo(object, self->device, CL_KERNEL_WORK_GROUP_SIZE,
-                                                     sizeof block, &block, NULL);
-    if (!opencl_check(status, "inspect a kernel", error))
-        return NULL;
-    OpenclKernel *kernel = malloc(sizeof *kernel + count * sizeof kernel->bound[0]);
+static OpenclKernel *wrap(const OpenclContext *self, void *object, uint32_t argument_count, Error *error) {
+    OpenclKernel *kernel = malloc(sizeof *kernel + argument_count * sizeof kernel->bound[0]);
     if (!kernel) {
         error_format(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
         return NULL;
     }
-    *kernel = (OpenclKernel){program, object, self->deallocations, (int)count};
+    *kernel = (OpenclKernel){NULL, object, self->deallocations, (int)argument_count};
     forget_arguments(kernel);
+    return kernel;
+}
+
+static OpenclKernel *create_kernel(const OpenclContext *self, void *program, const char *entry,
+                                   int *max_block, Error *error) {
+    int32_t status = CL_SUCCESS;
+    void *object = opencl_api.clCreateKernel(program, entry, &status);
+    if (!opencl_check(status, "find a kernel's entry point", error))
+        return NULL;
+    uint32_t count = 0;
+    size_t block = 0;
+    status = opencl_api.clGetKernelInfo(object, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
+    if (status == CL_SUCCESS)
+        status = opencl_api.clGetKernelWorkGroupInfo(object, self->device, CL_KERNEL_WORK_GROUP_SIZE,
+                                                     sizeof block, &block, NULL);
     *max_block = block > INT32_MAX ? INT32_MAX : (int)block;
+    OpenclKernel *kernel =
+        opencl_check(status, "inspect a kernel", error) ? wrap(self, object, count, error) : NULL;
+    if (!kernel)
+        (void)opencl_api.clReleaseKernel(object);
     return kernel;
 }
 
 bool opencl_build(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
                   DriverKernel **result, int *max_block, Error *error) {
-    void *program = build_program(context, source, binary, binary_size, error);
+    const OpenclContext *self = opencl_context(context);
+    void *program = opencl_build_program(context, source, binary, binary_size, error);
     if (!program)
         return false;
-    int32_t status = CL_SUCCESS;
-    void *object = opencl_api.clCreateKernel(program, source->entry, &status);
-    if (opencl_check(status, "find a kernel's entry point", error)) {
-        *result = (DriverKernel *)wrap_kernel(opencl_context(context), program, object, max_block, error);
-        if (*result)
-            return true;
-        (void)opencl_api.clReleaseKernel(object);
+    OpenclKernel *kernel = NULL;
+    if (!source->signatures)
+        kernel = create_kernel(self, program, source->entry, max_block, error);
+    else if (binary || opencl_read_signatures(context, source->text, program, source->signatures, error))
+        kernel = wrap(self, NULL, 0, error);
+    if (!kernel) {
+        (void)opencl_api.clReleaseProgram(program);
+        return false;
     }
-    (void)opencl_api.clReleaseProgram(program);
-    return false;
+    kernel->program = program;
+    *result = (DriverKernel *)kernel;
+    return true;
+}
+
+bool opencl_find(DriverContext *context, DriverKernel *whole, const char *entry, DriverKernel **result,
+                 int *max_block, Error *error) {
+    void *program = ((OpenclKernel *)whole)->program;
+    *result = (DriverKernel *)create_kernel(opencl_context(context), program, entry, max_block, error);
+    return *result != NULL;
 }
 
 void *opencl_save(DriverContext *context, DriverKernel *kernel, size_t *size) {
@@ -115,8 +138,10 @@ void *opencl_save(DriverContext *context, DriverKernel *kernel, size_t *size) {
 void opencl_unload(DriverContext *context, DriverKernel *kernel) {
     (void)context;
     OpenclKernel *self = (OpenclKernel *)kernel;
-    (void)opencl_api.clReleaseKernel(self->kernel);
-    (void)opencl_api.clReleaseProgram(self->program);
+    if (self->kernel)
+        (void)opencl_api.clReleaseKernel(self->kernel);
+    if (self->program)
+        (void)opencl_api.clReleaseProgram(self->program);
     free(self);
 }
 
@@ -141,6 +166,17 @@ static bool bind_arguments(OpenclKernel *kernel, const DriverArgument *arguments
     return true;
 }
 
+static bool refuse_block(const OpenclContext *self, void *kernel, const size_t block[GRID_AXES],
+                         Error *error) {
+    size_t required[GRID_AXES] = {0};
+    (void)opencl_api.clGetKernelWorkGroupInfo(kernel, self->device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                              sizeof required, required, NULL);
+    if (required[0] == 0)
+        return opencl_check(CL_INVALID_WORK_GROUP_SIZE, "launch a kernel", error);
+    return error_set(error, "the kernel's source requires a block of {%zu, %zu, %zu}, got {%zu, %zu, %zu}",
+                     required[0], required[1], required[2], block[0], block[1], block[2]);
+}
+
 bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
                    const DriverArgument *arguments, int argument_count, Error *error) {
     OpenclContext *self = opencl_context(context);
@@ -162,5 +198,7 @@ bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *gri
                                                        grid->block, 0, NULL, self->event);
     if (!self->is_cpu && self->launches++ % LAUNCHES_PER_FLUSH == 0)
         (void)opencl_api.clFlush(self->queue);
+    if (status == CL_INVALID_WORK_GROUP_SIZE)
+        return refuse_block(self, launched->kernel, grid->block, error);
     return opencl_check(status, "launch a kernel", error);
 }

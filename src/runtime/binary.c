@@ -3,6 +3,7 @@
 #include "runtime/disk_cache.h"
 #include "runtime/profile.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +16,8 @@ static Digest hash_text(Digest seed, const char *text) {
 /* The block counts because a binary holds code for the block that it first ran with. */
 static Digest key_of(Device *device, const DriverSource *source, int block) {
     Digest key = hash_text((Digest){0}, source->text);
-    key = hash_text(key, source->entry);
+    const size_t layout = sizeof(Signature);
+    key = source->entry ? hash_text(key, source->entry) : hash_bytes(key, &layout, sizeof layout);
     key = hash_text(key, device->driver->options(device->context, source->fast));
     key = hash_text(key, device->info.name);
     key = hash_text(key, device->info.version);
@@ -42,11 +44,16 @@ static void unload_unused(Device *device, int keep) {
         }
         *link = binary->next;
         device->driver->unload(device->context, binary->kernel);
+        if (binary->whole)
+            binary->whole->users--;
+        signatures_free(&binary->signatures);
         free(binary);
     }
 }
 
+/* A hand-written source may lose its last user only in the first round. */
 void binary_unload_all(Device *device) {
+    unload_unused(device, 0);
     unload_unused(device, 0);
 }
 
@@ -55,9 +62,12 @@ static bool load_from_disk(Device *device, const DriverSource *source, Binary *b
     size_t size = 0;
     void *bytes = disk_cache_load(binary->key, &size);
     Error ignored;
-    bool ok = bytes && device->driver->build(device->context, source, bytes, size, &binary->kernel,
-                                             &binary->max_block, &ignored);
+    bool ok = bytes && (source->entry || signatures_detach(&binary->signatures, bytes, &size)) &&
+              device->driver->build(device->context, source, bytes, size, &binary->kernel, &binary->max_block,
+                                    &ignored);
     free(bytes);
+    if (!ok)
+        signatures_free(&binary->signatures);
     return ok;
 }
 
@@ -70,12 +80,20 @@ static bool load_or_build(Device *device, const DriverSource *source, Binary *bi
     }
     while (!device->driver->build(device->context, source, NULL, 0, &binary->kernel, &binary->max_block,
                                   error)) {
+        signatures_free(&binary->signatures);
         if (!pool_make_way(device, error))
             return false;
     }
     device->stats.compiles++;
     binary->is_unsaved = true;
     return true;
+}
+
+static Binary *use(Device *device, Binary *binary) {
+    binary->next = device->binaries;
+    device->binaries = binary;
+    binary->users++;
+    return binary;
 }
 
 bool binary_obtain(Device *device, const DriverSource *source, int block, Binary **result, Error *error) {
@@ -87,22 +105,68 @@ bool binary_obtain(Device *device, const DriverSource *source, int block, Binary
         if (!binary)
             return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
         binary->key = key;
+        DriverSource built = *source;
+        built.signatures = source->entry ? NULL : &binary->signatures;
         const ProfileMark mark = profile_mark(device->profiler);
-        const bool is_built = load_or_build(device, source, binary, error);
+        const bool is_built = load_or_build(device, &built, binary, error);
         profile_host_work(&mark, ACTIVITY_BUILD, NULL);
         if (!is_built) {
             free(binary);
             return false;
         }
     }
-    binary->next = device->binaries;
-    device->binaries = binary;
-    binary->users++;
-    *result = binary;
+    *result = use(device, binary);
     return true;
 }
 
+static bool refuse_entry(const Device *device, const Signatures *signatures, const char *entry,
+                         Error *error) {
+    char names[1024] = "";
+    for (int i = 0; i < signatures->count; i++) {
+        const size_t used = strlen(names);
+        (void)snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", signatures->items[i].name);
+    }
+    return error_set(error, "the %s source has no kernel named '%s'; it has %s%s", device->driver->name,
+                     entry, *names ? names : "none",
+                     device->info.dialect == BACKEND_CUDA
+                         ? ". A kernel keeps its name only if it is declared extern \"C\" __global__"
+                         : "");
+}
+
+static bool find_entry(Device *device, Binary *whole, const char *entry, Binary **result, Error *error) {
+    const Digest key = hash_text(whole->key, entry);
+    Binary *binary = unlink_match(device, key);
+    if (!binary) {
+        const Signature *signature = signatures_find(&whole->signatures, entry);
+        if (!signature)
+            return refuse_entry(device, &whole->signatures, entry, error);
+        binary = malloc(sizeof *binary);
+        if (!binary)
+            return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
+        *binary = (Binary){.key = key, .whole = whole, .signature = signature};
+        if (!device->driver->find(device->context, whole->kernel, entry, &binary->kernel, &binary->max_block,
+                                  error)) {
+            free(binary);
+            return false;
+        }
+        whole->users++;
+    }
+    *result = use(device, binary);
+    return true;
+}
+
+bool binary_obtain_entry(Device *device, const char *text, const char *entry, Binary **result, Error *error) {
+    Binary *whole = NULL;
+    if (!binary_obtain(device, &(DriverSource){.text = text}, 0, &whole, error))
+        return false;
+    const bool ok = find_entry(device, whole, entry, result, error);
+    whole->users--;
+    return ok;
+}
+
 void binary_save(Device *device, Binary *binary) {
+    if (binary->whole)
+        binary = binary->whole;
     if (!binary->is_unsaved)
         return;
     binary->is_unsaved = false;
@@ -112,7 +176,7 @@ void binary_save(Device *device, Binary *binary) {
     const ProfileMark mark = profile_mark(device->profiler);
     size_t size = 0;
     void *bytes = device->driver->save(device->context, binary->kernel, &size);
-    if (bytes)
+    if (bytes && (binary->signatures.count == 0 || signatures_attach(&binary->signatures, &bytes, &size)))
         disk_cache_store(binary->key, bytes, size);
     free(bytes);
     profile_host_work(&mark, ACTIVITY_SAVE, NULL);

@@ -14,10 +14,18 @@ typedef struct Binary {
     int users;
     unsigned launched_grids; /* a bit for each class of grid that it has run with */
     bool is_unsaved;
+
+    /* A hand-written source has one binary that is never launched, and one for each kernel that is asked for.
+     */
+    Signatures signatures;      /* of the first kind */
+    struct Binary *whole;       /* of the second kind, which is a user of it */
+    const Signature *signature; /* among the whole's */
 } Binary;
 
 /* The device is open. Adds a user, which the caller takes off again. */
 bool binary_obtain(Device *device, const DriverSource *source, int block, Binary **result, Error *error);
+/* The same for one kernel of a hand-written source. */
+bool binary_obtain_entry(Device *device, const char *text, const char *entry, Binary **result, Error *error);
 /* Offers the binary to the disk cache, unless it is there already. */
 void binary_save(Device *device, Binary *binary);
 void binary_unload_all(Device *device);

@@ -47,7 +47,8 @@ static bool gather_arguments(const Launch *launch, DriverArgument *gathered, Err
                                  buffer->device->info.id);
             if (!buffer_admit(buffer, argument->access, error))
                 return false;
-            gathered[i] = (DriverArgument){.memory = buffer->block->memory, .offset = argument->offset};
+            gathered[i] = (DriverArgument){.memory = argument->part ? argument->part : buffer->block->memory,
+                                           .offset = argument->offset};
         } else {
             gathered[i] = (DriverArgument){.size = argument->size, .block = argument->block};
             if (argument->size == sizeof(int32_t))
@@ -67,11 +68,15 @@ static bool submit(const Launch *launch, DriverArgument *arguments, Error *error
     arguments[0] = (DriverArgument){.memory = queue->record_memory};
     arguments[1] = (DriverArgument){.size = sizeof number};
     memcpy(&arguments[1].bytes, &number, sizeof number);
-    while (!device->driver->launch(device->context, program->binary->kernel, &launch->grid, arguments,
-                                   LAUNCH_IMPLICIT_ARGUMENTS + launch->argument_count, error)) {
+    const int skipped = program->binary->whole ? LAUNCH_IMPLICIT_ARGUMENTS : 0;
+    while (!device->driver->launch(device->context, program->binary->kernel, &launch->grid,
+                                   arguments + skipped,
+                                   LAUNCH_IMPLICIT_ARGUMENTS - skipped + launch->argument_count, error)) {
         if (!pool_make_way(device, error))
             return false;
     }
+    if (program->message_count > 0 && queue->fallible_ticket == 0)
+        queue->fallible_ticket = queue->ticket;
     LoggedLaunch *logged = &queue->log[queue->log_count++];
     logged->program = program_retain(program);
     logged->ticket = queue->ticket;
@@ -102,6 +107,21 @@ static bool submit_timed(const Launch *launch, DriverArgument *arguments, Error 
            profile_after_work(device, &mark, &work, submit(launch, arguments, error));
 }
 
+/* A hand-written kernel does not stop for an earlier failure, and has no checks to keep it from following the
+ * garbage that one leaves. So if its arguments may hold any, the host finds out first, and then drops it. */
+static bool settle_arguments(const Launch *launch, Error *error) {
+    Device *device = launch->program->device;
+    const uint64_t fallible = device->queue.fallible_ticket;
+    if (!launch->program->binary->whole || fallible == 0)
+        return true;
+    for (int i = 0; i < launch->argument_count; i++) {
+        const Buffer *buffer = launch->arguments[i].buffer;
+        if (buffer && buffer->written_by >= fallible)
+            return queue_wait(device, error);
+    }
+    return true;
+}
+
 /* A launch that may make the driver compile is waited for. Only then does the binary hold the code that the
  * launch needed, and a process that exits while its driver compiles is apt to crash. */
 static bool complete_compilation(const Launch *launch, Error *error) {
@@ -130,7 +150,7 @@ bool launch_enqueue(const Launch *launch, Error *error) {
     if (groups[0] == 0 || groups[1] == 0 || groups[2] == 0)
         return true;
     if (!launch_check_grid(device, &launch->grid, error) || !check_kernel_block(launch, error) ||
-        !queue_make_room(device, error))
+        !settle_arguments(launch, error) || !queue_make_room(device, error))
         return false;
     bool is_dropped = device->queue.failed_ticket != 0;
     if (!is_dropped &&

@@ -5,8 +5,8 @@
 #include "runtime/buffer.h"
 #include "runtime/program.h"
 
-/* Every kernel's first two parameters are set by launch_enqueue: a global pointer to the device's
- * FailureArea, and the launch number, an `int` above 0. */
+/* Unless a kernel is hand-written, its first two parameters are set by launch_enqueue: a global pointer to
+ * the device's FailureArea, and the launch number, an `int` above 0. */
 enum {
     LAUNCH_IMPLICIT_ARGUMENTS = 2,
     LAUNCH_MAX_ARGUMENTS = DRIVER_MAX_ARGUMENTS - LAUNCH_IMPLICIT_ARGUMENTS
@@ -22,8 +22,9 @@ typedef struct LaunchArgument {
         float f32;
         double f64;
     } value;
-    const void *block; /* if set, the value is here instead: a struct */
-    size_t offset;     /* in bytes, into the buffer; only on CUDA */
+    const void *block;  /* if set, the value is here instead: a struct */
+    size_t offset;      /* in bytes, into the buffer; only on CUDA */
+    DriverMemory *part; /* if set, the part of the buffer that the kernel gets */
 } LaunchArgument;
 
 typedef struct Launch {

@@ -54,7 +54,9 @@ bool program_obtain(Device *device, const ProgramSource *source, Program **resul
     if (!program)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
     const DriverSource code = {source->text, source->entry, source->fast, source->shared_bytes};
-    if (!binary_obtain(device, &code, source->block, &program->binary, error)) {
+    if (!(source->is_hand_written
+              ? binary_obtain_entry(device, source->text, source->entry, &program->binary, error)
+              : binary_obtain(device, &code, source->block, &program->binary, error))) {
         free(program);
         return false;
     }

@@ -20,6 +20,7 @@ typedef struct ProgramSource {
     int message_count;
     size_t shared_bytes; /* that the launch has to supply */
     ProgramLabel label;
+    bool is_hand_written; /* with none of launch.h's implicit parameters, and a block for each launch */
 } ProgramSource;
 
 /* Layers above the runtime read only `device`. */

@@ -86,6 +86,7 @@ bool queue_wait(Device *device, Error *error) {
         profile_after_wait(device, &mark);
 
     queue->waited_ticket = queue->ticket;
+    queue->fallible_ticket = 0;
     queue->staged = 0;
     while (queue->log_count > 0)
         program_release(queue->log[--queue->log_count].program);

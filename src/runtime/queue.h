@@ -34,7 +34,8 @@ typedef struct Queue {
     size_t staged;
     DriverMemory *record_memory;
     FailureRecord record;
-    uint64_t failed_ticket; /* 0 unless `failure` is still to be reported */
+    uint64_t fallible_ticket; /* of the first launch since the last wait that has checks, or 0 */
+    uint64_t failed_ticket;   /* 0 unless `failure` is still to be reported */
     Error failure;
 } Queue;
 
