@@ -40,8 +40,8 @@ static int find_clash(const Plan *plan, int i) {
     return -1;
 }
 
-static bool assign_places(Plan *plan, Error *error) {
-    for (int i = 0; i < plan->launch->argument_count; i++) {
+static bool assign_places(Plan *plan, int count, Error *error) {
+    for (int i = 0; i < count; i++) {
         const int clash = find_clash(plan, i);
         if (clash >= 0 && is_written(plan, i))
             return error_set(error,
@@ -90,10 +90,10 @@ static bool prepare(Plan *plan, int i, Error *error) {
                                                              place->bytes, &place->part, error);
 }
 
-static bool run(const Plan *plan, Error *error) {
+static bool run(const Plan *plan, int count, Error *error) {
     LaunchArgument arguments[LAUNCH_MAX_ARGUMENTS];
     Launch launch = *plan->launch;
-    for (int i = 0; i < launch.argument_count; i++) {
+    for (int i = 0; i < count; i++) {
         const Place *place = &plan->places[plan->places[i].owner];
         arguments[i] = launch.arguments[i];
         arguments[i].part = place->part;
@@ -104,7 +104,7 @@ static bool run(const Plan *plan, Error *error) {
     launch.arguments = arguments;
     bool ok = launch_enqueue(&launch, error);
     const bool has_threads = grid_volume(launch.grid.groups) > 0;
-    for (int i = 0; ok && has_threads && i < launch.argument_count; i++) {
+    for (int i = 0; ok && has_threads && i < count; i++) {
         const Place *place = &plan->places[i];
         if (place->copy)
             ok = buffer_copy(plan->launch->arguments[i].buffer, plan->spans[i].offset, place->copy, 0,
@@ -117,16 +117,17 @@ static bool run(const Plan *plan, Error *error) {
 
 bool span_launch(const Launch *launch, const Span *spans, Error *error) {
     Device *device = launch->program->device;
+    const int count = launch->argument_count;
     Plan plan;
     plan.launch = launch;
     plan.spans = spans;
-    if (!device_ready(device, error) || !assign_places(&plan, error))
+    if (!device_ready(device, error) || !assign_places(&plan, count, error))
         return false;
     bool ok = true;
-    for (int i = 0; ok && i < launch->argument_count; i++)
+    for (int i = 0; ok && i < count; i++)
         ok = prepare(&plan, i, error);
-    ok = ok && run(&plan, error);
-    for (int i = 0; i < launch->argument_count; i++) {
+    ok = ok && run(&plan, count, error);
+    for (int i = 0; i < count; i++) {
         buffer_release(plan.places[i].copy);
         if (plan.places[i].part)
             device->driver->drop_part(device->context, plan.places[i].part);
