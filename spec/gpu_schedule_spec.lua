@@ -2,6 +2,7 @@
 local child = require("spec.support.child")
 local files = require("spec.support.files")
 local gpu = require("gpu")
+local host = require("spec.support.host")
 
 describe("an element's indices #schedules", function()
   it("are right for sizes on both sides of a power of two", function()
@@ -89,5 +90,53 @@ describe("a kernel's pointers", function()
     assert.is_false(are_restricted("gpu.each(8, function(i) a[i] = b[i] end)"))
     assert.is_false(are_restricted("gpu.generate(8, function(i) a[i] = 1; return b[i] end)"))
     assert.is_nil(gpu.translate(math.abs, { target = "cuda", args = { "float32" } }):find("restrict"))
+  end)
+end)
+
+describe("whole numbers in a float32 kernel #schedules", function()
+  local function assert_agrees(source, inputs)
+    local fn = host.evaluate(source)
+    local results = gpu.map(fn, gpu.array(inputs, "float32"), { dtype = "int64" }):totable()
+    for index, input in ipairs(inputs) do
+      assert.equal(fn(input), results[index])
+    end
+  end
+
+  it("are tallied past 32 bits, up and down, and through nested loops", function()
+    assert_agrees(
+      [[return function(v)
+        local total = 2147483000
+        for i = 1, 9 do
+          for _ = 1, 10 do
+            if v > 0 then total = total + 8 elseif v < 0 then total = total - 50000000 end
+          end
+          total = total + i % 2
+        end
+        return total
+      end]],
+      { 1, 0, -1 }
+    )
+  end)
+
+  it("reach the very end of what a tally's loop allows", function()
+    assert_agrees(
+      [[return function(v)
+        local hits, i = 0, 0
+        repeat
+          if v > 0 then hits = hits + 1 end
+          i = i + 1
+        until i >= 5
+        return hits >= 5 and 100 + hits or hits
+      end]],
+      { 1, 0 }
+    )
+  end)
+
+  it("index a table from a rounded float", function()
+    assert_agrees(
+      [[local t = {10, 20, 30}
+      return function(v) return (t[math.floor(v) + 1] or 1) + (t[math.ceil(v) - 2] or 2) end]],
+      { -1.5, -0.5, 0, 0.5, 2.5, 3, 4.5, 5.5, 2 ^ 32, -2 ^ 63, 2 ^ 60 }
+    )
   end)
 end)

@@ -1,6 +1,7 @@
 /* Indexing, assignment and `#`, for arrays and captured tables. */
 #include "front/translator.h"
 
+#include <math.h>
 #include <string.h>
 
 static const Capture *capture_of(const Translator *translator, const Value *value) {
@@ -59,11 +60,34 @@ typedef struct Lookup {
     const Miss *miss;
 } Lookup;
 
+static bool is_rounded_float32(const Node *node) {
+    return node->op == OP_CONVERT && node->operands[0]->type == TYPE_F32 &&
+           (node->operands[0]->op == OP_FLOOR || node->operands[0]->op == OP_CEIL);
+}
+
+/* On LuaJIT, `floor(x) + 1` is a sum of doubles even in a float32 kernel, and GPUs are slow at those. Added
+ * as integers it differs only beyond 2^53, which is far from keys that start near 0. */
+static Node *key_as_integer(Translator *translator, Number key, const Node *first, Node **is_exact) {
+    Builder *ir = translator->ir;
+    const Node *sum = key.node;
+    const bool starts_near_zero =
+        is_constant(first) || (first->op == OP_PARAMETER &&
+                               translator->module->inputs.items[first->integer].input.max <= SMALL_LIMIT);
+    if (!starts_near_zero || sum->type != TYPE_F64 || (sum->op != OP_ADD && sum->op != OP_SUBTRACT) ||
+        !is_rounded_float32(sum->operands[0]) || !is_constant(sum->operands[1]))
+        return try_integer(translator, key, is_exact);
+    const double step = sum->operands[1]->number;
+    if (step != floor(step) || fabs(step) > SMALL_LIMIT)
+        return try_integer(translator, key, is_exact);
+    Node *rounded = try_integer(translator, (Number){key.kind, sum->operands[0]}, is_exact);
+    return ir_binary(ir, sum->op, rounded, ir_integer(ir, TYPE_I64, (int64_t)step));
+}
+
 static Lookup look_up(Translator *translator, const Value *key, Node *first, Node *count, const char *owner) {
     Builder *ir = translator->ir;
     Node *is_exact;
     Number number = number_of(translator, value_refine(translator, key, MAY_PAYLOAD), "index with");
-    Lookup lookup = {ir_binary(ir, OP_SUBTRACT, try_integer(translator, number, &is_exact), first)};
+    Lookup lookup = {ir_binary(ir, OP_SUBTRACT, key_as_integer(translator, number, first, &is_exact), first)};
     lookup.found =
         ir_and(ir, ir_and(ir, key->has_payload, is_exact), ir_binary(ir, OP_INSIDE, lookup.index, count));
     if (key->type.may == MAY_PAYLOAD) {

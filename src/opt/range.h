@@ -32,4 +32,7 @@ typedef struct Facts {
 /* By id. Nodes that never run have no known range. */
 const Facts *find_ranges(const Function *function);
 
+/* By a loop's phi: how far it can get from its first value, where that is known. NULL if it is for none. */
+const Range *find_drifts(const Function *function, const Facts *facts);
+
 #endif

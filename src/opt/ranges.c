@@ -14,11 +14,12 @@ typedef struct Narrowing {
 typedef struct Analysis {
     const Module *module;
     Facts *facts;
-    Range *current; /* by id, on the path being walked */
-    bool *seen;     /* of leaves and phis */
-    bool *arrived;  /* of blocks and loops: a jump was walked */
-    Range *carried; /* by phi: the union of what those jumps carry */
-    int *growths;   /* by phi */
+    Range *current;      /* by id, on the path being walked */
+    bool *seen;          /* of leaves and phis */
+    bool *arrived;       /* of blocks and loops: a jump was walked */
+    Range *carried;      /* by phi: the union of what those jumps carry */
+    int *growths;        /* by phi */
+    const Range *drifts; /* by phi, or NULL */
     LIST(Narrowing) narrowings;
 } Analysis;
 
@@ -211,17 +212,30 @@ static bool grow(Analysis *analysis, const Node *phi, Range incoming) {
 
 static void walk_region(Analysis *analysis, const Node *owner);
 
+/* All that a tally can reach; or no range, for any other variable. */
+static Range tally_range(Analysis *analysis, const Node *phi) {
+    const Range first = range_at(analysis, phi_input(phi, 0));
+    if (!analysis->drifts || !analysis->drifts[phi->id].known || !range_within(first, WHOLE_DOUBLE_LIMIT / 2))
+        return (Range){0};
+    const Range drift = analysis->drifts[phi->id];
+    return (Range){true, first.negative_zero, first.min + drift.min, first.max + drift.max};
+}
+
 /* A loop's ranges are kept when an outer loop comes round again, so the work does not multiply with nesting.
  */
 static void walk_loop(Analysis *analysis, const Node *loop) {
     const NodeList *phis = &loop->region->phis;
-    for (int i = 0; i < phis->count; i++)
-        grow(analysis, phis->items[i], range_at(analysis, loop->operands[i]));
+    for (int i = 0; i < phis->count; i++) {
+        const Range tally = tally_range(analysis, phis->items[i]);
+        grow(analysis, phis->items[i], tally.known ? tally : range_at(analysis, loop->operands[i]));
+    }
     for (bool grew = true; grew;) {
         walk_region(analysis, loop);
         grew = false;
-        for (int i = 0; i < phis->count && analysis->arrived[loop->id]; i++)
-            grew |= grow(analysis, phis->items[i], analysis->carried[phis->items[i]->id]);
+        for (int i = 0; i < phis->count && analysis->arrived[loop->id]; i++) {
+            if (!tally_range(analysis, phis->items[i]).known)
+                grew |= grow(analysis, phis->items[i], analysis->carried[phis->items[i]->id]);
+        }
     }
 }
 
@@ -260,7 +274,7 @@ static void walk_region(Analysis *analysis, const Node *owner) {
     undo_to(analysis, count);
 }
 
-const Facts *find_ranges(const Function *function) {
+static const Facts *analyse(const Function *function, const Range *drifts) {
     Arena *arena = function->module->arena;
     const int count = function->node_count;
     Analysis analysis = {function->module,
@@ -269,11 +283,18 @@ const Facts *find_ranges(const Function *function) {
                          ARENA_NEW(arena, bool, count),
                          ARENA_NEW(arena, bool, count),
                          ARENA_NEW(arena, Range, count),
-                         ARENA_NEW(arena, int, count)};
+                         ARENA_NEW(arena, int, count),
+                         drifts};
     FOR_EACH_NODE (node, function) {
         for (int i = 0; i < node->count; i++)
             range_at(&analysis, node->operands[i]);
     }
     walk_region(&analysis, function->body);
     return analysis.facts;
+}
+
+const Facts *find_ranges(const Function *function) {
+    const Facts *facts = analyse(function, NULL);
+    const Range *drifts = find_drifts(function, facts);
+    return drifts ? analyse(function, drifts) : facts;
 }
