@@ -8,8 +8,7 @@ local setting = require("bench.setting")
 ---Prints its heading, its figures and its targets.
 ---@alias bench.Row fun()
 
-local ROWS =
-  { "mandelbrot", "nbody", "blackscholes", "saxpy", "heat", "steps", "launch", "translate", "cache", "tables" }
+local ROWS = require("bench.rows")
 
 local known = " " .. table.concat(ROWS, " ") .. " "
 for _, name in ipairs(arg) do

@@ -1,6 +1,5 @@
 local data = require("bench.data")
 local diffuse = require("bench.diffuse")
-local gpu = require("gpu")
 local native = require("bench.native")
 local throughput = require("bench.throughput")
 

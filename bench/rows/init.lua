@@ -1,0 +1,3 @@
+---The names of the rows, each a module in this folder, in the order in which they run.
+---@type string[]
+return { "mandelbrot", "nbody", "blackscholes", "saxpy", "heat", "steps", "launch", "translate", "cache", "tables" }

@@ -1,0 +1,48 @@
+-- The benchmarks check their own results. Here they run at small sizes, and nothing is asserted of their times.
+local child = require("spec.support.child")
+local rows = require("bench.rows")
+
+local SMALL = { env = { BENCH_SIZE = "small" } }
+
+describe("the benchmarks #emulator", function()
+  it("give right results in every row, and say that the device is no GPU", function()
+    local output = child.output(child.script("bench/run.lua", SMALL))
+    assert.matches("(emulated, not a GPU)", output, 1, true)
+    for _, row in ipairs(rows) do
+      assert.matches("\n" .. row .. ": ", output, 1, true)
+    end
+    assert.matches("lua%-gpu [^\n]*GB/s\n.*device%-to%-device copy[^\n]*GB/s\n", output)
+    assert.not_matches("MISSED", output)
+  end)
+
+  it("stop at one wrong element of a hand-written kernel", function()
+    local result = child.run(
+      [[
+      local setting = require("bench.setting")
+      local source = setting.source("saxpy"):gsub("if %(i < count%)", "if (i < count - 1)")
+      setting.source = function() return source end
+      require("bench.native").open("cuda", 1)
+      require("bench.rows.saxpy")()]],
+      SMALL
+    )
+    assert.matches("CUDA, scalar, groups of 256: 1 of 4096 wrong", result.stderr, 1, true)
+  end)
+
+  it("can launch a grid of three axes with shared memory", function()
+    local output = child.output(child.run([[
+      local native = require("bench.native")
+      native.open("cuda", 1)
+      local buffer, kernel = native.buffer(8), native.kernel([=[
+        extern "C" __global__ void swap(float *out) {
+          extern __shared__ float pair[];
+          int at = (blockIdx.z * 2 + blockIdx.y) * 2 + threadIdx.x;
+          pair[threadIdx.x] = at;
+          __syncthreads();
+          out[at] = pair[1 - threadIdx.x];
+        }]=], "swap")
+      native.bind(kernel, "bs", buffer, 8)
+      native.enqueue(kernel, {2, 2, 2}, {2, 1, 1})
+      print((table.concat(native.read(buffer), " "):gsub("%.0", "")))]]))
+    assert.equal("1 0 3 2 5 4 7 6\n", output)
+  end)
+end)
