@@ -3,12 +3,13 @@
 # make test        the specs, on both hosts, on OpenCL under both schedules and on emulated CUDA
 # make test-full   those, the slow ones in spec/full and the installed rock's
 # make bench       the benchmarks; ROWS="saxpy heat" picks some
+# make check-gpu   the device specs and the benchmarks on a real GPU, with a report; it installs nothing
 # make lint        formatting, static analysis, types and layering
 # make format      formats the C and Lua sources
 #
 # make build-emulator builds the CUDA driver for tests, which tools/with-emulator runs commands on.
 #
-# All but the builds first install the packages that they lack. HOSTS=luajit limits a target to one host.
+# All but the builds and check-gpu first install the packages that they lack. HOSTS=luajit limits a target to one host.
 
 BUILD ?= build
 HOSTS ?= lua5.4 luajit
@@ -31,7 +32,7 @@ DRIVER_OBJECTS := $(filter $(BUILD)/objects/base/% $(BUILD)/objects/driver/%,$(C
 BENCH_SOURCES := $(wildcard bench/native/*.c)
 KERNELS := $(sort $(wildcard kernels/*))
 
-.PHONY: build build-emulator build-bench demo test test-full bench lint format clean
+.PHONY: build build-emulator build-bench demo test test-full bench check-gpu lint format clean
 .DELETE_ON_ERROR:
 
 build: $(HOSTS:%=$(BUILD)/%/gpu/core.so)
@@ -48,13 +49,13 @@ demo:
 
 test:
 	@tools/setup test
-	@$(MAKE_QUIETLY) build
+	@$(MAKE_QUIETLY) build-bench
 	@tools/setup opencl
 	@tools/test
 
 test-full:
 	@tools/setup test install-test
-	@$(MAKE_QUIETLY) build
+	@$(MAKE_QUIETLY) build-bench
 	@tools/setup opencl
 	@SPEC_TIMEOUT=7200 tools/test --recursive
 
@@ -63,6 +64,9 @@ bench:
 	@$(MAKE_QUIETLY) build-bench
 	@tools/setup device
 	@for host in $(HOSTS); do tools/with-host $$host bench/run.lua $(ROWS) || exit; done
+
+check-gpu:
+	@tools/check-gpu
 
 lint:
 	@tools/setup lint
