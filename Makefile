@@ -28,7 +28,7 @@ LIBRARIES = -lm -ldl -pthread
 BIND_SOURCES := $(wildcard src/bind/*.c)
 COMMON_SOURCES := $(filter-out $(BIND_SOURCES),$(wildcard src/*/*.c))
 COMMON_OBJECTS := $(COMMON_SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded.o
-DRIVER_OBJECTS := $(filter $(BUILD)/objects/base/% $(BUILD)/objects/driver/%,$(COMMON_OBJECTS))
+DRIVER_OBJECTS := $(filter $(addprefix $(BUILD)/objects/,base/% driver/% embedded.o),$(COMMON_OBJECTS))
 BENCH_SOURCES := $(wildcard bench/native/*.c)
 KERNELS := $(sort $(wildcard kernels/*))
 

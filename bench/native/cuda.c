@@ -62,7 +62,7 @@ static void copy(lua_State *L, void *target, void *source, size_t bytes) {
 static void build(lua_State *L, const char *source, const char *name, NativeKernel *kernel) {
     size_t size = 0;
     Error error;
-    void *image = nvrtc_compile(&session.nvrtc, source, &size, &error);
+    void *image = nvrtc_compile(&session.nvrtc, source, &size, NULL, &error);
     native_require(L, image != NULL, &error);
     const int status = cuda_api.cuModuleLoadDataEx(&kernel->program, image, 0, NULL, NULL);
     free(image);
