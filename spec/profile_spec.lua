@@ -161,9 +161,12 @@ describe("gpu.profile", function()
 
   it("keeps a kernel's own line when it is launched by a tail call", function()
     local a = gpu.ones(2, "float32")
-    assert.same({ "job:1 @job:1 x1 16B" }, kernels_of(gpu.profile(function()
-      return a:map(double)
-    end)))
+    assert.same(
+      { "job:1 @job:1 x1 16B" },
+      kernels_of(gpu.profile(function()
+        return a:map(double)
+      end))
+    )
   end)
 
   it("agrees with gpu.stats on large transfers and long queues", function()
@@ -246,9 +249,12 @@ describe("gpu.profile", function()
     end)
     a:map(double)
     host.collect()
-    assert.equal(1, calls_of(gpu.profile(function()
-      a:map(double)
-    end)))
+    assert.equal(
+      1,
+      calls_of(gpu.profile(function()
+        a:map(double)
+      end))
+    )
   end)
 
   it("has a row and a track for each device, even if it is the first to use them", function()
@@ -379,13 +385,14 @@ describe("report:save", function()
 
   it("keeps any name as text", function()
     local REPLACEMENT = "\239\191\189"
-    local a, names = gpu.ones(2, "float32"), {
-      ['"},{"\\'] = '"},{"\\',
-      ["a\1\n\t\127%s"] = "a\1\n\t\127%s",
-      ["\195\169\226\130\172\240\159\152\128"] = "\195\169\226\130\172\240\159\152\128",
-      ["b\255\195"] = "b" .. REPLACEMENT:rep(2),
-      ["c\192\128\237\160\128\244\144\128\128"] = "c" .. REPLACEMENT:rep(9),
-    }
+    local a, names =
+      gpu.ones(2, "float32"), {
+        ['"},{"\\'] = '"},{"\\',
+        ["a\1\n\t\127%s"] = "a\1\n\t\127%s",
+        ["\195\169\226\130\172\240\159\152\128"] = "\195\169\226\130\172\240\159\152\128",
+        ["b\255\195"] = "b" .. REPLACEMENT:rep(2),
+        ["c\192\128\237\160\128\244\144\128\128"] = "c" .. REPLACEMENT:rep(9),
+      }
     local found = {}
     for _, event in
       ipairs(trace_of(gpu.profile(function()
@@ -421,7 +428,13 @@ describe("report:save", function()
     files.with_folder(function(folder)
       fails("No such file or directory", report.save, report, folder .. "/missing/trace.json")
       child.output(child.shell("mkdir taken", { folder = folder }))
-      fails("job:1: cannot save the trace as", job, "local report, path = ...; report:save(path)", report, folder .. "/taken")
+      fails(
+        "job:1: cannot save the trace as",
+        job,
+        "local report, path = ...; report:save(path)",
+        report,
+        folder .. "/taken"
+      )
       fails("needs the name of a file", report.save, report, folder .. "/a\0b")
       assert.same({}, files.list(folder))
     end)

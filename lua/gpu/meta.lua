@@ -21,7 +21,7 @@
 ---@field device? gpu.Which
 ---@field unchecked? boolean leave out run-time checks
 ---@field fast? boolean allow reassociation and approximate `math` functions
----@field name? string what the entry point is named after
+---@field name? string its name in profiles, and what the entry point is named after
 
 ---@class gpu.TranslateOptions
 ---@field target? "opencl"|"cuda"
@@ -54,6 +54,42 @@
 ---@field bytes_live integer
 ---@field bytes_idle integer
 ---@field bytes_peak integer the most that was live and idle together
+
+---@class gpu.KernelRow
+---@field name string the option `name`, or else the file and line
+---@field file string
+---@field line integer 0 if unknown
+---@field device? string an id
+---@field calls integer
+---@field time number seconds, in all
+---@field bytes integer read plus written, in all
+---@field bandwidth number in GB/s
+
+---@class gpu.LineRow
+---@field cost "translate"|"compile"|"upload"|"download"
+---@field file string
+---@field line integer 0 if unknown
+---@field calls integer translations, builds or transfers
+---@field time number seconds, in all
+---@field bytes integer
+---@field table? string the name of a captured table that the line uploads
+
+---Times are in seconds, and rows are sorted by time.
+---@class gpu.Report
+---@field translate number
+---@field compile number
+---@field upload number
+---@field kernel number
+---@field download number
+---@field wall number
+---@field kernels gpu.KernelRow[]
+---@field lines gpu.LineRow[]
+
+---@class gpu.Benchmark: gpu.Report
+---@field median number
+---@field min number
+---@field max number
+---@field runs integer
 
 ---@class gpu.Device
 ---@field id string such as "opencl:1"
@@ -326,6 +362,30 @@ function core.clock() end
 
 ---@return {backend: string, reason: string}[]
 function core.missing_backends() end
+
+---Opens a profile.
+---@return userdata recording
+function core.profile_start() end
+
+---Closes it, and gives the fields of its report.
+---@param recording userdata
+---@return table
+function core.profile_finish(recording) end
+
+---@param recording userdata
+---@return string
+function core.profile_text(recording) end
+
+---@param recording userdata
+---@param path string
+function core.profile_save(recording, path) end
+
+---@param seconds number
+---@return string
+function core.time_text(seconds) end
+
+---Takes the calling file's folder for that of the Lua layer.
+function core.locate_library() end
 
 core.array_methods = Array
 
