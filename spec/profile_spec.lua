@@ -5,6 +5,7 @@ local files = require("spec.support.files")
 local gpu = require("gpu")
 local host = require("spec.support.host")
 local json = require("dkjson")
+local portable = require("spec.support.portable")
 local process = require("spec.support.process")
 
 local FIGURES = { "translate", "compile", "upload", "kernel", "download" }
@@ -159,6 +160,25 @@ describe("gpu.profile", function()
     assert.same({ "upload @job:9 x1 3B" }, transfers_of(report))
   end)
 
+  it("has a row for a hand-written kernel, and counts each new block as a first launch", function()
+    local program = portable("KERNEL add(GLOBAL float *a, GLOBAL const float *b) { a[X] += b[X]; }")
+    local report = job(
+      [==[
+      local program, a, b = ..., gpu.ones(4, "float32"), gpu.ones(4, "float32")
+      local add = program:kernel("add", {"float32[]", "const float32[]"})
+      return (gpu.profile(function()
+        for _, block in ipairs({1, 2, 2, 4, 1}) do add:launch({grid = 4 / block, block = block}, a, b) end
+      end))]==],
+      program
+    )
+    assert.same({ "add @job:4 x5 240B" }, kernels_of(report))
+    local first_launches = 0
+    for _, event in ipairs(trace_of(report)) do
+      first_launches = first_launches + (event.name == "first launch" and event.cat == "compile" and 1 or 0)
+    end
+    assert.equal(gpu.device().backend == "opencl" and 3 or 0, first_launches)
+  end)
+
   it("keeps a kernel's own line when it is launched by a tail call", function()
     local a = gpu.ones(2, "float32")
     assert.same(
@@ -276,7 +296,7 @@ describe("gpu.profile", function()
         assert(filled[device.id] and trace:find(('{"name":"%s"}'):format(device.id), 1, true), device.id)
       end
     ]]
-    child.output(child.run(source, { env = { POCL_DEVICES = "pthread basic", EMULATED_DEVICES = "90 80" } }))
+    child.output(child.run(source, child.SEVERAL_DEVICES))
   end)
 
   it("gathers the rows beyond its limit in one, with exact totals", function()
@@ -508,12 +528,11 @@ describe("a vendor's profiler", function()
   end)
 
   -- For a device that is newer than NVRTC, what the cache holds is PTX.
-  it("finds the Lua file and its lines in the PTX", function()
+  it("finds the Lua file and its lines in the PTX #emulator", function()
     files.with_folder(function(folder)
       files.write(folder .. "/wave.lua", 'require("gpu").generate(4, function(i)\n\n  return math.sqrt(i)\nend)')
-      local env = { LUA_GPU_CACHE = folder .. "/cache", LUA_GPU_DEVICE = "cuda", EMULATED_DEVICES = "90" }
-      env.EMULATED_NVRTC_ARCHITECTURES = "80"
-      child.output(child.shell(("tools/with-emulator %s %s/wave.lua"):format(host.name, folder), { env = env }))
+      local env = { LUA_GPU_CACHE = folder .. "/cache", EMULATED_DEVICES = "90", EMULATED_NVRTC_ARCHITECTURES = "80" }
+      child.output(child.script(folder .. "/wave.lua", { env = env }))
       local ptx = files.read(files.list(folder .. "/cache")[1])
       assert_contains(ptx, ".entry wave_lua_line1(")
       local file = assert(ptx:match('%.file%s+(%d+) "[^"]*/wave%.lua"'))

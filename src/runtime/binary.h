@@ -5,6 +5,8 @@
 #include "base/hash.h"
 #include "runtime/device.h"
 
+enum { MAX_LAUNCHED_SHAPES = 32 };
+
 /* The device owns it. One that has no users stays for a while, in case its source comes again. */
 typedef struct Binary {
     struct Binary *next;
@@ -12,7 +14,8 @@ typedef struct Binary {
     DriverKernel *kernel;
     int max_block;
     int users;
-    unsigned launched_grids; /* a bit for each class of grid that it has run with */
+    uint64_t launched_shapes[MAX_LAUNCHED_SHAPES]; /* blocks and classes of grid that it has run with */
+    int launched_count;
     bool is_unsaved;
 
     /* A hand-written source has one binary that is never launched, and one for each kernel that is asked for.

@@ -122,15 +122,28 @@ static bool settle_arguments(const Launch *launch, Error *error) {
     return true;
 }
 
+/* PoCL generates code for each shape of block. A kernel that has run with very many is waited for no more. */
+static bool note_new_shape(Binary *binary, const Grid *grid) {
+    const bool is_large = grid_volume(grid->groups) * grid_volume(grid->block) >= LARGE_GRID;
+    const uint64_t shape = (uint64_t)grid->block[2] << 41 | (uint64_t)grid->block[1] << 21 |
+                           (uint64_t)grid->block[0] << 1 | is_large;
+    for (int i = 0; i < binary->launched_count; i++) {
+        if (binary->launched_shapes[i] == shape)
+            return false;
+    }
+    if (binary->launched_count == MAX_LAUNCHED_SHAPES)
+        return false;
+    binary->launched_shapes[binary->launched_count++] = shape;
+    return true;
+}
+
 /* A launch that may make the driver compile is waited for. Only then does the binary hold the code that the
  * launch needed, and a process that exits while its driver compiles is apt to crash. */
 static bool complete_compilation(const Launch *launch, Error *error) {
     Device *device = launch->program->device;
     Binary *binary = launch->program->binary;
-    unsigned grid = grid_volume(launch->grid.groups) * grid_volume(launch->grid.block) < LARGE_GRID ? 1 : 2;
-    if (binary->launched_grids & grid)
+    if (!note_new_shape(binary, &launch->grid))
         return true;
-    binary->launched_grids |= grid;
     if (device->info.compiles_at_launch && device->profiler)
         profile_await_launch(device);
     if (device->info.compiles_at_launch && !queue_wait(device, error))
