@@ -191,6 +191,8 @@ describe("an emulated kernel faults late, and for good, #emulator", function()
     { "between shared arrays", SHARED .. "s[i + one] = 1; t[i] = 1; *out = s[i] + t[one];", 700, "shared address" },
     { "past dynamic shared memory", "extern __shared__ int d[]; *out = d[one];", 700, "shared address" },
     { "past a local array", "volatile int a[9]; a[out[0]] = 1; *out = a[8 + one];", 700, "local address" },
+    { "where it writes what it loads as read-only",
+      "out[threadIdx.x + 1] = __ldg(out + threadIdx.x);", 719, "read%-only" },
     { "on a trap", "if (one) __trap();", 719, "trap" },
     { "on an assertion", "assert(!one);", 710, "assertion" },
     { "on a read that races", SHARED .. "s[i] = i; out[i] = s[i ^ one];", 719, "a race" },

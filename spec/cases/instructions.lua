@@ -56,6 +56,8 @@ return {
   { predicate("setp.eq.s32 %q, %a, %a; setp.ne.and.s32 %q|%p, %a, %a, %q"), "00000001" },
   { "mov.b32 %d, 1; setp.eq.s32 %p, %a, 0; @!%p mov.b32 %d, 2; @%p add.s32 %d, %d, 4", "00000005" },
   { "t: .branchtargets x, y; brx.idx %a, t; x: exit; y: mov.b32 %d, 7", "00000007", "1" },
+  { predicate("cvta.shared.u64 %t, %a; isspacep.shared %p, %t"), "00000001" },
+  { predicate("isspacep.local %p, %out"), "00000000" },
   { "st.u8 [%out], %a; ld.s8 %d, [%out]", "FFFFFF80", "80" },
 
   { "cvt.s32.s8", "FFFFFF80", "180" },

@@ -7,8 +7,9 @@ static Instruction start_access(Parser *parser, Action action) {
     Instruction access = {action, SLOT_SINK, .space = take_space(parser), .type = take_type(parser)};
     access.alignment = access.type.bits / 8;
     access.may_race = take_one_of(parser, "volatile relaxed acquire release acq_rel") >= 0;
+    access.is_read_only = take(parser, "nc");
     /* One thread runs at a time, and there is no cache. */
-    while (take_one_of(parser, "weak cta gpu sys nc ca cg cs lu cv wb wt") >= 0) {
+    while (take_one_of(parser, "weak cta gpu sys ca cg cs lu cv wb wt") >= 0) {
     }
     return access;
 }
@@ -83,6 +84,11 @@ static void decode_address_conversion(Parser *parser) {
     emit(parser, (Instruction){DO_MOVE, result, address});
 }
 
+static void decode_space_test(Parser *parser) {
+    const int result = parse_result(parser), address = parse_next_value(parser, UNSIGNED_64);
+    emit(parser, (Instruction){DO_TEST_SPACE, result, address, .variant = take_space(parser)});
+}
+
 bool decode_memory(Parser *parser) {
     const Word opcode = parser->opcode;
     if (word_is(opcode, "atom") || word_is(opcode, "red"))
@@ -91,6 +97,8 @@ bool decode_memory(Parser *parser) {
         decode_load_or_store(parser, !word_is(opcode, "st"));
     else if (word_is(opcode, "cvta"))
         decode_address_conversion(parser);
+    else if (word_is(opcode, "isspacep"))
+        decode_space_test(parser);
     else if (word_is(opcode, "membar") || word_is(opcode, "fence"))
         parser->modifier_count = 0;
     else

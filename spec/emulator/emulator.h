@@ -95,6 +95,10 @@ typedef struct Allocation {
     unsigned char *bytes;
     Context *context;
     MemoryKind kind;
+
+    /* How the latest launch to touch it has done so: as a whole, and byte by byte. See races.c. */
+    uint64_t launch;
+    unsigned char uses, *byte_uses;
 } Allocation;
 
 /* Zero if there is no room. */
@@ -104,6 +108,8 @@ void memory_free_all(const Context *context);
 /* The host's view of a range that lies in one allocation which the context can reach, or NULL. `hint` is any
  * number that the caller keeps between calls to spare a search. */
 unsigned char *memory_find(const Context *context, uint64_t address, size_t size, size_t *hint);
+/* The allocation that memory_find has just found. */
+Allocation *memory_found(size_t hint);
 
 /* stream.c */
 

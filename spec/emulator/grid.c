@@ -115,8 +115,10 @@ static void run_grid(Machine *machine) {
 }
 
 CUresult launch_run(const Launch *launch) {
+    static uint64_t launches;
     Program *program = launch->program;
     Machine machine = {
+        .number = ++launches,
         .launch = launch,
         .program = program,
         .thread_count = (int)(launch->block[0] * launch->block[1] * launch->block[2]),

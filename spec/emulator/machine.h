@@ -31,6 +31,7 @@ typedef struct History {
 
 typedef struct Machine {
     const Launch *launch;
+    uint64_t number; /* among all launches, from 1 */
     Program *program;
     int thread_count;
     unsigned block[3];
@@ -58,6 +59,7 @@ _Noreturn void thread_fault(Machine *machine, const Thread *thread, const Instru
 /* races.c: `value` is what a store is about to write. */
 void check_for_race(Machine *machine, const Thread *thread, const Instruction *at, uint32_t address,
                     uint64_t value);
+void check_read_only(Machine *machine, const Thread *thread, const Instruction *at, uint64_t address);
 
 /* collectives.c: both give whether any thread can go on. */
 bool release_warp(Machine *machine, int first_thread);

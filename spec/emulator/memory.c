@@ -62,6 +62,7 @@ static void remove_at(size_t at) {
     if (allocations[at].kind == MEMORY_DEVICE)
         allocations[at].context->memory_used -= allocations[at].size;
     free(allocations[at].bytes);
+    free(allocations[at].byte_uses);
     memmove(allocations + at, allocations + at + 1, (--count - at) * sizeof *allocations);
 }
 
@@ -92,6 +93,10 @@ unsigned char *memory_find(const Context *context, uint64_t address, size_t size
         (found->context != context && found->kind != MEMORY_PINNED))
         return NULL;
     return found->bytes + offset;
+}
+
+Allocation *memory_found(size_t hint) {
+    return &allocations[hint];
 }
 
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {

@@ -44,14 +44,15 @@ enum {
 typedef enum Action {
     DO_MOVE,
     DO_COMPUTE,
-    DO_ROUNDED, /* computes under `rounding` */
-    DO_PRODUCT, /* computes, and keeps its factors in c and d for an addition that is fused with it */
-    DO_LOAD,    /* the address is a + offset */
-    DO_STORE,   /* of b */
-    DO_ATOMIC,  /* stores compute(old, b, c) */
-    DO_BRANCH,  /* to instruction `offset`, if predicate a equals `variant` */
-    DO_SWITCH,  /* to instruction `offset` + 1 + a */
-    DO_CALL,    /* function number `offset`, with the `arguments` */
+    DO_ROUNDED,    /* computes under `rounding` */
+    DO_PRODUCT,    /* computes, and keeps its factors in c and d for an addition that is fused with it */
+    DO_LOAD,       /* the address is a + offset */
+    DO_STORE,      /* of b */
+    DO_ATOMIC,     /* stores compute(old, b, c) */
+    DO_TEST_SPACE, /* whether the generic address a is in the space `variant` */
+    DO_BRANCH,     /* to instruction `offset`, if predicate a equals `variant` */
+    DO_SWITCH,     /* to instruction `offset` + 1 + a */
+    DO_CALL,       /* function number `offset`, with the `arguments` */
     DO_RETURN,
     DO_EXIT,
     DO_FAULT,   /* with the code `offset` */
@@ -100,9 +101,10 @@ struct Instruction {
     Type type, source; /* only a conversion has a source type */
     unsigned char space, alignment, variant;
     bool flushes, saturates;
-    bool may_fuse; /* a floating-point operation that names no rounding */
-    bool may_race; /* an access that other threads may make at the same time */
-    int rounding;  /* of fenv.h */
+    bool may_fuse;     /* a floating-point operation that names no rounding */
+    bool may_race;     /* an access that other threads may make at the same time */
+    bool is_read_only; /* a load through the cache that stores do not update */
+    int rounding;      /* of fenv.h */
     int second_result;
     int line;
     size_t hint; /* for memory_find */

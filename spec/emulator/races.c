@@ -1,5 +1,8 @@
-/* Finds two threads that use a byte of shared memory with no barrier in between, where one changes it. */
+/* Accesses whose outcome a GPU leaves to chance. */
 #include "machine.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
 
 static bool is_concurrent(const Machine *machine, Access earlier, Access now) {
     const bool is_ordered_in_warp =
@@ -8,6 +11,7 @@ static bool is_concurrent(const Machine *machine, Access earlier, Access now) {
            !(earlier.is_atomic && now.is_atomic);
 }
 
+/* Two threads use a byte of shared memory with no barrier in between, and one changes it. */
 void check_for_race(Machine *machine, const Thread *thread, const Instruction *at, uint32_t address,
                     uint64_t value) {
     if (at->may_race)
@@ -37,5 +41,28 @@ void check_for_race(Machine *machine, const Thread *thread, const Instruction *a
         else
             history->reads[history->reads[0].period == now.period && history->reads[0].thread != now.thread] =
                 now;
+    }
+}
+
+/* A launch both changes a byte and loads it as read-only, as a wrong `restrict` makes it do. Bytes are
+ * followed only once their allocation has had both uses, which few have. */
+void check_read_only(Machine *machine, const Thread *thread, const Instruction *at, uint64_t address) {
+    enum { READ_ONLY = 1, WRITTEN = 2, BOTH = 3 };
+    Allocation *allocation = memory_found(at->hint);
+    if (allocation->launch != machine->number) {
+        free(allocation->byte_uses);
+        allocation->byte_uses = NULL;
+        allocation->uses = 0;
+        allocation->launch = machine->number;
+    }
+    const unsigned char use = at->action == DO_LOAD ? READ_ONLY : WRITTEN;
+    if ((allocation->uses |= use) != BOTH)
+        return;
+    if (!allocation->byte_uses)
+        allocation->byte_uses = allocate_or_abort(allocation->size);
+    for (int byte = 0; byte < at->type.bits / 8; byte++) {
+        if ((allocation->byte_uses[address - allocation->address + (size_t)byte] |= use) == BOTH)
+            thread_fault(machine, thread, at, CUDA_ERROR_LAUNCH_FAILED,
+                         "the global address %#" PRIx64 " is both written and loaded as read-only", address);
     }
 }

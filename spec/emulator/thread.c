@@ -48,6 +48,8 @@ static inline unsigned char *locate(Machine *machine, Thread *thread, Instructio
                      access->alignment);
     if (space == SPACE_GLOBAL) {
         unsigned char *bytes = memory_find(machine->program->context, address, size, &access->hint);
+        if (bytes && (access->is_read_only || access->action != DO_LOAD))
+            check_read_only(machine, thread, access, address);
         if (bytes)
             return bytes;
     } else if (space == SPACE_LOCAL) {
@@ -147,6 +149,7 @@ ThreadState thread_run(Machine *machine, Thread *thread) {
             }
             registers[self->result] = update(machine, thread, self);
             break;
+        case DO_TEST_SPACE: registers[self->result] = space_of(self, a) == self->variant; break;
         case DO_BRANCH:
             if ((a & 1) != self->variant)
                 break;
