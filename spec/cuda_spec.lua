@@ -180,6 +180,15 @@ describe("a kernel's image #emulator", function()
     end)
   end
 
+  it("has line tables only from NVRTC 12.2, since earlier ones crash on them", function()
+    for version, has_lines in pairs({ [12010] = false, [12020] = true }) do
+      files.with_folder(function(folder)
+        run(folder, machine(13000, 90, version, "90"))
+        assert.equal(has_lines, files.read(files.list(folder, "*.kernel")[1]):find("\n%s*%.loc%s") ~= nil)
+      end)
+    end
+  end)
+
   it("is built again for another GPU, NVRTC or driver", function()
     files.with_folder(function(folder)
       for _, env in ipairs({

@@ -7,6 +7,9 @@
 /* From this version on, NVRTC keeps a cache of its own in the user's home unless it is told not to. */
 enum { VERSION_WITH_CACHE = 12090 };
 
+/* Before this version, line tables make NVRTC recurse until it crashes on some kernels for sm_90. */
+enum { VERSION_WITH_SAFE_LINES = 12020 };
+
 static bool check(const Nvrtc *nvrtc, int status, Error *error) {
     return status == NVRTC_SUCCESS ||
            error_set_kind(error, status == NVRTC_ERROR_OUT_OF_MEMORY ? ERROR_NO_MEMORY : ERROR_GENERAL,
@@ -32,9 +35,12 @@ static bool compile(const Nvrtc *nvrtc, void *program, Error *error) {
     char target[48];
     (void)snprintf(target, sizeof target, "--gpu-architecture=%s_%d",
                    nvrtc->makes_machine_code ? "sm" : "compute", nvrtc->architecture);
-    const char *options[] = {target, "--std=c++17", "--disable-warnings", "--generate-line-info",
-                             "--no-cache"};
-    const int count = (int)(sizeof options / sizeof *options) - (nvrtc->version < VERSION_WITH_CACHE);
+    const char *options[5] = {target, "--std=c++17", "--disable-warnings"};
+    int count = 3;
+    if (nvrtc->version >= VERSION_WITH_SAFE_LINES)
+        options[count++] = "--generate-line-info";
+    if (nvrtc->version >= VERSION_WITH_CACHE)
+        options[count++] = "--no-cache";
     const int status = nvrtc->api.nvrtcCompileProgram(program, count, options);
     if (status == NVRTC_SUCCESS)
         return true;
