@@ -1,6 +1,6 @@
 local child = require("spec.support.child")
 
-describe("a profile of a million launches", function()
+describe("a profile of a million launches #heavy", function()
   it("counts them all in bounded memory, and says that its trace is cut", function()
     child.output(child.run([[
       local gpu = require("gpu")
