@@ -20,7 +20,9 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 MAKE_QUIETLY = $(MAKE) --no-print-directory --silent --jobs=$(JOBS)
 
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
-COMPILE = $(CC) -std=c11 -Isrc -fPIC -fvisibility=hidden -MMD -MP $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+# The tools spell BUILD as an absolute path, so the lists of headers name their objects through the variable.
+DEPENDENCIES = -MMD -MP -MT '$$(BUILD)/$(patsubst $(abspath $(BUILD))/%,%,$(abspath $@))'
+COMPILE = $(CC) -std=c11 -Isrc -fPIC -fvisibility=hidden $(DEPENDENCIES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -shared $(CFLAGS) $(LDFLAGS)
 LIBRARIES = -lm -ldl -pthread
 
