@@ -254,9 +254,8 @@ describe("a CUDA device #emulator", function()
       a = nil
       collectgarbage()
     ]]
-    local result = process.run_with_native(source)
-    assert.matches("^false\t.*was forked after", child.output(result))
-    assert.equal("", result.stderr)
+    -- The emulator complains of any call, which child.run makes an error.
+    assert.matches("^false\t.*was forked after", child.output(process.run_with_native(source)))
   end)
 
   it("is explained in a child that was forked after the host program started CUDA", function()
