@@ -22,6 +22,8 @@ MAKE_QUIETLY = $(MAKE) --no-print-directory --silent --jobs=$(JOBS)
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
 # The tools spell BUILD as an absolute path, so the lists of headers name their objects through the variable.
 DEPENDENCIES = -MMD -MP -MT '$$(BUILD)/$(patsubst $(abspath $(BUILD))/%,%,$(abspath $@))'
+# The tools give BUILD as an absolute path, and an object must keep its headers under either name.
+TRACK_HEADERS = -MMD -MP -MT '$$(BUILD)/$(patsubst $(BUILD:./%=%)/%,%,$@)'
 COMPILE = $(CC) -std=c11 -Isrc -fPIC -fvisibility=hidden $(DEPENDENCIES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -shared $(CFLAGS) $(LDFLAGS)
 LIBRARIES = -lm -ldl -pthread
@@ -82,7 +84,7 @@ format:
 clean:
 	rm -rf $(BUILD)
 
-$(BUILD)/objects/%.o: src/%.c
+$(BUILD)/objects/%.o: src/%.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
@@ -96,7 +98,7 @@ $(BUILD)/objects/embedded.o: $(BUILD)/embedded.c
 	$(COMPILE) -c $< -o $@
 
 # The emulator changes the rounding mode, and must round where PTX does and nowhere else.
-$(BUILD)/objects/emulator/%.o: spec/emulator/%.c
+$(BUILD)/objects/emulator/%.o: spec/emulator/%.c Makefile
 	@mkdir -p $(@D)
 	@tools/find-toolkit >/dev/null || { echo "The emulator needs NVRTC and the CUDA headers." >&2; exit 1; }
 	$(COMPILE) -isystem "$$(tools/find-toolkit)/include" -frounding-math -ffp-contract=off -c $< -o $@
