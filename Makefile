@@ -22,8 +22,6 @@ MAKE_QUIETLY = $(MAKE) --no-print-directory --silent --jobs=$(JOBS)
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
 # The tools spell BUILD as an absolute path, so the lists of headers name their objects through the variable.
 DEPENDENCIES = -MMD -MP -MT '$$(BUILD)/$(patsubst $(abspath $(BUILD))/%,%,$(abspath $@))'
-# The tools give BUILD as an absolute path, and an object must keep its headers under either name.
-TRACK_HEADERS = -MMD -MP -MT '$$(BUILD)/$(patsubst $(BUILD:./%=%)/%,%,$@)'
 COMPILE = $(CC) -std=c11 -Isrc -fPIC -fvisibility=hidden $(DEPENDENCIES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -shared $(CFLAGS) $(LDFLAGS)
 LIBRARIES = -lm -ldl -pthread
