@@ -15,6 +15,9 @@ local sequences = require("gpu.sequences")
 core.hooks.address = require("gpu.address")
 core.hooks.convert = convert.assign
 core.hooks.format = require("gpu.format")
+for name, hook in pairs(require("gpu.on_host")) do
+  core.hooks[name] = hook
+end
 core.array_methods.astype = convert.astype
 
 ---@class gpu
@@ -26,6 +29,24 @@ local gpu = {
   translate = core.translate,
   program = core.program,
   seed = core.seed,
+
+  kernel = core.kernel,
+  cfunction = core.cfunction,
+  thread_id = core.thread_id,
+  block_id = core.block_id,
+  global_id = core.global_id,
+  block_size = core.block_size,
+  grid_size = core.grid_size,
+  shared = core.shared,
+  barrier = core.barrier,
+  block_reduce = core.block_reduce,
+  block_scan = core.block_scan,
+  private = core.private,
+  atomic_add = core.atomic_add,
+  atomic_min = core.atomic_min,
+  atomic_max = core.atomic_max,
+  atomic_exchange = core.atomic_exchange,
+  atomic_cas = core.atomic_cas,
 
   float32 = core.float32,
   float64 = core.float64,

@@ -7,6 +7,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 
+#include <string.h>
+
 /* How a capture is reached from its parent. Below STEP_EACH a capture stands for many values, one for each
  * key, and the later steps apply to all of them. */
 typedef enum Step {
@@ -33,6 +35,7 @@ typedef enum CaptureKind {
     CAPTURE_FUNCTION,
     CAPTURE_BUILTIN,
     CAPTURE_C_FUNCTION,
+    CAPTURE_DEVICE_FUNCTION,
     CAPTURE_USERDATA,
     CAPTURE_THREAD,
     CAPTURE_CDATA,
@@ -46,14 +49,15 @@ typedef enum Stride { STRIDE_ANY, STRIDE_ONE, STRIDE_ZERO } Stride;
 typedef struct Form {
     CaptureKind kind;
     /* Of an array, or of the array that many numbers or booleans are uploaded as; else the rank is 0. Floats
-     * from tables have DTYPE_NONE, and take the kernel's float type. */
+     * from tables have DTYPE_NONE, and take the kernel's float type. A single number has a dtype only where
+     * one was declared for it. */
     DType dtype;
     int rank;
     Stride stride;
     bool wide;     /* offsets may not fit 32 bits */
     bool mixed;    /* an array made from a table of integers and floats */
     int builtin;   /* index into the compiler's list */
-    Digest digest; /* of a string or a Lua function's bytecode */
+    Digest digest; /* of a string, a Lua function's bytecode or a DeviceFunction */
 } Form;
 
 /* A capture's value in one call. */
@@ -63,10 +67,31 @@ typedef struct Captured {
     double number;   /* a float, or the integer as a float */
     int64_t key_count;
     String string;
-    const void *identity; /* of a function; or the Array that holds the elements */
+    const void *identity; /* of a function; or a DeviceFunction; or the Array that holds the elements */
     const int64_t *shape; /* of an array */
     const char *problem;
 } Captured;
+
+/* What the range of an INPUT_VALUE applies to: an integer, a boolean, or the bits of a float. */
+static inline int64_t captured_word(const Captured *value) {
+    int64_t word = value->integer;
+    if (value->form.kind == CAPTURE_FLOAT)
+        memcpy(&word, &value->number, sizeof word);
+    return word;
+}
+
+enum { MAX_DEVICE_PARAMETERS = 16 };
+
+/* A function that a user has written in the device's own language. */
+typedef struct DeviceFunction {
+    Digest digest;
+    int parameter_count;
+    DType parameters[MAX_DEVICE_PARAMETERS];
+    const char *names[MAX_DEVICE_PARAMETERS];
+    DType result; /* or DTYPE_NONE */
+    bool uses_float64;
+    const char *opencl_body, *cuda_body; /* either may be NULL */
+} DeviceFunction;
 
 typedef struct Capture {
     Step step;
@@ -98,7 +123,7 @@ typedef struct Input {
     InputKind kind;
     int capture, dimension;
     bool is_whole;
-    /* The code is only right for whole values in this range. */
+    /* The code is only right for values in this range. */
     int64_t min, max;
 } Input;
 

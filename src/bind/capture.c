@@ -9,6 +9,7 @@ static const char *const INDEX_FUNCTION =
 void capture_describe(lua_State *L, State *state, int index, Captured *value) {
     *value = (Captured){.form.dtype = DTYPE_NONE};
     const Array *array;
+    const DeviceFunction *function;
     switch (lua_type(L, index)) {
     case LUA_TNIL: value->form.kind = CAPTURE_NIL; break;
     case LUA_TBOOLEAN:
@@ -35,7 +36,11 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
     case COMPAT_TCDATA: value->form.kind = CAPTURE_CDATA; break;
     default:
         array = array_test(L, state, index);
-        if (!array)
+        function = array ? NULL : cfunction_test(L, state, index);
+        if (function)
+            *value = (Captured){{CAPTURE_DEVICE_FUNCTION, DTYPE_NONE, .digest = function->digest},
+                                .identity = function};
+        else if (!array)
             value->form.kind = CAPTURE_USERDATA;
         else if (array_is_freed(array))
             *value = (Captured){.form.kind = CAPTURE_IRREGULAR, .problem = "the array has been freed"};

@@ -98,6 +98,28 @@ static inline void *compat_new_userdata(lua_State *L, size_t size) {
 #endif
 }
 
+/* A userdata that holds one table. */
+static inline void *compat_new_holder(lua_State *L, size_t size) {
+    return lua_newuserdata(L, size);
+}
+
+/* Pops the table. */
+static inline void compat_set_held(lua_State *L, int index) {
+#if LUA_VERSION_NUM >= 502
+    (void)lua_setuservalue(L, index);
+#else
+    (void)lua_setfenv(L, index);
+#endif
+}
+
+static inline void compat_push_held(lua_State *L, int index) {
+#if LUA_VERSION_NUM >= 502
+    (void)lua_getuservalue(L, index);
+#else
+    lua_getfenv(L, index);
+#endif
+}
+
 static inline int compat_absindex(lua_State *L, int index) {
     return index < 0 && index > LUA_REGISTRYINDEX ? lua_gettop(L) + index + 1 : index;
 }

@@ -50,7 +50,10 @@ static void create_module(lua_State *L, bool is_luajit) {
     array_index_open(L, state); /* uses the method `free` */
     program_object_open(L, state);
     casts_open(L);
+    kernel_functions_open(L);
     run_open(L, state);
+    kernel_object_open(L, state);
+    cfunction_open(L, state);
     translate_open(L);
     profile_object_open(L, state);
     lua_settop(L, MODULE_TABLE);

@@ -12,10 +12,13 @@ void array_make_open(lua_State *L);
 void array_methods_open(lua_State *L);
 void buffer_object_open(lua_State *L, State *state);
 void casts_open(lua_State *L);
+void cfunction_open(lua_State *L, State *state);
+void kernel_functions_open(lua_State *L);
+void kernel_object_open(lua_State *L, State *state);
 void device_object_open(lua_State *L, State *state);
 void profile_object_open(lua_State *L, State *state);
 void program_object_open(lua_State *L, State *state);
-void run_open(lua_State *L, State *state); /* after the casts */
+void run_open(lua_State *L, State *state); /* after the casts and the kernel functions */
 void translate_open(lua_State *L);
 
 /* dev:buffer(bytes) */

@@ -5,7 +5,7 @@
 #include "bind/array.h"
 #include "exec/kernel.h"
 
-enum { MAX_BUILTINS = 128 };
+enum { MAX_BUILTINS = 160 };
 
 typedef struct RunState {
     KernelCache kernels;
@@ -22,12 +22,13 @@ typedef struct RunState {
     size_t dump_size, dump_capacity;
 } RunState;
 
-typedef enum Mode { MODE_RUN_ON_GPU, MODE_MAP, MODE_GENERATE, MODE_EACH, MODE_TRANSLATE } Mode;
+typedef enum Mode { MODE_RUN_ON_GPU, MODE_MAP, MODE_GENERATE, MODE_EACH, MODE_KERNEL, MODE_TRANSLATE } Mode;
 
-/* The options that choose a kernel. They are hashed as bytes, so there is no padding. */
+/* The options that choose a kernel. They are hashed as bytes, so there is no padding between them. */
 typedef struct Settings {
+    int32_t block[GRID_AXES]; /* of a cooperative kernel; 0 if any may be used */
     uint8_t mode, operand_count, out_count, dtype_count;
-    uint8_t one_for_all, unchecked, fast;
+    uint8_t one_for_all, unchecked, fast, is_cooperative;
     uint8_t float_dtype; /* DTYPE_NONE unless given */
     uint8_t dtypes[MAX_RESULTS];
 } Settings;
@@ -53,6 +54,7 @@ typedef struct Call {
 
     int rank; /* given by `generate` and `each`, and otherwise found from the operands */
     int64_t shape[MAX_RANK];
+    Grid grid; /* of a cooperative kernel */
 } Call;
 
 /* run_options.c */
@@ -60,6 +62,7 @@ typedef struct Call {
 Call *call_begin(Call *call, lua_State *L, Mode mode);
 /* Replaces a string by the function that it spells. */
 void call_set_function(Call *call, int index);
+void call_set_grid(Call *call, Grid grid);
 /* Takes nil or none. May push. */
 void call_read_options(Call *call, int index);
 
@@ -92,6 +95,7 @@ Captured call_operand_value(const Call *call, const Layout *layout, int index);
 
 /* run_translate.c */
 
+bool call_may_return_values(const Call *call);
 /* Pushes a userdata that owns the new kernel until `*owner` is cleared. */
 Kernel **call_translate(Call *call);
 
@@ -105,6 +109,11 @@ int call_run(Call *call);
 Array *prints_push_new(lua_State *L, State *state, Device *device);
 /* Waits for the launch, writes its lines, and then raises its failure if it had one. */
 void prints_show(lua_State *L, const Kernel *kernel, Array *prints);
+
+/* cfunction.c */
+
+/* NULL for any other value. */
+const DeviceFunction *cfunction_test(lua_State *L, State *state, int index);
 
 /* functions.c */
 

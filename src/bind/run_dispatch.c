@@ -51,6 +51,13 @@ static bool captures_match(Dispatch *dispatch) {
     walk->base = lua_gettop(L) + 1;
     walk->values[0] = dispatch->function;
     lua_pushvalue(L, call->function);
+    /* A cooperative kernel may compare its arguments with each other, or with what it captures. */
+    for (int i = 0; i < call->settings.operand_count && call->settings.is_cooperative; i++) {
+        lua_pushvalue(L, call->first_operand + i);
+        walk->values[1 + i] = call_operand_value(call, NULL, i);
+        if (!form_equal(&walk->values[1 + i].form, &captures->items[1 + i].form))
+            return false;
+    }
     lua_settop(L, walk->base + call->settings.operand_count);
     for (int i = 1 + call->settings.operand_count; i < end; i++) {
         check_kernel_kept(dispatch);
@@ -82,7 +89,9 @@ static bool layout_matches(Dispatch *dispatch) {
                         &kernel->compiled.captures.items[first_result(kernel) + i].form))
             return false;
     }
-    dispatch->binding = (Binding){values, layout->rank, layout->extents, call->rank, call->shape};
+    dispatch->binding =
+        (Binding){values,     layout->rank, layout->extents,
+                  call->rank, call->shape,  call->settings.is_cooperative ? &call->grid : NULL};
     return kernel_accepts(kernel, &dispatch->binding);
 }
 

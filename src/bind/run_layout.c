@@ -178,7 +178,25 @@ static void deepen_empty_matrix(Array *matrix, int parameter_count) {
     }
 }
 
+/* Its arguments reach a cooperative kernel as they are. */
+static void lay_out_threads(const Call *call, int parameter_count, Layout *layout) {
+    const int given = call->settings.operand_count;
+    if (given != parameter_count)
+        check_fail(call->L, "the kernel takes %d argument%s, and is given %d", parameter_count,
+                   parameter_count == 1 ? "" : "s", given);
+    layout->passes_operands = true;
+    layout->passes_indices = layout->in_place = layout->overlaps = false;
+    layout->count = layout->first_out = 0;
+    layout->rank = GRID_AXES;
+    for (int axis = 0; axis < GRID_AXES; axis++)
+        layout->extents[axis] = (int64_t)(call->grid.groups[axis] * call->grid.block[axis]);
+}
+
 void call_lay_out(Call *call, int parameter_count, Layout *layout) {
+    if (call->settings.is_cooperative) {
+        lay_out_threads(call, parameter_count, layout);
+        return;
+    }
     if (call->has_tables && call->settings.mode == MODE_RUN_ON_GPU)
         deepen_empty_matrix(call->operands[0], parameter_count);
     find_shape(call);
@@ -201,14 +219,24 @@ void call_lay_out(Call *call, int parameter_count, Layout *layout) {
         layout->rank = collapse_dimensions(layout->rank, layout->extents, layout->arrays, layout->count);
 }
 
+/* gpu.translate stands in for a number with an array of no dimensions. */
+static Captured declared_number(DType dtype) {
+    const CaptureKind kind = dtype == DTYPE_BOOL           ? CAPTURE_BOOLEAN
+                             : dtype_table[dtype].is_float ? CAPTURE_FLOAT
+                                                           : CAPTURE_INTEGER;
+    return (Captured){{kind, dtype}};
+}
+
 Captured call_operand_value(const Call *call, const Layout *layout, int index) {
     Captured value;
     if (!call->operands[index]) {
         capture_describe(call->L, call->state, call->first_operand + index, &value);
         return value;
     }
-    const Array *array = layout->arrays;
-    for (int i = 0; i < index; i++)
+    const Array *array = call->settings.is_cooperative ? call->operands[index] : layout->arrays;
+    for (int i = 0; i < index && !call->settings.is_cooperative; i++)
         array += call->operands[i] != NULL;
+    if (array->rank == 0)
+        return declared_number(array->dtype);
     return (Captured){kernel_array_form(array), .identity = array, .shape = array->shape};
 }

@@ -3,12 +3,13 @@
 
 #include <string.h>
 
-static const char *const MODE_NAMES[] = {"run_on_gpu", "map", "generate", "each", "translate"};
+static const char *const MODE_NAMES[] = {"run_on_gpu", "map", "generate", "each", "kernel", "translate"};
 
 Call *call_begin(Call *call, lua_State *L, Mode mode) {
     call->L = L;
     call->state = state_get(L);
-    call->settings = (Settings){.mode = (uint8_t)mode, .float_dtype = DTYPE_NONE};
+    call->settings =
+        (Settings){.mode = (uint8_t)mode, .is_cooperative = mode == MODE_KERNEL, .float_dtype = DTYPE_NONE};
     call->name = NULL;
     call->device = call->uploaded_to = NULL;
     call->language = LANGUAGE_OPENCL;
@@ -38,10 +39,21 @@ void call_set_function(Call *call, int index) {
     lua_State *L = call->L;
     if (lua_type(L, index) == LUA_TSTRING)
         load_function(L, index);
-    else if (!lua_isfunction(L, index))
+    else if (!lua_isfunction(L, index) && !cfunction_test(L, call->state, index))
         check_fail(L, "gpu.%s needs a function, or a string that holds one, got %s",
                    MODE_NAMES[call->settings.mode], check_describe(L, index).text);
     call->function = index;
+}
+
+/* To the runtime, which names a thread that fails, the launch is blocks of threads in row-major order. */
+void call_set_grid(Call *call, Grid grid) {
+    call->grid = grid;
+    call->rank = 2 * GRID_AXES;
+    for (int axis = 0; axis < GRID_AXES; axis++) {
+        call->settings.block[axis] = (int32_t)grid.block[axis];
+        call->shape[GRID_AXES - 1 - axis] = (int64_t)grid.groups[axis];
+        call->shape[2 * GRID_AXES - 1 - axis] = (int64_t)grid.block[axis];
+    }
 }
 
 static uint8_t check_flag(lua_State *L, const char *option) {
@@ -107,10 +119,11 @@ static bool read_option(Call *call, const char *option, int kept) {
     lua_State *L = call->L;
     Settings *settings = &call->settings;
     const bool translates = settings->mode == MODE_TRANSLATE;
-    if (strcmp(option, "out") == 0 && settings->mode != MODE_EACH && !translates) {
+    const bool has_results = settings->mode != MODE_EACH && settings->mode != MODE_KERNEL;
+    if (strcmp(option, "out") == 0 && has_results && !translates) {
         lua_pushvalue(L, -1);
         lua_replace(L, kept + 1);
-    } else if (strcmp(option, "dtype") == 0 && settings->mode != MODE_EACH) {
+    } else if (strcmp(option, "dtype") == 0 && has_results) {
         read_dtypes(call);
     } else if (strcmp(option, "float") == 0) {
         settings->float_dtype = (uint8_t)check_dtype(L, -1);
@@ -130,7 +143,8 @@ static bool read_option(Call *call, const char *option, int kept) {
         lua_pushvalue(L, -1);
         lua_replace(L, kept);
     } else {
-        return translates && (strcmp(option, "target") == 0 || strcmp(option, "args") == 0);
+        return translates &&
+               (strcmp(option, "target") == 0 || strcmp(option, "args") == 0 || strcmp(option, "block") == 0);
     }
     return true;
 }

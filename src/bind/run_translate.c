@@ -1,7 +1,9 @@
 /* Hands a call to the compiler, and answers its questions about Lua values. */
 #include "bind/capture.h"
+#include "runtime/launch.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* What a translation holds. It is a userdata, since any callback may run into a Lua memory error. */
 typedef struct Workspace {
@@ -70,7 +72,11 @@ static Captured resolve(void *context, const Capture *captures, int index) {
         lua_pushvalue(call->L, call->function);
         capture_describe(call->L, call->state, -1, &walk->values[0]);
     } else {
-        lua_pushnil(call->L);
+        /* Declared arguments only have to be distinct. */
+        if (call->settings.mode == MODE_KERNEL)
+            lua_pushvalue(call->L, call->first_operand + index - 1);
+        else
+            lua_pushlightuserdata(call->L, call->operands[index - 1]);
         walk->values[index] = call_operand_value(call, session->layout, index - 1);
     }
     walk->resolved_count++;
@@ -82,14 +88,16 @@ static String dump(void *context, int index) {
     return function_dump(walk->call->L, walk->call->state->run, walk->base + index);
 }
 
-static int count_parameters(const Call *call, Workspace *workspace) {
-    int count = 1;
+static Outline outline_function(const Call *call, Workspace *workspace) {
+    const Mode mode = (Mode)call->settings.mode;
+    Outline outline = {1, true};
     Error error;
-    if (call->settings.mode == MODE_RUN_ON_GPU && !lua_iscfunction(call->L, call->function) &&
-        !compile_parameter_count(&workspace->scratch,
-                                 function_dump(call->L, call->state->run, call->function), &count, &error))
+    if ((mode == MODE_RUN_ON_GPU || mode == MODE_KERNEL || mode == MODE_TRANSLATE) &&
+        lua_isfunction(call->L, call->function) && !lua_iscfunction(call->L, call->function) &&
+        !compile_outline(&workspace->scratch, function_dump(call->L, call->state->run, call->function),
+                         &outline, &error))
         state_raise(call->L, &error);
-    return count;
+    return outline;
 }
 
 static void describe_task(const Call *call, const Layout *layout, Task *task, Form *outs) {
@@ -100,7 +108,9 @@ static void describe_task(const Call *call, const Layout *layout, Task *task, Fo
     task->rank = layout->rank;
     for (int i = 0; i < layout->rank; i++)
         task->extents[i] = layout->extents[i];
-    task->has_results = settings->mode != MODE_EACH;
+    task->has_results = settings->mode != MODE_EACH && !settings->is_cooperative;
+    task->is_cooperative = settings->is_cooperative;
+    memcpy(task->block, settings->block, sizeof task->block);
     task->needs_values = settings->mode == MODE_TRANSLATE;
     task->result_count = settings->dtype_count;
     task->one_for_all = settings->one_for_all;
@@ -112,24 +122,36 @@ static void describe_task(const Call *call, const Layout *layout, Task *task, Fo
     task->unchecked = settings->unchecked;
 }
 
-static Request request_for(const Call *call, Placement placement) {
+static Schedule choose_schedule(const Call *call, const Device *device) {
     const RunState *run = call->state->run;
-    Request request = {
-        .task = {.float_dtype = placement.float_dtype, .has_float64 = true},
-        .takes_any_number = !placement.device,
-        .emit = {call->language, call->name, .argument_bytes = 1024, .fast = call->settings.fast}};
-    if (!placement.device)
-        return request;
-    const DeviceInfo *info = &placement.device->info;
-    request.task.has_float64 = info->float64;
-    request.emit.language = info->dialect == BACKEND_CUDA ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
+    if (call->settings.is_cooperative)
+        return SCHEDULE_BLOCKS;
     /* The CPU schedule is written in OpenCL's vector types. */
-    request.schedule = run->forces_schedule && info->dialect == BACKEND_OPENCL ? run->schedule
-                       : info->kind == DEVICE_CPU                              ? SCHEDULE_CPU
-                                                                               : SCHEDULE_GPU;
-    request.float_lanes = info->float_lanes;
-    request.emit.argument_bytes = info->max_argument_bytes;
-    request.emit.packs_inputs = true;
+    if (!device || device->info.dialect != BACKEND_OPENCL)
+        return SCHEDULE_GPU;
+    return run->forces_schedule              ? run->schedule
+           : device->info.kind == DEVICE_CPU ? SCHEDULE_CPU
+                                             : SCHEDULE_GPU;
+}
+
+static Request request_for(const Call *call, Placement placement) {
+    enum { CUDA_WARP_SIZE = 32 };
+    Request request = {
+        .task = {.float_dtype = placement.float_dtype,
+                 .has_float64 = true,
+                 .takes_any_number = !placement.device},
+        .schedule = choose_schedule(call, placement.device),
+        .emit = {call->language, call->name, .argument_bytes = 1024, .fast = call->settings.fast}};
+    if (placement.device) {
+        const DeviceInfo *info = &placement.device->info;
+        request.task.has_float64 = info->float64;
+        request.float_lanes = info->float_lanes;
+        request.emit.language = info->dialect == BACKEND_CUDA ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
+        request.emit.argument_bytes = info->max_argument_bytes;
+        request.emit.shared_bytes = (int64_t)info->shared_memory;
+        request.emit.packs_inputs = true;
+    }
+    request.task.warp_size = request.emit.language == LANGUAGE_CUDA ? CUDA_WARP_SIZE : 0;
     return request;
 }
 
@@ -137,6 +159,9 @@ static Request request_for(const Call *call, Placement placement) {
 static Placement translate_for(Call *call, Workspace *workspace, Placement placement, int parameter_count) {
     lua_State *L = call->L;
     Layout layout;
+    Error error;
+    if (call->settings.mode == MODE_KERNEL && !launch_check_grid(placement.device, &call->grid, &error))
+        state_raise(L, &error);
     call_upload_operands(call, placement);
     call_lay_out(call, parameter_count, &layout);
     Form outs[MAX_RESULTS];
@@ -160,7 +185,6 @@ static Placement translate_for(Call *call, Workspace *workspace, Placement place
     const int top = lua_gettop(L);
     Session session = {{call, .base = top + 1}, workspace, &layout};
     const Host host = {&session, call->state->is_luajit, resolve, dump};
-    Error error;
     const ProfileMark mark = profile_mark(&call->state->profiler);
     const bool is_translated =
         compile_kernel(&workspace->scratch, &host, &request, &kernel->compiled, &error);
@@ -175,12 +199,19 @@ static Placement translate_for(Call *call, Workspace *workspace, Placement place
     return placement;
 }
 
+bool call_may_return_values(const Call *call) {
+    const bool may = outline_function(call, push_workspace(call->L)).may_return_values;
+    clear_workspace(lua_touserdata(call->L, -1));
+    lua_pop(call->L, 1);
+    return may;
+}
+
 /* Captured arrays have a say in the device and the float type, but only translating finds them. Code that one
  * float type rules out and the other does not could make the choice go back and forth. */
 Kernel **call_translate(Call *call) {
     enum { MAX_ATTEMPTS = 4 };
     Workspace *workspace = push_workspace(call->L);
-    const int parameter_count = count_parameters(call, workspace);
+    const int parameter_count = outline_function(call, workspace).parameter_count;
     Placement placement = call_placement(call, NULL, 0);
     for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
         Placement wanted = translate_for(call, workspace, placement, parameter_count);

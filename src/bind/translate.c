@@ -1,5 +1,6 @@
 /* gpu.translate: a kernel's source, with no device. */
 #include "base/failure.h"
+#include "base/type_name.h"
 #include "bind/capture.h"
 #include "bind/module.h"
 
@@ -7,6 +8,8 @@
 
 /* The source serves vectors up to this length, with 32-bit indices. */
 static const int64_t LONGEST = (int64_t)1 << 30;
+
+enum { MAX_TRANSLATED_BLOCK = 1 << 16 };
 
 static Language check_target(lua_State *L, int options) {
     lua_getfield(L, options, "target");
@@ -19,21 +22,74 @@ static Language check_target(lua_State *L, int options) {
     return strcmp(target, "cuda") == 0 ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
 }
 
-static void read_operands(Call *call, int options, Array *arrays) {
-    lua_State *L = call->L;
+static TypeName check_type(lua_State *L, int index) {
+    TypeName type = {DTYPE_NONE};
+    const char *rest =
+        lua_type(L, index) == LUA_TSTRING ? type_name_parse(lua_tostring(L, index), &type) : NULL;
+    if (!rest || *rest)
+        type = (TypeName){check_dtype(L, index)};
+    return type;
+}
+
+/* Gives their number. */
+static int read_types(lua_State *L, int options, TypeName *types) {
     lua_getfield(L, options, "args");
     const int list = lua_gettop(L);
-    const int count = lua_istable(L, list) ? check_list_length(L, list, MAX_OPERANDS) : -1;
-    if (count < 1)
-        check_fail(L, "the option 'args' must list the dtypes of 1 to %d operands, such as {\"float32\"}",
+    const int count = lua_istable(L, list) ? check_list_length(L, list, MAX_OPERANDS)
+                      : lua_isnil(L, list) ? 0
+                                           : -1;
+    if (count < 0)
+        check_fail(L, "the option 'args' must list the dtypes of at most %d arguments, such as {\"float32\"}",
                    MAX_OPERANDS);
     for (int i = 0; i < count; i++) {
         lua_rawgeti(L, list, i + 1);
-        array_describe(&arrays[i], check_dtype(L, -1), 1, &LONGEST);
-        call->operands[i] = &arrays[i];
+        types[i] = check_type(L, -1);
         lua_pop(L, 1);
     }
+    return count;
+}
+
+/* Any grid may be used, and any block unless one is named. */
+static void read_block(Call *call, int options) {
+    lua_State *L = call->L;
+    Grid grid = {{LONGEST, 1, 1}, {1, 1, 1}};
+    lua_getfield(L, options, "block");
+    const bool is_given = !lua_isnil(L, -1);
+    if (is_given && !call->settings.is_cooperative)
+        check_fail(L, "the option 'block' is for a cooperative kernel, and this function returns values");
+    if (is_given)
+        check_block(L, lua_gettop(L), grid.block);
+    if (grid_volume(grid.block) > MAX_TRANSLATED_BLOCK)
+        check_fail(L, "a block of %zu threads is too large: no device allows over %d",
+                   grid_volume(grid.block), MAX_TRANSLATED_BLOCK);
+    call->grid = grid;
+    for (int axis = 0; axis < GRID_AXES && is_given; axis++)
+        call->settings.block[axis] = (int32_t)grid.block[axis];
+}
+
+/* A map's operands are vectors. A cooperative kernel's numbers are arrays of no dimensions. */
+static void read_operands(Call *call, int options, Array *arrays) {
+    TypeName types[MAX_OPERANDS];
+    const int count = read_types(call->L, options, types);
+    bool is_cooperative = !call_may_return_values(call);
+    for (int i = 0; i < count; i++)
+        is_cooperative = is_cooperative || types[i].rank > 0;
+    if (count == 0 && !is_cooperative)
+        check_fail(call->L, "the option 'args' must list the dtypes of the operands, such as {\"float32\"}");
+    if (is_cooperative &&
+        (!lua_isfunction(call->L, call->function) || lua_iscfunction(call->L, call->function)))
+        check_fail(call->L, "a cooperative kernel must be a function that is written in Lua");
+    for (int i = 0; i < count; i++) {
+        arrays[i] = (Array){.dtype = types[i].dtype, .rank = is_cooperative ? types[i].rank : 1};
+        for (int dimension = 0; dimension < arrays[i].rank; dimension++) {
+            arrays[i].shape[dimension] = LONGEST;
+            arrays[i].strides[dimension] = 1;
+        }
+        call->operands[i] = &arrays[i];
+    }
     call->settings.operand_count = (uint8_t)count;
+    call->settings.is_cooperative = is_cooperative;
+    read_block(call, options);
 }
 
 static void set_text(lua_State *L, const char *field, const char *text) {
@@ -100,9 +156,10 @@ static int translate(lua_State *L) {
         describe_parameter(L, compiled, &compiled->source.parameters.items[i]);
         lua_rawseti(L, -2, i + 3);
     }
+    lua_pushinteger(L, compiled->source.shared_bytes);
     kernel_free(*owner);
     *owner = NULL;
-    return 3;
+    return 4;
 }
 
 void translate_open(lua_State *L) {

@@ -61,6 +61,10 @@ typedef enum Opcode {
     CODE_SET_INDEX,    /* a[b] = c */
     CODE_UNARY,        /* target = operation(a) */
     CODE_BINARY,       /* target = a operation b */
+    CODE_CLOSURE,      /* target = a closure of the prototype's `child` */
+    CODE_CLOSE,        /* the locals from register `target` on go out of scope */
+    CODE_NEW_TABLE,    /* target = {} */
+    CODE_SET_LIST,     /* a[b], a[b + 1], ... = arguments */
     CODE_CALL,         /* `results` registers from target = a(arguments) */
     CODE_FOR_VARIABLE, /* variable = counter */
     CODE_FOR_STEP,     /* counter = counter + step */
@@ -90,7 +94,7 @@ typedef struct Code {
     Opcode opcode;
     Operator operation;
     Refusal refusal;
-    int target;
+    int target, child;
     Operand a, b, c;
     /* Arguments are `count` registers from `first`; if `open`, the prototype's list register follows them. */
     int first, count;
@@ -109,6 +113,13 @@ typedef struct Local {
     int reg;
 } Local;
 
+/* Where a new closure finds an upvalue: in a register of the function that makes it, or among that function's
+ * own upvalues. */
+typedef struct UpvalueSource {
+    bool is_register;
+    int index;
+} UpvalueSource;
+
 typedef struct Prototype {
     const char *file; /* as Lua's messages show it; "?" in stripped code */
     int line;
@@ -118,6 +129,8 @@ typedef struct Prototype {
     int list_register; /* holds all the results of a call */
     int upvalue_count;
     const char **upvalue_names; /* NULL entries in stripped code */
+    UpvalueSource *upvalue_sources;
+    LIST(struct Prototype *) children;
     LIST(Code) codes;
     LIST(Local) locals;
 } Prototype;

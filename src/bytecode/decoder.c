@@ -117,6 +117,28 @@ void decoder_refuse(Decoder *decoder, Refusal refusal) {
     decoder_add(decoder, (Code){CODE_REFUSED, .refusal = refusal});
 }
 
+void decoder_closure(Decoder *decoder, int target, int child) {
+    if (child < 0 || child >= decoder->prototype->children.count)
+        decoder_malformed(decoder);
+    const Prototype *made = decoder->prototype->children.items[child];
+    for (int i = 0; i < made->upvalue_count; i++) {
+        const UpvalueSource source = made->upvalue_sources[i];
+        check_operand(decoder,
+                      source.is_register ? operand_register(source.index) : operand_upvalue(source.index));
+    }
+    decoder_add(decoder, (Code){CODE_CLOSURE, .target = target, .child = child, .results = 1});
+}
+
+/* The end of a scope only matters to closures. */
+void decoder_close(Decoder *decoder, int first) {
+    if (decoder->prototype->children.count > 0)
+        decoder_add(decoder, (Code){CODE_CLOSE, .target = first});
+}
+
+void decoder_new_table(Decoder *decoder, int target) {
+    decoder_add(decoder, (Code){CODE_NEW_TABLE, .target = target, .results = 1});
+}
+
 void decoder_tail_call(Decoder *decoder, Code call) {
     call.results = ALL_RESULTS;
     decoder_add(decoder, call);
@@ -204,16 +226,27 @@ const char *prototype_local_name(const Prototype *prototype, int reg, int pc) {
     return NULL;
 }
 
+Decoder *decoder_new(const Decoder *reader) {
+    Decoder *decoder = ARENA_NEW(reader->arena, Decoder, 1);
+    decoder->arena = reader->arena;
+    decoder->at = reader->at;
+    decoder->end = reader->end;
+    decoder->prototype = ARENA_NEW(reader->arena, Prototype, 1);
+    return decoder;
+}
+
+Prototype *decoder_finish(Decoder *decoder) {
+    resolve_jumps(decoder);
+    name_targets(decoder->prototype);
+    return decoder->prototype;
+}
+
 Prototype *bytecode_decode(Arena *arena, String dump) {
     const unsigned char *bytes = (const unsigned char *)dump.bytes;
-    Decoder decoder = {arena, bytes, bytes + dump.size, .prototype = ARENA_NEW(arena, Prototype, 1)};
+    Decoder reader = {arena, bytes, bytes + dump.size};
     if (dump.size >= 4 && memcmp(bytes, "\033Lua", 4) == 0)
-        decode_lua54(&decoder);
-    else if (dump.size >= 3 && memcmp(bytes, "\033LJ", 3) == 0)
-        decode_luajit(&decoder);
-    else
-        arena_fail(arena, "cannot read the function's bytecode: it is neither Lua 5.4's nor LuaJIT's");
-    resolve_jumps(&decoder);
-    name_targets(decoder.prototype);
-    return decoder.prototype;
+        return decode_lua54(&reader);
+    if (dump.size >= 3 && memcmp(bytes, "\033LJ", 3) == 0)
+        return decode_luajit(&reader);
+    arena_fail(arena, "cannot read the function's bytecode: it is neither Lua 5.4's nor LuaJIT's");
 }

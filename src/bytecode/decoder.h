@@ -4,8 +4,9 @@
 
 #include "bytecode/bytecode.h"
 
-enum { VM_REGISTERS = 256 };
+enum { VM_REGISTERS = 256, MAX_NESTING = 250 };
 
+/* For one function. */
 typedef struct Decoder {
     Arena *arena;
     const unsigned char *at, *end;
@@ -16,8 +17,14 @@ typedef struct Decoder {
     int first_registers[VM_REGISTERS]; /* the extra register of `for` loops at each base, or 0 */
 } Decoder;
 
-void decode_lua54(Decoder *decoder);
-void decode_luajit(Decoder *decoder);
+/* Each is given a decoder that only reads bytes, and gives the outermost function. */
+Prototype *decode_lua54(Decoder *reader);
+Prototype *decode_luajit(Decoder *reader);
+
+/* A decoder for a function of its own, at the reader's place. */
+Decoder *decoder_new(const Decoder *reader);
+/* After its last instruction. */
+Prototype *decoder_finish(Decoder *decoder);
 
 _Noreturn void decoder_malformed(Decoder *decoder);
 const unsigned char *decoder_take(Decoder *decoder, size_t size);
@@ -40,6 +47,9 @@ void decoder_jump(Decoder *decoder, int pc);
 /* A VM's test: the next instruction, a jump, only runs if (a operation b) == expected. */
 void decoder_test(Decoder *decoder, Operator operation, Operand a, Operand b, bool expected);
 void decoder_refuse(Decoder *decoder, Refusal refusal);
+void decoder_closure(Decoder *decoder, int target, int child);
+void decoder_close(Decoder *decoder, int first);
+void decoder_new_table(Decoder *decoder, int target);
 void decoder_tail_call(Decoder *decoder, Code call);
 void decoder_for_prepare(Decoder *decoder, int base, int exit_pc);
 void decoder_for_loop(Decoder *decoder, int base, int body_pc);

@@ -24,7 +24,7 @@ enum {
     TAG_SHORT = 4,
     TAG_LONG = 20
 };
-enum { ABSOLUTE_LINE = 0x80, MAX_NESTING = 250 };
+enum { ABSOLUTE_LINE = 0x80 };
 
 /* One function of a dump, as stored. */
 typedef struct Dumped {
@@ -120,10 +120,23 @@ static void read_names(Decoder *decoder, Prototype *header) {
     }
 }
 
-static Dumped read_function(Decoder *decoder, int nesting) {
+static void read_upvalues(Decoder *decoder, Prototype *header) {
+    header->upvalue_count = read_count(decoder);
+    header->upvalue_sources = ARENA_NEW(decoder->arena, UpvalueSource, header->upvalue_count);
+    for (int i = 0; i < header->upvalue_count; i++) {
+        const unsigned char *stored = decoder_take(decoder, 3);
+        header->upvalue_sources[i] = (UpvalueSource){stored[0] != 0, stored[1]};
+    }
+}
+
+static Prototype *decode_function(Decoder *reader, const String *outer_source, int nesting);
+
+/* A function leaves out its source if that is the same as the enclosing one's. */
+static Dumped read_function(Decoder *decoder, const String *outer_source, int nesting) {
     if (nesting > MAX_NESTING)
         decoder_malformed(decoder);
     Dumped function = {.source = read_string(decoder)};
+    function.source = function.source ? function.source : outer_source;
     function.header.line = (int)read_size(decoder);
     read_size(decoder); /* last line */
     function.header.parameter_count = decoder_byte(decoder);
@@ -133,10 +146,10 @@ static Dumped read_function(Decoder *decoder, int nesting) {
     function.instructions = decoder_take(decoder, 4 * (size_t)function.instruction_count);
     for (int left = read_count(decoder); left > 0; left--)
         LIST_PUSH(decoder->arena, function.constants, read_constant(decoder));
-    function.header.upvalue_count = read_count(decoder);
-    decoder_take(decoder, 3 * (size_t)function.header.upvalue_count);
+    read_upvalues(decoder, &function.header);
     for (int left = read_count(decoder); left > 0; left--)
-        read_function(decoder, nesting + 1);
+        LIST_PUSH(decoder->arena, function.header.children,
+                  decode_function(decoder, function.source, nesting + 1));
     read_lines(decoder, &function);
     read_names(decoder, &function.header);
     return function;
@@ -290,18 +303,22 @@ static void decode_instruction(Decoder *decoder, const Dumped *function) {
                     (Code){CODE_CALL, .a = ra, .first = a + 1, .count = 2, .target = a + 4, .results = c});
         break;
     case TFORLOOP: decoder_iterate(decoder, a + 4, a + 2, pc + 1 - bx); break;
+    case CLOSURE: decoder_closure(decoder, a, bx); break;
+    case CLOSE: decoder_close(decoder, a); break;
+    case NEWTABLE: decoder_new_table(decoder, a); break;
+    case SETLIST:
+        code = (Code){CODE_SET_LIST,  .a = ra,    .b = operand_integer(c + 1),
+                      .first = a + 1, .count = b, .open = b == 0};
+        decoder_add(decoder, k ? (Code){CODE_REFUSED, .refusal = REFUSAL_TABLE} : close_list(decoder, code));
+        break;
     case SETUPVAL: decoder_refuse(decoder, REFUSAL_SET_UPVALUE); break;
-    case NEWTABLE:
-    case SETLIST: decoder_refuse(decoder, REFUSAL_TABLE); break;
     case CONCAT: decoder_refuse(decoder, REFUSAL_CONCATENATION); break;
     case TBC: decoder_refuse(decoder, REFUSAL_TO_BE_CLOSED); break;
-    case CLOSURE: decoder_refuse(decoder, REFUSAL_CLOSURE); break;
     case VARARG: decoder_refuse(decoder, REFUSAL_VARARGS); break;
     /* Metamethod fallbacks, and upkeep for what is refused where it starts. */
     case MMBIN:
     case MMBINI:
     case MMBINK:
-    case CLOSE:
     case VARARGPREP:
     case EXTRAARG: break;
     default: arena_fail(decoder->arena, "cannot read the function's bytecode: unknown Lua 5.4 opcode %d", op);
@@ -310,9 +327,9 @@ static void decode_instruction(Decoder *decoder, const Dumped *function) {
 #undef CONSTANT_OR_RC
 }
 
-void decode_lua54(Decoder *decoder) {
-    read_header(decoder);
-    Dumped function = read_function(decoder, 0);
+static Prototype *decode_function(Decoder *reader, const String *outer_source, int nesting) {
+    const Dumped function = read_function(reader, outer_source, nesting);
+    Decoder *decoder = decoder_new(reader);
     *decoder->prototype = function.header;
     decoder_set_source(decoder, function.source);
     decoder_set_frame(decoder, function.frame_size);
@@ -320,4 +337,10 @@ void decode_lua54(Decoder *decoder) {
         decoder_begin(decoder, function.lines[pc]);
         decode_instruction(decoder, &function);
     }
+    return decoder_finish(decoder);
+}
+
+Prototype *decode_lua54(Decoder *reader) {
+    read_header(reader);
+    return decode_function(reader, NULL, 0);
 }

@@ -18,16 +18,26 @@ enum {
 enum { FLAG_BIG_ENDIAN = 1, FLAG_STRIPPED = 2, FLAG_FFI = 4, FLAG_TWO_SLOT_FRAMES = 8, KNOWN_FLAGS = 15 };
 enum { FUNCTION_VARARG = 2 };
 enum { OBJECT_CHILD, OBJECT_TABLE, OBJECT_INT64, OBJECT_UINT64, OBJECT_COMPLEX, OBJECT_STRING };
-enum { ENTRY_INTEGER = 3, ENTRY_NUMBER, ENTRY_STRING };
-enum { INTERNAL_NAMES = 7 };
+enum { ENTRY_NIL, ENTRY_FALSE, ENTRY_TRUE, ENTRY_INTEGER, ENTRY_NUMBER, ENTRY_STRING };
+enum { INTERNAL_NAMES = 7, UPVALUE_IN_REGISTER = 0x8000 };
 
-/* The dumped function itself, which follows its children. */
+typedef LIST(Prototype *) PrototypeList;
+
+/* A constant that is no number. */
+typedef struct Object {
+    int tag;
+    const String *string;
+    int child;
+    LIST(Operand) entries; /* of a table: a key, then its value */
+} Object;
+
+/* One function of a dump, which follows its children. */
 typedef struct Dumped {
     int call_gap; /* from a called function's register to its first argument */
     int instruction_count;
     const unsigned char *instructions;
-    int string_count, number_count;
-    const String **strings; /* NULL for other objects */
+    int object_count, number_count;
+    Object *objects;
     double *numbers;
     int *lines;
 } Dumped;
@@ -56,38 +66,61 @@ static void skip_varints(Decoder *decoder, int count) {
         read_varint(decoder);
 }
 
-static void skip_table(Decoder *decoder) {
-    int entries = read_count(decoder);
-    for (entries += 2 * read_count(decoder); entries > 0; entries--) {
-        uint64_t tag = read_varint(decoder);
-        if (tag >= ENTRY_STRING)
-            decoder_take(decoder, tag - ENTRY_STRING);
-        else
-            skip_varints(decoder, tag == ENTRY_NUMBER ? 2 : tag == ENTRY_INTEGER);
+static double double_of(uint64_t high, uint64_t low) {
+    const uint64_t bits = high << 32 | low;
+    double number;
+    memcpy(&number, &bits, sizeof number);
+    return number;
+}
+
+static Operand read_entry(Decoder *decoder) {
+    const uint64_t tag = read_varint(decoder);
+    if (tag >= ENTRY_STRING)
+        return (Operand){OPERAND_STRING, .string = decoder_string(decoder, tag - ENTRY_STRING)};
+    if (tag < ENTRY_INTEGER)
+        return tag == ENTRY_NIL ? NIL_OPERAND : operand_boolean(tag == ENTRY_TRUE);
+    const uint32_t low = (uint32_t)read_varint(decoder);
+    return operand_float(tag == ENTRY_INTEGER ? (int32_t)low : double_of(read_varint(decoder), low));
+}
+
+/* The constant part of a constructor. Its array starts at 0. */
+static void read_table(Decoder *decoder, Object *table) {
+    const int array_count = read_count(decoder);
+    const int count = array_count + read_count(decoder);
+    for (int i = 0; i < count; i++) {
+        const Operand key = i < array_count ? operand_float(i) : read_entry(decoder);
+        const Operand value = read_entry(decoder);
+        if (value.kind == OPERAND_NIL)
+            continue;
+        LIST_PUSH(decoder->arena, table->entries, key);
+        LIST_PUSH(decoder->arena, table->entries, value);
     }
 }
 
-static const String *read_object(Decoder *decoder) {
-    uint64_t tag = read_varint(decoder);
-    if (tag >= OBJECT_STRING)
-        return decoder_string(decoder, tag - OBJECT_STRING);
-    if (tag == OBJECT_TABLE)
-        skip_table(decoder);
-    else if (tag != OBJECT_CHILD)
+/* A child is the last function read that has no parent yet. */
+static Object read_object(Decoder *decoder, PrototypeList *orphans) {
+    const uint64_t tag = read_varint(decoder);
+    Object object = {tag < OBJECT_STRING ? (int)tag : OBJECT_STRING};
+    if (tag >= OBJECT_STRING) {
+        object.string = decoder_string(decoder, tag - OBJECT_STRING);
+    } else if (tag == OBJECT_TABLE) {
+        read_table(decoder, &object);
+    } else if (tag != OBJECT_CHILD) {
         skip_varints(decoder, tag == OBJECT_COMPLEX ? 4 : 2);
-    return NULL;
+    } else if (orphans->count > 0) {
+        object.child = decoder->prototype->children.count;
+        LIST_PUSH(decoder->arena, decoder->prototype->children, orphans->items[--orphans->count]);
+    } else {
+        decoder_malformed(decoder);
+    }
+    return object;
 }
 
 /* The lowest bit tells a double, in two halves, from a 32-bit integer. */
 static double read_number(Decoder *decoder) {
     uint64_t first = read_varint(decoder);
     uint32_t low = (uint32_t)(first >> 1);
-    if (!(first & 1))
-        return (int32_t)low;
-    uint64_t bits = read_varint(decoder) << 32 | low;
-    double number;
-    memcpy(&number, &bits, sizeof number);
-    return number;
+    return first & 1 ? double_of(read_varint(decoder), low) : (int32_t)low;
 }
 
 static const char *read_name(Decoder *decoder) {
@@ -134,25 +167,34 @@ static void read_debug(Decoder *decoder, Dumped *function, int line_count) {
     }
 }
 
-static void read_function(Decoder *decoder, Dumped *function, bool stripped) {
+static void read_upvalues(Decoder *decoder, Prototype *prototype) {
+    prototype->upvalue_sources = ARENA_NEW(decoder->arena, UpvalueSource, prototype->upvalue_count);
+    for (int i = 0; i < prototype->upvalue_count; i++) {
+        uint16_t stored;
+        memcpy(&stored, decoder_take(decoder, sizeof stored), sizeof stored);
+        prototype->upvalue_sources[i] = (UpvalueSource){stored & UPVALUE_IN_REGISTER, stored & 0xFF};
+    }
+}
+
+static void read_function(Decoder *decoder, Dumped *function, bool stripped, PrototypeList *orphans) {
     Arena *arena = decoder->arena;
     Prototype *prototype = decoder->prototype;
     prototype->is_vararg = decoder_byte(decoder) & FUNCTION_VARARG;
     prototype->parameter_count = decoder_byte(decoder);
     decoder_set_frame(decoder, decoder_byte(decoder));
     prototype->upvalue_count = decoder_byte(decoder);
-    function->string_count = read_count(decoder);
+    function->object_count = read_count(decoder);
     function->number_count = read_count(decoder);
     function->instruction_count = read_count(decoder);
     bool has_debug = !stripped && read_varint(decoder) != 0;
     prototype->line = has_debug ? read_position(decoder) : 0;
     int line_count = has_debug ? read_position(decoder) : 0;
     function->instructions = decoder_take(decoder, 4 * (size_t)function->instruction_count);
-    decoder_take(decoder, 2 * (size_t)prototype->upvalue_count);
+    read_upvalues(decoder, prototype);
 
-    function->strings = ARENA_NEW(arena, const String *, function->string_count);
-    for (int i = function->string_count - 1; i >= 0; i--)
-        function->strings[i] = read_object(decoder);
+    function->objects = ARENA_NEW(arena, Object, function->object_count);
+    for (int i = function->object_count - 1; i >= 0; i--)
+        function->objects[i] = read_object(decoder, orphans);
     function->numbers = ARENA_NEW(arena, double, function->number_count);
     for (int i = 0; i < function->number_count; i++)
         function->numbers[i] = read_number(decoder);
@@ -164,10 +206,14 @@ static void read_function(Decoder *decoder, Dumped *function, bool stripped) {
         decoder_set_source(decoder, NULL);
 }
 
-static Operand string_at(Decoder *decoder, const Dumped *function, int index) {
-    if (index >= function->string_count || !function->strings[index])
+static const Object *object_at(Decoder *decoder, const Dumped *function, int index, int tag) {
+    if (index >= function->object_count || function->objects[index].tag != tag)
         decoder_malformed(decoder);
-    return (Operand){OPERAND_STRING, .string = function->strings[index]};
+    return &function->objects[index];
+}
+
+static Operand string_at(Decoder *decoder, const Dumped *function, int index) {
+    return (Operand){OPERAND_STRING, .string = object_at(decoder, function, index, OBJECT_STRING)->string};
 }
 
 static Operand number_at(Decoder *decoder, const Dumped *function, int index) {
@@ -180,11 +226,41 @@ static Operand primitive(int tag) {
     return tag == 0 ? NIL_OPERAND : operand_boolean(tag == 2);
 }
 
+static uint32_t instruction_at(Decoder *decoder, const Dumped *function, int pc) {
+    uint32_t instruction;
+    if (pc < 0 || pc >= function->instruction_count)
+        decoder_malformed(decoder);
+    memcpy(&instruction, function->instructions + 4 * (size_t)pc, 4);
+    return instruction;
+}
+
+/* Locals are closed ahead of a tail call, but nothing can change them any more, so they may as well stay. */
+static void decode_close(Decoder *decoder, const Dumped *function, int first, int jump) {
+    const int next = (int)(instruction_at(decoder, function, jump) & 0xFF);
+    if (next != CALLT && next != CALLMT)
+        decoder_close(decoder, first);
+    decoder_jump(decoder, jump);
+}
+
+static void decode_template(Decoder *decoder, int target, const Object *table) {
+    decoder_new_table(decoder, target);
+    for (int i = 0; i < table->entries.count; i += 2)
+        decoder_set_index(decoder, operand_register(target), table->entries.items[i],
+                          table->entries.items[i + 1]);
+}
+
+/* The first key is in the low half of a number. */
+static void decode_set_list(Decoder *decoder, int table, Operand packed) {
+    uint64_t bits;
+    memcpy(&bits, &packed.number, sizeof bits);
+    decoder_add(decoder, (Code){CODE_SET_LIST, .a = operand_register(table),
+                                .b = operand_float((uint32_t)bits), .open = true});
+}
+
 static void decode_instruction(Decoder *decoder, const Dumped *function) {
     static const Operator arithmetic[] = {OPERATOR_ADD, OPERATOR_SUBTRACT, OPERATOR_MULTIPLY, OPERATOR_DIVIDE,
                                           OPERATOR_MODULO};
-    uint32_t bits;
-    memcpy(&bits, function->instructions + 4 * (size_t)decoder->pc, 4);
+    const uint32_t bits = instruction_at(decoder, function, decoder->pc);
     const int op = (int)(bits & 0xFF);
     const int a = (int)(bits >> 8 & 0xFF);
     const int c = (int)(bits >> 16 & 0xFF);
@@ -277,19 +353,19 @@ static void decode_instruction(Decoder *decoder, const Dumped *function) {
     case FORL: decoder_for_loop(decoder, a, jump); break;
     case ITERL: decoder_iterate(decoder, a, a - 1, jump); break;
     case JMP:
-    case UCLO:
     case ISNEXT: decoder_jump(decoder, jump); break;
     case LOOP: break;
+    case UCLO: decode_close(decoder, function, a, jump); break;
+    case FNEW: decoder_closure(decoder, a, object_at(decoder, function, d, OBJECT_CHILD)->child); break;
+    case TNEW: decoder_new_table(decoder, a); break;
+    case TDUP: decode_template(decoder, a, object_at(decoder, function, d, OBJECT_TABLE)); break;
+    case TSETM: decode_set_list(decoder, a - 1, NUMBER(d)); break;
     case CAT: decoder_refuse(decoder, REFUSAL_CONCATENATION); break;
     case KCDATA: decoder_refuse(decoder, REFUSAL_CDATA); break;
     case USETV:
     case USETS:
     case USETN:
     case USETP: decoder_refuse(decoder, REFUSAL_SET_UPVALUE); break;
-    case FNEW: decoder_refuse(decoder, REFUSAL_CLOSURE); break;
-    case TNEW:
-    case TDUP:
-    case TSETM: decoder_refuse(decoder, REFUSAL_TABLE); break;
     case VARG: decoder_refuse(decoder, REFUSAL_VARARGS); break;
     /* Only in library functions that LuaJIT ships as bytecode. */
     case ISTYPE:
@@ -302,34 +378,32 @@ static void decode_instruction(Decoder *decoder, const Dumped *function) {
 #undef NUMBER
 }
 
-void decode_luajit(Decoder *decoder) {
-    decoder_take(decoder, 3);
-    int version = decoder_byte(decoder);
+Prototype *decode_luajit(Decoder *reader) {
+    decoder_take(reader, 3);
+    int version = decoder_byte(reader);
     if (version != 2)
-        arena_fail(decoder->arena, "cannot read LuaJIT bytecode of version %d: LuaJIT 2.1 is needed",
-                   version);
-    uint64_t flags = read_varint(decoder);
+        arena_fail(reader->arena, "cannot read LuaJIT bytecode of version %d: LuaJIT 2.1 is needed", version);
+    uint64_t flags = read_varint(reader);
     if (flags & ~(uint64_t)KNOWN_FLAGS)
-        arena_fail(decoder->arena, "cannot read the function's bytecode: unknown LuaJIT flag 0x%x",
+        arena_fail(reader->arena, "cannot read the function's bytecode: unknown LuaJIT flag 0x%x",
                    (unsigned)(flags & ~(uint64_t)KNOWN_FLAGS));
     bool stripped = flags & FLAG_STRIPPED;
-    decoder_set_source(decoder, stripped ? NULL : decoder_string(decoder, (size_t)read_count(decoder)));
+    const String *source = stripped ? NULL : decoder_string(reader, (size_t)read_count(reader));
 
-    const unsigned char *last = NULL;
-    const unsigned char *last_end = NULL;
-    for (int size = read_count(decoder); size != 0; size = read_count(decoder)) {
-        last = decoder_take(decoder, (size_t)size);
-        last_end = decoder->at;
+    PrototypeList orphans = {0};
+    for (int size = read_count(reader); size != 0; size = read_count(reader)) {
+        Decoder *decoder = decoder_new(reader);
+        decoder->end = decoder_take(reader, (size_t)size) + size;
+        decoder_set_source(decoder, source);
+        Dumped function = {.call_gap = flags & FLAG_TWO_SLOT_FRAMES ? 2 : 1};
+        read_function(decoder, &function, stripped, &orphans);
+        for (int pc = 0; pc < function.instruction_count; pc++) {
+            decoder_begin(decoder, function.lines[pc]);
+            decode_instruction(decoder, &function);
+        }
+        LIST_PUSH(reader->arena, orphans, decoder_finish(decoder));
     }
-    if (!last)
-        decoder_malformed(decoder);
-    decoder->at = last;
-    decoder->end = last_end;
-
-    Dumped function = {.call_gap = flags & FLAG_TWO_SLOT_FRAMES ? 2 : 1};
-    read_function(decoder, &function, stripped);
-    for (int pc = 0; pc < function.instruction_count; pc++) {
-        decoder_begin(decoder, function.lines[pc]);
-        decode_instruction(decoder, &function);
-    }
+    if (orphans.count != 1)
+        decoder_malformed(reader);
+    return orphans.items[0];
 }

@@ -32,13 +32,16 @@ static Function *inspect(Function *function, const char *stage) {
 }
 
 /* Two registers' worth of lanes hides the latency of each. A large body has enough independent work of its
- * own, and would only spill more and compile for longer. Printing stays scalar. */
+ * own, and would only spill more and compile for longer. Printing and private arrays stay scalar. */
 static int choose_lanes(const Function *function, const Request *request) {
     const Module *module = function->module;
     int size = 0;
-    FOR_EACH_NODE (node, function)
+    bool is_scalar = request->schedule != SCHEDULE_CPU || module->prints;
+    FOR_EACH_NODE (node, function) {
         size++;
-    if (request->schedule != SCHEDULE_CPU || module->prints)
+        is_scalar = is_scalar || node->op == OP_CLEAR;
+    }
+    if (is_scalar)
         return 1;
     const int wanted =
         request->float_lanes * (size <= SMALL_BODY ? 2 : 1) / (module->float_type == TYPE_F32 ? 1 : 2);
@@ -50,7 +53,8 @@ static int choose_lanes(const Function *function, const Request *request) {
 
 static bool writes_only_results(const Function *function, int first_result) {
     FOR_EACH_NODE (node, function) {
-        if (node->op == OP_STORE && function->module->arrays.items[node->array].capture < first_result)
+        if (changes_state(node) &&
+            (node->op != OP_STORE || function->module->arrays.items[node->array].capture < first_result))
             return false;
     }
     return true;
@@ -68,7 +72,7 @@ static String keep_string(Arena *arena, String string) {
 
 static void keep_source(Arena *arena, Source *kept, const Source *source) {
     *kept = (Source){keep_text(arena, source->text), keep_text(arena, source->entry), source->packing,
-                     source->packed_bytes};
+                     source->packed_bytes, source->shared_bytes};
     for (int i = 0; i < source->parameters.count; i++) {
         Parameter parameter = source->parameters.items[i];
         parameter.name = keep_text(arena, parameter.name);
@@ -104,7 +108,6 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     const Translation translation = front_translate(arena, host, &request->task);
     Function *function = inspect(translation.function, "translation");
     Module *module = function->module;
-    module->takes_any_number = request->takes_any_number;
     /* That saves an addition at each access, and a register for each array in a loop. OpenCL cannot do it. */
     module->pointers_are_offset = request->emit.packs_inputs && request->emit.language == LANGUAGE_CUDA;
     for (size_t i = 0; i < sizeof passes / sizeof *passes; i++)
@@ -119,13 +122,18 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
         if (may_repeat)
             stream_large_results(module);
         function = schedule_for_cpu(function, may_repeat);
-        options.block = 1;
+        options.block[0] = options.block[1] = options.block[2] = 1;
+    } else if (request->schedule == SCHEDULE_BLOCKS) {
+        function = schedule_for_blocks(function);
+        memcpy(options.block, module->block, sizeof options.block);
     } else {
         function = schedule_for_gpu(function);
         /* Source that is only translated gets whatever pointers its user gives it. */
         options.results_are_apart = options.packs_inputs && !request->in_place;
     }
     function = inspect(remove_dead_code(function), "scheduling");
+    if (request->schedule == SCHEDULE_BLOCKS)
+        function = inspect(place_votes(function), "placing votes");
 
     const Source source = emit_source(function, &options);
     compiled->arena.escape = arena->escape;
@@ -142,7 +150,7 @@ typedef struct Job {
     const Request *request;
     Compiled *compiled;
     String dump;
-    int *parameter_count;
+    Outline *outline;
 } Job;
 
 /* The one place where a failure anywhere in the compiler lands. */
@@ -154,8 +162,8 @@ static bool run_job(Arena *arena, const Job *job, Error *error) {
         arena->escape = NULL;
         return false;
     }
-    if (job->parameter_count)
-        *job->parameter_count = front_parameter_count(arena, job->dump);
+    if (job->outline)
+        *job->outline = front_outline(arena, job->dump);
     if (job->compiled)
         run_passes(arena, job->host, job->request, job->compiled);
     arena->escape = NULL;
@@ -167,6 +175,6 @@ bool compile_kernel(Arena *scratch, const Host *host, const Request *request, Co
     return run_job(scratch, &(Job){host, request, compiled}, error);
 }
 
-bool compile_parameter_count(Arena *scratch, String dump, int *count, Error *error) {
-    return run_job(scratch, &(Job){.dump = dump, .parameter_count = count}, error);
+bool compile_outline(Arena *scratch, String dump, Outline *outline, Error *error) {
+    return run_job(scratch, &(Job){.dump = dump, .outline = outline}, error);
 }

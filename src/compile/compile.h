@@ -5,14 +5,13 @@
 #include "emit/emit.h"
 #include "front/front.h"
 
-typedef enum Schedule { SCHEDULE_GPU, SCHEDULE_CPU } Schedule;
+typedef enum Schedule { SCHEDULE_GPU, SCHEDULE_CPU, SCHEDULE_BLOCKS } Schedule;
 
 typedef struct Request {
     Task task;
     Schedule schedule;
-    int float_lanes;       /* of the device, for the CPU schedule */
-    bool in_place;         /* a result is also an operand */
-    bool takes_any_number; /* the kernel must serve every value of a captured number */
+    int float_lanes; /* of the device, for the CPU schedule */
+    bool in_place;   /* a result is also an operand */
     EmitOptions emit;
 } Request;
 
@@ -32,6 +31,6 @@ typedef struct Compiled {
 /* The caller frees `scratch` and the result's own arena, whether or not these succeed. */
 bool compile_kernel(Arena *scratch, const Host *host, const Request *request, Compiled *compiled,
                     Error *error);
-bool compile_parameter_count(Arena *scratch, String dump, int *count, Error *error);
+bool compile_outline(Arena *scratch, String dump, Outline *outline, Error *error);
 
 #endif

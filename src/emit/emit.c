@@ -26,9 +26,9 @@ static void list_arrays(Printer *printer, const Function *function) {
     const Module *module = printer->module;
     Parameter *arrays = ARENA_NEW(printer->arena, Parameter, module->arrays.count);
     FOR_EACH_NODE (node, function) {
-        if (node->op == OP_LOAD || node->op == OP_RESERVE)
+        if (node->op == OP_LOAD || node->op == OP_ATOMIC || node->op == OP_RESERVE)
             arrays[node->array].is_read = true;
-        if (node->op == OP_STORE || node->op == OP_RESERVE)
+        if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR || node->op == OP_RESERVE)
             arrays[node->array].is_written = true;
     }
     for (int i = 0; i < module->arrays.count; i++) {
@@ -37,6 +37,8 @@ static void list_arrays(Printer *printer, const Function *function) {
         if (!arrays[i].is_read && !arrays[i].is_written)
             continue;
         printer->array_names[i] = new_name(printer, slot->name);
+        if (slot->space != SPACE_GLOBAL)
+            continue;
         LIST_PUSH(printer->arena, printer->source.parameters,
                   (Parameter){printer->array_names[i], slot->dtype, true, arrays[i].is_read,
                               arrays[i].is_written, .capture = slot->capture});
@@ -78,6 +80,11 @@ static void pack_inputs(Printer *printer, const EmitOptions *options) {
         text_format(&printer->helpers, "    %s %s;\n", scalar_name(printer, parameter->dtype),
                     parameter->name);
     }
+    /* C has no empty structs, and drivers no empty arguments. */
+    if (source->packed_bytes == 0) {
+        text_add(&printer->helpers, "    int unused;\n");
+        source->packed_bytes = 4;
+    }
     text_add(&printer->helpers, "} lua_inputs;\n\n");
     source->packed_bytes = (int)round_up(source->packed_bytes, alignment);
     source->packing =
@@ -118,11 +125,9 @@ static const char *signature(Printer *printer, const EmitOptions *options) {
     const char *no_alias = writes_are_apart(printer, options) ? dialect->no_alias : "";
     Text text = {.arena = printer->arena};
     text_add(&text, dialect->kernel);
-    if (options->block > 0) {
-        const char *size = strchr(dialect->block_attribute, '%');
-        text_format(&text, "%.*s%d%s", (int)(size - dialect->block_attribute), dialect->block_attribute,
-                    options->block, size + 1);
-    }
+    for (int axis = 0; axis < GRID_AXES && options->block[0] > 0; axis++)
+        text_format(&text, "%s%d%s", dialect->block_attribute[axis > 0], options->block[axis],
+                    axis == GRID_AXES - 1 ? dialect->block_attribute[2] : "");
     text_format(&text, " void %s(\n    %slua_failures *failure,\n    int launch", printer->source.entry,
                 dialect->global);
     if (printer->source.packing == PACKING_BY_VALUE)
@@ -151,6 +156,14 @@ static bool may_contract(const Function *function) {
     return function->module->float_type == TYPE_F32;
 }
 
+static bool has_votes(const Function *function) {
+    FOR_EACH_NODE (node, function) {
+        if (function->votes && function->votes[node->id])
+            return true;
+    }
+    return false;
+}
+
 Source emit_source(const Function *function, const EmitOptions *options) {
     const Module *module = function->module;
     Arena *arena = module->arena;
@@ -163,12 +176,15 @@ Source emit_source(const Function *function, const EmitOptions *options) {
                        .array_names = ARENA_NEW(arena, const char *, module->arrays.count),
                        .uses = ARENA_NEW(arena, int, function->node_count),
                        .is_inline = ARENA_NEW(arena, bool, function->node_count),
-                       .indent = 2};
+                       .indent = 2,
+                       .votes = function->votes,
+                       .has_votes = has_votes(function)};
     const Instance record = {DTYPE_INT64, DTYPE_INT64};
     printer.source.entry = entry_name(&printer, options->name, options->position);
     need_helper(&printer, "failure", record);
     list_arrays(&printer, function);
     check_room(&printer, options, "arrays and captured tables");
+    const char *local_arrays = declare_local_arrays(&printer, options);
     list_scalars(&printer, function);
     if (options->packs_inputs)
         pack_inputs(&printer, options);
@@ -177,6 +193,8 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     print_body(&printer, function);
     const bool can_fail = printer.source.messages.count > 0;
     const char *report = can_fail ? need_helper(&printer, "report", record) : NULL;
+    if (printer.has_votes)
+        need_helper(&printer, "vote", record);
     const char *head = signature(&printer, options);
 
     Text text = {.arena = arena};
@@ -184,7 +202,8 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     text_format(&text, "%s\n%s%s{\n", printer.uses_doubles ? printer.dialect->doubles : "",
                 text_string(&printer.helpers), head);
     text_add(&text, "    if (failure->stops[launch]) return;\n");
-    text_format(&text, "%s    {\n", can_fail ? "    lua_failure failed;\n" : "");
+    text_format(&text, "%s%s%s    {\n", local_arrays, can_fail ? "    lua_failure failed;\n" : "",
+                printer.has_votes ? "    LUA_VOTES;\n" : "");
     text_add(&text, options->fast ? printer.dialect->reassociation : "");
     text_add(&text, text_string(&printer.body));
     text_add(&text, "    }\n");

@@ -8,9 +8,10 @@ typedef enum Language { LANGUAGE_OPENCL, LANGUAGE_CUDA } Language;
 
 typedef struct EmitOptions {
     Language language;
-    const char *name;   /* any text, from which the entry point is named; or NULL */
-    int block;          /* the work-group size to insist on, or 0 */
-    int argument_bytes; /* that the device allows */
+    const char *name;     /* any text, from which the entry point is named; or NULL */
+    int block[GRID_AXES]; /* the work-group size to insist on, or 0 */
+    int argument_bytes;   /* that the device allows */
+    int64_t shared_bytes; /* likewise; 0 for any number */
     bool packs_inputs;
     bool fast;
     bool results_are_apart; /* the launch sees to it that no result shares an element with another array */
@@ -22,6 +23,7 @@ typedef struct Source {
     const char *text, *entry;
     Packing packing;
     int packed_bytes;
+    int shared_bytes;           /* that the launch has to supply */
     LIST(Parameter) parameters; /* arrays first */
     LIST(FailureMessage) messages;
 } Source;

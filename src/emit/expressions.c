@@ -38,6 +38,7 @@ static const struct {
     [OP_ANY] = {"any"},
     [OP_FIRST_LANE] = {"first_lane"},
     [OP_EXTRACT] = {"extract"},
+    [OP_SHUFFLE] = {"shuffle"},
 };
 
 const char *argument_of(Printer *printer, const Node *node) {
@@ -157,6 +158,14 @@ static const char *load(Printer *printer, const Node *node) {
                                               : cast_to(printer, dtype_of_type(node->type), true, text);
 }
 
+/* An effect whose first operand is its guard. */
+static const char *guarded(Printer *printer, const Node *node, const char *text) {
+    if (is_integer(node->operands[0], 1))
+        return text;
+    return arena_format(printer->arena, node->type == TYPE_VOID ? "if (%s) %s" : "%s ? %s : 0",
+                        operand_of(printer, node->operands[0]), text);
+}
+
 const char *store_statement(Printer *printer, const Node *store) {
     const DType dtype = printer->module->arrays.items[store->array].dtype;
     const Node *guard = store->operands[0];
@@ -173,9 +182,35 @@ const char *store_statement(Printer *printer, const Node *store) {
     }
     text = arena_format(printer->arena, "%s[%s] = %s", printer->array_names[store->array],
                         argument_of(printer, store->operands[2]), text);
-    return is_integer(guard, 1)
-               ? text
-               : arena_format(printer->arena, "if (%s) %s", argument_of(printer, guard), text);
+    return guarded(printer, store, text);
+}
+
+static const char *atomic(Printer *printer, const Node *node) {
+    static const char *const names[] = {[ATOMIC_ADD] = "atomic_add",
+                                        [ATOMIC_MIN] = "atomic_min",
+                                        [ATOMIC_MAX] = "atomic_max",
+                                        [ATOMIC_EXCHANGE] = "atomic_exchange",
+                                        [ATOMIC_COMPARE_SWAP] = "atomic_cas"};
+    const ArraySlot *array = &printer->module->arrays.items[node->array];
+    const char *helper =
+        need_helper(printer, names[node->atomic],
+                    (Instance){array->dtype, array->dtype, .shared = array->space == SPACE_SHARED});
+    Text text = {.arena = printer->arena};
+    text_format(&text, "%s(&%s[%s]", helper, printer->array_names[node->array],
+                argument_of(printer, node->operands[node->count - 1]));
+    for (int i = 1; i < node->count - 1; i++)
+        text_format(&text, ", %s", argument_of(printer, node->operands[i]));
+    text_add(&text, ")");
+    return guarded(printer, node, text_string(&text));
+}
+
+static const char *hand_written_call(Printer *printer, const Node *node) {
+    Text text = {.arena = printer->arena};
+    text_format(&text, "%s(", need_function(printer, node));
+    for (int i = 1; i < node->count; i++)
+        text_format(&text, "%s%s", i > 1 ? ", " : "", argument_of(printer, node->operands[i]));
+    text_add(&text, ")");
+    return guarded(printer, node, text_string(&text));
 }
 
 const char *report_of(Printer *printer, const Node *node) {
@@ -193,6 +228,13 @@ const char *expression_of(Printer *printer, const Node *node) {
     case OP_WORK_ITEM:
         return arena_format(printer->arena, "((%s)%s)", type_name(printer, node->type, false),
                             printer->dialect->work_item);
+    case OP_THREAD:
+    case OP_GROUP:
+    case OP_BLOCK_SIZE:
+    case OP_GRID_SIZE:
+        return arena_format(printer->arena, "((%s)%s%s)", type_name(printer, node->type, false),
+                            printer->dialect->ids[node->op - OP_THREAD],
+                            printer->dialect->axes[node->integer]);
     case OP_LANE:
         return arena_format(
             printer->arena, "%s()",
@@ -207,6 +249,8 @@ const char *expression_of(Printer *printer, const Node *node) {
                                           : selection(printer, operands[1], operands[2], operands[0]);
     case OP_SPLAT: return splat(printer, node);
     case OP_LOAD: return load(printer, node);
+    case OP_ATOMIC: return atomic(printer, node);
+    case OP_CALL: return hand_written_call(printer, node);
     case OP_VARIABLE: return "0";
     case OP_RESERVE: {
         const char *helper = need_helper(printer, "reserve", instance_of(node));

@@ -47,16 +47,16 @@ static const char *unsigned_name(Printer *printer, DType dtype, bool vector) {
 
 static const char *full_name(Printer *printer, const char *name, Instance instance) {
     const bool converts = instance.argument != instance.dtype;
-    return arena_format(printer->arena, "lua_%s_%s%s%s%s", name, dtype_table[instance.dtype].name,
+    return arena_format(printer->arena, "lua_%s_%s%s%s%s%s", name, dtype_table[instance.dtype].name,
                         converts ? "_" : "", converts ? dtype_table[instance.argument].name : "",
-                        instance.vector ? "v" : "");
+                        instance.vector ? "v" : "", instance.shared ? "_shared" : "");
 }
 
 static const char *replacement(Printer *printer, char letter, const char *name, Instance instance) {
     const char *type = dtype_name(printer, instance.dtype, instance.vector);
     switch (letter) {
     case 'F': return printer->dialect->function;
-    case 'G': return printer->dialect->global;
+    case 'G': return instance.shared ? printer->dialect->in_shared : printer->dialect->global;
     case 'f': return name;
     case 'H': return full_name(printer, name, instance);
     case 'T': return type;
@@ -117,7 +117,8 @@ const char *find_helper(Printer *printer, const char *name, Instance instance) {
     for (int i = 0; i < printer->requests.count; i++) {
         const HelperRequest *request = &printer->requests.items[i];
         if (request->instance.dtype == instance.dtype && request->instance.argument == instance.argument &&
-            request->instance.vector == instance.vector && strcmp(request->name, name) == 0)
+            request->instance.vector == instance.vector && request->instance.shared == instance.shared &&
+            strcmp(request->name, name) == 0)
             return request->helper;
     }
     const char *helper = add_helper(printer, name, instance);
@@ -131,4 +132,34 @@ const char *need_helper(Printer *printer, const char *name, Instance instance) {
         arena_fail(printer->arena, "internal error in lua-gpu, please report it: no helper '%s' for %s", name,
                    dtype_table[instance.dtype].name);
     return helper;
+}
+
+static const char *value_type(Printer *printer, DType dtype) {
+    return dtype == DTYPE_NONE ? "void" : dtype == DTYPE_BOOL ? "bool" : scalar_name(printer, dtype);
+}
+
+/* The compiler's log counts lines from the start of the user's body. */
+const char *need_function(Printer *printer, const Node *call) {
+    const DeviceFunction *function = call->callee;
+    for (int i = 0; i < printer->functions.count; i++) {
+        if (digest_equal(printer->functions.items[i].digest, function->digest))
+            return printer->functions.items[i].name;
+    }
+    const bool is_cuda = printer->dialect == &dialects[LANGUAGE_CUDA];
+    const char *body = is_cuda ? function->cuda_body : function->opencl_body;
+    if (!body)
+        arena_fail(printer->arena,
+                   "%s:%d: this gpu.cfunction has no body for %s; give it a 'body', or one for '%s'",
+                   call->position.file, call->position.line, is_cuda ? "CUDA" : "OpenCL",
+                   is_cuda ? "cuda" : "opencl");
+    const char *name = new_name(printer, "cfunction");
+    text_format(&printer->helpers, "%s %s %s(", printer->dialect->function,
+                value_type(printer, function->result), name);
+    for (int i = 0; i < function->parameter_count; i++)
+        text_format(&printer->helpers, "%s%s %s", i > 0 ? ", " : "",
+                    value_type(printer, function->parameters[i]), function->names[i]);
+    text_format(&printer->helpers, "%s) {\n#line 1 \"gpu.cfunction\"\n%s\n}\n#line 1 \"lua-gpu\"\n\n",
+                function->parameter_count > 0 ? "" : "void", body);
+    LIST_PUSH(printer->arena, printer->functions, (PrintedFunction){function->digest, name});
+    return name;
 }

@@ -9,9 +9,14 @@ typedef struct Dialect {
     const char *prelude;
     const char *kernel, *function, *global; /* qualifiers */
     const char *no_alias;
-    const char *block_attribute; /* % stands for the size */
+    const char *block_attribute[3]; /* before, between and after the sizes */
     const char *work_item;
-    const char *wide_suffix; /* of 64-bit integer literals */
+    const char *ids[4], *axes[GRID_AXES]; /* from OP_THREAD to OP_GRID_SIZE, and what follows each */
+    const char *barrier;
+    const char *shared, *in_shared; /* qualifiers of an array, and of a pointer into one */
+    int static_shared_bytes;        /* beyond which the launch supplies the memory; or 0 */
+    int vote_bytes;                 /* of shared memory */
+    const char *wide_suffix;        /* of 64-bit integer literals */
     const char *dtypes[DTYPE_COUNT];
     const char *unsigned_wide;
     const char *bit_cast[2];    /* around a type, making a function that reinterprets an integer's sign */
@@ -26,6 +31,7 @@ extern const Dialect dialects[];
 typedef struct Instance {
     DType dtype, argument;
     bool vector;
+    bool shared; /* it works on shared memory */
 } Instance;
 
 typedef struct HelperRequest {
@@ -34,6 +40,11 @@ typedef struct HelperRequest {
     const char *helper; /* or NULL if there is none */
 } HelperRequest;
 
+typedef struct PrintedFunction {
+    Digest digest;
+    const char *name;
+} PrintedFunction;
+
 typedef struct Printer {
     Arena *arena;
     const Module *module;
@@ -41,6 +52,9 @@ typedef struct Printer {
     Source source;
     Text helpers, body;
     LIST(HelperRequest) requests;
+    LIST(PrintedFunction) functions;
+    Node *const *votes; /* the function's */
+    bool has_votes;
     const char **names;       /* by id */
     const char **array_names; /* by slot */
     int *uses;                /* by id */
@@ -69,6 +83,14 @@ const char *literal(Printer *printer, const Node *constant);
 const char *find_helper(Printer *printer, const char *name, Instance instance);
 /* For one that always exists. */
 const char *need_helper(Printer *printer, const char *name, Instance instance);
+/* Adds the hand-written function that a node calls, once, and gives its C name. */
+const char *need_function(Printer *printer, const Node *call);
+
+/* local_memory.c */
+
+/* Of those that have names. */
+const char *declare_local_arrays(Printer *printer, const EmitOptions *options);
+const char *clear_statement(Printer *printer, const Node *clear);
 
 /* expressions.c */
 

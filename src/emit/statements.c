@@ -39,16 +39,34 @@ static void print_position(Printer *printer, Position position) {
     printer->position = position;
 }
 
+/* C++ lets the jump to a vote pass a declaration only if that gives no value. */
 static void declare(Printer *printer, const Node *node, const char *qualifier, const char *value) {
-    printer->names[node->id] = new_name(printer, node->name);
-    print_line(printer, "%s%s %s%s%s;", qualifier, type_name(printer, node->type, node->vector),
-               printer->names[node->id], value ? " = " : "", value ? value : "");
+    const char *type = type_name(printer, node->type, node->vector);
+    const char *name = printer->names[node->id] = new_name(printer, node->name);
+    if (value && printer->has_votes)
+        print_line(printer, "%s %s; %s = %s;", type, name, name, value);
+    else
+        print_line(printer, "%s%s %s%s%s;", qualifier, type, name, value ? " = " : "", value ? value : "");
+}
+
+/* Where a thread goes when this check fails; or the label of this barrier. NULL if that is not a vote. */
+static const char *vote_label(Printer *printer, const Node *node) {
+    const Node *vote = printer->has_votes ? printer->votes[node->id] : NULL;
+    if (vote && !printer->names[vote->id])
+        printer->names[vote->id] = new_name(printer, "vote");
+    return vote ? printer->names[vote->id] : NULL;
+}
+
+static void print_barrier(Printer *printer, const Node *barrier) {
+    const char *label = vote_label(printer, barrier);
+    print_line(printer, label ? "LUA_VOTE(%s);" : "%s;", label ? label : printer->dialect->barrier);
 }
 
 static void print_check(Printer *printer, const Node *check) {
     FailureMessage message = *check->message;
     Text report = {.arena = printer->arena};
-    text_format(&report, "LUA_FAIL(%d, %s", printer->source.messages.count,
+    const char *vote = vote_label(printer, check);
+    text_format(&report, "LUA_FAIL(%s, %d, %s", vote ? vote : "fail", printer->source.messages.count,
                 argument_of(printer, check->operands[1]));
     for (int i = 0; i < MESSAGE_VALUES; i++) {
         const Node *value = 2 + i < check->count ? check->operands[2 + i] : NULL;
@@ -171,12 +189,17 @@ static void print_nodes(Printer *printer, const Node *node, Exits exits) {
             break;
         case OP_CHECK: print_check(printer, node); break;
         case OP_STORE: print_line(printer, "%s;", store_statement(printer, node)); break;
+        case OP_CLEAR: print_line(printer, "%s;", clear_statement(printer, node)); break;
+        case OP_BARRIER: print_barrier(printer, node); break;
         case OP_MERGE:
             print_line(printer, "%s = %s;", printer->names[node->operands[0]->id],
                        expression_of(printer, node));
             break;
         default:
-            declare(printer, node, node->op == OP_VARIABLE ? "" : "const ", expression_of(printer, node));
+            if (node->type == TYPE_VOID)
+                print_line(printer, "%s;", expression_of(printer, node));
+            else
+                declare(printer, node, node->op == OP_VARIABLE ? "" : "const ", expression_of(printer, node));
         }
     }
 }

@@ -33,6 +33,7 @@ typedef struct Binding {
     const int64_t *extents;
     int shape_rank; /* as the user does */
     const int64_t *shape;
+    const Grid *grid; /* of a cooperative kernel; else NULL */
     uint64_t stream;
     Array *prints, *inputs; /* if the kernel prints, and if it has its inputs in memory */
 } Binding;

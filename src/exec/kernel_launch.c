@@ -81,7 +81,7 @@ static int64_t input_value(const Input *input, const Binding *binding) {
     case INPUT_SHIFT: return exponent_above(binding->extents[input->dimension]);
     case INPUT_COUNT: return element_count(binding);
     case INPUT_STREAM: return (int64_t)binding->stream;
-    default: return value->integer;
+    default: return captured_word(value);
     }
 }
 
@@ -141,7 +141,7 @@ static uint64_t bytes_of_arrays(const Source *source, const Binding *binding) {
 
 static bool build(Kernel *kernel, Error *error) {
     const Source *source = &kernel->compiled.source;
-    const int block = kernel->schedule == SCHEDULE_CPU ? 1 : GPU_BLOCK;
+    const int block = kernel->schedule == SCHEDULE_GPU ? GPU_BLOCK : 1;
     const Compiled *compiled = &kernel->compiled;
     const ProgramSource program = {
         source->text,
@@ -150,6 +150,8 @@ static bool build(Kernel *kernel, Error *error) {
         block,
         source->messages.items,
         source->messages.count,
+        (size_t)source->shared_bytes,
+        .is_cooperative = kernel->schedule == SCHEDULE_BLOCKS,
         .label = {compiled->name, compiled->position.file, compiled->position.line}};
     if (!kernel->packed)
         kernel->packed = calloc(1, (size_t)source->packed_bytes);
@@ -182,8 +184,9 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
         if (!buffer_write(binding->inputs->buffer, 0, (size_t)source->packed_bytes, kernel->packed, error))
             return false;
     }
-    const Grid grid =
-        grid_along_line((size_t)divide_up(count, per_group), (size_t)program_block(kernel->program));
+    const Grid grid = binding->grid ? *binding->grid
+                                    : grid_along_line((size_t)divide_up(count, per_group),
+                                                      (size_t)program_block(kernel->program));
     return launch_enqueue(&(Launch){kernel->program, grid, arguments, argument_count, binding->shape_rank,
                                     binding->shape,
                                     kernel->device->profiler ? bytes_of_arrays(source, binding) : 0},

@@ -5,26 +5,25 @@
 #include <string.h>
 
 static const Capture *capture_of(const Translator *translator, const Value *value) {
-    return &translator->captures.items[value->type.capture];
+    return capture_at(translator, value->type.capture);
+}
+
+Node *load_slot(Translator *translator, int slot, Node *guard, Node *const *indices) {
+    const ArraySlot *array = &translator->module->arrays.items[slot];
+    Node *operands[1 + MAX_RANK] = {guard};
+    memcpy(operands + 1, indices, (size_t)array->rank * sizeof(Node *));
+    return ir_make(translator->ir, (Node){OP_LOAD, type_of_dtype(array->dtype), .count = 1 + array->rank,
+                                          .operands = operands, .array = slot, .epoch = translator->epoch});
 }
 
 const Value *load_element(Translator *translator, int capture, Node *const *indices, Node *guard) {
-    Builder *ir = translator->ir;
-    const int slot = capture_array_slot(translator, capture);
-    const ArraySlot array = translator->module->arrays.items[slot];
-    const Form *form = &translator->captures.items[capture].form;
-    Node *operands[1 + MAX_RANK] = {guard};
-    memcpy(operands + 1, indices, (size_t)array.rank * sizeof(Node *));
-    Node *loaded = ir_make(ir, (Node){OP_LOAD, type_of_dtype(array.dtype), .count = 1 + array.rank,
-                                      .operands = operands, .array = slot, .epoch = translator->epoch});
-    if (loaded->type == TYPE_BOOL)
-        return value_settle(translator,
-                            value_copy(translator, &(Value){.type.may = MAY_BOOLEAN, .is_true = loaded}));
-    if (form->kind == CAPTURE_INTEGER || type_is_integer(loaded->type))
+    Node *loaded = load_slot(translator, capture_array_slot(translator, capture), guard, indices);
+    const Form *form = &capture_at(translator, capture)->form;
+    if (form->kind == CAPTURE_INTEGER)
         return value_integer(translator, loaded);
-    Kind kind = form->kind == CAPTURE_MIXED || form->mixed ? KIND_MIXED : KIND_FLOAT;
-    return value_number(translator, kind,
-                        loaded->type == TYPE_F64 ? loaded : ir_convert(ir, translator->float_type, loaded));
+    const Value *value = value_of_element(translator, loaded);
+    const bool is_mixed = value->type.kind == KIND_FLOAT && (form->kind == CAPTURE_MIXED || form->mixed);
+    return is_mixed ? value_number(translator, KIND_MIXED, value->number) : value;
 }
 
 void store_element(Translator *translator, int slot, Node *guard, Node *value, Node *const *indices) {
@@ -35,23 +34,33 @@ void store_element(Translator *translator, int slot, Node *guard, Node *value, N
     translator->epoch++;
 }
 
-Node *storable(Translator *translator, const Value *value, DType dtype, const char *verb) {
+Node *try_element(Translator *translator, Number number, DType dtype, Node **fits) {
     Builder *ir = translator->ir;
     const DTypeInfo *info = &dtype_table[dtype];
+    Node *integer = try_integer(translator, number, fits);
+    if (dtype != DTYPE_INT64) {
+        *fits = ir_and(ir, *fits, ir_binary(ir, OP_LESS_EQUAL, ir_integer(ir, TYPE_I64, info->min), integer));
+        *fits = ir_and(ir, *fits, ir_binary(ir, OP_LESS_EQUAL, integer, ir_integer(ir, TYPE_I64, info->max)));
+    }
+    return integer;
+}
+
+Node *require_element(Translator *translator, Number number, DType dtype) {
+    Node *fits;
+    Node *integer = try_element(translator, number, dtype, &fits);
+    require_of(translator, fits, "value ", number.node,
+               arena_format(translator->arena, " does not fit in %s", dtype_table[dtype].name));
+    return integer;
+}
+
+Node *storable(Translator *translator, const Value *value, DType dtype, const char *verb) {
     if (dtype == DTYPE_BOOL)
         return require_may(translator, value, MAY_BOOLEAN, verb)->is_true;
     Number number = number_of(translator, value, verb);
-    if (info->is_float)
+    if (dtype_table[dtype].is_float)
         return as_float(translator, number, type_of_dtype(dtype));
-    Node *fits;
-    Node *integer = try_integer(translator, number, &fits);
-    if (dtype != DTYPE_INT64) {
-        fits = ir_and(ir, fits, ir_binary(ir, OP_LESS_EQUAL, ir_integer(ir, TYPE_I64, info->min), integer));
-        fits = ir_and(ir, fits, ir_binary(ir, OP_LESS_EQUAL, integer, ir_integer(ir, TYPE_I64, info->max)));
-    }
-    require_of(translator, fits, "value ", number.node,
-               arena_format(translator->arena, " does not fit in %s", info->name));
-    return type_of_dtype(dtype) == TYPE_I32 ? ir_cast(ir, OP_WRAP, TYPE_I32, integer) : integer;
+    Node *integer = require_element(translator, number, dtype);
+    return type_of_dtype(dtype) == TYPE_I32 ? ir_cast(translator->ir, OP_WRAP, TYPE_I32, integer) : integer;
 }
 
 /* A key placed among `count` consecutive keys from `first`. */
@@ -232,10 +241,10 @@ const Value *index_value(Translator *translator, const Value *object, const Valu
                                            : index_shape(translator, object, key);
 }
 
-void assign_element(Translator *translator, const Value *object, const Value *key, const Value *value) {
+Node *const *locate_element(Translator *translator, const Value *object, const Value *key) {
     object = require_container(translator, object, "index");
     if (!object)
-        return;
+        return NULL;
     const Capture *capture = capture_of(translator, object);
     if (capture->step == STEP_GLOBALS || strcmp(capture->name, "_ENV") == 0)
         refuse(translator, "a kernel cannot assign to a global; declare it `local`, return the value, or "
@@ -249,15 +258,22 @@ void assign_element(Translator *translator, const Value *object, const Value *ke
                capture->name);
     key = require_may(translator, key, MAY_PAYLOAD, "index an array with");
     if (!translator->ir->reachable)
-        return;
+        return NULL;
     if (!kind_is_number(key->type.kind))
         refuse(translator, "a kernel can only assign to an array's elements; the key must be a number");
     Lookup lookup = look_up_in_array(translator, object, key);
     require_inside(translator, lookup.found, lookup.miss);
-    Node *stored = storable(translator, value, capture->form.dtype, "store");
-    Value element = row_of(object, lookup.index);
+    const Value element = row_of(object, lookup.index);
+    return value_copy(translator, &element)->indices;
+}
+
+void assign_element(Translator *translator, const Value *object, const Value *key, const Value *value) {
+    Node *const *indices = locate_element(translator, object, key);
+    if (!indices)
+        return;
+    Node *stored = storable(translator, value, capture_of(translator, object)->form.dtype, "store");
     store_element(translator, capture_array_slot(translator, object->type.capture),
-                  ir_boolean(translator->ir, true), stored, element.indices);
+                  ir_boolean(translator->ir, true), stored, indices);
 }
 
 const Value *length_of(Translator *translator, const Value *object) {

@@ -6,8 +6,9 @@ static const struct {
     const char *name;
     const Builtin *builtins;
 } libraries[] = {
-    {"_G", base_builtins},  {"math", math_builtins},           {"bit", bit_builtins},
-    {"gpu", cast_builtins}, {"coroutine", coroutine_builtins},
+    {"_G", base_builtins},    {"math", math_builtins},           {"bit", bit_builtins},
+    {"gpu", cast_builtins},   {"gpu", atomic_builtins},          {"gpu", array_builtins},
+    {"gpu", thread_builtins}, {"coroutine", coroutine_builtins},
 };
 
 static const Builtin *builtin_at(int index, const char **library) {
@@ -25,6 +26,11 @@ BuiltinName builtin_name(int index) {
     const char *library;
     const Builtin *builtin = builtin_at(index, &library);
     return builtin ? (BuiltinName){library, builtin->name} : (BuiltinName){0};
+}
+
+bool builtin_takes_shape(int builtin) {
+    const char *library;
+    return builtin_at(builtin, &library)->translate == translate_local_array;
 }
 
 Values call_builtin(Translator *translator, int builtin, Values arguments) {

@@ -19,7 +19,8 @@ typedef struct Builtin {
 } Builtin;
 
 /* Each ends with an entry that has no name. */
-extern const Builtin base_builtins[], coroutine_builtins[], math_builtins[], bit_builtins[], cast_builtins[];
+extern const Builtin base_builtins[], coroutine_builtins[], math_builtins[], bit_builtins[], cast_builtins[],
+    atomic_builtins[], array_builtins[], thread_builtins[];
 
 const Value *call_argument(const Call *call, int index);
 Number call_number(const Call *call, int index);
@@ -28,6 +29,13 @@ int call_count(const Call *call);
 Values call_result(const Call *call, const Value *value);
 Values call_results(const Call *call, const Value *first, const Value *second);
 
+/* Refuses the call unless the kernel is cooperative. */
+void call_require_block(const Call *call);
+/* A barrier, as part of this call. */
+void call_wait(const Call *call);
+
 Values translate_print(const Call *call);
+Values translate_local_array(const Call *call);
+Values translate_collective(const Call *call);
 
 #endif

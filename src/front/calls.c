@@ -19,6 +19,8 @@ const Graph *graph_of(Translator *translator, int capture) {
 }
 
 static const void *function_identity(const Translator *translator, const Value *value) {
+    if (value->type.kind == KIND_CLOSURE)
+        return translator->closures.items[value->type.capture];
     return value->type.kind == KIND_FUNCTION ? translator->captured.items[value->type.capture].identity
                                              : NULL;
 }
@@ -26,7 +28,7 @@ static const void *function_identity(const Translator *translator, const Value *
 /* A helper that calls what it is given may be active twice without recursing, as in apply(apply_twice, f). */
 static bool repeats(const Translator *translator, const Frame *active, const Value *callee,
                     Values arguments) {
-    if (translator->captured.items[active->capture].identity != function_identity(translator, callee))
+    if (active->identity != function_identity(translator, callee))
         return false;
     for (int i = 0; i < active->prototype->parameter_count; i++) {
         if (function_identity(translator, values_at(translator, active->arguments, i)) !=
@@ -36,20 +38,20 @@ static bool repeats(const Translator *translator, const Frame *active, const Val
     return true;
 }
 
-static void describe_calls(Translator *translator, Text *text, const Frame *from, const Frame *to) {
+static void describe_calls(Text *text, const Frame *from, const Frame *to) {
     if (to == from)
         return;
-    describe_calls(translator, text, from, to->caller);
-    text_format(text, " -> %s", translator->captures.items[to->capture].name);
+    describe_calls(text, from, to->caller);
+    text_format(text, " -> %s", to->name);
 }
 
-static void refuse_recursion(Translator *translator, const Value *callee, Values arguments) {
+static void refuse_recursion(Translator *translator, const Value *callee, const char *name,
+                             Values arguments) {
     for (const Frame *active = translator->frame; active; active = active->caller) {
         if (!repeats(translator, active, callee, arguments))
             continue;
-        const char *name = translator->captures.items[callee->type.capture].name;
         Text cycle = {.arena = translator->arena};
-        describe_calls(translator, &cycle, active, translator->frame);
+        describe_calls(&cycle, active, translator->frame);
         refuse(translator, "a kernel cannot use recursion (%s%s -> %s); write a loop instead", name,
                text_string(&cycle), name);
     }
@@ -62,17 +64,21 @@ static CallSite *site_for(Translator *translator, const Graph *graph) {
     if (!*site || (*site)->graph != graph) {
         *site = ARENA_NEW(translator->arena, CallSite, 1);
         **site = (CallSite){graph, ARENA_NEW(translator->arena, CallSite *, graph->prototype->codes.count),
-                            ARENA_NEW(translator->arena, ValueType *, graph->blocks.count)};
+                            ARENA_NEW(translator->arena, ValueType *, graph->blocks.count),
+                            ARENA_NEW(translator->arena, const Value *, graph->prototype->codes.count)};
     }
     return *site;
 }
 
 static void inline_function(Translator *translator, const Value *callee, Values arguments, Join *returns) {
-    refuse_recursion(translator, callee, arguments);
+    const Closure *closure =
+        callee->type.kind == KIND_CLOSURE ? translator->closures.items[callee->type.capture] : NULL;
+    const char *name = closure ? closure->name : translator->captures.items[callee->type.capture].name;
+    refuse_recursion(translator, callee, name, arguments);
     if (++translator->call_count > MAX_CALLS)
         refuse(translator, "the function is too large: it inlines over %d calls; use loops for repeated ones",
                MAX_CALLS);
-    const Graph *graph = graph_of(translator, callee->type.capture);
+    const Graph *graph = closure ? closure->graph : graph_of(translator, callee->type.capture);
     const Prototype *prototype = graph->prototype;
     if (prototype->is_vararg) {
         if (prototype->line > 0)
@@ -80,7 +86,10 @@ static void inline_function(Translator *translator, const Value *callee, Values 
         refuse_code(translator, REFUSAL_VARARGS);
     }
     Frame frame = {translator->frame,
+                   function_identity(translator, callee),
+                   name,
                    callee->type.capture,
+                   closure ? closure->maker->frame : NULL,
                    arguments,
                    prototype,
                    ARENA_NEW(translator->arena, const Value *, prototype->register_count),
@@ -92,8 +101,9 @@ static void inline_function(Translator *translator, const Value *callee, Values 
         if (number && !number->name && node_class(number) != CLASS_LEAF)
             number->name = prototype_local_name(prototype, i, 0);
     }
-    translator->frame = &frame;
+    translator->frame = frame.site->frame = &frame;
     frame_run(translator, &frame);
+    frame.site->frame = NULL;
     translator->frame = frame.caller;
 }
 
@@ -106,6 +116,26 @@ void return_to(Translator *translator, Join *returns, Values results) {
     join_add(translator, returns, values);
 }
 
+static Values call_device_function(Translator *translator, int capture, Values arguments) {
+    const DeviceFunction *callee = translator->captured.items[capture].identity;
+    const char *name = capture_at(translator, capture)->name;
+    if (arguments.count != callee->parameter_count)
+        refuse(translator, "'%s' takes %d argument%s, and is given %d", name, callee->parameter_count,
+               callee->parameter_count == 1 ? "" : "s", arguments.count);
+    Node *operands[MAX_NODE_OPERANDS] = {ir_boolean(translator->ir, true)};
+    for (int i = 0; i < arguments.count; i++) {
+        const char *action = arena_format(translator->arena, "call '%s' with", name);
+        operands[1 + i] =
+            storable(translator, values_at(translator, arguments, i), callee->parameters[i], action);
+    }
+    const Type type = callee->result == DTYPE_NONE ? TYPE_VOID : type_of_dtype(callee->result);
+    if (callee->uses_float64 && !translator->task->has_float64)
+        refuse(translator, "'%s' takes or gives a float64, and this device has none", name);
+    Node *result = ir_make(translator->ir, (Node){OP_CALL, type, .count = 1 + arguments.count,
+                                                  .operands = operands, .callee = callee});
+    return type == TYPE_VOID ? (Values){0} : values_one(translator, value_of_element(translator, result));
+}
+
 void call_into(Translator *translator, const Value *callee, Values arguments, Join *returns) {
     if (callee->type.kind == KIND_FUNCTION)
         inline_function(translator, callee, arguments, returns);
@@ -115,7 +145,10 @@ void call_into(Translator *translator, const Value *callee, Values arguments, Jo
 
 Values call_value(Translator *translator, const Value *callee, Values arguments) {
     const Kind kind = callee->type.kind;
-    if (kind == KIND_FOREIGN || kind == KIND_TABLE) {
+    const bool is_hand_written =
+        kind == KIND_FOREIGN &&
+        capture_at(translator, callee->type.capture)->form.kind == CAPTURE_DEVICE_FUNCTION;
+    if ((kind == KIND_FOREIGN && !is_hand_written) || kind == KIND_TABLE) {
         const Capture *capture = &translator->captures.items[callee->type.capture];
         if (capture->form.kind == CAPTURE_C_FUNCTION)
             refuse(translator,
@@ -125,12 +158,15 @@ Values call_value(Translator *translator, const Value *callee, Values arguments)
         refuse(translator, "a kernel cannot call '%s', a %s, since it runs no metamethods; call a function",
                capture->name, value_type_name(translator, callee));
     }
-    callee = require_may(translator, callee, kind == KIND_FUNCTION || kind == KIND_BUILTIN ? MAY_PAYLOAD : 0,
-                         "call");
+    const bool is_callable =
+        kind == KIND_FUNCTION || kind == KIND_CLOSURE || kind == KIND_BUILTIN || is_hand_written;
+    callee = require_may(translator, callee, is_callable ? MAY_PAYLOAD : 0, "call");
     if (!translator->ir->reachable)
         return (Values){0};
     if (kind == KIND_BUILTIN)
         return call_builtin(translator, callee->type.capture, arguments);
+    if (is_hand_written)
+        return call_device_function(translator, callee->type.capture, arguments);
 
     const Position position = translator->ir->position;
     const Values before = values_one(translator, translator->random);

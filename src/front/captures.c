@@ -5,7 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const Capture *capture_at(const Translator *translator, int index) {
+const Capture *capture_at(const Translator *translator, int index) {
+    if (is_local_array(index))
+        return &translator->local_arrays.items[CAPTURE_OF_PRINTS - 1 - index];
     return &translator->captures.items[index];
 }
 
@@ -67,13 +69,17 @@ int capture_regular(Translator *translator, Capture capture) {
 static int input_of(Translator *translator, InputKind kind, int capture, int dimension) {
     const Captured *captured = &translator->captured.items[capture];
     const char *name = capture_at(translator, capture)->name;
-    int64_t sample = captured->integer;
+    int64_t sample = captured_word(captured);
     if (kind == INPUT_KEY_COUNT || kind == INPUT_SIZE)
         sample = kind == INPUT_SIZE ? captured->shape[dimension] : captured->key_count;
     return module_input(translator->module, kind, capture, dimension, sample, name);
 }
 
 Node *capture_input(Translator *translator, InputKind kind, int capture, int dimension) {
+    if (is_local_array(capture))
+        return ir_integer(
+            translator->ir, TYPE_I64,
+            translator->module->arrays.items[capture_array_slot(translator, capture)].shape[dimension]);
     return ir_leaf(translator->ir, OP_PARAMETER, TYPE_I64, input_of(translator, kind, capture, dimension));
 }
 
@@ -100,14 +106,19 @@ int capture_array_slot(Translator *translator, int capture) {
 static const Value *scalar_value(Translator *translator, int capture, CaptureKind kind) {
     Builder *ir = translator->ir;
     int input = input_of(translator, INPUT_VALUE, capture, 0);
+    const DType declared = capture_at(translator, capture)->form.dtype;
     if (kind == CAPTURE_INTEGER)
-        return value_integer(translator, ir_leaf(ir, OP_PARAMETER, TYPE_I64, input));
+        return value_integer(
+            translator,
+            ir_leaf(ir, OP_PARAMETER, declared == DTYPE_NONE ? TYPE_I64 : type_of_dtype(declared), input));
     translator->module->inputs.items[input].input.is_whole = false;
     if (kind == CAPTURE_BOOLEAN) {
         Node *is_zero =
             ir_binary(ir, OP_EQUAL, ir_leaf(ir, OP_PARAMETER, TYPE_I32, input), ir_integer(ir, TYPE_I32, 0));
         return value_boolean(translator, ir_not(ir, is_zero));
     }
+    if (declared != DTYPE_NONE)
+        return value_of_element(translator, ir_leaf(ir, OP_PARAMETER, type_of_dtype(declared), input));
     return value_payload(translator,
                          (Value){.type.kind = KIND_FLOAT,
                                  .number = ir_leaf(ir, OP_PARAMETER, translator->float_type, input),
@@ -149,7 +160,8 @@ const Value *capture_value(Translator *translator, int capture, const Value *row
 bool capture_same(Translator *translator, int a, int b) {
     const Capture first = *capture_at(translator, a);
     const Capture second = *capture_at(translator, b);
-    if (a == b || first.form.kind != second.form.kind || first.form.rank != second.form.rank)
+    if (a == b || is_local_array(a) || is_local_array(b) || first.form.kind != second.form.kind ||
+        first.form.rank != second.form.rank)
         return a == b;
     if (first.form.kind == CAPTURE_TABLE && first.form.rank > 0)
         return first.step == second.step && first.key == second.key &&

@@ -1,5 +1,5 @@
 /* The two ways in which a function can be wrong: refused now, or failing for some element at run time. */
-#include "front/translator.h"
+#include "front/frame.h"
 
 static const char *where(Translator *translator) {
     Position position = translator->ir->position;
@@ -13,6 +13,8 @@ _Noreturn void refuse_because(Translator *translator, const char *reason) {
 }
 
 void refuse_several(Translator *translator, const Value *value) {
+    if (value->type.kind == KIND_SEVERAL && value->type.capture == KEPT_CLOSURE)
+        refuse_code(translator, REFUSAL_CLOSURE);
     if (value->type.kind == KIND_SEVERAL)
         refuse(translator,
                "this variable may hold one of several functions, tables or arrays, or values of different "

@@ -3,12 +3,12 @@
 
 _Noreturn void refuse_code(Translator *translator, Refusal refusal) {
     static const char *const reasons[] = {
-        [REFUSAL_TABLE] =
-            "a table constructor allocates, which a kernel cannot do; use locals or several results, or "
-            "make the table outside the function",
+        [REFUSAL_TABLE] = "a table constructor allocates, which a kernel cannot do; use locals, several "
+                          "results or gpu.private, or "
+                          "make the table outside the function",
         [REFUSAL_CLOSURE] =
-            "a function defined inside a kernel is a closure, which allocates; define it outside, and "
-            "pass it what it needs as arguments",
+            "a closure that is returned, or kept beyond the locals that it uses, allocates; only call it or "
+            "pass it down, or define it outside and pass it what it needs as arguments",
         [REFUSAL_CONCATENATION] =
             "building a string allocates, which a kernel cannot do; use a literal string, or "
             "pass the values to print",
@@ -35,6 +35,12 @@ const Value *frame_read(Translator *translator, const Frame *frame, Operand oper
     Capture step = {STEP_GLOBALS, frame->capture, .name = "_ENV"};
     if (operand.kind == OPERAND_REGISTER)
         return frame->registers[operand.index] ? frame->registers[operand.index] : translator->nil;
+    if (frame->maker && operand.kind == OPERAND_UPVALUE) {
+        const UpvalueSource source = frame->prototype->upvalue_sources[operand.index];
+        operand = (Operand){source.is_register ? OPERAND_REGISTER : OPERAND_UPVALUE, .index = source.index};
+    }
+    if (frame->maker)
+        return frame_read(translator, frame->maker, operand);
     if (operand.kind == OPERAND_UPVALUE)
         step = (Capture){STEP_UPVALUE, frame->capture, operand.index,
                          .name = frame->prototype->upvalue_names[operand.index]};
@@ -78,6 +84,57 @@ static void execute_call(Translator *translator, Frame *frame, const Code *code)
         assign(frame, code->target + i, values_at(translator, results, i), i == 0 ? code->name : NULL);
 }
 
+/* The only table that a kernel may construct is the first argument of gpu.shared or gpu.private. Being an
+ * argument, it has one register and no other name, so it can be filled in by replacing that register's value.
+ */
+static bool spells_shape(const Frame *frame) {
+    const Code *codes = frame->prototype->codes.items;
+    const int table = codes[frame->code].target;
+    for (int i = frame->code + 1; i < frame->prototype->codes.count; i++) {
+        const Code *code = &codes[i];
+        if (code->opcode == CODE_CALL && code->a.index < table) {
+            const Value *callee = frame->registers[code->a.index];
+            return code->first == table && code->count > 0 && callee && callee->type.kind == KIND_BUILTIN &&
+                   builtin_takes_shape(callee->type.capture);
+        }
+        if (code->results > 0 && code->target <= table)
+            return false;
+    }
+    return false;
+}
+
+static void set_sizes(Translator *translator, Frame *frame, const Code *code, Values sizes) {
+    const Value *list = frame_read(translator, frame, code->a);
+    const double first = code->b.kind == OPERAND_INTEGER ? (double)code->b.integer
+                         : code->b.kind == OPERAND_FLOAT ? code->b.number
+                                                         : 0;
+    if (list->type.kind != KIND_LIST || first < 1 || first + sizes.count > MAX_RANK + 1 ||
+        first != (int)first)
+        refuse(translator, "a shape must be a number, or a list of 1 to %d sizes", MAX_RANK);
+    const int end = (int)first - 1 + sizes.count;
+    Values longer = values_new(translator, end > list->list.count ? end : list->list.count);
+    for (int i = 0; i < longer.count; i++)
+        longer.items[i] = i >= (int)first - 1 && i < end ? sizes.items[i - (int)first + 1]
+                                                         : values_at(translator, list->list, i);
+    frame->registers[code->a.index] =
+        value_payload(translator, (Value){.type.kind = KIND_LIST, .list = longer});
+}
+
+static void execute_set_index(Translator *translator, Frame *frame, const Code *code, const Value *object,
+                              const Value *key) {
+    const Value *value = frame_read(translator, frame, code->c);
+    if (object->type.kind == KIND_LIST)
+        set_sizes(translator, frame, code, values_one(translator, value));
+    else
+        assign_element(translator, object, key, value);
+}
+
+static void execute_return(Translator *translator, Frame *frame, const Code *code) {
+    const Values results = read_arguments(translator, frame, code);
+    closures_refuse_returned(translator, frame, results);
+    return_to(translator, frame->returns, results);
+}
+
 static void execute_for(Translator *translator, Frame *frame, const Code *code) {
     const Value **loop = &frame->registers[code->target];
     const Value *first = frame_read(translator, frame, (Operand){OPERAND_REGISTER, .index = code->first});
@@ -92,14 +149,22 @@ void frame_execute(Translator *translator, Frame *frame, const Code *code) {
     case CODE_CALL: execute_call(translator, frame, code); return;
     case CODE_FOR_VARIABLE:
     case CODE_FOR_STEP: execute_for(translator, frame, code); return;
-    case CODE_RETURN: return_to(translator, frame->returns, read_arguments(translator, frame, code)); return;
+    case CODE_RETURN: execute_return(translator, frame, code); return;
+    case CODE_CLOSURE: frame->registers[code->target] = closure_make(translator, frame, code); return;
+    case CODE_CLOSE: closures_close(translator, frame, code->target); return;
+    case CODE_SET_LIST: set_sizes(translator, frame, code, read_arguments(translator, frame, code)); return;
+    case CODE_NEW_TABLE:
+        if (!spells_shape(frame))
+            refuse_code(translator, REFUSAL_TABLE);
+        frame->registers[code->target] = value_payload(translator, (Value){.type.kind = KIND_LIST});
+        return;
     case CODE_REFUSED: refuse_code(translator, code->refusal);
     default: break;
     }
     const Value *a = frame_read(translator, frame, code->a);
     const Value *b = frame_read(translator, frame, code->b);
     switch (code->opcode) {
-    case CODE_SET_INDEX: assign_element(translator, a, b, frame_read(translator, frame, code->c)); return;
+    case CODE_SET_INDEX: execute_set_index(translator, frame, code, a, b); return;
     case CODE_INDEX: a = index_value(translator, a, b); break;
     case CODE_UNARY: a = apply_unary(translator, code->operation, a); break;
     case CODE_BINARY: a = apply_binary(translator, code->operation, a, b); break;

@@ -10,11 +10,24 @@ typedef struct CallSite {
     const Graph *graph;
     struct CallSite **callees; /* by code */
     ValueType **loop_types;    /* by the header's order, then by register */
+    const Value **made;  /* by code: the closure or array that it makes, so that its type stays the same */
+    struct Frame *frame; /* while it is being translated */
 } CallSite;
+
+/* A closure is only ever called while the frame that made it is waiting, so it reads that frame's registers.
+ */
+typedef struct Closure {
+    const CallSite *maker;
+    const Graph *graph;
+    const char *name;
+} Closure;
 
 typedef struct Frame {
     struct Frame *caller;
+    const void *identity; /* of the function */
+    const char *name;
     int capture;
+    const struct Frame *maker; /* of a closure, which has no capture */
     Values arguments;
     const Prototype *prototype;
     const Value **registers; /* NULL counts as nil */
@@ -26,6 +39,12 @@ typedef struct Frame {
 
 /* flow.c */
 void frame_run(Translator *translator, Frame *frame);
+
+/* closures.c */
+const Value *closure_make(Translator *translator, Frame *frame, const Code *code);
+/* Spoils the closures that refer to registers from `first` on. */
+void closures_close(Translator *translator, Frame *frame, int first);
+void closures_refuse_returned(Translator *translator, const Frame *frame, Values results);
 
 /* codes.c */
 const Value *frame_read(Translator *translator, const Frame *frame, Operand operand);

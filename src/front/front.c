@@ -2,6 +2,8 @@
 #include "base/sizes.h"
 #include "front/translator.h"
 
+#include <string.h>
+
 static Values element_arguments(Translator *translator, const Value *element) {
     const Task *task = translator->task;
     Builder *ir = translator->ir;
@@ -10,8 +12,9 @@ static Values element_arguments(Translator *translator, const Value *element) {
     for (int i = 1; i <= task->operand_count && task->passes_operands; i++) {
         bool is_array = translator->captures.items[i].form.kind == CAPTURE_ARRAY;
         arguments.items[arguments.count++] =
-            is_array ? load_element(translator, i, element->indices, ir_boolean(ir, true))
-                     : capture_value(translator, i, NULL, NULL);
+            is_array && !task->is_cooperative
+                ? load_element(translator, i, element->indices, ir_boolean(ir, true))
+                : capture_value(translator, i, NULL, NULL);
     }
     for (int i = 0; i < task->rank && task->passes_indices; i++)
         arguments.items[arguments.count++] = value_integer(
@@ -91,12 +94,29 @@ static int store_results(Translator *translator, Join *returns, const Value *ele
     return count;
 }
 
+static const char *operand_name(Translator *translator, int number) {
+    if (!translator->task->is_cooperative)
+        return number == 1 ? "operand" : arena_format(translator->arena, "operand%d", number);
+    const char *name = prototype_local_name(graph_of(translator, 0)->prototype, number - 1, 0);
+    return name ? name : arena_format(translator->arena, "argument%d", number);
+}
+
+/* Values that a cooperative kernel returned would be lost without a word. */
+static void refuse_results(Translator *translator, const Join *returns) {
+    const NodeList *jumps = &returns->block->region->jumps;
+    for (int edge = 0; edge < jumps->count; edge++) {
+        if (values_at(translator, returns->edges.items[edge], 1)->type.may == MAY_NIL)
+            continue;
+        translator->ir->position = jumps->items[edge]->position;
+        refuse(translator, "a cooperative kernel cannot return a value; store it in an array");
+    }
+}
+
 static void add_roots(Translator *translator) {
     const Task *task = translator->task;
     capture_root(translator, (Capture){STEP_ROOT, .name = "function"}, NULL);
     for (int i = 1; i <= task->operand_count; i++) {
-        const char *name = i == 1 ? "operand" : arena_format(translator->arena, "operand%d", i);
-        capture_root(translator, (Capture){STEP_ROOT, .name = name}, NULL);
+        capture_root(translator, (Capture){STEP_ROOT, .name = operand_name(translator, i)}, NULL);
     }
     for (int i = 0; i < task->rank; i++)
         module_input(translator->module, INPUT_EXTENT, 0, i, task->extents[i], "extent");
@@ -105,8 +125,14 @@ static void add_roots(Translator *translator) {
 
 Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     Module *module = ARENA_NEW(arena, Module, 1);
-    *module = (Module){arena, .rank = task->rank, .lanes = 1, .float_type = type_of_dtype(task->float_dtype),
-                       .wholes_are_doubles = host->is_luajit && task->has_float64};
+    *module = (Module){arena,
+                       .rank = task->rank,
+                       .lanes = 1,
+                       .float_type = type_of_dtype(task->float_dtype),
+                       .wholes_are_doubles = host->is_luajit && task->has_float64,
+                       .takes_any_number = task->takes_any_number,
+                       .is_cooperative = task->is_cooperative};
+    memcpy(module->block, task->block, sizeof module->block);
     Builder builder = ir_begin(module);
     Translator state = {arena,
                         module,
@@ -136,6 +162,8 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     call_into(translator, capture_value(translator, 0, NULL, NULL), arguments, returns);
     ir_leave(&builder);
     builder.position = translation.position;
+    if (task->is_cooperative)
+        refuse_results(translator, returns);
     if (task->has_results)
         translation.result_count = store_results(translator, returns, &element);
     else
@@ -147,6 +175,12 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     return translation;
 }
 
-int front_parameter_count(Arena *arena, String dump) {
-    return bytecode_decode(arena, dump)->parameter_count;
+Outline front_outline(Arena *arena, String dump) {
+    const Prototype *prototype = bytecode_decode(arena, dump);
+    Outline outline = {prototype->parameter_count};
+    for (int i = 0; i < prototype->codes.count; i++) {
+        const Code *code = &prototype->codes.items[i];
+        outline.may_return_values |= code->opcode == CODE_RETURN && (code->count > 0 || code->open);
+    }
+    return outline;
 }

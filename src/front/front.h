@@ -33,6 +33,11 @@ typedef struct Task {
     DType float_dtype;
     bool has_float64;
     bool unchecked;
+    bool takes_any_number; /* the kernel must serve every value of a captured number, and any operands */
+    /* A cooperative kernel's operands are its arguments, and its extents count threads along each axis. */
+    bool is_cooperative;
+    int block[GRID_AXES]; /* 0 if any may be used */
+    int warp_size;        /* threads that can shuffle values among them; else 0 */
 } Task;
 
 typedef LIST(Capture) CaptureList;
@@ -46,7 +51,14 @@ typedef struct Translation {
 } Translation;
 
 Translation front_translate(Arena *arena, const Host *host, const Task *task);
-int front_parameter_count(Arena *arena, String dump);
+
+/* What a function's bytecode shows without translating it. */
+typedef struct Outline {
+    int parameter_count;
+    bool may_return_values;
+} Outline;
+
+Outline front_outline(Arena *arena, String dump);
 
 /* A library function that kernels know. Form.builtin is an index into these. */
 typedef struct BuiltinName {

@@ -172,6 +172,7 @@ static void place(Arena *arena, Block *block) {
 Graph *graph_build(Arena *arena, const Prototype *prototype) {
     Graph *graph = ARENA_NEW(arena, Graph, 1);
     graph->prototype = prototype;
+    graph->children = ARENA_NEW(arena, const Graph *, prototype->children.count);
     graph->blocks = put_in_order(arena, split_blocks(arena, prototype));
     add_latches(arena, &graph->blocks);
     graph->blocks = put_in_order(arena, graph->blocks);
@@ -179,6 +180,6 @@ Graph *graph_build(Arena *arena, const Prototype *prototype) {
     find_loops(arena, &graph->blocks);
     for (int i = 1; i < graph->blocks.count; i++)
         place(arena, graph->blocks.items[i]);
-    graph_find_registers(graph);
+    graph_find_registers(arena, graph);
     return graph;
 }

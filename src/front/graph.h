@@ -39,13 +39,14 @@ struct Block {
 
 typedef struct Graph {
     const Prototype *prototype;
-    BlockList blocks; /* the reachable ones, in order */
+    BlockList blocks;              /* the reachable ones, in order */
+    const struct Graph **children; /* of the prototype's, once they are called */
 } Graph;
 
 Graph *graph_build(Arena *arena, const Prototype *prototype);
 
 /* Fills in `live` and `assigned`. */
-void graph_find_registers(Graph *graph);
+void graph_find_registers(Arena *arena, Graph *graph);
 
 static inline bool register_in(const RegisterSet *set, int index) {
     return set->words[index / 64] >> index % 64 & 1;

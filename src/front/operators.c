@@ -181,7 +181,8 @@ static Node *compare_numbers(Translator *translator, Op op, Number a, Number b) 
 
 /* Objects are compared at run time by their addresses, so the kernel serves whichever are the same. */
 static Node *identity_of(Translator *translator, const Value *value) {
-    if (value->type.kind == KIND_SHAPE || (value->type.kind == KIND_ARRAY && value->type.depth > 0))
+    if (value->type.kind == KIND_SHAPE || (value->type.kind == KIND_ARRAY && value->type.depth > 0) ||
+        is_local_array(value->type.capture))
         refuse(translator,
                "a kernel cannot compare rows or shapes of arrays; compare their indices or elements");
     int identity = capture_regular(translator, (Capture){STEP_IDENTITY, value->type.capture});
@@ -203,7 +204,11 @@ static Node *payloads_equal(Translator *translator, const Value *a, const Value 
         return ir_boolean(ir, false);
     if (a->type.kind == KIND_STRING)
         return ir_binary(ir, OP_EQUAL, a->number, b->number);
-    if (a->type.kind == KIND_BUILTIN)
+    if (a->type.kind == KIND_CLOSURE && a->type.capture == b->type.capture)
+        refuse(translator, "a kernel cannot compare the closures of one function");
+    const bool is_whole_array = a->type.kind == KIND_ARRAY && a->type.depth == 0 && b->type.depth == 0;
+    if (a->type.kind == KIND_BUILTIN || a->type.kind == KIND_CLOSURE ||
+        (is_whole_array && (is_local_array(a->type.capture) || is_local_array(b->type.capture))))
         return ir_boolean(ir, a->type.capture == b->type.capture);
     Node *left = identity_of(translator, a);
     Node *right = identity_of(translator, b);

@@ -19,7 +19,9 @@ typedef struct Translator {
     Type float_type, integer_type;
     CaptureList captures;
     LIST(Captured) captured;
-    LIST(Graph *) graphs; /* by capture, once called */
+    LIST(Graph *) graphs;     /* by capture, once called */
+    CaptureList local_arrays; /* described like captures, and numbered downwards */
+    LIST(const struct Closure *) closures;
     struct Frame *frame;
     int call_count;
     int epoch;           /* advances at every store and loop */
@@ -27,6 +29,11 @@ typedef struct Translator {
     bool draws_random;
     const Value *nil;
 } Translator;
+
+typedef struct Number {
+    Kind kind;
+    Node *node;
+} Number;
 
 /* checks.c */
 
@@ -51,6 +58,8 @@ const Value *value_settle(Translator *translator, Value *value);
 const Value *value_payload(Translator *translator, Value model);
 const Value *value_boolean(Translator *translator, Node *is_true);
 const Value *value_number(Translator *translator, Kind kind, Node *number);
+/* What Lua sees of an element of an array. */
+const Value *value_of_element(Translator *translator, Node *element);
 const Value *value_integer(Translator *translator, Node *integer);
 const Value *value_string(Translator *translator, String string);
 const Value *value_text(Translator *translator, const char *text);
@@ -91,6 +100,12 @@ bool join_close(Translator *translator, Join *join, Values before, Values *joine
 
 /* captures.c */
 
+/* An array that the kernel makes has a number that no capture has. */
+static inline bool is_local_array(int capture) {
+    return capture < CAPTURE_OF_PRINTS;
+}
+
+const Capture *capture_at(const Translator *translator, int index);
 int capture_root(Translator *translator, Capture capture, const Captured *known);
 int capture_step(Translator *translator, Capture capture);
 /* As capture_step, refusing a step that cannot be taken. */
@@ -110,18 +125,31 @@ void capture_general_indices(Translator *translator, const Value *table, Node **
 
 const Value *index_value(Translator *translator, const Value *object, const Value *key);
 void assign_element(Translator *translator, const Value *object, const Value *key, const Value *value);
+/* Checks that `object[key]` is an element of an array, and gives its indices. NULL where that always fails.
+ */
+Node *const *locate_element(Translator *translator, const Value *object, const Value *key);
 const Value *length_of(Translator *translator, const Value *object);
 const Value *load_element(Translator *translator, int capture, Node *const *indices, Node *guard);
+Node *load_slot(Translator *translator, int slot, Node *guard, Node *const *indices);
 void store_element(Translator *translator, int slot, Node *guard, Node *value, Node *const *indices);
+/* A number as 64 bits, for an array of integers: tested, or checked, to be one that its dtype holds. */
+Node *try_element(Translator *translator, Number number, DType dtype, Node **fits);
+Node *require_element(Translator *translator, Number number, DType dtype);
 /* The node to store for a value, checked. `verb` is "store" or "return". */
 Node *storable(Translator *translator, const Value *value, DType dtype, const char *verb);
 
-/* numbers.c */
+/* local_arrays.c */
 
-typedef struct Number {
-    Kind kind;
-    Node *node;
-} Number;
+/* Adds an array of the kernel's own, and gives its slot. */
+int local_array_add(Translator *translator, ArraySlot slot);
+
+/* constants.c */
+
+/* The value that a node has in this call, or NULL if it may differ between elements. The kernel is then kept
+ * for calls with the same captured numbers. */
+Node *fix_value(Translator *translator, Node *node);
+
+/* numbers.c */
 
 Number number_of(Translator *translator, const Value *value, const char *action);
 /* The float type in which two numbers meet, and the kind that a value has when it is either of them. */
@@ -165,6 +193,7 @@ void return_to(Translator *translator, Join *returns, Values results);
 
 /* builtins.c */
 
+bool builtin_takes_shape(int builtin);
 Values call_builtin(Translator *translator, int builtin, Values arguments);
 
 #endif

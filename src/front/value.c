@@ -44,6 +44,17 @@ const Value *value_integer(Translator *translator, Node *integer) {
                         ir_convert(translator->ir, translator->integer_type, integer));
 }
 
+const Value *value_of_element(Translator *translator, Node *element) {
+    if (element->type == TYPE_BOOL)
+        return value_settle(translator,
+                            value_copy(translator, &(Value){.type.may = MAY_BOOLEAN, .is_true = element}));
+    if (type_is_integer(element->type))
+        return value_integer(translator, element);
+    return value_number(
+        translator, KIND_FLOAT,
+        element->type == TYPE_F64 ? element : ir_convert(translator->ir, translator->float_type, element));
+}
+
 const Value *value_string(Translator *translator, String string) {
     Module *module = translator->module;
     int index = 0;
@@ -128,9 +139,11 @@ const char *value_type_name(const Translator *translator, const Value *value) {
     switch (value->type.kind) {
     case KIND_STRING: return "string";
     case KIND_TABLE:
+    case KIND_LIST:
     case KIND_SHAPE: return "table";
     case KIND_ARRAY: return "userdata";
     case KIND_FUNCTION:
+    case KIND_CLOSURE:
     case KIND_BUILTIN: return "function";
     case KIND_FOREIGN: break;
     default: return "number";

@@ -27,16 +27,20 @@ typedef enum Kind {
     KIND_FUNCTION,
     KIND_BUILTIN,
     KIND_FOREIGN, /* captured, and of no use to a kernel but to test or compare */
-    KIND_LIST,    /* all the results of a call */
+    KIND_CLOSURE, /* a function defined inside the kernel */
+    KIND_LIST,    /* all the results of a call, or the sizes in a constructor that spells a shape */
     KIND_SEVERAL, /* different payloads on different paths; any use is refused */
 } Kind;
+
+/* The `capture` of a KIND_SEVERAL that stands for a closure whose variables are gone. */
+enum { KEPT_CLOSURE = 1 };
 
 /* All that must be the same for two values to share a variable. */
 typedef struct ValueType {
     unsigned may;
     Kind kind;
     Type number_type;
-    int capture; /* of a table, array, shape, function or foreign value; or a builtin's index */
+    int capture; /* of a table, array, shape, function or foreign value; or a builtin's or closure's index */
     int depth;   /* how many indices select the row or record */
 } ValueType;
 

@@ -146,7 +146,7 @@ static Node *make_check(Builder *builder, const Node *model) {
 }
 
 Node *ir_make(Builder *builder, Node model) {
-    Node *operands[MAX_RANK + 2];
+    Node *operands[MAX_NODE_OPERANDS];
     for (int i = 0; i < model.count; i++)
         operands[i] = ir_known(builder, model.operands[i]);
     model.operands = operands;

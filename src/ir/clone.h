@@ -13,6 +13,7 @@ typedef struct Cloner {
     /* Optional: the type of each phi's copy, by id. */
     const Type *phi_types;
     void *context;
+    bool nests_failures; /* `if c then A end; fail` becomes `if not c then fail end; A` */
 } Cloner;
 
 Cloner cloner_new(Builder *builder, const Function *original);

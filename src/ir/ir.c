@@ -6,7 +6,7 @@ const OpInfo op_table[OP_COUNT] = {
 #undef OP
 };
 
-static void choose_range(Input *input, int64_t sample) {
+static void choose_range(const Module *module, Input *input, int64_t sample) {
     const int64_t large = (int64_t)1 << 30;
     const int64_t huge = (int64_t)1 << 50;
     switch (input->kind) {
@@ -14,7 +14,7 @@ static void choose_range(Input *input, int64_t sample) {
     case INPUT_KEY_COUNT:
     case INPUT_EXTENT:
     case INPUT_COUNT:
-        input->min = sample > 0;
+        input->min = sample > 0 && !module->takes_any_number;
         input->max = sample <= SMALL_LIMIT ? SMALL_LIMIT : sample <= large ? large : huge;
         break;
     case INPUT_FIRST_KEY:
@@ -35,7 +35,7 @@ int module_input(Module *module, InputKind kind, int capture, int dimension, int
             return i;
     }
     Input input = {kind, capture, dimension, .is_whole = true, .min = INT64_MIN, .max = INT64_MAX};
-    choose_range(&input, sample);
+    choose_range(module, &input, sample);
     LIST_PUSH(module->arena, module->inputs, (InputSlot){input, sample, name});
     return module->inputs.count - 1;
 }
@@ -82,6 +82,12 @@ void node_unlink(Node *node) {
 
 bool node_is_within(const Node *node, const Node *region) {
     while (node && node != region)
+        node = node->parent;
+    return node != NULL;
+}
+
+bool node_is_in_loop(const Node *node) {
+    while (node && node->op != OP_LOOP)
         node = node->parent;
     return node != NULL;
 }

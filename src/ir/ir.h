@@ -6,6 +6,7 @@
 #define LUA_GPU_IR_IR_H
 
 #include "base/failure.h"
+#include "base/grid.h"
 #include "base/interface.h"
 
 typedef enum Type { TYPE_VOID, TYPE_BOOL, TYPE_I32, TYPE_I64, TYPE_F32, TYPE_F64, TYPE_COUNT } Type;
@@ -34,6 +35,12 @@ typedef struct Position {
     int line;
 } Position;
 
+typedef enum Atomic { ATOMIC_ADD, ATOMIC_MIN, ATOMIC_MAX, ATOMIC_EXCHANGE, ATOMIC_COMPARE_SWAP } Atomic;
+
+/* Of any node but a jump or a loop. */
+enum { MAX_NODE_OPERANDS = 1 + MAX_DEVICE_PARAMETERS };
+_Static_assert(MAX_NODE_OPERANDS >= 3 + MAX_RANK, "a compare-and-swap fits");
+
 typedef struct Node Node;
 typedef LIST(Node *) NodeList;
 
@@ -57,11 +64,16 @@ struct Node {
         int64_t integer; /* also: the input or dimension; a phi's place among its region's phis */
         struct {
             int32_t array;
-            int32_t epoch; /* equal for two loads only if no store can come between them */
+            union {
+                int32_t epoch; /* equal for two loads only if no store can come between them */
+                Atomic atomic;
+            };
         };
         double number;
         const char *symbol;
         const FailureMessage *message; /* its formats are left to the printer, which knows the final types */
+        const DeviceFunction *callee;
+        const char *waiter; /* the function that a barrier is part of, for messages */
         Node *target;
         Region *region;
     };
@@ -70,6 +82,8 @@ struct Node {
     Position position;
     const char *name;
 };
+
+typedef enum Space { SPACE_GLOBAL, SPACE_SHARED, SPACE_PRIVATE } Space;
 
 typedef struct ArraySlot {
     int capture;
@@ -81,6 +95,11 @@ typedef struct ArraySlot {
     bool streams;   /* whole vectors are stored past the cache */
     bool is_result; /* counts as written even if every element fails, so that it is spoiled */
     bool is_new;    /* a result that the launch makes, and so lays out in the order of its elements */
+
+    /* A local array is made by the kernel itself, and is contiguous. */
+    Space space;
+    int64_t shape[MAX_RANK];
+    bool is_cleared_at_entry;
 } ArraySlot;
 
 typedef struct InputSlot {
@@ -102,12 +121,20 @@ typedef struct Module {
     bool takes_any_number;    /* no range may be assumed of a capture */
     bool pointers_are_offset; /* each leads to its array's first element, not to the start of its buffer */
     bool prints;
+    bool is_cooperative;
+    int block[GRID_AXES]; /* of a cooperative kernel; 0 if any may be used */
 } Module;
+
+/* A kernel that is made for any block serves up to this many threads. */
+enum { MAX_UNKNOWN_BLOCK = 1024 };
 
 typedef struct Function {
     Module *module;
     Node *body; /* a block without phis */
     int node_count;
+    /* By id, or NULL. For a check: the barrier that a thread goes to if it fails, where its block leaves
+     * together. For such a barrier: itself. */
+    Node **votes;
 } Function;
 
 /* Finds or adds an input. Sizes get the narrowest of a few ranges that holds their sample. */
@@ -133,6 +160,19 @@ static inline OpClass node_class(const Node *node) {
     return op_table[node->op].class;
 }
 
+static inline bool is_access(const Node *node) {
+    return node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_ATOMIC;
+}
+
+/* Whether running it twice could show. */
+static inline bool changes_state(const Node *node) {
+    return node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CALL;
+}
+
+static inline bool is_collective(const Node *node) {
+    return node->op == OP_BARRIER || node->op == OP_SHUFFLE;
+}
+
 static inline bool is_constant(const Node *node) {
     return node->op == OP_CONSTANT;
 }
@@ -155,6 +195,7 @@ Node *node_following(const Node *node);
 #define FOR_EACH_NODE(node, function) \
     for (Node * (node) = (function)->body; (node); (node) = node_following(node))
 
+bool node_is_in_loop(const Node *node);
 void node_unlink(Node *node);
 bool node_is_within(const Node *node, const Node *region);
 

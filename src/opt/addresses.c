@@ -1,5 +1,6 @@
 /* An index is in range wherever its access happens, so offsets are exact, and 32 bits wide for all but huge
  * arrays. */
+#include "base/sizes.h"
 #include "ir/clone.h"
 #include "opt/passes.h"
 
@@ -10,6 +11,10 @@ static Node *layout_input(Builder *builder, const ArraySlot *array, InputKind ki
     if (array->capture == CAPTURE_OF_PRINTS ||
         (kind == INPUT_OFFSET && builder->function->module->pointers_are_offset))
         return ir_integer(builder, type, 0);
+    if (array->space != SPACE_GLOBAL)
+        return ir_integer(
+            builder, type,
+            kind == INPUT_STRIDE ? product_of(array->rank - dimension - 1, array->shape + dimension + 1) : 0);
     return ir_leaf(builder, OP_PARAMETER, type,
                    module_input(builder->function->module, kind, array->capture, dimension, 0, array->name));
 }
@@ -30,13 +35,13 @@ static Node *offset_of(Cloner *cloner, const ArraySlot *array, Node *const *indi
 }
 
 static Node *lower_access(Cloner *cloner, const Node *node) {
-    if (node->op != OP_LOAD && node->op != OP_STORE)
+    if (!is_access(node))
         return clone_plain(cloner, node);
     Builder *builder = cloner->builder;
     const ArraySlot *array = &builder->function->module->arrays.items[node->array];
     const int first_index = node->count - array->rank;
     Node *offset = offset_of(cloner, array, node->operands + first_index);
-    Node *operands[3];
+    Node *operands[4];
     for (int i = 0; i < first_index; i++)
         operands[i] = clone_of(cloner, node->operands[i]);
     operands[first_index] = offset;

@@ -25,7 +25,7 @@ static void assume_from(Module *module, const Node *node, int64_t min) {
         slot->sample > SMALL_LIMIT)
         return;
     slot->input.min = min > slot->input.min ? min : slot->input.min;
-    slot->input.max = SMALL_LIMIT;
+    slot->input.max = SMALL_LIMIT < slot->input.max ? SMALL_LIMIT : slot->input.max;
 }
 
 static void follow_inputs(Slice *slice, const Node *node) {

@@ -6,6 +6,7 @@
  *
  * For a whole launch, the indices too are offsets between two values. Every slope is then zero, and all that
  * is left is a condition. */
+#include "ir/threads.h"
 #include "opt/passes.h"
 #include "opt/schedule.h"
 
@@ -44,7 +45,8 @@ static bool is_column(const Splitter *splitter, const Node *node) {
 
 static bool is_fixed_leaf(const Splitter *splitter, const Node *node) {
     return node->op == OP_INDEX ? is_for_row(splitter) && !is_column(splitter, node)
-                                : node->op == OP_CONSTANT || node->op == OP_PARAMETER;
+                                : node->op == OP_CONSTANT || node->op == OP_PARAMETER ||
+                                      node->op == OP_BLOCK_SIZE || node->op == OP_GRID_SIZE;
 }
 
 static bool is_fixed(Splitter *splitter, const Node *node, int depth) {
@@ -100,7 +102,10 @@ static Linear fixed_linear(Splitter *splitter, const Node *node) {
 
 static Linear any_index(Splitter *splitter, const Node *index) {
     Builder *builder = splitter->builder;
-    Node *extent = launch_input(builder, INPUT_EXTENT, (int)index->integer);
+    const int axis = (int)index->integer;
+    Node *extent = index->op == OP_THREAD  ? ir_block_size(builder, axis)
+                   : index->op == OP_GROUP ? ir_leaf(builder, OP_GRID_SIZE, TYPE_I32, axis)
+                                           : launch_input(builder, INPUT_EXTENT, axis);
     Node *last = ir_binary(builder, OP_SUBTRACT, ir_convert(builder, TYPE_I64, extent), wide(splitter, 1));
     return (Linear){true, 0, wide(splitter, 0), last, extent->type == TYPE_I32 ? 0x1p31 : 0x1p50};
 }
@@ -216,6 +221,8 @@ static Linear find_linear(Splitter *splitter, const Node *node, int depth) {
     if (is_fixed(splitter, node, 0))
         return fixed_linear(splitter, node);
     switch (node->op) {
+    case OP_THREAD:
+    case OP_GROUP:
     case OP_INDEX: return any_index(splitter, node);
     case OP_CONVERT: return linear_of(splitter, node->operands[0], depth + 1);
     case OP_NEGATE: {
@@ -310,18 +317,12 @@ Function *find_interior(Builder *builder, const Function *body, const Place *pla
     return simplified(&splitter, body);
 }
 
-static bool is_in_loop(const Node *node) {
-    while (node && node->op != OP_LOOP)
-        node = node->parent;
-    return node != NULL;
-}
-
 Function *hoist_loop_checks(Builder *builder, const Function *body, Node **is_safe) {
     Splitter splitter;
     start_splitter(&splitter, builder, body, NULL);
     bool has_dropped = false;
     FOR_EACH_NODE (node, body) {
-        if (node->op != OP_CHECK || node->operands[0]->op != OP_INSIDE || !is_in_loop(node))
+        if (node->op != OP_CHECK || node->operands[0]->op != OP_INSIDE || !node_is_in_loop(node))
             continue;
         const Node *test = node->operands[0];
         consider_test(&splitter, test, true);

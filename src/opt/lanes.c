@@ -96,14 +96,51 @@ static Node *add_access(Lanes *lanes, const Node *node) {
     return ir_make(builder, model);
 }
 
+static Node *extract(Builder *builder, Node *vector, Node *lane) {
+    return ir_make(builder,
+                   (Node){OP_EXTRACT, vector->type, .count = 2, .operands = (Node *[]){vector, lane}});
+}
+
 static Node *value_in_lane(Lanes *lanes, const Node *node, Node *lane) {
     Builder *builder = lanes->builder;
     Node *copy = copy_of(lanes, node);
     if (shape_of(lanes, node) == SHAPE_CONSECUTIVE)
         return ir_exact(builder, OP_ADD, copy, ir_convert(builder, copy->type, lane));
-    return copy->vector ? ir_make(builder, (Node){OP_EXTRACT, copy->type, .count = 2,
-                                                  .operands = (Node *[]){copy, lane}})
-                        : copy;
+    return copy->vector ? extract(builder, copy, lane) : copy;
+}
+
+/* For atomics and hand-written functions, which have no vector form. The code around them keeps its own. */
+static Node *add_lane_by_lane(Lanes *lanes, const Node *node) {
+    Builder *builder = lanes->builder;
+    const int has_result = node->type != TYPE_VOID;
+    Node *carried[2] = {ir_integer(builder, TYPE_I32, 0)};
+    if (has_result)
+        carried[1] = ir_splat(builder, ir_integer(builder, node->type, 0));
+    Node *done = ir_open_block(builder);
+    Node *loop = ir_open_loop(builder, carried, 1 + has_result);
+    Node *lane = loop->region->phis.items[0];
+    lane->name = "lane";
+    Node *operands[MAX_NODE_OPERANDS] = {extract(builder, lanes->mask, lane)};
+    for (int i = 1; i < node->count; i++)
+        operands[i] = value_in_lane(lanes, node->operands[i], lane);
+    Node model = *node;
+    model.operands = operands;
+    Node *result = ir_make(builder, model);
+    if (has_result) {
+        Node *is_this = ir_binary(builder, OP_EQUAL, ir_make(builder, (Node){OP_LANE, TYPE_I32, true}),
+                                  ir_splat(builder, lane));
+        carried[1] = ir_select(builder, is_this, ir_splat(builder, result), loop->region->phis.items[1]);
+    }
+    carried[0] = ir_exact(builder, OP_ADD, lane, ir_integer(builder, TYPE_I32, 1));
+    ir_jump_if(builder,
+               ir_binary(builder, OP_EQUAL, carried[0],
+                         ir_integer(builder, TYPE_I32, builder->function->module->lanes)),
+               done, carried + 1, has_result);
+    ir_jump(builder, loop, carried, 1 + has_result);
+    ir_leave(builder);
+    ir_close_block(builder, done, carried + 1, has_result);
+    lanes->has_stored = true;
+    return carried[1];
 }
 
 /* Picking a lane's values takes much code, so that is only done where the elements cannot be run again. The
@@ -231,7 +268,7 @@ static void add_block(Lanes *lanes, const Node *block) {
 static void add_loop(Lanes *lanes, const Node *loop) {
     for (const Node *node = loop; node_is_within(node, loop) && !lanes->has_stored;
          node = node_following(node))
-        lanes->has_stored = node->op == OP_STORE;
+        lanes->has_stored = changes_state(node);
     NodeList values = carried_values(lanes, loop, loop);
     Node *copy = lanes->copies[loop->id] = ir_open_loop(lanes->builder, values.items, values.count);
     take_values(lanes, loop, copy->region->phis.items);
@@ -268,7 +305,7 @@ static void add_if(Lanes *lanes, const Node *node) {
 
 /* Whether an empty mask must, or had better, skip from here. */
 static bool needs_active_lane(const Node *node) {
-    if (node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_CHECK || node->op == OP_LOOP ||
+    if (node->op == OP_LOAD || changes_state(node) || node->op == OP_CHECK || node->op == OP_LOOP ||
         node->op == OP_MATH || node->op == OP_UNREACHABLE)
         return true;
     int length = 0;
@@ -291,6 +328,8 @@ static void add_contents(Lanes *lanes, const Node *owner) {
         case OP_IF: add_if(lanes, node); break;
         case OP_JUMP: add_jump(lanes, node); break;
         case OP_CHECK: add_check(lanes, node); break;
+        case OP_ATOMIC:
+        case OP_CALL: lanes->copies[node->id] = add_lane_by_lane(lanes, node); break;
         case OP_UNREACHABLE: ir_make(builder, *node); break;
         default:
             lanes->copies[node->id] =

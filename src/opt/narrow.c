@@ -38,7 +38,7 @@ static void find_shown_signs(const Function *function, const Narrower *narrower)
                 if (!narrower->facts[node->region->phis.items[i]->id].result.known)
                     show_inputs(arena, narrower, &pending, node->region->phis.items[i]);
             }
-        } else if (node->op == OP_STORE || node->op == OP_BITS ||
+        } else if (changes_state(node) || node->op == OP_BITS ||
                    (type_is_float(node->type) && !narrower->facts[node->id].result.known)) {
             show_inputs(arena, narrower, &pending, node);
         }
@@ -66,7 +66,7 @@ static Node *operand_as(Cloner *cloner, const Node *node, int index, Type type) 
 
 /* A copy whose operands from `first` on have this type, and the others their original ones. */
 static Node *rebuild(Cloner *cloner, const Node *node, Node model, int first, Type type) {
-    Node *operands[MAX_RANK + 2];
+    Node *operands[MAX_NODE_OPERANDS];
     for (int i = 0; i < node->count; i++)
         operands[i] = operand_as(cloner, node, i, i >= first ? type : node->operands[i]->type);
     model.operands = operands;

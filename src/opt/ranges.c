@@ -31,7 +31,22 @@ static Range input_range(const Module *module, InputKind kind, int dimension) {
     }
 }
 
+/* The extent of a cooperative launch counts threads. */
+static Range thread_range(const Module *module, Op op, int axis) {
+    const int block = module->block[axis];
+    const int64_t threads = input_range(module, INPUT_EXTENT, axis).max + 1;
+    const int64_t groups =
+        module->takes_any_number || threads / block > INT32_MAX ? INT32_MAX : threads / block;
+    const int64_t size = op == OP_GROUP || op == OP_GRID_SIZE ? groups
+                         : block > 0                          ? block
+                                                              : MAX_UNKNOWN_BLOCK;
+    return op == OP_THREAD || op == OP_GROUP ? (Range){true, false, 0, size - 1}
+                                             : (Range){true, false, 1, size};
+}
+
 static Range leaf_range(const Module *module, const Node *node) {
+    if (node->op >= OP_THREAD && node->op <= OP_GRID_SIZE)
+        return thread_range(module, node->op, (int)node->integer);
     if (node->op == OP_INDEX || node->op == OP_ELEMENT)
         return input_range(module, node->op == OP_INDEX ? INPUT_EXTENT : INPUT_COUNT, (int)node->integer);
     if (node->op == OP_PARAMETER) {
@@ -159,7 +174,7 @@ static void walk_value(Analysis *analysis, const Node *node) {
     Range *operands = analysis->facts[node->id].operands;
     if (node_class(node) != CLASS_PURE) {
         Range range = range_of_type(node->type);
-        if (node->op == OP_LOAD && type_is_integer(node->type)) {
+        if (is_access(node) && type_is_integer(node->type)) {
             const DTypeInfo *info = &dtype_table[analysis->module->arrays.items[node->array].dtype];
             range = range_in_type(node->type, info->min, info->max);
         }

@@ -55,16 +55,14 @@ Node **place_leaves(Builder *builder, const Function *body, const Place *place) 
 }
 
 void add_scalar_code(Builder *builder, const Function *body, const Place *place) {
-    Cloner cloner = {builder, place_leaves(builder, body, place), place_node};
+    Cloner cloner = {builder, place_leaves(builder, body, place), place_node,
+                     .nests_failures = body->module->is_cooperative};
     const Position position = builder->position;
     clone_node(&cloner, body->body);
     builder->position = position;
 }
 
-/* A loop with no check in it has one exit, so the device's compiler can unroll it and overlap its loads.
- * All threads of a launch take the same way, which lets a warp keep the loop's addresses in shared registers.
- */
-static void add_unchecked_loops(Builder *builder, const Function *body, const Place *place) {
+void add_unchecked_loops(Builder *builder, const Function *body, const Place *place) {
     Node *is_safe = NULL;
     const Function *unchecked = hoist_loop_checks(builder, body, &is_safe);
     if (!unchecked)

@@ -25,6 +25,11 @@ Node **place_leaves(Builder *builder, const Function *body, const Place *place);
 
 /* Adds the code for one element. */
 void add_scalar_code(Builder *builder, const Function *body, const Place *place);
+/* Adds a copy of that code without the checks in its loops, for elements that are sure to pass them.
+ * A loop with no check in it has one exit, so the device's compiler can unroll it and overlap its loads.
+ * All threads of a launch take the same way, which lets a warp keep the loop's addresses in shared registers.
+ */
+void add_unchecked_loops(Builder *builder, const Function *body, const Place *place);
 /* Adds the code for `lanes` neighbours in a row. If a check fails before anything has been stored, it jumps
  * to `retry` with the first lane's column, and leaves the report to scalar code. */
 void add_vector_code(Builder *builder, const Function *body, const Place *place, Node *retry);

@@ -39,6 +39,8 @@ static Shape result_shape(Analysis *analysis, const Node *node) {
         consecutive += shape == SHAPE_CONSECUTIVE;
         varying += shape == SHAPE_VARYING && !(node->op == OP_LOAD && i == 0);
     }
+    if (node->op == OP_ATOMIC || node->op == OP_CALL)
+        return SHAPE_VARYING;
     if (node->op == OP_BOUNDED)
         return shape_of(analysis, node->operands[0]);
     if (varying > 0 || consecutive == 0)

@@ -62,6 +62,7 @@ bool program_obtain(Device *device, const ProgramSource *source, Program **resul
     }
     program->device = device_retain(device);
     program->references = 1;
+    program->is_cooperative = source->is_cooperative;
     program->block = source->block;
     if ((size_t)program->block > device->info.largest.block[0])
         program->block = (int)device->info.largest.block[0];
@@ -108,21 +109,42 @@ static void format_message(char text[MESSAGE_SIZE], const FailureMessage *messag
     }
 }
 
-static void format_position(char text[POSITION_SIZE], int64_t element, int rank, const int64_t *shape) {
+static void append(char text[POSITION_SIZE], const char *before, int64_t number, const char *after) {
+    const size_t used = strlen(text);
+    (void)snprintf(text + used, POSITION_SIZE - used, "%s%" PRId64 "%s", before, number, after);
+}
+
+/* The lists start at the last axis. Those past the last that is in use are left out. */
+static void append_axes(char text[POSITION_SIZE], const char *what, const int64_t *indices,
+                        const int64_t *sizes) {
+    int last = 0;
+    while (last < GRID_AXES - 1 && sizes[last] == 1)
+        last++;
+    const bool is_list = last < GRID_AXES - 1;
+    const size_t used = strlen(text);
+    (void)snprintf(text + used, POSITION_SIZE - used, "%s%s", what, is_list ? "(" : "");
+    for (int at = GRID_AXES - 1; at >= last; at--)
+        append(text, "", indices[at], at > last ? ", " : is_list ? ")" : "");
+}
+
+static void format_position(char text[POSITION_SIZE], bool is_cooperative, int64_t element, int rank,
+                            const int64_t *shape) {
     text[0] = '\0';
     if (rank == 0 || element < 0)
         return;
-    int64_t indices[MAX_RANK];
+    int64_t indices[MAX_RANK] = {0};
     for (int dimension = rank - 1; dimension >= 0; dimension--) {
         int64_t size = shape[dimension] > 0 ? shape[dimension] : 1;
         indices[dimension] = element % size + 1;
         element /= size;
     }
-    for (int dimension = 0; dimension < rank; dimension++) {
-        size_t used = strlen(text);
-        (void)snprintf(text + used, POSITION_SIZE - used, "%s[%" PRId64 "]", dimension ? "" : " at element ",
-                       indices[dimension]);
+    if (is_cooperative) {
+        append_axes(text, " in thread ", indices + GRID_AXES, shape + GRID_AXES);
+        append_axes(text, " of block ", indices, shape);
+        return;
     }
+    for (int dimension = 0; dimension < rank; dimension++)
+        append(text, dimension ? "[" : " at element [", indices[dimension], "]");
 }
 
 void program_describe_failure(const Program *program, const FailureRecord *record, int rank,
@@ -130,6 +152,6 @@ void program_describe_failure(const Program *program, const FailureRecord *recor
     char message[MESSAGE_SIZE] = "a kernel failed", position[POSITION_SIZE];
     if (record->message >= 0 && record->message < program->message_count)
         format_message(message, &program->messages[record->message], record->values);
-    format_position(position, record->element, rank, shape);
+    format_position(position, program->is_cooperative, record->element, rank, shape);
     error_format(error, ERROR_IN_KERNEL, "%s%s", message, position);
 }

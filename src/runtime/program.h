@@ -21,6 +21,7 @@ typedef struct ProgramSource {
     size_t shared_bytes; /* that the launch has to supply */
     ProgramLabel label;
     bool is_hand_written; /* with none of launch.h's implicit parameters, and a block for each launch */
+    bool is_cooperative;  /* a launch's shape is its grid and then its block, each from the last axis */
 } ProgramSource;
 
 /* Layers above the runtime read only `device`. */
@@ -29,6 +30,7 @@ typedef struct Program {
     struct Binary *binary; /* shared between programs of the same text */
     int references;
     int block;
+    bool is_cooperative;
     ProgramLabel label;
     int message_count;
     FailureMessage messages[]; /* followed by the text of their parts, and of the label */
@@ -50,7 +52,8 @@ static inline int program_block(const Program *program) {
     return program->block;
 }
 
-/* "<message> at element [3][7]". A rank of 0, or a negative element, leaves the position out. */
+/* "<message> at element [3][7]", or "in thread (3, 7) of block 2". A rank of 0, or a negative element, leaves
+ * the position out. */
 void program_describe_failure(const Program *program, const FailureRecord *record, int rank,
                               const int64_t *shape, Error *error);
 

@@ -1,0 +1,91 @@
+/* Declares the arrays that a kernel makes for itself, and holds them to the device's limits. */
+#include "base/sizes.h"
+#include "emit/printer.h"
+#include "ir/threads.h"
+
+#include <inttypes.h>
+
+/* A CPU device keeps the private arrays of a whole block on one thread's stack. */
+enum { MAX_PRIVATE_BYTES = 16 << 10, MAX_PRIVATE_BLOCK_BYTES = 4 << 20, SHARED_ALIGNMENT = 16 };
+
+/* C has no empty arrays. */
+static int64_t declared_count(const ArraySlot *slot) {
+    const int64_t count = product_of(slot->rank, slot->shape);
+    return count > 0 ? count : 1;
+}
+
+static int64_t bytes_of(const ArraySlot *slot) {
+    const int64_t bytes = declared_count(slot) * dtype_table[slot->dtype].size;
+    return slot->space == SPACE_SHARED ? round_up(bytes, SHARED_ALIGNMENT) : bytes;
+}
+
+static bool is_declared(const Printer *printer, int slot, Space space) {
+    return printer->array_names[slot] && printer->module->arrays.items[slot].space == space;
+}
+
+static int64_t bytes_in(const Printer *printer, Space space) {
+    int64_t bytes = 0;
+    for (int i = 0; i < printer->module->arrays.count; i++)
+        bytes += is_declared(printer, i, space) ? bytes_of(&printer->module->arrays.items[i]) : 0;
+    return bytes;
+}
+
+static void check_limits(const Printer *printer, const EmitOptions *options) {
+    const Position at = options->position;
+    const int64_t shared =
+        bytes_in(printer, SPACE_SHARED) + (printer->has_votes ? printer->dialect->vote_bytes : 0);
+    if (options->shared_bytes > 0 && shared > options->shared_bytes)
+        arena_fail(printer->arena,
+                   "%s:%d: the kernel needs %" PRId64
+                   " bytes of shared memory for each block, and the device has %" PRId64,
+                   at.file, at.line, shared, options->shared_bytes);
+    const int64_t private = bytes_in(printer, SPACE_PRIVATE);
+    const int64_t share = printer->module->is_cooperative
+                              ? MAX_PRIVATE_BLOCK_BYTES / most_threads_in_block(printer->module)
+                              : MAX_PRIVATE_BYTES;
+    if (private > MAX_PRIVATE_BYTES || private > share)
+        arena_fail(printer->arena,
+                   "%s:%d: the kernel's private arrays take %" PRId64 " bytes, and a thread may have %" PRId64
+                   "%s; give each thread a row of a gpu array instead",
+                   at.file, at.line, private, share < MAX_PRIVATE_BYTES ? share : MAX_PRIVATE_BYTES,
+                   share < MAX_PRIVATE_BYTES ? " in a block of this size" : "");
+}
+
+const char *declare_local_arrays(Printer *printer, const EmitOptions *options) {
+    const Dialect *dialect = printer->dialect;
+    Text text = {.arena = printer->arena};
+    check_limits(printer, options);
+    const bool is_supplied =
+        dialect->static_shared_bytes > 0 && bytes_in(printer, SPACE_SHARED) > dialect->static_shared_bytes;
+    if (is_supplied)
+        text_format(&text, "    extern %schar lua_shared[];\n", dialect->shared);
+    for (int i = 0; i < printer->module->arrays.count; i++) {
+        const ArraySlot *slot = &printer->module->arrays.items[i];
+        const bool is_shared = is_declared(printer, i, SPACE_SHARED);
+        if (is_shared && is_supplied) {
+            const char *type = scalar_name(printer, slot->dtype);
+            text_format(&text, "    %s *const %s = (%s *)(lua_shared + %d);\n", type, printer->array_names[i],
+                        type, printer->source.shared_bytes);
+            printer->source.shared_bytes += (int)bytes_of(slot);
+        } else if (is_shared || is_declared(printer, i, SPACE_PRIVATE)) {
+            text_format(&text, "    %s%s %s[%" PRId64 "];\n", is_shared ? dialect->shared : "",
+                        scalar_name(printer, slot->dtype), printer->array_names[i], declared_count(slot));
+        }
+    }
+    return text_string(&text);
+}
+
+/* Every thread makes the same number of passes, so the device's compiler can unroll them. */
+const char *clear_statement(Printer *printer, const Node *clear) {
+    const int64_t count = declared_count(&printer->module->arrays.items[clear->array]);
+    const Node *step = clear->operands[1];
+    const char *place =
+        is_integer(clear->operands[0], 0)
+            ? "at"
+            : arena_format(printer->arena, "at + %s", operand_of(printer, clear->operands[0]));
+    const char *test = is_constant(step) && count % step->integer == 0
+                           ? ""
+                           : arena_format(printer->arena, "if (%s < %" PRId64 ") ", place, count);
+    return arena_format(printer->arena, "for (int at = 0; at < %" PRId64 "; at += %s) %s%s[%s] = 0", count,
+                        argument_of(printer, step), test, printer->array_names[clear->array], place);
+}

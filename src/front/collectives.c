@@ -1,0 +1,277 @@
+/* gpu.block_reduce and gpu.block_scan, as code around inlined calls of the user's function.
+ *
+ * Threads form groups of neighbours. Each group scans its own values: a warp by shuffles, and any other in
+ * shared memory, by one thread. The first thread then scans the groups' totals. The function only ever sees
+ * values of real threads, in their order, so it need not be commutative or have an identity.
+ *
+ * Between any read of an array here and its next write, by this call in a loop, stands a barrier. */
+#include "base/sizes.h"
+#include "front/builtins.h"
+#include "ir/threads.h"
+
+/* A value travels as its parts; see value_take_apart. */
+enum { MAX_PARTS = 4 };
+
+typedef struct Parts {
+    Node *nodes[MAX_PARTS];
+} Parts;
+
+/* A shared array for each part. */
+typedef struct Store {
+    int slots[MAX_PARTS];
+} Store;
+
+typedef struct Collective {
+    const Call *call;
+    Translator *translator;
+    Builder *ir;
+    ValueType type;
+    int part_count;
+    Node *thread, *threads;
+    int group_size;
+} Collective;
+
+static Node *number(const Collective *self, int64_t value) {
+    return ir_integer(self->ir, TYPE_I32, value);
+}
+
+static Node *plus(const Collective *self, Node *node, int64_t value) {
+    return ir_exact(self->ir, OP_ADD, node, number(self, value));
+}
+
+static const Value *whole(const Collective *self, Node *const *parts) {
+    return value_put_together(self->translator, self->type, &parts);
+}
+
+static Parts apart(Collective *self, const Value *value) {
+    NodeList list = {0};
+    Parts parts = {0};
+    value_take_apart(self->translator, value, self->type, &list);
+    self->part_count = list.count;
+    for (int i = 0; i < list.count; i++)
+        parts.nodes[i] = list.items[i];
+    return parts;
+}
+
+static const Value *apply(const Collective *self, Node *const *left, Node *const *right) {
+    Translator *translator = self->translator;
+    const Value *random = translator->random;
+    const Values results = call_value(translator, call_argument(self->call, 1),
+                                      call_results(self->call, whole(self, left), whole(self, right)));
+    if (translator->random != random && self->ir->reachable)
+        refuse(translator, "the function given to gpu.%s cannot draw random numbers",
+               self->call->builtin->name);
+    translator->random = random;
+    return values_at(translator, results, 0);
+}
+
+/* Calls the function in a loop that is thrown away, until its result adds nothing to the type. */
+static void settle_type(Collective *self, const Value *value) {
+    Translator *translator = self->translator;
+    ValueType wider = value->type;
+    do {
+        self->type = wider;
+        refuse_several(translator, &(Value){.type = wider});
+        if (wider.kind != KIND_NONE && !kind_is_number(wider.kind))
+            refuse(translator, "gpu.%s combines numbers or booleans, and nothing else",
+                   self->call->builtin->name);
+        const Parts first = apart(self, value);
+        if (!self->ir->reachable)
+            return;
+        Node *both[2 * MAX_PARTS];
+        for (int i = 0; i < self->part_count; i++)
+            both[i] = both[self->part_count + i] = first.nodes[i];
+        Node *loop = ir_open_loop(self->ir, both, 2 * self->part_count);
+        Node **phis = loop->region->phis.count > 0 ? loop->region->phis.items : both;
+        const Value *result = apply(self, phis, phis + self->part_count);
+        wider = self->ir->reachable ? type_join(translator, wider, result->type) : wider;
+        ir_leave(self->ir);
+        ir_discard_loop(self->ir, loop);
+    } while (!type_equal(wider, self->type));
+}
+
+/* `right`, with `left` combined into it where the condition holds. */
+static Parts combine_if(Collective *self, Node *condition, const Parts *left, Parts right) {
+    Builder *ir = self->ir;
+    Node *block = ir_open_block(ir);
+    ir_jump_if(ir, ir_not(ir, condition), block, right.nodes, self->part_count);
+    if (ir->reachable) {
+        const Value *combined = apply(self, left->nodes, right.nodes);
+        if (ir->reachable)
+            ir_jump(ir, block, apart(self, combined).nodes, self->part_count);
+    }
+    ir_close_block(ir, block, right.nodes, self->part_count);
+    return right;
+}
+
+static Store new_store(const Collective *self, const Parts *like, int64_t size, const char *name) {
+    Store store = {0};
+    for (int i = 0; i < self->part_count; i++)
+        store.slots[i] =
+            local_array_add(self->translator, (ArraySlot){.dtype = dtype_of_type(like->nodes[i]->type),
+                                                          .rank = 1,
+                                                          .name = name,
+                                                          .space = SPACE_SHARED,
+                                                          .shape = {size}});
+    return store;
+}
+
+static void put(const Collective *self, const Store *store, Node *guard, Node *index, const Parts *parts) {
+    for (int i = 0; i < self->part_count; i++)
+        store_element(self->translator, store->slots[i], guard, parts->nodes[i], &index);
+}
+
+static Parts get(const Collective *self, const Store *store, Node *index) {
+    Parts parts = {0};
+    for (int i = 0; i < self->part_count; i++)
+        parts.nodes[i] = load_slot(self->translator, store->slots[i], ir_boolean(self->ir, true), &index);
+    return parts;
+}
+
+/* A loop that carries a counter and a value. */
+typedef struct Pass {
+    Node *done, *loop, *counter;
+    Parts value;
+} Pass;
+
+static void carry(const Collective *self, Node **carried, Node *counter, const Parts *value) {
+    carried[0] = counter;
+    for (int i = 0; i < self->part_count; i++)
+        carried[1 + i] = value->nodes[i];
+}
+
+/* Leaves with the value once the counter has reached `end`. */
+static Pass open_loop(const Collective *self, Node *first, Node *end, Parts value) {
+    Builder *ir = self->ir;
+    Node *carried[1 + MAX_PARTS];
+    carry(self, carried, first, &value);
+    Pass pass = {ir_open_block(ir), .value = value};
+    pass.loop = ir_open_loop(ir, carried, 1 + self->part_count);
+    self->translator->epoch++;
+    pass.counter = pass.loop->region->phis.items[0];
+    for (int i = 0; i < self->part_count; i++)
+        pass.value.nodes[i] = pass.loop->region->phis.items[1 + i];
+    ir_jump_if(ir, ir_binary(ir, OP_LESS_EQUAL, end, pass.counter), pass.done, pass.value.nodes,
+               self->part_count);
+    return pass;
+}
+
+static Parts close_loop(const Collective *self, Pass *pass, Node *next, Parts value) {
+    Node *carried[1 + MAX_PARTS];
+    carry(self, carried, next, &value);
+    ir_jump(self->ir, pass->loop, carried, 1 + self->part_count);
+    ir_leave(self->ir);
+    ir_close_block(self->ir, pass->done, value.nodes, self->part_count);
+    return value;
+}
+
+/* One thread's work on a range that is not empty. Gives the total, and keeps the steps if `to` is set. */
+static Parts scan_range(Collective *self, const Store *from, const Store *to, Node *first, Node *end) {
+    Node *always = ir_boolean(self->ir, true);
+    Parts total = get(self, from, first);
+    if (to)
+        put(self, to, always, first, &total);
+    Pass pass = open_loop(self, plus(self, first, 1), end, total);
+    total = combine_if(self, always, &pass.value, get(self, from, pass.counter));
+    if (to)
+        put(self, to, always, pass.counter, &total);
+    return close_loop(self, &pass, plus(self, pass.counter, 1), total);
+}
+
+/* Opens a block that only the threads below `count` go through. */
+static Node *open_for_first(const Collective *self, Node *count) {
+    Node *block = ir_open_block(self->ir);
+    ir_jump_if(self->ir, ir_binary(self->ir, OP_LESS_EQUAL, count, self->thread), block, NULL, 0);
+    return block;
+}
+
+static void close_and_wait(const Collective *self, Node *block) {
+    ir_jump(self->ir, block, NULL, 0);
+    ir_close_block(self->ir, block, NULL, 0);
+    call_wait(self->call);
+}
+
+/* The last warp may be short, and a shuffle must name exactly the lanes that take part. */
+static Parts scan_warps(Collective *self, Parts value, const Store *totals, Node *warp) {
+    Builder *ir = self->ir;
+    Node *size = number(self, self->group_size);
+    Node *lane = ir_binary(ir, OP_REMAINDER, self->thread, size);
+    const bool all_full = is_constant(self->threads) && self->threads->integer % self->group_size == 0;
+    Node *lanes =
+        all_full ? size
+                 : ir_binary(ir, OP_MIN, size,
+                             ir_exact(ir, OP_SUBTRACT, self->threads, ir_exact(ir, OP_MULTIPLY, warp, size)));
+    Node *mask =
+        ir_binary(ir, OP_SHIFT_RIGHT, number(self, -1), ir_exact(ir, OP_SUBTRACT, number(self, 32), lanes));
+    Pass pass = open_loop(self, number(self, 1), size, value);
+    for (int i = 0; i < self->part_count; i++)
+        value.nodes[i] = ir_make(ir, (Node){OP_SHUFFLE, value.nodes[i]->type, .count = 3,
+                                            .operands = (Node *[]){pass.value.nodes[i], pass.counter, mask},
+                                            .waiter = self->call->builtin->name});
+    value = combine_if(self, ir_binary(ir, OP_LESS_EQUAL, pass.counter, lane), &value, pass.value);
+    value = close_loop(self, &pass, ir_exact(ir, OP_ADD, pass.counter, pass.counter), value);
+    put(self, totals, ir_binary(ir, OP_EQUAL, plus(self, lane, 1), lanes), warp, &value);
+    call_wait(self->call);
+    return value;
+}
+
+static Parts scan_in_memory(Collective *self, Parts value, const Store *totals, Node *groups,
+                            bool keeps_steps) {
+    Builder *ir = self->ir;
+    const Store values = new_store(self, &value, most_threads_in_block(self->translator->module), "values");
+    put(self, &values, ir_boolean(ir, true), self->thread, &value);
+    call_wait(self->call);
+    Node *block = open_for_first(self, groups);
+    Node *first = ir_exact(ir, OP_MULTIPLY, self->thread, number(self, self->group_size));
+    Node *end = ir_binary(ir, OP_MIN, plus(self, first, self->group_size), self->threads);
+    const Parts total = scan_range(self, &values, keeps_steps ? &values : NULL, first, end);
+    put(self, totals, ir_boolean(ir, true), self->thread, &total);
+    close_and_wait(self, block);
+    return keeps_steps ? get(self, &values, self->thread) : value;
+}
+
+/* Without warps, as many groups as each has threads keep the two serial steps shortest. */
+static int choose_group_size(const Translator *translator) {
+    int size = 1;
+    while (size * size < most_threads_in_block(translator->module))
+        size++;
+    return translator->task->warp_size > 0 ? translator->task->warp_size : size;
+}
+
+Values translate_collective(const Call *call) {
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    const bool is_scan = call->builtin->variant;
+    call_require_block(call);
+    if (!(call_argument(call, 1)->type.may & MAY_PAYLOAD))
+        refuse(translator, "gpu.%s needs a value, and a function that combines two", call->builtin->name);
+    Collective collective = {call,
+                             translator,
+                             ir,
+                             .thread = ir_thread_in_block(ir),
+                             .threads = ir_threads_in_block(ir),
+                             .group_size = choose_group_size(translator)};
+    Collective *self = &collective;
+    settle_type(self, call_argument(call, 0));
+    Parts value = apart(self, call_argument(call, 0));
+    if (!ir->reachable)
+        return (Values){0};
+
+    const int64_t most_groups = divide_up(most_threads_in_block(translator->module), self->group_size);
+    const Store totals = new_store(self, &value, most_groups, "totals");
+    const Store prefixes = new_store(self, &value, most_groups, "prefixes");
+    Node *size = number(self, self->group_size);
+    Node *group = ir_binary(ir, OP_QUOTIENT, self->thread, size);
+    Node *groups = ir_binary(ir, OP_QUOTIENT, plus(self, self->threads, self->group_size - 1), size);
+    value = translator->task->warp_size > 0 ? scan_warps(self, value, &totals, group)
+                                            : scan_in_memory(self, value, &totals, groups, is_scan);
+    Node *block = open_for_first(self, number(self, 1));
+    scan_range(self, &totals, &prefixes, number(self, 0), groups);
+    close_and_wait(self, block);
+    if (!is_scan)
+        return call_result(call, whole(self, get(self, &prefixes, plus(self, groups, -1)).nodes));
+    const Parts before = get(self, &prefixes, ir_binary(ir, OP_MAX, plus(self, group, -1), number(self, 0)));
+    return call_result(
+        call,
+        whole(self, combine_if(self, ir_binary(ir, OP_LESS, number(self, 0), group), &before, value).nodes));
+}

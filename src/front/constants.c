@@ -1,0 +1,102 @@
+/* Numbers that must be known at translation, such as the size of an array. */
+#include "front/translator.h"
+#include "ir/clone.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MAX_DEPTH = 100 };
+
+typedef struct Fixer {
+    Translator *translator;
+    int depth;
+    bool failed;
+} Fixer;
+
+static Node *fix_input(Fixer *fixer, const Node *node) {
+    const Task *task = fixer->translator->task;
+    Builder *ir = fixer->translator->ir;
+    InputSlot *slot = &fixer->translator->module->inputs.items[node->integer];
+    if (slot->input.kind == INPUT_STREAM ||
+        (task->takes_any_number && slot->input.capture <= task->operand_count))
+        return NULL;
+    slot->input.min = slot->input.max = slot->sample;
+    if (slot->input.is_whole || !type_is_float(node->type))
+        return ir_integer(ir, node->type, slot->sample);
+    double number;
+    memcpy(&number, &slot->sample, sizeof number);
+    return ir_float(ir, node->type, number);
+}
+
+/* The builder leaves these to the device, whose results may differ from the host's in the last place. */
+static Node *evaluate_on_host(Builder *ir, const Node *node) {
+    if (node->op != OP_MATH && node->op != OP_MODULO)
+        return NULL;
+    const double a = node->operands[0]->number, b = node->operands[node->count - 1]->number;
+    if (node->op == OP_MODULO)
+        return ir_float(ir, node->type, a - floor(a / b) * b);
+    const struct {
+        const char *symbol;
+        double value;
+    } results[] = {
+        {"pow", pow(a, b)}, {"sqrt", sqrt(a)}, {"fmod", fmod(a, b)}, {"log", log(a)}, {"log2", log2(a)}};
+    for (size_t i = 0; i < sizeof results / sizeof *results; i++) {
+        if (strcmp(node->symbol, results[i].symbol) == 0)
+            return ir_float(ir, node->type, results[i].value);
+    }
+    return NULL;
+}
+
+/* The jump by which control leaves a region, or NULL. */
+static const Node *jump_taken(Cloner *cloner, const Node *region) {
+    const Fixer *fixer = cloner->context;
+    for (const Node *node = region->region->first; node && node->op != OP_LOOP && !fixer->failed;
+         node = node->next) {
+        if (node->op == OP_JUMP)
+            return node;
+        const bool is_entered =
+            node->op == OP_BLOCK || (node->op == OP_IF && is_integer(clone_of(cloner, node->operands[0]), 1));
+        const Node *jump = is_entered ? jump_taken(cloner, node) : NULL;
+        if (is_entered && (!jump || jump->target != node))
+            return jump;
+    }
+    return NULL;
+}
+
+static Node *fix_computed(Cloner *cloner, const Node *node) {
+    const Fixer *fixer = cloner->context;
+    if (node->op == OP_PHI) {
+        const Node *jump = node->parent->op == OP_BLOCK ? jump_taken(cloner, node->parent) : NULL;
+        return jump && jump->target == node->parent ? clone_of(cloner, jump->operands[node->integer]) : NULL;
+    }
+    Node *copy = node_class(node) == CLASS_PURE ? clone_plain(cloner, node) : NULL;
+    if (!copy || fixer->failed)
+        return NULL;
+    return is_constant(copy) ? copy : evaluate_on_host(cloner->builder, copy);
+}
+
+/* After a failure, nodes stand for themselves. */
+static Node *fix_node(Cloner *cloner, const Node *node) {
+    Fixer *fixer = cloner->context;
+    Node *fixed = NULL;
+    if (node->op == OP_PARAMETER) {
+        fixed = fix_input(fixer, node);
+    } else if (node->op == OP_CONSTANT) {
+        fixed = (Node *)node;
+    } else if (!fixer->failed && fixer->depth < MAX_DEPTH) {
+        fixer->depth++;
+        fixed = fix_computed(cloner, node);
+        fixer->depth--;
+    }
+    fixer->failed = fixer->failed || !fixed;
+    return fixed ? fixed : (Node *)node;
+}
+
+Node *fix_value(Translator *translator, Node *node) {
+    Fixer fixer = {translator};
+    Cloner cloner = cloner_new(translator->ir, translator->ir->function);
+    cloner.rewrite = fix_node;
+    cloner.context = &fixer;
+    Node *fixed = clone_of(&cloner, node);
+    return fixer.failed ? NULL : fixed;
+}

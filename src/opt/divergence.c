@@ -1,0 +1,111 @@
+/* Everything starts out together and the same in all threads, and is demoted until nothing changes. */
+#include "opt/divergence.h"
+
+typedef struct Analysis {
+    const Module *module;
+    Divergence found;
+    Parting *leaving; /* by region: the farthest that some threads jump from inside it, without the others */
+    bool changed;
+} Analysis;
+
+/* Both enclose the same place, and a region is made before those inside it. */
+static Parting farther(Parting a, Parting b) {
+    return !a.until || (b.until && b.until->id < a.until->id) ? b : a;
+}
+
+static bool varies(Analysis *analysis, const Node *node) {
+    if (node->op == OP_THREAD)
+        analysis->found.varies[node->id] = true;
+    return analysis->found.varies[node->id];
+}
+
+static void demote(Analysis *analysis, const Node *node, bool is_varying) {
+    analysis->changed = analysis->changed || (is_varying && !analysis->found.varies[node->id]);
+    analysis->found.varies[node->id] |= is_varying;
+}
+
+/* Threads that read one place get one value, unless another writes it with no barrier in between. */
+static void visit_value(Analysis *analysis, const Node *node) {
+    bool is_varying =
+        node_class(node) == CLASS_EFFECT ||
+        (node->op == OP_LOAD && analysis->module->arrays.items[node->array].space == SPACE_PRIVATE);
+    for (int i = 0; i < node->count; i++)
+        is_varying |= varies(analysis, node->operands[i]);
+    demote(analysis, node, is_varying);
+}
+
+static void carry(Analysis *analysis, const Node *carrier, const Node *owner, bool arrives_apart) {
+    for (int i = 0; i < carrier->count; i++)
+        demote(analysis, owner->region->phis.items[i],
+               varies(analysis, carrier->operands[i]) || arrives_apart);
+}
+
+static void visit_jump(Analysis *analysis, const Node *jump, Parting parting) {
+    const bool leaves_others = parting.until && jump->target->op != OP_LOOP;
+    carry(analysis, jump, jump->target, leaves_others);
+    for (const Node *region = jump->parent; leaves_others && region != jump->target->parent;
+         region = region->parent) {
+        Parting *leaving = &analysis->leaving[region->id];
+        const Parting wider = farther(*leaving, (Parting){jump->target, parting.cause});
+        analysis->changed = analysis->changed || wider.until != leaving->until;
+        *leaving = wider;
+    }
+}
+
+static void visit_region(Analysis *analysis, const Node *owner, Parting parting) {
+    for (const Node *node = owner->region->first; node; node = node->next) {
+        const Parting *leaving = &analysis->leaving[node->id];
+        analysis->found.before[node->id] = parting;
+        switch (node->op) {
+        case OP_IF: {
+            const Parting inside =
+                parting.until || !varies(analysis, node->operands[0]) ? parting : (Parting){node, node};
+            visit_region(analysis, node, inside);
+            /* If all threads take the arm or none does, those that go on know nothing of what happens in it.
+             */
+            parting = inside.until ? farther(parting, *leaving) : parting;
+            break;
+        }
+        case OP_BLOCK:
+            visit_region(analysis, node, parting);
+            parting = leaving->until == node ? parting : farther(parting, *leaving);
+            break;
+        case OP_LOOP:
+            carry(analysis, node, node, false);
+            visit_region(analysis, node, farther(parting, *leaving));
+            break;
+        case OP_JUMP: visit_jump(analysis, node, parting); break;
+        default: visit_value(analysis, node);
+        }
+    }
+}
+
+static _Noreturn void refuse_barrier(Arena *arena, const Node *barrier, const Node *cause) {
+    const Position at = barrier->position;
+    arena_fail(
+        arena,
+        "%s%s: only some threads of a block might reach this gpu.%s, because they can part at %s%s, by a "
+        "condition that differs between them. Every thread must get here: move the call out of the branch "
+        "or loop, and guard the work with an `if` instead of returning early",
+        at.file, at.line > 0 ? arena_format(arena, ":%d", at.line) : "", barrier->waiter,
+        cause->position.file,
+        cause->position.line > 0 ? arena_format(arena, ":%d", cause->position.line) : "");
+}
+
+Divergence find_divergence(const Function *function) {
+    Arena *arena = function->module->arena;
+    const int count = function->node_count;
+    Analysis analysis = {function->module,
+                         {ARENA_NEW(arena, bool, count), ARENA_NEW(arena, Parting, count)},
+                         ARENA_NEW(arena, Parting, count),
+                         true};
+    while (analysis.changed) {
+        analysis.changed = false;
+        visit_region(&analysis, function->body, (Parting){0});
+    }
+    FOR_EACH_NODE (node, function) {
+        if (is_collective(node) && analysis.found.before[node->id].until)
+            refuse_barrier(arena, node, analysis.found.before[node->id].cause);
+    }
+    return analysis.found;
+}
