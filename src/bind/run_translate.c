@@ -124,11 +124,12 @@ static void describe_task(const Call *call, const Layout *layout, Task *task, Fo
 
 static Schedule choose_schedule(const Call *call, const Device *device) {
     const RunState *run = call->state->run;
-    if (call->settings.is_cooperative)
-        return SCHEDULE_BLOCKS;
     /* The CPU schedule is written in OpenCL's vector types. */
     if (!device || device->info.dialect != BACKEND_OPENCL)
         return SCHEDULE_GPU;
+    /* A CPU driver is not trusted with barriers; see schedule_blocks_cpu.c. */
+    if (call->settings.is_cooperative && device->info.kind == DEVICE_CPU)
+        return SCHEDULE_CPU;
     return run->forces_schedule              ? run->schedule
            : device->info.kind == DEVICE_CPU ? SCHEDULE_CPU
                                              : SCHEDULE_GPU;
@@ -181,7 +182,8 @@ static Placement translate_for(Call *call, Workspace *workspace, Placement place
                        .passes_operands = layout.passes_operands,
                        .passes_indices = layout.passes_indices,
                        .in_place = layout.in_place,
-                       .fast = call->settings.fast};
+                       .fast = call->settings.fast,
+                       .is_cooperative = call->settings.is_cooperative};
     const int top = lua_gettop(L);
     Session session = {{call, .base = top + 1}, workspace, &layout};
     const Host host = {&session, call->state->is_luajit, resolve, dump};

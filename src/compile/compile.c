@@ -32,14 +32,15 @@ static Function *inspect(Function *function, const char *stage) {
 }
 
 /* Two registers' worth of lanes hides the latency of each. A large body has enough independent work of its
- * own, and would only spill more and compile for longer. Printing and private arrays stay scalar. */
+ * own, and would only spill more and compile for longer. Printing stays scalar, and so does an element with
+ * private arrays. */
 static int choose_lanes(const Function *function, const Request *request) {
     const Module *module = function->module;
     int size = 0;
     bool is_scalar = request->schedule != SCHEDULE_CPU || module->prints;
     FOR_EACH_NODE (node, function) {
         size++;
-        is_scalar = is_scalar || node->op == OP_CLEAR;
+        is_scalar = is_scalar || (node->op == OP_CLEAR && !module->is_cooperative);
     }
     if (is_scalar)
         return 1;
@@ -48,7 +49,9 @@ static int choose_lanes(const Function *function, const Request *request) {
     int lanes = MIN_LANES;
     while (lanes < wanted && lanes < MAX_LANES)
         lanes *= 2;
-    return lanes;
+    while (module->is_cooperative && lanes > module->block[0])
+        lanes /= 2;
+    return lanes < MIN_LANES ? 1 : lanes;
 }
 
 static bool writes_only_results(const Function *function, int first_result) {
@@ -116,24 +119,23 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     EmitOptions options = request->emit;
     options.position = translation.position;
     module->lanes = choose_lanes(function, request);
-    if (request->schedule == SCHEDULE_CPU) {
+    for (int axis = 0; axis < GRID_AXES; axis++)
+        options.block[axis] = request->schedule == SCHEDULE_CPU ? 1 : module->block[axis];
+    if (module->is_cooperative) {
+        function = request->schedule == SCHEDULE_CPU ? schedule_blocks_for_cpu(function)
+                                                     : schedule_blocks_for_gpu(function);
+    } else if (request->schedule == SCHEDULE_CPU) {
         bool may_repeat = !request->in_place && writes_only_results(function, translation.captures.count -
                                                                                   translation.result_count);
         if (may_repeat)
             stream_large_results(module);
         function = schedule_for_cpu(function, may_repeat);
-        options.block[0] = options.block[1] = options.block[2] = 1;
-    } else if (request->schedule == SCHEDULE_BLOCKS) {
-        function = schedule_for_blocks(function);
-        memcpy(options.block, module->block, sizeof options.block);
     } else {
         function = schedule_for_gpu(function);
         /* Source that is only translated gets whatever pointers its user gives it. */
         options.results_are_apart = options.packs_inputs && !request->in_place;
     }
     function = inspect(remove_dead_code(function), "scheduling");
-    if (request->schedule == SCHEDULE_BLOCKS)
-        function = inspect(place_votes(function), "placing votes");
 
     const Source source = emit_source(function, &options);
     compiled->arena.escape = arena->escape;

@@ -5,7 +5,7 @@
 #include "emit/emit.h"
 #include "front/front.h"
 
-typedef enum Schedule { SCHEDULE_GPU, SCHEDULE_CPU, SCHEDULE_BLOCKS } Schedule;
+typedef enum Schedule { SCHEDULE_GPU, SCHEDULE_CPU } Schedule;
 
 typedef struct Request {
     Task task;

@@ -164,6 +164,16 @@ static bool has_votes(const Function *function) {
     return false;
 }
 
+/* PoCL sends all threads one way at a branch that leads from a barrier straight to an exit that other paths
+ * share. An exit that only these threads have, with a barrier of its own, keeps such a branch what it is. */
+static bool needs_last_barrier(const Function *function, const EmitOptions *options) {
+    FOR_EACH_NODE (node, function) {
+        if (node->op == OP_BARRIER)
+            return options->language == LANGUAGE_OPENCL;
+    }
+    return false;
+}
+
 Source emit_source(const Function *function, const EmitOptions *options) {
     const Module *module = function->module;
     Arena *arena = module->arena;
@@ -179,6 +189,8 @@ Source emit_source(const Function *function, const EmitOptions *options) {
                        .indent = 2,
                        .votes = function->votes,
                        .has_votes = has_votes(function)};
+    const bool waits_at_end = needs_last_barrier(function, options);
+    printer.exit = waits_at_end ? "goto end" : "return";
     const Instance record = {DTYPE_INT64, DTYPE_INT64};
     printer.source.entry = entry_name(&printer, options->name, options->position);
     need_helper(&printer, "failure", record);
@@ -208,7 +220,9 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     text_add(&text, text_string(&printer.body));
     text_add(&text, "    }\n");
     if (can_fail)
-        text_format(&text, "    return;\nfail:\n    %s(failure, launch, failed);\n", report);
+        text_format(&text, "    %s;\nfail:\n    %s(failure, launch, failed);\n", printer.exit, report);
+    if (waits_at_end)
+        text_format(&text, "end:\n    %s;\n", printer.dialect->barrier);
     text_add(&text, "}\n");
     printer.source.text = text_string(&text);
     return printer.source;

@@ -130,7 +130,9 @@ static const char *vector_access(Printer *printer, const Node *node, const char 
                                     is_masked ? "_masked" : "");
     Text text = {.arena = printer->arena};
     text_format(&text, "%s(%s, ",
-                need_helper(printer, name, (Instance){dtype, dtype_of_type(offset->type), true}),
+                need_helper(printer, name,
+                            (Instance){dtype, dtype_of_type(offset->type), true,
+                                       printer->module->arrays.items[node->array].space}),
                 printer->array_names[node->array]);
     text_add(&text, argument_of(printer, offset));
     if (value)
@@ -186,15 +188,16 @@ const char *store_statement(Printer *printer, const Node *store) {
 }
 
 static const char *atomic(Printer *printer, const Node *node) {
-    static const char *const names[] = {[ATOMIC_ADD] = "atomic_add",
-                                        [ATOMIC_MIN] = "atomic_min",
-                                        [ATOMIC_MAX] = "atomic_max",
-                                        [ATOMIC_EXCHANGE] = "atomic_exchange",
-                                        [ATOMIC_COMPARE_SWAP] = "atomic_cas"};
+    static const char *const names[] = {[ATOMIC_ADD] = "add",
+                                        [ATOMIC_MIN] = "min",
+                                        [ATOMIC_MAX] = "max",
+                                        [ATOMIC_EXCHANGE] = "exchange",
+                                        [ATOMIC_COMPARE_SWAP] = "cas"};
     const ArraySlot *array = &printer->module->arrays.items[node->array];
-    const char *helper =
-        need_helper(printer, names[node->atomic],
-                    (Instance){array->dtype, array->dtype, .shared = array->space == SPACE_SHARED});
+    const bool is_alone = printer->module->runs_threads_in_turn && array->space == SPACE_SHARED;
+    const char *helper = need_helper(
+        printer, arena_format(printer->arena, "%s_%s", is_alone ? "plain" : "atomic", names[node->atomic]),
+        (Instance){array->dtype, array->dtype, .space = array->space});
     Text text = {.arena = printer->arena};
     text_format(&text, "%s(&%s[%s]", helper, printer->array_names[node->array],
                 argument_of(printer, node->operands[node->count - 1]));

@@ -49,14 +49,16 @@ static const char *full_name(Printer *printer, const char *name, Instance instan
     const bool converts = instance.argument != instance.dtype;
     return arena_format(printer->arena, "lua_%s_%s%s%s%s%s", name, dtype_table[instance.dtype].name,
                         converts ? "_" : "", converts ? dtype_table[instance.argument].name : "",
-                        instance.vector ? "v" : "", instance.shared ? "_shared" : "");
+                        instance.vector ? "v" : "",
+                        (const char *[]){"", "_shared", "_private"}[instance.space]);
 }
 
 static const char *replacement(Printer *printer, char letter, const char *name, Instance instance) {
     const char *type = dtype_name(printer, instance.dtype, instance.vector);
     switch (letter) {
     case 'F': return printer->dialect->function;
-    case 'G': return instance.shared ? printer->dialect->in_shared : printer->dialect->global;
+    case 'G':
+        return (const char *[]){printer->dialect->global, printer->dialect->in_shared, ""}[instance.space];
     case 'f': return name;
     case 'H': return full_name(printer, name, instance);
     case 'T': return type;
@@ -117,7 +119,7 @@ const char *find_helper(Printer *printer, const char *name, Instance instance) {
     for (int i = 0; i < printer->requests.count; i++) {
         const HelperRequest *request = &printer->requests.items[i];
         if (request->instance.dtype == instance.dtype && request->instance.argument == instance.argument &&
-            request->instance.vector == instance.vector && request->instance.shared == instance.shared &&
+            request->instance.vector == instance.vector && request->instance.space == instance.space &&
             strcmp(request->name, name) == 0)
             return request->helper;
     }

@@ -1,12 +1,12 @@
 /* Declares the arrays that a kernel makes for itself, and holds them to the device's limits. */
 #include "base/sizes.h"
 #include "emit/printer.h"
-#include "ir/threads.h"
 
 #include <inttypes.h>
 
-/* A CPU device keeps the private arrays of a whole block on one thread's stack. */
-enum { MAX_PRIVATE_BYTES = 16 << 10, MAX_PRIVATE_BLOCK_BYTES = 4 << 20, SHARED_ALIGNMENT = 16 };
+/* A GPU sets memory aside for every thread that it could run at once. A CPU keeps the private arrays of a
+ * whole block, and its threads' values between barriers, on a stack that may have only 2 MiB. */
+enum { MAX_THREAD_BYTES = 16 << 10, MAX_BLOCK_BYTES = 1 << 20, SHARED_ALIGNMENT = 16 };
 
 /* C has no empty arrays. */
 static int64_t declared_count(const ArraySlot *slot) {
@@ -40,15 +40,18 @@ static void check_limits(const Printer *printer, const EmitOptions *options) {
                    " bytes of shared memory for each block, and the device has %" PRId64,
                    at.file, at.line, shared, options->shared_bytes);
     const int64_t private = bytes_in(printer, SPACE_PRIVATE);
-    const int64_t share = printer->module->is_cooperative
-                              ? MAX_PRIVATE_BLOCK_BYTES / most_threads_in_block(printer->module)
-                              : MAX_PRIVATE_BYTES;
-    if (private > MAX_PRIVATE_BYTES || private > share)
+    if (printer->module->runs_threads_in_turn && private > MAX_BLOCK_BYTES)
         arena_fail(printer->arena,
-                   "%s:%d: the kernel's private arrays take %" PRId64 " bytes, and a thread may have %" PRId64
-                   "%s; give each thread a row of a gpu array instead",
-                   at.file, at.line, private, share < MAX_PRIVATE_BYTES ? share : MAX_PRIVATE_BYTES,
-                   share < MAX_PRIVATE_BYTES ? " in a block of this size" : "");
+                   "%s:%d: the private arrays and variables of a block take %" PRId64
+                   " bytes, and a CPU allows %d; "
+                   "use a smaller block",
+                   at.file, at.line, private, MAX_BLOCK_BYTES);
+    if (!printer->module->runs_threads_in_turn && private > MAX_THREAD_BYTES)
+        arena_fail(printer->arena,
+                   "%s:%d: the kernel's private arrays take %" PRId64
+                   " bytes, and a thread may have %d; give each "
+                   "thread a row of a gpu array instead",
+                   at.file, at.line, private, MAX_THREAD_BYTES);
 }
 
 const char *declare_local_arrays(Printer *printer, const EmitOptions *options) {

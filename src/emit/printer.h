@@ -31,7 +31,7 @@ extern const Dialect dialects[];
 typedef struct Instance {
     DType dtype, argument;
     bool vector;
-    bool shared; /* it works on shared memory */
+    Space space; /* of the memory that it works on */
 } Instance;
 
 typedef struct HelperRequest {
@@ -55,6 +55,7 @@ typedef struct Printer {
     LIST(PrintedFunction) functions;
     Node *const *votes; /* the function's */
     bool has_votes;
+    const char *exit; /* the statement that ends a thread */
     const char **names;       /* by id */
     const char **array_names; /* by slot */
     int *uses;                /* by id */

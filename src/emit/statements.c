@@ -107,7 +107,7 @@ static void print_jump(Printer *printer, const Node *jump, Exits exits) {
     if (target == exits.falls_to)
         return;
     if (!target->parent) {
-        print_line(printer, "return;");
+        print_line(printer, "%s;", printer->exit);
     } else if (target == exits.breaks_to) {
         print_line(printer, "break;");
     } else {

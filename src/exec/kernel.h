@@ -16,7 +16,7 @@ typedef struct Kernel {
     DType float_dtype;
     int parameter_count; /* of the Lua function */
     int rank;
-    bool passes_operands, passes_indices, in_place, fast;
+    bool passes_operands, passes_indices, in_place, fast, is_cooperative;
 
     struct Kernel *next; /* in its bucket */
     uint64_t last_used;

@@ -139,6 +139,12 @@ static uint64_t bytes_of_arrays(const Source *source, const Binding *binding) {
     return bytes;
 }
 
+static Grid grid_of_blocks(const Kernel *kernel, Grid grid) {
+    for (int axis = 0; axis < GRID_AXES && kernel->schedule == SCHEDULE_CPU; axis++)
+        grid.block[axis] = 1;
+    return grid;
+}
+
 static bool build(Kernel *kernel, Error *error) {
     const Source *source = &kernel->compiled.source;
     const int block = kernel->schedule == SCHEDULE_GPU ? GPU_BLOCK : 1;
@@ -151,7 +157,7 @@ static bool build(Kernel *kernel, Error *error) {
         source->messages.items,
         source->messages.count,
         (size_t)source->shared_bytes,
-        .is_cooperative = kernel->schedule == SCHEDULE_BLOCKS,
+        .is_cooperative = kernel->is_cooperative,
         .label = {compiled->name, compiled->position.file, compiled->position.line}};
     if (!kernel->packed)
         kernel->packed = calloc(1, (size_t)source->packed_bytes);
@@ -184,7 +190,7 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
         if (!buffer_write(binding->inputs->buffer, 0, (size_t)source->packed_bytes, kernel->packed, error))
             return false;
     }
-    const Grid grid = binding->grid ? *binding->grid
+    const Grid grid = binding->grid ? grid_of_blocks(kernel, *binding->grid)
                                     : grid_along_line((size_t)divide_up(count, per_group),
                                                       (size_t)program_block(kernel->program));
     return launch_enqueue(&(Launch){kernel->program, grid, arguments, argument_count, binding->shape_rank,

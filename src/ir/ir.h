@@ -122,7 +122,8 @@ typedef struct Module {
     bool pointers_are_offset; /* each leads to its array's first element, not to the start of its buffer */
     bool prints;
     bool is_cooperative;
-    int block[GRID_AXES]; /* of a cooperative kernel; 0 if any may be used */
+    bool runs_threads_in_turn; /* a work item is a whole block */
+    int block[GRID_AXES];      /* of a cooperative kernel; 0 if any may be used */
 } Module;
 
 /* A kernel that is made for any block serves up to this many threads. */

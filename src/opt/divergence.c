@@ -14,7 +14,7 @@ static Parting farther(Parting a, Parting b) {
 }
 
 static bool varies(Analysis *analysis, const Node *node) {
-    if (node->op == OP_THREAD)
+    if (node->op == OP_THREAD || node->op == OP_ELEMENT)
         analysis->found.varies[node->id] = true;
     return analysis->found.varies[node->id];
 }
@@ -96,7 +96,8 @@ Divergence find_divergence(const Function *function) {
     Arena *arena = function->module->arena;
     const int count = function->node_count;
     Analysis analysis = {function->module,
-                         {ARENA_NEW(arena, bool, count), ARENA_NEW(arena, Parting, count)},
+                         {ARENA_NEW(arena, bool, count), ARENA_NEW(arena, Parting, count),
+                          ARENA_NEW(arena, bool, count), ARENA_NEW(arena, bool, count)},
                          ARENA_NEW(arena, Parting, count),
                          true};
     while (analysis.changed) {
@@ -106,6 +107,11 @@ Divergence find_divergence(const Function *function) {
     FOR_EACH_NODE (node, function) {
         if (is_collective(node) && analysis.found.before[node->id].until)
             refuse_barrier(arena, node, analysis.found.before[node->id].cause);
+        for (const Node *region = node->parent; is_collective(node) && region; region = region->parent)
+            analysis.found.waits[region->id] = true;
+        for (const Node *region = node->parent; node->op == OP_JUMP && region != node->target;
+             region = region->parent)
+            analysis.found.escapes[region->id] = true;
     }
     return analysis.found;
 }

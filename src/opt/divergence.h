@@ -14,6 +14,8 @@ typedef struct Parting {
 typedef struct Divergence {
     bool *varies;    /* a value that may differ between the threads that compute it */
     Parting *before; /* just ahead of a node */
+    bool *waits;     /* a region with a barrier or a shuffle inside */
+    bool *escapes;   /* a region that a jump leads out of */
 } Divergence;
 
 /* Refuses a barrier that only some threads might reach. */

@@ -44,9 +44,9 @@ static bool is_column(const Splitter *splitter, const Node *node) {
 }
 
 static bool is_fixed_leaf(const Splitter *splitter, const Node *node) {
-    return node->op == OP_INDEX ? is_for_row(splitter) && !is_column(splitter, node)
-                                : node->op == OP_CONSTANT || node->op == OP_PARAMETER ||
-                                      node->op == OP_BLOCK_SIZE || node->op == OP_GRID_SIZE;
+    if (node->op == OP_INDEX || node->op == OP_GROUP)
+        return is_for_row(splitter) && !is_column(splitter, node);
+    return node->op != OP_ELEMENT && node->op != OP_THREAD;
 }
 
 static bool is_fixed(Splitter *splitter, const Node *node, int depth) {

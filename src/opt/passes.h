@@ -25,12 +25,11 @@ void stream_large_results(Module *module);
 
 /* The schedules, which spread an element's code over a launch. */
 Function *schedule_for_gpu(Function *function);
-Function *schedule_for_blocks(Function *function);
 /* `may_repeat`: running an element twice changes nothing. */
 Function *schedule_for_cpu(Function *function, bool may_repeat);
 
-/* The last pass over a cooperative kernel. Refuses a barrier that only some threads might reach, and says
- * where a thread that fails meets the rest of its block. */
-Function *place_votes(Function *function);
+/* The same for a cooperative kernel. Both refuse a barrier that only some threads might reach. */
+Function *schedule_blocks_for_gpu(Function *function);
+Function *schedule_blocks_for_cpu(Function *function);
 
 #endif

@@ -8,6 +8,7 @@
 typedef struct Place {
     Node *indices[MAX_RANK];
     Node *element;
+    Node *const *outer_values; /* what OP_OUTER stands for */
 } Place;
 
 /* Part of a row: the last index runs from `first` up to, but not including, `end`. */
@@ -18,7 +19,7 @@ typedef struct Span {
 /* A size of the launch, in a type that holds any element's position. */
 Node *launch_input(Builder *builder, InputKind kind, int dimension);
 Place place_of_element(Builder *builder, Node *element);
-/* The copy of an INDEX or ELEMENT leaf, or NULL for any other node. */
+/* The copy of an INDEX, ELEMENT or OUTER leaf, or NULL for any other node. */
 Node *place_leaf(Builder *builder, const Place *place, const Node *node);
 /* Those copies for a whole body, by id. Leaves are visible everywhere, so their copies must come first. */
 Node **place_leaves(Builder *builder, const Function *body, const Place *place);
@@ -42,6 +43,18 @@ Function *find_interior(Builder *builder, const Function *body, const Place *pla
 /* The same for a whole launch, and the bounds checks inside its loops. Gives a body without them,
  * which is right where `is_safe` holds; or NULL if no check can go. */
 Function *hoist_loop_checks(Builder *builder, const Function *body, Node **is_safe);
+
+/* Adds the code for the `count` threads of a block that differ only along the first axis. */
+void add_row_of_threads(Builder *builder, const Function *body, const Place *place, Node *start, Node *count,
+                        bool is_scalar);
+
+/* The position in the launch of a block's first thread. It names a thread that fails, and seeds its random
+ * numbers. */
+Node *block_start(Builder *builder);
+/* By slot. */
+const bool *shared_arrays_to_clear(const Function *body);
+/* Says where a thread that fails meets the rest of its block. Nothing may be cloned or moved afterwards. */
+Function *place_votes(Function *function);
 
 typedef enum Shape {
     SHAPE_UNKNOWN,

@@ -9,6 +9,7 @@ typedef struct Row {
     bool may_repeat;
     Place place;
     Node *start; /* position of the row's first element */
+    bool is_scalar;
 } Row;
 
 static Node *add_constant(Builder *builder, Node *node, int64_t constant) {
@@ -66,7 +67,8 @@ static void add_vector_loop(const Row *row, const Function *interior, Span span,
 static void add_row(const Row *row, Span span) {
     Builder *builder = row->builder;
     Span inner = span;
-    const Function *interior = row->body->module->lanes > 1 ? plan_interior(row, &inner) : NULL;
+    const Function *interior =
+        row->body->module->lanes > 1 && !row->is_scalar ? plan_interior(row, &inner) : NULL;
     Node *finished = ir_open_block(builder);
     Node *loop = ir_open_loop(builder, &span.first, 1);
     Node *column = loop->region->phis.items[0];
@@ -86,6 +88,12 @@ static void add_row(const Row *row, Span span) {
     ir_jump(builder, loop, &next, 1);
     ir_leave(builder);
     ir_close_block(builder, finished, NULL, 0);
+}
+
+void add_row_of_threads(Builder *builder, const Function *body, const Place *place, Node *start, Node *count,
+                        bool is_scalar) {
+    add_row(&(Row){builder, body, false, *place, start, is_scalar},
+            (Span){ir_integer(builder, count->type, 0), count});
 }
 
 /* The indices of each next row are counted up, since short rows could not pay for a division. */

@@ -6,28 +6,15 @@
  * branch. */
 #include "ir/threads.h"
 #include "opt/divergence.h"
-#include "opt/passes.h"
+#include "opt/schedule.h"
 
 typedef struct Voter {
     Function *function;
     Divergence divergence;
-    bool *waits;      /* by region: there is a barrier or a shuffle inside */
-    bool *escapes;    /* by region: a jump leads out of it */
     NodeList *held;   /* by region: checks made while threads were apart until its end */
     NodeList pending; /* checks that the next vote will serve */
     int waits_ahead;  /* in the order of the text */
 } Voter;
-
-static void survey(Voter *voter) {
-    FOR_EACH_NODE (node, voter->function) {
-        voter->waits_ahead += is_collective(node);
-        for (const Node *region = node->parent; is_collective(node) && region; region = region->parent)
-            voter->waits[region->id] = true;
-        for (const Node *region = node->parent; node->op == OP_JUMP && region != node->target;
-             region = region->parent)
-            voter->escapes[region->id] = true;
-    }
-}
 
 static void vote_at(Voter *voter, Node *barrier) {
     for (int i = 0; i < voter->pending.count; i++)
@@ -37,7 +24,7 @@ static void vote_at(Voter *voter, Node *barrier) {
 
 static bool may_wait_again(const Voter *voter, const Node *node) {
     for (; node; node = node->parent) {
-        if (node->op == OP_LOOP && voter->waits[node->id])
+        if (node->op == OP_LOOP && voter->divergence.waits[node->id])
             return true;
     }
     return voter->waits_ahead > 0;
@@ -70,7 +57,7 @@ static void collect_checks(Voter *voter, Node *start) {
 static void place_in(Voter *voter, const Node *owner) {
     for (Node *node = owner->region->first; node; node = node->next) {
         const Node *apart_until = voter->divergence.before[node->id].until;
-        const bool is_open = voter->waits[node->id] || voter->escapes[node->id];
+        const bool is_open = voter->divergence.waits[node->id] || voter->divergence.escapes[node->id];
         const bool parts = node->op == OP_IF && voter->divergence.varies[node->operands[0]->id];
         if (!is_open)
             collect_checks(voter, node);
@@ -93,9 +80,9 @@ static void place_in(Voter *voter, const Node *owner) {
 Function *place_votes(Function *function) {
     Arena *arena = function->module->arena;
     const int count = function->node_count;
-    Voter voter = {function, find_divergence(function), ARENA_NEW(arena, bool, count),
-                   ARENA_NEW(arena, bool, count), ARENA_NEW(arena, NodeList, count)};
-    survey(&voter);
+    Voter voter = {function, find_divergence(function), ARENA_NEW(arena, NodeList, count)};
+    FOR_EACH_NODE (node, function)
+        voter.waits_ahead += is_collective(node);
     if (voter.waits_ahead == 0)
         return function;
     /* Each new barrier has a check of its own. */
