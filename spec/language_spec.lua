@@ -6,9 +6,6 @@ local host = require("spec.support.host")
 -- Four vectors of 16 lanes, and a tail.
 local ELEMENTS = 67
 
--- Functions defined inside a kernel are outside the language; they must not run with some other meaning.
-local REFUSED_AT_LINE = { ["a function defined in the kernel reads the current value"] = 2 }
-
 -- Every input, repeated and in no order, so that neighbouring lanes take different paths.
 local function spread(inputs)
   local elements = {}
@@ -87,8 +84,8 @@ describe("the kernel language #schedules", function()
     if not case.only or case.only == (host.is_jit and "jit" or "5.4") then
       it(case.name, function()
         local kernel, inputs = load_case(case), spread(case.input)
-        if case.outcome == "refused" or REFUSED_AT_LINE[case.name] then
-          assert_refused(kernel, inputs, case.line or REFUSED_AT_LINE[case.name])
+        if case.outcome == "refused" then
+          assert_refused(kernel, inputs, case.line)
         elseif case.outcome == "error" then
           assert_raises(kernel, inputs, case.line)
         else

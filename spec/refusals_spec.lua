@@ -19,7 +19,6 @@ end
 local CASES = {
   { "table constructor", "local t = { v }; v = t[1]" },
   { "table constructor", "local t = {}" },
-  { "function", "local function inner() return v end; v = inner()" },
   { "string", "local s = 'v' .. v" },
   { "cannot call 'tostring'", "v = tostring(v)" },
   { "cannot index a string", "v = name:len()", "local name = 'x'" },

@@ -55,7 +55,7 @@ typedef struct Printer {
     LIST(PrintedFunction) functions;
     Node *const *votes; /* the function's */
     bool has_votes;
-    const char *exit; /* the statement that ends a thread */
+    const char *exit;         /* the statement that ends a thread */
     const char **names;       /* by id */
     const char **array_names; /* by slot */
     int *uses;                /* by id */
