@@ -72,10 +72,10 @@ typedef struct Captured {
     const char *problem;
 } Captured;
 
-/* What the range of an INPUT_VALUE applies to: an integer, a boolean, or the bits of a float. */
+/* What an input's range applies to: an integer, a boolean, a first key, or the bits of a single float. */
 static inline int64_t captured_word(const Captured *value) {
     int64_t word = value->integer;
-    if (value->form.kind == CAPTURE_FLOAT)
+    if (value->form.kind == CAPTURE_FLOAT && value->form.rank == 0)
         memcpy(&word, &value->number, sizeof word);
     return word;
 }
