@@ -6,7 +6,7 @@
 #ifndef LUA_GPU_DRIVER_CUDA_API_H
 #define LUA_GPU_DRIVER_CUDA_API_H
 
-#include "driver/library.h"
+#include "base/library.h"
 
 #include <stddef.h>
 #include <stdint.h>

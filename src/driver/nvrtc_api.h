@@ -2,7 +2,7 @@
 #ifndef LUA_GPU_DRIVER_NVRTC_API_H
 #define LUA_GPU_DRIVER_NVRTC_API_H
 
-#include "driver/library.h"
+#include "base/library.h"
 
 #include <stddef.h>
 

@@ -3,7 +3,7 @@
 #ifndef LUA_GPU_DRIVER_OPENCL_API_H
 #define LUA_GPU_DRIVER_OPENCL_API_H
 
-#include "driver/library.h"
+#include "base/library.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "runtime/process.h"
 
-#include "driver/library.h"
+#include "base/library.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 /* Shared libraries opened at run time. They are never closed: drivers leave threads and signal handlers
  * behind. */
-#ifndef LUA_GPU_DRIVER_LIBRARY_H
-#define LUA_GPU_DRIVER_LIBRARY_H
+#ifndef LUA_GPU_BASE_LIBRARY_H
+#define LUA_GPU_BASE_LIBRARY_H
 
 #include "base/error.h"
 

@@ -2,7 +2,7 @@
 #define _GNU_SOURCE /* for dladdr */
 #endif
 
-#include "driver/library.h"
+#include "base/library.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
