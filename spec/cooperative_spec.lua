@@ -240,6 +240,11 @@ describe("a thread that fails #schedules", function()
     end)
   end
 
+  it("by giving a reduction an element that is not there is told which", function()
+    local body = "gpu.block_reduce(a[t], function(x, y) return x + y end)"
+    fails("case:2: index 8 out of range 1..7 (array 'a') in thread 8 of block", run_on, gpu.zeros(7), body)
+  end)
+
   it("inside the function of a scan leaves none waiting", function()
     local body = "a[t] = gpu.block_scan(t, function(x, y) assert(y ~= 36, 'stop') return math.max(x, y) end)"
     fails("case:2: stop in thread ", run_on, gpu.zeros(40), body, 0, { grid = 1, block = 40 })

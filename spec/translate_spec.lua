@@ -77,6 +77,8 @@ describe("gpu.translate", function()
     assert.not_matches("LUA_FAIL", (source({ dtype = "int8", unchecked = true })))
     assert.matches("FP_CONTRACT OFF", (source({})))
     assert.not_matches("FP_CONTRACT OFF", (source({ fast = true })))
+    assert.matches("__dmul_rn", (source({ target = "cuda" })))
+    assert.not_matches("__dmul_rn", (source({ target = "cuda", fast = true })))
     assert.matches("brighten", (select(2, source({ name = "brighten" }))))
   end)
 

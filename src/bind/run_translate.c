@@ -152,6 +152,7 @@ static Request request_for(const Call *call, Placement placement) {
         request.emit.shared_bytes = (int64_t)info->shared_memory;
         request.emit.packs_inputs = true;
     }
+    request.task.runs_threads_in_turn = request.schedule == SCHEDULE_CPU;
     request.task.warp_size = request.emit.language == LANGUAGE_CUDA ? CUDA_WARP_SIZE : 0;
     return request;
 }

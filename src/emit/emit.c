@@ -187,6 +187,7 @@ Source emit_source(const Function *function, const EmitOptions *options) {
                        .uses = ARENA_NEW(arena, int, function->node_count),
                        .is_inline = ARENA_NEW(arena, bool, function->node_count),
                        .indent = 2,
+                       .is_fast = options->fast,
                        .votes = function->votes,
                        .has_votes = has_votes(function)};
     const bool waits_at_end = needs_last_barrier(function, options);

@@ -86,8 +86,10 @@ static const char *symbol_of(const Node *node) {
 
 static const char *operation(Printer *printer, const Node *node) {
     const char *name = node->op == OP_MATH ? node->symbol : spellings[node->op].helper;
-    const char *helper = name && !node->exact ? find_helper(printer, name, instance_of(node)) : NULL;
     const char *symbol = symbol_of(node);
+    /* A float operator only has a helper to keep it from being fused. */
+    const bool is_plain = node->exact || (symbol && printer->is_fast && type_is_float(node->type));
+    const char *helper = name && !is_plain ? find_helper(printer, name, instance_of(node)) : NULL;
     if (helper || !symbol)
         return call(printer, helper ? helper : name, node);
     const char *first = operand_of(printer, node->operands[0]);

@@ -64,6 +64,7 @@ typedef struct Printer {
     int indent;
     Position position;
     bool uses_doubles;
+    bool is_fast;
 } Printer;
 
 /* names.c */

@@ -53,11 +53,11 @@ static Parts apart(Collective *self, const Value *value) {
     return parts;
 }
 
-static const Value *apply(const Collective *self, Node *const *left, Node *const *right) {
+static const Value *apply(const Collective *self, const Value *left, const Value *right) {
     Translator *translator = self->translator;
     const Value *random = translator->random;
-    const Values results = call_value(translator, call_argument(self->call, 1),
-                                      call_results(self->call, whole(self, left), whole(self, right)));
+    const Values results =
+        call_value(translator, call_argument(self->call, 1), call_results(self->call, left, right));
     if (translator->random != random && self->ir->reachable)
         refuse(translator, "the function given to gpu.%s cannot draw random numbers",
                self->call->builtin->name);
@@ -65,29 +65,51 @@ static const Value *apply(const Collective *self, Node *const *left, Node *const
     return values_at(translator, results, 0);
 }
 
-/* Calls the function in a loop that is thrown away, until its result adds nothing to the type. */
+/* The type of the function's result, for any two values of the current type, or with one of them nil. It has
+ * no `may` if the call always fails. The code is made in a loop that is then thrown away. */
+static ValueType try_call(Collective *self, const Value *value, bool left_is_nil, bool right_is_nil) {
+    const Parts first = apart(self, value);
+    if (!self->ir->reachable)
+        return (ValueType){0};
+    Node *both[2 * MAX_PARTS];
+    for (int i = 0; i < self->part_count; i++)
+        both[i] = both[self->part_count + i] = first.nodes[i];
+    const Position position = self->ir->position;
+    Node *loop = ir_open_loop(self->ir, both, 2 * self->part_count);
+    Node **phis = self->part_count > 0 ? loop->region->phis.items : both;
+    const Value *nil = self->translator->nil;
+    const Value *result = apply(self, left_is_nil ? nil : whole(self, phis),
+                                right_is_nil ? nil : whole(self, phis + self->part_count));
+    const ValueType type = self->ir->reachable ? result->type : (ValueType){0};
+    ir_leave(self->ir);
+    ir_discard_loop(self->ir, loop);
+    self->ir->position = position;
+    return type;
+}
+
 static void settle_type(Collective *self, const Value *value) {
-    Translator *translator = self->translator;
     ValueType wider = value->type;
     do {
         self->type = wider;
-        refuse_several(translator, &(Value){.type = wider});
+        refuse_several(self->translator, &(Value){.type = wider});
         if (wider.kind != KIND_NONE && !kind_is_number(wider.kind))
-            refuse(translator, "gpu.%s combines numbers or booleans, and nothing else",
+            refuse(self->translator, "gpu.%s combines numbers or booleans, and nothing else",
                    self->call->builtin->name);
-        const Parts first = apart(self, value);
-        if (!self->ir->reachable)
-            return;
-        Node *both[2 * MAX_PARTS];
-        for (int i = 0; i < self->part_count; i++)
-            both[i] = both[self->part_count + i] = first.nodes[i];
-        Node *loop = ir_open_loop(self->ir, both, 2 * self->part_count);
-        Node **phis = loop->region->phis.count > 0 ? loop->region->phis.items : both;
-        const Value *result = apply(self, phis, phis + self->part_count);
-        wider = self->ir->reachable ? type_join(translator, wider, result->type) : wider;
-        ir_leave(self->ir);
-        ir_discard_loop(self->ir, loop);
+        wider = type_join(self->translator, wider, try_call(self, value, false, false));
     } while (!type_equal(wider, self->type));
+}
+
+/* An element of an array may be nil. If the function is sure to fail on that, checking it at once spares
+ * every step from carrying the possibility along. */
+static const Value *settled_value(Collective *self, const Value *value) {
+    settle_type(self, value);
+    if (value->type.may != (MAY_NIL | MAY_PAYLOAD) || most_threads_in_block(self->translator->module) == 1 ||
+        try_call(self, value, true, false).may || try_call(self, value, false, true).may)
+        return value;
+    const Number number = number_of(self->translator, value, "combine");
+    value = value_number(self->translator, number.kind, number.node);
+    settle_type(self, value);
+    return value;
 }
 
 /* `right`, with `left` combined into it where the condition holds. */
@@ -96,7 +118,7 @@ static Parts combine_if(Collective *self, Node *condition, const Parts *left, Pa
     Node *block = ir_open_block(ir);
     ir_jump_if(ir, ir_not(ir, condition), block, right.nodes, self->part_count);
     if (ir->reachable) {
-        const Value *combined = apply(self, left->nodes, right.nodes);
+        const Value *combined = apply(self, whole(self, left->nodes), whole(self, right.nodes));
         if (ir->reachable)
             ir_jump(ir, block, apart(self, combined).nodes, self->part_count);
     }
@@ -230,12 +252,16 @@ static Parts scan_in_memory(Collective *self, Parts value, const Store *totals, 
     return keeps_steps ? get(self, &values, self->thread) : value;
 }
 
-/* Without warps, as many groups as each has threads keep the two serial steps shortest. */
+/* Without warps, as many groups as each has threads keep the two serial steps shortest. Threads that run in
+ * turn gain nothing from groups. */
 static int choose_group_size(const Translator *translator) {
-    int size = 1;
-    while (size * size < most_threads_in_block(translator->module))
+    const int threads = most_threads_in_block(translator->module);
+    if (translator->task->warp_size > 0)
+        return translator->task->warp_size;
+    int size = translator->task->runs_threads_in_turn ? threads : 1;
+    while (size < threads && size * size < threads)
         size++;
-    return translator->task->warp_size > 0 ? translator->task->warp_size : size;
+    return size;
 }
 
 Values translate_collective(const Call *call) {
@@ -252,8 +278,7 @@ Values translate_collective(const Call *call) {
                              .threads = ir_threads_in_block(ir),
                              .group_size = choose_group_size(translator)};
     Collective *self = &collective;
-    settle_type(self, call_argument(call, 0));
-    Parts value = apart(self, call_argument(call, 0));
+    Parts value = apart(self, settled_value(self, call_argument(call, 0)));
     if (!ir->reachable)
         return (Values){0};
 
@@ -265,6 +290,8 @@ Values translate_collective(const Call *call) {
     Node *groups = ir_binary(ir, OP_QUOTIENT, plus(self, self->threads, self->group_size - 1), size);
     value = translator->task->warp_size > 0 ? scan_warps(self, value, &totals, group)
                                             : scan_in_memory(self, value, &totals, groups, is_scan);
+    if (most_groups == 1 && translator->task->warp_size == 0)
+        return call_result(call, whole(self, (is_scan ? value : get(self, &totals, number(self, 0))).nodes));
     Node *block = open_for_first(self, number(self, 1));
     scan_range(self, &totals, &prefixes, number(self, 0), groups);
     close_and_wait(self, block);

@@ -131,7 +131,8 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
                        .float_type = type_of_dtype(task->float_dtype),
                        .wholes_are_doubles = host->is_luajit && task->has_float64,
                        .takes_any_number = task->takes_any_number,
-                       .is_cooperative = task->is_cooperative};
+                       .is_cooperative = task->is_cooperative,
+                       .runs_threads_in_turn = task->is_cooperative && task->runs_threads_in_turn};
     memcpy(module->block, task->block, sizeof module->block);
     Builder builder = ir_begin(module);
     Translator state = {arena,

@@ -38,6 +38,7 @@ typedef struct Task {
     bool is_cooperative;
     int block[GRID_AXES]; /* 0 if any may be used */
     int warp_size;        /* threads that can shuffle values among them; else 0 */
+    bool runs_threads_in_turn;
 } Task;
 
 typedef LIST(Capture) CaptureList;

@@ -350,7 +350,6 @@ Function *schedule_blocks_for_cpu(Function *function) {
         ArraySlot *array = &module->arrays.items[slot];
         array->shape[0] *= array->space == SPACE_PRIVATE ? threads : 1;
     }
-    module->runs_threads_in_turn = true;
     function = remove_dead_code(clone_function(function, (Cloner){.nests_failures = true}));
     Builder builder = ir_begin(module);
     Blocks blocks = {&builder,
