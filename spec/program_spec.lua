@@ -305,7 +305,8 @@ describe("a launch of a hand-written kernel", function()
     end
   end)
 
-  it("runs where its arrays are, and refuses arrays on two devices", function()
+  -- Only the emulator is sure to have two.
+  it("runs where its arrays are, and refuses arrays on two devices #emulator", function()
     local source = [[
       local gpu = require("gpu")
       local program = require("spec.support.portable")("KERNEL add(GLOBAL int *a, GLOBAL int *b) { *a += *b; }")
@@ -315,8 +316,8 @@ describe("a launch of a hand-written kernel", function()
       add:launch(one, a, a)
       print(a[1], b[1], pcall(add.launch, add, one, a, b))
     ]]
-    local output = child.output(child.run(source, { env = { POCL_DEVICES = "pthread basic", LUA_GPU_DEVICE = false } }))
-    assert.matches("^2\t4\tfalse\t.*was given arrays on %a+:1 and on %a+:%d", output)
+    local output = child.output(child.run(source, child.SEVERAL_DEVICES))
+    assert.matches("^2\t4\tfalse\t.*was given arrays on cuda:1 and on cuda:2", output)
   end)
 
   it("collects garbage to make room for the copy of a view", function()
