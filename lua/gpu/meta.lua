@@ -404,6 +404,24 @@ function core.full(shape, value, options) end
 ---@return gpu.Array
 function core.frombytes(bytes, shape, options) end
 
+---@class gpu.LoadOptions
+---@field dtype? gpu.DType
+---@field device? gpu.Device|string
+
+---@class gpu.SaveOptions
+
+---Reads a file in the format that its extension names.
+---@param path string
+---@param options? gpu.LoadOptions
+---@return gpu.Array
+function core.load(path, options) end
+
+---Writes a file in the format that its extension names. A failure keeps the old file.
+---@param path string
+---@param array gpu.Array
+---@param options? gpu.SaveOptions
+function core.save(path, array, options) end
+
 ---@param value any
 ---@return boolean
 function core.is_array(value) end

@@ -50,6 +50,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     array_index_open(L, state); /* uses the method `free` */
     program_object_open(L, state);
     casts_open(L);
+    files_open(L);
     kernel_functions_open(L);
     run_open(L, state);
     kernel_object_open(L, state);

@@ -13,6 +13,7 @@ void array_methods_open(lua_State *L);
 void buffer_object_open(lua_State *L, State *state);
 void casts_open(lua_State *L);
 void cfunction_open(lua_State *L, State *state);
+void files_open(lua_State *L);
 void kernel_functions_open(lua_State *L);
 void kernel_object_open(lua_State *L, State *state);
 void device_object_open(lua_State *L, State *state);

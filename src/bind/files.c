@@ -1,0 +1,181 @@
+/* gpu.load and gpu.save. */
+#include "bind/array.h"
+#include "bind/file_options.h"
+#include "bind/module.h"
+#include "formats/save.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LOADING_METATABLE "gpu.loading"
+
+/* Owns the open file while an array is made, which may raise. */
+typedef struct Loading {
+    FileRequest request;
+    Reader reader;
+} Loading;
+
+static _Noreturn void fail(lua_State *L, const FileRequest *request, const Error *error) {
+    if (error->kind == ERROR_IN_KERNEL)
+        state_raise(L, error);
+    check_fail(L, "cannot %s '%.1000s': %s", request->verb, request->path, error->message);
+}
+
+static void check_path(lua_State *L, const char *verb, FileRequest *request) {
+    if (lua_type(L, 1) != LUA_TSTRING)
+        check_fail(L, "gpu.%s needs a path first, got %s", verb, check_describe(L, 1).text);
+    *request = (FileRequest){.verb = verb, .path = lua_tostring(L, 1)};
+    if (strlen(request->path) != compat_rawlen(L, 1))
+        check_fail(L, "cannot %s '%.1000s': the path holds a zero byte", verb, request->path);
+    Error error;
+    if (!format_find(request->path, &request->format, &error))
+        fail(L, request, &error);
+}
+
+static int finalize_loading(lua_State *L) {
+    Loading *loading = luaL_checkudata(L, 1, LOADING_METATABLE);
+    reader_close(&loading->reader);
+    return 0;
+}
+
+static Loading *push_loading(lua_State *L) {
+    Loading *loading = compat_new_userdata(L, sizeof *loading);
+    *loading = (Loading){0};
+    luaL_getmetatable(L, LOADING_METATABLE);
+    lua_setmetatable(L, -2);
+    return loading;
+}
+
+/* The device takes one piece while the next is read, and the host never holds the whole array. */
+static bool upload_in_pieces(Reader *reader, Array *array, Error *error) {
+    size_t size = (size_t)dtype_table[array->dtype].size, bytes = array_bytes(array);
+    for (size_t done = 0; done < bytes; done += QUEUE_STAGE_BYTES) {
+        size_t piece = bytes - done < QUEUE_STAGE_BYTES ? bytes - done : QUEUE_STAGE_BYTES;
+        void *staged = NULL;
+        if (!queue_stage(array->buffer->device, piece, &staged, error) ||
+            !reader->format->read(reader, staged, (int64_t)(piece / size), error) ||
+            !buffer_write_staged(array->buffer, done, piece, staged, error))
+            return false;
+    }
+    return true;
+}
+
+static bool upload(Reader *reader, Array *array, Error *error) {
+    size_t bytes = array_bytes(array);
+    if (!reader->format->reads_whole || bytes <= QUEUE_STAGE_BYTES)
+        return upload_in_pieces(reader, array, error);
+    void *elements = malloc(bytes);
+    if (!elements)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for %zu bytes", bytes);
+    bool ok = reader->format->read(reader, elements, array_count(array), error) &&
+              buffer_write(array->buffer, 0, bytes, elements, error);
+    free(elements);
+    return ok;
+}
+
+/* The array under the top of the stack gives way to the one on top. */
+static Array *replace_array(lua_State *L, State *state) {
+    array_free(array_test(L, state, -2));
+    lua_remove(L, -2);
+    return array_test(L, state, -1);
+}
+
+/* Pushes the file's elements in the file's order. */
+static Array *push_elements(lua_State *L, State *state, Loading *loading) {
+    Reader *reader = &loading->reader;
+    const FileLayout *layout = &reader->layout;
+    Device *device = loading->request.device;
+    Error error;
+    bool ok = reader_open_path(reader, loading->request.path, &error);
+    if (ok && layout->dtype == DTYPE_FLOAT64 && !device->info.float64)
+        ok = error_set(&error, "%s does not support float64; pass {dtype = \"float32\"}", device->info.id);
+    if (ok) {
+        int64_t shape[MAX_RANK];
+        for (int dimension = 0; dimension < layout->rank; dimension++)
+            shape[dimension] =
+                layout->shape[reader->is_column_major ? layout->rank - 1 - dimension : dimension];
+        Array *array = array_push_new(L, state, device, layout->dtype, layout->rank, shape);
+        if (upload(reader, array, &error))
+            return array;
+        array_free(array);
+    }
+    reader_close(reader);
+    fail(L, &loading->request, &error);
+}
+
+static void push_names(lua_State *L, const Reader *reader) {
+    int count = (int)reader->layout.shape[reader->layout.rank - 1];
+    lua_createtable(L, count, 0);
+    for (int i = 0; i < count; i++) {
+        lua_pushlstring(L, reader->names[i].bytes, reader->names[i].size);
+        lua_rawseti(L, -2, i + 1);
+    }
+}
+
+static int load(lua_State *L) {
+    State *state = state_get(L);
+    lua_settop(L, 2);
+    Loading *loading = push_loading(L);
+    FileRequest *request = &loading->request;
+    Reader *reader = &loading->reader;
+    check_path(L, "load", request);
+    file_options_check(L, state, 2, request->format->load_options, request);
+    if (!request->device)
+        request->device = state_current_device(L, state);
+    request->options.default_dtype = state_default_dtype(state, request->device);
+    *reader = (Reader){.format = request->format, .options = &request->options};
+
+    Array *array = push_elements(L, state, loading);
+    if (reader->is_column_major) {
+        for (int dimension = 0; dimension < array->rank / 2; dimension++)
+            array_swap_dimensions(array, dimension, array->rank - 1 - dimension);
+        (void)array_push_clone(L, state, array);
+        array = replace_array(L, state);
+    }
+    if (request->options.dtype != DTYPE_NONE && request->options.dtype != array->dtype) {
+        (void)array_push_new(L, state, request->device, request->options.dtype, array->rank, array->shape);
+        array_assign(L, state, -1, -2);
+        (void)replace_array(L, state);
+    }
+    int results = reader->names ? 2 : 1;
+    if (reader->names)
+        push_names(L, reader);
+    reader_close(reader);
+    return results;
+}
+
+static bool read_elements(const Source *source, int64_t first, int64_t count, void *to, Error *error) {
+    Array part = *(const Array *)source->context;
+    (void)array_reshape(&part, 1, &(int64_t){array_count(&part)});
+    array_slice(&part, 0, first, count, 1);
+    return array_read(&part, to, error);
+}
+
+static int save(lua_State *L) {
+    State *state = state_get(L);
+    lua_settop(L, 3);
+    FileRequest request;
+    check_path(L, "save", &request);
+    file_options_check(L, state, 3, request.format->save_options, &request);
+    const Array *array = array_check(L, state, 2);
+    Array *packed = array_is_contiguous(array) ? NULL : array_push_clone(L, state, array);
+
+    Source source = {{array->dtype, array->rank}, read_elements, packed ? packed : array};
+    memcpy(source.layout.shape, array->shape, sizeof array->shape);
+    Error error;
+    bool ok = save_file(request.path, request.format, &source, &request.options, &error);
+    if (packed)
+        array_free(packed);
+    if (!ok)
+        fail(L, &request, &error);
+    return 0;
+}
+
+void files_open(lua_State *L) {
+    static const luaL_Reg functions[] = {{"load", load}, {"save", save}, {NULL, NULL}};
+    state_register(L, MODULE_TABLE, MODULE_STATE, functions);
+    (void)luaL_newmetatable(L, LOADING_METATABLE);
+    lua_pushcfunction(L, finalize_loading);
+    lua_setfield(L, -2, "__gc");
+    lua_pop(L, 1);
+}

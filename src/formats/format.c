@@ -1,0 +1,109 @@
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for POSIX 2008 */
+#endif
+
+#include "formats/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+extern const Format format_npy;
+
+static const Format *const formats[] = {
+    &format_npy,
+};
+
+enum { FORMAT_COUNT = sizeof formats / sizeof formats[0] }; // NOLINT(bugprone-sizeof-expression)
+
+/* Not tolower, which follows the locale. */
+static int lower_case(int letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+static bool has_extension(const Format *format, const char *extension) {
+    for (const char *known = format->extensions; known; known = strchr(known + 1, '.')) {
+        size_t length = strcspn(known, " "), same = 0;
+        while (same < length && lower_case(extension[same]) == known[same])
+            same++;
+        if (same == length && extension[same] == '\0')
+            return true;
+    }
+    return false;
+}
+
+bool format_find(const char *path, const Format **format, Error *error) {
+    const char *extension = strrchr(path, '.');
+    char known[256] = "";
+    for (int i = 0; i < FORMAT_COUNT; i++) {
+        *format = formats[i];
+        if (extension && has_extension(*format, extension))
+            return true;
+        size_t used = strlen(known);
+        (void)snprintf(known + used, sizeof known - used, " %s", (*format)->extensions);
+    }
+    return error_set(error, "the format goes by the name's extension, which must be one of%s", known);
+}
+
+bool reader_open_path(Reader *reader, const char *path, Error *error) {
+    /* Opening a pipe would otherwise wait for a writer. */
+    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+    if (descriptor < 0)
+        return file_fail(error);
+    struct stat status;
+    bool ok = fstat(descriptor, &status) == 0 || file_fail(error);
+    if (ok && !S_ISREG(status.st_mode))
+        ok = error_set(error, S_ISDIR(status.st_mode) ? "it is a folder" : "it is not a regular file");
+    FILE *file = ok ? fdopen(descriptor, "rb") : NULL;
+    if (file)
+        return reader_open(reader, file, status.st_size, error);
+    if (ok)
+        (void)file_fail(error);
+    (void)close(descriptor);
+    return false;
+}
+
+bool reader_open(Reader *reader, FILE *file, int64_t size, Error *error) {
+    reader->file = file;
+    reader->file_size = size;
+    return reader->format->open(reader, error) && reader_check_layout(reader, error);
+}
+
+void reader_close(Reader *reader) {
+    if (reader->state)
+        reader->format->close(reader);
+    if (reader->file)
+        (void)fclose(reader->file);
+    reader->state = NULL;
+    reader->names = NULL;
+    reader->file = NULL;
+}
+
+bool reader_check_layout(const Reader *reader, Error *error) {
+    int64_t room = reader->format->max_elements;
+    for (int dimension = 0; dimension < reader->layout.rank; dimension++) {
+        int64_t size = reader->layout.shape[dimension];
+        if (size < 0 || size > room)
+            return error_set(error, "it claims more elements than the limit of %" PRId64,
+                             reader->format->max_elements);
+        room /= size > 0 ? size : 1;
+    }
+    return true;
+}
+
+bool file_read(FILE *file, void *to, size_t bytes, Error *error) {
+    if (fread(to, 1, bytes, file) == bytes)
+        return true;
+    return ferror(file) ? file_fail(error) : error_set(error, "the file is cut short");
+}
+
+bool file_write(FILE *file, const void *from, size_t bytes, Error *error) {
+    return fwrite(from, 1, bytes, file) == bytes || file_fail(error);
+}
+
+bool file_fail(Error *error) {
+    return error_set(error, "%s", strerror(errno));
+}

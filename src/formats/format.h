@@ -1,0 +1,93 @@
+/* File formats: a file's bytes to and from host memory. The messages of this layer give the cause alone; the
+ * caller adds the path. */
+#ifndef LUA_GPU_FORMATS_FORMAT_H
+#define LUA_GPU_FORMATS_FORMAT_H
+
+#include "base/dtype.h"
+#include "base/error.h"
+#include "base/text.h"
+
+#include <stdio.h>
+
+/* A format lists those that it takes, as bits. bind/file_options.c has their names. */
+enum {
+    FILE_OPTION_DTYPE = 1 << 0,
+    FILE_OPTION_DEVICE = 1 << 1,
+};
+
+typedef struct FileOptions {
+    unsigned given;
+    DType dtype;         /* DTYPE_NONE unless given */
+    DType default_dtype; /* for a file that has no dtype of its own */
+} FileOptions;
+
+typedef struct FileLayout {
+    DType dtype;
+    int rank; /* at least 1 */
+    int64_t shape[MAX_RANK];
+} FileLayout;
+
+typedef struct Format Format;
+
+typedef struct Reader {
+    const Format *format;
+    const FileOptions *options;
+    FILE *file; /* seekable */
+    int64_t file_size;
+
+    /* The format's `open` fills in the rest. */
+    FileLayout layout;
+    bool is_column_major; /* the elements come with the first index varying fastest */
+    const String *names;  /* one for each position of the last dimension, or NULL */
+    void *state;
+} Reader;
+
+/* An array that is being saved. */
+typedef struct Source {
+    FileLayout layout;
+    /* Elements count from 0, row by row. Each call waits for the device, so ask for many at a time. */
+    bool (*read)(const struct Source *source, int64_t first, int64_t count, void *to, Error *error);
+    const void *context;
+} Source;
+
+struct Format {
+    const char *extensions; /* in lower case, apart by spaces: ".jpg .jpeg" */
+    unsigned load_options, save_options;
+    int64_t max_elements; /* that a file may claim; at most FORMAT_MAX_ELEMENTS */
+    bool reads_whole;     /* `read` is called once, for all elements */
+
+    /* Learns the layout, and holds it against the file's size. It allocates nothing in proportion to a claim
+     * before reader_check_layout has passed it. If the layout's dtype is not the one that the options ask
+     * for, the caller converts it as `a:assign` does. */
+    bool (*open)(Reader *reader, Error *error);
+    /* Gives the next elements. `count` is above 0, and `to` is aligned for any dtype. */
+    bool (*read)(Reader *reader, void *to, int64_t count, Error *error);
+    /* Follows every `open`, even one that failed, if `state` has been set. */
+    void (*close)(Reader *reader);
+    /* The caller looks for write errors on `file` afterwards. A long loop may stop early with file_write. */
+    bool (*write)(FILE *file, const Source *source, const FileOptions *options, Error *error);
+};
+
+#define FORMAT_MAX_ELEMENTS (INT64_C(1) << 40)
+
+/* By the path's extension, in either case. The failure lists the extensions. */
+bool format_find(const char *path, const Format **format, Error *error);
+
+/* `reader` is zeroed but for `format` and `options`. reader_close follows either, whatever they give. */
+bool reader_open_path(Reader *reader, const char *path, Error *error);
+/* Takes over a file that stands at its start. */
+bool reader_open(Reader *reader, FILE *file, int64_t size, Error *error);
+/* May be called again. */
+void reader_close(Reader *reader);
+
+/* For the formats themselves. */
+
+/* Whether the layout is within the format's limit. After it, no product of the sizes overflows. */
+bool reader_check_layout(const Reader *reader, Error *error);
+/* Exactly `bytes`; a file that ends sooner is a failure. */
+bool file_read(FILE *file, void *to, size_t bytes, Error *error);
+bool file_write(FILE *file, const void *from, size_t bytes, Error *error);
+/* Fails with the system's words for errno. */
+bool file_fail(Error *error);
+
+#endif

@@ -1,0 +1,37 @@
+/* Putting a file's number into an array of any dtype. Each gives false if the dtype cannot hold the value: a
+ * float dtype rounds, but never to an infinity, and `bool` holds 0 and 1. */
+#ifndef LUA_GPU_FORMATS_STORE_H
+#define LUA_GPU_FORMATS_STORE_H
+
+#include "base/dtype.h"
+
+#include <math.h>
+
+static inline bool store_integer(DType dtype, void *elements, int64_t at, int64_t value) {
+    switch (dtype) {
+    case DTYPE_FLOAT32: ((float *)elements)[at] = (float)value; return true;
+    case DTYPE_FLOAT64: ((double *)elements)[at] = (double)value; return true;
+    case DTYPE_INT64: ((int64_t *)elements)[at] = value; return true;
+    case DTYPE_INT32:
+    case DTYPE_UINT32: ((uint32_t *)elements)[at] = (uint32_t)value; break;
+    case DTYPE_INT16:
+    case DTYPE_UINT16: ((uint16_t *)elements)[at] = (uint16_t)value; break;
+    default: ((uint8_t *)elements)[at] = (uint8_t)value; break;
+    }
+    return value >= dtype_table[dtype].min && value <= dtype_table[dtype].max;
+}
+
+static inline bool store_float(DType dtype, void *elements, int64_t at, double value) {
+    if (dtype == DTYPE_FLOAT64) {
+        ((double *)elements)[at] = value;
+        return true;
+    }
+    if (dtype == DTYPE_FLOAT32) {
+        ((float *)elements)[at] = (float)value;
+        return !isinf((float)value) || isinf(value);
+    }
+    return value >= -0x1p63 && value < 0x1p63 && (double)(int64_t)value == value &&
+           store_integer(dtype, elements, at, (int64_t)value);
+}
+
+#endif
