@@ -74,6 +74,15 @@ Node *node_following(const Node *node) {
     return node ? node->next : NULL;
 }
 
+void node_link(Node *node, Node *parent, Node *before) {
+    Region *region = parent->region;
+    node->parent = parent;
+    node->next = before;
+    node->previous = before ? before->previous : region->last;
+    *(node->previous ? &node->previous->next : &region->first) = node;
+    *(before ? &before->previous : &region->last) = node;
+}
+
 void node_unlink(Node *node) {
     Region *region = node->parent->region;
     *(node->previous ? &node->previous->next : &region->first) = node->next;

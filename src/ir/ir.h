@@ -197,6 +197,8 @@ Node *node_following(const Node *node);
     for (Node * (node) = (function)->body; (node); (node) = node_following(node))
 
 bool node_is_in_loop(const Node *node);
+/* Ahead of `before`, or last if that is NULL. */
+void node_link(Node *node, Node *parent, Node *before);
 void node_unlink(Node *node);
 bool node_is_within(const Node *node, const Node *region);
 

@@ -3,19 +3,7 @@
  * launch checks that, and a large value gets a kernel of its own. Other captures never cause a second
  * compile. */
 #include "opt/passes.h"
-
-typedef struct Slice {
-    Module *module;
-    bool *seen;
-    NodeList pending;
-} Slice;
-
-static void follow(Slice *slice, Node *node) {
-    if (slice->seen[node->id])
-        return;
-    slice->seen[node->id] = true;
-    LIST_PUSH(slice->module->arena, slice->pending, node);
-}
+#include "opt/worklist.h"
 
 static void assume_from(Module *module, const Node *node, int64_t min) {
     if (node->op != OP_PARAMETER || node->type == TYPE_F32)
@@ -28,22 +16,18 @@ static void assume_from(Module *module, const Node *node, int64_t min) {
     slot->input.max = SMALL_LIMIT < slot->input.max ? SMALL_LIMIT : slot->input.max;
 }
 
-static void follow_inputs(Slice *slice, const Node *node) {
-    const bool doubles = slice->module->wholes_are_doubles;
+static void follow_inputs(Module *module, Worklist *slice, const Node *node) {
+    const bool doubles = module->wholes_are_doubles;
     if (type_is_float(node->type) && !(doubles && node->type == TYPE_F64))
         return;
     switch (node->op) {
-    case OP_PARAMETER: assume_from(slice->module, node, -SMALL_LIMIT); break;
-    case OP_PHI:
-        for (int i = 0; i < phi_input_count(node); i++)
-            follow(slice, phi_input(node, i));
-        break;
+    case OP_PARAMETER: assume_from(module, node, -SMALL_LIMIT); break;
     case OP_MODULO:
         /* A double's remainder is only whole if the divisor is not zero, and the dividend is whole. */
-        follow(slice, node->operands[1]);
+        worklist_add(slice, node->operands[1]);
         if (doubles) {
-            follow(slice, node->operands[0]);
-            assume_from(slice->module, node->operands[1], 1);
+            worklist_add(slice, node->operands[0]);
+            assume_from(module, node->operands[1], 1);
         }
         break;
     case OP_ADD:
@@ -58,9 +42,7 @@ static void follow_inputs(Slice *slice, const Node *node) {
     case OP_BOUNDED:
     case OP_CONVERT:
     case OP_TRUNCATE:
-        for (int i = 0; i < node->count; i++)
-            follow(slice, node->operands[i]);
-        break;
+    case OP_PHI: worklist_add_inputs(slice, node); break;
     default: break;
     }
 }
@@ -87,12 +69,12 @@ static bool is_size_like(const Module *module, const Node *node) {
 Function *assume_small_inputs(Function *function) {
     if (function->module->takes_any_number)
         return function;
-    Slice slice = {function->module, ARENA_NEW(function->module->arena, bool, function->node_count)};
+    Worklist slice = worklist_new(function);
     FOR_EACH_NODE (node, function) {
-        for (int i = 0; i < node->count && is_size_like(function->module, node); i++)
-            follow(&slice, node->operands[i]);
+        if (is_size_like(function->module, node))
+            worklist_add_inputs(&slice, node);
     }
-    while (slice.pending.count > 0)
-        follow_inputs(&slice, slice.pending.items[--slice.pending.count]);
+    for (const Node *node; (node = worklist_take(&slice)) != NULL;)
+        follow_inputs(function->module, &slice, node);
     return function;
 }

@@ -1,29 +1,6 @@
 /* Removes values that no effect depends on. */
 #include "opt/passes.h"
-
-typedef struct Marker {
-    Arena *arena;
-    bool *is_live;
-    NodeList pending;
-} Marker;
-
-static void mark(Marker *marker, Node *node) {
-    if (marker->is_live[node->id])
-        return;
-    marker->is_live[node->id] = true;
-    LIST_PUSH(marker->arena, marker->pending, node);
-}
-
-/* What a jump or a loop carries is only as live as the phi that it goes to. */
-static void mark_inputs(Marker *marker, const Node *node) {
-    if (node->op == OP_PHI) {
-        for (int i = 0; i < phi_input_count(node); i++)
-            mark(marker, phi_input(node, i));
-    } else if (node->op != OP_JUMP && node->op != OP_LOOP) {
-        for (int i = 0; i < node->count; i++)
-            mark(marker, node->operands[i]);
-    }
-}
+#include "opt/worklist.h"
 
 static void keep_carried(Node *carrier, const NodeList *phis, const bool *is_live) {
     carrier->count = 0;
@@ -50,20 +27,22 @@ static void remove_dead_phis(Node *owner, const bool *is_live) {
 }
 
 Function *remove_dead_code(Function *function) {
-    Arena *arena = function->module->arena;
-    Marker marker = {arena, ARENA_NEW(arena, bool, function->node_count)};
+    Worklist live = worklist_new(function);
     FOR_EACH_NODE (node, function) {
         if (node_class(node) >= CLASS_EFFECT)
-            mark(&marker, node);
+            worklist_add(&live, node);
     }
-    while (marker.pending.count > 0)
-        mark_inputs(&marker, marker.pending.items[--marker.pending.count]);
+    /* What a jump or a loop carries is only as live as the phi that it goes to. */
+    for (const Node *node; (node = worklist_take(&live)) != NULL;) {
+        if (node->op != OP_JUMP && node->op != OP_LOOP)
+            worklist_add_inputs(&live, node);
+    }
     /* An unlinked node still leads to the one after it. */
     FOR_EACH_NODE (node, function) {
-        if (!marker.is_live[node->id])
+        if (!live.has[node->id])
             node_unlink(node);
         else if (node_class(node) == CLASS_REGION)
-            remove_dead_phis(node, marker.is_live);
+            remove_dead_phis(node, live.has);
     }
     return function;
 }
