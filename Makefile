@@ -5,7 +5,7 @@
 # make bench       the benchmarks; ROWS="saxpy heat" picks some
 # make check-gpu   the device specs and the benchmarks on a real GPU, with a report; it installs nothing
 # make lint        formatting, static analysis, types and layering
-# make format      formats the C and Lua sources
+# make format      formats the C, Lua and Python sources
 #
 # make build-emulator builds the CUDA driver for tests, which tools/with-emulator runs commands on.
 #
