@@ -409,6 +409,9 @@ function core.frombytes(bytes, shape, options) end
 ---@field device? gpu.Device|string
 
 ---@class gpu.SaveOptions
+---@field colormap? "viridis"|"magma"|"inferno"|"plasma"|"coolwarm"|"gray" Saves a matrix as a picture.
+---@field range? [number, number] The values at the two ends of the colour map, or of black and white.
+---@field quality? integer Of a JPEG, from 1 to 100.
 
 ---Reads a file in the format that its extension names.
 ---@param path string

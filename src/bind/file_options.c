@@ -1,5 +1,8 @@
 #include "bind/file_options.h"
 
+#include "formats/colormap.h"
+
+#include <math.h>
 #include <string.h>
 
 typedef struct OptionReader {
@@ -19,13 +22,46 @@ static void read_device(const OptionReader *reader) {
     reader->request->device = state_check_device(reader->L, reader->state, -1);
 }
 
+static void read_colormap(const OptionReader *reader) {
+    lua_State *L = reader->L;
+    if (lua_type(L, -1) != LUA_TSTRING || strlen(lua_tostring(L, -1)) != compat_rawlen(L, -1))
+        check_fail(L, "'colormap' must be a name such as \"viridis\", got %s", check_describe(L, -1).text);
+    Error error;
+    reader->request->options.colormap = colormap_find(lua_tostring(L, -1), &error);
+    if (!reader->request->options.colormap)
+        check_fail(L, "%s", error.message);
+}
+
+static void read_range(const OptionReader *reader) {
+    lua_State *L = reader->L;
+    double *range = reader->request->options.range;
+    bool ok = lua_istable(L, -1) && check_list_length(L, lua_gettop(L), 2) == 2;
+    for (int i = 0; ok && i < 2; i++) {
+        lua_rawgeti(L, -1, i + 1);
+        range[i] = lua_tonumber(L, -1);
+        ok = lua_type(L, -1) == LUA_TNUMBER && isfinite(range[i]);
+        lua_pop(L, 1);
+    }
+    if (!ok || range[0] == range[1])
+        check_fail(L, "'range' must be {low, high}: two finite numbers that differ");
+}
+
+static void read_quality(const OptionReader *reader) {
+    int64_t quality = 0;
+    if (!check_is_whole(reader->L, -1, &quality) || quality < 1 || quality > 100)
+        check_fail(reader->L, "'quality' must be an integer from 1 to 100, got %s",
+                   check_describe(reader->L, -1).text);
+    reader->request->options.quality = (int)quality;
+}
+
 static const struct {
     const char *name;
     unsigned bit;
     void (*read)(const OptionReader *reader);
 } known[] = {
-    {"dtype", FILE_OPTION_DTYPE, read_dtype},
-    {"device", FILE_OPTION_DEVICE, read_device},
+    {"dtype", FILE_OPTION_DTYPE, read_dtype},          {"device", FILE_OPTION_DEVICE, read_device},
+    {"colormap", FILE_OPTION_COLORMAP, read_colormap}, {"range", FILE_OPTION_RANGE, read_range},
+    {"quality", FILE_OPTION_QUALITY, read_quality},
 };
 
 enum { KNOWN_COUNT = sizeof known / sizeof known[0] };

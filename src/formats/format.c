@@ -11,10 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+extern const Format format_png, format_jpeg, format_pgm, format_ppm;
 extern const Format format_npy;
 
 static const Format *const formats[] = {
-    &format_npy,
+    &format_npy, &format_png, &format_jpeg, &format_pgm, &format_ppm,
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof formats[0] }; // NOLINT(bugprone-sizeof-expression)

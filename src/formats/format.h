@@ -13,12 +13,19 @@
 enum {
     FILE_OPTION_DTYPE = 1 << 0,
     FILE_OPTION_DEVICE = 1 << 1,
+    FILE_OPTION_COLORMAP = 1 << 8,
+    FILE_OPTION_RANGE = 1 << 9,
+    FILE_OPTION_QUALITY = 1 << 10,
 };
 
 typedef struct FileOptions {
     unsigned given;
     DType dtype;         /* DTYPE_NONE unless given */
     DType default_dtype; /* for a file that has no dtype of its own */
+
+    const struct Colormap *colormap; /* NULL unless given */
+    double range[2];                 /* finite, and not equal */
+    int quality;                     /* from 1 to 100 */
 } FileOptions;
 
 typedef struct FileLayout {
