@@ -1,9 +1,9 @@
--- We declare the drivers' interfaces ourselves, and nothing at run time would notice a mistake in them.
+-- We declare the interfaces of drivers and codecs ourselves, and nothing at run time would notice a mistake in them.
 local declarations = require("spec.support.declarations")
 local files = require("spec.support.files")
 
 local function header_of(api)
-  return files.read(("src/driver/%s_api.h"):format(api))
+  return files.read(files.list("src", api .. "_api.h")[1])
 end
 
 -- What the check says of a header in which `right` has become `wrong`.
@@ -14,7 +14,7 @@ local function problems_with(api, right, wrong)
 end
 
 describe("our declarations #toolkit #nodevice", function()
-  for _, api in ipairs({ "cuda", "nvrtc", "opencl" }) do
+  for _, api in ipairs({ "cuda", "nvrtc", "opencl", "png", "jpeg" }) do
     it("of " .. api .. " agree with the vendor's headers", function()
       local problems, checked = declarations.check(api, header_of(api))
       assert.same({}, problems)
@@ -44,6 +44,17 @@ describe("the check of declarations #toolkit #nodevice", function()
     assert.same(
       { "nvrtcVersion has the wrong number of parameters" },
       problems_with("nvrtc", "nvrtcVersion, (int *, int *)", "nvrtcVersion, (int *)")
+    )
+  end)
+
+  it("finds a wrong width in a codec's function", function()
+    assert.same(
+      { "png_get_rowbytes: the result has the wrong size" },
+      problems_with("png", "size_t, png_get_rowbytes", "int, png_get_rowbytes")
+    )
+    assert.same(
+      { "tjCompress2: parameter 8 has the wrong size" },
+      problems_with("jpeg", "unsigned long *", "unsigned *")
     )
   end)
 

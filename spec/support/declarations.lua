@@ -1,4 +1,4 @@
--- Holds the lists in one of our src/driver/*_api.h against the vendor's headers, by having the C compiler assert.
+-- Holds the lists in one of our src/*/*_api.h against the vendor's headers, by having the C compiler assert.
 local child = require("spec.support.child")
 local files = require("spec.support.files")
 
@@ -125,6 +125,8 @@ local INCLUDES = {
   cuda = "#define __CUDA_API_VERSION_INTERNAL\n#include <cuda.h>\n#include <cudaTypedefs.h>\n",
   nvrtc = "#include <nvrtc.h>\n",
   opencl = "#define CL_TARGET_OPENCL_VERSION 120\n#include <CL/cl.h>\n",
+  png = "#include <png.h>\n",
+  jpeg = "#include <turbojpeg.h>\n",
 }
 
 -- Gives a sorted list of what is wrong in `header`, the text of `api`'s file; and how many constants and
@@ -143,7 +145,7 @@ function declarations.check(api, header)
     )
   end
   for _, ours in ipairs(functions) do
-    local list = checker.vendor:match("%f[%w_]" .. ours.name .. "%s*(%b())[^;{]*;")
+    local list = checker.vendor:match("%f[%w_]" .. ours.name .. "%)?%s*(%b())[^;{]*;") -- png.h has "(name)(...)".
     checker:require(list and "1" or "0", ours.name .. " is not declared")
     if list then
       checker:compare_function(ours, ours.name, list)

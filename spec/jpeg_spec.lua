@@ -1,0 +1,165 @@
+local child = require("spec.support.child")
+local fails = require("spec.support.fails")
+local files = require("spec.support.files")
+local gpu = require("gpu")
+local pictures = require("spec.support.pictures")
+
+local BLOCKS = { { { 10 }, { 20 }, { 30 } }, { { 40 }, { 50 }, { 255 } } }
+local STORED = { { 10, 20, 30 }, { 40, 50, 255 } }
+
+-- A pixel of each block.
+local function blocks_of(jpeg)
+  jpeg.rows = jpeg.rows or BLOCKS
+  local rows = pictures.load("jpg", pictures.jpeg(jpeg)):totable()
+  return pictures.rows(#rows / 8, #rows[1] / 8, function(row, column)
+    return rows[8 * row][8 * column - 7]
+  end)
+end
+
+local function photograph()
+  return gpu.array(pictures.rows(37, 83, function(row, column)
+    return { 6 * row, 3 * column, math.floor(128 + 100 * math.sin(row / 5 + column / 7)) }
+  end), "uint8")
+end
+
+local function through(command, contents)
+  return pictures.with_path("in", function(path)
+    files.write(path, contents)
+    return child.output(child.shell(command .. " " .. files.quote(path)))
+  end)
+end
+
+local function exif(order, orientation)
+  local function number(value, size)
+    local bytes = pictures.big_endian(value, size)
+    return order == "MM" and bytes or bytes:reverse()
+  end
+  local function entry(tag, value)
+    return number(tag, 2) .. number(3, 2) .. number(1, 4) .. number(value, 2) .. "\0\0"
+  end
+  local directory = number(2, 2) .. entry(0x100, 3) .. entry(0x112, orientation) .. number(0, 4)
+  return "Exif\0\0" .. order .. number(42, 2) .. number(8, 4) .. directory
+end
+
+describe("loading a JPEG", function()
+  it("gives grey as a matrix, and colour with three channels", function()
+    assert.same(STORED, blocks_of({}))
+    assert.same({ { { 254, 0, 0 }, { 9, 9, 9 } } }, blocks_of({ rows = { { { 76, 85, 255 }, { 9, 128, 128 } } } }))
+  end)
+
+  for _, flags in ipairs({ "-sample 2x2", "-sample 1x1", "-sample 4x2", "-grayscale", "-rgb", "-progressive", "-arithmetic", "-restart 1" }) do
+    it("agrees with djpeg on a file from cjpeg " .. flags, function()
+      local contents = through("cjpeg " .. flags, pictures.save("ppm", photograph()))
+      assert.same(pictures.load("ppm", through("djpeg", contents)):totable(), pictures.load("jpg", contents):totable())
+    end)
+  end
+
+  it("converts Adobe's CMYK to RGB, and refuses any other", function()
+    local rows = { { { 255, 255, 255, 255 }, { 0, 255, 100, 255 }, { 255, 200, 0, 51 } } }
+    local adobe = pictures.segment(0xEE, "Adobe\0\100\0\0\0\0\0")
+    assert.same({ { { 255, 255, 255 }, { 0, 255, 100 }, { 51, 40, 0 } } }, blocks_of({ rows = rows, segments = adobe }))
+    fails("CMYK JPEG lacks Adobe's marker", blocks_of, { rows = rows })
+  end)
+
+  it("turns the picture as Exif says", function()
+    for orientation, expected in ipairs({
+      STORED,
+      { { 30, 20, 10 }, { 255, 50, 40 } },
+      { { 255, 50, 40 }, { 30, 20, 10 } },
+      { { 40, 50, 255 }, { 10, 20, 30 } },
+      { { 10, 40 }, { 20, 50 }, { 30, 255 } },
+      { { 40, 10 }, { 50, 20 }, { 255, 30 } },
+      { { 255, 30 }, { 50, 20 }, { 40, 10 } },
+      { { 30, 255 }, { 20, 50 }, { 10, 40 } },
+    }) do
+      for _, order in ipairs({ "II", "MM" }) do
+        assert.same(expected, blocks_of({ segments = pictures.segment(0xE1, exif(order, orientation)) }))
+      end
+    end
+  end)
+
+  it("turns a colour picture of any size", function()
+    local contents = pictures.save("jpg", photograph())
+    local stored = pictures.load("jpg", contents):totable()
+    local turned = contents:sub(1, 2) .. pictures.segment(0xE1, exif("II", 3)) .. contents:sub(3)
+    local expected = pictures.rows(37, 83, function(row, column)
+      return stored[38 - row][84 - column]
+    end)
+    assert.same(expected, pictures.load("jpg", turned):totable())
+  end)
+
+  it("ignores Exif that is cut or senseless, and a thumbnail", function()
+    local thumbnail = "Exif\0\0" .. pictures.jpeg({ rows = { { { 1 } } } })
+    for _, data in ipairs({ exif("II", 9), exif("II", 6):sub(1, 35), "Exif\0\0II*\0\255\255\255\255\1\0", thumbnail }) do
+      assert.same(STORED, blocks_of({ segments = pictures.segment(0xE1, data) }))
+    end
+  end)
+
+  it("takes cameras' liberties: zeros in the scan's header, and data after the end", function()
+    assert.same(STORED, blocks_of({ scan_fields = "\0\0\0" }))
+    assert.same({ 16, 24 }, pictures.load("jpg", pictures.jpeg({ rows = BLOCKS }) .. "a video").shape)
+  end)
+
+  for _, bad in ipairs({
+    { "premature end of data segment", height = 24 },
+    { "premature end of data segment", height = 24, scan_fields = "\0\0\0" },
+    { "claims 20000 x 20000 pixels, more than 10 bytes of compressed data can hold", width = 20000, height = 20000 },
+    { "60000 x 60000 pixels is over the limit", width = 60000, height = 60000, frame = 0xC9 },
+    { "24 x 0 pixels is empty", height = 0 },
+    { "12 bits in a sample is not supported", precision = 12 },
+    { "lossless and hierarchical JPEG are not supported", frame = 0xC3 },
+    { "2 components is not supported", rows = { { { 1, 2 } } } },
+    { "it does not give its size", frame = 0xE5 },
+    { "no segment starts at byte 8", segments = pictures.segment(0xFE, "a") .. "bcd" },
+  }) do
+    it("says: " .. bad[1], function()
+      fails(bad[1], blocks_of, bad)
+    end)
+  end
+
+  it("refuses a file that is cut anywhere, and prints nothing", function()
+    files.with_folder(function(folder)
+      local small = pictures.save("ppm", photograph()[{ { 1, 16 }, { 1, 16 } }]:clone())
+      for _, flag in ipairs({ "baseline", "progressive", "arithmetic" }) do
+        files.write(("%s/%s"):format(folder, flag), through("cjpeg -" .. flag, small))
+      end
+      local source = [[
+        local gpu, files = require("gpu"), require("spec.support.files")
+        for _, name in ipairs({ "baseline", "progressive", "arithmetic" }) do
+          local contents = files.read(name)
+          for size = 3, #contents - 1 do
+            files.write("cut.jpg", contents:sub(1, size))
+            local ok, message = pcall(gpu.load, "cut.jpg")
+            assert(not ok and message:find("cut short"), name .. " cut to " .. size .. ": " .. tostring(message))
+          end
+        end
+      ]]
+      assert.same({ status = 0, stdout = "", stderr = "" }, child.run(source, { folder = folder }))
+    end)
+  end)
+end)
+
+describe("saving a JPEG", function()
+  it("gives the pixels that cjpeg does at that quality, with all the colour from 90 up", function()
+    local a = photograph()
+    for _, case in ipairs({ { nil, "90 -sample 1x1" }, { 100, "100 -sample 1x1" }, { 89, "89" }, { 1, "1" } }) do
+      local theirs = through("cjpeg -baseline -quality " .. case[2], pictures.save("ppm", a))
+      local ours = pictures.save("jpeg", a, { quality = case[1] })
+      assert.is_true(through("djpeg", theirs) == through("djpeg", ours), case[2])
+    end
+  end)
+
+  it("keeps grey as grey, and scales 16 bits to 8", function()
+    local deep = gpu.array({ { 257 * 200 + 128 } }, "uint16")
+    assert.same({ { 200 } }, pictures.round_trip("jpg", deep, { quality = 100 }):totable())
+  end)
+
+  it("refuses a bad quality, and a picture that is too wide", function()
+    local a = gpu.array({ { 1 } }, "uint8")
+    for _, quality in ipairs({ 0, 101, 0.9, "90" }) do
+      fails("'quality' must be an integer from 1 to 100", pictures.save, "jpg", a, { quality = quality })
+    end
+    fails("'quality' does not apply", pictures.save, "png", a, { quality = 90 })
+    fails("at most 65500 pixels wide and high", pictures.save, "jpg", gpu.empty({ 1, 65501 }, "uint8"))
+  end)
+end)

@@ -1,0 +1,11 @@
+/* Preloaded, this makes a machine look as if it had neither libpng nor libjpeg-turbo. */
+#define _GNU_SOURCE
+
+#include <dlfcn.h>
+#include <string.h>
+
+void *dlopen(const char *file, int mode) {
+    void *(*real)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
+    int is_codec = file && (strstr(file, "libpng") || strstr(file, "libturbojpeg"));
+    return real(is_codec ? "/hidden/library.so" : file, mode);
+}
