@@ -1,31 +1,27 @@
 -- Finds the edges in a photograph with Sobel's filter.
 --
---   lua examples/edges.lua INPUT.ppm OUTPUT.ppm
-package.path = (arg[0]:match(".*/") or "") .. "?.lua;" .. package.path
+--   lua examples/edges.lua INPUT OUTPUT
+--
+-- Each is a PNG, JPEG, PGM or PPM file.
 local gpu = require("gpu")
-local ppm = require("ppm")
 
 local max, min = math.max, math.min
 
----@param picture ppm.Picture
+---@param picture gpu.Array Grey or in colour. Any alpha is ignored.
 ---@return gpu.Array brightness From 0 to 1.
 local function brightness_of(picture)
-  local shape = { picture.height, picture.width }
-  local bytes = gpu.frombytes(picture.samples, { picture.height, picture.width, 3 * picture.sample_bytes }, "uint8")
-  local is_deep, maximum = picture.sample_bytes == 2, picture.maximum
+  local height, width, channels = picture.shape[1], picture.shape[2], picture.shape[3] or 1
+  local pixels = picture:reshape({ height, width, channels })
+  local white = picture.dtype == "uint16" and 65535 or 255
 
-  local function sample(pixel, channel)
-    return is_deep and pixel[2 * channel - 1] * 256 + pixel[2 * channel] or pixel[channel]
-  end
-
-  return gpu.generate(shape, function(row, column)
-    local pixel = bytes[row][column]
-    return (0.299 * sample(pixel, 1) + 0.587 * sample(pixel, 2) + 0.114 * sample(pixel, 3)) / maximum
+  return gpu.generate({ height, width }, function(row, column)
+    local pixel = pixels[row][column]
+    return (channels < 3 and pixel[1] or 0.299 * pixel[1] + 0.587 * pixel[2] + 0.114 * pixel[3]) / white
   end, { float = "float32" })
 end
 
 ---@param image gpu.Array
----@return gpu.Array strength uint8; a step from black to white is well past 255.
+---@return gpu.Array strength A step from black to white gives 4, and from 1 up is saved as white.
 local function edges_of(image)
   local height, width = #image, #image[1]
 
@@ -47,20 +43,19 @@ local function edges_of(image)
       - at(i - 1, j - 1)
       - 2 * at(i - 1, j)
       - at(i - 1, j + 1)
-    return math.floor(255 * min(1, math.sqrt(across * across + down * down)) + 0.5)
-  end, { dtype = "uint8" })
+    return math.sqrt(across * across + down * down)
+  end)
 end
 
 if #arg ~= 2 then
-  io.stderr:write("usage: lua edges.lua INPUT.ppm OUTPUT.ppm\n")
+  io.stderr:write("usage: lua edges.lua INPUT OUTPUT\n")
   os.exit(2)
 end
 
 local ok, problem = pcall(function()
-  local picture = ppm.read(arg[1])
-  local edges = edges_of(brightness_of(picture))
-  ppm.write(arg[2], gpu.stack({ edges, edges, edges }, 3))
-  print(("Wrote %s (%d x %d)"):format(arg[2], picture.width, picture.height))
+  local edges = edges_of(brightness_of(gpu.load(arg[1])))
+  gpu.save(arg[2], edges)
+  print(("Wrote %s (%d x %d)"):format(arg[2], edges.shape[2], edges.shape[1]))
 end)
 if not ok then
   io.stderr:write(tostring(problem), "\n")

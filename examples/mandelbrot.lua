@@ -1,9 +1,10 @@
 -- Draws the Mandelbrot set, and times one function on the device and in plain Lua.
 --
---   lua examples/mandelbrot.lua [OUTPUT.ppm [WIDTH]]
+--   lua examples/mandelbrot.lua [OUTPUT [WIDTH]]
+--
+-- OUTPUT may end in .png or .jpg, or in .ppm, which needs no library.
 package.path = (arg[0]:match(".*/") or "") .. "?.lua;" .. package.path
 local gpu = require("gpu")
-local ppm = require("ppm")
 local sketch = require("sketch")
 
 local path = arg[1] or "mandelbrot.ppm"
@@ -73,7 +74,7 @@ local colours = gpu.generate({ height, width, 3 }, function(row, column, channel
   local count = counts[row][column]
   return count == steps and 0 or math.floor(255 * math.min(1, brightness(count) ^ 1.5 * gains[channel]))
 end, { dtype = "uint8" })
-ppm.write(path, colours)
+gpu.save(path, colours)
 
 sketch(device_counts, brightness)
 print(("Device:     %s"):format(device.name))

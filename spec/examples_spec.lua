@@ -1,27 +1,24 @@
 local child = require("spec.support.child")
 local files = require("spec.support.files")
-local ppm = require("examples.ppm")
+local gpu = require("gpu")
+local pictures = require("spec.support.pictures")
 
 local function run(example, ...)
   return child.script("examples/" .. example .. ".lua", { arguments = { ... } })
 end
 
-local function pixel_of(picture, row, column)
-  local first = 3 * ((row - 1) * picture.width + column - 1) + 1
-  return { picture.samples:byte(first, first + 2) }
-end
-
 describe("examples/mandelbrot.lua", function()
-  it("draws the set, and agrees with plain Lua on every pixel", function()
+  it("draws the set without libpng, and agrees with plain Lua on every pixel", function()
     files.with_folder(function(folder)
-      local output = child.output(run("mandelbrot", folder .. "/set.ppm", 64))
+      local options = { arguments = { folder .. "/set.ppm", 64 }, env = pictures.hide_libraries(folder) }
+      local output = child.output(child.script("examples/mandelbrot.lua", options))
       assert.matches("Device: +%S", output)
       assert.matches("Speed%-up: +[%d.]+ times, with 0 pixels differing", output)
 
-      local picture = ppm.read(folder .. "/set.ppm")
-      assert.same({ 64, 48 }, { picture.width, picture.height })
-      assert.same({ 0, 0, 0 }, pixel_of(picture, 24, 46)) -- The origin.
-      assert.same({ 6, 9, 15 }, pixel_of(picture, 1, 1)) -- It escapes in one step.
+      local picture = gpu.load(folder .. "/set.ppm"):totable()
+      assert.same({ 48, 64 }, { #picture, #picture[1] })
+      assert.same({ 0, 0, 0 }, picture[24][46]) -- The origin.
+      assert.same({ 6, 9, 15 }, picture[1][1]) -- It escapes in one step.
     end)
   end)
 end)
@@ -62,39 +59,31 @@ describe("examples/heat.lua", function()
 end)
 
 describe("examples/edges.lua", function()
-  -- Grey that steps up by a fifth of full brightness after column 20, and by a tenth after row 3.
-  local function stepped(maximum)
-    local words = { "P3 40 6", maximum }
-    for row = 1, 6 do
-      for column = 1, 40 do
-        local grey = ("%d "):format(maximum / 10 * ((column > 20 and 2 or 0) + (row > 3 and 1 or 0)))
-        words[#words + 1] = grey:rep(3)
-      end
-    end
-    return table.concat(words, "\n")
+  -- Grey that steps up by a fifth of full brightness after column 20, and by a fifteenth after row 3.
+  local function stepped(white, channels)
+    return pictures.rows(6, 40, function(row, column)
+      local grey = white / 15 * ((column > 20 and 3 or 0) + (row > 3 and 1 or 0))
+      return channels == 3 and { grey, grey, grey } or grey
+    end)
   end
 
-  for _, maximum in ipairs({ 250, 50000 }) do
-    it("finds the steps in a picture with samples up to " .. maximum, function()
+  for _, case in ipairs({ { "in.ppm", "uint8", 255, 3 }, { "in.png", "uint16", 65535, 1 } }) do
+    it(("finds the steps in %s, of %s"):format(case[1], case[2]), function()
       files.with_folder(function(folder)
-        files.write(folder .. "/in.ppm", stepped(maximum))
-        child.output(run("edges", folder .. "/in.ppm", folder .. "/out.ppm"))
-        local picture = ppm.read(folder .. "/out.ppm")
-        assert.same({ 40, 6 }, { picture.width, picture.height })
-        for row = 1, 6 do
-          for column = 1, 40 do
-            local across, down = (column == 20 or column == 21) and 0.8 or 0, (row == 3 or row == 4) and 0.4 or 0
-            local strength = math.floor(255 * math.sqrt(across ^ 2 + down ^ 2) + 0.5)
-            assert.same({ strength, strength, strength }, pixel_of(picture, row, column))
-          end
-        end
+        gpu.save(folder .. "/" .. case[1], gpu.array(stepped(case[3], case[4]), case[2]))
+        child.output(run("edges", folder .. "/" .. case[1], folder .. "/out.png"))
+        local expected = pictures.rows(6, 40, function(row, column)
+          local across, down = (column == 20 or column == 21) and 4 / 5 or 0, (row == 3 or row == 4) and 4 / 15 or 0
+          return math.floor(255 * math.sqrt(across ^ 2 + down ^ 2) + 0.5)
+        end)
+        assert.same(expected, gpu.load(folder .. "/out.png"):totable())
       end)
     end)
   end
 
   it("names a file that it cannot read, without a traceback", function()
-    local result = run("edges", "README.md", "/dev/null")
+    local result = run("edges", "absent.png", "out.png")
     assert.equal(1, result.status)
-    assert.equal("README.md: this is not a PPM picture: it starts with neither P3 nor P6\n", result.stderr)
+    assert.matches("^[^\n]*cannot load 'absent.png': No such file or directory\n$", result.stderr)
   end)
 end)

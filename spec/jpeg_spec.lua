@@ -17,9 +17,12 @@ local function blocks_of(jpeg)
 end
 
 local function photograph()
-  return gpu.array(pictures.rows(37, 83, function(row, column)
-    return { 6 * row, 3 * column, math.floor(128 + 100 * math.sin(row / 5 + column / 7)) }
-  end), "uint8")
+  return gpu.array(
+    pictures.rows(37, 83, function(row, column)
+      return { 6 * row, 3 * column, math.floor(128 + 100 * math.sin(row / 5 + column / 7)) }
+    end),
+    "uint8"
+  )
 end
 
 local function through(command, contents)
@@ -47,7 +50,16 @@ describe("loading a JPEG", function()
     assert.same({ { { 254, 0, 0 }, { 9, 9, 9 } } }, blocks_of({ rows = { { { 76, 85, 255 }, { 9, 128, 128 } } } }))
   end)
 
-  for _, flags in ipairs({ "-sample 2x2", "-sample 1x1", "-sample 4x2", "-grayscale", "-rgb", "-progressive", "-arithmetic", "-restart 1" }) do
+  for _, flags in ipairs({
+    "-sample 2x2",
+    "-sample 1x1",
+    "-sample 4x2",
+    "-grayscale",
+    "-rgb",
+    "-progressive",
+    "-arithmetic",
+    "-restart 1",
+  }) do
     it("agrees with djpeg on a file from cjpeg " .. flags, function()
       local contents = through("cjpeg " .. flags, pictures.save("ppm", photograph()))
       assert.same(pictures.load("ppm", through("djpeg", contents)):totable(), pictures.load("jpg", contents):totable())
@@ -90,7 +102,8 @@ describe("loading a JPEG", function()
 
   it("ignores Exif that is cut or senseless, and a thumbnail", function()
     local thumbnail = "Exif\0\0" .. pictures.jpeg({ rows = { { { 1 } } } })
-    for _, data in ipairs({ exif("II", 9), exif("II", 6):sub(1, 35), "Exif\0\0II*\0\255\255\255\255\1\0", thumbnail }) do
+    local astray = "Exif\0\0II*\0\255\255\255\255\1\0"
+    for _, data in ipairs({ exif("II", 9), exif("II", 6):sub(1, 35), astray, thumbnail }) do
       assert.same(STORED, blocks_of({ segments = pictures.segment(0xE1, data) }))
     end
   end)

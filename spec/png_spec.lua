@@ -81,7 +81,10 @@ describe("loading a PNG", function()
 
   it("applies no gamma, and ignores what is not pixels, even if it is damaged", function()
     local chunks = chunk("gAMA", "\0\1\134\160") .. chunk("sBIT", "\4") .. chunk("iCCP", "?") .. "\0\0\0\1tEXta1234"
-    assert.same({ { 100 } }, pictures.load("png", pictures.png({ rows = { { { 100 } } }, chunks = chunks }) .. "x"):totable())
+    assert.same(
+      { { 100 } },
+      pictures.load("png", pictures.png({ rows = { { { 100 } } }, chunks = chunks }) .. "x"):totable()
+    )
   end)
 
   local ROWS = { { { 0 }, { 1 } }, { { 2 }, { 1 } } }

@@ -79,7 +79,10 @@ end)
 describe("saving a PGM or PPM", function()
   it("writes raw samples of either depth", function()
     assert.equal("P5\n2 1\n255\n\10\2", pictures.save("pgm", gpu.array({ { 10, 2 } }, "uint8")))
-    assert.equal("P6\n1 1\n65535\n\0\1\1\2\255\255", pictures.save("ppm", gpu.array({ { { 1, 258, 65535 } } }, "uint16")))
+    assert.equal(
+      "P6\n1 1\n65535\n\0\1\1\2\255\255",
+      pictures.save("ppm", gpu.array({ { { 1, 258, 65535 } } }, "uint16"))
+    )
   end)
 
   it("repeats grey in a PPM", function()

@@ -91,13 +91,13 @@ function Checker:compare_function(ours, callee, list)
       ("%s: parameter %d"):format(ours.name, index)
     )
   end
-  self:add("%s result;", ours.result)
-  self:compare(
-    ours.result,
-    "result",
-    ("%s(%s)"):format(callee, table.concat(arguments, ", ")),
-    ours.name .. ": the result"
-  )
+  local call = ("%s(%s)"):format(callee, table.concat(arguments, ", "))
+  if ours.result == "void" then
+    self:require(("__builtin_types_compatible_p(void, __typeof__(%s))"):format(call), ours.name .. " has a result")
+  else
+    self:add("%s result;", ours.result)
+    self:compare(ours.result, "result", call, ours.name .. ": the result")
+  end
   self:add("}")
 end
 

@@ -60,9 +60,11 @@ local function bits_of(value, count)
 end
 
 local function bytes_of(bits, padding)
-  return ((bits .. padding:rep(-#bits % 8)):gsub("........", function(byte)
-    return string.char(tonumber(byte, 2))
-  end))
+  return (
+    (bits .. padding:rep(-#bits % 8)):gsub("........", function(byte)
+      return string.char(tonumber(byte, 2))
+    end)
+  )
 end
 
 local bit = package.loaded.bit
