@@ -201,6 +201,22 @@ describe("block_reduce and block_scan #schedules", function()
     assert.same({ -830.5, 20169.5, 20169.5, 40169.5 }, { values[19], values[20], values[39], values[40] })
   end)
 
+  it("take a function with a loop, in a kernel that draws random numbers", function()
+    local body = [[
+      local function divisor(x, y) while y ~= 0 do x, y = y, x % y end return x end
+      a[t] = math.random(1, 1) + gpu.block_scan(t < 3 and 60 or 6 * t, divisor)]]
+    assert.same({ 61, 61, 7, 7 }, run_on(gpu.zeros(4), body, 0, { grid = 1, block = 4 }))
+  end)
+
+  it("refuse what is no function, a starting value, and a function that draws", function()
+    for _, arguments in ipairs({ "t", "t, n", "t, '+'", "t, math.max, 0" }) do
+      local body = ("gpu.block_scan(%s)"):format(arguments)
+      fails("case:2: gpu.block_scan needs a value, and a function that combines two", run_on, gpu.zeros(1), body)
+    end
+    local body = "gpu.block_reduce(t, function(x, y) return x + math.random(y) end)"
+    fails("cannot draw random numbers", run_on, gpu.zeros(1), body)
+  end)
+
   it("give a result that may steer a loop around barriers", function()
     local body = [[
       local value, passes = t * gpu.block_id(), 0
@@ -230,6 +246,10 @@ describe("a thread that fails #schedules", function()
       repeat gpu.barrier() FAILS if t == 3 then done[1] = 1 end gpu.barrier() until done[1] == 1]],
     ["ahead of a reduction"] = "FAILS gpu.block_reduce(t, math.max) gpu.barrier()",
     ["in the other arm from a barrier"] = "if t + gpu.block_id() * 8 ~= 19 then gpu.barrier() else error('stop') end",
+    ["by either of two tests"] = [[
+      if a[t] == 0 and (t ~= 3 or gpu.block_id() < 2) then gpu.barrier() else error('stop') end]],
+    ["on its way out of a loop"] = [[
+      for _ = 1, n do gpu.barrier() if t == 3 and gpu.block_id() == 2 then error('stop') return end end]],
   }) do
     it(name .. " leaves none waiting", function()
       local a = gpu.zeros({ 8 })
@@ -266,6 +286,10 @@ describe("a barrier", function()
     ["in a loop of a thread's own length"] = "for _ = 1, t do gpu.barrier() end",
     ["ahead of a break in its loop"] = "for k = 1, n do gpu.barrier() if a[t] > k then break end end",
     ["under a value that a branch chose"] = "local k = 0 for _ = 1, t do k = k + 1 end if k > 2 then gpu.barrier() end",
+    ["under a value that a branch chose inside another"] = [[
+      local k = 0 if n > 1 then if t > 2 then k = 1 else k = 2 end end if k > 1 then gpu.barrier() end]],
+    ["in one of two sound arms"] = "if t < 3 then gpu.barrier() elseif t < 9 then a[t] = 1 else error('x') end",
+    ["after a jump that skips it"] = "for k = 1, n do if t == k then goto next end gpu.barrier() ::next:: end",
     ["under a random number"] = "if math.random() > 0.5 then gpu.barrier() end",
     ["under an atomic's result"] = "if gpu.atomic_add(a, 1, 1) > 2 then gpu.barrier() end",
     ["under a private array"] = "local p = gpu.private(2) p[1] = t if p[1] > 2 then gpu.barrier() end",
@@ -281,6 +305,29 @@ describe("a barrier", function()
     local message =
       "case:3: only some threads of a block might reach this gpu.block_scan, because they can part at case:2"
     fails(message, run_on, gpu.zeros(16), "if t == 1 then return end\ngpu.block_scan(t, math.max)")
+  end)
+
+  it("may depend on a value that was set before threads parted, and follow an arm that they all leave", function()
+    local body = [[
+      local step = 1
+      for _ = 1, 9 do
+        if step % 2 == 0 then
+          step = step + 1
+          if t == step then a[t] = step end
+        else
+          step = step * 2
+        end
+        if step > 2 * n * gpu.block_id() then
+          if t == 1 then a[1] = step end
+          return
+        end
+        gpu.barrier()
+        if step > 100 then break end
+      end
+      a[t] = gpu.block_reduce(step + t, math.max)]]
+    local shape = { grid = 1, block = 8 }
+    assert.same({ 7, 0, 3, 0, 0, 0, 7, 0 }, run_on(gpu.zeros(8), body, 3, shape))
+    assert.same({ 70, 70, 70, 70, 70, 70, 70, 70 }, run_on(gpu.zeros(8), body, 50, shape))
   end)
 
   it("may stand under what a whole block agrees on", function()

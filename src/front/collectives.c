@@ -56,12 +56,15 @@ static Parts apart(Collective *self, const Value *value) {
 static const Value *apply(const Collective *self, const Value *left, const Value *right) {
     Translator *translator = self->translator;
     const Value *random = translator->random;
+    const bool has_drawn = translator->draws_random;
+    translator->draws_random = false;
     const Values results =
         call_value(translator, call_argument(self->call, 1), call_results(self->call, left, right));
-    if (translator->random != random && self->ir->reachable)
+    if (translator->draws_random)
         refuse(translator, "the function given to gpu.%s cannot draw random numbers",
                self->call->builtin->name);
     translator->random = random;
+    translator->draws_random = has_drawn;
     return values_at(translator, results, 0);
 }
 
@@ -269,7 +272,9 @@ Values translate_collective(const Call *call) {
     Builder *ir = call->ir;
     const bool is_scan = call->builtin->variant;
     call_require_block(call);
-    if (!(call_argument(call, 1)->type.may & MAY_PAYLOAD))
+    const ValueType function = call_argument(call, 1)->type;
+    if (call_count(call) > 2 || !(function.may & MAY_PAYLOAD) || kind_is_number(function.kind) ||
+        function.kind == KIND_STRING)
         refuse(translator, "gpu.%s needs a value, and a function that combines two", call->builtin->name);
     Collective collective = {call,
                              translator,

@@ -53,41 +53,11 @@ static NodeList carried_values(Cloner *cloner, const Node *carrier, const Node *
     return values;
 }
 
-/* Whether all that follows a node in its region ends in a failure. */
-static bool is_followed_by_failure(const Node *start) {
-    if (start->parent->region->last->op != OP_UNREACHABLE)
-        return false;
-    for (const Node *node = start->next; node_is_within(node, start->parent); node = node_following(node)) {
-        if (is_collective(node) || (node->op == OP_JUMP && node->target->id < start->id))
-            return false;
-    }
-    return true;
-}
-
-static void clone_from(Cloner *cloner, const Node *node);
-
-/* Makes the failure the arm, and the arm what follows. Threads that only part in order to fail are then seen
- * to stay together. */
-static void clone_turned_round(Cloner *cloner, const Node *node) {
-    Builder *builder = cloner->builder;
-    builder->position = node->position;
-    Node *fails = ir_known(builder, ir_not(builder, clone_of(cloner, node->operands[0])));
-    if (!is_constant(fails))
-        ir_open_if(builder, fails);
-    if (!is_integer(fails, 0))
-        clone_from(cloner, node->next);
-    if (!is_constant(fails))
-        ir_leave(builder);
-    clone_from(cloner, node->region->first);
-}
-
-static void clone_from(Cloner *cloner, const Node *node) {
+void clone_from(Cloner *cloner, const Node *node) {
     for (; node && cloner->builder->reachable; node = node->next) {
-        if (node->op == OP_IF && cloner->nests_failures && node->region->last->op != OP_UNREACHABLE &&
-            is_followed_by_failure(node))
-            clone_turned_round(cloner, node);
-        else
-            clone_node(cloner, node);
+        if (cloner->rewrite_rest && cloner->rewrite_rest(cloner, node))
+            return;
+        clone_node(cloner, node);
     }
 }
 

@@ -13,7 +13,8 @@ typedef struct Cloner {
     /* Optional: the type of each phi's copy, by id. */
     const Type *phi_types;
     void *context;
-    bool nests_failures; /* `if c then A end; fail` becomes `if not c then fail end; A` */
+    /* Optional. Sees every node first, and tells whether it has copied the rest of that region itself. */
+    bool (*rewrite_rest)(struct Cloner *cloner, const Node *node);
 } Cloner;
 
 Cloner cloner_new(Builder *builder, const Function *original);
@@ -21,6 +22,8 @@ Cloner cloner_new(Builder *builder, const Function *original);
 Node *clone_of(Cloner *cloner, const Node *node);
 Node *clone_plain(Cloner *cloner, const Node *node);
 void clone_node(Cloner *cloner, const Node *node);
+/* A node, and those after it in its region. */
+void clone_from(Cloner *cloner, const Node *node);
 /* Makes a new function with the hooks of `settings`. */
 Function *clone_function(const Function *original, Cloner settings);
 

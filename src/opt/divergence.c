@@ -4,7 +4,6 @@
 typedef struct Analysis {
     const Module *module;
     Divergence found;
-    Parting *leaving; /* by region: the farthest that some threads jump from inside it, without the others */
     bool changed;
 } Analysis;
 
@@ -43,9 +42,10 @@ static void carry(Analysis *analysis, const Node *carrier, const Node *owner, bo
 static void visit_jump(Analysis *analysis, const Node *jump, Parting parting) {
     const bool leaves_others = parting.until && jump->target->op != OP_LOOP;
     carry(analysis, jump, jump->target, leaves_others);
+    analysis->found.gathers[jump->target->id] |= leaves_others;
     for (const Node *region = jump->parent; leaves_others && region != jump->target->parent;
          region = region->parent) {
-        Parting *leaving = &analysis->leaving[region->id];
+        Parting *leaving = &analysis->found.leaving[region->id];
         const Parting wider = farther(*leaving, (Parting){jump->target, parting.cause});
         analysis->changed = analysis->changed || wider.until != leaving->until;
         *leaving = wider;
@@ -54,7 +54,7 @@ static void visit_jump(Analysis *analysis, const Node *jump, Parting parting) {
 
 static void visit_region(Analysis *analysis, const Node *owner, Parting parting) {
     for (const Node *node = owner->region->first; node; node = node->next) {
-        const Parting *leaving = &analysis->leaving[node->id];
+        const Parting *leaving = &analysis->found.leaving[node->id];
         analysis->found.before[node->id] = parting;
         switch (node->op) {
         case OP_IF: {
@@ -68,7 +68,9 @@ static void visit_region(Analysis *analysis, const Node *owner, Parting parting)
         }
         case OP_BLOCK:
             visit_region(analysis, node, parting);
-            parting = leaving->until == node ? parting : farther(parting, *leaving);
+            /* Likewise if all threads come to the end of the block, or none. */
+            if (analysis->found.gathers[node->id] && leaving->until != node)
+                parting = farther(parting, *leaving);
             break;
         case OP_LOOP:
             carry(analysis, node, node, false);
@@ -96,17 +98,20 @@ Divergence find_divergence(const Function *function) {
     Arena *arena = function->module->arena;
     const int count = function->node_count;
     Analysis analysis = {function->module,
-                         {ARENA_NEW(arena, bool, count), ARENA_NEW(arena, Parting, count),
-                          ARENA_NEW(arena, bool, count), ARENA_NEW(arena, bool, count)},
-                         ARENA_NEW(arena, Parting, count),
+                         {.varies = ARENA_NEW(arena, bool, count),
+                          .before = ARENA_NEW(arena, Parting, count),
+                          .leaving = ARENA_NEW(arena, Parting, count),
+                          .gathers = ARENA_NEW(arena, bool, count),
+                          .waits = ARENA_NEW(arena, bool, count),
+                          .escapes = ARENA_NEW(arena, bool, count)},
                          true};
     while (analysis.changed) {
         analysis.changed = false;
         visit_region(&analysis, function->body, (Parting){0});
     }
     FOR_EACH_NODE (node, function) {
-        if (is_collective(node) && analysis.found.before[node->id].until)
-            refuse_barrier(arena, node, analysis.found.before[node->id].cause);
+        if (is_collective(node) && analysis.found.before[node->id].until && !analysis.found.lonely_wait)
+            analysis.found.lonely_wait = node;
         for (const Node *region = node->parent; is_collective(node) && region; region = region->parent)
             analysis.found.waits[region->id] = true;
         for (const Node *region = node->parent; node->op == OP_JUMP && region != node->target;
@@ -114,4 +119,12 @@ Divergence find_divergence(const Function *function) {
             analysis.found.escapes[region->id] = true;
     }
     return analysis.found;
+}
+
+Divergence require_convergence(const Function *function) {
+    const Divergence divergence = find_divergence(function);
+    const Node *wait = divergence.lonely_wait;
+    if (wait)
+        refuse_barrier(function->module->arena, wait, divergence.before[wait->id].cause);
+    return divergence;
 }

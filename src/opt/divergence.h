@@ -14,11 +14,16 @@ typedef struct Parting {
 typedef struct Divergence {
     bool *varies;    /* a value that may differ between the threads that compute it */
     Parting *before; /* just ahead of a node */
-    bool *waits;     /* a region with a barrier or a shuffle inside */
-    bool *escapes;   /* a region that a jump leads out of */
+    Parting
+        *leaving;  /* of a region: the farthest that some threads jump from inside it, without the others */
+    bool *gathers; /* a block whose end threads may reach while they are apart */
+    bool *waits;   /* a region with a barrier or a shuffle inside */
+    bool *escapes; /* a region that a jump leads out of */
+    const Node *lonely_wait; /* the first barrier or shuffle that only some threads might reach, or NULL */
 } Divergence;
 
-/* Refuses a barrier that only some threads might reach. */
 Divergence find_divergence(const Function *function);
+/* The same, but refuses a lonely wait. */
+Divergence require_convergence(const Function *function);
 
 #endif

@@ -17,6 +17,10 @@ Function *narrow_numbers(Function *function);
 /* Turns the indices of each access into one offset. */
 Function *lower_addresses(Function *function);
 
+/* In a cooperative kernel, lets threads that have parted meet as early as they can, if a barrier needs that.
+ */
+Function *gather_threads(Function *function);
+
 /* Moves checks ahead of the loads that they do not depend on. */
 void raise_checks(Function *function);
 

@@ -57,8 +57,7 @@ Node **place_leaves(Builder *builder, const Function *body, const Place *place) 
 }
 
 void add_scalar_code(Builder *builder, const Function *body, const Place *place) {
-    Cloner cloner = {builder, place_leaves(builder, body, place), place_node,
-                     .nests_failures = body->module->is_cooperative};
+    Cloner cloner = {builder, place_leaves(builder, body, place), place_node};
     const Position position = builder->position;
     clone_node(&cloner, body->body);
     builder->position = position;

@@ -25,6 +25,7 @@ const bool *shared_arrays_to_clear(const Function *body) {
 }
 
 Function *schedule_blocks_for_gpu(Function *function) {
+    function = gather_threads(function);
     raise_checks(function);
     Builder builder = ir_begin(function->module);
     Node *start = block_start(&builder);

@@ -327,7 +327,7 @@ static void add_region(Blocks *blocks, const Node *owner) {
             step = step->next;
         add_segment(blocks, first, step);
         if (!step) {
-            while (owner->op != OP_BLOCK)
+            while (owner->parent && !blocks->segments.divergence.gathers[owner->id])
                 owner = owner->parent;
             add_jump(blocks, NULL, owner);
             return;
@@ -350,7 +350,7 @@ Function *schedule_blocks_for_cpu(Function *function) {
         ArraySlot *array = &module->arrays.items[slot];
         array->shape[0] *= array->space == SPACE_PRIVATE ? threads : 1;
     }
-    function = remove_dead_code(clone_function(function, (Cloner){.nests_failures = true}));
+    function = gather_threads(function);
     Builder builder = ir_begin(module);
     Blocks blocks = {&builder,
                      function,

@@ -96,10 +96,11 @@ static int segment_of_use(const Cutter *cutter, const Node *user, int index) {
 Segments find_segments(const Function *function) {
     Arena *arena = function->module->arena;
     const int count = function->node_count;
-    Cutter cutter = {function->module,
-                     {find_divergence(function), ARENA_NEW(arena, int, count), ARENA_NEW(arena, int, count)},
-                     .depths = ARENA_NEW(arena, int, count),
-                     .is_needed = ARENA_NEW(arena, bool, count)};
+    Cutter cutter = {
+        function->module,
+        {require_convergence(function), ARENA_NEW(arena, int, count), ARENA_NEW(arena, int, count)},
+        .depths = ARENA_NEW(arena, int, count),
+        .is_needed = ARENA_NEW(arena, bool, count)};
     const int *numbers = cutter.found.numbers;
     cut_region(&cutter, function->body);
     FOR_EACH_NODE (node, function) {

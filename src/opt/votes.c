@@ -80,7 +80,7 @@ static void place_in(Voter *voter, const Node *owner) {
 Function *place_votes(Function *function) {
     Arena *arena = function->module->arena;
     const int count = function->node_count;
-    Voter voter = {function, find_divergence(function), ARENA_NEW(arena, NodeList, count)};
+    Voter voter = {function, require_convergence(function), ARENA_NEW(arena, NodeList, count)};
     FOR_EACH_NODE (node, function)
         voter.waits_ahead += is_collective(node);
     if (voter.waits_ahead == 0)
