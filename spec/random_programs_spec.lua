@@ -9,23 +9,32 @@ describe("a random program agrees with the host #schedules", function()
   define_seeds(it, 1, 28)
 end)
 
+describe("a random cooperative program agrees with the host #schedules", function()
+  define_seeds(it, 1, 4, program.generate_cooperative)
+end)
+
 describe("the generator of random programs", function()
   it("gives the same program for the same seed #nodevice", function()
     assert.equal(program.generate(5), (program.generate(5)))
     assert.not_equal(program.generate(5), (program.generate(6)))
   end)
 
-  it("keeps every expression within its kind and bound, and raises only on purpose #nodevice", function()
-    local raising = 0
-    for seed = 1, 100 do
-      local source, may_raise = program.generate(seed, true)
-      local outcome = reference.run(source, 1)
-      assert.is_nil(outcome.misjudged, "seed " .. seed)
-      assert(may_raise or not outcome.failures, "seed " .. seed .. " raises")
-      raising = raising + (outcome.failures and 1 or 0)
-    end
-    assert.is_true(raising >= 3 and raising <= 30)
-  end)
+  for _, name in ipairs({ "generate", "generate_cooperative" }) do
+    it(
+      "keeps every expression within its kind and bound, and raises only on purpose: " .. name .. " #nodevice",
+      function()
+        local raising = 0
+        for seed = 1, 100 do
+          local source, may_raise = program[name](seed, true)
+          local outcome = reference.run(source, 1)
+          assert.is_nil(outcome.misjudged, "seed " .. seed)
+          assert(may_raise or not outcome.failures, "seed " .. seed .. " raises")
+          raising = raising + (outcome.failures and 1 or 0)
+        end
+        assert.is_true(raising >= 3 and raising <= 30)
+      end
+    )
+  end
 
   -- The reference has no gpu.sync, which lets a program behave differently on the device.
   local function kind_of_mismatch(body)

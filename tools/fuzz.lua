@@ -6,17 +6,18 @@ local reduce = require("spec.support.fuzz.reduce")
 ---@type table<string, boolean>, integer[]
 local flags, seeds = {}, {}
 for _, word in ipairs(arg) do
-  if word == "--print" or word == "--reduce" then
+  if word == "--print" or word == "--reduce" or word == "--cooperative" then
     flags[word] = true
   else
     seeds[#seeds + 1] = assert(tonumber(word), "neither a seed nor an option: " .. word)
   end
 end
 local first, last = seeds[1], seeds[2] or seeds[1]
+local generate = flags["--cooperative"] and program.generate_cooperative or program.generate
 
 if flags["--print"] then
   for seed = first, last do
-    io.write((program.generate(seed)))
+    io.write((generate(seed)))
   end
   return
 end
@@ -35,7 +36,7 @@ for seed = first, last do
   -- Written first, so that a crash or a hang names its seed.
   io.write("seed ", seed, ": ")
   io.flush()
-  local started, source = gpu.clock(), program.generate(seed)
+  local started, source = gpu.clock(), generate(seed)
   local mismatch = compare.mismatch(gpu, source)
   if mismatch and flags["--reduce"] then
     local wanted = signature(mismatch)

@@ -1,6 +1,7 @@
 -- Holds a random program's kernel against the host's interpreter.
 local program = require("spec.support.fuzz.program")
 local reference = require("spec.support.fuzz.reference")
+local threads = require("spec.support.fuzz.threads")
 
 local compare = {}
 
@@ -49,7 +50,8 @@ local function describe_failures(failures)
 end
 
 local function names_a_failure(message, failures)
-  local line, position = tonumber(message:match("program:(%d+):")), message:match("at element ([%[%]%d]+)")
+  local line = tonumber(message:match("program:(%d+):"))
+  local position = message:match("at element ([%[%]%d]+)") or threads.position_in(message)
   for _, failure in pairs(failures) do
     if failure.line == line then
       return failures[position] ~= nil
@@ -93,9 +95,9 @@ function compare.report(mismatch, source)
   return ("%s in round %d: %s\n%s"):format(mismatch.kind, mismatch.round, mismatch.detail, table.concat(lines, "\n"))
 end
 
--- Raises, with the source, unless the program of `seed` agrees with the host.
-function compare.assert_agrees(gpu, seed)
-  local source = program.generate(seed)
+-- Raises, with the source, unless the program of `seed` agrees with the host. `generate` is one of program's.
+function compare.assert_agrees(gpu, seed, generate)
+  local source = (generate or program.generate)(seed)
   local mismatch = compare.mismatch(gpu, source)
   if mismatch then
     error(compare.report(mismatch, source), 0)

@@ -5,6 +5,9 @@ local compose = value.compose
 
 local hazards = {}
 
+-- The share of programs that may have any.
+hazards.HAZARD_CHANCE = 0.3
+
 -- Half of these values are never used: the error must not depend on that.
 local function evaluate(self, item)
   local name = self:name("risky")

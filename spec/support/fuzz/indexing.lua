@@ -31,7 +31,7 @@ local function small_integer(self)
   local found = self:find_scalar(function(variable)
     return variable.kind == "integer" and variable.bound <= 300
   end)
-  local hash = self.routine.accumulators.hash
+  local hash = self.view ~= "block" and self.routine.accumulators.hash
   if found.captured and hash and self.random:chance(0.6) then
     return compose("integer", 11, "%s %% 11", hash)
   end

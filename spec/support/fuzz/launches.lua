@@ -112,12 +112,17 @@ local function output(self, grid, element, own)
   return { text = name, cell = name .. cell, own = own, kind = element.kind, bound = element.bound }
 end
 
-local function each(self, grid)
+-- Declares the arrays that statements store to, and those for the two accumulators.
+function launches:outputs(grid)
   local outputs = {
     output(self, grid, self.random:pick(OUTPUT_TYPES)),
     output(self, grid, self.random:pick(OUTPUT_TYPES), self:dimension("slots", { 4, 3, 5 })),
   }
-  local hashes, totals = output(self, grid, OUTPUT_TYPES[2]), output(self, grid, OUTPUT_TYPES[1])
+  return outputs, output(self, grid, OUTPUT_TYPES[2]), output(self, grid, OUTPUT_TYPES[1])
+end
+
+local function each(self, grid)
+  local outputs, hashes, totals = self:outputs(grid)
   kernel(self, positions(grid), function()
     self:line("%s, %s = hash, total", hashes.cell, totals.cell)
     self:line("return")

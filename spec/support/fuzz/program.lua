@@ -7,9 +7,19 @@ local Random = require("spec.support.random")
 local program = {}
 
 -- The grammar is mutually recursive, so its parts meet as the methods of one object.
-local Generator = {}
-Generator.__index = Generator
-for _, part in ipairs({
+local function grammar(parts, base)
+  local class = setmetatable({}, base)
+  class.__index = class
+  for _, part in ipairs(parts) do
+    for name, member in pairs(require("spec.support.fuzz." .. part)) do
+      assert(rawget(class, name) == nil, name .. " is defined twice")
+      class[name] = member
+    end
+  end
+  return class
+end
+
+local Elements = grammar({
   "writer",
   "numbers",
   "conditions",
@@ -20,23 +30,19 @@ for _, part in ipairs({
   "hazards",
   "data",
   "launches",
-}) do
-  for name, member in pairs(require("spec.support.fuzz." .. part)) do
-    assert(Generator[name] == nil, name .. " is defined twice")
-    Generator[name] = member
-  end
-end
+})
+local Blocks = grammar({ "blocks", "sharing" }, Elements)
 
-program.ROUNDS = Generator.ROUNDS
+program.ROUNDS = Elements.ROUNDS
 
--- Returns the source, and whether it may raise. With `audit`, it can run only on the reference.
-function program.generate(seed, audit)
+local function write(Generator, seed, audit)
   local random = Random.new(seed)
-  local hazards = random:chance(0.3) and random:integer(1, 2) or 0
+  local hazards = random:chance(Generator.HAZARD_CHANCE) and random:integer(1, 2) or 0
   local generator = setmetatable({
     random = random,
     audit = audit,
     hazards_left = hazards,
+    may_raise = hazards > 0,
     lines = {},
     indent = 0,
     names = 0,
@@ -50,6 +56,16 @@ function program.generate(seed, audit)
   end
   generator:launch(grid)
   return table.concat(generator.lines, "\n") .. "\n", generator.hazards_left < hazards
+end
+
+-- Returns the source, and whether it may raise. With `audit`, it can run only on the reference.
+function program.generate(seed, audit)
+  return write(Elements, seed, audit)
+end
+
+-- The same for a cooperative kernel.
+function program.generate_cooperative(seed, audit)
+  return write(Blocks, seed, audit)
 end
 
 return program

@@ -32,6 +32,8 @@ end
 local function is_needed(previous, line, rest)
   if continues_statement(line) or line:find("^ *count%d+ = ") or line:find("then break end$") then
     return true
+  elseif line:find("%-%- against races$") then
+    return true
   elseif previous:find("::again") then
     return true -- This block advances the counter of a loop made of goto.
   elseif line:find("^  return") or line:find("^return") or line:find("^gpu") or line:find("^module") then

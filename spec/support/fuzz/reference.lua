@@ -1,5 +1,6 @@
 -- The oracle: as much of the gpu module as random programs use, done by the host's interpreter on plain tables.
 local host = require("spec.support.host")
+local threads = require("spec.support.fuzz.threads")
 
 local reference = {}
 
@@ -154,6 +155,11 @@ local function new_module(outcome)
     end)
   end
 
+  threads.extend(gpu, failure_at, function(position, failure)
+    outcome.failures = outcome.failures or {}
+    outcome.failures[position] = failure
+  end)
+
   function gpu.audit(item, kind, bound)
     local subtype = host.is_jit and kind or math.type(item)
     local as_claimed = kind == "mixed" or (subtype == kind and (kind == "float" or item % 1 == 0))
@@ -172,7 +178,7 @@ end
 
 -- Runs one round of a program. The outcome has:
 --   results    a nested table for each
---   failures   if any element raised: {line, message} by position, as in "[3][7]"
+--   failures   if any element raised: {line, message} by position, as in "[3][7]"; see threads.position too
 --   misjudged  if the program is audited and an expression was not what the generator took it for
 function reference.run(source, round)
   local chunk, outcome = reference.load(source), {}

@@ -52,7 +52,7 @@ end
 function statements:fold_locals(first)
   for index = first, #self.scope do
     local variable = self.scope[index]
-    local is_foldable = not (variable.dimensions or variable.update or variable.captured)
+    local is_foldable = not (variable.dimensions or variable.parameters or variable.update or variable.captured)
     if is_foldable and self.random:chance(variable.within and 0.2 or 0.85) then
       self:fold(variable)
     end
