@@ -234,6 +234,11 @@ describe("an emulated kernel #emulator", function()
     s[i] = i; __syncthreads(); d[i] = s[99 - i] * 2; __syncthreads(); out[i] = d[(i + 1) % 100];
   ]], "2 * (99 - (i + 1) % 100)")
 
+  computes("leaves out the bytes that a widened load does not use", "{ block = 3 }", 3, [[
+    __shared__ __align__(16) int s[3];
+    s[i] = i + 1; __syncthreads(); out[i] = s[0] + 10 * s[1] + 100 * s[2];
+  ]], "321")
+
   computes("finds poison in each block's shared memory and each thread's arrays", "{ grid = 2, shared = 8 }", 4, [[
     extern __shared__ int d[]; volatile int a[4];
     out[blockIdx.x] = d[one]; out[2 + blockIdx.x] = a[one]; d[one] = a[one] = 0;

@@ -40,8 +40,11 @@ static void decode_load_or_store(Parser *parser, bool is_load) {
     for (int i = 0; i < count; i++, access.offset += size) {
         *(is_load ? &access.result : &access.b) = values[i];
         access.alignment = (unsigned char)(i == 0 ? count * size : size);
-        emit(parser, access);
+        const uint64_t element = ((uint64_t)1 << size) - 1;
+        if ((parser->unused_bytes >> (i * size) & element) != element)
+            emit(parser, access);
     }
+    parser->unused_bytes = 0;
 }
 
 static bool decode_atomic(Parser *parser, bool has_result) {

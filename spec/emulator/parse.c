@@ -160,14 +160,24 @@ static void resolve_jumps(Parser *parser, int first_jump, int first_label) {
     parser->labels.count = first_label;
 }
 
+/* NVRTC widens a load of three neighbours to an aligned one of four, and says which bytes it is after. */
+static void parse_pragma(Parser *parser) {
+    expect(parser, "\"");
+    if (accept(parser, "used_bytes_mask"))
+        parser->unused_bytes = ~parse_number(parser, UNSIGNED_64);
+    skip_line(parser);
+}
+
 static void parse_block(Parser *parser) {
     const int symbols = parser->symbols.count, jumps = parser->jumps.count, labels = parser->labels.count;
     expect(parser, "{");
     while (!accept(parser, "}")) {
         if (word_is(parser->token, "{")) {
             parse_block(parser);
-        } else if (word_is(parser->token, ".loc") || word_is(parser->token, ".pragma")) {
+        } else if (word_is(parser->token, ".loc")) {
             skip_line(parser);
+        } else if (accept(parser, ".pragma")) {
+            parse_pragma(parser);
         } else if (accept(parser, ".reg")) {
             parse_registers(parser);
         } else if (accept(parser, ".branchtargets")) {

@@ -41,6 +41,7 @@ typedef struct Parser {
     /* The instruction being decoded, and those of its modifiers that have not been taken. */
     Word opcode, modifiers[MAX_MODIFIERS];
     int modifier_count;
+    uint64_t unused_bytes; /* a bit for each, of the next load */
 } Parser;
 
 #define parser_fail(parser, format, ...) \
