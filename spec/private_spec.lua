@@ -71,6 +71,23 @@ describe("the shape of a private array", function()
     end
   end)
 
+  it("makes its number a constant wherever it is used, in floats too", function()
+    local math, side = math, 0
+    local function fn(x)
+      local window = gpu.private(math.ceil(side), "int32")
+      window[math.floor(side / 2)] = x
+      return window[2] + side / 4
+    end
+    for _, value in ipairs({ 5, 4.5, 7.25 }) do
+      side = value
+      agrees(fn, { 10, 20 })
+      local _, _, parameters = gpu.translate(fn, { args = { "int32" } })
+      for _, parameter in ipairs(parameters) do
+        assert.not_equal("side", parameter.of)
+      end
+    end
+  end)
+
   it("may be a captured list, another array's, a power, or a constructor with calls and choices", function()
     local list, model, bits, wide = { 2, 5 }, gpu.zeros({ 3, 4 }), 3, true
     local function two()

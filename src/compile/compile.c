@@ -16,9 +16,9 @@ static const struct {
     const char *name;
     Function *(*run)(Function *function);
 } passes[] = {
-    {"removing dead code", remove_dead_code},     {"assuming small inputs", assume_small_inputs},
-    {"narrowing numbers", narrow_numbers},        {"lowering addresses", lower_addresses},
-    {"removing assumptions", remove_assumptions},
+    {"folding pinned inputs", fold_pinned_inputs},  {"removing dead code", remove_dead_code},
+    {"assuming small inputs", assume_small_inputs}, {"narrowing numbers", narrow_numbers},
+    {"lowering addresses", lower_addresses},        {"removing assumptions", remove_assumptions},
 };
 
 static Function *inspect(Function *function, const char *stage) {

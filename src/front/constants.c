@@ -15,17 +15,12 @@ typedef struct Fixer {
 
 static Node *fix_input(Fixer *fixer, const Node *node) {
     const Task *task = fixer->translator->task;
-    Builder *ir = fixer->translator->ir;
     InputSlot *slot = &fixer->translator->module->inputs.items[node->integer];
     if (slot->input.kind == INPUT_STREAM ||
         (task->takes_any_number && slot->input.capture <= task->operand_count))
         return NULL;
     slot->input.min = slot->input.max = slot->sample;
-    if (slot->input.is_whole || !type_is_float(node->type))
-        return ir_integer(ir, node->type, slot->sample);
-    double number;
-    memcpy(&number, &slot->sample, sizeof number);
-    return ir_float(ir, node->type, number);
+    return ir_sample(fixer->translator->ir, node);
 }
 
 /* The builder leaves these to the device, whose results may differ from the host's in the last place. */

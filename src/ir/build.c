@@ -177,6 +177,15 @@ Node *ir_integer(Builder *builder, Type type, int64_t value) {
                                        : value);
 }
 
+Node *ir_sample(Builder *builder, const Node *parameter) {
+    const InputSlot *slot = &builder->function->module->inputs.items[parameter->integer];
+    if (slot->input.is_whole || !type_is_float(parameter->type))
+        return ir_integer(builder, parameter->type, slot->sample);
+    double number;
+    memcpy(&number, &slot->sample, sizeof number);
+    return ir_float(builder, parameter->type, number);
+}
+
 Node *ir_boolean(Builder *builder, bool value) {
     return ir_leaf(builder, OP_CONSTANT, TYPE_BOOL, value);
 }

@@ -26,6 +26,8 @@ Node *ir_make(Builder *builder, Node model);
 Node *ir_integer(Builder *builder, Type type, int64_t value); /* of any type, converted */
 Node *ir_float(Builder *builder, Type type, double value);
 Node *ir_boolean(Builder *builder, bool value);
+/* The constant that a PARAMETER is in the call being translated. */
+Node *ir_sample(Builder *builder, const Node *parameter);
 Node *ir_leaf(Builder *builder, Op op, Type type, int64_t index);
 Node *ir_unary(Builder *builder, Op op, Node *a);
 Node *ir_binary(Builder *builder, Op op, Node *a, Node *b);

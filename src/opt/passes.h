@@ -8,6 +8,9 @@ Function *remove_dead_code(Function *function);
 /* Also drops what `unchecked` left of checks, once nothing more can be learnt from it. */
 Function *remove_assumptions(Function *function);
 
+/* Makes constants of the inputs that the launch holds to one value. */
+Function *fold_pinned_inputs(Function *function);
+
 /* Gives a range to the captured whole numbers that indices and loops depend on, if they are small now. */
 Function *assume_small_inputs(Function *function);
 
