@@ -66,6 +66,17 @@ describe("gpu.translate", function()
     assert.matches("identity first,identity second", table.concat(roles_of(parameters), ","))
   end)
 
+  it("gives the text of each failure, with a place for its values", function()
+    local source, _, parameters = gpu.translate("function(x) assert(x > 0, 'too low') return x end", {
+      args = { "float32" },
+      dtype = "int8",
+    })
+    local messages = parameters[1].messages
+    assert.equal(select(2, source:gsub("LUA_FAIL%(fail", "")), #messages)
+    assert.matches(":1: too low$", messages[1])
+    assert.matches("{float32}", messages[2], 1, true)
+  end)
+
   it("takes the options that shape a kernel", function()
     local function source(options)
       options.args = { "uint8" }

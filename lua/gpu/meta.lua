@@ -43,6 +43,7 @@
 ---@field of? string the operand, result or captured value that it belongs to
 ---@field dimension? integer of a size or a stride
 ---@field bytes? integer of the memory for a failure
+---@field messages? string[] what each number in a failure record means, from 0
 
 ---@class gpu.Stats
 ---@field launches integer

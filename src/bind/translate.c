@@ -127,6 +127,25 @@ static void describe_parameter(lua_State *L, const Compiled *compiled, const Par
     }
 }
 
+/* Without these, the number in a failure record would tell a C program nothing. */
+static void push_messages(lua_State *L, const Source *source) {
+    static const char *const placeholders[] = {[FORMAT_NONE] = "",
+                                               [FORMAT_INTEGER] = "{int64}",
+                                               [FORMAT_FLOAT32] = "{float32}",
+                                               [FORMAT_FLOAT64] = "{float64}"};
+    lua_createtable(L, source->messages.count, 0);
+    for (int i = 0; i < source->messages.count; i++) {
+        const FailureMessage *message = &source->messages.items[i];
+        lua_pushstring(L, message->parts[0]);
+        for (int value = 0; value < MESSAGE_VALUES; value++) {
+            lua_pushstring(L, placeholders[message->formats[value]]);
+            lua_pushstring(L, message->parts[value + 1]);
+            lua_concat(L, 3);
+        }
+        lua_rawseti(L, -2, i + 1);
+    }
+}
+
 static int translate(lua_State *L) {
     Call call;
     Array arrays[MAX_OPERANDS];
@@ -149,6 +168,8 @@ static int translate(lua_State *L) {
     push_parameter(L, "failure", DTYPE_UINT8, "failure");
     lua_pushinteger(L, sizeof(FailureArea));
     lua_setfield(L, -2, "bytes");
+    push_messages(L, &compiled->source);
+    lua_setfield(L, -2, "messages");
     lua_rawseti(L, -2, 1);
     push_parameter(L, "launch", DTYPE_INT32, "launch");
     lua_rawseti(L, -2, 2);

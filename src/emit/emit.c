@@ -206,6 +206,8 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     print_body(&printer, function);
     const bool can_fail = printer.source.messages.count > 0;
     const char *report = can_fail ? need_helper(&printer, "report", record) : NULL;
+    if (waits_at_end)
+        need_helper(&printer, "barrier", record);
     if (printer.has_votes)
         need_helper(&printer, "vote", record);
     const char *head = signature(&printer, options);
