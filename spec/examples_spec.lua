@@ -87,3 +87,18 @@ describe("examples/edges.lua", function()
     assert.matches("^[^\n]*cannot load 'absent.png': No such file or directory\n$", result.stderr)
   end)
 end)
+
+-- Each checks itself against plain Lua. No size here is a multiple of a block.
+describe("the cooperative example", function()
+  local cases = {
+    { "matmul", { 19, 37, 21 }, "19 x 37 times 37 x 21 agrees with plain Lua.*GFLOP/s" },
+    { "convolution", { 11, 45 }, "pull agrees with plain Lua[^\n]*GB/s\npush agrees with plain Lua[^\n]*GB/s" },
+    { "prefix_sum", { 777 }, "777 numbers agree with plain Lua.*GB/s" },
+    { "histogram", { 9001 }, "9001 bytes agrees with plain Lua.*GB/s" },
+  }
+  for _, case in ipairs(cases) do
+    it(("examples/%s.lua agrees with plain Lua"):format(case[1]), function()
+      assert.matches(case[3], child.output(child.script("examples/" .. case[1] .. ".lua", { arguments = case[2] })))
+    end)
+  end
+end)
