@@ -30,6 +30,7 @@ local throughput = {}
 ---@field samples? integer How many of those it can compute in a moment.
 ---@field loops fun(storage: bench.Storage): fun(): table[] Sets up the work on the host, and returns it.
 ---@field ours fun(): table[]
+---@field unchecked? fun(): table[] The same without run-time checks. The target is then for this one.
 ---@field forms bench.Form[]
 ---@field launch fun(kernel: bench.Kernel, global: integer[], group: integer[]|false): bench.Buffer[]
 ---@field forget? fun() Drops plain Lua's tables, for work whose time depends on the size of the Lua heap.
@@ -181,10 +182,14 @@ local function compare(comparison)
     verify.check(work, expected, name, results)
   end
 
-  local ours = contender("lua-gpu", work.ours, gpu.sync, check)
+  local checked = contender("lua-gpu", work.ours, gpu.sync, check)
+  local ours = work.unchecked and contender("lua-gpu, unchecked", work.unchecked, gpu.sync, check) or checked
   local twin, fastest = best_baselines(work, setting.source(comparison.name), check)
   local baseline = setting.is_cpu and fastest or twin
-  local racers = { ours, baseline, fastest ~= baseline and fastest or nil }
+  local racers = { ours }
+  racers[#racers + 1] = checked ~= ours and checked or nil
+  racers[#racers + 1] = baseline
+  racers[#racers + 1] = fastest ~= baseline and fastest or nil
   for _, racer in ipairs(racers) do
     racer.bytes = work.bytes
   end
@@ -214,6 +219,9 @@ local function compare(comparison)
     racers[#racers + 1] = other
   end
   report.times(racers)
+  if checked ~= ours then
+    print(("  The checks cost %+.0f%% in time."):format(100 * (checked.median / ours.median - 1)))
+  end
   local ratio, target = baseline.median / ours.median, setting.is_cpu and comparison.cpu_target or GPU_TARGET
   local rival = setting.is_cpu and "the fastest hand-written form" or "the hand-written twin"
   report.timed_target(("%g times the speed of %s"):format(target, rival), ("%.2f"):format(ratio), ratio >= target)

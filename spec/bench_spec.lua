@@ -12,6 +12,8 @@ describe("the benchmarks #emulator", function()
       assert.matches("\n" .. row .. ": ", output, 1, true)
     end
     assert.matches("lua%-gpu [^\n]*GB/s\n.*device%-to%-device copy[^\n]*GB/s\n", output)
+    assert.matches("\nmatmul: .-lua%-gpu, unchecked .-CUDA, scalar.-The checks cost.-\nconvolution: ", output)
+    assert.matches("pooled, written +driver, written\n +1 B" .. (" +[%d.]+ [mu]?s"):rep(4) .. "\n", output)
     assert.not_matches("MISSED", output)
   end)
 

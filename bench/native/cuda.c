@@ -54,6 +54,10 @@ static void fill(lua_State *L, void *memory, uint32_t word, size_t count) {
     check(L, cuda_api.cuMemsetD32Async((uintptr_t)memory, word, count, session.stream), "fill");
 }
 
+static void zero(lua_State *L, void *memory, size_t bytes) {
+    check(L, cuda_api.cuMemsetD8Async((uintptr_t)memory, 0, bytes, session.stream), "fill");
+}
+
 static void copy(lua_State *L, void *target, void *source, size_t bytes) {
     check(L, cuda_api.cuMemcpyDtoDAsync_v2((uintptr_t)target, (uintptr_t)source, bytes, session.stream),
           "copy");
@@ -94,8 +98,8 @@ static void enqueue(lua_State *L, NativeKernel *kernel, const NativeGrid *grid, 
     check(L, status, "launch");
 }
 
-const NativeBackend native_cuda = {cuda_list, open_device, allocate, release, write_memory, read_memory,
-                                   fill,      copy,        build,    discard, enqueue,      finish};
+const NativeBackend native_cuda = {cuda_list, open_device, allocate, release, write_memory, read_memory, fill,
+                                   zero,      copy,        build,    discard, enqueue,      finish};
 
 static void push_text(lua_State *L, void *program, int (*get_size)(void *, size_t *),
                       int (*get)(void *, char *)) {

@@ -25,6 +25,11 @@ function native.buffer(count, bytes) end
 ---@param buffer bench.Buffer
 function native.free(buffer) end
 
+---@param bytes integer
+---@param writes boolean Whether to zero all of it, and wait for that, before it is freed.
+---@param times integer
+function native.allocate_and_free(bytes, writes, times) end
+
 ---@param buffer bench.Buffer
 ---@param first? integer
 ---@param last? integer

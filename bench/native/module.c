@@ -83,6 +83,23 @@ static int free_buffer(lua_State *L) {
     return 0;
 }
 
+static int allocate_and_free(lua_State *L) {
+    const size_t bytes = (size_t)luaL_checkinteger(L, 1);
+    const bool writes = lua_toboolean(L, 2);
+    lua_Integer times = luaL_checkinteger(L, 3);
+    NativeBuffer *owner = new_object(L, sizeof *owner, BUFFER_TYPE);
+    for (const NativeBackend *driver = backend(L); times > 0; times--) {
+        owner->memory = driver->allocate(L, bytes);
+        if (writes) {
+            driver->zero(L, owner->memory, bytes);
+            driver->finish(L);
+        }
+        driver->release(owner->memory);
+        owner->memory = NULL;
+    }
+    return 0;
+}
+
 static int read_buffer(lua_State *L) {
     const NativeBuffer *buffer = check_buffer(L, 1);
     const lua_Integer first = luaL_optinteger(L, 2, 1),
@@ -188,6 +205,7 @@ int luaopen_bench_native(lua_State *L) {
                                          {"open", open_device},
                                          {"buffer", new_buffer},
                                          {"free", free_buffer},
+                                         {"allocate_and_free", allocate_and_free},
                                          {"read", read_buffer},
                                          {"erase", erase_buffer},
                                          {"copy", copy_buffer},

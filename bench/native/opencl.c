@@ -46,6 +46,12 @@ static void fill(lua_State *L, void *memory, uint32_t word, size_t count) {
           "fill");
 }
 
+static void zero(lua_State *L, void *memory, size_t bytes) {
+    const uint8_t byte = 0;
+    check(L, opencl_api.clEnqueueFillBuffer(session.queue, memory, &byte, 1, 0, bytes, 0, NULL, NULL),
+          "fill");
+}
+
 static void copy(lua_State *L, void *target, void *source, size_t bytes) {
     check(L, opencl_api.clEnqueueCopyBuffer(session.queue, source, target, 0, 0, bytes, 0, NULL, NULL),
           "copy");
@@ -93,5 +99,6 @@ static void finish(lua_State *L) {
     check(L, opencl_api.clFinish(session.queue), "finish");
 }
 
-const NativeBackend native_opencl = {opencl_list, open_device, allocate, release, write_memory, read_memory,
-                                     fill,        copy,        build,    discard, enqueue,      finish};
+const NativeBackend native_opencl = {opencl_list, open_device, allocate, release, write_memory,
+                                     read_memory, fill,        zero,     copy,    build,
+                                     discard,     enqueue,     finish};

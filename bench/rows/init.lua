@@ -1,3 +1,17 @@
 ---The names of the rows, each a module in this folder, in the order in which they run.
 ---@type string[]
-return { "mandelbrot", "nbody", "blackscholes", "saxpy", "heat", "steps", "launch", "translate", "cache", "tables" }
+return {
+  "mandelbrot",
+  "nbody",
+  "blackscholes",
+  "saxpy",
+  "heat",
+  "steps",
+  "matmul",
+  "convolution",
+  "launch",
+  "allocation",
+  "translate",
+  "cache",
+  "tables",
+}
