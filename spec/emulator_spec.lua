@@ -239,6 +239,11 @@ describe("an emulated kernel #emulator", function()
     s[i] = i + 1; __syncthreads(); out[i] = s[0] + 10 * s[1] + 100 * s[2];
   ]], "321")
 
+  computes("leaves out such bytes within an element", "{ block = 5 }", 5, [[
+    __shared__ __align__(16) unsigned char s[5];
+    s[i] = i + 1; __syncthreads(); out[i] = s[0] + 10 * (s[1] + 10 * (s[2] + 10 * (s[3] + 10 * s[4])));
+  ]], "54321")
+
   computes("finds poison in each block's shared memory and each thread's arrays", "{ grid = 2, shared = 8 }", 4, [[
     extern __shared__ int d[]; volatile int a[4];
     out[blockIdx.x] = d[one]; out[2 + blockIdx.x] = a[one]; d[one] = a[one] = 0;

@@ -14,6 +14,26 @@ static Instruction start_access(Parser *parser, Action action) {
     return access;
 }
 
+/* `unused` has a bit for each byte that may lie outside the variable, or be another thread's to write. */
+static void load_used_bytes(Parser *parser, Instruction load, unsigned unused) {
+    const int size = load.type.bits / 8;
+    int value = SLOT_ZERO;
+    for (int i = 0; i < size; i++) {
+        if (unused >> i & 1)
+            continue;
+        Instruction byte = load;
+        byte.result = new_slot(parser, 0);
+        byte.offset += i;
+        byte.type = (Type){i == size - 1 && load.type.family == 's' ? 's' : 'u', 8};
+        byte.alignment = i == 0 ? load.alignment : 1;
+        emit(parser, byte);
+        const int weight = new_slot(parser, (uint64_t)1 << (8 * i));
+        const int part = emit_integer(parser, "mul.lo", UNSIGNED_64, byte.result, weight, SLOT_ZERO);
+        value = emit_integer(parser, "add", UNSIGNED_64, value, part, SLOT_ZERO);
+    }
+    emit(parser, (Instruction){DO_MOVE, load.result, value});
+}
+
 static void decode_load_or_store(Parser *parser, bool is_load) {
     Instruction access = start_access(parser, is_load ? DO_LOAD : DO_STORE);
     const int count = 1 << (1 + take_one_of(parser, "v2 v4 v8")), size = access.alignment;
@@ -40,8 +60,10 @@ static void decode_load_or_store(Parser *parser, bool is_load) {
     for (int i = 0; i < count; i++, access.offset += size) {
         *(is_load ? &access.result : &access.b) = values[i];
         access.alignment = (unsigned char)(i == 0 ? count * size : size);
-        const uint64_t element = ((uint64_t)1 << size) - 1;
-        if ((parser->unused_bytes >> (i * size) & element) != element)
+        const unsigned unused = (unsigned)(parser->unused_bytes >> (i * size)) & ((1U << size) - 1);
+        if (unused)
+            load_used_bytes(parser, access, unused);
+        else
             emit(parser, access);
     }
     parser->unused_bytes = 0;
