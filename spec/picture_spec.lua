@@ -3,6 +3,7 @@ local child = require("spec.support.child")
 local fails = require("spec.support.fails")
 local files = require("spec.support.files")
 local gpu = require("gpu")
+local host = require("spec.support.host")
 local pictures = require("spec.support.pictures")
 
 local HUGE, NAN = math.huge, 0 / 0
@@ -64,6 +65,25 @@ describe("a saved picture", function()
     assert.is_true(pictures.round_trip("pgm", a, { colormap = "gray" }):tobytes() == bytes)
     local colours = pictures.round_trip("ppm", a, { colormap = "viridis" }):tobytes()
     assert.equal("\68\1\84\253\231\37", colours:sub(-21, -16))
+  end)
+
+  it("gives the system's reason when the disk takes no more", function()
+    files.with_folder(function(folder)
+      files.write(
+        folder .. "/save.lua",
+        [[
+          local gpu = require("gpu")
+          local bytes = ("."):rep(2 ^ 19):gsub(".", function() return string.char(math.random(0, 255)) end)
+          local noise = gpu.frombytes(bytes, { 512, 1024 }, "uint8")
+          for _, extension in ipairs({ "png", "jpg", "pgm", "ppm" }) do
+            print(select(2, pcall(gpu.save, "full." .. extension, noise)):match("[^:]*$"))
+          end
+        ]]
+      )
+      local command = ("trap '' XFSZ; ulimit -f 256; exec %s save.lua"):format(host.name)
+      assert.equal((" File too large\n"):rep(4), child.output(child.shell(command, { folder = folder })))
+      assert.same({ folder .. "/save.lua" }, files.list(folder))
+    end)
   end)
 
   it("needs the shape of one, and a failure keeps the old file", function()

@@ -15,6 +15,7 @@ enum {
     CHUNK_OVERHEAD = 12, /* length, type and checksum */
     HEADER_BYTES = 13,
     DEFLATE_MAX_RATIO = 1032, /* two bits for a match of 258 bytes */
+    COMPRESSION_LEVEL = 4,    /* half the time of zlib's default, for files a few percent larger */
 };
 
 typedef struct Codec {
@@ -230,6 +231,7 @@ static bool write_picture(Codec *codec, const Picture *picture) {
     api->png_set_user_limits(png, INT32_MAX, INT32_MAX);
     api->png_set_IHDR(png, info, (uint32_t)picture->width, (uint32_t)picture->height,
                       picture->is_deep ? 16 : 8, colour_types[picture->channels - 1], 0, 0, 0);
+    api->png_set_compression_level(png, COMPRESSION_LEVEL);
     api->png_write_info(png, info);
     if (host_is_little_endian())
         api->png_set_swap(png);

@@ -46,6 +46,7 @@
     X(void, png_read_row, (void *, uint8_t *, uint8_t *))                                                    \
     X(void, png_read_end, (void *, void *))                                                                  \
     X(void, png_set_IHDR, (const void *, void *, uint32_t, uint32_t, int, int, int, int, int))               \
+    X(void, png_set_compression_level, (void *, int))                                                        \
     X(void, png_write_info, (void *, const void *))                                                          \
     X(void, png_write_row, (void *, const uint8_t *))                                                        \
     X(void, png_write_end, (void *, void *))
