@@ -1,8 +1,8 @@
 -- Convolves an image in both forms of kernels/convolution.lua, checks them in plain Lua, and compares their speed.
 --
 --   lua examples/convolution.lua [HEIGHT [WIDTH [RADIUS]]]
-package.path = (arg[0]:match(".*/") or "") .. "?.lua;" .. package.path
-local convolution = require("kernels.convolution")
+package.path = (arg[0]:match(".*/") or "") .. "../?.lua;" .. package.path
+local convolution = require("examples.kernels.convolution")
 local gpu = require("gpu")
 
 local height = math.floor(assert(tonumber(arg[1] or 1080), "the height must be a number"))

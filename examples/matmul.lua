@@ -1,9 +1,9 @@
 -- Multiplies two matrices with the cooperative kernel in kernels/matmul.lua, and checks the result in plain Lua.
 --
 --   lua examples/matmul.lua [ROWS [INNER [COLUMNS]]]
-package.path = (arg[0]:match(".*/") or "") .. "?.lua;" .. package.path
+package.path = (arg[0]:match(".*/") or "") .. "../?.lua;" .. package.path
 local gpu = require("gpu")
-local matmul = require("kernels.matmul")
+local matmul = require("examples.kernels.matmul")
 
 local rows = math.floor(assert(tonumber(arg[1] or 500), "the rows must be a number"))
 local inner = math.floor(assert(tonumber(arg[2] or rows), "the inner size must be a number"))
