@@ -88,6 +88,8 @@ describe("where CUDA cannot be used #emulator", function()
   it("because the driver does not start, says why", function()
     assert_explained({ EMULATED_DEVICES = "" }, "found no GPU.*CUDA_VISIBLE_DEVICES")
     assert_explained({ EMULATED_INIT_RESULT = 803 }, "does not match the NVIDIA kernel module")
+    assert_explained({ EMULATED_INIT_RESULT = 802 }, "CUDA_ERROR_SYSTEM_NOT_READY.*nvidia%-fabricmanager")
+    assert_explained({ EMULATED_INIT_RESULT = 999 }, "did not start.*nvidia_uvm")
     assert_explained({ EMULATED_INIT_RESULT = 12345 }, "could not start: unknown error %(status 12345%)")
   end)
 
@@ -218,21 +220,35 @@ describe("a CUDA device #emulator", function()
     assert.matches("\nout of device memory: the driver of cuda:1 refused 10000000 bytes", output)
   end)
 
-  it("is lost after a fault, says so each time, and leaves the others working", function()
+  it("is lost after a fault, says so each time, and leaves OpenCL working", function()
     local source = [[
       local gpu = require("gpu")
       local a, far = gpu.zeros(4, "int32"), 10 ^ 8
       gpu.each(1, function(i) a[i + far] = 1 end, { unchecked = true })
       print(select(2, pcall(a.totable, a)))
       print(select(2, pcall(function() return gpu.ones(3):totable() end)))
+      print(select(2, pcall(gpu.ones, 3, { device = "cuda:2" })))
       a:free()
       collectgarbage()
-      io.write(gpu.full(1, 7, { device = "cuda:2", dtype = "int8" })[1])
+      io.write(gpu.full(1, 7, { device = "opencl:1", dtype = "int8" })[1])
     ]]
     local result = child.run(source, { env = { EMULATED_DEVICES = "90 90" }, misuses = true })
     local lost = "[^\n]*CUDA_ERROR_ILLEGAL_ADDRESS[^\n]*until the process is restarted[^\n]*\n"
-    assert.matches("^" .. lost .. lost .. "7$", child.output(result))
+    assert.matches("^" .. lost:rep(3) .. "7$", child.output(result))
     assert.matches("^emulated CUDA: [^\n]*out of bounds\n$", result.stderr)
+  end)
+
+  it("that is full or broken is shown so by the command", function()
+    for reason, env in pairs({
+      ["out of memory"] = { EMULATED_MEMORY = 100 },
+      ["CUDA_ERROR_ECC_UNCORRECTABLE[^\n]*until the process is restarted"] = { EMULATED_KERNEL_RESULT = 214 },
+    }) do
+      local result = child.script("bin/lua-gpu", { env = env })
+      assert.matches("^%* cuda:1 [^\n]*\n[^\n]*\n    does not work: CUDA could not [^\n]*" .. reason, result.stdout)
+      assert.not_matches("opencl:1.*does not work", result.stdout)
+      assert.equal("lua-gpu: cuda:1 does not work. LUA_GPU_DEVICE chooses another device\n", result.stderr)
+      assert.equal(1, result.status)
+    end
   end)
 
   for _, ending in ipairs({ "", "os.exit(0)" }) do

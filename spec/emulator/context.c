@@ -10,6 +10,7 @@ enum { MAX_CONTEXT_DEPTH = 64 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_initialised, is_forked, is_exiting;
+CUresult process_fault;
 
 static _Thread_local const char *running_function;
 static _Thread_local Context *context_stack[MAX_CONTEXT_DEPTH];
@@ -33,7 +34,7 @@ void *allocate_or_abort(size_t size) {
     return memory;
 }
 
-static int number_from(const char *variable, int otherwise) {
+int number_from(const char *variable, int otherwise) {
     const char *text = getenv(variable);
     return text && *text ? (int)strtol(text, NULL, 10) : otherwise;
 }
@@ -62,7 +63,7 @@ CUresult driver_enter(const char *function, bool needs_context) {
         return refuse(CUDA_ERROR_INVALID_CONTEXT, "this thread has no current context");
     if (context->references == 0)
         return refuse(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the current context has been released");
-    return context->fault;
+    return process_fault;
 }
 
 void driver_leave(const CUresult *entry) {

@@ -37,7 +37,6 @@ struct CUctx_st {
     int capability; /* 90 for 9.0 */
     int references;
     size_t memory_size, memory_used;
-    CUresult fault;
     Object *objects;
     Stream *streams, *default_stream;
 };
@@ -68,6 +67,10 @@ void complain(const char *format, ...) PRINTF_LIKE(1, 2);
 #define refuse(code, ...) (complain(__VA_ARGS__), (code))
 
 Context *current_context(void);
+/* cuda.h says that a fault spoils all further work of the process, not only that of its context. */
+extern CUresult process_fault;
+
+int number_from(const char *variable, int otherwise);
 int driver_version(void);
 /* Zeroed. The emulator ends the process if the host has no memory for its bookkeeping. */
 void *allocate_or_abort(size_t size);

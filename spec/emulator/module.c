@@ -226,6 +226,7 @@ static CUresult run_launch(Work *work, Context *context) {
     const QueuedLaunch *queued = (QueuedLaunch *)work;
     if (!queued->kernel->object.context)
         return refuse(CUDA_ERROR_LAUNCH_FAILED, "a module was unloaded under a queued launch");
+    TRY((CUresult)number_from("EMULATED_KERNEL_RESULT", CUDA_SUCCESS));
     return launch_run((const Launch *)(queued + 1));
 }
 

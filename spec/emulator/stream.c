@@ -41,16 +41,15 @@ static void drop_all(Object *object) {
 }
 
 static void run_first(Stream *stream) {
-    Context *context = stream->object.context;
-    if (context->fault == CUDA_SUCCESS)
-        context->fault = stream->first->run(stream->first, context);
+    if (process_fault == CUDA_SUCCESS)
+        process_fault = stream->first->run(stream->first, stream->object.context);
     drop_first(stream);
 }
 
 CUresult stream_finish(Stream *stream) {
     while (stream->first)
         run_first(stream);
-    return current_context()->fault;
+    return process_fault;
 }
 
 static Stream *stream_new(bool is_blocking) {
@@ -161,7 +160,7 @@ CUresult cuEventSynchronize(CUevent hEvent) {
     TRY(object_check(hEvent, OBJECT_EVENT));
     while (hEvent->is_pending && hEvent->stream->first)
         run_first(hEvent->stream);
-    return current_context()->fault;
+    return process_fault;
 }
 
 /* Each call lets one piece of work run, so that polling ends. */

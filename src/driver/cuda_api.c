@@ -3,14 +3,16 @@
 
 CudaApi cuda_api;
 
-#define FAULT_ADVICE                                                                                  \
-    ". CUDA cannot recover from this: the device's arrays are lost, and it stays unusable until the " \
+#define FAULT_ADVICE                                                                         \
+    ". CUDA cannot recover from this: its arrays are lost, and it stays unusable until the " \
     "process is restarted"
 
 static const char *advice_for(int status) {
     switch (status) {
     case CUDA_ERROR_DEVICE_UNAVAILABLE:
         return ". The GPU is in exclusive mode and another process has it; see nvidia-smi";
+    case CUDA_ERROR_SYSTEM_NOT_READY:
+        return ". Start the driver's daemons, such as nvidia-fabricmanager on a machine with NVSwitch";
     case CUDA_ERROR_NO_BINARY_FOR_GPU:
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
         return ". Update the NVIDIA driver, or install an NVRTC that is no newer than it";
@@ -86,6 +88,12 @@ bool cuda_start(int *version, Error *error) {
                          "libcuda.so.1 does not match the NVIDIA kernel module (status %d). Restart after a "
                          "driver update, and take any 'compat' folder off the library path",
                          status);
+    case CUDA_ERROR_UNKNOWN:
+        return error_set(
+            error,
+            "the NVIDIA driver did not start (status %d). See that the kernel module nvidia_uvm is "
+            "loaded and /dev/nvidia-uvm can be opened; after a suspend, load it again",
+            status);
     case CUDA_ERROR_NOT_INITIALIZED:
         return error_set(error,
                          "the NVIDIA driver did not start, as happens in a process that was forked after "

@@ -54,10 +54,12 @@
     X(CUDA_ERROR_INVALID_PC, 718)                       \
     X(CUDA_ERROR_LAUNCH_FAILED, 719)                    \
     X(CUDA_ERROR_TENSOR_MEMORY_LEAK, 721)               \
+    X(CUDA_ERROR_SYSTEM_NOT_READY, 802)                 \
     X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803)           \
     X(CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, 804)   \
     X(CUDA_ERROR_MPS_CLIENT_TERMINATED, 810)            \
-    X(CUDA_ERROR_EXTERNAL_DEVICE, 911)
+    X(CUDA_ERROR_EXTERNAL_DEVICE, 911)                  \
+    X(CUDA_ERROR_UNKNOWN, 999)
 
 /* Every object is a `void *`, but a device is an `int` and a device address a `uint64_t`. */
 #define CUDA_FUNCTIONS(X)                                                                                    \
