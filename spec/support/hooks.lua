@@ -36,6 +36,26 @@ busted.subscribe({ "test", "start" }, function(element)
   return nil, true
 end)
 
+-- In hundredths of a second: this process's threads, and the children that it has waited for.
+local function processor_ticks()
+  local fields = files.read("/proc/self/stat"):match(".*%) (.*)")
+  local user, system, children_user, children_system = fields:match(("%S+ "):rep(11) .. ("(%d+) "):rep(4))
+  return user + system + children_user + children_system
+end
+
+local costs_path = os.getenv("SPEC_COSTS")
+if costs_path then
+  local ticks = processor_ticks()
+  busted.subscribe({ "test", "end" }, function(element)
+    local now, file = processor_ticks(), assert(io.open(costs_path, "a"))
+    local fields = { ("%.2f"):format((now - ticks) / 100), os.getenv("SPEC_RUN") or "", element.trace.short_src }
+    file:write(table.concat(fields, "\t"), "\t", element.name, "\n")
+    file:close()
+    ticks = now
+    return nil, true
+  end)
+end
+
 busted.after_each(function()
   if gpu.stats().bytes_live == leaked_earlier then
     return
