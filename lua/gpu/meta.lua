@@ -408,8 +408,19 @@ function core.frombytes(bytes, shape, options) end
 ---@class gpu.LoadOptions
 ---@field dtype? gpu.DType
 ---@field device? gpu.Device|string
+---@field columns? string|integer|(string|integer)[] Of a table, by name or number. One alone gives a vector.
+---@field header? boolean|integer Whether a table has one, or how many rows it takes.
+---@field skip? integer Lines to leave out above a table.
+---@field rows? integer The most rows of a table to read.
+---@field delimiter? gpu.Delimiter
+---@field decimal? "."|","
+
+---@alias gpu.Delimiter ","|";"|"\t"|"|"|":"|" "
 
 ---@class gpu.SaveOptions
+---@field header? string[] A name for each column of a table.
+---@field delimiter? gpu.Delimiter
+---@field decimal? "."|","
 ---@field colormap? "viridis"|"magma"|"inferno"|"plasma"|"coolwarm"|"gray" Saves a matrix as a picture.
 ---@field range? [number, number] The values at the two ends of the colour map, or of black and white.
 ---@field quality? integer Of a JPEG, from 1 to 100.
@@ -418,6 +429,7 @@ function core.frombytes(bytes, shape, options) end
 ---@param path string
 ---@param options? gpu.LoadOptions
 ---@return gpu.Array
+---@return string[]? names Of the columns, if a table has a header.
 function core.load(path, options) end
 
 ---Writes a file in the format that its extension names. A failure keeps the old file.

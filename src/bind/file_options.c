@@ -54,13 +54,130 @@ static void read_quality(const OptionReader *reader) {
     reader->request->options.quality = (int)quality;
 }
 
+/* Pops a value, which then lives as long as the options do, whatever becomes of the caller's tables. */
+static void anchor(const OptionReader *reader) {
+    lua_pushboolean(reader->L, true);
+    lua_rawset(reader->L, reader->anchors);
+}
+
+static void *new_list(const OptionReader *reader, int count, size_t size) {
+    void *list = compat_new_userdata(reader->L, (size_t)count * size + 1);
+    anchor(reader);
+    return list;
+}
+
+/* The bytes are NULL for anything but a string without zeros. */
+static String read_name(const OptionReader *reader) {
+    String name = {NULL};
+    if (lua_type(reader->L, -1) == LUA_TSTRING &&
+        strlen(lua_tostring(reader->L, -1)) == compat_rawlen(reader->L, -1)) {
+        name.bytes = lua_tolstring(reader->L, -1, &name.size);
+        lua_pushvalue(reader->L, -1);
+        anchor(reader);
+    }
+    return name;
+}
+
+static FileColumn read_column(const OptionReader *reader) {
+    FileColumn column = {read_name(reader)};
+    if (!column.name.bytes && !(check_is_whole(reader->L, -1, &column.number) && column.number >= 1))
+        check_fail(reader->L, "'columns' takes names, and numbers from 1, got %s",
+                   check_describe(reader->L, -1).text);
+    return column;
+}
+
+static void read_columns(const OptionReader *reader) {
+    lua_State *L = reader->L;
+    FileOptions *options = &reader->request->options;
+    options->is_one_column = !lua_istable(L, -1);
+    options->column_count = options->is_one_column ? 1 : check_list_length(L, -1, INT32_MAX - 1);
+    if (options->column_count < 1)
+        check_fail(L, "'columns' must be a name, a number, or a list of at least one");
+    FileColumn *columns = new_list(reader, options->column_count, sizeof *columns);
+    for (int i = 0; i < options->column_count; i++) {
+        if (options->is_one_column)
+            lua_pushvalue(L, -1);
+        else
+            lua_rawgeti(L, -1, i + 1);
+        columns[i] = read_column(reader);
+        lua_pop(L, 1);
+    }
+    options->columns = columns;
+}
+
+static void read_saved_header(const OptionReader *reader) {
+    lua_State *L = reader->L;
+    FileOptions *options = &reader->request->options;
+    options->name_count = lua_istable(L, -1) ? check_list_length(L, -1, INT32_MAX - 1) : -1;
+    if (options->name_count < 0)
+        check_fail(L, "'header' must be a list of names, got %s", check_describe(L, -1).text);
+    String *names = new_list(reader, options->name_count, sizeof *names);
+    for (int i = 0; i < options->name_count; i++) {
+        lua_rawgeti(L, -1, i + 1);
+        names[i] = read_name(reader);
+        if (!names[i].bytes)
+            check_fail(L, "name %d of 'header' must be a string without zero bytes, got %s", i + 1,
+                       check_describe(L, -1).text);
+        lua_pop(L, 1);
+    }
+    options->names = names;
+}
+
+static void read_header(const OptionReader *reader) {
+    lua_State *L = reader->L;
+    if (strcmp(reader->request->verb, "save") == 0) {
+        read_saved_header(reader);
+        return;
+    }
+    int64_t rows = lua_toboolean(L, -1);
+    if (!lua_isboolean(L, -1) && !(check_is_whole(L, -1, &rows) && rows >= 0 && rows <= INT32_MAX))
+        check_fail(L, "'header' must be true, false or a number of rows, got %s", check_describe(L, -1).text);
+    reader->request->options.header_rows = (int)rows;
+}
+
+static void read_skip(const OptionReader *reader) {
+    int64_t *skip = &reader->request->options.skip;
+    if (!check_is_whole(reader->L, -1, skip) || *skip < 0 || *skip > FORMAT_MAX_ELEMENTS)
+        check_fail(reader->L, "'skip' must be a number of lines, got %s", check_describe(reader->L, -1).text);
+}
+
+static void read_rows(const OptionReader *reader) {
+    int64_t *rows = &reader->request->options.rows;
+    if (!check_is_whole(reader->L, -1, rows) || *rows < 1)
+        check_fail(reader->L, "'rows' must be an integer from 1, got %s", check_describe(reader->L, -1).text);
+}
+
+static char read_character(const OptionReader *reader, const char *allowed, const char *rule) {
+    String text = read_name(reader);
+    if (text.size != 1 || !strchr(allowed, text.bytes[0]))
+        check_fail(reader->L, "%s, got %s", rule, check_describe(reader->L, -1).text);
+    return text.bytes[0];
+}
+
+static void read_delimiter(const OptionReader *reader) {
+    reader->request->options.delimiter = read_character(
+        reader, FILE_DELIMITERS, "'delimiter' must be one of \",\" \";\" \"\\t\" \"|\" \":\" \" \"");
+}
+
+static void read_decimal(const OptionReader *reader) {
+    reader->request->options.decimal = read_character(reader, ".,", "'decimal' must be \".\" or \",\"");
+}
+
 static const struct {
     const char *name;
     unsigned bit;
     void (*read)(const OptionReader *reader);
 } known[] = {
-    {"dtype", FILE_OPTION_DTYPE, read_dtype},          {"device", FILE_OPTION_DEVICE, read_device},
-    {"colormap", FILE_OPTION_COLORMAP, read_colormap}, {"range", FILE_OPTION_RANGE, read_range},
+    {"dtype", FILE_OPTION_DTYPE, read_dtype},
+    {"device", FILE_OPTION_DEVICE, read_device},
+    {"columns", FILE_OPTION_COLUMNS, read_columns},
+    {"header", FILE_OPTION_HEADER, read_header},
+    {"skip", FILE_OPTION_SKIP, read_skip},
+    {"rows", FILE_OPTION_ROWS, read_rows},
+    {"delimiter", FILE_OPTION_DELIMITER, read_delimiter},
+    {"decimal", FILE_OPTION_DECIMAL, read_decimal},
+    {"colormap", FILE_OPTION_COLORMAP, read_colormap},
+    {"range", FILE_OPTION_RANGE, read_range},
     {"quality", FILE_OPTION_QUALITY, read_quality},
 };
 

@@ -104,9 +104,8 @@ static Array *push_elements(lua_State *L, State *state, Loading *loading) {
 }
 
 static void push_names(lua_State *L, const Reader *reader) {
-    int count = (int)reader->layout.shape[reader->layout.rank - 1];
-    lua_createtable(L, count, 0);
-    for (int i = 0; i < count; i++) {
+    lua_createtable(L, reader->name_count, 0);
+    for (int i = 0; i < reader->name_count; i++) {
         lua_pushlstring(L, reader->names[i].bytes, reader->names[i].size);
         lua_rawseti(L, -2, i + 1);
     }

@@ -11,24 +11,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-extern const Format format_png, format_jpeg, format_pgm, format_ppm;
-extern const Format format_npy;
+extern const Format format_npy, format_csv, format_tsv, format_png, format_jpeg, format_pgm, format_ppm;
 
 static const Format *const formats[] = {
-    &format_npy, &format_png, &format_jpeg, &format_pgm, &format_ppm,
+    &format_npy, &format_csv, &format_tsv, &format_png, &format_jpeg, &format_pgm, &format_ppm,
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof formats[0] }; // NOLINT(bugprone-sizeof-expression)
 
-/* Not tolower, which follows the locale. */
-static int lower_case(int letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
 static bool has_extension(const Format *format, const char *extension) {
     for (const char *known = format->extensions; known; known = strchr(known + 1, '.')) {
         size_t length = strcspn(known, " "), same = 0;
-        while (same < length && lower_case(extension[same]) == known[same])
+        while (same < length && ascii_lower(extension[same]) == known[same])
             same++;
         if (same == length && extension[same] == '\0')
             return true;

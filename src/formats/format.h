@@ -13,15 +13,37 @@
 enum {
     FILE_OPTION_DTYPE = 1 << 0,
     FILE_OPTION_DEVICE = 1 << 1,
+    FILE_OPTION_COLUMNS = 1 << 2,
+    FILE_OPTION_HEADER = 1 << 3,
+    FILE_OPTION_SKIP = 1 << 4,
+    FILE_OPTION_DELIMITER = 1 << 5,
+    FILE_OPTION_DECIMAL = 1 << 6,
+    FILE_OPTION_ROWS = 1 << 7,
     FILE_OPTION_COLORMAP = 1 << 8,
     FILE_OPTION_RANGE = 1 << 9,
     FILE_OPTION_QUALITY = 1 << 10,
 };
 
+typedef struct FileColumn {
+    String name;    /* or NULL bytes */
+    int64_t number; /* from 1 */
+} FileColumn;
+
+#define FILE_DELIMITERS ",;\t|: "
+
 typedef struct FileOptions {
     unsigned given;
     DType dtype;         /* DTYPE_NONE unless given */
     DType default_dtype; /* for a file that has no dtype of its own */
+
+    const FileColumn *columns; /* NULL unless given */
+    int column_count;
+    bool is_one_column;  /* it was given alone, not in a list, and makes a vector */
+    int header_rows;     /* on loading */
+    const String *names; /* the header on saving, or NULL; none holds a zero */
+    int name_count;
+    int64_t skip, rows;      /* lines to leave out, and the most rows to read */
+    char delimiter, decimal; /* 0 unless given */
 
     const struct Colormap *colormap; /* NULL unless given */
     double range[2];                 /* finite, and not equal */
@@ -45,7 +67,8 @@ typedef struct Reader {
     /* The format's `open` fills in the rest. */
     FileLayout layout;
     bool is_column_major; /* the elements come with the first index varying fastest */
-    const String *names;  /* one for each position of the last dimension, or NULL */
+    const String *names;  /* of the columns, or NULL */
+    int name_count;
     void *state;
 } Reader;
 
@@ -89,6 +112,11 @@ void reader_close(Reader *reader);
 
 /* For the formats themselves. */
 
+/* Not tolower, which follows the locale. */
+static inline int ascii_lower(int letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
 /* Whether the layout is within the format's limit. After it, no product of the sizes overflows. */
 bool reader_check_layout(const Reader *reader, Error *error);
 /* Exactly `bytes`; a file that ends sooner is a failure. */
@@ -96,5 +124,9 @@ bool file_read(FILE *file, void *to, size_t bytes, Error *error);
 bool file_write(FILE *file, const void *from, size_t bytes, Error *error);
 /* Fails with the system's words for errno. */
 bool file_fail(Error *error);
+
+static inline bool file_fail_for_memory(Error *error) {
+    return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory");
+}
 
 #endif

@@ -52,7 +52,7 @@ static bool npy_open(Reader *reader, Error *error) {
                          claimed, held);
     Npy *npy = reader->state = malloc(sizeof *npy);
     if (!npy)
-        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory");
+        return file_fail_for_memory(error);
     npy->type = header.type;
     npy->is_converted = layout->dtype != same;
     npy->done = 0;
@@ -175,7 +175,7 @@ static bool npy_write(FILE *file, const Source *source, const FileOptions *optio
             most = SAVED_BYTES_AT_ONCE / type.size;
     void *elements = malloc(SAVED_BYTES_AT_ONCE);
     if (!elements)
-        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory");
+        return file_fail_for_memory(error);
     bool ok = npy_write_header(file, &source->layout, error);
     for (int64_t first = 0; ok && first < count; first += most) {
         int64_t piece = count - first < most ? count - first : most;

@@ -1,0 +1,91 @@
+#include "formats/csv_columns.h"
+
+#include "formats/csv_value.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NAMES_SHOWN = 20 };
+
+bool csv_columns_keep_header(CsvColumns *columns, const CsvRow *row, Error *error) {
+    size_t size = (size_t)row->count * sizeof(String);
+    for (int i = 0; i < row->count; i++)
+        size += row->cells[i].size + 1;
+    columns->header = malloc(size + 1);
+    if (!columns->header)
+        return file_fail_for_memory(error);
+    columns->header_count = row->count;
+    columns->header_line = row->line;
+    char *text = (char *)(columns->header + row->count);
+    for (int i = 0; i < row->count; i++) {
+        columns->header[i] = (String){text, csv_cell_copy(&row->cells[i], text)};
+        text += columns->header[i].size;
+        *text++ = '\0';
+    }
+    return true;
+}
+
+static bool refuse_name(const CsvColumns *columns, const char *name, int width, Error *error) {
+    char list[NAMES_SHOWN * (sizeof(CsvExcerpt) + 4)] = "";
+    for (int i = 0; i < width && i < NAMES_SHOWN; i++) {
+        size_t used = strlen(list);
+        (void)snprintf(list + used, sizeof list - used, "%s'%s'", i > 0 ? ", " : "",
+                       csv_excerpt(columns->header[i].bytes, columns->header[i].size).text);
+    }
+    return error_set(error, "no column is named '%s': line %" PRId64 " has %s%s", name, columns->header_line,
+                     list, width > NAMES_SHOWN ? ", ..." : "");
+}
+
+static bool find_column(const CsvColumns *columns, const FileColumn *wanted, int width, int *position,
+                        Error *error) {
+    if (!wanted->name.bytes) {
+        *position = (int)(wanted->number - 1);
+        return wanted->number <= width ||
+               error_set(error, "there is no column %" PRId64 ": the table has %d", wanted->number, width);
+    }
+    CsvExcerpt name = csv_excerpt(wanted->name.bytes, wanted->name.size);
+    if (!columns->header)
+        return error_set(error, "no column is named '%s': the table has no header", name.text);
+    /* The letters' case counts only where it has to. */
+    bool has_exact = false;
+    for (int i = 0; i < width; i++)
+        has_exact |= string_equal(columns->header[i], wanted->name);
+    *position = -1;
+    for (int i = 0; i < width; i++) {
+        String own = columns->header[i];
+        if (has_exact ? !string_equal(own, wanted->name)
+                      : !csv_cell_matches(&(CsvCell){own.bytes, (uint32_t)own.size}, wanted->name))
+            continue;
+        if (*position >= 0)
+            return error_set(
+                error, "line %" PRId64 ": columns %d and %d are both named '%s'; pick one by its number",
+                columns->header_line, *position + 1, i + 1, name.text);
+        *position = i;
+    }
+    return *position >= 0 || refuse_name(columns, name.text, width, error);
+}
+
+bool csv_columns_pick(CsvColumns *columns, const FileOptions *options, int width, Error *error) {
+    columns->count = options->columns ? options->column_count : width;
+    columns->positions = calloc((size_t)columns->count + 1, sizeof *columns->positions);
+    if (columns->header)
+        columns->names = calloc((size_t)columns->count + 1, sizeof *columns->names);
+    if (!columns->positions || (columns->header && !columns->names))
+        return file_fail_for_memory(error);
+    for (int i = 0; i < columns->count; i++) {
+        columns->positions[i] = i;
+        if (options->columns &&
+            !find_column(columns, &options->columns[i], width, &columns->positions[i], error))
+            return false;
+        if (columns->header)
+            columns->names[i] = columns->header[columns->positions[i]];
+    }
+    return true;
+}
+
+void csv_columns_free(CsvColumns *columns) {
+    free(columns->header);
+    free(columns->positions);
+    free(columns->names);
+}

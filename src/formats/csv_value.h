@@ -1,0 +1,36 @@
+/* What one cell of a table says. */
+#ifndef LUA_GPU_FORMATS_CSV_VALUE_H
+#define LUA_GPU_FORMATS_CSV_VALUE_H
+
+#include "formats/csv_scanner.h"
+#include "formats/decimal.h"
+
+typedef enum CsvKind { CSV_TEXT, CSV_MISSING, CSV_NUMBER, CSV_INFINITY, CSV_NAN } CsvKind;
+
+typedef struct CsvValue {
+    CsvKind kind;
+    Decimal number;   /* only its sign, for an infinity */
+    bool is_integer;  /* as it is written: it has neither a fraction nor an exponent */
+    char mark;        /* the decimal mark that this reading takes the file to have, or 0 if either will do */
+    bool is_doubtful; /* the cell alone does not prove that mark: 1,234 */
+} CsvValue;
+
+/* `mark` is '.' or ',', or 0 to take whichever the cell has. */
+void csv_value_read(const CsvCell *cell, char mark, CsvValue *value);
+
+/* Whether it is what a spreadsheet's last row is labelled with when that sums the others. */
+bool csv_cell_says_total(const CsvCell *cell);
+
+/* Writes the cell's text, with single quotes for doubled ones, and gives its size. */
+size_t csv_cell_copy(const CsvCell *cell, char *to);
+/* Letters of ASCII match in either case. */
+bool csv_cell_matches(const CsvCell *cell, String text);
+
+typedef struct CsvExcerpt {
+    char text[48];
+} CsvExcerpt;
+
+/* For messages. */
+CsvExcerpt csv_excerpt(const char *text, size_t size);
+
+#endif

@@ -1,0 +1,31 @@
+/* Decimal numbers to and from binary ones: exact, and whatever the locale. */
+#ifndef LUA_GPU_FORMATS_DECIMAL_H
+#define LUA_GPU_FORMATS_DECIMAL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { DECIMAL_KEPT_DIGITS = 19, DECIMAL_TEXT_SIZE = 40 };
+
+/* `digits` times ten to the `exponent`. */
+typedef struct Decimal {
+    uint64_t digits;
+    int64_t exponent;
+    bool is_negative;
+    bool is_cut;            /* more than DECIMAL_KEPT_DIGITS were written, and the rest are not all zero */
+    const char *text, *end; /* then: all the digits, among other characters, without the exponent */
+} Decimal;
+
+/* The nearest value of that precision, which may be an infinity. */
+double decimal_to_float(const Decimal *decimal, bool is_float32);
+/* False unless it is whole and fits. */
+bool decimal_to_integer(const Decimal *decimal, int64_t *value);
+
+/* These give the length, and write no final zero. */
+
+/* Few digits, and enough to read the same value back in its precision. Never looks like an integer. */
+size_t decimal_print_float(char text[DECIMAL_TEXT_SIZE], double value, bool is_float32, char mark);
+size_t decimal_print_integer(char text[DECIMAL_TEXT_SIZE], int64_t value);
+
+#endif
