@@ -1,0 +1,110 @@
+/* Loads a file in the format that FUZZ_EXTENSION names. The input's first two bytes choose options, and the
+ * rest is the file. What loads must also save, and load again unchanged. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for files in memory */
+#endif
+
+#include "base/sizes.h"
+#include "formats/format.h"
+#include "harness.h"
+
+#include <string.h>
+
+enum { OPTION_BYTES = 2, MAX_ELEMENTS = 1 << 20, ELEMENTS_AT_ONCE = 40 };
+
+typedef struct Loaded {
+    FileLayout layout;
+    char *elements;
+} Loaded;
+
+static FileOptions choose_options(const Format *format, const uint8_t choices[OPTION_BYTES]) {
+    static const FileColumn columns[] = {{{"x", 1}}, {.number = 2}};
+    FileOptions options = {.dtype = DTYPE_NONE, .default_dtype = DTYPE_FLOAT64};
+    if (choices[0] % 16 > 0 && choices[0] % 16 <= DTYPE_COUNT)
+        options.dtype = (DType)(choices[0] % 16 - 1);
+    if (!(format->load_options & FILE_OPTION_COLUMNS))
+        return options;
+    int picked = choices[0] >> 4 & 3;
+    options.columns = picked ? &columns[picked == 2] : NULL;
+    options.column_count = picked == 3 ? 2 : picked > 0;
+    options.is_one_column = picked == 1;
+    options.given = choices[0] >> 6 ? FILE_OPTION_HEADER : 0;
+    options.header_rows = (choices[0] >> 6) - 1;
+    options.delimiter = "\0" FILE_DELIMITERS[choices[1] & 7];
+    options.decimal = "\0.,"[choices[1] >> 3 & 3];
+    options.skip = choices[1] >> 5 & 3;
+    options.rows = choices[1] >> 7 ? 2 : 0;
+    return options;
+}
+
+static size_t bytes_of(const FileLayout *layout) {
+    return (size_t)product_of(layout->rank, layout->shape) * (size_t)dtype_table[layout->dtype].size;
+}
+
+/* The caller frees `elements` either way. */
+static bool load(const Format *format, const FileOptions *options, const void *bytes, size_t size,
+                 Loaded *loaded, Error *error) {
+    Reader reader = {format, options};
+    FILE *file = fmemopen((void *)bytes, size, "rb");
+    require(file, "fmemopen");
+    error->message[0] = '\0';
+    bool ok = reader_open(&reader, file, (int64_t)size, error);
+    int64_t count = ok ? product_of(reader.layout.rank, reader.layout.shape) : 0;
+    ok = ok && (count <= MAX_ELEMENTS || error_set(error, "too large to fuzz"));
+    *loaded = (Loaded){reader.layout, ok && count > 0 ? malloc(bytes_of(&reader.layout)) : NULL};
+    int64_t piece = format->reads_whole ? count : ELEMENTS_AT_ONCE;
+    for (int64_t done = 0; ok && done < count; done += piece)
+        ok = format->read(&reader, loaded->elements + done * dtype_table[reader.layout.dtype].size,
+                          count - done < piece ? count - done : piece, error);
+    for (int i = 0; ok && reader.names && i < reader.name_count; i++)
+        require(strlen(reader.names[i].bytes) == reader.names[i].size, "a name has its size");
+    require(ok || error->message[0], "a failure has a message");
+    reader_close(&reader);
+    return ok;
+}
+
+static bool read_loaded(const Source *source, int64_t first, int64_t count, void *to, Error *error) {
+    (void)error;
+    int size = dtype_table[source->layout.dtype].size;
+    memcpy(to, (const char *)source->context + first * size, (size_t)(count * size));
+    return true;
+}
+
+static void check_round_trip(const Format *format, const Loaded *loaded) {
+    FileOptions options = {.dtype = DTYPE_NONE};
+    Error error;
+    char *bytes = NULL;
+    size_t size = 0;
+    FILE *file = open_memstream(&bytes, &size);
+    require(file, "open_memstream");
+    require(format->write(file, &(Source){loaded->layout, read_loaded, loaded->elements}, &options, &error),
+            error.message);
+    require(fclose(file) == 0, "fclose");
+    Loaded again;
+    options.dtype = loaded->layout.dtype;
+    require(load(format, &options, bytes, size, &again, &error), error.message);
+    require(again.layout.shape[0] == loaded->layout.shape[0] &&
+                bytes_of(&again.layout) == bytes_of(&loaded->layout) &&
+                memcmp(again.elements, loaded->elements, bytes_of(&again.layout)) == 0,
+            "what was saved loads unchanged");
+    free(again.elements);
+    free(bytes);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    stop_after_processor_time();
+    if (size <= OPTION_BYTES)
+        return 0;
+    const Format *format = NULL;
+    Error error;
+    require(getenv("FUZZ_EXTENSION") && format_find(getenv("FUZZ_EXTENSION"), &format, &error),
+            "FUZZ_EXTENSION");
+    const FileOptions options = choose_options(format, data);
+    Loaded loaded;
+    /* A picture's format goes by its contents, so it may not save in the one that the extension names. */
+    if (load(format, &options, data + OPTION_BYTES, size - OPTION_BYTES, &loaded, &error) &&
+        loaded.elements && !(format->save_options & FILE_OPTION_COLORMAP))
+        check_round_trip(format, &loaded);
+    free(loaded.elements);
+    return 0;
+}

@@ -1,0 +1,40 @@
+-- Writes the inputs that a fuzzer starts from.
+--
+--   lua5.4 spec/fuzz/seeds.lua TARGET FOLDER
+local files = require("spec.support.files")
+local npy = require("spec.support.npy")
+
+local seeds = {}
+
+function seeds.csv()
+  local texts = {}
+  for index, case in ipairs(require("spec.cases.tables")) do
+    texts[index] = case[2]
+  end
+  return texts
+end
+
+seeds.tsv = seeds.csv
+
+function seeds.npy()
+  local texts = { npy.file("<f8", "()", ("\1"):rep(8)), npy.file("<i4", "(0, 3L)"), npy.file("|O", "(1,)") }
+  for index, code in ipairs({ "f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1" }) do
+    local data = ("\0\1"):rep(3 * tonumber(code:sub(2)))
+    texts[#texts + 1] = npy.file("<" .. code, "(6,)", data, false, index % 3 + 1)
+    texts[#texts + 1] = npy.file(">" .. code, "(2, 1, 3)", data, true)
+  end
+  return texts
+end
+
+function seeds.pgm()
+  return { "P2\n# grey\n2 1\n9\n0 9\n", "P3 1 1 999 1 2 3", "P5\n2 1\n255\nab", "P6\n1 1\n65535\naabbcc" }
+end
+
+function seeds.numbers()
+  return { "12345678:9;<12", ("9"):rep(30) }
+end
+
+-- Two zeros choose the default options of reader.c.
+for index, text in ipairs(assert(seeds[arg[1]], "no such target")()) do
+  files.write(("%s/seed-%d"):format(arg[2], index), "\0\0" .. text)
+end
