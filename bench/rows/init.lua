@@ -14,4 +14,5 @@ return {
   "translate",
   "cache",
   "tables",
+  "files",
 }

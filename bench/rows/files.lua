@@ -1,0 +1,135 @@
+local child = require("spec.support.child")
+local files = require("spec.support.files")
+local gpu = require("gpu")
+local measure = require("bench.measure")
+local python = require("bench.python")
+local random = require("spec.support.random")
+local report = require("bench.report")
+local setting = require("bench.setting")
+
+local NPY_COUNT = setting.size({ small = 2 ^ 12, medium = 2 ^ 24 })
+local CSV_BYTES = setting.size({ small = 1e4, medium = 1e8 })
+
+-- A file repeats one block of numbers, since plain Lua is slow to make millions.
+local BLOCK_ROWS = setting.size({ small = 16, medium = 4096 })
+
+-- As measurements, counts and computed values are written.
+local COLUMNS = { "%.3f", "%.0f", "%.17g", "%.6e", "%.2f", "%.17g", "%.6f", "%.9g" }
+
+---@class bench.File
+---@field path string
+---@field block number[] The values that it repeats.
+---@field repeats integer
+---@field bytes integer
+
+---@param path string
+---@return bench.File
+local function write_npy(path)
+  local generator, block = random.new(1), {}
+  for index = 1, BLOCK_ROWS do
+    block[index] = generator:integer(0, 2 ^ 20) / 1024
+  end
+  local repeats = math.floor(NPY_COUNT / #block)
+  local array = gpu.frombytes(gpu.array(block, "float32"):tobytes():rep(repeats), NPY_COUNT, "float32")
+  gpu.save(path, array)
+  array:free()
+  return { path = path, block = block, repeats = repeats, bytes = 4 * NPY_COUNT }
+end
+
+---@param path string
+---@return bench.File
+local function write_csv(path)
+  local generator, block, cells = random.new(2), {}, {}
+  for _ = 1, BLOCK_ROWS do
+    for column, format in ipairs(COLUMNS) do
+      local text = format:format(1000 * generator:fraction() - 250)
+      block[#block + 1], cells[#cells + 1] = tonumber(text), text .. (column < #COLUMNS and "," or "\n")
+    end
+  end
+  local text = table.concat(cells)
+  local repeats = math.ceil(CSV_BYTES / #text)
+  files.write(path, "a,b,c,d,e,f,g,h\n" .. text:rep(repeats))
+  return { path = path, block = block, repeats = repeats, bytes = #text * repeats }
+end
+
+---@param file bench.File
+---@return bench.Contender
+local function ours(file)
+  local array = gpu.empty(0)
+  return {
+    name = "gpu.load",
+    bytes = file.bytes,
+    run = function()
+      -- A script loads a file once, so the pool has no memory ready for it.
+      array:free()
+      setting.device:trim()
+      local started = gpu.clock()
+      array = gpu.load(file.path)
+      gpu.sync()
+      return gpu.clock() - started
+    end,
+    check = function()
+      local expected = gpu.array(file.block, array.dtype):tobytes():rep(file.repeats)
+      assert(array:tobytes() == expected, "the array is not what the file holds")
+    end,
+  }
+end
+
+---@param file bench.File
+---@param peer bench.Peer?
+---@param name string
+---@param least number The target, as a share of the peer's speed.
+local function compare(file, peer, name, least)
+  local contenders = { ours(file) }
+  if peer then
+    local total = 0
+    for _, value in ipairs(file.block) do
+      total = total + value * file.repeats
+    end
+    contenders[2] = peer.contender(name, file.path:sub(-3), function(sum)
+      assert(math.abs(sum / total - 1) < 1e-9, name .. " read something else")
+    end)
+    contenders[2].bytes = file.bytes
+  end
+  measure.race(contenders)
+  report.times(contenders)
+  if peer then
+    local speed = contenders[2].median / contenders[1].median
+    report.timed_target(("%g times the speed of %s"):format(least, name), ("%.2f"):format(speed), speed >= least)
+  end
+end
+
+---@param npy bench.File
+---@param csv bench.File
+---@param peer bench.Peer?
+local function run(npy, csv, peer)
+  local array_bytes = #csv.block * csv.repeats * (gpu.default_dtype() == "float64" and 8 or 4)
+  -- First, while the peer's peak is not yet that of other work.
+  local peer_memory = peer and select(2, peer.call("memory"))
+  compare(npy, peer, "numpy.load", 0.7)
+  compare(csv, peer, "numpy.loadtxt", 1)
+  local memory = tonumber(child.output(child.script("bench/scripts/load_memory.lua", { arguments = { csv.path } })))
+  print(("  %-50s %7.1f MB"):format("the CSV's array", array_bytes / 1e6))
+  print(("  %-50s %7.1f MB"):format("peak memory of gpu.load", memory / 1e6))
+  if peer_memory then
+    print(("  %-50s %7.1f MB"):format("peak memory of numpy.loadtxt", peer_memory / 1e6))
+  end
+  local ratio = memory / array_bytes
+  report.timed_target("at most twice the array's memory", ("%.2f"):format(ratio), ratio <= 2)
+end
+
+---@type bench.Row
+return function()
+  report.heading("files", ("loading a .npy of %d float32, then a CSV of %g MB"):format(NPY_COUNT, CSV_BYTES / 1e6))
+  files.with_folder(function(folder)
+    local npy, csv = write_npy(folder .. "/a.npy"), write_csv(folder .. "/a.csv")
+    local version = python.version("numpy")
+    if not version then
+      return run(npy, csv)
+    end
+    print("  NumPy " .. version)
+    python.with_peer("files", { npy.path, csv.path }, function(peer)
+      run(npy, csv, peer)
+    end)
+  end)
+end
