@@ -4,17 +4,6 @@ local core = require("gpu.core")
 
 local convert = {}
 
-local function identity(value)
-  return value
-end
-
----The part of `target:assign(source)` for dtypes that differ. The kernel checks that each value fits.
----@param target gpu.Array
----@param source gpu.Array
-function convert.assign(target, source)
-  core.map(identity, source, { out = target, name = "assign" })
-end
-
 ---@param array gpu.Array
 ---@param dtype gpu.DType
 ---@return gpu.Array

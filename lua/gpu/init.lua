@@ -13,7 +13,6 @@ local profile = require("gpu.profile")
 local sequences = require("gpu.sequences")
 
 core.hooks.address = require("gpu.address")
-core.hooks.convert = convert.assign
 core.hooks.format = require("gpu.format")
 for name, hook in pairs(require("gpu.on_host")) do
   core.hooks[name] = hook
@@ -26,6 +25,7 @@ local gpu = {
   map = core.map,
   generate = core.generate,
   each = core.each,
+  where = core.where,
   translate = core.translate,
   program = core.program,
   seed = core.seed,

@@ -60,8 +60,17 @@ local function sync()
   end
 end
 
+local function force(...)
+  for i = 1, select("#", ...) do
+    local result = select(i, ...)
+    if core.is_array(result) then
+      result:eval()
+    end
+  end
+end
+
 local function run_to_end(fn)
-  fn()
+  force(fn())
   sync()
 end
 

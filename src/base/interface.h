@@ -32,6 +32,7 @@ typedef enum CaptureKind {
     CAPTURE_STRING,
     CAPTURE_TABLE,
     CAPTURE_ARRAY,
+    CAPTURE_COUNTER, /* an array with no memory; its key count is its greatest element */
     CAPTURE_FUNCTION,
     CAPTURE_BUILTIN,
     CAPTURE_C_FUNCTION,
@@ -159,6 +160,13 @@ typedef enum PrintTag {
     PRINT_FLOAT64,
     PRINT_STRING, /* index into the kernel's strings */
 } PrintTag;
+
+static inline Form form_of_declared_number(DType dtype) {
+    return (Form){dtype == DTYPE_BOOL           ? CAPTURE_BOOLEAN
+                  : dtype_table[dtype].is_float ? CAPTURE_FLOAT
+                                                : CAPTURE_INTEGER,
+                  dtype};
+}
 
 static inline bool form_equal(const Form *a, const Form *b) {
     return a->kind == b->kind && a->dtype == b->dtype && a->rank == b->rank && a->stride == b->stride &&

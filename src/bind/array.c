@@ -4,17 +4,49 @@
 #include "bind/memory.h"
 #include "bind/table.h"
 
+#include <inttypes.h>
+
 void array_check_live(lua_State *L, const Array *array) {
     if (array_is_freed(array))
         check_fail(L, "attempt to use an array that has been freed");
 }
 
-Array *array_check(lua_State *L, State *state, int index) {
+Array *array_peek(lua_State *L, State *state, int index) {
     Array *array = array_test(L, state, index);
     if (!array)
         check_fail(L, "expected an array, got %s", check_describe(L, index).text);
     array_check_live(L, array);
     return array;
+}
+
+Array *array_check(lua_State *L, State *state, int index) {
+    Array *array = array_peek(L, state, index);
+    array_force(L, state, array);
+    array_check_live(L, array);
+    return array;
+}
+
+void array_check_device(lua_State *L, const Array *array, const Device *device, bool is_chosen) {
+    if (device && device != array_device(array))
+        check_fail(L, "%s on %s, but an array is on %s; move it with a:to(device)",
+                   is_chosen ? "the call is to run" : "one array is", device->info.id,
+                   array_device(array)->info.id);
+}
+
+void array_check_broadcast(lua_State *L, int *rank, int64_t *shape, const Array *array) {
+    char first[SHAPE_TEXT_SIZE], second[SHAPE_TEXT_SIZE];
+    if (shape_broadcast(rank, shape, array->rank, array->shape))
+        return;
+    shape_format(first, sizeof first, *rank, shape);
+    shape_format(second, sizeof second, array->rank, array->shape);
+    check_fail(L, "shapes %s and %s do not broadcast together", first, second);
+}
+
+int array_check_dimension(lua_State *L, int index, const Array *array) {
+    int64_t dimension = check_integer(L, index, "a dimension");
+    if (dimension < 1 || dimension > array->rank)
+        check_fail(L, "dimension %" PRId64 " out of range 1..%d", dimension, array->rank);
+    return (int)dimension - 1;
 }
 
 static Array *push_blank(lua_State *L, State *state) {
@@ -116,17 +148,12 @@ static void assign_temporary(lua_State *L, Array *target, Array *temporary) {
     lua_pop(L, 1);
 }
 
-static void assign_converted(lua_State *L, State *state, int target_index, int index) {
-    state_push_hook(L, state, "convert");
-    lua_pushvalue(L, target_index);
-    lua_pushvalue(L, index);
-    lua_call(L, 2, 0);
-}
-
 void array_assign(lua_State *L, State *state, int target_index, int index) {
     target_index = compat_absindex(L, target_index);
     index = compat_absindex(L, index);
     Array *target = array_check(L, state, target_index);
+    memory_prepare_write(L, &target->buffer);
+    array_check_live(L, target);
     Device *device = target->buffer->device;
     if (lua_istable(L, index)) {
         assign_temporary(L, target, table_push_array(L, state, index, device, target->dtype, DTYPE_NONE));
@@ -136,16 +163,16 @@ void array_assign(lua_State *L, State *state, int target_index, int index) {
         assign_scalar(L, target, index);
         return;
     }
-    const Array *source = array_check(L, state, index);
+    const Array *source = array_peek(L, state, index);
     Array stretched = stretch(L, source, target);
-    if (source->buffer->device != device)
+    if (array_device(source) != device)
         check_fail(L, "cannot assign an array on %s to one on %s; move it with a:to(device)",
-                   source->buffer->device->info.id, device->info.id);
+                   array_device(source)->info.id, device->info.id);
     if ((source->dtype == DTYPE_BOOL) != (target->dtype == DTYPE_BOOL))
         check_fail(L, "cannot assign an array of %s to one of %s; convert it with a:astype(dtype)",
                    dtype_table[source->dtype].name, dtype_table[target->dtype].name);
-    if (source->dtype != target->dtype)
-        assign_converted(L, state, target_index, index);
+    if (source->pending || source->dtype != target->dtype)
+        array_store(L, state, target_index, index);
     else if (array_overlaps(target, source))
         assign_temporary(L, target, array_push_clone(L, state, source));
     else

@@ -7,26 +7,42 @@
 #define LUA_GPU_BIND_ARRAY_H
 
 #include "bind/state.h"
-#include "exec/array.h"
+#include "exec/expression.h"
 
 typedef struct ArrayObject {
     const int *tag;
     Array array;
 } ArrayObject;
 
-/* NULL if the value is not an array. Does not raise, even for a freed one, and does not use the stack. */
+/* NULL if the value is not an array. Does not raise, even for a freed one, and does not use the stack. The
+ * array may be pending, with no buffer. */
 static inline Array *array_test(lua_State *L, State *state, int index) {
     ArrayObject *object = state_test_object(L, index, &state->array_metatable, sizeof *object);
     return object ? &object->array : NULL;
 }
 
 static inline bool array_is_freed(const Array *array) {
-    return !array->buffer || buffer_is_discarded(array->buffer);
+    return array->buffer ? buffer_is_discarded(array->buffer) : !array->pending && array->counts_to == 0;
+}
+
+/* Of a live array. */
+static inline Device *array_device(const Array *array) {
+    return array->pending ? array->pending->device : array->buffer->device;
 }
 
 void array_check_live(lua_State *L, const Array *array);
-/* An array that has not been freed. */
+/* An array that has not been freed, and may be pending. */
+Array *array_peek(lua_State *L, State *state, int index);
+/* The same with its buffer. Computing it may run the collector. */
 Array *array_check(lua_State *L, State *state, int index);
+/* Computes an array that is pending. */
+void array_force(lua_State *L, State *state, const Array *array);
+/* `device` may be NULL. It is the user's choice, or else where another array is. */
+void array_check_device(lua_State *L, const Array *array, const Device *device, bool is_chosen);
+/* The dimension that the value at `index` names, from 0. */
+int array_check_dimension(lua_State *L, int index, const Array *array);
+/* shape_broadcast, or an error with both shapes. */
+void array_check_broadcast(lua_State *L, int *rank, int64_t *shape, const Array *array);
 
 /* The contents are unspecified. Collects garbage when the pool asks for it, or memory is short. */
 Array *array_push_new(lua_State *L, State *state, Device *device, DType dtype, int rank,
@@ -41,9 +57,13 @@ Array *array_push_clone(lua_State *L, State *state, const Array *array);
 
 /* An array that is not a view returns its memory at once, and its views become freed too. */
 void array_free(Array *array);
+/* array_release, for an array that may be pending. */
+void array_drop(lua_State *L, Array *array);
 
 /* What `target:assign(x)` does, for the x at `index`. The target is the array at `target_index`. */
 void array_assign(lua_State *L, State *state, int target_index, int index);
+/* The part of that for a source that is pending, or of another dtype. Both places are absolute. */
+void array_store(lua_State *L, State *state, int target, int source);
 /* array_read for any live array: one with many gaps goes through a contiguous copy. */
 void array_download(lua_State *L, State *state, const Array *array, void *to);
 

@@ -1,6 +1,7 @@
 /* The metatable of arrays: fields, indexing and views. */
 #include "bind/array.h"
 #include "bind/element.h"
+#include "bind/memory.h"
 #include "bind/module.h"
 
 #include <inttypes.h>
@@ -101,13 +102,13 @@ static void push_shape(lua_State *L, const Array *array) {
 
 static void push_field(lua_State *L, State *state, const char *name) {
     if (strcmp(name, "shape") == 0)
-        push_shape(L, array_check(L, state, 1));
+        push_shape(L, array_peek(L, state, 1));
     else if (strcmp(name, "dtype") == 0)
-        lua_pushstring(L, dtype_table[array_check(L, state, 1)->dtype].name);
+        lua_pushstring(L, dtype_table[array_peek(L, state, 1)->dtype].name);
     else if (strcmp(name, "count") == 0)
-        compat_push_integer(L, array_count(array_check(L, state, 1)));
+        compat_push_integer(L, array_count(array_peek(L, state, 1)));
     else if (strcmp(name, "device") == 0)
-        state_push_device(L, state, array_check(L, state, 1)->buffer->device);
+        state_push_device(L, state, array_device(array_peek(L, state, 1)));
     else
         lua_pushnil(L);
 }
@@ -151,6 +152,8 @@ static void store_element(lua_State *L, const Array *layout, int index) {
 static int set(lua_State *L) {
     State *state = state_get(L);
     const Array *array = array_check(L, state, 1);
+    memory_prepare_write(L, &array->buffer);
+    array_check_live(L, array);
     int type = lua_type(L, 2);
     if (type == LUA_TSTRING)
         check_fail(L, "cannot set the field '%.80s' of an array", lua_tostring(L, 2));
@@ -173,7 +176,7 @@ static int set(lua_State *L) {
 }
 
 static int length(lua_State *L) {
-    compat_push_integer(L, array_check(L, state_get(L), 1)->shape[0]);
+    compat_push_integer(L, array_peek(L, state_get(L), 1)->shape[0]);
     return 1;
 }
 
@@ -195,7 +198,7 @@ static int to_string(lua_State *L) {
 static int collect(lua_State *L) {
     Array *array = array_test(L, state_get(L), 1);
     if (array)
-        array_release(array);
+        array_drop(L, array);
     return 0;
 }
 

@@ -4,8 +4,6 @@
 #include "bind/module.h"
 #include "bind/table.h"
 
-#include <inttypes.h>
-
 static int to_table(lua_State *L) {
     State *state = state_get(L);
     table_push_from_array(L, state, array_check(L, state, 1));
@@ -34,13 +32,6 @@ static int read_into(lua_State *L) {
     return 0;
 }
 
-static int check_dimension(lua_State *L, int index, const Array *array) {
-    int64_t dimension = check_integer(L, index, "a dimension");
-    if (dimension < 1 || dimension > array->rank)
-        check_fail(L, "dimension %" PRId64 " out of range 1..%d", dimension, array->rank);
-    return (int)dimension - 1;
-}
-
 static int transpose(lua_State *L) {
     State *state = state_get(L);
     const Array *array = array_check(L, state, 1);
@@ -49,7 +40,7 @@ static int transpose(lua_State *L) {
         for (int dimension = 0; dimension < view->rank / 2; dimension++)
             array_swap_dimensions(view, dimension, view->rank - 1 - dimension);
     } else {
-        int first = check_dimension(L, 2, array), second = check_dimension(L, 3, array);
+        int first = array_check_dimension(L, 2, array), second = array_check_dimension(L, 3, array);
         array_swap_dimensions(array_push_view(L, state, array), first, second);
     }
     return 1;
@@ -116,6 +107,7 @@ static int release(lua_State *L) {
     State *state = state_get(L);
     Array *array = array_test(L, state, 1);
     array_free(array ? array : array_check(L, state, 1));
+    array_drop(L, array);
     return 0;
 }
 

@@ -33,6 +33,11 @@ bool buffer_object_test(lua_State *L, int index, Buffer **buffer) {
     return object != NULL;
 }
 
+Buffer *const *buffer_object_holder(lua_State *L, int index) {
+    const BufferObject *object = state_test_object(L, index, &state_get(L)->buffer_metatable, sizeof *object);
+    return object ? &object->buffer : NULL;
+}
+
 /* Argument 1. As with arrays, the result is only good until the next allocation. */
 static Buffer *check_buffer(lua_State *L) {
     const BufferObject *object = check_object(L);
@@ -97,6 +102,7 @@ static int write_bytes(lua_State *L) {
     const void *from = lua_type(L, 2) == LUA_TSTRING ? lua_tolstring(L, 2, &capacity)
                                                      : memory_check_pointer(L, state_get(L), 2, &capacity);
     ByteRange range = check_host_range(L, capacity);
+    memory_prepare_write(L, &check_object(L)->buffer);
     Error error;
     if (!buffer_write(check_buffer(L), range.offset, range.bytes, from, &error))
         state_raise(L, &error);

@@ -36,6 +36,8 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
     case COMPAT_TCDATA: value->form.kind = CAPTURE_CDATA; break;
     default:
         array = array_test(L, state, index);
+        if (array)
+            array_force(L, state, array);
         function = array ? NULL : cfunction_test(L, state, index);
         if (function)
             *value = (Captured){{CAPTURE_DEVICE_FUNCTION, DTYPE_NONE, .digest = function->digest},
@@ -65,7 +67,7 @@ static bool has_metafield(lua_State *L, int index, const char *name) {
     return has;
 }
 
-static void push_key(lua_State *L, const Capture *capture) {
+void capture_push_key(lua_State *L, const Capture *capture) {
     if (capture->step == STEP_FIELD)
         lua_pushlstring(L, capture->field.bytes, capture->field.size);
     else
@@ -73,7 +75,7 @@ static void push_key(lua_State *L, const Capture *capture) {
 }
 
 static const char *push_field(lua_State *L, const Capture *capture, int table) {
-    push_key(L, capture);
+    capture_push_key(L, capture);
     lua_rawget(L, table);
     if (!lua_isnil(L, -1))
         return NULL;
@@ -83,7 +85,7 @@ static const char *push_field(lua_State *L, const Capture *capture, int table) {
         int type = replace_with_metafield(L, "__index");
         if (type != LUA_TTABLE)
             return type == LUA_TNIL ? NULL : INDEX_FUNCTION;
-        push_key(L, capture);
+        capture_push_key(L, capture);
         lua_rawget(L, -2);
         if (!lua_isnil(L, -1)) {
             lua_replace(L, -2);

@@ -18,11 +18,14 @@ typedef struct Walk {
 
 /* Sets values[index] and pushes the value. All earlier captures are on the stack, and it is not a root. */
 void capture_resolve(Walk *walk, int index);
+/* Computes an array that is pending. */
 void capture_describe(lua_State *L, State *state, int index, Captured *value);
 
 /* Takes a step other than STEP_EACH from the value at `from`, and pushes what it finds. Gives NULL, or the
  * reason why the step cannot be taken. */
 const char *capture_push_step(lua_State *L, const Capture *capture, int from);
+/* Of a STEP_FIELD or a STEP_KEY. */
+void capture_push_key(lua_State *L, const Capture *capture);
 /* Why integer keys of the table might not be its own, or NULL. */
 const char *capture_check_inheritance(lua_State *L, int table);
 

@@ -62,6 +62,20 @@ size_t check_size(lua_State *L, int index, const char *what) {
     return (size_t)value;
 }
 
+bool check_flag(lua_State *L, int index, const char *option) {
+    if (!lua_isboolean(L, index))
+        check_fail(L, "the option '%s' must be true or false, got %s", option, check_describe(L, index).text);
+    return lua_toboolean(L, index) != 0;
+}
+
+void check_plain_options(lua_State *L, int index, const char *prefix, const char *caller) {
+    if (!lua_istable(L, index))
+        check_fail(L, "the options of %s%s must be a table, got %s", prefix, caller,
+                   check_describe(L, index).text);
+    if (luaL_getmetafield(L, index, "__index"))
+        check_fail(L, "the options of %s%s must be a plain table, with no __index", prefix, caller);
+}
+
 DType check_dtype(lua_State *L, int index) {
     if (lua_type(L, index) == LUA_TSTRING) {
         const char *name = lua_tostring(L, index);

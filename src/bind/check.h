@@ -29,6 +29,10 @@ int64_t check_integer(lua_State *L, int index, const char *what);
 /* An integer from 0 up. */
 size_t check_size(lua_State *L, int index, const char *what);
 
+bool check_flag(lua_State *L, int index, const char *option);
+/* A table with no inherited options, which would go unseen. Messages name the caller after the prefix. */
+void check_plain_options(lua_State *L, int index, const char *prefix, const char *caller);
+
 DType check_dtype(lua_State *L, int index);
 /* A list of sizes, or one number. Gives the rank. The count is at most ARRAY_MAX_COUNT. */
 int check_shape(lua_State *L, int index, int64_t shape[MAX_RANK]);

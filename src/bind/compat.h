@@ -89,6 +89,16 @@ static inline void compat_push_environment(lua_State *L, int index) {
 #endif
 }
 
+/* Pops it. */
+static inline void compat_set_environment(lua_State *L, int index) {
+#if LUA_VERSION_NUM >= 502
+    (void)index;
+    lua_pop(L, 1);
+#else
+    (void)lua_setfenv(L, index);
+#endif
+}
+
 /* With no user value. */
 static inline void *compat_new_userdata(lua_State *L, size_t size) {
 #if LUA_VERSION_NUM >= 504

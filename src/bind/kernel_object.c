@@ -39,6 +39,8 @@ static void add_arguments(Call *call, int first, int last) {
         if (!array && lua_type(L, index) != LUA_TNUMBER && !lua_isboolean(L, index))
             check_fail(L, "argument %d of the kernel must be an array, a number or a boolean, got %s",
                        index - first + 1, check_describe(L, index).text);
+        if (array)
+            array_force(L, call->state, array);
         call->operands[call->settings.operand_count++] = array;
     }
 }

@@ -19,9 +19,28 @@ void memory_collect_or_raise(lua_State *L, Device *device, const Error *error, i
     collect(L, device);
 }
 
-void memory_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner) {
+static void collect_if_due(lua_State *L, Device *device, size_t bytes) {
     if (!pool_has_idle(device, bytes) && pool_wants_collection(device, bytes, heap_bytes(L)))
         collect(L, device);
+}
+
+/* The block goes back to the pool at once, where the write finds it. */
+void memory_prepare_write(lua_State *L, Buffer *const *holder) {
+    if (!*holder || !(*holder)->twin)
+        return;
+    Device *device = (*holder)->device;
+    const size_t bytes = (*holder)->size;
+    collect_if_due(L, device, bytes);
+    Buffer *spare = NULL;
+    Error error;
+    for (int collections = 0; *holder && (*holder)->twin && !buffer_create(device, bytes, &spare, &error);
+         collections++)
+        memory_collect_or_raise(L, device, &error, collections);
+    buffer_release(spare);
+}
+
+void memory_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner) {
+    collect_if_due(L, device, bytes);
     Error error;
     for (int collections = 0; !buffer_create(device, bytes, owner, &error); collections++)
         memory_collect_or_raise(L, device, &error, collections);

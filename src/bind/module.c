@@ -48,6 +48,8 @@ static void create_module(lua_State *L, bool is_luajit) {
     array_make_open(L);
     array_methods_open(L);
     array_index_open(L, state); /* uses the method `free` */
+    lazy_operators_open(L, state);
+    fold_open(L);
     program_object_open(L, state);
     casts_open(L);
     files_open(L);

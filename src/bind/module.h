@@ -14,6 +14,8 @@ void buffer_object_open(lua_State *L, State *state);
 void casts_open(lua_State *L);
 void cfunction_open(lua_State *L, State *state);
 void files_open(lua_State *L);
+void fold_open(lua_State *L);
+void lazy_operators_open(lua_State *L, State *state); /* after array_index_open */
 void kernel_functions_open(lua_State *L);
 void kernel_object_open(lua_State *L, State *state);
 void device_object_open(lua_State *L, State *state);
@@ -26,6 +28,8 @@ void translate_open(lua_State *L);
 int buffer_object_create(lua_State *L);
 /* Whether the value is a raw buffer. `*buffer` is NULL for one that has been freed. */
 bool buffer_object_test(lua_State *L, int index, struct Buffer **buffer);
+/* Where a raw buffer's object keeps it; NULL for any other value. */
+struct Buffer *const *buffer_object_holder(lua_State *L, int index);
 
 /* Sets `__index` in the metatable on top of the stack. Its upvalue 2 is the table of methods at `methods`. */
 void module_set_index(lua_State *L, lua_CFunction index, int methods);

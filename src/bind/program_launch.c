@@ -113,6 +113,15 @@ static bool try_launch(Arguments *arguments, const Grid *grid, Error *error) {
     return span_launch(&launch, arguments->spans, error);
 }
 
+static void prepare_argument(lua_State *L, const EntryObject *entry, int i) {
+    const Array *array = array_test(L, state_get(L), FIRST_ARGUMENT + i);
+    Buffer *const *holder = array ? &array->buffer : buffer_object_holder(L, FIRST_ARGUMENT + i);
+    if (array)
+        array_force(L, state_get(L), array);
+    if (holder && !entry->types[i].is_const)
+        memory_prepare_write(L, holder);
+}
+
 int program_launch(lua_State *L) {
     Arguments arguments;
     arguments.L = L;
@@ -122,6 +131,8 @@ int program_launch(lua_State *L) {
     if (given != entry->count)
         check_fail(L, "the kernel '%s' takes %d argument%s, got %d", entry->name, entry->count,
                    entry->count == 1 ? "" : "s", given);
+    for (int i = 0; i < entry->count; i++)
+        prepare_argument(L, entry, i);
     Error error;
     for (int failures = 0; !try_launch(&arguments, &grid, &error); failures++)
         memory_collect_or_raise(L, arguments.device, &error, failures);

@@ -1,5 +1,5 @@
 /* gpu.run_on_gpu, map, generate, each and seed. */
-#include "bind/run.h"
+#include "bind/lazy.h"
 #include "bind/module.h"
 #include "bind/table.h"
 
@@ -23,6 +23,23 @@ static void add_operand(Call *call, int index, bool takes_scalars) {
     call->has_tables = call->has_tables || type == LUA_TTABLE;
 }
 
+/* Pending operands are computed by the call's own kernel. `fast` must not reach into them, and the dtype of a
+ * table is not known yet. */
+static int start(Call *call) {
+    Fusion fusion;
+    const int first = call->first_operand, count = call->settings.operand_count;
+    const bool may_fuse = !call->has_tables && !call->settings.fast && count <= FUSION_OPERANDS;
+    bool has_pending = false;
+    for (int i = 0; i < count; i++) {
+        if (call->operands[i] && !may_fuse)
+            array_force(call->L, call->state, call->operands[i]);
+        has_pending = has_pending || (call->operands[i] && call->operands[i]->pending);
+    }
+    if (has_pending)
+        call_fuse(call, &fusion, 0, first, count);
+    return call->is_lazy ? call_defer(call, first, count) : call_run(call);
+}
+
 static int run_on_gpu(lua_State *L) {
     Call call;
     lua_settop(L, 3);
@@ -30,7 +47,7 @@ static int run_on_gpu(lua_State *L) {
     call_set_function(&call, 2);
     call_read_options(&call, 3);
     const bool gives_tables = call.has_tables && call.settings.out_count == 0;
-    const int count = call_run(&call);
+    const int count = start(&call);
     for (int i = 0, first = lua_gettop(L) - count + 1; i < count && gives_tables; i++) {
         Array *result = array_test(L, call.state, first + i);
         table_push_from_array(L, call.state, result);
@@ -73,17 +90,17 @@ static int map(lua_State *L) {
         check_fail(L, "gpu.map needs an array or a table among its operands");
     if (has_options)
         call_read_options(&call, last);
-    return call_run(&call);
+    return start(&call);
 }
 
 static int map_method(lua_State *L) {
     Call call;
     lua_settop(L, 3);
-    array_check(L, call_begin(&call, L, MODE_MAP)->state, 1);
+    array_peek(L, call_begin(&call, L, MODE_MAP)->state, 1);
     add_operand(&call, 1, false);
     call_set_function(&call, 2);
     call_read_options(&call, 3);
-    return call_run(&call);
+    return start(&call);
 }
 
 static int run_over_shape(lua_State *L, Mode mode) {
@@ -93,7 +110,7 @@ static int run_over_shape(lua_State *L, Mode mode) {
     call.rank = check_shape(L, 1, call.shape);
     call_set_function(&call, 2);
     call_read_options(&call, 3);
-    return call_run(&call);
+    return start(&call);
 }
 
 static int generate(lua_State *L) {
@@ -148,6 +165,8 @@ void run_open(lua_State *L, State *state) {
     (void)luaL_ref(L, LUA_REGISTRYINDEX);
     read_schedule(L, run);
     functions_open(L, run);
+    lua_newtable(L);
+    run->library_files = luaL_ref(L, LUA_REGISTRYINDEX);
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
     state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
 }

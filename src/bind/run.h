@@ -3,6 +3,7 @@
 #define LUA_GPU_BIND_RUN_H
 
 #include "bind/array.h"
+#include "exec/fusion.h"
 #include "exec/kernel.h"
 
 enum { MAX_BUILTINS = 160 };
@@ -12,6 +13,7 @@ typedef struct RunState {
     bool forces_schedule;
     Schedule schedule;
     uint64_t seed, streams_taken;
+    int library_files; /* reference to a table of those that have been loaded */
 
     /* For telling functions apart. */
     int known_functions; /* reference to a table with weak keys */
@@ -22,13 +24,20 @@ typedef struct RunState {
     size_t dump_size, dump_capacity;
 } RunState;
 
+static inline uint64_t run_take_stream(RunState *run) {
+    return hash_mix(hash_mix(run->seed) + hash_mix(++run->streams_taken) * 3);
+}
+
+/* The device may be NULL. */
+Schedule run_schedule_for(const RunState *run, const Device *device);
+
 typedef enum Mode { MODE_RUN_ON_GPU, MODE_MAP, MODE_GENERATE, MODE_EACH, MODE_KERNEL, MODE_TRANSLATE } Mode;
 
 /* The options that choose a kernel. They are hashed as bytes, so there is no padding between them. */
 typedef struct Settings {
     int32_t block[GRID_AXES]; /* of a cooperative kernel; 0 if any may be used */
     uint8_t mode, operand_count, out_count, dtype_count;
-    uint8_t one_for_all, unchecked, fast, is_cooperative;
+    uint8_t one_for_all, unchecked, fast, is_cooperative, is_library;
     uint8_t float_dtype; /* DTYPE_NONE unless given */
     uint8_t dtypes[MAX_RESULTS];
 } Settings;
@@ -40,6 +49,9 @@ typedef struct Call {
     const char *name;
     Device *device; /* if given */
     Language language;
+    bool is_lazy;
+    bool repeats_use;     /* an algorithm's second pass, which is no reason to store an expression */
+    const Fusion *fusion; /* whose operands are the last of the call's; or NULL */
 
     /* Places on the stack. Operands and outs each follow one another. */
     int function, first_operand, first_out;
@@ -57,10 +69,16 @@ typedef struct Call {
     Grid grid; /* of a cooperative kernel */
 } Call;
 
+/* Whether the function gets its operands as they are, rather than an element of each. */
+static inline bool call_passes_whole(const Call *call) {
+    return call->settings.is_cooperative || (call->settings.is_library && call->settings.mode != MODE_MAP);
+}
+
 /* run_options.c */
 
 Call *call_begin(Call *call, lua_State *L, Mode mode);
-/* Replaces a string by the function that it spells. */
+/* Replaces a string by the function that it spells. Messages name the caller after the prefix. */
+void function_check(lua_State *L, State *state, int index, const char *prefix, const char *caller);
 void call_set_function(Call *call, int index);
 void call_set_grid(Call *call, Grid grid);
 /* Takes nil or none. May push. */
@@ -103,6 +121,11 @@ Kernel **call_translate(Call *call);
 
 /* Launches, and pushes the results as arrays. Gives their number. */
 int call_run(Call *call);
+/* Only finds the kernel, and the call's shape. It may push. */
+const Kernel *call_find_kernel(Call *call);
+/* Whatever allocates may run a finalizer, and that may run so many new kernels that the call's own goes.
+ * `evictions` is the cache's count when that was found. */
+void call_check_kernel_kept(const Call *call, uint64_t evictions);
 
 /* run_print.c */
 

@@ -1,6 +1,8 @@
 /* Finds the kernel for a call and launches it. A call that has been seen before only reads its captures,
  * compares their forms, and enqueues. */
 #include "bind/capture.h"
+#include "bind/lazy.h"
+#include "bind/memory.h"
 
 #include <string.h>
 
@@ -22,13 +24,18 @@ static Digest key_of(const Call *call, const Form *function) {
     Digest key = function->digest;
     key.high ^= (uint64_t)function->builtin;
     key = hash_bytes(key, &call->settings, offsetof(Settings, dtypes) + call->settings.dtype_count);
+    if (call->fusion)
+        key = formula_hash(key, &call->fusion->formula);
     return call->name ? hash_bytes(key, call->name, strlen(call->name)) : key;
 }
 
-/* Whatever allocates may run a finalizer, and that may run so many new kernels that ours goes. */
+void call_check_kernel_kept(const Call *call, uint64_t evictions) {
+    if (call->state->run->kernels.evictions - evictions >= KERNEL_CACHE_SIZE / 2)
+        check_fail(call->L, "a finalizer ran too many new kernels during this call");
+}
+
 static void check_kernel_kept(const Dispatch *dispatch) {
-    if (dispatch->call->state->run->kernels.evictions - dispatch->evictions >= KERNEL_CACHE_SIZE / 2)
-        check_fail(dispatch->call->L, "a finalizer ran too many new kernels during this call");
+    call_check_kernel_kept(dispatch->call, dispatch->evictions);
 }
 
 static int first_result(const Kernel *kernel) {
@@ -51,9 +58,13 @@ static bool captures_match(Dispatch *dispatch) {
     walk->base = lua_gettop(L) + 1;
     walk->values[0] = dispatch->function;
     lua_pushvalue(L, call->function);
-    /* A cooperative kernel may compare its arguments with each other, or with what it captures. */
-    for (int i = 0; i < call->settings.operand_count && call->settings.is_cooperative; i++) {
+    /* Captures may lead on from an operand that is passed whole, or that a formula calls. */
+    const bool passes_whole = call_passes_whole(call);
+    for (int i = 0; i < call->settings.operand_count && (passes_whole || call->fusion); i++) {
         lua_pushvalue(L, call->first_operand + i);
+        walk->values[1 + i].form = (Form){0};
+        if (!passes_whole && call->operands[i])
+            continue;
         walk->values[1 + i] = call_operand_value(call, NULL, i);
         if (!form_equal(&walk->values[1 + i].form, &captures->items[1 + i].form))
             return false;
@@ -77,7 +88,7 @@ static bool layout_matches(Dispatch *dispatch) {
     if (layout->rank != kernel->rank || layout->passes_operands != kernel->passes_operands ||
         layout->passes_indices != kernel->passes_indices || layout->in_place != kernel->in_place)
         return false;
-    for (int i = 0; i < call->settings.operand_count; i++) {
+    for (int i = 0; i < call->settings.operand_count && !call_passes_whole(call); i++) {
         values[1 + i] = call_operand_value(call, layout, i);
         if (!form_equal(&values[1 + i].form, &kernel->compiled.captures.items[1 + i].form))
             return false;
@@ -89,9 +100,11 @@ static bool layout_matches(Dispatch *dispatch) {
                         &kernel->compiled.captures.items[first_result(kernel) + i].form))
             return false;
     }
-    dispatch->binding =
-        (Binding){values,     layout->rank, layout->extents,
-                  call->rank, call->shape,  call->settings.is_cooperative ? &call->grid : NULL};
+    /* The threads of a library kernel would mean nothing to the user. */
+    const bool names_elements = !call->settings.is_library || kernel->compiled.result_count > 0;
+    dispatch->binding = (Binding){values,          layout->rank,
+                                  layout->extents, names_elements ? call->rank : 0,
+                                  call->shape,     call->settings.is_cooperative ? &call->grid : NULL};
     return kernel_accepts(kernel, &dispatch->binding);
 }
 
@@ -166,6 +179,22 @@ static void upload_tables(Dispatch *dispatch) {
     }
 }
 
+static void prepare_writes(const Dispatch *dispatch) {
+    const Call *call = dispatch->call;
+    const Source *source = &dispatch->kernel->compiled.source;
+    const int results = first_result(dispatch->kernel);
+    for (int i = 0; i < source->parameters.count; i++) {
+        const Parameter *parameter = &source->parameters.items[i];
+        const int capture = parameter->capture;
+        if (!parameter->is_written || capture < 0 || (capture >= results && call->settings.out_count == 0))
+            continue;
+        const Array *array =
+            capture >= results ? call->outs[capture - results] : dispatch->walk.values[capture].identity;
+        memory_prepare_write(call->L, &array->buffer);
+        check_kernel_kept(dispatch);
+    }
+}
+
 /* The kernel sees a new array in the launch's own dimensions, which may be fewer. */
 static void push_results(Dispatch *dispatch) {
     const Call *call = dispatch->call;
@@ -229,9 +258,10 @@ static int launch(Dispatch *dispatch) {
     check_kernel_kept(dispatch);
     const int temporaries_end = lua_gettop(L) + 1;
     push_results(dispatch);
+    prepare_writes(dispatch);
     check_arrays_live(dispatch);
     if (kernel->compiled.draws_random)
-        binding->stream = hash_mix(hash_mix(run->seed) + hash_mix(++run->streams_taken) * 3);
+        binding->stream = run_take_stream(run);
 
     Error error;
     const int result_count = kernel->compiled.result_count;
@@ -242,6 +272,8 @@ static int launch(Dispatch *dispatch) {
     free_arrays(call, first_temporary, temporaries_end);
     if (call->has_tables)
         free_arrays(call, call->uploads, call->uploads + call->settings.operand_count);
+    if (call->fusion)
+        call_unfuse(call);
     return result_count;
 }
 
@@ -258,6 +290,7 @@ static int launch_through_temporaries(Dispatch *dispatch) {
     for (int i = 0; i < count; i++) {
         Array *temporary = array_test(L, call->state, first + i);
         Error error;
+        memory_prepare_write(L, &call->outs[i]->buffer);
         array_check_live(L, call->outs[i]);
         if (!array_copy(call->outs[i], temporary, &error))
             state_raise(L, &error);
@@ -268,19 +301,33 @@ static int launch_through_temporaries(Dispatch *dispatch) {
     return count;
 }
 
-int call_run(Call *call) {
+static void begin_dispatch(Dispatch *dispatch, Call *call) {
     lua_State *L = call->L;
-    Dispatch dispatch;
-    dispatch.call = call;
+    dispatch->call = call;
     call->stretches_to = call->settings.out_count > 0 ? call->outs[0] : NULL;
     luaL_checkstack(L, call->settings.operand_count + CAPTURE_WORKSPACE, "too many operands");
-    if (call->has_tables) {
+    if (call->has_tables && call->uploads == 0) {
         call->uploads = lua_gettop(L) + 1;
         lua_settop(L, lua_gettop(L) + call->settings.operand_count);
     }
-    capture_describe(L, call->state, call->function, &dispatch.function);
-    if (dispatch.function.form.kind == CAPTURE_IRREGULAR)
-        check_fail(L, "cannot run the function: %s", dispatch.function.problem);
+    capture_describe(L, call->state, call->function, &dispatch->function);
+    if (dispatch->function.form.kind == CAPTURE_IRREGULAR)
+        check_fail(L, "cannot run the function: %s", dispatch->function.problem);
+}
+
+const Kernel *call_find_kernel(Call *call) {
+    Dispatch dispatch;
+    begin_dispatch(&dispatch, call);
+    const int top = lua_gettop(call->L);
+    find_kernel(&dispatch);
+    lua_settop(call->L, top);
+    return dispatch.kernel;
+}
+
+int call_run(Call *call) {
+    lua_State *L = call->L;
+    Dispatch dispatch;
+    begin_dispatch(&dispatch, call);
     const int top = lua_gettop(L);
     find_kernel(&dispatch);
     if (!outs_overlap(&dispatch))

@@ -11,17 +11,17 @@ typedef struct Census {
     bool has_dtype[DTYPE_COUNT];
 } Census;
 
+/* What an expression reads has no say in the float type; its own dtype has. */
 static void count_array(const Call *call, Census *census, const Array *array) {
+    if (call->settings.mode != MODE_TRANSLATE)
+        array_check_live(call->L, array);
+    if (array->counts_to > 0 || (array->buffer && array->buffer->is_snapshot))
+        return;
     census->has_dtype[array->dtype] = true;
     if (call->settings.mode == MODE_TRANSLATE)
         return;
-    array_check_live(call->L, array);
-    Device *device = array->buffer->device;
-    if (census->device && census->device != device)
-        check_fail(call->L, "%s on %s, but an array is on %s; move it with a:to(device)",
-                   census->device == call->device ? "the call is to run" : "one array is",
-                   census->device->info.id, device->info.id);
-    census->device = device;
+    array_check_device(call->L, array, census->device, census->device == call->device);
+    census->device = array->buffer->device;
 }
 
 static bool is_table_operand(const Call *call, int index) {
@@ -43,6 +43,8 @@ Placement call_placement(const Call *call, const Captured *values, int count) {
     }
     for (int i = 0; i < settings->dtype_count; i++)
         census.has_dtype[settings->dtypes[i]] = true;
+    for (DType dtype = DTYPE_FLOAT32; dtype <= DTYPE_FLOAT64 && call->fusion; dtype++)
+        census.has_dtype[dtype] |= fusion_has_dtype(call->fusion, dtype);
 
     Placement placement = {census.device, (DType)settings->float_dtype};
     if (!placement.device && settings->mode != MODE_TRANSLATE)
@@ -87,19 +89,8 @@ static _Noreturn void refuse_shapes(const Call *call, const char *format, const 
     check_fail(call->L, "%s", lua_tostring(call->L, -1));
 }
 
-/* NumPy's rule: shapes line up at their ends, and a size of 1 stretches. */
 static void broadcast_shape(Call *call, const Array *array) {
-    const int rank = array->rank > call->rank ? array->rank : call->rank;
-    int64_t shape[MAX_RANK];
-    for (int back = 1; back <= rank; back++) {
-        const int64_t ours = back <= call->rank ? call->shape[call->rank - back] : 1;
-        const int64_t theirs = back <= array->rank ? array->shape[array->rank - back] : 1;
-        if (ours != theirs && ours != 1 && theirs != 1)
-            refuse_shapes(call, "shapes %s and %s do not broadcast together", array);
-        shape[rank - back] = ours == 1 ? theirs : ours;
-    }
-    call->rank = rank;
-    memcpy(call->shape, shape, (size_t)rank * sizeof *shape);
+    array_check_broadcast(call->L, &call->rank, call->shape, array);
 }
 
 static bool has_shape(const Array *array, int rank, const int64_t *shape) {
@@ -178,23 +169,28 @@ static void deepen_empty_matrix(Array *matrix, int parameter_count) {
     }
 }
 
-/* Its arguments reach a cooperative kernel as they are. */
-static void lay_out_threads(const Call *call, int parameter_count, Layout *layout) {
+static void lay_out_whole(const Call *call, int parameter_count, Layout *layout) {
     const int given = call->settings.operand_count;
-    if (given != parameter_count)
+    if (given != parameter_count && !call->settings.is_library)
         check_fail(call->L, "the kernel takes %d argument%s, and is given %d", parameter_count,
                    parameter_count == 1 ? "" : "s", given);
     layout->passes_operands = true;
-    layout->passes_indices = layout->in_place = layout->overlaps = false;
+    layout->passes_indices = !call->settings.is_cooperative;
+    layout->in_place = layout->overlaps = false;
     layout->count = layout->first_out = 0;
+    if (!call->settings.is_cooperative) {
+        layout->rank = call->rank;
+        memcpy(layout->extents, call->shape, sizeof layout->extents);
+        return;
+    }
     layout->rank = GRID_AXES;
     for (int axis = 0; axis < GRID_AXES; axis++)
         layout->extents[axis] = (int64_t)(call->grid.groups[axis] * call->grid.block[axis]);
 }
 
 void call_lay_out(Call *call, int parameter_count, Layout *layout) {
-    if (call->settings.is_cooperative) {
-        lay_out_threads(call, parameter_count, layout);
+    if (call_passes_whole(call)) {
+        lay_out_whole(call, parameter_count, layout);
         return;
     }
     if (call->has_tables && call->settings.mode == MODE_RUN_ON_GPU)
@@ -219,24 +215,22 @@ void call_lay_out(Call *call, int parameter_count, Layout *layout) {
         layout->rank = collapse_dimensions(layout->rank, layout->extents, layout->arrays, layout->count);
 }
 
-/* gpu.translate stands in for a number with an array of no dimensions. */
-static Captured declared_number(DType dtype) {
-    const CaptureKind kind = dtype == DTYPE_BOOL           ? CAPTURE_BOOLEAN
-                             : dtype_table[dtype].is_float ? CAPTURE_FLOAT
-                                                           : CAPTURE_INTEGER;
-    return (Captured){{kind, dtype}};
-}
-
 Captured call_operand_value(const Call *call, const Layout *layout, int index) {
-    Captured value;
+    const int fused = call->fusion ? index + 1 - call->fusion->formula.first_capture : -1;
+    if (!call->operands[index] && fused >= 0 && call->fusion->operands[fused].function == 0)
+        return call->fusion->operands[fused].number;
     if (!call->operands[index]) {
+        Captured value;
         capture_describe(call->L, call->state, call->first_operand + index, &value);
         return value;
     }
-    const Array *array = call->settings.is_cooperative ? call->operands[index] : layout->arrays;
-    for (int i = 0; i < index && !call->settings.is_cooperative; i++)
+    const bool passes_whole = call_passes_whole(call);
+    const Array *array = passes_whole ? call->operands[index] : layout->arrays;
+    for (int i = 0; i < index && !passes_whole; i++)
         array += call->operands[i] != NULL;
+    /* gpu.translate stands in for a number with an array of no dimensions. */
     if (array->rank == 0)
-        return declared_number(array->dtype);
-    return (Captured){kernel_array_form(array), .identity = array, .shape = array->shape};
+        return (Captured){form_of_declared_number(array->dtype)};
+    return (Captured){kernel_array_form(array), .key_count = array->counts_to, .identity = array,
+                      .shape = array->shape};
 }

@@ -14,7 +14,8 @@ Call *call_begin(Call *call, lua_State *L, Mode mode) {
     call->device = call->uploaded_to = NULL;
     call->language = LANGUAGE_OPENCL;
     call->stretches_to = NULL;
-    call->has_tables = false;
+    call->fusion = NULL;
+    call->has_tables = call->is_lazy = call->repeats_use = false;
     call->first_operand = call->first_out = call->uploads = call->rank = 0;
     return call;
 }
@@ -35,13 +36,16 @@ static void load_function(lua_State *L, int index) {
     lua_pop(L, 1);
 }
 
-void call_set_function(Call *call, int index) {
-    lua_State *L = call->L;
+void function_check(lua_State *L, State *state, int index, const char *prefix, const char *caller) {
     if (lua_type(L, index) == LUA_TSTRING)
         load_function(L, index);
-    else if (!lua_isfunction(L, index) && !cfunction_test(L, call->state, index))
-        check_fail(L, "gpu.%s needs a function, or a string that holds one, got %s",
-                   MODE_NAMES[call->settings.mode], check_describe(L, index).text);
+    else if (!lua_isfunction(L, index) && !cfunction_test(L, state, index))
+        check_fail(L, "%s%s needs a function, or a string that holds one, got %s", prefix, caller,
+                   check_describe(L, index).text);
+}
+
+void call_set_function(Call *call, int index) {
+    function_check(call->L, call->state, index, "gpu.", MODE_NAMES[call->settings.mode]);
     call->function = index;
 }
 
@@ -54,12 +58,6 @@ void call_set_grid(Call *call, Grid grid) {
         call->shape[GRID_AXES - 1 - axis] = (int64_t)grid.groups[axis];
         call->shape[2 * GRID_AXES - 1 - axis] = (int64_t)grid.block[axis];
     }
-}
-
-static uint8_t check_flag(lua_State *L, const char *option) {
-    if (!lua_isboolean(L, -1))
-        check_fail(L, "the option '%s' must be true or false, got %s", option, check_describe(L, -1).text);
-    return (uint8_t)lua_toboolean(L, -1);
 }
 
 static int check_result_list(lua_State *L, int index, const char *option) {
@@ -133,9 +131,12 @@ static bool read_option(Call *call, const char *option, int kept) {
     } else if (strcmp(option, "device") == 0 && !translates) {
         call->device = state_check_device(L, call->state, lua_gettop(L));
     } else if (strcmp(option, "unchecked") == 0) {
-        settings->unchecked = check_flag(L, option);
+        settings->unchecked = check_flag(L, -1, option);
+    } else if (strcmp(option, "lazy") == 0 &&
+               (settings->mode == MODE_MAP || settings->mode == MODE_GENERATE)) {
+        call->is_lazy = check_flag(L, -1, option);
     } else if (strcmp(option, "fast") == 0) {
-        settings->fast = check_flag(L, option);
+        settings->fast = check_flag(L, -1, option);
     } else if (strcmp(option, "name") == 0) {
         if (lua_type(L, -1) != LUA_TSTRING)
             check_fail(L, "the option 'name' must be a string, got %s", check_describe(L, -1).text);
@@ -154,11 +155,7 @@ void call_read_options(Call *call, int index) {
     const char *caller = MODE_NAMES[call->settings.mode];
     if (lua_isnoneornil(L, index))
         return;
-    if (!lua_istable(L, index))
-        check_fail(L, "the options of gpu.%s must be a table, got %s", caller, check_describe(L, index).text);
-    /* Inherited options would go unseen. */
-    if (luaL_getmetafield(L, index, "__index"))
-        check_fail(L, "the options of gpu.%s must be a plain table, with no __index", caller);
+    check_plain_options(L, index, "gpu.", caller);
     const int kept = lua_gettop(L) + 1;
     lua_settop(L, kept + 2);
     for (; lua_next(L, index); lua_pop(L, 1)) {

@@ -73,7 +73,7 @@ static Captured resolve(void *context, const Capture *captures, int index) {
         capture_describe(call->L, call->state, -1, &walk->values[0]);
     } else {
         /* Declared arguments only have to be distinct. */
-        if (call->settings.mode == MODE_KERNEL)
+        if (call->settings.mode != MODE_TRANSLATE)
             lua_pushvalue(call->L, call->first_operand + index - 1);
         else
             lua_pushlightuserdata(call->L, call->operands[index - 1]);
@@ -103,6 +103,8 @@ static Outline outline_function(const Call *call, Workspace *workspace) {
 static void describe_task(const Call *call, const Layout *layout, Task *task, Form *outs) {
     const Settings *settings = &call->settings;
     task->operand_count = settings->operand_count;
+    task->formula = call->fusion ? &call->fusion->formula : NULL;
+    task->is_library = settings->is_library;
     task->passes_operands = layout->passes_operands;
     task->passes_indices = layout->passes_indices;
     task->rank = layout->rank;
@@ -122,17 +124,20 @@ static void describe_task(const Call *call, const Layout *layout, Task *task, Fo
     task->unchecked = settings->unchecked;
 }
 
-static Schedule choose_schedule(const Call *call, const Device *device) {
-    const RunState *run = call->state->run;
+Schedule run_schedule_for(const RunState *run, const Device *device) {
     /* The CPU schedule is written in OpenCL's vector types. */
     if (!device || device->info.dialect != BACKEND_OPENCL)
         return SCHEDULE_GPU;
-    /* A CPU driver is not trusted with barriers; see schedule_blocks_cpu.c. */
-    if (call->settings.is_cooperative && device->info.kind == DEVICE_CPU)
-        return SCHEDULE_CPU;
     return run->forces_schedule              ? run->schedule
            : device->info.kind == DEVICE_CPU ? SCHEDULE_CPU
                                              : SCHEDULE_GPU;
+}
+
+/* A CPU driver is not trusted with barriers; see schedule_blocks_cpu.c. */
+static Schedule choose_schedule(const Call *call, const Device *device) {
+    if (call->settings.is_cooperative && device && device->info.kind == DEVICE_CPU)
+        return SCHEDULE_CPU;
+    return run_schedule_for(call->state->run, device);
 }
 
 static Request request_for(const Call *call, Placement placement) {

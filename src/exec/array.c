@@ -30,6 +30,23 @@ void shape_format(char *text, size_t size, int rank, const int64_t *shape) {
     }
 }
 
+/* Shapes line up at their ends, and a size of 1 stretches. */
+bool shape_broadcast(int *rank, int64_t *shape, int other_rank, const int64_t *other) {
+    const int larger = other_rank > *rank ? other_rank : *rank;
+    int64_t sizes[MAX_RANK];
+    for (int back = 1; back <= larger; back++) {
+        const int64_t ours = back <= *rank ? shape[*rank - back] : 1;
+        const int64_t theirs = back <= other_rank ? other[other_rank - back] : 1;
+        if (ours != theirs && ours != 1 && theirs != 1)
+            return false;
+        sizes[larger - back] = ours == 1 ? theirs : ours;
+    }
+    *rank = larger;
+    for (int dimension = 0; dimension < larger; dimension++)
+        shape[dimension] = sizes[dimension];
+    return true;
+}
+
 static void lay_out(Array *array, int rank, const int64_t *shape) {
     int64_t stride = 1;
     array->rank = rank;
@@ -81,7 +98,7 @@ static void find_extent(const Array *array, int64_t *begin, int64_t *end) {
 }
 
 bool array_overlaps(const Array *a, const Array *b) {
-    if (a->buffer != b->buffer || array_count(a) == 0 || array_count(b) == 0)
+    if (!a->buffer || a->buffer != b->buffer || array_count(a) == 0 || array_count(b) == 0)
         return false;
     int64_t a_begin = 0, a_end = 0, b_begin = 0, b_end = 0;
     find_extent(a, &a_begin, &a_end);

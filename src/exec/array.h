@@ -21,10 +21,16 @@ typedef struct Array {
     int64_t shape[MAX_RANK], strides[MAX_RANK];
     bool is_view; /* the memory is another array's to free */
     bool mixed;   /* made from a table in which integers stood among floats */
+    /* In place of a buffer: what it is still to be computed from, to which it holds a reference. */
+    struct Expression *pending;
+    /* In place of a buffer, if above 0: each element is 1 plus its offset, and this is the greatest. */
+    int64_t counts_to;
 } Array;
 
 /* The number of elements, or -1 for a shape beyond ARRAY_MAX_COUNT. No size is negative. */
 int64_t shape_count(int rank, const int64_t *shape);
+/* Stretches a shape to take in another. False, with nothing changed, if NumPy's rules forbid it. */
+bool shape_broadcast(int *rank, int64_t *shape, int other_rank, const int64_t *other);
 /* "{2, 3}" */
 void shape_format(char *text, size_t size, int rank, const int64_t *shape);
 

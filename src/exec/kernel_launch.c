@@ -14,6 +14,8 @@ Form kernel_array_form(const Array *array) {
     Stride stride = array->strides[last] == 1   ? STRIDE_ONE
                     : array->strides[last] == 0 ? STRIDE_ZERO
                                                 : STRIDE_ANY;
+    if (array->counts_to > 0)
+        return (Form){CAPTURE_COUNTER, array->dtype, array->rank, stride};
     size_t reach = array->buffer ? array->buffer->size / (size_t)dtype_table[array->dtype].size : 0;
     return (Form){CAPTURE_ARRAY,        array->dtype, array->rank, stride, .wide = reach > (size_t)1 << 30,
                   .mixed = array->mixed};

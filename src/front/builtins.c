@@ -8,7 +8,7 @@ static const struct {
 } libraries[] = {
     {"_G", base_builtins},    {"math", math_builtins},           {"bit", bit_builtins},
     {"gpu", cast_builtins},   {"gpu", atomic_builtins},          {"gpu", array_builtins},
-    {"gpu", thread_builtins}, {"coroutine", coroutine_builtins},
+    {"gpu", thread_builtins}, {"coroutine", coroutine_builtins}, {"library", library_builtins},
 };
 
 static const Builtin *builtin_at(int index, const char **library) {

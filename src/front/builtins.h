@@ -20,7 +20,7 @@ typedef struct Builtin {
 
 /* Each ends with an entry that has no name. */
 extern const Builtin base_builtins[], coroutine_builtins[], math_builtins[], bit_builtins[], cast_builtins[],
-    atomic_builtins[], array_builtins[], thread_builtins[];
+    atomic_builtins[], array_builtins[], thread_builtins[], library_builtins[];
 
 const Value *call_argument(const Call *call, int index);
 Number call_number(const Call *call, int index);

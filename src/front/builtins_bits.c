@@ -118,7 +118,7 @@ static Values translate_cast(const Call *call) {
         return call_result(call, value_integer(translator, wrap_to(ir, &dtype_table[dtype],
                                                                    ir_convert(ir, TYPE_I64, number.node))));
     if (dtype == DTYPE_FLOAT32) {
-        Node *rounded = ir_convert(ir, translator->float_type, as_float(translator, number, TYPE_F32));
+        Node *rounded = ir_convert(ir, translator->rules.float_type, as_float(translator, number, TYPE_F32));
         return call_result(call, value_number(translator, KIND_FLOAT, rounded));
     }
     if (!translator->task->has_float64)

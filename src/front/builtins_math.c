@@ -27,7 +27,7 @@ static void float_pair(const Call *call, Number second, Node *pair[2]) {
 static Number optional_number(const Call *call, double fallback) {
     const Value *value = call_argument(call, 1);
     if (value->type.may == MAY_NIL)
-        return (Number){KIND_FLOAT, ir_float(call->ir, call->translator->float_type, fallback)};
+        return (Number){KIND_FLOAT, ir_float(call->ir, call->translator->rules.float_type, fallback)};
     if (!(value->type.may & MAY_NIL) || value->type.kind == KIND_NONE)
         return call_number(call, 1);
     value = require_may(call->translator, value, MAY_NIL | MAY_PAYLOAD, "perform arithmetic on");
@@ -55,7 +55,7 @@ static Values translate_pow(const Call *call) {
 }
 
 static Values translate_atan(const Call *call) {
-    if (call->translator->host->is_luajit || call_argument(call, 1)->type.may == MAY_NIL)
+    if (call->translator->rules.is_luajit || call_argument(call, 1)->type.may == MAY_NIL)
         return translate_unary(call);
     Node *pair[2];
     float_pair(call, optional_number(call, 1), pair);
@@ -121,7 +121,7 @@ static Values translate_extreme(const Call *call) {
         Node *a = kind == KIND_INTEGER ? as_whole(translator, best) : as_float(translator, best, type);
         Node *b = kind == KIND_INTEGER ? as_whole(translator, next) : as_float(translator, next, type);
         Op op = (Op)call->builtin->variant;
-        best = (Number){kind, translator->host->is_luajit ? ir_binary(call->ir, op, a, b)
+        best = (Number){kind, translator->rules.is_luajit ? ir_binary(call->ir, op, a, b)
                                                           : ir_binary(call->ir, op, b, a)};
     }
     return call_result(call, value_number(translator, best.kind, best.node));
@@ -165,7 +165,7 @@ static Values translate_modf(const Call *call) {
     Node *whole = kind_is_integer(x.kind) ? number : call_math(translator, "trunc", number, NULL);
     Node *fraction = ir_select(ir, ir_binary(ir, OP_EQUAL, number, whole), ir_float(ir, number->type, 0),
                                ir_binary(ir, OP_SUBTRACT, number, whole));
-    if (translator->host->is_luajit)
+    if (translator->rules.is_luajit)
         fraction = call_math(translator, "copysign", fraction, number);
     return call_results(call,
                         kind_is_integer(x.kind) ? value_number(translator, x.kind, x.node)
@@ -183,7 +183,7 @@ static Values translate_frexp(const Call *call) {
 }
 
 static Values translate_ldexp(const Call *call) {
-    if (!call->translator->host->is_luajit)
+    if (!call->translator->rules.is_luajit)
         as_integer(call->translator, call_number(call, 1));
     return translate_binary(call);
 }
@@ -248,7 +248,7 @@ static Node *draw_bits(const Call *call) {
 
 static Node *draw_float(const Call *call) {
     Builder *ir = call->ir;
-    const Type type = call->translator->float_type;
+    const Type type = call->translator->rules.float_type;
     const int digits = type == TYPE_F32 ? 24 : 53;
     Node *top = ir_binary(ir, OP_SHIFT_RIGHT, draw_bits(call), ir_integer(ir, TYPE_I64, 64 - digits));
     if (type == TYPE_F32)
@@ -262,7 +262,7 @@ static Values translate_random(const Call *call) {
     const int count = call_count(call);
     if (count == 0)
         return float_result(call, draw_float(call));
-    require(translator, ir_boolean(ir, count <= 2 || translator->host->is_luajit),
+    require(translator, ir_boolean(ir, count <= 2 || translator->rules.is_luajit),
             "wrong number of arguments to 'random'");
     Node *zero = ir_integer(ir, TYPE_I64, 0);
     Node *one = ir_integer(ir, TYPE_I64, 1);
@@ -270,7 +270,7 @@ static Values translate_random(const Call *call) {
     Node *high = as_integer(translator, call_number(call, count > 1));
     /* The size wraps to zero for the range of all integers, which Lua 5.4 also calls random(0). */
     Node *size = ir_binary(ir, OP_ADD, ir_binary(ir, OP_SUBTRACT, high, low), one);
-    Node *is_whole_range = count == 1 && !translator->host->is_luajit ? ir_binary(ir, OP_EQUAL, high, zero)
+    Node *is_whole_range = count == 1 && !translator->rules.is_luajit ? ir_binary(ir, OP_EQUAL, high, zero)
                                                                       : ir_boolean(ir, false);
     require(translator, ir_or(ir, is_whole_range, ir_binary(ir, OP_LESS_EQUAL, low, high)),
             "bad argument to 'random' (interval is empty)");

@@ -92,7 +92,7 @@ int capture_array_slot(Translator *translator, int capture) {
     ArraySlot slot = {capture, DTYPE_INT32, 1, STRIDE_ONE, .name = "printed"};
     if (capture != CAPTURE_OF_PRINTS) {
         const Form *form = &capture_at(translator, capture)->form;
-        DType dtype = form->dtype == DTYPE_NONE ? translator->task->float_dtype : form->dtype;
+        DType dtype = form->dtype == DTYPE_NONE ? dtype_of_type(translator->rules.float_type) : form->dtype;
         if (dtype == DTYPE_FLOAT64 && !translator->task->has_float64)
             refuse(translator, "'%s' holds float64 numbers, and this device has none",
                    capture_at(translator, capture)->name);
@@ -121,7 +121,7 @@ static const Value *scalar_value(Translator *translator, int capture, CaptureKin
         return value_of_element(translator, ir_leaf(ir, OP_PARAMETER, type_of_dtype(declared), input));
     return value_payload(translator,
                          (Value){.type.kind = KIND_FLOAT,
-                                 .number = ir_leaf(ir, OP_PARAMETER, translator->float_type, input),
+                                 .number = ir_leaf(ir, OP_PARAMETER, translator->rules.float_type, input),
                                  .precise = ir_leaf(ir, OP_PARAMETER, TYPE_F64, input)});
 }
 

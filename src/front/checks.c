@@ -40,9 +40,9 @@ static bool needs_check(Translator *translator, Node *condition) {
     condition = ir_known(translator->ir, condition);
     if (is_constant(condition))
         return !condition->integer;
-    if (translator->task->unchecked)
+    if (translator->rules.is_unchecked)
         ir_make(translator->ir, (Node){OP_ASSUME, .count = 1, .operands = &condition});
-    return !translator->task->unchecked;
+    return !translator->rules.is_unchecked;
 }
 
 void require(Translator *translator, Node *condition, const char *text) {

@@ -1,20 +1,26 @@
 /* One element's work: read the operands, call the function, store its results. */
 #include "base/sizes.h"
-#include "front/translator.h"
+#include "front/formula.h"
 
 #include <string.h>
 
 static Values element_arguments(Translator *translator, const Value *element) {
     const Task *task = translator->task;
     Builder *ir = translator->ir;
-    Values arguments = values_new(translator, task->operand_count + task->rank);
+    Values arguments = values_new(translator, MAX_OPERANDS + task->rank);
     arguments.count = 0;
-    for (int i = 1; i <= task->operand_count && task->passes_operands; i++) {
+    const int plain_count = task->formula ? task->formula->first_capture - 1 : task->operand_count;
+    for (int i = 1; i <= plain_count && task->passes_operands; i++) {
         bool is_array = translator->captures.items[i].form.kind == CAPTURE_ARRAY;
         arguments.items[arguments.count++] =
             is_array && !task->is_cooperative
                 ? load_element(translator, i, element->indices, ir_boolean(ir, true))
                 : capture_value(translator, i, NULL, NULL);
+    }
+    if (plain_count == 0 && task->formula && task->passes_operands) {
+        const Values outputs = formula_evaluate(translator, element->indices);
+        for (int i = 0; i < outputs.count; i++)
+            arguments.items[arguments.count++] = outputs.items[i];
     }
     for (int i = 0; i < task->rank && task->passes_indices; i++)
         arguments.items[arguments.count++] = value_integer(
@@ -22,12 +28,17 @@ static Values element_arguments(Translator *translator, const Value *element) {
     return arguments;
 }
 
+const Value *random_state_at(Translator *translator, Node *stream, Node *position) {
+    Builder *ir = translator->ir;
+    Node *sum = ir_binary(ir, OP_ADD, stream, ir_unary(ir, OP_MIX, position));
+    return value_number(translator, KIND_STATE, ir_unary(ir, OP_MIX, sum));
+}
+
 static const Value *first_random_state(Translator *translator) {
     Builder *ir = translator->ir;
     Node *stream = ir_leaf(ir, OP_PARAMETER, TYPE_I64,
                            module_input(translator->module, INPUT_STREAM, 0, 0, 0, "stream"));
-    Node *place = ir_unary(ir, OP_MIX, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0));
-    return value_number(translator, KIND_STATE, ir_unary(ir, OP_MIX, ir_binary(ir, OP_ADD, stream, place)));
+    return random_state_at(translator, stream, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0));
 }
 
 static DType result_dtype(Translator *translator, int index, ValueType type) {
@@ -36,7 +47,7 @@ static DType result_dtype(Translator *translator, int index, ValueType type) {
         return task->dtypes[task->one_for_all ? 0 : index];
     if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
         return DTYPE_BOOL;
-    return kind_is_integer(type.kind) && !translator->host->is_luajit ? DTYPE_INT64 : task->float_dtype;
+    return kind_is_integer(type.kind) && !translator->rules.is_luajit ? DTYPE_INT64 : task->float_dtype;
 }
 
 /* Results are captures too, after all the others. */
@@ -95,7 +106,10 @@ static int store_results(Translator *translator, Join *returns, const Value *ele
 }
 
 static const char *operand_name(Translator *translator, int number) {
-    if (!translator->task->is_cooperative)
+    const Formula *formula = translator->task->formula;
+    if (translator->task->is_library && (!formula || number < formula->first_capture))
+        return "job";
+    if (!translator->task->is_cooperative || translator->task->is_library)
         return number == 1 ? "operand" : arena_format(translator->arena, "operand%d", number);
     const char *name = prototype_local_name(graph_of(translator, 0)->prototype, number - 1, 0);
     return name ? name : arena_format(translator->arena, "argument%d", number);
@@ -135,24 +149,18 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
                        .runs_threads_in_turn = task->is_cooperative && task->runs_threads_in_turn};
     memcpy(module->block, task->block, sizeof module->block);
     Builder builder = ir_begin(module);
-    Translator state = {arena,
-                        module,
-                        &builder,
-                        host,
-                        task,
-                        module->float_type,
-                        module->wholes_are_doubles ? TYPE_F64 : TYPE_I64};
+    Translator state = {arena, module, &builder, host, task};
     Translator *translator = &state;
+    state.rules = task->is_library ? rules_of_library(module->float_type)
+                                   : rules_of_host(translator, module->float_type);
+    state.rules.is_unchecked = task->unchecked;
     state.nil = value_settle(translator, value_copy(translator, &(Value){.type.may = MAY_NIL}));
     add_roots(translator);
 
-    const Form form = state.captures.items[0].form;
-    if (form.kind == CAPTURE_FUNCTION)
-        builder.position =
-            (Position){graph_of(translator, 0)->prototype->file, graph_of(translator, 0)->prototype->line};
-    else
-        builder.position.file = form.kind == CAPTURE_BUILTIN ? builtin_name(form.builtin).name : "[C]";
-    Translation translation = {.position = builder.position};
+    builder.position = position_of_function(translator, capture_value(translator, 0, NULL, NULL));
+    /* A profile puts a kernel that has no line down to the one that launches it. */
+    Translation translation = {
+        .position = {builder.position.file, task->is_library ? 0 : builder.position.line}};
 
     Value element = {0};
     for (int i = 0; i < task->rank; i++)

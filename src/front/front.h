@@ -2,6 +2,7 @@
 #ifndef LUA_GPU_FRONT_FRONT_H
 #define LUA_GPU_FRONT_FRONT_H
 
+#include "base/formula.h"
 #include "ir/ir.h"
 
 enum { MAX_OPERANDS = 32, MAX_RESULTS = 32, MAX_CAPTURES = 4000 };
@@ -20,7 +21,11 @@ typedef struct Host {
 typedef struct Task {
     int operand_count;
     bool passes_operands, passes_indices;
-    int rank; /* of the launch, and of every operand and result */
+    /* If it takes all the operands, the function gets its outputs in their place. Otherwise the function gets
+     * those ahead of the formula's, and evaluates it where it likes. May be NULL. */
+    const Formula *formula;
+    bool is_library; /* the function is one of kernels/ */
+    int rank;        /* of the launch, and of every operand and result */
     int64_t extents[MAX_RANK];
     bool has_results;
     bool needs_values; /* refuse a function that returns none, rather than fail at run time */
@@ -63,7 +68,7 @@ Outline front_outline(Arena *arena, String dump);
 
 /* A library function that kernels know. Form.builtin is an index into these. */
 typedef struct BuiltinName {
-    const char *library; /* "_G", "math", "bit", "coroutine" or "gpu"; NULL past the last */
+    const char *library; /* "_G", "math", "bit", "coroutine", "gpu" or "library"; NULL past the last */
     const char *name;
 } BuiltinName;
 

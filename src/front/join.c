@@ -8,9 +8,9 @@ bool type_equal(ValueType a, ValueType b) {
 
 static ValueType join_numbers(Translator *translator, ValueType a, ValueType b) {
     ValueType type = {.kind = meeting_kind(translator, a.kind, b.kind),
-                      .number_type = translator->float_type};
+                      .number_type = translator->rules.float_type};
     if (type.kind == KIND_INTEGER)
-        type.number_type = translator->integer_type;
+        type.number_type = translator->rules.integer_type;
     else if ((a.kind != KIND_INTEGER && a.number_type == TYPE_F64) ||
              (b.kind != KIND_INTEGER && b.number_type == TYPE_F64))
         type.number_type = TYPE_F64;

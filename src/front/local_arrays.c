@@ -79,7 +79,7 @@ static DType read_dtype(const Call *call) {
     const Value *given = call_argument(call, 1);
     const String *name = value_known_string(translator, given);
     if (given->type.may == MAY_NIL)
-        return translator->task->float_dtype;
+        return dtype_of_type(translator->rules.float_type);
     const DType dtype = name && strlen(name->bytes) == name->size ? dtype_from_name(name->bytes) : DTYPE_NONE;
     if (dtype == DTYPE_NONE)
         refuse(translator, "the second argument of gpu.%s must name a dtype, such as \"float32\"",

@@ -24,14 +24,14 @@ Number number_of(Translator *translator, const Value *value, const char *action)
                    : arena_format(translator->arena, "a %s", value_type_name(translator, value)));
     require_may(translator, value, MAY_PAYLOAD, action);
     if (kind == KIND_NONE)
-        return (Number){KIND_INTEGER, ir_integer(translator->ir, translator->integer_type, 1)};
+        return (Number){KIND_INTEGER, ir_integer(translator->ir, translator->rules.integer_type, 1)};
     return (Number){kind, without_guard(translator, value->number)};
 }
 
 Type meeting_type(const Translator *translator, Number a, Number b) {
     bool is_double = (a.kind != KIND_INTEGER && a.node->type == TYPE_F64) ||
                      (b.kind != KIND_INTEGER && b.node->type == TYPE_F64);
-    return is_double ? TYPE_F64 : translator->float_type;
+    return is_double ? TYPE_F64 : translator->rules.float_type;
 }
 
 Kind meeting_kind(const Translator *translator, Kind a, Kind b) {
@@ -39,7 +39,7 @@ Kind meeting_kind(const Translator *translator, Kind a, Kind b) {
         return a;
     if (kind_is_integer(a) && kind_is_integer(b))
         return KIND_INTEGER;
-    return translator->host->is_luajit ? KIND_FLOAT : KIND_MIXED;
+    return translator->rules.is_luajit ? KIND_FLOAT : KIND_MIXED;
 }
 
 Number rounded_if_constant(const Translator *translator, Number number) {
@@ -47,13 +47,13 @@ Number rounded_if_constant(const Translator *translator, Number number) {
     if (number.kind != KIND_INTEGER || number.node->type != TYPE_I64 || !is_constant(number.node) ||
         number.node->integer < -limit || number.node->integer > limit)
         return number;
-    return (Number){KIND_ROUNDED, ir_convert(translator->ir, translator->float_type, number.node)};
+    return (Number){KIND_ROUNDED, ir_convert(translator->ir, translator->rules.float_type, number.node)};
 }
 
 Node *as_float(Translator *translator, Number number, Type type) {
     Builder *ir = translator->ir;
     /* An integer has no negative zero. */
-    if (number.kind == KIND_ROUNDED && !translator->host->is_luajit)
+    if (number.kind == KIND_ROUNDED && !translator->rules.is_luajit)
         number.node = ir_binary(ir, OP_ADD, number.node, ir_float(ir, number.node->type, 0));
     return ir_convert(ir, type, number.node);
 }
@@ -90,7 +90,7 @@ Node *call_math(Translator *translator, const char *symbol, Node *a, Node *b) {
 }
 
 const Value *value_rounded(Translator *translator, Node *rounded) {
-    if (translator->integer_type == TYPE_F64)
+    if (translator->rules.integer_type == TYPE_F64)
         return value_integer(translator, rounded);
     return value_number(translator, KIND_ROUNDED, rounded);
 }

@@ -6,7 +6,7 @@ enum { COUNTER, LIMIT, STEP };
 
 static Node *goes_up(Translator *translator, Node *step) {
     Builder *ir = translator->ir;
-    return ir_binary(ir, translator->host->is_luajit ? OP_LESS_EQUAL : OP_LESS, ir_integer(ir, step->type, 0),
+    return ir_binary(ir, translator->rules.is_luajit ? OP_LESS_EQUAL : OP_LESS, ir_integer(ir, step->type, 0),
                      step);
 }
 
@@ -39,7 +39,7 @@ static Node *integer_limit(Translator *translator, Number limit, Node *step, Nod
 
 Node *for_prepare(Translator *translator, const Value **loop) {
     Builder *ir = translator->ir;
-    const bool is_luajit = translator->host->is_luajit;
+    const bool is_luajit = translator->rules.is_luajit;
     Number first = number_of(translator, loop[COUNTER], "start a 'for' loop at");
     Number limit = number_of(translator, loop[LIMIT], "end a 'for' loop at");
     Number step = number_of(translator, loop[STEP], "step a 'for' loop by");

@@ -44,14 +44,14 @@ static Node *power(Translator *translator, Node *base, Node *exponent) {
  * stray far from the host's result, so there the exact remainder is the closer one. */
 static Node *float_modulo(Translator *translator, Node *a, Node *b) {
     Builder *ir = translator->ir;
-    if (translator->host->is_luajit && a->type == TYPE_F64)
+    if (translator->rules.is_luajit && a->type == TYPE_F64)
         return ir_binary(ir, OP_MODULO, a, b);
     Node *rest = call_math(translator, "fmod", a, b);
     Node *differs = ir_or(ir, ir_and(ir, is_positive(ir, rest), is_negative(ir, b)),
                           ir_and(ir, is_negative(ir, rest), is_positive(ir, b)));
     rest = ir_select(ir, differs, ir_binary(ir, OP_ADD, rest, b), rest);
     /* The formula never gives -0, and gives NaN for an infinite divisor. */
-    return translator->host->is_luajit ? ir_binary(ir, OP_ADD, rest, ir_binary(ir, OP_SUBTRACT, b, b)) : rest;
+    return translator->rules.is_luajit ? ir_binary(ir, OP_ADD, rest, ir_binary(ir, OP_SUBTRACT, b, b)) : rest;
 }
 
 static Op basic_op(Operator operation) {
@@ -98,7 +98,7 @@ static Node *whole_arithmetic(Translator *translator, Operator operation, Node *
         require(translator, ir_not(ir, ir_binary(ir, OP_EQUAL, b, zero_like(ir, b))),
                 operation == OPERATOR_MODULO ? "attempt to perform 'n%0'" : "attempt to perform 'n//0'");
     Node *result = ir_binary(ir, basic_op(operation), a, b);
-    if (a->type == TYPE_I64 && translator->host->is_luajit)
+    if (a->type == TYPE_I64 && translator->rules.is_luajit)
         require_double_range(translator, operation, a, b, result);
     return result;
 }
@@ -169,7 +169,7 @@ static Node *compare_numbers(Translator *translator, Op op, Number a, Number b) 
     Type type = meeting_type(translator, a, b);
     Node *left = ir_convert(ir, type, a.node);
     Node *right = ir_convert(ir, type, b.node);
-    if (translator->host->is_luajit || (a.kind != KIND_INTEGER && b.kind != KIND_INTEGER))
+    if (translator->rules.is_luajit || (a.kind != KIND_INTEGER && b.kind != KIND_INTEGER))
         return ir_binary(ir, op, left, right);
     Node *lost = ir_cast(ir, OP_ROUNDING, type, a.kind == KIND_INTEGER ? a.node : b.node);
     Node *zero = zero_like(ir, lost);
@@ -212,7 +212,7 @@ static Node *payloads_equal(Translator *translator, const Value *a, const Value 
         return ir_boolean(ir, a->type.capture == b->type.capture);
     Node *left = identity_of(translator, a);
     Node *right = identity_of(translator, b);
-    Type type = left->type == right->type ? left->type : translator->integer_type;
+    Type type = left->type == right->type ? left->type : translator->rules.integer_type;
     return ir_binary(ir, OP_EQUAL, ir_convert(ir, type, left), ir_convert(ir, type, right));
 }
 

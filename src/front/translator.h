@@ -10,13 +10,19 @@
 #include "front/graph.h"
 #include "front/value.h"
 
+/* How numbers behave. One kernel may hold code of the library's and several of a user's functions. */
+typedef struct Rules {
+    Type float_type, integer_type;
+    bool is_luajit, is_unchecked;
+} Rules;
+
 typedef struct Translator {
     Arena *arena;
     Module *module;
     Builder *ir;
     const Host *host;
     const Task *task;
-    Type float_type, integer_type;
+    Rules rules;
     CaptureList captures;
     LIST(Captured) captured;
     LIST(Graph *) graphs;     /* by capture, once called */
@@ -34,6 +40,11 @@ typedef struct Number {
     Kind kind;
     Node *node;
 } Number;
+
+/* front.c */
+
+/* The generator's first state for the element at a row-major position from 0. */
+const Value *random_state_at(Translator *translator, Node *stream, Node *position);
 
 /* checks.c */
 

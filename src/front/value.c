@@ -41,7 +41,7 @@ const Value *value_number(Translator *translator, Kind kind, Node *number) {
 
 const Value *value_integer(Translator *translator, Node *integer) {
     return value_number(translator, KIND_INTEGER,
-                        ir_convert(translator->ir, translator->integer_type, integer));
+                        ir_convert(translator->ir, translator->rules.integer_type, integer));
 }
 
 const Value *value_of_element(Translator *translator, Node *element) {
@@ -50,9 +50,10 @@ const Value *value_of_element(Translator *translator, Node *element) {
                             value_copy(translator, &(Value){.type.may = MAY_BOOLEAN, .is_true = element}));
     if (type_is_integer(element->type))
         return value_integer(translator, element);
-    return value_number(
-        translator, KIND_FLOAT,
-        element->type == TYPE_F64 ? element : ir_convert(translator->ir, translator->float_type, element));
+    return value_number(translator, KIND_FLOAT,
+                        element->type == TYPE_F64
+                            ? element
+                            : ir_convert(translator->ir, translator->rules.float_type, element));
 }
 
 const Value *value_string(Translator *translator, String string) {
@@ -76,7 +77,7 @@ static const Value *float_literal(Translator *translator, double number) {
     if (translator->host->is_luajit && is_whole)
         return value_integer(translator, ir_integer(ir, TYPE_I64, (int64_t)number));
     return value_payload(translator, (Value){.type.kind = KIND_FLOAT,
-                                             .number = ir_float(ir, translator->float_type, number),
+                                             .number = ir_float(ir, translator->rules.float_type, number),
                                              .precise = ir_float(ir, TYPE_F64, number)});
 }
 

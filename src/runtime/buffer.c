@@ -32,6 +32,33 @@ void buffer_drop_spares(Device *device) {
         free(take_header(device));
 }
 
+static Buffer *enlist(Buffer *buffer, Device *device, size_t size, PoolBlock *block) {
+    *buffer = (Buffer){.device = device_retain(device),
+                       .size = size,
+                       .references = 1,
+                       .block = block,
+                       .next = device->buffers};
+    if (device->buffers)
+        device->buffers->previous = buffer;
+    device->buffers = buffer;
+    return buffer;
+}
+
+/* Gives the block that the buffer had. */
+static PoolBlock *delist(Buffer *buffer) {
+    PoolBlock *block = buffer->block;
+    *(buffer->previous ? &buffer->previous->next : &buffer->device->buffers) = buffer->next;
+    if (buffer->next)
+        buffer->next->previous = buffer->previous;
+    buffer->block = NULL;
+    return block;
+}
+
+static void part_twins(Buffer *buffer) {
+    buffer->twin->twin = NULL;
+    buffer->twin = NULL;
+}
+
 bool buffer_create(Device *device, size_t size, Buffer **result, Error *error) {
     if (!device_ready(device, error))
         return false;
@@ -43,26 +70,49 @@ bool buffer_create(Device *device, size_t size, Buffer **result, Error *error) {
         give_back_header(device, buffer);
         return false;
     }
-    *buffer = (Buffer){.device = device_retain(device),
-                       .size = size,
-                       .references = 1,
-                       .block = block,
-                       .next = device->buffers};
-    if (device->buffers)
-        device->buffers->previous = buffer;
-    device->buffers = buffer;
-    *result = buffer;
+    *result = enlist(buffer, device, size, block);
     return true;
 }
 
 void buffer_discard(Buffer *buffer) {
     if (!buffer->block)
         return;
-    *(buffer->previous ? &buffer->previous->next : &buffer->device->buffers) = buffer->next;
-    if (buffer->next)
-        buffer->next->previous = buffer->previous;
-    pool_give_back(buffer->device, buffer->block);
-    buffer->block = NULL;
+    PoolBlock *block = delist(buffer);
+    if (buffer->twin)
+        part_twins(buffer);
+    else
+        pool_give_back(buffer->device, block);
+}
+
+Buffer *buffer_snapshot(Buffer *buffer) {
+    if (buffer->is_snapshot || buffer->twin)
+        return buffer_retain(buffer->is_snapshot ? buffer : buffer->twin);
+    Buffer *snapshot = take_header(buffer->device);
+    if (!snapshot)
+        return NULL;
+    enlist(snapshot, buffer->device, buffer->size, buffer->block);
+    snapshot->is_spoiled = buffer->is_spoiled;
+    snapshot->written_by = buffer->written_by;
+    snapshot->is_snapshot = true;
+    snapshot->twin = buffer;
+    return buffer->twin = snapshot;
+}
+
+/* A buffer that gets the new block counts as spoiled until its write has really been queued. */
+bool buffer_leave_snapshot(Buffer *buffer, unsigned access, Error *error) {
+    Buffer *snapshot = buffer->twin, *spare = NULL;
+    const bool keeps_contents = !(access & ACCESS_WHOLE) || (access & ACCESS_READ);
+    if (!buffer_create(buffer->device, buffer->size, &spare, error))
+        return false;
+    const bool ok =
+        !keeps_contents || snapshot->is_spoiled || buffer_copy(spare, 0, snapshot, 0, buffer->size, error);
+    if (ok) {
+        (keeps_contents ? snapshot : buffer)->block = delist(spare);
+        buffer->is_spoiled |= !keeps_contents;
+        part_twins(buffer);
+    }
+    buffer_release(spare);
+    return ok;
 }
 
 void buffer_release(Buffer *buffer) {
@@ -93,7 +143,7 @@ static bool admit_range(Buffer *buffer, size_t offset, size_t bytes, unsigned ac
     if (offset > buffer->size || bytes > buffer->size - offset)
         return error_set(error, "%zu bytes at offset %zu do not fit in a buffer of %zu bytes", bytes, offset,
                          buffer->size);
-    return true;
+    return bytes == 0 || buffer_admit_write(buffer, access, error);
 }
 
 static unsigned write_access(const Buffer *buffer, size_t bytes) {

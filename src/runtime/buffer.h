@@ -20,6 +20,9 @@ typedef struct Buffer {
     PoolBlock *block;    /* NULL once discarded */
     uint64_t written_by; /* the ticket of the last work on the device that wrote it, or 0 */
     struct Buffer *previous, *next;
+    /* A buffer and its snapshot share one block until the buffer is written or discarded. */
+    struct Buffer *twin;
+    bool is_snapshot;
 } Buffer;
 
 /* The contents are unspecified. An empty buffer is as good as any other, for kernels too. */
@@ -38,6 +41,10 @@ void buffer_discard(Buffer *buffer);
 static inline bool buffer_is_discarded(const Buffer *buffer) {
     return !buffer->block;
 }
+
+/* A buffer that keeps the present contents of a live one, and is never written. It costs nothing until the
+ * other is written: then one copy, or none if all of that is overwritten. NULL if the host has no memory. */
+Buffer *buffer_snapshot(Buffer *buffer);
 
 /* Waits for the device, and reports a kernel's failure. */
 bool buffer_read(Buffer *buffer, size_t offset, size_t bytes, void *to, Error *error);
@@ -63,6 +70,13 @@ static inline bool buffer_admit(const Buffer *buffer, unsigned access, Error *er
         return true;
     buffer_describe_refusal(buffer, error);
     return false;
+}
+
+bool buffer_leave_snapshot(Buffer *buffer, unsigned access, Error *error);
+
+/* The gate that every write passes, last of all, since it may change the buffer's block. */
+static inline bool buffer_admit_write(Buffer *buffer, unsigned access, Error *error) {
+    return !buffer->twin || !(access & ACCESS_WRITE) || buffer_leave_snapshot(buffer, access, error);
 }
 
 /* After the device has been given work, under the current ticket, that uses the buffer. */

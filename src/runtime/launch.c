@@ -153,6 +153,23 @@ static bool complete_compilation(const Launch *launch, Error *error) {
     return true;
 }
 
+/* One buffer may be several arguments, and only loses its contents if none of them needs those. */
+static bool admit_writes(const Launch *launch, DriverArgument *gathered, Error *error) {
+    bool has_moved = false;
+    for (int i = 0; i < launch->argument_count; i++) {
+        Buffer *buffer = launch->arguments[i].buffer;
+        if (!buffer || !buffer->twin || !(launch->arguments[i].access & ACCESS_WRITE))
+            continue;
+        unsigned access = 0;
+        for (int other = 0; other < launch->argument_count; other++)
+            access |= launch->arguments[other].buffer == buffer ? launch->arguments[other].access : 0;
+        if (!buffer_admit_write(buffer, access, error))
+            return false;
+        has_moved = true;
+    }
+    return !has_moved || gather_arguments(launch, gathered, error);
+}
+
 bool launch_enqueue(const Launch *launch, Error *error) {
     Device *device = launch->program->device;
     DriverArgument arguments[DRIVER_MAX_ARGUMENTS];
@@ -163,7 +180,9 @@ bool launch_enqueue(const Launch *launch, Error *error) {
     if (groups[0] == 0 || groups[1] == 0 || groups[2] == 0)
         return true;
     if (!launch_check_grid(device, &launch->grid, error) || !check_kernel_block(launch, error) ||
-        !settle_arguments(launch, error) || !queue_make_room(device, error))
+        !settle_arguments(launch, error) ||
+        !admit_writes(launch, arguments + LAUNCH_IMPLICIT_ARGUMENTS, error) ||
+        !queue_make_room(device, error))
         return false;
     bool is_dropped = device->queue.failed_ticket != 0;
     if (!is_dropped &&

@@ -1,0 +1,145 @@
+#include "bind/fold.h"
+
+#include "bind/library.h"
+#include "exec/fold_plan.h"
+
+static FoldKind kind_of(const Fold *fold, int source, bool scans) {
+    const Device *device = array_device(array_peek(fold->L, fold->state, source));
+    return (FoldKind){library_plans_for_cpu(fold->state, device), fold->function == 0, scans};
+}
+
+static int push_array(const Fold *fold, int source, DType dtype, int rank, const int64_t *shape) {
+    luaL_checkstack(fold->L, LUA_MINSTACK, "no room for a reduction");
+    array_push_new(fold->L, fold->state, array_device(array_peek(fold->L, fold->state, source)), dtype, rank,
+                   shape);
+    return lua_gettop(fold->L);
+}
+
+static void free_at(const Fold *fold, int index) {
+    if (index != 0)
+        array_free(array_test(fold->L, fold->state, index));
+}
+
+static void begin_job(Job *job, const Fold *fold, int source, const FoldPlan *plan, const char *file,
+                      const char *kernel) {
+    Device *device = array_device(array_peek(fold->L, fold->state, source));
+    /* Integers alone are no reason for a kernel to differ with the default dtype. */
+    const DType floats = dtype_table[fold->dtype].is_float ? fold->dtype
+                         : fold->function != 0             ? state_default_dtype(fold->state, device)
+                                                           : DTYPE_FLOAT32;
+    job_begin(job, fold->L, fold->state, file, kernel, fold->name, device, floats);
+    job_set_text(job, "operation", fold->operation);
+    job_set_text(job, "dtype", dtype_table[fold->dtype].name);
+    job_set_value(job, "fn", fold->function);
+    job_set_integer(job, "chunks", plan->chunks);
+    job_set_integer(job, "rounds", plan->rounds);
+    job_set_text(job, "across", plan->inner == 1 ? "rows" : "columns");
+}
+
+static void launch(Job *job, int source, const FoldPlan *plan) {
+    job_read(job, source, 1, plan->first, plan->end);
+    if (plan->threads > 0)
+        job_launch_blocks(job, grid_along_line((size_t)(plan->outer * plan->chunks), (size_t)plan->threads));
+    else if (plan->inner == 1)
+        job_launch_each(job, 3, (int64_t[]){1, plan->chunks, plan->outer});
+    else
+        job_launch_each(job, 3, (int64_t[]){plan->outer, plan->chunks, plan->inner});
+}
+
+/* Places on the stack. */
+typedef struct Level {
+    int totals, positions;
+} Level;
+
+static Level reduce_level(const Fold *fold, Level from, const FoldPlan *plan, int init) {
+    const int64_t shape[] = {plan->outer, plan->chunks, plan->inner};
+    Level to = {push_array(fold, from.totals, fold->dtype, 3, shape)};
+    to.positions = fold->locates ? push_array(fold, from.totals, DTYPE_INT64, 3, shape) : 0;
+    Job job;
+    begin_job(&job, fold, from.totals, plan, "reduce",
+              plan->threads == 0    ? "lines"
+              : fold->function == 0 ? "rows"
+                                    : "rows_in_order");
+    job_set_value(&job, "init", init);
+    job_set_value(&job, "totals", to.totals);
+    job_set_value(&job, "positions", to.positions);
+    job_set_value(&job, "earlier", from.positions);
+    job_set_integer(&job, "row_step", fold->dimension == FOLD_ALL ? plan->along : 0);
+    launch(&job, from.totals, plan);
+    return to;
+}
+
+static void make_one_line(const Fold *fold, int index) {
+    Array *array = index != 0 ? array_check(fold->L, fold->state, index) : NULL;
+    if (array)
+        (void)array_reshape(array, 3, (int64_t[]){1, array_count(array), 1});
+}
+
+Array *fold_reduce(const Fold *fold, int source) {
+    lua_State *L = fold->L;
+    const int top = lua_gettop(L);
+    const FoldKind kind = kind_of(fold, source, false);
+    const bool is_whole = fold->dimension == FOLD_ALL;
+    const Array *array = array_peek(L, fold->state, source);
+    FoldPlan plan = is_whole ? fold_plan(array, fold_first_dimension(array, kind), array->rank, kind)
+                             : fold_plan(array, fold->dimension, fold->dimension + 1, kind);
+    for (Level level = {source};;) {
+        const bool is_last = plan.chunks == 1 && (!is_whole || plan.outer == 1);
+        const Level next = reduce_level(fold, level, &plan, is_last ? fold->init : 0);
+        free_at(fold, level.totals == source ? 0 : level.totals);
+        free_at(fold, level.positions);
+        level = next;
+        if (is_last) {
+            free_at(fold, fold->locates ? level.totals : 0);
+            break;
+        }
+        make_one_line(fold, is_whole ? level.totals : 0);
+        make_one_line(fold, is_whole ? level.positions : 0);
+        plan = fold_plan(array_check(L, fold->state, level.totals), 1, 2, kind);
+    }
+    lua_insert(L, top + 1);
+    lua_settop(L, top + 1);
+    return array_check(L, fold->state, -1);
+}
+
+/* The totals of the chunks are scanned first, which gives what lies before each. */
+static int push_prefixes(const Fold *fold, int source, const FoldPlan *plan) {
+    Fold of_totals = *fold;
+    of_totals.dimension = 1;
+    const int totals = reduce_level(fold, (Level){source}, plan, 0).totals;
+    (void)array_reshape(fold_scan(&of_totals, totals, true), 3,
+                        (int64_t[]){plan->outer, plan->chunks, plan->inner});
+    free_at(fold, totals);
+    lua_replace(fold->L, totals);
+    return totals;
+}
+
+Array *fold_scan(const Fold *fold, int source, bool is_exclusive) {
+    lua_State *L = fold->L;
+    const FoldKind kind = kind_of(fold, source, true);
+    const Array *array = array_peek(L, fold->state, source);
+    FoldPlan plan = fold->dimension == FOLD_ALL
+                        ? fold_plan(array, 0, array->rank, kind)
+                        : fold_plan(array, fold->dimension, fold->dimension + 1, kind);
+    const int results = push_array(fold, source, fold->dtype, plan.threads > 0 ? 2 : 3,
+                                   (int64_t[]){plan.outer, plan.along, plan.inner});
+    const int prefixes = plan.chunks > 1 ? push_prefixes(fold, source, &plan) : 0;
+    if (kind.is_for_cpu && plan.threads > 0) {
+        plan.rounds *= plan.threads;
+        plan.threads = 1;
+    }
+    Job job;
+    begin_job(&job, fold, source, &plan, "scan",
+              plan.threads == 0 ? "lines"
+              : kind.is_for_cpu ? "run"
+                                : "tile");
+    job_set_value(&job, "init", prefixes ? 0 : fold->init);
+    job_set_value(&job, "prefixes", prefixes);
+    job_set_value(&job, "results", results);
+    job_set_integer(&job, "shift", is_exclusive);
+    job.call.repeats_use = prefixes != 0;
+    launch(&job, source, &plan);
+    free_at(fold, prefixes);
+    lua_settop(L, results);
+    return array_check(L, fold->state, results);
+}

@@ -1,0 +1,24 @@
+/* Reductions and scans over arrays on the stack, which may be pending. */
+#ifndef LUA_GPU_BIND_FOLD_H
+#define LUA_GPU_BIND_FOLD_H
+
+#include "bind/array.h"
+
+enum { FOLD_ALL = -1 };
+
+typedef struct Fold {
+    lua_State *L;
+    State *state;
+    const char *name;      /* of the method */
+    const char *operation; /* see kernels/fold.lua */
+    DType dtype;           /* of the totals. The elements are of its kind: floats, integers or booleans. */
+    int function, init;    /* places on the stack, or 0 */
+    int dimension;         /* from 0, or FOLD_ALL */
+    bool locates;          /* gives the extreme's position in place of its value */
+} Fold;
+
+/* Each takes an array that is not empty, and pushes a contiguous one, which the caller gives its shape. */
+Array *fold_reduce(const Fold *fold, int source);
+Array *fold_scan(const Fold *fold, int source, bool is_exclusive);
+
+#endif

@@ -1,0 +1,162 @@
+/* The operators and elementwise methods of arrays, each of which adds a step to an expression. */
+#include "bind/capture.h"
+#include "bind/lazy.h"
+#include "bind/module.h"
+#include "bind/table.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_TERMS = 3 };
+
+typedef struct Terms {
+    int first, count;
+    Term items[MOST_TERMS];
+    Device *device;
+    int rank;
+    int64_t shape[MAX_RANK];
+} Terms;
+
+static Captured read_number(lua_State *L, State *state, int index) {
+    Captured number;
+    if (lua_type(L, index) != LUA_TNUMBER && !lua_isboolean(L, index))
+        check_fail(L, "an array expression takes arrays, tables, numbers and booleans, got %s",
+                   check_describe(L, index).text);
+    capture_describe(L, state, index, &number);
+    if (!COMPAT_HAS_INTEGERS && number.number != 0 && compat_to_integer(L, index, &number.integer))
+        number.form.kind = CAPTURE_INTEGER;
+    return number;
+}
+
+/* A table's floats have no say in the dtype, so they take that of the arrays beside them. */
+static void upload_tables(lua_State *L, State *state, const Terms *terms) {
+    Device *device = NULL;
+    DType floats = DTYPE_NONE;
+    for (int index = terms->first; index < terms->first + terms->count; index++) {
+        const Array *array = array_test(L, state, index) ? array_peek(L, state, index) : NULL;
+        device = array ? array_device(array) : device;
+        if (array && dtype_table[array->dtype].is_float && floats != DTYPE_FLOAT64)
+            floats = array->dtype;
+    }
+    for (int index = terms->first; index < terms->first + terms->count; index++) {
+        if (!lua_istable(L, index))
+            continue;
+        device = device ? device : state_current_device(L, state);
+        table_push_array(L, state, index, device, DTYPE_NONE,
+                         floats != DTYPE_NONE ? floats : state_default_dtype(state, device));
+        lua_replace(L, index);
+    }
+}
+
+static void read_terms(lua_State *L, State *state, Terms *terms) {
+    upload_tables(L, state, terms);
+    for (int i = 0; i < terms->count; i++) {
+        const Array *array = array_test(L, state, terms->first + i);
+        if (!array) {
+            terms->items[i] = (Term){DTYPE_NONE, read_number(L, state, terms->first + i)};
+            continue;
+        }
+        array_check_live(L, array);
+        array_check_device(L, array, terms->device, false);
+        array_check_broadcast(L, &terms->rank, terms->shape, array);
+        terms->device = array_device(array);
+        terms->items[i] = (Term){array->dtype};
+    }
+    if (!terms->device)
+        check_fail(L, "an array expression needs an array or a table among its operands");
+}
+
+/* The exponents for which the compiler has something quicker than `pow`. Others stay operands, so that a new
+ * value does not compile again. */
+static bool is_simple_exponent(double value) {
+    return value == 0.5 || value == -1 || (value >= 1 && value <= 8 && value == floor(value));
+}
+
+static Expression *argument_of(lua_State *L, State *state, const Terms *terms, FormulaStep step, int i) {
+    const Term *term = &terms->items[i];
+    if (array_test(L, state, terms->first + i))
+        return expression_of_array(array_peek(L, state, terms->first + i));
+    if (step.operation == OPERATION_POWER && i == 1 && is_simple_exponent(term->number.number))
+        return expression_new((FormulaStep){OPERATION_CONSTANT, term->dtype, term->dtype,
+                                            .halves = (int8_t)(2 * term->number.number)},
+                              NULL, 0, NULL);
+    return expression_of_number(term->number, term->dtype);
+}
+
+static void push_step(lua_State *L, State *state, FormulaStep step, const Terms *terms) {
+    Expression *expression = lazy_push(L, state, step, terms->device, terms->rank, terms->shape);
+    for (int i = 0; i < terms->count; i++)
+        lazy_set_argument(L, expression, i, argument_of(L, state, terms, step, i));
+    lazy_bound(L, state);
+}
+
+void lazy_push_step(lua_State *L, State *state, Operation operation, int first) {
+    Terms terms = {compat_absindex(L, first), operation_table[operation].count};
+    FormulaStep step = {operation, .count = (uint8_t)terms.count};
+    Error error;
+    read_terms(L, state, &terms);
+    if (!expression_choose_dtypes(&step, terms.items, state_default_dtype(state, terms.device), &error))
+        state_raise(L, &error);
+    push_step(L, state, step, &terms);
+}
+
+void lazy_push_converted(lua_State *L, State *state, int index, DType dtype) {
+    Terms terms = {compat_absindex(L, index), 1};
+    read_terms(L, state, &terms);
+    if (terms.items[0].dtype == dtype)
+        lua_pushvalue(L, index);
+    else
+        push_step(L, state, (FormulaStep){OPERATION_CONVERT, dtype, dtype, .count = 1}, &terms);
+}
+
+/* Lua gives a unary operator its operand twice. */
+static int apply(lua_State *L) {
+    State *state = state_get(L);
+    const Operation operation = (Operation)lua_tointeger(L, lua_upvalueindex(2));
+    const OperationInfo *info = &operation_table[operation];
+    const bool is_method = info->method && info->method[0] != '_';
+    if (is_method)
+        (void)array_peek(L, state, 1);
+    if (is_method && lua_gettop(L) != info->count)
+        check_fail(L, "a:%s takes %d argument%s, got %d", info->method, info->count - 1,
+                   info->count == 2 ? "" : "s", lua_gettop(L) - 1);
+    if (!info->method && lua_gettop(L) != info->count)
+        check_fail(L, "gpu.where takes a condition and two values, got %d arguments", lua_gettop(L));
+    lua_settop(L, info->count);
+    lazy_push_step(L, state, operation, 1);
+    return 1;
+}
+
+static int evaluate(lua_State *L) {
+    (void)array_check(L, state_get(L), 1);
+    lua_settop(L, 1);
+    return 1;
+}
+
+static int refuse_comparison(lua_State *L) {
+    check_fail(L, "Lua's comparisons can only give one boolean; compare elements with a:lt(b), le, gt or ge");
+}
+
+static void set_operation(lua_State *L, int table, const char *name, Operation operation) {
+    lua_pushvalue(L, MODULE_STATE);
+    lua_pushinteger(L, operation);
+    lua_pushcclosure(L, apply, 2);
+    lua_setfield(L, table, name);
+}
+
+void lazy_operators_open(lua_State *L, State *state) {
+    static const luaL_Reg methods[] = {{"eval", evaluate}, {NULL, NULL}};
+    static const luaL_Reg metamethods[] = {
+        {"__lt", refuse_comparison}, {"__le", refuse_comparison}, {NULL, NULL}};
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->array_metatable);
+    const int metatable = lua_gettop(L);
+    for (int operation = 0; operation < OPERATION_COUNT; operation++) {
+        const char *name = operation_table[operation].method;
+        if (name)
+            set_operation(L, name[0] == '_' ? metatable : MODULE_ARRAY_METHODS, name, (Operation)operation);
+    }
+    set_operation(L, MODULE_TABLE, "where", OPERATION_WHERE);
+    state_register(L, metatable, MODULE_STATE, metamethods);
+    state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
+    lua_pop(L, 1);
+}

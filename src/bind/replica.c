@@ -1,0 +1,161 @@
+#include "bind/replica.h"
+
+#include "bind/capture.h"
+
+#include <string.h>
+
+/* The kernel's captures as a tree. Capture 0 is nobody's child, so it ends a list. */
+typedef struct Path {
+    Capture capture;
+    int first_child, next_sibling;
+} Path;
+
+typedef struct Copier {
+    lua_State *L;
+    State *state;
+    const Path *paths;
+    int copies; /* place of a table from each original to its copy, which keeps equal things equal */
+} Copier;
+
+/* A copy, since a finalizer may push the kernel out of the cache. */
+static const Path *push_paths(const Call *call, const Kernel *kernel) {
+    const CaptureList *captures = &kernel->compiled.captures;
+    const uint64_t evictions = call->state->run->kernels.evictions;
+    size_t bytes = (size_t)captures->count * sizeof(Path);
+    for (int i = 0; i < captures->count; i++)
+        bytes += captures->items[i].field.size;
+    Path *paths = compat_new_userdata(call->L, bytes);
+    call_check_kernel_kept(call, evictions);
+    char *text = (char *)(paths + captures->count);
+    for (int i = 0; i < captures->count; i++) {
+        const Capture *capture = &captures->items[i];
+        paths[i] = (Path){*capture};
+        paths[i].capture.field.bytes = memcpy(text, capture->field.bytes, capture->field.size);
+        text += capture->field.size;
+        if (capture->step != STEP_ROOT) {
+            paths[i].next_sibling = paths[capture->parent].first_child;
+            paths[capture->parent].first_child = i;
+        }
+    }
+    return paths;
+}
+
+static void push_function_copy(const Copier *copier, int original) {
+    lua_State *L = copier->L;
+    const String dump = function_dump(L, copier->state->run, original);
+    /* A finalizer that runs while it loads could dump another function. */
+    char *bytes = compat_new_userdata(L, dump.size);
+    const String again = function_dump(L, copier->state->run, original);
+    if (dump.size == 0 || again.size != dump.size)
+        check_fail(L, "there is not enough memory to copy a function");
+    if (luaL_loadbuffer(L, memcpy(bytes, again.bytes, again.size), again.size, "=lazy") != 0)
+        check_throw(L);
+    lua_replace(L, -2);
+}
+
+static void push_array_copy(const Copier *copier, int original) {
+    const Array *array = array_check(copier->L, copier->state, original);
+    Array *copy = array_push_view(copier->L, copier->state, array);
+    Buffer *snapshot = buffer_snapshot(copy->buffer);
+    array_release(copy);
+    copy->buffer = snapshot;
+    if (!snapshot)
+        check_fail(copier->L, "not enough host memory for an array expression");
+}
+
+/* Empty, if it is new and can hold anything. */
+static void push_copy(const Copier *copier, int original) {
+    lua_State *L = copier->L;
+    const bool is_function = lua_isfunction(L, original) && !lua_iscfunction(L, original);
+    lua_pushvalue(L, original);
+    if (!is_function && !lua_istable(L, original) && !array_test(L, copier->state, original))
+        return;
+    lua_rawget(L, copier->copies);
+    if (!lua_isnil(L, -1))
+        return;
+    lua_pop(L, 1);
+    if (is_function)
+        push_function_copy(copier, original);
+    else if (lua_istable(L, original))
+        lua_newtable(L);
+    else
+        push_array_copy(copier, original);
+    lua_pushvalue(L, original);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, copier->copies);
+}
+
+static void replace_with_copy(const Copier *copier, int path);
+
+/* For a length, the values do not matter, and those that another path has copied must stay. */
+static void copy_elements(const Copier *copier, int path, int original, int copy) {
+    lua_State *L = copier->L;
+    const bool are_read = copier->paths[path].capture.step == STEP_EACH;
+    for (lua_pushnil(L); lua_next(L, original); lua_settop(L, copy + 1)) {
+        if (lua_type(L, -2) != LUA_TNUMBER)
+            continue;
+        if (are_read) {
+            replace_with_copy(copier, path);
+        } else {
+            lua_pushvalue(L, -2);
+            lua_rawget(L, copy);
+            if (!lua_isnil(L, -1))
+                continue;
+            lua_pop(L, 1);
+        }
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+        lua_rawset(L, copy);
+    }
+}
+
+static void copy_step(const Copier *copier, int path, int original, int copy) {
+    lua_State *L = copier->L;
+    const Capture *capture = &copier->paths[path].capture;
+    const bool is_of_function = capture->step == STEP_UPVALUE || capture->step == STEP_GLOBALS;
+    if (capture->step == STEP_IDENTITY || capture->step == STEP_SAME ||
+        lua_type(L, original) != (is_of_function ? LUA_TFUNCTION : LUA_TTABLE))
+        return;
+    if (capture->step == STEP_EACH && capture->form.kind == CAPTURE_IRREGULAR) {
+        /* A boolean key makes the copy no list either, so translation goes the same way. */
+        lua_pushboolean(L, 1);
+        lua_pushboolean(L, 1);
+        lua_rawset(L, copy);
+    } else if (capture->step == STEP_EACH || capture->step == STEP_LENGTH) {
+        copy_elements(copier, path, original, copy);
+    } else if (capture_push_step(L, capture, original) == NULL) {
+        replace_with_copy(copier, path);
+        if (capture->step == STEP_UPVALUE) {
+            (void)lua_setupvalue(L, copy, (int)capture->key + 1);
+        } else if (capture->step == STEP_GLOBALS) {
+            compat_set_environment(L, copy);
+        } else {
+            capture_push_key(L, capture);
+            lua_insert(L, -2);
+            lua_rawset(L, copy);
+        }
+    }
+    lua_settop(L, copy);
+}
+
+/* Of the value on top of the stack. */
+static void replace_with_copy(const Copier *copier, int path) {
+    lua_State *L = copier->L;
+    const int original = lua_gettop(L);
+    luaL_checkstack(L, CAPTURE_WORKSPACE, "captured values are nested too deeply");
+    push_copy(copier, original);
+    for (int child = copier->paths[path].first_child; child != 0; child = copier->paths[child].next_sibling)
+        copy_step(copier, child, original, original + 1);
+    lua_replace(L, original);
+}
+
+void replica_push(const Call *call, const Kernel *kernel) {
+    lua_State *L = call->L;
+    Copier copier = {L, call->state, push_paths(call, kernel)};
+    lua_newtable(L);
+    copier.copies = lua_gettop(L);
+    lua_pushvalue(L, call->function);
+    replace_with_copy(&copier, 0);
+    lua_replace(L, -3);
+    lua_pop(L, 1);
+}

@@ -1,0 +1,60 @@
+/* Arrays that have not been computed yet: a counted graph of steps over snapshots of other arrays. */
+#ifndef LUA_GPU_EXEC_EXPRESSION_H
+#define LUA_GPU_EXEC_EXPRESSION_H
+
+#include "base/formula.h"
+#include "base/interface.h"
+#include "exec/array.h"
+
+typedef struct Expression {
+    int references;
+    FormulaStep step;
+    Device *device;
+    /* The dtype and shape; a number has rank 0. An operand that is an array has a snapshot or counts. */
+    Array layout;
+    Captured number;
+    int function;         /* of a call: the binding's handle, which is not 0 */
+    int array_count;      /* that the function captures */
+    Array *owner;         /* the array whose `pending` this is, while that exists */
+    bool was_used;        /* a kernel has computed it without keeping it */
+    int approximate_size; /* in steps */
+    struct Expression *arguments[];
+} Expression;
+
+/* Takes the handles of the functions that no expression calls any more. */
+typedef struct FunctionSink {
+    void (*drop)(void *context, int function);
+    void *context;
+} FunctionSink;
+
+/* These give NULL if the host has no memory. Arguments start as NULL, and each holds a reference. */
+Expression *expression_new(FormulaStep step, Device *device, int rank, const int64_t *shape);
+/* A reference to what a live array holds now. */
+Expression *expression_of_array(const Array *array);
+/* With DTYPE_NONE it stays what it is to the host. */
+Expression *expression_of_number(Captured number, DType dtype);
+/* Each element is its own index along a dimension; or, for -1, its row-major position. Both are from 1. */
+Expression *expression_of_indices(int rank, const int64_t *shape, int dimension);
+/* Takes NULL. */
+void expression_release(Expression *expression, FunctionSink sink);
+
+static inline bool expression_is_pending(const Expression *expression) {
+    return expression->step.operation != OPERATION_OPERAND && expression->layout.rank > 0;
+}
+
+/* Gives the computed elements to the owner, and to the expressions that depend on them. The caller holds a
+ * reference of its own. False, with nothing changed, if the host has no memory. */
+bool expression_settle(Expression *expression, const Array *computed, FunctionSink sink);
+
+/* expression_types.c */
+
+/* An argument as the user gave it. */
+typedef struct Term {
+    DType dtype;     /* of an array; else DTYPE_NONE */
+    Captured number; /* a boolean, an integer or a float */
+} Term;
+
+/* Sets the step's dtypes, and the dtype that each number among the terms is to have. */
+bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtype, Error *error);
+
+#endif
