@@ -18,8 +18,7 @@ enum {
 static void plan_rows(FoldPlan *plan, FoldKind kind) {
     if (kind.is_for_cpu) {
         plan->threads = kind.commutes ? CPU_LANES : 1;
-        plan->rounds =
-            kind.commutes || kind.scans ? CPU_LANES * CPU_ROUNDS / plan->threads : CPU_ORDERED_ROUNDS;
+        plan->rounds = kind.commutes ? CPU_ROUNDS : CPU_ORDERED_ROUNDS;
         return;
     }
     plan->threads =
