@@ -83,7 +83,7 @@ static void check_round_trip(const Format *format, const Loaded *loaded) {
     Loaded again;
     options.dtype = loaded->layout.dtype;
     require(load(format, &options, bytes, size, &again, &error), error.message);
-    require(again.layout.shape[0] == loaded->layout.shape[0] &&
+    require(again.elements && again.layout.shape[0] == loaded->layout.shape[0] &&
                 bytes_of(&again.layout) == bytes_of(&loaded->layout) &&
                 memcmp(again.elements, loaded->elements, bytes_of(&again.layout)) == 0,
             "what was saved loads unchanged");

@@ -4,7 +4,6 @@
 #include "bind/module.h"
 #include "formats/save.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define LOADING_METATABLE "gpu.loading"
@@ -46,31 +45,9 @@ static Loading *push_loading(lua_State *L) {
     return loading;
 }
 
-/* The device takes one piece while the next is read, and the host never holds the whole array. */
-static bool upload_in_pieces(Reader *reader, Array *array, Error *error) {
-    size_t size = (size_t)dtype_table[array->dtype].size, bytes = array_bytes(array);
-    for (size_t done = 0; done < bytes; done += QUEUE_STAGE_BYTES) {
-        size_t piece = bytes - done < QUEUE_STAGE_BYTES ? bytes - done : QUEUE_STAGE_BYTES;
-        void *staged = NULL;
-        if (!queue_stage(array->buffer->device, piece, &staged, error) ||
-            !reader->format->read(reader, staged, (int64_t)(piece / size), error) ||
-            !buffer_write_staged(array->buffer, done, piece, staged, error))
-            return false;
-    }
-    return true;
-}
-
-static bool upload(Reader *reader, Array *array, Error *error) {
-    size_t bytes = array_bytes(array);
-    if (!reader->format->reads_whole || bytes <= QUEUE_STAGE_BYTES)
-        return upload_in_pieces(reader, array, error);
-    void *elements = malloc(bytes);
-    if (!elements)
-        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for %zu bytes", bytes);
-    bool ok = reader->format->read(reader, elements, array_count(array), error) &&
-              buffer_write(array->buffer, 0, bytes, elements, error);
-    free(elements);
-    return ok;
+static bool produce_elements(void *context, void *to, size_t bytes, Error *error) {
+    Reader *reader = context;
+    return reader->format->read(reader, to, (int64_t)bytes / dtype_table[reader->layout.dtype].size, error);
 }
 
 /* The array under the top of the stack gives way to the one on top. */
@@ -95,7 +72,8 @@ static Array *push_elements(lua_State *L, State *state, Loading *loading) {
             shape[dimension] =
                 layout->shape[reader->is_column_major ? layout->rank - 1 - dimension : dimension];
         Array *array = array_push_new(L, state, device, layout->dtype, layout->rank, shape);
-        if (upload(reader, array, &error))
+        if (buffer_write_produced(array->buffer,
+                                  &(Producer){produce_elements, reader, reader->format->reads_whole}, &error))
             return array;
         array_free(array);
     }

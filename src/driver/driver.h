@@ -92,6 +92,10 @@ typedef struct Driver {
     void (*deallocate_host)(DriverContext *context, void *memory);
     bool (*write)(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes, const void *from,
                   Error *error);
+    /* Only for a driver with CPU devices. `map` waits, and lends the host the first `bytes` to overwrite.
+     * `unmap` counts as a transfer. */
+    bool (*map)(DriverContext *context, DriverMemory *memory, size_t bytes, void **host, Error *error);
+    bool (*unmap)(DriverContext *context, DriverMemory *memory, void *host, Error *error);
     bool (*read)(DriverContext *context, DriverMemory *from, size_t offset, size_t bytes, void *to,
                  Error *error);
     bool (*copy)(DriverContext *context, DriverMemory *to, size_t to_offset, DriverMemory *from,

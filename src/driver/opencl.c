@@ -1,12 +1,19 @@
 /* The OpenCL driver's table, contexts and memory. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for madvise */
+#endif
+
 #include "driver/opencl.h"
 
 #include "driver/opencl_api.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 /* A host that cannot find this much has no way to go on in any case. */
 enum { SMALL_HOST_ALLOCATION = 64 * 1024 };
+
+enum { LARGE_PAGE_BYTES = 2 << 20 };
 
 static void opencl_close(DriverContext *context) {
     OpenclContext *self = opencl_context(context);
@@ -106,6 +113,34 @@ static bool opencl_write(DriverContext *context, DriverMemory *to, size_t offset
         "write to device memory", error);
 }
 
+/* Touching new memory a small page at a time takes several times as long as filling it. */
+static void ask_for_large_pages(char *memory, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    size_t before = (size_t)(-(uintptr_t)memory % LARGE_PAGE_BYTES);
+    if (bytes >= before + LARGE_PAGE_BYTES)
+        (void)madvise(memory + before, (bytes - before) / LARGE_PAGE_BYTES * LARGE_PAGE_BYTES, MADV_HUGEPAGE);
+#else
+    (void)memory;
+    (void)bytes;
+#endif
+}
+
+static bool opencl_map(DriverContext *context, DriverMemory *memory, size_t bytes, void **host,
+                       Error *error) {
+    int32_t status = CL_SUCCESS;
+    *host = opencl_api.clEnqueueMapBuffer(opencl_context(context)->queue, memory, true,
+                                          CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0, NULL, NULL, &status);
+    if (status == CL_SUCCESS)
+        ask_for_large_pages(*host, bytes);
+    return opencl_check(status, "map device memory", error);
+}
+
+static bool opencl_unmap(DriverContext *context, DriverMemory *memory, void *host, Error *error) {
+    const OpenclContext *self = opencl_context(context);
+    return opencl_check(opencl_api.clEnqueueUnmapMemObject(self->queue, memory, host, 0, NULL, self->event),
+                        "unmap device memory", error);
+}
+
 static bool opencl_read(DriverContext *context, DriverMemory *from, size_t offset, size_t bytes, void *to,
                         Error *error) {
     const OpenclContext *self = opencl_context(context);
@@ -145,6 +180,8 @@ const Driver opencl_driver = {
     .allocate_host = opencl_allocate_host,
     .deallocate_host = opencl_deallocate_host,
     .write = opencl_write,
+    .map = opencl_map,
+    .unmap = opencl_unmap,
     .read = opencl_read,
     .copy = opencl_copy,
     .fill = opencl_fill,

@@ -39,6 +39,7 @@
     X(CL_PROFILING_COMMAND_START, 0x1282)           \
     X(CL_PROFILING_COMMAND_END, 0x1283)             \
     X(CL_MEM_READ_WRITE, 1 << 0)                    \
+    X(CL_MAP_WRITE_INVALIDATE_REGION, 1 << 2)       \
     X(CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 1 << 1) \
     X(CL_PROGRAM_BINARY_SIZES, 0x1165)              \
     X(CL_PROGRAM_BINARIES, 0x1166)                  \
@@ -99,6 +100,9 @@
     X(int32_t, clEnqueueMigrateMemObjects, (void *, uint32_t, void *const *, uint64_t, OPENCL_EVENTS))       \
     X(int32_t, clEnqueueWriteBuffer, (void *, void *, uint32_t, size_t, size_t, const void *, OPENCL_EVENTS))\
     X(int32_t, clEnqueueReadBuffer, (void *, void *, uint32_t, size_t, size_t, void *, OPENCL_EVENTS))       \
+    X(void *, clEnqueueMapBuffer, (void *, void *, uint32_t, uint64_t, size_t, size_t, OPENCL_EVENTS,        \
+                                   int32_t *))                                                               \
+    X(int32_t, clEnqueueUnmapMemObject, (void *, void *, void *, OPENCL_EVENTS))                             \
     X(int32_t, clEnqueueCopyBuffer, (void *, void *, void *, size_t, size_t, size_t, OPENCL_EVENTS))         \
     X(int32_t, clEnqueueFillBuffer, (void *, void *, const void *, size_t, size_t, size_t, OPENCL_EVENTS))   \
     X(void *, clCreateProgramWithSource, (void *, uint32_t, const char **, const size_t *, int32_t *))       \

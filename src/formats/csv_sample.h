@@ -23,7 +23,7 @@ typedef struct CsvSketch {
 
 typedef struct CsvSample {
     char delimiter;
-    CsvSketch rows[CSV_SAMPLE_ROWS]; /* of several comments in a row, only the last */
+    CsvSketch rows[CSV_SAMPLE_ROWS]; /* of several comments together, only the last */
     int row_count;
     int64_t end_line; /* the first that was not sampled */
     int columns; /* the commonest count of cells, among those that rows with numbers have if there are any */

@@ -98,7 +98,8 @@ bool csv_write(FILE *file, const Source *source, const FileOptions *options, cha
     Pieces *pieces = malloc(sizeof *pieces);
     if (!pieces)
         return file_fail_for_memory(error);
-    write_header(file, options, delimiter);
+    if (options->names)
+        write_header(file, options, delimiter);
     bool ok = write_rows(file, source, width, delimiter, mark, pieces, error);
     free(pieces);
     return ok;

@@ -211,6 +211,64 @@ bool buffer_write(Buffer *buffer, size_t offset, size_t bytes, const void *from,
     return upload(buffer, offset, bytes, staged, mark, error);
 }
 
+/* The device takes one piece while the next is produced. */
+static bool produce_in_pieces(Buffer *buffer, const Producer *producer, Error *error) {
+    for (size_t done = 0; done < buffer->size; done += QUEUE_STAGE_BYTES) {
+        size_t piece = buffer->size - done < QUEUE_STAGE_BYTES ? buffer->size - done : QUEUE_STAGE_BYTES;
+        void *staged = NULL;
+        if (!queue_stage(buffer->device, piece, &staged, error) ||
+            !producer->produce(producer->context, staged, piece, error) ||
+            !buffer_write_staged(buffer, done, piece, staged, error))
+            return false;
+    }
+    return true;
+}
+
+static bool produce_whole(Buffer *buffer, const Producer *producer, Error *error) {
+    void *host = malloc(buffer->size);
+    if (!host)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for %zu bytes", buffer->size);
+    bool ok = producer->produce(producer->context, host, buffer->size, error) &&
+              buffer_write(buffer, 0, buffer->size, host, error);
+    free(host);
+    return ok;
+}
+
+static bool produce_in_place(Buffer *buffer, const Producer *producer, Error *error) {
+    Device *device = buffer->device;
+    DriverMemory *memory = buffer->block->memory;
+    void *host = NULL;
+    if (!queue_wait(device, error) || !queue_make_room(device, error) ||
+        !device->driver->map(device->context, memory, buffer->size, &host, error))
+        return false;
+    bool ok = producer->produce(producer->context, host, buffer->size, error);
+    const ProfileMark mark = profile_mark(device->profiler);
+    if (!ok || !profile_before_work(device, error)) {
+        Error second;
+        (void)device->driver->unmap(device->context, memory, host, &second);
+        return false;
+    }
+    if (!profile_after_work(device, &mark, &(DeviceWork){ACTIVITY_UPLOAD, .bytes = buffer->size},
+                            device->driver->unmap(device->context, memory, host, error)))
+        return false;
+    device->stats.bytes_uploaded += buffer->size;
+    return true;
+}
+
+bool buffer_write_produced(Buffer *buffer, const Producer *producer, Error *error) {
+    if (!admit_range(buffer, 0, buffer->size, ACCESS_WRITE | ACCESS_WHOLE, error))
+        return false;
+    bool is_large = buffer->size > QUEUE_STAGE_BYTES;
+    bool ok = is_large && buffer->device->info.kind == DEVICE_CPU ? produce_in_place(buffer, producer, error)
+              : is_large && producer->needs_whole                 ? produce_whole(buffer, producer, error)
+                                                  : produce_in_pieces(buffer, producer, error);
+    if (ok) {
+        buffer->is_spoiled = false;
+        buffer->written_by = 0;
+    }
+    return ok;
+}
+
 bool buffer_copy(Buffer *to, size_t to_offset, Buffer *from, size_t from_offset, size_t bytes, Error *error) {
     Device *device = to->device;
     unsigned access = write_access(to, bytes);

@@ -53,6 +53,18 @@ bool buffer_read(Buffer *buffer, size_t offset, size_t bytes, void *to, Error *e
 bool buffer_write(Buffer *buffer, size_t offset, size_t bytes, const void *from, Error *error);
 /* The same without a copy, for memory that queue_stage has just given. */
 bool buffer_write_staged(Buffer *buffer, size_t offset, size_t bytes, const void *staged, Error *error);
+
+/* Writes the next `bytes` of a buffer's contents, which are a multiple of 8 unless they are the last. */
+typedef struct Producer {
+    bool (*produce)(void *context, void *to, size_t bytes, Error *error);
+    void *context;
+    bool needs_whole; /* it is called only once */
+} Producer;
+
+/* Overwrites all of the buffer, with as few copies and as little host memory as the device allows. After a
+ * failure the contents are unspecified. */
+bool buffer_write_produced(Buffer *buffer, const Producer *producer, Error *error);
+
 /* On one device. The ranges must not overlap. */
 bool buffer_copy(Buffer *to, size_t to_offset, Buffer *from, size_t from_offset, size_t bytes, Error *error);
 /* The pattern has 1, 2, 4 or 8 bytes, up to the driver's `max_pattern_size`, and `offset` and `bytes` are
