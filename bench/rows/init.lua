@@ -9,6 +9,7 @@ return {
   "steps",
   "matmul",
   "convolution",
+  "sort",
   "launch",
   "allocation",
   "translate",

@@ -236,6 +236,19 @@ function Array:fill(value) end
 ---@return gpu.Array
 function Array:clone() end
 
+---@class gpu.SortOptions
+---@field descending? boolean
+
+---A copy with each row of the last dimension in order. Ties keep their order, and NaN comes last.
+---@param options? gpu.SortOptions
+---@return gpu.Array
+function Array:sort(options) end
+
+---For each element of `a:sort(options)`, its position in its row of `a`, from 1, as int64.
+---@param options? gpu.SortOptions
+---@return gpu.Array
+function Array:argsort(options) end
+
 ---A copy, converted as by `gpu.uint8` and its kin.
 ---@param dtype gpu.DType
 ---@return gpu.Array

@@ -47,6 +47,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     buffer_object_open(L, state);
     array_make_open(L);
     array_methods_open(L);
+    array_sort_open(L);
     array_index_open(L, state); /* uses the method `free` */
     lazy_operators_open(L, state);
     fold_open(L);

@@ -10,6 +10,7 @@ enum { MODULE_STATE = 1, MODULE_TABLE, MODULE_ARRAY_METHODS };
 void array_index_open(lua_State *L, State *state);
 void array_make_open(lua_State *L);
 void array_methods_open(lua_State *L);
+void array_sort_open(lua_State *L);
 void buffer_object_open(lua_State *L, State *state);
 void casts_open(lua_State *L);
 void cfunction_open(lua_State *L, State *state);

@@ -1,0 +1,90 @@
+/* a:sort and a:argsort. */
+#include "bind/array.h"
+#include "bind/module.h"
+#include "bind/run.h"
+#include "exec/sort.h"
+
+#include <string.h>
+
+static bool check_descending(lua_State *L, int index, const char *method) {
+    if (lua_isnoneornil(L, index))
+        return false;
+    if (!lua_istable(L, index))
+        check_fail(L, "the options of a:%s must be a table, such as {descending = true}, got %s", method,
+                   check_describe(L, index).text);
+    /* Inherited options would go unseen. */
+    if (luaL_getmetafield(L, index, "__index"))
+        check_fail(L, "the options of a:%s must be a plain table, with no __index", method);
+    bool descending = false;
+    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+        if (lua_type(L, -2) != LUA_TSTRING)
+            check_fail(L, "unknown option %s for a:%s", check_describe(L, -2).text, method);
+        if (strcmp(lua_tostring(L, -2), "descending") != 0)
+            check_fail(L, "unknown option '%s' for a:%s", lua_tostring(L, -2), method);
+        if (!lua_isboolean(L, -1))
+            check_fail(L, "the option 'descending' must be true or false, got %s",
+                       check_describe(L, -1).text);
+        descending = lua_toboolean(L, -1);
+    }
+    return descending;
+}
+
+/* Leaves the temporaries on the stack, freed. */
+static void sort_into(lua_State *L, State *state, const Array *array, Sort *sort) {
+    Device *device = sort->result->buffer->device;
+    Array *temporaries[SORT_SCRATCH_COUNT + 1];
+    int count = 0;
+    array_check_live(L, array);
+    sort->source = array;
+    if (!array_is_contiguous(array))
+        sort->source = temporaries[count++] = array_push_clone(L, state, array);
+    for (int i = 0; i < SORT_SCRATCH_COUNT; i++) {
+        const int64_t *bytes = &sort->plan.scratch_bytes[i];
+        if (*bytes > 0) {
+            temporaries[count] = array_push_new(L, state, device, DTYPE_UINT8, 1, bytes);
+            sort->scratch[i] = temporaries[count++]->buffer;
+        }
+    }
+    array_check_live(L, sort->source);
+    Error error;
+    const bool ok = sort_run(sort, &error);
+    while (count > 0)
+        array_free(temporaries[--count]);
+    if (!ok)
+        state_raise(L, &error);
+}
+
+static int push_sorted(lua_State *L, const char *method, bool gives_positions) {
+    State *state = state_get(L);
+    const Array *array = array_check(L, state, 1);
+    Device *device = array->buffer->device;
+    const SortRequest request = {.descending = check_descending(L, 2, method),
+                                 .gives_positions = gives_positions,
+                                 .schedule = run_schedule_for(state->run, device)};
+    array_check_live(L, array);
+    const bool is_empty = array_count(array) == 0;
+    Sort sort = {0};
+    Error error;
+    if (!is_empty && !sort_plan(array, request, &sort.plan, &error))
+        state_raise(L, &error);
+    const DType dtype = gives_positions ? DTYPE_INT64 : array->dtype;
+    sort.result = array_push_new(L, state, device, dtype, array->rank, array->shape);
+    const int result = lua_gettop(L);
+    if (!is_empty)
+        sort_into(L, state, array, &sort);
+    lua_settop(L, result);
+    return 1;
+}
+
+static int sort_values(lua_State *L) {
+    return push_sorted(L, "sort", false);
+}
+
+static int sort_positions(lua_State *L) {
+    return push_sorted(L, "argsort", true);
+}
+
+void array_sort_open(lua_State *L) {
+    static const luaL_Reg methods[] = {{"sort", sort_values}, {"argsort", sort_positions}, {NULL, NULL}};
+    state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
+}

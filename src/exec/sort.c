@@ -1,0 +1,115 @@
+/* What the two forms of the sort share: the order of each dtype, and how a stage is launched. */
+#include "exec/sort_forms.h"
+
+#include "base/embedded.h"
+#include "runtime/launch.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The kernels count within a row in 32 bits, with room to step past its end. */
+#define MAX_LENGTH (INT64_C(1) << 31)
+
+/* As in kernels/sort_key.kernel. */
+typedef struct Order {
+    uint64_t sign, flip, limit, beyond;
+} Order;
+
+static Order order_of(DType dtype, bool descending) {
+    const DTypeInfo *info = &dtype_table[dtype];
+    const uint64_t top = UINT64_C(1) << (8 * info->size - 1), all = top | (top - 1);
+    const uint64_t reversal = descending ? all : 0;
+    if (dtype == DTYPE_BOOL)
+        return (Order){.flip = reversal, .limit = 0, .beyond = all ^ reversal};
+    if (info->is_integer)
+        return (Order){.flip = (info->min < 0 ? top : 0) ^ reversal, .limit = all};
+    const uint64_t infinity = dtype == DTYPE_FLOAT32 ? UINT64_C(0xff) << 23 : UINT64_C(0x7ff) << 52;
+    return (Order){.sign = top, .flip = top ^ reversal, .limit = infinity, .beyond = all};
+}
+
+bool sort_plan(const Array *array, SortRequest request, SortPlan *plan, Error *error) {
+    const DeviceInfo *device = &array->buffer->device->info;
+    const int64_t length = array->shape[array->rank - 1];
+    if (length > MAX_LENGTH)
+        return error_set(error, "cannot sort %" PRId64 " elements in one row: the limit is %" PRId64, length,
+                         MAX_LENGTH);
+    /* A CPU driver is not trusted with barriers. On a GPU the CPU form is slow, but asks nothing of a block.
+     */
+    if (device->dialect == BACKEND_OPENCL &&
+        (device->kind == DEVICE_CPU || device->max_block < SORT_GPU_THREADS))
+        request.schedule = SCHEDULE_CPU;
+    *plan = (SortPlan){.request = request,
+                       .element_size = dtype_table[array->dtype].size,
+                       .rows = array_count(array) / length,
+                       .length = length};
+    (request.schedule == SCHEDULE_CPU ? sort_cpu_plan : sort_gpu_plan)(plan, device);
+    return true;
+}
+
+bool sort_run(const Sort *sort, Error *error) {
+    return (sort->plan.request.schedule == SCHEDULE_CPU ? sort_cpu_run : sort_gpu_run)(sort, error);
+}
+
+static bool obtain_program(const Sort *sort, const SortStage *stage, Program **program, Error *error) {
+    static const char format[] = "#define ELEMENT_SIZE %d\n%s%s";
+    const char *kernel = embedded_text(stage->file);
+    const size_t size = sizeof format + strlen(stage->definitions) + strlen(kernel);
+    char *text = malloc(size);
+    if (!text)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
+    (void)snprintf(text, size, format, sort->plan.element_size, stage->definitions, kernel);
+    char name[64];
+    (void)snprintf(name, sizeof name, "%s%s", sort->plan.request.gives_positions ? "argsort" : "sort",
+                   stage->name);
+    const ProgramSource source = {.text = text, .entry = "sort", .block = stage->threads, .label.name = name};
+    const bool ok = program_obtain(sort->source->buffer->device, &source, program, error);
+    free(text);
+    return ok;
+}
+
+/* A kernel never touches what the plan has not asked for, so any buffer can stand in for that. */
+static LaunchArgument work_argument(const Sort *sort, Buffer *buffer) {
+    return buffer ? (LaunchArgument){.buffer = buffer, .access = ACCESS_READ | ACCESS_WRITE}
+                  : (LaunchArgument){.buffer = sort->result->buffer};
+}
+
+static LaunchArgument number_argument(uint64_t value) {
+    return (LaunchArgument){.size = sizeof value, .value.i64 = (int64_t)value};
+}
+
+bool sort_launch(const Sort *sort, const SortStage *stage, Error *error) {
+    const SortPlan *plan = &sort->plan;
+    const bool gives_positions = plan->request.gives_positions;
+    const Order order = order_of(sort->source->dtype, plan->request.descending);
+    enum { COMMON_ARGUMENTS = 14 };
+    LaunchArgument arguments[COMMON_ARGUMENTS + SORT_MAX_STAGE_NUMBERS] = {
+        {.buffer = sort->source->buffer, .access = ACCESS_READ},
+        work_argument(sort, gives_positions ? sort->scratch[SORT_VALUES] : sort->result->buffer),
+        work_argument(sort, sort->scratch[SORT_SPARE_VALUES]),
+        work_argument(sort, gives_positions ? sort->result->buffer : NULL),
+        work_argument(sort, sort->scratch[SORT_SPARE_POSITIONS]),
+        work_argument(sort, sort->scratch[SORT_TABLES]),
+        number_argument(order.sign),
+        number_argument(order.flip),
+        number_argument(order.limit),
+        number_argument(order.beyond),
+        number_argument((uint64_t)sort->source->offset),
+        number_argument(gives_positions),
+        number_argument((uint64_t)plan->rows),
+        number_argument((uint64_t)plan->length),
+    };
+    for (int i = 0; i < stage->number_count; i++)
+        arguments[COMMON_ARGUMENTS + i] = number_argument((uint64_t)stage->numbers[i]);
+
+    Launch launch = {.grid = grid_along_line((size_t)stage->blocks, (size_t)stage->threads),
+                     .arguments = arguments,
+                     .argument_count = COMMON_ARGUMENTS + stage->number_count,
+                     .bytes = (uint64_t)(plan->rows * plan->length * stage->bytes_per_element)};
+    if (!obtain_program(sort, stage, &launch.program, error))
+        return false;
+    const bool ok = launch_enqueue(&launch, error);
+    program_release(launch.program);
+    return ok;
+}

@@ -1,0 +1,31 @@
+/* Between sort.c and the sort's two forms. */
+#ifndef LUA_GPU_EXEC_SORT_FORMS_H
+#define LUA_GPU_EXEC_SORT_FORMS_H
+
+#include "exec/sort.h"
+
+enum { SORT_GPU_THREADS = 256, SORT_MAX_STAGE_NUMBERS = 5 };
+
+/* One launch. Its kernel takes the SORT_PARAMETERS of kernels/sort_key.kernel, and then the stage's numbers.
+ */
+typedef struct SortStage {
+    const char *name;        /* in a profile, after "sort" or "argsort" */
+    const char *file;        /* in kernels/ */
+    const char *definitions; /* lines to put before it */
+    int64_t blocks;
+    int threads;
+    int64_t bytes_per_element; /* read plus written, for a profile */
+    int number_count;
+    int64_t numbers[SORT_MAX_STAGE_NUMBERS];
+} SortStage;
+
+bool sort_launch(const Sort *sort, const SortStage *stage, Error *error);
+
+/* These fill in the rest of a plan that has its request and sizes. */
+void sort_cpu_plan(SortPlan *plan, const DeviceInfo *device);
+void sort_gpu_plan(SortPlan *plan, const DeviceInfo *device);
+
+bool sort_cpu_run(const Sort *sort, Error *error);
+bool sort_gpu_run(const Sort *sort, Error *error);
+
+#endif
