@@ -28,7 +28,7 @@ local function new_peer(requests, answers)
     assert(requests:write(work, "\n"))
     assert(requests:flush())
     local seconds, result = (answers:read("*l") or ""):match("^(%S+) (%S+)$")
-    return assert(tonumber(seconds), "the Python peer failed at " .. work), tonumber(result) or 0 / 0
+    return assert(tonumber(seconds), "the Python peer failed at " .. work), tonumber(result) or (0 / 0)
   end
 
   local function contender(name, work, check)
