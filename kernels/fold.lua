@@ -1,4 +1,4 @@
--- What reductions and scans share. Each line along the middle axis is cut into chunks, and a block or a thread takes one.
+-- What reductions and scans share. Each line along the middle axis is cut into chunks, for a block or a thread each.
 local builtins = ... ---@type kernels.Builtins
 local library, gpu = builtins.library, builtins.gpu
 local between, extent, invoke = library.between, library.extent, library.invoke

@@ -65,6 +65,12 @@ function library.highest(dtype) end
 ---@return integer value
 function library.between(value, low, high) end
 
+---Fails unless a user's index is one of 1 to `size`, even in an unchecked kernel.
+---@param index number
+---@param size integer
+---@return integer index
+function library.position(index, size) end
+
 ---`a // b`, which LuaJIT cannot spell.
 ---@param a integer
 ---@param b integer

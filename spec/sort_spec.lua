@@ -75,7 +75,7 @@ describe("sort and argsort", function()
 
   it("refuse bad options and freed arrays", function()
     local a = gpu.array({ 2, 1 }, "int32")
-    fails("the options of a:sort must be a table, such as {descending = true}, got true", a.sort, a, true)
+    fails("the options of a:sort must be a table, got true", a.sort, a, true)
     fails("the options of a:sort must be a table", a.sort, a, math.max)
     fails("unknown option 'dim' for a:argsort", a.argsort, a, { dim = 1 })
     fails("unknown option 1 for a:sort", a.sort, a, { "descending" })

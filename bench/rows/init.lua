@@ -15,5 +15,6 @@ return {
   "translate",
   "cache",
   "tables",
+  "reductions",
   "files",
 }

@@ -19,9 +19,15 @@
 ---@field out? gpu.Array|gpu.Array[] where to write each result
 ---@field float? gpu.FloatType the kernel's float type
 ---@field device? gpu.Which
+---@field lazy? boolean for `map` and `generate`: compute only when used, fused into the user
 ---@field unchecked? boolean leave out run-time checks
 ---@field fast? boolean allow reassociation and approximate `math` functions
 ---@field name? string its name in profiles, and what the entry point is named after
+
+---@alias gpu.Operand gpu.Array|gpu.Scalar|table
+---A dimension, or options.
+---@alias gpu.Along integer|{dim?: integer, keepdim?: boolean}
+---@alias gpu.ScanAlong integer|{dim?: integer, exclusive?: boolean}
 
 ---@class gpu.TranslateOptions
 ---@field target? "opencl"|"cuda"
@@ -200,6 +206,20 @@ function Buffer:free() end
 ---@field [integer] any a row or an element; nil outside the array
 ---@field [table] any a view or an element
 ---@operator len: integer
+---@operator add(gpu.Operand): gpu.Array
+---@operator sub(gpu.Operand): gpu.Array
+---@operator mul(gpu.Operand): gpu.Array
+---@operator div(gpu.Operand): gpu.Array
+---@operator mod(gpu.Operand): gpu.Array
+---@operator pow(gpu.Operand): gpu.Array
+---@operator idiv(gpu.Operand): gpu.Array
+---@operator band(gpu.Operand): gpu.Array
+---@operator bor(gpu.Operand): gpu.Array
+---@operator bxor(gpu.Operand): gpu.Array
+---@operator shl(gpu.Operand): gpu.Array
+---@operator shr(gpu.Operand): gpu.Array
+---@operator unm: gpu.Array
+---@operator bnot: gpu.Array
 local Array = {}
 
 ---@return table
@@ -264,6 +284,184 @@ function Array:to(device) end
 ---@return gpu.Array ...
 function Array:map(fn, options) end
 
+---Computes a lazy array now.
+---@return gpu.Array self
+function Array:eval() end
+
+---@return gpu.Array
+function Array:abs() end
+
+---@return gpu.Array
+function Array:sqrt() end
+
+---@return gpu.Array
+function Array:exp() end
+
+---@return gpu.Array
+function Array:log() end
+
+---@return gpu.Array
+function Array:sin() end
+
+---@return gpu.Array
+function Array:cos() end
+
+---@return gpu.Array
+function Array:tan() end
+
+---@return gpu.Array
+function Array:tanh() end
+
+---@return gpu.Array
+function Array:floor() end
+
+---@return gpu.Array
+function Array:ceil() end
+
+---Takes a half to the even neighbour.
+---@return gpu.Array
+function Array:round() end
+
+---@return gpu.Array
+function Array:logical_not() end
+
+---@param other gpu.Operand
+---@return gpu.Array
+function Array:minimum(other) end
+
+---@param other gpu.Operand
+---@return gpu.Array
+function Array:maximum(other) end
+
+---@param other gpu.Operand
+---@return gpu.Array
+function Array:lt(other) end
+
+---@param other gpu.Operand
+---@return gpu.Array
+function Array:le(other) end
+
+---@param other gpu.Operand
+---@return gpu.Array
+function Array:gt(other) end
+
+---@param other gpu.Operand
+---@return gpu.Array
+function Array:ge(other) end
+
+---@param other gpu.Operand
+---@return gpu.Array
+function Array:eq(other) end
+
+---@param other gpu.Operand
+---@return gpu.Array
+function Array:ne(other) end
+
+---@param other gpu.Operand
+---@return gpu.Array
+function Array:logical_and(other) end
+
+---@param other gpu.Operand
+---@return gpu.Array
+function Array:logical_or(other) end
+
+---@param low gpu.Operand
+---@param high gpu.Operand
+---@return gpu.Array
+function Array:clamp(low, high) end
+
+---@return number
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:sum() end
+
+---@return number
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:prod() end
+
+---@return number
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:min() end
+
+---@return number
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:max() end
+
+---@return number
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:mean() end
+
+---@return number
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:std() end
+
+---@return number
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:norm() end
+
+---@return integer
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:argmin() end
+
+---@return integer
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:argmax() end
+
+---@return boolean
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:any() end
+
+---@return boolean
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:all() end
+
+---The sum of the products.
+---@param other gpu.Array|table
+---@return number
+---@overload fun(self: gpu.Array, other: gpu.Array|table, along: gpu.Along): gpu.Array
+function Array:dot(other) end
+
+---`fn` must be associative. `init` is applied once.
+---@param fn gpu.Function
+---@param init gpu.Scalar
+---@return gpu.Scalar
+---@overload fun(self: gpu.Array, fn: gpu.Function, init: gpu.Scalar, along: gpu.Along): gpu.Array
+function Array:reduce(fn, init) end
+
+---With no dimension, a vector of all the elements.
+---@param along? gpu.ScanAlong
+---@return gpu.Array
+function Array:cumsum(along) end
+
+---`fn` must be associative. `init` is applied once.
+---@param fn gpu.Function
+---@param init gpu.Scalar
+---@param along? gpu.ScanAlong
+---@return gpu.Array
+function Array:scan(fn, init, along) end
+
+---A vector of the elements for which `fn` gives a true value.
+---@param fn gpu.Function
+---@return gpu.Array
+function Array:filter(fn) end
+
+---The rows at these indices.
+---@param indices gpu.Array|table
+---@return gpu.Array
+function Array:gather(indices) end
+
+---Writes or adds to the rows at these indices.
+---@param indices gpu.Array|table
+---@param values gpu.Operand
+---@param how? "add"
+---@return gpu.Array self
+function Array:scatter(indices, values, how) end
+
+---@param bins integer
+---@param low number
+---@param high number
+---@return gpu.Array counts
+function Array:histogram(bins, low, high) end
+
 ---The memory of a contiguous array.
 ---@return gpu.Buffer buffer
 ---@return integer offset in bytes
@@ -273,6 +471,13 @@ function Array:buffer() end
 function Array:free() end
 
 local core = {}
+
+---`a` where the condition is neither false nor 0, else `b`.
+---@param condition gpu.Operand
+---@param a gpu.Operand
+---@param b gpu.Operand
+---@return gpu.Array
+function core.where(condition, a, b) end
 
 ---One result for each element: `fn(value)`, `fn(x, y, ...)` or `fn(value, x, y, ...)`.
 ---@generic T: table|gpu.Array

@@ -101,6 +101,15 @@ Array *array_push_clone(lua_State *L, State *state, const Array *array) {
     return clone;
 }
 
+Array *array_push_reshaped(lua_State *L, State *state, const Array *array, int rank, const int64_t *shape) {
+    Array trial = *array;
+    array_check_live(L, array);
+    Array *reshaped =
+        (array_reshape(&trial, rank, shape) ? array_push_view : array_push_clone)(L, state, array);
+    (void)array_reshape(reshaped, rank, shape);
+    return reshaped;
+}
+
 void array_free(Array *array) {
     if (array->buffer && !array->is_view)
         buffer_discard(array->buffer);

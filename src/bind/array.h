@@ -55,6 +55,9 @@ Array *array_push_view(lua_State *L, State *state, const Array *array);
 /* A contiguous copy of a live array. */
 Array *array_push_clone(lua_State *L, State *state, const Array *array);
 
+/* A view if strides can express the shape, which has the same count, and else a copy. */
+Array *array_push_reshaped(lua_State *L, State *state, const Array *array, int rank, const int64_t *shape);
+
 /* An array that is not a view returns its memory at once, and its views become freed too. */
 void array_free(Array *array);
 /* array_release, for an array that may be pending. */

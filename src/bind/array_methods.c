@@ -59,11 +59,7 @@ static int reshape(lua_State *L) {
         shape_format(to, sizeof to, rank, shape);
         check_fail(L, "cannot reshape %s to %s: the numbers of elements differ", from, to);
     }
-    Array *view = array_push_view(L, state, array);
-    if (!array_reshape(view, rank, shape)) {
-        array_release(view);
-        (void)array_reshape(array_push_clone(L, state, array), rank, shape);
-    }
+    array_push_reshaped(L, state, array, rank, shape);
     return 1;
 }
 

@@ -9,22 +9,14 @@
 static bool check_descending(lua_State *L, int index, const char *method) {
     if (lua_isnoneornil(L, index))
         return false;
-    if (!lua_istable(L, index))
-        check_fail(L, "the options of a:%s must be a table, such as {descending = true}, got %s", method,
-                   check_describe(L, index).text);
-    /* Inherited options would go unseen. */
-    if (luaL_getmetafield(L, index, "__index"))
-        check_fail(L, "the options of a:%s must be a plain table, with no __index", method);
+    check_plain_options(L, index, "a:", method);
     bool descending = false;
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
         if (lua_type(L, -2) != LUA_TSTRING)
             check_fail(L, "unknown option %s for a:%s", check_describe(L, -2).text, method);
         if (strcmp(lua_tostring(L, -2), "descending") != 0)
             check_fail(L, "unknown option '%s' for a:%s", lua_tostring(L, -2), method);
-        if (!lua_isboolean(L, -1))
-            check_fail(L, "the option 'descending' must be true or false, got %s",
-                       check_describe(L, -1).text);
-        descending = lua_toboolean(L, -1);
+        descending = check_flag(L, -1, "descending");
     }
     return descending;
 }

@@ -1,7 +1,6 @@
 #include "bind/fold.h"
 
 #include "bind/library.h"
-#include "exec/fold_plan.h"
 
 static FoldKind kind_of(const Fold *fold, int source, bool scans) {
     const Device *device = array_device(array_peek(fold->L, fold->state, source));
@@ -102,15 +101,33 @@ Array *fold_reduce(const Fold *fold, int source) {
     return array_check(L, fold->state, -1);
 }
 
-/* The totals of the chunks are scanned first, which gives what lies before each. */
-static int push_prefixes(const Fold *fold, int source, const FoldPlan *plan) {
+/* Pushes the scanned totals of the chunks. */
+static Array *scan_chunks(const Fold *fold, int source, const FoldPlan *plan, bool is_exclusive) {
     Fold of_totals = *fold;
     of_totals.dimension = 1;
     const int totals = reduce_level(fold, (Level){source}, plan, 0).totals;
-    (void)array_reshape(fold_scan(&of_totals, totals, true), 3,
-                        (int64_t[]){plan->outer, plan->chunks, plan->inner});
+    Array *scanned = fold_scan(&of_totals, totals, is_exclusive);
+    (void)array_reshape(scanned, 3, (int64_t[]){plan->outer, plan->chunks, plan->inner});
     free_at(fold, totals);
     lua_replace(fold->L, totals);
+    return scanned;
+}
+
+/* A CPU scans each chunk in one thread. */
+static FoldPlan plan_of_last_pass(FoldPlan plan, FoldKind kind) {
+    if (kind.is_for_cpu && plan.threads > 0) {
+        plan.rounds *= plan.threads;
+        plan.threads = 1;
+    }
+    return plan;
+}
+
+Array *fold_running_totals(const Fold *fold, int source, FoldPlan *plan) {
+    const FoldKind kind = kind_of(fold, source, true);
+    *plan = fold_plan(array_peek(fold->L, fold->state, source), 0, 1, kind);
+    Array *totals = scan_chunks(fold, source, plan, false);
+    (void)array_reshape(totals, 1, &plan->chunks);
+    *plan = plan_of_last_pass(*plan, kind);
     return totals;
 }
 
@@ -123,11 +140,10 @@ Array *fold_scan(const Fold *fold, int source, bool is_exclusive) {
                         : fold_plan(array, fold->dimension, fold->dimension + 1, kind);
     const int results = push_array(fold, source, fold->dtype, plan.threads > 0 ? 2 : 3,
                                    (int64_t[]){plan.outer, plan.along, plan.inner});
-    const int prefixes = plan.chunks > 1 ? push_prefixes(fold, source, &plan) : 0;
-    if (kind.is_for_cpu && plan.threads > 0) {
-        plan.rounds *= plan.threads;
-        plan.threads = 1;
-    }
+    const int prefixes = plan.chunks > 1 ? results + 1 : 0;
+    if (prefixes)
+        scan_chunks(fold, source, &plan, true);
+    plan = plan_of_last_pass(plan, kind);
     Job job;
     begin_job(&job, fold, source, &plan, "scan",
               plan.threads == 0 ? "lines"

@@ -3,6 +3,7 @@
 #define LUA_GPU_BIND_FOLD_H
 
 #include "bind/array.h"
+#include "exec/fold_plan.h"
 
 enum { FOLD_ALL = -1 };
 
@@ -20,5 +21,8 @@ typedef struct Fold {
 /* Each takes an array that is not empty, and pushes a contiguous one, which the caller gives its shape. */
 Array *fold_reduce(const Fold *fold, int source);
 Array *fold_scan(const Fold *fold, int source, bool is_exclusive);
+/* Of a vector: pushes the total up to the end of each chunk, and gives the plan by which a scan would go
+ * through those. */
+Array *fold_running_totals(const Fold *fold, int source, FoldPlan *plan);
 
 #endif

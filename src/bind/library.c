@@ -79,6 +79,7 @@ void library_begin_call(Call *call, lua_State *L, State *state, Mode mode, const
     lua_getfield(L, -1, function);
     lua_replace(L, -2);
     call->function = lua_gettop(L);
+    call->name = function;
     call->settings.is_library = call->settings.unchecked = true;
 }
 
@@ -158,4 +159,20 @@ DType job_result_dtype(Job *job) {
     const CaptureList *captures = &call_find_kernel(&job->call)->compiled.captures;
     lua_settop(job->call.L, job->call.function - 1);
     return captures->items[captures->count - 1].form.dtype;
+}
+
+void job_push_zeros(lua_State *L, State *state, Device *device, DType dtype, int rank, const int64_t *shape) {
+    Error error;
+    if (!array_fill(array_push_new(L, state, device, dtype, rank, shape), &(int64_t){0}, &error))
+        state_raise(L, &error);
+}
+
+void job_free_from(lua_State *L, State *state, int first) {
+    for (; lua_gettop(L) >= first; lua_pop(L, 1)) {
+        Array *array = array_test(L, state, -1);
+        if (array) {
+            array_free(array);
+            array_drop(L, array);
+        }
+    }
 }

@@ -39,6 +39,10 @@ Array *job_generate(Job *job, int rank, const int64_t *shape, DType dtype);
 /* Launches nothing: the dtype that the function's result has by itself. */
 DType job_result_dtype(Job *job);
 
+void job_push_zeros(lua_State *L, State *state, Device *device, DType dtype, int rank, const int64_t *shape);
+/* Pops the values from `first` on, and frees the arrays among them. */
+void job_free_from(lua_State *L, State *state, int first);
+
 /* Whether work on the device is best spread as for a CPU. */
 bool library_plans_for_cpu(const State *state, const Device *device);
 

@@ -51,6 +51,9 @@ static void create_module(lua_State *L, bool is_luajit) {
     array_index_open(L, state); /* uses the method `free` */
     lazy_operators_open(L, state);
     fold_open(L);
+    filter_open(L);
+    histogram_open(L);
+    move_open(L);
     program_object_open(L, state);
     casts_open(L);
     files_open(L);

@@ -15,6 +15,9 @@ void buffer_object_open(lua_State *L, State *state);
 void casts_open(lua_State *L);
 void cfunction_open(lua_State *L, State *state);
 void files_open(lua_State *L);
+void filter_open(lua_State *L);
+void histogram_open(lua_State *L);
+void move_open(lua_State *L);
 void fold_open(lua_State *L);
 void lazy_operators_open(lua_State *L, State *state); /* after array_index_open */
 void kernel_functions_open(lua_State *L);

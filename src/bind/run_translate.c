@@ -104,7 +104,7 @@ static void describe_task(const Call *call, const Layout *layout, Task *task, Fo
     const Settings *settings = &call->settings;
     task->operand_count = settings->operand_count;
     task->formula = call->fusion ? &call->fusion->formula : NULL;
-    task->is_library = settings->is_library;
+    task->library_name = settings->is_library ? call->name : NULL;
     task->passes_operands = layout->passes_operands;
     task->passes_indices = layout->passes_indices;
     task->rank = layout->rank;

@@ -95,7 +95,7 @@ static Values translate_invoke(const Call *call) {
     const Value *result =
         values_at(translator, call_from_library(translator, call_argument(call, 1), arguments), 0);
     Node *stored = dtype == DTYPE_NONE ? NULL : storable(translator, result, dtype, "return");
-    translator->rules = rules_of_library(rules.float_type);
+    translator->rules = rules_of_library(rules.float_type, NULL);
     result = stored ? value_of_element(translator, stored) : cross_border(translator, result);
     translator->rules = rules;
     call->ir->position = position;
@@ -151,6 +151,22 @@ static Values translate_between(const Call *call) {
         call, value_integer(call->translator, node_between(call->ir, value, low, integer_argument(call, 2))));
 }
 
+static Values translate_position(const Call *call) {
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    const Number given = call_number(call, 0);
+    Node *one = ir_integer(ir, TYPE_I64, 1), *size = integer_argument(call, 1), *is_exact;
+    Node *position = try_integer(translator, given, &is_exact);
+    const bool is_unchecked = translator->rules.is_unchecked;
+    translator->rules.is_unchecked = false;
+    require_inside(
+        translator,
+        ir_and(ir, is_exact, ir_binary(ir, OP_INSIDE, ir_binary(ir, OP_SUBTRACT, position, one), size)),
+        &(Miss){given.node, one, size, "dimension 1"});
+    translator->rules.is_unchecked = is_unchecked;
+    return call_result(call, value_integer(translator, node_between(ir, position, one, size)));
+}
+
 const Builtin library_builtins[] = {
     {"element", translate_element},
     {"extent", translate_extent},
@@ -161,6 +177,7 @@ const Builtin library_builtins[] = {
     {"lowest", translate_bound, .variant = false},
     {"highest", translate_bound, .variant = true},
     {"between", translate_between},
+    {"position", translate_position},
     {"quotient", translate_operator, .variant = OPERATOR_FLOOR_DIVIDE},
     {0},
 };

@@ -28,7 +28,9 @@ static void add_check(Translator *translator, Node *condition, const char *const
     Node *operands[2 + MESSAGE_VALUES] = {condition, ir_leaf(translator->ir, OP_ELEMENT, TYPE_I64, 0)};
     for (int i = 0; i <= MESSAGE_VALUES; i++)
         message->parts[i] = i <= count ? parts[i] : "";
-    message->parts[0] = arena_format(translator->arena, "%s%s", where(translator), parts[0]);
+    const char *subject = translator->rules.subject;
+    message->parts[0] = subject ? arena_format(translator->arena, "%s: %s", subject, parts[0])
+                                : arena_format(translator->arena, "%s%s", where(translator), parts[0]);
     for (int i = 0; i < count; i++)
         operands[2 + i] = before_widening(values[i]);
     ir_make(translator->ir, (Node){OP_CHECK, .count = 2 + count, .operands = operands, .message = message});

@@ -9,8 +9,8 @@ typedef struct Evaluation {
     Node *nodes[FORMULA_STEPS]; /* as an array of the step's dtype would hold them */
 } Evaluation;
 
-Rules rules_of_library(Type float_type) {
-    return (Rules){float_type, TYPE_I64, .is_luajit = false, .is_unchecked = false};
+Rules rules_of_library(Type float_type, const char *subject) {
+    return (Rules){float_type, TYPE_I64, .subject = subject};
 }
 
 Rules rules_of_host(const Translator *translator, Type float_type) {
@@ -213,8 +213,9 @@ Values formula_evaluate(Translator *translator, Node *const *indices) {
     const Position position = self.ir->position;
     for (int i = 0; i < formula->step_count; i++) {
         const FormulaStep *step = &formula->steps[i];
-        self.ir->position = (Position){"array expression"};
-        translator->rules = rules_of_library(step->working == DTYPE_FLOAT64 ? TYPE_F64 : TYPE_F32);
+        self.ir->position = (Position){position.file};
+        translator->rules =
+            rules_of_library(step->working == DTYPE_FLOAT64 ? TYPE_F64 : TYPE_F32, "array expression");
         if (step->operation != OPERATION_OPERAND)
             self.nodes[i] =
                 step->operation == OPERATION_CALL ? call_step(&self, step) : computed_step(&self, step);

@@ -5,7 +5,7 @@
 #include "front/translator.h"
 
 /* The library computes by Lua 5.4's rules on both hosts. */
-Rules rules_of_library(Type float_type);
+Rules rules_of_library(Type float_type, const char *subject);
 Rules rules_of_host(const Translator *translator, Type float_type);
 
 /* The outputs of the task's formula, at an index from 0 for each dimension of its operands. */

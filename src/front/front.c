@@ -107,9 +107,9 @@ static int store_results(Translator *translator, Join *returns, const Value *ele
 
 static const char *operand_name(Translator *translator, int number) {
     const Formula *formula = translator->task->formula;
-    if (translator->task->is_library && (!formula || number < formula->first_capture))
+    if (translator->task->library_name && (!formula || number < formula->first_capture))
         return "job";
-    if (!translator->task->is_cooperative || translator->task->is_library)
+    if (!translator->task->is_cooperative || translator->task->library_name)
         return number == 1 ? "operand" : arena_format(translator->arena, "operand%d", number);
     const char *name = prototype_local_name(graph_of(translator, 0)->prototype, number - 1, 0);
     return name ? name : arena_format(translator->arena, "argument%d", number);
@@ -151,8 +151,8 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     Builder builder = ir_begin(module);
     Translator state = {arena, module, &builder, host, task};
     Translator *translator = &state;
-    state.rules = task->is_library ? rules_of_library(module->float_type)
-                                   : rules_of_host(translator, module->float_type);
+    state.rules = task->library_name ? rules_of_library(module->float_type, task->library_name)
+                                     : rules_of_host(translator, module->float_type);
     state.rules.is_unchecked = task->unchecked;
     state.nil = value_settle(translator, value_copy(translator, &(Value){.type.may = MAY_NIL}));
     add_roots(translator);
@@ -160,7 +160,7 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     builder.position = position_of_function(translator, capture_value(translator, 0, NULL, NULL));
     /* A profile puts a kernel that has no line down to the one that launches it. */
     Translation translation = {
-        .position = {builder.position.file, task->is_library ? 0 : builder.position.line}};
+        .position = {builder.position.file, task->library_name ? 0 : builder.position.line}};
 
     Value element = {0};
     for (int i = 0; i < task->rank; i++)

@@ -24,8 +24,8 @@ typedef struct Task {
     /* If it takes all the operands, the function gets its outputs in their place. Otherwise the function gets
      * those ahead of the formula's, and evaluates it where it likes. May be NULL. */
     const Formula *formula;
-    bool is_library; /* the function is one of kernels/ */
-    int rank;        /* of the launch, and of every operand and result */
+    const char *library_name; /* of the operation, if the function is one of kernels/; else NULL */
+    int rank;                 /* of the launch, and of every operand and result */
     int64_t extents[MAX_RANK];
     bool has_results;
     bool needs_values; /* refuse a function that returns none, rather than fail at run time */

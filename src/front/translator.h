@@ -14,6 +14,7 @@
 typedef struct Rules {
     Type float_type, integer_type;
     bool is_luajit, is_unchecked;
+    const char *subject; /* if set, a failed check names this in place of a file and line */
 } Rules;
 
 typedef struct Translator {

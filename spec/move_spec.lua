@@ -1,0 +1,156 @@
+local fails = require("spec.support.fails")
+local gpu = require("gpu")
+local random = require("spec.support.random")
+local reference = require("spec.support.reference")
+
+local LENGTHS = { 1, 2, 31, 255, 256, 257, 513, 1791, 1792, 1793, 4095, 4096, 4097, 8193, 20000 }
+
+local function list(length, low, high)
+  local generator = random.new(length + high)
+  return reference.nest({ length }, function()
+    return generator:integer(low, high)
+  end)
+end
+
+describe("moving elements #schedules", function()
+  it("gathers as plain Lua does", function()
+    for _, length in ipairs(LENGTHS) do
+      local values, indices, expected = list(300, -99, 99), list(length, 1, 300), {}
+      for i, index in ipairs(indices) do
+        expected[i] = values[index]
+      end
+      reference.assert_list(expected, gpu.array(values, "int16"):gather(indices), length)
+    end
+  end)
+
+  it("scatters as a loop does, so the last of equal indices wins", function()
+    for _, length in ipairs(LENGTHS) do
+      for _, rows in ipairs({ 3, 700 }) do
+        local stored, summed = list(rows, 0, 9), list(rows, 0, 9)
+        local a, b = gpu.array(stored, "float32"), gpu.array(summed, "float32")
+        local indices, values = list(math.min(length, 4097), 1, rows), list(math.min(length, 4097), -99, 99)
+        for i, index in ipairs(indices) do
+          stored[index], summed[index] = values[i], summed[index] + values[i]
+        end
+        reference.assert_list(stored, a:scatter(indices, values), length)
+        reference.assert_list(summed, b:scatter(indices, values, "add"), length)
+      end
+    end
+  end)
+
+  it("moves whole rows, of views too", function()
+    local m = gpu.range(1, 12, 1, "uint8"):reshape({ 2, 2, 3 })
+    local view = m:transpose()
+    assert.same({ { { { 3, 9 }, { 6, 12 } } }, { { { 1, 7 }, { 4, 10 } } } }, view:gather({ { 3 }, { 1 } }):totable())
+    view:scatter({ 1, 3, 1 }, { 10, 20 }, "add")
+    assert.same({ { { 21, 2, 13 }, { 24, 5, 16 } }, { { 47, 8, 29 }, { 50, 11, 32 } } }, m:totable())
+  end)
+
+  it("filters as plain Lua does, in order", function()
+    local least
+    local function keeps(value)
+      return value >= least and value or nil
+    end
+    for _, length in ipairs(LENGTHS) do
+      local values = list(length, 0, 99)
+      local a = gpu.array(values, "int32")
+      for _, threshold in ipairs({ 0, 50, 99, 100 }) do
+        least = threshold
+        local expected = {}
+        for _, value in ipairs(values) do
+          expected[#expected + 1] = keeps(value)
+        end
+        reference.assert_list(expected, a:filter(keeps), length)
+      end
+    end
+  end)
+
+  it("counts a histogram as plain Lua does", function()
+    for _, length in ipairs(LENGTHS) do
+      for _, bins in ipairs({ 1, 10, 5000 }) do
+        local values = list(length, -10, 3 * bins + 10)
+        local expected = reference.nest({ bins }, function()
+          return 0
+        end)
+        for _, value in ipairs(values) do
+          if value >= 0 and value <= 3 * bins then
+            local bin = math.min(math.floor(value / 3) + 1, bins)
+            expected[bin] = expected[bin] + 1
+          end
+        end
+        reference.assert_list(expected, gpu.array(values, "float32"):histogram(bins, 0, 3 * bins), length)
+      end
+    end
+  end)
+end)
+
+describe("gather and scatter", function()
+  it("take whole floats as indices, and name one that is not inside", function()
+    local a = gpu.array({ 10, 20, 30 })
+    assert.same({ 30, 10 }, a:gather(gpu.array({ 3, 1 })):totable())
+    for _, index in ipairs({ 0, 4, 1.5 }) do
+      a:gather(gpu.array({ 1, index }))
+      local message = fails("out of range 1..3 (dimension 1) at element [2]", gpu.sync)
+      assert.matches("^gather: index " .. index, message)
+    end
+    a:scatter({ 1, 2, 9 }, 0)
+    fails("scatter: index 9 out of range 1..3 (dimension 1) at element [3]", gpu.sync)
+  end)
+
+  it("read values and indices before writing over them", function()
+    local a = gpu.array({ 2, 3, 1 })
+    local doubled = a * 2
+    assert.same({ 1, 2, 3 }, a:scatter(a, a):totable())
+    assert.same({ 4, 6, 2 }, doubled:totable())
+  end)
+
+  it("refuse a sum that the dtype cannot hold", function()
+    local a = gpu.full(2, 200, "uint8")
+    assert.same({ 199, 200 }, a:scatter({ 1 }, -1, "add"):totable())
+    a:scatter({ 2, 2 }, 50, "add")
+    fails("scatter: value 300 does not fit in uint8", gpu.sync)
+  end)
+
+  it("work on nothing, and refuse bad arguments", function()
+    local a = gpu.ones({ 3, 2 })
+    assert.same({ 0, 2 }, a:gather({}).shape)
+    assert.equal(a, a:scatter({}, 5))
+    fails("needs an array or a table of indices, got 2", a.gather, a, 2)
+    fails("got an array of bool", a.gather, a, a:gt(0))
+    fails("the array has no rows", a.gather, gpu.zeros(0), { 1 })
+    fails("needs values of shape {2, 2}, got {3}", a.scatter, a, { 1, 2 }, { 1, 2, 3 })
+    fails('can only be "add"', a.scatter, a, { 1 }, 1, "max")
+    fails("cannot scatter an array of bool", a.scatter, a, { 1 }, a[1]:gt(0))
+    assert.same({ { 1, 1 }, { 1, 1 }, { 1, 1 } }, a:totable())
+  end)
+end)
+
+describe("filter", function()
+  it("gives a vector of the same dtype, from an expression too", function()
+    local kept = (gpu.array({ { 1, 5 }, { 7, 2 } }, "float32"):transpose() * 2):filter("function(v) return v > 3 end")
+    assert.same({ "float32", { 14, 10, 4 } }, { kept.dtype, kept:totable() })
+    assert.same({ 0 }, gpu.zeros({ 0, 3 }):filter(math.abs).shape)
+    fails("a:filter needs a function", kept.filter, kept, kept)
+  end)
+end)
+
+describe("a histogram", function()
+  it("puts an edge in the bin above it, and leaves out NaN", function()
+    local edges = gpu.array({ 0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 0 / 0, math.huge, -1e-30 }, "float32")
+    assert.same({ 1, 1, 1, 1, 1, 1, 1, 1, 1, 2 }, edges:histogram(10, 0, 1):totable())
+  end)
+
+  it("counts bytes, and nothing", function()
+    local counted = gpu.array({ { 0, 255 }, { 255, 128 } }, "uint8"):histogram(2, 0, 256)
+    assert.same({ "int64", { 1, 3 } }, { counted.dtype, counted:totable() })
+    assert.same({ 0, 0 }, gpu.zeros(0):histogram(2, 0, 1):totable())
+  end)
+
+  it("refuses bad bins", function()
+    local a = gpu.ones(3, "float32")
+    fails("a histogram has 1 to", a.histogram, a, 0, 0, 1)
+    for _, range in ipairs({ { 1, 1 }, { 0, math.huge }, { 0 / 0, 1 }, { 0 }, { -3e38, 3e38 } }) do
+      fails("needs numbers with lo < hi", a.histogram, a, 4, range[1], range[2])
+    end
+  end)
+end)

@@ -1,0 +1,108 @@
+/* a:histogram. Each block counts in bins of its own where it can, and those are then added up. */
+#include "bind/fold.h"
+#include "bind/lazy.h"
+#include "bind/library.h"
+#include "bind/module.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { ARRAY = 1, BINS, LOW, HIGH, ELEMENTS, EDGES, SCALE, COUNTS };
+enum { MOST_BINS = 1 << 24, SHARED_BINS = 4096, GPU_BLOCK = 256, GPU_BLOCKS = 1024, CPU_BLOCKS_PER_CORE = 4 };
+/* A block with fewer elements than this, or than it has bins, would not earn them. */
+enum { LEAST_SHARE = 8192 };
+
+typedef struct Bins {
+    int64_t count;
+    double low, high;
+    DType dtype; /* of the edges */
+} Bins;
+
+static Bins check_bins(lua_State *L, DType dtype) {
+    const Bins bins = {check_integer(L, BINS, "the number of bins"), lua_tonumber(L, LOW),
+                       lua_tonumber(L, HIGH), dtype};
+    const double largest = dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX;
+    if (bins.count < 1 || bins.count > MOST_BINS)
+        check_fail(L, "a histogram has 1 to %d bins, got %s", MOST_BINS, check_describe(L, BINS).text);
+    if (lua_type(L, LOW) != LUA_TNUMBER || lua_type(L, HIGH) != LUA_TNUMBER || !(bins.low < bins.high) ||
+        !(-largest <= bins.low && bins.high <= largest && bins.high - bins.low <= largest))
+        check_fail(L,
+                   "a:histogram(bins, lo, hi) needs numbers with lo < hi and a finite width, got %s and %s",
+                   check_describe(L, LOW).text, check_describe(L, HIGH).text);
+    return bins;
+}
+
+static double edge_of(const Bins *bins, int64_t i) {
+    const double edge = bins->low + (double)i * ((bins->high - bins->low) / (double)bins->count);
+    return i < bins->count ? fmin(edge, bins->high) : bins->high;
+}
+
+static double scale_of(const Bins *bins, int64_t i) {
+    (void)i;
+    return fmin((double)bins->count / (bins->high - bins->low),
+                bins->dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX);
+}
+
+static void push_floats(lua_State *L, Device *device, const Bins *bins, int64_t count,
+                        double (*value_of)(const Bins *, int64_t)) {
+    const Array *array = array_push_new(L, state_get(L), device, bins->dtype, 1, &count);
+    void *values = compat_new_userdata(L, array_bytes(array));
+    for (int64_t i = 0; i < count; i++) {
+        if (bins->dtype == DTYPE_FLOAT32)
+            ((float *)values)[i] = (float)value_of(bins, i);
+        else
+            ((double *)values)[i] = value_of(bins, i);
+    }
+    Error error;
+    if (!buffer_write(array->buffer, 0, array_bytes(array), values, &error))
+        state_raise(L, &error);
+    lua_pop(L, 1);
+}
+
+static int histogram(lua_State *L) {
+    State *state = state_get(L);
+    lua_settop(L, HIGH);
+    const Array *array = array_peek(L, state, ARRAY);
+    Device *device = array_device(array);
+    const int64_t count = array_count(array);
+    const Bins bins =
+        check_bins(L, dtype_table[array->dtype].is_float ? array->dtype : state_default_dtype(state, device));
+    if (count == 0) {
+        job_push_zeros(L, state, device, DTYPE_INT64, 1, &bins.count);
+        return 1;
+    }
+    lazy_push_converted(L, state, ARRAY, array->dtype == DTYPE_BOOL ? DTYPE_UINT8 : array->dtype);
+    push_floats(L, device, &bins, bins.count + 1, edge_of);
+    push_floats(L, device, &bins, 1, scale_of);
+
+    const bool is_for_cpu = library_plans_for_cpu(state, device);
+    const bool has_own_bins = is_for_cpu || bins.count <= SHARED_BINS;
+    const int64_t most = is_for_cpu ? (int64_t)CPU_BLOCKS_PER_CORE * device->info.compute_units : GPU_BLOCKS;
+    const int64_t wanted =
+        divide_up(count, has_own_bins && bins.count > LEAST_SHARE ? bins.count : LEAST_SHARE);
+    const int64_t blocks = most > 0 && most < wanted ? most : wanted;
+    job_push_zeros(L, state, device, count <= INT32_MAX ? DTYPE_INT32 : DTYPE_INT64, 2,
+                   (int64_t[]){has_own_bins ? blocks : 1, bins.count});
+    Job job;
+    job_begin(&job, L, state, "histogram",
+              is_for_cpu     ? "count_run"
+              : has_own_bins ? "count_shared"
+                             : "count_global",
+              "histogram", device, bins.dtype);
+    job_set_value(&job, "edges", EDGES);
+    job_set_value(&job, "scale", SCALE);
+    job_set_value(&job, "counts", COUNTS);
+    job_read(&job, ELEMENTS, 1, 0, array->rank);
+    job_launch_blocks(&job, grid_along_line((size_t)blocks, is_for_cpu ? 1 : GPU_BLOCK));
+    (void)array_reshape(
+        fold_reduce(&(Fold){L, state, "histogram", "add", DTYPE_INT64, .dimension = 0}, COUNTS), 1,
+        &bins.count);
+    lua_replace(L, ELEMENTS);
+    job_free_from(L, state, EDGES);
+    return 1;
+}
+
+void histogram_open(lua_State *L) {
+    static const luaL_Reg methods[] = {{"histogram", histogram}, {NULL, NULL}};
+    state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
+}
