@@ -97,8 +97,14 @@ local function thread_variables(self)
   end)
 end
 
+-- Some threads, and not all, take each of `exits`. What follows shows in the results of those that do not.
 local function leave_by(self, exits, finish)
   self:apart(function()
+    for _, exit in ipairs(exits) do
+      local offset = self:number("integer", 0, 100)
+      self:line("if (j + %s) %% %d == 1 then %s end", offset, self.random:integer(2, 5), exit)
+      self:fold(self:literal("integer"))
+    end
     self:exit()
     self:sequence(1)
   end, exits, finish)
@@ -106,7 +112,7 @@ end
 
 -- Threads part after a barrier, and meet again in two stages.
 local function staged_meeting(self)
-  if self.indent > 2 or self.routine.fuel <= 0 then
+  if self.indent > 3 or self.routine.fuel <= 0 then
     return nil
   end
   local near, far = self:name("near"), self:name("far")
@@ -114,7 +120,9 @@ local function staged_meeting(self)
   self:indented(function()
     self:line("do")
     self:indented(function()
-      self:together()
+      -- This jump puts the barrier inside the region that the threads leave.
+      self:line("if %s then goto %s end", self:rare_condition().text, near)
+      self:wait()
       leave_by(self, { "goto " .. near, "goto " .. far })
     end)
     self:line("end")
@@ -223,12 +231,12 @@ local WAITS = {
 -- A few statements, of which one is sure to wait.
 function blocks:together()
   local first = #self.scope + 1
-  self:produce(WAITS)
+  self:wait()
   self:sequence(1)
   self:fold_locals(first)
 end
 
-local function wait(self)
+function blocks:wait()
   return self:produce(WAITS)
 end
 
@@ -242,12 +250,12 @@ end
 
 local STEPS = {
   { 4, thread_hazard },
-  { 10, wait },
+  { 10, blocks.wait },
   { 8, blocks.thread_work },
   { 2, thread_variables },
   { 1, by_method("private_array") },
   { 1, by_method("shared_array") },
-  { 1.5, staged_meeting },
+  { 3, staged_meeting },
   { 1, branch_or_failure },
   { 1, thread_function },
   { 1.5, block_function },
