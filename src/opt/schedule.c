@@ -35,7 +35,7 @@ Place place_of_element(Builder *builder, Node *element) {
 }
 
 Node *place_leaf(Builder *builder, const Place *place, const Node *node) {
-    if (node->op == OP_OUTER)
+    if (node->op == OP_OUTER && place->outer_values)
         return place->outer_values[node->integer];
     if (node->op != OP_INDEX && node->op != OP_ELEMENT)
         return NULL;

@@ -268,11 +268,11 @@ static NodeList carry_uniform(Blocks *blocks, const Node *carrier, const Node *o
     return carried;
 }
 
-static void take_uniform(Blocks *blocks, const Node *owner, Node *const *values) {
-    for (int i = 0; i < owner->region->phis.count; i++) {
+static void take_uniform(Blocks *blocks, const Node *owner, NodeList values) {
+    for (int i = 0, taken = 0; taken < values.count; i++) {
         const Node *phi = owner->region->phis.items[i];
         if (!varies(blocks, phi))
-            clone_name(blocks->copies[phi->id] = *values++, phi);
+            clone_name(blocks->copies[phi->id] = values.items[taken++], phi);
     }
 }
 
@@ -298,13 +298,13 @@ static void add_block(Blocks *blocks, const Node *block) {
     blocks->copies[block->id] = ir_open_block(builder);
     add_region(blocks, block);
     if (ir_close_block(builder, blocks->copies[block->id], values.items, values.count))
-        take_uniform(blocks, block, values.items);
+        take_uniform(blocks, block, values);
 }
 
 static void add_loop(Blocks *blocks, const Node *loop) {
     const NodeList values = carry_uniform(blocks, loop, loop);
     blocks->copies[loop->id] = ir_open_loop(blocks->builder, values.items, values.count);
-    take_uniform(blocks, loop, blocks->copies[loop->id]->region->phis.items);
+    take_uniform(blocks, loop, blocks->copies[loop->id]->region->phis);
     add_region(blocks, loop);
     ir_leave(blocks->builder);
 }
