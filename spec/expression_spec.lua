@@ -319,10 +319,12 @@ describe("a pending array", function()
     finally(function()
       device:limit(math.huge)
     end)
-    device:limit(10 * 4 * count)
     local w = gpu.zeros(count, "float32")
-    for _ = 1, 40 do
-      w = w - 0.5 * gpu.ones(count, "float32")
+    for _, arrays in ipairs({ 4, 5, 10, 17 }) do
+      device:limit(arrays * 4 * count)
+      for _ = 1, 10 do
+        w = w - 0.5 * gpu.ones(count, "float32")
+      end
     end
     assert.equal(-20, w[count])
     device:limit(6 * count)

@@ -64,7 +64,7 @@ describe("loading and saving", function()
     end
   end)
 
-  in_folder("load onto the device that is asked for", function(folder)
+  in_folder("load onto the device that is asked for #emulator", function(folder)
     files.write(folder .. "/a.csv", "1,2\n")
     local source = [[
       local gpu = require("gpu")

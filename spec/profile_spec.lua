@@ -277,7 +277,7 @@ describe("gpu.profile", function()
     )
   end)
 
-  it("has a row and a track for each device, even if it is the first to use them", function()
+  it("has a row and a track for each device, even if it is the first to use them #emulator", function()
     local source = [[
       local gpu = require("gpu")
       local report = gpu.profile(function()

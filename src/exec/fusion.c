@@ -182,6 +182,17 @@ static bool is_broadcast(const Expression *expression, int64_t count) {
            array_bytes(&expression->layout) <= MODEST_BYTES;
 }
 
+/* Inputs that the script has dropped only show once they are collected, which may be too late to store the
+ * result. So near the limit all of them count, while there is still room for that. */
+static bool hoards(const Fusion *fusion, const Expression *expression) {
+    const Pool *pool = &expression->device->pool;
+    const size_t bytes = array_bytes(&expression->layout), kept = bytes_read(fusion, true);
+    const uint64_t room = pool->limit > pool->bytes_live ? pool->limit - pool->bytes_live : 0;
+    if (room >= bytes && room / 4 < bytes && bytes_read(fusion, false) > 2 * bytes)
+        return true;
+    return kept > MODEST_BYTES && kept > 3 * bytes;
+}
+
 Expression *fusion_find_excess(Expression *expression) {
     for (int i = 0; i < expression->step.count; i++) {
         if (is_broadcast(expression->arguments[i], array_count(&expression->layout)))
@@ -197,8 +208,7 @@ Expression *fusion_find_excess(Expression *expression) {
     if (fusion.overflows || fusion.formula.step_count > MOST_STEPS || fusion.operand_count > MOST_OPERANDS ||
         fusion.array_count > MOST_ARRAYS)
         return largest;
-    const size_t kept = bytes_read(&fusion, true);
-    return kept > MODEST_BYTES && kept > 3 * array_bytes(&expression->layout) ? largest : NULL;
+    return hoards(&fusion, expression) ? largest : NULL;
 }
 
 /* What is far larger than its inputs may not fit in memory at all, and is computed again instead. */
