@@ -10,6 +10,7 @@ return {
   "matmul",
   "convolution",
   "sort",
+  "fft",
   "launch",
   "allocation",
   "translate",

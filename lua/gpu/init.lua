@@ -29,6 +29,8 @@ local gpu = {
   translate = core.translate,
   program = core.program,
   seed = core.seed,
+  fft = core.fft,
+  ifft = core.ifft,
 
   kernel = core.kernel,
   cfunction = core.cfunction,

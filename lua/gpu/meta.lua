@@ -656,6 +656,25 @@ function core.load(path, options) end
 ---@param options? gpu.SaveOptions
 function core.save(path, array, options) end
 
+---@class gpu.FftOptions
+---@field dims? integer|integer[] The dimensions to transform. Default: all.
+
+---The discrete Fourier transform, of any length, as NumPy's `fftn`.
+---@param re gpu.Array
+---@param im? gpu.Array Default: zeros.
+---@param options? gpu.FftOptions
+---@return gpu.Array re
+---@return gpu.Array im
+function core.fft(re, im, options) end
+
+---The inverse of `fft`, which divides by the length.
+---@param re gpu.Array
+---@param im? gpu.Array Default: zeros.
+---@param options? gpu.FftOptions
+---@return gpu.Array re
+---@return gpu.Array im
+function core.ifft(re, im, options) end
+
 ---@param value any
 ---@return boolean
 function core.is_array(value) end

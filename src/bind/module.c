@@ -57,6 +57,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     program_object_open(L, state);
     casts_open(L);
     files_open(L);
+    fourier_open(L);
     kernel_functions_open(L);
     run_open(L, state);
     kernel_object_open(L, state);

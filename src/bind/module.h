@@ -19,6 +19,7 @@ void filter_open(lua_State *L);
 void histogram_open(lua_State *L);
 void move_open(lua_State *L);
 void fold_open(lua_State *L);
+void fourier_open(lua_State *L);
 void lazy_operators_open(lua_State *L, State *state); /* after array_index_open */
 void kernel_functions_open(lua_State *L);
 void kernel_object_open(lua_State *L, State *state);

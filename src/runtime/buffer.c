@@ -74,6 +74,17 @@ bool buffer_create(Device *device, size_t size, Buffer **result, Error *error) {
     return true;
 }
 
+Buffer *buffer_recall(Device *device, uint64_t key, size_t size) {
+    Buffer *buffer = take_header(device);
+    if (!buffer)
+        return NULL;
+    PoolBlock *block = pool_recall(device, key);
+    if (block)
+        return enlist(buffer, device, size, block);
+    give_back_header(device, buffer);
+    return NULL;
+}
+
 void buffer_discard(Buffer *buffer) {
     if (!buffer->block)
         return;
@@ -127,6 +138,8 @@ void buffer_release(Buffer *buffer) {
 void buffer_spoil_from(Device *device, uint64_t ticket) {
     for (Buffer *buffer = device->buffers; buffer; buffer = buffer->next)
         buffer->is_spoiled |= buffer->written_by >= ticket;
+    /* The work that made a table may have been dropped too. */
+    pool_forget(device);
 }
 
 void buffer_describe_refusal(const Buffer *buffer, Error *error) {

@@ -42,6 +42,16 @@ static inline bool buffer_is_discarded(const Buffer *buffer) {
     return !buffer->block;
 }
 
+/* For a table that is costly to make. Once the buffer is released, its memory counts as idle, but may keep
+ * its contents for buffer_recall. The key is not 0. Nothing writes the buffer afterwards, and nothing holds
+ * it while a kernel's failure is reported. */
+static inline void buffer_remember(Buffer *buffer, uint64_t key) {
+    buffer->block->key = key;
+}
+
+/* Such a table, with the size that it had; or NULL. */
+Buffer *buffer_recall(Device *device, uint64_t key, size_t size);
+
 /* A buffer that keeps the present contents of a live one, and is never written. It costs nothing until the
  * other is written: then one copy, or none if all of that is overwritten. NULL if the host has no memory. */
 Buffer *buffer_snapshot(Buffer *buffer);

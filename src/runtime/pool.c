@@ -14,6 +14,10 @@ enum { SMALLEST_BLOCK = 256 };
 /* Idle memory below this is never given back unasked. */
 #define IDLE_FLOOR (UINT64_C(64) << 20)
 
+/* Beyond these, the contents that were used longest ago are forgotten. */
+#define MOST_REMEMBERED_BYTES (UINT64_C(48) << 20)
+enum { MOST_REMEMBERED_BLOCKS = 64 };
+
 static int highest_bit(uint64_t value) {
     int bit = 0;
     for (int shift = 32; shift > 0; shift /= 2) {
@@ -68,10 +72,35 @@ static void deallocate(Device *device, PoolBlock *block) {
     free(block);
 }
 
+static void put_in_bin(Pool *pool, PoolBlock *block) {
+    block->key = 0;
+    block->next = pool->idle[block->bin];
+    pool->idle[block->bin] = block;
+}
+
+static void forget_beyond(Pool *pool, int blocks, uint64_t bytes) {
+    for (PoolBlock **link = &pool->remembered; *link;) {
+        PoolBlock *block = *link;
+        if (blocks > 0 && block->capacity <= bytes) {
+            blocks--;
+            bytes -= block->capacity;
+            link = &block->next;
+        } else {
+            *link = block->next;
+            put_in_bin(pool, block);
+        }
+    }
+}
+
+void pool_forget(Device *device) {
+    forget_beyond(&device->pool, 0, 0);
+}
+
 void pool_trim(Device *device) {
     Pool *pool = &device->pool;
     if (pool->bytes_idle == 0)
         return;
+    pool_forget(device);
     /* The driver holds on to memory that queued work uses. A failure shows again at the next wait. */
     Error ignored;
     (void)device->driver->finish(device->context, &ignored);
@@ -134,6 +163,26 @@ static bool allocate(Device *device, size_t bytes, PoolBlock *block, Error *erro
     return true;
 }
 
+static void count_as_live(Pool *pool, const PoolBlock *block) {
+    pool->bytes_live += block->capacity;
+    pool->most_live = larger(pool->most_live, pool->bytes_live);
+    pool->bytes_peak = larger(pool->bytes_peak, pool->bytes_live + pool->bytes_idle);
+}
+
+PoolBlock *pool_recall(Device *device, uint64_t key) {
+    Pool *pool = &device->pool;
+    PoolBlock **link = &pool->remembered;
+    while (*link && (*link)->key != key)
+        link = &(*link)->next;
+    PoolBlock *block = *link;
+    if (block) {
+        *link = block->next;
+        pool->bytes_idle -= block->capacity;
+        count_as_live(pool, block);
+    }
+    return block;
+}
+
 bool pool_take(Device *device, size_t bytes, PoolBlock **block, Error *error) {
     Pool *pool = &device->pool;
     PoolBlock **link = find_idle(pool, bytes);
@@ -143,7 +192,7 @@ bool pool_take(Device *device, size_t bytes, PoolBlock **block, Error *error) {
         pool->bytes_idle -= taken->capacity;
         pool->reuses++;
     } else {
-        taken = malloc(sizeof *taken);
+        taken = calloc(1, sizeof *taken);
         if (!taken)
             return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a buffer");
         if (!allocate(device, bytes, taken, error)) {
@@ -152,9 +201,7 @@ bool pool_take(Device *device, size_t bytes, PoolBlock **block, Error *error) {
         }
         pool->allocations++;
     }
-    pool->bytes_live += taken->capacity;
-    pool->most_live = larger(pool->most_live, pool->bytes_live);
-    pool->bytes_peak = larger(pool->bytes_peak, pool->bytes_live + pool->bytes_idle);
+    count_as_live(pool, taken);
     *block = taken;
     return true;
 }
@@ -169,7 +216,12 @@ void pool_give_back(Device *device, PoolBlock *block) {
         deallocate(device, block);
         return;
     }
-    block->next = pool->idle[block->bin];
-    pool->idle[block->bin] = block;
     pool->bytes_idle += block->capacity;
+    if (block->key == 0) {
+        put_in_bin(pool, block);
+        return;
+    }
+    block->next = pool->remembered;
+    pool->remembered = block;
+    forget_beyond(pool, MOST_REMEMBERED_BLOCKS, MOST_REMEMBERED_BYTES);
 }

@@ -14,6 +14,7 @@ typedef struct PoolBlock {
     DriverMemory *memory;
     size_t capacity;
     int bin;
+    uint64_t key;           /* names contents that are worth remembering, or is 0 */
     struct PoolBlock *next; /* in its bin, while idle */
 } PoolBlock;
 
@@ -26,11 +27,16 @@ typedef struct Pool {
     uint64_t most_live;
     uint64_t survivors;         /* bytes that outlived the last collection, less what has gone since */
     PoolBlock *idle[POOL_BINS]; /* last released first: it is the likeliest to be in a cache */
+    PoolBlock *remembered;      /* idle too, but with a key, and so not for reuse; last released first */
 } Pool;
 
 /* The device is open. */
 bool pool_take(struct Device *device, size_t bytes, PoolBlock **block, Error *error);
 void pool_give_back(struct Device *device, PoolBlock *block);
+/* Takes the idle block with this key, or gives NULL. */
+PoolBlock *pool_recall(struct Device *device, uint64_t key);
+/* Makes ordinary idle blocks of all that are remembered. */
+void pool_forget(struct Device *device);
 void pool_trim(struct Device *device);
 /* The driver needs device memory for code and stacks too. If `failure` is a lack of it, and some was idle,
  * this gives that back and says that another try is worth while. */

@@ -1,0 +1,32 @@
+"""For each transform that spec/fft_spec.lua saved in a folder, prints its error and that of NumPy's own.
+
+An error is the norm of the difference from the transform in long doubles, over the norm of that transform.
+"""
+
+import pathlib
+import sys
+
+import numpy
+
+
+def load(stem, prefix):
+    return numpy.load(f"{stem}.{prefix}re.npy") + 1j * numpy.load(f"{stem}.{prefix}im.npy")
+
+
+def error_of(result, transform, signal):
+    exact = transform(signal.astype(numpy.clongdouble))
+    return float(numpy.linalg.norm(result - exact) / numpy.linalg.norm(exact))
+
+
+def main():
+    for path in sorted(pathlib.Path(sys.argv[1]).glob("*.re.npy")):
+        stem = str(path).removesuffix(".re.npy")
+        signal = load(stem, "")
+        # NumPy's forward transform of float32 has only the error of rounding its result, so the inverse sets the bar.
+        theirs = error_of(numpy.fft.ifftn(signal), numpy.fft.ifftn, signal)
+        for name in ("fftn", "ifftn"):
+            ours = error_of(load(stem, name + "_"), getattr(numpy.fft, name), signal)
+            print(f"{path.name}:{name} {ours:.3g} {theirs:.3g}")
+
+
+main()
