@@ -5,7 +5,7 @@ local between, element, extent = library.between, library.element, library.exten
 
 ---@class kernels.Histogram
 ---@field edges gpu.Array one more than there are bins
----@field scale gpu.Array its one element is the number of bins in a unit
+---@field scale gpu.Array the number of bins in a unit, and the number that lie below the first edge
 ---@field counts gpu.Array a row of bins for each block, or one for all
 
 local histogram = {}
@@ -22,7 +22,7 @@ local function bin_of(job, at)
   if not (value >= edges[1] and value <= edges[bins + 1]) then
     return nil
   end
-  local guess = gpu.int64(math.min((value - edges[1]) * job.scale[1], bins))
+  local guess = gpu.int64(math.min((value - edges[1]) * job.scale[1] + job.scale[2], bins))
   local bin = between(library.minimum(library.maximum(guess, 0) + 1, bins), 1, bins)
   while value < edges[bin] do
     bin = bin - 1

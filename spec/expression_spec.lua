@@ -134,6 +134,18 @@ describe("array expressions #schedules", function()
     reference.assert_list(expected, (a * b - c) * wide, "beside float64")
   end)
 
+  it("round a power and a lazy function before what they are fused into adds to them", function()
+    gpu.seed(3)
+    local a, add = gpu.rand(203, "float32"), "function(x, y) return x - 0.3, y - 0.3 end"
+    local function parts()
+      return a ^ 2, a:map("function(v) return v * 0.7 end", { lazy = true })
+    end
+    local square, scaled = parts()
+    local stored, fused = { gpu.map(add, square:eval(), scaled:eval()) }, { gpu.map(add, parts()) }
+    reference.assert_list(stored[1]:totable(), fused[1], "power")
+    reference.assert_list(stored[2]:totable(), fused[2], "function")
+  end)
+
   it("broadcast views, tables and indices", function()
     local m = gpu.range(1, 6):reshape({ 2, 3 }):transpose()
     local tens = gpu.generate({ 3, 1 }, "function(i) return 10 * i end", { lazy = true })
@@ -166,8 +178,17 @@ describe("an expression's dtype", function()
             single + { 0.1, 0.2 },
             single:floor(),
             gpu.where(double, single, 0),
+            gpu.where(double, single, { 0.1, 0.2 }),
           },
-          float64 = { single + double, bytes * 0.5, bytes / 2, bytes ^ 2, bytes:sqrt(), gpu.where(flags, 0.5, 0) },
+          float64 = {
+            single + double,
+            bytes * 0.5,
+            bytes / 2,
+            bytes ^ 2,
+            bytes:sqrt(),
+            gpu.where(flags, 0.5, 0),
+            gpu.where(single, { 0.1, 0.2 }, 0),
+          },
           int64 = {
             bytes + bytes,
             bytes * 2,
@@ -189,6 +210,32 @@ describe("an expression's dtype", function()
         end
       end)
     )
+  end)
+end)
+
+describe("integers in an expression", function()
+  it("compare exactly with a float, whatever the default dtype", function()
+    local default = gpu.default_dtype()
+    finally(function()
+      gpu.default_dtype(default)
+    end)
+    gpu.default_dtype("float32")
+    local values = { -1, 0, 1, 16777216, 16777217, 16777218 }
+    local a = gpu.array(values, "int32")
+    for _, x in ipairs({ 16777217.0, 16777216.5, 0.99999999, -1e-60, 1e300, -1e300, NAN }) do
+      local expected = { {}, {}, {}, {}, {}, {} }
+      for i, v in ipairs(values) do
+        for k, holds in ipairs({ v < x, v <= x, v > x, v >= x, v == x, v ~= x }) do
+          expected[k][i] = holds
+        end
+      end
+      assert.same(expected, together(a:lt(x), a:le(x), a:gt(x), a:ge(x), a:eq(x), a:ne(x)), x)
+    end
+  end)
+
+  it("keep all 64 bits on the way to astype, on both hosts", function()
+    local product = gpu.full(1, 2 ^ 40 + 1, "int64") * (1048576 + 1)
+    assert.equal(1048577, product:astype("int32")[1])
   end)
 end)
 
@@ -279,6 +326,13 @@ describe("a pending array", function()
     fails("does not fit in uint8 at element [3]", gpu.sync)
   end)
 
+  it("is assigned to an array of fewer dimensions, as a stored one is", function()
+    local row, target = gpu.array({ { 1, 2, 3 } }), gpu.zeros({ 3, 2 })
+    target[{ {}, 1 }] = row * 2
+    target[{ {}, 2 }] = gpu.array({ { { 7, 8, 9 } } }, "uint8")
+    assert.same({ { 2, 7 }, { 4, 8 }, { 6, 9 } }, target:totable())
+  end)
+
   it("tells graphs apart that differ only in which array they read", function()
     local p, q = gpu.full(2, 2), gpu.full(2, 7)
     assert.same({ 18, 63 }, { ((p + q) * p)[1], ((p + q) * q)[1] })
@@ -350,6 +404,8 @@ describe("a pending array", function()
     fails("got the string '2'", operator, "__mul", a, "2")
     fails("a bitwise operator needs integers", operator, "__bor", a, 1)
     fails("no integer representation", operator, "__bor", a:gt(0), 0.5)
+    fails("use a:logical_not()", operator, "__bnot", a:gt(0))
+    fails("cannot index an array with an array; see a:gather", operator, "__index", a, a:gt(0))
     fails("compare elements with a:lt(b)", operator, "__lt", a, a)
     fails("a:clamp takes 2 arguments, got 1", a.clamp, a, 1)
     fails("needs an array or a table", gpu.where, true, 1, 2)

@@ -26,7 +26,7 @@ describe("loading and saving", function()
 
   it("refuse bad arguments, and options that are unknown or do not apply", function()
     local array = gpu.empty(1)
-    fails("gpu.save needs a path first, got a userdata", gpu.save, array, "a.npy")
+    fails("gpu.save needs a path first, got an array", gpu.save, array, "a.npy")
     fails("expected an array, got a table", gpu.save, "a.npy", { 1 })
     fails("the path holds a zero byte", gpu.load, "a.npy\0.csv")
     fails("the options of gpu.load must be a table", gpu.load, "a.npy", "float32")

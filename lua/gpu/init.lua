@@ -7,7 +7,6 @@ if _VERSION ~= "Lua 5.4" and _VERSION ~= "Lua 5.1" then
 end
 
 local core = require("gpu.core")
-local convert = require("gpu.convert")
 local join = require("gpu.join")
 local profile = require("gpu.profile")
 local sequences = require("gpu.sequences")
@@ -17,7 +16,6 @@ core.hooks.format = require("gpu.format")
 for name, hook in pairs(require("gpu.on_host")) do
   core.hooks[name] = hook
 end
-core.array_methods.astype = convert.astype
 
 ---@class gpu
 local gpu = {

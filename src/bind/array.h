@@ -67,6 +67,8 @@ void array_drop(lua_State *L, Array *array);
 void array_assign(lua_State *L, State *state, int target_index, int index);
 /* The part of that for a source that is pending, or of another dtype. Both places are absolute. */
 void array_store(lua_State *L, State *state, int target, int source);
+/* What `a:astype(dtype)` gives, for the array at the absolute place `source`. */
+void array_push_cast(lua_State *L, State *state, int source, DType dtype);
 /* array_read for any live array: one with many gaps goes through a contiguous copy. */
 void array_download(lua_State *L, State *state, const Array *array, void *to);
 

@@ -114,7 +114,8 @@ static void push_field(lua_State *L, State *state, const char *name) {
 }
 
 _Noreturn static void fail_key(lua_State *L) {
-    check_fail(L, "cannot index an array with %s", check_describe(L, 2).text);
+    check_fail(L, "cannot index an array with %s%s", check_describe(L, 2).text,
+               array_test(L, state_get(L), 2) ? "; see a:gather, a:scatter, a:filter and gpu.where" : "");
 }
 
 static int get(lua_State *L) {

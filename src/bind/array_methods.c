@@ -82,6 +82,16 @@ static int clone(lua_State *L) {
     return 1;
 }
 
+static int as_type(lua_State *L) {
+    State *state = state_get(L);
+    const Array *array = array_peek(L, state, 1);
+    const DType dtype = check_dtype(L, 2);
+    if (dtype == array->dtype && !array->pending)
+        return clone(L);
+    array_push_cast(L, state, 1, dtype);
+    return 1;
+}
+
 static int to_device(lua_State *L) {
     State *state = state_get(L);
     const Array *array = array_check(L, state, 1);
@@ -109,10 +119,9 @@ static int release(lua_State *L) {
 
 void array_methods_open(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"totable", to_table},    {"tobytes", to_bytes}, {"read_into", read_into},
-        {"transpose", transpose}, {"reshape", reshape},  {"assign", assign},
-        {"fill", fill},           {"clone", clone},      {"to", to_device},
-        {"free", release},        {NULL, NULL},
+        {"totable", to_table}, {"tobytes", to_bytes}, {"read_into", read_into}, {"transpose", transpose},
+        {"reshape", reshape},  {"assign", assign},    {"fill", fill},           {"clone", clone},
+        {"to", to_device},     {"free", release},     {"astype", as_type},      {NULL, NULL},
     };
     state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
 }

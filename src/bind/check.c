@@ -26,6 +26,14 @@ void check_fail(lua_State *L, const char *format, ...) {
     check_throw(L);
 }
 
+static bool is_named_array(lua_State *L, int index) {
+    if (!lua_checkstack(L, 2) || !luaL_getmetafield(L, index, "__name"))
+        return false;
+    const bool is_array = lua_type(L, -1) == LUA_TSTRING && strcmp(lua_tostring(L, -1), "gpu.array") == 0;
+    lua_pop(L, 1);
+    return is_array;
+}
+
 ValueText check_describe(lua_State *L, int index) {
     ValueText value;
     size_t size = sizeof value.text;
@@ -41,6 +49,7 @@ ValueText check_describe(lua_State *L, int index) {
             (void)snprintf(value.text, size, "%s", number_text(lua_tonumber(L, index), false).text);
         break;
     case LUA_TSTRING: (void)snprintf(value.text, size, "the string '%.40s'", lua_tostring(L, index)); break;
+    case LUA_TUSERDATA: return is_named_array(L, index) ? (ValueText){"an array"} : (ValueText){"a userdata"};
     default: (void)snprintf(value.text, size, "a %s", luaL_typename(L, index)); break;
     }
     return value;
@@ -60,6 +69,14 @@ size_t check_size(lua_State *L, int index, const char *what) {
     if ((uint64_t)value > SIZE_MAX)
         check_fail(L, "%s is too large for this host: %" PRId64, what, value);
     return (size_t)value;
+}
+
+void check_no_more(lua_State *L, int last, const char *form) {
+    for (int index = last + 1; index <= lua_gettop(L); index++) {
+        if (!lua_isnil(L, index))
+            check_fail(L, "too many arguments for %s", form);
+    }
+    lua_settop(L, last);
 }
 
 bool check_flag(lua_State *L, int index, const char *option) {

@@ -47,4 +47,7 @@ void check_block(lua_State *L, int index, size_t block[GRID_AXES]);
  * other table. */
 int check_list_length(lua_State *L, int index, int most);
 
+/* Leaves `last` arguments on the stack. One more might be meant as a dimension, and must not be ignored. */
+void check_no_more(lua_State *L, int last, const char *form);
+
 #endif

@@ -8,7 +8,7 @@ enum { ARRAY = 1, FUNCTION, FLAGS };
 
 static int filter(lua_State *L) {
     State *state = state_get(L);
-    lua_settop(L, FUNCTION);
+    check_no_more(L, FUNCTION, "a:filter(fn)");
     const Array *array = array_peek(L, state, ARRAY);
     Device *device = array_device(array);
     const int64_t count = array_count(array);

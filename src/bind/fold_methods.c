@@ -24,8 +24,12 @@ static void read_option(Method *method, const char *flag) {
         method->fold.dimension = array_check_dimension(L, -1, &method->source);
     else if (strcmp(option, flag) == 0)
         method->flag = check_flag(L, -1, flag);
+    else if (*option)
+        check_fail(L, "unknown option '%.80s' for a:%s, which has 'dim' and '%s'", option, method->fold.name,
+                   flag);
     else
-        check_fail(L, "unknown option %s for a:%s", check_describe(L, -2).text, method->fold.name);
+        check_fail(L, "a:%s takes one dimension, or {dim =, %s =}; got a table with the key %s",
+                   method->fold.name, flag, check_describe(L, -2).text);
 }
 
 /* The array is argument 1, and the dimension or the options are the last, at `index`. */

@@ -15,7 +15,7 @@ enum { LEAST_SHARE = 8192 };
 typedef struct Bins {
     int64_t count;
     double low, high;
-    DType dtype; /* of the edges */
+    DType dtype; /* of the edges: that of floats, and int64 for integers, which no float32 could tell apart */
 } Bins;
 
 static Bins check_bins(lua_State *L, DType dtype) {
@@ -37,43 +37,70 @@ static double edge_of(const Bins *bins, int64_t i) {
     return i < bins->count ? fmin(edge, bins->high) : bins->high;
 }
 
-static double scale_of(const Bins *bins, int64_t i) {
-    (void)i;
-    return fmin((double)bins->count / (bins->high - bins->low),
-                bins->dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX);
+/* Of integers: the first that lies in each bin, and the last that lies in any. */
+static int64_t whole_edge_of(const Bins *bins, int64_t i) {
+    const double edge = i < bins->count ? ceil(edge_of(bins, i)) : floor(bins->high);
+    return edge >= 0x1p63 ? INT64_MAX : edge <= -0x1p63 ? INT64_MIN : (int64_t)edge;
 }
 
-static void push_floats(lua_State *L, Device *device, const Bins *bins, int64_t count,
-                        double (*value_of)(const Bins *, int64_t)) {
-    const Array *array = array_push_new(L, state_get(L), device, bins->dtype, 1, &count);
-    void *values = compat_new_userdata(L, array_bytes(array));
-    for (int64_t i = 0; i < count; i++) {
-        if (bins->dtype == DTYPE_FLOAT32)
-            ((float *)values)[i] = (float)value_of(bins, i);
-        else
-            ((double *)values)[i] = value_of(bins, i);
-    }
+static DType guess_dtype(const Bins *bins) {
+    return bins->dtype == DTYPE_FLOAT64 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
+}
+
+static void put_float(void *values, DType dtype, int64_t i, double value) {
+    if (dtype == DTYPE_FLOAT32)
+        ((float *)values)[i] = (float)value;
+    else
+        ((double *)values)[i] = value;
+}
+
+static void upload(lua_State *L, const Array *array, const void *values) {
     Error error;
     if (!buffer_write(array->buffer, 0, array_bytes(array), values, &error))
         state_raise(L, &error);
+}
+
+static void push_edges(lua_State *L, Device *device, const Bins *bins) {
+    const Array *array = array_push_new(L, state_get(L), device, bins->dtype, 1, &(int64_t){bins->count + 1});
+    void *values = compat_new_userdata(L, array_bytes(array));
+    for (int64_t i = 0; i <= bins->count; i++) {
+        if (bins->dtype == DTYPE_INT64)
+            ((int64_t *)values)[i] = whole_edge_of(bins, i);
+        else
+            put_float(values, bins->dtype, i, edge_of(bins, i));
+    }
+    upload(L, array, values);
     lua_pop(L, 1);
+}
+
+static void push_scale(lua_State *L, Device *device, const Bins *bins) {
+    const DType dtype = guess_dtype(bins);
+    const double scale =
+        fmin((double)bins->count / (bins->high - bins->low), dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX);
+    const double lead = bins->dtype == DTYPE_INT64 ? (double)whole_edge_of(bins, 0) - bins->low : 0;
+    union {
+        float narrow[2];
+        double wide[2];
+    } values;
+    put_float(&values, dtype, 0, scale);
+    put_float(&values, dtype, 1, lead * scale);
+    upload(L, array_push_new(L, state_get(L), device, dtype, 1, &(int64_t){2}), &values);
 }
 
 static int histogram(lua_State *L) {
     State *state = state_get(L);
-    lua_settop(L, HIGH);
+    check_no_more(L, HIGH, "a:histogram(bins, lo, hi)");
     const Array *array = array_peek(L, state, ARRAY);
     Device *device = array_device(array);
     const int64_t count = array_count(array);
-    const Bins bins =
-        check_bins(L, dtype_table[array->dtype].is_float ? array->dtype : state_default_dtype(state, device));
+    const Bins bins = check_bins(L, dtype_table[array->dtype].is_float ? array->dtype : DTYPE_INT64);
     if (count == 0) {
         job_push_zeros(L, state, device, DTYPE_INT64, 1, &bins.count);
         return 1;
     }
     lazy_push_converted(L, state, ARRAY, array->dtype == DTYPE_BOOL ? DTYPE_UINT8 : array->dtype);
-    push_floats(L, device, &bins, bins.count + 1, edge_of);
-    push_floats(L, device, &bins, 1, scale_of);
+    push_edges(L, device, &bins);
+    push_scale(L, device, &bins);
 
     const bool is_for_cpu = library_plans_for_cpu(state, device);
     const bool has_own_bins = is_for_cpu || bins.count <= SHARED_BINS;
@@ -88,7 +115,7 @@ static int histogram(lua_State *L) {
               is_for_cpu     ? "count_run"
               : has_own_bins ? "count_shared"
                              : "count_global",
-              "histogram", device, bins.dtype);
+              "histogram", device, guess_dtype(&bins));
     job_set_value(&job, "edges", EDGES);
     job_set_value(&job, "scale", SCALE);
     job_set_value(&job, "counts", COUNTS);

@@ -48,18 +48,19 @@ void array_drop(lua_State *L, Array *array) {
 
 static void fuse(Call *call, Fusion *fusion, int leading, int first, int count, const Expression *storing);
 
-/* Stores the array at `source` in the one at `target`, or for 0 in a new one, which it pushes. */
-static void store(lua_State *L, State *state, int target, int source, const Expression *storing) {
+/* Stores the array at `source` in the one at `target`, or for 0 in a new one, which it pushes. If it `casts`,
+ * a value that does not fit is no error. */
+static void store(lua_State *L, State *state, int target, int source, const Expression *storing, bool casts) {
     Call call;
     Fusion fusion;
     luaL_checkstack(L, CAPTURE_WORKSPACE, "array expressions are nested too deeply");
-    library_begin_call(&call, L, state, MODE_MAP, "elements", "identity");
     const DType from = array_test(L, state, source)->dtype;
     const DType to = target ? array_test(L, state, target)->dtype : from;
-    call.name = array_test(L, state, source)->pending ? "expression" : "assign";
+    library_begin_call(&call, L, state, MODE_MAP, "elements", casts ? dtype_table[to].name : "identity");
+    call.name = casts ? "astype" : array_test(L, state, source)->pending ? "expression" : "assign";
     call.settings.dtype_count = 1;
     call.settings.dtypes[0] = (uint8_t)to;
-    call.settings.unchecked = from == to;
+    call.settings.unchecked = casts || from == to;
     call.settings.float_dtype = from == DTYPE_FLOAT64 || to == DTYPE_FLOAT64 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
     if (target) {
         call.first_out = target;
@@ -71,8 +72,27 @@ static void store(lua_State *L, State *state, int target, int source, const Expr
 
 void array_store(lua_State *L, State *state, int target, int source) {
     const int top = lua_gettop(L);
-    store(L, state, target, source, NULL);
+    const Array *array = array_test(L, state, target);
+    const int extra = array_test(L, state, source)->rank - array->rank;
+    /* The source's extra dimensions have size 1, and a map's result would have them too. */
+    if (extra > 0) {
+        int64_t shape[MAX_RANK];
+        for (int dimension = 0; dimension < extra + array->rank; dimension++)
+            shape[dimension] = dimension < extra ? 1 : array->shape[dimension - extra];
+        (void)array_broadcast(array_push_view(L, state, array), extra + array->rank, shape);
+    }
+    store(L, state, extra > 0 ? top + 1 : target, source, NULL, false);
+    if (extra > 0)
+        array_release(array_test(L, state, top + 1));
     lua_settop(L, top);
+}
+
+void array_push_cast(lua_State *L, State *state, int source, DType dtype) {
+    const Array *array = array_peek(L, state, source);
+    array_push_new(L, state, array_device(array), dtype, array->rank, array->shape);
+    const int result = lua_gettop(L);
+    store(L, state, result, source, NULL, true);
+    lua_settop(L, result);
 }
 
 /* The reference that `holder` takes keeps the expression, whatever finalizers do. */
@@ -80,7 +100,7 @@ static void compute(lua_State *L, State *state, Expression *expression, Array *h
     array_describe(holder, expression->layout.dtype, expression->layout.rank, expression->layout.shape);
     holder->pending = expression;
     expression->references++;
-    store(L, state, 0, holder_index, expression);
+    store(L, state, 0, holder_index, expression, false);
     Array *computed = array_test(L, state, -1);
     if (expression_is_pending(expression) && !expression_settle(expression, computed, lazy_sink(L)))
         fail_for_memory(L);

@@ -11,6 +11,7 @@ enum { MOST_TERMS = 3 };
 
 typedef struct Terms {
     int first, count;
+    bool has_condition; /* as the first, which has no say in the dtype */
     Term items[MOST_TERMS];
     Device *device;
     int rank;
@@ -35,7 +36,8 @@ static void upload_tables(lua_State *L, State *state, const Terms *terms) {
     for (int index = terms->first; index < terms->first + terms->count; index++) {
         const Array *array = array_test(L, state, index) ? array_peek(L, state, index) : NULL;
         device = array ? array_device(array) : device;
-        if (array && dtype_table[array->dtype].is_float && floats != DTYPE_FLOAT64)
+        const bool has_say = array && !(terms->has_condition && index == terms->first);
+        if (has_say && dtype_table[array->dtype].is_float && floats != DTYPE_FLOAT64)
             floats = array->dtype;
     }
     for (int index = terms->first; index < terms->first + terms->count; index++) {
@@ -91,7 +93,7 @@ static void push_step(lua_State *L, State *state, FormulaStep step, const Terms 
 }
 
 void lazy_push_step(lua_State *L, State *state, Operation operation, int first) {
-    Terms terms = {compat_absindex(L, first), operation_table[operation].count};
+    Terms terms = {compat_absindex(L, first), operation_table[operation].count, operation == OPERATION_WHERE};
     FormulaStep step = {operation, .count = (uint8_t)terms.count};
     Error error;
     read_terms(L, state, &terms);
@@ -121,7 +123,8 @@ static int apply(lua_State *L) {
         check_fail(L, "a:%s takes %d argument%s, got %d", info->method, info->count - 1,
                    info->count == 2 ? "" : "s", lua_gettop(L) - 1);
     if (!info->method && lua_gettop(L) != info->count)
-        check_fail(L, "gpu.where takes a condition and two values, got %d arguments", lua_gettop(L));
+        check_fail(L, "gpu.where takes a condition and two values, got %d argument%s", lua_gettop(L),
+                   lua_gettop(L) == 1 ? "" : "s");
     lua_settop(L, info->count);
     lazy_push_step(L, state, operation, 1);
     return 1;

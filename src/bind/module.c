@@ -37,7 +37,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     lua_newtable(L);
     lua_newtable(L);
 
-    /* The Lua layer fills these two in. */
+    /* The Lua layer fills in the hooks, and may add methods. */
     lua_pushvalue(L, MODULE_ARRAY_METHODS);
     lua_setfield(L, MODULE_TABLE, "array_methods");
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->hooks);

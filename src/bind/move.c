@@ -58,7 +58,7 @@ static void begin_job(Job *job, const Move *move, const char *kernel) {
 }
 
 static int gather(lua_State *L) {
-    lua_settop(L, INDICES);
+    check_no_more(L, INDICES, "a:gather(indices), which works along dimension 1");
     const Move move = begin(L, "gather");
     if (move.items == 0 || move.columns == 0) {
         array_push_new(L, move.state, move.device, move.dtype, move.rank, move.shape);
@@ -100,7 +100,13 @@ static void push_values(const Scatter *scatter) {
         if (!scatter->adds && (given->dtype == DTYPE_BOOL) != (dtype == DTYPE_BOOL))
             check_fail(L, "cannot scatter an array of %s into one of %s; convert it with a:astype(dtype)",
                        dtype_table[given->dtype].name, dtype_table[dtype].name);
-        lazy_push_converted(L, move->state, VALUES, given->dtype == DTYPE_BOOL ? dtype : given->dtype);
+        if (scatter->adds && dtype == DTYPE_INT64 && dtype_table[given->dtype].is_float) {
+            /* Floats would round the integers that they are added to. */
+            array_push_new(L, move->state, move->device, dtype, given->rank, given->shape);
+            array_assign(L, move->state, -1, VALUES);
+        } else {
+            lazy_push_converted(L, move->state, VALUES, given->dtype == DTYPE_BOOL ? dtype : given->dtype);
+        }
     }
     const Array *values = array_check(L, move->state, -1);
     const bool overlaps = array_overlaps(values, array_peek(L, move->state, ARRAY));
@@ -173,7 +179,7 @@ static bool check_adds(const Move *move) {
 }
 
 static int scatter(lua_State *L) {
-    lua_settop(L, HOW);
+    check_no_more(L, HOW, "a:scatter(indices, values [, \"add\"]), which works along dimension 1");
     Scatter self = {begin(L, "scatter")};
     const Move *move = &self.move;
     State *state = move->state;

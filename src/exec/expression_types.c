@@ -1,6 +1,8 @@
 /* The dtype of each step, by Lua 5.4's rules on both hosts. */
 #include "exec/expression.h"
 
+#include <math.h>
+
 static bool is_float(DType dtype) {
     return dtype != DTYPE_NONE && dtype_table[dtype].is_float;
 }
@@ -55,12 +57,32 @@ static bool take_as_integers(Term *terms, int count, Error *error) {
     return true;
 }
 
+/* Integers compare exactly with a float, which rounding it to the default dtype would undo. So it gives way
+ * to the integer that draws the same line, or to NaN if no integer equals it. */
+static void compare_with_integer(Operation operation, Captured *value) {
+    const bool rounds_up = operation == OPERATION_LESS || operation == OPERATION_GREATER_EQUAL;
+    const double whole = rounds_up ? ceil(value->number) : floor(value->number);
+    if (whole != value->number && (operation == OPERATION_EQUAL || operation == OPERATION_UNEQUAL))
+        value->number = NAN;
+    else if (whole >= -0x1p63 && whole < 0x1p63)
+        *value = (Captured){{CAPTURE_INTEGER}, .integer = (int64_t)whole, .number = whole};
+    else
+        value->number *= INFINITY;
+}
+
 bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtype, Error *error) {
     const DTypeRule rule = operation_table[step->operation].rule;
     const int first = step->operation == OPERATION_WHERE;
     const int count = step->count - first;
     if (rule == DTYPES_BITS && !take_as_integers(terms, count, error))
         return false;
+    if (step->operation == OPERATION_COMPLEMENT && terms[0].dtype == DTYPE_BOOL)
+        return error_set(
+            error,
+            "~ would make -1 and -2 of an array of bool, which both count as true; use a:logical_not()");
+    if (rule == DTYPES_COMPARISON && !is_float(terms[0].dtype) && terms[1].dtype == DTYPE_NONE &&
+        terms[1].number.form.kind == CAPTURE_FLOAT)
+        compare_with_integer((Operation)step->operation, &terms[1].number);
     DType working = meeting_dtype(terms + first, count, default_dtype);
     if (rule == DTYPES_FLOAT && !is_float(working))
         working = default_dtype;

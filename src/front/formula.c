@@ -206,6 +206,16 @@ static Node *call_step(const Evaluation *self, const FormulaStep *step) {
     return storable(translator, values_at(translator, results, step->result), step->dtype, "return");
 }
 
+/* A power or a function may end in a product, which a compiler would fuse with a sum that follows the step.
+ * Adding -0 changes no value, and leaves no product for that. */
+static Node *sealed(const Evaluation *self, const FormulaStep *step, Node *node) {
+    const bool may_end_in_product =
+        step->operation == OPERATION_CALL || operation_table[step->operation].rule == DTYPES_FLOAT;
+    if (!may_end_in_product || node->type != TYPE_F32)
+        return node;
+    return call_math(self->translator, "rounded_add", node, ir_float(self->ir, TYPE_F32, -0.0));
+}
+
 Values formula_evaluate(Translator *translator, Node *const *indices) {
     const Formula *formula = translator->task->formula;
     Evaluation self = {translator, translator->ir, formula, indices};
@@ -217,8 +227,9 @@ Values formula_evaluate(Translator *translator, Node *const *indices) {
         translator->rules =
             rules_of_library(step->working == DTYPE_FLOAT64 ? TYPE_F64 : TYPE_F32, "array expression");
         if (step->operation != OPERATION_OPERAND)
-            self.nodes[i] =
-                step->operation == OPERATION_CALL ? call_step(&self, step) : computed_step(&self, step);
+            self.nodes[i] = sealed(&self, step,
+                                   step->operation == OPERATION_CALL ? call_step(&self, step)
+                                                                     : computed_step(&self, step));
     }
     translator->rules = rules;
     self.ir->position = position;
