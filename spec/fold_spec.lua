@@ -115,8 +115,8 @@ describe("reductions and scans #schedules", function()
     assert.equal(1, gpu.full(5000, 7, "float32"):argmax())
     assert.equal(1, gpu.full(5000, -math.huge, "float32"):argmax())
     for _, values in ipairs({ { NAN, 2, 9 }, { 2, NAN, 9 }, { 2, 9, NAN } }) do
-      local least = gpu.array(values, "float32"):min()
-      assert.is_true(least ~= least)
+      local least, greatest = gpu.array(values, "float32"):min(), gpu.array(values, "float32"):max()
+      assert.is_true(least ~= least and greatest ~= greatest)
     end
     local a = gpu.zeros(20000, "float32")
     a[3], a[17000], a[19000] = 5, NAN, NAN

@@ -1,0 +1,77 @@
+-- Any allocation may run a script's finalizer, which may do anything to the arrays of the call in progress.
+local child = require("spec.support.child")
+
+-- Each gets {1, 2, 3} and a pending {2, 4, 6}, and gives a number.
+local CALLS = {
+  operator = { 9, "(b + a)[3]" },
+  table = { 9, "(b + {1, 2, 3})[3]" },
+  map = { 9, "gpu.map(plus, b, a)[3]" },
+  lazy = { 18, "gpu.map(plus, b, a, {lazy = true}):sum()" },
+  capture = { 6, "gpu.generate(3, reads(b))[3]" },
+  lazy_capture = { 12, "gpu.generate(3, reads(b), {lazy = true}):sum()" },
+  assign = { 6, "a:assign(b)[3]" },
+  astype = { 6, "b:astype('int8')[3]" },
+  std = { 0, "(b - a - a):std(1)[1]" },
+  dot = { 28, "b:dot(a)" },
+  argmax = { 3, "b:argmax()" },
+  scan = { 12, "b:scan(plus, 0)[3]" },
+  filter = { 4, "b:filter(is_large)[1]" },
+  gather = { 6, "b:gather(a)[3]" },
+  scatter = { 9, "a:scatter(a, b, 'add')[3]" },
+  histogram = { 3, "b:histogram(1, 0, 9)[1]" },
+  sort = { 6, "b:sort()[3]" },
+}
+
+-- Each allocation runs a whole collection, and a finalizer meddles at the first of them, then at the second, and so on.
+-- That takes a process whose heap is small.
+local SWEEP = [[
+  local gpu = require "gpu"
+  local function plus(x, y) return x + y end
+  local function reads(array) return function(i) return array[i] end end
+  local function is_large(value) return value > 2 end
+  local function run(a, b) return %s end
+  local expected, countdown, meddle, a, b = %d, 0
+  local function arm()
+    local function finalize()
+      countdown = countdown - 1
+      if countdown == 0 then pcall(meddle) end
+      arm()
+    end
+    getmetatable(jit and newproxy(true) or setmetatable({}, {__gc = finalize})).__gc = finalize
+  end
+  local function attempt(delay)
+    a = gpu.array({1, 2, 3})
+    b, countdown = a * 2, delay
+    local ok, result = pcall(run, a, b)
+    local has_meddled = countdown <= 0
+    countdown = 0
+    assert(ok and result == expected or not ok and result:find("freed"), result)
+    return has_meddled
+  end
+  attempt(0)
+  if jit then
+    collectgarbage("setpause", 0)
+    collectgarbage("setstepmul", 0)
+  else
+    collectgarbage("incremental", 4, 1000, 40)
+  end
+  arm()
+  collectgarbage()
+  for _, action in ipairs({
+    function() a:free() end, function() b:free() end, function() b:eval() end, function() b:eval():free() end,
+  }) do
+    meddle = action
+    local delay = 1
+    while attempt(delay) do delay = delay + 1 end
+    assert(delay > 1, "no finalizer ran")
+  end
+  print("swept")
+]]
+
+describe("a finalizer that frees or computes an operand", function()
+  for name, call in pairs(CALLS) do
+    it("leaves the answer or an error: " .. name, function()
+      assert.equal("swept\n", child.output(child.run(SWEEP:format(call[2], call[1]))))
+    end)
+  end
+end)
