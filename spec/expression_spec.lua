@@ -368,6 +368,20 @@ describe("a pending array", function()
     assert.is_true(gpu.stats().bytes_live <= 4 * 256)
   end)
 
+  it("does not cost a copy of a matrix for each row that is updated", function()
+    finally(function()
+      collectgarbage("restart")
+    end)
+    collectgarbage("stop")
+    local m = gpu.ones({ 32, 512 }, "float32")
+    local live = gpu.stats().bytes_live
+    for i = 2, 12 do
+      m[i] = m[i] + m[i - 1]
+    end
+    assert.is_true(gpu.stats().bytes_live - live < 2 * 4 * m.count)
+    assert.same({ 1, 2, 12, 1 }, { m[1][1], m[2][1], m[12][512], m[13][1] })
+  end)
+
   it("does not hoard the arrays of a loop, nor block a write near the limit #heavy", function()
     local device, count = gpu.device(), 2 ^ 22
     finally(function()
@@ -453,6 +467,11 @@ describe("the option lazy", function()
       gpu.generate(2, host.evaluate("local t = {1} return function(i) return t[i] + 1 end", "mine"), { lazy = true })
     broken:map(math.abs, { unchecked = true })
     fails("mine:1: index 2 out of range 1..1", gpu.sync)
+  end)
+
+  it("wraps an unchecked result into its dtype, as storing it would", function()
+    local options = { lazy = true, unchecked = true, dtype = "uint8" }
+    assert.same({ 101, 201, 45 }, (gpu.generate(3, "function(i) return 100 * i end", options) + 1):totable())
   end)
 
   it("refuses a function that writes, at the call", function()

@@ -31,6 +31,18 @@ Expression *lazy_push(lua_State *L, State *state, FormulaStep step, Device *devi
     return array->pending;
 }
 
+Expression *lazy_operand(lua_State *L, State *state, const Array *array) {
+    array_check_live(L, array);
+    if (!fusion_wants_copy(array))
+        return expression_of_array(array);
+    luaL_checkstack(L, LUA_MINSTACK, "array expressions are nested too deeply");
+    Array *copy = array_push_clone(L, state, array);
+    Expression *operand = expression_of_array(copy);
+    array_release(copy);
+    lua_pop(L, 1);
+    return operand;
+}
+
 void lazy_set_argument(lua_State *L, Expression *expression, int index, Expression *argument) {
     expression->arguments[index] = argument;
     if (!argument)

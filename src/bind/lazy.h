@@ -10,6 +10,8 @@ FunctionSink lazy_sink(lua_State *L);
 /* Pushes a pending array. The caller sets the arguments of its expression, and then calls lazy_bound. */
 Expression *lazy_push(lua_State *L, State *state, FormulaStep step, Device *device, int rank,
                       const int64_t *shape);
+/* expression_of_array, which raises if the array has been freed, and may run the collector. */
+Expression *lazy_operand(lua_State *L, State *state, const Array *array);
 /* Raises if `argument` is NULL, for want of memory. */
 void lazy_set_argument(lua_State *L, Expression *expression, int index, Expression *argument);
 /* Computes parts of the array on top of the stack until the rest is of a bounded size. */

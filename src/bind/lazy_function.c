@@ -47,10 +47,8 @@ static Expression *argument_of(const Deferral *deferral, int i) {
         return expression_of_indices(call->rank, call->shape, from_end == 1 ? -1 : i);
     const Array *array =
         call->has_tables ? call->operands[i] : array_test(call->L, call->state, deferral->first + i);
-    if (array) {
-        array_check_live(call->L, array);
-        return expression_of_array(array);
-    }
+    if (array)
+        return lazy_operand(call->L, call->state, array);
     Captured number;
     capture_describe(call->L, call->state, deferral->first + i, &number);
     return expression_of_number(number, DTYPE_NONE);

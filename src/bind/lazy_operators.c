@@ -76,8 +76,9 @@ static bool is_simple_exponent(double value) {
 
 static Expression *argument_of(lua_State *L, State *state, const Terms *terms, FormulaStep step, int i) {
     const Term *term = &terms->items[i];
-    if (array_test(L, state, terms->first + i))
-        return expression_of_array(array_peek(L, state, terms->first + i));
+    const Array *array = array_test(L, state, terms->first + i);
+    if (array)
+        return lazy_operand(L, state, array);
     if (step.operation == OPERATION_POWER && i == 1 && is_simple_exponent(term->number.number))
         return expression_new((FormulaStep){OPERATION_CONSTANT, term->dtype, term->dtype,
                                             .halves = (int8_t)(2 * term->number.number)},

@@ -153,6 +153,14 @@ void fusion_set_axes(Fusion *fusion, int first, int end) {
         arrays[i]->rank = kept;
 }
 
+/* A loop over `m[i] = m[i] * 2` would otherwise copy all of `m` for each row. */
+bool fusion_wants_copy(const Array *array) {
+    enum { LEAST_BYTES = 1 << 16, LEAST_PARTS = 8 };
+    const Buffer *buffer = array->buffer;
+    return buffer && buffer->was_copied_for_write && buffer->size >= LEAST_BYTES &&
+           array_bytes(array) <= buffer->size / LEAST_PARTS;
+}
+
 Expression *fusion_largest_argument(const Expression *expression) {
     Expression *largest = NULL;
     for (int i = 0; i < expression->step.count; i++) {

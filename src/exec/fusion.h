@@ -36,6 +36,9 @@ void fusion_broadcast(Fusion *fusion, int rank, const int64_t *shape);
 /* After that, for a library kernel: dimensions `first` to before `end` are the middle axis. */
 void fusion_set_axes(Fusion *fusion, int first, int end);
 
+/* Whether an expression had better read a copy of the live array than a snapshot of its whole buffer. */
+bool fusion_wants_copy(const Array *array);
+
 /* A part of a graph to compute before going on, or NULL. */
 
 /* For a new step: a graph must stay small enough to compile, and must not hoard memory. */

@@ -91,7 +91,7 @@ static Number cast_argument(const Call *call) {
     return (Number){number.kind, ir_select(call->ir, value->has_payload, number.node, bit)};
 }
 
-static Node *wrap_to(Builder *ir, const DTypeInfo *info, Node *integer) {
+Node *wrap_to(Builder *ir, const DTypeInfo *info, Node *integer) {
     if (info->size == 8)
         return integer;
     if (info->size == 4 && info->min == 0)

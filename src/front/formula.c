@@ -203,7 +203,11 @@ static Node *call_step(const Evaluation *self, const FormulaStep *step) {
     const Values results = call_from_library(translator, function, arguments);
     translator->random = random;
     translator->draws_random = draws_random;
-    return storable(translator, values_at(translator, results, step->result), step->dtype, "return");
+    Node *result = storable(translator, values_at(translator, results, step->result), step->dtype, "return");
+    /* With no check, a store would drop the bits that do not fit. */
+    if (step->is_unchecked && dtype_table[step->dtype].is_integer)
+        return wrap_to(ir, &dtype_table[step->dtype], ir_convert(ir, TYPE_I64, result));
+    return result;
 }
 
 /* A power or a function may end in a product, which a compiler would fuse with a sum that follows the step.

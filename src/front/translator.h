@@ -150,6 +150,11 @@ Node *require_element(Translator *translator, Number number, DType dtype);
 /* The node to store for a value, checked. `verb` is "store" or "return". */
 Node *storable(Translator *translator, const Value *value, DType dtype, const char *verb);
 
+/* builtins_bits.c */
+
+/* What an integer dtype keeps of an integer of 64 bits. */
+Node *wrap_to(Builder *ir, const DTypeInfo *info, Node *integer);
+
 /* local_arrays.c */
 
 /* Adds an array of the kernel's own, and gives its slot. */

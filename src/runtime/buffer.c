@@ -120,6 +120,7 @@ bool buffer_leave_snapshot(Buffer *buffer, unsigned access, Error *error) {
     if (ok) {
         (keeps_contents ? snapshot : buffer)->block = delist(spare);
         buffer->is_spoiled |= !keeps_contents;
+        buffer->was_copied_for_write |= keeps_contents;
         part_twins(buffer);
     }
     buffer_release(spare);

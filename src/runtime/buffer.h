@@ -10,7 +10,7 @@ enum {
     ACCESS_WHOLE = 4, /* with ACCESS_WRITE: every byte is overwritten, which mends a spoiled buffer */
 };
 
-/* Layers above the runtime read `device` and `size`. */
+/* Layers above the runtime read `device`, `size`, and what concerns snapshots. */
 typedef struct Buffer {
     Device *device;
     size_t size;
@@ -23,6 +23,7 @@ typedef struct Buffer {
     /* A buffer and its snapshot share one block until the buffer is written or discarded. */
     struct Buffer *twin;
     bool is_snapshot;
+    bool was_copied_for_write; /* for a snapshot's sake */
 } Buffer;
 
 /* The contents are unspecified. An empty buffer is as good as any other, for kernels too. */
