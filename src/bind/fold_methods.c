@@ -179,6 +179,7 @@ static void push_sum_of_squares(Method *method) {
 static int deviation(lua_State *L) {
     Method method = begin(L, "std", "add", 2, "keepdim");
     Method of_mean = method;
+    luaL_checkstack(L, 2 * LUA_MINSTACK, "no room for a reduction");
     of_mean.flag = method.fold.dimension != FOLD_ALL;
     push_mean(&of_mean);
     push_for_totals(&method, 1, TOTALS_FLOATS);

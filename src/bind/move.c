@@ -5,6 +5,7 @@
 #include "bind/module.h"
 #include "bind/table.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum { ARRAY = 1, INDICES, VALUES, HOW };
@@ -20,12 +21,34 @@ typedef struct Move {
     int64_t shape[MAX_RANK];
 } Move;
 
+/* The nested table on top of the stack, which it pops, has been uploaded. A kernel would find a bad index
+ * only later, and spoil the array that it writes. */
+static void check_listed_indices(const Move *move, int rank, int64_t rows) {
+    lua_State *L = move->L;
+    const size_t length = lua_istable(L, -1) ? compat_rawlen(L, -1) : 0;
+    for (size_t i = 1; i <= length; i++) {
+        int64_t index = 0;
+        (void)compat_rawgeti(L, -1, (int64_t)i);
+        if (rank > 1) {
+            check_listed_indices(move, rank - 1, rows);
+            continue;
+        }
+        if (compat_to_integer(L, -1, &index) && (index < 1 || index > rows))
+            check_fail(L, "a:%s: index %" PRId64 " out of range 1..%" PRId64 " (dimension 1)", move->name,
+                       index, rows);
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+}
+
 static Move begin(lua_State *L, const char *name) {
     State *state = state_get(L);
     const Array *array = array_peek(L, state, ARRAY);
     Move move = {L, state, name, array_device(array), array->dtype};
     if (lua_istable(L, INDICES)) {
-        table_push_array(L, state, INDICES, move.device, DTYPE_INT64, DTYPE_NONE);
+        const int rank = table_push_array(L, state, INDICES, move.device, DTYPE_INT64, DTYPE_NONE)->rank;
+        lua_pushvalue(L, INDICES);
+        check_listed_indices(&move, rank, array->shape[0]);
         lua_replace(L, INDICES);
     } else if (!array_test(L, state, INDICES)) {
         check_fail(L, "a:%s needs an array or a table of indices, got %s", name,

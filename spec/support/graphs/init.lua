@@ -317,7 +317,7 @@ local function build(graph, move_count)
   end
 end
 
--- Raises an error that lists the steps if anything disagrees.
+-- Raises an error that lists the steps if anything disagrees. Every tenth graph is long.
 function graphs.check(seed)
   local generator, default = random.new(seed), gpu.default_dtype()
   local graph = setmetatable({ random = generator, nodes = {}, log = {}, dtypes = {} }, Graph)
@@ -328,7 +328,7 @@ function graphs.check(seed)
   end
   gpu.default_dtype(generator:chance(0.3) and "float32" or default)
   graph:note("gpu.default_dtype: " .. gpu.default_dtype())
-  local ok, message = pcall(build, graph, generator:integer(4, 10))
+  local ok, message = pcall(build, graph, generator:integer(4, 10) * (seed % 10 == 0 and 7 or 1))
   gpu.default_dtype(default)
   if not ok then
     error(("seed %d: %s\n  %s"):format(seed, message, table.concat(graph.log, "\n  ")), 0)
