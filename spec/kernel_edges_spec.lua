@@ -56,6 +56,25 @@ describe("a float32 kernel", function()
   end)
 end)
 
+describe("a float32 beyond 32 bits #schedules", function()
+  it("is no index, and fits no narrow dtype", function()
+    local keys = gpu.array(repeated({ 2, 2.5, 2 ^ 31, -2 ^ 31, 2 ^ 32, 0 / 0, -1 / 0, 0 }), "float32")
+    local look_up = kernel([[
+      local list, floor = { [0] = 5, 6, 7 }, math.floor
+      return function(v) return list[v] or -1, v == v and v > -1e10 and list[floor(v) - 1] or -1 end]])
+    local plain, shifted = keys:map(look_up)
+    assert.same(repeated({ 7, -1, -1, -1, -1, -1, -1, 5 }), plain:totable())
+    assert.same(repeated({ 6, 6, -1, -1, -1, -1, -1, -1 }), shifted:totable())
+
+    local integers, fitting = gpu.zeros(37, "int32"), repeated({ -2 ^ 31, 2 ^ 31 - 128, 0 })
+    assert.same(fitting, integers:assign(gpu.array(fitting, "float32")):totable())
+    for _, value in ipairs({ 2 ^ 31, -2 ^ 31 - 256, 2 ^ 32, 0.5, 0 / 0 }) do
+      integers:assign(gpu.array(repeated({ 1, 2, value }), "float32"))
+      fails("does not fit in int32", gpu.sync)
+    end
+  end)
+end)
+
 describe("the option fast", function()
   it("keeps division and remainders exact", function()
     local fn = kernel("return function(v) return v % 49, math.floor(v / 49) end")

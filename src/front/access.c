@@ -37,7 +37,7 @@ void store_element(Translator *translator, int slot, Node *guard, Node *value, N
 Node *try_element(Translator *translator, Number number, DType dtype, Node **fits) {
     Builder *ir = translator->ir;
     const DTypeInfo *info = &dtype_table[dtype];
-    Node *integer = try_integer(translator, number, fits);
+    Node *integer = (info->max <= INT32_MAX ? try_small_integer : try_integer)(translator, number, fits);
     if (dtype != DTYPE_INT64) {
         *fits = ir_and(ir, *fits, ir_binary(ir, OP_LESS_EQUAL, ir_integer(ir, TYPE_I64, info->min), integer));
         *fits = ir_and(ir, *fits, ir_binary(ir, OP_LESS_EQUAL, integer, ir_integer(ir, TYPE_I64, info->max)));
@@ -74,21 +74,30 @@ static bool is_rounded_float32(const Node *node) {
            (node->operands[0]->op == OP_FLOOR || node->operands[0]->op == OP_CEIL);
 }
 
+static bool is_within(const Translator *translator, const Node *node, int64_t limit) {
+    if (node->op != OP_PARAMETER)
+        return is_constant(node) && node->integer >= -limit && node->integer <= limit;
+    const Input *input = &translator->module->inputs.items[node->integer].input;
+    return input->min >= -limit && input->max <= limit;
+}
+
 /* On LuaJIT, `floor(x) + 1` is a sum of doubles even in a float32 kernel, and GPUs are slow at those. Added
  * as integers it differs only beyond 2^53, which is far from keys that start near 0. */
-static Node *key_as_integer(Translator *translator, Number key, const Node *first, Node **is_exact) {
+static Node *key_as_integer(Translator *translator, Number key, const Node *first, const Node *count,
+                            Node **is_exact) {
     Builder *ir = translator->ir;
-    const Node *sum = key.node;
-    const bool starts_near_zero =
-        is_constant(first) || (first->op == OP_PARAMETER &&
-                               translator->module->inputs.items[first->integer].input.max <= SMALL_LIMIT);
-    if (!starts_near_zero || sum->type != TYPE_F64 || (sum->op != OP_ADD && sum->op != OP_SUBTRACT) ||
-        !is_rounded_float32(sum->operands[0]) || !is_constant(sum->operands[1]))
+    if (!is_within(translator, first, SMALL_LIMIT))
         return try_integer(translator, key, is_exact);
+    Node *(*const convert)(Translator *, Number, Node **) =
+        is_within(translator, count, INT64_C(1) << 30) ? try_small_integer : try_integer;
+    const Node *sum = key.node;
+    if (sum->type != TYPE_F64 || (sum->op != OP_ADD && sum->op != OP_SUBTRACT) ||
+        !is_rounded_float32(sum->operands[0]) || !is_constant(sum->operands[1]))
+        return convert(translator, key, is_exact);
     const double step = sum->operands[1]->number;
     if (step != floor(step) || fabs(step) > SMALL_LIMIT)
-        return try_integer(translator, key, is_exact);
-    Node *rounded = try_integer(translator, (Number){key.kind, sum->operands[0]}, is_exact);
+        return convert(translator, key, is_exact);
+    Node *rounded = convert(translator, (Number){key.kind, sum->operands[0]}, is_exact);
     return ir_binary(ir, sum->op, rounded, ir_integer(ir, TYPE_I64, (int64_t)step));
 }
 
@@ -96,7 +105,8 @@ static Lookup look_up(Translator *translator, const Value *key, Node *first, Nod
     Builder *ir = translator->ir;
     Node *is_exact;
     Number number = number_of(translator, value_refine(translator, key, MAY_PAYLOAD), "index with");
-    Lookup lookup = {ir_binary(ir, OP_SUBTRACT, key_as_integer(translator, number, first, &is_exact), first)};
+    Lookup lookup = {
+        ir_binary(ir, OP_SUBTRACT, key_as_integer(translator, number, first, count, &is_exact), first)};
     lookup.found =
         ir_and(ir, ir_and(ir, key->has_payload, is_exact), ir_binary(ir, OP_INSIDE, lookup.index, count));
     if (key->type.may == MAY_PAYLOAD) {

@@ -73,6 +73,17 @@ Node *try_integer(Translator *translator, Number number, Node **is_exact) {
     return integer;
 }
 
+Node *try_small_integer(Translator *translator, Number number, Node **is_exact) {
+    Builder *ir = translator->ir;
+    Node *node = before_widening(number.node);
+    /* A double may have a range, which narrows it later, and only if its conversions are of 64 bits. */
+    if (node->type != TYPE_F32)
+        return try_integer(translator, number, is_exact);
+    Node *integer = ir_convert(ir, TYPE_I32, node);
+    *is_exact = ir_binary(ir, OP_EQUAL, ir_convert(ir, TYPE_F32, integer), node);
+    return ir_convert(ir, TYPE_I64, integer);
+}
+
 Node *as_integer(Translator *translator, Number number) {
     Node *is_exact;
     Node *integer = try_integer(translator, number, &is_exact);

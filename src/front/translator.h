@@ -181,6 +181,9 @@ Node *as_whole(Translator *translator, Number number);
 Node *before_widening(Node *node);
 /* Any number as 64 bits; `is_exact` tells whether that is its value. */
 Node *try_integer(Translator *translator, Number number, Node **is_exact);
+/* The same, but that a number beyond 32 bits may count as inexact. Few devices convert floats to 64 bits
+ * well. */
+Node *try_small_integer(Translator *translator, Number number, Node **is_exact);
 Node *as_integer(Translator *translator, Number number);
 Node *call_math(Translator *translator, const char *symbol, Node *a, Node *b);
 /* The result of math.floor or its kin, from the float that they computed. */
