@@ -11,6 +11,7 @@ return {
   "convolution",
   "sort",
   "fft",
+  "frames",
   "launch",
   "allocation",
   "translate",
