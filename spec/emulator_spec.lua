@@ -234,15 +234,22 @@ describe("an emulated kernel #emulator", function()
     s[i] = i; __syncthreads(); d[i] = s[99 - i] * 2; __syncthreads(); out[i] = d[(i + 1) % 100];
   ]], "2 * (99 - (i + 1) % 100)")
 
-  computes("leaves out the bytes that a widened load does not use", "{ block = 3 }", 3, [[
+  computes("does not check the bytes that a widened load marks as unused", "{ block = 3 }", 3, [[
     __shared__ __align__(16) int s[3];
     s[i] = i + 1; __syncthreads(); out[i] = s[0] + 10 * s[1] + 100 * s[2];
   ]], "321")
 
-  computes("leaves out such bytes within an element", "{ block = 5 }", 5, [[
+  computes("does not check such bytes within an element", "{ block = 5 }", 5, [[
     __shared__ __align__(16) unsigned char s[5];
     s[i] = i + 1; __syncthreads(); out[i] = s[0] + 10 * (s[1] + 10 * (s[2] + 10 * (s[3] + 10 * s[4])));
   ]], "54321")
+
+  computes("loads such bytes all the same", "{}", 1, [[
+    int low, high; out[2] = 3; out[3] = 4;
+    asm volatile(".pragma \"used_bytes_mask 240\";\nld.v2.u32 {%0, %1}, [%2];"
+                 : "=r"(low), "=r"(high) : "l"(out + 2) : "memory");
+    *out = 10 * low + high;
+  ]], "34")
 
   computes("finds poison in each block's shared memory and each thread's arrays", "{ grid = 2, shared = 8 }", 4, [[
     extern __shared__ int d[]; volatile int a[4];

@@ -14,14 +14,14 @@ static Instruction start_access(Parser *parser, Action action) {
     return access;
 }
 
-/* `unused` has a bit for each byte that may lie outside the variable, or be another thread's to write. */
-static void load_used_bytes(Parser *parser, Instruction load, unsigned unused) {
+/* `unused` has a bit for each byte that may lie outside the variable, or be another thread's to write.
+ * Those are still loaded, as ptxas loads them: when NVRTC merges two such loads, it keeps one's mask. */
+static void load_by_bytes(Parser *parser, Instruction load, unsigned unused) {
     const int size = load.type.bits / 8;
     int value = SLOT_ZERO;
     for (int i = 0; i < size; i++) {
-        if (unused >> i & 1)
-            continue;
         Instruction byte = load;
+        byte.is_unchecked = unused >> i & 1;
         byte.result = new_slot(parser, 0);
         byte.offset += i;
         byte.type = (Type){i == size - 1 && load.type.family == 's' ? 's' : 'u', 8};
@@ -62,7 +62,7 @@ static void decode_load_or_store(Parser *parser, bool is_load) {
         access.alignment = (unsigned char)(i == 0 ? count * size : size);
         const unsigned unused = (unsigned)(parser->unused_bytes >> (i * size)) & ((1U << size) - 1);
         if (unused)
-            load_used_bytes(parser, access, unused);
+            load_by_bytes(parser, access, unused);
         else
             emit(parser, access);
     }

@@ -104,6 +104,7 @@ struct Instruction {
     bool may_fuse;     /* a floating-point operation that names no rounding */
     bool may_race;     /* an access that other threads may make at the same time */
     bool is_read_only; /* a load through the cache that stores do not update */
+    bool is_unchecked; /* a load of a byte that may be out of bounds, or race */
     int rounding;      /* of fenv.h */
     int second_result;
     int line;

@@ -48,7 +48,7 @@ static inline unsigned char *locate(Machine *machine, Thread *thread, Instructio
                      access->alignment);
     if (space == SPACE_GLOBAL) {
         unsigned char *bytes = memory_find(machine->program->context, address, size, &access->hint);
-        if (bytes && (access->is_read_only || access->action != DO_LOAD))
+        if (bytes && !access->is_unchecked && (access->is_read_only || access->action != DO_LOAD))
             check_read_only(machine, thread, access, address);
         if (bytes)
             return bytes;
@@ -57,9 +57,13 @@ static inline unsigned char *locate(Machine *machine, Thread *thread, Instructio
             access->action != DO_ATOMIC)
             return thread->local + offset;
     } else if (is_within(machine->is_shared, machine->shared_size, offset, size)) {
-        check_for_race(machine, thread, access, offset, thread->registers[access->b]);
+        if (!access->is_unchecked)
+            check_for_race(machine, thread, access, offset, thread->registers[access->b]);
         return machine->shared + offset;
     }
+    static unsigned char beyond = POISON;
+    if (access->is_unchecked)
+        return &beyond;
     thread_fault(machine, thread, access, CUDA_ERROR_ILLEGAL_ADDRESS,
                  "%zu bytes at the %s address %#" PRIx64 " are out of bounds", size, spaces[space],
                  space == SPACE_GLOBAL ? address : offset);
