@@ -106,6 +106,7 @@ EMULATOR_OBJECTS = $(patsubst spec/%.c,$(BUILD)/objects/%.o,$(wildcard spec/emul
 $(BUILD)/emulator/libcuda.so.1: $(call EMULATOR_OBJECTS,) $(BUILD)/objects/base/arena.o $(BUILD)/objects/base/error.o
 	@mkdir -p $(@D)
 	$(LINK) -Wl,-soname,libcuda.so.1,-z,nodelete $^ -o $@ $(LIBRARIES)
+	for major in 11 12 13; do ln -sf $(@F) $(@D)/libcublas.so.$$major; done
 
 $(BUILD)/emulator/nvrtc-shim.so: $(call EMULATOR_OBJECTS,nvrtc/) $(BUILD)/objects/base/hash.o
 	@mkdir -p $(@D)

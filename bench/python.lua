@@ -28,7 +28,7 @@ local function new_peer(requests, answers)
     assert(requests:write(work, "\n"))
     assert(requests:flush())
     local seconds, result = (answers:read("*l") or ""):match("^(%S+) (%S+)$")
-    return assert(tonumber(seconds), "the Python peer failed at " .. work), tonumber(result) or (0 / 0)
+    return assert(tonumber(seconds), "the peer failed at " .. work), tonumber(result) or (0 / 0)
   end
 
   local function contender(name, work, check)
@@ -48,12 +48,12 @@ local function new_peer(requests, answers)
   return { call = call, contender = contender }
 end
 
----Starts bench/peers/MODULE.py, calls `body` with it, and ends it. bench/peers/serve.py says what a module holds.
----@param module string
+---Starts a command that answers as bench/peers/serve.py does, calls `body` with it, and ends it.
+---@param command string
 ---@param arguments (string|number)[]
 ---@param body fun(peer: bench.Peer)
-function python.with_peer(module, arguments, body)
-  local words = { "tools/python bench/peers/serve.py", module }
+function python.with_server(command, arguments, body)
+  local words = { command }
   for _, argument in ipairs(arguments) do
     words[#words + 1] = files.quote(argument)
   end
@@ -64,7 +64,7 @@ function python.with_peer(module, arguments, body)
     local requests = assert(io.popen(("exec %s >%s"):format(table.concat(words, " "), files.quote(pipe)), "w"))
     local answers = assert(io.open(pipe))
     local ok, problem = pcall(function()
-      assert(answers:read("*l") == "ready", "the Python peer did not start")
+      assert(answers:read("*l") == "ready", command .. " did not start")
       body(new_peer(requests, answers))
     end)
     requests:close()
@@ -73,6 +73,14 @@ function python.with_peer(module, arguments, body)
       error(problem, 0)
     end
   end)
+end
+
+---Likewise for bench/peers/MODULE.py. bench/peers/serve.py says what a module holds.
+---@param module string
+---@param arguments (string|number)[]
+---@param body fun(peer: bench.Peer)
+function python.with_peer(module, arguments, body)
+  python.with_server("tools/python bench/peers/serve.py " .. module, arguments, body)
 end
 
 return python

@@ -11,7 +11,12 @@ return {
   "convolution",
   "sort",
   "fft",
+<<<<<<< HEAD
   "frames",
+=======
+  "product",
+  "convolve",
+>>>>>>> 769aeb4 (Add matmul and convolve)
   "launch",
   "allocation",
   "translate",

@@ -420,6 +420,20 @@ function Array:all() end
 ---@overload fun(self: gpu.Array, other: gpu.Array|table, along: gpu.Along): gpu.Array
 function Array:dot(other) end
 
+---The matrix product. A vector is a row on the left and a column on the right; two give a number.
+---@param other gpu.Array|table
+---@return gpu.Array|any
+function Array:matmul(other) end
+
+---@class gpu.ConvolveOptions
+---@field border? "zero"|"clamp"|"wrap" What lies beyond the edges. Default: zero.
+
+---The weights have one or two dimensions. A further last dimension of the array holds channels.
+---@param weights gpu.Array|table
+---@param options? gpu.ConvolveOptions
+---@return gpu.Array
+function Array:convolve(weights, options) end
+
 ---`fn` must be associative. `init` is applied once.
 ---@param fn gpu.Function
 ---@param init gpu.Scalar

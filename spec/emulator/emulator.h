@@ -22,7 +22,13 @@ enum { POISON = 0xCD };
 typedef struct CUctx_st Context;
 typedef struct CUstream_st Stream;
 
-typedef enum ObjectKind { OBJECT_STREAM = 1, OBJECT_EVENT, OBJECT_MODULE, OBJECT_FUNCTION } ObjectKind;
+typedef enum ObjectKind {
+    OBJECT_STREAM = 1,
+    OBJECT_EVENT,
+    OBJECT_MODULE,
+    OBJECT_FUNCTION,
+    OBJECT_BLAS
+} ObjectKind;
 
 /* The start of whatever a handle points to. It is never freed, so that a stale handle is recognised. */
 typedef struct Object {

@@ -125,6 +125,9 @@ local INCLUDES = {
   cuda = "#define __CUDA_API_VERSION_INTERNAL\n#include <cuda.h>\n#include <cudaTypedefs.h>\n",
   nvrtc = "#include <nvrtc.h>\n",
   opencl = "#define CL_TARGET_OPENCL_VERSION 120\n#include <CL/cl.h>\n",
+  cublas = "#include <cublas_v2.h>\n",
+  clblast = "#define CL_TARGET_OPENCL_VERSION 120\n#include <clblast_c.h>\n",
+  cblas = "#include <cblas.h>\n",
   png = "#include <png.h>\n",
   jpeg = "#include <turbojpeg.h>\n",
 }

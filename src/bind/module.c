@@ -45,7 +45,9 @@ static void create_module(lua_State *L, bool is_luajit) {
 
     device_object_open(L, state);
     buffer_object_open(L, state);
+    array_convolve_open(L);
     array_make_open(L);
+    array_matmul_open(L);
     array_methods_open(L);
     array_sort_open(L);
     array_index_open(L, state); /* uses the method `free` */

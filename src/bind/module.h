@@ -8,7 +8,9 @@
 enum { MODULE_STATE = 1, MODULE_TABLE, MODULE_ARRAY_METHODS };
 
 void array_index_open(lua_State *L, State *state);
+void array_convolve_open(lua_State *L);
 void array_make_open(lua_State *L);
+void array_matmul_open(lua_State *L);
 void array_methods_open(lua_State *L);
 void array_sort_open(lua_State *L);
 void buffer_object_open(lua_State *L, State *state);

@@ -6,6 +6,7 @@
 
 /* Versions are 1000 * major + 10 * minor, and architectures 10 * major + minor. */
 typedef struct Nvrtc {
+    void *library;
     NvrtcApi api;
     int version;
     int architecture;        /* that it compiles for */

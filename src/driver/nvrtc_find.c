@@ -63,6 +63,7 @@ static bool inspect(const Search *search, void *library, Nvrtc *nvrtc, Error *er
     Error cause;
     if (!library_bind(library, symbols, &nvrtc->api, &cause))
         return error_set(error, "the library is not NVRTC 11.2 or later (%s)", cause.message);
+    nvrtc->library = library;
     int major = 0, minor = 0;
     (void)nvrtc->api.nvrtcVersion(&major, &minor);
     nvrtc->version = 1000 * major + 10 * minor;

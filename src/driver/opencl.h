@@ -10,7 +10,8 @@ typedef struct OpenclContext {
     void *device, *context;
     void *queue; /* one of the next two; the other is idle */
     void *plain_queue, *timed_queue;
-    void **event; /* where the next piece of work leaves its event, or NULL */
+    void **event;      /* where the next piece of work leaves its event, or NULL */
+    void **last_event; /* likewise, for the last command of work that has several */
     bool is_cpu, exact_divide;
     unsigned launches;
     uint64_t deallocations; /* after one, a new memory object may have an old one's address */

@@ -39,6 +39,7 @@
     X(CL_PROFILING_COMMAND_START, 0x1282)           \
     X(CL_PROFILING_COMMAND_END, 0x1283)             \
     X(CL_MEM_READ_WRITE, 1 << 0)                    \
+    X(CL_MAP_READ, 1 << 0)                          \
     X(CL_MAP_WRITE_INVALIDATE_REGION, 1 << 2)       \
     X(CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 1 << 1) \
     X(CL_PROGRAM_BINARY_SIZES, 0x1165)              \

@@ -17,20 +17,23 @@ void opencl_drop_timer(DriverContext *context, DriverTimer *timer) {
     (void)context;
     if (timer->start)
         (void)opencl_api.clReleaseEvent(timer->start);
-    timer->start = NULL;
+    if (timer->end)
+        (void)opencl_api.clReleaseEvent(timer->end);
+    *timer = (DriverTimer){0};
 }
 
-/* One event holds both times. */
+/* One event holds both times, unless the work has several commands. */
 bool opencl_start_timer(DriverContext *context, DriverTimer *timer, Error *error) {
     (void)error;
     opencl_drop_timer(context, timer);
     opencl_context(context)->event = &timer->start;
+    opencl_context(context)->last_event = &timer->end;
     return true;
 }
 
 void opencl_stop_timer(DriverContext *context, DriverTimer *timer) {
     (void)timer;
-    opencl_context(context)->event = NULL;
+    opencl_context(context)->event = opencl_context(context)->last_event = NULL;
 }
 
 static bool read_time(void *event, uint32_t which, uint64_t *time) {
@@ -43,7 +46,7 @@ bool opencl_read_timer(DriverContext *context, const DriverTimer *origin, const 
     uint64_t zero = 0, began = 0, ended = 0;
     if (!read_time(origin->start, CL_PROFILING_COMMAND_START, &zero) ||
         !read_time(timer->start, CL_PROFILING_COMMAND_START, &began) ||
-        !read_time(timer->start, CL_PROFILING_COMMAND_END, &ended))
+        !read_time(timer->end ? timer->end : timer->start, CL_PROFILING_COMMAND_END, &ended))
         return false;
     *start = (Nanoseconds)(began - zero);
     *duration = (Nanoseconds)(ended - began);

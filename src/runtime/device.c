@@ -58,6 +58,7 @@ void device_release(Device *device) {
     if (device->context) {
         report_uncollected(device);
         process_unwatch(&device->exit_watch);
+        blas_close(device);
         binary_unload_all(device);
         pool_trim(device);
         queue_close(device);
@@ -113,7 +114,7 @@ static bool add_device(DeviceList *list, const DeviceInfo *info, int number, uin
     const char *float64 = getenv("LUA_GPU_FLOAT64");
     if (float64 && strcmp(float64, "off") == 0)
         device->info.float64 = false;
-    return device_set_limit(device, limit, error);
+    return blas_configure(&device->blas, info, error) && device_set_limit(device, limit, error);
 }
 
 static bool add_backend(DeviceList *list, Backend backend, uint64_t limit, Error *error) {

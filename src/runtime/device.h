@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "driver/driver.h"
+#include "runtime/blas.h"
 #include "runtime/pool.h"
 #include "runtime/process.h"
 #include "runtime/queue.h"
@@ -28,6 +29,7 @@ typedef struct Device {
     struct Buffer *spare_buffers; /* headers to use again */
     int spare_buffer_count;
     struct Binary *binaries; /* most recently obtained first */
+    Blas blas;
     ExitWatch exit_watch;
     struct Profiler *profiler; /* NULL unless a profile is open */
     struct Timing *timing;     /* and NULL until it has work to time */
@@ -39,8 +41,8 @@ typedef struct DeviceList {
     char missing[BACKEND_COUNT][1024]; /* why a back end has no device, or left one out; else empty */
 } DeviceList;
 
-/* Finding no device is not a failure. Reads LUA_GPU_MEMORY_LIMIT, and LUA_GPU_FLOAT64, which makes every
- * device one without doubles when it is "off". */
+/* Finding no device is not a failure. Reads LUA_GPU_MEMORY_LIMIT, LUA_GPU_BLAS, and LUA_GPU_FLOAT64, which
+ * makes every device one without doubles when it is "off". */
 bool device_list_load(DeviceList *list, Error *error);
 /* Waits for queued work, and prints an error that nothing collected. */
 void device_list_close(DeviceList *list);

@@ -1,0 +1,99 @@
+-- a:matmul by a library. cuBLAS is the emulator's, CLBlast is a light double, and CBLAS is the system's OpenBLAS.
+-- spec/full/blas_spec.lua has the real CLBlast.
+local child = require("spec.support.child")
+local files = require("spec.support.files")
+
+local function run(source, env)
+  local prelude = 'local gpu, products = require("gpu"), require("spec.support.products")\n'
+  return child.run(prelude .. source, { env = env })
+end
+
+local function check_library(label, env)
+  local result = run(("products.check_library(%q) products.check_failure()"):format(label), env)
+  assert.same({ status = 0, stdout = "", stderr = "" }, result)
+end
+
+-- Prints the kernels behind a product of squares of each size.
+local function kernels_for(sizes, dtype)
+  return ([[
+    for _, size in ipairs({%s}) do
+      local a = gpu.ones({size, size}, %q)
+      print(products.kernels_of(function() assert(a:matmul(a)[size][size] == size) end))
+    end]]):format(sizes, dtype or "float32")
+end
+
+describe("cuBLAS #emulator", function()
+  it("gets row-major matrices in the right way, on our stream", function()
+    check_library("matmul (cuBLAS)", { LUA_GPU_BLAS = "cublas" })
+  end)
+
+  it("does large products of floats, unless LUA_GPU_BLAS is off or names another back end's library", function()
+    assert.equal("matmul\nmatmul (cuBLAS)\n", child.output(run(kernels_for("63, 64"), { LUA_GPU_BLAS = false })))
+    assert.equal("matmul\n", child.output(run(kernels_for("64"), { LUA_GPU_BLAS = "off" })))
+    assert.equal("matmul\n", child.output(run(kernels_for("64"), { LUA_GPU_BLAS = "cblas" })))
+    assert.equal("matmul\n", child.output(run(kernels_for("64", "int64"), { LUA_GPU_BLAS = "cublas" })))
+  end)
+
+  it("leaves the work to our kernel when it fails, unless it was named", function()
+    for _, status in ipairs({ 3, 13 }) do
+      local env = { EMULATED_GEMM_RESULT = status, LUA_GPU_BLAS = false }
+      assert.equal("matmul\nmatmul\n", child.output(run(kernels_for("64, 65"), env)))
+      env.LUA_GPU_BLAS = "cublas"
+      assert.matches("cuBLAS could not multiply: status " .. status, run(kernels_for("2"), env).stderr, 1, true)
+    end
+  end)
+
+  it("has a handle for each device", function()
+    local source = [[
+      for _, device in ipairs({"cuda:1", "cuda:2", "cuda:1"}) do
+        gpu.use(device)
+        products.check("float32", 2, 3, 4)
+      end]]
+    assert.equal("", child.output(run(source, { EMULATED_DEVICES = "90 80", LUA_GPU_BLAS = "cublas" })))
+  end)
+end)
+
+describe("CLBlast #nodevice", function()
+  local function with_library(flags, body)
+    files.with_folder(function(folder)
+      child.output(child.shell(("cc -shared -fPIC %s -o %s/libclblast.so.1"):format(flags, folder)))
+      local path = folder .. ":" .. (os.getenv("LD_LIBRARY_PATH") or "")
+      body({ LD_LIBRARY_PATH = path:gsub(":$", ""), LUA_GPU_BLAS = "clblast", LUA_GPU_DEVICE = "opencl" })
+    end)
+  end
+
+  it("gets row-major matrices in the right way, and has its failure reported", function()
+    with_library("-Wall -Wextra -Werror spec/support/fake_clblast.c -l:libOpenCL.so.1", function(env)
+      check_library("matmul (CLBlast)", env)
+      env.FAKE_CLBLAST_STATUS = -11
+      assert.matches("CLBlast could not multiply: status -11", run(kernels_for("2"), env).stderr, 1, true)
+    end)
+  end)
+
+  it("says what to install, if it is named and cannot be loaded", function()
+    with_library("-x c /dev/null", function(env)
+      assert.matches("cannot load CLBlast %(.*Debian: libclblast1", run(kernels_for("2"), env).stderr)
+    end)
+  end)
+end)
+
+describe("CBLAS #nodevice", function()
+  it("gets row-major matrices in the right way", function()
+    check_library("matmul (CBLAS)", { LUA_GPU_BLAS = "cblas", LUA_GPU_DEVICE = "opencl" })
+  end)
+
+  it("does large products on a CPU, unless it would leave cores idle", function()
+    local env = { LUA_GPU_BLAS = false, LUA_GPU_DEVICE = "cpu", OPENBLAS_CORETYPE = "Sandybridge" }
+    env.OPENBLAS_NUM_THREADS, env.POCL_MAX_PTHREAD_COUNT = 1, 1
+    assert.equal("matmul\nmatmul (CBLAS)\n", child.output(run(kernels_for("256, 1024"), env)))
+    env.POCL_MAX_PTHREAD_COUNT = 2
+    assert.equal("matmul\n", child.output(run(kernels_for("1024"), env)))
+  end)
+end)
+
+describe("LUA_GPU_BLAS", function()
+  it("refuses a name that it does not know", function()
+    local message = "LUA_GPU_BLAS must be off, cublas, clblast or cblas, not 'on'"
+    assert.matches(message, run("gpu.device()", { LUA_GPU_BLAS = "on" }).stderr, 1, true)
+  end)
+end)

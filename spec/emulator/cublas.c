@@ -1,0 +1,167 @@
+/* The matrix product of cuBLAS, as its manual defines it: column-major, and queued on the handle's stream.
+ * The Makefile gives this library cuBLAS's names too. */
+#include "emulator.h"
+
+enum { SUCCESS = 0, NOT_INITIALIZED = 1, INVALID_VALUE = 7, EXECUTION_FAILED = 13 };
+enum { PLAIN = 0, TRANSPOSED = 1, DEFAULT_MATH = 0 };
+
+#define GEMM_PARAMETERS(type)                                                                               \
+    Handle *handle, int transa, int transb, int m, int n, int k, const type *alpha, const type *a, int lda, \
+        const type *b, int ldb, const type *beta, type *c, int ldc /* NOLINT: a declarator */
+
+typedef struct Handle {
+    Object object;
+    Stream *stream;
+} Handle;
+
+#pragma GCC visibility push(default)
+int cublasCreate_v2(Handle **handle);
+int cublasDestroy_v2(Handle *handle);
+int cublasSetStream_v2(Handle *handle, Stream *stream);
+int cublasSetMathMode(Handle *handle, int mode);
+int cublasSgemm_v2(GEMM_PARAMETERS(float));
+int cublasDgemm_v2(GEMM_PARAMETERS(double));
+#pragma GCC visibility pop
+
+/* The sizes are those after the operation. */
+typedef struct Matrix {
+    const void *address;
+    int operation, rows, columns, leading;
+} Matrix;
+
+typedef struct Product {
+    Work work;
+    size_t size; /* of an element */
+    double alpha, beta;
+    Matrix a, b, c;
+} Product;
+
+static size_t place_of(const Matrix *matrix, size_t row, size_t column) {
+    return matrix->operation == TRANSPOSED ? row * matrix->leading + column : column * matrix->leading + row;
+}
+
+static unsigned char *find(const Product *product, const Matrix *matrix, const Context *context) {
+    size_t hint = 0;
+    const size_t extent = place_of(matrix, matrix->rows - 1, matrix->columns - 1) + 1;
+    return memory_find(context, (uintptr_t)matrix->address, extent * product->size, &hint);
+}
+
+static double get(const Product *product, const void *elements, size_t place) {
+    return product->size == sizeof(float) ? ((const float *)elements)[place]
+                                          : ((const double *)elements)[place];
+}
+
+static CUresult run_product(Work *work, Context *context) {
+    const Product *self = (Product *)work;
+    void *a = find(self, &self->a, context), *b = find(self, &self->b, context),
+         *c = find(self, &self->c, context);
+    if (!a || !b || !c)
+        return refuse(CUDA_ERROR_ILLEGAL_ADDRESS, "a matrix of a product is not within an allocation");
+    for (int row = 0; row < self->c.rows; row++) {
+        for (int column = 0; column < self->c.columns; column++) {
+            const size_t place = place_of(&self->c, row, column);
+            double sum = 0;
+            for (int step = 0; step < self->a.columns; step++)
+                sum += get(self, a, place_of(&self->a, row, step)) *
+                       get(self, b, place_of(&self->b, step, column));
+            sum = self->alpha * sum + (self->beta == 0 ? 0 : self->beta * get(self, c, place));
+            if (self->size == sizeof(float))
+                ((float *)c)[place] = (float)sum;
+            else
+                ((double *)c)[place] = sum;
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+static bool is_valid(const Product *product, const Matrix *matrix) {
+    return (matrix->operation == PLAIN || matrix->operation == TRANSPOSED) && matrix->rows > 0 &&
+           matrix->columns > 0 &&
+           matrix->leading >= (matrix->operation == PLAIN ? matrix->rows : matrix->columns) &&
+           (uintptr_t)matrix->address % product->size == 0;
+}
+
+static CUresult queue(const Handle *handle, Product product) {
+    ENTER_CONTEXT();
+    TRY(object_check(handle, OBJECT_BLAS));
+    Stream *stream = handle->stream;
+    TRY(stream_resolve(&stream));
+    if (!is_valid(&product, &product.a) || !is_valid(&product, &product.b) || !is_valid(&product, &product.c))
+        return refuse(CUDA_ERROR_INVALID_VALUE,
+                      "a matrix has a wrong operation, size, leading dimension or alignment");
+    Product *queued = allocate_or_abort(sizeof *queued);
+    *queued = product;
+    queued->work.run = run_product;
+    stream_add(stream, &queued->work);
+    return CUDA_SUCCESS;
+}
+
+static int status_of(CUresult result) {
+    return result == CUDA_SUCCESS               ? SUCCESS
+           : result == CUDA_ERROR_INVALID_VALUE ? INVALID_VALUE
+                                                : EXECUTION_FAILED;
+}
+
+static int multiply(const Handle *handle, Product product) {
+    const int forced = number_from("EMULATED_GEMM_RESULT", SUCCESS);
+    return forced != SUCCESS ? forced : status_of(queue(handle, product));
+}
+
+#define PRODUCT                                                                          \
+    (Product) {                                                                          \
+        {0}, sizeof *a, *alpha, *beta, {a, transa, m, k, lda}, {b, transb, k, n, ldb}, { \
+            c, PLAIN, m, n, ldc                                                          \
+        }                                                                                \
+    }
+
+int cublasSgemm_v2(GEMM_PARAMETERS(float)) { /* NOLINT(readability-non-const-parameter): written later */
+    return multiply(handle, PRODUCT);
+}
+
+int cublasDgemm_v2(GEMM_PARAMETERS(double)) { /* NOLINT(readability-non-const-parameter): written later */
+    return multiply(handle, PRODUCT);
+}
+
+static CUresult create(Handle **handle) {
+    ENTER_CONTEXT();
+    *handle = object_new(OBJECT_BLAS, sizeof **handle);
+    return CUDA_SUCCESS;
+}
+
+int cublasCreate_v2(Handle **handle) {
+    return create(handle) == CUDA_SUCCESS ? SUCCESS : NOT_INITIALIZED;
+}
+
+static CUresult destroy(Handle *handle) {
+    ENTER_CONTEXT();
+    TRY(object_check(handle, OBJECT_BLAS));
+    object_destroy(&handle->object);
+    return CUDA_SUCCESS;
+}
+
+int cublasDestroy_v2(Handle *handle) {
+    return status_of(destroy(handle));
+}
+
+static CUresult set_stream(Handle *handle, Stream *stream) {
+    ENTER_CONTEXT();
+    TRY(object_check(handle, OBJECT_BLAS));
+    TRY(stream_resolve(&stream));
+    handle->stream = stream;
+    return CUDA_SUCCESS;
+}
+
+int cublasSetStream_v2(Handle *handle, Stream *stream) {
+    return status_of(set_stream(handle, stream));
+}
+
+static CUresult set_mode(const Handle *handle, int mode) {
+    ENTER_CONTEXT();
+    TRY(object_check(handle, OBJECT_BLAS));
+    return mode == DEFAULT_MATH ? CUDA_SUCCESS
+                                : refuse(CUDA_ERROR_INVALID_VALUE, "only the default mode is emulated");
+}
+
+int cublasSetMathMode(Handle *handle, int mode) {
+    return status_of(set_mode(handle, mode));
+}

@@ -1,0 +1,87 @@
+/* a:convolve. */
+#include "bind/library.h"
+#include "bind/module.h"
+#include "bind/operand.h"
+#include "exec/convolve.h"
+
+#include <string.h>
+
+/* On the stack. */
+enum { SOURCE = 1, WEIGHTS, OPTIONS };
+
+static bool is_text(lua_State *L, int index, const char *text) {
+    return lua_type(L, index) == LUA_TSTRING && compat_rawlen(L, index) == strlen(text) &&
+           strcmp(lua_tostring(L, index), text) == 0;
+}
+
+static Border check_border(lua_State *L, int index) {
+    static const char *const names[BORDER_COUNT] = {"zero", "clamp", "wrap"};
+    for (int border = 0; border < BORDER_COUNT; border++) {
+        if (is_text(L, index, names[border]))
+            return (Border)border;
+    }
+    check_fail(L, "the option 'border' must be \"zero\", \"clamp\" or \"wrap\", got %s",
+               check_describe(L, index).text);
+}
+
+static Border check_options(lua_State *L) {
+    Border border = BORDER_ZERO;
+    if (lua_isnil(L, OPTIONS))
+        return border;
+    if (!lua_istable(L, OPTIONS))
+        check_fail(L, "the options of a:convolve must be a table, such as {border = \"clamp\"}, got %s",
+                   check_describe(L, OPTIONS).text);
+    check_plain_options(L, OPTIONS, "a:", "convolve");
+    for (lua_pushnil(L); lua_next(L, OPTIONS); lua_pop(L, 1)) {
+        if (!is_text(L, -2, "border"))
+            check_fail(L, "unknown option %s for a:convolve", check_describe(L, -2).text);
+        border = check_border(L, -1);
+    }
+    return border;
+}
+
+static void check_shapes(lua_State *L, const Array *source, const Array *weights) {
+    const char *problem = weights->rank > 2           ? "weights of one or two dimensions"
+                          : array_count(weights) == 0 ? "at least one weight"
+                          : source->rank < weights->rank || source->rank > weights->rank + 1
+                              ? "an array with as many dimensions as the weights, or one more for channels"
+                              : NULL;
+    if (!problem)
+        return;
+    char first[SHAPE_TEXT_SIZE], second[SHAPE_TEXT_SIZE];
+    shape_format(first, sizeof first, source->rank, source->shape);
+    shape_format(second, sizeof second, weights->rank, weights->shape);
+    check_fail(L, "a:convolve needs %s, got shape %s and weights of shape %s", problem, first, second);
+}
+
+static int convolve(lua_State *L) {
+    State *state = state_get(L);
+    if (lua_gettop(L) > OPTIONS)
+        check_fail(L, "too many arguments for a:convolve; give options as {border =}");
+    lua_settop(L, OPTIONS);
+    const Border border = check_options(L);
+    const DType dtype = operand_check(L, state, "a:convolve(weights)");
+    const Array *source = array_peek(L, state, SOURCE);
+    check_shapes(L, source, array_peek(L, state, WEIGHTS));
+    Device *device = array_device(source);
+    Array *result = array_push_new(L, state, device, dtype, source->rank, source->shape);
+    if (array_count(result) == 0)
+        return 1;
+    (void)operand_convert(L, state, WEIGHTS, dtype);
+    bool is_temporary = false;
+    source = array_check(L, state, SOURCE);
+    if (!convolve_reads_directly(source, array_peek(L, state, WEIGHTS)))
+        operand_pack(L, state, SOURCE, &is_temporary);
+    Error error;
+    if (!convolve_launch(result, array_peek(L, state, SOURCE), array_peek(L, state, WEIGHTS), border,
+                         library_plans_for_cpu(state, device), &error))
+        state_raise(L, &error);
+    if (is_temporary)
+        array_free(array_test(L, state, SOURCE));
+    return 1;
+}
+
+void array_convolve_open(lua_State *L) {
+    static const luaL_Reg methods[] = {{"convolve", convolve}, {NULL, NULL}};
+    state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
+}

@@ -1,0 +1,43 @@
+#include "bind/operand.h"
+
+#include "bind/lazy.h"
+#include "bind/table.h"
+
+DType operand_check(lua_State *L, State *state, const char *call) {
+    const Array *a = array_peek(L, state, 1);
+    Device *device = array_device(a);
+    const bool has_floats = dtype_table[a->dtype].is_float;
+    if (lua_istable(L, 2)) {
+        /* A table's floats have no say in the dtype. */
+        table_push_array(L, state, 2, device,
+                         has_floats && !table_holds_booleans(L, 2) ? a->dtype : DTYPE_NONE,
+                         state_default_dtype(state, device));
+        lua_replace(L, 2);
+    }
+    if (!array_test(L, state, 2))
+        check_fail(L, "%s takes an array or a table, got %s", call, check_describe(L, 2).text);
+    const Array *b = array_peek(L, state, 2);
+    array_check_device(L, b, device, false);
+    if (dtype_table[b->dtype].is_float && a->dtype != DTYPE_FLOAT64)
+        return b->dtype;
+    return has_floats ? a->dtype : DTYPE_INT64;
+}
+
+bool operand_convert(lua_State *L, State *state, int index, DType dtype) {
+    const bool differs = array_peek(L, state, index)->dtype != dtype;
+    if (differs) {
+        lazy_push_converted(L, state, index, dtype);
+        lua_replace(L, index);
+    }
+    (void)array_check(L, state, index);
+    return differs;
+}
+
+void operand_pack(lua_State *L, State *state, int index, bool *is_temporary) {
+    Array *array = array_check(L, state, index);
+    array_push_clone(L, state, array);
+    if (*is_temporary)
+        array_free(array);
+    lua_replace(L, index);
+    *is_temporary = true;
+}

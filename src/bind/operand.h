@@ -1,0 +1,16 @@
+/* The second operand of a:matmul and a:convolve, which multiply elements and add up the products. */
+#ifndef LUA_GPU_BIND_OPERAND_H
+#define LUA_GPU_BIND_OPERAND_H
+
+#include "bind/array.h"
+
+/* Checks that argument 2 is an array on the device of argument 1, or uploads a table in its place. Gives the
+ * dtype of their products. `call` is for messages: "a:matmul(b)". */
+DType operand_check(lua_State *L, State *state, const char *call);
+/* Computes the array at `index` as that dtype, in its place. Says whether that is now a temporary, which the
+ * caller may free. */
+bool operand_convert(lua_State *L, State *state, int index, DType dtype);
+/* Puts a contiguous copy in its place, which is a temporary. */
+void operand_pack(lua_State *L, State *state, int index, bool *is_temporary);
+
+#endif

@@ -1,0 +1,33 @@
+/* Hand-written kernels of kernels/ that are built for each dtype and shape of tile, from macros put before
+ * them. */
+#ifndef LUA_GPU_EXEC_TEMPLATE_H
+#define LUA_GPU_EXEC_TEMPLATE_H
+
+#include "exec/array.h"
+
+/* The kernel takes the two implicit parameters, the result, the inputs, and one struct of int64 fields. It
+ * has no checks, so nothing that it reads may decide an address. */
+typedef struct TemplateLaunch {
+    const char *file, *entry, *name; /* the last is for profiles */
+    char definitions[256];
+    int64_t blocks;
+    int threads;
+    Array *result; /* all of which is written */
+    const Array *inputs[2];
+    const void *numbers;
+    int numbers_size;
+} TemplateLaunch;
+
+/* Adds a line "#define ...". */
+void template_define(TemplateLaunch *launch, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Defines what kernels/value.kernel needs to compute in that dtype, which is a float or int64. */
+void template_define_value(TemplateLaunch *launch, const DeviceInfo *device, DType dtype);
+bool template_launch(const TemplateLaunch *launch, Error *error);
+
+/* The most threads that a block of a GPU form may have: 256 or 64. With 0 it takes the CPU form, which has no
+ * barriers and asks nothing of a block. */
+int template_gpu_threads(const DeviceInfo *device, bool prefers_cpu);
+/* In a vector of the CPU form: from 2 to 16. */
+int template_lanes(const DeviceInfo *device, DType dtype);
+
+#endif
