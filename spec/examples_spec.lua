@@ -1,4 +1,5 @@
 local child = require("spec.support.child")
+local emulator = require("spec.support.emulator")
 local files = require("spec.support.files")
 local gpu = require("gpu")
 local pictures = require("spec.support.pictures")
@@ -55,6 +56,23 @@ describe("examples/heat.lua", function()
     local expected_total, expected_hottest = simulate(39, 60)
     assert.near(expected_total, tonumber(total), 1e-4 * expected_total)
     assert.near(expected_hottest, tonumber(hottest), 1e-4 * expected_hottest)
+  end)
+end)
+
+describe("examples/cavity.lua", function()
+  it("comes near the published velocities on a coarse grid, and draws the vortex where it belongs", function()
+    files.with_folder(function(folder)
+      local output = child.output(run("cavity", folder .. "/cavity.ppm", emulator.is_in_use and 8 or 32))
+      local u, v = output:match("t =  1: .*u on the centre line is within (%S+).*v on the centre line is within (%S+)")
+      assert.is_true(math.max(tonumber(u), tonumber(v)) < (emulator.is_in_use and 0.08 or 0.012))
+      -- Slow fluid has little green. Ghia, Ghia and Shin have the centre at x = 0.6172, y = 0.7344.
+      local picture = gpu.load(folder .. "/cavity.ppm")
+      local side = #picture
+      local function green(x, y)
+        return picture[{ math.ceil((1 - y) * side), math.ceil(x * side), 2 }]
+      end
+      assert.is_true(green(0.6172, 0.7344) < green(0.6172, 0.99) / 2)
+    end)
   end)
 end)
 

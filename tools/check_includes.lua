@@ -15,7 +15,8 @@ local ARROWS = {
   bytecode = {},
   ir = {},
   driver = {},
-  formats = {},
+  formats = { "sparse" },
+  sparse = {},
   base = {},
 }
 

@@ -24,4 +24,5 @@ return {
   "tables",
   "reductions",
   "files",
+  "cg",
 }

@@ -74,6 +74,8 @@ local gpu = {
   stack = join.stack,
   is_array = core.is_array,
   default_dtype = core.default_dtype,
+  sparse = core.sparse,
+  cg = core.cg,
   load = core.load,
   save = core.save,
 

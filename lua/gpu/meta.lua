@@ -660,13 +660,13 @@ function core.frombytes(bytes, shape, options) end
 ---Reads a file in the format that its extension names.
 ---@param path string
 ---@param options? gpu.LoadOptions
----@return gpu.Array
+---@return gpu.Array loaded From a Matrix Market file of coordinates, a gpu.Sparse instead.
 ---@return string[]? names Of the columns, if a table has a header.
 function core.load(path, options) end
 
 ---Writes a file in the format that its extension names. A failure keeps the old file.
 ---@param path string
----@param array gpu.Array
+---@param array gpu.Array|gpu.Sparse
 ---@param options? gpu.SaveOptions
 function core.save(path, array, options) end
 
@@ -688,6 +688,51 @@ function core.fft(re, im, options) end
 ---@return gpu.Array re
 ---@return gpu.Array im
 function core.ifft(re, im, options) end
+
+---@class gpu.Sparse
+---@field shape [integer, integer]
+---@field dtype gpu.FloatType
+---@field device gpu.Device
+---@field nonzeros integer
+local Sparse = {}
+
+---@param x gpu.Array|table a vector or a matrix
+---@return gpu.Array
+function Sparse:matmul(x) end
+
+function Sparse:free() end
+
+---A matrix with `values[k]` at `rows[k]`, `cols[k]`. Entries of one place add.
+---@param shape [integer, integer]
+---@param rows gpu.Array|integer[]
+---@param cols gpu.Array|integer[]
+---@param values gpu.Array|number[]
+---@param dtype? gpu.FloatType|{dtype?: gpu.FloatType, device?: gpu.Which}
+---@return gpu.Sparse
+function core.sparse(shape, rows, cols, values, dtype) end
+
+---@alias gpu.LinearFunction fun(v: gpu.Array): gpu.Array
+
+---@class gpu.SolveOptions
+---@field x0? gpu.Array|table
+---@field tolerance? number relative to the norm of b
+---@field max_iterations? integer
+---@field precondition? "jacobi"|"amg"|gpu.LinearFunction
+
+---@class gpu.SolveInfo
+---@field converged boolean
+---@field iterations integer
+---@field residual number relative to the norm of b
+---@field message string
+---@field estimate? gpu.Array the last x, if it is no solution
+
+---Solves A x = b by conjugate gradients, for a symmetric, positive definite A.
+---@param A gpu.Sparse|gpu.Array|table|gpu.LinearFunction
+---@param b gpu.Array|table
+---@param options? gpu.SolveOptions
+---@return gpu.Array? x nil without convergence
+---@return gpu.SolveInfo info
+function core.cg(A, b, options) end
 
 ---@param value any
 ---@return boolean

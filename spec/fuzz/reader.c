@@ -8,6 +8,7 @@
 #include "formats/format.h"
 #include "harness.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { OPTION_BYTES = 2, MAX_ELEMENTS = 1 << 20, ELEMENTS_AT_ONCE = 40 };
@@ -15,6 +16,7 @@ enum { OPTION_BYTES = 2, MAX_ELEMENTS = 1 << 20, ELEMENTS_AT_ONCE = 40 };
 typedef struct Loaded {
     FileLayout layout;
     char *elements;
+    Csr sparse; /* in place of the elements, if it has `starts` */
 } Loaded;
 
 static FileOptions choose_options(const Format *format, const uint8_t choices[OPTION_BYTES]) {
@@ -41,7 +43,21 @@ static size_t bytes_of(const FileLayout *layout) {
     return (size_t)product_of(layout->rank, layout->shape) * (size_t)dtype_table[layout->dtype].size;
 }
 
-/* The caller frees `elements` either way. */
+static void free_loaded(Loaded *loaded) {
+    free(loaded->elements);
+    csr_free(&loaded->sparse);
+}
+
+static bool equal_matrices(const Csr *a, const Csr *b) {
+    bool equal = a->height == b->height && a->width == b->width &&
+                 memcmp(a->starts, b->starts, ((size_t)a->height + 1) * sizeof *a->starts) == 0;
+    for (int32_t at = 0; equal && at < csr_count(a); at++)
+        equal = a->columns[at] == b->columns[at] && a->columns[at] >= 0 && a->columns[at] < a->width &&
+                (a->values[at] == b->values[at] || (isnan(a->values[at]) && isnan(b->values[at])));
+    return equal;
+}
+
+/* The caller frees `loaded` either way. */
 static bool load(const Format *format, const FileOptions *options, const void *bytes, size_t size,
                  Loaded *loaded, Error *error) {
     Reader reader = {format, options};
@@ -49,9 +65,11 @@ static bool load(const Format *format, const FileOptions *options, const void *b
     require(file, "fmemopen");
     error->message[0] = '\0';
     bool ok = reader_open(&reader, file, (int64_t)size, error);
-    int64_t count = ok ? product_of(reader.layout.rank, reader.layout.shape) : 0;
-    ok = ok && (count <= MAX_ELEMENTS || error_set(error, "too large to fuzz"));
+    int64_t count = ok && !reader.is_sparse ? product_of(reader.layout.rank, reader.layout.shape) : 0;
+    ok = ok && ((reader.is_sparse ? reader.layout.shape[0] : count) <= MAX_ELEMENTS ||
+                error_set(error, "too large to fuzz"));
     *loaded = (Loaded){reader.layout, ok && count > 0 ? malloc(bytes_of(&reader.layout)) : NULL};
+    ok = ok && (!reader.is_sparse || format->read_sparse(&reader, &loaded->sparse, error));
     int64_t piece = format->reads_whole ? count : ELEMENTS_AT_ONCE;
     for (int64_t done = 0; ok && done < count; done += piece)
         ok = format->read(&reader, loaded->elements + done * dtype_table[reader.layout.dtype].size,
@@ -77,17 +95,19 @@ static void check_round_trip(const Format *format, const Loaded *loaded) {
     size_t size = 0;
     FILE *file = open_memstream(&bytes, &size);
     require(file, "open_memstream");
-    require(format->write(file, &(Source){loaded->layout, read_loaded, loaded->elements}, &options, &error),
-            error.message);
+    const Csr *sparse = loaded->sparse.starts ? &loaded->sparse : NULL;
+    const Source source = {loaded->layout, read_loaded, loaded->elements, sparse};
+    require(format->write(file, &source, &options, &error), error.message);
     require(fclose(file) == 0, "fclose");
     Loaded again;
     options.dtype = loaded->layout.dtype;
     require(load(format, &options, bytes, size, &again, &error), error.message);
-    require(again.elements && again.layout.shape[0] == loaded->layout.shape[0] &&
-                bytes_of(&again.layout) == bytes_of(&loaded->layout) &&
-                memcmp(again.elements, loaded->elements, bytes_of(&again.layout)) == 0,
+    require(sparse ? equal_matrices(sparse, &again.sparse)
+                   : again.elements && again.layout.shape[0] == loaded->layout.shape[0] &&
+                         bytes_of(&again.layout) == bytes_of(&loaded->layout) &&
+                         memcmp(again.elements, loaded->elements, bytes_of(&again.layout)) == 0,
             "what was saved loads unchanged");
-    free(again.elements);
+    free_loaded(&again);
     free(bytes);
 }
 
@@ -103,8 +123,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Loaded loaded;
     /* A picture's format goes by its contents, so it may not save in the one that the extension names. */
     if (load(format, &options, data + OPTION_BYTES, size - OPTION_BYTES, &loaded, &error) &&
-        loaded.elements && !(format->save_options & FILE_OPTION_COLORMAP))
+        (loaded.elements || loaded.sparse.starts) && !(format->save_options & FILE_OPTION_COLORMAP))
         check_round_trip(format, &loaded);
-    free(loaded.elements);
+    free_loaded(&loaded);
     return 0;
 }

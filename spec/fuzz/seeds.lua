@@ -30,6 +30,23 @@ function seeds.pgm()
   return { "P2\n# grey\n2 1\n9\n0 9\n", "P3 1 1 999 1 2 3", "P5\n2 1\n255\nab", "P6\n1 1\n65535\naabbcc" }
 end
 
+function seeds.mtx()
+  local bodies = {
+    ["coordinate real"] = "% note\n3 3 3\n2 1 -1.5e3\n3 1 inf\n2 1 1D-2\n",
+    ["coordinate integer"] = "2 2 1\r\n2 1 7\r\n",
+    ["coordinate pattern"] = "3 3 2\n2 1\n3 2\n",
+    ["array real"] = "2 2\n1.5\n-2\nnan\n4\n",
+    ["array integer"] = "2 2\n1\n2\n3\n",
+  }
+  local texts = {}
+  for kind, body in pairs(bodies) do
+    for _, symmetry in ipairs({ "general", "symmetric", "skew-symmetric" }) do
+      texts[#texts + 1] = ("%%%%MatrixMarket matrix %s %s\n%s"):format(kind, symmetry, body)
+    end
+  end
+  return texts
+end
+
 function seeds.numbers()
   return { "12345678:9;<12", ("9"):rep(30) }
 end

@@ -44,6 +44,10 @@ int array_check_dimension(lua_State *L, int index, const Array *array);
 /* shape_broadcast, or an error with both shapes. */
 void array_check_broadcast(lua_State *L, int *rank, int64_t *shape, const Array *array);
 
+/* Reads a constructor's last argument, a dtype or {dtype =, device =}, and fills in the defaults. `*device`
+ * is the one to take if none is given, or NULL for the current one. */
+DType array_check_placement(lua_State *L, State *state, int index, Device **device);
+
 /* The contents are unspecified. Collects garbage when the pool asks for it, or memory is short. */
 Array *array_push_new(lua_State *L, State *state, Device *device, DType dtype, int rank,
                       const int64_t *shape);

@@ -42,6 +42,14 @@ static Placement complete(lua_State *L, State *state, Placement placement, bool 
     return placement;
 }
 
+DType array_check_placement(lua_State *L, State *state, int index, Device **device) {
+    Placement placement = check_placement(L, state, index);
+    placement.device = placement.device ? placement.device : *device;
+    placement = complete(L, state, placement, false);
+    *device = placement.device;
+    return placement.dtype;
+}
+
 static Array *push_shaped(lua_State *L, State *state, int shape_index, int options_index,
                           bool holds_booleans) {
     int64_t shape[MAX_RANK];

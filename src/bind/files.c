@@ -2,6 +2,7 @@
 #include "bind/array.h"
 #include "bind/file_options.h"
 #include "bind/module.h"
+#include "bind/sparse.h"
 #include "formats/save.h"
 
 #include <string.h>
@@ -57,28 +58,47 @@ static Array *replace_array(lua_State *L, State *state) {
     return array_test(L, state, -1);
 }
 
+static _Noreturn void fail_loading(lua_State *L, Loading *loading, const Error *error) {
+    reader_close(&loading->reader);
+    fail(L, &loading->request, error);
+}
+
+static void open_file(lua_State *L, Loading *loading) {
+    const Device *device = loading->request.device;
+    Error error;
+    bool ok = reader_open_path(&loading->reader, loading->request.path, &error);
+    if (ok && loading->reader.layout.dtype == DTYPE_FLOAT64 && !device->info.float64)
+        ok = error_set(&error, "%s does not support float64; pass {dtype = \"float32\"}", device->info.id);
+    if (!ok)
+        fail_loading(L, loading, &error);
+}
+
 /* Pushes the file's elements in the file's order. */
 static Array *push_elements(lua_State *L, State *state, Loading *loading) {
     Reader *reader = &loading->reader;
     const FileLayout *layout = &reader->layout;
-    Device *device = loading->request.device;
+    int64_t shape[MAX_RANK];
+    for (int dimension = 0; dimension < layout->rank; dimension++)
+        shape[dimension] = layout->shape[reader->is_column_major ? layout->rank - 1 - dimension : dimension];
+    Array *array = array_push_new(L, state, loading->request.device, layout->dtype, layout->rank, shape);
     Error error;
-    bool ok = reader_open_path(reader, loading->request.path, &error);
-    if (ok && layout->dtype == DTYPE_FLOAT64 && !device->info.float64)
-        ok = error_set(&error, "%s does not support float64; pass {dtype = \"float32\"}", device->info.id);
-    if (ok) {
-        int64_t shape[MAX_RANK];
-        for (int dimension = 0; dimension < layout->rank; dimension++)
-            shape[dimension] =
-                layout->shape[reader->is_column_major ? layout->rank - 1 - dimension : dimension];
-        Array *array = array_push_new(L, state, device, layout->dtype, layout->rank, shape);
-        if (buffer_write_produced(array->buffer,
-                                  &(Producer){produce_elements, reader, reader->format->reads_whole}, &error))
-            return array;
-        array_free(array);
-    }
+    if (buffer_write_produced(array->buffer,
+                              &(Producer){produce_elements, reader, reader->format->reads_whole}, &error))
+        return array;
+    array_free(array);
+    fail_loading(L, loading, &error);
+}
+
+static int load_sparse(lua_State *L, State *state, Loading *loading) {
+    Reader *reader = &loading->reader;
+    SparseScratch *scratch = sparse_push_scratch(L);
+    Error error;
+    if (!reader->format->read_sparse(reader, &scratch->matrix, &error))
+        fail_loading(L, loading, &error);
     reader_close(reader);
-    fail(L, &loading->request, &error);
+    sparse_push(L, state, loading->request.device, reader->layout.dtype, &scratch->matrix);
+    sparse_clear_scratch(scratch);
+    return 1;
 }
 
 static void push_names(lua_State *L, const Reader *reader) {
@@ -102,6 +122,9 @@ static int load(lua_State *L) {
     request->options.default_dtype = state_default_dtype(state, request->device);
     *reader = (Reader){.format = request->format, .options = &request->options};
 
+    open_file(L, loading);
+    if (reader->is_sparse)
+        return load_sparse(L, state, loading);
     Array *array = push_elements(L, state, loading);
     if (reader->is_column_major) {
         for (int dimension = 0; dimension < array->rank / 2; dimension++)
@@ -128,12 +151,31 @@ static bool read_elements(const Source *source, int64_t first, int64_t count, vo
     return array_read(&part, to, error);
 }
 
+static int save_sparse(lua_State *L, State *state, const FileRequest *request) {
+    Error error;
+    if (!request->format->read_sparse) {
+        error_format(&error, ERROR_GENERAL, "a sparse matrix needs a .mtx file");
+        fail(L, request, &error);
+    }
+    const Sparse *matrix = sparse_check(L, state, 2);
+    SparseScratch *scratch = sparse_push_scratch(L);
+    sparse_download(L, state, 2, &scratch->matrix);
+    const Source source = {{matrix->dtype, 2, {matrix->height, matrix->width}}, .sparse = &scratch->matrix};
+    const bool ok = save_file(request->path, request->format, &source, &request->options, &error);
+    sparse_clear_scratch(scratch);
+    if (!ok)
+        fail(L, request, &error);
+    return 0;
+}
+
 static int save(lua_State *L) {
     State *state = state_get(L);
     lua_settop(L, 3);
     FileRequest request;
     check_path(L, "save", &request);
     file_options_check(L, state, 3, request.format->save_options, &request);
+    if (sparse_test(L, state, 2))
+        return save_sparse(L, state, &request);
     const Array *array = array_check(L, state, 2);
     Array *packed = array_is_contiguous(array) ? NULL : array_push_clone(L, state, array);
 

@@ -60,6 +60,8 @@ static void create_module(lua_State *L, bool is_luajit) {
     casts_open(L);
     files_open(L);
     fourier_open(L);
+    sparse_open(L, state);
+    solver_open(L);
     kernel_functions_open(L);
     run_open(L, state);
     kernel_object_open(L, state);

@@ -29,6 +29,8 @@ void device_object_open(lua_State *L, State *state);
 void profile_object_open(lua_State *L, State *state);
 void program_object_open(lua_State *L, State *state);
 void run_open(lua_State *L, State *state); /* after the casts and the kernel functions */
+void solver_open(lua_State *L);
+void sparse_open(lua_State *L, State *state);
 void translate_open(lua_State *L);
 
 /* dev:buffer(bytes) */

@@ -30,6 +30,7 @@ typedef struct State {
     /* References into the registry. */
     int array_metatable, buffer_metatable, device_metatable;
     int program_metatable, entry_metatable, kernel_metatable, cfunction_metatable;
+    int sparse_metatable;
     int device_objects; /* a list that matches `devices` */
     int hooks;          /* functions of the Lua layer, by name */
 

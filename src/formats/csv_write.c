@@ -42,7 +42,7 @@ static void write_header(FILE *file, const FileOptions *options, char delimiter)
 
 #define ELEMENT(type) (*(type *)memcpy(&(type){0}, (const char *)elements + at * sizeof(type), sizeof(type)))
 
-static size_t print_element(char *text, DType dtype, const void *elements, int64_t at, char mark) {
+size_t csv_print_element(char *text, DType dtype, const void *elements, int64_t at, char mark) {
     switch (dtype) {
     case DTYPE_FLOAT32: return decimal_print_float(text, ELEMENT(float), true, mark);
     case DTYPE_FLOAT64: return decimal_print_float(text, ELEMENT(double), false, mark);
@@ -66,7 +66,7 @@ static bool write_rows(FILE *file, const Source *source, int64_t width, char del
         if (at == 0 && !source->read(source, done, left < ELEMENTS_AT_ONCE ? left : ELEMENTS_AT_ONCE,
                                      pieces->elements, error))
             return false;
-        size += print_element(pieces->text + size, source->layout.dtype, pieces->elements, at, mark);
+        size += csv_print_element(pieces->text + size, source->layout.dtype, pieces->elements, at, mark);
         column = column + 1 < width ? column + 1 : 0;
         pieces->text[size++] = column > 0 ? delimiter : '\n';
         if (size >= TEXT_BYTES || left == 1) {

@@ -11,10 +11,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-extern const Format format_npy, format_csv, format_tsv, format_png, format_jpeg, format_pgm, format_ppm;
+extern const Format format_npy, format_csv, format_tsv, format_png, format_jpeg, format_pgm, format_ppm,
+    format_mtx;
 
 static const Format *const formats[] = {
-    &format_npy, &format_csv, &format_tsv, &format_png, &format_jpeg, &format_pgm, &format_ppm,
+    &format_npy, &format_csv, &format_tsv, &format_png, &format_jpeg, &format_pgm, &format_ppm, &format_mtx,
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof formats[0] }; // NOLINT(bugprone-sizeof-expression)
@@ -64,7 +65,7 @@ bool reader_open_path(Reader *reader, const char *path, Error *error) {
 bool reader_open(Reader *reader, FILE *file, int64_t size, Error *error) {
     reader->file = file;
     reader->file_size = size;
-    return reader->format->open(reader, error) && reader_check_layout(reader, error);
+    return reader->format->open(reader, error) && (reader->is_sparse || reader_check_layout(reader, error));
 }
 
 void reader_close(Reader *reader) {

@@ -6,6 +6,7 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "sparse/csr.h"
 
 #include <stdio.h>
 
@@ -67,6 +68,7 @@ typedef struct Reader {
     /* The format's `open` fills in the rest. */
     FileLayout layout;
     bool is_column_major; /* the elements come with the first index varying fastest */
+    bool is_sparse;       /* `read_sparse` gives it, and its sizes are at most SPARSE_MAX_SIZE */
     const String *names;  /* of the columns, or NULL */
     int name_count;
     void *state;
@@ -78,6 +80,7 @@ typedef struct Source {
     /* Elements count from 0, row by row. Each call waits for the device, so ask for many at a time. */
     bool (*read)(const struct Source *source, int64_t first, int64_t count, void *to, Error *error);
     const void *context;
+    const Csr *sparse; /* in place of `read`, for a format with `read_sparse` */
 } Source;
 
 struct Format {
@@ -92,6 +95,8 @@ struct Format {
     bool (*open)(Reader *reader, Error *error);
     /* Gives the next elements. `count` is above 0, and `to` is aligned for any dtype. */
     bool (*read)(Reader *reader, void *to, int64_t count, Error *error);
+    /* NULL for a format without sparse matrices. The caller frees `matrix` either way. */
+    bool (*read_sparse)(Reader *reader, Csr *matrix, Error *error);
     /* Follows every `open`, even one that failed, if `state` has been set. */
     void (*close)(Reader *reader);
     /* The caller looks for write errors on `file` afterwards. A long loop may stop early with file_write. */
