@@ -59,6 +59,27 @@ describe("the pool", function()
     assert.is_false(collectgarbage("isrunning"))
   end)
 
+  it("collects, and does not grow, when a settled loop's collector is late", function()
+    local output = child.output(child.run([[
+      local gpu = require("gpu")
+      collectgarbage("stop")
+      local function drop(count)
+        for _ = 1, count do
+          gpu.empty(2 ^ 15, "uint8")
+        end
+      end
+      for _ = 1, 2 do
+        drop(100)
+        collectgarbage()
+        collectgarbage("stop")
+      end
+      local before = gpu.stats().allocations
+      drop(1000)
+      io.write(gpu.stats().allocations - before)
+    ]]))
+    assert.equal("0", output)
+  end)
+
   it("does not pile up sizes that are no longer asked for", function()
     for size = 1, 60 do
       bytes(size * MB):free()

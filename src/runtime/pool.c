@@ -11,6 +11,8 @@ enum { SMALLEST_BLOCK = 256 };
  * since they stay in its cache; a GPU outruns a collector that is run so often. */
 #define CPU_GARBAGE_FLOOR (UINT64_C(16) << 20)
 #define GPU_GARBAGE_FLOOR (UINT64_C(64) << 20)
+/* After this many reuses in a row, the pool has the blocks that the script's loop needs. */
+enum { SETTLED_REUSES = 64 };
 /* Idle memory below this is never given back unasked. */
 #define IDLE_FLOOR (UINT64_C(64) << 20)
 
@@ -56,6 +58,9 @@ static uint64_t larger(uint64_t a, uint64_t b) {
 
 bool pool_wants_collection(const Device *device, size_t bytes, uint64_t host_heap_bytes) {
     const Pool *pool = &device->pool;
+    /* A settled pool runs dry when the host's own collector is later than usual, and need not grow for it. */
+    if (pool->reuses_in_a_row >= SETTLED_REUSES && pool->bytes_live > larger(host_heap_bytes, 2 * pool->survivors))
+        return true;
     /* A collection takes time in proportion to the host's heap, so a larger heap earns more garbage. */
     uint64_t floor =
         (device->info.kind == DEVICE_GPU ? GPU_GARBAGE_FLOOR : CPU_GARBAGE_FLOOR) + 2 * host_heap_bytes;
@@ -64,6 +69,7 @@ bool pool_wants_collection(const Device *device, size_t bytes, uint64_t host_hea
 
 void pool_note_collection(Device *device) {
     device->pool.survivors = device->pool.bytes_live;
+    device->pool.reuses_in_a_row = 0;
 }
 
 static void deallocate(Device *device, PoolBlock *block) {
@@ -191,6 +197,7 @@ bool pool_take(Device *device, size_t bytes, PoolBlock **block, Error *error) {
         *link = taken->next;
         pool->bytes_idle -= taken->capacity;
         pool->reuses++;
+        pool->reuses_in_a_row++;
     } else {
         taken = calloc(1, sizeof *taken);
         if (!taken)
@@ -200,6 +207,7 @@ bool pool_take(Device *device, size_t bytes, PoolBlock **block, Error *error) {
             return false;
         }
         pool->allocations++;
+        pool->reuses_in_a_row = 0;
     }
     count_as_live(pool, taken);
     *block = taken;
