@@ -105,3 +105,33 @@ describe("examples/monte_carlo.lua", function()
     assert.is_true(tonumber(output:match("(%d+) bytes of memory")) < paths / 10)
   end)
 end)
+
+describe("examples/spirals.lua", function()
+  it("learns the spirals, and takes no memory from the driver after warming up #heavy", function()
+    files.with_folder(function(folder)
+      local options = { arguments = { 400, 600, folder .. "/arms.ppm" } }
+      local output = child.output(child.script("examples/spirals.lua", options))
+      assert.matches("Step +40: loss.*Step +400: loss.*Driver allocations in the second half: 0\n", output)
+      assert.is_true(tonumber(output:match("Held%-out accuracy: ([%d.]+)%%")) > 95)
+
+      -- Each arm has its own colour where its formula puts it. The white of a point may lie on a few.
+      local picture, right = gpu.load(folder .. "/arms.ppm"):totable(), 0
+      for arm = 1, 3 do
+        for tenths = 3, 9 do
+          local radius = tenths / 10
+          local angle = 2 * math.pi * arm / 3 + 6 * radius
+          local row, column = 1.1 - radius * math.sin(angle), 1.1 + radius * math.cos(angle)
+          local pixel = picture[math.ceil(row * 256 / 2.2)][math.ceil(column * 256 / 2.2)]
+          right = right + (pixel[arm] > pixel[arm % 3 + 1] and pixel[arm] > pixel[(arm + 1) % 3 + 1] and 1 or 0)
+        end
+      end
+      assert.is_true(right >= 18, right .. " of 21")
+    end)
+  end)
+
+  it("lowers the loss within the few steps that an emulator has time for", function()
+    local output = child.output(child.script("examples/spirals.lua", { arguments = { 10, 30 } }))
+    local first, last = output:match("Step +1: loss (%S+).*Step +10: loss (%S+)")
+    assert.is_true(tonumber(last) < tonumber(first), output)
+  end)
+end)
