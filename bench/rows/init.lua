@@ -11,12 +11,9 @@ return {
   "convolution",
   "sort",
   "fft",
-<<<<<<< HEAD
   "frames",
-=======
   "product",
   "convolve",
->>>>>>> 769aeb4 (Add matmul and convolve)
   "launch",
   "allocation",
   "translate",

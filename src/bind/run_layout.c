@@ -18,7 +18,7 @@ static void count_array(const Call *call, Census *census, const Array *array) {
     if (array->counts_to > 0 || (array->buffer && array->buffer->is_snapshot))
         return;
     census->has_dtype[array->dtype] = true;
-    if (call->settings.mode == MODE_TRANSLATE)
+    if (call->settings.mode == MODE_TRANSLATE || !array->buffer)
         return;
     array_check_device(call->L, array, census->device, census->device == call->device);
     census->device = array->buffer->device;
