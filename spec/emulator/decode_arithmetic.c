@@ -153,6 +153,8 @@ static bool decode_from_table(Parser *parser) {
         instruction.variant = take_class(parser);
     if (word_is(opcode, "bfind"))
         instruction.variant = take(parser, "shiftamt");
+    if (word_is(opcode, "dp4a") || word_is(opcode, "dp2a"))
+        instruction.source = take_type(parser);
     if (word_is(opcode, "shf"))
         instruction.saturates = take_one_of(parser, "wrap clamp") == 1;
 

@@ -106,6 +106,19 @@ static uint64_t permuted(uint64_t bytes, uint64_t selectors) {
 
 OPERATION(permute, permuted(b << 32 | (uint32_t)a, c))
 
+/* Of the `count` equal parts of a with as many bytes of b, which has the type `source`. */
+static uint64_t dot_of_parts(const Instruction *self, uint64_t a, uint64_t b, int count) {
+    const Type part = {self->type.family, (unsigned char)(32 / count)}, byte = {self->source.family, 8};
+    uint64_t sum = 0;
+    for (int i = 0; i < count; i++)
+        sum += extend(a >> part.bits * i, part) * extend(b >> 8 * i, byte);
+    return sum;
+}
+
+OPERATION(dot_of_four, dot_of_parts(self, a, b, 4) + c)
+OPERATION(dot_of_low_two, dot_of_parts(self, a, b, 2) + c)
+OPERATION(dot_of_high_two, dot_of_parts(self, a, b >> 16, 2) + c)
+
 static uint64_t by_truth_table(unsigned table, uint64_t a, uint64_t b, uint64_t c) {
     uint64_t result = 0;
     for (int row = 0; row < 8; row++) {
@@ -161,6 +174,9 @@ const Operation INTEGER_OPERATIONS[] = {
     {"bfe", 3, extract},
     {"bfi", 4, insert},
     {"prmt", 3, permute},
+    {"dp4a", 3, dot_of_four},
+    {"dp2a.lo", 3, dot_of_low_two},
+    {"dp2a.hi", 3, dot_of_high_two},
     {"lop3", 4, look_up},
     {"cvt", 1, convert},
     {"carry", 3, carry},
