@@ -1,12 +1,10 @@
 #include "exec/fft_launch.h"
 
-#include "base/embedded.h"
 #include "base/sizes.h"
 #include "exec/fft_plan.h"
+#include "exec/template.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum {
     GPU_BLOCK = 256,
@@ -55,20 +53,12 @@ static bool obtain(const FftKernels *kernels, const char *file, const char *entr
                    Error *error) {
     if (*program)
         return true;
-    const char *body = embedded_text(file);
-    const size_t size = strlen(body) + 128;
-    char *text = malloc(size);
-    if (!text)
-        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
-    (void)snprintf(text, size, "#define FLOAT64 %d\n#define TILE %d\n%s", kernels->dtype == DTYPE_FLOAT64,
-                   kernels->tile, body);
-    const ProgramSource source = {.text = text,
-                                  .entry = entry,
-                                  .block = kernels->is_for_cpu ? 1 : GPU_BLOCK,
-                                  .label.name = kernels->name};
-    const bool ok = program_obtain(kernels->device, &source, program, error);
-    free(text);
-    return ok;
+    char definitions[64];
+    (void)snprintf(definitions, sizeof definitions, "#define FLOAT64 %d\n#define TILE %d\n",
+                   kernels->dtype == DTYPE_FLOAT64, kernels->tile);
+    const ProgramSource source = {
+        .entry = entry, .block = kernels->is_for_cpu ? 1 : GPU_BLOCK, .label.name = kernels->name};
+    return template_obtain(kernels->device, definitions, file, source, program, error);
 }
 
 static LaunchArgument long_argument(int64_t value) {

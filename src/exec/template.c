@@ -37,17 +37,16 @@ int template_gpu_threads(const DeviceInfo *device, bool prefers_cpu) {
     return most >= 256 ? 256 : most >= 64 ? 64 : 0;
 }
 
-static bool obtain_program(const TemplateLaunch *launch, Program **program, Error *error) {
-    const char *kernel = embedded_text(launch->file);
-    const size_t before = strlen(launch->definitions), size = strlen(kernel) + 1;
-    char *text = malloc(before + size);
+bool template_obtain(Device *device, const char *definitions, const char *file, ProgramSource source,
+                     Program **program, Error *error) {
+    const char *kernel = embedded_text(file);
+    const size_t size = strlen(definitions) + strlen(kernel) + 1;
+    char *text = malloc(size);
     if (!text)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
-    memcpy(text, launch->definitions, before);
-    memcpy(text + before, kernel, size);
-    const ProgramSource source = {
-        .text = text, .entry = launch->entry, .block = launch->threads, .label.name = launch->name};
-    const bool ok = program_obtain(launch->result->buffer->device, &source, program, error);
+    (void)snprintf(text, size, "%s%s", definitions, kernel);
+    source.text = text;
+    const bool ok = program_obtain(device, &source, program, error);
     free(text);
     return ok;
 }
@@ -64,7 +63,10 @@ bool template_launch(const TemplateLaunch *launch, Error *error) {
                      .arguments = arguments,
                      .argument_count = sizeof arguments / sizeof *arguments,
                      .bytes = array_bytes(launch->result) + array_bytes(inputs[0]) + array_bytes(inputs[1])};
-    if (!obtain_program(launch, &queued.program, error))
+    const ProgramSource source = {
+        .entry = launch->entry, .block = launch->threads, .label.name = launch->name};
+    if (!template_obtain(launch->result->buffer->device, launch->definitions, launch->file, source,
+                         &queued.program, error))
         return false;
     const bool ok = launch_enqueue(&queued, error);
     program_release(queued.program);

@@ -4,6 +4,11 @@
 #define LUA_GPU_EXEC_TEMPLATE_H
 
 #include "exec/array.h"
+#include "runtime/program.h"
+
+/* program_obtain, with `definitions` and then the file as the source's text. */
+bool template_obtain(Device *device, const char *definitions, const char *file, ProgramSource source,
+                     Program **program, Error *error);
 
 /* The kernel takes the two implicit parameters, the result, the inputs, and one struct of int64 fields. It
  * has no checks, so nothing that it reads may decide an address. */
