@@ -56,9 +56,7 @@ static void check_shapes(lua_State *L, const Array *source, const Array *weights
 
 static int convolve(lua_State *L) {
     State *state = state_get(L);
-    if (lua_gettop(L) > OPTIONS)
-        check_fail(L, "too many arguments for a:convolve; give options as {border =}");
-    lua_settop(L, OPTIONS);
+    check_no_more(L, OPTIONS, "a:convolve(weights, {border =})");
     const Border border = check_options(L);
     const DType dtype = operand_check(L, state, "a:convolve(weights)");
     const Array *source = array_peek(L, state, SOURCE);

@@ -130,9 +130,7 @@ static Array *push_with_vector(lua_State *L, State *state, Device *device, DType
 
 static int matmul(lua_State *L) {
     State *state = state_get(L);
-    if (lua_gettop(L) > 2)
-        check_fail(L, "a:matmul takes 1 argument, got %d", lua_gettop(L) - 1);
-    lua_settop(L, 2);
+    check_no_more(L, SECOND, "a:matmul(b)");
     const DType dtype = operand_check(L, state, "a:matmul(b)");
     const Array *a = array_peek(L, state, FIRST), *b = array_peek(L, state, SECOND);
     const Sizes sizes = check_sizes(L, a, b);

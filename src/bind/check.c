@@ -26,12 +26,15 @@ void check_fail(lua_State *L, const char *format, ...) {
     check_throw(L);
 }
 
-static bool is_named_array(lua_State *L, int index) {
+static ValueText describe_userdata(lua_State *L, int index) {
     if (!lua_checkstack(L, 2) || !luaL_getmetafield(L, index, "__name"))
-        return false;
-    const bool is_array = lua_type(L, -1) == LUA_TSTRING && strcmp(lua_tostring(L, -1), "gpu.array") == 0;
+        return (ValueText){"a userdata"};
+    const char *name = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
+    const bool is_array = strcmp(name, "gpu.array") == 0, is_sparse = strcmp(name, "gpu.sparse") == 0;
     lua_pop(L, 1);
-    return is_array;
+    return is_array    ? (ValueText){"an array"}
+           : is_sparse ? (ValueText){"a sparse matrix"}
+                       : (ValueText){"a userdata"};
 }
 
 ValueText check_describe(lua_State *L, int index) {
@@ -49,7 +52,7 @@ ValueText check_describe(lua_State *L, int index) {
             (void)snprintf(value.text, size, "%s", number_text(lua_tonumber(L, index), false).text);
         break;
     case LUA_TSTRING: (void)snprintf(value.text, size, "the string '%.40s'", lua_tostring(L, index)); break;
-    case LUA_TUSERDATA: return is_named_array(L, index) ? (ValueText){"an array"} : (ValueText){"a userdata"};
+    case LUA_TUSERDATA: return describe_userdata(L, index);
     default: (void)snprintf(value.text, size, "a %s", luaL_typename(L, index)); break;
     }
     return value;

@@ -1,8 +1,8 @@
 /* gpu.fft and gpu.ifft */
-#include "bind/lazy.h"
 #include "bind/library.h"
 #include "bind/memory.h"
 #include "bind/module.h"
+#include "bind/operand.h"
 #include "exec/fft.h"
 
 #include <string.h>
@@ -74,16 +74,6 @@ static DType result_dtype(const State *state, const Array *re, const Array *im) 
     return state_default_dtype(state, array_device(re));
 }
 
-/* Pushes a part as contiguous floats: a view, or else a temporary. Either may be freed. */
-static Array *push_packed(lua_State *L, State *state, int index, DType dtype) {
-    if (array_peek(L, state, index)->dtype != dtype) {
-        lazy_push_converted(L, state, index, dtype);
-        return array_check(L, state, -1);
-    }
-    const Array *part = array_check(L, state, index);
-    return array_is_contiguous(part) ? array_push_view(L, state, part) : array_push_clone(L, state, part);
-}
-
 static void run(lua_State *L, const Fft *fft, Array *const parts[2], Array *const results[2]) {
     Buffer *buffers[2];
     Error error;
@@ -105,9 +95,7 @@ static void run(lua_State *L, const Fft *fft, Array *const parts[2], Array *cons
 static int transform(lua_State *L, bool is_inverse) {
     State *state = state_get(L);
     const char *name = is_inverse ? "ifft" : "fft";
-    if (lua_gettop(L) > OPTIONS)
-        check_fail(L, "too many arguments for gpu.%s, which takes re, im and {dims =}", name);
-    lua_settop(L, OPTIONS);
+    check_no_more(L, OPTIONS, is_inverse ? "gpu.ifft(re, im, {dims =})" : "gpu.fft(re, im, {dims =})");
     const Array *re = array_peek(L, state, REAL_PART), *im = check_imaginary(L, state, re, name);
     Device *device = array_device(re);
     Array layout;
@@ -120,7 +108,7 @@ static int transform(lua_State *L, bool is_inverse) {
     const bool is_empty = array_count(&layout) == 0;
     Array *parts[2] = {NULL, NULL}, *results[2];
     for (int i = 0; !is_empty && i < (im ? 2 : 1); i++)
-        parts[i] = push_packed(L, state, REAL_PART + i, layout.dtype);
+        parts[i] = operand_push_packed(L, state, REAL_PART + i, layout.dtype);
     for (int i = 0; i < 2; i++)
         results[i] = array_push_new(L, state, device, layout.dtype, layout.rank, layout.shape);
     if (!is_empty)

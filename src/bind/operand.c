@@ -3,14 +3,11 @@
 #include "bind/lazy.h"
 #include "bind/table.h"
 
-DType operand_check(lua_State *L, State *state, const char *call) {
-    const Array *a = array_peek(L, state, 1);
-    Device *device = array_device(a);
-    const bool has_floats = dtype_table[a->dtype].is_float;
+DType operand_check_for(lua_State *L, State *state, Device *device, DType first, const char *call) {
+    const bool has_floats = dtype_table[first].is_float;
     if (lua_istable(L, 2)) {
         /* A table's floats have no say in the dtype. */
-        table_push_array(L, state, 2, device,
-                         has_floats && !table_holds_booleans(L, 2) ? a->dtype : DTYPE_NONE,
+        table_push_array(L, state, 2, device, has_floats && !table_holds_booleans(L, 2) ? first : DTYPE_NONE,
                          state_default_dtype(state, device));
         lua_replace(L, 2);
     }
@@ -18,9 +15,14 @@ DType operand_check(lua_State *L, State *state, const char *call) {
         check_fail(L, "%s takes an array or a table, got %s", call, check_describe(L, 2).text);
     const Array *b = array_peek(L, state, 2);
     array_check_device(L, b, device, false);
-    if (dtype_table[b->dtype].is_float && a->dtype != DTYPE_FLOAT64)
+    if (dtype_table[b->dtype].is_float && first != DTYPE_FLOAT64)
         return b->dtype;
-    return has_floats ? a->dtype : DTYPE_INT64;
+    return has_floats ? first : DTYPE_INT64;
+}
+
+DType operand_check(lua_State *L, State *state, const char *call) {
+    const Array *a = array_peek(L, state, 1);
+    return operand_check_for(L, state, array_device(a), a->dtype, call);
 }
 
 bool operand_convert(lua_State *L, State *state, int index, DType dtype) {
@@ -40,4 +42,13 @@ void operand_pack(lua_State *L, State *state, int index, bool *is_temporary) {
         array_free(array);
     lua_replace(L, index);
     *is_temporary = true;
+}
+
+Array *operand_push_packed(lua_State *L, State *state, int index, DType dtype) {
+    if (array_peek(L, state, index)->dtype != dtype) {
+        lazy_push_converted(L, state, index, dtype);
+        return array_check(L, state, -1);
+    }
+    const Array *array = array_check(L, state, index);
+    return array_is_contiguous(array) ? array_push_view(L, state, array) : array_push_clone(L, state, array);
 }

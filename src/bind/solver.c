@@ -249,7 +249,7 @@ static int push_results(const Solver *solver, Outcome outcome) {
 static int conjugate_gradients(lua_State *L) {
     State *state = state_get(L);
     Solver solver = {L, state, .dtype = DTYPE_NONE, .tolerance = -1, .max_iterations = -1};
-    lua_settop(L, OPTIONS);
+    check_no_more(L, OPTIONS, "gpu.cg(A, b, {x0 =, tolerance =, max_iterations =, precondition =})");
     lua_settop(L, PRECONDITIONER);
     solver.matrix = (LinearMap){sparse_test(L, state, MATRIX) ? MAP_SPARSE
                                 : lua_isfunction(L, MATRIX)   ? MAP_FUNCTION

@@ -80,7 +80,7 @@ static void read_positions(lua_State *L, State *state, int index, const Triplets
 
 int sparse_create(lua_State *L) {
     State *state = state_get(L);
-    lua_settop(L, PLACEMENT);
+    check_no_more(L, PLACEMENT, "gpu.sparse(shape, rows, cols, values, {dtype =, device =})");
     int64_t shape[MAX_RANK];
     if (!lua_istable(L, SHAPE) || check_list_length(L, SHAPE, 2) != 2)
         check_fail(L, "gpu.sparse needs the shape {rows, columns} first");

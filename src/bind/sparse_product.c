@@ -1,8 +1,7 @@
 /* Launching the products of a sparse matrix, and A:matmul. */
 #include "bind/sparse_product.h"
 
-#include "bind/lazy.h"
-#include "bind/table.h"
+#include "bind/operand.h"
 
 /* Blocks are few, since each block of a solver's next pass adds up a number from every one. */
 enum {
@@ -75,25 +74,15 @@ enum { MATRIX = 1, OPERAND, RESULT };
 
 /* Leaves it contiguous and of the result's dtype, so that few kernels serve all. */
 static const Array *prepare_operand(lua_State *L, State *state, const Sparse *matrix) {
-    if (lua_istable(L, OPERAND)) {
-        (void)table_push_array(L, state, OPERAND, matrix->device, matrix->dtype, DTYPE_NONE);
-        lua_replace(L, OPERAND);
-    }
-    if (!array_test(L, state, OPERAND))
-        check_fail(L, "A:matmul(x) needs an array or a table, got %s",
-                   sparse_test(L, state, OPERAND) ? "a sparse matrix" : check_describe(L, OPERAND).text);
+    const DType dtype = operand_check_for(L, state, matrix->device, matrix->dtype, "A:matmul(x)");
     const Array *operand = array_peek(L, state, OPERAND);
-    array_check_device(L, operand, matrix->device, false);
     if (operand->rank > 2 || operand->shape[0] != matrix->width) {
         char shape[SHAPE_TEXT_SIZE];
         shape_format(shape, sizeof shape, operand->rank, operand->shape);
         check_fail(L, "cannot multiply shapes {%d, %d} and %s: x must be a vector or a matrix of length %d",
                    matrix->height, matrix->width, shape, matrix->width);
     }
-    lazy_push_converted(L, state, OPERAND, operand->dtype == DTYPE_FLOAT64 ? DTYPE_FLOAT64 : matrix->dtype);
-    operand = array_check(L, state, -1);
-    operand = array_is_contiguous(operand) ? array_push_view(L, state, operand)
-                                           : array_push_clone(L, state, operand);
+    operand = operand_push_packed(L, state, OPERAND, dtype);
     lua_replace(L, OPERAND);
     lua_settop(L, OPERAND);
     return operand;
@@ -101,7 +90,7 @@ static const Array *prepare_operand(lua_State *L, State *state, const Sparse *ma
 
 int sparse_multiply(lua_State *L) {
     State *state = state_get(L);
-    lua_settop(L, OPERAND);
+    check_no_more(L, OPERAND, "A:matmul(x)");
     const Sparse *matrix = sparse_check(L, state, MATRIX);
     const Array *operand = prepare_operand(L, state, matrix);
     const int rank = operand->rank;
