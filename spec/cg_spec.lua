@@ -210,6 +210,12 @@ describe("gpu.cg without a solution", function()
     end
   end)
 
+  it("sees the residual that a dense product in float32 rounds away", function()
+    local x, info = gpu.cg(gpu.array({ { 3, 0 }, { 0, 3 } }, "float32"), { 1, 1 }, { tolerance = 1e-9 })
+    assert.is_nil(x)
+    assert.near(2 ^ -25, info.residual, 1e-15)
+  end)
+
   it("stops by itself at a tolerance of 0", function()
     local x, info = gpu.cg(systems.grid(9):sparse(), noise(81), { tolerance = 0 })
     assert.is_true(x == nil and info.residual < 1e-14 and info.iterations < 300)

@@ -95,6 +95,9 @@ typedef struct Product {
 } Product;
 
 void solver_multiply(const Solver *solver, Product product);
+/* Pushes the dense matrix times `u`, computed in `dtype`, which is at least as wide as the matrix's. Gives
+ * its place. */
+int solver_push_dense_product(const Solver *solver, int u, DType dtype);
 /* Gives `out` with the map of `u` in it, or the place of a result that it has pushed. */
 int solver_apply(const Solver *solver, LinearMap map, int u, int out, Slot slot_of_dot);
 

@@ -139,7 +139,7 @@ static void combine(const Solver *solver, int out, Factor factor, int u, Factor 
     spread_launch(&job, &solver->spread);
 }
 
-/* Leaves its square in SLOT_SQUARE. */
+/* Leaves its square in SLOT_SQUARE. A product in float32 could round to b, and so hide a residual. */
 static double find_true_residual(const Iteration *iteration, bool is_at_zero) {
     const Solver *solver = iteration->solver;
     const int top = lua_gettop(solver->L), residual = iteration->residual;
@@ -147,9 +147,11 @@ static double find_true_residual(const Iteration *iteration, bool is_at_zero) {
         solver_multiply(solver, (Product){NULL, residual, solver->matrix.value, solver->x, solver->b,
                                           .factor = FACTOR_SCALE, residual, SLOT_SQUARE, true});
     } else {
-        const int image = is_at_zero
-                              ? solver->x
-                              : solver_apply(solver, solver->matrix, solver->x, iteration->image, SLOT_SPARE);
+        int image = solver->x;
+        if (!is_at_zero)
+            image = solver->matrix.kind == MAP_DENSE
+                        ? solver_push_dense_product(solver, solver->x, solver->wide)
+                        : solver_apply(solver, solver->matrix, solver->x, iteration->image, SLOT_SPARE);
         combine(solver, residual, FACTOR_SCALE, solver->b, FACTOR_MINUS_SCALE, image);
     }
     lua_settop(solver->L, top);
@@ -289,8 +291,8 @@ static _Noreturn void fail_for(const Iteration *iteration, Stop stop) {
     check_fail(
         solver->L,
         "gpu.cg: the matrix is not positive definite, as iteration %lld shows; if it is only singular, b "
-        "is outside its range",
-        step);
+        "is outside its range%s",
+        step, solver->dtype == DTYPE_FLOAT32 ? "; if it is only ill-conditioned, use float64" : "");
 }
 
 static void allocate(Iteration *iteration) {

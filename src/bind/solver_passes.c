@@ -1,6 +1,8 @@
 /* The launches that a solve is made of. */
 #include "bind/solver.h"
 
+#include "bind/lazy.h"
+
 #include <string.h>
 
 int solver_push_array(const Solver *solver, DType dtype, int rank, const int64_t *shape) {
@@ -77,13 +79,13 @@ static void push_shaped(const Solver *solver, int vector, int rank, const int64_
         shape);
 }
 
-static void call_dense(const Solver *solver, int matrix, int u) {
+int solver_push_dense_product(const Solver *solver, int u, DType dtype) {
     lua_State *L = solver->L;
-    lua_getfield(L, matrix, "dot");
-    lua_pushvalue(L, matrix);
-    lua_pushvalue(L, u);
-    lua_pushinteger(L, 2);
-    lua_call(L, 3, 1);
+    lua_getfield(L, solver->matrix.value, "matmul");
+    lua_pushvalue(L, solver->matrix.value);
+    lazy_push_converted(L, solver->state, u, dtype);
+    lua_call(L, 2, 1);
+    return lua_gettop(L);
 }
 
 static void call_function(const Solver *solver, int function, int u) {
@@ -133,7 +135,7 @@ int solver_apply(const Solver *solver, LinearMap map, int u, int out, Slot slot_
         solver_weigh(solver, &solver->spread, out, FACTOR_ONE, u, map.value, slot_of_dot);
         return out;
     case MAP_MULTIGRID: solver_multigrid_cycle(solver, u, out, slot_of_dot); return out;
-    case MAP_DENSE: call_dense(solver, map.value, u); break;
+    case MAP_DENSE: (void)solver_push_dense_product(solver, u, solver->dtype); break;
     case MAP_FUNCTION: call_function(solver, map.value, u); break;
     }
     const int result = take_result(solver, out);
