@@ -50,12 +50,13 @@ describe("the emulated driver #emulator", function()
     expect(1, cuda.cuMemFree_v2(memory))
     expect(400, cuda.cuStreamSynchronize(stream))
     expect(400, api.launch(kernel, api.allocate(8)))
-    ok(api.launch(api.kernel("*out = 1;"), memory))
-    expect(700, cuda.cuCtxSynchronize())
     api.start(0)
     ok(cuda.cuStreamDestroy_v2(stream))
     expect(400, cuda.cuStreamSynchronize(stream))
-  ]], { "no allocation", "another context", "another context", "out of bounds", "destroyed" },
+    api.start(1)
+    ok(api.launch(api.kernel("*out = 1;"), memory))
+    expect(700, cuda.cuCtxSynchronize())
+  ]], { "no allocation", "another context", "another context", "destroyed", "out of bounds" },
     { EMULATED_DEVICES = "90 90" })
 
   case("does not survive a fork", [[
@@ -106,23 +107,29 @@ describe("the emulated driver #emulator", function()
     expect(3, api.read("int", memory, 1)[0])
   ]], { "never recorded" })
 
-  case("faults where something is freed under queued work", [[
-    api.start(0)
+  case("faults where memory is freed under queued work", [[
+    api.start()
     local memory = api.allocate(4)
     ok(api.launch(api.kernel("*out = 1;"), memory))
     ok(cuda.cuMemFree_v2(memory))
     expect(700, cuda.cuCtxSynchronize())
-    api.start(1)
+  ]], { "out of bounds" })
+
+  case("faults where pinned memory is freed under a copy", [[
+    api.start()
     local pinned = get("Handle", cuda.cuMemHostAlloc, 4, 0)
     ok(cuda.cuMemcpyHtoDAsync_v2(api.allocate(4), pinned, 4, nil))
     ok(cuda.cuMemFreeHost(pinned))
     expect(700, cuda.cuCtxSynchronize())
-    api.start(2)
+  ]], { "freed under" })
+
+  case("faults where a module is unloaded under its kernel", [[
+    api.start()
     local kernel, module = api.kernel("*out = 1;")
     ok(api.launch(kernel, api.allocate(4)))
     ok(cuda.cuModuleUnload(module))
     expect(719, cuda.cuCtxSynchronize())
-  ]], { "out of bounds", "freed under", "unloaded under" }, { EMULATED_DEVICES = "90 90 90" })
+  ]], { "unloaded under" })
 
   case("holds a launch to the limits of the device and of the kernel", [[
     api.start()

@@ -104,6 +104,7 @@ void pool_forget(Device *device) {
 
 void pool_trim(Device *device) {
     Pool *pool = &device->pool;
+    pool->most_live = pool->bytes_live;
     if (pool->bytes_idle == 0)
         return;
     pool_forget(device);

@@ -24,7 +24,7 @@ typedef struct Pool {
     uint64_t bytes_live, bytes_idle;
     uint64_t bytes_peak; /* of live and idle together, which `limit` caps */
     uint64_t limit;
-    uint64_t most_live;
+    uint64_t most_live;         /* since idle memory was last given back */
     uint64_t reuses_in_a_row;   /* since the last allocation, or collection that the pool asked for */
     uint64_t survivors;         /* bytes that outlived the last collection, less what has gone since */
     PoolBlock *idle[POOL_BINS]; /* last released first: it is the likeliest to be in a cache */
