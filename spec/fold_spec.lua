@@ -1,6 +1,7 @@
 local counts = require("spec.support.counts")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
+local oclgrind = require("spec.support.oclgrind")
 local random = require("spec.support.random")
 local reference = require("spec.support.reference")
 
@@ -13,6 +14,7 @@ for _, border in ipairs({ 1792, 2048, 4096, 16384 }) do
     LENGTHS[#LENGTHS + 1] = length
   end
 end
+LENGTHS = oclgrind.or_least(LENGTHS, { 1, 33, 257, 4097 })
 
 local function add(a, b)
   return a + b
@@ -69,8 +71,8 @@ describe("reductions and scans #schedules", function()
   end)
 
   it("agree with plain Lua along each dimension", function()
-    local shapes = { { 3, 4, 5 }, { 2, 2, 63 }, { 2, 2, 64 }, { 2, 2, 225 }, { 2, 2, 4097 } }
-    for _, length in ipairs({ 31, 32, 33, 64, 65, 257, 1025 }) do
+    local shapes = { { 3, 4, 5 }, { 2, 2, 63 }, { 2, 2, 64 }, { 2, 2, 225 }, { 2, oclgrind.or_least(2, 1), 4097 } }
+    for _, length in ipairs(oclgrind.or_least({ 31, 32, 33, 64, 65, 257, 1025 }, { 33, 257 })) do
       shapes[#shapes + 1] = { 2, length, length < 100 and 19 or 3 }
     end
     for _, shape in ipairs(shapes) do

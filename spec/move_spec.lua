@@ -1,9 +1,11 @@
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
+local oclgrind = require("spec.support.oclgrind")
 local random = require("spec.support.random")
 local reference = require("spec.support.reference")
 
 local LENGTHS = { 1, 2, 31, 255, 256, 257, 513, 1791, 1792, 1793, 4095, 4096, 4097, 8193, 20000 }
+LENGTHS = oclgrind.or_least(LENGTHS, { 1, 257, 4097 })
 
 local function list(length, low, high)
   local generator = random.new(length + high)
@@ -24,7 +26,7 @@ describe("moving elements #schedules", function()
   end)
 
   it("scatters as a loop does, so the last of equal indices wins", function()
-    for _, length in ipairs(LENGTHS) do
+    for _, length in ipairs(oclgrind.or_least(LENGTHS, { 31 })) do
       for _, rows in ipairs({ 3, 700 }) do
         local stored, summed = list(rows, 0, 9), list(rows, 0, 9)
         local a, b = gpu.array(stored, "float32"), gpu.array(summed, "float32")
