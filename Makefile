@@ -3,6 +3,7 @@
 # make test        the specs, on both hosts, on OpenCL under both schedules and on emulated CUDA
 # make test-full   those, the slow ones in spec/full and the installed rock's
 # make bench       the benchmarks; ROWS="saxpy heat" picks some
+# make bench-peers the same work in Numba, Taichi and other peers, which it installs; ROWS and PEERS pick some
 # make check-gpu   the device specs and the benchmarks on a real GPU, with a report; it installs nothing
 # make lint        formatting, static analysis, types and layering
 # make format      formats the C, Lua and Python sources
@@ -34,7 +35,7 @@ DRIVER_OBJECTS := $(filter $(addprefix $(BUILD)/objects/,base/% driver/% embedde
 BENCH_SOURCES := $(wildcard bench/native/*.c)
 KERNELS := $(sort $(wildcard kernels/*))
 
-.PHONY: build build-emulator build-bench demo test test-full bench check-gpu lint format clean
+.PHONY: build build-emulator build-bench demo test test-full bench bench-peers check-gpu lint format clean
 .DELETE_ON_ERROR:
 
 build: $(HOSTS:%=$(BUILD)/%/gpu/core.so)
@@ -66,6 +67,13 @@ bench:
 	@$(MAKE_QUIETLY) build-bench
 	@tools/setup device
 	@for host in $(HOSTS); do tools/with-host $$host bench/run.lua $(ROWS) || exit; done
+
+bench-peers:
+	@tools/setup bench
+	@$(MAKE_QUIETLY) build-bench
+	@tools/setup device
+	@tools/setup peers
+	@REPORT=$${REPORT:-$(BUILD)/contest} build/peers/bin/python -B bench/contest/main.py $(ROWS)
 
 check-gpu:
 	@tools/check-gpu

@@ -1,34 +1,11 @@
 local data = require("bench.data")
+local formulas = require("bench.formulas")
 local gpu = require("gpu")
 local native = require("bench.native")
 local setting = require("bench.setting")
 local throughput = require("bench.throughput")
 
-local RATE, VOLATILITY = 0.02, 0.3
-
-local abs, exp, log, sqrt = math.abs, math.exp, math.log, math.sqrt
-
----Abramowitz and Stegun's polynomial, 26.2.17.
----@param d number
----@return number
-local function normal_cdf(d)
-  local k = 1 / (1 + 0.2316419 * abs(d))
-  local series = k * (0.31938153 + k * (-0.356563782 + k * (1.781477937 + k * (-1.821255978 + k * 1.330274429))))
-  local tail = 0.3989422804 * exp(-0.5 * d * d) * series
-  return d > 0 and 1 - tail or tail
-end
-
----@param spot number
----@param strike number
----@param years number
----@return number call, number put
-local function price(spot, strike, years)
-  local spread = VOLATILITY * sqrt(years)
-  local d1 = (log(spot / strike) + (RATE + 0.5 * VOLATILITY * VOLATILITY) * years) / spread
-  local discounted = strike * exp(-RATE * years)
-  local call = spot * normal_cdf(d1) - discounted * normal_cdf(d1 - spread)
-  return call, call - spot + discounted
-end
+local RATE, VOLATILITY, price = formulas.RATE, formulas.VOLATILITY, formulas.price
 
 ---@param count integer
 ---@return bench.Work

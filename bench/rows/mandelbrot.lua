@@ -1,28 +1,16 @@
+local formulas = require("bench.formulas")
 local gpu = require("gpu")
 local native = require("bench.native")
 local throughput = require("bench.throughput")
 
-local STEPS = 256
+local STEPS = formulas.STEPS
 
 ---@param size integer
 ---@return bench.Work
 local function work(size)
   local count, pixel = size * size, 3 / size
   local buffer, options = native.buffer(count), { out = gpu.empty({ size, size }, "float32") }
-
-  ---@param row integer
-  ---@param column integer
-  ---@return integer
-  local function escape_count(row, column)
-    local cx, cy = column * pixel - 2.25, row * pixel - 1.5
-    local x, y, steps = 0.0, 0.0, 0
-    while steps < STEPS and x * x + y * y <= 4 do
-      x, y = x * x - y * y + cx, 2 * x * y + cy
-      steps = steps + 1
-    end
-    return steps
-  end
-
+  local escape_count = formulas.escape_counter(size)
   return {
     title = ("%d x %d points, up to %d steps"):format(size, size, STEPS),
     count = count,

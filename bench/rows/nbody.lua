@@ -1,29 +1,10 @@
 local data = require("bench.data")
+local formulas = require("bench.formulas")
 local gpu = require("gpu")
 local native = require("bench.native")
 local throughput = require("bench.throughput")
 
-local SOFTENING = 0.01
-
-local sqrt = math.sqrt
-
----@param bodies table[] x, y, z and mass: lists, arrays or FFI arrays.
----@param count integer
----@return fun(i: integer): number, number, number
-local function acceleration_among(bodies, count)
-  local x, y, z, mass = bodies[1], bodies[2], bodies[3], bodies[4]
-  return function(i)
-    local px, py, pz = x[i], y[i], z[i]
-    local sx, sy, sz = 0.0, 0.0, 0.0
-    for j = 1, count do
-      local dx, dy, dz = x[j] - px, y[j] - py, z[j] - pz
-      local squared = dx * dx + dy * dy + dz * dz + SOFTENING
-      local pull = mass[j] / (squared * sqrt(squared))
-      sx, sy, sz = sx + dx * pull, sy + dy * pull, sz + dz * pull
-    end
-    return sx, sy, sz
-  end
-end
+local SOFTENING, acceleration_among = formulas.SOFTENING, formulas.acceleration_among
 
 ---@param count integer
 ---@return bench.Work

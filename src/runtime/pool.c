@@ -59,7 +59,8 @@ static uint64_t larger(uint64_t a, uint64_t b) {
 bool pool_wants_collection(const Device *device, size_t bytes, uint64_t host_heap_bytes) {
     const Pool *pool = &device->pool;
     /* A settled pool runs dry when the host's own collector is later than usual, and need not grow for it. */
-    if (pool->reuses_in_a_row >= SETTLED_REUSES && pool->bytes_live > larger(host_heap_bytes, 2 * pool->survivors))
+    if (pool->reuses_in_a_row >= SETTLED_REUSES &&
+        pool->bytes_live > larger(host_heap_bytes, 2 * pool->survivors))
         return true;
     /* A collection takes time in proportion to the host's heap, so a larger heap earns more garbage. */
     uint64_t floor =

@@ -1,0 +1,111 @@
+"""Races lua-gpu against its peers. docs/performance.md has the method.
+
+    main.py [ROW...]
+
+    PEERS        the contenders, by the keys in `lineup`; default all
+    DTYPES       default all
+    FAST         if set, every contender may use fast math
+    BENCH_SIZE   "small" only checks the results
+    REPORT       a folder for the tables, the chart and the samples
+
+The rows "scaling" and "startup" are the two further trials. A wrong result ends the run with an error.
+"""
+
+import contextlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import race
+import report
+import trials
+import works
+from contender import Contender, ContenderError
+
+HERE = Path(__file__).parent
+HOSTS = {"lua5.4": "Lua 5.4", "luajit": "LuaJIT"}
+
+
+def describe_device() -> tuple[str, str, str]:
+    script = 'local device = require("gpu").device(); print(device.name, device.kind, require("bench.devices").label(device))'
+    name, kind, label = subprocess.check_output(["tools/with-host", "lua5.4", "-e", script], text=True).split("\t")
+    return name, kind, label.strip()
+
+
+def lineup(on_gpu: bool) -> dict[str, Contender]:
+    def python(name, module):
+        return Contender(name, [sys.executable, "-B", str(HERE / "server.py"), module])
+
+    def lua(host, *arguments):
+        return ["tools/with-host", host, str(HERE / "server.lua"), *arguments]
+
+    contenders = {}
+    for host, name in HOSTS.items():
+        contenders[host] = Contender(name, lua(host, "gpu"), is_ours=True)
+        contenders[host + "-unchecked"] = Contender(name + ", unchecked", lua(host, "gpu", "unchecked"), True, False)
+    contenders |= {
+        "numba": python("Numba", "numba_cuda" if on_gpu else "numba"),
+        "taichi": python("Taichi", "taichi"),
+        "drjit": python("Dr.Jit", "drjit"),
+        "jax": python("JAX", "jax"),
+        "numpy": python("NumPy", "numpy"),
+        "pyopencl": python("PyOpenCL", "pyopencl"),
+        "openmp": python("OpenMP C", "openmp"),
+        "ffi": Contender("LuaJIT FFI", lua("luajit", "ffi")),
+    }
+    return contenders | ({"cupy": python("CuPy", "cupy")} if on_gpu else {})
+
+
+def chosen(wanted: list[str], known: list[str], what: str) -> list[str]:
+    for name in wanted:
+        if name not in known:
+            sys.exit(f"There is no {what} '{name}'. There are: {' '.join(known)}")
+    return wanted or known
+
+
+def start(contenders: list[Contender], stack: contextlib.ExitStack) -> list[Contender]:
+    started = []
+    for contender in contenders:
+        stack.callback(contender.stop)
+        try:
+            contender.start()
+        except ContenderError:
+            if contender.is_ours:
+                raise
+            print(f"NOT COMPARED with {contender.name}, which does not start here.")
+            continue
+        started.append(contender)
+    return started
+
+
+def main() -> None:
+    sys.stdout.reconfigure(line_buffering=True)
+    name, kind, label = describe_device()
+    os.environ |= {"CONTEST_DEVICE": name, "CONTEST_KIND": kind}
+    size = 0 if os.environ.get("BENCH_SIZE") == "small" else 2 if kind == "gpu" else 1
+    everyone = lineup(kind == "gpu")
+    keys = chosen(os.environ.get("PEERS", "").split(), list(everyone), "contender")
+    rows = chosen(sys.argv[1:], [work.name for work in (works.COPY, works.PEAK, *works.WORKS)] + trials.NAMES, "row")
+    dtypes = chosen(os.environ.get("DTYPES", "").split(), ["float32", "float64", "uint8", "uint32"], "dtype")
+
+    with contextlib.ExitStack() as stack:
+        contenders = start([everyone[key] for key in keys], stack)
+        print(f"== {label}, {len(os.sched_getaffinity(0))} cores")
+        print("; ".join(f"{one.name}: {one.version}" for one in contenders if one.is_checked))
+        outcomes = []
+        for work in (works.COPY, works.PEAK, *works.WORKS):
+            for dtype in work.dtypes:
+                if work.name in rows and dtype in dtypes:
+                    outcomes.append(race.run(work, dtype, work.sizes[size], contenders, is_timed=size > 0))
+                    report.print_outcome(outcomes[-1])
+        if size == 0:
+            print("\nEvery result is right. At these sizes the times mean nothing.")
+            return
+        report.finish(outcomes, contenders, trials.run(rows, contenders, size), os.environ.get("REPORT"))
+
+
+try:
+    main()
+except (ContenderError, race.WrongResultError) as error:
+    sys.exit(str(error))

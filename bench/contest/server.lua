@@ -1,0 +1,81 @@
+-- Runs lua-gpu's rows, or LuaJIT's loops, whenever contender.py asks, which describes the exchange.
+--
+--   server.lua gpu [unchecked] | ffi
+local gpu = require("gpu")
+
+---A row gets the options for its launch, its inputs and its outputs, and returns the work. That returns the results.
+---@alias contest.Row fun(options: table, ...: gpu.Array): fun(): ...
+
+---@type table<string, contest.Row>
+local rows = require("bench.contest.with_" .. arg[1])
+
+---@type function?
+local work
+
+---@param pattern string
+---@param arrays gpu.Array[]
+local function load_all(pattern, arrays)
+  for index = 1, math.huge do
+    local file = io.open(pattern:format(index))
+    if not file then
+      return
+    end
+    file:close()
+    arrays[#arrays + 1] = gpu.load(pattern:format(index))
+  end
+end
+
+local requests = {}
+
+---@param name string
+---@param dtype string
+---@param folder string
+---@return string
+function requests.load(name, dtype, folder)
+  if not rows[name] then
+    return "absent"
+  end
+  local arrays, prefix = {}, folder:gsub("%%", "%%%%")
+  load_all(prefix .. "/input-%d.npy", arrays)
+  load_all(prefix .. "/output-%d.npy", arrays)
+  local options = {
+    float = dtype == "float64" and "float64" or "float32",
+    unchecked = arg[2] == "unchecked",
+    fast = (os.getenv("FAST") or "") ~= "",
+  }
+  work = rows[name](options, (table.unpack or unpack)(arrays))
+  for index, result in ipairs({ work() }) do
+    result = type(result) == "function" and result() or result
+    gpu.save(
+      ("%s/result-%d.npy"):format(folder, index),
+      tonumber(result) and gpu.array({ result }, "float64") or result
+    )
+  end
+  return "ready"
+end
+
+---A result that a row makes anew is dropped as in a user's loop: the collector finds it.
+---@return number
+function requests.time()
+  local started = gpu.clock()
+  assert(work)()
+  gpu.sync()
+  return gpu.clock() - started
+end
+
+---@return string
+function requests.drop()
+  work = nil
+  collectgarbage()
+  gpu.device():trim()
+  return "dropped"
+end
+
+io.stdout:setvbuf("line")
+print(package.loaded.jit and package.loaded.jit.version or _VERSION)
+for line in io.lines() do
+  local request, name, dtype, folder = line:match("^(%a+)\t?([^\t]*)\t?([^\t]*)\t?(.*)$")
+  local ok, answer = pcall(requests[request], name, dtype, folder)
+  io.stderr:write(ok and "" or answer .. "\n")
+  print(ok and answer or "failed")
+end

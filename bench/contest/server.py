@@ -1,0 +1,73 @@
+"""Runs one peer's rows whenever contender.py asks, which describes the exchange.
+
+    server.py PEER
+
+The module with_PEER has a function for each row that it can do. That gets the float type, the inputs and the outputs,
+and returns the work: a function that fills the outputs, or returns a list of results. The module may have `upload`,
+`download` and `wait`.
+"""
+
+import gc
+import importlib
+import os
+import sys
+import time
+import traceback
+from pathlib import Path
+
+import numpy
+
+
+class Server:
+    def __init__(self, peer: str):
+        self.module = importlib.import_module("with_" + peer)
+        self.upload = getattr(self.module, "upload", lambda array: array)
+        self.download = getattr(self.module, "download", numpy.asarray)
+        self.wait = getattr(self.module, "wait", lambda _: None)
+        self.work = self.outputs = None
+
+    def run(self):
+        results = self.work() or self.outputs
+        self.wait(results)
+        return results
+
+    def load(self, name: str, dtype: str, folder: str) -> str:
+        if not hasattr(self.module, name):
+            return "absent"
+        inputs, self.outputs = (
+            [self.upload(numpy.load(path)) for path in sorted(Path(folder).glob(kind + "-*.npy"))]
+            for kind in ("input", "output")
+        )
+        real = numpy.float64 if dtype == "float64" else numpy.float32
+        self.work = getattr(self.module, name)(real, *inputs, *self.outputs)
+        for index, result in enumerate(self.run(), 1):
+            numpy.save(f"{folder}/result-{index}.npy", self.download(result))
+        return "ready"
+
+    def time(self) -> float:
+        started = time.perf_counter()
+        self.run()
+        return time.perf_counter() - started
+
+    def drop(self) -> str:
+        self.work = self.outputs = None
+        gc.collect()
+        return "dropped"
+
+
+def main():
+    # Peers print banners.
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    server = Server(sys.argv[1])
+    print(server.module.VERSION, file=answers)
+    for line in sys.stdin:
+        request, *arguments = line.rstrip("\n").split("\t")
+        try:
+            print(getattr(server, request)(*arguments), file=answers)
+        except Exception:
+            traceback.print_exc()
+            print("failed", file=answers)
+
+
+main()
