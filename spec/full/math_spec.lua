@@ -2,7 +2,7 @@ local sweep = require("spec.support.math_sweep")
 
 describe("every math function, with unlike values in neighbouring lanes #schedules", function()
   for _, dtype in ipairs({ "float32", "float64" }) do
-    for group, ulps in pairs({ EXACT = 0, COMMON = 16, OTHERS = 16 }) do
+    for group, ulps in pairs({ EXACT = 0, OWN = 16, COMMON = 16, OTHERS = 16 }) do
       it(("agrees with the host in %s: %s"):format(dtype, group:lower()), function()
         assert.same({}, sweep.check(sweep[group], dtype, 200000, ulps))
       end)

@@ -27,16 +27,18 @@ local EPSILON = { float32 = 2 ^ -23, float64 = 2 ^ -52 }
 local TINY = { float32 = 2 ^ -126, float64 = 2 ^ -1022 }
 
 -- `expressions` are in x and y, and may be off by `ulps`. One kernel computes them all.
-function sweep.check(expressions, dtype, count, ulps)
+-- With `keeps_exact`, a result that is a zero, or the same in both float types, must be the host's.
+function sweep.check_values(expressions, dtype, xs, ys, ulps, keeps_exact)
   local fn = host.evaluate(("return function(x, y) return %s end"):format(table.concat(expressions, ", ")))
-  local xs, ys = inputs(dtype, count, 1), inputs(dtype, count, 77)
   local results = { gpu.map(fn, gpu.array(xs, dtype), gpu.array(ys, dtype), { dtype = dtype }) }
   local faults = {}
   for r, result in ipairs(results) do
     for i, got in ipairs(result:totable()) do
-      local wanted = gpu[dtype]((select(r, fn(xs[i], ys[i]))))
-      local allowed = ulps * (math.abs(wanted) * EPSILON[dtype] + TINY[dtype])
-      if not (got == wanted or got ~= got and wanted ~= wanted or math.abs(got - wanted) < allowed) then
+      local precise = select(r, fn(xs[i] * 1.0, ys[i]))
+      local wanted, is_exact = gpu[dtype](precise), keeps_exact and precise == gpu.float32(precise)
+      local allowed = is_exact and 0 or ulps * (math.abs(wanted) * EPSILON[dtype] + TINY[dtype])
+      local is_same = got == wanted and (not is_exact or 1 / got == 1 / wanted)
+      if not (is_same or got ~= got and wanted ~= wanted or math.abs(got - wanted) < allowed) then
         faults[#faults + 1] = ("%s at %.17g, %.17g: %.17g, not %.17g"):format(expressions[r], xs[i], ys[i], got, wanted)
         break
       end
@@ -45,10 +47,16 @@ function sweep.check(expressions, dtype, count, ulps)
   return faults
 end
 
+function sweep.check(expressions, dtype, count, ulps)
+  return sweep.check_values(expressions, dtype, inputs(dtype, count, 1), inputs(dtype, count, 77), ulps)
+end
+
 sweep.EXACT =
   { "math.fmod(x, y)", "math.sqrt(x)", "x / y", "math.floor(x) * 0.5", "math.ceil(x) * 0.5", "(math.modf(x)) * 0.5" }
 
-sweep.COMMON = { "math.sin(x)", "math.cos(x)", "math.tan(x)", "math.exp(x)", "math.log(x)", "x ^ y" }
+sweep.OWN = { "math.sin(x)", "math.cos(x)", "math.exp(x)", "math.log(x)", "x ^ y" }
+
+sweep.COMMON = { "math.tan(x)" }
 
 sweep.OTHERS = {
   "math.asin(x)",

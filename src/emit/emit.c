@@ -188,6 +188,7 @@ Source emit_source(const Function *function, const EmitOptions *options) {
                        .is_inline = ARENA_NEW(arena, bool, function->node_count),
                        .indent = 2,
                        .is_fast = options->fast,
+                       .is_for_cpu = options->is_for_cpu,
                        .votes = function->votes,
                        .has_votes = has_votes(function)};
     const bool waits_at_end = needs_last_barrier(function, options);

@@ -14,6 +14,7 @@ typedef struct EmitOptions {
     int64_t shared_bytes; /* likewise; 0 for any number */
     bool packs_inputs;
     bool fast;
+    bool is_for_cpu;        /* the kind of device, whatever the schedule */
     bool results_are_apart; /* the launch sees to it that no result shares an element with another array */
     Position position;      /* of the function */
 } EmitOptions;

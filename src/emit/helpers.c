@@ -53,13 +53,20 @@ static const char *full_name(Printer *printer, const char *name, Instance instan
                         (const char *[]){"", "_shared", "_private"}[instance.space]);
 }
 
+static const char *test_of_lanes(Printer *printer, const char *macro, Instance instance) {
+    if (!instance.vector)
+        return "";
+    need_helper(printer, "tests", (Instance){DTYPE_INT32, DTYPE_INT32, true});
+    return macro;
+}
+
 static const char *replacement(Printer *printer, char letter, const char *name, Instance instance) {
     const char *type = dtype_name(printer, instance.dtype, instance.vector);
     switch (letter) {
     case 'F': return printer->dialect->function;
     case 'G':
         return (const char *[]){printer->dialect->global, printer->dialect->in_shared, ""}[instance.space];
-    case 'f': return name;
+    case 'f': return strncmp(name, "driver_", strlen("driver_")) == 0 ? name + strlen("driver_") : name;
     case 'H': return full_name(printer, name, instance);
     case 'T': return type;
     case 'S': return scalar_name(printer, instance.dtype);
@@ -69,7 +76,9 @@ static const char *replacement(Printer *printer, char letter, const char *name, 
     case 'u': return bit_cast(printer, unsigned_name(printer, instance.dtype, instance.vector));
     case 's': return bit_cast(printer, type);
     case 'c': return arena_format(printer->arena, instance.vector ? "convert_%s" : "(%s)", type);
-    case '?': return instance.vector ? "all" : "";
+    case '?': return test_of_lanes(printer, "LUA_ALL", instance);
+    case '!': return test_of_lanes(printer, "LUA_ANY", instance);
+    case 'Z': return arena_format(printer->arena, "%x", (unsigned)printer->module->lanes - 1);
     case 'M': return instance.dtype == DTYPE_FLOAT32 ? "0x1p19f" : "0x1p50f";
     case 'L': return instance.dtype == DTYPE_INT32 ? "0x1p31f" : "0x1p63f";
     default: return arena_format(printer->arena, "%d", printer->module->lanes);
@@ -90,6 +99,13 @@ static void expand(Printer *printer, Text *text, Template template, const char *
                 expand(printer, text, repeated, name, instance, each);
             }
             at = repeated.end + 1;
+        } else if (*at == '<') {
+            const char *middle = strchr(at, '|');
+            const char *end = strchr(middle, '>');
+            const bool is_wide = dtype_table[instance.dtype].size == 8;
+            text_add_bytes(text, (is_wide ? middle : at) + 1,
+                           (size_t)(is_wide ? end - middle : middle - at) - 1);
+            at = end;
         } else if (*at == '{') {
             const char *end = strchr(at, '}');
             text_add(text, need_helper(printer, arena_string(printer->arena, at + 1, (size_t)(end - at - 1)),
@@ -102,10 +118,12 @@ static void expand(Printer *printer, Text *text, Template template, const char *
 }
 
 static const char *add_helper(Printer *printer, const char *name, Instance instance) {
-    const char *files[] = {"lanes.prelude", printer->dialect->prelude, "common.prelude"};
+    const char *files[] = {
+        printer->is_for_cpu && dtype_table[instance.dtype].is_float ? "cpu_math.prelude" : NULL,
+        instance.vector ? "lanes.prelude" : NULL, printer->dialect->prelude, "common.prelude"};
     Template template = {0};
-    for (int i = instance.vector ? 0 : 1; i < 3 && !template.text; i++)
-        template = find_template(files[i], name, instance.dtype);
+    for (size_t i = 0; i < sizeof files / sizeof *files && !template.text; i++)
+        template = files[i] ? find_template(files[i], name, instance.dtype) : template;
     if (!template.text)
         return NULL;
     /* Expanding adds the helpers that this one calls, which must come first. */

@@ -64,7 +64,7 @@ typedef struct Printer {
     int indent;
     Position position;
     bool uses_doubles;
-    bool is_fast;
+    bool is_fast, is_for_cpu;
 } Printer;
 
 /* names.c */

@@ -1,0 +1,104 @@
+-- Prints the greatest error of the math functions that CPU devices get from kernels/cpu_math.prelude, in units of the
+-- last place.
+--
+-- In float32 it takes every finite number, and the same function in float64 as the truth; powers are sampled. In
+-- float64 it samples every exponent, and takes the host's result as the truth.
+local gpu = require("gpu")
+
+local abs, floor, log, max, random = math.abs, math.floor, math.log, math.max, math.random
+
+local SAMPLES = 2000000
+
+---@param base number
+---@param exponent number
+---@return number
+local function power(base, exponent)
+  return base ^ exponent
+end
+
+---@param got number
+---@param wanted number A double.
+---@param digits integer
+---@param lowest integer The least exponent of a normal number.
+---@return number
+local function ulps(got, wanted, digits, lowest)
+  if got == wanted or (got ~= got and wanted ~= wanted) then
+    return 0
+  end
+  local distance = abs(got - wanted) / 2 ^ (max(floor(log(abs(wanted) + 1e-320, 2)), lowest) + 1 - digits)
+  return distance == distance and distance or math.huge
+end
+
+---@param fn function
+---@return number
+local function over_every_float32(fn)
+  local worst, wide, narrow = 0, gpu.float64, gpu.float32
+  for exponent = -127, 127 do
+    for sign = -1, 1, 2 do
+      local unit, first = sign * 2 ^ (max(exponent, -126) - 23), exponent > -127 and 2 ^ 23 or 0
+      local x = gpu.generate(2 ^ 23, function(i)
+        return (first + i - 1) * unit
+      end, { dtype = "float32", float = "float64" })
+      local errors = gpu.map(function(got, value)
+        local wanted = fn(wide(value))
+        return narrow(wanted) == got and abs(got) == math.huge and 0 or ulps(wide(got), wanted, 24, -126)
+      end, x:map(fn), x, { float = "float64" })
+      worst = max(worst, errors:max())
+    end
+  end
+  return worst
+end
+
+---@param fn function
+---@param dtype "float32"|"float64"
+---@param draw fun(): number, number?
+---@return number
+local function over_samples(fn, dtype, draw)
+  local xs, ys, worst = {}, {}, 0
+  for i = 1, SAMPLES do
+    local x, y = draw()
+    xs[i], ys[i] = gpu[dtype](x), gpu[dtype](y or 0)
+  end
+  local results = gpu.map(function(x, y)
+    return fn(x, y)
+  end, gpu.array(xs, dtype), gpu.array(ys, dtype))
+  for i, got in ipairs(results:totable()) do
+    local wanted = fn(xs[i], ys[i])
+    if abs(gpu[dtype](wanted)) ~= math.huge or got ~= gpu[dtype](wanted) then
+      worst = max(worst, dtype == "float32" and ulps(got, wanted, 24, -126) or ulps(got, wanted, 53, -1022))
+    end
+  end
+  return worst
+end
+
+---Half of them are of a moderate size.
+---@return number
+local function any_double()
+  return (random() < 0.5 and -1 or 1) * 2 ^ (random() < 0.5 and random() * 2098 - 1074 or random() * 40 - 8)
+end
+
+---Bases of every size and near 1, with exponents that reach the whole range of results.
+---@param reach number The greatest exponent of two.
+---@return fun(): number, number
+local function powers(reach)
+  return function()
+    local base = 2 ^ ((2 * random() - 1) * (random() < 0.5 and reach or 1))
+    return base, (2 * random() - 1) * 1.1 * reach / log(base, 2)
+  end
+end
+
+print(gpu.device().name)
+print("| function | float32 | float64 |\n| --- | --- | --- |")
+for _, name in ipairs({ "exp", "log", "sin", "cos" }) do
+  local builtin = math[name]
+  local function fn(x)
+    return builtin(x)
+  end
+  print(("| `%s` | %.2f | %.0f |"):format(name, over_every_float32(fn), over_samples(fn, "float64", any_double)))
+end
+print(
+  ("| `^` | %.2f | %.0f |"):format(
+    over_samples(power, "float32", powers(128)),
+    over_samples(power, "float64", powers(1024))
+  )
+)
