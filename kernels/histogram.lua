@@ -1,11 +1,11 @@
--- a:histogram. Arithmetic only guesses an element's bin, and comparing it with the edges decides.
+-- a:histogram. Arithmetic guesses an element's bin. Near an edge, comparing it with the edges decides.
 local builtins = ... ---@type kernels.Builtins
 local library, gpu, math = builtins.library, builtins.gpu, builtins.math
-local between, element, extent = library.between, library.element, library.extent
+local between, choose, element, extent = library.between, library.choose, library.element, library.extent
 
 ---@class kernels.Histogram
 ---@field edges gpu.Array one more than there are bins
----@field scale gpu.Array the number of bins in a unit, and the number that lie below the first edge
+---@field scale gpu.Array the bins in a unit, those below the first edge, and the fractions between which a guess is sure
 ---@field counts gpu.Array a row of bins for each block, or one for all
 
 local histogram = {}
@@ -15,15 +15,17 @@ local SHARED_BINS = 4096
 
 ---@param job kernels.Histogram
 ---@param at integer
----@return integer? bin from 1
+---@return integer bin from 1, or 0 for none
 local function bin_of(job, at)
   local value, edges = element(0, at, 0), job.edges
-  local bins = #edges - 1
-  if not (value >= edges[1] and value <= edges[bins + 1]) then
-    return nil
+  local bins, scale = #edges - 1, job.scale
+  local is_inside, place =
+    choose(value >= edges[1], value <= edges[bins + 1], false), (value - edges[1]) * scale[1] + scale[2]
+  local bin = between(gpu.int32(math.max(0.0, math.min(bins - 1.0, place))), 0, bins - 1) + 1
+  local fraction = place - (bin - 1)
+  if choose(is_inside, choose(fraction > scale[3], fraction < scale[4], false), true) then
+    return choose(is_inside, bin, 0)
   end
-  local guess = gpu.int64(math.min((value - edges[1]) * job.scale[1] + job.scale[2], bins))
-  local bin = between(library.minimum(library.maximum(guess, 0) + 1, bins), 1, bins)
   while value < edges[bin] do
     bin = bin - 1
   end
@@ -33,15 +35,27 @@ local function bin_of(job, at)
   return bin
 end
 
----For CPUs, in blocks of one thread.
+---For CPUs. The threads find the bins of a tile, in vectors, and then one of them counts those.
 ---@param job kernels.Histogram
 function histogram.count_run(job)
-  local counts, share = job.counts[gpu.block_id()], library.quotient(extent(2), gpu.grid_size()) + 1
-  for at = (gpu.block_id() - 1) * share, library.minimum(gpu.block_id() * share, extent(2)) - 1 do
-    local bin = bin_of(job, at)
-    if bin then
-      counts[bin] = counts[bin] + 1
+  local threads, thread = gpu.block_size(), gpu.thread_id()
+  local counts, found = job.counts[gpu.block_id()], gpu.shared(threads, "int32")
+  local share = library.quotient(extent(2), gpu.grid_size()) + 1
+  local last = library.minimum(gpu.block_id() * share, extent(2)) - 1
+  for first = (gpu.block_id() - 1) * share, last, threads do
+    if first + thread - 1 <= last then
+      found[thread] = bin_of(job, first + thread - 1)
     end
+    gpu.barrier()
+    if thread == 1 then
+      for at = 1, library.minimum(last - first + 1, threads) do
+        local bin = found[at]
+        if bin > 0 then
+          counts[bin] = counts[bin] + 1
+        end
+      end
+    end
+    gpu.barrier()
   end
 end
 
@@ -50,7 +64,7 @@ end
 local function count_atomically(job, counts)
   for at = gpu.global_id() - 1, extent(2) - 1, gpu.grid_size() * gpu.block_size() do
     local bin = bin_of(job, at)
-    if bin then
+    if bin > 0 then
       gpu.atomic_add(counts, bin, 1)
     end
   end

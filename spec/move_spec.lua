@@ -154,6 +154,23 @@ describe("a histogram", function()
     assert.same({ 1, 1, 1, 1, 1, 1, 1, 1, 1, 2 }, edges:histogram(10, 0, 1):totable())
   end)
 
+  it("parts the values on both sides of every edge", function()
+    for _, dtype in ipairs({ "float32", "float64", "int32" }) do
+      for _, case in ipairs({ { 256, 0, 256 }, { 7, -0.3, 1000.1 }, { 1000, 1e6, 1e6 + 3001 }, { 49, 0, 49e7 / 3 } }) do
+        local bins, low, high = case[1], case[2], case[3]
+        local values, expected = {}, {}
+        for bin = 1, bins do
+          local edge = low + (bin - 1) * ((high - low) / bins)
+          edge = dtype == "int32" and math.ceil(edge) or gpu[dtype](edge)
+          local step = dtype == "int32" and 1 or math.abs(edge) * (dtype == "float32" and 2 ^ -24 or 2 ^ -53) * 1.01
+          values[#values + 1], values[#values + 2] = edge, gpu[dtype](edge - math.max(step, 1e-30))
+          expected[bin] = bin < bins and 2 or 1
+        end
+        reference.assert_list(expected, gpu.array(values, dtype):histogram(bins, low, high), dtype .. ", " .. bins)
+      end
+    end
+  end)
+
   it("counts bytes, and nothing", function()
     local counted = gpu.array({ { 0, 255 }, { 255, 128 } }, "uint8"):histogram(2, 0, 256)
     assert.same({ "int64", { 1, 3 } }, { counted.dtype, counted:totable() })

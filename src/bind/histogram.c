@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum { ARRAY = 1, BINS, LOW, HIGH, ELEMENTS, EDGES, SCALE, COUNTS };
-enum { MOST_BINS = 1 << 24, SHARED_BINS = 4096, GPU_BLOCK = 256, GPU_BLOCKS = 1024, CPU_BLOCKS_PER_CORE = 4 };
+enum { MOST_BINS = 1 << 24, SHARED_BINS = 4096, BLOCK = 256, GPU_BLOCKS = 1024, CPU_BLOCKS_PER_CORE = 4 };
 /* A block with fewer elements than this, or than it has bins, would not earn them. */
 enum { LEAST_SHARE = 8192 };
 
@@ -73,18 +73,59 @@ static void push_edges(lua_State *L, Device *device, const Bins *bins) {
     lua_pop(L, 1);
 }
 
+typedef struct Guess {
+    double scale, lead;
+    double least, most; /* A guess is sure if its fraction lies between these. */
+} Guess;
+
+/* What the kernel computes for an edge, or for the greatest value below it. */
+static double guess_at(const Bins *bins, double scale, int64_t i, bool is_below) {
+    const double edge = edge_of(bins, i);
+    if (bins->dtype == DTYPE_FLOAT64)
+        return ((is_below ? nextafter(edge, -HUGE_VAL) : edge) - edge_of(bins, 0)) * scale;
+    const float distance =
+        bins->dtype == DTYPE_INT64
+            ? (float)(whole_edge_of(bins, i) - is_below - whole_edge_of(bins, 0))
+            : (is_below ? nextafterf((float)edge, -HUGE_VALF) : (float)edge) - (float)edge_of(bins, 0);
+    const float product = distance * (float)scale;
+    return product;
+}
+
+/* A guess never falls as the value rises, so the values on both sides of each edge show how far it can be
+ * off. That takes the host's arithmetic, and a GPU may flush denormals. A device may fuse the product with a
+ * lead. */
+static Guess plan_guess(const Device *device, const Bins *bins) {
+    const double largest = guess_dtype(bins) == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX;
+    const bool is_whole = bins->dtype == DTYPE_INT64;
+    Guess guess = {fmin((double)bins->count / (bins->high - bins->low), largest), .least = 1, .most = 0};
+    guess.lead = is_whole ? ((double)whole_edge_of(bins, 0) - bins->low) * guess.scale : 0;
+    if (device->info.kind != DEVICE_CPU || FLT_EVAL_METHOD != 0 ||
+        (is_whole && fmax(-bins->low, bins->high) >= 0x1p61))
+        return guess;
+    const double slack = guess.lead == 0 ? 0 : 4 * FLT_EPSILON * ((double)bins->count + fabs(guess.lead));
+    guess.least = -1;
+    guess.most = 1;
+    for (int64_t i = 1; i < bins->count; i++) {
+        guess.least =
+            fmax(guess.least, guess_at(bins, guess.scale, i, true) + guess.lead + slack - (double)i);
+        guess.most =
+            fmin(guess.most, guess_at(bins, guess.scale, i, false) + guess.lead - slack - (double)(i - 1));
+    }
+    return guess;
+}
+
 static void push_scale(lua_State *L, Device *device, const Bins *bins) {
     const DType dtype = guess_dtype(bins);
-    const double scale =
-        fmin((double)bins->count / (bins->high - bins->low), dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX);
-    const double lead = bins->dtype == DTYPE_INT64 ? (double)whole_edge_of(bins, 0) - bins->low : 0;
+    const Guess guess = plan_guess(device, bins);
     union {
-        float narrow[2];
-        double wide[2];
+        float narrow[4];
+        double wide[4];
     } values;
-    put_float(&values, dtype, 0, scale);
-    put_float(&values, dtype, 1, lead * scale);
-    upload(L, array_push_new(L, state_get(L), device, dtype, 1, &(int64_t){2}), &values);
+    put_float(&values, dtype, 0, guess.scale);
+    put_float(&values, dtype, 1, guess.lead);
+    put_float(&values, dtype, 2, guess.least);
+    put_float(&values, dtype, 3, guess.most);
+    upload(L, array_push_new(L, state_get(L), device, dtype, 1, &(int64_t){4}), &values);
 }
 
 static int histogram(lua_State *L) {
@@ -120,7 +161,7 @@ static int histogram(lua_State *L) {
     job_set_value(&job, "scale", SCALE);
     job_set_value(&job, "counts", COUNTS);
     job_read(&job, ELEMENTS, 1, 0, array->rank);
-    job_launch_blocks(&job, grid_along_line((size_t)blocks, is_for_cpu ? 1 : GPU_BLOCK));
+    job_launch_blocks(&job, grid_along_line((size_t)blocks, BLOCK));
     (void)array_reshape(
         fold_reduce(&(Fold){L, state, "histogram", "add", DTYPE_INT64, .dimension = 0}, COUNTS), 1,
         &bins.count);
