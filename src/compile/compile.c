@@ -17,8 +17,9 @@ static const struct {
     Function *(*run)(Function *function);
 } passes[] = {
     {"folding pinned inputs", fold_pinned_inputs},  {"removing dead code", remove_dead_code},
-    {"assuming small inputs", assume_small_inputs}, {"narrowing numbers", narrow_numbers},
-    {"lowering addresses", lower_addresses},        {"removing assumptions", remove_assumptions},
+    {"assuming small inputs", assume_small_inputs}, {"dividing whole numbers", divide_whole_numbers},
+    {"narrowing numbers", narrow_numbers},          {"lowering addresses", lower_addresses},
+    {"removing assumptions", remove_assumptions},
 };
 
 static Function *inspect(Function *function, const char *stage) {
@@ -127,6 +128,8 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     } else if (request->schedule == SCHEDULE_CPU) {
         bool may_repeat = !request->in_place && writes_only_results(function, translation.captures.count -
                                                                                   translation.result_count);
+        if (!request->task.library_name)
+            choose_channels(function);
         if (may_repeat)
             stream_large_results(module);
         function = schedule_for_cpu(function, may_repeat);

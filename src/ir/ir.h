@@ -116,6 +116,7 @@ typedef struct Module {
     LIST(String) strings;
     int rank; /* of the launch */
     int lanes;
+    int channels; /* the last extent, where a CPU's vectors run over the last two dimensions; else 0 */
     Type float_type;
     bool wholes_are_doubles;
     bool takes_any_number;    /* no range may be assumed of a capture */

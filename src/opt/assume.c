@@ -58,7 +58,17 @@ static bool is_counter(const Node *node) {
            is_constant(next->operands[1]);
 }
 
+/* As the function gets it, from 1. */
+static bool is_index(const Node *node) {
+    while (node->op == OP_CONVERT || (node->op == OP_ADD && is_constant(node->operands[1])))
+        node = node->operands[0];
+    return node->op == OP_INDEX;
+}
+
 static bool is_size_like(const Module *module, const Node *node) {
+    if (op_table[node->op].rule == RULE_COMPARE &&
+        (is_index(node->operands[0]) || is_index(node->operands[1])))
+        return true;
     if (node->op == OP_LESS || node->op == OP_LESS_EQUAL)
         return is_counter(node->operands[0]) || is_counter(node->operands[1]);
     /* Doubles in a float32 kernel are worth avoiding wherever they are. */

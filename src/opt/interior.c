@@ -2,7 +2,8 @@
  *
  * An index is described as slope * column + offset, where the offset lies between two values that are known
  * before the row starts. "It is in range" then bounds the column, and inside those bounds the test is
- * dropped. A clamp or a wrap-around of such an index is treated alike: in the interior it does nothing.
+ * dropped. A clamp or a wrap-around of such an index is treated alike: in the interior it does nothing. So is
+ * a comparison that picks out the first or last few columns, as in `j == 1` or `j < width`.
  *
  * For a whole launch, the indices too are offsets between two values. Every slope is then zero, and all that
  * is left is a condition. */
@@ -13,7 +14,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_DEPTH = 32, MAX_SLOPE = 1 << 16 };
+enum { MAX_DEPTH = 32, MAX_SLOPE = 1 << 16, WIDEST_BORDER = 4 };
 
 typedef struct Linear {
     bool valid;
@@ -28,7 +29,7 @@ typedef struct Splitter {
     Cloner hoister;
     int8_t *is_fixed; /* by id: 1 if known before the row starts, -1 if not */
     Linear **linears; /* by id */
-    bool *is_dropped; /* by id: a test that is true, or an operation that gives its operand `kept` */
+    bool *is_dropped; /* by id: a test whose answer is `kept`, or an operation that gives that operand */
     int8_t *kept;
     Node *is_usable;
     Span span; /* 64-bit; empty of nodes for a whole launch */
@@ -38,14 +39,17 @@ static bool is_for_row(const Splitter *splitter) {
     return splitter->span.first != NULL;
 }
 
+static int column_dimension(const Splitter *splitter) {
+    return row_dimension(splitter->builder->function->module);
+}
+
 static bool is_column(const Splitter *splitter, const Node *node) {
-    return is_for_row(splitter) && node->op == OP_INDEX &&
-           node->integer == splitter->builder->function->module->rank - 1;
+    return is_for_row(splitter) && node->op == OP_INDEX && node->integer == column_dimension(splitter);
 }
 
 static bool is_fixed_leaf(const Splitter *splitter, const Node *node) {
     if (node->op == OP_INDEX || node->op == OP_GROUP)
-        return is_for_row(splitter) && !is_column(splitter, node);
+        return is_for_row(splitter) && (node->op == OP_GROUP || node->integer < column_dimension(splitter));
     return node->op != OP_ELEMENT && node->op != OP_THREAD;
 }
 
@@ -266,14 +270,75 @@ static void consider_test(Splitter *splitter, const Node *test, bool is_checked)
         return;
     require_inside(splitter, index, size);
     splitter->is_dropped[test->id] = true;
+    splitter->kept[test->id] = true;
+}
+
+/* A sum of the column, constants and inputs, as it is in the call being translated. */
+typedef struct Sampled {
+    bool valid, has_capture;
+    int64_t slope, offset;
+} Sampled;
+
+static Sampled sampled(const Splitter *splitter, const Node *node, int depth) {
+    if (!type_is_integer(node->type) || depth > WIDEST_BORDER)
+        return (Sampled){0};
+    if (is_column(splitter, node))
+        return (Sampled){true, .slope = 1};
+    if (node->op == OP_CONSTANT || node->op == OP_PARAMETER) {
+        const InputSlot *slot =
+            is_constant(node) ? NULL : &splitter->builder->function->module->inputs.items[node->integer];
+        const int64_t value = slot ? slot->sample : node->integer;
+        return (Sampled){value >= -SMALL_LIMIT && value <= SMALL_LIMIT,
+                         slot && slot->input.kind == INPUT_VALUE, 0, value};
+    }
+    if (node->op == OP_CONVERT)
+        return sampled(splitter, node->operands[0], depth + 1);
+    if (node->op != OP_ADD && node->op != OP_SUBTRACT)
+        return (Sampled){0};
+    const Sampled a = sampled(splitter, node->operands[0], depth + 1);
+    const Sampled b = sampled(splitter, node->operands[1], depth + 1);
+    const int sign = node->op == OP_ADD ? 1 : -1;
+    return a.valid && b.valid ? (Sampled){true, a.has_capture || b.has_capture, a.slope + sign * b.slope,
+                                          a.offset + sign * b.offset}
+                              : (Sampled){0};
+}
+
+/* The samples only choose the side, and the span is worked out from the values at run time. A wrong choice
+ * would send most of a row through scalar code, so a captured number only counts as a border where it is
+ * about the width. */
+static void consider_border(Splitter *splitter, const Node *test) {
+    Module *module = splitter->builder->function->module;
+    if ((test->op != OP_EQUAL && test->op != OP_LESS && test->op != OP_LESS_EQUAL) || module->is_cooperative)
+        return;
+    const Sampled sides[] = {sampled(splitter, test->operands[0], 0),
+                             sampled(splitter, test->operands[1], 0)};
+    const int moving = sides[1].slope != 0;
+    if (!sides[0].valid || !sides[1].valid || sides[moving].slope != 1 || sides[!moving].slope != 0)
+        return;
+    const int extent = module_input(module, INPUT_EXTENT, 0, column_dimension(splitter), 0, NULL);
+    const int64_t width = module->inputs.items[extent].sample;
+    const int64_t crossing = sides[!moving].offset - sides[moving].offset;
+    const bool is_left = llabs(crossing) <= WIDEST_BORDER && !sides[0].has_capture && !sides[1].has_capture;
+    if (width < 4 * WIDEST_BORDER || (!is_left && llabs(width - 1 - crossing) > WIDEST_BORDER))
+        return;
+    const Linear linears[] = {linear_of(splitter, test->operands[0], 0),
+                              linear_of(splitter, test->operands[1], 0)};
+    if (!linears[0].valid || !linears[1].valid)
+        return;
+    /* In the interior, this operand is the lesser. It may be equal only where that gives the same answer. */
+    const int lesser = is_left ? !moving : moving;
+    const bool may_be_equal = test->op == (lesser == 0 ? OP_LESS_EQUAL : OP_LESS);
+    require_at_most(splitter, linears[lesser], linears[!lesser], !may_be_equal);
+    splitter->is_dropped[test->id] = true;
+    splitter->kept[test->id] = (int8_t)(test->op != OP_EQUAL && lesser == 0);
 }
 
 static Node *simplify_node(Cloner *cloner, const Node *node) {
     const Splitter *splitter = cloner->context;
     if (!splitter->is_dropped[node->id])
         return clone_plain(cloner, node);
-    return node->op == OP_INSIDE ? ir_boolean(cloner->builder, true)
-                                 : clone_of(cloner, node->operands[splitter->kept[node->id]]);
+    return node->type == TYPE_BOOL ? ir_boolean(cloner->builder, splitter->kept[node->id])
+                                   : clone_of(cloner, node->operands[splitter->kept[node->id]]);
 }
 
 static void start_splitter(Splitter *splitter, Builder *builder, const Function *body, const Place *place) {
@@ -302,12 +367,14 @@ Function *find_interior(Builder *builder, const Function *body, const Place *pla
     splitter.span = whole;
     FOR_EACH_NODE (node, body) {
         consider_test(&splitter, node->op == OP_CHECK ? node->operands[0] : node, node->op == OP_CHECK);
+        consider_border(&splitter, node);
         /* Where range analysis removed the test, a clamp or a wrap-around may still hide a run of neighbours.
          */
         if ((node->op == OP_LOAD || node->op == OP_STORE) &&
             body->module->arrays.items[node->array].stride == STRIDE_ONE) {
             const Node *offset = node->operands[node->count - 1];
-            linear_of(&splitter, offset->op == OP_ADD ? offset->operands[1] : offset, 0);
+            const Node *pixel = body->module->channels > 0 ? pixel_index(body->module, offset) : NULL;
+            linear_of(&splitter, pixel ? pixel : offset->op == OP_ADD ? offset->operands[1] : offset, 0);
         }
     }
     Node *first = ir_binary(builder, OP_MIN, splitter.span.first, whole.end);

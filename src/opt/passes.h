@@ -14,6 +14,9 @@ Function *fold_pinned_inputs(Function *function);
 /* Gives a range to the captured whole numbers that indices and loops depend on, if they are small now. */
 Function *assume_small_inputs(Function *function);
 
+/* Turns math.floor(n / constant) of a small whole number into a division of integers. */
+Function *divide_whole_numbers(Function *function);
+
 /* Uses ranges to decide conditions and checks, and to compute whole numbers in the narrowest integers. */
 Function *narrow_numbers(Function *function);
 
@@ -29,6 +32,9 @@ void raise_checks(Function *function);
 
 /* Marks results that are too large for a CPU's cache, and keeps the kernel for launches of that size. */
 void stream_large_results(Module *module);
+
+/* Sets the module's `channels` if the launch looks like a picture, and keeps the kernel for that many. */
+void choose_channels(const Function *function);
 
 /* The schedules, which spread an element's code over a launch. */
 Function *schedule_for_gpu(Function *function);

@@ -1,6 +1,6 @@
-/* A GPU's thread overlaps the loads that it meets between two branches. So a check goes ahead of the loads
- * that it does not depend on, instead of standing among them. It passes no other check, store or exit, so the
- * same failure is reported. */
+/* A GPU's thread overlaps the loads that it meets between two branches, and a CPU's vector loads faster with
+ * no mask. So a check goes ahead of the loads that it does not depend on, instead of standing among them. It
+ * passes no other check, store or exit, so the same failure is reported. */
 #include "opt/passes.h"
 
 /* Each node may be passed by many checks, so this keeps the work linear. */

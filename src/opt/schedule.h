@@ -16,6 +16,11 @@ typedef struct Span {
     Node *first, *end;
 } Span;
 
+/* The dimension that a CPU's rows run along. */
+static inline int row_dimension(const Module *module) {
+    return module->rank - (module->channels > 0 ? 2 : 1);
+}
+
 /* A size of the launch, in a type that holds any element's position. */
 Node *launch_input(Builder *builder, InputKind kind, int dimension);
 Place place_of_element(Builder *builder, Node *element);
@@ -40,7 +45,15 @@ void add_vector_code(Builder *builder, const Function *body, const Place *place,
  * reversed. */
 Function *find_interior(Builder *builder, const Function *body, const Place *place, Span *span);
 
-/* The same for a whole launch, and the bounds checks inside its loops. Gives a body without them,
+/* In a module with channels, a column counts the channels of a whole row of pixels. find_interior counts
+ * pixels. */
+void split_column(Builder *builder, Place *place, Node *column);
+/* Gives a body whose last index is such a column. It is right where `is_usable` holds, to which this adds. */
+Function *fuse_channels(Builder *outer, const Function *body, Node **is_usable);
+/* The index before the channel in this offset, or NULL. */
+const Node *pixel_index(const Module *module, const Node *offset);
+
+/* Like find_interior, for a whole launch, and the bounds checks inside its loops. Gives a body without them,
  * which is right where `is_safe` holds; or NULL if no check can go. */
 Function *hoist_loop_checks(Builder *builder, const Function *body, Node **is_safe);
 

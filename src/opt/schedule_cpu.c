@@ -23,6 +23,22 @@ static Place place_in_row(const Row *row, Node *column) {
     return place;
 }
 
+/* With channels, the span goes to find_interior in whole pixels. */
+static Function *interior_of_pixels(const Row *row, Span *span) {
+    Builder *builder = row->builder;
+    const int count = row->body->module->channels;
+    Node *channels = ir_integer(builder, span->end->type, count);
+    Span pixels = {ir_binary(builder, OP_QUOTIENT, add_constant(builder, span->first, count - 1), channels),
+                   ir_binary(builder, OP_QUOTIENT, span->end, channels)};
+    Node *is_usable = ir_boolean(builder, true);
+    Function *interior =
+        fuse_channels(builder, find_interior(builder, row->body, &row->place, &pixels), &is_usable);
+    span->first = ir_exact(builder, OP_MULTIPLY, pixels.first, channels);
+    span->end =
+        ir_select(builder, is_usable, ir_exact(builder, OP_MULTIPLY, pixels.end, channels), span->first);
+    return interior;
+}
+
 /* The interior, or a first column that is never reached if it would not fill one vector. */
 static Function *plan_interior(const Row *row, Span *span) {
     Builder *builder = row->builder;
@@ -31,7 +47,9 @@ static Function *plan_interior(const Row *row, Span *span) {
     Node *block = ir_open_block(builder);
     ir_jump_if(builder, ir_binary(builder, OP_LESS, add_constant(builder, span->end, -lanes), span->first),
                block, none, 2);
-    Function *interior = find_interior(builder, row->body, &row->place, span);
+    Function *interior = row->body->module->channels > 0
+                             ? interior_of_pixels(row, span)
+                             : find_interior(builder, row->body, &row->place, span);
     ir_jump_if(builder, ir_binary(builder, OP_LESS, add_constant(builder, span->end, -lanes), span->first),
                block, none, 2);
     Node *ends[] = {span->first, span->end};
@@ -83,6 +101,8 @@ static void add_row(const Row *row, Span span) {
     }
     ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, span.end, column), finished, NULL, 0);
     Place place = place_in_row(row, column);
+    if (row->body->module->channels > 0)
+        split_column(builder, &place, column);
     add_scalar_code(builder, row->body, &place);
     Node *next = add_constant(builder, column, 1);
     ir_jump(builder, loop, &next, 1);
@@ -99,10 +119,18 @@ void add_row_of_threads(Builder *builder, const Function *body, const Place *pla
 /* The indices of each next row are counted up, since short rows could not pay for a division. */
 static void add_rows(Row *row, Span run) {
     Builder *builder = row->builder;
-    const int last = row->body->module->rank - 1;
+    const int channels = row->body->module->channels;
+    const int last = row_dimension(row->body->module);
     Node *width = launch_input(builder, INPUT_EXTENT, last);
     Node *zero = ir_integer(builder, width->type, 0);
     Place first = place_of_element(builder, run.first);
+    if (channels > 0) {
+        Node *factor = ir_integer(builder, width->type, channels);
+        width = ir_exact(builder, OP_MULTIPLY, width, factor);
+        first.indices[last] =
+            ir_exact(builder, OP_ADD, ir_exact(builder, OP_MULTIPLY, first.indices[last], factor),
+                     first.indices[last + 1]);
+    }
     Node *carried[MAX_RANK + 1];
     for (int dimension = 0; dimension <= last; dimension++)
         carried[dimension] = first.indices[dimension];
@@ -132,9 +160,14 @@ static void add_rows(Row *row, Span run) {
     ir_leave(builder);
 }
 
-/* An ordinary store first reads the memory that it replaces. */
+/* An ordinary store first reads the memory that it replaces. The ends of a row get such stores, and sharing a
+ * cache line with them costs more than a short row saves. */
 void stream_large_results(Module *module) {
     const int64_t cache_bytes = (int64_t)32 << 20;
+    const int64_t long_row = 2048;
+    const int width = module_input(module, INPUT_EXTENT, 0, row_dimension(module), 0, NULL);
+    if (module->inputs.items[width].sample < long_row)
+        return;
     const int count_input = module_input(module, INPUT_COUNT, 0, 0, 0, NULL);
     InputSlot *count = &module->inputs.items[count_input];
     for (int i = 0; i < module->arrays.count; i++) {
@@ -147,13 +180,15 @@ void stream_large_results(Module *module) {
 }
 
 Function *schedule_for_cpu(Function *function, bool may_repeat) {
+    /* A load that follows its check needs no mask. */
+    raise_checks(function);
     Builder builder = ir_begin(function->module);
     Node *count = launch_input(&builder, INPUT_COUNT, 0);
     Node *length = launch_input(&builder, INPUT_RUN, 0);
     Span run = {ir_exact(&builder, OP_MULTIPLY, ir_leaf(&builder, OP_WORK_ITEM, count->type, 0), length)};
     run.end = ir_binary(&builder, OP_MIN, ir_exact(&builder, OP_ADD, run.first, length), count);
     Row row = {&builder, function, may_repeat, .start = ir_integer(&builder, count->type, 0)};
-    if (function->module->rank == 1)
+    if (row_dimension(function->module) == 0)
         add_row(&row, run);
     else
         add_rows(&row, run);

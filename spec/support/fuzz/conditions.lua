@@ -69,7 +69,21 @@ local function unsigned_comparison(self, depth)
   return value.call("boolean", 0, "math.ult", self:number("integer", depth - 1), self:number("integer", depth - 1))
 end
 
+-- Picks out the first or last few positions.
+local function border(self)
+  local position = self:find_scalar(function(variable)
+    return variable.within ~= nil
+  end)
+  if position then
+    local step, operator = self.random:integer(0, 2), self.random:pick(COMPARISONS)
+    local edge = self.random:chance(0.5) and 1 + step or ("%s - %d"):format(position.within.last, step)
+    local is_swapped = self.random:chance(0.3)
+    return boolean("%s %s %s", is_swapped and edge or position, operator, is_swapped and position or edge)
+  end
+end
+
 local CONDITIONS = {
+  { 3, border },
   { 8, comparison },
   { 6, residue },
   { 2, flag },

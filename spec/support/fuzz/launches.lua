@@ -6,7 +6,8 @@ local launches = {}
 
 local POSITIONS = { "i", "j", "l" }
 
--- Rows long enough for several vectors and a tail, rows that vectors fill exactly, and rows shorter than one.
+-- Rows long enough for several vectors and a tail, rows that vectors fill exactly, and rows shorter than one. Some
+-- are of pixels with channels.
 function launches:grid()
   local random = self.random
   local rank = random:pick({ 1, 1, 1, 1, 2, 2, 2, 2, 2, 3 })
@@ -17,6 +18,10 @@ function launches:grid()
   end
   local widths = { rank == 1 and 67 or 37, random:pick({ 16, 32, 49, 64 }), random:pick({ 1, 2, 3, 15, 17 }) }
   grid[rank] = self:dimension("width", widths)
+  if rank < 3 and random:chance(0.25) then
+    local channels = random:integer(2, 4)
+    grid[rank + 1] = self:dimension("channels", { channels, channels, channels })
+  end
   return grid
 end
 

@@ -1,0 +1,133 @@
+-- What the CPU schedule decides ahead of a row, and the arithmetic that is narrowed for it. Each is held against the
+-- same function in plain Lua.
+local fails = require("spec.support.fails")
+local gpu = require("gpu")
+local host = require("spec.support.host")
+local random = require("spec.support.random")
+local reference = require("spec.support.reference")
+
+local floor, max, min = math.floor, math.max, math.min
+
+local function noise(shape, high)
+  local generator = random.new(shape[1] + high)
+  return reference.nest(shape, function()
+    return generator:integer(0, high)
+  end)
+end
+
+-- `define` gets the data as tables, and then as arrays, and gives a function of the indices.
+local function assert_agrees(shape, define, on_host, on_device, options)
+  local results, fn = { gpu.generate(shape, define(on_device), options) }, define(on_host)
+  for number, result in ipairs(results) do
+    local expected = reference.nest({ result.count }, function(position)
+      local indices, rest = {}, position - 1
+      for dimension = #shape, 1, -1 do
+        indices[dimension], rest = rest % shape[dimension] + 1, floor(rest / shape[dimension])
+      end
+      return (select(number, fn(indices[1], indices[2], indices[3])))
+    end)
+    reference.assert_list(expected, result, ("result %d over %s"):format(number, table.concat(shape, "x")))
+  end
+end
+
+describe("a comparison that picks out a border #schedules", function()
+  it("keeps its answer on both sides, wherever a captured border moves to", function()
+    local function define(n)
+      return function(i, j)
+        local low = (j == 1 and 1 or 0) + (j < 3 and 2 or 0) + (j <= 2 and 4 or 0) + (1 < j and 8 or 0)
+        local high = (j == n and 1 or 0) + (j < n and 2 or 0) + (j <= n - 1 and 4 or 0) + (n <= j + 1 and 8 or 0)
+        return low + (4 <= j and 16 or 0), high + (n - 2 < j and 16 or 0) + (i == n and 32 or 0)
+      end
+    end
+    for _, case in ipairs({ { 70, 70 }, { 70, 35 }, { 70, 2 }, { 70, -5 }, { 40, 1000 }, { 17, 17 }, { 3, 3 } }) do
+      assert_agrees({ 3, case[1] }, define, case[2], case[2])
+    end
+  end)
+end)
+
+describe("a picture's channels #schedules", function()
+  local function filters(image)
+    local height, width = #image, #image[1]
+    return function(i, j, c)
+      local line, sum = image[i], 0
+      for step = -2, 2 do
+        sum = sum + image[max(i - 1, 1)][min(max(j + step, 1), width)][c]
+      end
+      local inner = (j == 1 or j == width or i == height) and 0 or line[j - 1][c] - 2 * image[i + 1][1 + j][c]
+      return sum, inner, (line[j + 3] and line[j + 3][c] or -1) + (line[j][c + 1] or j) + line[width + 1 - j][1] * c
+    end
+  end
+
+  it("are right with clamps, borders, mirrors and other channels, in views too", function()
+    for _, shape in ipairs({ { 3, 45, 3 }, { 2, 16, 3 }, { 4, 5, 3 }, { 1, 700, 3 }, { 3, 21, 4 } }) do
+      local image = noise(shape, 255)
+      assert_agrees(shape, filters, image, gpu.array(image, "uint8"))
+    end
+    local colours = gpu.array(noise({ 3, 45, 4 }, 255), "uint8")[{ {}, {}, { 2, 4 } }]
+    assert_agrees({ 3, 45, 3 }, filters, colours:totable(), colours)
+  end)
+
+  it("take a gain each, into a view too", function()
+    local points, wide = noise({ 100, 2 }, 99), gpu.zeros({ 100, 3 }, "float32")
+    local function scaled(out)
+      return gpu.map(function(value, gain)
+        return value * gain
+      end, gpu.array(points, "float32"), gpu.array({ 2, 5 }, "float32"), { out = out })
+    end
+    local expected = {}
+    for index, point in ipairs(points) do
+      expected[index] = { 2 * point[1], 5 * point[2] }
+    end
+    assert.same(expected, scaled(gpu.zeros({ 100, 2 }, "float32")):totable())
+    local view = scaled(wide[{ {}, { 1, 2 } }])
+    assert.same({ expected, 0 }, { view:totable(), wide[{ {}, 3 }]:max() })
+  end)
+
+  it("are each visited once, and a failure names its own", function()
+    local visits, marks = gpu.zeros({ 2, 40, 3 }, "int32"), gpu.zeros({ 2, 40, 3 }, "int32")
+    local visit = host.evaluate(
+      [[local visits, marks = ...
+      return function(i, j, c)
+        visits[i][j][c] = visits[i][j][c] + 1
+        assert(marks[i][j][c] == 0, "marked")
+      end]],
+      "case",
+      visits,
+      marks
+    )
+    gpu.each(visits.shape, visit)
+    assert.same({ 1, 1 }, { visits:min(), visits:max() })
+    marks[{ 2, 23, 2 }] = 1
+    gpu.each(visits.shape, visit)
+    fails("marked at element [2][23][2]", gpu.sync)
+  end)
+end)
+
+describe("math.floor of a whole number over a constant #schedules", function()
+  for _, float in ipairs({ "float32", "float64" }) do
+    it("rounds down, and may be an index, in " .. float, function()
+      local values = reference.flatten({ -32768, -17, -16, -1, 0, 15, 16, 32767, noise({ 40 }, 32767) })
+      assert_agrees({ #values }, function(a)
+        return function(i)
+          return floor(a[i] / 16), floor((100 * a[i] + 3) / 7), a[floor(i / 3) + 1], floor(a[i] / 2.5)
+        end
+      end, values, gpu.array(values, "int16"), { float = float })
+    end)
+  end
+end)
+
+describe("a table lookup #schedules", function()
+  it("is right where neighbours share one entry, two or more", function()
+    local entries = noise({ 200 }, 999)
+    for _, dtype in ipairs({ "int32", "float64" }) do
+      local array = gpu.array(entries, dtype)
+      for _, cell in ipairs({ 1, 5, 11, 64 }) do
+        assert_agrees({ 150 }, function(a)
+          return function(i)
+            return a[floor(i / cell) + 1] + (a[i % 2 * cell + 140] or 0)
+          end
+        end, entries, array)
+      end
+    end
+  end)
+end)
