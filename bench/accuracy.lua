@@ -1,8 +1,8 @@
 -- Prints the greatest error of the math functions that CPU devices get from kernels/cpu_math.prelude, in units of the
 -- last place.
 --
--- In float32 it takes every finite number, and the same function in float64 as the truth; powers are sampled. In
--- float64 it samples every exponent, and takes the host's result as the truth.
+-- In float32 it takes every number in a function's range, and the same function in float64 as the truth; powers are
+-- sampled. In float64 it samples every exponent, and takes the host's result as the truth.
 local gpu = require("gpu")
 
 local abs, floor, log, max, random = math.abs, math.floor, math.log, math.max, math.random
@@ -30,11 +30,13 @@ local function ulps(got, wanted, digits, lowest)
 end
 
 ---@param fn function
+---@param highest integer The greatest exponent.
+---@param signs integer[]
 ---@return number
-local function over_every_float32(fn)
+local function over_every_float32(fn, highest, signs)
   local worst, wide, narrow = 0, gpu.float64, gpu.float32
-  for exponent = -127, 127 do
-    for sign = -1, 1, 2 do
+  for exponent = -127, highest do
+    for _, sign in ipairs(signs) do
       local unit, first = sign * 2 ^ (max(exponent, -126) - 23), exponent > -127 and 2 ^ 23 or 0
       local x = gpu.generate(2 ^ 23, function(i)
         return (first + i - 1) * unit
@@ -64,7 +66,7 @@ local function over_samples(fn, dtype, draw)
   end, gpu.array(xs, dtype), gpu.array(ys, dtype))
   for i, got in ipairs(results:totable()) do
     local wanted = fn(xs[i], ys[i])
-    if abs(gpu[dtype](wanted)) ~= math.huge or got ~= gpu[dtype](wanted) then
+    if abs(got) ~= math.huge or got ~= gpu[dtype](wanted) then
       worst = max(worst, dtype == "float32" and ulps(got, wanted, 24, -126) or ulps(got, wanted, 53, -1022))
     end
   end
@@ -87,14 +89,17 @@ local function powers(reach)
   end
 end
 
+io.stdout:setvbuf("line")
 print(gpu.device().name)
 print("| function | float32 | float64 |\n| --- | --- | --- |")
-for _, name in ipairs({ "exp", "log", "sin", "cos" }) do
-  local builtin = math[name]
+-- Past these, `exp` is 0 or infinite, and the driver does `sin` and `cos`.
+for _, case in ipairs({ { "exp", 7 }, { "log", 127 }, { "sin", 16 }, { "cos", 16 } }) do
+  local name, builtin = case[1], math[case[1]]
   local function fn(x)
     return builtin(x)
   end
-  print(("| `%s` | %.2f | %.0f |"):format(name, over_every_float32(fn), over_samples(fn, "float64", any_double)))
+  local narrow = over_every_float32(fn, case[2], name == "log" and { 1 } or { -1, 1 })
+  print(("| `%s` | %.2f | %.0f |"):format(name, narrow, over_samples(fn, "float64", any_double)))
 end
 print(
   ("| `^` | %.2f | %.0f |"):format(

@@ -5,7 +5,7 @@ local between, choose, element, extent = library.between, library.choose, librar
 
 ---@class kernels.Histogram
 ---@field edges gpu.Array one more than there are bins
----@field scale gpu.Array the bins in a unit, those below the first edge, and the fractions between which a guess is sure
+---@field scale gpu.Array the four fields of a Guess, as src/bind/histogram.c has it
 ---@field counts gpu.Array a row of bins for each block, or one for all
 
 local histogram = {}

@@ -1,5 +1,7 @@
 -- The benchmarks check their own results. Here they run at small sizes, and nothing is asserted of their times.
 local child = require("spec.support.child")
+local files = require("spec.support.files")
+local host = require("spec.support.host")
 local rows = require("bench.rows")
 
 local SMALL = { env = { BENCH_SIZE = "small" } }
@@ -48,3 +50,36 @@ describe("the benchmarks #emulator", function()
     assert.equal("1 0 3 2 5 4 7 6\n", output)
   end)
 end)
+
+-- It starts both hosts itself. The peers that need installing are left to `make bench-peers`.
+if not host.is_jit then
+  describe("the contest #emulator #numpy", function()
+    local function run(arguments, env)
+      env.BENCH_SIZE, env.DTYPES = "small", "float32 uint8 uint32"
+      return child.shell("tools/python " .. arguments, { env = env, timeout = 300 })
+    end
+
+    it("finds every row right on both hosts and in FFI loops, and draws its chart", function()
+      files.with_folder(function(folder)
+        local output =
+          child.output(run("bench/contest/main.py", { PEERS = "lua5.4 luajit numpy ffi", REPORT = folder }))
+        assert.matches("(emulated, not a GPU)", output, 1, true)
+        assert.not_matches("NOT COMPARED", output)
+        assert.matches(
+          "| row | Lua 5.4 | LuaJIT | NumPy | LuaJIT FFI | share |",
+          files.read(folder .. "/tables.md"),
+          1,
+          true
+        )
+        assert.equal(2 * 15, select(2, files.read(folder .. "/peers.svg"):gsub("<rect x=", "")))
+      end)
+    end)
+
+    it("stops at a wrong result", function()
+      assert.equal(0, run("bench/contest/main.py nbody", { PEERS = "openmp" }).status)
+      local changed = "-c 'import works; works.SCALE = 3; import main' saxpy"
+      local result = run(changed, { PEERS = "lua5.4", PYTHONPATH = "bench/contest" })
+      assert.matches("Lua 5.4 has %d+ of 3000 wrong in result 1 of saxpy", result.stderr)
+    end)
+  end)
+end

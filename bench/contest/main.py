@@ -28,7 +28,9 @@ HOSTS = {"lua5.4": "Lua 5.4", "luajit": "LuaJIT"}
 
 
 def describe_device() -> tuple[str, str, str]:
-    script = 'local device = require("gpu").device(); print(device.name, device.kind, require("bench.devices").label(device))'
+    script = """
+        local device = require("gpu").device()
+        print(device.name, device.kind, require("bench.devices").label(device))"""
     name, kind, label = subprocess.check_output(["tools/with-host", "lua5.4", "-e", script], text=True).split("\t")
     return name, kind, label.strip()
 
@@ -99,10 +101,10 @@ def main() -> None:
                 if work.name in rows and dtype in dtypes:
                     outcomes.append(race.run(work, dtype, work.sizes[size], contenders, is_timed=size > 0))
                     report.print_outcome(outcomes[-1])
+        further = trials.run(rows, contenders, size) if size > 0 else []
+        report.finish(outcomes, contenders, further, os.environ.get("REPORT"))
         if size == 0:
-            print("\nEvery result is right. At these sizes the times mean nothing.")
-            return
-        report.finish(outcomes, contenders, trials.run(rows, contenders, size), os.environ.get("REPORT"))
+            print("Every result is right. At these sizes the times mean nothing.")
 
 
 try:

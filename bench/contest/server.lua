@@ -2,6 +2,7 @@
 --
 --   server.lua gpu [unchecked] | ffi
 local gpu = require("gpu")
+local unpack = require("spec.support.host").unpack
 
 ---A row gets the options for its launch, its inputs and its outputs, and returns the work. That returns the results.
 ---@alias contest.Row fun(options: table, ...: gpu.Array): fun(): ...
@@ -43,13 +44,10 @@ function requests.load(name, dtype, folder)
     unchecked = arg[2] == "unchecked",
     fast = (os.getenv("FAST") or "") ~= "",
   }
-  work = rows[name](options, (table.unpack or unpack)(arrays))
+  work = rows[name](options, unpack(arrays))
   for index, result in ipairs({ work() }) do
     result = type(result) == "function" and result() or result
-    gpu.save(
-      ("%s/result-%d.npy"):format(folder, index),
-      tonumber(result) and gpu.array({ result }, "float64") or result
-    )
+    gpu.save(("%s/result-%d.npy"):format(folder, index), tonumber(result) and gpu.full(1, result, "float64") or result)
   end
   return "ready"
 end

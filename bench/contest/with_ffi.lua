@@ -2,6 +2,7 @@
 local ffi = require("ffi")
 local formulas = require("bench.formulas")
 local gpu = require("gpu")
+local unpack = require("spec.support.host").unpack
 local hash = require("bench.contest.hash")
 local rshift = require("bit").rshift
 
@@ -150,7 +151,7 @@ define("count into", 1, function(_, length, values, counts)
 end)
 
 function rows.histogram(options, values)
-  return rows["count into"](options, gpu.array({ #values }, "int32"), values, gpu.zeros(256, "int32"))
+  return rows["count into"](options, gpu.full(1, #values, "int32"), values, gpu.zeros(256, "int32"))
 end
 
 define("scan into", 1, function(size, values, out)

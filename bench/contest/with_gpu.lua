@@ -1,6 +1,7 @@
 -- lua-gpu's rows, as a user would write them: plain functions, with no hand-written code.
 local formulas = require("bench.formulas")
 local gpu = require("gpu")
+local unpack = require("spec.support.host").unpack
 
 local floor = math.floor
 
@@ -14,7 +15,7 @@ local function mapping(fn)
     local arguments, count = { ... }, debug.getinfo(fn, "u").nparams
     options.out, arguments[count + 1] = { select(count + 1, ...) }, options
     return function()
-      return gpu.map(fn, (table.unpack or unpack)(arguments, 1, count + 1))
+      return gpu.map(fn, unpack(arguments, 1, count + 1))
     end
   end
 end
@@ -38,7 +39,7 @@ local function calling(method, ...)
   local arguments = { ... }
   return function(_, values)
     return function()
-      return values[method](values, (table.unpack or unpack)(arguments))
+      return values[method](values, unpack(arguments))
     end
   end
 end
