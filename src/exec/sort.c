@@ -1,12 +1,11 @@
 /* What the two forms of the sort share: the order of each dtype, and how a stage is launched. */
 #include "exec/sort_forms.h"
 
-#include "base/embedded.h"
+#include "exec/template.h"
 #include "runtime/launch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* The kernels count within a row in 32 bits, with room to step past its end. */
@@ -53,20 +52,14 @@ bool sort_run(const Sort *sort, Error *error) {
 }
 
 static bool obtain_program(const Sort *sort, const SortStage *stage, Program **program, Error *error) {
-    static const char format[] = "#define ELEMENT_SIZE %d\n%s%s";
-    const char *kernel = embedded_text(stage->file);
-    const size_t size = sizeof format + strlen(stage->definitions) + strlen(kernel);
-    char *text = malloc(size);
-    if (!text)
-        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
-    (void)snprintf(text, size, format, sort->plan.element_size, stage->definitions, kernel);
+    char definitions[256];
+    (void)snprintf(definitions, sizeof definitions, "#define ELEMENT_SIZE %d\n%s", sort->plan.element_size,
+                   stage->definitions);
     char name[64];
     (void)snprintf(name, sizeof name, "%s%s", sort->plan.request.gives_positions ? "argsort" : "sort",
                    stage->name);
-    const ProgramSource source = {.text = text, .entry = "sort", .block = stage->threads, .label.name = name};
-    const bool ok = program_obtain(sort->source->buffer->device, &source, program, error);
-    free(text);
-    return ok;
+    const ProgramSource source = {.entry = "sort", .block = stage->threads, .label.name = name};
+    return template_obtain(sort->source->buffer->device, definitions, stage->file, source, program, error);
 }
 
 /* A kernel never touches what the plan has not asked for, so any buffer can stand in for that. */

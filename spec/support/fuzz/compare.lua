@@ -10,13 +10,13 @@ local function show(item)
   return is_float and ("%.17g (float)"):format(item) or tostring(item)
 end
 
--- An integer may have become a float at a join; a float never becomes an integer.
+-- An integer may have become a float at a join, whose zero has a sign; a float never becomes an integer.
 local function same(expected, actual)
   if math.type and math.type(expected) == "float" and math.type(actual) ~= "float" then
     return false
   end
   if expected == 0 and actual == 0 then
-    return 1 / expected == 1 / actual
+    return 1 / expected == 1 / actual or (math.type ~= nil and math.type(expected) == "integer")
   end
   return expected == actual or (expected ~= expected and actual ~= actual)
 end
