@@ -117,6 +117,28 @@ describe("math.floor of a whole number over a constant #schedules", function()
 end)
 
 describe("a table lookup #schedules", function()
+  it("is right at the floor of a position that is negative, -0 or huge", function()
+    local entries = noise({ 16 }, 999)
+    for _, dtype in ipairs({ "float32", "float64" }) do
+      for _, odd in ipairs({ 2.5, -1 / math.huge, 2 ^ 23, -2 ^ 23 - 2, 2 ^ 40 + 2 ^ 20 }) do
+        local places = reference.nest({ 70 }, function(i)
+          return i == 21 and odd or 0.75 * i - 9
+        end)
+        assert_agrees(
+          { 70 },
+          function(data)
+            return function(i)
+              local cell = floor(data.places[i])
+              return data.entries[cell % 16 + 1], data.entries[cell] or -1, 1 / cell < 0 and 1 or 0
+            end
+          end,
+          { places = places, entries = entries },
+          { places = gpu.array(places, dtype), entries = gpu.array(entries, dtype) }
+        )
+      end
+    end
+  end)
+
   it("is right where neighbours share one entry, two or more", function()
     local entries = noise({ 200 }, 999)
     for _, dtype in ipairs({ "int32", "float64" }) do

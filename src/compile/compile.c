@@ -12,14 +12,24 @@
 
 enum { MAX_LANES = 16, MIN_LANES = 4, SMALL_BODY = 120 };
 
-static const struct {
+typedef struct Pass {
     const char *name;
     Function *(*run)(Function *function);
-} passes[] = {
-    {"folding pinned inputs", fold_pinned_inputs},  {"removing dead code", remove_dead_code},
-    {"assuming small inputs", assume_small_inputs}, {"dividing whole numbers", divide_whole_numbers},
-    {"narrowing numbers", narrow_numbers},          {"lowering addresses", lower_addresses},
+} Pass;
+
+/* Between the two lists, a CPU's vector code may get a body of its own. */
+static const Pass early_passes[] = {
+    {"folding pinned inputs", fold_pinned_inputs},
+    {"removing dead code", remove_dead_code},
+    {"assuming small inputs", assume_small_inputs},
+    {"dividing whole numbers", divide_whole_numbers},
+    {0},
+};
+static const Pass late_passes[] = {
+    {"narrowing numbers", narrow_numbers},
+    {"lowering addresses", lower_addresses},
     {"removing assumptions", remove_assumptions},
+    {0},
 };
 
 static Function *inspect(Function *function, const char *stage) {
@@ -29,6 +39,12 @@ static Function *inspect(Function *function, const char *stage) {
         (void)fprintf(stderr, "After %s:\n%s\n", stage, text_string(&listing));
     }
     ir_verify(function, stage);
+    return function;
+}
+
+static Function *apply(const Pass *passes, Function *function) {
+    for (; passes->run; passes++)
+        function = inspect(passes->run(function), passes->name);
     return function;
 }
 
@@ -114,8 +130,8 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     Module *module = function->module;
     /* That saves an addition at each access, and a register for each array in a loop. OpenCL cannot do it. */
     module->pointers_are_offset = request->emit.packs_inputs && request->emit.language == LANGUAGE_CUDA;
-    for (size_t i = 0; i < sizeof passes / sizeof *passes; i++)
-        function = inspect(passes[i].run(function), passes[i].name);
+    const Function *early = function = apply(early_passes, function);
+    function = apply(late_passes, function);
 
     EmitOptions options = request->emit;
     options.position = translation.position;
@@ -132,7 +148,9 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
             choose_channels(function);
         if (may_repeat)
             stream_large_results(module);
-        function = schedule_for_cpu(function, may_repeat);
+        Function *betting = module->lanes > 1 ? bet_on_small_floors(early) : NULL;
+        betting = betting ? apply(late_passes, inspect(betting, "betting on small floors")) : function;
+        function = schedule_for_cpu(function, betting, may_repeat);
     } else {
         function = schedule_for_gpu(function);
         /* Source that is only translated gets whatever pointers its user gives it. */

@@ -17,6 +17,10 @@ Function *assume_small_inputs(Function *function);
 /* Turns math.floor(n / constant) of a small whole number into a division of integers. */
 Function *divide_whole_numbers(Function *function);
 
+/* A body for vector code alone, in which the floors that loads depend on are small integers; or NULL if it
+ * has none. */
+Function *bet_on_small_floors(const Function *function);
+
 /* Uses ranges to decide conditions and checks, and to compute whole numbers in the narrowest integers. */
 Function *narrow_numbers(Function *function);
 
@@ -39,7 +43,7 @@ void choose_channels(const Function *function);
 /* The schedules, which spread an element's code over a launch. */
 Function *schedule_for_gpu(Function *function);
 /* `may_repeat`: running an element twice changes nothing. */
-Function *schedule_for_cpu(Function *function, bool may_repeat);
+Function *schedule_for_cpu(Function *function, Function *for_vectors, bool may_repeat);
 
 /* The same for a cooperative kernel. Both refuse a barrier that only some threads might reach. */
 Function *schedule_blocks_for_gpu(Function *function);

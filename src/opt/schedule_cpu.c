@@ -5,7 +5,7 @@
 
 typedef struct Row {
     Builder *builder;
-    const Function *body;
+    const Function *body, *for_vectors;
     bool may_repeat;
     Place place;
     Node *start; /* position of the row's first element */
@@ -32,7 +32,7 @@ static Function *interior_of_pixels(const Row *row, Span *span) {
                    ir_binary(builder, OP_QUOTIENT, span->end, channels)};
     Node *is_usable = ir_boolean(builder, true);
     Function *interior =
-        fuse_channels(builder, find_interior(builder, row->body, &row->place, &pixels), &is_usable);
+        fuse_channels(builder, find_interior(builder, row->for_vectors, &row->place, &pixels), &is_usable);
     span->first = ir_exact(builder, OP_MULTIPLY, pixels.first, channels);
     span->end =
         ir_select(builder, is_usable, ir_exact(builder, OP_MULTIPLY, pixels.end, channels), span->first);
@@ -49,7 +49,7 @@ static Function *plan_interior(const Row *row, Span *span) {
                block, none, 2);
     Function *interior = row->body->module->channels > 0
                              ? interior_of_pixels(row, span)
-                             : find_interior(builder, row->body, &row->place, span);
+                             : find_interior(builder, row->for_vectors, &row->place, span);
     ir_jump_if(builder, ir_binary(builder, OP_LESS, add_constant(builder, span->end, -lanes), span->first),
                block, none, 2);
     Node *ends[] = {span->first, span->end};
@@ -112,7 +112,7 @@ static void add_row(const Row *row, Span span) {
 
 void add_row_of_threads(Builder *builder, const Function *body, const Place *place, Node *start, Node *count,
                         bool is_scalar) {
-    add_row(&(Row){builder, body, false, *place, start, is_scalar},
+    add_row(&(Row){builder, body, body, false, *place, start, is_scalar},
             (Span){ir_integer(builder, count->type, 0), count});
 }
 
@@ -179,15 +179,15 @@ void stream_large_results(Module *module) {
     }
 }
 
-Function *schedule_for_cpu(Function *function, bool may_repeat) {
+Function *schedule_for_cpu(Function *function, Function *for_vectors, bool may_repeat) {
     /* A load that follows its check needs no mask. */
-    raise_checks(function);
+    raise_checks(for_vectors);
     Builder builder = ir_begin(function->module);
     Node *count = launch_input(&builder, INPUT_COUNT, 0);
     Node *length = launch_input(&builder, INPUT_RUN, 0);
     Span run = {ir_exact(&builder, OP_MULTIPLY, ir_leaf(&builder, OP_WORK_ITEM, count->type, 0), length)};
     run.end = ir_binary(&builder, OP_MIN, ir_exact(&builder, OP_ADD, run.first, length), count);
-    Row row = {&builder, function, may_repeat, .start = ir_integer(&builder, count->type, 0)};
+    Row row = {&builder, function, for_vectors, may_repeat, .start = ir_integer(&builder, count->type, 0)};
     if (row_dimension(function->module) == 0)
         add_row(&row, run);
     else
