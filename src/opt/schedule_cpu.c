@@ -65,19 +65,26 @@ static void add_vector_loop(const Row *row, const Function *interior, Span span,
     Builder *builder = row->builder;
     const int lanes = row->body->module->lanes;
     Node *last = add_constant(builder, span.end, -lanes);
-    Node *loop = ir_open_loop(builder, &span.first, 1);
-    Node *column = loop->region->phis.items[0];
+    Node *first = span.first;
+    if (row->may_repeat) {
+        Node *element = ir_exact(builder, OP_ADD, row->start, first);
+        first = ir_exact(builder, OP_SUBTRACT, first,
+                         ir_and(builder, element, ir_integer(builder, first->type, lanes - 1)));
+    }
+    Node *loop = ir_open_loop(builder, &first, 1);
+    Node *counter = loop->region->phis.items[0];
+    /* The clamp is not carried round the loop, where it would take longer than a light kernel does. */
+    Node *column = row->may_repeat
+                       ? ir_binary(builder, OP_MAX, ir_binary(builder, OP_MIN, counter, last), span.first)
+                       : counter;
     column->name = "column";
     Place place = place_in_row(row, column);
     add_vector_code(builder, interior, &place, done);
-    Node *next = add_constant(builder, column, lanes);
-    if (row->may_repeat) {
+    Node *next = add_constant(builder, counter, lanes);
+    if (row->may_repeat)
         ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, last, column), done, &span.end, 1);
-        Node *misalignment = ir_and(builder, place.element, ir_integer(builder, column->type, lanes - 1));
-        next = ir_binary(builder, OP_MIN, ir_exact(builder, OP_SUBTRACT, next, misalignment), last);
-    } else {
+    else
         ir_jump_if(builder, ir_binary(builder, OP_LESS, last, next), done, &next, 1);
-    }
     ir_jump(builder, loop, &next, 1);
     ir_leave(builder);
 }
