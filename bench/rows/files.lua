@@ -43,7 +43,9 @@ local function write_csv(path)
   for _ = 1, BLOCK_ROWS do
     for column, format in ipairs(COLUMNS) do
       local text = format:format(1000 * generator:fraction() - 250)
-      block[#block + 1], cells[#cells + 1] = tonumber(text), text .. (column < #COLUMNS and "," or "\n")
+      -- Lua 5.4 reads "-0" as an integer, which has no sign.
+      local value = tonumber(text:find(".", 1, true) and text or text .. ".0")
+      block[#block + 1], cells[#cells + 1] = value, text .. (column < #COLUMNS and "," or "\n")
     end
   end
   local text = table.concat(cells)

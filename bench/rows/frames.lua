@@ -92,6 +92,10 @@ local function video()
     blur_down(streaked, grey)
     find_edges(grey, output)
   end
+  -- Beside the tables of plain Lua, the pool grows for some dozens of frames.
+  for _ = 1, setting.is_small and 0 or 100 do
+    ours()
+  end
   local function check()
     for index = 1, #frame do
       assert(math.abs(filtered:byte(index) - output[index - 1]) <= 1, "the filtered frames differ")
