@@ -34,9 +34,11 @@ class Standings:
         self.rows = [one for one in outcomes if one.work in works.WORKS]
         self.hosts = [one.name for one in contenders if one.is_ours and one.is_checked]
         self.peers = [one.name for one in contenders if not one.is_ours]
-        # The best that any contender reached.
+        # Of the fastest contender. A peak is its best run, but the best copy is partly from the cache.
         self.limits = {
-            (one.work.name, one.dtype): (one.operations or one.bytes_moved) / min(map(one.median, one.samples))
+            (one.work.name, one.dtype): one.operations / min(map(min, one.samples.values()))
+            if one.work is works.PEAK
+            else one.bytes_moved / min(map(one.median, one.samples))
             for one in outcomes
             if one.work in (works.COPY, works.PEAK) and one.samples
         }
