@@ -211,7 +211,10 @@ end
 
 local function rounding(self, _, depth)
   local item = self:number(self.random:pick({ "float", "float", "mixed" }), depth - 1, 2 ^ 48)
-  return call("integer", item.bound + 1, self.random:pick({ "math.floor", "math.ceil" }), item)
+  local name = self.random:pick({ "math.floor", "math.ceil" })
+  local rounded = call("integer", item.bound + 1, name, item)
+  -- LuaJIT 2.1.0-beta3 loses the sign of some zeros that math.ceil gives. Adding 0 takes it from all.
+  return host.is_jit and name == "math.ceil" and compose("integer", rounded.bound, "%s + 0", rounded) or rounded
 end
 
 local function length(self)
