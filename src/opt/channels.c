@@ -36,11 +36,9 @@ void choose_channels(const Function *function) {
     Module *module = function->module;
     if (module->rank < 2 || module->lanes == 1)
         return;
-    const int pixels = module_input(module, INPUT_EXTENT, 0, module->rank - 2, 0, NULL);
-    InputSlot *channels =
-        &module->inputs.items[module_input(module, INPUT_EXTENT, 0, module->rank - 1, 0, NULL)];
-    if (channels->sample < 2 || channels->sample > MOST_CHANNELS ||
-        module->inputs.items[pixels].sample < LEAST_PIXELS)
+    const int64_t pixels = launch_extent(module, module->rank - 2)->sample;
+    InputSlot *channels = launch_extent(module, module->rank - 1);
+    if (channels->sample < 2 || channels->sample > MOST_CHANNELS || pixels < LEAST_PIXELS)
         return;
     module->channels = (int)channels->sample;
     channels->input.min = channels->input.max = channels->sample;

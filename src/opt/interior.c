@@ -14,7 +14,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_DEPTH = 32, MAX_SLOPE = 1 << 16, WIDEST_BORDER = 4 };
+enum { MAX_DEPTH = 32, MAX_SAMPLED_DEPTH = 4, MAX_SLOPE = 1 << 16, WIDEST_BORDER = 4 };
 
 typedef struct Linear {
     bool valid;
@@ -280,7 +280,7 @@ typedef struct Sampled {
 } Sampled;
 
 static Sampled sampled(const Splitter *splitter, const Node *node, int depth) {
-    if (!type_is_integer(node->type) || depth > WIDEST_BORDER)
+    if (!type_is_integer(node->type) || depth > MAX_SAMPLED_DEPTH)
         return (Sampled){0};
     if (is_column(splitter, node))
         return (Sampled){true, .slope = 1};
@@ -315,8 +315,7 @@ static void consider_border(Splitter *splitter, const Node *test) {
     const int moving = sides[1].slope != 0;
     if (!sides[0].valid || !sides[1].valid || sides[moving].slope != 1 || sides[!moving].slope != 0)
         return;
-    const int extent = module_input(module, INPUT_EXTENT, 0, column_dimension(splitter), 0, NULL);
-    const int64_t width = module->inputs.items[extent].sample;
+    const int64_t width = launch_extent(module, row_dimension(module))->sample;
     const int64_t crossing = sides[!moving].offset - sides[moving].offset;
     const bool is_left = llabs(crossing) <= WIDEST_BORDER && !sides[0].has_capture && !sides[1].has_capture;
     if (width < 4 * WIDEST_BORDER || (!is_left && llabs(width - 1 - crossing) > WIDEST_BORDER))

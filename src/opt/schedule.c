@@ -3,6 +3,11 @@
 #include "opt/schedule.h"
 #include "opt/passes.h"
 
+InputSlot *launch_extent(Module *module, int dimension) {
+    const int input = module_input(module, INPUT_EXTENT, 0, dimension, 0, NULL);
+    return &module->inputs.items[input];
+}
+
 Node *launch_input(Builder *builder, InputKind kind, int dimension) {
     Module *module = builder->function->module;
     const int count = module_input(module, INPUT_COUNT, 0, 0, 0, NULL);

@@ -21,6 +21,8 @@ static inline int row_dimension(const Module *module) {
     return module->rank - (module->channels > 0 ? 2 : 1);
 }
 
+/* Valid until the next input is added. */
+InputSlot *launch_extent(Module *module, int dimension);
 /* A size of the launch, in a type that holds any element's position. */
 Node *launch_input(Builder *builder, InputKind kind, int dimension);
 Place place_of_element(Builder *builder, Node *element);

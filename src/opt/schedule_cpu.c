@@ -172,8 +172,7 @@ static void add_rows(Row *row, Span run) {
 void stream_large_results(Module *module) {
     const int64_t cache_bytes = (int64_t)32 << 20;
     const int64_t long_row = 2048;
-    const int width = module_input(module, INPUT_EXTENT, 0, row_dimension(module), 0, NULL);
-    if (module->inputs.items[width].sample < long_row)
+    if (launch_extent(module, row_dimension(module))->sample < long_row)
         return;
     const int count_input = module_input(module, INPUT_COUNT, 0, 0, 0, NULL);
     InputSlot *count = &module->inputs.items[count_input];
