@@ -2,12 +2,13 @@
 
 It starts by giving its version. Any request may get the answer "failed".
 
-    load ROW DTYPE FOLDER   reads input-N.npy and output-N.npy, does the work once, and writes result-N.npy:
-                            "ready", or "absent" if it has no such row
-    time                    does the work again, and waits for it: the seconds
-    drop                    frees the row's data
+    load ROW DTYPE FROM TO   reads input-N.npy and output-N.npy from one folder, does the work once, and writes
+                             result-N.npy to the other: "ready", or "absent" if it has no such row
+    time RUNS                does the work so many times, and waits for it: the seconds
+    drop                     frees the row's data
 """
 
+import contextlib
 import subprocess
 from dataclasses import dataclass, field
 
@@ -27,7 +28,6 @@ class Contender:
 
     def start(self) -> None:
         self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        self.version = self.answer("start")
 
     def answer(self, request: str) -> str:
         line = self.process.stdout.readline().strip()
@@ -35,12 +35,14 @@ class Contender:
             raise ContenderError(f"{self.name} failed to {request}")
         return line
 
-    def ask(self, *words: str) -> str:
-        try:
+    def send(self, *words: str) -> None:
+        # A process that has ended shows when its answer is read.
+        with contextlib.suppress(BrokenPipeError):
             print(*words, sep="\t", file=self.process.stdin, flush=True)
-        except BrokenPipeError:
-            raise ContenderError(f"{self.name} has ended") from None
-        return self.answer(" ".join(words[:3]))
+
+    def ask(self, *words: str) -> str:
+        self.send(*words)
+        return self.answer(words[0])
 
     def stop(self) -> None:
         self.process.communicate()

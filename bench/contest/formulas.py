@@ -1,4 +1,4 @@
-"""The rows as whole-array arithmetic, for NumPy and JAX. `xp` is the library, and `real` its float type."""
+"""The rows as whole-array arithmetic, for NumPy, JAX and PyTorch. `xp` is the library, and `real` its float type."""
 
 import math
 
@@ -45,9 +45,9 @@ def stencil3d(u):
 
 
 def blur(xp, image):
-    wide = image.astype(xp.uint16)
+    wide = xp.astype(image, xp.uint16)
     across = wide[:, :-2] + 2 * wide[:, 1:-1] + wide[:, 2:]
-    return ((across[:-2] + 2 * across[1:-1] + across[2:] + 8) >> 4).astype(xp.uint8)
+    return xp.astype((across[:-2] + 2 * across[1:-1] + across[2:] + 8) >> 4, xp.uint8)
 
 
 def dot(a, b):
@@ -95,7 +95,7 @@ def noise(xp, order, heights, size):
         left, top = xp.floor(x), xp.floor(y)
         u, v = x - left, y - top
         u, v = u * u * (3 - 2 * u), v * v * (3 - 2 * v)
-        i, j = left.astype(xp.int32) & 255, top.astype(xp.int32) & 255
+        i, j = xp.astype(left, xp.int32) & 255, xp.astype(top, xp.int32) & 255
         near, far = order[i] + j, order[i + 1] + j
         a, b, c, d = (heights[order[at]] for at in (near, far, near + 1, far + 1))
         upper, lower = a + u * (b - a), c + u * (d - c)

@@ -2,16 +2,18 @@
 
     main.py [ROW...]
 
-    PEERS        the contenders, by the keys in `lineup`; default all
+    PEERS        the contenders, by the keys in `lineup`; default all that use the device
     DTYPES       default all
     FAST         if set, every contender may use fast math
     BENCH_SIZE   "small" only checks the results
     REPORT       a folder for the tables, the chart and the samples
 
-The rows "scaling" and "startup" are the two further trials. A wrong result ends the run with an error.
+The rows "scaling" and "startup" are the two further trials. A wrong result of ours ends the run with an error. A peer
+with one is left out of the row, and named.
 """
 
 import contextlib
+import importlib
 import os
 import subprocess
 import sys
@@ -20,11 +22,13 @@ from pathlib import Path
 import race
 import report
 import trials
+import with_numpy
 import works
 from contender import Contender, ContenderError
 
 HERE = Path(__file__).parent
 HOSTS = {"lua5.4": "Lua 5.4", "luajit": "LuaJIT"}
+ONLY_ON_CPUS = ("numpy", "openmp", "ffi")
 
 
 def describe_device() -> tuple[str, str, str]:
@@ -56,7 +60,7 @@ def lineup(on_gpu: bool) -> dict[str, Contender]:
         "openmp": python("OpenMP C", "openmp"),
         "ffi": Contender("LuaJIT FFI", lua("luajit", "ffi")),
     }
-    return contenders | ({"cupy": python("CuPy", "cupy")} if on_gpu else {})
+    return contenders | ({"cupy": python("CuPy", "cupy"), "torch": python("PyTorch", "torch")} if on_gpu else {})
 
 
 def chosen(wanted: list[str], known: list[str], what: str) -> list[str]:
@@ -69,9 +73,11 @@ def chosen(wanted: list[str], known: list[str], what: str) -> list[str]:
 def start(contenders: list[Contender], stack: contextlib.ExitStack) -> list[Contender]:
     started = []
     for contender in contenders:
+        contender.start()
         stack.callback(contender.stop)
+    for contender in contenders:
         try:
-            contender.start()
+            contender.version = contender.answer("start")
         except ContenderError:
             if contender.is_ours:
                 raise
@@ -87,7 +93,11 @@ def main() -> None:
     os.environ |= {"CONTEST_DEVICE": name, "CONTEST_KIND": kind}
     size = 0 if os.environ.get("BENCH_SIZE") == "small" else 2 if kind == "gpu" else 1
     everyone = lineup(kind == "gpu")
-    keys = chosen(os.environ.get("PEERS", "").split(), list(everyone), "contender")
+    usual = [key for key in everyone if kind != "gpu" or key not in ONLY_ON_CPUS]
+    keys = chosen(os.environ.get("PEERS", "").split() or usual, list(everyone), "contender")
+    pace = (None, race.CPU_PACE, race.GPU_PACE)[size]
+    if size == 2:
+        with_numpy.xp = importlib.import_module("cupy")
     rows = chosen(sys.argv[1:], [work.name for work in (works.COPY, works.PEAK, *works.WORKS)] + trials.NAMES, "row")
     dtypes = chosen(os.environ.get("DTYPES", "").split(), ["float32", "float64", "uint8", "uint32"], "dtype")
 
@@ -99,9 +109,9 @@ def main() -> None:
         for work in (works.COPY, works.PEAK, *works.WORKS):
             for dtype in work.dtypes:
                 if work.name in rows and dtype in dtypes:
-                    outcomes.append(race.run(work, dtype, work.sizes[size], contenders, is_timed=size > 0))
+                    outcomes.append(race.run(work, dtype, work.sizes[size], contenders, pace))
                     report.print_outcome(outcomes[-1])
-        further = trials.run(rows, contenders, size) if size > 0 else []
+        further = trials.run(rows, contenders, pace) if pace else []
         report.finish(outcomes, contenders, further, os.environ.get("REPORT"))
         if size == 0:
             print("Every result is right. At these sizes the times mean nothing.")

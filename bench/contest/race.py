@@ -12,11 +12,21 @@ from contender import Contender, ContenderError
 from works import Arrays, Work
 
 ROUNDS = 7
-TURN_SECONDS = 0.08
-# Threads spin for a while after their work, which would slow the next contender.
-PAUSE_SECONDS = 0.03
 # A contender that has used this long sits out the remaining rounds, once it has a few samples.
 PATIENCE_SECONDS, FEWEST_SAMPLES = 1.5, 3
+
+
+@dataclass(frozen=True)
+class Pace:
+    turn_seconds: float
+    pause_seconds: float
+    runs: int  # in a sample, which waits only for the last
+
+
+# Threads spin for a while after their work, which would slow the next contender.
+CPU_PACE = Pace(0.08, 0.03, 1)
+# A wait takes a tenth as long as the shortest rows.
+GPU_PACE = Pace(0.005, 0, 4)
 
 
 class WrongResultError(Exception):
@@ -37,13 +47,12 @@ class Outcome:
 
 
 def reference(work: Work, inputs: Arrays, outputs: Arrays) -> Arrays:
+    xp = with_numpy.xp
     inputs, outputs = (
-        [one.astype(float if one.dtype.kind == "f" else one.dtype) for one in side] for side in (inputs, outputs)
+        [xp.asarray(one).astype(float if one.dtype.kind == "f" else one.dtype) for one in side]
+        for side in (inputs, outputs)
     )
-    return [
-        numpy.asarray(result)
-        for result in getattr(with_numpy, work.name)(numpy.float64, *inputs, *outputs)() or outputs
-    ]
+    return [xp.asarray(one) for one in getattr(with_numpy, work.name)(numpy.float64, *inputs, *outputs)() or outputs]
 
 
 def check(work: Work, dtype: str, size: int, expected: Arrays, folder: Path, name: str) -> None:
@@ -52,68 +61,82 @@ def check(work: Work, dtype: str, size: int, expected: Arrays, folder: Path, nam
         tolerance = 15 / size**0.5  # about six standard errors of the difference
     for index, wanted in enumerate(expected, 1):
         path = folder / f"result-{index}.npy"
-        result = numpy.load(path).ravel()
+        result = with_numpy.xp.asarray(numpy.load(path, mmap_mode="r")).ravel()
         path.unlink()
         if result.size != wanted.size:
             raise WrongResultError(f"{name} gives {result.size} elements in {work.name}, not {wanted.size}")
-        is_close = numpy.abs(result - wanted.ravel().astype(float)) <= tolerance * numpy.abs(wanted).max()
-        wrong = result.size - numpy.count_nonzero(is_close)
+        wrong = result.size - int((abs(result - wanted.ravel().astype(float)) <= tolerance * abs(wanted).max()).sum())
         if wrong > work.outliers * result.size:
             raise WrongResultError(
                 f"{name} has {wrong} of {result.size} wrong in result {index} of {work.name}, {dtype}"
             )
 
 
-def take_turn(contender: Contender) -> tuple[list[float], float]:
-    """The first run wakes the threads and fills the caches, so it only counts if it is long."""
-    time.sleep(PAUSE_SECONDS)
-    seconds = [float(contender.ask("time"))]
-    while seconds[0] < 4 * TURN_SECONDS and (len(seconds) < 2 or sum(seconds) < TURN_SECONDS):
-        seconds.append(float(contender.ask("time")))
-    return seconds[1:] or seconds, sum(seconds)
+def take_turn(contender: Contender, pace: Pace) -> tuple[list[float], float]:
+    """The first sample wakes the threads and fills the caches, so it only counts if it is long."""
+    time.sleep(pace.pause_seconds)
+    seconds = [float(contender.ask("time", str(pace.runs)))]
+    while seconds[0] < 4 * pace.turn_seconds and (len(seconds) < 2 or sum(seconds) < pace.turn_seconds):
+        seconds.append(float(contender.ask("time", str(pace.runs))))
+    return [one / pace.runs for one in seconds[1:] or seconds], sum(seconds)
 
 
-def time_in_turns(contenders: list[Contender]) -> dict[str, list[float]]:
+def time_in_turns(contenders: list[Contender], pace: Pace) -> dict[str, list[float]]:
     samples, spent = {one.name: [] for one in contenders}, {one.name: 0.0 for one in contenders}
     for number in range(ROUNDS):
         first = number % len(contenders)
         for one in contenders[first:] + contenders[:first]:
             if spent[one.name] < PATIENCE_SECONDS or len(samples[one.name]) < FEWEST_SAMPLES:
-                seconds, elapsed = take_turn(one)
+                seconds, elapsed = take_turn(one, pace)
                 samples[one.name] += seconds
                 spent[one.name] += elapsed
     return samples
 
 
-def load(contender: Contender, work: Work, dtype: str, folder: str) -> bool:
-    try:
-        return contender.ask("load", work.name, dtype, folder) == "ready"
-    except ContenderError as error:
-        if contender.is_ours:
-            raise
-        print(f"NOT COMPARED: {error}")
-        return False
+def takes_part(contender: Contender, work: Work) -> bool:
+    """NumPy's `peak` is a closed form, and library calls have no checks to turn off."""
+    if work.name == "peak":
+        return contender.name != "NumPy"
+    return contender.is_checked or not work.is_library_call
 
 
-def run(work: Work, dtype: str, size: int, contenders: list[Contender], is_timed: bool) -> Outcome:
-    inputs, outputs = work.data(size, numpy.float64 if dtype == "float64" else numpy.float32)
-    expected, ready = reference(work, inputs, outputs), []
+def enter(contenders: list[Contender], work: Work, dtype: str, size: int, data: tuple[Arrays, Arrays]):
+    """All build their kernels at once. Gives those whose results are right, and the reference."""
+    ready = []
     with tempfile.TemporaryDirectory() as folder:
-        for kind, arrays in (("input", inputs), ("output", outputs)):
+        for kind, arrays in zip(("input", "output"), data, strict=True):
             for index, array in enumerate(arrays, 1):
                 numpy.save(f"{folder}/{kind}-{index}.npy", array)
-        for contender in contenders:
-            # NumPy's `peak` is a closed form, and library calls have no checks to turn off.
-            is_left_out = (
-                contender.name == "NumPy" if work.name == "peak" else work.is_library_call and not contender.is_checked
-            )
-            if not is_left_out and load(contender, work, dtype, folder):
-                check(work, dtype, size, expected, Path(folder), contender.name)
-                ready.append(contender)
-    samples = time_in_turns(ready) if is_timed and ready else {one.name: [float(one.ask("time"))] for one in ready}
+        results = [Path(tempfile.mkdtemp(dir=folder)) for _ in contenders]
+        for contender, own in zip(contenders, results, strict=True):
+            contender.send("load", work.name, dtype, folder, str(own))
+        expected = reference(work, *data)
+        for contender, own in zip(contenders, results, strict=True):
+            try:
+                if contender.answer(f"load {work.name} {dtype}") == "ready":
+                    check(work, dtype, size, expected, own, contender.name)
+                    ready.append(contender)
+            except (ContenderError, WrongResultError) as error:
+                if contender.is_ours:
+                    raise
+                print(f"NOT COMPARED: {error}")
+    return ready, expected
+
+
+def run(work: Work, dtype: str, size: int, contenders: list[Contender], pace: Pace | None) -> Outcome:
+    """Without a pace, each contender is timed just once."""
+    inputs, _ = data = work.data(size, numpy.float64 if dtype == "float64" else numpy.float32)
+    ready, expected = enter([one for one in contenders if takes_part(one, work)], work, dtype, size, data)
+    if pace and ready:
+        samples = time_in_turns(ready, pace)
+    else:
+        samples = {one.name: [float(one.ask("time", "1"))] for one in ready}
     for contender in ready:
-        contender.ask("drop")
+        contender.send("drop")
+    for contender in ready:
+        contender.answer("drop")
     moved = (
         sum(array.nbytes for array in inputs) + sum(result.size for result in expected) * numpy.dtype(dtype).itemsize
     )
-    return Outcome(work, dtype, size, moved, work.operations and work.operations(size, expected), samples)
+    operations = work.operations and float(work.operations(size, expected))
+    return Outcome(work, dtype, size, moved, operations, samples)

@@ -31,8 +31,9 @@ local requests = {}
 ---@param name string
 ---@param dtype string
 ---@param folder string
+---@param results string
 ---@return string
-function requests.load(name, dtype, folder)
+function requests.load(name, dtype, folder, results)
   if not rows[name] then
     return "absent"
   end
@@ -47,16 +48,19 @@ function requests.load(name, dtype, folder)
   work = rows[name](options, unpack(arrays))
   for index, result in ipairs({ work() }) do
     result = type(result) == "function" and result() or result
-    gpu.save(("%s/result-%d.npy"):format(folder, index), tonumber(result) and gpu.full(1, result, "float64") or result)
+    gpu.save(("%s/result-%d.npy"):format(results, index), tonumber(result) and gpu.full(1, result, "float64") or result)
   end
   return "ready"
 end
 
 ---A result that a row makes anew is dropped as in a user's loop: the collector finds it.
+---@param runs string
 ---@return number
-function requests.time()
+function requests.time(runs)
   local started = gpu.clock()
-  assert(work)()
+  for _ = 1, assert(tonumber(runs)) do
+    assert(work)()
+  end
   gpu.sync()
   return gpu.clock() - started
 end
@@ -72,8 +76,11 @@ end
 io.stdout:setvbuf("line")
 print(package.loaded.jit and package.loaded.jit.version or _VERSION)
 for line in io.lines() do
-  local request, name, dtype, folder = line:match("^(%a+)\t?([^\t]*)\t?([^\t]*)\t?(.*)$")
-  local ok, answer = pcall(requests[request], name, dtype, folder)
+  local words = {}
+  for word in line:gmatch("[^\t]+") do
+    words[#words + 1] = word
+  end
+  local ok, answer = pcall(requests[words[1]], unpack(words, 2))
   io.stderr:write(ok and "" or answer .. "\n")
   print(ok and answer or "failed")
 end

@@ -4,7 +4,7 @@
 
 The module with_PEER has a function for each row that it can do. That gets the float type, the inputs and the outputs,
 and returns the work: a function that fills the outputs, or returns a list of results. The module may have `upload`,
-`download` and `wait`.
+`download`, `submit` and `wait`.
 """
 
 import gc
@@ -16,6 +16,10 @@ import traceback
 from pathlib import Path
 
 import numpy
+from setting import ON_GPU
+
+# What only goes to a GPU needs no copy on the host.
+MAPPING = "c" if ON_GPU else None
 
 
 class Server:
@@ -23,30 +27,33 @@ class Server:
         self.module = importlib.import_module("with_" + peer)
         self.upload = getattr(self.module, "upload", lambda array: array)
         self.download = getattr(self.module, "download", numpy.asarray)
+        self.submit = getattr(self.module, "submit", lambda _: None)
         self.wait = getattr(self.module, "wait", lambda _: None)
         self.work = self.outputs = None
 
-    def run(self):
-        results = self.work() or self.outputs
+    def run(self, runs: int = 1):
+        for _ in range(runs):
+            results = self.work() or self.outputs
+            self.submit(results)
         self.wait(results)
         return results
 
-    def load(self, name: str, dtype: str, folder: str) -> str:
+    def load(self, name: str, dtype: str, folder: str, results: str) -> str:
         if not hasattr(self.module, name):
             return "absent"
         inputs, self.outputs = (
-            [self.upload(numpy.load(path)) for path in sorted(Path(folder).glob(kind + "-*.npy"))]
+            [self.upload(numpy.asarray(numpy.load(path, mmap_mode=MAPPING))) for path in sorted(Path(folder).glob(kind + "-*.npy"))]
             for kind in ("input", "output")
         )
         real = numpy.float64 if dtype == "float64" else numpy.float32
         self.work = getattr(self.module, name)(real, *inputs, *self.outputs)
         for index, result in enumerate(self.run(), 1):
-            numpy.save(f"{folder}/result-{index}.npy", self.download(result))
+            numpy.save(f"{results}/result-{index}.npy", self.download(result))
         return "ready"
 
-    def time(self) -> float:
+    def time(self, runs: str) -> float:
         started = time.perf_counter()
-        self.run()
+        self.run(int(runs))
         return time.perf_counter() - started
 
     def drop(self) -> str:

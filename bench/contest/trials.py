@@ -28,15 +28,25 @@ SCALED = {
 SCALED_ELEMENTS = 10**7
 
 ONE_LINER = 'print(require("gpu").run_on_gpu({{1, 2}, {3, 4}}, function(v) return v * v end)[2][2])'
-PEERS = {
-    "Numba": """
+NUMBA = """
 import numba, numpy
 @numba.njit(parallel=True, cache=True)
 def square(values):
     return values * values
 print(square(numpy.array([[1, 2], [3, 4]]))[1, 1])
-""",
-    "Taichi": """
+"""
+NUMBA_CUDA = """
+import numpy
+from numba import cuda
+@cuda.jit(cache=True)
+def square(values):
+    i, j = cuda.grid(2)
+    values[i, j] *= values[i, j]
+values = numpy.array([[1, 2], [3, 4]])
+square[1, (2, 2)](values)
+print(values[1, 1])
+"""
+TAICHI = """
 import numpy, taichi as ti
 ti.init(ti.{arch}, offline_cache=True)
 @ti.kernel
@@ -46,17 +56,18 @@ def square(values: ti.types.ndarray()):
 values = numpy.array([[1, 2], [3, 4]], numpy.int32)
 square(values)
 print(values[1, 1])
-""",
-}
+"""
+CPU_PEERS = {"Numba": NUMBA, "Taichi": TAICHI.format(arch="cpu")}
+GPU_PEERS = {"Numba": NUMBA_CUDA, "Taichi": TAICHI.format(arch="gpu")}
 
 
-def scaling(ours: list[Contender], size: int) -> list[report.Target]:
+def scaling(ours: list[Contender], pace: race.Pace) -> list[report.Target]:
     print("\nscaling: ten times the elements, in times the time")
-    worst, elements = {one.name: (0.0, "") for one in ours}, SCALED_ELEMENTS * size
+    worst, elements = {one.name: (0.0, "") for one in ours}, SCALED_ELEMENTS * (2 if pace is race.GPU_PACE else 1)
     for work in works.WORKS:
         if work.name in SCALED:
             rank = SCALED[work.name]
-            few, many = (race.run(work, "float32", round((n * elements) ** (1 / rank)), ours, True) for n in (1, 10))
+            few, many = (race.run(work, "float32", round((n * elements) ** (1 / rank)), ours, pace) for n in (1, 10))
             growth = {
                 name: many.median(name) / few.median(name) * 10 / (many.size / few.size) ** rank for name in worst
             }
@@ -74,27 +85,27 @@ def time_process(command: list[str]) -> float:
     return time.perf_counter() - started
 
 
-def startup(contenders: list[Contender], size: int) -> list[report.Target]:
+def startup(contenders: list[Contender], on_gpu: bool) -> list[report.Target]:
     print("\nstartup: a process that squares four numbers, with every cache warm")
     ours = {one.name: [*one.command[:2], "-e", ONE_LINER] for one in contenders if one.is_ours}
-    commands = dict(ours)
+    commands, peers = dict(ours), GPU_PEERS if on_gpu else CPU_PEERS
     with tempfile.TemporaryDirectory() as folder:
-        for name in (one.name for one in contenders if one.name in PEERS):
+        for name in (one.name for one in contenders if one.name in peers):
             script = Path(folder) / f"square_in_{name}.py"
-            script.write_text(PEERS[name].format(arch="gpu" if size == 2 else "cpu"))
+            script.write_text(peers[name])
             commands[name] = [sys.executable, str(script)]
-        rounds = [{name: time_process(command) for name, command in commands.items()} for _ in range(10)][1:]
+        rounds = [{name: time_process(command) for name, command in commands.items()} for _ in range(4 if on_gpu else 10)][1:]
     seconds = {name: statistics.median(one[name] for one in rounds) for name in commands}
     print("".join(f"  {name}: {1e3 * seconds[name]:.0f} ms" for name in seconds))
     targets = []
-    for peer in (name for name in commands if name in PEERS):
+    for peer in (name for name in commands if name in peers):
         shares = {name: seconds[name] / seconds[peer] for name in ours}
         figures = {name: (f"{shares[name]:.2f}, at {1e3 * seconds[name]:.0f} ms", shares[name] <= 0.1) for name in ours}
         targets.append(report.Target(f"a whole one-liner: at most 0.1 of {peer}'s time", figures))
     return targets
 
 
-def run(rows: list[str], contenders: list[Contender], size: int) -> list[report.Target]:
+def run(rows: list[str], contenders: list[Contender], pace: race.Pace) -> list[report.Target]:
     checked = [one for one in contenders if one.is_checked]
-    targets = scaling([one for one in checked if one.is_ours], size) if "scaling" in rows else []
-    return targets + (startup(checked, size) if "startup" in rows else [])
+    targets = scaling([one for one in checked if one.is_ours], pace) if "scaling" in rows else []
+    return targets + (startup(checked, pace is race.GPU_PACE) if "startup" in rows else [])

@@ -27,8 +27,11 @@ def upload(array):
     return type_of(array.dtype)(array.ravel())
 
 
-def wait(results):
+def submit(results):
     dr.eval(results)
+
+
+def wait(_results):
     dr.sync_thread()
 
 

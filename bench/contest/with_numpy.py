@@ -6,22 +6,25 @@ import works
 
 VERSION = numpy.__version__
 
+# main.py puts CuPy here for references at a GPU's sizes, which would take NumPy many minutes.
+xp = numpy
+
 
 def saxpy(_real, x, y, z):
-    return lambda: [numpy.add(numpy.multiply(x, works.SCALE, out=z), y, out=z)]
+    return lambda: [xp.add(xp.multiply(x, works.SCALE, out=z), y, out=z)]
 
 
 def blackscholes(_real, spot, strike, years, _calls, _puts):
-    return lambda: formulas.blackscholes(numpy, spot, strike, years)
+    return lambda: formulas.blackscholes(xp, spot, strike, years)
 
 
 def mandelbrot(real, counts):
     size, flat = len(counts), counts.reshape(-1)
 
     def run():
-        row, column = formulas.grid(numpy, real, size)
+        row, column = formulas.grid(xp, real, size)
         cx, cy = (column * (3 / size) - 2.25).ravel(), (row * (3 / size) - 1.5).ravel()
-        x, y, left = numpy.zeros_like(cx), numpy.zeros_like(cx), numpy.arange(size * size)
+        x, y, left = xp.zeros_like(cx), xp.zeros_like(cx), xp.arange(size * size)
         flat[:] = works.STEPS
         for step in range(works.STEPS):
             stays = x * x + y * y <= 4
@@ -37,29 +40,29 @@ def nbody(_real, x, y, z, mass, ax, ay, az):
         # A few rows at a time stay in the cache.
         for first in range(0, len(x), 16):
             pulled = slice(first, first + 16)
-            ax[pulled], ay[pulled], az[pulled] = formulas.nbody(numpy, x, y, z, mass, pulled)
+            ax[pulled], ay[pulled], az[pulled] = formulas.nbody(xp, x, y, z, mass, pulled)
 
     return run
 
 
 def stencil2d(_real, u, out):
-    return lambda: numpy.copyto(out[1:-1, 1:-1], formulas.stencil2d(u))
+    return lambda: xp.copyto(out[1:-1, 1:-1], formulas.stencil2d(u))
 
 
 def stencil3d(_real, u, out):
-    return lambda: numpy.copyto(out[1:-1, 1:-1, 1:-1], formulas.stencil3d(u))
+    return lambda: xp.copyto(out[1:-1, 1:-1, 1:-1], formulas.stencil3d(u))
 
 
 def blur(_real, image, out):
-    return lambda: numpy.copyto(out[1:-1, 1:-1], formulas.blur(numpy, image))
+    return lambda: xp.copyto(out[1:-1, 1:-1], formulas.blur(xp, image))
 
 
 def raytracer(_real, spheres, out):
-    return lambda: [formulas.raytracer(numpy, spheres, len(out))]
+    return lambda: [formulas.raytracer(xp, spheres, len(out))]
 
 
 def noise(_real, order, heights, out):
-    return lambda: [formulas.noise(numpy, order, heights, len(out))]
+    return lambda: [formulas.noise(xp, order, heights, len(out))]
 
 
 def hashing(_real, keys, _out):
@@ -67,12 +70,12 @@ def hashing(_real, keys, _out):
 
 
 def montecarlo(real, paths):
-    generator = numpy.random.default_rng(1)
-    return lambda: [formulas.payoff(numpy, *generator.random((2, paths[0]), real)).mean()]
+    generator = xp.random.default_rng(1)
+    return lambda: [formulas.payoff(xp, *generator.random((2, int(paths[0])), real)).mean()]
 
 
 def histogram(_real, values):
-    return lambda: [numpy.histogram(values, works.BINS, (0, 1))[0]]
+    return lambda: [xp.histogram(values, works.BINS, (0, 1))[0]]
 
 
 def total(_real, values):
@@ -84,11 +87,11 @@ def scan(_real, values):
 
 
 def sort(_real, values):
-    return lambda: [numpy.sort(values)]
+    return lambda: [xp.sort(values)]
 
 
 def copy(_real, values, out):
-    return lambda: numpy.copyto(out, values)
+    return lambda: xp.copyto(out, values)
 
 
 def peak(_real, values, _out):

@@ -80,7 +80,7 @@ def hash_data(size: int, _real: type) -> tuple[Arrays, Arrays]:
 
 
 WORKS = [
-    Work("saxpy", "`z = a * x + y`, {} elements", (3000, 2**24, 2**27), vectors([(0, 1), (0, 1)], 1)),
+    Work("saxpy", "`z = a * x + y`, {} elements", (3000, 2**24, 2**26), vectors([(0, 1), (0, 1)], 1)),
     Work(
         "blackscholes",
         "calls and puts of {} options",
@@ -100,7 +100,7 @@ WORKS = [
     Work(
         "nbody",
         "all pairs of {} bodies",
-        (64, 4096, 16384),
+        (64, 4096, 32768),
         vectors([(-1, 1), (-1, 1), (-1, 1), (0, 1)], 3),
         operations=lambda size, _: 18 * size**2,
     ),
@@ -113,7 +113,7 @@ WORKS = [
     Work(
         "stencil3d",
         "7 points, {0} x {0} x {0}",
-        (20, 256, 512),
+        (20, 256, 400),
         lambda size, real: bordered(uniform(1, (size, size, size), 0, 1, real)),
     ),
     Work(
@@ -144,7 +144,7 @@ WORKS = [
     Work(
         "hashing",
         "4 rounds of Jenkins's mix, {} keys",
-        (1000, 2**23, 2**27),
+        (1000, 2**23, 2**26),
         hash_data,
         tolerance=0,
         operations=lambda size, _: 18 * ROUNDS * size,
@@ -153,26 +153,26 @@ WORKS = [
     Work(
         "montecarlo",
         "the mean payoff of {} paths",
-        (20000, 2**22, 2**27),
+        (20000, 2**22, 2**26),
         lambda size, _: ([numpy.array([size], numpy.int32)], []),
         operations=lambda size, _: 30 * size,
         is_random=True,
     ),
-    Work("histogram", "256 bins, {} elements", (3000, 2**24, 2**27), vectors([(0, 1)], 0), 0, is_library_call=True),
+    Work("histogram", "256 bins, {} elements", (3000, 2**24, 2**26), vectors([(0, 1)], 0), 0, is_library_call=True),
     Work(
-        "total", "the sum of {} elements", (3000, 2**24, 2**27), vectors([(-0.48, 0.52)], 0), 1e-3, is_library_call=True
+        "total", "the sum of {} elements", (3000, 2**24, 2**26), vectors([(-0.48, 0.52)], 0), 1e-3, is_library_call=True
     ),
-    Work("scan", "{} elements", (3000, 2**24, 2**27), vectors([(-0.48, 0.52)], 0), 1e-3, is_library_call=True),
-    Work("sort", "{} elements", (3000, 2**22, 2**26), vectors([(0, 1)], 0), 0, is_library_call=True),
+    Work("scan", "{} elements", (3000, 2**24, 2**26), vectors([(-0.48, 0.52)], 0), 1e-3, is_library_call=True),
+    Work("sort", "{} elements", (3000, 2**22, 2**25), vectors([(0, 1)], 0), 0, is_library_call=True),
 ]
 
 # What the rows are given as shares of. Only some contenders have these.
-COPY = Work("copy", "{} elements", (3000, 2**24, 2**27), vectors([(0, 1)], 1), 0, dtypes=("float32",))
+COPY = Work("copy", "{} elements", (3000, 2**24, 2**26), vectors([(0, 1)], 1), 0, dtypes=("float32",))
 PEAK_CHAINS, PEAK_STEPS = 10, 256
 PEAK = Work(
     "peak",
     "chains of multiplications and additions, {} elements",
-    (64, 2**18, 2**24),
+    (64, 2**18, 2**23),
     vectors([(0, 1)], 1),
     operations=lambda size, _: 2 * PEAK_CHAINS * PEAK_STEPS * size,
 )
