@@ -70,6 +70,7 @@ typedef struct Captured {
     String string;
     const void *identity; /* of a function; or a DeviceFunction; or the Array that holds the elements */
     const int64_t *shape; /* of an array */
+    int64_t pixel_stride; /* its last stride but one; only for the compiler, and 0 if unknown */
     const char *problem;
 } Captured;
 
@@ -111,8 +112,11 @@ typedef enum InputKind {
     INPUT_OFFSET, /* of an array, in elements */
     INPUT_SIZE,
     INPUT_STRIDE,
+    INPUT_LOWEST, /* the offset of the element that comes first in memory */
+    INPUT_SPAN,   /* from there to the last, inclusive */
     INPUT_EXTENT, /* of the launch, along `dimension` */
-    /* For n below 2^31, n / extent is the high word of 2 * n * reciprocal, shifted right. */
+    /* For n below 2^31, n / extent is the high word of 2 * n * reciprocal, shifted right. Where threads take
+     * bundles, these count bundles. */
     INPUT_RECIPROCAL,
     INPUT_SHIFT,
     INPUT_COUNT,  /* elements in the launch */
@@ -127,6 +131,12 @@ typedef struct Input {
     /* The code is only right for values in this range. */
     int64_t min, max;
 } Input;
+
+/* The elements that one thread of a GPU takes: `columns` neighbours along `dimension`, with all of any later
+ * dimension. With no columns, it takes one element. */
+typedef struct Bundle {
+    int dimension, columns;
+} Bundle;
 
 /* A pointer to the elements of `capture`, or else the value of `input`. */
 typedef struct Parameter {

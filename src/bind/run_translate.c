@@ -58,6 +58,11 @@ static bool make_room(Session *session, int index) {
     return lua_checkstack(session->walk.call->L, CAPTURE_WORKSPACE) != 0;
 }
 
+static Captured with_pixel_stride(Captured value, const Array *array) {
+    value.pixel_stride = array->rank > 1 ? array->strides[array->rank - 2] : 0;
+    return value;
+}
+
 static Captured resolve(void *context, const Capture *captures, int index) {
     Session *session = context;
     Walk *walk = &session->walk;
@@ -80,7 +85,8 @@ static Captured resolve(void *context, const Capture *captures, int index) {
         walk->values[index] = call_operand_value(call, session->layout, index - 1);
     }
     walk->resolved_count++;
-    return walk->values[index];
+    const Captured value = walk->values[index];
+    return value.form.kind == CAPTURE_ARRAY && value.shape ? with_pixel_stride(value, value.identity) : value;
 }
 
 static String dump(void *context, int index) {
@@ -100,7 +106,7 @@ static Outline outline_function(const Call *call, Workspace *workspace) {
     return outline;
 }
 
-static void describe_task(const Call *call, const Layout *layout, Task *task, Form *outs) {
+static void describe_task(const Call *call, const Layout *layout, Task *task, Captured *outs) {
     const Settings *settings = &call->settings;
     task->operand_count = settings->operand_count;
     task->formula = call->fusion ? &call->fusion->formula : NULL;
@@ -118,8 +124,10 @@ static void describe_task(const Call *call, const Layout *layout, Task *task, Fo
     task->one_for_all = settings->one_for_all;
     for (int i = 0; i < settings->dtype_count; i++)
         task->dtypes[i] = (DType)settings->dtypes[i];
-    for (int i = 0; i < settings->out_count; i++)
-        outs[i] = kernel_array_form(&layout->arrays[layout->first_out + i]);
+    for (int i = 0; i < settings->out_count; i++) {
+        const Array *out = &layout->arrays[layout->first_out + i];
+        outs[i] = with_pixel_stride((Captured){kernel_array_form(out)}, out);
+    }
     task->outs = settings->out_count > 0 ? outs : NULL;
     task->unchecked = settings->unchecked;
 }
@@ -141,7 +149,7 @@ static Schedule choose_schedule(const Call *call, const Device *device) {
 }
 
 static Request request_for(const Call *call, Placement placement) {
-    enum { CUDA_WARP_SIZE = 32 };
+    enum { CUDA_WARP_SIZE = 32, FULL_LAUNCH_PER_UNIT = 4096 };
     Request request = {
         .task = {.float_dtype = placement.float_dtype,
                  .has_float64 = true,
@@ -152,6 +160,10 @@ static Request request_for(const Call *call, Placement placement) {
         const DeviceInfo *info = &placement.device->info;
         request.task.has_float64 = info->float64;
         request.float_lanes = info->float_lanes;
+        /* A schedule is only forced by tests, whose launches are small. */
+        request.full_launch =
+            call->state->run->forces_schedule ? 1 : (int64_t)FULL_LAUNCH_PER_UNIT * (info->compute_units + 1);
+        if (getenv("KNOB_NO_BUNDLES")) request.full_launch = 0;
         request.emit.language = info->dialect == BACKEND_CUDA ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
         request.emit.argument_bytes = info->max_argument_bytes;
         request.emit.shared_bytes = (int64_t)info->shared_memory;
@@ -172,7 +184,7 @@ static Placement translate_for(Call *call, Workspace *workspace, Placement place
         state_raise(L, &error);
     call_upload_operands(call, placement);
     call_lay_out(call, parameter_count, &layout);
-    Form outs[MAX_RESULTS];
+    Captured outs[MAX_RESULTS];
     Request request = request_for(call, placement);
     describe_task(call, &layout, &request.task, outs);
     request.in_place = layout.in_place;

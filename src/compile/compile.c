@@ -120,6 +120,7 @@ static void keep_interface(Compiled *compiled, const Translation *translation, c
         LIST_PUSH(arena, compiled->strings, keep_string(arena, module->strings.items[i]));
     compiled->result_count = translation->result_count;
     compiled->draws_random = translation->draws_random;
+    compiled->bundle = module->bundle;
     compiled->prints = module->prints;
     compiled->pointers_are_offset = module->pointers_are_offset;
 }
@@ -133,6 +134,7 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     const Function *early = function = apply(early_passes, function);
     function = apply(late_passes, function);
 
+    const int first_result = translation.captures.count - translation.result_count;
     EmitOptions options = request->emit;
     options.position = translation.position;
     module->lanes = choose_lanes(function, request);
@@ -142,8 +144,7 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
         function = request->schedule == SCHEDULE_CPU ? schedule_blocks_for_cpu(function)
                                                      : schedule_blocks_for_gpu(function);
     } else if (request->schedule == SCHEDULE_CPU) {
-        bool may_repeat = !request->in_place && writes_only_results(function, translation.captures.count -
-                                                                                  translation.result_count);
+        bool may_repeat = !request->in_place && writes_only_results(function, first_result);
         if (!request->task.library_name)
             choose_channels(function);
         if (may_repeat)
@@ -152,7 +153,10 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
         betting = betting ? apply(late_passes, inspect(betting, "betting on small floors")) : function;
         function = schedule_for_cpu(function, betting, may_repeat);
     } else {
-        function = schedule_for_gpu(function);
+        raise_checks(function);
+        if (request->full_launch > 0 && writes_only_results(function, first_result))
+            choose_bundle(function, request->full_launch, request->in_place);
+        function = module->bundle.columns > 0 ? schedule_bundles(function) : schedule_for_gpu(function);
         /* Source that is only translated gets whatever pointers its user gives it. */
         options.results_are_apart = options.packs_inputs && !request->in_place;
     }

@@ -11,6 +11,7 @@ typedef struct Request {
     Task task;
     Schedule schedule;
     int float_lanes; /* of the device, for the CPU schedule */
+    int64_t full_launch; /* elements that keep a GPU busy even in bundles; 0 for no bundles */
     bool in_place;   /* a result is also an operand */
     EmitOptions emit;
 } Request;
@@ -24,6 +25,7 @@ typedef struct Compiled {
     LIST(Input) inputs;
     LIST(String) strings;
     int result_count; /* the last captures */
+    Bundle bundle;
     bool draws_random, prints;
     bool pointers_are_offset; /* the launch adds each array's offset to its pointer */
 } Compiled;

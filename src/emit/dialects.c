@@ -19,6 +19,8 @@ const Dialect dialects[] = {
             .wide_suffix = "L",
             .dtypes = {"float", "double", "char", "short", "int", "long", "uchar", "ushort", "uint", "uchar"},
             .unsigned_wide = "ulong",
+            .wide_in_vector = "long",
+            .vector_literal = {"(", ")"},
             .bit_cast = {"as_", ""},
             .contraction = {"#pragma OPENCL FP_CONTRACT OFF\n", "#pragma OPENCL FP_CONTRACT ON\n"},
             .reassociation = "#if defined(__clang__) && __clang_major__ >= 12\n"
@@ -44,6 +46,8 @@ const Dialect dialects[] = {
             .dtypes = {"float", "double", "signed char", "short", "int", "long long", "unsigned char",
                        "unsigned short", "unsigned int", "unsigned char"},
             .unsigned_wide = "unsigned long long",
+            .wide_in_vector = "longlong",
+            .vector_literal = {"make_", ""},
             .bit_cast = {"(", ")"},
             .contraction = {"", ""}, /* the prelude's operations on doubles are never contracted */
             .reassociation = "",

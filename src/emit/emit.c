@@ -15,6 +15,8 @@ static const char *input_name(Printer *printer, const InputSlot *slot) {
     case INPUT_OFFSET: return arena_format(printer->arena, "%s offset", slot->name);
     case INPUT_SIZE: return arena_format(printer->arena, "%s size%d", slot->name, dimension);
     case INPUT_STRIDE: return arena_format(printer->arena, "%s stride%d", slot->name, dimension);
+    case INPUT_LOWEST: return arena_format(printer->arena, "%s lowest", slot->name);
+    case INPUT_SPAN: return arena_format(printer->arena, "%s span", slot->name);
     case INPUT_EXTENT: return arena_format(printer->arena, "extent%d", dimension);
     case INPUT_RECIPROCAL: return arena_format(printer->arena, "reciprocal%d", dimension);
     case INPUT_SHIFT: return arena_format(printer->arena, "shift%d", dimension);
@@ -26,9 +28,9 @@ static void list_arrays(Printer *printer, const Function *function) {
     const Module *module = printer->module;
     Parameter *arrays = ARENA_NEW(printer->arena, Parameter, module->arrays.count);
     FOR_EACH_NODE (node, function) {
-        if (node->op == OP_LOAD || node->op == OP_ATOMIC || node->op == OP_RESERVE)
+        if (node->op == OP_LOAD || node->op == OP_LOAD_PACK || node->op == OP_ATOMIC || node->op == OP_RESERVE)
             arrays[node->array].is_read = true;
-        if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR || node->op == OP_RESERVE)
+        if (node->op == OP_STORE || node->op == OP_STORE_PACK || node->op == OP_ATOMIC || node->op == OP_CLEAR || node->op == OP_RESERVE)
             arrays[node->array].is_written = true;
     }
     for (int i = 0; i < module->arrays.count; i++) {

@@ -254,6 +254,7 @@ const char *expression_of(Printer *printer, const Node *node) {
                                           : selection(printer, operands[1], operands[2], operands[0]);
     case OP_SPLAT: return splat(printer, node);
     case OP_LOAD: return load(printer, node);
+    case OP_PART: return part_of_pack(printer, node);
     case OP_ATOMIC: return atomic(printer, node);
     case OP_CALL: return hand_written_call(printer, node);
     case OP_VARIABLE: return "0";

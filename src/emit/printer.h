@@ -19,6 +19,8 @@ typedef struct Dialect {
     const char *wide_suffix;        /* of 64-bit integer literals */
     const char *dtypes[DTYPE_COUNT];
     const char *unsigned_wide;
+    const char *wide_in_vector;    /* what the names of vectors of 64-bit integers start with */
+    const char *vector_literal[2]; /* around a vector's type, making a function of its parts */
     const char *bit_cast[2];    /* around a type, making a function that reinterprets an integer's sign */
     const char *contraction[2]; /* the line that forbids or allows it */
     const char *reassociation;  /* the lines that allow it, at the start of a block */
@@ -93,6 +95,12 @@ const char *need_function(Printer *printer, const Node *call);
 /* Of those that have names. */
 const char *declare_local_arrays(Printer *printer, const EmitOptions *options);
 const char *clear_statement(Printer *printer, const Node *clear);
+
+/* packs.c */
+
+const char *load_pack_statement(Printer *printer, const Node *load);
+const char *store_pack_statement(Printer *printer, const Node *store);
+const char *part_of_pack(Printer *printer, const Node *part);
 
 /* expressions.c */
 

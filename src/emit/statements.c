@@ -189,6 +189,8 @@ static void print_nodes(Printer *printer, const Node *node, Exits exits) {
             break;
         case OP_CHECK: print_check(printer, node); break;
         case OP_STORE: print_line(printer, "%s;", store_statement(printer, node)); break;
+        case OP_LOAD_PACK: print_line(printer, "%s;", load_pack_statement(printer, node)); break;
+        case OP_STORE_PACK: print_line(printer, "%s;", store_pack_statement(printer, node)); break;
         case OP_CLEAR: print_line(printer, "%s;", clear_statement(printer, node)); break;
         case OP_BARRIER: print_barrier(printer, node); break;
         case OP_MERGE:

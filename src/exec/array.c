@@ -86,15 +86,22 @@ bool array_is_contiguous(const Array *array) {
     return true;
 }
 
-/* In bytes, since arrays over one raw buffer may differ in dtype. The array is not empty. */
-static void find_extent(const Array *array, int64_t *begin, int64_t *end) {
+Reach array_reach(const Array *array) {
     int64_t lowest = array->offset, highest = array->offset;
     for (int dimension = 0; dimension < array->rank; dimension++) {
+        if (array->shape[dimension] == 0)
+            return (Reach){0};
         int64_t reach = (array->shape[dimension] - 1) * array->strides[dimension];
         *(reach < 0 ? &lowest : &highest) += reach;
     }
-    *begin = lowest * dtype_table[array->dtype].size;
-    *end = (highest + 1) * dtype_table[array->dtype].size;
+    return (Reach){lowest, highest + 1 - lowest};
+}
+
+/* In bytes, since arrays over one raw buffer may differ in dtype. */
+static void find_extent(const Array *array, int64_t *begin, int64_t *end) {
+    const Reach reach = array_reach(array);
+    *begin = reach.lowest * dtype_table[array->dtype].size;
+    *end = (reach.lowest + reach.span) * dtype_table[array->dtype].size;
 }
 
 bool array_overlaps(const Array *a, const Array *b) {

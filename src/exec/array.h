@@ -50,6 +50,13 @@ static inline size_t array_bytes(const Array *array) {
 /* The same, with each element counted once however far array_broadcast has stretched it. */
 size_t array_distinct_bytes(const Array *array);
 
+/* The stretch of its buffer in which an array's elements lie, in elements. */
+typedef struct Reach {
+    int64_t lowest, span;
+} Reach;
+
+Reach array_reach(const Array *array);
+
 static inline size_t array_byte_offset(const Array *array) {
     return (size_t)array->offset * (size_t)dtype_table[array->dtype].size;
 }

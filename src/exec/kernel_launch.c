@@ -70,7 +70,22 @@ static int64_t reciprocal(int64_t extent) {
     return (((int64_t)1 << (31 + exponent_above(extent))) + extent - 1) / extent;
 }
 
-static int64_t input_value(const Input *input, const Binding *binding) {
+/* How many threads of a GPU share a dimension. */
+static int64_t threads_along(const Kernel *kernel, const Binding *binding, int dimension) {
+    const Bundle bundle = kernel->compiled.bundle;
+    if (bundle.columns == 0 || dimension < bundle.dimension)
+        return binding->extents[dimension];
+    return dimension == bundle.dimension ? divide_up(binding->extents[dimension], bundle.columns) : 1;
+}
+
+static int64_t thread_count(const Kernel *kernel, const Binding *binding) {
+    int64_t count = 1;
+    for (int dimension = 0; dimension < binding->rank; dimension++)
+        count *= threads_along(kernel, binding, dimension);
+    return count;
+}
+
+static int64_t input_value(const Kernel *kernel, const Input *input, const Binding *binding) {
     const Captured *value = &binding->values[input->capture];
     const Array *array = value->identity;
     switch (input->kind) {
@@ -78,9 +93,11 @@ static int64_t input_value(const Input *input, const Binding *binding) {
     case INPUT_OFFSET: return array->offset;
     case INPUT_SIZE: return array->shape[input->dimension];
     case INPUT_STRIDE: return array->strides[input->dimension];
+    case INPUT_LOWEST: return array_reach(array).lowest;
+    case INPUT_SPAN: return array_reach(array).span;
     case INPUT_EXTENT: return binding->extents[input->dimension];
-    case INPUT_RECIPROCAL: return reciprocal(binding->extents[input->dimension]);
-    case INPUT_SHIFT: return exponent_above(binding->extents[input->dimension]);
+    case INPUT_RECIPROCAL: return reciprocal(threads_along(kernel, binding, input->dimension));
+    case INPUT_SHIFT: return exponent_above(threads_along(kernel, binding, input->dimension));
     case INPUT_COUNT: return element_count(binding);
     case INPUT_STREAM: return (int64_t)binding->stream;
     default: return captured_word(value);
@@ -92,7 +109,7 @@ bool kernel_accepts(const Kernel *kernel, const Binding *binding) {
         const Input *input = &kernel->compiled.inputs.items[i];
         if (input->min == INT64_MIN && input->max == INT64_MAX)
             continue;
-        int64_t value = input_value(input, binding);
+        int64_t value = input_value(kernel, input, binding);
         if (value < input->min || value > input->max)
             return false;
     }
@@ -102,7 +119,7 @@ bool kernel_accepts(const Kernel *kernel, const Binding *binding) {
 static void pack_input(const Kernel *kernel, const Parameter *parameter, const Binding *binding,
                        int64_t run) {
     const Input *input = &kernel->compiled.inputs.items[parameter->input];
-    const int64_t integer = input->kind == INPUT_RUN ? run : input_value(input, binding);
+    const int64_t integer = input->kind == INPUT_RUN ? run : input_value(kernel, input, binding);
     const double number = binding->values[input->capture].number;
     char *field = kernel->packed + parameter->offset;
     switch (parameter->dtype) {
@@ -169,7 +186,7 @@ static bool build(Kernel *kernel, Error *error) {
 }
 
 bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
-    const int64_t count = element_count(binding);
+    const int64_t count = thread_count(kernel, binding);
     if (count == 0)
         return true;
     if (!kernel->program && !build(kernel, error))

@@ -98,6 +98,7 @@ int capture_array_slot(Translator *translator, int capture) {
                    capture_at(translator, capture)->name);
         slot = (ArraySlot){capture,      dtype,      form->rank,
                            form->stride, form->wide, capture_at(translator, capture)->name};
+        slot.pixel_stride = translator->captured.items[capture].pixel_stride;
     }
     LIST_PUSH(translator->arena, module->arrays, slot);
     return module->arrays.count - 1;

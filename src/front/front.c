@@ -57,7 +57,7 @@ static int add_result(Translator *translator, int index, DType dtype) {
     Captured result = {
         .form = {CAPTURE_ARRAY, dtype, task->rank, STRIDE_ONE, .wide = count > (int64_t)1 << 30}};
     if (task->outs)
-        result.form = task->outs[index];
+        result = task->outs[index];
     const char *name = index == 0 ? "result" : arena_format(translator->arena, "result%d", index + 1);
     int slot =
         capture_array_slot(translator, capture_root(translator, (Capture){STEP_ROOT, .name = name}, &result));

@@ -34,7 +34,7 @@ typedef struct Task {
     int result_count;
     bool one_for_all;
     DType dtypes[MAX_RESULTS];
-    const Form *outs; /* or NULL for new arrays */
+    const Captured *outs; /* or NULL for new arrays */
     DType float_dtype;
     bool has_float64;
     bool unchecked;

@@ -92,6 +92,7 @@ typedef struct ArraySlot {
     Stride stride;
     bool wide;
     const char *name;
+    int64_t pixel_stride; /* in the call being translated */
     bool streams;   /* whole vectors are stored past the cache */
     bool is_result; /* counts as written even if every element fails, so that it is spoiled */
     bool is_new;    /* a result that the launch makes, and so lays out in the order of its elements */
@@ -116,7 +117,8 @@ typedef struct Module {
     LIST(String) strings;
     int rank; /* of the launch */
     int lanes;
-    int channels; /* the last extent, where a CPU's vectors run over the last two dimensions; else 0 */
+    int channels; /* the last extent, where vectors or bundles run over the last two dimensions; else 0 */
+    Bundle bundle;
     Type float_type;
     bool wholes_are_doubles;
     bool takes_any_number;    /* no range may be assumed of a capture */

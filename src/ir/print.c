@@ -32,7 +32,7 @@ static void print_node(Text *text, const Node *node, int depth) {
         text_format(text, " to %%%d", node->target->id);
     else if (node->op == OP_MATH)
         text_format(text, " %s", node->symbol);
-    else if (is_access(node) || node->op == OP_CLEAR)
+    else if (is_access(node) || node->op == OP_CLEAR || node->op == OP_LOAD_PACK || node->op == OP_STORE_PACK)
         text_format(text, " array %d", node->array);
     for (int i = 0; i < node->count; i++)
         print_value(text, node->operands[i]);

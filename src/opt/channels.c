@@ -32,16 +32,23 @@ const Node *pixel_index(const Module *module, const Node *offset) {
     return term ? term->operands[0] : NULL;
 }
 
+int channels_of_launch(Module *module) {
+    if (module->rank < 2 || launch_extent(module, module->rank - 2)->sample < LEAST_PIXELS)
+        return 0;
+    const int64_t channels = launch_extent(module, module->rank - 1)->sample;
+    return channels >= 2 && channels <= MOST_CHANNELS ? (int)channels : 0;
+}
+
+void keep_channels(Module *module) {
+    Input *channels = &launch_extent(module, module->rank - 1)->input;
+    if (module->channels > 0)
+        channels->min = channels->max = module->channels;
+}
+
 void choose_channels(const Function *function) {
     Module *module = function->module;
-    if (module->rank < 2 || module->lanes == 1)
-        return;
-    const int64_t pixels = launch_extent(module, module->rank - 2)->sample;
-    InputSlot *channels = launch_extent(module, module->rank - 1);
-    if (channels->sample < 2 || channels->sample > MOST_CHANNELS || pixels < LEAST_PIXELS)
-        return;
-    module->channels = (int)channels->sample;
-    channels->input.min = channels->input.max = channels->sample;
+    module->channels = module->lanes > 1 ? channels_of_launch(module) : 0;
+    keep_channels(module);
 }
 
 /* The copy of an index less the pixel; NULL unless the index is the pixel plus something. */

@@ -40,8 +40,13 @@ void stream_large_results(Module *module);
 /* Sets the module's `channels` if the launch looks like a picture, and keeps the kernel for that many. */
 void choose_channels(const Function *function);
 
+/* For a body that writes only its results: sets the module's `bundle` if a GPU's threads should take several
+ * elements each. Keeps the kernel for launches on the same side of `full_launch`. */
+void choose_bundle(const Function *function, int64_t full_launch, bool in_place);
+
 /* The schedules, which spread an element's code over a launch. */
 Function *schedule_for_gpu(Function *function);
+Function *schedule_bundles(Function *function);
 /* `may_repeat`: running an element twice changes nothing. */
 Function *schedule_for_cpu(Function *function, Function *for_vectors, bool may_repeat);
 

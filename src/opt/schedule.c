@@ -16,26 +16,31 @@ Node *launch_input(Builder *builder, InputKind kind, int dimension) {
 }
 
 /* A GPU has no instruction for division, and takes some twenty for one of 32 bits. */
-static Node *divide_by_extent(Builder *builder, Node *position, int dimension) {
+static Node *divide_by_extent(Builder *builder, Node *position, int dimension, Node *extent) {
     if (position->type != TYPE_I32)
-        return ir_binary(builder, OP_QUOTIENT, position, launch_input(builder, INPUT_EXTENT, dimension));
+        return ir_binary(builder, OP_QUOTIENT, position, extent);
     Node *twice = ir_binary(builder, OP_ADD, position, position);
     Node *high =
         ir_binary(builder, OP_MULTIPLY_HIGH, twice, launch_input(builder, INPUT_RECIPROCAL, dimension));
     return ir_binary(builder, OP_SHIFT_RIGHT, high, launch_input(builder, INPUT_SHIFT, dimension));
 }
 
+Node *take_index(Builder *builder, Node **position, int dimension, Node *extent) {
+    Node *whole = *position;
+    *position = divide_by_extent(builder, whole, dimension, extent);
+    return ir_exact(builder, OP_SUBTRACT, whole, ir_exact(builder, OP_MULTIPLY, *position, extent));
+}
+
+void find_indices(Builder *builder, Place *place, Node *position, int rank) {
+    for (int dimension = rank - 1; dimension > 0; dimension--)
+        place->indices[dimension] =
+            take_index(builder, &position, dimension, launch_input(builder, INPUT_EXTENT, dimension));
+    place->indices[0] = position;
+}
+
 Place place_of_element(Builder *builder, Node *element) {
     Place place = {.element = element};
-    Node *rest = element;
-    for (int dimension = builder->function->module->rank - 1; dimension > 0; dimension--) {
-        Node *extent = launch_input(builder, INPUT_EXTENT, dimension);
-        Node *outer = divide_by_extent(builder, rest, dimension);
-        place.indices[dimension] =
-            ir_exact(builder, OP_SUBTRACT, rest, ir_exact(builder, OP_MULTIPLY, outer, extent));
-        rest = outer;
-    }
-    place.indices[0] = rest;
+    find_indices(builder, &place, element, builder->function->module->rank);
     return place;
 }
 
@@ -81,7 +86,6 @@ void add_unchecked_loops(Builder *builder, const Function *body, const Place *pl
 }
 
 Function *schedule_for_gpu(Function *function) {
-    raise_checks(function);
     Builder builder = ir_begin(function->module);
     Node *count = launch_input(&builder, INPUT_COUNT, 0);
     Node *element = ir_leaf(&builder, OP_WORK_ITEM, count->type, 0);

@@ -16,7 +16,7 @@ typedef struct Span {
     Node *first, *end;
 } Span;
 
-/* The dimension that a CPU's rows run along. */
+/* The dimension that rows run along. */
 static inline int row_dimension(const Module *module) {
     return module->rank - (module->channels > 0 ? 2 : 1);
 }
@@ -25,6 +25,10 @@ static inline int row_dimension(const Module *module) {
 InputSlot *launch_extent(Module *module, int dimension);
 /* A size of the launch, in a type that holds any element's position. */
 Node *launch_input(Builder *builder, InputKind kind, int dimension);
+/* Divides a row-major position by its last extent, and gives the remainder. */
+Node *take_index(Builder *builder, Node **position, int dimension, Node *extent);
+/* From a position among the first `rank` dimensions. */
+void find_indices(Builder *builder, Place *place, Node *position, int rank);
 Place place_of_element(Builder *builder, Node *element);
 /* The copy of an INDEX, ELEMENT or OUTER leaf, or NULL for any other node. */
 Node *place_leaf(Builder *builder, const Place *place, const Node *node);
@@ -47,6 +51,10 @@ void add_vector_code(Builder *builder, const Function *body, const Place *place,
  * reversed. */
 Function *find_interior(Builder *builder, const Function *body, const Place *place, Span *span);
 
+/* The last extent if the launch looks like a picture, and else 0. */
+int channels_of_launch(Module *module);
+/* Keeps the kernel for launches with the module's number of channels, if it has any. */
+void keep_channels(Module *module);
 /* In a module with channels, a column counts the channels of a whole row of pixels. find_interior counts
  * pixels. */
 void split_column(Builder *builder, Place *place, Node *column);
