@@ -6,24 +6,40 @@ local between, choose, element, extent = library.between, library.choose, librar
 ---@class kernels.Histogram
 ---@field edges gpu.Array one more than there are bins
 ---@field scale gpu.Array the four fields of a Guess, as src/bind/histogram.c has it
----@field counts gpu.Array a row of bins for each block, or one for all
+---@field counts gpu.Array a row of bins for each of a CPU's blocks, or one for all of a GPU's
 
 local histogram = {}
 
 -- As src/bind/histogram.c has it.
 local SHARED_BINS = 4096
 
+---A kernel's stores could be to any array, so what it reads once it must keep.
 ---@param job kernels.Histogram
----@param at integer
+---@return kernels.Element low
+---@return kernels.Element high
+---@return number scale
+---@return number lead
+---@return number least
+---@return number most
+local function read_guess(job)
+  return job.edges[1], job.edges[#job.edges], job.scale[1], job.scale[2], job.scale[3], job.scale[4]
+end
+
+---@param edges gpu.Array
+---@param value kernels.Element
+---@param low kernels.Element
+---@param high kernels.Element
+---@param scale number
+---@param lead number
+---@param least number
+---@param most number
 ---@return integer bin from 1, or 0 for none
-local function bin_of(job, at)
-  local value, edges = element(0, at, 0), job.edges
-  local bins, scale = #edges - 1, job.scale
-  local is_inside, place =
-    choose(value >= edges[1], value <= edges[bins + 1], false), (value - edges[1]) * scale[1] + scale[2]
-  local bin = between(gpu.int32(math.max(0.0, math.min(bins - 1.0, place))), 0, bins - 1) + 1
+local function bin_of(edges, value, low, high, scale, lead, least, most)
+  local bins = #edges - 1
+  local is_inside, place = choose(value >= low, value <= high, false), (value - low) * scale + lead
+  local bin = between(library.truncate(math.max(0.0, math.min(bins - 1.0, place))), 0, bins - 1) + 1
   local fraction = place - (bin - 1)
-  if choose(is_inside, choose(fraction > scale[3], fraction < scale[4], false), true) then
+  if choose(is_inside, choose(fraction > least, fraction < most, false), true) then
     return choose(is_inside, bin, 0)
   end
   while value < edges[bin] do
@@ -44,7 +60,7 @@ function histogram.count_run(job)
   local last = library.minimum(gpu.block_id() * share, extent(2)) - 1
   for first = (gpu.block_id() - 1) * share, last, threads do
     if first + thread - 1 <= last then
-      found[thread] = bin_of(job, first + thread - 1)
+      found[thread] = bin_of(job.edges, element(0, first + thread - 1, 0), read_guess(job))
     end
     gpu.barrier()
     if thread == 1 then
@@ -59,13 +75,31 @@ function histogram.count_run(job)
   end
 end
 
+---Memory is only kept busy if each thread asks for several elements before it counts any.
 ---@param job kernels.Histogram
 ---@param counts gpu.Array
 local function count_atomically(job, counts)
-  for at = gpu.global_id() - 1, extent(2) - 1, gpu.grid_size() * gpu.block_size() do
-    local bin = bin_of(job, at)
+  local low, high, scale, lead, least, most = read_guess(job)
+  local function count(value)
+    local bin = bin_of(job.edges, value, low, high, scale, lead, least, most)
     if bin > 0 then
       gpu.atomic_add(counts, bin, 1)
+    end
+  end
+  local threads, lane = gpu.block_size(), gpu.thread_id() - 1
+  local tiles = library.quotient(extent(2), 4 * threads)
+  for tile = gpu.block_id() - 1, tiles - 1, gpu.grid_size() do
+    local at = 4 * threads * tile + lane
+    local one, two = element(0, at, 0), element(0, at + threads, 0)
+    local three, four = element(0, at + 2 * threads, 0), element(0, at + 3 * threads, 0)
+    count(one)
+    count(two)
+    count(three)
+    count(four)
+  end
+  if gpu.block_id() == 1 then
+    for at = 4 * threads * tiles + lane, extent(2) - 1, threads do
+      count(element(0, at, 0))
     end
   end
 end
@@ -76,7 +110,9 @@ function histogram.count_shared(job)
   count_atomically(job, counts)
   gpu.barrier()
   for bin = gpu.thread_id(), #job.edges - 1, gpu.block_size() do
-    job.counts[gpu.block_id()][bin] = counts[bin]
+    if counts[bin] > 0 then
+      gpu.atomic_add(job.counts[1], bin, counts[bin])
+    end
   end
 end
 

@@ -65,6 +65,11 @@ function library.highest(dtype) end
 ---@return integer value
 function library.between(value, low, high) end
 
+---Toward zero, in 32 bits. 0 for whatever does not fit.
+---@param value number
+---@return integer
+function library.truncate(value) end
+
 ---Fails unless a user's index is one of 1 to `size`, even in an unchecked kernel.
 ---@param index number
 ---@param size integer

@@ -10,9 +10,13 @@ local floor, error = math.floor, error
 local function tabulate(fn, count, ...)
   local list = {}
   for i = 1, count do
-    if ... then list[i] = tabulate(function(...)
-      return fn(i, ...)
-    end, ...) else list[i] = fn(i) end
+    if ... then
+      list[i] = tabulate(function(...)
+        return fn(i, ...)
+      end, ...)
+    else
+      list[i] = fn(i)
+    end
   end
   return list
 end
@@ -59,7 +63,13 @@ describe("neighbouring elements #schedules", function()
       end
     end
     local whole = gpu.array(tabulate(scattered, 5, 24), "float32")
-    for _, key in ipairs({ { {}, {} }, { { 2, 4 }, { 5, 12 } }, { { 5, 1, -1 }, {} }, { {}, { 2, 22 } }, { {}, { 1, 1 } } }) do
+    for _, key in ipairs({
+      { {}, {} },
+      { { 2, 4 }, { 5, 12 } },
+      { { 5, 1, -1 }, {} },
+      { {}, { 2, 22 } },
+      { {}, { 1, 1 } },
+    }) do
       for _, u in ipairs({ whole[key], whole[key]:clone() }) do
         local expected = tabulate(stencil_of(u:totable()), u.shape[1], u.shape[2])
         assert.same(expected, gpu.generate(u.shape, stencil_of(u), { dtype = "float32" }):totable())
@@ -76,7 +86,10 @@ describe("neighbouring elements #schedules", function()
     end
     local array = gpu.array(list, "int16")
     for _, shift in ipairs({ 0, 8, 3, -4, 50, -100 }) do
-      assert.same(tabulate(picker(list, shift), 40), gpu.generate(40, picker(array, shift), { dtype = "int32" }):totable())
+      assert.same(
+        tabulate(picker(list, shift), 40),
+        gpu.generate(40, picker(array, shift), { dtype = "int32" }):totable()
+      )
     end
   end)
 
@@ -98,7 +111,10 @@ describe("neighbouring elements #schedules", function()
       local pixels, width = image:totable(), image.shape[2]
       local mixed = gpu.generate(image.shape, mixer(image), { dtype = "uint8" })
       assert.same(tabulate(mixer(pixels), 3, width, 3), mixed:totable())
-      assert.same(tabulate(grey(pixels), 3, width), gpu.generate({ 3, width }, grey(image), { dtype = "uint8" }):totable())
+      assert.same(
+        tabulate(grey(pixels), 3, width),
+        gpu.generate({ 3, width }, grey(image), { dtype = "uint8" }):totable()
+      )
     end
   end)
 
@@ -118,7 +134,9 @@ describe("neighbouring elements #schedules", function()
     local values = gpu.ones({ 2, 8 }, "float32")
     local function run(width)
       return gpu.run_on_gpu(values[{ {}, { 1, width } }], function(value, i, j)
-        if value ~= 1 then error("not one") end
+        if value ~= 1 then
+          error("not one")
+        end
         return i + j
       end)[2][width]
     end

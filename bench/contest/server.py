@@ -42,7 +42,10 @@ class Server:
         if not hasattr(self.module, name):
             return "absent"
         inputs, self.outputs = (
-            [self.upload(numpy.asarray(numpy.load(path, mmap_mode=MAPPING))) for path in sorted(Path(folder).glob(kind + "-*.npy"))]
+            [
+                self.upload(numpy.asarray(numpy.load(path, mmap_mode=MAPPING)))
+                for path in sorted(Path(folder).glob(kind + "-*.npy"))
+            ]
             for kind in ("input", "output")
         )
         real = numpy.float64 if dtype == "float64" else numpy.float32

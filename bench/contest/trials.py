@@ -94,7 +94,9 @@ def startup(contenders: list[Contender], on_gpu: bool) -> list[report.Target]:
             script = Path(folder) / f"square_in_{name}.py"
             script.write_text(peers[name])
             commands[name] = [sys.executable, str(script)]
-        rounds = [{name: time_process(command) for name, command in commands.items()} for _ in range(4 if on_gpu else 10)][1:]
+        rounds = [
+            {name: time_process(command) for name, command in commands.items()} for _ in range(4 if on_gpu else 10)
+        ][1:]
     seconds = {name: statistics.median(one[name] for one in rounds) for name in commands}
     print("".join(f"  {name}: {1e3 * seconds[name]:.0f} ms" for name in seconds))
     targets = []

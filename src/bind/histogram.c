@@ -8,9 +8,17 @@
 #include <math.h>
 
 enum { ARRAY = 1, BINS, LOW, HIGH, ELEMENTS, EDGES, SCALE, COUNTS };
-enum { MOST_BINS = 1 << 24, SHARED_BINS = 4096, BLOCK = 256, GPU_BLOCKS = 1024, CPU_BLOCKS_PER_CORE = 4 };
+enum {
+    MOST_BINS = 1 << 24,
+    SHARED_BINS = 4096,
+    BLOCK = 256,
+    GPU_BLOCKS_PER_UNIT = 8,
+    CPU_BLOCKS_PER_CORE = 4
+};
 /* A block with fewer elements than this, or than it has bins, would not earn them. */
 enum { LEAST_SHARE = 8192 };
+/* A block's own counts have 32 bits. */
+enum { MOST_SHARE = 1 << 30 };
 
 typedef struct Bins {
     int64_t count;
@@ -92,14 +100,14 @@ static double guess_at(const Bins *bins, double scale, int64_t i, bool is_below)
 }
 
 /* A guess never falls as the value rises, so the values on both sides of each edge show how far it can be
- * off. That takes the host's arithmetic, and a GPU may flush denormals. A device may fuse the product with a
- * lead. */
+ * off. That takes the host's arithmetic, and OpenCL lets a GPU flush denormals. A device may fuse the product
+ * with a lead. */
 static Guess plan_guess(const Device *device, const Bins *bins) {
     const double largest = guess_dtype(bins) == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX;
     const bool is_whole = bins->dtype == DTYPE_INT64;
     Guess guess = {fmin((double)bins->count / (bins->high - bins->low), largest), .least = 1, .most = 0};
     guess.lead = is_whole ? ((double)whole_edge_of(bins, 0) - bins->low) * guess.scale : 0;
-    if (device->info.kind != DEVICE_CPU || FLT_EVAL_METHOD != 0 ||
+    if ((device->info.kind != DEVICE_CPU && device->info.dialect != BACKEND_CUDA) || FLT_EVAL_METHOD != 0 ||
         (is_whole && fmax(-bins->low, bins->high) >= 0x1p61))
         return guess;
     const double slack = guess.lead == 0 ? 0 : 4 * FLT_EPSILON * ((double)bins->count + fabs(guess.lead));
@@ -145,12 +153,14 @@ static int histogram(lua_State *L) {
 
     const bool is_for_cpu = library_plans_for_cpu(state, device);
     const bool has_own_bins = is_for_cpu || bins.count <= SHARED_BINS;
-    const int64_t most = is_for_cpu ? (int64_t)CPU_BLOCKS_PER_CORE * device->info.compute_units : GPU_BLOCKS;
+    const int64_t most =
+        (int64_t)(is_for_cpu ? CPU_BLOCKS_PER_CORE : GPU_BLOCKS_PER_UNIT) * device->info.compute_units;
     const int64_t wanted =
         divide_up(count, has_own_bins && bins.count > LEAST_SHARE ? bins.count : LEAST_SHARE);
-    const int64_t blocks = most > 0 && most < wanted ? most : wanted;
+    const int64_t least = divide_up(count, MOST_SHARE);
+    const int64_t blocks = most <= 0 || wanted < most ? wanted : most < least ? least : most;
     job_push_zeros(L, state, device, count <= INT32_MAX ? DTYPE_INT32 : DTYPE_INT64, 2,
-                   (int64_t[]){has_own_bins ? blocks : 1, bins.count});
+                   (int64_t[]){is_for_cpu ? blocks : 1, bins.count});
     Job job;
     job_begin(&job, L, state, "histogram",
               is_for_cpu     ? "count_run"

@@ -48,6 +48,12 @@ static Function *apply(const Pass *passes, Function *function) {
     return function;
 }
 
+/* `early` is what the early passes gave, and `late` what the others made of that. */
+static Function *with_bets(const Function *early, Function *late) {
+    Function *betting = bet_on_small_floors(early);
+    return betting ? apply(late_passes, inspect(betting, "betting on small floors")) : late;
+}
+
 /* Two registers' worth of lanes hides the latency of each. A large body has enough independent work of its
  * own, and would only spill more and compile for longer. Printing stays scalar, and so does an element with
  * private arrays. */
@@ -149,14 +155,16 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
             choose_channels(function);
         if (may_repeat)
             stream_large_results(module);
-        Function *betting = module->lanes > 1 ? bet_on_small_floors(early) : NULL;
-        betting = betting ? apply(late_passes, inspect(betting, "betting on small floors")) : function;
-        function = schedule_for_cpu(function, betting, may_repeat);
+        function =
+            schedule_for_cpu(function, module->lanes > 1 ? with_bets(early, function) : function, may_repeat);
     } else {
         raise_checks(function);
-        if (request->full_launch > 0 && writes_only_results(function, first_result))
-            choose_bundle(function, request->full_launch, request->in_place);
-        function = module->bundle.columns > 0 ? schedule_bundles(function) : schedule_for_gpu(function);
+        if (request->full_launch > 0 && translation.result_count > 0 &&
+            writes_only_results(function, first_result) && is_large_launch(module, request->full_launch))
+            function = schedule_large_for_gpu(function, with_bets(early, function), request->in_place,
+                                              request->full_launch == 1);
+        else
+            function = schedule_for_gpu(function);
         /* Source that is only translated gets whatever pointers its user gives it. */
         options.results_are_apart = options.packs_inputs && !request->in_place;
     }

@@ -10,9 +10,9 @@ typedef enum Schedule { SCHEDULE_GPU, SCHEDULE_CPU } Schedule;
 typedef struct Request {
     Task task;
     Schedule schedule;
-    int float_lanes; /* of the device, for the CPU schedule */
+    int float_lanes;     /* of the device, for the CPU schedule */
     int64_t full_launch; /* elements that keep a GPU busy even in bundles; 0 for no bundles */
-    bool in_place;   /* a result is also an operand */
+    bool in_place;       /* a result is also an operand */
     EmitOptions emit;
 } Request;
 

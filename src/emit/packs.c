@@ -40,5 +40,6 @@ const char *part_of_pack(Printer *printer, const Node *part) {
     const Node *pack = part->operands[0];
     if (pack->operands[1]->integer == 1)
         return printer->names[pack->id];
-    return arena_format(printer->arena, "%s.%c", printer->names[pack->id], "xyzw"[part->operands[1]->integer]);
+    return arena_format(printer->arena, "%s.%c", printer->names[pack->id],
+                        "xyzw"[part->operands[1]->integer]);
 }

@@ -21,10 +21,10 @@ typedef struct Dialect {
     const char *unsigned_wide;
     const char *wide_in_vector;    /* what the names of vectors of 64-bit integers start with */
     const char *vector_literal[2]; /* around a vector's type, making a function of its parts */
-    const char *bit_cast[2];    /* around a type, making a function that reinterprets an integer's sign */
-    const char *contraction[2]; /* the line that forbids or allows it */
-    const char *reassociation;  /* the lines that allow it, at the start of a block */
-    const char *doubles;        /* the line that enables them */
+    const char *bit_cast[2];       /* around a type, making a function that reinterprets an integer's sign */
+    const char *contraction[2];    /* the line that forbids or allows it */
+    const char *reassociation;     /* the lines that allow it, at the start of a block */
+    const char *doubles;           /* the line that enables them */
 } Dialect;
 
 extern const Dialect dialects[];

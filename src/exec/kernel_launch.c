@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GPU_BLOCK = 256 };
+enum { GPU_BLOCK = 256, LEAST_GPU_BLOCK = 64, BLOCKS_PER_UNIT = 4 };
 /* On a CPU, enough work items for the driver to even out the load, each with whole vectors to do. */
 enum { ITEMS_PER_CORE = 512, RUN_MULTIPLE = 64 };
 
@@ -54,6 +54,17 @@ static int64_t run_length(const Kernel *kernel, const Binding *binding) {
                           (kernel->device->info.compute_units > 0 ? kernel->device->info.compute_units : 1);
     const int64_t run = round_up(divide_up(element_count(binding), items), RUN_MULTIPLE);
     return width <= 2 * run ? round_up(run, width) : run;
+}
+
+/* A block stays on one multiprocessor, so a small launch needs small blocks to reach them all. Some drivers
+ * compile again for each size. */
+static int block_size(const Kernel *kernel, int64_t threads) {
+    const DeviceInfo *info = &kernel->device->info;
+    int block = program_block(kernel->program);
+    while (!info->compiles_at_launch && block >= 2 * LEAST_GPU_BLOCK &&
+           threads < (int64_t)block * BLOCKS_PER_UNIT * info->compute_units)
+        block /= 2;
+    return block;
 }
 
 /* The least power of two that is not below the extent. */
@@ -166,7 +177,9 @@ static Grid grid_of_blocks(const Kernel *kernel, Grid grid) {
 
 static bool build(Kernel *kernel, Error *error) {
     const Source *source = &kernel->compiled.source;
-    const int block = kernel->schedule == SCHEDULE_GPU ? GPU_BLOCK : 1;
+    const int block = kernel->schedule == SCHEDULE_GPU
+                          ? (getenv("KNOB_BLOCK") ? atoi(getenv("KNOB_BLOCK")) : GPU_BLOCK)
+                          : 1;
     const Compiled *compiled = &kernel->compiled;
     const ProgramSource program = {
         source->text,
@@ -192,8 +205,8 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
     if (!kernel->program && !build(kernel, error))
         return false;
     const Source *source = &kernel->compiled.source;
-    const int64_t per_group =
-        kernel->schedule == SCHEDULE_CPU ? run_length(kernel, binding) : program_block(kernel->program);
+    const int block = block_size(kernel, count);
+    const int64_t per_group = kernel->schedule == SCHEDULE_CPU ? run_length(kernel, binding) : block;
     LaunchArgument arguments[LAUNCH_MAX_ARGUMENTS];
     int argument_count = 1;
     for (int i = 0; i < source->parameters.count; i++) {
@@ -210,8 +223,7 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
             return false;
     }
     const Grid grid = binding->grid ? grid_of_blocks(kernel, *binding->grid)
-                                    : grid_along_line((size_t)divide_up(count, per_group),
-                                                      (size_t)program_block(kernel->program));
+                                    : grid_along_line((size_t)divide_up(count, per_group), (size_t)block);
     return launch_enqueue(&(Launch){kernel->program, grid, arguments, argument_count, binding->shape_rank,
                                     binding->shape,
                                     kernel->device->profiler ? bytes_of_arrays(source, binding) : 0},

@@ -3,6 +3,7 @@
 #include "exec/sort_forms.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 enum {
     DIGITS = 256,
@@ -31,7 +32,9 @@ void sort_gpu_plan(SortPlan *plan, const DeviceInfo *device) {
     const int64_t tiles = divide_up(plan->length, tile_size(plan, device));
     if (tiles == 1)
         return;
-    const int64_t wanted = divide_up((int64_t)BLOCKS_PER_UNIT * device->compute_units, plan->rows);
+    const int64_t wanted = divide_up(
+        (int64_t)(getenv("KNOB_SORT") ? atoi(getenv("KNOB_SORT")) : BLOCKS_PER_UNIT) * device->compute_units,
+        plan->rows);
     plan->chunks = least(least(wanted, MAX_CHUNKS), tiles);
 
     const int passes = plan->element_size;

@@ -151,6 +151,11 @@ static Values translate_between(const Call *call) {
         call, value_integer(call->translator, node_between(call->ir, value, low, integer_argument(call, 2))));
 }
 
+static Values translate_truncate(const Call *call) {
+    Node *whole = ir_convert(call->ir, TYPE_I32, call_number(call, 0).node);
+    return call_result(call, value_integer(call->translator, ir_convert(call->ir, TYPE_I64, whole)));
+}
+
 static Values translate_position(const Call *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
@@ -177,6 +182,7 @@ const Builtin library_builtins[] = {
     {"lowest", translate_bound, .variant = false},
     {"highest", translate_bound, .variant = true},
     {"between", translate_between},
+    {"truncate", translate_truncate},
     {"position", translate_position},
     {"quotient", translate_operator, .variant = OPERATOR_FLOOR_DIVIDE},
     {0},

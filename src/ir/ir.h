@@ -93,9 +93,9 @@ typedef struct ArraySlot {
     bool wide;
     const char *name;
     int64_t pixel_stride; /* in the call being translated */
-    bool streams;   /* whole vectors are stored past the cache */
-    bool is_result; /* counts as written even if every element fails, so that it is spoiled */
-    bool is_new;    /* a result that the launch makes, and so lays out in the order of its elements */
+    bool streams;         /* whole vectors are stored past the cache */
+    bool is_result;       /* counts as written even if every element fails, so that it is spoiled */
+    bool is_new;          /* a result that the launch makes, and so lays out in the order of its elements */
 
     /* A local array is made by the kernel itself, and is contiguous. */
     Space space;

@@ -1,6 +1,5 @@
-/* Decides whether a body gains by bundles, and which of its accesses they make together. */
+/* Decides how many elements a bundle has, and which of their accesses they make together. */
 #include "opt/bundles.h"
-#include "opt/passes.h"
 
 #include <stdlib.h>
 
@@ -9,40 +8,6 @@ enum { MAX_DEPTH = 12, LONGEST_STEP = 4, FARTHEST = 1 << 24 };
 enum { MOST_OPERATIONS = 1600, MATH_OPERATIONS = 12 };
 /* In narrower rows, too many threads would get part of a bundle. */
 enum { LEAST_BUNDLES_IN_ROW = 8 };
-
-/* What a value depends on. */
-enum { ON_ROW = 1, ON_COLUMN = 2, ON_MEMORY = 4, ON_PATH = 8 };
-
-static unsigned own_dependence(const Module *module, const Node *node) {
-    switch (node->op) {
-    case OP_INDEX: return node->integer < row_dimension(module) ? ON_ROW : ON_COLUMN;
-    case OP_ELEMENT: return ON_COLUMN;
-    case OP_LOAD: return ON_MEMORY;
-    case OP_PHI: return ON_PATH;
-    default: return 0;
-    }
-}
-
-static bool inherit(const Module *module, uint8_t *depends, const Node *node, const Node *source) {
-    depends[source->id] |= (uint8_t)own_dependence(module, source);
-    const uint8_t before = depends[node->id];
-    depends[node->id] |= depends[source->id];
-    return depends[node->id] != before;
-}
-
-static const uint8_t *find_dependences(const Function *body) {
-    uint8_t *depends = ARENA_NEW(body->module->arena, uint8_t, body->node_count);
-    for (bool has_changed = true; has_changed;) {
-        has_changed = false;
-        FOR_EACH_NODE (node, body) {
-            const Node *owner = node->op == OP_JUMP ? node->target : node->op == OP_LOOP ? node : NULL;
-            for (int i = 0; i < node->count; i++)
-                has_changed |=
-                    inherit(body->module, depends, owner ? owner->region->phis.items[i] : node, node->operands[i]);
-        }
-    }
-    return depends;
-}
 
 /* The factor of a product with the column, if that is small: a constant, or the stride between pixels. */
 static int step_of(const Module *module, const Node *factor) {
@@ -69,7 +34,8 @@ static Steps steps_of(const Finder *finder, const Node *node, int depth) {
     if (!type_is_integer(node->type) || depth > MAX_DEPTH || depends & (ON_MEMORY | ON_PATH))
         return (Steps){0};
     if (!(depends & ON_COLUMN))
-        return (Steps){true, .constant = is_constant(node) && llabs(node->integer) <= FARTHEST ? (int)node->integer : 0};
+        return (Steps){
+            true, .constant = is_constant(node) && llabs(node->integer) <= FARTHEST ? (int)node->integer : 0};
     if (node->op == OP_ELEMENT)
         return (Steps){true, channels, 1};
     if (node->op == OP_INDEX)
@@ -115,13 +81,15 @@ static Node *base_of(const Finder *finder, Cloner *first, const Node *node) {
         return ir_binary(builder, node->op, a, base_of(finder, first, second));
     const int step = step_of(module, second);
     if (second->op == OP_PARAMETER)
-        module->inputs.items[second->integer].input.min = module->inputs.items[second->integer].input.max = step;
+        module->inputs.items[second->integer].input.min = module->inputs.items[second->integer].input.max =
+            step;
     return ir_binary(builder, OP_MULTIPLY, a, ir_integer(builder, type, step));
 }
 
 Node *base_of_access(const Accesses *accesses, Cloner *first, const Node *access) {
     const Node *offset = access->operands[access->count - 1];
-    return base_of(&(Finder){first->builder->function->module, accesses->depends, offset->type}, first, offset);
+    return base_of(&(Finder){first->builder->function->module, accesses->depends, offset->type}, first,
+                   offset);
 }
 
 /* A test of the indices alone picks out a border, so most threads pass it. What is loaded ahead of any other
@@ -165,7 +133,8 @@ static int count_operations(const Function *body) {
 /* Results must be stored at the very end. A loop must end at the same time for all, and load the same. */
 static bool prevents_bundles(const Function *body, const Accesses *accesses, const Node *node) {
     if (node->op == OP_STORE)
-        return !accesses->steps[node->id].is_even || node->parent != body->body || !is_integer(node->operands[0], 1);
+        return !accesses->steps[node->id].is_even || node->parent != body->body ||
+               !is_integer(node->operands[0], 1);
     if (node->parent == body->body && !node->next)
         return node->op != OP_JUMP;
     if (node->op == OP_JUMP)
@@ -180,7 +149,8 @@ static int size_in_bundle(const Function *body, bool in_place) {
     const Accesses accesses = find_bundled_accesses(body);
     int largest = 0, together = 0, apart = 0;
     FOR_EACH_NODE (node, body) {
-        const int size = is_access(node) ? dtype_table[body->module->arrays.items[node->array].dtype].size : 0;
+        const int size =
+            is_access(node) ? dtype_table[body->module->arrays.items[node->array].dtype].size : 0;
         /* C does not order the accesses of a short and of the word that holds it. */
         if (prevents_bundles(body, &accesses, node) || (in_place && size == 2))
             return 0;
@@ -205,26 +175,17 @@ static int count_columns(const Function *body, bool in_place) {
     return size > 0 && columns * channels > 1 && channels * operations <= MOST_OPERATIONS ? columns : 0;
 }
 
-/* Narrows the input's range to the sample's side of a limit, and tells whether that is the upper one. */
-static bool reaches(InputSlot *slot, int64_t limit) {
-    if (slot->sample >= limit && slot->input.min < limit)
-        slot->input.min = limit;
-    if (slot->sample < limit && slot->input.max >= limit)
-        slot->input.max = limit - 1;
-    return slot->sample >= limit;
+static bool is_wide_enough(Module *module, int columns, bool is_forced) {
+    return reaches(launch_extent(module, row_dimension(module)),
+                   is_forced ? 1 : (int64_t)columns * LEAST_BUNDLES_IN_ROW);
 }
 
-void choose_bundle(const Function *function, int64_t full_launch, bool in_place) {
-    Module *module = function->module;
-    module->channels = channels_of_launch(module);
-    const int columns = count_columns(function, in_place);
-    const int count = module_input(module, INPUT_COUNT, 0, 0, 0, NULL);
-    const int64_t least_width = full_launch > 1 ? (int64_t)columns * LEAST_BUNDLES_IN_ROW : 1;
-    if (columns == 0 || !reaches(&module->inputs.items[count], full_launch) ||
-        !reaches(launch_extent(module, row_dimension(module)), least_width)) {
+void choose_bundle(const Function *body, bool in_place, bool is_forced) {
+    Module *module = body->module;
+    const int columns = count_columns(body, in_place);
+    if (columns > 0 && is_wide_enough(module, columns, is_forced))
+        module->bundle = (Bundle){row_dimension(module), columns};
+    else
         module->channels = 0;
-        return;
-    }
     keep_channels(module);
-    module->bundle = (Bundle){row_dimension(module), columns};
 }

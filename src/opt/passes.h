@@ -40,13 +40,14 @@ void stream_large_results(Module *module);
 /* Sets the module's `channels` if the launch looks like a picture, and keeps the kernel for that many. */
 void choose_channels(const Function *function);
 
-/* For a body that writes only its results: sets the module's `bundle` if a GPU's threads should take several
- * elements each. Keeps the kernel for launches on the same side of `full_launch`. */
-void choose_bundle(const Function *function, int64_t full_launch, bool in_place);
+/* Keeps the kernel for launches on the same side of that many elements. */
+bool is_large_launch(Module *module, int64_t full_launch);
 
 /* The schedules, which spread an element's code over a launch. */
 Function *schedule_for_gpu(Function *function);
-Function *schedule_bundles(Function *function);
+/* For a body that writes only its results. `confident` may be that, or one with bets. If `is_forced`, rows of
+ * any width get bundles. */
+Function *schedule_large_for_gpu(Function *exact, Function *confident, bool in_place, bool is_forced);
 /* `may_repeat`: running an element twice changes nothing. */
 Function *schedule_for_cpu(Function *function, Function *for_vectors, bool may_repeat);
 

@@ -85,12 +85,16 @@ void add_unchecked_loops(Builder *builder, const Function *body, const Place *pl
     ir_close_block(builder, block, NULL, 0);
 }
 
+Place place_of_thread(Builder *builder) {
+    Node *count = launch_input(builder, INPUT_COUNT, 0);
+    Node *element = ir_leaf(builder, OP_WORK_ITEM, count->type, 0);
+    ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, count, element), builder->function->body, NULL, 0);
+    return place_of_element(builder, element);
+}
+
 Function *schedule_for_gpu(Function *function) {
     Builder builder = ir_begin(function->module);
-    Node *count = launch_input(&builder, INPUT_COUNT, 0);
-    Node *element = ir_leaf(&builder, OP_WORK_ITEM, count->type, 0);
-    ir_jump_if(&builder, ir_binary(&builder, OP_LESS_EQUAL, count, element), builder.function->body, NULL, 0);
-    Place place = place_of_element(&builder, element);
+    const Place place = place_of_thread(&builder);
     add_unchecked_loops(&builder, function, &place);
     add_scalar_code(&builder, function, &place);
     return ir_end(&builder);

@@ -30,6 +30,8 @@ Node *take_index(Builder *builder, Node **position, int dimension, Node *extent)
 /* From a position among the first `rank` dimensions. */
 void find_indices(Builder *builder, Place *place, Node *position, int rank);
 Place place_of_element(Builder *builder, Node *element);
+/* For an element in each thread. Those past the end return. */
+Place place_of_thread(Builder *builder);
 /* The copy of an INDEX, ELEMENT or OUTER leaf, or NULL for any other node. */
 Node *place_leaf(Builder *builder, const Place *place, const Node *node);
 /* Those copies for a whole body, by id. Leaves are visible everywhere, so their copies must come first. */

@@ -1,18 +1,15 @@
-/* The loads and stores of a bundle. Where every window is aligned and inside its array they move packs, and
- * elsewhere single elements. Loads come before the body's checks, so they stay inside by tests of their own. */
+/* The loads and stores of a bundle. Where every window is aligned they move packs, and elsewhere single
+ * elements. Loads come before the body's checks, so they have a test of their own. */
 #include "opt/bundles.h"
 
 enum { WORD_BYTES = 4 };
 
-Cell *window_cell(Arena *arena, Window *window, int position, int column) {
+Cell *window_cell(Arena *arena, Window *window, int position) {
     for (int i = 0; i < window->cells.count; i++) {
-        Cell *cell = &window->cells.items[i];
-        if (cell->position == position) {
-            cell->column = column < cell->column ? column : cell->column;
-            return cell;
-        }
+        if (window->cells.items[i].position == position)
+            return &window->cells.items[i];
     }
-    LIST_PUSH(arena, window->cells, (Cell){position, column});
+    LIST_PUSH(arena, window->cells, (Cell){position});
     return &window->cells.items[window->cells.count - 1];
 }
 
@@ -58,7 +55,8 @@ static void choose_packs(const Builder *builder, Window *window, bool is_stored)
         int used = 0;
         for (int j = 0; j < window->cells.count; j++)
             used += round_down(window->cells.items[j].position, count) == start;
-        cell->is_packed = count >= elements_in_part(builder, window) && used > 1 && (!is_stored || used == count);
+        cell->is_packed =
+            count >= elements_in_part(builder, window) && used > 1 && (!is_stored || used == count);
         const int first = cell->is_packed ? start : cell->position;
         const int last = cell->is_packed ? start + count - 1 : cell->position;
         window->lowest = first < window->lowest ? first : window->lowest;
@@ -87,42 +85,64 @@ static Node *place_in_buffer(Builder *builder, const Window *window, int positio
 static Node *is_inside(Builder *builder, const Window *window, int position) {
     Node *start = ir_binary(builder, OP_SUBTRACT, place_in_buffer(builder, window, 0),
                             layout_input(builder, window, INPUT_LOWEST));
-    return ir_binary(builder, OP_BELOW, ir_binary(builder, OP_ADD, start, ir_integer(builder, start->type, position)),
+    return ir_binary(builder, OP_BELOW,
+                     ir_binary(builder, OP_ADD, start, ir_integer(builder, start->type, position)),
                      layout_input(builder, window, INPUT_SPAN));
 }
 
-/* Opens a block, and in it the arm that moves packs. Gives false if that can never run. */
-static bool open_packed_arm(Builder *builder, WindowList windows, Node *is_whole, bool is_stored) {
-    Node *condition = is_whole;
+Node *plan_loads(Builder *builder, WindowList windows) {
+    Node *all = ir_boolean(builder, true);
     for (int i = 0; i < windows.count; i++) {
         Window *window = &windows.items[i];
-        choose_packs(builder, window, is_stored);
-        Node *zero = ir_integer(builder, window->base->type, 0);
-        Node *mask = ir_integer(builder, zero->type, elements_in_pack(builder, window) - 1);
-        Node *excess = ir_and(builder, place_in_buffer(builder, window, 0), mask);
-        condition = ir_and(builder, condition, ir_binary(builder, OP_EQUAL, excess, zero));
-        if (!is_stored)
-            condition = ir_and(builder, condition,
-                               ir_and(builder, is_inside(builder, window, window->lowest),
-                                      is_inside(builder, window, window->highest)));
+        choose_packs(builder, window, false);
+        all = ir_and(builder, all, is_inside(builder, window, window->lowest));
+        all = ir_and(builder, all, is_inside(builder, window, window->highest));
     }
-    condition = ir_known(builder, condition);
-    if (!is_constant(condition))
-        ir_open_if(builder, condition);
-    return !is_constant(condition);
+    return all;
+}
+
+static Node *are_aligned(Builder *builder, WindowList windows) {
+    Node *excess = ir_integer(builder, TYPE_I32, 0);
+    for (int i = 0; i < windows.count; i++) {
+        Node *start = ir_cast(builder, OP_WRAP, TYPE_I32, place_in_buffer(builder, &windows.items[i], 0));
+        Node *mask = ir_integer(builder, TYPE_I32, elements_in_pack(builder, &windows.items[i]) - 1);
+        excess = ir_or(builder, excess, ir_and(builder, start, mask));
+    }
+    return ir_known(builder, ir_binary(builder, OP_EQUAL, excess, ir_integer(builder, TYPE_I32, 0)));
+}
+
+typedef NodeList (*Mover)(Builder *builder, WindowList windows, bool is_aligned);
+
+/* Gives the values of whichever way is taken. */
+static NodeList move_either_way(Builder *builder, WindowList windows, Mover move) {
+    Node *is_aligned = are_aligned(builder, windows);
+    if (is_constant(is_aligned))
+        return move(builder, windows, is_aligned->integer != 0);
+    Node *block = ir_open_block(builder);
+    ir_open_if(builder, is_aligned);
+    NodeList values = move(builder, windows, true);
+    ir_jump(builder, block, values.items, values.count);
+    ir_leave(builder);
+    values = move(builder, windows, false);
+    ir_jump(builder, block, values.items, values.count);
+    ir_close_block(builder, block, values.items, values.count);
+    return values;
 }
 
 static int shift_in_word(const Builder *builder, const Window *window, int position) {
-    return 8 * size_of(builder, window) * (position - round_down(position, elements_in_part(builder, window)));
+    return 8 * size_of(builder, window) *
+           (position - round_down(position, elements_in_part(builder, window)));
 }
 
 /* Adds an element to a part, which may be NULL. */
 static Node *joined_part(Builder *builder, const Window *window, Node *part, Node *element, int position) {
     const int size = size_of(builder, window);
     if (size >= WORD_BYTES)
-        return element->type == part_type(builder, window) ? element : ir_cast(builder, OP_WRAP, TYPE_I32, element);
+        return element->type == part_type(builder, window) ? element
+                                                           : ir_cast(builder, OP_WRAP, TYPE_I32, element);
     if (element->type == TYPE_BOOL)
-        element = ir_select(builder, element, ir_integer(builder, TYPE_I32, 1), ir_integer(builder, TYPE_I32, 0));
+        element =
+            ir_select(builder, element, ir_integer(builder, TYPE_I32, 1), ir_integer(builder, TYPE_I32, 0));
     Node *bits = ir_and(builder, element, ir_integer(builder, TYPE_I32, (1 << 8 * size) - 1));
     Node *moved = ir_binary(builder, OP_SHIFT_LEFT, bits,
                             ir_integer(builder, TYPE_I32, shift_in_word(builder, window, position)));
@@ -133,18 +153,20 @@ Node *loaded_element(Builder *builder, const Window *window, const Cell *cell) {
     const DType dtype = array_of(builder, window)->dtype;
     const int bits = 8 * dtype_table[dtype].size;
     if (cell->is_packed && dtype == DTYPE_UINT32)
-        return ir_and(builder, ir_convert(builder, TYPE_I64, cell->value), ir_integer(builder, TYPE_I64, UINT32_MAX));
+        return ir_and(builder, ir_convert(builder, TYPE_I64, cell->value),
+                      ir_integer(builder, TYPE_I64, UINT32_MAX));
     if (!cell->is_packed || bits >= 32)
         return cell->value;
-    Node *high = ir_binary(builder, OP_SHIFT_LEFT, cell->value,
-                           ir_integer(builder, TYPE_I32, 32 - bits - shift_in_word(builder, window, cell->position)));
+    Node *high =
+        ir_binary(builder, OP_SHIFT_LEFT, cell->value,
+                  ir_integer(builder, TYPE_I32, 32 - bits - shift_in_word(builder, window, cell->position)));
     Node *value = ir_binary(builder, dtype_table[dtype].min < 0 ? OP_SHIFT_SIGNED : OP_SHIFT_RIGHT, high,
                             ir_integer(builder, TYPE_I32, 32 - bits));
     return dtype == DTYPE_BOOL ? ir_binary(builder, OP_LESS, ir_integer(builder, TYPE_I32, 0), value) : value;
 }
 
-static Node *load_element(Builder *builder, const Window *window, Node *guard, int position) {
-    Node *operands[] = {guard, offset_at(builder, window, position)};
+static Node *load_element(Builder *builder, const Window *window, int position) {
+    Node *operands[] = {ir_boolean(builder, true), offset_at(builder, window, position)};
     return ir_make(builder, (Node){OP_LOAD, type_of_dtype(array_of(builder, window)->dtype), .count = 2,
                                    .operands = operands, .array = window->array});
 }
@@ -169,12 +191,14 @@ static void load_packs(Builder *builder, const Window *window, Node **values) {
         const Cell *cell = &window->cells.items[i];
         const int start = round_down(cell->position, count), leader = leader_of(window, i, count);
         if (!cell->is_packed) {
-            values[i] = load_element(builder, window, ir_boolean(builder, true), cell->position);
+            values[i] = load_element(builder, window, cell->position);
             continue;
         }
         if (leader == i) {
-            Node *operands[] = {offset_at(builder, window, start), ir_integer(builder, TYPE_I32, count / in_part)};
-            packs[i] = ir_make(builder, (Node){OP_LOAD_PACK, type, .count = 2, .operands = operands, .array = window->array});
+            Node *operands[] = {offset_at(builder, window, start),
+                                ir_integer(builder, TYPE_I32, count / in_part)};
+            packs[i] = ir_make(builder, (Node){OP_LOAD_PACK, type, .count = 2, .operands = operands,
+                                               .array = window->array});
         }
         if (leader_of(window, i, in_part) == i)
             values[i] = ir_binary(builder, OP_PART, packs[leader],
@@ -182,46 +206,31 @@ static void load_packs(Builder *builder, const Window *window, Node **values) {
     }
 }
 
-static void load_singly(Builder *builder, const Window *window, Node *const *exists, Node **values) {
+static void load_singly(Builder *builder, const Window *window, Node **values) {
     for (int i = 0; i < window->cells.count; i++) {
         const Cell *cell = &window->cells.items[i];
-        Node *guard = ir_and(builder, exists[cell->column], is_inside(builder, window, cell->position));
-        Node *element = load_element(builder, window, guard, cell->position);
+        Node *element = load_element(builder, window, cell->position);
         Node **part = &values[leader_of(window, i, elements_in_part(builder, window))];
         *part = cell->is_packed ? joined_part(builder, window, *part, element, cell->position) : element;
     }
 }
 
-/* Ends an arm, which loads packs unless it is given `exists`. Gives how many values it carries. */
-static int load_and_leave(Builder *builder, Node *block, WindowList windows, Node *const *exists) {
+static NodeList load_all(Builder *builder, WindowList windows, bool is_aligned) {
     NodeList carried = {0};
     for (int i = 0; i < windows.count; i++) {
         const Window *window = &windows.items[i];
         Node **values = ARENA_NEW(builder->arena, Node *, window->cells.count);
-        if (exists)
-            load_singly(builder, window, exists, values);
-        else
-            load_packs(builder, window, values);
+        (is_aligned ? load_packs : load_singly)(builder, window, values);
         for (int j = 0; j < window->cells.count; j++) {
             if (values[j])
                 LIST_PUSH(builder->arena, carried, values[j]);
         }
     }
-    ir_jump(builder, block, carried.items, carried.count);
-    return carried.count;
+    return carried;
 }
 
-void load_windows(Builder *builder, WindowList windows, Node *const *exists) {
-    if (windows.count == 0)
-        return;
-    Node *block = ir_open_block(builder);
-    if (open_packed_arm(builder, windows, exists[builder->function->module->bundle.columns - 1], false)) {
-        load_and_leave(builder, block, windows, NULL);
-        ir_leave(builder);
-    }
-    const int count = load_and_leave(builder, block, windows, exists);
-    Node **values = ARENA_NEW(builder->arena, Node *, count);
-    ir_close_block(builder, block, values, count);
+void load_windows(Builder *builder, WindowList windows) {
+    Node **values = move_either_way(builder, windows, load_all).items;
     for (int i = 0; i < windows.count; i++) {
         const Window *window = &windows.items[i];
         for (int j = 0; j < window->cells.count; j++) {
@@ -231,8 +240,8 @@ void load_windows(Builder *builder, WindowList windows, Node *const *exists) {
     }
 }
 
-static void store_element(Builder *builder, const Window *window, Node *guard, const Cell *cell) {
-    Node *operands[] = {guard, cell->value, offset_at(builder, window, cell->position)};
+static void store_element(Builder *builder, const Window *window, const Cell *cell) {
+    Node *operands[] = {ir_boolean(builder, true), cell->value, offset_at(builder, window, cell->position)};
     ir_make(builder, (Node){OP_STORE, .count = 3, .operands = operands, .array = window->array});
 }
 
@@ -247,29 +256,26 @@ static void store_pack(Builder *builder, const Window *window, int start) {
         }
     }
     operands[count / in_part] = offset_at(builder, window, start);
-    ir_make(builder, (Node){OP_STORE_PACK, .count = count / in_part + 1, .operands = operands, .array = window->array});
+    ir_make(builder, (Node){OP_STORE_PACK, .count = count / in_part + 1, .operands = operands,
+                            .array = window->array});
 }
 
-static void store_and_leave(Builder *builder, Node *block, WindowList windows, Node *const *exists) {
+static NodeList store_all(Builder *builder, WindowList windows, bool is_aligned) {
     for (int i = 0; i < windows.count; i++) {
         const Window *window = &windows.items[i];
         for (int j = 0; j < window->cells.count; j++) {
             const Cell *cell = &window->cells.items[j];
-            if (exists || !cell->is_packed)
-                store_element(builder, window, exists ? exists[cell->column] : ir_boolean(builder, true), cell);
+            if (!is_aligned || !cell->is_packed)
+                store_element(builder, window, cell);
             else if (round_down(cell->position, elements_in_pack(builder, window)) == cell->position)
                 store_pack(builder, window, cell->position);
         }
     }
-    ir_jump(builder, block, NULL, 0);
+    return (NodeList){0};
 }
 
-void store_windows(Builder *builder, WindowList windows, Node *const *exists) {
-    Node *block = ir_open_block(builder);
-    if (open_packed_arm(builder, windows, exists[builder->function->module->bundle.columns - 1], true)) {
-        store_and_leave(builder, block, windows, NULL);
-        ir_leave(builder);
-    }
-    store_and_leave(builder, block, windows, exists);
-    ir_close_block(builder, block, NULL, 0);
+void store_windows(Builder *builder, WindowList windows) {
+    for (int i = 0; i < windows.count; i++)
+        choose_packs(builder, &windows.items[i], true);
+    move_either_way(builder, windows, store_all);
 }
