@@ -83,7 +83,9 @@ static Node *fused_offset(Cloner *cloner, const Node *offset) {
         ir_binary(fuser->outer, OP_EQUAL, stride, ir_integer(fuser->outer, stride->type, module->channels));
     *fuser->is_usable = ir_and(fuser->outer, *fuser->is_usable, is_packed);
     Node *step = ir_binary(builder, OP_MULTIPLY, shift, ir_integer(builder, offset->type, module->channels));
-    Node *start = ir_binary(builder, OP_ADD, clone_of(cloner, offset->operands[0]->operands[0]), step);
+    Node *row = clone_of(cloner, offset->operands[0]->operands[0]);
+    const bool is_near = is_constant(step) && step->integer >= -SMALL_LIMIT && step->integer <= SMALL_LIMIT;
+    Node *start = (is_near ? ir_exact : ir_binary)(builder, OP_ADD, row, step);
     return ir_exact(builder, OP_ADD, start, column_of(builder, offset->type));
 }
 

@@ -8,6 +8,8 @@
 
 /* Skipping fewer nodes than this saves less than the test costs. */
 enum { WORTH_SKIPPING = 16 };
+/* Reaches the constant in `row + (column + 1)`, and in `(row + 3) + column`. */
+enum { WIDENED_DEPTH = 2 };
 
 typedef struct Lanes {
     Builder *builder;
@@ -73,6 +75,15 @@ static Node *add_pure(Lanes *lanes, const Node *node) {
     return ir_make(lanes->builder, model);
 }
 
+/* Sums of 64 bits can become a pointer and a step. The device's compiler would first reorder those of 32, and
+ * forget that they do not wrap. */
+static Node *widened(Builder *builder, Node *offset, int depth) {
+    if (offset->type == TYPE_I64 || offset->op != OP_ADD || !offset->exact || depth == 0)
+        return ir_convert(builder, TYPE_I64, offset);
+    Node *first = widened(builder, offset->operands[0], depth - 1);
+    return ir_exact(builder, OP_ADD, first, widened(builder, offset->operands[1], depth - 1));
+}
+
 static Node *add_access(Lanes *lanes, const Node *node) {
     Builder *builder = lanes->builder;
     const Node *guard = node->operands[0];
@@ -91,8 +102,10 @@ static Node *add_access(Lanes *lanes, const Node *node) {
     }
     if (node->op == OP_STORE)
         operands[1] = model.vector ? vector_of(lanes, node->operands[1]) : copy_of(lanes, node->operands[1]);
-    bool is_scattered = model.vector && shape_of(lanes, offset) != SHAPE_CONSECUTIVE;
-    operands[node->count - 1] = is_scattered ? vector_of(lanes, offset) : copy_of(lanes, offset);
+    if (shape_of(lanes, offset) == SHAPE_CONSECUTIVE)
+        operands[node->count - 1] = widened(builder, copy_of(lanes, offset), WIDENED_DEPTH);
+    else
+        operands[node->count - 1] = model.vector ? vector_of(lanes, offset) : copy_of(lanes, offset);
     return ir_make(builder, model);
 }
 

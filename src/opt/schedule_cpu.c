@@ -59,34 +59,65 @@ static Function *plan_interior(const Row *row, Span *span) {
     return interior;
 }
 
-/* Jumps to `done` with the first column that is left. Where elements may be repeated, vectors overlap, so
+/* One vector at `first`, and more up to `last`. Gives the column after them. The counter takes even steps,
+ * which lets the device's compiler keep a pointer for each access. */
+static Node *add_stretch(const Row *row, const Function *interior, Node *first, Node *last, Node *retry) {
+    Builder *builder = row->builder;
+    Node *passed = ir_open_block(builder);
+    Node *loop = ir_open_loop(builder, &first, 1);
+    Node *column = loop->region->phis.items[0];
+    column->name = "column";
+    Place place = place_in_row(row, column);
+    add_vector_code(builder, interior, &place, retry);
+    Node *next = add_constant(builder, column, row->body->module->lanes);
+    ir_jump_if(builder, ir_binary(builder, OP_LESS, last, next), passed, &next, 1);
+    ir_jump(builder, loop, &next, 1);
+    ir_leave(builder);
+    ir_close_block(builder, passed, &next, 1);
+    return next;
+}
+
+/* Jumps to `stopped` with the first column that is left. Where elements may be repeated, vectors overlap, so
  * that all but the first and last are aligned, and no tail is left. */
-static void add_vector_loop(const Row *row, const Function *interior, Span span, Node *done) {
+static void add_vectors(const Row *row, const Function *interior, Span span, Node *stopped) {
     Builder *builder = row->builder;
     const int lanes = row->body->module->lanes;
     Node *last = add_constant(builder, span.end, -lanes);
-    Node *first = span.first;
-    if (row->may_repeat) {
-        Node *element = ir_exact(builder, OP_ADD, row->start, first);
-        first = ir_exact(builder, OP_SUBTRACT, first,
-                         ir_and(builder, element, ir_integer(builder, first->type, lanes - 1)));
+    if (!row->may_repeat) {
+        Node *next = add_stretch(row, interior, span.first, last, stopped);
+        ir_jump(builder, stopped, &next, 1);
+        return;
     }
-    Node *loop = ir_open_loop(builder, &first, 1);
-    Node *counter = loop->region->phis.items[0];
-    /* The clamp is not carried round the loop, where it would take longer than a light kernel does. */
-    Node *column = row->may_repeat
-                       ? ir_binary(builder, OP_MAX, ir_binary(builder, OP_MIN, counter, last), span.first)
-                       : counter;
-    column->name = "column";
-    Place place = place_in_row(row, column);
-    add_vector_code(builder, interior, &place, done);
-    Node *next = add_constant(builder, counter, lanes);
-    if (row->may_repeat)
-        ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, last, column), done, &span.end, 1);
-    else
-        ir_jump_if(builder, ir_binary(builder, OP_LESS, last, next), done, &next, 1);
+    Node *loop = ir_open_loop(builder, &span.first, 1);
+    Node *first = loop->region->phis.items[0];
+    Node *excess = ir_and(builder, ir_exact(builder, OP_ADD, row->start, first),
+                          ir_integer(builder, first->type, lanes - 1));
+    Node *is_aligned = ir_binary(builder, OP_EQUAL, excess, ir_integer(builder, first->type, 0));
+    Node *next = add_stretch(row, interior, first, ir_select(builder, is_aligned, last, first), stopped);
+    ir_jump_if(builder, ir_binary(builder, OP_EQUAL, next, span.end), stopped, &span.end, 1);
+    next = ir_binary(builder, OP_MIN, ir_exact(builder, OP_SUBTRACT, next, excess), last);
     ir_jump(builder, loop, &next, 1);
     ir_leave(builder);
+}
+
+/* `columns` are the next element's, and the one at which vector code is due; `end` stands for never. A vector
+ * that gives up leaves only its own elements to scalar code. */
+static void add_vectors_if_due(const Row *row, const Function *interior, Node *interior_end, Node *end,
+                               Node *finished, Node **columns) {
+    Builder *builder = row->builder;
+    const int lanes = row->body->module->lanes;
+    Node *done = ir_open_block(builder);
+    ir_jump_if(builder, ir_not(builder, ir_binary(builder, OP_EQUAL, columns[0], columns[1])), done, columns,
+               2);
+    ir_jump_if(builder, ir_binary(builder, OP_EQUAL, columns[0], end), finished, NULL, 0);
+    Node *stopped = ir_open_block(builder);
+    add_vectors(row, interior, (Span){columns[0], interior_end}, stopped);
+    ir_close_block(builder, stopped, columns, 1);
+    Node *has_room =
+        ir_binary(builder, OP_LESS_EQUAL, columns[0], add_constant(builder, interior_end, -2 * lanes));
+    columns[1] = ir_select(builder, has_room, add_constant(builder, columns[0], lanes), end);
+    ir_jump(builder, done, columns, 2);
+    ir_close_block(builder, done, columns, 2);
 }
 
 static void add_row(const Row *row, Span span) {
@@ -95,24 +126,20 @@ static void add_row(const Row *row, Span span) {
     const Function *interior =
         row->body->module->lanes > 1 && !row->is_scalar ? plan_interior(row, &inner) : NULL;
     Node *finished = ir_open_block(builder);
-    Node *loop = ir_open_loop(builder, &span.first, 1);
-    Node *column = loop->region->phis.items[0];
-    column->name = "column";
-    if (interior) {
-        Node *done = ir_open_block(builder);
-        ir_jump_if(builder, ir_not(builder, ir_binary(builder, OP_EQUAL, column, inner.first)), done, &column,
-                   1);
-        ir_jump_if(builder, ir_binary(builder, OP_EQUAL, column, span.end), finished, NULL, 0);
-        add_vector_loop(row, interior, inner, done);
-        ir_close_block(builder, done, &column, 1);
-    }
+    Node *loop = ir_open_loop(builder, (Node *[]){span.first, inner.first}, 2);
+    Node *columns[] = {loop->region->phis.items[0], loop->region->phis.items[1]};
+    columns[0]->name = "column";
+    columns[1]->name = "due";
+    if (interior)
+        add_vectors_if_due(row, interior, inner.end, span.end, finished, columns);
+    Node *column = columns[0];
     ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, span.end, column), finished, NULL, 0);
     Place place = place_in_row(row, column);
     if (row->body->module->channels > 0)
         split_column(builder, &place, column);
     add_scalar_code(builder, row->body, &place);
-    Node *next = add_constant(builder, column, 1);
-    ir_jump(builder, loop, &next, 1);
+    columns[0] = add_constant(builder, column, 1);
+    ir_jump(builder, loop, columns, 2);
     ir_leave(builder);
     ir_close_block(builder, finished, NULL, 0);
 }
