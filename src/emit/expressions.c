@@ -37,6 +37,7 @@ static const struct {
     [OP_BITS] = {"bits"},
     [OP_ANY] = {"any"},
     [OP_FIRST_LANE] = {"first_lane"},
+    [OP_LANE_BITS] = {"lane_bits"},
     [OP_EXTRACT] = {"extract"},
     [OP_SHUFFLE] = {"shuffle"},
 };
@@ -181,7 +182,7 @@ const char *store_statement(Printer *printer, const Node *store) {
         text = cast_to(printer, dtype, store->vector, text);
     if (store->vector) {
         bool streams = printer->module->arrays.items[store->array].streams && is_integer(guard, 1) &&
-                       !store->operands[2]->vector;
+                       !store->operands[2]->vector && !store->keeps_cached;
         return vector_access(printer, store, streams ? "stream" : "store", text);
     }
     text = arena_format(printer->arena, "%s[%s] = %s", printer->array_names[store->array],
@@ -254,6 +255,11 @@ const char *expression_of(Printer *printer, const Node *node) {
                                           : selection(printer, operands[1], operands[2], operands[0]);
     case OP_SPLAT: return splat(printer, node);
     case OP_LOAD: return load(printer, node);
+    case OP_PREFETCH:
+        return arena_format(printer->arena, "%s(%s, %s, sizeof *%s)",
+                            need_helper(printer, "prefetch", (Instance){DTYPE_INT64, DTYPE_INT64, true}),
+                            printer->array_names[node->array], argument_of(printer, operands[0]),
+                            printer->array_names[node->array]);
     case OP_ATOMIC: return atomic(printer, node);
     case OP_CALL: return hand_written_call(printer, node);
     case OP_VARIABLE: return "0";

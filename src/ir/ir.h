@@ -67,6 +67,7 @@ struct Node {
             union {
                 int32_t epoch; /* equal for two loads only if no store can come between them */
                 Atomic atomic;
+                bool keeps_cached; /* a vector store that stays an ordinary one, where its array streams */
             };
         };
         double number;
