@@ -61,10 +61,13 @@ static Node *bet_on_floor(Cloner *cloner, const Node *node) {
     Node *operands[] = {ir_and(builder, is_small, ir_not(builder, is_negative_zero)),
                         ir_integer(builder, TYPE_I64, 0)};
     ir_make(builder, (Node){OP_CHECK, .count = 2, .operands = operands});
-    Node *whole = ir_binary(builder, OP_MAX, ir_convert(builder, TYPE_I32, floored),
-                            ir_integer(builder, TYPE_I32, -limit));
-    return ir_convert(builder, TYPE_I64,
-                      ir_binary(builder, OP_MIN, whole, ir_integer(builder, TYPE_I32, limit)));
+    /* Range analysis learns nothing from a test of floats. */
+    Node *whole = ir_convert(builder, TYPE_I32, floored);
+    Node *is_bounded =
+        ir_and(builder, ir_binary(builder, OP_LESS, ir_integer(builder, TYPE_I32, -limit), whole),
+               ir_binary(builder, OP_LESS, whole, ir_integer(builder, TYPE_I32, limit)));
+    ir_make(builder, (Node){OP_ASSUME, .count = 1, .operands = &is_bounded});
+    return ir_convert(builder, TYPE_I64, whole);
 }
 
 static Node *rewrite(Cloner *cloner, const Node *node) {

@@ -4,12 +4,13 @@
  * ways run, one after the other: a lane that jumps leaves its values in the target's variables and goes
  * inactive, and rejoins at the end of that block. Pure operations run regardless of the mask. Nothing else
  * runs for an inactive lane, nor at all once the mask is empty. */
-#include "opt/schedule.h"
+#include "opt/lanes.h"
 
 /* Skipping fewer nodes than this saves less than the test costs. */
 enum { WORTH_SKIPPING = 16 };
 /* Reaches the constant in `row + (column + 1)`, and in `(row + 3) + column`. */
 enum { WIDENED_DEPTH = 2 };
+enum { CACHE_LINE_BYTES = 64 };
 
 typedef struct Lanes {
     Builder *builder;
@@ -20,8 +21,14 @@ typedef struct Lanes {
     Node *mask;
     bool may_be_empty;
     Node *resume; /* the nearest block after which other lanes are waiting */
-    Node *retry, *column;
+    Node *retry, *column, *element;
+    Span streamed;
     bool has_stored;
+    const bool *prefetches;
+    const Shortness *shortness;
+    LookupFinder finder;
+    Node **scalars;      /* by id: its copy in the loop of a lookup */
+    Node **scalar_lanes; /* by id: that loop's lane */
 } Lanes;
 
 static Shape shape_of(const Lanes *lanes, const Node *node) {
@@ -63,6 +70,18 @@ static void skip_if_empty(Lanes *lanes) {
 
 /* Values and effects */
 
+static Node *call_helper(Builder *builder, const char *name, Node *a, Node *b) {
+    return ir_make(builder, (Node){OP_MATH, a->type, a->vector, .count = b ? 2 : 1,
+                                   .operands = (Node *[]){a, b}, .symbol = name});
+}
+
+/* The device's compiler drops the conversions between one such operation and the next. */
+static Node *add_short(Builder *builder, Op op, Shortness shortness, Node *a, Node *b) {
+    const char *name = op == OP_ADD ? "short_add" : op == OP_SUBTRACT ? "short_subtract" : "short_multiply";
+    Node *bits = call_helper(builder, name, a, b);
+    return shortness == SHORT_SIGNED ? call_helper(builder, "short_signed", bits, NULL) : bits;
+}
+
 static Node *add_pure(Lanes *lanes, const Node *node) {
     if (node->op == OP_BOUNDED)
         return shaped_like(lanes, node->operands[0], node);
@@ -72,6 +91,9 @@ static Node *add_pure(Lanes *lanes, const Node *node) {
         operands[i] = shaped_like(lanes, node->operands[i], node);
     model.vector = shape_of(lanes, node) == SHAPE_VARYING;
     model.operands = operands;
+    const Shortness shortness = lanes->shortness[node->id];
+    if (model.vector && shortness != SHORT_NOT)
+        return add_short(lanes->builder, node->op, shortness, operands[0], operands[1]);
     return ir_make(lanes->builder, model);
 }
 
@@ -82,6 +104,37 @@ static Node *widened(Builder *builder, Node *offset, int depth) {
         return ir_convert(builder, TYPE_I64, offset);
     Node *first = widened(builder, offset->operands[0], depth - 1);
     return ir_exact(builder, OP_ADD, first, widened(builder, offset->operands[1], depth - 1));
+}
+
+static void add_prefetch(Builder *builder, const Node *access) {
+    ir_make(builder, (Node){OP_PREFETCH, .count = 1, .operands = &access->operands[access->count - 1],
+                            .array = access->array});
+}
+
+/* A cache line that gets both kinds of store takes as long as dozens of others. */
+static void add_streaming_store(Lanes *lanes, Node model, bool prefetches) {
+    Builder *builder = lanes->builder;
+    const Module *module = builder->function->module;
+    const int in_line = CACHE_LINE_BYTES / dtype_table[module->arrays.items[model.array].dtype].size;
+    const int count = in_line > module->lanes ? in_line : module->lanes;
+    const Type type = lanes->element->type;
+    Node *first = ir_and(builder, lanes->element, ir_integer(builder, type, -count));
+    Node *end = ir_exact(builder, OP_ADD, first, ir_integer(builder, type, count));
+    Node *is_inside = ir_and(builder, ir_binary(builder, OP_LESS_EQUAL, lanes->streamed.first, first),
+                             ir_binary(builder, OP_LESS_EQUAL, end, lanes->streamed.end));
+    Node *done = ir_open_block(builder);
+    Node *outside = ir_open_block(builder);
+    ir_jump_if(builder, ir_not(builder, is_inside), outside, NULL, 0);
+    model.keeps_cached = false;
+    ir_make(builder, model);
+    ir_jump(builder, done, NULL, 0);
+    ir_close_block(builder, outside, NULL, 0);
+    if (prefetches)
+        add_prefetch(builder, &model);
+    model.keeps_cached = true;
+    ir_make(builder, model);
+    ir_jump(builder, done, NULL, 0);
+    ir_close_block(builder, done, NULL, 0);
 }
 
 static Node *add_access(Lanes *lanes, const Node *node) {
@@ -106,6 +159,14 @@ static Node *add_access(Lanes *lanes, const Node *node) {
         operands[node->count - 1] = widened(builder, copy_of(lanes, offset), WIDENED_DEPTH);
     else
         operands[node->count - 1] = model.vector ? vector_of(lanes, offset) : copy_of(lanes, offset);
+    const bool prefetches = lanes->prefetches[node->id] && !is_integer(operands[0], 0);
+    if (node->op == OP_STORE && builder->function->module->arrays.items[node->array].streams &&
+        shape_of(lanes, offset) == SHAPE_CONSECUTIVE && is_integer(operands[0], 1)) {
+        add_streaming_store(lanes, model, prefetches);
+        return NULL;
+    }
+    if (prefetches)
+        add_prefetch(builder, &model);
     return ir_make(builder, model);
 }
 
@@ -183,6 +244,109 @@ static void add_check(Lanes *lanes, const Node *check) {
             (Node){OP_CHECK, .count = check->count, .operands = operands, .message = check->message});
     if (!is_constant(fails))
         ir_leave(builder);
+}
+
+/* Lookups */
+
+static Node *lane_bits(Builder *builder, Node *mask) {
+    if (is_constant(mask))
+        return ir_integer(builder, TYPE_I32, mask->integer * ((1 << builder->function->module->lanes) - 1));
+    return ir_make(builder, (Node){OP_LANE_BITS, TYPE_I32, .count = 1, .operands = &mask});
+}
+
+/* A bit for each active lane that does not follow an active one with the same keys. */
+static Node *starts_of_runs(Lanes *lanes, const Lookup *lookup) {
+    Builder *builder = lanes->builder;
+    Node *repeats = all_lanes(builder);
+    for (int i = 0; i < lookup->key_count; i++) {
+        Node *key = vector_of(lanes, lookup->keys[i]);
+        repeats = ir_and(builder, repeats,
+                         ir_binary(builder, OP_EQUAL, key, call_helper(builder, "lane_before", key, NULL)));
+    }
+    Node *active = lane_bits(builder, lanes->mask);
+    Node *follows = ir_exact(builder, OP_ADD, active, active);
+    return ir_and(builder, active, ir_not(builder, ir_and(builder, follows, lane_bits(builder, repeats))));
+}
+
+static Node *scalar_of(Lanes *lanes, const Lookup *lookup, const Node *node, Node *lane) {
+    if (shape_of(lanes, node) == SHAPE_UNIFORM && !follows_loads(&lanes->finder, lookup, node))
+        return copy_of(lanes, node);
+    if (lanes->scalar_lanes[node->id] == lane)
+        return lanes->scalars[node->id];
+    for (int i = 0; i < lookup->key_count; i++) {
+        if (node == lookup->keys[i])
+            return extract(lanes->builder, vector_of(lanes, node), lane);
+    }
+    if (node->op == OP_BOUNDED)
+        return scalar_of(lanes, lookup, node->operands[0], lane);
+    Node *operands[3];
+    Node model = *node;
+    for (int i = 0; i < node->count; i++)
+        operands[i] = scalar_of(lanes, lookup, node->operands[i], lane);
+    model.operands = operands;
+    lanes->scalar_lanes[node->id] = lane;
+    return lanes->scalars[node->id] = ir_make(lanes->builder, model);
+}
+
+static void add_pure_part(Lanes *lanes, const Lookup *lookup, bool is_after_loads) {
+    for (const Node *node = lookup->first; node != lookup->last; node = node->next) {
+        if (node_class(node) != CLASS_PURE || follows_loads(&lanes->finder, lookup, node) != is_after_loads)
+            continue;
+        lanes->builder->position = node->position;
+        lanes->copies[node->id] = add_pure(lanes, node);
+        clone_name(lanes->copies[node->id], node);
+    }
+}
+
+/* Each pass gives its loads to all lanes from its own on, and later passes write over theirs. */
+static void add_lookup(Lanes *lanes, const Lookup *lookup) {
+    Builder *builder = lanes->builder;
+    add_pure_part(lanes, lookup, false);
+    NodeList values = {0};
+    LIST_PUSH(builder->arena, values, starts_of_runs(lanes, lookup));
+    for (const Node *node = lookup->first; node != lookup->last->next; node = node->next) {
+        if (node->op != OP_LOAD)
+            continue;
+        Node *zero = ir_integer(builder, node->type, 0);
+        LIST_PUSH(builder->arena, values,
+                  shape_of(lanes, node) == SHAPE_UNIFORM ? zero : ir_splat(builder, zero));
+    }
+    Node *done = ir_open_block(builder);
+    Node *loop = ir_open_loop(builder, values.items, values.count);
+    Node *const *phis = loop->region->phis.items;
+    phis[0]->name = "starts";
+    Node *lane = call_helper(builder, "lowest_bit", phis[0], NULL);
+    lane->name = "lane";
+    Node *is_reached = ir_binary(builder, OP_LESS_EQUAL, ir_splat(builder, lane),
+                                 ir_make(builder, (Node){OP_LANE, TYPE_I32, true}));
+    int count = 1;
+    for (const Node *node = lookup->first; node != lookup->last->next; node = node->next) {
+        builder->position = node->position;
+        if (node->op == OP_CHECK) {
+            ir_jump_if(builder, ir_not(builder, scalar_of(lanes, lookup, node->operands[0], lane)),
+                       lanes->retry, &lanes->column, 1);
+        } else if (node->op == OP_LOAD) {
+            Node *value = scalar_of(lanes, lookup, node, lane);
+            values.items[count] = phis[count]->vector
+                                      ? ir_select(builder, is_reached, ir_splat(builder, value), phis[count])
+                                      : value;
+            count++;
+        }
+    }
+    values.items[0] =
+        ir_and(builder, phis[0], ir_exact(builder, OP_SUBTRACT, phis[0], ir_integer(builder, TYPE_I32, 1)));
+    ir_jump_if(builder, ir_binary(builder, OP_EQUAL, values.items[0], ir_integer(builder, TYPE_I32, 0)), done,
+               values.items + 1, count - 1);
+    ir_jump(builder, loop, values.items, count);
+    ir_leave(builder);
+    if (!ir_close_block(builder, done, values.items + 1, count - 1))
+        return;
+    count = 1;
+    for (const Node *node = lookup->first; node != lookup->last->next; node = node->next) {
+        if (node->op == OP_LOAD)
+            clone_name(lanes->copies[node->id] = values.items[count++], node);
+    }
+    add_pure_part(lanes, lookup, true);
 }
 
 /* Control */
@@ -335,6 +499,12 @@ static void add_contents(Lanes *lanes, const Node *owner) {
             skip_if_empty(lanes);
         if (!builder->reachable)
             return;
+        Lookup lookup;
+        if (find_lookup(&lanes->finder, node, !lanes->has_stored, &lookup)) {
+            add_lookup(lanes, &lookup);
+            node = lookup.last;
+            continue;
+        }
         switch (node->op) {
         case OP_BLOCK: add_block(lanes, node); break;
         case OP_LOOP: add_loop(lanes, node); break;
@@ -352,7 +522,7 @@ static void add_contents(Lanes *lanes, const Node *owner) {
     }
 }
 
-void add_vector_code(Builder *builder, const Function *body, const Place *place, Node *retry) {
+void add_vector_code(Builder *builder, const Function *body, const Place *place, Span streamed, Node *retry) {
     Arena *arena = builder->arena;
     Lanes lanes = {builder,
                    find_uniformity(body),
@@ -361,7 +531,14 @@ void add_vector_code(Builder *builder, const Function *body, const Place *place,
                    ARENA_NEW(arena, bool, body->node_count),
                    all_lanes(builder),
                    .retry = retry,
-                   .column = place->indices[body->module->rank - 1]};
+                   .column = place->indices[body->module->rank - 1],
+                   .element = place->element,
+                   .streamed = streamed};
+    lanes.prefetches = choose_prefetches(body, lanes.uniformity.shapes);
+    lanes.shortness = find_short_arithmetic(body);
+    lanes.finder = (LookupFinder){lanes.uniformity.shapes, ARENA_NEW(arena, const Node *, body->node_count)};
+    lanes.scalars = ARENA_NEW(arena, Node *, body->node_count);
+    lanes.scalar_lanes = ARENA_NEW(arena, Node *, body->node_count);
     const Position position = builder->position;
     add_block(&lanes, body->body);
     builder->position = position;

@@ -21,6 +21,9 @@ Function *divide_whole_numbers(Function *function);
  * has none. */
 Function *bet_on_small_floors(const Function *function);
 
+/* Likewise, one without the small loops whose passes are known. */
+Function *unroll_small_loops(const Function *function);
+
 /* Uses ranges to decide conditions and checks, and to compute whole numbers in the narrowest integers. */
 Function *narrow_numbers(Function *function);
 
@@ -33,6 +36,9 @@ Function *gather_threads(Function *function);
 
 /* Moves checks ahead of the loads that they do not depend on. */
 void raise_checks(Function *function);
+
+/* Whether vector code would do some of its loads once for each run of lanes that agree. */
+bool has_lookup(const Function *function);
 
 /* Marks results that are too large for a CPU's cache, and keeps the kernel for launches of that size. */
 void stream_large_results(Module *module);

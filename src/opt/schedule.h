@@ -39,8 +39,10 @@ void add_scalar_code(Builder *builder, const Function *body, const Place *place)
  */
 void add_unchecked_loops(Builder *builder, const Function *body, const Place *place);
 /* Adds the code for `lanes` neighbours in a row. If a check fails before anything has been stored, it jumps
- * to `retry` with the first lane's column, and leaves the report to scalar code. */
-void add_vector_code(Builder *builder, const Function *body, const Place *place, Node *retry);
+ * to `retry` with the first lane's column, and leaves the report to scalar code. Only the cache lines inside
+ * `streamed`, a span of positions in the launch, are stored past the cache; it is unused if no array streams.
+ */
+void add_vector_code(Builder *builder, const Function *body, const Place *place, Span streamed, Node *retry);
 
 /* Shrinks the span to where most of the body's indices are sure to be in range, adding the code that works
  * this out for the row at `place`. Gives a simpler body, which is right for that part. It may be empty or

@@ -61,14 +61,15 @@ static Function *plan_interior(const Row *row, Span *span) {
 
 /* One vector at `first`, and more up to `last`. Gives the column after them. The counter takes even steps,
  * which lets the device's compiler keep a pointer for each access. */
-static Node *add_stretch(const Row *row, const Function *interior, Node *first, Node *last, Node *retry) {
+static Node *add_stretch(const Row *row, const Function *interior, Node *first, Node *last, Span streamed,
+                         Node *retry) {
     Builder *builder = row->builder;
     Node *passed = ir_open_block(builder);
     Node *loop = ir_open_loop(builder, &first, 1);
     Node *column = loop->region->phis.items[0];
     column->name = "column";
     Place place = place_in_row(row, column);
-    add_vector_code(builder, interior, &place, retry);
+    add_vector_code(builder, interior, &place, streamed, retry);
     Node *next = add_constant(builder, column, row->body->module->lanes);
     ir_jump_if(builder, ir_binary(builder, OP_LESS, last, next), passed, &next, 1);
     ir_jump(builder, loop, &next, 1);
@@ -84,16 +85,20 @@ static void add_vectors(const Row *row, const Function *interior, Span span, Nod
     const int lanes = row->body->module->lanes;
     Node *last = add_constant(builder, span.end, -lanes);
     if (!row->may_repeat) {
-        Node *next = add_stretch(row, interior, span.first, last, stopped);
+        Node *next = add_stretch(row, interior, span.first, last, (Span){0}, stopped);
         ir_jump(builder, stopped, &next, 1);
         return;
     }
+    /* The first and the last vector need not be aligned, and then get ordinary stores. */
+    const Span streamed = {add_constant(builder, ir_exact(builder, OP_ADD, row->start, span.first), lanes),
+                           ir_exact(builder, OP_ADD, row->start, last)};
     Node *loop = ir_open_loop(builder, &span.first, 1);
     Node *first = loop->region->phis.items[0];
     Node *excess = ir_and(builder, ir_exact(builder, OP_ADD, row->start, first),
                           ir_integer(builder, first->type, lanes - 1));
     Node *is_aligned = ir_binary(builder, OP_EQUAL, excess, ir_integer(builder, first->type, 0));
-    Node *next = add_stretch(row, interior, first, ir_select(builder, is_aligned, last, first), stopped);
+    Node *next =
+        add_stretch(row, interior, first, ir_select(builder, is_aligned, last, first), streamed, stopped);
     ir_jump_if(builder, ir_binary(builder, OP_EQUAL, next, span.end), stopped, &span.end, 1);
     next = ir_binary(builder, OP_MIN, ir_exact(builder, OP_SUBTRACT, next, excess), last);
     ir_jump(builder, loop, &next, 1);
@@ -194,11 +199,11 @@ static void add_rows(Row *row, Span run) {
     ir_leave(builder);
 }
 
-/* An ordinary store first reads the memory that it replaces. The ends of a row get such stores, and sharing a
- * cache line with them costs more than a short row saves. */
+/* An ordinary store first reads the memory that it replaces. The ends of a row get such stores, and changing
+ * between the two kinds costs more than a short row saves. */
 void stream_large_results(Module *module) {
     const int64_t cache_bytes = (int64_t)32 << 20;
-    const int64_t long_row = 2048;
+    const int64_t long_row = 1024;
     if (launch_extent(module, row_dimension(module))->sample < long_row)
         return;
     const int count_input = module_input(module, INPUT_COUNT, 0, 0, 0, NULL);
