@@ -61,14 +61,24 @@ static int choose_lanes(const Function *function, const Request *request) {
     }
     if (is_scalar)
         return 1;
-    const int wanted =
-        request->float_lanes * (size <= SMALL_BODY ? 2 : 1) / (module->float_type == TYPE_F32 ? 1 : 2);
+    /* Lanes share the scalar work of a lookup. */
+    const bool is_small =
+        size <= SMALL_BODY || (size <= 2 * SMALL_BODY && !module->is_cooperative && has_lookup(function));
+    const int wanted = request->float_lanes * (is_small ? 2 : 1) / (module->float_type == TYPE_F32 ? 1 : 2);
     int lanes = MIN_LANES;
     while (lanes < wanted && lanes < MAX_LANES)
         lanes *= 2;
     while (module->is_cooperative && lanes > module->block[0])
         lanes /= 2;
     return lanes < MIN_LANES ? 1 : lanes;
+}
+
+/* NULL if vector code needs no body of its own. */
+static Function *body_for_vectors(const Function *early) {
+    Function *unrolled = unroll_small_loops(early);
+    Function *betting = bet_on_small_floors(unrolled ? inspect(unrolled, "unrolling small loops") : early);
+    Function *body = betting ? inspect(betting, "betting on small floors") : unrolled;
+    return body ? apply(late_passes, body) : NULL;
 }
 
 static bool writes_only_results(const Function *function, int first_result) {
@@ -148,9 +158,8 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
             choose_channels(function);
         if (may_repeat)
             stream_large_results(module);
-        Function *betting = module->lanes > 1 ? bet_on_small_floors(early) : NULL;
-        betting = betting ? apply(late_passes, inspect(betting, "betting on small floors")) : function;
-        function = schedule_for_cpu(function, betting, may_repeat);
+        Function *for_vectors = module->lanes > 1 ? body_for_vectors(early) : NULL;
+        function = schedule_for_cpu(function, for_vectors ? for_vectors : function, may_repeat);
     } else {
         function = schedule_for_gpu(function);
         /* Source that is only translated gets whatever pointers its user gives it. */
