@@ -152,4 +152,146 @@ describe("a table lookup #schedules", function()
       end
     end
   end)
+
+  it("visits each element once where a few floors are huge, at the ends of a row too", function()
+    local visits, entries = gpu.zeros({ 2, 100 }, "int32"), gpu.array({ 1, 10 }, "int32")
+    local huge = { [1] = true, [40] = true, [41] = true, [64] = true, [100] = true, [101] = true, [185] = true }
+    local places = gpu.array(
+      reference.nest({ 2, 100 }, function(position)
+        return huge[position] and 2 ^ 40 or 1.5
+      end),
+      "float32"
+    )
+    gpu.each(visits.shape, function(i, j)
+      visits[i][j] = visits[i][j] + entries[floor(places[i][j]) % 2 + 1]
+    end)
+    local expected = reference.nest({ 200 }, function(position)
+      return huge[position] and 1 or 10
+    end)
+    reference.assert_list(expected, visits, "visits")
+  end)
 end)
+
+describe("lookups that follow from one or two keys #schedules", function()
+  local function define(data)
+    local keys, order, bytes, grid = data.keys, data.order, data.bytes, data.grid
+    return function(i)
+      local key = keys[i]
+      local near = order[key] + order[1]
+      local chain = bytes[near + 1] + 256 * (bytes[order[key + 1] - 20] or -1) + 65536 * order[near + 1]
+      if i % 7 < 3 then
+        return chain, -1
+      end
+      local other = keys[floor(i / 5) + 1]
+      return chain, grid[key][other] + 2 * grid[key + 1][other] + 3 * grid[key][other + 1] + 4 * grid[other][key]
+    end
+  end
+
+  local function tables_and_arrays(key_at)
+    local tables = { order = noise({ 81 }, 40), bytes = noise({ 81 }, 255), grid = noise({ 31, 31 }, 999) }
+    tables.keys = reference.nest({ 150 }, key_at)
+    local arrays = {}
+    for name, dtype in pairs({ keys = "int32", order = "int32", bytes = "uint8", grid = "float32" }) do
+      arrays[name] = gpu.array(tables[name], dtype)
+    end
+    return tables, arrays
+  end
+
+  it("are right for runs of any length, and where only some elements make them", function()
+    for _, run in ipairs({ 1, 2, 5, 16, 1000 }) do
+      for _, period in ipairs({ 2, 15, 30 }) do
+        assert_agrees(
+          { 150 },
+          define,
+          tables_and_arrays(function(i)
+            return floor(i / run) * 7 % period + 1
+          end)
+        )
+      end
+    end
+  end)
+
+  it("name the element that fails, and pass over one that would", function()
+    local function with_key(place, key)
+      return tables_and_arrays(function(i)
+        return i == place and key or 3
+      end)
+    end
+    assert_agrees({ 150 }, define, with_key(70, 31))
+    for _, case in ipairs({ { 73, 31 }, { 70, 81 }, { 48, -2 ^ 31 } }) do
+      gpu.generate({ 150 }, define((select(2, with_key(case[1], case[2])))))
+      fails(("at element [%d]"):format(case[1]), gpu.sync)
+    end
+  end)
+end)
+
+describe("arithmetic on bytes #schedules", function()
+  it("is right up to the ends of 16 bits, and just past them", function()
+    local ends = { 0, 255, 1, 254, 128, 127 }
+    local tables = { {}, {}, {} }
+    for i = 1, 216 do
+      for which, list in ipairs(tables) do
+        list[i] = ends[floor((i - 1) / 6 ^ (which - 1)) % 6 + 1] - (which == 3 and 128 or 0)
+      end
+    end
+    assert_agrees({ 216 }, function(data)
+      local first, second, third = data[1], data[2], data[3]
+      return function(i)
+        local a, b, signed = first[i], second[i], third[i]
+        local top, bottom = a * b + 2 * a, signed * (b + 1)
+        local either = a > b and a - b or signed * 3
+        return top, top + 1, bottom, bottom - 1, floor((a - 2 * b) / 4) * 100, either * 80, max(a - b, signed) * a
+      end
+    end, tables, { gpu.array(tables[1], "uint8"), gpu.array(tables[2], "uint8"), gpu.array(tables[3], "int8") })
+  end)
+end)
+
+describe("a small loop over neighbours #schedules", function()
+  it("keeps its order, its early exits and the values that it swaps", function()
+    local function define(image)
+      local width = #image[1]
+      return function(i, j)
+        local sum, this, that = 0, 1, 2
+        for down = 1, 0, -1 do
+          for across = -1, 1 do
+            sum = 2 * sum + (image[i + down] and image[i + down][(j + across - 1) % width + 1] or 0)
+            this, that = that + across, this
+          end
+        end
+        local found = 0
+        for step = 1, 4 do
+          if (image[i][j + step] or 255) > 170 then
+            found = step
+            break
+          end
+        end
+        return floor(sum / 9), 10 * this + that, found
+      end
+    end
+    for _, shape in ipairs({ { 3, 70 }, { 2, 5 } }) do
+      local image = noise(shape, 255)
+      assert_agrees(shape, define, image, gpu.array(image, "uint8"))
+    end
+  end)
+end)
+
+if gpu.device().kind == "cpu" then
+  describe("a stencil whose result is stored past the cache #long", function()
+    it("is right at both ends of rows that start anywhere in a cache line", function()
+      local height, width = 4100, 1027
+      local line = noise({ width }, 999)
+      local function define(data)
+        return function(i, j)
+          return (j == 1 or j == width) and -i or data[j - 1] - data[j] + data[j + 1] + i
+        end
+      end
+      local result = gpu.generate({ height, width }, define(gpu.array(line, "float64")), { dtype = "float64" })
+      for i = 1, height, 129 do
+        local expected = reference.nest({ width }, function(j)
+          return define(line)(i, j)
+        end)
+        reference.assert_list(expected, result[i], "row " .. i)
+      end
+    end)
+  end)
+end
