@@ -85,7 +85,7 @@ static Node *add_short(Builder *builder, Op op, Shortness shortness, Node *a, No
 static Node *add_pure(Lanes *lanes, const Node *node) {
     if (node->op == OP_BOUNDED)
         return shaped_like(lanes, node->operands[0], node);
-    Node *operands[3];
+    Node *operands[3] = {0};
     Node model = *node;
     for (int i = 0; i < node->count; i++)
         operands[i] = shaped_like(lanes, node->operands[i], node);
