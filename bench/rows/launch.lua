@@ -7,66 +7,115 @@ local setting = require("bench.setting")
 
 local COUNT, LAUNCHES = 64, setting.size({ small = 20, medium = 2000 })
 
+-- Behind a busy device, few enough that neither the runtime nor a driver waits for room in its queue.
+local HELD_LAUNCHES = setting.size({ small = 20, medium = 500 })
+
+-- One thread, for several times as long as those take to queue.
+local HOLD_STEPS = setting.size({ small = 1, medium = 5000000 })
+local HOLD_BODY = "{ float v = *y; while (steps--) v = v * 0.5f + 1; *y = v; }"
+local HOLD = {
+  opencl = "kernel void hold(global float *y, int steps) " .. HOLD_BODY,
+  cuda = 'extern "C" __global__ void hold(float *y, int steps) ' .. HOLD_BODY,
+}
+
 local inputs = data.noise(COUNT, 0, 8, 3)
 
 ---@param results number[] What the last of the launches gave.
-local function check(results)
+---@param launches integer
+local function check(results, launches)
   for index, x in ipairs(inputs.values) do
-    local expected = ((LAUNCHES + 0.5) * x + 0.25) * 1.5
+    local expected = ((launches + 0.5) * x + 0.25) * 1.5
     assert(math.abs(results[index] / expected - 1) < 1e-6, "a launch gave a wrong result")
   end
 end
 
+---@param launches integer
+---@param queue fun()
+---@param wait fun()
+---@param hold? fun() Keeps the device busy. The wait is then not timed.
+---@return number seconds for each launch
+local function time(launches, queue, wait, hold)
+  if hold then
+    hold()
+  end
+  local started = gpu.clock()
+  queue()
+  local queued = gpu.clock()
+  wait()
+  return ((hold and queued or gpu.clock()) - started) / launches
+end
+
 ---@param name string
+---@param is_held boolean
 ---@param options? table
 ---@return bench.Contender
-local function ours(name, options)
-  local x, y = inputs.array, nil
+local function ours(name, is_held, options)
+  local x, y, launches = inputs.array, nil, is_held and HELD_LAUNCHES or LAUNCHES
+  local holder, scratch = gpu.program(HOLD):kernel("hold", { "float32[]", "int32" }), gpu.zeros(1, "float32")
+  local function hold()
+    holder:launch({ grid = 1, block = 1 }, scratch, HOLD_STEPS)
+  end
+  local function queue()
+    for launch = 1, launches do
+      local a, b, c = launch + 0.5, 0.25, 1.5
+      y = gpu.run_on_gpu(x, function(v)
+        return (a * v + b) * c
+      end, options)
+    end
+  end
   return {
     name = name,
     run = function()
-      local started = gpu.clock()
-      for launch = 1, LAUNCHES do
-        local a, b, c = launch + 0.5, 0.25, 1.5
-        y = gpu.run_on_gpu(x, function(v)
-          return (a * v + b) * c
-        end, options)
-      end
-      gpu.sync()
-      return (gpu.clock() - started) / LAUNCHES
+      return time(launches, queue, gpu.sync, is_held and hold or nil)
     end,
     check = function()
-      check(assert(y):totable())
+      check(assert(y):totable(), launches)
     end,
   }
 end
 
 ---A loop in C that sets no arguments.
+---@param is_held boolean
 ---@return bench.Contender
-local function bare_enqueue()
+local function bare_enqueue(is_held)
   local kernel, y = native.kernel(setting.source("launch"), "scalar"), native.buffer(COUNT)
+  local holder, launches = native.kernel(HOLD[setting.device.backend], "hold"), is_held and HELD_LAUNCHES or LAUNCHES
+  local function hold()
+    native.bind(holder, "bi", y, HOLD_STEPS)
+    native.enqueue(holder, { 1 }, { 1 })
+  end
+  local function queue()
+    native.enqueue(kernel, { COUNT }, { COUNT }, launches)
+  end
   return {
     name = setting.device.backend == "cuda" and "cuLaunchKernel alone" or "clEnqueueNDRangeKernel alone",
     run = function()
-      native.bind(kernel, "bbfffi", inputs.buffer, y, LAUNCHES + 0.5, 0.25, 1.5, COUNT)
-      local started = gpu.clock()
-      native.enqueue(kernel, { COUNT }, { COUNT }, LAUNCHES)
-      native.finish()
-      return (gpu.clock() - started) / LAUNCHES
+      native.bind(kernel, "bbfffi", inputs.buffer, y, launches + 0.5, 0.25, 1.5, COUNT)
+      return time(launches, queue, native.finish, is_held and hold or nil)
     end,
     check = function()
-      check(native.read(y))
+      check(native.read(y), launches)
     end,
   }
+end
+
+---@param is_held boolean
+---@return number microseconds above a bare enqueue
+local function compare(is_held)
+  local into = ours("lua-gpu, into an array", is_held, { out = gpu.empty(COUNT, "float32") })
+  local bare = bare_enqueue(is_held)
+  local contenders = { into, ours("lua-gpu, making an array", is_held), bare }
+  measure.race(contenders, 101)
+  report.times(contenders)
+  return (into.median - bare.median) * 1e6
 end
 
 ---@type bench.Row
 return function()
   report.heading("launch", ("one launch with a fresh closure and three captures, among %d queued"):format(LAUNCHES))
-  local into, bare = ours("lua-gpu, into an array", { out = gpu.empty(COUNT, "float32") }), bare_enqueue()
-  local contenders = { into, ours("lua-gpu, making an array"), bare }
-  measure.race(contenders, 101)
-  report.times(contenders)
-  local extra = (into.median - bare.median) * 1e6
-  report.timed_target("at most 3 us above a bare enqueue", ("%+.2f us"):format(extra), extra <= 3)
+  local extra = compare(false)
+  report.timed_target("at most 1.5 us above a bare enqueue", ("%+.2f us"):format(extra), extra <= 1.5)
+  -- A CPU driver's threads sleep when they catch up, so the slower of two callers also pays for waking them more often.
+  report.heading("launch", ("the caller's share alone, among %d queued behind a long kernel"):format(HELD_LAUNCHES))
+  compare(true)
 end

@@ -6,8 +6,26 @@ static const char *const INDEX_FUNCTION =
     "it would take an __index function to read it, and a kernel runs no metamethods; "
     "read the value into a local before the call";
 
+/* Field by field: compilers clear a struct of this size with a string instruction, which is slow to start. */
+static void clear(Captured *value) {
+    value->form = (Form){.dtype = DTYPE_NONE};
+    value->integer = value->key_count = 0;
+    value->number = 0;
+    value->string = (String){0};
+    value->identity = NULL;
+    value->shape = NULL;
+    value->problem = NULL;
+}
+
+static void describe_number(lua_State *L, int index, Captured *value) {
+    value->number = lua_tonumber(L, index);
+    const bool is_integer = COMPAT_HAS_INTEGERS ? capture_is_integer(L, index, &value->integer)
+                                                : compat_counts_as_integer(value->number, &value->integer);
+    value->form.kind = is_integer ? CAPTURE_INTEGER : CAPTURE_FLOAT;
+}
+
 void capture_describe(lua_State *L, State *state, int index, Captured *value) {
-    *value = (Captured){.form.dtype = DTYPE_NONE};
+    clear(value);
     const Array *array;
     const DeviceFunction *function;
     switch (lua_type(L, index)) {
@@ -16,10 +34,7 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
         value->form.kind = CAPTURE_BOOLEAN;
         value->integer = lua_toboolean(L, index);
         break;
-    case LUA_TNUMBER:
-        value->form.kind = capture_is_integer(L, index, &value->integer) ? CAPTURE_INTEGER : CAPTURE_FLOAT;
-        value->number = lua_tonumber(L, index);
-        break;
+    case LUA_TNUMBER: describe_number(L, index, value); break;
     case LUA_TSTRING:
         value->form.kind = CAPTURE_STRING;
         value->string.bytes = lua_tolstring(L, index, &value->string.size);

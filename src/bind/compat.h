@@ -6,6 +6,7 @@
 #include <lauxlib.h>
 #include <lua.h>
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -78,6 +79,12 @@ static inline int compat_dump(lua_State *L, lua_Writer writer, void *data) {
 }
 
 #endif
+
+/* The numbers that LuaJIT's kernels take for integers: whole, within 2^53, and not -0. */
+static inline bool compat_counts_as_integer(double number, int64_t *value) {
+    *value = fabs(number) <= 0x1p53 ? (int64_t)number : 0;
+    return (double)*value == number && (*value != 0 || !signbit(number));
+}
 
 /* Of a function. Lua 5.4 keeps it in an upvalue, so its bytecode never asks. */
 static inline void compat_push_environment(lua_State *L, int index) {

@@ -86,53 +86,61 @@ static bool load_fingerprints(State *state) {
     return state->run->has_fingerprints;
 }
 
-/* Pushes what is to be remembered of a function: a builtin's index, or a digest as a string. */
-static bool push_identity(lua_State *L, State *state, int index, Form *form) {
+static bool find_builtin(lua_State *L, State *state, int index, int *builtin) {
     RunState *run = state->run;
-    if (!lua_iscfunction(L, index)) {
-        String dump = function_dump(L, run, index);
+    if (!run->has_fingerprints && !load_fingerprints(state))
+        return false;
+    lua_rawgeti(L, LUA_REGISTRYINDEX, run->tostring);
+    const uintptr_t fingerprint = pop_fingerprint(L, index, state->is_luajit);
+    *builtin = NOT_A_BUILTIN;
+    for (int i = MAX_BUILTINS - 1; i >= 0 && fingerprint != 0; i--)
+        *builtin = run->fingerprints[i] == fingerprint ? i : *builtin;
+    return true;
+}
+
+static void set_builtin(Form *form, int builtin) {
+    form->builtin = builtin;
+    form->kind = builtin == NOT_A_BUILTIN ? CAPTURE_C_FUNCTION : CAPTURE_BUILTIN;
+}
+
+/* The table of known functions is at `known`. It holds a builtin's index, or a digest as a string. */
+static bool describe_unknown(lua_State *L, State *state, int index, int known, Form *form) {
+    if (lua_iscfunction(L, index)) {
+        int builtin = 0;
+        if (!find_builtin(L, state, index, &builtin))
+            return false;
+        set_builtin(form, builtin);
+        lua_pushvalue(L, index);
+        lua_pushinteger(L, builtin);
+    } else {
+        const String dump = function_dump(L, state->run, index);
         form->kind = CAPTURE_FUNCTION;
         form->digest = hash_bytes((Digest){0}, dump.bytes, dump.size);
-        if (dump.size >= WORTH_REMEMBERING)
-            lua_pushlstring(L, (const char *)&form->digest, sizeof form->digest);
-        else
-            lua_pushnil(L);
-        return dump.size > 0;
+        if (dump.size < WORTH_REMEMBERING)
+            return dump.size > 0;
+        lua_pushvalue(L, index);
+        lua_pushlstring(L, (const char *)&form->digest, sizeof form->digest);
     }
-    bool is_known = run->has_fingerprints || load_fingerprints(state);
-    lua_rawgeti(L, LUA_REGISTRYINDEX, run->tostring);
-    uintptr_t fingerprint = pop_fingerprint(L, index, state->is_luajit);
-    int builtin = 0;
-    while (builtin < MAX_BUILTINS && run->fingerprints[builtin] != fingerprint)
-        builtin++;
-    lua_pushinteger(L, fingerprint != 0 && builtin < MAX_BUILTINS ? builtin : NOT_A_BUILTIN);
-    return is_known;
+    lua_rawset(L, known);
+    return true;
 }
 
 bool function_describe(lua_State *L, State *state, int index, Form *form) {
+    const int top = lua_gettop(L), known = top + 1;
     bool described = true;
     index = compat_absindex(L, index);
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->run->known_functions);
     lua_pushvalue(L, index);
-    lua_rawget(L, -2);
-    if (lua_isnil(L, -1)) {
-        lua_pop(L, 1);
-        described = push_identity(L, state, index, form);
-        if (described && !lua_isnil(L, -1)) {
-            lua_pushvalue(L, index);
-            lua_pushvalue(L, -2);
-            lua_rawset(L, -4);
-        }
-    }
-    const int type = lua_type(L, -1);
-    if (type == LUA_TSTRING) {
+    lua_rawget(L, known);
+    switch (lua_type(L, known + 1)) {
+    case LUA_TSTRING:
         form->kind = CAPTURE_FUNCTION;
-        memcpy(&form->digest, lua_tostring(L, -1), sizeof form->digest);
-    } else if (type == LUA_TNUMBER) {
-        form->builtin = (int)lua_tointeger(L, -1);
-        form->kind = form->builtin == NOT_A_BUILTIN ? CAPTURE_C_FUNCTION : CAPTURE_BUILTIN;
+        memcpy(&form->digest, lua_tostring(L, known + 1), sizeof form->digest);
+        break;
+    case LUA_TNUMBER: set_builtin(form, (int)lua_tointeger(L, known + 1)); break;
+    default: described = describe_unknown(L, state, index, known, form);
     }
-    lua_pop(L, 2);
+    lua_settop(L, top);
     return described;
 }
 

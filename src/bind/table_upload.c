@@ -9,8 +9,9 @@
 #include <stdio.h>
 
 enum {
-    BATCH = 64,      /* values are pushed this many at a time, and popped together */
-    KEYS_CHECKED = 8 /* see has_plain_keys */
+    BATCH = 64,        /* values are pushed this many at a time, and popped together */
+    KEYS_CHECKED = 8,  /* at the end of a long list */
+    KEYS_COUNTED = 16, /* the most of a short one; each leaves two values on the stack */
 };
 
 typedef enum Watch {
@@ -73,22 +74,31 @@ static bool next_key_is(lua_State *L, int list, int64_t expected) {
     return expected != 0 && check_is_whole(L, -1, &key) && key == expected;
 }
 
-/* A length says nothing of keys beyond a hole, and a full traversal costs more than the conversion. But
- * traversal goes through a table's array part first and in order, so if it starts at 1 and ends with the last
- * few keys in order, there is nothing else. Short lists are traversed in full. The elements have been read,
- * so each key that is passed to lua_next exists. */
-static bool has_plain_keys(lua_State *L, int list, int64_t length) {
+/* Pushing each key again is cheaper than popping its value. */
+static bool has_no_more_keys_than(lua_State *L, int list, int64_t length) {
+    int64_t count = 0;
+    for (lua_pushnil(L); count <= length && lua_next(L, list); count++)
+        lua_pushvalue(L, -2);
+    return count <= length;
+}
+
+/* Traversal goes through a table's array part first and in order, so if it starts at 1 and ends with the last
+ * few keys in order, there is nothing else. */
+static bool has_plain_ends(lua_State *L, int list, int64_t length) {
     lua_pushnil(L);
-    bool is_plain = length == 0 || next_key_is(L, list, 1);
-    int64_t key = 1;
-    if (is_plain && length > KEYS_CHECKED) {
-        key = length - KEYS_CHECKED;
-        lua_pop(L, 1);
-        compat_push_integer(L, key);
-    }
+    bool is_plain = next_key_is(L, list, 1);
+    int64_t key = length - KEYS_CHECKED;
+    compat_push_integer(L, key);
     while (is_plain && key < length)
         is_plain = next_key_is(L, list, ++key);
-    is_plain = is_plain && next_key_is(L, list, 0);
+    return is_plain && next_key_is(L, list, 0);
+}
+
+/* A length says nothing of keys beyond a hole, and a full traversal of a long list costs more than its
+ * conversion. The elements have been read, so the keys from 1 to `length` exist. */
+static bool has_plain_keys(lua_State *L, int list, int64_t length) {
+    const bool is_plain =
+        length <= KEYS_COUNTED ? has_no_more_keys_than(L, list, length) : has_plain_ends(L, list, length);
     lua_settop(L, list);
     return is_plain;
 }
@@ -165,9 +175,7 @@ static void start_piece(Upload *upload) {
 static inline bool top_as_integer(lua_State *L, int type, int64_t *value) {
     if (COMPAT_HAS_INTEGERS)
         return compat_is_integer(L, -1) && compat_to_integer(L, -1, value);
-    double number = type == LUA_TNUMBER ? lua_tonumber(L, -1) : NAN;
-    *value = fabs(number) <= 0x1p53 ? (int64_t)number : 0;
-    return (double)*value == number && (*value != 0 || !signbit(number));
+    return type == LUA_TNUMBER && compat_counts_as_integer(lua_tonumber(L, -1), value);
 }
 
 /* These convert `count` elements from key `first` on, leave them on the stack, and give how many went well.

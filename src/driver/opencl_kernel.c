@@ -9,10 +9,15 @@
 /* Some GPU drivers hold work back until a flush, and a flush is too dear for every launch. */
 enum { LAUNCHES_PER_FLUSH = 8 };
 
+/* Holds the numbers of all but the largest kernels. */
+enum { REMEMBERED_BLOCK_BYTES = 256 };
+
 typedef struct OpenclKernel {
     void *program, *kernel; /* a hand-written source has only the first, and its kernels only the second */
     uint64_t deallocations; /* the context's count when `bound` was last right */
     int argument_count;
+    int block_index; /* of the argument whose bytes `block` holds, or -1 */
+    unsigned char block[REMEMBERED_BLOCK_BYTES];
     DriverArgument bound[]; /* what the kernel object holds; a size of -1 is unknown */
 } OpenclKernel;
 
@@ -57,6 +62,7 @@ void *opencl_build_program(DriverContext *context, const DriverSource *source, c
 }
 
 static void forget_arguments(OpenclKernel *kernel) {
+    kernel->block_index = -1;
     for (int i = 0; i < kernel->argument_count; i++)
         kernel->bound[i] = (DriverArgument){.size = -1};
 }
@@ -145,12 +151,27 @@ void opencl_unload(DriverContext *context, DriverKernel *kernel) {
     free(self);
 }
 
+static bool is_bound(const OpenclKernel *kernel, int index, const DriverArgument *argument) {
+    const DriverArgument *bound = &kernel->bound[index];
+    if (bound->memory != argument->memory || bound->bytes != argument->bytes || bound->size != argument->size)
+        return false;
+    return !argument->block || (kernel->block_index == index &&
+                                memcmp(kernel->block, argument->block, (size_t)argument->size) == 0);
+}
+
+static void note_bound(OpenclKernel *kernel, int index, const DriverArgument *argument) {
+    kernel->bound[index] = *argument;
+    if (!argument->block)
+        return;
+    kernel->block_index = argument->size <= REMEMBERED_BLOCK_BYTES ? index : -1;
+    if (kernel->block_index == index)
+        memcpy(kernel->block, argument->block, (size_t)argument->size);
+}
+
 static bool bind_arguments(OpenclKernel *kernel, const DriverArgument *arguments, Error *error) {
     for (int i = 0; i < kernel->argument_count; i++) {
         const DriverArgument *argument = &arguments[i];
-        DriverArgument *bound = &kernel->bound[i];
-        if (!argument->block && bound->memory == argument->memory && bound->bytes == argument->bytes &&
-            bound->size == argument->size)
+        if (is_bound(kernel, i, argument))
             continue;
         int32_t status =
             argument->memory
@@ -161,7 +182,7 @@ static bool bind_arguments(OpenclKernel *kernel, const DriverArgument *arguments
             forget_arguments(kernel);
             return false;
         }
-        *bound = *argument;
+        note_bound(kernel, i, argument);
     }
     return true;
 }

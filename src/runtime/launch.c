@@ -60,11 +60,17 @@ static bool gather_arguments(const Launch *launch, DriverArgument *gathered, Err
     return true;
 }
 
+/* A kernel without checks only needs a number that every earlier failure stops. Those in a row share one,
+ * since a driver charges for each argument that changes. */
+static int32_t launch_number(const Queue *queue, const Program *program) {
+    return 1 + (program->message_count > 0 ? queue->log_count : queue->last_fallible_number);
+}
+
 static bool submit(const Launch *launch, DriverArgument *arguments, Error *error) {
     Program *program = launch->program;
     Device *device = program->device;
     Queue *queue = &device->queue;
-    int32_t number = queue->log_count + 1;
+    const int32_t number = launch_number(queue, program);
     arguments[0] = (DriverArgument){.memory = queue->record_memory};
     arguments[1] = (DriverArgument){.size = sizeof number};
     memcpy(&arguments[1].bytes, &number, sizeof number);
@@ -75,8 +81,11 @@ static bool submit(const Launch *launch, DriverArgument *arguments, Error *error
         if (!pool_make_way(device, error))
             return false;
     }
-    if (program->message_count > 0 && queue->fallible_ticket == 0)
-        queue->fallible_ticket = queue->ticket;
+    if (program->message_count > 0) {
+        queue->last_fallible_number = number;
+        if (queue->fallible_ticket == 0)
+            queue->fallible_ticket = queue->ticket;
+    }
     LoggedLaunch *logged = &queue->log[queue->log_count++];
     logged->program = program_retain(program);
     logged->ticket = queue->ticket;

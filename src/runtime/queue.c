@@ -87,6 +87,7 @@ bool queue_wait(Device *device, Error *error) {
 
     queue->waited_ticket = queue->ticket;
     queue->fallible_ticket = 0;
+    queue->last_fallible_number = 0;
     queue->staged = 0;
     while (queue->log_count > 0)
         program_release(queue->log[--queue->log_count].program);

@@ -18,7 +18,7 @@ enum {
     QUEUE_STAGE_BYTES = 256 * 1024,  /* the most that queue_stage gives at once */
 };
 
-/* Enough to describe a launch's failure. Its place in the log, from 1, is the launch number. */
+/* Enough to describe a launch's failure. If it has checks, its place in the log, from 1, is its number. */
 typedef struct LoggedLaunch {
     struct Program *program;
     uint64_t ticket;
@@ -35,6 +35,7 @@ typedef struct Queue {
     DriverMemory *record_memory;
     FailureRecord record;
     uint64_t fallible_ticket; /* of the first launch since the last wait that has checks, or 0 */
+    int last_fallible_number; /* of the last such launch, or 0 */
     uint64_t failed_ticket;   /* 0 unless `failure` is still to be reported */
     Error failure;
 } Queue;
