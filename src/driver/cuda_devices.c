@@ -15,6 +15,13 @@ static int query(int device, int attribute) {
     return cuda_api.cuDeviceGetAttribute(&value, attribute, device) == CUDA_SUCCESS ? value : 0;
 }
 
+/* For a limit, which no device has as 0. */
+static int query_limit(int device, int attribute, bool *has_all) {
+    const int value = query(device, attribute);
+    *has_all = *has_all && value > 0;
+    return value;
+}
+
 static int query_architecture(int device) {
     return 10 * query(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
            query(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
@@ -47,22 +54,26 @@ static bool describe(int ordinal, int driver_version, DeviceInfo *info, Error *e
     if (!cuda_find_compiler(device, &nvrtc, error))
         return false;
 
+    bool has_limits = true;
     info->handle = cuda_handle((uint64_t)device);
     info->memory = info->max_allocation = memory;
-    info->compute_units = query(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    info->max_block = query(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    info->compute_units = query_limit(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, &has_limits);
+    info->max_block = query_limit(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &has_limits);
     for (int axis = 0; axis < GRID_AXES; axis++) {
-        info->largest.block[axis] = (size_t)query(device, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis);
-        info->largest.groups[axis] = (size_t)query(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis);
+        info->largest.block[axis] =
+            (size_t)query_limit(device, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis, &has_limits);
+        info->largest.groups[axis] =
+            (size_t)query_limit(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis, &has_limits);
     }
-    const int plain = query(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
-    const int on_request = query(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    const int plain = query_limit(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, &has_limits);
+    const int on_request =
+        query_limit(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &has_limits);
     info->shared_memory = (uint64_t)(on_request > plain ? on_request : plain);
     const int architecture = query_architecture(device);
     (void)snprintf(info->version, sizeof info->version, "CUDA %d.%d; NVRTC %d.%d; compute capability %d.%d",
                    CUDA_VERSION_PARTS(driver_version), CUDA_VERSION_PARTS(nvrtc.version), architecture / 10,
                    architecture % 10);
-    return true;
+    return has_limits || error_set(error, "CUDA could not tell its limits");
 }
 
 bool cuda_list(DeviceInfo *devices, int capacity, int *count, Error *error) {
