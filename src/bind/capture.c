@@ -43,9 +43,7 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
     case LUA_TTABLE: value->form.kind = CAPTURE_TABLE; break;
     case LUA_TFUNCTION:
         value->identity = lua_topointer(L, index);
-        if (!function_describe(L, state, index, &value->form))
-            *value = (Captured){.form.kind = CAPTURE_IRREGULAR,
-                                .problem = "there is not enough memory to read it"};
+        function_describe(L, state, index, &value->form);
         break;
     case LUA_TTHREAD: value->form.kind = CAPTURE_THREAD; break;
     case COMPAT_TCDATA: value->form.kind = CAPTURE_CDATA; break;

@@ -26,17 +26,21 @@ static int add_to_dump(lua_State *L, const void *bytes, size_t size, void *conte
     return 0;
 }
 
+_Noreturn static void fail_for_memory(lua_State *L) {
+    check_fail(L, "not enough host memory to read a function");
+}
+
 String function_dump(lua_State *L, RunState *run, int index) {
     for (;;) {
         lua_pushvalue(L, index);
         run->dump_size = 0;
         const int status = compat_dump(L, add_to_dump, run);
         lua_pop(L, 1);
-        if (status != 0 || run->dump_size <= run->dump_capacity)
-            return (String){run->dump, status == 0 ? run->dump_size : 0};
-        char *larger = realloc(run->dump, 2 * run->dump_size);
+        if (status == 0 && run->dump_size <= run->dump_capacity)
+            return (String){run->dump, run->dump_size};
+        char *larger = status == 0 ? realloc(run->dump, 2 * run->dump_size) : NULL;
         if (!larger)
-            return (String){0};
+            fail_for_memory(L);
         run->dump = larger;
         run->dump_capacity = 2 * run->dump_size;
     }
@@ -48,7 +52,10 @@ static uintptr_t pop_fingerprint(lua_State *L, int index, bool is_luajit) {
     uintptr_t fingerprint = 0;
     if (is_luajit) {
         lua_pushvalue(L, index);
-        const char *text = lua_pcall(L, 1, 1, 0) == 0 ? lua_tostring(L, -1) : NULL;
+        const int status = lua_pcall(L, 1, 1, 0);
+        if (status == LUA_ERRMEM)
+            fail_for_memory(L);
+        const char *text = status == 0 ? lua_tostring(L, -1) : NULL;
         const char *number = text ? strchr(text, '#') : NULL;
         fingerprint = number ? strtoul(number + 1, NULL, 10) : 0;
     } else {
@@ -86,16 +93,17 @@ static bool load_fingerprints(State *state) {
     return state->run->has_fingerprints;
 }
 
-static bool find_builtin(lua_State *L, State *state, int index, int *builtin) {
+static int find_builtin(lua_State *L, State *state, int index) {
     RunState *run = state->run;
     if (!run->has_fingerprints && !load_fingerprints(state))
-        return false;
+        fail_for_memory(L);
     lua_rawgeti(L, LUA_REGISTRYINDEX, run->tostring);
     const uintptr_t fingerprint = pop_fingerprint(L, index, state->is_luajit);
-    *builtin = NOT_A_BUILTIN;
-    for (int i = MAX_BUILTINS - 1; i >= 0 && fingerprint != 0; i--)
-        *builtin = run->fingerprints[i] == fingerprint ? i : *builtin;
-    return true;
+    for (int builtin = 0; builtin < MAX_BUILTINS && fingerprint != 0; builtin++) {
+        if (run->fingerprints[builtin] == fingerprint)
+            return builtin;
+    }
+    return NOT_A_BUILTIN;
 }
 
 static void set_builtin(Form *form, int builtin) {
@@ -104,30 +112,25 @@ static void set_builtin(Form *form, int builtin) {
 }
 
 /* The table of known functions is at `known`. It holds a builtin's index, or a digest as a string. */
-static bool describe_unknown(lua_State *L, State *state, int index, int known, Form *form) {
+static void describe_unknown(lua_State *L, State *state, int index, int known, Form *form) {
     if (lua_iscfunction(L, index)) {
-        int builtin = 0;
-        if (!find_builtin(L, state, index, &builtin))
-            return false;
-        set_builtin(form, builtin);
+        set_builtin(form, find_builtin(L, state, index));
         lua_pushvalue(L, index);
-        lua_pushinteger(L, builtin);
+        lua_pushinteger(L, form->builtin);
     } else {
         const String dump = function_dump(L, state->run, index);
         form->kind = CAPTURE_FUNCTION;
         form->digest = hash_bytes((Digest){0}, dump.bytes, dump.size);
         if (dump.size < WORTH_REMEMBERING)
-            return dump.size > 0;
+            return;
         lua_pushvalue(L, index);
         lua_pushlstring(L, (const char *)&form->digest, sizeof form->digest);
     }
     lua_rawset(L, known);
-    return true;
 }
 
-bool function_describe(lua_State *L, State *state, int index, Form *form) {
+void function_describe(lua_State *L, State *state, int index, Form *form) {
     const int top = lua_gettop(L), known = top + 1;
-    bool described = true;
     index = compat_absindex(L, index);
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->run->known_functions);
     lua_pushvalue(L, index);
@@ -138,10 +141,9 @@ bool function_describe(lua_State *L, State *state, int index, Form *form) {
         memcpy(&form->digest, lua_tostring(L, known + 1), sizeof form->digest);
         break;
     case LUA_TNUMBER: set_builtin(form, (int)lua_tointeger(L, known + 1)); break;
-    default: described = describe_unknown(L, state, index, known, form);
+    default: describe_unknown(L, state, index, known, form);
     }
     lua_settop(L, top);
-    return described;
 }
 
 void functions_open(lua_State *L, RunState *run) {

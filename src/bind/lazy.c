@@ -157,11 +157,7 @@ static int collect_pins(lua_State *L) {
 static Pins *push_pins(lua_State *L) {
     Pins *pins = compat_new_userdata(L, sizeof *pins + FUSION_OPERANDS * sizeof(Buffer *));
     pins->count = 0;
-    if (luaL_newmetatable(L, "gpu.pins")) {
-        lua_pushcfunction(L, collect_pins);
-        lua_setfield(L, -2, "__gc");
-    }
-    lua_setmetatable(L, -2);
+    state_set_finalizer(L, "gpu.pins", collect_pins);
     return pins;
 }
 

@@ -121,6 +121,8 @@ static void set_rows(lua_State *L, const char *key, const Profile *profile, bool
 
 static int finish(lua_State *L) {
     const Profile *profile = check_closed(L);
+    if (profile->lacks_rows)
+        check_fail(L, "not enough host memory to record a profile");
     lua_newtable(L);
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
         set_number(L, figure_name((Figure)figure), clock_seconds(profile->figures[figure]));

@@ -42,13 +42,11 @@ static const Path *push_paths(const Call *call, const Kernel *kernel) {
 
 static void push_function_copy(const Copier *copier, int original) {
     lua_State *L = copier->L;
-    const String dump = function_dump(L, copier->state->run, original);
+    const size_t size = function_dump(L, copier->state->run, original).size;
     /* A finalizer that runs while it loads could dump another function. */
-    char *bytes = compat_new_userdata(L, dump.size);
-    const String again = function_dump(L, copier->state->run, original);
-    if (dump.size == 0 || again.size != dump.size)
-        check_fail(L, "there is not enough memory to copy a function");
-    if (luaL_loadbuffer(L, memcpy(bytes, again.bytes, again.size), again.size, "=lazy") != 0)
+    char *bytes = compat_new_userdata(L, size);
+    memcpy(bytes, function_dump(L, copier->state->run, original).bytes, size);
+    if (luaL_loadbuffer(L, bytes, size, "=lazy") != 0)
         check_throw(L);
     lua_replace(L, -2);
 }

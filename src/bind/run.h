@@ -141,9 +141,9 @@ const DeviceFunction *cfunction_test(lua_State *L, State *state, int index);
 /* functions.c */
 
 void functions_open(lua_State *L, RunState *run);
-/* Sets the kind, and the digest or builtin. False if there is no memory to dump it. */
-bool function_describe(lua_State *L, State *state, int index, Form *form);
-/* Good until the next of these two calls. Empty if there is no memory. */
+/* Sets the kind, and the digest or builtin. */
+void function_describe(lua_State *L, State *state, int index, Form *form);
+/* Good until the next of these two calls. The function is a Lua function. */
 String function_dump(lua_State *L, RunState *run, int index);
 
 #endif

@@ -311,8 +311,6 @@ static void begin_dispatch(Dispatch *dispatch, Call *call) {
         lua_settop(L, lua_gettop(L) + call->settings.operand_count);
     }
     capture_describe(L, call->state, call->function, &dispatch->function);
-    if (dispatch->function.form.kind == CAPTURE_IRREGULAR)
-        check_fail(L, "cannot run the function: %s", dispatch->function.problem);
 }
 
 const Kernel *call_find_kernel(Call *call) {

@@ -37,12 +37,12 @@ static int collect_workspace(lua_State *L) {
 static Workspace *push_workspace(lua_State *L) {
     Workspace *workspace = compat_new_userdata(L, sizeof *workspace);
     *workspace = (Workspace){0};
-    if (luaL_newmetatable(L, "gpu.translation")) {
-        lua_pushcfunction(L, collect_workspace);
-        lua_setfield(L, -2, "__gc");
-    }
-    lua_setmetatable(L, -2);
+    state_set_finalizer(L, "gpu.translation", collect_workspace);
     return workspace;
+}
+
+_Noreturn static void fail_for_memory(lua_State *L) {
+    check_fail(L, "out of memory while translating a function");
 }
 
 static bool make_room(Session *session, int index) {
@@ -51,7 +51,7 @@ static bool make_room(Session *session, int index) {
         const int capacity = 2 * index + 64;
         Captured *larger = realloc(workspace->values, (size_t)capacity * sizeof *larger);
         if (!larger)
-            return false;
+            fail_for_memory(session->walk.call->L);
         session->walk.values = workspace->values = larger;
         workspace->capacity = capacity;
     }
@@ -180,7 +180,7 @@ static Placement translate_for(Call *call, Workspace *workspace, Placement place
     kernel_free(workspace->kernel);
     Kernel *kernel = workspace->kernel = malloc(sizeof *kernel);
     if (!kernel)
-        check_fail(L, "out of memory while translating a function");
+        fail_for_memory(L);
     *kernel = (Kernel){.device = placement.device ? device_retain(placement.device) : NULL,
                        .schedule = request.schedule,
                        .float_dtype = placement.float_dtype,

@@ -26,10 +26,7 @@ static int finalize_scratch(lua_State *L) {
 SparseScratch *sparse_push_scratch(lua_State *L) {
     SparseScratch *scratch = compat_new_userdata(L, sizeof *scratch);
     *scratch = (SparseScratch){0};
-    (void)luaL_newmetatable(L, SCRATCH_METATABLE);
-    lua_pushcfunction(L, finalize_scratch);
-    lua_setfield(L, -2, "__gc");
-    lua_setmetatable(L, -2);
+    state_set_finalizer(L, SCRATCH_METATABLE, finalize_scratch);
     return scratch;
 }
 

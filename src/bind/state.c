@@ -63,6 +63,20 @@ void *state_push_object(lua_State *L, const int *tag, size_t size) {
     return (void *)object;
 }
 
+/* The field is looked for every time, since a lack of memory may have stopped the call that made the table.
+ */
+void state_set_finalizer(lua_State *L, const char *name, lua_CFunction finalize) {
+    (void)luaL_newmetatable(L, name);
+    lua_pushliteral(L, "__gc");
+    lua_rawget(L, -2);
+    if (lua_isnil(L, -1)) {
+        lua_pushcfunction(L, finalize);
+        lua_setfield(L, -3, "__gc");
+    }
+    lua_pop(L, 1);
+    lua_setmetatable(L, -2);
+}
+
 void state_push_hook(lua_State *L, State *state, const char *name) {
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->hooks);
     lua_getfield(L, -1, name);
@@ -78,9 +92,7 @@ void state_raise(lua_State *L, const Error *error) {
     check_throw(L);
 }
 
-const DeviceList *state_devices(lua_State *L, State *state) {
-    if (state->has_devices)
-        return &state->devices;
+static void load_devices(lua_State *L, State *state) {
     if (state->is_closed)
         check_fail(L, "the devices are closed, because the Lua state is closing");
     Error error;
@@ -88,6 +100,11 @@ const DeviceList *state_devices(lua_State *L, State *state) {
         state_raise(L, &error);
     state->has_devices = true;
     profiler_update_devices(&state->profiler);
+}
+
+const DeviceList *state_devices(lua_State *L, State *state) {
+    if (!state->has_devices)
+        load_devices(L, state);
     return &state->devices;
 }
 
@@ -106,38 +123,43 @@ _Noreturn static void fail_to_find(lua_State *L, const DeviceList *list, const c
             (void)snprintf(text + used, sizeof text - used, "\n  %s: %s", driver_for((Backend)backend)->name,
                            list->missing[backend]);
     }
-    if (list->count == 0)
+    if (list->count == 0 || !which)
         check_fail(L, "no device was found. Tried:%s", text);
     check_fail(L, "no device matches '%.80s'%s. There is:%s", which, origin, text);
 }
 
+static Device *match(const DeviceList *list, const char *which) {
+    return which ? device_list_find(list, which) : list->count > 0 ? list->devices[0] : NULL;
+}
+
+/* The best of all, if `which` is NULL. A driver that found nothing earlier may only have been short of
+ * memory, so it is asked again. */
+static Device *find_device(lua_State *L, State *state, const char *which, const char *origin) {
+    if (!match(&state->devices, which))
+        load_devices(L, state);
+    Device *device = match(&state->devices, which);
+    if (!device)
+        fail_to_find(L, &state->devices, which, origin);
+    return device;
+}
+
 Device *state_current_device(lua_State *L, State *state) {
-    if (state->current)
-        return state->current;
-    const DeviceList *list = state_devices(L, state);
-    const char *which = getenv("LUA_GPU_DEVICE");
-    if (which && *which)
-        state->current = device_list_find(list, which);
-    else if (list->count > 0)
-        state->current = list->devices[0];
-    if (!state->current)
-        fail_to_find(L, list, which, ", which LUA_GPU_DEVICE asks for");
+    if (!state->current) {
+        const char *which = getenv("LUA_GPU_DEVICE");
+        state->current =
+            find_device(L, state, which && *which ? which : NULL, ", which LUA_GPU_DEVICE asks for");
+    }
     return state->current;
 }
 
 Device *state_check_device(lua_State *L, State *state, int index) {
     const DeviceObject *object = state_test_object(L, index, &state->device_metatable, sizeof *object);
-    if (!object && lua_type(L, index) != LUA_TSTRING)
+    if (object)
+        return state_devices(L, state)->devices[object->position];
+    if (lua_type(L, index) != LUA_TSTRING)
         check_fail(L, "expected a device, or its id, back end or kind, got %s",
                    check_describe(L, index).text);
-    const DeviceList *list = state_devices(L, state);
-    if (object)
-        return list->devices[object->position];
-    const char *which = lua_tostring(L, index);
-    Device *device = device_list_find(list, which);
-    if (!device)
-        fail_to_find(L, list, which, "");
-    return device;
+    return find_device(L, state, lua_tostring(L, index), "");
 }
 
 void state_push_device(lua_State *L, State *state, const Device *device) {

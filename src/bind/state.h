@@ -68,6 +68,9 @@ static inline void *state_test_object(lua_State *L, int index, const int *tag, s
 /* Pushes a zeroed object for state_test_object to find. */
 void *state_push_object(lua_State *L, const int *tag, size_t size);
 
+/* Gives the userdata on top of the stack a finalizer. All that have the same name share a metatable. */
+void state_set_finalizer(lua_State *L, const char *name, lua_CFunction finalize);
+
 void state_push_hook(lua_State *L, State *state, const char *name);
 
 /* Lists the devices on the first call. There may be none. */

@@ -36,13 +36,14 @@ static bool opencl_open(const DeviceInfo *info, DriverContext **context, Error *
     self->is_cpu = info->kind == DEVICE_CPU;
 
     uint64_t float_config = 0;
-    (void)opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof float_config,
-                                     &float_config, NULL);
+    int32_t status = opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof float_config,
+                                                &float_config, NULL);
     self->exact_divide = (float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
 
     void *platform = NULL;
-    int32_t status =
-        opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+    if (status == CL_SUCCESS)
+        status =
+            opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
     const intptr_t properties[] = {CL_CONTEXT_PLATFORM, (intptr_t)platform, 0};
     if (status == CL_SUCCESS)
         self->context = opencl_api.clCreateContext(properties, 1, &self->device, NULL, NULL, &status);

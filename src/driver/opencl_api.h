@@ -140,6 +140,12 @@ bool opencl_load(Error *error);
 
 void opencl_describe(int32_t status, const char *action, Error *error);
 
+/* Whether a query or a build failed for the moment's sake, and so says nothing of the device or the source.
+ */
+static inline bool opencl_lacks_resources(int32_t status) {
+    return status == CL_OUT_OF_HOST_MEMORY || status == CL_OUT_OF_RESOURCES;
+}
+
 /* `action` completes "could not ...". */
 static inline bool opencl_check(int32_t status, const char *action, Error *error) {
     if (status != CL_SUCCESS)

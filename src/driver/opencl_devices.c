@@ -9,21 +9,34 @@ enum { MAX_PLATFORMS = 32, MAX_PLATFORM_DEVICES = 64, TEXT_SIZE = 1024 };
 
 typedef int32_t (*Query)(void *, uint32_t, size_t, void *, size_t *);
 
+typedef struct Survey {
+    void *platform, *device;
+    int32_t trouble; /* the status of a query that the driver had no resources for */
+} Survey;
+
+/* A driver need not know every property, but one that was short of resources has not told what it knows. */
+static bool is_answered(Survey *survey, int32_t status) {
+    if (opencl_lacks_resources(status))
+        survey->trouble = status;
+    return status == CL_SUCCESS;
+}
+
 /* Empty if the driver does not answer. */
-static void query_text(Query query, void *object, uint32_t property, char text[TEXT_SIZE]) {
-    if (query(object, property, TEXT_SIZE, text, NULL) != CL_SUCCESS)
+static void query_text(Survey *survey, Query query, void *object, uint32_t property, char text[TEXT_SIZE]) {
+    if (!is_answered(survey, query(object, property, TEXT_SIZE, text, NULL)))
         text[0] = '\0';
     text[TEXT_SIZE - 1] = '\0';
 }
 
 /* Any unsigned property of 4 or 8 bytes; 0 if the driver does not answer. */
-static uint64_t query_number(void *device, uint32_t property) {
+static uint64_t query_number(Survey *survey, uint32_t property) {
     union {
         uint32_t narrow;
         uint64_t wide;
     } value = {.wide = 0};
     size_t size = 0;
-    if (opencl_api.clGetDeviceInfo(device, property, sizeof value, &value, &size) != CL_SUCCESS)
+    if (!is_answered(survey,
+                     opencl_api.clGetDeviceInfo(survey->device, property, sizeof value, &value, &size)))
         return 0;
     return size == sizeof value.narrow ? value.narrow : value.wide;
 }
@@ -32,9 +45,9 @@ static int positive_int(uint64_t value) {
     return value < 1 ? 1 : value > INT32_MAX ? INT32_MAX : (int)value;
 }
 
-static DeviceKind query_kind(void *device) {
+static DeviceKind query_kind(Survey *survey) {
     /* Simulators claim to be every kind at once. */
-    switch (query_number(device, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) {
+    switch (query_number(survey, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) {
     case CL_DEVICE_TYPE_GPU: return DEVICE_GPU;
     case CL_DEVICE_TYPE_CPU: return DEVICE_CPU;
     default: return DEVICE_OTHER;
@@ -42,9 +55,10 @@ static DeviceKind query_kind(void *device) {
 }
 
 /* OpenCL sets no limit on the number of groups. These are CUDA's limits on its first axis. */
-static Grid query_largest(void *device) {
+static Grid query_largest(Survey *survey) {
     size_t sizes[16] = {0};
-    (void)opencl_api.clGetDeviceInfo(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sizes, sizes, NULL);
+    (void)is_answered(survey, opencl_api.clGetDeviceInfo(survey->device, CL_DEVICE_MAX_WORK_ITEM_SIZES,
+                                                         sizeof sizes, sizes, NULL));
     Grid largest;
     for (int axis = 0; axis < GRID_AXES; axis++) {
         largest.groups[axis] = INT32_MAX;
@@ -54,62 +68,67 @@ static Grid query_largest(void *device) {
 }
 
 /* Why the device cannot be used, or NULL. */
-static const char *find_defect(void *device) {
+static const char *find_defect(Survey *survey) {
     char version[TEXT_SIZE];
-    query_text(opencl_api.clGetDeviceInfo, device, CL_DEVICE_VERSION, version);
+    query_text(survey, opencl_api.clGetDeviceInfo, survey->device, CL_DEVICE_VERSION, version);
     if (strncmp(version, "OpenCL 1.0", 10) == 0 || strncmp(version, "OpenCL 1.1", 10) == 0)
         return "has a device older than OpenCL 1.2";
-    if (!query_number(device, CL_DEVICE_AVAILABLE))
+    if (!query_number(survey, CL_DEVICE_AVAILABLE))
         return "has a device that is not available";
-    if (!query_number(device, CL_DEVICE_COMPILER_AVAILABLE))
+    if (!query_number(survey, CL_DEVICE_COMPILER_AVAILABLE))
         return "has a device without a compiler";
     const uint16_t one = 1;
-    if ((query_number(device, CL_DEVICE_ENDIAN_LITTLE) != 0) != *(const unsigned char *)&one)
+    if ((query_number(survey, CL_DEVICE_ENDIAN_LITTLE) != 0) != *(const unsigned char *)&one)
         return "has a device whose byte order is not the host's";
     return NULL;
 }
 
-static void describe(void *platform, void *device, DeviceInfo *info) {
+static void describe(Survey *survey, DeviceInfo *info) {
     *info = (DeviceInfo){
         .dialect = BACKEND_OPENCL,
-        .kind = query_kind(device),
-        .float64 = query_number(device, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+        .kind = query_kind(survey),
+        .float64 = query_number(survey, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
         .compiles_at_launch = true,
-        .compute_units = positive_int(query_number(device, CL_DEVICE_MAX_COMPUTE_UNITS)),
-        .max_block = positive_int(query_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
-        .largest = query_largest(device),
-        .float_lanes = positive_int(query_number(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)),
-        .max_argument_bytes = positive_int(query_number(device, CL_DEVICE_MAX_PARAMETER_SIZE)),
-        .part_alignment = (size_t)positive_int(query_number(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8),
-        .memory = query_number(device, CL_DEVICE_GLOBAL_MEM_SIZE),
-        .max_allocation = query_number(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-        .shared_memory = query_number(device, CL_DEVICE_LOCAL_MEM_SIZE),
-        .handle = device,
+        .compute_units = positive_int(query_number(survey, CL_DEVICE_MAX_COMPUTE_UNITS)),
+        .max_block = positive_int(query_number(survey, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
+        .largest = query_largest(survey),
+        .float_lanes = positive_int(query_number(survey, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)),
+        .max_argument_bytes = positive_int(query_number(survey, CL_DEVICE_MAX_PARAMETER_SIZE)),
+        .part_alignment = (size_t)positive_int(query_number(survey, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8),
+        .memory = query_number(survey, CL_DEVICE_GLOBAL_MEM_SIZE),
+        .max_allocation = query_number(survey, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+        .shared_memory = query_number(survey, CL_DEVICE_LOCAL_MEM_SIZE),
+        .handle = survey->device,
     };
     char name[TEXT_SIZE], platform_version[TEXT_SIZE], device_version[TEXT_SIZE], driver_version[TEXT_SIZE];
-    query_text(opencl_api.clGetDeviceInfo, device, CL_DEVICE_NAME, name);
-    query_text(opencl_api.clGetPlatformInfo, platform, CL_PLATFORM_VERSION, platform_version);
-    query_text(opencl_api.clGetDeviceInfo, device, CL_DEVICE_VERSION, device_version);
-    query_text(opencl_api.clGetDeviceInfo, device, CL_DRIVER_VERSION, driver_version);
+    query_text(survey, opencl_api.clGetDeviceInfo, survey->device, CL_DEVICE_NAME, name);
+    query_text(survey, opencl_api.clGetPlatformInfo, survey->platform, CL_PLATFORM_VERSION, platform_version);
+    query_text(survey, opencl_api.clGetDeviceInfo, survey->device, CL_DEVICE_VERSION, device_version);
+    query_text(survey, opencl_api.clGetDeviceInfo, survey->device, CL_DRIVER_VERSION, driver_version);
     (void)snprintf(info->name, sizeof info->name, "%.255s", name);
     (void)snprintf(info->version, sizeof info->version, "%.200s; %.200s; %.100s", platform_version,
                    device_version, driver_version);
 }
 
 /* Gives the reason why this platform may have added nothing. */
-static const char *list_platform(void *platform, DeviceInfo *devices, int capacity, int *count) {
+static const char *list_platform(Survey *survey, DeviceInfo *devices, int capacity, int *count) {
     void *found[MAX_PLATFORM_DEVICES];
     uint32_t found_count = 0;
     const char *reason = "has no device";
-    if (opencl_api.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, MAX_PLATFORM_DEVICES, found, &found_count) !=
-        CL_SUCCESS)
+    if (!is_answered(survey, opencl_api.clGetDeviceIDs(survey->platform, CL_DEVICE_TYPE_ALL,
+                                                       MAX_PLATFORM_DEVICES, found, &found_count)))
         return reason;
     for (uint32_t i = 0; i < found_count && i < MAX_PLATFORM_DEVICES && *count < capacity; i++) {
-        const char *defect = find_defect(found[i]);
+        Survey one = {survey->platform, found[i]};
+        const char *defect = find_defect(&one);
         if (defect)
             reason = defect;
         else
-            describe(platform, found[i], &devices[(*count)++]);
+            describe(&one, &devices[*count]);
+        if (one.trouble != CL_SUCCESS)
+            survey->trouble = one.trouble;
+        else if (!defect)
+            ++*count;
     }
     return reason;
 }
@@ -120,16 +139,20 @@ bool opencl_list(DeviceInfo *devices, int capacity, int *count, Error *error) {
         return false;
     void *platforms[MAX_PLATFORMS];
     uint32_t platform_count = 0;
-    if (opencl_api.clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
+    Survey survey = {0};
+    if (!is_answered(&survey, opencl_api.clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count)))
         platform_count = 0;
     char reasons[TEXT_SIZE] = "";
     for (uint32_t i = 0; i < platform_count && i < MAX_PLATFORMS; i++) {
         char name[TEXT_SIZE];
-        query_text(opencl_api.clGetPlatformInfo, platforms[i], CL_PLATFORM_NAME, name);
-        const char *reason = list_platform(platforms[i], devices, capacity, count);
+        survey.platform = platforms[i];
+        query_text(&survey, opencl_api.clGetPlatformInfo, platforms[i], CL_PLATFORM_NAME, name);
+        const char *reason = list_platform(&survey, devices, capacity, count);
         size_t used = strlen(reasons);
         (void)snprintf(reasons + used, sizeof reasons - used, "%s'%.80s' %s", i ? ", " : "", name, reason);
     }
+    if (!opencl_check(survey.trouble, "list its devices", error))
+        return false;
     if (*count > 0)
         return true;
     return error_set(

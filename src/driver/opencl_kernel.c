@@ -39,6 +39,14 @@ static void describe_build_failure(OpenclContext *self, void *program, Error *er
     free(log);
 }
 
+static bool check_build(int32_t status, const char *action, Error *error) {
+    if (opencl_check(status, action, error))
+        return true;
+    if (opencl_lacks_resources(status))
+        error->kind = ERROR_NO_MEMORY;
+    return false;
+}
+
 void *opencl_build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,
                            size_t binary_size, Error *error) {
     OpenclContext *self = opencl_context(context);
@@ -47,13 +55,13 @@ void *opencl_build_program(DriverContext *context, const DriverSource *source, c
     void *program = binary ? opencl_api.clCreateProgramWithBinary(self->context, 1, &self->device,
                                                                   &binary_size, &binary, NULL, &status)
                            : opencl_api.clCreateProgramWithSource(self->context, 1, &text, NULL, &status);
-    if (!opencl_check(status, "create a program", error))
+    if (!check_build(status, "create a program", error))
         return NULL;
     char options[128];
     (void)snprintf(options, sizeof options, "%s%s", opencl_options(context, source->fast),
                    source->signatures ? " -cl-kernel-arg-info" : "");
     status = opencl_api.clBuildProgram(program, 1, &self->device, options, NULL, NULL);
-    if (opencl_check(status, "build a program", error))
+    if (check_build(status, "build a program", error))
         return program;
     if (status == CL_BUILD_PROGRAM_FAILURE)
         describe_build_failure(self, program, error);

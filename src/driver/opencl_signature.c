@@ -1,7 +1,9 @@
 /* The signatures of hand-written OpenCL kernels.
  *
  * The driver names each parameter's type as the source did. If some names are the source's own, a second
- * build with kernels/opencl.probe behind it tells what they stand for. If that fails, they remain unknown. */
+ * build with kernels/opencl.probe behind it tells what they stand for. If that does not compile, they remain
+ * unknown. A lack of resources is an error instead, since signatures are cached, and an unknown type is never
+ * checked. */
 #define _POSIX_C_SOURCE 200809L
 
 #include "base/embedded.h"
@@ -19,6 +21,11 @@ typedef struct Typedefs {
     char names[MAX_TYPEDEFS][TYPE_NAME_SIZE];
     int count;
 } Typedefs;
+
+/* Fails only for a lack of resources: a driver need not answer every question. */
+static bool check_query(int32_t status, Error *error) {
+    return !opencl_lacks_resources(status) || opencl_check(status, "inspect a kernel", error);
+}
 
 static uint16_t note_typedef(Typedefs *typedefs, const char name[TYPE_NAME_SIZE]) {
     int place = 0;
@@ -43,48 +50,54 @@ static void simplify(char *name) {
         memcpy(name, "struct", sizeof "struct");
 }
 
-static RealParameter read_parameter(void *kernel, uint32_t index, Typedefs *typedefs) {
-    RealParameter parameter = {PARAMETER_UNKNOWN, DTYPE_NONE, 0};
+static bool read_parameter(void *kernel, uint32_t index, Typedefs *typedefs, RealParameter *parameter,
+                           Error *error) {
     uint32_t space = 0, access = 0;
     char name[TYPE_NAME_SIZE] = "";
-    if (opencl_api.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER, sizeof space, &space,
-                                      NULL) != CL_SUCCESS ||
-        opencl_api.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof access, &access,
-                                      NULL) != CL_SUCCESS)
-        return parameter;
-    (void)opencl_api.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, sizeof name - 1, name, NULL);
+    *parameter = (RealParameter){PARAMETER_UNKNOWN, DTYPE_NONE, 0};
+    int32_t status = opencl_api.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
+                                                   sizeof space, &space, NULL);
+    if (status == CL_SUCCESS)
+        status = opencl_api.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER, sizeof access,
+                                               &access, NULL);
+    if (status != CL_SUCCESS)
+        return check_query(status, error);
+    status =
+        opencl_api.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_TYPE_NAME, sizeof name - 1, name, NULL);
     /* Only images and pipes have an access qualifier. */
     const bool is_object =
         access != CL_KERNEL_ARG_ACCESS_NONE && !strchr(name, '*') && space != CL_KERNEL_ARG_ADDRESS_PRIVATE;
-    parameter.kind = is_object                                ? PARAMETER_OTHER
-                     : space == CL_KERNEL_ARG_ADDRESS_PRIVATE ? PARAMETER_VALUE
-                     : space == CL_KERNEL_ARG_ADDRESS_LOCAL   ? PARAMETER_SHARED
-                                                              : PARAMETER_POINTER;
+    parameter->kind = is_object                                ? PARAMETER_OTHER
+                      : space == CL_KERNEL_ARG_ADDRESS_PRIVATE ? PARAMETER_VALUE
+                      : space == CL_KERNEL_ARG_ADDRESS_LOCAL   ? PARAMETER_SHARED
+                                                               : PARAMETER_POINTER;
     simplify(name);
-    if (!is_object && *name && !parameter_set_type(&parameter, name))
-        parameter.size = note_typedef(typedefs, name);
-    return parameter;
+    if (!is_object && *name && !parameter_set_type(parameter, name))
+        parameter->size = note_typedef(typedefs, name);
+    return check_query(status, error);
 }
 
 static bool read_kernel(const OpenclContext *self, void *kernel, Typedefs *typedefs, Signatures *signatures,
                         Error *error) {
     char name[KERNEL_NAME_SIZE] = "";
     uint32_t count = 0;
+    int32_t status = opencl_api.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
     /* A name that does not fit is one that nobody can ask for. */
-    if (opencl_api.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL) != CL_SUCCESS)
-        return true;
+    if (status != CL_SUCCESS)
+        return check_query(status, error);
     Signature *signature = signatures_add(signatures, name, strnlen(name, sizeof name), error);
     if (!signature)
         return false;
-    int32_t status = opencl_api.clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
+    status = opencl_api.clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
     if (status == CL_SUCCESS)
         status = opencl_api.clGetKernelWorkGroupInfo(kernel, self->device, CL_KERNEL_LOCAL_MEM_SIZE,
                                                      sizeof signature->shared_bytes, &signature->shared_bytes,
                                                      NULL);
     signature->count = (int)count;
-    for (uint32_t i = 0; i < count && i < DRIVER_MAX_ARGUMENTS; i++)
-        signature->parameters[i] = read_parameter(kernel, i, typedefs);
-    return opencl_check(status, "inspect a kernel", error);
+    bool ok = opencl_check(status, "inspect a kernel", error);
+    for (uint32_t i = 0; ok && i < count && i < DRIVER_MAX_ARGUMENTS; i++)
+        ok = read_parameter(kernel, i, typedefs, &signature->parameters[i], error);
+    return ok;
 }
 
 static bool read_kernels(const OpenclContext *self, void *program, Typedefs *typedefs, Signatures *signatures,
@@ -108,8 +121,8 @@ static bool read_kernels(const OpenclContext *self, void *program, Typedefs *typ
     return ok;
 }
 
-/* NULL if it does not build. The blank lines end whatever the source's last line began. */
-static void *build_probe(DriverContext *context, const char *source, const Typedefs *typedefs) {
+/* The caller frees the result. The blank lines end whatever the source's last line began. */
+static char *write_probe(const char *source, const Typedefs *typedefs) {
     char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
@@ -118,30 +131,46 @@ static void *build_probe(DriverContext *context, const char *source, const Typed
     (void)fprintf(stream, "%s\n\n%s", source, embedded_text("opencl.probe"));
     for (int i = 0; i < typedefs->count; i++)
         (void)fprintf(stream, "LUA_GPU_PROBE(lua_gpu_probe_%d, %s)\n", i, typedefs->names[i]);
-    (void)fclose(stream);
-    Error ignored;
-    void *program =
-        text ? opencl_build_program(context, &(DriverSource){.text = text}, NULL, 0, &ignored) : NULL;
+    const bool is_whole = !ferror(stream);
+    if (fclose(stream) == 0 && is_whole)
+        return text;
     free(text);
-    return program;
+    return NULL;
 }
 
 /* Replaces a name with the one that it stands for, or empties it. */
-static void resolve(const OpenclContext *self, void *probe, int place, char name[TYPE_NAME_SIZE]) {
+static bool resolve(const OpenclContext *self, void *probe, int place, char name[TYPE_NAME_SIZE],
+                    Error *error) {
     static const char *const NAMES[] = {"",      "struct", "float", "double", "char", "uchar",
                                         "short", "ushort", "int",   "uint",   "long", "ulong"};
     size_t answer[GRID_AXES] = {0};
     char entry[32];
     (void)snprintf(entry, sizeof entry, "lua_gpu_probe_%d", place);
-    void *kernel = probe ? opencl_api.clCreateKernel(probe, entry, NULL) : NULL;
+    int32_t status = CL_SUCCESS;
+    void *kernel = probe ? opencl_api.clCreateKernel(probe, entry, &status) : NULL;
     if (kernel) {
-        (void)opencl_api.clGetKernelWorkGroupInfo(kernel, self->device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
-                                                  sizeof answer, answer, NULL);
+        status = opencl_api.clGetKernelWorkGroupInfo(kernel, self->device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                                     sizeof answer, answer, NULL);
         (void)opencl_api.clReleaseKernel(kernel);
     }
     (void)snprintf(name, TYPE_NAME_SIZE, "%s%s",
                    answer[0] < sizeof NAMES / sizeof *NAMES ? NAMES[answer[0]] : "",
                    answer[1] == 2 ? "2" : "");
+    return check_query(status, error);
+}
+
+static bool resolve_all(DriverContext *context, const char *source, Typedefs *typedefs, Error *error) {
+    char *text = write_probe(source, typedefs);
+    if (!text)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
+    void *probe = opencl_build_program(context, &(DriverSource){.text = text}, NULL, 0, error);
+    free(text);
+    bool ok = probe || error->kind != ERROR_NO_MEMORY;
+    for (int i = 0; ok && i < typedefs->count; i++)
+        ok = resolve(opencl_context(context), probe, i, typedefs->names[i], error);
+    if (probe)
+        (void)opencl_api.clReleaseProgram(probe);
+    return ok;
 }
 
 bool opencl_read_signatures(DriverContext *context, const char *source, void *program, Signatures *signatures,
@@ -152,11 +181,8 @@ bool opencl_read_signatures(DriverContext *context, const char *source, void *pr
         return false;
     if (typedefs.count == 0)
         return true;
-    void *probe = build_probe(context, source, &typedefs);
-    for (int i = 0; i < typedefs.count; i++)
-        resolve(self, probe, i, typedefs.names[i]);
-    if (probe)
-        (void)opencl_api.clReleaseProgram(probe);
+    if (!resolve_all(context, source, &typedefs, error))
+        return false;
     for (int kernel = 0; kernel < signatures->count; kernel++) {
         for (int i = 0; i < DRIVER_MAX_ARGUMENTS; i++) {
             RealParameter *parameter = &signatures->items[kernel].parameters[i];

@@ -122,6 +122,7 @@ static bool add_backend(DeviceList *list, Backend backend, uint64_t limit, Error
     if (!found)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to list devices");
     int count = 0;
+    list->missing[backend][0] = '\0';
     process_lock();
     if (!driver_for(backend)->list(found, MAX_DEVICES - list->count, &count, error))
         (void)snprintf(list->missing[backend], sizeof list->missing[backend], "%.1023s", error->message);
@@ -141,14 +142,23 @@ static bool add_backend(DeviceList *list, Backend backend, uint64_t limit, Error
     return ok;
 }
 
+static bool has_backend(const DeviceList *list, Backend backend) {
+    for (int i = 0; i < list->count; i++) {
+        if (list->devices[i]->info.dialect == backend)
+            return true;
+    }
+    return false;
+}
+
 bool device_list_load(DeviceList *list, Error *error) {
+    const int known = list->count;
     uint64_t limit = 0;
-    memset(list, 0, sizeof *list);
     if (!process_check(error) || !read_memory_limit(&limit, error))
         return false;
-    for (int backend = 0; backend < BACKEND_COUNT; backend++) {
-        if (!add_backend(list, (Backend)backend, limit, error)) {
-            device_list_close(list);
+    for (Backend backend = 0; backend < BACKEND_COUNT; backend++) {
+        if (!has_backend(list, backend) && !add_backend(list, backend, limit, error)) {
+            while (list->count > known)
+                device_release(list->devices[--list->count]);
             return false;
         }
     }

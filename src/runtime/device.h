@@ -41,8 +41,9 @@ typedef struct DeviceList {
     char missing[BACKEND_COUNT][1024]; /* why a back end has no device, or left one out; else empty */
 } DeviceList;
 
-/* Finding no device is not a failure. Reads LUA_GPU_MEMORY_LIMIT, LUA_GPU_BLAS, and LUA_GPU_FLOAT64, which
- * makes every device one without doubles when it is "off". */
+/* Adds the devices of each back end that has none in the list, which starts zeroed. Finding no device is not
+ * a failure. Reads LUA_GPU_MEMORY_LIMIT, LUA_GPU_BLAS, and LUA_GPU_FLOAT64, which makes every device one
+ * without doubles when it is "off". */
 bool device_list_load(DeviceList *list, Error *error);
 /* Waits for queued work, and prints an error that nothing collected. */
 void device_list_close(DeviceList *list);

@@ -79,6 +79,7 @@ typedef char TrackName[DEVICE_ID_SIZE];
 typedef struct Profile {
     struct Profile *next; /* among those that are open */
     bool is_open, keeps_trace;
+    bool lacks_rows; /* for want of memory */
     Nanoseconds start, wall;
     Nanoseconds figures[FIGURE_COUNT];
 

@@ -155,6 +155,7 @@ void profile_add(Profile *profile, const Record *record) {
     ProfileRow *row = row_for(profile, heading);
     if (profile->keeps_trace && !(row && add_slice(profile, row, record)))
         profile->slices_left_out++;
+    profile->lacks_rows = profile->lacks_rows || !row;
     if (!row)
         return;
     row->calls += record->calls;

@@ -44,6 +44,9 @@ bool queue_make_room(Device *device, Error *error) {
     Queue *queue = &device->queue;
     if (queue->ticket - queue->waited_ticket >= QUEUE_DEPTH && !queue_wait(device, error))
         return false;
+    if (queue->is_record_stale && !clear_record(device, error))
+        return false;
+    queue->is_record_stale = false;
     queue->ticket++;
     return true;
 }
@@ -70,6 +73,16 @@ static void keep_kernel_failure(Queue *queue) {
     program_describe_failure(launch->program, &queue->record, launch->rank, launch->shape, &queue->failure);
 }
 
+/* A wait that fails may not have waited, and the caller is about to reuse the memory of its transfers. If it
+ * fails twice, the device is lost and touches nothing more. */
+static bool finish(Device *device, Error *error) {
+    if (device->driver->finish(device->context, error))
+        return true;
+    Error second;
+    (void)device->driver->finish(device->context, &second);
+    return false;
+}
+
 bool queue_wait(Device *device, Error *error) {
     Queue *queue = &device->queue;
     const Driver *driver = device->driver;
@@ -77,7 +90,8 @@ bool queue_wait(Device *device, Error *error) {
     queue->record.launch = 0;
     bool ok = queue->log_count == 0 || driver->read(device->context, queue->record_memory, 0,
                                                     sizeof queue->record, &queue->record, error);
-    ok = driver->finish(device->context, error) && ok;
+    ok = finish(device, error) && ok;
+    queue->is_record_stale = queue->is_record_stale || !ok;
     if (!ok)
         buffer_spoil_from(device, queue->waited_ticket + 1);
     else if (queue->record.launch != 0)
