@@ -34,13 +34,13 @@ describe("the disk cache", function()
     end)
   end)
 
-  it("is filled by eight processes at once", function()
+  it("is filled by eight processes at once, and is private whatever their umask", function()
     files.with_folder(function(folder)
       files.write(folder .. "/script.lua", SCRIPT)
-      local command = ("%s script.lua & "):format(host.name):rep(8) .. "wait"
+      local command = "umask 0; " .. ("%s script.lua & "):format(host.name):rep(8) .. "wait"
       local output = child.output(child.shell(command, { folder = folder, env = { LUA_GPU_CACHE = "cache" } }))
       assert.equal(8, select(2, output:gsub("1,3\t", "")))
-      assert.equal(1, #files.list(folder .. "/cache"))
+      assert.equal("700\n600\n", child.output(child.shell("stat -c %a cache cache/*", { folder = folder })))
       assert.equal(LOADED, run({ LUA_GPU_CACHE = folder .. "/cache" }))
     end)
   end)
@@ -51,6 +51,16 @@ describe("the disk cache", function()
       child.output(child.shell("chmod a-w " .. files.quote(folder)))
       assert.equal(BUILT, run({ LUA_GPU_CACHE = folder }))
       assert.equal(BUILT, run({ LUA_GPU_CACHE = folder .. "/file/cache" }))
+    end)
+  end)
+
+  -- PoCL cannot build without writing files of its own.
+  it("is done without when no file may be as large as an entry #emulator", function()
+    files.with_folder(function(folder)
+      files.write(folder .. "/script.lua", SCRIPT)
+      local options = { folder = folder, env = { LUA_GPU_CACHE = "cache", EMULATED_NVRTC_CACHE = "" } }
+      assert.equal(BUILT, child.output(child.shell(("ulimit -f 1; %s script.lua"):format(host.name), options)))
+      assert.same({}, files.list(folder .. "/cache"))
     end)
   end)
 
@@ -65,11 +75,14 @@ describe("the disk cache", function()
 
   it("drops its oldest entries when it is full, and nothing else", function()
     files.with_folder(function(folder)
-      local old, recent = ("0"):rep(32) .. ".kernel", ("1"):rep(32) .. ".kernel"
-      local command = "truncate -s 300M %s notes; touch -t 200001010000 %s notes; touch %s"
-      child.output(child.shell(command:format(old, old, recent), { folder = folder }))
+      local command = "truncate -s 300M 1Z notes; touch -t 197101010000 0Z notes; touch -t 202001010000 1Z; touch 2Z"
+      child.output(child.shell((command:gsub("Z", ("0"):rep(31) .. ".kernel")), { folder = folder }))
       run({ LUA_GPU_CACHE = folder })
-      assert.same({ 0, 1, 1 }, { #files.list(folder, old), #files.list(folder, recent), #files.list(folder, "notes") })
+      assert.same({ 0, 1, 1 }, {
+        #files.list(folder, "[01]00000000*"),
+        #files.list(folder, "200000000*"),
+        #files.list(folder, "notes"),
+      })
     end)
   end)
 end)

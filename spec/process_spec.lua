@@ -1,5 +1,6 @@
 local child = require("spec.support.child")
 local emulator = require("spec.support.emulator")
+local gpu = require("gpu")
 local process = require("spec.support.process")
 
 describe("a script with work queued", function()
@@ -58,12 +59,60 @@ describe("a forked child", function()
   end)
 end)
 
+describe("the host's signal handlers", function()
+  -- PoCL starts its compiler with its own handler, or else at the first build.
+  for _, setting in ipairs({ "1", "0" }) do
+    it(("stay, but for PoCL's of SIGFPE, with POCL_SIGFPE_HANDLER=%s"):format(setting), function()
+      local source = [[
+        native("handle_all_signals")
+        assert(require("gpu").ones({ 2, 2 }):transpose():clone():totable())
+        print(native("push_lost_signals"))
+      ]]
+      local env = { POCL_SIGFPE_HANDLER = setting, LUA_GPU_CACHE = "off" }
+      assert.matches("^8?\n$", child.output(process.run_with_native(source, { env = env })))
+    end)
+  end
+end)
+
+describe("coroutines", function()
+  it("share arrays, and may yield or be dropped with work queued", function()
+    local total = gpu.zeros(3, "int32")
+    local function adder(step)
+      return coroutine.wrap(function()
+        local own = gpu.full(3, step, "int32")
+        while true do
+          coroutine.yield(total + own)
+        end
+      end)
+    end
+    local ones, tens = adder(1), adder(10)
+    for _ = 1, 3 do
+      total:assign(ones())
+      total:assign(tens())
+      total:assign(adder(100)())
+      collectgarbage()
+    end
+    assert.same({ 333, 333, 333 }, coroutine.wrap(total.totable)(total))
+  end)
+
+  it("get an error if they yield from a function that the module has called", function()
+    local function yields(vector)
+      coroutine.yield()
+      return vector
+    end
+    local ok, message = coroutine.resume(coroutine.create(gpu.cg), yields, gpu.ones(2))
+    assert.is_false(ok)
+    assert.matches("yield across", message)
+  end)
+end)
+
 describe("under a locale with a decimal comma", function()
-  it("arrays and messages show a decimal point", function()
+  it("arrays and messages show a decimal point, and the locale stays", function()
     local source = [[
       local gpu = require("gpu")
       print(gpu.array({ 0.75 }), select(2, pcall(gpu.full, 1, 0.25, "int8")))
+      print(os.setlocale(nil, "numeric"))
     ]]
-    assert.matches("{0%.75}\t.*cannot hold 0%.25\n", child.output(process.run_with_decimal_comma(source)))
+    assert.matches("{0%.75}\t.*cannot hold 0%.25\ncomma\n", child.output(process.run_with_decimal_comma(source)))
   end)
 end)

@@ -44,6 +44,15 @@ function blame.field(array, name)
   return blame.call(getmetatable(array).__index, array, name)
 end
 
+---A wrong value, for a message. `tostring` would compute an array and wait for the device.
+---@param value any
+---@return string
+function blame.describe(value)
+  local kind = type(value)
+  local is_plain = kind == "nil" or kind == "boolean" or kind == "number" or kind == "string"
+  return is_plain and tostring(value) or "a " .. kind
+end
+
 ---@param format string
 function blame.fail(format, ...)
   error(format:format(...), 0)

@@ -38,7 +38,7 @@ local function check_dimension(dimension, rank)
     return 1
   end
   if type(dimension) ~= "number" or dimension % 1 ~= 0 or dimension < 1 or dimension > rank then
-    fail("dimension %s out of range 1..%d", tostring(dimension), rank)
+    fail("dimension %s out of range 1..%d", blame.describe(dimension), rank)
   end
   return math.floor(dimension)
 end

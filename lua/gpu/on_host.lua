@@ -5,20 +5,30 @@ local on_host = {}
 
 ---@param name string
 ---@param update fun(old: number, value: number, other: number): number
-local function atomic(name, update)
+---@param takes_other? boolean
+local function atomic(name, update, takes_other)
   ---@param array gpu.Array|number[]
   ---@param index integer
   ---@param value number
   ---@param other number
   ---@return number
-  on_host[name] = function(array, index, value, other)
-    local old = (type(array) == "table" or core.is_array(array)) and array[index]
-    if type(old) ~= "number" or type(value) ~= "number" then
-      -- Level 2 is the C function that stands for this one.
-      error(("gpu.%s needs an array of numbers, an index inside it, and a number"):format(name), 3)
+  local function apply(array, index, value, other)
+    local old = type(index) == "number" and (type(array) == "table" or core.is_array(array)) and array[index]
+    if type(old) ~= "number" or type(value) ~= "number" or takes_other and type(other) ~= "number" then
+      error(("gpu.%s needs an array of numbers, an index inside it, and a number"):format(name))
     end
     array[index] = update(old, value, other)
     return old
+  end
+
+  on_host[name] = function(...)
+    local ok, result = pcall(apply, ...)
+    if ok then
+      return result
+    end
+    local unplaced = type(result) == "string" and result:match("^[^\n]-on_host%.lua:%d+: (.*)")
+    -- Level 2 is the C function that stands for this one.
+    error(unplaced or result, unplaced and 3 or 0)
   end
 end
 
@@ -36,7 +46,7 @@ atomic("atomic_exchange", function(_, value)
 end)
 atomic("atomic_cas", function(old, expected, new)
   return old ~= expected and old or new
-end)
+end, true)
 
 on_host.private = core.zeros
 

@@ -1,4 +1,5 @@
 -- gpu.profile and gpu.bench.
+local blame = require("gpu.blame")
 local core = require("gpu.core")
 
 -- Profiles pass over this folder's lines, to the user's.
@@ -100,14 +101,14 @@ local function read_runs(options)
   end
   for name in pairs(options or {}) do
     if name ~= "runs" then
-      error(("unknown option '%s' for gpu.bench"):format(tostring(name)), 3)
+      error(("unknown option '%s' for gpu.bench"):format(blame.describe(name)), 3)
     end
   end
   local runs = options and options.runs
   if runs == nil then
     return DEFAULT_RUNS
   elseif type(runs) ~= "number" or not (runs >= 1 and runs < 2 ^ 31) or runs % 1 ~= 0 then
-    error("the option 'runs' must be a whole number from 1 up, got " .. tostring(runs), 3)
+    error("the option 'runs' must be a whole number from 1 up, got " .. blame.describe(runs), 3)
   end
   return math.floor(runs)
 end

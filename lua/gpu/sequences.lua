@@ -12,13 +12,13 @@ local HOST_COUNT = 65536
 
 local function check_finite(value, what)
   if type(value) ~= "number" or not (value > -huge and value < huge) then
-    fail("%s must be a finite number, got %s", what, tostring(value))
+    fail("%s must be a finite number, got %s", what, blame.describe(value))
   end
 end
 
 local function check_count(value, what)
   if type(value) ~= "number" or not (value >= 0 and value < huge) or value ~= floor(value) then
-    fail("%s must be a whole number from 0 up, got %s", what, tostring(value))
+    fail("%s must be a whole number from 0 up, got %s", what, blame.describe(value))
   end
   return floor(value)
 end

@@ -1,8 +1,11 @@
 /* What specs need and plain Lua lacks. */
+#define _GNU_SOURCE
+
 #include <dlfcn.h>
 #include <lauxlib.h>
 #include <lualib.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/types.h>
 #include <sys/wait.h>
@@ -62,6 +65,39 @@ int run_in_four_states(lua_State *L) {
     }
     lua_pushinteger(L, failures);
     return 1;
+}
+
+enum { LAST_SIGNAL = 31 };
+
+static void own_handler(int number) {
+    (void)number;
+}
+
+int handle_all_signals(lua_State *L) {
+    (void)L;
+    const struct sigaction action = {.sa_handler = own_handler, .sa_flags = SA_RESTART | SA_RESETHAND};
+    for (int number = 1; number <= LAST_SIGNAL; number++) {
+        if (number != SIGCHLD)
+            (void)sigaction(number, &action, NULL);
+    }
+    return 0;
+}
+
+/* Gives the numbers of the signals that are blocked, or no longer as handle_all_signals left them. */
+int push_lost_signals(lua_State *L) {
+    sigset_t blocked;
+    (void)pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    const int top = lua_gettop(L);
+    luaL_checkstack(L, LAST_SIGNAL, NULL);
+    for (int number = 1; number <= LAST_SIGNAL; number++) {
+        struct sigaction action;
+        if (number != SIGCHLD && number != SIGKILL && number != SIGSTOP &&
+            sigaction(number, NULL, &action) == 0 &&
+            (action.sa_handler != own_handler || !(action.sa_flags & SA_RESTART) ||
+             sigismember(&blocked, number)))
+            lua_pushinteger(L, number);
+    }
+    return lua_gettop(L) - top;
 }
 
 /* The rest is what a host program that uses CUDA itself would do. */

@@ -2,6 +2,7 @@
 
 #include "runtime/disk_cache.h"
 #include "runtime/profile.h"
+#include "runtime/signals.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -108,7 +109,9 @@ bool binary_obtain(Device *device, const DriverSource *source, int block, Binary
         DriverSource built = *source;
         built.signatures = source->entry ? NULL : &binary->signatures;
         const ProfileMark mark = profile_mark(device->profiler);
+        signals_remember();
         const bool is_built = load_or_build(device, &built, binary, error);
+        signals_restore();
         profile_host_work(&mark, ACTIVITY_BUILD, NULL);
         if (!is_built) {
             free(binary);

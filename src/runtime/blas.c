@@ -2,6 +2,7 @@
 
 #include "runtime/buffer.h"
 #include "runtime/profile.h"
+#include "runtime/signals.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -87,7 +88,9 @@ static bool submit(Device *device, const BlasProduct *product, Error *error) {
 static bool warm_up(Device *device, BlasProduct product, Error *error) {
     product.rows = product.columns = product.depth = 1;
     const ProfileMark mark = profile_mark(device->profiler);
+    signals_remember();
     const bool ok = submit(device, &product, error);
+    signals_restore();
     device->blas.is_warm[product.is_double] = ok;
     profile_host_work(&mark, ACTIVITY_BUILD, NULL);
     process_renew_exit_handler();

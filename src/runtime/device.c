@@ -2,6 +2,7 @@
 
 #include "runtime/binary.h"
 #include "runtime/buffer.h"
+#include "runtime/signals.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,7 +38,10 @@ bool device_open(Device *device, Error *error) {
         return false;
     if (device->context)
         return true;
-    if (!device->driver->open(&device->info, &device->context, error))
+    signals_remember();
+    const bool is_open = device->driver->open(&device->info, &device->context, error);
+    signals_restore();
+    if (!is_open)
         return false;
     if (!queue_open(device, error)) {
         device->driver->close(device->context);
@@ -123,12 +127,14 @@ static bool add_backend(DeviceList *list, Backend backend, uint64_t limit, Error
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to list devices");
     int count = 0;
     list->missing[backend][0] = '\0';
+    signals_remember();
     process_lock();
     if (!driver_for(backend)->list(found, MAX_DEVICES - list->count, &count, error))
         (void)snprintf(list->missing[backend], sizeof list->missing[backend], "%.1023s", error->message);
     if (count > 0)
         process_note_driver_started();
     process_unlock();
+    signals_restore();
 
     bool ok = true;
     int number = 0;

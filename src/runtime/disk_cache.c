@@ -1,5 +1,5 @@
 #ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for POSIX 2008 */
+#define _GNU_SOURCE /* for mkostemp */
 #endif
 
 #include "runtime/disk_cache.h"
@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -62,12 +63,22 @@ static bool make_folder(const Path *folder) {
     return mkdir(folder->text, S_IRWXU) == 0 || errno == EEXIST;
 }
 
+/* A write past this limit raises a signal that ends the process. */
+static bool is_within_file_limit(size_t size) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY || size <= limit.rlim_cur)
+        return true;
+    errno = EFBIG;
+    return false;
+}
+
 /* Through a temporary name, so that another process sees all of the file or none. */
 static bool replace_file(const Path *path, const void *bytes, size_t size, const Checksum *checksum) {
     Path temporary;
-    if (!fits(snprintf(temporary.text, PATH_SIZE, "%s.XXXXXX", path->text)))
+    if (!is_within_file_limit(size + sizeof *checksum) ||
+        !fits(snprintf(temporary.text, PATH_SIZE, "%s.XXXXXX", path->text)))
         return false;
-    int descriptor = mkstemp(temporary.text);
+    int descriptor = mkostemp(temporary.text, O_CLOEXEC);
     if (descriptor < 0)
         return false;
     FILE *file = fdopen(descriptor, "wb");
@@ -132,24 +143,32 @@ static const char *next_entry(DIR *listing, struct stat *status) {
     return NULL;
 }
 
-/* A cache over its size loses the entries that were last used before the mean of those times. */
+/* A cache over its size loses the entries that were last used before the mean of those times. Gives whether
+ * it lost any. */
+static bool drop_older_entries(DIR *listing) {
+    struct stat status;
+    int64_t bytes = 0, times = 0, count = 0;
+    for (rewinddir(listing); next_entry(listing, &status); count++) {
+        bytes += status.st_size;
+        times += status.st_mtime;
+    }
+    if (count == 0 || bytes <= MAX_CACHE_BYTES)
+        return false;
+    bool has_dropped = false;
+    rewinddir(listing);
+    for (const char *name; (name = next_entry(listing, &status));) {
+        if (status.st_mtime <= times / count && unlinkat(dirfd(listing), name, 0) == 0)
+            has_dropped = true;
+    }
+    return has_dropped;
+}
+
 static void prune(const Path *folder) {
     DIR *listing = opendir(folder->text);
     if (!listing)
         return;
-    struct stat status;
-    int64_t bytes = 0, times = 0, count = 0;
-    for (; next_entry(listing, &status); count++) {
-        bytes += status.st_size;
-        times += status.st_mtime;
-    }
-    if (count > 0 && bytes > MAX_CACHE_BYTES) {
-        rewinddir(listing);
-        for (const char *name; (name = next_entry(listing, &status));) {
-            if (status.st_mtime <= times / count)
-                (void)unlinkat(dirfd(listing), name, 0);
-        }
-    }
+    while (drop_older_entries(listing))
+        continue;
     (void)closedir(listing);
 }
 

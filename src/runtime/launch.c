@@ -2,6 +2,7 @@
 
 #include "runtime/binary.h"
 #include "runtime/profile.h"
+#include "runtime/signals.h"
 
 #include <string.h>
 
@@ -155,11 +156,13 @@ static bool complete_compilation(const Launch *launch, Error *error) {
         return true;
     if (device->info.compiles_at_launch && device->profiler)
         profile_await_launch(device);
-    if (device->info.compiles_at_launch && !queue_wait(device, error))
-        return false;
-    binary_save(device, binary);
+    signals_remember();
+    const bool ok = !device->info.compiles_at_launch || queue_wait(device, error);
+    if (ok)
+        binary_save(device, binary);
+    signals_restore();
     process_renew_exit_handler();
-    return true;
+    return ok;
 }
 
 /* One buffer may be several arguments, and only loses its contents if none of them needs those. */

@@ -1,4 +1,4 @@
-/* What belongs to the process and not to a Lua state: exit and fork. These are the runtime's only globals. */
+/* What belongs to the process and not to a Lua state: exit and fork. */
 #ifndef LUA_GPU_RUNTIME_PROCESS_H
 #define LUA_GPU_RUNTIME_PROCESS_H
 

@@ -80,6 +80,11 @@ static FILE *our_fdopen(int descriptor, const char *mode) {
     return is_due(C_MEMORY, "fdopen") ? NULL : fdopen(descriptor, mode);
 }
 
+/* This is also how a full disk looks. */
+static size_t our_fwrite(const void *bytes, size_t size, size_t count, FILE *file) {
+    return is_due(C_MEMORY, "fwrite") ? 0 : fwrite(bytes, size, count, file);
+}
+
 static DIR *our_opendir(const char *path) {
     return is_due(C_MEMORY, "opendir") ? NULL : opendir(path);
 }
@@ -248,8 +253,9 @@ static void *our_dlsym(void *library, const char *name) {
 static const struct {
     const char *name;
     void *ours;
-} IMPORTS[] = {IMPORT(malloc), IMPORT(calloc), IMPORT(realloc), IMPORT(free),  IMPORT(open_memstream),
-               IMPORT(fopen),  IMPORT(fdopen), IMPORT(opendir), IMPORT(dlsym), IMPORT(luaL_newstate)};
+} IMPORTS[] = {IMPORT(malloc),         IMPORT(calloc), IMPORT(realloc),      IMPORT(free),
+               IMPORT(open_memstream), IMPORT(fopen),  IMPORT(fdopen),       IMPORT(fwrite),
+               IMPORT(opendir),        IMPORT(dlsym),  IMPORT(luaL_newstate)};
 
 static uintptr_t dynamic_entry(const struct link_map *map, int tag) {
     const Elf64_Dyn *entry = map->l_ld;

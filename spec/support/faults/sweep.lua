@@ -54,4 +54,7 @@ for first = 1, NEVER, tonumber(step) do
     break
   end
 end
+for _, path in ipairs(files.list(folder, "*.*.*")) do
+  print("a temporary file was left: " .. path)
+end
 print(trials)
