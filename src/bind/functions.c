@@ -26,17 +26,21 @@ static int add_to_dump(lua_State *L, const void *bytes, size_t size, void *conte
     return 0;
 }
 
+_Noreturn static void fail_for_memory(lua_State *L) {
+    check_fail(L, "not enough host memory to read a function");
+}
+
 String function_dump(lua_State *L, RunState *run, int index) {
     for (;;) {
         lua_pushvalue(L, index);
         run->dump_size = 0;
         const int status = compat_dump(L, add_to_dump, run);
         lua_pop(L, 1);
-        if (status != 0 || run->dump_size <= run->dump_capacity)
-            return (String){run->dump, status == 0 ? run->dump_size : 0};
-        char *larger = realloc(run->dump, 2 * run->dump_size);
+        if (status == 0 && run->dump_size <= run->dump_capacity)
+            return (String){run->dump, run->dump_size};
+        char *larger = status == 0 ? realloc(run->dump, 2 * run->dump_size) : NULL;
         if (!larger)
-            return (String){0};
+            fail_for_memory(L);
         run->dump = larger;
         run->dump_capacity = 2 * run->dump_size;
     }
@@ -48,7 +52,10 @@ static uintptr_t pop_fingerprint(lua_State *L, int index, bool is_luajit) {
     uintptr_t fingerprint = 0;
     if (is_luajit) {
         lua_pushvalue(L, index);
-        const char *text = lua_pcall(L, 1, 1, 0) == 0 ? lua_tostring(L, -1) : NULL;
+        const int status = lua_pcall(L, 1, 1, 0);
+        if (status == LUA_ERRMEM)
+            fail_for_memory(L);
+        const char *text = status == 0 ? lua_tostring(L, -1) : NULL;
         const char *number = text ? strchr(text, '#') : NULL;
         fingerprint = number ? strtoul(number + 1, NULL, 10) : 0;
     } else {
@@ -86,54 +93,57 @@ static bool load_fingerprints(State *state) {
     return state->run->has_fingerprints;
 }
 
-/* Pushes what is to be remembered of a function: a builtin's index, or a digest as a string. */
-static bool push_identity(lua_State *L, State *state, int index, Form *form) {
+static int find_builtin(lua_State *L, State *state, int index) {
     RunState *run = state->run;
-    if (!lua_iscfunction(L, index)) {
-        String dump = function_dump(L, run, index);
-        form->kind = CAPTURE_FUNCTION;
-        form->digest = hash_bytes((Digest){0}, dump.bytes, dump.size);
-        if (dump.size >= WORTH_REMEMBERING)
-            lua_pushlstring(L, (const char *)&form->digest, sizeof form->digest);
-        else
-            lua_pushnil(L);
-        return dump.size > 0;
-    }
-    bool is_known = run->has_fingerprints || load_fingerprints(state);
+    if (!run->has_fingerprints && !load_fingerprints(state))
+        fail_for_memory(L);
     lua_rawgeti(L, LUA_REGISTRYINDEX, run->tostring);
-    uintptr_t fingerprint = pop_fingerprint(L, index, state->is_luajit);
-    int builtin = 0;
-    while (builtin < MAX_BUILTINS && run->fingerprints[builtin] != fingerprint)
-        builtin++;
-    lua_pushinteger(L, fingerprint != 0 && builtin < MAX_BUILTINS ? builtin : NOT_A_BUILTIN);
-    return is_known;
+    const uintptr_t fingerprint = pop_fingerprint(L, index, state->is_luajit);
+    for (int builtin = 0; builtin < MAX_BUILTINS && fingerprint != 0; builtin++) {
+        if (run->fingerprints[builtin] == fingerprint)
+            return builtin;
+    }
+    return NOT_A_BUILTIN;
 }
 
-bool function_describe(lua_State *L, State *state, int index, Form *form) {
-    bool described = true;
+static void set_builtin(Form *form, int builtin) {
+    form->builtin = builtin;
+    form->kind = builtin == NOT_A_BUILTIN ? CAPTURE_C_FUNCTION : CAPTURE_BUILTIN;
+}
+
+/* The table of known functions is at `known`. It holds a builtin's index, or a digest as a string. */
+static void describe_unknown(lua_State *L, State *state, int index, int known, Form *form) {
+    if (lua_iscfunction(L, index)) {
+        set_builtin(form, find_builtin(L, state, index));
+        lua_pushvalue(L, index);
+        lua_pushinteger(L, form->builtin);
+    } else {
+        const String dump = function_dump(L, state->run, index);
+        form->kind = CAPTURE_FUNCTION;
+        form->digest = hash_bytes((Digest){0}, dump.bytes, dump.size);
+        if (dump.size < WORTH_REMEMBERING)
+            return;
+        lua_pushvalue(L, index);
+        lua_pushlstring(L, (const char *)&form->digest, sizeof form->digest);
+    }
+    lua_rawset(L, known);
+}
+
+void function_describe(lua_State *L, State *state, int index, Form *form) {
+    const int top = lua_gettop(L), known = top + 1;
     index = compat_absindex(L, index);
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->run->known_functions);
     lua_pushvalue(L, index);
-    lua_rawget(L, -2);
-    if (lua_isnil(L, -1)) {
-        lua_pop(L, 1);
-        described = push_identity(L, state, index, form);
-        if (described && !lua_isnil(L, -1)) {
-            lua_pushvalue(L, index);
-            lua_pushvalue(L, -2);
-            lua_rawset(L, -4);
-        }
-    }
-    const int type = lua_type(L, -1);
-    if (type == LUA_TSTRING) {
+    lua_rawget(L, known);
+    switch (lua_type(L, known + 1)) {
+    case LUA_TSTRING:
         form->kind = CAPTURE_FUNCTION;
-        memcpy(&form->digest, lua_tostring(L, -1), sizeof form->digest);
-    } else if (type == LUA_TNUMBER) {
-        form->builtin = (int)lua_tointeger(L, -1);
-        form->kind = form->builtin == NOT_A_BUILTIN ? CAPTURE_C_FUNCTION : CAPTURE_BUILTIN;
+        memcpy(&form->digest, lua_tostring(L, known + 1), sizeof form->digest);
+        break;
+    case LUA_TNUMBER: set_builtin(form, (int)lua_tointeger(L, known + 1)); break;
+    default: describe_unknown(L, state, index, known, form);
     }
-    lua_pop(L, 2);
-    return described;
+    lua_settop(L, top);
 }
 
 void functions_open(lua_State *L, RunState *run) {
