@@ -312,6 +312,19 @@ describe("gpu.cg on a singular matrix", function()
     end)
   end)
 
+  it("names the dtypes if the rows add up to 0 only in float32, and b is float64", function()
+    local system = systems.grid(6, true, function(i, j)
+      return 1 + math.sin(i * j) / 3
+    end)
+    fails(
+      "A is float32 and b is float64",
+      gpu.cg,
+      system:sparse("float32"),
+      noise(36, "float64", true),
+      { tolerance = 1e-12 }
+    )
+  end)
+
   it("takes separate floating parts, and empty rows", function()
     local system, b = systems.new(1000), {}
     for first = 1, 1000, 5 do

@@ -49,8 +49,11 @@ describe("the disk cache", function()
     files.with_folder(function(folder)
       files.write(folder .. "/file", "")
       child.output(child.shell("chmod a-w " .. files.quote(folder)))
-      assert.equal(BUILT, run({ LUA_GPU_CACHE = folder }))
+      -- Permissions do not stop root, who cannot make a file in /proc either.
+      local is_root = child.output(child.shell("id -u")) == "0\n"
+      assert.equal(BUILT, run({ LUA_GPU_CACHE = is_root and "/proc" or folder }))
       assert.equal(BUILT, run({ LUA_GPU_CACHE = folder .. "/file/cache" }))
+      assert.equal(1, #files.list(folder))
     end)
   end)
 

@@ -99,7 +99,7 @@ describe("a save", function()
       print(pcall(gpu.save, "data/a.csv", array))]]
     files.write(folder .. "/save.lua", source)
     shell(folder, "mkdir data && echo old >data/a.npy")
-    local output = shell(folder, "trap '' XFSZ && ulimit -f 2000 && exec " .. host.name .. " save.lua")
+    local output = shell(folder, "ulimit -f 2000 && exec " .. host.name .. " save.lua")
     assert.matches("a.npy': File too large\n.*a.csv': File too large\n", output)
     assert.equal("a.npy\nold\n", shell(folder, "ls -A data && cat data/a.npy"))
   end)

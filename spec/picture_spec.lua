@@ -80,7 +80,7 @@ describe("a saved picture", function()
           end
         ]]
       )
-      local command = ("trap '' XFSZ; ulimit -f 256; exec %s save.lua"):format(host.name)
+      local command = ("ulimit -f 256; exec %s save.lua"):format(host.name)
       assert.equal((" File too large\n"):rep(4), child.output(child.shell(command, { folder = folder })))
       assert.same({ folder .. "/save.lua" }, files.list(folder))
     end)

@@ -1,6 +1,8 @@
 local child = require("spec.support.child")
 local emulator = require("spec.support.emulator")
+local files = require("spec.support.files")
 local gpu = require("gpu")
+local host = require("spec.support.host")
 local process = require("spec.support.process")
 
 describe("a script with work queued", function()
@@ -72,6 +74,37 @@ describe("the host's signal handlers", function()
       assert.matches("^8?\n$", child.output(process.run_with_native(source, { env = env })))
     end)
   end
+
+  it("may ignore SIGCHLD, though PoCL waits for a linker", function()
+    local source = [[
+      native("ignore_children")
+      print(require("gpu").run_on_gpu({ 1 }, function(v) return v + 1 end)[1], native("push_ignores_children"))
+    ]]
+    local env = { POCL_KERNEL_CACHE = "0", LUA_GPU_CACHE = "off" }
+    assert.equal("2\ttrue\n", child.output(process.run_with_native(source, { env = env })))
+  end)
+end)
+
+describe("under a limit on the size of files", function()
+  it("a save is an error, and so is a build that needs files", function()
+    files.with_folder(function(folder)
+      files.write(
+        folder .. "/script.lua",
+        [[
+        local gpu = require("gpu")
+        local report = gpu.profile(function() for _ = 1, 100 do gpu.ones(1) end end)
+        print(select(2, pcall(report.save, report, "trace.json")))
+        print(select(2, pcall(gpu.save, "a.npy", gpu.ones(9000))))
+        local ok, result = pcall(gpu.run_on_gpu, { 1 }, function(v) return v + 1 end)
+        print(ok and result[1] == 2 or result:find("PoCL cannot build.*ulimit") ~= nil)
+      ]]
+      )
+      local env = { EMULATED_NVRTC_CACHE = "", CUDA_CACHE_DISABLE = "1" }
+      local result = child.shell(("ulimit -f 8; %s script.lua"):format(host.name), { folder = folder, env = env })
+      assert.matches("trace.json': File too large\n.*a.npy': File too large\ntrue\n$", child.output(result))
+      assert.equal(1, #files.list(folder))
+    end)
+  end)
 end)
 
 describe("coroutines", function()

@@ -4,18 +4,35 @@ local files = require("spec.support.files")
 local host = require("spec.support.host")
 
 -- Runs `source` in spec/support/embedder.c, and gives what it printed. Anything on standard error fails.
-local function embed(threads, cycles, source, flags, env)
+local function embed(threads, cycles, source, options)
+  options = options or {}
   return files.with_folder(function(folder)
     local build = "cc -g -pthread %s spec/support/embedder.c $(pkg-config --cflags --libs %s) -o %s/embedder"
-    child.output(child.shell(build:format(flags or "", host.name, files.quote(folder))))
+    child.output(child.shell(build:format(options.flags or "", host.name, files.quote(folder))))
     files.write(folder .. "/script.lua", source)
     -- ThreadSanitizer needs addresses that a newer kernel's randomness may take.
-    local command = ("setarch -R ./embedder %d %d script.lua"):format(threads, cycles)
-    local result = child.shell(command, { folder = folder, env = env, timeout = 1800 })
+    local command = ("ulimit -s %d; setarch -R ./embedder %d %d script.lua"):format(
+      options.stack_kibibytes or 8192,
+      threads,
+      cycles
+    )
+    local result = child.shell(command, { folder = folder, env = options.env, timeout = 1800 })
     assert.equal("", result.stderr)
     return child.output(result)
   end)
 end
+
+-- Each thread starts at another script, so that they meet in first uses as well as in repeated ones.
+local EVERY_SCRIPT = [[
+  local thread = ...
+  local scripts, folder = require("spec.support.faults.scripts"), tostring(thread)
+  os.execute("mkdir -p " .. folder)
+  for turn = 1, #scripts do
+    local script = scripts[(turn + math.floor(thread / 2)) % #scripts + 1]
+    assert(script.run(folder) == script.answer, script.name)
+  end
+  io.write("+")
+]]
 
 describe("four states on four threads", function()
   it("share nothing unguarded, as far as ThreadSanitizer sees", function()
@@ -23,24 +40,32 @@ describe("four states on four threads", function()
     child.output(
       child.shell(("make -s build HOSTS=%s BUILD=%s CFLAGS='%s'"):format(host.name, files.quote(build), flags))
     )
-    -- Each starts at another script, so that they meet in first uses as well as in repeated ones.
-    local source = [[
-      local thread = ...
-      local scripts, folder = require("spec.support.faults.scripts"), tostring(thread)
-      os.execute("mkdir -p " .. folder)
-      for turn = 1, #scripts do
-        local script = scripts[(turn + math.floor(thread / 2)) % #scripts + 1]
-        assert(script.run(folder) == script.answer, script.name)
-      end
-      io.write("+")
-    ]]
     local env = {
       LUA_CPATH = ("%s/%s/?.so"):format(build, host.name),
       LUA_GPU_CACHE = "cache",
       -- The drivers are not instrumented, so their own synchronisation is partly invisible.
       TSAN_OPTIONS = "ignore_noninstrumented_modules=1",
     }
-    assert.equal(("+"):rep(8), embed(4, 2, source, flags, env))
+    assert.equal(("+"):rep(8), embed(4, 2, EVERY_SCRIPT, { flags = flags, env = env }))
+  end)
+
+  it("need no more than 512 KiB of stack each", function()
+    assert.equal("++++", embed(4, 1, EVERY_SCRIPT, { stack_kibibytes = 512, env = { LUA_GPU_CACHE = "off" } }))
+  end)
+
+  it("let one of them exit while the others have work queued", function()
+    local source = [[
+      local thread = ...
+      local gpu = require("gpu")
+      local a = gpu.ones({ 64, 64 }, "float32")
+      for _ = 1, 30 do a = a:transpose():clone() end
+      assert(io.open("queued" .. thread, "w")):close()
+      while thread > 1 do end
+      while not (io.open("queued2") and io.open("queued3") and io.open("queued4")) do collectgarbage() end
+      io.write(thread)
+      os.exit(0)
+    ]]
+    assert.equal("1", embed(4, 1, source))
   end)
 end)
 

@@ -100,6 +100,19 @@ int push_lost_signals(lua_State *L) {
     return lua_gettop(L) - top;
 }
 
+/* As a server does that wants no zombies. */
+int ignore_children(lua_State *L) {
+    (void)L;
+    (void)signal(SIGCHLD, SIG_IGN);
+    return 0;
+}
+
+int push_ignores_children(lua_State *L) {
+    struct sigaction action;
+    lua_pushboolean(L, sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN);
+    return 1;
+}
+
 /* The rest is what a host program that uses CUDA itself would do. */
 
 #define CUDA(name, ...) (((int (*)())dlsym(dlopen("libcuda.so.1", RTLD_NOW), #name))(__VA_ARGS__))

@@ -30,3 +30,12 @@ NumberText number_text(double value, bool is_float32) {
     use_plain_point(number.text);
     return number;
 }
+
+NumberText number_short_text(double value) {
+    if (!isfinite(value))
+        return number_text(value, false);
+    NumberText number;
+    (void)snprintf(number.text, sizeof number.text, "%.3g", value);
+    use_plain_point(number.text);
+    return number;
+}

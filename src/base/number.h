@@ -11,4 +11,7 @@ typedef struct NumberText {
 /* With as many digits as it takes to tell the value from its neighbours in its own precision. */
 NumberText number_text(double value, bool is_float32);
 
+/* With three digits. */
+NumberText number_short_text(double value);
+
 #endif

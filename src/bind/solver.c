@@ -1,6 +1,7 @@
 /* gpu.cg: its arguments and results. */
 #include "bind/solver.h"
 
+#include "base/number.h"
 #include "bind/module.h"
 #include "bind/table.h"
 #include "sparse/inspect.h"
@@ -202,22 +203,22 @@ static Outcome solve(Solver *solver) {
 
 static void push_message(const Solver *solver, Outcome outcome) {
     char text[512];
-    const int used =
-        snprintf(text, sizeof text, "gpu.cg %s: the residual is %.3g after %" PRId64 " iteration%s",
-                 outcome.ending == ENDING_CONVERGED ? "converged" : "did not converge", outcome.residual,
-                 outcome.iterations, outcome.iterations == 1 ? "" : "s");
+    const int used = snprintf(
+        text, sizeof text, "gpu.cg %s: the residual is %s after %" PRId64 " iteration%s",
+        outcome.ending == ENDING_CONVERGED ? "converged" : "did not converge",
+        number_short_text(outcome.residual).text, outcome.iterations, outcome.iterations == 1 ? "" : "s");
     if (outcome.ending == ENDING_LIMIT)
         (void)snprintf(text + used, sizeof text - (size_t)used,
-                       ", and the tolerance is %.3g; raise max_iterations, or precondition",
-                       solver->tolerance);
+                       ", and the tolerance is %s; raise max_iterations, or precondition",
+                       number_short_text(solver->tolerance).text);
     else if (outcome.ending == ENDING_STALLED && outcome.residual > 0.1)
         (void)snprintf(text + used, sizeof text - (size_t)used,
                        ", and has stopped falling: the matrix is singular in %s, and b is outside its range",
                        dtype_table[solver->dtype].name);
     else if (outcome.ending == ENDING_STALLED)
         (void)snprintf(text + used, sizeof text - (size_t)used,
-                       ", and has stopped falling in %s; raise the tolerance from %.3g%s",
-                       dtype_table[solver->dtype].name, solver->tolerance,
+                       ", and has stopped falling in %s; raise the tolerance from %s%s",
+                       dtype_table[solver->dtype].name, number_short_text(solver->tolerance).text,
                        solver->dtype == DTYPE_FLOAT32 ? ", or use float64" : "");
     lua_pushstring(solver->L, text);
 }

@@ -3,6 +3,7 @@
  * A *descent* starts from the true residual, and builds a correction until its own running residual is small
  * enough. The two drift apart by rounding, so only the true one ends a solve, and another descent may follow.
  * Residuals are scaled by a power of two that brings b near 1, which keeps their squares in range. */
+#include "base/number.h"
 #include "bind/solver.h"
 
 #include <math.h>
@@ -123,8 +124,8 @@ static bool measure_right_side(Iteration *iteration) {
         check_fail(
             solver->L,
             "gpu.cg: there is no solution: each row of the matrix adds up to 0, so b must too, and its "
-            "mean of %.3g leaves a residual of %.3g; solve for b - b:mean(), or raise the tolerance",
-            b.sum / scale / count, unreachable);
+            "mean of %s leaves a residual of %s; solve for b - b:mean(), or raise the tolerance",
+            number_short_text(b.sum / scale / count).text, number_short_text(unreachable).text);
     return true;
 }
 
@@ -287,6 +288,14 @@ static _Noreturn void fail_for(const Iteration *iteration, Stop stop) {
                    step);
     if (stop == STOP_PRECONDITIONER && solver->preconditioner.kind == MAP_FUNCTION)
         check_fail(solver->L, "gpu.cg: the preconditioner is not positive definite, as iteration %lld shows",
+                   step);
+    const Sparse *matrix = sparse_test(solver->L, solver->state, solver->matrix.value);
+    if (matrix && matrix->annuls_constants && matrix->dtype != solver->dtype)
+        check_fail(solver->L,
+                   "gpu.cg: the matrix is not positive definite in float64, as iteration %lld shows: A is "
+                   "float32 and b is float64, and "
+                   "the rows of A add up to 0 only in float32; make A in float64, or solve for "
+                   "b:astype(\"float32\")",
                    step);
     check_fail(
         solver->L,

@@ -34,6 +34,7 @@ static bool opencl_open(const DeviceInfo *info, DriverContext **context, Error *
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to open %s", info->id);
     self->device = info->handle;
     self->is_cpu = info->kind == DEVICE_CPU;
+    self->is_pocl = opencl_is_pocl(info);
 
     uint64_t float_config = 0;
     int32_t status = opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof float_config,

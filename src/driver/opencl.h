@@ -12,7 +12,7 @@ typedef struct OpenclContext {
     void *plain_queue, *timed_queue;
     void **event;      /* where the next piece of work leaves its event, or NULL */
     void **last_event; /* likewise, for the last command of work that has several */
-    bool is_cpu, exact_divide;
+    bool is_cpu, is_pocl, exact_divide;
     unsigned launches;
     uint64_t deallocations; /* after one, a new memory object may have an old one's address */
 } OpenclContext;
@@ -39,6 +39,10 @@ void opencl_stop_timer(DriverContext *context, DriverTimer *timer);
 bool opencl_read_timer(DriverContext *context, const DriverTimer *origin, const DriverTimer *timer,
                        Nanoseconds *start, Nanoseconds *duration);
 void opencl_drop_timer(DriverContext *context, DriverTimer *timer);
+
+bool opencl_is_pocl(const DeviceInfo *info);
+/* Comes before each of its builds. */
+bool opencl_check_pocl_room(Error *error);
 
 /* The driver's own program object, or NULL. */
 void *opencl_build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,

@@ -148,8 +148,12 @@ bool opencl_list(DeviceInfo *devices, int capacity, int *count, Error *error) {
         survey.platform = platforms[i];
         query_text(&survey, opencl_api.clGetPlatformInfo, platforms[i], CL_PLATFORM_NAME, name);
         const char *reason = list_platform(&survey, devices, capacity, count);
+        const char *hint = strcmp(name, "Portable Computing Language") == 0
+                               ? " (PoCL has none if it cannot make its cache folder; see POCL_CACHE_DIR)"
+                               : "";
         size_t used = strlen(reasons);
-        (void)snprintf(reasons + used, sizeof reasons - used, "%s'%.80s' %s", i ? ", " : "", name, reason);
+        (void)snprintf(reasons + used, sizeof reasons - used, "%s'%.80s' %s%s", i ? ", " : "", name, reason,
+                       hint);
     }
     if (!opencl_check(survey.trouble, "list its devices", error))
         return false;

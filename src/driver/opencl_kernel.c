@@ -50,6 +50,8 @@ static bool check_build(int32_t status, const char *action, Error *error) {
 void *opencl_build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,
                            size_t binary_size, Error *error) {
     OpenclContext *self = opencl_context(context);
+    if (self->is_pocl && !opencl_check_pocl_room(error))
+        return NULL;
     int32_t status = CL_SUCCESS;
     const char *text = source->text;
     void *program = binary ? opencl_api.clCreateProgramWithBinary(self->context, 1, &self->device,

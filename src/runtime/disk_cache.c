@@ -4,6 +4,8 @@
 
 #include "runtime/disk_cache.h"
 
+#include "base/file.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -63,28 +64,21 @@ static bool make_folder(const Path *folder) {
     return mkdir(folder->text, S_IRWXU) == 0 || errno == EEXIST;
 }
 
-/* A write past this limit raises a signal that ends the process. */
-static bool is_within_file_limit(size_t size) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY || size <= limit.rlim_cur)
-        return true;
-    errno = EFBIG;
-    return false;
-}
-
-/* Through a temporary name, so that another process sees all of the file or none. */
+/* Through a temporary name, so that another process sees all of the file or none. Unlike file_replace, this
+ * follows no link, keeps the file private, and does not wait for the disk. */
 static bool replace_file(const Path *path, const void *bytes, size_t size, const Checksum *checksum) {
     Path temporary;
-    if (!is_within_file_limit(size + sizeof *checksum) ||
-        !fits(snprintf(temporary.text, PATH_SIZE, "%s.XXXXXX", path->text)))
+    if (!fits(snprintf(temporary.text, PATH_SIZE, "%s.XXXXXX", path->text)))
         return false;
     int descriptor = mkostemp(temporary.text, O_CLOEXEC);
     if (descriptor < 0)
         return false;
+    const bool was_blocked = file_limit_hold();
     FILE *file = fdopen(descriptor, "wb");
     bool ok = file && fwrite(bytes, 1, size, file) == size &&
               (!checksum || fwrite(checksum, sizeof *checksum, 1, file) == 1);
     ok = (file ? fclose(file) : close(descriptor)) == 0 && ok && rename(temporary.text, path->text) == 0;
+    file_limit_release(was_blocked);
     if (!ok) {
         int cause = errno;
         (void)unlink(temporary.text);

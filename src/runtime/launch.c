@@ -132,32 +132,50 @@ static bool settle_arguments(const Launch *launch, Error *error) {
     return true;
 }
 
-/* PoCL generates code for each shape of block. A kernel that has run with very many is waited for no more. */
-static bool note_new_shape(Binary *binary, const Grid *grid) {
+/* Behind a failure that is still to be reported, the launch is dropped but counts all the same. */
+static bool run(const Launch *launch, DriverArgument *arguments, Error *error) {
+    Device *device = launch->program->device;
+    if (device->queue.failed_ticket == 0 &&
+        !(device->profiler ? submit_timed(launch, arguments, error) : submit(launch, arguments, error)))
+        return false;
+    device->stats.launches++;
+    for (int i = 0; i < launch->argument_count; i++) {
+        if (launch->arguments[i].buffer)
+            buffer_note_use(launch->arguments[i].buffer, launch->arguments[i].access);
+    }
+    return true;
+}
+
+/* PoCL generates code for each of these. */
+static uint64_t shape_of(const Grid *grid) {
     const bool is_large = grid_volume(grid->groups) * grid_volume(grid->block) >= LARGE_GRID;
-    const uint64_t shape = (uint64_t)grid->block[2] << 41 | (uint64_t)grid->block[1] << 21 |
-                           (uint64_t)grid->block[0] << 1 | is_large;
+    return (uint64_t)grid->block[2] << 41 | (uint64_t)grid->block[1] << 21 | (uint64_t)grid->block[0] << 1 |
+           is_large;
+}
+
+/* A kernel that has run with very many shapes is waited for no more. */
+static bool is_new_shape(const Binary *binary, uint64_t shape) {
     for (int i = 0; i < binary->launched_count; i++) {
         if (binary->launched_shapes[i] == shape)
             return false;
     }
-    if (binary->launched_count == MAX_LAUNCHED_SHAPES)
-        return false;
-    binary->launched_shapes[binary->launched_count++] = shape;
-    return true;
+    return binary->launched_count < MAX_LAUNCHED_SHAPES;
 }
 
 /* A launch that may make the driver compile is waited for. Only then does the binary hold the code that the
  * launch needed, and a process that exits while its driver compiles is apt to crash. */
-static bool complete_compilation(const Launch *launch, Error *error) {
+static bool run_first(const Launch *launch, DriverArgument *arguments, uint64_t shape, Error *error) {
     Device *device = launch->program->device;
     Binary *binary = launch->program->binary;
-    if (!note_new_shape(binary, &launch->grid))
-        return true;
-    if (device->info.compiles_at_launch && device->profiler)
-        profile_await_launch(device);
     signals_remember();
-    const bool ok = !device->info.compiles_at_launch || queue_wait(device, error);
+    bool ok = run(launch, arguments, error);
+    if (ok)
+        binary->launched_shapes[binary->launched_count++] = shape;
+    if (ok && device->info.compiles_at_launch) {
+        if (device->profiler)
+            profile_await_launch(device);
+        ok = queue_wait(device, error);
+    }
     if (ok)
         binary_save(device, binary);
     signals_restore();
@@ -196,14 +214,8 @@ bool launch_enqueue(const Launch *launch, Error *error) {
         !admit_writes(launch, arguments + LAUNCH_IMPLICIT_ARGUMENTS, error) ||
         !queue_make_room(device, error))
         return false;
-    bool is_dropped = device->queue.failed_ticket != 0;
-    if (!is_dropped &&
-        !(device->profiler ? submit_timed(launch, arguments, error) : submit(launch, arguments, error)))
-        return false;
-    device->stats.launches++;
-    for (int i = 0; i < launch->argument_count; i++) {
-        if (launch->arguments[i].buffer)
-            buffer_note_use(launch->arguments[i].buffer, launch->arguments[i].access);
-    }
-    return is_dropped || complete_compilation(launch, error);
+    const uint64_t shape = shape_of(&launch->grid);
+    return device->queue.failed_ticket == 0 && is_new_shape(launch->program->binary, shape)
+               ? run_first(launch, arguments, shape, error)
+               : run(launch, arguments, error);
 }

@@ -1,15 +1,9 @@
 /* A profile's slices in the Chrome trace format, which is JSON. The host and each device are a thread. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for getpid, and the mode "e" */
-#endif
-
+#include "base/file.h"
 #include "runtime/profile.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Of the character at the start, or 0 if it is malformed, overlong, a surrogate or beyond U+10FFFF. */
 static size_t utf8_length(const unsigned char *text) {
@@ -77,7 +71,9 @@ static void write_slice(FILE *out, const ProfileSlice *slice) {
     (void)fputs("}}", out);
 }
 
-static void write_trace(FILE *out, const Profile *profile) {
+static bool write_trace(FILE *out, const void *context, Error *error) {
+    (void)error;
+    const Profile *profile = context;
     (void)fputs("{\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":1,\"tid\":1,\"name\":\"process_name\","
                 "\"args\":{\"name\":\"lua-gpu\"}}",
                 out);
@@ -93,31 +89,11 @@ static void write_trace(FILE *out, const Profile *profile) {
     for (int i = 0; i < profile->slice_count; i++)
         write_slice(out, &profile->slices[i]);
     (void)fputs("\n]}\n", out);
-}
-
-/* Sets errno if it fails, and then leaves no file of its own. */
-static bool save_through(const Profile *profile, const char *temporary, const char *path) {
-    FILE *out = fopen(temporary, "wxe");
-    if (!out)
-        return false;
-    write_trace(out, profile);
-    const bool is_whole = !ferror(out);
-    if (fclose(out) == 0 && is_whole && rename(temporary, path) == 0)
-        return true;
-    const int cause = errno;
-    (void)remove(temporary);
-    errno = cause;
-    return false;
+    return true;
 }
 
 bool profile_save(const Profile *profile, const char *path, Error *error) {
-    const size_t size = strlen(path) + 48;
-    char *temporary = malloc(size);
-    if (!temporary)
-        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to save a trace");
-    (void)snprintf(temporary, size, "%s.%ld-%" PRIx64 ".tmp", path, (long)getpid(), (uint64_t)clock_now());
-    const bool ok = save_through(profile, temporary, path) ||
-                    error_set(error, "cannot save the trace as '%.2000s': %s", path, strerror(errno));
-    free(temporary);
-    return ok;
+    Error cause;
+    return file_replace(path, write_trace, profile, &cause) ||
+           error_set(error, "cannot save the trace as '%.2000s': %s", path, cause.message);
 }

@@ -3,7 +3,8 @@
 #ifndef LUA_GPU_RUNTIME_SIGNALS_H
 #define LUA_GPU_RUNTIME_SIGNALS_H
 
-/* These stand around whatever may start a driver or its compiler. Pairs may overlap, on any threads. */
+/* These stand around whatever may start a driver or its compiler. Pairs may overlap, on any threads. Inside
+ * one, child processes can be waited for even if the host ignores SIGCHLD. */
 void signals_remember(void);
 void signals_restore(void);
 

@@ -1,6 +1,6 @@
 -- Runs a seeded mix of operations, each with its answer checked, and never calls the collector itself.
 --
---   soak.lua OPERATIONS FOLDER
+--   mix.lua OPERATIONS FOLDER
 --
 -- After each fifth it prints the process's resident kilobytes, and the most bytes that the device has held.
 local files = require("spec.support.files")
