@@ -30,6 +30,11 @@ bool library_bind(void *library, const LibrarySymbol *symbols, void *table, Erro
     return true;
 }
 
+void *library_load(const char *const *names, const LibrarySymbol *symbols, void *table, Error *error) {
+    void *library = library_open(names, error);
+    return library && library_bind(library, symbols, table, error) ? library : NULL;
+}
+
 bool library_folder(void *library, const char *symbol, char *folder, size_t size) {
     Dl_info found;
     const char *slash =

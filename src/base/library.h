@@ -20,6 +20,8 @@ typedef struct LibrarySymbol {
 void *library_open(const char *const *names, Error *error);
 /* Fills `table` from the library. The list ends with a NULL name. */
 bool library_bind(void *library, const LibrarySymbol *symbols, void *table, Error *error);
+/* Both at once. NULL if either fails. */
+void *library_load(const char *const *names, const LibrarySymbol *symbols, void *table, Error *error);
 /* The folder of the file that defines one of the library's symbols. */
 bool library_folder(void *library, const char *symbol, char *folder, size_t size);
 

@@ -34,12 +34,9 @@ void array_check_device(lua_State *L, const Array *array, const Device *device, 
 }
 
 void array_check_broadcast(lua_State *L, int *rank, int64_t *shape, const Array *array) {
-    char first[SHAPE_TEXT_SIZE], second[SHAPE_TEXT_SIZE];
-    if (shape_broadcast(rank, shape, array->rank, array->shape))
-        return;
-    shape_format(first, sizeof first, *rank, shape);
-    shape_format(second, sizeof second, array->rank, array->shape);
-    check_fail(L, "shapes %s and %s do not broadcast together", first, second);
+    if (!shape_broadcast(rank, shape, array->rank, array->shape))
+        check_fail(L, "shapes %s and %s do not broadcast together", shape_text(*rank, shape).text,
+                   shape_text(array->rank, array->shape).text);
 }
 
 int array_check_dimension(lua_State *L, int index, const Array *array) {
@@ -61,11 +58,8 @@ Array *array_push_layout(lua_State *L, State *state, const Device *device, DType
     if (dtype == DTYPE_FLOAT64 && !device->info.float64)
         check_fail(L, "%s (%s) does not support float64; use float32", device->info.id, device->info.name);
     int64_t count = shape_count(rank, shape);
-    if (count < 0 || (uint64_t)count > SIZE_MAX / sizeof(Element)) {
-        char text[SHAPE_TEXT_SIZE];
-        shape_format(text, sizeof text, rank, shape);
-        check_fail(L, "the shape %s is too large for an array", text);
-    }
+    if (count < 0 || (uint64_t)count > SIZE_MAX / sizeof(Element))
+        check_fail(L, "the shape %s is too large for an array", shape_text(rank, shape).text);
     Array *array = push_blank(L, state);
     array_describe(array, dtype, rank, shape);
     return array;
@@ -116,6 +110,12 @@ void array_free(Array *array) {
     array_release(array);
 }
 
+void array_upload(lua_State *L, const Array *array, const void *from) {
+    Error error;
+    if (!buffer_write(array->buffer, 0, array_bytes(array), from, &error))
+        state_raise(L, &error);
+}
+
 void array_download(lua_State *L, State *state, const Array *array, void *to) {
     Error error;
     array_check_live(L, array);
@@ -140,12 +140,9 @@ static void assign_scalar(lua_State *L, Array *target, int index) {
 /* The result borrows the source's buffer. */
 static Array stretch(lua_State *L, const Array *source, const Array *target) {
     Array stretched = *source;
-    if (!array_broadcast(&stretched, target->rank, target->shape)) {
-        char from[SHAPE_TEXT_SIZE], to[SHAPE_TEXT_SIZE];
-        shape_format(from, sizeof from, source->rank, source->shape);
-        shape_format(to, sizeof to, target->rank, target->shape);
-        check_fail(L, "cannot assign shape %s to shape %s", from, to);
-    }
+    if (!array_broadcast(&stretched, target->rank, target->shape))
+        check_fail(L, "cannot assign shape %s to shape %s", shape_text(source->rank, source->shape).text,
+                   shape_text(target->rank, target->shape).text);
     return stretched;
 }
 

@@ -73,6 +73,8 @@ void array_assign(lua_State *L, State *state, int target_index, int index);
 void array_store(lua_State *L, State *state, int target, int source);
 /* What `a:astype(dtype)` gives, for the array at the absolute place `source`. */
 void array_push_cast(lua_State *L, State *state, int source, DType dtype);
+/* Overwrites all of an array that array_push_new has made. */
+void array_upload(lua_State *L, const Array *array, const void *from);
 /* array_read for any live array: one with many gaps goes through a contiguous copy. */
 void array_download(lua_State *L, State *state, const Array *array, void *to);
 

@@ -4,20 +4,13 @@
 #include "bind/operand.h"
 #include "exec/convolve.h"
 
-#include <string.h>
-
 /* On the stack. */
 enum { SOURCE = 1, WEIGHTS, OPTIONS };
-
-static bool is_text(lua_State *L, int index, const char *text) {
-    return lua_type(L, index) == LUA_TSTRING && compat_rawlen(L, index) == strlen(text) &&
-           strcmp(lua_tostring(L, index), text) == 0;
-}
 
 static Border check_border(lua_State *L, int index) {
     static const char *const names[BORDER_COUNT] = {"zero", "clamp", "wrap"};
     for (int border = 0; border < BORDER_COUNT; border++) {
-        if (is_text(L, index, names[border]))
+        if (check_is_text(L, index, names[border]))
             return (Border)border;
     }
     check_fail(L, "the option 'border' must be \"zero\", \"clamp\" or \"wrap\", got %s",
@@ -33,7 +26,7 @@ static Border check_options(lua_State *L) {
                    check_describe(L, OPTIONS).text);
     check_plain_options(L, OPTIONS, "a:", "convolve");
     for (lua_pushnil(L); lua_next(L, OPTIONS); lua_pop(L, 1)) {
-        if (!is_text(L, -2, "border"))
+        if (!check_is_text(L, -2, "border"))
             check_fail(L, "unknown option %s for a:convolve", check_describe(L, -2).text);
         border = check_border(L, -1);
     }
@@ -48,10 +41,8 @@ static void check_shapes(lua_State *L, const Array *source, const Array *weights
                               : NULL;
     if (!problem)
         return;
-    char first[SHAPE_TEXT_SIZE], second[SHAPE_TEXT_SIZE];
-    shape_format(first, sizeof first, source->rank, source->shape);
-    shape_format(second, sizeof second, weights->rank, weights->shape);
-    check_fail(L, "a:convolve needs %s, got shape %s and weights of shape %s", problem, first, second);
+    check_fail(L, "a:convolve needs %s, got shape %s and weights of shape %s", problem,
+               shape_text(source->rank, source->shape).text, shape_text(weights->rank, weights->shape).text);
 }
 
 static int convolve(lua_State *L) {

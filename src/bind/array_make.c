@@ -124,16 +124,10 @@ static int from_bytes(lua_State *L) {
     array_describe(&layout, placement.dtype, rank, shape);
     size_t size = 0;
     const char *bytes = lua_tolstring(L, 1, &size);
-    if (size != array_bytes(&layout)) {
-        char text[SHAPE_TEXT_SIZE];
-        shape_format(text, sizeof text, rank, shape);
-        check_fail(L, "shape %s of %s takes %zu bytes, and the string has %zu", text,
+    if (size != array_bytes(&layout))
+        check_fail(L, "shape %s of %s takes %zu bytes, and the string has %zu", shape_text(rank, shape).text,
                    dtype_table[layout.dtype].name, array_bytes(&layout), size);
-    }
-    Array *array = array_push_new(L, state, placement.device, placement.dtype, rank, shape);
-    Error error;
-    if (!buffer_write(array->buffer, 0, size, bytes, &error))
-        state_raise(L, &error);
+    array_upload(L, array_push_new(L, state, placement.device, placement.dtype, rank, shape), bytes);
     return 1;
 }
 

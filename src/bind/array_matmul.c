@@ -22,14 +22,13 @@ static Sizes check_sizes(lua_State *L, const Array *a, const Array *b) {
                          b->rank == 2 ? b->shape[1] : 1};
     if (a->rank <= 2 && b->rank <= 2 && sizes.depth == b->shape[0])
         return sizes;
-    char first[SHAPE_TEXT_SIZE], second[SHAPE_TEXT_SIZE];
-    shape_format(first, sizeof first, a->rank, a->shape);
-    shape_format(second, sizeof second, b->rank, b->shape);
+    const ShapeText first = shape_text(a->rank, a->shape), second = shape_text(b->rank, b->shape);
     if (a->rank > 2 || b->rank > 2)
-        check_fail(L, "a:matmul(b) takes matrices and vectors, got shapes %s and %s", first, second);
+        check_fail(L, "a:matmul(b) takes matrices and vectors, got shapes %s and %s", first.text,
+                   second.text);
     check_fail(
         L, "a:matmul(b) cannot multiply shapes %s and %s: the inner sizes %" PRId64 " and %" PRId64 " differ",
-        first, second, sizes.depth, b->shape[0]);
+        first.text, second.text, sizes.depth, b->shape[0]);
 }
 
 /* Of the array on top of the stack. */
@@ -142,9 +141,7 @@ static int matmul(lua_State *L) {
         lua_insert(L, FIRST);
         lua_call(L, 2, 1);
     } else if (sizes.rows == 0 || sizes.depth == 0 || sizes.columns == 0) {
-        Error error;
-        if (!array_fill(array_push_new(L, state, device, dtype, rank, shape), &(int64_t){0}, &error))
-            state_raise(L, &error);
+        job_push_zeros(L, state, device, dtype, rank, shape);
     } else if (sizes.rows == 1 || sizes.columns == 1) {
         const int matrix = b->rank == 1 || (a->rank == 2 && sizes.columns == 1) ? FIRST : SECOND;
         (void)array_reshape(push_with_vector(L, state, device, dtype, matrix), rank, shape);

@@ -36,9 +36,7 @@ static int transpose(lua_State *L) {
     State *state = state_get(L);
     const Array *array = array_check(L, state, 1);
     if (lua_isnoneornil(L, 2) && lua_isnoneornil(L, 3)) {
-        Array *view = array_push_view(L, state, array);
-        for (int dimension = 0; dimension < view->rank / 2; dimension++)
-            array_swap_dimensions(view, dimension, view->rank - 1 - dimension);
+        array_reverse_dimensions(array_push_view(L, state, array));
     } else {
         int first = array_check_dimension(L, 2, array), second = array_check_dimension(L, 3, array);
         array_swap_dimensions(array_push_view(L, state, array), first, second);
@@ -53,12 +51,9 @@ static int reshape(lua_State *L) {
     if (lua_gettop(L) > 2)
         check_fail(L, "a shape of several sizes must be a list: a:reshape({rows, columns})");
     int rank = check_shape(L, 2, shape);
-    if (shape_count(rank, shape) != array_count(array)) {
-        char from[SHAPE_TEXT_SIZE], to[SHAPE_TEXT_SIZE];
-        shape_format(from, sizeof from, array->rank, array->shape);
-        shape_format(to, sizeof to, rank, shape);
-        check_fail(L, "cannot reshape %s to %s: the numbers of elements differ", from, to);
-    }
+    if (shape_count(rank, shape) != array_count(array))
+        check_fail(L, "cannot reshape %s to %s: the numbers of elements differ",
+                   shape_text(array->rank, array->shape).text, shape_text(rank, shape).text);
     array_push_reshaped(L, state, array, rank, shape);
     return 1;
 }

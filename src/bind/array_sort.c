@@ -4,8 +4,6 @@
 #include "bind/run.h"
 #include "exec/sort.h"
 
-#include <string.h>
-
 static bool check_descending(lua_State *L, int index, const char *method) {
     if (lua_isnoneornil(L, index))
         return false;
@@ -14,7 +12,7 @@ static bool check_descending(lua_State *L, int index, const char *method) {
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
         if (lua_type(L, -2) != LUA_TSTRING)
             check_fail(L, "unknown option %s for a:%s", check_describe(L, -2).text, method);
-        if (strcmp(lua_tostring(L, -2), "descending") != 0)
+        if (!check_is_text(L, -2, "descending"))
             check_fail(L, "unknown option '%s' for a:%s", lua_tostring(L, -2), method);
         descending = check_flag(L, -1, "descending");
     }

@@ -139,12 +139,9 @@ static int as_array(lua_State *L) {
     int rank = check_shape(L, 2, shape);
     DType dtype = lua_isnoneornil(L, 3) ? state_default_dtype(state, device) : check_dtype(L, 3);
     Array *array = array_push_layout(L, state, device, dtype, rank, shape);
-    if (array_bytes(array) > size) {
-        char text[SHAPE_TEXT_SIZE];
-        shape_format(text, sizeof text, rank, shape);
-        check_fail(L, "shape %s of %s takes %zu bytes, and the buffer has %zu", text, dtype_table[dtype].name,
-                   array_bytes(array), size);
-    }
+    if (array_bytes(array) > size)
+        check_fail(L, "shape %s of %s takes %zu bytes, and the buffer has %zu", shape_text(rank, shape).text,
+                   dtype_table[dtype].name, array_bytes(array), size);
     array->buffer = buffer_retain(check_buffer(L));
     array->is_view = true;
     return 1;
@@ -195,9 +192,5 @@ void buffer_object_open(lua_State *L, State *state) {
         {NULL, NULL},
     };
     state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, array_methods);
-    lua_newtable(L);
-    state_register(L, -1, MODULE_STATE, methods);
-    state->buffer_metatable = state_push_metatable(L, "gpu.buffer", MODULE_STATE, metamethods);
-    module_set_index(L, get, -2);
-    lua_pop(L, 2);
+    state->buffer_metatable = module_define_class(L, "gpu.buffer", metamethods, methods, get);
 }

@@ -287,8 +287,7 @@ static bool same_tour(const Tour *a, const Tour *b) {
 static const Array *find_uploaded(const Tour *tour, int index) {
     Walk *walk = tour->walk;
     const Array *operand = operand_of(tour) < 0 ? NULL : walk->call->operands[operand_of(tour)];
-    if (operand && operand->dtype == tour->dtype && operand->rank == tour->rank &&
-        memcmp(operand->shape, tour->shape, (size_t)tour->rank * sizeof *tour->shape) == 0)
+    if (operand && operand->dtype == tour->dtype && array_has_shape(operand, tour->rank, tour->shape))
         return operand;
     for (int other = 0; other < walk->resolved_count; other++) {
         const Captured *value = &walk->values[other];
@@ -314,9 +313,7 @@ void capture_upload(Walk *walk, int index, Device *device, DType dtype) {
         tour.visit_at = tour.step_count;
         if (!run_tour(&tour))
             check_fail(L, "a kernel cannot use '%s': %s", walk->captures[tour.root].name, walk->problem);
-        Error error;
-        if (!buffer_write(array->buffer, 0, array_bytes(array), tour.elements, &error))
-            state_raise(L, &error);
+        array_upload(L, array, tour.elements);
         lua_pop(L, 1);
     }
     walk->values[index].identity = array;

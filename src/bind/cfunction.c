@@ -31,8 +31,7 @@ static void push_fields(lua_State *L) {
     lua_settop(L, CUDA_BODY);
     for (lua_pushnil(L); lua_next(L, DEFINITION);) {
         int place = PARAMETERS;
-        while (place <= CUDA_BODY && (lua_type(L, -2) != LUA_TSTRING ||
-                                      strcmp(lua_tostring(L, -2), FIELDS[place - PARAMETERS]) != 0))
+        while (place <= CUDA_BODY && !check_is_text(L, -2, FIELDS[place - PARAMETERS]))
             place++;
         if (place > CUDA_BODY && lua_type(L, -2) == LUA_TSTRING)
             check_fail(L, "unknown field '%s' for gpu.cfunction", lua_tostring(L, -2));
@@ -44,11 +43,7 @@ static void push_fields(lua_State *L) {
 
 /* NULL for nil. */
 static const char *check_text(lua_State *L, int index, const char *what) {
-    size_t size = 0;
-    if (lua_isnil(L, index))
-        return NULL;
-    if (lua_type(L, index) != LUA_TSTRING ||
-        strlen(lua_tolstring(L, index, &size)) != compat_rawlen(L, index))
+    if (!lua_isnil(L, index) && !check_to_text(L, index))
         check_fail(L, "%s of gpu.cfunction must be a string with no zero byte, got %s", what,
                    check_describe(L, index).text);
     return lua_tostring(L, index);
@@ -80,8 +75,7 @@ static void read_parameters(lua_State *L, DeviceFunction *function) {
         if (type.rank > 0)
             check_fail(L,
                        "a gpu.cfunction takes numbers and booleans, not '%.80s'; pass it elements, or write "
-                       "the whole "
-                       "kernel with gpu.program",
+                       "the whole kernel with gpu.program",
                        declaration);
         function->parameters[i] = type.dtype;
         function->uses_float64 |= type.dtype == DTYPE_FLOAT64;

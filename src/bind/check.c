@@ -97,12 +97,10 @@ void check_plain_options(lua_State *L, int index, const char *prefix, const char
 }
 
 DType check_dtype(lua_State *L, int index) {
-    if (lua_type(L, index) == LUA_TSTRING) {
-        const char *name = lua_tostring(L, index);
-        DType dtype = dtype_from_name(name);
-        if (dtype != DTYPE_NONE && strlen(name) == compat_rawlen(L, index))
-            return dtype;
-    }
+    const char *name = check_to_text(L, index);
+    const DType named = name ? dtype_from_name(name) : DTYPE_NONE;
+    if (named != DTYPE_NONE)
+        return named;
     char names[16 * DTYPE_COUNT] = "";
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
         size_t used = strlen(names);
@@ -142,10 +140,8 @@ int check_shape(lua_State *L, int index, int64_t shape[MAX_RANK]) {
     } else {
         check_fail(L, "a shape must be a number or a list of sizes, got %s", check_describe(L, index).text);
     }
-    if (shape_count(rank, shape) < 0) {
-        char text[SHAPE_TEXT_SIZE];
-        shape_format(text, sizeof text, rank, shape);
-        check_fail(L, "the shape %s is too large: an array has at most 2^56 elements", text);
-    }
+    if (shape_count(rank, shape) < 0)
+        check_fail(L, "the shape %s is too large: an array has at most 2^56 elements",
+                   shape_text(rank, shape).text);
     return rank;
 }

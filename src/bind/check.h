@@ -8,6 +8,8 @@
 #include "base/grid.h"
 #include "bind/compat.h"
 
+#include <string.h>
+
 /* lua_error, for a compiler that should know it does not return. */
 _Noreturn void check_throw(lua_State *L);
 /* luaL_error with all of printf's formats. */
@@ -22,6 +24,18 @@ ValueText check_describe(lua_State *L, int index);
 
 static inline bool check_is_whole(lua_State *L, int index, int64_t *value) {
     return lua_type(L, index) == LUA_TNUMBER && compat_to_integer(L, index, value);
+}
+
+/* NULL unless the value is a string that C can hold: one with no zero byte. */
+static inline const char *check_to_text(lua_State *L, int index) {
+    size_t size = 0;
+    const char *text = lua_type(L, index) == LUA_TSTRING ? lua_tolstring(L, index, &size) : NULL;
+    return text && strlen(text) == size ? text : NULL;
+}
+
+static inline bool check_is_text(lua_State *L, int index, const char *text) {
+    const char *given = check_to_text(L, index);
+    return given && strcmp(given, text) == 0;
 }
 
 /* `what` starts the message: "a dimension". */

@@ -2,7 +2,6 @@
 #include "bind/check.h"
 
 #include <math.h>
-#include <string.h>
 
 #define MAX_THREADS 0x1p50
 
@@ -52,12 +51,6 @@ void check_block(lua_State *L, int index, size_t block[GRID_AXES]) {
         check_fail(L, "the block is too large: a launch has at most 2^50 threads");
 }
 
-static bool key_is(lua_State *L, const char *name) {
-    size_t size = 0;
-    const char *key = lua_type(L, -2) == LUA_TSTRING ? lua_tolstring(L, -2, &size) : "";
-    return size == strlen(name) && memcmp(key, name, size) == 0;
-}
-
 Grid check_grid(lua_State *L, int index) {
     if (!lua_istable(L, index))
         check_fail(L, "a launch starts with its sizes, such as {grid = 4, block = 256}, got %s",
@@ -66,10 +59,10 @@ Grid check_grid(lua_State *L, int index) {
     Grid grid = {0};
     bool has_grid = false, has_block = false;
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-        if (key_is(L, "grid")) {
+        if (check_is_text(L, -2, "grid")) {
             check_sizes(L, -1, "grid", 0, grid.groups);
             has_grid = true;
-        } else if (key_is(L, "block")) {
+        } else if (check_is_text(L, -2, "block")) {
             check_block(L, -1, grid.block);
             has_block = true;
         } else if (lua_type(L, -2) == LUA_TSTRING) {

@@ -165,9 +165,5 @@ void device_object_open(lua_State *L, State *state) {
     };
     static const luaL_Reg metamethods[] = {{"__tostring", to_string}, {NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
-    lua_newtable(L);
-    state_register(L, -1, MODULE_STATE, methods);
-    state->device_metatable = state_push_metatable(L, "gpu.device", MODULE_STATE, metamethods);
-    module_set_index(L, get, -2);
-    lua_pop(L, 2);
+    state->device_metatable = module_define_class(L, "gpu.device", metamethods, methods, get);
 }

@@ -24,7 +24,7 @@ static void read_device(const OptionReader *reader) {
 
 static void read_colormap(const OptionReader *reader) {
     lua_State *L = reader->L;
-    if (lua_type(L, -1) != LUA_TSTRING || strlen(lua_tostring(L, -1)) != compat_rawlen(L, -1))
+    if (!check_to_text(L, -1))
         check_fail(L, "'colormap' must be a name such as \"viridis\", got %s", check_describe(L, -1).text);
     Error error;
     reader->request->options.colormap = colormap_find(lua_tostring(L, -1), &error);
@@ -69,8 +69,7 @@ static void *new_list(const OptionReader *reader, int count, size_t size) {
 /* The bytes are NULL for anything but a string without zeros. */
 static String read_name(const OptionReader *reader) {
     String name = {NULL};
-    if (lua_type(reader->L, -1) == LUA_TSTRING &&
-        strlen(lua_tostring(reader->L, -1)) == compat_rawlen(reader->L, -1)) {
+    if (check_to_text(reader->L, -1)) {
         name.bytes = lua_tolstring(reader->L, -1, &name.size);
         lua_pushvalue(reader->L, -1);
         anchor(reader);
@@ -187,10 +186,8 @@ enum { KNOWN_COUNT = sizeof known / sizeof known[0] };
 static int find_option(lua_State *L) {
     if (lua_type(L, -2) != LUA_TSTRING)
         check_fail(L, "options go by name, and this table has the key %s", check_describe(L, -2).text);
-    size_t length = 0;
-    const char *name = lua_tolstring(L, -2, &length);
     int option = 0;
-    while (option < KNOWN_COUNT && !(strlen(name) == length && strcmp(name, known[option].name) == 0))
+    while (option < KNOWN_COUNT && !check_is_text(L, -2, known[option].name))
         option++;
     return option;
 }

@@ -25,7 +25,7 @@ static void check_path(lua_State *L, const char *verb, FileRequest *request) {
     if (lua_type(L, 1) != LUA_TSTRING)
         check_fail(L, "gpu.%s needs a path first, got %s", verb, check_describe(L, 1).text);
     *request = (FileRequest){.verb = verb, .path = lua_tostring(L, 1)};
-    if (strlen(request->path) != compat_rawlen(L, 1))
+    if (!check_to_text(L, 1))
         check_fail(L, "cannot %s '%.1000s': the path holds a zero byte", verb, request->path);
     Error error;
     if (!format_find(request->path, &request->format, &error))
@@ -41,8 +41,7 @@ static int finalize_loading(lua_State *L) {
 static Loading *push_loading(lua_State *L) {
     Loading *loading = compat_new_userdata(L, sizeof *loading);
     *loading = (Loading){0};
-    luaL_getmetatable(L, LOADING_METATABLE);
-    lua_setmetatable(L, -2);
+    state_set_finalizer(L, LOADING_METATABLE, finalize_loading);
     return loading;
 }
 
@@ -127,8 +126,7 @@ static int load(lua_State *L) {
         return load_sparse(L, state, loading);
     Array *array = push_elements(L, state, loading);
     if (reader->is_column_major) {
-        for (int dimension = 0; dimension < array->rank / 2; dimension++)
-            array_swap_dimensions(array, dimension, array->rank - 1 - dimension);
+        array_reverse_dimensions(array);
         (void)array_push_clone(L, state, array);
         array = replace_array(L, state);
     }
@@ -193,8 +191,4 @@ static int save(lua_State *L) {
 void files_open(lua_State *L) {
     static const luaL_Reg functions[] = {{"load", load}, {"save", save}, {NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
-    (void)luaL_newmetatable(L, LOADING_METATABLE);
-    lua_pushcfunction(L, finalize_loading);
-    lua_setfield(L, -2, "__gc");
-    lua_pop(L, 1);
 }

@@ -208,14 +208,9 @@ static int dot(lua_State *L) {
     lua_settop(L, last);
     lazy_push_step(L, state, OPERATION_MULTIPLY, 1);
     const Array *b = array_peek(L, state, 2);
-    if (lua_isnil(L, 3) &&
-        (a->rank != b->rank || memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) != 0)) {
-        char first[SHAPE_TEXT_SIZE], second[SHAPE_TEXT_SIZE];
-        shape_format(first, sizeof first, a->rank, a->shape);
-        shape_format(second, sizeof second, b->rank, b->shape);
-        check_fail(L, "a:dot(b) needs equal shapes, got %s and %s; give a dimension to broadcast them", first,
-                   second);
-    }
+    if (lua_isnil(L, 3) && !array_has_shape(a, b->rank, b->shape))
+        check_fail(L, "a:dot(b) needs equal shapes, got %s and %s; give a dimension to broadcast them",
+                   shape_text(a->rank, a->shape).text, shape_text(b->rank, b->shape).text);
     lua_replace(L, 1);
     Method method = begin(L, "dot", "add", 3, "keepdim");
     push_total(&method, 1, TOTALS_NUMBERS);

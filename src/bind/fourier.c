@@ -41,7 +41,7 @@ static void read_options(lua_State *L, Fft *fft, const Array *layout, const char
         return;
     check_plain_options(L, OPTIONS, "gpu.", name);
     for (lua_pushnil(L); lua_next(L, OPTIONS); lua_pop(L, 1)) {
-        if (lua_type(L, -2) != LUA_TSTRING || strcmp(lua_tostring(L, -2), "dims") != 0)
+        if (!check_is_text(L, -2, "dims"))
             check_fail(L, "unknown option %s for gpu.%s", check_describe(L, -2).text, name);
         read_dimensions(L, fft, layout, name);
     }
@@ -57,12 +57,9 @@ static const Array *check_imaginary(lua_State *L, State *state, const Array *re,
                    check_describe(L, IMAGINARY_PART).text, name);
     const Array *im = array_peek(L, state, IMAGINARY_PART);
     array_check_device(L, im, array_device(re), false);
-    if (im->rank != re->rank || memcmp(im->shape, re->shape, (size_t)re->rank * sizeof *re->shape) != 0) {
-        char first[SHAPE_TEXT_SIZE], second[SHAPE_TEXT_SIZE];
-        shape_format(first, sizeof first, re->rank, re->shape);
-        shape_format(second, sizeof second, im->rank, im->shape);
-        check_fail(L, "the real and imaginary parts must have the same shape, got %s and %s", first, second);
-    }
+    if (!array_has_shape(im, re->rank, re->shape))
+        check_fail(L, "the real and imaginary parts must have the same shape, got %s and %s",
+                   shape_text(re->rank, re->shape).text, shape_text(im->rank, im->shape).text);
     return im;
 }
 

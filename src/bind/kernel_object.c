@@ -69,9 +69,5 @@ void kernel_object_open(lua_State *L, State *state) {
     static const luaL_Reg methods[] = {{"launch", launch}, {NULL, NULL}};
     static const luaL_Reg no_metamethods[] = {{NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
-    state->kernel_metatable = state_push_metatable(L, "gpu.kernel", MODULE_STATE, no_metamethods);
-    lua_newtable(L);
-    state_register(L, -1, MODULE_STATE, methods);
-    lua_setfield(L, -2, "__index");
-    lua_pop(L, 1);
+    state->kernel_metatable = module_define_class(L, "gpu.kernel", no_metamethods, methods, NULL);
 }

@@ -13,7 +13,7 @@ static void drop_function(void *L, int function) {
     luaL_unref(L, LUA_REGISTRYINDEX, function);
 }
 
-FunctionSink lazy_sink(lua_State *L) {
+static FunctionSink lazy_sink(lua_State *L) {
     return (FunctionSink){drop_function, L};
 }
 
@@ -147,10 +147,13 @@ void lazy_bound(lua_State *L, State *state) {
     }
 }
 
-static int collect_pins(lua_State *L) {
-    Pins *pins = lua_touserdata(L, 1);
+static void release_pins(Pins *pins) {
     while (pins->count > 0)
         buffer_release(pins->buffers[--pins->count]);
+}
+
+static int collect_pins(lua_State *L) {
+    release_pins(lua_touserdata(L, 1));
     return 0;
 }
 
@@ -162,9 +165,7 @@ static Pins *push_pins(lua_State *L) {
 }
 
 void call_unfuse(const Call *call) {
-    Pins *pins = lua_touserdata(call->L, call->first_operand - 1);
-    while (pins->count > 0)
-        buffer_release(pins->buffers[--pins->count]);
+    release_pins(lua_touserdata(call->L, call->first_operand - 1));
 }
 
 /* Finds the device and the shape that the values have together. */

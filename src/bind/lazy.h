@@ -6,7 +6,6 @@
 
 /* lazy.c */
 
-FunctionSink lazy_sink(lua_State *L);
 /* Pushes a pending array. The caller sets the arguments of its expression, and then calls lazy_bound. */
 Expression *lazy_push(lua_State *L, State *state, FormulaStep step, Device *device, int rank,
                       const int64_t *shape);

@@ -13,6 +13,21 @@ void module_set_index(lua_State *L, lua_CFunction index, int methods) {
     lua_setfield(L, -2, "__index");
 }
 
+int module_define_class(lua_State *L, const char *name, const luaL_Reg *metamethods, const luaL_Reg *methods,
+                        lua_CFunction index) {
+    lua_newtable(L);
+    state_register(L, -1, MODULE_STATE, methods);
+    const int reference = state_push_metatable(L, name, MODULE_STATE, metamethods);
+    if (index) {
+        module_set_index(L, index, -2);
+    } else {
+        lua_pushvalue(L, -2);
+        lua_setfield(L, -2, "__index");
+    }
+    lua_pop(L, 2);
+    return reference;
+}
+
 static int note_signature(lua_State *L, const void *bytes, size_t size, void *is_luajit) {
     (void)L;
     *(bool *)is_luajit = size >= 3 && memcmp(bytes, "\x1bLJ", 3) == 0;

@@ -43,6 +43,11 @@ struct Buffer *const *buffer_object_holder(lua_State *L, int index);
 /* Sets `__index` in the metatable on top of the stack. Its upvalue 2 is the table of methods at `methods`. */
 void module_set_index(lua_State *L, lua_CFunction index, int methods);
 
+/* Gives the reference of a new metatable. `index` is such a function, or NULL for a class that has only
+ * methods. */
+int module_define_class(lua_State *L, const char *name, const luaL_Reg *metamethods, const luaL_Reg *methods,
+                        lua_CFunction index);
+
 /* In such a function: pushes the method that argument 2 names, and says whether there is one. */
 static inline bool module_push_method(lua_State *L) {
     lua_pushvalue(L, 2);

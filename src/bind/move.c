@@ -134,12 +134,9 @@ static void push_values(const Scatter *scatter) {
     const Array *values = array_check(L, move->state, -1);
     const bool overlaps = array_overlaps(values, array_peek(L, move->state, ARRAY));
     Array *view = (overlaps ? array_push_clone : array_push_view)(L, move->state, values);
-    if (!array_broadcast(view, move->rank, move->shape)) {
-        char from[SHAPE_TEXT_SIZE], to[SHAPE_TEXT_SIZE];
-        shape_format(from, sizeof from, view->rank, view->shape);
-        shape_format(to, sizeof to, move->rank, move->shape);
-        check_fail(L, "a:scatter needs values of shape %s, got %s", to, from);
-    }
+    if (!array_broadcast(view, move->rank, move->shape))
+        check_fail(L, "a:scatter needs values of shape %s, got %s", shape_text(move->rank, move->shape).text,
+                   shape_text(view->rank, view->shape).text);
 }
 
 static void begin_step(Job *job, const Scatter *scatter, const char *kernel) {
@@ -193,7 +190,7 @@ static bool check_adds(const Move *move) {
     lua_State *L = move->L;
     if (lua_isnil(L, HOW))
         return false;
-    if (lua_type(L, HOW) != LUA_TSTRING || strcmp(lua_tostring(L, HOW), "add") != 0)
+    if (!check_is_text(L, HOW, "add"))
         check_fail(L, "the last argument of a:scatter can only be \"add\", got %s",
                    check_describe(L, HOW).text);
     if (move->dtype == DTYPE_BOOL)

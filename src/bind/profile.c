@@ -142,8 +142,7 @@ static int text(lua_State *L) {
 
 static int save(lua_State *L) {
     const Profile *profile = check_closed(L);
-    if (lua_type(L, 2) != LUA_TSTRING || strlen(lua_tostring(L, 2)) != compat_rawlen(L, 2) ||
-        compat_rawlen(L, 2) == 0)
+    if (!check_to_text(L, 2) || compat_rawlen(L, 2) == 0)
         check_fail(L, "report:save(path) needs the name of a file, got %s", check_describe(L, 2).text);
     Error error;
     if (!profile_save(profile, lua_tostring(L, 2), &error))

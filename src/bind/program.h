@@ -9,7 +9,7 @@
 /* Shared by a program and its kernels. */
 typedef struct Sources {
     int references;
-    const char *texts[BACKEND_COUNT]; /* in `bytes`; NULL for a back end that has none */
+    const char *texts[LANGUAGE_COUNT]; /* in `bytes`; NULL for a language that has none */
     char bytes[];
 } Sources;
 

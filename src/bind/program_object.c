@@ -17,19 +17,11 @@ static void release_sources(Sources **sources) {
     *sources = NULL;
 }
 
-/* NULL unless the value is a string that C can hold. */
-static const char *to_text(lua_State *L, int index) {
-    size_t size = 0;
-    const char *text = lua_type(L, index) == LUA_TSTRING ? lua_tolstring(L, index, &size) : NULL;
-    return text && strlen(text) == size ? text : NULL;
-}
-
-static Backend check_backend_key(lua_State *L) {
-    const char *key = to_text(L, -2);
-    for (int backend = 0; key && backend < BACKEND_COUNT; backend++) {
-        if (strcmp(key, driver_for((Backend)backend)->name) == 0)
-            return (Backend)backend;
-    }
+static Language check_language_key(lua_State *L) {
+    const char *key = check_to_text(L, -2);
+    const Language language = language_from_name(key);
+    if (language != LANGUAGE_COUNT)
+        return language;
     if (key)
         check_fail(L, "unknown option '%s' for gpu.program, which has 'opencl' and 'cuda'", key);
     check_fail(L, "unknown option %s for gpu.program, which has 'opencl' and 'cuda'",
@@ -42,15 +34,15 @@ static int create(lua_State *L) {
         check_fail(L, "gpu.program needs a table, {opencl = source, cuda = source}, got %s",
                    check_describe(L, 1).text);
     ProgramObject *object = state_push_object(L, &state_get(L)->program_metatable, sizeof *object);
-    const char *texts[BACKEND_COUNT] = {0};
+    const char *texts[LANGUAGE_COUNT] = {0};
     size_t size = 0;
     for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1)) {
-        const Backend backend = check_backend_key(L);
-        texts[backend] = to_text(L, -1);
-        if (!texts[backend])
+        const Language language = check_language_key(L);
+        texts[language] = check_to_text(L, -1);
+        if (!texts[language])
             check_fail(L, "the option '%s' must be a string of source code, with no zero byte, got %s",
-                       driver_for(backend)->name, check_describe(L, -1).text);
-        size += strlen(texts[backend]) + 1;
+                       language_name(language), check_describe(L, -1).text);
+        size += strlen(texts[language]) + 1;
     }
     if (size == 0)
         check_fail(L, "gpu.program needs source code under 'opencl', 'cuda' or both");
@@ -59,11 +51,11 @@ static int create(lua_State *L) {
         check_fail(L, "not enough host memory for a program");
     sources->references = 1;
     char *next = sources->bytes;
-    for (int backend = 0; backend < BACKEND_COUNT; backend++) {
-        if (!texts[backend])
+    for (int language = 0; language < LANGUAGE_COUNT; language++) {
+        if (!texts[language])
             continue;
-        const size_t length = strlen(texts[backend]) + 1;
-        sources->texts[backend] = memcpy(next, texts[backend], length);
+        const size_t length = strlen(texts[language]) + 1;
+        sources->texts[language] = memcpy(next, texts[language], length);
         next += length;
     }
     return 1;
@@ -84,7 +76,7 @@ static void read_types(lua_State *L, int list, EntryObject *entry) {
                    LAUNCH_MAX_ARGUMENTS);
     for (int i = 0; i < entry->count; i++) {
         lua_rawgeti(L, list, i + 1);
-        const char *text = to_text(L, -1);
+        const char *text = check_to_text(L, -1);
         const char *rest = text ? type_name_parse(text, &entry->types[i]) : NULL;
         if (!rest || *rest)
             check_fail(L,
@@ -98,7 +90,7 @@ static void read_types(lua_State *L, int list, EntryObject *entry) {
 static int declare_kernel(lua_State *L) {
     const ProgramObject *program = check_program(L);
     lua_settop(L, 3);
-    const char *name = to_text(L, 2);
+    const char *name = check_to_text(L, 2);
     /* A driver's name that filled the room may have been cut. */
     if (!name || !*name || strlen(name) >= KERNEL_NAME_SIZE - 1)
         check_fail(L, "the name of a kernel must be a string of 1 to %d characters, got %s",
@@ -130,13 +122,13 @@ bool program_for_device(EntryObject *entry, Device *device, Program **result, Er
         return true;
     if (!entry->sources)
         return error_set(error, "attempt to use a kernel that has been collected");
-    const ProgramSource source = {.text = entry->sources->texts[device->info.dialect],
+    const ProgramSource source = {.text = entry->sources->texts[device->info.language],
                                   .entry = entry->name,
                                   .label.name = entry->name,
                                   .is_hand_written = true};
     if (!source.text)
         return error_set(error, "cannot run the kernel '%s' on %s: its program has no '%s' source",
-                         entry->name, device->info.id, driver_for(device->info.dialect)->name);
+                         entry->name, device->info.id, language_name(device->info.language));
     if (!program_obtain(device, &source, result, error))
         return false;
     if (!declaration_check(*result, entry->types, entry->count, error)) {
@@ -178,16 +170,6 @@ static int entry_to_string(lua_State *L) {
     return 1;
 }
 
-static int define_class(lua_State *L, const char *name, const luaL_Reg *metamethods,
-                        const luaL_Reg *methods) {
-    const int reference = state_push_metatable(L, name, MODULE_STATE, metamethods);
-    lua_newtable(L);
-    state_register(L, -1, MODULE_STATE, methods);
-    lua_setfield(L, -2, "__index");
-    lua_pop(L, 1);
-    return reference;
-}
-
 void program_object_open(lua_State *L, State *state) {
     static const luaL_Reg functions[] = {{"program", create}, {NULL, NULL}};
     static const luaL_Reg program_methods[] = {{"kernel", declare_kernel}, {NULL, NULL}};
@@ -196,6 +178,8 @@ void program_object_open(lua_State *L, State *state) {
     static const luaL_Reg entry_metamethods[] = {
         {"__gc", collect_entry}, {"__tostring", entry_to_string}, {NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
-    state->program_metatable = define_class(L, "gpu.program", program_metamethods, program_methods);
-    state->entry_metatable = define_class(L, "gpu.program kernel", entry_metamethods, entry_methods);
+    state->program_metatable =
+        module_define_class(L, "gpu.program", program_metamethods, program_methods, NULL);
+    state->entry_metatable =
+        module_define_class(L, "gpu.program kernel", entry_metamethods, entry_methods, NULL);
 }

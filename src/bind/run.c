@@ -158,10 +158,7 @@ void run_open(lua_State *L, State *state) {
     };
     static const luaL_Reg methods[] = {{"map", map_method}, {NULL, NULL}};
     RunState *run = state->run = memset(compat_new_userdata(L, sizeof *run), 0, sizeof *run);
-    lua_newtable(L);
-    lua_pushcfunction(L, collect_run_state);
-    lua_setfield(L, -2, "__gc");
-    lua_setmetatable(L, -2);
+    state_set_finalizer(L, "gpu.run_state", collect_run_state);
     (void)luaL_ref(L, LUA_REGISTRYINDEX);
     read_schedule(L, run);
     functions_open(L, run);

@@ -80,21 +80,8 @@ void call_upload_operands(Call *call, Placement placement) {
     call->uploaded_floats = placement.float_dtype;
 }
 
-static _Noreturn void refuse_shapes(const Call *call, const char *format, const Array *array) {
-    char first[SHAPE_TEXT_SIZE];
-    char second[SHAPE_TEXT_SIZE];
-    shape_format(first, sizeof first, call->rank, call->shape);
-    shape_format(second, sizeof second, array->rank, array->shape);
-    lua_pushfstring(call->L, format, first, second);
-    check_fail(call->L, "%s", lua_tostring(call->L, -1));
-}
-
 static void broadcast_shape(Call *call, const Array *array) {
     array_check_broadcast(call->L, &call->rank, call->shape, array);
-}
-
-static bool has_shape(const Array *array, int rank, const int64_t *shape) {
-    return array->rank == rank && memcmp(array->shape, shape, (size_t)rank * sizeof *shape) == 0;
 }
 
 static void find_shape(Call *call) {
@@ -112,8 +99,10 @@ static void find_shape(Call *call) {
             broadcast_shape(call, &result);
     }
     for (int i = 0; i < settings->out_count; i++) {
-        if (!has_shape(call->outs[i], call->rank, call->shape))
-            refuse_shapes(call, "the result has shape %s, but 'out' has %s", call->outs[i]);
+        if (!array_has_shape(call->outs[i], call->rank, call->shape))
+            check_fail(call->L, "the result has shape %s, but 'out' has %s",
+                       shape_text(call->rank, call->shape).text,
+                       shape_text(call->outs[i]->rank, call->outs[i]->shape).text);
     }
     if (call->rank == 0)
         check_fail(call->L, "gpu.map needs an array or a table among its operands");

@@ -134,7 +134,7 @@ static void describe_task(const Call *call, const Layout *layout, Task *task, Ca
 
 Schedule run_schedule_for(const RunState *run, const Device *device) {
     /* The CPU schedule is written in OpenCL's vector types. */
-    if (!device || device->info.dialect != BACKEND_OPENCL)
+    if (!device || device->info.language != LANGUAGE_OPENCL)
         return SCHEDULE_GPU;
     return run->forces_schedule              ? run->schedule
            : device->info.kind == DEVICE_CPU ? SCHEDULE_CPU
@@ -165,7 +165,7 @@ static Request request_for(const Call *call, Placement placement) {
             call->state->run->forces_schedule ? 1 : (int64_t)FULL_LAUNCH_PER_UNIT * (info->compute_units + 1);
         if (getenv("KNOB_NO_BUNDLES"))
             request.full_launch = 0;
-        request.emit.language = info->dialect == BACKEND_CUDA ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
+        request.emit.language = info->language;
         request.emit.argument_bytes = info->max_argument_bytes;
         request.emit.shared_bytes = (int64_t)info->shared_memory;
         request.emit.packs_inputs = true;

@@ -9,39 +9,36 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 #define INFO_METATABLE "gpu.cg_info"
 
 enum { MATRIX = 1, RIGHT_SIDE, OPTIONS, GUESS, PRECONDITIONER };
 
 static MapKind check_preconditioner(lua_State *L) {
-    const char *name = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
     if (lua_isfunction(L, -1))
         return MAP_FUNCTION;
-    if (strcmp(name, "jacobi") != 0 && strcmp(name, "amg") != 0)
+    if (!check_is_text(L, -1, "jacobi") && !check_is_text(L, -1, "amg"))
         check_fail(L, "the option 'precondition' must be \"jacobi\", \"amg\" or a function, got %s",
                    check_describe(L, -1).text);
-    return name[0] == 'j' ? MAP_JACOBI : MAP_MULTIGRID;
+    return check_is_text(L, -1, "jacobi") ? MAP_JACOBI : MAP_MULTIGRID;
 }
 
 static void read_option(Solver *solver) {
     lua_State *L = solver->L;
-    const char *name = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
-    if (strcmp(name, "x0") == 0) {
+    if (check_is_text(L, -2, "x0")) {
         solver->has_guess = true;
         lua_pushvalue(L, -1);
         lua_replace(L, GUESS);
-    } else if (strcmp(name, "precondition") == 0) {
+    } else if (check_is_text(L, -2, "precondition")) {
         solver->preconditioner = (LinearMap){check_preconditioner(L), PRECONDITIONER};
         lua_pushvalue(L, -1);
         lua_replace(L, PRECONDITIONER);
-    } else if (strcmp(name, "tolerance") == 0) {
+    } else if (check_is_text(L, -2, "tolerance")) {
         solver->tolerance = lua_tonumber(L, -1);
         if (lua_type(L, -1) != LUA_TNUMBER || !(solver->tolerance >= 0) || isinf(solver->tolerance))
             check_fail(L, "the option 'tolerance' must be a finite number from 0 up, got %s",
                        check_describe(L, -1).text);
-    } else if (strcmp(name, "max_iterations") == 0) {
+    } else if (check_is_text(L, -2, "max_iterations")) {
         solver->max_iterations = (int64_t)check_size(L, -1, "the option 'max_iterations'");
     } else {
         check_fail(L,
@@ -96,23 +93,22 @@ static void place_arguments(Solver *solver) {
 static void check_shapes(const Solver *solver) {
     lua_State *L = solver->L;
     const Array *b = &solver->layout;
-    char of_b[SHAPE_TEXT_SIZE], other[SHAPE_TEXT_SIZE];
-    shape_format(of_b, sizeof of_b, b->rank, b->shape);
+    const ShapeText of_b = shape_text(b->rank, b->shape);
     const Array *guess = solver->has_guess ? array_peek(L, solver->state, GUESS) : b;
-    shape_format(other, sizeof other, guess->rank, guess->shape);
-    if (strcmp(of_b, other) != 0)
-        check_fail(L, "gpu.cg: x0 must have the shape of b, %s, got %s", of_b, other);
+    if (!array_has_shape(guess, b->rank, b->shape))
+        check_fail(L, "gpu.cg: x0 must have the shape of b, %s, got %s", of_b.text,
+                   shape_text(guess->rank, guess->shape).text);
     if (solver->matrix.kind == MAP_FUNCTION)
         return;
     const Sparse *sparse = sparse_test(L, solver->state, MATRIX);
     const Array matrix = sparse ? (Array){.rank = 2, .shape = {sparse->height, sparse->width}}
                                 : *array_check(L, solver->state, MATRIX);
-    shape_format(other, sizeof other, matrix.rank, matrix.shape);
+    const ShapeText of_matrix = shape_text(matrix.rank, matrix.shape);
     if (matrix.rank != 2 || matrix.shape[0] != matrix.shape[1])
-        check_fail(L, "gpu.cg: A must be a square matrix, and has the shape %s", other);
+        check_fail(L, "gpu.cg: A must be a square matrix, and has the shape %s", of_matrix.text);
     if (matrix.shape[0] != array_count(b))
         check_fail(L, "gpu.cg: A has the shape %s, so b needs %" PRId64 " elements, and has the shape %s",
-                   other, matrix.shape[0], of_b);
+                   of_matrix.text, matrix.shape[0], of_b.text);
 }
 
 /* Of the diagonal in the scratch's bytes. A zero belongs to an empty row, which is left alone. */

@@ -52,9 +52,7 @@ static void send_numbers(const Iteration *iteration) {
         narrow[i] = (float)iteration->numbers[i + 1];
     const Array *array = array_check(solver->L, solver->state, solver->numbers);
     const void *bytes = solver->wide == DTYPE_FLOAT32 ? (const void *)narrow : iteration->numbers + 1;
-    Error error;
-    if (!buffer_write(array->buffer, 0, array_bytes(array), bytes, &error))
-        state_raise(solver->L, &error);
+    array_upload(solver->L, array, bytes);
 }
 
 /* Waits for the device. */

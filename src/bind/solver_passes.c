@@ -101,13 +101,10 @@ static void call_function(const Solver *solver, int function, int u) {
     array_check_device(L, result, solver->device, false);
     if (result->dtype == DTYPE_BOOL)
         check_fail(L, "gpu.cg: %s must return numbers, got an array of bool", role);
-    if (result->rank != layout->rank ||
-        memcmp(result->shape, layout->shape, (size_t)layout->rank * sizeof *layout->shape) != 0) {
-        char wanted[SHAPE_TEXT_SIZE], got[SHAPE_TEXT_SIZE];
-        shape_format(wanted, sizeof wanted, layout->rank, layout->shape);
-        shape_format(got, sizeof got, result->rank, result->shape);
-        check_fail(L, "gpu.cg: %s must return the shape of b, %s, got %s", role, wanted, got);
-    }
+    if (!array_has_shape(result, layout->rank, layout->shape))
+        check_fail(L, "gpu.cg: %s must return the shape of b, %s, got %s", role,
+                   shape_text(layout->rank, layout->shape).text,
+                   shape_text(result->rank, result->shape).text);
 }
 
 /* The array on top of the stack as a vector. An expression is computed straight into `out`. */

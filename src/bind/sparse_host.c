@@ -40,10 +40,7 @@ void *sparse_scratch_bytes(lua_State *L, SparseScratch *scratch, int64_t count, 
 
 static void push_vector(lua_State *L, State *state, Device *device, DType dtype, const void *elements,
                         int64_t count) {
-    const Array *array = array_push_new(L, state, device, dtype, 1, &count);
-    Error error;
-    if (!buffer_write(array->buffer, 0, array_bytes(array), elements, &error))
-        state_raise(L, &error);
+    array_upload(L, array_push_new(L, state, device, dtype, 1, &count), elements);
 }
 
 void sparse_push_floats(lua_State *L, State *state, Device *device, DType dtype, const double *values,

@@ -102,9 +102,5 @@ void sparse_open(lua_State *L, State *state) {
     static const luaL_Reg methods[] = {{"matmul", sparse_multiply}, {"free", release}, {NULL, NULL}};
     static const luaL_Reg metamethods[] = {{"__tostring", to_string}, {"__close", release}, {NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
-    lua_newtable(L);
-    state_register(L, -1, MODULE_STATE, methods);
-    state->sparse_metatable = state_push_metatable(L, "gpu.sparse", MODULE_STATE, metamethods);
-    module_set_index(L, get_field, -2);
-    lua_pop(L, 2);
+    state->sparse_metatable = module_define_class(L, "gpu.sparse", metamethods, methods, get_field);
 }

@@ -76,12 +76,10 @@ enum { MATRIX = 1, OPERAND, RESULT };
 static const Array *prepare_operand(lua_State *L, State *state, const Sparse *matrix) {
     const DType dtype = operand_check_for(L, state, matrix->device, matrix->dtype, "A:matmul(x)");
     const Array *operand = array_peek(L, state, OPERAND);
-    if (operand->rank > 2 || operand->shape[0] != matrix->width) {
-        char shape[SHAPE_TEXT_SIZE];
-        shape_format(shape, sizeof shape, operand->rank, operand->shape);
+    if (operand->rank > 2 || operand->shape[0] != matrix->width)
         check_fail(L, "cannot multiply shapes {%d, %d} and %s: x must be a vector or a matrix of length %d",
-                   matrix->height, matrix->width, shape, matrix->width);
-    }
+                   matrix->height, matrix->width, shape_text(operand->rank, operand->shape).text,
+                   matrix->width);
     operand = operand_push_packed(L, state, OPERAND, dtype);
     lua_replace(L, OPERAND);
     lua_settop(L, OPERAND);

@@ -25,10 +25,7 @@ State *state_push_new(lua_State *L) {
     memset(state, 0, sizeof *state);
     state->chosen_dtype = DTYPE_NONE;
     state->profiler.devices = &state->devices;
-    lua_newtable(L);
-    lua_pushcfunction(L, close_state);
-    lua_setfield(L, -2, "__gc");
-    lua_setmetatable(L, -2);
+    state_set_finalizer(L, "gpu.state", close_state);
     state->device_objects = reference_new_table(L);
     state->hooks = reference_new_table(L);
     return state;

@@ -13,13 +13,11 @@ enum { MAX_TRANSLATED_BLOCK = 1 << 16 };
 
 static Language check_target(lua_State *L, int options) {
     lua_getfield(L, options, "target");
-    const char *target = lua_isnil(L, -1)                 ? "opencl"
-                         : lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1)
-                                                          : "";
-    if (strcmp(target, "opencl") != 0 && strcmp(target, "cuda") != 0)
+    const Language target = lua_isnil(L, -1) ? LANGUAGE_OPENCL : language_from_name(check_to_text(L, -1));
+    if (target == LANGUAGE_COUNT)
         check_fail(L, "the option 'target' must be \"opencl\" or \"cuda\", got %s",
                    check_describe(L, -1).text);
-    return strcmp(target, "cuda") == 0 ? LANGUAGE_CUDA : LANGUAGE_OPENCL;
+    return target;
 }
 
 static TypeName check_type(lua_State *L, int index) {

@@ -34,9 +34,8 @@ static bool cblas_open(void *session, DriverContext *context, const DeviceInfo *
 #undef SYMBOL
     (void)context;
     Error cause;
-    void *library = library_open(names, &cause);
-    return (library && library_bind(library, symbols, session, &cause) &&
-            check_openblas(library, info, is_chosen, &cause)) ||
+    void *library = library_load(names, symbols, session, &cause);
+    return (library && check_openblas(library, info, is_chosen, &cause)) ||
            error_set(error, "cannot load a CBLAS (%s). Install OpenBLAS (Debian: libopenblas0)",
                      cause.message);
 }

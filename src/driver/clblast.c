@@ -14,8 +14,7 @@ static bool clblast_open(void *session, DriverContext *context, const DeviceInfo
     (void)info;
     (void)is_chosen;
     Error cause;
-    void *library = library_open(names, &cause);
-    return (library && library_bind(library, symbols, session, &cause)) ||
+    return library_load(names, symbols, session, &cause) ||
            error_set(error, "cannot load CLBlast (%s). Install it (Debian: libclblast1)", cause.message);
 }
 

@@ -30,8 +30,8 @@ static bool load(const Nvrtc *nvrtc, CublasApi *api, Error *error) {
     const bool has_folder = library_folder(nvrtc->library, "nvrtcVersion", folder, sizeof folder);
     (void)snprintf(beside, sizeof beside, "%s/%s", has_folder ? folder : "", name);
     Error cause;
-    void *library = library_open((const char *const[]){name, has_folder ? beside : NULL, NULL}, &cause);
-    return (library && library_bind(library, symbols, api, &cause)) ||
+    return library_load((const char *const[]){name, has_folder ? beside : NULL, NULL}, symbols, api,
+                        &cause) ||
            error_set(error, "cannot load cuBLAS (%s). It is part of the CUDA toolkit", cause.message);
 }
 

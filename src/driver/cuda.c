@@ -58,6 +58,7 @@ static bool cuda_open(const DeviceInfo *info, DriverContext **context, Error *er
 const Driver cuda_driver = {
     .name = "cuda",
     .source_extension = "cu",
+    .naming_rule = "A kernel keeps its name only if it is declared extern \"C\" __global__",
     .max_pattern_size = 4,
     .list = cuda_list,
     .open = cuda_open,
@@ -65,8 +66,6 @@ const Driver cuda_driver = {
     .finish = cuda_finish,
     .allocate = cuda_allocate,
     .deallocate = cuda_deallocate,
-    .take_part = cuda_take_part,
-    .drop_part = cuda_drop_part,
     .allocate_host = cuda_allocate_host,
     .deallocate_host = cuda_deallocate_host,
     .write = cuda_write,

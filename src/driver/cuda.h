@@ -6,8 +6,6 @@
 #include "driver/driver.h"
 #include "driver/nvrtc.h"
 
-extern const Driver cuda_driver;
-
 /* Large transfers go through these in turn, so that the host fills or drains one while the other moves. */
 typedef struct CudaStage {
     void *memory; /* pinned */
@@ -56,9 +54,6 @@ bool cuda_find_compiler(int device, Nvrtc *nvrtc, Error *error);
 
 bool cuda_allocate(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
 void cuda_deallocate(DriverContext *context, DriverMemory *memory);
-bool cuda_take_part(DriverContext *context, DriverMemory *whole, size_t offset, size_t bytes,
-                    DriverMemory **part, Error *error);
-void cuda_drop_part(DriverContext *context, DriverMemory *part);
 void *cuda_allocate_host(DriverContext *context, size_t bytes);
 void cuda_deallocate_host(DriverContext *context, void *memory);
 bool cuda_write(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes, const void *from,

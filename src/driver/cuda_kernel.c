@@ -119,7 +119,7 @@ bool cuda_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
     uint64_t words[DRIVER_MAX_ARGUMENTS];
     void *values[DRIVER_MAX_ARGUMENTS];
     for (int i = 0; i < argument_count; i++) {
-        words[i] = arguments[i].memory ? cuda_address(arguments[i].memory) + arguments[i].offset
+        words[i] = arguments[i].memory ? cuda_address(arguments[i].memory) + arguments[i].part.offset
                                        : arguments[i].bytes;
         values[i] = arguments[i].block ? (void *)arguments[i].block : &words[i];
     }

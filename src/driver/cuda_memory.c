@@ -29,17 +29,6 @@ void cuda_deallocate(DriverContext *context, DriverMemory *memory) {
         (void)cuda_leave(cuda_api.cuMemFree_v2(cuda_address(memory)), "free device memory", &ignored);
 }
 
-bool cuda_take_part(DriverContext *context, DriverMemory *whole, size_t offset, size_t bytes,
-                    DriverMemory **part, Error *error) {
-    (void)context, (void)bytes, (void)error;
-    *part = cuda_handle(cuda_address(whole) + offset);
-    return true;
-}
-
-void cuda_drop_part(DriverContext *context, DriverMemory *part) {
-    (void)context, (void)part;
-}
-
 void *cuda_allocate_host(DriverContext *context, size_t bytes) {
     Error ignored;
     void *memory = NULL;

@@ -6,14 +6,20 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/grid.h"
+#include "base/language.h"
 #include "driver/signature.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* In order of preference. */
-typedef enum Backend { BACKEND_CUDA, BACKEND_OPENCL, BACKEND_COUNT } Backend;
+/* Each back end with its Driver, in order of preference. Nothing else lists them. */
+#define BACKENDS(X) X(BACKEND_CUDA, cuda_driver) X(BACKEND_OPENCL, opencl_driver)
+
+#define BACKEND_ENUMERATOR(backend, driver) backend,
+typedef enum Backend { BACKENDS(BACKEND_ENUMERATOR) BACKEND_COUNT } Backend;
+#undef BACKEND_ENUMERATOR
+
 typedef enum DeviceKind { DEVICE_GPU, DEVICE_CPU, DEVICE_OTHER, DEVICE_KIND_COUNT } DeviceKind;
 
 enum { DEVICE_ID_SIZE = 24 };
@@ -23,6 +29,7 @@ typedef struct DeviceInfo {
     char name[256];
     char version[512]; /* everything besides the name that a compiled kernel depends on */
     Backend dialect;
+    Language language; /* of the source that it builds */
     DeviceKind kind;
     bool float64;
     bool compiles_at_launch; /* code generation may go on, in the driver's threads, after `build` */
@@ -51,12 +58,19 @@ typedef struct DriverSource {
     Signatures *signatures;
 } DriverSource;
 
+/* What a kernel gets of a memory object, in bytes; all zero for the whole. Where the language is CUDA, any
+ * kernel may be given any offset, and `bytes` may stay 0. Elsewhere only a hand-written one takes a part,
+ * which starts at a multiple of `part_alignment`. Parts of one launch that start together are equal. */
+typedef struct DriverPart {
+    size_t offset, bytes;
+} DriverPart;
+
 typedef struct DriverArgument {
     DriverMemory *memory; /* or NULL for a value */
     uint64_t bytes;       /* the value is the first `size` of them, and the rest are zero */
     int size;
     const void *block; /* if set, the value is here instead */
-    size_t offset;     /* in bytes, into `memory`. Only CUDA, whose memory is an address, takes one. */
+    DriverPart part;   /* of `memory` */
 } DriverArgument;
 
 /* The driver's events. It starts zeroed, and may be used again once its work has finished. */
@@ -69,6 +83,7 @@ typedef struct DriverTimer {
 typedef struct Driver {
     const char *name;
     const char *source_extension;
+    const char *naming_rule; /* a sentence for a user whose kernel is not found; or NULL */
     size_t max_pattern_size; /* of a fill */
 
     /* Fails if it finds no device or has to leave one out, and says why and what to install. `count` is right
@@ -82,10 +97,6 @@ typedef struct Driver {
     bool (*allocate)(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
     /* Queued work may still be using the memory. */
     void (*deallocate)(DriverContext *context, DriverMemory *memory);
-    /* A part of the memory, to give to kernels. It may be dropped as soon as they are queued. */
-    bool (*take_part)(DriverContext *context, DriverMemory *whole, size_t offset, size_t bytes,
-                      DriverMemory **part, Error *error);
-    void (*drop_part)(DriverContext *context, DriverMemory *part);
     /* Host memory that transfers are fastest from; NULL if there is none. Queued work may still be using it.
      */
     void *(*allocate_host)(DriverContext *context, size_t bytes);
@@ -129,6 +140,10 @@ typedef struct Driver {
                        Nanoseconds *start, Nanoseconds *duration);
     void (*drop_timer)(DriverContext *context, DriverTimer *timer);
 } Driver;
+
+#define BACKEND_DECLARATION(backend, driver) extern const Driver driver;
+BACKENDS(BACKEND_DECLARATION)
+#undef BACKEND_DECLARATION
 
 const Driver *driver_for(Backend backend);
 

@@ -87,16 +87,6 @@ static bool opencl_allocate(DriverContext *context, size_t bytes, DriverMemory *
     return true;
 }
 
-static bool opencl_take_part(DriverContext *context, DriverMemory *whole, size_t offset, size_t bytes,
-                             DriverMemory **part, Error *error) {
-    (void)context;
-    const size_t region[] = {offset, bytes};
-    int32_t status = CL_SUCCESS;
-    *part =
-        opencl_api.clCreateSubBuffer(whole, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION, region, &status);
-    return opencl_check(status, "use a part of device memory", error);
-}
-
 static void *opencl_allocate_host(DriverContext *context, size_t bytes) {
     (void)context;
     return malloc(bytes);
@@ -177,8 +167,6 @@ const Driver opencl_driver = {
     .finish = opencl_finish,
     .allocate = opencl_allocate,
     .deallocate = opencl_deallocate,
-    .take_part = opencl_take_part,
-    .drop_part = opencl_deallocate,
     .allocate_host = opencl_allocate_host,
     .deallocate_host = opencl_deallocate_host,
     .write = opencl_write,

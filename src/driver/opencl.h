@@ -4,8 +4,6 @@
 
 #include "driver/driver.h"
 
-extern const Driver opencl_driver;
-
 typedef struct OpenclContext {
     void *device, *context;
     void *queue; /* one of the next two; the other is idle */

@@ -12,8 +12,7 @@ bool opencl_load(Error *error) {
         return true;
     OpenclApi loaded;
     Error cause;
-    void *library = library_open(names, &cause);
-    if (!library || !library_bind(library, symbols, &loaded, &cause))
+    if (!library_load(names, symbols, &loaded, &cause))
         return error_set(error,
                          "cannot load the OpenCL library (%s). Install it (Debian: ocl-icd-libopencl1) and "
                          "your GPU's OpenCL driver, or PoCL to run on the CPU (Debian: pocl-opencl-icd)",

@@ -208,13 +208,8 @@ static bool refuse_block(const OpenclContext *self, void *kernel, const size_t b
                      required[0], required[1], required[2], block[0], block[1], block[2]);
 }
 
-bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
-                   const DriverArgument *arguments, int argument_count, Error *error) {
-    OpenclContext *self = opencl_context(context);
-    OpenclKernel *launched = (OpenclKernel *)kernel;
-    if (argument_count != launched->argument_count)
-        return error_set(error, "a kernel of %d parameters was given %d arguments", launched->argument_count,
-                         argument_count);
+static bool enqueue(OpenclContext *self, OpenclKernel *launched, const Grid *grid,
+                    const DriverArgument *arguments, Error *error) {
     if (launched->deallocations != self->deallocations) {
         launched->deallocations = self->deallocations;
         forget_arguments(launched);
@@ -232,4 +227,55 @@ bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *gri
     if (status == CL_INVALID_WORK_GROUP_SIZE)
         return refuse_block(self, launched->kernel, grid->block, error);
     return opencl_check(status, "launch a kernel", error);
+}
+
+/* Arguments that start together share a sub-buffer: OpenCL does not define writes to two that overlap. */
+static int find_first_with_part(const DriverArgument *arguments, int index) {
+    int first = 0;
+    while (arguments[first].memory != arguments[index].memory || arguments[first].part.bytes == 0 ||
+           arguments[first].part.offset != arguments[index].part.offset)
+        first++;
+    return first;
+}
+
+/* A sub-buffer may be released as soon as its kernel is queued. */
+static bool enqueue_with_parts(OpenclContext *self, OpenclKernel *launched, const Grid *grid,
+                               const DriverArgument *arguments, Error *error) {
+    DriverArgument resolved[DRIVER_MAX_ARGUMENTS];
+    void *made[DRIVER_MAX_ARGUMENTS];
+    int made_count = 0;
+    int32_t status = CL_SUCCESS;
+    for (int i = 0; i < launched->argument_count && status == CL_SUCCESS; i++) {
+        const DriverPart part = arguments[i].part;
+        resolved[i] = arguments[i];
+        if (part.bytes == 0)
+            continue;
+        const int first = find_first_with_part(arguments, i);
+        if (first < i) {
+            resolved[i].memory = resolved[first].memory;
+            continue;
+        }
+        resolved[i].memory =
+            opencl_api.clCreateSubBuffer(arguments[i].memory, CL_MEM_READ_WRITE, CL_BUFFER_CREATE_TYPE_REGION,
+                                         (const size_t[]){part.offset, part.bytes}, &status);
+        if (status == CL_SUCCESS)
+            made[made_count++] = resolved[i].memory;
+    }
+    const bool ok = opencl_check(status, "use a part of device memory", error) &&
+                    enqueue(self, launched, grid, resolved, error);
+    while (made_count > 0)
+        opencl_driver.deallocate((DriverContext *)self, made[--made_count]);
+    return ok;
+}
+
+bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
+                   const DriverArgument *arguments, int argument_count, Error *error) {
+    OpenclContext *self = opencl_context(context);
+    OpenclKernel *launched = (OpenclKernel *)kernel;
+    if (argument_count != launched->argument_count)
+        return error_set(error, "a kernel of %d parameters was given %d arguments", launched->argument_count,
+                         argument_count);
+    const bool is_hand_written = !launched->program;
+    return is_hand_written && argument_count > 0 ? enqueue_with_parts(self, launched, grid, arguments, error)
+                                                 : enqueue(self, launched, grid, arguments, error);
 }

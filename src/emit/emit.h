@@ -2,9 +2,8 @@
 #ifndef LUA_GPU_EMIT_EMIT_H
 #define LUA_GPU_EMIT_EMIT_H
 
+#include "base/language.h"
 #include "ir/ir.h"
-
-typedef enum Language { LANGUAGE_OPENCL, LANGUAGE_CUDA } Language;
 
 typedef struct EmitOptions {
     Language language;

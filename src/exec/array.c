@@ -21,13 +21,12 @@ int64_t shape_count(int rank, const int64_t *shape) {
     return is_empty ? 0 : product;
 }
 
-void shape_format(char *text, size_t size, int rank, const int64_t *shape) {
-    (void)snprintf(text, size, "%s", rank > 0 ? "{" : "{}");
-    for (int dimension = 0; dimension < rank; dimension++) {
-        size_t used = strlen(text);
-        (void)snprintf(text + used, size - used, "%" PRId64 "%s", shape[dimension],
-                       dimension == rank - 1 ? "}" : ", ");
-    }
+ShapeText shape_text(int rank, const int64_t *shape) {
+    ShapeText result = {"{}"};
+    for (int dimension = 0, used = 1; dimension < rank; dimension++)
+        used += snprintf(result.text + used, sizeof result.text - (size_t)used, "%" PRId64 "%s",
+                         shape[dimension], dimension == rank - 1 ? "}" : ", ");
+    return result;
 }
 
 /* Shapes line up at their ends, and a size of 1 stretches. */
@@ -133,6 +132,11 @@ void array_select(Array *array, int dimension, int64_t position) {
         array->shape[dimension] = array->shape[dimension + 1];
         array->strides[dimension] = array->strides[dimension + 1];
     }
+}
+
+void array_reverse_dimensions(Array *array) {
+    for (int dimension = 0; dimension < array->rank / 2; dimension++)
+        array_swap_dimensions(array, dimension, array->rank - 1 - dimension);
 }
 
 void array_swap_dimensions(Array *array, int first, int second) {

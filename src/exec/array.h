@@ -6,10 +6,14 @@
 #include "base/sizes.h"
 #include "runtime/buffer.h"
 
+#include <string.h>
+
 /* Bounds the product of a shape's sizes, zeros left out, so that no stride or byte count overflows. */
 #define ARRAY_MAX_COUNT (INT64_C(1) << 56)
 
-enum { SHAPE_TEXT_SIZE = 4 + 21 * MAX_RANK };
+typedef struct ShapeText {
+    char text[4 + 21 * MAX_RANK];
+} ShapeText;
 
 /* Holds one reference to its buffer. A plain copy of the struct borrows that reference. Every element lies
  * inside the buffer, and no two share a place, except in what array_broadcast gives. */
@@ -32,7 +36,11 @@ int64_t shape_count(int rank, const int64_t *shape);
 /* Stretches a shape to take in another. False, with nothing changed, if NumPy's rules forbid it. */
 bool shape_broadcast(int *rank, int64_t *shape, int other_rank, const int64_t *other);
 /* "{2, 3}" */
-void shape_format(char *text, size_t size, int rank, const int64_t *shape);
+ShapeText shape_text(int rank, const int64_t *shape);
+
+static inline bool array_has_shape(const Array *array, int rank, const int64_t *shape) {
+    return array->rank == rank && memcmp(array->shape, shape, (size_t)rank * sizeof *shape) == 0;
+}
 
 /* Lays out a contiguous array at offset 0, with no buffer yet. */
 void array_describe(Array *array, DType dtype, int rank, const int64_t *shape);
@@ -74,6 +82,7 @@ void array_slice(Array *array, int dimension, int64_t first, int64_t count, int6
 /* Keeps one position and drops the dimension. A vector is left with rank 0: just the offset of an element. */
 void array_select(Array *array, int dimension, int64_t position);
 void array_swap_dimensions(Array *array, int first, int second);
+void array_reverse_dimensions(Array *array);
 /* The shape has the same count. False, with nothing changed, if no strides can express it. */
 bool array_reshape(Array *array, int rank, const int64_t *shape);
 /* Stretches to a shape by NumPy's rules, with strides of 0. False, with nothing changed, if they forbid it.

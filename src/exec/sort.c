@@ -36,7 +36,7 @@ bool sort_plan(const Array *array, SortRequest request, SortPlan *plan, Error *e
                          MAX_LENGTH);
     /* A CPU driver is not trusted with barriers. On a GPU the CPU form is slow, but asks nothing of a block.
      */
-    if (device->dialect == BACKEND_OPENCL &&
+    if (device->language == LANGUAGE_OPENCL &&
         (device->kind == DEVICE_CPU || device->max_block < SORT_GPU_THREADS))
         request.schedule = SCHEDULE_CPU;
     *plan = (SortPlan){.request = request,

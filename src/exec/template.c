@@ -30,7 +30,7 @@ void template_define_value(TemplateLaunch *launch, const DeviceInfo *device, DTy
 
 /* A CPU driver is not trusted with barriers. */
 int template_gpu_threads(const DeviceInfo *device, bool prefers_cpu) {
-    if (device->dialect == BACKEND_OPENCL && (prefers_cpu || device->kind == DEVICE_CPU))
+    if (device->language == LANGUAGE_OPENCL && (prefers_cpu || device->kind == DEVICE_CPU))
         return 0;
     const size_t most = device->largest.block[0] < (size_t)device->max_block ? device->largest.block[0]
                                                                              : (size_t)device->max_block;

@@ -19,8 +19,7 @@ static bool load_library(JpegApi *api, Error *error) {
     static const LibrarySymbol symbols[] = {JPEG_FUNCTIONS(SYMBOL){NULL, 0}};
 #undef SYMBOL
     Error cause;
-    void *library = library_open(names, &cause);
-    if (!library || !library_bind(library, symbols, api, &cause))
+    if (!library_load(names, symbols, api, &cause))
         return error_set(
             error,
             "JPEG needs libjpeg-turbo's TurboJPEG library, which cannot be loaded (%s). Install it "

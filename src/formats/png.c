@@ -48,8 +48,7 @@ static bool load_library(PngApi *api, Error *error) {
     static const LibrarySymbol symbols[] = {PNG_FUNCTIONS(SYMBOL){NULL, 0}};
 #undef SYMBOL
     Error cause;
-    void *library = library_open(names, &cause);
-    if (!library || !library_bind(library, symbols, api, &cause))
+    if (!library_load(names, symbols, api, &cause))
         return error_set(
             error,
             "PNG needs libpng 1.6, which cannot be loaded (%s). Install it (Debian: libpng16-16), "

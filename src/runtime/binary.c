@@ -129,11 +129,10 @@ static bool refuse_entry(const Device *device, const Signatures *signatures, con
         const size_t used = strlen(names);
         (void)snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", signatures->items[i].name);
     }
-    return error_set(error, "the %s source has no kernel named '%s'; it has %s%s", device->driver->name,
-                     entry, *names ? names : "none",
-                     device->info.dialect == BACKEND_CUDA
-                         ? ". A kernel keeps its name only if it is declared extern \"C\" __global__"
-                         : "");
+    const char *rule = device->driver->naming_rule;
+    return error_set(error, "the %s source has no kernel named '%s'; it has %s%s%s",
+                     language_name(device->info.language), entry, *names ? names : "none", rule ? ". " : "",
+                     rule ? rule : "");
 }
 
 static bool find_entry(Device *device, Binary *whole, const char *entry, Binary **result, Error *error) {

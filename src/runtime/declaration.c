@@ -52,16 +52,16 @@ static bool check_shared(const Signature *real, const DeviceInfo *info, Error *e
 
 bool declaration_check(const Program *program, const TypeName *types, int count, Error *error) {
     const Signature *real = program->binary->signature;
-    const char *backend = program->device->driver->name;
+    const char *language = language_name(program->device->info.language);
     if (real->count != count)
         return error_set(error, "the kernel '%s' is declared with %d parameter%s, but its %s source has %d",
-                         real->name, count, count == 1 ? "" : "s", backend, real->count);
+                         real->name, count, count == 1 ? "" : "s", language, real->count);
     for (int i = 0; i < count; i++) {
         char text[DESCRIPTION_SIZE];
         if (!agrees(types[i], real->parameters[i]))
             return error_set(
                 error, "parameter %d of the kernel '%s' is declared as %s, but its %s source has %s", i + 1,
-                real->name, type_name_text(types[i]).text, backend, describe(real->parameters[i], text));
+                real->name, type_name_text(types[i]).text, language, describe(real->parameters[i], text));
     }
     return check_shared(real, &program->device->info, error);
 }

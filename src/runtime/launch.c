@@ -48,8 +48,8 @@ static bool gather_arguments(const Launch *launch, DriverArgument *gathered, Err
                                  buffer->device->info.id);
             if (!buffer_admit(buffer, argument->access, error))
                 return false;
-            gathered[i] = (DriverArgument){.memory = argument->part ? argument->part : buffer->block->memory,
-                                           .offset = argument->offset};
+            gathered[i] = (DriverArgument){.memory = buffer->block->memory,
+                                           .part = {argument->offset, argument->length}};
         } else {
             gathered[i] = (DriverArgument){.size = argument->size, .block = argument->block};
             if (argument->size == sizeof(int32_t))

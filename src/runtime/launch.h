@@ -22,9 +22,8 @@ typedef struct LaunchArgument {
         float f32;
         double f64;
     } value;
-    const void *block;  /* if set, the value is here instead: a struct */
-    size_t offset;      /* in bytes, into the buffer; only on CUDA */
-    DriverMemory *part; /* if set, the part of the buffer that the kernel gets */
+    const void *block;     /* if set, the value is here instead: a struct */
+    size_t offset, length; /* of the part of the buffer that the kernel gets, as in a DriverPart */
 } LaunchArgument;
 
 typedef struct Launch {

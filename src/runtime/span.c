@@ -1,12 +1,11 @@
 #include "runtime/span.h"
 
-/* Where the kernel finds a span: in place, in a part that the driver made of its buffer, or in a copy. */
+/* Where the kernel finds a span: in all of its buffer, in a part of it, or in a copy. */
 typedef struct Place {
     int owner;             /* the first argument with this place, whose entry alone has the fields below */
     bool is_snapshot;      /* a copy that no other argument shares */
     size_t bytes, written; /* the most that its arguments span, and that they may write */
     Buffer *copy;
-    DriverMemory *part;
 } Place;
 
 typedef struct Plan {
@@ -86,8 +85,7 @@ static bool prepare(Plan *plan, int i, Error *error) {
     if (place->is_snapshot || offset % device->info.part_alignment != 0)
         return buffer_create(device, place->bytes, &place->copy, error) &&
                buffer_copy(place->copy, 0, buffer, offset, place->bytes, error);
-    return !needs_part(plan, i) || device->driver->take_part(device->context, buffer->block->memory, offset,
-                                                             place->bytes, &place->part, error);
+    return true;
 }
 
 static bool run(const Plan *plan, int count, Error *error) {
@@ -96,9 +94,12 @@ static bool run(const Plan *plan, int count, Error *error) {
     for (int i = 0; i < count; i++) {
         const Place *place = &plan->places[plan->places[i].owner];
         arguments[i] = launch.arguments[i];
-        arguments[i].part = place->part;
-        if (place->copy)
+        if (place->copy) {
             arguments[i].buffer = place->copy;
+        } else if (needs_part(plan, i)) {
+            arguments[i].offset = plan->spans[i].offset;
+            arguments[i].length = place->bytes;
+        }
         launch.bytes += (uint64_t)plan->spans[i].bytes * (is_written(plan, i) ? 2 : 1);
     }
     launch.arguments = arguments;
@@ -127,10 +128,7 @@ bool span_launch(const Launch *launch, const Span *spans, Error *error) {
     for (int i = 0; ok && i < count; i++)
         ok = prepare(&plan, i, error);
     ok = ok && run(&plan, count, error);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < count; i++)
         buffer_release(plan.places[i].copy);
-        if (plan.places[i].part)
-            device->driver->drop_part(device->context, plan.places[i].part);
-    }
     return ok;
 }
