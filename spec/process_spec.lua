@@ -107,6 +107,35 @@ describe("under a limit on the size of files", function()
   end)
 end)
 
+describe("where PoCL's linker could not run, a kernel gives its answer or an error:", function()
+  local TRY = [[
+    local function try(cause)
+      local ok, result = pcall(require("gpu").run_on_gpu, { 1 }, function(v) return v + 1 end)
+      print(ok and result[1] == 2 or not ok and result:find("PoCL cannot build.*" .. cause) ~= nil or result)
+    end
+  ]]
+
+  it("without PATH", function()
+    local command = ("exec env -u PATH $(command -v %s) -e %s"):format(host.name, files.quote(TRY .. "try('PATH')"))
+    assert.equal("true\n", child.output(child.shell(command)))
+  end)
+
+  it("with few file descriptors to spare, and its answer once there are more", function()
+    local source = TRY
+      .. [[
+      local gpu, open = require("gpu"), {}
+      gpu.ones(1)
+      for file in function() return io.open("/dev/null") end do open[#open + 1] = file end
+      for _ = 1, 8 do table.remove(open):close() end
+      try("ulimit %-n")
+      for _, file in ipairs(open) do file:close() end
+      try("no cause")
+    ]]
+    local command = ("ulimit -n 256; exec %s -e %s"):format(host.name, files.quote(source))
+    assert.equal("true\ntrue\n", child.output(child.shell(command)))
+  end)
+end)
+
 describe("coroutines", function()
   it("share arrays, and may yield or be dropped with work queued", function()
     local total = gpu.zeros(3, "int32")

@@ -2,6 +2,7 @@
 local child = require("spec.support.child")
 local files = require("spec.support.files")
 local host = require("spec.support.host")
+local process = require("spec.support.process")
 
 -- Runs `source` in spec/support/embedder.c, and gives what it printed. Anything on standard error fails.
 local function embed(threads, cycles, source, options)
@@ -9,14 +10,14 @@ local function embed(threads, cycles, source, options)
   return files.with_folder(function(folder)
     local build = "cc -g -pthread %s spec/support/embedder.c $(pkg-config --cflags --libs %s) -o %s/embedder"
     child.output(child.shell(build:format(options.flags or "", host.name, files.quote(folder))))
-    files.write(folder .. "/script.lua", source)
+    files.write(folder .. "/script.lua", process.build_native(folder) .. source)
     -- ThreadSanitizer needs addresses that a newer kernel's randomness may take.
     local command = ("ulimit -s %d; setarch -R ./embedder %d %d script.lua"):format(
       options.stack_kibibytes or 8192,
       threads,
       cycles
     )
-    local result = child.shell(command, { folder = folder, env = options.env, timeout = 1800 })
+    local result = child.shell(command, { folder = folder, env = options.env, timeout = options.timeout or 1800 })
     assert.equal("", result.stderr)
     return child.output(result)
   end)
@@ -66,6 +67,29 @@ describe("four states on four threads", function()
       os.exit(0)
     ]]
     assert.equal("1", embed(4, 1, source))
+  end)
+end)
+
+describe("a child that is forked while another thread starts a driver", function()
+  it("gets an error, and does not wait for that thread", function()
+    local source = [[
+      local thread = ...
+      local gpu = require("gpu")
+      if thread == 1 then
+        while not io.open("ready") do end
+        gpu.devices()
+        return
+      end
+      native("push_scratch")
+      assert(io.open("ready", "w")):close()
+      repeat
+        local maps = require("spec.support.files").read("/proc/self/maps")
+      until maps:find("libOpenCL") or maps:find("libcuda")
+      native("continue_in_child")
+      print(select(2, pcall(gpu.zeros, 1)))
+      os.exit(0)
+    ]]
+    assert.matches("was forked after", embed(2, 1, source, { timeout = 60 }))
   end)
 end)
 

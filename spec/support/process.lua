@@ -5,14 +5,18 @@ local host = require("spec.support.host")
 
 local process = {}
 
--- Runs Lua source in a child in which `native(name, ...)` calls a function of native.c.
+-- Builds native.c in the folder. Gives Lua source after which `native(name, ...)` calls one of its functions.
+function process.build_native(folder)
+  local library = folder .. "/native.so"
+  local command = "cc -shared -fPIC -pthread $(pkg-config --cflags %s) spec/support/native.c -o %s"
+  child.output(child.shell(command:format(host.name, files.quote(library))))
+  return ("local function native(name, ...) return assert(package.loadlib(%q, name))(...) end "):format(library)
+end
+
+-- Runs Lua source in a child that has `native`.
 function process.run_with_native(source, options)
   return files.with_folder(function(folder)
-    local library = folder .. "/native.so"
-    local command = "cc -shared -fPIC -pthread $(pkg-config --cflags %s) spec/support/native.c -o %s"
-    child.output(child.shell(command:format(host.name, files.quote(library))))
-    local prelude = "local function native(name, ...) return assert(package.loadlib(%q, name))(...) end "
-    return child.run(prelude:format(library) .. source, options)
+    return child.run(process.build_native(folder) .. source, options)
   end)
 end
 

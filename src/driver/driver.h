@@ -117,6 +117,9 @@ typedef struct Driver {
 
     /* Stands for the compiler and options that `build` uses, in the key of a cached binary. */
     const char *(*options)(DriverContext *context, bool fast);
+    /* Comes before each build, and each launch that may compile. It refuses where the system lacks something
+     * that the compiler would not survive without. May be NULL. */
+    bool (*check_compiler)(DriverContext *context, Error *error);
     /* Builds from `binary`, which `save` gave for the same source, or from the text if that is NULL. */
     bool (*build)(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
                   DriverKernel **kernel, int *max_block, Error *error);

@@ -176,6 +176,7 @@ const Driver opencl_driver = {
     .copy = opencl_copy,
     .fill = opencl_fill,
     .options = opencl_options,
+    .check_compiler = opencl_check_compiler,
     .build = opencl_build,
     .find = opencl_find,
     .save = opencl_save,

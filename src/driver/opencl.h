@@ -39,8 +39,10 @@ bool opencl_read_timer(DriverContext *context, const DriverTimer *origin, const 
 void opencl_drop_timer(DriverContext *context, DriverTimer *timer);
 
 bool opencl_is_pocl(const DeviceInfo *info);
-/* Comes before each of its builds. */
-bool opencl_check_pocl_room(Error *error);
+bool opencl_check_compiler(DriverContext *context, Error *error);
+/* After a build has failed, for which PoCL gives no such reason. Beforehand it would be too strict: what is
+ * in a read-only cache still loads. */
+bool opencl_check_pocl_folder(Error *error);
 
 /* The driver's own program object, or NULL. */
 void *opencl_build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,

@@ -50,8 +50,6 @@ static bool check_build(int32_t status, const char *action, Error *error) {
 void *opencl_build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,
                            size_t binary_size, Error *error) {
     OpenclContext *self = opencl_context(context);
-    if (self->is_pocl && !opencl_check_pocl_room(error))
-        return NULL;
     int32_t status = CL_SUCCESS;
     const char *text = source->text;
     void *program = binary ? opencl_api.clCreateProgramWithBinary(self->context, 1, &self->device,
@@ -65,7 +63,7 @@ void *opencl_build_program(DriverContext *context, const DriverSource *source, c
     status = opencl_api.clBuildProgram(program, 1, &self->device, options, NULL, NULL);
     if (check_build(status, "build a program", error))
         return program;
-    if (status == CL_BUILD_PROGRAM_FAILURE)
+    if (status == CL_BUILD_PROGRAM_FAILURE && (!self->is_pocl || opencl_check_pocl_folder(error)))
         describe_build_failure(self, program, error);
     (void)opencl_api.clReleaseProgram(program);
     return NULL;

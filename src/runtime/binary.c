@@ -73,7 +73,8 @@ static bool load_from_disk(Device *device, const DriverSource *source, Binary *b
 }
 
 static bool load_or_build(Device *device, const DriverSource *source, Binary *binary, Error *error) {
-    if (!disk_dump_source(binary->key, source->text, device->driver->source_extension, error))
+    if (!disk_dump_source(binary->key, source->text, device->driver->source_extension, error) ||
+        !device_check_compiler(device, error))
         return false;
     if (load_from_disk(device, source, binary)) {
         device->stats.disk_hits++;

@@ -127,14 +127,12 @@ static bool add_backend(DeviceList *list, Backend backend, uint64_t limit, Error
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to list devices");
     int count = 0;
     list->missing[backend][0] = '\0';
+    process_begin_driver_start();
     signals_remember();
-    process_lock();
     if (!driver_for(backend)->list(found, MAX_DEVICES - list->count, &count, error))
         (void)snprintf(list->missing[backend], sizeof list->missing[backend], "%.1023s", error->message);
-    if (count > 0)
-        process_note_driver_started();
-    process_unlock();
     signals_restore();
+    process_end_driver_start(count > 0);
 
     bool ok = true;
     int number = 0;

@@ -67,6 +67,11 @@ static inline bool device_ready(Device *device, Error *error) {
     return (device->context && !process_is_forked()) || device_open(device, error);
 }
 
+/* Comes before whatever may make the driver of an open device compile. */
+static inline bool device_check_compiler(Device *device, Error *error) {
+    return !device->driver->check_compiler || device->driver->check_compiler(device->context, error);
+}
+
 /* Waits for queued work and reports its failure, once. */
 bool device_sync(Device *device, Error *error);
 

@@ -168,7 +168,7 @@ static bool run_first(const Launch *launch, DriverArgument *arguments, uint64_t 
     Device *device = launch->program->device;
     Binary *binary = launch->program->binary;
     signals_remember();
-    bool ok = run(launch, arguments, error);
+    bool ok = device_check_compiler(device, error) && run(launch, arguments, error);
     if (ok)
         binary->launched_shapes[binary->launched_count++] = shape;
     if (ok && device->info.compiles_at_launch) {

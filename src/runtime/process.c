@@ -2,6 +2,7 @@
 
 #include "base/library.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* A compiler has set itself up long before this many kernels, and each handler takes memory until exit. */
@@ -10,7 +11,8 @@ enum { MAX_EXIT_HANDLERS = 1024 };
 bool process_forked;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool driver_started;
+static atomic_bool watches_forks;
+static atomic_long driver_starts; /* that are under way, or have found a device */
 static int exit_handlers;
 static ExitWatch *watches;
 
@@ -22,23 +24,33 @@ bool process_check(Error *error) {
     return true;
 }
 
-void process_lock(void) {
+static void process_lock(void) {
     (void)pthread_mutex_lock(&lock);
 }
 
-void process_unlock(void) {
+static void process_unlock(void) {
     (void)pthread_mutex_unlock(&lock);
 }
 
 static void note_fork(void) {
-    process_forked = true;
+    process_forked = driver_starts > 0;
 }
 
-void process_note_driver_started(void) {
-    if (driver_started)
-        return;
-    library_pin_self();
-    driver_started = pthread_atfork(NULL, NULL, note_fork) == 0;
+/* A fork is watched for before the lock is taken, which a child would never get back. Two threads may both
+ * add the handler, to no harm. */
+void process_begin_driver_start(void) {
+    if (!watches_forks) {
+        library_pin_self();
+        watches_forks = pthread_atfork(NULL, NULL, note_fork) == 0;
+    }
+    driver_starts++;
+    process_lock();
+}
+
+void process_end_driver_start(bool has_devices) {
+    process_unlock();
+    if (!has_devices)
+        driver_starts--;
 }
 
 static void run_watches(void) {

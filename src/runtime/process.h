@@ -26,11 +26,10 @@ static inline bool process_is_forked(void) {
 /* Fails in such a child. */
 bool process_check(Error *error);
 
-/* Held while drivers load and start, which not all of them can do on two threads at once. */
-void process_lock(void);
-void process_unlock(void);
-/* Needs the lock. */
-void process_note_driver_started(void);
+/* These stand around the loading and starting of a driver, which not all can do on two threads at once. One
+ * that has no devices leaves a later child free to try for itself. */
+void process_begin_driver_start(void);
+void process_end_driver_start(bool has_devices);
 
 /* Runs the action if the process exits before process_unwatch, as it does with os.exit. */
 void process_watch(ExitWatch *watch, ExitAction action, void *data);
