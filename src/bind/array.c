@@ -46,7 +46,7 @@ int array_check_dimension(lua_State *L, int index, const Array *array) {
     return (int)dimension - 1;
 }
 
-static Array *push_blank(lua_State *L, State *state) {
+Array *array_push_blank(lua_State *L, State *state) {
     ArrayObject *object = state_push_object(L, &state->array_metatable, sizeof *object);
     return &object->array;
 }
@@ -60,7 +60,7 @@ Array *array_push_layout(lua_State *L, State *state, const Device *device, DType
     int64_t count = shape_count(rank, shape);
     if (count < 0 || (uint64_t)count > SIZE_MAX / sizeof(Element))
         check_fail(L, "the shape %s is too large for an array", shape_text(rank, shape).text);
-    Array *array = push_blank(L, state);
+    Array *array = array_push_blank(L, state);
     array_describe(array, dtype, rank, shape);
     return array;
 }
@@ -73,7 +73,7 @@ Array *array_push_new(lua_State *L, State *state, Device *device, DType dtype, i
 }
 
 Array *array_push_view(lua_State *L, State *state, const Array *array) {
-    Array *view = push_blank(L, state);
+    Array *view = array_push_blank(L, state);
     array_check_live(L, array);
     *view = *array;
     view->is_view = true;
@@ -108,6 +108,25 @@ void array_free(Array *array) {
     if (array->buffer && !array->is_view)
         buffer_discard(array->buffer);
     array_release(array);
+}
+
+Array *array_push_zeros(lua_State *L, State *state, Device *device, DType dtype, int rank,
+                        const int64_t *shape) {
+    Array *array = array_push_new(L, state, device, dtype, rank, shape);
+    Error error;
+    if (!array_fill(array, &(Element){0}, &error))
+        state_raise(L, &error);
+    return array;
+}
+
+void array_free_from(lua_State *L, State *state, int first) {
+    for (; lua_gettop(L) >= first; lua_pop(L, 1)) {
+        Array *array = array_test(L, state, -1);
+        if (array) {
+            array_free(array);
+            array_drop(L, array);
+        }
+    }
 }
 
 void array_upload(lua_State *L, const Array *array, const void *from) {

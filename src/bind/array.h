@@ -48,10 +48,14 @@ void array_check_broadcast(lua_State *L, int *rank, int64_t *shape, const Array 
  * is the one to take if none is given, or NULL for the current one. */
 DType array_check_placement(lua_State *L, State *state, int index, Device **device);
 
+/* One that counts as freed, and has no layout. */
+Array *array_push_blank(lua_State *L, State *state);
 /* The contents are unspecified. Collects garbage when the pool asks for it, or memory is short. */
 Array *array_push_new(lua_State *L, State *state, Device *device, DType dtype, int rank,
                       const int64_t *shape);
-/* The same without memory: a freed array, until the caller gives it a buffer. */
+Array *array_push_zeros(lua_State *L, State *state, Device *device, DType dtype, int rank,
+                        const int64_t *shape);
+/* As array_push_new, but without memory: a freed array, until the caller gives it a buffer. */
 Array *array_push_layout(lua_State *L, State *state, const Device *device, DType dtype, int rank,
                          const int64_t *shape);
 /* Another view of a live array's memory, with the same layout until the caller changes it. */
@@ -64,6 +68,8 @@ Array *array_push_reshaped(lua_State *L, State *state, const Array *array, int r
 
 /* An array that is not a view returns its memory at once, and its views become freed too. */
 void array_free(Array *array);
+/* Pops the values from `first` on, and frees the arrays among them. */
+void array_free_from(lua_State *L, State *state, int first);
 /* array_release, for an array that may be pending. */
 void array_drop(lua_State *L, Array *array);
 

@@ -18,19 +18,10 @@ static Border check_border(lua_State *L, int index) {
 }
 
 static Border check_options(lua_State *L) {
-    Border border = BORDER_ZERO;
-    if (lua_isnil(L, OPTIONS))
-        return border;
-    if (!lua_istable(L, OPTIONS))
+    if (!lua_isnil(L, OPTIONS) && !lua_istable(L, OPTIONS))
         check_fail(L, "the options of a:convolve must be a table, such as {border = \"clamp\"}, got %s",
                    check_describe(L, OPTIONS).text);
-    check_plain_options(L, OPTIONS, "a:", "convolve");
-    for (lua_pushnil(L); lua_next(L, OPTIONS); lua_pop(L, 1)) {
-        if (!check_is_text(L, -2, "border"))
-            check_fail(L, "unknown option %s for a:convolve", check_describe(L, -2).text);
-        border = check_border(L, -1);
-    }
-    return border;
+    return check_push_sole_option(L, OPTIONS, "border", "a:", "convolve") ? check_border(L, -1) : BORDER_ZERO;
 }
 
 static void check_shapes(lua_State *L, const Array *source, const Array *weights) {

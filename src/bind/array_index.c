@@ -1,6 +1,7 @@
 /* The metatable of arrays: fields, indexing and views. */
 #include "bind/array.h"
 #include "bind/element.h"
+#include "bind/field.h"
 #include "bind/memory.h"
 #include "bind/module.h"
 
@@ -93,11 +94,7 @@ static void push_element(lua_State *L, const Array *layout) {
 }
 
 static void push_shape(lua_State *L, const Array *array) {
-    lua_createtable(L, array->rank, 0);
-    for (int dimension = 0; dimension < array->rank; dimension++) {
-        compat_push_integer(L, array->shape[dimension]);
-        lua_rawseti(L, -2, dimension + 1);
-    }
+    field_push_shape(L, array->rank, array->shape);
 }
 
 static void push_field(lua_State *L, State *state, const char *name) {

@@ -141,7 +141,7 @@ static int matmul(lua_State *L) {
         lua_insert(L, FIRST);
         lua_call(L, 2, 1);
     } else if (sizes.rows == 0 || sizes.depth == 0 || sizes.columns == 0) {
-        job_push_zeros(L, state, device, dtype, rank, shape);
+        array_push_zeros(L, state, device, dtype, rank, shape);
     } else if (sizes.rows == 1 || sizes.columns == 1) {
         const int matrix = b->rank == 1 || (a->rank == 2 && sizes.columns == 1) ? FIRST : SECOND;
         (void)array_reshape(push_with_vector(L, state, device, dtype, matrix), rank, shape);

@@ -1,7 +1,7 @@
 /* The methods of arrays that need no kernel of the user's. */
 #include "bind/array.h"
-#include "bind/memory.h"
 #include "bind/module.h"
+#include "bind/pointer.h"
 #include "bind/table.h"
 
 static int to_table(lua_State *L) {
@@ -23,7 +23,7 @@ static int read_into(lua_State *L) {
     State *state = state_get(L);
     const Array *array = array_check(L, state, 1);
     size_t capacity = 0;
-    void *to = memory_check_pointer(L, state, 2, &capacity);
+    void *to = pointer_check(L, state, 2, &capacity);
     size_t room = check_size(L, 3, "the number of bytes at the pointer");
     room = room < capacity ? room : capacity;
     if (room < array_bytes(array))

@@ -5,18 +5,7 @@
 #include "exec/sort.h"
 
 static bool check_descending(lua_State *L, int index, const char *method) {
-    if (lua_isnoneornil(L, index))
-        return false;
-    check_plain_options(L, index, "a:", method);
-    bool descending = false;
-    for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-        if (lua_type(L, -2) != LUA_TSTRING)
-            check_fail(L, "unknown option %s for a:%s", check_describe(L, -2).text, method);
-        if (!check_is_text(L, -2, "descending"))
-            check_fail(L, "unknown option '%s' for a:%s", lua_tostring(L, -2), method);
-        descending = check_flag(L, -1, "descending");
-    }
-    return descending;
+    return check_push_sole_option(L, index, "descending", "a:", method) && check_flag(L, -1, "descending");
 }
 
 /* Leaves the temporaries on the stack, freed. */

@@ -2,6 +2,7 @@
 #include "bind/array.h"
 #include "bind/memory.h"
 #include "bind/module.h"
+#include "bind/pointer.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -100,7 +101,7 @@ static int write_bytes(lua_State *L) {
     (void)check_buffer(L);
     size_t capacity = 0;
     const void *from = lua_type(L, 2) == LUA_TSTRING ? lua_tolstring(L, 2, &capacity)
-                                                     : memory_check_pointer(L, state_get(L), 2, &capacity);
+                                                     : pointer_check(L, state_get(L), 2, &capacity);
     ByteRange range = check_host_range(L, capacity);
     memory_prepare_write(L, &check_object(L)->buffer);
     Error error;
@@ -126,7 +127,7 @@ static int read_bytes(lua_State *L) {
 static int read_into(lua_State *L) {
     (void)check_buffer(L);
     size_t capacity = 0;
-    void *to = memory_check_pointer(L, state_get(L), 2, &capacity);
+    void *to = pointer_check(L, state_get(L), 2, &capacity);
     read_range(L, check_host_range(L, capacity), to);
     return 0;
 }

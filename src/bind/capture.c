@@ -19,7 +19,7 @@ static void clear(Captured *value) {
 
 static void describe_number(lua_State *L, int index, Captured *value) {
     value->number = lua_tonumber(L, index);
-    const bool is_integer = COMPAT_HAS_INTEGERS ? capture_is_integer(L, index, &value->integer)
+    const bool is_integer = COMPAT_HAS_INTEGERS ? compat_as_integer(L, index, &value->integer)
                                                 : compat_counts_as_integer(value->number, &value->integer);
     value->form.kind = is_integer ? CAPTURE_INTEGER : CAPTURE_FLOAT;
 }

@@ -35,11 +35,4 @@ void capture_resolve_many(Walk *walk, int index);
 /* Gives a capture of many numbers or booleans its array, which it may push. */
 void capture_upload(Walk *walk, int index, Device *device, DType dtype);
 
-/* For a value that is a number. */
-static inline bool capture_is_integer(lua_State *L, int index, int64_t *integer) {
-    if (COMPAT_HAS_INTEGERS)
-        return compat_is_integer(L, index) && compat_to_integer(L, index, integer);
-    return compat_counts_as_integer(lua_tonumber(L, index), integer);
-}
-
 #endif

@@ -139,7 +139,7 @@ static bool survey_value(Tour *tour) {
                     lua_typename(L, type), lua_typename(L, tour->type));
     if (type == LUA_TNUMBER && !is_length) {
         int64_t integer;
-        bool is_integer = capture_is_integer(L, -1, &integer);
+        bool is_integer = compat_as_integer(L, -1, &integer);
         tour->has_integers |= is_integer;
         tour->has_floats |= !is_integer;
         tour->has_wide |= is_integer && (integer < INT32_MIN || integer > INT32_MAX);

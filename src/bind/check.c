@@ -96,6 +96,26 @@ void check_plain_options(lua_State *L, int index, const char *prefix, const char
         check_fail(L, "the options of %s%s must be a plain table, with no __index", prefix, caller);
 }
 
+void check_refuse_option(lua_State *L, const char *prefix, const char *caller) {
+    if (lua_type(L, -2) == LUA_TSTRING)
+        check_fail(L, "unknown option '%s' for %s%s", lua_tostring(L, -2), prefix, caller);
+    check_fail(L, "unknown option %s for %s%s", check_describe(L, -2).text, prefix, caller);
+}
+
+bool check_push_sole_option(lua_State *L, int index, const char *option, const char *prefix,
+                            const char *caller) {
+    const bool has_options = !lua_isnoneornil(L, index);
+    lua_pushnil(L);
+    if (!has_options)
+        return false;
+    check_plain_options(L, index, prefix, caller);
+    for (lua_pushnil(L); lua_next(L, index); lua_replace(L, -3)) {
+        if (!check_is_text(L, -2, option))
+            check_refuse_option(L, prefix, caller);
+    }
+    return !lua_isnil(L, -1);
+}
+
 DType check_dtype(lua_State *L, int index) {
     const char *name = check_to_text(L, index);
     const DType named = name ? dtype_from_name(name) : DTYPE_NONE;

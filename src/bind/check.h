@@ -47,6 +47,12 @@ bool check_flag(lua_State *L, int index, const char *option);
 /* A table with no inherited options, which would go unseen. Messages name the caller after the prefix. */
 void check_plain_options(lua_State *L, int index, const char *prefix, const char *caller);
 
+/* For the key that lua_next has given. */
+_Noreturn void check_refuse_option(lua_State *L, const char *prefix, const char *caller);
+/* For options at an absolute `index` that may be nil, or have only this one. Pushes its value, and says
+ * whether there is one. */
+bool check_push_sole_option(lua_State *L, int index, const char *option, const char *prefix,
+                            const char *caller);
 DType check_dtype(lua_State *L, int index);
 /* A list of sizes, or one number. Gives the rank. The count is at most ARRAY_MAX_COUNT. */
 int check_shape(lua_State *L, int index, int64_t shape[MAX_RANK]);

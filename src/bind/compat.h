@@ -86,6 +86,13 @@ static inline bool compat_counts_as_integer(double number, int64_t *value) {
     return (double)*value == number && (*value != 0 || !signbit(number));
 }
 
+/* For a value that is a number: whether kernels on this host take it for an integer. */
+static inline bool compat_as_integer(lua_State *L, int index, int64_t *integer) {
+    if (COMPAT_HAS_INTEGERS)
+        return compat_is_integer(L, index) && compat_to_integer(L, index, integer);
+    return compat_counts_as_integer(lua_tonumber(L, index), integer);
+}
+
 /* Of a function. Lua 5.4 keeps it in an upvalue, so its bytecode never asks. */
 static inline void compat_push_environment(lua_State *L, int index) {
 #if LUA_VERSION_NUM >= 502

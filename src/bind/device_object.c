@@ -1,4 +1,5 @@
 /* Devices as Lua values, and the functions that choose, wait for and measure them. */
+#include "bind/field.h"
 #include "bind/module.h"
 
 #include <math.h>
@@ -87,10 +88,8 @@ static int list_missing(lua_State *L) {
         if (!list->missing[backend][0])
             continue;
         lua_newtable(L);
-        lua_pushstring(L, driver_for((Backend)backend)->name);
-        lua_setfield(L, -2, "backend");
-        lua_pushstring(L, list->missing[backend]);
-        lua_setfield(L, -2, "reason");
+        field_set_text(L, "backend", driver_for((Backend)backend)->name);
+        field_set_text(L, "reason", list->missing[backend]);
         lua_rawseti(L, -2, ++count);
     }
     return 1;
@@ -141,10 +140,8 @@ static int stats(lua_State *L) {
     };
     int count = sizeof counters / sizeof counters[0];
     lua_createtable(L, 0, count);
-    for (int i = 0; i < count; i++) {
-        compat_push_integer(L, (int64_t)counters[i].value);
-        lua_setfield(L, -2, counters[i].name);
-    }
+    for (int i = 0; i < count; i++)
+        field_set_integer(L, counters[i].name, (int64_t)counters[i].value);
     return 1;
 }
 

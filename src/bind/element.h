@@ -69,6 +69,20 @@ static inline void element_push(lua_State *L, DType dtype, const void *elements,
     }
 }
 
+static inline double element_as_double(DType dtype, const void *elements, size_t at) {
+    switch (dtype) {
+    case DTYPE_FLOAT32: return ELEMENT_GET(float);
+    case DTYPE_FLOAT64: return ELEMENT_GET(double);
+    case DTYPE_INT8: return ELEMENT_GET(int8_t);
+    case DTYPE_INT16: return ELEMENT_GET(int16_t);
+    case DTYPE_INT32: return ELEMENT_GET(int32_t);
+    case DTYPE_INT64: return (double)ELEMENT_GET(int64_t);
+    case DTYPE_UINT16: return ELEMENT_GET(uint16_t);
+    case DTYPE_UINT32: return ELEMENT_GET(uint32_t);
+    default: return ELEMENT_GET(uint8_t);
+    }
+}
+
 #undef ELEMENT_PUT
 #undef ELEMENT_GET
 

@@ -211,9 +211,7 @@ void file_options_check(lua_State *L, State *state, int index, unsigned allowed,
         lua_pushnil(L);
         return;
     }
-    if (!lua_istable(L, index))
-        check_fail(L, "the options of gpu.%s must be a table, got %s", request->verb,
-                   check_describe(L, index).text);
+    check_plain_options(L, index, "gpu.", request->verb);
     lua_newtable(L);
     const OptionReader reader = {L, state, request, lua_gettop(L)};
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {

@@ -1,7 +1,7 @@
 /* a:filter. */
 #include "bind/fold.h"
+#include "bind/job.h"
 #include "bind/lazy.h"
-#include "bind/library.h"
 #include "bind/module.h"
 
 enum { ARRAY = 1, FUNCTION, FLAGS };
@@ -49,7 +49,7 @@ static int filter(lua_State *L) {
         job_launch_blocks(&job, grid_along_line((size_t)plan.chunks, (size_t)plan.threads));
     }
     lua_replace(L, FUNCTION);
-    job_free_from(L, state, FLAGS);
+    array_free_from(L, state, FLAGS);
     return 1;
 }
 

@@ -1,6 +1,6 @@
 #include "bind/fold.h"
 
-#include "bind/library.h"
+#include "bind/job.h"
 
 static FoldKind kind_of(const Fold *fold, int source, bool scans) {
     const Device *device = array_device(array_peek(fold->L, fold->state, source));

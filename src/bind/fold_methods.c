@@ -2,8 +2,8 @@
 #include "bind/capture.h"
 #include "bind/element.h"
 #include "bind/fold.h"
+#include "bind/job.h"
 #include "bind/lazy.h"
-#include "bind/library.h"
 #include "bind/module.h"
 
 #include <string.h>
@@ -243,7 +243,7 @@ static DType dtype_of_totals(const Method *method) {
     int64_t whole = 0;
     if (lua_isboolean(L, method->fold.init))
         return DTYPE_BOOL;
-    if (dtype_table[method->source.dtype].is_float || !capture_is_integer(L, method->fold.init, &whole))
+    if (dtype_table[method->source.dtype].is_float || !compat_as_integer(L, method->fold.init, &whole))
         return float_dtype(method);
     Job job;
     job_begin(&job, L, method->fold.state, "fold", "probe", method->fold.name, method->device,

@@ -37,14 +37,8 @@ static void read_dimensions(lua_State *L, Fft *fft, const Array *layout, const c
 static void read_options(lua_State *L, Fft *fft, const Array *layout, const char *name) {
     for (int dimension = 0; dimension < layout->rank; dimension++)
         fft->transforms[dimension] = true;
-    if (lua_isnil(L, OPTIONS))
-        return;
-    check_plain_options(L, OPTIONS, "gpu.", name);
-    for (lua_pushnil(L); lua_next(L, OPTIONS); lua_pop(L, 1)) {
-        if (!check_is_text(L, -2, "dims"))
-            check_fail(L, "unknown option %s for gpu.%s", check_describe(L, -2).text, name);
+    if (check_push_sole_option(L, OPTIONS, "dims", "gpu.", name))
         read_dimensions(L, fft, layout, name);
-    }
 }
 
 static const Array *check_imaginary(lua_State *L, State *state, const Array *re, const char *name) {

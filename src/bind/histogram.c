@@ -1,7 +1,7 @@
 /* a:histogram. Each block counts in bins of its own where it can, and those are then added up. */
 #include "bind/fold.h"
+#include "bind/job.h"
 #include "bind/lazy.h"
-#include "bind/library.h"
 #include "bind/module.h"
 
 #include <float.h>
@@ -62,12 +62,6 @@ static void put_float(void *values, DType dtype, int64_t i, double value) {
         ((double *)values)[i] = value;
 }
 
-static void upload(lua_State *L, const Array *array, const void *values) {
-    Error error;
-    if (!buffer_write(array->buffer, 0, array_bytes(array), values, &error))
-        state_raise(L, &error);
-}
-
 static void push_edges(lua_State *L, Device *device, const Bins *bins) {
     const Array *array = array_push_new(L, state_get(L), device, bins->dtype, 1, &(int64_t){bins->count + 1});
     void *values = compat_new_userdata(L, array_bytes(array));
@@ -77,7 +71,7 @@ static void push_edges(lua_State *L, Device *device, const Bins *bins) {
         else
             put_float(values, bins->dtype, i, edge_of(bins, i));
     }
-    upload(L, array, values);
+    array_upload(L, array, values);
     lua_pop(L, 1);
 }
 
@@ -133,7 +127,7 @@ static void push_scale(lua_State *L, Device *device, const Bins *bins) {
     put_float(&values, dtype, 1, guess.lead);
     put_float(&values, dtype, 2, guess.least);
     put_float(&values, dtype, 3, guess.most);
-    upload(L, array_push_new(L, state_get(L), device, dtype, 1, &(int64_t){4}), &values);
+    array_upload(L, array_push_new(L, state_get(L), device, dtype, 1, &(int64_t){4}), &values);
 }
 
 static int histogram(lua_State *L) {
@@ -144,7 +138,7 @@ static int histogram(lua_State *L) {
     const int64_t count = array_count(array);
     const Bins bins = check_bins(L, dtype_table[array->dtype].is_float ? array->dtype : DTYPE_INT64);
     if (count == 0) {
-        job_push_zeros(L, state, device, DTYPE_INT64, 1, &bins.count);
+        array_push_zeros(L, state, device, DTYPE_INT64, 1, &bins.count);
         return 1;
     }
     lazy_push_converted(L, state, ARRAY, array->dtype == DTYPE_BOOL ? DTYPE_UINT8 : array->dtype);
@@ -159,8 +153,8 @@ static int histogram(lua_State *L) {
         divide_up(count, has_own_bins && bins.count > LEAST_SHARE ? bins.count : LEAST_SHARE);
     const int64_t least = divide_up(count, MOST_SHARE);
     const int64_t blocks = most <= 0 || wanted < most ? wanted : most < least ? least : most;
-    job_push_zeros(L, state, device, count <= INT32_MAX ? DTYPE_INT32 : DTYPE_INT64, 2,
-                   (int64_t[]){is_for_cpu ? blocks : 1, bins.count});
+    array_push_zeros(L, state, device, count <= INT32_MAX ? DTYPE_INT32 : DTYPE_INT64, 2,
+                     (int64_t[]){is_for_cpu ? blocks : 1, bins.count});
     Job job;
     job_begin(&job, L, state, "histogram",
               is_for_cpu     ? "count_run"
@@ -176,7 +170,7 @@ static int histogram(lua_State *L) {
         fold_reduce(&(Fold){L, state, "histogram", "add", DTYPE_INT64, .dimension = 0}, COUNTS), 1,
         &bins.count);
     lua_replace(L, ELEMENTS);
-    job_free_from(L, state, EDGES);
+    array_free_from(L, state, EDGES);
     return 1;
 }
 

@@ -124,7 +124,7 @@ static void compute(lua_State *L, State *state, Expression *expression, Array *h
 /* Pushing may run finalizers, so it comes ahead of choosing what to compute. */
 static Array *push_holder(lua_State *L, State *state) {
     luaL_checkstack(L, LUA_MINSTACK, "array expressions are nested too deeply");
-    return &((ArrayObject *)state_push_object(L, &state->array_metatable, sizeof(ArrayObject)))->array;
+    return array_push_blank(L, state);
 }
 
 void array_force(lua_State *L, State *state, const Array *array) {

@@ -1,4 +1,4 @@
-/* Device memory for Lua objects, and host memory that scripts point to. */
+/* Device memory for Lua objects. */
 #ifndef LUA_GPU_BIND_MEMORY_H
 #define LUA_GPU_BIND_MEMORY_H
 
@@ -12,8 +12,5 @@ void memory_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner);
 void memory_prepare_write(lua_State *L, Buffer *const *holder);
 /* After a failure: collects garbage if another try may then succeed, given the collections so far. */
 void memory_collect_or_raise(lua_State *L, Device *device, const Error *error, int collections);
-
-/* A light userdata, or a LuaJIT pointer, array or struct. `*capacity` is SIZE_MAX where it is not known. */
-void *memory_check_pointer(lua_State *L, State *state, int index, size_t *capacity);
 
 #endif

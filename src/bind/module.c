@@ -82,7 +82,9 @@ static void create_module(lua_State *L, bool is_luajit) {
     kernel_object_open(L, state);
     cfunction_open(L, state);
     translate_open(L);
+    profile_caller_open(L, state);
     profile_object_open(L, state);
+    profile_script_open(L, state);
     lua_settop(L, MODULE_TABLE);
 }
 

@@ -26,7 +26,9 @@ void lazy_operators_open(lua_State *L, State *state); /* after array_index_open 
 void kernel_functions_open(lua_State *L);
 void kernel_object_open(lua_State *L, State *state);
 void device_object_open(lua_State *L, State *state);
+void profile_caller_open(lua_State *L, State *state);
 void profile_object_open(lua_State *L, State *state);
+void profile_script_open(lua_State *L, State *state); /* after profile_caller_open */
 void program_object_open(lua_State *L, State *state);
 void run_open(lua_State *L, State *state); /* after the casts and the kernel functions */
 void solver_open(lua_State *L);

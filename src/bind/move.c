@@ -1,6 +1,6 @@
 /* a:gather and a:scatter, which move rows along the first dimension. */
+#include "bind/job.h"
 #include "bind/lazy.h"
-#include "bind/library.h"
 #include "bind/memory.h"
 #include "bind/module.h"
 #include "bind/table.h"
@@ -157,8 +157,8 @@ static void launch_step(Job *job, const Scatter *scatter) {
 static void store_on_gpu(const Scatter *scatter) {
     const Move *move = &scatter->move;
     lua_State *L = move->L;
-    job_push_zeros(L, move->state, move->device, move->items <= INT32_MAX ? DTYPE_INT32 : DTYPE_INT64, 1,
-                   array_peek(L, move->state, ARRAY)->shape);
+    array_push_zeros(L, move->state, move->device, move->items <= INT32_MAX ? DTYPE_INT32 : DTYPE_INT64, 1,
+                     array_peek(L, move->state, ARRAY)->shape);
     const int winners = lua_gettop(L);
     Job job;
     begin_step(&job, scatter, "claim_rows");
@@ -229,7 +229,7 @@ static int scatter(lua_State *L) {
             array_assign(L, state, ARRAY, self.target);
         }
     }
-    job_free_from(L, state, self.values);
+    array_free_from(L, state, self.values);
     lua_settop(L, ARRAY);
     return 1;
 }

@@ -1,50 +1,11 @@
-/* What lua/gpu/profile.lua builds on, and LUA_GPU_PROFILE. */
+/* What lua/gpu/profile.lua builds on. */
+#include "bind/field.h"
 #include "bind/module.h"
-
-#include <stdlib.h>
-#include <string.h>
-
-#define OWN_FILE "profile.lua"
 
 typedef struct ProfileObject {
     const int *tag;
     Profile profile;
 } ProfileObject;
-
-/* The Lua layer is whatever was loaded from the folder of OWN_FILE. */
-static bool is_in_library(const Profiling *profiling, const char *source) {
-    return profiling->library && strncmp(source, profiling->library, profiling->folder_length) == 0;
-}
-
-/* OWN_FILE starts no work: it is only next on the stack when a user's function has left by a tail call. */
-static void find_caller(void *context, Caller *caller) {
-    const Profiling *profiling = context;
-    lua_Debug frame;
-    bool is_innermost = true;
-    *caller = (Caller){.file = "?"};
-    for (int level = 0; profiling->thread && lua_getstack(profiling->thread, level, &frame); level++) {
-        if (!lua_getinfo(profiling->thread, "Sl", &frame) || strcmp(frame.what, "C") == 0)
-            continue;
-        if (!is_in_library(profiling, frame.source)) {
-            (void)snprintf(caller->file, sizeof caller->file, "%.63s", frame.short_src);
-            caller->line = frame.currentline > 0 ? frame.currentline : 0;
-            return;
-        }
-        if (is_innermost)
-            caller->is_library = strcmp(frame.source, profiling->library) != 0;
-        is_innermost = false;
-    }
-}
-
-/* A thread on which nothing has called us is one that only runs finalizers, and has no line to offer. */
-void profile_note_thread(lua_State *L, State *state) {
-    lua_Debug frame;
-    if (state->profiling.thread == L || !lua_getstack(L, 1, &frame) || !lua_checkstack(L, 1))
-        return;
-    (void)lua_pushthread(L);
-    lua_rawseti(L, LUA_REGISTRYINDEX, state->profiling.thread_anchor);
-    state->profiling.thread = L;
-}
 
 /* Argument 1, which this closes if it is still open. */
 static Profile *check_closed(lua_State *L) {
@@ -74,37 +35,25 @@ static int start(lua_State *L) {
     return 1;
 }
 
-static void set_text(lua_State *L, const char *key, const char *text) {
-    if (!*text)
-        return;
-    lua_pushstring(L, text);
-    lua_setfield(L, -2, key);
-}
-
-static void set_count(lua_State *L, const char *key, uint64_t count) {
-    compat_push_integer(L, (int64_t)count);
-    lua_setfield(L, -2, key);
-}
-
-static void set_number(lua_State *L, const char *key, double number) {
-    lua_pushnumber(L, number);
-    lua_setfield(L, -2, key);
+static void set_text_if_any(lua_State *L, const char *key, const char *text) {
+    if (*text)
+        field_set_text(L, key, text);
 }
 
 static void push_row(lua_State *L, const ProfileRow *row) {
     lua_newtable(L);
-    set_text(L, "file", row->file);
-    set_count(L, "line", (uint64_t)row->line);
-    set_count(L, "calls", row->calls);
-    set_count(L, "bytes", row->bytes);
-    set_number(L, "time", clock_seconds(row->time));
+    set_text_if_any(L, "file", row->file);
+    field_set_integer(L, "line", row->line);
+    field_set_integer(L, "calls", (int64_t)row->calls);
+    field_set_integer(L, "bytes", (int64_t)row->bytes);
+    field_set_number(L, "time", clock_seconds(row->time));
     if (row->figure == FIGURE_KERNEL) {
-        set_text(L, "name", row->name);
-        set_text(L, "device", row->device);
-        set_number(L, "bandwidth", profile_row_rate(row));
+        set_text_if_any(L, "name", row->name);
+        set_text_if_any(L, "device", row->device);
+        field_set_number(L, "bandwidth", profile_row_rate(row));
     } else {
-        set_text(L, "cost", figure_name(row->figure));
-        set_text(L, "table", row->table);
+        set_text_if_any(L, "cost", figure_name(row->figure));
+        set_text_if_any(L, "table", row->table);
     }
 }
 
@@ -125,8 +74,8 @@ static int finish(lua_State *L) {
         check_fail(L, "not enough host memory to record a profile");
     lua_newtable(L);
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
-        set_number(L, figure_name((Figure)figure), clock_seconds(profile->figures[figure]));
-    set_number(L, "wall", clock_seconds(profile->wall));
+        field_set_number(L, figure_name((Figure)figure), clock_seconds(profile->figures[figure]));
+    field_set_number(L, "wall", clock_seconds(profile->wall));
     set_rows(L, "kernels", profile, true);
     set_rows(L, "lines", profile, false);
     return 1;
@@ -157,60 +106,6 @@ static int time_text(lua_State *L) {
     return 1;
 }
 
-/* Called by OWN_FILE as it loads. If that has been bundled under another name, no code counts as the layer.
- */
-static int locate_library(lua_State *L) {
-    Profiling *profiling = &state_get(L)->profiling;
-    lua_Debug frame;
-    if (profiling->library || !lua_getstack(L, 1, &frame) || !lua_getinfo(L, "S", &frame))
-        return 0;
-    const size_t length = strlen(frame.source), own = strlen("/" OWN_FILE);
-    if (length <= own || strcmp(frame.source + length - own, "/" OWN_FILE) != 0)
-        return 0;
-    lua_pushstring(L, frame.source);
-    const char *library = lua_tostring(L, -1);
-    (void)luaL_ref(L, LUA_REGISTRYINDEX);
-    profiling->library = library;
-    profiling->folder_length = length - strlen(OWN_FILE);
-    return 0;
-}
-
-static void report_script(State *state) {
-    Profile *profile = &state->profiling.script;
-    if (!profile->is_open)
-        return;
-    profile_close(&state->profiler, profile);
-    const char *table = process_is_forked() ? NULL : profile_text(profile);
-    (void)fflush(stdout);
-    if (table)
-        (void)fprintf(stderr, "lua-gpu: the profile of this script\n%s\n", table);
-    profile_free(profile);
-}
-
-/* Another thread may be in the middle of using its state. */
-static void report_at_exit(void *state, bool is_own_thread) {
-    if (is_own_thread)
-        report_script(state);
-}
-
-void profile_shut(State *state) {
-    if (state->profiling.script.is_open && !process_is_forked())
-        process_unwatch(&state->profiling.exit_watch);
-    report_script(state);
-    while (state->profiler.profiles)
-        profile_close(&state->profiler, state->profiler.profiles);
-}
-
-static void profile_script_if_asked(lua_State *L, State *state) {
-    const char *setting = getenv("LUA_GPU_PROFILE");
-    if (!setting || !*setting || strcmp(setting, "0") == 0)
-        return;
-    if (strcmp(setting, "1") != 0)
-        check_fail(L, "LUA_GPU_PROFILE must be 1 or 0, not '%.80s'", setting);
-    profile_open(&state->profiler, &state->profiling.script, false);
-    process_watch(&state->profiling.exit_watch, report_at_exit, state);
-}
-
 void profile_object_open(lua_State *L, State *state) {
     static const luaL_Reg functions[] = {
         {"profile_start", start},
@@ -218,16 +113,11 @@ void profile_object_open(lua_State *L, State *state) {
         {"profile_text", text},
         {"profile_save", save},
         {"time_text", time_text},
-        {"locate_library", locate_library},
+
         {NULL, NULL},
     };
     static const luaL_Reg metamethods[] = {{"__gc", collect}, {NULL, NULL}};
-    state->profiler.find_caller = find_caller;
-    state->profiler.context = &state->profiling;
-    lua_pushboolean(L, false);
-    state->profiling.thread_anchor = luaL_ref(L, LUA_REGISTRYINDEX);
     state->profiling.metatable = state_push_metatable(L, "gpu.profile", MODULE_STATE, metamethods);
     lua_pop(L, 1);
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
-    profile_script_if_asked(L, state);
 }

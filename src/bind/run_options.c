@@ -159,10 +159,8 @@ void call_read_options(Call *call, int index) {
     const int kept = lua_gettop(L) + 1;
     lua_settop(L, kept + 2);
     for (; lua_next(L, index); lua_pop(L, 1)) {
-        if (lua_type(L, -2) != LUA_TSTRING)
-            check_fail(L, "unknown option %s for gpu.%s", check_describe(L, -2).text, caller);
-        if (!read_option(call, lua_tostring(L, -2), kept))
-            check_fail(L, "unknown option '%s' for gpu.%s", lua_tostring(L, -2), caller);
+        if (lua_type(L, -2) != LUA_TSTRING || !read_option(call, lua_tostring(L, -2), kept))
+            check_refuse_option(L, "gpu.", caller);
     }
     if (!lua_isnil(L, -1))
         read_outs(call);

@@ -5,12 +5,7 @@
 #include <string.h>
 
 Array *prints_push_new(lua_State *L, State *state, Device *device) {
-    const int64_t size = PRINT_WORDS;
-    Array *prints = array_push_new(L, state, device, DTYPE_INT32, 1, &size);
-    Error error;
-    if (!array_fill(prints, &(int32_t){0}, &error))
-        state_raise(L, &error);
-    return prints;
+    return array_push_zeros(L, state, device, DTYPE_INT32, 1, &(int64_t){PRINT_WORDS});
 }
 
 static void push_printed(lua_State *L, const Kernel *kernel, const uint32_t *words) {

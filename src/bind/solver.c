@@ -2,6 +2,7 @@
 #include "bind/solver.h"
 
 #include "base/number.h"
+#include "bind/field.h"
 #include "bind/module.h"
 #include "bind/table.h"
 #include "sparse/inspect.h"
@@ -226,10 +227,8 @@ static int push_results(const Solver *solver, Outcome outcome) {
     if (!converged)
         lua_pushnil(L);
     lua_createtable(L, 0, 5);
-    compat_push_integer(L, outcome.iterations);
-    lua_setfield(L, -2, "iterations");
-    lua_pushnumber(L, outcome.residual);
-    lua_setfield(L, -2, "residual");
+    field_set_integer(L, "iterations", outcome.iterations);
+    field_set_number(L, "residual", outcome.residual);
     lua_pushboolean(L, converged);
     lua_setfield(L, -2, "converged");
     push_message(solver, outcome);

@@ -291,9 +291,8 @@ static _Noreturn void fail_for(const Iteration *iteration, Stop stop) {
     if (matrix && matrix->annuls_constants && matrix->dtype != solver->dtype)
         check_fail(solver->L,
                    "gpu.cg: the matrix is not positive definite in float64, as iteration %lld shows: A is "
-                   "float32 and b is float64, and "
-                   "the rows of A add up to 0 only in float32; make A in float64, or solve for "
-                   "b:astype(\"float32\")",
+                   "float32 and b is float64, and the rows of A add up to 0 only in float32; make A in "
+                   "float64, or solve for b:astype(\"float32\")",
                    step);
     check_fail(
         solver->L,

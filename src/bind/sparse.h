@@ -61,7 +61,7 @@ void sparse_download(lua_State *L, State *state, int index, Csr *matrix);
 /* gpu.sparse */
 int sparse_create(lua_State *L);
 
-/* sparse_product.c */
+/* sparse_matmul.c */
 
 /* A:matmul */
 int sparse_multiply(lua_State *L);

@@ -1,4 +1,5 @@
 /* Moving sparse matrices between the host and a device. */
+#include "bind/element.h"
 #include "bind/sparse.h"
 
 #include <stdlib.h>
@@ -58,27 +59,11 @@ void sparse_push_floats(lua_State *L, State *state, Device *device, DType dtype,
     lua_remove(L, -2);
 }
 
-#define ELEMENT(type) (*(type *)memcpy(&(type){0}, (const char *)elements + at * sizeof(type), sizeof(type)))
-
-static double element_as_double(DType dtype, const void *elements, int64_t at) {
-    switch (dtype) {
-    case DTYPE_FLOAT32: return ELEMENT(float);
-    case DTYPE_FLOAT64: return ELEMENT(double);
-    case DTYPE_INT8: return ELEMENT(int8_t);
-    case DTYPE_INT16: return ELEMENT(int16_t);
-    case DTYPE_INT32: return ELEMENT(int32_t);
-    case DTYPE_INT64: return (double)ELEMENT(int64_t);
-    case DTYPE_UINT16: return ELEMENT(uint16_t);
-    case DTYPE_UINT32: return ELEMENT(uint32_t);
-    default: return ELEMENT(uint8_t);
-    }
-}
-
 /* Widens in place, from the end. */
 void sparse_read_floats(lua_State *L, State *state, const Array *array, double *values) {
     array_download(L, state, array, values);
     for (int64_t at = array_count(array); array->dtype != DTYPE_FLOAT64 && at-- > 0;)
-        values[at] = element_as_double(array->dtype, values, at);
+        values[at] = element_as_double(array->dtype, values, (size_t)at);
 }
 
 void sparse_push(lua_State *L, State *state, Device *device, DType dtype, const Csr *matrix) {

@@ -1,4 +1,5 @@
 /* The class of sparse matrices. */
+#include "bind/field.h"
 #include "bind/module.h"
 #include "bind/sparse.h"
 
@@ -73,11 +74,7 @@ static int get_field(lua_State *L) {
     if (!name)
         check_fail(L, "a sparse matrix cannot be indexed; A:matmul(gpu.eye(n)) gives its elements");
     if (strcmp(name, "shape") == 0) {
-        lua_createtable(L, 2, 0);
-        compat_push_integer(L, matrix->height);
-        lua_rawseti(L, -2, 1);
-        compat_push_integer(L, matrix->width);
-        lua_rawseti(L, -2, 2);
+        field_push_shape(L, 2, (int64_t[]){matrix->height, matrix->width});
     } else if (strcmp(name, "dtype") == 0) {
         lua_pushstring(L, dtype_table[matrix->dtype].name);
     } else if (strcmp(name, "device") == 0) {

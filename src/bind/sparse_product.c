@@ -1,7 +1,4 @@
-/* Launching the products of a sparse matrix, and A:matmul. */
 #include "bind/sparse_product.h"
-
-#include "bind/operand.h"
 
 /* Blocks are few, since each block of a solver's next pass adds up a number from every one. */
 enum {
@@ -40,7 +37,7 @@ void spread_launch(Job *job, const Spread *spread) {
     launch_blocks(job, spread, CPU_LANES);
 }
 
-static void set_matrix(const Job *job, int index) {
+void sparse_set_matrix(const Job *job, int index) {
     static const char *const parts[] = {"starts", "columns", "values"};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         (void)sparse_push_kept(job->call.L, index, parts[i]);
@@ -52,7 +49,7 @@ static void set_matrix(const Job *job, int index) {
 void sparse_launch(Job *job, int index) {
     const Sparse *matrix = sparse_check(job->call.L, job->call.state, index);
     const Spread spread = spread_plan(job->call.state, matrix->device, matrix->height, matrix->count);
-    set_matrix(job, index);
+    sparse_set_matrix(job, index);
     if (spread.team > 1)
         job_set_integer(job, "team", spread.team);
     launch_blocks(job, &spread, 1);
@@ -68,51 +65,4 @@ void sparse_launch_bands(Job *job, int index) {
     lua_setfield(L, job->table, "values");
     job_set_integer(job, "reach", matrix->band_reach);
     spread_launch(job, &spread);
-}
-
-enum { MATRIX = 1, OPERAND, RESULT };
-
-/* Leaves it contiguous and of the result's dtype, so that few kernels serve all. */
-static const Array *prepare_operand(lua_State *L, State *state, const Sparse *matrix) {
-    const DType dtype = operand_check_for(L, state, matrix->device, matrix->dtype, "A:matmul(x)");
-    const Array *operand = array_peek(L, state, OPERAND);
-    if (operand->rank > 2 || operand->shape[0] != matrix->width)
-        check_fail(L, "cannot multiply shapes {%d, %d} and %s: x must be a vector or a matrix of length %d",
-                   matrix->height, matrix->width, shape_text(operand->rank, operand->shape).text,
-                   matrix->width);
-    operand = operand_push_packed(L, state, OPERAND, dtype);
-    lua_replace(L, OPERAND);
-    lua_settop(L, OPERAND);
-    return operand;
-}
-
-int sparse_multiply(lua_State *L) {
-    State *state = state_get(L);
-    check_no_more(L, OPERAND, "A:matmul(x)");
-    const Sparse *matrix = sparse_check(L, state, MATRIX);
-    const Array *operand = prepare_operand(L, state, matrix);
-    const int rank = operand->rank;
-    const DType dtype = operand->dtype;
-    const int64_t shape[] = {matrix->height, rank == 2 ? operand->shape[1] : 1};
-    Array *result = shape[1] == 1 ? array_push_new(L, state, matrix->device, dtype, 1, shape) : NULL;
-    Job job;
-    job_begin(&job, L, state, "sparse", result ? "times_vector" : "times_matrix", "sparse matmul",
-              matrix->device, dtype);
-    job_set_text(&job, "dtype", dtype_table[dtype].name);
-    job_set_value(&job, "u", OPERAND);
-    if (!result) {
-        set_matrix(&job, MATRIX);
-        (void)job_generate(&job, 2, shape, dtype);
-    } else {
-        (void)array_reshape(array_test(L, state, OPERAND), 1, &(int64_t){matrix->width});
-        job_set_text(&job, "precision", dtype_table[dtype].name);
-        job_set_text(&job, "wide", dtype_table[dtype].name);
-        job_set_value(&job, "out", RESULT);
-        if (matrix->height > 0)
-            sparse_launch(&job, MATRIX);
-        (void)array_reshape(result, rank, shape);
-        lua_settop(L, RESULT);
-    }
-    array_free(array_test(L, state, OPERAND));
-    return 1;
 }

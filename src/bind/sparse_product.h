@@ -2,7 +2,7 @@
 #ifndef LUA_GPU_BIND_SPARSE_PRODUCT_H
 #define LUA_GPU_BIND_SPARSE_PRODUCT_H
 
-#include "bind/library.h"
+#include "bind/job.h"
 #include "bind/sparse.h"
 
 enum { SPREAD_MOST_BLOCKS = 1024 };
@@ -18,6 +18,8 @@ typedef struct Spread {
 Spread spread_plan(const State *state, const Device *device, int64_t count, int64_t entries);
 /* Launches a job of kernels/vectors.lua. */
 void spread_launch(Job *job, const Spread *spread);
+/* Gives a job of kernels/sparse.lua the arrays of the matrix at `index`. */
+void sparse_set_matrix(const Job *job, int index);
 /* Launches `times_vector` of kernels/sparse.lua for the matrix at `index`. */
 void sparse_launch(Job *job, int index);
 /* The same for `bands_times_vector`, and a matrix that has bands. */

@@ -7,7 +7,7 @@
 #include "bind/compat.h"
 #include "runtime/profile.h"
 
-/* The part of profiling that knows Lua; see profile.c. */
+/* The part of profiling that knows Lua; see profile*.c. */
 typedef struct Profiling {
     int metatable, thread_anchor; /* references */
     lua_State *thread;            /* the last to call the module while a profile is open */

@@ -173,9 +173,7 @@ static void start_piece(Upload *upload) {
 
 /* Whether the value on top of the stack is what the host counts as an integer. */
 static inline bool top_as_integer(lua_State *L, int type, int64_t *value) {
-    if (COMPAT_HAS_INTEGERS)
-        return compat_is_integer(L, -1) && compat_to_integer(L, -1, value);
-    return type == LUA_TNUMBER && compat_counts_as_integer(lua_tonumber(L, -1), value);
+    return (COMPAT_HAS_INTEGERS || type == LUA_TNUMBER) && compat_as_integer(L, -1, value);
 }
 
 /* These convert `count` elements from key `first` on, leave them on the stack, and give how many went well.

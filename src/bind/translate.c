@@ -2,6 +2,7 @@
 #include "base/failure.h"
 #include "base/type_name.h"
 #include "bind/capture.h"
+#include "bind/field.h"
 #include "bind/module.h"
 
 #include <string.h>
@@ -90,16 +91,11 @@ static void read_operands(Call *call, int options, Array *arrays) {
     read_block(call, options);
 }
 
-static void set_text(lua_State *L, const char *field, const char *text) {
-    lua_pushstring(L, text);
-    lua_setfield(L, -2, field);
-}
-
 static void push_parameter(lua_State *L, const char *name, DType dtype, const char *role) {
     lua_newtable(L);
-    set_text(L, "name", name);
-    set_text(L, "dtype", dtype_table[dtype].name);
-    set_text(L, "role", role);
+    field_set_text(L, "name", name);
+    field_set_text(L, "dtype", dtype_table[dtype].name);
+    field_set_text(L, "role", role);
 }
 
 static void describe_parameter(lua_State *L, const Compiled *compiled, const Parameter *parameter) {
@@ -110,7 +106,7 @@ static void describe_parameter(lua_State *L, const Compiled *compiled, const Par
     };
     if (parameter->is_array) {
         push_parameter(L, parameter->name, parameter->dtype, parameter->is_written ? "output" : "input");
-        set_text(L, "of", compiled->captures.items[parameter->capture].name);
+        field_set_text(L, "of", compiled->captures.items[parameter->capture].name);
         return;
     }
     const Input *input = &compiled->inputs.items[parameter->input];
@@ -118,11 +114,9 @@ static void describe_parameter(lua_State *L, const Compiled *compiled, const Par
         input->kind == INPUT_VALUE && compiled->captures.items[input->capture].step == STEP_IDENTITY;
     push_parameter(L, parameter->name, parameter->dtype, is_identity ? "identity" : roles[input->kind]);
     if (input->kind < INPUT_EXTENT)
-        set_text(L, "of", compiled->captures.items[input->capture].name);
-    if (input->kind == INPUT_SIZE || input->kind == INPUT_STRIDE) {
-        lua_pushinteger(L, input->dimension + 1);
-        lua_setfield(L, -2, "dimension");
-    }
+        field_set_text(L, "of", compiled->captures.items[input->capture].name);
+    if (input->kind == INPUT_SIZE || input->kind == INPUT_STRIDE)
+        field_set_integer(L, "dimension", input->dimension + 1);
 }
 
 /* Without these, the number in a failure record would tell a C program nothing. */
@@ -164,8 +158,7 @@ static int translate(lua_State *L) {
     lua_pushstring(L, compiled->source.entry);
     lua_newtable(L);
     push_parameter(L, "failure", DTYPE_UINT8, "failure");
-    lua_pushinteger(L, sizeof(FailureArea));
-    lua_setfield(L, -2, "bytes");
+    field_set_integer(L, "bytes", sizeof(FailureArea));
     push_messages(L, &compiled->source);
     lua_setfield(L, -2, "messages");
     lua_rawseti(L, -2, 1);

@@ -3,10 +3,9 @@
  * PTX lists the kernels and their parameters' sizes, but has no pointer types. Those come from compiling the
  * source once more, only as far as PTX, with kernels/cuda.probe behind it. If that fails, the sizes remain.
  */
-#define _POSIX_C_SOURCE 200809L
 
-#include "base/embedded.h"
 #include "driver/cuda.h"
+#include "driver/probe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -92,23 +91,19 @@ static bool read_entries(const char *ptx, Signatures *signatures, Error *error) 
     return true;
 }
 
-/* The caller frees the result. The blank lines end whatever the source's last line began. */
+/* The caller frees the result. */
 static char *write_probe(const char *source, const Signatures *signatures) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream)
+    Probe probe;
+    if (!probe_begin(&probe, source, "cuda.probe"))
         return NULL;
-    (void)fprintf(stream, "%s\n\n%s", source, embedded_text("cuda.probe"));
     for (int i = 0; i < signatures->count; i++)
-        (void)fprintf(stream, "#undef %s\nLUA_GPU_STAND_IN(%s)\n", signatures->items[i].name,
+        (void)fprintf(probe.stream, "#undef %s\nLUA_GPU_STAND_IN(%s)\n", signatures->items[i].name,
                       signatures->items[i].name);
-    (void)fputs("extern \"C\" __global__ void lua_gpu_probe() {\n", stream);
+    (void)fputs("extern \"C\" __global__ void lua_gpu_probe() {\n", probe.stream);
     for (int i = 0; i < signatures->count; i++)
-        (void)fprintf(stream, "LUA_GPU_KERNEL(%s)\n", signatures->items[i].name);
-    (void)fputs("}\n", stream);
-    (void)fclose(stream);
-    return text;
+        (void)fprintf(probe.stream, "LUA_GPU_KERNEL(%s)\n", signatures->items[i].name);
+    (void)fputs("}\n", probe.stream);
+    return probe_end(&probe);
 }
 
 /* The comments come in the order of the kernels: "kernel <name>", then for each parameter "pointer" or

@@ -6,9 +6,9 @@
  * checked. */
 #define _POSIX_C_SOURCE 200809L
 
-#include "base/embedded.h"
 #include "driver/opencl.h"
 #include "driver/opencl_api.h"
+#include "driver/probe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -121,21 +121,14 @@ static bool read_kernels(const OpenclContext *self, void *program, Typedefs *typ
     return ok;
 }
 
-/* The caller frees the result. The blank lines end whatever the source's last line began. */
+/* The caller frees the result. */
 static char *write_probe(const char *source, const Typedefs *typedefs) {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream)
+    Probe probe;
+    if (!probe_begin(&probe, source, "opencl.probe"))
         return NULL;
-    (void)fprintf(stream, "%s\n\n%s", source, embedded_text("opencl.probe"));
     for (int i = 0; i < typedefs->count; i++)
-        (void)fprintf(stream, "LUA_GPU_PROBE(lua_gpu_probe_%d, %s)\n", i, typedefs->names[i]);
-    const bool is_whole = !ferror(stream);
-    if (fclose(stream) == 0 && is_whole)
-        return text;
-    free(text);
-    return NULL;
+        (void)fprintf(probe.stream, "LUA_GPU_PROBE(lua_gpu_probe_%d, %s)\n", i, typedefs->names[i]);
+    return probe_end(&probe);
 }
 
 /* Replaces a name with the one that it stands for, or empties it. */

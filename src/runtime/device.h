@@ -9,8 +9,6 @@
 #include "runtime/process.h"
 #include "runtime/queue.h"
 
-enum { MAX_DEVICES = 64 };
-
 typedef struct DeviceStats {
     uint64_t launches, compiles, disk_hits, bytes_uploaded, bytes_downloaded;
 } DeviceStats;
@@ -34,21 +32,6 @@ typedef struct Device {
     struct Profiler *profiler; /* NULL unless a profile is open */
     struct Timing *timing;     /* and NULL until it has work to time */
 } Device;
-
-typedef struct DeviceList {
-    Device *devices[MAX_DEVICES]; /* best first; the list holds a reference to each */
-    int count;
-    char missing[BACKEND_COUNT][1024]; /* why a back end has no device, or left one out; else empty */
-} DeviceList;
-
-/* Adds the devices of each back end that has none in the list, which starts zeroed. Finding no device is not
- * a failure. Reads LUA_GPU_MEMORY_LIMIT, LUA_GPU_BLAS, and LUA_GPU_FLOAT64, which makes every device one
- * without doubles when it is "off". */
-bool device_list_load(DeviceList *list, Error *error);
-/* Waits for queued work, and prints an error that nothing collected. */
-void device_list_close(DeviceList *list);
-/* The best device with this id, back end or kind; or NULL. */
-Device *device_list_find(const DeviceList *list, const char *which);
 
 const char *device_kind_name(DeviceKind kind);
 
@@ -75,6 +58,8 @@ static inline bool device_check_compiler(Device *device, Error *error) {
 /* Waits for queued work and reports its failure, once. */
 bool device_sync(Device *device, Error *error);
 
+/* The same where no call is left to raise the failure, which goes to standard error. */
+void device_report_uncollected(Device *device);
 /* Gives idle memory back to the driver. */
 bool device_trim(Device *device, Error *error);
 /* Caps live and idle memory together. Buffers that are already live stay. */

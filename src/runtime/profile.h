@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "runtime/device_list.h"
 #include "runtime/program.h"
 
 #include <stdio.h>

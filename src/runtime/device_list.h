@@ -1,0 +1,24 @@
+/* The devices of all back ends, as one Lua state has found them. */
+#ifndef LUA_GPU_RUNTIME_DEVICE_LIST_H
+#define LUA_GPU_RUNTIME_DEVICE_LIST_H
+
+#include "runtime/device.h"
+
+enum { MAX_DEVICES = 64 };
+
+typedef struct DeviceList {
+    Device *devices[MAX_DEVICES]; /* best first; the list holds a reference to each */
+    int count;
+    char missing[BACKEND_COUNT][1024]; /* why a back end has no device, or left one out; else empty */
+} DeviceList;
+
+/* Adds the devices of each back end that has none in the list, which starts zeroed. Finding no device is not
+ * a failure. Reads LUA_GPU_MEMORY_LIMIT, LUA_GPU_BLAS, and LUA_GPU_FLOAT64, which makes every device one
+ * without doubles when it is "off". */
+bool device_list_load(DeviceList *list, Error *error);
+/* Waits for queued work, and prints an error that nothing collected. */
+void device_list_close(DeviceList *list);
+/* The best device with this id, back end or kind; or NULL. */
+Device *device_list_find(const DeviceList *list, const char *which);
+
+#endif
