@@ -66,8 +66,11 @@ local MIX = {
   end },
   { 2, function(slot) assert(not pcall(gpu.map, function(v) return { v } end, slot.array)) end },
   { 2, function(slot) assert(not pcall(gpu.array, { { slot.value }, {} })) end },
-  -- More kernels than the cache keeps, all with one source.
-  { 1, function(slot) slot.array = slot.array:map(load("return function(v) return v end", "=" .. pick(1e6))(), { name = "same" }) end },
+  -- More kernels than the cache keeps. Their source is the same, since it has none of these bytes of a file's name.
+  { 1, function(slot)
+    local file = "=" .. string.char(127 + pick(128), 127 + pick(128))
+    slot.array = slot.array:map(load("return function(v) return v end", file)(), { name = "same" })
+  end },
   { 1, function(slot)
     local set = gpu.program(SOURCE):kernel("set", { "float32[]", "float32" })
     set:launch({ grid = slot.count / 4, block = 4 }, slot.array, slot.value)
