@@ -28,21 +28,26 @@ int module_define_class(lua_State *L, const char *name, const luaL_Reg *metameth
     return reference;
 }
 
-static int note_signature(lua_State *L, const void *bytes, size_t size, void *is_luajit) {
+typedef enum Bytecode { BYTECODE_UNSEEN, BYTECODE_OF_LUAJIT, BYTECODE_OTHER } Bytecode;
+
+static int note_signature(lua_State *L, const void *bytes, size_t size, void *bytecode) {
     (void)L;
-    *(bool *)is_luajit = size >= 3 && memcmp(bytes, "\x1bLJ", 3) == 0;
+    *(Bytecode *)bytecode =
+        size >= 3 && memcmp(bytes, "\x1bLJ", 3) == 0 ? BYTECODE_OF_LUAJIT : BYTECODE_OTHER;
     return 1; /* the first piece is enough */
 }
 
 /* Goes by bytecode, which is what matters to us, and which a sandbox cannot hide as it can the `jit` table.
  */
 static bool runs_luajit(lua_State *L) {
-    bool is_luajit = false;
+    Bytecode bytecode = BYTECODE_UNSEEN;
     if (luaL_loadstring(L, "") != 0)
         check_throw(L);
-    (void)compat_dump(L, note_signature, &is_luajit);
+    (void)compat_dump(L, note_signature, &bytecode);
     lua_pop(L, 1);
-    return is_luajit;
+    if (bytecode == BYTECODE_UNSEEN)
+        check_fail(L, "not enough host memory to open lua-gpu");
+    return bytecode == BYTECODE_OF_LUAJIT;
 }
 
 static void create_module(lua_State *L, bool is_luajit) {

@@ -93,17 +93,15 @@ static bool read_entries(const char *ptx, Signatures *signatures, Error *error) 
 
 /* The caller frees the result. */
 static char *write_probe(const char *source, const Signatures *signatures) {
-    Probe probe;
-    if (!probe_begin(&probe, source, "cuda.probe"))
-        return NULL;
+    Probe probe = probe_begin(source, "cuda.probe");
     for (int i = 0; i < signatures->count; i++)
-        (void)fprintf(probe.stream, "#undef %s\nLUA_GPU_STAND_IN(%s)\n", signatures->items[i].name,
-                      signatures->items[i].name);
-    (void)fputs("extern \"C\" __global__ void lua_gpu_probe() {\n", probe.stream);
+        probe_add(&probe, "#undef %s\nLUA_GPU_STAND_IN(%s)\n", signatures->items[i].name,
+                  signatures->items[i].name);
+    probe_add(&probe, "extern \"C\" __global__ void lua_gpu_probe() {\n");
     for (int i = 0; i < signatures->count; i++)
-        (void)fprintf(probe.stream, "LUA_GPU_KERNEL(%s)\n", signatures->items[i].name);
-    (void)fputs("}\n", probe.stream);
-    return probe_end(&probe);
+        probe_add(&probe, "LUA_GPU_KERNEL(%s)\n", signatures->items[i].name);
+    probe_add(&probe, "}\n");
+    return probe.text;
 }
 
 /* The comments come in the order of the kernels: "kernel <name>", then for each parameter "pointer" or

@@ -123,12 +123,10 @@ static bool read_kernels(const OpenclContext *self, void *program, Typedefs *typ
 
 /* The caller frees the result. */
 static char *write_probe(const char *source, const Typedefs *typedefs) {
-    Probe probe;
-    if (!probe_begin(&probe, source, "opencl.probe"))
-        return NULL;
+    Probe probe = probe_begin(source, "opencl.probe");
     for (int i = 0; i < typedefs->count; i++)
-        (void)fprintf(probe.stream, "LUA_GPU_PROBE(lua_gpu_probe_%d, %s)\n", i, typedefs->names[i]);
-    return probe_end(&probe);
+        probe_add(&probe, "LUA_GPU_PROBE(lua_gpu_probe_%d, %s)\n", i, typedefs->names[i]);
+    return probe.text;
 }
 
 /* Replaces a name with the one that it stands for, or empties it. */

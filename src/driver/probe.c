@@ -1,26 +1,31 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for open_memstream */
-#endif
-
 #include "driver/probe.h"
 
 #include "base/embedded.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* The blank lines end whatever the source's last line began. */
-bool probe_begin(Probe *probe, const char *source, const char *file) {
-    probe->text = NULL;
-    probe->stream = open_memstream(&probe->text, &probe->size);
-    if (probe->stream)
-        (void)fprintf(probe->stream, "%s\n\n%s", source, embedded_text(file));
-    return probe->stream != NULL;
+Probe probe_begin(const char *source, const char *file) {
+    Probe probe = {calloc(1, 1)};
+    probe_add(&probe, "%s\n\n%s", source, embedded_text(file));
+    return probe;
 }
 
-char *probe_end(Probe *probe) {
-    const bool is_whole = !ferror(probe->stream);
-    if (fclose(probe->stream) == 0 && is_whole)
-        return probe->text;
-    free(probe->text);
-    return NULL;
+void probe_add(Probe *probe, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const int added = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *longer = probe->text && added >= 0 ? realloc(probe->text, probe->length + (size_t)added + 1) : NULL;
+    if (!longer) {
+        free(probe->text);
+        probe->text = NULL;
+        return;
+    }
+    va_start(arguments, format);
+    (void)vsnprintf(longer + probe->length, (size_t)added + 1, format, arguments);
+    va_end(arguments);
+    *probe = (Probe){longer, probe->length + (size_t)added};
 }

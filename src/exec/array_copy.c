@@ -59,10 +59,6 @@ static CopyPlan make_plan(const Array *to, const Array *from) {
     return plan;
 }
 
-static LaunchArgument long_argument(int64_t value) {
-    return (LaunchArgument){.size = sizeof value, .value.i64 = value};
-}
-
 static void choose_tile(const CopyPlan *plan, bool is_cpu, int64_t *rows, int64_t *columns) {
     *rows = *columns = 1;
     if (!is_cpu)
@@ -88,21 +84,21 @@ static bool launch_copy(Array *to, const Array *from, uint64_t pattern, const Co
     LaunchArgument arguments[LEADING_ARGUMENTS + 3 * MAX_RANK] = {
         {.buffer = to->buffer, .access = ACCESS_WRITE | (array_covers_buffer(to) ? ACCESS_WHOLE : 0)},
         {.buffer = from ? from->buffer : to->buffer, .access = from ? ACCESS_READ : 0},
-        long_argument(from == NULL),
-        long_argument((int64_t)pattern),
-        long_argument(dtype_table[to->dtype].size),
-        long_argument(plan->rank),
-        long_argument(tiles),
-        long_argument(rows),
-        long_argument(columns),
-        long_argument(plan->to_offset),
-        long_argument(plan->from_offset),
+        launch_int64(from == NULL),
+        launch_int64((int64_t)pattern),
+        launch_int64(dtype_table[to->dtype].size),
+        launch_int64(plan->rank),
+        launch_int64(tiles),
+        launch_int64(rows),
+        launch_int64(columns),
+        launch_int64(plan->to_offset),
+        launch_int64(plan->from_offset),
     };
     int count = LEADING_ARGUMENTS;
     for (int i = 0; i < MAX_RANK; i++) {
-        arguments[count++] = long_argument(plan->axes[i].size);
-        arguments[count++] = long_argument(plan->axes[i].to_stride);
-        arguments[count++] = long_argument(plan->axes[i].from_stride);
+        arguments[count++] = launch_int64(plan->axes[i].size);
+        arguments[count++] = launch_int64(plan->axes[i].to_stride);
+        arguments[count++] = launch_int64(plan->axes[i].from_stride);
     }
 
     ProgramSource source = {.text = embedded_text("copy.kernel"),

@@ -61,10 +61,6 @@ static bool obtain(const FftKernels *kernels, const char *file, const char *entr
     return template_obtain(kernels->device, definitions, file, source, program, error);
 }
 
-static LaunchArgument long_argument(int64_t value) {
-    return (LaunchArgument){.size = sizeof value, .value.i64 = value};
-}
-
 static LaunchArgument int_argument(int64_t value) {
     return (LaunchArgument){.size = sizeof(int32_t), .value.i32 = (int32_t)value};
 }
@@ -98,10 +94,10 @@ static bool launch_on_signal(const FftKernels *kernels, Launch *launch, LaunchAr
             ok = buffer_create(kernels->device, bytes, &result.parts[i], error);
         arguments[i] = (LaunchArgument){.buffer = result.parts[i], .access = ACCESS_WRITE | ACCESS_WHOLE};
         arguments[2 + i] = read_argument(signal->parts[i], table);
-        arguments[4 + i] = long_argument(signal->offsets[i]);
+        arguments[4 + i] = launch_int64(signal->offsets[i]);
         launch->bytes += signal->parts[i] ? 2 * bytes : bytes;
     }
-    arguments[6] = long_argument((signal->parts[0] ? 1 : 0) | (signal->parts[1] ? 2 : 0));
+    arguments[6] = launch_int64((signal->parts[0] ? 1 : 0) | (signal->parts[1] ? 2 : 0));
     launch->arguments = arguments;
     ok = ok && launch_enqueue(launch, error);
     signal_release(signal);
@@ -159,13 +155,13 @@ bool fft_launch_pass(FftKernels *kernels, Signal *signal, Lines lines, int64_t d
         LaunchArgument arguments[] = {
             [SIGNAL_ARGUMENTS] = read_argument(roots, NULL),
             read_argument(turns, roots),
-            long_argument(fft_fine_bits(lines.length)),
-            long_argument(turns ? lines.length / (done * length) : 0),
-            long_argument(line_count),
-            long_argument(lines.inner),
-            long_argument(from_step),
-            long_argument(to_step),
-            long_argument(fft_plan_radices(length)),
+            launch_int64(fft_fine_bits(lines.length)),
+            launch_int64(turns ? lines.length / (done * length) : 0),
+            launch_int64(line_count),
+            launch_int64(lines.inner),
+            launch_int64(from_step),
+            launch_int64(to_step),
+            launch_int64(fft_plan_radices(length)),
             int_argument(length),
             int_argument(tiling.width_bits),
             int_argument(tiling.tiles_per_item),
@@ -192,14 +188,14 @@ static bool launch_elementwise(FftKernels *kernels, Signal *signal, Lines lines,
     LaunchArgument arguments[] = {
         [SIGNAL_ARGUMENTS] = read_argument(factors->parts[0], table),
         read_argument(factors->parts[1], table),
-        long_argument(sign),
+        launch_int64(sign),
         read_argument(roots, table),
-        long_argument(fft_fine_bits(2 * lines.length)),
-        long_argument(count),
-        long_argument(run),
-        long_argument(new_length),
-        long_argument(lines.length),
-        long_argument(lines.inner),
+        launch_int64(fft_fine_bits(2 * lines.length)),
+        launch_int64(count),
+        launch_int64(run),
+        launch_int64(new_length),
+        launch_int64(lines.length),
+        launch_int64(lines.inner),
     };
     Launch launch = {kernels->chirp, grid_along_line((size_t)divide_up(count, run * block), (size_t)block),
                      .argument_count = sizeof arguments / sizeof *arguments};

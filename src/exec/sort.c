@@ -68,10 +68,6 @@ static LaunchArgument work_argument(const Sort *sort, Buffer *buffer) {
                   : (LaunchArgument){.buffer = sort->result->buffer};
 }
 
-static LaunchArgument number_argument(uint64_t value) {
-    return (LaunchArgument){.size = sizeof value, .value.i64 = (int64_t)value};
-}
-
 bool sort_launch(const Sort *sort, const SortStage *stage, Error *error) {
     const SortPlan *plan = &sort->plan;
     const bool gives_positions = plan->request.gives_positions;
@@ -84,17 +80,17 @@ bool sort_launch(const Sort *sort, const SortStage *stage, Error *error) {
         work_argument(sort, gives_positions ? sort->result->buffer : NULL),
         work_argument(sort, sort->scratch[SORT_SPARE_POSITIONS]),
         work_argument(sort, sort->scratch[SORT_TABLES]),
-        number_argument(order.sign),
-        number_argument(order.flip),
-        number_argument(order.limit),
-        number_argument(order.beyond),
-        number_argument((uint64_t)sort->source->offset),
-        number_argument(gives_positions),
-        number_argument((uint64_t)plan->rows),
-        number_argument((uint64_t)plan->length),
+        launch_int64((int64_t)order.sign),
+        launch_int64((int64_t)order.flip),
+        launch_int64((int64_t)order.limit),
+        launch_int64((int64_t)order.beyond),
+        launch_int64(sort->source->offset),
+        launch_int64(gives_positions),
+        launch_int64(plan->rows),
+        launch_int64(plan->length),
     };
     for (int i = 0; i < stage->number_count; i++)
-        arguments[COMMON_ARGUMENTS + i] = number_argument((uint64_t)stage->numbers[i]);
+        arguments[COMMON_ARGUMENTS + i] = launch_int64(stage->numbers[i]);
 
     Launch launch = {.grid = grid_along_line((size_t)stage->blocks, (size_t)stage->threads),
                      .arguments = arguments,

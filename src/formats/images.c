@@ -87,7 +87,7 @@ typedef struct Decoded {
 static bool open_image(Reader *reader, Error *error) {
     Decoded *decoded = reader->state = calloc(1, sizeof *decoded);
     if (!decoded)
-        return error_set_kind(error, ERROR_NO_MEMORY, "not enough memory");
+        return file_fail_for_memory(error);
     Picture *picture = &decoded->picture;
     if (!decode_file(reader, picture, error))
         return false;

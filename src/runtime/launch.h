@@ -26,6 +26,10 @@ typedef struct LaunchArgument {
     size_t offset, length; /* of the part of the buffer that the kernel gets, as in a DriverPart */
 } LaunchArgument;
 
+static inline LaunchArgument launch_int64(int64_t value) {
+    return (LaunchArgument){.size = sizeof value, .value.i64 = value};
+}
+
 typedef struct Launch {
     Program *program;
     Grid grid; /* with no groups, nothing is queued */
