@@ -313,14 +313,16 @@ describe("gpu.cg on a singular matrix", function()
   end)
 
   it("names the dtypes if the rows add up to 0 only in float32, and b is float64", function()
-    local system = systems.grid(6, true, function(i, j)
-      return 1 + math.sin(i * j) / 3
-    end)
+    local system = systems.grid(6, true)
+    -- As rounding might. Had it gone the other way, the matrix would be positive definite.
+    for at = 1, 18 do
+      system:add(at, at, -2 ^ -22)
+    end
     fails(
       "A is float32 and b is float64",
       gpu.cg,
       system:sparse("float32"),
-      noise(36, "float64", true),
+      gpu.linspace(-1, 1, 36, "float64"),
       { tolerance = 1e-12 }
     )
   end)

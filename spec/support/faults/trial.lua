@@ -3,7 +3,7 @@
 local call, number, kind, first, last, folder = ...
 local script = require("spec.support.faults.scripts")[tonumber(number)]
 
--- LuaJIT's own handling of a lack of memory is not on trial: its compiler's, nor its loader's, which leaves a file open.
+-- LuaJIT's own handling of a lack of memory is not on trial: its compiler's, or its loader's, which leaks a file.
 if jit then
   jit.off()
   local read = require("spec.support.files").read

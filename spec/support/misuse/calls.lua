@@ -91,8 +91,12 @@ func("load", function(new)
   return new.table_file, { dtype = "float32", device = gpu.device(), columns = { 1 }, header = false, skip = 0,
     rows = 2, delimiter = ",", decimal = "." }
 end)
-func("save", function(new) return new.table_file, new.matrix, { header = { "x", "y" }, delimiter = ";", decimal = "," } end)
-func("save a picture", function(new) return new.picture_file, new.matrix, { colormap = "viridis", range = { 0.5, 4.5 } } end)
+func("save", function(new)
+  return new.table_file, new.matrix, { header = { "x", "y" }, delimiter = ";", decimal = "," }
+end)
+func("save a picture", function(new)
+  return new.picture_file, new.matrix, { colormap = "viridis", range = { 0.5, 4.5 } }
+end)
 func("atomic_cas", function(new) return new.vector, 1, 1.5, 2.5 end)
 func("private", function() return { 2 }, "float32" end)
 for name in ("empty zeros ones rand randn"):gmatch("%S+") do
@@ -176,7 +180,8 @@ method("entry", "launch", function(new) return sizes(), new.vector, new.vector, 
 method("report", "save", function(new) return new.table_file end)
 
 -- These have no right call on the host.
-for name in ("thread_id block_id global_id block_size grid_size shared barrier block_reduce block_scan"):gmatch("%S+") do
+local COOPERATIVE = "thread_id block_id global_id block_size grid_size shared barrier block_reduce block_scan"
+for name in COOPERATIVE:gmatch("%S+") do
   func(name, given(1))
 end
 method("array", "__lt", a_vector)

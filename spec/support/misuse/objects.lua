@@ -40,7 +40,9 @@ return function(folder, pointer)
     kernel = function() return gpu.kernel(add) end,
     program = function() return gpu.program(ADD) end,
     entry = function() return gpu.program(ADD):kernel("add", { "float32[]", "const float32[]", "int32" }) end,
-    cfunction = function() return gpu.cfunction({ params = { "float32 x" }, returns = "float32", body = "return x;" }) end,
+    cfunction = function()
+      return gpu.cfunction({ params = { "float32 x" }, returns = "float32", body = "return x;" })
+    end,
     report = function() return gpu.profile(function() end) end,
     pointer = function() return pointer end,
     picture_file = function() return folder .. "/picture.ppm" end,

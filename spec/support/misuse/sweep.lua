@@ -11,8 +11,8 @@ local function contains_itself()
   return list
 end
 
--- What a value is wrong in place of: `any` value, a `number`, a `whole` number, one of several `objects` of a device, or
--- nothing for certain. It is `value`, or what `make` gives, or else the object of its name.
+-- What a value is wrong in place of: `any` value, a `number`, a `whole` number, one of several `objects` of a device,
+-- or nothing for certain. It is `value`, or what `make` gives, or else the object of its name.
 -- stylua: ignore
 local VALUES = {
   { "a coroutine", "any", value = coroutine.create(function() end) },

@@ -44,7 +44,9 @@ local MIX = {
   end },
   { 10, function(slot) slot.array, slot.value = (slot.array + 1):eval(), slot.value + 1 end },
   { 5, function(slot) local _ = slot.array * 2 + 1 slot.array:fill(slot.value) end },
-  { 5, function(slot) slot.array = slot.array:reshape({ 4, slot.count / 4 }):transpose():clone():reshape(slot.count) end },
+  { 5, function(slot)
+    slot.array = slot.array:reshape({ 4, slot.count / 4 }):transpose():clone():reshape(slot.count)
+  end },
   { 10, function(slot) assert(slot.array[pick(slot.count)] == slot.value) end },
   { 5, function(slot) slot.array[pick(slot.count)] = slot.value end },
   { 5, function(slot) assert(slot.array:sum() == slot.count * slot.value) end },
