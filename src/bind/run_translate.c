@@ -69,7 +69,7 @@ static Captured resolve(void *context, const Capture *captures, int index) {
     const Call *call = walk->call;
     if (index != walk->resolved_count || !make_room(session, index))
         return (Captured){.form.kind = CAPTURE_IRREGULAR,
-                          .problem = "there is no room for more captured values"};
+                          .problem = "there is no room for more captured values, in memory or on the stack"};
     walk->captures = captures;
     if (captures[index].step != STEP_ROOT) {
         capture_resolve(walk, index);
