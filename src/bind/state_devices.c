@@ -24,7 +24,7 @@ const DeviceList *state_devices(lua_State *L, State *state) {
 _Noreturn static void fail_to_find(lua_State *L, const DeviceList *list, const char *which,
                                    const char *origin) {
     char text[2048] = "";
-    for (int i = 0; i < list->count; i++) {
+    for (int i = 0; which && i < list->count; i++) {
         const DeviceInfo *info = &list->devices[i]->info;
         size_t used = strlen(text);
         (void)snprintf(text + used, sizeof text - used, "\n  %s (%s): %s", info->id,
