@@ -6,7 +6,7 @@ local host = require("spec.support.host")
 -- The script's argument is a shell command, which spoils the disk once the device is open.
 local SCRIPT = [[
   local gpu = require("gpu")
-  gpu.ones(1)
+  gpu.empty(1)
   os.execute(arg[1])
   print(select(2, pcall(function() return gpu.run_on_gpu({ 1 }, function(v) return v + 1 end)[1] end)))
   io.stdout:flush()
