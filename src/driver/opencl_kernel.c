@@ -9,10 +9,15 @@
 /* Some GPU drivers hold work back until a flush, and a flush is too dear for every launch. */
 enum { LAUNCHES_PER_FLUSH = 8 };
 
+/* Holds the numbers of all but the largest kernels. */
+enum { REMEMBERED_BLOCK_BYTES = 256 };
+
 typedef struct OpenclKernel {
     void *program, *kernel; /* a hand-written source has only the first, and its kernels only the second */
     uint64_t deallocations; /* the context's count when `bound` was last right */
     int argument_count;
+    int block_index; /* of the argument whose bytes `block` holds, or -1 */
+    unsigned char block[REMEMBERED_BLOCK_BYTES];
     DriverArgument bound[]; /* what the kernel object holds; a size of -1 is unknown */
 } OpenclKernel;
 
@@ -34,6 +39,14 @@ static void describe_build_failure(OpenclContext *self, void *program, Error *er
     free(log);
 }
 
+static bool check_build(int32_t status, const char *action, Error *error) {
+    if (opencl_check(status, action, error))
+        return true;
+    if (opencl_lacks_resources(status))
+        error->kind = ERROR_NO_MEMORY;
+    return false;
+}
+
 void *opencl_build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,
                            size_t binary_size, Error *error) {
     OpenclContext *self = opencl_context(context);
@@ -42,13 +55,13 @@ void *opencl_build_program(DriverContext *context, const DriverSource *source, c
     void *program = binary ? opencl_api.clCreateProgramWithBinary(self->context, 1, &self->device,
                                                                   &binary_size, &binary, NULL, &status)
                            : opencl_api.clCreateProgramWithSource(self->context, 1, &text, NULL, &status);
-    if (!opencl_check(status, "create a program", error))
+    if (!check_build(status, "create a program", error))
         return NULL;
     char options[128];
     (void)snprintf(options, sizeof options, "%s%s", opencl_options(context, source->fast),
                    source->signatures ? " -cl-kernel-arg-info" : "");
     status = opencl_api.clBuildProgram(program, 1, &self->device, options, NULL, NULL);
-    if (opencl_check(status, "build a program", error))
+    if (check_build(status, "build a program", error))
         return program;
     if (status == CL_BUILD_PROGRAM_FAILURE)
         describe_build_failure(self, program, error);
@@ -57,6 +70,7 @@ void *opencl_build_program(DriverContext *context, const DriverSource *source, c
 }
 
 static void forget_arguments(OpenclKernel *kernel) {
+    kernel->block_index = -1;
     for (int i = 0; i < kernel->argument_count; i++)
         kernel->bound[i] = (DriverArgument){.size = -1};
 }
@@ -145,12 +159,27 @@ void opencl_unload(DriverContext *context, DriverKernel *kernel) {
     free(self);
 }
 
+static bool is_bound(const OpenclKernel *kernel, int index, const DriverArgument *argument) {
+    const DriverArgument *bound = &kernel->bound[index];
+    if (bound->memory != argument->memory || bound->bytes != argument->bytes || bound->size != argument->size)
+        return false;
+    return !argument->block || (kernel->block_index == index &&
+                                memcmp(kernel->block, argument->block, (size_t)argument->size) == 0);
+}
+
+static void note_bound(OpenclKernel *kernel, int index, const DriverArgument *argument) {
+    kernel->bound[index] = *argument;
+    if (!argument->block)
+        return;
+    kernel->block_index = argument->size <= REMEMBERED_BLOCK_BYTES ? index : -1;
+    if (kernel->block_index == index)
+        memcpy(kernel->block, argument->block, (size_t)argument->size);
+}
+
 static bool bind_arguments(OpenclKernel *kernel, const DriverArgument *arguments, Error *error) {
     for (int i = 0; i < kernel->argument_count; i++) {
         const DriverArgument *argument = &arguments[i];
-        DriverArgument *bound = &kernel->bound[i];
-        if (!argument->block && bound->memory == argument->memory && bound->bytes == argument->bytes &&
-            bound->size == argument->size)
+        if (is_bound(kernel, i, argument))
             continue;
         int32_t status =
             argument->memory
@@ -161,7 +190,7 @@ static bool bind_arguments(OpenclKernel *kernel, const DriverArgument *arguments
             forget_arguments(kernel);
             return false;
         }
-        *bound = *argument;
+        note_bound(kernel, i, argument);
     }
     return true;
 }

@@ -21,6 +21,9 @@ Function *divide_whole_numbers(Function *function);
  * has none. */
 Function *bet_on_small_floors(const Function *function);
 
+/* Likewise, one without the small loops whose passes are known. */
+Function *unroll_small_loops(const Function *function);
+
 /* Uses ranges to decide conditions and checks, and to compute whole numbers in the narrowest integers. */
 Function *narrow_numbers(Function *function);
 
@@ -34,19 +37,23 @@ Function *gather_threads(Function *function);
 /* Moves checks ahead of the loads that they do not depend on. */
 void raise_checks(Function *function);
 
+/* Whether vector code would do some of its loads once for each run of lanes that agree. */
+bool has_lookup(const Function *function);
+
 /* Marks results that are too large for a CPU's cache, and keeps the kernel for launches of that size. */
 void stream_large_results(Module *module);
 
 /* Sets the module's `channels` if the launch looks like a picture, and keeps the kernel for that many. */
 void choose_channels(const Function *function);
 
-/* For a body that writes only its results: sets the module's `bundle` if a GPU's threads should take several
- * elements each. Keeps the kernel for launches on the same side of `full_launch`. */
-void choose_bundle(const Function *function, int64_t full_launch, bool in_place);
+/* Keeps the kernel for launches on the same side of that many elements. */
+bool is_large_launch(Module *module, int64_t full_launch);
 
 /* The schedules, which spread an element's code over a launch. */
 Function *schedule_for_gpu(Function *function);
-Function *schedule_bundles(Function *function);
+/* For a body that writes only its results. `confident` may be that, or one with bets. If `is_forced`, rows of
+ * any width get bundles. */
+Function *schedule_large_for_gpu(Function *exact, Function *confident, bool in_place, bool is_forced);
 /* `may_repeat`: running an element twice changes nothing. */
 Function *schedule_for_cpu(Function *function, Function *for_vectors, bool may_repeat);
 
