@@ -6,6 +6,8 @@
 ---@alias gpu.DType gpu.FloatType|"int8"|"int16"|"int32"|"int64"|"uint8"|"uint16"|"uint32"|"bool"
 ---@alias gpu.Shape integer|integer[]
 ---@alias gpu.Scalar number|boolean
+---A list, or a rectangular nest of lists. As a plain `table`, a constructor would be checked for an array's fields.
+---@alias gpu.Table any[]
 ---A device, or its id, back end or kind.
 ---@alias gpu.Which gpu.Device|string
 ---@alias gpu.Placement gpu.DType|{dtype?: gpu.DType, device?: gpu.Which}
@@ -24,7 +26,7 @@
 ---@field fast? boolean allow reassociation and approximate `math` functions
 ---@field name? string its name in profiles, and what the entry point is named after
 
----@alias gpu.Operand gpu.Array|gpu.Scalar|table
+---@alias gpu.Operand gpu.Array|gpu.Scalar|gpu.Table
 ---A dimension, or options.
 ---@alias gpu.Along integer|{dim?: integer, keepdim?: boolean}
 ---@alias gpu.ScanAlong integer|{dim?: integer, exclusive?: boolean}
@@ -245,7 +247,7 @@ function Array:transpose(first, second) end
 function Array:reshape(shape) end
 
 ---Broadcasts `source` into this array. They may overlap.
----@param source gpu.Scalar|table|gpu.Array
+---@param source gpu.Scalar|gpu.Table|gpu.Array
 ---@return gpu.Array self
 function Array:assign(source) end
 
@@ -415,13 +417,13 @@ function Array:any() end
 function Array:all() end
 
 ---The sum of the products.
----@param other gpu.Array|table
+---@param other gpu.Array|gpu.Table
 ---@return number
----@overload fun(self: gpu.Array, other: gpu.Array|table, along: gpu.Along): gpu.Array
+---@overload fun(self: gpu.Array, other: gpu.Array|gpu.Table, along: gpu.Along): gpu.Array
 function Array:dot(other) end
 
 ---The matrix product. A vector is a row on the left and a column on the right; two give a number.
----@param other gpu.Array|table
+---@param other gpu.Array|gpu.Table
 ---@return gpu.Array|any
 function Array:matmul(other) end
 
@@ -429,7 +431,7 @@ function Array:matmul(other) end
 ---@field border? "zero"|"clamp"|"wrap" What lies beyond the edges. Default: zero.
 
 ---The weights have one or two dimensions. A further last dimension of the array holds channels.
----@param weights gpu.Array|table
+---@param weights gpu.Array|gpu.Table
 ---@param options? gpu.ConvolveOptions
 ---@return gpu.Array
 function Array:convolve(weights, options) end
@@ -459,12 +461,12 @@ function Array:scan(fn, init, along) end
 function Array:filter(fn) end
 
 ---The rows at these indices.
----@param indices gpu.Array|table
+---@param indices gpu.Array|gpu.Table
 ---@return gpu.Array
 function Array:gather(indices) end
 
 ---Writes or adds to the rows at these indices.
----@param indices gpu.Array|table
+---@param indices gpu.Array|gpu.Table
 ---@param values gpu.Operand
 ---@param how? "add"
 ---@return gpu.Array self
@@ -503,7 +505,7 @@ function core.run_on_gpu(matrix, fn, options) end
 
 ---`fn` gets one element of each operand. Operands broadcast. A last table with string keys is the options.
 ---@param fn gpu.Function
----@param ... gpu.Array|table|gpu.Scalar|gpu.Options
+---@param ... gpu.Array|gpu.Table|gpu.Scalar|gpu.Options
 ---@return gpu.Array ...
 function core.map(fn, ...) end
 
@@ -604,7 +606,7 @@ core.float32 = nil ---@type fun(value: gpu.Scalar): number
 core.float64 = nil ---@type fun(value: gpu.Scalar): number
 core.bool = nil ---@type fun(value: gpu.Scalar): boolean
 
----@param source table|gpu.Array a rectangular nest of lists, or an array to copy
+---@param source gpu.Table|gpu.Array the elements, or an array to copy
 ---@param options? gpu.Placement
 ---@return gpu.Array
 function core.array(source, options) end
@@ -696,7 +698,7 @@ function core.ifft(re, im, options) end
 ---@field nonzeros integer
 local Sparse = {}
 
----@param x gpu.Array|table a vector or a matrix
+---@param x gpu.Array|gpu.Table a vector or a matrix
 ---@return gpu.Array
 function Sparse:matmul(x) end
 
@@ -714,7 +716,7 @@ function core.sparse(shape, rows, cols, values, dtype) end
 ---@alias gpu.LinearFunction fun(v: gpu.Array): gpu.Array
 
 ---@class gpu.SolveOptions
----@field x0? gpu.Array|table
+---@field x0? gpu.Array|gpu.Table
 ---@field tolerance? number relative to the norm of b
 ---@field max_iterations? integer
 ---@field precondition? "jacobi"|"amg"|gpu.LinearFunction
@@ -727,8 +729,8 @@ function core.sparse(shape, rows, cols, values, dtype) end
 ---@field estimate? gpu.Array the last x, if it is no solution
 
 ---Solves A x = b by conjugate gradients, for a symmetric, positive definite A.
----@param A gpu.Sparse|gpu.Array|table|gpu.LinearFunction
----@param b gpu.Array|table
+---@param A gpu.Sparse|gpu.Array|gpu.Table|gpu.LinearFunction
+---@param b gpu.Array|gpu.Table
 ---@param options? gpu.SolveOptions
 ---@return gpu.Array? x nil without convergence
 ---@return gpu.SolveInfo info

@@ -1,0 +1,121 @@
+-- The manual's lists are held against the module and its sources, so that neither can change without the other.
+local files = require("spec.support.files")
+local gpu = require("gpu")
+
+local function read_all(folders, glob)
+  local texts = {}
+  for folder in folders:gmatch("%S+") do
+    for _, path in ipairs(files.list(folder, glob)) do
+      texts[#texts + 1] = files.read(path)
+    end
+  end
+  return table.concat(texts)
+end
+
+local function all_matches(text, pattern, list)
+  list = list or {}
+  for found in text:gmatch(pattern) do
+    list[#list + 1] = found
+  end
+  return list
+end
+
+-- The items for which `holds` is false. There must be some to try.
+local function failing(items, holds)
+  assert.is_true(#items > 0)
+  local found = {}
+  for _, item in ipairs(items) do
+    found[#found + 1] = not holds(item) and item or nil
+  end
+  return found
+end
+
+-- The pieces of C source that word a refusal, with adjacent literals joined.
+local function refusals_in_source()
+  local compiler = read_all("src/bytecode src/front src/ir src/opt src/emit src/compile", "*.c"):gsub('"%s+"', "")
+  local captures = read_all("src/bind", "capture*.c"):gsub('"%s+"', "")
+  local pieces = all_matches(compiler, "%f[%w_]refuse%b()")
+  all_matches(compiler, "%f[%w_]arena_fail%b()", pieces)
+  all_matches(compiler, '%[REFUSAL_[%u_]+%] =%s*%b""', pieces)
+  all_matches(compiler, 'translate_refused,%s*%b""', pieces)
+  all_matches(captures, "%f[%w_]stop%b()", pieces)
+  all_matches(captures, '[=?]%s+"[^"\n]+ [^"\n]+"', pieces)
+  all_matches(captures, 'return "[^"\n]+"', pieces)
+  -- What only passes another's words on, or is no fault of the function's, has no row.
+  local worded = {}
+  for _, piece in ipairs(pieces) do
+    local has_words = piece:find('"[^"]*%a %a') and not piece:find("'%%s'[:;] %%s\"")
+    if has_words and not piece:find("internal error") and not piece:find("out of memory") then
+      worded[#worded + 1] = piece
+    end
+  end
+  return worded
+end
+
+local function refusals_in_manual()
+  local section, phrases = files.read("docs/kernel-language.md"):match("\n## Refusals\n(.-)\n## "), {}
+  for cell in section:gmatch("\n| (`[^|]*) |") do
+    all_matches(cell, "`([^`]+)`", phrases)
+  end
+  return phrases
+end
+
+describe("the kernel language's list of refusals #nodevice", function()
+  local pieces, phrases = refusals_in_source(), refusals_in_manual()
+
+  it("has a row for each of the compiler's", function()
+    local function is_listed(piece)
+      for _, phrase in ipairs(phrases) do
+        if piece:find(phrase, 1, true) then
+          return true
+        end
+      end
+    end
+    assert.same({}, failing(pieces, is_listed))
+  end)
+
+  it("quotes only what the compiler says", function()
+    local source = table.concat(pieces, "\n")
+    local function is_said(phrase)
+      return source:find(phrase, 1, true)
+    end
+    assert.same({}, failing(phrases, is_said))
+  end)
+end)
+
+describe("the API reference #nodevice", function()
+  local page = files.read("docs/api.md")
+  local code = " " .. table.concat(all_matches(page:gsub("```.-```", ""), "`([^`]+)`"), " ") .. " "
+
+  local function is_named(name)
+    return code:find("[ .:]" .. name .. "[^%w_]")
+  end
+
+  local function keys(names)
+    local list = {}
+    for name in pairs(names) do
+      list[#list + 1] = name
+    end
+    return list
+  end
+
+  it("has every function of the module and every method of an array", function()
+    assert.same({}, failing(keys(gpu), is_named))
+    assert.same({}, failing(keys(require("gpu.core").array_methods), is_named))
+  end)
+
+  it("has every other method that editors are told of", function()
+    assert.same({}, failing(all_matches(files.read("lua/gpu/meta.lua"), "\nfunction %u%w*:([%w_]+)"), is_named))
+  end)
+
+  it("names no function that the module lacks", function()
+    local function is_exported(name)
+      return gpu[name]
+    end
+    assert.same({}, failing(all_matches(code, " gpu%.([%w_]+)"), is_exported))
+  end)
+
+  it("has every environment variable", function()
+    assert.same({}, failing(all_matches(read_all("src lua", "*"), '"(LUA_GPU_[%u%d_]+)"'), is_named))
+  end)
+end)
