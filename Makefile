@@ -5,6 +5,7 @@
 # make bench       the benchmarks; ROWS="saxpy heat" picks some
 # make bench-peers the same work in Numba, Taichi and other peers, which it installs; ROWS and PEERS pick some
 # make check-gpu   the device specs and the benchmarks on a real GPU, with a report; it installs nothing
+# make rock        a source rock of the checkout, in $(BUILD)
 # make lint        formatting, static analysis, types and layering
 # make format      formats the C, Lua and Python sources
 #
@@ -34,8 +35,10 @@ COMMON_OBJECTS := $(COMMON_SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/object
 DRIVER_OBJECTS := $(filter $(addprefix $(BUILD)/objects/,base/% driver/% embedded.o),$(COMMON_OBJECTS))
 BENCH_SOURCES := $(wildcard bench/native/*.c)
 KERNELS := $(sort $(wildcard kernels/*))
+ROCKSPEC := $(wildcard *.rockspec)
+ROCK = $(BUILD)/$(ROCKSPEC:.rockspec=.src.rock)
 
-.PHONY: build build-emulator build-bench demo test test-full bench bench-peers check-gpu lint format clean
+.PHONY: build build-emulator build-bench demo test test-full bench bench-peers check-gpu rock lint format clean
 .DELETE_ON_ERROR:
 
 build: $(HOSTS:%=$(BUILD)/%/gpu/core.so)
@@ -77,6 +80,14 @@ bench-peers:
 
 check-gpu:
 	@tools/check-gpu
+
+# `luarocks pack` makes the same, but only from a published archive.
+rock:
+	@tools/setup rock
+	@mkdir -p $(BUILD)
+	@tar -czf $(BUILD)/lua-gpu.tar.gz LICENSE README.md bin docs examples kernels lua src tools/embed.lua
+	@zip -qj $(ROCK) $(ROCKSPEC) $(BUILD)/lua-gpu.tar.gz
+	@echo "Packed $(ROCK)"
 
 lint:
 	@tools/setup lint

@@ -2,8 +2,8 @@ rockspec_format = "3.0"
 package = "lua-gpu"
 version = "scm-1"
 
--- Built from a checkout with `luarocks make`.
-source = { url = "git+file://." }
+-- `make rock` makes this archive, and packs it. `luarocks make` builds the checkout instead.
+source = { url = "file://lua-gpu.tar.gz", dir = "." }
 
 description = {
   summary = "Runs plain Lua functions as CUDA and OpenCL kernels",

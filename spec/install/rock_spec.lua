@@ -18,13 +18,17 @@ describe("the rock, installed outside the checkout", function()
 
   setup(function()
     folder = child.output(child.shell("mktemp -d")):match("[^\n]+")
-    local sources = "*.rockspec bin docs examples kernels lua src tools"
-    child.output(
-      child.shell(("mkdir %s/source && cp -R %s %s/source"):format(files.quote(folder), sources, files.quote(folder)))
-    )
-    child.output(
-      run(("cd source && luarocks --lua-version %s --tree ../tree make && cd .. && rm -rf source"):format(VERSION))
-    )
+    -- Each host takes one of the README's two ways, since a build is slow.
+    local install = "luarocks --lua-version " .. VERSION .. " --tree ../tree "
+    if host.is_jit then
+      local copy = "mkdir %s/source && cp -R *.rockspec bin docs examples kernels lua src tools %s/source"
+      child.output(child.shell(copy:format(files.quote(folder), files.quote(folder))))
+      install = install .. "make"
+    else
+      child.output(child.shell("make rock BUILD=" .. files.quote(folder .. "/source")))
+      install = install .. "install *.src.rock"
+    end
+    child.output(run("cd source && " .. install .. " && cd .. && rm -rf source"))
   end)
 
   teardown(function()
@@ -37,6 +41,51 @@ describe("the rock, installed outside the checkout", function()
 
   it("has a command that lists the devices", function()
     assert.matches(gpu.device().name, child.output(run("lua-gpu")), 1, true)
+  end)
+
+  describe("tells the language server", function()
+    local server = "build/linters/bin/lua-language-server --logpath %s/log --metapath %s/meta"
+
+    -- Writes a project of one script, with the settings that the manual gives. Returns the script's path.
+    local function project(source)
+      local settings = files.read("docs/api.md"):match("\n## Editors\n.-```json\n(.-)```")
+      local library = ("%s/tree/share/lua/%s"):format(folder, VERSION)
+      child.output(run("mkdir -p project"))
+      files.write(folder .. "/project/.luarc.json", (settings:gsub("/usr/local/share/lua/5%.4", library)))
+      files.write(folder .. "/project/main.lua", 'local gpu = require "gpu"\n' .. source)
+      return folder .. "/project/main.lua"
+    end
+
+    local function sorted_keys(names)
+      local list = {}
+      for name in pairs(names) do
+        list[#list + 1] = name
+      end
+      table.sort(list)
+      return table.concat(list, " ")
+    end
+
+    it("every name to complete, in the module and on the result of an expression", function()
+      local script = project("local a = gpu.ones(3) * 2\ngpu.\na:\n")
+      local command = ("python3 spec/support/complete.py %s %s"):format(script, server:format(folder, folder))
+      local expected = ("%s\n%s\n"):format(sorted_keys(gpu), sorted_keys(require("gpu.core").array_methods))
+      assert.equal(expected, child.output(child.shell(command)))
+    end)
+
+    it("which calls are wrong, and no others", function()
+      project([[
+        local n = 3
+        print(gpu.array({ n }), gpu.array({ { n, 0.5 } }, "float32"):matmul({ n, n }), gpu.map(math.max, { n }, 2))
+        print(gpu.zeros(n, "float16"))
+        print(gpu.zeros(n):summ())
+      ]])
+      local result = child.shell(("%s --check %s/project"):format(server:format(folder, folder), folder))
+      local lines = {}
+      for line in result.stdout:gmatch("main%.lua:(%d+):") do
+        lines[line] = true
+      end
+      assert.equal("4 5", sorted_keys(lines))
+    end)
   end)
 
   if host.is_jit then
