@@ -33,7 +33,8 @@ static bool is_a_compilers(int number, const struct sigaction *action) {
     if (!dladdr(handler, &found) || !found.dli_fname)
         return false;
     const char *slash = strrchr(found.dli_fname, '/'), *file = slash ? slash + 1 : found.dli_fname;
-    return strstr(file, "LLVM") || strstr(file, "clang") || (strstr(file, "libpocl") && number != SIGFPE);
+    return strstr(file, "LLVM") || strstr(file, "clang") || strstr(file, "libintelocl") ||
+           (strstr(file, "libpocl") && number != SIGFPE);
 }
 
 void signals_restore(void) {
