@@ -1,3 +1,4 @@
+local doubles = require("spec.support.doubles")
 local gpu = require("gpu")
 local host = require("spec.support.host")
 local fails = require("spec.support.fails")
@@ -27,7 +28,8 @@ describe("constructors", function()
 
   it("fill every dtype, and read and write elements, without a kernel", function()
     local before = work_done()
-    for _, dtype in ipairs({ "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32" }) do
+    local dtypes = { "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32" }
+    for _, dtype in ipairs(doubles.usable(dtypes)) do
       assert.same({ { 0, 0 }, { 0, 0 } }, gpu.zeros({ 2, 2 }, dtype):totable())
       assert.same(before, work_done())
       assert.same({ 1, 1, 1 }, gpu.ones(3, { dtype = dtype }):totable())
@@ -88,7 +90,7 @@ describe("constructors", function()
     fails("takes 8 bytes, and the string has 3", gpu.frombytes, "abc", 2, "int32")
   end)
 
-  it("make ranges as `for` does", function()
+  it("make ranges as `for` does #doubles", function()
     for _, case in ipairs({ { 1, 5, 1 }, { 5, 1, -2 }, { 1, 0, 1 }, { 0, 1, 0.1 }, { 1, 2, 0.1 }, { 1, 3.5, 1 } }) do
       local expected = {}
       for value = case[1], case[2], case[3] do
@@ -101,7 +103,7 @@ describe("constructors", function()
     fails("cannot hold", gpu.range, 250, 260, 1, "uint8")
   end)
 
-  it("make evenly spaced values and identity matrices", function()
+  it("make evenly spaced values and identity matrices #doubles", function()
     assert.same({ 1, 1.5, 2, 2.5, 3 }, gpu.linspace(1, 3, 5):totable())
     assert.same({ { 4 }, {} }, { gpu.linspace(4, 9, 1):totable(), gpu.linspace(4, 9, 0):totable() })
     assert.equal(0.7, gpu.linspace(0.1, 0.7, 50, "float64")[50])
@@ -124,7 +126,7 @@ describe("tables", function()
     fails("has nan at [1]", gpu.array, { 0 / 0 }, "int32")
   end)
 
-  it("keep special floats", function()
+  it("keep special floats #doubles", function()
     local values = gpu.array({ math.huge, -math.huge, 0 / 0, -1 / math.huge }, "float32"):totable()
     assert.same(
       { math.huge, -math.huge, true, -math.huge },

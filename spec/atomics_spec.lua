@@ -1,3 +1,4 @@
+local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 
@@ -5,7 +6,7 @@ local COUNT = 203
 
 describe("atomics #schedules", function()
   for _, dtype in ipairs({ "int32", "uint32", "int64", "float32", "float64" }) do
-    it("agree with the host on " .. dtype, function()
+    it("agree with the host on " .. doubles.tagged(dtype), function()
       local cells, tickets
       local function work(i)
         local row = cells[i % 2 + 1]
@@ -46,7 +47,7 @@ describe("atomics #schedules", function()
     assert.equal(2 ^ 40, product[1])
   end)
 
-  it("compare as Lua does", function()
+  it("compare as Lua does #doubles", function()
     local nan = 0 / 0
     local floats, bytes = gpu.array({ -1 / math.huge, nan, 0.5, nan }, "float32"), gpu.array({ 5, 5 }, "int32")
     gpu.each(1, function()

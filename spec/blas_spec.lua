@@ -84,9 +84,9 @@ describe("CBLAS #nodevice", function()
 
   it("does large products on a CPU, unless it would leave cores idle", function()
     local env = { LUA_GPU_BLAS = false, LUA_GPU_DEVICE = "cpu", OPENBLAS_CORETYPE = "Sandybridge" }
-    env.OPENBLAS_NUM_THREADS, env.POCL_MAX_PTHREAD_COUNT = 1, 1
+    env.OPENBLAS_NUM_THREADS, env.OMP_NUM_THREADS, env.POCL_MAX_PTHREAD_COUNT = false, false, 1
     assert.equal("matmul\nmatmul (CBLAS)\n", child.output(run(kernels_for("256, 1024"), env)))
-    env.POCL_MAX_PTHREAD_COUNT = 2
+    env.OPENBLAS_NUM_THREADS, env.POCL_MAX_PTHREAD_COUNT = 1, 2
     assert.equal("matmul\n", child.output(run(kernels_for("1024"), env)))
   end)
 end)

@@ -29,7 +29,7 @@ describe("gpu.cfunction #schedules", function()
     end
   end)
 
-  it("passes every kind of value, checked", function()
+  it("passes every kind of value, checked #doubles", function()
     local pick = gpu.cfunction({
       params = { "bool first", "uint8 small", "uint32 large", "float64 x", "int64 wide" },
       returns = "bool",

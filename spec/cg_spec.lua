@@ -1,4 +1,5 @@
 local counts = require("spec.support.counts")
+local doubles = require("spec.support.doubles")
 local emulator = require("spec.support.emulator")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
@@ -59,7 +60,7 @@ describe("gpu.cg #schedules", function()
 end)
 
 describe("gpu.cg on a matrix of a few diagonals #schedules", function()
-  it("solves whether or not they mirror each other exactly", function()
+  it("solves whether or not they mirror each other exactly #doubles", function()
     local system = systems.new(1031)
     for row = 1, 1031 do
       system:add(row, row, 40)
@@ -134,7 +135,7 @@ describe("gpu.cg", function()
     assert.same({ 0 }, gpu.cg(gpu.sparse({ 0, 0 }, {}, {}, {}), {}).shape)
   end)
 
-  it("solves for a b whose squares would overflow or vanish", function()
+  it("solves for a b whose squares would overflow or vanish #doubles", function()
     for dtype, sizes in pairs({ float64 = { 1e-300, 1e-170, 1e300 }, float32 = { 1e-30, 1e30 } }) do
       for _, size in ipairs(sizes) do
         local x = gpu.cg(dense({ { 2, -1 }, { -1, 3 } }):sparse(dtype), { 0, 5 * size }):totable()
@@ -144,7 +145,7 @@ describe("gpu.cg", function()
     end
   end)
 
-  it("makes three launches an iteration, and seldom waits", function()
+  it("makes three launches an iteration, and seldom waits #doubles", function()
     local A, b = systems.grid(24):sparse(), noise(24 * 24)
     local iterations = select(2, gpu.cg(A, b)).iterations
     assert.is_true(counts.launches(gpu.cg, A, b) <= 3 * iterations * 1.1 + 10)
@@ -188,7 +189,7 @@ describe("gpu.cg", function()
 end)
 
 describe("gpu.cg without a solution", function()
-  it("gives nil at the limit of iterations, and an estimate to go on from", function()
+  it("gives nil at the limit of iterations, and an estimate to go on from #doubles", function()
     local system = systems.grid(9)
     local A, b = system:sparse(), noise(81)
     local x, info = gpu.cg(A, b, { max_iterations = 5 })
@@ -199,7 +200,7 @@ describe("gpu.cg without a solution", function()
     assert.equal(0, select(2, gpu.cg(A, b, { max_iterations = 0 })).iterations)
   end)
 
-  it("goes by the true residual, which float32 cannot bring as low as the running one", function()
+  it("goes by the true residual, which float32 cannot bring as low as the running one #doubles", function()
     local system = systems.grid(16)
     local A, b = system:sparse("float32"), gpu.ones(256, "float32")
     solve(system, A, b)
@@ -212,13 +213,13 @@ describe("gpu.cg without a solution", function()
     end
   end)
 
-  it("sees the residual that a dense product in float32 rounds away", function()
+  it("sees the residual that a dense product in float32 rounds away #doubles", function()
     local x, info = gpu.cg(gpu.array({ { 3, 0 }, { 0, 3 } }, "float32"), { 1, 1 }, { tolerance = 1e-9 })
     assert.is_nil(x)
     assert.near(2 ^ -25, info.residual, 1e-15)
   end)
 
-  it("stops by itself at a tolerance of 0", function()
+  it("stops by itself at a tolerance of 0 #doubles", function()
     local x, info = gpu.cg(systems.grid(9):sparse(), noise(81), { tolerance = 0 })
     assert.is_true(x == nil and info.residual < 1e-14 and info.iterations < 300)
   end)
@@ -278,7 +279,7 @@ describe("gpu.cg on a singular matrix", function()
   end
 
   for _, dtype in ipairs({ "float64", "float32" }) do
-    it("solves a Neumann problem whose b adds up to 0, in " .. dtype, function()
+    it("solves a Neumann problem whose b adds up to 0, in " .. doubles.tagged(dtype), function()
       for _, side in ipairs({ 6, 20, 33 }) do
         local system = systems.grid(side, true, uneven)
         local A, b = system:sparse(dtype), noise(side * side, dtype, true)
@@ -288,7 +289,7 @@ describe("gpu.cg on a singular matrix", function()
     end)
   end
 
-  it("comes as near as rounding allows with multigrid, and keeps the mean of x0", function()
+  it("comes as near as rounding allows with multigrid, and keeps the mean of x0 #doubles", function()
     local system = systems.grid(20, true, function(i, j)
       return 1 + math.sin(i * j) / 3
     end)
@@ -327,14 +328,14 @@ describe("gpu.cg on a singular matrix", function()
 end)
 
 describe("gpu.cg with multigrid", function()
-  it("reaches 1e-8 on Poisson's equation in at most 25 iterations #long", function()
+  it("reaches 1e-8 on Poisson's equation in at most 25 iterations #long #doubles", function()
     for _, side in ipairs(emulator.is_in_use and { 64 } or { 64, 100, 128, 256 }) do
       local system = systems.grid(side)
       assert.is_true(solve(system, system:sparse(), gpu.ones({ side, side }), AMG) <= 25)
     end
   end)
 
-  it("copes with jumps and with anisotropy", function()
+  it("copes with jumps and with anisotropy #doubles", function()
     for _, conductance in ipairs({
       function(i, j)
         return (math.floor(i / 7) + math.floor(j / 7)) % 2 == 0 and 1e4 or 1
@@ -348,7 +349,7 @@ describe("gpu.cg with multigrid", function()
     end
   end)
 
-  it("is set up once for a matrix, and stays small on a random graph with a hub", function()
+  it("is set up once for a matrix, and stays small on a random graph with a hub #doubles", function()
     local generator, system = random.new(1), systems.new(3000)
     for row = 2, 3000 do
       system:tie(row, generator:integer(1, row - 1), 1)

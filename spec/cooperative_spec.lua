@@ -1,5 +1,6 @@
 -- gpu.kernel. Its code is the same under both schedules, so the tag only adds it to the checkers' runs.
 local counts = require("spec.support.counts")
+local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local host = require("spec.support.host")
@@ -99,7 +100,7 @@ describe("a cooperative kernel #schedules", function()
   end)
 
   it("has every atomic on shared arrays", function()
-    for _, dtype in ipairs({ "int32", "uint32", "int64", "float32", "float64" }) do
+    for _, dtype in ipairs(doubles.usable({ "int32", "uint32", "int64", "float32", "float64" })) do
       local out = gpu.zeros(5, dtype)
       gpu
         .kernel(function(result)

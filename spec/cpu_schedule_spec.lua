@@ -1,5 +1,6 @@
 -- What the CPU schedule decides ahead of a row, and the arithmetic that is narrowed for it. Each is held against the
 -- same function in plain Lua.
+local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local host = require("spec.support.host")
@@ -105,7 +106,7 @@ end)
 
 describe("math.floor of a whole number over a constant #schedules", function()
   for _, float in ipairs({ "float32", "float64" }) do
-    it("rounds down, and may be an index, in " .. float, function()
+    it("rounds down, and may be an index, in " .. doubles.tagged(float), function()
       local values = reference.flatten({ -32768, -17, -16, -1, 0, 15, 16, 32767, noise({ 40 }, 32767) })
       assert_agrees({ #values }, function(a)
         return function(i)
@@ -119,7 +120,7 @@ end)
 describe("a table lookup #schedules", function()
   it("is right at the floor of a position that is negative, -0 or huge", function()
     local entries = noise({ 16 }, 999)
-    for _, dtype in ipairs({ "float32", "float64" }) do
+    for _, dtype in ipairs(doubles.usable({ "float32", "float64" })) do
       for _, odd in ipairs({ 2.5, -1 / math.huge, 2 ^ 23, -2 ^ 23 - 2, 2 ^ 40 + 2 ^ 20 }) do
         local places = reference.nest({ 70 }, function(i)
           return i == 21 and odd or 0.75 * i - 9
@@ -141,7 +142,7 @@ describe("a table lookup #schedules", function()
 
   it("is right where neighbours share one entry, two or more", function()
     local entries = noise({ 200 }, 999)
-    for _, dtype in ipairs({ "int32", "float64" }) do
+    for _, dtype in ipairs(doubles.usable({ "int32", "float64" })) do
       local array = gpu.array(entries, dtype)
       for _, cell in ipairs({ 1, 5, 11, 64 }) do
         assert_agrees({ 150 }, function(a)
@@ -277,7 +278,7 @@ end)
 
 if gpu.device().kind == "cpu" then
   describe("a stencil whose result is stored past the cache #long", function()
-    it("is right at both ends of rows that start anywhere in a cache line", function()
+    it("is right at both ends of rows that start anywhere in a cache line #doubles", function()
       local height, width = 4100, 1027
       local line = noise({ width }, 999)
       local function define(data)

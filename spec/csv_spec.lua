@@ -68,7 +68,7 @@ describe("a table file", function()
     assert.equal(text, saved_text(array))
   end)
 
-  it("gives the nearest float, however many digits decide", function()
+  it("gives the nearest float, however many digits decide #doubles", function()
     local tie = "1.00000000000000011102230246251565404236316680908203125"
     local texts = { tie, tie .. ("0"):rep(900) .. "1", "4.9e-324", "2e-324", "1e23", "0." .. ("0"):rep(400) .. "1e401" }
     local array = load_text(table.concat(texts, "\n"), { dtype = "float64", columns = 1 })
@@ -78,7 +78,7 @@ describe("a table file", function()
     assert.same({ 16777216, 16777218 }, array:totable())
   end)
 
-  it("is written with few digits, and floats never as integers", function()
+  it("is written with few digits, and floats never as integers #doubles", function()
     local values = { 0.1, 1 / 3, 100, -1 / math.huge, 1e-4, 1.5e-5, 1e16, 1 / 0, 0 / 0 }
     local expected = "0.1 0.3333333333333333 100.0 -0.0 0.0001 1.5e-5 1e16 inf nan "
     assert.equal(expected, (saved_text(gpu.array(values, "float64")):gsub("\n", " ")))
@@ -86,7 +86,7 @@ describe("a table file", function()
     assert.equal("1\n0\n", saved_text(gpu.frombytes("\7\0", 2, "bool")))
   end)
 
-  it("gives back the bits of every dtype, across many pieces", function()
+  it("gives back the bits of every dtype, across many pieces #doubles", function()
     local generator, bytes = random.new(5), {}
     for index = 1, 8 * 7 * 5000 do
       -- With no byte of 127 or 255, no float is a NaN, whose bits are not kept.
@@ -171,7 +171,7 @@ describe("a table file", function()
     fails("'decimal' must be", gpu.load, path, { decimal = ";" })
   end)
 
-  it("is read and written alike in a locale with a decimal comma", function()
+  it("is read and written alike in a locale with a decimal comma #doubles", function()
     local text = "0.5,1.5e-200\n1.2345678901234567e300,2.0\n"
     files.write(path, text)
     child.output(process.run_with_decimal_comma(([[

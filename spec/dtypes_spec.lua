@@ -35,7 +35,7 @@ local function cast_to_all(v)
 end
 
 describe("every dtype", function()
-  it("is read and written up to its extremes #schedules", function()
+  it("is read and written up to its extremes #schedules #doubles", function()
     local operands = {}
     for index, dtype in ipairs(DTYPES) do
       operands[index] = gpu.array(repeated(EXTREMES[dtype]), dtype)
@@ -48,7 +48,7 @@ describe("every dtype", function()
     end
   end)
 
-  it("of integers refuses a value that it cannot hold", function()
+  it("of integers refuses a value that it cannot hold #doubles", function()
     local function store_in_one(v, which)
       -- stylua: ignore
       return which == 1 and v or 0, which == 2 and v or 0, which == 3 and v or 0, which == 4 and v or 0,
@@ -81,7 +81,7 @@ describe("the casts", function()
     fails("gpu.bool needs a number or a boolean", gpu.bool)
   end)
 
-  it("give the same in a kernel #schedules", function()
+  it("give the same in a kernel #schedules #doubles", function()
     -- stylua: ignore
     local inputs = repeated({
       0, 0.1, -0.9, 127.5, 128, -129, 255.9, 256, 40000, -70000, 2 ^ 31, -2 ^ 31 - 1, 2 ^ 32 + 5, 2 ^ 53 + 2,

@@ -9,7 +9,7 @@ local function run(example, ...)
 end
 
 describe("examples/mandelbrot.lua", function()
-  it("draws the set without libpng, and agrees with plain Lua on every pixel", function()
+  it("draws the set without libpng, and agrees with plain Lua on every pixel #doubles", function()
     files.with_folder(function(folder)
       local options = { arguments = { folder .. "/set.ppm", 64 }, env = pictures.hide_libraries(folder) }
       local output = child.output(child.script("examples/mandelbrot.lua", options))

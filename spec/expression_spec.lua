@@ -102,7 +102,7 @@ describe("array expressions #schedules", function()
     )
   end)
 
-  it("apply math functions", function()
+  it("apply math functions #doubles", function()
     local a, names = gpu.array({ 0.25, 1.5 }), { "sqrt", "exp", "log", "sin", "cos", "tan" }
     local got = together(a:sqrt(), a:exp(), a:log(), a:sin(), a:cos(), a:tan(), a:tanh(), a ^ 0.3, 2 ^ a)
     for i, x in ipairs({ 0.25, 1.5 }) do
@@ -165,7 +165,7 @@ describe("array expressions #schedules", function()
 end)
 
 describe("an expression's dtype", function()
-  it("follows the table on both hosts, with no launch", function()
+  it("follows the table on both hosts, with no launch #doubles", function()
     local bytes, shorts, flags = gpu.empty(2, "uint8"), gpu.empty(2, "int16"), gpu.empty(2, "bool")
     local single, double = gpu.empty(2, "float32"), gpu.empty(2, "float64")
     assert.equal(
@@ -460,7 +460,7 @@ describe("the option lazy", function()
     assert.same({ x:totable(), n:totable() }, together(lazy_x, lazy_n))
   end)
 
-  it("keeps each function's float type and checks", function()
+  it("keeps each function's float type and checks #doubles", function()
     local third = gpu.ones(2, "float32"):map("function(v) return v / 3 end", { lazy = true })
     assert.equal(gpu.float32(1 / 3) + 0.1, gpu.map("function(v) return v + 0.1 end", third, { float = "float64" })[1])
     local broken =

@@ -181,7 +181,7 @@ describe("a reduction", function()
     fails("a:argmin needs at least one element", none.argmin, none, 1)
   end)
 
-  it("takes a function that returns early, leaves the integers, or works on booleans", function()
+  it("takes a function that returns early, leaves the integers, or works on booleans #doubles", function()
     local a = gpu.range(1, 3000, 1, "int32")
     local function largest(x, y)
       if x > y then

@@ -45,7 +45,7 @@ local function run(phrase)
 end
 
 -- Other specs try each of these calls on every back end.
-describe("the page for users of NumPy #numpy #nodevice", function()
+describe("the page for users of NumPy #numpy #nodevice #doubles", function()
   local numpy = {}
 
   setup(function()

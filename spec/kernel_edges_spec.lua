@@ -42,7 +42,7 @@ describe("a float32 kernel", function()
     fails("case:3: the 'for' step is too small to change 16777216", gpu.sync)
   end)
 
-  it("translates a loop whose type narrows when the outer loop is tried again", function()
+  it("translates a loop whose type narrows when the outer loop is tried again #doubles", function()
     local fn = kernel([[local gpu = ...
       return function(v)
         local n, s = math.floor(gpu.float64(v)), 0.0
@@ -97,7 +97,7 @@ describe("where paths meet", function()
     assert_agrees(fn, repeated({ 1, 2, 3 }))
   end)
 
-  it("a huge floor may still be used as a float", function()
+  it("a huge floor may still be used as a float #doubles", function()
     local fn = kernel([[return function(v)
       local k = 0
       if v > 0 then k = math.floor(v) end

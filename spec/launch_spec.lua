@@ -129,7 +129,7 @@ describe("gpu.generate and gpu.each", function()
     local whole, half, same = gpu.generate({ 2, 1, 2.0 }, function(i, j, k)
       return 100 * i + 10 * j + k, k / 2, i == k
     end)
-    assert.same({ WHOLE, "float64", "bool" }, { whole.dtype, half.dtype, same.dtype })
+    assert.same({ WHOLE, gpu.default_dtype(), "bool" }, { whole.dtype, half.dtype, same.dtype })
     assert.same({ { { 111, 112 } }, { { 211, 212 } } }, whole:totable())
     assert.same({ { { 0.5, 1 } }, { { 0.5, 1 } } }, half:totable())
     assert.same({ { { true, false } }, { { false, true } } }, same:totable())

@@ -1,3 +1,4 @@
+local doubles = require("spec.support.doubles")
 local gpu = require("gpu")
 local host = require("spec.support.host")
 local random = require("spec.support.random")
@@ -7,16 +8,34 @@ local sweep = require("spec.support.math_sweep")
 -- OpenCL's loosest limit, which is that of pow.
 local ULPS = 16
 
--- Where the functions are our own, as kernels/cpu_math.prelude has them.
-local is_cpu = gpu.device().kind == "cpu"
+-- The functions of kernels/cpu_math.prelude serve where a CPU's compiler announces a fused multiply and add.
+local function has_own_functions()
+  if gpu.device().kind ~= "cpu" then
+    return false
+  end
+  local source = [[
+    kernel void probe(global int *has_fma) {
+    #if defined(__FMA__) || defined(__aarch64__)
+      *has_fma = 1;
+    #endif
+    }]]
+  local has_fma = gpu.zeros(1, "int32")
+  gpu.program({ opencl = source }):kernel("probe", { "int32[]" }):launch({ grid = 1, block = 1 }, has_fma)
+  return has_fma[1] == 1
+end
 
 describe("math functions, with unlike values in neighbouring lanes", function()
+  local are_own
+  lazy_setup(function()
+    are_own = has_own_functions()
+  end)
+
   for _, dtype in ipairs({ "float32", "float64" }) do
-    it("are exact where Lua's are, in " .. dtype, function()
+    it("are exact where Lua's are, in " .. doubles.tagged(dtype), function()
       assert.same({}, sweep.check(sweep.EXACT, dtype, 20000, 0))
     end)
 
-    it("give exact remainders beside a multiple of the divisor, in " .. dtype, function()
+    it("give exact remainders beside a multiple of the divisor, in " .. doubles.tagged(dtype), function()
       local generator, digits = random.new(7), dtype == "float32" and 24 or 53
       local xs, ys = {}, {}
       for i = 1, 12000 do
@@ -28,12 +47,12 @@ describe("math functions, with unlike values in neighbouring lanes", function()
       assert.same({}, sweep.check_values(sweep.EXACT, dtype, xs, ys, 0, false))
     end)
 
-    it("stay within OpenCL's limits in " .. dtype, function()
+    it("stay within OpenCL's limits in " .. doubles.tagged(dtype), function()
       assert.same({}, sweep.check(sweep.COMMON, dtype, 20000, ULPS))
-      assert.same({}, sweep.check(sweep.OWN, dtype, 20000, is_cpu and 1.5 or ULPS))
+      assert.same({}, sweep.check(sweep.OWN, dtype, 20000, are_own and 1.5 or ULPS))
     end)
 
-    it("keep their special values, and on a CPU their exact ones, in " .. dtype, function()
+    it("keep their special values, and our own their exact ones, in " .. doubles.tagged(dtype), function()
       local tiny = dtype == "float32" and 2 ^ -140 or 2 ^ -1060
       local xs, ys, inf = {}, {}, math.huge
       for _, x in ipairs({ 0, -1 / inf, 1, -1, 2, -2, 3, 10, 0.5, 9, 1.5, inf, -inf, 0 / 0, tiny, 1000, -1000 }) do
@@ -41,7 +60,7 @@ describe("math functions, with unlike values in neighbouring lanes", function()
           xs[#xs + 1], ys[#ys + 1] = x, y
         end
       end
-      assert.same({}, sweep.check_values(sweep.OWN, dtype, xs, ys, is_cpu and 1.5 or ULPS, is_cpu))
+      assert.same({}, sweep.check_values(sweep.OWN, dtype, xs, ys, are_own and 1.5 or ULPS, are_own))
     end)
   end
 end)
@@ -65,7 +84,8 @@ describe("division of integers", function()
 
   local function assert_exact(expressions, dtype, xs, ys)
     local fn = host.evaluate(("return function(x, y) return %s end"):format(table.concat(expressions, ", ")))
-    for number, result in ipairs({ gpu.map(fn, gpu.array(xs, dtype), gpu.array(ys, dtype), { float = "float64" }) }) do
+    local options = gpu.device().float64 and { float = "float64" } or { dtype = "int64" }
+    for number, result in ipairs({ gpu.map(fn, gpu.array(xs, dtype), gpu.array(ys, dtype), options) }) do
       local expected = reference.nest({ #xs }, function(i)
         return (select(number, fn(xs[i], ys[i])))
       end)

@@ -1,6 +1,7 @@
 -- a:matmul by our own kernels: these products are too small for a library. spec/blas_spec.lua has the libraries.
 local child = require("spec.support.child")
 local counts = require("spec.support.counts")
+local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local host = require("spec.support.host")
@@ -34,7 +35,7 @@ describe("a:matmul", function()
   end)
 
   it("is right around the edges of a tile, in every dtype", function()
-    for _, dtype in ipairs({ "float32", "float64", "int64" }) do
+    for _, dtype in ipairs(doubles.usable({ "float32", "float64", "int64" })) do
       products.check(dtype, 2, 1, 2)
       products.check(dtype, 12, 8, 32)
       products.check(dtype, 33, 7, 35)
@@ -53,7 +54,7 @@ describe("a:matmul", function()
   end)
 
   -- The emulated GPU has four units, so the first sizes get each of the larger tiles.
-  it("is right over many tiles and slices", function()
+  it("is right over many tiles and slices #doubles", function()
     products.check("float32", 200, 9, 135, products.BOTH_WAYS)
     products.check("float32", 61, 17, 250, products.BOTH_WAYS)
     products.check("int64", 61, 17, 250)
@@ -105,7 +106,7 @@ describe("a:matmul", function()
     end
   end)
 
-  it("gives the widest float dtype, or else int64", function()
+  it("gives the widest float dtype, or else int64 #doubles", function()
     for _, case in ipairs({
       { "float32", "float64", "float64" },
       { "float64", "float32", "float64" },
@@ -126,7 +127,7 @@ describe("a:matmul", function()
     assert.equal("float32", float32(A):matmul(halves).dtype)
     assert.equal("int64", gpu.array(A, "int64"):matmul(B).dtype)
     local result = gpu.array(A, "int64"):matmul(halves)
-    assert.same({ "float64", { { 0.5, 1 }, { 2, 2.5 } } }, { result.dtype, result:totable() })
+    assert.same({ gpu.default_dtype(), { { 0.5, 1 }, { 2, 2.5 } } }, { result.dtype, result:totable() })
   end)
 
   it("is exact for integers past 2^53, and wraps at 2^64", function()
@@ -182,7 +183,7 @@ describe("a:matmul", function()
     fails("too large", a.matmul, gpu.empty({ 2 ^ 40, 0 }), gpu.empty({ 0, 2 ^ 40 }))
   end)
 
-  it("refuses arrays on two devices", function()
+  it("refuses arrays on two devices #emulator", function()
     local result = child.run(
       [[
       local gpu = require("gpu")

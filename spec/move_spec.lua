@@ -1,3 +1,4 @@
+local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local oclgrind = require("spec.support.oclgrind")
@@ -155,7 +156,7 @@ describe("a histogram", function()
   end)
 
   it("parts the values on both sides of every edge", function()
-    for _, dtype in ipairs({ "float32", "float64", "int32" }) do
+    for _, dtype in ipairs(doubles.usable({ "float32", "float64", "int32" })) do
       for _, case in ipairs({ { 256, 0, 256 }, { 7, -0.3, 1000.1 }, { 1000, 1e6, 1e6 + 3001 }, { 49, 0, 49e7 / 3 } }) do
         local bins, low, high = case[1], case[2], case[3]
         local values, expected = {}, {}

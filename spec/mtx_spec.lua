@@ -1,3 +1,4 @@
+local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local files = require("spec.support.files")
 local gpu = require("gpu")
@@ -43,7 +44,7 @@ describe("a Matrix Market file of coordinates", function()
   }) do
     it(("loads as a sparse matrix: %s, %q"):format(case[1], case[2]:match("[^\n]*")), function()
       local A = load("coordinate " .. case[1], case[2])
-      assert.same({ "float64", case[3] }, { A.dtype, elements(A) })
+      assert.same({ gpu.default_dtype(), case[3] }, { A.dtype, elements(A) })
     end)
   end
 
@@ -58,7 +59,7 @@ describe("a Matrix Market file of coordinates", function()
   end)
 
   it("is what a sparse matrix saves as, and loads with the same bits", function()
-    for _, dtype in ipairs({ "float64", "float32" }) do
+    for _, dtype in ipairs(doubles.usable({ "float64", "float32" })) do
       local text = saved(gpu.sparse({ 3, 2 }, { 3, 1 }, { 1, 2 }, { 0.1, -2 }, dtype))
       assert.equal("%%MatrixMarket matrix coordinate real general\n3 2 2\n1 2 -2.0\n3 1 0.1\n", text)
       local A = gpu.sparse({ 1, 1 }, { 1 }, { 1 }, { 1 / 3 }, dtype)
@@ -78,7 +79,7 @@ describe("a Matrix Market file of an array", function()
     assert.same({ 0, 3 }, load("array real general", "0 3\n").shape)
   end)
 
-  it("is what an array saves as", function()
+  it("is what an array saves as #doubles", function()
     local a = gpu.array({ { 1, 2, 3 }, { 4, 5, 6 } }, "int8")
     assert.equal("%%MatrixMarket matrix array integer general\n2 3\n1\n4\n2\n5\n3\n6\n", saved(a))
     assert.same({ { 0.1 }, { -math.huge } }, load_text(saved(gpu.array({ 0.1, -math.huge }))):totable())

@@ -87,7 +87,7 @@ describe("NumPy #numpy", function()
     return child.output(child.shell(("tools/python spec/support/exchange.py %s %s"):format(step, files.quote(folder))))
   end
 
-  it("writes files that load, and reads what is saved from them and from their views", function()
+  it("writes files that load, and reads what is saved from them and from their views #doubles", function()
     files.with_folder(function(folder)
       run_numpy("write", folder)
       local paths = files.list(folder, "*.npy")

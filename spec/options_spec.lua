@@ -93,7 +93,7 @@ describe("the kernel's float type", function()
     return gpu.map(third, ...).dtype
   end
 
-  it("is that of the widest float array, else the default", function()
+  it("is that of the widest float array, else the default #doubles", function()
     local narrow, wide, bytes = gpu.empty(0, "float32"), gpu.empty(0, "float64"), gpu.empty(0, "uint8")
     assert.equal("float32", float_type(narrow))
     assert.equal("float32", float_type(bytes, narrow, { 0.1 }, 0.1))
@@ -105,7 +105,7 @@ describe("the kernel's float type", function()
     assert.equal("float64", float_type(wide))
   end)
 
-  it("follows a captured array from call to call", function()
+  it("follows a captured array from call to call #doubles", function()
     local weights
     local function weigh(v)
       return v * weights[1] / 3
@@ -116,7 +116,7 @@ describe("the kernel's float type", function()
     end
   end)
 
-  it("counts the result, and gives way to the option 'float'", function()
+  it("counts the result, and gives way to the option 'float' #doubles", function()
     local function nudge(v)
       return (v + 1e-10) - v
     end

@@ -1,5 +1,6 @@
 -- What all the formats of pictures have in common.
 local child = require("spec.support.child")
+local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local files = require("spec.support.files")
 local gpu = require("gpu")
@@ -16,7 +17,7 @@ end
 
 describe("a saved picture", function()
   it("has floats from 0 to 1 at the nearest level, others clamped, and NaN as 0", function()
-    for _, dtype in ipairs({ "float32", "float64" }) do
+    for _, dtype in ipairs(doubles.usable({ "float32", "float64" })) do
       assert.same({ 0, 0, 1, 128, 254, 255, 255 }, saved({ 0, 0.0019, 0.002, 0.5, 0.998, 0.9981, 1 }, dtype))
       assert.same({ 0, 0, 255, 255, 255, 0 }, saved({ -0.5, -HUGE, 1.5, 1e30, HUGE, NAN }, dtype))
     end
@@ -120,7 +121,7 @@ describe("a colour map", function()
     end
   end)
 
-  it("spans the finite values, unless it is given a range", function()
+  it("spans the finite values, unless it is given a range #doubles", function()
     assert.same({ 0, 0, 51, 255, 255, 0 }, saved({ -HUGE, 10, 12, 20, HUGE, NAN }, "float32", GRAY))
     assert.same({ 0, 128, 255 }, saved({ -1.7e308, 0, 1.7e308 }, "float64", GRAY))
     assert.same({ 0, 255 }, saved({ 0, 5e-324 }, "float64", GRAY))

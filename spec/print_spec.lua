@@ -11,7 +11,7 @@ local function sorted_lines(text)
 end
 
 describe("print in a kernel", function()
-  it("writes what the host would, before the call returns or raises", function()
+  it("writes what the host would, before the call returns or raises #doubles", function()
     local source = [[
       local gpu = require("gpu")
       local first = 1

@@ -28,7 +28,7 @@ describe("gpu.private #schedules", function()
     agrees(commonest_digit, { 0, 7, 1223, 909090, 5551212, 31415926 })
   end)
 
-  it("is zeroed at every call, in a loop too", function()
+  it("is zeroed at every call, in a loop too #doubles", function()
     local function scratch()
       return gpu.private({ 2, 3 }, "float64")
     end

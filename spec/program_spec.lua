@@ -150,7 +150,7 @@ describe("the declared types #schedules", function()
     refuses(text, source:kernel(name, types), ONE, ...)
   end
 
-  it("are held against the source", function()
+  it("are held against the source #doubles", function()
     local a, wide, whole = floats({ 1 }), gpu.ones(1, "float64"), gpu.ones(1, "int32")
     local has = (", but its %s source has "):format(gpu.device().backend)
     local function wrong(text, ...)

@@ -5,11 +5,11 @@ local program = require("spec.support.fuzz.program")
 local reduce = require("spec.support.fuzz.reduce")
 local reference = require("spec.support.fuzz.reference")
 
-describe("a random program agrees with the host #schedules", function()
+describe("a random program agrees with the host #schedules #doubles", function()
   define_seeds(it, 1, 28)
 end)
 
-describe("a random cooperative program agrees with the host #schedules", function()
+describe("a random cooperative program agrees with the host #schedules #doubles", function()
   define_seeds(it, 1, 4, program.generate_cooperative)
 end)
 
@@ -43,7 +43,7 @@ describe("the generator of random programs", function()
     return mismatch and mismatch.kind
   end
 
-  it("notices each way of disagreeing", function()
+  it("notices each way of disagreeing #doubles", function()
     assert.equal("wrong value", kind_of_mismatch("return device and i == 19 and 1 + 2 ^ -52 or 1.0"))
     assert.equal("needless error", kind_of_mismatch("assert(not device or i < 20, 'no') return i"))
     assert.equal("missed error", kind_of_mismatch("assert(device or i < 20, 'no') return i"))

@@ -1,6 +1,7 @@
 local Random = require("spec.support.random")
 local child = require("spec.support.child")
 local counts = require("spec.support.counts")
+local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local host = require("spec.support.host")
@@ -164,7 +165,7 @@ describe("sort and argsort agree with plain Lua", function()
   end
 
   for _, dtype in ipairs(DTYPES) do
-    it("on the edges of " .. dtype, function()
+    it("on the edges of " .. doubles.tagged(dtype), function()
       check_all(dtype, { { 3, 30 }, { 3, 30 }, { 300 }, { long_row(dtype) } }, "mixed")
     end)
   end

@@ -1,5 +1,6 @@
 -- Matrix products held against plain Lua. The elements are small whole numbers, so every order of adding is exact.
 local counts = require("spec.support.counts")
+local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local random = require("spec.support.random")
@@ -105,7 +106,7 @@ end
 
 -- What holds of every library, once LUA_GPU_BLAS has named it. `label` is its name in a profile.
 function products.check_library(label)
-  for _, dtype in ipairs({ "float32", "float64" }) do
+  for _, dtype in ipairs(doubles.usable({ "float32", "float64" })) do
     products.check(dtype, 5, 7, 3, products.LAYOUTS)
     products.check(dtype, 3, 1, 4, products.LAYOUTS)
     products.check(dtype, 18, 33, 41, products.BOTH_WAYS)

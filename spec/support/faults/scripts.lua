@@ -16,11 +16,11 @@ return {
   {
     name = "opening",
     opens = true,
-    answer = "float64 2",
+    answer = "true 2",
     run = function()
       local gpu = require("gpu")
       local a = gpu.array({ 1, 2 })
-      return ("%s %d"):format(a.dtype, gpu.map(math.max, a, a:clone())[2])
+      return ("%s %d"):format(a.dtype == gpu.default_dtype(), gpu.map(math.max, a, a:clone())[2])
     end,
   },
   {
