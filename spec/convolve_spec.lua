@@ -1,5 +1,6 @@
 -- a:convolve against plain Lua. The elements are small whole numbers, so every order of adding is exact.
 local counts = require("spec.support.counts")
+local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local products = require("spec.support.products")
@@ -136,7 +137,9 @@ describe("a:convolve", function()
     local truths = gpu.frombytes(("\7\0"):rep(20), 40, "bool")
     assert.same({ 2, 5, 2 }, truths:convolve({ 1, 2, 4 })[{ { 1, 3 } }]:totable())
     assert.same({ "int64", 2 }, last(truths, { 1, 2, 4 }))
-    assert.same({ "float64", 3 }, last(gpu.ones(40, "float32"), gpu.array({ 1, 2 }, "float64")))
+    for _, dtype in ipairs(doubles.usable({ "float64" })) do
+      assert.same({ dtype, 3 }, last(gpu.ones(40, "float32"), gpu.array({ 1, 2 }, dtype)))
+    end
     assert.same({ "float32", 3 }, last(gpu.ones(40, "float32"), gpu.array({ 1, 2 }, "int64")))
   end)
 

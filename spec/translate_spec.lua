@@ -77,7 +77,7 @@ describe("gpu.translate", function()
     assert.matches("{float32}", messages[2], 1, true)
   end)
 
-  it("takes the options that shape a kernel", function()
+  it("takes the options that shape a kernel #doubles", function()
     local function source(options)
       options.args = { "uint8" }
       return gpu.translate(scale, options)
