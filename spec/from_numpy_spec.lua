@@ -1,4 +1,5 @@
 -- Runs the tables of docs/from-numpy.md: its lua-gpu columns here, and its NumPy columns in one child.
+-- On the emulator, since PoCL takes several times as long to build these kernels.
 local child = require("spec.support.child")
 local files = require("spec.support.files")
 local gpu = require("gpu")
@@ -45,7 +46,7 @@ local function run(phrase)
 end
 
 -- Other specs try each of these calls on every back end.
-describe("the page for users of NumPy #numpy #nodevice #doubles", function()
+describe("the page for users of NumPy #numpy #emulator #doubles", function()
   local numpy = {}
 
   setup(function()
