@@ -1,5 +1,6 @@
 -- a:convolve against plain Lua. The elements are small whole numbers, so every order of adding is exact.
 local counts = require("spec.support.counts")
+local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local products = require("spec.support.products")
@@ -104,7 +105,7 @@ describe("a:convolve", function()
     check({ 2, 2, 2100 }, { 3, 3 })
   end)
 
-  it("computes in float64 and in int64", function()
+  it("computes in float64 and in int64 #doubles", function()
     check({ 17, 70 }, { 3, 3 }, BORDERS, "float64")
     check({ 17, 70 }, { 3, 3 }, BORDERS, "int8")
     local large = gpu.array({ 1, 64 }, "int8"):convolve(gpu.array({ 2 ^ 52, 1 }, "int64"))
@@ -130,13 +131,15 @@ describe("a:convolve", function()
     end
     local bytes = gpu.full(40, 255, "uint8")
     assert.same({ "int64", 765 }, last(bytes, { 1, 1, 1 }))
-    assert.same({ "float64", 382.5 }, last(bytes, { 1, 0.5 }))
+    assert.same({ gpu.default_dtype(), 382.5 }, last(bytes, { 1, 0.5 }))
     assert.same({ "float32", 382.5 }, last(bytes, gpu.array({ 1, 0.5 }, "float32")))
     assert.equal("convolve", products.kernels_of(bytes.convolve, bytes, { 1, 1, 1 }))
     local truths = gpu.frombytes(("\7\0"):rep(20), 40, "bool")
     assert.same({ 2, 5, 2 }, truths:convolve({ 1, 2, 4 })[{ { 1, 3 } }]:totable())
     assert.same({ "int64", 2 }, last(truths, { 1, 2, 4 }))
-    assert.same({ "float64", 3 }, last(gpu.ones(40, "float32"), gpu.array({ 1, 2 }, "float64")))
+    for _, dtype in ipairs(doubles.usable({ "float64" })) do
+      assert.same({ dtype, 3 }, last(gpu.ones(40, "float32"), gpu.array({ 1, 2 }, dtype)))
+    end
     assert.same({ "float32", 3 }, last(gpu.ones(40, "float32"), gpu.array({ 1, 2 }, "int64")))
   end)
 
