@@ -20,7 +20,7 @@ static int get(lua_State *L) {
     if (strcmp(name, "id") == 0)
         lua_pushstring(L, info->id);
     else if (strcmp(name, "backend") == 0)
-        lua_pushstring(L, driver_for(info->dialect)->name);
+        lua_pushstring(L, driver_for(info->backend)->name);
     else if (strcmp(name, "name") == 0)
         lua_pushstring(L, info->name);
     else if (strcmp(name, "kind") == 0)

@@ -35,7 +35,7 @@ bool cuda_find_compiler(int device, Nvrtc *nvrtc, Error *error) {
 
 /* The name is filled in as early as can be, for the sake of the message. */
 static bool describe(int ordinal, int driver_version, DeviceInfo *info, Error *error) {
-    *info = (DeviceInfo){.dialect = BACKEND_CUDA,
+    *info = (DeviceInfo){.backend = BACKEND_CUDA,
                          .language = LANGUAGE_CUDA,
                          .kind = DEVICE_GPU,
                          .float64 = true,

@@ -28,7 +28,7 @@ typedef struct DeviceInfo {
     char id[DEVICE_ID_SIZE]; /* "opencl:1"; filled in by the runtime */
     char name[256];
     char version[512]; /* everything besides the name that a compiled kernel depends on */
-    Backend dialect;
+    Backend backend;
     Language language; /* of the source that it builds */
     DeviceKind kind;
     bool float64;

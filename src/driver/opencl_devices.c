@@ -85,7 +85,7 @@ static const char *find_defect(Survey *survey) {
 
 static void describe(Survey *survey, DeviceInfo *info) {
     *info = (DeviceInfo){
-        .dialect = BACKEND_OPENCL,
+        .backend = BACKEND_OPENCL,
         .language = LANGUAGE_OPENCL,
         .kind = query_kind(survey),
         .float64 = query_number(survey, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,

@@ -15,7 +15,7 @@ enum {
 
 /* OpenCL promises 32 KiB of shared memory, and its ranking takes more of that than CUDA's. */
 static int items_per_thread(const SortPlan *plan, const DeviceInfo *device) {
-    if (device->dialect == BACKEND_CUDA)
+    if (device->language == LANGUAGE_CUDA)
         return plan->element_size == 8 ? 8 : 16;
     return plan->element_size == 8 ? 4 : 8;
 }

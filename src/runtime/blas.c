@@ -18,7 +18,7 @@ bool blas_configure(Blas *blas, const DeviceInfo *info, Error *error) {
         const bool is_wanted =
             blas->is_chosen ? strcmp(choice, library->key) == 0 : library->kind == info->kind;
         is_known = is_known || is_wanted;
-        if (is_wanted && library->backend == info->dialect)
+        if (is_wanted && library->backend == info->backend)
             blas->library = library;
     }
     return is_known ||

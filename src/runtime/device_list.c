@@ -26,7 +26,7 @@ static bool add_device(DeviceList *list, const DeviceInfo *info, int number, uin
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to list devices");
     list->devices[list->count++] = device_retain(device);
     device->info = *info;
-    device->driver = driver_for(info->dialect);
+    device->driver = driver_for(info->backend);
     (void)snprintf(device->info.id, sizeof device->info.id, "%s:%d", device->driver->name, number);
     const char *float64 = getenv("LUA_GPU_FLOAT64");
     if (float64 && strcmp(float64, "off") == 0)
@@ -61,7 +61,7 @@ static bool add_backend(DeviceList *list, Backend backend, uint64_t limit, Error
 
 static bool has_backend(const DeviceList *list, Backend backend) {
     for (int i = 0; i < list->count; i++) {
-        if (list->devices[i]->info.dialect == backend)
+        if (list->devices[i]->info.backend == backend)
             return true;
     }
     return false;
