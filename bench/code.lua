@@ -24,7 +24,7 @@ function code.rows()
   return rows
 end
 
----Runs a row on this host. Its small sizes give the same source as its large ones.
+---Runs a row on this host. Its small sizes give the kernels of small launches.
 ---@param row string
 ---@return string[] sources Of the kernels that its launches generated.
 function code.generated(row)

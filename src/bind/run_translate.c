@@ -163,8 +163,6 @@ static Request request_for(const Call *call, Placement placement) {
         /* A schedule is only forced by tests, whose launches are small. */
         request.full_launch =
             call->state->run->forces_schedule ? 1 : (int64_t)FULL_LAUNCH_PER_UNIT * (info->compute_units + 1);
-        if (getenv("KNOB_NO_BUNDLES"))
-            request.full_launch = 0;
         request.emit.language = info->language;
         request.emit.argument_bytes = info->max_argument_bytes;
         request.emit.shared_bytes = (int64_t)info->shared_memory;

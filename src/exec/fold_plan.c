@@ -1,5 +1,4 @@
 #include "exec/fold_plan.h"
-#include <stdlib.h>
 
 /* No thread adds more than a few hundred values in a row, which is what keeps float32 sums accurate. */
 enum {
@@ -26,9 +25,7 @@ static void plan_rows(FoldPlan *plan, FoldKind kind) {
         plan->outer == 1 || plan->along >= (int64_t)GPU_BLOCK * GPU_LEAST_ROUNDS ? GPU_BLOCK : GPU_WARP;
     const int64_t share = plan->outer * plan->along / ((int64_t)plan->threads * GPU_BLOCKS_WANTED);
     const bool fits_one_block = plan->along <= (int64_t)plan->threads * GPU_ROUNDS;
-    const int stretch = getenv("KNOB_STRETCH") ? atoi(getenv("KNOB_STRETCH")) : GPU_STRETCH,
-              GPU_ROUNDS = getenv("KNOB_ROUNDS") ? atoi(getenv("KNOB_ROUNDS")) : 64;
-    plan->rounds = kind.scans || !kind.commutes           ? stretch
+    plan->rounds = kind.scans || !kind.commutes           ? GPU_STRETCH
                    : fits_one_block || share > GPU_ROUNDS ? GPU_ROUNDS
                    : share < GPU_LEAST_ROUNDS             ? GPU_LEAST_ROUNDS
                                                           : (int)share;

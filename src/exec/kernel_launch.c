@@ -177,9 +177,7 @@ static Grid grid_of_blocks(const Kernel *kernel, Grid grid) {
 
 static bool build(Kernel *kernel, Error *error) {
     const Source *source = &kernel->compiled.source;
-    const int block = kernel->schedule == SCHEDULE_GPU
-                          ? (getenv("KNOB_BLOCK") ? atoi(getenv("KNOB_BLOCK")) : GPU_BLOCK)
-                          : 1;
+    const int block = kernel->schedule == SCHEDULE_GPU ? GPU_BLOCK : 1;
     const Compiled *compiled = &kernel->compiled;
     const ProgramSource program = {
         source->text,

@@ -3,13 +3,12 @@
 #include "exec/sort_forms.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
     DIGITS = 256,
     LONGEST_PAIRED_ROW = 32, /* a tile must hold fewer than DIGITS of any longer row */
     BAND = 16,               /* chunks whose counts are also kept as one sum */
-    BLOCKS_PER_UNIT = 8,
+    BLOCKS_PER_UNIT = 6, /* two full waves of the three that fit */
     MAX_CHUNKS = 1024, /* times the tiles of the longest row, it fits 32 bits */
 };
 
@@ -32,9 +31,7 @@ void sort_gpu_plan(SortPlan *plan, const DeviceInfo *device) {
     const int64_t tiles = divide_up(plan->length, tile_size(plan, device));
     if (tiles == 1)
         return;
-    const int64_t wanted = divide_up(
-        (int64_t)(getenv("KNOB_SORT") ? atoi(getenv("KNOB_SORT")) : BLOCKS_PER_UNIT) * device->compute_units,
-        plan->rows);
+    const int64_t wanted = divide_up((int64_t)BLOCKS_PER_UNIT * device->compute_units, plan->rows);
     plan->chunks = least(least(wanted, MAX_CHUNKS), tiles);
 
     const int passes = plan->element_size;
