@@ -4,6 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* AddressSanitizer only sees an overrun inside a chunk if there is a poisoned gap after each allocation. */
+#if defined(__has_feature) && !defined(__SANITIZE_ADDRESS__)
+#if __has_feature(address_sanitizer)
+#define __SANITIZE_ADDRESS__ 1 // NOLINT: GCC's name for it
+#endif
+#endif
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+enum { GAP_BYTES = 16 };
+#else
+#define ASAN_POISON_MEMORY_REGION(memory, size) ((void)0)
+#define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)0)
+enum { GAP_BYTES = 0 };
+#endif
+
 enum { CHUNK_BYTES = 32 << 10, LIMIT_MEGABYTES = 512 };
 
 typedef struct ArenaChunk {
@@ -22,18 +37,20 @@ static void add_chunk(Arena *arena, size_t bytes) {
     arena->next = (char *)chunk->bytes;
     arena->end = arena->next + bytes;
     arena->total += bytes;
+    ASAN_POISON_MEMORY_REGION(arena->next, bytes);
 }
 
 void *arena_allocate(Arena *arena, size_t count, size_t size) {
     const size_t limit = (size_t)LIMIT_MEGABYTES << 20;
     if (count > limit || size > limit || arena->total + count * size > limit)
         arena_fail(arena, "the function is too large: translating it needs over %d MB", LIMIT_MEGABYTES);
-    size_t bytes = (count * size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    size_t bytes = (count * size + GAP_BYTES + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (!arena->chunks || bytes > (size_t)(arena->end - arena->next))
         add_chunk(arena, bytes);
     void *memory = arena->next;
     arena->next += bytes;
-    return memset(memory, 0, bytes);
+    ASAN_UNPOISON_MEMORY_REGION(memory, count * size);
+    return memset(memory, 0, count * size);
 }
 
 void *arena_copy(Arena *arena, const void *bytes, size_t size) {
