@@ -1,0 +1,173 @@
+-- How the time to translate grows, for functions that are large in one way each.
+--
+--   tools/with-host lua5.4 bench/growth.lua [PART OF A SHAPE'S NAME [FACTOR]]
+--
+-- It is the processor's time for a launch's whole translation, under the device's schedule or LUA_GPU_SCHEDULE. No
+-- kernel is built.
+local gpu = require("gpu")
+
+---@param count integer
+---@param line string In which # stands for the number of the line.
+---@return string
+local function lines(count, line)
+  local list = {}
+  for index = 1, count do
+    list[index] = line:gsub("#", tostring(index))
+  end
+  return table.concat(list, "\n") .. "\n"
+end
+
+---@class bench.Shape
+---@field name string
+---@field usual integer The size of a large function that someone has written by hand.
+---@field write fun(size: integer): string, string? Statements that change `x`, and any that go ahead of the function.
+---@field is_cooperative? boolean It has no other form.
+
+---@param name string
+---@param usual integer
+---@param line string
+---@param is_cooperative? boolean
+---@return bench.Shape
+local function repeated(name, usual, line, is_cooperative)
+  local function write(size)
+    return lines(size, line)
+  end
+  return { name = name, usual = usual, write = write, is_cooperative = is_cooperative }
+end
+
+---@param name string
+---@param usual integer
+---@param opening string
+---@return bench.Shape
+local function nested(name, usual, opening)
+  local function write(size)
+    return lines(size, opening) .. lines(size, "x = x * 0.5 end")
+  end
+  return { name = name, usual = usual, write = write }
+end
+
+---@param name string
+---@param usual integer
+---@param line string
+---@param setup string
+---@return bench.Shape
+local function capturing(name, usual, line, setup)
+  local function write(size)
+    return lines(size, line), lines(size, setup)
+  end
+  return { name = name, usual = usual, write = write }
+end
+
+---The statements also see the element's index `i`, the array `a` and the table `t`.
+---@type bench.Shape[]
+local SHAPES = {
+  repeated("arithmetic", 200, "x = x * 0.5 + #.25"),
+  repeated("reads", 100, "x = x + a[i + #]"),
+  repeated("a stencil", 100, "x = x + (a[i - #] or 0) * a[math.min(i + #, 8)]"),
+  repeated("lookups", 25, "do local k = math.floor(x) x = a[k] + a[k + 1] + a[k + 2] + a[k + #] end"),
+  repeated("a chain of indices", 100, "i = i * 3 % 7 + # x = x + a[i]"),
+  repeated("stores", 100, "a[i + #] = x x = x * 0.5"),
+  repeated("strings", 100, 'print("line #", x)'),
+  repeated("reads at computed places", 100, "x = x + (a[math.floor(x) + #] or 0)"),
+  repeated("branches", 100, "if x > #.5 then x = x * 0.5 + a[i] else x = x + 1 end"),
+  repeated("tests of the index", 100, "if i > # then x = x + a[i - #] end"),
+  repeated("early returns", 100, "if x * x == # then return end"),
+  {
+    name = "a chain of elseif",
+    usual = 100,
+    write = function(size)
+      return "if x < 0 then x = 0\n" .. lines(size, "elseif x < # then x = x * x + #") .. "end\n"
+    end,
+  },
+  {
+    name = "a chain of or",
+    usual = 100,
+    write = function(size)
+      return "if x < 0\n" .. lines(size, "or x * x == #") .. "then x = a[i] end\n"
+    end,
+  },
+  repeated("for loops", 30, "for k = 1, # do x = x + a[i + k] end"),
+  repeated("small loops", 30, "for k = -1, 1 do x = x * #.5 + a[i + k] end"),
+  repeated("while loops", 30, "while x > # do x = x * 0.5 end"),
+  {
+    name = "branches in a loop",
+    usual = 100,
+    write = function(size)
+      return "for k = 1, i do\n" .. lines(size, "if x > # then x = x + a[k + #] end if x == # then break end") .. "end\n"
+    end,
+  },
+  nested("nested branches", 8, "if x > # then x = x + a[i]"),
+  nested("nested loops", 4, "for k = 1, i do x = x + a[k]"),
+  capturing("captured numbers", 100, "x = x * 0.5 + a[i + t.n#]", "t.n# = #"),
+  capturing("helpers", 50, "x = t.f#(x)", "function t.f#(v) if v > # then return v * 0.5 end return v + # end"),
+  repeated("inner functions", 50, "do local function f(v) return v * x + # end x = f(x) end"),
+  repeated("messages", 100, 'assert(x ~= #, "it is #")'),
+  repeated("private arrays", 10, "do local p = gpu.private(2) p[i % 2 + 1] = x x = p[1] + # end"),
+  repeated("barriers", 20, "a[i] = x gpu.barrier() x = x + a[i + #]", true),
+  repeated("barriers in loops", 10, "for k = 1, # do a[i] = x gpu.barrier() x = x + a[i + k] end", true),
+  repeated("barriers in branches", 10, "if gpu.block_id() > # then a[i] = x gpu.barrier() x = x + a[i] end", true),
+  repeated("reductions", 10, "x = x + gpu.block_reduce(x, math.max)", true),
+}
+
+local ELEMENTWISE = "return function(i) local x = a[i]\n%sreturn x end"
+local COOPERATIVE = "return function() local i = gpu.global_id() local x = a[i]\n%sa[i] = x end"
+
+---Too many for any device: the launch is translated as a large one, and fails for memory before anything is built.
+local ELEMENTS = 2 ^ 40
+
+---@param shape bench.Shape
+---@param size integer
+---@return function kernel
+local function make_kernel(shape, size, is_cooperative)
+  local statements, setup = shape.write(size)
+  local source = "local gpu, a = ... local math, assert, print, t = math, assert, print, {}\n"
+    .. (setup or "")
+    .. (is_cooperative and COOPERATIVE or ELEMENTWISE):format(statements)
+  return assert(load(source, "=" .. shape.name))(gpu, gpu.empty(8, "float32"))
+end
+
+local translations = 0
+
+---@param kernel function
+---@param is_cooperative boolean
+local function translate(kernel, is_cooperative)
+  translations = translations + 1
+  local options = { name = "growth" .. translations }
+  if is_cooperative then
+    gpu.kernel(kernel, options):launch({ grid = 0, block = 64 })
+  else
+    local _, message = pcall(gpu.generate, ELEMENTS, kernel, options)
+    assert(tostring(message):find("out of device memory"), message)
+  end
+end
+
+---@param shape bench.Shape
+---@param size integer
+---@param is_cooperative boolean
+---@return number seconds The least of a few tries.
+local function measure(shape, size, is_cooperative)
+  local kernel = make_kernel(shape, size, is_cooperative)
+  collectgarbage()
+  local least = math.huge
+  for _ = 1, 3 do
+    local start = os.clock()
+    translate(kernel, is_cooperative)
+    least = math.min(least, os.clock() - start)
+  end
+  return least
+end
+
+local part, factor = arg[1] or "", tonumber(arg[2] or 10)
+print(("%-26s %-12s %5s %9s %9s %6s"):format("shape", "kernel", "size", "ms", "ms x" .. factor, "ratio"))
+for _, shape in ipairs(SHAPES) do
+  for _, kind in ipairs(shape.is_cooperative and { "cooperative" } or { "elementwise", "cooperative" }) do
+    if shape.name:find(part, 1, true) then
+      local ok, line = pcall(function()
+      local usual = measure(shape, shape.usual, kind == "cooperative")
+      local large = measure(shape, shape.usual * factor, kind == "cooperative")
+      return ("%-26s %-12s %5d %9.2f %9.2f %6.1f"):format(shape.name, kind, shape.usual, usual * 1e3, large * 1e3, large / usual)
+      end)
+      print(ok and line or shape.name .. " " .. kind .. " " .. line)
+    end
+  end
+end
