@@ -89,6 +89,15 @@ local SHAPES = {
   repeated("for loops", 30, "for k = 1, # do x = x + a[i + k] end"),
   repeated("small loops", 30, "for k = -1, 1 do x = x * #.5 + a[i + k] end"),
   repeated("while loops", 30, "while x > # do x = x * 0.5 end"),
+  repeated("sums in turn", 30, "do local k, s = 0, 0.5 while k < t.n do k, s = k + 1, s + x end x = s end"),
+  repeated("locals in branches", 100, "do local y, z = x, # if y > z then x = a[i + z] end end"),
+  {
+    name = "a chain of row indices",
+    usual = 100,
+    write = function(size)
+      return "local k = t.n\n" .. lines(size, "k = k * 3 % t.n + # x = x + a[k]") .. "x = x + a[i + k]\n"
+    end,
+  },
   {
     name = "branches in a loop",
     usual = 100,
@@ -106,6 +115,14 @@ local SHAPES = {
   repeated("barriers", 20, "a[i] = x gpu.barrier() x = x + a[i + #]", true),
   repeated("barriers in loops", 10, "for k = 1, # do a[i] = x gpu.barrier() x = x + a[i + k] end", true),
   repeated("barriers in branches", 10, "if gpu.block_id() > # then a[i] = x gpu.barrier() x = x + a[i] end", true),
+  {
+    name = "branches before a barrier",
+    usual = 100,
+    write = function(size)
+      return lines(size, "if x > # then a[i] = x end") .. "if x > 0 or x < -1 then gpu.barrier() else error() end\n"
+    end,
+    is_cooperative = true,
+  },
   repeated("reductions", 10, "x = x + gpu.block_reduce(x, math.max)", true),
 }
 
@@ -120,7 +137,7 @@ local ELEMENTS = 2 ^ 40
 ---@return function kernel
 local function make_kernel(shape, size, is_cooperative)
   local statements, setup = shape.write(size)
-  local source = "local gpu, a = ... local math, assert, print, t = math, assert, print, {}\n"
+  local source = "local gpu, a = ... local math, assert, error, print, t = math, assert, error, print, { n = 3 }\n"
     .. (setup or "")
     .. (is_cooperative and COOPERATIVE or ELEMENTWISE):format(statements)
   return assert(load(source, "=" .. shape.name))(gpu, gpu.empty(8, "float32"))

@@ -8,7 +8,8 @@ local host = require("spec.support.host")
 local program = require("spec.support.fuzz.program")
 
 local SEPARATOR = "\255@@\255"
-local LAUNCHES = { run_on_gpu = 0, map = 0, generate = 1, each = 2, kernel = 3 }
+local LAUNCHES = { run_on_gpu = 0, map = 0, generate = 1, each = 2 }
+local COOPERATIVE = 3
 local PROGRAMS, MAX_BYTES, MAX_DEPTH = 120, 6000, 4
 
 -- In the order of DType.
@@ -69,9 +70,13 @@ end
 
 local count = 0
 
-local function write_seed(launch, kernel, operand)
+-- `...` are a cooperative kernel's arguments.
+local function write_seed(launch, kernel, operand, ...)
   local records = {}
   add_records(records, "function", kernel, 0)
+  for index, argument in ipairs({ ... }) do
+    add_records(records, debug.getlocal(kernel, index), argument, 0)
+  end
   add_records(records, "math", math, 0)
   add_records(records, "bit", rawget(_G, "bit"), 0)
   records[#records + 1] = "operand\0a" .. DTYPES[operand]
@@ -99,6 +104,13 @@ for name, launch in pairs(LAUNCHES) do
     write_seed(launch, type(first) == "function" and first or second, "float64")
     error(stopped)
   end
+end
+function recorder.kernel(kernel)
+  local function launch(_, _, ...)
+    write_seed(COOPERATIVE, kernel, "float64", ...)
+    error(stopped)
+  end
+  return { launch = launch }
 end
 for seed = 1, PROGRAMS do
   for _, generate in ipairs({ program.generate, program.generate_cooperative }) do

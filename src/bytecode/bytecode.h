@@ -111,6 +111,7 @@ typedef struct Local {
     const char *name; /* NULL for the VM's own */
     int start, end;   /* original pcs */
     int reg;
+    const struct Local *below; /* the one in the register before, when this one starts */
 } Local;
 
 /* Where a new closure finds an upvalue: in a register of the function that makes it, or among that function's

@@ -204,6 +204,7 @@ static void name_targets(Prototype *prototype) {
             while (depth > 0 && (active[depth - 1]->end <= local->start || depth == VM_REGISTERS))
                 depth--;
             local->reg = depth;
+            local->below = depth > 0 ? active[depth - 1] : NULL;
             if (last_writer[depth] && !last_writer[depth]->name)
                 last_writer[depth]->name = local->name;
             active[depth++] = local;
@@ -218,12 +219,18 @@ static void name_targets(Prototype *prototype) {
 }
 
 const char *prototype_local_name(const Prototype *prototype, int reg, int pc) {
-    for (int i = 0; i < prototype->locals.count && prototype->locals.items[i].start <= pc; i++) {
-        const Local *local = &prototype->locals.items[i];
-        if (local->reg == reg && pc < local->end)
-            return local->name;
+    int started = 0;
+    for (int end = prototype->locals.count; started < end;) {
+        const int middle = started + (end - started) / 2;
+        if (prototype->locals.items[middle].start <= pc)
+            started = middle + 1;
+        else
+            end = middle;
     }
-    return NULL;
+    const Local *local = started > 0 ? &prototype->locals.items[started - 1] : NULL;
+    while (local && local->reg != reg)
+        local = local->below;
+    return local && pc < local->end ? local->name : NULL;
 }
 
 Decoder *decoder_new(const Decoder *reader) {

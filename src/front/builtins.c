@@ -100,13 +100,25 @@ static Values translate_type(const Call *call) {
     return call_result(call, value_number(translator, KIND_STRING, name));
 }
 
+/* Messages travel as C strings, so a zero byte is spelled as Lua source would. */
+static const char *without_zeros(Arena *arena, String string) {
+    Text text = {.arena = arena};
+    for (size_t at = 0; at < string.size; at++) {
+        if (string.bytes[at] == '\0')
+            text_add(&text, "\\000");
+        else
+            text_add_bytes(&text, &string.bytes[at], 1);
+    }
+    return text_string(&text);
+}
+
 static void raise_message(const Call *call, Node *unless, const Value *message, const char *fallback) {
     Translator *translator = call->translator;
     const String *text = value_known_string(translator, message);
     if (is_integer(ir_known(call->ir, unless), 1))
         return;
     if (text || message->type.may == MAY_NIL)
-        raise_unless(translator, unless, text ? text->bytes : fallback, NULL);
+        raise_unless(translator, unless, text ? without_zeros(translator->arena, *text) : fallback, NULL);
     else if (message->type.may == MAY_PAYLOAD && kind_is_number(message->type.kind))
         raise_unless(translator, unless, "", message->number);
     else

@@ -45,12 +45,12 @@ static const char *path_name(Translator *translator, const Capture *capture) {
 }
 
 int capture_step(Translator *translator, Capture capture) {
-    for (int index = capture.parent + 1; index < translator->captures.count; index++) {
-        const Capture *other = capture_at(translator, index);
-        if (other->parent == capture.parent && other->step == capture.step && other->key == capture.key &&
-            string_equal(other->field, capture.field))
-            return index;
-    }
+    const int64_t step[] = {capture.parent, capture.step, capture.key};
+    const Digest key = hash_bytes(hash_bytes((Digest){0}, step, sizeof step), capture.field.bytes, capture.field.size);
+    const int found =
+        index_find_or_add(translator->arena, &translator->capture_index, key, translator->captures.count);
+    if (found < translator->captures.count)
+        return found;
     if (!capture.name)
         capture.name = path_name(translator, &capture);
     return capture_root(translator, capture, NULL);

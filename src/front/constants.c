@@ -88,6 +88,8 @@ static Node *fix_node(Cloner *cloner, const Node *node) {
 }
 
 Node *fix_value(Translator *translator, Node *node) {
+    if (is_constant(node))
+        return node;
     Fixer fixer = {translator};
     Cloner cloner = cloner_new(translator->ir, translator->ir->function);
     cloner.rewrite = fix_node;

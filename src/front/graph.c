@@ -109,7 +109,8 @@ static void find_dominators(Arena *arena, const Graph *graph) {
     const BlockList *blocks = &graph->blocks;
     for (int i = 1; i < blocks->count; i++) {
         Block *block = blocks->items[i];
-        for (int j = 0; j < block->predecessors.count; j++) {
+        /* From the last, so that a long chain of jumps here is climbed once, and not once for each. */
+        for (int j = block->predecessors.count - 1; j >= 0; j--) {
             Block *from = block->predecessors.items[j];
             if (from->order < block->order)
                 block->dominator = block->dominator ? common_dominator(block->dominator, from) : from;

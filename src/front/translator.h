@@ -25,6 +25,7 @@ typedef struct Translator {
     const Task *task;
     Rules rules;
     CaptureList captures;
+    Index capture_index, string_index;
     LIST(Captured) captured;
     LIST(Graph *) graphs;     /* by capture, once called */
     CaptureList local_arrays; /* described like captures, and numbered downwards */

@@ -58,9 +58,8 @@ const Value *value_of_element(Translator *translator, Node *element) {
 
 const Value *value_string(Translator *translator, String string) {
     Module *module = translator->module;
-    int index = 0;
-    while (index < module->strings.count && !string_equal(module->strings.items[index], string))
-        index++;
+    const int index = index_find_or_add(translator->arena, &translator->string_index,
+                                        hash_bytes((Digest){0}, string.bytes, string.size), module->strings.count);
     if (index == module->strings.count)
         LIST_PUSH(translator->arena, module->strings,
                   (String){arena_string(translator->arena, string.bytes, string.size), string.size});

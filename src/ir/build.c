@@ -86,16 +86,25 @@ static Node *find_shared(const Builder *builder, const Node *model) {
 
 /* Facts */
 
-void builder_learn(Builder *builder, Node *condition, bool holds) {
+static void add_fact(Builder *builder, Node *condition, bool holds) {
     if (is_constant(condition) || condition->truth != 0)
         return;
     condition->truth = holds ? 1 : -1;
     LIST_PUSH(builder->arena, builder->facts, condition);
-    if (condition->op == OP_NOT) {
-        builder_learn(builder, condition->operands[0], !holds);
-    } else if (condition->op == (holds ? OP_AND : OP_OR)) {
-        builder_learn(builder, condition->operands[0], holds);
-        builder_learn(builder, condition->operands[1], holds);
+}
+
+/* The list is its own queue, since a chain of `and`s may be as long as the function. */
+void builder_learn(Builder *builder, Node *condition, bool holds) {
+    int next = builder->facts.count;
+    for (add_fact(builder, condition, holds); next < builder->facts.count; next++) {
+        const Node *fact = builder->facts.items[next];
+        const bool is_true = fact->truth > 0;
+        if (fact->op == OP_NOT) {
+            add_fact(builder, fact->operands[0], !is_true);
+        } else if (fact->op == (is_true ? OP_AND : OP_OR)) {
+            add_fact(builder, fact->operands[0], is_true);
+            add_fact(builder, fact->operands[1], is_true);
+        }
     }
 }
 

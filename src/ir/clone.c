@@ -4,6 +4,13 @@ Cloner cloner_new(Builder *builder, const Function *original) {
     return (Cloner){builder, .copies = ARENA_NEW(builder->arena, Node *, original->node_count)};
 }
 
+void cloner_restart(Cloner *cloner, Builder *builder) {
+    while (cloner->copied.count > 0)
+        cloner->copies[cloner->copied.items[--cloner->copied.count]] = NULL;
+    cloner->builder = builder;
+    cloner->may_restart = true;
+}
+
 void clone_name(Node *copy, const Node *original) {
     if (copy && !copy->name && node_class(copy) != CLASS_LEAF)
         copy->name = original->name;
@@ -11,6 +18,8 @@ void clone_name(Node *copy, const Node *original) {
 
 static void record(Cloner *cloner, const Node *original, Node *copy) {
     cloner->copies[original->id] = copy;
+    if (cloner->may_restart)
+        LIST_PUSH(cloner->builder->arena, cloner->copied, original->id);
     clone_name(copy, original);
 }
 

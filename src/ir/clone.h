@@ -15,9 +15,14 @@ typedef struct Cloner {
     void *context;
     /* Optional. Sees every node first, and tells whether it has copied the rest of that region itself. */
     bool (*rewrite_rest)(struct Cloner *cloner, const Node *node);
+    LIST(int) copied; /* ids, for cloner_restart */
+    bool may_restart;
 } Cloner;
 
 Cloner cloner_new(Builder *builder, const Function *original);
+/* Forgets every value's copy, at a cost that follows their number and not the function's size. Call it before
+ * the first use too. */
+void cloner_restart(Cloner *cloner, Builder *builder);
 /* The copy of a node that has been cloned already, or of a leaf. */
 Node *clone_of(Cloner *cloner, const Node *node);
 Node *clone_plain(Cloner *cloner, const Node *node);

@@ -29,11 +29,11 @@ static void choose_range(const Module *module, Input *input, int64_t sample) {
 
 int module_input(Module *module, InputKind kind, int capture, int dimension, int64_t sample,
                  const char *name) {
-    for (int i = module->inputs.count - 1; i >= 0; i--) {
-        const Input *input = &module->inputs.items[i].input;
-        if (input->kind == kind && input->capture == capture && input->dimension == dimension)
-            return i;
-    }
+    const int key[] = {(int)kind, capture, dimension};
+    const int found = index_find_or_add(module->arena, &module->input_index,
+                                        hash_bytes((Digest){0}, key, sizeof key), module->inputs.count);
+    if (found < module->inputs.count)
+        return found;
     Input input = {kind, capture, dimension, .is_whole = true, .min = INT64_MIN, .max = INT64_MAX};
     choose_range(module, &input, sample);
     LIST_PUSH(module->arena, module->inputs, (InputSlot){input, sample, name});

@@ -7,6 +7,7 @@
 
 #include "base/failure.h"
 #include "base/grid.h"
+#include "base/index.h"
 #include "base/interface.h"
 
 typedef enum Type { TYPE_VOID, TYPE_BOOL, TYPE_I32, TYPE_I64, TYPE_F32, TYPE_F64, TYPE_COUNT } Type;
@@ -114,6 +115,7 @@ typedef struct InputSlot {
 typedef struct Module {
     Arena *arena;
     LIST(InputSlot) inputs;
+    Index input_index;
     LIST(ArraySlot) arrays;
     LIST(String) strings;
     int rank; /* of the launch */

@@ -20,14 +20,15 @@ static bool inherit(const Module *module, uint8_t *depends, const Node *node, co
 
 const uint8_t *find_dependences(const Function *body) {
     uint8_t *depends = ARENA_NEW(body->module->arena, uint8_t, body->node_count);
-    for (bool has_changed = true; has_changed;) {
-        has_changed = false;
-        FOR_EACH_NODE (node, body) {
-            const Node *owner = node->op == OP_JUMP ? node->target : node->op == OP_LOOP ? node : NULL;
-            for (int i = 0; i < node->count; i++)
-                has_changed |= inherit(body->module, depends, owner ? owner->region->phis.items[i] : node,
-                                       node->operands[i]);
-        }
+    for (const Node *node = body->body; node;) {
+        const Node *owner = node->op == OP_JUMP ? node->target : node->op == OP_LOOP ? node : NULL;
+        bool has_changed = false;
+        for (int i = 0; i < node->count; i++)
+            has_changed |= inherit(body->module, depends, owner ? owner->region->phis.items[i] : node,
+                                   node->operands[i]);
+        /* Only what goes round a loop bears on nodes that came before. */
+        const bool repeats = has_changed && node->op == OP_JUMP && node->target->op == OP_LOOP;
+        node = repeats ? node->target : node_following(node);
     }
     return depends;
 }

@@ -4,7 +4,7 @@
 typedef struct Analysis {
     const Module *module;
     Divergence found;
-    bool changed;
+    int changes;
 } Analysis;
 
 /* Both enclose the same place, and a region is made before those inside it. */
@@ -19,7 +19,7 @@ static bool varies(Analysis *analysis, const Node *node) {
 }
 
 static void demote(Analysis *analysis, const Node *node, bool is_varying) {
-    analysis->changed = analysis->changed || (is_varying && !analysis->found.varies[node->id]);
+    analysis->changes += is_varying && !analysis->found.varies[node->id];
     analysis->found.varies[node->id] |= is_varying;
 }
 
@@ -47,8 +47,20 @@ static void visit_jump(Analysis *analysis, const Node *jump, Parting parting) {
          region = region->parent) {
         Parting *leaving = &analysis->found.leaving[region->id];
         const Parting wider = farther(*leaving, (Parting){jump->target, parting.cause});
-        analysis->changed = analysis->changed || wider.until != leaving->until;
+        analysis->changes += wider.until != leaving->until;
         *leaving = wider;
+    }
+}
+
+static void visit_region(Analysis *analysis, const Node *owner, Parting parting);
+
+/* Only in a loop does a finding bear on nodes that came before. Each settles by itself, so a row of loops is
+ * not walked once for each. */
+static void visit_loop(Analysis *analysis, const Node *loop, Parting parting) {
+    carry(analysis, loop, loop, false);
+    for (int before = -1; before != analysis->changes;) {
+        before = analysis->changes;
+        visit_region(analysis, loop, farther(parting, analysis->found.leaving[loop->id]));
     }
 }
 
@@ -72,10 +84,7 @@ static void visit_region(Analysis *analysis, const Node *owner, Parting parting)
             if (analysis->found.gathers[node->id] && leaving->until != node)
                 parting = farther(parting, *leaving);
             break;
-        case OP_LOOP:
-            carry(analysis, node, node, false);
-            visit_region(analysis, node, farther(parting, *leaving));
-            break;
+        case OP_LOOP: visit_loop(analysis, node, parting); break;
         case OP_JUMP: visit_jump(analysis, node, parting); break;
         default: visit_value(analysis, node);
         }
@@ -103,12 +112,8 @@ Divergence find_divergence(const Function *function) {
                           .leaving = ARENA_NEW(arena, Parting, count),
                           .gathers = ARENA_NEW(arena, bool, count),
                           .waits = ARENA_NEW(arena, bool, count),
-                          .escapes = ARENA_NEW(arena, bool, count)},
-                         true};
-    while (analysis.changed) {
-        analysis.changed = false;
-        visit_region(&analysis, function->body, (Parting){0});
-    }
+                          .escapes = ARENA_NEW(arena, bool, count)}};
+    visit_region(&analysis, function->body, (Parting){0});
     FOR_EACH_NODE (node, function) {
         if (is_collective(node) && analysis.found.before[node->id].until && !analysis.found.lonely_wait)
             analysis.found.lonely_wait = node;

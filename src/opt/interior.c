@@ -15,6 +15,8 @@
 #include <stdlib.h>
 
 enum { MAX_DEPTH = 32, MAX_SAMPLED_DEPTH = 4, MAX_SLOPE = 1 << 16, WIDEST_BORDER = 4 };
+/* Bounds the recursion of hoisting an expression. */
+enum { MAX_HEIGHT = 100 };
 
 typedef struct Linear {
     bool valid;
@@ -27,7 +29,7 @@ typedef struct Splitter {
     Builder *builder;
     const Place *place;
     Cloner hoister;
-    int8_t *is_fixed; /* by id: 1 if known before the row starts, -1 if not */
+    int8_t *heights; /* by id: of the expression, if it is known before the row starts; -1 if it is not */
     Linear **linears; /* by id */
     bool *is_dropped; /* by id: a test whose answer is `kept`, or an operation that gives that operand */
     int8_t *kept;
@@ -54,14 +56,19 @@ static bool is_fixed_leaf(const Splitter *splitter, const Node *node) {
 }
 
 static bool is_fixed(Splitter *splitter, const Node *node, int depth) {
-    if (splitter->is_fixed[node->id] == 0) {
+    int8_t *heights = splitter->heights;
+    if (heights[node->id] == 0) {
         bool fixed = node_class(node) == CLASS_LEAF ? is_fixed_leaf(splitter, node)
                                                     : node_class(node) == CLASS_PURE && depth < MAX_DEPTH;
-        for (int i = 0; i < node->count && fixed; i++)
+        int8_t highest = 0;
+        for (int i = 0; i < node->count && fixed; i++) {
             fixed = is_fixed(splitter, node->operands[i], depth + 1);
-        splitter->is_fixed[node->id] = fixed ? 1 : -1;
+            if (heights[node->operands[i]->id] > highest)
+                highest = heights[node->operands[i]->id];
+        }
+        heights[node->id] = (int8_t)(fixed && highest < MAX_HEIGHT ? highest + 1 : -1);
     }
-    return splitter->is_fixed[node->id] > 0;
+    return heights[node->id] > 0;
 }
 
 /* Ahead of the conditions that guarded it, a node may wrap. Its value only matters where it would have run.

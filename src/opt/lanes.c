@@ -536,7 +536,7 @@ void add_vector_code(Builder *builder, const Function *body, const Place *place,
                    .streamed = streamed};
     lanes.prefetches = choose_prefetches(body, lanes.uniformity.shapes);
     lanes.shortness = find_short_arithmetic(body);
-    lanes.finder = (LookupFinder){lanes.uniformity.shapes, ARENA_NEW(arena, const Node *, body->node_count)};
+    lanes.finder = lookup_finder_new(body, lanes.uniformity.shapes);
     lanes.scalars = ARENA_NEW(arena, Node *, body->node_count);
     lanes.scalar_lanes = ARENA_NEW(arena, Node *, body->node_count);
     const Position position = builder->position;

@@ -25,10 +25,13 @@ typedef struct Lookup {
 typedef struct LookupFinder {
     const Shape *shapes;
     const Node **follows; /* the first node of the last lookup on whose loads this one depended */
+    int steps_left;       /* once they are spent, no more lookups are found */
 } LookupFinder;
 
+LookupFinder lookup_finder_new(const Function *body, const Shape *shapes);
+
 /* Whether a lookup that is worth its loop starts at this node. */
-bool find_lookup(const LookupFinder *finder, const Node *first, bool takes_checks, Lookup *lookup);
+bool find_lookup(LookupFinder *finder, const Node *first, bool takes_checks, Lookup *lookup);
 
 /* Whether it is one of the lookup's loads, or is worked out from one. */
 static inline bool follows_loads(const LookupFinder *finder, const Lookup *lookup, const Node *node) {

@@ -6,6 +6,8 @@
 #include "opt/passes.h"
 
 enum { LEAST_GATHERS = 4, OPERATIONS_PER_GATHER = 8, MAX_LENGTH = 400, MAX_FRONTIER = 64, MAX_STEPS = 256 };
+/* A search starts at every gather, and each may trace far back. These bound the steps of all together. */
+enum { SPARE_STEPS = 50000, STEPS_PER_NODE = 8 };
 
 /* The values that the loads and checks need, and which have not been traced further back. */
 typedef struct Frontier {
@@ -15,7 +17,7 @@ typedef struct Frontier {
 } Frontier;
 
 typedef struct Search {
-    const LookupFinder *finder;
+    LookupFinder *finder;
     Lookup lookup;
 } Search;
 
@@ -72,6 +74,7 @@ static bool are_keys(const Search *search, const Frontier *frontier) {
 static int choose_keys(Search *search, Frontier frontier) {
     int operations = -1;
     for (int step = 0; step < MAX_STEPS && !frontier.has_overflowed; step++) {
+        search->finder->steps_left--;
         const int most = operations < 0 ? MOST_KEYS : search->lookup.key_count - 1;
         if (frontier.count <= most && are_keys(search, &frontier)) {
             operations = step;
@@ -109,7 +112,14 @@ static bool may_belong(const LookupFinder *finder, const Node *node, bool takes_
     return node->op == OP_LOAD || node_class(node) == CLASS_PURE;
 }
 
-bool find_lookup(const LookupFinder *finder, const Node *first, bool takes_checks, Lookup *lookup) {
+LookupFinder lookup_finder_new(const Function *body, const Shape *shapes) {
+    return (LookupFinder){shapes, ARENA_NEW(body->module->arena, const Node *, body->node_count),
+                          SPARE_STEPS + STEPS_PER_NODE * body->node_count};
+}
+
+bool find_lookup(LookupFinder *finder, const Node *first, bool takes_checks, Lookup *lookup) {
+    if (finder->steps_left <= 0)
+        return false;
     if (!is_gather(finder, first) &&
         (first->op != OP_CHECK || finder->shapes[first->operands[0]->id] != SHAPE_VARYING))
         return false;
@@ -142,8 +152,7 @@ bool find_lookup(const LookupFinder *finder, const Node *first, bool takes_check
 }
 
 bool has_lookup(const Function *function) {
-    const LookupFinder finder = {find_uniformity(function).shapes,
-                                 ARENA_NEW(function->module->arena, const Node *, function->node_count)};
+    LookupFinder finder = lookup_finder_new(function, find_uniformity(function).shapes);
     FOR_EACH_NODE (node, function) {
         if (find_lookup(&finder, node, true, &(Lookup){0}))
             return true;

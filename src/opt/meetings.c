@@ -13,13 +13,29 @@ static const Node *way_out(const Node *node, const Node *start) {
     return node->op == OP_JUMP && node_is_within(start->parent, node->target) ? node->target : NULL;
 }
 
-/* Whether every path from here fails before it waits. `is_doomed` says so of the end of each block. */
-static bool must_fail(const bool *is_doomed, const Node *start) {
-    for (const Node *node = start; node_is_within(node, start->parent); node = node_following(node)) {
-        if (is_collective(node) || (way_out(node, start) && !is_doomed[node->target->id]))
-            return false;
+/* `must_fail` says of each node whether every path from there to the end of its region fails before it waits.
+ */
+static bool is_doomed(const bool *must_fail, const Node *target) {
+    return target->op == OP_BLOCK && target->parent && must_fail[target->next->id];
+}
+
+static bool may_go_on(const bool *must_fail, const Node *top) {
+    for (const Node *node = top; node_is_within(node, top); node = node_following(node)) {
+        if (is_collective(node) || (way_out(node, top) && !is_doomed(must_fail, node->target)))
+            return true;
     }
-    return true;
+    return false;
+}
+
+/* Outer regions come first, since jumps lead to what follows them. */
+static const bool *find_failing_paths(const Function *function) {
+    bool *must_fail = ARENA_NEW(function->module->arena, bool, function->node_count);
+    FOR_EACH_NODE (owner, function) {
+        for (const Node *node = node_class(owner) == CLASS_REGION ? owner->region->last : NULL;
+             node && !may_go_on(must_fail, node); node = node->previous)
+            must_fail[node->id] = true;
+    }
+    return must_fail;
 }
 
 /* `if c then A end; fail` becomes `if not c then fail end; A`. */
@@ -38,12 +54,12 @@ static void clone_turned_round(Cloner *cloner, const Node *node) {
 
 /* A jump to a failure becomes a copy of it. Where nothing else can happen, that would only multiply code. */
 static bool fail_in_place(Cloner *cloner, const Node *node) {
-    const bool *is_doomed = cloner->context;
-    if (node->op == OP_IF && !must_fail(is_doomed, node->region->first) && must_fail(is_doomed, node->next)) {
+    const bool *must_fail = cloner->context;
+    if (node->op == OP_IF && !must_fail[node->region->first->id] && must_fail[node->next->id]) {
         clone_turned_round(cloner, node);
         return true;
     }
-    if (node->op != OP_JUMP || !is_doomed[node->target->id] || must_fail(is_doomed, node->target))
+    if (node->op != OP_JUMP || !is_doomed(must_fail, node->target) || must_fail[node->target->id])
         return false;
     for (int i = 0; i < node->count; i++)
         cloner->copies[node->target->region->phis.items[i]->id] = clone_of(cloner, node->operands[i]);
@@ -52,10 +68,8 @@ static bool fail_in_place(Cloner *cloner, const Node *node) {
 }
 
 static Function *nest_failures(const Function *function) {
-    bool *is_doomed = ARENA_NEW(function->module->arena, bool, function->node_count);
-    FOR_EACH_NODE (node, function)
-        is_doomed[node->id] = node->op == OP_BLOCK && node->parent && must_fail(is_doomed, node->next);
-    return clone_function(function, (Cloner){.rewrite_rest = fail_in_place, .context = is_doomed});
+    return clone_function(
+        function, (Cloner){.rewrite_rest = fail_in_place, .context = (void *)find_failing_paths(function)});
 }
 
 /* Threads that part and meet at a join which others reach too */
@@ -85,7 +99,11 @@ static void convert_ahead(Cloner *cloner, const Node *value, const Node *start) 
  * get a join of their own first, where a value that all ways carry needs no phi. */
 static bool meet_early(Cloner *cloner, const Node *node) {
     const Divergence *divergence = cloner->context;
-    const Node *target = divergence->leaving[node->id].until ? only_way_out(node) : NULL;
+    /* Most regions end in a jump that settles this, and need no search. */
+    const Node *last = node->parent->region->last;
+    if (!divergence->leaving[node->id].until || (last->op == OP_JUMP && last->count == 0))
+        return false;
+    const Node *target = only_way_out(node);
     if (!target || target->op != OP_BLOCK || target->region->phis.count == 0)
         return false;
     const int count = target->region->phis.count;

@@ -52,9 +52,11 @@ typedef struct Leader {
 const bool *choose_prefetches(const Function *body, const Shape *shapes) {
     const Module *module = body->module;
     bool *chosen = ARENA_NEW(module->arena, bool, body->node_count);
+    if (module->is_cooperative)
+        return chosen;
     Leader *leaders = ARENA_NEW(module->arena, Leader, module->arrays.count);
     FOR_EACH_NODE (node, body) {
-        if (module->is_cooperative || !is_run(module, shapes, node, OP_LOAD))
+        if (!is_run(module, shapes, node, OP_LOAD))
             continue;
         Leader *leader = &leaders[node->array];
         const double offset = rough_value(module, node->operands[1], 0);

@@ -19,6 +19,7 @@ typedef struct Blocks {
     int resumes; /* the slot that tells, for each thread, how far its last jump led */
     int epoch;   /* negative, so that it is no epoch of the body's own */
     Node *start; /* position of the block's first thread in the launch */
+    Cloner for_block, for_thread; /* each segment starts them anew */
 } Blocks;
 
 /* One segment, on its way to being a function of its own. */
@@ -26,7 +27,7 @@ typedef struct Segment {
     Blocks *blocks;
     int number;
     Builder builder;
-    Cloner cloner, outside;
+    Cloner *cloner, *outside;
     NodeList outer_values;
     Node *thread;
     bool has_effect, is_scalar;
@@ -70,12 +71,10 @@ static Node *value_for_block(Cloner *cloner, const Node *node) {
     return node->op == OP_BOUNDED ? clone_of(cloner, node->operands[0]) : clone_plain(cloner, node);
 }
 
-/* Gives the values that do not vary, at the place where the block's code has got to. */
-static Cloner block_values(Blocks *blocks) {
-    Cloner cloner = cloner_new(blocks->builder, blocks->body);
-    cloner.rewrite = value_for_block;
-    cloner.context = blocks;
-    return cloner;
+/* Gives the values that do not vary, at the place where the block's code has got to. Good until the next call. */
+static Cloner *block_values(Blocks *blocks) {
+    cloner_restart(&blocks->for_block, blocks->builder);
+    return &blocks->for_block;
 }
 
 static Node *thread_leaf(Builder *builder, Type type, int axis) {
@@ -90,11 +89,11 @@ static Node *own_node(Segment *segment, const Node *node) {
     segment->is_scalar |= node->op == OP_CLEAR;
     if ((!is_access(node) && node->op != OP_CLEAR) ||
         builder->function->module->arrays.items[node->array].space != SPACE_PRIVATE)
-        return clone_plain(&segment->cloner, node);
+        return clone_plain(segment->cloner, node);
     Node *threads = ir_integer(builder, TYPE_I32, segment->blocks->threads);
     Node *operands[MAX_NODE_OPERANDS] = {segment->thread, threads};
     for (int i = 0; i < node->count && node->op != OP_CLEAR; i++) {
-        operands[i] = clone_of(&segment->cloner, node->operands[i]);
+        operands[i] = clone_of(segment->cloner, node->operands[i]);
         if (i == node->count - 1)
             operands[i] = ir_exact(builder, OP_ADD, ir_exact(builder, OP_MULTIPLY, operands[i], threads),
                                    segment->thread);
@@ -113,7 +112,7 @@ static Node *value_for_thread(Cloner *cloner, const Node *node) {
     if (blocks->segments.numbers[node->id] == segment->number)
         return own_node(segment, node);
     if (!varies(blocks, node)) {
-        LIST_PUSH(cloner->builder->arena, segment->outer_values, clone_of(&segment->outside, node));
+        LIST_PUSH(cloner->builder->arena, segment->outer_values, clone_of(segment->outside, node));
         return ir_leaf(cloner->builder, OP_OUTER, node->type, segment->outer_values.count - 1);
     }
     return slot_of(blocks, node) >= 0
@@ -136,15 +135,15 @@ static void import_values(Segment *segment, const Node *first, const Node *end) 
          node = node_following(node)) {
         for (int i = 0; i < node->count; i++) {
             if (segment->blocks->segments.numbers[node->operands[i]->id] != segment->number)
-                clone_of(&segment->cloner, node->operands[i]);
+                clone_of(segment->cloner, node->operands[i]);
         }
     }
 }
 
 static void clone_nodes(Segment *segment, const Node *first, const Node *end) {
-    Node **copies = segment->cloner.copies;
+    Node **copies = segment->cloner->copies;
     for (const Node *node = first; node != end && segment->builder.reachable; node = node->next) {
-        clone_node(&segment->cloner, node);
+        clone_node(segment->cloner, node);
         keep(segment, node, copies[node->id]);
         for (int i = 0; node->op == OP_BLOCK && i < node->region->phis.count; i++)
             keep(segment, node->region->phis.items[i], copies[node->region->phis.items[i]->id]);
@@ -156,11 +155,11 @@ static void carry_varying(Segment *segment, const Node *carrier) {
     const NodeList *phis = &(carrier->op == OP_JUMP ? carrier->target : carrier)->region->phis;
     for (int i = 0; i < carrier->count && segment->builder.reachable; i++) {
         if (varies(segment->blocks, phis->items[i]))
-            clone_of(&segment->cloner, carrier->operands[i]);
+            clone_of(segment->cloner, carrier->operands[i]);
     }
     for (int i = 0; i < carrier->count; i++) {
         if (varies(segment->blocks, phis->items[i]) && carrier->operands[i] != phis->items[i])
-            keep(segment, phis->items[i], segment->cloner.copies[carrier->operands[i]->id]);
+            keep(segment, phis->items[i], segment->cloner->copies[carrier->operands[i]->id]);
     }
 }
 
@@ -173,12 +172,12 @@ static void clone_with_exits(Segment *segment, const Node *first, const Node *re
             LIST_PUSH(builder->arena, targets, (Node *)region);
     }
     for (int i = targets.count - 1; i >= 0; i--)
-        segment->cloner.copies[targets.items[i]->id] = ir_open_block(builder);
+        segment->cloner->copies[targets.items[i]->id] = ir_open_block(builder);
     clone_nodes(segment, first, NULL);
     for (int i = 0; i < targets.count; i++) {
         const NodeList *phis = &targets.items[i]->region->phis;
         Node **values = ARENA_NEW(builder->arena, Node *, phis->count);
-        if (!ir_close_block(builder, segment->cloner.copies[targets.items[i]->id], values, phis->count))
+        if (!ir_close_block(builder, segment->cloner->copies[targets.items[i]->id], values, phis->count))
             continue;
         for (int phi = 0; phi < phis->count; phi++)
             keep(segment, phis->items[phi], values[phi]);
@@ -218,12 +217,11 @@ static void add_threads(Segment *segment, const Function *function, Place *place
 /* The nodes from `first`, which may be none, up to the block's next step, or to the end of their region. */
 static void add_segment(Blocks *blocks, const Node *first, const Node *step) {
     Segment state = {blocks, first == step ? -1 : blocks->segments.numbers[first->id],
-                     ir_begin(blocks->body->module), .outside = block_values(blocks)};
+                     ir_begin(blocks->body->module), .cloner = &blocks->for_thread, .outside = block_values(blocks)};
     Segment *segment = &state;
     Builder *builder = &segment->builder;
-    segment->cloner = cloner_new(builder, blocks->body);
-    segment->cloner.rewrite = value_for_thread;
-    segment->cloner.context = segment;
+    cloner_restart(segment->cloner, builder);
+    segment->cloner->context = segment;
     builder->position = first->position;
     segment->thread = ir_integer(builder, TYPE_I32, 0);
     for (int axis = GRID_AXES - 1; axis >= 0; axis--)
@@ -256,13 +254,13 @@ static void add_region(Blocks *blocks, const Node *owner);
 
 /* With no carrier, the threads have gone on to a block farther out, and any values will do. */
 static NodeList carry_uniform(Blocks *blocks, const Node *carrier, const Node *owner) {
-    Cloner values = block_values(blocks);
+    Cloner *values = block_values(blocks);
     NodeList carried = {0};
     for (int i = 0; i < owner->region->phis.count; i++) {
         const Node *phi = owner->region->phis.items[i];
         if (!varies(blocks, phi))
             LIST_PUSH(blocks->builder->arena, carried,
-                      carrier ? clone_of(&values, carrier->operands[i])
+                      carrier ? clone_of(values, carrier->operands[i])
                               : ir_integer(blocks->builder, phi->type, 0));
     }
     return carried;
@@ -310,8 +308,7 @@ static void add_loop(Blocks *blocks, const Node *loop) {
 }
 
 static void add_if(Blocks *blocks, const Node *node) {
-    Cloner values = block_values(blocks);
-    Node *condition = ir_known(blocks->builder, clone_of(&values, node->operands[0]));
+    Node *condition = ir_known(blocks->builder, clone_of(block_values(blocks), node->operands[0]));
     if (!is_constant(condition))
         ir_open_if(blocks->builder, condition);
     if (!is_integer(condition, 0))
@@ -358,7 +355,12 @@ Function *schedule_blocks_for_cpu(Function *function) {
                      ARENA_NEW(module->arena, Node *, function->node_count),
                      threads,
                      .resumes = -1,
-                     .start = block_start(&builder)};
+                     .start = block_start(&builder),
+                     .for_block = cloner_new(&builder, function),
+                     .for_thread = cloner_new(&builder, function)};
+    blocks.for_block.rewrite = value_for_block;
+    blocks.for_block.context = &blocks;
+    blocks.for_thread.rewrite = value_for_thread;
     const bool *needs_clearing = shared_arrays_to_clear(function);
     for (int slot = 0; slot < module->arrays.count; slot++) {
         if (needs_clearing[slot])

@@ -5,7 +5,6 @@
 typedef struct Analysis {
     Uniformity found;
     int last_dimension;
-    bool changed;
 } Analysis;
 
 static Shape meet(Shape a, Shape b) {
@@ -14,11 +13,12 @@ static Shape meet(Shape a, Shape b) {
     return a == b ? a : SHAPE_VARYING;
 }
 
-static void demote(Analysis *analysis, const Node *node, Shape shape) {
+/* Gives whether that changed it. */
+static bool demote(Analysis *analysis, const Node *node, Shape shape) {
     Shape *current = &analysis->found.shapes[node->id];
-    shape = meet(*current, shape);
-    analysis->changed = analysis->changed || shape != *current;
-    *current = shape;
+    const Shape before = *current;
+    *current = meet(before, shape);
+    return *current != before;
 }
 
 static Shape shape_of(Analysis *analysis, const Node *node) {
@@ -69,37 +69,39 @@ static bool leaves_lanes_behind(Analysis *analysis, const Node *jump) {
     return false;
 }
 
-static void visit_carrier(Analysis *analysis, const Node *carrier, const Node *owner) {
+static bool visit_carrier(Analysis *analysis, const Node *carrier, const Node *owner) {
+    bool has_changed = false;
     for (int i = 0; i < carrier->count; i++) {
         Shape shape = shape_of(analysis, carrier->operands[i]);
-        demote(analysis, owner->region->phis.items[i],
-               analysis->found.parks[owner->id] ? SHAPE_VARYING : shape);
+        has_changed |= demote(analysis, owner->region->phis.items[i],
+                              analysis->found.parks[owner->id] ? SHAPE_VARYING : shape);
     }
+    return has_changed;
 }
 
-static void visit(Analysis *analysis, const Node *node) {
+/* Gives the node to visit next. Only two findings bear on nodes that came before: that a block parks, and a
+ * loop's phis. The walk then goes back to that region alone, so a row of loops is not walked once for each. */
+static const Node *visit(Analysis *analysis, const Node *node) {
     if (node->op == OP_LOOP) {
         visit_carrier(analysis, node, node);
-    } else if (node->op == OP_JUMP) {
-        if (!analysis->found.parks[node->target->id] && leaves_lanes_behind(analysis, node))
-            analysis->found.parks[node->target->id] = analysis->changed = true;
-        visit_carrier(analysis, node, node->target);
-    } else {
+    } else if (node->op != OP_JUMP) {
         demote(analysis, node, result_shape(analysis, node));
+    } else if (!analysis->found.parks[node->target->id] && leaves_lanes_behind(analysis, node)) {
+        analysis->found.parks[node->target->id] = true;
+        return node->target;
+    } else if (visit_carrier(analysis, node, node->target) && node->target->op == OP_LOOP) {
+        return node->target;
     }
+    return node_following(node);
 }
 
 Uniformity find_uniformity(const Function *body) {
     Arena *arena = body->module->arena;
     Analysis analysis = {{ARENA_NEW(arena, Shape, body->node_count), ARENA_NEW(arena, bool, body->node_count),
                           ARENA_NEW(arena, bool, body->node_count)},
-                         body->module->rank - 1,
-                         true};
-    while (analysis.changed) {
-        analysis.changed = false;
-        FOR_EACH_NODE (node, body)
-            visit(&analysis, node);
-    }
+                         body->module->rank - 1};
+    for (const Node *node = body->body; node;)
+        node = visit(&analysis, node);
     FOR_EACH_NODE (node, body) {
         if (node->op != OP_JUMP || !analysis.found.parks[node->target->id])
             continue;
