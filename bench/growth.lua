@@ -66,6 +66,7 @@ local SHAPES = {
   repeated("a stencil", 100, "x = x + (a[i - #] or 0) * a[math.min(i + #, 8)]"),
   repeated("lookups", 25, "do local k = math.floor(x) x = a[k] + a[k + 1] + a[k + 2] + a[k + #] end"),
   repeated("a chain of indices", 100, "i = i * 3 % 7 + # x = x + a[i]"),
+  repeated("a moving index", 100, "i = i + 1 if i > t.n then x = x * 0.5 end"),
   repeated("stores", 100, "a[i + #] = x x = x * 0.5"),
   repeated("strings", 100, 'print("line #", x)'),
   repeated("reads at computed places", 100, "x = x + (a[math.floor(x) + #] or 0)"),
@@ -102,7 +103,9 @@ local SHAPES = {
     name = "branches in a loop",
     usual = 100,
     write = function(size)
-      return "for k = 1, i do\n" .. lines(size, "if x > # then x = x + a[k + #] end if x == # then break end") .. "end\n"
+      return "for k = 1, i do\n"
+        .. lines(size, "if x > # then x = x + a[k + #] end if x == # then break end")
+        .. "end\n"
     end,
   },
   nested("nested branches", 8, "if x > # then x = x + a[i]"),
@@ -134,6 +137,7 @@ local ELEMENTS = 2 ^ 40
 
 ---@param shape bench.Shape
 ---@param size integer
+---@param is_cooperative boolean
 ---@return function kernel
 local function make_kernel(shape, size, is_cooperative)
   local statements, setup = shape.write(size)
@@ -175,16 +179,19 @@ local function measure(shape, size, is_cooperative)
 end
 
 local part, factor = arg[1] or "", tonumber(arg[2] or 10)
+local ROW = "%-26s %-12s %5d %9.2f %9.2f %6.1f"
 print(("%-26s %-12s %5s %9s %9s %6s"):format("shape", "kernel", "size", "ms", "ms x" .. factor, "ratio"))
+local ratios = {}
 for _, shape in ipairs(SHAPES) do
   for _, kind in ipairs(shape.is_cooperative and { "cooperative" } or { "elementwise", "cooperative" }) do
     if shape.name:find(part, 1, true) then
-      local ok, line = pcall(function()
       local usual = measure(shape, shape.usual, kind == "cooperative")
       local large = measure(shape, shape.usual * factor, kind == "cooperative")
-      return ("%-26s %-12s %5d %9.2f %9.2f %6.1f"):format(shape.name, kind, shape.usual, usual * 1e3, large * 1e3, large / usual)
-      end)
-      print(ok and line or shape.name .. " " .. kind .. " " .. line)
+      ratios[#ratios + 1] = large / usual
+      print(ROW:format(shape.name, kind, shape.usual, usual * 1e3, large * 1e3, large / usual))
     end
   end
 end
+assert(#ratios > 0, "no shape has that name")
+table.sort(ratios)
+print(("%d ratios: median %.1f, highest %.1f"):format(#ratios, ratios[math.ceil(#ratios / 2)], ratios[#ratios]))

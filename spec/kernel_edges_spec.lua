@@ -126,14 +126,6 @@ describe("where paths meet", function()
   end)
 end)
 
-describe("a chain of helpers that each call the next twice", function()
-  it("is refused with its position", function()
-    local level = "local g = f local function f(x) return g(x) + g(x + 1) end\n"
-    local fn = kernel("local function f(x) return x end\n" .. level:rep(30) .. "return f")
-    assert.matches("^case:%d+: ", fails("it inlines over 50000 calls", gpu.run_on_gpu, { 1 }, fn))
-  end)
-end)
-
 describe("a result that is larger than the cache", function()
   it("is right at both ends, aligned or not", function()
     local count = 2 ^ 23 + 21

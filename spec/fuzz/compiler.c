@@ -95,8 +95,12 @@ static Captured describe(Values *values, Record record, int index) {
         memcpy(&value.integer, contents.bytes, contents.size < 8 ? contents.size : 8);
     switch (record.kind) {
     case 'b': return of_integer(CAPTURE_BOOLEAN, value.integer & 1);
-    case 'i': return of_integer(CAPTURE_INTEGER, values->is_luajit ? value.integer % (INT64_C(1) << 53) : value.integer);
-    case 'f': memcpy(&value.number, &value.integer, 8); return (Captured){{CAPTURE_FLOAT, DTYPE_NONE}, 0, value.number};
+    case 'i':
+        return of_integer(CAPTURE_INTEGER,
+                          values->is_luajit ? value.integer % (INT64_C(1) << 53) : value.integer);
+    case 'f':
+        memcpy(&value.number, &value.integer, 8);
+        return (Captured){{CAPTURE_FLOAT, DTYPE_NONE}, 0, value.number};
     case 's': return (Captured){{CAPTURE_STRING, .digest = digest}, .string = contents};
     case 't': return of_kind(CAPTURE_TABLE);
     case 'a':
@@ -107,7 +111,8 @@ static Captured describe(Values *values, Record record, int index) {
         return (Captured){{CAPTURE_FUNCTION, .digest = digest}, .identity = contents.bytes};
     case 'B': {
         const int builtin = find_builtin(record.name);
-        return (Captured){{builtin < 0 ? CAPTURE_NIL : CAPTURE_BUILTIN, .builtin = builtin < 0 ? 0 : builtin}};
+        return (Captured){
+            {builtin < 0 ? CAPTURE_NIL : CAPTURE_BUILTIN, .builtin = builtin < 0 ? 0 : builtin}};
     }
     case 'c': return of_kind(CAPTURE_C_FUNCTION);
     case 'd': return (Captured){{CAPTURE_DEVICE_FUNCTION}, .identity = &hand_written};
@@ -124,7 +129,8 @@ static Captured among_many(Captured value, int rank) {
         return (Captured){{CAPTURE_IRREGULAR}, .problem = "its tables are nested too deeply"};
     if (kind == CAPTURE_BOOLEAN || kind == CAPTURE_INTEGER)
         value.form.dtype = kind == CAPTURE_BOOLEAN ? DTYPE_BOOL : DTYPE_INT64;
-    if (kind == CAPTURE_BOOLEAN || kind == CAPTURE_INTEGER || kind == CAPTURE_FLOAT || kind == CAPTURE_TABLE) {
+    if (kind == CAPTURE_BOOLEAN || kind == CAPTURE_INTEGER || kind == CAPTURE_FLOAT ||
+        kind == CAPTURE_TABLE) {
         value.form.rank = rank;
         value.form.stride = STRIDE_ONE;
     }
@@ -197,7 +203,6 @@ static Request choose_request(const uint8_t *options) {
     return request;
 }
 
-
 static void require_plain(const char *source) {
     for (const char *at = source; *at; at++)
         require(*at == '\n' || (*at >= ' ' && *at <= '~'), "the source is printable ASCII");
@@ -218,7 +223,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Arena scratch = {0};
     Compiled compiled = {0};
     Error error;
-    if (compile_kernel(&scratch, &(Host){&values, values.is_luajit, resolve, dump}, &request, &compiled, &error))
+    if (compile_kernel(&scratch, &(Host){&values, values.is_luajit, resolve, dump}, &request, &compiled,
+                       &error))
         require_plain(compiled.source.text);
     else
         require(!strstr(error.message, "please report it"), error.message);

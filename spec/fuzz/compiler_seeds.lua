@@ -14,7 +14,18 @@ local PROGRAMS, MAX_BYTES, MAX_DEPTH = 120, 6000, 4
 
 -- In the order of DType.
 local DTYPES = {}
-for index, name in ipairs({ "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "bool" }) do
+for index, name in ipairs({
+  "float32",
+  "float64",
+  "int8",
+  "int16",
+  "int32",
+  "int64",
+  "uint8",
+  "uint16",
+  "uint32",
+  "bool",
+}) do
   DTYPES[name] = string.char(index - 1)
 end
 

@@ -165,8 +165,8 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
             choose_channels(function);
         if (may_repeat)
             stream_large_results(module);
-        function = schedule_for_cpu(function, module->lanes > 1 ? body_for_vectors(early, function) : function,
-                                    may_repeat);
+        function = schedule_for_cpu(
+            function, module->lanes > 1 ? body_for_vectors(early, function) : function, may_repeat);
     } else {
         raise_checks(function);
         if (request->full_launch > 0 && translation.result_count > 0 &&

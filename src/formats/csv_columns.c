@@ -19,7 +19,8 @@ bool csv_columns_keep_header(CsvColumns *columns, const CsvRow *row, Error *erro
     columns->header_line = row->line;
     char *text = (char *)(columns->header + row->count);
     for (int i = 0; i < row->count; i++) {
-        columns->header[i] = (String){text, csv_cell_copy(&row->cells[i], text)};
+        const CsvCell name = csv_cell_as_name(row->cells[i]);
+        columns->header[i] = (String){text, csv_cell_copy(&name, text)};
         text += columns->header[i].size;
         *text++ = '\0';
     }

@@ -20,13 +20,18 @@ static bool begins_as_number(const CsvCell *cell) {
     return at < cell->size && cell->text[at] >= '0' && cell->text[at] <= '9';
 }
 
+static bool has_name(const CsvCell *cell, String name) {
+    const CsvCell own = csv_cell_as_name(*cell);
+    return csv_cell_matches(&own, name);
+}
+
 static bool has_every_name(const CsvRow *row, const FileOptions *options) {
     bool has_some = false;
     for (int i = 0; i < options->column_count; i++) {
         if (!options->columns[i].name.bytes)
             continue;
         int column = 0;
-        while (column < row->count && !csv_cell_matches(&row->cells[column], options->columns[i].name))
+        while (column < row->count && !has_name(&row->cells[column], options->columns[i].name))
             column++;
         if (column == row->count)
             return false;

@@ -162,6 +162,21 @@ bool csv_cell_says_total(const CsvCell *cell) {
     return false;
 }
 
+bool csv_is_like_formula(const char *text, size_t size) {
+    size_t at = 0;
+    while (at < size && text[at] == '\'')
+        at++;
+    return at < size && text[at] != '\0' && strchr("=+-@\t\r", text[at]);
+}
+
+CsvCell csv_cell_as_name(CsvCell cell) {
+    if (csv_is_like_formula(cell.text, cell.size) && cell.text[0] == '\'') {
+        cell.text++;
+        cell.size--;
+    }
+    return cell;
+}
+
 size_t csv_cell_copy(const CsvCell *cell, char *to) {
     size_t size = 0;
     for (size_t at = 0; at < cell->size; at += cell->is_quoted && cell->text[at] == '"' ? 2 : 1)

@@ -21,6 +21,11 @@ void csv_value_read(const CsvCell *cell, char mark, CsvValue *value);
 /* Whether it is what a spreadsheet's last row is labelled with when that sums the others. */
 bool csv_cell_says_total(const CsvCell *cell);
 
+/* A spreadsheet would run a name that starts like a formula, quoted or not, so that is saved behind an
+ * apostrophe. So is one that has such apostrophes already, and loading drops just one. */
+bool csv_is_like_formula(const char *text, size_t size);
+CsvCell csv_cell_as_name(CsvCell cell);
+
 /* Writes the cell's text, with single quotes for doubled ones, and gives its size. */
 size_t csv_cell_copy(const CsvCell *cell, char *to);
 /* Letters of ASCII match in either case. */

@@ -14,11 +14,15 @@ typedef struct Pieces {
     char text[TEXT_BYTES + DECIMAL_TEXT_SIZE + 1];
 } Pieces;
 
-/* Whether a reader could take it for anything but this one name. */
-static bool needs_quotes(String name, char delimiter) {
+static CsvKind kind_of(String name) {
     CsvValue value;
     csv_value_read(&(CsvCell){name.bytes, (uint32_t)name.size}, 0, &value);
-    return value.kind != CSV_TEXT || strchr("# ", name.bytes[0]) || name.bytes[name.size - 1] == ' ' ||
+    return value.kind;
+}
+
+/* Whether a reader could take it for anything but this one name. */
+static bool needs_quotes(String name, char delimiter) {
+    return kind_of(name) != CSV_TEXT || strchr("# ", name.bytes[0]) || name.bytes[name.size - 1] == ' ' ||
            strpbrk(name.bytes, ",;|\t\"\r\n") || strchr(name.bytes, delimiter) ||
            (name.bytes[0] >= '0' && name.bytes[0] <= '9');
 }
@@ -30,7 +34,10 @@ static void write_header(FILE *file, const FileOptions *options, char delimiter)
         is_quoted |= needs_quotes(options->names[i], delimiter);
     for (int i = 0; i < options->name_count; i++) {
         (void)fputs(is_quoted ? "\"" : "", file);
-        for (const char *at = options->names[i].bytes; *at; at++) {
+        const String name = options->names[i];
+        if (csv_is_like_formula(name.bytes, name.size) && kind_of(name) != CSV_NUMBER)
+            (void)fputc('\'', file);
+        for (const char *at = name.bytes; *at; at++) {
             if (*at == '"')
                 (void)fputc('"', file);
             (void)fputc(*at, file);

@@ -46,7 +46,8 @@ static const char *path_name(Translator *translator, const Capture *capture) {
 
 int capture_step(Translator *translator, Capture capture) {
     const int64_t step[] = {capture.parent, capture.step, capture.key};
-    const Digest key = hash_bytes(hash_bytes((Digest){0}, step, sizeof step), capture.field.bytes, capture.field.size);
+    const Digest key =
+        hash_bytes(hash_bytes((Digest){0}, step, sizeof step), capture.field.bytes, capture.field.size);
     const int found =
         index_find_or_add(translator->arena, &translator->capture_index, key, translator->captures.count);
     if (found < translator->captures.count)

@@ -58,8 +58,9 @@ const Value *value_of_element(Translator *translator, Node *element) {
 
 const Value *value_string(Translator *translator, String string) {
     Module *module = translator->module;
-    const int index = index_find_or_add(translator->arena, &translator->string_index,
-                                        hash_bytes((Digest){0}, string.bytes, string.size), module->strings.count);
+    const int index =
+        index_find_or_add(translator->arena, &translator->string_index,
+                          hash_bytes((Digest){0}, string.bytes, string.size), module->strings.count);
     if (index == module->strings.count)
         LIST_PUSH(translator->arena, module->strings,
                   (String){arena_string(translator->arena, string.bytes, string.size), string.size});

@@ -29,7 +29,7 @@ typedef struct Splitter {
     Builder *builder;
     const Place *place;
     Cloner hoister;
-    int8_t *heights; /* by id: of the expression, if it is known before the row starts; -1 if it is not */
+    int8_t *heights;  /* by id: of the expression, if it is known before the row starts; -1 if it is not */
     Linear **linears; /* by id */
     bool *is_dropped; /* by id: a test whose answer is `kept`, or an operation that gives that operand */
     int8_t *kept;

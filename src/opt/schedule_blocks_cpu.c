@@ -16,9 +16,9 @@ typedef struct Blocks {
     Segments segments;
     Node **copies; /* by id: of the block's steps, and of their phis that do not vary */
     int threads;
-    int resumes; /* the slot that tells, for each thread, how far its last jump led */
-    int epoch;   /* negative, so that it is no epoch of the body's own */
-    Node *start; /* position of the block's first thread in the launch */
+    int resumes;                  /* the slot that tells, for each thread, how far its last jump led */
+    int epoch;                    /* negative, so that it is no epoch of the body's own */
+    Node *start;                  /* position of the block's first thread in the launch */
     Cloner for_block, for_thread; /* each segment starts them anew */
 } Blocks;
 
@@ -71,7 +71,8 @@ static Node *value_for_block(Cloner *cloner, const Node *node) {
     return node->op == OP_BOUNDED ? clone_of(cloner, node->operands[0]) : clone_plain(cloner, node);
 }
 
-/* Gives the values that do not vary, at the place where the block's code has got to. Good until the next call. */
+/* Gives the values that do not vary, at the place where the block's code has got to. Good until the next
+ * call. */
 static Cloner *block_values(Blocks *blocks) {
     cloner_restart(&blocks->for_block, blocks->builder);
     return &blocks->for_block;
@@ -217,7 +218,8 @@ static void add_threads(Segment *segment, const Function *function, Place *place
 /* The nodes from `first`, which may be none, up to the block's next step, or to the end of their region. */
 static void add_segment(Blocks *blocks, const Node *first, const Node *step) {
     Segment state = {blocks, first == step ? -1 : blocks->segments.numbers[first->id],
-                     ir_begin(blocks->body->module), .cloner = &blocks->for_thread, .outside = block_values(blocks)};
+                     ir_begin(blocks->body->module), .cloner = &blocks->for_thread,
+                     .outside = block_values(blocks)};
     Segment *segment = &state;
     Builder *builder = &segment->builder;
     cloner_restart(segment->cloner, builder);

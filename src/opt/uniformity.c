@@ -80,7 +80,8 @@ static bool visit_carrier(Analysis *analysis, const Node *carrier, const Node *o
 }
 
 /* Gives the node to visit next. Only two findings bear on nodes that came before: that a block parks, and a
- * loop's phis. The walk then goes back to that region alone, so a row of loops is not walked once for each. */
+ * loop's phis. The walk then goes back to that region alone, so a row of loops is not walked once for each.
+ */
 static const Node *visit(Analysis *analysis, const Node *node) {
     if (node->op == OP_LOOP) {
         visit_carrier(analysis, node, node);
