@@ -109,9 +109,9 @@ describe("the compiler #nodevice", function()
   end)
 
   it("does not recurse along the conditions that it hoists out of a loop", function()
-    local source = "local t = {1} return function(x) for k = 1, 100 do\n"
+    local source = "local t = {1} local function add(x, k)\n"
       .. lines(8000, "x = x + t[k + #]")
-      .. "end return x end"
+      .. "return x end return function(x) for k = 1, 100 do x = add(x, k) end return x end"
     assert.equal("translated", outcome_of(source))
   end)
 end)

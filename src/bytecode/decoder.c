@@ -247,13 +247,3 @@ Prototype *decoder_finish(Decoder *decoder) {
     name_targets(decoder->prototype);
     return decoder->prototype;
 }
-
-Prototype *bytecode_decode(Arena *arena, String dump) {
-    const unsigned char *bytes = (const unsigned char *)dump.bytes;
-    Decoder reader = {arena, bytes, bytes + dump.size};
-    if (dump.size >= 4 && memcmp(bytes, "\033Lua", 4) == 0)
-        return decode_lua54(&reader);
-    if (dump.size >= 3 && memcmp(bytes, "\033LJ", 3) == 0)
-        return decode_luajit(&reader);
-    arena_fail(arena, "cannot read the function's bytecode: it is neither Lua 5.4's nor LuaJIT's");
-}

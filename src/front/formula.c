@@ -190,7 +190,7 @@ static Node *call_step(const Evaluation *self, const FormulaStep *step) {
     if (step->draws_random) {
         Node *stream = argument_value(self, step, count)->number;
         Node *position = argument_value(self, step, count + 1)->number;
-        translator->random = random_state_at(
+        translator->random = value_random_state(
             translator, stream, ir_binary(ir, OP_SUBTRACT, position, ir_integer(ir, TYPE_I64, 1)));
     }
     translator->rules = rules_of_host(translator, type_of_dtype(step->working));

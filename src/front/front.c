@@ -28,17 +28,11 @@ static Values element_arguments(Translator *translator, const Value *element) {
     return arguments;
 }
 
-const Value *random_state_at(Translator *translator, Node *stream, Node *position) {
-    Builder *ir = translator->ir;
-    Node *sum = ir_binary(ir, OP_ADD, stream, ir_unary(ir, OP_MIX, position));
-    return value_number(translator, KIND_STATE, ir_unary(ir, OP_MIX, sum));
-}
-
 static const Value *first_random_state(Translator *translator) {
     Builder *ir = translator->ir;
     Node *stream = ir_leaf(ir, OP_PARAMETER, TYPE_I64,
                            module_input(translator->module, INPUT_STREAM, 0, 0, 0, "stream"));
-    return random_state_at(translator, stream, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0));
+    return value_random_state(translator, stream, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0));
 }
 
 static DType result_dtype(Translator *translator, int index, ValueType type) {

@@ -43,11 +43,6 @@ typedef struct Number {
     Node *node;
 } Number;
 
-/* front.c */
-
-/* The generator's first state for the element at a row-major position from 0. */
-const Value *random_state_at(Translator *translator, Node *stream, Node *position);
-
 /* checks.c */
 
 #define refuse(translator, ...) refuse_because((translator), arena_format((translator)->arena, __VA_ARGS__))
@@ -74,6 +69,8 @@ const Value *value_number(Translator *translator, Kind kind, Node *number);
 /* What Lua sees of an element of an array. */
 const Value *value_of_element(Translator *translator, Node *element);
 const Value *value_integer(Translator *translator, Node *integer);
+/* The generator's first state for the element at a row-major position from 0. */
+const Value *value_random_state(Translator *translator, Node *stream, Node *position);
 const Value *value_string(Translator *translator, String string);
 const Value *value_text(Translator *translator, const char *text);
 const Value *value_constant(Translator *translator, Operand operand);

@@ -56,6 +56,12 @@ const Value *value_of_element(Translator *translator, Node *element) {
                             : ir_convert(translator->ir, translator->rules.float_type, element));
 }
 
+const Value *value_random_state(Translator *translator, Node *stream, Node *position) {
+    Builder *ir = translator->ir;
+    Node *sum = ir_binary(ir, OP_ADD, stream, ir_unary(ir, OP_MIX, position));
+    return value_number(translator, KIND_STATE, ir_unary(ir, OP_MIX, sum));
+}
+
 const Value *value_string(Translator *translator, String string) {
     Module *module = translator->module;
     const int index =

@@ -42,6 +42,16 @@ Node *clone_plain(Cloner *cloner, const Node *node) {
     return ir_make(cloner->builder, model);
 }
 
+Node *clone_without_bounds(Cloner *cloner, const Node *node) {
+    return node->op == OP_BOUNDED ? clone_of(cloner, node->operands[0]) : clone_plain(cloner, node);
+}
+
+Node *clone_hoisted(Cloner *cloner, const Node *node) {
+    Node model = *node;
+    model.exact = false;
+    return clone_without_bounds(cloner, &model);
+}
+
 /* Whether a loop's phi keeps its first value. */
 static bool is_invariant(const Node *phi) {
     return phi->parent->op == OP_LOOP && (phi_input_count(phi) == 1 || phi_input(phi, 1) == phi);

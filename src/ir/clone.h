@@ -26,6 +26,10 @@ void cloner_restart(Cloner *cloner, Builder *builder);
 /* The copy of a node that has been cloned already, or of a leaf. */
 Node *clone_of(Cloner *cloner, const Node *node);
 Node *clone_plain(Cloner *cloner, const Node *node);
+/* Drops an OP_BOUNDED, which only analyses read. */
+Node *clone_without_bounds(Cloner *cloner, const Node *node);
+/* Likewise, for a place ahead of the conditions and checks that guarded the node, where it may wrap. */
+Node *clone_hoisted(Cloner *cloner, const Node *node);
 void clone_node(Cloner *cloner, const Node *node);
 /* A node, and those after it in its region. */
 void clone_from(Cloner *cloner, const Node *node);

@@ -71,16 +71,11 @@ static bool is_fixed(Splitter *splitter, const Node *node, int depth) {
     return heights[node->id] > 0;
 }
 
-/* Ahead of the conditions that guarded it, a node may wrap. Its value only matters where it would have run.
- */
+/* Its value only matters where it would have run. */
 static Node *hoist_node(Cloner *cloner, const Node *node) {
     const Splitter *splitter = cloner->context;
-    if (node->op == OP_BOUNDED)
-        return clone_of(cloner, node->operands[0]);
     Node *leaf = place_leaf(cloner->builder, splitter->place, node);
-    Node model = *node;
-    model.exact = false;
-    return leaf ? leaf : clone_plain(cloner, &model);
+    return leaf ? leaf : clone_hoisted(cloner, node);
 }
 
 static Node *wide(Splitter *splitter, int64_t value) {

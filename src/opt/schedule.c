@@ -1,7 +1,5 @@
-/* The pieces that both schedules use, and the one for GPUs: an element for each thread, so that neighbouring
- * threads touch neighbouring memory. */
+/* The pieces that all schedules use. */
 #include "opt/schedule.h"
-#include "opt/passes.h"
 
 InputSlot *launch_extent(Module *module, int dimension) {
     const int input = module_input(module, INPUT_EXTENT, 0, dimension, 0, NULL);
@@ -53,10 +51,6 @@ Node *place_leaf(Builder *builder, const Place *place, const Node *node) {
                       node->op == OP_INDEX ? place->indices[node->integer] : place->element);
 }
 
-static Node *place_node(Cloner *cloner, const Node *node) {
-    return node->op == OP_BOUNDED ? clone_of(cloner, node->operands[0]) : clone_plain(cloner, node);
-}
-
 Node **place_leaves(Builder *builder, const Function *body, const Place *place) {
     Node **copies = ARENA_NEW(builder->arena, Node *, body->node_count);
     FOR_EACH_NODE (node, body) {
@@ -67,35 +61,8 @@ Node **place_leaves(Builder *builder, const Function *body, const Place *place) 
 }
 
 void add_scalar_code(Builder *builder, const Function *body, const Place *place) {
-    Cloner cloner = {builder, place_leaves(builder, body, place), place_node};
+    Cloner cloner = {builder, place_leaves(builder, body, place), clone_without_bounds};
     const Position position = builder->position;
     clone_node(&cloner, body->body);
     builder->position = position;
-}
-
-void add_unchecked_loops(Builder *builder, const Function *body, const Place *place) {
-    Node *is_safe = NULL;
-    const Function *unchecked = hoist_loop_checks(builder, body, &is_safe);
-    if (!unchecked)
-        return;
-    Node *block = ir_open_block(builder);
-    ir_jump_if(builder, ir_not(builder, is_safe), block, NULL, 0);
-    add_scalar_code(builder, unchecked, place);
-    ir_jump(builder, builder->function->body, NULL, 0);
-    ir_close_block(builder, block, NULL, 0);
-}
-
-Place place_of_thread(Builder *builder) {
-    Node *count = launch_input(builder, INPUT_COUNT, 0);
-    Node *element = ir_leaf(builder, OP_WORK_ITEM, count->type, 0);
-    ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, count, element), builder->function->body, NULL, 0);
-    return place_of_element(builder, element);
-}
-
-Function *schedule_for_gpu(Function *function) {
-    Builder builder = ir_begin(function->module);
-    const Place place = place_of_thread(&builder);
-    add_unchecked_loops(&builder, function, &place);
-    add_scalar_code(&builder, function, &place);
-    return ir_end(&builder);
 }

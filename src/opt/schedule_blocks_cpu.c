@@ -68,7 +68,7 @@ static Node *value_for_block(Cloner *cloner, const Node *node) {
                     ir_integer(cloner->builder, TYPE_I32, 0));
     if (node->op == OP_PHI)
         return blocks->copies[node->id];
-    return node->op == OP_BOUNDED ? clone_of(cloner, node->operands[0]) : clone_plain(cloner, node);
+    return clone_without_bounds(cloner, node);
 }
 
 /* Gives the values that do not vary, at the place where the block's code has got to. Good until the next

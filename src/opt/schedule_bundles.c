@@ -19,13 +19,6 @@ typedef struct Scheduler {
     NodeList tested; /* some of them, which later elements would repeat */
 } Scheduler;
 
-/* Ahead of the conditions and checks that guarded it, a node may wrap. */
-static Node *hoist_node(Cloner *cloner, const Node *node) {
-    Node model = *node;
-    model.exact = false;
-    return node->op == OP_BOUNDED ? clone_of(cloner, node->operands[0]) : clone_plain(cloner, &model);
-}
-
 /* Sends the threads past the end home. */
 static Place first_of_bundle(Builder *builder, int channels) {
     const Bundle bundle = builder->function->module->bundle;
@@ -115,7 +108,7 @@ static Node *copy_node(Cloner *cloner, const Node *node) {
         return NULL;
     }
     if (!scheduler->steps[node->id].is_even)
-        return hoist_node(cloner, node);
+        return clone_hoisted(cloner, node);
     Cell *cell = cell_of(scheduler, node, scheduler->column, scheduler->channel);
     if (node->op == OP_LOAD)
         return loaded_element(builder, window_of(scheduler, node), cell);
@@ -157,7 +150,7 @@ static void add_confident_element(Scheduler *scheduler, int number) {
 static void open_windows(Scheduler *scheduler) {
     Builder *builder = scheduler->builder;
     const Accesses accesses = find_bundled_accesses(scheduler->body);
-    Cloner hoister = {builder, place_leaves(builder, scheduler->body, &scheduler->first), hoist_node};
+    Cloner hoister = {builder, place_leaves(builder, scheduler->body, &scheduler->first), clone_hoisted};
     scheduler->steps = accesses.steps;
     FOR_EACH_NODE (node, scheduler->body) {
         if (accesses.steps[node->id].is_even)
