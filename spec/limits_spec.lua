@@ -6,7 +6,8 @@ local files = require("spec.support.files")
 local gpu = require("gpu")
 local host = require("spec.support.host")
 
-local CAPS = "ulimit -v 1000000 && ulimit -s 512 && ulimit -t 60"
+-- AddressSanitizer reserves terabytes of addresses, and makes every frame larger.
+local CAPS = os.getenv("ASAN_OPTIONS") and "ulimit -t 120" or "ulimit -v 1000000 && ulimit -s 512 && ulimit -t 60"
 
 local TRANSLATE = [[
   local gpu = require("gpu")

@@ -66,12 +66,13 @@ describe("a user's text", function()
   end
 
   it("may be the name of a variable or a function that C reserves", function()
-    local kernel = host.evaluate(
-      [[
+    local kernel = host.evaluate([[
       local NULL, __global__, M_PI = 1, 2, {3}
       local function float(int) local kernel, _ = int * NULL, int + __global__ return kernel * _ + kernel + _ end
-      return function(failure) local launch, inputs = float(failure), M_PI[failure] return launch * launch + inputs end]]
-    )
+      return function(failure)
+        local launch, inputs = float(failure), M_PI[failure]
+        return launch * launch + inputs
+      end]])
     assert.same({ 52 }, gpu.run_on_gpu({ 1 }, kernel))
   end)
 
