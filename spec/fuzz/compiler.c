@@ -91,7 +91,7 @@ static Captured describe(Values *values, Record record, int index) {
     const String contents = record.contents;
     const Digest digest = hash_bytes((Digest){0}, contents.bytes ? contents.bytes : "", contents.size);
     Captured value = {0};
-    if (contents.size > 0)
+    if (contents.bytes)
         memcpy(&value.integer, contents.bytes, contents.size < 8 ? contents.size : 8);
     switch (record.kind) {
     case 'b': return of_integer(CAPTURE_BOOLEAN, value.integer & 1);

@@ -92,7 +92,7 @@ static Node *add_pure(Lanes *lanes, const Node *node) {
     model.vector = shape_of(lanes, node) == SHAPE_VARYING;
     model.operands = operands;
     const Shortness shortness = lanes->shortness[node->id];
-    if (model.vector && shortness != SHORT_NOT)
+    if (model.vector && node->count == 2 && shortness != SHORT_NOT)
         return add_short(lanes->builder, node->op, shortness, operands[0], operands[1]);
     return ir_make(lanes->builder, model);
 }
