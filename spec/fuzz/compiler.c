@@ -23,7 +23,7 @@ typedef struct Record {
 } Record;
 
 typedef struct Values {
-    const Request *request;
+    Request request;
     bool is_luajit;
     Record records[MAX_RECORDS];
     int count;
@@ -70,7 +70,7 @@ static uint8_t byte_of(String contents, size_t index) {
 
 static DType dtype_of(const Values *values, int number) {
     const DType dtype = (DType)(number % DTYPE_COUNT);
-    return dtype == DTYPE_FLOAT64 && !values->request->task.has_float64 ? DTYPE_FLOAT32 : dtype;
+    return dtype == DTYPE_FLOAT64 && !values->request.task.has_float64 ? DTYPE_FLOAT32 : dtype;
 }
 
 static Captured array_of(DType dtype, int rank, Stride stride) {
@@ -140,7 +140,7 @@ static Captured among_many(Captured value, int rank) {
 }
 
 static Captured resolve_operand(Values *values, const Capture *capture, int index) {
-    const Task *task = &values->request->task;
+    const Task *task = &values->request.task;
     const Record record = find_record(values, capture->name);
     if (task->is_cooperative)
         return describe(values, record, index);
@@ -214,8 +214,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     stop_after_processor_time();
     if (size <= OPTION_BYTES)
         return 0;
-    const Request request = choose_request(data);
-    values.request = &request;
+    values.request = choose_request(data);
     read_records(&values, (const char *)data + OPTION_BYTES, (const char *)data + size);
     if (values.count == 0)
         return 0;
@@ -223,8 +222,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Arena scratch = {0};
     Compiled compiled = {0};
     Error error;
-    if (compile_kernel(&scratch, &(Host){&values, values.is_luajit, resolve, dump}, &request, &compiled,
-                       &error))
+    if (compile_kernel(&scratch, &(Host){&values, values.is_luajit, resolve, dump}, &values.request,
+                       &compiled, &error))
         require_plain(compiled.source.text);
     else
         require(!strstr(error.message, "please report it"), error.message);
