@@ -14,6 +14,8 @@ enum { OPTION_BYTES = 4, MAX_RECORDS = 256 };
 enum { LAUNCH_MAP, LAUNCH_GENERATE, LAUNCH_EACH, LAUNCH_COOPERATIVE };
 
 static const char SEPARATOR[] = "\xFF@@\xFF";
+/* A refusal may also have these words from a name in the input. */
+static const char INTERNAL_ERROR[] = "please report it";
 static const int64_t SHAPE[MAX_RANK] = {5, 70, 3, 2, 2, 2, 2, 2};
 
 typedef struct Record {
@@ -225,8 +227,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (compile_kernel(&scratch, &(Host){&values, values.is_luajit, resolve, dump}, &values.request,
                        &compiled, &error))
         require_plain(compiled.source.text);
-    else
-        require(!strstr(error.message, "please report it"), error.message);
+    else if (!memmem(data, size, INTERNAL_ERROR, strlen(INTERNAL_ERROR)))
+        require(!strstr(error.message, INTERNAL_ERROR), error.message);
     arena_free(&scratch);
     arena_free(&compiled.arena);
     return 0;
