@@ -204,6 +204,7 @@ static void name_targets(Prototype *prototype) {
             while (depth > 0 && (active[depth - 1]->end <= local->start || depth == VM_REGISTERS))
                 depth--;
             local->reg = depth;
+            local->below = depth > 0 ? active[depth - 1] : NULL;
             if (last_writer[depth] && !last_writer[depth]->name)
                 last_writer[depth]->name = local->name;
             active[depth++] = local;
@@ -218,12 +219,18 @@ static void name_targets(Prototype *prototype) {
 }
 
 const char *prototype_local_name(const Prototype *prototype, int reg, int pc) {
-    for (int i = 0; i < prototype->locals.count && prototype->locals.items[i].start <= pc; i++) {
-        const Local *local = &prototype->locals.items[i];
-        if (local->reg == reg && pc < local->end)
-            return local->name;
+    int started = 0;
+    for (int end = prototype->locals.count; started < end;) {
+        const int middle = started + (end - started) / 2;
+        if (prototype->locals.items[middle].start <= pc)
+            started = middle + 1;
+        else
+            end = middle;
     }
-    return NULL;
+    const Local *local = started > 0 ? &prototype->locals.items[started - 1] : NULL;
+    while (local && local->reg != reg)
+        local = local->below;
+    return local && pc < local->end ? local->name : NULL;
 }
 
 Decoder *decoder_new(const Decoder *reader) {
@@ -239,14 +246,4 @@ Prototype *decoder_finish(Decoder *decoder) {
     resolve_jumps(decoder);
     name_targets(decoder->prototype);
     return decoder->prototype;
-}
-
-Prototype *bytecode_decode(Arena *arena, String dump) {
-    const unsigned char *bytes = (const unsigned char *)dump.bytes;
-    Decoder reader = {arena, bytes, bytes + dump.size};
-    if (dump.size >= 4 && memcmp(bytes, "\033Lua", 4) == 0)
-        return decode_lua54(&reader);
-    if (dump.size >= 3 && memcmp(bytes, "\033LJ", 3) == 0)
-        return decode_luajit(&reader);
-    arena_fail(arena, "cannot read the function's bytecode: it is neither Lua 5.4's nor LuaJIT's");
 }

@@ -25,6 +25,7 @@ typedef struct Translator {
     const Task *task;
     Rules rules;
     CaptureList captures;
+    Index capture_index, string_index;
     LIST(Captured) captured;
     LIST(Graph *) graphs;     /* by capture, once called */
     CaptureList local_arrays; /* described like captures, and numbered downwards */
@@ -41,11 +42,6 @@ typedef struct Number {
     Kind kind;
     Node *node;
 } Number;
-
-/* front.c */
-
-/* The generator's first state for the element at a row-major position from 0. */
-const Value *random_state_at(Translator *translator, Node *stream, Node *position);
 
 /* checks.c */
 
@@ -73,6 +69,8 @@ const Value *value_number(Translator *translator, Kind kind, Node *number);
 /* What Lua sees of an element of an array. */
 const Value *value_of_element(Translator *translator, Node *element);
 const Value *value_integer(Translator *translator, Node *integer);
+/* The generator's first state for the element at a row-major position from 0. */
+const Value *value_random_state(Translator *translator, Node *stream, Node *position);
 const Value *value_string(Translator *translator, String string);
 const Value *value_text(Translator *translator, const char *text);
 const Value *value_constant(Translator *translator, Operand operand);

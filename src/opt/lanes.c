@@ -92,7 +92,7 @@ static Node *add_pure(Lanes *lanes, const Node *node) {
     model.vector = shape_of(lanes, node) == SHAPE_VARYING;
     model.operands = operands;
     const Shortness shortness = lanes->shortness[node->id];
-    if (model.vector && shortness != SHORT_NOT)
+    if (model.vector && node->count == 2 && shortness != SHORT_NOT)
         return add_short(lanes->builder, node->op, shortness, operands[0], operands[1]);
     return ir_make(lanes->builder, model);
 }
@@ -536,7 +536,7 @@ void add_vector_code(Builder *builder, const Function *body, const Place *place,
                    .streamed = streamed};
     lanes.prefetches = choose_prefetches(body, lanes.uniformity.shapes);
     lanes.shortness = find_short_arithmetic(body);
-    lanes.finder = (LookupFinder){lanes.uniformity.shapes, ARENA_NEW(arena, const Node *, body->node_count)};
+    lanes.finder = lookup_finder_new(body, lanes.uniformity.shapes);
     lanes.scalars = ARENA_NEW(arena, Node *, body->node_count);
     lanes.scalar_lanes = ARENA_NEW(arena, Node *, body->node_count);
     const Position position = builder->position;
