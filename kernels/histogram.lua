@@ -6,7 +6,7 @@ local between, choose, element, extent = library.between, library.choose, librar
 ---@class kernels.Histogram
 ---@field edges gpu.Array one more than there are bins
 ---@field scale gpu.Array the four fields of a Guess, as src/bind/histogram.c has it
----@field counts gpu.Array a row of bins for each of a CPU's blocks, or one for all of a GPU's
+---@field counts gpu.Array a row of bins for all of a GPU's blocks, or for each of a CPU's, which starts with a spare
 
 local histogram = {}
 
@@ -51,24 +51,27 @@ local function bin_of(edges, value, low, high, scale, lead, least, most)
   return bin
 end
 
----For CPUs. The threads find the bins of a tile, in vectors, and then one of them counts those.
+---For CPUs. The threads find the bins of a tile, in vectors, and then one of them counts those. The spare bin
+---takes what lies in none, so that counting needs no branch. The number of threads is a multiple of four.
 ---@param job kernels.Histogram
 function histogram.count_run(job)
   local threads, thread = gpu.block_size(), gpu.thread_id()
   local counts, found = job.counts[gpu.block_id()], gpu.shared(threads, "int32")
+  local function count(bin)
+    counts[bin + 1] = counts[bin + 1] + 1
+  end
   local share = library.quotient(extent(2), gpu.grid_size()) + 1
   local last = library.minimum(gpu.block_id() * share, extent(2)) - 1
   for first = (gpu.block_id() - 1) * share, last, threads do
-    if first + thread - 1 <= last then
-      found[thread] = bin_of(job.edges, element(0, first + thread - 1, 0), read_guess(job))
-    end
+    local at = first + thread - 1
+    found[thread] = at <= last and bin_of(job.edges, element(0, at, 0), read_guess(job)) or 0
     gpu.barrier()
     if thread == 1 then
-      for at = 1, library.minimum(last - first + 1, threads) do
-        local bin = found[at]
-        if bin > 0 then
-          counts[bin] = counts[bin] + 1
-        end
+      for four = 1, threads, 4 do
+        count(found[four])
+        count(found[four + 1])
+        count(found[four + 2])
+        count(found[four + 3])
       end
     end
     gpu.barrier()

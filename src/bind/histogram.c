@@ -154,7 +154,7 @@ static int histogram(lua_State *L) {
     const int64_t least = divide_up(count, MOST_SHARE);
     const int64_t blocks = most <= 0 || wanted < most ? wanted : most < least ? least : most;
     array_push_zeros(L, state, device, count <= INT32_MAX ? DTYPE_INT32 : DTYPE_INT64, 2,
-                     (int64_t[]){is_for_cpu ? blocks : 1, bins.count});
+                     (int64_t[]){is_for_cpu ? blocks : 1, bins.count + is_for_cpu});
     Job job;
     job_begin(&job, L, state, "histogram",
               is_for_cpu     ? "count_run"
@@ -166,6 +166,7 @@ static int histogram(lua_State *L) {
     job_set_value(&job, "counts", COUNTS);
     job_read(&job, ELEMENTS, 1, 0, array->rank);
     job_launch_blocks(&job, grid_along_line((size_t)blocks, BLOCK));
+    array_slice(array_test(L, state, COUNTS), 1, is_for_cpu, bins.count, 1);
     (void)array_reshape(
         fold_reduce(&(Fold){L, state, "histogram", "add", DTYPE_INT64, .dimension = 0}, COUNTS), 1,
         &bins.count);
