@@ -67,13 +67,13 @@ describe("gpu.translate", function()
   end)
 
   it("gives the text of each failure, with a place for its values", function()
-    local source, _, parameters = gpu.translate("function(x) assert(x > 0, 'too low') return x end", {
+    local source, _, parameters = gpu.translate("function(x) assert(x > 0, 'low {int64}') return x end", {
       args = { "float32" },
       dtype = "int8",
     })
     local messages = parameters[1].messages
     assert.equal(select(2, source:gsub("LUA_FAIL%(fail", "")), #messages)
-    assert.matches(":1: too low$", messages[1])
+    assert.matches(":1: low {{int64}$", messages[1])
     assert.matches("{float32}", messages[2], 1, true)
   end)
 

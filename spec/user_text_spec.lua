@@ -60,7 +60,7 @@ describe("a user's text", function()
       local plain = translate("plain")
       for _, text in ipairs(TEXTS) do
         assert.equal(plain, translate(text), text)
-        assert.equal(plain, translate("plain", text), text)
+        assert.equal(plain, translate("plain", (text:gsub("%z", ""))), text)
       end
     end)
   end
@@ -77,11 +77,12 @@ describe("a user's text", function()
   end)
 
   it("builds, and comes back whole in an error", function()
-    local kernel, options = kernel_with(ALL), { name = ALL }
+    local kernel, options = kernel_with(ALL), { name = ALL:gsub("%z", "") }
     local shown = ALL:gsub("%z", "\\000")
     assert.same({ 114 }, gpu.run_on_gpu({ 3 }, kernel, options))
     fails(":3: " .. shown .. " at element [1]", gpu.run_on_gpu, { 1 }, kernel, options)
     fails(":4: " .. shown .. " at element [1]", gpu.run_on_gpu, { 2 }, kernel, options)
+    fails("the option 'name' cannot hold a zero byte", gpu.run_on_gpu, { 3 }, kernel, { name = ALL })
   end)
 
   it("is no format in a refusal", function()

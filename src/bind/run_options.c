@@ -140,7 +140,9 @@ static bool read_option(Call *call, const char *option, int kept) {
     } else if (strcmp(option, "name") == 0) {
         if (lua_type(L, -1) != LUA_TSTRING)
             check_fail(L, "the option 'name' must be a string, got %s", check_describe(L, -1).text);
-        call->name = lua_tostring(L, -1);
+        call->name = check_to_text(L, -1);
+        if (!call->name)
+            check_fail(L, "the option 'name' cannot hold a zero byte");
         lua_pushvalue(L, -1);
         lua_replace(L, kept);
     } else {

@@ -128,10 +128,10 @@ static void push_messages(lua_State *L, const Source *source) {
     lua_createtable(L, source->messages.count, 0);
     for (int i = 0; i < source->messages.count; i++) {
         const FailureMessage *message = &source->messages.items[i];
-        lua_pushstring(L, message->parts[0]);
+        (void)luaL_gsub(L, message->parts[0], "{", "{{");
         for (int value = 0; value < MESSAGE_VALUES; value++) {
             lua_pushstring(L, placeholders[message->formats[value]]);
-            lua_pushstring(L, message->parts[value + 1]);
+            (void)luaL_gsub(L, message->parts[value + 1], "{", "{{");
             lua_concat(L, 3);
         }
         lua_rawseti(L, -2, i + 1);

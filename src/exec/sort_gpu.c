@@ -8,8 +8,8 @@ enum {
     DIGITS = 256,
     LONGEST_PAIRED_ROW = 32, /* a tile must hold fewer than DIGITS of any longer row */
     BAND = 16,               /* chunks whose counts are also kept as one sum */
-    BLOCKS_PER_UNIT = 6, /* two full waves of the three that fit */
-    MAX_CHUNKS = 1024, /* times the tiles of the longest row, it fits 32 bits */
+    BLOCKS_PER_UNIT = 6,     /* two full waves of the three that fit */
+    MAX_CHUNKS = 1024,       /* times the tiles of the longest row, it fits 32 bits */
 };
 
 /* OpenCL promises 32 KiB of shared memory, and its ranking takes more of that than CUDA's. */
