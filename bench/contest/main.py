@@ -13,6 +13,7 @@ with one is left out of the row, and named.
 """
 
 import contextlib
+import dataclasses
 import importlib
 import os
 import subprocess
@@ -87,6 +88,12 @@ def start(contenders: list[Contender], stack: contextlib.ExitStack) -> list[Cont
     return started
 
 
+def start_yardstick(copy: race.Outcome, contenders: list[Contender], stack: contextlib.ExitStack) -> race.Yardstick:
+    fastest = min((one for one in contenders if one.name in copy.samples), key=lambda one: copy.median(one.name))
+    (copier,) = start([dataclasses.replace(fastest, name="a copy")], stack)
+    return race.make_yardstick(copier, copy)
+
+
 def main() -> None:
     sys.stdout.reconfigure(line_buffering=True)
     name, kind, label = describe_device()
@@ -105,12 +112,14 @@ def main() -> None:
         contenders = start([everyone[key] for key in keys], stack)
         print(f"== {label}, {len(os.sched_getaffinity(0))} cores")
         print("; ".join(f"{one.name}: {one.version}" for one in contenders if one.is_checked))
-        outcomes = []
+        outcomes, yardstick = [], None
         for work in (works.COPY, works.PEAK, *works.WORKS):
             for dtype in work.dtypes:
                 if work.name in rows and dtype in dtypes:
-                    outcomes.append(race.run(work, dtype, work.sizes[size], contenders, pace))
+                    outcomes.append(race.run(work, dtype, work.sizes[size], contenders, pace, yardstick))
                     report.print_outcome(outcomes[-1])
+                    if work is works.COPY and outcomes[-1].samples:
+                        yardstick = start_yardstick(outcomes[-1], contenders, stack)
         further = trials.run(rows, contenders, pace) if pace else []
         report.finish(outcomes, contenders, further, os.environ.get("REPORT"))
         if size == 0:

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy
 import with_numpy
 from contender import Contender, ContenderError
-from works import Arrays, Work
+from works import COPY, Arrays, Work
 
 ROUNDS = 7
+# Noise decides between close contenders, so those within this factor of the fastest go on for more rounds.
+CLOSE_FACTOR, CLOSE_ROUNDS = 1.6, 12
 # A contender that has used this long sits out the remaining rounds, once it has a few samples.
 PATIENCE_SECONDS, FEWEST_SAMPLES = 1.5, 3
 
@@ -41,9 +43,18 @@ class Outcome:
     bytes_moved: int
     operations: float | None
     samples: dict[str, list[float]]
+    copy_rate: float | None = None  # in bytes a second, of a copy that took turns with the row
 
     def median(self, name: str) -> float:
         return statistics.median(self.samples[name])
+
+
+@dataclass
+class Yardstick:
+    """A contender that only ever copies. A shared machine's memory changes speed from one row to the next."""
+
+    contender: Contender
+    bytes_moved: int
 
 
 def reference(work: Work, inputs: Arrays, outputs: Arrays) -> Arrays:
@@ -81,15 +92,24 @@ def take_turn(contender: Contender, pace: Pace) -> tuple[list[float], float]:
     return [one / pace.runs for one in seconds[1:] or seconds], sum(seconds)
 
 
-def time_in_turns(contenders: list[Contender], pace: Pace) -> dict[str, list[float]]:
+def time_in_turns(contenders: list[Contender], pace: Pace, rounds: int) -> dict[str, list[float]]:
     samples, spent = {one.name: [] for one in contenders}, {one.name: 0.0 for one in contenders}
-    for number in range(ROUNDS):
+    for number in range(rounds):
         first = number % len(contenders)
         for one in contenders[first:] + contenders[:first]:
-            if spent[one.name] < PATIENCE_SECONDS or len(samples[one.name]) < FEWEST_SAMPLES:
+            if spent[one.name] < PATIENCE_SECONDS * rounds / ROUNDS or len(samples[one.name]) < FEWEST_SAMPLES:
                 seconds, elapsed = take_turn(one, pace)
                 samples[one.name] += seconds
                 spent[one.name] += elapsed
+    return samples
+
+
+def time_closely(contenders: list[Contender], beside: list[Contender], pace: Pace) -> dict[str, list[float]]:
+    samples = time_in_turns(contenders + beside, pace, ROUNDS)
+    medians = {one.name: statistics.median(samples[one.name]) for one in contenders}
+    close = [one for one in contenders if one.is_ours or medians[one.name] < CLOSE_FACTOR * min(medians.values())]
+    for name, seconds in time_in_turns(close + beside, pace, CLOSE_ROUNDS).items():
+        samples[name] += seconds
     return samples
 
 
@@ -123,14 +143,28 @@ def enter(contenders: list[Contender], work: Work, dtype: str, size: int, data: 
     return ready, expected
 
 
-def run(work: Work, dtype: str, size: int, contenders: list[Contender], pace: Pace | None) -> Outcome:
+def make_yardstick(copier: Contender, copy: Outcome) -> Yardstick:
+    enter([copier], COPY, copy.dtype, copy.size, COPY.data(copy.size, numpy.float32))
+    return Yardstick(copier, copy.bytes_moved)
+
+
+def run(
+    work: Work,
+    dtype: str,
+    size: int,
+    contenders: list[Contender],
+    pace: Pace | None,
+    yardstick: Yardstick | None = None,
+) -> Outcome:
     """Without a pace, each contender is timed just once."""
     inputs, _ = data = work.data(size, numpy.float64 if dtype == "float64" else numpy.float32)
     ready, expected = enter([one for one in contenders if takes_part(one, work)], work, dtype, size, data)
+    beside = [yardstick.contender] if yardstick and not work.operations else []
     if pace and ready:
-        samples = time_in_turns(ready, pace)
+        samples = time_closely(ready, beside, pace)
     else:
-        samples = {one.name: [float(one.ask("time", "1"))] for one in ready}
+        samples = {one.name: [float(one.ask("time", "1"))] for one in ready + beside}
+    copy_rate = yardstick.bytes_moved / statistics.median(samples.pop(beside[0].name)) if beside else None
     for contender in ready:
         contender.send("drop")
     for contender in ready:
@@ -139,4 +173,4 @@ def run(work: Work, dtype: str, size: int, contenders: list[Contender], pace: Pa
         sum(array.nbytes for array in inputs) + sum(result.size for result in expected) * numpy.dtype(dtype).itemsize
     )
     operations = work.operations and float(work.operations(size, expected))
-    return Outcome(work, dtype, size, moved, operations, samples)
+    return Outcome(work, dtype, size, moved, operations, samples, copy_rate)

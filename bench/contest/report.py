@@ -52,8 +52,9 @@ class Standings:
         return {label(row): row.median(name) / row.median(host) for row, name in rivals if name in row.samples}
 
     def share(self, row: Outcome, host: str) -> float | None:
-        key = ("peak", "float64" if row.dtype == "float64" else "float32") if row.operations else ("copy", "float32")
-        return (row.operations or row.bytes_moved) / row.median(host) / self.limits[key] if key in self.limits else None
+        peak = self.limits.get(("peak", "float64" if row.dtype == "float64" else "float32"))
+        limit = peak if row.operations else row.copy_rate
+        return limit and (row.operations or row.bytes_moved) / row.median(host) / limit
 
     def table(self) -> list[str]:
         names, lines = self.hosts + self.peers, []
