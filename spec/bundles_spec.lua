@@ -55,6 +55,14 @@ describe("neighbouring elements #schedules", function()
     end)
   end
 
+  it("each read a private array that nothing stores into", function()
+    local a, private = gpu.array(tabulate(scattered, 40), "float32"), gpu.private
+    local sums = gpu.generate(40, function(i)
+      return private(40, "float32")[i] + a[i]
+    end)
+    assert.same(a:totable(), sums:totable())
+  end)
+
   it("give a stencil's borders in rows of any width, order and alignment", function()
     local function stencil_of(u)
       return function(i, j)

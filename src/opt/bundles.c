@@ -99,6 +99,11 @@ static bool is_doubtful(const uint8_t *depends, const Node *condition) {
     return !is_integer(condition, 1) && (on & (ON_MEMORY | ON_PATH) || !(on & (ON_ROW | ON_COLUMN)));
 }
 
+/* The launch knows a window's bounds and alignment only in an array that it supplies. */
+static bool is_global_access(const Module *module, const Node *node) {
+    return is_access(node) && module->arrays.items[node->array].space == SPACE_GLOBAL;
+}
+
 Accesses find_bundled_accesses(const Function *body) {
     const uint8_t *depends = find_dependences(body);
     const Module *module = body->module;
@@ -113,7 +118,7 @@ Accesses find_bundled_accesses(const Function *body) {
             left = left->parent;
             rest_is_doubtful[left->id] = true;
         }
-        if (!is_access(node) || is_behind_test || is_doubtful(depends, node->operands[0]))
+        if (!is_global_access(module, node) || is_behind_test || is_doubtful(depends, node->operands[0]))
             continue;
         const Node *offset = node->operands[node->count - 1];
         const Steps steps = steps_of(&(Finder){module, depends, offset->type}, offset, 0);
