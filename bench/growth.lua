@@ -5,17 +5,7 @@
 -- It is the processor's time for a launch's whole translation, under the device's schedule or LUA_GPU_SCHEDULE. No
 -- kernel is built.
 local gpu = require("gpu")
-
----@param count integer
----@param line string In which # stands for the number of the line.
----@return string
-local function lines(count, line)
-  local list = {}
-  for index = 1, count do
-    list[index] = line:gsub("#", tostring(index))
-  end
-  return table.concat(list, "\n") .. "\n"
-end
+local lines = require("spec.support.numbered_lines")
 
 ---@class bench.Shape
 ---@field name string

@@ -5,6 +5,7 @@ local fails = require("spec.support.fails")
 local files = require("spec.support.files")
 local gpu = require("gpu")
 local host = require("spec.support.host")
+local lines = require("spec.support.numbered_lines")
 
 -- AddressSanitizer reserves terabytes of addresses, and makes every frame larger.
 local CAPS = os.getenv("ASAN_OPTIONS") and "ulimit -t 120" or "ulimit -v 1000000 && ulimit -s 512 && ulimit -t 60"
@@ -23,15 +24,6 @@ local function outcome_of(source)
     files.write(folder .. "/main.lua", TRANSLATE)
     return child.output(child.shell(("%s && exec %s main.lua"):format(CAPS, host.name), { folder = folder }))
   end)
-end
-
--- # stands for the number of the line.
-local function lines(count, line)
-  local list = {}
-  for index = 1, count do
-    list[index] = line:gsub("#", tostring(index))
-  end
-  return table.concat(list, "\n") .. "\n"
 end
 
 local function chain(levels, body, last)

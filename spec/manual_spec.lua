@@ -1,6 +1,7 @@
 -- The manual's lists are held against the module and its sources, so that neither can change without the other.
 local files = require("spec.support.files")
 local gpu = require("gpu")
+local sorted_keys = require("spec.support.sorted_keys")
 
 local function read_all(folders, glob)
   local texts = {}
@@ -91,17 +92,9 @@ describe("the API reference #nodevice", function()
     return code:find("[ .:]" .. name .. "[^%w_]")
   end
 
-  local function keys(names)
-    local list = {}
-    for name in pairs(names) do
-      list[#list + 1] = name
-    end
-    return list
-  end
-
   it("has every function of the module and every method of an array", function()
-    assert.same({}, failing(keys(gpu), is_named))
-    assert.same({}, failing(keys(require("gpu.core").array_methods), is_named))
+    assert.same({}, failing(sorted_keys(gpu), is_named))
+    assert.same({}, failing(sorted_keys(require("gpu.core").array_methods), is_named))
   end)
 
   it("has every other method that editors are told of", function()

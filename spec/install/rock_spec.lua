@@ -2,6 +2,7 @@ local child = require("spec.support.child")
 local files = require("spec.support.files")
 local gpu = require("gpu")
 local host = require("spec.support.host")
+local sorted_keys = require("spec.support.sorted_keys")
 
 local VERSION = host.is_jit and "5.1" or "5.4"
 
@@ -56,19 +57,14 @@ describe("the rock, installed outside the checkout", function()
       return folder .. "/project/main.lua"
     end
 
-    local function sorted_keys(names)
-      local list = {}
-      for name in pairs(names) do
-        list[#list + 1] = name
-      end
-      table.sort(list)
-      return table.concat(list, " ")
+    local function list_of(names)
+      return table.concat(sorted_keys(names), " ")
     end
 
     it("every name to complete, in the module and on the result of an expression", function()
       local script = project("local a = gpu.ones(3) * 2\ngpu.\na:\n")
       local command = ("python3 spec/support/complete.py %s %s"):format(script, server:format(folder, folder))
-      local expected = ("%s\n%s\n"):format(sorted_keys(gpu), sorted_keys(require("gpu.core").array_methods))
+      local expected = ("%s\n%s\n"):format(list_of(gpu), list_of(require("gpu.core").array_methods))
       assert.equal(expected, child.output(child.shell(command)))
     end)
 
@@ -84,7 +80,7 @@ describe("the rock, installed outside the checkout", function()
       for line in result.stdout:gmatch("main%.lua:(%d+):") do
         lines[line] = true
       end
-      assert.equal("4 5", sorted_keys(lines))
+      assert.equal("4 5", list_of(lines))
     end)
   end)
 
