@@ -115,7 +115,7 @@ local function sampler(name, sample)
     if out.dtype ~= "float32" and out.dtype ~= "float64" then
       fail("gpu.%s gives float32 or float64, not %s", name, out.dtype)
     end
-    return call(core.generate, shape, sample, { out = out, name = name })
+    return call(core.generate, shape, sample, { out = out, float = out.dtype, name = name })
   end)
 end
 

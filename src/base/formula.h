@@ -41,7 +41,7 @@ typedef struct FormulaStep {
     uint8_t operand;      /* the operand that it reads or calls */
     int8_t halves;        /* twice the value of a constant */
     /* Of a call. One that draws has two more arguments: its stream, and the element's position. */
-    uint8_t result, is_unchecked, draws_random;
+    uint8_t result, is_unchecked, draws_random, has_float_option, has_dtype_option;
 } FormulaStep;
 
 /* A library kernel sees its operands as having three axes, each of which stands for any number of

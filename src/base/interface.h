@@ -21,6 +21,9 @@ typedef enum Step {
     STEP_LENGTH,
     STEP_IDENTITY, /* an integer that is equal only for the same object */
     STEP_SAME,     /* true if it is the same object as capture `key`, else nil */
+    /* Of a table that mixes integers with floats: an int64 array beside that of its floats. Where the table has
+     * a float, this has an integer that differs from it. */
+    STEP_INTEGERS,
 } Step;
 
 typedef enum CaptureKind {
@@ -28,7 +31,6 @@ typedef enum CaptureKind {
     CAPTURE_BOOLEAN,
     CAPTURE_INTEGER, /* on LuaJIT: a whole number */
     CAPTURE_FLOAT,
-    CAPTURE_MIXED, /* Lua 5.4's integers and floats together */
     CAPTURE_STRING,
     CAPTURE_TABLE,
     CAPTURE_ARRAY,
@@ -46,17 +48,27 @@ typedef enum CaptureKind {
 /* The step between neighbours along an array's last dimension. */
 typedef enum Stride { STRIDE_ANY, STRIDE_ONE, STRIDE_ZERO } Stride;
 
+/* What is known of numbers that come from a Lua table. */
+enum {
+    TRAIT_PLAIN = 1,          /* they do; so their floats are Lua's, and have no dtype of their own */
+    TRAIT_MIXED = 2,          /* Lua 5.4's integers stand among the floats */
+    TRAIT_LARGE_INTEGERS = 4, /* and one of those is beyond FLOAT32_WHOLE_LIMIT */
+};
+
+/* A float32 holds every integer up to this. */
+enum { FLOAT32_WHOLE_LIMIT = 1 << 24 };
+
 /* All that a kernel's code depends on in one capture. A kernel serves every call with equal forms. */
 typedef struct Form {
     CaptureKind kind;
     /* Of an array, or of the array that many numbers or booleans are uploaded as; else the rank is 0. Floats
-     * from tables have DTYPE_NONE, and take the kernel's float type. A single number has a dtype only where
+     * from tables have DTYPE_NONE, and take the type of Lua's own numbers in the kernel. A single number has a dtype only where
      * one was declared for it. */
     DType dtype;
     int rank;
     Stride stride;
     bool wide;     /* offsets may not fit 32 bits */
-    bool mixed;    /* an array made from a table of integers and floats */
+    uint8_t traits;
     int builtin;   /* index into the compiler's list */
     Digest digest; /* of a string, a Lua function's bytecode or a DeviceFunction */
 } Form;
@@ -122,6 +134,7 @@ typedef enum InputKind {
     INPUT_COUNT,  /* elements in the launch */
     INPUT_RUN,    /* elements for each work item */
     INPUT_STREAM, /* of random numbers */
+    INPUT_DERIVED, /* what node `dimension` of the kernel's host code comes to */
 } InputKind;
 
 typedef struct Input {
@@ -130,6 +143,7 @@ typedef struct Input {
     bool is_whole;
     /* The code is only right for values in this range. */
     int64_t min, max;
+    const char *spelling; /* of a derived one, as Lua, in source that is only translated */
 } Input;
 
 /* The elements that one thread of a GPU takes: `columns` neighbours along `dimension`, with all of any later
@@ -180,7 +194,7 @@ static inline Form form_of_declared_number(DType dtype) {
 
 static inline bool form_equal(const Form *a, const Form *b) {
     return a->kind == b->kind && a->dtype == b->dtype && a->rank == b->rank && a->stride == b->stride &&
-           a->wide == b->wide && a->mixed == b->mixed && a->builtin == b->builtin &&
+           a->wide == b->wide && a->traits == b->traits && a->builtin == b->builtin &&
            digest_equal(a->digest, b->digest);
 }
 

@@ -108,8 +108,12 @@ static int from_table(lua_State *L) {
         return from_array(L, state);
     if (!lua_istable(L, 1))
         check_fail(L, "gpu.array needs a table or an array, got %s", check_describe(L, 1).text);
-    Placement placement = complete(L, state, check_placement(L, state, 2), table_holds_booleans(L, 1));
-    (void)table_push_array(L, state, 1, placement.device, placement.dtype, DTYPE_NONE);
+    const Placement given = check_placement(L, state, 2);
+    const Placement placement = complete(L, state, given, table_holds_booleans(L, 1));
+    if (given.dtype == DTYPE_NONE)
+        (void)table_push_unasked(L, state, 1, placement.device, placement.dtype);
+    else
+        (void)table_push_array(L, state, 1, placement.device, placement.dtype, DTYPE_NONE);
     return 1;
 }
 

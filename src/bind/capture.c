@@ -151,6 +151,12 @@ void capture_resolve(Walk *walk, int index) {
     const Capture *capture = &walk->captures[index];
     const Form *parent = &walk->values[capture->parent].form;
     Captured *value = &walk->values[index];
+    /* Its form follows from its parent's, and it is only uploaded if the code comes to read it. */
+    if (capture->step == STEP_INTEGERS) {
+        lua_pushnil(L);
+        clear(value);
+        return;
+    }
     if (capture->step == STEP_EACH || (parent->kind == CAPTURE_TABLE && parent->rank > 0)) {
         capture_resolve_many(walk, index);
         return;

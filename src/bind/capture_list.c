@@ -2,6 +2,7 @@
  * records may hold anything else besides. */
 #include "bind/capture.h"
 #include "bind/element.h"
+#include "bind/table.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -24,11 +25,12 @@ typedef struct Tour {
     int place;
     int64_t count;
     int type;
-    bool has_keys, has_integers, has_floats, has_wide;
+    bool has_keys, has_integers, has_floats, has_wide, has_large;
 
     /* An upload's. */
     void *elements;
     DType dtype;
+    bool is_twin; /* of a STEP_INTEGERS */
 } Tour;
 
 static bool is_many(const Captured *value) {
@@ -142,6 +144,7 @@ static bool survey_value(Tour *tour) {
         bool is_integer = compat_as_integer(L, -1, &integer);
         tour->has_integers |= is_integer;
         tour->has_floats |= !is_integer;
+        tour->has_large |= is_integer && (integer < -FLOAT32_WHOLE_LIMIT || integer > FLOAT32_WHOLE_LIMIT);
         tour->has_wide |= is_integer && (integer < INT32_MIN || integer > INT32_MAX);
     } else if (type != LUA_TBOOLEAN && type != LUA_TTABLE && !lua_rawequal(L, -1, tour->place)) {
         if (is_length)
@@ -212,13 +215,13 @@ static int operand_of(const Tour *tour) {
 }
 
 static Form numbers_form(const Tour *tour) {
-    Form form = {CAPTURE_FLOAT, DTYPE_NONE};
+    Form form = {CAPTURE_FLOAT, DTYPE_NONE, .traits = TRAIT_PLAIN};
     if (!tour->has_floats) {
         /* On LuaJIT a narrow dtype keeps the numbers out of doubles. */
         bool is_narrow = !COMPAT_HAS_INTEGERS && !tour->has_wide && operand_of(tour) < 0;
         form = (Form){CAPTURE_INTEGER, is_narrow ? DTYPE_INT32 : DTYPE_INT64};
     } else if (COMPAT_HAS_INTEGERS && tour->has_integers) {
-        form.kind = CAPTURE_MIXED;
+        form.traits |= TRAIT_MIXED | (tour->has_large ? TRAIT_LARGE_INTEGERS : 0);
     }
     return form;
 }
@@ -263,11 +266,15 @@ void capture_resolve_many(Walk *walk, int index) {
 /* Uploading */
 
 static bool store_value(Tour *tour) {
-    /* A captured number that is too large for float32 becomes infinite, as a literal would. */
-    if (element_store(tour->L, -1, lua_type(tour->L, -1), tour->dtype, tour->elements,
-                      (size_t)tour->count++) ||
-        (tour->dtype == DTYPE_FLOAT32 && lua_type(tour->L, -1) == LUA_TNUMBER))
+    lua_State *L = tour->L;
+    const int type = lua_type(L, -1);
+    const size_t at = (size_t)tour->count++;
+    if (tour->is_twin ? element_store_integer_twin(L, -1, tour->elements, at)
+                      : element_store_rounded(L, -1, type, tour->dtype, tour->elements, at))
         return true;
+    if (tour->dtype == DTYPE_FLOAT32 && type == LUA_TNUMBER)
+        return stop(tour, tour->step_count, "%s does not fit in float32; give the option float = \"float64\"",
+                    check_describe(L, -1).text);
     return stop(tour, tour->step_count, "it changed during the call");
 }
 
@@ -293,20 +300,41 @@ static const Array *find_uploaded(const Tour *tour, int index) {
         const Captured *value = &walk->values[other];
         Tour earlier;
         if (value->identity && form_equal(&value->form, &walk->values[index].form) &&
+            ((const Array *)value->identity)->dtype == tour->dtype &&
             plan_tour(&earlier, walk, other) && same_tour(tour, &earlier))
             return value->identity;
     }
     return NULL;
 }
 
+/* The integers are laid out as the launch sees the operand's floats. */
+static const Array *push_operand_twin(const Walk *walk, int capture, Device *device) {
+    const Call *call = walk->call;
+    Array *twin = table_push_integer_twin(call->L, call->state, call->first_operand + capture - 1, device);
+    const Array *seen = walk->values[capture].identity;
+    if (array_count(twin) != array_count(call->operands[capture - 1]))
+        check_fail(call->L, "a table changed during the call");
+    twin->rank = seen->rank;
+    memcpy(twin->shape, seen->shape, sizeof twin->shape);
+    memcpy(twin->strides, seen->strides, sizeof twin->strides);
+    return twin;
+}
+
 void capture_upload(Walk *walk, int index, Device *device, DType dtype) {
     lua_State *L = walk->call->L;
+    const bool is_twin = walk->captures[index].step == STEP_INTEGERS;
+    const int table = is_twin ? walk->captures[index].parent : index;
+    luaL_checkstack(L, CAPTURE_WORKSPACE, "too many captured tables");
+    if (walk->captures[table].step == STEP_ROOT) {
+        walk->values[index].identity = push_operand_twin(walk, table, device);
+        return;
+    }
     Tour tour;
-    plan_tour(&tour, walk, index);
+    plan_tour(&tour, walk, table);
     tour.dtype = dtype;
-    const Array *array = find_uploaded(&tour, index);
+    tour.is_twin = is_twin;
+    const Array *array = is_twin ? NULL : find_uploaded(&tour, index);
     if (!array) {
-        luaL_checkstack(L, CAPTURE_WORKSPACE, "too many captured tables");
         array = array_push_new(L, walk->call->state, device, dtype, tour.rank, tour.shape);
         tour.elements = compat_new_userdata(L, array_bytes(array));
         tour.visit = store_value;

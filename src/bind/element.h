@@ -5,6 +5,7 @@
 #include "base/dtype.h"
 #include "bind/check.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -20,7 +21,7 @@ typedef struct Element {
 
 /* Stores the value at `index`, whose Lua type is `type`, as element `at` of `elements`. False if the dtype
  * cannot hold it. Numbers and booleans never stand in for each other, since 0 is true in Lua. */
-static inline bool element_store(lua_State *L, int index, int type, DType dtype, void *elements, size_t at) {
+static inline bool element_store_rounded(lua_State *L, int index, int type, DType dtype, void *elements, size_t at) {
     if (type != (dtype == DTYPE_BOOL ? LUA_TBOOLEAN : LUA_TNUMBER))
         return false;
     if (dtype == DTYPE_FLOAT64) {
@@ -48,10 +49,45 @@ static inline bool element_store(lua_State *L, int index, int type, DType dtype,
     return true;
 }
 
+/* Whether the number at `index` is an integer that would lose digits in an array of floats. */
+static inline bool element_loses_digits(lua_State *L, int index, DType dtype) {
+    int64_t integer;
+    if (!compat_as_integer(L, index, &integer))
+        return false;
+    const double rounded = dtype == DTYPE_FLOAT32 ? (double)(float)integer : (double)integer;
+    return rounded >= 0x1p63 || (int64_t)rounded != integer;
+}
+
+/* The same as element_store_rounded, but that float64 takes no integer that it cannot hold. */
+static inline bool element_store(lua_State *L, int index, int type, DType dtype, void *elements, size_t at) {
+    return element_store_rounded(L, index, type, dtype, elements, at) &&
+           (dtype != DTYPE_FLOAT64 || fabs(ELEMENT_GET(double)) < 0x1p53 || !element_loses_digits(L, index, dtype));
+}
+
+/* For a STEP_INTEGERS. */
+static inline bool element_store_integer_twin(lua_State *L, int index, void *elements, size_t at) {
+    int64_t integer;
+    if (lua_type(L, index) != LUA_TNUMBER)
+        return false;
+    if (!compat_as_integer(L, index, &integer))
+        integer = fabs(lua_tonumber(L, index)) < 0.5;
+    ELEMENT_PUT(int64_t, integer);
+    return true;
+}
+
 static inline void element_check(lua_State *L, int index, DType dtype, Element *element) {
     if (!element_store(L, index, lua_type(L, index), dtype, element, 0))
         check_fail(L, "an array of %s cannot hold %s", dtype_table[dtype].name,
                    check_describe(L, index).text);
+}
+
+static inline void element_push_int64(lua_State *L, int64_t value) {
+    if (!COMPAT_HAS_INTEGERS && ((double)value >= 0x1p63 || (int64_t)(double)value != value))
+        check_fail(L,
+                   "LuaJIT's numbers cannot hold the int64 %" PRId64
+                   "; read it with a:tobytes(), or round it with a:astype(\"float64\")",
+                   value);
+    compat_push_integer(L, value);
 }
 
 static inline void element_push(lua_State *L, DType dtype, const void *elements, size_t at) {
@@ -61,7 +97,7 @@ static inline void element_push(lua_State *L, DType dtype, const void *elements,
     case DTYPE_INT8: compat_push_integer(L, ELEMENT_GET(int8_t)); break;
     case DTYPE_INT16: compat_push_integer(L, ELEMENT_GET(int16_t)); break;
     case DTYPE_INT32: compat_push_integer(L, ELEMENT_GET(int32_t)); break;
-    case DTYPE_INT64: compat_push_integer(L, ELEMENT_GET(int64_t)); break;
+    case DTYPE_INT64: element_push_int64(L, ELEMENT_GET(int64_t)); break;
     case DTYPE_UINT8: compat_push_integer(L, ELEMENT_GET(uint8_t)); break;
     case DTYPE_UINT16: compat_push_integer(L, ELEMENT_GET(uint16_t)); break;
     case DTYPE_UINT32: compat_push_integer(L, ELEMENT_GET(uint32_t)); break;

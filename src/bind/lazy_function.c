@@ -35,7 +35,8 @@ static void read_kernel(Deferral *deferral, const Kernel *kernel) {
     deferral->step =
         (FormulaStep){OPERATION_CALL, .working = (uint8_t)kernel->float_dtype,
                       .count = (uint8_t)(count + (compiled->draws_random ? 2 : 0)),
-                      .is_unchecked = call->settings.unchecked, .draws_random = compiled->draws_random};
+                      .is_unchecked = call->settings.unchecked, .draws_random = compiled->draws_random,
+ .has_float_option = call->settings.float_dtype != DTYPE_NONE, .has_dtype_option = call->settings.dtype_count > 0};
 }
 
 static Expression *argument_of(const Deferral *deferral, int i) {
@@ -54,6 +55,15 @@ static Expression *argument_of(const Deferral *deferral, int i) {
     return expression_of_number(number, DTYPE_NONE);
 }
 
+/* An expression could not go back to the table for its integers. */
+static bool has_mixed_operand(const Call *call) {
+    for (int i = 0; i < call->settings.operand_count; i++) {
+        if (call->operands[i] && call->operands[i]->traits & TRAIT_MIXED)
+            return true;
+    }
+    return false;
+}
+
 int call_defer(Call *call, int first, int count) {
     lua_State *L = call->L;
     Deferral deferral = {call, first, count};
@@ -61,7 +71,7 @@ int call_defer(Call *call, int first, int count) {
         check_fail(L, "the options 'lazy' and 'out' exclude each other; use out:assign(x)");
     const Kernel *kernel = call_find_kernel(call);
     read_kernel(&deferral, kernel);
-    if (count > MOST_LAZY_OPERANDS)
+    if (count > MOST_LAZY_OPERANDS || has_mixed_operand(call))
         return call_run(call);
     const int result_count = kernel->compiled.result_count;
     const Capture *results = kernel->compiled.captures.items + kernel->compiled.captures.count - result_count;

@@ -111,7 +111,7 @@ static void copy_step(const Copier *copier, int path, int original, int copy) {
     lua_State *L = copier->L;
     const Capture *capture = &copier->paths[path].capture;
     const bool is_of_function = capture->step == STEP_UPVALUE || capture->step == STEP_GLOBALS;
-    if (capture->step == STEP_IDENTITY || capture->step == STEP_SAME ||
+    if (capture->step == STEP_IDENTITY || capture->step == STEP_SAME || capture->step == STEP_INTEGERS ||
         lua_type(L, original) != (is_of_function ? LUA_TFUNCTION : LUA_TTABLE))
         return;
     if (capture->step == STEP_EACH && capture->form.kind == CAPTURE_IRREGULAR) {

@@ -97,10 +97,10 @@ typedef struct Layout {
     Array arrays[MAX_OPERANDS + MAX_RESULTS];
 } Layout;
 
-/* Where a kernel runs, and its float type. */
+/* Where a kernel runs, and its Task's float dtypes. */
 typedef struct Placement {
     Device *device;
-    DType float_dtype;
+    DType float_dtype, default_dtype;
 } Placement;
 
 /* Goes by the options, the operands, the outs, and `count` captured values. */

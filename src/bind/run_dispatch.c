@@ -113,7 +113,8 @@ static bool kernel_matches(Dispatch *dispatch) {
     if (!captures_match(dispatch))
         return false;
     const Placement placement = call_placement(dispatch->call, dispatch->walk.values, first_result(kernel));
-    if (placement.device != kernel->device || placement.float_dtype != kernel->float_dtype)
+    if (placement.device != kernel->device || placement.float_dtype != kernel->float_dtype ||
+        placement.default_dtype != kernel->default_dtype)
         return false;
     call_upload_operands(dispatch->call, placement);
     check_kernel_kept(dispatch);

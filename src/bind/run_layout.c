@@ -11,7 +11,8 @@ typedef struct Census {
     bool has_dtype[DTYPE_COUNT];
 } Census;
 
-/* What an expression reads has no say in the float type; its own dtype has. */
+/* Only a library kernel takes its float type from its arrays. What an expression reads has no say in that;
+ * its own dtype has. */
 static void count_array(const Call *call, Census *census, const Array *array) {
     if (call->settings.mode != MODE_TRANSLATE)
         array_check_live(call->L, array);
@@ -49,12 +50,14 @@ Placement call_placement(const Call *call, const Captured *values, int count) {
     Placement placement = {census.device, (DType)settings->float_dtype};
     if (!placement.device && settings->mode != MODE_TRANSLATE)
         placement.device = state_current_device(call->L, call->state);
+    const bool has_float64 = !placement.device || placement.device->info.float64;
+    placement.default_dtype = has_float64 ? state_default_dtype(call->state, placement.device) : DTYPE_FLOAT32;
     if (placement.float_dtype == DTYPE_NONE)
-        placement.float_dtype = census.has_dtype[DTYPE_FLOAT64] ? DTYPE_FLOAT64
-                                : census.has_dtype[DTYPE_FLOAT32]
-                                    ? DTYPE_FLOAT32
-                                    : state_default_dtype(call->state, placement.device);
-    if (placement.float_dtype == DTYPE_FLOAT64 && placement.device && !placement.device->info.float64)
+        placement.float_dtype = !settings->is_library             ? placement.default_dtype
+                                : census.has_dtype[DTYPE_FLOAT64] ? DTYPE_FLOAT64
+                                : census.has_dtype[DTYPE_FLOAT32] ? DTYPE_FLOAT32
+                                                                  : placement.default_dtype;
+    if ((placement.float_dtype == DTYPE_FLOAT64 || census.has_dtype[DTYPE_FLOAT64]) && !has_float64)
         check_fail(call->L, "%s has no float64; use float32", placement.device->info.id);
     return placement;
 }

@@ -152,6 +152,8 @@ static Request request_for(const Call *call, Placement placement) {
     enum { CUDA_WARP_SIZE = 32, FULL_LAUNCH_PER_UNIT = 4096 };
     Request request = {
         .task = {.float_dtype = placement.float_dtype,
+                 .default_dtype = placement.default_dtype,
+                 .has_float_option = call->settings.float_dtype != DTYPE_NONE,
                  .has_float64 = true,
                  .takes_any_number = !placement.device},
         .schedule = choose_schedule(call, placement.device),
@@ -195,6 +197,7 @@ static Placement translate_for(Call *call, Workspace *workspace, Placement place
     *kernel = (Kernel){.device = placement.device ? device_retain(placement.device) : NULL,
                        .schedule = request.schedule,
                        .float_dtype = placement.float_dtype,
+                       .default_dtype = placement.default_dtype,
                        .parameter_count = parameter_count,
                        .rank = layout.rank,
                        .passes_operands = layout.passes_operands,

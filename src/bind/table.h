@@ -8,10 +8,14 @@
  * list's elements are ignored; any other stray key, such as 0, is an error.
  *
  * With DTYPE_NONE the array keeps the Lua type: int64 if all are integers (on LuaJIT: whole, within 2^53 and
- * not -0), bool for booleans, and otherwise `float_dtype`, with `mixed` set if some were 5.4 integers. A
+ * not -0), bool for booleans, and otherwise `float_dtype`, with its `traits` set. A
  * table without elements gives `float_dtype`. */
 Array *table_push_array(lua_State *L, State *state, int index, Device *device, DType dtype,
                         DType float_dtype);
+/* As a dtype that the user has not named, which must then round no integer. */
+Array *table_push_unasked(lua_State *L, State *state, int index, Device *device, DType dtype);
+/* As the array of a STEP_INTEGERS. */
+Array *table_push_integer_twin(lua_State *L, State *state, int index, Device *device);
 
 /* Whether the first element of the nest is a boolean. */
 bool table_holds_booleans(lua_State *L, int index);

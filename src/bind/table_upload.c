@@ -3,6 +3,7 @@
  * could use the same memory: the walk allocates nothing until it raises. */
 #include "bind/table.h"
 
+#include "base/interface.h"
 #include "bind/element.h"
 
 #include <inttypes.h>
@@ -18,6 +19,8 @@ typedef enum Watch {
     WATCH_NOTHING,
     WATCH_FOR_FLOAT,   /* the guess is int64, and a float ends the walk */
     WATCH_FOR_INTEGER, /* the array is of floats, and an integer makes it mixed */
+    WATCH_FOR_DIGITS,  /* nobody named the dtype, so it rounds no integer */
+    WATCH_AS_TWIN,
 } Watch;
 
 typedef struct Upload {
@@ -148,8 +151,10 @@ _Noreturn static void fail_value(const Upload *upload, int depth) {
     if (wants_row || type == LUA_TTABLE)
         check_fail(L, "the table is ragged: %s is %s, where %s is expected", where.text, value.text,
                    wants_row ? "a row" : "an element");
-    check_fail(L, "the table has %s at %s, which an array of %s cannot hold", value.text, where.text,
-               dtype_table[upload->array->dtype].name);
+    const DType dtype = upload->array->dtype;
+    const bool loses_digits = type == LUA_TNUMBER && dtype_table[dtype].is_float && element_loses_digits(L, -1, dtype);
+    check_fail(L, "the table has %s at %s, which an array of %s cannot hold%s", value.text, where.text,
+               dtype_table[dtype].name, loses_digits ? "; give the dtype \"int64\"" : "");
 }
 
 static void send_piece(Upload *upload) {
@@ -195,10 +200,23 @@ static inline int convert_as(DType dtype, Upload *upload, int list, int64_t firs
     for (int i = 0; i < count; i++) {
         int type = compat_rawgeti(L, list, first + i);
         if (upload->watch == WATCH_FOR_INTEGER && compat_is_integer(L, -1)) {
-            upload->array->mixed = true;
-            upload->watch = WATCH_NOTHING;
+            const bool is_large = fabs(lua_tonumber(L, -1)) > FLOAT32_WHOLE_LIMIT;
+            upload->array->traits |= TRAIT_MIXED | (is_large ? TRAIT_LARGE_INTEGERS : 0);
+            (void)element_store_rounded(L, -1, type, dtype, piece, filled + (size_t)i);
+            continue;
         }
-        if (!element_store(L, -1, type, dtype, piece, filled + (size_t)i))
+        if (!element_store(L, -1, type, dtype, piece, filled + (size_t)i) ||
+            (dtype == DTYPE_FLOAT32 && upload->watch == WATCH_FOR_DIGITS &&
+             fabsf(((float *)piece)[filled + (size_t)i]) >= FLOAT32_WHOLE_LIMIT && element_loses_digits(L, -1, dtype)))
+            return i;
+    }
+    return count;
+}
+
+static int convert_to_twins(Upload *upload, int list, int64_t first, int count) {
+    for (int i = 0; i < count; i++) {
+        compat_rawgeti(upload->L, list, first + i);
+        if (!element_store_integer_twin(upload->L, -1, upload->piece, upload->filled + (size_t)i))
             return i;
     }
     return count;
@@ -208,6 +226,8 @@ static inline int convert_as(DType dtype, Upload *upload, int list, int64_t firs
 static int convert(Upload *upload, int list, int64_t first, int count) {
     if (upload->watch == WATCH_FOR_FLOAT)
         return convert_integers(upload, list, first, count);
+    if (upload->watch == WATCH_AS_TWIN)
+        return convert_to_twins(upload, list, first, count);
     switch (upload->array->dtype) {
     case DTYPE_FLOAT32: return convert_as(DTYPE_FLOAT32, upload, list, first, count);
     case DTYPE_FLOAT64: return convert_as(DTYPE_FLOAT64, upload, list, first, count);
@@ -280,8 +300,8 @@ static bool upload_into(lua_State *L, Array *array, int index, Watch watch) {
     return is_complete;
 }
 
-Array *table_push_array(lua_State *L, State *state, int index, Device *device, DType dtype,
-                        DType float_dtype) {
+static Array *push_array(lua_State *L, State *state, int index, Device *device, DType dtype, DType float_dtype,
+                         Watch watch) {
     index = compat_absindex(L, index);
     luaL_checkstack(L, BATCH + MAX_RANK + LUA_MINSTACK, "to read a table");
     int64_t shape[MAX_RANK];
@@ -295,12 +315,26 @@ Array *table_push_array(lua_State *L, State *state, int index, Device *device, D
 
     if (dtype == DTYPE_NONE && starts_with_integer) {
         Array *guess = array_push_new(L, state, device, DTYPE_INT64, rank, shape);
+        guess->traits = TRAIT_PLAIN;
         if (upload_into(L, guess, index, WATCH_FOR_FLOAT))
             return guess;
         array_free(guess);
         lua_pop(L, 1);
     }
     Array *array = array_push_new(L, state, device, dtype == DTYPE_NONE ? float_dtype : dtype, rank, shape);
-    (void)upload_into(L, array, index, dtype == DTYPE_NONE ? WATCH_FOR_INTEGER : WATCH_NOTHING);
+    array->traits = dtype == DTYPE_NONE ? TRAIT_PLAIN : 0;
+    (void)upload_into(L, array, index, dtype == DTYPE_NONE ? WATCH_FOR_INTEGER : watch);
     return array;
+}
+
+Array *table_push_array(lua_State *L, State *state, int index, Device *device, DType dtype, DType float_dtype) {
+    return push_array(L, state, index, device, dtype, float_dtype, WATCH_NOTHING);
+}
+
+Array *table_push_unasked(lua_State *L, State *state, int index, Device *device, DType dtype) {
+    return push_array(L, state, index, device, dtype, DTYPE_NONE, WATCH_FOR_DIGITS);
+}
+
+Array *table_push_integer_twin(lua_State *L, State *state, int index, Device *device) {
+    return push_array(L, state, index, device, DTYPE_INT64, DTYPE_NONE, WATCH_AS_TWIN);
 }

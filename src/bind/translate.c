@@ -103,6 +103,7 @@ static void describe_parameter(lua_State *L, const Compiled *compiled, const Par
         [INPUT_VALUE] = "value",   [INPUT_FIRST_KEY] = "first_key", [INPUT_KEY_COUNT] = "length",
         [INPUT_OFFSET] = "offset", [INPUT_SIZE] = "size",           [INPUT_STRIDE] = "stride",
         [INPUT_EXTENT] = "count",  [INPUT_COUNT] = "count",         [INPUT_STREAM] = "stream",
+        [INPUT_DERIVED] = "value",
     };
     if (parameter->is_array) {
         push_parameter(L, parameter->name, parameter->dtype, parameter->is_written ? "output" : "input");
@@ -115,6 +116,8 @@ static void describe_parameter(lua_State *L, const Compiled *compiled, const Par
     push_parameter(L, parameter->name, parameter->dtype, is_identity ? "identity" : roles[input->kind]);
     if (input->kind < INPUT_EXTENT)
         field_set_text(L, "of", compiled->captures.items[input->capture].name);
+    if (input->kind == INPUT_DERIVED)
+        field_set_text(L, "of", input->spelling);
     if (input->kind == INPUT_SIZE || input->kind == INPUT_STRIDE)
         field_set_integer(L, "dimension", input->dimension + 1);
 }

@@ -27,6 +27,8 @@ static const Pass early_passes[] = {
 };
 static const Pass late_passes[] = {
     {"narrowing numbers", narrow_numbers},
+    {"rounding early", round_early},
+    {"hoisting invariants", hoist_invariants},
     {"lowering addresses", lower_addresses},
     {"removing assumptions", remove_assumptions},
     {0},
@@ -96,6 +98,24 @@ static bool writes_only_results(const Function *function, int first_result) {
     return true;
 }
 
+/* Settles which float type the kernel is tuned for, and gives what a profile should say of that, or NULL. */
+static const char *review_floats(const Function *function, const Task *task) {
+    Module *module = function->module;
+    const FloatUse use = find_float_use(function);
+    const Position at = use.first_double;
+    if (use.doubles > 0 && !module->has_float64)
+        arena_fail(module->arena, "%s:%d: this number needs a double, and this device has none", at.file, at.line);
+    if (use.singles + use.doubles > 0 && !task->library_name)
+        module->float_type = use.singles > use.doubles ? TYPE_F32 : TYPE_F64;
+    if (use.doubles == 0 || !use.has_float32_array || use.has_float64_array || task->has_float_option ||
+        task->library_name)
+        return NULL;
+    return arena_format(module->arena,
+                        "computes in doubles at %s:%d, though its arrays are float32. If float32 is precise enough "
+                        "there, give the option float = \"float32\".",
+                        at.file, at.line);
+}
+
 static void run_passes(Arena *arena, const Host *host, const Request *request, Compiled *compiled) {
     const Translation translation = front_translate(arena, host, &request->task);
     Function *function = inspect(translation.function, "translation");
@@ -103,7 +123,9 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     /* That saves an addition at each access, and a register for each array in a loop. OpenCL cannot do it. */
     module->pointers_are_offset = request->emit.packs_inputs && request->emit.language == LANGUAGE_CUDA;
     const Function *early = function = apply(early_passes, function);
+    choose_rounded_tables(early);
     function = apply(late_passes, function);
+    const char *note = review_floats(function, &request->task);
 
     const int first_result = translation.captures.count - translation.result_count;
     EmitOptions options = request->emit;
@@ -136,7 +158,7 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     function = inspect(remove_dead_code(function), "scheduling");
 
     const Source source = emit_source(function, &options);
-    keep_compiled(compiled, &source, &translation, options.name);
+    keep_compiled(compiled, &source, &translation, options.name, note);
 }
 
 typedef struct Job {

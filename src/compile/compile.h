@@ -23,6 +23,9 @@ typedef struct Compiled {
     Position position; /* of the function */
     CaptureList captures;
     LIST(Input) inputs;
+    FlatCode host_code;
+    Word *host_values; /* room for a launch to run that in */
+    const char *note;  /* what a profile says of the kernel, or NULL */
     LIST(String) strings;
     int result_count; /* the last captures */
     Bundle bundle;

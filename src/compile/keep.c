@@ -34,8 +34,14 @@ static void keep_interface(Compiled *compiled, const Translation *translation, c
         capture.name = keep_text(arena, capture.name);
         LIST_PUSH(arena, compiled->captures, capture);
     }
-    for (int i = 0; i < module->inputs.count; i++)
-        LIST_PUSH(arena, compiled->inputs, module->inputs.items[i].input);
+    for (int i = 0; i < module->inputs.count; i++) {
+        Input input = module->inputs.items[i].input;
+        input.spelling = input.spelling ? keep_text(arena, input.spelling) : NULL;
+        LIST_PUSH(arena, compiled->inputs, input);
+    }
+    for (int i = 0; i < module->host_code.count; i++)
+        LIST_PUSH(arena, compiled->host_code, module->host_code.items[i]);
+    compiled->host_values = ARENA_NEW(arena, Word, module->host_code.count);
     for (int i = 0; i < module->strings.count && module->prints; i++)
         LIST_PUSH(arena, compiled->strings, keep_string(arena, module->strings.items[i]));
     compiled->result_count = translation->result_count;
@@ -46,7 +52,7 @@ static void keep_interface(Compiled *compiled, const Translation *translation, c
 }
 
 void keep_compiled(Compiled *compiled, const Source *source, const Translation *translation,
-                   const char *name) {
+                   const char *name, const char *note) {
     const Module *module = translation->function->module;
     Arena *arena = &compiled->arena;
     arena->escape = module->arena->escape;
@@ -54,5 +60,6 @@ void keep_compiled(Compiled *compiled, const Source *source, const Translation *
     keep_source(arena, &compiled->source, source);
     keep_interface(compiled, translation, module);
     compiled->name = name ? keep_text(arena, name) : NULL;
+    compiled->note = note ? keep_text(arena, note) : NULL;
     compiled->position = (Position){keep_text(arena, translation->position.file), translation->position.line};
 }

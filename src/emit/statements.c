@@ -71,7 +71,7 @@ static void print_check(Printer *printer, const Node *check) {
     for (int i = 0; i < MESSAGE_VALUES; i++) {
         const Node *value = 2 + i < check->count ? check->operands[2 + i] : NULL;
         text_format(&report, ", %s", value ? report_of(printer, value) : "0");
-        if (value)
+        if (value && message.formats[i] == FORMAT_NONE)
             message.formats[i] = value->type == TYPE_F32   ? FORMAT_FLOAT32
                                  : value->type == TYPE_F64 ? FORMAT_FLOAT64
                                                            : FORMAT_INTEGER;

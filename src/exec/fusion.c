@@ -43,7 +43,7 @@ static uint8_t add_operand(Fusion *fusion, const Array *array, const Captured *n
 static bool are_same_elements(const Array *a, const Array *b) {
     const size_t bytes = (size_t)a->rank * sizeof *a->shape;
     return a->buffer == b->buffer && a->rank == b->rank && a->dtype == b->dtype && a->offset == b->offset &&
-           a->mixed == b->mixed && a->counts_to == b->counts_to && memcmp(a->shape, b->shape, bytes) == 0 &&
+           a->traits == b->traits && a->counts_to == b->counts_to && memcmp(a->shape, b->shape, bytes) == 0 &&
            memcmp(a->strides, b->strides, bytes) == 0;
 }
 

@@ -13,7 +13,7 @@ typedef struct Kernel {
     char *packed;     /* and with it, room to pack the inputs */
     Compiled compiled;
     Schedule schedule;
-    DType float_dtype;
+    DType float_dtype, default_dtype;
     int parameter_count; /* of the Lua function */
     int rank;
     bool passes_operands, passes_indices, in_place, fast, is_cooperative;

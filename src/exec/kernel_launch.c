@@ -1,5 +1,6 @@
 /* Fills in a kernel's parameters and queues it. This is the hot path, and it allocates nothing. */
 #include "exec/kernel.h"
+#include "ir/derived.h"
 #include "runtime/launch.h"
 
 #include <stdlib.h>
@@ -18,7 +19,7 @@ Form kernel_array_form(const Array *array) {
         return (Form){CAPTURE_COUNTER, array->dtype, array->rank, stride};
     size_t reach = array->buffer ? array->buffer->size / (size_t)dtype_table[array->dtype].size : 0;
     return (Form){CAPTURE_ARRAY,        array->dtype, array->rank, stride, .wide = reach > (size_t)1 << 30,
-                  .mixed = array->mixed};
+                  .traits = array->traits};
 }
 
 int collapse_dimensions(int rank, int64_t *extents, Array *arrays, int count) {
@@ -111,11 +112,23 @@ static int64_t input_value(const Kernel *kernel, const Input *input, const Bindi
     case INPUT_SHIFT: return exponent_above(threads_along(kernel, binding, input->dimension));
     case INPUT_COUNT: return element_count(binding);
     case INPUT_STREAM: return (int64_t)binding->stream;
+    case INPUT_DERIVED: return kernel->compiled.host_values[input->dimension].integer;
     default: return captured_word(value);
     }
 }
 
+static void derive_inputs(const Kernel *kernel, const Binding *binding) {
+    const Compiled *compiled = &kernel->compiled;
+    for (int i = 0; i < compiled->host_code.count; i++) {
+        const FlatNode *node = &compiled->host_code.items[i];
+        const Input *input = node->op == OP_PARAMETER ? &compiled->inputs.items[node->integer] : NULL;
+        compiled->host_values[i] = input ? input_as(input, input_value(kernel, input, binding), node->type)
+                                         : flat_evaluate(&compiled->host_code, compiled->host_values, i);
+    }
+}
+
 bool kernel_accepts(const Kernel *kernel, const Binding *binding) {
+    derive_inputs(kernel, binding);
     for (int i = 0; i < kernel->compiled.inputs.count; i++) {
         const Input *input = &kernel->compiled.inputs.items[i];
         if (input->min == INT64_MIN && input->max == INT64_MAX)
@@ -131,7 +144,7 @@ static void pack_input(const Kernel *kernel, const Parameter *parameter, const B
                        int64_t run) {
     const Input *input = &kernel->compiled.inputs.items[parameter->input];
     const int64_t integer = input->kind == INPUT_RUN ? run : input_value(kernel, input, binding);
-    const double number = binding->values[input->capture].number;
+    const double number = (Word){integer}.number;
     char *field = kernel->packed + parameter->offset;
     switch (parameter->dtype) {
     case DTYPE_FLOAT32: memcpy(field, &(float){input->is_whole ? (float)integer : (float)number}, 4); break;
@@ -207,6 +220,8 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
     const int64_t per_group = kernel->schedule == SCHEDULE_CPU ? run_length(kernel, binding) : block;
     LaunchArgument arguments[LAUNCH_MAX_ARGUMENTS];
     int argument_count = 1;
+    /* A finalizer may have launched the same kernel since it was chosen. */
+    derive_inputs(kernel, binding);
     for (int i = 0; i < source->parameters.count; i++) {
         const Parameter *parameter = &source->parameters.items[i];
         if (parameter->is_array)

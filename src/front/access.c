@@ -16,14 +16,23 @@ Node *load_slot(Translator *translator, int slot, Node *guard, Node *const *indi
                                           .operands = operands, .array = slot, .epoch = translator->epoch});
 }
 
+const Value *value_of_loaded(Translator *translator, Node *element, Node *guard) {
+    if (element->type == TYPE_I64 && translator->rules.integer_type == TYPE_F64)
+        require_digits(translator, (Number){KIND_INTEGER, element, .is_present = guard}, TYPE_F64);
+    return value_of_element(translator, element);
+}
+
 const Value *load_element(Translator *translator, int capture, Node *const *indices, Node *guard) {
     Node *loaded = load_slot(translator, capture_array_slot(translator, capture), guard, indices);
     const Form *form = &capture_at(translator, capture)->form;
-    if (form->kind == CAPTURE_INTEGER)
+    if (form->kind == CAPTURE_INTEGER || (form->traits & TRAIT_PLAIN && type_is_integer(loaded->type)))
         return value_integer(translator, loaded);
-    const Value *value = value_of_element(translator, loaded);
-    const bool is_mixed = value->type.kind == KIND_FLOAT && (form->kind == CAPTURE_MIXED || form->mixed);
-    return is_mixed ? value_number(translator, KIND_MIXED, value->number) : value;
+    if (!type_is_float(loaded->type) || !(form->traits & TRAIT_PLAIN))
+        return value_of_loaded(translator, loaded, guard);
+    if (form->traits & TRAIT_MIXED && !translator->rules.is_library)
+        return load_mixed(translator, capture, loaded, guard, indices);
+    return translator->rules.is_library ? value_of_element(translator, loaded)
+                                        : value_number(translator, KIND_FLOAT, loaded);
 }
 
 void store_element(Translator *translator, int slot, Node *guard, Node *value, Node *const *indices) {
@@ -57,10 +66,18 @@ Node *storable(Translator *translator, const Value *value, DType dtype, const ch
     if (dtype == DTYPE_BOOL)
         return require_may(translator, value, MAY_BOOLEAN, verb)->is_true;
     Number number = number_of(translator, value, verb);
+    if (dtype == DTYPE_FLOAT64 || (dtype == DTYPE_FLOAT32 && translator->rules.is_library))
+        require_digits(translator, number, type_of_dtype(dtype));
     if (dtype_table[dtype].is_float)
         return as_float(translator, number, type_of_dtype(dtype));
     Node *integer = require_element(translator, number, dtype);
     return type_of_dtype(dtype) == TYPE_I32 ? ir_cast(translator->ir, OP_WRAP, TYPE_I32, integer) : integer;
+}
+
+Node *storable_unasked(Translator *translator, const Value *value, DType dtype, const char *verb) {
+    if (dtype == DTYPE_FLOAT32)
+        require_digits(translator, number_of(translator, value, verb), TYPE_F32);
+    return storable(translator, value, dtype, verb);
 }
 
 /* A key placed among `count` consecutive keys from `first`. */
@@ -91,7 +108,7 @@ static Node *key_as_integer(Translator *translator, Number key, const Node *firs
     Node *(*const convert)(Translator *, Number, Node **) =
         is_within(translator, count, INT64_C(1) << 30) ? try_small_integer : try_integer;
     const Node *sum = key.node;
-    if (sum->type != TYPE_F64 || (sum->op != OP_ADD && sum->op != OP_SUBTRACT) ||
+    if (key.kind == KIND_MIXED || sum->type != TYPE_F64 || (sum->op != OP_ADD && sum->op != OP_SUBTRACT) ||
         !is_rounded_float32(sum->operands[0]) || !is_constant(sum->operands[1]))
         return convert(translator, key, is_exact);
     const double step = sum->operands[1]->number;
@@ -193,7 +210,7 @@ static const Value *index_table(Translator *translator, const Value *table, cons
     const Capture each_step = {STEP_EACH, table->type.capture};
     if (key->type.may == MAY_PAYLOAD && is_constant(key->number)) {
         Node *is_exact;
-        Node *integer = try_integer(translator, (Number){key->type.kind, key->number}, &is_exact);
+        Node *integer = try_integer(translator, number_in(key), &is_exact);
         bool is_path = is_integer(is_exact, 1);
         if (is_path && table->type.depth > 0) {
             int each = capture_step(translator, each_step);
@@ -281,7 +298,9 @@ void assign_element(Translator *translator, const Value *object, const Value *ke
     Node *const *indices = locate_element(translator, object, key);
     if (!indices)
         return;
-    Node *stored = storable(translator, value, capture_of(translator, object)->form.dtype, "store");
+    const Form *form = &capture_of(translator, object)->form;
+    Node *stored =
+        (form->traits & TRAIT_PLAIN ? storable_unasked : storable)(translator, value, form->dtype, "store");
     store_element(translator, capture_array_slot(translator, object->type.capture),
                   ir_boolean(translator->ir, true), stored, indices);
 }

@@ -1,5 +1,6 @@
 /* gpu.atomic_add and its kin. */
 #include "front/builtins.h"
+#include "front/frame.h"
 
 #include <string.h>
 
@@ -35,9 +36,8 @@ static void compare_swap_operands(const Call *call, DType dtype, Node **operands
     Node *replacement = storable(translator, call_argument(call, 3), dtype, "store");
     Node *expected, *is_exact;
     if (dtype_table[dtype].is_float) {
-        expected = as_float(translator, given, type_of_dtype(dtype));
-        is_exact = apply_test(translator, OPERATOR_EQUAL, value_of_element(translator, expected),
-                              value_number(translator, given.kind, given.node));
+        expected = cast_to_float(translator, given, type_of_dtype(dtype));
+        is_exact = compare_numbers(translator, OP_EQUAL, number_in(value_of_element(translator, expected)), given);
     } else {
         expected = narrowed(ir, try_element(translator, given, dtype, &is_exact), dtype);
     }
@@ -77,7 +77,9 @@ static Values translate_atomic(const Call *call) {
         require_element(translator,
                         (Number){KIND_INTEGER, ir_binary(ir, OP_ADD, ir_convert(ir, TYPE_I64, old), addend)},
                         form.dtype);
-    return call_result(call, value_of_element(translator, old));
+    const Frame *frame = translator->frame;
+    const bool is_used = !frame || frame->prototype->codes.items[frame->code].results != 0;
+    return call_result(call, value_of_loaded(translator, old, ir_boolean(ir, is_used)));
 }
 
 const Builtin atomic_builtins[] = {

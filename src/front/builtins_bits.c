@@ -1,13 +1,22 @@
 /* Functions that work on fixed widths: LuaJIT's `bit` library, and the casts gpu.int32 and its kin. */
 #include "front/builtins.h"
 
-static Node *bit_argument(const Call *call, int index) {
-    Node *number = call_number(call, index).node;
+static Node *bits_of_number(const Call *call, Node *number) {
     if (number->type == TYPE_F64)
         return ir_cast(call->ir, OP_TO_BIT, TYPE_I32, number);
     if (number->type == TYPE_F32)
         number = ir_convert(call->ir, TYPE_I64, call_math(call->translator, "rint", number, NULL));
     return ir_cast(call->ir, OP_WRAP, TYPE_I32, number);
+}
+
+static Node *bit_argument(const Call *call, int index) {
+    const Number given = call_number(call, index);
+    Node *number = given.node;
+    if (given.kind == KIND_MIXED && number->type == TYPE_F32) {
+        Node *large = bits_of_number(call, given.integer);
+        return ir_select(call->ir, mixed_is_large(call->translator, given), large, bits_of_number(call, number));
+    }
+    return bits_of_number(call, number);
 }
 
 static Values bit_result(const Call *call, Node *bits) {
@@ -85,10 +94,15 @@ static Number cast_argument(const Call *call) {
     Number number = {KIND_INTEGER, ir_integer(call->ir, TYPE_I64, 0)};
     if (value->type.kind != KIND_NONE)
         number = number_of(translator, value_refine(translator, value, MAY_PAYLOAD), "convert");
+    if (number.node->type == TYPE_F64 && !translator->module->has_float64)
+        number = (Number){KIND_FLOAT, cast_to_float(translator, number, TYPE_F32)};
     Type type = number.node->type;
     Node *bit =
         ir_select(call->ir, value->is_true, ir_integer(call->ir, type, 1), ir_integer(call->ir, type, 0));
-    return (Number){number.kind, ir_select(call->ir, value->has_payload, number.node, bit)};
+    number.node = ir_select(call->ir, value->has_payload, number.node, bit);
+    if (number.kind == KIND_MIXED)
+        number.is_integer = ir_and(call->ir, value->has_payload, number.is_integer);
+    return number;
 }
 
 Node *wrap_to(Builder *ir, const DTypeInfo *info, Node *integer) {
@@ -114,18 +128,23 @@ static Values translate_cast(const Call *call) {
         Node *is_zero = ir_binary(ir, OP_EQUAL, number.node, ir_integer(ir, number.node->type, 0));
         return call_result(call, value_boolean(translator, ir_not(ir, is_zero)));
     }
-    if (dtype_table[dtype].is_integer)
-        return call_result(call, value_integer(translator, wrap_to(ir, &dtype_table[dtype],
-                                                                   ir_convert(ir, TYPE_I64, number.node))));
+    if (dtype_table[dtype].is_integer) {
+        Node *is_exact;
+        return call_result(
+            call, value_integer(translator, wrap_to(ir, &dtype_table[dtype], try_integer(translator, number, &is_exact))));
+    }
+    /* As on the host, the result is one of Lua's own numbers, unless it was float32 already. */
     if (dtype == DTYPE_FLOAT32) {
-        Node *rounded = ir_convert(ir, translator->rules.float_type, as_float(translator, number, TYPE_F32));
-        return call_result(call, value_number(translator, KIND_FLOAT, rounded));
+        Node *rounded = cast_to_float(translator, number, TYPE_F32);
+        const Type type = number.node->type == TYPE_F32 ? TYPE_F32
+                          : rounded->is_invariant && !translator->rules.is_library
+                              ? TYPE_F64
+                              : translator->rules.float_type;
+        return call_result(call, value_number(translator, KIND_FLOAT, ir_convert(ir, type, rounded)));
     }
     if (!translator->task->has_float64)
         refuse(translator, "gpu.float64 needs a device with doubles, and this one has none");
-    Node *precise = call_argument(call, 0)->type.may == MAY_PAYLOAD ? call_argument(call, 0)->precise : NULL;
-    return call_result(call, value_number(translator, KIND_FLOAT,
-                                          precise ? precise : as_float(translator, number, TYPE_F64)));
+    return call_result(call, value_of_element(translator, cast_to_float(translator, number, TYPE_F64)));
 }
 
 const Builtin cast_builtins[] = {

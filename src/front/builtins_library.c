@@ -71,6 +71,8 @@ static Values translate_element(const Call *call) {
 static const Value *cross_border(Translator *translator, const Value *value) {
     if (value->type.kind != KIND_INTEGER || value->number->type == translator->rules.integer_type)
         return value;
+    if (value->number->type == TYPE_I64)
+        require_digits(translator, number_in(value), TYPE_F64);
     Value *crossed = value_copy(translator, value);
     Node *is_exact = ir_boolean(translator->ir, true);
     crossed->number = value->number->type == TYPE_F64
@@ -88,7 +90,7 @@ static Values translate_invoke(const Call *call) {
     const DType dtype = dtype_argument(call, 0);
     const Rules rules = translator->rules;
     const Position position = call->ir->position;
-    translator->rules = rules_of_host(translator, rules.float_type);
+    translator->rules = rules_of_host(translator, translator->task->default_dtype, false);
     Values arguments = values_new(translator, call_count(call) - 2);
     for (int i = 0; i < arguments.count; i++)
         arguments.items[i] = cross_border(translator, call_argument(call, 2 + i));

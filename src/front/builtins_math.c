@@ -6,47 +6,57 @@
 
 #define PI 3.141592653589793238462643383279502884
 
-static Node *float_argument(const Call *call, int index) {
-    Number number = call_number(call, index);
-    return as_float(call->translator, number, meeting_type(call->translator, number, number));
+/* Two numbers in the float type in which they meet. */
+typedef struct Floats {
+    Precision precision;
+    Node *first, *second;
+} Floats;
+
+static Floats floats_of(const Call *call, Number first, Number second) {
+    Floats floats = {meeting_precision(call->translator, first, second)};
+    floats.first = as_float(call->translator, first, floats.precision.type);
+    floats.second = as_float(call->translator, second, floats.precision.type);
+    return floats;
 }
 
-static Values float_result(const Call *call, Node *number) {
-    return call_result(call, value_number(call->translator, KIND_FLOAT, number));
+static Floats float_argument(const Call *call) {
+    const Number number = call_number(call, 0);
+    return floats_of(call, number, number);
 }
 
-/* The first argument and another, in one float type. */
-static void float_pair(const Call *call, Number second, Node *pair[2]) {
-    Number first = call_number(call, 0);
-    Type type = meeting_type(call->translator, first, second);
-    pair[0] = as_float(call->translator, first, type);
-    pair[1] = as_float(call->translator, second, type);
+static const Value *float_value(const Call *call, Floats operands, Node *number) {
+    return value_of_number(call->translator, number_float(operands.precision, number));
 }
 
-/* The second argument, or `fallback` where it is nil. */
-static Number optional_number(const Call *call, double fallback) {
+static Values float_result(const Call *call, Floats operands, Node *number) {
+    return call_result(call, float_value(call, operands, number));
+}
+
+/* The first argument and the second, or `fallback` where that is nil. */
+static Floats with_optional(const Call *call, double fallback) {
+    Translator *translator = call->translator;
+    const Number first = call_number(call, 0);
     const Value *value = call_argument(call, 1);
-    if (value->type.may == MAY_NIL)
-        return (Number){KIND_FLOAT, ir_float(call->ir, call->translator->rules.float_type, fallback)};
     if (!(value->type.may & MAY_NIL) || value->type.kind == KIND_NONE)
-        return call_number(call, 1);
-    value = require_may(call->translator, value, MAY_NIL | MAY_PAYLOAD, "perform arithmetic on");
-    Number number = number_of(call->translator, value_refine(call->translator, value, MAY_PAYLOAD),
-                              "perform arithmetic on");
-    Node *given = as_float(call->translator, number, meeting_type(call->translator, number, number));
-    return (Number){KIND_FLOAT, ir_select(call->ir, value->has_payload, given,
-                                          ir_float(call->ir, given->type, fallback))};
+        return floats_of(call, first, call_number(call, 1));
+    value = require_may(translator, value, MAY_NIL | MAY_PAYLOAD, "perform arithmetic on");
+    Number second = number_of(translator, value_refine(translator, value, MAY_PAYLOAD), "perform arithmetic on");
+    second.is_present = value->has_payload;
+    Floats floats = floats_of(call, first, second);
+    floats.second =
+        ir_select(call->ir, value->has_payload, floats.second, ir_float(call->ir, floats.precision.type, fallback));
+    return floats;
 }
 
 static Values translate_unary(const Call *call) {
-    return float_result(call,
-                        call_math(call->translator, call->builtin->text, float_argument(call, 0), NULL));
+    const Floats x = float_argument(call);
+    return float_result(call, x, call_math(call->translator, call->builtin->text, x.first, NULL));
 }
 
 static Values translate_binary(const Call *call) {
-    Node *pair[2];
-    float_pair(call, call_number(call, 1), pair);
-    return float_result(call, call_math(call->translator, call->builtin->text, pair[0], pair[1]));
+    const Number first = call_number(call, 0);
+    const Floats pair = floats_of(call, first, call_number(call, 1));
+    return float_result(call, pair, call_math(call->translator, call->builtin->text, pair.first, pair.second));
 }
 
 static Values translate_pow(const Call *call) {
@@ -57,31 +67,37 @@ static Values translate_pow(const Call *call) {
 static Values translate_atan(const Call *call) {
     if (call->translator->rules.is_luajit || call_argument(call, 1)->type.may == MAY_NIL)
         return translate_unary(call);
-    Node *pair[2];
-    float_pair(call, optional_number(call, 1), pair);
-    return float_result(call, call_math(call->translator, "atan2", pair[0], pair[1]));
+    const Floats pair = with_optional(call, 1);
+    return float_result(call, pair, call_math(call->translator, "atan2", pair.first, pair.second));
 }
 
-/* Bases 2 and 10 have functions of their own, which are exact on their powers. */
+/* By each host's own formula, since programs round the result to count digits. */
 static Values translate_log(const Call *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     if (call_argument(call, 1)->type.may == MAY_NIL)
         return translate_unary(call);
-    Node *pair[2];
-    float_pair(call, optional_number(call, exp(1)), pair);
-    Node *x = pair[0];
-    Node *base = pair[1];
-    Node *binary = call_math(translator, "log2", x, NULL);
-    Node *result = ir_binary(ir, OP_DIVIDE, binary, call_math(translator, "log2", base, NULL));
-    result = ir_select(ir, ir_binary(ir, OP_EQUAL, base, ir_float(ir, x->type, 2)), binary, result);
+    const Floats pair = with_optional(call, exp(1));
+    Node *x = pair.first, *base = pair.second;
+    const bool is_double = x->type == TYPE_F64;
+    const char *name = !is_double ? "log2" : translator->rules.is_luajit ? "rounded_log2" : "rounded_log";
+    Node *of_x = call_math(translator, name, x, NULL);
+    Node *of_base = call_math(translator, name, base, NULL);
+    if (translator->rules.is_luajit && is_double)
+        return float_result(
+            call, pair, ir_binary(ir, OP_MULTIPLY, of_x, ir_binary(ir, OP_DIVIDE, ir_float(ir, x->type, 1), of_base)));
+    Node *result = ir_binary(ir, OP_DIVIDE, of_x, of_base);
+    Node *is_binary = ir_binary(ir, OP_EQUAL, base, ir_float(ir, x->type, 2));
+    result = ir_select(ir, is_binary, call_math(translator, is_double ? "rounded_log2" : "log2", x, NULL), result);
     Node *is_decimal = ir_binary(ir, OP_EQUAL, base, ir_float(ir, x->type, 10));
-    return float_result(call, ir_select(ir, is_decimal, call_math(translator, "log10", x, NULL), result));
+    return float_result(call, pair,
+                        ir_select(ir, is_decimal, call_math(translator, "log10", x, NULL), result));
 }
 
 static Values scale_by(const Call *call, double factor) {
-    Node *x = float_argument(call, 0);
-    return float_result(call, ir_binary(call->ir, OP_MULTIPLY, x, ir_float(call->ir, x->type, factor)));
+    const Floats x = float_argument(call);
+    return float_result(call, x,
+                        ir_binary(call->ir, OP_MULTIPLY, x.first, ir_float(call->ir, x.first->type, factor)));
 }
 
 static Values translate_deg(const Call *call) {
@@ -95,44 +111,65 @@ static Values translate_rad(const Call *call) {
 static Values translate_round(const Call *call) {
     Number x = call_number(call, 0);
     if (kind_is_integer(x.kind))
-        return call_result(call, value_number(call->translator, x.kind, x.node));
+        return call_result(call, value_of_number(call->translator, x));
+    x = mixed_as_float(call->translator, x);
     return call_result(
-        call, value_rounded(call->translator, ir_unary(call->ir, (Op)call->builtin->variant, x.node)));
+        call, value_rounded(call->translator, x, ir_unary(call->ir, (Op)call->builtin->variant, x.node)));
 }
 
 static Values translate_abs(const Call *call) {
     Number x = call_number(call, 0);
-    return call_result(call, value_number(call->translator, x.kind, ir_unary(call->ir, OP_ABS, x.node)));
+    Node *size = ir_unary(call->ir, OP_ABS, x.node);
+    if (x.kind == KIND_MIXED)
+        x = mixed_result(call->translator, (Number[]){x, x}, size, ir_unary(call->ir, OP_ABS, x.integer), true);
+    else
+        x.node = size;
+    return call_result(call, value_of_number(call->translator, x));
 }
 
 /* Of two equal numbers, such as 0 and -0, Lua 5.4 keeps the first and LuaJIT the second. */
-static Values translate_extreme(const Call *call) {
-    Translator *translator = call->translator;
-    const int count = call_count(call);
-    Number best = call_number(call, 0);
-    for (int i = 1; i < count; i++) {
-        Number next = call_number(call, i);
-        if (best.kind == KIND_ROUNDED || next.kind == KIND_ROUNDED) {
-            best = rounded_if_constant(translator, best);
-            next = rounded_if_constant(translator, next);
-        }
-        Kind kind = meeting_kind(translator, best.kind, next.kind);
-        Type type = meeting_type(translator, best, next);
-        Node *a = kind == KIND_INTEGER ? as_whole(translator, best) : as_float(translator, best, type);
-        Node *b = kind == KIND_INTEGER ? as_whole(translator, next) : as_float(translator, next, type);
-        Op op = (Op)call->builtin->variant;
-        best = (Number){kind, translator->rules.is_luajit ? ir_binary(call->ir, op, a, b)
-                                                          : ir_binary(call->ir, op, b, a)};
+static Number extreme_number(Translator *translator, Op op, Number first, Number second) {
+    Builder *ir = translator->ir;
+    if (kind_is_integer(first.kind) && kind_is_integer(second.kind) && first.kind != second.kind) {
+        first = rounded_if_constant(translator, first);
+        second = rounded_if_constant(translator, second);
     }
-    return call_result(call, value_number(translator, best.kind, best.node));
+    Number a = translator->rules.is_luajit ? first : second;
+    Number b = translator->rules.is_luajit ? second : first;
+    const Kind kind = meeting_kind(translator, a.kind, b.kind);
+    Precision precision = {a.node->type == TYPE_F32 ? b.node->type : TYPE_F64, a.is_float64 || b.is_float64};
+    if (!kind_is_integer(kind))
+        precision = meeting_precision(translator, a, b);
+    Node *takes_a = kind != KIND_MIXED ? NULL : compare_numbers(translator, OP_LESS, op == OP_MIN ? a : b, op == OP_MIN ? b : a);
+    a = as_kind(translator, a, kind, precision);
+    b = as_kind(translator, b, kind, precision);
+    Number result = {kind, ir_binary(ir, op, a.node, b.node), a.is_float64};
+    if (!takes_a)
+        return result;
+    if (!result.node->is_invariant) {
+        a.integer = with_launch_range(translator, a.integer, precision.type);
+        b.integer = with_launch_range(translator, b.integer, precision.type);
+    }
+    result.is_integer = ir_select(ir, takes_a, a.is_integer, b.is_integer);
+    result.integer = ir_select(ir, takes_a, a.integer, b.integer);
+    return result;
 }
 
-static Node *truncated_remainder(const Call *call, Node *a, Node *b) {
+static Values translate_extreme(const Call *call) {
+    const int count = call_count(call);
+    Number best = call_number(call, 0);
+    for (int i = 1; i < count; i++)
+        best = extreme_number(call->translator, (Op)call->builtin->variant, best, call_number(call, i));
+    return call_result(call, value_of_number(call->translator, best));
+}
+
+/* Nothing is checked where `is_unused` holds. */
+static Node *truncated_remainder(const Call *call, Node *a, Node *b, Node *is_unused) {
     Builder *ir = call->ir;
     if (type_is_float(a->type))
         return call_math(call->translator, "fmod", a, b);
     Node *zero = ir_integer(ir, a->type, 0);
-    require(call->translator, ir_not(ir, ir_binary(ir, OP_EQUAL, b, zero)),
+    require(call->translator, ir_or(ir, is_unused, ir_not(ir, ir_binary(ir, OP_EQUAL, b, zero))),
             "bad argument #2 to 'fmod' (zero)");
     Node *rest = ir_binary(ir, OP_MODULO, a, b);
     Node *signs_differ = ir_binary(ir, OP_LESS, ir_binary(ir, OP_XOR, a, b), zero);
@@ -142,44 +179,47 @@ static Node *truncated_remainder(const Call *call, Node *a, Node *b) {
 
 static Values translate_fmod(const Call *call) {
     Translator *translator = call->translator;
-    Number a = call_number(call, 0);
-    Number b = call_number(call, 1);
-    Node *pair[2];
-    Kind kind = a.kind == KIND_FLOAT || b.kind == KIND_FLOAT ? KIND_FLOAT : KIND_MIXED;
-    if (kind_is_integer(a.kind) && kind_is_integer(b.kind)) {
-        kind = KIND_INTEGER;
-        pair[0] = as_whole(translator, a);
-        pair[1] = as_whole(translator, b);
-    } else {
-        float_pair(call, b, pair);
+    Builder *ir = call->ir;
+    Number pair[2] = {call_number(call, 0)};
+    pair[1] = call_number(call, 1);
+    if (pair[0].kind == KIND_FLOAT || pair[1].kind == KIND_FLOAT)
+        return translate_binary(call);
+    if (kind_is_integer(pair[0].kind) && kind_is_integer(pair[1].kind)) {
+        Node *a = as_whole(translator, pair[0]);
+        Node *b = as_whole(translator, pair[1]);
+        return call_result(call, value_integer(translator, truncated_remainder(call, a, b, ir_boolean(ir, false))));
     }
-    return call_result(call, value_number(translator, kind, truncated_remainder(call, pair[0], pair[1])));
+    const Precision precision = meeting_precision(translator, pair[0], pair[1]);
+    for (int i = 0; i < 2; i++)
+        pair[i] = as_mixed(translator, pair[i], precision);
+    Node *has_float = ir_not(ir, ir_and(ir, pair[0].is_integer, pair[1].is_integer));
+    Node *integers = truncated_remainder(call, pair[0].integer, pair[1].integer, has_float);
+    Node *floats = call_math(translator, "fmod", pair[0].node, pair[1].node);
+    return call_result(call, value_of_number(translator, mixed_result(translator, pair, floats, integers, false)));
 }
 
 /* Infinity has no fraction. LuaJIT gives a zero fraction the argument's sign. */
 static Values translate_modf(const Call *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
-    Number x = call_number(call, 0);
-    Node *number = float_argument(call, 0);
+    const Number x = mixed_as_float(translator, call_number(call, 0));
+    const Floats floats = floats_of(call, x, x);
+    Node *number = floats.first;
     Node *whole = kind_is_integer(x.kind) ? number : call_math(translator, "trunc", number, NULL);
     Node *fraction = ir_select(ir, ir_binary(ir, OP_EQUAL, number, whole), ir_float(ir, number->type, 0),
                                ir_binary(ir, OP_SUBTRACT, number, whole));
     if (translator->rules.is_luajit)
         fraction = call_math(translator, "copysign", fraction, number);
-    return call_results(call,
-                        kind_is_integer(x.kind) ? value_number(translator, x.kind, x.node)
-                                                : value_rounded(translator, whole),
-                        value_number(translator, KIND_FLOAT, fraction));
+    const Value *first = kind_is_integer(x.kind) ? value_of_number(translator, x) : value_rounded(translator, x, whole);
+    return call_results(call, first, float_value(call, floats, fraction));
 }
 
 static Values translate_frexp(const Call *call) {
     Translator *translator = call->translator;
-    Node *x = float_argument(call, 0);
-    Node *exponent = ir_convert(call->ir, TYPE_I32, call_math(translator, "frexp_exponent", x, NULL));
-    return call_results(
-        call, value_number(translator, KIND_FLOAT, call_math(translator, "frexp_fraction", x, NULL)),
-        value_integer(translator, exponent));
+    const Floats x = float_argument(call);
+    Node *exponent = ir_convert(call->ir, TYPE_I32, call_math(translator, "frexp_exponent", x.first, NULL));
+    const Value *fraction = float_value(call, x, call_math(translator, "frexp_fraction", x.first, NULL));
+    return call_results(call, fraction, value_integer(translator, exponent));
 }
 
 static Values translate_ldexp(const Call *call) {
@@ -198,7 +238,7 @@ static Values translate_ult(const Call *call) {
 static Number any_number(const Call *call) {
     const Value *value = call_argument(call, 0);
     refuse_several(call->translator, value);
-    return kind_is_number(value->type.kind) ? (Number){value->type.kind, value->number} : (Number){KIND_NONE};
+    return kind_is_number(value->type.kind) ? number_in(value) : (Number){KIND_NONE};
 }
 
 static Values translate_tointeger(const Call *call) {
@@ -220,18 +260,10 @@ static Values translate_math_type(const Call *call) {
     Number number = any_number(call);
     if (number.kind == KIND_NONE)
         return call_result(call, translator->nil);
-    if (number.kind == KIND_MIXED)
-        refuse(
-            translator,
-            "math.type cannot tell: this value is an integer on some paths and a float on others; start it "
-            "as a float (0.0), or keep it an integer");
     Node *integer = value_text(translator, "integer")->number;
     Node *name = number.kind == KIND_INTEGER ? integer : value_text(translator, "float")->number;
-    if (number.kind == KIND_ROUNDED) {
-        Node *fits;
-        try_integer(translator, number, &fits);
-        name = ir_select(call->ir, fits, integer, name);
-    }
+    if (number.kind == KIND_ROUNDED || number.kind == KIND_MIXED)
+        name = ir_select(call->ir, as_mixed(translator, number, (Precision){number.node->type}).is_integer, integer, name);
     return call_result(call, value_or_nil(translator, value_number(translator, KIND_STRING, name),
                                           call_argument(call, 0)->has_payload, NULL));
 }
@@ -261,7 +293,7 @@ static Values translate_random(const Call *call) {
     Builder *ir = call->ir;
     const int count = call_count(call);
     if (count == 0)
-        return float_result(call, draw_float(call));
+        return call_result(call, value_number(translator, KIND_FLOAT, draw_float(call)));
     require(translator, ir_boolean(ir, count <= 2 || translator->rules.is_luajit),
             "wrong number of arguments to 'random'");
     Node *zero = ir_integer(ir, TYPE_I64, 0);
@@ -310,7 +342,7 @@ const Builtin math_builtins[] = {
     {"abs", translate_abs},
     {"min", translate_extreme, .variant = OP_MIN},
     {"max", translate_extreme, .variant = OP_MAX},
-    {"fmod", translate_fmod},
+    {"fmod", translate_fmod, "fmod"},
     {"modf", translate_modf},
     {"ult", translate_ult},
     {"tointeger", translate_tointeger},

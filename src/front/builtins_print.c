@@ -19,12 +19,18 @@ static Printed printed_payload(const Call *call, const Value *value) {
     bool is_wide = number->type == TYPE_F64;
     Printed printed = {ir_integer(ir, TYPE_I32, is_wide ? PRINT_FLOAT64 : PRINT_FLOAT32),
                        ir_convert(ir, TYPE_I64, ir_cast(ir, OP_BITS, is_wide ? TYPE_I64 : TYPE_I32, number))};
-    if (kind != KIND_ROUNDED)
+    if (kind == KIND_FLOAT || kind == KIND_INTEGER)
         return printed;
-    Node *fits;
-    Node *integer = try_integer(call->translator, (Number){kind, number}, &fits);
-    return (Printed){ir_select(ir, fits, ir_integer(ir, TYPE_I32, PRINT_INTEGER), printed.tag),
-                     ir_select(ir, fits, integer, printed.bits)};
+    Node *is_integer;
+    Node *integer = try_integer(call->translator, number_in(value), &is_integer);
+    if (kind == KIND_MIXED)
+        is_integer = ir_and(ir, is_integer, value->is_integer);
+    /* LuaJIT prints a large whole number, and -0, as the float that it is. */
+    if (call->translator->rules.is_luajit)
+        is_integer = kind == KIND_MIXED ? ir_and(ir, is_integer, mixed_is_large(call->translator, number_in(value)))
+                                        : ir_boolean(ir, false);
+    return (Printed){ir_select(ir, is_integer, ir_integer(ir, TYPE_I32, PRINT_INTEGER), printed.tag),
+                     ir_select(ir, is_integer, integer, printed.bits)};
 }
 
 Values translate_print(const Call *call) {

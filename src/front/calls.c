@@ -133,7 +133,7 @@ static Values call_device_function(Translator *translator, int capture, Values a
         refuse(translator, "'%s' takes or gives a float64, and this device has none", name);
     Node *result = ir_make(translator->ir, (Node){OP_CALL, type, .count = 1 + arguments.count,
                                                   .operands = operands, .callee = callee});
-    return type == TYPE_VOID ? (Values){0} : values_one(translator, value_of_element(translator, result));
+    return type == TYPE_VOID ? (Values){0} : values_one(translator, value_of_loaded(translator, result, operands[0]));
 }
 
 void call_into(Translator *translator, const Value *callee, Values arguments, Join *returns) {

@@ -39,7 +39,8 @@ static const char *path_name(Translator *translator, const Capture *capture) {
     case STEP_KEY: return arena_format(translator->arena, "%s[%" PRId64 "]", parent->name, capture->key);
     case STEP_EACH: return arena_format(translator->arena, "%s[]", parent->name);
     case STEP_LENGTH: return arena_format(translator->arena, "#%s", parent->name);
-    case STEP_IDENTITY: return parent->name;
+    case STEP_IDENTITY:
+    case STEP_INTEGERS: return parent->name;
     default: return "?";
     }
 }
@@ -84,12 +85,18 @@ Node *capture_input(Translator *translator, InputKind kind, int capture, int dim
     return ir_leaf(translator->ir, OP_PARAMETER, TYPE_I64, input_of(translator, kind, capture, dimension));
 }
 
+static int find_slot(const Module *module, int capture) {
+    int slot = 0;
+    while (slot < module->arrays.count && module->arrays.items[slot].capture != capture)
+        slot++;
+    return slot;
+}
+
 int capture_array_slot(Translator *translator, int capture) {
     Module *module = translator->module;
-    for (int slot = 0; slot < module->arrays.count; slot++) {
-        if (module->arrays.items[slot].capture == capture)
-            return slot;
-    }
+    const int found = find_slot(module, capture);
+    if (found < module->arrays.count)
+        return found;
     ArraySlot slot = {capture, DTYPE_INT32, 1, STRIDE_ONE, .name = "printed"};
     if (capture != CAPTURE_OF_PRINTS) {
         const Form *form = &capture_at(translator, capture)->form;
@@ -100,9 +107,24 @@ int capture_array_slot(Translator *translator, int capture) {
         slot = (ArraySlot){capture,      dtype,      form->rank,
                            form->stride, form->wide, capture_at(translator, capture)->name};
         slot.pixel_stride = translator->captured.items[capture].pixel_stride;
+        slot.is_plain = form->traits & TRAIT_PLAIN;
+        slot.may_be_rounded = form->dtype == DTYPE_NONE && dtype == DTYPE_FLOAT64;
     }
     LIST_PUSH(translator->arena, module->arrays, slot);
-    return module->arrays.count - 1;
+    return found;
+}
+
+int capture_integers_slot(Translator *translator, int capture) {
+    Module *module = translator->module;
+    const int floats = capture_array_slot(translator, capture);
+    ArraySlot slot = module->arrays.items[floats];
+    slot.capture = capture_regular(translator, (Capture){STEP_INTEGERS, capture});
+    slot.dtype = DTYPE_INT64;
+    slot.may_be_rounded = false;
+    const int found = find_slot(module, slot.capture);
+    if (found == module->arrays.count)
+        LIST_PUSH(translator->arena, module->arrays, slot);
+    return found;
 }
 
 static const Value *scalar_value(Translator *translator, int capture, CaptureKind kind) {
@@ -121,10 +143,7 @@ static const Value *scalar_value(Translator *translator, int capture, CaptureKin
     }
     if (declared != DTYPE_NONE)
         return value_of_element(translator, ir_leaf(ir, OP_PARAMETER, type_of_dtype(declared), input));
-    return value_payload(translator,
-                         (Value){.type.kind = KIND_FLOAT,
-                                 .number = ir_leaf(ir, OP_PARAMETER, translator->rules.float_type, input),
-                                 .precise = ir_leaf(ir, OP_PARAMETER, TYPE_F64, input)});
+    return value_lua_float(translator, ir_leaf(ir, OP_PARAMETER, TYPE_F64, input));
 }
 
 static const Value *unnamed_value(Translator *translator, int capture, const Value *row, Node *guard) {
@@ -135,7 +154,6 @@ static const Value *unnamed_value(Translator *translator, int capture, const Val
     case CAPTURE_BOOLEAN:
     case CAPTURE_INTEGER:
     case CAPTURE_FLOAT:
-    case CAPTURE_MIXED:
         return form.rank > 0 ? load_element(translator, capture, row->indices, guard)
                              : scalar_value(translator, capture, form.kind);
     case CAPTURE_STRING: return value_string(translator, translator->captured.items[capture].string);

@@ -10,7 +10,7 @@
 #include "ir/threads.h"
 
 /* A value travels as its parts; see value_take_apart. */
-enum { MAX_PARTS = 4 };
+enum { MAX_PARTS = 6 };
 
 typedef struct Parts {
     Node *nodes[MAX_PARTS];
@@ -91,14 +91,15 @@ static ValueType try_call(Collective *self, const Value *value, bool left_is_nil
 }
 
 static void settle_type(Collective *self, const Value *value) {
-    ValueType wider = value->type;
+    ValueType wider = type_including(self->translator, (ValueType){0}, value);
     do {
         self->type = wider;
         refuse_several(self->translator, &(Value){.type = wider});
         if (wider.kind != KIND_NONE && !kind_is_number(wider.kind))
             refuse(self->translator, "gpu.%s combines numbers or booleans, and nothing else",
                    self->call->builtin->name);
-        wider = type_join(self->translator, wider, try_call(self, value, false, false));
+        wider = type_including(self->translator, type_join(self->translator, wider, try_call(self, value, false, false)),
+                               value);
     } while (!type_equal(wider, self->type));
 }
 
@@ -109,8 +110,7 @@ static const Value *settled_value(Collective *self, const Value *value) {
     if (value->type.may != (MAY_NIL | MAY_PAYLOAD) || most_threads_in_block(self->translator->module) == 1 ||
         try_call(self, value, true, false).may || try_call(self, value, false, true).may)
         return value;
-    const Number number = number_of(self->translator, value, "combine");
-    value = value_number(self->translator, number.kind, number.node);
+    value = value_of_number(self->translator, number_of(self->translator, value, "combine"));
     settle_type(self, value);
     return value;
 }

@@ -2,9 +2,6 @@
 #include "front/translator.h"
 #include "ir/clone.h"
 
-#include <math.h>
-#include <string.h>
-
 enum { MAX_DEPTH = 100 };
 
 typedef struct Fixer {
@@ -21,25 +18,6 @@ static Node *fix_input(Fixer *fixer, const Node *node) {
         return NULL;
     slot->input.min = slot->input.max = slot->sample;
     return ir_sample(fixer->translator->ir, node);
-}
-
-/* The builder leaves these to the device, whose results may differ from the host's in the last place. */
-static Node *evaluate_on_host(Builder *ir, const Node *node) {
-    if (node->op != OP_MATH && node->op != OP_MODULO)
-        return NULL;
-    const double a = node->operands[0]->number, b = node->operands[node->count - 1]->number;
-    if (node->op == OP_MODULO)
-        return ir_float(ir, node->type, a - floor(a / b) * b);
-    const struct {
-        const char *symbol;
-        double value;
-    } results[] = {
-        {"pow", pow(a, b)}, {"sqrt", sqrt(a)}, {"fmod", fmod(a, b)}, {"log", log(a)}, {"log2", log2(a)}};
-    for (size_t i = 0; i < sizeof results / sizeof *results; i++) {
-        if (strcmp(node->symbol, results[i].symbol) == 0)
-            return ir_float(ir, node->type, results[i].value);
-    }
-    return NULL;
 }
 
 /* The jump by which control leaves a region, or NULL. */
@@ -65,9 +43,7 @@ static Node *fix_computed(Cloner *cloner, const Node *node) {
         return jump && jump->target == node->parent ? clone_of(cloner, jump->operands[node->integer]) : NULL;
     }
     Node *copy = node_class(node) == CLASS_PURE ? clone_plain(cloner, node) : NULL;
-    if (!copy || fixer->failed)
-        return NULL;
-    return is_constant(copy) ? copy : evaluate_on_host(cloner->builder, copy);
+    return copy && !fixer->failed && is_constant(copy) ? copy : NULL;
 }
 
 /* After a failure, nodes stand for themselves. */

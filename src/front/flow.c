@@ -100,7 +100,7 @@ static bool widen_carried(Translator *translator, Frame *frame, const Block *hea
     for (int index = 0; index <= frame->prototype->register_count; index++) {
         if (!is_carried(frame, header, index))
             continue;
-        ValueType type = type_join(translator, (*types)[index], value_in(translator, frame, index)->type);
+        ValueType type = type_including(translator, (*types)[index], value_in(translator, frame, index));
         widened = widened || !type_equal(type, (*types)[index]);
         (*types)[index] = type;
     }
@@ -125,6 +125,8 @@ static void repeat_loop(Translator *translator, Frame *frame, const Block *heade
         return;
     }
     NodeList parts = carried_parts(translator, frame, header);
+    if (frame->prototype->codes.items[header->first].opcode != CODE_FOR_VARIABLE)
+        watch_progress(translator, label->loop, &parts);
     ir_jump(translator->ir, label->loop, parts.items, parts.count);
 }
 
@@ -137,8 +139,8 @@ static void translate_loop(Translator *translator, Frame *frame, const Block *he
     /* A counter has the type of its limit and step, whatever it had when an outer loop was last tried. */
     if (first->opcode == CODE_FOR_VARIABLE && frame->site->loop_types[header->order])
         frame->site->loop_types[header->order][first->target] = (ValueType){0};
-    widen_carried(translator, frame, header);
     for (;;) {
+        widen_carried(translator, frame, header);
         NodeList parts = carried_parts(translator, frame, header);
         if (!translator->ir->reachable)
             return;

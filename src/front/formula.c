@@ -10,12 +10,12 @@ typedef struct Evaluation {
 } Evaluation;
 
 Rules rules_of_library(Type float_type, const char *subject) {
-    return (Rules){float_type, TYPE_I64, .subject = subject};
+    return (Rules){float_type, TYPE_I64, float_type == TYPE_F64, .is_library = true, .subject = subject};
 }
 
-Rules rules_of_host(const Translator *translator, Type float_type) {
-    return (Rules){float_type, translator->module->wholes_are_doubles ? TYPE_F64 : TYPE_I64,
-                   translator->host->is_luajit, .is_unchecked = false};
+Rules rules_of_host(const Translator *translator, DType float_dtype, bool is_asked_for) {
+    return (Rules){type_of_dtype(float_dtype), translator->module->wholes_are_doubles ? TYPE_F64 : TYPE_I64,
+                   is_asked_for && float_dtype == DTYPE_FLOAT64, .is_luajit = translator->host->is_luajit};
 }
 
 Node *node_between(Builder *ir, Node *node, Node *low, Node *high) {
@@ -44,7 +44,7 @@ static const Value *step_value(const Evaluation *self, int index) {
     Translator *translator = self->translator;
     const FormulaStep *step = &self->formula->steps[index];
     if (step->operation != OPERATION_OPERAND)
-        return value_of_element(translator, self->nodes[index]);
+        return value_of_loaded(translator, self->nodes[index], ir_boolean(self->ir, true));
     const int capture = self->formula->first_capture + step->operand;
     switch (capture_at(translator, capture)->form.kind) {
     case CAPTURE_ARRAY: return load_element(translator, capture, self->indices, ir_boolean(self->ir, true));
@@ -162,6 +162,19 @@ static Node *computed_step(const Evaluation *self, const FormulaStep *step) {
     }
 }
 
+/* A step that picks one of its arguments must not give an integer that it has rounded. */
+static void require_picked_digits(const Evaluation *self, const FormulaStep *step, Node *result) {
+    const bool has_condition = step->operation == OPERATION_WHERE;
+    if (operation_table[step->operation].rule != DTYPES_KEPT || !type_is_float(result->type))
+        return;
+    for (int i = has_condition; i < step->count; i++) {
+        Number number = number_in(argument_number(self, step, i));
+        number.is_present = ir_binary(self->ir, OP_EQUAL, working_node(self, step, i), result);
+        if (number.kind == KIND_INTEGER)
+            require_digits(self->translator, number, result->type);
+    }
+}
+
 Position position_of_function(Translator *translator, const Value *function) {
     if (function->type.kind == KIND_FUNCTION) {
         const Prototype *prototype = graph_of(translator, function->type.capture)->prototype;
@@ -193,7 +206,7 @@ static Node *call_step(const Evaluation *self, const FormulaStep *step) {
         translator->random = value_random_state(
             translator, stream, ir_binary(ir, OP_SUBTRACT, position, ir_integer(ir, TYPE_I64, 1)));
     }
-    translator->rules = rules_of_host(translator, type_of_dtype(step->working));
+    translator->rules = rules_of_host(translator, step->working, step->has_float_option);
     translator->rules.is_unchecked = step->is_unchecked;
     Values arguments = values_new(translator, count);
     for (int i = 0; i < count; i++)
@@ -203,7 +216,8 @@ static Node *call_step(const Evaluation *self, const FormulaStep *step) {
     const Values results = call_from_library(translator, function, arguments);
     translator->random = random;
     translator->draws_random = draws_random;
-    Node *result = storable(translator, values_at(translator, results, step->result), step->dtype, "return");
+    Node *result = (step->has_dtype_option ? storable : storable_unasked)(
+        translator, values_at(translator, results, step->result), step->dtype, "return");
     /* With no check, a store would drop the bits that do not fit. */
     if (step->is_unchecked && dtype_table[step->dtype].is_integer)
         return wrap_to(ir, &dtype_table[step->dtype], ir_convert(ir, TYPE_I64, result));
@@ -230,10 +244,11 @@ Values formula_evaluate(Translator *translator, Node *const *indices) {
         self.ir->position = (Position){position.file};
         translator->rules =
             rules_of_library(step->working == DTYPE_FLOAT64 ? TYPE_F64 : TYPE_F32, "array expression");
-        if (step->operation != OPERATION_OPERAND)
-            self.nodes[i] = sealed(&self, step,
-                                   step->operation == OPERATION_CALL ? call_step(&self, step)
-                                                                     : computed_step(&self, step));
+        if (step->operation == OPERATION_OPERAND)
+            continue;
+        self.nodes[i] = sealed(&self, step,
+                               step->operation == OPERATION_CALL ? call_step(&self, step) : computed_step(&self, step));
+        require_picked_digits(&self, step, self.nodes[i]);
     }
     translator->rules = rules;
     self.ir->position = position;

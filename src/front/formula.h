@@ -6,7 +6,8 @@
 
 /* The library computes by Lua 5.4's rules on both hosts. */
 Rules rules_of_library(Type float_type, const char *subject);
-Rules rules_of_host(const Translator *translator, Type float_type);
+/* `is_asked_for` tells the option `float` from the default dtype. */
+Rules rules_of_host(const Translator *translator, DType float_dtype, bool is_asked_for);
 
 /* The outputs of the task's formula, at an index from 0 for each dimension of its operands. */
 Values formula_evaluate(Translator *translator, Node *const *indices);

@@ -35,13 +35,19 @@ static const Value *first_random_state(Translator *translator) {
     return value_random_state(translator, stream, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0));
 }
 
+static bool is_described(const Task *task, int index) {
+    return task->one_for_all || index < task->result_count;
+}
+
 static DType result_dtype(Translator *translator, int index, ValueType type) {
     const Task *task = translator->task;
-    if (task->one_for_all || index < task->result_count)
+    if (is_described(task, index))
         return task->dtypes[task->one_for_all ? 0 : index];
     if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
         return DTYPE_BOOL;
-    return kind_is_integer(type.kind) && !translator->rules.is_luajit ? DTYPE_INT64 : task->float_dtype;
+    if (kind_is_integer(type.kind) && !translator->rules.is_luajit)
+        return DTYPE_INT64;
+    return type.is_float64 ? DTYPE_FLOAT64 : type.number_type == TYPE_F32 ? DTYPE_FLOAT32 : task->float_dtype;
 }
 
 /* Results are captures too, after all the others. */
@@ -86,8 +92,8 @@ static int store_results(Translator *translator, Join *returns, const Value *ele
     for (int edge = 0; edge < jumps->count; edge++) {
         ir_resume(ir, jumps->items[edge]);
         for (int i = 0; i < count; i++)
-            stored[i] = storable(translator, values_at(translator, returns->edges.items[edge], 1 + i),
-                                 dtypes[i], "return");
+            stored[i] = (is_described(task, i) ? storable : storable_unasked)(
+                translator, values_at(translator, returns->edges.items[edge], 1 + i), dtypes[i], "return");
         ir_set_operands(ir, jumps->items[edge], stored, count);
     }
     bool returns_ever = ir_settle_block(ir, returns->block, stored, count);
@@ -137,6 +143,7 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
                        .rank = task->rank,
                        .lanes = 1,
                        .float_type = type_of_dtype(task->float_dtype),
+                       .has_float64 = task->has_float64,
                        .wholes_are_doubles = host->is_luajit && task->has_float64,
                        .takes_any_number = task->takes_any_number,
                        .is_cooperative = task->is_cooperative,
@@ -146,7 +153,7 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     Translator state = {arena, module, &builder, host, task};
     Translator *translator = &state;
     state.rules = task->library_name ? rules_of_library(module->float_type, task->library_name)
-                                     : rules_of_host(translator, module->float_type);
+                                     : rules_of_host(translator, task->float_dtype, task->has_float_option);
     state.rules.is_unchecked = task->unchecked;
     state.nil = value_settle(translator, value_copy(translator, &(Value){.type.may = MAY_NIL}));
     add_roots(translator);

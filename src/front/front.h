@@ -35,7 +35,9 @@ typedef struct Task {
     bool one_for_all;
     DType dtypes[MAX_RESULTS];
     const Captured *outs; /* or NULL for new arrays */
-    DType float_dtype;
+    DType float_dtype;   /* of Lua's own numbers, or of all in a library kernel */
+    DType default_dtype; /* the same for a user's function that a library kernel calls */
+    bool has_float_option;
     bool has_float64;
     bool unchecked;
     bool takes_any_number; /* the kernel must serve every value of a captured number, and any operands */

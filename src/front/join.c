@@ -1,20 +1,21 @@
 /* Where paths meet: the type that covers them all, and each path's value converted to it. */
 #include "front/translator.h"
+#include "ir/choice.h"
 
 bool type_equal(ValueType a, ValueType b) {
-    return a.may == b.may && a.kind == b.kind && a.number_type == b.number_type && a.capture == b.capture &&
+    return a.may == b.may && a.kind == b.kind && a.number_type == b.number_type && a.is_float64 == b.is_float64 && a.capture == b.capture &&
            a.depth == b.depth;
 }
 
+/* Integers that are held in floats take the wider type, and floats meet as they do in an operation. */
 static ValueType join_numbers(Translator *translator, ValueType a, ValueType b) {
-    ValueType type = {.kind = meeting_kind(translator, a.kind, b.kind),
-                      .number_type = translator->rules.float_type};
-    if (type.kind == KIND_INTEGER)
-        type.number_type = translator->rules.integer_type;
-    else if ((a.kind != KIND_INTEGER && a.number_type == TYPE_F64) ||
-             (b.kind != KIND_INTEGER && b.number_type == TYPE_F64))
-        type.number_type = TYPE_F64;
-    return type;
+    const Kind kind = meeting_kind(translator, a.kind, b.kind);
+    if (kind == KIND_INTEGER)
+        return (ValueType){.kind = kind, .number_type = translator->rules.integer_type};
+    const bool is_float64 = a.is_float64 || b.is_float64;
+    const bool is_narrow = kind == KIND_ROUNDED ? a.number_type == TYPE_F32 && b.number_type == TYPE_F32
+                                                : a.number_type == TYPE_F32 || b.number_type == TYPE_F32;
+    return (ValueType){.kind = kind, .number_type = is_narrow && !is_float64 ? TYPE_F32 : TYPE_F64, is_float64};
 }
 
 static ValueType join_payloads(Translator *translator, ValueType a, ValueType b) {
@@ -47,26 +48,46 @@ ValueType type_join(Translator *translator, ValueType a, ValueType b) {
     return type;
 }
 
+static bool is_lua_double(ValueType type) {
+    return type.kind != KIND_INTEGER && type.number_type == TYPE_F64 && !type.is_float64;
+}
+
+ValueType type_including(Translator *translator, ValueType type, const Value *value) {
+    type = type_join(translator, type, value->type);
+    if (is_lua_double(type) && type.kind != KIND_ROUNDED)
+        type.number_type = translator->rules.float_type;
+    else if (is_lua_double(type) && !translator->module->has_float64)
+        type = (ValueType){type.may, KIND_INTEGER, TYPE_I64};
+    if (type.number_type == TYPE_F32 && kind_is_number(value->type.kind) &&
+        !suits_float32(translator, number_in(value))) {
+        type.number_type = TYPE_F64;
+        type.is_float64 = true;
+    }
+    return type;
+}
+
 static bool needs_tests(ValueType type) {
     return (type.may & (type.may - 1)) != 0;
 }
 
-static Node *number_part(Translator *translator, const Value *value, ValueType type) {
+static void add_number_parts(Translator *translator, const Value *value, ValueType type, bool is_invariant,
+                             NodeList *parts) {
+    Number number = number_in(value);
     if (value->type.kind == KIND_NONE)
-        return ir_integer(translator->ir, type.number_type, 0);
-    Number number = {value->type.kind, value->number};
-    if (!kind_is_number(type.kind))
-        return number.node;
-    if (type.kind != KIND_INTEGER)
-        return as_float(translator, number, type.number_type);
-    /* A conversion that may fail must not see the number of a path that has none. */
-    if (number.kind == KIND_ROUNDED)
-        number.node = ir_select(translator->ir, value->has_payload, number.node,
-                                ir_integer(translator->ir, number.node->type, 0));
-    return as_whole(translator, number);
+        number = (Number){type.kind == KIND_MIXED ? KIND_FLOAT : type.kind,
+                          ir_integer(translator->ir, type.number_type, 0)};
+    if (kind_is_number(type.kind))
+        number = as_kind(translator, number, type.kind, (Precision){type.number_type});
+    LIST_PUSH(translator->arena, *parts, number.node);
+    if (type.kind != KIND_MIXED)
+        return;
+    if (!is_invariant)
+        number.integer = with_launch_range(translator, number.integer, type.number_type);
+    LIST_PUSH(translator->arena, *parts, number.is_integer);
+    LIST_PUSH(translator->arena, *parts, number.integer);
 }
 
-void value_take_apart(Translator *translator, const Value *value, ValueType type, NodeList *parts) {
+static void take_apart(Translator *translator, const Value *value, ValueType type, bool is_invariant, NodeList *parts) {
     Arena *arena = translator->arena;
     if (needs_tests(type)) {
         LIST_PUSH(arena, *parts, value->has_payload);
@@ -74,7 +95,7 @@ void value_take_apart(Translator *translator, const Value *value, ValueType type
         LIST_PUSH(arena, *parts, value->is_true);
     }
     if (type.number_type != TYPE_VOID)
-        LIST_PUSH(arena, *parts, number_part(translator, value, type));
+        add_number_parts(translator, value, type, is_invariant, parts);
     Node *general[MAX_RANK];
     Node *const *indices = value->indices;
     if (type.kind == KIND_TABLE && value->type.kind == KIND_TABLE && value->type.depth != type.depth) {
@@ -86,6 +107,10 @@ void value_take_apart(Translator *translator, const Value *value, ValueType type
                   value->type.kind == KIND_NONE ? ir_integer(translator->ir, TYPE_I64, 0) : indices[i]);
 }
 
+void value_take_apart(Translator *translator, const Value *value, ValueType type, NodeList *parts) {
+    take_apart(translator, value, type, false, parts);
+}
+
 const Value *value_put_together(Translator *translator, ValueType type, Node *const **parts) {
     Value *value = value_copy(translator, &(Value){.type = type});
     if (needs_tests(type)) {
@@ -95,6 +120,10 @@ const Value *value_put_together(Translator *translator, ValueType type, Node *co
     }
     if (type.number_type != TYPE_VOID)
         value->number = *(*parts)++;
+    if (type.kind == KIND_MIXED) {
+        value->is_integer = *(*parts)++;
+        value->integer = *(*parts)++;
+    }
     for (int i = 0; i < type.depth; i++)
         value->indices[i] = *(*parts)++;
     return value_settle(translator, value);
@@ -114,22 +143,46 @@ void join_add(Translator *translator, Join *join, Values values) {
     LIST_PUSH(translator->arena, join->edges, values);
 }
 
+static const Value *edge_value(const Translator *translator, const Join *join, int edge, int index) {
+    return values_at(translator, join->edges.items[edge], index);
+}
+
+/* Whether the joined number is the same for the whole launch. */
+static bool stays_invariant(const Translator *translator, const Join *join, int index) {
+    for (int edge = 0; edge < join->block->region->jumps.count && join->is_invariant; edge++) {
+        const Node *number = edge_value(translator, join, edge, index)->number;
+        if (number && !number->is_invariant)
+            return false;
+    }
+    return join->is_invariant;
+}
+
 static ValueType joined_type(Translator *translator, const Join *join, int index) {
     const int edge_count = join->block->region->jumps.count;
-    bool has_rounded = false;
-    for (int edge = 0; edge < edge_count; edge++)
-        has_rounded =
-            has_rounded || values_at(translator, join->edges.items[edge], index)->type.kind == KIND_ROUNDED;
+    bool has_rounded = false, has_float = false;
+    for (int edge = 0; edge < edge_count; edge++) {
+        const Kind kind = edge_value(translator, join, edge, index)->type.kind;
+        has_rounded = has_rounded || kind == KIND_ROUNDED;
+        has_float = has_float || kind == KIND_FLOAT || kind == KIND_MIXED;
+    }
     ValueType joined = {0};
     for (int edge = 0; edge < edge_count; edge++) {
-        const Value *value = values_at(translator, join->edges.items[edge], index);
+        const Value *value = edge_value(translator, join, edge, index);
         ValueType type = value->type;
-        if (has_rounded && type.kind == KIND_INTEGER) {
-            Number number = rounded_if_constant(translator, (Number){type.kind, value->number});
+        if (has_rounded && !has_float && type.kind == KIND_INTEGER) {
+            Number number = rounded_if_constant(translator, number_in(value));
             type.kind = number.kind;
             type.number_type = number.node->type;
         }
         joined = type_join(translator, joined, type);
+    }
+    if (joined.kind == KIND_INTEGER || !kind_is_number(joined.kind) ||
+        (joined.number_type == TYPE_F64 && stays_invariant(translator, join, index)))
+        return joined;
+    for (int edge = 0; edge < edge_count; edge++) {
+        const Value *value = edge_value(translator, join, edge, index);
+        if (value->type.kind != KIND_INTEGER || joined.kind != KIND_ROUNDED)
+            joined = type_including(translator, joined, value);
     }
     return joined;
 }
@@ -175,6 +228,7 @@ bool join_close(Translator *translator, Join *join, Values before, Values *joine
 
     int count;
     bool varies;
+    join->is_invariant = !translator->rules.is_library && block_is_invariant(join->block);
     const ValueType *types = join_types(translator, join, &count, &varies);
     *joined = values_new(translator, count);
     joined->varies = varies;
@@ -183,19 +237,23 @@ bool join_close(Translator *translator, Join *join, Values before, Values *joine
             joined->items[i] = before.items[i];
     }
     NodeList parts = {ARENA_NEW(translator->arena, Node *, count), 0, count};
+    bool *is_invariant = ARENA_NEW(translator->arena, bool, count);
+    for (int i = 0; i < count; i++)
+        is_invariant[i] = stays_invariant(translator, join, i);
     for (int edge = 0; edge < jumps->count; edge++) {
         ir_resume(ir, jumps->items[edge]);
         parts.count = 0;
         for (int i = 0; i < count; i++) {
             if (!joined->items[i])
-                value_take_apart(translator, values_at(translator, join->edges.items[edge], i), types[i],
-                                 &parts);
+                take_apart(translator, edge_value(translator, join, edge, i), types[i], is_invariant[i], &parts);
         }
         ir_set_operands(ir, jumps->items[edge], parts.items, parts.count);
     }
     if (!ir_settle_block(ir, join->block, parts.items, parts.count))
         return false;
     ir->position = position;
+    if (join->is_invariant)
+        choose_invariant_phis(ir, join->block, parts.items, parts.count);
     Node *const *next = parts.items;
     for (int i = 0; i < count; i++) {
         if (joined->items[i])

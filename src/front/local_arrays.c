@@ -14,9 +14,13 @@ enum { MAX_ELEMENTS = 1 << 26 };
 int local_array_add(Translator *translator, ArraySlot slot) {
     slot.capture = CAPTURE_OF_PRINTS - 1 - translator->local_arrays.count;
     slot.stride = STRIDE_ONE;
-    LIST_PUSH(
-        translator->arena, translator->local_arrays,
-        (Capture){STEP_ROOT, .form = {CAPTURE_ARRAY, slot.dtype, slot.rank, STRIDE_ONE}, .name = slot.name});
+    Form form = {CAPTURE_ARRAY, slot.dtype, slot.rank, STRIDE_ONE};
+    /* With no dtype, it holds Lua's own numbers. */
+    if (slot.dtype == DTYPE_NONE) {
+        form.dtype = slot.dtype = dtype_of_type(translator->rules.float_type);
+        form.traits = TRAIT_PLAIN;
+    }
+    LIST_PUSH(translator->arena, translator->local_arrays, (Capture){STEP_ROOT, .form = form, .name = slot.name});
     LIST_PUSH(translator->arena, translator->module->arrays, slot);
     return translator->module->arrays.count - 1;
 }
@@ -79,7 +83,7 @@ static DType read_dtype(const Call *call) {
     const Value *given = call_argument(call, 1);
     const String *name = value_known_string(translator, given);
     if (given->type.may == MAY_NIL)
-        return dtype_of_type(translator->rules.float_type);
+        return DTYPE_NONE;
     const DType dtype = name && strlen(name->bytes) == name->size ? dtype_from_name(name->bytes) : DTYPE_NONE;
     if (dtype == DTYPE_NONE)
         refuse(translator, "the second argument of gpu.%s must name a dtype, such as \"float32\"",
@@ -103,9 +107,9 @@ static void refuse_if_held(const Call *call, const Value *array) {
     }
 }
 
-static bool is_alike(const ArraySlot *a, const ArraySlot *b) {
-    return a->space == b->space && a->dtype == b->dtype && a->rank == b->rank &&
-           memcmp(a->shape, b->shape, sizeof a->shape) == 0;
+static bool is_alike(const ArraySlot *made, const ArraySlot *wanted) {
+    return made->space == wanted->space && (made->dtype == wanted->dtype || wanted->dtype == DTYPE_NONE) &&
+           made->rank == wanted->rank && memcmp(made->shape, wanted->shape, sizeof made->shape) == 0;
 }
 
 static const Value *array_for(const Call *call, ArraySlot wanted) {

@@ -27,14 +27,25 @@ static Node *integer_limit(Translator *translator, Number limit, Node *step, Nod
     Builder *ir = translator->ir;
     if (limit.kind == KIND_INTEGER)
         return limit.node;
-    Node *fits;
-    Node *integer =
-        try_integer(translator, (Number){KIND_ROUNDED, whole_limit(translator, limit.node, step)}, &fits);
+    Node *up = goes_up(translator, step), *fits_up, *fits_down;
+    Node *below = try_integer(translator, (Number){KIND_ROUNDED, ir_unary(ir, OP_FLOOR, limit.node)}, &fits_up);
+    Node *above = try_integer(translator, (Number){KIND_ROUNDED, ir_unary(ir, OP_CEIL, limit.node)}, &fits_down);
+    Node *fits = ir_select(ir, up, fits_up, fits_down);
     Node *is_high = ir_binary(ir, OP_LESS, ir_integer(ir, limit.node->type, 0), limit.node);
-    *is_empty = ir_and(ir, ir_not(ir, fits), ir_binary(ir, OP_XOR, is_high, goes_up(translator, step)));
-    return ir_select(
-        ir, fits, integer,
-        ir_select(ir, is_high, ir_integer(ir, TYPE_I64, INT64_MAX), ir_integer(ir, TYPE_I64, INT64_MIN)));
+    *is_empty = ir_and(ir, ir_not(ir, fits), ir_binary(ir, OP_XOR, is_high, up));
+    Node *clipped =
+        ir_select(ir, is_high, ir_integer(ir, TYPE_I64, INT64_MAX), ir_integer(ir, TYPE_I64, INT64_MIN));
+    return ir_select(ir, fits, ir_select(ir, up, below, above), clipped);
+}
+
+/* Only float64 data gives the limit a say in the counter's precision. */
+static Precision counter_precision(Translator *translator, Number first, Number limit, Number step) {
+    ValueType type = type_including(translator, (ValueType){0}, value_of_number(translator, first));
+    const Value *stepping = value_of_number(translator, step);
+    type = type_including(translator, type_including(translator, type, stepping), value_of_number(translator, first));
+    const bool is_float64 =
+        type.is_float64 || limit.is_float64 || (type.number_type == TYPE_F32 && !suits_float32(translator, limit));
+    return (Precision){is_float64 ? TYPE_F64 : type.number_type, is_float64};
 }
 
 Node *for_prepare(Translator *translator, const Value **loop) {
@@ -44,30 +55,36 @@ Node *for_prepare(Translator *translator, const Value **loop) {
     Number limit = number_of(translator, loop[LIMIT], "end a 'for' loop at");
     Number step = number_of(translator, loop[STEP], "step a 'for' loop by");
     Node *is_empty = ir_boolean(ir, false);
-    Kind kind = KIND_INTEGER;
+    Number counter = {KIND_INTEGER};
     if (kind_is_integer(first.kind) && kind_is_integer(step.kind)) {
         first.node = as_whole(translator, first);
         step.node = as_whole(translator, step);
+        limit = mixed_as_float(translator, limit);
         if (first.node->type == TYPE_I64)
             limit.node = integer_limit(translator, limit, step.node, &is_empty);
         else if (limit.kind != KIND_INTEGER)
             limit.node = ir_convert(ir, TYPE_F64, whole_limit(translator, limit.node, step.node));
     } else {
-        Type type = meeting_type(translator, first, step) == TYPE_F64
-                        ? TYPE_F64
-                        : meeting_type(translator, limit, limit);
-        kind = first.kind == KIND_FLOAT || step.kind == KIND_FLOAT ? KIND_FLOAT : KIND_MIXED;
-        first.node = as_float(translator, first, type);
-        limit.node = as_float(translator, limit, type);
-        step.node = as_float(translator, step, type);
+        const Precision precision = counter_precision(translator, first, limit, step);
+        counter = number_float(precision, NULL);
+        if (first.kind != KIND_FLOAT && step.kind != KIND_FLOAT) {
+            counter = as_mixed(translator, first, precision);
+            counter.is_integer = ir_and(ir, counter.is_integer, as_mixed(translator, step, precision).is_integer);
+        }
+        first.node = as_float(translator, first, precision.type);
+        limit.node = as_float(translator, limit, precision.type);
+        step.node = as_float(translator, step, precision.type);
     }
     if (!is_luajit)
         require(translator,
                 ir_not(ir, ir_binary(ir, OP_EQUAL, step.node, ir_integer(ir, step.node->type, 0))),
                 "'for' step is zero");
-    loop[COUNTER] = value_number(translator, kind, first.node);
-    loop[LIMIT] = value_number(translator, kind, limit.node);
-    loop[STEP] = value_number(translator, kind, step.node);
+    Node *const nodes[] = {[COUNTER] = first.node, [LIMIT] = limit.node, [STEP] = step.node};
+    for (int i = COUNTER; i <= STEP; i++) {
+        counter.node = nodes[i];
+        counter.is_present = NULL;
+        loop[i] = value_of_number(translator, counter);
+    }
     /* With a NaN among the floats, Lua 5.4 makes one pass and LuaJIT none. */
     Node *is_past = is_luajit
                         ? ir_not(ir, ordered(translator, OP_LESS_EQUAL, step.node, first.node, limit.node))
@@ -84,8 +101,13 @@ static void check_registers(Translator *translator, const Value **loop, const Va
 
 static const Value *bounded(Translator *translator, const Value **loop, const Value *first, Node *counter) {
     Builder *ir = translator->ir;
-    if (first->type.kind != KIND_INTEGER)
-        return value_number(translator, first->type.kind, counter);
+    if (first->type.kind != KIND_INTEGER) {
+        Number number = number_in(first);
+        number.node = counter;
+        if (number.kind == KIND_MIXED)
+            number.integer = ir_convert(ir, translator->rules.integer_type, counter);
+        return value_of_number(translator, number);
+    }
     Node *up = goes_up(translator, loop[STEP]->number);
     Node *operands[] = {counter, ir_select(ir, up, first->number, loop[LIMIT]->number),
                         ir_select(ir, up, loop[LIMIT]->number, first->number)};
@@ -94,8 +116,16 @@ static const Value *bounded(Translator *translator, const Value **loop, const Va
 }
 
 const Value *for_variable(Translator *translator, const Value **loop, const Value *first) {
+    Builder *ir = translator->ir;
     check_registers(translator, loop, first);
-    return bounded(translator, loop, first, loop[COUNTER]->number);
+    Node *counter = loop[COUNTER]->number;
+    /* A loop that may count in integers is run in floats, which must then be exact. */
+    if (first->type.kind == KIND_MIXED && counter->type != translator->rules.integer_type)
+        require_of(translator,
+                   ir_or(ir, ir_not(ir, first->is_integer), ir_is_within(ir, counter, whole_limit_of(counter->type) - 1)),
+                   "the 'for' variable ", counter,
+                   " has too many digits for a loop that may count in floats; start it and step it by integers");
+    return bounded(translator, loop, first, counter);
 }
 
 Node *for_is_done(Translator *translator, const Value **loop) {
@@ -112,7 +142,7 @@ Node *for_is_done(Translator *translator, const Value **loop) {
                        ir_or(ir, ir_not(ir, ir_binary(ir, OP_EQUAL, next, counter)),
                              ir_binary(ir, OP_EQUAL, step, ir_float(ir, TYPE_F32, 0))),
                        "the 'for' step is too small to change ", counter,
-                       " in float32; count with integers, or use float64");
+                       " in float32; count with integers, or give the option float = \"float64\"");
         return ir_not(ir, ordered(translator, OP_LESS_EQUAL, step, next, limit));
     }
     if (is_integer(step, 1) || is_integer(step, -1))

@@ -1,4 +1,4 @@
-/* Lua's operators, with the meaning that the host gives them. */
+/* Lua's arithmetic and bitwise operators, with the meaning that the host gives them. */
 #include "front/translator.h"
 
 #include <math.h>
@@ -18,10 +18,13 @@ static Node *is_positive(Builder *ir, Node *node) {
     return ir_binary(ir, OP_LESS, zero_like(ir, node), node);
 }
 
-/* Devices compute `pow` slowly. A few multiplications stay well within its error bound. */
+/* Devices compute `pow` slowly. A few multiplications stay well within its error bound. What is
+ * invariant gets the host's own. */
 static Node *power(Translator *translator, Node *base, Node *exponent) {
     Builder *ir = translator->ir;
-    const double value = is_constant(exponent) ? exponent->number : 0;
+    const double value = is_constant(exponent) && !base->is_invariant ? exponent->number : 0;
+    if (is_constant(exponent) && exponent->number == 2)
+        return ir_binary(ir, OP_MULTIPLY, base, base);
     if (value == 0.5) {
         Node *infinity = ir_float(ir, base->type, HUGE_VAL);
         Node *root = ir_binary(ir, OP_ADD, call_math(translator, "sqrt", base, NULL), zero_like(ir, base));
@@ -79,42 +82,54 @@ static Node *float_arithmetic(Translator *translator, Operator operation, Node *
 }
 
 /* Without doubles, LuaJIT's whole numbers are 64-bit integers, which agree with it only up to 2^53. */
-static void require_double_range(Translator *translator, Operator operation, Node *a, Node *b, Node *result) {
-    Builder *ir = translator->ir;
-    const int64_t limit = (int64_t)1 << 53;
-    Node *fits = ir_and(ir, ir_binary(ir, OP_LESS_EQUAL, ir_integer(ir, TYPE_I64, -limit), result),
-                        ir_binary(ir, OP_LESS_EQUAL, result, ir_integer(ir, TYPE_I64, limit)));
-    if (operation == OPERATOR_MULTIPLY) {
-        Node *estimate = ir_binary(ir, OP_MULTIPLY, ir_convert(ir, TYPE_F32, a), ir_convert(ir, TYPE_F32, b));
-        fits = ir_and(ir, fits,
-                      ir_binary(ir, OP_LESS, ir_unary(ir, OP_ABS, estimate), ir_float(ir, TYPE_F32, 0x1p60)));
-    }
-    require(translator, fits, "a whole number passed 2^53, and this device has no doubles");
+static Node *is_in_double_range(Builder *ir, Operator operation, Node *a, Node *b, Node *result) {
+    Node *fits = ir_is_within(ir, result, whole_limit_of(TYPE_F64));
+    if (operation != OPERATOR_MULTIPLY)
+        return fits;
+    Node *estimate = ir_binary(ir, OP_MULTIPLY, ir_convert(ir, TYPE_F32, a), ir_convert(ir, TYPE_F32, b));
+    return ir_and(ir, fits, ir_binary(ir, OP_LESS, ir_unary(ir, OP_ABS, estimate), ir_float(ir, TYPE_F32, 0x1p60)));
 }
 
-static Node *whole_arithmetic(Translator *translator, Operator operation, Node *a, Node *b) {
+/* Nothing is checked where `is_unused` holds. */
+static Node *whole_arithmetic(Translator *translator, Operator operation, Node *a, Node *b, Node *is_unused) {
     Builder *ir = translator->ir;
     if (a->type == TYPE_I64 && (operation == OPERATOR_MODULO || operation == OPERATOR_FLOOR_DIVIDE))
-        require(translator, ir_not(ir, ir_binary(ir, OP_EQUAL, b, zero_like(ir, b))),
+        require(translator, ir_or(ir, is_unused, ir_not(ir, ir_binary(ir, OP_EQUAL, b, zero_like(ir, b)))),
                 operation == OPERATOR_MODULO ? "attempt to perform 'n%0'" : "attempt to perform 'n//0'");
     Node *result = ir_binary(ir, basic_op(operation), a, b);
     if (a->type == TYPE_I64 && translator->rules.is_luajit)
-        require_double_range(translator, operation, a, b, result);
+        require(translator, ir_or(ir, is_unused, is_in_double_range(ir, operation, a, b, result)),
+                "a whole number passed 2^53, and this device has no doubles");
     return result;
 }
 
-static const Value *arithmetic(Translator *translator, Operator operation, Number a, Number b) {
-    bool keeps_integers = operation != OPERATOR_DIVIDE && operation != OPERATOR_POWER;
+static Number mixed_arithmetic(Translator *translator, Operator operation, Number a, Number b) {
+    Builder *ir = translator->ir;
+    const Precision precision = meeting_precision(translator, a, b);
+    Number pair[2] = {as_mixed(translator, a, precision)};
+    pair[1] = as_mixed(translator, b, precision);
+    Node *has_float = ir_not(ir, ir_and(ir, pair[0].is_integer, pair[1].is_integer));
+    Node *integers = whole_arithmetic(translator, operation, pair[0].integer, pair[1].integer, has_float);
+    const bool keeps_sign = operation == OPERATOR_ADD || operation == OPERATOR_SUBTRACT ||
+                            (operation == OPERATOR_MULTIPLY && a.node == b.node);
+    return mixed_result(translator, pair, float_arithmetic(translator, operation, pair[0].node, pair[1].node),
+                        integers, keeps_sign);
+}
+
+static Number arithmetic(Translator *translator, Operator operation, Number a, Number b) {
+    const bool keeps_integers = operation != OPERATOR_DIVIDE && operation != OPERATOR_POWER;
     if (keeps_integers && kind_is_integer(a.kind) && kind_is_integer(b.kind)) {
         Node *left = as_whole(translator, a);
-        return value_integer(translator,
-                             whole_arithmetic(translator, operation, left, as_whole(translator, b)));
+        Node *right = as_whole(translator, b);
+        return (Number){KIND_INTEGER,
+                        whole_arithmetic(translator, operation, left, right, ir_boolean(translator->ir, false))};
     }
-    Type type = meeting_type(translator, a, b);
-    Kind kind = keeps_integers && a.kind != KIND_FLOAT && b.kind != KIND_FLOAT ? KIND_MIXED : KIND_FLOAT;
-    Node *left = as_float(translator, a, type);
-    return value_number(translator, kind,
-                        float_arithmetic(translator, operation, left, as_float(translator, b, type)));
+    if (keeps_integers && a.kind != KIND_FLOAT && b.kind != KIND_FLOAT)
+        return mixed_arithmetic(translator, operation, a, b);
+    const Precision precision = meeting_precision(translator, a, b);
+    Node *left = as_float(translator, a, precision.type);
+    return number_float(precision,
+                        float_arithmetic(translator, operation, left, as_float(translator, b, precision.type)));
 }
 
 /* A count from 64 up shifts everything out, and a negative one shifts the other way. */
@@ -141,7 +156,7 @@ const Value *apply_binary(Translator *translator, Operator operation, const Valu
     Number left = number_of(translator, a, is_bitwise ? BITWISE : ARITHMETIC);
     Number right = number_of(translator, b, is_bitwise ? BITWISE : ARITHMETIC);
     if (!is_bitwise)
-        return arithmetic(translator, operation, left, right);
+        return value_of_number(translator, arithmetic(translator, operation, left, right));
     Node *bits = as_integer(translator, left);
     return value_integer(translator, bitwise(translator->ir, operation, bits, as_integer(translator, right)));
 }
@@ -158,89 +173,10 @@ const Value *apply_unary(Translator *translator, Operator operation, const Value
     Number number = number_of(translator, a, ARITHMETIC);
     if (kind_is_integer(number.kind))
         return value_integer(translator, ir_unary(ir, OP_NEGATE, as_whole(translator, number)));
-    return value_number(translator, number.kind, ir_unary(ir, OP_NEGATE, number.node));
-}
-
-/* Lua 5.4 compares an integer with a float exactly. If converting makes them equal, what it lost decides. */
-static Node *compare_numbers(Translator *translator, Op op, Number a, Number b) {
-    Builder *ir = translator->ir;
-    if (a.kind == KIND_INTEGER && b.kind == KIND_INTEGER)
-        return ir_binary(ir, op, a.node, b.node);
-    Type type = meeting_type(translator, a, b);
-    Node *left = ir_convert(ir, type, a.node);
-    Node *right = ir_convert(ir, type, b.node);
-    if (translator->rules.is_luajit || (a.kind != KIND_INTEGER && b.kind != KIND_INTEGER))
-        return ir_binary(ir, op, left, right);
-    Node *lost = ir_cast(ir, OP_ROUNDING, type, a.kind == KIND_INTEGER ? a.node : b.node);
-    Node *zero = zero_like(ir, lost);
-    Node *tie = a.kind == KIND_INTEGER ? ir_binary(ir, op, lost, zero) : ir_binary(ir, op, zero, lost);
-    if (op == OP_EQUAL)
-        return ir_and(ir, ir_binary(ir, OP_EQUAL, left, right), tie);
-    return ir_select(ir, tie, ir_binary(ir, OP_LESS_EQUAL, left, right), ir_binary(ir, OP_LESS, left, right));
-}
-
-/* Objects are compared at run time by their addresses, so the kernel serves whichever are the same. */
-static Node *identity_of(Translator *translator, const Value *value) {
-    if (value->type.kind == KIND_SHAPE || (value->type.kind == KIND_ARRAY && value->type.depth > 0) ||
-        is_local_array(value->type.capture))
-        refuse(translator,
-               "a kernel cannot compare rows or shapes of arrays; compare their indices or elements");
-    int identity = capture_regular(translator, (Capture){STEP_IDENTITY, value->type.capture});
-    if (value->type.depth == 0)
-        return capture_input(translator, INPUT_VALUE, identity, 0);
-    return load_element(translator, identity, value->indices, value->has_payload)->number;
-}
-
-static Node *payloads_equal(Translator *translator, const Value *a, const Value *b) {
-    Builder *ir = translator->ir;
-    if (a->type.kind == KIND_NONE || b->type.kind == KIND_NONE)
-        return ir_boolean(ir, false);
-    refuse_several(translator, a);
-    refuse_several(translator, b);
-    if (kind_is_number(a->type.kind) && kind_is_number(b->type.kind))
-        return compare_numbers(translator, OP_EQUAL, (Number){a->type.kind, a->number},
-                               (Number){b->type.kind, b->number});
-    if (a->type.kind != b->type.kind)
-        return ir_boolean(ir, false);
-    if (a->type.kind == KIND_STRING)
-        return ir_binary(ir, OP_EQUAL, a->number, b->number);
-    if (a->type.kind == KIND_CLOSURE && a->type.capture == b->type.capture)
-        refuse(translator, "a kernel cannot compare the closures of one function");
-    const bool is_whole_array = a->type.kind == KIND_ARRAY && a->type.depth == 0 && b->type.depth == 0;
-    if (a->type.kind == KIND_BUILTIN || a->type.kind == KIND_CLOSURE ||
-        (is_whole_array && (is_local_array(a->type.capture) || is_local_array(b->type.capture))))
-        return ir_boolean(ir, a->type.capture == b->type.capture);
-    Node *left = identity_of(translator, a);
-    Node *right = identity_of(translator, b);
-    Type type = left->type == right->type ? left->type : translator->rules.integer_type;
-    return ir_binary(ir, OP_EQUAL, ir_convert(ir, type, left), ir_convert(ir, type, right));
-}
-
-/* cdata may equal a number or nil, by rules of its own. */
-static void refuse_cdata(Translator *translator, const Value *value) {
-    if (value->type.kind == KIND_FOREIGN &&
-        translator->captures.items[value->type.capture].form.kind == CAPTURE_CDATA)
-        refuse(translator, "a kernel cannot compare cdata; convert it with tonumber before the call");
-}
-
-static Node *values_equal(Translator *translator, const Value *a, const Value *b) {
-    Builder *ir = translator->ir;
-    refuse_cdata(translator, a);
-    refuse_cdata(translator, b);
-    Node *equal = ir_and(ir, ir_and(ir, a->has_payload, b->has_payload), payloads_equal(translator, a, b));
-    for (unsigned may = MAY_NIL; may < MAY_PAYLOAD; may *= 2) {
-        if (a->type.may & b->type.may & may)
-            equal = ir_or(ir, equal, ir_and(ir, value_is(translator, a, may), value_is(translator, b, may)));
-    }
-    return equal;
-}
-
-Node *apply_test(Translator *translator, Operator operation, const Value *a, const Value *b) {
-    if (operation == OPERATOR_TRUTH)
-        return value_is(translator, a, MAY_TRUTHY);
-    if (operation == OPERATOR_EQUAL)
-        return values_equal(translator, a, b);
-    Number left = number_of(translator, a, "compare");
-    Number right = number_of(translator, b, "compare");
-    return compare_numbers(translator, operation == OPERATOR_LESS ? OP_LESS : OP_LESS_EQUAL, left, right);
+    if (number.kind == KIND_MIXED)
+        return value_of_number(
+            translator, arithmetic(translator, OPERATOR_MULTIPLY, number,
+                                   (Number){KIND_INTEGER, ir_integer(ir, translator->rules.integer_type, -1)}));
+    number.node = ir_unary(ir, OP_NEGATE, number.node);
+    return value_of_number(translator, number);
 }

@@ -12,8 +12,9 @@
 
 /* How numbers behave. One kernel may hold code of the library's and several of a user's functions. */
 typedef struct Rules {
-    Type float_type, integer_type;
-    bool is_luajit, is_unchecked;
+    Type float_type, integer_type; /* of Lua's own numbers */
+    bool widens;                   /* float32 data is computed on in doubles too */
+    bool is_library, is_luajit, is_unchecked;
     const char *subject; /* if set, a failed check names this in place of a file and line */
 } Rules;
 
@@ -41,7 +42,16 @@ typedef struct Translator {
 typedef struct Number {
     Kind kind;
     Node *node;
+    bool is_float64;
+    Node *is_integer, *integer; /* of a mixed number */
+    Node *is_present;           /* if set, the rest means nothing where this is false */
 } Number;
+
+/* What a float is computed in. */
+typedef struct Precision {
+    Type type;
+    bool is_float64;
+} Precision;
 
 /* checks.c */
 
@@ -66,6 +76,9 @@ const Value *value_settle(Translator *translator, Value *value);
 const Value *value_payload(Translator *translator, Value model);
 const Value *value_boolean(Translator *translator, Node *is_true);
 const Value *value_number(Translator *translator, Kind kind, Node *number);
+const Value *value_of_number(Translator *translator, Number number);
+/* A float that is the same for the whole launch, as a double. */
+const Value *value_lua_float(Translator *translator, Node *number);
 /* What Lua sees of an element of an array. */
 const Value *value_of_element(Translator *translator, Node *element);
 const Value *value_integer(Translator *translator, Node *integer);
@@ -93,9 +106,12 @@ const Value *values_at(const Translator *translator, Values values, int index);
 typedef struct Join {
     Node *block;
     LIST(Values) edges; /* one for each of the block's jumps */
+    bool is_invariant;  /* once it is closed: all elements take the same path */
 } Join;
 
 ValueType type_join(Translator *translator, ValueType a, ValueType b);
+/* The type of a variable that differs between elements, and must also hold this value. */
+ValueType type_including(Translator *translator, ValueType type, const Value *value);
 bool type_equal(ValueType a, ValueType b);
 /* A value as the nodes that a variable of this type holds, and back. */
 void value_take_apart(Translator *translator, const Value *value, ValueType type, NodeList *parts);
@@ -125,6 +141,8 @@ Node *capture_input(Translator *translator, InputKind kind, int capture, int dim
  */
 const Value *capture_value(Translator *translator, int capture, const Value *row, Node *guard);
 int capture_array_slot(Translator *translator, int capture);
+/* The slot of the STEP_INTEGERS of a mixed table. */
+int capture_integers_slot(Translator *translator, int capture);
 /* Whether two paths lead to the same objects. Every launch checks that the answer still holds. */
 bool capture_same(Translator *translator, int a, int b);
 /* The STEP_EACH capture that covers a table reached through constant keys, or -1. */
@@ -139,6 +157,8 @@ void assign_element(Translator *translator, const Value *object, const Value *ke
  */
 Node *const *locate_element(Translator *translator, const Value *object, const Value *key);
 const Value *length_of(Translator *translator, const Value *object);
+/* value_of_element, which fails where the guard holds and LuaJIT's doubles cannot hold an int64. */
+const Value *value_of_loaded(Translator *translator, Node *element, Node *guard);
 const Value *load_element(Translator *translator, int capture, Node *const *indices, Node *guard);
 Node *load_slot(Translator *translator, int slot, Node *guard, Node *const *indices);
 void store_element(Translator *translator, int slot, Node *guard, Node *value, Node *const *indices);
@@ -147,6 +167,8 @@ Node *try_element(Translator *translator, Number number, DType dtype, Node **fit
 Node *require_element(Translator *translator, Number number, DType dtype);
 /* The node to store for a value, checked. `verb` is "store" or "return". */
 Node *storable(Translator *translator, const Value *value, DType dtype, const char *verb);
+/* The same for a dtype that the user has not named, which rounds no integer. */
+Node *storable_unasked(Translator *translator, const Value *value, DType dtype, const char *verb);
 
 /* builtins_bits.c */
 
@@ -166,13 +188,15 @@ Node *fix_value(Translator *translator, Node *node);
 
 /* numbers.c */
 
+/* The payload of a value, with no check. */
+Number number_in(const Value *value);
 Number number_of(Translator *translator, const Value *value, const char *action);
-/* The float type in which two numbers meet, and the kind that a value has when it is either of them. */
-Type meeting_type(const Translator *translator, Number a, Number b);
+/* The kind that a value has when it is either of two. */
 Kind meeting_kind(const Translator *translator, Kind a, Kind b);
+/* The number as a kind that it has met. */
+Number as_kind(Translator *translator, Number number, Kind kind, Precision precision);
 /* A small integer constant in a float, to meet a KIND_ROUNDED without forcing that into an integer. */
 Number rounded_if_constant(const Translator *translator, Number number);
-Node *as_float(Translator *translator, Number number, Type type);
 /* An integer kind in the host's integer type. */
 Node *as_whole(Translator *translator, Number number);
 /* Looks through a conversion to a double that lost nothing, so that no double is needed. */
@@ -185,13 +209,51 @@ Node *try_small_integer(Translator *translator, Number number, Node **is_exact);
 Node *as_integer(Translator *translator, Number number);
 Node *call_math(Translator *translator, const char *symbol, Node *a, Node *b);
 /* The result of math.floor or its kin, from the float that they computed. */
-const Value *value_rounded(Translator *translator, Node *rounded);
+const Value *value_rounded(Translator *translator, Number argument, Node *rounded);
+
+/* precision.c */
+
+/* Of a float that is computed from two numbers. */
+Precision meeting_precision(Translator *translator, Number a, Number b);
+/* Whether the number may be rounded to float32 where it meets one. */
+bool suits_float32(Translator *translator, Number number);
+Number number_float(Precision precision, Node *node);
+/* Fails the element if a finite number would become infinite. A cast rounds whatever it gets. */
+Node *as_float(Translator *translator, Number number, Type type);
+Node *cast_to_float(Translator *translator, Number number, Type type);
+/* Has the sign of what an integer loses as that float type, and is 0 for a float. */
+Node *rounding_of(Translator *translator, Number number, Type type);
+void require_digits(Translator *translator, Number number, Type type);
+/* An integer with the range that is known of it in this launch, for a float that differs between elements. */
+Node *with_launch_range(Translator *translator, Node *integer, Type type);
+
+/* mixed.c */
+
+/* An integer is exact in `integer`, whatever the type. */
+Number as_mixed(Translator *translator, Number number, Precision precision);
+/* Whether a mixed number is an integer that its float may not equal. */
+Node *mixed_is_large(Translator *translator, Number number);
+/* The result of an operation on mixed numbers, from that on their floats and that on their integers. Unless
+ * it is a sum, the floats may give a zero the wrong sign. */
+Number mixed_result(Translator *translator, const Number operands[2], Node *floats, Node *integers, bool is_sum);
+/* Fails the element unless the float of a mixed number stands for it. */
+Number mixed_as_float(Translator *translator, Number number);
+const Value *load_mixed(Translator *translator, int capture, Node *floats, Node *guard, Node *const *indices);
+
+/* comparisons.c */
+
+Node *compare_numbers(Translator *translator, Op op, Number a, Number b);
+Node *apply_test(Translator *translator, Operator operation, const Value *a, const Value *b);
+
+/* progress.c */
+
+/* Ahead of a loop's jump back with these values, adds a check that float32 has not stalled it. */
+void watch_progress(Translator *translator, Node *loop, NodeList *carried);
 
 /* operators.c */
 
 const Value *apply_unary(Translator *translator, Operator operation, const Value *a);
 const Value *apply_binary(Translator *translator, Operator operation, const Value *a, const Value *b);
-Node *apply_test(Translator *translator, Operator operation, const Value *a, const Value *b);
 
 /* numeric_for.c: `loop` points at the counter, limit and step. */
 

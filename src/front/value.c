@@ -39,6 +39,19 @@ const Value *value_number(Translator *translator, Kind kind, Node *number) {
     return value_payload(translator, (Value){.type.kind = kind, .number = number});
 }
 
+const Value *value_of_number(Translator *translator, Number number) {
+    return value_payload(translator, (Value){.type = {.kind = number.kind, .is_float64 = number.is_float64},
+                                             .number = number.node,
+                                             .is_integer = number.is_integer,
+                                             .integer = number.integer});
+}
+
+/* The library's kernels are written for one float type, which the caller has seen its numbers into. */
+const Value *value_lua_float(Translator *translator, Node *number) {
+    const Type type = translator->rules.is_library ? translator->rules.float_type : TYPE_F64;
+    return value_number(translator, KIND_FLOAT, ir_convert(translator->ir, type, number));
+}
+
 const Value *value_integer(Translator *translator, Node *integer) {
     return value_number(translator, KIND_INTEGER,
                         ir_convert(translator->ir, translator->rules.integer_type, integer));
@@ -50,10 +63,9 @@ const Value *value_of_element(Translator *translator, Node *element) {
                             value_copy(translator, &(Value){.type.may = MAY_BOOLEAN, .is_true = element}));
     if (type_is_integer(element->type))
         return value_integer(translator, element);
-    return value_number(translator, KIND_FLOAT,
-                        element->type == TYPE_F64
-                            ? element
-                            : ir_convert(translator->ir, translator->rules.float_type, element));
+    if (translator->rules.widens)
+        element = ir_convert(translator->ir, TYPE_F64, element);
+    return value_of_number(translator, (Number){KIND_FLOAT, element, element->type == TYPE_F64});
 }
 
 const Value *value_random_state(Translator *translator, Node *stream, Node *position) {
@@ -82,9 +94,7 @@ static const Value *float_literal(Translator *translator, double number) {
     bool is_whole = number == floor(number) && fabs(number) <= 0x1p53 && !(number == 0 && signbit(number));
     if (translator->host->is_luajit && is_whole)
         return value_integer(translator, ir_integer(ir, TYPE_I64, (int64_t)number));
-    return value_payload(translator, (Value){.type.kind = KIND_FLOAT,
-                                             .number = ir_float(ir, translator->rules.float_type, number),
-                                             .precise = ir_float(ir, TYPE_F64, number)});
+    return value_lua_float(translator, ir_float(ir, TYPE_F64, number));
 }
 
 const Value *value_constant(Translator *translator, Operand operand) {

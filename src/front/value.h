@@ -18,7 +18,7 @@ typedef enum Kind {
     KIND_INTEGER, /* on LuaJIT a whole number, held in a double where the device has them */
     KIND_ROUNDED, /* an integer from math.floor or its kin, still held in a float, which it may not leave */
     KIND_FLOAT,
-    KIND_MIXED,  /* Lua 5.4: an integer on some paths, and held in a float */
+    KIND_MIXED,  /* an integer on some paths, and a float on others; see mixed.c */
     KIND_STRING, /* the number is an index into the module's strings */
     KIND_STATE,  /* of the random generator: 64 bits on every host */
     KIND_TABLE,
@@ -40,6 +40,7 @@ typedef struct ValueType {
     unsigned may;
     Kind kind;
     Type number_type;
+    bool is_float64; /* it comes from float64 data, and is not just one of Lua's doubles; see precision.c */
     int capture; /* of a table, array, shape, function or foreign value; or a builtin's or closure's index */
     int depth;   /* how many indices select the row or record */
 } ValueType;
@@ -64,7 +65,7 @@ struct Value {
     Node *has_payload, *is_nil, *is_true; /* at most one holds; if none does, it is false */
     Node *number;
     Node *indices[MAX_RANK]; /* from 0, and in range wherever there is a payload */
-    Node *precise;           /* a literal or capture before it was rounded to float32 */
+    Node *is_integer, *integer; /* of a mixed number */
     const Miss *miss;
     const char *name;       /* of the capture that it was read from */
     const Value *unrefined; /* the same value, before a branch told more of it */

@@ -1,5 +1,6 @@
 /* Makes values: folded, shared, and decided by what the way here has shown. */
 #include "ir/build_parts.h"
+#include "ir/evaluate.h"
 
 #include <string.h>
 
@@ -8,6 +9,19 @@ enum { MAX_NODES = 1000000 };
 
 Node **builder_copy_nodes(Builder *builder, Node *const *nodes, int count) {
     return arena_copy(builder->arena, nodes, (size_t)count * sizeof(Node *));
+}
+
+/* A stride and a stream have no sample to work from. What bounds a value only holds on its own path. */
+static bool is_invariant(const Module *module, const Node *node) {
+    if (node->op == OP_PARAMETER) {
+        const InputKind kind = module->inputs.items[node->integer].input.kind;
+        return kind <= INPUT_KEY_COUNT || kind == INPUT_SIZE || kind == INPUT_DERIVED;
+    }
+    for (int i = 0; i < node->count; i++) {
+        if (!node->operands[i]->is_invariant)
+            return false;
+    }
+    return !node->vector && node->op != OP_BOUNDED && (is_constant(node) || can_evaluate(node));
 }
 
 Node *builder_new_node(Builder *builder, const Node *model) {
@@ -25,6 +39,7 @@ Node *builder_new_node(Builder *builder, const Node *model) {
                    .integer = model->integer,
                    .position = builder->position};
     node->operands = builder_copy_nodes(builder, model->operands, model->count);
+    node->is_invariant = is_invariant(builder->function->module, node);
     return node;
 }
 
@@ -188,11 +203,8 @@ Node *ir_integer(Builder *builder, Type type, int64_t value) {
 
 Node *ir_sample(Builder *builder, const Node *parameter) {
     const InputSlot *slot = &builder->function->module->inputs.items[parameter->integer];
-    if (slot->input.is_whole || !type_is_float(parameter->type))
-        return ir_integer(builder, parameter->type, slot->sample);
-    double number;
-    memcpy(&number, &slot->sample, sizeof number);
-    return ir_float(builder, parameter->type, number);
+    return ir_leaf(builder, OP_CONSTANT, parameter->type,
+                   input_as(&slot->input, slot->sample, parameter->type).integer);
 }
 
 Node *ir_boolean(Builder *builder, bool value) {
@@ -247,4 +259,10 @@ Node *ir_and(Builder *builder, Node *a, Node *b) {
 
 Node *ir_or(Builder *builder, Node *a, Node *b) {
     return ir_binary(builder, OP_OR, a, b);
+}
+
+Node *ir_is_within(Builder *builder, Node *number, int64_t limit) {
+    Node *above = ir_binary(builder, OP_LESS_EQUAL, ir_integer(builder, number->type, -limit), number);
+    return ir_and(builder, above,
+                  ir_binary(builder, OP_LESS_EQUAL, number, ir_integer(builder, number->type, limit)));
 }

@@ -40,6 +40,8 @@ Node *ir_splat(Builder *builder, Node *a);
 Node *ir_not(Builder *builder, Node *a);
 Node *ir_and(Builder *builder, Node *a, Node *b);
 Node *ir_or(Builder *builder, Node *a, Node *b);
+/* Whether -limit <= number <= limit. */
+Node *ir_is_within(Builder *builder, Node *number, int64_t limit);
 
 /* A constant if the way here has decided the condition, else the node itself. */
 Node *ir_known(Builder *builder, Node *node);
@@ -56,6 +58,8 @@ bool ir_settle_block(Builder *builder, Node *block, Node **results, int count);
 
 /* Loops and conditions end with ir_leave. The condition must not be a known constant. */
 Node *ir_open_loop(Builder *builder, Node *const *values, int count);
+/* Gives the loop one more phi, which its jump must also carry a value to. */
+Node *ir_carry(Builder *builder, Node *loop, Node *first);
 void ir_discard_loop(Builder *builder, Node *loop);
 void ir_open_if(Builder *builder, Node *condition);
 /* Takes any condition. */

@@ -57,6 +57,15 @@ Node *ir_open_loop(Builder *builder, Node *const *values, int count) {
     return loop;
 }
 
+Node *ir_carry(Builder *builder, Node *loop, Node *first) {
+    Node **operands = ARENA_NEW(builder->arena, Node *, loop->count + 1);
+    for (int i = 0; i < loop->count; i++)
+        operands[i] = loop->operands[i];
+    operands[loop->count++] = first;
+    loop->operands = operands;
+    return add_phi(builder, loop, first);
+}
+
 void ir_discard_loop(Builder *builder, Node *loop) {
     node_unlink(loop);
     for (Node *outer = loop->parent; outer; outer = outer->parent) {

@@ -1,8 +1,7 @@
 /* Identities that hold for every value, applied while building. Float rules keep every bit, the sign of zero
  * and NaN included. */
 #include "ir/build.h"
-
-#include <math.h>
+#include "ir/evaluate.h"
 
 static Node *like(Builder *builder, const Node *model, Node *constant) {
     return model->vector ? ir_splat(builder, constant) : constant;
@@ -12,94 +11,18 @@ static Node *integer_like(Builder *builder, const Node *model, int64_t value) {
     return like(builder, model, ir_integer(builder, model->type, value));
 }
 
-static int64_t floor_modulo(int64_t a, int64_t b) {
-    int64_t rest = b == 0 || b == -1 ? 0 : a % b;
-    return rest != 0 && (rest ^ b) < 0 ? rest + b : rest;
-}
-
-static bool evaluate_integers(Op op, Type type, int64_t a, int64_t b, int64_t *result) {
-    const uint64_t mask = type == TYPE_I32 ? UINT32_MAX : UINT64_MAX;
-    const uint64_t x = (uint64_t)a;
-    const uint64_t y = (uint64_t)b;
-    uint64_t bits;
-    switch (op) {
-    case OP_ADD: bits = x + y; break;
-    case OP_SUBTRACT: bits = x - y; break;
-    case OP_MULTIPLY: bits = x * y; break;
-    case OP_NEGATE: bits = 0 - x; break;
-    case OP_ABS: bits = a < 0 ? 0 - x : x; break;
-    case OP_MIN: bits = a < b ? x : y; break;
-    case OP_MAX: bits = a > b ? x : y; break;
-    case OP_QUOTIENT:
-    case OP_FLOOR_DIVIDE:
-        bits = b == 0 || b == -1 ? 0 - x : (uint64_t)(a / b - (a % b != 0 && (a ^ b) < 0));
-        break;
-    case OP_REMAINDER:
-    case OP_MODULO: bits = (uint64_t)floor_modulo(a, b); break;
-    case OP_AND: bits = x & y; break;
-    case OP_OR: bits = x | y; break;
-    case OP_XOR: bits = x ^ y; break;
-    case OP_NOT: bits = ~x; break;
-    case OP_SHIFT_LEFT: bits = x << (y & 63); break;
-    case OP_SHIFT_RIGHT: bits = (x & mask) >> (y & 63); break;
-    case OP_SHIFT_SIGNED: bits = a < 0 ? ~(~x >> (y & 63)) : x >> (y & 63); break;
-    case OP_EQUAL: bits = a == b; break;
-    case OP_LESS: bits = a < b; break;
-    case OP_LESS_EQUAL: bits = a <= b; break;
-    case OP_BELOW:
-    case OP_INSIDE: bits = (x & mask) < (y & mask); break;
-    case OP_CONVERT:
-    case OP_WRAP:
-    case OP_BOUNDED: bits = x; break;
-    default: return false;
-    }
-    *result = (int64_t)bits;
-    return true;
-}
-
-/* A float32 result of + - * / is right when computed as a double and rounded once more. */
-static Node *evaluate_floats(Builder *builder, const Node *model, double a, double b) {
-    const double limit = model->type == TYPE_I32 ? 0x1p31 : 0x1p63;
-    Type type = model->type;
-    switch (model->op) {
-    case OP_ADD: return ir_float(builder, type, a + b);
-    case OP_SUBTRACT: return ir_float(builder, type, a - b);
-    case OP_MULTIPLY: return ir_float(builder, type, a * b);
-    case OP_DIVIDE: return ir_float(builder, type, a / b);
-    case OP_NEGATE: return ir_float(builder, type, -a);
-    case OP_ABS: return ir_float(builder, type, fabs(a));
-    case OP_MIN: return ir_float(builder, type, a < b ? a : b);
-    case OP_MAX: return ir_float(builder, type, a > b ? a : b);
-    case OP_FLOOR: return ir_float(builder, type, floor(a));
-    case OP_CEIL: return ir_float(builder, type, ceil(a));
-    case OP_CONVERT: return ir_float(builder, type, a);
-    case OP_EQUAL: return ir_boolean(builder, a == b);
-    case OP_LESS: return ir_boolean(builder, a < b);
-    case OP_LESS_EQUAL: return ir_boolean(builder, a <= b);
-    case OP_TRUNCATE: return ir_integer(builder, type, a >= -limit && a < limit ? (int64_t)a : 0);
-    default: return NULL;
-    }
-}
-
-static Node *evaluate(Builder *builder, const Node *model) {
+static Node *fold_constants(Builder *builder, const Node *model) {
+    Word operands[3];
     for (int i = 0; i < model->count; i++) {
         if (!is_constant(model->operands[i]))
             return NULL;
+        operands[i].integer = model->operands[i]->integer;
     }
-    const Node *a = model->operands[0];
-    const Node *b = model->operands[model->count > 1];
-    if (type_is_float(a->type)) {
-        Node *result = evaluate_floats(builder, model, a->number, b->number);
-        return result ? like(builder, model, result) : NULL;
-    }
-    int64_t result;
-    if (model->op == OP_ROUNDING) {
-        double rounded = ir_integer(builder, model->type, a->integer)->number;
-        result = rounded >= 0x1p63 ? -1 : (a->integer > (int64_t)rounded) - (a->integer < (int64_t)rounded);
-    } else if (!evaluate_integers(model->op, a->type, a->integer, b->integer, &result)) {
+    if (!can_evaluate(model))
         return NULL;
-    }
-    return integer_like(builder, model, result);
+    const Word result = evaluate(model->op, model->type, model->operands[0]->type,
+                                 model->op == OP_MATH ? host_function(model->symbol) : NULL, operands);
+    return like(builder, model, ir_leaf(builder, OP_CONSTANT, model->type, result.integer));
 }
 
 static Node *remake(Builder *builder, const Node *model, Op op, Node *a, Node *b) {
@@ -227,13 +150,16 @@ Node *ir_fold(Builder *builder, const Node *model) {
         return a->op == OP_SPLAT ? a->operands[0] : NULL;
     default: break;
     }
-    Node *constant = evaluate(builder, model);
+    Node *constant = fold_constants(builder, model);
     if (constant)
         return constant;
     switch (model->op) {
     case OP_CONVERT:
     case OP_WRAP:
     case OP_TRUNCATE: return fold_conversion(builder, model, a);
+    case OP_NARROW:
+        return a->op == OP_MULTIPLY || a->op == OP_DIVIDE ? NULL : ir_convert(builder, TYPE_F32, a);
+    case OP_OVERFLOWS: return a->op == OP_CONVERT ? ir_boolean(builder, false) : NULL;
     case OP_NOT: return a->op == OP_NOT ? a->operands[0] : NULL;
     default:
         return model->count == 2 && !type_is_float(a->type) ? fold_binary(builder, model, a, operands[1])

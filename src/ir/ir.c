@@ -1,5 +1,7 @@
 #include "ir/ir.h"
 
+#include "ir/evaluate.h"
+
 const OpInfo op_table[OP_COUNT] = {
 #define OP(name, count, class, rule) {#name, count, CLASS_##class, RULE_##rule},
 #include "ir/ops.def"
@@ -38,6 +40,11 @@ int module_input(Module *module, InputKind kind, int capture, int dimension, int
     choose_range(module, &input, sample);
     LIST_PUSH(module->arena, module->inputs, (InputSlot){input, sample, name});
     return module->inputs.count - 1;
+}
+
+Word input_as(const Input *input, int64_t bits, Type type) {
+    const Type from = input->is_whole || !type_is_float(type) ? TYPE_I64 : TYPE_F64;
+    return evaluate(OP_CONVERT, type, from, NULL, &(Word){bits});
 }
 
 Type type_of_dtype(DType dtype) {

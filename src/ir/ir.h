@@ -42,6 +42,25 @@ typedef enum Atomic { ATOMIC_ADD, ATOMIC_MIN, ATOMIC_MAX, ATOMIC_EXCHANGE, ATOMI
 enum { MAX_NODE_OPERANDS = 1 + MAX_DEVICE_PARAMETERS };
 _Static_assert(MAX_NODE_OPERANDS >= 3 + MAX_RANK, "a compare-and-swap fits");
 
+/* A value on the host. A boolean is 0 or 1, and a float32 is held as a double. */
+typedef union Word {
+    int64_t integer;
+    double number;
+} Word;
+
+/* A node, apart from its function. It outlives the translation, and its operands come before it. */
+typedef struct FlatNode {
+    Op op;
+    Type type;
+    int count, operands[3];
+    union {
+        int64_t integer;
+        const struct HostFunction *function;
+    };
+} FlatNode;
+
+typedef LIST(FlatNode) FlatCode;
+
 typedef struct Node Node;
 typedef LIST(Node *) NodeList;
 
@@ -58,7 +77,9 @@ struct Node {
     bool vector;
     bool exact;   /* the integer result is known not to wrap, with a margin for neighbouring lanes */
     int8_t truth; /* while building: 1 or -1 where the condition is known to hold or not */
+    bool is_invariant; /* it is the same for a whole launch, and the host can work it out */
     int id;       /* in order of creation */
+    int host_node; /* its place in the module's host code, from 1, once it has one */
     int count;
     Node **operands;
     union {
@@ -73,7 +94,7 @@ struct Node {
         };
         double number;
         const char *symbol;
-        const FailureMessage *message; /* its formats are left to the printer, which knows the final types */
+        const FailureMessage *message; /* the printer sets the formats that it lacks, from the final types */
         const DeviceFunction *callee;
         const char *waiter; /* the function that a barrier is part of, for messages */
         Node *target;
@@ -103,6 +124,9 @@ typedef struct ArraySlot {
     Space space;
     int64_t shape[MAX_RANK];
     bool is_cleared_at_entry;
+
+    bool is_plain;       /* its floats are Lua's own, as those of a table are */
+    bool may_be_rounded; /* a table of doubles that the launch could as well upload as float32 */
 } ArraySlot;
 
 typedef struct InputSlot {
@@ -116,14 +140,17 @@ typedef struct Module {
     Arena *arena;
     LIST(InputSlot) inputs;
     Index input_index;
+    FlatCode host_code; /* works out the inputs that are derived from others */
+    LIST(Word) host_samples;
+    Index host_index;
     LIST(ArraySlot) arrays;
     LIST(String) strings;
     int rank; /* of the launch */
     int lanes;
     int channels; /* the last extent, where vectors or bundles run over the last two dimensions; else 0 */
     Bundle bundle;
-    Type float_type;
-    bool wholes_are_doubles;
+    Type float_type; /* that most of the work is expected to be in */
+    bool has_float64, wholes_are_doubles;
     bool takes_any_number;    /* no range may be assumed of a capture */
     bool pointers_are_offset; /* each leads to its array's first element, not to the start of its buffer */
     bool prints;
@@ -148,6 +175,9 @@ typedef struct Function {
 int module_input(Module *module, InputKind kind, int capture, int dimension, int64_t sample,
                  const char *name);
 
+/* An input in the type of a parameter. `bits` are those of a double unless it is whole. */
+Word input_as(const Input *input, int64_t bits, Type type);
+
 /* Sums and products of a few numbers up to this size stay within 32 bits and 53 bits respectively. */
 #define SMALL_LIMIT ((int64_t)1 << 26)
 
@@ -161,6 +191,14 @@ static inline bool type_is_integer(Type type) {
 
 static inline bool type_is_wide(Type type) {
     return type == TYPE_I64 || type == TYPE_F64;
+}
+
+/* The least double that is infinite as a float32. */
+#define BEYOND_FLOAT32 0x1.ffffffp127
+
+/* A float type holds every integer up to this. */
+static inline int64_t whole_limit_of(Type type) {
+    return (int64_t)1 << (type == TYPE_F32 ? 24 : 53);
 }
 
 static inline OpClass node_class(const Node *node) {

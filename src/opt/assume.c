@@ -65,23 +65,25 @@ static bool is_index(const Node *node) {
     return node->op == OP_INDEX;
 }
 
-static bool is_size_like(const Module *module, const Node *node) {
+static bool is_size_like(const Module *module, const Node *node, bool has_float32) {
     if (op_table[node->op].rule == RULE_COMPARE &&
         (is_index(node->operands[0]) || is_index(node->operands[1])))
         return true;
     if (node->op == OP_LESS || node->op == OP_LESS_EQUAL)
         return is_counter(node->operands[0]) || is_counter(node->operands[1]);
     /* Doubles in a float32 kernel are worth avoiding wherever they are. */
-    bool is_costly = module->wholes_are_doubles && module->float_type == TYPE_F32;
+    bool is_costly = module->wholes_are_doubles && has_float32;
     return node->op == OP_INSIDE || node->op == OP_BOUNDED || (is_costly && node->op != OP_CHECK);
 }
 
 Function *assume_small_inputs(Function *function) {
     if (function->module->takes_any_number)
         return function;
+    const FloatUse use = find_float_use(function);
+    const bool has_float32 = use.singles > 0 && !use.has_float64_array;
     Worklist slice = worklist_new(function);
     FOR_EACH_NODE (node, function) {
-        if (is_size_like(function->module, node))
+        if (is_size_like(function->module, node, has_float32))
             worklist_add_inputs(&slice, node);
     }
     for (const Node *node; (node = worklist_take(&slice)) != NULL;)

@@ -27,6 +27,22 @@ Function *unroll_small_loops(const Function *function);
 /* Uses ranges to decide conditions and checks, and to compute whole numbers in the narrowest integers. */
 Function *narrow_numbers(Function *function);
 
+/* Has the launch upload as float32 each table whose elements are only ever rounded to that. */
+void choose_rounded_tables(const Function *function);
+/* Follows that, and leaves no OP_NARROW or OP_OVERFLOWS. */
+Function *round_early(Function *function);
+
+/* Makes inputs of the invariants that involve a double. */
+Function *hoist_invariants(Function *function);
+
+typedef struct FloatUse {
+    int singles, doubles; /* operations */
+    Position first_double;
+    bool has_float32_array, has_float64_array;
+} FloatUse;
+
+FloatUse find_float_use(const Function *function);
+
 /* Turns the indices of each access into one offset. */
 Function *lower_addresses(Function *function);
 

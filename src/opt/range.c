@@ -194,7 +194,7 @@ Range range_of_operation(const Node *node, const Range *operands) {
         return a.min == a.max ? operands[a.min ? 1 : 2] : range_union(b, operands[2]);
     if (node->op == OP_BOUNDED)
         return bounded_by(a, b, operands[2]);
-    if (!a.known || !b.known)
+    if (!a.known || !b.known || node->op == OP_ROUNDING)
         return range_of_type(node->type);
     if (op_table[node->op].rule == RULE_COMPARE)
         return comparison_of(node->op, a, b);

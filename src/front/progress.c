@@ -1,0 +1,109 @@
+/* A loop that Lua would end may never do so in float32, as where it waits for an error below 1e-9. If all
+ * that steers a loop comes back to an earlier state, the loop is in a cycle. Brent's method finds one of any
+ * length, by comparing with the state that was saved after 1, 2, 4, ... passes. */
+#include "front/translator.h"
+
+/* The values inside a loop that its branches and checks depend on. */
+typedef struct Steering {
+    Arena *arena;
+    const Node *loop;
+    const NodeList *carried;
+    bool *has;        /* by id, from the loop's */
+    bool *is_written; /* by slot */
+    NodeList pending, phis;
+} Steering;
+
+static void add(Steering *steering, Node *node) {
+    if (node_class(node) == CLASS_LEAF || node->id <= steering->loop->id ||
+        steering->has[node->id - steering->loop->id])
+        return;
+    steering->has[node->id - steering->loop->id] = true;
+    LIST_PUSH(steering->arena, steering->pending, node);
+}
+
+static bool counts_passes(const Node *phi, const Node *next) {
+    return phi->type != TYPE_F32 && (next->op == OP_ADD || next->op == OP_SUBTRACT) && next->operands[0] == phi &&
+           is_constant(next->operands[1]);
+}
+
+/* False if the state need not repeat in a cycle: it includes a counter, or memory that changes. */
+static bool follow(Steering *steering, Node *node) {
+    if (node->op == OP_PHI && node->parent == steering->loop) {
+        LIST_PUSH(steering->arena, steering->phis, node);
+        add(steering, steering->carried->items[node->integer]);
+        return !counts_passes(node, steering->carried->items[node->integer]);
+    }
+    for (int i = 0; i < (node->op == OP_PHI ? phi_input_count(node) : node->count); i++)
+        add(steering, node->op == OP_PHI ? phi_input(node, i) : node->operands[i]);
+    return node_class(node) != CLASS_EFFECT && (node->op != OP_LOAD || !steering->is_written[node->array]);
+}
+
+static bool find_steering(Steering *steering) {
+    for (Node *node = steering->loop->region->first; node && node->id > steering->loop->id;
+         node = node_following(node)) {
+        if (node->op == OP_IF || node->op == OP_CHECK)
+            add(steering, node->operands[0]);
+        else if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR)
+            steering->is_written[node->array] = true;
+    }
+    while (steering->pending.count > 0) {
+        if (!follow(steering, steering->pending.items[--steering->pending.count]))
+            return false;
+    }
+    return true;
+}
+
+static bool has_float32(const NodeList *nodes) {
+    for (int i = 0; i < nodes->count; i++) {
+        if (nodes->items[i]->type == TYPE_F32)
+            return true;
+    }
+    return false;
+}
+
+static Node *are_identical(Builder *ir, Node *a, Node *b) {
+    if (a->type == TYPE_BOOL)
+        return ir_not(ir, ir_binary(ir, OP_XOR, a, b));
+    if (!type_is_float(a->type))
+        return ir_binary(ir, OP_EQUAL, a, b);
+    const Type type = type_is_wide(a->type) ? TYPE_I64 : TYPE_I32;
+    Node *bits = ir_cast(ir, OP_BITS, type, a);
+    return ir_binary(ir, OP_EQUAL, bits, ir_cast(ir, OP_BITS, type, b));
+}
+
+/* The line of the loop's first test, which is where a reader looks for its condition. */
+static Position position_of_test(const Node *loop) {
+    const Node *node = loop->region->first;
+    while (node && node->op != OP_IF)
+        node = node->next;
+    return (node ? node : loop)->position;
+}
+
+void watch_progress(Translator *translator, Node *loop, NodeList *carried) {
+    Builder *ir = translator->ir;
+    Arena *arena = translator->arena;
+    if (translator->rules.is_unchecked || !ir->reachable || !has_float32(&loop->region->phis))
+        return;
+    Steering steering = {arena, loop, carried, ARENA_NEW(arena, bool, ir->function->node_count - loop->id),
+                         ARENA_NEW(arena, bool, translator->module->arrays.count)};
+    if (!find_steering(&steering) || !has_float32(&steering.phis))
+        return;
+    ir->position = position_of_test(loop);
+    Node *one = ir_integer(ir, TYPE_I32, 1);
+    Node *passes = ir_carry(ir, loop, ir_integer(ir, TYPE_I32, 0));
+    Node *next_passes = ir_binary(ir, OP_ADD, passes, one);
+    Node *saves = ir_binary(ir, OP_EQUAL, ir_and(ir, passes, next_passes), ir_integer(ir, TYPE_I32, 0));
+    Node *repeats = ir_boolean(ir, true);
+    LIST_PUSH(arena, *carried, next_passes);
+    for (int i = 0; i < steering.phis.count; i++) {
+        const int64_t place = steering.phis.items[i]->integer;
+        Node *saved = ir_carry(ir, loop, loop->operands[place]);
+        Node *next = carried->items[place];
+        repeats = ir_and(ir, repeats, are_identical(ir, next, saved));
+        Node *kept = ir_select(ir, saves, next, saved);
+        LIST_PUSH(arena, *carried, kept);
+    }
+    require(translator, ir_not(ir, repeats),
+            "the loop makes no progress in float32, and would never end; loosen its test, or give the option "
+            "float = \"float64\"");
+}
