@@ -112,14 +112,20 @@ describe("loading a PNG", function()
     end)
   end
 
-  it("refuses a file that is cut anywhere, or has any byte changed", function()
+  it("refuses a file that is cut anywhere, or has a byte changed that matters", function()
     local contents = pictures.png({ rows = ROWS })
     pictures.with_path("png", function(path)
       for at = 1, #contents do
         files.write(path, contents:sub(1, at - 1))
         fails(at > 8 and "cut short" or "cannot load", gpu.load, path)
         files.write(path, contents:sub(1, at - 1) .. string.char((contents:byte(at) + 1) % 256) .. contents:sub(at + 1))
-        fails("cannot load", gpu.load, path)
+        -- Only some versions of libpng check the last four bytes, which are the checksum of an empty chunk.
+        local ok, result = pcall(gpu.load, path)
+        if ok and at > #contents - 4 then
+          assert.same({ { 0, 1 }, { 2, 1 } }, result:totable())
+        else
+          fails("cannot load", gpu.load, path)
+        end
       end
     end)
   end)
