@@ -113,6 +113,53 @@ describe("loading a JPEG", function()
     assert.same({ 16, 24 }, pictures.load("jpg", pictures.jpeg({ rows = BLOCKS }) .. "a video").shape)
   end)
 
+  it("leaves out any bytes between segments, but none inside one", function()
+    local spare = "\0\0b\255\0\200\255\255"
+    local comment = pictures.segment(0xFE, "\255\217\0\0")
+    assert.same(STORED, blocks_of({ segments = spare .. comment .. spare }))
+    assert.same({ 255, 50, 40 }, blocks_of({ segments = spare .. pictures.segment(0xE1, exif("II", 3)) })[1])
+  end)
+
+  for _, flags in ipairs({ "-baseline", "-optimize", "-progressive", "-restart 1" }) do
+    describe("from cjpeg " .. flags, function()
+      local whole, pixels
+      before_each(function()
+        whole = through("cjpeg " .. flags, pictures.save("ppm", photograph()))
+        pixels = pictures.load("jpg", whole):tobytes()
+      end)
+
+      it("leaves out padding after the pixels", function()
+        for _, unit in ipairs({ "\0", "\170", "\255", "spare" }) do
+          for _, count in ipairs({ 1, 3, 12, 5000 }) do
+            assert.is_true(pixels == pictures.load("jpg", whole:sub(1, -3) .. unit:rep(count) .. "\255\217"):tobytes())
+          end
+        end
+      end)
+
+      it("leaves out zeros before every marker", function()
+        local padded = whole:gsub("\255[\196\208-\215\217-\219]", function(marker)
+          return ("\0"):rep(12) .. marker
+        end)
+        assert.is_true(pixels == pictures.load("jpg", padded):tobytes())
+      end)
+
+      it("takes neither a cut nor surplus data for padding", function()
+        for size = 700, #whole - 100, 37 do
+          for _, count in ipairs({ 0, 20, 5000 }) do
+            local filled = whole:sub(1, size) .. ("\0"):rep(count) .. "\255\217"
+            fails("cut short or damaged", pictures.load, "jpg", filled)
+          end
+        end
+        fails("extraneous bytes", pictures.load, "jpg", whole:sub(1, -3) .. whole:sub(-50))
+      end)
+    end)
+  end
+
+  it("refuses a progressive file that ends between its scans", function()
+    local whole = through("cjpeg -progressive", pictures.save("ppm", photograph()))
+    fails("lacks some of its scans", pictures.load, "jpg", whole:match("^(.*)\255\218") .. "\255\217")
+  end)
+
   for _, bad in ipairs({
     { "premature end of data segment", height = 24 },
     { "premature end of data segment", height = 24, scan_fields = "\0\0\0" },
@@ -123,7 +170,7 @@ describe("loading a JPEG", function()
     { "lossless and hierarchical JPEG are not supported", frame = 0xC3 },
     { "2 components is not supported", rows = { { { 1, 2 } } } },
     { "it does not give its size", frame = 0xE5 },
-    { "no segment starts at byte 8", segments = pictures.segment(0xFE, "a") .. "bcd" },
+    { "a segment before its pixels is not valid", segments = "\255\216" },
   }) do
     it("says: " .. bad[1], function()
       fails(bad[1], blocks_of, bad)

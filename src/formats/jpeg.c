@@ -2,6 +2,7 @@
 #include "formats/format.h"
 #include "formats/jpeg_api.h"
 #include "formats/jpeg_header.h"
+#include "formats/jpeg_spare.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@ enum {
     MAX_SIDE = 65500,         /* libjpeg's */
     FULL_COLOUR_QUALITY = 90, /* from here up, colour is not kept at half the resolution */
     TILE = 64,
+    MOST_TRIES = 3, /* the decoder reads less far ahead in a shorter file */
 };
 
 static bool load_library(JpegApi *api, Error *error) {
@@ -32,15 +34,17 @@ static bool no_memory(Error *error) {
     return error_set_kind(error, ERROR_NO_MEMORY, "not enough memory for libjpeg-turbo");
 }
 
-static bool library_failure(const JpegApi *api, void *handle, const char *failure, Error *error) {
-    const char *message = api->tjGetErrorStr2(handle);
+/* Some versions give their message only once. */
+static bool library_failure(const char *message, const char *failure, Error *error) {
     if (strstr(message, "Insufficient memory") || strstr(message, "Memory allocation"))
         return no_memory(error);
     return error_set(error, "%s (libjpeg-turbo: %s)", failure, message);
 }
 
+/* Sets `unused` to the count of bytes that were left over, if that is the failure, and else to 0. */
 static bool decompress(const JpegApi *api, const uint8_t *bytes, size_t size, Picture *picture,
-                       Error *error) {
+                       size_t *unused, Error *error) {
+    *unused = 0;
     void *handle = api->tjInitDecompress();
     if (!handle)
         return no_memory(error);
@@ -48,23 +52,60 @@ static bool decompress(const JpegApi *api, const uint8_t *bytes, size_t size, Pi
     /* To libjpeg, damage is a warning, after which it fills in grey. */
     int flags = TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS | TJFLAG_ACCURATEDCT;
     bool ok = api->tjDecompress2(handle, bytes, size, picture->samples, (int)picture->width, 0,
-                                 (int)picture->height, format, flags) == 0 ||
-              library_failure(api, handle, "the JPEG is cut short or damaged", error);
+                                 (int)picture->height, format, flags) == 0;
+    if (!ok) {
+        const char *message = api->tjGetErrorStr2(handle);
+        if (strstr(message, " extraneous bytes"))
+            *unused = strtoul(message + strcspn(message, "0123456789"), NULL, 10);
+        (void)library_failure(message, "the JPEG is cut short or damaged", error);
+    }
     api->tjDestroy(handle);
     return ok;
 }
 
-/* Some cameras write such files. They decode well, but with a warning, which would hide any later one. */
-static bool decompress_mended(const JpegApi *api, const uint8_t *bytes, size_t size,
-                              size_t unused_scan_fields, Picture *picture, Error *error) {
-    uint8_t *mended = malloc(size);
-    if (!mended)
+static bool decompress_without_zeros(const JpegApi *api, const uint8_t *bytes, size_t size, Picture *picture,
+                                     Error *error) {
+    uint8_t *copy = malloc(size);
+    if (!copy)
         return no_memory(error);
-    memcpy(mended, bytes, size);
-    memcpy(mended + unused_scan_fields, JPEG_SEQUENTIAL_FIELDS, sizeof JPEG_SEQUENTIAL_FIELDS - 1);
-    bool ok = decompress(api, mended, size, picture, error);
-    free(mended);
+    size_t shorter = jpeg_drop_zeros(memcpy(copy, bytes, size), size);
+    bool ok = shorter < size && decompress(api, copy, shorter, picture, &(size_t){0}, error);
+    free(copy);
     return ok;
+}
+
+/* Only the decoder can tell where compressed data ends and padding begins. Every try stops at any warning,
+ * so none lets damage pass. */
+static bool decompress_padded(const JpegApi *api, uint8_t *bytes, size_t size, Picture *picture,
+                              Error *error) {
+    size_t unused = 0;
+    if (decompress(api, bytes, size, picture, &unused, error) ||
+        (unused > 0 && decompress_without_zeros(api, bytes, size, picture, error)))
+        return true;
+    if (error->kind == ERROR_NO_MEMORY)
+        return false;
+    for (int tries = 0; unused > 0 && tries < MOST_TRIES; tries++) {
+        size_t shorter = jpeg_drop_padding(bytes, size, unused);
+        if (shorter == size)
+            return false;
+        size = shorter;
+        if (decompress(api, bytes, size, picture, &unused, error))
+            return true;
+    }
+    return false;
+}
+
+/* `bytes` is a copy of the file, in which the liberties that cameras take are mended. */
+static bool decode_copy(uint8_t *bytes, size_t size, JpegHeader *header, Picture *picture, Error *error) {
+    JpegApi api;
+    size = jpeg_drop_gaps(bytes, size);
+    if (!jpeg_header_read(bytes, size, header, error) || !load_library(&api, error))
+        return false;
+    /* These decode well as they are, but with a warning, which would hide any later one. */
+    if (header->unused_scan_fields)
+        memcpy(bytes + header->unused_scan_fields, JPEG_SEQUENTIAL_FIELDS, sizeof JPEG_SEQUENTIAL_FIELDS - 1);
+    *picture = (Picture){header->height, header->width, header->components};
+    return picture_allocate(picture, error) && decompress_padded(&api, bytes, size, picture, error);
 }
 
 /* In Adobe's files 255 is no ink, so a sample is the light that its ink lets through. */
@@ -117,15 +158,12 @@ static bool turn_upright(Picture *picture, int orientation, Error *error) {
 
 bool jpeg_decode(const uint8_t *bytes, size_t size, Picture *picture, Error *error) {
     JpegHeader header;
-    JpegApi api;
-    if (!jpeg_header_read(bytes, size, &header, error) || !load_library(&api, error))
-        return false;
-    *picture = (Picture){header.height, header.width, header.components};
-    if (!picture_allocate(picture, error))
-        return false;
-    if (header.unused_scan_fields
-            ? !decompress_mended(&api, bytes, size, header.unused_scan_fields, picture, error)
-            : !decompress(&api, bytes, size, picture, error))
+    uint8_t *copy = malloc(size);
+    if (!copy)
+        return no_memory(error);
+    bool ok = decode_copy(memcpy(copy, bytes, size), size, &header, picture, error);
+    free(copy);
+    if (!ok)
         return false;
     if (picture->channels == 4)
         convert_inks(picture);
@@ -149,7 +187,7 @@ bool jpeg_encode(const Picture *picture, int quality, FILE *file, Error *error) 
     bool ok = api.tjCompress2(handle, picture->samples, (int)picture->width, 0, (int)picture->height,
                               is_grey ? TJPF_GRAY : TJPF_RGB, &bytes, &size, sampling, quality,
                               TJFLAG_ACCURATEDCT) == 0 ||
-              library_failure(&api, handle, "the JPEG cannot be made", error);
+              library_failure(api.tjGetErrorStr2(handle), "the JPEG cannot be made", error);
     ok = ok && file_write(file, bytes, size, error);
     api.tjFree(bytes);
     api.tjDestroy(handle);

@@ -2,21 +2,7 @@
 
 #include <string.h>
 
-enum {
-    MARKER_BASELINE = 0xC0,
-    MARKER_SEQUENTIAL = 0xC1,
-    MARKER_PROGRESSIVE = 0xC2,
-    MARKER_HUFFMAN_TABLES = 0xC4,
-    MARKER_ARITHMETIC = 0xC9,
-    MARKER_ARITHMETIC_PROGRESSIVE = 0xCA,
-    MARKER_ARITHMETIC_TABLES = 0xCC,
-    MARKER_FIRST_BARE = 0xD0, /* from here to the scan's, markers have no length */
-    MARKER_SCAN = 0xDA,
-    MARKER_EXIF = 0xE1,
-    MARKER_ADOBE = 0xEE,
-};
-
-enum { TAG_ORIENTATION = 0x112, TYPE_LONG = 4, ENTRY_BYTES = 12 };
+enum { TAG_ORIENTATION = 0x112, TYPE_LONG = 4, ENTRY_BYTES = 12, COEFFICIENTS = 64 };
 
 typedef struct Segment {
     int marker;
@@ -100,14 +86,45 @@ static bool next_segment(const uint8_t *bytes, size_t size, size_t *at, Segment 
         int marker = bytes[*at];
         if (*at == start || marker < MARKER_BASELINE ||
             (marker >= MARKER_FIRST_BARE && marker < MARKER_SCAN) || length < 2)
-            return error_set(error, "the JPEG is damaged: no segment starts at byte %zu", start + 1);
+            return error_set(error, "the JPEG is damaged: a segment before its pixels is not valid");
         if (length < size - *at) {
             *segment = (Segment){marker, bytes + *at + 3, length - 2};
             *at += 1 + length;
             return true;
         }
     }
-    return error_set(error, "the JPEG is cut short: its %zu bytes end before its pixels start", size);
+    return error_set(error, "the JPEG is cut short: it ends before its pixels start");
+}
+
+size_t jpeg_find_marker(const uint8_t *bytes, size_t size, size_t at) {
+    for (const uint8_t *found; at + 1 < size && (found = memchr(bytes + at, 0xFF, size - at - 1)); at++) {
+        at = (size_t)(found - bytes);
+        if (found[1] >= MARKER_BASELINE && found[1] != 0xFF)
+            return at;
+    }
+    return size;
+}
+
+/* libjpeg does not miss the scans that never come, and gives a blurred or colourless picture. `at` is the
+ * first scan's marker. */
+static bool has_every_scan(const uint8_t *bytes, size_t size, size_t at, int components,
+                           bool is_progressive) {
+    int64_t finished = 0; /* coefficients that have had their last bit */
+    while (finished < COEFFICIENTS * components && (at = jpeg_find_marker(bytes, size, at)) < size) {
+        Segment segment;
+        if (bytes[at + 1] >= MARKER_FIRST_BARE && bytes[at + 1] < MARKER_SCAN) {
+            at += 2;
+        } else if (!next_segment(bytes, size, &at, &segment, &(Error){0})) {
+            return false;
+        } else if (segment.marker == MARKER_SCAN && segment.size > 3) {
+            const uint8_t *fields = segment.bytes + segment.size - 3;
+            const int count = !is_progressive       ? COEFFICIENTS
+                              : fields[2] % 16 == 0 ? fields[1] - fields[0] + 1
+                                                    : 0;
+            finished += segment.bytes[0] * count;
+        }
+    }
+    return finished >= COEFFICIENTS * components;
 }
 
 bool jpeg_header_read(const uint8_t *bytes, size_t size, JpegHeader *header, Error *error) {
@@ -135,5 +152,6 @@ bool jpeg_header_read(const uint8_t *bytes, size_t size, JpegHeader *header, Err
     bool is_progressive = frame.marker == MARKER_PROGRESSIVE || frame.marker == MARKER_ARITHMETIC_PROGRESSIVE;
     if (!is_progressive && segment.size > 3 && memcmp(bytes + at - 3, JPEG_SEQUENTIAL_FIELDS, 3) != 0)
         header->unused_scan_fields = at - 3;
-    return true;
+    return has_every_scan(bytes, size, at - segment.size - 4, header->components, is_progressive) ||
+           error_set(error, "the JPEG is cut short or damaged: it lacks some of its scans");
 }

@@ -5,6 +5,22 @@
 
 #include "formats/picture.h"
 
+enum {
+    MARKER_BASELINE = 0xC0,
+    MARKER_SEQUENTIAL = 0xC1,
+    MARKER_PROGRESSIVE = 0xC2,
+    MARKER_HUFFMAN_TABLES = 0xC4,
+    MARKER_ARITHMETIC = 0xC9,
+    MARKER_ARITHMETIC_PROGRESSIVE = 0xCA,
+    MARKER_ARITHMETIC_TABLES = 0xCC,
+    MARKER_FIRST_BARE = 0xD0, /* from here to the scan's, markers have no length */
+    MARKER_LAST_RESTART = 0xD7,
+    MARKER_END = 0xD9,
+    MARKER_SCAN = 0xDA,
+    MARKER_EXIF = 0xE1,
+    MARKER_ADOBE = 0xEE,
+};
+
 typedef struct JpegHeader {
     int width, height;
     int components;  /* 1, 3 or 4 */
@@ -16,6 +32,9 @@ typedef struct JpegHeader {
 
 /* Refuses what cannot be decoded, and a size that the file cannot hold. Allocates nothing. */
 bool jpeg_header_read(const uint8_t *bytes, size_t size, JpegHeader *header, Error *error);
+
+/* The first from `at` on, or `size` if there is none. Any number of bytes of 0xFF may stand before it. */
+size_t jpeg_find_marker(const uint8_t *bytes, size_t size, size_t at);
 
 /* What those three bytes should be: coefficients 0 to 63, at full precision. */
 #define JPEG_SEQUENTIAL_FIELDS "\0\77\0"
