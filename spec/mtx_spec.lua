@@ -87,6 +87,28 @@ describe("a Matrix Market file of an array", function()
   end)
 end)
 
+describe("an integer in a Matrix Market file #doubles", function()
+  for _, case in ipairs({
+    { "coordinate integer general", "1 1 1\n1 1 9007199254740993\n", "line 3, column 5: '9007199254740993' would" },
+    { "coordinate real general", "1 1 1\n1 1 9007199254740993\n", "line 3, column 5: '9007199254740993' would" },
+    { "array real general", "1 1\n9007199254740993\n", "line 3, column 1: '9007199254740993' would" },
+    { "coordinate integer general", "1 1 2\n1 1 9007199254740992\n1 1 1\n", "the entries at [1][1] would" },
+  }) do
+    it(("is rounded only if a dtype is given: %s, %s"):format(case[1], case[3]), function()
+      fails(case[3] .. ' lose digits as float64; pass {dtype = "float64"}', load, case[1], case[2])
+      local A = load(case[1], case[2], { dtype = "float64" })
+      assert.same({ { 2 ^ 53 } }, elements(A))
+    end)
+  end
+
+  it("loads if it is exact, and is otherwise rounded once", function()
+    assert.same({ { 2 ^ 62 } }, elements(load("coordinate integer general", "1 1 1\n1 1 4611686018427387904\n")))
+    -- This is 2^60 + 2^36 + 1, which by way of a double would be a tie, and come out as 2^60.
+    local A = load("coordinate integer general", "1 1 1\n1 1 1152921573326323713\n", { dtype = "float32" })
+    assert.same({ { 2 ^ 60 + 2 ^ 37 } }, elements(A))
+  end)
+end)
+
 describe("a bad Matrix Market file #nodevice", function()
   local GENERAL = "coordinate real general"
   for _, case in ipairs({
@@ -122,6 +144,10 @@ describe("a bad Matrix Market file #nodevice", function()
       fails(case[1], load, case[2], case[3], case[4])
     end)
   end
+
+  it("is refused if finite entries add up to an infinity #doubles", function()
+    fails("[1][1] comes to over 1e308", load, GENERAL, "1 1 2\n1 1 1e308\n1 1 1e308\n")
+  end)
 
   it("is refused without its banner", function()
     fails("the file is empty", load_text, "")

@@ -44,6 +44,25 @@ describe("gpu.sparse", function()
     assert.same({ 1 }, A:matmul({ 1 }):totable())
   end)
 
+  it("rounds an integer only to a dtype that is given #doubles", function()
+    local id = gpu.frombytes("\1\0\0\0\0\0\32\0", { 1, 1 }, "int64")
+    local message = 'is 9007199254740993, and would lose digits as float64; pass {dtype = "float64"}'
+    fails("values[1][1] " .. message, gpu.sparse, { 1, 1 }, { 1 }, { 1 }, id)
+    fails(message, gpu.sparse, { 1, 1 }, { 1 }, { 1 }, id, { device = gpu.device() })
+    if rawget(math, "type") then
+      fails("values[2] " .. message, gpu.sparse, { 1, 2 }, { 1, 1 }, { 1, 2 }, { 0.5, id[1][1] })
+    end
+    fails("the sum of the entries at [1][1] would", gpu.sparse, { 1, 1 }, { 1, 1 }, { 1, 1 }, { 9007199254740992, 1 })
+    for _, dtype in ipairs({ "float32", { dtype = "float64" } }) do
+      assert.same({ 2 ^ 53 }, gpu.sparse({ 1, 1 }, { 1 }, { 1 }, id, dtype):matmul({ 1 }):totable())
+    end
+  end)
+
+  it("gives its solver no weight that is infinite", function()
+    local A = gpu.sparse({ 1, 1 }, { 1 }, { 1 }, { 1e-40 }, "float32")
+    fails("which float32 cannot hold", gpu.cg, A, gpu.ones(1, "float32"), { precondition = "jacobi" })
+  end)
+
   it("names the position of a bad entry", function()
     local function refused(text, ...)
       fails(text, gpu.sparse, { 2, 3 }, ...)

@@ -1,4 +1,5 @@
 /* Moving sparse matrices between the host and a device. */
+#include "base/number.h"
 #include "bind/element.h"
 #include "bind/sparse.h"
 
@@ -52,8 +53,14 @@ void sparse_push_floats(lua_State *L, State *state, Device *device, DType dtype,
     }
     SparseScratch *scratch = sparse_push_scratch(L);
     float *narrow = sparse_scratch_bytes(L, scratch, count, sizeof *narrow);
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++) {
         narrow[i] = (float)values[i];
+        if (isinf(narrow[i]) && !isinf(values[i]))
+            check_fail(
+                L,
+                "the matrix leads to the value %s, which float32 cannot hold; scale it, or make it float64",
+                number_text(values[i], false).text);
+    }
     push_vector(L, state, device, dtype, narrow, count);
     sparse_clear_scratch(scratch);
     lua_remove(L, -2);

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 enum { SHAPE = 1, ROWS, COLUMNS, VALUES, PLACEMENT };
 
@@ -50,20 +51,28 @@ static void read_numbers(lua_State *L, State *state, int index, int32_t count, d
     }
 }
 
-static _Noreturn void refuse_position(lua_State *L, State *state, int index, int32_t at, double number,
-                                      int64_t size) {
+typedef struct Place {
+    char text[16 * MAX_RANK];
+} Place;
+
+static Place place_of(lua_State *L, State *state, int index, int32_t at) {
     const Array *array = array_test(L, state, index);
     const int rank = array ? array->rank : 1;
-    char place[16 * MAX_RANK] = "";
+    Place place = {""};
     for (int dimension = 0, used = 0; dimension < rank; dimension++) {
         const int64_t along = array ? at / product_of(rank - 1 - dimension, array->shape + dimension + 1) %
                                           array->shape[dimension]
                                     : at;
-        used += snprintf(place + used, sizeof place - (size_t)used, "[%" PRId64 "]", along + 1);
+        used += snprintf(place.text + used, sizeof place.text - (size_t)used, "[%" PRId64 "]", along + 1);
     }
+    return place;
+}
+
+static _Noreturn void refuse_position(lua_State *L, State *state, int index, int32_t at, double number,
+                                      int64_t size) {
     lua_pushnumber(L, number);
-    check_fail(L, "gpu.sparse: %s%s is %s, and must be an integer in 1..%" PRId64, NAMES[index], place,
-               check_describe(L, -1).text, size);
+    check_fail(L, "gpu.sparse: %s%s is %s, and must be an integer in 1..%" PRId64, NAMES[index],
+               place_of(L, state, index, at).text, check_describe(L, -1).text, size);
 }
 
 /* The triplets' values serve as room for the numbers. */
@@ -75,6 +84,52 @@ static void read_positions(lua_State *L, State *state, int index, const Triplets
         if (!(number >= 1 && number <= (double)size) || (int32_t)number != number)
             refuse_position(L, state, index, at, number, size);
         positions[at] = (int32_t)number - 1;
+    }
+}
+
+static bool is_dtype_given(lua_State *L) {
+    if (!lua_istable(L, PLACEMENT))
+        return !lua_isnil(L, PLACEMENT);
+    lua_pushliteral(L, "dtype");
+    lua_rawget(L, PLACEMENT);
+    const bool is_given = !lua_isnil(L, -1);
+    lua_pop(L, 1);
+    return is_given;
+}
+
+/* False if that value is a float. `values` holds the elements of an array of int64 as they are. */
+static bool find_integer(lua_State *L, const Array *array, const double *values, int32_t at,
+                         int64_t *integer) {
+    if (!array) {
+        (void)compat_rawgeti(L, VALUES, at + 1);
+        const bool is_integer = compat_as_integer(L, -1, integer);
+        lua_pop(L, 1);
+        return is_integer;
+    }
+    if (array->dtype == DTYPE_INT64)
+        memcpy(integer, &values[at], sizeof *integer);
+    else if (dtype_table[array->dtype].is_integer)
+        *integer = (int64_t)values[at];
+    return dtype_table[array->dtype].is_integer;
+}
+
+/* An integer is rounded only to a dtype that was asked for. */
+static void read_values(lua_State *L, State *state, DType dtype, Triplets *triplets) {
+    const Array *array = lua_istable(L, VALUES) ? NULL : array_check(L, state, VALUES);
+    if (array && array->dtype == DTYPE_INT64)
+        array_download(L, state, array, triplets->values);
+    else
+        read_numbers(L, state, VALUES, triplets->count, triplets->values);
+    const bool may_round = is_dtype_given(L);
+    triplets->keeps_integers = !may_round;
+    for (int32_t at = 0; at < triplets->count; at++) {
+        int64_t integer = 0;
+        if (!find_integer(L, array, triplets->values, at, &integer))
+            triplets->keeps_integers = false;
+        else if (!sparse_convert_integer(integer, dtype, &triplets->values[at]) && !may_round)
+            check_fail(L, "gpu.sparse: values%s is %" PRId64 ", and " SPARSE_LOSES_DIGITS,
+                       place_of(L, state, VALUES, at).text, integer, dtype_table[dtype].name,
+                       dtype_table[dtype].name);
     }
 }
 
@@ -102,6 +157,7 @@ int sparse_create(lua_State *L) {
     if (!dtype_table[dtype].is_float)
         check_fail(L, "a sparse matrix holds float32 or float64, not %s", dtype_table[dtype].name);
 
+    lua_settop(L, PLACEMENT);
     SparseScratch *scratch = sparse_push_scratch(L);
     Triplets *triplets = &scratch->triplets;
     Error error;
@@ -110,7 +166,7 @@ int sparse_create(lua_State *L) {
     triplets->count = count;
     read_positions(L, state, ROWS, triplets, shape[0], triplets->rows);
     read_positions(L, state, COLUMNS, triplets, shape[1], triplets->columns);
-    read_numbers(L, state, VALUES, count, triplets->values);
+    read_values(L, state, dtype, triplets);
     if (!csr_from_triplets(&scratch->matrix, (int32_t)shape[0], (int32_t)shape[1], triplets, dtype, &error))
         check_fail(L, "gpu.sparse: %s", error.message);
     triplets_free(triplets);

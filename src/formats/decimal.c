@@ -130,6 +130,30 @@ bool decimal_to_integer(const Decimal *decimal, int64_t *value) {
     return size <= most && !decimal->is_cut;
 }
 
+/* Of an integer that is beyond 64 bits. */
+static bool has_digits_of(const Decimal *integer, double value) {
+    char exact[DBL_MAX_10_EXP + 2];
+    (void)snprintf(exact, sizeof exact, "%.0f", fabs(value));
+    const char *next = exact;
+    for (const char *at = integer->text; at < integer->end; at++) {
+        if (*at >= (next == exact ? '1' : '0') && *at <= '9' && *at != *next++)
+            return false;
+    }
+    return *next == '\0';
+}
+
+bool decimal_is_kept(const Decimal *integer, double value, bool is_float32) {
+    int64_t whole = 0;
+    if (decimal_to_integer(integer, &whole))
+        return value < 0x1p63 && (int64_t)value == whole;
+    /* A round number such as Avogadro's is printed again as it was written. */
+    uint64_t leading = integer->digits;
+    while (leading % 10 == 0)
+        leading /= 10;
+    return (!integer->is_cut && leading < power_of_ten(is_float32 ? FLT_DIG : DBL_DIG)) ||
+           has_digits_of(integer, value);
+}
+
 /* Of a positive value: 18 or 19 digits. */
 static Decimal find_digits(double value) {
     Decimal decimal = {0};

@@ -22,6 +22,9 @@ double decimal_to_float(const Decimal *decimal, bool is_float32);
 /* False unless it is whole and fits. */
 bool decimal_to_integer(const Decimal *decimal, int64_t *value);
 
+/* Whether `value`, which decimal_to_float gave for an integer, still has all of its digits. */
+bool decimal_is_kept(const Decimal *integer, double value, bool is_float32);
+
 /* These give the length, and write no final zero. */
 
 /* Few digits, and enough to read the same value back in its precision. Never looks like an integer. */

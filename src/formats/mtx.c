@@ -159,13 +159,16 @@ typedef struct Value {
     double number;
 } Value;
 
-static bool read_value(const Mtx *mtx, int word, DType dtype, Value *value, Error *error) {
+static bool read_value(const Reader *reader, int word, Value *value, Error *error) {
+    const Mtx *mtx = reader->state;
+    const DType dtype = reader->layout.dtype;
     *value = (Value){mtx->field == FIELD_INTEGER || !dtype_table[dtype].is_float, .number = 1};
     if (value->is_integer)
         return mtx_read_integer(&mtx->scanner, word, "an integer of up to 64 bits", INT64_MIN, INT64_MAX,
                                 &value->integer, error);
     return mtx->field == FIELD_PATTERN ||
-           mtx_read_float(&mtx->scanner, word, dtype == DTYPE_FLOAT32, &value->number, error);
+           mtx_read_float(&mtx->scanner, word, dtype == DTYPE_FLOAT32, reader->options->dtype != DTYPE_NONE,
+                          &value->number, error);
 }
 
 static bool store_value(DType dtype, void *elements, int64_t at, Value value, bool negates) {
@@ -187,7 +190,7 @@ static bool read_array(Reader *reader, void *to, int64_t count, Error *error) {
         for (int64_t row = mtx->symmetry == SYMMETRY_NONE ? 0 : column + is_skew; row < height;
              row++, done++) {
             Value value;
-            if (!next_entry(reader, mtx, done, error) || !read_value(mtx, 0, dtype, &value, error))
+            if (!next_entry(reader, mtx, done, error) || !read_value(reader, 0, &value, error))
                 return false;
             if (!store_value(dtype, to, row * width + column, value, false) ||
                 (mtx->symmetry != SYMMETRY_NONE &&
@@ -208,6 +211,8 @@ static void add_triplet(Triplets *triplets, int64_t row, int64_t column, double 
 /* With a symmetry, either triangle will do. Both would count each entry twice. */
 static bool read_triplets(const Reader *reader, Mtx *mtx, Triplets *triplets, Error *error) {
     const MtxScanner *scanner = &mtx->scanner;
+    const DType dtype = reader->layout.dtype;
+    triplets->keeps_integers = mtx->field != FIELD_REAL && reader->options->dtype == DTYPE_NONE;
     int64_t lines_of_sides[2] = {0, 0};
     for (int64_t done = 0; done < mtx->count; done++) {
         int64_t i = 0, j = 0;
@@ -215,9 +220,13 @@ static bool read_triplets(const Reader *reader, Mtx *mtx, Triplets *triplets, Er
         if (!next_entry(reader, mtx, done, error) ||
             !mtx_read_integer(scanner, 0, "a row", 1, reader->layout.shape[0], &i, error) ||
             !mtx_read_integer(scanner, 1, "a column", 1, reader->layout.shape[1], &j, error) ||
-            !read_value(mtx, 2, reader->layout.dtype, &read, error))
+            !read_value(reader, 2, &read, error))
             return false;
-        const double value = read.is_integer ? (double)read.integer : read.number;
+        double value = read.number;
+        if (read.is_integer && !sparse_convert_integer(read.integer, dtype, &value) &&
+            triplets->keeps_integers)
+            return mtx_fail(scanner, 2, error, SPARSE_LOSES_DIGITS, dtype_table[dtype].name,
+                            dtype_table[dtype].name);
         add_triplet(triplets, i, j, value);
         if (mtx->symmetry == SYMMETRY_SKEW && i == j && value != 0)
             return mtx_fail(scanner, 1, error,

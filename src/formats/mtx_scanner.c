@@ -91,16 +91,21 @@ bool mtx_read_integer(const MtxScanner *scanner, int word, const char *what, int
     return mtx_fail(scanner, word, error, "is not %s in %" PRId64 "..%" PRId64, what, least, most);
 }
 
-bool mtx_read_float(const MtxScanner *scanner, int word, bool is_float32, double *value, Error *error) {
+bool mtx_read_float(const MtxScanner *scanner, int word, bool is_float32, bool may_round, double *value,
+                    Error *error) {
     char copy[MTX_LINE_BYTES];
     const CsvValue read = read_value(&scanner->words[word], copy);
+    const char *name = is_float32 ? "float32" : "float64";
     switch (read.kind) {
     case CSV_NAN: *value = NAN; return true;
     case CSV_INFINITY: *value = read.number.is_negative ? -INFINITY : INFINITY; return true;
     case CSV_NUMBER:
         *value = decimal_to_float(&read.number, is_float32);
-        return !isinf(*value) ||
-               mtx_fail(scanner, word, error, "is too large for float%d", is_float32 ? 32 : 64);
+        if (isinf(*value))
+            return mtx_fail(scanner, word, error, "is too large for %s", name);
+        return may_round || !read.is_integer || decimal_is_kept(&read.number, *value, is_float32) ||
+               mtx_fail(scanner, word, error, "would lose digits as %s; pass {dtype = \"%s\"} to round", name,
+                        name);
     default: return mtx_fail(scanner, word, error, "is not a number");
     }
 }

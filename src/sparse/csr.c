@@ -12,6 +12,12 @@ void *sparse_allocate(int64_t count, size_t size) {
     return calloc((size_t)count + 1, size);
 }
 
+bool sparse_convert_integer(int64_t integer, DType dtype, double *value) {
+    const double wide = (double)integer, rounded = dtype == DTYPE_FLOAT32 ? (float)integer : wide;
+    *value = wide < 0x1p63 && (int64_t)wide == integer ? wide : rounded;
+    return rounded < 0x1p63 && (int64_t)rounded == integer;
+}
+
 bool triplets_create(Triplets *triplets, int32_t capacity, Error *error) {
     *triplets =
         (Triplets){0, sparse_allocate(capacity, sizeof(int32_t)), sparse_allocate(capacity, sizeof(int32_t)),
@@ -73,19 +79,28 @@ static void sort_row(Entry *entries, int32_t count) {
     }
 }
 
-static bool merge_rows(Csr *matrix, Entry *entries, const double *values, DType dtype, Error *error) {
+static bool merge_rows(Csr *matrix, Entry *entries, const Triplets *triplets, DType dtype, Error *error) {
     for (int32_t row = 0, at = 0, kept = 0; row < matrix->height; row++) {
         const int32_t end = matrix->starts[row + 1];
         sort_row(entries + at, end - at);
         while (at < end) {
             const int32_t column = entries[at].column;
             double sum = 0;
-            for (; at < end && entries[at].column == column; at++)
-                sum += values[entries[at].triplet];
+            bool is_exact = true, is_finite = true;
+            for (; at < end && entries[at].column == column; at++) {
+                const double value = triplets->values[entries[at].triplet], next = sum + value;
+                is_exact &= next - sum == value && next - value == sum;
+                is_finite &= isfinite(value) != 0;
+                sum = next;
+            }
             const double rounded = dtype == DTYPE_FLOAT32 ? (float)sum : sum;
-            if (isinf(rounded) && !isinf(sum))
-                return error_set(error, "the entry [%d][%d] comes to %s, which float32 cannot hold", row + 1,
-                                 column + 1, number_text(sum, false).text);
+            const char *name = dtype_table[dtype].name;
+            if (isinf(rounded) && is_finite)
+                return error_set(error, "the entry [%d][%d] comes to %s, which %s cannot hold", row + 1,
+                                 column + 1, isinf(sum) ? "over 1e308" : number_text(sum, false).text, name);
+            if (triplets->keeps_integers && !(is_exact && rounded == sum))
+                return error_set(error, "the sum of the entries at [%d][%d] " SPARSE_LOSES_DIGITS, row + 1,
+                                 column + 1, name, name);
             matrix->columns[kept] = column;
             matrix->values[kept] = rounded;
             kept += rounded != 0;
@@ -105,7 +120,7 @@ bool csr_from_triplets(Csr *matrix, int32_t height, int32_t width, const Triplet
     plan_rows(matrix, triplets->rows, triplets->count);
     for (int32_t at = 0; at < triplets->count; at++)
         entries[matrix->starts[triplets->rows[at] + 1]++] = (Entry){triplets->columns[at], at};
-    const bool ok = merge_rows(matrix, entries, triplets->values, dtype, error);
+    const bool ok = merge_rows(matrix, entries, triplets, dtype, error);
     free(entries);
     return ok;
 }

@@ -18,6 +18,7 @@ typedef struct Triplets {
     int32_t count;
     int32_t *rows, *columns;
     double *values;
+    bool keeps_integers; /* they are all integers, and a sum of them that would be rounded is a failure */
 } Triplets;
 
 typedef struct Csr {
@@ -37,6 +38,12 @@ static inline bool sparse_fail_for_memory(Error *error) {
 static inline double sparse_epsilon(DType dtype) {
     return dtype == DTYPE_FLOAT32 ? FLT_EPSILON : DBL_EPSILON;
 }
+
+/* Gives whether the dtype holds the integer exactly. Either way, `value` then rounds to the nearest. */
+bool sparse_convert_integer(int64_t integer, DType dtype, double *value);
+
+/* Takes the dtype's name twice. */
+#define SPARSE_LOSES_DIGITS "would lose digits as %s; pass {dtype = \"%s\"} to round"
 
 /* Makes room, and leaves the count at 0. */
 bool triplets_create(Triplets *triplets, int32_t capacity, Error *error);
