@@ -24,6 +24,23 @@ describe("loading and saving", function()
     end
   end)
 
+  in_folder("go by the option format in place of the extension", function(folder)
+    local array = gpu.array({ { 1, 2 } }, "uint8")
+    for _, format in ipairs({ "npy", ".CSV", "tsv", "txt", "dat", "mtx", "png", "pnm" }) do
+      for _, name in ipairs({ "/a", "/a.jpg" }) do
+        gpu.save(folder .. name, array, { format = format })
+        assert.same({ { 1, 2 } }, gpu.load(folder .. name, { format = format }):totable())
+      end
+    end
+    gpu.save(folder .. "/a.npy", array, { format = "csv", header = { "x", "y" } })
+    assert.equal("x,y\n1,2\n", files.read(folder .. "/a.npy"))
+    fails('pass an option such as {format = "csv"}', gpu.save, folder .. "/a", array)
+    fails("'skip' does not apply: for a npy file", gpu.load, folder .. "/a", { format = "npy", skip = 1 })
+    for _, format in ipairs({ "xlsx", "", "csv\0", true }) do
+      fails("'format' must be one of .npy .csv", gpu.load, folder .. "/a.npy", { format = format })
+    end
+  end)
+
   it("refuse bad arguments, and options that are unknown or do not apply", function()
     local array = gpu.empty(1)
     fails("gpu.save needs a path first, got an array", gpu.save, array, "a.npy")

@@ -8,7 +8,7 @@ local host = require("spec.support.host")
 local pictures = require("spec.support.pictures")
 
 local HUGE, NAN = math.huge, 0 / 0
-local EXTENSIONS = { "png", "jpg", "pgm", "ppm" }
+local EXTENSIONS = { "png", "jpg", "pgm", "ppm", "pnm" }
 
 -- What a picture of one row of values loads as.
 local function saved(values, dtype, options)
@@ -16,11 +16,29 @@ local function saved(values, dtype, options)
 end
 
 describe("a saved picture", function()
-  it("has floats from 0 to 1 at the nearest level, others clamped, and NaN as 0", function()
+  it("has floats from 0 to 1 at the nearest level, an overshoot clamped, and NaN as 0", function()
     for _, dtype in ipairs(doubles.usable({ "float32", "float64" })) do
       assert.same({ 0, 0, 1, 128, 254, 255, 255 }, saved({ 0, 0.0019, 0.002, 0.5, 0.998, 0.9981, 1 }, dtype))
-      assert.same({ 0, 0, 255, 255, 255, 0 }, saved({ -0.5, -HUGE, 1.5, 1e30, HUGE, NAN }, dtype))
+      assert.same({ 0, 0, 255, 255, 255, 0 }, saved({ -0.5, -HUGE, 1.5, 1.01, HUGE, NAN }, dtype))
     end
+  end)
+
+  it("needs a range for floats that are far outside 0..1", function()
+    for _, extension in ipairs(EXTENSIONS) do
+      local message = "row 1, column 2 holds 10, and a picture of float32 takes 0 to 1; pass {range"
+      fails(message, pictures.save, extension, gpu.array({ { 0, 10, 250 } }, "float32"))
+    end
+    fails("row 1, column 1 holds -1,", saved, { -1, 1 }, "float32")
+    assert.same({ 0, 255 }, saved({ -1, 1e30 }, "float32", { range = { 0, 1 } }))
+  end)
+
+  it("keeps the differences between large integers", function()
+    local bytes = ("_\0\0\0\0\0\0\16"):rep(3):gsub("()_", { [1] = "\1", [9] = "\0", [17] = "\5" })
+    local a = gpu.frombytes(bytes, { 1, 3 }, "int64")
+    assert.same({ { 51, 0, 255 } }, pictures.round_trip("pgm", a, { colormap = "gray" }):totable())
+    local options = { range = { 2 ^ 60, 2 ^ 60 + 256 } }
+    assert.same({ { 1, 0, 5 } }, pictures.round_trip("pgm", a, options):totable())
+    assert.same({ 0, 255 }, saved({ 2 ^ 60, 2 ^ 61 }, "float32", options))
   end)
 
   it("gives back each byte from its float, and from any integer dtype", function()
@@ -178,6 +196,9 @@ describe("loading a picture", function()
   it("keeps the values in another dtype", function()
     local a = pictures.load("pgm", "P2 2 1 255 7 255", { dtype = "float32" })
     assert.same({ "float32", { { 7, 255 } } }, { a.dtype, a:totable() })
+    fails("255", function()
+      return pictures.load("pgm", "P2 2 1 255 7 255", { dtype = "int8" }):totable()
+    end)
   end)
 end)
 

@@ -90,6 +90,12 @@ describe("saving a PGM or PPM", function()
     assert.equal("P6\n100 100\n255\n" .. ("aaabbb"):rep(5000), pictures.save("ppm", a))
   end)
 
+  it("picks between them for a .pnm", function()
+    assert.equal("P5\n1 1\n255\na", pictures.save("pnm", gpu.frombytes("a", { 1, 1 }, "uint8")))
+    assert.equal("P6\n1 1\n255\nabc", pictures.save("pnm", gpu.frombytes("abc", { 1, 1, 3 }, "uint8")))
+    assert.equal("P6\n1 1\n255\n\68\1\84", pictures.save("pnm", gpu.zeros({ 1, 1 }), { colormap = "viridis" }))
+  end)
+
   it("refuses colour in a PGM", function()
     fails("PGM cannot hold colour", pictures.save, "pgm", gpu.empty({ 1, 1, 3 }))
     fails("PGM cannot hold colour", pictures.save, "pgm", gpu.empty({ 1, 1 }), { colormap = "magma" })

@@ -115,10 +115,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     stop_after_processor_time();
     if (size <= OPTION_BYTES)
         return 0;
-    const Format *format = NULL;
+    const char *extension = getenv("FUZZ_EXTENSION");
+    const Format *format = extension ? format_find(extension) : NULL;
+    require(format, "FUZZ_EXTENSION");
     Error error;
-    require(getenv("FUZZ_EXTENSION") && format_find(getenv("FUZZ_EXTENSION"), &format, &error),
-            "FUZZ_EXTENSION");
     const FileOptions options = choose_options(format, data);
     Loaded loaded;
     /* A picture's format goes by its contents, so it may not save in the one that the extension names. */

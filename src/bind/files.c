@@ -27,9 +27,6 @@ static void check_path(lua_State *L, const char *verb, FileRequest *request) {
     *request = (FileRequest){.verb = verb, .path = lua_tostring(L, 1)};
     if (!check_to_text(L, 1))
         check_fail(L, "cannot %s '%.1000s': the path holds a zero byte", verb, request->path);
-    Error error;
-    if (!format_find(request->path, &request->format, &error))
-        fail(L, request, &error);
 }
 
 static int finalize_loading(lua_State *L) {
@@ -115,7 +112,7 @@ static int load(lua_State *L) {
     FileRequest *request = &loading->request;
     Reader *reader = &loading->reader;
     check_path(L, "load", request);
-    file_options_check(L, state, 2, request->format->load_options, request);
+    file_options_check(L, state, 2, request);
     if (!request->device)
         request->device = state_current_device(L, state);
     request->options.default_dtype = state_default_dtype(state, request->device);
@@ -171,7 +168,7 @@ static int save(lua_State *L) {
     lua_settop(L, 3);
     FileRequest request;
     check_path(L, "save", &request);
-    file_options_check(L, state, 3, request.format->save_options, &request);
+    file_options_check(L, state, 3, &request);
     if (sparse_test(L, state, 2))
         return save_sparse(L, state, &request);
     const Array *array = array_check(L, state, 2);

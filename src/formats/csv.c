@@ -294,4 +294,5 @@ static bool write_tsv(FILE *file, const Source *source, const FileOptions *optio
     .max_elements = FORMAT_MAX_ELEMENTS, .read = read_table, .close = close_table
 
 const Format format_csv = {.extensions = ".csv", .open = open_csv, .write = write_csv, TABLE_FORMAT};
+const Format format_text = {.extensions = ".txt .dat", .open = open_csv, .write = write_tsv, TABLE_FORMAT};
 const Format format_tsv = {.extensions = ".tsv", .open = open_tsv, .write = write_tsv, TABLE_FORMAT};

@@ -11,37 +11,43 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-extern const Format format_npy, format_csv, format_tsv, format_png, format_jpeg, format_pgm, format_ppm,
-    format_mtx;
+extern const Format format_npy, format_csv, format_tsv, format_text, format_png, format_jpeg, format_pgm,
+    format_ppm, format_pnm, format_mtx;
 
 static const Format *const formats[] = {
-    &format_npy, &format_csv, &format_tsv, &format_png, &format_jpeg, &format_pgm, &format_ppm, &format_mtx,
+    &format_npy,  &format_csv, &format_tsv, &format_text, &format_png,
+    &format_jpeg, &format_pgm, &format_ppm, &format_pnm,  &format_mtx,
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof formats[0] }; // NOLINT(bugprone-sizeof-expression)
 
-static bool has_extension(const Format *format, const char *extension) {
-    for (const char *known = format->extensions; known; known = strchr(known + 1, '.')) {
-        size_t length = strcspn(known, " "), same = 0;
-        while (same < length && ascii_lower(extension[same]) == known[same])
+static bool has_name(const Format *format, const char *name) {
+    for (const char *dot = format->extensions; dot; dot = strchr(dot + 1, '.')) {
+        size_t length = strcspn(dot + 1, " "), same = 0;
+        while (same < length && ascii_lower(name[same]) == dot[1 + same])
             same++;
-        if (same == length && extension[same] == '\0')
+        if (same == length && name[same] == '\0')
             return true;
     }
     return false;
 }
 
-bool format_find(const char *path, const Format **format, Error *error) {
-    const char *extension = strrchr(path, '.');
-    char known[256] = "";
+const Format *format_find(const char *name) {
     for (int i = 0; i < FORMAT_COUNT; i++) {
-        *format = formats[i];
-        if (extension && has_extension(*format, extension))
-            return true;
-        size_t used = strlen(known);
-        (void)snprintf(known + used, sizeof known - used, " %s", (*format)->extensions);
+        if (has_name(formats[i], name + (name[0] == '.')))
+            return formats[i];
     }
-    return error_set(error, "the format goes by the name's extension, which must be one of%s", known);
+    return NULL;
+}
+
+FormatList format_list(void) {
+    FormatList list = {""};
+    for (int i = 0; i < FORMAT_COUNT; i++) {
+        size_t used = strlen(list.text);
+        (void)snprintf(list.text + used, sizeof list.text - used, "%s%s", i > 0 ? " " : "",
+                       formats[i]->extensions);
+    }
+    return list;
 }
 
 bool reader_open_path(Reader *reader, const char *path, Error *error) {

@@ -23,12 +23,25 @@ enum {
     FILE_OPTION_COLORMAP = 1 << 8,
     FILE_OPTION_RANGE = 1 << 9,
     FILE_OPTION_QUALITY = 1 << 10,
+    FILE_OPTION_MISSING = 1 << 11,
+    FILE_OPTION_COMMENTS = 1 << 12,
+    FILE_OPTION_GAPS = 1 << 13,
+    FILE_OPTION_FORMAT = 1 << 14, /* every format takes it, and none lists it */
 };
 
 typedef struct FileColumn {
     String name;    /* or NULL bytes */
     int64_t number; /* from 1 */
 } FileColumn;
+
+/* What stands for a missing value. */
+typedef struct FileMarker {
+    String text;   /* or NULL bytes */
+    double number; /* finite */
+} FileMarker;
+
+/* Every cell is held against each. */
+enum { FILE_MAX_MARKERS = 64 };
 
 #define FILE_DELIMITERS ",;\t|: "
 
@@ -45,9 +58,13 @@ typedef struct FileOptions {
     int name_count;
     int64_t skip, rows;      /* lines to leave out, and the most rows to read */
     char delimiter, decimal; /* 0 unless given */
+    const FileMarker *markers;
+    int marker_count;
+    bool has_comments, has_gaps; /* if they are given */
 
     const struct Colormap *colormap; /* NULL unless given */
     double range[2];                 /* finite, and not equal */
+    int64_t range_origin;            /* from which both count, so that large integers keep their digits */
     int quality;                     /* from 1 to 100 */
 } FileOptions;
 
@@ -105,8 +122,15 @@ struct Format {
 
 #define FORMAT_MAX_ELEMENTS (INT64_C(1) << 40)
 
-/* By the path's extension, in either case. The failure lists the extensions. */
-bool format_find(const char *path, const Format **format, Error *error);
+/* By one of its extensions, in either case, with or without the dot. NULL if there is none such. */
+const Format *format_find(const char *name);
+
+typedef struct FormatList {
+    char text[128];
+} FormatList;
+
+/* Every extension, for messages. */
+FormatList format_list(void);
 
 /* `reader` is zeroed but for `format` and `options`. reader_close follows either, whatever they give. */
 bool reader_open_path(Reader *reader, const char *path, Error *error);

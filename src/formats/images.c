@@ -18,7 +18,7 @@ static const struct {
     const char *instead; /* what the file is, if there is no decoder */
 } signatures[] = {
     {SIGNATURE(0, "\x89PNG\r\n\x1A\n"), png_decode},
-    {SIGNATURE(0, "\xFF\xD8\xFF"), jpeg_decode},
+    {SIGNATURE(0, "\xFF\xD8"), jpeg_decode},
     {SIGNATURE(1, "PNG"), NULL, "a PNG that was damaged by being copied as text"},
     {SIGNATURE(0, "GIF8"), NULL, "a GIF picture"},
     {SIGNATURE(0, "BM"), NULL, "a BMP picture"},
@@ -159,6 +159,12 @@ static bool write_ppm(FILE *file, const Source *source, const FileOptions *optio
     return write_pnm(file, source, options, 3, error);
 }
 
+static bool write_pgm_or_ppm(FILE *file, const Source *source, const FileOptions *options, Error *error) {
+    Picture plan = {0};
+    return paint_plan(&source->layout, options, &plan, error) &&
+           write_pnm(file, source, options, plan.channels < 3 ? 1 : 3, error);
+}
+
 #define IMAGE_FORMAT(names, writer, own_options)                                        \
     {                                                                                   \
         .extensions = (names), .load_options = FILE_OPTION_DTYPE | FILE_OPTION_DEVICE,  \
@@ -171,3 +177,4 @@ const Format format_png = IMAGE_FORMAT(".png", write_png, 0);
 const Format format_jpeg = IMAGE_FORMAT(".jpg .jpeg", write_jpeg, FILE_OPTION_QUALITY);
 const Format format_pgm = IMAGE_FORMAT(".pgm", write_pgm, 0);
 const Format format_ppm = IMAGE_FORMAT(".ppm", write_ppm, 0);
+const Format format_pnm = IMAGE_FORMAT(".pnm", write_pgm_or_ppm, 0);

@@ -1,11 +1,16 @@
 #include "formats/paint.h"
 
+#include "base/number.h"
 #include "formats/colormap.h"
+#include "formats/store.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { PIECE = 1 << 18 };
+
+/* Filters and rounding take a float picture a little way out of 0..1. One in another scale goes further. */
+#define OVERSHOOT 0.5
 
 typedef struct Painter {
     const Source *source;
@@ -14,7 +19,8 @@ typedef struct Painter {
     double *values;   /* the same as numbers */
     double low, high; /* the values of levels 0 and 255 */
     const uint32_t *colours;
-    bool needs_bytes; /* nothing says what other integers would mean */
+    int64_t origin;  /* is taken from every value, so that large integers keep their differences */
+    bool is_bounded; /* nothing says what values far beyond `low` and `high` would mean */
 } Painter;
 
 bool paint_plan(const FileLayout *layout, const FileOptions *options, Picture *picture, Error *error) {
@@ -47,20 +53,23 @@ static bool read_values(const Painter *painter, int64_t first, int64_t count, Er
         return false;
 #define WIDEN(type)                     \
     for (int64_t i = 0; i < count; i++) \
-    painter->values[i] = (double)((const type *)painter->elements)[i]
+    painter->values[i] = (double)((const type *)painter->elements)[i] - (double)painter->origin
     switch (painter->source->layout.dtype) {
     case DTYPE_FLOAT32: WIDEN(float); break;
     case DTYPE_FLOAT64: WIDEN(double); break;
     case DTYPE_INT8: WIDEN(int8_t); break;
     case DTYPE_INT16: WIDEN(int16_t); break;
     case DTYPE_INT32: WIDEN(int32_t); break;
-    case DTYPE_INT64: WIDEN(int64_t); break;
+    case DTYPE_INT64:
+        for (int64_t i = 0; i < count; i++)
+            painter->values[i] = integer_difference(((const int64_t *)painter->elements)[i], painter->origin);
+        break;
     case DTYPE_UINT8: WIDEN(uint8_t); break;
     case DTYPE_UINT16: WIDEN(uint16_t); break;
     case DTYPE_UINT32: WIDEN(uint32_t); break;
     default:
         for (int64_t i = 0; i < count; i++)
-            painter->values[i] = ((const uint8_t *)painter->elements)[i] != 0;
+            painter->values[i] = (((const uint8_t *)painter->elements)[i] != 0) - (double)painter->origin;
     }
 #undef WIDEN
     return true;
@@ -68,6 +77,9 @@ static bool read_values(const Painter *painter, int64_t first, int64_t count, Er
 
 static bool find_range(Painter *painter, Error *error) {
     double low = INFINITY, high = -INFINITY;
+    if (painter->source->layout.dtype == DTYPE_INT64 &&
+        !painter->source->read(painter->source, 0, 1, &painter->origin, error))
+        return false;
     for (int64_t first = 0; first < painter->count; first += PIECE) {
         int64_t count = piece_from(painter, first);
         if (!read_values(painter, first, count, error))
@@ -86,29 +98,35 @@ static bool find_range(Painter *painter, Error *error) {
 static bool choose_range(Painter *painter, const FileOptions *options, Error *error) {
     DType dtype = painter->source->layout.dtype;
     if (options->given & FILE_OPTION_RANGE) {
+        painter->origin = options->range_origin;
         painter->low = options->range[0];
         painter->high = options->range[1];
     } else if (options->colormap && dtype != DTYPE_BOOL) {
         return find_range(painter, error);
     } else {
-        painter->needs_bytes = dtype_table[dtype].is_integer && dtype != DTYPE_UINT16;
-        painter->high = painter->needs_bytes ? UINT8_MAX : dtype == DTYPE_UINT16 ? UINT16_MAX : 1;
+        painter->is_bounded = true;
+        painter->high = dtype == DTYPE_UINT16 ? UINT16_MAX : dtype_table[dtype].is_integer ? UINT8_MAX : 1;
     }
     return true;
 }
 
-static bool check_bytes(const Painter *painter, int64_t first, int64_t count, Error *error) {
+static bool check_bounds(const Painter *painter, int64_t first, int64_t count, Error *error) {
     const FileLayout *layout = &painter->source->layout;
-    for (int64_t i = 0; i < count; i++)
-        if (painter->values[i] < 0 || painter->values[i] > UINT8_MAX) {
-            int64_t pixel = (first + i) / (layout->rank == 3 ? layout->shape[2] : 1);
-            return error_set(
-                error,
-                "row %lld, column %lld holds %.0f, and a picture of %s takes 0 to 255; pass {range = "
-                "{low, high}} or a colormap, or make it uint16 for 16 bits",
-                (long long)(pixel / layout->shape[1]) + 1, (long long)(pixel % layout->shape[1]) + 1,
-                painter->values[i], dtype_table[layout->dtype].name);
-        }
+    const DTypeInfo *dtype = &dtype_table[layout->dtype];
+    const double margin = dtype->is_float ? OVERSHOOT : 0;
+    for (int64_t i = 0; i < count; i++) {
+        const double value = painter->values[i];
+        if (!(value < -margin || value > painter->high + margin) || isinf(value))
+            continue;
+        int64_t pixel = (first + i) / (layout->rank == 3 ? layout->shape[2] : 1);
+        return error_set(
+            error, "row %lld, column %lld holds %s, and a picture of %s takes 0 to %s",
+            (long long)(pixel / layout->shape[1]) + 1, (long long)(pixel % layout->shape[1]) + 1,
+            number_text(value, layout->dtype == DTYPE_FLOAT32).text, dtype->name,
+            dtype->is_float
+                ? "1; pass {range = {low, high}}, such as {0, 255}, or {0, 1} to clamp, or a colormap"
+                : "255; pass {range = {low, high}} or a colormap, or make it uint16 for 16 bits");
+    }
     return true;
 }
 
@@ -141,7 +159,7 @@ static bool paint_pieces(const Painter *painter, uint8_t *samples, Error *error)
     for (int64_t first = 0; first < painter->count; first += PIECE) {
         int64_t count = piece_from(painter, first);
         if (!read_values(painter, first, count, error) ||
-            (painter->needs_bytes && !check_bytes(painter, first, count, error)))
+            (painter->is_bounded && !check_bounds(painter, first, count, error)))
             return false;
         paint_piece(painter, first, count, samples);
     }

@@ -7,6 +7,11 @@
 
 #include <math.h>
 
+/* Rounded once, and never by way of an overflow. */
+static inline double integer_difference(int64_t a, int64_t b) {
+    return a >= b ? (double)((uint64_t)a - (uint64_t)b) : -(double)((uint64_t)b - (uint64_t)a);
+}
+
 static inline bool store_integer(DType dtype, void *elements, int64_t at, int64_t value) {
     switch (dtype) {
     case DTYPE_FLOAT32: ((float *)elements)[at] = (float)value; return true;
