@@ -23,7 +23,7 @@ describe("a table file", function()
   local path = stem .. ".csv"
 
   teardown(function()
-    for _, extension in ipairs({ "", ".csv", ".tsv" }) do
+    for _, extension in ipairs({ "", ".csv", ".tsv", ".txt", ".dat" }) do
       os.remove(stem .. extension)
     end
   end)
@@ -132,6 +132,9 @@ describe("a table file", function()
       { "1st", "2nd" },
       { "x", "" },
       { "", "" },
+      { "?", "%" },
+      { "$5", "-1x" },
+      { "unknown", "missing" },
     }
     for _, header in ipairs(headers) do
       gpu.save(path, array, { header = header })
@@ -148,6 +151,27 @@ describe("a table file", function()
     assert.equal("1,5;2,0\n", saved_text(array, { decimal = "," }))
     assert.equal("1.5 2.0\n", saved_text(array, { delimiter = " " }))
     assert.equal("1.5\n2.0\n", saved_text(array:transpose()))
+  end)
+
+  it("saves one column of decimal commas so that it loads as one", function()
+    local values = { { 1.5 }, { 2 }, { math.huge } }
+    for _, file in ipairs({ path, stem .. ".tsv", stem .. ".txt" }) do
+      for _, header in ipairs({ false, { "2020" }, { "sep=" } }) do
+        gpu.save(file, gpu.array(values), { decimal = ",", header = header or nil })
+        assert.same(values, gpu.load(file, { decimal = header and "," or nil }):totable())
+      end
+    end
+    assert.equal('"1,5"\n"2,0"\ninf\n', saved_text(gpu.array(values), { decimal = "," }))
+  end)
+
+  it("gives many columns by their names, in any order and case", function()
+    local header, cells, wanted, expected = {}, {}, {}, {}
+    for index = 1, 20000 do
+      header[index], cells[index] = "c" .. index, index
+      wanted[20001 - index], expected[20001 - index] = (index % 2 == 0 and "c" or "C") .. index, index
+    end
+    local text = table.concat(header, ",") .. "\n" .. table.concat(cells, ",")
+    assert.same({ expected }, load_text(text, { columns = wanted }):totable())
   end)
 
   it("refuses to save what it cannot hold, and keeps the old file", function()
@@ -168,6 +192,10 @@ describe("a table file", function()
     fails("'skip' must be a number of lines, got -1", gpu.load, path, { skip = -1 })
     fails("'rows' must be an integer from 1, got 0", gpu.load, path, { rows = 0 })
     fails("'delimiter' must be one of", gpu.load, path, { delimiter = "\0" })
+    fails("'missing' takes strings and finite numbers, got true", gpu.load, path, { missing = { "?", true } })
+    fails("'missing' must be a string, a number, or a list of up to 64", gpu.load, path, { missing = { x = 1 } })
+    fails("'comments' must be true or false", gpu.load, path, { comments = "#" })
+    fails("'gaps' must be true or false", gpu.load, path, { gaps = 1 })
     fails("'decimal' must be", gpu.load, path, { decimal = ";" })
   end)
 

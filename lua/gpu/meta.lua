@@ -640,6 +640,7 @@ function core.full(shape, value, options) end
 function core.frombytes(bytes, shape, options) end
 
 ---@class gpu.LoadOptions
+---@field format? gpu.Format In place of the extension.
 ---@field dtype? gpu.DType
 ---@field device? gpu.Device|string
 ---@field columns? string|integer|(string|integer)[] Of a table, by name or number. One alone gives a vector.
@@ -648,10 +649,15 @@ function core.frombytes(bytes, shape, options) end
 ---@field rows? integer The most rows of a table to read.
 ---@field delimiter? gpu.Delimiter
 ---@field decimal? "."|","
+---@field missing? string|number|(string|number)[] What else stands for a missing value in a table.
+---@field comments? boolean Whether the lines of a table that begin with # are comments.
+---@field gaps? boolean Whether a blank line in a single column is a missing value.
 
+---@alias gpu.Format "npy"|"csv"|"tsv"|"txt"|"dat"|"mtx"|"png"|"jpg"|"jpeg"|"pgm"|"ppm"|"pnm"
 ---@alias gpu.Delimiter ","|";"|"\t"|"|"|":"|" "
 
 ---@class gpu.SaveOptions
+---@field format? gpu.Format In place of the extension.
 ---@field header? string[] A name for each column of a table.
 ---@field delimiter? gpu.Delimiter
 ---@field decimal? "."|","

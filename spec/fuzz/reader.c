@@ -1,4 +1,4 @@
-/* Loads a file in the format that FUZZ_EXTENSION names. The input's first two bytes choose options, and the
+/* Loads a file in the format that FUZZ_EXTENSION names. The input's first three bytes choose options, and the
  * rest is the file. What loads must also save, and load again unchanged. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE /* for files in memory */
@@ -11,7 +11,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { OPTION_BYTES = 2, MAX_ELEMENTS = 1 << 20, ELEMENTS_AT_ONCE = 40 };
+enum { OPTION_BYTES = 3, MAX_ELEMENTS = 1 << 20, ELEMENTS_AT_ONCE = 40 };
 
 typedef struct Loaded {
     FileLayout layout;
@@ -36,6 +36,12 @@ static FileOptions choose_options(const Format *format, const uint8_t choices[OP
     options.decimal = "\0.,"[choices[1] >> 3 & 3];
     options.skip = choices[1] >> 5 & 3;
     options.rows = choices[1] >> 7 ? 2 : 0;
+    static const FileMarker markers[] = {{{"?", 1}}, {{"-9", 2}}, {.number = 0.5}, {{"", 0}}};
+    options.markers = markers;
+    options.marker_count = (choices[2] & 7) % 5;
+    options.given |= (choices[2] & 8 ? FILE_OPTION_COMMENTS : 0) | (choices[2] & 16 ? FILE_OPTION_GAPS : 0);
+    options.has_comments = choices[2] & 32;
+    options.has_gaps = choices[2] & 64;
     return options;
 }
 

@@ -15,6 +15,7 @@ function seeds.csv()
 end
 
 seeds.tsv = seeds.csv
+seeds.txt = seeds.csv
 
 function seeds.npy()
   local texts = { npy.file("<f8", "()", ("\1"):rep(8)), npy.file("<i4", "(0, 3L)"), npy.file("|O", "(1,)") }
@@ -51,7 +52,7 @@ function seeds.numbers()
   return { "12345678:9;<12", ("9"):rep(30) }
 end
 
--- Two zeros choose the default options of reader.c.
+-- Three zeros choose the default options of reader.c.
 for index, text in ipairs(assert(seeds[arg[1]], "no such target")()) do
-  files.write(("%s/seed-%d"):format(arg[2], index), "\0\0" .. text)
+  files.write(("%s/seed-%d"):format(arg[2], index), "\0\0\0" .. text)
 end

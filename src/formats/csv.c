@@ -1,7 +1,6 @@
-/* CSV and TSV. A file is read twice, to count its rows and then for their numbers, so it is never held. */
-#include "formats/csv_columns.h"
-#include "formats/csv_outline.h"
-#include "formats/csv_value.h"
+/* CSV, TSV and other tables of text. A file is read twice, to count its rows and then for their numbers, so
+ * it is never held. */
+#include "formats/csv_rows.h"
 #include "formats/csv_write.h"
 #include "formats/store.h"
 
@@ -17,15 +16,11 @@ typedef struct Witness {
 } Witness;
 
 typedef struct Csv {
-    CsvScanner scanner;
-    CsvSample sample;
-    CsvOutline outline;
+    CsvRows rows;
     CsvColumns columns;
 
-    int64_t first_line; /* of the data */
-    int cells;          /* in each row */
     int64_t rows_left;
-    int next_column; /* of the scanner's row, among `columns` */
+    int next_column; /* of the current row, among `columns` */
 
     char known_mark; /* before any cell is read, or 0 */
     char mark;       /* that the cells so far have had, or 0 */
@@ -33,102 +28,14 @@ typedef struct Csv {
     Witness witness;
 } Csv;
 
-/* Leaves the scanner at the end of the header. */
-static bool pass_header(Csv *csv, Error *error) {
-    if (!csv_scanner_seek(&csv->scanner, csv->outline.line, csv->sample.delimiter, error))
-        return false;
-    for (int i = 0; i < csv->outline.header_rows; i++) {
-        if (!csv_scanner_next(&csv->scanner, error))
-            return false;
-        if (csv->scanner.row.count == 0)
-            return error_set(error, "the file ends before its header does");
-        if (!csv->columns.header && !csv_columns_keep_header(&csv->columns, &csv->scanner.row, error))
-            return false;
-    }
-    return true;
-}
-
-/* A row of empty cells is a blank line too, unless it is as wide as the table. */
-static bool next_row(Csv *csv, Error *error) {
-    const CsvRow *row = &csv->scanner.row;
-    do {
-        if (!csv_scanner_next(&csv->scanner, error))
-            return false;
-    } while (row->count > 0 && (row->is_comment || (row->used == 0 && row->count != csv->cells)));
-    return true;
-}
-
-static bool refuse_row(const Csv *csv, int64_t other_line, int other_count, int64_t rows_above,
-                       Error *error) {
-    const CsvRow *row = &csv->scanner.row;
-    char hint[80] = "";
-    CsvValue first;
-    csv_value_read(&row->cells[0], 0, &first);
-    if (first.kind == CSV_TEXT && row->count < other_count && rows_above > 0)
-        (void)snprintf(hint, sizeof hint, "; if the table ends above it, pass {rows = %" PRId64 "}",
-                       rows_above);
-    else if (csv->sample.delimiter == ',' && row->count + other_count == 3)
-        (void)snprintf(hint, sizeof hint, "; for one column with decimal commas, pass {decimal = \",\"}");
-    return error_set(error,
-                     "line %" PRId64 ", column %d: the row has %d cell%s, and line %" PRId64 " has %d%s",
-                     row->line, (row->count < other_count ? row->count : other_count) + 1, row->count,
-                     row->count == 1 ? "" : "s", other_line, other_count, hint);
-}
-
-static bool is_total(const CsvRow *row) {
-    int column = 0;
-    while (column + 1 < row->used && row->cells[column].size == 0)
-        column++;
-    return csv_cell_says_total(&row->cells[column]);
-}
-
-/* Spreadsheets pad a table with empty cells, below and to the right, which are left out. */
-static bool measure_table(Csv *csv, int64_t most_rows, int64_t *height, int *width, Error *error) {
-    const CsvRow *row = &csv->scanner.row;
-    const CsvColumns *columns = &csv->columns;
-    int64_t total_line = 0, rows_above_total = 0;
-    *height = 0;
-    for (*width = columns->header_count; *width > 0 && columns->header[*width - 1].size == 0;)
-        --*width;
-    csv->cells = csv->sample.columns;
-    for (int64_t rows = 0; most_rows == 0 || rows < most_rows; rows++) {
-        if (!next_row(csv, error))
-            return false;
-        if (row->count == 0)
-            break;
-        if (rows == 0) {
-            csv->first_line = row->line;
-            csv->cells = row->count;
-        }
-        if (columns->header && (row->used > columns->header_count || row->count < *width))
-            return refuse_row(csv, columns->header_line, columns->header_count, *height, error);
-        if (row->count != csv->cells)
-            return refuse_row(csv, csv->first_line, csv->cells, *height, error);
-        int used = row->count == 1 ? 1 : row->used;
-        if (used == 0)
-            continue;
-        total_line = row->line;
-        rows_above_total = is_total(row) ? *height : 0;
-        *width = used > *width ? used : *width;
-        *height = rows + 1;
-    }
-    return most_rows > 0 || rows_above_total == 0 ||
-           error_set(error,
-                     "line %" PRId64 " looks like a total of the rows above; pass {rows = %" PRId64
-                     "} to leave it out, or {rows = %" PRId64 "} to keep it",
-                     total_line, rows_above_total, *height);
-}
-
 static bool open_table(Reader *reader, char delimiter, Error *error) {
     const FileOptions *options = reader->options;
     Csv *csv = reader->state = calloc(1, sizeof *csv);
     if (!csv)
         return file_fail_for_memory(error);
     int width = 0;
-    if (!csv_scanner_open(&csv->scanner, reader->file, error) ||
-        !csv_sample_take(&csv->scanner, options, delimiter, &csv->sample, error) ||
-        !csv_outline_find(&csv->sample, options, &csv->outline, error) || !pass_header(csv, error) ||
-        !measure_table(csv, options->rows, &csv->rows_left, &width, error) ||
+    if (!csv_rows_open(&csv->rows, reader->file, options, delimiter, &csv->columns, &csv->rows_left, &width,
+                       error) ||
         !csv_columns_pick(&csv->columns, options, width, error))
         return false;
     reader->layout = (FileLayout){options->dtype != DTYPE_NONE ? options->dtype : options->default_dtype,
@@ -139,24 +46,24 @@ static bool open_table(Reader *reader, char delimiter, Error *error) {
     csv->next_column = csv->columns.count;
     csv->mark = csv->known_mark = options->decimal;
     /* Commas between cells and points in numbers are a convention that leaves "12,000" in no doubt. */
-    if (!csv->known_mark && csv->sample.delimiter == ',' && csv->sample.proves_point &&
-        !csv->sample.proves_comma)
+    if (!csv->known_mark && csv->rows.sample.delimiter == ',' && csv->rows.sample.proves_point &&
+        !csv->rows.sample.proves_comma)
         csv->mark = csv->known_mark = '.';
     csv->is_mark_proven = csv->known_mark != 0;
-    return pass_header(csv, error);
+    return true;
 }
 
 static void close_table(Reader *reader) {
     Csv *csv = reader->state;
-    csv_scanner_close(&csv->scanner);
+    csv_rows_close(&csv->rows);
     csv_columns_free(&csv->columns);
     free(csv);
 }
 
 static Witness current_cell(const Csv *csv) {
     int column = csv->columns.positions[csv->next_column];
-    const CsvCell *cell = &csv->scanner.row.cells[column];
-    return (Witness){csv->scanner.row.line, column + 1, csv_excerpt(cell->text, cell->size)};
+    const CsvCell *cell = &csv->rows.row->cells[column];
+    return (Witness){csv->rows.row->line, column + 1, csv_excerpt(cell->text, cell->size)};
 }
 
 /* The message begins with the cell's place and text. */
@@ -176,12 +83,14 @@ static bool refuse_cell(const Csv *csv, Witness where, Error *error, const char 
 
 static bool refuse_text(const Csv *csv, Error *error) {
     Witness where = current_cell(csv);
-    if (where.line > csv->first_line)
-        return refuse_cell(csv, where, error, "is not a number");
-    return refuse_cell(
-        csv, where, error, "is not a number; the option columns leaves out those with text, and %s",
-        csv->columns.header ? "{header = 2} a row of units"
-                            : "skip the lines above a table; for a header, pass {header = true}");
+    const char *remedy =
+        where.line > csv->rows.first_line ? ""
+        : csv->columns.header
+            ? "; the option columns leaves out those with text, and {header = 2} a row of units"
+            : "; the option columns leaves out those with text, and skip the lines above a table; for a "
+              "header, pass {header = true}";
+    return refuse_cell(csv, where, error,
+                       "is not a number%s; if it stands for no value, pass it as the option missing", remedy);
 }
 
 #define SAY_WHICH_MARK \
@@ -202,9 +111,9 @@ static bool note_mark(Csv *csv, const CsvValue *value, Error *error) {
 /* Where every number with a mark is like 1,234, the columns that were left out may still tell. A point is
  * the rule, but for files with semicolons. */
 static bool check_mark(const Csv *csv, Error *error) {
-    bool has_point = csv->sample.proves_point, has_comma = csv->sample.proves_comma;
+    bool has_point = csv->rows.sample.proves_point, has_comma = csv->rows.sample.proves_comma;
     bool is_likely = csv->mark == ',' ? has_comma && !has_point
-                                      : !has_comma && (has_point || csv->sample.delimiter != ';');
+                                      : !has_comma && (has_point || csv->rows.sample.delimiter != ';');
     return !csv->mark || csv->is_mark_proven || is_likely ||
            refuse_cell(csv, csv->witness, error, "leaves the decimal mark in doubt; " SAY_WHICH_MARK);
 }
@@ -221,9 +130,8 @@ static bool store_as_float(const Reader *reader, const CsvValue *value, void *to
     if (isinf(number))
         return refuse_cell(csv, current_cell(csv), error, "is too large for %s", dtype_table[dtype].name);
     /* An id or a time stamp must not change unasked. */
-    int64_t whole = 0;
     if (value->is_integer && reader->options->dtype == DTYPE_NONE &&
-        decimal_to_integer(&value->number, &whole) && (number >= 0x1p63 || (int64_t)number != whole))
+        !decimal_is_kept(&value->number, number, dtype == DTYPE_FLOAT32))
         return refuse_cell(
             csv, current_cell(csv), error,
             "would lose digits as %s; pass {dtype = \"int64\"} to keep them, or {dtype = \"%s\"} to round",
@@ -234,9 +142,14 @@ static bool store_as_float(const Reader *reader, const CsvValue *value, void *to
 static bool read_cell(const Reader *reader, void *to, int64_t at, Error *error) {
     Csv *csv = reader->state;
     const DTypeInfo *dtype = &dtype_table[reader->layout.dtype];
+    const CsvCell *cell = &csv->rows.row->cells[csv->columns.positions[csv->next_column]];
     CsvValue value;
-    csv_value_read(&csv->scanner.row.cells[csv->columns.positions[csv->next_column]], csv->known_mark,
-                   &value);
+    csv_value_read(cell, csv->known_mark, &value);
+    if (csv->rows.sample.missing.count > 0 && csv_is_missing(&csv->rows.sample.missing, cell, &value)) {
+        value.kind = CSV_MISSING;
+        /* A marker such as -999.9 may keep its point among decimal commas. */
+        value.mark = value.is_doubtful ? value.mark : 0;
+    }
     if (value.kind == CSV_TEXT)
         return refuse_text(csv, error);
     if (value.mark && !note_mark(csv, &value, error))
@@ -258,9 +171,9 @@ static bool read_table(Reader *reader, void *to, int64_t count, Error *error) {
     Csv *csv = reader->state;
     for (int64_t at = 0; at < count; at++, csv->next_column++) {
         if (csv->next_column == csv->columns.count) {
-            if (!next_row(csv, error))
+            if (!csv_rows_next(&csv->rows, error))
                 return false;
-            if (csv->scanner.row.count != csv->cells)
+            if (csv->rows.row->count != csv->rows.cells)
                 return error_set(error, "the file changed while it was being read");
             csv->next_column = 0;
             csv->rows_left--;
@@ -279,6 +192,10 @@ static bool open_tsv(Reader *reader, Error *error) {
     return open_table(reader, '\t', error);
 }
 
+static bool open_text(Reader *reader, Error *error) {
+    return open_table(reader, ' ', error);
+}
+
 static bool write_csv(FILE *file, const Source *source, const FileOptions *options, Error *error) {
     return csv_write(file, source, options, 0, error);
 }
@@ -289,10 +206,11 @@ static bool write_tsv(FILE *file, const Source *source, const FileOptions *optio
 
 #define TABLE_FORMAT                                                                                    \
     .load_options = FILE_OPTION_DTYPE | FILE_OPTION_DEVICE | FILE_OPTION_COLUMNS | FILE_OPTION_HEADER | \
-                    FILE_OPTION_SKIP | FILE_OPTION_ROWS | FILE_OPTION_DELIMITER | FILE_OPTION_DECIMAL,  \
+                    FILE_OPTION_SKIP | FILE_OPTION_ROWS | FILE_OPTION_DELIMITER | FILE_OPTION_DECIMAL | \
+                    FILE_OPTION_MISSING | FILE_OPTION_COMMENTS | FILE_OPTION_GAPS,                      \
     .save_options = FILE_OPTION_HEADER | FILE_OPTION_DELIMITER | FILE_OPTION_DECIMAL,                   \
     .max_elements = FORMAT_MAX_ELEMENTS, .read = read_table, .close = close_table
 
 const Format format_csv = {.extensions = ".csv", .open = open_csv, .write = write_csv, TABLE_FORMAT};
-const Format format_text = {.extensions = ".txt .dat", .open = open_csv, .write = write_tsv, TABLE_FORMAT};
+const Format format_text = {.extensions = ".txt .dat", .open = open_text, .write = write_tsv, TABLE_FORMAT};
 const Format format_tsv = {.extensions = ".tsv", .open = open_tsv, .write = write_tsv, TABLE_FORMAT};

@@ -1,5 +1,6 @@
 #include "formats/csv_columns.h"
 
+#include "formats/csv_names.h"
 #include "formats/csv_value.h"
 
 #include <inttypes.h>
@@ -38,8 +39,24 @@ static bool refuse_name(const CsvColumns *columns, const char *name, int width, 
                      list, width > NAMES_SHOWN ? ", ..." : "");
 }
 
-static bool find_column(const CsvColumns *columns, const FileColumn *wanted, int width, int *position,
-                        Error *error) {
+static CsvName *find_name(const CsvNames *names, String name) {
+    return csv_names_find(names, &(CsvCell){name.bytes, (uint32_t)name.size});
+}
+
+static bool locate_names(const CsvColumns *columns, const FileOptions *options, int width, bool ignores_case,
+                         CsvNames *names, Error *error) {
+    if (!csv_names_create(names, options, ignores_case, error))
+        return false;
+    for (int i = 0; columns->header && i < width; i++) {
+        CsvName *name = find_name(names, columns->header[i]);
+        if (name && name->columns[1] == 0)
+            name->columns[name->columns[0] != 0] = i + 1;
+    }
+    return true;
+}
+
+static bool find_column(const CsvColumns *columns, const CsvNames *exact, const CsvNames *loose,
+                        const FileColumn *wanted, int width, int *position, Error *error) {
     if (!wanted->name.bytes) {
         *position = (int)(wanted->number - 1);
         return wanted->number <= width ||
@@ -49,22 +66,26 @@ static bool find_column(const CsvColumns *columns, const FileColumn *wanted, int
     if (!columns->header)
         return error_set(error, "no column is named '%s': the table has no header", name.text);
     /* The letters' case counts only where it has to. */
-    bool has_exact = false;
-    for (int i = 0; i < width; i++)
-        has_exact |= string_equal(columns->header[i], wanted->name);
-    *position = -1;
-    for (int i = 0; i < width; i++) {
-        String own = columns->header[i];
-        if (has_exact ? !string_equal(own, wanted->name)
-                      : !csv_cell_matches(&(CsvCell){own.bytes, (uint32_t)own.size}, wanted->name))
-            continue;
-        if (*position >= 0)
-            return error_set(
-                error, "line %" PRId64 ": columns %d and %d are both named '%s'; pick one by its number",
-                columns->header_line, *position + 1, i + 1, name.text);
-        *position = i;
-    }
-    return *position >= 0 || refuse_name(columns, name.text, width, error);
+    const CsvName *found = find_name(exact, wanted->name);
+    if (found && found->columns[0] == 0)
+        found = find_name(loose, wanted->name);
+    if (!found || found->columns[0] == 0)
+        return refuse_name(columns, name.text, width, error);
+    *position = found->columns[0] - 1;
+    return found->columns[1] == 0 ||
+           error_set(error, "line %" PRId64 ": columns %d and %d are both named '%s'; pick one by its number",
+                     columns->header_line, found->columns[0], found->columns[1], name.text);
+}
+
+static bool find_columns(const CsvColumns *columns, const FileOptions *options, int width, Error *error) {
+    CsvNames exact = {0}, loose = {0};
+    bool ok = locate_names(columns, options, width, false, &exact, error) &&
+              locate_names(columns, options, width, true, &loose, error);
+    for (int i = 0; ok && i < columns->count; i++)
+        ok = find_column(columns, &exact, &loose, &options->columns[i], width, &columns->positions[i], error);
+    csv_names_free(&exact);
+    csv_names_free(&loose);
+    return ok;
 }
 
 bool csv_columns_pick(CsvColumns *columns, const FileOptions *options, int width, Error *error) {
@@ -74,14 +95,12 @@ bool csv_columns_pick(CsvColumns *columns, const FileOptions *options, int width
         columns->names = calloc((size_t)columns->count + 1, sizeof *columns->names);
     if (!columns->positions || (columns->header && !columns->names))
         return file_fail_for_memory(error);
-    for (int i = 0; i < columns->count; i++) {
+    for (int i = 0; i < columns->count; i++)
         columns->positions[i] = i;
-        if (options->columns &&
-            !find_column(columns, &options->columns[i], width, &columns->positions[i], error))
-            return false;
-        if (columns->header)
-            columns->names[i] = columns->header[columns->positions[i]];
-    }
+    if (options->columns && !find_columns(columns, options, width, error))
+        return false;
+    for (int i = 0; columns->header && i < columns->count; i++)
+        columns->names[i] = columns->header[columns->positions[i]];
     return true;
 }
 

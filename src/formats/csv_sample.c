@@ -1,87 +1,32 @@
 #include "formats/csv_sample.h"
 
-#include "formats/csv_value.h"
-
 #include <inttypes.h>
 #include <string.h>
 
-enum { SAMPLE_CELLS = 16384, FEWEST_ROWS_WITH_NUMBERS = 2, FIRST_YEAR = 1800, LAST_YEAR = 2100 };
+enum { SAMPLE_CELLS = 16384, FEWEST_ROWS_WITH_NUMBERS = 2 };
 
-static bool has_any_of(const CsvCell *cell, const char *characters) {
-    while (*characters && !memchr(cell->text, *characters, cell->size))
-        characters++;
-    return *characters != '\0';
-}
-
-static bool begins_as_number(const CsvCell *cell) {
-    uint32_t at = 0;
-    while (at < cell->size && strchr("+-.,($'", cell->text[at]))
-        at++;
-    return at < cell->size && cell->text[at] >= '0' && cell->text[at] <= '9';
-}
-
-static bool has_name(const CsvCell *cell, String name) {
-    const CsvCell own = csv_cell_as_name(*cell);
-    return csv_cell_matches(&own, name);
-}
-
-static bool has_every_name(const CsvRow *row, const FileOptions *options) {
-    bool has_some = false;
-    for (int i = 0; i < options->column_count; i++) {
-        if (!options->columns[i].name.bytes)
-            continue;
-        int column = 0;
-        while (column < row->count && !has_name(&row->cells[column], options->columns[i].name))
-            column++;
-        if (column == row->count)
-            return false;
-        has_some = true;
-    }
-    return has_some;
-}
-
-static CsvSketch sketch_row(const CsvRow *row, const FileOptions *options) {
-    CsvSketch sketch = {row->line,
-                        row->count,
-                        row->used,
-                        .is_comment = row->is_comment,
-                        .is_all_quoted = true,
-                        .is_like_labels = true,
-                        .has_every_name = has_every_name(row, options)};
-    int numbers = 0;
-    uint64_t first_label = 0;
-    for (int column = 0; column < row->count; column++) {
-        const CsvCell *cell = &row->cells[column];
-        uint64_t bit = UINT64_C(1) << (column < 63 ? column : 63);
-        CsvValue value;
-        csv_value_read(cell, options->decimal, &value);
-        sketch.has_quotes |= cell->is_quoted;
-        sketch.is_all_quoted &= cell->is_quoted && (value.kind == CSV_TEXT || !has_any_of(cell, ","));
-        if (value.kind == CSV_TEXT) {
-            sketch.texts |= bit;
-            sketch.has_other_delimiter |= !cell->is_quoted && has_any_of(cell, ",;\t|");
-            sketch.words |= begins_as_number(cell) ? 0 : bit;
-        } else if (value.kind != CSV_MISSING && !row->is_comment) {
-            sketch.numbers |= bit;
-            sketch.has_fraction |= value.mark && !value.is_integer;
-            sketch.proves_point |= value.mark == '.' && !value.is_doubtful;
-            sketch.proves_comma |= value.mark == ',' && !value.is_doubtful;
-            first_label = numbers == 0 ? value.number.digits : first_label;
-            sketch.is_like_labels &= value.is_integer && !value.number.is_negative &&
-                                     value.number.digits == first_label + (uint64_t)numbers;
-            numbers++;
-        }
-    }
-    sketch.is_all_numbers = numbers == row->count;
-    sketch.is_like_labels &=
-        numbers >= 2 && (first_label == 0 || (first_label >= FIRST_YEAR && first_label <= LAST_YEAR));
-    return sketch;
+CsvRole csv_sample_role(const CsvSample *sample, const CsvSketch *row) {
+    const bool fits = row->count == sample->columns;
+    if (!row->hash || (fits && row->has_sheet_error))
+        return CSV_ROW;
+    if (sample->options->given & FILE_OPTION_COMMENTS || row->count == 1)
+        return CSV_COMMENT;
+    /* Labels such as #1 and #ff0000 are common, so a row of them that is too short must not go unseen. */
+    if (row->hash == CSV_HASH_JOINED && sample->has_labels && !sample->has_dates)
+        return fits || row->numbers ? CSV_ROW : CSV_COMMENT;
+    if (!fits || (row->numbers <= 1 && (row->names & ~row->unknowns) > 1))
+        return CSV_COMMENT;
+    /* An id such as #3 could stand among numbers, in a column that is not read. */
+    if (row->hash == CSV_HASH_JOINED)
+        return sample->options->columns ? CSV_ROW_OR_COMMENT : CSV_COMMENT;
+    const bool may_be_label = sample->has_labels && !(sample->has_dates && row->digits & 1);
+    return may_be_label && sample->delimiter != ' ' ? CSV_ROW_OR_COMMENT : CSV_COMMENT;
 }
 
 static void find_columns(CsvSample *sample) {
     bool has_numbers = false;
     for (int i = 0; i < sample->row_count; i++)
-        has_numbers |= sample->rows[i].numbers != 0;
+        has_numbers |= sample->rows[i].numbers && !sample->rows[i].is_comment;
     int most = 0;
     sample->columns = 0;
     sample->first = sample->row_count;
@@ -99,6 +44,34 @@ static void find_columns(CsvSample *sample) {
             sample->first = has_numbers ? i : sample->row_count;
         }
     }
+}
+
+/* The lines without # say what the table is like, and that says which of the others are comments. */
+static void find_table(CsvSample *sample) {
+    find_columns(sample);
+    const bool has_numbers = sample->first < sample->row_count;
+    bool has_words = !has_numbers;
+    sample->has_labels = !has_numbers;
+    for (int i = sample->first; i < sample->row_count; i++) {
+        const CsvSketch *row = &sample->rows[i];
+        if (!row->hash && row->count == sample->columns && row->texts & 1) {
+            sample->has_labels = true;
+            has_words |= !(row->digits & 1);
+        }
+    }
+    sample->has_dates = !has_words;
+    for (int i = 0; i < sample->row_count; i++)
+        sample->rows[i].is_comment = csv_sample_role(sample, &sample->rows[i]) != CSV_ROW;
+    find_columns(sample);
+    sample->proves_point = sample->proves_comma = false;
+    for (int i = sample->first; i < sample->row_count; i++) {
+        sample->proves_point |= sample->rows[i].proves_point && !sample->rows[i].is_comment;
+        sample->proves_comma |= sample->rows[i].proves_comma && !sample->rows[i].is_comment;
+    }
+}
+
+static bool is_surely_comment(const CsvSketch *row) {
+    return row->is_comment && (row->hash == CSV_HASH_APART || !row->numbers);
 }
 
 /* A row that cannot be scanned ends the sample. If the delimiter is right, it fails again later. */
@@ -120,32 +93,30 @@ static bool take_sample(CsvScanner *scanner, const FileOptions *options, int64_t
         }
         if (scanner->row.count == 0)
             break;
-        if (scanner->row.is_comment && sample->row_count > 0 &&
-            sample->rows[sample->row_count - 1].is_comment)
-            sample->row_count--;
-        CsvSketch *sketch = &sample->rows[sample->row_count++];
-        *sketch = sketch_row(&scanner->row, options);
-        cells += sketch->count;
-        with_numbers += sketch->numbers != 0;
+        CsvSketch sketch = csv_sketch_row(&scanner->row, options->decimal, &sample->missing);
+        sketch.is_comment = sketch.hash && !sketch.has_sheet_error;
+        sketch.has_every_name = csv_names_are_in(&sample->names, &scanner->row);
+        if (is_surely_comment(&sketch) && sample->row_count > 0 &&
+            is_surely_comment(&sample->rows[sample->row_count - 1]))
+            sketch.top_line = sample->rows[--sample->row_count].top_line;
+        sample->rows[sample->row_count++] = sketch;
+        cells += sketch.count;
+        with_numbers += sketch.numbers && !sketch.is_comment;
     }
     sample->end_line = scanner->line;
-    find_columns(sample);
-    sample->proves_point = sample->proves_comma = false;
-    for (int i = sample->first; i < sample->row_count; i++) {
-        sample->proves_point |= sample->rows[i].proves_point;
-        sample->proves_comma |= sample->rows[i].proves_comma;
-    }
+    find_table(sample);
     return true;
 }
 
 /* A row counts for more if it has numbers, and again if no other delimiter could cut it further. Spaces are
- * common in text, so they count only between numbers. */
-static int score(const CsvSample *sample) {
+ * common in text, so they count only between numbers, unless the extension suggests them. */
+static int score(const CsvSample *sample, char usual) {
     int total = 0;
     for (int i = 0; sample->columns > 1 && i < sample->row_count; i++) {
         const CsvSketch *row = &sample->rows[i];
         if (row->count == sample->columns && !row->is_comment &&
-            (sample->delimiter != ' ' || row->is_all_numbers))
+            (sample->delimiter != ' ' || row->is_all_numbers ||
+             (usual == ' ' && row->numbers && !row->has_other_delimiter)))
             total += !row->numbers ? 1 : row->has_other_delimiter ? 2 : 4;
     }
     return total;
@@ -156,7 +127,10 @@ static bool is_one_column(const CsvSample *sample) {
         if (!sample->rows[i].is_comment && (sample->rows[i].count > 1 || sample->rows[i].texts))
             return false;
     }
-    return sample->first < sample->row_count && (sample->first == 0 || sample->rows[sample->first - 1].words);
+    if (sample->first == 0 || sample->first == sample->row_count)
+        return sample->first < sample->row_count;
+    const CsvSketch *above = &sample->rows[sample->first - 1];
+    return above->names || above->is_all_quoted || above->texts & ~above->like_numbers;
 }
 
 /* Excel's way to name the delimiter: a first line "sep=;". Gives 0 without one. */
@@ -176,13 +150,13 @@ static bool refuse_delimiters(int64_t line, const char *one, const char *other, 
                      line, one, other);
 }
 
-static bool guess_delimiter(CsvScanner *scanner, const FileOptions *options, int64_t line, CsvSample *sample,
-                            Error *error) {
+static bool guess_delimiter(CsvScanner *scanner, const FileOptions *options, int64_t line, char usual,
+                            CsvSample *sample, Error *error) {
     static const struct {
         char character;
         const char *name;
     } delimiters[] = {{',', "commas"}, {';', "semicolons"}, {'\t', "tabs"}, {'|', "bars"}, {' ', "spaces"}};
-    int best = 0, best_score = -1, rival = -1;
+    int best = 0, best_score = -1, best_columns = 0, rival = -1;
     int64_t first_line = line;
     bool may_be_one_column = false;
     for (int i = 0; i < (int)(sizeof delimiters / sizeof delimiters[0]); i++) {
@@ -190,14 +164,18 @@ static bool guess_delimiter(CsvScanner *scanner, const FileOptions *options, int
             return false;
         if (sample->delimiter == ';')
             may_be_one_column = is_one_column(sample);
-        int points = score(sample);
+        int points = score(sample, usual);
         if (points > best_score) {
             best = i;
             best_score = points;
+            best_columns = sample->columns;
             rival = -1;
             first_line = sample->first < sample->row_count ? sample->rows[sample->first].line : line;
         } else if (points == best_score && points > 0) {
-            rival = i;
+            /* Tabs with spaces beside them give the same cells either way. */
+            const bool is_alike = delimiters[best].character == '\t' && sample->delimiter == ' ' &&
+                                  sample->columns == best_columns;
+            rival = is_alike ? rival : i;
         }
     }
     char delimiter = delimiters[best].character;
@@ -214,7 +192,9 @@ static bool guess_delimiter(CsvScanner *scanner, const FileOptions *options, int
 bool csv_sample_take(CsvScanner *scanner, const FileOptions *options, char usual, CsvSample *sample,
                      Error *error) {
     int64_t line = options->skip + 1;
-    if (!csv_scanner_seek(scanner, 1, '=', error))
+    sample->options = options;
+    csv_missing_prepare(&sample->missing, options);
+    if (!csv_names_create(&sample->names, options, true, error) || !csv_scanner_seek(scanner, 1, '=', error))
         return false;
     char declared = csv_scanner_next(scanner, error) ? find_declared_delimiter(&scanner->row) : 0;
     if (declared && line == 1)
@@ -222,7 +202,7 @@ bool csv_sample_take(CsvScanner *scanner, const FileOptions *options, char usual
     if (options->delimiter || declared)
         return take_sample(scanner, options, line, options->delimiter ? options->delimiter : declared, sample,
                            error);
-    if (usual) {
+    if (usual == '\t') {
         if (!take_sample(scanner, options, line, usual, sample, error))
             return false;
         if (sample->columns > 1)
@@ -232,5 +212,9 @@ bool csv_sample_take(CsvScanner *scanner, const FileOptions *options, char usual
                    sample->proves_point || !sample->rows[sample->first].has_fraction ||
                    refuse_delimiters(sample->rows[sample->first].line, "tabs", "commas", error);
     }
-    return guess_delimiter(scanner, options, line, sample, error);
+    return guess_delimiter(scanner, options, line, usual, sample, error);
+}
+
+void csv_sample_free(CsvSample *sample) {
+    csv_names_free(&sample->names);
 }

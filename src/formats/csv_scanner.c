@@ -113,6 +113,7 @@ static bool needs_more(const CsvScanner *scanner, const char *at) {
 
 static void pass_line_end(CsvScanner *scanner, const char *at) {
     scanner->at = (size_t)(at - scanner->text);
+    scanner->is_after_cr = at[0] == '\r' && at[1] != '\n';
     if (scanner->at < scanner->end)
         scanner->at += at[0] == '\r' && at[1] == '\n' ? 2 : 1;
     scanner->line++;
@@ -126,7 +127,7 @@ bool csv_scanner_seek(CsvScanner *scanner, int64_t line, char delimiter, Error *
     if (fseek(scanner->file, scanner->mark_size, SEEK_SET) != 0)
         return file_fail(error);
     scanner->at = scanner->end = scanner->raw_size = 0;
-    scanner->has_all = false;
+    scanner->has_all = scanner->is_after_cr = false;
     scanner->line = 1;
     scanner->delimiter = delimiter;
     memset(scanner->ends_cell, 0, sizeof scanner->ends_cell);
@@ -171,12 +172,22 @@ static const char *find_closing_quote(const char *at, int64_t *line_ends) {
     return at;
 }
 
+/* A comment ends with its line, so a quote counts there only if it is closed on that line. */
+static bool opens_quote(const CsvScanner *scanner, const char *at) {
+    if (*at != '"' || scanner->row.hash != CSV_HASH_APART)
+        return *at == '"';
+    do
+        at += 1 + strcspn(at + 1, "\"\r\n");
+    while (at[0] == '"' && at[1] == '"' && *++at);
+    return *at == '"';
+}
+
 /* Leaves `*position` at the delimiter or line end after the cell. */
 static Outcome scan_cell(const CsvScanner *scanner, const char **position, int64_t *line_ends, CsvCell *cell,
                          Error *error) {
     const char *first = skip_blanks(scanner, *position), *at = first, *closing = NULL;
     int64_t inner_ends = 0;
-    if (*at == '"' && !scanner->row.is_comment) {
+    if (opens_quote(scanner, at)) {
         closing = find_closing_quote(at + 1, &inner_ends);
         if (closing == scanner->text + scanner->end && scanner->has_all)
             return fail_at_cell(scanner, "a quote is never closed", error);
@@ -220,9 +231,9 @@ static Outcome scan_row(CsvScanner *scanner, Error *error) {
     const char *at = scanner->text + scanner->at;
     int64_t line_ends = 0;
     *row = (CsvRow){row->cells, .line = scanner->line};
-    /* Not any #, with which a spreadsheet's errors and many labels begin. */
-    row->is_comment = at[0] == '#' && (at[1] == ' ' || at[1] == '\r' || at[1] == '\n');
-    for (at += row->is_comment;; at++) {
+    if (at[0] == '#' && scanner->has_comments)
+        row->hash = at[1] == ' ' || at[1] == '\r' || at[1] == '\n' ? CSV_HASH_APART : CSV_HASH_JOINED;
+    for (at += row->hash == CSV_HASH_APART;; at++) {
         Outcome outcome =
             (size_t)row->count < scanner->cell_capacity ? SCANNED : add_room_for_cells(scanner, error);
         if (outcome == SCANNED)
@@ -244,12 +255,19 @@ static Outcome scan_row(CsvScanner *scanner, Error *error) {
 }
 
 bool csv_scanner_next(CsvScanner *scanner, Error *error) {
+    int64_t blanks = 0;
     while (!is_at_end(scanner)) {
+        /* Text that has twice been converted for Windows ends each line with CR CR LF. */
+        const bool was_after_cr = scanner->is_after_cr;
         Outcome outcome = scan_row(scanner, error);
         if (outcome == FAILED || (outcome == NEEDS_MORE && !read_more(scanner, error)))
             return false;
-        if (outcome == SCANNED && scanner->row.count > 0)
+        if (outcome != SCANNED)
+            continue;
+        scanner->row.blanks_above = blanks;
+        if (scanner->row.count > 0)
             return true;
+        blanks += !scanner->row.hash && (!was_after_cr || scanner->is_after_cr);
     }
     scanner->row.count = scanner->row.used = 0;
     return true;

@@ -15,13 +15,21 @@ typedef struct CsvCell {
     bool is_quoted;
 } CsvCell;
 
+/* Whether a line begins with #. */
+typedef enum CsvHash {
+    CSV_HASH_NONE,
+    CSV_HASH_APART,  /* a space follows, and the first cell lacks both */
+    CSV_HASH_JOINED, /* it is part of the first cell */
+} CsvHash;
+
 /* Good until the next is scanned. */
 typedef struct CsvRow {
     CsvCell *cells;
-    int count;       /* 0 at the end of the file */
-    int used;        /* up to the last cell that is not empty */
-    int64_t line;    /* on which it begins, from 1 */
-    bool is_comment; /* it began with "# ", which its first cell lacks */
+    int count;            /* 0 at the end of the file */
+    int used;             /* up to the last cell that is not empty */
+    int64_t line;         /* on which it begins, from 1 */
+    int64_t blanks_above; /* lines since the row before */
+    CsvHash hash;
 } CsvRow;
 
 typedef struct CsvScanner {
@@ -29,7 +37,9 @@ typedef struct CsvScanner {
     size_t cell_capacity;
     char delimiter; /* a space stands for any number of them */
     bool ends_cell[256];
-    int64_t line; /* of `at` */
+    bool has_comments; /* without them, # is a character like any other */
+    bool is_after_cr;  /* the line before ended with CR alone */
+    int64_t line;      /* of `at` */
 
     char *text; /* UTF-8, or whatever 8-bit code the file has; a zero follows `end` */
     size_t at, end, capacity;

@@ -148,6 +148,13 @@ void csv_value_read(const CsvCell *cell, char mark, CsvValue *value) {
         *value = read_word(cursor);
 }
 
+bool csv_cell_begins_as_number(const CsvCell *cell) {
+    Cursor cursor = {cell->text, cell->text + cell->size};
+    while (cursor.at < cursor.end && strchr("+-.,($'", *cursor.at))
+        cursor.at++;
+    return is_at_digit(&cursor);
+}
+
 bool csv_cell_says_total(const CsvCell *cell) {
     static const char *const words[] = {"total", "totals", "grand total", "sum",
                                         "summe", "gesamt", "totale",      "totaal"};
@@ -177,17 +184,23 @@ CsvCell csv_cell_as_name(CsvCell cell) {
     return cell;
 }
 
+CsvCell csv_cell_trim(CsvCell cell) {
+    const Cursor cursor = trim((Cursor){cell.text, cell.text + cell.size});
+    return (CsvCell){cursor.at, (uint32_t)(cursor.end - cursor.at), cell.is_quoted};
+}
+
 size_t csv_cell_copy(const CsvCell *cell, char *to) {
     size_t size = 0;
-    for (size_t at = 0; at < cell->size; at += cell->is_quoted && cell->text[at] == '"' ? 2 : 1)
+    for (size_t at = 0; at < cell->size; at = csv_cell_step(cell, at))
         to[size++] = cell->text[at];
     return size;
 }
 
-bool csv_cell_matches(const CsvCell *cell, String text) {
+bool csv_cell_compare(const CsvCell *cell, String text, bool ignores_case) {
     size_t size = 0;
-    for (size_t at = 0; at < cell->size; at += cell->is_quoted && cell->text[at] == '"' ? 2 : 1) {
-        if (size == text.size || ascii_lower(text.bytes[size++]) != ascii_lower(cell->text[at]))
+    for (size_t at = 0; at < cell->size; at = csv_cell_step(cell, at), size++) {
+        if (size == text.size || (ignores_case ? ascii_lower(text.bytes[size]) != ascii_lower(cell->text[at])
+                                               : text.bytes[size] != cell->text[at]))
             return false;
     }
     return size == text.size;

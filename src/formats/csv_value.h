@@ -18,6 +18,9 @@ typedef struct CsvValue {
 /* `mark` is '.' or ',', or 0 to take whichever the cell has. */
 void csv_value_read(const CsvCell *cell, char mark, CsvValue *value);
 
+/* Whether a digit comes first, after any signs and brackets. */
+bool csv_cell_begins_as_number(const CsvCell *cell);
+
 /* Whether it is what a spreadsheet's last row is labelled with when that sums the others. */
 bool csv_cell_says_total(const CsvCell *cell);
 
@@ -26,10 +29,22 @@ bool csv_cell_says_total(const CsvCell *cell);
 bool csv_is_like_formula(const char *text, size_t size);
 CsvCell csv_cell_as_name(CsvCell cell);
 
+/* Without the blanks inside its quotes, and those that come with text from web pages. */
+CsvCell csv_cell_trim(CsvCell cell);
+
+/* The place of the byte that follows the one at `at`. A doubled quote is one. */
+static inline size_t csv_cell_step(const CsvCell *cell, size_t at) {
+    return at + (cell->is_quoted && cell->text[at] == '"' ? 2 : 1);
+}
+
 /* Writes the cell's text, with single quotes for doubled ones, and gives its size. */
 size_t csv_cell_copy(const CsvCell *cell, char *to);
+bool csv_cell_compare(const CsvCell *cell, String text, bool ignores_case);
+
 /* Letters of ASCII match in either case. */
-bool csv_cell_matches(const CsvCell *cell, String text);
+static inline bool csv_cell_matches(const CsvCell *cell, String text) {
+    return csv_cell_compare(cell, text, true);
+}
 
 typedef struct CsvExcerpt {
     char text[48];

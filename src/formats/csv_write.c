@@ -11,7 +11,7 @@ enum { ELEMENTS_AT_ONCE = 64 * 1024, TEXT_BYTES = 64 * 1024 };
 
 typedef struct Pieces {
     uint64_t elements[ELEMENTS_AT_ONCE];
-    char text[TEXT_BYTES + DECIMAL_TEXT_SIZE + 1];
+    char text[TEXT_BYTES + DECIMAL_TEXT_SIZE + sizeof "\"\"\n"];
 } Pieces;
 
 static CsvKind kind_of(String name) {
@@ -22,9 +22,10 @@ static CsvKind kind_of(String name) {
 
 /* Whether a reader could take it for anything but this one name. */
 static bool needs_quotes(String name, char delimiter) {
+    const CsvCell cell = {name.bytes, (uint32_t)name.size};
     return kind_of(name) != CSV_TEXT || strchr("# ", name.bytes[0]) || name.bytes[name.size - 1] == ' ' ||
            strpbrk(name.bytes, ",;|\t\"\r\n") || strchr(name.bytes, delimiter) ||
-           (name.bytes[0] >= '0' && name.bytes[0] <= '9');
+           csv_cell_begins_as_number(&cell) || csv_cell_matches(&cell, (String){"sep=", 4});
 }
 
 /* All names get quotes if one does, which tells a header of numbers from a row of them. */
@@ -65,7 +66,7 @@ size_t csv_print_element(char *text, DType dtype, const void *elements, int64_t 
 }
 
 static bool write_rows(FILE *file, const Source *source, int64_t width, char delimiter, char mark,
-                       Pieces *pieces, Error *error) {
+                       bool quotes_commas, Pieces *pieces, Error *error) {
     int64_t count = product_of(source->layout.rank, source->layout.shape), column = 0;
     size_t size = 0;
     for (int64_t done = 0; done < count; done++) {
@@ -73,7 +74,14 @@ static bool write_rows(FILE *file, const Source *source, int64_t width, char del
         if (at == 0 && !source->read(source, done, left < ELEMENTS_AT_ONCE ? left : ELEMENTS_AT_ONCE,
                                      pieces->elements, error))
             return false;
-        size += csv_print_element(pieces->text + size, source->layout.dtype, pieces->elements, at, mark);
+        char *cell = pieces->text + size;
+        size_t length = csv_print_element(cell, source->layout.dtype, pieces->elements, at, mark);
+        if (quotes_commas && memchr(cell, ',', length)) {
+            memmove(cell + 1, cell, length);
+            cell[0] = cell[length + 1] = '"';
+            length += 2;
+        }
+        size += length;
         column = column + 1 < width ? column + 1 : 0;
         pieces->text[size++] = column > 0 ? delimiter : '\n';
         if (size >= TEXT_BYTES || left == 1) {
@@ -99,6 +107,8 @@ bool csv_write(FILE *file, const Source *source, const FileOptions *options, cha
                          options->name_count, options->name_count == 1 ? "" : "s", width,
                          width == 1 ? "" : "s");
     char mark = options->decimal ? options->decimal : '.';
+    /* With neither a delimiter nor a name to go by, 1,5 would load as two cells. */
+    const bool quotes_commas = width == 1 && mark == ',' && !options->names;
     delimiter = options->delimiter ? options->delimiter : delimiter ? delimiter : mark == ',' ? ';' : ',';
     if (delimiter == mark)
         return error_set(error, "the delimiter and the decimal mark must differ");
@@ -107,7 +117,7 @@ bool csv_write(FILE *file, const Source *source, const FileOptions *options, cha
         return file_fail_for_memory(error);
     if (options->names)
         write_header(file, options, delimiter);
-    bool ok = write_rows(file, source, width, delimiter, mark, pieces, error);
+    bool ok = write_rows(file, source, width, delimiter, mark, quotes_commas, pieces, error);
     free(pieces);
     return ok;
 }
