@@ -142,7 +142,7 @@ static bool has_digits_of(const Decimal *integer, double value) {
     return *next == '\0';
 }
 
-bool decimal_is_kept(const Decimal *integer, double value, bool is_float32) {
+bool decimal_is_kept_when_large(const Decimal *integer, double value, bool is_float32) {
     int64_t whole = 0;
     if (decimal_to_integer(integer, &whole))
         return value < 0x1p63 && (int64_t)value == whole;

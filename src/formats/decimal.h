@@ -22,8 +22,13 @@ double decimal_to_float(const Decimal *decimal, bool is_float32);
 /* False unless it is whole and fits. */
 bool decimal_to_integer(const Decimal *decimal, int64_t *value);
 
+bool decimal_is_kept_when_large(const Decimal *integer, double value, bool is_float32);
+
 /* Whether `value`, which decimal_to_float gave for an integer, still has all of its digits. */
-bool decimal_is_kept(const Decimal *integer, double value, bool is_float32);
+static inline bool decimal_is_kept(const Decimal *integer, double value, bool is_float32) {
+    const double exact = is_float32 ? 0x1p24 : 0x1p53;
+    return (value < exact && value > -exact) || decimal_is_kept_when_large(integer, value, is_float32);
+}
 
 /* These give the length, and write no final zero. */
 
