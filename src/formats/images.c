@@ -1,7 +1,9 @@
 /* The formats of pictures. The extension picks the encoder, but the contents pick the decoder: pictures are
  * often misnamed. */
 #include "formats/paint.h"
+#include "formats/store.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -81,8 +83,12 @@ static bool decode_file(Reader *reader, Picture *picture, Error *error) {
 
 typedef struct Decoded {
     Picture picture;
-    size_t bytes_given;
+    int64_t samples_given;
 } Decoded;
+
+static DType own_dtype(const Picture *picture) {
+    return picture->is_deep ? DTYPE_UINT16 : DTYPE_UINT8;
+}
 
 static bool open_image(Reader *reader, Error *error) {
     Decoded *decoded = reader->state = calloc(1, sizeof *decoded);
@@ -91,18 +97,35 @@ static bool open_image(Reader *reader, Error *error) {
     Picture *picture = &decoded->picture;
     if (!decode_file(reader, picture, error))
         return false;
-    reader->layout = (FileLayout){picture->is_deep ? DTYPE_UINT16 : DTYPE_UINT8,
-                                  picture->channels == 1 ? 2 : 3,
-                                  {picture->height, picture->width, picture->channels}};
+    /* Floats hold every sample, so they are made on the device, to which fewer bytes then travel. */
+    const DType asked = reader->options->dtype;
+    reader->layout =
+        (FileLayout){asked == DTYPE_NONE || dtype_table[asked].is_float ? own_dtype(picture) : asked,
+                     picture->channels == 1 ? 2 : 3,
+                     {picture->height, picture->width, picture->channels}};
     return true;
 }
 
 static bool read_image(Reader *reader, void *to, int64_t count, Error *error) {
-    (void)error;
     Decoded *decoded = reader->state;
-    size_t bytes = (size_t)count * (size_t)dtype_table[reader->layout.dtype].size;
-    memcpy(to, (const uint8_t *)decoded->picture.samples + decoded->bytes_given, bytes);
-    decoded->bytes_given += bytes;
+    const Picture *picture = &decoded->picture;
+    const DType dtype = reader->layout.dtype;
+    const int64_t first = decoded->samples_given, size = dtype_table[dtype].size;
+    decoded->samples_given += count;
+    if (dtype == own_dtype(picture)) {
+        memcpy(to, (const uint8_t *)picture->samples + first * size, (size_t)(count * size));
+        return true;
+    }
+    for (int64_t at = first; at < first + count; at++) {
+        const int sample = picture->is_deep ? ((const uint16_t *)picture->samples)[at]
+                                            : ((const uint8_t *)picture->samples)[at];
+        if (!store_integer(dtype, to, at - first, sample))
+            return error_set(error,
+                             "an array of %s cannot hold %d, at row %" PRId64 ", column %" PRId64
+                             "; choose another with the option dtype",
+                             dtype_table[dtype].name, sample, at / picture->channels / picture->width + 1,
+                             at / picture->channels % picture->width + 1);
+    }
     return true;
 }
 
