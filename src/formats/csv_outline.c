@@ -124,17 +124,25 @@ static bool outline_at(const CsvSample *sample, int index, int header_rows, CsvO
     return true;
 }
 
-static bool outline_below_preamble(const CsvSample *sample, int header, int header_rows, CsvOutline *outline,
+static bool is_like_data(const Table *table, const CsvSketch *row) {
+    if (row->is_comment)
+        return false;
+    return (row->numbers && !row->texts) || (row->count == table->sample->columns &&
+                                             row->gaps & table->numbers && !(row->texts & table->numbers));
+}
+
+static bool outline_below_preamble(const Table *table, int header, int header_rows, CsvOutline *outline,
                                    Error *error) {
-    const CsvSketch *rows = sample->rows;
+    const CsvSketch *rows = table->sample->rows;
     for (int i = 0; i < header; i++) {
-        if (rows[i].numbers && !rows[i].texts && !rows[i].is_comment)
+        if (is_like_data(table, &rows[i]))
             return error_set(error,
-                             "line %" PRId64 " has only numbers, but line %" PRId64 " looks like the header; "
+                             "line %" PRId64 " may be a row of data, but line %" PRId64
+                             " looks like the header; "
                              "if the table begins there, pass {skip = %" PRId64 "}",
                              rows[i].line, rows[header].line, rows[header].line - 1);
     }
-    return outline_at(sample, header, header_rows, outline);
+    return outline_at(table->sample, header, header_rows, outline);
 }
 
 /* Names that the caller asks for mark the header, whatever text stands above it. */
@@ -181,7 +189,7 @@ static bool outline_with_header(const Table *table, int header, CsvOutline *outl
            (rows[top - 1].texts & table->numbers) == table->numbers)
         top--;
     const bool is_given = table->header_rows != NOT_GIVEN;
-    if (!outline_below_preamble(table->sample, top, is_given ? table->header_rows : 1, outline, error))
+    if (!outline_below_preamble(table, top, is_given ? table->header_rows : 1, outline, error))
         return false;
     if (!is_given && top < header)
         return error_set(error,
@@ -265,7 +273,7 @@ bool csv_outline_find(const CsvSample *sample, CsvOutline *outline, Error *error
     const int header_rows = table.header_rows == NOT_GIVEN ? 1 : table.header_rows;
     const int named = header_rows > 0 ? find_named_header(&table) : NO_ROW;
     if (named != NO_ROW)
-        return outline_below_preamble(sample, named, header_rows, outline, error);
+        return outline_below_preamble(&table, named, header_rows, outline, error);
     if (!table.numbers)
         return outline_without_numbers(&table, outline, error);
     if (sample->first == 1 && sample->rows[0].count == sample->columns && is_quoted_alone(sample, 0))

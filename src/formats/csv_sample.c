@@ -14,12 +14,14 @@ CsvRole csv_sample_role(const CsvSample *sample, const CsvSketch *row) {
     /* Labels such as #1 and #ff0000 are common, so a row of them that is too short must not go unseen. */
     if (row->hash == CSV_HASH_JOINED && sample->has_labels && !sample->has_dates)
         return fits || row->numbers ? CSV_ROW : CSV_COMMENT;
-    if (!fits || (row->numbers <= 1 && (row->names & ~row->unknowns) > 1))
+    /* Prose and a header have words where the rows have numbers. */
+    if (!fits || (row->numbers <= 1 && (row->names & ~row->unknowns & sample->numbers) > 1))
         return CSV_COMMENT;
     /* An id such as #3 could stand among numbers, in a column that is not read. */
     if (row->hash == CSV_HASH_JOINED)
         return sample->options->columns ? CSV_ROW_OR_COMMENT : CSV_COMMENT;
-    const bool may_be_label = sample->has_labels && !(sample->has_dates && row->digits & 1);
+    const bool may_be_label = sample->has_labels ? !(sample->has_dates && row->digits & 1)
+                                                 : sample->options->columns && row->texts & 1;
     return may_be_label && sample->delimiter != ' ' ? CSV_ROW_OR_COMMENT : CSV_COMMENT;
 }
 
@@ -52,9 +54,13 @@ static void find_table(CsvSample *sample) {
     const bool has_numbers = sample->first < sample->row_count;
     bool has_words = !has_numbers;
     sample->has_labels = !has_numbers;
+    sample->numbers = has_numbers ? 0 : ~(CsvColumnSet)0;
     for (int i = sample->first; i < sample->row_count; i++) {
         const CsvSketch *row = &sample->rows[i];
-        if (!row->hash && row->count == sample->columns && row->texts & 1) {
+        if (row->hash || row->count != sample->columns)
+            continue;
+        sample->numbers |= row->numbers;
+        if (row->texts & 1) {
             sample->has_labels = true;
             has_words |= !(row->digits & 1);
         }

@@ -19,6 +19,7 @@ typedef struct CsvSample {
     int64_t end_line; /* the first that was not sampled */
     int columns; /* the commonest count of cells, among those that rows with numbers have if there are any */
     int first;   /* the first row with numbers and that count; `row_count` if there is none */
+    CsvColumnSet numbers;            /* the columns that have any from there on; all, if none has */
     bool has_labels, has_dates;      /* the first column holds text; that all begins with a digit */
     bool proves_point, proves_comma; /* in any row from `first` on */
     bool may_be_one_column;          /* the delimiter was guessed, and could also be part of each number */
