@@ -1,22 +1,11 @@
 local child = require("spec.support.child")
+local comparable = require("spec.support.comparable")
 local counts = require("spec.support.counts")
 local fails = require("spec.support.fails")
 local files = require("spec.support.files")
 local gpu = require("gpu")
 local process = require("spec.support.process")
 local random = require("spec.support.random")
-
--- NaN is not the same as itself.
-local function comparable(value)
-  if type(value) ~= "table" then
-    return value ~= value and "NaN" or value
-  end
-  local copy = {}
-  for index, item in ipairs(value) do
-    copy[index] = comparable(item)
-  end
-  return copy
-end
 
 describe("a table file", function()
   local stem = os.tmpname()
