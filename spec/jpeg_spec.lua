@@ -155,6 +155,13 @@ describe("loading a JPEG", function()
     end)
   end
 
+  it("takes nothing after arithmetic code for padding, since it may have changed the pixels", function()
+    local whole = through("cjpeg -arithmetic", pictures.save("ppm", photograph()))
+    for _, filled in ipairs({ whole:sub(1, -3) .. ("spare"):rep(9), whole:sub(1, -200) .. ("\0"):rep(5000) }) do
+      fails("cut short or damaged", pictures.load, "jpg", filled .. "\255\217")
+    end
+  end)
+
   it("refuses a progressive file that ends between its scans", function()
     local whole = through("cjpeg -progressive", pictures.save("ppm", photograph()))
     fails("lacks some of its scans", pictures.load, "jpg", whole:match("^(.*)\255\218") .. "\255\217")

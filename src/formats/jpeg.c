@@ -105,7 +105,12 @@ static bool decode_copy(uint8_t *bytes, size_t size, JpegHeader *header, Picture
     if (header->unused_scan_fields)
         memcpy(bytes + header->unused_scan_fields, JPEG_SEQUENTIAL_FIELDS, sizeof JPEG_SEQUENTIAL_FIELDS - 1);
     *picture = (Picture){header->height, header->width, header->components};
-    return picture_allocate(picture, error) && decompress_padded(&api, bytes, size, picture, error);
+    if (!picture_allocate(picture, error))
+        return false;
+    /* Arithmetic code has no end that the decoder could miss, so a cut that was filled up looks like padding.
+     */
+    return header->is_arithmetic ? decompress(&api, bytes, size, picture, &(size_t){0}, error)
+                                 : decompress_padded(&api, bytes, size, picture, error);
 }
 
 /* In Adobe's files 255 is no ink, so a sample is the light that its ink lets through. */

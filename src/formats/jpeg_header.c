@@ -149,6 +149,8 @@ bool jpeg_header_read(const uint8_t *bytes, size_t size, JpegHeader *header, Err
                                 "ink or none; convert it to RGB");
     if (!header->orientation)
         header->orientation = 1;
+    header->is_arithmetic =
+        frame.marker == MARKER_ARITHMETIC || frame.marker == MARKER_ARITHMETIC_PROGRESSIVE;
     bool is_progressive = frame.marker == MARKER_PROGRESSIVE || frame.marker == MARKER_ARITHMETIC_PROGRESSIVE;
     if (!is_progressive && segment.size > 3 && memcmp(bytes + at - 3, JPEG_SEQUENTIAL_FIELDS, 3) != 0)
         header->unused_scan_fields = at - 3;

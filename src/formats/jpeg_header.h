@@ -25,6 +25,7 @@ typedef struct JpegHeader {
     int width, height;
     int components;  /* 1, 3 or 4 */
     int orientation; /* Exif's, from 1 to 8 */
+    bool is_arithmetic;
     /* Where a sequential scan's header has three wrong bytes that only a progressive one uses; otherwise 0.
      */
     size_t unused_scan_fields;
