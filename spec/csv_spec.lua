@@ -150,7 +150,7 @@ describe("a table file", function()
         assert.same(values, gpu.load(file, { decimal = header and "," or nil }):totable())
       end
     end
-    assert.equal('"1,5"\n"2,0"\ninf\n', saved_text(gpu.array(values), { decimal = "," }))
+    assert.equal('"1,5"\n"2,0"\n"inf"\n', saved_text(gpu.array(values), { decimal = "," }))
   end)
 
   it("gives many columns by their names, in any order and case", function()

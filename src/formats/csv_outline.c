@@ -56,16 +56,21 @@ static bool has_text_for_numbers(const Table *table, const CsvSketch *row) {
            (row->texts & table->numbers);
 }
 
+static bool has_the_only_quotes(const CsvSample *sample, int index) {
+    for (int i = index + 1; i < sample->row_count; i++) {
+        if (sample->rows[i].has_quotes && !sample->rows[i].is_comment)
+            return false;
+    }
+    return sample->rows[index].is_all_quoted;
+}
+
 /* Writers that quote only text so mark names that look like numbers. Others quote numbers for the sake of
  * their commas. */
 static bool is_quoted_alone(const CsvSample *sample, int index) {
     bool has_bare_comma = false;
-    for (int i = index + 1; i < sample->row_count; i++) {
-        if (sample->rows[i].has_quotes && !sample->rows[i].is_comment)
-            return false;
+    for (int i = index + 1; i < sample->row_count; i++)
         has_bare_comma |= sample->rows[i].has_comma && !sample->rows[i].is_comment;
-    }
-    return sample->rows[index].is_all_quoted && (!sample->rows[index].has_comma || has_bare_comma);
+    return has_the_only_quotes(sample, index) && (!sample->rows[index].has_comma || has_bare_comma);
 }
 
 /* Whether the text of a row without numbers is surely names, and not values that are unknown or mistyped. */
@@ -218,9 +223,10 @@ static bool outline_from_first_row(const Table *table, int first, CsvOutline *ou
     if (table->header_rows != NOT_GIVEN)
         return outline_at(sample, first, table->header_rows, outline);
     const bool is_quoted = is_quoted_alone(sample, first);
-    if (is_quoted && first + 1 < sample->row_count)
+    const bool is_last = first + 1 == sample->row_count;
+    if (is_quoted && !is_last)
         return outline_at(sample, first, 1, outline);
-    if (is_quoted || may_be_header(table, first))
+    if (is_quoted || (!is_last && has_the_only_quotes(sample, first)) || may_be_header(table, first))
         return refuse_first_row(table, first, error);
     return outline_at(sample, first, 0, outline);
 }

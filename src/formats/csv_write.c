@@ -69,6 +69,7 @@ static bool write_rows(FILE *file, const Source *source, int64_t width, char del
                        bool quotes_commas, Pieces *pieces, Error *error) {
     int64_t count = product_of(source->layout.rank, source->layout.shape), column = 0;
     size_t size = 0;
+    bool is_quoting = false;
     for (int64_t done = 0; done < count; done++) {
         int64_t at = done % ELEMENTS_AT_ONCE, left = count - done;
         if (at == 0 && !source->read(source, done, left < ELEMENTS_AT_ONCE ? left : ELEMENTS_AT_ONCE,
@@ -76,7 +77,9 @@ static bool write_rows(FILE *file, const Source *source, int64_t width, char del
             return false;
         char *cell = pieces->text + size;
         size_t length = csv_print_element(cell, source->layout.dtype, pieces->elements, at, mark);
-        if (quotes_commas && memchr(cell, ',', length)) {
+        /* Quotes go on to the end, since a first row that has them alone looks like a header. */
+        is_quoting |= quotes_commas && memchr(cell, ',', length);
+        if (is_quoting) {
             memmove(cell + 1, cell, length);
             cell[0] = cell[length + 1] = '"';
             length += 2;
