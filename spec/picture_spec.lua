@@ -8,7 +8,7 @@ local host = require("spec.support.host")
 local pictures = require("spec.support.pictures")
 
 local HUGE, NAN = math.huge, 0 / 0
-local EXTENSIONS = { "png", "jpg", "pgm", "ppm" }
+local EXTENSIONS = { "png", "jpg", "pgm", "ppm", "pnm" }
 
 -- What a picture of one row of values loads as.
 local function saved(values, dtype, options)
@@ -16,11 +16,29 @@ local function saved(values, dtype, options)
 end
 
 describe("a saved picture", function()
-  it("has floats from 0 to 1 at the nearest level, others clamped, and NaN as 0", function()
+  it("has floats from 0 to 1 at the nearest level, an overshoot clamped, and NaN as 0", function()
     for _, dtype in ipairs(doubles.usable({ "float32", "float64" })) do
       assert.same({ 0, 0, 1, 128, 254, 255, 255 }, saved({ 0, 0.0019, 0.002, 0.5, 0.998, 0.9981, 1 }, dtype))
-      assert.same({ 0, 0, 255, 255, 255, 0 }, saved({ -0.5, -HUGE, 1.5, 1e30, HUGE, NAN }, dtype))
+      assert.same({ 0, 0, 255, 255, 255, 0 }, saved({ -0.5, -HUGE, 1.5, 1.01, HUGE, NAN }, dtype))
     end
+  end)
+
+  it("needs a range for floats that are far outside 0..1", function()
+    for _, extension in ipairs(EXTENSIONS) do
+      local message = "row 1, column 2 holds 10, and a picture of float32 takes 0 to 1; pass {range"
+      fails(message, pictures.save, extension, gpu.array({ { 0, 10, 250 } }, "float32"))
+    end
+    fails("row 1, column 1 holds -1,", saved, { -1, 1 }, "float32")
+    assert.same({ 0, 255 }, saved({ -1, 1e30 }, "float32", { range = { 0, 1 } }))
+  end)
+
+  it("keeps the differences between large integers", function()
+    local bytes = ("_\0\0\0\0\0\0\16"):rep(3):gsub("()_", { [1] = "\1", [9] = "\0", [17] = "\5" })
+    local a = gpu.frombytes(bytes, { 1, 3 }, "int64")
+    assert.same({ { 51, 0, 255 } }, pictures.round_trip("pgm", a, { colormap = "gray" }):totable())
+    local options = { range = { 2 ^ 60, 2 ^ 60 + 256 } }
+    assert.same({ { 1, 0, 5 } }, pictures.round_trip("pgm", a, options):totable())
+    assert.same({ 0, 255 }, saved({ 2 ^ 60, 2 ^ 61 }, "float32", options))
   end)
 
   it("gives back each byte from its float, and from any integer dtype", function()
@@ -178,6 +196,26 @@ describe("loading a picture", function()
   it("keeps the values in another dtype", function()
     local a = pictures.load("pgm", "P2 2 1 255 7 255", { dtype = "float32" })
     assert.same({ "float32", { { 7, 255 } } }, { a.dtype, a:totable() })
+    assert.same({ { 7, 300 } }, pictures.load("pgm", "P2 2 1 65535 7 300", { dtype = "int64" }):totable())
+    assert.same({ { false, true } }, pictures.load("pgm", "P2 2 1 255 0 1", { dtype = "bool" }):totable())
+    local large = gpu.generate({ 700, 900, 3 }, function(row, column, channel)
+      return (row + column * channel) % 256
+    end, { dtype = "uint8" })
+    local wide = pictures.load("ppm", pictures.save("ppm", large), { dtype = "int64" })
+    assert.is_true(large:astype("int64"):tobytes() == wide:tobytes())
+  end)
+
+  it("refuses a value that the dtype cannot hold", function()
+    fails("int8 cannot hold 255, at row 1, column 2", pictures.load, "pgm", "P2 2 1 255 7 255", { dtype = "int8" })
+    local deep = "P3 1 2 65535 0 0 0 0 300 0"
+    fails("uint8 cannot hold 300, at row 2, column 1", pictures.load, "ppm", deep, { dtype = "uint8" })
+  end)
+
+  it("gives floats that save again with a range, and only so", function()
+    local contents = pictures.save("png", gpu.array({ { 0, 10, 128, 250 } }, "uint8"))
+    local floats = pictures.load("png", contents, { dtype = "float32" })
+    fails("pass {range", pictures.save, "png", floats)
+    assert.equal(contents, pictures.save("png", floats, { range = { 0, 255 } }))
   end)
 end)
 

@@ -1,7 +1,9 @@
 /* The formats of pictures. The extension picks the encoder, but the contents pick the decoder: pictures are
  * often misnamed. */
 #include "formats/paint.h"
+#include "formats/store.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +20,7 @@ static const struct {
     const char *instead; /* what the file is, if there is no decoder */
 } signatures[] = {
     {SIGNATURE(0, "\x89PNG\r\n\x1A\n"), png_decode},
-    {SIGNATURE(0, "\xFF\xD8\xFF"), jpeg_decode},
+    {SIGNATURE(0, "\xFF\xD8"), jpeg_decode},
     {SIGNATURE(1, "PNG"), NULL, "a PNG that was damaged by being copied as text"},
     {SIGNATURE(0, "GIF8"), NULL, "a GIF picture"},
     {SIGNATURE(0, "BM"), NULL, "a BMP picture"},
@@ -81,8 +83,12 @@ static bool decode_file(Reader *reader, Picture *picture, Error *error) {
 
 typedef struct Decoded {
     Picture picture;
-    size_t bytes_given;
+    int64_t samples_given;
 } Decoded;
+
+static DType own_dtype(const Picture *picture) {
+    return picture->is_deep ? DTYPE_UINT16 : DTYPE_UINT8;
+}
 
 static bool open_image(Reader *reader, Error *error) {
     Decoded *decoded = reader->state = calloc(1, sizeof *decoded);
@@ -91,18 +97,35 @@ static bool open_image(Reader *reader, Error *error) {
     Picture *picture = &decoded->picture;
     if (!decode_file(reader, picture, error))
         return false;
-    reader->layout = (FileLayout){picture->is_deep ? DTYPE_UINT16 : DTYPE_UINT8,
-                                  picture->channels == 1 ? 2 : 3,
-                                  {picture->height, picture->width, picture->channels}};
+    /* Floats hold every sample, so they are made on the device, to which fewer bytes then travel. */
+    const DType asked = reader->options->dtype;
+    reader->layout =
+        (FileLayout){asked == DTYPE_NONE || dtype_table[asked].is_float ? own_dtype(picture) : asked,
+                     picture->channels == 1 ? 2 : 3,
+                     {picture->height, picture->width, picture->channels}};
     return true;
 }
 
 static bool read_image(Reader *reader, void *to, int64_t count, Error *error) {
-    (void)error;
     Decoded *decoded = reader->state;
-    size_t bytes = (size_t)count * (size_t)dtype_table[reader->layout.dtype].size;
-    memcpy(to, (const uint8_t *)decoded->picture.samples + decoded->bytes_given, bytes);
-    decoded->bytes_given += bytes;
+    const Picture *picture = &decoded->picture;
+    const DType dtype = reader->layout.dtype;
+    const int64_t first = decoded->samples_given, size = dtype_table[dtype].size;
+    decoded->samples_given += count;
+    if (dtype == own_dtype(picture)) {
+        memcpy(to, (const uint8_t *)picture->samples + first * size, (size_t)(count * size));
+        return true;
+    }
+    for (int64_t at = first; at < first + count; at++) {
+        const int sample = picture->is_deep ? ((const uint16_t *)picture->samples)[at]
+                                            : ((const uint8_t *)picture->samples)[at];
+        if (!store_integer(dtype, to, at - first, sample))
+            return error_set(error,
+                             "an array of %s cannot hold %d, at row %" PRId64 ", column %" PRId64
+                             "; choose another with the option dtype",
+                             dtype_table[dtype].name, sample, at / picture->channels / picture->width + 1,
+                             at / picture->channels % picture->width + 1);
+    }
     return true;
 }
 
@@ -159,6 +182,12 @@ static bool write_ppm(FILE *file, const Source *source, const FileOptions *optio
     return write_pnm(file, source, options, 3, error);
 }
 
+static bool write_pgm_or_ppm(FILE *file, const Source *source, const FileOptions *options, Error *error) {
+    Picture plan = {0};
+    return paint_plan(&source->layout, options, &plan, error) &&
+           write_pnm(file, source, options, plan.channels < 3 ? 1 : 3, error);
+}
+
 #define IMAGE_FORMAT(names, writer, own_options)                                        \
     {                                                                                   \
         .extensions = (names), .load_options = FILE_OPTION_DTYPE | FILE_OPTION_DEVICE,  \
@@ -171,3 +200,4 @@ const Format format_png = IMAGE_FORMAT(".png", write_png, 0);
 const Format format_jpeg = IMAGE_FORMAT(".jpg .jpeg", write_jpeg, FILE_OPTION_QUALITY);
 const Format format_pgm = IMAGE_FORMAT(".pgm", write_pgm, 0);
 const Format format_ppm = IMAGE_FORMAT(".ppm", write_ppm, 0);
+const Format format_pnm = IMAGE_FORMAT(".pnm", write_pgm_or_ppm, 0);
