@@ -74,6 +74,7 @@ Array *job_generate(Job *job, int rank, const int64_t *shape, DType dtype) {
 DType job_result_dtype(Job *job) {
     set_shape(job, MODE_GENERATE, 1, &(int64_t){1});
     const CaptureList *captures = &call_find_kernel(&job->call)->compiled.captures;
+    const DType dtype = captures->items[captures->count - 1].form.dtype;
     lua_settop(job->call.L, job->call.function - 1);
-    return captures->items[captures->count - 1].form.dtype;
+    return dtype;
 }

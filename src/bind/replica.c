@@ -17,21 +17,12 @@ typedef struct Copier {
     int copies; /* place of a table from each original to its copy, which keeps equal things equal */
 } Copier;
 
-/* A copy, since a finalizer may push the kernel out of the cache. */
 static const Path *push_paths(const Call *call, const Kernel *kernel) {
     const CaptureList *captures = &kernel->compiled.captures;
-    const uint64_t evictions = call->state->run->kernels.evictions;
-    size_t bytes = (size_t)captures->count * sizeof(Path);
-    for (int i = 0; i < captures->count; i++)
-        bytes += captures->items[i].field.size;
-    Path *paths = compat_new_userdata(call->L, bytes);
-    call_check_kernel_kept(call, evictions);
-    char *text = (char *)(paths + captures->count);
+    Path *paths = compat_new_userdata(call->L, (size_t)captures->count * sizeof *paths);
     for (int i = 0; i < captures->count; i++) {
         const Capture *capture = &captures->items[i];
         paths[i] = (Path){*capture};
-        paths[i].capture.field.bytes = memcpy(text, capture->field.bytes, capture->field.size);
-        text += capture->field.size;
         if (capture->step != STEP_ROOT) {
             paths[i].next_sibling = paths[capture->parent].first_child;
             paths[capture->parent].first_child = i;

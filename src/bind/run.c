@@ -164,6 +164,8 @@ void run_open(lua_State *L, State *state) {
     functions_open(L, run);
     lua_newtable(L);
     run->library_files = luaL_ref(L, LUA_REGISTRYINDEX);
+    lua_pushboolean(L, 0);
+    run->spare_hold = luaL_ref(L, LUA_REGISTRYINDEX);
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
     state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
 }

@@ -14,6 +14,7 @@ typedef struct RunState {
     Schedule schedule;
     uint64_t seed, streams_taken;
     int library_files; /* reference to a table of those that have been loaded */
+    int spare_hold;    /* reference to a Hold, or to false */
 
     /* For telling functions apart. */
     int known_functions; /* reference to a table with weak keys */
@@ -121,11 +122,22 @@ Kernel **call_translate(Call *call);
 
 /* Launches, and pushes the results as arrays. Gives their number. */
 int call_run(Call *call);
-/* Only finds the kernel, and the call's shape. It may push. */
+/* Only finds the kernel, and the call's shape. The kernel is good while what this pushes is on the stack. */
 const Kernel *call_find_kernel(Call *call);
-/* Whatever allocates may run a finalizer, and that may run so many new kernels that the call's own goes.
- * `evictions` is the cache's count when that was found. */
-void call_check_kernel_kept(const Call *call, uint64_t evictions);
+
+/* run_hold.c */
+
+typedef struct Hold {
+    Kernel *kernel;
+    int place; /* on the stack */
+} Hold;
+
+Hold *hold_push_new(lua_State *L);
+/* Takes NULL. */
+void hold_set(Hold *hold, Kernel *kernel);
+/* A call that returns leaves its hold to the next, which so allocates nothing. */
+Hold *hold_push_spare(lua_State *L, const RunState *run);
+void hold_make_spare(lua_State *L, const RunState *run, Hold *hold);
 
 /* run_print.c */
 

@@ -13,7 +13,7 @@ typedef struct Dispatch {
     Digest key;
     Captured function;
     Kernel *kernel;
-    uint64_t evictions;
+    Hold *hold;
     Walk walk;
     Layout layout;
     Binding binding;
@@ -27,15 +27,6 @@ static Digest key_of(const Call *call, const Form *function) {
     if (call->fusion)
         key = formula_hash(key, &call->fusion->formula);
     return call->name ? hash_bytes(key, call->name, strlen(call->name)) : key;
-}
-
-void call_check_kernel_kept(const Call *call, uint64_t evictions) {
-    if (call->state->run->kernels.evictions - evictions >= KERNEL_CACHE_SIZE / 2)
-        check_fail(call->L, "a finalizer ran too many new kernels during this call");
-}
-
-static void check_kernel_kept(const Dispatch *dispatch) {
-    call_check_kernel_kept(dispatch->call, dispatch->evictions);
 }
 
 static int first_result(const Kernel *kernel) {
@@ -71,7 +62,6 @@ static bool captures_match(Dispatch *dispatch) {
     }
     lua_settop(L, walk->base + call->settings.operand_count);
     for (int i = 1 + call->settings.operand_count; i < end; i++) {
-        check_kernel_kept(dispatch);
         capture_resolve(walk, i);
         if (!form_equal(&walk->values[i].form, &captures->items[i].form))
             return false;
@@ -116,7 +106,6 @@ static bool kernel_matches(Dispatch *dispatch) {
     if (placement.device != kernel->device || placement.float_dtype != kernel->float_dtype)
         return false;
     call_upload_operands(dispatch->call, placement);
-    check_kernel_kept(dispatch);
     return layout_matches(dispatch);
 }
 
@@ -129,13 +118,11 @@ static void find_kernel(Dispatch *dispatch) {
     for (int translations = 0; translations < MAX_TRANSLATIONS; translations++) {
         for (Kernel *kernel = NULL; (kernel = kernel_cache_next(cache, dispatch->key, kernel)) != NULL;) {
             dispatch->kernel = kernel;
-            dispatch->evictions = cache->evictions;
-            kernel->last_used = ++cache->clock;
+            hold_set(dispatch->hold, kernel);
             if (kernel_matches(dispatch)) {
                 kernel_cache_touch(cache, kernel);
                 return;
             }
-            check_kernel_kept(dispatch);
             lua_settop(call->L, top);
         }
         Kernel **owner = call_translate(call);
@@ -172,10 +159,8 @@ static void upload_tables(Dispatch *dispatch) {
     const Source *source = &dispatch->kernel->compiled.source;
     for (int i = 0; i < source->parameters.count; i++) {
         const Parameter *parameter = &source->parameters.items[i];
-        if (is_captured_array(dispatch, parameter) && !dispatch->walk.values[parameter->capture].identity) {
+        if (is_captured_array(dispatch, parameter) && !dispatch->walk.values[parameter->capture].identity)
             capture_upload(&dispatch->walk, parameter->capture, dispatch->kernel->device, parameter->dtype);
-            check_kernel_kept(dispatch);
-        }
     }
 }
 
@@ -191,7 +176,6 @@ static void prepare_writes(const Dispatch *dispatch) {
         const Array *array =
             capture >= results ? call->outs[capture - results] : dispatch->walk.values[capture].identity;
         memory_prepare_write(call->L, &array->buffer);
-        check_kernel_kept(dispatch);
     }
 }
 
@@ -209,7 +193,6 @@ static void push_results(Dispatch *dispatch) {
         const DType dtype = kernel->compiled.captures.items[first_result(kernel) + i].form.dtype;
         const Array *result =
             array_push_new(call->L, call->state, kernel->device, dtype, call->rank, call->shape);
-        check_kernel_kept(dispatch);
         Array *seen = &layout->arrays[layout->count++];
         array_describe(seen, dtype, layout->rank, layout->extents);
         seen->buffer = result->buffer;
@@ -252,10 +235,8 @@ static int launch(Dispatch *dispatch) {
     upload_tables(dispatch);
     if (kernel->compiled.source.packing == PACKING_IN_MEMORY)
         binding->inputs = array_push_new(L, call->state, kernel->device, DTYPE_UINT8, 1, &packed_bytes);
-    check_kernel_kept(dispatch);
     if (kernel->compiled.prints)
         binding->prints = prints_push_new(L, call->state, kernel->device);
-    check_kernel_kept(dispatch);
     const int temporaries_end = lua_gettop(L) + 1;
     push_results(dispatch);
     prepare_writes(dispatch);
@@ -316,6 +297,7 @@ static void begin_dispatch(Dispatch *dispatch, Call *call) {
 const Kernel *call_find_kernel(Call *call) {
     Dispatch dispatch;
     begin_dispatch(&dispatch, call);
+    dispatch.hold = hold_push_new(call->L);
     const int top = lua_gettop(call->L);
     find_kernel(&dispatch);
     lua_settop(call->L, top);
@@ -326,10 +308,13 @@ int call_run(Call *call) {
     lua_State *L = call->L;
     Dispatch dispatch;
     begin_dispatch(&dispatch, call);
+    dispatch.hold = hold_push_spare(L, call->state->run);
     const int top = lua_gettop(L);
     find_kernel(&dispatch);
-    if (!outs_overlap(&dispatch))
-        return launch(&dispatch);
-    lua_settop(L, top);
-    return launch_through_temporaries(&dispatch);
+    const bool overlaps = outs_overlap(&dispatch);
+    if (overlaps)
+        lua_settop(L, top);
+    const int count = overlaps ? launch_through_temporaries(&dispatch) : launch(&dispatch);
+    hold_make_spare(L, call->state->run, dispatch.hold);
+    return count;
 }

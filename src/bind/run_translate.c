@@ -28,7 +28,7 @@ static void clear_workspace(Workspace *workspace) {
 
 static int collect_workspace(lua_State *L) {
     Workspace *workspace = lua_touserdata(L, 1);
-    kernel_free(workspace->kernel);
+    kernel_release(workspace->kernel);
     workspace->kernel = NULL;
     clear_workspace(workspace);
     return 0;
@@ -188,7 +188,7 @@ static Placement translate_for(Call *call, Workspace *workspace, Placement place
     describe_task(call, &layout, &request.task, outs);
     request.in_place = layout.in_place;
 
-    kernel_free(workspace->kernel);
+    kernel_release(workspace->kernel);
     Kernel *kernel = workspace->kernel = malloc(sizeof *kernel);
     if (!kernel)
         fail_for_memory(L);
@@ -201,7 +201,8 @@ static Placement translate_for(Call *call, Workspace *workspace, Placement place
                        .passes_indices = layout.passes_indices,
                        .in_place = layout.in_place,
                        .fast = call->settings.fast,
-                       .is_cooperative = call->settings.is_cooperative};
+                       .is_cooperative = call->settings.is_cooperative,
+                       .references = 1};
     const int top = lua_gettop(L);
     Session session = {{call, .base = top + 1}, workspace, &layout};
     const Host host = {&session, call->state->is_luajit, resolve, dump};

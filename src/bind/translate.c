@@ -169,7 +169,7 @@ static int translate(lua_State *L) {
         lua_rawseti(L, -2, i + 3);
     }
     lua_pushinteger(L, compiled->source.shared_bytes);
-    kernel_free(*owner);
+    kernel_release(*owner);
     *owner = NULL;
     return 4;
 }

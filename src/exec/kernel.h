@@ -18,12 +18,19 @@ typedef struct Kernel {
     int rank;
     bool passes_operands, passes_indices, in_place, fast, is_cooperative;
 
+    int references;
+    bool is_cached;
     struct Kernel *next; /* in its bucket */
     uint64_t last_used;
 } Kernel;
 
+static inline Kernel *kernel_retain(Kernel *kernel) {
+    kernel->references++;
+    return kernel;
+}
+
 /* Takes NULL. */
-void kernel_free(Kernel *kernel);
+void kernel_release(Kernel *kernel);
 
 /* One call's side of a kernel's parameters. The `identity` of every capture that is passed as an array is its
  * Array. */
@@ -55,14 +62,14 @@ typedef struct KernelCache {
     Kernel *buckets[KERNEL_CACHE_SIZE];
     int count;
     uint64_t clock;
-    uint64_t evictions; /* a Kernel pointer is good for as long as this stays the same */
 } KernelCache;
 
-/* The kernel with this key that follows `previous`, or the first if that is NULL. */
+/* The kernel with this key that follows `previous`, or the first if that is NULL. None follows a kernel that
+ * has left the cache. */
 Kernel *kernel_cache_next(KernelCache *cache, Digest key, const Kernel *previous);
-/* Puts a kernel first among those with its key. */
+/* Puts a kernel first among those with its key, unless it has left the cache. */
 void kernel_cache_touch(KernelCache *cache, Kernel *kernel);
-/* Takes ownership. The kernel that was used longest ago may go. */
+/* Takes over the caller's reference. The kernel that was used longest ago may go. */
 void kernel_cache_add(KernelCache *cache, Kernel *kernel);
 void kernel_cache_clear(KernelCache *cache);
 

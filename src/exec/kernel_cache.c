@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-void kernel_free(Kernel *kernel) {
-    if (!kernel)
+void kernel_release(Kernel *kernel) {
+    if (!kernel || --kernel->references > 0)
         return;
     program_release(kernel->program);
     device_release(kernel->device);
@@ -23,21 +23,26 @@ Kernel *kernel_cache_next(KernelCache *cache, Digest key, const Kernel *previous
     return kernel;
 }
 
-static void unlink_kernel(KernelCache *cache, const Kernel *kernel) {
+static void unlink_kernel(KernelCache *cache, Kernel *kernel) {
     Kernel **link = bucket_of(cache, kernel->key);
     while (*link != kernel)
         link = &(*link)->next;
     *link = kernel->next;
+    kernel->next = NULL;
+    kernel->is_cached = false;
 }
 
 static void link_first(KernelCache *cache, Kernel *kernel) {
     Kernel **bucket = bucket_of(cache, kernel->key);
     kernel->next = *bucket;
+    kernel->is_cached = true;
     kernel->last_used = ++cache->clock;
     *bucket = kernel;
 }
 
 void kernel_cache_touch(KernelCache *cache, Kernel *kernel) {
+    if (!kernel->is_cached)
+        return;
     unlink_kernel(cache, kernel);
     link_first(cache, kernel);
 }
@@ -51,9 +56,8 @@ static void evict_oldest(KernelCache *cache) {
     if (!oldest)
         return;
     unlink_kernel(cache, oldest);
-    kernel_free(oldest);
+    kernel_release(oldest);
     cache->count--;
-    cache->evictions++;
 }
 
 void kernel_cache_add(KernelCache *cache, Kernel *kernel) {
