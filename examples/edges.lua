@@ -54,7 +54,7 @@ end
 
 local ok, problem = pcall(function()
   local edges = edges_of(brightness_of(gpu.load(arg[1])))
-  gpu.save(arg[2], edges)
+  gpu.save(arg[2], edges, { range = { 0, 1 } })
   print(("Wrote %s (%d x %d)"):format(arg[2], edges.shape[2], edges.shape[1]))
 end)
 if not ok then

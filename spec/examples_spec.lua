@@ -99,6 +99,14 @@ describe("examples/edges.lua", function()
     end)
   end
 
+  it("shows an edge from black to white as white", function()
+    files.with_folder(function(folder)
+      gpu.save(folder .. "/in.png", gpu.array({ { 0, 0, 255, 255 }, { 0, 0, 255, 255 } }, "uint8"))
+      child.output(run("edges", folder .. "/in.png", folder .. "/out.png"))
+      assert.same({ { 0, 255, 255, 0 }, { 0, 255, 255, 0 } }, gpu.load(folder .. "/out.png"):totable())
+    end)
+  end)
+
   it("names a file that it cannot read, without a traceback", function()
     local result = run("edges", "absent.png", "out.png")
     assert.equal(1, result.status)

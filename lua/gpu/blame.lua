@@ -13,13 +13,26 @@ local function finish(ok, ...)
   error(message, 0)
 end
 
+---Raises, at the caller of its own caller, unless the remaining arguments of that are all nil.
+---@param form string
+function blame.check_no_more(form, ...)
+  for index = 1, select("#", ...) do
+    if select(index, ...) ~= nil then
+      error("too many arguments for " .. form, 3)
+    end
+  end
+end
+
 ---Wraps a public function. Errors that have no position, and those of the C functions that it calls through
 ---`blame.call`, get the caller's.
 ---@generic F: function
+---@param form string how it is called, which also tells how many arguments it takes
 ---@param body F
 ---@return F
-function blame.public(body)
+function blame.public(form, body)
+  local count = select(2, form:gsub(",", "")) + 1
   return function(...)
+    blame.check_no_more(form, select(count + 1, ...))
     return finish(pcall(body, ...))
   end
 end

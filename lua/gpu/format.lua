@@ -15,6 +15,12 @@ local function number_text(value)
   return ((is_whole and "%.0f" or "%.7g"):format(value):gsub("[^%w+-]+", "."))
 end
 
+-- LuaJIT refuses to read an int64 that it would round, and only seven digits of such a number are shown.
+local function readable(array)
+  local rounds = not math.type and array.dtype == "int64" and not pcall(array.totable, array)
+  return rounds and array:astype(array.device.float64 and "float64" or "float32") or array
+end
+
 -- A nest of lists of texts, with GAP where a dimension longer than `longest` is cut down to `edge` at each end.
 local function gather(array, longest, edge)
   local length, items = #array, {}
@@ -24,7 +30,7 @@ local function gather(array, longest, edge)
     if part > 1 then
       items[#items + 1] = GAP
     end
-    local values = is_vector and array[{ range }]:totable()
+    local values = is_vector and readable(array[{ range }]):totable()
     for i = 1, range[2] - range[1] + 1 do
       items[#items + 1] = values and number_text(values[i]) or gather(array[range[1] + i - 1], longest, edge)
     end

@@ -86,7 +86,7 @@ end
 ---@param list gpu.Array[]
 ---@param dimension? integer
 ---@return gpu.Array
-join.concat = blame.public(function(list, dimension)
+join.concat = blame.public("gpu.concat(list [, dimension])", function(list, dimension)
   check_list("concat", list)
   local shape = list[1].shape
   dimension = check_dimension(dimension, #shape)
@@ -103,7 +103,7 @@ end)
 ---@param list gpu.Array[]
 ---@param dimension? integer
 ---@return gpu.Array
-join.stack = blame.public(function(list, dimension)
+join.stack = blame.public("gpu.stack(list [, dimension])", function(list, dimension)
   check_list("stack", list)
   local shape = list[1].shape
   dimension = check_dimension(dimension, #shape + 1)

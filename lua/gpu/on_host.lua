@@ -11,8 +11,12 @@ local function atomic(name, update, takes_other)
   ---@param index integer
   ---@param value number
   ---@param other number
+  ---@param extra nil
   ---@return number
-  local function apply(array, index, value, other)
+  local function apply(array, index, value, other, extra)
+    if extra ~= nil or other ~= nil and not takes_other then
+      error(("too many arguments for gpu.%s"):format(name))
+    end
     local old = type(index) == "number" and (type(array) == "table" or core.is_array(array)) and array[index]
     if type(old) ~= "number" or type(value) ~= "number" or takes_other and type(other) ~= "number" then
       error(("gpu.%s needs an array of numbers, an index inside it, and a number"):format(name))

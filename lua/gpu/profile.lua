@@ -23,7 +23,8 @@ end
 
 ---Writes a Chrome trace.
 ---@param path string
-function Report:save(path)
+function Report:save(path, ...)
+  blame.check_no_more("report:save(path)", ...)
   local ok, message = pcall(core.profile_save, recording_of(self), path)
   if not ok then
     error(message, 2)
@@ -89,7 +90,8 @@ end
 ---Runs `fn`, waits for the devices, and tells where the time went.
 ---@param fn function
 ---@return gpu.Report
-function profile.profile(fn)
+function profile.profile(fn, ...)
+  blame.check_no_more("gpu.profile(fn)", ...)
   check_callable(fn, "profile")
   sync()
   return record(fn)
@@ -117,7 +119,8 @@ end
 ---@param fn function
 ---@param options? {runs?: integer}
 ---@return gpu.Benchmark
-function profile.bench(fn, options)
+function profile.bench(fn, options, ...)
+  blame.check_no_more("gpu.bench(fn [, options])", ...)
   check_callable(fn, "bench")
   local runs, times = read_runs(options), {}
   run_to_end(fn)

@@ -49,12 +49,19 @@ local function count_steps(first, last, step)
   return count
 end
 
+-- Whether a value differs from the end of a range only by the rounding of the numbers that it was given.
+local function is_end(value, first, last, step)
+  local is_exact = first % 1 == 0 and last % 1 == 0 and step % 1 == 0
+  local slack = math.min(2 ^ -50 * math.max(math.abs(first), math.abs(last)), math.abs(step) / 4)
+  return not is_exact and math.abs(value - last) <= slack
+end
+
 ---@param first number
 ---@param last number
 ---@param step? number
 ---@param options? gpu.Placement
 ---@return gpu.Array
-sequences.range = blame.public(function(first, last, step, options)
+sequences.range = blame.public("gpu.range(first, last [, step [, options]])", function(first, last, step, options)
   if step == nil then
     step = 1
   end
@@ -73,11 +80,16 @@ sequences.range = blame.public(function(first, last, step, options)
     return call(core.array, values, options)
   end
   local final = first + (count - 1) * step
-  if step > 0 and final > last or step < 0 and final < last then
+  if is_end(final + step, first, last, step) then
+    count, final = count + 1, last
+  elseif is_end(final, first, last, step) then
+    final = last
+  elseif step > 0 and final > last or step < 0 and final < last then
     count = count - 1
+    final = first + (count - 1) * step
   end
   return tabulate("range", count, function(i)
-    return first + (i - 1) * step
+    return i == count and final or first + (i - 1) * step
   end, options)
 end)
 
@@ -86,7 +98,7 @@ end)
 ---@param count integer
 ---@param options? gpu.Placement
 ---@return gpu.Array
-sequences.linspace = blame.public(function(first, last, count, options)
+sequences.linspace = blame.public("gpu.linspace(first, last, count [, options])", function(first, last, count, options)
   check_finite(first, "the first value of gpu.linspace")
   check_finite(last, "the last value of gpu.linspace")
   count = check_count(count, "the number of elements")
@@ -101,7 +113,7 @@ end)
 ---@param size integer
 ---@param options? gpu.Placement
 ---@return gpu.Array
-sequences.eye = blame.public(function(size, options)
+sequences.eye = blame.public("gpu.eye(size [, options])", function(size, options)
   size = check_count(size, "the size of gpu.eye")
   local matrix = call(core.zeros, { size, size }, options)
   local diagonal = matrix:reshape(matrix.count)[{ { 1, matrix.count, size + 1 } }]
@@ -110,7 +122,7 @@ sequences.eye = blame.public(function(size, options)
 end)
 
 local function sampler(name, sample)
-  return blame.public(function(shape, options)
+  return blame.public(("gpu.%s(shape [, options])"):format(name), function(shape, options)
     local out = call(core.empty, shape, options)
     if out.dtype ~= "float32" and out.dtype ~= "float64" then
       fail("gpu.%s gives float32 or float64, not %s", name, out.dtype)

@@ -31,6 +31,12 @@ typedef struct DTypeInfo {
 
 extern const DTypeInfo dtype_table[DTYPE_COUNT];
 
+/* For a float dtype: whether it has all the digits of the integer. */
+static inline bool dtype_holds_integer(DType dtype, int64_t integer) {
+    const double rounded = dtype == DTYPE_FLOAT32 ? (double)(float)integer : (double)integer;
+    return rounded < 0x1p63 && (int64_t)rounded == integer;
+}
+
 /* DTYPE_NONE for an unknown name. */
 DType dtype_from_name(const char *name);
 

@@ -200,13 +200,16 @@ static int collect(lua_State *L) {
     return 0;
 }
 
+static int close_array(lua_State *L) {
+    array_free_object(L, state_get(L), 1);
+    return 0;
+}
+
 void array_index_open(lua_State *L, State *state) {
     static const luaL_Reg metamethods[] = {
-        {"__newindex", set}, {"__len", length}, {"__tostring", to_string}, {"__gc", collect}, {NULL, NULL},
+        {"__newindex", set}, {"__len", length}, {"__tostring", to_string}, {"__gc", collect}, {"__close", close_array}, {NULL, NULL},
     };
     state->array_metatable = state_push_metatable(L, "gpu.array", MODULE_STATE, metamethods);
     module_set_index(L, get, MODULE_ARRAY_METHODS);
-    lua_getfield(L, MODULE_ARRAY_METHODS, "free");
-    lua_setfield(L, -2, "__close");
     lua_pop(L, 1);
 }

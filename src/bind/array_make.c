@@ -59,6 +59,7 @@ static Array *push_shaped(lua_State *L, State *state, int shape_index, int optio
 }
 
 static int empty(lua_State *L) {
+    check_at_most(L, 2, "gpu.empty(shape [, options])");
     (void)push_shaped(L, state_get(L), 1, 2, false);
     return 1;
 }
@@ -75,14 +76,17 @@ static int constant(lua_State *L, int value) {
 }
 
 static int zeros(lua_State *L) {
+    check_at_most(L, 2, "gpu.zeros(shape [, options])");
     return constant(L, 0);
 }
 
 static int ones(lua_State *L) {
+    check_at_most(L, 2, "gpu.ones(shape [, options])");
     return constant(L, 1);
 }
 
 static int full(lua_State *L) {
+    check_at_most(L, 3, "gpu.full(shape, value [, options])");
     State *state = state_get(L);
     if (lua_type(L, 2) != LUA_TNUMBER && !lua_isboolean(L, 2))
         check_fail(L, "gpu.full(shape, v) needs a number or a boolean, got %s", check_describe(L, 2).text);
@@ -103,6 +107,7 @@ static int from_array(lua_State *L, State *state) {
 }
 
 static int from_table(lua_State *L) {
+    check_at_most(L, 2, "gpu.array(source [, options])");
     State *state = state_get(L);
     if (array_test(L, state, 1))
         return from_array(L, state);
@@ -118,6 +123,7 @@ static int from_table(lua_State *L) {
 }
 
 static int from_bytes(lua_State *L) {
+    check_at_most(L, 3, "gpu.frombytes(bytes, shape [, options])");
     if (lua_type(L, 1) != LUA_TSTRING)
         check_fail(L, "gpu.frombytes needs a string, got %s", check_describe(L, 1).text);
     State *state = state_get(L);
@@ -136,11 +142,13 @@ static int from_bytes(lua_State *L) {
 }
 
 static int is_array(lua_State *L) {
+    check_at_most(L, 1, "gpu.is_array(value)");
     lua_pushboolean(L, array_test(L, state_get(L), 1) != NULL);
     return 1;
 }
 
 static int default_dtype(lua_State *L) {
+    check_at_most(L, 1, "gpu.default_dtype([dtype])");
     State *state = state_get(L);
     if (lua_isnoneornil(L, 1)) {
         lua_pushstring(L, dtype_table[state_default_dtype(state, state_current_device(L, state))].name);

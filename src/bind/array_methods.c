@@ -5,12 +5,14 @@
 #include "bind/table.h"
 
 static int to_table(lua_State *L) {
+    check_at_most(L, 1, "a:totable()");
     State *state = state_get(L);
     table_push_from_array(L, state, array_check(L, state, 1));
     return 1;
 }
 
 static int to_bytes(lua_State *L) {
+    check_at_most(L, 1, "a:tobytes()");
     State *state = state_get(L);
     const Array *array = array_check(L, state, 1);
     void *bytes = compat_new_userdata(L, array_bytes(array));
@@ -20,6 +22,7 @@ static int to_bytes(lua_State *L) {
 }
 
 static int read_into(lua_State *L) {
+    check_at_most(L, 3, "a:read_into(pointer, bytes)");
     State *state = state_get(L);
     const Array *array = array_check(L, state, 1);
     size_t capacity = 0;
@@ -33,6 +36,7 @@ static int read_into(lua_State *L) {
 }
 
 static int transpose(lua_State *L) {
+    check_at_most(L, 3, "a:transpose([first, second]), which swaps two dimensions");
     State *state = state_get(L);
     const Array *array = array_check(L, state, 1);
     if (lua_isnoneornil(L, 2) && lua_isnoneornil(L, 3)) {
@@ -59,40 +63,47 @@ static int reshape(lua_State *L) {
 }
 
 static int assign(lua_State *L) {
-    lua_settop(L, 2);
+    check_no_more(L, 2, "a:assign(source)");
     array_assign(L, state_get(L), 1, 2);
     lua_settop(L, 1);
     return 1;
 }
 
 static int fill(lua_State *L) {
+    check_at_most(L, 2, "a:fill(v)");
     if (lua_type(L, 2) != LUA_TNUMBER && !lua_isboolean(L, 2))
         check_fail(L, "a:fill(v) needs a number or a boolean, got %s", check_describe(L, 2).text);
     return assign(L);
 }
 
-static int clone(lua_State *L) {
-    State *state = state_get(L);
+static int push_clone(lua_State *L, State *state) {
     (void)array_push_clone(L, state, array_check(L, state, 1));
     return 1;
 }
 
+static int clone(lua_State *L) {
+    check_at_most(L, 1, "a:clone()");
+    return push_clone(L, state_get(L));
+}
+
 static int as_type(lua_State *L) {
+    check_at_most(L, 2, "a:astype(dtype)");
     State *state = state_get(L);
     const Array *array = array_peek(L, state, 1);
     const DType dtype = check_dtype(L, 2);
     if (dtype == array->dtype && !array->pending)
-        return clone(L);
+        return push_clone(L, state);
     array_push_cast(L, state, 1, dtype);
     return 1;
 }
 
 static int to_device(lua_State *L) {
+    check_at_most(L, 2, "a:to(device)");
     State *state = state_get(L);
     const Array *array = array_check(L, state, 1);
     Device *device = state_check_device(L, state, 2);
     if (device == array->buffer->device)
-        return clone(L);
+        return push_clone(L, state);
     Array *packed = array_is_contiguous(array) ? NULL : array_push_clone(L, state, array);
     Array *moved = array_push_new(L, state, device, array->dtype, array->rank, array->shape);
     array_check_live(L, array);
@@ -104,11 +115,15 @@ static int to_device(lua_State *L) {
     return 1;
 }
 
-static int release(lua_State *L) {
-    State *state = state_get(L);
-    Array *array = array_test(L, state, 1);
-    array_free(array ? array : array_check(L, state, 1));
+void array_free_object(lua_State *L, State *state, int index) {
+    Array *array = array_test(L, state, index);
+    array_free(array ? array : array_check(L, state, index));
     array_drop(L, array);
+}
+
+static int release(lua_State *L) {
+    check_at_most(L, 1, "a:free()");
+    array_free_object(L, state_get(L), 1);
     return 0;
 }
 

@@ -56,10 +56,12 @@ static int push_sorted(lua_State *L, const char *method, bool gives_positions) {
 }
 
 static int sort_values(lua_State *L) {
+    check_at_most(L, 2, "a:sort([options])");
     return push_sorted(L, "sort", false);
 }
 
 static int sort_positions(lua_State *L) {
+    check_at_most(L, 2, "a:argsort([options])");
     return push_sorted(L, "argsort", true);
 }
 

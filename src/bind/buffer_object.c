@@ -48,6 +48,7 @@ static Buffer *check_buffer(lua_State *L) {
 }
 
 int buffer_object_create(lua_State *L) {
+    check_at_most(L, 2, "device:buffer(bytes)");
     State *state = state_get(L);
     Device *device = state_check_device(L, state, 1);
     size_t bytes = check_size(L, 2, "the size of a buffer");
@@ -56,6 +57,7 @@ int buffer_object_create(lua_State *L) {
 }
 
 static int of_array(lua_State *L) {
+    check_at_most(L, 1, "a:buffer()");
     State *state = state_get(L);
     const Array *array = array_check(L, state, 1);
     if (!array_is_contiguous(array))
@@ -98,6 +100,7 @@ static ByteRange check_host_range(lua_State *L, size_t capacity) {
 }
 
 static int write_bytes(lua_State *L) {
+    check_at_most(L, 4, "buffer:write(source [, offset [, bytes]])");
     (void)check_buffer(L);
     size_t capacity = 0;
     const void *from = lua_type(L, 2) == LUA_TSTRING ? lua_tolstring(L, 2, &capacity)
@@ -117,6 +120,7 @@ static void read_range(lua_State *L, ByteRange range, void *to) {
 }
 
 static int read_bytes(lua_State *L) {
+    check_at_most(L, 3, "buffer:read([offset [, bytes]])");
     ByteRange range = check_range(L, 2, SIZE_MAX);
     void *bytes = compat_new_userdata(L, range.bytes);
     read_range(L, range, bytes);
@@ -125,6 +129,7 @@ static int read_bytes(lua_State *L) {
 }
 
 static int read_into(lua_State *L) {
+    check_at_most(L, 4, "buffer:read_into(pointer, offset, bytes)");
     (void)check_buffer(L);
     size_t capacity = 0;
     void *to = pointer_check(L, state_get(L), 2, &capacity);
@@ -133,6 +138,7 @@ static int read_into(lua_State *L) {
 }
 
 static int as_array(lua_State *L) {
+    check_at_most(L, 3, "buffer:array(shape [, dtype])");
     State *state = state_get(L);
     const Device *device = check_buffer(L)->device;
     size_t size = check_buffer(L)->size;
@@ -162,6 +168,11 @@ static int release(lua_State *L) {
     return collect(L);
 }
 
+static int free_method(lua_State *L) {
+    check_at_most(L, 1, "buffer:free()");
+    return release(L);
+}
+
 static int get(lua_State *L) {
     if (module_push_method(L) || lua_type(L, 2) != LUA_TSTRING)
         return 1;
@@ -184,7 +195,7 @@ void buffer_object_open(lua_State *L, State *state) {
     static const luaL_Reg array_methods[] = {{"buffer", of_array}, {NULL, NULL}};
     static const luaL_Reg methods[] = {
         {"write", write_bytes}, {"read", read_bytes}, {"read_into", read_into},
-        {"array", as_array},    {"free", release},    {NULL, NULL},
+        {"array", as_array},    {"free", free_method},    {NULL, NULL},
     };
     static const luaL_Reg metamethods[] = {
         {"__tostring", to_string},

@@ -108,6 +108,7 @@ static size_t stored_size(const char *text) {
 }
 
 static int create(lua_State *L) {
+    check_at_most(L, 1, "gpu.cfunction(definition)");
     DeviceFunction function = {0};
     const char **places[MAX_DEVICE_PARAMETERS + 2];
     read_definition(L, &function);

@@ -74,11 +74,15 @@ size_t check_size(lua_State *L, int index, const char *what) {
     return (size_t)value;
 }
 
-void check_no_more(lua_State *L, int last, const char *form) {
+void check_at_most(lua_State *L, int last, const char *form) {
     for (int index = last + 1; index <= lua_gettop(L); index++) {
         if (!lua_isnil(L, index))
             check_fail(L, "too many arguments for %s", form);
     }
+}
+
+void check_no_more(lua_State *L, int last, const char *form) {
+    check_at_most(L, last, form);
     lua_settop(L, last);
 }
 

@@ -69,5 +69,7 @@ int check_list_length(lua_State *L, int index, int most);
 
 /* Leaves `last` arguments on the stack. One more might be meant as a dimension, and must not be ignored. */
 void check_no_more(lua_State *L, int last, const char *form);
+/* The same, but leaves the stack as it is. */
+void check_at_most(lua_State *L, int last, const char *form);
 
 #endif

@@ -43,6 +43,7 @@ static int to_string(lua_State *L) {
 }
 
 static int sync_one(lua_State *L) {
+    check_at_most(L, 1, "device:sync()");
     Error error;
     if (!device_sync(check_self(L), &error))
         state_raise(L, &error);
@@ -50,6 +51,7 @@ static int sync_one(lua_State *L) {
 }
 
 static int trim(lua_State *L) {
+    check_at_most(L, 1, "device:trim()");
     Error error;
     if (!device_trim(check_self(L), &error))
         state_raise(L, &error);
@@ -57,6 +59,7 @@ static int trim(lua_State *L) {
 }
 
 static int limit(lua_State *L) {
+    check_at_most(L, 2, "device:limit([bytes])");
     Device *device = check_self(L);
     if (lua_isnoneornil(L, 2)) {
         compat_push_integer(L, (int64_t)device->pool.limit);
@@ -70,6 +73,7 @@ static int limit(lua_State *L) {
 }
 
 static int list_devices(lua_State *L) {
+    check_at_most(L, 0, "gpu.devices()");
     State *state = state_get(L);
     const DeviceList *list = state_devices(L, state);
     lua_createtable(L, list->count, 0);
@@ -96,6 +100,7 @@ static int list_missing(lua_State *L) {
 }
 
 static int current(lua_State *L) {
+    check_at_most(L, 0, "gpu.device(); choose one with gpu.use");
     State *state = state_get(L);
     if (!lua_isnoneornil(L, 1))
         check_fail(L, "gpu.device() takes no argument; to choose a device, call gpu.use(which)");
@@ -104,6 +109,7 @@ static int current(lua_State *L) {
 }
 
 static int use(lua_State *L) {
+    check_at_most(L, 1, "gpu.use(device)");
     State *state = state_get(L);
     state->current = state_check_device(L, state, 1);
     state_push_device(L, state, state->current);
@@ -112,6 +118,7 @@ static int use(lua_State *L) {
 
 /* Lists no devices: one that has not been listed has no work. */
 static int sync_all(lua_State *L) {
+    check_at_most(L, 0, "gpu.sync()");
     const DeviceList *list = &state_get(L)->devices;
     Error error;
     for (int i = 0; i < list->count; i++) {
@@ -122,6 +129,7 @@ static int sync_all(lua_State *L) {
 }
 
 static int stats(lua_State *L) {
+    check_at_most(L, 0, "gpu.stats()");
     const Device *device = state_current_device(L, state_get(L));
     const struct {
         const char *name;
@@ -146,6 +154,7 @@ static int stats(lua_State *L) {
 }
 
 static int read_clock(lua_State *L) {
+    check_at_most(L, 0, "gpu.clock()");
     lua_pushnumber(L, clock_seconds(clock_now()));
     return 1;
 }

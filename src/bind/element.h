@@ -52,10 +52,7 @@ static inline bool element_store_rounded(lua_State *L, int index, int type, DTyp
 /* Whether the number at `index` is an integer that would lose digits in an array of floats. */
 static inline bool element_loses_digits(lua_State *L, int index, DType dtype) {
     int64_t integer;
-    if (!compat_as_integer(L, index, &integer))
-        return false;
-    const double rounded = dtype == DTYPE_FLOAT32 ? (double)(float)integer : (double)integer;
-    return rounded >= 0x1p63 || (int64_t)rounded != integer;
+    return compat_as_integer(L, index, &integer) && !dtype_holds_integer(dtype, integer);
 }
 
 /* The same as element_store_rounded, but that float64 takes no integer that it cannot hold. */
@@ -82,7 +79,7 @@ static inline void element_check(lua_State *L, int index, DType dtype, Element *
 }
 
 static inline void element_push_int64(lua_State *L, int64_t value) {
-    if (!COMPAT_HAS_INTEGERS && ((double)value >= 0x1p63 || (int64_t)(double)value != value))
+    if (!COMPAT_HAS_INTEGERS && !dtype_holds_integer(DTYPE_FLOAT64, value))
         check_fail(L,
                    "LuaJIT's numbers cannot hold the int64 %" PRId64
                    "; read it with a:tobytes(), or round it with a:astype(\"float64\")",

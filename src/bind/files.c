@@ -107,7 +107,7 @@ static void push_names(lua_State *L, const Reader *reader) {
 
 static int load(lua_State *L) {
     State *state = state_get(L);
-    lua_settop(L, 2);
+    check_no_more(L, 2, "gpu.load(path [, options])");
     Loading *loading = push_loading(L);
     FileRequest *request = &loading->request;
     Reader *reader = &loading->reader;
@@ -165,7 +165,7 @@ static int save_sparse(lua_State *L, State *state, const FileRequest *request) {
 
 static int save(lua_State *L) {
     State *state = state_get(L);
-    lua_settop(L, 3);
+    check_no_more(L, 3, "gpu.save(path, array [, options])");
     FileRequest request;
     check_path(L, "save", &request);
     file_options_check(L, state, 3, &request);

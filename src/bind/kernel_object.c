@@ -11,7 +11,7 @@ typedef struct KernelObject {
 
 static int create(lua_State *L) {
     Call call;
-    lua_settop(L, 2);
+    check_no_more(L, 2, "gpu.kernel(fn [, options])");
     call_set_function(call_begin(&call, L, MODE_KERNEL), 1);
     if (!lua_isfunction(L, 1) || lua_iscfunction(L, 1))
         check_fail(L, "gpu.kernel needs a function that is written in Lua");

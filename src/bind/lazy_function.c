@@ -78,10 +78,11 @@ int call_defer(Call *call, int first, int count) {
     DType dtypes[MAX_RESULTS];
     for (int i = 0; i < result_count; i++)
         dtypes[i] = results[i].form.dtype;
+    luaL_checkstack(L, result_count + CAPTURE_WORKSPACE, "too many results");
+    if (!replica_push(call, kernel))
+        return call_run(call);
     if (deferral.step.draws_random)
         deferral.stream = run_take_stream(call->state->run);
-    luaL_checkstack(L, result_count + CAPTURE_WORKSPACE, "too many results");
-    replica_push(call, kernel);
     const int replica = lua_gettop(L);
     for (int result = 0; result < result_count; result++) {
         deferral.step.result = (uint8_t)result;

@@ -98,7 +98,7 @@ void lazy_push_step(lua_State *L, State *state, Operation operation, int first) 
     FormulaStep step = {operation, .count = (uint8_t)terms.count};
     Error error;
     read_terms(L, state, &terms);
-    if (!expression_choose_dtypes(&step, terms.items, state_default_dtype(state, terms.device), &error))
+    if (!expression_choose_dtypes(&step, terms.items, state_default_dtype(state, terms.device), terms.device->info.float64, &error))
         state_raise(L, &error);
     push_step(L, state, step, &terms);
 }
@@ -133,7 +133,7 @@ static int apply(lua_State *L) {
 
 static int evaluate(lua_State *L) {
     (void)array_check(L, state_get(L), 1);
-    lua_settop(L, 1);
+    check_no_more(L, 1, "a:eval()");
     return 1;
 }
 

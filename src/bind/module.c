@@ -70,7 +70,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     array_matmul_open(L);
     array_methods_open(L);
     array_sort_open(L);
-    array_index_open(L, state); /* uses the method `free` */
+    array_index_open(L, state);
     lazy_operators_open(L, state);
     fold_open(L);
     filter_open(L);

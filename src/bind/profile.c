@@ -50,6 +50,7 @@ static void push_row(lua_State *L, const ProfileRow *row) {
     if (row->figure == FIGURE_KERNEL) {
         set_text_if_any(L, "name", row->name);
         set_text_if_any(L, "device", row->device);
+        set_text_if_any(L, "note", row->note);
         field_set_number(L, "bandwidth", profile_row_rate(row));
     } else {
         set_text_if_any(L, "cost", figure_name(row->figure));

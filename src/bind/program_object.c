@@ -29,7 +29,7 @@ static Language check_language_key(lua_State *L) {
 }
 
 static int create(lua_State *L) {
-    lua_settop(L, 1);
+    check_no_more(L, 1, "gpu.program(sources)");
     if (!lua_istable(L, 1))
         check_fail(L, "gpu.program needs a table, {opencl = source, cuda = source}, got %s",
                    check_describe(L, 1).text);
@@ -89,7 +89,7 @@ static void read_types(lua_State *L, int list, EntryObject *entry) {
 
 static int declare_kernel(lua_State *L) {
     const ProgramObject *program = check_program(L);
-    lua_settop(L, 3);
+    check_no_more(L, 3, "program:kernel(name, types)");
     const char *name = check_to_text(L, 2);
     /* A driver's name that filled the room may have been cut. */
     if (!name || !*name || strlen(name) >= KERNEL_NAME_SIZE - 1)

@@ -15,6 +15,7 @@ typedef struct Copier {
     State *state;
     const Path *paths;
     int copies; /* place of a table from each original to its copy, which keeps equal things equal */
+    int lengths; /* place of a table from each copy whose length is read to its original's */
 } Copier;
 
 static const Path *push_paths(const Call *call, const Kernel *kernel) {
@@ -112,6 +113,11 @@ static void copy_step(const Copier *copier, int path, int original, int copy) {
         lua_rawset(L, copy);
     } else if (capture->step == STEP_EACH || capture->step == STEP_LENGTH) {
         copy_elements(copier, path, original, copy);
+        if (capture->step == STEP_LENGTH) {
+            lua_pushvalue(L, copy);
+            lua_pushinteger(L, (lua_Integer)compat_rawlen(L, original));
+            lua_rawset(L, copier->lengths);
+        }
     } else if (capture_push_step(L, capture, original) == NULL) {
         replace_with_copy(copier, path);
         if (capture->step == STEP_UPVALUE) {
@@ -138,13 +144,27 @@ static void replace_with_copy(const Copier *copier, int path) {
     lua_replace(L, original);
 }
 
-void replica_push(const Call *call, const Kernel *kernel) {
+/* The length of a table with holes depends on how it was built. */
+static bool keeps_lengths(const Copier *copier) {
+    lua_State *L = copier->L;
+    bool keeps = true;
+    for (lua_pushnil(L); lua_next(L, copier->lengths); lua_pop(L, 1))
+        keeps = keeps && (lua_Integer)compat_rawlen(L, -2) == lua_tointeger(L, -1);
+    return keeps;
+}
+
+bool replica_push(const Call *call, const Kernel *kernel) {
     lua_State *L = call->L;
     Copier copier = {L, call->state, push_paths(call, kernel)};
+    const int first = lua_gettop(L);
     lua_newtable(L);
-    copier.copies = lua_gettop(L);
+    lua_newtable(L);
+    copier.copies = first + 1;
+    copier.lengths = first + 2;
     lua_pushvalue(L, call->function);
     replace_with_copy(&copier, 0);
-    lua_replace(L, -3);
-    lua_pop(L, 1);
+    const bool is_faithful = keeps_lengths(&copier);
+    lua_replace(L, first);
+    lua_settop(L, first);
+    return is_faithful;
 }

@@ -5,6 +5,7 @@
 #include "bind/run.h"
 
 /* `kernel` has just been found for the call. It may be gone afterwards. */
-void replica_push(const Call *call, const Kernel *kernel);
+/* False if the copy would not behave the same. */
+bool replica_push(const Call *call, const Kernel *kernel);
 
 #endif

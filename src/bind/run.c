@@ -42,7 +42,7 @@ static int start(Call *call) {
 
 static int run_on_gpu(lua_State *L) {
     Call call;
-    lua_settop(L, 3);
+    check_no_more(L, 3, "gpu.run_on_gpu(matrix, fn [, options])");
     add_operand(call_begin(&call, L, MODE_RUN_ON_GPU), 1, false);
     call_set_function(&call, 2);
     call_read_options(&call, 3);
@@ -95,7 +95,7 @@ static int map(lua_State *L) {
 
 static int map_method(lua_State *L) {
     Call call;
-    lua_settop(L, 3);
+    check_no_more(L, 3, "a:map(fn [, options])");
     array_peek(L, call_begin(&call, L, MODE_MAP)->state, 1);
     add_operand(&call, 1, false);
     call_set_function(&call, 2);
@@ -114,14 +114,17 @@ static int run_over_shape(lua_State *L, Mode mode) {
 }
 
 static int generate(lua_State *L) {
+    check_at_most(L, 3, "gpu.generate(shape, fn [, options])");
     return run_over_shape(L, MODE_GENERATE);
 }
 
 static int each(lua_State *L) {
+    check_at_most(L, 3, "gpu.each(shape, fn [, options])");
     return run_over_shape(L, MODE_EACH);
 }
 
 static int seed(lua_State *L) {
+    check_at_most(L, 1, "gpu.seed(seed)");
     RunState *run = state_get(L)->run;
     run->seed = (uint64_t)check_integer(L, 1, "a seed");
     run->streams_taken = 0;

@@ -51,7 +51,7 @@ Placement call_placement(const Call *call, const Captured *values, int count) {
     if (!placement.device && settings->mode != MODE_TRANSLATE)
         placement.device = state_current_device(call->L, call->state);
     const bool has_float64 = !placement.device || placement.device->info.float64;
-    placement.default_dtype = has_float64 ? state_default_dtype(call->state, placement.device) : DTYPE_FLOAT32;
+    placement.default_dtype = state_default_dtype(call->state, placement.device);
     if (placement.float_dtype == DTYPE_NONE)
         placement.float_dtype = !settings->is_library             ? placement.default_dtype
                                 : census.has_dtype[DTYPE_FLOAT64] ? DTYPE_FLOAT64

@@ -106,6 +106,11 @@ static void read_outs(Call *call) {
             check_fail(L, "the option 'dtype' is %s, but 'out' holds %s", dtype_table[dtype].name,
                        dtype_table[call->outs[i]->dtype].name);
         settings->dtypes[i] = (uint8_t)call->outs[i]->dtype;
+        for (int other = 0; other < i; other++) {
+            if (array_sharing(call->outs[other], call->outs[i]) == SHARING_SOME)
+                check_fail(L, "entries %d and %d of the option 'out' share elements, so one result would be lost",
+                           other + 1, i + 1);
+        }
     }
     settings->out_count = settings->dtype_count = (uint8_t)count;
     settings->one_for_all = false;

@@ -113,6 +113,7 @@ static void describe_task(const Call *call, const Layout *layout, Task *task, Ca
     task->library_name = settings->is_library ? call->name : NULL;
     task->passes_operands = layout->passes_operands;
     task->passes_indices = layout->passes_indices;
+    task->infers_indices = settings->mode == MODE_RUN_ON_GPU && layout->passes_indices;
     task->rank = layout->rank;
     for (int i = 0; i < layout->rank; i++)
         task->extents[i] = layout->extents[i];

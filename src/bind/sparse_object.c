@@ -65,6 +65,11 @@ static int release(lua_State *L) {
     return 0;
 }
 
+static int free_method(lua_State *L) {
+    check_at_most(L, 1, "A:free()");
+    return release(L);
+}
+
 static int get_field(lua_State *L) {
     State *state = state_get(L);
     if (module_push_method(L))
@@ -96,7 +101,7 @@ static int to_string(lua_State *L) {
 
 void sparse_open(lua_State *L, State *state) {
     static const luaL_Reg functions[] = {{"sparse", sparse_create}, {NULL, NULL}};
-    static const luaL_Reg methods[] = {{"matmul", sparse_multiply}, {"free", release}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"matmul", sparse_multiply}, {"free", free_method}, {NULL, NULL}};
     static const luaL_Reg metamethods[] = {{"__tostring", to_string}, {"__close", release}, {NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
     state->sparse_metatable = module_define_class(L, "gpu.sparse", metamethods, methods, get_field);

@@ -144,7 +144,7 @@ static void push_messages(lua_State *L, const Source *source) {
 static int translate(lua_State *L) {
     Call call;
     Array arrays[MAX_OPERANDS];
-    lua_settop(L, 2);
+    check_no_more(L, 2, "gpu.translate(fn, options)");
     call_set_function(call_begin(&call, L, MODE_TRANSLATE), 1);
     if (!lua_istable(L, 2))
         check_fail(L, "gpu.translate needs options, such as {target = \"opencl\", args = {\"float32\"}}");

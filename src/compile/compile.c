@@ -111,9 +111,9 @@ static const char *review_floats(const Function *function, const Task *task) {
         task->library_name)
         return NULL;
     return arena_format(module->arena,
-                        "computes in doubles at %s:%d, though its arrays are float32. If float32 is precise enough "
-                        "there, give the option float = \"float32\".",
-                        at.file, at.line);
+                        "It computes in doubles at line %d, though its arrays are float32. If float32 is precise "
+                        "enough there, give the option float = \"float32\".",
+                        at.line);
 }
 
 static void run_passes(Arena *arena, const Host *host, const Request *request, Compiled *compiled) {

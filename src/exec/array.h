@@ -73,6 +73,10 @@ static inline size_t array_byte_offset(const Array *array) {
 bool array_is_contiguous(const Array *array);
 /* May be true of views that only interleave. */
 bool array_overlaps(const Array *a, const Array *b);
+typedef enum Sharing { SHARING_NONE, SHARING_SOME, SHARING_UNKNOWN } Sharing;
+
+/* Exact, but gives up on strides that would take too long. */
+Sharing array_sharing(const Array *a, const Array *b);
 bool array_covers_buffer(const Array *array);
 
 /* These change a layout in place. Dimensions and positions count from 0, and are in range. */

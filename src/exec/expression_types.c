@@ -1,6 +1,9 @@
 /* The dtype of each step, by Lua 5.4's rules on both hosts. */
 #include "exec/expression.h"
 
+#include "base/number.h"
+
+#include <float.h>
 #include <math.h>
 
 static bool is_float(DType dtype) {
@@ -70,16 +73,53 @@ static void compare_with_integer(Operation operation, Captured *value) {
         value->number *= INFINITY;
 }
 
-bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtype, Error *error) {
+/* Of masks, a bitwise operator gives a mask. */
+static Operation operation_on_masks(Operation operation, const Term *terms, int count) {
+    for (int i = 0; i < count; i++) {
+        if (terms[i].dtype != DTYPE_BOOL && (terms[i].dtype != DTYPE_NONE || terms[i].number.form.kind != CAPTURE_BOOLEAN))
+            return operation;
+    }
+    switch (operation) {
+    case OPERATION_AND: return OPERATION_LOGICAL_AND;
+    case OPERATION_OR: return OPERATION_LOGICAL_OR;
+    case OPERATION_XOR: return OPERATION_UNEQUAL;
+    case OPERATION_COMPLEMENT: return OPERATION_LOGICAL_NOT;
+    default: return operation;
+    }
+}
+
+static bool is_rounded_integer(const Term *term, DType dtype) {
+    const int64_t integer = term->number.integer;
+    return term->dtype == DTYPE_NONE && term->number.form.kind == CAPTURE_INTEGER && is_float(dtype) &&
+           !dtype_holds_integer(dtype, integer);
+}
+
+/* As in a kernel, a number that float32 cannot stand for makes the step float64. */
+static bool widen_for_numbers(DType *working, DTypeRule rule, const Term *terms, int count, bool has_float64,
+                              Error *error) {
+    for (int i = 0; i < count && *working == DTYPE_FLOAT32; i++) {
+        const double size = terms[i].dtype == DTYPE_NONE ? fabs(terms[i].number.number) : 0;
+        const bool overflows = isfinite(size) && isinf((float)size);
+        if (overflows && !has_float64)
+            return error_set(error, "value %s does not fit in float32, and this device has no float64",
+                             number_text(terms[i].number.number, false).text);
+        if (has_float64 && (overflows || (size > 0 && size < FLT_MIN) ||
+                            (rule == DTYPES_KEPT && is_rounded_integer(&terms[i], DTYPE_FLOAT32))))
+            *working = DTYPE_FLOAT64;
+    }
+    return true;
+}
+
+bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtype, bool has_float64, Error *error) {
+    step->operation = operation_on_masks((Operation)step->operation, terms, step->count);
     const DTypeRule rule = operation_table[step->operation].rule;
     const int first = step->operation == OPERATION_WHERE;
     const int count = step->count - first;
     if (rule == DTYPES_BITS && !take_as_integers(terms, count, error))
         return false;
-    if (step->operation == OPERATION_COMPLEMENT && terms[0].dtype == DTYPE_BOOL)
-        return error_set(
-            error,
-            "~ would make -1 and -2 of an array of bool, which both count as true; use a:logical_not()");
+    if (first && terms[0].dtype == DTYPE_NONE && terms[0].number.form.kind == CAPTURE_BOOLEAN)
+        return error_set(error, "the condition of gpu.where is a single boolean, as `a == b` gives; compare "
+                                "elements with a:eq(b) or a:ne(b), or choose with `if`");
     if (rule == DTYPES_COMPARISON && !is_float(terms[0].dtype) && terms[1].dtype == DTYPE_NONE &&
         terms[1].number.form.kind == CAPTURE_FLOAT)
         compare_with_integer((Operation)step->operation, &terms[1].number);
@@ -90,11 +130,16 @@ bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtyp
         working = kept_dtype(terms + first, count, working);
     else if (rule == DTYPES_LOGIC)
         working = DTYPE_BOOL;
+    if (!widen_for_numbers(&working, rule, terms + first, count, has_float64, error))
+        return false;
     step->dtype = rule == DTYPES_COMPARISON ? DTYPE_BOOL : working;
     step->working = dtype_table[working].is_integer ? DTYPE_INT64 : working;
+    const bool needs_digits = rule == DTYPES_COMPARISON || rule == DTYPES_KEPT;
     for (int i = 0; i < step->count; i++) {
         if (terms[i].dtype == DTYPE_NONE)
-            terms[i].dtype = i < first ? DTYPE_BOOL : (DType)step->working;
+            terms[i].dtype = i < first                                                ? DTYPE_BOOL
+                             : needs_digits && is_rounded_integer(&terms[i], working) ? DTYPE_INT64
+                                                                                      : (DType)step->working;
     }
     return true;
 }

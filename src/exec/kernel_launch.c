@@ -201,7 +201,7 @@ static bool build(Kernel *kernel, Error *error) {
         source->messages.count,
         (size_t)source->shared_bytes,
         .is_cooperative = kernel->is_cooperative,
-        .label = {compiled->name, compiled->position.file, compiled->position.line}};
+        .label = {compiled->name, compiled->position.file, compiled->position.line, compiled->note}};
     if (!kernel->packed)
         kernel->packed = calloc(1, (size_t)source->packed_bytes);
     if (!kernel->packed)

@@ -35,6 +35,11 @@ bool builtin_takes_shape(int builtin) {
 Values call_builtin(Translator *translator, int builtin, Values arguments) {
     const char *library;
     Call call = {translator, translator->ir, builtin_at(builtin, &library), arguments};
+    const int most = call.builtin->most;
+    for (int i = most < 0 ? 0 : most; most != 0 && i < arguments.count; i++) {
+        if (call_argument(&call, i)->type.may != MAY_NIL)
+            refuse(translator, "too many arguments for gpu.%s", call.builtin->name);
+    }
     return call.builtin->translate(&call);
 }
 

@@ -16,6 +16,7 @@ typedef struct Builtin {
     Values (*translate)(const Call *call);
     const char *text; /* for `translate`: a device function, or advice */
     int variant;      /* likewise: an op or a dtype */
+    int most;         /* arguments of one of ours, or -1 for none. Lua's own ignore the rest, as on the host. */
 } Builtin;
 
 /* Each ends with an entry that has no name. */

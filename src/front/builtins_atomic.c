@@ -83,10 +83,10 @@ static Values translate_atomic(const Call *call) {
 }
 
 const Builtin atomic_builtins[] = {
-    {"atomic_add", translate_atomic, .variant = ATOMIC_ADD},
-    {"atomic_min", translate_atomic, .variant = ATOMIC_MIN},
-    {"atomic_max", translate_atomic, .variant = ATOMIC_MAX},
-    {"atomic_exchange", translate_atomic, .variant = ATOMIC_EXCHANGE},
-    {"atomic_cas", translate_atomic, .variant = ATOMIC_COMPARE_SWAP},
+    {"atomic_add", translate_atomic, .variant = ATOMIC_ADD, .most = 3},
+    {"atomic_min", translate_atomic, .variant = ATOMIC_MIN, .most = 3},
+    {"atomic_max", translate_atomic, .variant = ATOMIC_MAX, .most = 3},
+    {"atomic_exchange", translate_atomic, .variant = ATOMIC_EXCHANGE, .most = 3},
+    {"atomic_cas", translate_atomic, .variant = ATOMIC_COMPARE_SWAP, .most = 4},
     {0},
 };

@@ -148,15 +148,15 @@ static Values translate_cast(const Call *call) {
 }
 
 const Builtin cast_builtins[] = {
-    {"float32", translate_cast, .variant = DTYPE_FLOAT32},
-    {"float64", translate_cast, .variant = DTYPE_FLOAT64},
-    {"int8", translate_cast, .variant = DTYPE_INT8},
-    {"int16", translate_cast, .variant = DTYPE_INT16},
-    {"int32", translate_cast, .variant = DTYPE_INT32},
-    {"int64", translate_cast, .variant = DTYPE_INT64},
-    {"uint8", translate_cast, .variant = DTYPE_UINT8},
-    {"uint16", translate_cast, .variant = DTYPE_UINT16},
-    {"uint32", translate_cast, .variant = DTYPE_UINT32},
-    {"bool", translate_cast, .variant = DTYPE_BOOL},
+    {"float32", translate_cast, .variant = DTYPE_FLOAT32, .most = 1},
+    {"float64", translate_cast, .variant = DTYPE_FLOAT64, .most = 1},
+    {"int8", translate_cast, .variant = DTYPE_INT8, .most = 1},
+    {"int16", translate_cast, .variant = DTYPE_INT16, .most = 1},
+    {"int32", translate_cast, .variant = DTYPE_INT32, .most = 1},
+    {"int64", translate_cast, .variant = DTYPE_INT64, .most = 1},
+    {"uint8", translate_cast, .variant = DTYPE_UINT8, .most = 1},
+    {"uint16", translate_cast, .variant = DTYPE_UINT16, .most = 1},
+    {"uint32", translate_cast, .variant = DTYPE_UINT32, .most = 1},
+    {"bool", translate_cast, .variant = DTYPE_BOOL, .most = 1},
     {0},
 };

@@ -140,6 +140,9 @@ static Number extreme_number(Translator *translator, Op op, Number first, Number
     Precision precision = {a.node->type == TYPE_F32 ? b.node->type : TYPE_F64, a.is_float64 || b.is_float64};
     if (!kind_is_integer(kind))
         precision = meeting_precision(translator, a, b);
+    if (precision.type == TYPE_F32 && kind == KIND_MIXED &&
+        !(shares_with_float32(translator, a) && shares_with_float32(translator, b)))
+        precision = (Precision){TYPE_F64, true};
     Node *takes_a = kind != KIND_MIXED ? NULL : compare_numbers(translator, OP_LESS, op == OP_MIN ? a : b, op == OP_MIN ? b : a);
     a = as_kind(translator, a, kind, precision);
     b = as_kind(translator, b, kind, precision);

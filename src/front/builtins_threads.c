@@ -59,12 +59,12 @@ static Values translate_barrier(const Call *call) {
 }
 
 const Builtin thread_builtins[] = {
-    {"thread_id", translate_id, .variant = ID_THREAD},
-    {"block_id", translate_id, .variant = ID_BLOCK},
-    {"global_id", translate_id, .variant = ID_GLOBAL},
-    {"block_size", translate_id, .variant = ID_BLOCK_SIZE},
-    {"grid_size", translate_id, .variant = ID_GRID_SIZE},
-    {"barrier", translate_barrier},
+    {"thread_id", translate_id, .variant = ID_THREAD, .most = 1},
+    {"block_id", translate_id, .variant = ID_BLOCK, .most = 1},
+    {"global_id", translate_id, .variant = ID_GLOBAL, .most = 1},
+    {"block_size", translate_id, .variant = ID_BLOCK_SIZE, .most = 1},
+    {"grid_size", translate_id, .variant = ID_GRID_SIZE, .most = 1},
+    {"barrier", translate_barrier, .most = -1},
     {"block_reduce", translate_collective, .variant = false},
     {"block_scan", translate_collective, .variant = true},
     {0},

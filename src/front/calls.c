@@ -107,6 +107,45 @@ static void inline_function(Translator *translator, const Value *callee, Values 
     translator->frame = frame.caller;
 }
 
+static int after_jumps(const Prototype *prototype, int index) {
+    for (int hops = 0; hops < prototype->codes.count && prototype->codes.items[index].opcode == CODE_JUMP; hops++)
+        index = prototype->codes.items[index].jump;
+    return index;
+}
+
+static int successor(const Prototype *prototype, int branch, bool outcome) {
+    const Code *code = &prototype->codes.items[branch];
+    return after_jumps(prototype, code->expected == outcome ? code->jump : branch + 1);
+}
+
+/* In `c and i or 0`, the test of `i` only serves the idiom, and an earlier branch leads to the same place. */
+static bool shares_alternative(const Prototype *prototype, int branch) {
+    const int alternative = successor(prototype, branch, false);
+    for (int i = 0; i < branch; i++) {
+        if (prototype->codes.items[i].opcode == CODE_BRANCH &&
+            (successor(prototype, i, false) == alternative || successor(prototype, i, true) == alternative))
+            return true;
+    }
+    return false;
+}
+
+void refuse_optional_index(Translator *translator, const Frame *frame, const Code *branch) {
+    const Task *task = translator->task;
+    const int index = branch->a.index;
+    if (!task->infers_indices || frame->caller || frame->capture != 0 || branch->a.kind != OPERAND_REGISTER ||
+        index < task->passes_operands || index >= frame->arguments.count ||
+        frame->registers[index] != frame->arguments.items[index])
+        return;
+    const bool tests_for_nil = branch->operation == OPERATOR_EQUAL && branch->b.kind == OPERAND_NIL;
+    if (!tests_for_nil && (branch->operation != OPERATOR_TRUTH || shares_alternative(frame->prototype, frame->code)))
+        return;
+    const char *name = prototype_local_name(frame->prototype, index, 0);
+    refuse(translator,
+           "the parameter '%s' looks optional, but gpu.run_on_gpu gives it a position, as the function has %d "
+           "parameters; pass function(v) return f(v) end, or use gpu.map",
+           name ? name : "?", frame->prototype->parameter_count);
+}
+
 void return_to(Translator *translator, Join *returns, Values results) {
     Values values = values_new(translator, 1 + results.count);
     values.varies = results.varies;

@@ -181,6 +181,7 @@ static Node *jump_condition(Translator *translator, Frame *frame, const Code *co
     const Value **loop = &frame->registers[code->target];
     if (code->opcode == CODE_BRANCH) {
         const Value *a = frame_read(translator, frame, code->a);
+        refuse_optional_index(translator, frame, code);
         Node *holds = apply_test(translator, code->operation, a, frame_read(translator, frame, code->b));
         return code->expected ? holds : ir_not(translator->ir, holds);
     }

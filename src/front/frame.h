@@ -40,6 +40,10 @@ typedef struct Frame {
 /* flow.c */
 void frame_run(Translator *translator, Frame *frame);
 
+/* calls.c */
+/* For a branch. A function that tests a parameter for nil does not expect a position there. */
+void refuse_optional_index(Translator *translator, const Frame *frame, const Code *branch);
+
 /* closures.c */
 const Value *closure_make(Translator *translator, Frame *frame, const Code *code);
 /* Spoils the closures that refer to registers from `first` on. */

@@ -21,6 +21,7 @@ typedef struct Host {
 typedef struct Task {
     int operand_count;
     bool passes_operands, passes_indices;
+    bool infers_indices; /* it gets them only because it has that many parameters */
     /* If it takes all the operands, the function gets its outputs in their place. Otherwise the function gets
      * those ahead of the formula's, and evaluates it where it likes. May be NULL. */
     const Formula *formula;

@@ -59,7 +59,7 @@ ValueType type_including(Translator *translator, ValueType type, const Value *va
     else if (is_lua_double(type) && !translator->module->has_float64)
         type = (ValueType){type.may, KIND_INTEGER, TYPE_I64};
     if (type.number_type == TYPE_F32 && kind_is_number(value->type.kind) &&
-        !suits_float32(translator, number_in(value))) {
+        !shares_with_float32(translator, number_in(value))) {
         type.number_type = TYPE_F64;
         type.is_float64 = true;
     }

@@ -154,7 +154,7 @@ Values translate_local_array(const Call *call) {
 }
 
 const Builtin array_builtins[] = {
-    {"private", translate_local_array, .variant = SPACE_PRIVATE},
-    {"shared", translate_local_array, .variant = SPACE_SHARED},
+    {"private", translate_local_array, .variant = SPACE_PRIVATE, .most = 2},
+    {"shared", translate_local_array, .variant = SPACE_SHARED, .most = 2},
     {0},
 };

@@ -19,6 +19,15 @@ bool suits_float32(Translator *translator, Number number) {
     return stays_moderate(translator->ir, number.node, FLT_MIN, BEYOND_FLOAT32);
 }
 
+bool shares_with_float32(Translator *translator, Number number) {
+    Builder *ir = translator->ir;
+    if (number.kind != KIND_INTEGER || !number.node->is_invariant || !translator->module->has_float64 ||
+        translator->rules.is_library)
+        return suits_float32(translator, number);
+    Node *is_kept = ir_binary(ir, OP_EQUAL, rounding_of(translator, number, TYPE_F32), ir_float(ir, TYPE_F32, 0));
+    return !holds_for_launch(ir, ir_not(ir, is_kept)) && suits_float32(translator, number);
+}
+
 Precision meeting_precision(Translator *translator, Number a, Number b) {
     if (a.is_float64 || b.is_float64)
         return (Precision){TYPE_F64, true};

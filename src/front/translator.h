@@ -217,6 +217,8 @@ const Value *value_rounded(Translator *translator, Number argument, Node *rounde
 Precision meeting_precision(Translator *translator, Number a, Number b);
 /* Whether the number may be rounded to float32 where it meets one. */
 bool suits_float32(Translator *translator, Number number);
+/* Whether a float32 variable may hold it, for which an integer must also keep its digits. */
+bool shares_with_float32(Translator *translator, Number number);
 Number number_float(Precision precision, Node *node);
 /* Fails the element if a finite number would become infinite. A cast rounds whatever it gets. */
 Node *as_float(Translator *translator, Number number, Type type);

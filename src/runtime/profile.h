@@ -58,7 +58,7 @@ typedef struct ProfileRow {
     struct ProfileRow *next; /* in its bucket */
     Digest key;
     Figure figure;
-    const char *name, *device; /* of a kernel */
+    const char *name, *device, *note; /* of a kernel */
     const char *file;
     int line;
     char table[48]; /* a captured table that the line uploads, or empty */

@@ -27,14 +27,16 @@ typedef struct Heading {
     Figure figure;
     const char *name, *device, *file;
     int line;
+    const char *note;
 } Heading;
 
 static Heading heading_of(const Record *record) {
     const ProgramLabel *label = &record->label;
-    Heading heading = {figure_of(record->activity), "", "", record->caller->file, record->caller->line};
+    Heading heading = {figure_of(record->activity), "", "", record->caller->file, record->caller->line, ""};
     if (heading.figure != FIGURE_KERNEL)
         return heading;
     heading.device = record->device->info.id;
+    heading.note = label->note ? label->note : "";
     if (label->name) {
         heading.name = label->name;
     } else if (label->file && label->line <= 0 && strcmp(label->file, "?") != 0) {
@@ -51,6 +53,7 @@ static Digest key_of(const Heading *heading) {
     Digest key = {(uint64_t)heading->figure, (uint64_t)heading->line};
     key = hash_bytes(key, heading->name, strlen(heading->name));
     key = hash_bytes(key, heading->device, strlen(heading->device));
+    key = hash_bytes(key, heading->note, strlen(heading->note));
     return hash_bytes(key, heading->file, strlen(heading->file));
 }
 
@@ -75,7 +78,8 @@ static ProfileRow *make_row(const Heading *heading) {
     enum { LINE_SIZE = 16 };
     const size_t file_size = strlen(heading->file) + 1, device_size = strlen(heading->device) + 1;
     const size_t name_size = strlen(heading->name) + file_size + LINE_SIZE;
-    ProfileRow *row = calloc(1, sizeof *row + file_size + device_size + name_size);
+    const size_t note_size = strlen(heading->note) + 1;
+    ProfileRow *row = calloc(1, sizeof *row + file_size + device_size + name_size + note_size);
     if (!row)
         return NULL;
     row->figure = heading->figure;
@@ -88,6 +92,7 @@ static ProfileRow *make_row(const Heading *heading) {
     else
         (void)snprintf(name, name_size, "%s:%d", heading->file, heading->line);
     row->name = name;
+    row->note = memcpy(name + name_size, heading->note, note_size);
     return row;
 }
 
@@ -110,7 +115,7 @@ static ProfileRow *row_for(Profile *profile, Heading heading) {
     Digest key = key_of(&heading);
     ProfileRow *row = find_row(profile, key);
     if (!row && profile->row_count >= PROFILE_MAX_ROWS) {
-        heading = (Heading){heading.figure, "(others)", "", "(others)", 0};
+        heading = (Heading){heading.figure, "(others)", "", "(others)", 0, ""};
         key = key_of(&heading);
         row = find_row(profile, key);
     }

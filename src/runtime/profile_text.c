@@ -121,6 +121,15 @@ static void print_rows(FILE *out, const Profile *profile, bool of_kernels) {
         (void)fprintf(out, "\n      and %d more", count - most);
 }
 
+static void print_notes(FILE *out, const Profile *profile) {
+    for (int i = 0, count = 0; i < profile->row_count && count < MAX_KERNELS_SHOWN; i++) {
+        const ProfileRow *row = profile->rows[i];
+        count += row->figure == FIGURE_KERNEL;
+        if (*row->note)
+            (void)fprintf(out, "\n\n%s: %s", printable(row->name).text, printable(row->note).text);
+    }
+}
+
 static const ProfileRow *dearest_row(const Profile *profile, Figure first, Figure second) {
     for (int i = 0; i < profile->row_count; i++) {
         if (profile->rows[i]->figure == first || profile->rows[i]->figure == second)
@@ -202,6 +211,7 @@ const char *profile_text(Profile *profile) {
     print_figures(out, profile);
     print_rows(out, profile, true);
     print_rows(out, profile, false);
+    print_notes(out, profile);
     print_verdict(out, profile, FIGURE_TRANSLATE, FIGURE_COMPILE);
     print_verdict(out, profile, FIGURE_UPLOAD, FIGURE_DOWNLOAD);
     if (profile->slices_left_out > 0)

@@ -20,7 +20,7 @@ static const char *place_text(char **room, const char *text) {
 static Program *copy_texts(const ProgramSource *source) {
     const ProgramLabel *label = &source->label;
     size_t size = sizeof(Program) + (size_t)source->message_count * sizeof(FailureMessage) +
-                  room_for(label->name) + room_for(label->file);
+                  room_for(label->name) + room_for(label->file) + room_for(label->note);
     for (int i = 0; i < source->message_count; i++) {
         for (int part = 0; part <= MESSAGE_VALUES; part++)
             size += room_for(source->messages[i].parts[part]);
@@ -37,6 +37,7 @@ static Program *copy_texts(const ProgramSource *source) {
     }
     program->label.name = place_text(&text, label->name);
     program->label.file = place_text(&text, label->file);
+    program->label.note = place_text(&text, label->note);
     program->label.line = label->line;
     return program;
 }

@@ -10,6 +10,7 @@
 typedef struct ProgramLabel {
     const char *name, *file;
     int line;
+    const char *note; /* on why it is slower than it might be, as sentences; or NULL */
 } ProgramLabel;
 
 typedef struct ProgramSource {
