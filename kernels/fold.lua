@@ -5,8 +5,10 @@ local between, extent, invoke = library.between, library.extent, library.invoke
 local minimum, maximum, quotient = library.minimum, library.maximum, library.quotient
 
 ---@class kernels.Fold
----@field operation "add"|"multiply"|"minimum"|"maximum"|"function"
+---@field operation "add"|"multiply"|"minimum"|"maximum"|"band"|"bor"|"bxor"|"function"
 ---@field fn function
+---@field lifts? gpu.DType if set, each element first goes through `fn`, and comes out as this
+---@field start kernels.Element what `fn` then gets with it, if the operation is "function"
 ---@field dtype gpu.DType
 ---@field init? kernels.Element
 ---@field chunks integer in each line
@@ -28,8 +30,38 @@ function fold.combine(job, a, b)
     return minimum(a, b)
   elseif job.operation == "maximum" then
     return maximum(a, b)
+  elseif job.operation == "function" then
+    return invoke(job.dtype, job.fn, a, b)
   end
-  return invoke(job.dtype, job.fn, a, b)
+  return library[job.operation](a, b)
+end
+
+---What the operation leaves any value unchanged by.
+---@param job kernels.Fold
+---@param dtype gpu.DType
+---@return kernels.Element
+function fold.neutral(job, dtype)
+  if job.operation == "minimum" then
+    return library.highest(dtype)
+  elseif job.operation == "maximum" then
+    return library.lowest(dtype)
+  end
+  return gpu[dtype](job.operation == "multiply" and 1 or job.operation == "band" and -1 or 0)
+end
+
+---@param job kernels.Fold
+---@param row integer
+---@param along integer
+---@param column integer
+---@return kernels.Element
+function fold.element(job, row, along, column)
+  local value = library.element(row, along, column)
+  if not job.lifts then
+    return value
+  elseif job.operation == "function" then
+    return invoke(job.lifts, job.fn, job.start, value)
+  end
+  return invoke(job.lifts, job.fn, fold.neutral(job, job.lifts), value)
 end
 
 ---For a block whose last threads may have no elements.
@@ -76,11 +108,12 @@ function fold.chunk_of_thread(job, a, b, c)
   return a - 1, b - 1, c - 1, first, last
 end
 
----Never launched: its result tells whether a function keeps integers.
----@param job {fn: function, sample: integer}
----@return kernels.Element
+---Never launched.
+---@param job {fn: function, init: kernels.Element, elements: gpu.DType, associative?: string}
+---@return integer
 function fold.probe(job)
-  return invoke(nil, job.fn, job.sample, job.sample)
+  library.classify(job, job.elements, job.associative)
+  return 0
 end
 
 return fold

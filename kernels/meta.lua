@@ -81,3 +81,38 @@ function library.position(index, size) end
 ---@param b integer
 ---@return integer
 function library.quotient(a, b) end
+
+---`a & b`.
+---@param a integer
+---@param b integer
+---@return integer
+function library.band(a, b) end
+
+---`a | b`.
+---@param a integer
+---@param b integer
+---@return integer
+function library.bor(a, b) end
+
+---`a ~ b`.
+---@param a integer
+---@param b integer
+---@return integer
+function library.bxor(a, b) end
+
+---Leaves with the kernel what a fold by `job.fn` from `job.init` is like.
+---@param job {fn: function, init: kernels.Element}
+---@param elements gpu.DType
+---@param associative? string set if the user vouches for that
+function library.classify(job, elements, associative) end
+
+---Inside `invoke`: checks that a value fits the dtype, and blames the user's function if it does not.
+---@param dtype gpu.DType
+---@param fn function
+---@param value kernels.Element
+---@return kernels.Element
+function library.as_result(dtype, fn, value) end
+
+---Gives a profile something to say of the kernel.
+---@param text string
+function library.note(text) end

@@ -1,7 +1,7 @@
 -- One level of a reduction: a total for each chunk.
 local builtins = ... ---@type kernels.Builtins
 local library, gpu, fold = builtins.library, builtins.gpu, builtins.require("fold")
-local element, choose, minimum, quotient = library.element, library.choose, library.minimum, library.quotient
+local element, choose, minimum, quotient = fold.element, library.choose, library.minimum, library.quotient
 local combine = fold.combine
 
 ---@class kernels.Reduction: kernels.Fold
@@ -9,20 +9,29 @@ local combine = fold.combine
 ---@field positions? gpu.Array likewise, of the extremes
 ---@field earlier? gpu.Array the positions that the level before found
 ---@field row_step integer what each row adds to a position
+---@field groups? string set for a sum of float32 numbers
 
 local reduce = {}
 
----@param job kernels.Reduction
----@return kernels.Element
-local function neutral(job)
-  if job.operation == "add" then
-    return 0
-  elseif job.operation == "multiply" then
-    return 1
-  elseif job.operation == "minimum" then
-    return library.highest(job.dtype)
+---For float32. Each group of eight is added up by itself, and the total of those may be a double, so that errors stay
+---near one rounding while few operations are of doubles.
+---@param total number
+---@param count integer
+---@param value_at fun(index: integer): number from 0
+---@return number
+local function add_in_groups(total, count, value_at)
+  local groups = quotient(count, 8)
+  for group = 0, groups - 1 do
+    local part = 0
+    for index = 0, 7 do
+      part = part + value_at(8 * group + index)
+    end
+    total = total + part
   end
-  return library.lowest(job.dtype)
+  for index = 8 * groups, count - 1 do
+    total = total + value_at(index)
+  end
+  return total
 end
 
 ---@param job kernels.Reduction
@@ -65,14 +74,21 @@ end
 function reduce.rows(job)
   local row, chunk, first, count = fold.chunk_of_block(job)
   local threads, lane = gpu.block_size(), gpu.thread_id() - 1
-  local rounds, total, found = quotient(count, threads), neutral(job), 0
-  for round = 0, rounds - 1 do
-    local value = element(row, first + round * threads + lane, 0)
-    found = job.positions and choose(displaces(job, value, total), round, found) or 0
-    total = combine(job, total, value)
+  local rounds, total, found = quotient(count, threads), fold.neutral(job, job.dtype), 0
+  local function value_at(round)
+    return element(job, row, first + round * threads + lane, 0)
+  end
+  if job.groups then
+    total = add_in_groups(total, rounds, value_at)
+  else
+    for round = 0, rounds - 1 do
+      local value = value_at(round)
+      found = job.positions and choose(displaces(job, value, total), round, found) or 0
+      total = combine(job, total, value)
+    end
   end
   if rounds * threads + lane < count then
-    local value = element(row, first + rounds * threads + lane, 0)
+    local value = value_at(rounds)
     found = job.positions and choose(displaces(job, value, total), rounds, found) or 0
     total = combine(job, total, value)
   end
@@ -97,9 +113,9 @@ function reduce.rows_in_order(job)
   local rounds = library.between(job.rounds, 1, 4096)
   local own, total = (gpu.thread_id() - 1) * rounds, nil
   if own < count then
-    local running = element(row, first + own, 0)
+    local running = element(job, row, first + own, 0)
     for at = own + 1, minimum(own + rounds, count) - 1 do
-      running = combine(job, running, element(row, first + at, 0))
+      running = combine(job, running, element(job, row, first + at, 0))
     end
     total = running
   end
@@ -117,9 +133,15 @@ end
 ---@param c integer
 function reduce.lines(job, a, b, c)
   local row, chunk, column, first, last = fold.chunk_of_thread(job, a, b, c)
-  local total, found = element(row, first, column), 0
+  if job.groups then
+    local total = add_in_groups(fold.neutral(job, job.dtype), library.between(last - first + 1, 1, 4096), function(step)
+      return element(job, row, first + step, column)
+    end)
+    return store(job, total, row, chunk, column)
+  end
+  local total, found = element(job, row, first, column), 0
   for step = 1, library.between(last - first, 0, 4096) do
-    local value = element(row, first + step, column)
+    local value = element(job, row, first + step, column)
     found = job.positions and choose(displaces(job, value, total), step, found) or 0
     total = combine(job, total, value)
   end

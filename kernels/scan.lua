@@ -2,7 +2,7 @@
 -- last, with a total that starts at the chunk, so that small float32 steps do not vanish beside it.
 local builtins = ... ---@type kernels.Builtins
 local library, gpu, fold = builtins.library, builtins.gpu, builtins.require("fold")
-local element, combine = library.element, fold.combine
+local element, combine = fold.element, fold.combine
 
 ---@class kernels.Scan: kernels.Fold
 ---@field prefixes? gpu.Array rows x chunks x columns; without it, there is one chunk
@@ -35,15 +35,15 @@ function scan.run(job)
   if last < first then
     return
   end
-  local total = element(row, first, 0)
+  local total = element(job, row, first, 0)
   results[first + shift + 1] = combine(job, before, total)
   local groups = library.quotient(last - first, 4)
   for group = 0, groups - 1 do
     local at = first + 1 + 4 * group
-    local one = element(row, at, 0)
-    local two = combine(job, one, element(row, at + 1, 0))
-    local three = combine(job, two, element(row, at + 2, 0))
-    local four = combine(job, three, element(row, at + 3, 0))
+    local one = element(job, row, at, 0)
+    local two = combine(job, one, element(job, row, at + 1, 0))
+    local three = combine(job, two, element(job, row, at + 2, 0))
+    local four = combine(job, three, element(job, row, at + 3, 0))
     results[at + shift + 1] = combine(job, before, combine(job, total, one))
     results[at + shift + 2] = combine(job, before, combine(job, total, two))
     results[at + shift + 3] = combine(job, before, combine(job, total, three))
@@ -51,7 +51,7 @@ function scan.run(job)
     results[at + shift + 4] = combine(job, before, total)
   end
   for at = first + 1 + 4 * groups, last do
-    total = combine(job, total, element(row, at, 0))
+    total = combine(job, total, element(job, row, at, 0))
     results[at + shift + 1] = combine(job, before, total)
   end
 end
@@ -65,7 +65,7 @@ function scan.tile(job)
   for round = 0, rounds - 1 do
     local at = round * threads + lane
     if at < count then
-      tile[at + 1] = element(row, first + at, 0)
+      tile[at + 1] = element(job, row, first + at, 0)
     end
   end
   gpu.barrier()
@@ -113,10 +113,10 @@ function scan.lines(job, a, b, c)
   if first + shift > last then
     return
   end
-  local total = element(row, first, column)
+  local total = element(job, row, first, column)
   results[first + shift + 1][column + 1] = combine(job, before, total)
   for at = first + 1, last - shift do
-    total = combine(job, total, element(row, at, column))
+    total = combine(job, total, element(job, row, at, column))
     results[at + shift + 1][column + 1] = combine(job, before, total)
   end
 end

@@ -30,7 +30,7 @@ end
 ---@param body F
 ---@return F
 function blame.public(form, body)
-  local count = select(2, form:gsub(",", "")) + 1
+  local count = select(2, form:gsub("[:,]", "")) + 1
   return function(...)
     blame.check_no_more(form, select(count + 1, ...))
     return finish(pcall(body, ...))

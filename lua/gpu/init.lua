@@ -16,6 +16,9 @@ core.hooks.format = require("gpu.format")
 for name, hook in pairs(require("gpu.on_host")) do
   core.hooks[name] = hook
 end
+for name, method in pairs(require("gpu.statistics")) do
+  core.array_methods[name] = method
+end
 
 ---@class gpu
 local gpu = {

@@ -29,6 +29,7 @@ typedef enum ValueFormat {
     FORMAT_INTEGER,
     FORMAT_FLOAT32, /* the low 32 bits */
     FORMAT_FLOAT64,
+    FORMAT_ELEMENT, /* a position in the launch, as the record's own is shown */
 } ValueFormat;
 
 /* Reads parts[0], value 0, parts[1], value 1, ... Parts are never NULL. Users' text is only ever a part, so

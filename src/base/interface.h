@@ -21,8 +21,8 @@ typedef enum Step {
     STEP_LENGTH,
     STEP_IDENTITY, /* an integer that is equal only for the same object */
     STEP_SAME,     /* true if it is the same object as capture `key`, else nil */
-    /* Of a table that mixes integers with floats: an int64 array beside that of its floats. Where the table has
-     * a float, this has an integer that differs from it. */
+    /* Of a table that mixes integers with floats: an int64 array beside that of its floats. Where the table
+     * has a float, this has an integer that differs from it. */
     STEP_INTEGERS,
 } Step;
 
@@ -62,12 +62,12 @@ enum { FLOAT32_WHOLE_LIMIT = 1 << 24 };
 typedef struct Form {
     CaptureKind kind;
     /* Of an array, or of the array that many numbers or booleans are uploaded as; else the rank is 0. Floats
-     * from tables have DTYPE_NONE, and take the type of Lua's own numbers in the kernel. A single number has a dtype only where
-     * one was declared for it. */
+     * from tables have DTYPE_NONE, and take the type of Lua's own numbers in the kernel. A single number has
+     * a dtype only where one was declared for it. */
     DType dtype;
     int rank;
     Stride stride;
-    bool wide;     /* offsets may not fit 32 bits */
+    bool wide; /* offsets may not fit 32 bits */
     uint8_t traits;
     int builtin;   /* index into the compiler's list */
     Digest digest; /* of a string, a Lua function's bytecode or a DeviceFunction */
@@ -93,6 +93,13 @@ static inline int64_t captured_word(const Captured *value) {
         memcpy(&word, &value->number, sizeof word);
     return word;
 }
+
+/* Where an array's elements lie. Offsets and strides count elements. */
+typedef struct ArrayLayout {
+    const void *memory; /* equal for views of one buffer; NULL if the array has none */
+    int64_t offset, lowest, span;
+    const int64_t *shape, *strides;
+} ArrayLayout;
 
 enum { MAX_DEVICE_PARAMETERS = 16 };
 
@@ -131,10 +138,12 @@ typedef enum InputKind {
      * bundles, these count bundles. */
     INPUT_RECIPROCAL,
     INPUT_SHIFT,
-    INPUT_COUNT,  /* elements in the launch */
-    INPUT_RUN,    /* elements for each work item */
-    INPUT_STREAM, /* of random numbers */
+    INPUT_COUNT,   /* elements in the launch */
+    INPUT_RUN,     /* elements for each work item */
+    INPUT_STREAM,  /* of random numbers */
     INPUT_DERIVED, /* what node `dimension` of the kernel's host code comes to */
+    INPUT_SHADOW,  /* the cell of the shadow for the first element of the race model's array `dimension` */
+    INPUT_STAMP,   /* that the shadow knows this launch's first element by */
 } InputKind;
 
 typedef struct Input {
@@ -169,8 +178,12 @@ typedef enum Packing {
     PACKING_IN_MEMORY, /* for want of room among the arguments */
 } Packing;
 
-/* The array that `print` writes to belongs to no capture. */
-enum { CAPTURE_OF_PRINTS = -1 };
+/* These arrays belong to no capture: the one that `print` writes to, and the *shadow*, in which the check for
+ * races records who has used each cell. A kernel's own are numbered downwards. */
+enum { CAPTURE_OF_PRINTS = -1, CAPTURE_OF_SHADOW = -2, CAPTURE_OF_FIRST_LOCAL = -3 };
+
+/* A record in the shadow is two int32 words, and has room for stamps below this. */
+enum { SHADOW_WORDS = 2, STAMP_LIMIT = 1 << 28 };
 
 /* `print` appends to an int32 array: its word 0 counts the words asked for, and each line is its number of
  * values plus one, then for each value a tag and the low and high halves of 64 bits. */

@@ -207,7 +207,8 @@ static int close_array(lua_State *L) {
 
 void array_index_open(lua_State *L, State *state) {
     static const luaL_Reg metamethods[] = {
-        {"__newindex", set}, {"__len", length}, {"__tostring", to_string}, {"__gc", collect}, {"__close", close_array}, {NULL, NULL},
+        {"__newindex", set}, {"__len", length},        {"__tostring", to_string},
+        {"__gc", collect},   {"__close", close_array}, {NULL, NULL},
     };
     state->array_metatable = state_push_metatable(L, "gpu.array", MODULE_STATE, metamethods);
     module_set_index(L, get, MODULE_ARRAY_METHODS);

@@ -194,8 +194,8 @@ static int to_string(lua_State *L) {
 void buffer_object_open(lua_State *L, State *state) {
     static const luaL_Reg array_methods[] = {{"buffer", of_array}, {NULL, NULL}};
     static const luaL_Reg methods[] = {
-        {"write", write_bytes}, {"read", read_bytes}, {"read_into", read_into},
-        {"array", as_array},    {"free", free_method},    {NULL, NULL},
+        {"write", write_bytes}, {"read", read_bytes},  {"read_into", read_into},
+        {"array", as_array},    {"free", free_method}, {NULL, NULL},
     };
     static const luaL_Reg metamethods[] = {
         {"__tostring", to_string},

@@ -300,8 +300,8 @@ static const Array *find_uploaded(const Tour *tour, int index) {
         const Captured *value = &walk->values[other];
         Tour earlier;
         if (value->identity && form_equal(&value->form, &walk->values[index].form) &&
-            ((const Array *)value->identity)->dtype == tour->dtype &&
-            plan_tour(&earlier, walk, other) && same_tour(tour, &earlier))
+            ((const Array *)value->identity)->dtype == tour->dtype && plan_tour(&earlier, walk, other) &&
+            same_tour(tour, &earlier))
             return value->identity;
     }
     return NULL;

@@ -2,9 +2,18 @@
 
 #include "bind/job.h"
 
+#include <string.h>
+
+/* Up to this many, float32 totals are as accurate as NumPy's. */
+enum { SHORT_SUM = 128 };
+
+static bool is_operation(const Fold *fold, const char *name) {
+    return strcmp(fold->operation, name) == 0;
+}
+
 static FoldKind kind_of(const Fold *fold, int source, bool scans) {
     const Device *device = array_device(array_peek(fold->L, fold->state, source));
-    return (FoldKind){library_plans_for_cpu(fold->state, device), fold->function == 0, scans};
+    return (FoldKind){library_plans_for_cpu(fold->state, device), !is_operation(fold, "function"), scans};
 }
 
 static int push_array(const Fold *fold, int source, DType dtype, int rank, const int64_t *shape) {
@@ -23,13 +32,15 @@ static void begin_job(Job *job, const Fold *fold, int source, const FoldPlan *pl
                       const char *kernel) {
     Device *device = array_device(array_peek(fold->L, fold->state, source));
     /* Integers alone are no reason for a kernel to differ with the default dtype. */
-    const DType floats = dtype_table[fold->dtype].is_float ? fold->dtype
-                         : fold->function != 0             ? state_default_dtype(fold->state, device)
-                                                           : DTYPE_FLOAT32;
-    job_begin(job, fold->L, fold->state, file, kernel, fold->name, device, floats);
+    job_begin(job, fold->L, fold->state, file, kernel, fold->name, device,
+              dtype_table[fold->dtype].is_float ? fold->dtype : DTYPE_FLOAT32);
     job_set_text(job, "operation", fold->operation);
     job_set_text(job, "dtype", dtype_table[fold->dtype].name);
     job_set_value(job, "fn", fold->function);
+    if (fold->lifts) {
+        job_set_text(job, "lifts", dtype_table[fold->dtype].name);
+        job_set_value(job, "start", fold->init);
+    }
     job_set_integer(job, "chunks", plan->chunks);
     job_set_integer(job, "rounds", plan->rounds);
     job_set_text(job, "across", plan->inner == 1 ? "rows" : "columns");
@@ -50,15 +61,20 @@ typedef struct Level {
     int totals, positions;
 } Level;
 
-static Level reduce_level(const Fold *fold, Level from, const FoldPlan *plan, int init) {
+/* The kernel's totals are of the dtype `carried`, and are stored as `stored`. */
+static Level reduce_level(const Fold *fold, Level from, const FoldPlan *plan, int init, DType carried,
+                          DType stored) {
     const int64_t shape[] = {plan->outer, plan->chunks, plan->inner};
-    Level to = {push_array(fold, from.totals, fold->dtype, 3, shape)};
+    Level to = {push_array(fold, from.totals, stored, 3, shape)};
     to.positions = fold->locates ? push_array(fold, from.totals, DTYPE_INT64, 3, shape) : 0;
     Job job;
     begin_job(&job, fold, from.totals, plan, "reduce",
-              plan->threads == 0    ? "lines"
-              : fold->function == 0 ? "rows"
-                                    : "rows_in_order");
+              plan->threads == 0               ? "lines"
+              : is_operation(fold, "function") ? "rows_in_order"
+                                               : "rows");
+    job_set_text(&job, "dtype", dtype_table[carried].name);
+    if (is_operation(fold, "add") && fold->dtype == DTYPE_FLOAT32)
+        job_set_text(&job, "groups", "of eight");
     job_set_value(&job, "init", init);
     job_set_value(&job, "totals", to.totals);
     job_set_value(&job, "positions", to.positions);
@@ -82,9 +98,15 @@ Array *fold_reduce(const Fold *fold, int source) {
     const Array *array = array_peek(L, fold->state, source);
     FoldPlan plan = is_whole ? fold_plan(array, fold_first_dimension(array, kind), array->rank, kind)
                              : fold_plan(array, fold->dimension, fold->dimension + 1, kind);
-    for (Level level = {source};;) {
+    const bool widens = is_operation(fold, "add") && fold->dtype == DTYPE_FLOAT32 &&
+                        array_device(array)->info.float64 &&
+                        (is_whole ? array_count(array) : plan.along) > SHORT_SUM;
+    const DType carried = widens ? DTYPE_FLOAT64 : fold->dtype;
+    Fold current = *fold;
+    for (Level level = {source};; current.dtype = carried, current.lifts = false) {
         const bool is_last = plan.chunks == 1 && (!is_whole || plan.outer == 1);
-        const Level next = reduce_level(fold, level, &plan, is_last ? fold->init : 0);
+        const Level next = reduce_level(&current, level, &plan, is_last ? fold->init : 0, carried,
+                                        is_last && !fold->keeps_doubles ? fold->dtype : carried);
         free_at(fold, level.totals == source ? 0 : level.totals);
         free_at(fold, level.positions);
         level = next;
@@ -105,7 +127,8 @@ Array *fold_reduce(const Fold *fold, int source) {
 static Array *scan_chunks(const Fold *fold, int source, const FoldPlan *plan, bool is_exclusive) {
     Fold of_totals = *fold;
     of_totals.dimension = 1;
-    const int totals = reduce_level(fold, (Level){source}, plan, 0).totals;
+    of_totals.lifts = false;
+    const int totals = reduce_level(fold, (Level){source}, plan, 0, fold->dtype, fold->dtype).totals;
     Array *scanned = fold_scan(&of_totals, totals, is_exclusive);
     (void)array_reshape(scanned, 3, (int64_t[]){plan->outer, plan->chunks, plan->inner});
     free_at(fold, totals);
@@ -158,4 +181,30 @@ Array *fold_scan(const Fold *fold, int source, bool is_exclusive) {
     free_at(fold, prefixes);
     lua_settop(L, results);
     return array_check(L, fold->state, results);
+}
+
+Array *fold_in_order(const Fold *fold, int source, Keeps keeps) {
+    static const char *const names[] = {"last", "inclusive", "exclusive"};
+    const Array *array = array_peek(fold->L, fold->state, source);
+    Device *device = array_device(array);
+    const bool is_whole = fold->dimension == FOLD_ALL;
+    const FoldPlan plan = fold_plan(array, is_whole ? 0 : fold->dimension,
+                                    is_whole ? array->rank : fold->dimension + 1, (FoldKind){0});
+    const bool widens = array->dtype == DTYPE_FLOAT32 && device->info.float64;
+    const DType dtype =
+        widens && fold->keeps_doubles && fold->dtype == DTYPE_FLOAT32 ? DTYPE_FLOAT64 : fold->dtype;
+    const int results = push_array(fold, source, dtype, 3,
+                                   (int64_t[]){plan.outer, keeps == KEEPS_LAST ? 1 : plan.along, plan.inner});
+    Job job;
+    job_begin(&job, fold->L, fold->state, "in_order", "lines", fold->name, device, DTYPE_FLOAT32);
+    job_set_value(&job, "fn", fold->function);
+    job_set_value(&job, "init", fold->init);
+    job_set_value(&job, "results", results);
+    job_set_text(&job, "dtype", dtype_table[dtype].name);
+    job_set_text(&job, "keeps", names[keeps]);
+    if (widens)
+        job_set_text(&job, "widens", "to float64");
+    job_read(&job, source, 1, plan.first, plan.end);
+    job_launch_each(&job, 2, (int64_t[]){plan.outer, plan.inner});
+    return array_check(fold->L, fold->state, results);
 }

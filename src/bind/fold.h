@@ -15,12 +15,18 @@ typedef struct Fold {
     DType dtype;           /* of the totals. The elements are of its kind: floats, integers or booleans. */
     int function, init;    /* places on the stack, or 0 */
     int dimension;         /* from 0, or FOLD_ALL */
+    bool lifts;            /* each element first goes through the function; see Grouping */
+    bool keeps_doubles;    /* a float32 sum is given as the float64 that it was added up in, if it was */
     bool locates;          /* gives the extreme's position in place of its value */
 } Fold;
 
 /* Each takes an array that is not empty, and pushes a contiguous one, which the caller gives its shape. */
 Array *fold_reduce(const Fold *fold, int source);
 Array *fold_scan(const Fold *fold, int source, bool is_exclusive);
+typedef enum Keeps { KEEPS_LAST, KEEPS_INCLUSIVE, KEEPS_EXCLUSIVE } Keeps;
+
+/* Either of those, by calling the function on each element in turn. */
+Array *fold_in_order(const Fold *fold, int source, Keeps keeps);
 /* Of a vector: pushes the total up to the end of each chunk, and gives the plan by which a scan would go
  * through those. */
 Array *fold_running_totals(const Fold *fold, int source, FoldPlan *plan);

@@ -8,13 +8,15 @@
 
 #include <string.h>
 
-typedef enum Totals { TOTALS_NUMBERS, TOTALS_FLOATS, TOTALS_TRUTHS, TOTALS_KEPT, TOTALS_POSITIONS } Totals;
+typedef enum Totals { TOTALS_NUMBERS, TOTALS_TRUTHS, TOTALS_KEPT, TOTALS_POSITIONS } Totals;
 
 typedef struct Method {
     Fold fold;
     Array source; /* only its dtype and shape */
     Device *device;
     bool flag; /* the option `keepdim` or `exclusive` */
+    bool takes_function, is_associative;
+    FoldShape shape; /* of a user's function */
 } Method;
 
 static void read_option(Method *method, const char *flag) {
@@ -24,9 +26,11 @@ static void read_option(Method *method, const char *flag) {
         method->fold.dimension = array_check_dimension(L, -1, &method->source);
     else if (strcmp(option, flag) == 0)
         method->flag = check_flag(L, -1, flag);
+    else if (method->takes_function && strcmp(option, "associative") == 0)
+        method->is_associative = check_flag(L, -1, option);
     else if (*option)
-        check_fail(L, "unknown option '%.80s' for a:%s, which has 'dim' and '%s'", option, method->fold.name,
-                   flag);
+        check_fail(L, "unknown option '%.80s' for a:%s, which has 'dim'%s and '%s'", option,
+                   method->fold.name, method->takes_function ? ", 'associative'" : "", flag);
     else
         check_fail(L, "a:%s takes one dimension, or {dim =, %s =}; got a table with the key %s",
                    method->fold.name, flag, check_describe(L, -2).text);
@@ -38,6 +42,7 @@ static Method begin(lua_State *L, const char *name, const char *operation, int i
     const Array *array = array_peek(L, state, 1);
     Method method = {{L, state, name, operation, .dimension = FOLD_ALL}, .device = array_device(array)};
     array_describe(&method.source, array->dtype, array->rank, array->shape);
+    method.takes_function = strcmp(operation, "function") == 0;
     if (lua_gettop(L) > index)
         check_fail(L, "too many arguments for a:%s; give options as {dim =, %s =}", name, flag);
     lua_settop(L, index);
@@ -71,7 +76,6 @@ static int push_for_totals(Method *method, int source, Totals totals) {
     return push_elements(method, source,
                          totals == TOTALS_TRUTHS                ? DTYPE_BOOL
                          : is_kept || dtype_table[own].is_float ? own
-                         : totals == TOTALS_FLOATS              ? float_dtype(method)
                                                                 : DTYPE_INT64);
 }
 
@@ -82,6 +86,10 @@ static int64_t folded_count(const Method *method) {
 
 static bool gives_value(const Method *method) {
     return method->fold.dimension == FOLD_ALL && !method->flag;
+}
+
+static DType result_dtype(const Method *method) {
+    return method->takes_function ? method->shape.dtype : method->fold.dtype;
 }
 
 static int reduced_shape(const Method *method, int64_t *shape) {
@@ -95,6 +103,47 @@ static int reduced_shape(const Method *method, int64_t *shape) {
     return rank > 0 ? rank : 1;
 }
 
+static Array *push_pass(const Method *method, int source, Keeps keeps) {
+    if (method->takes_function && method->shape.grouping == GROUPING_NONE)
+        return fold_in_order(&method->fold, source, keeps);
+    return keeps == KEEPS_LAST ? fold_reduce(&method->fold, source)
+                               : fold_scan(&method->fold, source, keeps == KEEPS_EXCLUSIVE);
+}
+
+/* Of the array on top of the stack. It waits for the device. */
+static bool has_nan(const Method *method) {
+    const Fold *fold = &method->fold;
+    const int totals = lua_gettop(fold->L);
+    const Fold greatest = {fold->L, fold->state, fold->name, "maximum", fold->dtype, .dimension = FOLD_ALL};
+    const bool is_single = array_count(array_check(fold->L, fold->state, totals)) == 1;
+    const Array *found =
+        is_single ? array_check(fold->L, fold->state, totals) : fold_reduce(&greatest, totals);
+    Element element;
+    array_download(fold->L, fold->state, found, &element);
+    array_free_from(fold->L, fold->state, totals + 1);
+    return isnan(element_as_double(fold->dtype, &element, 0));
+}
+
+/* The parallel least and greatest keep a NaN, where a function that takes one would drop it again. LuaJIT's
+ * whole numbers are folded as the doubles that they are, and stored as integers. */
+static Array *push_folded(const Method *method, int source, Keeps keeps) {
+    lua_State *L = method->fold.L;
+    State *state = method->fold.state;
+    Array *result = push_pass(method, source, keeps);
+    if (method->shape.update.takes_nan && method->shape.dtype != DTYPE_INT64 && has_nan(method)) {
+        array_free_from(L, state, lua_gettop(L));
+        result = fold_in_order(&method->fold, source, keeps);
+    }
+    if (!method->takes_function || method->shape.dtype == result->dtype ||
+        (keeps == KEEPS_LAST && gives_value(method)))
+        return result;
+    Array *integers = array_push_new(L, state, method->device, DTYPE_INT64, result->rank, result->shape);
+    array_store(L, state, lua_gettop(L), lua_gettop(L) - 1);
+    array_free(result);
+    lua_replace(L, -2);
+    return integers;
+}
+
 /* Pushes an array or a value. `of_none` is the place of what no elements come to, or 0 if that is an error.
  */
 static void push_reduced(const Method *method, int source, int of_none) {
@@ -104,13 +153,13 @@ static void push_reduced(const Method *method, int source, int of_none) {
     const int rank = reduced_shape(method, shape);
     Array *result = NULL;
     if (array_count(&method->source) > 0) {
-        result = fold_reduce(&method->fold, source);
+        result = push_folded(method, source, KEEPS_LAST);
         (void)array_reshape(result, rank, shape);
     } else {
         if (of_none == 0 && folded_count(method) == 0)
             check_fail(L, "a:%s needs at least one element", method->fold.name);
         result = array_push_new(L, state, method->device,
-                                method->fold.locates ? DTYPE_INT64 : method->fold.dtype, rank, shape);
+                                method->fold.locates ? DTYPE_INT64 : result_dtype(method), rank, shape);
         if (of_none != 0)
             array_assign(L, state, -1, of_none);
     }
@@ -129,20 +178,6 @@ static void push_total(Method *method, int source, Totals totals) {
     push_reduced(method, elements, elements + 1);
 }
 
-/* The host finishes a single value, rounding as the device would. */
-static void finish_total(const Method *method, Operation operation, int64_t divisor) {
-    lua_State *L = method->fold.L;
-    if (gives_value(method)) {
-        const double total = lua_tonumber(L, -1);
-        const double value = operation == OPERATION_SQRT ? sqrt(total) : total / (double)divisor;
-        lua_pushnumber(L, float_dtype(method) == DTYPE_FLOAT32 ? (float)value : value);
-        return;
-    }
-    const int total = lua_gettop(L);
-    compat_push_integer(L, divisor);
-    lazy_push_step(L, method->fold.state, operation, total);
-}
-
 static int sum(lua_State *L) {
     Method method = begin(L, "sum", "add", 2, "keepdim");
     push_total(&method, 1, TOTALS_NUMBERS);
@@ -155,47 +190,37 @@ static int product(lua_State *L) {
     return 1;
 }
 
-/* Narrow integers add up exactly, and int64 ones might wrap. */
-static void push_mean(Method *method) {
-    push_total(method, 1, method->source.dtype == DTYPE_INT64 ? TOTALS_FLOATS : TOTALS_NUMBERS);
-    finish_total(method, OPERATION_DIVIDE, folded_count(method));
+/* For lua/gpu/statistics.lua. Each takes the name of the method ahead of its arguments. */
+
+static Method begin_named(lua_State *L) {
+    static const char *const names[] = {"mean", "std", "norm", NULL};
+    const char *name = names[luaL_checkoption(L, 1, NULL, names)];
+    lua_remove(L, 1);
+    return begin(L, name, "add", 2, "keepdim");
 }
 
-static int mean(lua_State *L) {
-    Method method = begin(L, "mean", "add", 2, "keepdim");
-    push_mean(&method);
+/* Gives the dimension or nil, the option `keepdim`, and the dtype of the result. */
+static int read_along(lua_State *L) {
+    const Method method = begin_named(L);
+    if (method.fold.dimension == FOLD_ALL)
+        lua_pushnil(L);
+    else
+        lua_pushinteger(L, method.fold.dimension + 1);
+    lua_pushboolean(L, method.flag);
+    lua_pushstring(L, dtype_table[float_dtype(&method)].name);
+    return 3;
+}
+
+static int precise_sum(lua_State *L) {
+    Method method = begin_named(L);
+    method.fold.keeps_doubles = true;
+    push_total(&method, 1, TOTALS_NUMBERS);
     return 1;
 }
 
-/* Of the array on top of the stack. */
-static void push_sum_of_squares(Method *method) {
-    lua_State *L = method->fold.L;
-    lua_pushvalue(L, -1);
-    lazy_push_step(L, method->fold.state, OPERATION_MULTIPLY, -2);
-    push_total(method, lua_gettop(L), TOTALS_FLOATS);
-}
-
-/* Two passes, since the mean of the squares cancels badly against the square of the mean. */
-static int deviation(lua_State *L) {
-    Method method = begin(L, "std", "add", 2, "keepdim");
-    Method of_mean = method;
-    luaL_checkstack(L, 2 * LUA_MINSTACK, "no room for a reduction");
-    of_mean.flag = method.fold.dimension != FOLD_ALL;
-    push_mean(&of_mean);
-    push_for_totals(&method, 1, TOTALS_FLOATS);
-    lua_pushvalue(L, -2);
-    lazy_push_step(L, method.fold.state, OPERATION_SUBTRACT, -2);
-    push_sum_of_squares(&method);
-    finish_total(&method, OPERATION_DIVIDE, folded_count(&method));
-    finish_total(&method, OPERATION_SQRT, 1);
-    return 1;
-}
-
-static int norm(lua_State *L) {
-    Method method = begin(L, "norm", "add", 2, "keepdim");
-    push_for_totals(&method, 1, TOTALS_FLOATS);
-    push_sum_of_squares(&method);
-    finish_total(&method, OPERATION_SQRT, 1);
+/* An array as floats of a dtype, lazily. */
+static int as_floats(lua_State *L) {
+    lazy_push_converted(L, state_get(L), 1, check_dtype(L, 2));
     return 1;
 }
 
@@ -237,37 +262,61 @@ static int extreme(lua_State *L) {
     return 1;
 }
 
-/* Integers stay integers if `init` is one and the function keeps them so. */
-static DType dtype_of_totals(const Method *method) {
-    lua_State *L = method->fold.L;
-    int64_t whole = 0;
-    if (lua_isboolean(L, method->fold.init))
-        return DTYPE_BOOL;
-    if (dtype_table[method->source.dtype].is_float || !compat_as_integer(L, method->fold.init, &whole))
-        return float_dtype(method);
+static FoldShape classify(const Method *method) {
     Job job;
-    job_begin(&job, L, method->fold.state, "fold", "probe", method->fold.name, method->device,
-              float_dtype(method));
+    job_begin(&job, method->fold.L, method->fold.state, "fold", "probe", method->fold.name, method->device,
+              DTYPE_FLOAT32);
     job_set_value(&job, "fn", method->fold.function);
-    job_set_integer(&job, "sample", 1);
-    return dtype_table[job_result_dtype(&job)].is_float ? float_dtype(method) : DTYPE_INT64;
+    job_set_value(&job, "init", method->fold.init);
+    job_set_text(&job, "elements", dtype_table[method->source.dtype].name);
+    if (method->is_associative)
+        job_set_text(&job, "associative", "by the user's word");
+    return job_classify(&job);
+}
+
+static const char *operation_of(const FoldShape *shape) {
+    static const char *const names[] = {
+        [UPDATE_ADD] = "add",     [UPDATE_MULTIPLY] = "multiply", [UPDATE_MIN] = "minimum",
+        [UPDATE_MAX] = "maximum", [UPDATE_AND] = "band",          [UPDATE_OR] = "bor",
+        [UPDATE_XOR] = "bxor"};
+    if (shape->grouping != GROUPING_UPDATE)
+        return "function";
+    if (shape->dtype == DTYPE_BOOL)
+        return shape->update.kind == UPDATE_AND ? "minimum" : "maximum";
+    return names[shape->update.kind];
 }
 
 /* The function and `init` are arguments 2 and 3. */
-static int push_for_function(Method *method) {
-    lua_State *L = method->fold.L;
-    method->fold.function = 2;
-    method->fold.init = 3;
-    function_check(L, method->fold.state, 2, "a:", method->fold.name);
-    if (lua_type(L, 3) != LUA_TNUMBER && !(lua_isboolean(L, 3) && method->source.dtype == DTYPE_BOOL))
-        check_fail(L, "a:%s(fn, init) needs a number%s to start from, got %s", method->fold.name,
-                   method->source.dtype == DTYPE_BOOL ? " or a boolean" : "", check_describe(L, 3).text);
-    return push_elements(method, 1, dtype_of_totals(method));
+static int push_for_function(Method *method, bool is_scan) {
+    Fold *fold = &method->fold;
+    lua_State *L = fold->L;
+    fold->function = 2;
+    fold->init = 3;
+    function_check(L, fold->state, 2, "a:", fold->name);
+    if (lua_type(L, 3) != LUA_TNUMBER && !lua_isboolean(L, 3))
+        check_fail(L, "a:%s(fn, init) needs a number or a boolean to start from, got %s", fold->name,
+                   check_describe(L, 3).text);
+    const FoldShape shape = method->shape = classify(method);
+    fold->operation = operation_of(&shape);
+    fold->lifts = shape.grouping == GROUPING_UPDATE || shape.grouping == GROUPING_KEYED;
+    fold->keeps_doubles = !is_scan && gives_value(method) && shape.grouping == GROUPING_NONE;
+    const bool needs_doubles =
+        shape.grouping == GROUPING_UPDATE ? shape.update.kind < UPDATE_AND : !is_scan && gives_value(method);
+    const DType dtype =
+        shape.dtype == DTYPE_INT64 && fold->state->is_luajit && method->device->info.float64 && needs_doubles
+            ? DTYPE_FLOAT64
+            : shape.dtype;
+    const int elements = push_elements(method, 1,
+                                       shape.grouping == GROUPING_ASSOCIATIVE ? dtype
+                                       : shape.counts_booleans                ? DTYPE_INT64
+                                                                              : method->source.dtype);
+    fold->dtype = dtype;
+    return elements;
 }
 
 static int reduce(lua_State *L) {
     Method method = begin(L, "reduce", "function", 4, "keepdim");
-    push_reduced(&method, push_for_function(&method), 3);
+    push_reduced(&method, push_for_function(&method, false), 3);
     return 1;
 }
 
@@ -278,9 +327,10 @@ static int push_scanned(const Method *method, int elements) {
     const int rank = is_flat ? 1 : method->source.rank;
     const int64_t *shape = is_flat ? &count : method->source.shape;
     if (count == 0)
-        array_push_new(method->fold.L, method->fold.state, method->device, method->fold.dtype, rank, shape);
+        array_push_new(method->fold.L, method->fold.state, method->device, result_dtype(method), rank, shape);
     else
-        (void)array_reshape(fold_scan(&method->fold, elements, method->flag), rank, shape);
+        (void)array_reshape(push_folded(method, elements, method->flag ? KEEPS_EXCLUSIVE : KEEPS_INCLUSIVE),
+                            rank, shape);
     return 1;
 }
 
@@ -293,16 +343,18 @@ static int cumulative_sum(lua_State *L) {
 
 static int scan(lua_State *L) {
     Method method = begin(L, "scan", "function", 4, "exclusive");
-    return push_scanned(&method, push_for_function(&method));
+    return push_scanned(&method, push_for_function(&method, true));
 }
 
 void fold_open(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"sum", sum},   {"prod", product}, {"mean", mean},     {"std", deviation},
-        {"norm", norm}, {"dot", dot},      {"reduce", reduce}, {"cumsum", cumulative_sum},
+        {"sum", sum},   {"prod", product}, {"dot", dot}, {"reduce", reduce}, {"cumsum", cumulative_sum},
         {"scan", scan}, {NULL, NULL},
     };
+    static const luaL_Reg primitives[] = {
+        {"read_along", read_along}, {"precise_sum", precise_sum}, {"as_floats", as_floats}, {NULL, NULL}};
     state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
+    state_register(L, MODULE_TABLE, MODULE_STATE, primitives);
     for (size_t i = 0; i < sizeof EXTREMES / sizeof *EXTREMES; i++) {
         lua_pushvalue(L, MODULE_STATE);
         lua_pushinteger(L, (lua_Integer)i);

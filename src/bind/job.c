@@ -71,10 +71,9 @@ Array *job_generate(Job *job, int rank, const int64_t *shape, DType dtype) {
     return array_test(job->call.L, job->call.state, -1);
 }
 
-DType job_result_dtype(Job *job) {
+FoldShape job_classify(Job *job) {
     set_shape(job, MODE_GENERATE, 1, &(int64_t){1});
-    const CaptureList *captures = &call_find_kernel(&job->call)->compiled.captures;
-    const DType dtype = captures->items[captures->count - 1].form.dtype;
+    const FoldShape shape = call_find_kernel(&job->call)->compiled.fold;
     lua_settop(job->call.L, job->call.function - 1);
-    return dtype;
+    return shape;
 }

@@ -32,7 +32,7 @@ void job_launch_blocks(Job *job, Grid grid);
 void job_launch_each(Job *job, int rank, const int64_t *shape);
 /* Pushes the function's result for each element, as that dtype. A failure names its element. */
 Array *job_generate(Job *job, int rank, const int64_t *shape, DType dtype);
-/* Launches nothing: the dtype that the function's result has by itself. */
-DType job_result_dtype(Job *job);
+/* Launches nothing: what the function's call of `classify` finds. */
+FoldShape job_classify(Job *job);
 
 #endif

@@ -32,11 +32,13 @@ static void read_kernel(Deferral *deferral, const Kernel *kernel) {
     }
     const int count = call->settings.mode == MODE_GENERATE ? call->rank : deferral->count;
     deferral->device = kernel->device;
-    deferral->step =
-        (FormulaStep){OPERATION_CALL, .working = (uint8_t)kernel->float_dtype,
-                      .count = (uint8_t)(count + (compiled->draws_random ? 2 : 0)),
-                      .is_unchecked = call->settings.unchecked, .draws_random = compiled->draws_random,
- .has_float_option = call->settings.float_dtype != DTYPE_NONE, .has_dtype_option = call->settings.dtype_count > 0};
+    deferral->step = (FormulaStep){OPERATION_CALL,
+                                   .working = (uint8_t)kernel->float_dtype,
+                                   .count = (uint8_t)(count + (compiled->draws_random ? 2 : 0)),
+                                   .is_unchecked = call->settings.unchecked,
+                                   .draws_random = compiled->draws_random,
+                                   .has_float_option = call->settings.float_dtype != DTYPE_NONE,
+                                   .has_dtype_option = call->settings.dtype_count > 0};
 }
 
 static Expression *argument_of(const Deferral *deferral, int i) {

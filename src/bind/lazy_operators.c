@@ -98,7 +98,8 @@ void lazy_push_step(lua_State *L, State *state, Operation operation, int first) 
     FormulaStep step = {operation, .count = (uint8_t)terms.count};
     Error error;
     read_terms(L, state, &terms);
-    if (!expression_choose_dtypes(&step, terms.items, state_default_dtype(state, terms.device), terms.device->info.float64, &error))
+    if (!expression_choose_dtypes(&step, terms.items, state_default_dtype(state, terms.device),
+                                  terms.device->info.float64, &error))
         state_raise(L, &error);
     push_step(L, state, step, &terms);
 }

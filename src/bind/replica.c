@@ -14,7 +14,7 @@ typedef struct Copier {
     lua_State *L;
     State *state;
     const Path *paths;
-    int copies; /* place of a table from each original to its copy, which keeps equal things equal */
+    int copies;  /* place of a table from each original to its copy, which keeps equal things equal */
     int lengths; /* place of a table from each copy whose length is read to its original's */
 } Copier;
 

@@ -38,7 +38,7 @@ typedef enum Mode { MODE_RUN_ON_GPU, MODE_MAP, MODE_GENERATE, MODE_EACH, MODE_KE
 typedef struct Settings {
     int32_t block[GRID_AXES]; /* of a cooperative kernel; 0 if any may be used */
     uint8_t mode, operand_count, out_count, dtype_count;
-    uint8_t one_for_all, unchecked, fast, is_cooperative, is_library;
+    uint8_t one_for_all, unchecked, fast, is_cooperative, is_library, is_associative, allows_races;
     uint8_t float_dtype; /* DTYPE_NONE unless given */
     uint8_t dtypes[MAX_RESULTS];
 } Settings;
@@ -138,6 +138,11 @@ void hold_set(Hold *hold, Kernel *kernel);
 /* A call that returns leaves its hold to the next, which so allocates nothing. */
 Hold *hold_push_spare(lua_State *L, const RunState *run);
 void hold_make_spare(lua_State *L, const RunState *run, Hold *hold);
+
+/* run_shadow.c */
+
+/* Pushes an array, which the caller frees after the launch, and sets the binding's shadow and stamp. */
+void shadow_push(lua_State *L, State *state, Kernel *kernel, Binding *binding);
 
 /* run_print.c */
 

@@ -238,6 +238,8 @@ static int launch(Dispatch *dispatch) {
         binding->inputs = array_push_new(L, call->state, kernel->device, DTYPE_UINT8, 1, &packed_bytes);
     if (kernel->compiled.prints)
         binding->prints = prints_push_new(L, call->state, kernel->device);
+    if (kernel->compiled.races.has_global_shadow)
+        shadow_push(L, call->state, kernel, binding);
     const int temporaries_end = lua_gettop(L) + 1;
     push_results(dispatch);
     prepare_writes(dispatch);

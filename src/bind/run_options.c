@@ -108,12 +108,22 @@ static void read_outs(Call *call) {
         settings->dtypes[i] = (uint8_t)call->outs[i]->dtype;
         for (int other = 0; other < i; other++) {
             if (array_sharing(call->outs[other], call->outs[i]) == SHARING_SOME)
-                check_fail(L, "entries %d and %d of the option 'out' share elements, so one result would be lost",
-                           other + 1, i + 1);
+                check_fail(
+                    L, "entries %d and %d of the option 'out' share elements, so one result would be lost",
+                    other + 1, i + 1);
         }
     }
     settings->out_count = settings->dtype_count = (uint8_t)count;
     settings->one_for_all = false;
+}
+
+/* Of the value on top of the stack: whether it allows them. */
+static bool check_races(lua_State *L) {
+    const char *text = check_to_text(L, -1);
+    if (!text || (strcmp(text, "allow") != 0 && strcmp(text, "check") != 0))
+        check_fail(L, "the option 'races' must be \"check\" or \"allow\", got %s",
+                   check_describe(L, -1).text);
+    return strcmp(text, "allow") == 0;
 }
 
 /* The value is on top of the stack. A name or outs are kept at `kept` and the place after it, where they
@@ -140,6 +150,10 @@ static bool read_option(Call *call, const char *option, int kept) {
     } else if (strcmp(option, "lazy") == 0 &&
                (settings->mode == MODE_MAP || settings->mode == MODE_GENERATE)) {
         call->is_lazy = check_flag(L, -1, option);
+    } else if (strcmp(option, "associative") == 0 && (settings->mode == MODE_KERNEL || translates)) {
+        settings->is_associative = check_flag(L, -1, option);
+    } else if (strcmp(option, "races") == 0) {
+        settings->allows_races = check_races(L);
     } else if (strcmp(option, "fast") == 0) {
         settings->fast = check_flag(L, -1, option);
     } else if (strcmp(option, "name") == 0) {

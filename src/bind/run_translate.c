@@ -94,6 +94,10 @@ static String dump(void *context, int index) {
     return function_dump(walk->call->L, walk->call->state->run, walk->base + index);
 }
 
+static ArrayLayout layout_of(void *context, int index) {
+    return kernel_array_layout(((Session *)context)->walk.values[index].identity);
+}
+
 static Outline outline_function(const Call *call, Workspace *workspace) {
     const Mode mode = (Mode)call->settings.mode;
     Outline outline = {1, true};
@@ -131,6 +135,7 @@ static void describe_task(const Call *call, const Layout *layout, Task *task, Ca
     }
     task->outs = settings->out_count > 0 ? outs : NULL;
     task->unchecked = settings->unchecked;
+    task->is_associative = settings->is_associative;
 }
 
 Schedule run_schedule_for(const RunState *run, const Device *device) {
@@ -158,6 +163,7 @@ static Request request_for(const Call *call, Placement placement) {
                  .has_float64 = true,
                  .takes_any_number = !placement.device},
         .schedule = choose_schedule(call, placement.device),
+        .races.allows_races = call->settings.allows_races,
         .emit = {call->language, call->name, .argument_bytes = 1024, .fast = call->settings.fast}};
     if (placement.device) {
         const DeviceInfo *info = &placement.device->info;
@@ -170,6 +176,10 @@ static Request request_for(const Call *call, Placement placement) {
         request.emit.argument_bytes = info->max_argument_bytes;
         request.emit.shared_bytes = (int64_t)info->shared_memory;
         request.emit.packs_inputs = true;
+        request.races.shared_bytes = request.emit.shared_bytes;
+        /* The library's own kernels are unchecked, but the functions that they call are not. */
+        request.races.watches =
+            !call->settings.allows_races && (!call->settings.unchecked || call->settings.is_library);
         request.emit.is_for_cpu = info->kind == DEVICE_CPU;
     }
     request.task.runs_threads_in_turn = request.schedule == SCHEDULE_CPU;
@@ -209,7 +219,7 @@ static Placement translate_for(Call *call, Workspace *workspace, Placement place
                        .references = 1};
     const int top = lua_gettop(L);
     Session session = {{call, .base = top + 1}, workspace, &layout};
-    const Host host = {&session, call->state->is_luajit, resolve, dump};
+    const Host host = {&session, call->state->is_luajit, resolve, dump, layout_of};
     const ProfileMark mark = profile_mark(&call->state->profiler);
     const bool is_translated =
         compile_kernel(&workspace->scratch, &host, &request, &kernel->compiled, &error);

@@ -152,7 +152,8 @@ _Noreturn static void fail_value(const Upload *upload, int depth) {
         check_fail(L, "the table is ragged: %s is %s, where %s is expected", where.text, value.text,
                    wants_row ? "a row" : "an element");
     const DType dtype = upload->array->dtype;
-    const bool loses_digits = type == LUA_TNUMBER && dtype_table[dtype].is_float && element_loses_digits(L, -1, dtype);
+    const bool loses_digits =
+        type == LUA_TNUMBER && dtype_table[dtype].is_float && element_loses_digits(L, -1, dtype);
     check_fail(L, "the table has %s at %s, which an array of %s cannot hold%s", value.text, where.text,
                dtype_table[dtype].name, loses_digits ? "; give the dtype \"int64\"" : "");
 }
@@ -207,7 +208,8 @@ static inline int convert_as(DType dtype, Upload *upload, int list, int64_t firs
         }
         if (!element_store(L, -1, type, dtype, piece, filled + (size_t)i) ||
             (dtype == DTYPE_FLOAT32 && upload->watch == WATCH_FOR_DIGITS &&
-             fabsf(((float *)piece)[filled + (size_t)i]) >= FLOAT32_WHOLE_LIMIT && element_loses_digits(L, -1, dtype)))
+             fabsf(((float *)piece)[filled + (size_t)i]) >= FLOAT32_WHOLE_LIMIT &&
+             element_loses_digits(L, -1, dtype)))
             return i;
     }
     return count;
@@ -300,8 +302,8 @@ static bool upload_into(lua_State *L, Array *array, int index, Watch watch) {
     return is_complete;
 }
 
-static Array *push_array(lua_State *L, State *state, int index, Device *device, DType dtype, DType float_dtype,
-                         Watch watch) {
+static Array *push_array(lua_State *L, State *state, int index, Device *device, DType dtype,
+                         DType float_dtype, Watch watch) {
     index = compat_absindex(L, index);
     luaL_checkstack(L, BATCH + MAX_RANK + LUA_MINSTACK, "to read a table");
     int64_t shape[MAX_RANK];
@@ -327,7 +329,8 @@ static Array *push_array(lua_State *L, State *state, int index, Device *device, 
     return array;
 }
 
-Array *table_push_array(lua_State *L, State *state, int index, Device *device, DType dtype, DType float_dtype) {
+Array *table_push_array(lua_State *L, State *state, int index, Device *device, DType dtype,
+                        DType float_dtype) {
     return push_array(L, state, index, device, dtype, float_dtype, WATCH_NOTHING);
 }
 

@@ -127,7 +127,8 @@ static void push_messages(lua_State *L, const Source *source) {
     static const char *const placeholders[] = {[FORMAT_NONE] = "",
                                                [FORMAT_INTEGER] = "{int64}",
                                                [FORMAT_FLOAT32] = "{float32}",
-                                               [FORMAT_FLOAT64] = "{float64}"};
+                                               [FORMAT_FLOAT64] = "{float64}",
+                                               [FORMAT_ELEMENT] = "{int64}"};
     lua_createtable(L, source->messages.count, 0);
     for (int i = 0; i < source->messages.count; i++) {
         const FailureMessage *message = &source->messages.items[i];

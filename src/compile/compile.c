@@ -17,17 +17,19 @@ typedef struct Pass {
     Function *(*run)(Function *function);
 } Pass;
 
-/* Between the two lists, a CPU's vector code may get a body of its own. */
+/* After the first list, a CPU's vector code may get a body of its own. Races are looked for after the second.
+ */
 static const Pass early_passes[] = {
-    {"folding pinned inputs", fold_pinned_inputs},
-    {"removing dead code", remove_dead_code},
-    {"assuming small inputs", assume_small_inputs},
-    {"dividing whole numbers", divide_whole_numbers},
-    {0},
+    {"checking shared values", check_shared_values},  {"folding pinned inputs", fold_pinned_inputs},
+    {"removing dead code", remove_dead_code},         {"assuming small inputs", assume_small_inputs},
+    {"dividing whole numbers", divide_whole_numbers}, {0},
 };
-static const Pass late_passes[] = {
+static const Pass narrowing_passes[] = {
     {"narrowing numbers", narrow_numbers},
     {"rounding early", round_early},
+    {0},
+};
+static const Pass lowering_passes[] = {
     {"hoisting invariants", hoist_invariants},
     {"lowering addresses", lower_addresses},
     {"removing assumptions", remove_assumptions},
@@ -50,10 +52,14 @@ static Function *apply(const Pass *passes, Function *function) {
     return function;
 }
 
+static Function *apply_late(Function *function) {
+    return apply(lowering_passes, apply(narrowing_passes, function));
+}
+
 /* `early` is what the early passes gave, and `late` what the others made of that. */
 static Function *with_bets(const Function *early, Function *late) {
     Function *betting = bet_on_small_floors(early);
-    return betting ? apply(late_passes, inspect(betting, "betting on small floors")) : late;
+    return betting ? apply_late(inspect(betting, "betting on small floors")) : late;
 }
 
 static Function *body_for_vectors(const Function *early, Function *exact) {
@@ -61,7 +67,7 @@ static Function *body_for_vectors(const Function *early, Function *exact) {
     if (!unrolled)
         return with_bets(early, exact);
     Function *betting = with_bets(inspect(unrolled, "unrolling small loops"), NULL);
-    return betting ? betting : apply(late_passes, unrolled);
+    return betting ? betting : apply_late(unrolled);
 }
 
 /* Two registers' worth of lanes hides the latency of each. A large body has enough independent work of its
@@ -98,22 +104,25 @@ static bool writes_only_results(const Function *function, int first_result) {
     return true;
 }
 
-/* Settles which float type the kernel is tuned for, and gives what a profile should say of that, or NULL. */
-static const char *review_floats(const Function *function, const Task *task) {
+/* Settles which float type the kernel is tuned for, and notes doubles that its user may not expect. */
+static void review_floats(const Function *function, const Task *task) {
     Module *module = function->module;
     const FloatUse use = find_float_use(function);
     const Position at = use.first_double;
     if (use.doubles > 0 && !module->has_float64)
-        arena_fail(module->arena, "%s:%d: this number needs a double, and this device has none", at.file, at.line);
+        arena_fail(module->arena, "%s:%d: this number needs a double, and this device has none", at.file,
+                   at.line);
     if (use.singles + use.doubles > 0 && !task->library_name)
         module->float_type = use.singles > use.doubles ? TYPE_F32 : TYPE_F64;
     if (use.doubles == 0 || !use.has_float32_array || use.has_float64_array || task->has_float_option ||
         task->library_name)
-        return NULL;
-    return arena_format(module->arena,
-                        "It computes in doubles at line %d, though its arrays are float32. If float32 is precise "
-                        "enough there, give the option float = \"float32\".",
-                        at.line);
+        return;
+    module_note(module,
+                arena_format(
+                    module->arena,
+                    "It computes in doubles at line %d, though its arrays are float32. If float32 is precise "
+                    "enough there, give the option float = \"float32\".",
+                    at.line));
 }
 
 static void run_passes(Arena *arena, const Host *host, const Request *request, Compiled *compiled) {
@@ -124,8 +133,11 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     module->pointers_are_offset = request->emit.packs_inputs && request->emit.language == LANGUAGE_CUDA;
     const Function *early = function = apply(early_passes, function);
     choose_rounded_tables(early);
-    function = apply(late_passes, function);
-    const char *note = review_floats(function, &request->task);
+    function = apply(narrowing_passes, function);
+    Races races = {0};
+    Function *guarded = guard_against_races(function, host, &request->task, request->races, &races);
+    function = apply(lowering_passes, guarded ? inspect(guarded, "guarding against races") : function);
+    review_floats(function, &request->task);
 
     const int first_result = translation.captures.count - translation.result_count;
     EmitOptions options = request->emit;
@@ -143,7 +155,8 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
         if (may_repeat)
             stream_large_results(module);
         function = schedule_for_cpu(
-            function, module->lanes > 1 ? body_for_vectors(early, function) : function, may_repeat);
+            function, module->lanes > 1 && !guarded ? body_for_vectors(early, function) : function,
+            may_repeat);
     } else {
         raise_checks(function);
         if (request->full_launch > 0 && translation.result_count > 0 &&
@@ -158,7 +171,7 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     function = inspect(remove_dead_code(function), "scheduling");
 
     const Source source = emit_source(function, &options);
-    keep_compiled(compiled, &source, &translation, options.name, note);
+    keep_compiled(compiled, &source, &translation, &races, options.name);
 }
 
 typedef struct Job {

@@ -3,7 +3,7 @@
 #define LUA_GPU_COMPILE_COMPILE_H
 
 #include "emit/emit.h"
-#include "front/front.h"
+#include "race/races.h"
 
 typedef enum Schedule { SCHEDULE_GPU, SCHEDULE_CPU } Schedule;
 
@@ -13,6 +13,7 @@ typedef struct Request {
     int float_lanes;     /* of the device, for the CPU schedule */
     int64_t full_launch; /* elements that keep a GPU busy even in bundles; 0 for no bundles */
     bool in_place;       /* a result is also an operand */
+    RaceOptions races;
     EmitOptions emit;
 } Request;
 
@@ -29,6 +30,8 @@ typedef struct Compiled {
     LIST(String) strings;
     int result_count; /* the last captures */
     Bundle bundle;
+    FoldShape fold;
+    Races races;
     bool draws_random, prints;
     bool pointers_are_offset; /* the launch adds each array's offset to its pointer */
 } Compiled;

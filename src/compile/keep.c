@@ -52,7 +52,7 @@ static void keep_interface(Compiled *compiled, const Translation *translation, c
 }
 
 void keep_compiled(Compiled *compiled, const Source *source, const Translation *translation,
-                   const char *name, const char *note) {
+                   const Races *races, const char *name) {
     const Module *module = translation->function->module;
     Arena *arena = &compiled->arena;
     arena->escape = module->arena->escape;
@@ -60,6 +60,8 @@ void keep_compiled(Compiled *compiled, const Source *source, const Translation *
     keep_source(arena, &compiled->source, source);
     keep_interface(compiled, translation, module);
     compiled->name = name ? keep_text(arena, name) : NULL;
-    compiled->note = note ? keep_text(arena, note) : NULL;
+    compiled->note = module->note ? keep_text(arena, module->note) : NULL;
+    compiled->races = races_keep(arena, races);
+    compiled->fold = translation->fold;
     compiled->position = (Position){keep_text(arena, translation->position.file), translation->position.line};
 }

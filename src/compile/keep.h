@@ -6,6 +6,6 @@
 
 /* `name` may be NULL. It fails as the translation's own arena does. */
 void keep_compiled(Compiled *compiled, const Source *source, const Translation *translation,
-                   const char *name, const char *note);
+                   const Races *races, const char *name);
 
 #endif

@@ -191,16 +191,18 @@ const char *store_statement(Printer *printer, const Node *store) {
 }
 
 static const char *atomic(Printer *printer, const Node *node) {
-    static const char *const names[] = {[ATOMIC_ADD] = "add",
-                                        [ATOMIC_MIN] = "min",
-                                        [ATOMIC_MAX] = "max",
-                                        [ATOMIC_EXCHANGE] = "exchange",
-                                        [ATOMIC_COMPARE_SWAP] = "cas"};
+    static const char *const names[] = {
+        [ATOMIC_ADD] = "add",           [ATOMIC_MIN] = "min",          [ATOMIC_MAX] = "max",
+        [ATOMIC_EXCHANGE] = "exchange", [ATOMIC_COMPARE_SWAP] = "cas", [ATOMIC_WATCH] = "watch"};
     const ArraySlot *array = &printer->module->arrays.items[node->array];
     const bool is_alone = printer->module->runs_threads_in_turn && array->space == SPACE_SHARED;
-    const char *helper = need_helper(
-        printer, arena_format(printer->arena, "%s_%s", is_alone ? "plain" : "atomic", names[node->atomic]),
-        (Instance){array->dtype, array->dtype, .space = array->space});
+    const char *helper = need_helper(printer,
+                                     arena_format(printer->arena, "%s_%s",
+                                                  is_alone                             ? "plain"
+                                                  : dtype_table[array->dtype].size < 4 ? "narrow"
+                                                                                       : "atomic",
+                                                  names[node->atomic]),
+                                     (Instance){array->dtype, array->dtype, .space = array->space});
     Text text = {.arena = printer->arena};
     text_format(&text, "%s(&%s[%s]", helper, printer->array_names[node->array],
                 argument_of(printer, node->operands[node->count - 1]));

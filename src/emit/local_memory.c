@@ -71,8 +71,12 @@ const char *declare_local_arrays(Printer *printer, const EmitOptions *options) {
                         type, printer->source.shared_bytes);
             printer->source.shared_bytes += (int)bytes_of(slot);
         } else if (is_shared || is_declared(printer, i, SPACE_PRIVATE)) {
-            text_format(&text, "    %s%s %s[%" PRId64 "];\n", is_shared ? dialect->shared : "",
-                        scalar_name(printer, slot->dtype), printer->array_names[i], declared_count(slot));
+            /* An atomic on a narrow element works on the whole word around it. */
+            const bool is_narrow = is_shared && dtype_table[slot->dtype].size < 4;
+            text_format(&text, "    %s%s %s[%" PRId64 "]%s;\n", is_shared ? dialect->shared : "",
+                        scalar_name(printer, slot->dtype), printer->array_names[i],
+                        round_up(declared_count(slot), is_narrow ? 4 : 1),
+                        is_narrow ? " __attribute__((aligned(4)))" : "");
         }
     }
     return text_string(&text);

@@ -28,7 +28,8 @@ static void add_term(Equation *equation, int64_t stride, int64_t most) {
     while (at < equation->count && equation->terms[at].stride > llabs(stride))
         at++;
     if (at == equation->count || equation->terms[at].stride != llabs(stride)) {
-        memmove(&equation->terms[at + 1], &equation->terms[at], (size_t)(equation->count++ - at) * sizeof(Term));
+        memmove(&equation->terms[at + 1], &equation->terms[at],
+                (size_t)(equation->count++ - at) * sizeof(Term));
         equation->terms[at] = (Term){llabs(stride)};
     }
     equation->terms[at].most += most;
@@ -42,8 +43,9 @@ static Sharing solve(Equation *equation, int at, int64_t total) {
         return SHARING_NONE;
     const int64_t least = total > term->rest_reach ? divide_up(total - term->rest_reach, term->stride) : 0;
     for (int64_t x = least; x <= term->most && x * term->stride <= total; x++) {
-        const Sharing sharing =
-            ++equation->tries > MAX_TRIES ? SHARING_UNKNOWN : solve(equation, at + 1, total - x * term->stride);
+        const Sharing sharing = ++equation->tries > MAX_TRIES
+                                    ? SHARING_UNKNOWN
+                                    : solve(equation, at + 1, total - x * term->stride);
         if (sharing != SHARING_NONE)
             return sharing;
     }

@@ -55,6 +55,7 @@ typedef struct Term {
 } Term;
 
 /* Sets the step's dtypes, and the dtype that each number among the terms is to have. */
-bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtype, bool has_float64, Error *error);
+bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtype, bool has_float64,
+                              Error *error);
 
 #endif

@@ -76,7 +76,8 @@ static void compare_with_integer(Operation operation, Captured *value) {
 /* Of masks, a bitwise operator gives a mask. */
 static Operation operation_on_masks(Operation operation, const Term *terms, int count) {
     for (int i = 0; i < count; i++) {
-        if (terms[i].dtype != DTYPE_BOOL && (terms[i].dtype != DTYPE_NONE || terms[i].number.form.kind != CAPTURE_BOOLEAN))
+        if (terms[i].dtype != DTYPE_BOOL &&
+            (terms[i].dtype != DTYPE_NONE || terms[i].number.form.kind != CAPTURE_BOOLEAN))
             return operation;
     }
     switch (operation) {
@@ -110,7 +111,8 @@ static bool widen_for_numbers(DType *working, DTypeRule rule, const Term *terms,
     return true;
 }
 
-bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtype, bool has_float64, Error *error) {
+bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtype, bool has_float64,
+                              Error *error) {
     step->operation = operation_on_masks((Operation)step->operation, terms, step->count);
     const DTypeRule rule = operation_table[step->operation].rule;
     const int first = step->operation == OPERATION_WHERE;

@@ -13,6 +13,9 @@ typedef struct Kernel {
     char *packed;     /* and with it, room to pack the inputs */
     Compiled compiled;
     Schedule schedule;
+    /* The shadow that it used last may still be in the pool, under this key and with older stamps. */
+    uint64_t shadow_key;
+    int64_t shadow_words, next_stamp;
     DType float_dtype, default_dtype;
     int parameter_count; /* of the Lua function */
     int rank;
@@ -42,13 +45,18 @@ typedef struct Binding {
     const int64_t *shape;
     const Grid *grid; /* of a cooperative kernel; else NULL */
     uint64_t stream;
+    Buffer *shadow; /* if it checks for races in global memory */
+    int64_t stamp;
     Array *prints, *inputs; /* if the kernel prints, and if it has its inputs in memory */
 } Binding;
 
 /* The form of an array as a kernel would access it. */
 Form kernel_array_form(const Array *array);
-/* Whether the numbers are within the ranges that the code relies on. */
+ArrayLayout kernel_array_layout(const Array *array);
+/* Whether the numbers are within the ranges that the code relies on, and it guards against the same races. */
 bool kernel_accepts(const Kernel *kernel, const Binding *binding);
+/* The size of the shadow that an accepted launch needs, in int32 words. */
+int64_t kernel_shadow_words(const Kernel *kernel, const Binding *binding);
 bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error);
 
 /* Merges dimensions that all the arrays step through evenly, and drops those of size 1. Elements keep their

@@ -18,8 +18,14 @@ Form kernel_array_form(const Array *array) {
     if (array->counts_to > 0)
         return (Form){CAPTURE_COUNTER, array->dtype, array->rank, stride};
     size_t reach = array->buffer ? array->buffer->size / (size_t)dtype_table[array->dtype].size : 0;
-    return (Form){CAPTURE_ARRAY,        array->dtype, array->rank, stride, .wide = reach > (size_t)1 << 30,
+    return (Form){CAPTURE_ARRAY,          array->dtype, array->rank, stride, .wide = reach > (size_t)1 << 30,
                   .traits = array->traits};
+}
+
+ArrayLayout kernel_array_layout(const Array *array) {
+    const Reach reach = array_reach(array);
+    return (ArrayLayout){array->buffer, array->offset, reach.lowest,
+                         reach.span,    array->shape,  array->strides};
 }
 
 int collapse_dimensions(int rank, int64_t *extents, Array *arrays, int count) {
@@ -112,6 +118,9 @@ static int64_t input_value(const Kernel *kernel, const Input *input, const Bindi
     case INPUT_SHIFT: return exponent_above(threads_along(kernel, binding, input->dimension));
     case INPUT_COUNT: return element_count(binding);
     case INPUT_STREAM: return (int64_t)binding->stream;
+    case INPUT_SHADOW:
+        return races_shadow_offset(&kernel->compiled.races, binding->extents, input->dimension);
+    case INPUT_STAMP: return binding->stamp;
     case INPUT_DERIVED: return kernel->compiled.host_values[input->dimension].integer;
     default: return captured_word(value);
     }
@@ -127,6 +136,26 @@ static void derive_inputs(const Kernel *kernel, const Binding *binding) {
     }
 }
 
+static void describe_for_races(const Kernel *kernel, const Binding *binding) {
+    const Races *races = &kernel->compiled.races;
+    for (int i = 0; i < races->model.parameters.count; i++) {
+        const ModelParameter *parameter = &races->model.parameters.items[i];
+        const Input *input = &kernel->compiled.inputs.items[parameter->input];
+        races->parameters[i] = input_as(input, input_value(kernel, input, binding), parameter->type);
+    }
+    for (int i = 0; i < races->model.arrays.count; i++) {
+        const ModelArray *array = &races->model.arrays.items[i];
+        if (!array->is_shared)
+            races->layouts[i] = kernel_array_layout(binding->values[array->capture].identity);
+    }
+}
+
+int64_t kernel_shadow_words(const Kernel *kernel, const Binding *binding) {
+    describe_for_races(kernel, binding);
+    return races_shadow_offset(&kernel->compiled.races, binding->extents,
+                               kernel->compiled.races.model.arrays.count);
+}
+
 bool kernel_accepts(const Kernel *kernel, const Binding *binding) {
     derive_inputs(kernel, binding);
     for (int i = 0; i < kernel->compiled.inputs.count; i++) {
@@ -137,7 +166,10 @@ bool kernel_accepts(const Kernel *kernel, const Binding *binding) {
         if (value < input->min || value > input->max)
             return false;
     }
-    return true;
+    if (kernel->compiled.races.model.sites.count == 0)
+        return true;
+    describe_for_races(kernel, binding);
+    return races_accept(&kernel->compiled.races, binding->extents);
 }
 
 static void pack_input(const Kernel *kernel, const Parameter *parameter, const Binding *binding,
@@ -154,11 +186,14 @@ static void pack_input(const Kernel *kernel, const Parameter *parameter, const B
     }
 }
 
-/* What `print` wrote is wanted most when the launch has failed, so it does not count as written. */
+/* What `print` wrote is wanted most when the launch has failed, so it does not count as written. Nor does
+ * the shadow, which is as good after a failure. */
 static LaunchArgument array_argument(const Kernel *kernel, const Parameter *parameter,
                                      const Binding *binding) {
     if (parameter->capture == CAPTURE_OF_PRINTS)
         return (LaunchArgument){binding->prints->buffer, ACCESS_READ};
+    if (parameter->capture == CAPTURE_OF_SHADOW)
+        return (LaunchArgument){binding->shadow, ACCESS_READ};
     const Array *array = binding->values[parameter->capture].identity;
     const bool is_result =
         parameter->capture >= kernel->compiled.captures.count - kernel->compiled.result_count;
@@ -222,6 +257,8 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
     int argument_count = 1;
     /* A finalizer may have launched the same kernel since it was chosen. */
     derive_inputs(kernel, binding);
+    if (binding->shadow)
+        describe_for_races(kernel, binding);
     for (int i = 0; i < source->parameters.count; i++) {
         const Parameter *parameter = &source->parameters.items[i];
         if (parameter->is_array)

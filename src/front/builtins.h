@@ -16,7 +16,7 @@ typedef struct Builtin {
     Values (*translate)(const Call *call);
     const char *text; /* for `translate`: a device function, or advice */
     int variant;      /* likewise: an op or a dtype */
-    int most;         /* arguments of one of ours, or -1 for none. Lua's own ignore the rest, as on the host. */
+    int most; /* arguments of one of ours, or -1 for none. Lua's own ignore the rest, as on the host. */
 } Builtin;
 
 /* Each ends with an entry that has no name. */
@@ -38,5 +38,6 @@ void call_wait(const Call *call);
 Values translate_print(const Call *call);
 Values translate_local_array(const Call *call);
 Values translate_collective(const Call *call);
+Values translate_classify(const Call *call);
 
 #endif

@@ -37,7 +37,8 @@ static void compare_swap_operands(const Call *call, DType dtype, Node **operands
     Node *expected, *is_exact;
     if (dtype_table[dtype].is_float) {
         expected = cast_to_float(translator, given, type_of_dtype(dtype));
-        is_exact = compare_numbers(translator, OP_EQUAL, number_in(value_of_element(translator, expected)), given);
+        is_exact =
+            compare_numbers(translator, OP_EQUAL, number_in(value_of_element(translator, expected)), given);
     } else {
         expected = narrowed(ir, try_element(translator, given, dtype, &is_exact), dtype);
     }

@@ -14,7 +14,8 @@ static Node *bit_argument(const Call *call, int index) {
     Node *number = given.node;
     if (given.kind == KIND_MIXED && number->type == TYPE_F32) {
         Node *large = bits_of_number(call, given.integer);
-        return ir_select(call->ir, mixed_is_large(call->translator, given), large, bits_of_number(call, number));
+        return ir_select(call->ir, mixed_is_large(call->translator, given), large,
+                         bits_of_number(call, number));
     }
     return bits_of_number(call, number);
 }
@@ -130,8 +131,9 @@ static Values translate_cast(const Call *call) {
     }
     if (dtype_table[dtype].is_integer) {
         Node *is_exact;
-        return call_result(
-            call, value_integer(translator, wrap_to(ir, &dtype_table[dtype], try_integer(translator, number, &is_exact))));
+        return call_result(call,
+                           value_integer(translator, wrap_to(ir, &dtype_table[dtype],
+                                                             try_integer(translator, number, &is_exact))));
     }
     /* As on the host, the result is one of Lua's own numbers, unless it was float32 already. */
     if (dtype == DTYPE_FLOAT32) {

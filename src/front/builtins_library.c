@@ -96,12 +96,25 @@ static Values translate_invoke(const Call *call) {
         arguments.items[i] = cross_border(translator, call_argument(call, 2 + i));
     const Value *result =
         values_at(translator, call_from_library(translator, call_argument(call, 1), arguments), 0);
-    Node *stored = dtype == DTYPE_NONE ? NULL : storable(translator, result, dtype, "return");
+    Node *stored = dtype == DTYPE_NONE ? NULL : storable_unasked(translator, result, dtype, "return");
     translator->rules = rules_of_library(rules.float_type, NULL);
     result = stored ? value_of_element(translator, stored) : cross_border(translator, result);
     translator->rules = rules;
     call->ir->position = position;
     return call_result(call, result);
+}
+
+static Values translate_as_result(const Call *call) {
+    Translator *translator = call->translator;
+    call->ir->position = position_of_function(translator, call_argument(call, 1));
+    Node *stored = storable_unasked(translator, call_argument(call, 2), dtype_argument(call, 0), "return");
+    return call_result(call, value_of_element(translator, stored));
+}
+
+static Values translate_note(const Call *call) {
+    module_note(call->translator->module,
+                value_known_string(call->translator, call_argument(call, 0))->bytes);
+    return (Values){0};
 }
 
 /* Two booleans, or two numbers in one type. */
@@ -187,5 +200,11 @@ const Builtin library_builtins[] = {
     {"truncate", translate_truncate},
     {"position", translate_position},
     {"quotient", translate_operator, .variant = OPERATOR_FLOOR_DIVIDE},
+    {"band", translate_operator, .variant = OPERATOR_AND},
+    {"bor", translate_operator, .variant = OPERATOR_OR},
+    {"bxor", translate_operator, .variant = OPERATOR_XOR},
+    {"classify", translate_classify},
+    {"as_result", translate_as_result},
+    {"note", translate_note},
     {0},
 };

@@ -40,11 +40,12 @@ static Floats with_optional(const Call *call, double fallback) {
     if (!(value->type.may & MAY_NIL) || value->type.kind == KIND_NONE)
         return floats_of(call, first, call_number(call, 1));
     value = require_may(translator, value, MAY_NIL | MAY_PAYLOAD, "perform arithmetic on");
-    Number second = number_of(translator, value_refine(translator, value, MAY_PAYLOAD), "perform arithmetic on");
+    Number second =
+        number_of(translator, value_refine(translator, value, MAY_PAYLOAD), "perform arithmetic on");
     second.is_present = value->has_payload;
     Floats floats = floats_of(call, first, second);
-    floats.second =
-        ir_select(call->ir, value->has_payload, floats.second, ir_float(call->ir, floats.precision.type, fallback));
+    floats.second = ir_select(call->ir, value->has_payload, floats.second,
+                              ir_float(call->ir, floats.precision.type, fallback));
     return floats;
 }
 
@@ -56,7 +57,8 @@ static Values translate_unary(const Call *call) {
 static Values translate_binary(const Call *call) {
     const Number first = call_number(call, 0);
     const Floats pair = floats_of(call, first, call_number(call, 1));
-    return float_result(call, pair, call_math(call->translator, call->builtin->text, pair.first, pair.second));
+    return float_result(call, pair,
+                        call_math(call->translator, call->builtin->text, pair.first, pair.second));
 }
 
 static Values translate_pow(const Call *call) {
@@ -85,10 +87,12 @@ static Values translate_log(const Call *call) {
     Node *of_base = call_math(translator, name, base, NULL);
     if (translator->rules.is_luajit && is_double)
         return float_result(
-            call, pair, ir_binary(ir, OP_MULTIPLY, of_x, ir_binary(ir, OP_DIVIDE, ir_float(ir, x->type, 1), of_base)));
+            call, pair,
+            ir_binary(ir, OP_MULTIPLY, of_x, ir_binary(ir, OP_DIVIDE, ir_float(ir, x->type, 1), of_base)));
     Node *result = ir_binary(ir, OP_DIVIDE, of_x, of_base);
     Node *is_binary = ir_binary(ir, OP_EQUAL, base, ir_float(ir, x->type, 2));
-    result = ir_select(ir, is_binary, call_math(translator, is_double ? "rounded_log2" : "log2", x, NULL), result);
+    result =
+        ir_select(ir, is_binary, call_math(translator, is_double ? "rounded_log2" : "log2", x, NULL), result);
     Node *is_decimal = ir_binary(ir, OP_EQUAL, base, ir_float(ir, x->type, 10));
     return float_result(call, pair,
                         ir_select(ir, is_decimal, call_math(translator, "log10", x, NULL), result));
@@ -121,7 +125,8 @@ static Values translate_abs(const Call *call) {
     Number x = call_number(call, 0);
     Node *size = ir_unary(call->ir, OP_ABS, x.node);
     if (x.kind == KIND_MIXED)
-        x = mixed_result(call->translator, (Number[]){x, x}, size, ir_unary(call->ir, OP_ABS, x.integer), true);
+        x = mixed_result(call->translator, (Number[]){x, x}, size, ir_unary(call->ir, OP_ABS, x.integer),
+                         true);
     else
         x.node = size;
     return call_result(call, value_of_number(call->translator, x));
@@ -143,7 +148,9 @@ static Number extreme_number(Translator *translator, Op op, Number first, Number
     if (precision.type == TYPE_F32 && kind == KIND_MIXED &&
         !(shares_with_float32(translator, a) && shares_with_float32(translator, b)))
         precision = (Precision){TYPE_F64, true};
-    Node *takes_a = kind != KIND_MIXED ? NULL : compare_numbers(translator, OP_LESS, op == OP_MIN ? a : b, op == OP_MIN ? b : a);
+    Node *takes_a = kind != KIND_MIXED
+                        ? NULL
+                        : compare_numbers(translator, OP_LESS, op == OP_MIN ? a : b, op == OP_MIN ? b : a);
     a = as_kind(translator, a, kind, precision);
     b = as_kind(translator, b, kind, precision);
     Number result = {kind, ir_binary(ir, op, a.node, b.node), a.is_float64};
@@ -190,7 +197,8 @@ static Values translate_fmod(const Call *call) {
     if (kind_is_integer(pair[0].kind) && kind_is_integer(pair[1].kind)) {
         Node *a = as_whole(translator, pair[0]);
         Node *b = as_whole(translator, pair[1]);
-        return call_result(call, value_integer(translator, truncated_remainder(call, a, b, ir_boolean(ir, false))));
+        return call_result(call,
+                           value_integer(translator, truncated_remainder(call, a, b, ir_boolean(ir, false))));
     }
     const Precision precision = meeting_precision(translator, pair[0], pair[1]);
     for (int i = 0; i < 2; i++)
@@ -198,7 +206,8 @@ static Values translate_fmod(const Call *call) {
     Node *has_float = ir_not(ir, ir_and(ir, pair[0].is_integer, pair[1].is_integer));
     Node *integers = truncated_remainder(call, pair[0].integer, pair[1].integer, has_float);
     Node *floats = call_math(translator, "fmod", pair[0].node, pair[1].node);
-    return call_result(call, value_of_number(translator, mixed_result(translator, pair, floats, integers, false)));
+    return call_result(call,
+                       value_of_number(translator, mixed_result(translator, pair, floats, integers, false)));
 }
 
 /* Infinity has no fraction. LuaJIT gives a zero fraction the argument's sign. */
@@ -213,7 +222,8 @@ static Values translate_modf(const Call *call) {
                                ir_binary(ir, OP_SUBTRACT, number, whole));
     if (translator->rules.is_luajit)
         fraction = call_math(translator, "copysign", fraction, number);
-    const Value *first = kind_is_integer(x.kind) ? value_of_number(translator, x) : value_rounded(translator, x, whole);
+    const Value *first =
+        kind_is_integer(x.kind) ? value_of_number(translator, x) : value_rounded(translator, x, whole);
     return call_results(call, first, float_value(call, floats, fraction));
 }
 
@@ -266,7 +276,8 @@ static Values translate_math_type(const Call *call) {
     Node *integer = value_text(translator, "integer")->number;
     Node *name = number.kind == KIND_INTEGER ? integer : value_text(translator, "float")->number;
     if (number.kind == KIND_ROUNDED || number.kind == KIND_MIXED)
-        name = ir_select(call->ir, as_mixed(translator, number, (Precision){number.node->type}).is_integer, integer, name);
+        name = ir_select(call->ir, as_mixed(translator, number, (Precision){number.node->type}).is_integer,
+                         integer, name);
     return call_result(call, value_or_nil(translator, value_number(translator, KIND_STRING, name),
                                           call_argument(call, 0)->has_payload, NULL));
 }

@@ -27,8 +27,9 @@ static Printed printed_payload(const Call *call, const Value *value) {
         is_integer = ir_and(ir, is_integer, value->is_integer);
     /* LuaJIT prints a large whole number, and -0, as the float that it is. */
     if (call->translator->rules.is_luajit)
-        is_integer = kind == KIND_MIXED ? ir_and(ir, is_integer, mixed_is_large(call->translator, number_in(value)))
-                                        : ir_boolean(ir, false);
+        is_integer = kind == KIND_MIXED
+                         ? ir_and(ir, is_integer, mixed_is_large(call->translator, number_in(value)))
+                         : ir_boolean(ir, false);
     return (Printed){ir_select(ir, is_integer, ir_integer(ir, TYPE_I32, PRINT_INTEGER), printed.tag),
                      ir_select(ir, is_integer, integer, printed.bits)};
 }

@@ -108,7 +108,8 @@ static void inline_function(Translator *translator, const Value *callee, Values 
 }
 
 static int after_jumps(const Prototype *prototype, int index) {
-    for (int hops = 0; hops < prototype->codes.count && prototype->codes.items[index].opcode == CODE_JUMP; hops++)
+    for (int hops = 0; hops < prototype->codes.count && prototype->codes.items[index].opcode == CODE_JUMP;
+         hops++)
         index = prototype->codes.items[index].jump;
     return index;
 }
@@ -137,13 +138,15 @@ void refuse_optional_index(Translator *translator, const Frame *frame, const Cod
         frame->registers[index] != frame->arguments.items[index])
         return;
     const bool tests_for_nil = branch->operation == OPERATOR_EQUAL && branch->b.kind == OPERAND_NIL;
-    if (!tests_for_nil && (branch->operation != OPERATOR_TRUTH || shares_alternative(frame->prototype, frame->code)))
+    if (!tests_for_nil &&
+        (branch->operation != OPERATOR_TRUTH || shares_alternative(frame->prototype, frame->code)))
         return;
     const char *name = prototype_local_name(frame->prototype, index, 0);
-    refuse(translator,
-           "the parameter '%s' looks optional, but gpu.run_on_gpu gives it a position, as the function has %d "
-           "parameters; pass function(v) return f(v) end, or use gpu.map",
-           name ? name : "?", frame->prototype->parameter_count);
+    refuse(
+        translator,
+        "the parameter '%s' looks optional, but gpu.run_on_gpu gives it a position, as the function has %d "
+        "parameters; pass function(v) return f(v) end, or use gpu.map",
+        name ? name : "?", frame->prototype->parameter_count);
 }
 
 void return_to(Translator *translator, Join *returns, Values results) {
@@ -172,7 +175,8 @@ static Values call_device_function(Translator *translator, int capture, Values a
         refuse(translator, "'%s' takes or gives a float64, and this device has none", name);
     Node *result = ir_make(translator->ir, (Node){OP_CALL, type, .count = 1 + arguments.count,
                                                   .operands = operands, .callee = callee});
-    return type == TYPE_VOID ? (Values){0} : values_one(translator, value_of_loaded(translator, result, operands[0]));
+    return type == TYPE_VOID ? (Values){0}
+                             : values_one(translator, value_of_loaded(translator, result, operands[0]));
 }
 
 void call_into(Translator *translator, const Value *callee, Values arguments, Join *returns) {

@@ -7,7 +7,7 @@
 
 const Capture *capture_at(const Translator *translator, int index) {
     if (is_local_array(index))
-        return &translator->local_arrays.items[CAPTURE_OF_PRINTS - 1 - index];
+        return &translator->local_arrays.items[CAPTURE_OF_FIRST_LOCAL - index];
     return &translator->captures.items[index];
 }
 
@@ -107,6 +107,10 @@ int capture_array_slot(Translator *translator, int capture) {
         slot = (ArraySlot){capture,      dtype,      form->rank,
                            form->stride, form->wide, capture_at(translator, capture)->name};
         slot.pixel_stride = translator->captured.items[capture].pixel_stride;
+        /* The arrays in the job of a library kernel are its own affair. */
+        const Capture *path = capture_at(translator, capture);
+        slot.may_race = form->kind == CAPTURE_ARRAY &&
+                        !(translator->task->library_name && path->step == STEP_FIELD && path->parent == 1);
         slot.is_plain = form->traits & TRAIT_PLAIN;
         slot.may_be_rounded = form->dtype == DTYPE_NONE && dtype == DTYPE_FLOAT64;
     }
@@ -120,7 +124,7 @@ int capture_integers_slot(Translator *translator, int capture) {
     ArraySlot slot = module->arrays.items[floats];
     slot.capture = capture_regular(translator, (Capture){STEP_INTEGERS, capture});
     slot.dtype = DTYPE_INT64;
-    slot.may_be_rounded = false;
+    slot.may_be_rounded = slot.may_race = false;
     const int found = find_slot(module, slot.capture);
     if (found == module->arrays.count)
         LIST_PUSH(translator->arena, module->arrays, slot);

@@ -2,11 +2,13 @@
  *
  * Threads form groups of neighbours. Each group scans its own values: a warp by shuffles, and any other in
  * shared memory, by one thread. The first thread then scans the groups' totals. The function only ever sees
- * values of real threads, in their order, so it need not be commutative or have an identity.
+ * values of real threads, in their order, so it need not be commutative or have an identity. If its calls may
+ * not be regrouped, all the threads are one group.
  *
  * Between any read of an array here and its next write, by this call in a loop, stands a barrier. */
 #include "base/sizes.h"
 #include "front/builtins.h"
+#include "front/trial.h"
 #include "ir/threads.h"
 
 /* A value travels as its parts; see value_take_apart. */
@@ -29,6 +31,8 @@ typedef struct Collective {
     int part_count;
     Node *thread, *threads;
     int group_size;
+    bool shuffles;
+    UpdateKind update; /* if set, this operation combines the values in the function's place */
 } Collective;
 
 static Node *number(const Collective *self, int64_t value) {
@@ -53,41 +57,21 @@ static Parts apart(Collective *self, const Value *value) {
     return parts;
 }
 
-static const Value *apply(const Collective *self, const Value *left, const Value *right) {
-    Translator *translator = self->translator;
-    const Value *random = translator->random;
-    const bool has_drawn = translator->draws_random;
-    translator->draws_random = false;
-    const Values results =
-        call_value(translator, call_argument(self->call, 1), call_results(self->call, left, right));
-    if (translator->draws_random)
-        refuse(translator, "the function given to gpu.%s cannot draw random numbers",
-               self->call->builtin->name);
-    translator->random = random;
-    translator->draws_random = has_drawn;
-    return values_at(translator, results, 0);
+static const Value *call_function(const Collective *self, const Value *left, const Value *right) {
+    const Values arguments = call_results(self->call, left, right);
+    return values_at(self->translator, call_value(self->translator, call_argument(self->call, 1), arguments),
+                     0);
 }
 
-/* The type of the function's result, for any two values of the current type, or with one of them nil. It has
- * no `may` if the call always fails. The code is made in a loop that is then thrown away. */
-static ValueType try_call(Collective *self, const Value *value, bool left_is_nil, bool right_is_nil) {
-    const Parts first = apart(self, value);
-    if (!self->ir->reachable)
-        return (ValueType){0};
-    Node *both[2 * MAX_PARTS];
-    for (int i = 0; i < self->part_count; i++)
-        both[i] = both[self->part_count + i] = first.nodes[i];
-    const Position position = self->ir->position;
-    Node *loop = ir_open_loop(self->ir, both, 2 * self->part_count);
-    Node **phis = self->part_count > 0 ? loop->region->phis.items : both;
-    const Value *nil = self->translator->nil;
-    const Value *result = apply(self, left_is_nil ? nil : whole(self, phis),
-                                right_is_nil ? nil : whole(self, phis + self->part_count));
-    const ValueType type = self->ir->reachable ? result->type : (ValueType){0};
-    ir_leave(self->ir);
-    ir_discard_loop(self->ir, loop);
-    self->ir->position = position;
-    return type;
+static const Value *apply(const Collective *self, const Value *left, const Value *right) {
+    if (self->update == UPDATE_OTHER)
+        return call_function(self, left, right);
+    Node *parts[] = {ir_binary(self->ir, update_op(self->update), right->number, left->number)};
+    return whole(self, parts);
+}
+
+static Trial try_call(const Collective *self, ValueType left, ValueType right) {
+    return try_combining(self->translator, call_argument(self->call, 1), left, right);
 }
 
 static void settle_type(Collective *self, const Value *value) {
@@ -98,8 +82,9 @@ static void settle_type(Collective *self, const Value *value) {
         if (wider.kind != KIND_NONE && !kind_is_number(wider.kind))
             refuse(self->translator, "gpu.%s combines numbers or booleans, and nothing else",
                    self->call->builtin->name);
-        wider = type_including(self->translator, type_join(self->translator, wider, try_call(self, value, false, false)),
-                               value);
+        const Value *result = try_call(self, wider, wider).result;
+        if (result)
+            wider = type_including(self->translator, type_including(self->translator, wider, result), value);
     } while (!type_equal(wider, self->type));
 }
 
@@ -108,7 +93,8 @@ static void settle_type(Collective *self, const Value *value) {
 static const Value *settled_value(Collective *self, const Value *value) {
     settle_type(self, value);
     if (value->type.may != (MAY_NIL | MAY_PAYLOAD) || most_threads_in_block(self->translator->module) == 1 ||
-        try_call(self, value, true, false).may || try_call(self, value, false, true).may)
+        try_call(self, (ValueType){MAY_NIL}, self->type).result ||
+        try_call(self, self->type, (ValueType){MAY_NIL}).result)
         return value;
     value = value_of_number(self->translator, number_of(self->translator, value, "combine"));
     settle_type(self, value);
@@ -255,16 +241,95 @@ static Parts scan_in_memory(Collective *self, Parts value, const Store *totals, 
     return keeps_steps ? get(self, &values, self->thread) : value;
 }
 
+static bool is_cleared_in(const Node *loop, int slot) {
+    for (const Node *node = loop; node; node = node_following(node)) {
+        if (node->op == OP_CLEAR && node->array == slot)
+            return true;
+    }
+    return false;
+}
+
+/* Any thread may make any call, so the function must be the same for all, and do nothing but give a value. */
+static void require_pure(const Collective *self, const Trial *trial) {
+    Translator *translator = self->translator;
+    const char *name = self->call->builtin->name;
+    const Position position = self->ir->position;
+    if (trial->draws_random)
+        refuse(translator, "the function given to gpu.%s cannot draw random numbers", name);
+    for (const Node *node = trial->loop; node && !translator->rules.is_library; node = node_following(node)) {
+        const ArraySlot *array = is_access(node) ? &translator->module->arrays.items[node->array] : NULL;
+        self->ir->position = node->position;
+        if (array && array->space == SPACE_PRIVATE ? !is_cleared_in(trial->loop, node->array)
+                                                   : array && node->op != OP_LOAD)
+            refuse(translator,
+                   "the function given to gpu.%s cannot print, write to an array or use a thread's own, "
+                   "since any "
+                   "thread may make any call of it",
+                   name);
+        for (int i = 0; i < (node->op == OP_CHECK ? 1 : node->count); i++) {
+            Node *operand = node->operands[i];
+            if (!operand->is_invariant &&
+                (node_class(operand) == CLASS_LEAF || operand->id < trial->loop->id))
+                ir_make(self->ir, (Node){OP_SHARED_VALUE, .count = 1, .operands = &operand, .waiter = name});
+        }
+    }
+    self->ir->position = position;
+    Node *result = trial->result ? trial->result->number : NULL;
+    if (result && !result->is_invariant && result->id < trial->loop->id && !translator->rules.is_library)
+        ir_make(self->ir, (Node){OP_SHARED_VALUE, .count = 1, .operands = &result, .waiter = name});
+}
+
+/* The first value is where a left fold starts, and each other becomes what the function would add to it. */
+static Parts lifted(Collective *self, Parts value, UpdateKind update) {
+    const Parts neutral = {{ir_neutral(self->ir, update, value.nodes[0]->type)}};
+    value = combine_if(self, ir_binary(self->ir, OP_LESS, number(self, 0), self->thread), &neutral, value);
+    self->update = update;
+    return value;
+}
+
+/* A total that is only sometimes an integer regroups as the float that stands for it does. A NaN has no set
+ * place in math.min and math.max, but has in a comparison. */
+static bool may_regroup(Collective *self, Parts *value) {
+    Translator *translator = self->translator;
+    if (translator->rules.is_library || translator->task->is_associative)
+        return true;
+    ValueType type = self->type;
+    type.kind = type.kind == KIND_MIXED ? KIND_FLOAT : type.kind;
+    const Trial trial = try_call(self, type, type);
+    const FoldShape shape = trial_grouping(translator, &trial);
+    if (shape.grouping != GROUPING_UPDATE)
+        return shape.grouping == GROUPING_ASSOCIATIVE;
+    const bool may_hide_nan = shape.update.is_spelled_out && type.kind == KIND_FLOAT;
+    if (trial_only_combines(&trial) && !may_hide_nan)
+        return true;
+    if (self->part_count != 1 || !kind_is_number(type.kind) || shape.update.is_of_32_bits ||
+        (may_hide_nan && shape.update.takes_nan))
+        return false;
+    *value = lifted(self, *value, shape.update.kind);
+    return true;
+}
+
 /* Without warps, as many groups as each has threads keep the two serial steps shortest. Threads that run in
  * turn gain nothing from groups. */
-static int choose_group_size(const Translator *translator) {
-    const int threads = most_threads_in_block(translator->module);
-    if (translator->task->warp_size > 0)
-        return translator->task->warp_size;
-    int size = translator->task->runs_threads_in_turn ? threads : 1;
-    while (size < threads && size * size < threads)
-        size++;
-    return size;
+static void choose_groups(Collective *self, Parts *value) {
+    const Task *task = self->translator->task;
+    const int threads = most_threads_in_block(self->translator->module);
+    self->group_size = threads;
+    if (task->runs_threads_in_turn)
+        return;
+    if (!may_regroup(self, value)) {
+        module_note(
+            self->translator->module,
+            arena_format(self->translator->arena,
+                         "One thread does the gpu.%s at line %d in order, since its function may not be "
+                         "associative. If it is, give the option associative = true.",
+                         self->call->builtin->name, self->ir->position.line));
+        return;
+    }
+    self->shuffles = task->warp_size > 0;
+    self->group_size = self->shuffles ? task->warp_size : 1;
+    while (!self->shuffles && self->group_size * self->group_size < threads)
+        self->group_size++;
 }
 
 Values translate_collective(const Call *call) {
@@ -276,16 +341,15 @@ Values translate_collective(const Call *call) {
     if (call_count(call) > 2 || !(function.may & MAY_PAYLOAD) || kind_is_number(function.kind) ||
         function.kind == KIND_STRING)
         refuse(translator, "gpu.%s needs a value, and a function that combines two", call->builtin->name);
-    Collective collective = {call,
-                             translator,
-                             ir,
-                             .thread = ir_thread_in_block(ir),
-                             .threads = ir_threads_in_block(ir),
-                             .group_size = choose_group_size(translator)};
+    Collective collective = {call, translator, ir, .thread = ir_thread_in_block(ir),
+                             .threads = ir_threads_in_block(ir)};
     Collective *self = &collective;
     Parts value = apart(self, settled_value(self, call_argument(call, 0)));
     if (!ir->reachable)
         return (Values){0};
+    const Trial trial = try_call(self, self->type, self->type);
+    require_pure(self, &trial);
+    choose_groups(self, &value);
 
     const int64_t most_groups = divide_up(most_threads_in_block(translator->module), self->group_size);
     const Store totals = new_store(self, &value, most_groups, "totals");
@@ -293,9 +357,9 @@ Values translate_collective(const Call *call) {
     Node *size = number(self, self->group_size);
     Node *group = ir_binary(ir, OP_QUOTIENT, self->thread, size);
     Node *groups = ir_binary(ir, OP_QUOTIENT, plus(self, self->threads, self->group_size - 1), size);
-    value = translator->task->warp_size > 0 ? scan_warps(self, value, &totals, group)
-                                            : scan_in_memory(self, value, &totals, groups, is_scan);
-    if (most_groups == 1 && translator->task->warp_size == 0)
+    value = self->shuffles ? scan_warps(self, value, &totals, group)
+                           : scan_in_memory(self, value, &totals, groups, is_scan);
+    if (most_groups == 1 && !self->shuffles)
         return call_result(call, whole(self, (is_scan ? value : get(self, &totals, number(self, 0))).nodes));
     Node *block = open_for_first(self, number(self, 1));
     scan_range(self, &totals, &prefixes, number(self, 0), groups);

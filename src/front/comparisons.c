@@ -31,8 +31,8 @@ Node *compare_numbers(Translator *translator, Op op, Number a, Number b) {
     both_lose = ir_and(ir, both_lose, ir_not(ir, ir_binary(ir, OP_EQUAL, right_lost, zero)));
     if (!is_integer(both_lose, 0)) {
         Node *first = as_mixed(translator, a, (Precision){type}).integer;
-        tie = ir_select(ir, both_lose, ir_binary(ir, op, first, as_mixed(translator, b, (Precision){type}).integer),
-                        tie);
+        tie = ir_select(ir, both_lose,
+                        ir_binary(ir, op, first, as_mixed(translator, b, (Precision){type}).integer), tie);
     }
     if (op == OP_EQUAL)
         return ir_and(ir, ir_binary(ir, OP_EQUAL, left, right), tie);

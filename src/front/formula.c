@@ -246,8 +246,9 @@ Values formula_evaluate(Translator *translator, Node *const *indices) {
             rules_of_library(step->working == DTYPE_FLOAT64 ? TYPE_F64 : TYPE_F32, "array expression");
         if (step->operation == OPERATION_OPERAND)
             continue;
-        self.nodes[i] = sealed(&self, step,
-                               step->operation == OPERATION_CALL ? call_step(&self, step) : computed_step(&self, step));
+        self.nodes[i] =
+            sealed(&self, step,
+                   step->operation == OPERATION_CALL ? call_step(&self, step) : computed_step(&self, step));
         require_picked_digits(&self, step, self.nodes[i]);
     }
     translator->rules = rules;

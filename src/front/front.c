@@ -47,7 +47,7 @@ static DType result_dtype(Translator *translator, int index, ValueType type) {
         return DTYPE_BOOL;
     if (kind_is_integer(type.kind) && !translator->rules.is_luajit)
         return DTYPE_INT64;
-    return type.is_float64 ? DTYPE_FLOAT64 : type.number_type == TYPE_F32 ? DTYPE_FLOAT32 : task->float_dtype;
+    return float_dtype_of(translator, type);
 }
 
 /* Results are captures too, after all the others. */
@@ -62,6 +62,7 @@ static int add_result(Translator *translator, int index, DType dtype) {
     int slot =
         capture_array_slot(translator, capture_root(translator, (Capture){STEP_ROOT, .name = name}, &result));
     translator->module->arrays.items[slot].is_result = true;
+    translator->module->arrays.items[slot].may_race = false;
     translator->module->arrays.items[slot].is_new = !task->outs;
     return slot;
 }
@@ -182,6 +183,7 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     translation.function = ir_end(&builder);
     translation.captures = state.captures;
     translation.draws_random = state.draws_random;
+    translation.fold = state.fold;
     return translation;
 }
 

@@ -3,7 +3,7 @@
 #define LUA_GPU_FRONT_FRONT_H
 
 #include "base/formula.h"
-#include "ir/ir.h"
+#include "ir/updates.h"
 
 enum { MAX_OPERANDS = 32, MAX_RESULTS = 32, MAX_CAPTURES = 4000 };
 
@@ -15,6 +15,8 @@ typedef struct Host {
     Captured (*resolve)(void *context, const Capture *captures, int index);
     /* The bytecode of a CAPTURE_FUNCTION, good until the next callback. */
     String (*dump)(void *context, int index);
+    /* Of a CAPTURE_ARRAY. */
+    ArrayLayout (*layout)(void *context, int index);
 } Host;
 
 /* What to compute. Capture 0 is the function, and the operands follow it. */
@@ -36,11 +38,12 @@ typedef struct Task {
     bool one_for_all;
     DType dtypes[MAX_RESULTS];
     const Captured *outs; /* or NULL for new arrays */
-    DType float_dtype;   /* of Lua's own numbers, or of all in a library kernel */
-    DType default_dtype; /* the same for a user's function that a library kernel calls */
+    DType float_dtype;    /* of Lua's own numbers, or of all in a library kernel */
+    DType default_dtype;  /* the same for a user's function that a library kernel calls */
     bool has_float_option;
     bool has_float64;
     bool unchecked;
+    bool is_associative;   /* the user vouches for the functions of block_reduce and block_scan */
     bool takes_any_number; /* the kernel must serve every value of a captured number, and any operands */
     /* A cooperative kernel's operands are its arguments, and its extents count threads along each axis. */
     bool is_cooperative;
@@ -51,11 +54,28 @@ typedef struct Task {
 
 typedef LIST(Capture) CaptureList;
 
+/* How the calls of a fold's function may be regrouped. */
+typedef enum Grouping {
+    GROUPING_NONE,
+    GROUPING_ASSOCIATIVE,
+    GROUPING_UPDATE, /* fn(s, v) is s, combined by one operation with fn(that operation's neutral value, v) */
+    GROUPING_KEYED,  /* it keeps the first with the best key, and is associative over fn(init, v) */
+} Grouping;
+
+/* What the library's `classify` finds. */
+typedef struct FoldShape {
+    Grouping grouping;
+    Update update;
+    DType dtype;          /* of the totals */
+    bool counts_booleans; /* the function cannot take the elements unless they are 0 and 1 */
+} FoldShape;
+
 typedef struct Translation {
     Function *function;
     CaptureList captures; /* the results come last */
     int result_count;
     bool draws_random;
+    FoldShape fold;
     Position position; /* of the function */
 } Translation;
 

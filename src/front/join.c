@@ -3,8 +3,8 @@
 #include "ir/choice.h"
 
 bool type_equal(ValueType a, ValueType b) {
-    return a.may == b.may && a.kind == b.kind && a.number_type == b.number_type && a.is_float64 == b.is_float64 && a.capture == b.capture &&
-           a.depth == b.depth;
+    return a.may == b.may && a.kind == b.kind && a.number_type == b.number_type &&
+           a.is_float64 == b.is_float64 && a.capture == b.capture && a.depth == b.depth;
 }
 
 /* Integers that are held in floats take the wider type, and floats meet as they do in an operation. */
@@ -15,7 +15,8 @@ static ValueType join_numbers(Translator *translator, ValueType a, ValueType b) 
     const bool is_float64 = a.is_float64 || b.is_float64;
     const bool is_narrow = kind == KIND_ROUNDED ? a.number_type == TYPE_F32 && b.number_type == TYPE_F32
                                                 : a.number_type == TYPE_F32 || b.number_type == TYPE_F32;
-    return (ValueType){.kind = kind, .number_type = is_narrow && !is_float64 ? TYPE_F32 : TYPE_F64, is_float64};
+    return (ValueType){
+        .kind = kind, .number_type = is_narrow && !is_float64 ? TYPE_F32 : TYPE_F64, is_float64};
 }
 
 static ValueType join_payloads(Translator *translator, ValueType a, ValueType b) {
@@ -87,7 +88,8 @@ static void add_number_parts(Translator *translator, const Value *value, ValueTy
     LIST_PUSH(translator->arena, *parts, number.integer);
 }
 
-static void take_apart(Translator *translator, const Value *value, ValueType type, bool is_invariant, NodeList *parts) {
+static void take_apart(Translator *translator, const Value *value, ValueType type, bool is_invariant,
+                       NodeList *parts) {
     Arena *arena = translator->arena;
     if (needs_tests(type)) {
         LIST_PUSH(arena, *parts, value->has_payload);
@@ -245,7 +247,8 @@ bool join_close(Translator *translator, Join *join, Values before, Values *joine
         parts.count = 0;
         for (int i = 0; i < count; i++) {
             if (!joined->items[i])
-                take_apart(translator, edge_value(translator, join, edge, i), types[i], is_invariant[i], &parts);
+                take_apart(translator, edge_value(translator, join, edge, i), types[i], is_invariant[i],
+                           &parts);
         }
         ir_set_operands(ir, jumps->items[edge], parts.items, parts.count);
     }

@@ -12,7 +12,7 @@
 enum { MAX_ELEMENTS = 1 << 26 };
 
 int local_array_add(Translator *translator, ArraySlot slot) {
-    slot.capture = CAPTURE_OF_PRINTS - 1 - translator->local_arrays.count;
+    slot.capture = CAPTURE_OF_FIRST_LOCAL - translator->local_arrays.count;
     slot.stride = STRIDE_ONE;
     Form form = {CAPTURE_ARRAY, slot.dtype, slot.rank, STRIDE_ONE};
     /* With no dtype, it holds Lua's own numbers. */
@@ -20,7 +20,8 @@ int local_array_add(Translator *translator, ArraySlot slot) {
         form.dtype = slot.dtype = dtype_of_type(translator->rules.float_type);
         form.traits = TRAIT_PLAIN;
     }
-    LIST_PUSH(translator->arena, translator->local_arrays, (Capture){STEP_ROOT, .form = form, .name = slot.name});
+    LIST_PUSH(translator->arena, translator->local_arrays,
+              (Capture){STEP_ROOT, .form = form, .name = slot.name});
     LIST_PUSH(translator->arena, translator->module->arrays, slot);
     return translator->module->arrays.count - 1;
 }
@@ -137,6 +138,7 @@ Values translate_local_array(const Call *call) {
     ArraySlot wanted = {.space = (Space)call->builtin->variant, .dtype = read_dtype(call)};
     if (wanted.space == SPACE_SHARED)
         call_require_block(call);
+    wanted.may_race = wanted.space == SPACE_SHARED && !translator->rules.is_library;
     read_shape(call, &wanted);
     const Value *array = array_for(call, wanted);
     const int slot = capture_array_slot(translator, array->type.capture);

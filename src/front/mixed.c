@@ -32,7 +32,8 @@ Node *mixed_is_large(Translator *translator, Number number) {
                   ir_not(ir, ir_is_within(ir, number.integer, whole_limit_of(number.node->type))));
 }
 
-Number mixed_result(Translator *translator, const Number operands[2], Node *floats, Node *integers, bool is_sum) {
+Number mixed_result(Translator *translator, const Number operands[2], Node *floats, Node *integers,
+                    bool is_sum) {
     Builder *ir = translator->ir;
     const Number a = operands[0], b = operands[1];
     Number result = {KIND_MIXED, floats, a.is_float64, ir_and(ir, a.is_integer, b.is_integer), integers};
@@ -60,7 +61,8 @@ Number mixed_as_float(Translator *translator, Number number) {
 }
 
 /* Source that is only translated gets one array for each table, and so takes whole floats for integers. */
-const Value *load_mixed(Translator *translator, int capture, Node *floats, Node *guard, Node *const *indices) {
+const Value *load_mixed(Translator *translator, int capture, Node *floats, Node *guard,
+                        Node *const *indices) {
     Builder *ir = translator->ir;
     Node *integer = translator->task->takes_any_number
                         ? ir_convert(ir, TYPE_I64, floats)

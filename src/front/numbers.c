@@ -90,8 +90,8 @@ Node *try_integer(Translator *translator, Number number, Node **is_exact) {
 
 /* A double may have a range, which narrows it later, and only if its conversions are of 64 bits. */
 Node *try_small_integer(Translator *translator, Number number, Node **is_exact) {
-    return try_converting(translator, number, before_widening(number.node)->type == TYPE_F32 ? TYPE_I32 : TYPE_I64,
-                          is_exact);
+    return try_converting(translator, number,
+                          before_widening(number.node)->type == TYPE_F32 ? TYPE_I32 : TYPE_I64, is_exact);
 }
 
 Node *as_integer(Translator *translator, Number number) {

@@ -28,8 +28,10 @@ static Node *integer_limit(Translator *translator, Number limit, Node *step, Nod
     if (limit.kind == KIND_INTEGER)
         return limit.node;
     Node *up = goes_up(translator, step), *fits_up, *fits_down;
-    Node *below = try_integer(translator, (Number){KIND_ROUNDED, ir_unary(ir, OP_FLOOR, limit.node)}, &fits_up);
-    Node *above = try_integer(translator, (Number){KIND_ROUNDED, ir_unary(ir, OP_CEIL, limit.node)}, &fits_down);
+    Node *below =
+        try_integer(translator, (Number){KIND_ROUNDED, ir_unary(ir, OP_FLOOR, limit.node)}, &fits_up);
+    Node *above =
+        try_integer(translator, (Number){KIND_ROUNDED, ir_unary(ir, OP_CEIL, limit.node)}, &fits_down);
     Node *fits = ir_select(ir, up, fits_up, fits_down);
     Node *is_high = ir_binary(ir, OP_LESS, ir_integer(ir, limit.node->type, 0), limit.node);
     *is_empty = ir_and(ir, ir_not(ir, fits), ir_binary(ir, OP_XOR, is_high, up));
@@ -42,9 +44,10 @@ static Node *integer_limit(Translator *translator, Number limit, Node *step, Nod
 static Precision counter_precision(Translator *translator, Number first, Number limit, Number step) {
     ValueType type = type_including(translator, (ValueType){0}, value_of_number(translator, first));
     const Value *stepping = value_of_number(translator, step);
-    type = type_including(translator, type_including(translator, type, stepping), value_of_number(translator, first));
-    const bool is_float64 =
-        type.is_float64 || limit.is_float64 || (type.number_type == TYPE_F32 && !suits_float32(translator, limit));
+    type = type_including(translator, type_including(translator, type, stepping),
+                          value_of_number(translator, first));
+    const bool is_float64 = type.is_float64 || limit.is_float64 ||
+                            (type.number_type == TYPE_F32 && !suits_float32(translator, limit));
     return (Precision){is_float64 ? TYPE_F64 : type.number_type, is_float64};
 }
 
@@ -69,7 +72,8 @@ Node *for_prepare(Translator *translator, const Value **loop) {
         counter = number_float(precision, NULL);
         if (first.kind != KIND_FLOAT && step.kind != KIND_FLOAT) {
             counter = as_mixed(translator, first, precision);
-            counter.is_integer = ir_and(ir, counter.is_integer, as_mixed(translator, step, precision).is_integer);
+            counter.is_integer =
+                ir_and(ir, counter.is_integer, as_mixed(translator, step, precision).is_integer);
         }
         first.node = as_float(translator, first, precision.type);
         limit.node = as_float(translator, limit, precision.type);
@@ -121,10 +125,12 @@ const Value *for_variable(Translator *translator, const Value **loop, const Valu
     Node *counter = loop[COUNTER]->number;
     /* A loop that may count in integers is run in floats, which must then be exact. */
     if (first->type.kind == KIND_MIXED && counter->type != translator->rules.integer_type)
-        require_of(translator,
-                   ir_or(ir, ir_not(ir, first->is_integer), ir_is_within(ir, counter, whole_limit_of(counter->type) - 1)),
-                   "the 'for' variable ", counter,
-                   " has too many digits for a loop that may count in floats; start it and step it by integers");
+        require_of(
+            translator,
+            ir_or(ir, ir_not(ir, first->is_integer),
+                  ir_is_within(ir, counter, whole_limit_of(counter->type) - 1)),
+            "the 'for' variable ", counter,
+            " has too many digits for a loop that may count in floats; start it and step it by integers");
     return bounded(translator, loop, first, counter);
 }
 

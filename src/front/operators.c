@@ -87,7 +87,8 @@ static Node *is_in_double_range(Builder *ir, Operator operation, Node *a, Node *
     if (operation != OPERATOR_MULTIPLY)
         return fits;
     Node *estimate = ir_binary(ir, OP_MULTIPLY, ir_convert(ir, TYPE_F32, a), ir_convert(ir, TYPE_F32, b));
-    return ir_and(ir, fits, ir_binary(ir, OP_LESS, ir_unary(ir, OP_ABS, estimate), ir_float(ir, TYPE_F32, 0x1p60)));
+    return ir_and(ir, fits,
+                  ir_binary(ir, OP_LESS, ir_unary(ir, OP_ABS, estimate), ir_float(ir, TYPE_F32, 0x1p60)));
 }
 
 /* Nothing is checked where `is_unused` holds. */
@@ -121,15 +122,15 @@ static Number arithmetic(Translator *translator, Operator operation, Number a, N
     if (keeps_integers && kind_is_integer(a.kind) && kind_is_integer(b.kind)) {
         Node *left = as_whole(translator, a);
         Node *right = as_whole(translator, b);
-        return (Number){KIND_INTEGER,
-                        whole_arithmetic(translator, operation, left, right, ir_boolean(translator->ir, false))};
+        return (Number){KIND_INTEGER, whole_arithmetic(translator, operation, left, right,
+                                                       ir_boolean(translator->ir, false))};
     }
     if (keeps_integers && a.kind != KIND_FLOAT && b.kind != KIND_FLOAT)
         return mixed_arithmetic(translator, operation, a, b);
     const Precision precision = meeting_precision(translator, a, b);
     Node *left = as_float(translator, a, precision.type);
-    return number_float(precision,
-                        float_arithmetic(translator, operation, left, as_float(translator, b, precision.type)));
+    return number_float(
+        precision, float_arithmetic(translator, operation, left, as_float(translator, b, precision.type)));
 }
 
 /* A count from 64 up shifts everything out, and a negative one shifts the other way. */
@@ -175,8 +176,9 @@ const Value *apply_unary(Translator *translator, Operator operation, const Value
         return value_integer(translator, ir_unary(ir, OP_NEGATE, as_whole(translator, number)));
     if (number.kind == KIND_MIXED)
         return value_of_number(
-            translator, arithmetic(translator, OPERATOR_MULTIPLY, number,
-                                   (Number){KIND_INTEGER, ir_integer(ir, translator->rules.integer_type, -1)}));
+            translator,
+            arithmetic(translator, OPERATOR_MULTIPLY, number,
+                       (Number){KIND_INTEGER, ir_integer(ir, translator->rules.integer_type, -1)}));
     number.node = ir_unary(ir, OP_NEGATE, number.node);
     return value_of_number(translator, number);
 }

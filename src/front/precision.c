@@ -24,7 +24,8 @@ bool shares_with_float32(Translator *translator, Number number) {
     if (number.kind != KIND_INTEGER || !number.node->is_invariant || !translator->module->has_float64 ||
         translator->rules.is_library)
         return suits_float32(translator, number);
-    Node *is_kept = ir_binary(ir, OP_EQUAL, rounding_of(translator, number, TYPE_F32), ir_float(ir, TYPE_F32, 0));
+    Node *is_kept =
+        ir_binary(ir, OP_EQUAL, rounding_of(translator, number, TYPE_F32), ir_float(ir, TYPE_F32, 0));
     return !holds_for_launch(ir, ir_not(ir, is_kept)) && suits_float32(translator, number);
 }
 
@@ -42,7 +43,14 @@ Number number_float(Precision precision, Node *node) {
     return (Number){KIND_FLOAT, node, precision.is_float64};
 }
 
-static void require_where_present(Translator *translator, Number number, Node *condition, Node *shown, Type type) {
+DType float_dtype_of(const Translator *translator, ValueType type) {
+    return dtype_of_type(type.is_float64                ? TYPE_F64
+                         : type.number_type == TYPE_F32 ? TYPE_F32
+                                                        : translator->rules.float_type);
+}
+
+static void require_where_present(Translator *translator, Number number, Node *condition, Node *shown,
+                                  Type type) {
     Builder *ir = translator->ir;
     if (translator->rules.is_unchecked)
         return;
@@ -80,7 +88,8 @@ Node *as_float(Translator *translator, Number number, Type type) {
 Node *with_launch_range(Translator *translator, Node *integer, Type type) {
     Builder *ir = translator->ir;
     const int64_t limit = whole_limit_of(type);
-    if (is_constant(integer) || !integer->is_invariant || !holds_for_launch(ir, ir_is_within(ir, integer, limit)))
+    if (is_constant(integer) || !integer->is_invariant ||
+        !holds_for_launch(ir, ir_is_within(ir, integer, limit)))
         return integer;
     Node *operands[] = {integer, ir_integer(ir, integer->type, -limit), ir_integer(ir, integer->type, limit)};
     return ir_make(ir, (Node){OP_BOUNDED, integer->type, .count = 3, .operands = operands});
@@ -103,6 +112,6 @@ void require_digits(Translator *translator, Number number, Type type) {
     if (translator->rules.is_unchecked)
         return;
     Node *is_kept = ir_binary(ir, OP_EQUAL, rounding_of(translator, number, type), ir_float(ir, type, 0));
-    require_where_present(translator, number, is_kept, number.kind == KIND_MIXED ? number.integer : number.node,
-                          type);
+    require_where_present(translator, number, is_kept,
+                          number.kind == KIND_MIXED ? number.integer : number.node, type);
 }

@@ -22,8 +22,8 @@ static void add(Steering *steering, Node *node) {
 }
 
 static bool counts_passes(const Node *phi, const Node *next) {
-    return phi->type != TYPE_F32 && (next->op == OP_ADD || next->op == OP_SUBTRACT) && next->operands[0] == phi &&
-           is_constant(next->operands[1]);
+    return phi->type != TYPE_F32 && (next->op == OP_ADD || next->op == OP_SUBTRACT) &&
+           next->operands[0] == phi && is_constant(next->operands[1]);
 }
 
 /* False if the state need not repeat in a cycle: it includes a counter, or memory that changes. */

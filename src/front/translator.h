@@ -36,6 +36,7 @@ typedef struct Translator {
     int epoch;           /* advances at every store and loop */
     const Value *random; /* the element's generator state on the current path */
     bool draws_random;
+    FoldShape fold;
     const Value *nil;
 } Translator;
 
@@ -128,7 +129,7 @@ bool join_close(Translator *translator, Join *join, Values before, Values *joine
 
 /* An array that the kernel makes has a number that no capture has. */
 static inline bool is_local_array(int capture) {
-    return capture < CAPTURE_OF_PRINTS;
+    return capture <= CAPTURE_OF_FIRST_LOCAL;
 }
 
 const Capture *capture_at(const Translator *translator, int index);
@@ -220,6 +221,8 @@ bool suits_float32(Translator *translator, Number number);
 /* Whether a float32 variable may hold it, for which an integer must also keep its digits. */
 bool shares_with_float32(Translator *translator, Number number);
 Number number_float(Precision precision, Node *node);
+/* That a number of this type is stored in, if it is to be a float and nobody names one. */
+DType float_dtype_of(const Translator *translator, ValueType type);
 /* Fails the element if a finite number would become infinite. A cast rounds whatever it gets. */
 Node *as_float(Translator *translator, Number number, Type type);
 Node *cast_to_float(Translator *translator, Number number, Type type);
@@ -237,7 +240,8 @@ Number as_mixed(Translator *translator, Number number, Precision precision);
 Node *mixed_is_large(Translator *translator, Number number);
 /* The result of an operation on mixed numbers, from that on their floats and that on their integers. Unless
  * it is a sum, the floats may give a zero the wrong sign. */
-Number mixed_result(Translator *translator, const Number operands[2], Node *floats, Node *integers, bool is_sum);
+Number mixed_result(Translator *translator, const Number operands[2], Node *floats, Node *integers,
+                    bool is_sum);
 /* Fails the element unless the float of a mixed number stands for it. */
 Number mixed_as_float(Translator *translator, Number number);
 const Value *load_mixed(Translator *translator, int capture, Node *floats, Node *guard, Node *const *indices);

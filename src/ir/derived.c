@@ -21,7 +21,8 @@ static void add_host_node(Module *module, Node *node) {
         flat.function = host_function(node->symbol);
     for (int i = 0; i < node->count; i++)
         flat.operands[i] = node->operands[i]->host_node - 1;
-    const int64_t key[] = {flat.op, flat.type, flat.operands[0], flat.operands[1], flat.operands[2], flat.integer};
+    const int64_t key[] = {flat.op,          flat.type,        flat.operands[0],
+                           flat.operands[1], flat.operands[2], flat.integer};
     const int count = module->host_code.count;
     node->host_node = 1 + index_find_or_add(module->arena, &module->host_index,
                                             hash_bytes((Digest){0}, key, sizeof key), count);
@@ -75,7 +76,8 @@ bool stays_moderate(Builder *builder, Node *number, double least, double limit) 
     Node *size = ir_unary(builder, OP_ABS, number);
     Node *is_tiny = ir_and(builder, ir_binary(builder, OP_LESS, ir_float(builder, TYPE_F64, 0), size),
                            ir_binary(builder, OP_LESS, size, ir_float(builder, TYPE_F64, least)));
-    Node *is_huge = ir_and(builder, ir_binary(builder, OP_LESS_EQUAL, ir_float(builder, TYPE_F64, limit), size),
-                           ir_binary(builder, OP_LESS, size, ir_float(builder, TYPE_F64, HUGE_VAL)));
+    Node *is_huge =
+        ir_and(builder, ir_binary(builder, OP_LESS_EQUAL, ir_float(builder, TYPE_F64, limit), size),
+               ir_binary(builder, OP_LESS, size, ir_float(builder, TYPE_F64, HUGE_VAL)));
     return !holds_for_launch(builder, ir_or(builder, is_tiny, is_huge));
 }

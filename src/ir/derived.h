@@ -1,4 +1,5 @@
-/* Values that are the same for a whole launch. The host works them out, in doubles, and passes them as inputs.
+/* Values that are the same for a whole launch. The host works them out, in doubles, and passes them as
+ * inputs.
  */
 #ifndef LUA_GPU_IR_DERIVED_H
 #define LUA_GPU_IR_DERIVED_H

@@ -167,8 +167,8 @@ Word evaluate(Op op, Type type, Type from, const HostFunction *function, const W
     if (op == OP_SELECT)
         return a.integer ? b : operands[2];
     if (op == OP_MATH)
-        return float_word(type,
-                          function->binary ? function->binary(a.number, b.number) : function->unary(a.number));
+        return float_word(type, function->binary ? function->binary(a.number, b.number)
+                                                 : function->unary(a.number));
     if (type_is_float(from))
         return evaluate_floats(op, type, from, a.number, b.number);
     if (op == OP_ROUNDING)

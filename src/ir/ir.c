@@ -2,6 +2,8 @@
 
 #include "ir/evaluate.h"
 
+#include <string.h>
+
 const OpInfo op_table[OP_COUNT] = {
 #define OP(name, count, class, rule) {#name, count, CLASS_##class, RULE_##rule},
 #include "ir/ops.def"
@@ -40,6 +42,13 @@ int module_input(Module *module, InputKind kind, int capture, int dimension, int
     choose_range(module, &input, sample);
     LIST_PUSH(module->arena, module->inputs, (InputSlot){input, sample, name});
     return module->inputs.count - 1;
+}
+
+void module_note(Module *module, const char *text) {
+    if (!module->note)
+        module->note = text;
+    else if (!strstr(module->note, text))
+        module->note = arena_format(module->arena, "%s %s", module->note, text);
 }
 
 Word input_as(const Input *input, int64_t bits, Type type) {

@@ -36,7 +36,14 @@ typedef struct Position {
     int line;
 } Position;
 
-typedef enum Atomic { ATOMIC_ADD, ATOMIC_MIN, ATOMIC_MAX, ATOMIC_EXCHANGE, ATOMIC_COMPARE_SWAP } Atomic;
+typedef enum Atomic {
+    ATOMIC_ADD,
+    ATOMIC_MIN,
+    ATOMIC_MAX,
+    ATOMIC_EXCHANGE,
+    ATOMIC_COMPARE_SWAP,
+    ATOMIC_WATCH, /* of a shadow; kernels/common.prelude has its operands */
+} Atomic;
 
 /* Of any node but a jump or a loop. */
 enum { MAX_NODE_OPERANDS = 1 + MAX_DEVICE_PARAMETERS };
@@ -75,11 +82,11 @@ struct Node {
     Op op;
     Type type;
     bool vector;
-    bool exact;   /* the integer result is known not to wrap, with a margin for neighbouring lanes */
-    int8_t truth; /* while building: 1 or -1 where the condition is known to hold or not */
+    bool exact;        /* the integer result is known not to wrap, with a margin for neighbouring lanes */
+    int8_t truth;      /* while building: 1 or -1 where the condition is known to hold or not */
     bool is_invariant; /* it is the same for a whole launch, and the host can work it out */
-    int id;       /* in order of creation */
-    int host_node; /* its place in the module's host code, from 1, once it has one */
+    int id;            /* in order of creation */
+    int host_node;     /* its place in the module's host code, from 1, once it has one */
     int count;
     Node **operands;
     union {
@@ -125,6 +132,7 @@ typedef struct ArraySlot {
     int64_t shape[MAX_RANK];
     bool is_cleared_at_entry;
 
+    bool may_race;       /* the user's code can reach it from several elements */
     bool is_plain;       /* its floats are Lua's own, as those of a table are */
     bool may_be_rounded; /* a table of doubles that the launch could as well upload as float32 */
 } ArraySlot;
@@ -145,7 +153,8 @@ typedef struct Module {
     Index host_index;
     LIST(ArraySlot) arrays;
     LIST(String) strings;
-    int rank; /* of the launch */
+    const char *note; /* for a profile, or NULL */
+    int rank;         /* of the launch */
     int lanes;
     int channels; /* the last extent, where vectors or bundles run over the last two dimensions; else 0 */
     Bundle bundle;
@@ -174,6 +183,9 @@ typedef struct Function {
 /* Finds or adds an input. Sizes get the narrowest of a few ranges that holds their sample. */
 int module_input(Module *module, InputKind kind, int capture, int dimension, int64_t sample,
                  const char *name);
+
+/* Adds sentences to the note, once. They hold no text of the user's. */
+void module_note(Module *module, const char *text);
 
 /* An input in the type of a parameter. `bits` are those of a double unless it is whole. */
 Word input_as(const Input *input, int64_t bits, Type type);

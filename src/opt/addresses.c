@@ -8,7 +8,7 @@ static Node *layout_input(Builder *builder, const ArraySlot *array, InputKind ki
     const Type type = array->wide ? TYPE_I64 : TYPE_I32;
     if (kind == INPUT_STRIDE && dimension == array->rank - 1 && array->stride != STRIDE_ANY)
         return ir_integer(builder, type, array->stride == STRIDE_ONE);
-    if (array->capture == CAPTURE_OF_PRINTS ||
+    if (array->capture == CAPTURE_OF_PRINTS || array->capture == CAPTURE_OF_SHADOW ||
         (kind == INPUT_OFFSET && builder->function->module->pointers_are_offset))
         return ir_integer(builder, type, 0);
     if (array->space != SPACE_GLOBAL)
@@ -41,7 +41,7 @@ static Node *lower_access(Cloner *cloner, const Node *node) {
     const ArraySlot *array = &builder->function->module->arrays.items[node->array];
     const int first_index = node->count - array->rank;
     Node *offset = offset_of(cloner, array, node->operands + first_index);
-    Node *operands[4];
+    Node *operands[MAX_NODE_OPERANDS];
     for (int i = 0; i < first_index; i++)
         operands[i] = clone_of(cloner, node->operands[i]);
     operands[first_index] = offset;

@@ -1,6 +1,9 @@
 /* Everything starts out together and the same in all threads, and is demoted until nothing changes. */
 #include "opt/divergence.h"
 
+#include "ir/clone.h"
+#include "opt/passes.h"
+
 typedef struct Analysis {
     const Module *module;
     Divergence found;
@@ -132,4 +135,29 @@ Divergence require_convergence(const Function *function) {
     if (wait)
         refuse_barrier(function->module->arena, wait, divergence.before[wait->id].cause);
     return divergence;
+}
+
+static void refuse_own_values(const Function *function) {
+    const Divergence divergence = require_convergence(function);
+    FOR_EACH_NODE (node, function) {
+        if (node->op == OP_SHARED_VALUE && divergence.varies[node->operands[0]->id])
+            arena_fail(
+                function->module->arena,
+                "%s:%d: the function given to gpu.%s reads a thread's own variable, and any thread may make "
+                "any call of it; put what it needs into the value, or into a shared array",
+                node->position.file, node->position.line, node->waiter);
+    }
+}
+
+Function *check_shared_values(Function *function) {
+    bool is_checked = false;
+    FOR_EACH_NODE (node, function) {
+        if (node->op != OP_SHARED_VALUE)
+            continue;
+        if (!is_checked)
+            refuse_own_values(gather_threads(clone_function(function, (Cloner){0})));
+        is_checked = true;
+        node_unlink(node);
+    }
+    return function;
 }

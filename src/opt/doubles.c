@@ -23,7 +23,8 @@ static Node *test_overflow(Builder *builder, Node *number) {
         return ir_boolean(builder, false);
     Node *size = ir_unary(builder, OP_ABS, number);
     Node *is_beyond = ir_binary(builder, OP_LESS_EQUAL, ir_float(builder, TYPE_F64, BEYOND_FLOAT32), size);
-    return ir_and(builder, is_beyond, ir_binary(builder, OP_LESS, size, ir_float(builder, TYPE_F64, HUGE_VAL)));
+    return ir_and(builder, is_beyond,
+                  ir_binary(builder, OP_LESS, size, ir_float(builder, TYPE_F64, HUGE_VAL)));
 }
 
 static Node *round_product(Builder *builder, Node *number) {
@@ -78,10 +79,12 @@ Function *round_early(Function *function) {
 FloatUse find_float_use(const Function *function) {
     FloatUse use = {0};
     FOR_EACH_NODE (node, function) {
-        const bool is_access_of_floats = is_access(node) && dtype_table[function->module->arrays.items[node->array].dtype].is_float;
+        const bool is_access_of_floats =
+            is_access(node) && dtype_table[function->module->arrays.items[node->array].dtype].is_float;
         if (is_access_of_floats && function->module->arrays.items[node->array].dtype == DTYPE_FLOAT32)
             use.has_float32_array = true;
-        else if (is_access_of_floats && function->module->arrays.items[node->array].space == SPACE_GLOBAL && !function->module->arrays.items[node->array].is_plain)
+        else if (is_access_of_floats && function->module->arrays.items[node->array].space == SPACE_GLOBAL &&
+                 !function->module->arrays.items[node->array].is_plain)
             use.has_float64_array = true;
         bool is_double = node->type == TYPE_F64;
         for (int i = 0; i < node->count && node->op != OP_CHECK; i++)

@@ -71,7 +71,8 @@ static Node *clone_check(Cloner *cloner, const Node *check) {
     model.operands = operands;
     for (int i = 0; i < check->count; i++) {
         operands[i] = clone_of(cloner, check->operands[i]);
-        if (operands[i]->type != TYPE_F64 || !operands[i]->is_invariant || builder->function->module->takes_any_number)
+        if (operands[i]->type != TYPE_F64 || !operands[i]->is_invariant ||
+            builder->function->module->takes_any_number)
             continue;
         FailureMessage *message = arena_copy(builder->arena, model.message, sizeof *message);
         message->formats[i - 2] = FORMAT_FLOAT64;
@@ -108,7 +109,8 @@ Function *hoist_invariants(Function *function) {
             hoister.has_double[node->id] |= involves_double(&hoister, node->operands[i]);
         if (node->is_invariant && hoister.spellings)
             hoister.spellings[node->id] = spell(&hoister, node);
-        has_work = has_work || involves_double(&hoister, node) || (node->op == OP_CHECK && hoister.has_double[node->id]);
+        has_work = has_work || involves_double(&hoister, node) ||
+                   (node->op == OP_CHECK && hoister.has_double[node->id]);
     }
     return has_work ? clone_function(function, (Cloner){.rewrite = hoist, .context = &hoister}) : function;
 }

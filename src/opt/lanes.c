@@ -194,7 +194,9 @@ static Node *add_lane_by_lane(Lanes *lanes, const Node *node) {
     Node *loop = ir_open_loop(builder, carried, 1 + has_result);
     Node *lane = loop->region->phis.items[0];
     lane->name = "lane";
-    Node *operands[MAX_NODE_OPERANDS] = {extract(builder, lanes->mask, lane)};
+    Node *is_active = extract(builder, lanes->mask, lane);
+    Node *operands[MAX_NODE_OPERANDS] = {
+        ir_and(builder, is_active, value_in_lane(lanes, node->operands[0], lane))};
     for (int i = 1; i < node->count; i++)
         operands[i] = value_in_lane(lanes, node->operands[i], lane);
     Node model = *node;

@@ -39,7 +39,8 @@ static void find_shown_signs(const Function *function, const Narrower *narrower)
                     show_inputs(arena, narrower, &pending, node->region->phis.items[i]);
             }
         } else if (changes_state(node) || node->op == OP_BITS ||
-                   (type_is_float(node->type) && node->op != OP_ROUNDING && !narrower->facts[node->id].result.known)) {
+                   (type_is_float(node->type) && node->op != OP_ROUNDING &&
+                    !narrower->facts[node->id].result.known)) {
             show_inputs(arena, narrower, &pending, node);
         }
     }
@@ -146,9 +147,10 @@ static Node *narrow_rounding(Cloner *cloner, const Node *node, Range range) {
     if (!range.known) {
         Node *whole = operand_as(cloner, node, 0, TYPE_F64);
         Node *back = ir_convert(builder, TYPE_F64, ir_convert(builder, TYPE_F32, whole));
-        Node *sign = ir_select(builder, ir_binary(builder, OP_LESS, whole, back), ir_float(builder, TYPE_F32, -1),
-                               ir_float(builder, TYPE_F32, 0));
-        return ir_select(builder, ir_binary(builder, OP_LESS, back, whole), ir_float(builder, TYPE_F32, 1), sign);
+        Node *sign = ir_select(builder, ir_binary(builder, OP_LESS, whole, back),
+                               ir_float(builder, TYPE_F32, -1), ir_float(builder, TYPE_F32, 0));
+        return ir_select(builder, ir_binary(builder, OP_LESS, back, whole), ir_float(builder, TYPE_F32, 1),
+                         sign);
     }
     Type type = range_within(range, (int64_t)1 << 30) ? TYPE_I32 : TYPE_I64;
     Node *integer = operand_as(cloner, node, 0, type);
@@ -195,7 +197,8 @@ static Node *narrow_node(Cloner *cloner, const Node *node) {
         return facts->operands[0].known ? operand_as(cloner, node, 0, model.type)
                                         : rebuild_unchanged(cloner, node);
     case OP_OVERFLOWS:
-        return facts->operands[0].known ? ir_boolean(cloner->builder, false) : rebuild_unchanged(cloner, node);
+        return facts->operands[0].known ? ir_boolean(cloner->builder, false)
+                                        : rebuild_unchanged(cloner, node);
     case OP_MIX:
     case OP_MULTIPLY_HIGH: return rebuild_unchanged(cloner, node);
     default: break;

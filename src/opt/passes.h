@@ -8,6 +8,9 @@ Function *remove_dead_code(Function *function);
 /* Also drops what `unchecked` left of checks, once nothing more can be learnt from it. */
 Function *remove_assumptions(Function *function);
 
+/* Leaves no OP_SHARED_VALUE. */
+Function *check_shared_values(Function *function);
+
 /* Makes constants of the inputs that the launch holds to one value. */
 Function *fold_pinned_inputs(Function *function);
 

@@ -126,7 +126,7 @@ static void print_notes(FILE *out, const Profile *profile) {
         const ProfileRow *row = profile->rows[i];
         count += row->figure == FIGURE_KERNEL;
         if (*row->note)
-            (void)fprintf(out, "\n\n%s: %s", printable(row->name).text, printable(row->note).text);
+            (void)fprintf(out, "\n\n%s: %s", printable(row->name).text, row->note);
     }
 }
 

@@ -10,7 +10,7 @@
 typedef struct ProgramLabel {
     const char *name, *file;
     int line;
-    const char *note; /* on why it is slower than it might be, as sentences; or NULL */
+    const char *note; /* on why it is slower than it might be, in our own words alone; or NULL */
 } ProgramLabel;
 
 typedef struct ProgramSource {

@@ -17,23 +17,13 @@ static NumberText value_text(ValueFormat format, int64_t bits) {
     memcpy(&narrow, &low_bits, sizeof narrow);
     memcpy(&wide, &bits, sizeof wide);
     switch (format) {
-    case FORMAT_NONE: break;
+    case FORMAT_NONE:
+    case FORMAT_ELEMENT: break;
     case FORMAT_INTEGER: (void)snprintf(number.text, sizeof number.text, "%" PRId64, bits); break;
     case FORMAT_FLOAT32: return number_text(narrow, true);
     case FORMAT_FLOAT64: return number_text(wide, false);
     }
     return number;
-}
-
-static void format_message(char text[MESSAGE_SIZE], const FailureMessage *message, const int64_t *values) {
-    text[0] = '\0';
-    for (int part = 0; part <= MESSAGE_VALUES; part++) {
-        NumberText value = {""};
-        if (part < MESSAGE_VALUES)
-            value = value_text(message->formats[part], values[part]);
-        size_t used = strlen(text);
-        (void)snprintf(text + used, MESSAGE_SIZE - used, "%s%s", message->parts[part], value.text);
-    }
 }
 
 static void append(char text[POSITION_SIZE], const char *before, int64_t number, const char *after) {
@@ -76,9 +66,18 @@ static void format_position(char text[POSITION_SIZE], bool is_cooperative, int64
 
 void program_describe_failure(const Program *program, const FailureRecord *record, int rank,
                               const int64_t *shape, Error *error) {
-    char message[MESSAGE_SIZE] = "a kernel failed", position[POSITION_SIZE];
-    if (record->message >= 0 && record->message < program->message_count)
-        format_message(message, &program->messages[record->message], record->values);
+    const bool is_known = record->message >= 0 && record->message < program->message_count;
+    char text[MESSAGE_SIZE] = "", position[POSITION_SIZE];
+    for (int part = 0; is_known && part <= MESSAGE_VALUES; part++) {
+        const FailureMessage *message = &program->messages[record->message];
+        const ValueFormat format = part < MESSAGE_VALUES ? message->formats[part] : FORMAT_NONE;
+        const int64_t value = part < MESSAGE_VALUES ? record->values[part] : 0;
+        const size_t used = strlen(text);
+        format_position(position, program->is_cooperative, format == FORMAT_ELEMENT ? value : -1, rank,
+                        shape);
+        (void)snprintf(text + used, MESSAGE_SIZE - used, "%s%s%s", message->parts[part],
+                       value_text(format, value).text, position);
+    }
     format_position(position, program->is_cooperative, record->element, rank, shape);
-    error_format(error, ERROR_IN_KERNEL, "%s%s", message, position);
+    error_format(error, ERROR_IN_KERNEL, "%s%s", is_known ? text : "a kernel failed", position);
 }

@@ -1,0 +1,264 @@
+#include "ir/updates.h"
+
+#include <math.h>
+
+enum { MAX_DEPENDENTS = 256, MAX_DEPTH = 12 };
+
+static void add_use(Uses *uses, const Node *node, Node *user) {
+    if (node->id >= uses->first_id)
+        LIST_PUSH(uses->arena, uses->users[node->id - uses->first_id], user);
+}
+
+Uses find_uses(const Function *function, const Node *region) {
+    Arena *arena = function->module->arena;
+    Uses uses = {arena, region->id, ARENA_NEW(arena, NodeList, function->node_count - region->id)};
+    for (Node *node = region->region->first; node && node->id > region->id; node = node_following(node)) {
+        const Node *owner = node->op == OP_JUMP ? node->target : node->op == OP_LOOP ? node : NULL;
+        for (int i = 0; i < node->count; i++)
+            add_use(&uses, node->operands[i], owner ? owner->region->phis.items[i] : node);
+    }
+    return uses;
+}
+
+static const Node *straight_to_jump(const Node *node) {
+    while (node && node->op != OP_JUMP && node_class(node) != CLASS_REGION)
+        node = node->next;
+    return node && node->op == OP_JUMP ? node : NULL;
+}
+
+Fork fork_of(const Node *branch) {
+    const Node *taken = straight_to_jump(branch->region->first);
+    const Node *passed = straight_to_jump(branch->next);
+    return taken && passed && taken->target == passed->target ? (Fork){taken, passed} : (Fork){0};
+}
+
+bool depends(const Dependents *dependents, const Node *node) {
+    for (int i = 0; i < dependents->nodes.count; i++) {
+        if (dependents->nodes.items[i] == node)
+            return true;
+    }
+    return false;
+}
+
+static void add_dependent(Arena *arena, Dependents *dependents, Node *node) {
+    dependents->is_tangled |= dependents->nodes.count == MAX_DEPENDENTS;
+    if (!dependents->is_tangled && !depends(dependents, node))
+        LIST_PUSH(arena, dependents->nodes, node);
+}
+
+static void follow_fork(Arena *arena, Dependents *dependents, const Node *branch) {
+    const Fork fork = fork_of(branch);
+    dependents->is_tangled |= !fork.taken;
+    for (int i = 0; fork.taken && i < fork.taken->count; i++) {
+        if (fork.taken->operands[i] != fork.passed->operands[i])
+            add_dependent(arena, dependents, fork.taken->target->region->phis.items[i]);
+    }
+}
+
+Dependents find_dependents(const Uses *uses, Node *const *olds, int count) {
+    Dependents dependents = {.old_count = count};
+    for (int i = 0; i < count; i++)
+        add_dependent(uses->arena, &dependents, olds[i]);
+    for (int next = 0; next < dependents.nodes.count && !dependents.is_tangled; next++) {
+        const Node *node = dependents.nodes.items[next];
+        const NodeList *users = &uses->users[node->id - uses->first_id];
+        dependents.is_tangled = next >= count && node->op == OP_PHI && node->parent->op == OP_LOOP;
+        if (node->op == OP_IF)
+            follow_fork(uses->arena, &dependents, node);
+        for (int i = 0; i < users->count; i++)
+            add_dependent(uses->arena, &dependents, users->items[i]);
+    }
+    return dependents;
+}
+
+static bool is_zero(const Node *node) {
+    return is_constant(node) && (type_is_float(node->type) ? node->number == 0 : node->integer == 0);
+}
+
+const Node *without_conversions(const Node *node) {
+    while (node->op == OP_CONVERT || node->op == OP_NARROW || node->op == OP_WRAP ||
+           node->op == OP_TRUNCATE || node->op == OP_BOUNDED ||
+           (node->op == OP_ADD && is_zero(node->operands[1])))
+        node = node->operands[0];
+    return node;
+}
+
+static bool are_same_within(const Node *a, const Node *b, const bool *is_written, int depth) {
+    if (a == b)
+        return true;
+    if (a->op != b->op || a->type != b->type || a->count != b->count || depth == 0)
+        return false;
+    const bool is_load = a->op == OP_LOAD;
+    if (is_load ? a->array != b->array || (a->epoch != b->epoch && (!is_written || is_written[a->array]))
+                : node_class(a) != CLASS_PURE || a->integer != b->integer)
+        return false;
+    for (int i = is_load; i < a->count; i++) {
+        if (!are_same_within(a->operands[i], b->operands[i], is_written, depth - 1))
+            return false;
+    }
+    return true;
+}
+
+bool are_same_values(const Node *a, const Node *b, const bool *is_written) {
+    return are_same_within(a, b, is_written, MAX_DEPTH);
+}
+
+static Selection selection_by(const Node *condition, const Node *chosen, const Node *other) {
+    return condition->op == OP_NOT ? (Selection){condition->operands[0], other, chosen}
+                                   : (Selection){condition, chosen, other};
+}
+
+/* The `if` of the fork whose arm ends in this jump, or NULL. */
+static const Node *branch_to(const Node *jump) {
+    return jump->parent->op == OP_IF && fork_of(jump->parent).taken == jump ? jump->parent : NULL;
+}
+
+static Selection selection_at(const Node *branch, const Node *phi) {
+    const Fork fork = fork_of(branch);
+    return selection_by(branch->operands[0], fork.taken->operands[phi->integer],
+                        fork.passed->operands[phi->integer]);
+}
+
+Selection selection_of(const Node *node) {
+    if (node->op == OP_SELECT)
+        return selection_by(node->operands[0], node->operands[1], node->operands[2]);
+    const bool is_of_two = node->op == OP_PHI && node->parent->op == OP_BLOCK && phi_input_count(node) == 2;
+    const Node *branch = is_of_two ? branch_to(node->parent->region->jumps.items[0]) : NULL;
+    return branch ? selection_at(branch, node) : (Selection){0};
+}
+
+static Update both(Update a, Update b) {
+    const UpdateKind kind = a.kind == UPDATE_NONE                       ? b.kind
+                            : b.kind == UPDATE_NONE || a.kind == b.kind ? a.kind
+                                                                        : UPDATE_OTHER;
+    return (Update){kind, a.takes_nan || b.takes_nan, a.is_spelled_out || b.is_spelled_out,
+                    a.is_of_32_bits || b.is_of_32_bits};
+}
+
+static Update classify(const Dependents *dependents, const Node *node, int depth);
+
+/* Comparing an integer with a float chooses between < and <=, and either will do. */
+static Update replacement(const Dependents *dependents, const Node *condition, bool holds, const Node *value,
+                          const Node *kept, int depth) {
+    if (condition->op == OP_NOT)
+        return replacement(dependents, condition->operands[0], !holds, value, kept, depth);
+    if (condition->op == OP_SELECT && !depends(dependents, condition->operands[0]))
+        condition = condition->operands[2];
+    if ((condition->op != OP_LESS && condition->op != OP_LESS_EQUAL) || depends(dependents, value))
+        return (Update){UPDATE_OTHER};
+    const int place = depends(dependents, condition->operands[0]);
+    const Node *compared = condition->operands[!place];
+    if (!are_same_values(without_conversions(condition->operands[place]), without_conversions(value), NULL) ||
+        (kept && without_conversions(kept) != without_conversions(compared)))
+        return (Update){UPDATE_OTHER};
+    const Update before = classify(dependents, compared, depth - 1);
+    const Update update = {(place == 0) == holds ? UPDATE_MIN : UPDATE_MAX,
+                           !holds && type_is_float(compared->type), true};
+    return kept || before.kind == UPDATE_NONE ? both(before, update) : (Update){UPDATE_OTHER};
+}
+
+Update classify_replacement(const Dependents *dependents, const Node *condition, bool holds,
+                            const Node *value) {
+    return replacement(dependents, condition, holds, value, NULL, MAX_DEPTH);
+}
+
+/* A store is about to check that its index is inside, so `a[k] or 0` is `a[k]`. */
+static bool is_default_of_load(Selection selection) {
+    const Node *load = without_conversions(selection.chosen);
+    return load->op == OP_LOAD && load->operands[0] == selection.condition;
+}
+
+static Update classify_selection(const Dependents *dependents, Selection selection, int depth) {
+    if (!depends(dependents, selection.condition)) {
+        const Update chosen = classify(dependents, selection.chosen, depth - 1);
+        return is_default_of_load(selection) ? chosen
+                                             : both(chosen, classify(dependents, selection.other, depth - 1));
+    }
+    /* Where a boolean has been tested, its own value may be spelled as a constant. */
+    const bool is_true = is_integer(selection.chosen, 1), is_false = is_integer(selection.other, 0);
+    if (selection.chosen->type == TYPE_BOOL && is_true != is_false &&
+        !depends(dependents, is_true ? selection.other : selection.chosen))
+        return both(classify(dependents, selection.condition, depth - 1),
+                    (Update){is_true ? UPDATE_OR : UPDATE_AND});
+    const bool holds = depends(dependents, selection.other);
+    return replacement(dependents, selection.condition, holds, holds ? selection.chosen : selection.other,
+                       holds ? selection.other : selection.chosen, depth);
+}
+
+static Update classify_phi(const Dependents *dependents, const Node *phi, int depth) {
+    const NodeList *jumps = &phi->parent->region->jumps;
+    const Selection whole = selection_of(phi);
+    if (whole.condition)
+        return classify_selection(dependents, whole, depth);
+    Update update = {UPDATE_NONE};
+    const Node *passed = NULL;
+    for (int i = 0; i < jumps->count && update.kind != UPDATE_OTHER; i++) {
+        const Node *branch = branch_to(jumps->items[i]);
+        if (branch && depends(dependents, branch)) {
+            update = both(update, classify_selection(dependents, selection_at(branch, phi), depth));
+            passed = fork_of(branch).passed;
+        } else if (jumps->items[i] != passed) {
+            update = both(update, classify(dependents, phi_input(phi, i), depth - 1));
+        }
+    }
+    return update;
+}
+
+static Update classify_operation(const Dependents *dependents, const Node *node, int depth) {
+    static const UpdateKind kinds[OP_COUNT] = {
+        [OP_ADD] = UPDATE_ADD,         [OP_SUBTRACT] = UPDATE_ADD, [OP_MULTIPLY] = UPDATE_MULTIPLY,
+        [OP_DIVIDE] = UPDATE_MULTIPLY, [OP_MIN] = UPDATE_MIN,      [OP_MAX] = UPDATE_MAX,
+        [OP_AND] = UPDATE_AND,         [OP_OR] = UPDATE_OR,        [OP_XOR] = UPDATE_XOR};
+    if (kinds[node->op] == UPDATE_OTHER)
+        return (Update){UPDATE_OTHER};
+    const int place = depends(dependents, node->operands[1]);
+    if (depends(dependents, node->operands[!place]) ||
+        (place == 1 && (node->op == OP_SUBTRACT || node->op == OP_DIVIDE)))
+        return (Update){UPDATE_OTHER};
+    const Node *before = node->operands[place];
+    Update update = {kinds[node->op]};
+    update.takes_nan = (node->op == OP_MIN || node->op == OP_MAX) && place == 0 && type_is_float(node->type);
+    update.is_of_32_bits = update.kind >= UPDATE_AND && (before->op == OP_TO_BIT || before->op == OP_WRAP);
+    return both(update, classify(dependents, update.is_of_32_bits ? before->operands[0] : before, depth - 1));
+}
+
+static Update classify(const Dependents *dependents, const Node *node, int depth) {
+    for (int i = 0; i < dependents->old_count; i++) {
+        if (dependents->nodes.items[i] == node)
+            return (Update){UPDATE_NONE};
+    }
+    if (depth <= 0 || !depends(dependents, node))
+        return (Update){UPDATE_OTHER};
+    switch (node->op) {
+    case OP_WRAP:
+    case OP_TRUNCATE:
+        return dependents->sees_casts ? classify(dependents, node->operands[0], depth)
+                                      : (Update){UPDATE_OTHER};
+    case OP_CONVERT:
+    case OP_NARROW:
+    case OP_BOUNDED: return classify(dependents, node->operands[0], depth);
+    case OP_SELECT: return classify_selection(dependents, selection_of(node), depth);
+    case OP_PHI: return classify_phi(dependents, node, depth);
+    default: return classify_operation(dependents, node, depth);
+    }
+}
+
+Update classify_update(const Dependents *dependents, const Node *value) {
+    return dependents->is_tangled ? (Update){UPDATE_OTHER} : classify(dependents, value, MAX_DEPTH);
+}
+
+Op update_op(UpdateKind kind) {
+    static const Op ops[] = {[UPDATE_ADD] = OP_ADD, [UPDATE_MULTIPLY] = OP_MULTIPLY, [UPDATE_MIN] = OP_MIN,
+                             [UPDATE_MAX] = OP_MAX, [UPDATE_AND] = OP_AND,           [UPDATE_OR] = OP_OR,
+                             [UPDATE_XOR] = OP_XOR};
+    return ops[kind];
+}
+
+Node *ir_neutral(Builder *builder, UpdateKind kind, Type type) {
+    if (kind != UPDATE_MIN && kind != UPDATE_MAX)
+        return ir_integer(builder, type, kind == UPDATE_AND ? -1 : kind == UPDATE_MULTIPLY);
+    if (type_is_float(type))
+        return ir_float(builder, type, kind == UPDATE_MIN ? HUGE_VAL : -HUGE_VAL);
+    const DTypeInfo *info = &dtype_table[dtype_of_type(type)];
+    return ir_integer(builder, type, kind == UPDATE_MIN ? info->max : info->min);
+}

@@ -1,0 +1,186 @@
+#include "race/accumulations.h"
+
+/* How far back a store looks for its loads, in accesses of its array. */
+enum { MAX_DISTANCE = 32, MAX_OLDS = 4, MAX_REPLAY_DEPTH = 12 };
+
+typedef struct Finder {
+    const Module *module;
+    Uses uses;
+    const bool *is_written; /* by slot */
+    int *order;             /* by id: the place in the program */
+    int last_barrier;       /* the place of the latest so far */
+} Finder;
+
+static const Node *loop_around(const Node *node) {
+    while (node && node->op != OP_LOOP)
+        node = node->parent;
+    return node;
+}
+
+static bool is_same_cell(const Finder *finder, const Node *load, const Node *store) {
+    for (int i = 1; i < load->count; i++) {
+        if (!are_same_values(load->operands[i], store->operands[i + 1], finder->is_written))
+            return false;
+    }
+    return true;
+}
+
+static bool steers(const Node *branch, const Node *store) {
+    return store->parent == branch ||
+           (store->parent == branch->parent && fork_of(branch).taken && store->id > branch->id);
+}
+
+static bool feeds(const Dependents *dependents, const Node *store) {
+    for (int i = 0; i < dependents->nodes.count; i++) {
+        const Node *node = dependents->nodes.items[i];
+        if (node == store || (node->op == OP_IF && steers(node, store)))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a fork's arm has no effect, or none but this store and the checks that lead up to it. */
+static bool is_idle(const Node *node, const Node *store) {
+    bool has_check = false, has_store = false;
+    for (; node->op != OP_JUMP; node = node->next) {
+        has_store = has_store || node == store;
+        if (node->op == OP_CHECK || node->op == OP_ASSUME)
+            has_check = true;
+        else if (node_class(node) == CLASS_EFFECT && node != store)
+            return false;
+        if (has_store && node->op == OP_CHECK)
+            return false;
+    }
+    return has_store || !has_check;
+}
+
+/* A check of the old or the new value is made after the atomic, from the value that that gives. */
+static bool can_replay(const Accumulation *found, const Node *node, int depth) {
+    if (node == found->updated || node->op == OP_LOAD || !depends(&found->dependents, node))
+        return true;
+    for (int i = 0; i < node->count; i++) {
+        if (depth == 0 || !can_replay(found, node->operands[i], depth - 1))
+            return false;
+    }
+    return node->op == OP_CHECK || node_class(node) == CLASS_PURE;
+}
+
+static bool is_harmless(const Finder *finder, const Accumulation *found, const Node *node) {
+    const Node *store = found->store;
+    const DType dtype = finder->module->arrays.items[store->array].dtype;
+    switch (node->op) {
+    case OP_CHECK:
+        return finder->order[node->id] < finder->order[store->id] && node_is_within(store, node->parent) &&
+               can_replay(found, node, MAX_REPLAY_DEPTH);
+    case OP_IF: {
+        const Node *allowed = found->updated ? NULL : store;
+        return is_idle(node->region->first, allowed) && is_idle(node->next, allowed);
+    }
+    case OP_PHI: return found->updated != NULL;
+    case OP_WRAP: return type_of_dtype(dtype) == TYPE_I32;
+    case OP_STORE:
+        for (int i = 2; i < node->count; i++) {
+            if (depends(&found->dependents, node->operands[i]))
+                return false;
+        }
+        return node == store;
+    default: return node->op == OP_ASSUME || node_class(node) == CLASS_PURE;
+    }
+}
+
+/* A float that is cut down to an integer adds up as it should only if it is checked to be whole. */
+static bool has_only_harmless(const Finder *finder, const Accumulation *found) {
+    const Dependents *dependents = &found->dependents;
+    bool truncates = false, tests_whole = false;
+    for (int i = dependents->old_count; i < dependents->nodes.count; i++) {
+        const Node *node = dependents->nodes.items[i];
+        truncates = truncates || node->op == OP_TRUNCATE;
+        tests_whole = tests_whole || node->op == OP_EQUAL;
+        if (!is_harmless(finder, found, node))
+            return false;
+    }
+    return tests_whole || !truncates;
+}
+
+static UpdateKind kind_of_replacement(const Accumulation *found) {
+    const Node *store = found->store, *branch = NULL;
+    for (int i = 0; i < found->dependents.nodes.count; i++) {
+        const Node *node = found->dependents.nodes.items[i];
+        if (node->op == OP_IF && branch)
+            return UPDATE_OTHER;
+        branch = node->op == OP_IF ? node : branch;
+    }
+    return branch ? classify_replacement(&found->dependents, branch->operands[0], store->parent == branch,
+                                         store->operands[1])
+                        .kind
+                  : UPDATE_OTHER;
+}
+
+/* `accesses` are those of the store's array so far. */
+static bool recognise(const Finder *finder, const NodeList *accesses, Accumulation *found) {
+    const Node *store = found->store;
+    Node *olds[MAX_OLDS];
+    int count = 0, first = accesses->count;
+    for (int i = accesses->count - 1; i >= 0 && i >= accesses->count - MAX_DISTANCE && count < MAX_OLDS;
+         i--) {
+        Node *load = accesses->items[i];
+        if (load->op != OP_LOAD || !is_same_cell(finder, load, store))
+            continue;
+        const Dependents own = find_dependents(&finder->uses, &load, 1);
+        if (!feeds(&own, store))
+            continue;
+        if (loop_around(load) != loop_around(store) || finder->order[load->id] < finder->last_barrier)
+            return false;
+        olds[count++] = load;
+        first = i;
+    }
+    for (int i = first; i < accesses->count; i++) {
+        Node *other = accesses->items[i];
+        if (other->op != OP_LOAD && (other->parent != store->parent || other->op != OP_STORE))
+            return false;
+        if (other->op == OP_STORE)
+            LIST_PUSH(finder->uses.arena, found->between, other);
+    }
+    found->dependents = find_dependents(&finder->uses, olds, count);
+    if (count == 0 || found->dependents.is_tangled)
+        return false;
+    found->dependents.sees_casts = type_is_integer(store->operands[1]->type);
+    if (depends(&found->dependents, store)) {
+        found->updated = without_conversions(store->operands[1]);
+        found->kind = classify_update(&found->dependents, store->operands[1]).kind;
+    } else {
+        found->kind = kind_of_replacement(found);
+    }
+    return (found->kind == UPDATE_ADD || found->kind == UPDATE_MIN || found->kind == UPDATE_MAX) &&
+           has_only_harmless(finder, found);
+}
+
+Accumulation **find_accumulations(const Function *function) {
+    const Module *module = function->module;
+    Arena *arena = module->arena;
+    bool *is_written = ARENA_NEW(arena, bool, module->arrays.count);
+    Finder finder = {module, find_uses(function, function->body), is_written,
+                     ARENA_NEW(arena, int, function->node_count)};
+    int place = 0;
+    FOR_EACH_NODE (node, function) {
+        finder.order[node->id] = ++place;
+        if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR)
+            is_written[node->array] = true;
+    }
+    Accumulation **by_id = ARENA_NEW(arena, Accumulation *, function->node_count);
+    NodeList *accesses = ARENA_NEW(arena, NodeList, module->arrays.count);
+    FOR_EACH_NODE (node, function) {
+        if (node->op == OP_BARRIER)
+            finder.last_barrier = finder.order[node->id];
+        if (!is_access(node) || !module->arrays.items[node->array].may_race)
+            continue;
+        Accumulation found = {node};
+        if (node->op == OP_STORE && recognise(&finder, &accesses[node->array], &found)) {
+            by_id[node->id] = arena_copy(arena, &found, sizeof found);
+            for (int i = 0; i < found.dependents.old_count; i++)
+                by_id[found.dependents.nodes.items[i]->id] = by_id[node->id];
+        }
+        LIST_PUSH(arena, accesses[node->array], node);
+    }
+    return by_id;
+}

@@ -1,0 +1,155 @@
+/* An accumulation's code runs on the neutral value in place of the old one, and so gives what the atomic is
+ * to combine with the cell. */
+#include "race/rewrite.h"
+
+#include "ir/clone.h"
+#include "race/phases.h"
+#include "race/watch.h"
+
+typedef struct Rewriter {
+    const Survey *survey;
+    const uint8_t *needs;
+    const char *const *messages;
+    Watcher watcher;
+    bool counts_barriers, has_begun;
+    int *sites; /* by id, from 1 */
+    const Accumulation *
+        *atomics; /* by id: the accumulation that becomes an atomic, and of which it is a part */
+} Rewriter;
+
+/* LuaJIT's doubles must hold it. */
+static Node *neutral_of(Builder *builder, const Accumulation *accumulation, Type type) {
+    const Module *module = builder->function->module;
+    const DType dtype = module->arrays.items[accumulation->store->array].dtype;
+    if (accumulation->kind == UPDATE_ADD && type_is_float(type))
+        return ir_float(builder, type, -0.0);
+    if (accumulation->kind == UPDATE_ADD || type_is_float(type))
+        return ir_neutral(builder, accumulation->kind, type);
+    const bool is_least = accumulation->kind == UPDATE_MIN;
+    if (dtype == DTYPE_INT64 && module->wholes_are_doubles)
+        return ir_integer(builder, type, is_least ? whole_limit_of(TYPE_F64) : -whole_limit_of(TYPE_F64));
+    return ir_integer(builder, type, is_least ? dtype_table[dtype].max : dtype_table[dtype].min);
+}
+
+/* A node as it would have been, had the loads given `old`. */
+static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node *node, Node *old) {
+    Builder *builder = cloner->builder;
+    if (!depends(&accumulation->dependents, node))
+        return clone_of(cloner, node);
+    if (node->op == OP_LOAD)
+        return old;
+    if (node == accumulation->updated)
+        return ir_binary(builder, update_op(accumulation->kind), clone_of(cloner, node),
+                         ir_convert(builder, node->type, old));
+    Node *operands[2 + MESSAGE_VALUES];
+    Node model = *node;
+    for (int i = 0; i < node->count; i++)
+        operands[i] = replay(cloner, accumulation, node->operands[i], old);
+    model.operands = operands;
+    return ir_make(builder, model);
+}
+
+/* In `a[i], a[j] = a[i] + x, a[j] - x`, Lua would lose one of the two where they are one cell. */
+static void require_other_cells(Cloner *cloner, const Accumulation *accumulation) {
+    Builder *builder = cloner->builder;
+    const Node *store = accumulation->store;
+    for (int i = 0; i < accumulation->between.count; i++) {
+        const Node *other = accumulation->between.items[i];
+        Node *is_same = ir_boolean(builder, true);
+        for (int at = 2; at < store->count; at++) {
+            Node *index = ir_convert(builder, TYPE_I64, clone_of(cloner, store->operands[at]));
+            is_same = ir_and(builder, is_same,
+                             ir_binary(builder, OP_EQUAL, index,
+                                       ir_convert(builder, TYPE_I64, clone_of(cloner, other->operands[at]))));
+        }
+        const FailureMessage message = {
+            {arena_format(
+                 builder->arena,
+                 "%s:%d: this accumulation read its cell before another assignment wrote it; give each a "
+                 "statement of its own",
+                 store->position.file, store->position.line),
+             "", "", ""}};
+        Node *operands[] = {ir_not(builder, is_same), ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0)};
+        ir_make(builder, (Node){OP_CHECK, .count = 2, .operands = operands,
+                                .message = arena_copy(builder->arena, &message, sizeof message)});
+    }
+}
+
+static void add_atomic(Cloner *cloner, const Accumulation *accumulation) {
+    Node model = *accumulation->store;
+    require_other_cells(cloner, accumulation);
+    model.op = OP_ATOMIC;
+    model.type = model.operands[1]->type;
+    model.atomic = accumulation->kind == UPDATE_ADD   ? ATOMIC_ADD
+                   : accumulation->kind == UPDATE_MIN ? ATOMIC_MIN
+                                                      : ATOMIC_MAX;
+    Node *old = clone_plain(cloner, &model);
+    const NodeList *nodes = &accumulation->dependents.nodes;
+    for (int i = 0; i < nodes->count; i++) {
+        if (nodes->items[i]->op == OP_CHECK)
+            replay(cloner, accumulation, nodes->items[i], old);
+    }
+}
+
+static void add_watch(Cloner *cloner, const Node *access, int site) {
+    Rewriter *rewriter = cloner->context;
+    const int rank = cloner->builder->function->module->arrays.items[access->array].rank;
+    Node *indices[MAX_RANK];
+    for (int dimension = 0; dimension < rank; dimension++)
+        indices[dimension] = clone_of(cloner, access->operands[access->count - rank + dimension]);
+    watch_access(&rewriter->watcher, cloner->builder, site, clone_of(cloner, access->operands[0]), indices,
+                 rewriter->messages[site]);
+}
+
+static Node *rewrite(Cloner *cloner, const Node *node) {
+    Rewriter *rewriter = cloner->context;
+    const Accumulation *accumulation = rewriter->atomics[node->id];
+    const int site = rewriter->sites[node->id] - 1;
+    if (site >= 0 && rewriter->needs[site] & NEEDS_WATCH)
+        add_watch(cloner, node, site);
+    if (rewriter->counts_barriers && is_user_barrier(node))
+        watch_barrier(&rewriter->watcher, cloner->builder);
+    if (!accumulation)
+        return clone_plain(cloner, node);
+    if (node->op == OP_STORE)
+        add_atomic(cloner, accumulation);
+    return node->op == OP_LOAD ? neutral_of(cloner->builder, accumulation, node->type) : NULL;
+}
+
+static bool begin(Cloner *cloner, const Node *node) {
+    Rewriter *rewriter = cloner->context;
+    (void)node;
+    if (rewriter->counts_barriers && !rewriter->has_begun)
+        watch_begin(&rewriter->watcher, cloner->builder);
+    rewriter->has_begun = true;
+    return false;
+}
+
+static void claim_parts(Rewriter *rewriter, const Accumulation *accumulation) {
+    rewriter->atomics[accumulation->store->id] = accumulation;
+    for (int i = 0; i < accumulation->dependents.nodes.count; i++) {
+        const Node *node = accumulation->dependents.nodes.items[i];
+        if (node->op == OP_LOAD || node->op == OP_CHECK || node->op == OP_ASSUME)
+            rewriter->atomics[node->id] = accumulation;
+    }
+}
+
+Function *rewrite_accesses(const Function *function, const Survey *survey, const uint8_t *needs,
+                           const char *const *messages, bool shadows_are_shared) {
+    Module *module = function->module;
+    Rewriter rewriter = {survey,
+                         needs,
+                         messages,
+                         watcher_new(module, survey, shadows_are_shared),
+                         .sites = ARENA_NEW(module->arena, int, function->node_count),
+                         .atomics = ARENA_NEW(module->arena, const Accumulation *, function->node_count)};
+    for (int site = 0; site < survey->accesses.count; site++) {
+        const Node *access = survey->accesses.items[site];
+        rewriter.sites[access->id] = site + 1;
+        rewriter.counts_barriers |= module->is_cooperative && needs[site] & NEEDS_WATCH;
+        if (needs[site] & NEEDS_ATOMIC)
+            claim_parts(&rewriter, survey->accumulations[access->id]);
+    }
+    return clone_function(function,
+                          (Cloner){.rewrite = rewrite, .rewrite_rest = begin, .context = &rewriter});
+}

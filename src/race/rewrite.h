@@ -1,0 +1,11 @@
+/* Gives a function the atomics and the checks that a verdict asks for. */
+#ifndef LUA_GPU_RACE_REWRITE_H
+#define LUA_GPU_RACE_REWRITE_H
+
+#include "race/sites.h"
+
+/* `messages` are by site, for those that are watched. */
+Function *rewrite_accesses(const Function *function, const Survey *survey, const uint8_t *needs,
+                           const char *const *messages, bool shadows_are_shared);
+
+#endif
