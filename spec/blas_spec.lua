@@ -82,6 +82,16 @@ describe("CBLAS #nodevice", function()
     check_library("matmul (CBLAS)", { LUA_GPU_BLAS = "cblas", LUA_GPU_DEVICE = "opencl" })
   end)
 
+  -- The loader passes over a file that is no library, and the system's OpenBLAS stands in for MKL.
+  it("is also found under the name of the current MKL", function()
+    files.with_folder(function(folder)
+      files.write(folder .. "/libopenblas.so.0", "")
+      child.output(child.shell(('ln -s "$(cc -print-file-name=libopenblas.so.0)" %s/libmkl_rt.so.3'):format(folder)))
+      local env = { LD_LIBRARY_PATH = folder, LUA_GPU_BLAS = "cblas", LUA_GPU_DEVICE = "opencl" }
+      assert.equal("matmul (CBLAS)\n", child.output(run(kernels_for("2"), env)))
+    end)
+  end)
+
   it("does large products on a CPU, unless it would leave cores idle", function()
     local env = { LUA_GPU_BLAS = false, LUA_GPU_DEVICE = "cpu", OPENBLAS_CORETYPE = "Sandybridge" }
     env.OPENBLAS_NUM_THREADS, env.OMP_NUM_THREADS, env.POCL_MAX_PTHREAD_COUNT = false, false, 1

@@ -207,6 +207,11 @@ describe("a kernel's image #emulator", function()
 end)
 
 describe("a CUDA device #emulator", function()
+  it("may have no more shared memory to give on request", function()
+    local source = SQUARE .. 'io.write(" ", gpu.device().shared_memory)'
+    assert.equal("cuda:1 49152", child.output(child.run(source, { env = { EMULATED_NO_OPT_IN = 1 } })))
+  end)
+
   it("that is out of memory says so, and then goes on", function()
     local source = [[
       local gpu = require("gpu")

@@ -119,7 +119,13 @@ describe("loading a PNG", function()
         files.write(path, contents:sub(1, at - 1))
         fails(at > 8 and "cut short" or "cannot load", gpu.load, path)
         files.write(path, contents:sub(1, at - 1) .. string.char((contents:byte(at) + 1) % 256) .. contents:sub(at + 1))
-        fails("cannot load", gpu.load, path)
+        -- The last four bytes are the checksum of an empty chunk, which newer releases of libpng let pass.
+        local is_loaded, picture = pcall(gpu.load, path)
+        if is_loaded and at > #contents - 4 then
+          assert.same({ { 0, 1 }, { 2, 1 } }, picture:reshape({ 2, 2 }):totable())
+        else
+          fails("cannot load", gpu.load, path)
+        end
       end
     end)
   end)

@@ -7,7 +7,9 @@ local gpu = require("gpu")
 local host = require("spec.support.host")
 local portable = require("spec.support.portable")
 
-local program = portable([=[
+local WIDEST = gpu.device().float64 and { "double", "float64" } or { "float", "float32" }
+
+local program = portable("#define WIDEST " .. WIDEST[1] .. "\n" .. [=[
 KERNEL scale(GLOBAL float *a, float factor, int n) { if (X < n) a[X] *= factor; }
 KERNEL twice(GLOBAL float *to, GLOBAL const float *from) { to[X] = 2 * from[X]; }
 KERNEL bump(GLOBAL float *a, GLOBAL float *b) { a[X] += 1; b[X] *= 10; }
@@ -21,7 +23,7 @@ KERNEL reverse(GLOBAL float *a) {
   a[X] = tile[3 - THREAD];
 }
 KERNEL values(GLOBAL long *to, signed char a, unsigned char b, short c, unsigned short d, int e, unsigned f, long g,
-              float h, double i, unsigned char j) {
+              float h, WIDEST i, unsigned char j) {
   to[0] = a; to[1] = b; to[2] = c; to[3] = d; to[4] = e; to[5] = f; to[6] = g; to[7] = 4 * h; to[8] = 4 * i; to[9] = j;
 }
 KERNEL quads(GLOBAL float4 *restrict a) { float4 v = a[X]; v.x += v.w; a[X] = v; }
@@ -68,6 +70,13 @@ describe("a hand-written kernel #schedules", function()
     assert.same({ 4, 8 }, buffer:array(2, "float32"):totable())
   end)
 
+  it("runs in a block of as many threads as the device allows", function()
+    local most = gpu.device().max_block
+    local a = gpu.ones(most, "float32")
+    scale:launch({ grid = 1, block = most }, a, 3, most)
+    assert.same({ 3, 3 }, { a[1], a[most] })
+  end)
+
   it("has three axes, shared memory and barriers", function()
     local cube, a = gpu.zeros({ 2, 4, 6 }, "int32"), floats(counting(8))
     program:kernel("position", { "int32[][][]" }):launch({ grid = { 2, 2, 2 }, block = { 3, 2 } }, cube)
@@ -81,7 +90,7 @@ describe("a hand-written kernel #schedules", function()
 
   it("takes a value of every dtype", function()
     local types =
-      { "int64[]", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "float32", "float64", "bool" }
+      { "int64[]", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "float32", WIDEST[2], "bool" }
     local to = gpu.zeros(10, "int64")
     program
       :kernel("values", types)
@@ -382,7 +391,9 @@ describe("gpu.program", function()
     ]=]):format(2 * gpu.device().shared_memory))
     local limit = backend == "cuda" and "too much shared data"
       or ("and %s has %d"):format(gpu.device().id, gpu.device().shared_memory)
-    refuses(limit, greedy:kernel("k", { "int8[]" }), ONE, gpu.zeros(2, "int8"))
+    local message = refuses("", greedy:kernel("k", { "int8[]" }), ONE, gpu.zeros(2, "int8"))
+    -- AMD's compiler refuses it before we can.
+    assert(message:find(limit, 1, true) or message:find("compiler refused a kernel.*local memory"), message)
   end)
 
   it("refuses shared memory that the launch would have to size, in the kernels that use it", function()

@@ -57,7 +57,7 @@ int device_attribute(const Context *device, CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z: return UINT16_MAX;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return DEFAULT_SHARED_LIMIT;
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
-        return most_shared_kilobytes(device->capability) << 10;
+        return getenv("EMULATED_NO_OPT_IN") ? 0 : most_shared_kilobytes(device->capability) << 10;
     case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK: return BLOCK_REGISTERS;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return WARP_SIZE;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return 4;

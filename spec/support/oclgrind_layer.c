@@ -4,13 +4,10 @@
  * initialised, now or later; and a new buffer inherits that length from a freed one. So each new buffer is
  * written whole, and so is each that the host has changed. Global memory then always counts as initialised,
  * and what is checked is every private and shared value that reaches memory, an address or a branch. */
-#define CL_TARGET_OPENCL_VERSION 120
+#include "layer.h"
 
-#include <CL/cl_layer.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const cl_icd_dispatch *below;
 
 static cl_int write_whole(cl_command_queue queue, cl_mem buffer, cl_bool is_new) {
     size_t size = 0;
@@ -66,28 +63,10 @@ static cl_int copy_buffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t
         to);
 }
 
-cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
-                      size_t *param_value_size_ret) {
-    const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
-    if (param_name != CL_LAYER_API_VERSION || (param_value && param_value_size < sizeof version))
-        return CL_INVALID_VALUE;
-    if (param_value)
-        memcpy(param_value, &version, sizeof version);
-    if (param_value_size_ret)
-        *param_value_size_ret = sizeof version;
-    return CL_SUCCESS;
-}
-
-/* The loader fills the empty entries from the table below. */
-cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch, cl_uint *num_entries_ret,
-                   const cl_icd_dispatch **layer_dispatch_ret) {
+static const cl_icd_dispatch *layer_functions(void) {
     static const cl_icd_dispatch ours = {.clCreateBuffer = create_buffer,
                                          .clEnqueueWriteBuffer = write_buffer,
                                          .clEnqueueFillBuffer = fill_buffer,
                                          .clEnqueueCopyBuffer = copy_buffer};
-    const cl_uint count = sizeof ours / sizeof(void *);
-    below = target_dispatch;
-    *num_entries_ret = num_entries < count ? num_entries : count;
-    *layer_dispatch_ret = &ours;
-    return CL_SUCCESS;
+    return &ours;
 }

@@ -4,7 +4,7 @@
 
 static FoldKind kind_of(const Fold *fold, int source, bool scans) {
     const Device *device = array_device(array_peek(fold->L, fold->state, source));
-    return (FoldKind){library_plans_for_cpu(fold->state, device), fold->function == 0, scans};
+    return (FoldKind){library_plans_for_cpu(fold->state, device), fold->function == 0, scans, device};
 }
 
 static int push_array(const Fold *fold, int source, DType dtype, int rank, const int64_t *shape) {

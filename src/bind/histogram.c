@@ -165,7 +165,7 @@ static int histogram(lua_State *L) {
     job_set_value(&job, "scale", SCALE);
     job_set_value(&job, "counts", COUNTS);
     job_read(&job, ELEMENTS, 1, 0, array->rank);
-    job_launch_blocks(&job, grid_along_line((size_t)blocks, BLOCK));
+    job_launch_blocks(&job, grid_along_line((size_t)blocks, (size_t)device_block(device, BLOCK)));
     array_slice(array_test(L, state, COUNTS), 1, is_for_cpu, bins.count, 1);
     (void)array_reshape(
         fold_reduce(&(Fold){L, state, "histogram", "add", DTYPE_INT64, .dimension = 0}, COUNTS), 1,

@@ -17,7 +17,8 @@ Spread spread_plan(const State *state, const Device *device, int64_t count, int6
         const int64_t wanted = 1 + entries / CPU_LEAST_ENTRIES;
         spread.share = round_up(divide_up(count, wanted < CPU_BLOCKS ? wanted : CPU_BLOCKS), CPU_LANES);
     } else {
-        while (spread.team < GPU_LARGEST_TEAM && entries / count / 2 / spread.team >= GPU_ENTRIES_PER_THREAD)
+        while (spread.team < device_block(device, GPU_LARGEST_TEAM) &&
+               entries / count / 2 / spread.team >= GPU_ENTRIES_PER_THREAD)
             spread.team *= 2;
         spread.share = round_up(divide_up(count, GPU_BLOCKS), GPU_THREADS / spread.team);
     }
@@ -28,8 +29,8 @@ Spread spread_plan(const State *state, const Device *device, int64_t count, int6
 static void launch_blocks(Job *job, const Spread *spread, int cpu_threads) {
     job_set_integer(job, "count", spread->count);
     job_set_integer(job, "share", spread->share);
-    job_launch_blocks(
-        job, grid_along_line((size_t)spread->blocks, spread->is_for_cpu ? cpu_threads : GPU_THREADS));
+    const int threads = spread->is_for_cpu ? cpu_threads : device_block(job->call.device, GPU_THREADS);
+    job_launch_blocks(job, grid_along_line((size_t)spread->blocks, (size_t)threads));
 }
 
 void spread_launch(Job *job, const Spread *spread) {

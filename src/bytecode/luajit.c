@@ -12,10 +12,18 @@ enum {
     TNEW, TDUP, GGET, GSET, TGETV, TGETS, TGETB, TGETR, TSETV, TSETS, TSETB, TSETM, TSETR,
     CALLM, CALL, CALLMT, CALLT, ITERC, ITERN, VARG, ISNEXT, RETM, RET, RET0, RET1,
     FORI, JFORI, FORL, IFORL, JFORL, ITERL, IITERL, JITERL, LOOP, ILOOP, JLOOP, JMP,
+    BNOT, BAND, BOR, BXOR, BSHL, BSHR, BSAR,
 };
 // clang-format on
 
-enum { FLAG_BIG_ENDIAN = 1, FLAG_STRIPPED = 2, FLAG_FFI = 4, FLAG_TWO_SLOT_FRAMES = 8, KNOWN_FLAGS = 15 };
+enum {
+    FLAG_BIG_ENDIAN = 1,
+    FLAG_STRIPPED = 2,
+    FLAG_FFI = 4,
+    FLAG_TWO_SLOT_FRAMES = 8,
+    FLAG_BIT_OPERATORS = 16,
+    KNOWN_FLAGS = 31
+};
 enum { FUNCTION_VARARG = 2 };
 enum { OBJECT_CHILD, OBJECT_TABLE, OBJECT_INT64, OBJECT_UINT64, OBJECT_COMPLEX, OBJECT_STRING };
 enum { ENTRY_NIL, ENTRY_FALSE, ENTRY_TRUE, ENTRY_INTEGER, ENTRY_NUMBER, ENTRY_STRING };
@@ -309,6 +317,13 @@ static void decode_instruction(Decoder *decoder, const Dumped *function) {
     case UNM: decoder_operate(decoder, OPERATOR_NEGATE, a, rd, NO_OPERAND); break;
     case LEN: decoder_operate(decoder, OPERATOR_LENGTH, a, rd, NO_OPERAND); break;
     case POW: decoder_operate(decoder, OPERATOR_POWER, a, rb, rc); break;
+    case BNOT: decoder_operate(decoder, OPERATOR_COMPLEMENT, a, rd, NO_OPERAND); break;
+    case BAND:
+    case BOR:
+    case BXOR:
+    case BSHL:
+    case BSHR:
+    case BSAR: decoder_operate(decoder, (Operator)(OPERATOR_AND + op - BAND), a, rb, rc); break;
     case KSTR: decoder_move(decoder, a, STRING(d)); break;
     case KSHORT: decoder_move(decoder, a, operand_float(d < 0x8000 ? d : d - 0x10000)); break;
     case KNUM: decoder_move(decoder, a, NUMBER(d)); break;

@@ -27,7 +27,7 @@ static bool check_openblas(void *library, const DeviceInfo *info, bool is_chosen
  */
 static bool cblas_open(void *session, DriverContext *context, const DeviceInfo *info, bool is_chosen,
                        Error *error) {
-    static const char *const names[] = {"libopenblas.so.0", "libmkl_rt.so.2",
+    static const char *const names[] = {"libopenblas.so.0", "libmkl_rt.so.3", "libmkl_rt.so.2",
                                         "/System/Library/Frameworks/Accelerate.framework/Accelerate", NULL};
 #define SYMBOL(result, name, parameters) {#name, offsetof(CblasApi, name)},
     static const LibrarySymbol symbols[] = {CBLAS_FUNCTIONS(SYMBOL){NULL, 0}};

@@ -6,7 +6,9 @@
 
 static bool clblast_open(void *session, DriverContext *context, const DeviceInfo *info, bool is_chosen,
                          Error *error) {
-    static const char *const names[] = {"libclblast.so.1", "libclblast.1.dylib", NULL};
+    static const char *const names[] = {"libclblast.so.1", "libclblast.1.dylib",
+                                        "/opt/homebrew/lib/libclblast.1.dylib",
+                                        "/usr/local/lib/libclblast.1.dylib", NULL};
 #define SYMBOL(result, name, parameters) {#name, offsetof(ClblastApi, name)},
     static const LibrarySymbol symbols[] = {CLBLAST_FUNCTIONS(SYMBOL){NULL, 0}};
 #undef SYMBOL

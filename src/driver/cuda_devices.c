@@ -39,6 +39,9 @@ static bool describe(int ordinal, int driver_version, DeviceInfo *info, Error *e
                          .language = LANGUAGE_CUDA,
                          .kind = DEVICE_GPU,
                          .float64 = true,
+                         .divides_exactly = true,
+                         .has_wide_atomics = true,
+                         .knows_kernel_block = true,
                          .float_lanes = 1,
                          .part_alignment = VECTOR_ALIGNMENT,
                          .max_argument_bytes = MAX_PARAMETER_BYTES};
@@ -67,8 +70,8 @@ static bool describe(int ordinal, int driver_version, DeviceInfo *info, Error *e
             (size_t)query_limit(device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis, &has_limits);
     }
     const int plain = query_limit(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, &has_limits);
-    const int on_request =
-        query_limit(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &has_limits);
+    /* A GPU that has no more to give may answer 0. */
+    const int on_request = query(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
     info->shared_memory = (uint64_t)(on_request > plain ? on_request : plain);
     const int architecture = query_architecture(device);
     (void)snprintf(info->version, sizeof info->version, "CUDA %d.%d; NVRTC %d.%d; compute capability %d.%d",

@@ -32,6 +32,10 @@ typedef struct DeviceInfo {
     Language language; /* of the source that it builds */
     DeviceKind kind;
     bool float64;
+    bool divides_exactly;    /* float32 quotients and square roots are correctly rounded */
+    bool has_wide_atomics;   /* of 64 bits */
+    bool simulates_gpu;      /* a CPU whose driver runs the threads of a block in its vector lanes */
+    bool knows_kernel_block; /* the limit that `build` gives is exact, and not only a size that is safe */
     bool compiles_at_launch; /* code generation may go on, in the driver's threads, after `build` */
     int compute_units;
     int max_block;   /* threads in all */
@@ -40,7 +44,8 @@ typedef struct DeviceInfo {
     int max_argument_bytes;
     size_t part_alignment; /* of where a part of a memory object starts */
     uint64_t memory, max_allocation, shared_memory;
-    void *handle; /* the driver's own */
+    uint64_t own_shared_memory; /* that the driver may add to a kernel's, and `shared_memory` leaves out */
+    void *handle;               /* the driver's own */
 } DeviceInfo;
 
 /* A device that is open, with one in-order queue. */

@@ -10,9 +10,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* A host that cannot find this much has no way to go on in any case. */
-enum { SMALL_HOST_ALLOCATION = 64 * 1024 };
-
 enum { LARGE_PAGE_BYTES = 2 << 20 };
 
 static void opencl_close(DriverContext *context) {
@@ -35,16 +32,11 @@ static bool opencl_open(const DeviceInfo *info, DriverContext **context, Error *
     self->device = info->handle;
     self->is_cpu = info->kind == DEVICE_CPU;
     self->is_pocl = opencl_is_pocl(info);
-
-    uint64_t float_config = 0;
-    int32_t status = opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof float_config,
-                                                &float_config, NULL);
-    self->exact_divide = (float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+    self->exact_divide = info->divides_exactly;
 
     void *platform = NULL;
-    if (status == CL_SUCCESS)
-        status =
-            opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+    int32_t status =
+        opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
     const intptr_t properties[] = {CL_CONTEXT_PLATFORM, (intptr_t)platform, 0};
     if (status == CL_SUCCESS)
         self->context = opencl_api.clCreateContext(properties, 1, &self->device, NULL, NULL, &status);
@@ -71,11 +63,16 @@ static void opencl_deallocate(DriverContext *context, DriverMemory *memory) {
 static bool opencl_allocate(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error) {
     OpenclContext *self = opencl_context(context);
     int32_t status = CL_SUCCESS;
-    void *object = opencl_api.clCreateBuffer(self->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
-    /* Drivers allocate at first use. Make that now, while the caller can still collect and retry. */
-    if (status == CL_SUCCESS && !(self->is_cpu && bytes < SMALL_HOST_ALLOCATION)) {
-        status = opencl_api.clEnqueueMigrateMemObjects(
-            self->queue, 1, &object, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
+    /* Drivers allocate at first use, and PoCL ends the process if it then cannot. So the memory is claimed
+     * now, while the caller can still collect and retry. A CPU's is the host's own. */
+    const uint64_t flags = CL_MEM_READ_WRITE | (self->is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
+    void *object = opencl_api.clCreateBuffer(self->context, flags, bytes, NULL, &status);
+    if (status == CL_SUCCESS) {
+        if (!self->is_cpu)
+            status = opencl_api.clEnqueueMigrateMemObjects(
+                self->queue, 1, &object, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
+        else if (!opencl_spares_compiler(self, bytes))
+            status = CL_OUT_OF_HOST_MEMORY;
         if (status != CL_SUCCESS)
             opencl_deallocate(context, object);
     }

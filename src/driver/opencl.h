@@ -11,6 +11,7 @@ typedef struct OpenclContext {
     void **event;      /* where the next piece of work leaves its event, or NULL */
     void **last_event; /* likewise, for the last command of work that has several */
     bool is_cpu, is_pocl, exact_divide;
+    size_t uncounted_bytes; /* allocated since the host last had memory to spare */
     unsigned launches;
     uint64_t deallocations; /* after one, a new memory object may have an old one's address */
 } OpenclContext;
@@ -39,6 +40,11 @@ bool opencl_read_timer(DriverContext *context, const DriverTimer *origin, const 
 void opencl_drop_timer(DriverContext *context, DriverTimer *timer);
 
 bool opencl_is_pocl(const DeviceInfo *info);
+/* Comes before PoCL starts its threads, too. */
+bool opencl_check_pocl_memory(Error *error);
+/* Whether the allocation that was just made leaves enough of the host's memory to go on building kernels. */
+bool opencl_spares_compiler(OpenclContext *self, size_t bytes);
+bool opencl_can_save(const OpenclContext *self);
 bool opencl_check_compiler(DriverContext *context, Error *error);
 /* After a build has failed, for which PoCL gives no such reason. Beforehand it would be too strict: what is
  * in a read-only cache still loads. */

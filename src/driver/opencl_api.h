@@ -30,6 +30,7 @@
     X(CL_DEVICE_NAME, 0x102B)                       \
     X(CL_DRIVER_VERSION, 0x102D)                    \
     X(CL_DEVICE_VERSION, 0x102F)                    \
+    X(CL_DEVICE_EXTENSIONS, 0x1030)                 \
     X(CL_DEVICE_PLATFORM, 0x1031)                   \
     X(CL_DEVICE_DOUBLE_FP_CONFIG, 0x1032)           \
     X(CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, 0x103A)  \
@@ -39,6 +40,7 @@
     X(CL_PROFILING_COMMAND_START, 0x1282)           \
     X(CL_PROFILING_COMMAND_END, 0x1283)             \
     X(CL_MEM_READ_WRITE, 1 << 0)                    \
+    X(CL_MEM_ALLOC_HOST_PTR, 1 << 4)                \
     X(CL_MAP_READ, 1 << 0)                          \
     X(CL_MAP_WRITE_INVALIDATE_REGION, 1 << 2)       \
     X(CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 1 << 1) \
@@ -71,6 +73,7 @@
     X(CL_INVALID_COMMAND_QUEUE, -36)         \
     X(CL_INVALID_BINARY, -42)                \
     X(CL_INVALID_BUILD_OPTIONS, -43)         \
+    X(CL_INVALID_PROGRAM_EXECUTABLE, -45)    \
     X(CL_INVALID_KERNEL_NAME, -46)           \
     X(CL_INVALID_ARG_VALUE, -50)             \
     X(CL_INVALID_ARG_SIZE, -51)              \

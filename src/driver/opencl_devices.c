@@ -5,12 +5,16 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 32, MAX_PLATFORM_DEVICES = 64, TEXT_SIZE = 1024 };
+enum { MAX_PLATFORMS = 32, MAX_PLATFORM_DEVICES = 64, TEXT_SIZE = 1024, EXTENSIONS_SIZE = 16384 };
+
+/* NVIDIA's driver has been seen to keep up to 12 bytes of a block's shared memory for itself. */
+enum { NVIDIA_OWN_SHARED_BYTES = 16 };
 
 typedef int32_t (*Query)(void *, uint32_t, size_t, void *, size_t *);
 
 typedef struct Survey {
     void *platform, *device;
+    const char *platform_name;
     int32_t trouble; /* the status of a query that the driver had no resources for */
 } Survey;
 
@@ -39,6 +43,13 @@ static uint64_t query_number(Survey *survey, uint32_t property) {
                      opencl_api.clGetDeviceInfo(survey->device, property, sizeof value, &value, &size)))
         return 0;
     return size == sizeof value.narrow ? value.narrow : value.wide;
+}
+
+static bool has_extension(Survey *survey, const char *name) {
+    char names[EXTENSIONS_SIZE] = "";
+    return is_answered(survey, opencl_api.clGetDeviceInfo(survey->device, CL_DEVICE_EXTENSIONS,
+                                                          sizeof names - 1, names, NULL)) &&
+           strstr(names, name);
 }
 
 static int positive_int(uint64_t value) {
@@ -89,6 +100,9 @@ static void describe(Survey *survey, DeviceInfo *info) {
         .language = LANGUAGE_OPENCL,
         .kind = query_kind(survey),
         .float64 = query_number(survey, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+        .divides_exactly =
+            (query_number(survey, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
+        .has_wide_atomics = has_extension(survey, "cl_khr_int64_base_atomics"),
         .compiles_at_launch = true,
         .compute_units = positive_int(query_number(survey, CL_DEVICE_MAX_COMPUTE_UNITS)),
         .max_block = positive_int(query_number(survey, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
@@ -101,6 +115,10 @@ static void describe(Survey *survey, DeviceInfo *info) {
         .shared_memory = query_number(survey, CL_DEVICE_LOCAL_MEM_SIZE),
         .handle = survey->device,
     };
+    info->simulates_gpu = info->kind == DEVICE_CPU && strcmp(survey->platform_name, "rusticl") == 0;
+    if (strcmp(survey->platform_name, "NVIDIA CUDA") == 0 && info->shared_memory > NVIDIA_OWN_SHARED_BYTES)
+        info->own_shared_memory = NVIDIA_OWN_SHARED_BYTES;
+    info->shared_memory -= info->own_shared_memory;
     char name[TEXT_SIZE], platform_version[TEXT_SIZE], device_version[TEXT_SIZE], driver_version[TEXT_SIZE];
     query_text(survey, opencl_api.clGetDeviceInfo, survey->device, CL_DEVICE_NAME, name);
     query_text(survey, opencl_api.clGetPlatformInfo, survey->platform, CL_PLATFORM_VERSION, platform_version);
@@ -120,7 +138,7 @@ static const char *list_platform(Survey *survey, DeviceInfo *devices, int capaci
                                                        MAX_PLATFORM_DEVICES, found, &found_count)))
         return reason;
     for (uint32_t i = 0; i < found_count && i < MAX_PLATFORM_DEVICES && *count < capacity; i++) {
-        Survey one = {survey->platform, found[i]};
+        Survey one = {survey->platform, found[i], survey->platform_name};
         const char *defect = find_defect(&one);
         if (defect)
             reason = defect;
@@ -144,19 +162,25 @@ bool opencl_list(DeviceInfo *devices, int capacity, int *count, Error *error) {
     if (!is_answered(&survey, opencl_api.clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count)))
         platform_count = 0;
     char reasons[TEXT_SIZE] = "";
+    bool has_all = true;
     for (uint32_t i = 0; i < platform_count && i < MAX_PLATFORMS; i++) {
         char name[TEXT_SIZE];
         survey.platform = platforms[i];
         query_text(&survey, opencl_api.clGetPlatformInfo, platforms[i], CL_PLATFORM_NAME, name);
+        survey.platform_name = name;
+        const bool is_pocl = strcmp(name, "Portable Computing Language") == 0;
+        if (is_pocl && !opencl_check_pocl_memory(error)) {
+            has_all = false;
+            continue;
+        }
         const char *reason = list_platform(&survey, devices, capacity, count);
-        const char *hint = strcmp(name, "Portable Computing Language") == 0
-                               ? " (PoCL has none if it cannot make its cache folder; see POCL_CACHE_DIR)"
-                               : "";
+        const char *hint =
+            is_pocl ? " (PoCL has none if it cannot make its cache folder; see POCL_CACHE_DIR)" : "";
         size_t used = strlen(reasons);
         (void)snprintf(reasons + used, sizeof reasons - used, "%s'%.80s' %s%s", i ? ", " : "", name, reason,
                        hint);
     }
-    if (!opencl_check(survey.trouble, "list its devices", error))
+    if (!has_all || !opencl_check(survey.trouble, "list its devices", error))
         return false;
     if (*count > 0)
         return true;

@@ -134,7 +134,8 @@ bool opencl_find(DriverContext *context, DriverKernel *whole, const char *entry,
 }
 
 void *opencl_save(DriverContext *context, DriverKernel *kernel, size_t *size) {
-    (void)context;
+    if (!opencl_can_save(opencl_context(context)))
+        return NULL;
     void *program = ((OpenclKernel *)kernel)->program;
     if (opencl_api.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof *size, size, NULL) !=
             CL_SUCCESS ||

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -20,6 +21,15 @@ enum { ROOM_MEBIBYTES = 4, ROOM = ROOM_MEBIBYTES << 20 };
 
 /* A build makes about 12 files and folders. The linker opens as many, on top of those that it inherits. */
 enum { SPARE_FILES = 32 };
+
+/* The first build takes about 100 MiB, and later ones less. */
+enum { COMPILER_MEBIBYTES = 128, COMPILER_BYTES = COMPILER_MEBIBYTES << 20 };
+
+/* To measure a binary, it writes that into this much memory, without looking whether it got any. */
+enum { SAVING_BYTES = 256 << 20 };
+
+/* Arrays are small beside those, up to this much in all. */
+enum { UNCOUNTED_BYTES = 1 << 20 };
 
 enum { PATH_SIZE = 4096 };
 
@@ -93,10 +103,38 @@ static bool check_linker(Error *error) {
                      "or install it (Debian: binutils)");
 }
 
+/* The pages are never touched, so only a limit on the process, or strict accounting, refuses them. */
+static bool has_memory(size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+}
+
+bool opencl_check_pocl_memory(Error *error) {
+    return has_memory(COMPILER_BYTES) ||
+           error_set_kind(error, ERROR_NO_MEMORY,
+                          "not enough host memory: PoCL needs %d MiB to spare; see ulimit -v",
+                          COMPILER_MEBIBYTES);
+}
+
+/* The compiler keeps much of what it takes, so there has to be room for it twice. */
+bool opencl_spares_compiler(OpenclContext *self, size_t bytes) {
+    if (!self->is_pocl || !self->is_cpu)
+        return true;
+    const size_t uncounted = self->uncounted_bytes + bytes;
+    if (uncounted > UNCOUNTED_BYTES && !has_memory(2 * (size_t)COMPILER_BYTES))
+        return false;
+    self->uncounted_bytes = uncounted > UNCOUNTED_BYTES ? 0 : uncounted;
+    return true;
+}
+
+bool opencl_can_save(const OpenclContext *self) {
+    return !self->is_pocl || has_memory((size_t)COMPILER_BYTES + SAVING_BYTES);
+}
+
 bool opencl_check_compiler(DriverContext *context, Error *error) {
     const OpenclContext *self = opencl_context(context);
     return !self->is_pocl || (check_file_size(error) && check_room(error) && check_descriptors(error) &&
-                              (!self->is_cpu || check_linker(error)));
+                              opencl_check_pocl_memory(error) && (!self->is_cpu || check_linker(error)));
 }
 
 bool opencl_check_pocl_folder(Error *error) {

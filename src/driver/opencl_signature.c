@@ -103,7 +103,9 @@ static bool read_kernel(const OpenclContext *self, void *kernel, Typedefs *typed
 static bool read_kernels(const OpenclContext *self, void *program, Typedefs *typedefs, Signatures *signatures,
                          Error *error) {
     uint32_t count = 0;
-    if (!opencl_check(opencl_api.clCreateKernelsInProgram(program, 0, NULL, &count), "list kernels", error))
+    const int32_t status = opencl_api.clCreateKernelsInProgram(program, 0, NULL, &count);
+    /* That is Mesa's answer for a program that was built, and has no kernel. */
+    if (status != CL_INVALID_PROGRAM_EXECUTABLE && !opencl_check(status, "list kernels", error))
         return false;
     if (count == 0)
         return true;

@@ -160,6 +160,16 @@ static bool may_contract(const Function *function) {
     return function->module->float_type == TYPE_F32;
 }
 
+/* Some compilers take leave to contract as leave to do so across statements and calls, which would cost an
+ * expression's steps their own rounding. */
+static bool has_rounded_steps(const Function *function) {
+    FOR_EACH_NODE (node, function) {
+        if (node->op == OP_MATH && strncmp(node->symbol, "rounded_", strlen("rounded_")) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool has_votes(const Function *function) {
     FOR_EACH_NODE (node, function) {
         if (function->votes && function->votes[node->id])
@@ -181,6 +191,7 @@ static bool needs_last_barrier(const Function *function, const EmitOptions *opti
 Source emit_source(const Function *function, const EmitOptions *options) {
     const Module *module = function->module;
     Arena *arena = module->arena;
+    const bool contracts = options->fast || may_contract(function);
     Printer printer = {arena,
                        module,
                        &dialects[options->language],
@@ -193,6 +204,9 @@ Source emit_source(const Function *function, const EmitOptions *options) {
                        .indent = 2,
                        .is_fast = options->fast,
                        .is_for_cpu = options->is_for_cpu,
+                       .divides_roughly = options->divides_roughly,
+                       .lacks_wide_atomics = options->lacks_wide_atomics,
+                       .fuses_by_helper = contracts && !options->fast && has_rounded_steps(function),
                        .votes = function->votes,
                        .has_votes = has_votes(function)};
     const bool waits_at_end = needs_last_barrier(function, options);
@@ -218,7 +232,7 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     const char *head = signature(&printer, options);
 
     Text text = {.arena = arena};
-    text_add(&text, printer.dialect->contraction[options->fast || may_contract(function)]);
+    text_add(&text, printer.dialect->contraction[contracts && !printer.fuses_by_helper]);
     text_format(&text, "%s\n%s%s{\n", printer.uses_doubles ? printer.dialect->doubles : "",
                 text_string(&printer.helpers), head);
     text_add(&text, "    if (failure->stops[launch]) return;\n");

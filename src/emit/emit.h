@@ -13,7 +13,9 @@ typedef struct EmitOptions {
     int64_t shared_bytes; /* likewise; 0 for any number */
     bool packs_inputs;
     bool fast;
-    bool is_for_cpu;        /* the kind of device, whatever the schedule */
+    bool is_for_cpu;      /* the kind of device, whatever the schedule */
+    bool divides_roughly; /* the device's own float32 quotients and square roots may be a few places off */
+    bool lacks_wide_atomics;
     bool results_are_apart; /* the launch sees to it that no result shares an element with another array */
     Position position;      /* of the function */
 } EmitOptions;

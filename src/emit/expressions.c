@@ -1,6 +1,8 @@
 /* One node as a C expression. */
 #include "emit/printer.h"
 
+#include <string.h>
+
 /* An operation is a call of its helper if the preludes have one for its type, and else C's operator. */
 static const struct {
     const char *helper, *symbol;
@@ -85,7 +87,38 @@ static const char *symbol_of(const Node *node) {
     }
 }
 
+static bool is_inline_product(const Printer *printer, const Node *node) {
+    return node->op == OP_MULTIPLY && printer->is_inline[node->id];
+}
+
+/* The sum as a compiler would contract it, which takes the first product of two. NULL if it would not. */
+static const char *fused_sum(Printer *printer, const Node *sum) {
+    const int at = !is_inline_product(printer, sum->operands[0]);
+    const Node *product = sum->operands[at];
+    if (!is_inline_product(printer, product))
+        return NULL;
+    const char *name = sum->op == OP_ADD ? "product_plus" : at == 0 ? "product_minus" : "minus_product";
+    const char *helper = find_helper(printer, name, instance_of(sum));
+    Node *operands[] = {product->operands[0], product->operands[1], sum->operands[1 - at]};
+    return helper ? call(printer, helper, &(Node){.count = 3, .operands = operands}) : NULL;
+}
+
+/* NULL where the device's own operation rounds as it should. */
+static const char *float32_operation(Printer *printer, const Node *node) {
+    if (node->op == OP_ADD || node->op == OP_SUBTRACT)
+        return printer->fuses_by_helper ? fused_sum(printer, node) : NULL;
+    const char *name = node->op == OP_DIVIDE                                      ? "exact_divide"
+                       : node->op == OP_MATH && strcmp(node->symbol, "sqrt") == 0 ? "exact_sqrt"
+                                                                                  : NULL;
+    return name && printer->divides_roughly
+               ? call(printer, need_helper(printer, name, instance_of(node)), node)
+               : NULL;
+}
+
 static const char *operation(Printer *printer, const Node *node) {
+    const char *rounded = node->type == TYPE_F32 ? float32_operation(printer, node) : NULL;
+    if (rounded)
+        return rounded;
     const char *name = node->op == OP_MATH ? node->symbol : spellings[node->op].helper;
     const char *symbol = symbol_of(node);
     /* A float operator only has a helper to keep it from being fused. */
@@ -198,6 +231,11 @@ static const char *atomic(Printer *printer, const Node *node) {
                                         [ATOMIC_COMPARE_SWAP] = "cas"};
     const ArraySlot *array = &printer->module->arrays.items[node->array];
     const bool is_alone = printer->module->runs_threads_in_turn && array->space == SPACE_SHARED;
+    if (printer->lacks_wide_atomics && !is_alone && dtype_table[array->dtype].size == 8)
+        arena_fail(printer->arena,
+                   "%s:%d: this device has no 64-bit atomics, and '%s' holds %s; use an array of %s",
+                   node->position.file, node->position.line, array->name, dtype_table[array->dtype].name,
+                   dtype_table[array->dtype].is_float ? "float32" : "int32");
     const char *helper = need_helper(
         printer, arena_format(printer->arena, "%s_%s", is_alone ? "plain" : "atomic", names[node->atomic]),
         (Instance){array->dtype, array->dtype, .space = array->space});

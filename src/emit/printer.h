@@ -66,7 +66,8 @@ typedef struct Printer {
     int indent;
     Position position;
     bool uses_doubles;
-    bool is_fast, is_for_cpu;
+    bool is_fast, is_for_cpu, divides_roughly, lacks_wide_atomics;
+    bool fuses_by_helper; /* contraction is forbidden, but for the sums that ask for it */
 } Printer;
 
 /* names.c */

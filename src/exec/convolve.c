@@ -80,10 +80,9 @@ static const char *const source_types[DTYPE_COUNT] = {
     [DTYPE_UINT32] = "unsigned",     [DTYPE_BOOL] = "unsigned char",
 };
 
-bool convolve_launch(Array *result, const Array *source, const Array *weights, Border border,
-                     bool prefers_cpu, Error *error) {
+static bool launch_with(Array *result, const Array *source, const Array *weights, Border border, int threads,
+                        int *most_threads, Error *error) {
     const DeviceInfo *device = &result->buffer->device->info;
-    const int threads = template_gpu_threads(device, prefers_cpu);
     const int tile = threads > 0 ? threads * GPU_TILE_PER_THREAD : CPU_TILE;
     Convolution job = describe(source, weights, border);
     plan_tiles(&job, tile);
@@ -104,5 +103,16 @@ bool convolve_launch(Array *result, const Array *source, const Array *weights, B
         template_define(&launch, "READS_BOOL");
     if (threads > 0)
         template_define(&launch, "THREADS %d", threads);
-    return template_launch(&launch, error);
+    return template_launch(&launch, most_threads, error);
+}
+
+bool convolve_launch(Array *result, const Array *source, const Array *weights, Border border,
+                     bool prefers_cpu, Error *error) {
+    for (int most = INT32_MAX;;) {
+        const int threads = template_gpu_threads(result->buffer->device, prefers_cpu, most);
+        if (!launch_with(result, source, weights, border, threads, &most, error))
+            return false;
+        if (threads <= most)
+            return true;
+    }
 }

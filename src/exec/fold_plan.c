@@ -23,6 +23,7 @@ static void plan_rows(FoldPlan *plan, FoldKind kind) {
     }
     plan->threads =
         plan->outer == 1 || plan->along >= (int64_t)GPU_BLOCK * GPU_LEAST_ROUNDS ? GPU_BLOCK : GPU_WARP;
+    plan->threads = device_block(kind.device, plan->threads);
     const int64_t share = plan->outer * plan->along / ((int64_t)plan->threads * GPU_BLOCKS_WANTED);
     const bool fits_one_block = plan->along <= (int64_t)plan->threads * GPU_ROUNDS;
     plan->rounds = kind.scans || !kind.commutes           ? GPU_STRETCH

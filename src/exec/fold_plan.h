@@ -15,6 +15,7 @@ typedef struct FoldPlan {
 
 typedef struct FoldKind {
     bool is_for_cpu, commutes, scans;
+    const Device *device;
 } FoldKind;
 
 /* The array is not empty. */

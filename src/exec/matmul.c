@@ -66,15 +66,25 @@ static MatmulPlan plan_for_gpu(int64_t rows, int64_t columns, int64_t units, int
     return *plan;
 }
 
+static int64_t units_of(const DeviceInfo *device) {
+    return device->compute_units > 0 ? device->compute_units : 1;
+}
+
+static MatmulPlan plan_tiles(const Array *a, const Array *b, int threads) {
+    const DeviceInfo *device = &a->buffer->device->info;
+    const int64_t rows = a->shape[0], columns = b->shape[1], units = units_of(device);
+    return threads > 0 ? plan_for_gpu(rows, columns, units, threads, a->dtype)
+                       : plan_for_cpu(rows, columns, units, template_lanes(device, a->dtype));
+}
+
 MatmulPlan matmul_plan(const Array *a, const Array *b, bool prefers_cpu) {
     const DeviceInfo *device = &a->buffer->device->info;
     const int64_t rows = a->shape[0], depth = a->shape[1], columns = b->shape[1];
-    const int64_t units = device->compute_units > 0 ? device->compute_units : 1;
-    const int threads = template_gpu_threads(device, prefers_cpu);
+    const int64_t units = units_of(device);
+    const int threads = template_gpu_threads(a->buffer->device, prefers_cpu, INT32_MAX);
     if (threads == 0 && columns == 1)
         return plan_for_cpu_vector(a);
-    MatmulPlan plan = threads > 0 ? plan_for_gpu(rows, columns, units, threads, a->dtype)
-                                  : plan_for_cpu(rows, columns, units, template_lanes(device, a->dtype));
+    MatmulPlan plan = plan_tiles(a, b, threads);
     const int64_t wanted =
         units * (threads > 0 ? GPU_BLOCKS_PER_UNIT : CPU_TILES_PER_UNIT) / count_tiles(&plan, rows, columns);
     const int64_t least = threads > 0 ? GPU_LEAST_PART : CPU_LEAST_PART;
@@ -116,7 +126,16 @@ bool matmul_launch(const MatmulPlan *plan, Array *result, const Array *a, const 
         template_define(&launch, "SIDE %d", plan->side);
         template_define(&launch, "QUADS %d", plan->quads);
     }
-    return template_launch(&launch, error);
+    int most = 0;
+    if (!template_launch(&launch, &most, error))
+        return false;
+    if (launch.threads <= most)
+        return true;
+    /* The caller has made room for the parts, so only the tiles change. */
+    MatmulPlan smaller = plan_tiles(a, b, template_gpu_threads(result->buffer->device, false, most));
+    smaller.part_depth = plan->part_depth;
+    smaller.parts = plan->parts;
+    return matmul_launch(&smaller, result, a, b, error);
 }
 
 static BlasMatrix describe(const Array *matrix) {

@@ -29,21 +29,30 @@ static Order order_of(DType dtype, bool descending) {
 }
 
 bool sort_plan(const Array *array, SortRequest request, SortPlan *plan, Error *error) {
-    const DeviceInfo *device = &array->buffer->device->info;
+    Device *device = array->buffer->device;
     const int64_t length = array->shape[array->rank - 1];
     if (length > MAX_LENGTH)
         return error_set(error, "cannot sort %" PRId64 " elements in one row: the limit is %" PRId64, length,
                          MAX_LENGTH);
-    /* A CPU driver is not trusted with barriers. On a GPU the CPU form is slow, but asks nothing of a block.
-     */
-    if (device->language == LANGUAGE_OPENCL &&
-        (device->kind == DEVICE_CPU || device->max_block < SORT_GPU_THREADS))
-        request.schedule = SCHEDULE_CPU;
     *plan = (SortPlan){.request = request,
                        .element_size = dtype_table[array->dtype].size,
                        .rows = array_count(array) / length,
                        .length = length};
-    (request.schedule == SCHEDULE_CPU ? sort_cpu_plan : sort_gpu_plan)(plan, device);
+    if (template_gpu_threads(device, request.schedule == SCHEDULE_CPU, INT32_MAX) == SORT_GPU_THREADS) {
+        SortPlan for_gpu = *plan;
+        sort_gpu_plan(&for_gpu, &device->info);
+        /* CUDA rations registers so that the block fits. */
+        bool fits = true;
+        if (device->info.language == LANGUAGE_OPENCL && !sort_gpu_try(device, &for_gpu, &fits, error))
+            return false;
+        if (fits) {
+            *plan = for_gpu;
+            return true;
+        }
+    }
+    /* On a GPU the CPU form is slow, but asks nothing of a block. */
+    plan->request.schedule = SCHEDULE_CPU;
+    sort_cpu_plan(plan, &device->info);
     return true;
 }
 
@@ -51,15 +60,25 @@ bool sort_run(const Sort *sort, Error *error) {
     return (sort->plan.request.schedule == SCHEDULE_CPU ? sort_cpu_run : sort_gpu_run)(sort, error);
 }
 
-static bool obtain_program(const Sort *sort, const SortStage *stage, Program **program, Error *error) {
+static bool obtain_program(Device *device, const SortPlan *plan, const SortStage *stage, Program **program,
+                           Error *error) {
     char definitions[256];
-    (void)snprintf(definitions, sizeof definitions, "#define ELEMENT_SIZE %d\n%s", sort->plan.element_size,
+    (void)snprintf(definitions, sizeof definitions, "#define ELEMENT_SIZE %d\n%s", plan->element_size,
                    stage->definitions);
     char name[64];
-    (void)snprintf(name, sizeof name, "%s%s", sort->plan.request.gives_positions ? "argsort" : "sort",
+    (void)snprintf(name, sizeof name, "%s%s", plan->request.gives_positions ? "argsort" : "sort",
                    stage->name);
     const ProgramSource source = {.entry = "sort", .block = stage->threads, .label.name = name};
-    return template_obtain(sort->source->buffer->device, definitions, stage->file, source, program, error);
+    return template_obtain(device, definitions, stage->file, source, program, error);
+}
+
+bool sort_try_stage(Device *device, const SortPlan *plan, const SortStage *stage, bool *fits, Error *error) {
+    Program *program = NULL;
+    if (!obtain_program(device, plan, stage, &program, error))
+        return false;
+    *fits = *fits && program_block(program) == stage->threads;
+    program_release(program);
+    return true;
 }
 
 /* A kernel never touches what the plan has not asked for, so any buffer can stand in for that. */
@@ -96,7 +115,7 @@ bool sort_launch(const Sort *sort, const SortStage *stage, Error *error) {
                      .arguments = arguments,
                      .argument_count = COMMON_ARGUMENTS + stage->number_count,
                      .bytes = (uint64_t)(plan->rows * plan->length * stage->bytes_per_element)};
-    if (!obtain_program(sort, stage, &launch.program, error))
+    if (!obtain_program(sort->source->buffer->device, plan, stage, &launch.program, error))
         return false;
     const bool ok = launch_enqueue(&launch, error);
     program_release(launch.program);

@@ -20,10 +20,15 @@ typedef struct SortStage {
 } SortStage;
 
 bool sort_launch(const Sort *sort, const SortStage *stage, Error *error);
+/* Builds the stage's kernel, and clears `*fits` if that takes fewer threads than the stage has. */
+bool sort_try_stage(Device *device, const SortPlan *plan, const SortStage *stage, bool *fits, Error *error);
 
 /* These fill in the rest of a plan that has its request and sizes. */
 void sort_cpu_plan(SortPlan *plan, const DeviceInfo *device);
 void sort_gpu_plan(SortPlan *plan, const DeviceInfo *device);
+
+/* sort_try_stage, for each that the plan has. */
+bool sort_gpu_try(Device *device, const SortPlan *plan, bool *fits, Error *error);
 
 bool sort_cpu_run(const Sort *sort, Error *error);
 bool sort_gpu_run(const Sort *sort, Error *error);

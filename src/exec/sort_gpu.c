@@ -10,6 +10,7 @@ enum {
     BAND = 16,               /* chunks whose counts are also kept as one sum */
     BLOCKS_PER_UNIT = 6,     /* two full waves of the three that fit */
     MAX_CHUNKS = 1024,       /* times the tiles of the longest row, it fits 32 bits */
+    DEFINITIONS_SIZE = 128,
 };
 
 /* OpenCL promises 32 KiB of shared memory, and its ranking takes more of that than CUDA's. */
@@ -48,16 +49,33 @@ void sort_gpu_plan(SortPlan *plan, const DeviceInfo *device) {
     }
 }
 
+static void choose_kernel(SortStage *stage, char definitions[DEFINITIONS_SIZE], const char *kernel,
+                          const SortPlan *plan, const DeviceInfo *device) {
+    (void)snprintf(definitions, DEFINITIONS_SIZE,
+                   "#define STAGE_%s\n#define THREADS %d\n#define ITEMS %d\n#define BAND %d\n", kernel,
+                   SORT_GPU_THREADS, items_per_thread(plan, device), BAND);
+    stage->file = "sort_gpu.kernel";
+    stage->definitions = definitions;
+    stage->threads = SORT_GPU_THREADS;
+}
+
+static bool try_kernel(Device *device, const SortPlan *plan, const char *kernel, bool *fits, Error *error) {
+    char definitions[DEFINITIONS_SIZE];
+    SortStage stage = {.name = ""};
+    choose_kernel(&stage, definitions, kernel, plan, &device->info);
+    return sort_try_stage(device, plan, &stage, fits, error);
+}
+
+bool sort_gpu_try(Device *device, const SortPlan *plan, bool *fits, Error *error) {
+    if (plan->chunks == 0)
+        return try_kernel(device, plan, plan->length <= LONGEST_PAIRED_ROW ? "PAIRS" : "TILES", fits, error);
+    return try_kernel(device, plan, "COUNT", fits, error) && try_kernel(device, plan, "MOVE", fits, error);
+}
+
 /* `stage` needs only its name, blocks and bytes. */
 static bool launch(const Sort *sort, const char *kernel, SortStage stage, int pass, Error *error) {
-    char definitions[128];
-    (void)snprintf(definitions, sizeof definitions,
-                   "#define STAGE_%s\n#define THREADS %d\n#define ITEMS %d\n#define BAND %d\n", kernel,
-                   SORT_GPU_THREADS, items_per_thread(&sort->plan, &sort->source->buffer->device->info),
-                   BAND);
-    stage.file = "sort_gpu.kernel";
-    stage.definitions = definitions;
-    stage.threads = SORT_GPU_THREADS;
+    char definitions[DEFINITIONS_SIZE];
+    choose_kernel(&stage, definitions, kernel, &sort->plan, &sort->source->buffer->device->info);
     stage.number_count = 2;
     stage.numbers[0] = pass;
     stage.numbers[1] = sort->plan.chunks;

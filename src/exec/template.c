@@ -29,12 +29,11 @@ void template_define_value(TemplateLaunch *launch, const DeviceInfo *device, DTy
 }
 
 /* A CPU driver is not trusted with barriers. */
-int template_gpu_threads(const DeviceInfo *device, bool prefers_cpu) {
-    if (device->language == LANGUAGE_OPENCL && (prefers_cpu || device->kind == DEVICE_CPU))
+int template_gpu_threads(const Device *device, bool prefers_cpu, int most) {
+    if (device->info.language == LANGUAGE_OPENCL && (prefers_cpu || device->info.kind == DEVICE_CPU))
         return 0;
-    const size_t most = device->largest.block[0] < (size_t)device->max_block ? device->largest.block[0]
-                                                                             : (size_t)device->max_block;
-    return most >= 256 ? 256 : most >= 64 ? 64 : 0;
+    const int allowed = device_block(device, 256), threads = allowed < most ? allowed : most;
+    return threads == 256 ? 256 : threads >= 64 ? 64 : 0;
 }
 
 bool template_obtain(Device *device, const char *definitions, const char *file, ProgramSource source,
@@ -51,7 +50,7 @@ bool template_obtain(Device *device, const char *definitions, const char *file, 
     return ok;
 }
 
-bool template_launch(const TemplateLaunch *launch, Error *error) {
+bool template_launch(const TemplateLaunch *launch, int *most_threads, Error *error) {
     const Array *const *inputs = launch->inputs;
     const LaunchArgument arguments[] = {
         {.buffer = launch->result->buffer, .access = ACCESS_WRITE | ACCESS_WHOLE},
@@ -68,7 +67,8 @@ bool template_launch(const TemplateLaunch *launch, Error *error) {
     if (!template_obtain(launch->result->buffer->device, launch->definitions, launch->file, source,
                          &queued.program, error))
         return false;
-    const bool ok = launch_enqueue(&queued, error);
+    *most_threads = program_block(queued.program);
+    const bool ok = *most_threads < launch->threads || launch_enqueue(&queued, error);
     program_release(queued.program);
     return ok;
 }

@@ -27,11 +27,13 @@ typedef struct TemplateLaunch {
 void template_define(TemplateLaunch *launch, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Defines what kernels/value.kernel needs to compute in that dtype, which is a float or int64. */
 void template_define_value(TemplateLaunch *launch, const DeviceInfo *device, DType dtype);
-bool template_launch(const TemplateLaunch *launch, Error *error);
+/* Launches nothing, and still succeeds, if the kernel that was built takes fewer threads than the launch has.
+ * `*most_threads` is then that number, for the caller to plan again. */
+bool template_launch(const TemplateLaunch *launch, int *most_threads, Error *error);
 
-/* The most threads that a block of a GPU form may have: 256 or 64. With 0 it takes the CPU form, which has no
- * barriers and asks nothing of a block. */
-int template_gpu_threads(const DeviceInfo *device, bool prefers_cpu);
+/* The threads in a block of a GPU form: 256 or 64, and no more than `most`. With 0 it takes the CPU form,
+ * which has no barriers and asks nothing of a block. */
+int template_gpu_threads(const Device *device, bool prefers_cpu, int most);
 /* In a vector of the CPU form: from 2 to 16. */
 int template_lanes(const DeviceInfo *device, DType dtype);
 

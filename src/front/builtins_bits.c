@@ -1,20 +1,23 @@
 /* Functions that work on fixed widths: LuaJIT's `bit` library, and the casts gpu.int32 and its kin. */
 #include "front/builtins.h"
 
-static Node *bit_argument(const Call *call, int index) {
-    Node *number = call_number(call, index).node;
+Node *as_bits(Translator *translator, Node *number) {
     if (number->type == TYPE_F64)
-        return ir_cast(call->ir, OP_TO_BIT, TYPE_I32, number);
+        return ir_cast(translator->ir, OP_TO_BIT, TYPE_I32, number);
     if (number->type == TYPE_F32)
-        number = ir_convert(call->ir, TYPE_I64, call_math(call->translator, "rint", number, NULL));
-    return ir_cast(call->ir, OP_WRAP, TYPE_I32, number);
+        number = ir_convert(translator->ir, TYPE_I64, call_math(translator, "rint", number, NULL));
+    return ir_cast(translator->ir, OP_WRAP, TYPE_I32, number);
+}
+
+static Node *bit_argument(const Call *call, int index) {
+    return as_bits(call->translator, call_number(call, index).node);
 }
 
 static Values bit_result(const Call *call, Node *bits) {
     return call_result(call, value_integer(call->translator, bits));
 }
 
-static Node *shift_by(Builder *ir, Op op, Node *bits, Node *count) {
+Node *shift_by(Builder *ir, Op op, Node *bits, Node *count) {
     return ir_binary(ir, op, bits, ir_and(ir, count, ir_integer(ir, TYPE_I32, 31)));
 }
 

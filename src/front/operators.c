@@ -128,7 +128,15 @@ static Node *shift(Builder *ir, Op forward, Op backward, Node *value, Node *coun
                      ir_binary(ir, forward, value, ir_and(ir, count, mask)), back);
 }
 
-static Node *bitwise(Builder *ir, Operator operation, Node *a, Node *b) {
+static Node *bit_operand(Translator *translator, Number number) {
+    return translator->rules.is_luajit ? as_bits(translator, number.node) : as_integer(translator, number);
+}
+
+static Node *bitwise(Translator *translator, Operator operation, Node *a, Node *b) {
+    static const Op shifts[] = {OP_SHIFT_LEFT, OP_SHIFT_RIGHT, OP_SHIFT_SIGNED};
+    Builder *ir = translator->ir;
+    if (translator->rules.is_luajit && operation >= OPERATOR_SHIFT_LEFT)
+        return shift_by(ir, shifts[operation - OPERATOR_SHIFT_LEFT], a, b);
     if (operation == OPERATOR_SHIFT_LEFT)
         return shift(ir, OP_SHIFT_LEFT, OP_SHIFT_RIGHT, a, b);
     if (operation == OPERATOR_SHIFT_RIGHT)
@@ -142,8 +150,8 @@ const Value *apply_binary(Translator *translator, Operator operation, const Valu
     Number right = number_of(translator, b, is_bitwise ? BITWISE : ARITHMETIC);
     if (!is_bitwise)
         return arithmetic(translator, operation, left, right);
-    Node *bits = as_integer(translator, left);
-    return value_integer(translator, bitwise(translator->ir, operation, bits, as_integer(translator, right)));
+    Node *bits = bit_operand(translator, left);
+    return value_integer(translator, bitwise(translator, operation, bits, bit_operand(translator, right)));
 }
 
 const Value *apply_unary(Translator *translator, Operator operation, const Value *a) {
@@ -154,7 +162,7 @@ const Value *apply_unary(Translator *translator, Operator operation, const Value
         return value_boolean(translator, value_is(translator, a, MAY_FALSY));
     if (operation == OPERATOR_COMPLEMENT)
         return value_integer(translator,
-                             ir_not(ir, as_integer(translator, number_of(translator, a, BITWISE))));
+                             ir_not(ir, bit_operand(translator, number_of(translator, a, BITWISE))));
     Number number = number_of(translator, a, ARITHMETIC);
     if (kind_is_integer(number.kind))
         return value_integer(translator, ir_unary(ir, OP_NEGATE, as_whole(translator, number)));

@@ -189,6 +189,10 @@ const Value *value_rounded(Translator *translator, Node *rounded);
 
 /* operators.c */
 
+/* As LuaJIT's bit operators and `bit` library take a number, and shift those 32 bits. */
+Node *as_bits(Translator *translator, Node *number);
+Node *shift_by(Builder *ir, Op op, Node *bits, Node *count);
+
 const Value *apply_unary(Translator *translator, Operator operation, const Value *a);
 const Value *apply_binary(Translator *translator, Operator operation, const Value *a, const Value *b);
 Node *apply_test(Translator *translator, Operator operation, const Value *a, const Value *b);

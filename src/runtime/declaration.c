@@ -43,7 +43,7 @@ static bool check_shared(const Signature *real, const DeviceInfo *info, Error *e
                          "declare it with a size",
                          real->name);
     /* Not every driver refuses this by itself: PoCL aborts. */
-    if (real->shared_bytes > info->shared_memory)
+    if (real->shared_bytes > info->shared_memory + info->own_shared_memory)
         return error_set(error,
                          "the kernel '%s' needs %" PRIu64 " bytes of shared memory, and %s has %" PRIu64,
                          real->name, real->shared_bytes, info->id, info->shared_memory);

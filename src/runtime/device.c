@@ -71,6 +71,14 @@ void device_release(Device *device) {
     free(device);
 }
 
+bool device_check_compiler(Device *device, Error *error) {
+    while (device->driver->check_compiler && !device->driver->check_compiler(device->context, error)) {
+        if (!pool_make_way(device, error))
+            return false;
+    }
+    return true;
+}
+
 bool device_sync(Device *device, Error *error) {
     return !device->context ||
            (process_check(error) && queue_wait(device, error) && queue_report(device, error));

@@ -35,6 +35,13 @@ typedef struct Device {
 
 const char *device_kind_name(DeviceKind kind);
 
+/* The threads of a library kernel's block: a power of two, lowered to what the device allows. */
+static inline int device_block(const Device *device, int wanted) {
+    while (wanted > device->info.max_block || (size_t)wanted > device->info.largest.block[0])
+        wanted /= 2;
+    return wanted;
+}
+
 static inline Device *device_retain(Device *device) {
     device->references++;
     return device;
@@ -51,9 +58,7 @@ static inline bool device_ready(Device *device, Error *error) {
 }
 
 /* Comes before whatever may make the driver of an open device compile. */
-static inline bool device_check_compiler(Device *device, Error *error) {
-    return !device->driver->check_compiler || device->driver->check_compiler(device->context, error);
-}
+bool device_check_compiler(Device *device, Error *error);
 
 /* Waits for queued work and reports its failure, once. */
 bool device_sync(Device *device, Error *error);

@@ -25,7 +25,8 @@ bool launch_check_grid(const Device *device, const Grid *grid, Error *error) {
     return true;
 }
 
-/* On a GPU, the more registers a kernel needs, the fewer threads fit in a block. */
+/* On a GPU, the more registers a kernel needs, the fewer threads fit in a block. NVIDIA's OpenCL gives a
+ * limit of 256 for kernels that run with 1,024, so there the limit only explains a launch that has failed. */
 static bool check_kernel_block(const Launch *launch, Error *error) {
     const size_t threads = grid_volume(launch->grid.block);
     const int most = launch->program->binary->max_block;
@@ -79,8 +80,11 @@ static bool submit(const Launch *launch, DriverArgument *arguments, Error *error
     while (!device->driver->launch(device->context, program->binary->kernel, &launch->grid,
                                    arguments + skipped,
                                    LAUNCH_IMPLICIT_ARGUMENTS - skipped + launch->argument_count, error)) {
-        if (!pool_make_way(device, error))
+        if (!pool_make_way(device, error)) {
+            if (error->kind != ERROR_NO_MEMORY)
+                (void)check_kernel_block(launch, error);
             return false;
+        }
     }
     if (program->message_count > 0) {
         queue->last_fallible_number = number;
@@ -209,7 +213,8 @@ bool launch_enqueue(const Launch *launch, Error *error) {
     const size_t *groups = launch->grid.groups;
     if (groups[0] == 0 || groups[1] == 0 || groups[2] == 0)
         return true;
-    if (!launch_check_grid(device, &launch->grid, error) || !check_kernel_block(launch, error) ||
+    if (!launch_check_grid(device, &launch->grid, error) ||
+        (device->info.knows_kernel_block && !check_kernel_block(launch, error)) ||
         !settle_arguments(launch, error) ||
         !admit_writes(launch, arguments + LAUNCH_IMPLICIT_ARGUMENTS, error) ||
         !queue_make_room(device, error))
