@@ -68,14 +68,22 @@ describe("a failed kernel", function()
     fails("spoiled", out.totable, out)
   end)
 
-  for ending, status in pairs({ [""] = 0, ["os.exit(3)"] = 3 }) do
-    it(("is printed if nothing collects it before '%s'"):format(ending), function()
-      local source = 'require("gpu").full({ 2, 3 }, -1, "float32"):map(load(%q, "=halve.lua")()) %s'
-      local result = child.run(source:format(HALVE, ending))
-      assert.equal(status, result.status)
-      assert.matches("^lua%-gpu: uncollected error: halve%.lua:2: negative at element [^\n]*\n$", result.stderr)
+  local UNCOLLECTED = ('require("gpu").full({ 2, 3 }, -1, "float32"):map(load(%q, "=halve.lua")()) '):format(HALVE)
+  local REPORT = "^lua%-gpu: uncollected error: halve%.lua:2: negative at element [^\n]*\n$"
+
+  for ending, status in pairs({ [""] = 1, ["os.exit(0)"] = 1, ["os.exit(true, true)"] = 1, ["os.exit(3)"] = 3 }) do
+    it(("is printed, and fails the interpreter, if nothing collects it before '%s'"):format(ending), function()
+      local result = child.run(UNCOLLECTED .. 'io.write("written") ' .. ending)
+      assert.same({ status, "written" }, { result.status, result.stdout })
+      assert.matches(REPORT, result.stderr)
     end)
   end
+
+  it("is printed, and leaves the status alone, in a program that embeds Lua", function()
+    local result = process.run_embedded(1, 1, UNCOLLECTED)
+    assert.equal(0, result.status)
+    assert.matches(REPORT, result.stderr)
+  end)
 end)
 
 describe("a launch", function()

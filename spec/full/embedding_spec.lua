@@ -6,21 +6,9 @@ local process = require("spec.support.process")
 
 -- Runs `source` in spec/support/embedder.c, and gives what it printed. Anything on standard error fails.
 local function embed(threads, cycles, source, options)
-  options = options or {}
-  return files.with_folder(function(folder)
-    local build = "cc -g -pthread %s spec/support/embedder.c $(pkg-config --cflags --libs %s) -o %s/embedder"
-    child.output(child.shell(build:format(options.flags or "", host.name, files.quote(folder))))
-    files.write(folder .. "/script.lua", process.build_native(folder) .. source)
-    -- ThreadSanitizer needs addresses that a newer kernel's randomness may take.
-    local command = ("ulimit -s %d; setarch -R ./embedder %d %d script.lua"):format(
-      options.stack_kibibytes or 8192,
-      threads,
-      cycles
-    )
-    local result = child.shell(command, { folder = folder, env = options.env, timeout = options.timeout or 1800 })
-    assert.equal("", result.stderr)
-    return child.output(result)
-  end)
+  local result = process.run_embedded(threads, cycles, source, options)
+  assert.equal("", result.stderr)
+  return child.output(result)
 end
 
 -- Each thread starts at another script, so that they meet in first uses as well as in repeated ones.

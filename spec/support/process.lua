@@ -20,6 +20,23 @@ function process.run_with_native(source, options)
   end)
 end
 
+-- Runs Lua source that has `native` in spec/support/embedder.c.
+function process.run_embedded(threads, cycles, source, options)
+  options = options or {}
+  return files.with_folder(function(folder)
+    local build = "cc -g -pthread %s spec/support/embedder.c $(pkg-config --cflags --libs %s) -o %s/embedder"
+    child.output(child.shell(build:format(options.flags or "", host.name, files.quote(folder))))
+    files.write(folder .. "/script.lua", process.build_native(folder) .. source)
+    -- ThreadSanitizer needs addresses that a newer kernel's randomness may take.
+    local command = ("ulimit -s %d; setarch -R ./embedder %d %d script.lua"):format(
+      options.stack_kibibytes or 8192,
+      threads,
+      cycles
+    )
+    return child.shell(command, { folder = folder, env = options.env, timeout = options.timeout or 1800 })
+  end)
+end
+
 -- Runs Lua source in a child whose numbers are written as in German. Few machines have that locale installed.
 function process.run_with_decimal_comma(source)
   return files.with_folder(function(folder)

@@ -2,6 +2,7 @@
 
 #include "runtime/binary.h"
 #include "runtime/buffer.h"
+#include "runtime/exit_status.h"
 #include "runtime/signals.h"
 
 #include <stdio.h>
@@ -17,8 +18,10 @@ void device_report_uncollected(Device *device) {
     const Queue *queue = &device->queue;
     const bool is_news = queue->log_count > 0 || queue->failed_ticket != 0;
     Error error;
-    if (!process_is_forked() && !device_sync(device, &error) && is_news)
-        (void)fprintf(stderr, "lua-gpu: uncollected error: %s\n", error.message);
+    if (process_is_forked() || device_sync(device, &error) || !is_news)
+        return;
+    (void)fprintf(stderr, "lua-gpu: uncollected error: %s\n", error.message);
+    exit_status_fail();
 }
 
 /* A driver's threads crash if the process is torn down under them, so even another thread's queue is waited

@@ -63,7 +63,8 @@ bool device_check_compiler(Device *device, Error *error);
 /* Waits for queued work and reports its failure, once. */
 bool device_sync(Device *device, Error *error);
 
-/* The same where no call is left to raise the failure, which goes to standard error. */
+/* The same where no call is left to raise the failure, which goes to standard error and fails a
+ * stand-alone interpreter. */
 void device_report_uncollected(Device *device);
 /* Gives idle memory back to the driver. */
 bool device_trim(Device *device, Error *error);
