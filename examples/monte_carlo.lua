@@ -4,6 +4,8 @@
 --   lua examples/monte_carlo.lua [PATHS]
 local gpu = require("gpu")
 
+gpu.seed(0)
+
 local exp, log, sqrt, random = math.exp, math.log, math.sqrt, math.random
 
 local BATCHES = 20

@@ -9,6 +9,7 @@ local picture = arg[3]
 local ARMS, HIDDEN, RATE, MOMENTUM = 3, 32, 0.2, 0.9
 
 gpu.default_dtype("float32")
+gpu.seed(0)
 
 ---@return gpu.Array places points x 2
 ---@return gpu.Array arms

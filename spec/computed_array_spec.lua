@@ -1,4 +1,5 @@
 -- Constructors and conversions that run a translated kernel.
+local child = require("spec.support.child")
 local gpu = require("gpu")
 local fails = require("spec.support.fails")
 
@@ -21,6 +22,26 @@ describe("long sequences", function()
 end)
 
 describe("random arrays", function()
+  it("follow the host's generator until gpu.seed, and only that seed afterwards", function()
+    local source = [[
+      local gpu = require("gpu")
+      local function draw(host_seed)
+        math.randomseed(host_seed)
+        local first = gpu.rand(4):tobytes()
+        assert(first ~= gpu.rand(4):tobytes())
+        return first
+      end
+      print(draw(1) == draw(1), draw(1) ~= draw(2))
+      gpu.seed(3)
+      local seeded, next_on_host = draw(1), math.random()
+      gpu.seed(3)
+      print(seeded == draw(2))
+      math.randomseed(1)
+      print(math.random() == next_on_host)
+    ]]
+    assert.equal("true\ttrue\ntrue\ntrue\n", child.output(child.run(source)))
+  end)
+
   it("are uniform, differ from call to call, and repeat after gpu.seed", function()
     gpu.seed(5)
     local first, second = gpu.rand(20000), gpu.rand(20000)

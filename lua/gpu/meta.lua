@@ -588,7 +588,7 @@ function core.cfunction(definition) end
 ---@return gpu.Program
 function core.program(sources) end
 
----Restarts the random numbers of kernels.
+---Restarts the random numbers of kernels, which until the first call follow the host's `math.random`.
 ---@param seed integer
 function core.seed(seed) end
 

@@ -260,18 +260,18 @@ describe("'out' #schedules", function()
 end)
 
 describe("the schedules", function()
-  it("draw the same random numbers, from seed 0 at first", function()
+  it("draw the same random numbers", function()
     local source = [[
       local gpu = require("gpu")
-      %s
+      gpu.seed(0)
       print(table.concat(gpu.generate(50, function(i)
         local sum = 0
-        for _ = 1, i %% 4 do sum = sum + math.random(1000) end
+        for _ = 1, i % 4 do sum = sum + math.random(1000) end
         return sum + math.random()
       end):totable(), " "))
     ]]
-    local unseeded = child.output(child.run(source:format(""), { schedule = "cpu" }))
-    assert.equal(unseeded, child.output(child.run(source:format("gpu.seed(0)"), { schedule = "gpu" })))
+    local on_cpu = child.output(child.run(source, { schedule = "cpu" }))
+    assert.equal(on_cpu, child.output(child.run(source, { schedule = "gpu" })))
   end)
 
   for _, schedule in ipairs({ "cpu", "gpu" }) do

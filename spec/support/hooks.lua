@@ -9,6 +9,9 @@ local host = require("spec.support.host")
 -- Loaded here, the module outlives busted's insulation of each file, so all specs share one device.
 local gpu = require("gpu")
 
+-- Lua 5.4 would give each run other random numbers.
+gpu.seed(0)
+
 -- A run that is meant for one implementation proves nothing if the loader picked another.
 local wanted_device = os.getenv("SPEC_DEVICE")
 if wanted_device then

@@ -69,7 +69,7 @@ int call_defer(Call *call, int first, int count) {
     for (int i = 0; i < result_count; i++)
         dtypes[i] = results[i].form.dtype;
     if (deferral.step.draws_random)
-        deferral.stream = run_take_stream(call->state->run);
+        deferral.stream = run_take_stream(L, call->state->run);
     luaL_checkstack(L, result_count + CAPTURE_WORKSPACE, "too many results");
     replica_push(call, kernel);
     const int replica = lua_gettop(L);

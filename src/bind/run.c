@@ -1,4 +1,4 @@
-/* gpu.run_on_gpu, map, generate, each and seed. */
+/* gpu.run_on_gpu, map, generate and each. */
 #include "bind/lazy.h"
 #include "bind/module.h"
 #include "bind/table.h"
@@ -121,13 +121,6 @@ static int each(lua_State *L) {
     return run_over_shape(L, MODE_EACH);
 }
 
-static int seed(lua_State *L) {
-    RunState *run = state_get(L)->run;
-    run->seed = (uint64_t)check_integer(L, 1, "a seed");
-    run->streams_taken = 0;
-    return 0;
-}
-
 static int collect_run_state(lua_State *L) {
     RunState *run = lua_touserdata(L, 1);
     kernel_cache_clear(&run->kernels);
@@ -149,12 +142,7 @@ static void read_schedule(lua_State *L, RunState *run) {
 
 void run_open(lua_State *L, State *state) {
     static const luaL_Reg functions[] = {
-        {"run_on_gpu", run_on_gpu},
-        {"map", map},
-        {"generate", generate},
-        {"each", each},
-        {"seed", seed},
-        {NULL, NULL},
+        {"run_on_gpu", run_on_gpu}, {"map", map}, {"generate", generate}, {"each", each}, {NULL, NULL},
     };
     static const luaL_Reg methods[] = {{"map", map_method}, {NULL, NULL}};
     RunState *run = state->run = memset(compat_new_userdata(L, sizeof *run), 0, sizeof *run);
@@ -162,6 +150,7 @@ void run_open(lua_State *L, State *state) {
     (void)luaL_ref(L, LUA_REGISTRYINDEX);
     read_schedule(L, run);
     functions_open(L, run);
+    random_open(L, run);
     lua_newtable(L);
     run->library_files = luaL_ref(L, LUA_REGISTRYINDEX);
     lua_pushboolean(L, 0);

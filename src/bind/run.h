@@ -13,6 +13,7 @@ typedef struct RunState {
     bool forces_schedule;
     Schedule schedule;
     uint64_t seed, streams_taken;
+    int host_random;   /* reference to math.random, until there is a seed; then LUA_NOREF */
     int library_files; /* reference to a table of those that have been loaded */
     int spare_hold;    /* reference to a Hold, or to false */
 
@@ -24,10 +25,6 @@ typedef struct RunState {
     char *dump;
     size_t dump_size, dump_capacity;
 } RunState;
-
-static inline uint64_t run_take_stream(RunState *run) {
-    return hash_mix(hash_mix(run->seed) + hash_mix(++run->streams_taken) * 3);
-}
 
 /* The device may be NULL. */
 Schedule run_schedule_for(const RunState *run, const Device *device);
@@ -138,6 +135,12 @@ void hold_set(Hold *hold, Kernel *kernel);
 /* A call that returns leaves its hold to the next, which so allocates nothing. */
 Hold *hold_push_spare(lua_State *L, const RunState *run);
 void hold_make_spare(lua_State *L, const RunState *run, Hold *hold);
+
+/* run_random.c */
+
+void random_open(lua_State *L, RunState *run);
+/* It may call the host's generator, and so run finalizers. */
+uint64_t run_take_stream(lua_State *L, RunState *run);
 
 /* run_print.c */
 

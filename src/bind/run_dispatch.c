@@ -232,6 +232,8 @@ static int launch(Dispatch *dispatch) {
     Binding *binding = &dispatch->binding;
     const int first_temporary = lua_gettop(L) + 1;
     const int64_t packed_bytes = kernel->compiled.source.packed_bytes;
+    if (kernel->compiled.draws_random)
+        binding->stream = run_take_stream(L, run);
     upload_tables(dispatch);
     if (kernel->compiled.source.packing == PACKING_IN_MEMORY)
         binding->inputs = array_push_new(L, call->state, kernel->device, DTYPE_UINT8, 1, &packed_bytes);
@@ -241,8 +243,6 @@ static int launch(Dispatch *dispatch) {
     push_results(dispatch);
     prepare_writes(dispatch);
     check_arrays_live(dispatch);
-    if (kernel->compiled.draws_random)
-        binding->stream = run_take_stream(run);
 
     Error error;
     const int result_count = kernel->compiled.result_count;
