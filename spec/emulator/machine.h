@@ -33,6 +33,7 @@ typedef struct Machine {
     const Launch *launch;
     uint64_t number; /* among all launches, from 1 */
     Program *program;
+    uint32_t clock;
     int thread_count;
     unsigned block[3];
     bool is_contended; /* whether threads pause before each compare-and-swap, so that it often fails */

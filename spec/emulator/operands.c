@@ -23,6 +23,7 @@ static const struct {
     {"%laneid", SLOT_LANE},
     {"%lanemask_lt", SLOT_LOWER_LANES},
     {"%warpid", SLOT_WARP},
+    {"%clock", SLOT_CLOCK},
     {"%dynamic_smem_size", SLOT_DYNAMIC_SIZE},
 };
 

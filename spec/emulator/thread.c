@@ -10,6 +10,9 @@
 /* A thread that spins on memory must let the others run. */
 enum { JUMPS_IN_A_TURN = 1 << 14 };
 
+/* The clock moves with the jumps of all threads, so that a run can be repeated. */
+enum { CYCLES_IN_A_JUMP = 64 };
+
 _Noreturn void thread_fault(Machine *machine, const Thread *thread, const Instruction *at, CUresult code,
                             const char *format, ...) {
     char text[256];
@@ -125,6 +128,7 @@ ThreadState thread_run(Machine *machine, Thread *thread) {
     const Program *program = machine->program;
     Instruction *const code = program->code.items, *next = thread->next;
     uint64_t *const registers = thread->registers;
+    registers[SLOT_CLOCK] = machine->clock;
     for (int jumps = JUMPS_IN_A_TURN;;) {
         Instruction *const self = next++;
         const uint64_t a = registers[self->a];
@@ -158,6 +162,7 @@ ThreadState thread_run(Machine *machine, Thread *thread) {
             if ((a & 1) != self->variant)
                 break;
             next = code + self->offset;
+            registers[SLOT_CLOCK] = machine->clock += CYCLES_IN_A_JUMP;
             if (--jumps > 0)
                 break;
             thread->next = next;

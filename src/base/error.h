@@ -12,8 +12,9 @@
 
 typedef enum ErrorKind {
     ERROR_GENERAL,
-    ERROR_NO_MEMORY, /* the caller may collect garbage and try again */
-    ERROR_IN_KERNEL, /* the message starts with the kernel's own file and line */
+    ERROR_NO_MEMORY,   /* the caller may collect garbage and try again */
+    ERROR_IN_KERNEL,   /* the message starts with the kernel's own file and line */
+    ERROR_INTERRUPTED, /* Ctrl-C has ended a wait */
 } ErrorKind;
 
 /* Owns nothing, so a Lua error may unwind past it. Only meaningful after a call has returned false. */

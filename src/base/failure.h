@@ -23,6 +23,10 @@ typedef struct FailureArea {
     uint8_t stops[MAX_LAUNCH_NUMBER + 1];
 } FailureArea;
 
+/* In the runtime's own memory, a stop word of 8 bytes follows the area, and leads loops to a flag that the
+ * host raises while they run. A thread that stops for it fails with this in place of an element. */
+enum { STOP_WORD_BYTES = 8, ELEMENT_INTERRUPTED = -2 };
+
 /* How to show the 64 bits that a kernel reported. */
 typedef enum ValueFormat {
     FORMAT_NONE,

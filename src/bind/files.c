@@ -16,7 +16,7 @@ typedef struct Loading {
 } Loading;
 
 static _Noreturn void fail(lua_State *L, const FileRequest *request, const Error *error) {
-    if (error->kind == ERROR_IN_KERNEL)
+    if (error->kind == ERROR_IN_KERNEL || error->kind == ERROR_INTERRUPTED)
         state_raise(L, error);
     check_fail(L, "cannot %s '%.1000s': %s", request->verb, request->path, error->message);
 }

@@ -170,6 +170,7 @@ static Request request_for(const Call *call, Placement placement) {
         request.emit.is_for_cpu = info->kind == DEVICE_CPU;
         request.emit.divides_roughly = !info->divides_exactly;
         request.emit.lacks_wide_atomics = !info->has_wide_atomics;
+        request.emit.can_be_stopped = info->can_be_stopped;
     }
     request.task.runs_threads_in_turn = request.schedule == SCHEDULE_CPU;
     request.task.warp_size = request.emit.language == LANGUAGE_CUDA ? CUDA_WARP_SIZE : 0;

@@ -26,6 +26,7 @@ State *state_push_new(lua_State *L) {
     state_set_finalizer(L, "gpu.state", close_state);
     state->device_objects = reference_new_table(L);
     state->hooks = reference_new_table(L);
+    state_watch_interrupts(L, state);
     return state;
 }
 
@@ -81,6 +82,8 @@ void state_push_hook(lua_State *L, State *state, const char *name) {
 }
 
 void state_raise(lua_State *L, const Error *error) {
+    if (error->kind == ERROR_INTERRUPTED)
+        state_take_interrupt(L);
     if (error->kind != ERROR_IN_KERNEL)
         check_fail(L, "%s", error->message);
     lua_pushstring(L, error->message);

@@ -93,6 +93,11 @@ static inline DType state_default_dtype(const State *state, const Device *device
     return has_float64 && state->chosen_dtype != DTYPE_FLOAT32 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
 }
 
+/* Lets Ctrl-C stop the kernels of this state's devices, if the host handles it as the interpreters do. */
+void state_watch_interrupts(lua_State *L, State *state);
+/* Comes before we raise the error for it, so that the host does not raise a second. */
+void state_take_interrupt(lua_State *L);
+
 /* With the caller's file and line in front, unless the error is a kernel's, which has its own. */
 _Noreturn void state_raise(lua_State *L, const Error *error);
 

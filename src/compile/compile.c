@@ -111,9 +111,10 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     module->lanes = choose_lanes(function, request);
     for (int axis = 0; axis < GRID_AXES; axis++)
         options.block[axis] = request->schedule == SCHEDULE_CPU ? 1 : module->block[axis];
+    const Watch watch = options.can_be_stopped ? choose_watch(function, options.is_for_cpu) : WATCH_NONE;
     if (module->is_cooperative) {
-        function = request->schedule == SCHEDULE_CPU ? schedule_blocks_for_cpu(function)
-                                                     : schedule_blocks_for_gpu(function);
+        function = request->schedule == SCHEDULE_CPU ? watch_loops(schedule_blocks_for_cpu(function), watch)
+                                                     : schedule_blocks_for_gpu(watch_loops(function, watch));
     } else if (request->schedule == SCHEDULE_CPU) {
         bool may_repeat = !request->in_place && writes_only_results(function, first_result);
         if (!request->task.library_name)
@@ -133,7 +134,8 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
         /* Source that is only translated gets whatever pointers its user gives it. */
         options.results_are_apart = options.packs_inputs && !request->in_place;
     }
-    function = inspect(remove_dead_code(function), "scheduling");
+    function = inspect(remove_dead_code(module->is_cooperative ? function : watch_loops(function, watch)),
+                       "scheduling");
 
     const Source source = emit_source(function, &options);
     keep_compiled(compiled, &source, &translation, options.name);

@@ -18,6 +18,8 @@ static void cuda_close(DriverContext *context) {
     if (self->stream && cuda_enter(self, &ignored)) {
         (void)cuda_api.cuStreamSynchronize(self->stream);
         cuda_drop_stages(self);
+        if (self->stop_flag)
+            (void)cuda_api.cuMemFreeHost(self->stop_flag);
         (void)cuda_leave(cuda_api.cuStreamDestroy_v2(self->stream), "close the device", &ignored);
     }
     if (self->context)
@@ -65,6 +67,7 @@ const Driver cuda_driver = {
     .close = cuda_close,
     .finish = cuda_finish,
     .allocate = cuda_allocate,
+    .allocate_record = cuda_allocate_record,
     .deallocate = cuda_deallocate,
     .allocate_host = cuda_allocate_host,
     .deallocate_host = cuda_deallocate_host,

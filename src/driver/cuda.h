@@ -17,6 +17,7 @@ typedef struct CudaContext {
     void *context, *stream;
     Nvrtc nvrtc;
     char options[64];
+    int32_t *stop_flag;  /* pinned */
     CudaStage stages[2]; /* made at the first large transfer */
 } CudaContext;
 
@@ -53,6 +54,8 @@ bool cuda_find_compiler(int device, Nvrtc *nvrtc, Error *error);
 /* cuda_memory.c */
 
 bool cuda_allocate(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
+bool cuda_allocate_record(DriverContext *context, DriverMemory **memory, volatile int32_t **flag,
+                          Error *error);
 void cuda_deallocate(DriverContext *context, DriverMemory *memory);
 void *cuda_allocate_host(DriverContext *context, size_t bytes);
 void cuda_deallocate_host(DriverContext *context, void *memory);

@@ -40,6 +40,7 @@ static bool describe(int ordinal, int driver_version, DeviceInfo *info, Error *e
                          .kind = DEVICE_GPU,
                          .float64 = true,
                          .divides_exactly = true,
+                         .can_be_stopped = true,
                          .has_wide_atomics = true,
                          .knows_kernel_block = true,
                          .float_lanes = 1,

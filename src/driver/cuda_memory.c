@@ -15,6 +15,22 @@ bool cuda_allocate(DriverContext *context, size_t bytes, DriverMemory **memory, 
     return true;
 }
 
+/* Every GPU that we support has unified addressing, so kernels find pinned memory at the host's own address.
+ * The host then stops them without a call, which might have to wait for the very kernel. */
+bool cuda_allocate_record(DriverContext *context, DriverMemory **memory, volatile int32_t **flag,
+                          Error *error) {
+    CudaContext *self = cuda_context(context);
+    _Static_assert(sizeof self->stop_flag == STOP_WORD_BYTES, "the stop word is the flag's address");
+    self->stop_flag = cuda_allocate_host(context, sizeof *self->stop_flag);
+    if (!self->stop_flag)
+        return error_set_kind(error, ERROR_NO_MEMORY, "CUDA could not pin host memory");
+    *self->stop_flag = 0;
+    *flag = self->stop_flag;
+    return cuda_allocate(context, sizeof(FailureArea) + STOP_WORD_BYTES, memory, error) &&
+           cuda_write(context, *memory, sizeof(FailureArea), STOP_WORD_BYTES, (const void *)&self->stop_flag,
+                      error);
+}
+
 /* Neither kind of free promises to wait for the work that uses the memory. */
 static bool enter_when_idle(const CudaContext *self, Error *error) {
     if (!cuda_enter(self, error))

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/failure.h"
 #include "base/grid.h"
 #include "base/language.h"
 #include "driver/signature.h"
@@ -33,6 +34,7 @@ typedef struct DeviceInfo {
     DeviceKind kind;
     bool float64;
     bool divides_exactly;    /* float32 quotients and square roots are correctly rounded */
+    bool can_be_stopped;     /* running kernels see what the host writes to a flag */
     bool has_wide_atomics;   /* of 64 bits */
     bool simulates_gpu;      /* a CPU whose driver runs the threads of a block in its vector lanes */
     bool knows_kernel_block; /* the limit that `build` gives is exact, and not only a size that is safe */
@@ -100,6 +102,10 @@ typedef struct Driver {
 
     /* The memory is really there on success, so later calls do not fail for lack of it. */
     bool (*allocate)(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
+    /* The same for the context's one FailureArea, with its stop word. The flag is zero, and lasts until
+     * `close`. It stays NULL unless the device `can_be_stopped`. */
+    bool (*allocate_record)(DriverContext *context, DriverMemory **memory, volatile int32_t **flag,
+                            Error *error);
     /* Queued work may still be using the memory. */
     void (*deallocate)(DriverContext *context, DriverMemory *memory);
     /* Host memory that transfers are fastest from; NULL if there is none. Queued work may still be using it.

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { LARGE_PAGE_BYTES = 2 << 20 };
+enum { PAGE_BYTES = 4096, LARGE_PAGE_BYTES = 2 << 20 };
 
 static void opencl_close(DriverContext *context) {
     OpenclContext *self = opencl_context(context);
@@ -22,6 +22,7 @@ static void opencl_close(DriverContext *context) {
         (void)opencl_api.clReleaseCommandQueue(self->timed_queue);
     if (self->context)
         (void)opencl_api.clReleaseContext(self->context);
+    free(self->record_room);
     free(self);
 }
 
@@ -82,6 +83,25 @@ static bool opencl_allocate(DriverContext *context, size_t bytes, DriverMemory *
         return false;
     *memory = object;
     return true;
+}
+
+/* A CPU's driver uses a whole page of the host's where it lies. One that took a copy instead would still be
+ * right, and only never see the flag. */
+static bool opencl_allocate_record(DriverContext *context, DriverMemory **memory, volatile int32_t **flag,
+                                   Error *error) {
+    OpenclContext *self = opencl_context(context);
+    _Static_assert(sizeof(FailureArea) + STOP_WORD_BYTES <= PAGE_BYTES, "one page holds them");
+    if (!self->is_cpu)
+        return opencl_allocate(context, sizeof(FailureArea), memory, error);
+    self->record_room = calloc(2, PAGE_BYTES);
+    if (!self->record_room)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to open a device");
+    char *page = self->record_room + -(uintptr_t)self->record_room % PAGE_BYTES;
+    int32_t status = CL_SUCCESS;
+    *memory = opencl_api.clCreateBuffer(self->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, PAGE_BYTES,
+                                        page, &status);
+    *flag = (volatile int32_t *)(page + sizeof(FailureArea));
+    return opencl_check(status, "allocate device memory", error);
 }
 
 static void *opencl_allocate_host(DriverContext *context, size_t bytes) {
@@ -163,6 +183,7 @@ const Driver opencl_driver = {
     .close = opencl_close,
     .finish = opencl_finish,
     .allocate = opencl_allocate,
+    .allocate_record = opencl_allocate_record,
     .deallocate = opencl_deallocate,
     .allocate_host = opencl_allocate_host,
     .deallocate_host = opencl_deallocate_host,

@@ -12,6 +12,7 @@ typedef struct OpenclContext {
     void **last_event; /* likewise, for the last command of work that has several */
     bool is_cpu, is_pocl, exact_divide;
     size_t uncounted_bytes; /* allocated since the host last had memory to spare */
+    char *record_room;      /* host memory that holds the FailureArea of a CPU */
     unsigned launches;
     uint64_t deallocations; /* after one, a new memory object may have an old one's address */
 } OpenclContext;

@@ -40,6 +40,7 @@
     X(CL_PROFILING_COMMAND_START, 0x1282)           \
     X(CL_PROFILING_COMMAND_END, 0x1283)             \
     X(CL_MEM_READ_WRITE, 1 << 0)                    \
+    X(CL_MEM_USE_HOST_PTR, 1 << 3)                  \
     X(CL_MEM_ALLOC_HOST_PTR, 1 << 4)                \
     X(CL_MAP_READ, 1 << 0)                          \
     X(CL_MAP_WRITE_INVALIDATE_REGION, 1 << 2)       \

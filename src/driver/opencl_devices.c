@@ -115,6 +115,7 @@ static void describe(Survey *survey, DeviceInfo *info) {
         .shared_memory = query_number(survey, CL_DEVICE_LOCAL_MEM_SIZE),
         .handle = survey->device,
     };
+    info->can_be_stopped = info->kind == DEVICE_CPU;
     info->simulates_gpu = info->kind == DEVICE_CPU && strcmp(survey->platform_name, "rusticl") == 0;
     if (strcmp(survey->platform_name, "NVIDIA CUDA") == 0 && info->shared_memory > NVIDIA_OWN_SHARED_BYTES)
         info->own_shared_memory = NVIDIA_OWN_SHARED_BYTES;

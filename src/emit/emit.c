@@ -236,8 +236,8 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     text_format(&text, "%s\n%s%s{\n", printer.uses_doubles ? printer.dialect->doubles : "",
                 text_string(&printer.helpers), head);
     text_add(&text, "    if (failure->stops[launch]) return;\n");
-    text_format(&text, "%s%s%s    {\n", local_arrays, can_fail ? "    lua_failure failed;\n" : "",
-                printer.has_votes ? "    LUA_VOTES;\n" : "");
+    text_format(&text, "%s%s%s%s    {\n", local_arrays, can_fail ? "    lua_failure failed;\n" : "",
+                printer.is_watched ? "    LUA_WATCH;\n" : "", printer.has_votes ? "    LUA_VOTES;\n" : "");
     text_add(&text, options->fast ? printer.dialect->reassociation : "");
     text_add(&text, text_string(&printer.body));
     text_add(&text, "    }\n");

@@ -16,6 +16,7 @@ typedef struct EmitOptions {
     bool is_for_cpu;      /* the kind of device, whatever the schedule */
     bool divides_roughly; /* the device's own float32 quotients and square roots may be a few places off */
     bool lacks_wide_atomics;
+    bool can_be_stopped;    /* a stop word follows the FailureArea */
     bool results_are_apart; /* the launch sees to it that no result shares an element with another array */
     Position position;      /* of the function */
 } EmitOptions;

@@ -302,6 +302,10 @@ const char *expression_of(Printer *printer, const Node *node) {
     case OP_ATOMIC: return atomic(printer, node);
     case OP_CALL: return hand_written_call(printer, node);
     case OP_VARIABLE: return "0";
+    case OP_GOES_ON:
+        printer->is_watched = true;
+        need_helper(printer, "watch", (Instance){DTYPE_INT64, DTYPE_INT64});
+        return arena_format(printer->arena, "LUA_GOES_ON(%s)", argument_of(printer, operands[0]));
     case OP_RESERVE: {
         const char *helper = need_helper(printer, "reserve", instance_of(node));
         return arena_format(printer->arena, "%s(%s, %s, %d)", helper, printer->array_names[node->array],

@@ -49,6 +49,12 @@ void choose_channels(const Function *function);
 /* Keeps the kernel for launches on the same side of that many elements. */
 bool is_large_launch(Module *module, int64_t full_launch);
 
+/* Which loops ask the host whether to go on. It is chosen for an element's code, and serves any schedule of
+ * that. */
+typedef enum Watch { WATCH_NONE, WATCH_LONG, WATCH_ALL } Watch;
+Watch choose_watch(const Function *body, bool takes_elements_in_turn);
+Function *watch_loops(Function *function, Watch watch);
+
 /* The schedules, which spread an element's code over a launch. */
 Function *schedule_for_gpu(Function *function);
 /* For a body that writes only its results. `confident` may be that, or one with bets. If `is_forced`, rows of

@@ -27,6 +27,7 @@ Range range_of_operation(const Node *node, const Range *operands);
 typedef struct Facts {
     Range result;
     Range operands[3];
+    Range carried; /* to a phi, by jumps; in a loop, that is often less than its own range */
 } Facts;
 
 /* By id. Nodes that never run have no known range. */

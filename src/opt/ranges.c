@@ -194,6 +194,7 @@ static void walk_jump(Analysis *analysis, const Node *jump) {
         Range *carried = &analysis->carried[jump->target->region->phis.items[i]->id];
         Range range = range_at(analysis, jump->operands[i]);
         *carried = analysis->arrived[jump->target->id] ? range_union(*carried, range) : range;
+        analysis->facts[jump->target->region->phis.items[i]->id].carried = *carried;
     }
     analysis->arrived[jump->target->id] = true;
 }

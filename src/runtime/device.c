@@ -83,8 +83,8 @@ bool device_check_compiler(Device *device, Error *error) {
 }
 
 bool device_sync(Device *device, Error *error) {
-    return !device->context ||
-           (process_check(error) && queue_wait(device, error) && queue_report(device, error));
+    return !device->context || (process_check(error) && queue_heed_interrupt(device, error) &&
+                                queue_wait(device, error) && queue_report(device, error));
 }
 
 bool device_trim(Device *device, Error *error) {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "driver/driver.h"
 #include "runtime/blas.h"
+#include "runtime/interrupt.h"
 #include "runtime/pool.h"
 #include "runtime/process.h"
 #include "runtime/queue.h"
@@ -23,6 +24,7 @@ typedef struct Device {
     const Driver *driver;
     DriverContext *context; /* NULL until the first use */
     Queue queue;
+    Interrupter interrupter;
     struct Buffer *buffers;       /* all that have memory */
     struct Buffer *spare_buffers; /* headers to use again */
     int spare_buffer_count;
@@ -54,7 +56,8 @@ bool device_open(Device *device, Error *error);
 
 /* Comes before every use of the driver. */
 static inline bool device_ready(Device *device, Error *error) {
-    return (device->context && !process_is_forked()) || device_open(device, error);
+    return device->context && !process_is_forked() ? queue_heed_interrupt(device, error)
+                                                   : device_open(device, error);
 }
 
 /* Comes before whatever may make the driver of an open device compile. */

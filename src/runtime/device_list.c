@@ -26,6 +26,7 @@ static bool add_device(DeviceList *list, const DeviceInfo *info, int number, uin
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to list devices");
     list->devices[list->count++] = device_retain(device);
     device->info = *info;
+    device->interrupter.source = list->interrupts;
     device->driver = driver_for(info->backend);
     (void)snprintf(device->info.id, sizeof device->info.id, "%s:%d", device->driver->name, number);
     const char *float64 = getenv("LUA_GPU_FLOAT64");
@@ -84,6 +85,7 @@ bool device_list_load(DeviceList *list, Error *error) {
 
 void device_list_close(DeviceList *list) {
     for (int i = 0; i < list->count; i++) {
+        interrupter_end(&list->devices[i]->interrupter);
         device_report_uncollected(list->devices[i]);
         device_release(list->devices[i]);
     }

@@ -10,6 +10,7 @@ typedef struct DeviceList {
     Device *devices[MAX_DEVICES]; /* best first; the list holds a reference to each */
     int count;
     char missing[BACKEND_COUNT][1024]; /* why a back end has no device, or left one out; else empty */
+    InterruptSource interrupts;        /* for the devices that are listed from now on */
 } DeviceList;
 
 /* Adds the devices of each back end that has none in the list, which starts zeroed. Finding no device is not

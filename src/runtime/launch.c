@@ -171,6 +171,9 @@ static bool is_new_shape(const Binary *binary, uint64_t shape) {
 static bool run_first(const Launch *launch, DriverArgument *arguments, uint64_t shape, Error *error) {
     Device *device = launch->program->device;
     Binary *binary = launch->program->binary;
+    /* Ctrl-C often comes during a build, and the script is then past its last chance to stop the kernel. */
+    if (interrupter_is_pending(&device->interrupter))
+        return error_set_kind(error, ERROR_INTERRUPTED, "interrupted!");
     signals_remember();
     bool ok = device_check_compiler(device, error) && run(launch, arguments, error);
     if (ok)

@@ -19,17 +19,21 @@ bool queue_open(Device *device, Error *error) {
     Queue *queue = &device->queue;
     queue->log = malloc(QUEUE_DEPTH * sizeof *queue->log);
     queue->staging = device->driver->allocate_host(device->context, STAGING_BYTES);
-    if (!queue->log || !queue->staging)
+    volatile int32_t *flag = NULL;
+    if (!queue->log || !queue->staging) {
         error_format(error, ERROR_NO_MEMORY, "not enough host memory to open %s", device->info.id);
-    else if (device->driver->allocate(device->context, sizeof(FailureArea), &queue->record_memory, error) &&
-             clear_record(device, error))
+    } else if (device->driver->allocate_record(device->context, &queue->record_memory, &flag, error) &&
+               clear_record(device, error)) {
+        interrupter_start(&device->interrupter, flag);
         return true;
+    }
     queue_close(device);
     return false;
 }
 
 void queue_close(Device *device) {
     Queue *queue = &device->queue;
+    interrupter_end(&device->interrupter);
     if (queue->record_memory)
         device->driver->deallocate(device->context, queue->record_memory);
     if (queue->staging)
@@ -70,7 +74,11 @@ static void keep_kernel_failure(Queue *queue) {
     }
     const LoggedLaunch *launch = &queue->log[number - 1];
     queue->failed_ticket = launch->ticket;
-    program_describe_failure(launch->program, &queue->record, launch->rank, launch->shape, &queue->failure);
+    if (queue->record.element == ELEMENT_INTERRUPTED)
+        error_format(&queue->failure, ERROR_INTERRUPTED, "interrupted!");
+    else
+        program_describe_failure(launch->program, &queue->record, launch->rank, launch->shape,
+                                 &queue->failure);
 }
 
 /* A wait that fails may not have waited, and the caller is about to reuse the memory of its transfers. If it
@@ -91,6 +99,7 @@ bool queue_wait(Device *device, Error *error) {
     bool ok = queue->log_count == 0 || driver->read(device->context, queue->record_memory, 0,
                                                     sizeof queue->record, &queue->record, error);
     ok = finish(device, error) && ok;
+    interrupter_lower(&device->interrupter);
     queue->is_record_stale = queue->is_record_stale || !ok;
     if (!ok)
         buffer_spoil_from(device, queue->waited_ticket + 1);
@@ -105,7 +114,19 @@ bool queue_wait(Device *device, Error *error) {
     queue->staged = 0;
     while (queue->log_count > 0)
         program_release(queue->log[--queue->log_count].program);
-    return ok;
+    /* If that were kept for later, the script would get the host's error now, and ours at its next wait. */
+    const bool was_stopped = queue->failed_ticket != 0 && queue->failure.kind == ERROR_INTERRUPTED;
+    return ok && (!was_stopped || queue_report(device, error));
+}
+
+/* The caller may be about to queue staged memory, which must not be given out again. */
+bool queue_heed_interrupt(Device *device, Error *error) {
+    if (!interrupter_is_raised(&device->interrupter))
+        return true;
+    const size_t staged = device->queue.staged;
+    const bool ok = queue_wait(device, error);
+    device->queue.staged = staged;
+    return ok || (error->kind == ERROR_INTERRUPTED && !interrupter_is_pending(&device->interrupter));
 }
 
 bool queue_report(Device *device, Error *error) {

@@ -49,7 +49,12 @@ bool queue_make_room(struct Device *device, Error *error);
 /* Like queue_make_room, with host memory that stays as it is until the next wait. */
 bool queue_stage(struct Device *device, size_t bytes, void **memory, Error *error);
 
-/* Fails only if the driver does. A kernel's failure is kept for queue_report. */
+/* Comes before an array is admitted to any work. Once kernels have been told to stop, it waits for them and
+ * spoils what they wrote. It fails for that only if the host has not yet raised an error of its own. */
+bool queue_heed_interrupt(struct Device *device, Error *error);
+
+/* Fails only if the driver does, or if Ctrl-C has stopped a kernel. A kernel's failure is kept for
+ * queue_report. */
 bool queue_wait(struct Device *device, Error *error);
 /* After a wait: fails with the failure that is kept, if there is one, and leaves the device ready for more.
  */

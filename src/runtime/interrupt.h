@@ -1,0 +1,46 @@
+/* Stopping a device's kernels for Ctrl-C.
+ *
+ * The host's thread may be blocked in any call of the driver, and the host's signal handler is its own. So a
+ * thread of ours asks the host now and then, and raises a flag in memory that running kernels can read. */
+#ifndef LUA_GPU_RUNTIME_INTERRUPT_H
+#define LUA_GPU_RUNTIME_INTERRUPT_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct InterruptSource {
+    /* Whether the host has been interrupted and has not yet acted on it. Any thread may ask. NULL if it never
+     * is.
+     */
+    bool (*is_pending)(void *host);
+    void *host;
+} InterruptSource;
+
+typedef struct Interrupter {
+    InterruptSource source;
+    volatile int32_t *flag;
+    atomic_bool is_raised;
+    bool is_running, should_end;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+} Interrupter;
+
+/* Takes NULL, for a device whose kernels cannot be stopped. They cannot either if no thread is to be had. */
+void interrupter_start(Interrupter *self, volatile int32_t *flag);
+/* Comes before the source or the flag goes. */
+void interrupter_end(Interrupter *self);
+/* The device is idle. */
+void interrupter_lower(Interrupter *self);
+
+static inline bool interrupter_is_raised(const Interrupter *self) {
+    return atomic_load_explicit(&self->is_raised, memory_order_relaxed);
+}
+
+static inline bool interrupter_is_pending(const Interrupter *self) {
+    return self->is_running && self->source.is_pending(self->source.host);
+}
+
+#endif
