@@ -1,31 +1,20 @@
 local child = require("spec.support.child")
 
--- Each allocation runs a whole collection, and a finalizer floods the cache at the first of them, then at the second,
--- and so on. A kernel for no elements is never built.
+-- A finalizer floods the cache at the first allocation, then at the second, and so on. A kernel for no elements is
+-- never built.
 local FLOOD = [[
   local gpu = require "gpu"
   local a, none, offsets = gpu.array({1, 2, 3}), gpu.zeros(0), {0}
   local function square(v) return v * v + offsets[1] end
   local function copy(v) return v end
   local countdown, names = 0, 0
-  local function arm()
-    local function finalize()
-      countdown = countdown - 1
-      for _ = 1, countdown == 0 and 1100 or 0 do
-        names = names + 1
-        none:map(copy, {name = "k" .. names})
-      end
-      arm()
+  require("spec.support.eager_collector")(function()
+    countdown = countdown - 1
+    for _ = 1, countdown == 0 and 1100 or 0 do
+      names = names + 1
+      none:map(copy, {name = "k" .. names})
     end
-    getmetatable(jit and newproxy(true) or setmetatable({}, {__gc = finalize})).__gc = finalize
-  end
-  if jit then
-    collectgarbage("setpause", 0)
-    collectgarbage("setstepmul", 0)
-  else
-    collectgarbage("incremental", 4, 1000, 40)
-  end
-  arm()
+  end)
   for _, options in ipairs({ {}, {lazy = true} }) do
     for delay = 1, 3 do
       a:map(square, options)

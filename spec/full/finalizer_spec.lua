@@ -22,8 +22,7 @@ local CALLS = {
   sort = { 6, "b:sort()[3]" },
 }
 
--- Each allocation runs a whole collection, and a finalizer meddles at the first of them, then at the second, and so on.
--- That takes a process whose heap is small.
+-- A finalizer meddles at the first allocation, then at the second, and so on.
 local SWEEP = [[
   local gpu = require "gpu"
   local function plus(x, y) return x + y end
@@ -31,14 +30,6 @@ local SWEEP = [[
   local function is_large(value) return value > 2 end
   local function run(a, b) return %s end
   local expected, countdown, meddle, a, b = %d, 0
-  local function arm()
-    local function finalize()
-      countdown = countdown - 1
-      if countdown == 0 then pcall(meddle) end
-      arm()
-    end
-    getmetatable(jit and newproxy(true) or setmetatable({}, {__gc = finalize})).__gc = finalize
-  end
   local function attempt(delay)
     a = gpu.array({1, 2, 3})
     b, countdown = a * 2, delay
@@ -49,13 +40,10 @@ local SWEEP = [[
     return has_meddled
   end
   attempt(0)
-  if jit then
-    collectgarbage("setpause", 0)
-    collectgarbage("setstepmul", 0)
-  else
-    collectgarbage("incremental", 4, 1000, 40)
-  end
-  arm()
+  require("spec.support.eager_collector")(function()
+    countdown = countdown - 1
+    if countdown == 0 then pcall(meddle) end
+  end)
   collectgarbage()
   for _, action in ipairs({
     function() a:free() end, function() b:free() end, function() b:eval() end, function() b:eval():free() end,

@@ -40,6 +40,7 @@ static void *watch(void *data) {
 void interrupter_start(Interrupter *self, volatile int32_t *flag) {
     if (!flag || !self->source.is_pending)
         return;
+    *flag = 0;
     *self = (Interrupter){self->source, flag, .lock = PTHREAD_MUTEX_INITIALIZER,
                           .wake = PTHREAD_COND_INITIALIZER};
     sigset_t all, before;
