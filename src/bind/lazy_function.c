@@ -84,7 +84,7 @@ int call_defer(Call *call, int first, int count) {
     if (!replica_push(call, kernel))
         return call_run(call);
     if (deferral.step.draws_random)
-        deferral.stream = run_take_stream(call->state->run);
+        deferral.stream = run_take_stream(L, call->state->run);
     const int replica = lua_gettop(L);
     for (int result = 0; result < result_count; result++) {
         deferral.step.result = (uint8_t)result;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/failure.h"
 #include "base/grid.h"
 #include "base/language.h"
 #include "driver/signature.h"
@@ -32,6 +33,11 @@ typedef struct DeviceInfo {
     Language language; /* of the source that it builds */
     DeviceKind kind;
     bool float64;
+    bool divides_exactly;    /* float32 quotients and square roots are correctly rounded */
+    bool can_be_stopped;     /* running kernels see what the host writes to a flag */
+    bool has_wide_atomics;   /* of 64 bits */
+    bool simulates_gpu;      /* a CPU whose driver runs the threads of a block in its vector lanes */
+    bool knows_kernel_block; /* the limit that `build` gives is exact, and not only a size that is safe */
     bool compiles_at_launch; /* code generation may go on, in the driver's threads, after `build` */
     int compute_units;
     int max_block;   /* threads in all */
@@ -40,7 +46,8 @@ typedef struct DeviceInfo {
     int max_argument_bytes;
     size_t part_alignment; /* of where a part of a memory object starts */
     uint64_t memory, max_allocation, shared_memory;
-    void *handle; /* the driver's own */
+    uint64_t own_shared_memory; /* that the driver may add to a kernel's, and `shared_memory` leaves out */
+    void *handle;               /* the driver's own */
 } DeviceInfo;
 
 /* A device that is open, with one in-order queue. */
@@ -95,6 +102,10 @@ typedef struct Driver {
 
     /* The memory is really there on success, so later calls do not fail for lack of it. */
     bool (*allocate)(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
+    /* The same for the context's one FailureArea, with its stop word. The flag is zero, and lasts until
+     * `close`. It stays NULL unless the device `can_be_stopped`. */
+    bool (*allocate_record)(DriverContext *context, DriverMemory **memory, volatile int32_t **flag,
+                            Error *error);
     /* Queued work may still be using the memory. */
     void (*deallocate)(DriverContext *context, DriverMemory *memory);
     /* Host memory that transfers are fastest from; NULL if there is none. Queued work may still be using it.

@@ -10,10 +10,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-/* A host that cannot find this much has no way to go on in any case. */
-enum { SMALL_HOST_ALLOCATION = 64 * 1024 };
-
-enum { LARGE_PAGE_BYTES = 2 << 20 };
+enum { PAGE_BYTES = 4096, LARGE_PAGE_BYTES = 2 << 20 };
 
 static void opencl_close(DriverContext *context) {
     OpenclContext *self = opencl_context(context);
@@ -25,6 +22,7 @@ static void opencl_close(DriverContext *context) {
         (void)opencl_api.clReleaseCommandQueue(self->timed_queue);
     if (self->context)
         (void)opencl_api.clReleaseContext(self->context);
+    free(self->record_room);
     free(self);
 }
 
@@ -35,16 +33,11 @@ static bool opencl_open(const DeviceInfo *info, DriverContext **context, Error *
     self->device = info->handle;
     self->is_cpu = info->kind == DEVICE_CPU;
     self->is_pocl = opencl_is_pocl(info);
-
-    uint64_t float_config = 0;
-    int32_t status = opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_SINGLE_FP_CONFIG, sizeof float_config,
-                                                &float_config, NULL);
-    self->exact_divide = (float_config & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+    self->exact_divide = info->divides_exactly;
 
     void *platform = NULL;
-    if (status == CL_SUCCESS)
-        status =
-            opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
+    int32_t status =
+        opencl_api.clGetDeviceInfo(self->device, CL_DEVICE_PLATFORM, sizeof platform, &platform, NULL);
     const intptr_t properties[] = {CL_CONTEXT_PLATFORM, (intptr_t)platform, 0};
     if (status == CL_SUCCESS)
         self->context = opencl_api.clCreateContext(properties, 1, &self->device, NULL, NULL, &status);
@@ -71,11 +64,16 @@ static void opencl_deallocate(DriverContext *context, DriverMemory *memory) {
 static bool opencl_allocate(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error) {
     OpenclContext *self = opencl_context(context);
     int32_t status = CL_SUCCESS;
-    void *object = opencl_api.clCreateBuffer(self->context, CL_MEM_READ_WRITE, bytes, NULL, &status);
-    /* Drivers allocate at first use. Make that now, while the caller can still collect and retry. */
-    if (status == CL_SUCCESS && !(self->is_cpu && bytes < SMALL_HOST_ALLOCATION)) {
-        status = opencl_api.clEnqueueMigrateMemObjects(
-            self->queue, 1, &object, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
+    /* Drivers allocate at first use, and PoCL ends the process if it then cannot. So the memory is claimed
+     * now, while the caller can still collect and retry. A CPU's is the host's own. */
+    const uint64_t flags = CL_MEM_READ_WRITE | (self->is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
+    void *object = opencl_api.clCreateBuffer(self->context, flags, bytes, NULL, &status);
+    if (status == CL_SUCCESS) {
+        if (!self->is_cpu)
+            status = opencl_api.clEnqueueMigrateMemObjects(
+                self->queue, 1, &object, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
+        else if (!opencl_spares_compiler(self, bytes))
+            status = CL_OUT_OF_HOST_MEMORY;
         if (status != CL_SUCCESS)
             opencl_deallocate(context, object);
     }
@@ -85,6 +83,25 @@ static bool opencl_allocate(DriverContext *context, size_t bytes, DriverMemory *
         return false;
     *memory = object;
     return true;
+}
+
+/* A CPU's driver uses a whole page of the host's where it lies. One that took a copy instead would still be
+ * right, and only never see the flag. */
+static bool opencl_allocate_record(DriverContext *context, DriverMemory **memory, volatile int32_t **flag,
+                                   Error *error) {
+    OpenclContext *self = opencl_context(context);
+    _Static_assert(sizeof(FailureArea) + STOP_WORD_BYTES <= PAGE_BYTES, "one page holds them");
+    if (!self->is_cpu)
+        return opencl_allocate(context, sizeof(FailureArea), memory, error);
+    self->record_room = calloc(2, PAGE_BYTES);
+    if (!self->record_room)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to open a device");
+    char *page = self->record_room + -(uintptr_t)self->record_room % PAGE_BYTES;
+    int32_t status = CL_SUCCESS;
+    *memory = opencl_api.clCreateBuffer(self->context, CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR, PAGE_BYTES,
+                                        page, &status);
+    *flag = (volatile int32_t *)(page + sizeof(FailureArea));
+    return opencl_check(status, "allocate device memory", error);
 }
 
 static void *opencl_allocate_host(DriverContext *context, size_t bytes) {
@@ -166,6 +183,7 @@ const Driver opencl_driver = {
     .close = opencl_close,
     .finish = opencl_finish,
     .allocate = opencl_allocate,
+    .allocate_record = opencl_allocate_record,
     .deallocate = opencl_deallocate,
     .allocate_host = opencl_allocate_host,
     .deallocate_host = opencl_deallocate_host,

@@ -258,6 +258,10 @@ void watch_progress(Translator *translator, Node *loop, NodeList *carried);
 
 /* operators.c */
 
+/* As LuaJIT's bit operators and `bit` library take a number, and shift those 32 bits. */
+Node *as_bits(Translator *translator, Number number);
+Node *shift_by(Builder *ir, Op op, Node *bits, Node *count);
+
 const Value *apply_unary(Translator *translator, Operator operation, const Value *a);
 const Value *apply_binary(Translator *translator, Operator operation, const Value *a, const Value *b);
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "driver/driver.h"
 #include "runtime/blas.h"
+#include "runtime/interrupt.h"
 #include "runtime/pool.h"
 #include "runtime/process.h"
 #include "runtime/queue.h"
@@ -23,6 +24,7 @@ typedef struct Device {
     const Driver *driver;
     DriverContext *context; /* NULL until the first use */
     Queue queue;
+    Interrupter interrupter;
     struct Buffer *buffers;       /* all that have memory */
     struct Buffer *spare_buffers; /* headers to use again */
     int spare_buffer_count;
@@ -34,6 +36,13 @@ typedef struct Device {
 } Device;
 
 const char *device_kind_name(DeviceKind kind);
+
+/* The threads of a library kernel's block: a power of two, lowered to what the device allows. */
+static inline int device_block(const Device *device, int wanted) {
+    while (wanted > device->info.max_block || (size_t)wanted > device->info.largest.block[0])
+        wanted /= 2;
+    return wanted;
+}
 
 static inline Device *device_retain(Device *device) {
     device->references++;
@@ -47,18 +56,18 @@ bool device_open(Device *device, Error *error);
 
 /* Comes before every use of the driver. */
 static inline bool device_ready(Device *device, Error *error) {
-    return (device->context && !process_is_forked()) || device_open(device, error);
+    return device->context && !process_is_forked() ? queue_heed_interrupt(device, error)
+                                                   : device_open(device, error);
 }
 
 /* Comes before whatever may make the driver of an open device compile. */
-static inline bool device_check_compiler(Device *device, Error *error) {
-    return !device->driver->check_compiler || device->driver->check_compiler(device->context, error);
-}
+bool device_check_compiler(Device *device, Error *error);
 
 /* Waits for queued work and reports its failure, once. */
 bool device_sync(Device *device, Error *error);
 
-/* The same where no call is left to raise the failure, which goes to standard error. */
+/* The same where no call is left to raise the failure, which goes to standard error and fails a
+ * stand-alone interpreter. */
 void device_report_uncollected(Device *device);
 /* Gives idle memory back to the driver. */
 bool device_trim(Device *device, Error *error);
