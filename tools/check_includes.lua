@@ -7,7 +7,8 @@
 local ARROWS = {
   bind = { "exec", "formats" },
   exec = { "compile", "runtime" },
-  compile = { "front", "opt", "emit" },
+  compile = { "race", "emit" },
+  race = { "front", "opt" },
   front = { "bytecode", "ir" },
   opt = { "ir" },
   emit = { "ir" },

@@ -178,7 +178,7 @@ static Request request_for(const Call *call, Placement placement) {
         request.emit.packs_inputs = true;
         request.races.shared_bytes = request.emit.shared_bytes;
         /* The library's own kernels are unchecked, but the functions that they call are not. */
-        request.races.watches =
+        request.races.checks =
             !call->settings.allows_races && (!call->settings.unchecked || call->settings.is_library);
         request.emit.is_for_cpu = info->kind == DEVICE_CPU;
         request.emit.divides_roughly = !info->divides_exactly;

@@ -42,7 +42,7 @@ typedef enum Atomic {
     ATOMIC_MAX,
     ATOMIC_EXCHANGE,
     ATOMIC_COMPARE_SWAP,
-    ATOMIC_WATCH, /* of a shadow; kernels/common.prelude has its operands */
+    ATOMIC_RECORD, /* of a shadow; kernels/common.prelude has its operands */
 } Atomic;
 
 /* Of any node but a jump or a loop. */

@@ -304,9 +304,9 @@ static void judge_pair(Search *search, int first, int second, Verdict *verdict) 
         const int site = i == 0 ? first : second, other = i == 0 ? second : first;
         if (is_accumulation(model->sites.items[site].use) && model->sites.items[other].use != USE_READ)
             verdict->needs[site] |= NEEDS_ATOMIC;
-        if (conflicts && verdict->partners && !(verdict->needs[site] & NEEDS_WATCH))
+        if (conflicts && verdict->partners && !(verdict->needs[site] & NEEDS_CHECK))
             verdict->partners[site] = other;
-        verdict->needs[site] |= conflicts ? NEEDS_WATCH : 0;
+        verdict->needs[site] |= conflicts ? NEEDS_CHECK : 0;
     }
 }
 

@@ -77,7 +77,7 @@ typedef struct RaceLaunch {
 } RaceLaunch;
 
 /* What an access needs, as bits. */
-enum { NEEDS_ATOMIC = 1, NEEDS_WATCH = 2 };
+enum { NEEDS_ATOMIC = 1, NEEDS_CHECK = 2 };
 
 typedef enum Clash {
     CLASH_NONE,
@@ -88,7 +88,7 @@ typedef enum Clash {
 
 typedef struct Verdict {
     uint8_t *needs; /* by site */
-    int *partners;  /* by site, or NULL: one that it is watched for */
+    int *partners;  /* by site, or NULL: one that it is checked for */
     /* The first reason to refuse the launch, and the sites that it lies between. */
     Clash clash;
     int first, second;

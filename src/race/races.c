@@ -74,7 +74,7 @@ static RaceLaunch sample_launch(const Module *module, const RaceModel *model, co
 /* Gives whether the launch may go ahead, and leaves in the verdict what the options have it need. */
 static bool judge_for(const Races *races, const RaceLaunch *launch, Verdict *verdict) {
     race_judge(&races->model, launch, verdict);
-    for (int site = 0; site < races->model.sites.count && !races->options.watches; site++)
+    for (int site = 0; site < races->model.sites.count && !races->options.checks; site++)
         verdict->needs[site] &= NEEDS_ATOMIC;
     return verdict->clash == CLASH_NONE || (races->options.allows_races && verdict->clash != CLASH_OF_DTYPES);
 }
@@ -99,7 +99,7 @@ static void place_shadows(const Module *module, Races *races) {
     }
     for (int i = 0; i < races->model.arrays.count; i++) {
         const ModelArray *array = &races->model.arrays.items[i];
-        if (!needs_any(races, races->needs, i, NEEDS_WATCH))
+        if (!needs_any(races, races->needs, i, NEEDS_CHECK))
             continue;
         *(array->is_shared ? &has_shared : &has_global) = true;
         bytes +=
@@ -111,11 +111,11 @@ static void place_shadows(const Module *module, Races *races) {
     races->has_global_shadow = has_global || (has_shared && !races->shadows_are_shared);
 }
 
-static const char **watch_messages(Module *module, const Survey *survey, const Verdict *verdict) {
+static const char **check_messages(Module *module, const Survey *survey, const Verdict *verdict) {
     const char **messages = ARENA_NEW(module->arena, const char *, survey->accesses.count);
     bool is_noted = false;
     for (int site = 0; site < survey->accesses.count; site++) {
-        if (!(verdict->needs[site] & NEEDS_WATCH))
+        if (!(verdict->needs[site] & NEEDS_CHECK))
             continue;
         const bool is_shared = survey->model.arrays.items[survey->model.sites.items[site].array].is_shared;
         messages[site] = arena_format(
@@ -157,7 +157,7 @@ Function *guard_against_races(Function *function, const Host *host, const Task *
     if (!needs_any(races, races->needs, -1, ~0U))
         return NULL;
     place_shadows(module, races);
-    return rewrite_accesses(function, &survey, races->needs, watch_messages(module, &survey, &verdict),
+    return rewrite_accesses(function, &survey, races->needs, check_messages(module, &survey, &verdict),
                             races->shadows_are_shared);
 }
 
@@ -239,7 +239,7 @@ bool races_accept(const Races *races, const int64_t *extents) {
 }
 
 static bool has_records(const Races *races, int array) {
-    return needs_any(races, races->needs, array, NEEDS_WATCH) &&
+    return needs_any(races, races->needs, array, NEEDS_CHECK) &&
            !(races->model.arrays.items[array].is_shared && races->shadows_are_shared);
 }
 

@@ -7,7 +7,7 @@
 #include "race/model.h"
 
 typedef struct RaceOptions {
-    bool allows_races, watches;
+    bool allows_races, checks;
     int64_t shared_bytes; /* of the device */
 } RaceOptions;
 

@@ -4,13 +4,13 @@
 
 #include "ir/clone.h"
 #include "race/phases.h"
-#include "race/watch.h"
+#include "race/shadow.h"
 
 typedef struct Rewriter {
     const Survey *survey;
     const uint8_t *needs;
     const char *const *messages;
-    Watcher watcher;
+    Shadows shadows;
     bool counts_barriers, has_begun;
     int *sites; /* by id, from 1 */
     const Accumulation *
@@ -91,13 +91,13 @@ static void add_atomic(Cloner *cloner, const Accumulation *accumulation) {
     }
 }
 
-static void add_watch(Cloner *cloner, const Node *access, int site) {
+static void add_check(Cloner *cloner, const Node *access, int site) {
     Rewriter *rewriter = cloner->context;
     const int rank = cloner->builder->function->module->arrays.items[access->array].rank;
     Node *indices[MAX_RANK];
     for (int dimension = 0; dimension < rank; dimension++)
         indices[dimension] = clone_of(cloner, access->operands[access->count - rank + dimension]);
-    watch_access(&rewriter->watcher, cloner->builder, site, clone_of(cloner, access->operands[0]), indices,
+    shadow_access(&rewriter->shadows, cloner->builder, site, clone_of(cloner, access->operands[0]), indices,
                  rewriter->messages[site]);
 }
 
@@ -105,10 +105,10 @@ static Node *rewrite(Cloner *cloner, const Node *node) {
     Rewriter *rewriter = cloner->context;
     const Accumulation *accumulation = rewriter->atomics[node->id];
     const int site = rewriter->sites[node->id] - 1;
-    if (site >= 0 && rewriter->needs[site] & NEEDS_WATCH)
-        add_watch(cloner, node, site);
+    if (site >= 0 && rewriter->needs[site] & NEEDS_CHECK)
+        add_check(cloner, node, site);
     if (rewriter->counts_barriers && is_user_barrier(node))
-        watch_barrier(&rewriter->watcher, cloner->builder);
+        shadow_barrier(&rewriter->shadows, cloner->builder);
     if (!accumulation)
         return clone_plain(cloner, node);
     if (node->op == OP_STORE)
@@ -120,7 +120,7 @@ static bool begin(Cloner *cloner, const Node *node) {
     Rewriter *rewriter = cloner->context;
     (void)node;
     if (rewriter->counts_barriers && !rewriter->has_begun)
-        watch_begin(&rewriter->watcher, cloner->builder);
+        shadow_begin(&rewriter->shadows, cloner->builder);
     rewriter->has_begun = true;
     return false;
 }
@@ -140,13 +140,13 @@ Function *rewrite_accesses(const Function *function, const Survey *survey, const
     Rewriter rewriter = {survey,
                          needs,
                          messages,
-                         watcher_new(module, survey, shadows_are_shared),
+                         shadows_new(module, survey, shadows_are_shared),
                          .sites = ARENA_NEW(module->arena, int, function->node_count),
                          .atomics = ARENA_NEW(module->arena, const Accumulation *, function->node_count)};
     for (int site = 0; site < survey->accesses.count; site++) {
         const Node *access = survey->accesses.items[site];
         rewriter.sites[access->id] = site + 1;
-        rewriter.counts_barriers |= module->is_cooperative && needs[site] & NEEDS_WATCH;
+        rewriter.counts_barriers |= module->is_cooperative && needs[site] & NEEDS_CHECK;
         if (needs[site] & NEEDS_ATOMIC)
             claim_parts(&rewriter, survey->accumulations[access->id]);
     }

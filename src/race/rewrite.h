@@ -4,7 +4,7 @@
 
 #include "race/sites.h"
 
-/* `messages` are by site, for those that are watched. */
+/* `messages` are by site, for those that are checked. */
 Function *rewrite_accesses(const Function *function, const Survey *survey, const uint8_t *needs,
                            const char *const *messages, bool shadows_are_shared);
 

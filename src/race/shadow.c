@@ -2,13 +2,13 @@
  * so the shadow need not be cleared. A cooperative kernel keeps two records for a cell of a global array. One
  * finds another block's use. The other, like the only one for a shared array, has stamps that rise at each
  * barrier, and finds another thread's use since the last. */
-#include "race/watch.h"
+#include "race/shadow.h"
 
 #include "base/sizes.h"
 #include "ir/threads.h"
 
-Watcher watcher_new(Module *module, const Survey *survey, bool is_in_shared) {
-    return (Watcher){survey, is_in_shared, -1, -1, ARENA_NEW(module->arena, int, survey->model.arrays.count)};
+Shadows shadows_new(Module *module, const Survey *survey, bool is_in_shared) {
+    return (Shadows){survey, is_in_shared, -1, -1, ARENA_NEW(module->arena, int, survey->model.arrays.count)};
 }
 
 static int add_slot(Builder *builder, Space space, int64_t count, const char *name) {
@@ -29,26 +29,26 @@ static Node *wide(Builder *builder, Node *node) {
 }
 
 /* No two loads may be taken for one, so each has an epoch that the front end never reaches. */
-static Node *load_phase(const Watcher *watcher, Builder *builder) {
+static Node *load_phase(const Shadows *shadows, Builder *builder) {
     Node *operands[] = {ir_boolean(builder, true), small(builder, 0)};
     return ir_make(builder, (Node){OP_LOAD, TYPE_I32, .count = 2, .operands = operands,
-                                   .array = watcher->phase_slot, .epoch = -builder->function->node_count});
+                                   .array = shadows->phase_slot, .epoch = -builder->function->node_count});
 }
 
-static void store_phase(const Watcher *watcher, Builder *builder, Node *first_stamp) {
+static void store_phase(const Shadows *shadows, Builder *builder, Node *first_stamp) {
     Node *operands[] = {ir_boolean(builder, true), first_stamp, small(builder, 0)};
-    ir_make(builder, (Node){OP_STORE, .count = 3, .operands = operands, .array = watcher->phase_slot});
+    ir_make(builder, (Node){OP_STORE, .count = 3, .operands = operands, .array = shadows->phase_slot});
 }
 
-void watch_begin(Watcher *watcher, Builder *builder) {
-    watcher->phase_slot = add_slot(builder, SPACE_PRIVATE, 1, "phase");
-    ir_clear(builder, watcher->phase_slot);
-    store_phase(watcher, builder, small(builder, 1));
+void shadow_begin(Shadows *shadows, Builder *builder) {
+    shadows->phase_slot = add_slot(builder, SPACE_PRIVATE, 1, "phase");
+    ir_clear(builder, shadows->phase_slot);
+    store_phase(shadows, builder, small(builder, 1));
 }
 
-void watch_barrier(Watcher *watcher, Builder *builder) {
-    Node *next = ir_binary(builder, OP_ADD, load_phase(watcher, builder), ir_threads_in_block(builder));
-    store_phase(watcher, builder, ir_binary(builder, OP_MIN, next, small(builder, STAMP_LIMIT)));
+void shadow_barrier(Shadows *shadows, Builder *builder) {
+    Node *next = ir_binary(builder, OP_ADD, load_phase(shadows, builder), ir_threads_in_block(builder));
+    store_phase(shadows, builder, ir_binary(builder, OP_MIN, next, small(builder, STAMP_LIMIT)));
 }
 
 static Node *input(Builder *builder, Type type, InputKind kind, int capture, int dimension,
@@ -62,9 +62,9 @@ typedef struct Record {
     Node *index;
 } Record;
 
-static Record record_of(Watcher *watcher, Builder *builder, int index, Node *const *indices) {
+static Record record_of(Shadows *shadows, Builder *builder, int index, Node *const *indices) {
     const Module *module = builder->function->module;
-    const ModelArray *array = &watcher->survey->model.arrays.items[index];
+    const ModelArray *array = &shadows->survey->model.arrays.items[index];
     const char *name = module->arrays.items[array->slot].name;
     const int64_t count = array->is_shared ? product_of(array->rank, array->shape) : 0;
     Node *cell = ir_integer(builder, TYPE_I64, 0);
@@ -76,12 +76,12 @@ static Record record_of(Watcher *watcher, Builder *builder, int index, Node *con
         cell = ir_binary(builder, OP_ADD, cell,
                          ir_binary(builder, OP_MULTIPLY, wide(builder, indices[dimension]), stride));
     }
-    if (array->is_shared && watcher->is_in_shared) {
-        if (watcher->shared_slots[index] == 0)
-            watcher->shared_slots[index] =
+    if (array->is_shared && shadows->is_in_shared) {
+        if (shadows->shared_slots[index] == 0)
+            shadows->shared_slots[index] =
                 1 + add_slot(builder, SPACE_SHARED, SHADOW_WORDS * count, "shadow");
         return (Record){
-            watcher->shared_slots[index] - 1,
+            shadows->shared_slots[index] - 1,
             ir_cast(builder, OP_WRAP, TYPE_I32,
                     ir_binary(builder, OP_MULTIPLY, cell, ir_integer(builder, TYPE_I64, SHADOW_WORDS)))};
     }
@@ -91,13 +91,13 @@ static Record record_of(Watcher *watcher, Builder *builder, int index, Node *con
         cell = ir_binary(builder, OP_ADD, cell,
                          ir_binary(builder, OP_MULTIPLY, block, ir_integer(builder, TYPE_I64, count)));
     }
-    if (watcher->global_slot < 0)
-        watcher->global_slot = add_slot(builder, SPACE_GLOBAL, 0, "shadow");
+    if (shadows->global_slot < 0)
+        shadows->global_slot = add_slot(builder, SPACE_GLOBAL, 0, "shadow");
     const int records = module->is_cooperative && !array->is_shared ? 2 : 1;
     Node *words =
         ir_binary(builder, OP_MULTIPLY, cell, ir_integer(builder, TYPE_I64, (int64_t)records * SHADOW_WORDS));
     return (Record){
-        watcher->global_slot,
+        shadows->global_slot,
         ir_binary(builder, OP_ADD, words, input(builder, TYPE_I64, INPUT_SHADOW, 0, index, "shadow"))};
 }
 
@@ -111,7 +111,7 @@ static void check_record(Builder *builder, Record record, Node *guard, Use use, 
                          const char *text) {
     Node *operands[] = {guard, stamps.own, small(builder, use), stamps.base, stamps.group, record.index};
     Node *other = ir_make(builder, (Node){OP_ATOMIC, TYPE_I32, .count = 6, .operands = operands,
-                                          .array = record.slot, .atomic = ATOMIC_WATCH});
+                                          .array = record.slot, .atomic = ATOMIC_RECORD});
     const FailureMessage message = {{text, ", and again", "", ""}, {FORMAT_ELEMENT}};
     Node *element = ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0);
     Node *witness = ir_binary(builder, OP_ADD, stamps.first_element,
@@ -121,11 +121,11 @@ static void check_record(Builder *builder, Record record, Node *guard, Use use, 
                             .message = arena_copy(builder->arena, &message, sizeof message)});
 }
 
-void watch_access(Watcher *watcher, Builder *builder, int index, Node *guard, Node *const *indices,
+void shadow_access(Shadows *shadows, Builder *builder, int index, Node *guard, Node *const *indices,
                   const char *message) {
-    const RaceModel *model = &watcher->survey->model;
+    const RaceModel *model = &shadows->survey->model;
     const Site *site = &model->sites.items[index];
-    Record record = record_of(watcher, builder, site->array, indices);
+    Record record = record_of(shadows, builder, site->array, indices);
     Node *element = ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0), *one = small(builder, 1);
     if (!model->arrays.items[site->array].is_shared) {
         Node *base = model->is_cooperative ? one : input(builder, TYPE_I32, INPUT_STAMP, 0, 0, "stamp");
@@ -137,7 +137,7 @@ void watch_access(Watcher *watcher, Builder *builder, int index, Node *guard, No
     }
     if (!model->is_cooperative)
         return;
-    Node *base = load_phase(watcher, builder), *thread = ir_thread_in_block(builder);
+    Node *base = load_phase(shadows, builder), *thread = ir_thread_in_block(builder);
     Node *has_stamps =
         ir_binary(builder, OP_LESS, ir_binary(builder, OP_ADD, base, ir_threads_in_block(builder)),
                   small(builder, STAMP_LIMIT));
