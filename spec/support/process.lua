@@ -23,9 +23,11 @@ end
 -- Runs Lua source that has `native` in spec/support/embedder.c.
 function process.run_embedded(threads, cycles, source, options)
   options = options or {}
+  -- A sanitized module needs its runtime in the program.
+  local sanitizer = os.getenv("ASAN_OPTIONS") and "-fsanitize=address" or ""
   return files.with_folder(function(folder)
     local build = "cc -g -pthread %s spec/support/embedder.c $(pkg-config --cflags --libs %s) -o %s/embedder"
-    child.output(child.shell(build:format(options.flags or "", host.name, files.quote(folder))))
+    child.output(child.shell(build:format(options.flags or sanitizer, host.name, files.quote(folder))))
     files.write(folder .. "/script.lua", process.build_native(folder) .. source)
     -- ThreadSanitizer needs addresses that a newer kernel's randomness may take.
     local command = ("ulimit -s %d; setarch -R ./embedder %d %d script.lua"):format(

@@ -8,6 +8,7 @@
 #include "driver/opencl_api.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum { PAGE_BYTES = 4096, LARGE_PAGE_BYTES = 2 << 20 };
@@ -33,6 +34,7 @@ static bool opencl_open(const DeviceInfo *info, DriverContext **context, Error *
     self->device = info->handle;
     self->is_cpu = info->kind == DEVICE_CPU;
     self->is_pocl = opencl_is_pocl(info);
+    self->has_library_to_load = self->is_pocl && !strstr(info->version, "PoCL 3.");
     self->exact_divide = info->divides_exactly;
 
     void *platform = NULL;

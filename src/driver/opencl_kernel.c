@@ -61,8 +61,10 @@ void *opencl_build_program(DriverContext *context, const DriverSource *source, c
     (void)snprintf(options, sizeof options, "%s%s", opencl_options(context, source->fast),
                    source->signatures ? " -cl-kernel-arg-info" : "");
     status = opencl_api.clBuildProgram(program, 1, &self->device, options, NULL, NULL);
-    if (check_build(status, "build a program", error))
+    if (check_build(status, "build a program", error)) {
+        self->has_library_to_load = self->has_library_to_load && binary;
         return program;
+    }
     if (status == CL_BUILD_PROGRAM_FAILURE && (!self->is_pocl || opencl_check_pocl_folder(error)))
         describe_build_failure(self, program, error);
     (void)opencl_api.clReleaseProgram(program);

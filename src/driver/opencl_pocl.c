@@ -22,11 +22,12 @@ enum { ROOM_MEBIBYTES = 4, ROOM = ROOM_MEBIBYTES << 20 };
 /* A build makes about 12 files and folders. The linker opens as many, on top of those that it inherits. */
 enum { SPARE_FILES = 32 };
 
-/* The first build takes about 100 MiB, and later ones less. */
-enum { COMPILER_MEBIBYTES = 128, COMPILER_BYTES = COMPILER_MEBIBYTES << 20 };
+/* A build takes up to about 100 MiB. The first of a context also loads the library of built-in functions and
+ * keeps it, which after PoCL 3 takes some 200 more. */
+enum { BUILD_MEBIBYTES = 128, LIBRARY_MEBIBYTES = 256 };
 
 /* To measure a binary, it writes that into this much memory, without looking whether it got any. */
-enum { SAVING_BYTES = 256 << 20 };
+enum { SAVING_MEBIBYTES = 256 };
 
 /* Arrays are small beside those, up to this much in all. */
 enum { UNCOUNTED_BYTES = 1 << 20 };
@@ -104,37 +105,46 @@ static bool check_linker(Error *error) {
 }
 
 /* The pages are never touched, so only a limit on the process, or strict accounting, refuses them. */
-static bool has_memory(size_t bytes) {
+static bool has_memory(int mebibytes) {
+    const size_t bytes = (size_t)mebibytes << 20;
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     return memory != MAP_FAILED && munmap(memory, bytes) == 0;
 }
 
-bool opencl_check_pocl_memory(Error *error) {
-    return has_memory(COMPILER_BYTES) ||
+static bool check_memory(int mebibytes, Error *error) {
+    return has_memory(mebibytes) ||
            error_set_kind(error, ERROR_NO_MEMORY,
-                          "not enough host memory: PoCL needs %d MiB to spare; see ulimit -v",
-                          COMPILER_MEBIBYTES);
+                          "not enough host memory: PoCL needs %d MiB to spare; see ulimit -v", mebibytes);
 }
 
-/* The compiler keeps much of what it takes, so there has to be room for it twice. */
+bool opencl_check_pocl_memory(Error *error) {
+    return check_memory(BUILD_MEBIBYTES, error);
+}
+
+static int next_build_mebibytes(const OpenclContext *self) {
+    return BUILD_MEBIBYTES + (self->has_library_to_load ? LIBRARY_MEBIBYTES : 0);
+}
+
+/* The compiler keeps much of what it takes, so there has to be room for a second build. */
 bool opencl_spares_compiler(OpenclContext *self, size_t bytes) {
     if (!self->is_pocl || !self->is_cpu)
         return true;
     const size_t uncounted = self->uncounted_bytes + bytes;
-    if (uncounted > UNCOUNTED_BYTES && !has_memory(2 * (size_t)COMPILER_BYTES))
+    if (uncounted > UNCOUNTED_BYTES && !has_memory(next_build_mebibytes(self) + BUILD_MEBIBYTES))
         return false;
     self->uncounted_bytes = uncounted > UNCOUNTED_BYTES ? 0 : uncounted;
     return true;
 }
 
 bool opencl_can_save(const OpenclContext *self) {
-    return !self->is_pocl || has_memory((size_t)COMPILER_BYTES + SAVING_BYTES);
+    return !self->is_pocl || has_memory(BUILD_MEBIBYTES + SAVING_MEBIBYTES);
 }
 
 bool opencl_check_compiler(DriverContext *context, Error *error) {
     const OpenclContext *self = opencl_context(context);
-    return !self->is_pocl || (check_file_size(error) && check_room(error) && check_descriptors(error) &&
-                              opencl_check_pocl_memory(error) && (!self->is_cpu || check_linker(error)));
+    return !self->is_pocl ||
+           (check_file_size(error) && check_room(error) && check_descriptors(error) &&
+            check_memory(next_build_mebibytes(self), error) && (!self->is_cpu || check_linker(error)));
 }
 
 bool opencl_check_pocl_folder(Error *error) {
