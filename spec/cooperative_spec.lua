@@ -351,7 +351,7 @@ describe("gpu.kernel", function()
     local device = gpu.device()
     local shape = { grid = 1, block = { device.max_block, 2 } }
     fails(("too large: %s allows %d"):format(device.id, device.max_block), run_on, gpu.zeros(1), "a[1] = 1", 0, shape)
-    local body = "local s = gpu.shared(n, 'uint8') s[t] = 1 a[t] = s[1]"
+    local body = "local s = gpu.shared(n, 'uint8') s[t] = 1 a[t] = s[t]"
     local message = fails("bytes of shared memory", run_on, gpu.zeros(8), body, device.shared_memory + 1)
     assert.matches(("^case:1: .*the device has %d$"):format(device.shared_memory), message)
   end)
@@ -398,7 +398,7 @@ describe("gpu.kernel", function()
       local builtin = gpu[name]
       fails("gpu." .. name .. " only has a meaning inside a cooperative kernel", builtin, 1)
       fails("gpu." .. name .. " only has a meaning in a cooperative kernel", gpu.each, 1, function()
-        builtin(1)
+        builtin()
       end)
     end
   end)

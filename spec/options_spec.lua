@@ -84,7 +84,7 @@ describe("the option 'out'", function()
   end)
 end)
 
-describe("the kernel's float type", function()
+describe("a float result's dtype", function()
   after_each(function()
     gpu.default_dtype("float64")
   end)
@@ -93,11 +93,13 @@ describe("the kernel's float type", function()
     return gpu.map(third, ...).dtype
   end
 
-  it("is that of the widest float array, else the default #doubles", function()
+  it("is that of the data it comes from, else the default #doubles", function()
     local narrow, wide, bytes = gpu.empty(0, "float32"), gpu.empty(0, "float64"), gpu.empty(0, "uint8")
     assert.equal("float32", float_type(narrow))
-    assert.equal("float32", float_type(bytes, narrow, { 0.1 }, 0.1))
-    assert.equal("float64", float_type(narrow, wide))
+    assert.equal("float64", float_type(bytes, narrow))
+    assert.equal("float32", float_type(narrow, wide))
+    assert.equal("float32", gpu.map(math.max, bytes, narrow, { 0.1 }, 0.1).dtype)
+    assert.equal("float64", gpu.map(math.max, narrow, wide).dtype)
     assert.equal("float64", float_type(bytes))
     gpu.default_dtype("float32")
     assert.equal("float32", float_type(bytes))
@@ -116,13 +118,13 @@ describe("the kernel's float type", function()
     end
   end)
 
-  it("counts the result, and gives way to the option 'float' #doubles", function()
+  it("has no say in the arithmetic, and follows the option 'float' #doubles", function()
     local function nudge(v)
       return (v + 1e-10) - v
     end
-    assert.same({ 0 }, gpu.map(nudge, { 1 }, { dtype = "float32" }):totable())
-    local options = { dtype = "float32", float = "float64" }
-    assert.same({ gpu.float32(nudge(1)) }, gpu.map(nudge, { 1 }, options):totable())
+    assert.same({ gpu.float32(nudge(1)) }, gpu.map(nudge, { 1 }, { dtype = "float32" }):totable())
+    assert.same({ 0 }, gpu.map(nudge, { 1 }, { float = "float32" }):totable())
+    assert.same({ nudge(1) }, gpu.map(nudge, gpu.ones(1, "float32"), { float = "float64" }):totable())
     assert.equal("float64", float_type(gpu.empty(0, "float32"), { float = "float64" }))
     assert.equal("float32", float_type(gpu.empty(0, "float64"), { float = "float32" }))
   end)

@@ -47,7 +47,7 @@ describe("a forked child", function()
       local a = gpu.ones({ 9, 9 }):transpose():clone()
       native("continue_in_child")
       for _, action in ipairs({ gpu.sync, gpu.zeros, a.totable, a.clone }) do
-        print(select(2, pcall(action, action == gpu.zeros and 1 or a)))
+        print(select(2, pcall(action, action == gpu.zeros and 1 or action ~= gpu.sync and a or nil)))
       end
       a:free()
     ]]

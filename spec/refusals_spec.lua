@@ -64,7 +64,6 @@ if host.is_jit then
   CASES[#CASES + 1] = { "cdata", "v = v + big", "local big = 1LL" }
   CASES[#CASES + 1] = { "cdata", "v = v + 1LL" }
 else
-  CASES[#CASES + 1] = { "math.type cannot tell", "if math.type(v > 0 and 1 or 0.5) == 'float' then v = 0 end" }
   CASES[#CASES + 1] = { "close", "local guard <close> = list" }
 end
 

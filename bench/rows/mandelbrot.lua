@@ -9,7 +9,7 @@ local STEPS = formulas.STEPS
 ---@return bench.Work
 local function work(size)
   local count, pixel = size * size, 3 / size
-  local buffer, options = native.buffer(count), { out = gpu.empty({ size, size }, "float32") }
+  local buffer, options = native.buffer(count), { out = gpu.empty({ size, size }, "float32"), float = "float32" }
   local escape_count = formulas.escape_counter(size)
   return {
     title = ("%d x %d points, up to %d steps"):format(size, size, STEPS),

@@ -12,7 +12,7 @@ local array = gpu.array(inputs, "float32")
 gpu.run_on_gpu(array, math.abs):totable()
 
 local before, started = gpu.stats(), gpu.clock()
-local results = gpu.run_on_gpu(array, shade):totable()
+local results = gpu.run_on_gpu(array, shade, { float = "float32" }):totable()
 local seconds, after = gpu.clock() - started, gpu.stats()
 
 for index, input in ipairs(inputs) do

@@ -25,7 +25,7 @@ end
 
 local function through_tile(image, weights, result)
   local side = #weights
-  local tile = gpu.shared({ HEIGHT + side - 1, WIDTH + side - 1 })
+  local tile = gpu.shared({ HEIGHT + side - 1, WIDTH + side - 1 }, image.dtype)
   local x, y = gpu.thread_id(1), gpu.thread_id(2)
   local column, row = gpu.global_id(1), gpu.global_id(2)
   local radius = math.floor(side / 2)

@@ -5,7 +5,7 @@ local gpu = require("gpu")
 local TILE = 16
 
 local function multiply(a, b, c)
-  local left, right = gpu.shared({ TILE, TILE }), gpu.shared({ TILE, TILE })
+  local left, right = gpu.shared({ TILE, TILE }, a.dtype), gpu.shared({ TILE, TILE }, b.dtype)
   local x, y = gpu.thread_id(1), gpu.thread_id(2)
   local column, row = gpu.global_id(1), gpu.global_id(2)
   local sum = 0.0

@@ -57,8 +57,8 @@ function particles.new(count)
   local function start(index)
     return particles.start(index, count)
   end
-  -- The angles run into the millions, which is too far for float32.
-  return { gpu.generate(count, start, { dtype = "float32", float = gpu.default_dtype() }) }
+  -- The angles run into the millions, so they are worked out in Lua's doubles and only stored as float32.
+  return { gpu.generate(count, start, { dtype = "float32" }) }
 end
 
 ---Moves the particles, and counts how many fall on each pixel of the canvas.

@@ -19,10 +19,11 @@
 ---@class gpu.Options
 ---@field dtype? gpu.DType|gpu.DType[] the type of each result
 ---@field out? gpu.Array|gpu.Array[] where to write each result
----@field float? gpu.FloatType the kernel's float type
+---@field float? gpu.FloatType the precision of Lua's own numbers in the kernel
 ---@field device? gpu.Which
 ---@field lazy? boolean for `map` and `generate`: compute only when used, fused into the user
 ---@field unchecked? boolean leave out run-time checks
+---@field races? "check"|"allow" whether an element may read what another writes
 ---@field fast? boolean allow reassociation and approximate `math` functions
 ---@field name? string its name in profiles, and what the entry point is named after
 
@@ -74,6 +75,7 @@
 ---@field time number seconds, in all
 ---@field bytes integer read plus written, in all
 ---@field bandwidth number in GB/s
+---@field note? string why it is slower than it might be, and the option that changes that
 
 ---@class gpu.LineRow
 ---@field cost "translate"|"compile"|"upload"|"download"
@@ -134,9 +136,11 @@ function Device:buffer(bytes) end
 ---@field block integer|integer[] in threads
 
 ---@class gpu.KernelOptions
----@field float? gpu.FloatType the kernel's float type
+---@field float? gpu.FloatType the precision of Lua's own numbers in the kernel
 ---@field device? gpu.Which
 ---@field unchecked? boolean leave out run-time checks
+---@field races? "check"|"allow" whether an element may read what another writes
+---@field associative? boolean the functions of `block_reduce` and `block_scan` may be regrouped
 ---@field fast? boolean allow reassociation
 ---@field name? string its name in profiles
 
@@ -778,6 +782,28 @@ function core.clock() end
 
 ---@return {backend: string, reason: string}[]
 function core.missing_backends() end
+
+---Checks the arguments of a:mean, a:std or a:norm.
+---@param name string
+---@param array gpu.Array
+---@param along? integer|table
+---@return integer? dim
+---@return boolean keepdim
+---@return gpu.DType dtype of the result
+function core.read_along(name, array, along) end
+
+---a:sum for one of those. A long float32 sum stays a float64.
+---@param name string
+---@param array gpu.Array
+---@param along? table
+---@return any
+function core.precise_sum(name, array, along) end
+
+---Converts lazily.
+---@param array gpu.Array
+---@param dtype gpu.DType
+---@return gpu.Array
+function core.as_floats(array, dtype) end
 
 ---Opens a profile.
 ---@return userdata recording

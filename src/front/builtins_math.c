@@ -292,22 +292,12 @@ static Node *draw_bits(const Call *call) {
     return ir_unary(call->ir, OP_MIX, state);
 }
 
-static Node *draw_float(const Call *call) {
-    Builder *ir = call->ir;
-    const Type type = call->translator->rules.float_type;
-    const int digits = type == TYPE_F32 ? 24 : 53;
-    Node *top = ir_binary(ir, OP_SHIFT_RIGHT, draw_bits(call), ir_integer(ir, TYPE_I64, 64 - digits));
-    if (type == TYPE_F32)
-        top = ir_convert(ir, TYPE_I32, top);
-    return ir_binary(ir, OP_MULTIPLY, ir_convert(ir, type, top), ir_float(ir, type, ldexp(1, -digits)));
-}
-
 static Values translate_random(const Call *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     const int count = call_count(call);
     if (count == 0)
-        return call_result(call, value_number(translator, KIND_FLOAT, draw_float(call)));
+        return call_result(call, value_number(translator, KIND_FLOAT, random_fraction(ir, draw_bits(call), translator->rules.float_type)));
     require(translator, ir_boolean(ir, count <= 2 || translator->rules.is_luajit),
             "wrong number of arguments to 'random'");
     Node *zero = ir_integer(ir, TYPE_I64, 0);

@@ -47,7 +47,7 @@ static DType result_dtype(Translator *translator, int index, ValueType type) {
         return DTYPE_BOOL;
     if (kind_is_integer(type.kind) && !translator->rules.is_luajit)
         return DTYPE_INT64;
-    return float_dtype_of(translator, type);
+    return task->has_float_option ? task->float_dtype : float_dtype_of(translator, type);
 }
 
 /* Results are captures too, after all the others. */

@@ -7,6 +7,7 @@
 #include "ir/derived.h"
 
 #include <float.h>
+#include <math.h>
 
 static bool is_float32(Number number) {
     return number.node->type == TYPE_F32;
@@ -60,6 +61,27 @@ static void require_where_present(Translator *translator, Number number, Node *c
                arena_format(translator->arena, " does not fit in %s", dtype_table[dtype_of_type(type)].name));
 }
 
+Node *random_fraction(Builder *ir, Node *bits, Type type) {
+    const int digits = type == TYPE_F32 ? FLT_MANT_DIG : DBL_MANT_DIG;
+    Node *top = ir_binary(ir, OP_SHIFT_RIGHT, bits, ir_integer(ir, TYPE_I64, 64 - digits));
+    if (type == TYPE_F32)
+        top = ir_convert(ir, TYPE_I32, top);
+    return ir_binary(ir, OP_MULTIPLY, ir_convert(ir, type, top), ir_float(ir, type, ldexp(1, -digits)));
+}
+
+/* The bits that a node is the random_fraction of, or NULL. Rounding that to the nearest could give 1. */
+static Node *bits_drawn(const Node *node) {
+    static const Op path[] = {OP_MULTIPLY, OP_CONVERT, OP_SHIFT_RIGHT};
+    if (node->op == OP_MULTIPLY && !(is_constant(node->operands[1]) && node->operands[1]->number == ldexp(1, -DBL_MANT_DIG)))
+        return NULL;
+    for (size_t i = 0; i < sizeof path / sizeof *path; i++) {
+        if (node->op != path[i])
+            return NULL;
+        node = node->operands[0];
+    }
+    return node->op == OP_MIX ? (Node *)node : NULL;
+}
+
 Node *cast_to_float(Translator *translator, Number number, Type type) {
     Builder *ir = translator->ir;
     /* An integer has no negative zero. */
@@ -77,6 +99,8 @@ Node *as_float(Translator *translator, Number number, Type type) {
     Node *node = number.node;
     if (type != TYPE_F32 || node->type != TYPE_F64)
         return cast_to_float(translator, number, type);
+    if (bits_drawn(node))
+        return random_fraction(ir, bits_drawn(node), type);
     Node *overflows = ir_cast(ir, OP_OVERFLOWS, TYPE_BOOL, node);
     if (!node->is_invariant || holds_for_launch(ir, overflows))
         require_where_present(translator, number, ir_not(ir, overflows), node, type);

@@ -226,6 +226,8 @@ DType float_dtype_of(const Translator *translator, ValueType type);
 /* Fails the element if a finite number would become infinite. A cast rounds whatever it gets. */
 Node *as_float(Translator *translator, Number number, Type type);
 Node *cast_to_float(Translator *translator, Number number, Type type);
+/* From 0 to below 1, from 64 random bits. */
+Node *random_fraction(Builder *ir, Node *bits, Type type);
 /* Has the sign of what an integer loses as that float type, and is 0 for a float. */
 Node *rounding_of(Translator *translator, Number number, Type type);
 void require_digits(Translator *translator, Number number, Type type);

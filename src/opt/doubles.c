@@ -27,11 +27,15 @@ static Node *test_overflow(Builder *builder, Node *number) {
                   ir_binary(builder, OP_LESS, size, ir_float(builder, TYPE_F64, HUGE_VAL)));
 }
 
+static Node *round_factor(Builder *builder, Node *factor) {
+    return ir_convert(builder, TYPE_F32, factor->is_invariant ? factor : factor->operands[0]);
+}
+
 static Node *round_product(Builder *builder, Node *number) {
     if (!is_single_product(builder, number))
         return ir_convert(builder, TYPE_F32, number);
-    Node *first = ir_convert(builder, TYPE_F32, number->operands[0]);
-    return ir_binary(builder, number->op, first, ir_convert(builder, TYPE_F32, number->operands[1]));
+    Node *first = round_factor(builder, number->operands[0]);
+    return ir_binary(builder, number->op, first, round_factor(builder, number->operands[1]));
 }
 
 static Node *rewrite(Cloner *cloner, const Node *node) {
