@@ -31,6 +31,8 @@
 ---A dimension, or options.
 ---@alias gpu.Along integer|{dim?: integer, keepdim?: boolean}
 ---@alias gpu.ScanAlong integer|{dim?: integer, exclusive?: boolean}
+---@alias gpu.ReduceOptions integer|{dim?: integer, keepdim?: boolean, associative?: boolean}
+---@alias gpu.ScanOptions integer|{dim?: integer, exclusive?: boolean, associative?: boolean}
 
 ---@class gpu.TranslateOptions
 ---@field target? "opencl"|"cuda"
@@ -440,11 +442,11 @@ function Array:matmul(other) end
 ---@return gpu.Array
 function Array:convolve(weights, options) end
 
----`fn` must be associative. `init` is applied once.
+---A left fold from `init`, in parallel where `fn` allows.
 ---@param fn gpu.Function
 ---@param init gpu.Scalar
 ---@return gpu.Scalar
----@overload fun(self: gpu.Array, fn: gpu.Function, init: gpu.Scalar, along: gpu.Along): gpu.Array
+---@overload fun(self: gpu.Array, fn: gpu.Function, init: gpu.Scalar, along: gpu.ReduceOptions): gpu.Array|gpu.Scalar
 function Array:reduce(fn, init) end
 
 ---With no dimension, a vector of all the elements.
@@ -452,10 +454,10 @@ function Array:reduce(fn, init) end
 ---@return gpu.Array
 function Array:cumsum(along) end
 
----`fn` must be associative. `init` is applied once.
+---A left fold from `init`, in parallel where `fn` allows.
 ---@param fn gpu.Function
 ---@param init gpu.Scalar
----@param along? gpu.ScanAlong
+---@param along? gpu.ScanOptions
 ---@return gpu.Array
 function Array:scan(fn, init, along) end
 

@@ -11,12 +11,8 @@ local function atomic(name, update, takes_other)
   ---@param index integer
   ---@param value number
   ---@param other number
-  ---@param extra nil
   ---@return number
-  local function apply(array, index, value, other, extra)
-    if extra ~= nil or other ~= nil and not takes_other then
-      error(("too many arguments for gpu.%s"):format(name))
-    end
+  local function apply(array, index, value, other)
     local old = type(index) == "number" and (type(array) == "table" or core.is_array(array)) and array[index]
     if type(old) ~= "number" or type(value) ~= "number" or takes_other and type(other) ~= "number" then
       error(("gpu.%s needs an array of numbers, an index inside it, and a number"):format(name))
@@ -26,6 +22,11 @@ local function atomic(name, update, takes_other)
   end
 
   on_host[name] = function(...)
+    for index = takes_other and 5 or 4, select("#", ...) do
+      if select(index, ...) ~= nil then
+        error("too many arguments for gpu." .. name, 3)
+      end
+    end
     local ok, result = pcall(apply, ...)
     if ok then
       return result

@@ -10,11 +10,11 @@ static int64_t wrap(const DTypeInfo *info, int64_t value) {
 
 static int cast(lua_State *L) {
     const DType dtype = (DType)lua_tointeger(L, lua_upvalueindex(1));
+    check_at_most(L, 1, "a cast, which takes one value");
     const int type = lua_type(L, 1);
     if (type != LUA_TNUMBER && type != LUA_TBOOLEAN)
         check_fail(L, "gpu.%s needs a number or a boolean, got %s", dtype_table[dtype].name,
                    check_describe(L, 1).text);
-    check_at_most(L, 1, "a cast, which takes one value");
     const double number = type == LUA_TNUMBER ? lua_tonumber(L, 1) : lua_toboolean(L, 1);
     const bool is_integer = compat_is_integer(L, 1);
     int64_t integer = number >= -0x1p63 && number < 0x1p63 ? (int64_t)number : 0;

@@ -13,7 +13,8 @@ static bool is_operation(const Fold *fold, const char *name) {
 
 static FoldKind kind_of(const Fold *fold, int source, bool scans) {
     const Device *device = array_device(array_peek(fold->L, fold->state, source));
-    return (FoldKind){library_plans_for_cpu(fold->state, device), !is_operation(fold, "function"), scans, device};
+    return (FoldKind){library_plans_for_cpu(fold->state, device), !is_operation(fold, "function"), scans,
+                      device};
 }
 
 static int push_array(const Fold *fold, int source, DType dtype, int rank, const int64_t *shape) {
@@ -188,8 +189,9 @@ Array *fold_in_order(const Fold *fold, int source, Keeps keeps) {
     const Array *array = array_peek(fold->L, fold->state, source);
     Device *device = array_device(array);
     const bool is_whole = fold->dimension == FOLD_ALL;
-    const FoldPlan plan = fold_plan(array, is_whole ? 0 : fold->dimension,
-                                    is_whole ? array->rank : fold->dimension + 1, (FoldKind){.device = device});
+    const FoldPlan plan =
+        fold_plan(array, is_whole ? 0 : fold->dimension, is_whole ? array->rank : fold->dimension + 1,
+                  (FoldKind){.device = device});
     const bool widens = array->dtype == DTYPE_FLOAT32 && device->info.float64;
     const DType dtype =
         widens && fold->keeps_doubles && fold->dtype == DTYPE_FLOAT32 ? DTYPE_FLOAT64 : fold->dtype;

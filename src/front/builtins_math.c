@@ -297,7 +297,9 @@ static Values translate_random(const Call *call) {
     Builder *ir = call->ir;
     const int count = call_count(call);
     if (count == 0)
-        return call_result(call, value_number(translator, KIND_FLOAT, random_fraction(ir, draw_bits(call), translator->rules.float_type)));
+        return call_result(call,
+                           value_number(translator, KIND_FLOAT,
+                                        random_fraction(ir, draw_bits(call), translator->rules.float_type)));
     require(translator, ir_boolean(ir, count <= 2 || translator->rules.is_luajit),
             "wrong number of arguments to 'random'");
     Node *zero = ir_integer(ir, TYPE_I64, 0);

@@ -287,6 +287,16 @@ static Parts lifted(Collective *self, Parts value, UpdateKind update) {
     return value;
 }
 
+/* Whether the function gives its right argument, where the left one is this. */
+static bool keeps_booleans(const Collective *self, unsigned left) {
+    for (unsigned right = MAY_FALSE; right <= MAY_TRUE; right *= 2) {
+        const Value *result = try_call(self, (ValueType){left}, (ValueType){right}).result;
+        if (!result || result->type.may != right)
+            return false;
+    }
+    return true;
+}
+
 /* A total that is only sometimes an integer regroups as the float that stands for it does. A NaN has no set
  * place in math.min and math.max, but has in a comparison. */
 static bool may_regroup(Collective *self, Parts *value) {
@@ -299,11 +309,12 @@ static bool may_regroup(Collective *self, Parts *value) {
     const FoldShape shape = trial_grouping(translator, &trial);
     if (shape.grouping != GROUPING_UPDATE)
         return shape.grouping == GROUPING_ASSOCIATIVE;
+    if (type.kind == KIND_NONE)
+        return keeps_booleans(self, shape.update.kind == UPDATE_OR ? MAY_FALSE : MAY_TRUE);
     const bool may_hide_nan = shape.update.is_spelled_out && type.kind == KIND_FLOAT;
     if (trial_only_combines(&trial) && !may_hide_nan)
         return true;
-    if (self->part_count != 1 || !kind_is_number(type.kind) || shape.update.is_of_32_bits ||
-        (may_hide_nan && shape.update.takes_nan))
+    if (self->part_count != 1 || shape.update.is_of_32_bits || (may_hide_nan && shape.update.takes_nan))
         return false;
     *value = lifted(self, *value, shape.update.kind);
     return true;

@@ -13,6 +13,7 @@ static Node *without_guard(Translator *translator, Node *node) {
         return node;
     Node *plain = ir_make(translator->ir, *node);
     plain->name = node->name;
+    plain->position = node->position;
     return plain;
 }
 

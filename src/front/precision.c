@@ -72,7 +72,8 @@ Node *random_fraction(Builder *ir, Node *bits, Type type) {
 /* The bits that a node is the random_fraction of, or NULL. Rounding that to the nearest could give 1. */
 static Node *bits_drawn(const Node *node) {
     static const Op path[] = {OP_MULTIPLY, OP_CONVERT, OP_SHIFT_RIGHT};
-    if (node->op == OP_MULTIPLY && !(is_constant(node->operands[1]) && node->operands[1]->number == ldexp(1, -DBL_MANT_DIG)))
+    if (node->op == OP_MULTIPLY &&
+        !(is_constant(node->operands[1]) && node->operands[1]->number == ldexp(1, -DBL_MANT_DIG)))
         return NULL;
     for (size_t i = 0; i < sizeof path / sizeof *path; i++) {
         if (node->op != path[i])

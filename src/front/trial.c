@@ -4,7 +4,7 @@ enum { MAX_KEY_DEPTH = 12 };
 
 Trial try_combining(Translator *translator, const Value *function, ValueType left, ValueType right) {
     Builder *ir = translator->ir;
-    Trial trial = {0};
+    Trial trial = {.function = function};
     if (!ir->reachable)
         return trial;
     const Translator before = *translator;
@@ -17,6 +17,8 @@ Trial try_combining(Translator *translator, const Value *function, ValueType lef
     Values arguments = values_new(translator, 2);
     arguments.items[0] = trial.left = value_put_together(translator, left, &phis);
     arguments.items[1] = trial.right = value_put_together(translator, right, &phis);
+    /* Loops carry the generator's state, which must not look like a use of something from outside. */
+    translator->random = value_number(translator, KIND_STATE, ir_integer(ir, TYPE_I64, 0));
     translator->draws_random = false;
     translator->epoch++;
     const Value *result = values_at(translator, call_value(translator, function, arguments), 0);
@@ -57,11 +59,8 @@ bool trial_only_combines(const Trial *trial) {
     const Node *result = without_conversions(part_of(trial->result));
     const Selection selection = selection_of(result);
     if (selection.condition)
-        return result->type == TYPE_BOOL ? selection.chosen == right || selection.other == right
-                                         : selection.condition->count == 2 &&
-                                               (selection.chosen == right || selection.other == right) &&
-                                               (selection.condition->operands[0] == left ||
-                                                selection.condition->operands[1] == left);
+        return selection.condition->count == 2 && (selection.chosen == right || selection.other == right) &&
+               (selection.condition->operands[0] == left || selection.condition->operands[1] == left);
     if (result->count != 2 || result->op == OP_SUBTRACT || result->op == OP_DIVIDE)
         return false;
     const Node *a = as_given(result->operands[0]), *b = as_given(result->operands[1]);
@@ -130,11 +129,33 @@ static Grouping grouping_of_selection(const Trial *trial, const Dependents *of_l
     return takes_right && test->op == OP_LESS ? GROUPING_KEYED : GROUPING_NONE;
 }
 
+static bool has_check(const Trial *trial) {
+    for (const Node *node = trial->loop; node; node = node_following(node)) {
+        if (node->op == OP_CHECK)
+            return true;
+    }
+    return false;
+}
+
+/* A total that stays true once it is so is an `or`. Lua would not look at the later elements, so no check of
+ * them may be made. */
+static FoldShape grouping_of_truths(Translator *translator, const Trial *trial) {
+    for (unsigned may = MAY_FALSE; may <= MAY_TRUE && !has_check(trial); may *= 2) {
+        const Value *result =
+            try_combining(translator, trial->function, (ValueType){may}, trial->right->type).result;
+        if (result && result->type.may == may)
+            return (FoldShape){GROUPING_UPDATE, {may == MAY_TRUE ? UPDATE_OR : UPDATE_AND}};
+    }
+    return (FoldShape){GROUPING_NONE};
+}
+
 FoldShape trial_grouping(Translator *translator, const Trial *trial) {
     if (!trial->result || trial->draws_random || trial_effect(trial) || !is_one_part(trial->left) ||
         !is_one_part(trial->right) || !is_one_part(trial->result))
         return (FoldShape){GROUPING_NONE};
     Node *left = part_of(trial->left), *right = part_of(trial->right);
+    if (trial->left->type.may == MAY_BOOLEAN)
+        return grouping_of_truths(translator, trial);
     if (left->op != OP_PHI || right->op != OP_PHI)
         return (FoldShape){GROUPING_NONE};
     const Uses uses = find_uses(translator->ir->function, trial->loop);

@@ -6,7 +6,7 @@
 
 typedef struct Trial {
     Node *loop; /* holds the code, and is linked nowhere. Its phis are the parts of the arguments. */
-    const Value *left, *right;
+    const Value *function, *left, *right;
     const Value *result; /* NULL if the call always fails */
     bool draws_random;
 } Trial;

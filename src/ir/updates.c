@@ -20,10 +20,34 @@ Uses find_uses(const Function *function, const Node *region) {
     return uses;
 }
 
+static bool has_one_way_in(const Node *region) {
+    return region->op == OP_BLOCK && region->region->jumps.count == 1 && region->region->phis.count == 0 &&
+           region->next;
+}
+
+const Node *straight_on(const Node *node) {
+    if (node->op == OP_JUMP)
+        return has_one_way_in(node->target) ? node->target->next : NULL;
+    return node->op == OP_BLOCK ? node->region->first : node_class(node) == CLASS_REGION ? NULL : node->next;
+}
+
 static const Node *straight_to_jump(const Node *node) {
-    while (node && node->op != OP_JUMP && node_class(node) != CLASS_REGION)
-        node = node->next;
-    return node && node->op == OP_JUMP ? node : NULL;
+    while (straight_on(node))
+        node = straight_on(node);
+    return node->op == OP_JUMP ? node : NULL;
+}
+
+const Node *branch_before(const Node *node) {
+    for (;;) {
+        while (!node->previous && node->parent && node->parent->op == OP_BLOCK)
+            node = node->parent;
+        const Node *before = node->previous ? node->previous : node->parent;
+        if (!before || before->op == OP_IF)
+            return before;
+        if (node_class(before) == CLASS_REGION && !has_one_way_in(before))
+            return NULL;
+        node = before->op == OP_BLOCK ? before->region->jumps.items[0] : before;
+    }
 }
 
 Fork fork_of(const Node *branch) {
@@ -108,9 +132,10 @@ static Selection selection_by(const Node *condition, const Node *chosen, const N
                                    : (Selection){condition, chosen, other};
 }
 
-/* The `if` of the fork whose arm ends in this jump, or NULL. */
+/* The `if` of the fork that this jump ends a side of, or NULL. */
 static const Node *branch_to(const Node *jump) {
-    return jump->parent->op == OP_IF && fork_of(jump->parent).taken == jump ? jump->parent : NULL;
+    const Node *branch = branch_before(jump);
+    return branch && fork_of(branch).taken ? branch : NULL;
 }
 
 static Selection selection_at(const Node *branch, const Node *phi) {
@@ -174,12 +199,6 @@ static Update classify_selection(const Dependents *dependents, Selection selecti
         return is_default_of_load(selection) ? chosen
                                              : both(chosen, classify(dependents, selection.other, depth - 1));
     }
-    /* Where a boolean has been tested, its own value may be spelled as a constant. */
-    const bool is_true = is_integer(selection.chosen, 1), is_false = is_integer(selection.other, 0);
-    if (selection.chosen->type == TYPE_BOOL && is_true != is_false &&
-        !depends(dependents, is_true ? selection.other : selection.chosen))
-        return both(classify(dependents, selection.condition, depth - 1),
-                    (Update){is_true ? UPDATE_OR : UPDATE_AND});
     const bool holds = depends(dependents, selection.other);
     return replacement(dependents, selection.condition, holds, holds ? selection.chosen : selection.other,
                        holds ? selection.other : selection.chosen, depth);
@@ -191,15 +210,11 @@ static Update classify_phi(const Dependents *dependents, const Node *phi, int de
     if (whole.condition)
         return classify_selection(dependents, whole, depth);
     Update update = {UPDATE_NONE};
-    const Node *passed = NULL;
     for (int i = 0; i < jumps->count && update.kind != UPDATE_OTHER; i++) {
         const Node *branch = branch_to(jumps->items[i]);
-        if (branch && depends(dependents, branch)) {
-            update = both(update, classify_selection(dependents, selection_at(branch, phi), depth));
-            passed = fork_of(branch).passed;
-        } else if (jumps->items[i] != passed) {
-            update = both(update, classify(dependents, phi_input(phi, i), depth - 1));
-        }
+        update = both(update, branch && depends(dependents, branch)
+                                  ? classify_selection(dependents, selection_at(branch, phi), depth)
+                                  : classify(dependents, phi_input(phi, i), depth - 1));
     }
     return update;
 }

@@ -16,6 +16,11 @@ typedef struct Uses {
 
 Uses find_uses(const Function *function, const Node *region);
 
+/* The node that is sure to run next, with no branch or meeting of paths in between; or NULL. */
+const Node *straight_on(const Node *node);
+/* The `if` from one side of which the way leads straight to this node, or NULL. */
+const Node *branch_before(const Node *node);
+
 /* An `if` whose arm, and the rest of whose region, run straight to the same block. */
 typedef struct Fork {
     const Node *taken, *passed; /* the jumps; NULL if the `if` is no such thing */

@@ -25,28 +25,38 @@ static bool is_same_cell(const Finder *finder, const Node *load, const Node *sto
     return true;
 }
 
-static bool steers(const Node *branch, const Node *store) {
-    return store->parent == branch ||
-           (store->parent == branch->parent && fork_of(branch).taken && store->id > branch->id);
+static bool leads_to(const Node *node, const Node *store) {
+    while (node && node != store)
+        node = straight_on(node);
+    return node != NULL;
 }
 
 static bool feeds(const Dependents *dependents, const Node *store) {
     for (int i = 0; i < dependents->nodes.count; i++) {
         const Node *node = dependents->nodes.items[i];
-        if (node == store || (node->op == OP_IF && steers(node, store)))
+        if (node == store || node == branch_before(store))
             return true;
     }
     return false;
 }
 
+static bool is_only_checked(const Dependents *dependents) {
+    for (int i = 1; i < dependents->nodes.count; i++) {
+        const Node *node = dependents->nodes.items[i];
+        if (node_class(node) != CLASS_PURE && node->op != OP_CHECK)
+            return false;
+    }
+    return !dependents->is_tangled;
+}
+
 /* Whether a fork's arm has no effect, or none but this store and the checks that lead up to it. */
 static bool is_idle(const Node *node, const Node *store) {
     bool has_check = false, has_store = false;
-    for (; node->op != OP_JUMP; node = node->next) {
+    for (; node; node = straight_on(node)) {
         has_store = has_store || node == store;
         if (node->op == OP_CHECK || node->op == OP_ASSUME)
             has_check = true;
-        else if (node_class(node) == CLASS_EFFECT && node != store)
+        else if (node_class(node) == CLASS_EFFECT && node != store && node->op != OP_JUMP)
             return false;
         if (has_store && node->op == OP_CHECK)
             return false;
@@ -110,8 +120,8 @@ static UpdateKind kind_of_replacement(const Accumulation *found) {
             return UPDATE_OTHER;
         branch = node->op == OP_IF ? node : branch;
     }
-    return branch ? classify_replacement(&found->dependents, branch->operands[0], store->parent == branch,
-                                         store->operands[1])
+    return branch ? classify_replacement(&found->dependents, branch->operands[0],
+                                         leads_to(branch->region->first, store), store->operands[1])
                         .kind
                   : UPDATE_OTHER;
 }
@@ -127,7 +137,7 @@ static bool recognise(const Finder *finder, const NodeList *accesses, Accumulati
         if (load->op != OP_LOAD || !is_same_cell(finder, load, store))
             continue;
         const Dependents own = find_dependents(&finder->uses, &load, 1);
-        if (!feeds(&own, store))
+        if (!feeds(&own, store) && !(count > 0 && is_only_checked(&own)))
             continue;
         if (loop_around(load) != loop_around(store) || finder->order[load->id] < finder->last_barrier)
             return false;

@@ -98,7 +98,7 @@ static void add_check(Cloner *cloner, const Node *access, int site) {
     for (int dimension = 0; dimension < rank; dimension++)
         indices[dimension] = clone_of(cloner, access->operands[access->count - rank + dimension]);
     shadow_access(&rewriter->shadows, cloner->builder, site, clone_of(cloner, access->operands[0]), indices,
-                 rewriter->messages[site]);
+                  rewriter->messages[site]);
 }
 
 static Node *rewrite(Cloner *cloner, const Node *node) {

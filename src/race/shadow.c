@@ -122,7 +122,7 @@ static void check_record(Builder *builder, Record record, Node *guard, Use use, 
 }
 
 void shadow_access(Shadows *shadows, Builder *builder, int index, Node *guard, Node *const *indices,
-                  const char *message) {
+                   const char *message) {
     const RaceModel *model = &shadows->survey->model;
     const Site *site = &model->sites.items[index];
     Record record = record_of(shadows, builder, site->array, indices);

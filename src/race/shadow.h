@@ -20,6 +20,6 @@ void shadow_barrier(Shadows *shadows, Builder *builder);
 
 /* Goes ahead of the site's access, whose guard and indices these are. */
 void shadow_access(Shadows *shadows, Builder *builder, int site, Node *guard, Node *const *indices,
-                  const char *message);
+                   const char *message);
 
 #endif

@@ -1,0 +1,228 @@
+local counts = require("spec.support.counts")
+local fails = require("spec.support.fails")
+local gpu = require("gpu")
+local host = require("spec.support.host")
+
+local floor = math.floor
+
+local function f32(values)
+  return gpu.array(values, "float32")
+end
+
+local function function_of(body, ...)
+  return host.evaluate("local c, d, t = ... return function(x, y)\n" .. body .. "\nend", "case", ...)
+end
+
+local function assert_as_in_lua(inputs, body, ...)
+  local fn, expected = function_of(body, ...), {}
+  for i, input in ipairs(inputs) do
+    expected[i] = fn(input)
+  end
+  assert.same(expected, gpu.map(fn, inputs):totable())
+end
+
+describe("what is the same for a whole launch #doubles", function()
+  after_each(function()
+    gpu.default_dtype("float64")
+  end)
+
+  it("is worked out in doubles in every mode, at each call, by one kernel #emulator", function()
+    local t0, t1, is_late = 1767000000.25, 0, true
+    local function elapsed(v)
+      local start = t0 - 100
+      if is_late and t0 < t1 then
+        start = t0
+      end
+      return v * (t1 - start) + floor(t1 / 60) % 60
+    end
+    for _, case in ipairs({ { "float64" }, { "float32" }, { "float64", { float = "float32" } } }) do
+      gpu.default_dtype(case[1])
+      t1 = t0 + 1
+      gpu.map(elapsed, f32({ 2 }), case[2]):eval()
+      assert.equal(
+        0,
+        counts.builds(function()
+          for _, step in ipairs({ 10.5, -0.25 }) do
+            t1 = t0 + step
+            local result = gpu.map(elapsed, f32({ 2 }), case[2])
+            assert.same({ "float32", elapsed(2) }, { result.dtype, result[1] })
+          end
+        end)
+      )
+    end
+  end)
+
+  it("is a parameter of translated source, which says how to get it", function()
+    local source, _, parameters = gpu.translate(function_of("return x * (c - d)", 2.5, 0.5), { args = { "float32" } })
+    assert.not_matches("double", source)
+    local values = {}
+    for _, parameter in ipairs(parameters) do
+      values[#values + 1] = parameter.role == "value" and parameter.dtype .. " " .. parameter.of or nil
+    end
+    assert.same({ "float32 (c - d)" }, values)
+  end)
+
+  it("counts as float64 once it leaves the range of float32 #emulator", function()
+    for _, case in ipairs({ { 2.5, "float32" }, { 2 ^ 200, "float64" }, { 2 ^ -200, "float64" }, { 0.5, "float32" } }) do
+      local scaled = gpu.map(function_of("return x * c", case[1]), f32({ 2 }))
+      assert.same({ case[2], 2 * case[1] }, { scaled.dtype, scaled[1] })
+      assert.same({ case[2], 2 * case[1] }, { (f32({ 2 }) * case[1]).dtype, (f32({ 2 }) * case[1])[1] })
+    end
+  end)
+end)
+
+describe("Lua's own numbers beside float32 #doubles", function()
+  it("are doubles until they meet it, and the profile says so", function()
+    local start, result = 1767000000, nil
+    local function phase(v, i)
+      return v + (start + i * 0.125) % 1
+    end
+    local function note(options)
+      return gpu.profile(function()
+        result = gpu.run_on_gpu(f32({ 1, 2 }), phase, options)
+      end).kernels[1].note
+    end
+    assert.matches('computes in doubles at line %d+.*float = "float32"', note())
+    assert.same({ "float32", { 1.125, 2.25 } }, { result.dtype, result:totable() })
+    assert.is_nil(note({ float = "float32" }))
+  end)
+
+  it("need no double for one product, a comparison with a literal or a captured list", function()
+    for _, body in ipairs({
+      "return x + y * 0.1",
+      "return x < 0.1 and y / 255 * x or 0",
+      "return t[y] * x",
+      "return math.max(0, math.min(x, 1))",
+      "return math.floor(x) * 0.5 + math.random()",
+    }) do
+      local fn = function_of(body, nil, nil, { 0.25, 0.5 })
+      assert.not_matches("double", (gpu.translate(fn, { args = { "float32", "uint8" }, dtype = "float32" })))
+    end
+  end)
+
+  it("fail where they would become infinite #emulator", function()
+    gpu.map(function_of("return x + 10 ^ y"), f32({ 1, 1 }), gpu.array({ 1, 39 }, "int32"))
+    assert.matches("^case:2: value 1e%+39 .* at element %[2%]$", fails("does not fit in float32", gpu.sync))
+    fails("1e+39 does not fit in float32", gpu.run_on_gpu, f32({ 1 }), function_of("return x * t[y]", 0, 0, { 1e39 }))
+  end)
+
+  it("are what a private array holds, unless it has a dtype #emulator", function()
+    local function keep(x)
+      local own = gpu.private(1)
+      own[1] = 1767000000.25
+      return x + (own[1] - 1767000000)
+    end
+    assert.same({ 1.25 }, f32({ 1 }):map(keep):totable())
+  end)
+
+  it("keep a random fraction below 1", function()
+    local source = gpu.translate(function_of("return math.random()"), { args = { "int32" }, dtype = "float32" })
+    assert.matches("0x1.0p-24f", source, 1, true)
+  end)
+end)
+
+describe("an integer #doubles", function()
+  it("compares exactly with float32 #emulator", function()
+    local ids = gpu.array({ 16777215, 16777216, 16777217 }, "int32")
+    local order = gpu.map(function_of("return x < y and 1 or x == y and 0 or -1"), f32({ 16777216 }), ids)
+    assert.same({ -1, 0, 1 }, order:totable())
+  end)
+
+  it("keeps its digits in a variable that is float32 on another path #emulator", function()
+    local ids = gpu.array({ 16777217, 16777219 }, "int32")
+    local pick = function_of("local v = y if x > 0 then v = x end return v + 2")
+    assert.same({ 16777219, 3 }, gpu.map(pick, f32({ 0, 1 }), ids, { dtype = "int32" }):totable())
+    gpu.map(pick, f32({ 0, 1 }), ids)
+    fails("value 16777219 does not fit in float32", gpu.sync)
+    assert.same({ 16777217 }, gpu.map(function_of("return x > 0 and x or c", 16777217), f32({ 0 })):totable())
+  end)
+
+  it("is not rounded by where, maximum or assign #emulator", function()
+    local ids, floats = gpu.array({ 16777217, 5 }, "int32"), f32({ 1, 2 })
+    assert.same({ 1, 5 }, gpu.where({ false, true }, ids, floats):totable())
+    assert.same({ 16777217, 16777217 }, floats:maximum(16777217):totable())
+    for _, rounded in ipairs({ gpu.where({ true, false }, ids, floats), floats:maximum(ids) }) do
+      fails("value 16777217 does not fit in float32", rounded.totable, rounded)
+    end
+    floats:assign(ids)
+    fails("value 16777217 does not fit in float32", gpu.sync)
+    assert.same({ 16777216, 5 }, ids:astype("float32"):totable())
+  end)
+
+  it("is not rounded by the default dtype", function()
+    gpu.default_dtype("float32")
+    local ok, message = pcall(gpu.array, { 1, 16777217 })
+    gpu.default_dtype("float64")
+    assert.is_false(ok)
+    assert.matches('16777217 at [2], which an array of float32 cannot hold; give the dtype "int64"', message, 1, true)
+    assert.same({ 16777216 }, f32({ 16777217 }):totable())
+  end)
+
+  if host.is_jit then
+    it("that LuaJIT would round is an error to read, and can still be shown", function()
+      local ids = gpu.frombytes("\1\0\0\0\0\0\32\0", 1, "int64")
+      fails("cannot hold the int64 9007199254740993", ids.totable, ids)
+      assert.matches("9.007199e+15", tostring(ids), 1, true)
+    end)
+    return
+  end
+
+  for _, body in ipairs({
+    "local h = x > 0 and x or 0.5 return (h * 4611686018427387904 * 2) // 1 % 1000",
+    "local h = x > 0 and x + c or 0.5 return h > c + 1 and 1 or 0",
+    "local h = x > 0 and x + c or 2.0 return h & 7",
+    "local h = x > 0 and 0 or 0.0 return 1 / -h",
+    "local h = x > 0 and 0 or 0.0 return 1 / (h * -3)",
+    "return math.type(math.max(x, 1.5)) == 'integer' and 1 or 0",
+    "return (math.min(math.huge, x + c) + 1) % 16",
+    "return math.fmod(math.abs(x > 0 and -c - x or 0.5), 16)",
+    "return t[x + 2] % 16",
+    "local n = 0 for v = x > 0 and 1 or 0.5, 3 do n = n + (math.type(v) == 'float' and 10 or 1) end return n",
+  }) do
+    it("stays one where other paths have floats: " .. body .. " #emulator", function()
+      local large = 9007199254740992
+      assert_as_in_lua({ -1, 1, 2, 3 }, body, large, nil, { 0.5, 1, large + 1, 7, large + 3 })
+    end)
+  end
+
+  it("stays one among the floats of an operand #emulator", function()
+    assert_as_in_lua({ 0.5, 9007199254740993, 3, 3.0 }, "return x * 3 % 16 + (math.type(x) == 'float' and 100 or 0)")
+    gpu.map(function_of("return x % 0"), { 0.5, 1 })
+    assert.matches("at element %[2%]", fails("attempt to perform 'n%0'", gpu.sync))
+  end)
+
+  it("is not rounded by an array of float64 #emulator", function()
+    gpu.map(function_of("return x"), { 0.5, 9007199254740993 })
+    fails("value 9007199254740993 does not fit in float64", gpu.sync)
+  end)
+end)
+
+describe("a float32 loop", function()
+  local ROOT = "local r = x\nwhile math.abs(r * r - x) > c do\nr = (r + x / r) / 2\nend return r"
+
+  it("that makes no progress raises, and names the remedy #schedules", function()
+    gpu.map(function_of(ROOT, 1e-9), f32({ 4, 2, 10 }))
+    assert.matches('^case:3: .*float = "float64"', fails("makes no progress in float32", gpu.sync))
+    assert.near(math.sqrt(2), gpu.map(function_of(ROOT, 1e-4), f32({ 4, 2, 10 }))[2], 1e-4)
+  end)
+
+  it("raises in a long cycle, and with a count that steers nothing #emulator", function()
+    gpu.map(function_of("local n = 0 repeat x, n = (x + 1) % 37, n + 1 until x == 0.5 return n"), f32({ 1 }))
+    fails("makes no progress in float32", gpu.sync)
+    local bounded = function_of("local n = 0 while x > 0 and n < 100 do x, n = x * 1, n + 1 end return n")
+    assert.equal(100, gpu.map(bounded, f32({ 1 }))[1])
+  end)
+end)
+
+describe("math.log with a base #doubles", function()
+  it("rounds as the host's does at every power #schedules", function()
+    local powers, bases, expected = {}, {}, {}
+    for base = 2, 16 do
+      for exponent = 0, math.floor(52 / math.log(base, 2)) do
+        powers[#powers + 1], bases[#bases + 1] = base ^ exponent, base + 0.0
+        expected[#expected + 1] = math.log(base ^ exponent, base)
+      end
+    end
+    assert.same(expected, gpu.map(math.log, gpu.array(powers), gpu.array(bases)):totable())
+  end)
+end)

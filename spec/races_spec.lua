@@ -1,0 +1,335 @@
+local counts = require("spec.support.counts")
+local fails = require("spec.support.fails")
+local gpu = require("gpu")
+local host = require("spec.support.host")
+
+local N = 12
+
+local function list(count, element)
+  local values = {}
+  for i = 1, count do
+    values[i] = element(i)
+  end
+  return values
+end
+
+local function inputs()
+  return {
+    a = list(N * N, function(i)
+      return i * 7 % 11
+    end),
+    m = list(N, function(i)
+      return list(N, function(j)
+        return (i * 5 + j * 3) % 7
+      end)
+    end),
+    order = list(N, function(i)
+      return i * 5 % N + 1
+    end),
+    bins = list(N, function(i)
+      return i % 3 + 1
+    end),
+  }
+end
+
+-- The body starts on line 2.
+local function kernel_of(body, data, k)
+  local head = "local a, m, order, bins, n, k, gpu = ... local floor = math.floor return function(i, j)\n"
+  return host.evaluate(head .. body .. "\nend", "case", data.a, data.m, data.order, data.bins, N, k or 3, gpu)
+end
+
+local function uploaded(dtype)
+  local data = {}
+  for name, values in pairs(inputs()) do
+    data[name] = gpu.array(values, (name == "a" or name == "m") and dtype or "int32")
+  end
+  return data
+end
+
+local function note_of(action)
+  return gpu.profile(action).kernels[1].note or ""
+end
+
+-- Holds the kernel against the interpreter, and gives what the profile says of it.
+local function assert_as_in_lua(shape, body, dtype)
+  local tables, arrays = inputs(), uploaded(dtype or "float32")
+  local on_host = kernel_of(body, tables)
+  for i = 1, shape[1] do
+    for j = 1, shape[2] or 1 do
+      on_host(i, j)
+    end
+  end
+  local note = note_of(function()
+    gpu.each(shape, kernel_of(body, arrays))
+  end)
+  assert.same({ tables.a, tables.m }, { arrays.a:totable(), arrays.m:totable() })
+  return note
+end
+
+describe("an accumulation", function()
+  for _, dtype in ipairs({ "int8", "uint16", "uint32", "int64", "float32" }) do
+    it("is atomic in " .. dtype .. " #schedules", function()
+      assert_as_in_lua(
+        { N },
+        [[
+        a[bins[i] ] = a[bins[i] ] + 2
+        a[14] = a[14] - i % 2
+        a[6] = math.max(a[6], order[i])
+        a[7] = math.min(order[i] - 1, a[7])
+        if order[i] * 2 > a[8] then a[8] = order[i] * 2 end]],
+        dtype
+      )
+    end)
+  end
+
+  for _, body in ipairs({
+    "a[1] = (a[1] or 0) + 1",
+    "a[1] = i + a[1] - j + 1",
+    "a[1] = i > j and a[1] + 1 or a[1]",
+    "local old = a[1] local new = old + i a[1] = new",
+    "local row = m[bins[i]] for c = 1, n do row[c] = row[c] + j end",
+    "if i > j then a[1] = a[1] + 1 else a[1] = a[1] - 2 end",
+    "a[1], a[2] = a[1] + i, a[2] - j",
+    "a[1] = i * j > a[1] and i * j or a[1]",
+    "if a[1] >= j - i then a[1] = j - i end",
+    "if i < j and not (i + j <= a[1]) then a[1] = i + j end",
+    "local function larger(x, y) if x > y then return x end return y end a[1] = larger(i * j, a[1])",
+    "a[1] = math.max(a[1], i, j * 2)",
+    "local s = 0 for c = 1, j do s = s + c end a[bins[i]] = a[bins[i]] + s",
+    "a[1] = a[1] + 1 gpu.atomic_add(a, 1, j)",
+  }) do
+    for _, dtype in ipairs({ "int32", "float64" }) do
+      it(("may be spelled %s, in %s #emulator"):format(body, dtype), function()
+        assert.equal("", assert_as_in_lua({ N, N }, body, dtype))
+      end)
+    end
+  end
+
+  it("fails where its cell overflows, or gets a fraction #emulator", function()
+    for body, text in pairs({ ["a[1] = a[1] + 100"] = "does not fit in uint8", ["a[1] = a[1] + 0.5"] = "7.5 does not" }) do
+      gpu.each(N, kernel_of(body, uploaded("uint8")))
+      assert.matches("^case:2: value", fails(text, gpu.sync))
+    end
+  end)
+
+  it("is none where the old value has another use #emulator", function()
+    gpu.each(N, kernel_of("if i > a[1] then a[1] = i a[2] = i end", uploaded("int32")))
+    fails("race on 'a'", gpu.sync)
+  end)
+
+  it("fails where Lua would lose one of two in a statement #emulator", function()
+    gpu.each({ N, N }, kernel_of("a[i], a[j] = a[i] + 1, a[j] - 1", uploaded("int32")))
+    fails("give each a statement of its own", gpu.sync)
+  end)
+
+  it("stays a plain store where each element has a cell of its own", function()
+    local total = gpu.zeros(4, "float32")
+    local function source(kernel)
+      return (gpu.translate(kernel, { target = "cuda", args = { "float32[]" }, block = 4 }))
+    end
+    assert.not_matches(
+      "atomicAdd",
+      source(function(a)
+        local own = gpu.shared(4, "float32")
+        own[gpu.thread_id()] = own[gpu.thread_id()] + a[1]
+        total[1] = own[gpu.thread_id()]
+      end)
+    )
+    assert.matches(
+      "atomicAdd",
+      source(function(a)
+        total[1] = total[1] + a[1]
+      end)
+    )
+  end)
+end)
+
+describe("a kernel that is free of races", function()
+  for _, case in ipairs({
+    { { N }, "a[2 * i] = a[2 * i - 1] * 2" },
+    { { N }, "a[i] = a[i + n] * a[i]" },
+    { { N, N }, "local at = (i - 1) * n + j a[at] = a[at] * 3" },
+    { { N }, "for c = 1, n do a[(i - 1) * n + c] = a[(i - 1) * n + c] * c end" },
+    { { N * N }, "local r, c = floor((i - 1) / n) + 1, (i - 1) % n + 1 m[r][c] = m[r][c] * r" },
+    { { N }, "for c = 2, n do m[i][c] = m[i][c] + m[i][c - 1] end" },
+    { { N, N }, "if i > k and j > k then m[i][j] = m[i][j] - m[i][k] * m[k][j] end" },
+    { { N, N }, "if i ~= k then m[i][j] = m[i][j] - m[k][j] end" },
+    { { N, N }, "if i < j then m[i][j], m[j][i] = m[j][i], m[i][j] end" },
+    { { N, N }, "if (i + j) % 2 == k % 2 then m[i][j] = (m[i][j + 1] or 0) + (m[i - 1] and m[i - 1][j] or 0) end" },
+    { { N }, "if i == 1 or i == n then a[i] = a[i == 1 and 1 or n] end", "checks" },
+    { { N }, "if i == 1 then a[1] = a[1] * a[2] end" },
+    { { 1 }, "for c = 2, n do a[c] = a[c] + a[c - 1] end" },
+    { { 5 }, "for c = i, n * n, 5 do a[c] = a[c] * 2 end" },
+    { { N }, "a[order[i]] = a[order[i]] * i", "checks" },
+    { { N }, "a[order[i]] = a[n + bins[i]]", "checks" },
+  }) do
+    it(("runs %s: %s #emulator"):format(case[3] and "with a check" or "at no cost", case[2]), function()
+      assert.equal(case[3] ~= nil, assert_as_in_lua(case[1], case[2]):find("checks for races") ~= nil)
+    end)
+  end
+
+  it("may use views that interleave #emulator", function()
+    local m = gpu.array({ { 1, 2 }, { 3, 4 }, { 5, 6 } }, "int32")
+    local left, right = m[{ {}, 1 }], m[{ {}, 2 }]
+    gpu.each(3, function(i)
+      left[i] = right[4 - i]
+    end)
+    assert.same({ { 6, 2 }, { 4, 4 }, { 2, 6 } }, m:totable())
+  end)
+
+  it("is checked again and again with one kernel, and leaves no memory live", function()
+    local a, order = gpu.ones(3, "int32"), gpu.array({ 3, 1, 2 }, "int32")
+    local function double(i)
+      a[order[i]] = a[order[i]] * 2
+    end
+    gpu.each(3, double)
+    local live = gpu.stats().bytes_live
+    assert.equal(
+      0,
+      counts.builds(function()
+        order:assign({ 1, 2, 3 })
+        gpu.each(3, double)
+        order:assign({ 2, 3, 1 })
+        gpu.each(3, double)
+      end)
+    )
+    assert.same({ 8, 8, 8 }, a:totable())
+    assert.equal(live, gpu.stats().bytes_live)
+    order:assign({ 2, 3, 2 })
+    gpu.each(3, double)
+    assert.matches("was used at element %[[13]%], and again at element %[[13]%]$", fails("race on 'a'", gpu.sync))
+  end)
+end)
+
+describe("a race that the indices prove", function()
+  for _, case in ipairs({
+    { "a[1] = a[1] * 2" },
+    { "local v = a[i + 1]\na[i] = v", "^case:2: .* reads a cell that another element writes at case:3" },
+    { "a[i] = a[i + k]" },
+    { "m[i][2] = m[1][i]" },
+    { "for c = 1, n do a[c] = a[c] * i end" },
+    { "a[1] = a[1] + 1\nm[i][1] = a[1]", "^case:3: .* another element accumulates into at case:2" },
+    { "a[1] = a[1] + 1 a[1] = math.max(a[1], i)" },
+    { "if i == 1 then a[1] = 0 end a[1] = a[1] + i" },
+    { "gpu.atomic_add(a, 1, 1) m[i][1] = a[1]" },
+  }) do
+    it("is refused: " .. case[1], function()
+      local arrays = uploaded("int32")
+      local message = fails("race on '", gpu.each, N, kernel_of(case[1], arrays))
+      assert.matches(case[2] or '^case:2: .*races = "allow"$', message)
+      assert.same(inputs().a, arrays.a:totable())
+    end)
+  end
+
+  it("is refused at whichever call has it #emulator", function()
+    local source, target, offset = gpu.range(1, 8), gpu.zeros(8), 0
+    local function shift(i)
+      target[i] = source[i + offset]
+    end
+    gpu.each(4, shift)
+    target, offset = source, 4
+    gpu.each(4, shift)
+    offset = 3
+    fails("race on 'source'", gpu.each, 4, shift)
+    gpu.each(3, shift)
+    assert.same({ 8, 5, 6, 8, 5, 6, 7, 8 }, source:totable())
+  end)
+
+  it("runs under the option, which keeps accumulations and other checks #emulator", function()
+    local arrays = uploaded("int32")
+    gpu.each(N, kernel_of("a[i] = math.max(0, a[i + 1] * 0) m[1][1] = m[1][1] + 1", arrays), { races = "allow" })
+    assert.equal(inputs().m[1][1] + N, arrays.m[1][1])
+    gpu.each(N, kernel_of("a[i] = a[i - 1]", arrays), { races = "allow" })
+    fails("out of range", gpu.sync)
+    fails("the option 'races' must be", gpu.each, 1, math.abs, { races = true })
+  end)
+
+  it("is refused in translated source", function()
+    fails(
+      "race on 'a'",
+      gpu.translate,
+      kernel_of("a[1] = a[1] * i return i", uploaded("int32")),
+      { args = { "int32" } }
+    )
+  end)
+end)
+
+describe("a cooperative kernel", function()
+  local function launch(body, grid)
+    local a, order = gpu.zeros(16, "int32"), gpu.array({ 3, 1, 2, 4, 8, 7, 6, 5 }, "int32")
+    local head = "local gpu = ... return function(a, order) "
+      .. "local s, t, g = gpu.shared(16, 'int32'), gpu.thread_id(), gpu.global_id()\n"
+    local note = note_of(function()
+      gpu.kernel(host.evaluate(head .. body .. "\nend", "case", gpu)):launch({ grid = grid or 1, block = 8 }, a, order)
+    end)
+    return a, note
+  end
+
+  it("needs no check for a tree, with the barrier first or last #emulator", function()
+    for _, loop in ipairs({
+      "while h >= 1 do gpu.barrier() if t <= h then s[t] = s[t] * s[t + h] end h = math.floor(h / 2) end",
+      "gpu.barrier() while h >= 1 do if t <= h then s[t] = s[t] * s[t + h] end gpu.barrier() h = math.floor(h / 2) end",
+    }) do
+      local a, note = launch("local h = 4 s[t] = t " .. loop .. " if t == 1 then a[1] = s[1] end")
+      assert.same({ 40320, "" }, { a[1], note })
+    end
+  end)
+
+  it("may exchange through any array at a barrier, by indices from data #schedules", function()
+    local a, note = launch(
+      [[
+      local base = g - t
+      s[t], a[g] = g, g
+      for _ = 1, 2 do
+        gpu.barrier()
+        local x, y = s[order[t] ], a[base + order[t] ]
+        gpu.barrier()
+        s[order[t] ], a[base + order[t] ] = s[order[t] ] + x, a[base + order[t] ] * 0 + y + 1
+      end
+      gpu.barrier()
+      a[g] = a[g] + s[t] ]],
+      2
+    )
+    assert.matches("checks for races", note)
+    assert.same(
+      list(16, function(g)
+        return 5 * g + 2
+      end),
+      a:totable()
+    )
+  end)
+
+  it("is refused for a race in a block, or between two", function()
+    fails("Put a gpu.barrier() between the two", launch, "a[t] = t a[t + 8] = a[9 - t]")
+    fails("Blocks cannot wait for each other", launch, "a[g] = g gpu.barrier() s[t] = a[17 - g] a[g] = s[t]", 2)
+  end)
+
+  for name, case in pairs({
+    ["in shared memory #schedules"] = { "s[t] = t a[t] = s[order[t]]" },
+    ["into a loop's next pass #emulator"] = { "for _ = 1, 2 do s[t] = t gpu.barrier() a[t] = a[t] + s[9 - t] end" },
+    ["in an array #emulator"] = { "a[t] = t a[t + 8] = a[order[t]]" },
+    ["between blocks #emulator"] = { "a[order[t]] = g gpu.barrier() a[t + 8] = a[order[t]]", 2 },
+  }) do
+    it("fails at a race " .. name, function()
+      local message = fails("race on '", launch, case[1], case[2])
+      assert.matches("^case:2: .* was used in thread %d of block %d, and again in thread %d of block %d$", message)
+    end)
+  end
+
+  it("checks shared arrays that leave no room for a shadow beside them #emulator", function()
+    local size, order = math.floor(gpu.device().shared_memory / 8), gpu.array({ 2, 1 }, "int32")
+    local swap = gpu.kernel(function(a, waits)
+      local s, t = gpu.shared(size, "int32"), gpu.thread_id()
+      s[t] = gpu.global_id()
+      if waits then
+        gpu.barrier()
+      end
+      a[gpu.global_id()] = s[order[t]]
+    end)
+    local a = gpu.zeros(4, "int32")
+    swap:launch({ grid = 2, block = 2 }, a, true)
+    assert.same({ 2, 1, 4, 3 }, a:totable())
+    swap:launch({ grid = 2, block = 2 }, a, false)
+    fails("race on 's'", gpu.sync)
+  end)
+end)
