@@ -60,6 +60,8 @@ describe("a:reduce and a:scan give a left fold #doubles", function()
     { "return math.abs(v) > math.abs(s) and v or s", 0, "float64", true },
     { "return w[v + 51] > w[s + 51] and v or s", 0, "int16", true },
     { "return s ~= 0 and s or v", 0, "int32", true },
+    { "for _ = 1, 2 do v = v + 1 end return s + v", 0, "int32", true },
+    { "for _ = 1, 2 do v = v + 1 end return s", 100, "int32", false },
     { "return v - s", 1, "int32", false },
     { "return (s * 31 + v) % 1000003", 7, "int64", false },
     { "return v < 0 and 0 or s + v", 0, "float32", false },

@@ -33,7 +33,8 @@ end
 
 -- The pieces of C source that word a refusal, with adjacent literals joined.
 local function refusals_in_source()
-  local compiler = read_all("src/bytecode src/front src/ir src/opt src/race src/emit src/compile", "*.c"):gsub('"%s+"', "")
+  local compiler =
+    read_all("src/bytecode src/front src/ir src/opt src/race src/emit src/compile", "*.c"):gsub('"%s+"', "")
   local captures = read_all("src/bind", "capture*.c"):gsub('"%s+"', "")
   local pieces = all_matches(compiler, "%f[%w_]refuse%b()")
   all_matches(compiler, "%f[%w_]arena_fail%b()", pieces)

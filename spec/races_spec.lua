@@ -38,10 +38,10 @@ local function kernel_of(body, data, k)
   return host.evaluate(head .. body .. "\nend", "case", data.a, data.m, data.order, data.bins, N, k or 3, gpu)
 end
 
-local function uploaded(dtype)
-  local data = {}
+local function uploaded(dtype, dtype_of_a)
+  local data, dtypes = {}, { a = dtype_of_a or dtype, m = dtype }
   for name, values in pairs(inputs()) do
-    data[name] = gpu.array(values, (name == "a" or name == "m") and dtype or "int32")
+    data[name] = gpu.array(values, dtypes[name] or "int32")
   end
   return data
 end
@@ -51,8 +51,8 @@ local function note_of(action)
 end
 
 -- Holds the kernel against the interpreter, and gives what the profile says of it.
-local function assert_as_in_lua(shape, body, dtype)
-  local tables, arrays = inputs(), uploaded(dtype or "float32")
+local function assert_as_in_lua(shape, body, dtype, dtype_of_a)
+  local tables, arrays = inputs(), uploaded(dtype or "float32", dtype_of_a)
   local on_host = kernel_of(body, tables)
   for i = 1, shape[1] do
     for j = 1, shape[2] or 1 do
@@ -103,6 +103,17 @@ describe("an accumulation", function()
         assert.equal("", assert_as_in_lua({ N, N }, body, dtype))
       end)
     end
+  end
+
+  for _, body in ipairs({
+    "a[bins[i]] = math.max(a[bins[i]], m[i][j])",
+    "if floor(m[i][j] / 2) < a[bins[i]] then a[bins[i]] = floor(m[i][j] / 2) end",
+    "a[bins[i]] = a[bins[i]] + (m[i][j + 1] or 0)",
+    "local v, k = order[i], bins[j] a[k] = v > a[k] and v or a[k]",
+  }) do
+    it("may take floats into integers, or choose by data: " .. body .. " #emulator", function()
+      assert.equal("", assert_as_in_lua({ N, N }, body, "float32", "int32"))
+    end)
   end
 
   it("fails where its cell overflows, or gets a fraction #emulator", function()
@@ -297,6 +308,11 @@ describe("a cooperative kernel", function()
       end),
       a:totable()
     )
+  end)
+
+  it("may store to one cell from all its threads, and one of the stores stays #emulator", function()
+    local a = launch("s[1] = t gpu.barrier() a[t] = s[1]")
+    assert.is_true(a[1] >= 1 and a[1] == a[8])
   end)
 
   it("is refused for a race in a block, or between two", function()

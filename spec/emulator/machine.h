@@ -58,8 +58,7 @@ _Noreturn void thread_fault(Machine *machine, const Thread *thread, const Instru
                             const char *format, ...) PRINTF_LIKE(5, 6);
 
 /* races.c: `value` is what a store is about to write. */
-void check_for_race(Machine *machine, const Thread *thread, const Instruction *at, uint32_t address,
-                    uint64_t value);
+void check_for_race(Machine *machine, const Thread *thread, const Instruction *at, uint32_t address);
 void check_read_only(Machine *machine, const Thread *thread, const Instruction *at, uint64_t address);
 
 /* collectives.c: both give whether any thread can go on. */

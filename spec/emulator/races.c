@@ -11,20 +11,19 @@ static bool is_concurrent(const Machine *machine, Access earlier, Access now) {
            !(earlier.is_atomic && now.is_atomic);
 }
 
-/* Two threads use a byte of shared memory with no barrier in between, and one changes it. */
-void check_for_race(Machine *machine, const Thread *thread, const Instruction *at, uint32_t address,
-                    uint64_t value) {
+/* Two threads use a byte of shared memory with no barrier in between, and one reads what the other changes.
+ */
+void check_for_race(Machine *machine, const Thread *thread, const Instruction *at, uint32_t address) {
     if (at->may_race)
         return;
     const Access now = {machine->period, machine->warp_periods[thread->number / WARP_SIZE],
                         (uint16_t)thread->number, at->action == DO_ATOMIC};
-    for (uint32_t byte = address; byte < address + at->type.bits / 8U; byte++, value >>= 8) {
+    for (uint32_t byte = address; byte < address + at->type.bits / 8U; byte++) {
         History *history = &machine->histories[byte];
         const Access *rival = NULL;
-        /* Threads that all store the same value leave it there, in any order. */
-        const bool repeats =
-            at->action == DO_STORE && !history->write.is_atomic && machine->shared[byte] == (value & 0xFF);
-        if (!repeats && is_concurrent(machine, history->write, now))
+        /* Of several plain stores, one stays. */
+        const bool overwrites = at->action == DO_STORE && !history->write.is_atomic;
+        if (!overwrites && is_concurrent(machine, history->write, now))
             rival = &history->write;
         for (int i = 0; i < 2 && at->action != DO_LOAD; i++) {
             if (is_concurrent(machine, history->reads[i], now))

@@ -61,7 +61,7 @@ static inline unsigned char *locate(Machine *machine, Thread *thread, Instructio
             return thread->local + offset;
     } else if (is_within(machine->is_shared, machine->shared_size, offset, size)) {
         if (!access->is_unchecked)
-            check_for_race(machine, thread, access, offset, thread->registers[access->b]);
+            check_for_race(machine, thread, access, offset);
         return machine->shared + offset;
     }
     static unsigned char beyond = POISON;

@@ -57,10 +57,14 @@ static Parts apart(Collective *self, const Value *value) {
     return parts;
 }
 
+/* The function draws no random numbers, but its loops carry the generator's state, which must stay inside. */
 static const Value *call_function(const Collective *self, const Value *left, const Value *right) {
+    Translator *translator = self->translator;
+    const Value *random = translator->random;
     const Values arguments = call_results(self->call, left, right);
-    return values_at(self->translator, call_value(self->translator, call_argument(self->call, 1), arguments),
-                     0);
+    const Values results = call_value(translator, call_argument(self->call, 1), arguments);
+    translator->random = random;
+    return values_at(translator, results, 0);
 }
 
 static const Value *apply(const Collective *self, const Value *left, const Value *right) {

@@ -39,7 +39,7 @@ Node *compare_numbers(Translator *translator, Op op, Number a, Number b) {
     if (is_constant(tie))
         return ir_binary(ir, tie->integer ? OP_LESS_EQUAL : OP_LESS, left, right);
     Node *or_equal = ir_binary(ir, OP_LESS_EQUAL, left, right);
-    return ir_select(ir, tie, or_equal, ir_binary(ir, OP_LESS, left, right));
+    return ir_refine(ir, tie, or_equal, ir_binary(ir, OP_LESS, left, right));
 }
 
 /* Objects are compared at run time by their addresses, so the kernel serves whichever are the same. */

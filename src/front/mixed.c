@@ -48,7 +48,7 @@ Number mixed_result(Translator *translator, const Number operands[2], Node *floa
         if (!is_sum && !translator->rules.is_luajit)
             agrees = ir_and(ir, agrees, ir_binary(ir, OP_LESS_EQUAL, ir_integer(ir, TYPE_I64, 0), integer));
     }
-    result.node = ir_select(ir, ir_and(ir, result.is_integer, ir_not(ir, agrees)),
+    result.node = ir_refine(ir, ir_and(ir, result.is_integer, ir_not(ir, agrees)),
                             ir_convert(ir, floats->type, integers), floats);
     return result;
 }

@@ -82,7 +82,7 @@ static Node *try_converting(Translator *translator, Number number, Type through,
     Node *is_large = mixed_is_large(translator, number), *fits;
     Node *large = try_converting(translator, (Number){KIND_INTEGER, number.integer}, TYPE_I64, &fits);
     *is_exact = ir_select(ir, is_large, fits, *is_exact);
-    return ir_select(ir, is_large, large, integer);
+    return ir_refine(ir, is_large, large, integer);
 }
 
 Node *try_integer(Translator *translator, Number number, Node **is_exact) {

@@ -91,7 +91,7 @@ Node *cast_to_float(Translator *translator, Number number, Type type) {
     Node *converted = ir_convert(ir, type, number.node);
     if (number.kind != KIND_MIXED || type == number.node->type)
         return converted;
-    return ir_select(ir, mixed_is_large(translator, number), ir_convert(ir, type, number.integer), converted);
+    return ir_refine(ir, mixed_is_large(translator, number), ir_convert(ir, type, number.integer), converted);
 }
 
 /* A kernel that must serve any number gets its captures rounded, by a caller who can see them. */

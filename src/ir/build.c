@@ -233,6 +233,12 @@ Node *ir_select(Builder *builder, Node *condition, Node *a, Node *b) {
         builder, (Node){OP_SELECT, a->type, a->vector, .count = 3, .operands = (Node *[]){condition, a, b}});
 }
 
+Node *ir_refine(Builder *builder, Node *condition, Node *exact, Node *usual) {
+    Node model = {OP_SELECT, usual->type, .count = 3, .operands = (Node *[]){condition, exact, usual}};
+    model.refines = true;
+    return ir_make(builder, model);
+}
+
 Node *ir_convert(Builder *builder, Type type, Node *a) {
     if (a->type == type)
         return a;

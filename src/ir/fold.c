@@ -100,12 +100,12 @@ static Node *fold_binary(Builder *builder, const Node *model, Node *a, Node *b) 
     }
 }
 
-static Node *fold_select(Builder *builder, Node *condition, Node *a, Node *b) {
+static Node *fold_select(Builder *builder, Node *condition, Node *a, Node *b, bool refines) {
     if (is_constant(condition))
         return condition->integer ? a : b;
     if (a == b)
         return a;
-    if (condition->op == OP_NOT)
+    if (condition->op == OP_NOT && !refines)
         return ir_select(builder, condition->operands[0], b, a);
     if (a->type != TYPE_BOOL)
         return NULL;
@@ -141,7 +141,7 @@ Node *ir_fold(Builder *builder, const Node *model) {
     Node *const *operands = model->operands;
     Node *a = operands[0];
     switch (model->op) {
-    case OP_SELECT: return fold_select(builder, a, operands[1], operands[2]);
+    case OP_SELECT: return fold_select(builder, a, operands[1], operands[2], model->refines);
     case OP_SPLAT: return is_constant(a) ? ir_splat(builder, a) : NULL;
     case OP_ANY:
     case OP_EXTRACT:

@@ -99,6 +99,7 @@ struct Node {
                 bool keeps_cached; /* a vector store that stays an ordinary one, where its array streams */
             };
         };
+        bool refines; /* a selection between two ways to one value, of which the first is the more exact */
         double number;
         const char *symbol;
         const FailureMessage *message; /* the printer sets the formats that it lacks, from the final types */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MAX_DEPENDENTS = 256, MAX_DEPTH = 12 };
+enum { MAX_DEPTH = 12 };
 
 static void add_use(Uses *uses, const Node *node, Node *user) {
     if (node->id >= uses->first_id)
@@ -56,12 +56,15 @@ Fork fork_of(const Node *branch) {
     return taken && passed && taken->target == passed->target ? (Fork){taken, passed} : (Fork){0};
 }
 
+int dependent_place(const Dependents *dependents, const Node *node) {
+    int place = dependents->nodes.count - 1;
+    while (place >= 0 && dependents->nodes.items[place] != node)
+        place--;
+    return place;
+}
+
 bool depends(const Dependents *dependents, const Node *node) {
-    for (int i = 0; i < dependents->nodes.count; i++) {
-        if (dependents->nodes.items[i] == node)
-            return true;
-    }
-    return false;
+    return dependent_place(dependents, node) >= 0;
 }
 
 static void add_dependent(Arena *arena, Dependents *dependents, Node *node) {
@@ -70,11 +73,22 @@ static void add_dependent(Arena *arena, Dependents *dependents, Node *node) {
         LIST_PUSH(arena, dependents->nodes, node);
 }
 
+/* A store is about to check that its index is inside, so the guard of an old value is as good as true. */
+static bool is_sure(const Dependents *dependents, const Node *node) {
+    for (int i = 0; i < dependents->old_count; i++) {
+        const Node *old = dependents->nodes.items[i];
+        if (old->op == OP_LOAD && old->operands[0] == node)
+            return true;
+    }
+    return node->type == TYPE_BOOL && is_integer(node, 1);
+}
+
 static void follow_fork(Arena *arena, Dependents *dependents, const Node *branch) {
     const Fork fork = fork_of(branch);
     dependents->is_tangled |= !fork.taken;
     for (int i = 0; fork.taken && i < fork.taken->count; i++) {
-        if (fork.taken->operands[i] != fork.passed->operands[i])
+        const Node *taken = fork.taken->operands[i], *passed = fork.passed->operands[i];
+        if (taken != passed && !(is_sure(dependents, taken) && is_sure(dependents, passed)))
             add_dependent(arena, dependents, fork.taken->target->region->phis.items[i]);
     }
 }
@@ -99,11 +113,15 @@ static bool is_zero(const Node *node) {
     return is_constant(node) && (type_is_float(node->type) ? node->number == 0 : node->integer == 0);
 }
 
+static const Node *without_refinement(const Node *node) {
+    return node->op == OP_SELECT && node->refines ? node->operands[2] : node;
+}
+
 const Node *without_conversions(const Node *node) {
     while (node->op == OP_CONVERT || node->op == OP_NARROW || node->op == OP_WRAP ||
            node->op == OP_TRUNCATE || node->op == OP_BOUNDED ||
-           (node->op == OP_ADD && is_zero(node->operands[1])))
-        node = node->operands[0];
+           (node->op == OP_ADD && is_zero(node->operands[1])) || without_refinement(node) != node)
+        node = node->operands[node->op == OP_SELECT ? 2 : 0];
     return node;
 }
 
@@ -162,19 +180,17 @@ static Update both(Update a, Update b) {
 
 static Update classify(const Dependents *dependents, const Node *node, int depth);
 
-/* Comparing an integer with a float chooses between < and <=, and either will do. */
 static Update replacement(const Dependents *dependents, const Node *condition, bool holds, const Node *value,
                           const Node *kept, int depth) {
     if (condition->op == OP_NOT)
         return replacement(dependents, condition->operands[0], !holds, value, kept, depth);
-    if (condition->op == OP_SELECT && !depends(dependents, condition->operands[0]))
-        condition = condition->operands[2];
+    condition = without_refinement(condition);
     if ((condition->op != OP_LESS && condition->op != OP_LESS_EQUAL) || depends(dependents, value))
         return (Update){UPDATE_OTHER};
     const int place = depends(dependents, condition->operands[0]);
     const Node *compared = condition->operands[!place];
     if (!are_same_values(without_conversions(condition->operands[place]), without_conversions(value), NULL) ||
-        (kept && without_conversions(kept) != without_conversions(compared)))
+        (kept && !are_same_values(without_conversions(kept), without_conversions(compared), NULL)))
         return (Update){UPDATE_OTHER};
     const Update before = classify(dependents, compared, depth - 1);
     const Update update = {(place == 0) == holds ? UPDATE_MIN : UPDATE_MAX,
@@ -252,7 +268,9 @@ static Update classify(const Dependents *dependents, const Node *node, int depth
     case OP_CONVERT:
     case OP_NARROW:
     case OP_BOUNDED: return classify(dependents, node->operands[0], depth);
-    case OP_SELECT: return classify_selection(dependents, selection_of(node), depth);
+    case OP_SELECT:
+        return node->refines ? classify(dependents, node->operands[2], depth)
+                             : classify_selection(dependents, selection_of(node), depth);
     case OP_PHI: return classify_phi(dependents, node, depth);
     default: return classify_operation(dependents, node, depth);
     }

@@ -28,6 +28,8 @@ typedef struct Fork {
 
 Fork fork_of(const Node *branch);
 
+enum { MAX_DEPENDENTS = 256 };
+
 /* The old value, and all that depends on it by data or by a fork. */
 typedef struct Dependents {
     NodeList nodes;
@@ -37,6 +39,8 @@ typedef struct Dependents {
 } Dependents;
 
 Dependents find_dependents(const Uses *uses, Node *const *olds, int count);
+/* In the list, or -1. */
+int dependent_place(const Dependents *dependents, const Node *node);
 bool depends(const Dependents *dependents, const Node *node);
 
 typedef enum UpdateKind {

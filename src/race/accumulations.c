@@ -1,7 +1,7 @@
 #include "race/accumulations.h"
 
 /* How far back a store looks for its loads, in accesses of its array. */
-enum { MAX_DISTANCE = 32, MAX_OLDS = 4, MAX_REPLAY_DEPTH = 12 };
+enum { MAX_DISTANCE = 32, MAX_OLDS = 4 };
 
 typedef struct Finder {
     const Module *module;
@@ -65,11 +65,13 @@ static bool is_idle(const Node *node, const Node *store) {
 }
 
 /* A check of the old or the new value is made after the atomic, from the value that that gives. */
-static bool can_replay(const Accumulation *found, const Node *node, int depth) {
-    if (node == found->updated || node->op == OP_LOAD || !depends(&found->dependents, node))
+static bool can_replay(const Accumulation *found, const Node *node, bool *is_seen) {
+    const int place = dependent_place(&found->dependents, node);
+    if (node == found->updated || node->op == OP_LOAD || place < 0 || is_seen[place])
         return true;
+    is_seen[place] = true;
     for (int i = 0; i < node->count; i++) {
-        if (depth == 0 || !can_replay(found, node->operands[i], depth - 1))
+        if (!can_replay(found, node->operands[i], is_seen))
             return false;
     }
     return node->op == OP_CHECK || node_class(node) == CLASS_PURE;
@@ -81,7 +83,7 @@ static bool is_harmless(const Finder *finder, const Accumulation *found, const N
     switch (node->op) {
     case OP_CHECK:
         return finder->order[node->id] < finder->order[store->id] && node_is_within(store, node->parent) &&
-               can_replay(found, node, MAX_REPLAY_DEPTH);
+               can_replay(found, node, (bool[MAX_DEPENDENTS]){0});
     case OP_IF: {
         const Node *allowed = found->updated ? NULL : store;
         return is_idle(node->region->first, allowed) && is_idle(node->next, allowed);
@@ -109,7 +111,7 @@ static bool has_only_harmless(const Finder *finder, const Accumulation *found) {
         if (!is_harmless(finder, found, node))
             return false;
     }
-    return tests_whole || !truncates;
+    return tests_whole || !truncates || !found->updated;
 }
 
 static UpdateKind kind_of_replacement(const Accumulation *found) {

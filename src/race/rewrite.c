@@ -31,22 +31,26 @@ static Node *neutral_of(Builder *builder, const Accumulation *accumulation, Type
     return ir_integer(builder, type, is_least ? dtype_table[dtype].max : dtype_table[dtype].min);
 }
 
-/* A node as it would have been, had the loads given `old`. */
-static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node *node, Node *old) {
+/* A node as it would have been, had the loads given `old`. `replayed` is by place among the dependents. */
+static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node *node, Node *old,
+                    Node **replayed) {
     Builder *builder = cloner->builder;
-    if (!depends(&accumulation->dependents, node))
+    const int place = dependent_place(&accumulation->dependents, node);
+    if (place < 0)
         return clone_of(cloner, node);
     if (node->op == OP_LOAD)
         return old;
     if (node == accumulation->updated)
         return ir_binary(builder, update_op(accumulation->kind), clone_of(cloner, node),
                          ir_convert(builder, node->type, old));
+    if (replayed[place])
+        return replayed[place];
     Node *operands[2 + MESSAGE_VALUES];
     Node model = *node;
     for (int i = 0; i < node->count; i++)
-        operands[i] = replay(cloner, accumulation, node->operands[i], old);
+        operands[i] = replay(cloner, accumulation, node->operands[i], old, replayed);
     model.operands = operands;
-    return ir_make(builder, model);
+    return replayed[place] = ir_make(builder, model);
 }
 
 /* In `a[i], a[j] = a[i] + x, a[j] - x`, Lua would lose one of the two where they are one cell. */
@@ -85,9 +89,10 @@ static void add_atomic(Cloner *cloner, const Accumulation *accumulation) {
                                                       : ATOMIC_MAX;
     Node *old = clone_plain(cloner, &model);
     const NodeList *nodes = &accumulation->dependents.nodes;
+    Node **replayed = ARENA_NEW(cloner->builder->arena, Node *, nodes->count);
     for (int i = 0; i < nodes->count; i++) {
         if (nodes->items[i]->op == OP_CHECK)
-            replay(cloner, accumulation, nodes->items[i], old);
+            replay(cloner, accumulation, nodes->items[i], old, replayed);
     }
 }
 
