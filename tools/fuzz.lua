@@ -1,23 +1,25 @@
 -- The work of tools/fuzz, on one host under one schedule.
 local compare = require("spec.support.fuzz.compare")
-local program = require("spec.support.fuzz.program")
+local kinds = require("spec.support.fuzz.kinds")
 local reduce = require("spec.support.fuzz.reduce")
 
 ---@type table<string, boolean>, integer[]
 local flags, seeds = {}, {}
+local kind = kinds.elementwise
 for _, word in ipairs(arg) do
-  if word == "--print" or word == "--reduce" or word == "--cooperative" then
+  if word == "--print" or word == "--reduce" then
     flags[word] = true
+  elseif kinds[word:match("^%-%-(.*)")] then
+    kind = kinds[word:sub(3)]
   else
     seeds[#seeds + 1] = assert(tonumber(word), "neither a seed nor an option: " .. word)
   end
 end
 local first, last = seeds[1], seeds[2] or seeds[1]
-local generate = flags["--cooperative"] and program.generate_cooperative or program.generate
 
 if flags["--print"] then
   for seed = first, last do
-    io.write((generate(seed)))
+    io.write((kind.generate(seed)))
   end
   return
 end
@@ -36,13 +38,13 @@ for seed = first, last do
   -- Written first, so that a crash or a hang names its seed.
   io.write("seed ", seed, ": ")
   io.flush()
-  local started, source = gpu.clock(), generate(seed)
-  local mismatch = compare.mismatch(gpu, source)
+  local started, source = gpu.clock(), kind.generate(seed)
+  local mismatch = compare.mismatch(gpu, source, kind.oracle)
   if mismatch and flags["--reduce"] then
     local wanted = signature(mismatch)
     source = reduce(source, function(smaller)
-      local ok, found = pcall(compare.mismatch, gpu, smaller)
-      if ok and found and signature(found) == wanted then
+      local ok, found = pcall(compare.mismatch, gpu, smaller, kind.oracle)
+      if ok and found and signature(found) == wanted and not kind.oracle.run(smaller, found.round).undefined then
         mismatch = found
         return true
       end

@@ -10,20 +10,36 @@ local function show(item)
   return is_float and ("%.17g (float)"):format(item) or tostring(item)
 end
 
--- An integer may have become a float at a join, whose zero has a sign; a float never becomes an integer.
+-- An array of floats holds an integer as a float, but a float never becomes an integer.
 local function same(expected, actual)
   if math.type and math.type(expected) == "float" and math.type(actual) ~= "float" then
     return false
   end
   if expected == 0 and actual == 0 then
-    return 1 / expected == 1 / actual or (math.type ~= nil and math.type(expected) == "integer")
+    return 1 / expected == 1 / actual
   end
   return expected == actual or (expected ~= expected and actual ~= actual)
 end
 
+local function is_among(choices, actual)
+  for _, choice in ipairs(choices) do
+    if same(choice, actual) then
+      return true
+    end
+  end
+  return false
+end
+
+-- Where the rules leave room, an oracle gives {low, high} or {any_of} in place of a value.
 local function first_difference(expected, actual, path)
   if type(expected) ~= "table" then
     return not same(expected, actual) and ("%s is %s, not %s"):format(path, show(actual), show(expected))
+  elseif expected.low then
+    return not (actual >= expected.low and actual <= expected.high)
+      and ("%s is %s, not from %s to %s"):format(path, show(actual), show(expected.low), show(expected.high))
+  elseif expected.any_of then
+    return not is_among(expected.any_of, actual)
+      and ("%s is %s, not one such as %s"):format(path, show(actual), show(expected.any_of[1]))
   elseif type(actual) ~= "table" or #actual ~= #expected then
     return path .. " has the wrong shape"
   end
@@ -38,10 +54,12 @@ end
 local function run_on_device(gpu, source, round)
   local results = { reference.load(source)(gpu, round) }
   gpu.sync()
+  local dtypes = {}
   for index, result in ipairs(results) do
+    dtypes[index] = gpu.is_array(result) and result.dtype or type(result)
     results[index] = gpu.is_array(result) and result:totable() or result
   end
-  return results
+  return results, table.concat(dtypes, " ")
 end
 
 local function describe_failures(failures)
@@ -53,19 +71,28 @@ local function names_a_failure(message, failures)
   local line = tonumber(message:match("program:(%d+):"))
   local position = message:match("at element ([%[%]%d]+)") or threads.position_in(message)
   for _, failure in pairs(failures) do
-    if failure.line == line then
+    -- Lua 5.4.4 gives a stale line for an integer division by zero.
+    local division = tostring(failure.message):match("attempt to perform 'n[/%%]+0'")
+    if failure.line == line or (division and message:find("attempt to perform 'n", 1, true)) then
       return failures[position] ~= nil
     end
   end
   return false
 end
 
-local function check_round(gpu, source, round)
-  local expected = reference.run(source, round)
-  local ok, actual = pcall(run_on_device, gpu, source, round)
-  if not expected.failures then
+local function check_round(gpu, source, round, expected)
+  local ok, actual, dtypes = pcall(run_on_device, gpu, source, round)
+  if not ok then
+    pcall(gpu.sync) -- An earlier launch of the program may have failed too, which must not reach the next round.
+  end
+  local names_a_race = not ok and tostring(actual):find("race on", 1, true)
+  if expected.race then
+    return not names_a_race and "missed race", ok and expected.race or tostring(actual)
+  elseif not expected.failures then
     if not ok then
-      return "needless error", tostring(actual)
+      return names_a_race and "false race" or "needless error", tostring(actual)
+    elseif expected.dtypes and dtypes ~= table.concat(expected.dtypes, " ") then
+      return "wrong dtype", dtypes
     end
     local difference = first_difference(expected.results, actual, "result")
     return difference and "wrong value", difference
@@ -77,9 +104,9 @@ local function check_round(gpu, source, round)
 end
 
 -- Runs every round. Returns nil if `gpu` agrees with the host, else {kind, round, detail}.
-function compare.mismatch(gpu, source)
+function compare.mismatch(gpu, source, oracle)
   for round = 1, program.ROUNDS do
-    local kind, detail = check_round(gpu, source, round)
+    local kind, detail = check_round(gpu, source, round, (oracle or reference).run(source, round))
     if kind then
       return { kind = kind, round = round, detail = detail }
     end
@@ -95,10 +122,10 @@ function compare.report(mismatch, source)
   return ("%s in round %d: %s\n%s"):format(mismatch.kind, mismatch.round, mismatch.detail, table.concat(lines, "\n"))
 end
 
--- Raises, with the source, unless the program of `seed` agrees with the host. `generate` is one of program's.
-function compare.assert_agrees(gpu, seed, generate)
-  local source = (generate or program.generate)(seed)
-  local mismatch = compare.mismatch(gpu, source)
+-- Raises, with the source, unless the program of `seed` agrees with the host. `kind` is one of kinds.lua.
+function compare.assert_agrees(gpu, seed, kind)
+  local source = kind.generate(seed)
+  local mismatch = compare.mismatch(gpu, source, kind.oracle)
   if mismatch then
     error(compare.report(mismatch, source), 0)
   end

@@ -69,6 +69,14 @@ local function unsigned_comparison(self, depth)
   return value.call("boolean", 0, "math.ult", self:number("integer", depth - 1), self:number("integer", depth - 1))
 end
 
+local function subtype(self, depth)
+  return boolean(
+    'math.type(%s) == "%s"',
+    self:number("mixed", depth - 1).text,
+    self.random:pick({ "integer", "float" })
+  )
+end
+
 -- Picks out the first or last few positions.
 local function border(self)
   local position = self:find_scalar(function(variable)
@@ -93,6 +101,7 @@ local CONDITIONS = {
   { 1, boolean_element },
   { 0.3, mode },
   { 0.3 * value.ON_54, unsigned_comparison },
+  { value.ON_54, subtype },
 }
 
 function conditions:condition(depth)

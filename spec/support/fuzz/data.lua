@@ -9,7 +9,7 @@ local data = {}
 
 data.ROUNDS = 3
 
-local PRELUDE = [[
+data.PRELUDE = [[
 local gpu, round = ...
 local state = round
 local function filled(pool, first, last, ...)
@@ -74,7 +74,7 @@ function data:dimension(name, sizes, first)
   end
   local smallest, largest = math.min(host.unpack(sizes)), math.max(host.unpack(sizes))
   self:line("local %s = %s", name, self:by_round(values))
-  self:declare(name, "integer", largest, { captured = true, pristine = true })
+  self:declare(name, "integer", largest, { captured = true })
   return { first = first or 1, smallest = smallest, largest = largest, last = name }
 end
 
@@ -155,7 +155,7 @@ local function scalars(self)
     local source, bound = scalar(self, kind)
     local name = self.random:pick({ "", "", "module.", "module.options." }) .. self:name("setting")
     self:line("%s%s = %s", name:find("%.") and "" or "local ", name, source)
-    self:declare(name, kind == "large" and "integer" or kind, bound, { captured = true, pristine = kind ~= "boolean" })
+    self:declare(name, kind == "large" and "integer" or kind, bound, { captured = true })
   end
   if self.random:chance(0.1) then
     self:declare("module.options.absent", "integer", 0, { captured = true, optional = true })
@@ -163,7 +163,7 @@ local function scalars(self)
 end
 
 function data:prelude()
-  self:line("%s", PRELUDE)
+  self:line("%s", self.PRELUDE)
 end
 
 -- Declares everything that a kernel over `grid` may capture.

@@ -56,8 +56,7 @@ local function kernel(self, parameters, finish, outputs)
     finish = finish,
     begin = function()
       for _, parameter in ipairs(parameters) do
-        local properties = { within = parameter.within, pristine = parameter.kind ~= "mixed" }
-        self:declare(parameter.text, parameter.kind, parameter.bound, properties)
+        self:declare(parameter.text, parameter.kind, parameter.bound, { within = parameter.within })
       end
       return self.scope[#self.scope]
     end,

@@ -87,17 +87,6 @@ function numbers:divisor(kind, depth)
   return compose(item.kind, item.bound + 1, random:pick({ "math.abs(%s) + 1", "-1 - math.abs(%s)" }), item.text)
 end
 
--- The only kind of divisor that may be zero, since dividing by zero shows its sign.
-local function pristine(self, depth)
-  if depth <= 0 then
-    return self:find_scalar(function(variable)
-      return variable.pristine
-    end) or self:literal("float")
-  end
-  local pattern = self.random:pick({ "-%s", "%s * %s", "%s - %s", "%s + %s", "%s * 0", "%s %% 3", "%s - 2" })
-  return compose("wild", 0, pattern, pristine(self, depth - 1), pristine(self, 0))
-end
-
 local function leaf(self, kind)
   local choice = self.random:fraction()
   local found = choice < 0.9 and self:find_scalar(function(variable)
@@ -292,14 +281,8 @@ end
 
 local function wild_division(self, _, depth)
   local operator = self.random:pick({ "/", "/", "%", host.is_jit and "%" or "//" })
-  return compose(
-    "wild",
-    0,
-    "%s %s %s",
-    self:number("wild", depth - 1),
-    operator,
-    pristine(self, self.random:integer(0, 2))
-  )
+  local divisor = self:number(self.random:pick({ "wild", "float", "integer", "mixed" }), self.random:integer(0, 2))
+  return compose("wild", 0, "%s %s %s", self:number("wild", depth - 1), operator, divisor)
 end
 
 local function wild_function(self, _, depth)

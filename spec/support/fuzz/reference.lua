@@ -50,11 +50,39 @@ local Array = {}
 Array.__index = Array
 
 function Array:transpose()
-  local transposed = {}
+  local transposed = setmetatable({}, Array)
   for_each_position(shape_of(self), function(position)
     put(transposed, { position[2], position[1] }, element_at(self, position))
   end)
   return transposed
+end
+
+-- A left fold of each line along opts.dim, or of a vector. `keep` picks the result from the running values.
+local function fold(nested, combine, initial, opts, keep)
+  if opts and opts.dim then
+    local lines, is_reduced = {}, false
+    for index, line in ipairs(opts.dim == 1 and Array.transpose(nested) or nested) do
+      lines[index] = fold(line, combine, initial, nil, keep)
+      is_reduced = type(lines[index]) ~= "table"
+    end
+    return opts.dim == 1 and not is_reduced and Array.transpose(lines) or lines
+  end
+  local running = { initial }
+  for index, item in ipairs(nested) do
+    running[index + 1] = combine(running[index], item)
+  end
+  return keep(running)
+end
+
+function Array:reduce(combine, initial, opts)
+  return fold(self, combine, initial, opts, table.remove)
+end
+
+function Array:scan(combine, initial, opts)
+  return fold(self, combine, initial, opts, function(running)
+    table.remove(running, opts and opts.exclusive and #running or 1)
+    return running
+  end)
 end
 
 local function converted(item, dtype)
@@ -172,16 +200,39 @@ local function new_module(outcome)
   return gpu
 end
 
-function reference.load(source)
-  return assert(load(source, "=" .. CHUNK, "t", host.globals))
+function reference.load(source, globals)
+  return assert(load(source, "=" .. CHUNK, "t", globals or host.globals))
+end
+
+-- Lua's globals, with a math library that notices the calls for which a kernel may differ.
+local function watchful_globals(outcome)
+  local library = setmetatable({}, { __index = math })
+  for _, name in ipairs({ "min", "max" }) do
+    library[name] = function(first, second, ...)
+      outcome.undefined = outcome.undefined or (first ~= first or second ~= second) and "an extreme of a NaN"
+      return math[name](first, second, ...)
+    end
+  end
+  for _, name in ipairs({ "floor", "ceil" }) do
+    library[name] = function(item)
+      local is_exact = item >= -2 ^ 53 and item <= 2 ^ 53
+      local is_misrounded = host.is_jit and name == "ceil" and item > -1 and item < 0
+      outcome.undefined = outcome.undefined
+        or (not is_exact or is_misrounded) and "a rounding that kernels do otherwise"
+      return math[name](item)
+    end
+  end
+  return setmetatable({ math = library }, { __index = host.globals })
 end
 
 -- Runs one round of a program. The outcome has:
 --   results    a nested table for each
 --   failures   if any element raised: {line, message} by position, as in "[3][7]"; see threads.position too
 --   misjudged  if the program is audited and an expression was not what the generator took it for
+--   undefined  why a kernel may differ, if it may; only the programs of a grammar are sifted by this
 function reference.run(source, round)
-  local chunk, outcome = reference.load(source), {}
+  local outcome = {}
+  local chunk = reference.load(source, watchful_globals(outcome))
   if host.is_jit then
     jit.off(chunk, true) -- Compiled traces may round and order NaNs otherwise than the interpreter.
   end

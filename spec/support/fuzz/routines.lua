@@ -133,7 +133,7 @@ function routines:helper()
         names[index] = declare_parameter(self, names[index].text, wanted)
       end
       if form == "module:" then
-        self:declare("self.gain", "float", 4, { pristine = true, captured = true })
+        self:declare("self.gain", "float", 4, { captured = true })
       end
       return names[1]
     end,

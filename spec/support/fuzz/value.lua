@@ -10,8 +10,8 @@
 --   bound     no number that it takes is larger in magnitude
 --   optional  it may also be nil or false
 --
--- Kinds and bounds keep programs clear of the differences that kernels are allowed: a mixed value is a float in a
--- kernel, which changes nothing below EXACT but the sign of a zero.
+-- Kinds and bounds keep programs from raising by accident: a mixed value may be rounded, stored or returned, which
+-- raises for an integer that a float cannot hold. grammars/mixed.lua has the larger ones.
 local host = require("spec.support.host")
 
 local value = {}

@@ -4,7 +4,6 @@
 --   assignable  statements may give it any value of its kind within its bound
 --   spare       statements may add to it, until the most that they can add comes to this
 --   captured    it is the same for every element
---   pristine    no join lies behind it, so even the sign of its zero is the host's
 --   within      the dimension for which it is a valid index
 --   dimensions  it is a table or array, and kind and bound describe its elements
 --   parameters  it is a function

@@ -1,0 +1,48 @@
+-- The kinds of random program. Each has `generate(seed)`, which gives a source, and the `oracle` that runs it.
+local data = require("spec.support.fuzz.data")
+local grammar = require("spec.support.fuzz.grammar")
+local precision_oracle = require("spec.support.fuzz.precision_oracle")
+local program = require("spec.support.fuzz.program")
+local race_oracle = require("spec.support.fuzz.race_oracle")
+local Random = require("spec.support.random")
+local reference = require("spec.support.fuzz.reference")
+
+-- Whether the rules define what each round does, and some round has a race exactly if one is wanted.
+local function is_fit(source, oracle, wants_race)
+  local has_race = false
+  for round = 1, program.ROUNDS do
+    local outcome = oracle.run(source, round)
+    if outcome.undefined or (outcome.race and not wants_race) then
+      return false
+    end
+    has_race = has_race or outcome.race ~= nil
+  end
+  return has_race == wants_race
+end
+
+-- Only the oracle sifts the programs. What the compiler makes of one has no say.
+local function from_grammars(names, oracle, wants_race)
+  local function generate(seed)
+    local random = Random.new(seed)
+    local rules = require("spec.support.fuzz.grammars." .. random:pick(names))
+    for _ = 1, 1000 do
+      local source = ("%s\n%s\n"):format(data.PRELUDE, grammar.write(random, rules, wants_race))
+      if is_fit(source, oracle, wants_race) then
+        return source
+      end
+    end
+    error("the grammar gives no fit program for seed " .. seed)
+  end
+  return { generate = generate, oracle = oracle }
+end
+
+return {
+  elementwise = { generate = program.generate, oracle = reference },
+  cooperative = { generate = program.generate_cooperative, oracle = reference },
+  float32 = from_grammars({ "precision" }, precision_oracle, false),
+  mixed = from_grammars({ "mixed" }, reference, false),
+  folds = from_grammars({ "folds" }, reference, false),
+  accumulations = from_grammars({ "accumulations" }, race_oracle, false),
+  ["race-free"] = from_grammars({ "idioms", "accesses" }, race_oracle, false),
+  races = from_grammars({ "idioms", "idioms", "accesses", "accesses", "accumulations" }, race_oracle, true),
+}
