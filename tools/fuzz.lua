@@ -53,6 +53,10 @@ for seed = first, last do
   end
   failed[#failed + 1] = mismatch and seed
   print(mismatch and compare.report(mismatch, source) or ("agrees (%.1f s)"):format(gpu.clock() - started))
+  if not pcall(gpu.sync) then
+    print("the device is lost, so the later seeds have not run")
+    os.exit(1, true)
+  end
 end
 
 if #failed > 0 then

@@ -67,13 +67,17 @@ local function describe_failures(failures)
   return ("the host raises at line %d for element %s (%s)"):format(failure.line, position, failure.message)
 end
 
+local function is_division_by_zero(message)
+  return message:find("attempt to perform 'n", 1, true) or message:find("attempt to divide by zero", 1, true)
+end
+
 local function names_a_failure(message, failures)
   local line = tonumber(message:match("program:(%d+):"))
   local position = message:match("at element ([%[%]%d]+)") or threads.position_in(message)
   for _, failure in pairs(failures) do
     -- Lua 5.4.4 gives a stale line for an integer division by zero.
-    local division = tostring(failure.message):match("attempt to perform 'n[/%%]+0'")
-    if failure.line == line or (division and message:find("attempt to perform 'n", 1, true)) then
+    local division = is_division_by_zero(tostring(failure.message))
+    if failure.line == line or (division and is_division_by_zero(message)) then
       return failures[position] ~= nil
     end
   end
