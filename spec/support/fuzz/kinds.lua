@@ -43,6 +43,6 @@ return {
   mixed = from_grammars({ "mixed" }, reference, false),
   folds = from_grammars({ "folds" }, reference, false),
   accumulations = from_grammars({ "accumulations" }, race_oracle, false),
-  ["race-free"] = from_grammars({ "idioms", "accesses" }, race_oracle, false),
-  races = from_grammars({ "idioms", "idioms", "accesses", "accesses", "accumulations" }, race_oracle, true),
+  ["race-free"] = from_grammars({ "idioms", "accesses", "grids" }, race_oracle, false),
+  races = from_grammars({ "idioms", "accesses", "grids", "accumulations" }, race_oracle, true),
 }

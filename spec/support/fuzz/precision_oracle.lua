@@ -1,8 +1,9 @@
 -- The oracle for float32. It runs a program in the interpreter, and rounds where the program's comments say:
 --
---   sum      to the nearest float32
---   product  likewise, but a kernel may fuse it with a sum
---   near     a double that a kernel may compute in float32, if it is one product or quotient
+--   sum       to the nearest float32
+--   narrowed  likewise, but it is an error if that is infinite
+--   product   like a sum, but a kernel may fuse it with one
+--   near      a double that a kernel may compute in float32, if it is one product or quotient
 --
 -- It runs several times, and nudges the last two kinds. A result that never moves must agree bit for bit.
 local host = require("spec.support.host")
@@ -22,6 +23,12 @@ local function new_globals(outcome, nudge)
   end
   return setmetatable({
     sum = sum,
+    narrowed = function(number)
+      if math.abs(single(number)) >= 2 ^ 128 then
+        error({ line = debug.getinfo(2, "l").currentline, message = "it does not fit in float32" })
+      end
+      return sum(number)
+    end,
     product = function(number)
       return sum(number) == number and number or number * (1 + nudge() * 2 ^ -23)
     end,
@@ -46,7 +53,12 @@ local function run_once(source, round, outcome, nudge)
   function gpu.generate(shape, kernel)
     local results = {}
     for i = 1, shape[1] do
-      for index, item in ipairs({ kernel(i) }) do
+      local returned = { pcall(kernel, i) }
+      if not table.remove(returned, 1) then
+        outcome.failures = outcome.failures or {}
+        outcome.failures["[" .. i .. "]"] = assert(returned[1].line and table.remove(returned), returned[1])
+      end
+      for index, item in ipairs(returned) do
         results[index] = results[index] or {}
         results[index][i] = outcome.dtypes[index] == "float32" and globals.sum(item) or item
       end
@@ -80,7 +92,7 @@ function precision_oracle.run(source, round)
       return trial <= 3 and trial - 2 or random:pick({ -1, 1 })
     end)
   end
-  for index, items in ipairs(trials[1]) do
+  for index, items in ipairs(outcome.failures and {} or trials[1]) do
     outcome.results[index] = {}
     for position in ipairs(items) do
       outcome.results[index][position] = expectation(trials, index, position)

@@ -12,6 +12,11 @@ local race_oracle = {}
 local FORMS = {
   { "add", "^ *T = T [+-] " },
   { "add", "^ *T = [%w_]+ %+ T$" },
+  { "add", "^ *T = %(T or 0%) [+-] " },
+  { "add", "^ *do local old = T; T = old [+-] [%w_]+ end$" },
+  { "add", "^ *T = plus%(T, " },
+  { "min", "^ *T = ([%w_]+) < T and %1 or T$" },
+  { "max", "^ *T = ([%w_]+) > T and %1 or T$" },
   { "min", "^ *T = math%.min%(T, " },
   { "min", "^ *T = math%.min%([%w_]+, T%)$" },
   { "min", "^ *if ([%w_]+) < T then T = %1 end$" },
@@ -23,9 +28,9 @@ local FORMS = {
 }
 
 local function with_accumulation_marked(line)
-  local target = line:match("^ *if .- then (.-%]) = ") or line:match("^ *([%w_]+%[.-%]) = ") or ""
+  local target = line:match("^ *if .- then (.-%]) = ") or line:match("; (.-%]) = ") or line:match("^ *([%w_]+%[.-%]) = ") or ""
   local row, key = target:match("^(.-)(%b[])$")
-  local outline = row and line:gsub(target:gsub("%p", "%%%0"), "T", 2)
+  local outline = row and line:gsub(target:gsub("%p", "%%%0"), "T", line:find(" and [%w_]+ or ") and 3 or 2)
   for _, form in ipairs(row and FORMS or {}) do
     if outline:find(form[2]) then
       local marked = ("used_for(%q, %s)%s"):format(form[1], row, key)
@@ -39,20 +44,13 @@ local function are_unordered(a, b)
   return a.thread ~= b.thread and (a.block ~= b.block or a.phase == b.phase)
 end
 
-local PLAIN = { read = true, write = true }
-
 local function judge(outcome, cell, earlier, later)
   if earlier.purpose == later.purpose then
     cell.is_contested = cell.is_contested or (later.purpose == "write" and earlier.stored ~= later.stored)
-  elseif PLAIN[earlier.purpose] or PLAIN[later.purpose] then
-    -- A conditional accumulation that stores nothing here might store in another order.
-    if earlier.stored or later.stored then
-      outcome.race = outcome.race or ("%s meets %s"):format(earlier.purpose, later.purpose)
-    else
-      outcome.doubt = "a read meets an accumulation that stores nothing"
-    end
+  elseif earlier.stored or later.stored then
+    outcome.race = outcome.race or ("%s meets %s"):format(earlier.purpose, later.purpose)
   else
-    outcome.doubt = "two kinds of accumulation meet, so their order shows"
+    outcome.doubt = "an accumulation that stores nothing here might store in another order"
   end
 end
 

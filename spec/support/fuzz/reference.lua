@@ -87,6 +87,7 @@ end
 
 local function converted(item, dtype)
   if dtype == "float64" then
+    assert(item * 1.0 == item or item ~= item, "the array cannot hold this")
     return item * 1.0
   elseif INTEGER_BITS[dtype] then
     local edge = 2 ^ (INTEGER_BITS[dtype] - 1)

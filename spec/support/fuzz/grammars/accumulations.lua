@@ -2,14 +2,14 @@
 local arrays = require("spec.support.fuzz.grammars.arrays")
 local grammar = require("spec.support.fuzz.grammar")
 
--- Each target has one operation, since the order of two would show.
+-- Each target has one operation, since two would be a race.
 local function target(name)
   local cell, kind = "$" .. name:upper() .. "_CELL", name .. "_kind"
   local function forms(text)
     return (text:gsub("T", cell))
   end
   local function statement(text)
-    return forms("!(" .. text .. "|T = (T + v) % 50|T = math.max(T - 1, v)|" .. text .. "\nresults[i] = T)")
+    return forms("!(" .. text .. "|T = (T + v) % 50|T = math.max(T - 1, v)|" .. text .. "\nresults[i] = T|T = T + 1\nT = math.max(T, w))")
   end
   return {
     [name .. "_cell"] = {
@@ -20,6 +20,8 @@ local function target(name)
     [name] = { "$" .. kind:upper() },
     [kind] = {
       { 3, statement("@(T = T + v|T = T + v|T = T - v|T = v + T|T = T + 1|T = T + v * 2 - 1|T = T + x[i] % 3)") },
+      statement("@(T = (T or 0) + v|T = plus(T, v)|do local old = T; T = old - v end)"),
+      statement("T = w @(<|>) T and w or T"),
       statement("@(T = math.min(T, w)|T = math.min(w, T)|T = math.min(T, x[i] + 45))"),
       statement("@(T = math.max(T, w)|T = math.max(w, T)|T = math.max(T, x[i] + 55))"),
       statement("@(if w > T then T = w end|if T < w then T = w end)"),
@@ -44,7 +46,7 @@ local function visit(i)
   $body
 end
 @(gpu.each(n, visit)|gpu.each(n, visit)|gpu.each({2, math.floor(n / 2)}, function(i, j) visit(2 * j + 1 - i) end))
-return first, first_grid, second, second_grid, results]=],
+return first, first_grid, second, second_grid, tally, results]=],
     },
     {
       2,
@@ -61,14 +63,15 @@ gpu.kernel(function()
   @(|gpu.barrier()
   if blocks == 1 then results[i] = second[t % 6 + 1] end)
 end):launch({grid = {blocks}, block = {size}})
-return first, first_grid, second, second_grid, results]=],
+return first, first_grid, second, second_grid, tally, results]=],
     },
   },
   data = {
     [=[
 $indices
 local x, results = gpu.array(filled($pool, 1, n), "$dtype"), gpu.full(n, 0, "float64")
-local slot = round + 1
+local slot, tally = round + 1, gpu.full(6, 60, "$word")
+local function plus(a, b) return a + b end
 $first_arrays
 $second_arrays]=],
   },
@@ -77,7 +80,8 @@ $second_arrays]=],
 local v, w = $small, $small * 7 + 50
 local k = @(keys[i]|i % 6 + 1|x[i] % 5 + 1)
 $placed_first
-$placed_second]=],
+$placed_second
+@(||$atomic)]=],
   },
   small = {
     "x[i] % 4",
@@ -97,5 +101,9 @@ $placed_second]=],
     "$first\n$first",
   },
   placed_second = { "", "$second", "if $guard then\n  $second\nend", "for k = 1, keys[i] do\n  $second\nend" },
+  atomic = {
+    "gpu.atomic_add(tally, $key, v)\n@(|tally[k] = tally[k] + 1)",
+    "gpu.atomic_@(min|max)(tally, $key, w)\n!(|results[i] = tally[k]|tally[k] = 1)",
+  },
   guard = { "x[i] > 4", "i % 3 ~= 0", "keys[i] == 2", "round ~= 2" },
 })

@@ -9,7 +9,7 @@ return {
       [=[
 local n = ({@(300|1100|5000), @(33|64|257), @(1|2|7)})[round]
 $function
-local a = gpu.array(filled($pool, 1, n), "$dtype")
+local a = @($vector|$vector|gpu.array(filled({1, 2, -3, 4, 9, 0.5, -7, @(0 / 0|1 / 0|-1 / 0)}, 1, n), "float64"))
 return @(a:reduce(fold, $initial)|a:scan(fold, $initial)|a:scan(fold, $initial, {exclusive = true}))]=],
     },
     {
@@ -26,7 +26,7 @@ return m:@(reduce|scan)(fold, $initial, {dim = @(1|2)})]=],
 local size = @(1|2|7|32|33|64|100)
 local n = size * round
 $function
-local a, results = gpu.array(filled($pool, 1, n), "$dtype"), gpu.zeros({n}, "float64")
+local a, results = $vector, gpu.zeros({n}, "float64")
 gpu.kernel(function()
   local i = gpu.global_id()
   results[i] = gpu.@(block_reduce|block_scan)(a[i], fold)
@@ -36,6 +36,7 @@ return results]=],
   },
   dtype = { { 2, "float64" }, "int32", "int64", "int8" },
   pool = { "{0, 1, 2, 3, -1, -4, 7, 12, 5}", "{1, 2, 3, 9}", "{1, -1, 1, 1, -1}" },
+  vector = { 'gpu.array(filled($pool, 1, n), "$dtype")' },
   initial = { { 3, "0" }, "1", "-3", "100", "0.5" },
   ["function"] = { "local limit = round + 2\nlocal function fold(s, v)\n  $body\nend" },
   body = {
@@ -72,6 +73,9 @@ return results]=],
     "($condition and $term or s)",
     "($condition and s + $term or $term)",
     "@(s|v|-s)",
+    "s * 31 + v",
+    { 2, "(@(s|v|math.abs(v)|v % 3) @(<|<=|>|>=) @(s|v|math.abs(s)|s % 3) and @(s or v|v or s))" },
+    "(@(s|v) @(~=|>) 0 and @(s or v|v or s))",
     { value.ON_54, "math.floor(s) @(~|&|\\|) math.floor($term)" },
     { value.ON_JIT, "bit.@(bxor|band|bor)(math.floor(s), math.floor($term))" },
   },

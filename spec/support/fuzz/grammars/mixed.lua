@@ -11,6 +11,7 @@ local n = ({37, 16, 3})[round]
 local whole = gpu.array(filled({$integer, $integer, $integer, 0, 1, -1, 2, 7}, 1, n), "int64")
 local real = gpu.array(filled({$float, $float, $float, 0.5, -2.0, 3.0}, 1, n), "float64")
 local big, scale, either = ({$integer, $integer, 3})[round], 0.5 * round, ({$integer, $float, 2})[round]
+local kept = gpu.zeros({n}, "float64")
 local function pick(condition, a, b)
   if condition then return a end
   return b
@@ -66,6 +67,7 @@ end)]=],
   assignment = { { 4, "$variable = $number" }, "a, b = b, $number", "c = c @(+|*|-) $number" },
   statement = {
     { 2, "$assignment" },
+    { 0.5, "kept[i] = $variable\nc = kept[i]" },
     { 3, "if $condition then\n  $assignment\nend" },
     "if $condition then\n  $assignment\nelse\n  $assignment\nend",
     { 2, "for k = 1, i % @(3|4) do\n  $assignment\n  @(|if $condition then break end|a = a + k)\nend" },
