@@ -44,6 +44,45 @@ describe("a cooperative kernel #schedules", function()
     )
   end)
 
+  it("reads a shared array out of order in several places #doubles", function()
+    local sums = gpu.zeros(64)
+    gpu
+      .kernel(function()
+        local tile, t, sum = gpu.shared(66, "float64"), gpu.thread_id(), 0
+        tile[t] = t
+        for _ = 1, 2 do
+          gpu.barrier()
+          sum = sum + tile[33 - t]
+        end
+        sums[gpu.global_id()] = sum + tile[t % 32 + 1] + tile[2 * t]
+      end)
+      :launch({ grid = 2, block = 32 })
+    assert.same(
+      list(64, function(i)
+        local t = (i - 1) % 32 + 1
+        return 2 * (33 - t) + t % 32 + 1 + (t <= 16 and 2 * t or 0)
+      end),
+      sums:totable()
+    )
+  end)
+
+  it("accumulates into shared bytes what it read there before a barrier", function()
+    local totals = gpu.zeros(2, "int32")
+    gpu
+      .kernel(function()
+        local cell = gpu.shared(1, "uint8")
+        cell[1] = 3
+        gpu.barrier()
+        local step = cell[1] + gpu.block_id()
+        gpu.barrier()
+        cell[1] = cell[1] + step
+        gpu.barrier()
+        totals[gpu.block_id()] = cell[1]
+      end)
+      :launch({ grid = 2, block = 32 })
+    assert.same({ 3 + 32 * 4, 3 + 32 * 5 }, totals:totable())
+  end)
+
   it("knows its place along three axes", function()
     local places = gpu.zeros({ 6, 4, 6, 3, 4 }, "int32")
     gpu

@@ -97,6 +97,7 @@ describe("an accumulation", function()
     "a[1] = math.max(a[1], i, j * 2)",
     "local s = 0 for c = 1, j do s = s + c end a[bins[i]] = a[bins[i]] + s",
     "a[1] = a[1] + 1 gpu.atomic_add(a, 1, j)",
+    "local v = floor(i / 4) if i > 4 then if a[1] < j then a[1] = j end else v = 1 end a[2] = a[2] - v",
   }) do
     for _, dtype in ipairs({ "int32", "float64" }) do
       it(("may be spelled %s, in %s #emulator"):format(body, dtype), function()
@@ -110,11 +111,26 @@ describe("an accumulation", function()
     "if floor(m[i][j] / 2) < a[bins[i]] then a[bins[i]] = floor(m[i][j] / 2) end",
     "a[bins[i]] = a[bins[i]] + (m[i][j + 1] or 0)",
     "local v, k = order[i], bins[j] a[k] = v > a[k] and v or a[k]",
+    "local v, k = m[i][j], bins[j] a[k] = v > a[k] and v or a[k]",
+    "local v, k = m[i][j] - 3, bins[j] a[k] = a[k] < v and a[k] or v",
   }) do
     it("may take floats into integers, or choose by data: " .. body .. " #emulator", function()
       assert.equal("", assert_as_in_lua({ N, N }, body, "float32", "int32"))
     end)
   end
+
+  it("may follow another into the same cell #emulator", function()
+    assert_as_in_lua({ N, N }, "a[bins[i]] = a[bins[i]] + 1 a[bins[i]] = a[bins[i]] + j", "int64")
+  end)
+
+  it("may choose a double for a float32 #emulator", function()
+    assert_as_in_lua({ N, N }, "local v, k = i / 4 + j, bins[i] m[k][j] = v > m[k][j] and v or m[k][j]")
+  end)
+
+  it("fails where it chooses a fraction for an integer #emulator", function()
+    gpu.each(N, kernel_of("local v = m[i][1] + 20.5 a[1] = v > a[1] and v or a[1]", uploaded("float32", "int32")))
+    fails(".5 does not fit in int32", gpu.sync)
+  end)
 
   it("fails where its cell overflows, or gets a fraction #emulator", function()
     for body, text in pairs({ ["a[1] = a[1] + 100"] = "does not fit in uint8", ["a[1] = a[1] + 0.5"] = "7.5 does not" }) do

@@ -2,16 +2,23 @@ local compare = require("spec.support.fuzz.compare")
 local define_seeds = require("spec.support.fuzz.suite")
 local gpu = require("gpu")
 local program = require("spec.support.fuzz.program")
+local race_oracle = require("spec.support.fuzz.race_oracle")
 local reduce = require("spec.support.fuzz.reduce")
 local reference = require("spec.support.fuzz.reference")
 
 describe("a random program agrees with the host #schedules #doubles", function()
-  define_seeds(it, 1, 28)
+  define_seeds(it, 1, 28, "elementwise")
 end)
 
 describe("a random cooperative program agrees with the host #schedules #doubles", function()
-  define_seeds(it, 1, 4, program.generate_cooperative)
+  define_seeds(it, 1, 4, "cooperative")
 end)
+
+for _, kind in ipairs({ "float32", "mixed", "folds", "accumulations", "race-free", "races" }) do
+  describe("a random program of the kind '" .. kind .. "' agrees with its oracle #schedules #doubles", function()
+    define_seeds(it, 1, 4, kind)
+  end)
+end
 
 describe("the generator of random programs", function()
   it("gives the same program for the same seed #nodevice", function()
@@ -48,6 +55,16 @@ describe("the generator of random programs", function()
     assert.equal("needless error", kind_of_mismatch("assert(not device or i < 20, 'no') return i"))
     assert.equal("missed error", kind_of_mismatch("assert(device or i < 20, 'no') return i"))
     assert.equal("misplaced error", kind_of_mismatch("assert(device, 'no')\nassert(i < 20, 'no') return i"))
+  end)
+
+  it("notices a race that passes, and one that is made up #doubles", function()
+    local function kind_of_race(statement)
+      local source = "local gpu = ...\nlocal device, a = gpu.sync ~= nil, gpu.full(9, 1, 'float64')\n"
+        .. ("gpu.each(8, function(i)\n%s\nend)\nreturn a\n"):format(statement)
+      return compare.mismatch(gpu, source, race_oracle).kind
+    end
+    assert.equal("missed race", kind_of_race("a[i] = 2 * a[device and i or i + 1]"))
+    assert.equal("false race", kind_of_race("a[i] = 2 * a[device and i + 1 or i]"))
   end)
 
   it("shrinks a program to what shows a fault #nodevice", function()

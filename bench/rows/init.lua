@@ -22,4 +22,5 @@ return {
   "reductions",
   "files",
   "cg",
+  "races",
 }

@@ -57,7 +57,7 @@ ThreadState thread_run(Machine *machine, Thread *thread);
 _Noreturn void thread_fault(Machine *machine, const Thread *thread, const Instruction *at, CUresult code,
                             const char *format, ...) PRINTF_LIKE(5, 6);
 
-/* races.c: `value` is what a store is about to write. */
+/* races.c */
 void check_for_race(Machine *machine, const Thread *thread, const Instruction *at, uint32_t address);
 void check_read_only(Machine *machine, const Thread *thread, const Instruction *at, uint64_t address);
 

@@ -11,8 +11,7 @@ static bool is_concurrent(const Machine *machine, Access earlier, Access now) {
            !(earlier.is_atomic && now.is_atomic);
 }
 
-/* Two threads use a byte of shared memory with no barrier in between, and one reads what the other changes.
- */
+/* A thread reads a byte of shared memory that another changes, with no barrier in between. */
 void check_for_race(Machine *machine, const Thread *thread, const Instruction *at, uint32_t address) {
     if (at->may_race)
         return;

@@ -63,7 +63,10 @@ static const char *test_of_lanes(Printer *printer, const char *macro, Instance i
 static const char *replacement(Printer *printer, char letter, const char *name, Instance instance) {
     const char *type = dtype_name(printer, instance.dtype, instance.vector);
     switch (letter) {
-    case 'F': return printer->dialect->function;
+    case 'F':
+        /* If LLVM moves a shared array's address into a helper, PoCL gives the helper other memory. */
+        return arena_format(printer->arena, "%s%s", printer->dialect->function,
+                            instance.space == SPACE_SHARED ? " __attribute__((always_inline))" : "");
     case 'G':
         return (const char *[]){printer->dialect->global, printer->dialect->in_shared, ""}[instance.space];
     case 'f': return strncmp(name, "driver_", strlen("driver_")) == 0 ? name + strlen("driver_") : name;

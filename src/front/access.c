@@ -122,6 +122,10 @@ static Lookup look_up(Translator *translator, const Value *key, Node *first, Nod
     Builder *ir = translator->ir;
     Node *is_exact;
     Number number = number_of(translator, value_refine(translator, key, MAY_PAYLOAD), "index with");
+    Node *source = number.node;
+    while (source->op == OP_CONVERT)
+        source = source->operands[0];
+    source->is_key = true;
     Lookup lookup = {
         ir_binary(ir, OP_SUBTRACT, key_as_integer(translator, number, first, count, &is_exact), first)};
     lookup.found =

@@ -3,13 +3,15 @@
 #include "ir/derived.h"
 
 /* A load is guarded because its index might be out of range. Where that has since been ruled out, and memory
- * has not changed, a plain load gives the same and lets the guarded one die. */
+ * has not changed, a plain load gives the same and lets the guarded one die. A key lives on in what was
+ * looked up by it, and keeps what is known of its range. */
 static Node *without_guard(Translator *translator, Node *node) {
     if (node->op == OP_CONVERT) {
         Node *source = without_guard(translator, node->operands[0]);
         return source == node->operands[0] ? node : ir_convert(translator->ir, node->type, source);
     }
-    if (node->op != OP_LOAD || node->epoch != translator->epoch || node->operands[0]->truth <= 0)
+    if (node->op != OP_LOAD || node->is_key || node->epoch != translator->epoch ||
+        node->operands[0]->truth <= 0)
         return node;
     Node *plain = ir_make(translator->ir, *node);
     plain->name = node->name;

@@ -111,10 +111,17 @@ static Number mixed_arithmetic(Translator *translator, Operator operation, Numbe
     pair[1] = as_mixed(translator, b, precision);
     Node *has_float = ir_not(ir, ir_and(ir, pair[0].is_integer, pair[1].is_integer));
     Node *integers = whole_arithmetic(translator, operation, pair[0].integer, pair[1].integer, has_float);
-    const bool keeps_sign = operation == OPERATOR_ADD || operation == OPERATOR_SUBTRACT ||
-                            (operation == OPERATOR_MULTIPLY && a.node == b.node);
-    return mixed_result(translator, pair, float_arithmetic(translator, operation, pair[0].node, pair[1].node),
-                        integers, keeps_sign);
+    const bool is_sum = operation == OPERATOR_ADD || operation == OPERATOR_SUBTRACT;
+    Node *floats = float_arithmetic(translator, operation, pair[0].node, pair[1].node);
+    Number result = mixed_result(translator, pair, floats, integers,
+                                 is_sum || (operation == OPERATOR_MULTIPLY && a.node == b.node));
+    /* A sum of exact floats is rounded as its integer would be, and so `x - floor(x)` needs no doubles. */
+    if (is_sum && integers->type == TYPE_F64 && (a.kind == KIND_ROUNDED || b.kind == KIND_ROUNDED)) {
+        require_digits(translator, a, precision.type);
+        require_digits(translator, b, precision.type);
+        result.node = floats;
+    }
+    return result;
 }
 
 static Number arithmetic(Translator *translator, Operator operation, Number a, Number b) {

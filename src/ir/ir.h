@@ -85,6 +85,7 @@ struct Node {
     bool exact;        /* the integer result is known not to wrap, with a margin for neighbouring lanes */
     int8_t truth;      /* while building: 1 or -1 where the condition is known to hold or not */
     bool is_invariant; /* it is the same for a whole launch, and the host can work it out */
+    bool is_key;       /* while building: something was looked up by this value, or by its conversion */
     int id;            /* in order of creation */
     int host_node;     /* its place in the module's host code, from 1, once it has one */
     int count;

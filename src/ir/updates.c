@@ -88,7 +88,8 @@ static void follow_fork(Arena *arena, Dependents *dependents, const Node *branch
     dependents->is_tangled |= !fork.taken;
     for (int i = 0; fork.taken && i < fork.taken->count; i++) {
         const Node *taken = fork.taken->operands[i], *passed = fork.passed->operands[i];
-        if (taken != passed && !(is_sure(dependents, taken) && is_sure(dependents, passed)))
+        if (!are_same_values(taken, passed, NULL) &&
+            !(is_sure(dependents, taken) && is_sure(dependents, passed)))
             add_dependent(arena, dependents, fork.taken->target->region->phis.items[i]);
     }
 }

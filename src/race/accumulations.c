@@ -8,6 +8,7 @@ typedef struct Finder {
     Uses uses;
     const bool *is_written; /* by slot */
     int *order;             /* by id: the place in the program */
+    Accumulation **by_id;   /* those found so far, under their stores and loads */
     int last_barrier;       /* the place of the latest so far */
 } Finder;
 
@@ -23,6 +24,12 @@ static bool is_same_cell(const Finder *finder, const Node *load, const Node *sto
             return false;
     }
     return true;
+}
+
+/* Such a load is another accumulation's, or stays a plain read, whose value is a term like any other. */
+static bool is_read_apart(const Finder *finder, const Node *load, const Node *store) {
+    return finder->by_id[load->id] || loop_around(load) != loop_around(store) ||
+           finder->order[load->id] < finder->last_barrier;
 }
 
 static bool leads_to(const Node *node, const Node *store) {
@@ -49,7 +56,7 @@ static bool is_only_checked(const Dependents *dependents) {
     return !dependents->is_tangled;
 }
 
-/* Whether a fork's arm has no effect, or none but this store and the checks that lead up to it. */
+/* Whether a fork's arm has no effect, or none but this store or jump, and the checks that lead up to it. */
 static bool is_idle(const Node *node, const Node *store) {
     bool has_check = false, has_store = false;
     for (; node; node = straight_on(node)) {
@@ -67,7 +74,8 @@ static bool is_idle(const Node *node, const Node *store) {
 /* A check of the old or the new value is made after the atomic, from the value that that gives. */
 static bool can_replay(const Accumulation *found, const Node *node, bool *is_seen) {
     const int place = dependent_place(&found->dependents, node);
-    if (node == found->updated || node->op == OP_LOAD || place < 0 || is_seen[place])
+    if (node == found->updated || node == found->is_large || node->op == OP_LOAD || place < 0 ||
+        is_seen[place])
         return true;
     is_seen[place] = true;
     for (int i = 0; i < node->count; i++) {
@@ -77,6 +85,15 @@ static bool can_replay(const Accumulation *found, const Node *node, bool *is_see
     return node->op == OP_CHECK || node_class(node) == CLASS_PURE;
 }
 
+/* The node by which the arm that ends in this jump may put a new value in place of the old, or NULL. */
+static const Node *replacing(const Accumulation *found, const Node *jump) {
+    const Node *updated = found->updated;
+    if (!updated)
+        return found->store;
+    const bool is_chosen = updated->op == OP_PHI && jump->target == updated->parent;
+    return is_chosen && !depends(&found->dependents, jump->operands[updated->integer]) ? jump : NULL;
+}
+
 static bool is_harmless(const Finder *finder, const Accumulation *found, const Node *node) {
     const Node *store = found->store;
     const DType dtype = finder->module->arrays.items[store->array].dtype;
@@ -84,10 +101,9 @@ static bool is_harmless(const Finder *finder, const Accumulation *found, const N
     case OP_CHECK:
         return finder->order[node->id] < finder->order[store->id] && node_is_within(store, node->parent) &&
                can_replay(found, node, (bool[MAX_DEPENDENTS]){0});
-    case OP_IF: {
-        const Node *allowed = found->updated ? NULL : store;
-        return is_idle(node->region->first, allowed) && is_idle(node->next, allowed);
-    }
+    case OP_IF:
+        return is_idle(node->region->first, replacing(found, fork_of(node).taken)) &&
+               is_idle(node->next, replacing(found, fork_of(node).passed));
     case OP_PHI: return found->updated != NULL;
     case OP_WRAP: return type_of_dtype(dtype) == TYPE_I32;
     case OP_STORE:
@@ -128,23 +144,30 @@ static UpdateKind kind_of_replacement(const Accumulation *found) {
                   : UPDATE_OTHER;
 }
 
+static const Node *test_for_large(const Node *stored) {
+    while (stored->op == OP_WRAP || stored->op == OP_CONVERT || stored->op == OP_BOUNDED)
+        stored = stored->operands[0];
+    return stored->op == OP_SELECT && stored->refines ? stored->operands[0] : NULL;
+}
+
 /* `accesses` are those of the store's array so far. */
 static bool recognise(const Finder *finder, const NodeList *accesses, Accumulation *found) {
     const Node *store = found->store;
     Node *olds[MAX_OLDS];
     int count = 0, first = accesses->count;
+    bool has_passed_store = false;
     for (int i = accesses->count - 1; i >= 0 && i >= accesses->count - MAX_DISTANCE && count < MAX_OLDS;
          i--) {
         Node *load = accesses->items[i];
-        if (load->op != OP_LOAD || !is_same_cell(finder, load, store))
+        has_passed_store = has_passed_store || load->op != OP_LOAD;
+        if (load->op != OP_LOAD || !is_same_cell(finder, load, store) || is_read_apart(finder, load, store))
             continue;
         const Dependents own = find_dependents(&finder->uses, &load, 1);
-        if (!feeds(&own, store) && !(count > 0 && is_only_checked(&own)))
+        if (!feeds(&own, store) && !(count > 0 && !has_passed_store && is_only_checked(&own)))
             continue;
-        if (loop_around(load) != loop_around(store) || finder->order[load->id] < finder->last_barrier)
-            return false;
         olds[count++] = load;
         first = i;
+        has_passed_store = false;
     }
     for (int i = first; i < accesses->count; i++) {
         Node *other = accesses->items[i];
@@ -160,6 +183,8 @@ static bool recognise(const Finder *finder, const NodeList *accesses, Accumulati
     if (depends(&found->dependents, store)) {
         found->updated = without_conversions(store->operands[1]);
         found->kind = classify_update(&found->dependents, store->operands[1]).kind;
+        if (found->kind != UPDATE_ADD && found->updated->op == OP_PHI)
+            found->is_large = test_for_large(store->operands[1]);
     } else {
         found->kind = kind_of_replacement(found);
     }
@@ -171,15 +196,15 @@ Accumulation **find_accumulations(const Function *function) {
     const Module *module = function->module;
     Arena *arena = module->arena;
     bool *is_written = ARENA_NEW(arena, bool, module->arrays.count);
+    Accumulation **by_id = ARENA_NEW(arena, Accumulation *, function->node_count);
     Finder finder = {module, find_uses(function, function->body), is_written,
-                     ARENA_NEW(arena, int, function->node_count)};
+                     ARENA_NEW(arena, int, function->node_count), by_id};
     int place = 0;
     FOR_EACH_NODE (node, function) {
         finder.order[node->id] = ++place;
         if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR)
             is_written[node->array] = true;
     }
-    Accumulation **by_id = ARENA_NEW(arena, Accumulation *, function->node_count);
     NodeList *accesses = ARENA_NEW(arena, NodeList, module->arrays.count);
     FOR_EACH_NODE (node, function) {
         if (node->op == OP_BARRIER)

@@ -10,7 +10,8 @@ typedef struct Accumulation {
     UpdateKind kind;
     Dependents dependents; /* of its loads */
     const Node *updated; /* the new value, before it is converted to be stored; NULL for `if v > a[k] then` */
-    NodeList between;    /* other stores to the array since the loads, which must be to other cells */
+    const Node *is_large; /* whether a selection chose an integer that its float would round; may be NULL */
+    NodeList between;     /* other stores to the array since the loads, which must be to other cells */
 } Accumulation;
 
 /* By id: the accumulation that a load or a store belongs to, or NULL. */

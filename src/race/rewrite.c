@@ -36,7 +36,7 @@ static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node
                     Node **replayed) {
     Builder *builder = cloner->builder;
     const int place = dependent_place(&accumulation->dependents, node);
-    if (place < 0)
+    if (place < 0 || node == accumulation->is_large)
         return clone_of(cloner, node);
     if (node->op == OP_LOAD)
         return old;

@@ -59,7 +59,15 @@ local function run_on_device(gpu, source, round)
     dtypes[index] = gpu.is_array(result) and result.dtype or type(result)
     results[index] = gpu.is_array(result) and result:totable() or result
   end
-  return results, table.concat(dtypes, " ")
+  return results, dtypes
+end
+
+-- LuaJIT's whole numbers have a -0, which an array of integers holds as 0.
+local function without_negative_zero(item)
+  for index, part in ipairs(type(item) == "table" and item or {}) do
+    item[index] = without_negative_zero(part)
+  end
+  return type(item) == "number" and item + 0 or item
 end
 
 local function describe_failures(failures)
@@ -95,8 +103,13 @@ local function check_round(gpu, source, round, expected)
   elseif not expected.failures then
     if not ok then
       return names_a_race and "false race" or "needless error", tostring(actual)
-    elseif expected.dtypes and dtypes ~= table.concat(expected.dtypes, " ") then
-      return "wrong dtype", dtypes
+    elseif expected.dtypes and table.concat(dtypes, " ") ~= table.concat(expected.dtypes, " ") then
+      return "wrong dtype", table.concat(dtypes, " ")
+    end
+    for index, dtype in ipairs(dtypes) do
+      if dtype:find("int") then
+        without_negative_zero(expected.results[index])
+      end
     end
     local difference = first_difference(expected.results, actual, "result")
     return difference and "wrong value", difference

@@ -11,8 +11,9 @@ local reference = require("spec.support.fuzz.reference")
 local function is_fit(source, oracle, wants_race)
   local has_race = false
   for round = 1, program.ROUNDS do
-    local outcome = oracle.run(source, round)
-    if outcome.undefined or (outcome.race and not wants_race) then
+    -- A fold that raises ends the script, and so has no outcome.
+    local has_ended, outcome = pcall(oracle.run, source, round)
+    if not has_ended or outcome.undefined or (outcome.race and not wants_race) then
       return false
     end
     has_race = has_race or outcome.race ~= nil

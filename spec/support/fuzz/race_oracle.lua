@@ -28,7 +28,10 @@ local FORMS = {
 }
 
 local function with_accumulation_marked(line)
-  local target = line:match("^ *if .- then (.-%]) = ") or line:match("; (.-%]) = ") or line:match("^ *([%w_]+%[.-%]) = ") or ""
+  local target = line:match("^ *if .- then (.-%]) = ")
+    or line:match("; (.-%]) = ")
+    or line:match("^ *([%w_]+%[.-%]) = ")
+    or ""
   local row, key = target:match("^(.-)(%b[])$")
   local outline = row and line:gsub(target:gsub("%p", "%%%0"), "T", line:find(" and [%w_]+ or ") and 3 or 2)
   for _, form in ipairs(row and FORMS or {}) do
@@ -70,15 +73,13 @@ local function new_observer(outcome, running)
     if cell.launch ~= access.launch then
       cell.launch, cell.accesses = access.launch, {}
     end
-    for _, earlier in ipairs(outcome.race and not cell.is_shared and {} or cell.accesses) do
+    for _, earlier in ipairs(outcome.race and {} or cell.accesses) do
       if are_unordered(earlier, access) then
         judge(outcome, cell, earlier, access)
       end
     end
     cell.accesses[#cell.accesses + 1] = access
-    if cell.is_contested and cell.is_shared then
-      outcome.undefined = "threads store different values to a cell of shared memory, at which the emulator faults"
-    elseif cell.is_contested and purpose ~= "write" then
+    if cell.is_contested and purpose ~= "write" then
       outcome.doubt = "a cell is read after several stores of different values"
     elseif purpose == "add" and stored then
       bound_sum(outcome, cell, stored - cell.value)
@@ -124,12 +125,7 @@ local function add_launches(gpu, outcome)
 
   function gpu.shared(shape, dtype)
     local identity = shared(shape, dtype)
-    if not tiles[identity] then
-      tiles[identity] = memory.full(shape, 0, dtype, observe)
-      memory.contents(tiles[identity], function(cell)
-        cell.is_shared = true
-      end)
-    end
+    tiles[identity] = tiles[identity] or memory.full(shape, 0, dtype, observe)
     return tiles[identity]
   end
   return observe

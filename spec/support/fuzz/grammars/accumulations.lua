@@ -9,7 +9,13 @@ local function target(name)
     return (text:gsub("T", cell))
   end
   local function statement(text)
-    return forms("!(" .. text .. "|T = (T + v) % 50|T = math.max(T - 1, v)|" .. text .. "\nresults[i] = T|T = T + 1\nT = math.max(T, w))")
+    return forms(
+      "!("
+        .. text
+        .. "|T = (T + v) % 50|T = math.max(T - 1, v)|"
+        .. text
+        .. "\nresults[i] = T|T = T + 1\nT = math.max(T, w))"
+    )
   end
   return {
     [name .. "_cell"] = {

@@ -32,7 +32,7 @@ local function kernel(i)
   $statement
   $statement
   $statement
-  return <sum>(s + $rounded), t, d + $double, e, $wide, $condition
+  return <sum>(s + $rounded), t, d + $double, e, $wide, $compared
 end
 $launch]=],
   },
@@ -57,10 +57,11 @@ $launch]=],
     "($condition and $single or $joined)",
     "(x[i @(+|-) 1] or @(0|<sum>(0.1)))",
     "<sum>(math.floor($single) + <sum>($settled))",
-    "gpu.float32(@($wide|$settled))",
+    "<sum>(@(x|y)[i] + <sum>($integer_leaf))",
   },
-  -- What meets a float32 in an operation, and what shares a variable with one.
-  rounded = { { 3, "$single" }, { 2, "<sum>($settled)" }, "<near>($double)", "<sum>($integer_leaf)", "@(2|3|1)" },
+  -- What meets a float32 in an operation, and what shares a variable with one. Integers are small here, since two of
+  -- them may meet, and are then not rounded.
+  rounded = { { 3, "$single" }, { 2, "<sum>($settled)" }, "<near>($double)", "gpu.float32($wide)", "@(2|3|1|i|steps)" },
   joined = { { 2, "$single" }, { 2, "<sum>($settled)" }, "<near>($double)", "@(0|1|i)" },
   -- A double that is no product or quotient, and so is rounded just once.
   settled = { "$constant", { 2, "(e - epoch + $constant)" }, "(taps[i % 3 + 1] - 0.05)", "($double + i + 0.3)" },
@@ -83,16 +84,18 @@ $launch]=],
     { 2, "$wide_leaf" },
     { 3, "($wide @(+|-|*) @($single|$single|$double))" },
     "($single @(+|*) $wide)",
-    "($condition and $wide or $single)",
+    "(i % 5 < 2 and $wide or $single)",
     "($single * huge / huge)",
   },
   condition = {
     { 2, "i % @(2|3) == 0" },
     { 2, "$single_leaf @(<|<=|>|==|~=) @($single|<sum>($settled)|<sum>($constant))" },
-    "$single_leaf @(<|>=|==) @($integer_leaf|16777217)",
+    "$single_leaf @(<|>=|==) $integer_leaf",
     "$single_leaf @(<|==|>) $wide_leaf",
     "d @(<|>) $double",
   },
+  -- The compiler knows that no float32 equals this integer, so as a branch it would take an arm's precision away.
+  compared = { { 4, "$condition" }, "$single_leaf @(<|>=|==) 16777217" },
   statement = {
     { 2, "@(s|t) = $single" },
     "@(d|e) = $double + 0.25",
