@@ -71,7 +71,7 @@ if not host.is_jit then
           1,
           true
         )
-        assert.equal(2 * 15, select(2, files.read(folder .. "/peers.svg"):gsub("<rect x=", "")))
+        assert.equal(2 * 14, select(2, files.read(folder .. "/peers.svg"):gsub("<rect x=", "")))
       end)
     end)
 

@@ -32,6 +32,8 @@ def print_outcome(outcome: Outcome) -> None:
 class Standings:
     def __init__(self, outcomes: list[Outcome], contenders: list[Contender]):
         self.rows = [one for one in outcomes if one.work in works.WORKS]
+        # No peer has a vectorised sort, which its users would call, so a lead there is left out of every summary.
+        self.ranked = [row for row in self.rows if row.work.name != "sort"]
         self.hosts = [one.name for one in contenders if one.is_ours and one.is_checked]
         self.peers = [one.name for one in contenders if not one.is_ours]
         # Of the fastest contender. A peak is its best run, but the best copy is partly from the cache.
@@ -48,7 +50,7 @@ class Standings:
 
     def leads(self, host: str, rival_of) -> dict[str, float]:
         """For each row that the rival has, the host's speed over the rival's."""
-        rivals = ((row, rival_of(row)) for row in self.rows)
+        rivals = ((row, rival_of(row)) for row in self.ranked)
         return {label(row): row.median(name) / row.median(host) for row, name in rivals if name in row.samples}
 
     def share(self, row: Outcome, host: str) -> float | None:
@@ -94,7 +96,7 @@ class Standings:
             return lambda host: self.leads(host, rival_of)
 
         def streaming(host):
-            rows = (row for row in self.rows if not row.operations and row.work.name != "sort")
+            rows = (row for row in self.ranked if not row.operations)
             return {label(row): self.share(row, host) for row in rows if self.share(row, host)}
 
         def checks(host):
@@ -134,6 +136,6 @@ def finish(outcomes: list[Outcome], contenders: list[Contender], trials: list[Ta
         Path(folder).mkdir(parents=True, exist_ok=True)
         Path(folder, "tables.md").write_text("\n".join(lines))
         Path(folder, "samples.json").write_text(json.dumps({label(one): one.samples for one in outcomes}))
-        rivals = {label(row): standings.fastest_peer(row) for row in standings.rows}
+        rivals = {label(row): standings.fastest_peer(row) for row in standings.ranked}
         leads = {host: standings.leads(host, standings.fastest_peer) for host in standings.hosts}
         Path(folder, "peers.svg").write_text(chart.draw(leads, {row: name for row, name in rivals.items() if name}))

@@ -8,12 +8,13 @@ local shade = require("bench.shade")
 ---@type bench.Row
 return function()
   report.heading("translate", "a 30-line function, from bytecode to " .. setting.language)
+  local options = { target = setting.device.backend, args = { "float32" }, float = "float32" }
   local source, entry
   ---@type bench.Contender
   local translation = {
     name = "gpu.translate",
     run = function()
-      source, entry = gpu.translate(shade, { target = setting.device.backend, args = { "float32" } })
+      source, entry = gpu.translate(shade, options)
     end,
     check = function()
       native.kernel(source, entry) -- The cache row checks what this function's kernel computes.

@@ -6,8 +6,10 @@
 
 #if defined(__GNUC__)
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #else
 #define PRINTF_LIKE(format_at, first_at)
+#define ALWAYS_INLINE inline
 #endif
 
 typedef enum ErrorKind {

@@ -194,7 +194,7 @@ static int convert_integers(Upload *upload, int list, int64_t first, int count) 
     return done;
 }
 
-static inline int convert_as(DType dtype, Upload *upload, int list, int64_t first, int count) {
+static ALWAYS_INLINE int convert_as(DType dtype, Upload *upload, int list, int64_t first, int count) {
     lua_State *L = upload->L;
     void *piece = upload->piece;
     size_t filled = upload->filled;

@@ -25,7 +25,7 @@ typedef struct Compiled {
     CaptureList captures;
     LIST(Input) inputs;
     FlatCode host_code;
-    Word *host_values; /* room for a launch to run that in */
+    Word *host_values; /* what that gave for the last launch, or at first for inputs of 0 */
     const char *note;  /* what a profile says of the kernel, or NULL */
     LIST(String) strings;
     int result_count; /* the last captures */

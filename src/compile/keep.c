@@ -1,5 +1,7 @@
 #include "compile/keep.h"
 
+#include "ir/derived.h"
+
 #include <string.h>
 
 static const char *keep_text(Arena *arena, const char *text) {
@@ -42,6 +44,10 @@ static void keep_interface(Compiled *compiled, const Translation *translation, c
     for (int i = 0; i < module->host_code.count; i++)
         LIST_PUSH(arena, compiled->host_code, module->host_code.items[i]);
     compiled->host_values = ARENA_NEW(arena, Word, module->host_code.count);
+    for (int i = 0; i < module->host_code.count; i++) {
+        if (module->host_code.items[i].op != OP_PARAMETER)
+            compiled->host_values[i] = flat_evaluate(&module->host_code, compiled->host_values, i);
+    }
     for (int i = 0; i < module->strings.count && module->prints; i++)
         LIST_PUSH(arena, compiled->strings, keep_string(arena, module->strings.items[i]));
     compiled->result_count = translation->result_count;

@@ -126,13 +126,27 @@ static int64_t input_value(const Kernel *kernel, const Input *input, const Bindi
     }
 }
 
+/* Nodes that are 64 apart share a bit, which at worst works one out again. */
+static uint64_t bit_of_node(int index) {
+    return UINT64_C(1) << index % 64;
+}
+
+/* Only what depends on an input that has changed since the last launch is worked out. */
 static void derive_inputs(const Kernel *kernel, const Binding *binding) {
     const Compiled *compiled = &kernel->compiled;
+    uint64_t changed = 0;
     for (int i = 0; i < compiled->host_code.count; i++) {
         const FlatNode *node = &compiled->host_code.items[i];
+        uint64_t operands = 0;
+        for (int at = 0; changed != 0 && at < node->count; at++)
+            operands |= bit_of_node(node->operands[at]);
         const Input *input = node->op == OP_PARAMETER ? &compiled->inputs.items[node->integer] : NULL;
-        compiled->host_values[i] = input ? input_as(input, input_value(kernel, input, binding), node->type)
-                                         : flat_evaluate(&compiled->host_code, compiled->host_values, i);
+        if (!input && !(operands & changed))
+            continue;
+        const Word value = input ? input_as(input, input_value(kernel, input, binding), node->type)
+                                 : flat_evaluate(&compiled->host_code, compiled->host_values, i);
+        changed |= value.integer != compiled->host_values[i].integer ? bit_of_node(i) : 0;
+        compiled->host_values[i] = value;
     }
 }
 

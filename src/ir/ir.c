@@ -11,6 +11,7 @@ const OpInfo op_table[OP_COUNT] = {
 };
 
 static void choose_range(const Module *module, Input *input, int64_t sample) {
+    const int64_t short_list = (int64_t)1 << 22;
     const int64_t large = (int64_t)1 << 30;
     const int64_t huge = (int64_t)1 << 50;
     switch (input->kind) {
@@ -20,6 +21,9 @@ static void choose_range(const Module *module, Input *input, int64_t sample) {
     case INPUT_COUNT:
         input->min = sample > 0 && !module->takes_any_number;
         input->max = sample <= SMALL_LIMIT ? SMALL_LIMIT : sample <= large ? large : huge;
+        /* Then `t * (#list - 1) + 1` is exact in float32, also where `t` was clamped to an integer. */
+        if (input->kind == INPUT_KEY_COUNT && sample <= short_list)
+            input->max = short_list;
         break;
     case INPUT_FIRST_KEY:
         if (sample >= -SMALL_LIMIT && sample <= SMALL_LIMIT) {

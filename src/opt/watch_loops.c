@@ -142,6 +142,8 @@ static void add_check(Builder *builder, Node *loop, bool is_innermost) {
 
 /* Gives whether the region is a loop, or holds one. */
 static bool watch_region(Builder *builder, Node *owner, Watch watch) {
+    if (owner->region->is_brief)
+        return true;
     bool holds_loop = false;
     for (Node *node = owner->region->first; node; node = node->next)
         holds_loop |= node_class(node) == CLASS_REGION && watch_region(builder, node, watch);
