@@ -21,8 +21,8 @@ typedef struct Element {
 
 /* Stores the value at `index`, whose Lua type is `type`, as element `at` of `elements`. False if the dtype
  * cannot hold it. Numbers and booleans never stand in for each other, since 0 is true in Lua. */
-static ALWAYS_INLINE bool element_store_rounded(lua_State *L, int index, int type, DType dtype, void *elements,
-                                         size_t at) {
+static ALWAYS_INLINE bool element_store_rounded(lua_State *L, int index, int type, DType dtype,
+                                                void *elements, size_t at) {
     if (type != (dtype == DTYPE_BOOL ? LUA_TBOOLEAN : LUA_TNUMBER))
         return false;
     if (dtype == DTYPE_FLOAT64) {
@@ -57,7 +57,8 @@ static inline bool element_loses_digits(lua_State *L, int index, DType dtype) {
 }
 
 /* The same as element_store_rounded, but that float64 takes no integer that it cannot hold. */
-static ALWAYS_INLINE bool element_store(lua_State *L, int index, int type, DType dtype, void *elements, size_t at) {
+static ALWAYS_INLINE bool element_store(lua_State *L, int index, int type, DType dtype, void *elements,
+                                        size_t at) {
     return element_store_rounded(L, index, type, dtype, elements, at) &&
            (dtype != DTYPE_FLOAT64 || fabs(ELEMENT_GET(double)) < 0x1p53 ||
             !element_loses_digits(L, index, dtype));

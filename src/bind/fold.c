@@ -74,7 +74,11 @@ static Level reduce_level(const Fold *fold, Level from, const FoldPlan *plan, in
               : is_operation(fold, "function") ? "rows_in_order"
                                                : "rows");
     job_set_text(&job, "dtype", dtype_table[carried].name);
-    if (is_operation(fold, "add") && fold->dtype == DTYPE_FLOAT32)
+    /* Along a row, a CPU adds doubles as fast as memory gives floats, and groups only upset its prefetcher.
+     */
+    const bool adds_doubles =
+        carried == DTYPE_FLOAT64 && plan->threads > 0 && kind_of(fold, from.totals, false).is_for_cpu;
+    if (is_operation(fold, "add") && fold->dtype == DTYPE_FLOAT32 && !adds_doubles)
         job_set_text(&job, "groups", "of eight");
     job_set_value(&job, "init", init);
     job_set_value(&job, "totals", to.totals);

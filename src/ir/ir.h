@@ -74,7 +74,7 @@ typedef LIST(Node *) NodeList;
 typedef struct Region {
     Node *first, *last;
     NodeList phis, jumps;
-    bool is_open; /* while building: its values are visible */
+    bool is_open;  /* while building: its values are visible */
     bool is_brief; /* its loops all end soon, so none asks whether to go on; a copy does not keep this */
     int fact_count;
 } Region;

@@ -248,7 +248,8 @@ static void add_segment(Blocks *blocks, const Node *first, const Node *step) {
     if (!segment->has_effect)
         return;
     const Node *before = blocks->builder->region->region->last;
-    add_threads(segment, function, &place, ir_integer(blocks->builder, blocks->start->type, 0), GRID_AXES - 1);
+    add_threads(segment, function, &place, ir_integer(blocks->builder, blocks->start->type, 0),
+                GRID_AXES - 1);
     /* A block has few threads, so loops over them are as brief as one thread's work. */
     const bool is_brief = choose_watch(function, true) == WATCH_NONE;
     for (Node *node = blocks->builder->region->region->last; node != before; node = node->previous) {
