@@ -71,7 +71,8 @@ end)
 
 describe("a call that could be misread", function()
   it("is refused if a position would go to an optional parameter", function()
-    for _, body in ipairs({ "return v * (n or 1)", "if not n then n = 1 end return v", "return n == nil and v or 0" }) do
+    local bodies = { "return v * (n or 1)", "if not n then n = 1 end return v", "return n == nil and v or 0" }
+    for _, body in ipairs(bodies) do
       fails("the parameter 'n' looks optional", gpu.run_on_gpu, {}, "function(v, n) " .. body .. " end")
     end
     assert.same({}, gpu.run_on_gpu({}, "function(v, n) return v > 0 and n or 0 end"))

@@ -63,7 +63,8 @@ describe("what is the same for a whole launch #doubles", function()
   end)
 
   it("counts as float64 once it leaves the range of float32 #emulator", function()
-    for _, case in ipairs({ { 2.5, "float32" }, { 2 ^ 200, "float64" }, { 2 ^ -200, "float64" }, { 0.5, "float32" } }) do
+    local cases = { { 2.5, "float32" }, { 2 ^ 200, "float64" }, { 2 ^ -200, "float64" }, { 0.5, "float32" } }
+    for _, case in ipairs(cases) do
       local scaled = gpu.map(function_of("return x * c", case[1]), f32({ 2 }))
       assert.same({ case[2], 2 * case[1] }, { scaled.dtype, scaled[1] })
       assert.same({ case[2], 2 * case[1] }, { (f32({ 2 }) * case[1]).dtype, (f32({ 2 }) * case[1])[1] })

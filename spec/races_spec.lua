@@ -133,7 +133,8 @@ describe("an accumulation", function()
   end)
 
   it("fails where its cell overflows, or gets a fraction #emulator", function()
-    for body, text in pairs({ ["a[1] = a[1] + 100"] = "does not fit in uint8", ["a[1] = a[1] + 0.5"] = "7.5 does not" }) do
+    local texts = { ["a[1] = a[1] + 100"] = "does not fit in uint8", ["a[1] = a[1] + 0.5"] = "7.5 does not" }
+    for body, text in pairs(texts) do
       gpu.each(N, kernel_of(body, uploaded("uint8")))
       assert.matches("^case:2: value", fails(text, gpu.sync))
     end

@@ -199,11 +199,13 @@ return {
   {name = "a long float32 sum, as close as NumPy's", want = 3e7 * gpu.float32(0.7), within = 3e-7, run = function()
     return gpu.full(3e7, 0.7, "float32"):sum()
   end},
-  {name = "the spread of a constant", want = 0, run = function() return gpu.full(100000, 101325.3, "float32"):std() end},
+  {name = "the spread of a constant", want = 0,
+    run = function() return gpu.full(100000, 101325.3, "float32"):std() end},
   {name = "a spread at a large offset", want = 0.5, within = 1e-6, run = function()
     return f32({1e7, 1e7 + 1, 1e7 + 1, 1e7}):std()
   end},
-  {name = "results that fit, with squares or sums that do not", want = {5e20, 5e-25, 5e200, 1e37}, within = 1e-6, run = function()
+  {name = "results that fit, with squares or sums that do not", want = {5e20, 5e-25, 5e200, 1e37},
+    within = 1e-6, run = function()
     return {f32({3e20, 4e20}):norm(), f32({3e-25, 4e-25}):norm(), gpu.array({3e200, 4e200}):norm(),
       gpu.full(100, 1e37, "float32"):mean()}
   end},
@@ -216,7 +218,8 @@ return {
   {name = "three dimensions to transpose", fails = "too many arguments", run = function()
     return gpu.zeros({2, 3, 4}):transpose(2, 3, 1).shape
   end},
-  {name = "an extra argument", fails = "too many arguments", run = function() return gpu.linspace(0, 1, 4, "float64", false) end},
+  {name = "an extra argument", fails = "too many arguments",
+    run = function() return gpu.linspace(0, 1, 4, "float64", false) end},
   {name = "masks joined with &", only = "5.4", want = {0, 1, 0}, run = function()
     local a = gpu.array({1, 2, 3})
     local mask = load("local x, y = ... return x & y")(a:gt(1), a:lt(3))

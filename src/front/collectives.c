@@ -258,6 +258,7 @@ static void require_pure(const Collective *self, const Trial *trial) {
     Translator *translator = self->translator;
     const char *name = self->call->builtin->name;
     const Position position = self->ir->position;
+    const int first_inside = trial->loop->id;
     if (trial->draws_random)
         refuse(translator, "the function given to gpu.%s cannot draw random numbers", name);
     for (const Node *node = trial->loop; node && !translator->rules.is_library; node = node_following(node)) {
@@ -267,19 +268,17 @@ static void require_pure(const Collective *self, const Trial *trial) {
                                                    : array && node->op != OP_LOAD)
             refuse(translator,
                    "the function given to gpu.%s cannot print, write to an array or use a thread's own, "
-                   "since any "
-                   "thread may make any call of it",
+                   "since any thread may make any call of it",
                    name);
         for (int i = 0; i < (node->op == OP_CHECK ? 1 : node->count); i++) {
             Node *operand = node->operands[i];
-            if (!operand->is_invariant &&
-                (node_class(operand) == CLASS_LEAF || operand->id < trial->loop->id))
+            if (!operand->is_invariant && (node_class(operand) == CLASS_LEAF || operand->id < first_inside))
                 ir_make(self->ir, (Node){OP_SHARED_VALUE, .count = 1, .operands = &operand, .waiter = name});
         }
     }
     self->ir->position = position;
     Node *result = trial->result ? trial->result->number : NULL;
-    if (result && !result->is_invariant && result->id < trial->loop->id && !translator->rules.is_library)
+    if (result && !result->is_invariant && result->id < first_inside && !translator->rules.is_library)
         ir_make(self->ir, (Node){OP_SHARED_VALUE, .count = 1, .operands = &result, .waiter = name});
 }
 

@@ -107,8 +107,8 @@ static Node *whole_arithmetic(Translator *translator, Operator operation, Node *
 static Number mixed_arithmetic(Translator *translator, Operator operation, Number a, Number b) {
     Builder *ir = translator->ir;
     const Precision precision = meeting_precision(translator, a, b);
-    Number pair[2] = {as_mixed(translator, a, precision)};
-    pair[1] = as_mixed(translator, b, precision);
+    const Number first = as_mixed(translator, a, precision);
+    const Number pair[] = {first, as_mixed(translator, b, precision)};
     Node *has_float = ir_not(ir, ir_and(ir, pair[0].is_integer, pair[1].is_integer));
     Node *integers = whole_arithmetic(translator, operation, pair[0].integer, pair[1].integer, has_float);
     const bool is_sum = operation == OPERATOR_ADD || operation == OPERATOR_SUBTRACT;

@@ -220,7 +220,7 @@ static void set_leaf(Problem *problem, const ModelNode *node, int side, NodeForm
     } else if (flat->op == OP_PARAMETER && problem->model->parameters.items[flat->integer].is_size) {
         form->is_linear = new_variable(problem, &form->linear);
     } else {
-        set_unknown(problem, node, NULL, form);
+        set_unknown(problem, node, (const NodeForm *[]){&UNKNOWN, &UNKNOWN}, form);
     }
 }
 

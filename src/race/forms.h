@@ -41,7 +41,7 @@ typedef struct Problem {
 void problem_begin(Problem *problem, const RaceModel *model, const RaceLaunch *launch);
 
 /* Each adds the constraints that define its variables. */
-const NodeForm *form_of(Problem *problem, int node, int side);
+const NodeForm *form_of(Problem *problem, int index, int side);
 /* An element's index, or a thread's; and a block's. False if the problem has grown too large. */
 bool element_form(Problem *problem, int side, int dimension, Linear *form);
 bool block_form(Problem *problem, int side, int axis, Linear *form);

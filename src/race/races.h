@@ -40,6 +40,6 @@ Races races_keep(Arena *arena, const Races *races);
 bool races_accept(const Races *races, const int64_t *extents);
 /* Where the records of one of the model's arrays start in the shadow, in words. For the number of arrays, its
  * size. */
-int64_t races_shadow_offset(const Races *races, const int64_t *extents, int array);
+int64_t races_shadow_offset(const Races *races, const int64_t *extents, int wanted);
 
 #endif

@@ -19,7 +19,7 @@ void shadow_begin(Shadows *shadows, Builder *builder);
 void shadow_barrier(Shadows *shadows, Builder *builder);
 
 /* Goes ahead of the site's access, whose guard and indices these are. */
-void shadow_access(Shadows *shadows, Builder *builder, int site, Node *guard, Node *const *indices,
+void shadow_access(Shadows *shadows, Builder *builder, int index, Node *guard, Node *const *indices,
                    const char *message);
 
 #endif
