@@ -58,6 +58,8 @@ local SHAPES = {
   repeated("a chain of indices", 100, "i = i * 3 % 7 + # x = x + a[i]"),
   repeated("a moving index", 100, "i = i + 1 if i > t.n then x = x * 0.5 end"),
   repeated("stores", 100, "a[i + #] = x x = x * 0.5"),
+  repeated("updates in place", 100, "a[i * 10000 + #] = a[i * 10000 + #] * x"),
+  repeated("accumulations", 100, "a[#] = a[#] + x"),
   repeated("strings", 100, 'print("line #", x)'),
   repeated("reads at computed places", 100, "x = x + (a[math.floor(x) + #] or 0)"),
   repeated("branches", 100, "if x > #.5 then x = x * 0.5 + a[i] else x = x + 1 end"),
@@ -143,7 +145,8 @@ local translations = 0
 ---@param is_cooperative boolean
 local function translate(kernel, is_cooperative)
   translations = translations + 1
-  local options = { name = "growth" .. translations }
+  -- Some shapes have races. They are still looked for.
+  local options = { name = "growth" .. translations, races = "allow" }
   if is_cooperative then
     gpu.kernel(kernel, options):launch({ grid = 0, block = 64 })
   else
