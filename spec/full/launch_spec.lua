@@ -288,7 +288,7 @@ describe("the schedules", function()
           local x = (i - 1) / #u + j * rate
           for k = 1, steps do x = x * weights[k % 2 + 1] + math.exp(-x) / k end
           return x + math.random()
-        end, { dtype = "float32" })
+        end, { float = "float32" })
         gpu.sync()
       ]]
       files.with_folder(function(folder)
