@@ -313,7 +313,7 @@ describe("gpu.cg on a singular matrix", function()
     end)
   end)
 
-  it("names the dtypes if the rows add up to 0 only in float32, and b is float64", function()
+  it("names the dtypes if the rows add up to 0 only in float32, and b is float64 #doubles", function()
     local system = systems.grid(6, true)
     -- As rounding might. Had it gone the other way, the matrix would be positive definite.
     for at = 1, 18 do

@@ -13,7 +13,8 @@ describe("a sample in the manual", function()
   table.insert(pages, 1, "README.md")
   for _, page in ipairs(pages) do
     for _, found in ipairs(sample.find_all(files.read(page))) do
-      it(("runs: %s:%d"):format(page, found.line), function()
+      local tag = found.source:find("in doubles", 1, true) and " #doubles" or ""
+      it(("runs: %s:%d%s"):format(page, found.line, tag), function()
         child.output(run(found.source))
       end)
     end

@@ -54,7 +54,7 @@ local function run_chunks(chunks)
 end
 
 describe("Ctrl-C", function()
-  it("stops every kind of loop with one error, and leaves the device working", function()
+  it("stops every kind of loop with one error, and leaves the device working #doubles", function()
     local chunks = {}
     for kind = 1, 5 do
       chunks[kind] = ("survive(elementwise, %d)"):format(kind)

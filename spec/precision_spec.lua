@@ -62,6 +62,13 @@ describe("what is the same for a whole launch #doubles", function()
     assert.same({ "float32 (c - d)" }, values)
   end)
 
+  it("keeps a variable in doubles that starts from a time stamp #emulator", function()
+    local steps = function_of("local t, n = c, 0 while t < c + 10 do t, n = t + x, n + 1 end return n", 1767000000.25)
+    assert.equal(20, gpu.map(steps, f32({ 0.5 }))[1])
+    local halves = gpu.full(100, 0.5, "float32")
+    assert.equal(1767000050.25, halves:reduce(host.evaluate("return function(s, v) return s + v end"), 1767000000.25))
+  end)
+
   it("counts as float64 once it leaves the range of float32 #emulator", function()
     local cases = { { 2.5, "float32" }, { 2 ^ 200, "float64" }, { 2 ^ -200, "float64" }, { 0.5, "float32" } }
     for _, case in ipairs(cases) do

@@ -100,7 +100,7 @@ describe("an accumulation", function()
     "local v = floor(i / 4) if i > 4 then if a[1] < j then a[1] = j end else v = 1 end a[2] = a[2] - v",
   }) do
     for _, dtype in ipairs({ "int32", "float64" }) do
-      it(("may be spelled %s, in %s #emulator"):format(body, dtype), function()
+      it(("may be spelled %s, in %s #emulator #doubles"):format(body, dtype), function()
         assert.equal("", assert_as_in_lua({ N, N }, body, dtype))
       end)
     end
@@ -189,9 +189,11 @@ describe("a kernel that is free of races", function()
     { { 1 }, "for c = 2, n do a[c] = a[c] + a[c - 1] end" },
     { { 5 }, "for c = i, n * n, 5 do a[c] = a[c] * 2 end" },
     { { N }, "a[order[i]] = a[order[i]] * i", "checks" },
+    { { N, N }, "m[i][j] = math.min(m[i][j], m[i][k] + m[k][j])", "checks" },
+    { { N }, "repeat local old = a[1] until gpu.atomic_cas(a, 1, old, old + i) == old" },
     { { N }, "a[order[i]] = a[n + bins[i]]", "checks" },
   }) do
-    it(("runs %s: %s #emulator"):format(case[3] and "with a check" or "at no cost", case[2]), function()
+    it(("runs %s: %s #emulator #doubles"):format(case[3] and "with a check" or "at no cost", case[2]), function()
       assert.equal(case[3] ~= nil, assert_as_in_lua(case[1], case[2]):find("checks for races") ~= nil)
     end)
   end
@@ -240,6 +242,9 @@ describe("a race that the indices prove", function()
     { "a[1] = a[1] + 1 a[1] = math.max(a[1], i)" },
     { "if i == 1 then a[1] = 0 end a[1] = a[1] + i" },
     { "gpu.atomic_add(a, 1, 1) m[i][1] = a[1]" },
+    { "gpu.atomic_exchange(a, 1, a[1] + 1)" },
+    { "local old = a[1] gpu.atomic_cas(a, 1, old, old + 1)" },
+    { "a[1] = math.max(a[1], i) m[i][1] = a[1]" },
   }) do
     it("is refused: " .. case[1], function()
       local arrays = uploaded("int32")
@@ -248,6 +253,11 @@ describe("a race that the indices prove", function()
       assert.same(inputs().a, arrays.a:totable())
     end)
   end
+
+  it("is found where a maximum changes what a neighbour reads #schedules", function()
+    gpu.each(N, kernel_of("a[i] = math.max(a[i], a[i + 1])", uploaded("float32")))
+    fails("race on 'a'", gpu.sync)
+  end)
 
   it("is refused at whichever call has it #emulator", function()
     local source, target, offset = gpu.range(1, 8), gpu.zeros(8), 0

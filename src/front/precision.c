@@ -20,10 +20,24 @@ bool suits_float32(Translator *translator, Number number) {
     return stays_moderate(translator->ir, number.node, FLT_MIN, BEYOND_FLOAT32);
 }
 
+/* Float32 would lose some of its whole digits. A round literal such as 1e12 only stands for "far away". */
+static bool is_like_time_stamp(Builder *ir, Node *node) {
+    if (node->type != TYPE_F64 || (is_constant(node) && node->number == floor(node->number)))
+        return false;
+    Node *size = ir_unary(ir, OP_ABS, node);
+    Node *is_large = ir_and(ir, ir_binary(ir, OP_LESS, ir_float(ir, TYPE_F64, FLOAT32_WHOLE_LIMIT), size),
+                            ir_binary(ir, OP_LESS, size, ir_float(ir, TYPE_F64, 0x1p53)));
+    Node *is_kept = ir_binary(ir, OP_EQUAL, ir_convert(ir, TYPE_F64, ir_convert(ir, TYPE_F32, node)), node);
+    return holds_for_launch(ir, ir_and(ir, is_large, ir_not(ir, is_kept)));
+}
+
 bool shares_with_float32(Translator *translator, Number number) {
     Builder *ir = translator->ir;
-    if (number.kind != KIND_INTEGER || !number.node->is_invariant || !translator->module->has_float64 ||
-        translator->rules.is_library)
+    if (!number.node->is_invariant || !translator->module->has_float64)
+        return true;
+    if (number.kind == KIND_FLOAT && is_like_time_stamp(ir, number.node))
+        return false;
+    if (number.kind != KIND_INTEGER || translator->rules.is_library)
         return suits_float32(translator, number);
     Node *is_kept =
         ir_binary(ir, OP_EQUAL, rounding_of(translator, number, TYPE_F32), ir_float(ir, TYPE_F32, 0));

@@ -104,6 +104,6 @@ void watch_progress(Translator *translator, Node *loop, NodeList *carried) {
         LIST_PUSH(arena, *carried, kept);
     }
     require(translator, ir_not(ir, repeats),
-            "the loop makes no progress in float32, and would never end; loosen its test, or give the option "
-            "float = \"float64\"");
+            "the loop makes no progress in float32, and would never end; loosen its test, or use doubles, by "
+            "gpu.float64(x) or the option float = \"float64\"");
 }

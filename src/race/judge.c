@@ -298,7 +298,8 @@ static void judge_pair(Search *search, int first, int second, Verdict *verdict) 
         return;
     Clash clash = CLASH_NONE;
     const Certainty certainty = may_meet(search, a, b, &clash);
-    if (certainty == CERTAINLY && conflicts)
+    const bool may_change_nothing = writes_only_changes(a, verdict->needs[first]) && b->use == USE_READ;
+    if (certainty == CERTAINLY && conflicts && !may_change_nothing)
         refuse_pair(verdict, clash, first, second);
     for (int i = 0; i < 2 && certainty != CERTAINLY_NOT; i++) {
         const int site = i == 0 ? first : second, other = i == 0 ? second : first;
@@ -323,7 +324,9 @@ void race_judge(const RaceModel *model, const RaceLaunch *launch, Verdict *verdi
     }
     const Site *sites = model->sites.items;
     for (int first = 0; first < model->sites.count; first++) {
-        for (int second = 0; second < model->sites.count && sites[first].use != USE_READ; second++) {
+        /* A site meets itself first, which tells whether it needs an atomic. */
+        for (int step = 0; step < model->sites.count && sites[first].use != USE_READ; step++) {
+            const int second = (first + step) % model->sites.count;
             if ((sites[second].use == USE_READ || second >= first) &&
                 race_arrays_meet(model, launch, sites[first].array, sites[second].array))
                 judge_pair(&search, first, second, verdict);

@@ -79,6 +79,12 @@ typedef struct RaceLaunch {
 /* What an access needs, as bits. */
 enum { NEEDS_ATOMIC = 1, NEEDS_CHECK = 2 };
 
+/* A minimum or maximum that has its cell to itself only counts as a write if it changes the cell. Other
+ * elements may read the rest, as they read the pivot's row in Floyd and Warshall's algorithm. */
+static inline bool writes_only_changes(const Site *site, unsigned needs) {
+    return (site->use == USE_MIN || site->use == USE_MAX) && !(needs & NEEDS_ATOMIC);
+}
+
 typedef enum Clash {
     CLASH_NONE,
     CLASH_IN_BLOCK, /* between two threads of one */

@@ -26,8 +26,8 @@ static const char *verb_of(Use use) {
 
 static const char *remedy_for(const RaceModel *model, Clash clash) {
     if (!model->is_cooperative)
-        return "Elements run in no order: read from one array and write to another, or use the result of "
-               "gpu.atomic_add";
+        return "Elements run in no order: read from one array and write to another, launch twice, or use "
+               "an atomic such as gpu.atomic_add";
     return clash == CLASH_IN_BLOCK ? "Put a gpu.barrier() between the two"
            : clash == CLASH_APART
                ? "Blocks cannot wait for each other: write to another array, or launch twice"
@@ -48,7 +48,7 @@ static const char *describe(const Module *module, const Survey *survey, int firs
             line_of(arena, here), name, other, line_of(arena, there));
     return arena_format(arena,
                         "%s: race on '%s': this line %s a cell that another %s %s%s at %s. %s. If any order "
-                        "will do, give the option races = \"allow\"",
+                        "will do, and updates may be lost, give the option races = \"allow\"",
                         line_of(arena, here), name, verb_of(survey->model.sites.items[first].use),
                         module->is_cooperative ? "thread" : "element",
                         verb_of(survey->model.sites.items[second].use),

@@ -96,14 +96,28 @@ static void add_atomic(Cloner *cloner, const Accumulation *accumulation) {
     }
 }
 
+/* The load has an epoch that the front end never reaches, so it is taken for no other. */
+static Node *changes_cell(Cloner *cloner, const Node *store) {
+    Builder *builder = cloner->builder;
+    Node *value = clone_of(cloner, store->operands[1]);
+    Node *operands[1 + MAX_RANK] = {clone_of(cloner, store->operands[0])};
+    for (int i = 2; i < store->count; i++)
+        operands[i - 1] = clone_of(cloner, store->operands[i]);
+    Node *old = ir_make(builder, (Node){OP_LOAD, value->type, .count = store->count - 1, .operands = operands,
+                                        .array = store->array, .epoch = -builder->function->node_count});
+    return ir_not(builder, ir_binary(builder, OP_EQUAL, old, value));
+}
+
 static void add_check(Cloner *cloner, const Node *access, int site) {
     Rewriter *rewriter = cloner->context;
     const int rank = cloner->builder->function->module->arrays.items[access->array].rank;
     Node *indices[MAX_RANK];
     for (int dimension = 0; dimension < rank; dimension++)
         indices[dimension] = clone_of(cloner, access->operands[access->count - rank + dimension]);
-    shadow_access(&rewriter->shadows, cloner->builder, site, clone_of(cloner, access->operands[0]), indices,
-                  rewriter->messages[site]);
+    Node *guard = clone_of(cloner, access->operands[0]);
+    if (writes_only_changes(&rewriter->survey->model.sites.items[site], rewriter->needs[site]))
+        guard = ir_and(cloner->builder, guard, changes_cell(cloner, access));
+    shadow_access(&rewriter->shadows, cloner->builder, site, guard, indices, rewriter->messages[site]);
 }
 
 static Node *rewrite(Cloner *cloner, const Node *node) {

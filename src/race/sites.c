@@ -23,9 +23,10 @@ typedef struct Walker {
     Arena *arena;
     Flattener flattener;
     Phases phases;
-    int *arrays;   /* by slot: in the model, from 1 */
-    Path **paths;  /* by the id of a jump */
-    bool *escapes; /* by id: a jump leads out of that region */
+    int *arrays;         /* by slot: in the model, from 1 */
+    Path **paths;        /* by the id of a jump */
+    bool *escapes;       /* by id: a jump leads out of that region */
+    const bool *is_used; /* by id */
 } Walker;
 
 static Path *extend(Walker *walker, Path path) {
@@ -123,13 +124,13 @@ static void place_in_loops(const Walker *walker, const Node *access, Site *site)
     site->before = walker->phases.before[access->id];
 }
 
-/* An exchange or a compare-and-swap belongs to a protocol of the user's, of which plain accesses may be part.
- */
+/* A compare-and-swap whose result is used belongs to a protocol of the user's, such as a loop that reads a
+ * cell and tries again, so plain accesses may meet it. */
 static bool is_site(const Walker *walker, const Node *node) {
     if (!is_access(node) || !walker->flattener.function->module->arrays.items[node->array].may_race)
         return false;
     if (node->op == OP_ATOMIC)
-        return node->atomic != ATOMIC_EXCHANGE && node->atomic != ATOMIC_COMPARE_SWAP;
+        return node->atomic != ATOMIC_COMPARE_SWAP || !walker->is_used[node->id];
     return node->op == OP_STORE || !walker->survey.accumulations[node->id];
 }
 
@@ -172,7 +173,10 @@ Survey survey_accesses(const Function *function) {
     const Module *module = function->module;
     Arena *arena = module->arena;
     bool *is_written = ARENA_NEW(arena, bool, module->arrays.count);
+    bool *is_used = ARENA_NEW(arena, bool, function->node_count);
     FOR_EACH_NODE (node, function) {
+        for (int i = 0; i < node->count; i++)
+            is_used[node->operands[i]->id] = true;
         if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR)
             is_written[node->array] = true;
     }
@@ -181,7 +185,8 @@ Survey survey_accesses(const Function *function) {
                      arena,
                      .arrays = ARENA_NEW(arena, int, module->arrays.count),
                      .paths = ARENA_NEW(arena, Path *, function->node_count),
-                     .escapes = ARENA_NEW(arena, bool, function->node_count)};
+                     .escapes = ARENA_NEW(arena, bool, function->node_count),
+                     .is_used = is_used};
     RaceModel *model = &walker.survey.model;
     memcpy(model->block, module->block, sizeof model->block);
     walker.flattener = flattener_new(function, model, is_written);

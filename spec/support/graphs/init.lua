@@ -145,6 +145,10 @@ function Graph:operation()
     operands[i] = self:pick()
     if self.random:chance(0.35) then
       operands[i] = self.random:pick(NUMBERS)
+      -- On LuaJIT it is an integer, and a choice of it is an error where no dtype keeps its digits.
+      if operands[i] == 16777217 and host.is_jit and not gpu.device().float64 then
+        operands[i] = 16777216
+      end
     end
   end
   if operation.name == "__pow" and self.random:chance(0.6) then
