@@ -108,6 +108,20 @@ describe("a:reduce and a:scan give a left fold #doubles", function()
     assert.equal(running(factors, product, 1)[30], gpu.array(factors, "int32"):reduce(product, 1))
   end)
 
+  it("where parts of a product overflow, a cast rounds each step, or integers may wrap #emulator", function()
+    for _, case in ipairs({
+      { "return s * v", gpu.range(0, 3000, 1, "float64"), 1 },
+      { "return s / v", gpu.full(400, 10, "float64"), 1e300 },
+      { "return gpu.float32(s + v)", gpu.ones(100, "float64"), 2 ^ 24 },
+      { "return v > 100 and s * 0.5 or s * v", gpu.full(22, 8, "int32"), 1 },
+    }) do
+      local fn = host.evaluate("local gpu = ... return function(s, v) " .. case[1] .. " end", "case", gpu)
+      local expected = running(case[2]:totable(), fn, case[3])
+      assert.equal(expected[#expected], case[2]:reduce(fn, case[3]))
+      assert.same(expected, case[2]:scan(fn, case[3]):totable())
+    end
+  end)
+
   it("in parallel on the user's word #emulator", function()
     local fn, array = function_of("return (s + v) % 7"), gpu.array(NUMBERS, "int32")
     local report = gpu.profile(function()

@@ -97,6 +97,12 @@ describe("an accumulation", function()
     "a[1] = math.max(a[1], i, j * 2)",
     "local s = 0 for c = 1, j do s = s + c end a[bins[i]] = a[bins[i]] + s",
     "a[1] = a[1] + 1 gpu.atomic_add(a, 1, j)",
+    "a[i < j and 1 or 2] = a[i < j and 1 or 2] + 1",
+    "local function bin(v) if v < 3 then return 1 elseif v > 7 then return 9 end return v end "
+      .. "a[bin(j)] = a[bin(j)] + i",
+    "local function size(v) if v < 0 then return -v end return v end "
+      .. "if size(i - 2 * j) > a[1] then a[1] = size(i - 2 * j) end",
+    "a[1] = a[1]" .. (" + i - j"):rep(8),
     "local v = floor(i / 4) if i > 4 then if a[1] < j then a[1] = j end else v = 1 end a[2] = a[2] - v",
   }) do
     for _, dtype in ipairs({ "int32", "float64" }) do
@@ -118,6 +124,37 @@ describe("an accumulation", function()
       assert.equal("", assert_as_in_lua({ N, N }, body, "float32", "int32"))
     end)
   end
+
+  -- The compiler cannot tell that each cell has one element, so these are atomic all the same.
+  for _, case in ipairs({
+    { "a[k] = a[k] - 1767000000 + i * 1e-8", { 1767000000.25, 1767000000.5 } },
+    { "a[k] = (a[k] + 2 ^ 52) - 2 ^ 52", { 2.3, 7.8 } },
+    { "a[k] = gpu.float32(a[k] + i)", { 0.1, 0.2 } },
+    { "a[k] = a[k] - 1e8 + i * 0.5", { 1e8, 1e8 }, "float32" },
+    { "a[k] = gpu.int64(a[k] - 0.5 * i)", { 5, 5 }, "int64" },
+    { "a[k] = gpu.int32(math.max(a[k], i * 3000000000))", { 5, 5 }, "int32" },
+    { "a[k] = a[k] > i and a[k] or i", { 0 / 0, 0 / 0 } },
+    { "if not (a[k] >= i) then a[k] = i end", { 0 / 0, 7 } },
+    { "if i > a[k] then assert(i > 100) a[k] = i end", { 5, 5 } },
+    { "local v = i + 0.5 if v < a[k] then a[k] = v end", { 1, 1 }, "int32" },
+  }) do
+    it("keeps Lua's arithmetic and checks: " .. case[1] .. " #schedules #doubles", function()
+      local source = "local a, order, gpu = ... return function(i) local k = order[i] " .. case[1] .. " end"
+      local array, cells = gpu.array(case[2], case[3] or "float64"), { case[2][1], case[2][2] }
+      gpu.each(2, host.evaluate(source, "case", array, gpu.array({ 2, 1 }, "int32"), gpu))
+      local on_host = host.evaluate(source, "case", cells, { 2, 1 }, gpu)
+      on_host(1)
+      on_host(2)
+      assert.same(cells, array:totable())
+    end)
+  end
+
+  it("loses nothing in a sum of several steps, or a maximum that starts from NaN #schedules", function()
+    local a = gpu.array({ 0, 0 / 0 }, "float32")
+    local source = "local a = ... return function(i) a[1] = a[1] + 3 - i % 2 a[2] = a[2] > i and a[2] or i end"
+    gpu.each(3000, host.evaluate(source, "case", a))
+    assert.same({ 7500, 3000 }, a:totable())
+  end)
 
   it("may follow another into the same cell #emulator", function()
     assert_as_in_lua({ N, N }, "a[bins[i]] = a[bins[i]] + 1 a[bins[i]] = a[bins[i]] + j", "int64")

@@ -110,27 +110,44 @@ static Array *push_pass(const Method *method, int source, Keeps keeps) {
                                : fold_scan(&method->fold, source, keeps == KEEPS_EXCLUSIVE);
 }
 
-/* Of the array on top of the stack. It waits for the device. */
-static bool has_nan(const Method *method) {
+/* Of the magnitudes in the array on top of the stack; NaN if it has one. It waits for the device. */
+static double extreme_magnitude(const Method *method, const char *operation) {
     const Fold *fold = &method->fold;
     const int totals = lua_gettop(fold->L);
-    const Fold greatest = {fold->L, fold->state, fold->name, "maximum", fold->dtype, .dimension = FOLD_ALL};
-    const bool is_single = array_count(array_check(fold->L, fold->state, totals)) == 1;
-    const Array *found =
-        is_single ? array_check(fold->L, fold->state, totals) : fold_reduce(&greatest, totals);
+    const Array *found = array_check(fold->L, fold->state, totals);
+    if (array_count(found) > 1) {
+        lua_pushvalue(fold->L, totals);
+        lazy_push_step(fold->L, fold->state, OPERATION_ABS, totals + 1);
+        found = fold_reduce(
+            &(Fold){fold->L, fold->state, fold->name, operation, fold->dtype, .dimension = FOLD_ALL},
+            lua_gettop(fold->L));
+    }
     Element element;
     array_download(fold->L, fold->state, found, &element);
-    array_free_from(fold->L, fold->state, totals + 1);
-    return isnan(element_as_double(fold->dtype, &element, 0));
+    if (lua_gettop(fold->L) > totals)
+        array_free_from(fold->L, fold->state, lua_gettop(fold->L));
+    lua_settop(fold->L, totals);
+    return fabs(element_as_double(fold->dtype, &element, 0));
 }
 
-/* The parallel least and greatest keep a NaN, where a function that takes one would drop it again. LuaJIT's
- * whole numbers are folded as the doubles that they are, and stored as integers. */
+/* The parallel least and greatest keep a NaN, where a function that takes one would drop it again. A part of
+ * a product may overflow or underflow where the left fold never does. */
+static bool needs_order(const Method *method) {
+    const Update update = method->shape.update;
+    if (!method->takes_function || !dtype_table[method->fold.dtype].is_float)
+        return false;
+    if (update.kind == UPDATE_MULTIPLY)
+        return !isfinite(extreme_magnitude(method, "maximum")) || extreme_magnitude(method, "minimum") == 0;
+    return update.takes_nan && method->shape.dtype != DTYPE_INT64 &&
+           isnan(extreme_magnitude(method, "maximum"));
+}
+
+/* LuaJIT's whole numbers are folded as the doubles that they are, and stored as integers. */
 static Array *push_folded(const Method *method, int source, Keeps keeps) {
     lua_State *L = method->fold.L;
     State *state = method->fold.state;
     Array *result = push_pass(method, source, keeps);
-    if (method->shape.update.takes_nan && method->shape.dtype != DTYPE_INT64 && has_nan(method)) {
+    if (needs_order(method)) {
         array_free_from(L, state, lua_gettop(L));
         result = fold_in_order(&method->fold, source, keeps);
     }

@@ -226,7 +226,8 @@ const char *store_statement(Printer *printer, const Node *store) {
 static const char *atomic(Printer *printer, const Node *node) {
     static const char *const names[] = {
         [ATOMIC_ADD] = "add",           [ATOMIC_MIN] = "min",          [ATOMIC_MAX] = "max",
-        [ATOMIC_EXCHANGE] = "exchange", [ATOMIC_COMPARE_SWAP] = "cas", [ATOMIC_RECORD] = "record"};
+        [ATOMIC_EXCHANGE] = "exchange", [ATOMIC_COMPARE_SWAP] = "cas", [ATOMIC_RECORD] = "record",
+        [ATOMIC_SWAP_BITS] = "swap"};
     const ArraySlot *array = &printer->module->arrays.items[node->array];
     const bool is_alone = printer->module->runs_threads_in_turn && array->space == SPACE_SHARED;
     if (printer->lacks_wide_atomics && !is_alone && dtype_table[array->dtype].size == 8)

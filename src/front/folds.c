@@ -36,6 +36,15 @@ static DType dtype_of_totals(const Translator *translator, ValueType type) {
                                         : float_dtype_of(translator, type);
 }
 
+/* Whether a total that is an integer may stay one, and so pass what a double holds. */
+static bool may_outgrow_doubles(Translator *translator, const Value *function, ValueType totals,
+                                ValueType elements, UpdateKind kind) {
+    if (totals.kind != KIND_MIXED || elements.kind != KIND_INTEGER || kind > UPDATE_MULTIPLY)
+        return false;
+    const Value *result = try_combining(translator, function, totals, elements).result;
+    return result && result->type.kind != KIND_FLOAT;
+}
+
 /* A total that is only sometimes an integer regroups as the float that stands for it does. */
 static FoldShape find_grouping(Translator *translator, const Value *function, const Value *init,
                                ValueType totals, ValueType elements) {
@@ -72,6 +81,10 @@ Values translate_classify(const Call *call) {
     const ValueType totals = settle_totals(translator, function, init, elements, is_associative);
     FoldShape *shape = &translator->fold;
     *shape = find_grouping(translator, function, init, totals, elements);
+    if (shape->grouping == GROUPING_UPDATE &&
+        (source == DTYPE_INT64 || shape->update.kind == UPDATE_MULTIPLY) &&
+        may_outgrow_doubles(translator, function, totals, elements, shape->update.kind))
+        *shape = (FoldShape){GROUPING_NONE};
     if (is_associative && (shape->grouping == GROUPING_NONE || shape->update.takes_nan))
         *shape = (FoldShape){GROUPING_ASSOCIATIVE};
     shape->dtype = dtype_of_totals(translator, totals);

@@ -146,6 +146,7 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
                        .float_type = type_of_dtype(task->float_dtype),
                        .has_float64 = task->has_float64,
                        .wholes_are_doubles = host->is_luajit && task->has_float64,
+                       .is_unchecked = task->unchecked,
                        .takes_any_number = task->takes_any_number,
                        .is_cooperative = task->is_cooperative,
                        .runs_threads_in_turn = task->is_cooperative && task->runs_threads_in_turn};

@@ -3,6 +3,8 @@
  * length, by comparing with the state that was saved after 1, 2, 4, ... passes. */
 #include "front/translator.h"
 
+#include <math.h>
+
 /* The values inside a loop that its branches and checks depend on. */
 typedef struct Steering {
     Arena *arena;
@@ -38,10 +40,25 @@ static bool follow(Steering *steering, Node *node) {
     return node_class(node) != CLASS_EFFECT && (node->op != OP_LOAD || !steering->is_written[node->array]);
 }
 
+/* As `for pass = 1, math.huge` does, whose counter never gets there. */
+static bool tests_endless_count(const Steering *steering, const Node *test) {
+    test = test->op == OP_NOT ? test->operands[0] : test;
+    for (int i = 0; i < 2 && (test->op == OP_LESS || test->op == OP_LESS_EQUAL); i++) {
+        const Node *limit = test->operands[i], *count = test->operands[1 - i];
+        count = count->op == OP_ADD && is_constant(count->operands[1]) ? count->operands[0] : count;
+        if (is_constant(limit) &&
+            (type_is_float(limit->type) ? isinf(limit->number) : limit->integer == INT64_MAX) &&
+            count->op == OP_PHI && count->parent == steering->loop &&
+            counts_passes(count, steering->carried->items[count->integer]))
+            return true;
+    }
+    return false;
+}
+
 static bool find_steering(Steering *steering) {
     for (Node *node = steering->loop->region->first; node && node->id > steering->loop->id;
          node = node_following(node)) {
-        if (node->op == OP_IF || node->op == OP_CHECK)
+        if ((node->op == OP_IF && !tests_endless_count(steering, node->operands[0])) || node->op == OP_CHECK)
             add(steering, node->operands[0]);
         else if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR)
             steering->is_written[node->array] = true;
@@ -59,16 +76,6 @@ static bool has_float32(const NodeList *nodes) {
             return true;
     }
     return false;
-}
-
-static Node *are_identical(Builder *ir, Node *a, Node *b) {
-    if (a->type == TYPE_BOOL)
-        return ir_not(ir, ir_binary(ir, OP_XOR, a, b));
-    if (!type_is_float(a->type))
-        return ir_binary(ir, OP_EQUAL, a, b);
-    const Type type = type_is_wide(a->type) ? TYPE_I64 : TYPE_I32;
-    Node *bits = ir_cast(ir, OP_BITS, type, a);
-    return ir_binary(ir, OP_EQUAL, bits, ir_cast(ir, OP_BITS, type, b));
 }
 
 /* The line of the loop's first test, which is where a reader looks for its condition. */
@@ -99,7 +106,7 @@ void watch_progress(Translator *translator, Node *loop, NodeList *carried) {
         const int64_t place = steering.phis.items[i]->integer;
         Node *saved = ir_carry(ir, loop, loop->operands[place]);
         Node *next = carried->items[place];
-        repeats = ir_and(ir, repeats, are_identical(ir, next, saved));
+        repeats = ir_and(ir, repeats, ir_are_identical(ir, next, saved));
         Node *kept = ir_select(ir, saves, next, saved);
         LIST_PUSH(arena, *carried, kept);
     }

@@ -161,7 +161,7 @@ FoldShape trial_grouping(Translator *translator, const Trial *trial) {
     const Uses uses = find_uses(translator->ir->function, trial->loop);
     const Dependents of_left = find_dependents(&uses, &left, 1), of_right = find_dependents(&uses, &right, 1);
     const Update update = classify_update(&of_left, part_of(trial->result));
-    if (update.kind > UPDATE_NONE && !checks_total(trial, &of_left, false))
+    if (update.kind > UPDATE_NONE && !update.rounds && !checks_total(trial, &of_left, false))
         return (FoldShape){GROUPING_UPDATE, update};
     if (of_left.is_tangled || of_right.is_tangled || checks_total(trial, &of_left, true))
         return (FoldShape){GROUPING_NONE};

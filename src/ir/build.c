@@ -233,6 +233,16 @@ Node *ir_select(Builder *builder, Node *condition, Node *a, Node *b) {
         builder, (Node){OP_SELECT, a->type, a->vector, .count = 3, .operands = (Node *[]){condition, a, b}});
 }
 
+Node *ir_are_identical(Builder *builder, Node *a, Node *b) {
+    if (a->type == TYPE_BOOL)
+        return ir_not(builder, ir_binary(builder, OP_XOR, a, b));
+    if (!type_is_float(a->type))
+        return ir_binary(builder, OP_EQUAL, a, b);
+    const Type type = type_is_wide(a->type) ? TYPE_I64 : TYPE_I32;
+    Node *bits = ir_cast(builder, OP_BITS, type, a);
+    return ir_binary(builder, OP_EQUAL, bits, ir_cast(builder, OP_BITS, type, b));
+}
+
 Node *ir_refine(Builder *builder, Node *condition, Node *exact, Node *usual) {
     Node model = {OP_SELECT, usual->type, .count = 3, .operands = (Node *[]){condition, exact, usual}};
     model.refines = true;

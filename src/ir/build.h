@@ -35,6 +35,8 @@ Node *ir_exact(Builder *builder, Op op, Node *a, Node *b);
 Node *ir_select(Builder *builder, Node *condition, Node *a, Node *b);
 /* A selection whose arms differ only in how they round, so that an analysis may go by `usual` alone. */
 Node *ir_refine(Builder *builder, Node *condition, Node *exact, Node *usual);
+/* Bit for bit, so that a NaN equals itself. */
+Node *ir_are_identical(Builder *builder, Node *a, Node *b);
 Node *ir_cast(Builder *builder, Op op, Type type, Node *a);
 /* Of a value that the new type holds, or to a float. */
 Node *ir_convert(Builder *builder, Type type, Node *a);

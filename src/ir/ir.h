@@ -42,7 +42,8 @@ typedef enum Atomic {
     ATOMIC_MAX,
     ATOMIC_EXCHANGE,
     ATOMIC_COMPARE_SWAP,
-    ATOMIC_RECORD, /* of a shadow; kernels/common.prelude has its operands */
+    ATOMIC_SWAP_BITS, /* the same, but that it compares floats by their bits */
+    ATOMIC_RECORD,    /* of a shadow; kernels/common.prelude has its operands */
 } Atomic;
 
 /* Of any node but a jump or a loop. */
@@ -162,7 +163,7 @@ typedef struct Module {
     int channels; /* the last extent, where vectors or bundles run over the last two dimensions; else 0 */
     Bundle bundle;
     Type float_type; /* that most of the work is expected to be in */
-    bool has_float64, wholes_are_doubles;
+    bool has_float64, wholes_are_doubles, is_unchecked;
     bool takes_any_number;    /* no range may be assumed of a capture */
     bool pointers_are_offset; /* each leads to its array's first element, not to the start of its buffer */
     bool prints;

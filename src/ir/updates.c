@@ -2,7 +2,9 @@
 
 #include <math.h>
 
-enum { MAX_DEPTH = 12 };
+/* These bound searches that may go two or more ways at each level. */
+enum { MAX_DEPTH = 12, MAX_DEPTH_OF_VALUES = 18, DEPTH_OF_PHI = 4 };
+enum { MAX_DETOUR = 128 };
 
 static void add_use(Uses *uses, const Node *node, Node *user) {
     if (node->id >= uses->first_id)
@@ -25,7 +27,22 @@ static bool has_one_way_in(const Node *region) {
            region->next;
 }
 
+/* A small block that only works out a value, as a helper with branches does. */
+static bool is_detour(const Node *block) {
+    if (block->op != OP_BLOCK || !block->next)
+        return false;
+    int size = 0;
+    for (const Node *node = block->region->first; node != block->next; node = node_following(node)) {
+        const bool stays = node->op == OP_JUMP && node_is_within(node->target, block);
+        if (++size > MAX_DETOUR || (node_class(node) == CLASS_EFFECT && !stays) || node->op == OP_LOOP)
+            return false;
+    }
+    return true;
+}
+
 const Node *straight_on(const Node *node) {
+    if (is_detour(node))
+        return node->next;
     if (node->op == OP_JUMP)
         return has_one_way_in(node->target) ? node->target->next : NULL;
     return node->op == OP_BLOCK ? node->region->first : node_class(node) == CLASS_REGION ? NULL : node->next;
@@ -44,9 +61,10 @@ const Node *branch_before(const Node *node) {
         const Node *before = node->previous ? node->previous : node->parent;
         if (!before || before->op == OP_IF)
             return before;
-        if (node_class(before) == CLASS_REGION && !has_one_way_in(before))
+        const bool is_entered = node_class(before) == CLASS_REGION && !is_detour(before);
+        if (is_entered && !has_one_way_in(before))
             return NULL;
-        node = before->op == OP_BLOCK ? before->region->jumps.items[0] : before;
+        node = is_entered ? before->region->jumps.items[0] : before;
     }
 }
 
@@ -126,11 +144,49 @@ const Node *without_conversions(const Node *node) {
     return node;
 }
 
+static bool are_same_within(const Node *a, const Node *b, const bool *is_written, int depth);
+
+static const Node *next_in_control(const Node *node) {
+    while (node && node_class(node) != CLASS_REGION && node->op != OP_JUMP && node->op != OP_UNREACHABLE)
+        node = node->next;
+    return node;
+}
+
+static int levels_left(const Node *jump) {
+    int levels = 0;
+    for (const Node *region = jump->parent; region != jump->target; region = region->parent)
+        levels++;
+    return levels;
+}
+
+/* Whether two regions branch alike and give two phis the same values, as two calls of one helper do. */
+static bool flow_alike(const Node *a, const Node *b, const Node *const phis[2], const bool *is_written,
+                       int depth) {
+    for (a = a->region->first, b = b->region->first;; a = a->next, b = b->next) {
+        a = next_in_control(a);
+        b = next_in_control(b);
+        if (!a || !b || a->op != b->op || a->op == OP_LOOP)
+            return !a && !b;
+        if (a->op == OP_JUMP)
+            return levels_left(a) == levels_left(b) &&
+                   (a->target != phis[0]->parent ||
+                    are_same_within(a->operands[phis[0]->integer], b->operands[phis[1]->integer], is_written,
+                                    depth));
+        if (a->op == OP_IF && !are_same_within(a->operands[0], b->operands[0], is_written, depth))
+            return false;
+        if (a->op != OP_UNREACHABLE && !flow_alike(a, b, phis, is_written, depth))
+            return false;
+    }
+}
+
 static bool are_same_within(const Node *a, const Node *b, const bool *is_written, int depth) {
     if (a == b)
         return true;
-    if (a->op != b->op || a->type != b->type || a->count != b->count || depth == 0)
+    if (a->op != b->op || a->type != b->type || a->count != b->count || depth <= 0)
         return false;
+    if (a->op == OP_PHI)
+        return a->parent->op == OP_BLOCK && b->parent->op == OP_BLOCK &&
+               flow_alike(a->parent, b->parent, (const Node *[]){a, b}, is_written, depth - DEPTH_OF_PHI);
     const bool is_load = a->op == OP_LOAD;
     if (is_load ? a->array != b->array || (a->epoch != b->epoch && (!is_written || is_written[a->array]))
                 : node_class(a) != CLASS_PURE || a->integer != b->integer)
@@ -143,7 +199,7 @@ static bool are_same_within(const Node *a, const Node *b, const bool *is_written
 }
 
 bool are_same_values(const Node *a, const Node *b, const bool *is_written) {
-    return are_same_within(a, b, is_written, MAX_DEPTH);
+    return are_same_within(a, b, is_written, MAX_DEPTH_OF_VALUES);
 }
 
 static Selection selection_by(const Node *condition, const Node *chosen, const Node *other) {
@@ -175,8 +231,13 @@ static Update both(Update a, Update b) {
     const UpdateKind kind = a.kind == UPDATE_NONE                       ? b.kind
                             : b.kind == UPDATE_NONE || a.kind == b.kind ? a.kind
                                                                         : UPDATE_OTHER;
-    return (Update){kind, a.takes_nan || b.takes_nan, a.is_spelled_out || b.is_spelled_out,
-                    a.is_of_32_bits || b.is_of_32_bits};
+    return (Update){kind,
+                    a.takes_nan || b.takes_nan,
+                    a.is_spelled_out || b.is_spelled_out,
+                    a.is_of_32_bits || b.is_of_32_bits,
+                    a.rounds || b.rounds,
+                    a.steps > b.steps ? a.steps : b.steps,
+                    a.wrapped ? a.wrapped : b.wrapped};
 }
 
 static Update classify(const Dependents *dependents, const Node *node, int depth);
@@ -251,7 +312,32 @@ static Update classify_operation(const Dependents *dependents, const Node *node,
     Update update = {kinds[node->op]};
     update.takes_nan = (node->op == OP_MIN || node->op == OP_MAX) && place == 0 && type_is_float(node->type);
     update.is_of_32_bits = update.kind >= UPDATE_AND && (before->op == OP_TO_BIT || before->op == OP_WRAP);
-    return both(update, classify(dependents, update.is_of_32_bits ? before->operands[0] : before, depth - 1));
+    update = both(update, classify(dependents, update.is_of_32_bits ? before->operands[0] : before, depth));
+    update.steps++;
+    return update;
+}
+
+/* Whether a test of this kind looks at the node, as the checks of a store do, and the user's casts do not. */
+static bool is_tested(const Dependents *dependents, Op op, const Node *node) {
+    for (int i = 0; i < dependents->nodes.count; i++) {
+        const Node *test = dependents->nodes.items[i];
+        if (test->op == op && (test->operands[0] == node || test->operands[1] == node))
+            return true;
+    }
+    return dependents->is_unchecked;
+}
+
+static Update classify_conversion(const Dependents *dependents, const Node *node, int depth) {
+    const Node *source = node->operands[0];
+    if ((node->op == OP_WRAP || node->op == OP_TRUNCATE) && !dependents->sees_casts)
+        return (Update){UPDATE_OTHER};
+    if (node->op == OP_TRUNCATE && !is_tested(dependents, OP_EQUAL, source))
+        return (Update){UPDATE_OTHER};
+    Update update = classify(dependents, source, depth);
+    update.rounds = update.rounds || (node->type == TYPE_F32 && source->type == TYPE_F64);
+    if (node->op == OP_WRAP && !update.wrapped && !is_tested(dependents, OP_LESS_EQUAL, source))
+        update.wrapped = node;
+    return update;
 }
 
 static Update classify(const Dependents *dependents, const Node *node, int depth) {
@@ -264,11 +350,9 @@ static Update classify(const Dependents *dependents, const Node *node, int depth
     switch (node->op) {
     case OP_WRAP:
     case OP_TRUNCATE:
-        return dependents->sees_casts ? classify(dependents, node->operands[0], depth)
-                                      : (Update){UPDATE_OTHER};
     case OP_CONVERT:
     case OP_NARROW:
-    case OP_BOUNDED: return classify(dependents, node->operands[0], depth);
+    case OP_BOUNDED: return classify_conversion(dependents, node, depth);
     case OP_SELECT:
         return node->refines ? classify(dependents, node->operands[2], depth)
                              : classify_selection(dependents, selection_of(node), depth);

@@ -33,9 +33,10 @@ enum { MAX_DEPENDENTS = 256 };
 /* The old value, and all that depends on it by data or by a fork. */
 typedef struct Dependents {
     NodeList nodes;
-    int old_count;   /* the first nodes, which all stand for the old value */
-    bool is_tangled; /* it steers a loop or another kind of branch, or is used too widely to follow */
-    bool sees_casts; /* conversions between integers and floats count as changing nothing */
+    int old_count;     /* the first nodes, which all stand for the old value */
+    bool is_tangled;   /* it steers a loop or another kind of branch, or is used too widely to follow */
+    bool sees_casts;   /* a conversion to a narrower integer counts as changing nothing, if a check says so */
+    bool is_unchecked; /* the user vouches for that instead */
 } Dependents;
 
 Dependents find_dependents(const Uses *uses, Node *const *olds, int count);
@@ -60,6 +61,9 @@ typedef struct Update {
     bool takes_nan;      /* a least or greatest gives way to a NaN, and a NaN to whatever follows */
     bool is_spelled_out; /* by a comparison, rather than by math.min or math.max */
     bool is_of_32_bits;  /* as LuaJIT's bit library works */
+    bool rounds;         /* the old value passes from a double to a float32 */
+    int steps;           /* the most operations that it passes through */
+    const Node *wrapped; /* where it passes to 32 bits with no check, or NULL */
 } Update;
 
 /* The operation that combines, and the value that it leaves any other unchanged by. */

@@ -1,10 +1,14 @@
 #include "race/accumulations.h"
 
+#include "opt/range.h"
+
 /* How far back a store looks for its loads, in accesses of its array. */
 enum { MAX_DISTANCE = 32, MAX_OLDS = 4 };
 
 typedef struct Finder {
+    const Function *function;
     const Module *module;
+    const Facts *facts; /* found when first needed */
     Uses uses;
     const bool *is_written; /* by slot */
     int *order;             /* by id: the place in the program */
@@ -56,25 +60,22 @@ static bool is_only_checked(const Dependents *dependents) {
     return !dependents->is_tangled;
 }
 
-/* Whether a fork's arm has no effect, or none but this store or jump, and the checks that lead up to it. */
-static bool is_idle(const Node *node, const Node *store) {
-    bool has_check = false, has_store = false;
+/* Whether a fork's arm has no effect but the store, and checks that have a true old value to go by. */
+static bool is_idle(const Accumulation *found, const Node *node) {
     for (; node; node = straight_on(node)) {
-        has_store = has_store || node == store;
-        if (node->op == OP_CHECK || node->op == OP_ASSUME)
-            has_check = true;
-        else if (node_class(node) == CLASS_EFFECT && node != store && node->op != OP_JUMP)
-            return false;
-        if (has_store && node->op == OP_CHECK)
+        const bool is_allowed = node->op == OP_CHECK || node->op == OP_ASSUME
+                                    ? found->method == METHOD_COMPARE
+                                    : node->op == OP_JUMP || (node == found->store && !found->updated);
+        if (node_class(node) == CLASS_EFFECT && !is_allowed)
             return false;
     }
-    return has_store || !has_check;
+    return true;
 }
 
-/* A check of the old or the new value is made after the atomic, from the value that that gives. */
+/* Whether the node can be worked out again after the atomic, from the old value that that gives. */
 static bool can_replay(const Accumulation *found, const Node *node, bool *is_seen) {
     const int place = dependent_place(&found->dependents, node);
-    if (node == found->updated || node == found->is_large || node->op == OP_LOAD || place < 0 ||
+    if ((node == found->updated && found->method == METHOD_COMBINE) || node->op == OP_LOAD || place < 0 ||
         is_seen[place])
         return true;
     is_seen[place] = true;
@@ -85,25 +86,15 @@ static bool can_replay(const Accumulation *found, const Node *node, bool *is_see
     return node->op == OP_CHECK || node_class(node) == CLASS_PURE;
 }
 
-/* The node by which the arm that ends in this jump may put a new value in place of the old, or NULL. */
-static const Node *replacing(const Accumulation *found, const Node *jump) {
-    const Node *updated = found->updated;
-    if (!updated)
-        return found->store;
-    const bool is_chosen = updated->op == OP_PHI && jump->target == updated->parent;
-    return is_chosen && !depends(&found->dependents, jump->operands[updated->integer]) ? jump : NULL;
-}
-
 static bool is_harmless(const Finder *finder, const Accumulation *found, const Node *node) {
     const Node *store = found->store;
     const DType dtype = finder->module->arrays.items[store->array].dtype;
     switch (node->op) {
     case OP_CHECK:
-        return finder->order[node->id] < finder->order[store->id] && node_is_within(store, node->parent) &&
-               can_replay(found, node, (bool[MAX_DEPENDENTS]){0});
-    case OP_IF:
-        return is_idle(node->region->first, replacing(found, fork_of(node).taken)) &&
-               is_idle(node->next, replacing(found, fork_of(node).passed));
+        return found->method == METHOD_COMPARE ||
+               (finder->order[node->id] < finder->order[store->id] && node_is_within(store, node->parent) &&
+                can_replay(found, node, (bool[MAX_DEPENDENTS]){0}));
+    case OP_IF: return is_idle(found, node->region->first) && is_idle(found, node->next);
     case OP_PHI: return found->updated != NULL;
     case OP_WRAP: return type_of_dtype(dtype) == TYPE_I32;
     case OP_STORE:
@@ -111,47 +102,62 @@ static bool is_harmless(const Finder *finder, const Accumulation *found, const N
             if (depends(&found->dependents, node->operands[i]))
                 return false;
         }
-        return node == store;
+        return node == store && (found->method != METHOD_RETRY ||
+                                 can_replay(found, node->operands[1], (bool[MAX_DEPENDENTS]){0}));
     default: return node->op == OP_ASSUME || node_class(node) == CLASS_PURE;
     }
 }
 
-/* A float that is cut down to an integer adds up as it should only if it is checked to be whole. */
 static bool has_only_harmless(const Finder *finder, const Accumulation *found) {
     const Dependents *dependents = &found->dependents;
-    bool truncates = false, tests_whole = false;
     for (int i = dependents->old_count; i < dependents->nodes.count; i++) {
-        const Node *node = dependents->nodes.items[i];
-        truncates = truncates || node->op == OP_TRUNCATE;
-        tests_whole = tests_whole || node->op == OP_EQUAL;
-        if (!is_harmless(finder, found, node))
+        if (!is_harmless(finder, found, dependents->nodes.items[i]))
             return false;
     }
-    return tests_whole || !truncates || !found->updated;
+    return true;
 }
 
-static UpdateKind kind_of_replacement(const Accumulation *found) {
+static Update replacement_by(const Accumulation *found) {
     const Node *store = found->store, *branch = NULL;
     for (int i = 0; i < found->dependents.nodes.count; i++) {
         const Node *node = found->dependents.nodes.items[i];
         if (node->op == OP_IF && branch)
-            return UPDATE_OTHER;
+            return (Update){UPDATE_OTHER};
         branch = node->op == OP_IF ? node : branch;
     }
     return branch ? classify_replacement(&found->dependents, branch->operands[0],
                                          leads_to(branch->region->first, store), store->operands[1])
-                        .kind
-                  : UPDATE_OTHER;
+                  : (Update){UPDATE_OTHER};
 }
 
-static const Node *test_for_large(const Node *stored) {
-    while (stored->op == OP_WRAP || stored->op == OP_CONVERT || stored->op == OP_BOUNDED)
-        stored = stored->operands[0];
-    return stored->op == OP_SELECT && stored->refines ? stored->operands[0] : NULL;
+/* A store needs no check where ranges show that its value fits. */
+static bool may_wrap(Finder *finder, const Accumulation *found) {
+    if (!found->update.wrapped)
+        return false;
+    if (!finder->facts)
+        finder->facts = find_ranges(finder->function);
+    const DTypeInfo *info = &dtype_table[finder->module->arrays.items[found->store->array].dtype];
+    return !range_contains((Range){true, false, info->min, info->max},
+                           finder->facts[found->update.wrapped->id].operands[0]);
+}
+
+/* False if no method gives Lua's answer. Floats round at each step, so only one step can be left to an
+ * atomic. */
+static bool choose_method(Finder *finder, Accumulation *found) {
+    const Update update = found->update;
+    const Type type = found->store->operands[1]->type;
+    if (update.kind == UPDATE_ADD) {
+        found->method =
+            type_is_float(type) && (update.steps > 1 || update.rounds) ? METHOD_RETRY : METHOD_COMBINE;
+        return true;
+    }
+    found->method = update.is_spelled_out ? METHOD_COMPARE : METHOD_COMBINE;
+    return (update.kind == UPDATE_MIN || update.kind == UPDATE_MAX) && !may_wrap(finder, found) &&
+           !(update.rounds && type == TYPE_F64);
 }
 
 /* `accesses` are those of the store's array so far. */
-static bool recognise(const Finder *finder, const NodeList *accesses, Accumulation *found) {
+static bool recognise(Finder *finder, const NodeList *accesses, Accumulation *found) {
     const Node *store = found->store;
     Node *olds[MAX_OLDS];
     int count = 0, first = accesses->count;
@@ -180,16 +186,14 @@ static bool recognise(const Finder *finder, const NodeList *accesses, Accumulati
     if (count == 0 || found->dependents.is_tangled)
         return false;
     found->dependents.sees_casts = type_is_integer(store->operands[1]->type);
+    found->dependents.is_unchecked = finder->module->is_unchecked;
     if (depends(&found->dependents, store)) {
         found->updated = without_conversions(store->operands[1]);
-        found->kind = classify_update(&found->dependents, store->operands[1]).kind;
-        if (found->kind != UPDATE_ADD && found->updated->op == OP_PHI)
-            found->is_large = test_for_large(store->operands[1]);
+        found->update = classify_update(&found->dependents, store->operands[1]);
     } else {
-        found->kind = kind_of_replacement(found);
+        found->update = replacement_by(found);
     }
-    return (found->kind == UPDATE_ADD || found->kind == UPDATE_MIN || found->kind == UPDATE_MAX) &&
-           has_only_harmless(finder, found);
+    return choose_method(finder, found) && has_only_harmless(finder, found);
 }
 
 Accumulation **find_accumulations(const Function *function) {
@@ -197,8 +201,10 @@ Accumulation **find_accumulations(const Function *function) {
     Arena *arena = module->arena;
     bool *is_written = ARENA_NEW(arena, bool, module->arrays.count);
     Accumulation **by_id = ARENA_NEW(arena, Accumulation *, function->node_count);
-    Finder finder = {module, find_uses(function, function->body), is_written,
-                     ARENA_NEW(arena, int, function->node_count), by_id};
+    Finder finder = {function,   module,
+                     NULL,       find_uses(function, function->body),
+                     is_written, ARENA_NEW(arena, int, function->node_count),
+                     by_id};
     int place = 0;
     FOR_EACH_NODE (node, function) {
         finder.order[node->id] = ++place;

@@ -5,13 +5,20 @@
 
 #include "ir/updates.h"
 
+/* Each gives what Lua gives, with no other rounding, where a cell turns out to have only one element. */
+typedef enum Method {
+    METHOD_COMBINE, /* the code runs on the neutral value, and an atomic combines the result with the cell */
+    METHOD_COMPARE, /* it compares with a value that the cell has had, and an atomic compares again */
+    METHOD_RETRY,   /* it runs on the cell's value until a compare-and-swap finds that unchanged */
+} Method;
+
 typedef struct Accumulation {
     const Node *store;
-    UpdateKind kind;
+    Update update;
+    Method method;
     Dependents dependents; /* of its loads */
     const Node *updated; /* the new value, before it is converted to be stored; NULL for `if v > a[k] then` */
-    const Node *is_large; /* whether a selection chose an integer that its float would round; may be NULL */
-    NodeList between;     /* other stores to the array since the loads, which must be to other cells */
+    NodeList between;    /* other stores to the array since the loads, which must be to other cells */
 } Accumulation;
 
 /* By id: the accumulation that a load or a store belongs to, or NULL. */

@@ -1,5 +1,4 @@
-/* An accumulation's code runs on the neutral value in place of the old one, and so gives what the atomic is
- * to combine with the cell. */
+/* Makes accumulations atomic, each by its method, and puts a check ahead of each access that is in doubt. */
 #include "race/rewrite.h"
 
 #include "ir/clone.h"
@@ -21,12 +20,12 @@ typedef struct Rewriter {
 static Node *neutral_of(Builder *builder, const Accumulation *accumulation, Type type) {
     const Module *module = builder->function->module;
     const DType dtype = module->arrays.items[accumulation->store->array].dtype;
-    if (accumulation->kind == UPDATE_ADD && type_is_float(type))
+    if (accumulation->update.kind == UPDATE_ADD && type_is_float(type))
         return ir_float(builder, type, -0.0);
-    if (accumulation->kind == UPDATE_ADD || type_is_float(type))
-        return ir_neutral(builder, accumulation->kind, type);
-    const bool is_least = accumulation->kind == UPDATE_MIN;
-    if (dtype == DTYPE_INT64 && module->wholes_are_doubles)
+    if (accumulation->update.kind == UPDATE_ADD || type_is_float(type))
+        return ir_neutral(builder, accumulation->update.kind, type);
+    const bool is_least = accumulation->update.kind == UPDATE_MIN;
+    if (dtype == DTYPE_INT64 && module->wholes_are_doubles && accumulation->method != METHOD_COMPARE)
         return ir_integer(builder, type, is_least ? whole_limit_of(TYPE_F64) : -whole_limit_of(TYPE_F64));
     return ir_integer(builder, type, is_least ? dtype_table[dtype].max : dtype_table[dtype].min);
 }
@@ -36,12 +35,12 @@ static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node
                     Node **replayed) {
     Builder *builder = cloner->builder;
     const int place = dependent_place(&accumulation->dependents, node);
-    if (place < 0 || node == accumulation->is_large)
+    if (place < 0)
         return clone_of(cloner, node);
     if (node->op == OP_LOAD)
         return old;
-    if (node == accumulation->updated)
-        return ir_binary(builder, update_op(accumulation->kind), clone_of(cloner, node),
+    if (node == accumulation->updated && accumulation->method == METHOD_COMBINE)
+        return ir_binary(builder, update_op(accumulation->update.kind), clone_of(cloner, node),
                          ir_convert(builder, node->type, old));
     if (replayed[place])
         return replayed[place];
@@ -79,21 +78,74 @@ static void require_other_cells(Cloner *cloner, const Accumulation *accumulation
     }
 }
 
+/* On the cell of a load or a store. Only a swap has an `expected` value. */
+static Node *atomic_at(Cloner *cloner, const Node *access, Atomic atomic, Node *value, Node *expected) {
+    Node *operands[3 + MAX_RANK] = {clone_of(cloner, access->operands[0]), value, expected};
+    int count = expected ? 3 : 2;
+    for (int i = access->op == OP_LOAD ? 1 : 2; i < access->count; i++)
+        operands[count++] = clone_of(cloner, access->operands[i]);
+    return ir_make(cloner->builder, (Node){OP_ATOMIC, value->type, .count = count, .operands = operands,
+                                           .array = access->array, .atomic = atomic});
+}
+
+static Atomic atomic_of(const Accumulation *accumulation) {
+    const UpdateKind kind = accumulation->update.kind;
+    return kind == UPDATE_ADD ? ATOMIC_ADD : kind == UPDATE_MIN ? ATOMIC_MIN : ATOMIC_MAX;
+}
+
+static Node **new_replay(const Cloner *cloner, const Accumulation *accumulation) {
+    return ARENA_NEW(cloner->builder->arena, Node *, accumulation->dependents.nodes.count);
+}
+
+/* What the cell becomes. Of the comparisons, only those that take a NaN come here. */
+static Node *next_value(Cloner *cloner, const Accumulation *accumulation, Node *old) {
+    const Node *stored = accumulation->store->operands[1];
+    if (accumulation->method == METHOD_RETRY)
+        return replay(cloner, accumulation, stored, old, new_replay(cloner, accumulation));
+    Node *value = clone_of(cloner, stored);
+    const bool is_least = accumulation->update.kind == UPDATE_MIN;
+    Node *stays = ir_binary(cloner->builder, OP_LESS_EQUAL, is_least ? old : value, is_least ? value : old);
+    return ir_select(cloner->builder, stays, old, value);
+}
+
+/* Gives the old value. The first try, from 0, mostly just reads the cell. */
+static Node *swap_in_loop(Cloner *cloner, const Accumulation *accumulation) {
+    Builder *builder = cloner->builder;
+    Node *old = ir_float(builder, accumulation->store->operands[1]->type, 0);
+    Node *done = ir_open_block(builder);
+    Node *loop = ir_open_loop(builder, &old, 1);
+    old = loop->region->phis.items[0];
+    Node *seen =
+        atomic_at(cloner, accumulation->store, ATOMIC_SWAP_BITS, next_value(cloner, accumulation, old), old);
+    ir_jump_if(builder, ir_are_identical(builder, seen, old), done, &old, 1);
+    ir_jump(builder, loop, &seen, 1);
+    ir_leave(builder);
+    ir_close_block(builder, done, &old, 1);
+    return old;
+}
+
 static void add_atomic(Cloner *cloner, const Accumulation *accumulation) {
-    Node model = *accumulation->store;
     require_other_cells(cloner, accumulation);
-    model.op = OP_ATOMIC;
-    model.type = model.operands[1]->type;
-    model.atomic = accumulation->kind == UPDATE_ADD   ? ATOMIC_ADD
-                   : accumulation->kind == UPDATE_MIN ? ATOMIC_MIN
-                                                      : ATOMIC_MAX;
-    Node *old = clone_plain(cloner, &model);
+    Node *value = clone_of(cloner, accumulation->store->operands[1]);
+    const bool takes_nan = accumulation->method == METHOD_COMPARE && accumulation->update.takes_nan &&
+                           type_is_float(value->type);
+    Node *old = takes_nan || accumulation->method == METHOD_RETRY
+                    ? swap_in_loop(cloner, accumulation)
+                    : atomic_at(cloner, accumulation->store, atomic_of(accumulation), value, NULL);
     const NodeList *nodes = &accumulation->dependents.nodes;
-    Node **replayed = ARENA_NEW(cloner->builder->arena, Node *, nodes->count);
-    for (int i = 0; i < nodes->count; i++) {
+    Node **replayed = new_replay(cloner, accumulation);
+    for (int i = 0; i < nodes->count && accumulation->method != METHOD_COMPARE; i++) {
         if (nodes->items[i]->op == OP_CHECK)
             replay(cloner, accumulation, nodes->items[i], old, replayed);
     }
+}
+
+/* An atomic with the neutral value reads the cell, and changes nothing. */
+static Node *old_value(Cloner *cloner, const Accumulation *accumulation, const Node *load) {
+    Node *neutral = neutral_of(cloner->builder, accumulation, load->type);
+    return accumulation->method == METHOD_COMPARE
+               ? atomic_at(cloner, load, atomic_of(accumulation), neutral, NULL)
+               : neutral;
 }
 
 /* The load has an epoch that the front end never reaches, so it is taken for no other. */
@@ -132,7 +184,7 @@ static Node *rewrite(Cloner *cloner, const Node *node) {
         return clone_plain(cloner, node);
     if (node->op == OP_STORE)
         add_atomic(cloner, accumulation);
-    return node->op == OP_LOAD ? neutral_of(cloner->builder, accumulation, node->type) : NULL;
+    return node->op == OP_LOAD ? old_value(cloner, accumulation, node) : NULL;
 }
 
 static bool begin(Cloner *cloner, const Node *node) {
@@ -148,7 +200,8 @@ static void claim_parts(Rewriter *rewriter, const Accumulation *accumulation) {
     rewriter->atomics[accumulation->store->id] = accumulation;
     for (int i = 0; i < accumulation->dependents.nodes.count; i++) {
         const Node *node = accumulation->dependents.nodes.items[i];
-        if (node->op == OP_LOAD || node->op == OP_CHECK || node->op == OP_ASSUME)
+        const bool is_check = node->op == OP_CHECK || node->op == OP_ASSUME;
+        if (node->op == OP_LOAD || (is_check && accumulation->method != METHOD_COMPARE))
             rewriter->atomics[node->id] = accumulation;
     }
 }

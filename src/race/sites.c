@@ -106,9 +106,9 @@ static int array_of(Walker *walker, int slot) {
 
 static Use use_of(const Node *access, const Accumulation *accumulation) {
     if (accumulation)
-        return accumulation->kind == UPDATE_ADD   ? USE_ADD
-               : accumulation->kind == UPDATE_MIN ? USE_MIN
-                                                  : USE_MAX;
+        return accumulation->update.kind == UPDATE_ADD   ? USE_ADD
+               : accumulation->update.kind == UPDATE_MIN ? USE_MIN
+                                                         : USE_MAX;
     return access->op == OP_LOAD ? USE_READ : access->op == OP_STORE ? USE_WRITE : USE_ATOMIC;
 }
 

@@ -232,6 +232,9 @@ function Graph:write()
   local dtype, shape = plain[1].dtype, plain[1].shape
   local together = rules.shape_of(plain)
   local fits = dtype == plain[2].dtype or rules.is_float(dtype) and rules.RANGES[plain[2].dtype]
+  for _, value in ipairs(fits and dtype == "float32" and rules.RANGES[plain[2].dtype] and plain[2].values or {}) do
+    fits = fits and (type(value) == "boolean" or gpu.float32(value) == value)
+  end
   if fits and together and table.concat(together, " ") == table.concat(shape, " ") then
     self:note(("%s:assign(%s)"):format(target.name, source.name))
     target.fused:assign(source.fused)

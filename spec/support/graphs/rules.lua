@@ -180,12 +180,21 @@ define("logical_and", 2, bool_dtype, spelt("a and b"))
 define("logical_or", 2, bool_dtype, spelt("a or b"))
 define("logical_not", 1, bool_dtype, spelt("not a"))
 if not host.is_jit then
+  local function bits_dtype(operands)
+    for _, operand in ipairs(operands) do
+      if operand.dtype ~= "bool" and type(operand.value) ~= "boolean" then
+        return meeting_dtype(operands)
+      end
+    end
+    return "bool"
+  end
+
   define("__idiv", 2, meeting_dtype, spelt("a // b"), { divides = true })
   define("__shl", 2, meeting_dtype, spelt("a << b"), { needs_integers = true })
   define("__shr", 2, meeting_dtype, spelt("a >> b"), { needs_integers = true })
-  define("__band", 2, meeting_dtype, spelt("a & b"), { needs_integers = true })
-  define("__bor", 2, meeting_dtype, spelt("a | b"), { needs_integers = true })
-  define("__bxor", 2, meeting_dtype, spelt("a ~ b"), { needs_integers = true })
+  define("__band", 2, bits_dtype, spelt("a & b"), { needs_integers = true })
+  define("__bor", 2, bits_dtype, spelt("a | b"), { needs_integers = true })
+  define("__bxor", 2, bits_dtype, spelt("a ~ b"), { needs_integers = true })
   define("__bnot", 1, meeting_dtype, spelt("~a"), { needs_integers = true, refuses_masks = true })
 end
 
