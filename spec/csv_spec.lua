@@ -123,6 +123,8 @@ describe("a table file", function()
       { "", "" },
       { "?", "%" },
       { "$5", "-1x" },
+      { "<5", ">=5" },
+      { "1D+3", "-1.0d0" },
       { "unknown", "missing" },
     }
     for _, header in ipairs(headers) do

@@ -134,7 +134,8 @@ static bool store_as_float(const Reader *reader, const CsvValue *value, void *to
         !decimal_is_kept(&value->number, number, dtype == DTYPE_FLOAT32))
         return refuse_cell(
             csv, current_cell(csv), error,
-            "would lose digits as %s; pass {dtype = \"int64\"} to keep them, or {dtype = \"%s\"} to round",
+            "would lose digits as %s; pass {dtype = \"int64\"} to keep them, or {dtype = \"%s\"} to round; "
+            "the option columns loads integers and fractions apart",
             dtype_table[dtype].name, dtype_table[dtype].name);
     return store_float(dtype, to, at, number);
 }

@@ -81,9 +81,7 @@ static bool has_names(const Table *table, int index) {
     if (row->digits & row_below(table->sample, index).digits)
         return false;
     /* Above numbers alone, gpu.save may have written any text. */
-    const CsvColumnSet above = table->numbers & ~(table->texts ? row->unknowns : 0);
-    const CsvColumnSet digits = row->digits & above;
-    return (row->names & above) || (digits & (digits - 1));
+    return row->names & table->numbers & ~(table->texts ? row->unknowns : 0);
 }
 
 /* A first row is surely data only if nothing in it could stand above row labels, and its numbers are not
@@ -175,8 +173,8 @@ static bool outline_without_numbers(const Table *table, CsvOutline *outline, Err
         if (table->header_rows != NOT_GIVEN)
             return outline_at(sample, i, table->header_rows, outline);
         const bool is_full = !row->gaps && row->used == row->count && row->names & ~row->like_numbers;
-        if (row->names &&
-            (is_full || is_quoted_alone(sample, i) || (below.used && row->names & ~below.texts)))
+        if (is_full || (row->texts && is_quoted_alone(sample, i)) ||
+            (below.used && row->names & ~below.texts))
             return outline_at(sample, i, 1, outline);
         if (row->texts && (row->names || sample->options->columns))
             return refuse_names(row, error);

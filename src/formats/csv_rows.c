@@ -85,9 +85,7 @@ static bool refuse_row(const CsvRows *rows, int64_t other_line, int other_count,
     char hint[80] = "";
     CsvValue first;
     csv_value_read(&row->cells[0], 0, &first);
-    if (row->hash)
-        (void)snprintf(hint, sizeof hint, "; if it is a comment, pass {comments = true}");
-    else if (first.kind == CSV_TEXT && row->count < other_count && rows_above > 0)
+    if (first.kind == CSV_TEXT && row->count < other_count && rows_above > 0)
         (void)snprintf(hint, sizeof hint, "; if the table ends above it, pass {rows = %" PRId64 "}",
                        rows_above);
     else if (rows->sample.delimiter == ',' && row->count + other_count == 3)

@@ -5,24 +5,25 @@
 
 enum { SAMPLE_CELLS = 16384, FEWEST_ROWS_WITH_NUMBERS = 2 };
 
+static bool is_like_label(const CsvSample *sample, const CsvSketch *row) {
+    return row->hash == CSV_HASH_JOINED && sample->has_labels;
+}
+
 CsvRole csv_sample_role(const CsvSample *sample, const CsvSketch *row) {
     const bool fits = row->count == sample->columns;
     if (!row->hash || (fits && row->has_sheet_error))
         return CSV_ROW;
-    if (sample->options->given & FILE_OPTION_COMMENTS || row->count == 1)
+    /* No number begins with #, so only a table that may have labels can have such a row. */
+    if (sample->options->given & FILE_OPTION_COMMENTS || row->count == 1 ||
+        !(sample->has_labels || sample->options->columns))
         return CSV_COMMENT;
-    /* Labels such as #1 and #ff0000 are common, so a row of them that is too short must not go unseen. */
-    if (row->hash == CSV_HASH_JOINED && sample->has_labels && !sample->has_dates)
-        return fits || row->numbers ? CSV_ROW : CSV_COMMENT;
+    /* Labels such as #1 and #ff0000 are common, so a faulty row of them must not go unseen. */
+    if (is_like_label(sample, row))
+        return fits || row->numbers ? CSV_ROW_OR_COMMENT : CSV_COMMENT;
     /* Prose and a header have words where the rows have numbers. */
-    if (!fits || (row->numbers <= 1 && (row->names & ~row->unknowns & sample->numbers) > 1))
-        return CSV_COMMENT;
-    /* An id such as #3 could stand among numbers, in a column that is not read. */
-    if (row->hash == CSV_HASH_JOINED)
-        return sample->options->columns ? CSV_ROW_OR_COMMENT : CSV_COMMENT;
-    const bool may_be_label = sample->has_labels ? !(sample->has_dates && row->digits & 1)
-                                                 : sample->options->columns && row->texts & 1;
-    return may_be_label && sample->delimiter != ' ' ? CSV_ROW_OR_COMMENT : CSV_COMMENT;
+    const bool has_words = row->numbers <= 1 && (row->names & ~row->unknowns & sample->numbers) > 1;
+    const bool is_cell_of_its_own = row->hash == CSV_HASH_APART && sample->delimiter == ' ';
+    return fits && !has_words && !is_cell_of_its_own ? CSV_ROW_OR_COMMENT : CSV_COMMENT;
 }
 
 static void find_columns(CsvSample *sample) {
@@ -52,7 +53,6 @@ static void find_columns(CsvSample *sample) {
 static void find_table(CsvSample *sample) {
     find_columns(sample);
     const bool has_numbers = sample->first < sample->row_count;
-    bool has_words = !has_numbers;
     sample->has_labels = !has_numbers;
     sample->numbers = has_numbers ? 0 : ~(CsvColumnSet)0;
     for (int i = sample->first; i < sample->row_count; i++) {
@@ -60,14 +60,14 @@ static void find_table(CsvSample *sample) {
         if (row->hash || row->count != sample->columns)
             continue;
         sample->numbers |= row->numbers;
-        if (row->texts & 1) {
-            sample->has_labels = true;
-            has_words |= !(row->digits & 1);
-        }
+        sample->has_labels |= row->texts & 1;
     }
-    sample->has_dates = !has_words;
-    for (int i = 0; i < sample->row_count; i++)
-        sample->rows[i].is_comment = csv_sample_role(sample, &sample->rows[i]) != CSV_ROW;
+    /* A table may have only labels such as #1, so their lines have a say in its delimiter and its header. */
+    for (int i = 0; i < sample->row_count; i++) {
+        CsvSketch *row = &sample->rows[i];
+        const CsvRole role = csv_sample_role(sample, row);
+        row->is_comment = role == CSV_COMMENT || (role == CSV_ROW_OR_COMMENT && !is_like_label(sample, row));
+    }
     find_columns(sample);
     sample->proves_point = sample->proves_comma = false;
     for (int i = sample->first; i < sample->row_count; i++) {
@@ -139,6 +139,16 @@ static bool is_one_column(const CsvSample *sample) {
     return above->names || above->is_all_quoted || above->texts & ~above->like_numbers;
 }
 
+/* Spaces are what the extension suggests, so it takes a single name or a decimal comma to put them in doubt.
+ */
+static bool has_usual_spaces(const CsvSample *sample, char usual) {
+    for (int i = 0; i < sample->first; i++) {
+        if (sample->rows[i].count == 1 && !sample->rows[i].is_comment)
+            return false;
+    }
+    return usual == ' ' && sample->delimiter == ' ' && !sample->proves_comma;
+}
+
 /* Excel's way to name the delimiter: a first line "sep=;". Gives 0 without one. */
 static char find_declared_delimiter(const CsvRow *row) {
     if (row->count != 2 || row->line != 1 || !csv_cell_matches(&row->cells[0], (String){"sep", 3}) ||
@@ -184,13 +194,13 @@ static bool guess_delimiter(CsvScanner *scanner, const FileOptions *options, int
             rival = is_alike ? rival : i;
         }
     }
-    char delimiter = delimiters[best].character;
+    if (!take_sample(scanner, options, line, delimiters[best].character, sample, error))
+        return false;
+    may_be_one_column &= !has_usual_spaces(sample, usual);
     if (may_be_one_column && options->decimal == ',')
         return take_sample(scanner, options, line, ';', sample, error);
     if (rival >= 0)
         return refuse_delimiters(first_line, delimiters[best].name, delimiters[rival].name, error);
-    if (!take_sample(scanner, options, line, delimiter, sample, error))
-        return false;
     sample->may_be_one_column = may_be_one_column && sample->columns > 1;
     return true;
 }
@@ -200,6 +210,7 @@ bool csv_sample_take(CsvScanner *scanner, const FileOptions *options, char usual
     int64_t line = options->skip + 1;
     sample->options = options;
     csv_missing_prepare(&sample->missing, options);
+    scanner->missing = &sample->missing;
     if (!csv_names_create(&sample->names, options, true, error) || !csv_scanner_seek(scanner, 1, '=', error))
         return false;
     char declared = csv_scanner_next(scanner, error) ? find_declared_delimiter(&scanner->row) : 0;

@@ -20,7 +20,7 @@ typedef struct CsvSample {
     int columns; /* the commonest count of cells, among those that rows with numbers have if there are any */
     int first;   /* the first row with numbers and that count; `row_count` if there is none */
     CsvColumnSet numbers;            /* the columns that have any from there on; all, if none has */
-    bool has_labels, has_dates;      /* the first column holds text; that all begins with a digit */
+    bool has_labels;                 /* the first column holds text */
     bool proves_point, proves_comma; /* in any row from `first` on */
     bool may_be_one_column;          /* the delimiter was guessed, and could also be part of each number */
 } CsvSample;
@@ -32,7 +32,8 @@ void csv_sample_free(CsvSample *sample);
 
 typedef enum CsvRole { CSV_ROW, CSV_COMMENT, CSV_ROW_OR_COMMENT } CsvRole;
 
-/* A line that begins with # is a comment, unless it could be a row of this table. */
+/* A line that begins with # is a comment, unless it could be a row of this table. It is surely one only if
+ * its first cell stands for a value. */
 CsvRole csv_sample_role(const CsvSample *sample, const CsvSketch *row);
 
 #endif

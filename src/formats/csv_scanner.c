@@ -1,5 +1,7 @@
 #include "formats/csv_scanner.h"
 
+#include "formats/csv_missing.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -226,13 +228,20 @@ static Outcome add_room_for_cells(CsvScanner *scanner, Error *error) {
     return SCANNED;
 }
 
+static CsvHash find_hash(const CsvScanner *scanner, const char *at) {
+    if (at[1] != ' ' && at[1] != '\r' && at[1] != '\n')
+        return CSV_HASH_JOINED;
+    const CsvCell first = {at, (uint32_t)strcspn(at, (char[]){'\r', '\n', scanner->delimiter, '\0'})};
+    return csv_is_missing(scanner->missing, &first, &(CsvValue){CSV_TEXT}) ? CSV_HASH_JOINED : CSV_HASH_APART;
+}
+
 static Outcome scan_row(CsvScanner *scanner, Error *error) {
     CsvRow *row = &scanner->row;
     const char *at = scanner->text + scanner->at;
     int64_t line_ends = 0;
     *row = (CsvRow){row->cells, .line = scanner->line};
     if (at[0] == '#' && scanner->has_comments)
-        row->hash = at[1] == ' ' || at[1] == '\r' || at[1] == '\n' ? CSV_HASH_APART : CSV_HASH_JOINED;
+        row->hash = find_hash(scanner, at);
     for (at += row->hash == CSV_HASH_APART;; at++) {
         Outcome outcome =
             (size_t)row->count < scanner->cell_capacity ? SCANNED : add_room_for_cells(scanner, error);

@@ -37,9 +37,10 @@ typedef struct CsvScanner {
     size_t cell_capacity;
     char delimiter; /* a space stands for any number of them */
     bool ends_cell[256];
-    bool has_comments; /* without them, # is a character like any other */
-    bool is_after_cr;  /* the line before ended with CR alone */
-    int64_t line;      /* of `at` */
+    bool has_comments;                /* without them, # is a character like any other */
+    const struct CsvMissing *missing; /* the # of such a value stays in its cell */
+    bool is_after_cr;                 /* the line before ended with CR alone */
+    int64_t line;                     /* of `at` */
 
     char *text; /* UTF-8, or whatever 8-bit code the file has; a zero follows `end` */
     size_t at, end, capacity;

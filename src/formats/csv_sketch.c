@@ -42,10 +42,12 @@ static void note_text(CsvSketch *sketch, const CsvCell *cell, CsvColumnSet bit) 
     const int letters = most_letters_in_a_row(cell);
     const bool is_like_number = csv_cell_begins_as_number(cell);
     const bool is_sign = !cell->is_quoted && strchr("-#", cell->text[0]) && !has_any_of(cell, LOWER_CASE);
+    /* Older files of gpu.save have names such as ($1000 each) without quotes. */
+    const bool is_saved_name = letters >= WORD_LETTERS && strchr("'.($", cell->text[0]);
     sketch->texts |= bit;
     sketch->like_numbers |= is_like_number ? bit : 0;
     sketch->digits |= is_digit(cell->text[0]) ? bit : 0;
-    sketch->names |= !is_sign && (!is_like_number || letters >= WORD_LETTERS) ? bit : 0;
+    sketch->names |= !is_sign && (!is_like_number || is_saved_name) ? bit : 0;
     sketch->unknowns |= letters == 0 || says_unknown(cell) ? bit : 0;
     sketch->has_other_delimiter |= !cell->is_quoted && has_any_of(cell, ",;\t|");
 }

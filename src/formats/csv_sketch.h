@@ -19,7 +19,7 @@ typedef struct CsvSketch {
     CsvColumnSet gaps;         /* hold a word for a missing value */
     CsvColumnSet like_numbers; /* texts that begin as a number does */
     CsvColumnSet digits;       /* those that begin with a digit, such as dates */
-    CsvColumnSet names;        /* texts that are not just a number with a slip, a dash or a sheet's error */
+    CsvColumnSet names;        /* texts that are not like numbers, a dash or a sheet's error */
     CsvColumnSet unknowns;     /* texts that people type for a value they lack */
 
     bool is_all_numbers, is_all_quoted, has_quotes;

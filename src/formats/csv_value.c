@@ -4,6 +4,8 @@
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define MINUS_SIGN "\xE2\x88\x92"
+#define AT_MOST "\xE2\x89\xA4"
+#define AT_LEAST "\xE2\x89\xA5"
 
 enum { GROUP_DIGITS = 3 };
 
@@ -77,9 +79,12 @@ static bool read_number(Cursor cursor, char mark, const char *separator, CsvValu
     }
     number->end = cursor.at;
     value->is_doubtful = !separator && may_be_group && fraction == GROUP_DIGITS && cursor.at == cursor.end;
-    if (take(&cursor, "e") || take(&cursor, "E")) {
+    if (cursor.at < cursor.end) {
+        const int letter = ascii_lower(*cursor.at++);
+        /* Fortran's exponent needs a mark or a sign with it, since 1d6 is more often a label. */
+        const bool is_fortran = letter == 'd' && (value->mark || !is_at_digit(&cursor));
         value->is_integer = false;
-        if (!take_exponent(&cursor, number))
+        if ((letter != 'e' && !is_fortran) || !take_exponent(&cursor, number))
             return false;
     }
     return whole + fraction > 0 && cursor.at == cursor.end;
@@ -150,6 +155,12 @@ void csv_value_read(const CsvCell *cell, char mark, CsvValue *value) {
 
 bool csv_cell_begins_as_number(const CsvCell *cell) {
     Cursor cursor = {cell->text, cell->text + cell->size};
+    /* Older files of gpu.save have names such as "<5 years" without quotes, so a bound must be all the cell.
+     */
+    if (take(&cursor, "<") || take(&cursor, ">") || take(&cursor, AT_MOST) || take(&cursor, AT_LEAST)) {
+        (void)take(&cursor, "=");
+        return read_number(trim(cursor), 0, NULL, &(CsvValue){CSV_TEXT});
+    }
     while (cursor.at < cursor.end && strchr("+-.,($'", *cursor.at))
         cursor.at++;
     return is_at_digit(&cursor);
