@@ -4,8 +4,6 @@
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define MINUS_SIGN "\xE2\x88\x92"
-#define AT_MOST "\xE2\x89\xA4"
-#define AT_LEAST "\xE2\x89\xA5"
 
 enum { GROUP_DIGITS = 3 };
 
@@ -155,12 +153,6 @@ void csv_value_read(const CsvCell *cell, char mark, CsvValue *value) {
 
 bool csv_cell_begins_as_number(const CsvCell *cell) {
     Cursor cursor = {cell->text, cell->text + cell->size};
-    /* Older files of gpu.save have names such as "<5 years" without quotes, so a bound must be all the cell.
-     */
-    if (take(&cursor, "<") || take(&cursor, ">") || take(&cursor, AT_MOST) || take(&cursor, AT_LEAST)) {
-        (void)take(&cursor, "=");
-        return read_number(trim(cursor), 0, NULL, &(CsvValue){CSV_TEXT});
-    }
     while (cursor.at < cursor.end && strchr("+-.,($'", *cursor.at))
         cursor.at++;
     return is_at_digit(&cursor);

@@ -18,7 +18,7 @@ typedef struct CsvValue {
 /* `mark` is '.' or ',', or 0 to take whichever the cell has. */
 void csv_value_read(const CsvCell *cell, char mark, CsvValue *value);
 
-/* Whether a digit comes first, after any signs and brackets, or it is a bound such as <0.1. */
+/* Whether a digit comes first, after any signs and brackets. */
 bool csv_cell_begins_as_number(const CsvCell *cell);
 
 /* Whether it is what a spreadsheet's last row is labelled with when that sums the others. */
