@@ -2,8 +2,7 @@
  * that steers a loop comes back to an earlier state, the loop is in a cycle. Brent's method finds one of any
  * length, by comparing with the state that was saved after 1, 2, 4, ... passes. */
 #include "front/translator.h"
-
-#include <math.h>
+#include "ir/derived.h"
 
 /* The values inside a loop that its branches and checks depend on. */
 typedef struct Steering {
@@ -41,24 +40,26 @@ static bool follow(Steering *steering, Node *node) {
 }
 
 /* As `for pass = 1, math.huge` does, whose counter never gets there. */
-static bool tests_endless_count(const Steering *steering, const Node *test) {
+static bool tests_endless_count(const Steering *steering, Builder *ir, const Node *test) {
     test = test->op == OP_NOT ? test->operands[0] : test;
     for (int i = 0; i < 2 && (test->op == OP_LESS || test->op == OP_LESS_EQUAL); i++) {
-        const Node *limit = test->operands[i], *count = test->operands[1 - i];
+        Node *limit = test->operands[i];
+        const Node *count = test->operands[1 - i];
         count = count->op == OP_ADD && is_constant(count->operands[1]) ? count->operands[0] : count;
-        if (is_constant(limit) &&
-            (type_is_float(limit->type) ? isinf(limit->number) : limit->integer == INT64_MAX) &&
-            count->op == OP_PHI && count->parent == steering->loop &&
+        if (limit->is_invariant && type_is_wide(limit->type) && count->op == OP_PHI &&
+            count->parent == steering->loop && is_constant(phi_input(count, 0)) &&
             counts_passes(count, steering->carried->items[count->integer]))
-            return true;
+            return holds_for_launch(
+                ir, ir_binary(ir, OP_LESS, ir_integer(ir, limit->type, whole_limit_of(TYPE_F64)), limit));
     }
     return false;
 }
 
-static bool find_steering(Steering *steering) {
+static bool find_steering(Steering *steering, Builder *ir) {
     for (Node *node = steering->loop->region->first; node && node->id > steering->loop->id;
          node = node_following(node)) {
-        if ((node->op == OP_IF && !tests_endless_count(steering, node->operands[0])) || node->op == OP_CHECK)
+        if ((node->op == OP_IF && !tests_endless_count(steering, ir, node->operands[0])) ||
+            node->op == OP_CHECK)
             add(steering, node->operands[0]);
         else if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR)
             steering->is_written[node->array] = true;
@@ -93,7 +94,7 @@ void watch_progress(Translator *translator, Node *loop, NodeList *carried) {
         return;
     Steering steering = {arena, loop, carried, ARENA_NEW(arena, bool, ir->function->node_count - loop->id),
                          ARENA_NEW(arena, bool, translator->module->arrays.count)};
-    if (!find_steering(&steering) || !has_float32(&steering.phis))
+    if (!find_steering(&steering, ir) || !has_float32(&steering.phis))
         return;
     ir->position = position_of_test(loop);
     Node *one = ir_integer(ir, TYPE_I32, 1);
