@@ -125,8 +125,8 @@ static void repeat_loop(Translator *translator, Frame *frame, const Block *heade
         return;
     }
     NodeList parts = carried_parts(translator, frame, header);
-    if (frame->prototype->codes.items[header->first].opcode != CODE_FOR_VARIABLE)
-        watch_progress(translator, label->loop, &parts);
+    watch_progress(translator, label->loop, &parts,
+                   frame->prototype->codes.items[header->first].opcode == CODE_FOR_VARIABLE);
     ir_jump(translator->ir, label->loop, parts.items, parts.count);
 }
 

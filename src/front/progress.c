@@ -12,6 +12,7 @@ typedef struct Steering {
     bool *has;        /* by id, from the loop's */
     bool *is_written; /* by slot */
     NodeList pending, phis;
+    bool is_endless; /* it tests a count that never ends it */
 } Steering;
 
 static void add(Steering *steering, Node *node) {
@@ -23,8 +24,9 @@ static void add(Steering *steering, Node *node) {
 }
 
 static bool counts_passes(const Node *phi, const Node *next) {
+    next = without_bounds(next);
     return phi->type != TYPE_F32 && (next->op == OP_ADD || next->op == OP_SUBTRACT) &&
-           next->operands[0] == phi && is_constant(next->operands[1]);
+           without_bounds(next->operands[0]) == phi && is_constant(next->operands[1]);
 }
 
 /* False if the state need not repeat in a cycle: it includes a counter, or memory that changes. */
@@ -44,10 +46,11 @@ static bool tests_endless_count(const Steering *steering, Builder *ir, const Nod
     test = test->op == OP_NOT ? test->operands[0] : test;
     for (int i = 0; i < 2 && (test->op == OP_LESS || test->op == OP_LESS_EQUAL); i++) {
         Node *limit = test->operands[i];
-        const Node *count = test->operands[1 - i];
-        count = count->op == OP_ADD && is_constant(count->operands[1]) ? count->operands[0] : count;
+        const Node *count = without_bounds(test->operands[1 - i]);
+        count = count->op == OP_ADD && is_constant(count->operands[1]) ? without_bounds(count->operands[0])
+                                                                       : count;
         if (limit->is_invariant && type_is_wide(limit->type) && count->op == OP_PHI &&
-            count->parent == steering->loop && is_constant(phi_input(count, 0)) &&
+            count->parent == steering->loop && is_constant(without_bounds(phi_input(count, 0))) &&
             counts_passes(count, steering->carried->items[count->integer]))
             return holds_for_launch(
                 ir, ir_binary(ir, OP_LESS, ir_integer(ir, limit->type, whole_limit_of(TYPE_F64)), limit));
@@ -58,8 +61,9 @@ static bool tests_endless_count(const Steering *steering, Builder *ir, const Nod
 static bool find_steering(Steering *steering, Builder *ir) {
     for (Node *node = steering->loop->region->first; node && node->id > steering->loop->id;
          node = node_following(node)) {
-        if ((node->op == OP_IF && !tests_endless_count(steering, ir, node->operands[0])) ||
-            node->op == OP_CHECK)
+        if (node->op == OP_IF && tests_endless_count(steering, ir, node->operands[0]))
+            steering->is_endless = true;
+        else if (node->op == OP_IF || node->op == OP_CHECK)
             add(steering, node->operands[0]);
         else if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR)
             steering->is_written[node->array] = true;
@@ -87,14 +91,15 @@ static Position position_of_test(const Node *loop) {
     return (node ? node : loop)->position;
 }
 
-void watch_progress(Translator *translator, Node *loop, NodeList *carried) {
+void watch_progress(Translator *translator, Node *loop, NodeList *carried, bool is_for_loop) {
     Builder *ir = translator->ir;
     Arena *arena = translator->arena;
     if (translator->rules.is_unchecked || !ir->reachable || !has_float32(&loop->region->phis))
         return;
     Steering steering = {arena, loop, carried, ARENA_NEW(arena, bool, ir->function->node_count - loop->id),
                          ARENA_NEW(arena, bool, translator->module->arrays.count)};
-    if (!find_steering(&steering, ir) || !has_float32(&steering.phis))
+    if (!find_steering(&steering, ir) || !has_float32(&steering.phis) ||
+        (is_for_loop && !steering.is_endless))
         return;
     ir->position = position_of_test(loop);
     Node *one = ir_integer(ir, TYPE_I32, 1);

@@ -256,7 +256,7 @@ Node *apply_test(Translator *translator, Operator operation, const Value *a, con
 /* progress.c */
 
 /* Ahead of a loop's jump back with these values, adds a check that float32 has not stalled it. */
-void watch_progress(Translator *translator, Node *loop, NodeList *carried);
+void watch_progress(Translator *translator, Node *loop, NodeList *carried, bool is_for_loop);
 
 /* operators.c */
 

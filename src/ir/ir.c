@@ -75,6 +75,12 @@ DType dtype_of_type(Type type) {
     return dtypes[type];
 }
 
+const Node *without_bounds(const Node *node) {
+    while (node->op == OP_BOUNDED)
+        node = node->operands[0];
+    return node;
+}
+
 int phi_input_count(const Node *phi) {
     return phi->parent->region->jumps.count + (phi->parent->op == OP_LOOP);
 }

@@ -247,6 +247,8 @@ static inline bool is_integer(const Node *node, int64_t value) {
 Type type_of_dtype(DType dtype);
 DType dtype_of_type(Type type);
 
+const Node *without_bounds(const Node *node);
+
 /* The values that flow into a phi: a loop's first value, then one for each jump. */
 int phi_input_count(const Node *phi);
 Node *phi_input(const Node *phi, int index);

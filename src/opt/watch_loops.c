@@ -16,12 +16,6 @@
 
 static const FailureMessage stop_message = {{"interrupted!", "", "", ""}};
 
-static const Node *without_bounds(const Node *node) {
-    while (node->op == OP_BOUNDED)
-        node = node->operands[0];
-    return node;
-}
-
 /* False unless the node is a constant, or the variable plus a constant. */
 static bool value_at(const Node *node, const Node *phi, int64_t current, int64_t *value) {
     int64_t added = 0;

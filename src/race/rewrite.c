@@ -160,7 +160,8 @@ static Node *changes_cell(Cloner *cloner, const Node *store) {
     return ir_not(builder, ir_binary(builder, OP_EQUAL, old, value));
 }
 
-static void add_check(Cloner *cloner, const Node *access, int site) {
+/* Gives the condition under which the access happens. */
+static Node *add_check(Cloner *cloner, const Node *access, int site) {
     Rewriter *rewriter = cloner->context;
     const int rank = cloner->builder->function->module->arrays.items[access->array].rank;
     Node *indices[MAX_RANK];
@@ -170,18 +171,27 @@ static void add_check(Cloner *cloner, const Node *access, int site) {
     if (writes_only_changes(&rewriter->survey->model.sites.items[site], rewriter->needs[site]))
         guard = ir_and(cloner->builder, guard, changes_cell(cloner, access));
     shadow_access(&rewriter->shadows, cloner->builder, site, guard, indices, rewriter->messages[site]);
+    return guard;
+}
+
+static Node *store_under(Cloner *cloner, const Node *store, Node *guard) {
+    Node *operands[2 + MAX_RANK] = {guard};
+    for (int i = 1; i < store->count; i++)
+        operands[i] = clone_of(cloner, store->operands[i]);
+    Node model = *store;
+    model.operands = operands;
+    return ir_make(cloner->builder, model);
 }
 
 static Node *rewrite(Cloner *cloner, const Node *node) {
     Rewriter *rewriter = cloner->context;
     const Accumulation *accumulation = rewriter->atomics[node->id];
     const int site = rewriter->sites[node->id] - 1;
-    if (site >= 0 && rewriter->needs[site] & NEEDS_CHECK)
-        add_check(cloner, node, site);
+    Node *guard = site >= 0 && rewriter->needs[site] & NEEDS_CHECK ? add_check(cloner, node, site) : NULL;
     if (rewriter->counts_barriers && is_user_barrier(node))
         shadow_barrier(&rewriter->shadows, cloner->builder);
     if (!accumulation)
-        return clone_plain(cloner, node);
+        return guard && node->op == OP_STORE ? store_under(cloner, node, guard) : clone_plain(cloner, node);
     if (node->op == OP_STORE)
         add_atomic(cloner, accumulation);
     return node->op == OP_LOAD ? old_value(cloner, accumulation, node) : NULL;

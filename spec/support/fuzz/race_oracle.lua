@@ -69,7 +69,8 @@ end
 local function new_observer(outcome, running)
   return function(cell, purpose, stored)
     local access = running()
-    access.purpose, access.stored = purpose, stored
+    local changes_nothing = (purpose == "min" or purpose == "max") and stored == cell.value
+    access.purpose, access.stored = purpose, not changes_nothing and stored or nil
     if cell.launch ~= access.launch then
       cell.launch, cell.accesses = access.launch, {}
     end

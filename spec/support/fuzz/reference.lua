@@ -81,6 +81,9 @@ end
 function Array:scan(combine, initial, opts)
   return fold(self, combine, initial, opts, function(running)
     table.remove(running, opts and opts.exclusive and #running or 1)
+    for _, total in ipairs(host.is_jit and running or {}) do
+      assert(not (math.abs(total) > 2 ^ 53 and math.abs(total) < math.huge), "an array of int64 may not hold this")
+    end
     return running
   end)
 end
