@@ -69,6 +69,14 @@ describe("what is the same for a whole launch #doubles", function()
     assert.equal(1767000050.25, halves:reduce(host.evaluate("return function(s, v) return s + v end"), 1767000000.25))
   end)
 
+  it("keeps the digits of a time stamp in a minimum or a maximum #emulator", function()
+    local stamp = 1767000000.25
+    assert.same({ stamp }, gpu.map(function_of("return math.max(x, c)", stamp), f32({ 1 })):totable())
+    assert.same({ -stamp }, gpu.map(function_of("return math.min(-c, x)", stamp), f32({ 1 })):totable())
+    assert.same({ stamp }, f32({ 1 }):maximum(stamp):totable())
+    assert.equal("float32", gpu.map(function_of("return math.max(x, c)", 0.1), f32({ 1 })).dtype)
+  end)
+
   it("counts as float64 once it leaves the range of float32 #emulator", function()
     local cases = { { 2.5, "float32" }, { 2 ^ 200, "float64" }, { 2 ^ -200, "float64" }, { 0.5, "float32" } }
     for _, case in ipairs(cases) do
@@ -111,7 +119,8 @@ describe("Lua's own numbers beside float32 #doubles", function()
   it("fail where they would become infinite #emulator", function()
     gpu.map(function_of("return x + 10 ^ y"), f32({ 1, 1 }), gpu.array({ 1, 39 }, "int32"))
     assert.matches("^case:2: value 1e%+39 .* at element %[2%]$", fails("does not fit in float32", gpu.sync))
-    fails("1e+39 does not fit in float32", gpu.run_on_gpu, f32({ 1 }), function_of("return x * t[y]", 0, 0, { 1e39 }))
+    local pick = function_of("return t[y]", 0, 0, { 1e39 })
+    fails("1e+39 does not fit in float32", gpu.run_on_gpu, f32({ 1 }), pick, { dtype = "float32" })
   end)
 
   it("are what a private array holds, unless it has a dtype #emulator", function()
@@ -126,6 +135,89 @@ describe("Lua's own numbers beside float32 #doubles", function()
   it("keep a random fraction below 1", function()
     local source = gpu.translate(function_of("return math.random()"), { args = { "int32" }, dtype = "float32" })
     assert.matches("0x1.0p-24f", source, 1, true)
+  end)
+end)
+
+describe("a table with a number that float32 cannot stand for #doubles", function()
+  local STAMPS = { 1767000000.25, 1767000010.75 }
+
+  local function in_every_mode(check)
+    for _, mode in ipairs({ { "float64" }, { "float32" }, { "float64", "float32" } }) do
+      gpu.default_dtype(mode[1])
+      check({ float = mode[2], dtype = "float64" })
+    end
+  end
+
+  after_each(function()
+    gpu.default_dtype("float64")
+  end)
+
+  for _, body in ipairs({
+    "return x < 0 and x or t[y]",
+    "return math.max(x, t[y])",
+    "return math.min(-t[y], x)",
+    "return math.max(x, t[y] / 2 + t[1] / 2)",
+    "local v = t[y] if y > 1 then v = t[y - 1] end return x < 0 and x or v",
+    "local v = t[y] for _ = 1, y do v = v + x end return v",
+    "local v = x for k = 1, y do if t[k] > v then v = t[k] end end return v",
+    "return x * (t[c] - t[c - 1])",
+    "return x * (t[#t] - t[1])",
+    "return x * (t[y] - d)",
+  }) do
+    it("keeps the digits of ids and time stamps: " .. body .. " #emulator", function()
+      for _, list in ipairs({ STAMPS, { 1767000001, 1767000002.5 }, { 1767000001, 1767000004 } }) do
+        local fn = function_of(body, 2, 1766999999.5, list)
+        in_every_mode(function(options)
+          assert.same({ fn(0.5, 1), fn(2.0, 2) }, gpu.map(fn, f32({ 0.5, 2 }), { 1, 2 }, options):totable())
+        end)
+      end
+    end)
+  end
+
+  it("gives an id among fractions to an array of integers #emulator", function()
+    local pick = function_of("return x < 0 and x or t[y]", nil, nil, { 1767000001, 0.5 })
+    assert.same({ 1767000001 }, gpu.map(pick, f32({ 1 }), { 1 }, { dtype = "int32" }):totable())
+  end)
+
+  it("keeps them as an operand, and in records #emulator", function()
+    local events = { { at = STAMPS[1] }, { at = STAMPS[2] } }
+    local since = function_of("return x * (t[y].at - c)", STAMPS[1], nil, events)
+    in_every_mode(function(options)
+      assert.same(STAMPS, gpu.map(function_of("return math.max(x, y)"), f32({ 1 }), STAMPS, options):totable())
+      assert.same(
+        { 0, 21 },
+        gpu.map(function_of("return x * (y - c)", STAMPS[1]), f32({ 2 }), STAMPS, options):totable()
+      )
+      assert.same({ 0, 21 }, gpu.map(since, f32({ 2 }), { 1, 2 }, options):totable())
+    end)
+    assert.same(STAMPS, f32({ 1 }):maximum(STAMPS):totable())
+    assert.same({ 1, STAMPS[2] }, gpu.where({ true, false }, f32({ 1 }), STAMPS):totable())
+  end)
+
+  it("is still rounded in arithmetic with float32 #emulator", function()
+    local result
+    local report = gpu.profile(function()
+      result = gpu.run_on_gpu(f32({ 1, 2 }), function_of("return x * t[y]", nil, nil, STAMPS))
+    end)
+    assert.same({ "float32", "float32" }, { result.dtype, (f32({ 1 }) * STAMPS).dtype })
+    assert.is_nil(report.kernels[1].note)
+  end)
+
+  it("counts as float64 while the number is out of range #emulator", function()
+    local list = {}
+    local scale = function_of("return x * t[y]", nil, nil, list)
+    local cases = { { 0.5, "float32" }, { 2 ^ -200, "float64" }, { 2 ^ 200, "float64" }, { 2.5, "float32" } }
+    for _, case in ipairs(cases) do
+      list[1], list[2] = 0.25, case[1]
+      local x = f32({ 2, 2 ^ 100 })
+      for _, scaled in ipairs({ x * list, gpu.run_on_gpu(x, scale), gpu.map(function_of("return x * y"), x, list) }) do
+        assert.same({ case[2], { 0.5, 2 ^ 100 * case[1] } }, { scaled.dtype, scaled:totable() })
+      end
+    end
+    list[1] = 2 ^ -200
+    in_every_mode(function(options)
+      assert.same({ 2 ^ -100 }, gpu.run_on_gpu(f32({ 2 ^ 100 }), scale, options):totable())
+    end)
   end)
 end)
 

@@ -7,6 +7,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 
+#include <float.h>
+#include <math.h>
 #include <string.h>
 
 /* How a capture is reached from its parent. Below STEP_EACH a capture stands for many values, one for each
@@ -53,10 +55,26 @@ enum {
     TRAIT_PLAIN = 1,          /* they do; so their floats are Lua's, and have no dtype of their own */
     TRAIT_MIXED = 2,          /* Lua 5.4's integers stand among the floats */
     TRAIT_LARGE_INTEGERS = 4, /* and one of those is beyond FLOAT32_WHOLE_LIMIT */
+    TRAIT_LONG = 8,           /* one would lose whole digits in float32, as an id or a time stamp would */
+    TRAIT_EXTREME = 16,       /* one is too large or too small for float32 */
 };
 
 /* A float32 holds every integer up to this. */
 enum { FLOAT32_WHOLE_LIMIT = 1 << 24 };
+
+/* TRAIT_LONG, TRAIT_EXTREME or neither. Zeros take the same branch as other usual numbers, since a table may
+ * mix them in no order. */
+static inline uint8_t traits_of_number(double number) {
+    const double size = fabs(number);
+    const bool is_tiny = (size < FLT_MIN) != (size == 0);
+    if (is_tiny)
+        return TRAIT_EXTREME;
+    if (!(size > FLOAT32_WHOLE_LIMIT))
+        return 0;
+    if (size < 0x1p53)
+        return (float)size == size ? 0 : TRAIT_LONG;
+    return isinf((float)size) && !isinf(size) ? TRAIT_EXTREME : 0;
+}
 
 /* All that a kernel's code depends on in one capture. A kernel serves every call with equal forms. */
 typedef struct Form {

@@ -26,6 +26,7 @@ typedef struct Tour {
     int64_t count;
     int type;
     bool has_keys, has_integers, has_floats, has_wide, has_large;
+    uint8_t traits;
 
     /* An upload's. */
     void *elements;
@@ -127,6 +128,24 @@ static bool run_tour(Tour *tour) {
 
 /* Surveying */
 
+/* Calls into Lua are most of the cost, so it is only asked for the type of a number that may be an integer.
+ */
+static void survey_number(Tour *tour) {
+    const double number = lua_tonumber(tour->L, -1);
+    int64_t whole;
+    bool is_integer = compat_counts_as_integer(number, &whole);
+    if (COMPAT_HAS_INTEGERS && (is_integer || fabs(number) > 0x1p53))
+        is_integer = compat_is_integer(tour->L, -1);
+    tour->traits |= traits_of_number(number);
+    if (!is_integer) {
+        tour->has_floats = true;
+        return;
+    }
+    tour->has_integers = true;
+    tour->has_large |= fabs(number) > FLOAT32_WHOLE_LIMIT;
+    tour->has_wide |= number < INT32_MIN || number > INT32_MAX;
+}
+
 static bool survey_value(Tour *tour) {
     lua_State *L = tour->L;
     const int type = lua_type(L, -1);
@@ -140,12 +159,7 @@ static bool survey_value(Tour *tour) {
         return stop(tour, tour->step_count, "there is a %s among %s values; make all of them alike",
                     lua_typename(L, type), lua_typename(L, tour->type));
     if (type == LUA_TNUMBER && !is_length) {
-        int64_t integer;
-        bool is_integer = compat_as_integer(L, -1, &integer);
-        tour->has_integers |= is_integer;
-        tour->has_floats |= !is_integer;
-        tour->has_large |= is_integer && (integer < -FLOAT32_WHOLE_LIMIT || integer > FLOAT32_WHOLE_LIMIT);
-        tour->has_wide |= is_integer && (integer < INT32_MIN || integer > INT32_MAX);
+        survey_number(tour);
     } else if (type != LUA_TBOOLEAN && type != LUA_TTABLE && !lua_rawequal(L, -1, tour->place)) {
         if (is_length)
             return stop(tour, tour->step_count,
@@ -223,6 +237,7 @@ static Form numbers_form(const Tour *tour) {
     } else if (COMPAT_HAS_INTEGERS && tour->has_integers) {
         form.traits |= TRAIT_MIXED | (tour->has_large ? TRAIT_LARGE_INTEGERS : 0);
     }
+    form.traits |= tour->traits;
     return form;
 }
 

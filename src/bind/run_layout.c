@@ -66,6 +66,7 @@ void call_upload_operands(Call *call, Placement placement) {
     if (!call->has_tables ||
         (call->uploaded_to == placement.device && call->uploaded_floats == placement.float_dtype))
         return;
+    const uint8_t too_much = call->settings.is_library ? 0 : TRAIT_LONG | TRAIT_EXTREME;
     for (int i = 0; i < call->settings.operand_count; i++) {
         if (!is_table_operand(call, i))
             continue;
@@ -73,8 +74,8 @@ void call_upload_operands(Call *call, Placement placement) {
         while (!lua_rawequal(call->L, call->first_operand + same, call->first_operand + i))
             same++;
         if (same == i) {
-            call->operands[i] = table_push_array(call->L, call->state, call->first_operand + i,
-                                                 placement.device, DTYPE_NONE, placement.float_dtype);
+            call->operands[i] = table_push_operand(call->L, call->state, call->first_operand + i,
+                                                   placement.device, placement.float_dtype, too_much);
             lua_replace(call->L, call->uploads + i);
         }
         call->operands[i] = call->operands[same];

@@ -12,6 +12,9 @@
  * table without elements gives `float_dtype`. */
 Array *table_push_array(lua_State *L, State *state, int index, Device *device, DType dtype,
                         DType float_dtype);
+/* As with DTYPE_NONE, but floats with one of the traits in `too_much` are float64 if the device has that. */
+Array *table_push_operand(lua_State *L, State *state, int index, Device *device, DType float_dtype,
+                          uint8_t too_much);
 /* As a dtype that the user has not named, which must then round no integer. */
 Array *table_push_unasked(lua_State *L, State *state, int index, Device *device, DType dtype);
 /* As the array of a STEP_INTEGERS. */

@@ -27,7 +27,8 @@ typedef struct Upload {
     lua_State *L;
     Array *array;
     Watch watch;
-    int length_key; /* where the string "__len" is on the stack */
+    uint8_t too_much; /* traits that end the walk, since they call for float64 */
+    int length_key;   /* where the string "__len" is on the stack */
     int64_t position[MAX_RANK];
     void *piece;
     size_t filled, capacity; /* of the piece, in elements */
@@ -189,9 +190,36 @@ static int convert_integers(Upload *upload, int list, int64_t first, int count) 
     lua_State *L = upload->L;
     int64_t *values = (int64_t *)upload->piece + upload->filled;
     int done = 0;
-    while (done < count && top_as_integer(L, compat_rawgeti(L, list, first + done), &values[done]))
-        done++;
+    for (; done < count && top_as_integer(L, compat_rawgeti(L, list, first + done), &values[done]); done++) {
+        if (values[done] < -FLOAT32_WHOLE_LIMIT || values[done] > FLOAT32_WHOLE_LIMIT)
+            upload->array->traits |= traits_of_number((double)values[done]);
+    }
     return done;
+}
+
+static ALWAYS_INLINE int convert_plain(DType dtype, Upload *upload, int list, int64_t first, int count) {
+    lua_State *L = upload->L;
+    void *piece = upload->piece;
+    const size_t filled = upload->filled;
+    for (int i = 0; i < count; i++) {
+        if (compat_rawgeti(L, list, first + i) != LUA_TNUMBER)
+            return i;
+        const double number = lua_tonumber(L, -1);
+        const uint8_t traits = traits_of_number(number);
+        if (traits) {
+            upload->array->traits |= traits;
+            if (dtype == DTYPE_FLOAT32 && (traits & upload->too_much || isinf((float)number)))
+                return i;
+        }
+        if (dtype == DTYPE_FLOAT32)
+            ((float *)piece)[filled + (size_t)i] = (float)number;
+        else
+            ((double *)piece)[filled + (size_t)i] = number;
+        if (compat_is_integer(L, -1))
+            upload->array->traits |=
+                TRAIT_MIXED | (fabs(number) > FLOAT32_WHOLE_LIMIT ? TRAIT_LARGE_INTEGERS : 0);
+    }
+    return count;
 }
 
 static ALWAYS_INLINE int convert_as(DType dtype, Upload *upload, int list, int64_t first, int count) {
@@ -200,12 +228,6 @@ static ALWAYS_INLINE int convert_as(DType dtype, Upload *upload, int list, int64
     size_t filled = upload->filled;
     for (int i = 0; i < count; i++) {
         int type = compat_rawgeti(L, list, first + i);
-        if (upload->watch == WATCH_FOR_INTEGER && compat_is_integer(L, -1)) {
-            const bool is_large = fabs(lua_tonumber(L, -1)) > FLOAT32_WHOLE_LIMIT;
-            upload->array->traits |= TRAIT_MIXED | (is_large ? TRAIT_LARGE_INTEGERS : 0);
-            (void)element_store_rounded(L, -1, type, dtype, piece, filled + (size_t)i);
-            continue;
-        }
         if (!element_store(L, -1, type, dtype, piece, filled + (size_t)i) ||
             (dtype == DTYPE_FLOAT32 && upload->watch == WATCH_FOR_DIGITS &&
              fabsf(((float *)piece)[filled + (size_t)i]) >= FLOAT32_WHOLE_LIMIT &&
@@ -230,6 +252,10 @@ static int convert(Upload *upload, int list, int64_t first, int count) {
         return convert_integers(upload, list, first, count);
     if (upload->watch == WATCH_AS_TWIN)
         return convert_to_twins(upload, list, first, count);
+    if (upload->watch == WATCH_FOR_INTEGER)
+        return upload->array->dtype == DTYPE_FLOAT32
+                   ? convert_plain(DTYPE_FLOAT32, upload, list, first, count)
+                   : convert_plain(DTYPE_FLOAT64, upload, list, first, count);
     switch (upload->array->dtype) {
     case DTYPE_FLOAT32: return convert_as(DTYPE_FLOAT32, upload, list, first, count);
     case DTYPE_FLOAT64: return convert_as(DTYPE_FLOAT64, upload, list, first, count);
@@ -246,7 +272,7 @@ static bool walk_elements(Upload *upload, int list, int depth, int64_t length) {
             count = (int)(upload->capacity - upload->filled);
         int converted = convert(upload, list, done + 1, count);
         if (converted < count) {
-            if (upload->watch == WATCH_FOR_FLOAT)
+            if (upload->watch == WATCH_FOR_FLOAT || upload->array->traits & upload->too_much)
                 return false;
             upload->position[depth] = done + converted + 1;
             fail_value(upload, depth + 1);
@@ -260,7 +286,7 @@ static bool walk_elements(Upload *upload, int list, int depth, int64_t length) {
     return true;
 }
 
-/* The list is on top of the stack. False if a guess of int64 was wrong. */
+/* The list is on top of the stack. False if a guess of int64 or float32 was wrong. */
 static bool walk(Upload *upload, int list, int depth) {
     lua_State *L = upload->L;
     int64_t expected = upload->array->shape[depth], length = (int64_t)compat_rawlen(L, list);
@@ -290,11 +316,11 @@ static bool walk(Upload *upload, int list, int depth) {
 }
 
 /* Fills the array on top of the stack. */
-static bool upload_into(lua_State *L, Array *array, int index, Watch watch) {
+static bool upload_into(lua_State *L, Array *array, int index, Watch watch, uint8_t too_much) {
     int top = lua_gettop(L);
     lua_pushliteral(L, "__len");
     lua_pushvalue(L, index);
-    Upload upload = {.L = L, .array = array, .watch = watch, .length_key = top + 1};
+    Upload upload = {.L = L, .array = array, .watch = watch, .too_much = too_much, .length_key = top + 1};
     const ProfileMark mark = profile_mark(array->buffer->device->profiler);
     bool is_complete = walk(&upload, top + 2, 0);
     profile_host_work(&mark, ACTIVITY_READ_TABLE, NULL);
@@ -302,8 +328,18 @@ static bool upload_into(lua_State *L, Array *array, int index, Watch watch) {
     return is_complete;
 }
 
+/* Fills the array on top of the stack. If its dtype was a wrong guess, drops it and gives NULL. */
+static Array *keep_guess(lua_State *L, Array *guess, int index, Watch watch, uint8_t too_much) {
+    guess->traits = TRAIT_PLAIN;
+    if (upload_into(L, guess, index, watch, too_much))
+        return guess;
+    array_free(guess);
+    lua_pop(L, 1);
+    return NULL;
+}
+
 static Array *push_array(lua_State *L, State *state, int index, Device *device, DType dtype,
-                         DType float_dtype, Watch watch) {
+                         DType float_dtype, Watch watch, uint8_t too_much) {
     index = compat_absindex(L, index);
     luaL_checkstack(L, BATCH + MAX_RANK + LUA_MINSTACK, "to read a table");
     int64_t shape[MAX_RANK];
@@ -315,29 +351,38 @@ static Array *push_array(lua_State *L, State *state, int index, Device *device, 
     if (dtype == DTYPE_NONE && first_type == LUA_TBOOLEAN)
         dtype = DTYPE_BOOL;
 
-    if (dtype == DTYPE_NONE && starts_with_integer) {
-        Array *guess = array_push_new(L, state, device, DTYPE_INT64, rank, shape);
-        guess->traits = TRAIT_PLAIN;
-        if (upload_into(L, guess, index, WATCH_FOR_FLOAT))
-            return guess;
-        array_free(guess);
-        lua_pop(L, 1);
+    if (dtype != DTYPE_NONE) {
+        Array *array = array_push_new(L, state, device, dtype, rank, shape);
+        (void)upload_into(L, array, index, watch, 0);
+        return array;
     }
-    Array *array = array_push_new(L, state, device, dtype == DTYPE_NONE ? float_dtype : dtype, rank, shape);
-    array->traits = dtype == DTYPE_NONE ? TRAIT_PLAIN : 0;
-    (void)upload_into(L, array, index, dtype == DTYPE_NONE ? WATCH_FOR_INTEGER : watch);
+    Array *array = NULL;
+    if (starts_with_integer)
+        array = keep_guess(L, array_push_new(L, state, device, DTYPE_INT64, rank, shape), index,
+                           WATCH_FOR_FLOAT, 0);
+    if (!array && float_dtype == DTYPE_FLOAT32)
+        array = keep_guess(L, array_push_new(L, state, device, DTYPE_FLOAT32, rank, shape), index,
+                           WATCH_FOR_INTEGER, device->info.float64 ? too_much : 0);
+    if (!array)
+        array = keep_guess(L, array_push_new(L, state, device, DTYPE_FLOAT64, rank, shape), index,
+                           WATCH_FOR_INTEGER, 0);
     return array;
 }
 
 Array *table_push_array(lua_State *L, State *state, int index, Device *device, DType dtype,
                         DType float_dtype) {
-    return push_array(L, state, index, device, dtype, float_dtype, WATCH_NOTHING);
+    return push_array(L, state, index, device, dtype, float_dtype, WATCH_NOTHING, 0);
+}
+
+Array *table_push_operand(lua_State *L, State *state, int index, Device *device, DType float_dtype,
+                          uint8_t too_much) {
+    return push_array(L, state, index, device, DTYPE_NONE, float_dtype, WATCH_NOTHING, too_much);
 }
 
 Array *table_push_unasked(lua_State *L, State *state, int index, Device *device, DType dtype) {
-    return push_array(L, state, index, device, dtype, DTYPE_NONE, WATCH_FOR_DIGITS);
+    return push_array(L, state, index, device, dtype, DTYPE_NONE, WATCH_FOR_DIGITS, 0);
 }
 
 Array *table_push_integer_twin(lua_State *L, State *state, int index, Device *device) {
-    return push_array(L, state, index, device, DTYPE_INT64, DTYPE_NONE, WATCH_AS_TWIN);
+    return push_array(L, state, index, device, DTYPE_INT64, DTYPE_NONE, WATCH_AS_TWIN, 0);
 }

@@ -3,7 +3,6 @@
 
 #include "base/number.h"
 
-#include <float.h>
 #include <math.h>
 
 static bool is_float(DType dtype) {
@@ -95,6 +94,12 @@ static bool is_rounded_integer(const Term *term, DType dtype) {
            !dtype_holds_integer(dtype, integer);
 }
 
+/* A round float such as 1e12 only stands for "far away". */
+static bool is_like_time_stamp(const Term *term) {
+    const double number = term->number.number;
+    return term->dtype == DTYPE_NONE && number != floor(number) && traits_of_number(number) == TRAIT_LONG;
+}
+
 /* As in a kernel, a number that float32 cannot stand for makes the step float64. */
 static bool widen_for_numbers(DType *working, DTypeRule rule, const Term *terms, int count, bool has_float64,
                               Error *error) {
@@ -104,8 +109,9 @@ static bool widen_for_numbers(DType *working, DTypeRule rule, const Term *terms,
         if (overflows && !has_float64)
             return error_set(error, "value %s does not fit in float32, and this device has no float64",
                              number_text(terms[i].number.number, false).text);
-        if (has_float64 && (overflows || (size > 0 && size < FLT_MIN) ||
-                            (rule == DTYPES_KEPT && is_rounded_integer(&terms[i], DTYPE_FLOAT32))))
+        const bool loses_digits =
+            is_rounded_integer(&terms[i], DTYPE_FLOAT32) || is_like_time_stamp(&terms[i]);
+        if (has_float64 && (traits_of_number(size) == TRAIT_EXTREME || (rule == DTYPES_KEPT && loses_digits)))
             *working = DTYPE_FLOAT64;
     }
     return true;

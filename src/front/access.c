@@ -22,7 +22,7 @@ const Value *value_of_loaded(Translator *translator, Node *element, Node *guard)
     return value_of_element(translator, element);
 }
 
-const Value *load_element(Translator *translator, int capture, Node *const *indices, Node *guard) {
+static const Value *unmarked_element(Translator *translator, int capture, Node *const *indices, Node *guard) {
     Node *loaded = load_slot(translator, capture_array_slot(translator, capture), guard, indices);
     const Form *form = &capture_at(translator, capture)->form;
     if (form->kind == CAPTURE_INTEGER || (form->traits & TRAIT_PLAIN && type_is_integer(loaded->type)))
@@ -33,6 +33,16 @@ const Value *load_element(Translator *translator, int capture, Node *const *indi
         return load_mixed(translator, capture, loaded, guard, indices);
     return translator->rules.is_library ? value_of_element(translator, loaded)
                                         : value_number(translator, KIND_FLOAT, loaded);
+}
+
+const Value *load_element(Translator *translator, int capture, Node *const *indices, Node *guard) {
+    const Value *element = unmarked_element(translator, capture, indices, guard);
+    const Origin origin = origin_in_table(translator, &capture_at(translator, capture)->form);
+    if (origin == ORIGIN_PLAIN || element->type.number_type == TYPE_F32)
+        return element;
+    Value *marked = value_copy(translator, element);
+    marked->type.origin = origin;
+    return marked;
 }
 
 void store_element(Translator *translator, int slot, Node *guard, Node *value, Node *const *indices) {

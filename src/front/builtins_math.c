@@ -142,18 +142,19 @@ static Number extreme_number(Translator *translator, Op op, Number first, Number
     Number a = translator->rules.is_luajit ? first : second;
     Number b = translator->rules.is_luajit ? second : first;
     const Kind kind = meeting_kind(translator, a.kind, b.kind);
-    Precision precision = {a.node->type == TYPE_F32 ? b.node->type : TYPE_F64, a.is_float64 || b.is_float64};
+    Precision precision = {a.node->type == TYPE_F32 ? b.node->type : TYPE_F64,
+                           meeting_origin(a.origin, b.origin)};
     if (!kind_is_integer(kind))
         precision = meeting_precision(translator, a, b);
-    if (precision.type == TYPE_F32 && kind == KIND_MIXED &&
+    if (precision.type == TYPE_F32 && !kind_is_integer(kind) &&
         !(shares_with_float32(translator, a) && shares_with_float32(translator, b)))
-        precision = (Precision){TYPE_F64, true};
+        precision = (Precision){TYPE_F64, ORIGIN_FLOAT64};
     Node *takes_a = kind != KIND_MIXED
                         ? NULL
                         : compare_numbers(translator, OP_LESS, op == OP_MIN ? a : b, op == OP_MIN ? b : a);
     a = as_kind(translator, a, kind, precision);
     b = as_kind(translator, b, kind, precision);
-    Number result = {kind, ir_binary(ir, op, a.node, b.node), a.is_float64};
+    Number result = {kind, ir_binary(ir, op, a.node, b.node), a.origin};
     if (!takes_a)
         return result;
     if (!result.node->is_invariant) {

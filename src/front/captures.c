@@ -100,7 +100,9 @@ int capture_array_slot(Translator *translator, int capture) {
     ArraySlot slot = {capture, DTYPE_INT32, 1, STRIDE_ONE, .name = "printed"};
     if (capture != CAPTURE_OF_PRINTS) {
         const Form *form = &capture_at(translator, capture)->form;
-        DType dtype = form->dtype == DTYPE_NONE ? dtype_of_type(translator->rules.float_type) : form->dtype;
+        const Type floats =
+            origin_in_table(translator, form) == ORIGIN_PLAIN ? translator->rules.float_type : TYPE_F64;
+        DType dtype = form->dtype == DTYPE_NONE ? dtype_of_type(floats) : form->dtype;
         if (dtype == DTYPE_FLOAT64 && !translator->task->has_float64)
             refuse(translator, "'%s' holds float64 numbers, and this device has none",
                    capture_at(translator, capture)->name);

@@ -3,20 +3,22 @@
 #include "ir/choice.h"
 
 bool type_equal(ValueType a, ValueType b) {
-    return a.may == b.may && a.kind == b.kind && a.number_type == b.number_type &&
-           a.is_float64 == b.is_float64 && a.capture == b.capture && a.depth == b.depth;
+    return a.may == b.may && a.kind == b.kind && a.number_type == b.number_type && a.origin == b.origin &&
+           a.capture == b.capture && a.depth == b.depth;
 }
 
-/* Integers that are held in floats take the wider type, and floats meet as they do in an operation. */
+/* Integers that are held in floats take the wider type, and floats meet as they do in an operation,
+ * except that an id or a time stamp keeps its digits. */
 static ValueType join_numbers(Translator *translator, ValueType a, ValueType b) {
     const Kind kind = meeting_kind(translator, a.kind, b.kind);
     if (kind == KIND_INTEGER)
         return (ValueType){.kind = kind, .number_type = translator->rules.integer_type};
-    const bool is_float64 = a.is_float64 || b.is_float64;
+    const Origin origin = meeting_origin(a.origin, b.origin);
     const bool is_narrow = kind == KIND_ROUNDED ? a.number_type == TYPE_F32 && b.number_type == TYPE_F32
                                                 : a.number_type == TYPE_F32 || b.number_type == TYPE_F32;
-    return (ValueType){
-        .kind = kind, .number_type = is_narrow && !is_float64 ? TYPE_F32 : TYPE_F64, is_float64};
+    if (is_narrow && origin != ORIGIN_PLAIN)
+        return (ValueType){.kind = kind, .number_type = TYPE_F64, ORIGIN_FLOAT64};
+    return (ValueType){.kind = kind, .number_type = is_narrow ? TYPE_F32 : TYPE_F64, origin};
 }
 
 static ValueType join_payloads(Translator *translator, ValueType a, ValueType b) {
@@ -50,7 +52,7 @@ ValueType type_join(Translator *translator, ValueType a, ValueType b) {
 }
 
 static bool is_lua_double(ValueType type) {
-    return type.kind != KIND_INTEGER && type.number_type == TYPE_F64 && !type.is_float64;
+    return type.kind != KIND_INTEGER && type.number_type == TYPE_F64 && type.origin == ORIGIN_PLAIN;
 }
 
 ValueType type_including(Translator *translator, ValueType type, const Value *value) {
@@ -62,7 +64,7 @@ ValueType type_including(Translator *translator, ValueType type, const Value *va
     if (type.number_type == TYPE_F32 && kind_is_number(value->type.kind) &&
         !shares_with_float32(translator, number_in(value))) {
         type.number_type = TYPE_F64;
-        type.is_float64 = true;
+        type.origin = ORIGIN_FLOAT64;
     }
     return type;
 }

@@ -11,7 +11,7 @@ Number as_mixed(Translator *translator, Number number, Precision precision) {
     Number mixed = number;
     mixed.kind = KIND_MIXED;
     mixed.node = as_float(translator, number, precision.type);
-    mixed.is_float64 = precision.is_float64;
+    mixed.origin = precision.origin;
     if (number.kind == KIND_MIXED)
         return mixed;
     mixed.is_integer = ir_boolean(ir, number.kind != KIND_FLOAT);
@@ -36,7 +36,7 @@ Number mixed_result(Translator *translator, const Number operands[2], Node *floa
                     bool is_sum) {
     Builder *ir = translator->ir;
     const Number a = operands[0], b = operands[1];
-    Number result = {KIND_MIXED, floats, a.is_float64, ir_and(ir, a.is_integer, b.is_integer), integers};
+    Number result = {KIND_MIXED, floats, a.origin, ir_and(ir, a.is_integer, b.is_integer), integers};
     if (integers->type == floats->type)
         return result;
     /* No product of two such operands wraps. */
@@ -57,7 +57,7 @@ Number mixed_as_float(Translator *translator, Number number) {
     if (number.kind != KIND_MIXED)
         return number;
     require_digits(translator, number, number.node->type);
-    return (Number){KIND_FLOAT, number.node, number.is_float64};
+    return (Number){KIND_FLOAT, number.node, number.origin};
 }
 
 /* Source that is only translated gets one array for each table, and so takes whole floats for integers. */
@@ -74,5 +74,5 @@ const Value *load_mixed(Translator *translator, int capture, Node *floats, Node 
                             ir_integer(ir, TYPE_I64, FLOAT32_WHOLE_LIMIT)};
         integer = ir_make(ir, (Node){OP_BOUNDED, TYPE_I64, .count = 3, .operands = operands});
     }
-    return value_of_number(translator, (Number){KIND_MIXED, floats, false, is_integer, integer});
+    return value_of_number(translator, (Number){KIND_MIXED, floats, ORIGIN_PLAIN, is_integer, integer});
 }

@@ -20,7 +20,7 @@ static Node *without_guard(Translator *translator, Node *node) {
 }
 
 Number number_in(const Value *value) {
-    return (Number){value->type.kind,  value->number,  value->type.is_float64,
+    return (Number){value->type.kind,  value->number,  value->type.origin,
                     value->is_integer, value->integer, value->has_payload};
 }
 
@@ -54,7 +54,7 @@ Number as_kind(Translator *translator, Number number, Kind kind, Precision preci
         return (Number){kind, as_whole(translator, number)};
     if (kind == KIND_MIXED)
         return as_mixed(translator, number, precision);
-    return (Number){kind, as_float(translator, number, precision.type), precision.is_float64};
+    return (Number){kind, as_float(translator, number, precision.type), precision.origin};
 }
 
 Number rounded_if_constant(const Translator *translator, Number number) {
@@ -119,8 +119,8 @@ Node *call_math(Translator *translator, const char *symbol, Node *a, Node *b) {
 }
 
 const Value *value_rounded(Translator *translator, Number argument, Node *rounded) {
-    const Number number = {KIND_ROUNDED, rounded, argument.is_float64};
-    if (rounded->type == TYPE_F32 || number.is_float64)
+    const Number number = {KIND_ROUNDED, rounded, argument.origin};
+    if (rounded->type == TYPE_F32 || number.origin == ORIGIN_FLOAT64)
         return value_of_number(translator, number);
     if (translator->rules.integer_type == TYPE_F64)
         return value_integer(translator, rounded);

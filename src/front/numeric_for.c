@@ -46,9 +46,9 @@ static Precision counter_precision(Translator *translator, Number first, Number 
     const Value *stepping = value_of_number(translator, step);
     type = type_including(translator, type_including(translator, type, stepping),
                           value_of_number(translator, first));
-    const bool is_float64 = type.is_float64 || limit.is_float64 ||
-                            (type.number_type == TYPE_F32 && !suits_float32(translator, limit));
-    return (Precision){is_float64 ? TYPE_F64 : type.number_type, is_float64};
+    if (limit.origin == ORIGIN_FLOAT64 || (type.number_type == TYPE_F32 && !suits_float32(translator, limit)))
+        return (Precision){TYPE_F64, ORIGIN_FLOAT64};
+    return (Precision){type.number_type, type.origin};
 }
 
 Node *for_prepare(Translator *translator, const Value **loop) {

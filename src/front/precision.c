@@ -2,7 +2,8 @@
  *
  * A float is float32 data, float64 data, or one of Lua's own numbers. Where they meet, float64 data wins, and
  * then float32 data. Lua's own have the rules' float type, except that those which are the same for a whole
- * launch are always doubles: the host works them out, so they cost the device nothing. */
+ * launch are always doubles: the host works them out, so they cost the device nothing. So are those
+ * from a table of ids or time stamps, until they meet float32 in arithmetic. */
 #include "front/translator.h"
 #include "ir/derived.h"
 
@@ -33,6 +34,8 @@ static bool is_like_time_stamp(Builder *ir, Node *node) {
 
 bool shares_with_float32(Translator *translator, Number number) {
     Builder *ir = translator->ir;
+    if (number.origin == ORIGIN_LONG)
+        return false;
     if (!number.node->is_invariant || !translator->module->has_float64)
         return true;
     if (number.kind == KIND_FLOAT && is_like_time_stamp(ir, number.node))
@@ -44,22 +47,33 @@ bool shares_with_float32(Translator *translator, Number number) {
     return !holds_for_launch(ir, ir_not(ir, is_kept)) && suits_float32(translator, number);
 }
 
+Origin origin_in_table(const Translator *translator, const Form *form) {
+    if (translator->rules.is_library || translator->task->takes_any_number ||
+        !translator->module->has_float64)
+        return ORIGIN_PLAIN;
+    return form->traits & TRAIT_EXTREME ? ORIGIN_FLOAT64
+           : form->traits & TRAIT_LONG  ? ORIGIN_LONG
+                                        : ORIGIN_PLAIN;
+}
+
 Precision meeting_precision(Translator *translator, Number a, Number b) {
-    if (a.is_float64 || b.is_float64)
-        return (Precision){TYPE_F64, true};
+    const Origin origin = meeting_origin(a.origin, b.origin);
+    if (origin == ORIGIN_FLOAT64)
+        return (Precision){TYPE_F64, origin};
     const bool is_invariant = a.node->is_invariant && b.node->is_invariant && !translator->rules.is_library;
-    if (!is_float32(a) && !is_float32(b) && (is_invariant || translator->rules.float_type == TYPE_F64))
-        return (Precision){TYPE_F64};
+    if (!is_float32(a) && !is_float32(b) &&
+        (is_invariant || origin == ORIGIN_LONG || translator->rules.float_type == TYPE_F64))
+        return (Precision){TYPE_F64, origin};
     const bool both_suit = suits_float32(translator, a) && suits_float32(translator, b);
-    return both_suit ? (Precision){TYPE_F32} : (Precision){TYPE_F64, true};
+    return both_suit ? (Precision){TYPE_F32} : (Precision){TYPE_F64, ORIGIN_FLOAT64};
 }
 
 Number number_float(Precision precision, Node *node) {
-    return (Number){KIND_FLOAT, node, precision.is_float64};
+    return (Number){KIND_FLOAT, node, precision.origin};
 }
 
 DType float_dtype_of(const Translator *translator, ValueType type) {
-    return dtype_of_type(type.is_float64                ? TYPE_F64
+    return dtype_of_type(type.origin == ORIGIN_FLOAT64  ? TYPE_F64
                          : type.number_type == TYPE_F32 ? TYPE_F32
                                                         : translator->rules.float_type);
 }
@@ -119,8 +133,8 @@ Node *as_float(Translator *translator, Number number, Type type) {
     Node *overflows = ir_cast(ir, OP_OVERFLOWS, TYPE_BOOL, node);
     if (!node->is_invariant || holds_for_launch(ir, overflows))
         require_where_present(translator, number, ir_not(ir, overflows), node, type);
-    const bool may_skip_double =
-        number.kind == KIND_FLOAT && !number.is_float64 && !node->is_invariant && !translator->rules.widens;
+    const bool may_skip_double = number.kind == KIND_FLOAT && number.origin != ORIGIN_FLOAT64 &&
+                                 !node->is_invariant && !translator->rules.widens;
     return may_skip_double ? ir_cast(ir, OP_NARROW, type, node) : cast_to_float(translator, number, type);
 }
 

@@ -43,7 +43,7 @@ typedef struct Translator {
 typedef struct Number {
     Kind kind;
     Node *node;
-    bool is_float64;
+    Origin origin;
     Node *is_integer, *integer; /* of a mixed number */
     Node *is_present;           /* if set, the rest means nothing where this is false */
 } Number;
@@ -51,7 +51,7 @@ typedef struct Number {
 /* What a float is computed in. */
 typedef struct Precision {
     Type type;
-    bool is_float64;
+    Origin origin;
 } Precision;
 
 /* checks.c */
@@ -220,6 +220,8 @@ Precision meeting_precision(Translator *translator, Number a, Number b);
 bool suits_float32(Translator *translator, Number number);
 /* Whether a float32 variable may hold it, for which an integer must also keep its digits. */
 bool shares_with_float32(Translator *translator, Number number);
+/* Of the numbers that a table holds. */
+Origin origin_in_table(const Translator *translator, const Form *form);
 Number number_float(Precision precision, Node *node);
 /* That a number of this type is stored in, if it is to be a float and nobody names one. */
 DType float_dtype_of(const Translator *translator, ValueType type);

@@ -40,7 +40,7 @@ const Value *value_number(Translator *translator, Kind kind, Node *number) {
 }
 
 const Value *value_of_number(Translator *translator, Number number) {
-    return value_payload(translator, (Value){.type = {.kind = number.kind, .is_float64 = number.is_float64},
+    return value_payload(translator, (Value){.type = {.kind = number.kind, .origin = number.origin},
                                              .number = number.node,
                                              .is_integer = number.is_integer,
                                              .integer = number.integer});
@@ -65,7 +65,8 @@ const Value *value_of_element(Translator *translator, Node *element) {
         return value_integer(translator, element);
     if (translator->rules.widens)
         element = ir_convert(translator->ir, TYPE_F64, element);
-    return value_of_number(translator, (Number){KIND_FLOAT, element, element->type == TYPE_F64});
+    return value_of_number(
+        translator, (Number){KIND_FLOAT, element, element->type == TYPE_F64 ? ORIGIN_FLOAT64 : ORIGIN_PLAIN});
 }
 
 const Value *value_random_state(Translator *translator, Node *stream, Node *position) {

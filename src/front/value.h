@@ -35,12 +35,19 @@ typedef enum Kind {
 /* The `capture` of a KIND_SEVERAL that stands for a closure whose variables are gone. */
 enum { KEPT_CLOSURE = 1 };
 
+/* Where a number comes from, as far as that decides its precision; see precision.c. */
+typedef enum Origin {
+    ORIGIN_PLAIN,   /* float32 data, or one of Lua's own numbers */
+    ORIGIN_LONG,    /* one of Lua's own, from a table with TRAIT_LONG; never held in float32 */
+    ORIGIN_FLOAT64, /* float64 data */
+} Origin;
+
 /* All that must be the same for two values to share a variable. */
 typedef struct ValueType {
     unsigned may;
     Kind kind;
     Type number_type;
-    bool is_float64; /* it comes from float64 data, and is not just one of Lua's doubles; see precision.c */
+    Origin origin;
     int capture; /* of a table, array, shape, function or foreign value; or a builtin's or closure's index */
     int depth;   /* how many indices select the row or record */
 } ValueType;
@@ -71,6 +78,10 @@ struct Value {
     const Value *unrefined; /* the same value, before a branch told more of it */
     Values list;
 };
+
+static inline Origin meeting_origin(Origin a, Origin b) {
+    return a > b ? a : b;
+}
 
 static inline bool kind_is_number(Kind kind) {
     return kind >= KIND_INTEGER && kind <= KIND_MIXED;
