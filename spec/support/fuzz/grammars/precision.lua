@@ -62,7 +62,7 @@ $launch]=],
   -- What meets a float32 in an operation, and what shares a variable with one. Integers are small here, since two of
   -- them may meet, and are then not rounded.
   rounded = { { 3, "$single" }, { 2, "<sum>($settled)" }, "<near>($double)", "gpu.float32($wide)", "@(2|3|1|i|steps)" },
-  joined = { { 2, "$single" }, { 2, "<sum>($settled)" }, "<near>($double)", "@(0|1|i)" },
+  joined = { { 2, "$single" }, { 2, "<sum>($settled)" }, "<near>($double * i)", "@(0|1|i)" },
   -- A double that is no product or quotient, and so is rounded just once.
   settled = { "$constant", { 2, "(e - epoch + $constant)" }, "(taps[i % 3 + 1] - 0.05)", "($double + i + 0.3)" },
   constant = { "0.1", "0.3", "0.5", "gain", "(gain / 3)", "(epoch - 1.7e9)", "taps[2]" },
@@ -84,7 +84,7 @@ $launch]=],
     { 2, "$wide_leaf" },
     { 3, "($wide @(+|-|*) @($single|$single|$double))" },
     "($single @(+|*) $wide)",
-    "(i % 5 < 2 and $wide or $single)",
+    "(i % 5 < 2 and $wide or $single_leaf)",
     "($single * huge / huge)",
   },
   condition = {
@@ -98,7 +98,7 @@ $launch]=],
   compared = { { 4, "$condition" }, "$single_leaf @(<|>=|==) 16777217" },
   statement = {
     { 2, "@(s|t) = $single" },
-    "@(d|e) = $double + 0.25",
+    "@(d|e) = $double + i + 0.25",
     "w = $wide",
     { 0.3, "if i == @(2|7|20) then\n  s = <sum>(s + <narrowed>(d + i * 1e38))\nend" },
     { 2, "if $condition then\n  @(s|t) = $joined\nend" },
