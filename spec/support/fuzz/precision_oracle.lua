@@ -12,7 +12,7 @@ local single = require("spec.support.fuzz.single")
 
 local precision_oracle = {}
 
-local TRIALS = 16
+local TRIALS = 32
 
 local function new_globals(outcome, nudge)
   local function sum(number)
@@ -89,7 +89,7 @@ function precision_oracle.run(source, round)
   source = source:gsub("%-%-%[%[(%l+)%]%]", " %1")
   for trial = 1, TRIALS do
     trials[trial] = run_once(source, round, outcome, function()
-      return trial <= 3 and trial - 2 or random:pick({ -1, 1 })
+      return trial <= 3 and trial - 2 or random:integer(-8, 8) / 8
     end)
   end
   for index, items in ipairs(outcome.failures and {} or trials[1]) do
