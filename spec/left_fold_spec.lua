@@ -62,6 +62,7 @@ describe("a:reduce and a:scan give a left fold #doubles", function()
     { "return s ~= 0 and s or v", 0, "int32", true },
     { "for _ = 1, 2 do v = v + 1 end return s + v", 0, "int32", true },
     { "for _ = 1, 2 do v = v + 1 end return s", 100, "int32", false },
+    { "return s", 3, "float32", false },
     { "return v - s", 1, "int32", false },
     { "return (s * 31 + v) % 1000003", 7, "int64", false },
     { "return v < 0 and 0 or s + v", 0, "float32", false },

@@ -291,6 +291,12 @@ describe("a race that the indices prove", function()
     end)
   end
 
+  it("is found where a store meets a comparison that keeps the cell #emulator", function()
+    local body = "local at = bins[i] if i == 5 then a[at] = 9 elseif -i > a[at] then a[at] = -i end"
+    gpu.each(N, kernel_of(body, uploaded("int32")))
+    fails("race on 'a'", gpu.sync)
+  end)
+
   it("is found where a maximum changes what a neighbour reads #schedules", function()
     gpu.each(N, kernel_of("a[i] = math.max(a[i], a[i + 1])", uploaded("float32")))
     fails("race on 'a'", gpu.sync)

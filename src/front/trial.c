@@ -163,7 +163,8 @@ FoldShape trial_grouping(Translator *translator, const Trial *trial) {
     const Update update = classify_update(&of_left, part_of(trial->result));
     if (update.kind > UPDATE_NONE && !update.rounds && !checks_total(trial, &of_left, false))
         return (FoldShape){GROUPING_UPDATE, update};
-    if (of_left.is_tangled || of_right.is_tangled || checks_total(trial, &of_left, true))
+    if (update.kind == UPDATE_NONE || of_left.is_tangled || of_right.is_tangled ||
+        checks_total(trial, &of_left, true))
         return (FoldShape){GROUPING_NONE};
     return (FoldShape){grouping_of_selection(trial, &of_left, &of_right)};
 }

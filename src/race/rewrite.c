@@ -186,7 +186,9 @@ static Node *store_under(Cloner *cloner, const Node *store, Node *guard) {
 static Node *rewrite(Cloner *cloner, const Node *node) {
     Rewriter *rewriter = cloner->context;
     const Accumulation *accumulation = rewriter->atomics[node->id];
-    const int site = rewriter->sites[node->id] - 1;
+    /* A comparison that stores nothing has still used the cell. */
+    const bool compares = accumulation && accumulation->method == METHOD_COMPARE;
+    const int site = rewriter->sites[(compares ? accumulation->store : node)->id] - 1;
     Node *guard = site >= 0 && rewriter->needs[site] & NEEDS_CHECK ? add_check(cloner, node, site) : NULL;
     if (rewriter->counts_barriers && is_user_barrier(node))
         shadow_barrier(&rewriter->shadows, cloner->builder);
