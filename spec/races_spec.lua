@@ -210,6 +210,20 @@ describe("an accumulation", function()
 end)
 
 describe("a kernel that is free of races", function()
+  it("runs where the proof for any launch is easier than that for its own #emulator #doubles", function()
+    local cells = gpu.ones({ 3, 37, 4 }, "int32")
+    local source = [[
+      local cells, slots = ...
+      return function(i, j)
+        local row = cells[i][j]
+        for k = 1, (i + 1) % 7 do
+          for _ = 1, k % 7 do row[math.floor(j / 16) % slots + 1] = row[math.floor(j / 16) % slots + 1] * 2 % 1009 end
+        end
+      end]]
+    gpu.each({ 3, 37 }, host.evaluate(source, "case", cells, 4))
+    assert.same({ 1, 1, 2 ^ 6, 1 }, cells[2][37]:totable())
+  end)
+
   for _, case in ipairs({
     { { N }, "a[2 * i] = a[2 * i - 1] * 2" },
     { { N }, "a[i] = a[i + n] * a[i]" },

@@ -133,6 +133,24 @@ static const char **check_messages(Module *module, const Survey *survey, const V
     return messages;
 }
 
+/* The first array that may share cells with this one, if one of the two is written. */
+static int first_alias(const RaceModel *model, const RaceLaunch *launch, int array) {
+    int other = 0;
+    while (other < array &&
+           !((model->arrays.items[array].is_written || model->arrays.items[other].is_written) &&
+             race_arrays_meet(model, launch, array, other)))
+        other++;
+    return other;
+}
+
+static bool any_alias(const RaceModel *model, const RaceLaunch *launch) {
+    for (int i = 0; i < model->arrays.count; i++) {
+        if (first_alias(model, launch, i) != i)
+            return true;
+    }
+    return false;
+}
+
 Function *guard_against_races(Function *function, const Host *host, const Task *task, RaceOptions options,
                               Races *races) {
     Module *module = function->module;
@@ -147,6 +165,11 @@ Function *guard_against_races(Function *function, const Host *host, const Task *
     races->is_proved = !needs_any(races, races->needs, -1, options.allows_races ? NEEDS_ATOMIC : ~0U);
     const RaceLaunch launch =
         task->takes_any_number ? (RaceLaunch){0} : sample_launch(module, &survey.model, host, task);
+    /* The proof stands, even if the solver would give up on this launch's numbers. */
+    if (races->is_proved && !any_alias(&survey.model, &launch)) {
+        memset(races->needs, 0, (size_t)count);
+        return NULL;
+    }
     /* Source that is only translated may well be launched in a grid that rules the race out. */
     if (!judge_for(races, &launch, &verdict) && !(task->takes_any_number && module->is_cooperative)) {
         const bool reads_second = survey.model.sites.items[verdict.second].use == USE_READ;
@@ -186,16 +209,6 @@ Races races_keep(Arena *arena, const Races *races) {
 
 /* Launches */
 
-/* The first array that may share cells with this one, if one of the two is written. */
-static int first_alias(const RaceModel *model, const RaceLaunch *launch, int array) {
-    int other = 0;
-    while (other < array &&
-           !((model->arrays.items[array].is_written || model->arrays.items[other].is_written) &&
-             race_arrays_meet(model, launch, array, other)))
-        other++;
-    return other;
-}
-
 /* All that a verdict depends on. Where arrays lie only matters if some are views of the same cells. */
 static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool has_aliases) {
     Digest digest =
@@ -219,9 +232,7 @@ static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool h
 bool races_accept(const Races *races, const int64_t *extents) {
     const RaceModel *model = &races->model;
     const RaceLaunch launch = {races->parameters, extents, races->layouts};
-    bool has_aliases = false;
-    for (int i = 0; i < model->arrays.count && !has_aliases; i++)
-        has_aliases = first_alias(model, &launch, i) != i;
+    const bool has_aliases = any_alias(model, &launch);
     if (races->is_proved && !has_aliases)
         return !needs_any(races, races->needs, -1, ~0U);
     const Digest digest = digest_of(model, &launch, has_aliases);

@@ -57,6 +57,11 @@ function Array:transpose()
   return transposed
 end
 
+local function assert_storable(total)
+  local is_large = math.abs(total) > 2 ^ 53 and math.abs(total) < math.huge
+  assert(not (host.is_jit and is_large), "an array of int64 may not hold this")
+end
+
 -- A left fold of each line along opts.dim, or of a vector. `keep` picks the result from the running values.
 local function fold(nested, combine, initial, opts, keep)
   if opts and opts.dim then
@@ -64,6 +69,7 @@ local function fold(nested, combine, initial, opts, keep)
     for index, line in ipairs(opts.dim == 1 and Array.transpose(nested) or nested) do
       lines[index] = fold(line, combine, initial, nil, keep)
       is_reduced = type(lines[index]) ~= "table"
+      assert_storable(is_reduced and lines[index] or 0)
     end
     return opts.dim == 1 and not is_reduced and Array.transpose(lines) or lines
   end
@@ -81,8 +87,8 @@ end
 function Array:scan(combine, initial, opts)
   return fold(self, combine, initial, opts, function(running)
     table.remove(running, opts and opts.exclusive and #running or 1)
-    for _, total in ipairs(host.is_jit and running or {}) do
-      assert(not (math.abs(total) > 2 ^ 53 and math.abs(total) < math.huge), "an array of int64 may not hold this")
+    for _, total in ipairs(running) do
+      assert_storable(total)
     end
     return running
   end)
