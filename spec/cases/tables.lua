@@ -154,6 +154,8 @@ return {
   { "first values in per cent", "5%,6%\n1,2\n", MAY_BE_HEADER },
   { "a first value with its unit", "12 ppm\n1\n", MAY_BE_HEADER },
   { "names that all begin with digits", "1st,2nd\n1,2\n3,4\n", MAY_BE_HEADER },
+  { "phrases that begin with digits", "10 min avg,5 min avg\n1,2\n", { { 1, 2 } },
+    names = { "10 min avg", "5 min avg" } },
   { "such names with header = true", "1st,2nd\n1,2\n3,4\n", PLAIN, names = { "1st", "2nd" },
     options = { header = true } },
   { "such a name beside another", "x,5 min avg\n1,2\n3,4\n", PLAIN, names = { "x", "5 min avg" } },

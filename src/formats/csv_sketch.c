@@ -28,6 +28,14 @@ static int most_letters_in_a_row(const CsvCell *cell) {
     return most;
 }
 
+/* A number has one unit after it at most, so more words than that make a name, as in "10 min avg". */
+static bool is_phrase(const CsvCell *cell) {
+    int words = 0;
+    for (uint32_t at = 1; at < cell->size; at++)
+        words += cell->text[at - 1] == ' ' && cell->text[at] != ' ' && !is_digit(cell->text[at]);
+    return words > 1;
+}
+
 static bool says_unknown(const CsvCell *cell) {
     static const char *const words[] = {"unknown", "missing", "nil", "n.a.", "n.d.", "tbd"};
     for (size_t i = 0; i < sizeof words / sizeof words[0]; i++) {
@@ -43,11 +51,11 @@ static void note_text(CsvSketch *sketch, const CsvCell *cell, CsvColumnSet bit) 
     const bool is_like_number = csv_cell_begins_as_number(cell);
     const bool is_sign = !cell->is_quoted && strchr("-#", cell->text[0]) && !has_any_of(cell, LOWER_CASE);
     /* Older files of gpu.save have names such as ($1000 each) without quotes. */
-    const bool is_saved_name = letters >= WORD_LETTERS && strchr("'.($", cell->text[0]);
+    const bool is_worded = letters >= WORD_LETTERS && (strchr("'.($", cell->text[0]) || is_phrase(cell));
     sketch->texts |= bit;
     sketch->like_numbers |= is_like_number ? bit : 0;
     sketch->digits |= is_digit(cell->text[0]) ? bit : 0;
-    sketch->names |= !is_sign && (!is_like_number || is_saved_name) ? bit : 0;
+    sketch->names |= !is_sign && (!is_like_number || is_worded) ? bit : 0;
     sketch->unknowns |= letters == 0 || says_unknown(cell) ? bit : 0;
     sketch->has_other_delimiter |= !cell->is_quoted && has_any_of(cell, ",;\t|");
 }
