@@ -264,6 +264,10 @@ static bool enqueue_with_parts(OpenclContext *self, OpenclKernel *launched, cons
     }
     const bool ok = opencl_check(status, "use a part of device memory", error) &&
                     enqueue(self, launched, grid, resolved, error);
+    /* PoCL 7 aborts if one of its threads frees a sub-buffer while another launch looks at the parent's. So
+     * the last reference is ours. A failure of the wait shows again at the next one. */
+    if (self->is_pocl && made_count > 0)
+        (void)opencl_api.clFinish(self->queue);
     while (made_count > 0)
         opencl_driver.deallocate((DriverContext *)self, made[--made_count]);
     return ok;

@@ -8,10 +8,16 @@
  * whole block, and its threads' values between barriers, on a stack that may have only 2 MiB. */
 enum { MAX_THREAD_BYTES = 16 << 10, MAX_BLOCK_BYTES = 1 << 20, SHARED_ALIGNMENT = 16 };
 
+/* An atomic on such an element works on the whole word around it, so the array has whole words, all cleared.
+ */
+static bool is_narrow(const ArraySlot *slot) {
+    return slot->space == SPACE_SHARED && dtype_table[slot->dtype].size < 4;
+}
+
 /* C has no empty arrays. */
 static int64_t declared_count(const ArraySlot *slot) {
     const int64_t count = product_of(slot->rank, slot->shape);
-    return count > 0 ? count : 1;
+    return round_up(count > 0 ? count : 1, is_narrow(slot) ? 4 : 1);
 }
 
 static int64_t bytes_of(const ArraySlot *slot) {
@@ -71,12 +77,9 @@ const char *declare_local_arrays(Printer *printer, const EmitOptions *options) {
                         type, printer->source.shared_bytes);
             printer->source.shared_bytes += (int)bytes_of(slot);
         } else if (is_shared || is_declared(printer, i, SPACE_PRIVATE)) {
-            /* An atomic on a narrow element works on the whole word around it. */
-            const bool is_narrow = is_shared && dtype_table[slot->dtype].size < 4;
             text_format(&text, "    %s%s %s[%" PRId64 "]%s;\n", is_shared ? dialect->shared : "",
-                        scalar_name(printer, slot->dtype), printer->array_names[i],
-                        round_up(declared_count(slot), is_narrow ? 4 : 1),
-                        is_narrow ? " __attribute__((aligned(4)))" : "");
+                        scalar_name(printer, slot->dtype), printer->array_names[i], declared_count(slot),
+                        is_narrow(slot) ? " __attribute__((aligned(4)))" : "");
         }
     }
     return text_string(&text);
