@@ -145,10 +145,6 @@ function Graph:operation()
     operands[i] = self:pick()
     if self.random:chance(0.35) then
       operands[i] = self.random:pick(NUMBERS)
-      -- On LuaJIT it is an integer, and a choice of it is an error where no dtype keeps its digits.
-      if operands[i] == 16777217 and host.is_jit and not gpu.device().float64 then
-        operands[i] = 16777216
-      end
     end
   end
   if operation.name == "__pow" and self.random:chance(0.6) then
@@ -213,7 +209,7 @@ function Graph:call()
   if not generates and not body:find("random") and body:find("[*]") then
     local values = rules.map(host.evaluate(CLOSURE:format(body), "graph", { 1, 2, 4 }), plain, shape)
     local expected = { dtype = node.stepwise.dtype, shape = shape, values = values, is_inexact = true }
-    expected.is_unchecked = float and expected.dtype == "float64"
+    expected.is_unchecked = (float or gpu.default_dtype()) == "float32" and expected.dtype == "float64"
     graphs.assert_matches(expected, node.stepwise, node.name)
   end
 end

@@ -189,12 +189,18 @@ if not host.is_jit then
     return "bool"
   end
 
+  local function on_numbers(plain)
+    return function(a, b)
+      return plain(rules.number(a), rules.number(b))
+    end
+  end
+
   define("__idiv", 2, meeting_dtype, spelt("a // b"), { divides = true })
   define("__shl", 2, meeting_dtype, spelt("a << b"), { needs_integers = true })
   define("__shr", 2, meeting_dtype, spelt("a >> b"), { needs_integers = true })
-  define("__band", 2, bits_dtype, spelt("a & b"), { needs_integers = true })
-  define("__bor", 2, bits_dtype, spelt("a | b"), { needs_integers = true })
-  define("__bxor", 2, bits_dtype, spelt("a ~ b"), { needs_integers = true })
+  define("__band", 2, bits_dtype, on_numbers(spelt("a & b")), { needs_integers = true })
+  define("__bor", 2, bits_dtype, on_numbers(spelt("a | b")), { needs_integers = true })
+  define("__bxor", 2, bits_dtype, on_numbers(spelt("a ~ b")), { needs_integers = true })
   define("__bnot", 1, meeting_dtype, spelt("~a"), { needs_integers = true, refuses_masks = true })
 end
 
@@ -251,6 +257,8 @@ function rules.map(fn, operands, shape)
   return values
 end
 
+local CHOICES = { minimum = true, maximum = true, clamp = true, where = true }
+
 -- The result, or nil if it would be an error or more than this host can check.
 function rules.evaluate(operation, operands)
   local shape, working = rules.shape_of(operands), operation.working(operands)
@@ -265,6 +273,10 @@ function rules.evaluate(operation, operands)
         local is_exact = operation.compares and (operand.dtype or not rules.is_float(operands[1].dtype))
         local as = operation.has_condition and i == 1 and "bool" or is_exact and "int64" or working
         elements[i] = rules.convert(elements[i], as)
+        -- A choice keeps whole digits that float32 would lose, by a wider dtype or an error.
+        local given = select(i, ...)
+        local loses_digits = as == "float32" and math.abs(elements[i]) >= 2 ^ 24 and elements[i] ~= given
+        is_valid = is_valid and not (loses_digits and CHOICES[operation.name])
       end
       if operation.divides and working == "int64" and elements[2] == 0 then
         is_valid = false
