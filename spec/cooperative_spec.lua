@@ -4,16 +4,9 @@ local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local host = require("spec.support.host")
+local list = require("spec.support.list")
 
 local math = math
-
-local function list(count, fn)
-  local values = {}
-  for index = 1, count do
-    values[index] = fn(index)
-  end
-  return values
-end
 
 local function kernel_of(body, options)
   local source = "local gpu = ...; return function(a, n) local t = gpu.thread_id()\n" .. body .. "\nend"

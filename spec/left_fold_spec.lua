@@ -1,16 +1,9 @@
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local host = require("spec.support.host")
+local list = require("spec.support.list")
 
 local NAN = 0 / 0
-
-local function list(count, element)
-  local values = {}
-  for i = 1, count do
-    values[i] = element(i)
-  end
-  return values
-end
 
 local NUMBERS = list(5000, function(i)
   return i * 7919 % 101 - 50

@@ -2,16 +2,9 @@ local counts = require("spec.support.counts")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local host = require("spec.support.host")
+local list = require("spec.support.list")
 
 local N = 12
-
-local function list(count, element)
-  local values = {}
-  for i = 1, count do
-    values[i] = element(i)
-  end
-  return values
-end
 
 local function inputs()
   return {

@@ -1,16 +1,9 @@
 local gpu = require("gpu")
+local list = require("spec.support.list")
 local standalone = require("spec.support.standalone")
 
 local array, launch, number = standalone.array, standalone.launch, standalone.number
 local math = math
-
-local function list(count, element)
-  local values = {}
-  for index = 1, count do
-    values[index] = element(index)
-  end
-  return values
-end
 
 local function filled(count, value)
   return list(count, function()

@@ -7,7 +7,6 @@ enum { MAX_DISTANCE = 32, MAX_OLDS = 4 };
 
 typedef struct Finder {
     const Function *function;
-    const Module *module;
     const Facts *facts; /* found when first needed */
     Uses uses;
     const bool *is_written; /* by slot */
@@ -43,12 +42,7 @@ static bool leads_to(const Node *node, const Node *store) {
 }
 
 static bool feeds(const Dependents *dependents, const Node *store) {
-    for (int i = 0; i < dependents->nodes.count; i++) {
-        const Node *node = dependents->nodes.items[i];
-        if (node == store || node == branch_before(store))
-            return true;
-    }
-    return false;
+    return depends(dependents, store) || depends(dependents, branch_before(store));
 }
 
 static bool is_only_checked(const Dependents *dependents) {
@@ -88,7 +82,7 @@ static bool can_replay(const Accumulation *found, const Node *node, bool *is_see
 
 static bool is_harmless(const Finder *finder, const Accumulation *found, const Node *node) {
     const Node *store = found->store;
-    const DType dtype = finder->module->arrays.items[store->array].dtype;
+    const DType dtype = finder->function->module->arrays.items[store->array].dtype;
     switch (node->op) {
     case OP_CHECK:
         return found->method == METHOD_COMPARE ||
@@ -136,7 +130,7 @@ static bool may_wrap(Finder *finder, const Accumulation *found) {
         return false;
     if (!finder->facts)
         finder->facts = find_ranges(finder->function);
-    const DTypeInfo *info = &dtype_table[finder->module->arrays.items[found->store->array].dtype];
+    const DTypeInfo *info = &dtype_table[finder->function->module->arrays.items[found->store->array].dtype];
     return !range_contains((Range){true, false, info->min, info->max},
                            finder->facts[found->update.wrapped->id].operands[0]);
 }
@@ -186,7 +180,7 @@ static bool recognise(Finder *finder, const NodeList *accesses, Accumulation *fo
     if (count == 0 || found->dependents.is_tangled)
         return false;
     found->dependents.sees_casts = type_is_integer(store->operands[1]->type);
-    found->dependents.is_unchecked = finder->module->is_unchecked;
+    found->dependents.is_unchecked = finder->function->module->is_unchecked;
     if (depends(&found->dependents, store)) {
         found->updated = without_conversions(store->operands[1]);
         found->update = classify_update(&found->dependents, store->operands[1]);
@@ -196,21 +190,15 @@ static bool recognise(Finder *finder, const NodeList *accesses, Accumulation *fo
     return choose_method(finder, found) && has_only_harmless(finder, found);
 }
 
-Accumulation **find_accumulations(const Function *function) {
+Accumulation **find_accumulations(const Function *function, const bool *is_written) {
     const Module *module = function->module;
     Arena *arena = module->arena;
-    bool *is_written = ARENA_NEW(arena, bool, module->arrays.count);
     Accumulation **by_id = ARENA_NEW(arena, Accumulation *, function->node_count);
-    Finder finder = {function,   module,
-                     NULL,       find_uses(function, function->body),
-                     is_written, ARENA_NEW(arena, int, function->node_count),
-                     by_id};
+    Finder finder = {function, .uses = find_uses(function, function->body), .is_written = is_written,
+                     .order = ARENA_NEW(arena, int, function->node_count), .by_id = by_id};
     int place = 0;
-    FOR_EACH_NODE (node, function) {
+    FOR_EACH_NODE (node, function)
         finder.order[node->id] = ++place;
-        if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR)
-            is_written[node->array] = true;
-    }
     NodeList *accesses = ARENA_NEW(arena, NodeList, module->arrays.count);
     FOR_EACH_NODE (node, function) {
         if (node->op == OP_BARRIER)

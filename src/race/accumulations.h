@@ -21,7 +21,7 @@ typedef struct Accumulation {
     NodeList between;    /* other stores to the array since the loads, which must be to other cells */
 } Accumulation;
 
-/* By id: the accumulation that a load or a store belongs to, or NULL. */
-Accumulation **find_accumulations(const Function *function);
+/* By id: the accumulation that a load or a store belongs to, or NULL. `is_written` is by slot. */
+Accumulation **find_accumulations(const Function *function, const bool *is_written);
 
 #endif

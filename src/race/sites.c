@@ -181,7 +181,7 @@ Survey survey_accesses(const Function *function) {
             is_written[node->array] = true;
     }
     Walker walker = {{.model = {.rank = module->rank, .is_cooperative = module->is_cooperative},
-                      .accumulations = find_accumulations(function)},
+                      .accumulations = find_accumulations(function, is_written)},
                      arena,
                      .arrays = ARENA_NEW(arena, int, module->arrays.count),
                      .paths = ARENA_NEW(arena, Path *, function->node_count),
