@@ -314,6 +314,66 @@ describe("a float32 loop", function()
     local bounded = function_of("local n = 0 while x > 0 and n < 100 do x, n = x * 1, n + 1 end return n")
     assert.equal(100, gpu.map(bounded, f32({ 1 }))[1])
   end)
+
+  local STUCK = {
+    ["a least number of steps"] = [[local r, n = x, 0
+      while n < 3 or math.abs(r * r - x) > c do r, n = (r + x / r) / 2, n + 1 end return r]],
+    ["a test at every tenth step"] = [[local r = x
+      for n = 1, math.huge do
+        r = (r + x / r) / 2
+        if n % 10 == 0 and math.abs(r * r - x) < c then break end
+      end return r]],
+    ["the terms of a series"] = [[local sum, term, n = 0, x / x, 0
+      repeat sum, n = sum + term, n + 1 term = term * math.log(x) / (2 * n) until math.abs(sum * sum - x) < c
+      return sum]],
+    ["a private array"] = [[local r = d.private(2, "float32") r[1], r[2] = x, x
+      repeat
+        local worst = 0
+        for k = 1, 2 do r[k] = (r[k] + x / r[k]) / 2 worst = math.max(worst, math.abs(r[k] * r[k] - x)) end
+      until worst < c return r[1] ]],
+    ["a flag over a private array"] = [[local r = d.private(2, "float32") r[1], r[2] = x, x
+      repeat
+        local done = true
+        for k = 1, 2 do r[k] = (r[k] + x / r[k]) / 2 if math.abs(r[k] * r[k] - x) > c then done = false end end
+      until done return r[1] ]],
+  }
+  for steered_by, source in pairs(STUCK) do
+    it("raises where it is also steered by " .. steered_by .. " #schedules #long", function()
+      gpu.map(function_of(source, 1e-9, gpu), f32({ 2 }))
+      fails("makes no progress in float32", gpu.sync)
+      assert.near(math.sqrt(2), gpu.map(function_of(source, 1e-5, gpu), f32({ 2 }))[1], 1e-4)
+    end)
+  end
+
+  it("raises where its state is a cell of an array #schedules #long", function()
+    local roots, abs = f32({ 2 }), math.abs
+    gpu.each(1, function(i)
+      while abs(roots[i] * roots[i] - 2) > 1e-9 do
+        roots[i] = (roots[i] + 2 / roots[i]) / 2
+      end
+    end)
+    fails("makes no progress in float32", gpu.sync)
+  end)
+
+  it("goes on while it waits for a count, however long its floats stand still #schedules #long", function()
+    local waits =
+      function_of("local n = 0 repeat x, n = math.sqrt(x), n + 1 until x < 2 and n >= c or x < 0 return n", 3e6)
+    assert.equal(3e6, gpu.map(waits, f32({ 1 }))[1])
+  end)
+
+  it("may accumulate a maximum as it goes #schedules", function()
+    local largest, starts = f32({ 0 }), f32({ 3, 40, 500 })
+    gpu.each(3, function(i)
+      local x = starts[i]
+      while x > 1 do
+        x = x / 2
+        if x > largest[1] then
+          largest[1] = x
+        end
+      end
+    end)
+    assert.equal(250, largest[1])
+  end)
 end)
 
 describe("math.log with a base #doubles", function()
