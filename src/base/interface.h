@@ -26,6 +26,9 @@ typedef enum Step {
     /* Of a table that mixes integers with floats: an int64 array beside that of its floats. Where the table
      * has a float, this has an integer that differs from it. */
     STEP_INTEGERS,
+    /* One of many numbers or booleans, or of their STEP_INTEGERS, whose keys are the same for a whole launch.
+     * Node `key` of the kernel's host code gives its place among them, row by row. */
+    STEP_PICK,
 } Step;
 
 typedef enum CaptureKind {

@@ -157,6 +157,14 @@ void capture_resolve(Walk *walk, int index) {
         clear(value);
         return;
     }
+    /* Its value waits for capture_pick_value. */
+    if (capture->step == STEP_PICK) {
+        lua_pushnil(L);
+        clear(value);
+        value->form.kind =
+            walk->captures[capture->parent].step == STEP_INTEGERS ? CAPTURE_INTEGER : parent->kind;
+        return;
+    }
     if (capture->step == STEP_EACH || (parent->kind == CAPTURE_TABLE && parent->rank > 0)) {
         capture_resolve_many(walk, index);
         return;

@@ -32,6 +32,8 @@ const char *capture_check_inheritance(lua_State *L, int table);
 /* capture_list.c: captures that stand for many values. */
 
 void capture_resolve_many(Walk *walk, int index);
+/* Gives a STEP_PICK the value at that place. At a place that does not exist it stays 0. */
+void capture_pick_value(Walk *walk, int index, int64_t place);
 /* Gives a capture of many numbers or booleans its array, which it may push. */
 void capture_upload(Walk *walk, int index, Device *device, DType dtype);
 

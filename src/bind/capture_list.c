@@ -32,6 +32,8 @@ typedef struct Tour {
     void *elements;
     DType dtype;
     bool is_twin; /* of a STEP_INTEGERS */
+
+    bool is_pick; /* it visits only the value at `keys` */
 } Tour;
 
 static bool is_many(const Captured *value) {
@@ -98,10 +100,13 @@ static bool tour_from(Tour *tour, int step) {
     const Captured *keys = &tour->walk->values[tour->steps[step]];
     if (!lua_istable(L, table))
         return stop(tour, step, "it changed during the call");
-    for (int64_t i = 0; i < (capture->step == STEP_EACH ? keys->key_count : 1); i++) {
+    const bool takes_all = capture->step == STEP_EACH && !tour->is_pick;
+    for (int64_t i = 0; i < (takes_all ? keys->key_count : 1); i++) {
         const char *problem = NULL;
+        if (takes_all)
+            tour->keys[step] = keys->integer + i;
         if (capture->step == STEP_EACH)
-            push_element(L, table, tour->keys[step] = keys->integer + i);
+            push_element(L, table, tour->keys[step]);
         else
             problem = capture_push_step(L, capture, table);
         if (problem)
@@ -278,7 +283,7 @@ void capture_resolve_many(Walk *walk, int index) {
     value->form.wide = tour.count > (int64_t)1 << 30;
 }
 
-/* Uploading */
+/* Uploading and picking */
 
 static bool store_value(Tour *tour) {
     lua_State *L = tour->L;
@@ -291,6 +296,43 @@ static bool store_value(Tour *tour) {
         return stop(tour, tour->step_count, "%s does not fit in float32; give the option float = \"float64\"",
                     check_describe(L, -1).text);
     return stop(tour, tour->step_count, "it changed during the call");
+}
+
+static void store_values(Tour *tour) {
+    tour->visit = store_value;
+    tour->visit_at = tour->step_count;
+    if (!run_tour(tour))
+        check_fail(tour->L, "a kernel cannot use '%s': %s", tour->walk->captures[tour->root].name,
+                   tour->walk->problem);
+}
+
+void capture_pick_value(Walk *walk, int index, int64_t place) {
+    const int many = walk->captures[index].parent;
+    const bool is_twin = walk->captures[many].step == STEP_INTEGERS;
+    Captured *value = &walk->values[index];
+    Tour tour;
+    plan_tour(&tour, walk, is_twin ? walk->captures[many].parent : many);
+    if (place < 0 || place >= product_of(tour.rank, tour.shape))
+        return;
+    for (int step = tour.step_count - 1; step >= 0; step--) {
+        const Captured *keys = &walk->values[tour.steps[step]];
+        if (walk->captures[tour.steps[step]].step != STEP_EACH)
+            continue;
+        tour.keys[step] = keys->integer + place % keys->key_count;
+        place /= keys->key_count;
+    }
+    const CaptureKind kind = value->form.kind;
+    Element element;
+    tour.dtype = kind == CAPTURE_FLOAT ? DTYPE_FLOAT64 : kind == CAPTURE_INTEGER ? DTYPE_INT64 : DTYPE_BOOL;
+    tour.elements = &element;
+    tour.is_twin = is_twin;
+    tour.is_pick = true;
+    store_values(&tour);
+    value->number = element_as_double(tour.dtype, &element, 0);
+    if (kind == CAPTURE_INTEGER)
+        memcpy(&value->integer, &element, sizeof value->integer);
+    else if (kind == CAPTURE_BOOLEAN)
+        value->integer = value->number != 0;
 }
 
 static bool same_tour(const Tour *a, const Tour *b) {
@@ -352,10 +394,7 @@ void capture_upload(Walk *walk, int index, Device *device, DType dtype) {
     if (!array) {
         array = array_push_new(L, walk->call->state, device, dtype, tour.rank, tour.shape);
         tour.elements = compat_new_userdata(L, array_bytes(array));
-        tour.visit = store_value;
-        tour.visit_at = tour.step_count;
-        if (!run_tour(&tour))
-            check_fail(L, "a kernel cannot use '%s': %s", walk->captures[tour.root].name, walk->problem);
+        store_values(&tour);
         array_upload(L, array, tour.elements);
         lua_pop(L, 1);
     }

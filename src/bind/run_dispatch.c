@@ -95,6 +95,13 @@ static bool layout_matches(Dispatch *dispatch) {
     dispatch->binding = (Binding){values,          layout->rank,
                                   layout->extents, names_elements ? call->rank : 0,
                                   call->shape,     call->settings.is_cooperative ? &call->grid : NULL};
+    /* The place of one pick may depend on the value of an earlier one. */
+    for (int i = 0; i < first_result(kernel); i++) {
+        const Capture *capture = &kernel->compiled.captures.items[i];
+        if (capture->step == STEP_PICK)
+            capture_pick_value(&dispatch->walk, i,
+                               kernel_derive(kernel, &dispatch->binding, (int)capture->key));
+    }
     return kernel_accepts(kernel, &dispatch->binding);
 }
 

@@ -89,6 +89,12 @@ static Captured resolve(void *context, const Capture *captures, int index) {
     return value.form.kind == CAPTURE_ARRAY && value.shape ? with_pixel_stride(value, value.identity) : value;
 }
 
+static Captured pick(void *context, int index, int64_t place) {
+    Walk *walk = &((Session *)context)->walk;
+    capture_pick_value(walk, index, place);
+    return walk->values[index];
+}
+
 static String dump(void *context, int index) {
     const Walk *walk = &((Session *)context)->walk;
     return function_dump(walk->call->L, walk->call->state->run, walk->base + index);
@@ -222,7 +228,7 @@ static Placement translate_for(Call *call, Workspace *workspace, Placement place
                        .references = 1};
     const int top = lua_gettop(L);
     Session session = {{call, .base = top + 1}, workspace, &layout};
-    const Host host = {&session, call->state->is_luajit, resolve, dump, layout_of};
+    const Host host = {&session, call->state->is_luajit, resolve, dump, layout_of, pick};
     const ProfileMark mark = profile_mark(&call->state->profiler);
     const bool is_translated =
         compile_kernel(&workspace->scratch, &host, &request, &kernel->compiled, &error);

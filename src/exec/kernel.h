@@ -53,6 +53,8 @@ typedef struct Binding {
 /* The form of an array as a kernel would access it. */
 Form kernel_array_form(const Array *array);
 ArrayLayout kernel_array_layout(const Array *array);
+/* What a node of the kernel's host code comes to, which is an integer. */
+int64_t kernel_derive(const Kernel *kernel, const Binding *binding, int node);
 /* Whether the numbers are within the ranges that the code relies on, and it guards against the same races. */
 bool kernel_accepts(const Kernel *kernel, const Binding *binding);
 /* The size of the shadow that an accepted launch needs, in int32 words. */

@@ -150,6 +150,11 @@ static void derive_inputs(const Kernel *kernel, const Binding *binding) {
     }
 }
 
+int64_t kernel_derive(const Kernel *kernel, const Binding *binding, int node) {
+    derive_inputs(kernel, binding);
+    return kernel->compiled.host_values[node].integer;
+}
+
 static void describe_for_races(const Kernel *kernel, const Binding *binding) {
     const Races *races = &kernel->compiled.races;
     for (int i = 0; i < races->model.parameters.count; i++) {

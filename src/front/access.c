@@ -23,6 +23,10 @@ const Value *value_of_loaded(Translator *translator, Node *element, Node *guard)
 }
 
 static const Value *unmarked_element(Translator *translator, int capture, Node *const *indices, Node *guard) {
+    if (capture_is_picked(translator, capture, indices)) {
+        const bool is_mixed = capture_at(translator, capture)->form.traits & TRAIT_MIXED;
+        return (is_mixed ? pick_mixed : capture_pick)(translator, capture, indices);
+    }
     Node *loaded = load_slot(translator, capture_array_slot(translator, capture), guard, indices);
     const Form *form = &capture_at(translator, capture)->form;
     if (form->kind == CAPTURE_INTEGER || (form->traits & TRAIT_PLAIN && type_is_integer(loaded->type)))

@@ -1,6 +1,7 @@
 /* Values that the function reaches from outside. Each is recorded as a path from the function, so that a
  * launch can find today's value, and check that it is still of the form that the code was made for. */
 #include "front/translator.h"
+#include "ir/derived.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -40,6 +41,7 @@ static const char *path_name(Translator *translator, const Capture *capture) {
     case STEP_EACH: return arena_format(translator->arena, "%s[]", parent->name);
     case STEP_LENGTH: return arena_format(translator->arena, "#%s", parent->name);
     case STEP_IDENTITY:
+    case STEP_PICK:
     case STEP_INTEGERS: return parent->name;
     default: return "?";
     }
@@ -150,6 +152,37 @@ static const Value *scalar_value(Translator *translator, int capture, CaptureKin
     if (declared != DTYPE_NONE)
         return value_of_element(translator, ir_leaf(ir, OP_PARAMETER, type_of_dtype(declared), input));
     return value_lua_float(translator, ir_leaf(ir, OP_PARAMETER, TYPE_F64, input));
+}
+
+bool capture_is_picked(const Translator *translator, int capture, Node *const *indices) {
+    const Form *form = &capture_at(translator, capture)->form;
+    bool is_picked =
+        form->kind != CAPTURE_ARRAY && !translator->rules.is_library && !translator->task->takes_any_number;
+    for (int i = 0; i < form->rank && is_picked; i++)
+        is_picked = indices[i]->is_invariant;
+    return is_picked;
+}
+
+/* Indices that are out of range may give any place, since the element is not used then. */
+static Node *place_among(Translator *translator, int capture, Node *const *indices) {
+    Builder *ir = translator->ir;
+    while (capture_at(translator, capture)->step != STEP_EACH)
+        capture = capture_at(translator, capture)->parent;
+    const Capture each = *capture_at(translator, capture);
+    if (each.form.rank == 1)
+        return indices[0];
+    Node *row = place_among(translator, each.parent, indices);
+    Node *start = ir_binary(ir, OP_MULTIPLY, row, capture_input(translator, INPUT_KEY_COUNT, capture, 0));
+    return ir_binary(ir, OP_ADD, start, indices[each.form.rank - 1]);
+}
+
+const Value *capture_pick(Translator *translator, int capture, Node *const *indices) {
+    Module *module = translator->module;
+    const int place = derived_host_node(module, place_among(translator, capture, indices));
+    const int pick = capture_regular(translator, (Capture){STEP_PICK, capture, place});
+    translator->captured.items[pick] =
+        translator->host->pick(translator->host->context, pick, module->host_samples.items[place].integer);
+    return scalar_value(translator, pick, capture_at(translator, pick)->form.kind);
 }
 
 static const Value *unnamed_value(Translator *translator, int capture, const Value *row, Node *guard) {

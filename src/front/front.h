@@ -7,7 +7,7 @@
 
 enum { MAX_OPERANDS = 32, MAX_RESULTS = 32, MAX_CAPTURES = 4000 };
 
-/* The compiler's only view of Lua values. Neither callback may fail the arena. */
+/* The compiler's only view of Lua values. No callback may fail the arena. */
 typedef struct Host {
     void *context;
     bool is_luajit;
@@ -17,6 +17,8 @@ typedef struct Host {
     String (*dump)(void *context, int index);
     /* Of a CAPTURE_ARRAY. */
     ArrayLayout (*layout)(void *context, int index);
+    /* The value of a STEP_PICK at that place. */
+    Captured (*pick)(void *context, int index, int64_t place);
 } Host;
 
 /* What to compute. Capture 0 is the function, and the operands follow it. */

@@ -60,6 +60,19 @@ Number mixed_as_float(Translator *translator, Number number) {
     return (Number){KIND_FLOAT, number.node, number.origin};
 }
 
+/* The integer is that of a STEP_INTEGERS, which differs from the float where the table has a float. */
+static Node *stands_for_integer(Builder *ir, Node *floats, Node *integer) {
+    return ir_binary(ir, OP_EQUAL, ir_convert(ir, floats->type, integer), floats);
+}
+
+const Value *pick_mixed(Translator *translator, int capture, Node *const *indices) {
+    Node *floats = capture_pick(translator, capture, indices)->number;
+    const int twin = capture_regular(translator, (Capture){STEP_INTEGERS, capture});
+    Node *integer = capture_pick(translator, twin, indices)->number;
+    Node *is_integer = stands_for_integer(translator->ir, floats, integer);
+    return value_of_number(translator, (Number){KIND_MIXED, floats, ORIGIN_PLAIN, is_integer, integer});
+}
+
 /* Source that is only translated gets one array for each table, and so takes whole floats for integers. */
 const Value *load_mixed(Translator *translator, int capture, Node *floats, Node *guard,
                         Node *const *indices) {
@@ -67,7 +80,7 @@ const Value *load_mixed(Translator *translator, int capture, Node *floats, Node 
     Node *integer = translator->task->takes_any_number
                         ? ir_convert(ir, TYPE_I64, floats)
                         : load_slot(translator, capture_integers_slot(translator, capture), guard, indices);
-    Node *is_integer = ir_binary(ir, OP_EQUAL, ir_convert(ir, floats->type, integer), floats);
+    Node *is_integer = stands_for_integer(ir, floats, integer);
     if (!(capture_at(translator, capture)->form.traits & TRAIT_LARGE_INTEGERS) &&
         !translator->task->takes_any_number) {
         Node *operands[] = {integer, ir_integer(ir, TYPE_I64, -FLOAT32_WHOLE_LIMIT),

@@ -144,6 +144,10 @@ const Value *capture_value(Translator *translator, int capture, const Value *row
 int capture_array_slot(Translator *translator, int capture);
 /* The slot of the STEP_INTEGERS of a mixed table. */
 int capture_integers_slot(Translator *translator, int capture);
+/* Whether the element is of a captured table, at indices that are the same for a whole launch. The host then
+ * picks it, and it is one more captured number or boolean. */
+bool capture_is_picked(const Translator *translator, int capture, Node *const *indices);
+const Value *capture_pick(Translator *translator, int capture, Node *const *indices);
 /* Whether two paths lead to the same objects. Every launch checks that the answer still holds. */
 bool capture_same(Translator *translator, int a, int b);
 /* The STEP_EACH capture that covers a table reached through constant keys, or -1. */
@@ -248,6 +252,8 @@ Number mixed_result(Translator *translator, const Number operands[2], Node *floa
                     bool is_sum);
 /* Fails the element unless the float of a mixed number stands for it. */
 Number mixed_as_float(Translator *translator, Number number);
+/* An element of a mixed table that capture_is_picked. */
+const Value *pick_mixed(Translator *translator, int capture, Node *const *indices);
 const Value *load_mixed(Translator *translator, int capture, Node *floats, Node *guard, Node *const *indices);
 
 /* comparisons.c */

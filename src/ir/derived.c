@@ -36,7 +36,7 @@ static void add_host_node(Module *module, Node *node) {
 }
 
 /* A chain of operands may be as long as the function, so this keeps a stack of its own. */
-static int host_node_of(Module *module, Node *root) {
+int derived_host_node(Module *module, Node *root) {
     NodeList pending = {0};
     LIST_PUSH(module->arena, pending, root);
     while (pending.count > 0) {
@@ -53,7 +53,7 @@ static int host_node_of(Module *module, Node *root) {
 }
 
 int derived_input(Module *module, Node *node) {
-    const int index = host_node_of(module, node);
+    const int index = derived_host_node(module, node);
     const int input = module_input(module, INPUT_DERIVED, 0, index, module->host_samples.items[index].integer,
                                    node->name ? node->name : "derived");
     module->inputs.items[input].input.is_whole = !type_is_float(node->type);

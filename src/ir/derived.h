@@ -6,6 +6,8 @@
 
 #include "ir/build.h"
 
+/* The node of the module's host code that works out an invariant node. */
+int derived_host_node(Module *module, Node *root);
 /* The input that holds the value of an invariant node. */
 int derived_input(Module *module, Node *node);
 
