@@ -87,6 +87,79 @@ describe("what is the same for a whole launch #doubles", function()
   end)
 end)
 
+describe("an element of a table, at keys that are the same for a whole launch #doubles #emulator", function()
+  local CLOSE = { 1.00000001, 1.00000002, 1.00000004, 1.00000008 }
+  local RECORDS, ROWS, FROM_ZERO = {}, {}, {}
+  for i, number in ipairs(CLOSE) do
+    RECORDS[i] = { at = number, next = i % 4 + 1, is_odd = i % 2 == 1 }
+    ROWS[i], FROM_ZERO[i - 1] = { CLOSE[5 - i], 1.5, number }, number
+  end
+
+  after_each(function()
+    gpu.default_dtype("float64")
+  end)
+
+  for _, case in ipairs({
+    { "t[k] - t[k - 1]", CLOSE },
+    { "t[k - 1] - t[k - 2]", FROM_ZERO },
+    { "t[#t] - t[k - 1]", CLOSE },
+    { "(t[k + 1] or 1) - t[k]", CLOSE },
+    { "t[math.floor(k / 2)] - t[k]", CLOSE },
+    { "t[k] - t[k - 1]", { 1, 1.00000002, 1.00000004, 1 } },
+    { "t[k] / t[k - 1] - 1", { 1000000001, 1000000002, 1000000004, 1000000008 } },
+    { "t[k].at - t[k - 1].at", RECORDS },
+    { "t[t[k].next].at - t[k].at", RECORDS },
+    { "(t[k].is_odd and t[1].at or t[k].at) - 1", RECORDS },
+    { "t[k][3] - t[k - 1][k % 2 * 2 + 1] + 1e-9", ROWS },
+  }) do
+    it("is worked out in doubles, by one kernel: " .. case[1], function()
+      local source = "local t, k = ... return function(x) return x * (%s) end, function(to) k = to end"
+      local fn, set_key = host.evaluate(source:format(case[1]), "case", case[2], 2)
+      for _, mode in ipairs({ { "float32" }, { "float64", "float32" }, { "float64" } }) do
+        gpu.default_dtype(mode[1])
+        local function check(key)
+          set_key(key)
+          local result = gpu.map(fn, f32({ 2 }), { float = mode[2] })
+          assert.same({ "float32", f32({ fn(2) })[1] }, { result.dtype, result[1] })
+        end
+        check(2)
+        assert.equal(
+          0,
+          counts.builds(function()
+            check(3)
+            check(4)
+          end)
+        )
+      end
+    end)
+  end
+
+  it("follows the table, keeps each number's type, and is nil beyond the keys", function()
+    local list = { 7, 0.5, 3 }
+    local function half(key)
+      return gpu.generate(1, function_of("return math.floor(t[c] / 2) + t[c] % 2", key, nil, list))[1]
+    end
+    assert.same({ 4, 0.5, 2 }, { half(1), half(2), half(3) })
+    list[3] = 9
+    assert.equal(5, half(3))
+    for _, key in ipairs({ 0, 4, 1.5, 2 ^ 40 }) do
+      assert.is_false((pcall(half, key)))
+      assert.equal(-1, gpu.generate(1, function_of("return t[c] or -1", key, nil, list))[1])
+    end
+    if math.type then
+      list[3] = math.maxinteger
+      local exact = function_of("return math.type(t[c]) == 'integer' and t[c] - 1 or 0", 3, nil, list)
+      assert.equal(exact(), gpu.generate(1, exact, { dtype = "int64" })[1])
+    end
+  end)
+
+  it("is worked out in doubles in a fold's function too", function()
+    gpu.default_dtype("float32")
+    local fn = function_of("return x + y * (t[c] - t[c - 1])", 2, nil, CLOSE)
+    assert.near(fn(fn(0, 1), 2), f32({ 1, 2 }):reduce(fn, 0), 1e-14)
+  end)
+end)
+
 describe("Lua's own numbers beside float32 #doubles", function()
   it("are doubles until they meet it, and the profile says so", function()
     local start, result = 1767000000, nil
@@ -194,6 +267,34 @@ describe("a table with a number that float32 cannot stand for #doubles", functio
     assert.same({ 1, STAMPS[2] }, gpu.where({ true, false }, f32({ 1 }), STAMPS):totable())
   end)
 
+  it("keeps them in an array expression that chooses, compares, or has no float32 data #emulator", function()
+    local ids = { 16777217, 16777219 }
+    in_every_mode(function()
+      assert.same(ids, f32({ 1 }):maximum(ids):totable())
+      assert.same({ 1, ids[2] }, gpu.where({ true, false }, f32({ 1 }), ids):totable())
+      assert.same({ false, true }, f32({ 2 ^ 24, 0.5 }):eq({ ids[1], 0.5 }):totable())
+      assert.same({ 0.25, 10.75 }, (STAMPS - gpu.array({ 1767000000 }, "int64")):totable())
+      local sums = gpu.zeros(2, "int32") + { ids[1], 1.0 }
+      assert.same({ ids[1], 1 }, gpu.zeros(2, "int32"):assign(sums):totable())
+    end)
+  end)
+
+  if not host.is_jit then
+    it("refuses an integer among floats that float64 cannot hold, unless Lua rounds it too #emulator", function()
+      local list, integers = { 9007199254740993, 0.5 }, gpu.zeros(2, "int64")
+      in_every_mode(function()
+        local message = "the table has 9007199254740993 at [1], which an array of float64 cannot hold"
+        fails(message, gpu.where, { true, false }, list, f32({ 0 }))
+        fails(message, integers.eq, integers, list)
+        fails(message, integers.dot, integers, list)
+        fails(message, function()
+          return integers + list
+        end)
+        assert.same({ 0.5 * list[1], 0.25 }, (gpu.array({ 0.5 }, "float64") * list):totable())
+      end)
+    end)
+  end
+
   it("is still rounded in arithmetic with float32 #emulator", function()
     local result
     local report = gpu.profile(function()
@@ -219,6 +320,111 @@ describe("a table with a number that float32 cannot stand for #doubles", functio
       assert.same({ 2 ^ -100 }, gpu.run_on_gpu(f32({ 2 ^ 100 }), scale, options):totable())
     end)
   end)
+end)
+
+describe("a table that is added up with float32 #doubles #emulator", function()
+  -- Each gives x * t[1] - x * t[2], and its dtype where the result is an array.
+  local function first_of(array)
+    local elements = array:totable()
+    return type(elements[1]) == "table" and elements[1][1] or elements[1], array.dtype
+  end
+  local SUMS = {
+    dot = function(x, t)
+      return f32({ x, -x }):dot(t)
+    end,
+    ["dot along a dimension"] = function(x, t)
+      return first_of(f32({ { x, -x } }):dot(t, 2))
+    end,
+    ["matmul of vectors"] = function(x, t)
+      return f32({ x, -x }):matmul(t)
+    end,
+    ["matmul with a vector"] = function(x, t)
+      return first_of(f32({ { x, -x }, { 0, 0 } }):matmul(t))
+    end,
+    ["matmul of matrices"] = function(x, t)
+      return first_of(f32({ { x, -x }, { 0, 0 } }):matmul({ { t[1], 0 }, { t[2], 0 } }))
+    end,
+    convolve = function(x, t)
+      local result = f32({ -x, x, -x }):convolve({ t[2], t[1], 0 })
+      return result[2], result.dtype
+    end,
+    ["a sparse product"] = function(x, t)
+      return first_of(gpu.sparse({ 1, 2 }, { 1, 1 }, { 1, 2 }, { x, -x }, "float32"):matmul(t))
+    end,
+  }
+
+  for name, sum in pairs(SUMS) do
+    it("keeps its range and its whole digits in " .. name, function()
+      for _, case in ipairs({
+        { 2 ^ 100, { 2 ^ -200, 0 }, "float64" },
+        { 2 ^ -100, { 2 ^ 200, 2 ^ 199 }, "float64" },
+        { 2, { 1767000001, 1767000000.25 }, "float64" },
+        { 2, { 1767000004, 1767000001 }, "float64" },
+        { 2, { 3, 0.5 }, "float32" },
+        { 2, { 3, 1 }, "float32" },
+      }) do
+        local x, t = case[1], case[2]
+        local value, dtype = sum(x, t)
+        assert.same({ x * t[1] - x * t[2], case[3] }, { value, dtype or case[3] })
+      end
+    end)
+  end
+
+  it("keeps them beside integers, where float32 is the default", function()
+    gpu.default_dtype("float32")
+    finally(function()
+      gpu.default_dtype("float64")
+    end)
+    local signs = gpu.array({ { 1, -1 } }, "int32")
+    assert.same({ 0.75 }, signs:matmul({ 1767000001, 1767000000.25 }):totable())
+    assert.equal(2 ^ -200, signs[1]:dot({ 2 ^ -200, 0 }))
+  end)
+
+  it("keeps them in gpu.cg, and then rounds no other table", function()
+    local x = gpu.cg(f32({ { 2 ^ -100, 0 }, { 0, 2 ^ -100 } }), { 2 ^ -200, 2 ^ -199 })
+    assert.same({ "float64", { 2 ^ -100, 2 ^ -99 } }, { x.dtype, x:totable() })
+    assert.same({ 2 ^ 100 }, gpu.cg({ { 2 ^ -200 } }, f32({ 2 ^ -100 })):totable())
+    assert.equal("float32", gpu.cg(f32({ { 2 } }), { 1 }).dtype)
+    gpu.default_dtype("float32")
+    finally(function()
+      gpu.default_dtype("float64")
+    end)
+    assert.near(17670000010, gpu.cg({ { 0.1 } }, { 1767000001 })[1], 1e-3)
+  end)
+
+  it("keeps them in a:scatter", function()
+    assert.same({ 1, 0 }, f32({ -2 ^ 30, 0 }):scatter({ 1 }, { 2 ^ 30 + 1 }, "add"):totable())
+    assert.same({ 2 ^ 127 }, f32({ -2 ^ 127 }):scatter({ 1 }, { 2 ^ 128 }, "add"):totable())
+    fails("cannot add a table of booleans", f32({ 0 }).scatter, f32({ 0 }), { 1 }, { true }, "add")
+  end)
+end)
+
+describe("a table that is stored #doubles #emulator", function()
+  local NUMBERS = { 0.5, 255, 256, -1, 16777217, 2 ^ 40, 1767000000.25, 1e-50, 1e50, math.huge }
+  NUMBERS[#NUMBERS + 1] = host.evaluate("return 9007199254740993")
+
+  for _, dtype in ipairs({ "float32", "float64", "uint8", "int32", "int64" }) do
+    it("gives " .. dtype .. " what storing each number does", function()
+      for _, number in ipairs(NUMBERS) do
+        local function outcome(store)
+          local a = gpu.zeros(2, dtype)
+          return pcall(store, a) and a:tobytes()
+        end
+        for _, other in ipairs({ 1, 1.0 }) do
+          local expected = outcome(function(a)
+            a[1], a[2] = other, number
+          end)
+          local assigned = outcome(function(a)
+            a:assign({ other, number })
+          end)
+          local scattered = outcome(function(a)
+            a:scatter({ 2, 1 }, { number, other })
+          end)
+          assert.same({ number, expected, expected }, { number, assigned, scattered })
+        end
+      end
+    end)
+  end
 end)
 
 describe("an integer #doubles", function()

@@ -181,7 +181,7 @@ void array_assign(lua_State *L, State *state, int target_index, int index) {
     array_check_live(L, target);
     Device *device = target->buffer->device;
     if (lua_istable(L, index)) {
-        assign_temporary(L, target, table_push_array(L, state, index, device, target->dtype, DTYPE_NONE));
+        assign_temporary(L, target, table_push_array(L, state, index, device, target->dtype));
         return;
     }
     if (!array_test(L, state, index)) {

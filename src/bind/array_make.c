@@ -118,7 +118,7 @@ static int from_table(lua_State *L) {
     if (given.dtype == DTYPE_NONE)
         (void)table_push_unasked(L, state, 1, placement.device, placement.dtype);
     else
-        (void)table_push_array(L, state, 1, placement.device, placement.dtype, DTYPE_NONE);
+        (void)table_push_array(L, state, 1, placement.device, placement.dtype);
     return 1;
 }
 

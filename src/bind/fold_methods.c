@@ -5,6 +5,7 @@
 #include "bind/job.h"
 #include "bind/lazy.h"
 #include "bind/module.h"
+#include "bind/table.h"
 
 #include <string.h>
 
@@ -244,8 +245,11 @@ static int as_floats(lua_State *L) {
 static int dot(lua_State *L) {
     State *state = state_get(L);
     const Array *a = array_peek(L, state, 1);
-    if (!lua_istable(L, 2))
-        (void)array_peek(L, state, 2);
+    if (lua_istable(L, 2)) {
+        table_push_beside(L, state, 2, array_device(a), a->dtype, USE_IN_SUMS);
+        lua_replace(L, 2);
+    }
+    (void)array_peek(L, state, 2);
     const int last = lua_gettop(L) > 3 ? lua_gettop(L) : 3;
     lua_settop(L, last);
     lazy_push_step(L, state, OPERATION_MULTIPLY, 1);

@@ -12,7 +12,7 @@ enum { MOST_TERMS = 3 };
 typedef struct Terms {
     int first, count;
     bool has_condition; /* as the first, which has no say in the dtype */
-    bool is_picking;    /* the step gives one of them as it is */
+    TableUse use;
     Term items[MOST_TERMS];
     Device *device;
     int rank;
@@ -30,8 +30,6 @@ static Captured read_number(lua_State *L, State *state, int index) {
     return number;
 }
 
-/* A table's floats have no say in the dtype, so they take that of the arrays beside them, unless float32
- * cannot stand for them. */
 static void upload_tables(lua_State *L, State *state, const Terms *terms) {
     Device *device = NULL;
     DType floats = DTYPE_NONE;
@@ -46,9 +44,8 @@ static void upload_tables(lua_State *L, State *state, const Terms *terms) {
         if (!lua_istable(L, index))
             continue;
         device = device ? device : state_current_device(L, state);
-        table_push_operand(L, state, index, device,
-                           floats != DTYPE_NONE ? floats : state_default_dtype(state, device),
-                           TRAIT_EXTREME | (terms->is_picking ? TRAIT_LONG : 0));
+        const bool is_condition = terms->has_condition && index == terms->first;
+        table_push_beside(L, state, index, device, floats, is_condition ? USE_IN_ARITHMETIC : terms->use);
         lua_replace(L, index);
     }
 }
@@ -97,8 +94,11 @@ static void push_step(lua_State *L, State *state, FormulaStep step, const Terms 
 }
 
 void lazy_push_step(lua_State *L, State *state, Operation operation, int first) {
+    const DTypeRule rule = operation_table[operation].rule;
     Terms terms = {compat_absindex(L, first), operation_table[operation].count, operation == OPERATION_WHERE,
-                   operation_table[operation].rule == DTYPES_KEPT};
+                   rule == DTYPES_KEPT         ? USE_AS_IT_IS
+                   : rule == DTYPES_COMPARISON ? USE_IN_COMPARISON
+                                               : USE_IN_ARITHMETIC};
     FormulaStep step = {operation, .count = (uint8_t)terms.count};
     Error error;
     read_terms(L, state, &terms);

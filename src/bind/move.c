@@ -46,7 +46,7 @@ static Move begin(lua_State *L, const char *name) {
     const Array *array = array_peek(L, state, ARRAY);
     Move move = {L, state, name, array_device(array), array->dtype};
     if (lua_istable(L, INDICES)) {
-        const int rank = table_push_array(L, state, INDICES, move.device, DTYPE_INT64, DTYPE_NONE)->rank;
+        const int rank = table_push_array(L, state, INDICES, move.device, DTYPE_INT64)->rank;
         lua_pushvalue(L, INDICES);
         check_listed_indices(&move, rank, array->shape[0]);
         lua_replace(L, INDICES);
@@ -112,8 +112,11 @@ static void push_values(const Scatter *scatter) {
     const Move *move = &scatter->move;
     lua_State *L = move->L;
     const DType dtype = scatter->adds ? scatter->sums : move->dtype;
-    if (lua_istable(L, VALUES)) {
-        table_push_array(L, move->state, VALUES, move->device, dtype, DTYPE_NONE);
+    if (lua_istable(L, VALUES) && scatter->adds && dtype_table[dtype].is_float) {
+        if (table_push_beside(L, move->state, VALUES, move->device, dtype, USE_IN_SUMS)->dtype == DTYPE_BOOL)
+            check_fail(L, "a:scatter cannot add a table of booleans");
+    } else if (lua_istable(L, VALUES)) {
+        table_push_array(L, move->state, VALUES, move->device, dtype);
     } else if (!array_test(L, move->state, VALUES)) {
         array_push_new(L, move->state, move->device, dtype, 1, &(int64_t){1});
         array_assign(L, move->state, -1, VALUES);
@@ -208,6 +211,8 @@ static int scatter(lua_State *L) {
     const Array *array = array_check(L, state, ARRAY);
     push_values(&self);
     self.values = lua_gettop(L);
+    if (self.sums == DTYPE_FLOAT32 && array_peek(L, state, self.values)->dtype == DTYPE_FLOAT64)
+        self.sums = DTYPE_FLOAT64;
     if (move->items > 0 && move->columns > 0) {
         const Array *target =
             array_push_reshaped(L, state, array, 2, (int64_t[]){array->shape[0], move->columns});

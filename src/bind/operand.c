@@ -6,9 +6,7 @@
 DType operand_check_for(lua_State *L, State *state, Device *device, DType first, const char *call) {
     const bool has_floats = dtype_table[first].is_float;
     if (lua_istable(L, 2)) {
-        /* A table's floats have no say in the dtype. */
-        table_push_array(L, state, 2, device, has_floats && !table_holds_booleans(L, 2) ? first : DTYPE_NONE,
-                         state_default_dtype(state, device));
+        table_push_beside(L, state, 2, device, first, USE_IN_SUMS);
         lua_replace(L, 2);
     }
     if (!array_test(L, state, 2))

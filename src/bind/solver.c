@@ -54,9 +54,16 @@ static void note_placement(Solver *solver, Device *device, DType dtype) {
         solver->dtype = dtype;
 }
 
-/* A and b choose the device and the dtype. Tables then become arrays. */
+static const char *const NAMES[] = {[MATRIX] = "A", [RIGHT_SIDE] = "b", [GUESS] = "x0"};
+
+static void note_array(Solver *solver, int place, const Array *array) {
+    if (array->dtype == DTYPE_BOOL)
+        check_fail(solver->L, "gpu.cg: %s must hold numbers, and is an array of bool", NAMES[place]);
+    note_placement(solver, array_device(array), place == GUESS ? DTYPE_BOOL : array->dtype);
+}
+
+/* A and b choose the device and the dtype. Tables then become arrays, which may widen that dtype. */
 static void place_arguments(Solver *solver) {
-    static const char *const names[] = {[MATRIX] = "A", [RIGHT_SIDE] = "b", [GUESS] = "x0"};
     lua_State *L = solver->L;
     State *state = solver->state;
     if (solver->matrix.kind == MAP_SPARSE)
@@ -71,24 +78,31 @@ static void place_arguments(Solver *solver) {
         if (lua_istable(L, *place))
             continue;
         if (!array_test(L, state, *place))
-            check_fail(L, "gpu.cg: %s must be %san array or a table, got %s", names[*place],
+            check_fail(L, "gpu.cg: %s must be %san array or a table, got %s", NAMES[*place],
                        *place == MATRIX ? "a sparse matrix, a function, " : "",
                        check_describe(L, *place).text);
         const Array *array = array_peek(L, state, *place);
         array_check_device(L, array, solver->device, false);
-        if (array->dtype == DTYPE_BOOL)
-            check_fail(L, "gpu.cg: %s must hold numbers, and is an array of bool", names[*place]);
-        note_placement(solver, array_device(array), *place == GUESS ? DTYPE_BOOL : array->dtype);
+        note_array(solver, *place, array);
     }
     solver->device = solver->device ? solver->device : state_current_device(L, state);
     solver->dtype = solver->dtype != DTYPE_NONE ? solver->dtype : state_default_dtype(state, solver->device);
     solver->wide = solver->device->info.float64 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
-    for (const int *place = places; place < places + count; place++) {
-        if (!lua_istable(L, *place))
-            continue;
-        (void)table_push_array(L, state, *place, solver->device, solver->dtype, DTYPE_NONE);
-        lua_replace(L, *place);
+    /* A table that comes later may widen the dtype, and those before it must not have been rounded then. */
+    const int top = lua_gettop(L);
+    for (DType uploaded = DTYPE_NONE; uploaded != solver->dtype;) {
+        uploaded = solver->dtype;
+        lua_settop(L, top);
+        for (const int *place = places; place < places + count; place++) {
+            if (lua_istable(L, *place))
+                note_array(solver, *place,
+                           table_push_beside(L, state, *place, solver->device, uploaded, USE_IN_SUMS));
+            else
+                lua_pushvalue(L, *place);
+        }
     }
+    while (count > 0)
+        lua_replace(L, places[--count]);
 }
 
 static void check_shapes(const Solver *solver) {

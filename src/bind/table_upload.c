@@ -19,6 +19,7 @@ typedef enum Watch {
     WATCH_NOTHING,
     WATCH_FOR_FLOAT,   /* the guess is int64, and a float ends the walk */
     WATCH_FOR_INTEGER, /* the array is of floats, and an integer makes it mixed */
+    WATCH_FOR_LOSS,    /* likewise, but it rounds no integer */
     WATCH_FOR_DIGITS,  /* nobody named the dtype, so it rounds no integer */
     WATCH_AS_TWIN,
 } Watch;
@@ -215,9 +216,14 @@ static ALWAYS_INLINE int convert_plain(DType dtype, Upload *upload, int list, in
             ((float *)piece)[filled + (size_t)i] = (float)number;
         else
             ((double *)piece)[filled + (size_t)i] = number;
-        if (compat_is_integer(L, -1))
-            upload->array->traits |=
-                TRAIT_MIXED | (fabs(number) > FLOAT32_WHOLE_LIMIT ? TRAIT_LARGE_INTEGERS : 0);
+        if (!compat_is_integer(L, -1))
+            continue;
+        const bool is_large = fabs(number) > FLOAT32_WHOLE_LIMIT;
+        upload->array->traits |= TRAIT_MIXED | (is_large ? TRAIT_LARGE_INTEGERS : 0);
+        if (is_large && upload->watch == WATCH_FOR_LOSS && element_loses_digits(L, -1, dtype)) {
+            upload->array->traits |= TRAIT_LONG;
+            return i;
+        }
     }
     return count;
 }
@@ -252,7 +258,7 @@ static int convert(Upload *upload, int list, int64_t first, int count) {
         return convert_integers(upload, list, first, count);
     if (upload->watch == WATCH_AS_TWIN)
         return convert_to_twins(upload, list, first, count);
-    if (upload->watch == WATCH_FOR_INTEGER)
+    if (upload->watch == WATCH_FOR_INTEGER || upload->watch == WATCH_FOR_LOSS)
         return upload->array->dtype == DTYPE_FLOAT32
                    ? convert_plain(DTYPE_FLOAT32, upload, list, first, count)
                    : convert_plain(DTYPE_FLOAT64, upload, list, first, count);
@@ -338,8 +344,16 @@ static Array *keep_guess(lua_State *L, Array *guess, int index, Watch watch, uin
     return NULL;
 }
 
-static Array *push_array(lua_State *L, State *state, int index, Device *device, DType dtype,
-                         DType float_dtype, Watch watch, uint8_t too_much) {
+/* How a table gets its dtype. */
+typedef struct Typing {
+    DType dtype, float_dtype;
+    Watch watch; /* for a dtype that is given */
+    uint8_t too_much;
+    bool keeps_digits;    /* of integers among floats */
+    bool floats_integers; /* a table of integers becomes one of floats */
+} Typing;
+
+static Array *push_array(lua_State *L, State *state, int index, Device *device, Typing typing) {
     index = compat_absindex(L, index);
     luaL_checkstack(L, BATCH + MAX_RANK + LUA_MINSTACK, "to read a table");
     int64_t shape[MAX_RANK];
@@ -348,41 +362,55 @@ static Array *push_array(lua_State *L, State *state, int index, Device *device, 
     int64_t first_value = 0;
     bool starts_with_integer = top_as_integer(L, first_type, &first_value);
     lua_pop(L, 1);
-    if (dtype == DTYPE_NONE && first_type == LUA_TBOOLEAN)
-        dtype = DTYPE_BOOL;
+    if (typing.dtype == DTYPE_NONE && first_type == LUA_TBOOLEAN)
+        typing.dtype = DTYPE_BOOL;
 
-    if (dtype != DTYPE_NONE) {
-        Array *array = array_push_new(L, state, device, dtype, rank, shape);
-        (void)upload_into(L, array, index, watch, 0);
+    if (typing.dtype != DTYPE_NONE) {
+        Array *array = array_push_new(L, state, device, typing.dtype, rank, shape);
+        (void)upload_into(L, array, index, typing.watch, 0);
         return array;
     }
+    const Watch watch = typing.keeps_digits ? WATCH_FOR_LOSS : WATCH_FOR_INTEGER;
     Array *array = NULL;
-    if (starts_with_integer)
+    if (starts_with_integer && !typing.floats_integers)
         array = keep_guess(L, array_push_new(L, state, device, DTYPE_INT64, rank, shape), index,
                            WATCH_FOR_FLOAT, 0);
-    if (!array && float_dtype == DTYPE_FLOAT32)
-        array = keep_guess(L, array_push_new(L, state, device, DTYPE_FLOAT32, rank, shape), index,
-                           WATCH_FOR_INTEGER, device->info.float64 ? too_much : 0);
+    if (!array && typing.float_dtype == DTYPE_FLOAT32)
+        array = keep_guess(L, array_push_new(L, state, device, DTYPE_FLOAT32, rank, shape), index, watch,
+                           device->info.float64 ? typing.too_much : 0);
     if (!array)
-        array = keep_guess(L, array_push_new(L, state, device, DTYPE_FLOAT64, rank, shape), index,
-                           WATCH_FOR_INTEGER, 0);
+        array = keep_guess(L, array_push_new(L, state, device, DTYPE_FLOAT64, rank, shape), index, watch, 0);
     return array;
 }
 
-Array *table_push_array(lua_State *L, State *state, int index, Device *device, DType dtype,
-                        DType float_dtype) {
-    return push_array(L, state, index, device, dtype, float_dtype, WATCH_NOTHING, 0);
+Array *table_push_array(lua_State *L, State *state, int index, Device *device, DType dtype) {
+    return push_array(L, state, index, device, (Typing){dtype});
 }
 
 Array *table_push_operand(lua_State *L, State *state, int index, Device *device, DType float_dtype,
                           uint8_t too_much) {
-    return push_array(L, state, index, device, DTYPE_NONE, float_dtype, WATCH_NOTHING, too_much);
+    return push_array(L, state, index, device, (Typing){DTYPE_NONE, float_dtype, .too_much = too_much});
+}
+
+Array *table_push_beside(lua_State *L, State *state, int index, Device *device, DType beside, TableUse use) {
+    const bool meets_floats = beside != DTYPE_NONE && dtype_table[beside].is_float;
+    const bool is_rounded = meets_floats && (use == USE_IN_ARITHMETIC || use == USE_IN_SUMS);
+    const Typing typing = {
+        DTYPE_NONE, meets_floats ? beside : state_default_dtype(state, device),
+        .too_much = TRAIT_EXTREME | (is_rounded && use == USE_IN_ARITHMETIC ? 0 : TRAIT_LONG),
+        .keeps_digits = !is_rounded,
+        .floats_integers =
+            meets_floats && (use == USE_IN_SUMS || (use == USE_AS_IT_IS && beside == DTYPE_FLOAT32))};
+    Array *array = push_array(L, state, index, device, typing);
+    /* The library's kernels take it as any other array, so tables need none of their own. */
+    array->traits = 0;
+    return array;
 }
 
 Array *table_push_unasked(lua_State *L, State *state, int index, Device *device, DType dtype) {
-    return push_array(L, state, index, device, dtype, DTYPE_NONE, WATCH_FOR_DIGITS, 0);
+    return push_array(L, state, index, device, (Typing){dtype, .watch = WATCH_FOR_DIGITS});
 }
 
 Array *table_push_integer_twin(lua_State *L, State *state, int index, Device *device) {
-    return push_array(L, state, index, device, DTYPE_INT64, DTYPE_NONE, WATCH_AS_TWIN, 0);
+    return push_array(L, state, index, device, (Typing){DTYPE_INT64, .watch = WATCH_AS_TWIN});
 }
