@@ -32,6 +32,16 @@ local function through(command, contents)
   end)
 end
 
+-- Always the same bytes, of every value, so that many pairs of them look like markers.
+local function noise(count, seed)
+  local bytes = {}
+  for i = 1, count do
+    seed = (seed * 16807 + 11) % 2147483647
+    bytes[i] = string.char(seed % 256)
+  end
+  return table.concat(bytes)
+end
+
 local function exif(order, orientation)
   local function number(value, size)
     local bytes = pictures.big_endian(value, size)
@@ -120,7 +130,21 @@ describe("loading a JPEG", function()
     assert.same({ 255, 50, 40 }, blocks_of({ segments = spare .. pictures.segment(0xE1, exif("II", 3)) })[1])
   end)
 
-  for _, flags in ipairs({ "-baseline", "-optimize", "-progressive", "-restart 1" }) do
+  it("takes no spare bytes for a segment because they begin like one", function()
+    local turn = pictures.segment(0xE1, exif("II", 3))
+    for marker = 0xC0, 0xFE do
+      local spare = "\255" .. string.char(marker) .. "\0\40\7\200\9"
+      assert.same({ 255, 50, 40 }, blocks_of({ segments = spare .. turn })[1])
+    end
+  end)
+
+  it("leaves out padding in a frame of Motion JPEG, which has no Huffman tables", function()
+    local whole = through("cjpeg -quality 100 -restart 1", pictures.save("ppm", photograph()))
+    local frame = whole:gsub("\255\196.*\255\221", "\255\221"):gsub("\255[\208-\215\217]", noise(30, 1) .. "%0")
+    assert.is_true(pictures.load("jpg", whole):tobytes() == pictures.load("jpg", frame):tobytes())
+  end)
+
+  for _, flags in ipairs({ "-baseline", "-optimize", "-progressive", "-restart 1", "-progressive -restart 2B" }) do
     describe("from cjpeg " .. flags, function()
       local whole, pixels
       before_each(function()
@@ -136,24 +160,46 @@ describe("loading a JPEG", function()
         end
       end)
 
-      it("leaves out zeros before every marker", function()
-        local padded = whole:gsub("\255[\196\208-\215\217-\219]", function(marker)
-          return ("\0"):rep(12) .. marker
-        end)
-        assert.is_true(pixels == pictures.load("jpg", padded):tobytes())
+      it("leaves out any bytes before every marker, or before one", function()
+        local markers = "\255[\196\208-\215\217-\219]"
+        local _, count = whole:gsub(markers, "")
+        for _, spare in ipairs({
+          "\0",
+          ("\0"):rep(12),
+          ("\170"):rep(40),
+          "Edited by hand\n",
+          noise(700, 2) .. "\255\217.",
+        }) do
+          for only = 0, math.min(count, 12) do
+            local seen = 0
+            local padded = whole:gsub(markers, function(marker)
+              seen = seen + 1
+              return (only == 0 or only == seen) and spare .. marker
+            end)
+            assert.is_true(pixels == pictures.load("jpg", padded):tobytes())
+          end
+        end
       end)
 
       it("takes neither a cut nor surplus data for padding", function()
         for size = 700, #whole - 100, 37 do
           for _, count in ipairs({ 0, 20, 5000 }) do
-            local filled = whole:sub(1, size) .. ("\0"):rep(count) .. "\255\217"
-            fails("cut short or damaged", pictures.load, "jpg", filled)
+            for _, unit in ipairs({ "\0", "spare" }) do
+              fails("cut short or damaged", pictures.load, "jpg", whole:sub(1, size) .. unit:rep(count) .. "\255\217")
+            end
           end
         end
         fails("extraneous bytes", pictures.load, "jpg", whole:sub(1, -3) .. whole:sub(-50))
       end)
     end)
   end
+
+  it("takes no rows beyond the frame's height for padding", function()
+    for _, flags in ipairs({ "-baseline", "-restart 1" }) do
+      local whole = through("cjpeg " .. flags, pictures.save("ppm", photograph()))
+      fails("cut short or damaged", pictures.load, "jpg", (whole:gsub("\255\192(...)..", "\255\192%1\0\16")))
+    end
+  end)
 
   it("takes nothing after arithmetic code for padding, since it may have changed the pixels", function()
     local whole = through("cjpeg -arithmetic", pictures.save("ppm", photograph()))

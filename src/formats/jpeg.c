@@ -11,7 +11,6 @@ enum {
     MAX_SIDE = 65500,         /* libjpeg's */
     FULL_COLOUR_QUALITY = 90, /* from here up, colour is not kept at half the resolution */
     TILE = 64,
-    MOST_TRIES = 3, /* the decoder reads less far ahead in a shorter file */
 };
 
 static bool load_library(JpegApi *api, Error *error) {
@@ -41,10 +40,8 @@ static bool library_failure(const char *message, const char *failure, Error *err
     return error_set(error, "%s (libjpeg-turbo: %s)", failure, message);
 }
 
-/* Sets `unused` to the count of bytes that were left over, if that is the failure, and else to 0. */
 static bool decompress(const JpegApi *api, const uint8_t *bytes, size_t size, Picture *picture,
-                       size_t *unused, Error *error) {
-    *unused = 0;
+                       Error *error) {
     void *handle = api->tjInitDecompress();
     if (!handle)
         return no_memory(error);
@@ -53,64 +50,36 @@ static bool decompress(const JpegApi *api, const uint8_t *bytes, size_t size, Pi
     int flags = TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS | TJFLAG_ACCURATEDCT;
     bool ok = api->tjDecompress2(handle, bytes, size, picture->samples, (int)picture->width, 0,
                                  (int)picture->height, format, flags) == 0;
-    if (!ok) {
-        const char *message = api->tjGetErrorStr2(handle);
-        if (strstr(message, " extraneous bytes"))
-            *unused = strtoul(message + strcspn(message, "0123456789"), NULL, 10);
-        (void)library_failure(message, "the JPEG is cut short or damaged", error);
-    }
+    if (!ok)
+        (void)library_failure(api->tjGetErrorStr2(handle), "the JPEG is cut short or damaged", error);
     api->tjDestroy(handle);
     return ok;
-}
-
-static bool decompress_without_zeros(const JpegApi *api, const uint8_t *bytes, size_t size, Picture *picture,
-                                     Error *error) {
-    uint8_t *copy = malloc(size);
-    if (!copy)
-        return no_memory(error);
-    size_t shorter = jpeg_drop_zeros(memcpy(copy, bytes, size), size);
-    bool ok = shorter < size && decompress(api, copy, shorter, picture, &(size_t){0}, error);
-    free(copy);
-    return ok;
-}
-
-/* Only the decoder can tell where compressed data ends and padding begins. Every try stops at any warning,
- * so none lets damage pass. */
-static bool decompress_padded(const JpegApi *api, uint8_t *bytes, size_t size, Picture *picture,
-                              Error *error) {
-    size_t unused = 0;
-    if (decompress(api, bytes, size, picture, &unused, error) ||
-        (unused > 0 && decompress_without_zeros(api, bytes, size, picture, error)))
-        return true;
-    if (error->kind == ERROR_NO_MEMORY)
-        return false;
-    for (int tries = 0; unused > 0 && tries < MOST_TRIES; tries++) {
-        size_t shorter = jpeg_drop_padding(bytes, size, unused);
-        if (shorter == size)
-            return false;
-        size = shorter;
-        if (decompress(api, bytes, size, picture, &unused, error))
-            return true;
-    }
-    return false;
 }
 
 /* `bytes` is a copy of the file, in which the liberties that cameras take are mended. */
 static bool decode_copy(uint8_t *bytes, size_t size, JpegHeader *header, Picture *picture, Error *error) {
     JpegApi api;
-    size = jpeg_drop_gaps(bytes, size);
     if (!jpeg_header_read(bytes, size, header, error) || !load_library(&api, error))
         return false;
     /* These decode well as they are, but with a warning, which would hide any later one. */
     if (header->unused_scan_fields)
         memcpy(bytes + header->unused_scan_fields, JPEG_SEQUENTIAL_FIELDS, sizeof JPEG_SEQUENTIAL_FIELDS - 1);
     *picture = (Picture){header->height, header->width, header->components};
-    if (!picture_allocate(picture, error))
+    return picture_allocate(picture, error) && decompress(&api, bytes, size, picture, error);
+}
+
+/* Few files have padding after their code, so it is only looked for once the decoder has failed. */
+static bool decode_without_spare_bytes(uint8_t *copy, const uint8_t *bytes, size_t size, JpegHeader *header,
+                                       Picture *picture, Error *error) {
+    const size_t with_padding = jpeg_drop_gaps(copy, bytes, size);
+    if (decode_copy(copy, with_padding, header, picture, error))
+        return true;
+    const size_t without = error->kind == ERROR_NO_MEMORY ? 0 : jpeg_drop_padding(copy, bytes, size);
+    if (without == 0 || without == with_padding)
         return false;
-    /* Arithmetic code has no end that the decoder could miss, so a cut that was filled up looks like padding.
-     */
-    return header->is_arithmetic ? decompress(&api, bytes, size, picture, &(size_t){0}, error)
-                                 : decompress_padded(&api, bytes, size, picture, error);
+    free(picture->samples);
+    picture->samples = NULL;
+    return decode_copy(copy, without, header, picture, error);
 }
 
 /* In Adobe's files 255 is no ink, so a sample is the light that its ink lets through. */
@@ -166,7 +135,7 @@ bool jpeg_decode(const uint8_t *bytes, size_t size, Picture *picture, Error *err
     uint8_t *copy = malloc(size);
     if (!copy)
         return no_memory(error);
-    bool ok = decode_copy(memcpy(copy, bytes, size), size, &header, picture, error);
+    bool ok = decode_without_spare_bytes(copy, bytes, size, &header, picture, error);
     free(copy);
     if (!ok)
         return false;

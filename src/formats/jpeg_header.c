@@ -2,13 +2,7 @@
 
 #include <string.h>
 
-enum { TAG_ORIENTATION = 0x112, TYPE_LONG = 4, ENTRY_BYTES = 12, COEFFICIENTS = 64 };
-
-typedef struct Segment {
-    int marker;
-    const uint8_t *bytes;
-    size_t size;
-} Segment;
+enum { TAG_ORIENTATION = 0x112, TYPE_LONG = 4, ENTRY_BYTES = 12 };
 
 static uint32_t exif_number(const uint8_t *tiff, size_t at, int size) {
     uint32_t value = 0;
@@ -18,7 +12,7 @@ static uint32_t exif_number(const uint8_t *tiff, size_t at, int size) {
 }
 
 /* 0 if there is none. Viewers ignore Exif that they cannot read, and so do we. */
-static int exif_orientation(Segment segment) {
+static int exif_orientation(JpegSegment segment) {
     if (segment.size < 16 ||
         (memcmp(segment.bytes, "Exif\0\0II*\0", 10) != 0 && memcmp(segment.bytes, "Exif\0\0MM\0*", 10) != 0))
         return 0;
@@ -35,13 +29,36 @@ static int exif_orientation(Segment segment) {
     return 0;
 }
 
-static bool is_frame(int marker) {
+bool jpeg_is_frame(int marker) {
     return (marker & 0xF0) == MARKER_BASELINE && marker != MARKER_HUFFMAN_TABLES &&
            marker != MARKER_ARITHMETIC_TABLES;
 }
 
+bool jpeg_is_progressive(int marker) {
+    return marker == MARKER_PROGRESSIVE || marker == MARKER_ARITHMETIC_PROGRESSIVE;
+}
+
+int jpeg_count_finished(JpegSegment scan, bool is_progressive) {
+    const uint8_t *fields = scan.bytes + scan.size - 3;
+    return scan.bytes[0] * (!is_progressive       ? COEFFICIENTS
+                            : fields[2] % 16 == 0 ? fields[1] - fields[0] + 1
+                                                  : 0);
+}
+
+size_t jpeg_table_size(int marker, const uint8_t *bytes, size_t size) {
+    enum { CODE_LENGTHS = 16, MOST_SYMBOLS = 256 };
+    if (size <= CODE_LENGTHS || bytes[0] >> 4 > 1 || (bytes[0] & 15) > 3)
+        return 0;
+    size_t symbols = 0;
+    for (int i = 1; i <= CODE_LENGTHS; i++)
+        symbols += bytes[i];
+    const bool is_huffman = marker == MARKER_HUFFMAN_TABLES;
+    const size_t length = 1 + (is_huffman ? CODE_LENGTHS + symbols : (size_t)COEFFICIENTS << (bytes[0] >> 4));
+    return length > size || (is_huffman && symbols > MOST_SYMBOLS) ? 0 : length;
+}
+
 /* The blocks of 8 x 8 samples in all components, rounded down. */
-static int64_t count_blocks(Segment frame, const JpegHeader *header) {
+static int64_t count_blocks(JpegSegment frame, const JpegHeader *header) {
     int widest = 1, tallest = 1, area = 0;
     for (int i = 0; i < header->components; i++) {
         int across = frame.bytes[7 + 3 * i] >> 4, down = frame.bytes[7 + 3 * i] & 15;
@@ -52,7 +69,7 @@ static int64_t count_blocks(Segment frame, const JpegHeader *header) {
     return (int64_t)header->width * header->height * area / (64 * widest * tallest);
 }
 
-static bool read_frame(Segment frame, size_t scan_bytes, JpegHeader *header, Error *error) {
+static bool read_frame(JpegSegment frame, size_t scan_bytes, JpegHeader *header, Error *error) {
     if (frame.size < 6 || frame.size != 6 + 3 * (size_t)frame.bytes[5])
         return error_set(error, "the JPEG is damaged: it does not give its size");
     bool is_huffman = frame.marker <= MARKER_PROGRESSIVE;
@@ -77,7 +94,7 @@ static bool read_frame(Segment frame, size_t scan_bytes, JpegHeader *header, Err
 }
 
 /* Stricter than libjpeg about what lies between segments, so the two cannot find different frames. */
-static bool next_segment(const uint8_t *bytes, size_t size, size_t *at, Segment *segment, Error *error) {
+static bool next_segment(const uint8_t *bytes, size_t size, size_t *at, JpegSegment *segment, Error *error) {
     size_t start = *at;
     while (*at < size && bytes[*at] == 0xFF)
         ++*at;
@@ -88,7 +105,7 @@ static bool next_segment(const uint8_t *bytes, size_t size, size_t *at, Segment 
             (marker >= MARKER_FIRST_BARE && marker < MARKER_SCAN) || length < 2)
             return error_set(error, "the JPEG is damaged: a segment before its pixels is not valid");
         if (length < size - *at) {
-            *segment = (Segment){marker, bytes + *at + 3, length - 2};
+            *segment = (JpegSegment){marker, bytes + *at + 3, length - 2};
             *at += 1 + length;
             return true;
         }
@@ -111,17 +128,13 @@ static bool has_every_scan(const uint8_t *bytes, size_t size, size_t at, int com
                            bool is_progressive) {
     int64_t finished = 0; /* coefficients that have had their last bit */
     while (finished < COEFFICIENTS * components && (at = jpeg_find_marker(bytes, size, at)) < size) {
-        Segment segment;
+        JpegSegment segment;
         if (bytes[at + 1] >= MARKER_FIRST_BARE && bytes[at + 1] < MARKER_SCAN) {
             at += 2;
         } else if (!next_segment(bytes, size, &at, &segment, &(Error){0})) {
             return false;
         } else if (segment.marker == MARKER_SCAN && segment.size > 3) {
-            const uint8_t *fields = segment.bytes + segment.size - 3;
-            const int count = !is_progressive       ? COEFFICIENTS
-                              : fields[2] % 16 == 0 ? fields[1] - fields[0] + 1
-                                                    : 0;
-            finished += segment.bytes[0] * count;
+            finished += jpeg_count_finished(segment, is_progressive);
         }
     }
     return finished >= COEFFICIENTS * components;
@@ -129,13 +142,13 @@ static bool has_every_scan(const uint8_t *bytes, size_t size, size_t at, int com
 
 bool jpeg_header_read(const uint8_t *bytes, size_t size, JpegHeader *header, Error *error) {
     *header = (JpegHeader){0};
-    Segment frame = {0}, segment = {0};
+    JpegSegment frame = {0}, segment = {0};
     bool is_adobe = false;
     size_t at = 2;
     while (segment.marker != MARKER_SCAN) {
         if (!next_segment(bytes, size, &at, &segment, error))
             return false;
-        if (is_frame(segment.marker) && !frame.marker)
+        if (jpeg_is_frame(segment.marker) && !frame.marker)
             frame = segment;
         else if (segment.marker == MARKER_EXIF && !header->orientation)
             header->orientation = exif_orientation(segment);
@@ -149,9 +162,7 @@ bool jpeg_header_read(const uint8_t *bytes, size_t size, JpegHeader *header, Err
                                 "ink or none; convert it to RGB");
     if (!header->orientation)
         header->orientation = 1;
-    header->is_arithmetic =
-        frame.marker == MARKER_ARITHMETIC || frame.marker == MARKER_ARITHMETIC_PROGRESSIVE;
-    bool is_progressive = frame.marker == MARKER_PROGRESSIVE || frame.marker == MARKER_ARITHMETIC_PROGRESSIVE;
+    const bool is_progressive = jpeg_is_progressive(frame.marker);
     if (!is_progressive && segment.size > 3 && memcmp(bytes + at - 3, JPEG_SEQUENTIAL_FIELDS, 3) != 0)
         header->unused_scan_fields = at - 3;
     return has_every_scan(bytes, size, at - segment.size - 4, header->components, is_progressive) ||

@@ -1,5 +1,6 @@
-/* Takes spare bytes out of a JPEG, in place. libjpeg passes over them, but with a warning, and it reports no
- * damage after its first warning. Each function gives the new size. */
+/* Copies a JPEG without its spare bytes. libjpeg passes over some, but with a warning, and it reports no
+ * damage after its first warning. `to` has room for `size` bytes, and each function gives the size of the
+ * copy. */
 #ifndef LUA_GPU_FORMATS_JPEG_SPARE_H
 #define LUA_GPU_FORMATS_JPEG_SPARE_H
 
@@ -7,14 +8,10 @@
 #include <stdint.h>
 
 /* Drops what lies between segments, and after the picture's end. */
-size_t jpeg_drop_gaps(uint8_t *bytes, size_t size);
+size_t jpeg_drop_gaps(uint8_t *to, const uint8_t *bytes, size_t size);
 
-/* Also drops the zeros that end each run of compressed data. A few of them may have been data, and the
- * decoder then finds the run cut short. */
-size_t jpeg_drop_zeros(uint8_t *bytes, size_t size);
-
-/* Drops the `count` bytes before the final marker that the decoder had no use for, but only if they are
- * padding. Damage also leaves bytes over, and those look like compressed data. */
-size_t jpeg_drop_padding(uint8_t *bytes, size_t size, size_t count);
+/* Also drops what follows each run of Huffman code, which takes about as long as decoding. Gives 0 if the
+ * code is not whole, or if damage may have left those bytes over. */
+size_t jpeg_drop_padding(uint8_t *to, const uint8_t *bytes, size_t size);
 
 #endif
