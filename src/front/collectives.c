@@ -11,6 +11,9 @@
 #include "front/trial.h"
 #include "ir/threads.h"
 
+#include <float.h>
+#include <math.h>
+
 /* A value travels as its parts; see value_take_apart. */
 enum { MAX_PARTS = 6 };
 
@@ -32,6 +35,7 @@ typedef struct Collective {
     Node *thread, *threads;
     int group_size;
     bool shuffles;
+    bool adds_floats;  /* in groups, which may overflow where the left fold does not, and the reverse */
     UpdateKind update; /* if set, this operation combines the values in the function's place */
 } Collective;
 
@@ -300,27 +304,33 @@ static bool keeps_booleans(const Collective *self, unsigned left) {
     return true;
 }
 
-/* A total that is only sometimes an integer regroups as the float that stands for it does. A NaN has no set
- * place in math.min and math.max, but has in a comparison. */
-static bool may_regroup(Collective *self, Parts *value) {
+static const char NOT_ASSOCIATIVE[] = "its function may not be associative. If it is";
+
+/* Why the calls may not be regrouped, or NULL. A total that is only sometimes an integer regroups as the
+ * float that stands for it does. A NaN has no set place in math.min and math.max, but has in a comparison. */
+static const char *regroup(Collective *self, Parts *value) {
     Translator *translator = self->translator;
     if (translator->rules.is_library || translator->task->is_associative)
-        return true;
+        return NULL;
     ValueType type = self->type;
     type.kind = type.kind == KIND_MIXED ? KIND_FLOAT : type.kind;
     const Trial trial = try_call(self, type, type);
     const FoldShape shape = trial_grouping(translator, &trial);
     if (shape.grouping != GROUPING_UPDATE)
-        return shape.grouping == GROUPING_ASSOCIATIVE;
+        return shape.grouping == GROUPING_ASSOCIATIVE ? NULL : NOT_ASSOCIATIVE;
     if (type.kind == KIND_NONE)
-        return keeps_booleans(self, shape.update.kind == UPDATE_OR ? MAY_FALSE : MAY_TRUE);
+        return keeps_booleans(self, shape.update.kind == UPDATE_OR ? MAY_FALSE : MAY_TRUE) ? NULL
+                                                                                           : NOT_ASSOCIATIVE;
+    if (shape.update.kind == UPDATE_MULTIPLY && type_is_float(type.number_type))
+        return "a part of a product of floats may overflow or underflow by itself. If none can";
     const bool may_hide_nan = shape.update.is_spelled_out && type.kind == KIND_FLOAT;
-    if (trial_only_combines(&trial) && !may_hide_nan)
-        return true;
-    if (self->part_count != 1 || shape.update.is_of_32_bits || (may_hide_nan && shape.update.takes_nan))
-        return false;
-    *value = lifted(self, *value, shape.update.kind);
-    return true;
+    if (!trial_only_combines(&trial) || may_hide_nan) {
+        if (self->part_count != 1 || shape.update.is_of_32_bits || (may_hide_nan && shape.update.takes_nan))
+            return NOT_ASSOCIATIVE;
+        *value = lifted(self, *value, shape.update.kind);
+    }
+    self->adds_floats = shape.update.kind == UPDATE_ADD && type.kind == KIND_FLOAT;
+    return NULL;
 }
 
 /* Without warps, as many groups as each has threads keep the two serial steps shortest. Threads that run in
@@ -331,19 +341,55 @@ static void choose_groups(Collective *self, Parts *value) {
     self->group_size = threads;
     if (task->runs_threads_in_turn)
         return;
-    if (!may_regroup(self, value)) {
-        module_note(
-            self->translator->module,
-            arena_format(self->translator->arena,
-                         "One thread does the gpu.%s at line %d in order, since its function may not be "
-                         "associative. If it is, give the option associative = true.",
-                         self->call->builtin->name, self->ir->position.line));
+    const char *obstacle = regroup(self, value);
+    if (obstacle) {
+        module_note(self->translator->module,
+                    arena_format(self->translator->arena,
+                                 "One thread does the gpu.%s at line %d in order, since %s, give the option "
+                                 "associative = true.",
+                                 self->call->builtin->name, self->ir->position.line, obstacle));
         return;
     }
     self->shuffles = task->warp_size > 0;
     self->group_size = self->shuffles ? task->warp_size : 1;
     while (!self->shuffles && self->group_size * self->group_size < threads)
         self->group_size++;
+}
+
+/* Values that are too small to be marked cannot overflow, in whatever order they are added. So the marked sum
+ * is NaN only if a value is, and infinite if the order may matter. */
+static Parts marked(const Collective *self, Parts value) {
+    Builder *ir = self->ir;
+    Node *number = value.nodes[0];
+    const double largest = number->type == TYPE_F32 ? FLT_MAX : DBL_MAX;
+    Node *huge = ir_float(ir, number->type, largest / 2 / most_threads_in_block(self->translator->module));
+    value.nodes[0] = ir_select(ir, ir_binary(ir, OP_LESS_EQUAL, huge, ir_unary(ir, OP_ABS, number)),
+                               ir_float(ir, number->type, HUGE_VAL), number);
+    return value;
+}
+
+/* Gives the result if the marked total is finite. Otherwise the threads take turns to add their values to one
+ * cell, which is slow, but takes no more shared memory. */
+static Parts mended(Collective *self, Parts result, const Parts *total, const Parts *own, const Store *cell) {
+    Builder *ir = self->ir;
+    Node *zero = number(self, 0), *block = ir_open_block(ir);
+    ir_jump_if(ir, ir_binary(ir, OP_LESS, total->nodes[0], ir_float(ir, total->nodes[0]->type, HUGE_VAL)),
+               block, result.nodes, self->part_count);
+    Pass pass = open_loop(self, zero, self->threads, *own);
+    Node *has_turn = ir_binary(ir, OP_EQUAL, pass.counter, self->thread);
+    const Parts before = get(self, cell, zero);
+    call_wait(self->call);
+    result = combine_if(self, ir_and(ir, has_turn, ir_binary(ir, OP_LESS, zero, self->thread)), &before,
+                        pass.value);
+    put(self, cell, has_turn, zero, &result);
+    call_wait(self->call);
+    result = close_loop(self, &pass, plus(self, pass.counter, 1), result);
+    if (!self->call->builtin->variant)
+        result = get(self, cell, zero);
+    call_wait(self->call);
+    ir_jump(ir, block, result.nodes, self->part_count);
+    ir_close_block(ir, block, result.nodes, self->part_count);
+    return result;
 }
 
 Values translate_collective(const Call *call) {
@@ -371,6 +417,9 @@ Values translate_collective(const Call *call) {
     Node *size = number(self, self->group_size);
     Node *group = ir_binary(ir, OP_QUOTIENT, self->thread, size);
     Node *groups = ir_binary(ir, OP_QUOTIENT, plus(self, self->threads, self->group_size - 1), size);
+    const Parts own = value;
+    if (self->adds_floats && (most_groups > 1 || self->shuffles))
+        value = marked(self, value);
     value = self->shuffles ? scan_warps(self, value, &totals, group)
                            : scan_in_memory(self, value, &totals, groups, is_scan);
     if (most_groups == 1 && !self->shuffles)
@@ -378,10 +427,15 @@ Values translate_collective(const Call *call) {
     Node *block = open_for_first(self, number(self, 1));
     scan_range(self, &totals, &prefixes, number(self, 0), groups);
     close_and_wait(self, block);
-    if (!is_scan)
-        return call_result(call, whole(self, get(self, &prefixes, plus(self, groups, -1)).nodes));
-    const Parts before = get(self, &prefixes, ir_binary(ir, OP_MAX, plus(self, group, -1), number(self, 0)));
-    return call_result(
-        call,
-        whole(self, combine_if(self, ir_binary(ir, OP_LESS, number(self, 0), group), &before, value).nodes));
+    const Parts total = get(self, &prefixes, plus(self, groups, -1));
+    if (is_scan) {
+        const Parts before =
+            get(self, &prefixes, ir_binary(ir, OP_MAX, plus(self, group, -1), number(self, 0)));
+        value = combine_if(self, ir_binary(ir, OP_LESS, number(self, 0), group), &before, value);
+    } else {
+        value = total;
+    }
+    if (self->adds_floats)
+        value = mended(self, value, &total, &own, &totals);
+    return call_result(call, whole(self, value.nodes));
 }
