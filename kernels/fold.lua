@@ -1,6 +1,6 @@
 -- What reductions and scans share. Each line along the middle axis is cut into chunks, for a block or a thread each.
 local builtins = ... ---@type kernels.Builtins
-local library, gpu = builtins.library, builtins.gpu
+local library, gpu, math = builtins.library, builtins.gpu, builtins.math
 local between, extent, invoke = library.between, library.extent, library.invoke
 local minimum, maximum, quotient = library.minimum, library.maximum, library.quotient
 
@@ -11,11 +11,49 @@ local minimum, maximum, quotient = library.minimum, library.maximum, library.quo
 ---@field start kernels.Element what `fn` then gets with it, if the operation is "function"
 ---@field dtype gpu.DType
 ---@field init? kernels.Element
+---@field limit? number if set, an element or a part of this size becomes NaN, and so does a factor of its reciprocal's
+---@field marks? "upward"|"signed"|"finite" how the elements of a sum that are at least `huge` in size are marked
+---@field huge number smaller elements cannot overflow, in whatever order a line of them is added
+---@field mends? "float32"|"float64" if set, a line whose total is marked is taken again in order, in this dtype
+---@field parts? gpu.Array rows x chunks x columns: the totals of the level before, for a kernel that mends
+---@field length? integer if set, the lines are those of `parts`, and so long
 ---@field chunks integer in each line
 ---@field rounds integer elements for each thread
 ---@field across "rows"|"columns" what neighbouring threads take, where each has a chunk of its own
 
 local fold = {}
+
+local INFINITY, NAN = 1 / 0, 0 / 0
+
+---@param job kernels.Fold
+---@param value kernels.Element
+---@return kernels.Element
+local function limited(job, value)
+  if not job.limit then
+    return value
+  end
+  local float, size = gpu[job.dtype], math.abs(value)
+  if job.operation == "multiply" then
+    value = library.choose(size > 1 / float(job.limit), value, float(NAN))
+  end
+  return library.choose(size < float(job.limit), value, float(NAN))
+end
+
+---Upward, a sum is NaN only if an element is, and infinite if the order may matter. Signed, a sum without huge finite
+---elements is as it would be unmarked. The third way shows whether there are any.
+---@param job kernels.Fold
+---@param value kernels.Element
+---@return kernels.Element
+local function marked(job, value)
+  if not job.marks then
+    return value
+  end
+  local size = math.abs(value)
+  if job.marks == "finite" then
+    return library.choose(size >= job.huge, library.choose(size < INFINITY, INFINITY, 0), 0)
+  end
+  return library.choose(size >= job.huge, job.marks == "signed" and value * INFINITY or INFINITY, value)
+end
 
 ---@param job kernels.Fold
 ---@param a kernels.Element
@@ -23,9 +61,9 @@ local fold = {}
 ---@return kernels.Element
 function fold.combine(job, a, b)
   if job.operation == "add" then
-    return a + b
+    return limited(job, a + b)
   elseif job.operation == "multiply" then
-    return a * b
+    return limited(job, a * b)
   elseif job.operation == "minimum" then
     return minimum(a, b)
   elseif job.operation == "maximum" then
@@ -54,7 +92,7 @@ end
 ---@param along integer
 ---@param column integer
 ---@return kernels.Element
-function fold.element(job, row, along, column)
+local function lifted(job, row, along, column)
   local value = library.element(row, along, column)
   if not job.lifts then
     return value
@@ -62,6 +100,36 @@ function fold.element(job, row, along, column)
     return invoke(job.lifts, job.fn, job.start, value)
   end
   return invoke(job.lifts, job.fn, fold.neutral(job, job.lifts), value)
+end
+
+---@param job kernels.Fold
+---@param row integer
+---@param along integer
+---@param column integer
+---@return kernels.Element
+function fold.element(job, row, along, column)
+  if job.length then
+    return job.parts[row + 1][along + 1][column + 1]
+  end
+  return limited(job, marked(job, lifted(job, row, along, column)))
+end
+
+---@param job kernels.Fold
+---@return integer
+local function length_of(job)
+  return job.length and between(job.length, 1, 1048576) or extent(2)
+end
+
+---A step of a left fold, for a line that is taken again.
+---@param job kernels.Fold
+---@param total number
+---@param row integer
+---@param along integer
+---@param column integer
+---@return number
+function fold.mend_step(job, total, row, along, column)
+  local value = gpu[job.mends](lifted(job, row, along, column))
+  return job.operation == "add" and total + value or total * value
 end
 
 ---For a block whose last threads may have no elements.
@@ -85,8 +153,8 @@ function fold.chunk_of_block(job)
   local block, size = gpu.block_id() - 1, between(job.rounds, 1, 4096) * gpu.block_size()
   local row = quotient(block, between(job.chunks, 1, 2147483647))
   local chunk = between(block - row * job.chunks, 0, block)
-  local first = between(chunk * size, 0, extent(2) - 1)
-  return row, chunk, first, between(minimum(size, extent(2) - first), 1, size)
+  local first = between(chunk * size, 0, length_of(job) - 1)
+  return row, chunk, first, between(minimum(size, length_of(job) - first), 1, size)
 end
 
 ---@param job kernels.Fold
@@ -100,8 +168,8 @@ end
 ---@return integer last
 function fold.chunk_of_thread(job, a, b, c)
   local rounds = between(job.rounds, 1, 4096)
-  local first = between((b - 1) * rounds, 0, extent(2) - 1)
-  local last = minimum(first + rounds, extent(2)) - 1
+  local first = between((b - 1) * rounds, 0, length_of(job) - 1)
+  local last = minimum(first + rounds, length_of(job)) - 1
   if job.across == "rows" then
     return c - 1, b - 1, 0, first, last
   end

@@ -13,6 +13,8 @@ local combine = fold.combine
 
 local reduce = {}
 
+local INFINITY = 1 / 0
+
 ---For float32. Each group of eight is added up by itself, and the total of those may be a double, so that errors stay
 ---near one rounding while few operations are of doubles.
 ---@param total number
@@ -42,6 +44,13 @@ end
 local function store(job, total, row, chunk, column)
   if job.init ~= nil then
     total = combine(job, job.init, total)
+  end
+  if job.mends and (job.marks and total == INFINITY or job.limit and total ~= total) then
+    local running = gpu[job.mends](job.init or fold.neutral(job, job.dtype))
+    for along = 0, library.extent(2) - 1 do
+      running = fold.mend_step(job, running, row, along, column)
+    end
+    total = gpu[job.dtype](running)
   end
   job.totals[row + 1][chunk + 1][column + 1] = total
 end

@@ -11,6 +11,8 @@ local element, combine = fold.element, fold.combine
 
 local scan = {}
 
+local INFINITY = 1 / 0
+
 ---@param job kernels.Scan
 ---@param row integer
 ---@param chunk integer
@@ -23,12 +25,67 @@ local function prefix_of(job, row, chunk, column)
   return job.init
 end
 
+---Whether the thread of an earlier chunk, which has a marked element, sees to this one.
+---@param job kernels.Scan
+---@param before kernels.Element
+---@return boolean
+local function is_mended_earlier(job, before)
+  return job.mends ~= nil and before == INFINITY
+end
+
+---Where the first chunk with a marked element has to be taken again up to: the end of the line, unless a NaN settles
+---what follows the chunk. Any other chunk gives nil.
+---@param job kernels.Scan
+---@param before kernels.Element
+---@param total kernels.Element of the chunk's marked elements, if it is the only one
+---@param row integer
+---@param chunk integer
+---@param column integer
+---@param last integer position of the chunk's end
+---@return integer?
+local function end_of_mending(job, before, total, row, chunk, column, last)
+  if not job.mends then
+    return nil
+  elseif job.parts then
+    total = job.parts[row + 1][chunk + 1][column + 1]
+  end
+  if total < INFINITY or before ~= before then
+    return nil
+  end
+  return total == total and library.extent(2) - 1 or last
+end
+
+---@param job kernels.Scan
+---@param before kernels.Element
+---@param row integer
+---@param column integer
+---@param first integer
+---@param last integer?
+local function mend(job, before, row, column, first, last)
+  if not last then
+    return
+  end
+  local total, results = gpu[job.mends](before), job.results[row + 1]
+  for at = first, last do
+    local earlier = total
+    total = fold.mend_step(job, total, row, at, column)
+    local result = gpu[job.dtype](library.choose(job.shift == 1, earlier, total))
+    if #job.results.shape == 2 then
+      results[at + 1] = result
+    else
+      results[at + 1][column + 1] = result
+    end
+  end
+end
+
 ---For CPUs, in blocks of one thread. Only every fourth step waits for the one before.
 ---@param job kernels.Scan
 function scan.run(job)
   local row, chunk, first, count = fold.chunk_of_block(job)
   local before, results, shift = prefix_of(job, row, chunk, 0), job.results[row + 1], library.between(job.shift, 0, 1)
-  if shift == 1 then
+  if is_mended_earlier(job, before) then
+    return
+  elseif shift == 1 then
     results[first + 1] = before
   end
   local last = first + count - 1 - shift
@@ -54,6 +111,7 @@ function scan.run(job)
     total = combine(job, total, element(job, row, at, 0))
     results[at + shift + 1] = combine(job, before, total)
   end
+  mend(job, before, row, 0, first, end_of_mending(job, before, total, row, chunk, 0, last + shift))
 end
 
 ---For GPUs. Memory is read and written in rows of threads, and each thread scans a stretch of the tile in between.
@@ -84,6 +142,14 @@ function scan.tile(job)
   ends[lane + 1] = total
   gpu.barrier()
   local before, results = prefix_of(job, row, chunk, 0), job.results[row + 1]
+  if is_mended_earlier(job, before) then
+    return
+  end
+  local mended =
+    end_of_mending(job, before, ends[library.quotient(count - 1, rounds) + 1], row, chunk, 0, first + count - 1)
+  if mended then
+    return mend(job, before, row, 0, first, lane == 0 and mended or nil)
+  end
   for round = 0, rounds - 1 do
     local at = round * threads + lane
     local last = at - library.between(job.shift, 0, 1)
@@ -107,7 +173,9 @@ function scan.lines(job, a, b, c)
   local row, chunk, column, first, last = fold.chunk_of_thread(job, a, b, c)
   local before, results = prefix_of(job, row, chunk, column), job.results[row + 1]
   local shift = library.between(job.shift, 0, 1)
-  if shift == 1 then
+  if is_mended_earlier(job, before) then
+    return
+  elseif shift == 1 then
     results[first + 1][column + 1] = before
   end
   if first + shift > last then
@@ -119,6 +187,7 @@ function scan.lines(job, a, b, c)
     total = combine(job, total, element(job, row, at, column))
     results[at + shift + 1][column + 1] = combine(job, before, total)
   end
+  mend(job, before, row, column, first, end_of_mending(job, before, total, row, chunk, column, last))
 end
 
 return scan

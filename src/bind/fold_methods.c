@@ -6,7 +6,12 @@
 #include "bind/lazy.h"
 #include "bind/module.h"
 
+#include <float.h>
 #include <string.h>
+
+/* A total of the left fold is the product of at most 16 parts, so within this limit it is an ordinary double.
+ */
+#define LIMIT_OF_FACTORS (INT64_C(1) << 60)
 
 typedef enum Totals { TOTALS_NUMBERS, TOTALS_TRUTHS, TOTALS_KEPT, TOTALS_POSITIONS } Totals;
 
@@ -16,7 +21,8 @@ typedef struct Method {
     Device *device;
     bool flag; /* the option `keepdim` or `exclusive` */
     bool takes_function, is_associative;
-    FoldShape shape; /* of a user's function */
+    bool has_own_range; /* the caller keeps the sum from overflowing */
+    FoldShape shape;    /* of a user's function */
 } Method;
 
 static void read_option(Method *method, const char *flag) {
@@ -103,23 +109,38 @@ static int reduced_shape(const Method *method, int64_t *shape) {
     return rank > 0 ? rank : 1;
 }
 
-static Array *push_pass(const Method *method, int source, Keeps keeps) {
-    if (method->takes_function && method->shape.grouping == GROUPING_NONE)
-        return fold_in_order(&method->fold, source, keeps);
-    return keeps == KEEPS_LAST ? fold_reduce(&method->fold, source)
-                               : fold_scan(&method->fold, source, keeps == KEEPS_EXCLUSIVE);
+/* Regrouping may change more than the rounding of a sum or a product of floats, so the kernels mark the
+ * totals for which it might. They also mend those, unless the caller is to look at the result anyway. */
+static Fold guarded(const Method *method, bool is_value) {
+    Fold fold = method->fold;
+    if (!dtype_table[fold.dtype].is_float || method->has_own_range)
+        return fold;
+    const bool is_narrow = fold.dtype == DTYPE_FLOAT32;
+    const double start = fold.init != 0 ? fabs(lua_tonumber(fold.L, fold.init)) : 0;
+    if (method->shape.counts) {
+        fold.limit = INT64_C(1) << (is_narrow ? FLT_MANT_DIG : DBL_MANT_DIG);
+    } else if (strcmp(fold.operation, "multiply") == 0) {
+        fold.limit = LIMIT_OF_FACTORS;
+        fold.mends = !is_value && !method->takes_function;
+    } else if (strcmp(fold.operation, "add") == 0 && isfinite(start)) {
+        fold.huge =
+            fmax(((is_narrow ? FLT_MAX : DBL_MAX) - start) / 2 / (double)folded_count(method), FLT_MIN);
+        fold.mends = !is_value;
+        /* Lua adds float32 numbers in doubles, so only a part can overflow, which shows by itself. */
+        fold.marks = fold.mends ? "upward" : is_narrow ? NULL : "signed";
+    }
+    return fold;
 }
 
 /* Of the magnitudes in the array on top of the stack; NaN if it has one. It waits for the device. */
-static double extreme_magnitude(const Method *method, const char *operation) {
-    const Fold *fold = &method->fold;
+static double largest_magnitude(const Fold *fold) {
     const int totals = lua_gettop(fold->L);
     const Array *found = array_check(fold->L, fold->state, totals);
     if (array_count(found) > 1) {
         lua_pushvalue(fold->L, totals);
         lazy_push_step(fold->L, fold->state, OPERATION_ABS, totals + 1);
         found = fold_reduce(
-            &(Fold){fold->L, fold->state, fold->name, operation, fold->dtype, .dimension = FOLD_ALL},
+            &(Fold){fold->L, fold->state, fold->name, "maximum", fold->dtype, .dimension = FOLD_ALL},
             lua_gettop(fold->L));
     }
     Element element;
@@ -130,29 +151,59 @@ static double extreme_magnitude(const Method *method, const char *operation) {
     return fabs(element_as_double(fold->dtype, &element, 0));
 }
 
-/* The parallel least and greatest keep a NaN, where a function that takes one would drop it again. A part of
- * a product may overflow or underflow where the left fold never does. */
-static bool needs_order(const Method *method) {
-    const Update update = method->shape.update;
-    if (!method->takes_function || !dtype_table[method->fold.dtype].is_float)
+static bool has_huge_elements(Fold fold, int source) {
+    fold.marks = "finite";
+    fold_reduce(&fold, source);
+    const bool is_found = isinf(largest_magnitude(&fold));
+    array_free_from(fold.L, fold.state, lua_gettop(fold.L));
+    return is_found;
+}
+
+/* Whether the regrouped totals on top of the stack may not be the left fold's. `value` is the only one, if it
+ * has been fetched. The parallel least and greatest keep a NaN, where a function that takes one would drop it
+ * again. */
+static bool needs_order(const Method *method, const Fold *fold, int source, const double *value) {
+    if (!dtype_table[fold->dtype].is_float)
         return false;
-    if (update.kind == UPDATE_MULTIPLY)
-        return !isfinite(extreme_magnitude(method, "maximum")) || extreme_magnitude(method, "minimum") == 0;
-    return update.takes_nan && method->shape.dtype != DTYPE_INT64 &&
-           isnan(extreme_magnitude(method, "maximum"));
+    const bool rounds_init = fold->init != 0 && element_loses_digits(fold->L, fold->init, fold->dtype);
+    if (rounds_init &&
+        !((value ? fabs(*value) : largest_magnitude(fold)) < fabs(lua_tonumber(fold->L, fold->init))))
+        return true;
+    if (fold->huge > 0)
+        return value && !isfinite(*value) && has_huge_elements(*fold, source);
+    const bool takes_nan = method->shape.update.takes_nan && method->shape.dtype != DTYPE_INT64;
+    return (takes_nan || (fold->limit > 0 && !fold->mends)) &&
+           isnan(value ? *value : largest_magnitude(fold));
+}
+
+/* `value` gets the only total, unless it is NULL. */
+static Array *push_totals(const Method *method, int source, Keeps keeps, Element *value) {
+    Fold fold = guarded(method, value != NULL);
+    const bool regroups = !method->takes_function || method->shape.grouping != GROUPING_NONE;
+    if (regroups) {
+        Array *result = keeps == KEEPS_LAST ? fold_reduce(&fold, source)
+                                            : fold_scan(&fold, source, keeps == KEEPS_EXCLUSIVE);
+        if (value)
+            array_download(fold.L, fold.state, result, value);
+        const double total =
+            value && dtype_table[result->dtype].is_float ? element_as_double(result->dtype, value, 0) : 0;
+        if (!needs_order(method, &fold, source, value ? &total : NULL))
+            return result;
+        array_free_from(fold.L, fold.state, lua_gettop(fold.L));
+    }
+    fold.keeps_doubles = value != NULL;
+    Array *result = fold_in_order(&fold, source, keeps, regroups ? "range" : "function");
+    if (value)
+        array_download(fold.L, fold.state, result, value);
+    return result;
 }
 
 /* LuaJIT's whole numbers are folded as the doubles that they are, and stored as integers. */
 static Array *push_folded(const Method *method, int source, Keeps keeps) {
     lua_State *L = method->fold.L;
     State *state = method->fold.state;
-    Array *result = push_pass(method, source, keeps);
-    if (needs_order(method)) {
-        array_free_from(L, state, lua_gettop(L));
-        result = fold_in_order(&method->fold, source, keeps);
-    }
-    if (!method->takes_function || method->shape.dtype == result->dtype ||
-        (keeps == KEEPS_LAST && gives_value(method)))
+    Array *result = push_totals(method, source, keeps, NULL);
+    if (!method->takes_function || method->shape.dtype == result->dtype)
         return result;
     Array *integers = array_push_new(L, state, method->device, DTYPE_INT64, result->rank, result->shape);
     array_store(L, state, lua_gettop(L), lua_gettop(L) - 1);
@@ -169,21 +220,23 @@ static void push_reduced(const Method *method, int source, int of_none) {
     int64_t shape[MAX_RANK];
     const int rank = reduced_shape(method, shape);
     Array *result = NULL;
-    if (array_count(&method->source) > 0) {
-        result = push_folded(method, source, KEEPS_LAST);
-        (void)array_reshape(result, rank, shape);
-    } else {
+    Element element;
+    if (array_count(&method->source) == 0) {
         if (of_none == 0 && folded_count(method) == 0)
             check_fail(L, "a:%s needs at least one element", method->fold.name);
         result = array_push_new(L, state, method->device,
                                 method->fold.locates ? DTYPE_INT64 : result_dtype(method), rank, shape);
         if (of_none != 0)
             array_assign(L, state, -1, of_none);
+        if (gives_value(method))
+            array_download(L, state, result, &element);
+    } else if (gives_value(method)) {
+        result = push_totals(method, source, KEEPS_LAST, &element);
+    } else {
+        (void)array_reshape(push_folded(method, source, KEEPS_LAST), rank, shape);
     }
     if (!gives_value(method))
         return;
-    Element element;
-    array_download(L, state, result, &element);
     array_free(result);
     element_push(L, result->dtype, &element, 0);
     lua_replace(L, -2);
@@ -230,7 +283,7 @@ static int read_along(lua_State *L) {
 
 static int precise_sum(lua_State *L) {
     Method method = begin_named(L);
-    method.fold.keeps_doubles = true;
+    method.fold.keeps_doubles = method.has_own_range = true;
     push_total(&method, 1, TOTALS_NUMBERS);
     return 1;
 }
@@ -303,6 +356,16 @@ static const char *operation_of(const FoldShape *shape) {
     return names[shape->update.kind];
 }
 
+/* With doubles, such a number makes the totals float64. */
+static void check_float32_init(const Fold *fold) {
+    const double init = lua_tonumber(fold->L, fold->init);
+    if (traits_of_number(fabs(init)) != 0 || element_loses_digits(fold->L, fold->init, DTYPE_FLOAT32))
+        check_fail(fold->L,
+                   "a:%s cannot start from %s, which float32 does not hold, on a device without doubles; "
+                   "start from math.huge, or round it with gpu.float32",
+                   fold->name, check_describe(fold->L, fold->init).text);
+}
+
 /* The function and `init` are arguments 2 and 3. */
 static int push_for_function(Method *method, bool is_scan) {
     Fold *fold = &method->fold;
@@ -313,16 +376,24 @@ static int push_for_function(Method *method, bool is_scan) {
     if (lua_type(L, 3) != LUA_TNUMBER && !lua_isboolean(L, 3))
         check_fail(L, "a:%s(fn, init) needs a number or a boolean to start from, got %s", fold->name,
                    check_describe(L, 3).text);
-    const FoldShape shape = method->shape = classify(method);
+    method->shape = classify(method);
+    /* The integer at that end serves as well, and then no element has to pass through a float. */
+    if (method->shape.leaves_init && folded_count(method) > 0 && !(is_scan && method->flag)) {
+        const DTypeInfo *info = &dtype_table[DTYPE_INT64];
+        compat_push_integer(L, method->shape.update.kind == UPDATE_MIN ? info->max : info->min);
+        lua_replace(L, 3);
+        method->shape = classify(method);
+    }
+    const FoldShape shape = method->shape;
+    if (shape.dtype == DTYPE_FLOAT32 && !method->device->info.float64)
+        check_float32_init(fold);
     fold->operation = operation_of(&shape);
     fold->lifts = shape.grouping == GROUPING_UPDATE || shape.grouping == GROUPING_KEYED;
-    fold->keeps_doubles = !is_scan && gives_value(method) && shape.grouping == GROUPING_NONE;
-    const bool needs_doubles =
-        shape.grouping == GROUPING_UPDATE ? shape.update.kind < UPDATE_AND : !is_scan && gives_value(method);
-    const DType dtype =
-        shape.dtype == DTYPE_INT64 && fold->state->is_luajit && method->device->info.float64 && needs_doubles
-            ? DTYPE_FLOAT64
-            : shape.dtype;
+    const bool is_value = !is_scan && gives_value(method);
+    const bool needs_doubles = shape.grouping == GROUPING_UPDATE ? shape.update.kind < UPDATE_AND : is_value;
+    const bool widens =
+        shape.dtype == DTYPE_INT64 ? fold->state->is_luajit && needs_doubles : shape.counts && is_value;
+    const DType dtype = widens && method->device->info.float64 ? DTYPE_FLOAT64 : shape.dtype;
     const int elements = push_elements(method, 1,
                                        shape.grouping == GROUPING_ASSOCIATIVE ? dtype
                                        : shape.counts_booleans                ? DTYPE_INT64

@@ -18,7 +18,7 @@ typedef struct Job {
 void job_begin(Job *job, lua_State *L, State *state, const char *file, const char *function, const char *name,
                Device *device, DType float_dtype);
 void job_set_integer(const Job *job, const char *field, int64_t value);
-/* The kernel is translated for each text. */
+/* The kernel is translated for each text. For NULL, the field stays nil. */
 void job_set_text(const Job *job, const char *field, const char *text);
 /* The value at an absolute `index`; for 0, the field stays nil. */
 void job_set_value(const Job *job, const char *field, int index);

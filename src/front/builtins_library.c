@@ -85,6 +85,23 @@ static const Value *cross_border(Translator *translator, const Value *value) {
     return crossed;
 }
 
+/* A fold's totals are floats if any may be, though the user may only have meant `init` as "far away". */
+static Node *storable_total(Translator *translator, const Value *total, DType dtype) {
+    if (total->type.kind == KIND_MIXED && total->type.may == MAY_PAYLOAD && dtype_table[dtype].is_float) {
+        Builder *ir = translator->ir;
+        const Type type = type_of_dtype(dtype);
+        const Number number = number_in(total);
+        require_of(
+            translator, ir_binary(ir, OP_EQUAL, rounding_of(translator, number, type), ir_float(ir, type, 0)),
+            "value ", number.integer,
+            arena_format(translator->arena,
+                         " does not fit in %s, the dtype of totals that may be floats; give an integer as "
+                         "'init' if all are to be integers, or round them with gpu.%s",
+                         dtype_table[dtype].name, dtype_table[dtype].name));
+    }
+    return storable_unasked(translator, total, dtype, "return");
+}
+
 static Values translate_invoke(const Call *call) {
     Translator *translator = call->translator;
     const DType dtype = dtype_argument(call, 0);
@@ -96,7 +113,7 @@ static Values translate_invoke(const Call *call) {
         arguments.items[i] = cross_border(translator, call_argument(call, 2 + i));
     const Value *result =
         values_at(translator, call_from_library(translator, call_argument(call, 1), arguments), 0);
-    Node *stored = dtype == DTYPE_NONE ? NULL : storable_unasked(translator, result, dtype, "return");
+    Node *stored = dtype == DTYPE_NONE ? NULL : storable_total(translator, result, dtype);
     translator->rules = rules_of_library(rules.float_type, NULL);
     result = stored ? value_of_element(translator, stored) : cross_border(translator, result);
     translator->rules = rules;
@@ -107,7 +124,7 @@ static Values translate_invoke(const Call *call) {
 static Values translate_as_result(const Call *call) {
     Translator *translator = call->translator;
     call->ir->position = position_of_function(translator, call_argument(call, 1));
-    Node *stored = storable_unasked(translator, call_argument(call, 2), dtype_argument(call, 0), "return");
+    Node *stored = storable_total(translator, call_argument(call, 2), dtype_argument(call, 0));
     return call_result(call, value_of_element(translator, stored));
 }
 

@@ -5,6 +5,8 @@
 #include "front/trial.h"
 #include "ir/derived.h"
 
+enum { MAX_IDLE_DEPTH = 8 };
+
 static ValueType type_of_elements(Translator *translator, DType dtype) {
     const Type type = type_of_dtype(dtype);
     if (type == TYPE_BOOL)
@@ -36,13 +38,57 @@ static DType dtype_of_totals(const Translator *translator, ValueType type) {
                                         : float_dtype_of(translator, type);
 }
 
-/* Whether a total that is an integer may stay one, and so pass what a double holds. */
-static bool may_outgrow_doubles(Translator *translator, const Value *function, ValueType totals,
-                                ValueType elements, UpdateKind kind) {
-    if (totals.kind != KIND_MIXED || elements.kind != KIND_INTEGER || kind > UPDATE_MULTIPLY)
+/* Whether an integer is sure to be the total as it was, or else 0, which a float has in an integer's place.
+ */
+static bool is_idle(const Node *node, const Node *total, UpdateKind kind, int depth) {
+    node = without_conversions(node);
+    if (node == total || is_constant(node)) {
+        const double value = node == total               ? 0
+                             : type_is_float(node->type) ? node->number
+                                                         : (double)node->integer;
+        return value == 0 || (kind == UPDATE_MULTIPLY && value == 1);
+    }
+    const bool is_phi = node->op == OP_PHI && node->parent->op == OP_BLOCK;
+    const bool is_step = node->op == update_op(kind) || (kind == UPDATE_ADD && node->op == OP_SUBTRACT);
+    if (depth == 0 || !(is_phi || is_step || node->op == OP_SELECT))
         return false;
-    const Value *result = try_combining(translator, function, totals, elements).result;
-    return result && result->type.kind != KIND_FLOAT;
+    for (int i = node->op == OP_SELECT; i < (is_phi ? phi_input_count(node) : node->count); i++) {
+        if (!is_idle(is_phi ? phi_input(node, i) : node->operands[i], total, kind, depth - 1))
+            return false;
+    }
+    return true;
+}
+
+static Trial try_on_integer(Translator *translator, const Value *function, ValueType elements) {
+    return try_combining(translator, function, type_of_elements(translator, DTYPE_INT64), elements);
+}
+
+/* Whether a total that is an integer may become another integer. That of `s + math.max(v, 0)` cannot. */
+static bool may_count(Translator *translator, const Value *function, ValueType elements, UpdateKind kind) {
+    const Trial trial = try_on_integer(translator, function, elements);
+    if (!trial.result || trial.result->type.kind == KIND_FLOAT)
+        return false;
+    const Number result = number_in(trial.result);
+    return !is_idle(result.kind == KIND_MIXED ? result.integer : result.node, trial.left->number, kind,
+                    MAX_IDLE_DEPTH);
+}
+
+/* Whether a least or greatest starts from the infinity that any integer displaces, and meets one in each
+ * call. LuaJIT's integers are doubles, so there it makes no difference. */
+static bool leaves_infinity(Translator *translator, const Value *function, const Value *init,
+                            ValueType elements, UpdateKind kind) {
+    Builder *ir = translator->ir;
+    if (translator->rules.is_luajit || init->type.kind != KIND_FLOAT)
+        return false;
+    const Trial trial = try_on_integer(translator, function, elements);
+    if (!trial.result || trial.result->type.kind != KIND_INTEGER)
+        return false;
+    const Node *total = trial.left->number, *test = selection_of(trial.result->number).condition;
+    const bool compares =
+        test && test->count == 2 && (test->operands[0] == total || test->operands[1] == total);
+    return (compares || trial.result->number->op == update_op(kind)) &&
+           holds_for_launch(ir,
+                            ir_binary(ir, OP_EQUAL, init->number, ir_neutral(ir, kind, init->number->type)));
 }
 
 /* A total that is only sometimes an integer regroups as the float that stands for it does. */
@@ -81,14 +127,15 @@ Values translate_classify(const Call *call) {
     const ValueType totals = settle_totals(translator, function, init, elements, is_associative);
     FoldShape *shape = &translator->fold;
     *shape = find_grouping(translator, function, init, totals, elements);
-    if (shape->grouping == GROUPING_UPDATE &&
-        (source == DTYPE_INT64 || shape->update.kind == UPDATE_MULTIPLY) &&
-        may_outgrow_doubles(translator, function, totals, elements, shape->update.kind))
-        *shape = (FoldShape){GROUPING_NONE};
     if (is_associative && (shape->grouping == GROUPING_NONE || shape->update.takes_nan))
         *shape = (FoldShape){GROUPING_ASSOCIATIVE};
     shape->dtype = dtype_of_totals(translator, totals);
     shape->counts_booleans = counts_booleans;
+    const UpdateKind kind = totals.kind == KIND_MIXED ? shape->update.kind : UPDATE_OTHER;
+    if (kind == UPDATE_ADD || kind == UPDATE_MULTIPLY)
+        shape->counts = may_count(translator, function, elements, kind);
+    if (kind == UPDATE_MIN || kind == UPDATE_MAX)
+        shape->leaves_init = leaves_infinity(translator, function, init, elements, kind);
     translator->frame = frame;
     translator->rules = rules;
     return (Values){0};

@@ -68,6 +68,8 @@ typedef struct FoldShape {
     Update update;
     DType dtype;          /* of the totals */
     bool counts_booleans; /* the function cannot take the elements unless they are 0 and 1 */
+    bool counts;          /* a sum or a product of floats may be an integer for a while, and grow as one */
+    bool leaves_init;     /* a least or greatest starts from infinity, and is an integer after any element */
 } FoldShape;
 
 typedef struct Translation {
