@@ -256,6 +256,14 @@ Node *ir_convert(Builder *builder, Type type, Node *a) {
                    a);
 }
 
+/* The front end's epochs count upwards. The module keeps this count, since passes join functions. */
+Node *ir_load_afresh(Builder *builder, int slot, Type type, Node *guard, Node *const *indices, int count) {
+    Node *operands[1 + MAX_RANK] = {guard};
+    memcpy(operands + 1, indices, (size_t)count * sizeof(Node *));
+    return ir_make(builder, (Node){OP_LOAD, type, .count = 1 + count, .operands = operands, .array = slot,
+                                   .epoch = -++builder->function->module->fresh_loads});
+}
+
 Node *ir_splat(Builder *builder, Node *a) {
     a = ir_known(builder, a);
     if (a->vector)

@@ -40,6 +40,8 @@ Node *ir_are_identical(Builder *builder, Node *a, Node *b);
 Node *ir_cast(Builder *builder, Op op, Type type, Node *a);
 /* Of a value that the new type holds, or to a float. */
 Node *ir_convert(Builder *builder, Type type, Node *a);
+/* A load that is taken for no other, for a pass that does not know which stores come before it. */
+Node *ir_load_afresh(Builder *builder, int slot, Type type, Node *guard, Node *const *indices, int count);
 Node *ir_splat(Builder *builder, Node *a);
 Node *ir_not(Builder *builder, Node *a);
 Node *ir_and(Builder *builder, Node *a, Node *b);

@@ -157,6 +157,7 @@ typedef struct Module {
     Index host_index;
     LIST(ArraySlot) arrays;
     LIST(String) strings;
+    int fresh_loads;  /* how many ir_load_afresh has made */
     const char *note; /* for a profile, or NULL */
     int rank;         /* of the launch */
     int lanes;

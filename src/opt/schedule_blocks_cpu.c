@@ -17,7 +17,6 @@ typedef struct Blocks {
     Node **copies; /* by id: of the block's steps, and of their phis that do not vary */
     int threads;
     int resumes;                  /* the slot that tells, for each thread, how far its last jump led */
-    int epoch;                    /* negative, so that it is no epoch of the body's own */
     Node *start;                  /* position of the block's first thread in the launch */
     Cloner for_block, for_thread; /* each segment starts them anew */
 } Blocks;
@@ -46,10 +45,8 @@ static Node *rank_of(Segment *segment, const Node *block) {
     return ir_integer(&segment->builder, TYPE_I32, segment->blocks->body->node_count - block->id);
 }
 
-static Node *load(Blocks *blocks, Builder *builder, int slot, Type type, Node *offset) {
-    return ir_make(builder, (Node){OP_LOAD, type, .count = 2,
-                                   .operands = (Node *[]){ir_boolean(builder, true), offset}, .array = slot,
-                                   .epoch = --blocks->epoch});
+static Node *load(Builder *builder, int slot, Type type, Node *offset) {
+    return ir_load_afresh(builder, slot, type, ir_boolean(builder, true), &offset, 1);
 }
 
 static void store(Segment *segment, int slot, Node *offset, Node *value) {
@@ -64,7 +61,7 @@ static void store(Segment *segment, int slot, Node *offset, Node *value) {
 static Node *value_for_block(Cloner *cloner, const Node *node) {
     Blocks *blocks = cloner->context;
     if (slot_of(blocks, node) >= 0)
-        return load(blocks, cloner->builder, slot_of(blocks, node), node->type,
+        return load(cloner->builder, slot_of(blocks, node), node->type,
                     ir_integer(cloner->builder, TYPE_I32, 0));
     if (node->op == OP_PHI)
         return blocks->copies[node->id];
@@ -117,7 +114,7 @@ static Node *value_for_thread(Cloner *cloner, const Node *node) {
         return ir_leaf(cloner->builder, OP_OUTER, node->type, segment->outer_values.count - 1);
     }
     return slot_of(blocks, node) >= 0
-               ? load(blocks, cloner->builder, slot_of(blocks, node), node->type, segment->thread)
+               ? load(cloner->builder, slot_of(blocks, node), node->type, segment->thread)
                : clone_plain(cloner, node);
 }
 
@@ -231,7 +228,7 @@ static void add_segment(Blocks *blocks, const Node *first, const Node *step) {
             builder, OP_ADD, ir_exact(builder, OP_MULTIPLY, segment->thread, ir_block_size(builder, axis)),
             thread_leaf(builder, TYPE_I32, axis));
     if (blocks->segments.divergence.before[first->id].until) {
-        Node *resume = load(blocks, builder, blocks->resumes, TYPE_I32, segment->thread);
+        Node *resume = load(builder, blocks->resumes, TYPE_I32, segment->thread);
         ir_jump_if(builder, ir_binary(builder, OP_LESS, rank_of(segment, first->previous), resume),
                    builder->function->body, NULL, 0);
     }

@@ -148,15 +148,11 @@ static Node *old_value(Cloner *cloner, const Accumulation *accumulation, const N
                : neutral;
 }
 
-/* The load has an epoch that the front end never reaches, so it is taken for no other. */
-static Node *changes_cell(Cloner *cloner, const Node *store) {
+static Node *changes_cell(Cloner *cloner, const Node *store, Node *const *indices) {
     Builder *builder = cloner->builder;
     Node *value = clone_of(cloner, store->operands[1]);
-    Node *operands[1 + MAX_RANK] = {clone_of(cloner, store->operands[0])};
-    for (int i = 2; i < store->count; i++)
-        operands[i - 1] = clone_of(cloner, store->operands[i]);
-    Node *old = ir_make(builder, (Node){OP_LOAD, value->type, .count = store->count - 1, .operands = operands,
-                                        .array = store->array, .epoch = -builder->function->node_count});
+    Node *old = ir_load_afresh(builder, store->array, value->type, clone_of(cloner, store->operands[0]),
+                               indices, store->count - 2);
     return ir_not(builder, ir_binary(builder, OP_EQUAL, old, value));
 }
 
@@ -169,7 +165,7 @@ static Node *add_check(Cloner *cloner, const Node *access, int site) {
         indices[dimension] = clone_of(cloner, access->operands[access->count - rank + dimension]);
     Node *guard = clone_of(cloner, access->operands[0]);
     if (writes_only_changes(&rewriter->survey->model.sites.items[site], rewriter->needs[site]))
-        guard = ir_and(cloner->builder, guard, changes_cell(cloner, access));
+        guard = ir_and(cloner->builder, guard, changes_cell(cloner, access, indices));
     shadow_access(&rewriter->shadows, cloner->builder, site, guard, indices, rewriter->messages[site]);
     return guard;
 }

@@ -28,11 +28,9 @@ static Node *wide(Builder *builder, Node *node) {
     return ir_convert(builder, TYPE_I64, node);
 }
 
-/* No two loads may be taken for one, so each has an epoch that the front end never reaches. */
 static Node *load_phase(const Shadows *shadows, Builder *builder) {
-    Node *operands[] = {ir_boolean(builder, true), small(builder, 0)};
-    return ir_make(builder, (Node){OP_LOAD, TYPE_I32, .count = 2, .operands = operands,
-                                   .array = shadows->phase_slot, .epoch = -builder->function->node_count});
+    Node *index = small(builder, 0);
+    return ir_load_afresh(builder, shadows->phase_slot, TYPE_I32, ir_boolean(builder, true), &index, 1);
 }
 
 static void store_phase(const Shadows *shadows, Builder *builder, Node *first_stamp) {
