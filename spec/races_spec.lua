@@ -170,6 +170,18 @@ describe("an accumulation", function()
     end
   end)
 
+  it("names the index that is out of range, of the cell or of its key #emulator", function()
+    for body, text in pairs({
+      ["local v = order[i] + 133 a[v] = a[v] + 1"] = "index 145 out of range 1..144 (array 'a')",
+      ["bins[a[i + 1]] = bins[a[i + 1]] + 1"] = "index 0 out of range 1..12 (array 'bins')",
+      ["local v = order[i + 1] a[v] = a[v] + 1"] = "index 13 out of range 1..12 (array 'order')",
+      ["local v = i > 1 and i or nil a[v] = a[v] + 1"] = "attempt to perform arithmetic on a nil value",
+    }) do
+      gpu.each(N, kernel_of(body, uploaded("int32")))
+      fails(text, gpu.sync)
+    end
+  end)
+
   it("is none where the old value has another use #emulator", function()
     gpu.each(N, kernel_of("if i > a[1] then a[1] = i a[2] = i end", uploaded("int32")))
     fails("race on 'a'", gpu.sync)

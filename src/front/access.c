@@ -140,10 +140,10 @@ static Lookup look_up(Translator *translator, const Value *key, Node *first, Nod
         ir_binary(ir, OP_SUBTRACT, key_as_integer(translator, number, first, count, &is_exact), first)};
     lookup.found =
         ir_and(ir, ir_and(ir, key->has_payload, is_exact), ir_binary(ir, OP_INSIDE, lookup.index, count));
-    if (key->type.may == MAY_PAYLOAD) {
-        Node *last = ir_binary(ir, OP_ADD, ir_binary(ir, OP_ADD, first, ir_integer(ir, TYPE_I64, -1)), count);
-        lookup.miss = arena_copy(translator->arena, &(Miss){number.node, first, last, owner}, sizeof(Miss));
-    }
+    Node *last = ir_binary(ir, OP_ADD, ir_binary(ir, OP_ADD, first, ir_integer(ir, TYPE_I64, -1)), count);
+    const Miss miss = {
+        number.node, first, last, owner, key->has_payload, key->type.may & MAY_BOOLEAN ? NULL : key->miss};
+    lookup.miss = arena_copy(translator->arena, &miss, sizeof miss);
     return lookup;
 }
 

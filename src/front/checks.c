@@ -69,18 +69,27 @@ void raise_unless(Translator *translator, Node *condition, const char *text, Nod
     add_check(translator, condition, (const char *[]){text, ""}, &value, value != NULL);
 }
 
+/* In `a[b[i]]`, the error names the read that went wrong first. `text` is for a key that is nil for another
+ * reason, or that ends a longer chain of reads than is followed. */
+static void require_found(Translator *translator, Node *condition, const Miss *miss, const char *text,
+                          int depth) {
+    if (!miss || depth == 0) {
+        require(translator, condition, text);
+        return;
+    }
+    require_found(translator, miss->has_key, miss->key_miss, text, depth - 1);
+    require_inside(translator, condition, miss);
+}
+
 static void require_not(Translator *translator, const Value *value, unsigned may, const char *action,
                         const char *type) {
     if (!(value->type.may & may))
         return;
-    Node *condition = value_is(translator, value, ~may);
-    if (may == MAY_NIL && value->miss) {
-        require_inside(translator, condition, value->miss);
-        return;
-    }
+    enum { MAX_READS = 4 };
     const char *name = value->name ? arena_format(translator->arena, " ('%s')", value->name) : "";
-    require(translator, condition,
-            arena_format(translator->arena, "attempt to %s a %s value%s", action, type, name));
+    require_found(translator, value_is(translator, value, ~may), may == MAY_NIL ? value->miss : NULL,
+                  arena_format(translator->arena, "attempt to %s a %s value%s", action, type, name),
+                  MAX_READS);
 }
 
 const Value *require_may(Translator *translator, const Value *value, unsigned allowed, const char *action) {

@@ -55,7 +55,9 @@ typedef struct ValueType {
 /* The read that makes a value nil when it is out of range. */
 typedef struct Miss {
     Node *key, *first, *last;
-    const char *owner; /* "array 'img'" */
+    const char *owner;           /* "array 'img'" */
+    Node *has_key;               /* if it does not hold, the key was no number, and is not out of range */
+    const struct Miss *key_miss; /* the read that the key came from, if only that can leave it without one */
 } Miss;
 
 typedef struct Value Value;
