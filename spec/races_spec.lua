@@ -192,6 +192,54 @@ describe("an accumulation", function()
     fails("give each a statement of its own", gpu.sync)
   end)
 
+  describe("beside a second view of its memory", function()
+    local function kernel(body, a, b)
+      local head = "local a, b, order, gpu = ... return function(i) local k = order[i] "
+      return host.evaluate(head .. body .. " end", "case", a, b, gpu.array({ 2, 1, 3 }, "int32"), gpu)
+    end
+    local INTERLEAVED = "local o = a[k] b[k] = b[k] + 10 a[k] = o + 1"
+
+    it("fails at whichever call would lose an update #schedules", function()
+      local m = gpu.zeros({ 4, 2 }, "int32")
+      local left, right = m[{ {}, 1 }], m[{ {}, 2 }]
+      gpu.each(3, kernel(INTERLEAVED, left, gpu.zeros({ 4, 2 }, "int32")[{ {}, 1 }]))
+      gpu.each(3, kernel(INTERLEAVED, left, right))
+      gpu.each(3, kernel(INTERLEAVED, left[{ { 2, 4 } }], left))
+      assert.same({ { 12, 10 }, { 13, 10 }, { 13, 10 }, { 1, 0 } }, m:totable())
+      gpu.each(3, kernel(INTERLEAVED, left, m[{ {}, 1 }]))
+      fails("give each a statement of its own", gpu.sync)
+    end)
+
+    it("fails where a plain store, or one of another rank, comes between #emulator", function()
+      local a, b = gpu.zeros(4, "float32"), gpu.zeros(4, "float32")
+      gpu.each(3, kernel("local o = a[k] b[k] = 10 a[k] = o + 1", a, a[{ { 1, 3 } }]))
+      fails("give each a statement of its own", gpu.sync)
+      gpu.each(3, kernel("local o = a[3] b[2][1] = b[2][1] + 10 a[3] = o + 1", b, b:reshape({ 2, 2 })))
+      fails("give each a statement of its own", gpu.sync)
+    end)
+
+    for body, expected in pairs({
+      ["local o = a[k] gpu.atomic_add(b, k, 10) a[k] = o + 1"] = { 5, 6, 7, 0, 0, 0 },
+      ["local o = a[k] if i > 1 then b[k] = b[k] + 10 end a[k] = o + 1"] = { 5, 6, 7, 0, 0, 0 },
+      ["local o = a[k] b[k] = 0 if 5 > o then a[k] = -5 + 10 end"] = { 5, 0, 0, 0, 0, 0 },
+      ["a[k] = a[k] + 1 b[k] = b[k] + 10"] = { 15, 16, 17, 0, 0, 0 },
+    }) do
+      it("gives Lua's answer for " .. body .. " #emulator", function()
+        local a = gpu.array({ 4, 5, 6, 0, 0, 0 }, "int32")
+        gpu.each(3, kernel(body, a, a[{ { 1, 3 } }]))
+        assert.same(expected, a:totable())
+      end)
+    end
+
+    it("is none where that view changes its index #emulator", function()
+      local a, at = gpu.array({ 10, 20, 30, 0, 0, 0 }, "int32"), gpu.array({ 2, 1, 3 }, "int32")
+      local source = "local a, at, view = ... return function(i) "
+        .. "local o = a[at[i]] view[i] = view[i] + 3 a[at[i]] = o + 1 end"
+      gpu.each(3, host.evaluate(source, "case", a, at, at[{ { 1, 3 } }]))
+      assert.same({ 10, 20, 30, 11, 21, 31 }, a:totable())
+    end)
+  end)
+
   it("stays a plain store where each element has a cell of its own", function()
     local total = gpu.zeros(4, "float32")
     local function source(kernel)

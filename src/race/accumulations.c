@@ -150,7 +150,7 @@ static bool choose_method(Finder *finder, Accumulation *found) {
            !(update.rounds && type == TYPE_F64);
 }
 
-/* `accesses` are those of the store's array so far. */
+/* `accesses` are those of the store's array so far, with the writes through other views of its memory. */
 static bool recognise(Finder *finder, const NodeList *accesses, Accumulation *found) {
     const Node *store = found->store;
     Node *olds[MAX_OLDS];
@@ -190,7 +190,7 @@ static bool recognise(Finder *finder, const NodeList *accesses, Accumulation *fo
     return choose_method(finder, found) && has_only_harmless(finder, found);
 }
 
-Accumulation **find_accumulations(const Function *function, const bool *is_written) {
+Accumulation **find_accumulations(const Function *function, const bool *is_written, const Aliases *aliases) {
     const Module *module = function->module;
     Arena *arena = module->arena;
     Accumulation **by_id = ARENA_NEW(arena, Accumulation *, function->node_count);
@@ -212,6 +212,8 @@ Accumulation **find_accumulations(const Function *function, const bool *is_writt
                 by_id[found.dependents.nodes.items[i]->id] = by_id[node->id];
         }
         LIST_PUSH(arena, accesses[node->array], node);
+        for (int i = 0; i < aliases[node->array].count && node->op != OP_LOAD; i++)
+            LIST_PUSH(arena, accesses[aliases[node->array].items[i]], node);
     }
     return by_id;
 }

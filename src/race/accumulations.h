@@ -18,10 +18,13 @@ typedef struct Accumulation {
     Method method;
     Dependents dependents; /* of its loads */
     const Node *updated; /* the new value, before it is converted to be stored; NULL for `if v > a[k] then` */
-    NodeList between;    /* other stores to the array since the loads, which must be to other cells */
+    NodeList between;    /* other stores to its memory since the loads, which must be to other cells */
 } Accumulation;
 
-/* By id: the accumulation that a load or a store belongs to, or NULL. `is_written` is by slot. */
-Accumulation **find_accumulations(const Function *function, const bool *is_written);
+/* The other slots whose arrays may have cells in common with one. */
+typedef LIST(int) Aliases;
+
+/* By id: the accumulation that a load or a store belongs to, or NULL. The arguments are by slot. */
+Accumulation **find_accumulations(const Function *function, const bool *is_written, const Aliases *aliases);
 
 #endif

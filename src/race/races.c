@@ -56,19 +56,14 @@ static const char *describe(const Module *module, const Survey *survey, int firs
                         line_of(arena, there), remedy_for(&survey->model, clash));
 }
 
-static RaceLaunch sample_launch(const Module *module, const RaceModel *model, const Host *host,
-                                const Task *task) {
+static RaceLaunch sample_launch(const Module *module, const Survey *survey, const Task *task) {
+    const RaceModel *model = &survey->model;
     Word *parameters = ARENA_NEW(module->arena, Word, model->parameters.count + 1);
-    ArrayLayout *layouts = ARENA_NEW(module->arena, ArrayLayout, model->arrays.count + 1);
     for (int i = 0; i < model->parameters.count; i++) {
         const InputSlot *slot = &module->inputs.items[model->parameters.items[i].input];
         parameters[i] = input_as(&slot->input, slot->sample, model->parameters.items[i].type);
     }
-    for (int i = 0; i < model->arrays.count; i++) {
-        if (!model->arrays.items[i].is_shared)
-            layouts[i] = host->layout(host->context, model->arrays.items[i].capture);
-    }
-    return (RaceLaunch){parameters, task->extents, layouts};
+    return (RaceLaunch){parameters, task->extents, survey->layouts};
 }
 
 /* Gives whether the launch may go ahead, and leaves in the verdict what the options have it need. */
@@ -133,22 +128,21 @@ static const char **check_messages(Module *module, const Survey *survey, const V
     return messages;
 }
 
-/* The first array that may share cells with this one, if one of the two is written. */
-static int first_alias(const RaceModel *model, const RaceLaunch *launch, int array) {
-    int other = 0;
-    while (other < array &&
-           !((model->arrays.items[array].is_written || model->arrays.items[other].is_written) &&
-             race_arrays_meet(model, launch, array, other)))
-        other++;
-    return other;
+/* Stands for the pairs of arrays that may share cells, and of which one is written. It is zero for none. */
+static Digest aliases_in(const RaceModel *model, const RaceLaunch *launch) {
+    Digest digest = {0};
+    for (int a = 0; a < model->arrays.count; a++) {
+        for (int b = 0; b < a; b++) {
+            if ((model->arrays.items[a].is_written || model->arrays.items[b].is_written) &&
+                race_arrays_meet(model, launch, a, b))
+                digest = hash_bytes(digest, (int[]){a, b}, 2 * sizeof(int));
+        }
+    }
+    return digest;
 }
 
-static bool any_alias(const RaceModel *model, const RaceLaunch *launch) {
-    for (int i = 0; i < model->arrays.count; i++) {
-        if (first_alias(model, launch, i) != i)
-            return true;
-    }
-    return false;
+static bool has_aliases(const Races *races) {
+    return !digest_equal(races->aliases, (Digest){0});
 }
 
 Function *guard_against_races(Function *function, const Host *host, const Task *task, RaceOptions options,
@@ -157,16 +151,16 @@ Function *guard_against_races(Function *function, const Host *host, const Task *
     if (!may_race(function))
         return NULL;
     function = remove_dead_code(module->is_cooperative ? gather_threads(function) : function);
-    const Survey survey = survey_accesses(function);
+    const Survey survey = survey_accesses(function, task->takes_any_number ? NULL : host);
     const int count = survey.model.sites.count;
     *races = (Races){survey.model, options, ARENA_NEW(module->arena, uint8_t, count + 1)};
     Verdict verdict = {races->needs, ARENA_NEW(module->arena, int, count + 1)};
     race_judge(&survey.model, &(RaceLaunch){0}, &verdict);
     races->is_proved = !needs_any(races, races->needs, -1, options.allows_races ? NEEDS_ATOMIC : ~0U);
-    const RaceLaunch launch =
-        task->takes_any_number ? (RaceLaunch){0} : sample_launch(module, &survey.model, host, task);
+    const RaceLaunch launch = task->takes_any_number ? (RaceLaunch){0} : sample_launch(module, &survey, task);
+    races->aliases = aliases_in(&survey.model, &launch);
     /* The proof stands, even if the solver would give up on this launch's numbers. */
-    if (races->is_proved && !any_alias(&survey.model, &launch)) {
+    if (races->is_proved && !has_aliases(races)) {
         memset(races->needs, 0, (size_t)count);
         return NULL;
     }
@@ -210,7 +204,7 @@ Races races_keep(Arena *arena, const Races *races) {
 /* Launches */
 
 /* All that a verdict depends on. Where arrays lie only matters if some are views of the same cells. */
-static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool has_aliases) {
+static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool places_matter) {
     Digest digest =
         hash_bytes((Digest){0}, launch->parameters, (size_t)model->parameters.count * sizeof(Word));
     digest = hash_bytes(digest, launch->extents, (size_t)model->rank * sizeof(int64_t));
@@ -221,9 +215,9 @@ static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool h
             continue;
         digest = hash_bytes(digest, layout->shape, bytes);
         int64_t place[] = {0, layout->offset};
-        while (has_aliases && launch->layouts[place[0]].memory != layout->memory)
+        while (places_matter && launch->layouts[place[0]].memory != layout->memory)
             place[0]++;
-        if (has_aliases)
+        if (places_matter)
             digest = hash_bytes(hash_bytes(digest, place, sizeof place), layout->strides, bytes);
     }
     return digest;
@@ -232,10 +226,11 @@ static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool h
 bool races_accept(const Races *races, const int64_t *extents) {
     const RaceModel *model = &races->model;
     const RaceLaunch launch = {races->parameters, extents, races->layouts};
-    const bool has_aliases = any_alias(model, &launch);
-    if (races->is_proved && !has_aliases)
+    if (!digest_equal(aliases_in(model, &launch), races->aliases))
+        return false;
+    if (races->is_proved && !has_aliases(races))
         return !needs_any(races, races->needs, -1, ~0U);
-    const Digest digest = digest_of(model, &launch, has_aliases);
+    const Digest digest = digest_of(model, &launch, has_aliases(races));
     for (int i = 0; i < REMEMBERED_LAUNCHES; i++) {
         if (digest_equal(races->served[i], digest))
             return true;

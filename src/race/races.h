@@ -18,6 +18,7 @@ typedef struct Races {
     RaceModel model; /* has no sites if the kernel cannot race */
     RaceOptions options;
     uint8_t *needs; /* by site, as the code has them */
+    Digest aliases; /* which arrays meet; what counts as an accumulation depends on that */
     bool is_proved; /* nothing is needed in any launch whose arrays are apart */
     bool shadows_are_shared, has_global_shadow;
 

@@ -52,30 +52,63 @@ static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node
     return replayed[place] = ir_make(builder, model);
 }
 
+static void require(Builder *builder, Node *condition, const Node *store, const char *text) {
+    const FailureMessage message = {
+        {arena_format(builder->arena, "%s:%d: %s", store->position.file, store->position.line, text), "", "",
+         ""}};
+    Node *operands[] = {condition, ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0)};
+    ir_make(builder, (Node){OP_CHECK, .count = 2, .operands = operands,
+                            .message = arena_copy(builder->arena, &message, sizeof message)});
+}
+
+static Node *layout_input(Builder *builder, const ArraySlot *array, InputKind kind, int dimension) {
+    return ir_leaf(builder, OP_PARAMETER, TYPE_I64,
+                   module_input(builder->function->module, kind, array->capture, dimension, 0, array->name));
+}
+
+static Node *wide_index(Cloner *cloner, const Node *store, int dimension) {
+    return ir_convert(cloner->builder, TYPE_I64, clone_of(cloner, store->operands[2 + dimension]));
+}
+
+static Node *offset_in_buffer(Cloner *cloner, const Node *store) {
+    Builder *builder = cloner->builder;
+    const ArraySlot *array = &builder->function->module->arrays.items[store->array];
+    Node *offset = layout_input(builder, array, INPUT_OFFSET, 0);
+    for (int dimension = 0; dimension < array->rank; dimension++) {
+        Node *index = wide_index(cloner, store, dimension);
+        offset = ir_binary(
+            builder, OP_ADD, offset,
+            ir_binary(builder, OP_MULTIPLY, index, layout_input(builder, array, INPUT_STRIDE, dimension)));
+    }
+    return offset;
+}
+
+/* The stores are to one buffer. If they see it under two dtypes and could meet, the kernel has been refused.
+ */
+static Node *is_same_cell(Cloner *cloner, const Node *a, const Node *b) {
+    Builder *builder = cloner->builder;
+    const ArraySlot *arrays = builder->function->module->arrays.items;
+    Node *is_same = ir_boolean(builder, arrays[a->array].dtype == arrays[b->array].dtype);
+    if (a->array != b->array) {
+        Node *offset = offset_in_buffer(cloner, a);
+        return ir_and(builder, is_same, ir_binary(builder, OP_EQUAL, offset, offset_in_buffer(cloner, b)));
+    }
+    for (int dimension = 0; dimension < arrays[a->array].rank; dimension++) {
+        Node *index = wide_index(cloner, a, dimension);
+        is_same =
+            ir_and(builder, is_same, ir_binary(builder, OP_EQUAL, index, wide_index(cloner, b, dimension)));
+    }
+    return is_same;
+}
+
 /* In `a[i], a[j] = a[i] + x, a[j] - x`, Lua would lose one of the two where they are one cell. */
 static void require_other_cells(Cloner *cloner, const Accumulation *accumulation) {
-    Builder *builder = cloner->builder;
     const Node *store = accumulation->store;
-    for (int i = 0; i < accumulation->between.count; i++) {
-        const Node *other = accumulation->between.items[i];
-        Node *is_same = ir_boolean(builder, true);
-        for (int at = 2; at < store->count; at++) {
-            Node *index = ir_convert(builder, TYPE_I64, clone_of(cloner, store->operands[at]));
-            is_same = ir_and(builder, is_same,
-                             ir_binary(builder, OP_EQUAL, index,
-                                       ir_convert(builder, TYPE_I64, clone_of(cloner, other->operands[at]))));
-        }
-        const FailureMessage message = {
-            {arena_format(
-                 builder->arena,
-                 "%s:%d: this accumulation read its cell before another assignment wrote it; give each a "
-                 "statement of its own",
-                 store->position.file, store->position.line),
-             "", "", ""}};
-        Node *operands[] = {ir_not(builder, is_same), ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0)};
-        ir_make(builder, (Node){OP_CHECK, .count = 2, .operands = operands,
-                                .message = arena_copy(builder->arena, &message, sizeof message)});
-    }
+    for (int i = 0; i < accumulation->between.count; i++)
+        require(cloner->builder,
+                ir_not(cloner->builder, is_same_cell(cloner, store, accumulation->between.items[i])), store,
+                "this accumulation read its cell before another assignment wrote it; give each a statement "
+                "of its own");
 }
 
 /* On the cell of a load or a store. Only a swap has an `expected` value. */

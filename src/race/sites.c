@@ -87,23 +87,6 @@ static int facts_of(Walker *walker, Path *end) {
     return end ? end->fact - 1 : -1;
 }
 
-static int array_of(Walker *walker, int slot) {
-    RaceModel *model = &walker->survey.model;
-    if (walker->arrays[slot] == 0) {
-        const ArraySlot *array = &walker->flattener.function->module->arrays.items[slot];
-        ModelArray copy = {slot,
-                           array->capture,
-                           array->rank,
-                           array->dtype,
-                           array->space == SPACE_SHARED,
-                           walker->flattener.is_written[slot]};
-        memcpy(copy.shape, array->shape, sizeof copy.shape);
-        LIST_PUSH(walker->arena, model->arrays, copy);
-        walker->arrays[slot] = model->arrays.count;
-    }
-    return walker->arrays[slot] - 1;
-}
-
 static Use use_of(const Node *access, const Accumulation *accumulation) {
     if (accumulation)
         return accumulation->update.kind == UPDATE_ADD   ? USE_ADD
@@ -136,7 +119,7 @@ static bool is_site(const Walker *walker, const Node *node) {
 
 static void add_site(Walker *walker, Node *access, Path *path) {
     Survey *survey = &walker->survey;
-    Site site = {array_of(walker, access->array), use_of(access, survey->accumulations[access->id])};
+    Site site = {walker->arrays[access->array] - 1, use_of(access, survey->accumulations[access->id])};
     const int rank = survey->model.arrays.items[site.array].rank;
     for (int dimension = 0; dimension < rank; dimension++)
         site.indices[dimension] =
@@ -169,25 +152,67 @@ static void walk(Walker *walker, const Node *owner, Path *path) {
     }
 }
 
-Survey survey_accesses(const Function *function) {
+static void add_array(Walker *walker, const Module *module, const Node *access) {
+    RaceModel *model = &walker->survey.model;
+    if (walker->arrays[access->array] == 0) {
+        const ArraySlot *array = &module->arrays.items[access->array];
+        ModelArray copy = {access->array, array->capture, array->rank, array->dtype,
+                           array->space == SPACE_SHARED};
+        memcpy(copy.shape, array->shape, sizeof copy.shape);
+        LIST_PUSH(walker->arena, model->arrays, copy);
+        walker->arrays[access->array] = model->arrays.count;
+    }
+    model->arrays.items[walker->arrays[access->array] - 1].is_written |= access->op != OP_LOAD;
+}
+
+static const ArrayLayout *sample_layouts(Arena *arena, const RaceModel *model, const Host *host) {
+    ArrayLayout *layouts = ARENA_NEW(arena, ArrayLayout, model->arrays.count + 1);
+    for (int i = 0; i < model->arrays.count; i++) {
+        if (!model->arrays.items[i].is_shared)
+            layouts[i] = host->layout(host->context, model->arrays.items[i].capture);
+    }
+    return layouts;
+}
+
+/* Both results are by slot. An array counts as written if another view of its memory is. */
+static const Aliases *find_aliases(const Module *module, const Survey *survey, bool *is_written) {
+    const RaceModel *model = &survey->model;
+    Aliases *aliases = ARENA_NEW(module->arena, Aliases, module->arrays.count);
+    for (int a = 0; a < model->arrays.count; a++) {
+        const ModelArray *written = &model->arrays.items[a];
+        for (int b = 0; b < model->arrays.count && written->is_written; b++) {
+            if (a == b || !race_arrays_meet(model, &(RaceLaunch){.layouts = survey->layouts}, a, b))
+                continue;
+            LIST_PUSH(module->arena, aliases[written->slot], model->arrays.items[b].slot);
+            is_written[model->arrays.items[b].slot] = true;
+        }
+    }
+    return aliases;
+}
+
+Survey survey_accesses(const Function *function, const Host *host) {
     const Module *module = function->module;
     Arena *arena = module->arena;
     bool *is_written = ARENA_NEW(arena, bool, module->arrays.count);
     bool *is_used = ARENA_NEW(arena, bool, function->node_count);
-    FOR_EACH_NODE (node, function) {
-        for (int i = 0; i < node->count; i++)
-            is_used[node->operands[i]->id] = true;
-        if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR)
-            is_written[node->array] = true;
-    }
-    Walker walker = {{.model = {.rank = module->rank, .is_cooperative = module->is_cooperative},
-                      .accumulations = find_accumulations(function, is_written)},
+    Walker walker = {{.model = {.rank = module->rank, .is_cooperative = module->is_cooperative}},
                      arena,
                      .arrays = ARENA_NEW(arena, int, module->arrays.count),
                      .paths = ARENA_NEW(arena, Path *, function->node_count),
                      .escapes = ARENA_NEW(arena, bool, function->node_count),
                      .is_used = is_used};
+    FOR_EACH_NODE (node, function) {
+        for (int i = 0; i < node->count; i++)
+            is_used[node->operands[i]->id] = true;
+        if (node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CLEAR)
+            is_written[node->array] = true;
+        if (is_access(node) && module->arrays.items[node->array].may_race)
+            add_array(&walker, module, node);
+    }
     RaceModel *model = &walker.survey.model;
+    walker.survey.layouts = host ? sample_layouts(arena, model, host) : NULL;
+    const Aliases *aliases = find_aliases(module, &walker.survey, is_written);
+    walker.survey.accumulations = find_accumulations(function, is_written, aliases);
     memcpy(model->block, module->block, sizeof model->block);
     walker.flattener = flattener_new(function, model, is_written);
     if (module->is_cooperative)

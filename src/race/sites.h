@@ -2,6 +2,7 @@
 #ifndef LUA_GPU_RACE_SITES_H
 #define LUA_GPU_RACE_SITES_H
 
+#include "front/front.h"
 #include "race/accumulations.h"
 #include "race/model.h"
 
@@ -9,9 +10,11 @@ typedef struct Survey {
     RaceModel model;
     NodeList accesses;            /* by site; of an accumulation, its store */
     Accumulation **accumulations; /* by id */
+    const ArrayLayout *layouts;   /* by the model's arrays, in the call being translated; or NULL */
 } Survey;
 
-/* The function's numbers have been narrowed, and it has no dead code. */
-Survey survey_accesses(const Function *function);
+/* The function's numbers have been narrowed, and it has no dead code. The model only holds for launches in
+ * which the same arrays meet as in the host's call. Without a host, none are taken to. */
+Survey survey_accesses(const Function *function, const Host *host);
 
 #endif
