@@ -129,6 +129,13 @@ describe("an accumulation", function()
     { "a[k] = a[k] > i and a[k] or i", { 0 / 0, 0 / 0 } },
     { "if not (a[k] >= i) then a[k] = i end", { 0 / 0, 7 } },
     { "if i > a[k] then assert(i > 100) a[k] = i end", { 5, 5 } },
+    { "local v = i * 3000000000 a[k] = v > a[k] and gpu.int32(v) or a[k]", { 5, 5 }, "int32" },
+    { "local v = i - 3 * 2 ^ 31 if gpu.int32(v) < a[k] then a[k] = v end", { -2 ^ 40, 5 }, "int64" },
+    { "local v = 10 - i * 2 ^ 32 if gpu.int32(v) > a[k] then a[k] = v end", { 5, 5 }, "int64" },
+    { "local v = i + 0.75 if v > a[k] then a[k] = gpu.int32(v) end", { 2.5, 1.5 } },
+    { "local v = 2 ^ 30 + 9 + i if v > a[k] then a[k] = gpu.float32(v) end", { 2 ^ 30 + 5, 0 } },
+    { "local v = 2 ^ 30 + 9 + i if v > a[k] then a[k] = gpu.float32(v) end", { 2 ^ 30 + 5, 0 }, "int32" },
+    { "local v = 2 ^ 30 + i if v > gpu.float32(a[k]) then a[k] = v end", { 2 ^ 30 + 5, 0 }, "int32" },
     { "local v = i + 0.5 if v < a[k] then a[k] = v end", { 1, 1 }, "int32" },
   }) do
     it("keeps Lua's arithmetic and checks: " .. case[1] .. " #schedules #doubles", function()
@@ -139,6 +146,25 @@ describe("an accumulation", function()
       on_host(1)
       on_host(2)
       assert.same(cells, array:totable())
+    end)
+  end
+
+  for _, case in ipairs({
+    { "int64", "int32", "int32", 2 ^ 32 + 3 },
+    { "int64", "int32", "int64", 2 ^ 31 },
+    { "float64", "int32", "int32", 2 ^ 32 + 3 },
+    { "float32", "int64", "int64", 1e30 },
+  }) do
+    local from, cast, to, beyond = case[1], case[2], case[3], case[4]
+    it(("may cast %s by gpu.%s into %s, within the cast's range #schedules #doubles"):format(from, cast, to), function()
+      local a, values = gpu.array({ 5 }, to), gpu.array({ 7, -beyond - 1, 2 ^ 30, 9 }, from)
+      local source = "local a, x, cast = ... return function(i) local v = x[i] if v > a[1] then a[1] = cast(v) end end"
+      local kernel = host.evaluate(source, "case", a, values, gpu[cast])
+      gpu.each(4, kernel)
+      assert.equal(2 ^ 30, a[1])
+      values[4] = beyond
+      gpu.each(4, kernel)
+      fails("cast it before the comparison at element [4]", gpu.sync)
     end)
   end
 

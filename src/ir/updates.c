@@ -136,12 +136,40 @@ static const Node *without_refinement(const Node *node) {
     return node->op == OP_SELECT && node->refines ? node->operands[2] : node;
 }
 
+const Node *conversion_source(const Node *node) {
+    if (node->op == OP_CONVERT || node->op == OP_NARROW || node->op == OP_WRAP || node->op == OP_TRUNCATE ||
+        node->op == OP_BOUNDED || (node->op == OP_ADD && is_zero(node->operands[1])))
+        return node->operands[0];
+    return without_refinement(node) != node ? without_refinement(node) : NULL;
+}
+
 const Node *without_conversions(const Node *node) {
-    while (node->op == OP_CONVERT || node->op == OP_NARROW || node->op == OP_WRAP ||
-           node->op == OP_TRUNCATE || node->op == OP_BOUNDED ||
-           (node->op == OP_ADD && is_zero(node->operands[1])) || without_refinement(node) != node)
-        node = node->operands[node->op == OP_SELECT ? 2 : 0];
+    while (conversion_source(node))
+        node = conversion_source(node);
     return node;
+}
+
+/* What a conversion may do to a number, as bits. */
+enum { WRAPS = 1, TRUNCATES = 2, ROUNDS = 4 };
+
+static unsigned loss_of(const Node *conversion) {
+    if (conversion->op == OP_WRAP || conversion->op == OP_TRUNCATE)
+        return conversion->op == OP_WRAP ? WRAPS : TRUNCATES;
+    return conversion->type == TYPE_F32 && conversion_source(conversion)->type != TYPE_F32 ? ROUNDS : 0;
+}
+
+static unsigned losses_before(const Node *node) {
+    unsigned losses = 0;
+    for (; conversion_source(node); node = conversion_source(node))
+        losses |= loss_of(node);
+    return losses;
+}
+
+static const Node *first_loss(const Node *node, unsigned losses) {
+    const Node *first = NULL;
+    for (; conversion_source(node); node = conversion_source(node))
+        first = loss_of(node) & losses ? node : first;
+    return first;
 }
 
 static bool are_same_within(const Node *a, const Node *b, const bool *is_written, int depth);
@@ -237,7 +265,9 @@ static Update both(Update a, Update b) {
                     a.is_of_32_bits || b.is_of_32_bits,
                     a.rounds || b.rounds,
                     a.steps > b.steps ? a.steps : b.steps,
-                    a.wrapped ? a.wrapped : b.wrapped};
+                    a.wrapped ? a.wrapped : b.wrapped,
+                    a.cast ? a.cast : b.cast,
+                    a.blurs || b.blurs};
 }
 
 static Update classify(const Dependents *dependents, const Node *node, int depth);
@@ -254,9 +284,23 @@ static Update replacement(const Dependents *dependents, const Node *condition, b
     if (!are_same_values(without_conversions(condition->operands[place]), without_conversions(value), NULL) ||
         (kept && !are_same_values(without_conversions(kept), without_conversions(compared), NULL)))
         return (Update){UPDATE_OTHER};
-    const Update before = classify(dependents, compared, depth - 1);
+    /* The number that wins the comparison must be the one that is taken, which a cast on one side can undo.
+     */
+    const unsigned of_rival = losses_before(condition->operands[place]), of_value = losses_before(value);
+    const Node *cast = first_loss(value, ~of_rival & ~ROUNDS);
+    if (of_rival & ~of_value & ~ROUNDS || (cast && (kept || !dependents->sees_casts)))
+        return (Update){UPDATE_OTHER};
+    const Update before =
+        both(classify(dependents, compared, depth - 1), kept && first_loss(kept, ~losses_before(compared))
+                                                            ? classify(dependents, kept, depth - 1)
+                                                            : (Update){UPDATE_NONE});
+    const bool blurs = (of_rival ^ of_value) & ROUNDS;
     const Update update = {(place == 0) == holds ? UPDATE_MIN : UPDATE_MAX,
-                           !holds && type_is_float(compared->type), true};
+                           !holds && type_is_float(compared->type),
+                           true,
+                           .rounds = blurs,
+                           .cast = cast,
+                           .blurs = blurs};
     return kept || before.kind == UPDATE_NONE ? both(before, update) : (Update){UPDATE_OTHER};
 }
 
@@ -334,7 +378,9 @@ static Update classify_conversion(const Dependents *dependents, const Node *node
     if (node->op == OP_TRUNCATE && !is_tested(dependents, OP_EQUAL, source))
         return (Update){UPDATE_OTHER};
     Update update = classify(dependents, source, depth);
-    update.rounds = update.rounds || (node->type == TYPE_F32 && source->type == TYPE_F64);
+    update.blurs =
+        update.blurs || (node->type == TYPE_F64 && conversion_source(source) && loss_of(source) == ROUNDS);
+    update.rounds = update.rounds || (node->type == TYPE_F32 && source->type == TYPE_F64) || update.blurs;
     if (node->op == OP_WRAP && !update.wrapped && !is_tested(dependents, OP_LESS_EQUAL, source))
         update.wrapped = node;
     return update;

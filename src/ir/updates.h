@@ -61,9 +61,13 @@ typedef struct Update {
     bool takes_nan;      /* a least or greatest gives way to a NaN, and a NaN to whatever follows */
     bool is_spelled_out; /* by a comparison, rather than by math.min or math.max */
     bool is_of_32_bits;  /* as LuaJIT's bit library works */
-    bool rounds;         /* the old value passes from a double to a float32 */
+    bool rounds;         /* the old value passes from a double to a float32, or the update blurs */
     int steps;           /* the most operations that it passes through */
     const Node *wrapped; /* where it passes to 32 bits with no check, or NULL */
+    /* The first cast to an integer between the value that is compared and the one that replaces the old, or
+     * NULL. The update is only of its kind while this cast, and any after it, are given numbers in range. */
+    const Node *cast;
+    bool blurs; /* a rounding to float32 lets a number win that is not the better, in a finer type */
 } Update;
 
 /* The operation that combines, and the value that it leaves any other unchanged by. */
@@ -85,6 +89,8 @@ Update classify_replacement(const Dependents *dependents, const Node *condition,
 
 /* Whether two nodes are sure to be equal. Loads count if their array is never written, by slot. */
 bool are_same_values(const Node *a, const Node *b, const bool *is_written);
+/* What a conversion of any kind is made from; NULL for any other node. */
+const Node *conversion_source(const Node *node);
 /* Looks through every kind of conversion. */
 const Node *without_conversions(const Node *node);
 

@@ -147,7 +147,7 @@ static bool choose_method(Finder *finder, Accumulation *found) {
     }
     found->method = update.is_spelled_out ? METHOD_COMPARE : METHOD_COMBINE;
     return (update.kind == UPDATE_MIN || update.kind == UPDATE_MAX) && !may_wrap(finder, found) &&
-           !(update.rounds && type == TYPE_F64);
+           !(update.rounds && type == TYPE_F64) && !(update.blurs && type != TYPE_F32);
 }
 
 /* `accesses` are those of the store's array so far, with the writes through other views of its memory. */

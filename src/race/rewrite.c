@@ -111,6 +111,32 @@ static void require_other_cells(Cloner *cloner, const Accumulation *accumulation
                 "of its own");
 }
 
+/* Whether a cast to an integer drops no more than a fraction. A float cannot hold the greatest integer, but
+ * it does hold the least. */
+static Node *is_in_range(Builder *builder, Node *number, Type type) {
+    const int64_t least = dtype_table[dtype_of_type(type)].min;
+    Node *is_above = ir_binary(builder, OP_LESS_EQUAL, ir_integer(builder, number->type, least), number);
+    return ir_and(
+        builder, is_above,
+        type_is_float(number->type)
+            ? ir_binary(builder, OP_LESS, number, ir_float(builder, number->type, -(double)least))
+            : ir_binary(builder, OP_LESS_EQUAL, number, ir_integer(builder, number->type, -(least + 1))));
+}
+
+/* What `if v > a[k] then a[k] = gpu.int32(v) end` leaves depends on the order, once a cast wraps. */
+static void require_casts_in_range(Cloner *cloner, const Accumulation *accumulation) {
+    const Node *first = accumulation->update.cast, *store = accumulation->store;
+    for (const Node *node = store->operands[1]; first && node != first->operands[0];
+         node = conversion_source(node)) {
+        if (node->op == OP_WRAP || node->op == OP_TRUNCATE)
+            require(cloner->builder,
+                    is_in_range(cloner->builder, clone_of(cloner, node->operands[0]), node->type), store,
+                    "this minimum or maximum casts a number that is out of the cast's range, so the result "
+                    "would depend on "
+                    "the order of the elements; cast it before the comparison");
+    }
+}
+
 /* On the cell of a load or a store. Only a swap has an `expected` value. */
 static Node *atomic_at(Cloner *cloner, const Node *access, Atomic atomic, Node *value, Node *expected) {
     Node *operands[3 + MAX_RANK] = {clone_of(cloner, access->operands[0]), value, expected};
@@ -159,6 +185,7 @@ static Node *swap_in_loop(Cloner *cloner, const Accumulation *accumulation) {
 
 static void add_atomic(Cloner *cloner, const Accumulation *accumulation) {
     require_other_cells(cloner, accumulation);
+    require_casts_in_range(cloner, accumulation);
     Node *value = clone_of(cloner, accumulation->store->operands[1]);
     const bool takes_nan = accumulation->method == METHOD_COMPARE && accumulation->update.takes_nan &&
                            type_is_float(value->type);
