@@ -1,3 +1,4 @@
+local child = require("spec.support.child")
 local counts = require("spec.support.counts")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
@@ -358,6 +359,85 @@ describe("a kernel that is free of races", function()
     order:assign({ 2, 3, 2 })
     gpu.each(3, double)
     assert.matches("was used at element %[[13]%], and again at element %[[13]%]$", fails("race on 'a'", gpu.sync))
+  end)
+end)
+
+describe("the check at run time", function()
+  it("covers a launch of over 2^28 elements #heavy", function()
+    local a, order, skipped = gpu.ones(3, "int32"), gpu.array({ 3, 1, 2 }, "int32"), 2 ^ 28
+    local function double(i)
+      local k = order[i > skipped and i - skipped + 1 or i == 1 and 1 or 0]
+      if k then
+        a[k] = a[k] * 2
+      end
+    end
+    gpu.each(1, double)
+    gpu.each(skipped + 2, double)
+    gpu.each(1, double)
+    assert.same({ 2, 2, 8 }, a:totable())
+    order[3] = 3
+    gpu.each(skipped + 2, double)
+    local message = fails("race on 'a'", gpu.sync)
+    assert.matches("at element [1]", message, 1, true)
+    assert.matches("at element [268435458]", message, 1, true)
+  end)
+
+  it("covers a cooperative launch of over 2^28 threads #heavy", function()
+    local a, order, last = gpu.array({ 1, 2 }, "int32"), gpu.array({ 2, 1 }, "int32"), 2 ^ 20 + 1
+    local swap = gpu.kernel(function(waits, first)
+      local s, t, block = gpu.shared(2, "int32"), gpu.thread_id(), gpu.block_id()
+      if block == first or block == last then
+        if t <= 2 then
+          s[t] = a[order[t]]
+        end
+        if waits then
+          gpu.barrier()
+        end
+        if t <= 2 then
+          a[order[t]] = s[order[t]]
+        end
+      end
+    end)
+    local grid = { grid = last, block = 256 }
+    swap:launch(grid, true, last)
+    assert.same({ 2, 1 }, a:totable())
+    swap:launch(grid, false, last)
+    fails("race on 's'", gpu.sync)
+    a = gpu.array({ 1, 2 }, "int32")
+    swap:launch(grid, true, 1)
+    assert.matches("of block 1048577", fails("race on 'a'", gpu.sync))
+  end)
+
+  it("fails once a block has waited at barriers 2^28 times #heavy", function()
+    local a, order = gpu.zeros(2, "int32"), gpu.array({ 2, 1 }, "int32")
+    local swap = gpu.kernel(function(passes)
+      local s, t = gpu.shared(256, "int32"), gpu.thread_id()
+      s[t] = t
+      for _ = 1, passes do
+        gpu.barrier()
+      end
+      if t <= 2 then
+        a[t] = s[order[t]]
+      end
+    end)
+    swap:launch({ grid = 1, block = 256 }, 2 ^ 20 - 2)
+    assert.same({ 2, 1 }, a:totable())
+    swap:launch({ grid = 1, block = 256 }, 2 ^ 20)
+    assert.matches('races = "allow"', fails("the check for races covers 2^28 waits", gpu.sync))
+  end)
+
+  it("says what its memory is for, if there is too little #emulator", function()
+    local result = child.run(
+      [[
+      local gpu = require "gpu"
+      local a, order = gpu.ones(100000, "int8"), gpu.array({ 2, 1 }, "int32")
+      local function double(i) a[order[i] ] = a[order[i] ] * 2 end
+      print(select(2, pcall(gpu.each, 2, double)))
+      gpu.each(2, double, { races = "allow" })
+      print(a[1] == 2)]],
+      { env = { LUA_GPU_MEMORY_LIMIT = "500000" } }
+    )
+    assert.matches('out of device memory.* for checking the kernel for races .*"allow"\ntrue', child.output(result))
   end)
 end)
 

@@ -200,8 +200,17 @@ typedef enum Packing {
  * races records who has used each cell. A kernel's own are numbered downwards. */
 enum { CAPTURE_OF_PRINTS = -1, CAPTURE_OF_SHADOW = -2, CAPTURE_OF_FIRST_LOCAL = -3 };
 
-/* A record in the shadow is two int32 words, and has room for stamps below this. */
-enum { SHADOW_WORDS = 2, STAMP_LIMIT = 1 << 28 };
+/* A record in the shadow is two words, of int32 or int64. */
+enum { SHADOW_WORDS = 2 };
+
+/* A word has room for stamps below 2 to this power. */
+static inline int stamp_bits(DType word) {
+    return word == DTYPE_INT64 ? 59 : 28;
+}
+
+static inline int64_t stamp_limit(DType word) {
+    return (int64_t)1 << stamp_bits(word);
+}
 
 /* `print` appends to an int32 array: its word 0 counts the words asked for, and each line is its number of
  * values plus one, then for each value a tag and the low and high halves of 64 bits. */

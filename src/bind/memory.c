@@ -13,8 +13,12 @@ static uint64_t heap_bytes(lua_State *L) {
     return kilobytes > 0 ? (uint64_t)kilobytes * 1024 : 0;
 }
 
+static bool is_final(const Error *error, int collections) {
+    return error->kind != ERROR_NO_MEMORY || collections == COLLECTIONS_BEFORE_FAILING;
+}
+
 void memory_collect_or_raise(lua_State *L, Device *device, const Error *error, int collections) {
-    if (error->kind != ERROR_NO_MEMORY || collections == COLLECTIONS_BEFORE_FAILING)
+    if (is_final(error, collections))
         state_raise(L, error);
     collect(L, device);
 }
@@ -39,9 +43,18 @@ void memory_prepare_write(lua_State *L, Buffer *const *holder) {
     buffer_release(spare);
 }
 
-void memory_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner) {
+bool memory_try_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner, Error *error) {
     collect_if_due(L, device, bytes);
+    for (int collections = 0; !buffer_create(device, bytes, owner, error); collections++) {
+        if (is_final(error, collections))
+            return false;
+        collect(L, device);
+    }
+    return true;
+}
+
+void memory_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner) {
     Error error;
-    for (int collections = 0; !buffer_create(device, bytes, owner, &error); collections++)
-        memory_collect_or_raise(L, device, &error, collections);
+    if (!memory_try_acquire(L, device, bytes, owner, &error))
+        state_raise(L, &error);
 }

@@ -7,6 +7,8 @@
 
 /* Creates a buffer in `*owner`, which lies in a userdata whose finalizer releases it. */
 void memory_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner);
+/* The same, for a caller that words the failure itself. */
+bool memory_try_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner, Error *error);
 /* A buffer that a pending expression reads takes a second block when it is written. This collects garbage as
  * for any allocation, which often ends the expression. `holder` lies in a userdata. */
 void memory_prepare_write(lua_State *L, Buffer *const *holder);

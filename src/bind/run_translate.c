@@ -176,6 +176,7 @@ static Request request_for(const Call *call, Placement placement) {
         request.emit.argument_bytes = info->max_argument_bytes;
         request.emit.shared_bytes = (int64_t)info->shared_memory;
         request.emit.packs_inputs = true;
+        request.races.has_wide_atomics = info->has_wide_atomics;
         request.races.shared_bytes = request.emit.shared_bytes;
         /* The library's own kernels are unchecked, but the functions that they call are not. */
         request.races.checks =

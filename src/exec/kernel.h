@@ -55,7 +55,7 @@ Form kernel_array_form(const Array *array);
 ArrayLayout kernel_array_layout(const Array *array);
 /* Whether the numbers are within the ranges that the code relies on, and it guards against the same races. */
 bool kernel_accepts(const Kernel *kernel, const Binding *binding);
-/* The size of the shadow that an accepted launch needs, in int32 words. */
+/* The size of the shadow that an accepted launch needs, in its words. */
 int64_t kernel_shadow_words(const Kernel *kernel, const Binding *binding);
 bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error);
 

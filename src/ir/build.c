@@ -290,3 +290,10 @@ Node *ir_is_within(Builder *builder, Node *number, int64_t limit) {
     return ir_and(builder, above,
                   ir_binary(builder, OP_LESS_EQUAL, number, ir_integer(builder, number->type, limit)));
 }
+
+void ir_require(Builder *builder, Node *condition, const char *text) {
+    const FailureMessage message = {{text, "", "", ""}};
+    Node *operands[] = {condition, ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0)};
+    ir_make(builder, (Node){OP_CHECK, .count = 2, .operands = operands,
+                            .message = arena_copy(builder->arena, &message, sizeof message)});
+}

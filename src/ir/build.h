@@ -49,6 +49,9 @@ Node *ir_or(Builder *builder, Node *a, Node *b);
 /* Whether -limit <= number <= limit. */
 Node *ir_is_within(Builder *builder, Node *number, int64_t limit);
 
+/* A check whose message has no values. */
+void ir_require(Builder *builder, Node *condition, const char *text);
+
 /* A constant if the way here has decided the condition, else the node itself. */
 Node *ir_known(Builder *builder, Node *node);
 

@@ -82,10 +82,30 @@ static bool needs_any(const Races *races, const uint8_t *needs, int array, unsig
     return false;
 }
 
+static bool has_enough_stamps(const Races *races, const int64_t *extents) {
+    return !races->stamps_elements ||
+           product_of(races->model.rank, extents) < stamp_limit(races->shadow_word);
+}
+
+static void choose_shadow_word(const Module *module, Races *races, const int64_t *extents) {
+    for (int i = 0; i < races->model.arrays.count; i++)
+        races->stamps_elements |=
+            !races->model.arrays.items[i].is_shared && needs_any(races, races->needs, i, NEEDS_CHECK);
+    races->shadow_word = DTYPE_INT32;
+    if (!has_enough_stamps(races, extents) && races->options.has_wide_atomics)
+        races->shadow_word = DTYPE_INT64;
+    if (!has_enough_stamps(races, extents))
+        arena_fail(
+            module->arena,
+            "the kernel must be checked for races as it runs, which this device can do for fewer than 2^%d "
+            "elements; launch it in parts, or give the option races = \"allow\"",
+            stamp_bits(races->shadow_word));
+}
+
 static void place_shadows(const Module *module, Races *races) {
     enum { ALIGNMENT = 16, RESERVE = 64 };
     int64_t bytes = RESERVE;
-    bool has_global = false, has_shared = false;
+    bool has_shared = false;
     for (int slot = 0; slot < module->arrays.count; slot++) {
         const ArraySlot *array = &module->arrays.items[slot];
         if (array->space == SPACE_SHARED)
@@ -94,16 +114,14 @@ static void place_shadows(const Module *module, Races *races) {
     }
     for (int i = 0; i < races->model.arrays.count; i++) {
         const ModelArray *array = &races->model.arrays.items[i];
-        if (!needs_any(races, races->needs, i, NEEDS_CHECK))
+        if (!array->is_shared || !needs_any(races, races->needs, i, NEEDS_CHECK))
             continue;
-        *(array->is_shared ? &has_shared : &has_global) = true;
-        bytes +=
-            array->is_shared
-                ? product_of(array->rank, array->shape) * SHADOW_WORDS * (int64_t)sizeof(int32_t) + ALIGNMENT
-                : 0;
+        has_shared = true;
+        bytes += product_of(array->rank, array->shape) * SHADOW_WORDS * dtype_table[races->shadow_word].size +
+                 ALIGNMENT;
     }
     races->shadows_are_shared = bytes <= races->options.shared_bytes;
-    races->has_global_shadow = has_global || (has_shared && !races->shadows_are_shared);
+    races->has_global_shadow = races->stamps_elements || (has_shared && !races->shadows_are_shared);
 }
 
 static const char **check_messages(Module *module, const Survey *survey, const Verdict *verdict) {
@@ -173,9 +191,10 @@ Function *guard_against_races(Function *function, const Host *host, const Task *
     }
     if (!needs_any(races, races->needs, -1, ~0U))
         return NULL;
+    choose_shadow_word(module, races, task->extents);
     place_shadows(module, races);
     return rewrite_accesses(function, &survey, races->needs, check_messages(module, &survey, &verdict),
-                            races->shadows_are_shared);
+                            shadows_new(module, &survey, races->shadow_word, races->shadows_are_shared));
 }
 
 #define KEEP_LIST(arena, list)                                                                           \
@@ -226,7 +245,7 @@ static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool p
 bool races_accept(const Races *races, const int64_t *extents) {
     const RaceModel *model = &races->model;
     const RaceLaunch launch = {races->parameters, extents, races->layouts};
-    if (!digest_equal(aliases_in(model, &launch), races->aliases))
+    if (!digest_equal(aliases_in(model, &launch), races->aliases) || !has_enough_stamps(races, extents))
         return false;
     if (races->is_proved && !has_aliases(races))
         return !needs_any(races, races->needs, -1, ~0U);

@@ -8,7 +8,8 @@
 
 typedef struct RaceOptions {
     bool allows_races, checks;
-    int64_t shared_bytes; /* of the device */
+    bool has_wide_atomics; /* the device does */
+    int64_t shared_bytes;  /* of the device */
 } RaceOptions;
 
 enum { REMEMBERED_LAUNCHES = 8 };
@@ -21,6 +22,8 @@ typedef struct Races {
     Digest aliases; /* which arrays meet; what counts as an accumulation depends on that */
     bool is_proved; /* nothing is needed in any launch whose arrays are apart */
     bool shadows_are_shared, has_global_shadow;
+    bool stamps_elements; /* a global array is checked, so each element of the launch takes a stamp */
+    DType shadow_word;    /* the narrower if that has enough stamps, since it takes half the memory */
 
     /* Room for a launch to describe itself in, and the latest that the kernel was found to serve. */
     Word *parameters;

@@ -3,7 +3,6 @@
 
 #include "ir/clone.h"
 #include "race/phases.h"
-#include "race/shadow.h"
 
 typedef struct Rewriter {
     const Survey *survey;
@@ -53,12 +52,8 @@ static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node
 }
 
 static void require(Builder *builder, Node *condition, const Node *store, const char *text) {
-    const FailureMessage message = {
-        {arena_format(builder->arena, "%s:%d: %s", store->position.file, store->position.line, text), "", "",
-         ""}};
-    Node *operands[] = {condition, ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0)};
-    ir_make(builder, (Node){OP_CHECK, .count = 2, .operands = operands,
-                            .message = arena_copy(builder->arena, &message, sizeof message)});
+    ir_require(builder, condition,
+               arena_format(builder->arena, "%s:%d: %s", store->position.file, store->position.line, text));
 }
 
 static Node *layout_input(Builder *builder, const ArraySlot *array, InputKind kind, int dimension) {
@@ -275,12 +270,12 @@ static void claim_parts(Rewriter *rewriter, const Accumulation *accumulation) {
 }
 
 Function *rewrite_accesses(const Function *function, const Survey *survey, const uint8_t *needs,
-                           const char *const *messages, bool shadows_are_shared) {
+                           const char *const *messages, Shadows shadows) {
     Module *module = function->module;
     Rewriter rewriter = {survey,
                          needs,
                          messages,
-                         shadows_new(module, survey, shadows_are_shared),
+                         shadows,
                          .sites = ARENA_NEW(module->arena, int, function->node_count),
                          .atomics = ARENA_NEW(module->arena, const Accumulation *, function->node_count)};
     for (int site = 0; site < survey->accesses.count; site++) {

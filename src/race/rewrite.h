@@ -2,10 +2,10 @@
 #ifndef LUA_GPU_RACE_REWRITE_H
 #define LUA_GPU_RACE_REWRITE_H
 
-#include "race/sites.h"
+#include "race/shadow.h"
 
 /* `messages` are by site, for those that are checked. */
 Function *rewrite_accesses(const Function *function, const Survey *survey, const uint8_t *needs,
-                           const char *const *messages, bool shadows_are_shared);
+                           const char *const *messages, Shadows shadows);
 
 #endif

@@ -7,15 +7,16 @@
 #include "base/sizes.h"
 #include "ir/threads.h"
 
-Shadows shadows_new(Module *module, const Survey *survey, bool is_in_shared) {
-    return (Shadows){survey, is_in_shared, -1, -1, ARENA_NEW(module->arena, int, survey->model.arrays.count)};
+Shadows shadows_new(Module *module, const Survey *survey, DType word, bool is_in_shared) {
+    return (Shadows){survey, word, is_in_shared,
+                     -1,     -1,   ARENA_NEW(module->arena, int, survey->model.arrays.count)};
 }
 
-static int add_slot(Builder *builder, Space space, int64_t count, const char *name) {
+static int add_slot(const Shadows *shadows, Builder *builder, Space space, int64_t count, const char *name) {
     Module *module = builder->function->module;
     LIST_PUSH(module->arena, module->arrays,
-              (ArraySlot){space == SPACE_GLOBAL ? CAPTURE_OF_SHADOW : CAPTURE_OF_FIRST_LOCAL, DTYPE_INT32, 1,
-                          STRIDE_ONE, .wide = space == SPACE_GLOBAL, .name = name, .space = space,
+              (ArraySlot){space == SPACE_GLOBAL ? CAPTURE_OF_SHADOW : CAPTURE_OF_FIRST_LOCAL, shadows->word,
+                          1, STRIDE_ONE, .wide = space == SPACE_GLOBAL, .name = name, .space = space,
                           .shape = {count}, .is_cleared_at_entry = space == SPACE_SHARED});
     return module->arrays.count - 1;
 }
@@ -30,7 +31,8 @@ static Node *wide(Builder *builder, Node *node) {
 
 static Node *load_phase(const Shadows *shadows, Builder *builder) {
     Node *index = small(builder, 0);
-    return ir_load_afresh(builder, shadows->phase_slot, TYPE_I32, ir_boolean(builder, true), &index, 1);
+    return ir_load_afresh(builder, shadows->phase_slot, type_of_dtype(shadows->word),
+                          ir_boolean(builder, true), &index, 1);
 }
 
 static void store_phase(const Shadows *shadows, Builder *builder, Node *first_stamp) {
@@ -39,14 +41,21 @@ static void store_phase(const Shadows *shadows, Builder *builder, Node *first_st
 }
 
 void shadow_begin(Shadows *shadows, Builder *builder) {
-    shadows->phase_slot = add_slot(builder, SPACE_PRIVATE, 1, "phase");
+    shadows->phase_slot = add_slot(shadows, builder, SPACE_PRIVATE, 1, "phase");
     ir_clear(builder, shadows->phase_slot);
-    store_phase(shadows, builder, small(builder, 1));
+    store_phase(shadows, builder, ir_integer(builder, type_of_dtype(shadows->word), 1));
+}
+
+static Node *next_phase(Builder *builder, Node *first_stamp) {
+    return ir_binary(builder, OP_ADD, first_stamp,
+                     ir_convert(builder, first_stamp->type, ir_threads_in_block(builder)));
 }
 
 void shadow_barrier(Shadows *shadows, Builder *builder) {
-    Node *next = ir_binary(builder, OP_ADD, load_phase(shadows, builder), ir_threads_in_block(builder));
-    store_phase(shadows, builder, ir_binary(builder, OP_MIN, next, small(builder, STAMP_LIMIT)));
+    Node *next = next_phase(builder, load_phase(shadows, builder));
+    store_phase(
+        shadows, builder,
+        ir_binary(builder, OP_MIN, next, ir_integer(builder, next->type, stamp_limit(shadows->word))));
 }
 
 static Node *input(Builder *builder, Type type, InputKind kind, int capture, int dimension,
@@ -77,7 +86,7 @@ static Record record_of(Shadows *shadows, Builder *builder, int index, Node *con
     if (array->is_shared && shadows->is_in_shared) {
         if (shadows->shared_slots[index] == 0)
             shadows->shared_slots[index] =
-                1 + add_slot(builder, SPACE_SHARED, SHADOW_WORDS * count, "shadow");
+                1 + add_slot(shadows, builder, SPACE_SHARED, SHADOW_WORDS * count, "shadow");
         return (Record){
             shadows->shared_slots[index] - 1,
             ir_cast(builder, OP_WRAP, TYPE_I32,
@@ -90,7 +99,7 @@ static Record record_of(Shadows *shadows, Builder *builder, int index, Node *con
                          ir_binary(builder, OP_MULTIPLY, block, ir_integer(builder, TYPE_I64, count)));
     }
     if (shadows->global_slot < 0)
-        shadows->global_slot = add_slot(builder, SPACE_GLOBAL, 0, "shadow");
+        shadows->global_slot = add_slot(shadows, builder, SPACE_GLOBAL, 0, "shadow");
     const int records = module->is_cooperative && !array->is_shared ? 2 : 1;
     Node *words =
         ir_binary(builder, OP_MULTIPLY, cell, ir_integer(builder, TYPE_I64, (int64_t)records * SHADOW_WORDS));
@@ -108,27 +117,44 @@ typedef struct Stamps {
 static void check_record(Builder *builder, Record record, Node *guard, Use use, Stamps stamps,
                          const char *text) {
     Node *operands[] = {guard, stamps.own, small(builder, use), stamps.base, stamps.group, record.index};
-    Node *other = ir_make(builder, (Node){OP_ATOMIC, TYPE_I32, .count = 6, .operands = operands,
+    Node *other = ir_make(builder, (Node){OP_ATOMIC, stamps.own->type, .count = 6, .operands = operands,
                                           .array = record.slot, .atomic = ATOMIC_RECORD});
     const FailureMessage message = {{text, ", and again", "", ""}, {FORMAT_ELEMENT}};
     Node *element = ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0);
     Node *witness = ir_binary(builder, OP_ADD, stamps.first_element,
                               wide(builder, ir_binary(builder, OP_SUBTRACT, other, stamps.base)));
-    Node *checked[] = {ir_binary(builder, OP_EQUAL, other, small(builder, 0)), element, witness};
+    Node *checked[] = {ir_binary(builder, OP_EQUAL, other, ir_integer(builder, other->type, 0)), element,
+                       witness};
     ir_make(builder, (Node){OP_CHECK, .count = 3, .operands = checked,
                             .message = arena_copy(builder->arena, &message, sizeof message)});
+}
+
+/* A block that has run out of stamps may go on, as long as it makes no access that is in doubt. */
+static void require_stamps(const Shadows *shadows, Builder *builder, Node *guard, Node *base) {
+    Node *has_stamps = ir_binary(builder, OP_LESS, next_phase(builder, base),
+                                 ir_integer(builder, base->type, stamp_limit(shadows->word)));
+    const char *text =
+        arena_format(builder->arena,
+                     "%s:%d: the check for races covers 2^%d waits at barriers in a block, counting each "
+                     "thread's; launch the "
+                     "work in parts, or give the option races = \"allow\". The limit was passed",
+                     builder->position.file, builder->position.line, stamp_bits(shadows->word));
+    ir_require(builder, ir_or(builder, ir_not(builder, guard), has_stamps), text);
 }
 
 void shadow_access(Shadows *shadows, Builder *builder, int index, Node *guard, Node *const *indices,
                    const char *message) {
     const RaceModel *model = &shadows->survey->model;
     const Site *site = &model->sites.items[index];
+    const Type type = type_of_dtype(shadows->word);
     Record record = record_of(shadows, builder, site->array, indices);
-    Node *element = ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0), *one = small(builder, 1);
+    Node *element = ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0), *one = ir_integer(builder, type, 1);
     if (!model->arrays.items[site->array].is_shared) {
-        Node *base = model->is_cooperative ? one : input(builder, TYPE_I32, INPUT_STAMP, 0, 0, "stamp");
-        Node *own = ir_binary(builder, OP_ADD, base, ir_cast(builder, OP_WRAP, TYPE_I32, element));
-        const Stamps stamps = {own, base, model->is_cooperative ? ir_threads_in_block(builder) : one,
+        Node *base = model->is_cooperative ? one : input(builder, type, INPUT_STAMP, 0, 0, "stamp");
+        Node *position = type == TYPE_I64 ? element : ir_cast(builder, OP_WRAP, type, element);
+        const Stamps stamps = {ir_binary(builder, OP_ADD, base, position), base,
+                               model->is_cooperative ? ir_convert(builder, type, ir_threads_in_block(builder))
+                                                     : one,
                                ir_integer(builder, TYPE_I64, 0)};
         check_record(builder, record, guard, site->use, stamps, message);
         record.index = ir_binary(builder, OP_ADD, record.index, ir_integer(builder, TYPE_I64, SHADOW_WORDS));
@@ -136,10 +162,8 @@ void shadow_access(Shadows *shadows, Builder *builder, int index, Node *guard, N
     if (!model->is_cooperative)
         return;
     Node *base = load_phase(shadows, builder), *thread = ir_thread_in_block(builder);
-    Node *has_stamps =
-        ir_binary(builder, OP_LESS, ir_binary(builder, OP_ADD, base, ir_threads_in_block(builder)),
-                  small(builder, STAMP_LIMIT));
-    const Stamps stamps = {ir_binary(builder, OP_ADD, base, thread), base, one,
+    require_stamps(shadows, builder, guard, base);
+    const Stamps stamps = {ir_binary(builder, OP_ADD, base, ir_convert(builder, type, thread)), base, one,
                            ir_binary(builder, OP_SUBTRACT, element, wide(builder, thread))};
-    check_record(builder, record, ir_and(builder, guard, has_stamps), site->use, stamps, message);
+    check_record(builder, record, guard, site->use, stamps, message);
 }

@@ -7,12 +7,13 @@
 
 typedef struct Shadows {
     const Survey *survey;
+    DType word;
     bool is_in_shared;           /* the shadows of shared arrays are */
     int global_slot, phase_slot; /* or -1 until one is needed */
     int *shared_slots;           /* by the model's array, from 1 */
 } Shadows;
 
-Shadows shadows_new(Module *module, const Survey *survey, bool is_in_shared);
+Shadows shadows_new(Module *module, const Survey *survey, DType word, bool is_in_shared);
 
 /* In a cooperative kernel, each thread counts the barriers that it has passed. */
 void shadow_begin(Shadows *shadows, Builder *builder);
