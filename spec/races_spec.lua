@@ -96,6 +96,14 @@ describe("an accumulation", function()
       .. "a[bin(j)] = a[bin(j)] + i",
     "local function size(v) if v < 0 then return -v end return v end "
       .. "if size(i - 2 * j) > a[1] then a[1] = size(i - 2 * j) end",
+    "if i + j > a[1] and i < j then a[1] = i + j end",
+    "if j > 2 and j - i < a[1] and (i < 3 or order[i - 1] > 6) and j ~= 3 then a[1] = j - i end",
+    "local k = bins[j] if a[k] < i * j then if order[i] % 2 == 1 then a[k] = i * j end end m[1][1] = m[1][1] + 1",
+    "for c = 1, j do if c * i > a[1] and c % 5 == 0 then a[1] = c * i end end",
+    "if i > j then a[1] = a[1] + i end if j > 3 then a[1] = a[1] + j end",
+    "local t = a[1] if i > j then t = t + i end if j > 3 then t = t - order[j - 1] end a[1] = t",
+    "local k = bins[i] local t = a[k] + 1 if i > j then t = t + i if j > 3 then t = t + j end elseif j > 9 then "
+      .. "t = t - 2 end if i == 2 then t = t + order[j] end a[k] = t",
     "a[1] = a[1]" .. (" + i - j"):rep(8),
     "local v = floor(i / 4) if i > 4 then if a[1] < j then a[1] = j end else v = 1 end a[2] = a[2] - v",
   }) do
@@ -123,6 +131,8 @@ describe("an accumulation", function()
   for _, case in ipairs({
     { "a[k] = a[k] - 1767000000 + i * 1e-8", { 1767000000.25, 1767000000.5 } },
     { "a[k] = (a[k] + 2 ^ 52) - 2 ^ 52", { 2.3, 7.8 } },
+    { "local t = a[k] if i > 0 then t = t + 2 ^ 52 end if k > 1 then t = t - 2 ^ 52 end a[k] = t", { 2.3, 7.8 } },
+    { "if i > a[k] and k > 1 then a[k] = i end", { 0, 0 } },
     { "a[k] = gpu.float32(a[k] + i)", { 0.1, 0.2 } },
     { "a[k] = a[k] - 1e8 + i * 0.5", { 1e8, 1e8 }, "float32" },
     { "a[k] = gpu.int64(a[k] - 0.5 * i)", { 5, 5 }, "int64" },
@@ -176,6 +186,14 @@ describe("an accumulation", function()
     assert.same({ 7500, 3000 }, a:totable())
   end)
 
+  it("loses nothing in a sum of floats that is built over several conditions #schedules", function()
+    local a = gpu.zeros(2, "float32")
+    local source = "local a = ... return function(i) local t = a[1] if i % 2 == 0 then t = t + 1 end "
+      .. "if i % 3 == 0 then t = t + 0.5 end a[1] = t if i > a[2] and i % 7 == 0 then a[2] = i end end"
+    gpu.each(3000, host.evaluate(source, "case", a))
+    assert.same({ 2000, 2996 }, a:totable())
+  end)
+
   it("may follow another into the same cell #emulator", function()
     assert_as_in_lua({ N, N }, "a[bins[i]] = a[bins[i]] + 1 a[bins[i]] = a[bins[i]] + j", "int64")
   end)
@@ -210,8 +228,18 @@ describe("an accumulation", function()
   end)
 
   it("is none where the old value has another use #emulator", function()
-    gpu.each(N, kernel_of("if i > a[1] then a[1] = i a[2] = i end", uploaded("int32")))
-    fails("race on 'a'", gpu.sync)
+    for _, body in ipairs({
+      "if i > a[1] then a[1] = i a[2] = i end",
+      "if i > a[1] and i ~= 2 then a[1] = i else a[2] = i end",
+      "if i > a[1] then if i ~= 2 then a[1] = i end a[2] = i end",
+      "if i > a[1] and i < a[1] + 9 then a[1] = i end",
+      "if i > a[1] or i == 2 then a[1] = i end",
+      "local won = 0 if i > a[1] and i ~= 2 then a[1], won = i, 1 end m[i][1] = won",
+      "if i > a[1] and i ~= 2 then a[1] = i return end m[i][1] = 0",
+    }) do
+      gpu.each(N, kernel_of(body, uploaded("int32")))
+      fails("race on 'a'", gpu.sync)
+    end
   end)
 
   it("fails where Lua would lose one of two in a statement #emulator", function()

@@ -74,6 +74,27 @@ Fork fork_of(const Node *branch) {
     return taken && passed && taken->target == passed->target ? (Fork){taken, passed} : (Fork){0};
 }
 
+const Node *after_sides(const Node *branch) {
+    const Node *region = branch->parent;
+    while (region && !region->next)
+        region = region->parent;
+    return region ? region->next : NULL;
+}
+
+bool is_skip(const Node *branch) {
+    const Node *end = after_sides(branch), *target = NULL;
+    int size = 0;
+    for (const Node *node = branch; node != end; node = node_following(node)) {
+        const bool leaves = node->op == OP_JUMP && node_is_within(branch, node->target);
+        if (++size > MAX_DETOUR || node->op == OP_LOOP ||
+            (leaves &&
+             (node->count > 0 || node->target->op != OP_BLOCK || (target && target != node->target))))
+            return false;
+        target = leaves ? node->target : target;
+    }
+    return true;
+}
+
 int dependent_place(const Dependents *dependents, const Node *node) {
     int place = dependents->nodes.count - 1;
     while (place >= 0 && dependents->nodes.items[place] != node)
@@ -101,14 +122,14 @@ static bool is_sure(const Dependents *dependents, const Node *node) {
     return node->type == TYPE_BOOL && is_integer(node, 1);
 }
 
-static void follow_fork(Arena *arena, Dependents *dependents, const Node *branch) {
+static void follow_fork(const Uses *uses, Dependents *dependents, const Node *branch) {
     const Fork fork = fork_of(branch);
-    dependents->is_tangled |= !fork.taken;
+    dependents->is_tangled |= !fork.taken && !(uses->sees_skips && is_skip(branch));
     for (int i = 0; fork.taken && i < fork.taken->count; i++) {
         const Node *taken = fork.taken->operands[i], *passed = fork.passed->operands[i];
         if (!are_same_values(taken, passed, NULL) &&
             !(is_sure(dependents, taken) && is_sure(dependents, passed)))
-            add_dependent(arena, dependents, fork.taken->target->region->phis.items[i]);
+            add_dependent(uses->arena, dependents, fork.taken->target->region->phis.items[i]);
     }
 }
 
@@ -121,7 +142,7 @@ Dependents find_dependents(const Uses *uses, Node *const *olds, int count) {
         const NodeList *users = &uses->users[node->id - uses->first_id];
         dependents.is_tangled = next >= count && node->op == OP_PHI && node->parent->op == OP_LOOP;
         if (node->op == OP_IF)
-            follow_fork(uses->arena, &dependents, node);
+            follow_fork(uses, &dependents, node);
         for (int i = 0; i < users->count; i++)
             add_dependent(uses->arena, &dependents, users->items[i]);
     }

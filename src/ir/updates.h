@@ -12,6 +12,7 @@ typedef struct Uses {
     Arena *arena;
     int first_id;
     NodeList *users; /* by id, from the first */
+    bool sees_skips; /* the caller looks at the effects that a skip steers, so it tangles nothing */
 } Uses;
 
 Uses find_uses(const Function *function, const Node *region);
@@ -27,6 +28,12 @@ typedef struct Fork {
 } Fork;
 
 Fork fork_of(const Node *branch);
+
+/* The node after the last that an `if` steers, in its arm and in the rest of its region. */
+const Node *after_sides(const Node *branch);
+/* Whether the `if` only decides on effects: its sides are small, have no loop, and take no value to the one
+ * block that they end at. They may branch again, as for `if v > a[k] and c then`. */
+bool is_skip(const Node *branch);
 
 enum { MAX_DEPENDENTS = 256 };
 

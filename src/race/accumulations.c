@@ -4,6 +4,8 @@
 
 /* How far back a store looks for its loads, in accesses of its array. */
 enum { MAX_DISTANCE = 32, MAX_OLDS = 4 };
+/* Of the nodes in a block that is run again. */
+enum { MAX_REPEATED = 256 };
 
 typedef struct Finder {
     const Function *function;
@@ -41,7 +43,13 @@ static bool leads_to(const Node *node, const Node *store) {
     return node != NULL;
 }
 
-static bool feeds(const Dependents *dependents, const Node *store) {
+static bool feeds(const Finder *finder, const Dependents *dependents, const Node *store) {
+    for (int i = 0; i < dependents->nodes.count; i++) {
+        const Node *node = dependents->nodes.items[i];
+        if (node->op == OP_IF && finder->order[node->id] < finder->order[store->id] &&
+            node_is_within(store, node->parent) && is_skip(node))
+            return true;
+    }
     return depends(dependents, store) || depends(dependents, branch_before(store));
 }
 
@@ -54,27 +62,62 @@ static bool is_only_checked(const Dependents *dependents) {
     return !dependents->is_tangled;
 }
 
-/* Whether a fork's arm has no effect but the store, and checks that have a true old value to go by. */
-static bool is_idle(const Accumulation *found, const Node *node) {
-    for (; node; node = straight_on(node)) {
-        const bool is_allowed = node->op == OP_CHECK || node->op == OP_ASSUME
-                                    ? found->method == METHOD_COMPARE
-                                    : node->op == OP_JUMP || (node == found->store && !found->updated);
-        if (node_class(node) == CLASS_EFFECT && !is_allowed)
+/* The old value may steer no effect but the store, and checks that have a true old value to go by. */
+static bool may_be_steered(const Accumulation *found, const Node *node) {
+    if (node->op == OP_CHECK || node->op == OP_ASSUME)
+        return found->method == METHOD_COMPARE;
+    return node_class(node) != CLASS_EFFECT || node->op == OP_JUMP ||
+           (node == found->store && !found->updated);
+}
+
+static bool is_idle(const Accumulation *found, const Node *branch) {
+    bool is_allowed = true;
+    if (fork_of(branch).taken) {
+        for (const Node *node = branch->region->first; node; node = straight_on(node))
+            is_allowed = is_allowed && may_be_steered(found, node);
+        for (const Node *node = branch->next; node; node = straight_on(node))
+            is_allowed = is_allowed && may_be_steered(found, node);
+        return is_allowed;
+    }
+    for (const Node *node = branch, *end = after_sides(branch); node != end; node = node_following(node))
+        is_allowed = is_allowed && may_be_steered(found, node);
+    return is_allowed;
+}
+
+static bool can_replay(const Finder *finder, const Accumulation *found, const Node *node, bool *is_seen);
+
+/* Whether a block gives the same values when it runs again at the store, as `if c then t = t + v end` does.
+ */
+static bool can_repeat(const Finder *finder, const Accumulation *found, const Node *block, bool *is_seen) {
+    int size = 0;
+    for (const Node *node = block; node_is_within(node, block); node = node_following(node)) {
+        const bool is_passive =
+            node->op == OP_LOAD   ? !finder->is_written[node->array] || depends(&found->dependents, node)
+            : node->op == OP_JUMP ? node_is_within(node->target, block)
+                                  : node->op == OP_BLOCK || node->op == OP_IF || node->op == OP_CHECK ||
+                                        node->op == OP_ASSUME || node_class(node) == CLASS_PURE;
+        if (!is_passive || ++size > MAX_REPEATED)
             return false;
+        for (int i = 0; i < node->count; i++) {
+            if (!node_is_within(node->operands[i], block) &&
+                !can_replay(finder, found, node->operands[i], is_seen))
+                return false;
+        }
     }
     return true;
 }
 
 /* Whether the node can be worked out again after the atomic, from the old value that that gives. */
-static bool can_replay(const Accumulation *found, const Node *node, bool *is_seen) {
+static bool can_replay(const Finder *finder, const Accumulation *found, const Node *node, bool *is_seen) {
     const int place = dependent_place(&found->dependents, node);
     if ((node == found->updated && found->method == METHOD_COMBINE) || node->op == OP_LOAD || place < 0 ||
         is_seen[place])
         return true;
     is_seen[place] = true;
+    if (node->op == OP_PHI)
+        return can_repeat(finder, found, node->parent, is_seen);
     for (int i = 0; i < node->count; i++) {
-        if (!can_replay(found, node->operands[i], is_seen))
+        if (!can_replay(finder, found, node->operands[i], is_seen))
             return false;
     }
     return node->op == OP_CHECK || node_class(node) == CLASS_PURE;
@@ -87,8 +130,8 @@ static bool is_harmless(const Finder *finder, const Accumulation *found, const N
     case OP_CHECK:
         return found->method == METHOD_COMPARE ||
                (finder->order[node->id] < finder->order[store->id] && node_is_within(store, node->parent) &&
-                can_replay(found, node, (bool[MAX_DEPENDENTS]){0}));
-    case OP_IF: return is_idle(found, node->region->first) && is_idle(found, node->next);
+                can_replay(finder, found, node, (bool[MAX_DEPENDENTS]){0}));
+    case OP_IF: return is_idle(found, node);
     case OP_PHI: return found->updated != NULL;
     case OP_WRAP: return type_of_dtype(dtype) == TYPE_I32;
     case OP_STORE:
@@ -97,7 +140,7 @@ static bool is_harmless(const Finder *finder, const Accumulation *found, const N
                 return false;
         }
         return node == store && (found->method != METHOD_RETRY ||
-                                 can_replay(found, node->operands[1], (bool[MAX_DEPENDENTS]){0}));
+                                 can_replay(finder, found, node->operands[1], (bool[MAX_DEPENDENTS]){0}));
     default: return node->op == OP_ASSUME || node_class(node) == CLASS_PURE;
     }
 }
@@ -119,9 +162,11 @@ static Update replacement_by(const Accumulation *found) {
             return (Update){UPDATE_OTHER};
         branch = node->op == OP_IF ? node : branch;
     }
-    return branch ? classify_replacement(&found->dependents, branch->operands[0],
-                                         leads_to(branch->region->first, store), store->operands[1])
-                  : (Update){UPDATE_OTHER};
+    return branch
+               ? classify_replacement(&found->dependents, branch->operands[0],
+                                      node_is_within(store, branch) || leads_to(branch->region->first, store),
+                                      store->operands[1])
+               : (Update){UPDATE_OTHER};
 }
 
 /* A store needs no check where ranges show that its value fits. */
@@ -163,7 +208,7 @@ static bool recognise(Finder *finder, const NodeList *accesses, Accumulation *fo
         if (load->op != OP_LOAD || !is_same_cell(finder, load, store) || is_read_apart(finder, load, store))
             continue;
         const Dependents own = find_dependents(&finder->uses, &load, 1);
-        if (!feeds(&own, store) && !(count > 0 && !has_passed_store && is_only_checked(&own)))
+        if (!feeds(finder, &own, store) && !(count > 0 && !has_passed_store && is_only_checked(&own)))
             continue;
         olds[count++] = load;
         first = i;
@@ -196,6 +241,7 @@ Accumulation **find_accumulations(const Function *function, const bool *is_writt
     Accumulation **by_id = ARENA_NEW(arena, Accumulation *, function->node_count);
     Finder finder = {function, .uses = find_uses(function, function->body), .is_written = is_written,
                      .order = ARENA_NEW(arena, int, function->node_count), .by_id = by_id};
+    finder.uses.sees_skips = true;
     int place = 0;
     FOR_EACH_NODE (node, function)
         finder.order[node->id] = ++place;

@@ -9,6 +9,7 @@ typedef struct Rewriter {
     const uint8_t *needs;
     const char *const *messages;
     Shadows shadows;
+    Cloner repeater; /* of the blocks that are replayed */
     bool counts_barriers, has_begun;
     int *sites; /* by id, from 1 */
     const Accumulation *
@@ -29,6 +30,46 @@ static Node *neutral_of(Builder *builder, const Accumulation *accumulation, Type
     return ir_integer(builder, type, is_least ? dtype_table[dtype].max : dtype_table[dtype].min);
 }
 
+static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node *node, Node *old,
+                    Node **replayed);
+
+/* A block that is copied a second time, to replay one of its phis. */
+typedef struct Repeat {
+    Cloner *outside;
+    const Accumulation *accumulation;
+    const Node *block;
+    Node *old, **replayed;
+} Repeat;
+
+/* The block's checks have passed already. */
+static Node *repeat_node(Cloner *cloner, const Node *node) {
+    const Repeat *repeat = cloner->context;
+    if (!node_is_within(node, repeat->block) ||
+        (node->op == OP_LOAD && depends(&repeat->accumulation->dependents, node)))
+        return replay(repeat->outside, repeat->accumulation, node, repeat->old, repeat->replayed);
+    return node->op == OP_CHECK || node->op == OP_ASSUME ? NULL : clone_plain(cloner, node);
+}
+
+/* What the block takes from outside is replayed ahead of it, where all its branches and later nodes see it.
+ */
+static Node *replay_phi(Repeat repeat, const Node *phi) {
+    Builder *builder = repeat.outside->builder;
+    const Position position = builder->position;
+    for (const Node *node = repeat.block; node_is_within(node, repeat.block); node = node_following(node)) {
+        for (int i = 0; i < node->count; i++) {
+            if (!node_is_within(node->operands[i], repeat.block))
+                replay(repeat.outside, repeat.accumulation, node->operands[i], repeat.old, repeat.replayed);
+        }
+    }
+    Cloner *cloner = &((Rewriter *)repeat.outside->context)->repeater;
+    cloner_restart(cloner, builder);
+    cloner->context = &repeat;
+    clone_node(cloner, repeat.block);
+    cloner->context = NULL;
+    builder->position = position;
+    return clone_of(cloner, phi);
+}
+
 /* A node as it would have been, had the loads given `old`. `replayed` is by place among the dependents. */
 static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node *node, Node *old,
                     Node **replayed) {
@@ -43,6 +84,9 @@ static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node
                          ir_convert(builder, node->type, old));
     if (replayed[place])
         return replayed[place];
+    if (node->op == OP_PHI)
+        return replayed[place] =
+                   replay_phi((Repeat){cloner, accumulation, node->parent, old, replayed}, node);
     Node *operands[2 + MESSAGE_VALUES];
     Node model = *node;
     for (int i = 0; i < node->count; i++)
@@ -272,12 +316,14 @@ static void claim_parts(Rewriter *rewriter, const Accumulation *accumulation) {
 Function *rewrite_accesses(const Function *function, const Survey *survey, const uint8_t *needs,
                            const char *const *messages, Shadows shadows) {
     Module *module = function->module;
-    Rewriter rewriter = {survey,
-                         needs,
-                         messages,
-                         shadows,
-                         .sites = ARENA_NEW(module->arena, int, function->node_count),
-                         .atomics = ARENA_NEW(module->arena, const Accumulation *, function->node_count)};
+    Rewriter rewriter = {
+        survey,
+        needs,
+        messages,
+        shadows,
+        {.copies = ARENA_NEW(module->arena, Node *, function->node_count), .rewrite = repeat_node},
+        .sites = ARENA_NEW(module->arena, int, function->node_count),
+        .atomics = ARENA_NEW(module->arena, const Accumulation *, function->node_count)};
     for (int site = 0; site < survey->accesses.count; site++) {
         const Node *access = survey->accesses.items[site];
         rewriter.sites[access->id] = site + 1;
