@@ -104,6 +104,7 @@ describe("an accumulation", function()
     "local t = a[1] if i > j then t = t + i end if j > 3 then t = t - order[j - 1] end a[1] = t",
     "local k = bins[i] local t = a[k] + 1 if i > j then t = t + i if j > 3 then t = t + j end elseif j > 9 then "
       .. "t = t - 2 end if i == 2 then t = t + order[j] end a[k] = t",
+    "local v, k = floor(m[i][j] / 2), bins[j] a[k] = v < a[k] and v or a[k]",
     "a[1] = a[1]" .. (" + i - j"):rep(8),
     "local v = floor(i / 4) if i > 4 then if a[1] < j then a[1] = j end else v = 1 end a[2] = a[2] - v",
   }) do
@@ -140,7 +141,6 @@ describe("an accumulation", function()
     { "a[k] = a[k] > i and a[k] or i", { 0 / 0, 0 / 0 } },
     { "if not (a[k] >= i) then a[k] = i end", { 0 / 0, 7 } },
     { "if i > a[k] then assert(i > 100) a[k] = i end", { 5, 5 } },
-    { "local v = i * 3000000000 a[k] = v > a[k] and gpu.int32(v) or a[k]", { 5, 5 }, "int32" },
     { "local v = i - 3 * 2 ^ 31 if gpu.int32(v) < a[k] then a[k] = v end", { -2 ^ 40, 5 }, "int64" },
     { "local v = 10 - i * 2 ^ 32 if gpu.int32(v) > a[k] then a[k] = v end", { 5, 5 }, "int64" },
     { "local v = i + 0.75 if v > a[k] then a[k] = gpu.int32(v) end", { 2.5, 1.5 } },
@@ -163,13 +163,16 @@ describe("an accumulation", function()
   for _, case in ipairs({
     { "int64", "int32", "int32", 2 ^ 32 + 3 },
     { "int64", "int32", "int64", 2 ^ 31 },
+    { "int64", "int32", "int32", 2 ^ 32 + 3, "a[1] = v > a[1] and cast(v) or a[1]" },
+    { "int64", "int32", "int64", 2 ^ 32 + 3, "local o, w = a[1], cast(v) if v > o then o = w end a[1] = o" },
     { "float64", "int32", "int32", 2 ^ 32 + 3 },
     { "float32", "int64", "int64", 1e30 },
   }) do
     local from, cast, to, beyond = case[1], case[2], case[3], case[4]
-    it(("may cast %s by gpu.%s into %s, within the cast's range #schedules #doubles"):format(from, cast, to), function()
+    local body = case[5] or "if v > a[1] then a[1] = cast(v) end"
+    it(("may cast %s by gpu.%s into %s, in range: %s #schedules #doubles"):format(from, cast, to, body), function()
       local a, values = gpu.array({ 5 }, to), gpu.array({ 7, -beyond - 1, 2 ^ 30, 9 }, from)
-      local source = "local a, x, cast = ... return function(i) local v = x[i] if v > a[1] then a[1] = cast(v) end end"
+      local source = "local a, x, cast = ... return function(i) local v = x[i] " .. body .. " end"
       local kernel = host.evaluate(source, "case", a, values, gpu[cast])
       gpu.each(4, kernel)
       assert.equal(2 ^ 30, a[1])

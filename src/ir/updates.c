@@ -277,6 +277,8 @@ Selection selection_of(const Node *node) {
 }
 
 static Update both(Update a, Update b) {
+    if (a.taken && b.taken && (a.taken != b.taken || a.cast != b.cast))
+        return (Update){UPDATE_OTHER};
     const UpdateKind kind = a.kind == UPDATE_NONE                       ? b.kind
                             : b.kind == UPDATE_NONE || a.kind == b.kind ? a.kind
                                                                         : UPDATE_OTHER;
@@ -287,7 +289,8 @@ static Update both(Update a, Update b) {
                     a.rounds || b.rounds,
                     a.steps > b.steps ? a.steps : b.steps,
                     a.wrapped ? a.wrapped : b.wrapped,
-                    a.cast ? a.cast : b.cast,
+                    a.taken ? a.taken : b.taken,
+                    a.taken ? a.cast : b.cast,
                     a.blurs || b.blurs};
 }
 
@@ -309,7 +312,7 @@ static Update replacement(const Dependents *dependents, const Node *condition, b
      */
     const unsigned of_rival = losses_before(condition->operands[place]), of_value = losses_before(value);
     const Node *cast = first_loss(value, ~of_rival & ~ROUNDS);
-    if (of_rival & ~of_value & ~ROUNDS || (cast && (kept || !dependents->sees_casts)))
+    if (of_rival & ~of_value & ~ROUNDS || (cast && !dependents->sees_casts))
         return (Update){UPDATE_OTHER};
     const Update before =
         both(classify(dependents, compared, depth - 1), kept && first_loss(kept, ~losses_before(compared))
@@ -320,6 +323,7 @@ static Update replacement(const Dependents *dependents, const Node *condition, b
                            !holds && type_is_float(compared->type),
                            true,
                            .rounds = blurs,
+                           .taken = cast ? value : NULL,
                            .cast = cast,
                            .blurs = blurs};
     return kept || before.kind == UPDATE_NONE ? both(before, update) : (Update){UPDATE_OTHER};

@@ -71,9 +71,10 @@ typedef struct Update {
     bool rounds;         /* the old value passes from a double to a float32, or the update blurs */
     int steps;           /* the most operations that it passes through */
     const Node *wrapped; /* where it passes to 32 bits with no check, or NULL */
-    /* The first cast to an integer between the value that is compared and the one that replaces the old, or
-     * NULL. The update is only of its kind while this cast, and any after it, are given numbers in range. */
-    const Node *cast;
+    /* The value that replaces the old, if it has been cast to an integer since it was compared, and the first
+     * such cast; else NULL. The update is only of its kind while the casts are given numbers in their range.
+     */
+    const Node *taken, *cast;
     bool blurs; /* a rounding to float32 lets a number win that is not the better, in a finer type */
 } Update;
 

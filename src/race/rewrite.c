@@ -4,16 +4,20 @@
 #include "ir/clone.h"
 #include "race/phases.h"
 
+typedef LIST(const Accumulation *) Accumulations;
+
 typedef struct Rewriter {
     const Survey *survey;
     const uint8_t *needs;
     const char *const *messages;
     Shadows shadows;
     Cloner repeater; /* of the blocks that are replayed */
+    Arena *arena;
     bool counts_barriers, has_begun;
     int *sites; /* by id, from 1 */
     const Accumulation *
-        *atomics; /* by id: the accumulation that becomes an atomic, and of which it is a part */
+        *atomics;          /* by id: the accumulation that becomes an atomic, and of which it is a part */
+    Accumulations *takers; /* by id: those whose cast value this node takes for the cell */
 } Rewriter;
 
 /* LuaJIT's doubles must hold it. */
@@ -162,17 +166,26 @@ static Node *is_in_range(Builder *builder, Node *number, Type type) {
             : ir_binary(builder, OP_LESS_EQUAL, number, ir_integer(builder, number->type, -(least + 1))));
 }
 
-/* What `if v > a[k] then a[k] = gpu.int32(v) end` leaves depends on the order, once a cast wraps. */
-static void require_casts_in_range(Cloner *cloner, const Accumulation *accumulation) {
-    const Node *first = accumulation->update.cast, *store = accumulation->store;
-    for (const Node *node = store->operands[1]; first && node != first->operands[0];
+/* What `if v > a[k] then a[k] = gpu.int32(v) end` leaves depends on the order, once a cast wraps. The taker
+ * is the store, a jump or a selection, since a number that loses the comparison may be of any size. */
+static void require_casts_in_range(Cloner *cloner, const Accumulation *accumulation, const Node *taker) {
+    Builder *builder = cloner->builder;
+    const Update *update = &accumulation->update;
+    Node *loses = ir_boolean(builder, false);
+    if (taker->op == OP_SELECT) {
+        Node *condition = clone_of(cloner, taker->operands[0]);
+        loses = taker->operands[1] == update->taken ? ir_not(builder, condition) : condition;
+    }
+    for (const Node *node = update->taken; node != update->cast->operands[0];
          node = conversion_source(node)) {
         if (node->op == OP_WRAP || node->op == OP_TRUNCATE)
-            require(cloner->builder,
-                    is_in_range(cloner->builder, clone_of(cloner, node->operands[0]), node->type), store,
-                    "this minimum or maximum casts a number that is out of the cast's range, so the result "
-                    "would depend on "
-                    "the order of the elements; cast it before the comparison");
+            require(
+                builder,
+                ir_or(builder, loses, is_in_range(builder, clone_of(cloner, node->operands[0]), node->type)),
+                accumulation->store,
+                "this minimum or maximum casts a number that is out of the cast's range, so the result would "
+                "depend on "
+                "the order of the elements; cast it before the comparison");
     }
 }
 
@@ -224,7 +237,6 @@ static Node *swap_in_loop(Cloner *cloner, const Accumulation *accumulation) {
 
 static void add_atomic(Cloner *cloner, const Accumulation *accumulation) {
     require_other_cells(cloner, accumulation);
-    require_casts_in_range(cloner, accumulation);
     Node *value = clone_of(cloner, accumulation->store->operands[1]);
     const bool takes_nan = accumulation->method == METHOD_COMPARE && accumulation->update.takes_nan &&
                            type_is_float(value->type);
@@ -294,19 +306,34 @@ static Node *rewrite(Cloner *cloner, const Node *node) {
     return node->op == OP_LOAD ? old_value(cloner, accumulation, node) : NULL;
 }
 
-static bool begin(Cloner *cloner, const Node *node) {
+static bool precede(Cloner *cloner, const Node *node) {
     Rewriter *rewriter = cloner->context;
-    (void)node;
     if (rewriter->counts_barriers && !rewriter->has_begun)
         shadow_begin(&rewriter->shadows, cloner->builder);
     rewriter->has_begun = true;
+    for (int i = 0; i < rewriter->takers[node->id].count; i++)
+        require_casts_in_range(cloner, rewriter->takers[node->id].items[i], node);
     return false;
+}
+
+static void claim_takers(Rewriter *rewriter, const Accumulation *accumulation, const Node *node) {
+    const Node *taken = accumulation->update.taken;
+    if ((node->op == OP_STORE || node->op == OP_SELECT) &&
+        (node->operands[1] == taken || (node->op == OP_SELECT && node->operands[2] == taken)))
+        LIST_PUSH(rewriter->arena, rewriter->takers[node->id], accumulation);
+    for (int i = 0; node->op == OP_PHI && i < phi_input_count(node); i++) {
+        if (phi_input(node, i) == taken)
+            LIST_PUSH(rewriter->arena, rewriter->takers[node->parent->region->jumps.items[i]->id],
+                      accumulation);
+    }
 }
 
 static void claim_parts(Rewriter *rewriter, const Accumulation *accumulation) {
     rewriter->atomics[accumulation->store->id] = accumulation;
+    claim_takers(rewriter, accumulation, accumulation->store);
     for (int i = 0; i < accumulation->dependents.nodes.count; i++) {
         const Node *node = accumulation->dependents.nodes.items[i];
+        claim_takers(rewriter, accumulation, node);
         const bool is_check = node->op == OP_CHECK || node->op == OP_ASSUME;
         if (node->op == OP_LOAD || (is_check && accumulation->method != METHOD_COMPARE))
             rewriter->atomics[node->id] = accumulation;
@@ -322,6 +349,8 @@ Function *rewrite_accesses(const Function *function, const Survey *survey, const
         messages,
         shadows,
         {.copies = ARENA_NEW(module->arena, Node *, function->node_count), .rewrite = repeat_node},
+        .arena = module->arena,
+        .takers = ARENA_NEW(module->arena, Accumulations, function->node_count),
         .sites = ARENA_NEW(module->arena, int, function->node_count),
         .atomics = ARENA_NEW(module->arena, const Accumulation *, function->node_count)};
     for (int site = 0; site < survey->accesses.count; site++) {
@@ -332,5 +361,5 @@ Function *rewrite_accesses(const Function *function, const Survey *survey, const
             claim_parts(&rewriter, survey->accumulations[access->id]);
     }
     return clone_function(function,
-                          (Cloner){.rewrite = rewrite, .rewrite_rest = begin, .context = &rewriter});
+                          (Cloner){.rewrite = rewrite, .rewrite_rest = precede, .context = &rewriter});
 }
