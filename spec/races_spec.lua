@@ -1,3 +1,4 @@
+local child = require("spec.support.child")
 local counts = require("spec.support.counts")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
@@ -95,6 +96,15 @@ describe("an accumulation", function()
       .. "a[bin(j)] = a[bin(j)] + i",
     "local function size(v) if v < 0 then return -v end return v end "
       .. "if size(i - 2 * j) > a[1] then a[1] = size(i - 2 * j) end",
+    "if i + j > a[1] and i < j then a[1] = i + j end",
+    "if j > 2 and j - i < a[1] and (i < 3 or order[i - 1] > 6) and j ~= 3 then a[1] = j - i end",
+    "local k = bins[j] if a[k] < i * j then if order[i] % 2 == 1 then a[k] = i * j end end m[1][1] = m[1][1] + 1",
+    "for c = 1, j do if c * i > a[1] and c % 5 == 0 then a[1] = c * i end end",
+    "if i > j then a[1] = a[1] + i end if j > 3 then a[1] = a[1] + j end",
+    "local t = a[1] if i > j then t = t + i end if j > 3 then t = t - order[j - 1] end a[1] = t",
+    "local k = bins[i] local t = a[k] + 1 if i > j then t = t + i if j > 3 then t = t + j end elseif j > 9 then "
+      .. "t = t - 2 end if i == 2 then t = t + order[j] end a[k] = t",
+    "local v, k = floor(m[i][j] / 2), bins[j] a[k] = v < a[k] and v or a[k]",
     "a[1] = a[1]" .. (" + i - j"):rep(8),
     "local v = floor(i / 4) if i > 4 then if a[1] < j then a[1] = j end else v = 1 end a[2] = a[2] - v",
   }) do
@@ -122,6 +132,8 @@ describe("an accumulation", function()
   for _, case in ipairs({
     { "a[k] = a[k] - 1767000000 + i * 1e-8", { 1767000000.25, 1767000000.5 } },
     { "a[k] = (a[k] + 2 ^ 52) - 2 ^ 52", { 2.3, 7.8 } },
+    { "local t = a[k] if i > 0 then t = t + 2 ^ 52 end if k > 1 then t = t - 2 ^ 52 end a[k] = t", { 2.3, 7.8 } },
+    { "if i > a[k] and k > 1 then a[k] = i end", { 0, 0 } },
     { "a[k] = gpu.float32(a[k] + i)", { 0.1, 0.2 } },
     { "a[k] = a[k] - 1e8 + i * 0.5", { 1e8, 1e8 }, "float32" },
     { "a[k] = gpu.int64(a[k] - 0.5 * i)", { 5, 5 }, "int64" },
@@ -129,6 +141,12 @@ describe("an accumulation", function()
     { "a[k] = a[k] > i and a[k] or i", { 0 / 0, 0 / 0 } },
     { "if not (a[k] >= i) then a[k] = i end", { 0 / 0, 7 } },
     { "if i > a[k] then assert(i > 100) a[k] = i end", { 5, 5 } },
+    { "local v = i - 3 * 2 ^ 31 if gpu.int32(v) < a[k] then a[k] = v end", { -2 ^ 40, 5 }, "int64" },
+    { "local v = 10 - i * 2 ^ 32 if gpu.int32(v) > a[k] then a[k] = v end", { 5, 5 }, "int64" },
+    { "local v = i + 0.75 if v > a[k] then a[k] = gpu.int32(v) end", { 2.5, 1.5 } },
+    { "local v = 2 ^ 30 + 9 + i if v > a[k] then a[k] = gpu.float32(v) end", { 2 ^ 30 + 5, 0 } },
+    { "local v = 2 ^ 30 + 9 + i if v > a[k] then a[k] = gpu.float32(v) end", { 2 ^ 30 + 5, 0 }, "int32" },
+    { "local v = 2 ^ 30 + i if v > gpu.float32(a[k]) then a[k] = v end", { 2 ^ 30 + 5, 0 }, "int32" },
     { "local v = i + 0.5 if v < a[k] then a[k] = v end", { 1, 1 }, "int32" },
   }) do
     it("keeps Lua's arithmetic and checks: " .. case[1] .. " #schedules #doubles", function()
@@ -142,11 +160,41 @@ describe("an accumulation", function()
     end)
   end
 
+  for _, case in ipairs({
+    { "int64", "int32", "int32", 2 ^ 32 + 3 },
+    { "int64", "int32", "int64", 2 ^ 31 },
+    { "int64", "int32", "int32", 2 ^ 32 + 3, "a[1] = v > a[1] and cast(v) or a[1]" },
+    { "int64", "int32", "int64", 2 ^ 32 + 3, "local o, w = a[1], cast(v) if v > o then o = w end a[1] = o" },
+    { "float64", "int32", "int32", 2 ^ 32 + 3 },
+    { "float32", "int64", "int64", 1e30 },
+  }) do
+    local from, cast, to, beyond = case[1], case[2], case[3], case[4]
+    local body = case[5] or "if v > a[1] then a[1] = cast(v) end"
+    it(("may cast %s by gpu.%s into %s, in range: %s #schedules #doubles"):format(from, cast, to, body), function()
+      local a, values = gpu.array({ 5 }, to), gpu.array({ 7, -beyond - 1, 2 ^ 30, 9 }, from)
+      local source = "local a, x, cast = ... return function(i) local v = x[i] " .. body .. " end"
+      local kernel = host.evaluate(source, "case", a, values, gpu[cast])
+      gpu.each(4, kernel)
+      assert.equal(2 ^ 30, a[1])
+      values[4] = beyond
+      gpu.each(4, kernel)
+      fails("cast it before the comparison at element [4]", gpu.sync)
+    end)
+  end
+
   it("loses nothing in a sum of several steps, or a maximum that starts from NaN #schedules", function()
     local a = gpu.array({ 0, 0 / 0 }, "float32")
     local source = "local a = ... return function(i) a[1] = a[1] + 3 - i % 2 a[2] = a[2] > i and a[2] or i end"
     gpu.each(3000, host.evaluate(source, "case", a))
     assert.same({ 7500, 3000 }, a:totable())
+  end)
+
+  it("loses nothing in a sum of floats that is built over several conditions #schedules", function()
+    local a = gpu.zeros(2, "float32")
+    local source = "local a = ... return function(i) local t = a[1] if i % 2 == 0 then t = t + 1 end "
+      .. "if i % 3 == 0 then t = t + 0.5 end a[1] = t if i > a[2] and i % 7 == 0 then a[2] = i end end"
+    gpu.each(3000, host.evaluate(source, "case", a))
+    assert.same({ 2000, 2996 }, a:totable())
   end)
 
   it("may follow another into the same cell #emulator", function()
@@ -170,14 +218,84 @@ describe("an accumulation", function()
     end
   end)
 
+  it("names the index that is out of range, of the cell or of its key #emulator", function()
+    for body, text in pairs({
+      ["local v = order[i] + 133 a[v] = a[v] + 1"] = "index 145 out of range 1..144 (array 'a')",
+      ["bins[a[i + 1]] = bins[a[i + 1]] + 1"] = "index 0 out of range 1..12 (array 'bins')",
+      ["local v = order[i + 1] a[v] = a[v] + 1"] = "index 13 out of range 1..12 (array 'order')",
+      ["local v = i > 1 and i or nil a[v] = a[v] + 1"] = "attempt to perform arithmetic on a nil value",
+    }) do
+      gpu.each(N, kernel_of(body, uploaded("int32")))
+      fails(text, gpu.sync)
+    end
+  end)
+
   it("is none where the old value has another use #emulator", function()
-    gpu.each(N, kernel_of("if i > a[1] then a[1] = i a[2] = i end", uploaded("int32")))
-    fails("race on 'a'", gpu.sync)
+    for _, body in ipairs({
+      "if i > a[1] then a[1] = i a[2] = i end",
+      "if i > a[1] and i ~= 2 then a[1] = i else a[2] = i end",
+      "if i > a[1] then if i ~= 2 then a[1] = i end a[2] = i end",
+      "if i > a[1] and i < a[1] + 9 then a[1] = i end",
+      "if i > a[1] or i == 2 then a[1] = i end",
+      "local won = 0 if i > a[1] and i ~= 2 then a[1], won = i, 1 end m[i][1] = won",
+      "if i > a[1] and i ~= 2 then a[1] = i return end m[i][1] = 0",
+    }) do
+      gpu.each(N, kernel_of(body, uploaded("int32")))
+      fails("race on 'a'", gpu.sync)
+    end
   end)
 
   it("fails where Lua would lose one of two in a statement #emulator", function()
     gpu.each({ N, N }, kernel_of("a[i], a[j] = a[i] + 1, a[j] - 1", uploaded("int32")))
     fails("give each a statement of its own", gpu.sync)
+  end)
+
+  describe("beside a second view of its memory", function()
+    local function kernel(body, a, b)
+      local head = "local a, b, order, gpu = ... return function(i) local k = order[i] "
+      return host.evaluate(head .. body .. " end", "case", a, b, gpu.array({ 2, 1, 3 }, "int32"), gpu)
+    end
+    local INTERLEAVED = "local o = a[k] b[k] = b[k] + 10 a[k] = o + 1"
+
+    it("fails at whichever call would lose an update #schedules", function()
+      local m = gpu.zeros({ 4, 2 }, "int32")
+      local left, right = m[{ {}, 1 }], m[{ {}, 2 }]
+      gpu.each(3, kernel(INTERLEAVED, left, gpu.zeros({ 4, 2 }, "int32")[{ {}, 1 }]))
+      gpu.each(3, kernel(INTERLEAVED, left, right))
+      gpu.each(3, kernel(INTERLEAVED, left[{ { 2, 4 } }], left))
+      assert.same({ { 12, 10 }, { 13, 10 }, { 13, 10 }, { 1, 0 } }, m:totable())
+      gpu.each(3, kernel(INTERLEAVED, left, m[{ {}, 1 }]))
+      fails("give each a statement of its own", gpu.sync)
+    end)
+
+    it("fails where a plain store, or one of another rank, comes between #emulator", function()
+      local a, b = gpu.zeros(4, "float32"), gpu.zeros(4, "float32")
+      gpu.each(3, kernel("local o = a[k] b[k] = 10 a[k] = o + 1", a, a[{ { 1, 3 } }]))
+      fails("give each a statement of its own", gpu.sync)
+      gpu.each(3, kernel("local o = a[3] b[2][1] = b[2][1] + 10 a[3] = o + 1", b, b:reshape({ 2, 2 })))
+      fails("give each a statement of its own", gpu.sync)
+    end)
+
+    for body, expected in pairs({
+      ["local o = a[k] gpu.atomic_add(b, k, 10) a[k] = o + 1"] = { 5, 6, 7, 0, 0, 0 },
+      ["local o = a[k] if i > 1 then b[k] = b[k] + 10 end a[k] = o + 1"] = { 5, 6, 7, 0, 0, 0 },
+      ["local o = a[k] b[k] = 0 if 5 > o then a[k] = -5 + 10 end"] = { 5, 0, 0, 0, 0, 0 },
+      ["a[k] = a[k] + 1 b[k] = b[k] + 10"] = { 15, 16, 17, 0, 0, 0 },
+    }) do
+      it("gives Lua's answer for " .. body .. " #emulator", function()
+        local a = gpu.array({ 4, 5, 6, 0, 0, 0 }, "int32")
+        gpu.each(3, kernel(body, a, a[{ { 1, 3 } }]))
+        assert.same(expected, a:totable())
+      end)
+    end
+
+    it("is none where that view changes its index #emulator", function()
+      local a, at = gpu.array({ 10, 20, 30, 0, 0, 0 }, "int32"), gpu.array({ 2, 1, 3 }, "int32")
+      local source = "local a, at, view = ... return function(i) "
+        .. "local o = a[at[i]] view[i] = view[i] + 3 a[at[i]] = o + 1 end"
+      gpu.each(3, host.evaluate(source, "case", a, at, at[{ { 1, 3 } }]))
+      assert.same({ 10, 20, 30, 11, 21, 31 }, a:totable())
+    end)
   end)
 
   it("stays a plain store where each element has a cell of its own", function()
@@ -272,6 +390,85 @@ describe("a kernel that is free of races", function()
     order:assign({ 2, 3, 2 })
     gpu.each(3, double)
     assert.matches("was used at element %[[13]%], and again at element %[[13]%]$", fails("race on 'a'", gpu.sync))
+  end)
+end)
+
+describe("the check at run time", function()
+  it("covers a launch of over 2^28 elements #heavy", function()
+    local a, order, skipped = gpu.ones(3, "int32"), gpu.array({ 3, 1, 2 }, "int32"), 2 ^ 28
+    local function double(i)
+      local k = order[i > skipped and i - skipped + 1 or i == 1 and 1 or 0]
+      if k then
+        a[k] = a[k] * 2
+      end
+    end
+    gpu.each(1, double)
+    gpu.each(skipped + 2, double)
+    gpu.each(1, double)
+    assert.same({ 2, 2, 8 }, a:totable())
+    order[3] = 3
+    gpu.each(skipped + 2, double)
+    local message = fails("race on 'a'", gpu.sync)
+    assert.matches("at element [1]", message, 1, true)
+    assert.matches("at element [268435458]", message, 1, true)
+  end)
+
+  it("covers a cooperative launch of over 2^28 threads #heavy", function()
+    local a, order, last = gpu.array({ 1, 2 }, "int32"), gpu.array({ 2, 1 }, "int32"), 2 ^ 20 + 1
+    local swap = gpu.kernel(function(waits, first)
+      local s, t, block = gpu.shared(2, "int32"), gpu.thread_id(), gpu.block_id()
+      if block == first or block == last then
+        if t <= 2 then
+          s[t] = a[order[t]]
+        end
+        if waits then
+          gpu.barrier()
+        end
+        if t <= 2 then
+          a[order[t]] = s[order[t]]
+        end
+      end
+    end)
+    local grid = { grid = last, block = 256 }
+    swap:launch(grid, true, last)
+    assert.same({ 2, 1 }, a:totable())
+    swap:launch(grid, false, last)
+    fails("race on 's'", gpu.sync)
+    a = gpu.array({ 1, 2 }, "int32")
+    swap:launch(grid, true, 1)
+    assert.matches("of block 1048577", fails("race on 'a'", gpu.sync))
+  end)
+
+  it("fails once a block has waited at barriers 2^28 times #heavy", function()
+    local a, order = gpu.zeros(2, "int32"), gpu.array({ 2, 1 }, "int32")
+    local swap = gpu.kernel(function(passes)
+      local s, t = gpu.shared(256, "int32"), gpu.thread_id()
+      s[t] = t
+      for _ = 1, passes do
+        gpu.barrier()
+      end
+      if t <= 2 then
+        a[t] = s[order[t]]
+      end
+    end)
+    swap:launch({ grid = 1, block = 256 }, 2 ^ 20 - 2)
+    assert.same({ 2, 1 }, a:totable())
+    swap:launch({ grid = 1, block = 256 }, 2 ^ 20)
+    assert.matches('races = "allow"', fails("the check for races covers 2^28 waits", gpu.sync))
+  end)
+
+  it("says what its memory is for, if there is too little #emulator", function()
+    local result = child.run(
+      [[
+      local gpu = require "gpu"
+      local a, order = gpu.ones(100000, "int8"), gpu.array({ 2, 1 }, "int32")
+      local function double(i) a[order[i] ] = a[order[i] ] * 2 end
+      print(select(2, pcall(gpu.each, 2, double)))
+      gpu.each(2, double, { races = "allow" })
+      print(a[1] == 2)]],
+      { env = { LUA_GPU_MEMORY_LIMIT = "500000" } }
+    )
+    assert.matches('out of device memory.* for checking the kernel for races .*"allow"\ntrue', child.output(result))
   end)
 end)
 

@@ -256,6 +256,14 @@ Node *ir_convert(Builder *builder, Type type, Node *a) {
                    a);
 }
 
+/* The front end's epochs count upwards. The module keeps this count, since passes join functions. */
+Node *ir_load_afresh(Builder *builder, int slot, Type type, Node *guard, Node *const *indices, int count) {
+    Node *operands[1 + MAX_RANK] = {guard};
+    memcpy(operands + 1, indices, (size_t)count * sizeof(Node *));
+    return ir_make(builder, (Node){OP_LOAD, type, .count = 1 + count, .operands = operands, .array = slot,
+                                   .epoch = -++builder->function->module->fresh_loads});
+}
+
 Node *ir_splat(Builder *builder, Node *a) {
     a = ir_known(builder, a);
     if (a->vector)
@@ -281,4 +289,11 @@ Node *ir_is_within(Builder *builder, Node *number, int64_t limit) {
     Node *above = ir_binary(builder, OP_LESS_EQUAL, ir_integer(builder, number->type, -limit), number);
     return ir_and(builder, above,
                   ir_binary(builder, OP_LESS_EQUAL, number, ir_integer(builder, number->type, limit)));
+}
+
+void ir_require(Builder *builder, Node *condition, const char *text) {
+    const FailureMessage message = {{text, "", "", ""}};
+    Node *operands[] = {condition, ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0)};
+    ir_make(builder, (Node){OP_CHECK, .count = 2, .operands = operands,
+                            .message = arena_copy(builder->arena, &message, sizeof message)});
 }

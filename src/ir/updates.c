@@ -74,6 +74,27 @@ Fork fork_of(const Node *branch) {
     return taken && passed && taken->target == passed->target ? (Fork){taken, passed} : (Fork){0};
 }
 
+const Node *after_sides(const Node *branch) {
+    const Node *region = branch->parent;
+    while (region && !region->next)
+        region = region->parent;
+    return region ? region->next : NULL;
+}
+
+bool is_skip(const Node *branch) {
+    const Node *end = after_sides(branch), *target = NULL;
+    int size = 0;
+    for (const Node *node = branch; node != end; node = node_following(node)) {
+        const bool leaves = node->op == OP_JUMP && node_is_within(branch, node->target);
+        if (++size > MAX_DETOUR || node->op == OP_LOOP ||
+            (leaves &&
+             (node->count > 0 || node->target->op != OP_BLOCK || (target && target != node->target))))
+            return false;
+        target = leaves ? node->target : target;
+    }
+    return true;
+}
+
 int dependent_place(const Dependents *dependents, const Node *node) {
     int place = dependents->nodes.count - 1;
     while (place >= 0 && dependents->nodes.items[place] != node)
@@ -101,14 +122,14 @@ static bool is_sure(const Dependents *dependents, const Node *node) {
     return node->type == TYPE_BOOL && is_integer(node, 1);
 }
 
-static void follow_fork(Arena *arena, Dependents *dependents, const Node *branch) {
+static void follow_fork(const Uses *uses, Dependents *dependents, const Node *branch) {
     const Fork fork = fork_of(branch);
-    dependents->is_tangled |= !fork.taken;
+    dependents->is_tangled |= !fork.taken && !(uses->sees_skips && is_skip(branch));
     for (int i = 0; fork.taken && i < fork.taken->count; i++) {
         const Node *taken = fork.taken->operands[i], *passed = fork.passed->operands[i];
         if (!are_same_values(taken, passed, NULL) &&
             !(is_sure(dependents, taken) && is_sure(dependents, passed)))
-            add_dependent(arena, dependents, fork.taken->target->region->phis.items[i]);
+            add_dependent(uses->arena, dependents, fork.taken->target->region->phis.items[i]);
     }
 }
 
@@ -121,7 +142,7 @@ Dependents find_dependents(const Uses *uses, Node *const *olds, int count) {
         const NodeList *users = &uses->users[node->id - uses->first_id];
         dependents.is_tangled = next >= count && node->op == OP_PHI && node->parent->op == OP_LOOP;
         if (node->op == OP_IF)
-            follow_fork(uses->arena, &dependents, node);
+            follow_fork(uses, &dependents, node);
         for (int i = 0; i < users->count; i++)
             add_dependent(uses->arena, &dependents, users->items[i]);
     }
@@ -136,12 +157,40 @@ static const Node *without_refinement(const Node *node) {
     return node->op == OP_SELECT && node->refines ? node->operands[2] : node;
 }
 
+const Node *conversion_source(const Node *node) {
+    if (node->op == OP_CONVERT || node->op == OP_NARROW || node->op == OP_WRAP || node->op == OP_TRUNCATE ||
+        node->op == OP_BOUNDED || (node->op == OP_ADD && is_zero(node->operands[1])))
+        return node->operands[0];
+    return without_refinement(node) != node ? without_refinement(node) : NULL;
+}
+
 const Node *without_conversions(const Node *node) {
-    while (node->op == OP_CONVERT || node->op == OP_NARROW || node->op == OP_WRAP ||
-           node->op == OP_TRUNCATE || node->op == OP_BOUNDED ||
-           (node->op == OP_ADD && is_zero(node->operands[1])) || without_refinement(node) != node)
-        node = node->operands[node->op == OP_SELECT ? 2 : 0];
+    while (conversion_source(node))
+        node = conversion_source(node);
     return node;
+}
+
+/* What a conversion may do to a number, as bits. */
+enum { WRAPS = 1, TRUNCATES = 2, ROUNDS = 4 };
+
+static unsigned loss_of(const Node *conversion) {
+    if (conversion->op == OP_WRAP || conversion->op == OP_TRUNCATE)
+        return conversion->op == OP_WRAP ? WRAPS : TRUNCATES;
+    return conversion->type == TYPE_F32 && conversion_source(conversion)->type != TYPE_F32 ? ROUNDS : 0;
+}
+
+static unsigned losses_before(const Node *node) {
+    unsigned losses = 0;
+    for (; conversion_source(node); node = conversion_source(node))
+        losses |= loss_of(node);
+    return losses;
+}
+
+static const Node *first_loss(const Node *node, unsigned losses) {
+    const Node *first = NULL;
+    for (; conversion_source(node); node = conversion_source(node))
+        first = loss_of(node) & losses ? node : first;
+    return first;
 }
 
 static bool are_same_within(const Node *a, const Node *b, const bool *is_written, int depth);
@@ -228,6 +277,8 @@ Selection selection_of(const Node *node) {
 }
 
 static Update both(Update a, Update b) {
+    if (a.taken && b.taken && (a.taken != b.taken || a.cast != b.cast))
+        return (Update){UPDATE_OTHER};
     const UpdateKind kind = a.kind == UPDATE_NONE                       ? b.kind
                             : b.kind == UPDATE_NONE || a.kind == b.kind ? a.kind
                                                                         : UPDATE_OTHER;
@@ -237,7 +288,10 @@ static Update both(Update a, Update b) {
                     a.is_of_32_bits || b.is_of_32_bits,
                     a.rounds || b.rounds,
                     a.steps > b.steps ? a.steps : b.steps,
-                    a.wrapped ? a.wrapped : b.wrapped};
+                    a.wrapped ? a.wrapped : b.wrapped,
+                    a.taken ? a.taken : b.taken,
+                    a.taken ? a.cast : b.cast,
+                    a.blurs || b.blurs};
 }
 
 static Update classify(const Dependents *dependents, const Node *node, int depth);
@@ -254,9 +308,24 @@ static Update replacement(const Dependents *dependents, const Node *condition, b
     if (!are_same_values(without_conversions(condition->operands[place]), without_conversions(value), NULL) ||
         (kept && !are_same_values(without_conversions(kept), without_conversions(compared), NULL)))
         return (Update){UPDATE_OTHER};
-    const Update before = classify(dependents, compared, depth - 1);
+    /* The number that wins the comparison must be the one that is taken, which a cast on one side can undo.
+     */
+    const unsigned of_rival = losses_before(condition->operands[place]), of_value = losses_before(value);
+    const Node *cast = first_loss(value, ~of_rival & ~ROUNDS);
+    if (of_rival & ~of_value & ~ROUNDS || (cast && !dependents->sees_casts))
+        return (Update){UPDATE_OTHER};
+    const Update before =
+        both(classify(dependents, compared, depth - 1), kept && first_loss(kept, ~losses_before(compared))
+                                                            ? classify(dependents, kept, depth - 1)
+                                                            : (Update){UPDATE_NONE});
+    const bool blurs = (of_rival ^ of_value) & ROUNDS;
     const Update update = {(place == 0) == holds ? UPDATE_MIN : UPDATE_MAX,
-                           !holds && type_is_float(compared->type), true};
+                           !holds && type_is_float(compared->type),
+                           true,
+                           .rounds = blurs,
+                           .taken = cast ? value : NULL,
+                           .cast = cast,
+                           .blurs = blurs};
     return kept || before.kind == UPDATE_NONE ? both(before, update) : (Update){UPDATE_OTHER};
 }
 
@@ -334,7 +403,9 @@ static Update classify_conversion(const Dependents *dependents, const Node *node
     if (node->op == OP_TRUNCATE && !is_tested(dependents, OP_EQUAL, source))
         return (Update){UPDATE_OTHER};
     Update update = classify(dependents, source, depth);
-    update.rounds = update.rounds || (node->type == TYPE_F32 && source->type == TYPE_F64);
+    update.blurs =
+        update.blurs || (node->type == TYPE_F64 && conversion_source(source) && loss_of(source) == ROUNDS);
+    update.rounds = update.rounds || (node->type == TYPE_F32 && source->type == TYPE_F64) || update.blurs;
     if (node->op == OP_WRAP && !update.wrapped && !is_tested(dependents, OP_LESS_EQUAL, source))
         update.wrapped = node;
     return update;

@@ -12,6 +12,7 @@ typedef struct Uses {
     Arena *arena;
     int first_id;
     NodeList *users; /* by id, from the first */
+    bool sees_skips; /* the caller looks at the effects that a skip steers, so it tangles nothing */
 } Uses;
 
 Uses find_uses(const Function *function, const Node *region);
@@ -27,6 +28,12 @@ typedef struct Fork {
 } Fork;
 
 Fork fork_of(const Node *branch);
+
+/* The node after the last that an `if` steers, in its arm and in the rest of its region. */
+const Node *after_sides(const Node *branch);
+/* Whether the `if` only decides on effects: its sides are small, have no loop, and take no value to the one
+ * block that they end at. They may branch again, as for `if v > a[k] and c then`. */
+bool is_skip(const Node *branch);
 
 enum { MAX_DEPENDENTS = 256 };
 
@@ -61,9 +68,14 @@ typedef struct Update {
     bool takes_nan;      /* a least or greatest gives way to a NaN, and a NaN to whatever follows */
     bool is_spelled_out; /* by a comparison, rather than by math.min or math.max */
     bool is_of_32_bits;  /* as LuaJIT's bit library works */
-    bool rounds;         /* the old value passes from a double to a float32 */
+    bool rounds;         /* the old value passes from a double to a float32, or the update blurs */
     int steps;           /* the most operations that it passes through */
     const Node *wrapped; /* where it passes to 32 bits with no check, or NULL */
+    /* The value that replaces the old, if it has been cast to an integer since it was compared, and the first
+     * such cast; else NULL. The update is only of its kind while the casts are given numbers in their range.
+     */
+    const Node *taken, *cast;
+    bool blurs; /* a rounding to float32 lets a number win that is not the better, in a finer type */
 } Update;
 
 /* The operation that combines, and the value that it leaves any other unchanged by. */
@@ -85,6 +97,8 @@ Update classify_replacement(const Dependents *dependents, const Node *condition,
 
 /* Whether two nodes are sure to be equal. Loads count if their array is never written, by slot. */
 bool are_same_values(const Node *a, const Node *b, const bool *is_written);
+/* What a conversion of any kind is made from; NULL for any other node. */
+const Node *conversion_source(const Node *node);
 /* Looks through every kind of conversion. */
 const Node *without_conversions(const Node *node);
 

@@ -56,19 +56,14 @@ static const char *describe(const Module *module, const Survey *survey, int firs
                         line_of(arena, there), remedy_for(&survey->model, clash));
 }
 
-static RaceLaunch sample_launch(const Module *module, const RaceModel *model, const Host *host,
-                                const Task *task) {
+static RaceLaunch sample_launch(const Module *module, const Survey *survey, const Task *task) {
+    const RaceModel *model = &survey->model;
     Word *parameters = ARENA_NEW(module->arena, Word, model->parameters.count + 1);
-    ArrayLayout *layouts = ARENA_NEW(module->arena, ArrayLayout, model->arrays.count + 1);
     for (int i = 0; i < model->parameters.count; i++) {
         const InputSlot *slot = &module->inputs.items[model->parameters.items[i].input];
         parameters[i] = input_as(&slot->input, slot->sample, model->parameters.items[i].type);
     }
-    for (int i = 0; i < model->arrays.count; i++) {
-        if (!model->arrays.items[i].is_shared)
-            layouts[i] = host->layout(host->context, model->arrays.items[i].capture);
-    }
-    return (RaceLaunch){parameters, task->extents, layouts};
+    return (RaceLaunch){parameters, task->extents, survey->layouts};
 }
 
 /* Gives whether the launch may go ahead, and leaves in the verdict what the options have it need. */
@@ -87,10 +82,30 @@ static bool needs_any(const Races *races, const uint8_t *needs, int array, unsig
     return false;
 }
 
+static bool has_enough_stamps(const Races *races, const int64_t *extents) {
+    return !races->stamps_elements ||
+           product_of(races->model.rank, extents) < stamp_limit(races->shadow_word);
+}
+
+static void choose_shadow_word(const Module *module, Races *races, const int64_t *extents) {
+    for (int i = 0; i < races->model.arrays.count; i++)
+        races->stamps_elements |=
+            !races->model.arrays.items[i].is_shared && needs_any(races, races->needs, i, NEEDS_CHECK);
+    races->shadow_word = DTYPE_INT32;
+    if (!has_enough_stamps(races, extents) && races->options.has_wide_atomics)
+        races->shadow_word = DTYPE_INT64;
+    if (!has_enough_stamps(races, extents))
+        arena_fail(
+            module->arena,
+            "the kernel must be checked for races as it runs, which this device can do for fewer than 2^%d "
+            "elements; launch it in parts, or give the option races = \"allow\"",
+            stamp_bits(races->shadow_word));
+}
+
 static void place_shadows(const Module *module, Races *races) {
     enum { ALIGNMENT = 16, RESERVE = 64 };
     int64_t bytes = RESERVE;
-    bool has_global = false, has_shared = false;
+    bool has_shared = false;
     for (int slot = 0; slot < module->arrays.count; slot++) {
         const ArraySlot *array = &module->arrays.items[slot];
         if (array->space == SPACE_SHARED)
@@ -99,16 +114,14 @@ static void place_shadows(const Module *module, Races *races) {
     }
     for (int i = 0; i < races->model.arrays.count; i++) {
         const ModelArray *array = &races->model.arrays.items[i];
-        if (!needs_any(races, races->needs, i, NEEDS_CHECK))
+        if (!array->is_shared || !needs_any(races, races->needs, i, NEEDS_CHECK))
             continue;
-        *(array->is_shared ? &has_shared : &has_global) = true;
-        bytes +=
-            array->is_shared
-                ? product_of(array->rank, array->shape) * SHADOW_WORDS * (int64_t)sizeof(int32_t) + ALIGNMENT
-                : 0;
+        has_shared = true;
+        bytes += product_of(array->rank, array->shape) * SHADOW_WORDS * dtype_table[races->shadow_word].size +
+                 ALIGNMENT;
     }
     races->shadows_are_shared = bytes <= races->options.shared_bytes;
-    races->has_global_shadow = has_global || (has_shared && !races->shadows_are_shared);
+    races->has_global_shadow = races->stamps_elements || (has_shared && !races->shadows_are_shared);
 }
 
 static const char **check_messages(Module *module, const Survey *survey, const Verdict *verdict) {
@@ -133,22 +146,21 @@ static const char **check_messages(Module *module, const Survey *survey, const V
     return messages;
 }
 
-/* The first array that may share cells with this one, if one of the two is written. */
-static int first_alias(const RaceModel *model, const RaceLaunch *launch, int array) {
-    int other = 0;
-    while (other < array &&
-           !((model->arrays.items[array].is_written || model->arrays.items[other].is_written) &&
-             race_arrays_meet(model, launch, array, other)))
-        other++;
-    return other;
+/* Stands for the pairs of arrays that may share cells, and of which one is written. It is zero for none. */
+static Digest aliases_in(const RaceModel *model, const RaceLaunch *launch) {
+    Digest digest = {0};
+    for (int a = 0; a < model->arrays.count; a++) {
+        for (int b = 0; b < a; b++) {
+            if ((model->arrays.items[a].is_written || model->arrays.items[b].is_written) &&
+                race_arrays_meet(model, launch, a, b))
+                digest = hash_bytes(digest, (int[]){a, b}, 2 * sizeof(int));
+        }
+    }
+    return digest;
 }
 
-static bool any_alias(const RaceModel *model, const RaceLaunch *launch) {
-    for (int i = 0; i < model->arrays.count; i++) {
-        if (first_alias(model, launch, i) != i)
-            return true;
-    }
-    return false;
+static bool has_aliases(const Races *races) {
+    return !digest_equal(races->aliases, (Digest){0});
 }
 
 Function *guard_against_races(Function *function, const Host *host, const Task *task, RaceOptions options,
@@ -157,16 +169,16 @@ Function *guard_against_races(Function *function, const Host *host, const Task *
     if (!may_race(function))
         return NULL;
     function = remove_dead_code(module->is_cooperative ? gather_threads(function) : function);
-    const Survey survey = survey_accesses(function);
+    const Survey survey = survey_accesses(function, task->takes_any_number ? NULL : host);
     const int count = survey.model.sites.count;
     *races = (Races){survey.model, options, ARENA_NEW(module->arena, uint8_t, count + 1)};
     Verdict verdict = {races->needs, ARENA_NEW(module->arena, int, count + 1)};
     race_judge(&survey.model, &(RaceLaunch){0}, &verdict);
     races->is_proved = !needs_any(races, races->needs, -1, options.allows_races ? NEEDS_ATOMIC : ~0U);
-    const RaceLaunch launch =
-        task->takes_any_number ? (RaceLaunch){0} : sample_launch(module, &survey.model, host, task);
+    const RaceLaunch launch = task->takes_any_number ? (RaceLaunch){0} : sample_launch(module, &survey, task);
+    races->aliases = aliases_in(&survey.model, &launch);
     /* The proof stands, even if the solver would give up on this launch's numbers. */
-    if (races->is_proved && !any_alias(&survey.model, &launch)) {
+    if (races->is_proved && !has_aliases(races)) {
         memset(races->needs, 0, (size_t)count);
         return NULL;
     }
@@ -179,9 +191,10 @@ Function *guard_against_races(Function *function, const Host *host, const Task *
     }
     if (!needs_any(races, races->needs, -1, ~0U))
         return NULL;
+    choose_shadow_word(module, races, task->extents);
     place_shadows(module, races);
     return rewrite_accesses(function, &survey, races->needs, check_messages(module, &survey, &verdict),
-                            races->shadows_are_shared);
+                            shadows_new(module, &survey, races->shadow_word, races->shadows_are_shared));
 }
 
 #define KEEP_LIST(arena, list)                                                                           \
@@ -210,7 +223,7 @@ Races races_keep(Arena *arena, const Races *races) {
 /* Launches */
 
 /* All that a verdict depends on. Where arrays lie only matters if some are views of the same cells. */
-static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool has_aliases) {
+static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool places_matter) {
     Digest digest =
         hash_bytes((Digest){0}, launch->parameters, (size_t)model->parameters.count * sizeof(Word));
     digest = hash_bytes(digest, launch->extents, (size_t)model->rank * sizeof(int64_t));
@@ -221,9 +234,9 @@ static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool h
             continue;
         digest = hash_bytes(digest, layout->shape, bytes);
         int64_t place[] = {0, layout->offset};
-        while (has_aliases && launch->layouts[place[0]].memory != layout->memory)
+        while (places_matter && launch->layouts[place[0]].memory != layout->memory)
             place[0]++;
-        if (has_aliases)
+        if (places_matter)
             digest = hash_bytes(hash_bytes(digest, place, sizeof place), layout->strides, bytes);
     }
     return digest;
@@ -232,10 +245,11 @@ static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool h
 bool races_accept(const Races *races, const int64_t *extents) {
     const RaceModel *model = &races->model;
     const RaceLaunch launch = {races->parameters, extents, races->layouts};
-    const bool has_aliases = any_alias(model, &launch);
-    if (races->is_proved && !has_aliases)
+    if (!digest_equal(aliases_in(model, &launch), races->aliases) || !has_enough_stamps(races, extents))
+        return false;
+    if (races->is_proved && !has_aliases(races))
         return !needs_any(races, races->needs, -1, ~0U);
-    const Digest digest = digest_of(model, &launch, has_aliases);
+    const Digest digest = digest_of(model, &launch, has_aliases(races));
     for (int i = 0; i < REMEMBERED_LAUNCHES; i++) {
         if (digest_equal(races->served[i], digest))
             return true;
