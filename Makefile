@@ -29,12 +29,12 @@ LINK = $(CC) -shared $(CFLAGS) $(LDFLAGS)
 LIBRARIES = -lm -ldl -pthread
 
 # Only src/bind includes lua.h, so every other object serves both hosts.
-BIND_SOURCES := $(wildcard src/bind/*.c)
-COMMON_SOURCES := $(filter-out $(BIND_SOURCES),$(wildcard src/*/*.c))
+BIND_SOURCES := $(sort $(shell find src/bind -name '*.c'))
+COMMON_SOURCES := $(filter-out $(BIND_SOURCES),$(sort $(shell find src -name '*.c')))
 COMMON_OBJECTS := $(COMMON_SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded.o
-DRIVER_OBJECTS := $(filter $(addprefix $(BUILD)/objects/,base/% driver/% embedded.o),$(COMMON_OBJECTS))
+DRIVER_OBJECTS := $(filter $(addprefix $(BUILD)/objects/,base/% os/% driver/% embedded.o),$(COMMON_OBJECTS))
 BENCH_SOURCES := $(wildcard bench/native/*.c)
-KERNELS := $(sort $(wildcard kernels/*))
+KERNELS := $(sort $(wildcard kernels/*/*))
 ROCKSPEC := $(wildcard *.rockspec)
 ROCK = $(BUILD)/$(ROCKSPEC:.rockspec=.src.rock)
 
@@ -105,8 +105,8 @@ $(BUILD)/objects/%.o: src/%.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
-# The folder is a prerequisite so that removing a file counts as a change.
-$(BUILD)/embedded.c: tools/embed.lua $(KERNELS) $(wildcard kernels)
+# The folders are prerequisites so that removing a file counts as a change.
+$(BUILD)/embedded.c: tools/embed.lua $(KERNELS) $(wildcard kernels/*)
 	@mkdir -p $(@D)
 	$(firstword $(HOSTS)) tools/embed.lua $@ $(KERNELS)
 
@@ -150,4 +150,4 @@ $(BUILD)/$(1)/bench/native.so: $(DRIVER_OBJECTS) $(BENCH_SOURCES:bench/native/%.
 endef
 $(foreach host,$(HOSTS),$(eval $(call HOST_RULES,$(host))))
 
--include $(wildcard $(BUILD)/objects/*.d $(BUILD)/objects/*/*.d $(BUILD)/objects/*/*/*.d)
+-include $(if $(wildcard $(BUILD)/objects),$(shell find $(BUILD)/objects -name '*.d'))

@@ -23,9 +23,9 @@ dependencies = { "lua >= 5.1, < 5.5, ~= 5.2, ~= 5.3" }
 build = {
   type = "command",
   build_command = "mkdir -p build/rock"
-    .. ' && "$(LUA)" tools/embed.lua build/rock/embedded.c kernels/*'
+    .. ' && "$(LUA)" tools/embed.lua build/rock/embedded.c kernels/*/*'
     .. ' && $(CC) $(CFLAGS) -std=c11 -fvisibility=hidden -Isrc -I"$(LUA_INCDIR)" $(LIBFLAG)'
-    .. " src/*/*.c build/rock/embedded.c -o build/rock/core.so -lm -ldl -pthread",
+    .. " `find src -name '*.c'` build/rock/embedded.c -o build/rock/core.so -lm -ldl -pthread",
   install_command = 'mkdir -p "$(LIBDIR)/gpu" "$(LUADIR)"'
     .. ' && cp build/rock/core.so "$(LIBDIR)/gpu/"'
     .. ' && cp -R lua/gpu "$(LUADIR)/"',

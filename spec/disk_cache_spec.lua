@@ -96,7 +96,12 @@ describe("LUA_GPU_DUMP", function()
       run({ LUA_GPU_DUMP = folder .. "/sources" })
       local sources = files.list(folder, gpu.device().backend == "cuda" and "*.cu" or "*.cl")
       assert.equal(1, #sources)
-      assert.matches(files.read("kernels/copy.kernel"):match('#include "[^"]*"\n(.*)'), files.read(sources[1]), 1, true)
+      assert.matches(
+        files.read("kernels/library/copy.kernel"):match('#include "[^"]*"\n(.*)'),
+        files.read(sources[1]),
+        1,
+        true
+      )
       assert.matches("LUA_GPU_DUMP: cannot write", child.run(SCRIPT, { env = { LUA_GPU_DUMP = sources[1] } }).stderr)
     end)
   end)

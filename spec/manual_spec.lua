@@ -33,14 +33,13 @@ end
 
 -- The pieces of C source that word a refusal, with adjacent literals joined.
 local function refusals_in_source()
-  local compiler =
-    read_all("src/bytecode src/front src/ir src/opt src/race src/emit src/compile", "*.c"):gsub('"%s+"', "")
+  local compiler = read_all("src/compiler", "*.c"):gsub('"%s+"', "")
   local captures = read_all("src/bind", "capture*.c"):gsub('"%s+"', "")
   local pieces = all_matches(compiler, "%f[%w_]refuse%b()")
   all_matches(compiler, "%f[%w_]arena_fail%b()", pieces)
   all_matches(compiler, '%[REFUSAL_[%u_]+%] =%s*%b""', pieces)
   all_matches(compiler, 'translate_refused,%s*%b""', pieces)
-  all_matches(read_all("src/race", "races.c"):gsub('"%s+"', ""), '"%%s: [^\n]+', pieces)
+  all_matches(read_all("src/compiler/race", "races.c"):gsub('"%s+"', ""), '"%%s: [^\n]+', pieces)
   all_matches(captures, "%f[%w_]stop%b()", pieces)
   all_matches(captures, '[=?]%s+"[^"\n]+ [^"\n]+"', pieces)
   all_matches(captures, 'return "[^"\n]+"', pieces)

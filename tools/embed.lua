@@ -1,6 +1,6 @@
 -- Writes the C file behind src/base/embedded.h.
 --
---   lua tools/embed.lua OUTPUT kernels/FILE...
+--   lua tools/embed.lua OUTPUT kernels/FOLDER/FILE...
 --
 -- The rockspec runs this with whichever Lua it builds for, so it keeps to what 5.1 and 5.4 share.
 
@@ -20,27 +20,31 @@ local function byte_array(name, text)
 end
 
 ---A device's compiler cannot see kernels/, so includes are resolved here.
+---@param folder string
 ---@param name string
 ---@return string
-local function read_kernel(name)
-  local file = assert(io.open("kernels/" .. name, "rb"))
+local function read_kernel(folder, name)
+  local file = assert(io.open(folder .. name, "rb"))
   local text = assert(file:read("*a"))
   file:close()
-  return (text:gsub('#include "([%w_.-]+)"\n', read_kernel))
+  return (text:gsub('#include "([%w_.-]+)"\n', function(included)
+    return read_kernel(folder, included)
+  end))
 end
 
 local arrays, lookups = {}, {}
 for index = 2, #arg do
-  local name = assert(arg[index]:match("^kernels/([%w_.-]+)$"), "not a file of kernels/: " .. arg[index])
+  local folder, name = arg[index]:match("^(kernels/%w+/)([%w_.-]+)$")
+  assert(name, "not in a folder of kernels/: " .. arg[index])
   local variable = "text_" .. (index - 1)
-  arrays[#arrays + 1] = byte_array(variable, read_kernel(name))
+  arrays[#arrays + 1] = byte_array(variable, read_kernel(folder, name))
   lookups[#lookups + 1] = ('    if (strcmp(name, "%s") == 0)\n        return (const char *)%s;\n'):format(
     name,
     variable
   )
 end
 
-local output = assert(io.open(assert(arg[1], "usage: embed.lua OUTPUT kernels/FILE..."), "wb"))
+local output = assert(io.open(assert(arg[1], "usage: embed.lua OUTPUT kernels/FOLDER/FILE..."), "wb"))
 assert(
   output:write(
     "/* Generated from kernels/ by tools/embed.lua. */\n",

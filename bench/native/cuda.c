@@ -1,4 +1,4 @@
-#include "driver/cuda.h"
+#include "driver/cuda/cuda.h"
 #include "native.h"
 
 #include <limits.h>

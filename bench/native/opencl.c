@@ -1,5 +1,5 @@
-#include "driver/opencl.h"
-#include "driver/opencl_api.h"
+#include "driver/opencl/opencl.h"
+#include "driver/opencl/opencl_api.h"
 #include "native.h"
 
 static struct { void *device, *context, *queue; } session;

@@ -4,7 +4,7 @@
  * capture's name, a zero, a letter for its kind, and its contents. They stand in for the Lua values; a name
  * without a record gets a value by its hash. spec/fuzz/compiler_seeds.lua writes this form. */
 #define _GNU_SOURCE
-#include "compile/compile.h"
+#include "compiler/compile.h"
 
 #include "harness.h"
 

@@ -1,6 +1,6 @@
 /* Holds the reading and printing of numbers against the C library's. The input is taken both as text and as
  * the bits of a float. */
-#include "formats/csv_value.h"
+#include "formats/csv/value.h"
 #include "harness.h"
 
 #include <errno.h>

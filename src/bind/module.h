@@ -2,7 +2,7 @@
 #ifndef LUA_GPU_BIND_MODULE_H
 #define LUA_GPU_BIND_MODULE_H
 
-#include "bind/state.h"
+#include "bind/core/state.h"
 
 /* Where those values are while the module opens. */
 enum { MODULE_STATE = 1, MODULE_TABLE, MODULE_ARRAY_METHODS };

@@ -3,12 +3,12 @@
 #ifndef LUA_GPU_DRIVER_DRIVER_H
 #define LUA_GPU_DRIVER_DRIVER_H
 
-#include "base/clock.h"
+#include "abi/failure.h"
+#include "abi/grid.h"
+#include "abi/language.h"
 #include "base/error.h"
-#include "base/failure.h"
-#include "base/grid.h"
-#include "base/language.h"
 #include "driver/signature.h"
+#include "os/clock.h"
 
 #include <stdbool.h>
 #include <stddef.h>

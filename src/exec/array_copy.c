@@ -1,4 +1,5 @@
-/* Copies and fills on a device: by the driver where memory is contiguous, else by kernels/copy.kernel. */
+/* Copies and fills on a device: by the driver where memory is contiguous, else by
+ * kernels/library/copy.kernel. */
 #include "exec/array.h"
 
 #include "base/embedded.h"

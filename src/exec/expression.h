@@ -2,8 +2,8 @@
 #ifndef LUA_GPU_EXEC_EXPRESSION_H
 #define LUA_GPU_EXEC_EXPRESSION_H
 
-#include "base/formula.h"
-#include "base/interface.h"
+#include "abi/formula.h"
+#include "abi/interface.h"
 #include "exec/array.h"
 
 typedef struct Expression {

@@ -2,9 +2,9 @@
 #ifndef LUA_GPU_EXEC_KERNEL_H
 #define LUA_GPU_EXEC_KERNEL_H
 
-#include "compile/compile.h"
+#include "compiler/compile.h"
 #include "exec/array.h"
-#include "runtime/program.h"
+#include "runtime/program/program.h"
 
 typedef struct Kernel {
     Digest key; /* of the function and the options */

@@ -1,6 +1,6 @@
 /* Fills in a kernel's parameters and queues it. This is the hot path, and it allocates nothing. */
+#include "compiler/ir/derived.h"
 #include "exec/kernel.h"
-#include "ir/derived.h"
 #include "runtime/launch.h"
 
 #include <stdlib.h>

@@ -3,14 +3,14 @@
 #ifndef LUA_GPU_FORMATS_FORMAT_H
 #define LUA_GPU_FORMATS_FORMAT_H
 
+#include "algorithms/sparse/csr.h"
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "sparse/csr.h"
 
 #include <stdio.h>
 
-/* A format lists those that it takes, as bits. bind/file_options.c has their names. */
+/* A format lists those that it takes, as bits. bind/api/file_options.c has their names. */
 enum {
     FILE_OPTION_DTYPE = 1 << 0,
     FILE_OPTION_DEVICE = 1 << 1,

@@ -1,6 +1,6 @@
 #include "formats/save.h"
 
-#include "base/file.h"
+#include "os/file.h"
 
 typedef struct Contents {
     const Format *format;

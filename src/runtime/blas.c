@@ -1,8 +1,8 @@
 #include "runtime/blas.h"
 
+#include "os/signals.h"
 #include "runtime/buffer.h"
-#include "runtime/profile.h"
-#include "runtime/signals.h"
+#include "runtime/profile/profile.h"
 
 #include <stdlib.h>
 #include <string.h>

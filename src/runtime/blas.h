@@ -5,7 +5,7 @@
 #ifndef LUA_GPU_RUNTIME_BLAS_H
 #define LUA_GPU_RUNTIME_BLAS_H
 
-#include "driver/blas.h"
+#include "driver/blas/blas.h"
 
 struct Buffer;
 struct Device;

@@ -1,6 +1,6 @@
 /* Reading, writing, copying and filling buffers. */
 #include "runtime/buffer.h"
-#include "runtime/profile.h"
+#include "runtime/profile/profile.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,9 +1,9 @@
 #include "runtime/device.h"
 
-#include "runtime/binary.h"
+#include "os/exit_status.h"
+#include "os/signals.h"
 #include "runtime/buffer.h"
-#include "runtime/exit_status.h"
-#include "runtime/signals.h"
+#include "runtime/program/binary.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "driver/driver.h"
+#include "os/process.h"
 #include "runtime/blas.h"
 #include "runtime/interrupt.h"
 #include "runtime/pool.h"
-#include "runtime/process.h"
 #include "runtime/queue.h"
 
 typedef struct DeviceStats {

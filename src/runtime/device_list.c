@@ -1,6 +1,6 @@
 #include "runtime/device_list.h"
 
-#include "runtime/signals.h"
+#include "os/signals.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 
 #include "runtime/interrupt.h"
 
-#include "runtime/process.h"
+#include "os/process.h"
 
 #include <signal.h>
 #include <time.h>

@@ -1,8 +1,8 @@
 #include "runtime/launch.h"
 
-#include "runtime/binary.h"
-#include "runtime/profile.h"
-#include "runtime/signals.h"
+#include "os/signals.h"
+#include "runtime/profile/profile.h"
+#include "runtime/program/binary.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define LUA_GPU_RUNTIME_LAUNCH_H
 
 #include "runtime/buffer.h"
-#include "runtime/program.h"
+#include "runtime/program/program.h"
 
 /* Unless a kernel is hand-written, its first two parameters are set by launch_enqueue: a global pointer to
  * the device's FailureArea, and the launch number, an `int` above 0. */

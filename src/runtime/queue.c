@@ -3,7 +3,7 @@
 #include "base/sizes.h"
 #include "runtime/buffer.h"
 #include "runtime/device.h"
-#include "runtime/profile.h"
+#include "runtime/profile/profile.h"
 
 #include <stdlib.h>
 

@@ -6,8 +6,8 @@
 #ifndef LUA_GPU_RUNTIME_QUEUE_H
 #define LUA_GPU_RUNTIME_QUEUE_H
 
+#include "abi/failure.h"
 #include "base/dtype.h"
-#include "base/failure.h"
 #include "driver/driver.h"
 
 struct Device;

@@ -2,10 +2,10 @@
  * fails a chosen call, and counts what the module holds. Nothing else in the process is affected. */
 #define _GNU_SOURCE
 
-#include "driver/cublas_api.h"
-#include "driver/cuda_api.h"
-#include "driver/nvrtc_api.h"
-#include "driver/opencl_api.h"
+#include "driver/blas/cublas_api.h"
+#include "driver/cuda/cuda_api.h"
+#include "driver/cuda/nvrtc_api.h"
+#include "driver/opencl/opencl_api.h"
 
 #include <dirent.h>
 #include <dlfcn.h>

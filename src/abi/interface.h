@@ -1,0 +1,244 @@
+/* How a compiled kernel meets its caller: which Lua values it depends on, and which of them fill which of its
+ * parameters. The compiler writes these tables, and each launch reads them. */
+#ifndef LUA_GPU_ABI_INTERFACE_H
+#define LUA_GPU_ABI_INTERFACE_H
+
+#include "base/dtype.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* How a capture is reached from its parent. Below STEP_EACH a capture stands for many values, one for each
+ * key, and the later steps apply to all of them. */
+typedef enum Step {
+    STEP_ROOT, /* the function, an operand or a result */
+    STEP_UPVALUE,
+    STEP_GLOBALS,
+    STEP_FIELD,
+    STEP_KEY,
+    STEP_EACH,
+    STEP_LENGTH,
+    STEP_IDENTITY, /* an integer that is equal only for the same object */
+    STEP_SAME,     /* true if it is the same object as capture `key`, else nil */
+    /* Of a table that mixes integers with floats: an int64 array beside that of its floats. Where the table
+     * has a float, this has an integer that differs from it. */
+    STEP_INTEGERS,
+    /* One of many numbers or booleans, or of their STEP_INTEGERS, whose keys are the same for a whole launch.
+     * Node `key` of the kernel's host code gives its place among them, row by row. */
+    STEP_PICK,
+} Step;
+
+typedef enum CaptureKind {
+    CAPTURE_NIL,
+    CAPTURE_BOOLEAN,
+    CAPTURE_INTEGER, /* on LuaJIT: a whole number */
+    CAPTURE_FLOAT,
+    CAPTURE_STRING,
+    CAPTURE_TABLE,
+    CAPTURE_ARRAY,
+    CAPTURE_COUNTER, /* an array with no memory; its key count is its greatest element */
+    CAPTURE_FUNCTION,
+    CAPTURE_BUILTIN,
+    CAPTURE_C_FUNCTION,
+    CAPTURE_DEVICE_FUNCTION,
+    CAPTURE_USERDATA,
+    CAPTURE_THREAD,
+    CAPTURE_CDATA,
+    CAPTURE_IRREGULAR, /* the step cannot be taken; see Captured.problem */
+} CaptureKind;
+
+/* The step between neighbours along an array's last dimension. */
+typedef enum Stride { STRIDE_ANY, STRIDE_ONE, STRIDE_ZERO } Stride;
+
+/* What is known of numbers that come from a Lua table. */
+enum {
+    TRAIT_PLAIN = 1,          /* they do; so their floats are Lua's, and have no dtype of their own */
+    TRAIT_MIXED = 2,          /* Lua 5.4's integers stand among the floats */
+    TRAIT_LARGE_INTEGERS = 4, /* and one of those is beyond FLOAT32_WHOLE_LIMIT */
+    TRAIT_LONG = 8,           /* one would lose whole digits in float32, as an id or a time stamp would */
+    TRAIT_EXTREME = 16,       /* one is too large or too small for float32 */
+};
+
+/* A float32 holds every integer up to this. */
+enum { FLOAT32_WHOLE_LIMIT = 1 << 24 };
+
+/* TRAIT_LONG, TRAIT_EXTREME or neither. Zeros take the same branch as other usual numbers, since a table may
+ * mix them in no order. */
+static inline uint8_t traits_of_number(double number) {
+    const double size = fabs(number);
+    const bool is_tiny = (size < FLT_MIN) != (size == 0);
+    if (is_tiny)
+        return TRAIT_EXTREME;
+    if (!(size > FLOAT32_WHOLE_LIMIT))
+        return 0;
+    if (size < 0x1p53)
+        return (float)size == size ? 0 : TRAIT_LONG;
+    return isinf((float)size) && !isinf(size) ? TRAIT_EXTREME : 0;
+}
+
+/* All that a kernel's code depends on in one capture. A kernel serves every call with equal forms. */
+typedef struct Form {
+    CaptureKind kind;
+    /* Of an array, or of the array that many numbers or booleans are uploaded as; else the rank is 0. Floats
+     * from tables have DTYPE_NONE, and take the type of Lua's own numbers in the kernel. A single number has
+     * a dtype only where one was declared for it. */
+    DType dtype;
+    int rank;
+    Stride stride;
+    bool wide; /* offsets may not fit 32 bits */
+    uint8_t traits;
+    int builtin;   /* index into the compiler's list */
+    Digest digest; /* of a string, a Lua function's bytecode or a DeviceFunction */
+} Form;
+
+/* A capture's value in one call. */
+typedef struct Captured {
+    Form form;
+    int64_t integer; /* also a boolean, and the first key of a STEP_EACH */
+    double number;   /* a float, or the integer as a float */
+    int64_t key_count;
+    String string;
+    const void *identity; /* of a function; or a DeviceFunction; or the Array that holds the elements */
+    const int64_t *shape; /* of an array */
+    int64_t pixel_stride; /* its last stride but one; only for the compiler, and 0 if unknown */
+    const char *problem;
+} Captured;
+
+/* What an input's range applies to: an integer, a boolean, a first key, or the bits of a single float. */
+static inline int64_t captured_word(const Captured *value) {
+    int64_t word = value->integer;
+    if (value->form.kind == CAPTURE_FLOAT && value->form.rank == 0)
+        memcpy(&word, &value->number, sizeof word);
+    return word;
+}
+
+/* Where an array's elements lie. Offsets and strides count elements. */
+typedef struct ArrayLayout {
+    const void *memory; /* equal for views of one buffer; NULL if the array has none */
+    int64_t offset, lowest, span;
+    const int64_t *shape, *strides;
+} ArrayLayout;
+
+enum { MAX_DEVICE_PARAMETERS = 16 };
+
+/* A function that a user has written in the device's own language. */
+typedef struct DeviceFunction {
+    Digest digest;
+    int parameter_count;
+    DType parameters[MAX_DEVICE_PARAMETERS];
+    const char *names[MAX_DEVICE_PARAMETERS];
+    DType result; /* or DTYPE_NONE */
+    bool uses_float64;
+    const char *opencl_body, *cuda_body; /* either may be NULL */
+} DeviceFunction;
+
+typedef struct Capture {
+    Step step;
+    int parent;
+    int64_t key; /* the upvalue's index from 0, or the integer key */
+    String field;
+    Form form;
+    const char *name; /* as the user would write it */
+} Capture;
+
+/* A number that the launch supplies. */
+typedef enum InputKind {
+    INPUT_VALUE,     /* of `capture` */
+    INPUT_FIRST_KEY, /* of a STEP_EACH */
+    INPUT_KEY_COUNT,
+    INPUT_OFFSET, /* of an array, in elements */
+    INPUT_SIZE,
+    INPUT_STRIDE,
+    INPUT_LOWEST, /* the offset of the element that comes first in memory */
+    INPUT_SPAN,   /* from there to the last, inclusive */
+    INPUT_EXTENT, /* of the launch, along `dimension` */
+    /* For n below 2^31, n / extent is the high word of 2 * n * reciprocal, shifted right. Where threads take
+     * bundles, these count bundles. */
+    INPUT_RECIPROCAL,
+    INPUT_SHIFT,
+    INPUT_COUNT,   /* elements in the launch */
+    INPUT_RUN,     /* elements for each work item */
+    INPUT_STREAM,  /* of random numbers */
+    INPUT_DERIVED, /* what node `dimension` of the kernel's host code comes to */
+    INPUT_SHADOW,  /* the cell of the shadow for the first element of the race model's array `dimension` */
+    INPUT_STAMP,   /* that the shadow knows this launch's first element by */
+} InputKind;
+
+typedef struct Input {
+    InputKind kind;
+    int capture, dimension;
+    bool is_whole;
+    /* The code is only right for values in this range. */
+    int64_t min, max;
+    const char *spelling; /* of a derived one, as Lua, in source that is only translated */
+} Input;
+
+/* The elements that one thread of a GPU takes: `columns` neighbours along `dimension`, with all of any later
+ * dimension. With no columns, it takes one element. */
+typedef struct Bundle {
+    int dimension, columns;
+} Bundle;
+
+/* A pointer to the elements of `capture`, or else the value of `input`. */
+typedef struct Parameter {
+    const char *name;
+    DType dtype;
+    bool is_array, is_read, is_written;
+    int capture, input;
+    int offset; /* of an input, in bytes, where they are packed */
+} Parameter;
+
+/* How inputs reach the kernel. Drivers charge for each argument, so a launch packs them all into one struct,
+ * which comes ahead of the arrays. */
+typedef enum Packing {
+    PACKING_NONE, /* a parameter each, after the arrays */
+    PACKING_BY_VALUE,
+    PACKING_IN_MEMORY, /* for want of room among the arguments */
+} Packing;
+
+/* These arrays belong to no capture: the one that `print` writes to, and the *shadow*, in which the check for
+ * races records who has used each cell. A kernel's own are numbered downwards. */
+enum { CAPTURE_OF_PRINTS = -1, CAPTURE_OF_SHADOW = -2, CAPTURE_OF_FIRST_LOCAL = -3 };
+
+/* A record in the shadow is two words, of int32 or int64. */
+enum { SHADOW_WORDS = 2 };
+
+/* A word has room for stamps below 2 to this power. */
+static inline int stamp_bits(DType word) {
+    return word == DTYPE_INT64 ? 59 : 28;
+}
+
+static inline int64_t stamp_limit(DType word) {
+    return (int64_t)1 << stamp_bits(word);
+}
+
+/* `print` appends to an int32 array: its word 0 counts the words asked for, and each line is its number of
+ * values plus one, then for each value a tag and the low and high halves of 64 bits. */
+enum { PRINT_WORDS = 1 << 22 };
+typedef enum PrintTag {
+    PRINT_NIL,
+    PRINT_FALSE,
+    PRINT_TRUE,
+    PRINT_INTEGER,
+    PRINT_FLOAT32,
+    PRINT_FLOAT64,
+    PRINT_STRING, /* index into the kernel's strings */
+} PrintTag;
+
+static inline Form form_of_declared_number(DType dtype) {
+    return (Form){dtype == DTYPE_BOOL           ? CAPTURE_BOOLEAN
+                  : dtype_table[dtype].is_float ? CAPTURE_FLOAT
+                                                : CAPTURE_INTEGER,
+                  dtype};
+}
+
+static inline bool form_equal(const Form *a, const Form *b) {
+    return a->kind == b->kind && a->dtype == b->dtype && a->rank == b->rank && a->stride == b->stride &&
+           a->wide == b->wide && a->traits == b->traits && a->builtin == b->builtin &&
+           digest_equal(a->digest, b->digest);
+}
+
+#endif

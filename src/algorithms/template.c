@@ -1,0 +1,74 @@
+#include "algorithms/template.h"
+
+#include "base/embedded.h"
+#include "runtime/launch.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void template_define(TemplateLaunch *launch, const char *format, ...) {
+    char line[64];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    const size_t used = strlen(launch->definitions);
+    (void)snprintf(launch->definitions + used, sizeof launch->definitions - used, "#define %s\n", line);
+}
+
+int template_lanes(const DeviceInfo *device, DType dtype) {
+    const int floats = device->float_lanes >= 16 ? 16 : device->float_lanes >= 8 ? 8 : 4;
+    return dtype == DTYPE_FLOAT32 ? floats : floats / 2;
+}
+
+void template_define_value(TemplateLaunch *launch, const DeviceInfo *device, DType dtype) {
+    template_define(launch, "IS_%s", dtype_table[dtype].name);
+    template_define(launch, "LANES %d", template_lanes(device, dtype));
+}
+
+/* A CPU driver is not trusted with barriers. */
+int template_gpu_threads(const Device *device, bool prefers_cpu, int most) {
+    if (device->info.language == LANGUAGE_OPENCL && (prefers_cpu || device->info.kind == DEVICE_CPU))
+        return 0;
+    const int allowed = device_block(device, 256), threads = allowed < most ? allowed : most;
+    return threads == 256 ? 256 : threads >= 64 ? 64 : 0;
+}
+
+bool template_obtain(Device *device, const char *definitions, const char *file, ProgramSource source,
+                     Program **program, Error *error) {
+    const char *kernel = embedded_text(file);
+    const size_t size = strlen(definitions) + strlen(kernel) + 1;
+    char *text = malloc(size);
+    if (!text)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
+    (void)snprintf(text, size, "%s%s", definitions, kernel);
+    source.text = text;
+    const bool ok = program_obtain(device, &source, program, error);
+    free(text);
+    return ok;
+}
+
+bool template_launch(const TemplateLaunch *launch, int *most_threads, Error *error) {
+    const Array *const *inputs = launch->inputs;
+    const LaunchArgument arguments[] = {
+        {.buffer = launch->result->buffer, .access = ACCESS_WRITE | ACCESS_WHOLE},
+        {.buffer = inputs[0]->buffer, .access = ACCESS_READ},
+        {.buffer = inputs[1]->buffer, .access = ACCESS_READ},
+        {.block = launch->numbers, .size = launch->numbers_size},
+    };
+    Launch queued = {.grid = grid_along_line((size_t)launch->blocks, (size_t)launch->threads),
+                     .arguments = arguments,
+                     .argument_count = sizeof arguments / sizeof *arguments,
+                     .bytes = array_bytes(launch->result) + array_bytes(inputs[0]) + array_bytes(inputs[1])};
+    const ProgramSource source = {
+        .entry = launch->entry, .block = launch->threads, .label.name = launch->name};
+    if (!template_obtain(launch->result->buffer->device, launch->definitions, launch->file, source,
+                         &queued.program, error))
+        return false;
+    *most_threads = program_block(queued.program);
+    const bool ok = *most_threads < launch->threads || launch_enqueue(&queued, error);
+    program_release(queued.program);
+    return ok;
+}

@@ -1,0 +1,21 @@
+/* The operands of matmul, convolve and the transforms, which multiply elements and add up the products. */
+#ifndef LUA_GPU_BIND_API_ARRAY_OPERAND_H
+#define LUA_GPU_BIND_API_ARRAY_OPERAND_H
+
+#include "bind/values/array.h"
+
+/* Checks that argument 2 is an array on the device of argument 1, or uploads a table in its place. Gives the
+ * dtype of their products. `call` is for messages: "a:matmul(b)". */
+DType operand_check(lua_State *L, State *state, const char *call);
+/* The same where argument 1 is no array, and has that device and dtype. */
+DType operand_check_for(lua_State *L, State *state, Device *device, DType first, const char *call);
+/* Computes the array at `index` as that dtype, in its place. Says whether that is now a temporary, which the
+ * caller may free. */
+bool operand_convert(lua_State *L, State *state, int index, DType dtype);
+/* Puts a contiguous copy in its place, which is a temporary. */
+void operand_pack(lua_State *L, State *state, int index, bool *is_temporary);
+/* Pushes the array at `index` as contiguous elements of that dtype: a view, or else a temporary. Either may
+ * be freed. */
+Array *operand_push_packed(lua_State *L, State *state, int index, DType dtype);
+
+#endif

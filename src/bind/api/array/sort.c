@@ -1,0 +1,71 @@
+/* a:sort and a:argsort. */
+#include "algorithms/sort/sort.h"
+#include "bind/call/call.h"
+#include "bind/module.h"
+#include "bind/values/array.h"
+
+static bool check_descending(lua_State *L, int index, const char *method) {
+    return check_push_sole_option(L, index, "descending", "a:", method) && check_flag(L, -1, "descending");
+}
+
+/* Leaves the temporaries on the stack, freed. */
+static void sort_into(lua_State *L, State *state, const Array *array, Sort *sort) {
+    Device *device = sort->result->buffer->device;
+    Array *temporaries[SORT_SCRATCH_COUNT + 1];
+    int count = 0;
+    array_check_live(L, array);
+    sort->source = array;
+    if (!array_is_contiguous(array))
+        sort->source = temporaries[count++] = array_push_clone(L, state, array);
+    for (int i = 0; i < SORT_SCRATCH_COUNT; i++) {
+        const int64_t *bytes = &sort->plan.scratch_bytes[i];
+        if (*bytes > 0) {
+            temporaries[count] = array_push_new(L, state, device, DTYPE_UINT8, 1, bytes);
+            sort->scratch[i] = temporaries[count++]->buffer;
+        }
+    }
+    array_check_live(L, sort->source);
+    Error error;
+    const bool ok = sort_run(sort, &error);
+    while (count > 0)
+        array_free(temporaries[--count]);
+    if (!ok)
+        state_raise(L, &error);
+}
+
+static int push_sorted(lua_State *L, const char *method, bool gives_positions) {
+    State *state = state_get(L);
+    const Array *array = array_check(L, state, 1);
+    Device *device = array->buffer->device;
+    const SortRequest request = {.descending = check_descending(L, 2, method),
+                                 .gives_positions = gives_positions,
+                                 .schedule = run_schedule_for(state->run, device)};
+    array_check_live(L, array);
+    const bool is_empty = array_count(array) == 0;
+    Sort sort = {0};
+    Error error;
+    if (!is_empty && !sort_plan(array, request, &sort.plan, &error))
+        state_raise(L, &error);
+    const DType dtype = gives_positions ? DTYPE_INT64 : array->dtype;
+    sort.result = array_push_new(L, state, device, dtype, array->rank, array->shape);
+    const int result = lua_gettop(L);
+    if (!is_empty)
+        sort_into(L, state, array, &sort);
+    lua_settop(L, result);
+    return 1;
+}
+
+static int sort_values(lua_State *L) {
+    check_at_most(L, 2, "a:sort([options])");
+    return push_sorted(L, "sort", false);
+}
+
+static int sort_positions(lua_State *L) {
+    check_at_most(L, 2, "a:argsort([options])");
+    return push_sorted(L, "argsort", true);
+}
+
+void array_sort_open(lua_State *L) {
+    static const luaL_Reg methods[] = {{"sort", sort_values}, {"argsort", sort_positions}, {NULL, NULL}};
+    state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
+}

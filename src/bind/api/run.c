@@ -1,0 +1,162 @@
+/* gpu.run_on_gpu, map, generate and each. */
+#include "bind/call/lazy.h"
+#include "bind/module.h"
+#include "bind/values/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void add_operand(Call *call, int index, bool takes_scalars) {
+    lua_State *L = call->L;
+    const int type = lua_type(L, index);
+    if (call->settings.operand_count == MAX_OPERANDS)
+        check_fail(L, "gpu.map takes at most %d operands", MAX_OPERANDS);
+    if (call->settings.operand_count == 0)
+        call->first_operand = index;
+    Array *array = array_test(L, call->state, index);
+    if (!array && type != LUA_TTABLE && !(takes_scalars && (type == LUA_TNUMBER || type == LUA_TBOOLEAN)))
+        check_fail(L,
+                   takes_scalars ? "an operand must be an array, a table or a number, got %s"
+                                 : "the matrix must be a table or an array, got %s",
+                   check_describe(L, index).text);
+    call->operands[call->settings.operand_count++] = array;
+    call->has_tables = call->has_tables || type == LUA_TTABLE;
+}
+
+/* Pending operands are computed by the call's own kernel. `fast` must not reach into them, and the dtype of a
+ * table is not known yet. */
+static int start(Call *call) {
+    Fusion fusion;
+    const int first = call->first_operand, count = call->settings.operand_count;
+    const bool may_fuse = !call->has_tables && !call->settings.fast && count <= FUSION_OPERANDS;
+    bool has_pending = false;
+    for (int i = 0; i < count; i++) {
+        if (call->operands[i] && !may_fuse)
+            array_force(call->L, call->state, call->operands[i]);
+        has_pending = has_pending || (call->operands[i] && call->operands[i]->pending);
+    }
+    if (has_pending)
+        call_fuse(call, &fusion, 0, first, count);
+    return call->is_lazy ? call_defer(call, first, count) : call_run(call);
+}
+
+static int run_on_gpu(lua_State *L) {
+    Call call;
+    check_no_more(L, 3, "gpu.run_on_gpu(matrix, fn [, options])");
+    add_operand(call_begin(&call, L, MODE_RUN_ON_GPU), 1, false);
+    call_set_function(&call, 2);
+    call_read_options(&call, 3);
+    const bool gives_tables = call.has_tables && call.settings.out_count == 0;
+    const int count = start(&call);
+    for (int i = 0, first = lua_gettop(L) - count + 1; i < count && gives_tables; i++) {
+        Array *result = array_test(L, call.state, first + i);
+        table_push_from_array(L, call.state, result);
+        array_free(result);
+        lua_replace(L, first + i);
+    }
+    return count;
+}
+
+static bool has_columns(lua_State *L, State *state, int index) {
+    const Array *array = array_test(L, state, index);
+    return array ? array->shape[array->rank - 1] > 0 : lua_istable(L, index) && compat_rawlen(L, index) > 0;
+}
+
+/* An empty table could be either, but as an operand it would not broadcast with one that has columns. */
+static bool is_options(lua_State *L, State *state, int last) {
+    if (!lua_istable(L, last) || compat_rawlen(L, last) > 0)
+        return lua_isnil(L, last);
+    lua_pushnil(L);
+    if (lua_next(L, last)) {
+        const bool has_name = lua_type(L, -2) == LUA_TSTRING;
+        lua_pop(L, 2);
+        return has_name;
+    }
+    for (int index = 2; index < last; index++) {
+        if (has_columns(L, state, index))
+            return true;
+    }
+    return false;
+}
+
+static int map(lua_State *L) {
+    Call call;
+    const int last = lua_gettop(L);
+    call_set_function(call_begin(&call, L, MODE_MAP), 1);
+    const bool has_options = last > 1 && is_options(L, call.state, last);
+    for (int index = 2; index <= last - has_options; index++)
+        add_operand(&call, index, true);
+    if (call.settings.operand_count == 0)
+        check_fail(L, "gpu.map needs an array or a table among its operands");
+    if (has_options)
+        call_read_options(&call, last);
+    return start(&call);
+}
+
+static int map_method(lua_State *L) {
+    Call call;
+    check_no_more(L, 3, "a:map(fn [, options])");
+    array_peek(L, call_begin(&call, L, MODE_MAP)->state, 1);
+    add_operand(&call, 1, false);
+    call_set_function(&call, 2);
+    call_read_options(&call, 3);
+    return start(&call);
+}
+
+static int run_over_shape(lua_State *L, Mode mode) {
+    Call call;
+    lua_settop(L, 3);
+    call_begin(&call, L, mode);
+    call.rank = check_shape(L, 1, call.shape);
+    call_set_function(&call, 2);
+    call_read_options(&call, 3);
+    return start(&call);
+}
+
+static int generate(lua_State *L) {
+    check_at_most(L, 3, "gpu.generate(shape, fn [, options])");
+    return run_over_shape(L, MODE_GENERATE);
+}
+
+static int each(lua_State *L) {
+    check_at_most(L, 3, "gpu.each(shape, fn [, options])");
+    return run_over_shape(L, MODE_EACH);
+}
+
+static int collect_run_state(lua_State *L) {
+    RunState *run = lua_touserdata(L, 1);
+    kernel_cache_clear(&run->kernels);
+    free(run->dump);
+    run->dump = NULL;
+    run->dump_size = run->dump_capacity = 0;
+    return 0;
+}
+
+static void read_schedule(lua_State *L, RunState *run) {
+    const char *name = getenv("LUA_GPU_SCHEDULE");
+    run->forces_schedule = name && *name;
+    if (!run->forces_schedule)
+        return;
+    run->schedule = strcmp(name, "cpu") == 0 ? SCHEDULE_CPU : SCHEDULE_GPU;
+    if (run->schedule == SCHEDULE_GPU && strcmp(name, "gpu") != 0)
+        check_fail(L, "LUA_GPU_SCHEDULE must be gpu or cpu, not '%s'", name);
+}
+
+void run_open(lua_State *L, State *state) {
+    static const luaL_Reg functions[] = {
+        {"run_on_gpu", run_on_gpu}, {"map", map}, {"generate", generate}, {"each", each}, {NULL, NULL},
+    };
+    static const luaL_Reg methods[] = {{"map", map_method}, {NULL, NULL}};
+    RunState *run = state->run = memset(compat_new_userdata(L, sizeof *run), 0, sizeof *run);
+    state_set_finalizer(L, "gpu.run_state", collect_run_state);
+    (void)luaL_ref(L, LUA_REGISTRYINDEX);
+    read_schedule(L, run);
+    functions_open(L, run);
+    random_open(L, run);
+    lua_newtable(L);
+    run->library_files = luaL_ref(L, LUA_REGISTRYINDEX);
+    lua_pushboolean(L, 0);
+    run->spare_hold = luaL_ref(L, LUA_REGISTRYINDEX);
+    state_register(L, MODULE_TABLE, MODULE_STATE, functions);
+    state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
+}

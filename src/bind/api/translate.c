@@ -1,0 +1,184 @@
+/* gpu.translate: a kernel's source, with no device. */
+#include "abi/failure.h"
+#include "base/type_name.h"
+#include "bind/core/field.h"
+#include "bind/module.h"
+#include "bind/values/capture.h"
+
+#include <string.h>
+
+/* The source serves vectors up to this length, with 32-bit indices. */
+static const int64_t LONGEST = (int64_t)1 << 30;
+
+enum { MAX_TRANSLATED_BLOCK = 1 << 16 };
+
+static Language check_target(lua_State *L, int options) {
+    lua_getfield(L, options, "target");
+    const Language target = lua_isnil(L, -1) ? LANGUAGE_OPENCL : language_from_name(check_to_text(L, -1));
+    if (target == LANGUAGE_COUNT)
+        check_fail(L, "the option 'target' must be \"opencl\" or \"cuda\", got %s",
+                   check_describe(L, -1).text);
+    return target;
+}
+
+static TypeName check_type(lua_State *L, int index) {
+    TypeName type = {DTYPE_NONE};
+    const char *rest =
+        lua_type(L, index) == LUA_TSTRING ? type_name_parse(lua_tostring(L, index), &type) : NULL;
+    if (!rest || *rest)
+        type = (TypeName){check_dtype(L, index)};
+    return type;
+}
+
+/* Gives their number. */
+static int read_types(lua_State *L, int options, TypeName *types) {
+    lua_getfield(L, options, "args");
+    const int list = lua_gettop(L);
+    const int count = lua_istable(L, list) ? check_list_length(L, list, MAX_OPERANDS)
+                      : lua_isnil(L, list) ? 0
+                                           : -1;
+    if (count < 0)
+        check_fail(L, "the option 'args' must list the dtypes of at most %d arguments, such as {\"float32\"}",
+                   MAX_OPERANDS);
+    for (int i = 0; i < count; i++) {
+        lua_rawgeti(L, list, i + 1);
+        types[i] = check_type(L, -1);
+        lua_pop(L, 1);
+    }
+    return count;
+}
+
+/* Any grid may be used, and any block unless one is named. */
+static void read_block(Call *call, int options) {
+    lua_State *L = call->L;
+    Grid grid = {{LONGEST, 1, 1}, {1, 1, 1}};
+    lua_getfield(L, options, "block");
+    const bool is_given = !lua_isnil(L, -1);
+    if (is_given && !call->settings.is_cooperative)
+        check_fail(L, "the option 'block' is for a cooperative kernel, and this function returns values");
+    if (is_given)
+        check_block(L, lua_gettop(L), grid.block);
+    if (grid_volume(grid.block) > MAX_TRANSLATED_BLOCK)
+        check_fail(L, "a block of %zu threads is too large: no device allows over %d",
+                   grid_volume(grid.block), MAX_TRANSLATED_BLOCK);
+    call->grid = grid;
+    for (int axis = 0; axis < GRID_AXES && is_given; axis++)
+        call->settings.block[axis] = (int32_t)grid.block[axis];
+}
+
+/* A map's operands are vectors. A cooperative kernel's numbers are arrays of no dimensions. */
+static void read_operands(Call *call, int options, Array *arrays) {
+    TypeName types[MAX_OPERANDS];
+    const int count = read_types(call->L, options, types);
+    bool is_cooperative = !call_may_return_values(call);
+    for (int i = 0; i < count; i++)
+        is_cooperative = is_cooperative || types[i].rank > 0;
+    if (count == 0 && !is_cooperative)
+        check_fail(call->L, "the option 'args' must list the dtypes of the operands, such as {\"float32\"}");
+    if (is_cooperative &&
+        (!lua_isfunction(call->L, call->function) || lua_iscfunction(call->L, call->function)))
+        check_fail(call->L, "a cooperative kernel must be a function that is written in Lua");
+    for (int i = 0; i < count; i++) {
+        arrays[i] = (Array){.dtype = types[i].dtype, .rank = is_cooperative ? types[i].rank : 1};
+        for (int dimension = 0; dimension < arrays[i].rank; dimension++) {
+            arrays[i].shape[dimension] = LONGEST;
+            arrays[i].strides[dimension] = 1;
+        }
+        call->operands[i] = &arrays[i];
+    }
+    call->settings.operand_count = (uint8_t)count;
+    call->settings.is_cooperative = is_cooperative;
+    read_block(call, options);
+}
+
+static void push_parameter(lua_State *L, const char *name, DType dtype, const char *role) {
+    lua_newtable(L);
+    field_set_text(L, "name", name);
+    field_set_text(L, "dtype", dtype_table[dtype].name);
+    field_set_text(L, "role", role);
+}
+
+static void describe_parameter(lua_State *L, const Compiled *compiled, const Parameter *parameter) {
+    static const char *const roles[] = {
+        [INPUT_VALUE] = "value",   [INPUT_FIRST_KEY] = "first_key", [INPUT_KEY_COUNT] = "length",
+        [INPUT_OFFSET] = "offset", [INPUT_SIZE] = "size",           [INPUT_STRIDE] = "stride",
+        [INPUT_EXTENT] = "count",  [INPUT_COUNT] = "count",         [INPUT_STREAM] = "stream",
+        [INPUT_DERIVED] = "value",
+    };
+    if (parameter->is_array) {
+        push_parameter(L, parameter->name, parameter->dtype, parameter->is_written ? "output" : "input");
+        field_set_text(L, "of", compiled->captures.items[parameter->capture].name);
+        return;
+    }
+    const Input *input = &compiled->inputs.items[parameter->input];
+    const bool is_identity =
+        input->kind == INPUT_VALUE && compiled->captures.items[input->capture].step == STEP_IDENTITY;
+    push_parameter(L, parameter->name, parameter->dtype, is_identity ? "identity" : roles[input->kind]);
+    if (input->kind < INPUT_EXTENT)
+        field_set_text(L, "of", compiled->captures.items[input->capture].name);
+    if (input->kind == INPUT_DERIVED)
+        field_set_text(L, "of", input->spelling);
+    if (input->kind == INPUT_SIZE || input->kind == INPUT_STRIDE)
+        field_set_integer(L, "dimension", input->dimension + 1);
+}
+
+/* Without these, the number in a failure record would tell a C program nothing. */
+static void push_messages(lua_State *L, const Source *source) {
+    static const char *const placeholders[] = {[FORMAT_NONE] = "",
+                                               [FORMAT_INTEGER] = "{int64}",
+                                               [FORMAT_FLOAT32] = "{float32}",
+                                               [FORMAT_FLOAT64] = "{float64}",
+                                               [FORMAT_ELEMENT] = "{int64}"};
+    lua_createtable(L, source->messages.count, 0);
+    for (int i = 0; i < source->messages.count; i++) {
+        const FailureMessage *message = &source->messages.items[i];
+        (void)luaL_gsub(L, message->parts[0], "{", "{{");
+        for (int value = 0; value < MESSAGE_VALUES; value++) {
+            lua_pushstring(L, placeholders[message->formats[value]]);
+            (void)luaL_gsub(L, message->parts[value + 1], "{", "{{");
+            lua_concat(L, 3);
+        }
+        lua_rawseti(L, -2, i + 1);
+    }
+}
+
+static int translate(lua_State *L) {
+    Call call;
+    Array arrays[MAX_OPERANDS];
+    check_no_more(L, 2, "gpu.translate(fn, options)");
+    call_set_function(call_begin(&call, L, MODE_TRANSLATE), 1);
+    if (!lua_istable(L, 2))
+        check_fail(L, "gpu.translate needs options, such as {target = \"opencl\", args = {\"float32\"}}");
+    call_read_options(&call, 2);
+    call.language = check_target(L, 2);
+    read_operands(&call, 2, arrays);
+    luaL_checkstack(L, CAPTURE_WORKSPACE, NULL);
+    Kernel **owner = call_translate(&call);
+    const Compiled *compiled = &(*owner)->compiled;
+    if (compiled->prints)
+        check_fail(L, "gpu.translate cannot give self-contained source for a function that prints");
+
+    lua_pushstring(L, compiled->source.text);
+    lua_pushstring(L, compiled->source.entry);
+    lua_newtable(L);
+    push_parameter(L, "failure", DTYPE_UINT8, "failure");
+    field_set_integer(L, "bytes", sizeof(FailureArea));
+    push_messages(L, &compiled->source);
+    lua_setfield(L, -2, "messages");
+    lua_rawseti(L, -2, 1);
+    push_parameter(L, "launch", DTYPE_INT32, "launch");
+    lua_rawseti(L, -2, 2);
+    for (int i = 0; i < compiled->source.parameters.count; i++) {
+        describe_parameter(L, compiled, &compiled->source.parameters.items[i]);
+        lua_rawseti(L, -2, i + 3);
+    }
+    lua_pushinteger(L, compiled->source.shared_bytes);
+    kernel_release(*owner);
+    *owner = NULL;
+    return 4;
+}
+
+void translate_open(lua_State *L) {
+    static const luaL_Reg functions[] = {{"translate", translate}, {NULL, NULL}};
+    state_register(L, MODULE_TABLE, MODULE_STATE, functions);
+}

@@ -1,0 +1,160 @@
+/* Where Lua 5.4 and LuaJIT differ. A LuaJIT build may have been compiled against Lua 5.1's headers, so on
+ * that side only the 5.1 API is used. */
+#ifndef LUA_GPU_BIND_CORE_COMPAT_H
+#define LUA_GPU_BIND_CORE_COMPAT_H
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Whether numbers have an integer subtype. */
+#define COMPAT_HAS_INTEGERS (LUA_VERSION_NUM >= 503)
+
+/* What lua_type gives for LuaJIT's cdata. */
+enum { COMPAT_TCDATA = 10 };
+
+#if COMPAT_HAS_INTEGERS
+
+static inline size_t compat_rawlen(lua_State *L, int index) {
+    return (size_t)lua_rawlen(L, index);
+}
+
+/* Gives the type of what it pushes. */
+static inline int compat_rawgeti(lua_State *L, int index, int64_t key) {
+    return lua_rawgeti(L, index, (lua_Integer)key);
+}
+
+static inline bool compat_is_integer(lua_State *L, int index) {
+    return lua_isinteger(L, index) != 0;
+}
+
+static inline void compat_push_integer(lua_State *L, int64_t value) {
+    lua_pushinteger(L, (lua_Integer)value);
+}
+
+/* For a value that is a number: whether it is whole and fits. */
+static inline bool compat_to_integer(lua_State *L, int index, int64_t *value) {
+    int is_whole = 0;
+    *value = (int64_t)lua_tointegerx(L, index, &is_whole);
+    return is_whole != 0;
+}
+
+static inline int compat_dump(lua_State *L, lua_Writer writer, void *data) {
+    return lua_dump(L, writer, data, 0);
+}
+
+#else
+
+static inline size_t compat_rawlen(lua_State *L, int index) {
+    return lua_objlen(L, index);
+}
+
+static inline int compat_rawgeti(lua_State *L, int index, int64_t key) {
+    lua_rawgeti(L, index, (int)key);
+    return lua_type(L, -1);
+}
+
+static inline bool compat_is_integer(lua_State *L, int index) {
+    (void)L;
+    (void)index;
+    return false;
+}
+
+static inline void compat_push_integer(lua_State *L, int64_t value) {
+    lua_pushnumber(L, (lua_Number)value);
+}
+
+static inline bool compat_to_integer(lua_State *L, int index, int64_t *value) {
+    double number = lua_tonumber(L, index);
+    *value = number >= -0x1p63 && number < 0x1p63 ? (int64_t)number : 0;
+    return (double)*value == number;
+}
+
+static inline int compat_dump(lua_State *L, lua_Writer writer, void *data) {
+    return lua_dump(L, writer, data);
+}
+
+#endif
+
+/* The numbers that LuaJIT's kernels take for integers: whole, within 2^53, and not -0. */
+static inline bool compat_counts_as_integer(double number, int64_t *value) {
+    *value = fabs(number) <= 0x1p53 ? (int64_t)number : 0;
+    return (double)*value == number && (*value != 0 || !signbit(number));
+}
+
+/* For a value that is a number: whether kernels on this host take it for an integer. */
+static inline bool compat_as_integer(lua_State *L, int index, int64_t *integer) {
+    if (COMPAT_HAS_INTEGERS)
+        return compat_is_integer(L, index) && compat_to_integer(L, index, integer);
+    return compat_counts_as_integer(lua_tonumber(L, index), integer);
+}
+
+/* Of a function. Lua 5.4 keeps it in an upvalue, so its bytecode never asks. */
+static inline void compat_push_environment(lua_State *L, int index) {
+#if LUA_VERSION_NUM >= 502
+    (void)index;
+    lua_pushnil(L);
+#else
+    lua_getfenv(L, index);
+#endif
+}
+
+/* Pops it. */
+static inline void compat_set_environment(lua_State *L, int index) {
+#if LUA_VERSION_NUM >= 502
+    (void)index;
+    lua_pop(L, 1);
+#else
+    (void)lua_setfenv(L, index);
+#endif
+}
+
+/* With no user value. */
+static inline void *compat_new_userdata(lua_State *L, size_t size) {
+#if LUA_VERSION_NUM >= 504
+    return lua_newuserdatauv(L, size, 0);
+#else
+    return lua_newuserdata(L, size);
+#endif
+}
+
+/* A userdata that holds one table. */
+static inline void *compat_new_holder(lua_State *L, size_t size) {
+    return lua_newuserdata(L, size);
+}
+
+/* Pops the table. */
+static inline void compat_set_held(lua_State *L, int index) {
+#if LUA_VERSION_NUM >= 502
+    (void)lua_setuservalue(L, index);
+#else
+    (void)lua_setfenv(L, index);
+#endif
+}
+
+static inline void compat_push_held(lua_State *L, int index) {
+#if LUA_VERSION_NUM >= 502
+    (void)lua_getuservalue(L, index);
+#else
+    lua_getfenv(L, index);
+#endif
+}
+
+static inline int compat_absindex(lua_State *L, int index) {
+    return index < 0 && index > LUA_REGISTRYINDEX ? lua_gettop(L) + index + 1 : index;
+}
+
+/* Leaves a stopped collector stopped, which LuaJIT by itself does not. */
+static inline void compat_collect(lua_State *L) {
+    enum { GC_IS_RUNNING = 9 }; /* the same in both hosts, and missing from 5.1's header */
+    bool was_stopped = lua_gc(L, GC_IS_RUNNING, 0) == 0;
+    (void)lua_gc(L, LUA_GCCOLLECT, 0);
+    if (was_stopped)
+        (void)lua_gc(L, LUA_GCSTOP, 0);
+}
+
+#endif

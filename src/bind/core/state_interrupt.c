@@ -1,0 +1,49 @@
+/* How Ctrl-C shows in a stand-alone interpreter. Its handler gives SIGINT back to the system, and sets a hook
+ * that raises "interrupted!" as soon as Lua runs again. A profiler or a debugger may set such a hook too, but
+ * does nothing to SIGINT. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for sigaction */
+#endif
+
+#include "bind/core/state.h"
+
+#include <signal.h>
+
+enum { STOP_MASK = LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT };
+
+static bool sigint_has(void (*handler)(int)) {
+    struct sigaction action;
+    return sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler == handler;
+}
+
+/* These read only what Lua lets a signal handler write at any time. */
+static bool is_pending(void *thread) {
+    return sigint_has(SIG_DFL) && (lua_gethookmask(thread) & STOP_MASK) == STOP_MASK &&
+           lua_gethookcount(thread) == 1;
+}
+
+/* Lua 5.4 has a hook for each thread, and the handler sets the main one's. LuaJIT has one for all. */
+static void push_hooked_thread(lua_State *L) {
+#ifdef LUA_RIDX_MAINTHREAD
+    lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+#else
+    (void)lua_newthread(L);
+#endif
+}
+
+void state_watch_interrupts(lua_State *L, State *state) {
+    if (sigint_has(SIG_DFL) || sigint_has(SIG_IGN))
+        return;
+    push_hooked_thread(L);
+    lua_State *thread = lua_tothread(L, -1);
+    (void)luaL_ref(L, LUA_REGISTRYINDEX);
+    state->devices.interrupts = (InterruptSource){is_pending, thread};
+}
+
+void state_take_interrupt(lua_State *L) {
+    luaL_checkstack(L, 1, NULL);
+    push_hooked_thread(L);
+    if (is_pending(lua_tothread(L, -1)))
+        (void)lua_sethook(lua_tothread(L, -1), NULL, 0, 0);
+    lua_pop(L, 1);
+}

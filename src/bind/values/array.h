@@ -1,0 +1,89 @@
+/* Arrays as Lua values.
+ *
+ * An `Array *` points into its userdata, and is good for as long as that stays on the stack. Whatever may run
+ * the collector may also run a script's finalizer, which can free any array: after such a call, `buffer` may
+ * be NULL. Check arrays again, or for the first time, after the last allocation. */
+#ifndef LUA_GPU_BIND_VALUES_ARRAY_H
+#define LUA_GPU_BIND_VALUES_ARRAY_H
+
+#include "bind/core/state.h"
+#include "exec/expression.h"
+
+typedef struct ArrayObject {
+    const int *tag;
+    Array array;
+} ArrayObject;
+
+/* NULL if the value is not an array. Does not raise, even for a freed one, and does not use the stack. The
+ * array may be pending, with no buffer. */
+static inline Array *array_test(lua_State *L, State *state, int index) {
+    ArrayObject *object = state_test_object(L, index, &state->array_metatable, sizeof *object);
+    return object ? &object->array : NULL;
+}
+
+static inline bool array_is_freed(const Array *array) {
+    return array->buffer ? buffer_is_discarded(array->buffer) : !array->pending && array->counts_to == 0;
+}
+
+/* Of a live array. */
+static inline Device *array_device(const Array *array) {
+    return array->pending ? array->pending->device : array->buffer->device;
+}
+
+void array_check_live(lua_State *L, const Array *array);
+/* An array that has not been freed, and may be pending. */
+Array *array_peek(lua_State *L, State *state, int index);
+/* The same with its buffer. Computing it may run the collector. */
+Array *array_check(lua_State *L, State *state, int index);
+/* Computes an array that is pending. */
+void array_force(lua_State *L, State *state, const Array *array);
+/* `device` may be NULL. It is the user's choice, or else where another array is. */
+void array_check_device(lua_State *L, const Array *array, const Device *device, bool is_chosen);
+/* The dimension that the value at `index` names, from 0. */
+int array_check_dimension(lua_State *L, int index, const Array *array);
+/* shape_broadcast, or an error with both shapes. */
+void array_check_broadcast(lua_State *L, int *rank, int64_t *shape, const Array *array);
+
+/* Reads a constructor's last argument, a dtype or {dtype =, device =}, and fills in the defaults. `*device`
+ * is the one to take if none is given, or NULL for the current one. */
+DType array_check_placement(lua_State *L, State *state, int index, Device **device);
+
+/* One that counts as freed, and has no layout. */
+Array *array_push_blank(lua_State *L, State *state);
+/* The contents are unspecified. Collects garbage when the pool asks for it, or memory is short. */
+Array *array_push_new(lua_State *L, State *state, Device *device, DType dtype, int rank,
+                      const int64_t *shape);
+Array *array_push_zeros(lua_State *L, State *state, Device *device, DType dtype, int rank,
+                        const int64_t *shape);
+/* As array_push_new, but without memory: a freed array, until the caller gives it a buffer. */
+Array *array_push_layout(lua_State *L, State *state, const Device *device, DType dtype, int rank,
+                         const int64_t *shape);
+/* Another view of a live array's memory, with the same layout until the caller changes it. */
+Array *array_push_view(lua_State *L, State *state, const Array *array);
+/* A contiguous copy of a live array. */
+Array *array_push_clone(lua_State *L, State *state, const Array *array);
+
+/* A view if strides can express the shape, which has the same count, and else a copy. */
+Array *array_push_reshaped(lua_State *L, State *state, const Array *array, int rank, const int64_t *shape);
+
+/* An array that is not a view returns its memory at once, and its views become freed too. */
+void array_free(Array *array);
+/* What a:free() does, to an array that may be pending. */
+void array_free_object(lua_State *L, State *state, int index);
+/* Pops the values from `first` on, and frees the arrays among them. */
+void array_free_from(lua_State *L, State *state, int first);
+/* array_release, for an array that may be pending. */
+void array_drop(lua_State *L, Array *array);
+
+/* What `target:assign(x)` does, for the x at `index`. The target is the array at `target_index`. */
+void array_assign(lua_State *L, State *state, int target_index, int index);
+/* The part of that for a source that is pending, or of another dtype. Both places are absolute. */
+void array_store(lua_State *L, State *state, int target, int source);
+/* What `a:astype(dtype)` gives, for the array at the absolute place `source`. */
+void array_push_cast(lua_State *L, State *state, int source, DType dtype);
+/* Overwrites all of an array that array_push_new has made. */
+void array_upload(lua_State *L, const Array *array, const void *from);
+/* array_read for any live array: one with many gaps goes through a contiguous copy. */
+void array_download(lua_State *L, State *state, const Array *array, void *to);
+
+#endif

@@ -1,0 +1,40 @@
+/* Finds the values that a kernel's captures stand for in this call. Access is raw, so no script runs. */
+#ifndef LUA_GPU_BIND_VALUES_CAPTURE_H
+#define LUA_GPU_BIND_VALUES_CAPTURE_H
+
+#include "bind/call/call.h"
+
+/* Room on the Lua stack for one step, above the captures themselves. */
+enum { CAPTURE_WORKSPACE = 64, MAX_STEPS = 24 };
+
+typedef struct Walk {
+    const Call *call;
+    const Capture *captures;
+    Captured *values;
+    int resolved_count;
+    int base; /* capture i is at base + i on the stack; of many values, the first */
+    char problem[256];
+} Walk;
+
+/* Sets values[index] and pushes the value. All earlier captures are on the stack, and it is not a root. */
+void capture_resolve(Walk *walk, int index);
+/* Computes an array that is pending. */
+void capture_describe(lua_State *L, State *state, int index, Captured *value);
+
+/* Takes a step other than STEP_EACH from the value at `from`, and pushes what it finds. Gives NULL, or the
+ * reason why the step cannot be taken. */
+const char *capture_push_step(lua_State *L, const Capture *capture, int from);
+/* Of a STEP_FIELD or a STEP_KEY. */
+void capture_push_key(lua_State *L, const Capture *capture);
+/* Why integer keys of the table might not be its own, or NULL. */
+const char *capture_check_inheritance(lua_State *L, int table);
+
+/* capture_list.c: captures that stand for many values. */
+
+void capture_resolve_many(Walk *walk, int index);
+/* Gives a STEP_PICK the value at that place. At a place that does not exist it stays 0. */
+void capture_pick_value(Walk *walk, int index, int64_t place);
+/* Gives a capture of many numbers or booleans its array, which it may push. */
+void capture_upload(Walk *walk, int index, Device *device, DType dtype);
+
+#endif

@@ -1,0 +1,165 @@
+/* Tells functions apart: a Lua function by its bytecode, and a library function by what it is, whatever name
+ * a script has given it. */
+#include "bind/call/call.h"
+#include "bind/module.h"
+
+#include <lualib.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Dumping a smaller function again costs less than remembering each of its closures would. */
+enum { WORTH_REMEMBERING = 400, NOT_A_BUILTIN = -1 };
+
+/* Lua 5.4 writes most of a dump a byte at a time, so this does as little as it can. It only counts what does
+ * not fit. */
+static int add_to_dump(lua_State *L, const void *bytes, size_t size, void *context) {
+    RunState *run = context;
+    const size_t at = run->dump_size;
+    (void)L;
+    run->dump_size = at + size;
+    if (run->dump_size > run->dump_capacity || size == 0)
+        return 0;
+    if (size == 1)
+        run->dump[at] = *(const char *)bytes;
+    else
+        memcpy(run->dump + at, bytes, size);
+    return 0;
+}
+
+_Noreturn static void fail_for_memory(lua_State *L) {
+    check_fail(L, "not enough host memory to read a function");
+}
+
+String function_dump(lua_State *L, RunState *run, int index) {
+    for (;;) {
+        lua_pushvalue(L, index);
+        run->dump_size = 0;
+        const int status = compat_dump(L, add_to_dump, run);
+        lua_pop(L, 1);
+        if (status == 0 && run->dump_size <= run->dump_capacity)
+            return (String){run->dump, run->dump_size};
+        char *larger = status == 0 ? realloc(run->dump, 2 * run->dump_size) : NULL;
+        if (!larger)
+            fail_for_memory(L);
+        run->dump = larger;
+        run->dump_capacity = 2 * run->dump_size;
+    }
+}
+
+/* Equal for one library function in any two states, and 0 for others. LuaJIT's have no C function of their
+ * own, but `tostring`, which is on top of the stack, shows their number. */
+static uintptr_t pop_fingerprint(lua_State *L, int index, bool is_luajit) {
+    uintptr_t fingerprint = 0;
+    if (is_luajit) {
+        lua_pushvalue(L, index);
+        const int status = lua_pcall(L, 1, 1, 0);
+        if (status == LUA_ERRMEM)
+            fail_for_memory(L);
+        const char *text = status == 0 ? lua_tostring(L, -1) : NULL;
+        const char *number = text ? strchr(text, '#') : NULL;
+        fingerprint = number ? strtoul(number + 1, NULL, 10) : 0;
+    } else {
+        fingerprint = (uintptr_t)lua_tocfunction(L, index);
+    }
+    lua_pop(L, 1);
+    return fingerprint;
+}
+
+static int read_fingerprints(lua_State *fresh) {
+    const State *state = lua_touserdata(fresh, 1);
+    luaL_openlibs(fresh);
+    for (int i = 0; i < MAX_BUILTINS && builtin_name(i).library; i++) {
+        lua_settop(fresh, 0);
+        lua_getglobal(fresh, builtin_name(i).library);
+        if (!lua_istable(fresh, 1))
+            continue;
+        lua_getfield(fresh, 1, builtin_name(i).name);
+        lua_getglobal(fresh, "tostring");
+        state->run->fingerprints[i] =
+            lua_iscfunction(fresh, 2) ? pop_fingerprint(fresh, 2, state->is_luajit) : 0;
+    }
+    return 0;
+}
+
+/* The script may have changed its own libraries, so the real ones are read from a new state. */
+static bool load_fingerprints(State *state) {
+    lua_State *fresh = luaL_newstate();
+    if (!fresh)
+        return false;
+    lua_pushcfunction(fresh, read_fingerprints);
+    lua_pushlightuserdata(fresh, state);
+    state->run->has_fingerprints = lua_pcall(fresh, 1, 0, 0) == 0;
+    lua_close(fresh);
+    return state->run->has_fingerprints;
+}
+
+static int find_builtin(lua_State *L, State *state, int index) {
+    RunState *run = state->run;
+    if (!run->has_fingerprints && !load_fingerprints(state))
+        fail_for_memory(L);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, run->tostring);
+    const uintptr_t fingerprint = pop_fingerprint(L, index, state->is_luajit);
+    for (int builtin = 0; builtin < MAX_BUILTINS && fingerprint != 0; builtin++) {
+        if (run->fingerprints[builtin] == fingerprint)
+            return builtin;
+    }
+    return NOT_A_BUILTIN;
+}
+
+static void set_builtin(Form *form, int builtin) {
+    form->builtin = builtin;
+    form->kind = builtin == NOT_A_BUILTIN ? CAPTURE_C_FUNCTION : CAPTURE_BUILTIN;
+}
+
+/* The table of known functions is at `known`. It holds a builtin's index, or a digest as a string. */
+static void describe_unknown(lua_State *L, State *state, int index, int known, Form *form) {
+    if (lua_iscfunction(L, index)) {
+        set_builtin(form, find_builtin(L, state, index));
+        lua_pushvalue(L, index);
+        lua_pushinteger(L, form->builtin);
+    } else {
+        const String dump = function_dump(L, state->run, index);
+        form->kind = CAPTURE_FUNCTION;
+        form->digest = hash_bytes((Digest){0}, dump.bytes, dump.size);
+        if (dump.size < WORTH_REMEMBERING)
+            return;
+        lua_pushvalue(L, index);
+        lua_pushlstring(L, (const char *)&form->digest, sizeof form->digest);
+    }
+    lua_rawset(L, known);
+}
+
+void function_describe(lua_State *L, State *state, int index, Form *form) {
+    const int top = lua_gettop(L), known = top + 1;
+    index = compat_absindex(L, index);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->run->known_functions);
+    lua_pushvalue(L, index);
+    lua_rawget(L, known);
+    switch (lua_type(L, known + 1)) {
+    case LUA_TSTRING:
+        form->kind = CAPTURE_FUNCTION;
+        memcpy(&form->digest, lua_tostring(L, known + 1), sizeof form->digest);
+        break;
+    case LUA_TNUMBER: set_builtin(form, (int)lua_tointeger(L, known + 1)); break;
+    default: describe_unknown(L, state, index, known, form);
+    }
+    lua_settop(L, top);
+}
+
+void functions_open(lua_State *L, RunState *run) {
+    lua_getglobal(L, "tostring");
+    run->tostring = luaL_ref(L, LUA_REGISTRYINDEX);
+    lua_newtable(L);
+    lua_newtable(L);
+    lua_pushliteral(L, "k");
+    lua_setfield(L, -2, "__mode");
+    lua_setmetatable(L, -2);
+    for (int i = 0; builtin_name(i).library; i++) {
+        if (strcmp(builtin_name(i).library, "gpu") != 0)
+            continue;
+        lua_getfield(L, MODULE_TABLE, builtin_name(i).name);
+        lua_pushinteger(L, i);
+        lua_rawset(L, -3);
+    }
+    run->known_functions = luaL_ref(L, LUA_REGISTRYINDEX);
+}

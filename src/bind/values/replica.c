@@ -1,0 +1,170 @@
+#include "bind/values/replica.h"
+
+#include "bind/values/capture.h"
+
+#include <string.h>
+
+/* The kernel's captures as a tree. Capture 0 is nobody's child, so it ends a list. */
+typedef struct Path {
+    Capture capture;
+    int first_child, next_sibling;
+} Path;
+
+typedef struct Copier {
+    lua_State *L;
+    State *state;
+    const Path *paths;
+    int copies;  /* place of a table from each original to its copy, which keeps equal things equal */
+    int lengths; /* place of a table from each copy whose length is read to its original's */
+} Copier;
+
+static const Path *push_paths(const Call *call, const Kernel *kernel) {
+    const CaptureList *captures = &kernel->compiled.captures;
+    Path *paths = compat_new_userdata(call->L, (size_t)captures->count * sizeof *paths);
+    for (int i = 0; i < captures->count; i++) {
+        const Capture *capture = &captures->items[i];
+        paths[i] = (Path){*capture};
+        if (capture->step != STEP_ROOT) {
+            paths[i].next_sibling = paths[capture->parent].first_child;
+            paths[capture->parent].first_child = i;
+        }
+    }
+    return paths;
+}
+
+static void push_function_copy(const Copier *copier, int original) {
+    lua_State *L = copier->L;
+    const size_t size = function_dump(L, copier->state->run, original).size;
+    /* A finalizer that runs while it loads could dump another function. */
+    char *bytes = compat_new_userdata(L, size);
+    memcpy(bytes, function_dump(L, copier->state->run, original).bytes, size);
+    if (luaL_loadbuffer(L, bytes, size, "=lazy") != 0)
+        check_throw(L);
+    lua_replace(L, -2);
+}
+
+static void push_array_copy(const Copier *copier, int original) {
+    const Array *array = array_check(copier->L, copier->state, original);
+    Array *copy = array_push_view(copier->L, copier->state, array);
+    Buffer *snapshot = buffer_snapshot(copy->buffer);
+    array_release(copy);
+    copy->buffer = snapshot;
+    if (!snapshot)
+        check_fail(copier->L, "not enough host memory for an array expression");
+}
+
+/* Empty, if it is new and can hold anything. */
+static void push_copy(const Copier *copier, int original) {
+    lua_State *L = copier->L;
+    const bool is_function = lua_isfunction(L, original) && !lua_iscfunction(L, original);
+    lua_pushvalue(L, original);
+    if (!is_function && !lua_istable(L, original) && !array_test(L, copier->state, original))
+        return;
+    lua_rawget(L, copier->copies);
+    if (!lua_isnil(L, -1))
+        return;
+    lua_pop(L, 1);
+    if (is_function)
+        push_function_copy(copier, original);
+    else if (lua_istable(L, original))
+        lua_newtable(L);
+    else
+        push_array_copy(copier, original);
+    lua_pushvalue(L, original);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, copier->copies);
+}
+
+static void replace_with_copy(const Copier *copier, int path);
+
+/* For a length, the values do not matter, and those that another path has copied must stay. */
+static void copy_elements(const Copier *copier, int path, int original, int copy) {
+    lua_State *L = copier->L;
+    const bool are_read = copier->paths[path].capture.step == STEP_EACH;
+    for (lua_pushnil(L); lua_next(L, original); lua_settop(L, copy + 1)) {
+        if (lua_type(L, -2) != LUA_TNUMBER)
+            continue;
+        if (are_read) {
+            replace_with_copy(copier, path);
+        } else {
+            lua_pushvalue(L, -2);
+            lua_rawget(L, copy);
+            if (!lua_isnil(L, -1))
+                continue;
+            lua_pop(L, 1);
+        }
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+        lua_rawset(L, copy);
+    }
+}
+
+static void copy_step(const Copier *copier, int path, int original, int copy) {
+    lua_State *L = copier->L;
+    const Capture *capture = &copier->paths[path].capture;
+    const bool is_of_function = capture->step == STEP_UPVALUE || capture->step == STEP_GLOBALS;
+    if (capture->step == STEP_IDENTITY || capture->step == STEP_SAME || capture->step == STEP_INTEGERS ||
+        lua_type(L, original) != (is_of_function ? LUA_TFUNCTION : LUA_TTABLE))
+        return;
+    if (capture->step == STEP_EACH && capture->form.kind == CAPTURE_IRREGULAR) {
+        /* A boolean key makes the copy no list either, so translation goes the same way. */
+        lua_pushboolean(L, 1);
+        lua_pushboolean(L, 1);
+        lua_rawset(L, copy);
+    } else if (capture->step == STEP_EACH || capture->step == STEP_LENGTH) {
+        copy_elements(copier, path, original, copy);
+        if (capture->step == STEP_LENGTH) {
+            lua_pushvalue(L, copy);
+            lua_pushinteger(L, (lua_Integer)compat_rawlen(L, original));
+            lua_rawset(L, copier->lengths);
+        }
+    } else if (capture_push_step(L, capture, original) == NULL) {
+        replace_with_copy(copier, path);
+        if (capture->step == STEP_UPVALUE) {
+            (void)lua_setupvalue(L, copy, (int)capture->key + 1);
+        } else if (capture->step == STEP_GLOBALS) {
+            compat_set_environment(L, copy);
+        } else {
+            capture_push_key(L, capture);
+            lua_insert(L, -2);
+            lua_rawset(L, copy);
+        }
+    }
+    lua_settop(L, copy);
+}
+
+/* Of the value on top of the stack. */
+static void replace_with_copy(const Copier *copier, int path) {
+    lua_State *L = copier->L;
+    const int original = lua_gettop(L);
+    luaL_checkstack(L, CAPTURE_WORKSPACE, "captured values are nested too deeply");
+    push_copy(copier, original);
+    for (int child = copier->paths[path].first_child; child != 0; child = copier->paths[child].next_sibling)
+        copy_step(copier, child, original, original + 1);
+    lua_replace(L, original);
+}
+
+/* The length of a table with holes depends on how it was built. */
+static bool keeps_lengths(const Copier *copier) {
+    lua_State *L = copier->L;
+    bool keeps = true;
+    for (lua_pushnil(L); lua_next(L, copier->lengths); lua_pop(L, 1))
+        keeps = keeps && (lua_Integer)compat_rawlen(L, -2) == lua_tointeger(L, -1);
+    return keeps;
+}
+
+bool replica_push(const Call *call, const Kernel *kernel) {
+    lua_State *L = call->L;
+    Copier copier = {L, call->state, push_paths(call, kernel)};
+    const int first = lua_gettop(L);
+    lua_newtable(L);
+    lua_newtable(L);
+    copier.copies = first + 1;
+    copier.lengths = first + 2;
+    lua_pushvalue(L, call->function);
+    replace_with_copy(&copier, 0);
+    const bool is_faithful = keeps_lengths(&copier);
+    lua_replace(L, first);
+    lua_settop(L, first);
+    return is_faithful;
+}

@@ -1,0 +1,44 @@
+/* The compiler's one entry: from a Lua function to a kernel's source, and all that a launch needs to know. */
+#ifndef LUA_GPU_COMPILER_COMPILE_H
+#define LUA_GPU_COMPILER_COMPILE_H
+
+#include "compiler/emit/emit.h"
+#include "compiler/race/races.h"
+
+typedef enum Schedule { SCHEDULE_GPU, SCHEDULE_CPU } Schedule;
+
+typedef struct Request {
+    Task task;
+    Schedule schedule;
+    int float_lanes;     /* of the device, for the CPU schedule */
+    int64_t full_launch; /* elements that keep a GPU busy even in bundles; 0 for no bundles */
+    bool in_place;       /* a result is also an operand */
+    RaceOptions races;
+    EmitOptions emit;
+} Request;
+
+typedef struct Compiled {
+    Arena arena; /* holds all of the rest */
+    Source source;
+    const char *name;  /* as the request gave it, or NULL */
+    Position position; /* of the function */
+    CaptureList captures;
+    LIST(Input) inputs;
+    FlatCode host_code;
+    Word *host_values; /* what that gave for the last launch, or at first for inputs of 0 */
+    const char *note;  /* what a profile says of the kernel, or NULL */
+    LIST(String) strings;
+    int result_count; /* the last captures */
+    Bundle bundle;
+    FoldShape fold;
+    Races races;
+    bool draws_random, prints;
+    bool pointers_are_offset; /* the launch adds each array's offset to its pointer */
+} Compiled;
+
+/* The caller frees `scratch` and the result's own arena, whether or not these succeed. */
+bool compile_kernel(Arena *scratch, const Host *host, const Request *request, Compiled *compiled,
+                    Error *error);
+bool compile_outline(Arena *scratch, String dump, Outline *outline, Error *error);
+
+#endif

@@ -1,0 +1,320 @@
+/* One node as a C expression. */
+#include "compiler/emit/printer.h"
+
+#include <string.h>
+
+/* An operation is a call of its helper if the preludes have one for its type, and else C's operator. */
+static const struct {
+    const char *helper, *symbol;
+} spellings[OP_COUNT] = {
+    [OP_ADD] = {"add", "+"},
+    [OP_SUBTRACT] = {"subtract", "-"},
+    [OP_MULTIPLY] = {"multiply", "*"},
+    [OP_NEGATE] = {"negate", "-"},
+    [OP_ABS] = {"abs"},
+    [OP_MIN] = {"min"},
+    [OP_MAX] = {"max"},
+    [OP_DIVIDE] = {NULL, "/"},
+    [OP_FLOOR_DIVIDE] = {"floor_divide"},
+    [OP_MODULO] = {"modulo"},
+    [OP_QUOTIENT] = {"quotient"},
+    [OP_REMAINDER] = {"remainder"},
+    [OP_MULTIPLY_HIGH] = {"multiply_high"},
+    [OP_MIX] = {"mix"},
+    [OP_FLOOR] = {"floor"},
+    [OP_CEIL] = {"ceil"},
+    [OP_AND] = {NULL, "&"},
+    [OP_OR] = {NULL, "|"},
+    [OP_XOR] = {NULL, "^"},
+    [OP_NOT] = {NULL, "~"},
+    [OP_SHIFT_LEFT] = {"shift_left"},
+    [OP_SHIFT_RIGHT] = {"shift_right"},
+    [OP_SHIFT_SIGNED] = {NULL, ">>"},
+    [OP_EQUAL] = {NULL, "=="},
+    [OP_LESS] = {NULL, "<"},
+    [OP_LESS_EQUAL] = {NULL, "<="},
+    [OP_BELOW] = {"below"},
+    [OP_INSIDE] = {"below"},
+    [OP_TRUNCATE] = {"truncate"},
+    [OP_BITS] = {"bits"},
+    [OP_ANY] = {"any"},
+    [OP_FIRST_LANE] = {"first_lane"},
+    [OP_LANE_BITS] = {"lane_bits"},
+    [OP_EXTRACT] = {"extract"},
+    [OP_SHUFFLE] = {"shuffle"},
+};
+
+const char *argument_of(Printer *printer, const Node *node) {
+    return printer->names[node->id] ? printer->names[node->id] : expression_of(printer, node);
+}
+
+const char *operand_of(Printer *printer, const Node *node) {
+    const char *text = argument_of(printer, node);
+    return printer->is_inline[node->id] ? arena_format(printer->arena, "(%s)", text) : text;
+}
+
+static const char *cast_to(Printer *printer, DType dtype, bool vector, const char *text) {
+    return arena_format(printer->arena, vector ? "convert_%s(%s)" : "(%s)(%s)",
+                        dtype_name(printer, dtype, vector), text);
+}
+
+static const char *call(Printer *printer, const char *function, const Node *node) {
+    Text text = {.arena = printer->arena};
+    for (int i = 0; i < node->count; i++)
+        text_format(&text, "%s%s%s", i == 0 ? function : "", i == 0 ? "(" : ", ",
+                    argument_of(printer, node->operands[i]));
+    text_add(&text, ")");
+    return text_string(&text);
+}
+
+/* Helpers see masks as the integers that they are. */
+static Instance instance_of(const Node *node) {
+    const Node *first = node->operands[0];
+    DType argument = first->type == TYPE_BOOL ? DTYPE_INT32 : dtype_of_type(first->type);
+    return (Instance){node->type == TYPE_BOOL ? argument : dtype_of_type(node->type), argument,
+                      first->vector};
+}
+
+static const char *symbol_of(const Node *node) {
+    if (node->type != TYPE_BOOL || node->vector)
+        return spellings[node->op].symbol;
+    switch (node->op) {
+    case OP_AND: return "&&";
+    case OP_OR: return "||";
+    case OP_XOR: return "!=";
+    case OP_NOT: return "!";
+    default: return spellings[node->op].symbol;
+    }
+}
+
+static bool is_inline_product(const Printer *printer, const Node *node) {
+    return node->op == OP_MULTIPLY && printer->is_inline[node->id];
+}
+
+/* The sum as a compiler would contract it, which takes the first product of two. NULL if it would not. */
+static const char *fused_sum(Printer *printer, const Node *sum) {
+    const int at = !is_inline_product(printer, sum->operands[0]);
+    const Node *product = sum->operands[at];
+    if (!is_inline_product(printer, product))
+        return NULL;
+    const char *name = sum->op == OP_ADD ? "product_plus" : at == 0 ? "product_minus" : "minus_product";
+    const char *helper = find_helper(printer, name, instance_of(sum));
+    Node *operands[] = {product->operands[0], product->operands[1], sum->operands[1 - at]};
+    return helper ? call(printer, helper, &(Node){.count = 3, .operands = operands}) : NULL;
+}
+
+/* NULL where the device's own operation rounds as it should. */
+static const char *float32_operation(Printer *printer, const Node *node) {
+    if (node->op == OP_ADD || node->op == OP_SUBTRACT)
+        return printer->fuses_by_helper ? fused_sum(printer, node) : NULL;
+    const char *name = node->op == OP_DIVIDE                                      ? "exact_divide"
+                       : node->op == OP_MATH && strcmp(node->symbol, "sqrt") == 0 ? "exact_sqrt"
+                                                                                  : NULL;
+    return name && printer->divides_roughly
+               ? call(printer, need_helper(printer, name, instance_of(node)), node)
+               : NULL;
+}
+
+static const char *operation(Printer *printer, const Node *node) {
+    const char *rounded = node->type == TYPE_F32 ? float32_operation(printer, node) : NULL;
+    if (rounded)
+        return rounded;
+    const char *name = node->op == OP_MATH ? node->symbol : spellings[node->op].helper;
+    const char *symbol = symbol_of(node);
+    /* A float operator only has a helper to keep it from being fused. */
+    const bool is_plain = node->exact || (symbol && printer->is_fast && type_is_float(node->type));
+    const char *helper = name && !is_plain ? find_helper(printer, name, instance_of(node)) : NULL;
+    if (helper || !symbol)
+        return call(printer, helper ? helper : name, node);
+    const char *first = operand_of(printer, node->operands[0]);
+    if (node->count == 1)
+        return arena_format(printer->arena, "%s%s", symbol, first);
+    return arena_format(printer->arena, "%s %s %s", first, symbol, operand_of(printer, node->operands[1]));
+}
+
+/* Vectors compare into, and select by, masks as wide as their own elements. */
+static const char *comparison(Printer *printer, const Node *node) {
+    const char *text = operation(printer, node);
+    return node->vector && type_is_wide(node->operands[0]->type) ? cast_to(printer, DTYPE_INT32, true, text)
+                                                                 : text;
+}
+
+static const char *selection(Printer *printer, const Node *condition, const Node *a, const Node *b) {
+    const char *test = condition->vector && type_is_wide(a->type)
+                           ? cast_to(printer, DTYPE_INT64, true, argument_of(printer, condition))
+                           : operand_of(printer, condition);
+    const char *first = operand_of(printer, a);
+    return arena_format(printer->arena, "%s ? %s : %s", test, first, operand_of(printer, b));
+}
+
+static const char *splat(Printer *printer, const Node *node) {
+    const char *type = type_name(printer, node->type, true);
+    if (node->type == TYPE_BOOL)
+        return arena_format(printer->arena, "(%s)(%s ? -1 : 0)", type,
+                            operand_of(printer, node->operands[0]));
+    return arena_format(printer->arena, "(%s)(%s)", type, argument_of(printer, node->operands[0]));
+}
+
+/* A call of the helper for a vector access: `verb`, then "_run" for neighbours, "_masked" unless all are on.
+ */
+static const char *vector_access(Printer *printer, const Node *node, const char *verb, const char *value) {
+    const Node *guard = node->operands[0];
+    const Node *offset = node->operands[node->count - 1];
+    const DType dtype = printer->module->arrays.items[node->array].dtype;
+    const bool is_masked = !is_integer(guard, 1);
+    const char *name = arena_format(printer->arena, "%s%s%s", verb, offset->vector ? "" : "_run",
+                                    is_masked ? "_masked" : "");
+    Text text = {.arena = printer->arena};
+    text_format(&text, "%s(%s, ",
+                need_helper(printer, name,
+                            (Instance){dtype, dtype_of_type(offset->type), true,
+                                       printer->module->arrays.items[node->array].space}),
+                printer->array_names[node->array]);
+    text_add(&text, argument_of(printer, offset));
+    if (value)
+        text_format(&text, ", %s", value);
+    if (is_masked)
+        text_format(&text, ", %s", argument_of(printer, guard));
+    text_add(&text, ")");
+    return text_string(&text);
+}
+
+static const char *load(Printer *printer, const Node *node) {
+    const DType dtype = printer->module->arrays.items[node->array].dtype;
+    const Node *guard = node->operands[0];
+    if (!node->vector) {
+        const char *element = arena_format(printer->arena, "%s[%s]", printer->array_names[node->array],
+                                           argument_of(printer, node->operands[1]));
+        return is_integer(guard, 1)
+                   ? element
+                   : arena_format(printer->arena, "%s ? %s : 0", operand_of(printer, guard), element);
+    }
+    const char *text = vector_access(printer, node, "load", NULL);
+    if (dtype == DTYPE_BOOL)
+        return arena_format(printer->arena, "%s != 0", cast_to(printer, DTYPE_INT32, true, text));
+    return dtype == dtype_of_type(node->type) ? text
+                                              : cast_to(printer, dtype_of_type(node->type), true, text);
+}
+
+/* An effect whose first operand is its guard. */
+static const char *guarded(Printer *printer, const Node *node, const char *text) {
+    if (is_integer(node->operands[0], 1))
+        return text;
+    return arena_format(printer->arena, node->type == TYPE_VOID ? "if (%s) %s" : "%s ? %s : 0",
+                        operand_of(printer, node->operands[0]), text);
+}
+
+const char *store_statement(Printer *printer, const Node *store) {
+    const DType dtype = printer->module->arrays.items[store->array].dtype;
+    const Node *guard = store->operands[0];
+    const Node *value = store->operands[1];
+    const char *text = dtype == DTYPE_BOOL && store->vector
+                           ? arena_format(printer->arena, "-%s", operand_of(printer, value))
+                           : argument_of(printer, value);
+    if (dtype == DTYPE_BOOL || dtype != dtype_of_type(value->type))
+        text = cast_to(printer, dtype, store->vector, text);
+    if (store->vector) {
+        bool streams = printer->module->arrays.items[store->array].streams && is_integer(guard, 1) &&
+                       !store->operands[2]->vector && !store->keeps_cached;
+        return vector_access(printer, store, streams ? "stream" : "store", text);
+    }
+    text = arena_format(printer->arena, "%s[%s] = %s", printer->array_names[store->array],
+                        argument_of(printer, store->operands[2]), text);
+    return guarded(printer, store, text);
+}
+
+static const char *atomic(Printer *printer, const Node *node) {
+    static const char *const names[] = {
+        [ATOMIC_ADD] = "add",           [ATOMIC_MIN] = "min",          [ATOMIC_MAX] = "max",
+        [ATOMIC_EXCHANGE] = "exchange", [ATOMIC_COMPARE_SWAP] = "cas", [ATOMIC_RECORD] = "record",
+        [ATOMIC_SWAP_BITS] = "swap"};
+    const ArraySlot *array = &printer->module->arrays.items[node->array];
+    const bool is_alone = printer->module->runs_threads_in_turn && array->space == SPACE_SHARED;
+    if (printer->lacks_wide_atomics && !is_alone && dtype_table[array->dtype].size == 8)
+        arena_fail(printer->arena,
+                   "%s:%d: this device has no 64-bit atomics, and '%s' holds %s; use an array of %s",
+                   node->position.file, node->position.line, array->name, dtype_table[array->dtype].name,
+                   dtype_table[array->dtype].is_float ? "float32" : "int32");
+    const char *helper = need_helper(printer,
+                                     arena_format(printer->arena, "%s_%s",
+                                                  is_alone                             ? "plain"
+                                                  : dtype_table[array->dtype].size < 4 ? "narrow"
+                                                                                       : "atomic",
+                                                  names[node->atomic]),
+                                     (Instance){array->dtype, array->dtype, .space = array->space});
+    Text text = {.arena = printer->arena};
+    text_format(&text, "%s(&%s[%s]", helper, printer->array_names[node->array],
+                argument_of(printer, node->operands[node->count - 1]));
+    for (int i = 1; i < node->count - 1; i++)
+        text_format(&text, ", %s", argument_of(printer, node->operands[i]));
+    text_add(&text, ")");
+    return guarded(printer, node, text_string(&text));
+}
+
+static const char *hand_written_call(Printer *printer, const Node *node) {
+    Text text = {.arena = printer->arena};
+    text_format(&text, "%s(", need_function(printer, node));
+    for (int i = 1; i < node->count; i++)
+        text_format(&text, "%s%s", i > 1 ? ", " : "", argument_of(printer, node->operands[i]));
+    text_add(&text, ")");
+    return guarded(printer, node, text_string(&text));
+}
+
+const char *report_of(Printer *printer, const Node *node) {
+    if (!type_is_float(node->type))
+        return argument_of(printer, node);
+    Instance instance = {node->type == TYPE_F32 ? DTYPE_INT32 : DTYPE_INT64, dtype_of_type(node->type)};
+    const char *helper = need_helper(printer, "bits", instance);
+    return arena_format(printer->arena, "%s(%s)", helper, argument_of(printer, node));
+}
+
+const char *expression_of(Printer *printer, const Node *node) {
+    Node *const *operands = node->operands;
+    switch (node->op) {
+    case OP_CONSTANT: return literal(printer, node);
+    case OP_WORK_ITEM:
+        return arena_format(printer->arena, "((%s)%s)", type_name(printer, node->type, false),
+                            printer->dialect->work_item);
+    case OP_THREAD:
+    case OP_GROUP:
+    case OP_BLOCK_SIZE:
+    case OP_GRID_SIZE:
+        return arena_format(printer->arena, "((%s)%s%s)", type_name(printer, node->type, false),
+                            printer->dialect->ids[node->op - OP_THREAD],
+                            printer->dialect->axes[node->integer]);
+    case OP_LANE:
+        return arena_format(
+            printer->arena, "%s()",
+            need_helper(printer, "lanes",
+                        (Instance){dtype_of_type(node->type), dtype_of_type(node->type), true}));
+    case OP_CONVERT:
+    case OP_WRAP:
+        return cast_to(printer, dtype_of_type(node->type), node->vector, argument_of(printer, operands[0]));
+    case OP_SELECT: return selection(printer, operands[0], operands[1], operands[2]);
+    case OP_MERGE:
+        return is_integer(operands[1], 1) ? argument_of(printer, operands[2])
+                                          : selection(printer, operands[1], operands[2], operands[0]);
+    case OP_SPLAT: return splat(printer, node);
+    case OP_LOAD: return load(printer, node);
+    case OP_PART: return part_of_pack(printer, node);
+    case OP_PREFETCH:
+        return arena_format(printer->arena, "%s(%s, %s, sizeof *%s)",
+                            need_helper(printer, "prefetch", (Instance){DTYPE_INT64, DTYPE_INT64, true}),
+                            printer->array_names[node->array], argument_of(printer, operands[0]),
+                            printer->array_names[node->array]);
+    case OP_ATOMIC: return atomic(printer, node);
+    case OP_CALL: return hand_written_call(printer, node);
+    case OP_VARIABLE: return "0";
+    case OP_GOES_ON:
+        printer->is_watched = true;
+        need_helper(printer, "watch", (Instance){DTYPE_INT64, DTYPE_INT64});
+        return arena_format(printer->arena, "LUA_GOES_ON(%s)", argument_of(printer, operands[0]));
+    case OP_RESERVE: {
+        const char *helper = need_helper(printer, "reserve", instance_of(node));
+        return arena_format(printer->arena, "%s(%s, %s, %d)", helper, printer->array_names[node->array],
+                            argument_of(printer, operands[0]), PRINT_WORDS);
+    }
+    default:
+        return op_table[node->op].rule == RULE_COMPARE ? comparison(printer, node) : operation(printer, node);
+    }
+}

@@ -1,0 +1,234 @@
+/* Regions and effects as C statements. A jump becomes nothing, `break` or `return` where it can, else a
+ * `goto`. */
+#include "compiler/emit/printer.h"
+
+#include <string.h>
+
+enum { MAX_INLINE_DEPTH = 4 };
+
+/* The blocks that end where running off the current statements, or a `break`, leads. */
+typedef struct Exits {
+    const Node *falls_to, *breaks_to;
+} Exits;
+
+static void print_line(Printer *printer, const char *format, ...) PRINTF_LIKE(2, 3);
+
+static void print_line(Printer *printer, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    for (int i = 0; i < printer->indent; i++)
+        text_add(&printer->body, "    ");
+    text_format_list(&printer->body, format, arguments);
+    text_add(&printer->body, "\n");
+    va_end(arguments);
+}
+
+/* A file name is the user's text, so only harmless characters of it get into the source. */
+static void print_position(Printer *printer, Position position) {
+    if (position.line <= 0 ||
+        (position.line == printer->position.line && position.file == printer->position.file))
+        return;
+    text_format(&printer->body, "#line %d", position.line);
+    if (position.file != printer->position.file) {
+        text_add(&printer->body, " \"");
+        for (const char *at = position.file; *at; at++)
+            text_add_bytes(&printer->body, *at >= ' ' && *at <= '~' && !strchr("\"\\?", *at) ? at : "_", 1);
+        text_add(&printer->body, "\"");
+    }
+    text_add(&printer->body, "\n");
+    printer->position = position;
+}
+
+/* C++ lets the jump to a vote pass a declaration only if that gives no value. */
+static void declare(Printer *printer, const Node *node, const char *qualifier, const char *value) {
+    const char *type = type_name(printer, node->type, node->vector);
+    const char *name = printer->names[node->id] = new_name(printer, node->name);
+    if (value && printer->has_votes)
+        print_line(printer, "%s %s; %s = %s;", type, name, name, value);
+    else
+        print_line(printer, "%s%s %s%s%s;", qualifier, type, name, value ? " = " : "", value ? value : "");
+}
+
+/* Where a thread goes when this check fails; or the label of this barrier. NULL if that is not a vote. */
+static const char *vote_label(Printer *printer, const Node *node) {
+    const Node *vote = printer->has_votes ? printer->votes[node->id] : NULL;
+    if (vote && !printer->names[vote->id])
+        printer->names[vote->id] = new_name(printer, "vote");
+    return vote ? printer->names[vote->id] : NULL;
+}
+
+static void print_barrier(Printer *printer, const Node *barrier) {
+    const char *label = vote_label(printer, barrier);
+    print_line(printer, label ? "LUA_VOTE(%s);" : "%s;", label ? label : printer->dialect->barrier);
+}
+
+static void print_check(Printer *printer, const Node *check) {
+    FailureMessage message = *check->message;
+    Text report = {.arena = printer->arena};
+    const char *vote = vote_label(printer, check);
+    text_format(&report, "LUA_FAIL(%s, %d, %s", vote ? vote : "fail", printer->source.messages.count,
+                argument_of(printer, check->operands[1]));
+    for (int i = 0; i < MESSAGE_VALUES; i++) {
+        const Node *value = 2 + i < check->count ? check->operands[2 + i] : NULL;
+        text_format(&report, ", %s", value ? report_of(printer, value) : "0");
+        if (value && message.formats[i] == FORMAT_NONE)
+            message.formats[i] = value->type == TYPE_F32   ? FORMAT_FLOAT32
+                                 : value->type == TYPE_F64 ? FORMAT_FLOAT64
+                                                           : FORMAT_INTEGER;
+    }
+    LIST_PUSH(printer->arena, printer->source.messages, message);
+    if (is_constant(check->operands[0]))
+        print_line(printer, "%s);", text_string(&report));
+    else
+        print_line(printer, "if (!%s) %s);", operand_of(printer, check->operands[0]), text_string(&report));
+}
+
+/* A loop's variables all change at once, so one that feeds another is copied first. */
+static void print_carried(Printer *printer, const Node *jump) {
+    const NodeList *phis = &jump->target->region->phis;
+    const char **values = ARENA_NEW(printer->arena, const char *, jump->count);
+    for (int i = 0; i < jump->count; i++) {
+        const Node *value = jump->operands[i];
+        values[i] = argument_of(printer, value);
+        if (value->op == OP_PHI && value->parent == jump->target && value->integer < i) {
+            const char *copy = new_name(printer, value->name);
+            print_line(printer, "const %s %s = %s;", type_name(printer, value->type, value->vector), copy,
+                       values[i]);
+            values[i] = copy;
+        }
+    }
+    for (int i = 0; i < jump->count; i++)
+        print_line(printer, "%s = %s;", printer->names[phis->items[i]->id], values[i]);
+}
+
+static void print_jump(Printer *printer, const Node *jump, Exits exits) {
+    const Node *target = jump->target;
+    print_carried(printer, jump);
+    if (target == exits.falls_to)
+        return;
+    if (!target->parent) {
+        print_line(printer, "%s;", printer->exit);
+    } else if (target == exits.breaks_to) {
+        print_line(printer, "break;");
+    } else {
+        if (!printer->names[target->id])
+            printer->names[target->id] = new_name(printer, "done");
+        print_line(printer, "goto %s;", printer->names[target->id]);
+    }
+}
+
+static void print_nodes(Printer *printer, const Node *node, Exits exits);
+
+static void print_nested(Printer *printer, const Node *first, Exits exits) {
+    printer->indent++;
+    print_nodes(printer, first, exits);
+    printer->indent--;
+}
+
+static void print_block(Printer *printer, const Node *block, Exits exits) {
+    for (int i = 0; i < block->region->phis.count; i++)
+        declare(printer, block->region->phis.items[i], "", NULL);
+    print_line(printer, "{");
+    print_nested(printer, block->region->first, (Exits){block, exits.breaks_to});
+    print_line(printer, "}");
+    if (printer->names[block->id])
+        print_line(printer, "%s:;", printer->names[block->id]);
+}
+
+/* A loop is the last node of its region, so leaving it leads where that region's end does. */
+static void print_loop(Printer *printer, const Node *loop, Exits exits) {
+    for (int i = 0; i < loop->count; i++)
+        declare(printer, loop->region->phis.items[i], "", argument_of(printer, loop->operands[i]));
+    print_line(printer, "for (;;) {");
+    print_nested(printer, loop->region->first, (Exits){loop, exits.falls_to});
+    print_line(printer, "}");
+}
+
+/* The first `if` of a region whose arm ends where the region does takes the rest as its `else`. Later ones
+ * jump, so that a long chain does not nest. Gives whether the rest has been printed. */
+static bool print_if(Printer *printer, const Node *node, Exits exits, bool may_have_else) {
+    const Node *last = node->region->last;
+    if (!may_have_else || last->op != OP_JUMP || last->target != exits.falls_to) {
+        print_line(printer, "if (%s) {", argument_of(printer, node->operands[0]));
+        print_nested(printer, node->region->first, (Exits){NULL, exits.breaks_to});
+        print_line(printer, "}");
+        return false;
+    }
+    if (last == node->region->first && last->count == 0) {
+        const Node *test = node->operands[0];
+        bool is_negated = test->op == OP_NOT && printer->is_inline[test->id];
+        print_line(printer, is_negated ? "if (%s) {" : "if (!%s) {",
+                   is_negated ? argument_of(printer, test->operands[0]) : operand_of(printer, test));
+    } else {
+        print_line(printer, "if (%s) {", argument_of(printer, node->operands[0]));
+        print_nested(printer, node->region->first, exits);
+        print_line(printer, "} else {");
+    }
+    print_nested(printer, node->next, exits);
+    print_line(printer, "}");
+    return true;
+}
+
+static void print_nodes(Printer *printer, const Node *node, Exits exits) {
+    for (const bool is_whole_region = !node->previous; node; node = node->next) {
+        if (printer->is_inline[node->id])
+            continue;
+        if (node->op != OP_JUMP && node->op != OP_BLOCK)
+            print_position(printer, node->position);
+        switch (node->op) {
+        case OP_BLOCK: print_block(printer, node, exits); break;
+        case OP_LOOP: print_loop(printer, node, exits); break;
+        case OP_IF:
+            if (print_if(printer, node, exits, is_whole_region))
+                return;
+            break;
+        case OP_JUMP: print_jump(printer, node, exits); break;
+        case OP_UNREACHABLE:
+            if (!node->previous || node->previous->op != OP_CHECK)
+                print_line(printer, "return;");
+            break;
+        case OP_CHECK: print_check(printer, node); break;
+        case OP_STORE: print_line(printer, "%s;", store_statement(printer, node)); break;
+        case OP_LOAD_PACK: print_line(printer, "%s;", load_pack_statement(printer, node)); break;
+        case OP_STORE_PACK: print_line(printer, "%s;", store_pack_statement(printer, node)); break;
+        case OP_CLEAR: print_line(printer, "%s;", clear_statement(printer, node)); break;
+        case OP_BARRIER: print_barrier(printer, node); break;
+        case OP_MERGE:
+            print_line(printer, "%s = %s;", printer->names[node->operands[0]->id],
+                       expression_of(printer, node));
+            break;
+        default:
+            if (node->type == TYPE_VOID)
+                print_line(printer, "%s;", expression_of(printer, node));
+            else
+                declare(printer, node, node->op == OP_VARIABLE ? "" : "const ", expression_of(printer, node));
+        }
+    }
+}
+
+/* A nameless value that is used once, nearby, goes into that expression. So does a product, named or not:
+ * only there may the device fuse it with a sum. What a loop carries never does, as it would see the new
+ * values. */
+static void choose_inline(Printer *printer, const Function *function) {
+    int *depths = ARENA_NEW(printer->arena, int, function->node_count);
+    FOR_EACH_NODE (node, function) {
+        if (node->op == OP_JUMP && node->target->op == OP_LOOP && node->count > 1)
+            continue;
+        for (int i = 0; i < node->count; i++) {
+            const Node *operand = node->operands[i];
+            bool is_fusable = operand->op == OP_MULTIPLY && (node->op == OP_ADD || node->op == OP_SUBTRACT);
+            if (node_class(operand) != CLASS_PURE || printer->uses[operand->id] != 1 ||
+                operand->parent != node->parent ||
+                (!is_fusable && (operand->name || depths[operand->id] >= MAX_INLINE_DEPTH)))
+                continue;
+            printer->is_inline[operand->id] = true;
+            depths[node->id] =
+                depths[operand->id] >= depths[node->id] ? depths[operand->id] + 1 : depths[node->id];
+        }
+    }
+}
+
+void print_body(Printer *printer, const Function *function) {
+    choose_inline(printer, function);
+    print_nodes(printer, function->body->region->first, (Exits){function->body, NULL});
+}

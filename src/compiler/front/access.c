@@ -1,0 +1,336 @@
+/* Indexing, assignment and `#`, for arrays and captured tables. */
+#include "compiler/front/translator.h"
+
+#include <math.h>
+#include <string.h>
+
+static const Capture *capture_of(const Translator *translator, const Value *value) {
+    return capture_at(translator, value->type.capture);
+}
+
+Node *load_slot(Translator *translator, int slot, Node *guard, Node *const *indices) {
+    const ArraySlot *array = &translator->module->arrays.items[slot];
+    Node *operands[1 + MAX_RANK] = {guard};
+    memcpy(operands + 1, indices, (size_t)array->rank * sizeof(Node *));
+    return ir_make(translator->ir, (Node){OP_LOAD, type_of_dtype(array->dtype), .count = 1 + array->rank,
+                                          .operands = operands, .array = slot, .epoch = translator->epoch});
+}
+
+const Value *value_of_loaded(Translator *translator, Node *element, Node *guard) {
+    if (element->type == TYPE_I64 && translator->rules.integer_type == TYPE_F64)
+        require_digits(translator, (Number){KIND_INTEGER, element, .is_present = guard}, TYPE_F64);
+    return value_of_element(translator, element);
+}
+
+static const Value *unmarked_element(Translator *translator, int capture, Node *const *indices, Node *guard) {
+    if (capture_is_picked(translator, capture, indices)) {
+        const bool is_mixed = capture_at(translator, capture)->form.traits & TRAIT_MIXED;
+        return (is_mixed ? pick_mixed : capture_pick)(translator, capture, indices);
+    }
+    Node *loaded = load_slot(translator, capture_array_slot(translator, capture), guard, indices);
+    const Form *form = &capture_at(translator, capture)->form;
+    if (form->kind == CAPTURE_INTEGER || (form->traits & TRAIT_PLAIN && type_is_integer(loaded->type)))
+        return value_integer(translator, loaded);
+    if (!type_is_float(loaded->type) || !(form->traits & TRAIT_PLAIN))
+        return value_of_loaded(translator, loaded, guard);
+    if (form->traits & TRAIT_MIXED && !translator->rules.is_library)
+        return load_mixed(translator, capture, loaded, guard, indices);
+    return translator->rules.is_library ? value_of_element(translator, loaded)
+                                        : value_number(translator, KIND_FLOAT, loaded);
+}
+
+const Value *load_element(Translator *translator, int capture, Node *const *indices, Node *guard) {
+    const Value *element = unmarked_element(translator, capture, indices, guard);
+    const Origin origin = origin_in_table(translator, &capture_at(translator, capture)->form);
+    if (origin == ORIGIN_PLAIN || element->type.number_type == TYPE_F32)
+        return element;
+    Value *marked = value_copy(translator, element);
+    marked->type.origin = origin;
+    return marked;
+}
+
+void store_element(Translator *translator, int slot, Node *guard, Node *value, Node *const *indices) {
+    const int rank = translator->module->arrays.items[slot].rank;
+    Node *operands[2 + MAX_RANK] = {guard, value};
+    memcpy(operands + 2, indices, (size_t)rank * sizeof(Node *));
+    ir_make(translator->ir, (Node){OP_STORE, .count = 2 + rank, .operands = operands, .array = slot});
+    translator->epoch++;
+}
+
+Node *try_element(Translator *translator, Number number, DType dtype, Node **fits) {
+    Builder *ir = translator->ir;
+    const DTypeInfo *info = &dtype_table[dtype];
+    Node *integer = (info->max <= INT32_MAX ? try_small_integer : try_integer)(translator, number, fits);
+    if (dtype != DTYPE_INT64) {
+        *fits = ir_and(ir, *fits, ir_binary(ir, OP_LESS_EQUAL, ir_integer(ir, TYPE_I64, info->min), integer));
+        *fits = ir_and(ir, *fits, ir_binary(ir, OP_LESS_EQUAL, integer, ir_integer(ir, TYPE_I64, info->max)));
+    }
+    return integer;
+}
+
+Node *require_element(Translator *translator, Number number, DType dtype) {
+    Node *fits;
+    Node *integer = try_element(translator, number, dtype, &fits);
+    require_of(translator, fits, "value ", number.node,
+               arena_format(translator->arena, " does not fit in %s", dtype_table[dtype].name));
+    return integer;
+}
+
+Node *storable(Translator *translator, const Value *value, DType dtype, const char *verb) {
+    if (dtype == DTYPE_BOOL)
+        return require_may(translator, value, MAY_BOOLEAN, verb)->is_true;
+    Number number = number_of(translator, value, verb);
+    if (dtype == DTYPE_FLOAT64 || (dtype == DTYPE_FLOAT32 && translator->rules.is_library))
+        require_digits(translator, number, type_of_dtype(dtype));
+    if (dtype_table[dtype].is_float)
+        return as_float(translator, number, type_of_dtype(dtype));
+    Node *integer = require_element(translator, number, dtype);
+    return type_of_dtype(dtype) == TYPE_I32 ? ir_cast(translator->ir, OP_WRAP, TYPE_I32, integer) : integer;
+}
+
+Node *storable_unasked(Translator *translator, const Value *value, DType dtype, const char *verb) {
+    if (dtype == DTYPE_FLOAT32)
+        require_digits(translator, number_of(translator, value, verb), TYPE_F32);
+    return storable(translator, value, dtype, verb);
+}
+
+/* A key placed among `count` consecutive keys from `first`. */
+typedef struct Lookup {
+    Node *index, *found;
+    const Miss *miss;
+} Lookup;
+
+static bool is_rounded_float32(const Node *node) {
+    return node->op == OP_CONVERT && node->operands[0]->type == TYPE_F32 &&
+           (node->operands[0]->op == OP_FLOOR || node->operands[0]->op == OP_CEIL);
+}
+
+static bool is_within(const Translator *translator, const Node *node, int64_t limit) {
+    if (node->op != OP_PARAMETER)
+        return is_constant(node) && node->integer >= -limit && node->integer <= limit;
+    const Input *input = &translator->module->inputs.items[node->integer].input;
+    return input->min >= -limit && input->max <= limit;
+}
+
+/* On LuaJIT, `floor(x) + 1` is a sum of doubles even in a float32 kernel, and GPUs are slow at those. Added
+ * as integers it differs only beyond 2^53, which is far from keys that start near 0. */
+static Node *key_as_integer(Translator *translator, Number key, const Node *first, const Node *count,
+                            Node **is_exact) {
+    Builder *ir = translator->ir;
+    if (!is_within(translator, first, SMALL_LIMIT))
+        return try_integer(translator, key, is_exact);
+    Node *(*const convert)(Translator *, Number, Node **) =
+        is_within(translator, count, INT64_C(1) << 30) ? try_small_integer : try_integer;
+    const Node *sum = key.node;
+    if (key.kind == KIND_MIXED || sum->type != TYPE_F64 || (sum->op != OP_ADD && sum->op != OP_SUBTRACT) ||
+        !is_rounded_float32(sum->operands[0]) || !is_constant(sum->operands[1]))
+        return convert(translator, key, is_exact);
+    const double step = sum->operands[1]->number;
+    if (step != floor(step) || fabs(step) > SMALL_LIMIT)
+        return convert(translator, key, is_exact);
+    Node *rounded = convert(translator, (Number){key.kind, sum->operands[0]}, is_exact);
+    return ir_binary(ir, sum->op, rounded, ir_integer(ir, TYPE_I64, (int64_t)step));
+}
+
+static Lookup look_up(Translator *translator, const Value *key, Node *first, Node *count, const char *owner) {
+    Builder *ir = translator->ir;
+    Node *is_exact;
+    Number number = number_of(translator, value_refine(translator, key, MAY_PAYLOAD), "index with");
+    Node *source = number.node;
+    while (source->op == OP_CONVERT)
+        source = source->operands[0];
+    source->is_key = true;
+    Lookup lookup = {
+        ir_binary(ir, OP_SUBTRACT, key_as_integer(translator, number, first, count, &is_exact), first)};
+    lookup.found =
+        ir_and(ir, ir_and(ir, key->has_payload, is_exact), ir_binary(ir, OP_INSIDE, lookup.index, count));
+    Node *last = ir_binary(ir, OP_ADD, ir_binary(ir, OP_ADD, first, ir_integer(ir, TYPE_I64, -1)), count);
+    const Miss miss = {
+        number.node, first, last, owner, key->has_payload, key->type.may & MAY_BOOLEAN ? NULL : key->miss};
+    lookup.miss = arena_copy(translator->arena, &miss, sizeof miss);
+    return lookup;
+}
+
+static Node *size_of(Translator *translator, const Value *array, int dimension) {
+    return capture_input(translator, INPUT_SIZE, array->type.capture, array->type.depth + dimension);
+}
+
+static int rank_of(const Translator *translator, const Value *array) {
+    return capture_of(translator, array)->form.rank - array->type.depth;
+}
+
+static Lookup look_up_in_array(Translator *translator, const Value *array, const Value *key) {
+    const char *owner = arena_format(translator->arena, "array '%s'", capture_of(translator, array)->name);
+    return look_up(translator, key, ir_integer(translator->ir, TYPE_I64, 1), size_of(translator, array, 0),
+                   owner);
+}
+
+static Value row_of(const Value *object, Node *index) {
+    Value row = {.type = object->type};
+    memcpy(row.indices, object->indices, sizeof row.indices);
+    row.indices[row.type.depth++] = index;
+    return row;
+}
+
+static const Value *index_array(Translator *translator, const Value *array, const Value *key) {
+    Lookup lookup = look_up_in_array(translator, array, key);
+    Value row = row_of(array, lookup.index);
+    const Value *found = rank_of(translator, array) > 1
+                             ? value_payload(translator, row)
+                             : load_element(translator, array->type.capture, row.indices, lookup.found);
+    return value_or_nil(translator, found, lookup.found, lookup.miss);
+}
+
+static const Value *index_shape(Translator *translator, const Value *shape, const Value *key) {
+    Builder *ir = translator->ir;
+    const int rank = rank_of(translator, shape);
+    const char *owner =
+        arena_format(translator->arena, "table '%s.shape'", capture_of(translator, shape)->name);
+    Lookup lookup =
+        look_up(translator, key, ir_integer(ir, TYPE_I64, 1), ir_integer(ir, TYPE_I64, rank), owner);
+    Node *size = size_of(translator, shape, 0);
+    for (int dimension = 1; dimension < rank; dimension++) {
+        Node *chosen = ir_binary(ir, OP_EQUAL, lookup.index, ir_integer(ir, TYPE_I64, dimension));
+        size = ir_select(ir, chosen, size_of(translator, shape, dimension), size);
+    }
+    return value_or_nil(translator, value_integer(translator, size), lookup.found, lookup.miss);
+}
+
+static const Value *array_field(Translator *translator, const Value *array, const char *field) {
+    if (strcmp(field, "shape") == 0) {
+        Value shape = {.type = array->type};
+        memcpy(shape.indices, array->indices, sizeof shape.indices);
+        shape.type.kind = KIND_SHAPE;
+        return value_payload(translator, shape);
+    }
+    if (strcmp(field, "dtype") == 0)
+        return value_text(translator, dtype_table[capture_of(translator, array)->form.dtype].name);
+    if (strcmp(field, "count") != 0)
+        refuse(translator,
+               "a kernel can index an array and read its shape, count and dtype, but not use '%s'; do that "
+               "before the call",
+               field);
+    Node *count = size_of(translator, array, 0);
+    for (int dimension = 1; dimension < rank_of(translator, array); dimension++)
+        count = ir_binary(translator->ir, OP_MULTIPLY, count, size_of(translator, array, dimension));
+    return value_integer(translator, count);
+}
+
+static const Value *step_from(Translator *translator, const Value *table, Capture step) {
+    step.parent = table->type.capture;
+    return capture_value(translator, capture_regular(translator, step), table,
+                         ir_boolean(translator->ir, true));
+}
+
+/* A constant key is a path like any field, which needs no upload and suits tables of any contents. Among many
+ * rows it only serves where they are no rectangle, so that a matrix is uploaded once. */
+static const Value *index_table(Translator *translator, const Value *table, const Value *key) {
+    const Capture each_step = {STEP_EACH, table->type.capture};
+    if (key->type.may == MAY_PAYLOAD && is_constant(key->number)) {
+        Node *is_exact;
+        Node *integer = try_integer(translator, number_in(key), &is_exact);
+        bool is_path = is_integer(is_exact, 1);
+        if (is_path && table->type.depth > 0) {
+            int each = capture_step(translator, each_step);
+            is_path = translator->captures.items[each].form.kind == CAPTURE_IRREGULAR;
+        }
+        if (is_path)
+            return step_from(translator, table, (Capture){STEP_KEY, .key = integer->integer});
+    }
+    if (table->type.depth == MAX_RANK)
+        refuse(translator, "captured tables may be nested at most %d deep", MAX_RANK);
+    int each = capture_regular(translator, each_step);
+    const char *owner = arena_format(translator->arena, "table '%s'", capture_of(translator, table)->name);
+    Lookup lookup = look_up(translator, key, capture_input(translator, INPUT_FIRST_KEY, each, 0),
+                            capture_input(translator, INPUT_KEY_COUNT, each, 0), owner);
+    Value row = row_of(table, lookup.index);
+    return value_or_nil(translator, capture_value(translator, each, &row, lookup.found), lookup.found,
+                        lookup.miss);
+}
+
+/* Checks that a value is a table, an array or a shape. Gives NULL where it never is. */
+static const Value *require_container(Translator *translator, const Value *object, const char *action) {
+    Kind kind = object->type.kind;
+    bool is_container = kind == KIND_TABLE || kind == KIND_ARRAY || kind == KIND_SHAPE;
+    if (kind == KIND_STRING || kind == KIND_FOREIGN)
+        refuse(translator,
+               "a kernel cannot %s a %s; work out what it needs before the call, and capture that", action,
+               value_type_name(translator, object));
+    object = require_may(translator, object, is_container ? MAY_PAYLOAD : 0, action);
+    return is_container ? object : NULL;
+}
+
+const Value *index_value(Translator *translator, const Value *object, const Value *key) {
+    object = require_container(translator, object, "index");
+    refuse_several(translator, key);
+    if (!object || key->type.may == MAY_NIL)
+        return translator->nil;
+    const String *field = value_known_string(translator, key);
+    if (field && object->type.kind == KIND_TABLE)
+        return step_from(translator, object, (Capture){STEP_FIELD, .field = *field});
+    if (field)
+        return object->type.kind == KIND_ARRAY ? array_field(translator, object, field->bytes)
+                                               : translator->nil;
+    if (key->type.kind == KIND_NONE) {
+        /* This refuses a table that has boolean keys. */
+        if (object->type.kind == KIND_TABLE)
+            capture_regular(translator, (Capture){STEP_EACH, object->type.capture});
+        return translator->nil;
+    }
+    if (!kind_is_number(key->type.kind))
+        refuse(translator,
+               "a key must be a number, or a string that is the same for every element; use `if` to choose");
+    if (object->type.kind == KIND_TABLE)
+        return index_table(translator, object, key);
+    return object->type.kind == KIND_ARRAY ? index_array(translator, object, key)
+                                           : index_shape(translator, object, key);
+}
+
+Node *const *locate_element(Translator *translator, const Value *object, const Value *key) {
+    object = require_container(translator, object, "index");
+    if (!object)
+        return NULL;
+    const Capture *capture = capture_of(translator, object);
+    if (capture->step == STEP_GLOBALS || strcmp(capture->name, "_ENV") == 0)
+        refuse(translator, "a kernel cannot assign to a global; declare it `local`, return the value, or "
+                           "store it in a gpu array");
+    if (object->type.kind != KIND_ARRAY)
+        refuse(translator,
+               "a kernel cannot assign to a plain table ('%s'); return the value, or store it in a gpu array",
+               capture->name);
+    if (rank_of(translator, object) > 1)
+        refuse(translator, "a kernel cannot assign a whole row of '%s'; assign its elements one by one",
+               capture->name);
+    key = require_may(translator, key, MAY_PAYLOAD, "index an array with");
+    if (!translator->ir->reachable)
+        return NULL;
+    if (!kind_is_number(key->type.kind))
+        refuse(translator, "a kernel can only assign to an array's elements; the key must be a number");
+    Lookup lookup = look_up_in_array(translator, object, key);
+    require_inside(translator, lookup.found, lookup.miss);
+    const Value element = row_of(object, lookup.index);
+    return value_copy(translator, &element)->indices;
+}
+
+void assign_element(Translator *translator, const Value *object, const Value *key, const Value *value) {
+    Node *const *indices = locate_element(translator, object, key);
+    if (!indices)
+        return;
+    const Form *form = &capture_of(translator, object)->form;
+    Node *stored =
+        (form->traits & TRAIT_PLAIN ? storable_unasked : storable)(translator, value, form->dtype, "store");
+    store_element(translator, capture_array_slot(translator, object->type.capture),
+                  ir_boolean(translator->ir, true), stored, indices);
+}
+
+const Value *length_of(Translator *translator, const Value *object) {
+    object = require_container(translator, object, "get length of");
+    if (!object)
+        return translator->nil;
+    if (object->type.kind == KIND_ARRAY)
+        return value_integer(translator, size_of(translator, object, 0));
+    if (object->type.kind == KIND_SHAPE)
+        return value_integer(translator, ir_integer(translator->ir, TYPE_I64, rank_of(translator, object)));
+    int length = capture_regular(translator, (Capture){STEP_LENGTH, object->type.capture});
+    return value_integer(translator, capture_input(translator, INPUT_KEY_COUNT, length, 0));
+}

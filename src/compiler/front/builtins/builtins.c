@@ -1,0 +1,72 @@
+/* The list of libraries, and how their functions are called. */
+#include "compiler/front/builtins/builtins.h"
+
+static const struct {
+    const char *name;
+    const Builtin *builtins;
+} libraries[] = {
+    {"_G", base_builtins},    {"math", math_builtins},           {"bit", bit_builtins},
+    {"gpu", cast_builtins},   {"gpu", atomic_builtins},          {"gpu", array_builtins},
+    {"gpu", thread_builtins}, {"coroutine", coroutine_builtins}, {"library", library_builtins},
+};
+
+static const Builtin *builtin_at(int index, const char **library) {
+    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++) {
+        *library = libraries[i].name;
+        for (const Builtin *builtin = libraries[i].builtins; builtin->name; builtin++) {
+            if (index-- == 0)
+                return builtin;
+        }
+    }
+    return NULL;
+}
+
+BuiltinName builtin_name(int index) {
+    const char *library;
+    const Builtin *builtin = builtin_at(index, &library);
+    return builtin ? (BuiltinName){library, builtin->name} : (BuiltinName){0};
+}
+
+bool builtin_takes_shape(int builtin) {
+    const char *library;
+    return builtin_at(builtin, &library)->translate == translate_local_array;
+}
+
+Values call_builtin(Translator *translator, int builtin, Values arguments) {
+    const char *library;
+    Call call = {translator, translator->ir, builtin_at(builtin, &library), arguments};
+    const int most = call.builtin->most;
+    for (int i = most < 0 ? 0 : most; most != 0 && i < arguments.count; i++) {
+        if (call_argument(&call, i)->type.may != MAY_NIL)
+            refuse(translator, "too many arguments for gpu.%s", call.builtin->name);
+    }
+    return call.builtin->translate(&call);
+}
+
+const Value *call_argument(const Call *call, int index) {
+    return values_at(call->translator, call->arguments, index);
+}
+
+Number call_number(const Call *call, int index) {
+    const char *action = arena_format(call->translator->arena, "call '%s' with", call->builtin->name);
+    return number_of(call->translator, call_argument(call, index), action);
+}
+
+int call_count(const Call *call) {
+    if (call->arguments.varies)
+        refuse(call->translator,
+               "the number of arguments to '%s' depends on the path taken; assign them to locals first",
+               call->builtin->name);
+    return call->arguments.count;
+}
+
+Values call_result(const Call *call, const Value *value) {
+    return values_one(call->translator, value);
+}
+
+Values call_results(const Call *call, const Value *first, const Value *second) {
+    Values values = values_new(call->translator, 2);
+    values.items[0] = first;
+    values.items[1] = second;
+    return values;
+}

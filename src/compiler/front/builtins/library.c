@@ -1,0 +1,227 @@
+/* What only the library's own kernels may call. kernels/lua/meta.lua describes each function. */
+#include "compiler/front/builtins/builtins.h"
+#include "compiler/front/formula.h"
+
+#include <math.h>
+
+static Node *integer_argument(const Call *call, int index) {
+    return as_integer(call->translator, call_number(call, index));
+}
+
+/* DTYPE_NONE for nil. */
+static DType dtype_argument(const Call *call, int index) {
+    const String *name = value_known_string(call->translator, call_argument(call, index));
+    return name ? dtype_from_name(name->bytes) : DTYPE_NONE;
+}
+
+/* All operands that are not single values have one shape. */
+static Node *source_size(Translator *translator, int dimension) {
+    int capture = translator->task->formula->first_capture;
+    while (capture_at(translator, capture)->form.rank == 0)
+        capture++;
+    return capture_input(translator, INPUT_SIZE, capture, dimension);
+}
+
+static Node *index_below(Builder *ir, Node *index, Node *size) {
+    return node_between(ir, index, ir_integer(ir, TYPE_I64, 0),
+                        ir_binary(ir, OP_SUBTRACT, size, ir_integer(ir, TYPE_I64, 1)));
+}
+
+static Node *axis_size(Translator *translator, int axis) {
+    const Formula *formula = translator->task->formula;
+    Builder *ir = translator->ir;
+    int first = 0;
+    for (int before = 0; before < axis; before++)
+        first += formula->axis_ranks[before];
+    Node *size = ir_integer(ir, TYPE_I64, 1);
+    for (int i = 0; i < formula->axis_ranks[axis]; i++)
+        size = ir_binary(ir, OP_MULTIPLY, size, source_size(translator, first + i));
+    return node_between(ir, size, ir_integer(ir, TYPE_I64, 1),
+                        ir_integer(ir, TYPE_I64, (int64_t)1 << (formula->is_small ? 30 : 56)));
+}
+
+static Values translate_extent(const Call *call) {
+    const Node *axis = integer_argument(call, 0);
+    return call_result(call,
+                       value_integer(call->translator, axis_size(call->translator, (int)axis->integer - 1)));
+}
+
+static Values translate_element(const Call *call) {
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    const Formula *formula = translator->task->formula;
+    Node *indices[MAX_RANK];
+    for (int axis = 0, first = 0; axis < AXIS_COUNT; first += formula->axis_ranks[axis++]) {
+        if (formula->axis_ranks[axis] == 0)
+            continue;
+        Node *rest = index_below(ir, integer_argument(call, axis), axis_size(translator, axis));
+        for (int dimension = first + formula->axis_ranks[axis] - 1; dimension > first; dimension--) {
+            Node *size = source_size(translator, dimension);
+            Node *outer = ir_binary(ir, OP_FLOOR_DIVIDE, rest, size);
+            indices[dimension] = index_below(
+                ir, ir_binary(ir, OP_SUBTRACT, rest, ir_binary(ir, OP_MULTIPLY, outer, size)), size);
+            rest = outer;
+        }
+        indices[first] = index_below(ir, rest, source_size(translator, first));
+    }
+    return formula_evaluate(translator, indices);
+}
+
+/* The value under the rules that are now in force. */
+static const Value *cross_border(Translator *translator, const Value *value) {
+    if (value->type.kind != KIND_INTEGER || value->number->type == translator->rules.integer_type)
+        return value;
+    if (value->number->type == TYPE_I64)
+        require_digits(translator, number_in(value), TYPE_F64);
+    Value *crossed = value_copy(translator, value);
+    Node *is_exact = ir_boolean(translator->ir, true);
+    crossed->number = value->number->type == TYPE_F64
+                          ? try_integer(translator, (Number){KIND_INTEGER, value->number}, &is_exact)
+                          : ir_convert(translator->ir, TYPE_F64, value->number);
+    require_of(translator, ir_or(translator->ir, is_exact, ir_not(translator->ir, value->has_payload)),
+               "value ", value->number, " does not fit in int64");
+    crossed->type.number_type = crossed->number->type;
+    crossed->unrefined = NULL;
+    return crossed;
+}
+
+/* A fold's totals are floats if any may be, though the user may only have meant `init` as "far away". */
+static Node *storable_total(Translator *translator, const Value *total, DType dtype) {
+    if (total->type.kind == KIND_MIXED && total->type.may == MAY_PAYLOAD && dtype_table[dtype].is_float) {
+        Builder *ir = translator->ir;
+        const Type type = type_of_dtype(dtype);
+        const Number number = number_in(total);
+        require_of(
+            translator, ir_binary(ir, OP_EQUAL, rounding_of(translator, number, type), ir_float(ir, type, 0)),
+            "value ", number.integer,
+            arena_format(translator->arena,
+                         " does not fit in %s, the dtype of totals that may be floats; give an integer as "
+                         "'init' if all are to be integers, or round them with gpu.%s",
+                         dtype_table[dtype].name, dtype_table[dtype].name));
+    }
+    return storable_unasked(translator, total, dtype, "return");
+}
+
+static Values translate_invoke(const Call *call) {
+    Translator *translator = call->translator;
+    const DType dtype = dtype_argument(call, 0);
+    const Rules rules = translator->rules;
+    const Position position = call->ir->position;
+    translator->rules = rules_of_host(translator, translator->task->default_dtype, false);
+    Values arguments = values_new(translator, call_count(call) - 2);
+    for (int i = 0; i < arguments.count; i++)
+        arguments.items[i] = cross_border(translator, call_argument(call, 2 + i));
+    const Value *result =
+        values_at(translator, call_from_library(translator, call_argument(call, 1), arguments), 0);
+    Node *stored = dtype == DTYPE_NONE ? NULL : storable_total(translator, result, dtype);
+    translator->rules = rules_of_library(rules.float_type, NULL);
+    result = stored ? value_of_element(translator, stored) : cross_border(translator, result);
+    translator->rules = rules;
+    call->ir->position = position;
+    return call_result(call, result);
+}
+
+static Values translate_as_result(const Call *call) {
+    Translator *translator = call->translator;
+    call->ir->position = position_of_function(translator, call_argument(call, 1));
+    Node *stored = storable_total(translator, call_argument(call, 2), dtype_argument(call, 0));
+    return call_result(call, value_of_element(translator, stored));
+}
+
+static Values translate_note(const Call *call) {
+    module_note(call->translator->module,
+                value_known_string(call->translator, call_argument(call, 0))->bytes);
+    return (Values){0};
+}
+
+/* Two booleans, or two numbers in one type. */
+static void meet_pair(const Call *call, int first, Node *pair[2]) {
+    for (int i = 0; i < 2; i++) {
+        const Value *value = call_argument(call, first + i);
+        pair[i] = value->type.kind == KIND_NONE ? value->is_true : call_number(call, first + i).node;
+    }
+    const Type type = pair[0]->type > pair[1]->type ? pair[0]->type : pair[1]->type;
+    for (int i = 0; i < 2; i++)
+        pair[i] = ir_convert(call->ir, type, pair[i]);
+}
+
+static Values translate_extreme(const Call *call) {
+    Node *pair[2];
+    meet_pair(call, 0, pair);
+    return call_result(call,
+                       value_of_element(call->translator,
+                                        extreme_of(call->ir, (Op)call->builtin->variant, pair[0], pair[1])));
+}
+
+static Values translate_choose(const Call *call) {
+    Node *pair[2];
+    meet_pair(call, 1, pair);
+    Node *condition = value_is(call->translator, call_argument(call, 0), MAY_TRUTHY);
+    return call_result(call,
+                       value_of_element(call->translator, ir_select(call->ir, condition, pair[0], pair[1])));
+}
+
+static Values translate_bound(const Call *call) {
+    const DType dtype = dtype_argument(call, 0);
+    const DTypeInfo *info = &dtype_table[dtype];
+    const bool is_highest = call->builtin->variant;
+    Node *bound = info->is_float ? ir_float(call->ir, type_of_dtype(dtype), is_highest ? HUGE_VAL : -HUGE_VAL)
+                  : info->is_integer ? ir_integer(call->ir, TYPE_I64, is_highest ? info->max : info->min)
+                                     : ir_boolean(call->ir, is_highest);
+    return call_result(call, value_of_element(call->translator, bound));
+}
+
+static Values translate_operator(const Call *call) {
+    return call_result(call, apply_binary(call->translator, (Operator)call->builtin->variant,
+                                          call_argument(call, 0), call_argument(call, 1)));
+}
+
+static Values translate_between(const Call *call) {
+    Node *value = integer_argument(call, 0);
+    Node *low = integer_argument(call, 1);
+    return call_result(
+        call, value_integer(call->translator, node_between(call->ir, value, low, integer_argument(call, 2))));
+}
+
+static Values translate_truncate(const Call *call) {
+    Node *whole = ir_convert(call->ir, TYPE_I32, call_number(call, 0).node);
+    return call_result(call, value_integer(call->translator, ir_convert(call->ir, TYPE_I64, whole)));
+}
+
+static Values translate_position(const Call *call) {
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    const Number given = call_number(call, 0);
+    Node *one = ir_integer(ir, TYPE_I64, 1), *size = integer_argument(call, 1), *is_exact;
+    Node *position = try_integer(translator, given, &is_exact);
+    const bool is_unchecked = translator->rules.is_unchecked;
+    translator->rules.is_unchecked = false;
+    require_inside(
+        translator,
+        ir_and(ir, is_exact, ir_binary(ir, OP_INSIDE, ir_binary(ir, OP_SUBTRACT, position, one), size)),
+        &(Miss){given.node, one, size, "dimension 1"});
+    translator->rules.is_unchecked = is_unchecked;
+    return call_result(call, value_integer(translator, node_between(ir, position, one, size)));
+}
+
+const Builtin library_builtins[] = {
+    {"element", translate_element},
+    {"extent", translate_extent},
+    {"invoke", translate_invoke},
+    {"minimum", translate_extreme, .variant = OP_MIN},
+    {"maximum", translate_extreme, .variant = OP_MAX},
+    {"choose", translate_choose},
+    {"lowest", translate_bound, .variant = false},
+    {"highest", translate_bound, .variant = true},
+    {"between", translate_between},
+    {"truncate", translate_truncate},
+    {"position", translate_position},
+    {"quotient", translate_operator, .variant = OPERATOR_FLOOR_DIVIDE},
+    {"band", translate_operator, .variant = OPERATOR_AND},
+    {"bor", translate_operator, .variant = OPERATOR_OR},
+    {"bxor", translate_operator, .variant = OPERATOR_XOR},
+    {"classify", translate_classify},
+    {"as_result", translate_as_result},
+    {"note", translate_note},
+    {0},
+};

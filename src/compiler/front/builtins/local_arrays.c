@@ -1,0 +1,162 @@
+/* gpu.private and gpu.shared. Each place that calls them has one array, which every call there zeroes anew.
+ */
+#include "base/number.h"
+#include "compiler/front/builtins/builtins.h"
+#include "compiler/front/frame.h"
+#include "compiler/ir/threads.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Far more than any device has room for. The printer knows the real limits. */
+enum { MAX_ELEMENTS = 1 << 26 };
+
+int local_array_add(Translator *translator, ArraySlot slot) {
+    slot.capture = CAPTURE_OF_FIRST_LOCAL - translator->local_arrays.count;
+    slot.stride = STRIDE_ONE;
+    Form form = {CAPTURE_ARRAY, slot.dtype, slot.rank, STRIDE_ONE};
+    /* With no dtype, it holds Lua's own numbers. */
+    if (slot.dtype == DTYPE_NONE) {
+        form.dtype = slot.dtype = dtype_of_type(translator->rules.float_type);
+        form.traits = TRAIT_PLAIN;
+    }
+    LIST_PUSH(translator->arena, translator->local_arrays,
+              (Capture){STEP_ROOT, .form = form, .name = slot.name});
+    LIST_PUSH(translator->arena, translator->module->arrays, slot);
+    return translator->module->arrays.count - 1;
+}
+
+static int64_t fixed_size(const Call *call, const Value *value) {
+    Translator *translator = call->translator;
+    refuse_several(translator, value);
+    if (value->type.may != MAY_PAYLOAD || !kind_is_number(value->type.kind))
+        refuse(translator, "the shape of gpu.%s must be a number, or a list of 1 to %d sizes",
+               call->builtin->name, MAX_RANK);
+    const Node *fixed = fix_value(translator, value->number);
+    if (!fixed && translator->task->takes_any_number)
+        refuse(translator,
+               "the shape of gpu.%s must come from constants or captured numbers, or from gpu.block_size "
+               "if gpu.translate has the option 'block'",
+               call->builtin->name);
+    if (!fixed)
+        refuse(translator,
+               "the shape of gpu.%s must be the same for every thread: work it out from constants, "
+               "captured numbers or gpu.block_size, with no loop",
+               call->builtin->name);
+    const double size = type_is_float(fixed->type) ? fixed->number : (double)fixed->integer;
+    if (size != floor(size) || size < 0 || size > MAX_ELEMENTS)
+        refuse(translator, "a size for gpu.%s must be a whole number from 0 to %d, got %s",
+               call->builtin->name, MAX_ELEMENTS, number_text(size, false).text);
+    return (int64_t)size;
+}
+
+/* A shape may be a number, a constructor, a captured list, or another array's. */
+static Values sizes_of(const Call *call, const Value *shape) {
+    Translator *translator = call->translator;
+    const Kind kind = shape->type.may == MAY_PAYLOAD ? shape->type.kind : KIND_NONE;
+    if (kind == KIND_LIST)
+        return shape->list;
+    if (kind != KIND_TABLE && kind != KIND_SHAPE)
+        return values_one(translator, shape);
+    const int64_t count = fixed_size(call, length_of(translator, shape));
+    Values sizes = values_new(translator, count <= MAX_RANK ? (int)count : 0);
+    for (int i = 0; i < sizes.count; i++)
+        sizes.items[i] =
+            index_value(translator, shape, value_integer(translator, ir_integer(call->ir, TYPE_I64, i + 1)));
+    return sizes;
+}
+
+static void read_shape(const Call *call, ArraySlot *slot) {
+    const Values sizes = sizes_of(call, call_argument(call, 0));
+    int64_t count = 1;
+    do {
+        const int64_t size = slot->shape[slot->rank] =
+            fixed_size(call, values_at(call->translator, sizes, slot->rank));
+        count *= size > 0 ? size : 1;
+        if (count > MAX_ELEMENTS)
+            refuse(call->translator, "the array of gpu.%s is far too large: it has over %d elements",
+                   call->builtin->name, MAX_ELEMENTS);
+    } while (++slot->rank < sizes.count);
+}
+
+static DType read_dtype(const Call *call) {
+    Translator *translator = call->translator;
+    const Value *given = call_argument(call, 1);
+    const String *name = value_known_string(translator, given);
+    if (given->type.may == MAY_NIL)
+        return DTYPE_NONE;
+    const DType dtype = name && strlen(name->bytes) == name->size ? dtype_from_name(name->bytes) : DTYPE_NONE;
+    if (dtype == DTYPE_NONE)
+        refuse(translator, "the second argument of gpu.%s must name a dtype, such as \"float32\"",
+               call->builtin->name);
+    if (dtype == DTYPE_FLOAT64 && !translator->task->has_float64)
+        refuse(translator, "this device has no float64; use float32");
+    return dtype;
+}
+
+static void refuse_if_held(const Call *call, const Value *array) {
+    for (const Frame *frame = call->translator->frame; frame; frame = frame->caller) {
+        for (int i = 0; i < frame->prototype->register_count; i++) {
+            const Value *held = frame->registers[i];
+            if (held && held->type.kind == KIND_ARRAY && held->type.capture == array->type.capture)
+                refuse(call->translator,
+                       "an array from gpu.%s cannot be kept into the loop's next pass, which uses its memory "
+                       "again; "
+                       "make the arrays before the loop, and copy between them",
+                       call->builtin->name);
+        }
+    }
+}
+
+static bool is_alike(const ArraySlot *made, const ArraySlot *wanted) {
+    return made->space == wanted->space && (made->dtype == wanted->dtype || wanted->dtype == DTYPE_NONE) &&
+           made->rank == wanted->rank && memcmp(made->shape, wanted->shape, sizeof made->shape) == 0;
+}
+
+static const Value *array_for(const Call *call, ArraySlot wanted) {
+    Translator *translator = call->translator;
+    const Frame *frame = translator->frame;
+    const Value *unused = NULL;
+    const Value **made = frame ? &frame->site->made[frame->code] : &unused;
+    if (*made &&
+        is_alike(&translator->module->arrays.items[capture_array_slot(translator, (*made)->type.capture)],
+                 &wanted)) {
+        refuse_if_held(call, *made);
+        return *made;
+    }
+    const char *local = frame ? frame->prototype->codes.items[frame->code].name : NULL;
+    wanted.name = local ? local : call->builtin->name;
+    const int slot = local_array_add(translator, wanted);
+    *made = value_payload(
+        translator,
+        (Value){.type = {.kind = KIND_ARRAY, .capture = translator->module->arrays.items[slot].capture}});
+    return *made;
+}
+
+Values translate_local_array(const Call *call) {
+    Translator *translator = call->translator;
+    ArraySlot wanted = {.space = (Space)call->builtin->variant, .dtype = read_dtype(call)};
+    if (wanted.space == SPACE_SHARED)
+        call_require_block(call);
+    wanted.may_race = wanted.space == SPACE_SHARED && !translator->rules.is_library;
+    read_shape(call, &wanted);
+    const Value *array = array_for(call, wanted);
+    const int slot = capture_array_slot(translator, array->type.capture);
+    if (wanted.space == SPACE_PRIVATE) {
+        ir_clear(call->ir, slot);
+        translator->epoch++;
+    } else if (node_is_in_loop(call->ir->region)) {
+        call_wait(call);
+        ir_clear(call->ir, slot);
+        call_wait(call);
+    } else {
+        translator->module->arrays.items[slot].is_cleared_at_entry = true;
+    }
+    return call_result(call, array);
+}
+
+const Builtin array_builtins[] = {
+    {"private", translate_local_array, .variant = SPACE_PRIVATE, .most = 2},
+    {"shared", translate_local_array, .variant = SPACE_SHARED, .most = 2},
+    {0},
+};

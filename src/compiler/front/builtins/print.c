@@ -1,0 +1,64 @@
+/* `print` records values, and the host writes them as its own `print` would. */
+#include "compiler/front/builtins/builtins.h"
+
+typedef struct Printed {
+    Node *tag, *bits;
+} Printed;
+
+static Printed printed_payload(const Call *call, const Value *value) {
+    Builder *ir = call->ir;
+    const Kind kind = value->type.kind;
+    if (kind == KIND_NONE)
+        return (Printed){ir_integer(ir, TYPE_I32, PRINT_NIL), ir_integer(ir, TYPE_I64, 0)};
+    if (kind != KIND_STRING && !kind_is_number(kind))
+        refuse(call->translator, "a kernel can only print numbers, booleans, strings and nil");
+    Node *number = value->number;
+    if (type_is_integer(number->type))
+        return (Printed){ir_integer(ir, TYPE_I32, kind == KIND_STRING ? PRINT_STRING : PRINT_INTEGER),
+                         ir_convert(ir, TYPE_I64, number)};
+    bool is_wide = number->type == TYPE_F64;
+    Printed printed = {ir_integer(ir, TYPE_I32, is_wide ? PRINT_FLOAT64 : PRINT_FLOAT32),
+                       ir_convert(ir, TYPE_I64, ir_cast(ir, OP_BITS, is_wide ? TYPE_I64 : TYPE_I32, number))};
+    if (kind == KIND_FLOAT || kind == KIND_INTEGER)
+        return printed;
+    Node *is_integer;
+    Node *integer = try_integer(call->translator, number_in(value), &is_integer);
+    if (kind == KIND_MIXED)
+        is_integer = ir_and(ir, is_integer, value->is_integer);
+    /* LuaJIT prints a large whole number, and -0, as the float that it is. */
+    if (call->translator->rules.is_luajit)
+        is_integer = kind == KIND_MIXED
+                         ? ir_and(ir, is_integer, mixed_is_large(call->translator, number_in(value)))
+                         : ir_boolean(ir, false);
+    return (Printed){ir_select(ir, is_integer, ir_integer(ir, TYPE_I32, PRINT_INTEGER), printed.tag),
+                     ir_select(ir, is_integer, integer, printed.bits)};
+}
+
+Values translate_print(const Call *call) {
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    const int count = call_count(call);
+    NodeList words = {0};
+    LIST_PUSH(translator->arena, words, ir_integer(ir, TYPE_I32, count + 1));
+    for (int i = 0; i < count; i++) {
+        const Value *value = call_argument(call, i);
+        Printed printed = printed_payload(call, value);
+        Node *tag = ir_select(ir, value->is_true, ir_integer(ir, TYPE_I32, PRINT_TRUE),
+                              ir_integer(ir, TYPE_I32, PRINT_FALSE));
+        tag = ir_select(ir, value->is_nil, ir_integer(ir, TYPE_I32, PRINT_NIL), tag);
+        Node *high = ir_binary(ir, OP_SHIFT_RIGHT, printed.bits, ir_integer(ir, TYPE_I64, 32));
+        LIST_PUSH(translator->arena, words, ir_select(ir, value->has_payload, printed.tag, tag));
+        LIST_PUSH(translator->arena, words, ir_cast(ir, OP_WRAP, TYPE_I32, printed.bits));
+        LIST_PUSH(translator->arena, words, ir_cast(ir, OP_WRAP, TYPE_I32, high));
+    }
+    const int slot = capture_array_slot(translator, CAPTURE_OF_PRINTS);
+    Node *size = ir_integer(ir, TYPE_I32, words.count);
+    Node *used = ir_make(ir, (Node){OP_RESERVE, TYPE_I32, .count = 1, .operands = &size, .array = slot});
+    Node *fits = ir_binary(ir, OP_LESS, used, ir_integer(ir, TYPE_I32, PRINT_WORDS - words.count));
+    for (int i = 0; i < words.count; i++) {
+        Node *index = ir_binary(ir, OP_ADD, used, ir_integer(ir, TYPE_I32, 1 + i));
+        store_element(translator, slot, fits, words.items[i], &index);
+    }
+    translator->module->prints = true;
+    return (Values){0};
+}

@@ -1,0 +1,271 @@
+/* Values that the function reaches from outside. Each is recorded as a path from the function, so that a
+ * launch can find today's value, and check that it is still of the form that the code was made for. */
+#include "compiler/front/translator.h"
+#include "compiler/ir/derived.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const Capture *capture_at(const Translator *translator, int index) {
+    if (is_local_array(index))
+        return &translator->local_arrays.items[CAPTURE_OF_FIRST_LOCAL - index];
+    return &translator->captures.items[index];
+}
+
+int capture_root(Translator *translator, Capture capture, const Captured *known) {
+    const int index = translator->captures.count;
+    if (index == MAX_CAPTURES)
+        refuse(translator,
+               "the function reaches more than %d captured values; put them in a list or an array",
+               MAX_CAPTURES);
+    LIST_PUSH(translator->arena, translator->captures, capture);
+    Captured captured =
+        known ? *known
+              : translator->host->resolve(translator->host->context, translator->captures.items, index);
+    if (captured.form.kind == CAPTURE_IRREGULAR)
+        captured.problem = arena_string(translator->arena, captured.problem, strlen(captured.problem));
+    translator->captures.items[index].form = captured.form;
+    LIST_PUSH(translator->arena, translator->captured, captured);
+    LIST_PUSH(translator->arena, translator->graphs, NULL);
+    return index;
+}
+
+static const char *path_name(Translator *translator, const Capture *capture) {
+    const Capture *parent = capture_at(translator, capture->parent);
+    switch (capture->step) {
+    case STEP_FIELD:
+        if (parent->step == STEP_GLOBALS || strcmp(parent->name, "_ENV") == 0)
+            return capture->field.bytes;
+        return arena_format(translator->arena, "%s.%s", parent->name, capture->field.bytes);
+    case STEP_KEY: return arena_format(translator->arena, "%s[%" PRId64 "]", parent->name, capture->key);
+    case STEP_EACH: return arena_format(translator->arena, "%s[]", parent->name);
+    case STEP_LENGTH: return arena_format(translator->arena, "#%s", parent->name);
+    case STEP_IDENTITY:
+    case STEP_PICK:
+    case STEP_INTEGERS: return parent->name;
+    default: return "?";
+    }
+}
+
+int capture_step(Translator *translator, Capture capture) {
+    const int64_t step[] = {capture.parent, capture.step, capture.key};
+    const Digest key =
+        hash_bytes(hash_bytes((Digest){0}, step, sizeof step), capture.field.bytes, capture.field.size);
+    const int found =
+        index_find_or_add(translator->arena, &translator->capture_index, key, translator->captures.count);
+    if (found < translator->captures.count)
+        return found;
+    if (!capture.name)
+        capture.name = path_name(translator, &capture);
+    return capture_root(translator, capture, NULL);
+}
+
+int capture_regular(Translator *translator, Capture capture) {
+    int index = capture_step(translator, capture);
+    if (capture_at(translator, index)->form.kind == CAPTURE_IRREGULAR) {
+        const Capture *shown = capture_at(translator, capture.step >= STEP_EACH ? capture.parent : index);
+        refuse(translator, "a kernel cannot use '%s': %s", shown->name,
+               translator->captured.items[index].problem);
+    }
+    return index;
+}
+
+static int input_of(Translator *translator, InputKind kind, int capture, int dimension) {
+    const Captured *captured = &translator->captured.items[capture];
+    const char *name = capture_at(translator, capture)->name;
+    int64_t sample = captured_word(captured);
+    if (kind == INPUT_KEY_COUNT || kind == INPUT_SIZE)
+        sample = kind == INPUT_SIZE ? captured->shape[dimension] : captured->key_count;
+    return module_input(translator->module, kind, capture, dimension, sample, name);
+}
+
+Node *capture_input(Translator *translator, InputKind kind, int capture, int dimension) {
+    if (is_local_array(capture))
+        return ir_integer(
+            translator->ir, TYPE_I64,
+            translator->module->arrays.items[capture_array_slot(translator, capture)].shape[dimension]);
+    return ir_leaf(translator->ir, OP_PARAMETER, TYPE_I64, input_of(translator, kind, capture, dimension));
+}
+
+static int find_slot(const Module *module, int capture) {
+    int slot = 0;
+    while (slot < module->arrays.count && module->arrays.items[slot].capture != capture)
+        slot++;
+    return slot;
+}
+
+int capture_array_slot(Translator *translator, int capture) {
+    Module *module = translator->module;
+    const int found = find_slot(module, capture);
+    if (found < module->arrays.count)
+        return found;
+    ArraySlot slot = {capture, DTYPE_INT32, 1, STRIDE_ONE, .name = "printed"};
+    if (capture != CAPTURE_OF_PRINTS) {
+        const Form *form = &capture_at(translator, capture)->form;
+        const Type floats =
+            origin_in_table(translator, form) == ORIGIN_PLAIN ? translator->rules.float_type : TYPE_F64;
+        DType dtype = form->dtype == DTYPE_NONE ? dtype_of_type(floats) : form->dtype;
+        if (dtype == DTYPE_FLOAT64 && !translator->task->has_float64)
+            refuse(translator, "'%s' holds float64 numbers, and this device has none",
+                   capture_at(translator, capture)->name);
+        slot = (ArraySlot){capture,      dtype,      form->rank,
+                           form->stride, form->wide, capture_at(translator, capture)->name};
+        slot.pixel_stride = translator->captured.items[capture].pixel_stride;
+        /* The arrays in the job of a library kernel are its own affair. */
+        const Capture *path = capture_at(translator, capture);
+        slot.may_race = form->kind == CAPTURE_ARRAY &&
+                        !(translator->task->library_name && path->step == STEP_FIELD && path->parent == 1);
+        slot.is_plain = form->traits & TRAIT_PLAIN;
+        slot.may_be_rounded = form->dtype == DTYPE_NONE && dtype == DTYPE_FLOAT64;
+    }
+    LIST_PUSH(translator->arena, module->arrays, slot);
+    return found;
+}
+
+int capture_integers_slot(Translator *translator, int capture) {
+    Module *module = translator->module;
+    const int floats = capture_array_slot(translator, capture);
+    ArraySlot slot = module->arrays.items[floats];
+    slot.capture = capture_regular(translator, (Capture){STEP_INTEGERS, capture});
+    slot.dtype = DTYPE_INT64;
+    slot.may_be_rounded = slot.may_race = false;
+    const int found = find_slot(module, slot.capture);
+    if (found == module->arrays.count)
+        LIST_PUSH(translator->arena, module->arrays, slot);
+    return found;
+}
+
+static const Value *scalar_value(Translator *translator, int capture, CaptureKind kind) {
+    Builder *ir = translator->ir;
+    int input = input_of(translator, INPUT_VALUE, capture, 0);
+    const DType declared = capture_at(translator, capture)->form.dtype;
+    if (kind == CAPTURE_INTEGER)
+        return value_integer(
+            translator,
+            ir_leaf(ir, OP_PARAMETER, declared == DTYPE_NONE ? TYPE_I64 : type_of_dtype(declared), input));
+    translator->module->inputs.items[input].input.is_whole = false;
+    if (kind == CAPTURE_BOOLEAN) {
+        Node *is_zero =
+            ir_binary(ir, OP_EQUAL, ir_leaf(ir, OP_PARAMETER, TYPE_I32, input), ir_integer(ir, TYPE_I32, 0));
+        return value_boolean(translator, ir_not(ir, is_zero));
+    }
+    if (declared != DTYPE_NONE)
+        return value_of_element(translator, ir_leaf(ir, OP_PARAMETER, type_of_dtype(declared), input));
+    return value_lua_float(translator, ir_leaf(ir, OP_PARAMETER, TYPE_F64, input));
+}
+
+bool capture_is_picked(const Translator *translator, int capture, Node *const *indices) {
+    const Form *form = &capture_at(translator, capture)->form;
+    bool is_picked =
+        form->kind != CAPTURE_ARRAY && !translator->rules.is_library && !translator->task->takes_any_number;
+    for (int i = 0; i < form->rank && is_picked; i++)
+        is_picked = indices[i]->is_invariant;
+    return is_picked;
+}
+
+/* Indices that are out of range may give any place, since the element is not used then. */
+static Node *place_among(Translator *translator, int capture, Node *const *indices) {
+    Builder *ir = translator->ir;
+    while (capture_at(translator, capture)->step != STEP_EACH)
+        capture = capture_at(translator, capture)->parent;
+    const Capture each = *capture_at(translator, capture);
+    if (each.form.rank == 1)
+        return indices[0];
+    Node *row = place_among(translator, each.parent, indices);
+    Node *start = ir_binary(ir, OP_MULTIPLY, row, capture_input(translator, INPUT_KEY_COUNT, capture, 0));
+    return ir_binary(ir, OP_ADD, start, indices[each.form.rank - 1]);
+}
+
+const Value *capture_pick(Translator *translator, int capture, Node *const *indices) {
+    Module *module = translator->module;
+    const int place = derived_host_node(module, place_among(translator, capture, indices));
+    const int pick = capture_regular(translator, (Capture){STEP_PICK, capture, place});
+    translator->captured.items[pick] =
+        translator->host->pick(translator->host->context, pick, module->host_samples.items[place].integer);
+    return scalar_value(translator, pick, capture_at(translator, pick)->form.kind);
+}
+
+static const Value *unnamed_value(Translator *translator, int capture, const Value *row, Node *guard) {
+    const Form form = capture_at(translator, capture)->form;
+    Value reference = {.type = {.kind = KIND_FOREIGN, .capture = capture}};
+    switch (form.kind) {
+    case CAPTURE_NIL: return translator->nil;
+    case CAPTURE_BOOLEAN:
+    case CAPTURE_INTEGER:
+    case CAPTURE_FLOAT:
+        return form.rank > 0 ? load_element(translator, capture, row->indices, guard)
+                             : scalar_value(translator, capture, form.kind);
+    case CAPTURE_STRING: return value_string(translator, translator->captured.items[capture].string);
+    case CAPTURE_TABLE:
+        reference.type.kind = KIND_TABLE;
+        reference.type.depth = form.rank;
+        for (int i = 0; i < form.rank; i++)
+            reference.indices[i] = row->indices[i];
+        break;
+    case CAPTURE_ARRAY: reference.type.kind = KIND_ARRAY; break;
+    case CAPTURE_FUNCTION: reference.type.kind = KIND_FUNCTION; break;
+    case CAPTURE_BUILTIN: reference.type = (ValueType){.kind = KIND_BUILTIN, .capture = form.builtin}; break;
+    default: break;
+    }
+    return value_payload(translator, reference);
+}
+
+const Value *capture_value(Translator *translator, int capture, const Value *row, Node *guard) {
+    Value *value = value_copy(translator, unnamed_value(translator, capture, row, guard));
+    value->name = capture_at(translator, capture)->name;
+    return value;
+}
+
+bool capture_same(Translator *translator, int a, int b) {
+    const Capture first = *capture_at(translator, a);
+    const Capture second = *capture_at(translator, b);
+    if (a == b || is_local_array(a) || is_local_array(b) || first.form.kind != second.form.kind ||
+        first.form.rank != second.form.rank)
+        return a == b;
+    if (first.form.kind == CAPTURE_TABLE && first.form.rank > 0)
+        return first.step == second.step && first.key == second.key &&
+               string_equal(first.field, second.field) &&
+               capture_same(translator, first.parent, second.parent);
+    int same = capture_step(translator, (Capture){STEP_SAME, a > b ? a : b, a > b ? b : a});
+    return capture_at(translator, same)->form.kind != CAPTURE_NIL;
+}
+
+/* Whether the path to a table has a step that picks one row by a constant. */
+static bool has_constant_key(const Translator *translator, int index) {
+    for (; capture_at(translator, index)->form.kind == CAPTURE_TABLE;
+         index = capture_at(translator, index)->parent) {
+        if (capture_at(translator, index)->step == STEP_KEY)
+            return true;
+    }
+    return false;
+}
+
+int capture_generalize(Translator *translator, int capture) {
+    if (!has_constant_key(translator, capture))
+        return capture;
+    Capture step = *capture_at(translator, capture);
+    step.parent = capture_generalize(translator, step.parent);
+    if (step.parent < 0)
+        return -1;
+    step = step.step == STEP_KEY ? (Capture){STEP_EACH, step.parent}
+                                 : (Capture){step.step, step.parent, .field = step.field};
+    int general = capture_step(translator, step);
+    return capture_at(translator, general)->form.kind == CAPTURE_TABLE ? general : -1;
+}
+
+/* A constant key that found a table is among the keys of STEP_EACH, so these indices are in range. */
+void capture_general_indices(Translator *translator, const Value *table, Node **indices) {
+    Builder *ir = translator->ir;
+    int given = table->type.depth;
+    int general = capture_generalize(translator, table->type.capture);
+    int depth = capture_at(translator, general)->form.rank;
+    for (int own = table->type.capture; depth > 0; own = capture_at(translator, own)->parent) {
+        const Capture *step = capture_at(translator, own);
+        if (step->step == STEP_EACH)
+            indices[--depth] = table->indices[--given];
+        else if (step->step == STEP_KEY)
+            indices[--depth] = ir_binary(ir, OP_SUBTRACT, ir_integer(ir, TYPE_I64, step->key),
+                                         capture_input(translator, INPUT_FIRST_KEY, general, 0));
+        general = capture_at(translator, general)->parent;
+    }
+}

@@ -1,0 +1,103 @@
+/* The two ways in which a function can be wrong: refused now, or failing for some element at run time. */
+#include "compiler/front/frame.h"
+
+static const char *where(Translator *translator) {
+    Position position = translator->ir->position;
+    if (position.line == 0)
+        return arena_format(translator->arena, "%s: ", position.file);
+    return arena_format(translator->arena, "%s:%d: ", position.file, position.line);
+}
+
+_Noreturn void refuse_because(Translator *translator, const char *reason) {
+    arena_fail(translator->arena, "%s%s", where(translator), reason);
+}
+
+void refuse_several(Translator *translator, const Value *value) {
+    if (value->type.kind == KIND_SEVERAL && value->type.capture == KEPT_CLOSURE)
+        refuse_code(translator, REFUSAL_CLOSURE);
+    if (value->type.kind == KIND_SEVERAL)
+        refuse(translator,
+               "this variable may hold one of several functions, tables or arrays, or values of different "
+               "types, depending on the path taken; move the code that uses it into each branch");
+}
+
+/* There is one more part than there are values. */
+static void add_check(Translator *translator, Node *condition, const char *const *parts, Node *const *values,
+                      int count) {
+    FailureMessage *message = ARENA_NEW(translator->arena, FailureMessage, 1);
+    Node *operands[2 + MESSAGE_VALUES] = {condition, ir_leaf(translator->ir, OP_ELEMENT, TYPE_I64, 0)};
+    for (int i = 0; i <= MESSAGE_VALUES; i++)
+        message->parts[i] = i <= count ? parts[i] : "";
+    const char *subject = translator->rules.subject;
+    message->parts[0] = subject ? arena_format(translator->arena, "%s: %s", subject, parts[0])
+                                : arena_format(translator->arena, "%s%s", where(translator), parts[0]);
+    for (int i = 0; i < count; i++)
+        operands[2 + i] = before_widening(values[i]);
+    ir_make(translator->ir, (Node){OP_CHECK, .count = 2 + count, .operands = operands, .message = message});
+}
+
+/* Whether a check is still to be made. One that always fails stays even when unchecked: no code follows it.
+ */
+static bool needs_check(Translator *translator, Node *condition) {
+    condition = ir_known(translator->ir, condition);
+    if (is_constant(condition))
+        return !condition->integer;
+    if (translator->rules.is_unchecked)
+        ir_make(translator->ir, (Node){OP_ASSUME, .count = 1, .operands = &condition});
+    return !translator->rules.is_unchecked;
+}
+
+void require(Translator *translator, Node *condition, const char *text) {
+    if (needs_check(translator, condition))
+        add_check(translator, condition, &text, NULL, 0);
+}
+
+void require_of(Translator *translator, Node *condition, const char *before, Node *value, const char *after) {
+    if (needs_check(translator, condition))
+        add_check(translator, condition, (const char *[]){before, after}, &value, 1);
+}
+
+void require_inside(Translator *translator, Node *condition, const Miss *miss) {
+    if (!needs_check(translator, condition))
+        return;
+    const char *parts[] = {"index ", " out of range ", "..",
+                           arena_format(translator->arena, " (%s)", miss->owner)};
+    add_check(translator, condition, parts, (Node *[]){miss->key, miss->first, miss->last}, 3);
+}
+
+void raise_unless(Translator *translator, Node *condition, const char *text, Node *value) {
+    add_check(translator, condition, (const char *[]){text, ""}, &value, value != NULL);
+}
+
+/* In `a[b[i]]`, the error names the read that went wrong first. `text` is for a key that is nil for another
+ * reason, or that ends a longer chain of reads than is followed. */
+static void require_found(Translator *translator, Node *condition, const Miss *miss, const char *text,
+                          int depth) {
+    if (!miss || depth == 0) {
+        require(translator, condition, text);
+        return;
+    }
+    require_found(translator, miss->has_key, miss->key_miss, text, depth - 1);
+    require_inside(translator, condition, miss);
+}
+
+static void require_not(Translator *translator, const Value *value, unsigned may, const char *action,
+                        const char *type) {
+    if (!(value->type.may & may))
+        return;
+    enum { MAX_READS = 4 };
+    const char *name = value->name ? arena_format(translator->arena, " ('%s')", value->name) : "";
+    require_found(translator, value_is(translator, value, ~may), may == MAY_NIL ? value->miss : NULL,
+                  arena_format(translator->arena, "attempt to %s a %s value%s", action, type, name),
+                  MAX_READS);
+}
+
+const Value *require_may(Translator *translator, const Value *value, unsigned allowed, const char *action) {
+    refuse_several(translator, value);
+    if (!(value->type.may & ~allowed))
+        return value;
+    require_not(translator, value, MAY_NIL & ~allowed, action, "nil");
+    require_not(translator, value, MAY_BOOLEAN & ~allowed, action, "boolean");
+    require_not(translator, value, MAY_PAYLOAD & ~allowed, action, value_type_name(translator, value));
+    return value_refine(translator, value, allowed);
+}

@@ -1,0 +1,75 @@
+/* Numbers that must be known at translation, such as the size of an array. */
+#include "compiler/front/translator.h"
+#include "compiler/ir/clone.h"
+
+enum { MAX_DEPTH = 100 };
+
+typedef struct Fixer {
+    Translator *translator;
+    int depth;
+    bool failed;
+} Fixer;
+
+static Node *fix_input(Fixer *fixer, const Node *node) {
+    const Task *task = fixer->translator->task;
+    InputSlot *slot = &fixer->translator->module->inputs.items[node->integer];
+    if (slot->input.kind == INPUT_STREAM ||
+        (task->takes_any_number && slot->input.capture <= task->operand_count))
+        return NULL;
+    slot->input.min = slot->input.max = slot->sample;
+    return ir_sample(fixer->translator->ir, node);
+}
+
+/* The jump by which control leaves a region, or NULL. */
+static const Node *jump_taken(Cloner *cloner, const Node *region) {
+    const Fixer *fixer = cloner->context;
+    for (const Node *node = region->region->first; node && node->op != OP_LOOP && !fixer->failed;
+         node = node->next) {
+        if (node->op == OP_JUMP)
+            return node;
+        const bool is_entered =
+            node->op == OP_BLOCK || (node->op == OP_IF && is_integer(clone_of(cloner, node->operands[0]), 1));
+        const Node *jump = is_entered ? jump_taken(cloner, node) : NULL;
+        if (is_entered && (!jump || jump->target != node))
+            return jump;
+    }
+    return NULL;
+}
+
+static Node *fix_computed(Cloner *cloner, const Node *node) {
+    const Fixer *fixer = cloner->context;
+    if (node->op == OP_PHI) {
+        const Node *jump = node->parent->op == OP_BLOCK ? jump_taken(cloner, node->parent) : NULL;
+        return jump && jump->target == node->parent ? clone_of(cloner, jump->operands[node->integer]) : NULL;
+    }
+    Node *copy = node_class(node) == CLASS_PURE ? clone_plain(cloner, node) : NULL;
+    return copy && !fixer->failed && is_constant(copy) ? copy : NULL;
+}
+
+/* After a failure, nodes stand for themselves. */
+static Node *fix_node(Cloner *cloner, const Node *node) {
+    Fixer *fixer = cloner->context;
+    Node *fixed = NULL;
+    if (node->op == OP_PARAMETER) {
+        fixed = fix_input(fixer, node);
+    } else if (node->op == OP_CONSTANT) {
+        fixed = (Node *)node;
+    } else if (!fixer->failed && fixer->depth < MAX_DEPTH) {
+        fixer->depth++;
+        fixed = fix_computed(cloner, node);
+        fixer->depth--;
+    }
+    fixer->failed = fixer->failed || !fixed;
+    return fixed ? fixed : (Node *)node;
+}
+
+Node *fix_value(Translator *translator, Node *node) {
+    if (is_constant(node))
+        return node;
+    Fixer fixer = {translator};
+    Cloner cloner = cloner_new(translator->ir, translator->ir->function);
+    cloner.rewrite = fix_node;
+    cloner.context = &fixer;
+    Node *fixed = clone_of(&cloner, node);
+    return fixer.failed ? NULL : fixed;
+}

@@ -1,0 +1,199 @@
+/* One element's work: read the operands, call the function, store its results. */
+#include "base/sizes.h"
+#include "compiler/front/formula.h"
+
+#include <string.h>
+
+static Values element_arguments(Translator *translator, const Value *element) {
+    const Task *task = translator->task;
+    Builder *ir = translator->ir;
+    Values arguments = values_new(translator, MAX_OPERANDS + task->rank);
+    arguments.count = 0;
+    const int plain_count = task->formula ? task->formula->first_capture - 1 : task->operand_count;
+    for (int i = 1; i <= plain_count && task->passes_operands; i++) {
+        bool is_array = translator->captures.items[i].form.kind == CAPTURE_ARRAY;
+        arguments.items[arguments.count++] =
+            is_array && !task->is_cooperative
+                ? load_element(translator, i, element->indices, ir_boolean(ir, true))
+                : capture_value(translator, i, NULL, NULL);
+    }
+    if (plain_count == 0 && task->formula && task->passes_operands) {
+        const Values outputs = formula_evaluate(translator, element->indices);
+        for (int i = 0; i < outputs.count; i++)
+            arguments.items[arguments.count++] = outputs.items[i];
+    }
+    for (int i = 0; i < task->rank && task->passes_indices; i++)
+        arguments.items[arguments.count++] = value_integer(
+            translator, ir_binary(ir, OP_ADD, element->indices[i], ir_integer(ir, TYPE_I64, 1)));
+    return arguments;
+}
+
+static const Value *first_random_state(Translator *translator) {
+    Builder *ir = translator->ir;
+    Node *stream = ir_leaf(ir, OP_PARAMETER, TYPE_I64,
+                           module_input(translator->module, INPUT_STREAM, 0, 0, 0, "stream"));
+    return value_random_state(translator, stream, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0));
+}
+
+static bool is_described(const Task *task, int index) {
+    return task->one_for_all || index < task->result_count;
+}
+
+static DType result_dtype(Translator *translator, int index, ValueType type) {
+    const Task *task = translator->task;
+    if (is_described(task, index))
+        return task->dtypes[task->one_for_all ? 0 : index];
+    if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
+        return DTYPE_BOOL;
+    if (kind_is_integer(type.kind) && !translator->rules.is_luajit)
+        return DTYPE_INT64;
+    return task->has_float_option ? task->float_dtype : float_dtype_of(translator, type);
+}
+
+/* Results are captures too, after all the others. */
+static int add_result(Translator *translator, int index, DType dtype) {
+    const Task *task = translator->task;
+    const int64_t count = product_of(task->rank, task->extents);
+    Captured result = {
+        .form = {CAPTURE_ARRAY, dtype, task->rank, STRIDE_ONE, .wide = count > (int64_t)1 << 30}};
+    if (task->outs)
+        result = task->outs[index];
+    const char *name = index == 0 ? "result" : arena_format(translator->arena, "result%d", index + 1);
+    int slot =
+        capture_array_slot(translator, capture_root(translator, (Capture){STEP_ROOT, .name = name}, &result));
+    translator->module->arrays.items[slot].is_result = true;
+    translator->module->arrays.items[slot].may_race = false;
+    translator->module->arrays.items[slot].is_new = !task->outs;
+    return slot;
+}
+
+/* Each `return` checks and converts its own values, so an error names its line. */
+static int store_results(Translator *translator, Join *returns, const Value *element) {
+    const Task *task = translator->task;
+    Builder *ir = translator->ir;
+    const NodeList *jumps = &returns->block->region->jumps;
+    int returned;
+    bool varies;
+    const ValueType *types = join_types(translator, returns, &returned, &varies);
+    returned = returned > 0 ? returned - 1 : 0;
+    const int described = task->one_for_all ? 0 : task->result_count;
+    const int count = returned > 0 ? returned : described > 0 ? described : 1;
+    if (returned == 0 && jumps->count > 0 && task->needs_values)
+        refuse(translator, "the function returns no value");
+    if (count > MAX_RESULTS)
+        refuse(translator, "a kernel can return at most %d values", MAX_RESULTS);
+    if (described > 0 && count != described)
+        refuse(translator, "the function returns %d value%s, but the option 'out' or 'dtype' lists %d", count,
+               count == 1 ? "" : "s", described);
+
+    DType dtypes[MAX_RESULTS];
+    Node *stored[MAX_RESULTS];
+    for (int i = 0; i < count; i++)
+        dtypes[i] = result_dtype(translator, i, i < returned ? types[1 + i] : translator->nil->type);
+    for (int edge = 0; edge < jumps->count; edge++) {
+        ir_resume(ir, jumps->items[edge]);
+        for (int i = 0; i < count; i++)
+            stored[i] = (is_described(task, i) ? storable : storable_unasked)(
+                translator, values_at(translator, returns->edges.items[edge], 1 + i), dtypes[i], "return");
+        ir_set_operands(ir, jumps->items[edge], stored, count);
+    }
+    bool returns_ever = ir_settle_block(ir, returns->block, stored, count);
+    for (int i = 0; i < count; i++) {
+        int slot = add_result(translator, i, dtypes[i]);
+        if (returns_ever)
+            store_element(translator, slot, ir_boolean(ir, true), stored[i], element->indices);
+    }
+    return count;
+}
+
+static const char *operand_name(Translator *translator, int number) {
+    const Formula *formula = translator->task->formula;
+    if (translator->task->library_name && (!formula || number < formula->first_capture))
+        return "job";
+    if (!translator->task->is_cooperative || translator->task->library_name)
+        return number == 1 ? "operand" : arena_format(translator->arena, "operand%d", number);
+    const char *name = prototype_local_name(graph_of(translator, 0)->prototype, number - 1, 0);
+    return name ? name : arena_format(translator->arena, "argument%d", number);
+}
+
+/* Values that a cooperative kernel returned would be lost without a word. */
+static void refuse_results(Translator *translator, const Join *returns) {
+    const NodeList *jumps = &returns->block->region->jumps;
+    for (int edge = 0; edge < jumps->count; edge++) {
+        if (values_at(translator, returns->edges.items[edge], 1)->type.may == MAY_NIL)
+            continue;
+        translator->ir->position = jumps->items[edge]->position;
+        refuse(translator, "a cooperative kernel cannot return a value; store it in an array");
+    }
+}
+
+static void add_roots(Translator *translator) {
+    const Task *task = translator->task;
+    capture_root(translator, (Capture){STEP_ROOT, .name = "function"}, NULL);
+    for (int i = 1; i <= task->operand_count; i++) {
+        capture_root(translator, (Capture){STEP_ROOT, .name = operand_name(translator, i)}, NULL);
+    }
+    for (int i = 0; i < task->rank; i++)
+        module_input(translator->module, INPUT_EXTENT, 0, i, task->extents[i], "extent");
+    module_input(translator->module, INPUT_COUNT, 0, 0, product_of(task->rank, task->extents), "count");
+}
+
+Translation front_translate(Arena *arena, const Host *host, const Task *task) {
+    Module *module = ARENA_NEW(arena, Module, 1);
+    *module = (Module){arena,
+                       .rank = task->rank,
+                       .lanes = 1,
+                       .float_type = type_of_dtype(task->float_dtype),
+                       .has_float64 = task->has_float64,
+                       .wholes_are_doubles = host->is_luajit && task->has_float64,
+                       .is_unchecked = task->unchecked,
+                       .takes_any_number = task->takes_any_number,
+                       .is_cooperative = task->is_cooperative,
+                       .runs_threads_in_turn = task->is_cooperative && task->runs_threads_in_turn};
+    memcpy(module->block, task->block, sizeof module->block);
+    Builder builder = ir_begin(module);
+    Translator state = {arena, module, &builder, host, task};
+    Translator *translator = &state;
+    state.rules = task->library_name ? rules_of_library(module->float_type, task->library_name)
+                                     : rules_of_host(translator, task->float_dtype, task->has_float_option);
+    state.rules.is_unchecked = task->unchecked;
+    state.nil = value_settle(translator, value_copy(translator, &(Value){.type.may = MAY_NIL}));
+    add_roots(translator);
+
+    builder.position = position_of_function(translator, capture_value(translator, 0, NULL, NULL));
+    /* A profile puts a kernel that has no line down to the one that launches it. */
+    Translation translation = {
+        .position = {builder.position.file, task->library_name ? 0 : builder.position.line}};
+
+    Value element = {0};
+    for (int i = 0; i < task->rank; i++)
+        element.indices[i] = ir_leaf(&builder, OP_INDEX, TYPE_I64, i);
+    state.random = first_random_state(translator);
+    Values arguments = element_arguments(translator, &element);
+    Join *returns = join_open(translator);
+    call_into(translator, capture_value(translator, 0, NULL, NULL), arguments, returns);
+    ir_leave(&builder);
+    builder.position = translation.position;
+    if (task->is_cooperative)
+        refuse_results(translator, returns);
+    if (task->has_results)
+        translation.result_count = store_results(translator, returns, &element);
+    else
+        ir_settle_block(&builder, returns->block, NULL, 0);
+
+    translation.function = ir_end(&builder);
+    translation.captures = state.captures;
+    translation.draws_random = state.draws_random;
+    translation.fold = state.fold;
+    return translation;
+}
+
+Outline front_outline(Arena *arena, String dump) {
+    const Prototype *prototype = bytecode_decode(arena, dump);
+    Outline outline = {prototype->parameter_count};
+    for (int i = 0; i < prototype->codes.count; i++) {
+        const Code *code = &prototype->codes.items[i];
+        outline.may_return_values |= code->opcode == CODE_RETURN && (code->count > 0 || code->open);
+    }
+    return outline;
+}

@@ -1,0 +1,108 @@
+/* Lua's comparisons and tests. */
+#include "compiler/front/translator.h"
+
+/* Two integers of which one is held in a float meet in that, so only the other can lose anything. */
+static Type type_for_comparing(Translator *translator, Number a, Number b) {
+    if (!kind_is_integer(a.kind) || !kind_is_integer(b.kind))
+        return meeting_precision(translator, a, b).type;
+    const bool has_double = (a.kind == KIND_ROUNDED && a.node->type == TYPE_F64) ||
+                            (b.kind == KIND_ROUNDED && b.node->type == TYPE_F64);
+    return has_double ? TYPE_F64 : TYPE_F32;
+}
+
+static Node *float_for_comparing(Translator *translator, Number number, Type type) {
+    return kind_is_integer(number.kind) ? ir_convert(translator->ir, type, number.node)
+                                        : as_float(translator, number, type);
+}
+
+/* An integer compares exactly with a float. If converting makes them equal, what it lost decides. */
+Node *compare_numbers(Translator *translator, Op op, Number a, Number b) {
+    Builder *ir = translator->ir;
+    if (a.kind == KIND_INTEGER && b.kind == KIND_INTEGER)
+        return ir_binary(ir, op, a.node, b.node);
+    const Type type = type_for_comparing(translator, a, b);
+    Node *left = float_for_comparing(translator, a, type);
+    Node *right = float_for_comparing(translator, b, type);
+    Node *left_lost = rounding_of(translator, a, type);
+    Node *right_lost = rounding_of(translator, b, type);
+    Node *tie = ir_binary(ir, op, left_lost, right_lost);
+    Node *zero = ir_float(ir, type, 0);
+    Node *both_lose = ir_not(ir, ir_binary(ir, OP_EQUAL, left_lost, zero));
+    both_lose = ir_and(ir, both_lose, ir_not(ir, ir_binary(ir, OP_EQUAL, right_lost, zero)));
+    if (!is_integer(both_lose, 0)) {
+        Node *first = as_mixed(translator, a, (Precision){type}).integer;
+        tie = ir_select(ir, both_lose,
+                        ir_binary(ir, op, first, as_mixed(translator, b, (Precision){type}).integer), tie);
+    }
+    if (op == OP_EQUAL)
+        return ir_and(ir, ir_binary(ir, OP_EQUAL, left, right), tie);
+    if (is_constant(tie))
+        return ir_binary(ir, tie->integer ? OP_LESS_EQUAL : OP_LESS, left, right);
+    Node *or_equal = ir_binary(ir, OP_LESS_EQUAL, left, right);
+    return ir_refine(ir, tie, or_equal, ir_binary(ir, OP_LESS, left, right));
+}
+
+/* Objects are compared at run time by their addresses, so the kernel serves whichever are the same. */
+static Node *identity_of(Translator *translator, const Value *value) {
+    if (value->type.kind == KIND_SHAPE || (value->type.kind == KIND_ARRAY && value->type.depth > 0) ||
+        is_local_array(value->type.capture))
+        refuse(translator,
+               "a kernel cannot compare rows or shapes of arrays; compare their indices or elements");
+    int identity = capture_regular(translator, (Capture){STEP_IDENTITY, value->type.capture});
+    if (value->type.depth == 0)
+        return capture_input(translator, INPUT_VALUE, identity, 0);
+    return load_element(translator, identity, value->indices, value->has_payload)->number;
+}
+
+static Node *payloads_equal(Translator *translator, const Value *a, const Value *b) {
+    Builder *ir = translator->ir;
+    if (a->type.kind == KIND_NONE || b->type.kind == KIND_NONE)
+        return ir_boolean(ir, false);
+    refuse_several(translator, a);
+    refuse_several(translator, b);
+    if (kind_is_number(a->type.kind) && kind_is_number(b->type.kind))
+        return compare_numbers(translator, OP_EQUAL, number_in(a), number_in(b));
+    if (a->type.kind != b->type.kind)
+        return ir_boolean(ir, false);
+    if (a->type.kind == KIND_STRING)
+        return ir_binary(ir, OP_EQUAL, a->number, b->number);
+    if (a->type.kind == KIND_CLOSURE && a->type.capture == b->type.capture)
+        refuse(translator, "a kernel cannot compare the closures of one function");
+    const bool is_whole_array = a->type.kind == KIND_ARRAY && a->type.depth == 0 && b->type.depth == 0;
+    if (a->type.kind == KIND_BUILTIN || a->type.kind == KIND_CLOSURE ||
+        (is_whole_array && (is_local_array(a->type.capture) || is_local_array(b->type.capture))))
+        return ir_boolean(ir, a->type.capture == b->type.capture);
+    Node *left = identity_of(translator, a);
+    Node *right = identity_of(translator, b);
+    Type type = left->type == right->type ? left->type : translator->rules.integer_type;
+    return ir_binary(ir, OP_EQUAL, ir_convert(ir, type, left), ir_convert(ir, type, right));
+}
+
+/* cdata may equal a number or nil, by rules of its own. */
+static void refuse_cdata(Translator *translator, const Value *value) {
+    if (value->type.kind == KIND_FOREIGN &&
+        translator->captures.items[value->type.capture].form.kind == CAPTURE_CDATA)
+        refuse(translator, "a kernel cannot compare cdata; convert it with tonumber before the call");
+}
+
+static Node *values_equal(Translator *translator, const Value *a, const Value *b) {
+    Builder *ir = translator->ir;
+    refuse_cdata(translator, a);
+    refuse_cdata(translator, b);
+    Node *equal = ir_and(ir, ir_and(ir, a->has_payload, b->has_payload), payloads_equal(translator, a, b));
+    for (unsigned may = MAY_NIL; may < MAY_PAYLOAD; may *= 2) {
+        if (a->type.may & b->type.may & may)
+            equal = ir_or(ir, equal, ir_and(ir, value_is(translator, a, may), value_is(translator, b, may)));
+    }
+    return equal;
+}
+
+Node *apply_test(Translator *translator, Operator operation, const Value *a, const Value *b) {
+    if (operation == OPERATOR_TRUTH)
+        return value_is(translator, a, MAY_TRUTHY);
+    if (operation == OPERATOR_EQUAL)
+        return values_equal(translator, a, b);
+    Number left = number_of(translator, a, "compare");
+    Number right = number_of(translator, b, "compare");
+    return compare_numbers(translator, operation == OPERATOR_LESS ? OP_LESS : OP_LESS_EQUAL, left, right);
+}

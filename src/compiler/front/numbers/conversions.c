@@ -1,0 +1,135 @@
+/* Every conversion between the kinds of number. */
+#include "compiler/front/translator.h"
+#include "compiler/ir/derived.h"
+
+/* A load is guarded because its index might be out of range. Where that has since been ruled out, and memory
+ * has not changed, a plain load gives the same and lets the guarded one die. A key lives on in what was
+ * looked up by it, and keeps what is known of its range. */
+static Node *without_guard(Translator *translator, Node *node) {
+    if (node->op == OP_CONVERT) {
+        Node *source = without_guard(translator, node->operands[0]);
+        return source == node->operands[0] ? node : ir_convert(translator->ir, node->type, source);
+    }
+    if (node->op != OP_LOAD || node->is_key || node->epoch != translator->epoch ||
+        node->operands[0]->truth <= 0)
+        return node;
+    Node *plain = ir_make(translator->ir, *node);
+    plain->name = node->name;
+    plain->position = node->position;
+    return plain;
+}
+
+Number number_in(const Value *value) {
+    return (Number){value->type.kind,  value->number,  value->type.origin,
+                    value->is_integer, value->integer, value->has_payload};
+}
+
+Number number_of(Translator *translator, const Value *value, const char *action) {
+    Kind kind = value->type.kind;
+    if (kind != KIND_NONE && kind != KIND_SEVERAL && !kind_is_number(kind))
+        refuse(translator, "a kernel cannot %s %s; only numbers will do", action,
+               kind == KIND_ARRAY
+                   ? "a whole array or row"
+                   : arena_format(translator->arena, "a %s", value_type_name(translator, value)));
+    require_may(translator, value, MAY_PAYLOAD, action);
+    if (kind == KIND_NONE)
+        return (Number){KIND_INTEGER, ir_integer(translator->ir, translator->rules.integer_type, 1)};
+    Number number = number_in(value);
+    number.node = without_guard(translator, value->number);
+    number.is_present = NULL;
+    return number;
+}
+
+/* The library's kernels only let small literals share a variable with floats. */
+Kind meeting_kind(const Translator *translator, Kind a, Kind b) {
+    if (a == b)
+        return a;
+    if (kind_is_integer(a) && kind_is_integer(b))
+        return KIND_INTEGER;
+    return translator->rules.is_library && a != KIND_MIXED && b != KIND_MIXED ? KIND_FLOAT : KIND_MIXED;
+}
+
+Number as_kind(Translator *translator, Number number, Kind kind, Precision precision) {
+    if (kind == KIND_INTEGER)
+        return (Number){kind, as_whole(translator, number)};
+    if (kind == KIND_MIXED)
+        return as_mixed(translator, number, precision);
+    return (Number){kind, as_float(translator, number, precision.type), precision.origin};
+}
+
+Number rounded_if_constant(const Translator *translator, Number number) {
+    Builder *ir = translator->ir;
+    if (number.kind != KIND_INTEGER || !is_constant(number.node) ||
+        !is_integer(ir_is_within(ir, number.node, FLOAT32_WHOLE_LIMIT), 1))
+        return number;
+    return (Number){KIND_ROUNDED, ir_convert(ir, TYPE_F32, number.node)};
+}
+
+Node *before_widening(Node *node) {
+    return node->op == OP_CONVERT && node->type == TYPE_F64 && node->operands[0]->type != TYPE_I64
+               ? node->operands[0]
+               : node;
+}
+
+/* `through` is the integer type that a float is converted to. */
+static Node *try_converting(Translator *translator, Number number, Type through, Node **is_exact) {
+    Builder *ir = translator->ir;
+    Node *node = before_widening(number.node);
+    Node *integer = ir_convert(ir, through, node);
+    *is_exact = type_is_float(node->type) ? ir_binary(ir, OP_EQUAL, ir_convert(ir, node->type, integer), node)
+                                          : ir_boolean(ir, true);
+    integer = ir_convert(ir, TYPE_I64, integer);
+    if (number.kind != KIND_MIXED)
+        return integer;
+    Node *is_large = mixed_is_large(translator, number), *fits;
+    Node *large = try_converting(translator, (Number){KIND_INTEGER, number.integer}, TYPE_I64, &fits);
+    *is_exact = ir_select(ir, is_large, fits, *is_exact);
+    return ir_refine(ir, is_large, large, integer);
+}
+
+Node *try_integer(Translator *translator, Number number, Node **is_exact) {
+    return try_converting(translator, number, TYPE_I64, is_exact);
+}
+
+/* A double may have a range, which narrows it later, and only if its conversions are of 64 bits. */
+Node *try_small_integer(Translator *translator, Number number, Node **is_exact) {
+    return try_converting(translator, number,
+                          before_widening(number.node)->type == TYPE_F32 ? TYPE_I32 : TYPE_I64, is_exact);
+}
+
+Node *as_integer(Translator *translator, Number number) {
+    Node *is_exact;
+    Node *integer = try_integer(translator, number, &is_exact);
+    if (number.is_present)
+        is_exact = ir_or(translator->ir, is_exact, ir_not(translator->ir, number.is_present));
+    require_of(translator, is_exact, "number ", number.node, " has no integer representation");
+    return integer;
+}
+
+Node *as_whole(Translator *translator, Number number) {
+    if (number.kind == KIND_INTEGER)
+        return number.node;
+    return translator->rules.integer_type == TYPE_F64 ? ir_convert(translator->ir, TYPE_F64, number.node)
+                                                      : as_integer(translator, number);
+}
+
+Node *call_math(Translator *translator, const char *symbol, Node *a, Node *b) {
+    return ir_make(translator->ir, (Node){OP_MATH, a->type, .count = b ? 2 : 1, .operands = (Node *[]){a, b},
+                                          .symbol = symbol});
+}
+
+const Value *value_rounded(Translator *translator, Number argument, Node *rounded) {
+    const Number number = {KIND_ROUNDED, rounded, argument.origin};
+    if (rounded->type == TYPE_F32 || number.origin == ORIGIN_FLOAT64)
+        return value_of_number(translator, number);
+    if (translator->rules.integer_type == TYPE_F64)
+        return value_integer(translator, rounded);
+    /* As an integer, it brings no doubles into the code that uses it. */
+    if (rounded->is_invariant) {
+        Node *fits;
+        Node *integer = try_integer(translator, number, &fits);
+        if (holds_for_launch(translator->ir, fits))
+            return value_integer(translator, integer);
+    }
+    return value_of_number(translator, number);
+}

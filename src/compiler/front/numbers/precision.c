@@ -1,0 +1,170 @@
+/* Which float type an operation works in, and what is checked where a number is rounded.
+ *
+ * A float is float32 data, float64 data, or one of Lua's own numbers. Where they meet, float64 data wins, and
+ * then float32 data. Lua's own have the rules' float type, except that those which are the same for a whole
+ * launch are always doubles: the host works them out, so they cost the device nothing. So are those
+ * from a table of ids or time stamps, until they meet float32 in arithmetic. */
+#include "compiler/front/translator.h"
+#include "compiler/ir/derived.h"
+
+#include <float.h>
+#include <math.h>
+
+static bool is_float32(Number number) {
+    return number.node->type == TYPE_F32;
+}
+
+/* One that would underflow is better kept too, where the device can. */
+bool suits_float32(Translator *translator, Number number) {
+    if (number.node->type != TYPE_F64 || !number.node->is_invariant || !translator->module->has_float64)
+        return true;
+    return stays_moderate(translator->ir, number.node, FLT_MIN, BEYOND_FLOAT32);
+}
+
+/* Float32 would lose some of its whole digits. A round literal such as 1e12 only stands for "far away". */
+static bool is_like_time_stamp(Builder *ir, Node *node) {
+    if (node->type != TYPE_F64 || (is_constant(node) && node->number == floor(node->number)))
+        return false;
+    Node *size = ir_unary(ir, OP_ABS, node);
+    Node *is_large = ir_and(ir, ir_binary(ir, OP_LESS, ir_float(ir, TYPE_F64, FLOAT32_WHOLE_LIMIT), size),
+                            ir_binary(ir, OP_LESS, size, ir_float(ir, TYPE_F64, 0x1p53)));
+    Node *is_kept = ir_binary(ir, OP_EQUAL, ir_convert(ir, TYPE_F64, ir_convert(ir, TYPE_F32, node)), node);
+    return holds_for_launch(ir, ir_and(ir, is_large, ir_not(ir, is_kept)));
+}
+
+bool shares_with_float32(Translator *translator, Number number) {
+    Builder *ir = translator->ir;
+    if (number.origin == ORIGIN_LONG)
+        return false;
+    if (!number.node->is_invariant || !translator->module->has_float64)
+        return true;
+    if (number.kind == KIND_FLOAT && is_like_time_stamp(ir, number.node))
+        return false;
+    if (number.kind != KIND_INTEGER || translator->rules.is_library)
+        return suits_float32(translator, number);
+    Node *is_kept =
+        ir_binary(ir, OP_EQUAL, rounding_of(translator, number, TYPE_F32), ir_float(ir, TYPE_F32, 0));
+    return !holds_for_launch(ir, ir_not(ir, is_kept)) && suits_float32(translator, number);
+}
+
+Origin origin_in_table(const Translator *translator, const Form *form) {
+    if (translator->rules.is_library || translator->task->takes_any_number ||
+        !translator->module->has_float64)
+        return ORIGIN_PLAIN;
+    return form->traits & TRAIT_EXTREME ? ORIGIN_FLOAT64
+           : form->traits & TRAIT_LONG  ? ORIGIN_LONG
+                                        : ORIGIN_PLAIN;
+}
+
+Precision meeting_precision(Translator *translator, Number a, Number b) {
+    const Origin origin = meeting_origin(a.origin, b.origin);
+    if (origin == ORIGIN_FLOAT64)
+        return (Precision){TYPE_F64, origin};
+    const bool is_invariant = a.node->is_invariant && b.node->is_invariant && !translator->rules.is_library;
+    if (!is_float32(a) && !is_float32(b) &&
+        (is_invariant || origin == ORIGIN_LONG || translator->rules.float_type == TYPE_F64))
+        return (Precision){TYPE_F64, origin};
+    const bool both_suit = suits_float32(translator, a) && suits_float32(translator, b);
+    return both_suit ? (Precision){TYPE_F32} : (Precision){TYPE_F64, ORIGIN_FLOAT64};
+}
+
+Number number_float(Precision precision, Node *node) {
+    return (Number){KIND_FLOAT, node, precision.origin};
+}
+
+DType float_dtype_of(const Translator *translator, ValueType type) {
+    return dtype_of_type(type.origin == ORIGIN_FLOAT64  ? TYPE_F64
+                         : type.number_type == TYPE_F32 ? TYPE_F32
+                                                        : translator->rules.float_type);
+}
+
+static void require_where_present(Translator *translator, Number number, Node *condition, Node *shown,
+                                  Type type) {
+    Builder *ir = translator->ir;
+    if (translator->rules.is_unchecked)
+        return;
+    if (number.is_present)
+        condition = ir_or(ir, condition, ir_not(ir, number.is_present));
+    require_of(translator, condition, "value ", shown,
+               arena_format(translator->arena, " does not fit in %s", dtype_table[dtype_of_type(type)].name));
+}
+
+Node *random_fraction(Builder *ir, Node *bits, Type type) {
+    const int digits = type == TYPE_F32 ? FLT_MANT_DIG : DBL_MANT_DIG;
+    Node *top = ir_binary(ir, OP_SHIFT_RIGHT, bits, ir_integer(ir, TYPE_I64, 64 - digits));
+    if (type == TYPE_F32)
+        top = ir_convert(ir, TYPE_I32, top);
+    return ir_binary(ir, OP_MULTIPLY, ir_convert(ir, type, top), ir_float(ir, type, ldexp(1, -digits)));
+}
+
+/* The bits that a node is the random_fraction of, or NULL. Rounding that to the nearest could give 1. */
+static Node *bits_drawn(const Node *node) {
+    static const Op path[] = {OP_MULTIPLY, OP_CONVERT, OP_SHIFT_RIGHT};
+    if (node->op == OP_MULTIPLY &&
+        !(is_constant(node->operands[1]) && node->operands[1]->number == ldexp(1, -DBL_MANT_DIG)))
+        return NULL;
+    for (size_t i = 0; i < sizeof path / sizeof *path; i++) {
+        if (node->op != path[i])
+            return NULL;
+        node = node->operands[0];
+    }
+    return node->op == OP_MIX ? (Node *)node : NULL;
+}
+
+Node *cast_to_float(Translator *translator, Number number, Type type) {
+    Builder *ir = translator->ir;
+    /* An integer has no negative zero. */
+    if (number.kind == KIND_ROUNDED && !translator->rules.is_luajit)
+        number.node = ir_binary(ir, OP_ADD, number.node, ir_float(ir, number.node->type, 0));
+    Node *converted = ir_convert(ir, type, number.node);
+    if (number.kind != KIND_MIXED || type == number.node->type)
+        return converted;
+    return ir_refine(ir, mixed_is_large(translator, number), ir_convert(ir, type, number.integer), converted);
+}
+
+/* A kernel that must serve any number gets its captures rounded, by a caller who can see them. */
+Node *as_float(Translator *translator, Number number, Type type) {
+    Builder *ir = translator->ir;
+    Node *node = number.node;
+    if (type != TYPE_F32 || node->type != TYPE_F64)
+        return cast_to_float(translator, number, type);
+    if (bits_drawn(node))
+        return random_fraction(ir, bits_drawn(node), type);
+    Node *overflows = ir_cast(ir, OP_OVERFLOWS, TYPE_BOOL, node);
+    if (!node->is_invariant || holds_for_launch(ir, overflows))
+        require_where_present(translator, number, ir_not(ir, overflows), node, type);
+    const bool may_skip_double = number.kind == KIND_FLOAT && number.origin != ORIGIN_FLOAT64 &&
+                                 !node->is_invariant && !translator->rules.widens;
+    return may_skip_double ? ir_cast(ir, OP_NARROW, type, node) : cast_to_float(translator, number, type);
+}
+
+Node *with_launch_range(Translator *translator, Node *integer, Type type) {
+    Builder *ir = translator->ir;
+    const int64_t limit = whole_limit_of(type);
+    if (is_constant(integer) || !integer->is_invariant ||
+        !holds_for_launch(ir, ir_is_within(ir, integer, limit)))
+        return integer;
+    Node *operands[] = {integer, ir_integer(ir, integer->type, -limit), ir_integer(ir, integer->type, limit)};
+    return ir_make(ir, (Node){OP_BOUNDED, integer->type, .count = 3, .operands = operands});
+}
+
+Node *rounding_of(Translator *translator, Number number, Type type) {
+    Builder *ir = translator->ir;
+    Node *zero = ir_float(ir, type, 0);
+    Node *integer = number.kind == KIND_MIXED ? number.integer : number.node;
+    const bool is_held = integer->type == type || integer->type == TYPE_F32;
+    if (number.kind == KIND_FLOAT || is_held ||
+        (integer->is_invariant && holds_for_launch(ir, ir_is_within(ir, integer, whole_limit_of(type)))))
+        return zero;
+    Node *lost = ir_cast(ir, OP_ROUNDING, type, integer);
+    return number.kind == KIND_MIXED ? ir_select(ir, number.is_integer, lost, zero) : lost;
+}
+
+void require_digits(Translator *translator, Number number, Type type) {
+    Builder *ir = translator->ir;
+    if (translator->rules.is_unchecked)
+        return;
+    Node *is_kept = ir_binary(ir, OP_EQUAL, rounding_of(translator, number, type), ir_float(ir, type, 0));
+    require_where_present(translator, number, is_kept,
+                          number.kind == KIND_MIXED ? number.integer : number.node, type);
+}

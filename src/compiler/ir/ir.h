@@ -1,0 +1,272 @@
+/* The compiler's one representation: typed SSA in nested regions.
+ *
+ * A value is visible from its definition to the end of its region. It gets out only as a jump's operand,
+ * which makes every place where lanes may part or meet explicit. */
+#ifndef LUA_GPU_COMPILER_IR_IR_H
+#define LUA_GPU_COMPILER_IR_IR_H
+
+#include "abi/failure.h"
+#include "abi/grid.h"
+#include "abi/interface.h"
+#include "base/index.h"
+
+typedef enum Type { TYPE_VOID, TYPE_BOOL, TYPE_I32, TYPE_I64, TYPE_F32, TYPE_F64, TYPE_COUNT } Type;
+
+typedef enum Op {
+#define OP(name, count, class, rule) OP_##name,
+#include "compiler/ir/ops.def"
+#undef OP
+    OP_COUNT
+} Op;
+
+typedef enum OpClass { CLASS_LEAF, CLASS_PURE, CLASS_READ, CLASS_EFFECT, CLASS_REGION } OpClass;
+typedef enum OpRule { RULE_ANY, RULE_SAME, RULE_FIRST, RULE_COMPARE, RULE_SELECT, RULE_GUARDED } OpRule;
+
+typedef struct OpInfo {
+    const char *name;
+    int count;
+    OpClass class;
+    OpRule rule;
+} OpInfo;
+
+extern const OpInfo op_table[OP_COUNT];
+
+typedef struct Position {
+    const char *file;
+    int line;
+} Position;
+
+typedef enum Atomic {
+    ATOMIC_ADD,
+    ATOMIC_MIN,
+    ATOMIC_MAX,
+    ATOMIC_EXCHANGE,
+    ATOMIC_COMPARE_SWAP,
+    ATOMIC_SWAP_BITS, /* the same, but that it compares floats by their bits */
+    ATOMIC_RECORD,    /* of a shadow; kernels/helpers/common.prelude has its operands */
+} Atomic;
+
+/* Of any node but a jump or a loop. */
+enum { MAX_NODE_OPERANDS = 1 + MAX_DEVICE_PARAMETERS };
+_Static_assert(MAX_NODE_OPERANDS >= 3 + MAX_RANK, "a compare-and-swap fits");
+
+/* A value on the host. A boolean is 0 or 1, and a float32 is held as a double. */
+typedef union Word {
+    int64_t integer;
+    double number;
+} Word;
+
+/* A node, apart from its function. It outlives the translation, and its operands come before it. */
+typedef struct FlatNode {
+    Op op;
+    Type type;
+    int count, operands[3];
+    union {
+        int64_t integer;
+        const struct HostFunction *function;
+    };
+} FlatNode;
+
+typedef LIST(FlatNode) FlatCode;
+
+typedef struct Node Node;
+typedef LIST(Node *) NodeList;
+
+typedef struct Region {
+    Node *first, *last;
+    NodeList phis, jumps;
+    bool is_open;  /* while building: its values are visible */
+    bool is_brief; /* its loops all end soon, so none asks whether to go on; a copy does not keep this */
+    int fact_count;
+} Region;
+
+struct Node {
+    Op op;
+    Type type;
+    bool vector;
+    bool exact;        /* the integer result is known not to wrap, with a margin for neighbouring lanes */
+    int8_t truth;      /* while building: 1 or -1 where the condition is known to hold or not */
+    bool is_invariant; /* it is the same for a whole launch, and the host can work it out */
+    bool is_key;       /* while building: something was looked up by this value, or by its conversion */
+    int id;            /* in order of creation */
+    int host_node;     /* its place in the module's host code, from 1, once it has one */
+    int count;
+    Node **operands;
+    union {
+        int64_t integer; /* also: the input or dimension; a phi's place among its region's phis */
+        struct {
+            int32_t array;
+            union {
+                int32_t epoch; /* equal for two loads only if no store can come between them */
+                Atomic atomic;
+                bool keeps_cached; /* a vector store that stays an ordinary one, where its array streams */
+            };
+        };
+        bool refines; /* a selection between two ways to one value, of which the first is the more exact */
+        double number;
+        const char *symbol;
+        const FailureMessage *message; /* the printer sets the formats that it lacks, from the final types */
+        const DeviceFunction *callee;
+        const char *waiter; /* the function that a barrier is part of, for messages */
+        Node *target;
+        Region *region;
+    };
+    Node *parent, *previous, *next;
+    Node *same_hash;
+    Position position;
+    const char *name;
+};
+
+typedef enum Space { SPACE_GLOBAL, SPACE_SHARED, SPACE_PRIVATE } Space;
+
+typedef struct ArraySlot {
+    int capture;
+    DType dtype;
+    int rank;
+    Stride stride;
+    bool wide;
+    const char *name;
+    int64_t pixel_stride; /* in the call being translated */
+    bool streams;         /* whole vectors are stored past the cache */
+    bool is_result;       /* counts as written even if every element fails, so that it is spoiled */
+    bool is_new;          /* a result that the launch makes, and so lays out in the order of its elements */
+
+    /* A local array is made by the kernel itself, and is contiguous. */
+    Space space;
+    int64_t shape[MAX_RANK];
+    bool is_cleared_at_entry;
+
+    bool may_race;       /* the user's code can reach it from several elements */
+    bool is_plain;       /* its floats are Lua's own, as those of a table are */
+    bool may_be_rounded; /* a table of doubles that the launch could as well upload as float32 */
+} ArraySlot;
+
+typedef struct InputSlot {
+    Input input;
+    int64_t sample; /* its value in the call being translated */
+    const char *name;
+} InputSlot;
+
+/* What all versions of one kernel share. */
+typedef struct Module {
+    Arena *arena;
+    LIST(InputSlot) inputs;
+    Index input_index;
+    FlatCode host_code; /* works out the inputs that are derived from others */
+    LIST(Word) host_samples;
+    Index host_index;
+    LIST(ArraySlot) arrays;
+    LIST(String) strings;
+    int fresh_loads;  /* how many ir_load_afresh has made */
+    const char *note; /* for a profile, or NULL */
+    int rank;         /* of the launch */
+    int lanes;
+    int channels; /* the last extent, where vectors or bundles run over the last two dimensions; else 0 */
+    Bundle bundle;
+    Type float_type; /* that most of the work is expected to be in */
+    bool has_float64, wholes_are_doubles, is_unchecked;
+    bool takes_any_number;    /* no range may be assumed of a capture */
+    bool pointers_are_offset; /* each leads to its array's first element, not to the start of its buffer */
+    bool prints;
+    bool is_cooperative;
+    bool runs_threads_in_turn; /* a work item is a whole block */
+    int block[GRID_AXES];      /* of a cooperative kernel; 0 if any may be used */
+} Module;
+
+/* A kernel that is made for any block serves up to this many threads. */
+enum { MAX_UNKNOWN_BLOCK = 1024 };
+
+typedef struct Function {
+    Module *module;
+    Node *body; /* a block without phis */
+    int node_count;
+    /* By id, or NULL. For a check: the barrier that a thread goes to if it fails, where its block leaves
+     * together. For such a barrier: itself. */
+    Node **votes;
+} Function;
+
+/* Finds or adds an input. Sizes get the narrowest of a few ranges that holds their sample. */
+int module_input(Module *module, InputKind kind, int capture, int dimension, int64_t sample,
+                 const char *name);
+
+/* Adds sentences to the note, once. They hold no text of the user's. */
+void module_note(Module *module, const char *text);
+
+/* An input in the type of a parameter. `bits` are those of a double unless it is whole. */
+Word input_as(const Input *input, int64_t bits, Type type);
+
+/* Sums and products of a few numbers up to this size stay within 32 bits and 53 bits respectively. */
+#define SMALL_LIMIT ((int64_t)1 << 26)
+
+static inline bool type_is_float(Type type) {
+    return type == TYPE_F32 || type == TYPE_F64;
+}
+
+static inline bool type_is_integer(Type type) {
+    return type == TYPE_I32 || type == TYPE_I64;
+}
+
+static inline bool type_is_wide(Type type) {
+    return type == TYPE_I64 || type == TYPE_F64;
+}
+
+/* The least double that is infinite as a float32. */
+#define BEYOND_FLOAT32 0x1.ffffffp127
+
+/* A float type holds every integer up to this. */
+static inline int64_t whole_limit_of(Type type) {
+    return (int64_t)1 << (type == TYPE_F32 ? 24 : 53);
+}
+
+static inline OpClass node_class(const Node *node) {
+    return op_table[node->op].class;
+}
+
+static inline bool is_access(const Node *node) {
+    return node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_ATOMIC;
+}
+
+/* Whether running it twice could show. */
+static inline bool changes_state(const Node *node) {
+    return node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CALL;
+}
+
+static inline bool is_collective(const Node *node) {
+    return node->op == OP_BARRIER || node->op == OP_SHUFFLE;
+}
+
+static inline bool is_constant(const Node *node) {
+    return node->op == OP_CONSTANT;
+}
+
+/* Also for booleans, as 0 and 1. */
+static inline bool is_integer(const Node *node, int64_t value) {
+    return is_constant(node) && !type_is_float(node->type) && node->integer == value;
+}
+
+/* The type in which elements of a dtype are loaded and stored. */
+Type type_of_dtype(DType dtype);
+DType dtype_of_type(Type type);
+
+const Node *without_bounds(const Node *node);
+
+/* The values that flow into a phi: a loop's first value, then one for each jump. */
+int phi_input_count(const Node *phi);
+Node *phi_input(const Node *phi, int index);
+
+/* The node after this one in program order, entering regions; NULL at the end of the function. */
+Node *node_following(const Node *node);
+#define FOR_EACH_NODE(node, function) \
+    for (Node * (node) = (function)->body; (node); (node) = node_following(node))
+
+bool node_is_in_loop(const Node *node);
+/* Ahead of `before`, or last if that is NULL. */
+void node_link(Node *node, Node *parent, Node *before);
+void node_unlink(Node *node);
+bool node_is_within(const Node *node, const Node *region);
+
+/* Fails the arena if the function breaks a rule of ops.def. */
+void ir_verify(const Function *function, const char *stage);
+void ir_print(Text *text, const Function *function);
+
+#endif

@@ -1,0 +1,92 @@
+/* A captured integer may be any 64-bit number, which would make every counter and index that it touches 64
+ * bits wide, or a double. So those that are used like sizes, and are small now, are taken to stay small. The
+ * launch checks that, and a large value gets a kernel of its own. Other captures never cause a second
+ * compile. */
+#include "compiler/analysis/worklist.h"
+#include "compiler/opt/passes.h"
+
+static void assume_from(Module *module, const Node *node, int64_t min) {
+    if (node->op != OP_PARAMETER || node->type == TYPE_F32)
+        return;
+    InputSlot *slot = &module->inputs.items[node->integer];
+    if (slot->input.kind != INPUT_VALUE || !slot->input.is_whole || slot->sample < min ||
+        slot->sample > SMALL_LIMIT)
+        return;
+    slot->input.min = min > slot->input.min ? min : slot->input.min;
+    slot->input.max = SMALL_LIMIT < slot->input.max ? SMALL_LIMIT : slot->input.max;
+}
+
+static void follow_inputs(Module *module, Worklist *slice, const Node *node) {
+    const bool doubles = module->wholes_are_doubles;
+    if (type_is_float(node->type) && !(doubles && node->type == TYPE_F64))
+        return;
+    switch (node->op) {
+    case OP_PARAMETER: assume_from(module, node, -SMALL_LIMIT); break;
+    case OP_MODULO:
+        /* A double's remainder is only whole if the divisor is not zero, and the dividend is whole. */
+        worklist_add(slice, node->operands[1]);
+        if (doubles) {
+            worklist_add(slice, node->operands[0]);
+            assume_from(module, node->operands[1], 1);
+        }
+        break;
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MULTIPLY:
+    case OP_NEGATE:
+    case OP_ABS:
+    case OP_MIN:
+    case OP_MAX:
+    case OP_FLOOR_DIVIDE:
+    case OP_SELECT:
+    case OP_BOUNDED:
+    case OP_CONVERT:
+    case OP_TRUNCATE:
+    case OP_PHI: worklist_add_inputs(slice, node); break;
+    default: break;
+    }
+}
+
+/* A loop's variable that a constant is added to, or that sum. */
+static bool is_counter(const Node *node) {
+    if (node->op == OP_ADD || node->op == OP_SUBTRACT)
+        node = node->operands[0];
+    if (node->op != OP_PHI || node->parent->op != OP_LOOP || phi_input_count(node) < 2)
+        return false;
+    const Node *next = phi_input(node, 1);
+    return (next->op == OP_ADD || next->op == OP_SUBTRACT) && next->operands[0] == node &&
+           is_constant(next->operands[1]);
+}
+
+/* As the function gets it, from 1. */
+static bool is_index(const Node *node) {
+    while (node->op == OP_CONVERT || (node->op == OP_ADD && is_constant(node->operands[1])))
+        node = node->operands[0];
+    return node->op == OP_INDEX;
+}
+
+static bool is_size_like(const Module *module, const Node *node, bool has_float32) {
+    if (op_table[node->op].rule == RULE_COMPARE &&
+        (is_index(node->operands[0]) || is_index(node->operands[1])))
+        return true;
+    if (node->op == OP_LESS || node->op == OP_LESS_EQUAL)
+        return is_counter(node->operands[0]) || is_counter(node->operands[1]);
+    /* Doubles in a float32 kernel are worth avoiding wherever they are. */
+    bool is_costly = module->wholes_are_doubles && has_float32;
+    return node->op == OP_INSIDE || node->op == OP_BOUNDED || (is_costly && node->op != OP_CHECK);
+}
+
+Function *assume_small_inputs(Function *function) {
+    if (function->module->takes_any_number)
+        return function;
+    const FloatUse use = find_float_use(function);
+    const bool has_float32 = use.singles > 0 && !use.has_float64_array;
+    Worklist slice = worklist_new(function);
+    FOR_EACH_NODE (node, function) {
+        if (is_size_like(function->module, node, has_float32))
+            worklist_add_inputs(&slice, node);
+    }
+    for (const Node *node; (node = worklist_take(&slice)) != NULL;)
+        follow_inputs(function->module, &slice, node);
+    return function;
+}

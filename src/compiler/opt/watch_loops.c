@@ -1,0 +1,156 @@
+/* Lets the host stop a kernel that is in a loop. Each pass has a check that the host has not asked for
+ * that, so the threads of a block leave together, and what the kernel wrote is spoiled, as after any failure.
+ *
+ * An innermost loop that is sure to end soon has no check, since that is where a kernel spends its time. */
+#include "compiler/analysis/range.h"
+#include "compiler/ir/build.h"
+#include "compiler/opt/passes.h"
+
+#include <math.h>
+#include <string.h>
+
+/* In passes. A loop within the first ends in about a second. A CPU takes the elements in turn, so there even
+ * the second adds up to a long wait. */
+#define BRIEF_LOOP 0x1p28
+#define BRIEF_ELEMENT_ON_CPU 0x1p12
+
+static const FailureMessage stop_message = {{"interrupted!", "", "", ""}};
+
+/* False unless the node is a constant, or the variable plus a constant. */
+static bool value_at(const Node *node, const Node *phi, int64_t current, int64_t *value) {
+    int64_t added = 0;
+    node = without_bounds(node);
+    if (node->type == TYPE_I32 && node->op == OP_ADD && node->exact && is_constant(node->operands[1])) {
+        added = node->operands[1]->integer;
+        node = without_bounds(node->operands[0]);
+    }
+    if (node != phi && !(is_constant(node) && node->type == TYPE_I32))
+        return false;
+    *value = (node == phi ? current : node->integer) + added;
+    return true;
+}
+
+static const Node *test_of(const Node *exit) {
+    return exit->operands[0]->op == OP_NOT ? exit->operands[0]->operands[0] : exit->operands[0];
+}
+
+/* In a loop of two passes, the counter's next value has been folded to a constant. An `if` of the loop's own
+ * region can only leave it. */
+static bool ends_at(const Node *phi, int64_t value) {
+    for (const Node *node = phi->parent->region->first; node; node = node->next) {
+        const Node *test = node->op == OP_IF ? test_of(node) : node;
+        int64_t a, b;
+        if (node->op == OP_IF && (test->op == OP_LESS || test->op == OP_LESS_EQUAL) &&
+            value_at(test->operands[0], phi, value, &a) && value_at(test->operands[1], phi, value, &b) &&
+            (test->op == OP_LESS ? a < b : a <= b) == (test == node->operands[0]))
+            return true;
+    }
+    return false;
+}
+
+/* As a loop over `ipairs` does. Ranges do not show how short such a loop is. */
+static bool ends_with_list(const Node *loop) {
+    for (const Node *node = loop->region->first; node; node = node->next) {
+        if (node->op == OP_IF && test_of(node)->op == OP_INSIDE)
+            return true;
+    }
+    return false;
+}
+
+/* A loop ends if it has a variable of 32 bits that never wraps, and that each pass doubles or moves by the
+ * same amount. Without facts, this only tells whether it is such a variable. */
+static double passes_allowed_by(const Node *phi, const Facts *facts) {
+    if (phi->type != TYPE_I32 || phi->vector)
+        return INFINITY;
+    const Node *first = phi_input(phi, 0), *next = without_bounds(phi_input(phi, 1));
+    if (is_constant(next))
+        return ends_at(phi, next->integer) ? 2 : INFINITY;
+    if (!next->exact || (next->op != OP_ADD && next->op != OP_SUBTRACT))
+        return INFINITY;
+    const int at = next->op == OP_ADD && without_bounds(next->operands[1]) == phi;
+    const Node *step = without_bounds(next->operands[1 - at]);
+    if (next->op == OP_ADD && step == phi && at == 1 && is_integer(first, 1))
+        return 32;
+    if (without_bounds(next->operands[at]) != phi || !is_constant(step) || step->integer == 0)
+        return INFINITY;
+    const Range range =
+        facts && facts[phi->id].carried.known ? facts[phi->id].carried : range_of_type(TYPE_I32);
+    return (double)(range.max - range.min) + 2;
+}
+
+static double most_passes(const Node *loop, const Facts *facts) {
+    if (loop->region->jumps.count == 0)
+        return 1;
+    double most = INFINITY;
+    for (int i = 0; i < loop->region->phis.count; i++)
+        most = fmin(most, passes_allowed_by(loop->region->phis.items[i], facts));
+    return most;
+}
+
+static bool is_in_library(const Node *node) {
+    return strncmp(node->position.file, "lua-gpu/", strlen("lua-gpu/")) == 0;
+}
+
+/* Of the deepest nest among the user's loops. The library's own all end. */
+static double count_passes(const Node *owner, const Facts *facts, bool *has_long_count) {
+    double most = 1;
+    for (const Node *node = owner->region->first; node; node = node->next) {
+        if (node_class(node) == CLASS_REGION)
+            most = fmax(most, count_passes(node, facts, has_long_count));
+    }
+    if (owner->op != OP_LOOP || (is_in_library(owner) && is_in_library(owner->region->last)))
+        return most;
+    const double own = most_passes(owner, facts);
+    *has_long_count = *has_long_count || (isfinite(own) && own > BRIEF_LOOP && !ends_with_list(owner));
+    return most * own;
+}
+
+Watch choose_watch(const Function *body, bool takes_elements_in_turn) {
+    bool has_long_count = false;
+    /* Most kernels have no loop of the user's, and are spared the search for ranges. */
+    if (count_passes(body->body, NULL, &(bool){false}) == 1 ||
+        count_passes(body->body, find_ranges(body), &has_long_count) <=
+            (takes_elements_in_turn ? BRIEF_ELEMENT_ON_CPU : BRIEF_LOOP))
+        return WATCH_NONE;
+    return has_long_count ? WATCH_ALL : WATCH_LONG;
+}
+
+/* Ahead of a barrier, the check needs no other for its vote. */
+static Node *place_of_check(const Node *loop) {
+    for (Node *node = loop->region->first; node; node = node->next) {
+        if (node->op == OP_BARRIER)
+            return node;
+    }
+    return loop->region->first;
+}
+
+static void add_check(Builder *builder, Node *loop, bool is_innermost) {
+    builder->region = loop;
+    builder->before = place_of_check(loop);
+    builder->position = loop->position;
+    Node *goes_on = ir_make(builder, (Node){OP_GOES_ON, TYPE_BOOL, .count = 1,
+                                            .operands = (Node *[]){ir_boolean(builder, is_innermost)}});
+    Node *operands[] = {goes_on, ir_integer(builder, TYPE_I64, ELEMENT_INTERRUPTED)};
+    ir_make(builder, (Node){OP_CHECK, .count = 2, .operands = operands, .message = &stop_message});
+}
+
+/* Gives whether the region is a loop, or holds one. */
+static bool watch_region(Builder *builder, Node *owner, Watch watch) {
+    if (owner->region->is_brief)
+        return true;
+    bool holds_loop = false;
+    for (Node *node = owner->region->first; node; node = node->next)
+        holds_loop |= node_class(node) == CLASS_REGION && watch_region(builder, node, watch);
+    if (owner->op == OP_LOOP && (holds_loop || watch == WATCH_ALL || isinf(most_passes(owner, NULL))))
+        add_check(builder, owner, !holds_loop);
+    return holds_loop || owner->op == OP_LOOP;
+}
+
+Function *watch_loops(Function *function, Watch watch) {
+    if (watch == WATCH_NONE)
+        return function;
+    Builder builder = ir_begin(function->module);
+    builder.function = function;
+    watch_region(&builder, function->body, watch);
+    return function;
+}

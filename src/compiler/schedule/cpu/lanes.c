@@ -1,0 +1,547 @@
+/* Turns one element's code into code for a vector of neighbours, with a mask of the lanes that are active.
+ *
+ * Uniform and consecutive values stay scalars, and uniform branches stay branches. Where lanes part, both
+ * ways run, one after the other: a lane that jumps leaves its values in the target's variables and goes
+ * inactive, and rejoins at the end of that block. Pure operations run regardless of the mask. Nothing else
+ * runs for an inactive lane, nor at all once the mask is empty. */
+#include "compiler/schedule/cpu/lanes.h"
+
+/* Skipping fewer nodes than this saves less than the test costs. */
+enum { WORTH_SKIPPING = 16 };
+/* Reaches the constant in `row + (column + 1)`, and in `(row + 3) + column`. */
+enum { WIDENED_DEPTH = 2 };
+enum { CACHE_LINE_BYTES = 64 };
+
+typedef struct Lanes {
+    Builder *builder;
+    Uniformity uniformity;
+    Node **copies;       /* by id; of a consecutive value, the first lane's */
+    Node **arrived;      /* by block: the variable for the lanes that are parked there */
+    bool *arrives_empty; /* by block */
+    Node *mask;
+    bool may_be_empty;
+    Node *resume; /* the nearest block after which other lanes are waiting */
+    Node *retry, *column, *element;
+    Span streamed;
+    bool has_stored;
+    const bool *prefetches;
+    const Shortness *shortness;
+    LookupFinder finder;
+    Node **scalars;      /* by id: its copy in the loop of a lookup */
+    Node **scalar_lanes; /* by id: that loop's lane */
+} Lanes;
+
+static Shape shape_of(const Lanes *lanes, const Node *node) {
+    return lanes->uniformity.shapes[node->id];
+}
+
+static Node *copy_of(Lanes *lanes, const Node *node) {
+    if (!lanes->copies[node->id])
+        lanes->copies[node->id] = ir_make(lanes->builder, *node);
+    return lanes->copies[node->id];
+}
+
+static Node *vector_of(Lanes *lanes, const Node *node) {
+    Builder *builder = lanes->builder;
+    Node *vector = ir_splat(builder, copy_of(lanes, node));
+    if (shape_of(lanes, node) != SHAPE_CONSECUTIVE)
+        return vector;
+    return ir_exact(builder, OP_ADD, vector, ir_make(builder, (Node){OP_LANE, node->type, true}));
+}
+
+static Node *shaped_like(Lanes *lanes, const Node *node, const Node *user) {
+    return shape_of(lanes, user) == SHAPE_VARYING ? vector_of(lanes, node) : copy_of(lanes, node);
+}
+
+static Node *any_of(Builder *builder, Node *mask) {
+    return ir_make(builder, (Node){OP_ANY, TYPE_BOOL, .count = 1, .operands = &mask});
+}
+
+static Node *all_lanes(Builder *builder) {
+    return ir_splat(builder, ir_boolean(builder, true));
+}
+
+static void skip_if_empty(Lanes *lanes) {
+    if (lanes->may_be_empty)
+        ir_jump_if(lanes->builder, ir_not(lanes->builder, any_of(lanes->builder, lanes->mask)), lanes->resume,
+                   NULL, 0);
+    lanes->may_be_empty = false;
+}
+
+/* Values and effects */
+
+static Node *call_helper(Builder *builder, const char *name, Node *a, Node *b) {
+    return ir_make(builder, (Node){OP_MATH, a->type, a->vector, .count = b ? 2 : 1,
+                                   .operands = (Node *[]){a, b}, .symbol = name});
+}
+
+/* The device's compiler drops the conversions between one such operation and the next. */
+static Node *add_short(Builder *builder, Op op, Shortness shortness, Node *a, Node *b) {
+    const char *name = op == OP_ADD ? "short_add" : op == OP_SUBTRACT ? "short_subtract" : "short_multiply";
+    Node *bits = call_helper(builder, name, a, b);
+    return shortness == SHORT_SIGNED ? call_helper(builder, "short_signed", bits, NULL) : bits;
+}
+
+static Node *add_pure(Lanes *lanes, const Node *node) {
+    if (node->op == OP_BOUNDED)
+        return shaped_like(lanes, node->operands[0], node);
+    Node *operands[3] = {0};
+    Node model = *node;
+    for (int i = 0; i < node->count; i++)
+        operands[i] = shaped_like(lanes, node->operands[i], node);
+    model.vector = shape_of(lanes, node) == SHAPE_VARYING;
+    model.operands = operands;
+    const Shortness shortness = lanes->shortness[node->id];
+    if (model.vector && node->count == 2 && shortness != SHORT_NOT)
+        return add_short(lanes->builder, node->op, shortness, operands[0], operands[1]);
+    return ir_make(lanes->builder, model);
+}
+
+/* Sums of 64 bits can become a pointer and a step. The device's compiler would first reorder those of 32, and
+ * forget that they do not wrap. */
+static Node *widened(Builder *builder, Node *offset, int depth) {
+    if (offset->type == TYPE_I64 || offset->op != OP_ADD || !offset->exact || depth == 0)
+        return ir_convert(builder, TYPE_I64, offset);
+    Node *first = widened(builder, offset->operands[0], depth - 1);
+    return ir_exact(builder, OP_ADD, first, widened(builder, offset->operands[1], depth - 1));
+}
+
+static void add_prefetch(Builder *builder, const Node *access) {
+    ir_make(builder, (Node){OP_PREFETCH, .count = 1, .operands = &access->operands[access->count - 1],
+                            .array = access->array});
+}
+
+/* A cache line that gets both kinds of store takes as long as dozens of others. */
+static void add_streaming_store(Lanes *lanes, Node model, bool prefetches) {
+    Builder *builder = lanes->builder;
+    const Module *module = builder->function->module;
+    const int in_line = CACHE_LINE_BYTES / dtype_table[module->arrays.items[model.array].dtype].size;
+    const int count = in_line > module->lanes ? in_line : module->lanes;
+    const Type type = lanes->element->type;
+    Node *first = ir_and(builder, lanes->element, ir_integer(builder, type, -count));
+    Node *end = ir_exact(builder, OP_ADD, first, ir_integer(builder, type, count));
+    Node *is_inside = ir_and(builder, ir_binary(builder, OP_LESS_EQUAL, lanes->streamed.first, first),
+                             ir_binary(builder, OP_LESS_EQUAL, end, lanes->streamed.end));
+    Node *done = ir_open_block(builder);
+    Node *outside = ir_open_block(builder);
+    ir_jump_if(builder, ir_not(builder, is_inside), outside, NULL, 0);
+    model.keeps_cached = false;
+    ir_make(builder, model);
+    ir_jump(builder, done, NULL, 0);
+    ir_close_block(builder, outside, NULL, 0);
+    if (prefetches)
+        add_prefetch(builder, &model);
+    model.keeps_cached = true;
+    ir_make(builder, model);
+    ir_jump(builder, done, NULL, 0);
+    ir_close_block(builder, done, NULL, 0);
+}
+
+static Node *add_access(Lanes *lanes, const Node *node) {
+    Builder *builder = lanes->builder;
+    const Node *guard = node->operands[0];
+    const Node *offset = node->operands[node->count - 1];
+    Node *operands[3];
+    Node model = *node;
+    lanes->has_stored = lanes->has_stored || node->op == OP_STORE;
+    model.vector = shape_of(lanes, offset) != SHAPE_UNIFORM ||
+                   (node->op == OP_STORE && shape_of(lanes, node->operands[1]) != SHAPE_UNIFORM);
+    model.operands = operands;
+    if (model.vector || shape_of(lanes, guard) != SHAPE_UNIFORM) {
+        operands[0] = ir_and(builder, lanes->mask, vector_of(lanes, guard));
+        operands[0] = model.vector ? operands[0] : any_of(builder, operands[0]);
+    } else {
+        operands[0] = copy_of(lanes, guard);
+    }
+    if (node->op == OP_STORE)
+        operands[1] = model.vector ? vector_of(lanes, node->operands[1]) : copy_of(lanes, node->operands[1]);
+    if (shape_of(lanes, offset) == SHAPE_CONSECUTIVE)
+        operands[node->count - 1] = widened(builder, copy_of(lanes, offset), WIDENED_DEPTH);
+    else
+        operands[node->count - 1] = model.vector ? vector_of(lanes, offset) : copy_of(lanes, offset);
+    const bool prefetches = lanes->prefetches[node->id] && !is_integer(operands[0], 0);
+    if (node->op == OP_STORE && builder->function->module->arrays.items[node->array].streams &&
+        shape_of(lanes, offset) == SHAPE_CONSECUTIVE && is_integer(operands[0], 1)) {
+        add_streaming_store(lanes, model, prefetches);
+        return NULL;
+    }
+    if (prefetches)
+        add_prefetch(builder, &model);
+    return ir_make(builder, model);
+}
+
+static Node *extract(Builder *builder, Node *vector, Node *lane) {
+    return ir_make(builder,
+                   (Node){OP_EXTRACT, vector->type, .count = 2, .operands = (Node *[]){vector, lane}});
+}
+
+static Node *value_in_lane(Lanes *lanes, const Node *node, Node *lane) {
+    Builder *builder = lanes->builder;
+    Node *copy = copy_of(lanes, node);
+    if (shape_of(lanes, node) == SHAPE_CONSECUTIVE)
+        return ir_exact(builder, OP_ADD, copy, ir_convert(builder, copy->type, lane));
+    return copy->vector ? extract(builder, copy, lane) : copy;
+}
+
+/* For atomics and hand-written functions, which have no vector form. The code around them keeps its own. */
+static Node *add_lane_by_lane(Lanes *lanes, const Node *node) {
+    Builder *builder = lanes->builder;
+    const int has_result = node->type != TYPE_VOID;
+    Node *carried[2] = {ir_integer(builder, TYPE_I32, 0)};
+    if (has_result)
+        carried[1] = ir_splat(builder, ir_integer(builder, node->type, 0));
+    Node *done = ir_open_block(builder);
+    Node *loop = ir_open_loop(builder, carried, 1 + has_result);
+    Node *lane = loop->region->phis.items[0];
+    lane->name = "lane";
+    Node *is_active = extract(builder, lanes->mask, lane);
+    Node *operands[MAX_NODE_OPERANDS] = {
+        ir_and(builder, is_active, value_in_lane(lanes, node->operands[0], lane))};
+    for (int i = 1; i < node->count; i++)
+        operands[i] = value_in_lane(lanes, node->operands[i], lane);
+    Node model = *node;
+    model.operands = operands;
+    Node *result = ir_make(builder, model);
+    if (has_result) {
+        Node *is_this = ir_binary(builder, OP_EQUAL, ir_make(builder, (Node){OP_LANE, TYPE_I32, true}),
+                                  ir_splat(builder, lane));
+        carried[1] = ir_select(builder, is_this, ir_splat(builder, result), loop->region->phis.items[1]);
+    }
+    carried[0] = ir_exact(builder, OP_ADD, lane, ir_integer(builder, TYPE_I32, 1));
+    ir_jump_if(builder,
+               ir_binary(builder, OP_EQUAL, carried[0],
+                         ir_integer(builder, TYPE_I32, builder->function->module->lanes)),
+               done, carried + 1, has_result);
+    ir_jump(builder, loop, carried, 1 + has_result);
+    ir_leave(builder);
+    ir_close_block(builder, done, carried + 1, has_result);
+    lanes->has_stored = true;
+    return carried[1];
+}
+
+/* Picking a lane's values takes much code, so that is only done where the elements cannot be run again. The
+ * first lane that fails then reports, and ends the work item: its results are spoiled in any case. */
+static void add_check(Lanes *lanes, const Node *check) {
+    Builder *builder = lanes->builder;
+    Node *failing = lanes->mask;
+    Node *fails = ir_not(builder, copy_of(lanes, check->operands[0]));
+    if (fails->vector) {
+        failing = ir_and(builder, failing, fails);
+        fails = any_of(builder, failing);
+    }
+    if (!lanes->has_stored) {
+        ir_jump_if(builder, fails, lanes->retry, &lanes->column, 1);
+        return;
+    }
+    fails = ir_known(builder, fails);
+    if (is_integer(fails, 0))
+        return;
+    if (!is_constant(fails))
+        ir_open_if(builder, fails);
+    Node *lane = ir_make(builder, (Node){OP_FIRST_LANE, TYPE_I32, .count = 1, .operands = &failing});
+    Node *operands[2 + MESSAGE_VALUES] = {ir_boolean(builder, false)};
+    for (int i = 1; i < check->count; i++)
+        operands[i] = value_in_lane(lanes, check->operands[i], lane);
+    ir_make(builder,
+            (Node){OP_CHECK, .count = check->count, .operands = operands, .message = check->message});
+    if (!is_constant(fails))
+        ir_leave(builder);
+}
+
+/* Lookups */
+
+static Node *lane_bits(Builder *builder, Node *mask) {
+    if (is_constant(mask))
+        return ir_integer(builder, TYPE_I32, mask->integer * ((1 << builder->function->module->lanes) - 1));
+    return ir_make(builder, (Node){OP_LANE_BITS, TYPE_I32, .count = 1, .operands = &mask});
+}
+
+/* A bit for each active lane that does not follow an active one with the same keys. */
+static Node *starts_of_runs(Lanes *lanes, const Lookup *lookup) {
+    Builder *builder = lanes->builder;
+    Node *repeats = all_lanes(builder);
+    for (int i = 0; i < lookup->key_count; i++) {
+        Node *key = vector_of(lanes, lookup->keys[i]);
+        repeats = ir_and(builder, repeats,
+                         ir_binary(builder, OP_EQUAL, key, call_helper(builder, "lane_before", key, NULL)));
+    }
+    Node *active = lane_bits(builder, lanes->mask);
+    Node *follows = ir_exact(builder, OP_ADD, active, active);
+    return ir_and(builder, active, ir_not(builder, ir_and(builder, follows, lane_bits(builder, repeats))));
+}
+
+static Node *scalar_of(Lanes *lanes, const Lookup *lookup, const Node *node, Node *lane) {
+    if (shape_of(lanes, node) == SHAPE_UNIFORM && !follows_loads(&lanes->finder, lookup, node))
+        return copy_of(lanes, node);
+    if (lanes->scalar_lanes[node->id] == lane)
+        return lanes->scalars[node->id];
+    for (int i = 0; i < lookup->key_count; i++) {
+        if (node == lookup->keys[i])
+            return extract(lanes->builder, vector_of(lanes, node), lane);
+    }
+    if (node->op == OP_BOUNDED)
+        return scalar_of(lanes, lookup, node->operands[0], lane);
+    Node *operands[3];
+    Node model = *node;
+    for (int i = 0; i < node->count; i++)
+        operands[i] = scalar_of(lanes, lookup, node->operands[i], lane);
+    model.operands = operands;
+    lanes->scalar_lanes[node->id] = lane;
+    return lanes->scalars[node->id] = ir_make(lanes->builder, model);
+}
+
+static void add_pure_part(Lanes *lanes, const Lookup *lookup, bool is_after_loads) {
+    for (const Node *node = lookup->first; node != lookup->last; node = node->next) {
+        if (node_class(node) != CLASS_PURE || follows_loads(&lanes->finder, lookup, node) != is_after_loads)
+            continue;
+        lanes->builder->position = node->position;
+        lanes->copies[node->id] = add_pure(lanes, node);
+        clone_name(lanes->copies[node->id], node);
+    }
+}
+
+/* Each pass gives its loads to all lanes from its own on, and later passes write over theirs. */
+static void add_lookup(Lanes *lanes, const Lookup *lookup) {
+    Builder *builder = lanes->builder;
+    add_pure_part(lanes, lookup, false);
+    NodeList values = {0};
+    LIST_PUSH(builder->arena, values, starts_of_runs(lanes, lookup));
+    for (const Node *node = lookup->first; node != lookup->last->next; node = node->next) {
+        if (node->op != OP_LOAD)
+            continue;
+        Node *zero = ir_integer(builder, node->type, 0);
+        LIST_PUSH(builder->arena, values,
+                  shape_of(lanes, node) == SHAPE_UNIFORM ? zero : ir_splat(builder, zero));
+    }
+    Node *done = ir_open_block(builder);
+    Node *loop = ir_open_loop(builder, values.items, values.count);
+    Node *const *phis = loop->region->phis.items;
+    phis[0]->name = "starts";
+    Node *lane = call_helper(builder, "lowest_bit", phis[0], NULL);
+    lane->name = "lane";
+    Node *is_reached = ir_binary(builder, OP_LESS_EQUAL, ir_splat(builder, lane),
+                                 ir_make(builder, (Node){OP_LANE, TYPE_I32, true}));
+    int count = 1;
+    for (const Node *node = lookup->first; node != lookup->last->next; node = node->next) {
+        builder->position = node->position;
+        if (node->op == OP_CHECK) {
+            ir_jump_if(builder, ir_not(builder, scalar_of(lanes, lookup, node->operands[0], lane)),
+                       lanes->retry, &lanes->column, 1);
+        } else if (node->op == OP_LOAD) {
+            Node *value = scalar_of(lanes, lookup, node, lane);
+            values.items[count] = phis[count]->vector
+                                      ? ir_select(builder, is_reached, ir_splat(builder, value), phis[count])
+                                      : value;
+            count++;
+        }
+    }
+    values.items[0] =
+        ir_and(builder, phis[0], ir_exact(builder, OP_SUBTRACT, phis[0], ir_integer(builder, TYPE_I32, 1)));
+    ir_jump_if(builder, ir_binary(builder, OP_EQUAL, values.items[0], ir_integer(builder, TYPE_I32, 0)), done,
+               values.items + 1, count - 1);
+    ir_jump(builder, loop, values.items, count);
+    ir_leave(builder);
+    if (!ir_close_block(builder, done, values.items + 1, count - 1))
+        return;
+    count = 1;
+    for (const Node *node = lookup->first; node != lookup->last->next; node = node->next) {
+        if (node->op == OP_LOAD)
+            clone_name(lanes->copies[node->id] = values.items[count++], node);
+    }
+    add_pure_part(lanes, lookup, true);
+}
+
+/* Control */
+
+static void add_contents(Lanes *lanes, const Node *owner);
+
+/* What goes to the phis of a region that does not park; then the mask, if lanes may have left it. */
+static NodeList carried_values(Lanes *lanes, const Node *carrier, const Node *owner) {
+    NodeList values = {0};
+    for (int i = 0; i < carrier->count; i++)
+        LIST_PUSH(lanes->builder->arena, values,
+                  shaped_like(lanes, carrier->operands[i], owner->region->phis.items[i]));
+    if (lanes->uniformity.leaks[owner->id])
+        LIST_PUSH(lanes->builder->arena, values, lanes->mask);
+    return values;
+}
+
+static void take_values(Lanes *lanes, const Node *owner, Node *const *values) {
+    const NodeList *phis = &owner->region->phis;
+    for (int i = 0; i < phis->count; i++) {
+        lanes->copies[phis->items[i]->id] = values[i];
+        clone_name(values[i], phis->items[i]);
+    }
+    if (lanes->uniformity.leaks[owner->id])
+        lanes->mask = values[phis->count];
+}
+
+static void merge(Builder *builder, Node *variable, Node *mask, Node *value) {
+    ir_make(builder, (Node){OP_MERGE, .count = 3, .operands = (Node *[]){variable, mask, value}});
+}
+
+/* The first jump to a block, if it runs only once, finds no parked values to keep. */
+static bool is_first_arrival(const Node *jump) {
+    for (const Node *region = jump->parent; region != jump->target; region = region->parent) {
+        if (region->op == OP_LOOP)
+            return false;
+    }
+    return jump == jump->target->region->jumps.items[0];
+}
+
+static void add_jump(Lanes *lanes, const Node *jump) {
+    Builder *builder = lanes->builder;
+    const Node *target = jump->target;
+    if (!lanes->uniformity.parks[target->id]) {
+        if (target->op == OP_LOOP)
+            skip_if_empty(lanes);
+        NodeList values = carried_values(lanes, jump, target);
+        lanes->arrives_empty[target->id] |= lanes->may_be_empty;
+        ir_jump(builder, lanes->copies[target->id], values.items, values.count);
+        return;
+    }
+    Node *written = is_first_arrival(jump) ? all_lanes(builder) : lanes->mask;
+    for (int i = 0; i < jump->count; i++)
+        merge(builder, lanes->copies[target->region->phis.items[i]->id], written,
+              vector_of(lanes, jump->operands[i]));
+    if (lanes->arrived[target->id])
+        merge(builder, lanes->arrived[target->id], lanes->mask, all_lanes(builder));
+    ir_jump(builder, lanes->resume, NULL, 0);
+}
+
+/* Runs a region until none of its lanes is left. */
+static void add_resumable(Lanes *lanes, const Node *owner) {
+    Node *outer = lanes->resume;
+    Node *block = lanes->resume = ir_open_block(lanes->builder);
+    add_contents(lanes, owner);
+    ir_close_block(lanes->builder, block, NULL, 0);
+    lanes->resume = outer;
+}
+
+static void add_block(Lanes *lanes, const Node *block) {
+    Builder *builder = lanes->builder;
+    const NodeList *phis = &block->region->phis;
+    const bool leaks = lanes->uniformity.leaks[block->id];
+    const Lanes entry = *lanes;
+    Node **values = ARENA_NEW(builder->arena, Node *, phis->count + 1);
+    if (lanes->uniformity.parks[block->id]) {
+        for (int i = 0; i < phis->count + leaks; i++)
+            values[i] = ir_make(
+                builder, (Node){OP_VARIABLE, i < phis->count ? phis->items[i]->type : TYPE_BOOL, true});
+        for (int i = 0; i < phis->count; i++)
+            lanes->copies[phis->items[i]->id] = values[i];
+        lanes->arrived[block->id] = values[phis->count];
+        lanes->arrives_empty[block->id] = true;
+        add_resumable(lanes, block);
+    } else {
+        Node *copy = lanes->copies[block->id] = ir_open_block(builder);
+        add_contents(lanes, block);
+        ir_close_block(builder, copy, values, phis->count + leaks);
+    }
+    lanes->mask = entry.mask;
+    lanes->may_be_empty = leaks ? lanes->arrives_empty[block->id] : entry.may_be_empty;
+    if (builder->reachable)
+        take_values(lanes, block, values);
+}
+
+static void add_loop(Lanes *lanes, const Node *loop) {
+    for (const Node *node = loop; node_is_within(node, loop) && !lanes->has_stored;
+         node = node_following(node))
+        lanes->has_stored = changes_state(node);
+    NodeList values = carried_values(lanes, loop, loop);
+    Node *copy = lanes->copies[loop->id] = ir_open_loop(lanes->builder, values.items, values.count);
+    take_values(lanes, loop, copy->region->phis.items);
+    if (lanes->uniformity.leaks[loop->id])
+        lanes->mask->name = "active";
+    add_contents(lanes, loop);
+    ir_leave(lanes->builder);
+}
+
+static void add_if(Lanes *lanes, const Node *node) {
+    Builder *builder = lanes->builder;
+    const Lanes entry = *lanes;
+    Node *condition = ir_known(builder, copy_of(lanes, node->operands[0]));
+    if (shape_of(lanes, node->operands[0]) == SHAPE_VARYING) {
+        lanes->mask = ir_and(builder, entry.mask, condition);
+        lanes->may_be_empty = true;
+        add_resumable(lanes, node);
+        /* If no lane can leave the arm, any that enters it has ended the work item. */
+        bool leaks = lanes->uniformity.leaks[node->id];
+        lanes->mask = leaks ? ir_and(builder, entry.mask, ir_not(builder, condition)) : entry.mask;
+        lanes->may_be_empty = entry.may_be_empty || leaks;
+        return;
+    }
+    if (is_integer(condition, 0))
+        return;
+    if (!is_constant(condition))
+        ir_open_if(builder, condition);
+    add_contents(lanes, node);
+    if (!is_constant(condition))
+        ir_leave(builder);
+    lanes->mask = entry.mask;
+    lanes->may_be_empty = entry.may_be_empty;
+}
+
+/* Whether an empty mask must, or had better, skip from here. */
+static bool needs_active_lane(const Node *node) {
+    if (node->op == OP_LOAD || changes_state(node) || node->op == OP_CHECK || node->op == OP_LOOP ||
+        node->op == OP_MATH || node->op == OP_UNREACHABLE)
+        return true;
+    int length = 0;
+    for (; node && node_class(node) == CLASS_PURE && length < WORTH_SKIPPING; node = node->next)
+        length++;
+    return length == WORTH_SKIPPING;
+}
+
+static void add_contents(Lanes *lanes, const Node *owner) {
+    Builder *builder = lanes->builder;
+    for (const Node *node = owner->region->first; node && builder->reachable; node = node->next) {
+        builder->position = node->position;
+        if (lanes->may_be_empty && needs_active_lane(node))
+            skip_if_empty(lanes);
+        if (!builder->reachable)
+            return;
+        Lookup lookup;
+        if (find_lookup(&lanes->finder, node, !lanes->has_stored, &lookup)) {
+            add_lookup(lanes, &lookup);
+            node = lookup.last;
+            continue;
+        }
+        switch (node->op) {
+        case OP_BLOCK: add_block(lanes, node); break;
+        case OP_LOOP: add_loop(lanes, node); break;
+        case OP_IF: add_if(lanes, node); break;
+        case OP_JUMP: add_jump(lanes, node); break;
+        case OP_CHECK: add_check(lanes, node); break;
+        case OP_ATOMIC:
+        case OP_CALL: lanes->copies[node->id] = add_lane_by_lane(lanes, node); break;
+        case OP_UNREACHABLE: ir_make(builder, *node); break;
+        default:
+            lanes->copies[node->id] =
+                node_class(node) == CLASS_PURE ? add_pure(lanes, node) : add_access(lanes, node);
+            clone_name(lanes->copies[node->id], node);
+        }
+    }
+}
+
+void add_vector_code(Builder *builder, const Function *body, const Place *place, Span streamed, Node *retry) {
+    Arena *arena = builder->arena;
+    Lanes lanes = {builder,
+                   find_uniformity(body),
+                   place_leaves(builder, body, place),
+                   ARENA_NEW(arena, Node *, body->node_count),
+                   ARENA_NEW(arena, bool, body->node_count),
+                   all_lanes(builder),
+                   .retry = retry,
+                   .column = place->indices[body->module->rank - 1],
+                   .element = place->element,
+                   .streamed = streamed};
+    lanes.prefetches = choose_prefetches(body, lanes.uniformity.shapes);
+    lanes.shortness = find_short_arithmetic(body);
+    lanes.finder = lookup_finder_new(body, lanes.uniformity.shapes);
+    lanes.scalars = ARENA_NEW(arena, Node *, body->node_count);
+    lanes.scalar_lanes = ARENA_NEW(arena, Node *, body->node_count);
+    const Position position = builder->position;
+    add_block(&lanes, body->body);
+    builder->position = position;
+}

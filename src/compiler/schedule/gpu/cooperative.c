@@ -1,0 +1,28 @@
+/* The schedule of a cooperative kernel on a GPU, where the function is one thread's code as it stands. */
+#include "compiler/ir/threads.h"
+#include "compiler/opt/passes.h"
+#include "compiler/schedule/schedule.h"
+
+Function *schedule_blocks_for_gpu(Function *function) {
+    function = gather_threads(function);
+    raise_checks(function);
+    Builder builder = ir_begin(function->module);
+    Node *start = block_start(&builder);
+    const Place place = {.element =
+                             ir_exact(&builder, OP_ADD, start,
+                                      ir_convert(&builder, start->type, ir_thread_in_block(&builder)))};
+    const bool *needs_clearing = shared_arrays_to_clear(function);
+    bool has_cleared = false;
+    for (int slot = 0; slot < function->module->arrays.count; slot++) {
+        if (needs_clearing[slot])
+            ir_clear(&builder, slot);
+        has_cleared = has_cleared || needs_clearing[slot];
+    }
+    if (has_cleared)
+        ir_barrier(&builder, "shared");
+    /* Translated source may meet a driver that mishandles barriers in branches. */
+    if (!function->module->takes_any_number)
+        add_unchecked_loops(&builder, function, &place);
+    add_scalar_code(&builder, function, &place);
+    return place_votes(remove_dead_code(ir_end(&builder)));
+}

@@ -1,0 +1,252 @@
+/* Puts a thread's code together: the confident copies of the body, and then the exact one. */
+#include "compiler/opt/passes.h"
+#include "compiler/schedule/gpu/bundles.h"
+
+/* Fewer checks than this cost too little to be worth a second copy of the body. */
+enum { LEAST_CHECKS = 3, MOST_REMEMBERED = 256 };
+
+typedef struct Scheduler {
+    Builder *builder;
+    const Function *body; /* the confident one */
+    const Steps *steps;   /* by id */
+    int *window_of;       /* by id */
+    WindowList loads, stores;
+    int columns, channels;
+    Place first;
+    int column, channel; /* being copied */
+    Node *retry;
+    Node *pending;   /* the checks since the last jump there */
+    NodeList tested; /* some of them, which later elements would repeat */
+} Scheduler;
+
+/* Sends the threads past the end home. */
+static Place first_of_bundle(Builder *builder, int channels) {
+    const Bundle bundle = builder->function->module->bundle;
+    Node *width = launch_input(builder, INPUT_EXTENT, bundle.dimension);
+    const Type type = width->type;
+    Node *columns = ir_integer(builder, type, bundle.columns);
+    Node *row = ir_leaf(builder, OP_WORK_ITEM, type, 0);
+    Place place = {0};
+    if (bundle.dimension == 0) {
+        place.element = place.indices[0] = ir_exact(builder, OP_MULTIPLY, row, columns);
+    } else {
+        Node *padded = ir_exact(builder, OP_ADD, width, ir_integer(builder, type, bundle.columns - 1));
+        Node *index =
+            take_index(builder, &row, bundle.dimension, ir_binary(builder, OP_QUOTIENT, padded, columns));
+        place.indices[bundle.dimension] = ir_exact(builder, OP_MULTIPLY, index, columns);
+        find_indices(builder, &place, row, bundle.dimension);
+    }
+    ir_jump_if(builder,
+               ir_binary(builder, OP_LESS_EQUAL, launch_input(builder, INPUT_EXTENT, 0), place.indices[0]),
+               builder->function->body, NULL, 0);
+    if (bundle.dimension > 0)
+        place.element = ir_exact(builder, OP_ADD, ir_exact(builder, OP_MULTIPLY, row, width),
+                                 place.indices[bundle.dimension]);
+    place.element = ir_exact(builder, OP_MULTIPLY, place.element, ir_integer(builder, type, channels));
+    if (channels > 1)
+        place.indices[bundle.dimension + 1] = ir_integer(builder, type, 0);
+    return place;
+}
+
+static Window *window_of(const Scheduler *scheduler, const Node *access) {
+    return &(access->op == OP_LOAD ? scheduler->loads : scheduler->stores)
+                .items[scheduler->window_of[access->id]];
+}
+
+static Cell *cell_of(const Scheduler *scheduler, const Node *access, int column, int channel) {
+    const Steps steps = scheduler->steps[access->id];
+    return window_cell(scheduler->builder->arena, window_of(scheduler, access),
+                       steps.constant + column * steps.per_column + channel * steps.per_channel);
+}
+
+static void add_to_window(Scheduler *scheduler, const Node *access, Node *base) {
+    WindowList *windows = access->op == OP_LOAD ? &scheduler->loads : &scheduler->stores;
+    const Window wanted = {access->array, scheduler->steps[access->id].per_column, base};
+    int index = 0;
+    while (index < windows->count &&
+           (windows->items[index].array != wanted.array || windows->items[index].base != base))
+        index++;
+    if (index == windows->count)
+        LIST_PUSH(scheduler->builder->arena, *windows, wanted);
+    scheduler->window_of[access->id] = index;
+    for (int i = 0; i < scheduler->columns * scheduler->channels; i++)
+        cell_of(scheduler, access, i / scheduler->channels, i % scheduler->channels);
+}
+
+static void settle_checks(Scheduler *scheduler) {
+    Builder *builder = scheduler->builder;
+    ir_jump_if(builder, ir_not(builder, scheduler->pending), scheduler->retry, NULL, 0);
+    scheduler->pending = ir_boolean(builder, true);
+    scheduler->tested.count = 0;
+}
+
+static void defer_check(Scheduler *scheduler, Node *condition) {
+    for (int i = 0; i < scheduler->tested.count; i++) {
+        if (scheduler->tested.items[i] == condition)
+            return;
+    }
+    if (scheduler->tested.count < MOST_REMEMBERED)
+        LIST_PUSH(scheduler->builder->arena, scheduler->tested, condition);
+    scheduler->pending = ir_and(scheduler->builder, scheduler->pending, condition);
+}
+
+/* Only pure operations and the windows' accesses may run ahead of a check. */
+static bool settle_before(Cloner *cloner, const Node *node) {
+    Scheduler *scheduler = cloner->context;
+    if (node->parent == scheduler->body->body && node->op == OP_JUMP)
+        return true;
+    if (node_class(node) != CLASS_PURE && node->op != OP_CHECK && !scheduler->steps[node->id].is_even)
+        settle_checks(scheduler);
+    return !scheduler->builder->reachable;
+}
+
+static Node *copy_node(Cloner *cloner, const Node *node) {
+    Scheduler *scheduler = cloner->context;
+    Builder *builder = cloner->builder;
+    if (node->op == OP_CHECK) {
+        defer_check(scheduler, clone_of(cloner, node->operands[0]));
+        return NULL;
+    }
+    if (!scheduler->steps[node->id].is_even)
+        return clone_hoisted(cloner, node);
+    Cell *cell = cell_of(scheduler, node, scheduler->column, scheduler->channel);
+    if (node->op == OP_LOAD)
+        return loaded_element(builder, window_of(scheduler, node), cell);
+    cell->value = clone_of(cloner, node->operands[1]);
+    return NULL;
+}
+
+/* `number` counts a bundle's elements from 0. */
+static Place place_in_bundle(const Scheduler *scheduler, Node *number) {
+    Builder *builder = scheduler->builder;
+    const int dimension = row_dimension(scheduler->body->module);
+    Node *channels = ir_integer(builder, number->type, scheduler->channels);
+    Place place = scheduler->first;
+    place.element = ir_exact(builder, OP_ADD, place.element, number);
+    place.indices[dimension] = ir_exact(builder, OP_ADD, place.indices[dimension],
+                                        ir_binary(builder, OP_QUOTIENT, number, channels));
+    if (scheduler->channels > 1)
+        place.indices[dimension + 1] = ir_binary(builder, OP_REMAINDER, number, channels);
+    return place;
+}
+
+/* Each copy comes after the one before it, so it shares that one's values and checks. */
+static void add_confident_element(Scheduler *scheduler, int number) {
+    Builder *builder = scheduler->builder;
+    const Function *body = scheduler->body;
+    const Place place =
+        place_in_bundle(scheduler, ir_integer(builder, scheduler->first.element->type, number));
+    scheduler->column = number / scheduler->channels;
+    scheduler->channel = number % scheduler->channels;
+    Cloner cloner = {builder, place_leaves(builder, body, &place), copy_node, .context = scheduler,
+                     .rewrite_rest = settle_before};
+    /* Without bundles, an element may end early. */
+    cloner.copies[body->body->id] = builder->function->body;
+    const Position position = builder->position;
+    clone_from(&cloner, body->body->region->first);
+    builder->position = position;
+}
+
+static void open_windows(Scheduler *scheduler) {
+    Builder *builder = scheduler->builder;
+    const Accesses accesses = find_bundled_accesses(scheduler->body);
+    Cloner hoister = {builder, place_leaves(builder, scheduler->body, &scheduler->first), clone_hoisted};
+    scheduler->steps = accesses.steps;
+    FOR_EACH_NODE (node, scheduler->body) {
+        if (accesses.steps[node->id].is_even)
+            add_to_window(scheduler, node, base_of_access(&accesses, &hoister, node));
+    }
+    scheduler->pending = ir_and(builder, scheduler->pending, plan_loads(builder, scheduler->loads));
+    settle_checks(scheduler);
+    load_windows(builder, scheduler->loads);
+}
+
+static void add_exact_elements(const Scheduler *scheduler, const Function *exact, Node *columns_left) {
+    Builder *builder = scheduler->builder;
+    const Type type = columns_left->type;
+    Node *columns = ir_binary(builder, OP_MIN, columns_left, ir_integer(builder, type, scheduler->columns));
+    Node *count = ir_exact(builder, OP_MULTIPLY, columns, ir_integer(builder, type, scheduler->channels));
+    Node *loop = ir_open_loop(builder, (Node *[]){ir_integer(builder, type, 0)}, 1);
+    const Place place = place_in_bundle(scheduler, loop->region->phis.items[0]);
+    add_scalar_code(builder, exact, &place);
+    Node *next = ir_exact(builder, OP_ADD, loop->region->phis.items[0], ir_integer(builder, type, 1));
+    ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, count, next), builder->function->body, NULL, 0);
+    ir_jump(builder, loop, &next, 1);
+    ir_leave(builder);
+}
+
+static void add_confident_code(Scheduler *scheduler, bool has_windows) {
+    Builder *builder = scheduler->builder;
+    const int node_count = scheduler->body->node_count;
+    scheduler->steps = ARENA_NEW(builder->arena, Steps, node_count);
+    scheduler->window_of = ARENA_NEW(builder->arena, int, node_count);
+    scheduler->retry = ir_open_block(builder);
+    if (has_windows)
+        open_windows(scheduler);
+    for (int number = 0; number < scheduler->columns * scheduler->channels && builder->reachable; number++)
+        add_confident_element(scheduler, number);
+    if (builder->reachable)
+        settle_checks(scheduler);
+    if (builder->reachable)
+        store_windows(builder, scheduler->stores);
+    ir_jump(builder, builder->function->body, NULL, 0);
+    ir_close_block(builder, scheduler->retry, NULL, 0);
+}
+
+static Function *schedule_bundles(const Function *exact, const Function *confident) {
+    const Module *module = exact->module;
+    Builder builder = ir_begin(exact->module);
+    Scheduler scheduler = {&builder, confident, .columns = module->bundle.columns,
+                           .channels = module->channels > 0 ? module->channels : 1};
+    scheduler.first = first_of_bundle(&builder, scheduler.channels);
+    Node *left =
+        ir_exact(&builder, OP_SUBTRACT, launch_input(&builder, INPUT_EXTENT, module->bundle.dimension),
+                 scheduler.first.indices[module->bundle.dimension]);
+    scheduler.pending =
+        ir_binary(&builder, OP_LESS_EQUAL, ir_integer(&builder, left->type, scheduler.columns), left);
+    add_confident_code(&scheduler, true);
+    add_exact_elements(&scheduler, exact, left);
+    return ir_end(&builder);
+}
+
+static Function *schedule_elements(const Function *exact, const Function *confident) {
+    Builder builder = ir_begin(exact->module);
+    Scheduler scheduler = {&builder, .columns = 1, .channels = 1, .first = place_of_thread(&builder)};
+    const Function *unchecked = hoist_loop_checks(&builder, confident, &scheduler.pending);
+    scheduler.body = unchecked ? unchecked : confident;
+    scheduler.pending = unchecked ? scheduler.pending : ir_boolean(&builder, true);
+    add_confident_code(&scheduler, false);
+    add_scalar_code(&builder, exact, &scheduler.first);
+    return ir_end(&builder);
+}
+
+/* A check that followed a store could not start again. */
+static int count_checks_before_stores(const Function *body) {
+    int count = 0;
+    bool has_stored = false;
+    FOR_EACH_NODE (node, body) {
+        has_stored = has_stored || changes_state(node);
+        if (node->op == OP_CHECK && has_stored)
+            return 0;
+        count += node->op == OP_CHECK;
+    }
+    return count;
+}
+
+bool is_large_launch(Module *module, int64_t full_launch) {
+    const int count = module_input(module, INPUT_COUNT, 0, 0, 0, NULL);
+    return reaches(&module->inputs.items[count], full_launch);
+}
+
+Function *schedule_large_for_gpu(Function *exact, Function *confident, bool in_place, bool is_forced) {
+    Module *module = exact->module;
+    module->channels = channels_of_launch(module);
+    Function *interior = bet_on_interior(confident);
+    raise_checks(interior);
+    choose_bundle(interior, in_place, is_forced);
+    if (module->bundle.columns > 0)
+        return schedule_bundles(exact, interior);
+    raise_checks(confident);
+    return count_checks_before_stores(confident) >= LEAST_CHECKS ? schedule_elements(exact, confident)
+                                                                 : schedule_for_gpu(exact);
+}

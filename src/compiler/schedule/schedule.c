@@ -1,0 +1,68 @@
+/* The pieces that all schedules use. */
+#include "compiler/schedule/schedule.h"
+
+InputSlot *launch_extent(Module *module, int dimension) {
+    const int input = module_input(module, INPUT_EXTENT, 0, dimension, 0, NULL);
+    return &module->inputs.items[input];
+}
+
+Node *launch_input(Builder *builder, InputKind kind, int dimension) {
+    Module *module = builder->function->module;
+    const int count = module_input(module, INPUT_COUNT, 0, 0, 0, NULL);
+    const Type type = module->inputs.items[count].input.max <= (int64_t)1 << 30 ? TYPE_I32 : TYPE_I64;
+    return ir_leaf(builder, OP_PARAMETER, type, module_input(module, kind, 0, dimension, 0, "run"));
+}
+
+/* A GPU has no instruction for division, and takes some twenty for one of 32 bits. */
+static Node *divide_by_extent(Builder *builder, Node *position, int dimension, Node *extent) {
+    if (position->type != TYPE_I32)
+        return ir_binary(builder, OP_QUOTIENT, position, extent);
+    Node *twice = ir_binary(builder, OP_ADD, position, position);
+    Node *high =
+        ir_binary(builder, OP_MULTIPLY_HIGH, twice, launch_input(builder, INPUT_RECIPROCAL, dimension));
+    return ir_binary(builder, OP_SHIFT_RIGHT, high, launch_input(builder, INPUT_SHIFT, dimension));
+}
+
+Node *take_index(Builder *builder, Node **position, int dimension, Node *extent) {
+    Node *whole = *position;
+    *position = divide_by_extent(builder, whole, dimension, extent);
+    return ir_exact(builder, OP_SUBTRACT, whole, ir_exact(builder, OP_MULTIPLY, *position, extent));
+}
+
+void find_indices(Builder *builder, Place *place, Node *position, int rank) {
+    for (int dimension = rank - 1; dimension > 0; dimension--)
+        place->indices[dimension] =
+            take_index(builder, &position, dimension, launch_input(builder, INPUT_EXTENT, dimension));
+    place->indices[0] = position;
+}
+
+Place place_of_element(Builder *builder, Node *element) {
+    Place place = {.element = element};
+    find_indices(builder, &place, element, builder->function->module->rank);
+    return place;
+}
+
+Node *place_leaf(Builder *builder, const Place *place, const Node *node) {
+    if (node->op == OP_OUTER && place->outer_values)
+        return place->outer_values[node->integer];
+    if (node->op != OP_INDEX && node->op != OP_ELEMENT)
+        return NULL;
+    return ir_convert(builder, node->type,
+                      node->op == OP_INDEX ? place->indices[node->integer] : place->element);
+}
+
+Node **place_leaves(Builder *builder, const Function *body, const Place *place) {
+    Node **copies = ARENA_NEW(builder->arena, Node *, body->node_count);
+    FOR_EACH_NODE (node, body) {
+        for (int i = 0; i < node->count; i++)
+            copies[node->operands[i]->id] = place_leaf(builder, place, node->operands[i]);
+    }
+    return copies;
+}
+
+void add_scalar_code(Builder *builder, const Function *body, const Place *place) {
+    Cloner cloner = {builder, place_leaves(builder, body, place), clone_without_bounds};
+    const Position position = builder->position;
+    clone_node(&cloner, body->body);
+    builder->position = position;
+}

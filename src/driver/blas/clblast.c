@@ -1,0 +1,68 @@
+/* CLBlast, on our queue. */
+#include "driver/blas/blas.h"
+#include "driver/blas/clblast_api.h"
+#include "driver/opencl/opencl.h"
+#include "driver/opencl/opencl_api.h"
+
+static bool clblast_open(void *session, DriverContext *context, const DeviceInfo *info, bool is_chosen,
+                         Error *error) {
+    static const char *const names[] = {"libclblast.so.1", "libclblast.1.dylib",
+                                        "/opt/homebrew/lib/libclblast.1.dylib",
+                                        "/usr/local/lib/libclblast.1.dylib", NULL};
+#define SYMBOL(result, name, parameters) {#name, offsetof(ClblastApi, name)},
+    static const LibrarySymbol symbols[] = {CLBLAST_FUNCTIONS(SYMBOL){NULL, 0}};
+#undef SYMBOL
+    (void)context;
+    (void)info;
+    (void)is_chosen;
+    Error cause;
+    return library_load(names, symbols, session, &cause) ||
+           error_set(error, "cannot load CLBlast (%s). Install it (Debian: libclblast1)", cause.message);
+}
+
+/* The programs that it keeps would keep our context alive. */
+static void clblast_close(void *session, DriverContext *context) {
+    (void)context;
+    (void)((const ClblastApi *)session)->CLBlastClearCache();
+}
+
+static int transposition(const BlasMatrix *matrix) {
+    return matrix->is_transposed ? CLBlastTransposeYes : CLBlastTransposeNo;
+}
+
+/* Some of its kernels multiply the old result by 0 instead of ignoring it, so that must hold no NaN. */
+static bool clblast_multiply(void *session, DriverContext *context, const BlasProduct *product,
+                             Error *error) {
+    const ClblastApi *api = session;
+    OpenclContext *self = opencl_context(context);
+    const BlasMatrix *a = &product->a, *b = &product->b;
+    const float zero = 0;
+    if (!opencl_driver.fill(context, product->result, 0,
+                            blas_bytes(product, (int64_t)product->rows * product->columns), &zero,
+                            sizeof zero, error))
+        return false;
+#define GEMM(function)                                                                                       \
+    api->function(CLBlastLayoutRowMajor, transposition(a), transposition(b), product->rows,                  \
+                  product->columns, product->depth, 1, a->memory, a->offset, a->pitch, b->memory, b->offset, \
+                  b->pitch, 0, product->result, 0, product->columns, &self->queue, self->last_event)
+    const int status = product->is_double ? GEMM(CLBlastDgemm) : GEMM(CLBlastSgemm);
+#undef GEMM
+    (void)opencl_api.clFlush(self->queue);
+    const bool lacks_memory =
+        status == CLBlastTempBufferAllocFailure || status == CLBlastOpenCLOutOfResources;
+    return status == CLBlastSuccess || error_set_kind(error, lacks_memory ? ERROR_NO_MEMORY : ERROR_GENERAL,
+                                                      "CLBlast could not multiply: status %d", status);
+}
+
+const BlasLibrary clblast_library = {
+    .key = "clblast",
+    .label = "matmul (CLBlast)",
+    .backend = BACKEND_OPENCL,
+    .kind = DEVICE_GPU,
+    .least_work = 0x1p24,
+    .most_elements = 1 << 28, /* its kernels index with an int, over three padded matrices in one buffer */
+    .session_size = sizeof(ClblastApi),
+    .open = clblast_open,
+    .close = clblast_close,
+    .multiply = clblast_multiply,
+};

@@ -1,0 +1,98 @@
+/* cuBLAS, in our context and on our stream. */
+#include "driver/blas/blas.h"
+#include "driver/blas/cublas_api.h"
+#include "driver/cuda/cuda.h"
+
+#include <stdio.h>
+
+enum { PATH_SIZE = 4096 };
+
+typedef struct Cublas {
+    CublasApi api;
+    void *handle;
+} Cublas;
+
+/* Like cuda_leave, for a status of cuBLAS. */
+static bool leave(int status, const char *action, Error *error) {
+    (void)cuda_leave(CUDA_SUCCESS, action, error);
+    return status == CUBLAS_STATUS_SUCCESS ||
+           error_set_kind(error, status == CUBLAS_STATUS_ALLOC_FAILED ? ERROR_NO_MEMORY : ERROR_GENERAL,
+                          "cuBLAS could not %s: status %d", action, status);
+}
+
+/* The NVRTC in use suits both the driver and the GPU, and so does the cuBLAS of its major version. */
+static bool load(const Nvrtc *nvrtc, CublasApi *api, Error *error) {
+#define SYMBOL(result, name, parameters) {#name, offsetof(CublasApi, name)},
+    static const LibrarySymbol symbols[] = {CUBLAS_FUNCTIONS(SYMBOL){NULL, 0}};
+#undef SYMBOL
+    char name[32], folder[PATH_SIZE], beside[PATH_SIZE + sizeof name];
+    (void)snprintf(name, sizeof name, "libcublas.so.%d", nvrtc->version / 1000);
+    const bool has_folder = library_folder(nvrtc->library, "nvrtcVersion", folder, sizeof folder);
+    (void)snprintf(beside, sizeof beside, "%s/%s", has_folder ? folder : "", name);
+    Error cause;
+    return library_load((const char *const[]){name, has_folder ? beside : NULL, NULL}, symbols, api,
+                        &cause) ||
+           error_set(error, "cannot load cuBLAS (%s). It is part of the CUDA toolkit", cause.message);
+}
+
+/* The default mode keeps all of a float's precision: TF32 has a mode of its own. */
+static bool cublas_open(void *session, DriverContext *context, const DeviceInfo *info, bool is_chosen,
+                        Error *error) {
+    (void)info;
+    (void)is_chosen;
+    Cublas *self = session;
+    const CudaContext *cuda = cuda_context(context);
+    if (!load(&cuda->nvrtc, &self->api, error) || !cuda_enter(cuda, error))
+        return false;
+    int status = self->api.cublasCreate_v2(&self->handle);
+    if (status != CUBLAS_STATUS_SUCCESS)
+        return leave(status, "start", error);
+    status = self->api.cublasSetStream_v2(self->handle, cuda->stream);
+    if (status == CUBLAS_STATUS_SUCCESS)
+        status = self->api.cublasSetMathMode(self->handle, CUBLAS_DEFAULT_MATH);
+    if (status != CUBLAS_STATUS_SUCCESS)
+        (void)self->api.cublasDestroy_v2(self->handle);
+    return leave(status, "start", error);
+}
+
+static void cublas_close(void *session, DriverContext *context) {
+    const Cublas *self = session;
+    Error ignored;
+    if (cuda_enter(cuda_context(context), &ignored))
+        (void)leave(self->api.cublasDestroy_v2(self->handle), "stop", &ignored);
+}
+
+static const void *address_of(const BlasProduct *product, const BlasMatrix *matrix) {
+    return cuda_handle(cuda_address(matrix->memory) + blas_bytes(product, matrix->offset));
+}
+
+/* cuBLAS is column-major, and so sees each of our matrices transposed. The transpose of a b is that of b
+ * times that of a. */
+static bool cublas_multiply(void *session, DriverContext *context, const BlasProduct *product, Error *error) {
+    const Cublas *self = session;
+    const BlasMatrix *a = &product->a, *b = &product->b;
+    if (!cuda_enter(cuda_context(context), error))
+        return false;
+#define GEMM(function, type)                                                                          \
+    self->api.function(self->handle, b->is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N,                    \
+                       a->is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, product->columns, product->rows, \
+                       product->depth, &(type){1}, address_of(product, b), (int)b->pitch,             \
+                       address_of(product, a), (int)a->pitch, &(type){0}, (void *)product->result,    \
+                       product->columns)
+    const int status = product->is_double ? GEMM(cublasDgemm_v2, double) : GEMM(cublasSgemm_v2, float);
+#undef GEMM
+    return leave(status, "multiply", error);
+}
+
+const BlasLibrary cublas_library = {
+    .key = "cublas",
+    .label = "matmul (cuBLAS)",
+    .backend = BACKEND_CUDA,
+    .kind = DEVICE_GPU,
+    .least_work = 0x1p18,
+    .most_elements = INT64_MAX,
+    .session_size = sizeof(Cublas),
+    .open = cublas_open,
+    .close = cublas_close,
+    .multiply = cublas_multiply,
+};

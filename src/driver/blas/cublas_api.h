@@ -1,0 +1,33 @@
+/* The part of cuBLAS that we use, all of which version 11 has. */
+#ifndef LUA_GPU_DRIVER_BLAS_CUBLAS_API_H
+#define LUA_GPU_DRIVER_BLAS_CUBLAS_API_H
+
+#include "os/library.h"
+
+/* clang-format off */
+#define CUBLAS_CONSTANTS(X)                 \
+    X(CUBLAS_STATUS_SUCCESS, 0)             \
+    X(CUBLAS_STATUS_ALLOC_FAILED, 3)        \
+    X(CUBLAS_OP_N, 0)                       \
+    X(CUBLAS_OP_T, 1)                       \
+    X(CUBLAS_DEFAULT_MATH, 0)
+
+/* A handle and a stream are each a `void *`. */
+#define CUBLAS_FUNCTIONS(X)                                                                                  \
+    X(int, cublasCreate_v2, (void **))                                                                       \
+    X(int, cublasDestroy_v2, (void *))                                                                       \
+    X(int, cublasSetStream_v2, (void *, void *))                                                             \
+    X(int, cublasSetMathMode, (void *, int))                                                                 \
+    X(int, cublasSgemm_v2, (void *, int, int, int, int, int, const float *, const float *, int,              \
+                            const float *, int, const float *, float *, int))                                \
+    X(int, cublasDgemm_v2, (void *, int, int, int, int, int, const double *, const double *, int,            \
+                            const double *, int, const double *, double *, int))
+/* clang-format on */
+
+enum { CUBLAS_CONSTANTS(LIBRARY_ENUMERATOR) };
+
+typedef struct CublasApi {
+    CUBLAS_FUNCTIONS(LIBRARY_MEMBER)
+} CublasApi;
+
+#endif

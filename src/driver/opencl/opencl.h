@@ -1,0 +1,62 @@
+/* The OpenCL driver, and what its files share. */
+#ifndef LUA_GPU_DRIVER_OPENCL_OPENCL_H
+#define LUA_GPU_DRIVER_OPENCL_OPENCL_H
+
+#include "driver/driver.h"
+
+typedef struct OpenclContext {
+    void *device, *context;
+    void *queue; /* one of the next two; the other is idle */
+    void *plain_queue, *timed_queue;
+    void **event;      /* where the next piece of work leaves its event, or NULL */
+    void **last_event; /* likewise, for the last command of work that has several */
+    bool is_cpu, is_pocl, exact_divide;
+    bool has_library_to_load; /* a newer PoCL, until its first build from source */
+    size_t uncounted_bytes;   /* allocated since the host last had memory to spare */
+    char *record_room;        /* host memory that holds the FailureArea of a CPU */
+    unsigned launches;
+    uint64_t deallocations; /* after one, a new memory object may have an old one's address */
+} OpenclContext;
+
+static inline OpenclContext *opencl_context(DriverContext *context) {
+    return (OpenclContext *)context;
+}
+
+bool opencl_list(DeviceInfo *devices, int capacity, int *count, Error *error);
+
+const char *opencl_options(DriverContext *context, bool fast);
+bool opencl_build(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
+                  DriverKernel **result, int *max_block, Error *error);
+bool opencl_find(DriverContext *context, DriverKernel *whole, const char *entry, DriverKernel **result,
+                 int *max_block, Error *error);
+void *opencl_save(DriverContext *context, DriverKernel *kernel, size_t *size);
+void opencl_unload(DriverContext *context, DriverKernel *kernel);
+bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
+                   const DriverArgument *arguments, int argument_count, Error *error);
+
+bool opencl_set_timing(DriverContext *context, bool is_on, Error *error);
+bool opencl_start_timer(DriverContext *context, DriverTimer *timer, Error *error);
+void opencl_stop_timer(DriverContext *context, DriverTimer *timer);
+bool opencl_read_timer(DriverContext *context, const DriverTimer *origin, const DriverTimer *timer,
+                       Nanoseconds *start, Nanoseconds *duration);
+void opencl_drop_timer(DriverContext *context, DriverTimer *timer);
+
+bool opencl_is_pocl(const DeviceInfo *info);
+/* Comes before PoCL starts its threads, too. */
+bool opencl_check_pocl_memory(Error *error);
+/* Whether the allocation that was just made leaves enough of the host's memory to go on building kernels. */
+bool opencl_spares_compiler(OpenclContext *self, size_t bytes);
+bool opencl_can_save(const OpenclContext *self);
+bool opencl_check_compiler(DriverContext *context, Error *error);
+/* After a build has failed, for which PoCL gives no such reason. Beforehand it would be too strict: what is
+ * in a read-only cache still loads. */
+bool opencl_check_pocl_folder(Error *error);
+
+/* The driver's own program object, or NULL. */
+void *opencl_build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,
+                           size_t binary_size, Error *error);
+/* Of a program that was just built from `source`. */
+bool opencl_read_signatures(DriverContext *context, const char *source, void *program, Signatures *signatures,
+                            Error *error);
+
+#endif

@@ -1,0 +1,38 @@
+#include "driver/opencl/opencl_api.h"
+
+OpenclApi opencl_api;
+
+bool opencl_load(Error *error) {
+    static const char *const names[] = {"libOpenCL.so.1", "libOpenCL.so",
+                                        "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
+#define SYMBOL(result, name, parameters) {#name, offsetof(OpenclApi, name)},
+    static const LibrarySymbol symbols[] = {OPENCL_FUNCTIONS(SYMBOL){NULL, 0}};
+#undef SYMBOL
+    if (opencl_api.clGetPlatformIDs)
+        return true;
+    OpenclApi loaded;
+    Error cause;
+    if (!library_load(names, symbols, &loaded, &cause))
+        return error_set(error,
+                         "cannot load the OpenCL library (%s). Install it (Debian: ocl-icd-libopencl1) and "
+                         "your GPU's OpenCL driver, or PoCL to run on the CPU (Debian: pocl-opencl-icd)",
+                         cause.message);
+    opencl_api = loaded;
+    return true;
+}
+
+static const char *status_name(int32_t status) {
+#define CASE(name, value) \
+    case name: return #name;
+    switch (status) {
+        OPENCL_STATUSES(CASE)
+    default: return "error";
+    }
+#undef CASE
+}
+
+void opencl_describe(int32_t status, const char *action, Error *error) {
+    bool no_memory = status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY;
+    error_format(error, no_memory ? ERROR_NO_MEMORY : ERROR_GENERAL, "OpenCL could not %s: %s (%d)", action,
+                 status_name(status), (int)status);
+}

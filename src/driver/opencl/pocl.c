@@ -1,0 +1,159 @@
+/* What PoCL needs of the system. It builds through files in a cache of its own, and runs a linker. If one of
+ * those steps fails, PoCL 3 ends the process, and PoCL 7 takes the kernel to have run. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for POSIX 2008 */
+#endif
+
+#include "driver/opencl/opencl.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+/* The largest of those files is the preprocessed source, of about 1 MiB. */
+enum { ROOM_MEBIBYTES = 4, ROOM = ROOM_MEBIBYTES << 20 };
+
+/* A build makes about 12 files and folders. The linker opens as many, on top of those that it inherits. */
+enum { SPARE_FILES = 32 };
+
+/* A build takes up to about 100 MiB. The first of a context also loads the library of built-in functions and
+ * keeps it, which after PoCL 3 takes some 200 more. */
+enum { BUILD_MEBIBYTES = 128, LIBRARY_MEBIBYTES = 256 };
+
+/* To measure a binary, it writes that into this much memory, without looking whether it got any. */
+enum { SAVING_MEBIBYTES = 256 };
+
+/* Arrays are small beside those, up to this much in all. */
+enum { UNCOUNTED_BYTES = 1 << 20 };
+
+enum { PATH_SIZE = 4096 };
+
+bool opencl_is_pocl(const DeviceInfo *info) {
+    return strstr(info->version, "PoCL") || strstr(info->version, "pocl");
+}
+
+/* PoCL has made it by the time that it has a device. */
+static const char *find_folder(char path[PATH_SIZE]) {
+    const char *chosen = getenv("POCL_CACHE_DIR"), *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (chosen)
+        return chosen;
+    if (caches && *caches)
+        (void)snprintf(path, PATH_SIZE, "%s/pocl", caches);
+    else
+        (void)snprintf(path, PATH_SIZE, home ? "%s/.cache/pocl" : "%s/pocl", home ? home : "/tmp");
+    return path;
+}
+
+static bool check_file_size(Error *error) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= ROOM ||
+           error_set(error,
+                     "PoCL cannot build a kernel while files are limited to under %d MiB; see ulimit -f",
+                     ROOM_MEBIBYTES);
+}
+
+/* Some file systems tell no size at all, or no number of files. */
+static bool check_room(Error *error) {
+    char path[PATH_SIZE];
+    const char *folder = find_folder(path);
+    struct statvfs disk;
+    if (statvfs(folder, &disk) != 0 || (disk.f_flag & ST_RDONLY))
+        return true;
+    const bool is_root = geteuid() == 0;
+    const bool lacks_bytes =
+        disk.f_blocks > 0 && (uint64_t)(is_root ? disk.f_bfree : disk.f_bavail) * disk.f_frsize < ROOM;
+    const bool lacks_files = disk.f_files > 0 && (is_root ? disk.f_ffree : disk.f_favail) < SPARE_FILES;
+    return !(lacks_bytes || lacks_files) ||
+           error_set(error,
+                     "PoCL cannot build a kernel with under %d %s free in '%.1000s'; make room, or set "
+                     "POCL_CACHE_DIR to another folder",
+                     lacks_bytes ? ROOM_MEBIBYTES : SPARE_FILES, lacks_bytes ? "MiB" : "inodes", folder);
+}
+
+/* Descriptors are given out lowest first, so the free ones are soonest found from the top. This opens none,
+ * which another thread might need. */
+static bool check_descriptors(Error *error) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur > INT32_MAX)
+        return true;
+    int spare = 0;
+    for (int descriptor = (int)limit.rlim_cur - 1; descriptor >= 0 && spare < SPARE_FILES; descriptor--)
+        spare += fcntl(descriptor, F_GETFD) < 0;
+    return spare == SPARE_FILES ||
+           error_set(error,
+                     "PoCL cannot build a kernel while under %d more files may be opened; see ulimit -n",
+                     SPARE_FILES);
+}
+
+static bool check_linker(Error *error) {
+    for (const char *folders = getenv("PATH"); folders && *(folders += strspn(folders, ":"));) {
+        const int length = (int)strcspn(folders, ":");
+        char path[PATH_SIZE];
+        if (snprintf(path, sizeof path, "%.*s/ld", length, folders) < PATH_SIZE && access(path, X_OK) == 0)
+            return true;
+        folders += length;
+    }
+    return error_set(error,
+                     "PoCL cannot build a kernel without the linker, ld, in a folder of PATH. Set PATH, "
+                     "or install it (Debian: binutils)");
+}
+
+/* The pages are never touched, so only a limit on the process, or strict accounting, refuses them. */
+static bool has_memory(int mebibytes) {
+    const size_t bytes = (size_t)mebibytes << 20;
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+}
+
+static bool check_memory(int mebibytes, Error *error) {
+    return has_memory(mebibytes) ||
+           error_set_kind(error, ERROR_NO_MEMORY,
+                          "not enough host memory: PoCL needs %d MiB to spare; see ulimit -v", mebibytes);
+}
+
+bool opencl_check_pocl_memory(Error *error) {
+    return check_memory(BUILD_MEBIBYTES, error);
+}
+
+static int next_build_mebibytes(const OpenclContext *self) {
+    return BUILD_MEBIBYTES + (self->has_library_to_load ? LIBRARY_MEBIBYTES : 0);
+}
+
+/* The compiler keeps much of what it takes, so there has to be room for a second build. */
+bool opencl_spares_compiler(OpenclContext *self, size_t bytes) {
+    if (!self->is_pocl || !self->is_cpu)
+        return true;
+    const size_t uncounted = self->uncounted_bytes + bytes;
+    if (uncounted > UNCOUNTED_BYTES && !has_memory(next_build_mebibytes(self) + BUILD_MEBIBYTES))
+        return false;
+    self->uncounted_bytes = uncounted > UNCOUNTED_BYTES ? 0 : uncounted;
+    return true;
+}
+
+bool opencl_can_save(const OpenclContext *self) {
+    return !self->is_pocl || has_memory(BUILD_MEBIBYTES + SAVING_MEBIBYTES);
+}
+
+bool opencl_check_compiler(DriverContext *context, Error *error) {
+    const OpenclContext *self = opencl_context(context);
+    return !self->is_pocl ||
+           (check_file_size(error) && check_room(error) && check_descriptors(error) &&
+            check_memory(next_build_mebibytes(self), error) && (!self->is_cpu || check_linker(error)));
+}
+
+bool opencl_check_pocl_folder(Error *error) {
+    char path[PATH_SIZE];
+    const char *folder = find_folder(path);
+    return faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) == 0 ||
+           error_set(
+               error,
+               "PoCL cannot build a kernel, since it cannot write to '%.1000s': %s; set POCL_CACHE_DIR to "
+               "another folder",
+               folder, strerror(errno));
+}

@@ -1,0 +1,52 @@
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for dladdr */
+#endif
+
+#include "os/library.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+void *library_open(const char *const *names, Error *error) {
+    for (const char *const *name = names; *name; name++) {
+        void *library = dlopen(*name, RTLD_NOW | RTLD_LOCAL);
+        if (library)
+            return library;
+        const char *reason = dlerror();
+        if (name == names)
+            error_format(error, ERROR_GENERAL, "%s", reason ? reason : *name);
+    }
+    return NULL;
+}
+
+bool library_bind(void *library, const LibrarySymbol *symbols, void *table, Error *error) {
+    for (const LibrarySymbol *symbol = symbols; symbol->name; symbol++) {
+        void *address = dlsym(library, symbol->name);
+        if (!address)
+            return error_set(error, "it has no function %s", symbol->name);
+        memcpy((char *)table + symbol->offset, &address, sizeof address);
+    }
+    return true;
+}
+
+void *library_load(const char *const *names, const LibrarySymbol *symbols, void *table, Error *error) {
+    void *library = library_open(names, error);
+    return library && library_bind(library, symbols, table, error) ? library : NULL;
+}
+
+bool library_folder(void *library, const char *symbol, char *folder, size_t size) {
+    Dl_info found;
+    const char *slash =
+        dladdr(dlsym(library, symbol), &found) && found.dli_fname ? strrchr(found.dli_fname, '/') : NULL;
+    return slash &&
+           snprintf(folder, size, "%.*s", (int)(slash - found.dli_fname), found.dli_fname) < (int)size;
+}
+
+void library_pin_self(void) {
+    static const char anchor = 0;
+    Dl_info self;
+    /* This fails harmlessly where the module is linked into the program itself. */
+    if (dladdr(&anchor, &self) && self.dli_fname)
+        (void)dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+}

@@ -1,0 +1,89 @@
+#include "os/process.h"
+
+#include "os/library.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* A compiler has set itself up long before this many kernels, and each handler takes memory until exit. */
+enum { MAX_EXIT_HANDLERS = 1024 };
+
+bool process_forked;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool watches_forks;
+static atomic_long driver_starts; /* that are under way, or have found a device */
+static int exit_handlers;
+static ExitWatch *watches;
+
+bool process_check(Error *error) {
+    if (process_forked)
+        return error_set(error,
+                         "this process was forked after its parent had used a device, and drivers do not "
+                         "survive a fork: fork before the first use, or start a new process");
+    return true;
+}
+
+static void process_lock(void) {
+    (void)pthread_mutex_lock(&lock);
+}
+
+static void process_unlock(void) {
+    (void)pthread_mutex_unlock(&lock);
+}
+
+static void note_fork(void) {
+    process_forked = driver_starts > 0;
+}
+
+/* A fork is watched for before the lock is taken, which a child would never get back. Two threads may both
+ * add the handler, to no harm. */
+void process_begin_driver_start(void) {
+    if (!watches_forks) {
+        library_pin_self();
+        watches_forks = pthread_atfork(NULL, NULL, note_fork) == 0;
+    }
+    driver_starts++;
+    process_lock();
+}
+
+void process_end_driver_start(bool has_devices) {
+    process_unlock();
+    if (!has_devices)
+        driver_starts--;
+}
+
+static void run_watches(void) {
+    if (process_forked)
+        return;
+    process_lock();
+    for (ExitWatch *watch = watches; watch; watch = watch->next)
+        watch->action(watch->data, pthread_equal(watch->thread, pthread_self()) != 0);
+    watches = NULL;
+    process_unlock();
+}
+
+void process_renew_exit_handler(void) {
+    process_lock();
+    if (exit_handlers < MAX_EXIT_HANDLERS && atexit(run_watches) == 0)
+        exit_handlers++;
+    process_unlock();
+}
+
+void process_watch(ExitWatch *watch, ExitAction action, void *data) {
+    process_lock();
+    *watch = (ExitWatch){watches, action, data, pthread_self()};
+    watches = watch;
+    process_unlock();
+    process_renew_exit_handler();
+}
+
+void process_unwatch(ExitWatch *watch) {
+    process_lock();
+    ExitWatch **link = &watches;
+    while (*link && *link != watch)
+        link = &(*link)->next;
+    if (*link)
+        *link = watch->next;
+    process_unlock();
+}

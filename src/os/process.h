@@ -1,0 +1,42 @@
+/* What belongs to the process and not to a Lua state: exit and fork. */
+#ifndef LUA_GPU_OS_PROCESS_H
+#define LUA_GPU_OS_PROCESS_H
+
+#include "base/error.h"
+
+#include <pthread.h>
+
+typedef void (*ExitAction)(void *data, bool is_own_thread);
+
+typedef struct ExitWatch {
+    struct ExitWatch *next;
+    ExitAction action;
+    void *data;
+    pthread_t thread; /* the one that set the watch */
+} ExitWatch;
+
+/* Written only in a new child, while it has one thread. */
+extern bool process_forked;
+
+/* Whether this is a child, forked after a driver had started. Such a driver has lost its threads. */
+static inline bool process_is_forked(void) {
+    return process_forked;
+}
+
+/* Fails in such a child. */
+bool process_check(Error *error);
+
+/* These stand around the loading and starting of a driver, which not all can do on two threads at once. One
+ * that has no devices leaves a later child free to try for itself. */
+void process_begin_driver_start(void);
+void process_end_driver_start(bool has_devices);
+
+/* Runs the action if the process exits before process_unwatch, as it does with os.exit. */
+void process_watch(ExitWatch *watch, ExitAction action, void *data);
+void process_unwatch(ExitWatch *watch);
+
+/* Exit handlers run newest first, and a driver's compiler registers its destructors as it goes. Call this
+ * after it has compiled, so that queued work finishes while the compiler is still whole. */
+void process_renew_exit_handler(void);
+
+#endif

@@ -1,0 +1,11 @@
+/* Keeps the host's signal handlers. LLVM, the compiler of several OpenCL drivers, installs its own for
+ * SIGINT, SIGTERM, SIGHUP, SIGUSR1 and the faults, even when PoCL is only asked for its devices. */
+#ifndef LUA_GPU_OS_SIGNALS_H
+#define LUA_GPU_OS_SIGNALS_H
+
+/* These stand around whatever may start a driver or its compiler. Pairs may overlap, on any threads. Inside
+ * one, child processes can be waited for even if the host ignores SIGCHLD. */
+void signals_remember(void);
+void signals_restore(void);
+
+#endif

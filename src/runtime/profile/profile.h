@@ -1,0 +1,178 @@
+/* Profiles: where the time went between two moments, on all the devices of a Lua state.
+ *
+ * Any number may be open, and each gets every record. Devices are waited for whenever one opens or closes, so
+ * no queued work straddles either. */
+#ifndef LUA_GPU_RUNTIME_PROFILE_PROFILE_H
+#define LUA_GPU_RUNTIME_PROFILE_PROFILE_H
+
+#include "base/hash.h"
+#include "os/clock.h"
+#include "runtime/device_list.h"
+#include "runtime/program/program.h"
+
+#include <stdio.h>
+
+enum { PROFILE_MAX_ROWS = 4096, PROFILE_MAX_SLICES = 100000, PROFILE_BUCKETS = 256, CALLER_FILE_SIZE = 64 };
+
+typedef enum Figure {
+    FIGURE_TRANSLATE,
+    FIGURE_COMPILE,
+    FIGURE_UPLOAD,
+    FIGURE_KERNEL,
+    FIGURE_DOWNLOAD,
+    FIGURE_COUNT
+} Figure;
+
+typedef enum Activity {
+    ACTIVITY_TRANSLATE,
+    ACTIVITY_BUILD,
+    ACTIVITY_FIRST_LAUNCH, /* what a driver still has to do before it can run new code */
+    ACTIVITY_SAVE,         /* to the disk cache */
+    ACTIVITY_READ_TABLE,
+    ACTIVITY_UPLOAD,
+    ACTIVITY_KERNEL, /* copies and fills too */
+    ACTIVITY_DOWNLOAD,
+    ACTIVITY_MAKE_TABLE,
+} Activity;
+
+/* The innermost line of the user's Lua code. */
+typedef struct Caller {
+    char file[CALLER_FILE_SIZE];
+    int line;        /* 0 if unknown */
+    bool is_library; /* it called the Lua layer, which asked for the work */
+} Caller;
+
+/* One stretch of time on the host or on a device. */
+typedef struct Record {
+    Activity activity;
+    const Caller *caller;
+    ProgramLabel label;   /* of a kernel; or only a name, of a captured table */
+    const Device *device; /* NULL for the host */
+    Nanoseconds start, duration;
+    Nanoseconds charged; /* the part of the duration that no other record has */
+    uint64_t calls, bytes;
+} Record;
+
+/* The sum of a kernel's records, or of one line's for any other figure. */
+typedef struct ProfileRow {
+    struct ProfileRow *next; /* in its bucket */
+    Digest key;
+    Figure figure;
+    const char *name, *device, *note; /* of a kernel */
+    const char *file;
+    int line;
+    char table[48]; /* a captured table that the line uploads, or empty */
+    uint64_t calls, bytes;
+    Nanoseconds time;
+    char texts[];
+} ProfileRow;
+
+typedef struct ProfileSlice {
+    const ProfileRow *row;
+    Nanoseconds start, duration; /* from the start of the profile */
+    uint64_t bytes;
+    Activity activity;
+    int track; /* 0 for the host, or 1 + an index into `tracks` */
+} ProfileSlice;
+
+typedef char TrackName[DEVICE_ID_SIZE];
+
+typedef struct Profile {
+    struct Profile *next; /* among those that are open */
+    bool is_open, keeps_trace;
+    bool lacks_rows; /* for want of memory */
+    Nanoseconds start, wall;
+    Nanoseconds figures[FIGURE_COUNT];
+
+    ProfileRow *buckets[PROFILE_BUCKETS];
+    ProfileRow **rows; /* once closed, the dearest first */
+    int row_count, row_capacity;
+
+    ProfileSlice *slices;
+    int slice_count, slice_capacity;
+    uint64_t slices_left_out;
+    TrackName *tracks;
+    int track_count;
+
+    char *text; /* see profile_text */
+} Profile;
+
+/* A Lua state's. While any profile is open, each listed device points to it. */
+typedef struct Profiler {
+    Profile *profiles;
+    const DeviceList *devices;
+    void (*find_caller)(void *context, Caller *caller);
+    void *context;
+    Nanoseconds spent; /* on the host, in all records and waits so far */
+} Profiler;
+
+/* profile.c */
+
+/* The profile is zeroed. Neither call reports a kernel's failure, and closing twice is harmless. */
+void profile_open(Profiler *profiler, Profile *profile, bool keeps_trace);
+void profile_close(Profiler *profiler, Profile *profile);
+/* Also for when the devices have just been listed. */
+void profiler_update_devices(Profiler *profiler);
+void profiler_record(Profiler *profiler, const Record *record);
+
+/* The start of some work on the host. It is only a value, so a Lua error may unwind past it. */
+typedef struct ProfileMark {
+    Profiler *profiler; /* NULL if no profile is open */
+    Nanoseconds time, spent;
+} ProfileMark;
+
+/* Takes NULL. */
+static inline ProfileMark profile_mark(Profiler *profiler) {
+    return profiler && profiler->profiles ? (ProfileMark){profiler, clock_now(), profiler->spent}
+                                          : (ProfileMark){0};
+}
+
+/* Gives the time since the mark that no record or wait has taken, and takes it. */
+Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now);
+/* Records the work since the mark, if there is a profile. `table` names a captured table, or is NULL. */
+void profile_host_work(const ProfileMark *mark, Activity activity, const char *table);
+
+/* profile_device.c */
+
+typedef struct DeviceWork {
+    Activity activity;
+    ProgramLabel label; /* its texts last until the next wait */
+    uint64_t bytes;
+    bool is_awaited; /* a wait follows at once, and what the host loses by it is due to this work */
+} DeviceWork;
+
+/* These stand around one piece of work that is given to the driver, with no wait between them. The mark is
+ * where the host began on it. The second passes `is_queued` on. Without a profiler they do nothing. */
+bool profile_before_work(Device *device, Error *error);
+bool profile_after_work(Device *device, const ProfileMark *mark, const DeviceWork *work, bool is_queued);
+/* For a first launch, which is only known to be one once it is queued. A wait follows at once. */
+void profile_await_launch(Device *device);
+/* Turns the work that a wait has finished into records. The mark is from before the wait. */
+void profile_after_wait(Device *device, const ProfileMark *mark);
+/* The queue is idle. */
+void profile_stop_timing(Device *device);
+
+/* profile_rows.c */
+
+const char *figure_name(Figure figure);
+void profile_add(Profile *profile, const Record *record);
+/* In GB/s, or 0 if it took no time. */
+double profile_row_rate(const ProfileRow *row);
+void profile_sort(Profile *profile);
+/* Of a closed profile. Leaves it zeroed. */
+void profile_free(Profile *profile);
+
+/* profile_text.c and profile_trace.c, for a closed profile */
+
+typedef struct TimeText {
+    char text[24];
+} TimeText;
+
+/* "1.25 ms" */
+TimeText profile_time_text(Nanoseconds time);
+/* The report as a table, which the profile owns. NULL for lack of memory. */
+const char *profile_text(Profile *profile);
+/* In the Chrome trace format. */
+bool profile_save(const Profile *profile, const char *path, Error *error);
+
+#endif

@@ -1,0 +1,227 @@
+/* A profile as a table for people. Numbers are printed as integers, so the locale has no say. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for open_memstream */
+#endif
+
+#include "runtime/profile/profile.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_KERNELS_SHOWN = 30, MAX_CAUSES_SHOWN = 10, FEW_BYTES = 64, MANY_CALLS = 8 };
+
+typedef struct Cell {
+    char text[96];
+} Cell;
+
+/* To three digits, in the largest of the units that leaves it at least 1. Each is 1,000 of the one before. */
+static Cell scaled(double value, const char *const *units) {
+    int unit = 0;
+    for (; value >= 999.5 && units[unit + 1]; unit++)
+        value /= 1000;
+    const int digits = value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    const int64_t scale = digits == 0 ? 1 : digits == 1 ? 10 : 100;
+    const int64_t whole = (int64_t)(value * (double)scale + 0.5);
+    Cell cell;
+    if (digits == 0)
+        (void)snprintf(cell.text, sizeof cell.text, "%" PRId64 "%s", whole, units[unit]);
+    else
+        (void)snprintf(cell.text, sizeof cell.text, "%" PRId64 ".%0*" PRId64 "%s", whole / scale, digits,
+                       whole % scale, units[unit]);
+    return cell;
+}
+
+TimeText profile_time_text(Nanoseconds time) {
+    static const char *const units[] = {" us", " ms", " s", NULL};
+    TimeText result = {"0"};
+    if (time > 0)
+        (void)snprintf(result.text, sizeof result.text, "%.23s", scaled((double)time / 1000, units).text);
+    return result;
+}
+
+static Cell bytes_text(uint64_t bytes) {
+    static const char *const units[] = {" kB", " MB", " GB", " TB", NULL};
+    Cell cell = {""};
+    if (bytes >= 1000)
+        return scaled((double)bytes / 1000, units);
+    if (bytes > 0)
+        (void)snprintf(cell.text, sizeof cell.text, "%" PRIu64 " B", bytes);
+    return cell;
+}
+
+static Cell rate_text(const ProfileRow *row) {
+    static const char *const units[] = {"", NULL};
+    return scaled(profile_row_rate(row), units);
+}
+
+/* A name may hold anything, and a terminal obeys control characters. */
+static Cell printable(const char *text) {
+    Cell cell;
+    if (snprintf(cell.text, sizeof cell.text, "%s", text) >= (int)sizeof cell.text) {
+        size_t end = sizeof cell.text - sizeof "...";
+        while (end > 0 && ((unsigned char)cell.text[end] & 0xC0) == 0x80)
+            end--;
+        memcpy(cell.text + end, "...", sizeof "...");
+    }
+    for (char *at = cell.text; *at; at++) {
+        if ((unsigned char)*at < ' ' || *at == '\x7F')
+            *at = '?';
+    }
+    return cell;
+}
+
+static Cell place_text(const ProfileRow *row) {
+    char place[sizeof(Cell)];
+    (void)snprintf(place, sizeof place, row->line > 0 ? "%.80s:%d" : "%.80s", row->file, row->line);
+    return printable(place);
+}
+
+static int percent(Nanoseconds part, Nanoseconds whole) {
+    return whole > 0 ? (int)(100 * (double)part / (double)whole + 0.5) : 0;
+}
+
+static void print_figures(FILE *out, const Profile *profile) {
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        (void)fprintf(out, "%-9s %9s %4d%%\n", figure_name((Figure)figure),
+                      profile_time_text(profile->figures[figure]).text,
+                      percent(profile->figures[figure], profile->wall));
+    (void)fprintf(out, "%-9s %9s", "wall", profile_time_text(profile->wall).text);
+}
+
+/* The user's text comes last, where its width does not matter. */
+static void print_kernel(FILE *out, const ProfileRow *row) {
+    const Cell name = printable(row->name), place = place_text(row);
+    (void)fprintf(out, "\n%9s %9" PRIu64 " %9s %9s  %-9s %s", profile_time_text(row->time).text, row->calls,
+                  profile_time_text(row->time / (Nanoseconds)row->calls).text, rate_text(row).text,
+                  row->device, name.text);
+    if (strcmp(name.text, place.text) != 0)
+        (void)fprintf(out, " (%s)", place.text);
+}
+
+static void print_cause(FILE *out, const ProfileRow *row) {
+    (void)fprintf(out, "\n%9s %9" PRIu64 " %9s  %-9s %s", profile_time_text(row->time).text, row->calls,
+                  bytes_text(row->bytes).text, figure_name(row->figure), place_text(row).text);
+}
+
+static void print_rows(FILE *out, const Profile *profile, bool of_kernels) {
+    const int most = of_kernels ? MAX_KERNELS_SHOWN : MAX_CAUSES_SHOWN;
+    int count = 0;
+    for (int i = 0; i < profile->row_count; i++) {
+        const ProfileRow *row = profile->rows[i];
+        if ((row->figure == FIGURE_KERNEL) != of_kernels || ++count > most)
+            continue;
+        if (count == 1)
+            (void)fputs(of_kernels ? "\n\n     time     calls      each      GB/s  device    kernel"
+                                   : "\n\n     time     calls     bytes  cost      line",
+                        out);
+        (of_kernels ? print_kernel : print_cause)(out, row);
+    }
+    if (count > most)
+        (void)fprintf(out, "\n      and %d more", count - most);
+}
+
+static void print_notes(FILE *out, const Profile *profile) {
+    for (int i = 0, count = 0; i < profile->row_count && count < MAX_KERNELS_SHOWN; i++) {
+        const ProfileRow *row = profile->rows[i];
+        count += row->figure == FIGURE_KERNEL;
+        if (*row->note)
+            (void)fprintf(out, "\n\n%s: %s", printable(row->name).text, row->note);
+    }
+}
+
+static const ProfileRow *dearest_row(const Profile *profile, Figure first, Figure second) {
+    for (int i = 0; i < profile->row_count; i++) {
+        if (profile->rows[i]->figure == first || profile->rows[i]->figure == second)
+            return profile->rows[i];
+    }
+    return NULL;
+}
+
+static uint64_t translations_at(const Profile *profile, const ProfileRow *place) {
+    for (int i = 0; i < profile->row_count; i++) {
+        const ProfileRow *row = profile->rows[i];
+        if (row->figure == FIGURE_TRANSLATE && row->line == place->line &&
+            strcmp(row->file, place->file) == 0)
+            return row->calls;
+    }
+    return 0;
+}
+
+static const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static void explain_compiling(FILE *out, const Profile *profile, const ProfileRow *row) {
+    const uint64_t translations = translations_at(profile, row);
+    if (translations > 1)
+        (void)fprintf(out,
+                      "translates %" PRIu64 " kernels.\nA function is translated again when a string, a "
+                      "function, a kind of value or a size that its code depends on changes.",
+                      translations);
+    else if (row->calls > 1)
+        (void)fprintf(out, "builds %" PRIu64 " kernels.", row->calls);
+    else
+        (void)fputs("runs a kernel for the first time.\nLater calls skip that; gpu.bench leaves it out.",
+                    out);
+}
+
+static void explain_transfers(FILE *out, const ProfileRow *row) {
+    (void)fprintf(out, "makes %" PRIu64 " %s%s", row->calls, figure_name(row->figure), plural(row->calls));
+    if (row->bytes > 0)
+        (void)fprintf(out, ", %s in all", bytes_text(row->bytes).text);
+    if (*row->table)
+        (void)fprintf(out,
+                      ".\nThe captured table '%s' is uploaded at each call; capture a gpu.array instead.",
+                      printable(row->table).text);
+    else if (row->calls >= MANY_CALLS && row->bytes <= FEW_BYTES * row->calls)
+        (void)fputs(".\nEach element that the host reads or writes is a transfer; move whole arrays, with "
+                    "a:totable() or a:assign(t).",
+                    out);
+    else
+        (void)fputs(".\nData that is kept in arrays stays on the device.", out);
+}
+
+/* Two figures dominate if together they exceed the other three. */
+static void print_verdict(FILE *out, const Profile *profile, Figure first, Figure second) {
+    const Nanoseconds part = profile->figures[first] + profile->figures[second];
+    Nanoseconds all = 0;
+    for (int figure = 0; figure < FIGURE_COUNT; figure++)
+        all += profile->figures[figure];
+    const ProfileRow *row = dearest_row(profile, first, second);
+    if (!row || part <= all - part)
+        return;
+    (void)fprintf(out, "\n\n%s, with %d%% of the wall time. Above all, %s ",
+                  first == FIGURE_UPLOAD ? "Transfers dominate" : "Compiling dominates",
+                  percent(part, profile->wall), place_text(row).text);
+    if (first == FIGURE_UPLOAD)
+        explain_transfers(out, row);
+    else
+        explain_compiling(out, profile, row);
+}
+
+const char *profile_text(Profile *profile) {
+    if (profile->text)
+        return profile->text;
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return NULL;
+    print_figures(out, profile);
+    print_rows(out, profile, true);
+    print_rows(out, profile, false);
+    print_notes(out, profile);
+    print_verdict(out, profile, FIGURE_TRANSLATE, FIGURE_COMPILE);
+    print_verdict(out, profile, FIGURE_UPLOAD, FIGURE_DOWNLOAD);
+    if (profile->slices_left_out > 0)
+        (void)fprintf(out,
+                      "\n\nThe trace is cut: it leaves out %" PRIu64 " events, which the figures include.",
+                      profile->slices_left_out);
+    const bool is_whole = !ferror(out);
+    if (fclose(out) == 0 && is_whole)
+        profile->text = text;
+    else
+        free(text);
+    return profile->text;
+}

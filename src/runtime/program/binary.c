@@ -1,0 +1,186 @@
+#include "runtime/program/binary.h"
+
+#include "os/signals.h"
+#include "runtime/profile/profile.h"
+#include "runtime/program/disk_cache.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_UNUSED_BINARIES = 256 };
+
+static Digest hash_text(Digest seed, const char *text) {
+    return hash_bytes(seed, text, strlen(text));
+}
+
+/* The block counts because a binary holds code for the block that it first ran with. */
+static Digest key_of(Device *device, const DriverSource *source, int block) {
+    Digest key = hash_text((Digest){0}, source->text);
+    const size_t layout = sizeof(Signature);
+    key = source->entry ? hash_text(key, source->entry) : hash_bytes(key, &layout, sizeof layout);
+    key = hash_text(key, device->driver->options(device->context, source->fast));
+    key = hash_text(key, device->info.name);
+    key = hash_text(key, device->info.version);
+    return hash_bytes(key, &block, sizeof block);
+}
+
+static Binary *unlink_match(Device *device, Digest key) {
+    for (Binary **link = &device->binaries; *link; link = &(*link)->next) {
+        Binary *binary = *link;
+        if (digest_equal(binary->key, key)) {
+            *link = binary->next;
+            return binary;
+        }
+    }
+    return NULL;
+}
+
+static void unload_unused(Device *device, int keep) {
+    for (Binary **link = &device->binaries; *link;) {
+        Binary *binary = *link;
+        if (binary->users > 0 || keep-- > 0) {
+            link = &binary->next;
+            continue;
+        }
+        *link = binary->next;
+        device->driver->unload(device->context, binary->kernel);
+        if (binary->whole)
+            binary->whole->users--;
+        signatures_free(&binary->signatures);
+        free(binary);
+    }
+}
+
+/* A hand-written source may lose its last user only in the first round. */
+void binary_unload_all(Device *device) {
+    unload_unused(device, 0);
+    unload_unused(device, 0);
+}
+
+/* A driver may refuse what it once saved. That is a miss, and the next save replaces the entry. */
+static bool load_from_disk(Device *device, const DriverSource *source, Binary *binary) {
+    size_t size = 0;
+    void *bytes = disk_cache_load(binary->key, &size);
+    Error ignored;
+    bool ok = bytes && (source->entry || signatures_detach(&binary->signatures, bytes, &size)) &&
+              device->driver->build(device->context, source, bytes, size, &binary->kernel, &binary->max_block,
+                                    &ignored);
+    free(bytes);
+    if (!ok)
+        signatures_free(&binary->signatures);
+    return ok;
+}
+
+static bool load_or_build(Device *device, const DriverSource *source, Binary *binary, Error *error) {
+    if (!disk_dump_source(binary->key, source->text, device->driver->source_extension, error) ||
+        !device_check_compiler(device, error))
+        return false;
+    if (load_from_disk(device, source, binary)) {
+        device->stats.disk_hits++;
+        return true;
+    }
+    while (!device->driver->build(device->context, source, NULL, 0, &binary->kernel, &binary->max_block,
+                                  error)) {
+        signatures_free(&binary->signatures);
+        if (!pool_make_way(device, error))
+            return false;
+    }
+    device->stats.compiles++;
+    binary->is_unsaved = true;
+    return true;
+}
+
+static Binary *use(Device *device, Binary *binary) {
+    binary->next = device->binaries;
+    device->binaries = binary;
+    binary->users++;
+    return binary;
+}
+
+bool binary_obtain(Device *device, const DriverSource *source, int block, Binary **result, Error *error) {
+    Digest key = key_of(device, source, block);
+    Binary *binary = unlink_match(device, key);
+    if (!binary) {
+        unload_unused(device, MAX_UNUSED_BINARIES);
+        binary = calloc(1, sizeof *binary);
+        if (!binary)
+            return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
+        binary->key = key;
+        DriverSource built = *source;
+        built.signatures = source->entry ? NULL : &binary->signatures;
+        const ProfileMark mark = profile_mark(device->profiler);
+        signals_remember();
+        const bool is_built = load_or_build(device, &built, binary, error);
+        signals_restore();
+        profile_host_work(&mark, ACTIVITY_BUILD, NULL);
+        if (!is_built) {
+            free(binary);
+            return false;
+        }
+    }
+    *result = use(device, binary);
+    return true;
+}
+
+static bool refuse_entry(const Device *device, const Signatures *signatures, const char *entry,
+                         Error *error) {
+    char names[1024] = "";
+    for (int i = 0; i < signatures->count; i++) {
+        const size_t used = strlen(names);
+        (void)snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", signatures->items[i].name);
+    }
+    const char *rule = device->driver->naming_rule;
+    return error_set(error, "the %s source has no kernel named '%s'; it has %s%s%s",
+                     language_name(device->info.language), entry, *names ? names : "none", rule ? ". " : "",
+                     rule ? rule : "");
+}
+
+static bool find_entry(Device *device, Binary *whole, const char *entry, Binary **result, Error *error) {
+    const Digest key = hash_text(whole->key, entry);
+    Binary *binary = unlink_match(device, key);
+    if (!binary) {
+        const Signature *signature = signatures_find(&whole->signatures, entry);
+        if (!signature)
+            return refuse_entry(device, &whole->signatures, entry, error);
+        binary = malloc(sizeof *binary);
+        if (!binary)
+            return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
+        *binary = (Binary){.key = key, .whole = whole, .signature = signature};
+        if (!device->driver->find(device->context, whole->kernel, entry, &binary->kernel, &binary->max_block,
+                                  error)) {
+            free(binary);
+            return false;
+        }
+        whole->users++;
+    }
+    *result = use(device, binary);
+    return true;
+}
+
+bool binary_obtain_entry(Device *device, const char *text, const char *entry, Binary **result, Error *error) {
+    Binary *whole = NULL;
+    if (!binary_obtain(device, &(DriverSource){.text = text}, 0, &whole, error))
+        return false;
+    const bool ok = find_entry(device, whole, entry, result, error);
+    whole->users--;
+    return ok;
+}
+
+void binary_save(Device *device, Binary *binary) {
+    if (binary->whole)
+        binary = binary->whole;
+    if (!binary->is_unsaved)
+        return;
+    binary->is_unsaved = false;
+    /* Asking for a binary can cost a third of a build, so first see that it has somewhere to go. */
+    if (!disk_cache_prepare())
+        return;
+    const ProfileMark mark = profile_mark(device->profiler);
+    size_t size = 0;
+    void *bytes = device->driver->save(device->context, binary->kernel, &size);
+    if (bytes && (binary->signatures.count == 0 || signatures_attach(&binary->signatures, &bytes, &size)))
+        disk_cache_store(binary->key, bytes, size);
+    free(bytes);
+    profile_host_work(&mark, ACTIVITY_SAVE, NULL);
+}

@@ -1,0 +1,36 @@
+/* The driver's compiled kernels, one for each distinct source: found in memory, else on disk, else built. */
+#ifndef LUA_GPU_RUNTIME_PROGRAM_BINARY_H
+#define LUA_GPU_RUNTIME_PROGRAM_BINARY_H
+
+#include "base/hash.h"
+#include "runtime/device.h"
+
+enum { MAX_LAUNCHED_SHAPES = 32 };
+
+/* The device owns it. One that has no users stays for a while, in case its source comes again. */
+typedef struct Binary {
+    struct Binary *next;
+    Digest key;
+    DriverKernel *kernel;
+    int max_block;
+    int users;
+    uint64_t launched_shapes[MAX_LAUNCHED_SHAPES]; /* blocks and classes of grid that it has run with */
+    int launched_count;
+    bool is_unsaved;
+
+    /* A hand-written source has one binary that is never launched, and one for each kernel that is asked for.
+     */
+    Signatures signatures;      /* of the first kind */
+    struct Binary *whole;       /* of the second kind, which is a user of it */
+    const Signature *signature; /* among the whole's */
+} Binary;
+
+/* The device is open. Adds a user, which the caller takes off again. */
+bool binary_obtain(Device *device, const DriverSource *source, int block, Binary **result, Error *error);
+/* The same for one kernel of a hand-written source. */
+bool binary_obtain_entry(Device *device, const char *text, const char *entry, Binary **result, Error *error);
+/* Offers the binary to the disk cache, unless it is there already. */
+void binary_save(Device *device, Binary *binary);
+void binary_unload_all(Device *device);
+
+#endif

@@ -1,0 +1,61 @@
+/* A kernel that is ready to launch, with the messages of its checks. */
+#ifndef LUA_GPU_RUNTIME_PROGRAM_PROGRAM_H
+#define LUA_GPU_RUNTIME_PROGRAM_PROGRAM_H
+
+#include "abi/failure.h"
+#include "runtime/device.h"
+
+/* What a profile calls a kernel. Without a name, it goes by its file and line. With a line of 0, it is put
+ * down to the line that launches it. Either text may be NULL. */
+typedef struct ProgramLabel {
+    const char *name, *file;
+    int line;
+    const char *note; /* on why it is slower than it might be, in our own words alone; or NULL */
+} ProgramLabel;
+
+typedef struct ProgramSource {
+    const char *text, *entry;
+    bool fast;
+    int block; /* the one work-group size that it is launched with */
+    const FailureMessage *messages;
+    int message_count;
+    size_t shared_bytes; /* that the launch has to supply */
+    ProgramLabel label;
+    bool is_hand_written; /* with none of launch.h's implicit parameters, and a block for each launch */
+    bool is_cooperative;  /* a launch's shape is its grid and then its block, each from the last axis */
+} ProgramSource;
+
+/* Layers above the runtime read only `device`. */
+typedef struct Program {
+    Device *device;
+    struct Binary *binary; /* shared between programs of the same text */
+    int references;
+    int block;
+    bool is_cooperative;
+    ProgramLabel label;
+    int message_count;
+    FailureMessage messages[]; /* followed by the text of their parts, and of the label */
+} Program;
+
+/* Keeps nothing that `source` points to. */
+bool program_obtain(Device *device, const ProgramSource *source, Program **result, Error *error);
+
+static inline Program *program_retain(Program *program) {
+    program->references++;
+    return program;
+}
+
+/* Takes NULL. Launches that are queued keep a reference of their own. */
+void program_release(Program *program);
+
+/* The source's block, lowered to what the kernel allows. */
+static inline int program_block(const Program *program) {
+    return program->block;
+}
+
+/* "<message> at element [3][7]", or "in thread (3, 7) of block 2". A rank of 0, or a negative element, leaves
+ * the position out. */
+void program_describe_failure(const Program *program, const FailureRecord *record, int rank,
+                              const int64_t *shape, Error *error);
+
+#endif
