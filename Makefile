@@ -63,7 +63,7 @@ test-full:
 	@tools/setup test install-test
 	@$(MAKE_QUIETLY) build-bench
 	@tools/setup opencl
-	@SPEC_TIMEOUT=7200 tools/test --recursive
+	@SPEC_TIMEOUT=7200 tools/test spec
 
 bench:
 	@tools/setup bench
@@ -122,7 +122,7 @@ $(BUILD)/objects/emulator/%.o: spec/emulator/%.c Makefile
 
 EMULATOR_OBJECTS = $(patsubst spec/%.c,$(BUILD)/objects/%.o,$(wildcard spec/emulator/$(1)*.c))
 
-$(BUILD)/emulator/libcuda.so.1: $(call EMULATOR_OBJECTS,) $(BUILD)/objects/base/arena.o $(BUILD)/objects/base/error.o
+$(BUILD)/emulator/libcuda.so.1: $(call EMULATOR_OBJECTS,) $(call EMULATOR_OBJECTS,ptx/) $(BUILD)/objects/base/arena.o $(BUILD)/objects/base/error.o
 	@mkdir -p $(@D)
 	$(LINK) -Wl,-soname,libcuda.so.1,-z,nodelete $^ -o $@ $(LIBRARIES)
 	for major in 11 12 13; do ln -sf $(@F) $(@D)/libcublas.so.$$major; done

@@ -3,7 +3,7 @@ local measure = require("bench.measure")
 local python = require("bench.python")
 local report = require("bench.report")
 local setting = require("bench.setting")
-local systems = require("spec.support.systems")
+local systems = require("spec.support.algorithms.systems")
 
 local SIDE = setting.size({ small = 16, medium = 1024 })
 local ITERATIONS = setting.size({ small = 5, medium = 100 })

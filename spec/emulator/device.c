@@ -1,5 +1,5 @@
 /* The devices that the environment asks for. */
-#include "ptx.h"
+#include "ptx/ptx.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
  * Those of 32 bits are computed in doubles. Rounding twice is harmless for a sum, product, quotient or root,
  * since a double has over twice the digits. An approximate instruction gives the nearest value, which a GPU
  * may not. */
-#include "ptx.h"
+#include "ptx/ptx.h"
 
 #include <fenv.h>
 #include <float.h>

@@ -1,5 +1,5 @@
 /* PTX's operations on integers, bits and predicates. */
-#include "ptx.h"
+#include "ptx/ptx.h"
 
 __extension__ typedef unsigned __int128 Wide;
 __extension__ typedef __int128 SignedWide;

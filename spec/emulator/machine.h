@@ -2,7 +2,7 @@
 #ifndef EMULATOR_MACHINE_H
 #define EMULATOR_MACHINE_H
 
-#include "ptx.h"
+#include "ptx/ptx.h"
 
 typedef enum ThreadState { THREAD_READY, THREAD_AT_BARRIER, THREAD_AT_WARP, THREAD_EXITED } ThreadState;
 

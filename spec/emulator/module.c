@@ -1,5 +1,5 @@
 /* Modules, their kernels, and the checks of a launch. */
-#include "ptx.h"
+#include "ptx/ptx.h"
 #include "toolkit.h"
 
 #include <stdio.h>

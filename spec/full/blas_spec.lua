@@ -4,7 +4,7 @@ local child = require("spec.support.child")
 describe("the real CLBlast #nodevice", function()
   it("multiplies every layout, by its direct kernel and its padded one", function()
     local source = [[
-      local gpu, products = require("gpu"), require("spec.support.products")
+      local gpu, products = require("gpu"), require("spec.support.algorithms.products")
       products.check_library("matmul (CLBlast)")
       products.check_failure()
       local a, b = products.matrix(1030, 1010, 1), products.matrix(1010, 1001, 2)

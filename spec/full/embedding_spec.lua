@@ -4,7 +4,7 @@ local files = require("spec.support.files")
 local host = require("spec.support.host")
 local process = require("spec.support.process")
 
--- Runs `source` in spec/support/embedder.c, and gives what it printed. Anything on standard error fails.
+-- Runs `source` in spec/support/c/embedder.c, and gives what it printed. Anything on standard error fails.
 local function embed(threads, cycles, source, options)
   local result = process.run_embedded(threads, cycles, source, options)
   assert.equal("", result.stderr)

@@ -1,7 +1,7 @@
 local Random = require("spec.support.random")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
-local sorting = require("spec.support.sorting")
+local sorting = require("spec.support.algorithms.sorting")
 
 describe("sort and argsort of random shapes", function()
   local is_cpu = gpu.device().kind == "cpu"

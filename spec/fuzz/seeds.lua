@@ -2,7 +2,7 @@
 --
 --   lua5.4 spec/fuzz/seeds.lua TARGET FOLDER
 local files = require("spec.support.files")
-local npy = require("spec.support.npy")
+local npy = require("spec.support.formats.npy")
 
 local seeds = {}
 

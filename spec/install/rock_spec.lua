@@ -63,7 +63,7 @@ describe("the rock, installed outside the checkout", function()
 
     it("every name to complete, in the module and on the result of an expression", function()
       local script = project("local a = gpu.ones(3) * 2\ngpu.\na:\n")
-      local command = ("python3 spec/support/complete.py %s %s"):format(script, server:format(folder, folder))
+      local command = ("python3 spec/support/python/complete.py %s %s"):format(script, server:format(folder, folder))
       local expected = ("%s\n%s\n"):format(list_of(gpu), list_of(require("gpu.core").array_methods))
       assert.equal(expected, child.output(child.shell(command)))
     end)

@@ -8,7 +8,7 @@ local process = {}
 -- Builds native.c in the folder. Gives Lua source after which `native(name, ...)` calls one of its functions.
 function process.build_native(folder)
   local library = folder .. "/native.so"
-  local command = "cc -shared -fPIC -pthread $(pkg-config --cflags %s) spec/support/native.c -o %s"
+  local command = "cc -shared -fPIC -pthread $(pkg-config --cflags %s) spec/support/c/native.c -o %s"
   child.output(child.shell(command:format(host.name, files.quote(library))))
   return ("local function native(name, ...) return assert(package.loadlib(%q, name))(...) end "):format(library)
 end
@@ -20,13 +20,13 @@ function process.run_with_native(source, options)
   end)
 end
 
--- Runs Lua source that has `native` in spec/support/embedder.c.
+-- Runs Lua source that has `native` in spec/support/c/embedder.c.
 function process.run_embedded(threads, cycles, source, options)
   options = options or {}
   -- A sanitized module needs its runtime in the program.
   local sanitizer = os.getenv("ASAN_OPTIONS") and "-fsanitize=address" or ""
   return files.with_folder(function(folder)
-    local build = "cc -g -pthread %s spec/support/embedder.c $(pkg-config --cflags --libs %s) -o %s/embedder"
+    local build = "cc -g -pthread %s spec/support/c/embedder.c $(pkg-config --cflags --libs %s) -o %s/embedder"
     child.output(child.shell(build:format(options.flags or sanitizer, host.name, files.quote(folder))))
     files.write(folder .. "/script.lua", process.build_native(folder) .. source)
     -- ThreadSanitizer needs addresses that a newer kernel's randomness may take.

@@ -47,7 +47,7 @@ function standalone.launch(sizes)
   return words("launch", sizes.number or 1, sizes.count or 0, axes(sizes.grid), axes(sizes.block))
 end
 
-local COMPILE = 'cc -std=c11 -Wall -Wextra -Werror -isystem "$CUDA_HOME/include" spec/support/standalone.c -o %s %s'
+local COMPILE = 'cc -std=c11 -Wall -Wextra -Werror -isystem "$CUDA_HOME/include" spec/support/c/standalone.c -o %s %s'
 local LIBRARIES = {
   opencl = "-l:libOpenCL.so.1",
   -- The driver, real or emulated, is wherever the loader would look for it.

@@ -4,7 +4,7 @@ local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local host = require("spec.support.host")
 local random = require("spec.support.random")
-local systems = require("spec.support.systems")
+local systems = require("spec.support.algorithms.systems")
 
 -- Small whole numbers, so that every product is exact.
 local function random_system(height, width, count)

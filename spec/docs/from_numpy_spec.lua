@@ -38,7 +38,7 @@ local function plain(value)
   return copy
 end
 
--- What spec/support/phrases.py gives for a line of Python. The phrase is an expression or an assignment.
+-- What spec/support/python/phrases.py gives for a line of Python. The phrase is an expression or an assignment.
 local function run(phrase)
   local statement = load("return " .. phrase) and "return " .. phrase or phrase
   local value, arrays = host.evaluate(("%s return (function() %s end)(), {v, m, u}"):format(ARRAYS, statement))
@@ -60,7 +60,9 @@ describe("the page for users of NumPy #numpy #emulator #doubles", function()
     end
     local answers = files.with_folder(function(folder)
       files.write(folder .. "/phrases", table.concat(phrases, "\n"))
-      return child.output(child.shell("tools/python spec/support/phrases.py " .. files.quote(folder .. "/phrases")))
+      return child.output(
+        child.shell("tools/python spec/support/python/phrases.py " .. files.quote(folder .. "/phrases"))
+      )
     end)
     local next_answer = answers:gmatch("[^\n]+")
     for _, phrase in ipairs(phrases) do

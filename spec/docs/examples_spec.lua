@@ -2,7 +2,7 @@ local child = require("spec.support.child")
 local emulator = require("spec.support.emulator")
 local files = require("spec.support.files")
 local gpu = require("gpu")
-local pictures = require("spec.support.pictures")
+local pictures = require("spec.support.formats.pictures")
 
 local function run(example, ...)
   return child.script("examples/" .. example .. ".lua", { arguments = { ... } })

@@ -3,7 +3,7 @@ local child = require("spec.support.child")
 local fails = require("spec.support.fails")
 local files = require("spec.support.files")
 local gpu = require("gpu")
-local pictures = require("spec.support.pictures")
+local pictures = require("spec.support.formats.pictures")
 
 local chunk = pictures.chunk
 local GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6

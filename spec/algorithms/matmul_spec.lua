@@ -1,11 +1,11 @@
--- a:matmul by our own kernels: these products are too small for a library. spec/blas_spec.lua has the libraries.
+-- a:matmul by our own kernels: these products are too small for a library. spec/algorithms/blas_spec.lua has the libraries.
 local child = require("spec.support.child")
 local counts = require("spec.support.counts")
 local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local host = require("spec.support.host")
-local products = require("spec.support.products")
+local products = require("spec.support.algorithms.products")
 
 local A, B = { { 1, 2, 3 }, { 4, 5, 6 } }, { { 1, 0 }, { 2, 1 }, { -1, 3 } }
 local PRODUCT = { { 2, 11 }, { 8, 23 } }

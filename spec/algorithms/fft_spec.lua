@@ -308,7 +308,8 @@ describe("Fourier transforms #numpy #long", function()
           end
         end
       end
-      local output, cases = child.output(child.shell("tools/python spec/support/fourier.py " .. files.quote(folder))), 0
+      local output, cases =
+        child.output(child.shell("tools/python spec/support/python/fourier.py " .. files.quote(folder))), 0
       for label, ours, numpy in output:gmatch("(%S+) (%S+) (%S+)\n") do
         assert.is_true(tonumber(ours) < 2 * tonumber(numpy), ("%s: %s against %s"):format(label, ours, numpy))
         cases = cases + 1

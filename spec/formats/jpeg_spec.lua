@@ -2,7 +2,7 @@ local child = require("spec.support.child")
 local fails = require("spec.support.fails")
 local files = require("spec.support.files")
 local gpu = require("gpu")
-local pictures = require("spec.support.pictures")
+local pictures = require("spec.support.formats.pictures")
 
 local BLOCKS = { { { 10 }, { 20 }, { 30 } }, { { 40 }, { 50 }, { 255 } } }
 local STORED = { { 10, 20, 30 }, { 40, 50, 255 } }

@@ -5,7 +5,7 @@
 #ifndef EMULATOR_PTX_H
 #define EMULATOR_PTX_H
 
-#include "emulator.h"
+#include "../emulator.h"
 
 #include "base/arena.h"
 

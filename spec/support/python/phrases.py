@@ -1,4 +1,4 @@
-"""NumPy's side of spec/from_numpy_spec.lua.
+"""NumPy's side of spec/docs/from_numpy_spec.lua.
 
 phrases.py FILE: for each line of Python in FILE, prints a Lua table of its value and of the arrays afterwards.
 """

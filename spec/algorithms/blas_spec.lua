@@ -4,7 +4,7 @@ local child = require("spec.support.child")
 local files = require("spec.support.files")
 
 local function run(source, env)
-  local prelude = 'local gpu, products = require("gpu"), require("spec.support.products")\n'
+  local prelude = 'local gpu, products = require("gpu"), require("spec.support.algorithms.products")\n'
   return child.run(prelude .. source, { env = env })
 end
 
@@ -63,7 +63,7 @@ describe("CLBlast #nodevice", function()
   end
 
   it("gets row-major matrices in the right way, and has its failure reported", function()
-    with_library("-Wall -Wextra -Werror spec/support/fake_clblast.c -l:libOpenCL.so.1", function(env)
+    with_library("-Wall -Wextra -Werror spec/support/c/fake_clblast.c -l:libOpenCL.so.1", function(env)
       check_library("matmul (CLBlast)", env)
       env.FAKE_CLBLAST_STATUS = -11
       assert.matches("CLBlast could not multiply: status -11", run(kernels_for("2"), env).stderr, 1, true)

@@ -1,4 +1,4 @@
--- What other OpenCL drivers do, played by spec/support/quirks_layer.c, and what PoCL does when memory is short.
+-- What other OpenCL drivers do, played by spec/support/c/quirks_layer.c, and what PoCL does when memory is short.
 local child = require("spec.support.child")
 local files = require("spec.support.files")
 
@@ -9,7 +9,7 @@ local function with_quirks(env, source)
   return files.with_folder(function(folder)
     local layer, others = folder .. "/quirks.so", os.getenv("OPENCL_LAYERS")
     child.output(
-      child.shell("cc -std=c11 -shared -fPIC -Wall -Wextra -Werror spec/support/quirks_layer.c -o " .. layer)
+      child.shell("cc -std=c11 -shared -fPIC -Wall -Wextra -Werror spec/support/c/quirks_layer.c -o " .. layer)
     )
     env.OPENCL_LAYERS, env.LUA_GPU_DEVICE, env.LUA_GPU_CACHE =
       others and others .. ":" .. layer or layer, "opencl", "off"

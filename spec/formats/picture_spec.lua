@@ -5,7 +5,7 @@ local fails = require("spec.support.fails")
 local files = require("spec.support.files")
 local gpu = require("gpu")
 local host = require("spec.support.host")
-local pictures = require("spec.support.pictures")
+local pictures = require("spec.support.formats.pictures")
 
 local HUGE, NAN = math.huge, 0 / 0
 local EXTENSIONS = { "png", "jpg", "pgm", "ppm", "pnm" }

@@ -2,7 +2,7 @@ local child = require("spec.support.child")
 local fails = require("spec.support.fails")
 local files = require("spec.support.files")
 local gpu = require("gpu")
-local npy = require("spec.support.npy")
+local npy = require("spec.support.formats.npy")
 
 describe("a .npy file", function()
   local function load_bytes(bytes, options)
@@ -84,7 +84,9 @@ end)
 
 describe("NumPy #numpy", function()
   local function run_numpy(step, folder)
-    return child.output(child.shell(("tools/python spec/support/exchange.py %s %s"):format(step, files.quote(folder))))
+    return child.output(
+      child.shell(("tools/python spec/support/python/exchange.py %s %s"):format(step, files.quote(folder)))
+    )
   end
 
   it("writes files that load, and reads what is saved from them and from their views #doubles", function()

@@ -1,7 +1,7 @@
 local comparable = require("spec.support.comparable")
 local files = require("spec.support.files")
 local gpu = require("gpu")
-local pictures = require("spec.support.pictures")
+local pictures = require("spec.support.formats.pictures")
 
 describe("a file that the release saved", function()
   for _, case in ipairs(require("spec.cases.saved_files")) do

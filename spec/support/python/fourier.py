@@ -1,4 +1,4 @@
-"""For each transform that spec/fft_spec.lua saved in a folder, prints its error and that of NumPy's own.
+"""For each transform that spec/algorithms/fft_spec.lua saved in a folder, prints its error and that of NumPy's own.
 
 An error is the norm of the difference from the transform in long doubles, over the norm of that transform.
 """

@@ -44,7 +44,7 @@ end
 local function without_nvrtc(body)
   files.with_folder(function(folder)
     local library = folder .. "/hide.so"
-    child.output(child.shell("cc -shared -fPIC spec/support/hide_nvrtc.c -o " .. files.quote(library)))
+    child.output(child.shell("cc -shared -fPIC spec/support/c/hide_nvrtc.c -o " .. files.quote(library)))
     body(folder, { LD_PRELOAD = library, LUA_GPU_NVRTC = false, CUDA_HOME = false, CUDA_PATH = false })
   end)
 end

@@ -34,7 +34,7 @@ end
 -- The variables under which a child finds neither libpng nor libjpeg-turbo. They need a file in `folder`.
 function pictures.hide_libraries(folder)
   local library = folder .. "/hide.so"
-  child.output(child.shell("cc -shared -fPIC spec/support/hide_codecs.c -o " .. files.quote(library)))
+  child.output(child.shell("cc -shared -fPIC spec/support/c/hide_codecs.c -o " .. files.quote(library)))
   return { LD_PRELOAD = library }
 end
 

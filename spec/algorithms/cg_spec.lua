@@ -5,7 +5,7 @@ local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local oclgrind = require("spec.support.oclgrind")
 local random = require("spec.support.random")
-local systems = require("spec.support.systems")
+local systems = require("spec.support.algorithms.systems")
 
 local function noise(count, dtype, is_centred)
   local generator, values, total = random.new(count), {}, 0

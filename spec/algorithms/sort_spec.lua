@@ -5,7 +5,7 @@ local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local host = require("spec.support.host")
-local sorting = require("spec.support.sorting")
+local sorting = require("spec.support.algorithms.sorting")
 
 local NAN = 0 / 0
 local DTYPES = { "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "int64", "float64" }

@@ -1,6 +1,6 @@
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
-local pictures = require("spec.support.pictures")
+local pictures = require("spec.support.formats.pictures")
 
 local function load(contents)
   local a = pictures.load("ppm", contents)

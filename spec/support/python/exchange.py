@@ -1,4 +1,4 @@
-"""NumPy's side of spec/npy_spec.lua.
+"""NumPy's side of spec/formats/npy_spec.lua.
 
 exchange.py write|check|write-refused FOLDER
 """

@@ -3,7 +3,7 @@ local counts = require("spec.support.counts")
 local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
-local products = require("spec.support.products")
+local products = require("spec.support.algorithms.products")
 
 local BORDERS = { "zero", "clamp", "wrap" }
 
