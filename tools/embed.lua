@@ -24,7 +24,7 @@ end
 ---@param name string
 ---@return string
 local function read_kernel(folder, name)
-  local file = assert(io.open(folder .. name, "rb"))
+  local file = assert(io.open("kernels/" .. folder .. name, "rb"))
   local text = assert(file:read("*a"))
   file:close()
   return (text:gsub('#include "([%w_.-]+)"\n', function(included)
@@ -34,12 +34,12 @@ end
 
 local arrays, lookups = {}, {}
 for index = 2, #arg do
-  local folder, name = arg[index]:match("^(kernels/%w+/)([%w_.-]+)$")
+  local folder, name = arg[index]:match("^kernels/(%w+/)([%w_.-]+)$")
   assert(name, "not in a folder of kernels/: " .. arg[index])
   local variable = "text_" .. (index - 1)
   arrays[#arrays + 1] = byte_array(variable, read_kernel(folder, name))
   lookups[#lookups + 1] = ('    if (strcmp(name, "%s") == 0)\n        return (const char *)%s;\n'):format(
-    name,
+    folder .. name,
     variable
   )
 end

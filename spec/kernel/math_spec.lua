@@ -8,7 +8,7 @@ local sweep = require("spec.support.math_sweep")
 -- OpenCL's loosest limit, which is that of pow.
 local ULPS = 16
 
--- The functions of kernels/helpers/cpu_math.prelude serve where a CPU's compiler announces a fused multiply and add.
+-- The functions of kernels/helpers/cpu_math.cl serve where a CPU's compiler announces a fused multiply and add.
 local function has_own_functions()
   if gpu.device().kind ~= "cpu" then
     return false

@@ -97,7 +97,7 @@ describe("LUA_GPU_DUMP", function()
       local sources = files.list(folder, gpu.device().backend == "cuda" and "*.cu" or "*.cl")
       assert.equal(1, #sources)
       assert.matches(
-        files.read("kernels/library/copy.kernel"):match('#include "[^"]*"\n(.*)'),
+        files.read("kernels/library/copy.cl"):match('#include "[^"]*"\n(.*)'),
         files.read(sources[1]),
         1,
         true

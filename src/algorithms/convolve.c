@@ -10,7 +10,7 @@ enum {
     MANY_CHANNELS = 64,
 };
 
-/* As in kernels/library/convolve.kernel. */
+/* As in kernels/library/convolve.cl. */
 typedef struct Axis {
     int64_t size, tile, tiles, taps, piece, weight_stride;
 } Axis;
@@ -86,7 +86,7 @@ static bool launch_with(Array *result, const Array *source, const Array *weights
     const int tile = threads > 0 ? threads * GPU_TILE_PER_THREAD : CPU_TILE;
     Convolution job = describe(source, weights, border);
     plan_tiles(&job, tile);
-    TemplateLaunch launch = {.file = "convolve.kernel",
+    TemplateLaunch launch = {.file = "library/convolve.cl",
                              .entry = "convolve",
                              .name = "convolve",
                              .blocks = job.rows.tiles * job.columns.tiles,

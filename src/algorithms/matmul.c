@@ -15,7 +15,7 @@ enum {
     GPU_LEAST_PART = 256,
 };
 
-/* As in kernels/library/matmul_tile.kernel. */
+/* As in kernels/library/matmul_tile.cl. */
 typedef struct Factor {
     int64_t offset, lines, line_stride, depth_stride, tile, tiles;
 } Factor;
@@ -107,9 +107,9 @@ bool matmul_launch(const MatmulPlan *plan, Array *result, const Array *a, const 
     const Product product = {factor_of(a, 0, plan->tile_rows), factor_of(b, 1, plan->tile_columns),
                              a->shape[1], plan->part_depth};
     const bool is_for_cpu = plan->side == 0;
-    TemplateLaunch launch = {.file = !is_for_cpu               ? "matmul_gpu.kernel"
-                                     : plan->tile_columns == 1 ? "matmul_vector.kernel"
-                                                               : "matmul_cpu.kernel",
+    TemplateLaunch launch = {.file = !is_for_cpu               ? "library/matmul_gpu.cl"
+                                     : plan->tile_columns == 1 ? "library/matmul_vector.cl"
+                                                               : "library/matmul_cpu.cl",
                              .entry = "matmul",
                              .name = "matmul",
                              .blocks = product.a.tiles * product.b.tiles * plan->parts,

@@ -8,7 +8,7 @@
 /* How our own kernel spreads the work. Where the result has too few tiles to fill the device, the depth is
  * cut into parts. */
 typedef struct MatmulPlan {
-    int side, quads; /* as in kernels/library/matmul_gpu.kernel; 0 for the CPU form */
+    int side, quads; /* as in kernels/library/matmul_gpu.cl; 0 for the CPU form */
     int64_t tile_rows, tile_columns, part_depth, parts;
 } MatmulPlan;
 

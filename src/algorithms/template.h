@@ -25,7 +25,7 @@ typedef struct TemplateLaunch {
 
 /* Adds a line "#define ...". */
 void template_define(TemplateLaunch *launch, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Defines what kernels/library/value.kernel needs to compute in that dtype, which is a float or int64. */
+/* Defines what kernels/library/value.cl needs to compute in that dtype, which is a float or int64. */
 void template_define_value(TemplateLaunch *launch, const DeviceInfo *device, DType dtype);
 /* Launches nothing, and still succeeds, if the kernel that was built takes fewer threads than the launch has.
  * `*most_threads` is then that number, for the caller to plan again. */

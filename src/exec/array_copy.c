@@ -1,5 +1,5 @@
 /* Copies and fills on a device: by the driver where memory is contiguous, else by
- * kernels/library/copy.kernel. */
+ * kernels/library/copy.cl. */
 #include "exec/array.h"
 
 #include "base/embedded.h"
@@ -102,7 +102,7 @@ static bool launch_copy(Array *to, const Array *from, uint64_t pattern, const Co
         arguments[count++] = launch_int64(plan->axes[i].from_stride);
     }
 
-    ProgramSource source = {.text = embedded_text("copy.kernel"),
+    ProgramSource source = {.text = embedded_text("library/copy.cl"),
                             .entry = "copy",
                             .block = is_cpu ? 1 : GPU_BLOCK,
                             .label.name = from ? "strided copy" : "strided fill"};

@@ -146,7 +146,7 @@ bool fft_launch_pass(FftKernels *kernels, Signal *signal, Lines lines, int64_t d
     const int64_t from_step = lines.length / length * lines.inner, to_step = done * lines.inner;
     const int64_t line_count = lines.outer * from_step;
     Buffer *roots = NULL, *turns = NULL;
-    bool ok = obtain(kernels, kernels->is_for_cpu ? "fft_cpu.kernel" : "fft_gpu.kernel", "fft_pass",
+    bool ok = obtain(kernels, kernels->is_for_cpu ? "library/fft_cpu.cl" : "library/fft_gpu.cl", "fft_pass",
                      &kernels->pass, error) &&
               fft_roots_obtain(kernels->device, FFT_ALL_ROOTS, kernels->dtype, length, &roots, error) &&
               (done == 1 || fft_roots_obtain(kernels->device, FFT_TWO_LEVELS, kernels->dtype, lines.length,
@@ -181,7 +181,7 @@ bool fft_launch_pass(FftKernels *kernels, Signal *signal, Lines lines, int64_t d
 /* It has either factors or roots. */
 static bool launch_elementwise(FftKernels *kernels, Signal *signal, Lines lines, int64_t new_length,
                                const Signal *factors, int sign, Buffer *roots, Error *error) {
-    if (!obtain(kernels, "fft_chirp.kernel", "fft_chirp", &kernels->chirp, error))
+    if (!obtain(kernels, "library/fft_chirp.cl", "fft_chirp", &kernels->chirp, error))
         return false;
     const int64_t count = lines.outer * new_length * lines.inner;
     const int64_t run = kernels->is_for_cpu ? larger(CPU_ITEM_ELEMENTS, divide_up(count, CPU_MOST_ITEMS)) : 1;

@@ -1,4 +1,4 @@
-/* The launches that a Fourier transform is made of: kernels/fft_cpu, fft_gpu and fft_chirp.kernel. */
+/* The launches that a Fourier transform is made of: kernels/fft_cpu, fft_gpu and fft_chirp.cl. */
 #ifndef LUA_GPU_ALGORITHMS_FFT_LAUNCH_H
 #define LUA_GPU_ALGORITHMS_FFT_LAUNCH_H
 

@@ -1,4 +1,4 @@
-/* Plans and launches kernels/library/sort_cpu.kernel. Long rows are each cut into `chunks`, with a work item
+/* Plans and launches kernels/library/sort_cpu.cl. Long rows are each cut into `chunks`, with a work item
  * for each. Short rows are dealt out whole, to `chunks` work items in all. */
 #include "algorithms/sort/forms.h"
 
@@ -62,7 +62,7 @@ static bool launch(const Sort *sort, int stage, const char *name, int64_t bytes_
     (void)snprintf(definitions, sizeof definitions, "#define MAX_BUCKETS %d\n", MAX_BUCKETS);
     const SortStage launched = {
         .name = name,
-        .file = "sort_cpu.kernel",
+        .file = "library/sort_cpu.cl",
         .definitions = definitions,
         .blocks = stage == STAGE_ROWS ? plan->chunks : plan->rows * plan->chunks,
         .threads = 1,

@@ -6,7 +6,7 @@
 
 enum { SORT_GPU_THREADS = 256, SORT_MAX_STAGE_NUMBERS = 5 };
 
-/* One launch. Its kernel takes the SORT_PARAMETERS of kernels/library/sort_key.kernel, and then the stage's
+/* One launch. Its kernel takes the SORT_PARAMETERS of kernels/library/sort_key.cl, and then the stage's
  * numbers.
  */
 typedef struct SortStage {

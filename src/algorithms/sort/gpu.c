@@ -1,4 +1,4 @@
-/* Plans and launches kernels/library/sort_gpu.kernel. Rows longer than a tile are each cut into `chunks`,
+/* Plans and launches kernels/library/sort_gpu.cl. Rows longer than a tile are each cut into `chunks`,
  * with a block for each. For other rows, that is 0. */
 #include "algorithms/sort/forms.h"
 
@@ -54,7 +54,7 @@ static void choose_kernel(SortStage *stage, char definitions[DEFINITIONS_SIZE], 
     (void)snprintf(definitions, DEFINITIONS_SIZE,
                    "#define STAGE_%s\n#define THREADS %d\n#define ITEMS %d\n#define BAND %d\n", kernel,
                    SORT_GPU_THREADS, items_per_thread(plan, device), BAND);
-    stage->file = "sort_gpu.kernel";
+    stage->file = "library/sort_gpu.cl";
     stage->definitions = definitions;
     stage->threads = SORT_GPU_THREADS;
 }

@@ -11,7 +11,7 @@
 /* The kernels count within a row in 32 bits, with room to step past its end. */
 #define MAX_LENGTH (INT64_C(1) << 31)
 
-/* As in kernels/library/sort_key.kernel. */
+/* As in kernels/library/sort_key.cl. */
 typedef struct Order {
     uint64_t sign, flip, limit, beyond;
 } Order;

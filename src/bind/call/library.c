@@ -44,9 +44,10 @@ static void push_builtins(lua_State *L, State *state) {
 }
 
 static void load_file(lua_State *L, State *state, const char *name) {
-    char chunk_name[64];
+    char chunk_name[64], path[64];
+    (void)snprintf(path, sizeof path, "lua/%s.lua", name);
     (void)snprintf(chunk_name, sizeof chunk_name, "@lua-gpu/%s.lua", name);
-    const char *text = embedded_text(strchr(chunk_name, '/') + 1);
+    const char *text = embedded_text(path);
     if (!text)
         check_fail(L, "this build of lua-gpu lacks the kernels '%s'", name);
     if (luaL_loadbuffer(L, text, strlen(text), chunk_name) != 0)

@@ -3,7 +3,7 @@
 const Dialect dialects[] = {
     [LANGUAGE_OPENCL] =
         {
-            .prelude = "opencl.prelude",
+            .prelude = "helpers/opencl.cl",
             .kernel = "__kernel",
             .function = "static inline",
             .global = "__global ",
@@ -29,7 +29,7 @@ const Dialect dialects[] = {
         },
     [LANGUAGE_CUDA] =
         {
-            .prelude = "cuda.prelude",
+            .prelude = "helpers/cuda.cu",
             .kernel = "extern \"C\" __global__",
             .function = "static __device__ __forceinline__",
             .global = "",

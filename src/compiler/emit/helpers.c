@@ -1,4 +1,4 @@
-/* Makes helper functions from the templates in kernels/. See kernels/helpers/common.prelude for their form.
+/* Makes helper functions from the templates in kernels/. See kernels/helpers/common.cl for their form.
  */
 #include "base/embedded.h"
 #include "compiler/emit/printer.h"
@@ -123,8 +123,8 @@ static void expand(Printer *printer, Text *text, Template template, const char *
 
 static const char *add_helper(Printer *printer, const char *name, Instance instance) {
     const char *files[] = {
-        printer->is_for_cpu && dtype_table[instance.dtype].is_float ? "cpu_math.prelude" : NULL,
-        instance.vector ? "lanes.prelude" : NULL, printer->dialect->prelude, "common.prelude"};
+        printer->is_for_cpu && dtype_table[instance.dtype].is_float ? "helpers/cpu_math.cl" : NULL,
+        instance.vector ? "helpers/lanes.cl" : NULL, printer->dialect->prelude, "helpers/common.cl"};
     Template template = {0};
     for (size_t i = 0; i < sizeof files / sizeof *files && !template.text; i++)
         template = files[i] ? find_template(files[i], name, instance.dtype) : template;

@@ -43,7 +43,7 @@ typedef enum Atomic {
     ATOMIC_EXCHANGE,
     ATOMIC_COMPARE_SWAP,
     ATOMIC_SWAP_BITS, /* the same, but that it compares floats by their bits */
-    ATOMIC_RECORD,    /* of a shadow; kernels/helpers/common.prelude has its operands */
+    ATOMIC_RECORD,    /* of a shadow; kernels/helpers/common.cl has its operands */
 } Atomic;
 
 /* Of any node but a jump or a loop. */

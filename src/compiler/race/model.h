@@ -5,7 +5,7 @@
 
 #include "compiler/ir/ir.h"
 
-/* What an access does with its cell. The run-time check in kernels/helpers/common.prelude relies on these
+/* What an access does with its cell. The run-time check in kernels/helpers/common.cl relies on these
  * numbers. */
 typedef enum Use { USE_READ, USE_WRITE, USE_ADD, USE_MIN, USE_MAX, USE_ATOMIC } Use;
 

@@ -1,7 +1,7 @@
 /* The signatures of hand-written CUDA kernels, which the driver neither tells nor checks.
  *
  * PTX lists the kernels and their parameters' sizes, but has no pointer types. Those come from compiling the
- * source once more, only as far as PTX, with kernels/probes/cuda.probe behind it. If that fails, the sizes
+ * source once more, only as far as PTX, with kernels/probes/cuda.cu behind it. If that fails, the sizes
  * remain.
  */
 
@@ -94,7 +94,7 @@ static bool read_entries(const char *ptx, Signatures *signatures, Error *error) 
 
 /* The caller frees the result. */
 static char *write_probe(const char *source, const Signatures *signatures) {
-    Probe probe = probe_begin(source, "cuda.probe");
+    Probe probe = probe_begin(source, "probes/cuda.cu");
     for (int i = 0; i < signatures->count; i++)
         probe_add(&probe, "#undef %s\nLUA_GPU_STAND_IN(%s)\n", signatures->items[i].name,
                   signatures->items[i].name);

@@ -1,7 +1,7 @@
 /* The signatures of hand-written OpenCL kernels.
  *
  * The driver names each parameter's type as the source did. If some names are the source's own, a second
- * build with kernels/probes/opencl.probe behind it tells what they stand for. If that does not compile, they
+ * build with kernels/probes/opencl.cl behind it tells what they stand for. If that does not compile, they
  * remain unknown. A lack of resources is an error instead, since signatures are cached, and an unknown type
  * is never checked. */
 #define _POSIX_C_SOURCE 200809L
@@ -125,7 +125,7 @@ static bool read_kernels(const OpenclContext *self, void *program, Typedefs *typ
 
 /* The caller frees the result. */
 static char *write_probe(const char *source, const Typedefs *typedefs) {
-    Probe probe = probe_begin(source, "opencl.probe");
+    Probe probe = probe_begin(source, "probes/opencl.cl");
     for (int i = 0; i < typedefs->count; i++)
         probe_add(&probe, "LUA_GPU_PROBE(lua_gpu_probe_%d, %s)\n", i, typedefs->names[i]);
     return probe.text;

@@ -3,7 +3,7 @@
  * A short row is sorted by one work item. A long one is first split into buckets that fit the cache, by all
  * of its `chunks` work items. Floats crowd into a few of their leading digits, so a key's digit only names a
  * fine bin, and a table made from a sample gathers the bins into buckets of about one size. */
-#include "sort_cpu_items.kernel"
+#include "sort_cpu_items.cl"
 
 /* As in exec/sort_cpu.c. */
 enum { STAGE_ROWS, STAGE_SURVEY, STAGE_COUNT, STAGE_SPLIT, STAGE_BUCKETS };

@@ -1,7 +1,7 @@
 /* What the kernels of a Fourier transform share. The host defines FLOAT64 and TILE ahead of each.
  *
- * Nothing in them can fail, so they ignore the two parameters that every kernel gets; see copy.kernel. */
-#include "portable.kernel"
+ * Nothing in them can fail, so they ignore the two parameters that every kernel gets; see copy.cl. */
+#include "portable.cl"
 
 #if FLOAT64
 #ifndef __CUDACC__

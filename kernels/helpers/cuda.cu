@@ -1,4 +1,4 @@
-Helpers in CUDA C++, for which NVRTC has no headers. See common.prelude for their form.
+Helpers in CUDA C++, for which NVRTC has no headers. See common.cl for their form.
 
 A report is kept out of line, so that it takes no registers from the code that does the work.
 

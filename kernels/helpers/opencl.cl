@@ -1,4 +1,4 @@
-Helpers in OpenCL C. See common.prelude for their form.
+Helpers in OpenCL C. See common.cl for their form.
 
 @ report
 #define LUA_FAIL(label, text, at, a, b, c) \

@@ -1,6 +1,6 @@
 /* A pass of a Fourier transform on a GPU. A block takes a tile of lines through all stages in shared memory.
  * Its size is a power of two, and at least the tile's width. */
-#include "fft_common.kernel"
+#include "fft_common.cl"
 
 /* A pass may overwrite its input, so its barriers order global memory too. */
 #ifdef __CUDACC__
@@ -16,7 +16,7 @@ typedef real value;
 /* The gaps spread steps of a power of two over the banks. */
 #define PLACE(at) ((at) + ((at) >> 4))
 
-#include "fft_stages.kernel"
+#include "fft_stages.cl"
 
 /* Exact for all places in a tile, even with an approximate reciprocal. */
 FUNCTION int divided(int at, float reciprocal) {

@@ -1,5 +1,5 @@
 Templates of the helper functions in generated source, for every language, scalar or vector. A helper is looked
-up in cpu_math.prelude if it is for a CPU device, in lanes.prelude if it is for vectors, then in the language's own
+up in cpu_math.cl if it is for a CPU device, in lanes.cl if it is for vectors, then in the language's own
 prelude, then here. An operation with no helper is C's operator, or the device's function of that name.
 
 A template starts with "@ names", or "@ names type" where type is a dtype, "integer" or "float", and ends at a

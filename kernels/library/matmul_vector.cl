@@ -1,5 +1,5 @@
 /* A matrix times one column, for CPUs, in OpenCL C. The matrix is read once, four of its runs in memory at a time. */
-#include "matmul_tile.kernel"
+#include "matmul_tile.cl"
 
 #define RUNS 4
 

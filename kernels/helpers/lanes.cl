@@ -1,4 +1,4 @@
-Helpers for vectors, in OpenCL C. A mask is an int vector, all ones in its active lanes. See common.prelude for
+Helpers for vectors, in OpenCL C. A mask is an int vector, all ones in its active lanes. See common.cl for
 the form of these templates.
 
 @ lanes

@@ -3,7 +3,7 @@
  * Long rows take a radix pass for each byte, from the lowest. A row is cut into chunks of whole tiles, with a
  * block for each: one kernel counts the chunks' digits, and the next moves the elements. No block waits for
  * another. */
-#include "sort_gpu_rank.kernel"
+#include "sort_gpu_rank.cl"
 
 /* Three blocks leave a thread 80 registers. Left alone, NVRTC takes up to 127, and only two fit. */
 #define SORT_KERNEL KERNEL void BLOCK_OF(THREADS, 3) sort(SORT_PARAMETERS, int64 pass, int64 chunks)

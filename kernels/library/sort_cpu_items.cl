@@ -2,7 +2,7 @@
  *
  * Two radix passes order the elements by the leading bits in which their keys differ. That leaves few out of
  * order, and the runs around those are sorted in the same way. */
-#include "sort_key.kernel"
+#include "sort_key.cl"
 
 #if KEY_BITS == 64
 typedef long16 Lanes;

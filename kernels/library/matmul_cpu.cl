@@ -3,7 +3,7 @@
  *
  * It packs the first factor's slice, which stays in the second cache, and then one panel of the second factor after
  * another, which stays in the first. A patch of PATCH_ROWS rows by two vectors is summed in registers. */
-#include "matmul_tile.kernel"
+#include "matmul_tile.cl"
 
 #define PANEL (2 * LANES)
 #define SLICE (1024 / (int)sizeof(Value))

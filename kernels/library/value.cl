@@ -1,7 +1,7 @@
 /* The type that a template computes in, and in OpenCL C a vector of LANES of them. See exec/template.h.
  *
  * Integers are unsigned here, so that they wrap. */
-#include "portable.kernel"
+#include "portable.cl"
 
 #if defined(IS_float32)
 #define VALUE float

@@ -2,7 +2,7 @@
  *
  * Axis 0 is the one that varies fastest. A work item does a tile of `rows` positions of axis 1 by `columns` of
  * axis 0: one element on a GPU, thousands on a CPU. Offsets and strides count elements. */
-#include "portable.kernel"
+#include "portable.cl"
 
 #define AXIS(n) int64 size##n, int64 to##n, int64 from##n
 

@@ -1,5 +1,5 @@
 /* What the two forms of the matrix product share. A block makes one tile of the result, from one part of the depth. */
-#include "value.kernel"
+#include "value.cl"
 
 /* A factor's lines are the rows of the first, or the columns of the second. Strides and offsets count elements. */
 typedef struct Factor {

@@ -1,5 +1,5 @@
 Math functions for CPU devices, scalar or vector. They are inlined and have no tables, which makes them faster than the
-driver's. See common.prelude for the form of these templates.
+driver's. See common.cl for the form of these templates.
 
 They need a fused multiply and add in hardware. Unusual arguments go to the driver, and never change another lane's
 result. Adding 1.5 times 2^23 or 2^52 rounds to a whole number, and leaves that in the low bits.

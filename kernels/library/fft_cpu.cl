@@ -1,6 +1,6 @@
 /* A pass of a Fourier transform on a CPU, in OpenCL C. A work item takes tiles through all stages in its cache.
  * Each lane of a vector is a line of its own, so the stages need no shuffles. */
-#include "fft_common.kernel"
+#include "fft_common.cl"
 
 #if FLOAT64
 typedef double4 value;
@@ -16,7 +16,7 @@ typedef float8 value;
 
 #define PLACE(at) (at)
 
-#include "fft_stages.kernel"
+#include "fft_stages.cl"
 
 INLINED void run_stage(const Stage *stage, const int radix) {
     for (int span = 0; span < stage->spans; span++) {

@@ -2,7 +2,7 @@
  * the border filled in, so the sums test nothing. Weights that reach too far for the stage are taken in pieces.
  *
  * A row is a flat run of elements, in which neighbouring pixels lie `channels` apart. */
-#include "value.kernel"
+#include "value.cl"
 
 /* In CUDA the sign of `char` depends on the host, and OpenCL has no vectors of `signed char`. */
 #ifdef __CUDACC__

@@ -2,7 +2,7 @@
  *
  * A warp owns a stretch of the tile, reads it 32 elements at a time, and counts its digits apart from the
  * others. On OpenCL a warp is just 32 threads in a row: they meet at barriers, not in lockstep. */
-#include "sort_key.kernel"
+#include "sort_key.cl"
 
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, WARP = 32, WARPS = THREADS / WARP, TILE = THREADS * ITEMS };
 

@@ -2,7 +2,7 @@
  * direction in arguments, so one build serves all the dtypes of a size.
  *
  * Elements move as bits, and nothing here computes with floats. Each pass works out their keys anew. */
-#include "portable.kernel"
+#include "portable.cl"
 
 #if ELEMENT_SIZE == 1
 typedef unsigned char Bits;

@@ -1,6 +1,6 @@
 /* The elementwise steps of Bluestein's algorithm, on arrays of (outer, length, inner). A work item does `run`
  * elements. */
-#include "fft_common.kernel"
+#include "fft_common.cl"
 
 /* With no input, this writes the chirp of `from_length` from `roots`, mirrored so that it wraps around.
  * Otherwise it multiplies each line by the factors or their conjugates, and cuts or pads it to `to_length`. */

@@ -1,6 +1,6 @@
 /* The matrix product for GPUs. SIDE x SIDE threads each keep a square of the tile in registers, made of QUADS runs
  * of four along each side. The factors pass through shared memory a slice at a time, while the next is on its way. */
-#include "matmul_tile.kernel"
+#include "matmul_tile.cl"
 
 #define THREADS (SIDE * SIDE)
 #define OWN (4 * QUADS)
