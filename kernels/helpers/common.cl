@@ -1,287 +1,284 @@
-Templates of the helper functions in generated source, for every language, scalar or vector. A helper is looked
-up in cpu_math.cl if it is for a CPU device, in lanes.cl if it is for vectors, then in the language's own
-prelude, then here. An operation with no helper is C's operator, or the device's function of that name.
+// Templates of the helper functions in generated source. This file has those for every language, scalar or vector.
+// A helper is looked up in cpu_math.cl if it is for a CPU device, in lanes.cl if it is for vectors, then in the
+// language's own file, and then here. An operation with no helper is C's operator, or the device's function of its name.
+//
+// A template starts with "//@ names", or with "//@ names type" where the type is a dtype, "integer" or "float". Names
+// have commas between them. It ends at a blank line. These are its placeholders, and any other is an error:
+//
+//     $function            the qualifiers of a helper function
+//     $self                this helper's name in the generated source
+//     $name                the name that was asked for, without "driver_"
+//     ${other}             the name of another helper, for the same types
+//     $type                the result's type, which may be a vector
+//     $scalar              the type of its elements
+//     $unsigned            the unsigned type of its size
+//     $argument_type       the argument's type
+//     $argument_scalar     the type of its elements
+//     $space               the qualifier of the memory that the helper works on
+//     $as_type(x)          the bits of x as the result's type
+//     $as_unsigned(x)      the bits of x as its unsigned type
+//     $convert(x)          x converted to the result's type
+//     $by_width{a|b}       a if the result's elements have up to four bytes, and otherwise b
+//     $integer_limit       2^31 for a result of int32, and otherwise 2^63
+//     $quotient_limit      a power of two below which a quotient of the result's type is good to a quarter
+//     $all(x)              whether a comparison holds in all lanes
+//     $any(x)              whether it holds in any
+//     $lanes               the number of lanes
+//     $last_lane           the last lane, as a hexadecimal digit
+//     $each_lane{text}     the text once for each lane, with commas between
+//     $or_of_lanes{text}   the same, with | between
+//     $lane                in those two, the lane as a hexadecimal digit
 
-A template starts with "@ names", or "@ names type" where type is a dtype, "integer" or "float", and ends at a
-blank line. Names have commas between them. Text between templates is ignored. In a template:
-
-    $F  qualifiers of a function     $H  its name                 $G  qualifier of the memory that it works on
-    $T  the result's type            $S  its element type         $U  its unsigned type
-    $A  the argument's type          $E  its element type         $N  the number of lanes
-    $u(x), $s(x)  the bits of x as $U, as $T                      $c(x)  x converted to $T
-    $L  the power of two just above an integer $T; else 2^63
-    $M  a power of two below which a quotient in a float $T is good to a quarter
-    $?(x), $!(x)  whether a comparison holds in all lanes, in any
-    $Z  the last lane
-    $<a|b>  a if $T has up to four bytes, else b
-    $f  the name that was asked for, without "driver_"
-    ${name}  another helper, for the same types
-    $[ text $]  the text for each lane, with commas between, and # standing for the lane
-    $| text $]  the same with | between
-
-The layout of base/failure.h.
-
-@ failure
+// The layout of abi/failure.h.
+//@ failure
 typedef struct {
     int launch, message;
-    $T element, values[3];
+    $type element, values[3];
 } lua_failure;
 typedef struct {
     lua_failure first;
     unsigned char stops[1025];
 } lua_failures;
 
-Signed overflow is undefined in C, and wraps in Lua.
+// Signed overflow is undefined in C, and wraps in Lua.
+//@ add integer
+$function $type $self($type a, $type b) { return $as_type($as_unsigned(a) + $as_unsigned(b)); }
 
-@ add integer
-$F $T $H($T a, $T b) { return $s($u(a) + $u(b)); }
+//@ subtract integer
+$function $type $self($type a, $type b) { return $as_type($as_unsigned(a) - $as_unsigned(b)); }
 
-@ subtract integer
-$F $T $H($T a, $T b) { return $s($u(a) - $u(b)); }
+//@ multiply integer
+$function $type $self($type a, $type b) { return $as_type($as_unsigned(a) * $as_unsigned(b)); }
 
-@ multiply integer
-$F $T $H($T a, $T b) { return $s($u(a) * $u(b)); }
+//@ negate integer
+$function $type $self($type a) { return $as_type(-$as_unsigned(a)); }
 
-@ negate integer
-$F $T $H($T a) { return $s(-$u(a)); }
+//@ abs integer
+$function $type $self($type a) { return a < ($type)(0) ? $as_type(-$as_unsigned(a)) : a; }
 
-@ abs integer
-$F $T $H($T a) { return a < ($T)(0) ? $s(-$u(a)) : a; }
+//@ abs float
+$function $type $self($type a) { return fabs(a); }
 
-@ abs float
-$F $T $H($T a) { return fabs(a); }
+//@ min
+$function $type $self($type a, $type b) { return a < b ? a : b; }
 
-@ min
-$F $T $H($T a, $T b) { return a < b ? a : b; }
+//@ max
+$function $type $self($type a, $type b) { return a > b ? a : b; }
 
-@ max
-$F $T $H($T a, $T b) { return a > b ? a : b; }
+//@ below
+$function bool $self($type a, $type b) { return $as_unsigned(a) < $as_unsigned(b); }
 
-@ below
-$F bool $H($T a, $T b) { return $u(a) < $u(b); }
+//@ shift_left
+$function $type $self($type a, $type count) { return $as_type($as_unsigned(a) << $as_unsigned(count)); }
 
-@ shift_left
-$F $T $H($T a, $T count) { return $s($u(a) << $u(count)); }
+//@ shift_right
+$function $type $self($type a, $type count) { return $as_type($as_unsigned(a) >> $as_unsigned(count)); }
 
-@ shift_right
-$F $T $H($T a, $T count) { return $s($u(a) >> $u(count)); }
-
-No division may trap, even for operands that a check or a mask has ruled out.
-
-@ floor_divide,general_floor_divide
-$F $T $H($T a, $T b) {
-    const $T divisor = ((b == ($T)(0)) | (b == ($T)(-1))) ? ($T)(1) : b;
-    const $T quotient = a / divisor;
-    const $T floored = ((quotient * divisor != a) & ((a ^ divisor) < ($T)(0))) ? $s($u(quotient) - ($U)(1)) : quotient;
-    return b == ($T)(-1) ? $s(-$u(a)) : floored;
+// No division may trap, even for operands that a check or a mask has ruled out.
+//@ floor_divide,general_floor_divide
+$function $type $self($type a, $type b) {
+    const $type divisor = ((b == ($type)(0)) | (b == ($type)(-1))) ? ($type)(1) : b;
+    const $type quotient = a / divisor;
+    const $type floored = ((quotient * divisor != a) & ((a ^ divisor) < ($type)(0))) ? $as_type($as_unsigned(quotient) - ($unsigned)(1)) : quotient;
+    return b == ($type)(-1) ? $as_type(-$as_unsigned(a)) : floored;
 }
 
-@ modulo
-$F $T $H($T a, $T b) {
-    const $T divisor = ((b == ($T)(0)) | (b == ($T)(-1))) ? ($T)(1) : b;
-    const $T rest = a % divisor;
-    return ((rest != ($T)(0)) & ((rest ^ divisor) < ($T)(0))) ? $s($u(rest) + $u(divisor)) : rest;
+//@ modulo
+$function $type $self($type a, $type b) {
+    const $type divisor = ((b == ($type)(0)) | (b == ($type)(-1))) ? ($type)(1) : b;
+    const $type rest = a % divisor;
+    return ((rest != ($type)(0)) & ((rest ^ divisor) < ($type)(0))) ? $as_type($as_unsigned(rest) + $as_unsigned(divisor)) : rest;
 }
 
-@ quotient,general_quotient
-$F $T $H($T a, $T b) { return $s($u(a) / $u(b == ($T)(0) ? ($T)(1) : b)); }
+//@ quotient,general_quotient
+$function $type $self($type a, $type b) { return $as_type($as_unsigned(a) / $as_unsigned(b == ($type)(0) ? ($type)(1) : b)); }
 
-@ remainder
-$F $T $H($T a, $T b) { return $s($u(a) % $u(b == ($T)(0) ? ($T)(1) : b)); }
+//@ remainder
+$function $type $self($type a, $type b) { return $as_type($as_unsigned(a) % $as_unsigned(b == ($type)(0) ? ($type)(1) : b)); }
 
-@ truncate
-$F $T $H($A a) { return $c(((a >= ($A)(-$L)) & (a < ($A)($L))) ? a : ($A)(0)); }
+//@ truncate
+$function $type $self($argument_type a) { return $convert(((a >= ($argument_type)(-$integer_limit)) & (a < ($argument_type)($integer_limit))) ? a : ($argument_type)(0)); }
 
-Devices compute fmod bit by bit. While the quotient is moderate, it is off by at most one, and a fused multiply and
-add gives the exact remainder.
-
-@ fmod
-$F $T $H($T a, $T b) {
-    const $T size = fabs(b);
-    const $T quotient = floor(fabs(a) / size);
-    if (!$?((quotient < ($T)($M)) & (size < ($T)($L)) & (size * ($T)($L) > ($T)(1)))) return ${general_fmod}(a, b);
-    $T rest = fma(-quotient, size, fabs(a));
-    rest = rest < ($T)(0) ? rest + size : rest;
-    return copysign(rest < size ? rest : fma(-(quotient + ($T)(1)), size, fabs(a)), a);
+// Devices compute fmod bit by bit. While the quotient is moderate, it is off by at most one, and a fused multiply and
+// add gives the exact remainder.
+//@ fmod
+$function $type $self($type a, $type b) {
+    const $type size = fabs(b);
+    const $type quotient = floor(fabs(a) / size);
+    if (!$all((quotient < ($type)($quotient_limit)) & (size < ($type)($integer_limit)) & (size * ($type)($integer_limit) > ($type)(1)))) return ${general_fmod}(a, b);
+    $type rest = fma(-quotient, size, fabs(a));
+    rest = rest < ($type)(0) ? rest + size : rest;
+    return copysign(rest < size ? rest : fma(-(quotient + ($type)(1)), size, fabs(a)), a);
 }
 
-@ general_fmod
-$F $T $H($T a, $T b) { return fmod(a, b); }
+//@ general_fmod
+$function $type $self($type a, $type b) { return fmod(a, b); }
 
-@ driver_sin,driver_cos
-$F $T $H($T a) { return $f(a); }
+//@ driver_sin,driver_cos
+$function $type $self($type a) { return $name(a); }
 
-@ driver_pow
-$F $T $H($T a, $T b) { return pow(a, b); }
+//@ driver_pow
+$function $type $self($type a, $type b) { return pow(a, b); }
 
-@ polynomial
-$F $T $H($T x, const $S *terms, int count) {
-    $T sum = terms[0];
-    _Pragma("unroll") for (int i = 1; i < count; i++) sum = fma(sum, x, ($T)(terms[i]));
+//@ polynomial
+$function $type $self($type x, const $scalar *terms, int count) {
+    $type sum = terms[0];
+    _Pragma("unroll") for (int i = 1; i < count; i++) sum = fma(sum, x, ($type)(terms[i]));
     return sum;
 }
 
-Adds n * log(2) in two parts. The first is so short that its product with an exponent is exact.
+// Adds n * log(2) in two parts. The first is so short that its product with an exponent is exact.
+//@ plus_high_log2
+$function $type $self($type x, $type n) { return fma(n, ($type)($by_width{0x1.62e4p-1f|0x1.62e42fefa38p-1}), x); }
 
-@ plus_high_log2
-$F $T $H($T x, $T n) { return fma(n, ($T)($<0x1.62e4p-1f|0x1.62e42fefa38p-1>), x); }
+//@ plus_low_log2
+$function $type $self($type x, $type n) { return fma(n, ($type)($by_width{0x1.7f7d1cp-20f|0x1.ef35793c7673p-45}), x); }
 
-@ plus_low_log2
-$F $T $H($T x, $T n) { return fma(n, ($T)($<0x1.7f7d1cp-20f|0x1.ef35793c7673p-45>), x); }
-
-(2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, of s^2.
-
-@ atanh_rest
-$F $T $H($T z) {
-    const $S terms[] = {$<0x1.d80f9ep-3f, 0x1.247a18p-2f, 0x1.9999a4p-2f|
+// (2 atanh(s) - 2 s - 2 s^3 / 3) / s^5, of s^2.
+//@ atanh_rest
+$function $type $self($type z) {
+    const $scalar terms[] = {$by_width{0x1.d80f9ep-3f, 0x1.247a18p-2f, 0x1.9999a4p-2f|
         0x1.e047e001993cbp-4, 0x1.df7a598f77bc4p-4, 0x1.1118d38b0f57bp-3, 0x1.3b13959b359a4p-3,
-        0x1.745d177b19a81p-3, 0x1.c71c71c6ea0c3p-3, 0x1.2492492492523p-2, 0x1.999999999999ap-2>};
-    return ${polynomial}(z, terms, $<3|8>);
+        0x1.745d177b19a81p-3, 0x1.c71c71c6ea0c3p-3, 0x1.2492492492523p-2, 0x1.999999999999ap-2}};
+    return ${polynomial}(z, terms, $by_width{3|8});
 }
 
-A logarithm to a dozen more bits than the type has. Values are pairs, and each `_low` is what rounding took from its
-partner.
-
-@ long_log
-$F __attribute__((always_inline)) $T $H($T a, $T *result_low) {
-    $T exponent;
-    const $T m = ${split}(a, &exponent), f = m - 1, d = m + 1, d_low = m - (d - 1), inverse = 1 / d;
-    const $T s = f * inverse, s_low = fma(-s, d_low, fma(-s, d, f)) * inverse, twice = s + s;
-    const $T z = s * s, z_low = fma(twice, s_low, fma(s, s, -z));
-    const $T cube = z * s, cube_low = fma(z, s_low, fma(z_low, s, fma(z, s, -cube)));
-    const $T factor = $<0x1.555556p-1f|0x1.5555555555555p-1>, factor_low = $<-0x1.555556p-26f|0x1.5555555555555p-55>;
-    const $T term = cube * factor, rest = fma(z, ${atanh_rest}(z), factor_low);
-    const $T term_low = fma(cube, rest, fma(cube_low, factor, fma(cube, factor, -term)));
-    const $T whole = ${plus_high_log2}(($T)(0), exponent), first = whole + twice, second = first + term;
-    const $T lost = ((whole - first) + twice) + ((first - second) + term);
-    const $T low = ${plus_low_log2}(lost + (term_low + (s_low + s_low)), exponent), result = second + low;
+// A logarithm to a dozen more bits than the type has. Values are pairs, and each `_low` is what rounding took from its
+// partner.
+//@ long_log
+$function __attribute__((always_inline)) $type $self($type a, $type *result_low) {
+    $type exponent;
+    const $type m = ${split}(a, &exponent), f = m - 1, d = m + 1, d_low = m - (d - 1), inverse = 1 / d;
+    const $type s = f * inverse, s_low = fma(-s, d_low, fma(-s, d, f)) * inverse, twice = s + s;
+    const $type z = s * s, z_low = fma(twice, s_low, fma(s, s, -z));
+    const $type cube = z * s, cube_low = fma(z, s_low, fma(z_low, s, fma(z, s, -cube)));
+    const $type factor = $by_width{0x1.555556p-1f|0x1.5555555555555p-1}, factor_low = $by_width{-0x1.555556p-26f|0x1.5555555555555p-55};
+    const $type term = cube * factor, rest = fma(z, ${atanh_rest}(z), factor_low);
+    const $type term_low = fma(cube, rest, fma(cube_low, factor, fma(cube, factor, -term)));
+    const $type whole = ${plus_high_log2}(($type)(0), exponent), first = whole + twice, second = first + term;
+    const $type lost = ((whole - first) + twice) + ((first - second) + term);
+    const $type low = ${plus_low_log2}(lost + (term_low + (s_low + s_low)), exponent), result = second + low;
     *result_low = (second - result) + low;
     return result;
 }
 
-Logarithms that round as the host's do, so that a quotient of two is whole wherever the host's is.
-
-@ rounded_log
-$F $T $H($T a) {
-    $T low;
-    const $T high = ${long_log}(a, &low);
-    return ((a >= ($T)(0x1p-1022)) & (a <= ($T)(0x1.fffffffffffffp1023))) ? high : log(a);
+// Logarithms that round as the host's do, so that a quotient of two is whole wherever the host's is.
+//@ rounded_log
+$function $type $self($type a) {
+    $type low;
+    const $type high = ${long_log}(a, &low);
+    return ((a >= ($type)(0x1p-1022)) & (a <= ($type)(0x1.fffffffffffffp1023))) ? high : log(a);
 }
 
-@ rounded_log2
-$F $T $H($T a) {
-    $T low;
-    const $T high = ${long_log}(a, &low), factor = 0x1.71547652b82fep+0, factor_low = 0x1.777d0ffda0d24p-56;
-    const $T result = fma(high, factor, fma(low, factor, high * factor_low));
-    return ((a >= ($T)(0x1p-1022)) & (a <= ($T)(0x1.fffffffffffffp1023))) ? result : log2(a);
+//@ rounded_log2
+$function $type $self($type a) {
+    $type low;
+    const $type high = ${long_log}(a, &low), factor = 0x1.71547652b82fep+0, factor_low = 0x1.777d0ffda0d24p-56;
+    const $type result = fma(high, factor, fma(low, factor, high * factor_low));
+    return ((a >= ($type)(0x1p-1022)) & (a <= ($type)(0x1.fffffffffffffp1023))) ? result : log2(a);
 }
 
-The finalizer of SplitMix64.
-
-@ mix
-$F $T $H($T a) {
-    $U bits = $u(a);
-    bits = (bits ^ (bits >> 30)) * ($U)(0xBF58476D1CE4E5B9);
-    bits = (bits ^ (bits >> 27)) * ($U)(0x94D049BB133111EB);
-    return $s(bits ^ (bits >> 31));
+// The finalizer of SplitMix64.
+//@ mix
+$function $type $self($type a) {
+    $unsigned bits = $as_unsigned(a);
+    bits = (bits ^ (bits >> 30)) * ($unsigned)(0xBF58476D1CE4E5B9);
+    bits = (bits ^ (bits >> 27)) * ($unsigned)(0x94D049BB133111EB);
+    return $as_type(bits ^ (bits >> 31));
 }
 
-@ frexp_fraction
-$F $T $H($T a) {
+//@ frexp_fraction
+$function $type $self($type a) {
     int exponent;
     return frexp(a, &exponent);
 }
 
-@ frexp_exponent
-$F $T $H($T a) {
+//@ frexp_exponent
+$function $type $self($type a) {
     int exponent = 0;
     frexp(a, &exponent);
-    return isfinite(a) ? ($T)(exponent) : ($T)(0);
+    return isfinite(a) ? ($type)(exponent) : ($type)(0);
 }
 
-@ ldexp
-$F $T $H($T a, $T exponent) { return ldexp(a, (int)(fmin(fmax(exponent, ($T)(-9999)), ($T)(9999)))); }
+//@ ldexp
+$function $type $self($type a, $type exponent) { return ldexp(a, (int)(fmin(fmax(exponent, ($type)(-9999)), ($type)(9999)))); }
 
-Atomics that a device lacks are loops around `swap_bits`, which stores a value if the bits there are the expected
-ones. Comparing values instead would never finish for a NaN.
-
-@ atomic_add,looped_add
-$F $T $H($G$T *at, $T value) {
-    $T seen = ${peek}(at), expected;
+// Atomics that a device lacks are loops around `swap_bits`, which stores a value if the bits there are the expected
+// ones. Comparing values instead would never finish for a NaN.
+//@ atomic_add,looped_add
+$function $type $self($space $type *at, $type value) {
+    $type seen = ${peek}(at), expected;
     do { expected = seen; seen = ${swap_bits}(at, expected, expected + value); } while (!${same_bits}(seen, expected));
     return seen;
 }
 
-@ atomic_min
-$F $T $H($G$T *at, $T value) {
-    for ($T seen = ${peek}(at);;) {
-        const $T expected = seen;
+//@ atomic_min
+$function $type $self($space $type *at, $type value) {
+    for ($type seen = ${peek}(at);;) {
+        const $type expected = seen;
         if (!(value < expected) || ${same_bits}(seen = ${swap_bits}(at, expected, value), expected)) return expected;
     }
 }
 
-@ atomic_max
-$F $T $H($G$T *at, $T value) {
-    for ($T seen = ${peek}(at);;) {
-        const $T expected = seen;
+//@ atomic_max
+$function $type $self($space $type *at, $type value) {
+    for ($type seen = ${peek}(at);;) {
+        const $type expected = seen;
         if (!(value > expected) || ${same_bits}(seen = ${swap_bits}(at, expected, value), expected)) return expected;
     }
 }
 
-@ atomic_cas integer
-$F $T $H($G$T *at, $T value, $T wanted) { return ${swap_bits}(at, wanted, value); }
+//@ atomic_cas integer
+$function $type $self($space $type *at, $type value, $type wanted) { return ${swap_bits}(at, wanted, value); }
 
-@ atomic_swap
-$F $T $H($G$T *at, $T value, $T wanted) { return ${swap_bits}(at, wanted, value); }
+//@ atomic_swap
+$function $type $self($space $type *at, $type value, $type wanted) { return ${swap_bits}(at, wanted, value); }
 
-Floats are compared as Lua compares them: -0 equals 0, and NaN equals nothing.
-
-@ atomic_cas float
-$F $T $H($G$T *at, $T value, $T wanted) {
-    for ($T seen = ${peek}(at);;) {
-        const $T expected = seen;
+// Floats are compared as Lua compares them: -0 equals 0, and NaN equals nothing.
+//@ atomic_cas float
+$function $type $self($space $type *at, $type value, $type wanted) {
+    for ($type seen = ${peek}(at);;) {
+        const $type expected = seen;
         if (expected != wanted || ${same_bits}(seen = ${swap_bits}(at, expected, value), expected)) return expected;
     }
 }
 
-No device has atomics on 8 or 16 bits, so these swap the word that holds them. All are little-endian.
-
-@ narrow_update
-$F $T $H($G$T *at, int value, int way) {
+// No device has atomics on 8 or 16 bits, so these swap the word that holds them. All are little-endian.
+//@ narrow_update
+$function $type $self($space $type *at, int value, int way) {
     const int shift = 8 * (int)((size_t)at & 3);
-    const unsigned mask = ((1u << 8 * sizeof($T)) - 1) << shift;
-    $Gunsigned *word = ($Gunsigned *)(($Gchar *)at - shift / 8);
+    const unsigned mask = ((1u << 8 * sizeof($type)) - 1) << shift;
+    $space unsigned *word = ($space unsigned *)(($space char *)at - shift / 8);
     for (unsigned seen = 0;;) {
         const unsigned expected = seen;
-        const $T old = ($T)(expected >> shift);
+        const $type old = ($type)(expected >> shift);
         const unsigned next = way == 0 ? (unsigned)old + (unsigned)value : (value < old) == (way < 0) ? value : old;
         seen = ${swap_word}(word, expected, (expected & ~mask) | ((next << shift) & mask));
         if (seen == expected) return old;
     }
 }
 
-@ narrow_add
-$F $T $H($G$T *at, int value) { return ${narrow_update}(at, value, 0); }
+//@ narrow_add
+$function $type $self($space $type *at, int value) { return ${narrow_update}(at, value, 0); }
 
-@ narrow_min
-$F $T $H($G$T *at, int value) { return ${narrow_update}(at, value, -1); }
+//@ narrow_min
+$function $type $self($space $type *at, int value) { return ${narrow_update}(at, value, -1); }
 
-@ narrow_max
-$F $T $H($G$T *at, int value) { return ${narrow_update}(at, value, 1); }
+//@ narrow_max
+$function $type $self($space $type *at, int value) { return ${narrow_update}(at, value, 1); }
 
-The check for races. A record's first word is a stamp times 16, plus 8 once others have used the cell too, plus how: a
-Use of race/model.h, or 6 for ways that do not commute. Its second word is the stamp of one of those others. Stamps below
-`base` are of earlier launches or phases, and `group` in a row count as one user. It gives the stamp of a user whom this
-one races with, or 0.
-
-@ atomic_record,plain_record
-$F $T $H($G$T *at, $T stamp, int use, $T base, $T group) {
-    for ($T seen = ${glance}(at);;) {
-        const $T expected = seen, owner = ($T)(($U)seen >> 4);
+// The check for races. A record's first word is a stamp times 16, plus 8 once others have used the cell too, plus how:
+// a Use of compiler/race/model.h, or 6 for ways that do not commute. Its second word is the stamp of one of those
+// others. Stamps below `base` are of earlier launches or phases, and `group` in a row count as one user. It gives the
+// stamp of a user whom this one races with, or 0.
+//@ atomic_record,plain_record
+$function $type $self($space $type *at, $type stamp, int use, $type base, $type group) {
+    for ($type seen = ${glance}(at);;) {
+        const $type expected = seen, owner = ($type)(($unsigned)seen >> 4);
         const int how = (int)(seen & 7);
         const bool is_own = (owner - base) / group == (stamp - base) / group;
         const bool commutes = how == use || (how >= 2 && how <= 5 && use >= 2 && (how == 5 || use == 5));
-        $T next = ($T)(($U)stamp << 4) | use;
+        $type next = ($type)(($unsigned)stamp << 4) | use;
         if (owner >= base) {
             if (!commutes && !is_own) return owner;
             if (!commutes && (seen & 8)) return ${atomic_add}(at + 1, 0);
@@ -294,45 +291,42 @@ $F $T $H($G$T *at, $T stamp, int use, $T base, $T group) {
     }
 }
 
-A read that may be out of date. A CPU's is atomic by itself, and leaves the cache line to be shared.
-
-@ glance
+// A read that may be out of date. A CPU's is atomic by itself, and leaves the cache line to be shared.
+//@ glance
 #if defined(__x86_64__) || defined(__aarch64__)
-$F $T $H($G$T *at) { return *(volatile $G$T *)at; }
+$function $type $self($space $type *at) { return *(volatile $space $type *)at; }
 #else
-$F $T $H($G$T *at) { return ${peek}(at); }
+$function $type $self($space $type *at) { return ${peek}(at); }
 #endif
 
-Where a block's threads run in turn, nothing else can touch its shared memory.
+// Where a block's threads run in turn, nothing else can touch its shared memory.
+//@ plain_add integer
+$function $type $self($space $type *at, $type value) { const $type old = *at; *at = ($type)(($unsigned)old + ($unsigned)value); return old; }
 
-@ plain_add integer
-$F $T $H($G$T *at, $T value) { const $T old = *at; *at = ($T)(($U)old + ($U)value); return old; }
+//@ plain_add
+$function $type $self($space $type *at, $type value) { const $type old = *at; *at = old + value; return old; }
 
-@ plain_add
-$F $T $H($G$T *at, $T value) { const $T old = *at; *at = old + value; return old; }
+//@ plain_min
+$function $type $self($space $type *at, $type value) { const $type old = *at; *at = value < old ? value : old; return old; }
 
-@ plain_min
-$F $T $H($G$T *at, $T value) { const $T old = *at; *at = value < old ? value : old; return old; }
+//@ plain_max
+$function $type $self($space $type *at, $type value) { const $type old = *at; *at = value > old ? value : old; return old; }
 
-@ plain_max
-$F $T $H($G$T *at, $T value) { const $T old = *at; *at = value > old ? value : old; return old; }
+//@ plain_exchange
+$function $type $self($space $type *at, $type value) { const $type old = *at; *at = value; return old; }
 
-@ plain_exchange
-$F $T $H($G$T *at, $T value) { const $T old = *at; *at = value; return old; }
+//@ plain_swap
+$function $type $self($space $type *at, $type value, $type wanted) { const $type old = *at; *at = ${same_bits}(old, wanted) ? value : old; return old; }
 
-@ plain_swap
-$F $T $H($G$T *at, $T value, $T wanted) { const $T old = *at; *at = ${same_bits}(old, wanted) ? value : old; return old; }
+//@ plain_cas
+$function $type $self($space $type *at, $type value, $type wanted) { const $type old = *at; *at = old == wanted ? value : old; return old; }
 
-@ plain_cas
-$F $T $H($G$T *at, $T value, $T wanted) { const $T old = *at; *at = old == wanted ? value : old; return old; }
+// Steps of an array expression. An OpenCL kernel that has any forbids contraction.
+//@ rounded_add float32
+$function $type $self($type a, $type b) { return a + b; }
 
-Steps of an array expression. An OpenCL kernel that has any forbids contraction.
+//@ rounded_subtract float32
+$function $type $self($type a, $type b) { return a - b; }
 
-@ rounded_add float32
-$F $T $H($T a, $T b) { return a + b; }
-
-@ rounded_subtract float32
-$F $T $H($T a, $T b) { return a - b; }
-
-@ rounded_multiply float32
-$F $T $H($T a, $T b) { return a * b; }
+//@ rounded_multiply float32
+$function $type $self($type a, $type b) { return a * b; }

@@ -1,12 +1,11 @@
-Helpers in CUDA C++, for which NVRTC has no headers. See common.cl for their form.
+// Helpers in CUDA C++, for which NVRTC has no headers. See common.cl for their form.
 
-A report is kept out of line, so that it takes no registers from the code that does the work.
-
-@ report
+// A report is kept out of line, so that it takes no registers from the code that does the work.
+//@ report
 #define LUA_FAIL(label, text, at, a, b, c) \
     do { failed.message = text; failed.element = at; failed.values[0] = a; failed.values[1] = b; \
          failed.values[2] = c; goto label; } while (0)
-static __device__ __noinline__ void $H(lua_failures *failure, int launch, lua_failure failed) {
+static __device__ __noinline__ void $self(lua_failures *failure, int launch, lua_failure failed) {
     if (atomicCAS(&failure->first.launch, 0, launch) != 0) return;
     failed.launch = launch;
     failure->first = failed;
@@ -14,21 +13,20 @@ static __device__ __noinline__ void $H(lua_failures *failure, int launch, lua_fa
     while (++launch < (int)sizeof failure->stops) failure->stops[launch] = 1;
 }
 
-The stop word of base/failure.h is the address of the host's flag. That lies across the bus, so a thread reads it once
-in 2^26 cycles. Once in 2^15 it looks whether another thread has stopped, which soon ends the blocks that start later.
-Even the clock costs too much for each pass of an innermost loop.
-
-@ cycles
-$F unsigned $H() {
+// The stop word of abi/failure.h is the address of the host's flag. That lies across the bus, so a thread reads it once
+// in 2^26 cycles. Once in 2^15 it looks whether another thread has stopped, which soon ends the blocks that start
+// later. Even the clock costs too much for each iteration of an innermost loop.
+//@ cycles
+$function unsigned $self() {
     unsigned now;
     asm volatile("mov.u32 %0, %%clock;" : "=r"(now));
     return now;
 }
 
-@ watch
+//@ watch
 #define LUA_WATCH unsigned lua_passes = 0, lua_looked = ${cycles}()
-#define LUA_GOES_ON(is_innermost) ((is_innermost && ++lua_passes % 256 != 0) || $H(failure, lua_looked))
-$F bool $H(const volatile lua_failures *failure, unsigned &looked) {
+#define LUA_GOES_ON(is_innermost) ((is_innermost && ++lua_passes % 256 != 0) || $self(failure, lua_looked))
+$function bool $self(const volatile lua_failures *failure, unsigned &looked) {
     const unsigned now = ${cycles}(), before = looked;
     if (now - before < 1u << 15) return true;
     looked = now;
@@ -36,94 +34,93 @@ $F bool $H(const volatile lua_failures *failure, unsigned &looked) {
     return (now ^ before) >> 26 == 0 || **(const volatile int *const *)(failure + 1) == 0;
 }
 
-@ reserve
-$F int $H(int *used, int words, int capacity) {
+//@ reserve
+$function int $self(int *used, int words, int capacity) {
     const int before = atomicAdd(used, words);
     if (before > capacity) atomicMin(used, capacity);
     return before;
 }
 
-The compiler never fuses these, whatever its options.
+// The compiler never fuses these, whatever its options.
+//@ add float64
+$function double $self(double a, double b) { return __dadd_rn(a, b); }
 
-@ add float64
-$F double $H(double a, double b) { return __dadd_rn(a, b); }
+//@ subtract float64
+$function double $self(double a, double b) { return __dsub_rn(a, b); }
 
-@ subtract float64
-$F double $H(double a, double b) { return __dsub_rn(a, b); }
+//@ multiply float64
+$function double $self(double a, double b) { return __dmul_rn(a, b); }
 
-@ multiply float64
-$F double $H(double a, double b) { return __dmul_rn(a, b); }
+//@ rounded_add float32
+$function float $self(float a, float b) { return __fadd_rn(a, b); }
 
-@ rounded_add float32
-$F float $H(float a, float b) { return __fadd_rn(a, b); }
+//@ rounded_subtract float32
+$function float $self(float a, float b) { return __fsub_rn(a, b); }
 
-@ rounded_subtract float32
-$F float $H(float a, float b) { return __fsub_rn(a, b); }
+//@ rounded_multiply float32
+$function float $self(float a, float b) { return __fmul_rn(a, b); }
 
-@ rounded_multiply float32
-$F float $H(float a, float b) { return __fmul_rn(a, b); }
+//@ bits int32
+$function int $self(float a) { return __float_as_int(a); }
 
-@ bits int32
-$F int $H(float a) { return __float_as_int(a); }
+//@ bits int64
+$function long long $self(double a) { return __double_as_longlong(a); }
 
-@ bits int64
-$F long long $H(double a) { return __double_as_longlong(a); }
+//@ multiply_high int32
+$function int $self(int a, int b) { return $as_type(__umulhi($as_unsigned(a), $as_unsigned(b))); }
 
-@ multiply_high int32
-$F int $H(int a, int b) { return $s(__umulhi($u(a), $u(b))); }
+//@ multiply_high int64
+$function $type $self($type a, $type b) { return $as_type(__umul64hi($as_unsigned(a), $as_unsigned(b))); }
 
-@ multiply_high int64
-$F $T $H($T a, $T b) { return $s(__umul64hi($u(a), $u(b))); }
+//@ infinity
+$function $type $self() { return ($type)(__int_as_float(0x7F800000)); }
 
-@ infinity
-$F $T $H() { return ($T)(__int_as_float(0x7F800000)); }
+//@ nan
+$function $type $self() { return ($type)(__int_as_float(0x7FC00000)); }
 
-@ nan
-$F $T $H() { return ($T)(__int_as_float(0x7FC00000)); }
-
-@ vote
+//@ vote
 #define LUA_VOTES bool lua_has_failed = false
 #define LUA_VOTE(label) \
     lua_has_failed = false; \
     if (0) { label: ${report}(failure, launch, failed); lua_has_failed = true; } \
     if (__syncthreads_or(lua_has_failed)) return
 
-@ shuffle
-$F $T $H($T a, int distance, int lanes) { return __shfl_up_sync((unsigned)lanes, a, (unsigned)distance); }
+//@ shuffle
+$function $type $self($type a, int distance, int lanes) { return __shfl_up_sync((unsigned)lanes, a, (unsigned)distance); }
 
-@ swap_bits float32
-$F $T $H($T *at, $T expected, $T value) {
+//@ swap_bits float32
+$function $type $self($type *at, $type expected, $type value) {
     return __int_as_float(atomicCAS((int *)at, __float_as_int(expected), __float_as_int(value)));
 }
 
-@ swap_bits float64
-$F $T $H($T *at, $T expected, $T value) {
-    return __longlong_as_double(atomicCAS(($U *)at, __double_as_longlong(expected), __double_as_longlong(value)));
+//@ swap_bits float64
+$function $type $self($type *at, $type expected, $type value) {
+    return __longlong_as_double(atomicCAS(($unsigned *)at, __double_as_longlong(expected), __double_as_longlong(value)));
 }
 
-@ swap_bits
-$F $T $H($T *at, $T expected, $T value) { return $s(atomicCAS(($U *)at, $u(expected), $u(value))); }
+//@ swap_bits
+$function $type $self($type *at, $type expected, $type value) { return $as_type(atomicCAS(($unsigned *)at, $as_unsigned(expected), $as_unsigned(value))); }
 
-@ swap_word
-$F unsigned $H(unsigned *at, unsigned expected, unsigned value) { return atomicCAS(at, expected, value); }
+//@ swap_word
+$function unsigned $self(unsigned *at, unsigned expected, unsigned value) { return atomicCAS(at, expected, value); }
 
-@ same_bits float32
-$F bool $H($T a, $T b) { return __float_as_int(a) == __float_as_int(b); }
+//@ same_bits float32
+$function bool $self($type a, $type b) { return __float_as_int(a) == __float_as_int(b); }
 
-@ same_bits float64
-$F bool $H($T a, $T b) { return __double_as_longlong(a) == __double_as_longlong(b); }
+//@ same_bits float64
+$function bool $self($type a, $type b) { return __double_as_longlong(a) == __double_as_longlong(b); }
 
-@ peek
-$F $T $H($T *at) { return *(volatile $T *)at; }
+//@ peek
+$function $type $self($type *at) { return *(volatile $type *)at; }
 
-@ atomic_add integer
-$F $T $H($T *at, $T value) { return $s(atomicAdd(($U *)at, $u(value))); }
+//@ atomic_add integer
+$function $type $self($type *at, $type value) { return $as_type(atomicAdd(($unsigned *)at, $as_unsigned(value))); }
 
-@ atomic_add float32
-$F $T $H($T *at, $T value) { return atomicAdd(at, value); }
+//@ atomic_add float32
+$function $type $self($type *at, $type value) { return atomicAdd(at, value); }
 
-@ atomic_add float64
-$F $T $H($T *at, $T value) {
+//@ atomic_add float64
+$function $type $self($type *at, $type value) {
 #if __CUDA_ARCH__ >= 600
     return atomicAdd(at, value);
 #else
@@ -131,26 +128,25 @@ $F $T $H($T *at, $T value) {
 #endif
 }
 
-@ atomic_min integer
-$F $T $H($T *at, $T value) { return atomicMin(at, value); }
+//@ atomic_min integer
+$function $type $self($type *at, $type value) { return atomicMin(at, value); }
 
-@ atomic_max integer
-$F $T $H($T *at, $T value) { return atomicMax(at, value); }
+//@ atomic_max integer
+$function $type $self($type *at, $type value) { return atomicMax(at, value); }
 
-@ atomic_exchange integer
-$F $T $H($T *at, $T value) { return $s(atomicExch(($U *)at, $u(value))); }
+//@ atomic_exchange integer
+$function $type $self($type *at, $type value) { return $as_type(atomicExch(($unsigned *)at, $as_unsigned(value))); }
 
-@ atomic_exchange float32
-$F $T $H($T *at, $T value) { return atomicExch(at, value); }
+//@ atomic_exchange float32
+$function $type $self($type *at, $type value) { return atomicExch(at, value); }
 
-@ atomic_exchange float64
-$F $T $H($T *at, $T value) { return __longlong_as_double(atomicExch(($U *)at, __double_as_longlong(value))); }
+//@ atomic_exchange float64
+$function $type $self($type *at, $type value) { return __longlong_as_double(atomicExch(($unsigned *)at, __double_as_longlong(value))); }
 
-Splits a positive number into a power of two and a fraction between sqrt(1/2) and sqrt(2).
-
-@ split
-$F $T $H($T a, $T *exponent) {
-    const $T fraction = ${frexp_fraction}(a), power = ${frexp_exponent}(a), least = $<0x1.6a09e6p-1f|0x1.6a09e667f3bcdp-1>;
+// Splits a positive number into a power of two and a fraction between sqrt(1/2) and sqrt(2).
+//@ split
+$function $type $self($type a, $type *exponent) {
+    const $type fraction = ${frexp_fraction}(a), power = ${frexp_exponent}(a), least = $by_width{0x1.6a09e6p-1f|0x1.6a09e667f3bcdp-1};
     *exponent = fraction < least ? power - 1 : power;
     return fraction < least ? fraction + fraction : fraction;
 }

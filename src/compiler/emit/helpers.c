@@ -1,9 +1,10 @@
-/* Makes helper functions from the templates in kernels/. See kernels/helpers/common.cl for their form.
- */
+/* Makes helper functions from the templates in kernels/helpers/, whose form common.cl describes. */
 #include "base/embedded.h"
 #include "compiler/emit/printer.h"
 
 #include <string.h>
+
+#define HEADING "\n//@ "
 
 typedef struct Template {
     const char *text, *end;
@@ -23,13 +24,13 @@ static bool heading_matches(const char *heading, const char *name, DType dtype) 
 
 /* A template ends at a blank line. */
 static Template find_template(const char *file, const char *name, DType dtype) {
-    for (const char *at = embedded_text(file); at && (at = strstr(at, "\n@ ")) != NULL;) {
-        at += 3;
+    for (const char *at = embedded_text(file); at && (at = strstr(at, HEADING)) != NULL;) {
+        at += strlen(HEADING);
         if (!heading_matches(at, name, dtype))
             continue;
         const char *text = strchr(at, '\n') + 1;
         const char *end = strstr(text, "\n\n");
-        return (Template){text, end ? end + 1 : text + strlen(text)};
+        return (Template){.text = text, .end = end ? end + 1 : text + strlen(text)};
     }
     return (Template){0};
 }
@@ -61,63 +62,131 @@ static const char *test_of_lanes(Printer *printer, const char *macro, Instance i
     return macro;
 }
 
-static const char *replacement(Printer *printer, char letter, const char *name, Instance instance) {
-    const char *type = dtype_name(printer, instance.dtype, instance.vector);
-    switch (letter) {
-    case 'F':
-        /* If LLVM moves a shared array's address into a helper, PoCL gives the helper other memory. */
-        return arena_format(printer->arena, "%s%s", printer->dialect->function,
-                            instance.space == SPACE_SHARED ? " __attribute__((always_inline))" : "");
-    case 'G':
-        return (const char *[]){printer->dialect->global, printer->dialect->in_shared, ""}[instance.space];
-    case 'f': return strncmp(name, "driver_", strlen("driver_")) == 0 ? name + strlen("driver_") : name;
-    case 'H': return full_name(printer, name, instance);
-    case 'T': return type;
-    case 'S': return scalar_name(printer, instance.dtype);
-    case 'A': return dtype_name(printer, instance.argument, instance.vector);
-    case 'E': return scalar_name(printer, instance.argument);
-    case 'U': return unsigned_name(printer, instance.dtype, instance.vector);
-    case 'u': return bit_cast(printer, unsigned_name(printer, instance.dtype, instance.vector));
-    case 's': return bit_cast(printer, type);
-    case 'c': return arena_format(printer->arena, instance.vector ? "convert_%s" : "(%s)", type);
-    case '?': return test_of_lanes(printer, "LUA_ALL", instance);
-    case '!': return test_of_lanes(printer, "LUA_ANY", instance);
-    case 'Z': return arena_format(printer->arena, "%x", (unsigned)printer->module->lanes - 1);
-    case 'M': return instance.dtype == DTYPE_FLOAT32 ? "0x1p19f" : "0x1p50f";
-    case 'L': return instance.dtype == DTYPE_INT32 ? "0x1p31f" : "0x1p63f";
-    default: return arena_format(printer->arena, "%d", printer->module->lanes);
-    }
+/* If LLVM moves a shared array's address into a helper, PoCL gives the helper other memory. */
+static const char *function_qualifiers(Printer *printer, Instance instance) {
+    return arena_format(printer->arena, "%s%s", printer->dialect->function,
+                        instance.space == SPACE_SHARED ? " __attribute__((always_inline))" : "");
 }
 
-static void expand(Printer *printer, Text *text, Template template, const char *name, Instance instance,
-                   int lane) {
-    for (const char *at = template.text; at < template.end; at++) {
-        if (*at == '#' && lane >= 0) {
-            text_format(text, "%x", (unsigned)lane);
-        } else if (*at != '$') {
-            text_add_bytes(text, at, 1);
-        } else if (*++at == '[' || *at == '|') {
-            const Template repeated = {at + 1, strstr(at, "$]")};
-            for (int each = 0; each < printer->module->lanes; each++) {
-                text_add(text, each == 0 ? "" : *at == '|' ? " | " : ", ");
-                expand(printer, text, repeated, name, instance, each);
-            }
-            at = repeated.end + 1;
-        } else if (*at == '<') {
-            const char *middle = strchr(at, '|');
-            const char *end = strchr(middle, '>');
-            const bool is_wide = dtype_table[instance.dtype].size == 8;
-            text_add_bytes(text, (is_wide ? middle : at) + 1,
-                           (size_t)(is_wide ? end - middle : middle - at) - 1);
-            at = end;
-        } else if (*at == '{') {
-            const char *end = strchr(at, '}');
-            text_add(text, need_helper(printer, arena_string(printer->arena, at + 1, (size_t)(end - at - 1)),
-                                       instance));
-            at = end;
-        } else {
-            text_add(text, replacement(printer, *at, name, instance));
-        }
+static const char *space_qualifier(const Printer *printer, Space space) {
+    if (space == SPACE_PRIVATE)
+        return "";
+    return space == SPACE_SHARED ? printer->dialect->in_shared : printer->dialect->global;
+}
+
+static const char *without_prefix(const char *name, const char *prefix) {
+    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : name;
+}
+
+/* One use of a template. */
+typedef struct Expansion {
+    Printer *printer;
+    Text text;
+    const char *name;
+    Instance instance;
+    int lane; /* inside a repetition, and otherwise -1 */
+} Expansion;
+
+/* Gives NULL if there is no placeholder of that name that stands alone. */
+static const char *replacement(const Expansion *expansion, const char *placeholder) {
+    Printer *printer = expansion->printer;
+    const Instance instance = expansion->instance;
+    const char *type = dtype_name(printer, instance.dtype, instance.vector);
+#define GIVES(word, text)               \
+    if (strcmp(placeholder, word) == 0) \
+    return text
+    GIVES("type", type);
+    GIVES("function", function_qualifiers(printer, instance));
+    GIVES("self", full_name(printer, expansion->name, instance));
+    GIVES("name", without_prefix(expansion->name, "driver_"));
+    GIVES("scalar", scalar_name(printer, instance.dtype));
+    GIVES("unsigned", unsigned_name(printer, instance.dtype, instance.vector));
+    GIVES("argument_type", dtype_name(printer, instance.argument, instance.vector));
+    GIVES("argument_scalar", scalar_name(printer, instance.argument));
+    GIVES("space", space_qualifier(printer, instance.space));
+    GIVES("as_type", bit_cast(printer, type));
+    GIVES("as_unsigned", bit_cast(printer, unsigned_name(printer, instance.dtype, instance.vector)));
+    GIVES("convert", arena_format(printer->arena, instance.vector ? "convert_%s" : "(%s)", type));
+    GIVES("integer_limit", instance.dtype == DTYPE_INT32 ? "0x1p31f" : "0x1p63f");
+    GIVES("quotient_limit", instance.dtype == DTYPE_FLOAT32 ? "0x1p19f" : "0x1p50f");
+    GIVES("all", test_of_lanes(printer, "LUA_ALL", instance));
+    GIVES("any", test_of_lanes(printer, "LUA_ANY", instance));
+    GIVES("lanes", arena_format(printer->arena, "%d", printer->module->lanes));
+    GIVES("last_lane", arena_format(printer->arena, "%x", (unsigned)printer->module->lanes - 1));
+    GIVES("lane", expansion->lane < 0 ? NULL : arena_format(printer->arena, "%x", (unsigned)expansion->lane));
+#undef GIVES
+    return NULL;
+}
+
+static _Noreturn void refuse_placeholder(const Expansion *expansion, const char *placeholder) {
+    arena_fail(
+        expansion->printer->arena,
+        "internal error in lua-gpu, please report it: the helper '%s' has no placeholder $%s like this",
+        expansion->name, placeholder);
+}
+
+/* What lies between a brace and the one that closes it. Its `end` is NULL if there is none. */
+static Template between_braces(const char *open, const char *end) {
+    int depth = 0;
+    for (const char *at = open; at < end; at++) {
+        depth += (*at == '{') - (*at == '}');
+        if (depth == 0)
+            return (Template){.text = open + 1, .end = at};
+    }
+    return (Template){0};
+}
+
+static void expand(Expansion *expansion, Template template);
+
+static void repeat_for_lanes(Expansion *expansion, Template template, const char *separator) {
+    for (expansion->lane = 0; expansion->lane < expansion->printer->module->lanes; expansion->lane++) {
+        text_add(&expansion->text, expansion->lane > 0 ? separator : "");
+        expand(expansion, template);
+    }
+    expansion->lane = -1;
+}
+
+static void expand_with_argument(Expansion *expansion, const char *placeholder, Template argument) {
+    Printer *printer = expansion->printer;
+    const size_t length = (size_t)(argument.end - argument.text);
+    const char *bar = memchr(argument.text, '|', length);
+    if (strcmp(placeholder, "") == 0)
+        text_add(&expansion->text, need_helper(printer, arena_string(printer->arena, argument.text, length),
+                                               expansion->instance));
+    else if (strcmp(placeholder, "each_lane") == 0)
+        repeat_for_lanes(expansion, argument, ", ");
+    else if (strcmp(placeholder, "or_of_lanes") == 0)
+        repeat_for_lanes(expansion, argument, " | ");
+    else if (strcmp(placeholder, "by_width") != 0 || !bar)
+        refuse_placeholder(expansion, placeholder);
+    else if (dtype_table[expansion->instance.dtype].size <= 4)
+        expand(expansion, (Template){.text = argument.text, .end = bar});
+    else
+        expand(expansion, (Template){.text = bar + 1, .end = argument.end});
+}
+
+/* `at` follows a dollar sign. Gives where the template goes on. */
+static const char *expand_placeholder(Expansion *expansion, const char *at, const char *end) {
+    const char *after = at + strspn(at, "abcdefghijklmnopqrstuvwxyz_");
+    const char *placeholder = arena_string(expansion->printer->arena, at, (size_t)(after - at));
+    const Template argument = *after == '{' ? between_braces(after, end) : (Template){0};
+    if (argument.end) {
+        expand_with_argument(expansion, placeholder, argument);
+        return argument.end + 1;
+    }
+    const char *text = replacement(expansion, placeholder);
+    if (!text)
+        refuse_placeholder(expansion, placeholder);
+    text_add(&expansion->text, text);
+    /* A qualifier may be empty, and so brings its own space. */
+    return strcmp(placeholder, "space") == 0 ? after + 1 : after;
+}
+
+static void expand(Expansion *expansion, Template template) {
+    for (const char *at = template.text; at < template.end;) {
+        const char *dollar = memchr(at, '$', (size_t)(template.end - at));
+        text_add_bytes(&expansion->text, at, (size_t)((dollar ? dollar : template.end) - at));
+        at = dollar ? expand_placeholder(expansion, dollar + 1, template.end) : template.end;
     }
 }
 
@@ -131,9 +200,10 @@ static const char *add_helper(Printer *printer, const char *name, Instance insta
     if (!template.text)
         return NULL;
     /* Expanding adds the helpers that this one calls, which must come first. */
-    Text text = {.arena = printer->arena};
-    expand(printer, &text, template, name, instance, -1);
-    text_format(&printer->helpers, "%s\n", text_string(&text));
+    Expansion expansion = {
+        .printer = printer, .text.arena = printer->arena, .name = name, .instance = instance, .lane = -1};
+    expand(&expansion, template);
+    text_format(&printer->helpers, "%s\n", text_string(&expansion.text));
     return full_name(printer, name, instance);
 }
 
@@ -146,7 +216,8 @@ const char *find_helper(Printer *printer, const char *name, Instance instance) {
             return request->helper;
     }
     const char *helper = add_helper(printer, name, instance);
-    LIST_PUSH(printer->arena, printer->requests, (HelperRequest){name, instance, helper});
+    LIST_PUSH(printer->arena, printer->requests,
+              (HelperRequest){.name = name, .instance = instance, .helper = helper});
     return helper;
 }
 
@@ -156,69 +227,4 @@ const char *need_helper(Printer *printer, const char *name, Instance instance) {
         arena_fail(printer->arena, "internal error in lua-gpu, please report it: no helper '%s' for %s", name,
                    dtype_table[instance.dtype].name);
     return helper;
-}
-
-static const char *value_type(Printer *printer, DType dtype) {
-    return dtype == DTYPE_NONE ? "void" : dtype == DTYPE_BOOL ? "bool" : scalar_name(printer, dtype);
-}
-
-static const char *past_comment_or_string(const char *at) {
-    const char *end = strncmp(at, "//", 2) == 0   ? "\n"
-                      : strncmp(at, "/*", 2) == 0 ? "*/"
-                      : *at == '"'                ? "\""
-                                                  : NULL;
-    const char *found = end ? strstr(at + (*at == '"' ? 1 : 2), end) : NULL;
-    return found ? found + strlen(end) : at + 1;
-}
-
-/* A work item may do many elements, and the threads of a block need not reach a call together. So each of
- * these would give a wrong result, or hang. They are followed by an argument or an axis. NULL if there is
- * none. */
-static const char *find_use_of_threads(const char *body) {
-    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz0123456789";
-    static const char *const names[] = {"get_global_id", "get_local_id", "get_group_id", "barrier",
-                                        "threadIdx",     "blockIdx",     "__syncthreads"};
-    for (const char *at = body; *at;) {
-        const size_t length = strspn(at, letters);
-        const char next = at[length + strspn(at + length, " \t\n")];
-        for (size_t i = 0; i < sizeof names / sizeof *names && (next == '(' || next == '.'); i++) {
-            if (strlen(names[i]) == length && strncmp(at, names[i], length) == 0)
-                return names[i];
-        }
-        at = length > 0 ? at + length : past_comment_or_string(at);
-    }
-    return NULL;
-}
-
-/* The compiler's log counts lines from the start of the user's body. */
-const char *need_function(Printer *printer, const Node *call) {
-    const DeviceFunction *function = call->callee;
-    for (int i = 0; i < printer->functions.count; i++) {
-        if (digest_equal(printer->functions.items[i].digest, function->digest))
-            return printer->functions.items[i].name;
-    }
-    const bool is_cuda = printer->dialect == &dialects[LANGUAGE_CUDA];
-    const char *body = is_cuda ? function->cuda_body : function->opencl_body;
-    if (!body)
-        arena_fail(printer->arena,
-                   "%s:%d: this gpu.cfunction has no body for %s; give it a 'body', or one for '%s'",
-                   call->position.file, call->position.line, is_cuda ? "CUDA" : "OpenCL",
-                   is_cuda ? "cuda" : "opencl");
-    const char *misused = find_use_of_threads(body);
-    if (misused)
-        arena_fail(
-            printer->arena,
-            "%s:%d: a gpu.cfunction cannot use %s, since it does not run once for each thread; pass it the "
-            "index, or write the whole kernel with gpu.program",
-            call->position.file, call->position.line, misused);
-    const char *name = new_name(printer, "cfunction");
-    text_format(&printer->helpers, "%s %s %s(", printer->dialect->function,
-                value_type(printer, function->result), name);
-    for (int i = 0; i < function->parameter_count; i++)
-        text_format(&printer->helpers, "%s%s %s", i > 0 ? ", " : "",
-                    value_type(printer, function->parameters[i]), function->names[i]);
-    text_format(&printer->helpers, "%s) {\n#line 1 \"gpu.cfunction\"\n%s\n}\n#line 1 \"lua-gpu\"\n\n",
-                function->parameter_count > 0 ? "" : "void", body);
-    LIST_PUSH(printer->arena, printer->functions, (PrintedFunction){function->digest, name});
-    return name;
 }

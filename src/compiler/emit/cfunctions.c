@@ -1,0 +1,69 @@
+/* Prints the functions that users write in the device's own language, with gpu.cfunction. */
+#include "compiler/emit/printer.h"
+
+#include <string.h>
+
+static const char *value_type(Printer *printer, DType dtype) {
+    return dtype == DTYPE_NONE ? "void" : dtype == DTYPE_BOOL ? "bool" : scalar_name(printer, dtype);
+}
+
+static const char *past_comment_or_string(const char *at) {
+    const char *end = strncmp(at, "//", 2) == 0   ? "\n"
+                      : strncmp(at, "/*", 2) == 0 ? "*/"
+                      : *at == '"'                ? "\""
+                                                  : NULL;
+    const char *found = end ? strstr(at + (*at == '"' ? 1 : 2), end) : NULL;
+    return found ? found + strlen(end) : at + 1;
+}
+
+/* A work item may do many elements, and the threads of a block need not reach a call together. So each of
+ * these would give a wrong result, or hang. They are followed by an argument or an axis. NULL if there is
+ * none. */
+static const char *find_use_of_threads(const char *body) {
+    static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz0123456789";
+    static const char *const names[] = {"get_global_id", "get_local_id", "get_group_id", "barrier",
+                                        "threadIdx",     "blockIdx",     "__syncthreads"};
+    for (const char *at = body; *at;) {
+        const size_t length = strspn(at, letters);
+        const char next = at[length + strspn(at + length, " \t\n")];
+        for (size_t i = 0; i < sizeof names / sizeof *names && (next == '(' || next == '.'); i++) {
+            if (strlen(names[i]) == length && strncmp(at, names[i], length) == 0)
+                return names[i];
+        }
+        at = length > 0 ? at + length : past_comment_or_string(at);
+    }
+    return NULL;
+}
+
+/* The compiler's log counts lines from the start of the user's body. */
+const char *need_function(Printer *printer, const Node *call) {
+    const DeviceFunction *function = call->callee;
+    for (int i = 0; i < printer->functions.count; i++) {
+        if (digest_equal(printer->functions.items[i].digest, function->digest))
+            return printer->functions.items[i].name;
+    }
+    const bool is_cuda = printer->dialect == &dialects[LANGUAGE_CUDA];
+    const char *body = is_cuda ? function->cuda_body : function->opencl_body;
+    if (!body)
+        arena_fail(printer->arena,
+                   "%s:%d: this gpu.cfunction has no body for %s; give it a 'body', or one for '%s'",
+                   call->position.file, call->position.line, is_cuda ? "CUDA" : "OpenCL",
+                   is_cuda ? "cuda" : "opencl");
+    const char *misused = find_use_of_threads(body);
+    if (misused)
+        arena_fail(
+            printer->arena,
+            "%s:%d: a gpu.cfunction cannot use %s, since it does not run once for each thread; pass it the "
+            "index, or write the whole kernel with gpu.program",
+            call->position.file, call->position.line, misused);
+    const char *name = new_name(printer, "cfunction");
+    text_format(&printer->helpers, "%s %s %s(", printer->dialect->function,
+                value_type(printer, function->result), name);
+    for (int i = 0; i < function->parameter_count; i++)
+        text_format(&printer->helpers, "%s%s %s", i > 0 ? ", " : "",
+                    value_type(printer, function->parameters[i]), function->names[i]);
+    text_format(&printer->helpers, "%s) {\n#line 1 \"gpu.cfunction\"\n%s\n}\n#line 1 \"lua-gpu\"\n\n",
+                function->parameter_count > 0 ? "" : "void", body);
+    LIST_PUSH(printer->arena, printer->functions, (PrintedFunction){function->digest, name});
+    return name;
+}
