@@ -113,3 +113,35 @@ describe("the API reference #nodevice", function()
     assert.same({}, failing(all_matches(read_all("src lua", "*"), '"(LUA_GPU_[%u%d_]+)"'), is_named))
   end)
 end)
+
+describe("a link in the manual #nodevice", function()
+  local function prose_of(page)
+    return (files.read(page):gsub("```.-```", ""))
+  end
+
+  -- An anchor is its heading in lower case, without punctuation and with hyphens for spaces.
+  local function has_anchor(page, anchor)
+    for heading in ("\n" .. prose_of(page)):gmatch("\n#+ ([^\n]+)") do
+      if heading:lower():gsub("[^%w_ -]", ""):gsub(" ", "-") == anchor then
+        return true
+      end
+    end
+  end
+
+  it("leads to a file and a heading that exist", function()
+    local pages, links = files.list("docs", "*.md"), {}
+    table.insert(pages, "README.md")
+    table.insert(pages, "CHANGELOG.md")
+    for _, page in ipairs(pages) do
+      for path, anchor in prose_of(page):gsub("`[^`]*`", ""):gmatch("%]%(([^:#)]*)#?([^:)]*)%)") do
+        local target = path == "" and page or page:gsub("[^/]*$", "") .. path
+        links[#links + 1] = { page = page, target = target, anchor = anchor }
+      end
+    end
+    local function leads_somewhere(link)
+      local file = io.open(link.target)
+      return file and file:close() and (link.anchor == "" or has_anchor(link.target, link.anchor))
+    end
+    assert.same({}, failing(links, leads_somewhere))
+  end)
+end)
