@@ -1,32 +1,9 @@
 /* require "gpu.core". Opening the module touches no driver. */
-#include "bind/module.h"
+#include "bind/api/parts.h"
 
 #include <string.h>
 
 #define REGISTRY_KEY "gpu.core"
-
-void module_set_index(lua_State *L, lua_CFunction index, int methods) {
-    methods = compat_absindex(L, methods);
-    lua_pushvalue(L, MODULE_STATE);
-    lua_pushvalue(L, methods);
-    lua_pushcclosure(L, index, 2);
-    lua_setfield(L, -2, "__index");
-}
-
-int module_define_class(lua_State *L, const char *name, const luaL_Reg *metamethods, const luaL_Reg *methods,
-                        lua_CFunction index) {
-    lua_newtable(L);
-    state_register(L, -1, MODULE_STATE, methods);
-    const int reference = state_push_metatable(L, name, MODULE_STATE, metamethods);
-    if (index) {
-        module_set_index(L, index, -2);
-    } else {
-        lua_pushvalue(L, -2);
-        lua_setfield(L, -2, "__index");
-    }
-    lua_pop(L, 2);
-    return reference;
-}
 
 typedef enum Bytecode { BYTECODE_UNSEEN, BYTECODE_OF_LUAJIT, BYTECODE_OTHER } Bytecode;
 
@@ -81,6 +58,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     files_open(L);
     fourier_open(L);
     sparse_open(L, state);
+    sparse_make_open(L);
     solver_open(L);
     kernel_functions_open(L);
     run_open(L, state);

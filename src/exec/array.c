@@ -191,3 +191,31 @@ bool array_broadcast(Array *array, int rank, const int64_t *shape) {
     memcpy(array->strides, strides, sizeof strides);
     return true;
 }
+
+int collapse_dimensions(int rank, int64_t *extents, Array *arrays, int count) {
+    int kept = 0;
+    for (int dimension = 0; dimension < rank; dimension++) {
+        const int64_t extent = extents[dimension];
+        if (extent == 1)
+            continue;
+        bool merges = kept > 0;
+        for (int i = 0; i < count && merges; i++)
+            merges = arrays[i].strides[kept - 1] == arrays[i].strides[dimension] * extent;
+        kept += !merges;
+        extents[kept - 1] = merges ? extents[kept - 1] * extent : extent;
+        for (int i = 0; i < count; i++)
+            arrays[i].strides[kept - 1] = arrays[i].strides[dimension];
+    }
+    for (int i = 0; i < count; i++) {
+        arrays[i].rank = kept > 0 ? kept : 1;
+        arrays[i].strides[0] = kept > 0 ? arrays[i].strides[0] : 1;
+        memcpy(arrays[i].shape, extents, sizeof arrays[i].shape);
+    }
+    return kept > 0 ? kept : 1;
+}
+
+bool shape_take_in(int *rank, int64_t *shape, const Array *array, Error *error) {
+    return shape_broadcast(rank, shape, array->rank, array->shape) ||
+           error_set(error, "shapes %s and %s do not broadcast together", shape_text(*rank, shape).text,
+                     shape_text(array->rank, array->shape).text);
+}

@@ -42,6 +42,9 @@ static inline bool array_has_shape(const Array *array, int rank, const int64_t *
     return array->rank == rank && memcmp(array->shape, shape, (size_t)rank * sizeof *shape) == 0;
 }
 
+/* shape_broadcast with an array's shape, or an error that shows both. */
+bool shape_take_in(int *rank, int64_t *shape, const Array *array, Error *error);
+
 /* Lays out a contiguous array at offset 0, with no buffer yet. */
 void array_describe(Array *array, DType dtype, int rank, const int64_t *shape);
 void array_release(Array *array);
@@ -69,6 +72,11 @@ static inline size_t array_byte_offset(const Array *array) {
     return (size_t)array->offset * (size_t)dtype_table[array->dtype].size;
 }
 
+/* The last stride but one, which in an image is the step from one pixel to the next; or 0. */
+static inline int64_t array_pixel_stride(const Array *array) {
+    return array->rank > 1 ? array->strides[array->rank - 2] : 0;
+}
+
 /* Row-major with no gaps. An empty array is. */
 bool array_is_contiguous(const Array *array);
 /* May be true of views that only interleave. */
@@ -92,6 +100,10 @@ bool array_reshape(Array *array, int rank, const int64_t *shape);
 /* Stretches to a shape by NumPy's rules, with strides of 0. False, with nothing changed, if they forbid it.
  */
 bool array_broadcast(Array *array, int rank, const int64_t *shape);
+
+/* Merges dimensions that all the arrays step through evenly, and drops those of size 1. Elements keep their
+ * row-major order. Every array has the given shape. Gives the new rank. */
+int collapse_dimensions(int rank, int64_t *extents, Array *arrays, int count);
 
 /* Same device, dtype and shape, any strides. Arrays that overlap are refused: go through a temporary. */
 bool array_copy(Array *to, const Array *from, Error *error);

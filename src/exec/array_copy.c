@@ -13,23 +13,23 @@ enum {
     CPU_CROSS_COLUMNS = 32 /* when reads go across rows: few enough cache lines to keep them all */
 };
 
-typedef struct Axis {
+typedef struct CopyAxis {
     int64_t size, to_stride, from_stride;
-} Axis;
+} CopyAxis;
 
 /* The same pairs of elements in the order that is best to write: forwards, with the smallest stride last, and
  * with as few axes as possible. Axes are listed from the last. */
 typedef struct CopyPlan {
-    Axis axes[MAX_RANK];
+    CopyAxis axes[MAX_RANK];
     int rank;
     int64_t to_offset, from_offset;
 } CopyPlan;
 
-static void insert_axis(CopyPlan *plan, Axis axis) {
+static void insert_axis(CopyPlan *plan, CopyAxis axis) {
     if (axis.to_stride < 0) {
         plan->to_offset += (axis.size - 1) * axis.to_stride;
         plan->from_offset += (axis.size - 1) * axis.from_stride;
-        axis = (Axis){axis.size, -axis.to_stride, -axis.from_stride};
+        axis = (CopyAxis){axis.size, -axis.to_stride, -axis.from_stride};
     }
     int at = plan->rank++;
     for (; at > 0 && plan->axes[at - 1].to_stride > axis.to_stride; at--)
@@ -42,15 +42,15 @@ static CopyPlan make_plan(const Array *to, const Array *from) {
     CopyPlan sorted = {.to_offset = to->offset, .from_offset = from ? from->offset : 0};
     for (int dimension = 0; dimension < to->rank; dimension++) {
         if (to->shape[dimension] != 1)
-            insert_axis(&sorted, (Axis){to->shape[dimension], to->strides[dimension],
-                                        from ? from->strides[dimension] : 0});
+            insert_axis(&sorted, (CopyAxis){to->shape[dimension], to->strides[dimension],
+                                            from ? from->strides[dimension] : 0});
     }
     CopyPlan plan = {.to_offset = sorted.to_offset, .from_offset = sorted.from_offset};
     for (int i = 0; i < MAX_RANK; i++)
-        plan.axes[i] = (Axis){1, 1, 1};
+        plan.axes[i] = (CopyAxis){1, 1, 1};
     for (int i = 0; i < sorted.rank; i++) {
-        Axis axis = sorted.axes[i];
-        Axis *inner = &plan.axes[plan.rank > 0 ? plan.rank - 1 : 0];
+        CopyAxis axis = sorted.axes[i];
+        CopyAxis *inner = &plan.axes[plan.rank > 0 ? plan.rank - 1 : 0];
         if (plan.rank > 0 && axis.to_stride == inner->size * inner->to_stride &&
             axis.from_stride == inner->size * inner->from_stride)
             inner->size *= axis.size;
@@ -64,7 +64,7 @@ static void choose_tile(const CopyPlan *plan, bool is_cpu, int64_t *rows, int64_
     *rows = *columns = 1;
     if (!is_cpu)
         return;
-    const Axis *inner = &plan->axes[0];
+    const CopyAxis *inner = &plan->axes[0];
     bool reads_across = plan->rank > 1 && (inner->from_stride > 8 || inner->from_stride < -8);
     int64_t widest = reads_across ? CPU_CROSS_COLUMNS : CPU_TILE;
     *columns = inner->size < widest ? inner->size : widest;

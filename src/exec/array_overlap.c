@@ -7,13 +7,13 @@
 enum { MAX_TERMS = 2 * MAX_RANK + 1, MAX_TRIES = 10000 };
 
 /* It stands for stride * x, with x from 0 to `most`. */
-typedef struct Term {
+typedef struct Summand {
     int64_t stride, most;
     int64_t rest_reach, rest_divisor; /* of the terms after it */
-} Term;
+} Summand;
 
 typedef struct Equation {
-    Term terms[MAX_TERMS];
+    Summand terms[MAX_TERMS];
     int count, tries;
     int64_t total;
 } Equation;
@@ -29,8 +29,8 @@ static void add_term(Equation *equation, int64_t stride, int64_t most) {
         at++;
     if (at == equation->count || equation->terms[at].stride != llabs(stride)) {
         memmove(&equation->terms[at + 1], &equation->terms[at],
-                (size_t)(equation->count++ - at) * sizeof(Term));
-        equation->terms[at] = (Term){llabs(stride)};
+                (size_t)(equation->count++ - at) * sizeof(Summand));
+        equation->terms[at] = (Summand){llabs(stride)};
     }
     equation->terms[at].most += most;
 }
@@ -38,7 +38,7 @@ static void add_term(Equation *equation, int64_t stride, int64_t most) {
 static Sharing solve(Equation *equation, int at, int64_t total) {
     if (at == equation->count)
         return total == 0 ? SHARING_SOME : SHARING_NONE;
-    const Term *term = &equation->terms[at];
+    const Summand *term = &equation->terms[at];
     if (total < 0 || total % greatest_divisor(term->stride, term->rest_divisor) != 0)
         return SHARING_NONE;
     const int64_t least = total > term->rest_reach ? divide_up(total - term->rest_reach, term->stride) : 0;
@@ -66,7 +66,7 @@ Sharing array_sharing(const Array *a, const Array *b) {
         add_term(&equation, -1, b_size - 1);
     }
     for (int at = equation.count - 2; at >= 0; at--) {
-        const Term *next = &equation.terms[at + 1];
+        const Summand *next = &equation.terms[at + 1];
         equation.terms[at].rest_reach = next->rest_reach + next->stride * next->most;
         equation.terms[at].rest_divisor = greatest_divisor(next->stride, next->rest_divisor);
     }

@@ -21,6 +21,24 @@ typedef struct Expression {
     struct Expression *arguments[];
 } Expression;
 
+static inline bool array_is_freed(const Array *array) {
+    return array->buffer ? buffer_is_discarded(array->buffer) : !array->pending && array->counts_to == 0;
+}
+
+/* Of a live array. */
+static inline Device *array_device(const Array *array) {
+    return array->pending ? array->pending->device : array->buffer->device;
+}
+
+/* Whether a live array is on `device`, which may be NULL. That is the user's choice, or else where another
+ * array is. */
+static inline bool array_is_on(const Array *array, const Device *device, bool is_chosen, Error *error) {
+    return !device || device == array_device(array) ||
+           error_set(error, "%s on %s, but an array is on %s; move it with a:to(device)",
+                     is_chosen ? "the call is to run" : "one array is", device->info.id,
+                     array_device(array)->info.id);
+}
+
 /* Takes the handles of the functions that no expression calls any more. */
 typedef struct FunctionSink {
     void (*drop)(void *context, int function);

@@ -1,7 +1,5 @@
 #include "exec/fusion.h"
 
-#include "exec/kernel.h"
-
 #include <string.h>
 
 /* Of one expression. They leave room for a kernel that takes several, within the 1,024 bytes of arguments

@@ -2,30 +2,36 @@
 #ifndef LUA_GPU_EXEC_KERNEL_H
 #define LUA_GPU_EXEC_KERNEL_H
 
-#include "compiler/compile.h"
-#include "exec/array.h"
+#include "exec/work.h"
 #include "runtime/program/program.h"
 
 typedef struct Kernel {
     Digest key; /* of the function and the options */
-    Device *device;
-    Program *program; /* built at the first launch that has elements */
-    char *packed;     /* and with it, room to pack the inputs */
-    Compiled compiled;
+    Settings settings;
+    Placement placement; /* it holds a reference to the device */
+    Convention convention;
+    int rank;
     Schedule schedule;
+    Compiled compiled;
+
+    Program *program;                  /* built at the first launch that has elements */
+    char *packed;                      /* and with it, room to pack the inputs */
+    const struct Binding *derived_for; /* whose inputs the host code last worked on; only for comparing */
     /* The shadow that it used last may still be in the pool, under this key and with older stamps. */
     uint64_t shadow_key;
     int64_t shadow_words, next_stamp;
-    DType float_dtype, default_dtype;
-    int parameter_count; /* of the Lua function */
-    int rank;
-    bool passes_operands, passes_indices, in_place, fast, is_cooperative;
 
     int references;
     bool is_cached;
     struct Kernel *next; /* in its bucket */
     uint64_t last_used;
 } Kernel;
+
+/* A kernel that is yet to be translated, with one reference. NULL if the host has no memory. */
+Kernel *kernel_new(Placement placement);
+/* The caller frees `scratch`, whether or not this succeeds. */
+bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout, ForcedSchedule forced,
+                      const Host *host, Arena *scratch, Error *error);
 
 static inline Kernel *kernel_retain(Kernel *kernel) {
     kernel->references++;
@@ -35,35 +41,56 @@ static inline Kernel *kernel_retain(Kernel *kernel) {
 /* Takes NULL. */
 void kernel_release(Kernel *kernel);
 
+/* What a capture, or an array parameter, is to the call. The compiler numbers captures in this order. */
+typedef enum CaptureRole { ROLE_OWN_MEMORY, ROLE_FUNCTION, ROLE_OPERAND, ROLE_CAPTURED, ROLE_RESULT } CaptureRole;
+
+static inline int kernel_first_result(const Kernel *kernel) {
+    return kernel->compiled.captures.count - kernel->compiled.result_count;
+}
+
+static inline CaptureRole kernel_role(const Kernel *kernel, int capture) {
+    if (capture <= 0)
+        return capture == 0 ? ROLE_FUNCTION : ROLE_OWN_MEMORY;
+    if (capture <= kernel->settings.operand_count)
+        return ROLE_OPERAND;
+    return capture < kernel_first_result(kernel) ? ROLE_CAPTURED : ROLE_RESULT;
+}
+
+static inline const Form *kernel_result_form(const Kernel *kernel, int result) {
+    return &kernel->compiled.captures.items[kernel_first_result(kernel) + result].form;
+}
+
 /* One call's side of a kernel's parameters. The `identity` of every capture that is passed as an array is its
  * Array. */
 typedef struct Binding {
     const Captured *values;
-    int rank; /* as the kernel sees the launch */
-    const int64_t *extents;
-    int shape_rank; /* as the user does */
-    const int64_t *shape;
-    const Grid *grid; /* of a cooperative kernel; else NULL */
+    const Layout *layout;
     uint64_t stream;
     Buffer *shadow; /* if it checks for races in global memory */
     int64_t stamp;
     Array *prints, *inputs; /* if the kernel prints, and if it has its inputs in memory */
 } Binding;
 
-/* The form of an array as a kernel would access it. */
+/* The form of an array as a kernel would access it. A pending array has the form that it will have. */
 Form kernel_array_form(const Array *array);
 ArrayLayout kernel_array_layout(const Array *array);
 /* What a node of the kernel's host code comes to, which is an integer. */
-int64_t kernel_derive(const Kernel *kernel, const Binding *binding, int node);
+int64_t kernel_derive(Kernel *kernel, const Binding *binding, int node);
+/* Whether the function is called as the kernel expects, over as many dimensions. */
+static inline bool kernel_fits(const Kernel *kernel, const Layout *layout) {
+    const Convention *ours = &kernel->convention, *theirs = &layout->convention;
+    return kernel->rank == layout->rank && ours->passes_operands == theirs->passes_operands &&
+           ours->passes_indices == theirs->passes_indices && ours->in_place == theirs->in_place;
+}
+
 /* Whether the numbers are within the ranges that the code relies on, and it guards against the same races. */
-bool kernel_accepts(const Kernel *kernel, const Binding *binding);
+bool kernel_accepts(Kernel *kernel, const Binding *binding);
+/* Whether an out overlaps anything else that the kernel uses, so that it must be written afterwards. */
+bool kernel_overlaps_outs(const Kernel *kernel, const Binding *binding);
 /* The size of the shadow that an accepted launch needs, in its words. */
 int64_t kernel_shadow_words(const Kernel *kernel, const Binding *binding);
+/* The kernel has accepted this binding. */
 bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error);
-
-/* Merges dimensions that all the arrays step through evenly, and drops those of size 1. Elements keep their
- * row-major order. Every array has the given shape. Gives the new rank. */
-int collapse_dimensions(int rank, int64_t *extents, Array *arrays, int count);
 
 /* The kernels of one Lua state. It holds no Lua value, so it keeps no closure or array alive. */
 enum { KERNEL_CACHE_SIZE = 1024 };
@@ -74,6 +101,7 @@ typedef struct KernelCache {
     uint64_t clock;
 } KernelCache;
 
+Digest kernel_key(const Work *work, const Form *function);
 /* The kernel with this key that follows `previous`, or the first if that is NULL. None follows a kernel that
  * has left the cache. */
 Kernel *kernel_cache_next(KernelCache *cache, Digest key, const Kernel *previous);

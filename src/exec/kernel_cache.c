@@ -2,14 +2,33 @@
 
 #include <stdlib.h>
 
+Kernel *kernel_new(Placement placement) {
+    Kernel *kernel = malloc(sizeof *kernel);
+    if (!kernel)
+        return NULL;
+    *kernel = (Kernel){.placement = placement, .references = 1};
+    if (placement.device)
+        device_retain(placement.device);
+    return kernel;
+}
+
 void kernel_release(Kernel *kernel) {
     if (!kernel || --kernel->references > 0)
         return;
     program_release(kernel->program);
-    device_release(kernel->device);
+    device_release(kernel->placement.device);
     arena_free(&kernel->compiled.arena);
     free(kernel->packed);
     free(kernel);
+}
+
+Digest kernel_key(const Work *work, const Form *function) {
+    Digest key = function->digest;
+    key.high ^= (uint64_t)function->builtin;
+    key = hash_bytes(key, &work->settings, offsetof(Settings, dtypes) + work->settings.dtype_count);
+    if (work->fusion)
+        key = formula_hash(key, &work->fusion->formula);
+    return work->name ? hash_bytes(key, work->name, strlen(work->name)) : key;
 }
 
 static Kernel **bucket_of(KernelCache *cache, Digest key) {

@@ -10,55 +10,48 @@ enum { GPU_BLOCK = 256, LEAST_GPU_BLOCK = 64, BLOCKS_PER_UNIT = 4 };
 /* On a CPU, enough work items for the driver to even out the load, each with whole vectors to do. */
 enum { ITEMS_PER_CORE = 512, RUN_MULTIPLE = 64 };
 
-Form kernel_array_form(const Array *array) {
-    const int last = array->rank - 1;
-    Stride stride = array->strides[last] == 1   ? STRIDE_ONE
-                    : array->strides[last] == 0 ? STRIDE_ZERO
-                                                : STRIDE_ANY;
-    if (array->counts_to > 0)
-        return (Form){CAPTURE_COUNTER, array->dtype, array->rank, stride};
-    size_t reach = array->buffer ? array->buffer->size / (size_t)dtype_table[array->dtype].size : 0;
-    return (Form){CAPTURE_ARRAY,          array->dtype, array->rank, stride, .wide = reach > (size_t)1 << 30,
-                  .traits = array->traits};
+static Stride last_stride(const Array *array) {
+    switch (array->strides[array->rank - 1]) {
+    case 0: return STRIDE_ZERO;
+    case 1: return STRIDE_ONE;
+    default: return STRIDE_ANY;
+    }
 }
 
+Form kernel_array_form(const Array *array) {
+    Form form = {CAPTURE_COUNTER, .dtype = array->dtype, .rank = array->rank, .stride = last_stride(array)};
+    if (array->counts_to > 0)
+        return form;
+    size_t reach = array->pending ? (size_t)array_count(array) : 0;
+    if (array->buffer)
+        reach = array->buffer->size / (size_t)dtype_table[array->dtype].size;
+    form.kind = CAPTURE_ARRAY;
+    form.wide = reach > (size_t)1 << 30;
+    form.traits = array->traits;
+    return form;
+}
+
+/* A pending array will get memory of its own, for which its expression stands until then. */
 ArrayLayout kernel_array_layout(const Array *array) {
     const Reach reach = array_reach(array);
-    return (ArrayLayout){array->buffer, array->offset, reach.lowest,
-                         reach.span,    array->shape,  array->strides};
-}
-
-int collapse_dimensions(int rank, int64_t *extents, Array *arrays, int count) {
-    int kept = 0;
-    for (int dimension = 0; dimension < rank; dimension++) {
-        const int64_t extent = extents[dimension];
-        if (extent == 1)
-            continue;
-        bool merges = kept > 0;
-        for (int i = 0; i < count && merges; i++)
-            merges = arrays[i].strides[kept - 1] == arrays[i].strides[dimension] * extent;
-        kept += !merges;
-        extents[kept - 1] = merges ? extents[kept - 1] * extent : extent;
-        for (int i = 0; i < count; i++)
-            arrays[i].strides[kept - 1] = arrays[i].strides[dimension];
-    }
-    for (int i = 0; i < count; i++) {
-        arrays[i].rank = kept > 0 ? kept : 1;
-        arrays[i].strides[0] = kept > 0 ? arrays[i].strides[0] : 1;
-        memcpy(arrays[i].shape, extents, sizeof arrays[i].shape);
-    }
-    return kept > 0 ? kept : 1;
+    return (ArrayLayout){.memory = array->pending ? (const void *)array->pending : array->buffer,
+                         .offset = array->offset,
+                         .lowest = reach.lowest,
+                         .span = reach.span,
+                         .shape = array->shape,
+                         .strides = array->strides};
 }
 
 static int64_t element_count(const Binding *binding) {
-    return product_of(binding->rank, binding->extents);
+    return product_of(binding->layout->rank, binding->layout->extents);
 }
 
 /* Whole rows where they are short enough, since each piece of a row has its own ends. */
 static int64_t run_length(const Kernel *kernel, const Binding *binding) {
-    const int64_t width = binding->extents[binding->rank - 1];
-    const int64_t items = (int64_t)ITEMS_PER_CORE *
-                          (kernel->device->info.compute_units > 0 ? kernel->device->info.compute_units : 1);
+    const int64_t width = binding->layout->extents[binding->layout->rank - 1];
+    const int64_t items =
+        (int64_t)ITEMS_PER_CORE *
+        (kernel->placement.device->info.compute_units > 0 ? kernel->placement.device->info.compute_units : 1);
     const int64_t run = round_up(divide_up(element_count(binding), items), RUN_MULTIPLE);
     return width <= 2 * run ? round_up(run, width) : run;
 }
@@ -66,7 +59,7 @@ static int64_t run_length(const Kernel *kernel, const Binding *binding) {
 /* A block stays on one multiprocessor, so a small launch needs small blocks to reach them all. Some drivers
  * compile again for each size. */
 static int block_size(const Kernel *kernel, int64_t threads) {
-    const DeviceInfo *info = &kernel->device->info;
+    const DeviceInfo *info = &kernel->placement.device->info;
     int block = program_block(kernel->program);
     while (!info->compiles_at_launch && block >= 2 * LEAST_GPU_BLOCK &&
            threads < (int64_t)block * BLOCKS_PER_UNIT * info->compute_units)
@@ -92,13 +85,13 @@ static int64_t reciprocal(int64_t extent) {
 static int64_t threads_along(const Kernel *kernel, const Binding *binding, int dimension) {
     const Bundle bundle = kernel->compiled.bundle;
     if (bundle.columns == 0 || dimension < bundle.dimension)
-        return binding->extents[dimension];
-    return dimension == bundle.dimension ? divide_up(binding->extents[dimension], bundle.columns) : 1;
+        return binding->layout->extents[dimension];
+    return dimension == bundle.dimension ? divide_up(binding->layout->extents[dimension], bundle.columns) : 1;
 }
 
 static int64_t thread_count(const Kernel *kernel, const Binding *binding) {
     int64_t count = 1;
-    for (int dimension = 0; dimension < binding->rank; dimension++)
+    for (int dimension = 0; dimension < binding->layout->rank; dimension++)
         count *= threads_along(kernel, binding, dimension);
     return count;
 }
@@ -113,13 +106,13 @@ static int64_t input_value(const Kernel *kernel, const Input *input, const Bindi
     case INPUT_STRIDE: return array->strides[input->dimension];
     case INPUT_LOWEST: return array_reach(array).lowest;
     case INPUT_SPAN: return array_reach(array).span;
-    case INPUT_EXTENT: return binding->extents[input->dimension];
+    case INPUT_EXTENT: return binding->layout->extents[input->dimension];
     case INPUT_RECIPROCAL: return reciprocal(threads_along(kernel, binding, input->dimension));
     case INPUT_SHIFT: return exponent_above(threads_along(kernel, binding, input->dimension));
     case INPUT_COUNT: return element_count(binding);
     case INPUT_STREAM: return (int64_t)binding->stream;
     case INPUT_SHADOW:
-        return races_shadow_offset(&kernel->compiled.races, binding->extents, input->dimension);
+        return races_shadow_offset(&kernel->compiled.races, binding->layout->extents, input->dimension);
     case INPUT_STAMP: return binding->stamp;
     case INPUT_DERIVED: return kernel->compiled.host_values[input->dimension].integer;
     default: return captured_word(value);
@@ -132,9 +125,10 @@ static uint64_t bit_of_node(int index) {
 }
 
 /* Only what depends on an input that has changed since the last launch is worked out. */
-static void derive_inputs(const Kernel *kernel, const Binding *binding) {
+static void derive_inputs(Kernel *kernel, const Binding *binding) {
     const Compiled *compiled = &kernel->compiled;
     uint64_t changed = 0;
+    kernel->derived_for = binding;
     for (int i = 0; i < compiled->host_code.count; i++) {
         const FlatNode *node = &compiled->host_code.items[i];
         uint64_t operands = 0;
@@ -150,7 +144,7 @@ static void derive_inputs(const Kernel *kernel, const Binding *binding) {
     }
 }
 
-int64_t kernel_derive(const Kernel *kernel, const Binding *binding, int node) {
+int64_t kernel_derive(Kernel *kernel, const Binding *binding, int node) {
     derive_inputs(kernel, binding);
     return kernel->compiled.host_values[node].integer;
 }
@@ -171,11 +165,11 @@ static void describe_for_races(const Kernel *kernel, const Binding *binding) {
 
 int64_t kernel_shadow_words(const Kernel *kernel, const Binding *binding) {
     describe_for_races(kernel, binding);
-    return races_shadow_offset(&kernel->compiled.races, binding->extents,
+    return races_shadow_offset(&kernel->compiled.races, binding->layout->extents,
                                kernel->compiled.races.model.arrays.count);
 }
 
-bool kernel_accepts(const Kernel *kernel, const Binding *binding) {
+bool kernel_accepts(Kernel *kernel, const Binding *binding) {
     derive_inputs(kernel, binding);
     for (int i = 0; i < kernel->compiled.inputs.count; i++) {
         const Input *input = &kernel->compiled.inputs.items[i];
@@ -188,7 +182,22 @@ bool kernel_accepts(const Kernel *kernel, const Binding *binding) {
     if (kernel->compiled.races.model.sites.count == 0)
         return true;
     describe_for_races(kernel, binding);
-    return races_accept(&kernel->compiled.races, binding->extents);
+    return races_accept(&kernel->compiled.races, binding->layout->extents);
+}
+
+bool kernel_overlaps_outs(const Kernel *kernel, const Binding *binding) {
+    const Source *source = &kernel->compiled.source;
+    for (int out = 0; out < kernel->settings.out_count; out++) {
+        for (int i = 0; i < source->parameters.count; i++) {
+            const Parameter *parameter = &source->parameters.items[i];
+            if (!parameter->is_array || kernel_role(kernel, parameter->capture) != ROLE_CAPTURED)
+                continue;
+            const Array *array = binding->values[parameter->capture].identity;
+            if (array && array_overlaps(&binding->layout->outs[out], array))
+                return true;
+        }
+    }
+    return binding->layout->overlaps;
 }
 
 static void pack_input(const Kernel *kernel, const Parameter *parameter, const Binding *binding,
@@ -214,8 +223,7 @@ static LaunchArgument array_argument(const Kernel *kernel, const Parameter *para
     if (parameter->capture == CAPTURE_OF_SHADOW)
         return (LaunchArgument){binding->shadow, ACCESS_READ};
     const Array *array = binding->values[parameter->capture].identity;
-    const bool is_result =
-        parameter->capture >= kernel->compiled.captures.count - kernel->compiled.result_count;
+    const bool is_result = kernel_role(kernel, parameter->capture) == ROLE_RESULT;
     const int64_t offset =
         kernel->compiled.pointers_are_offset ? array->offset * dtype_table[array->dtype].size : 0;
     return (LaunchArgument){array->buffer,
@@ -225,11 +233,12 @@ static LaunchArgument array_argument(const Kernel *kernel, const Parameter *para
                             .offset = (size_t)offset};
 }
 
-static uint64_t bytes_of_arrays(const Source *source, const Binding *binding) {
+static uint64_t bytes_of_arrays(const Kernel *kernel, const Binding *binding) {
+    const Source *source = &kernel->compiled.source;
     uint64_t bytes = 0;
     for (int i = 0; i < source->parameters.count; i++) {
         const Parameter *parameter = &source->parameters.items[i];
-        if (parameter->is_array && parameter->capture >= 0)
+        if (parameter->is_array && kernel_role(kernel, parameter->capture) != ROLE_OWN_MEMORY)
             bytes += array_distinct_bytes(binding->values[parameter->capture].identity) *
                      (size_t)(parameter->is_read + parameter->is_written);
     }
@@ -249,18 +258,18 @@ static bool build(Kernel *kernel, Error *error) {
     const ProgramSource program = {
         source->text,
         source->entry,
-        kernel->fast,
+        kernel->settings.fast,
         block,
         source->messages.items,
         source->messages.count,
         (size_t)source->shared_bytes,
-        .is_cooperative = kernel->is_cooperative,
+        .is_cooperative = kernel->settings.is_cooperative,
         .label = {compiled->name, compiled->position.file, compiled->position.line, compiled->note}};
     if (!kernel->packed)
         kernel->packed = calloc(1, (size_t)source->packed_bytes);
     if (!kernel->packed)
         return error_set_kind(error, ERROR_NO_MEMORY, "out of memory while building a kernel");
-    return program_obtain(kernel->device, &program, &kernel->program, error);
+    return program_obtain(kernel->placement.device, &program, &kernel->program, error);
 }
 
 bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
@@ -274,8 +283,10 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
     const int64_t per_group = kernel->schedule == SCHEDULE_CPU ? run_length(kernel, binding) : block;
     LaunchArgument arguments[LAUNCH_MAX_ARGUMENTS];
     int argument_count = 1;
-    /* A finalizer may have launched the same kernel since it was chosen. */
-    derive_inputs(kernel, binding);
+    /* What kernel_accepts worked out still stands, unless another call has used the kernel since, or there
+     * are inputs that only binding has set. */
+    if (kernel->derived_for != binding || binding->stream != 0 || binding->shadow)
+        derive_inputs(kernel, binding);
     if (binding->shadow)
         describe_for_races(kernel, binding);
     for (int i = 0; i < source->parameters.count; i++) {
@@ -291,10 +302,18 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
         if (!buffer_write(binding->inputs->buffer, 0, (size_t)source->packed_bytes, kernel->packed, error))
             return false;
     }
-    const Grid grid = binding->grid ? grid_of_blocks(kernel, *binding->grid)
-                                    : grid_along_line((size_t)divide_up(count, per_group), (size_t)block);
-    return launch_enqueue(&(Launch){kernel->program, grid, arguments, argument_count, binding->shape_rank,
-                                    binding->shape,
-                                    kernel->device->profiler ? bytes_of_arrays(source, binding) : 0},
-                          error);
+    const Grid grid = binding->layout->grid
+                          ? grid_of_blocks(kernel, *binding->layout->grid)
+                          : grid_along_line((size_t)divide_up(count, per_group), (size_t)block);
+    /* The threads of a library kernel would mean nothing to the user. */
+    const bool names_elements = !kernel->settings.is_library || kernel->compiled.result_count > 0;
+    const Launch launch = {.program = kernel->program,
+                           .grid = grid,
+                           .arguments = arguments,
+                           .argument_count = argument_count,
+                           .rank = names_elements ? binding->layout->shape_rank : 0,
+                           .shape = binding->layout->shape,
+                           .bytes =
+                               kernel->placement.device->profiler ? bytes_of_arrays(kernel, binding) : 0};
+    return launch_enqueue(&launch, error);
 }

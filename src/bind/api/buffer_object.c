@@ -1,7 +1,7 @@
 /* Raw buffers as Lua values: dev:buffer(bytes) and a:buffer(). */
+#include "bind/api/parts.h"
 #include "bind/core/memory.h"
 #include "bind/core/pointer.h"
-#include "bind/module.h"
 #include "bind/values/array.h"
 
 #include <stdio.h>
@@ -174,7 +174,7 @@ static int free_method(lua_State *L) {
 }
 
 static int get(lua_State *L) {
-    if (module_push_method(L) || lua_type(L, 2) != LUA_TSTRING)
+    if (class_push_method(L) || lua_type(L, 2) != LUA_TSTRING)
         return 1;
     if (strcmp(lua_tostring(L, 2), "size") == 0)
         compat_push_integer(L, (int64_t)check_buffer(L)->size);
@@ -204,5 +204,5 @@ void buffer_object_open(lua_State *L, State *state) {
         {NULL, NULL},
     };
     state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, array_methods);
-    state->buffer_metatable = module_define_class(L, "gpu.buffer", metamethods, methods, get);
+    state->buffer_metatable = class_define(L, "gpu.buffer", metamethods, methods, get);
 }

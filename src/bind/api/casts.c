@@ -1,5 +1,5 @@
 /* gpu.int32 and its kin on the host, where they give what they give in a kernel. */
-#include "bind/module.h"
+#include "bind/api/parts.h"
 
 static int64_t wrap(const DTypeInfo *info, int64_t value) {
     if (info->size == 8)

@@ -1,27 +1,14 @@
 /* gpu.cfunction: a function in the device's own language, for kernels to call. */
 #include "base/type_name.h"
-#include "bind/call/call.h"
-#include "bind/module.h"
+#include "bind/api/parts.h"
+#include "bind/values/functions.h"
 
 #include <string.h>
-
-typedef struct FunctionObject {
-    const int *tag;
-    DeviceFunction function;
-    char text[]; /* the names and bodies that `function` points to */
-} FunctionObject;
 
 /* Places on the stack. The declarations of the parameters follow. */
 enum { DEFINITION = 1, PARAMETERS, RETURNS, BODY, OPENCL_BODY, CUDA_BODY, FIRST_PARAMETER };
 
 static const char *const FIELDS[] = {"params", "returns", "body", "opencl", "cuda"};
-
-const DeviceFunction *cfunction_test(lua_State *L, State *state, int index) {
-    const FunctionObject *object = lua_touserdata(L, index);
-    return object && compat_rawlen(L, index) >= sizeof *object && object->tag == &state->cfunction_metatable
-               ? &object->function
-               : NULL;
-}
 
 static void push_fields(lua_State *L) {
     if (!lua_istable(L, DEFINITION))

@@ -1,6 +1,6 @@
 /* Devices as Lua values, and the functions that choose, wait for and measure them. */
+#include "bind/api/parts.h"
 #include "bind/core/field.h"
-#include "bind/module.h"
 
 #include <math.h>
 #include <string.h>
@@ -13,7 +13,7 @@ static Device *check_self(lua_State *L) {
 }
 
 static int get(lua_State *L) {
-    if (module_push_method(L) || lua_type(L, 2) != LUA_TSTRING)
+    if (class_push_method(L) || lua_type(L, 2) != LUA_TSTRING)
         return 1;
     const DeviceInfo *info = &check_self(L)->info;
     const char *name = lua_tostring(L, 2);
@@ -171,5 +171,5 @@ void device_object_open(lua_State *L, State *state) {
     };
     static const luaL_Reg metamethods[] = {{"__tostring", to_string}, {NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
-    state->device_metatable = module_define_class(L, "gpu.device", metamethods, methods, get);
+    state->device_metatable = class_define(L, "gpu.device", metamethods, methods, get);
 }

@@ -1,7 +1,8 @@
 /* gpu.load and gpu.save. */
 #include "bind/api/file_options.h"
+#include "bind/api/parts.h"
 #include "bind/api/sparse/sparse.h"
-#include "bind/module.h"
+#include "bind/call/assign.h"
 #include "bind/values/array.h"
 #include "formats/save.h"
 

@@ -1,5 +1,5 @@
 /* The functions of `gpu` that are meant for kernels, such as gpu.barrier, as the host sees them. */
-#include "bind/module.h"
+#include "bind/api/parts.h"
 #include "compiler/front/front.h"
 
 #include <string.h>

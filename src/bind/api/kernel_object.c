@@ -1,6 +1,6 @@
 /* gpu.kernel: a Lua function that is launched over a grid of blocks which the user chooses. */
+#include "bind/api/parts.h"
 #include "bind/call/call.h"
-#include "bind/module.h"
 
 /* Its user value lists the function and the name. Kernels are found by the function, like any others. */
 typedef struct KernelObject {
@@ -17,13 +17,14 @@ static int create(lua_State *L) {
         check_fail(L, "gpu.kernel needs a function that is written in Lua");
     call_read_options(&call, 2);
     KernelObject *object = compat_new_holder(L, sizeof *object);
-    *object = (KernelObject){&call.state->kernel_metatable, call.settings, call.device};
+    *object = (KernelObject){
+        .tag = &call.state->kernel_metatable, .settings = call.work.settings, .device = call.work.device};
     lua_rawgeti(L, LUA_REGISTRYINDEX, call.state->kernel_metatable);
     lua_setmetatable(L, -2);
     lua_createtable(L, 2, 0);
     lua_pushvalue(L, 1);
     lua_rawseti(L, -2, 1);
-    lua_pushstring(L, call.name);
+    lua_pushstring(L, call.work.name);
     lua_rawseti(L, -2, 2);
     compat_set_held(L, -2);
     return 1;
@@ -41,7 +42,7 @@ static void add_arguments(Call *call, int first, int last) {
                        index - first + 1, check_describe(L, index).text);
         if (array)
             array_force(L, call->state, array);
-        call->operands[call->settings.operand_count++] = array;
+        call->work.operands[call->work.settings.operand_count++] = array;
     }
 }
 
@@ -51,13 +52,13 @@ static int launch(lua_State *L) {
     const KernelObject *object = state_test_object(L, 1, &call.state->kernel_metatable, sizeof *object);
     if (!object)
         check_fail(L, "expected a kernel, got %s; call it as kernel:launch(...)", check_describe(L, 1).text);
-    call.settings = object->settings;
-    call.device = object->device;
+    call.work.settings = object->settings;
+    call.work.device = object->device;
     call_set_grid(&call, check_grid(L, 2));
     add_arguments(&call, 3, lua_gettop(L));
     compat_push_held(L, 1);
     lua_rawgeti(L, -1, 2);
-    call.name = lua_tostring(L, -1);
+    call.work.name = lua_tostring(L, -1);
     lua_rawgeti(L, -2, 1);
     call.function = lua_gettop(L);
     call_run(&call);
@@ -69,5 +70,5 @@ void kernel_object_open(lua_State *L, State *state) {
     static const luaL_Reg methods[] = {{"launch", launch}, {NULL, NULL}};
     static const luaL_Reg no_metamethods[] = {{NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
-    state->kernel_metatable = module_define_class(L, "gpu.kernel", no_metamethods, methods, NULL);
+    state->kernel_metatable = class_define(L, "gpu.kernel", no_metamethods, methods, NULL);
 }

@@ -1,6 +1,6 @@
 /* What lua/gpu/profile.lua builds on. */
+#include "bind/api/parts.h"
 #include "bind/core/field.h"
-#include "bind/module.h"
 
 typedef struct ProfileObject {
     const int *tag;

@@ -24,8 +24,6 @@ typedef struct EntryObject {
 
 /* Argument 1. */
 EntryObject *program_check_entry(lua_State *L);
-/* Builds the kernel and checks its declared types, at its first use on a device. */
-bool program_for_device(EntryObject *entry, Device *device, Program **result, Error *error);
 
 /* kernel:launch(sizes, ...) */
 int program_launch(lua_State *L);

@@ -1,7 +1,7 @@
 /* kernel:launch(sizes, ...) for a hand-written kernel. */
+#include "bind/api/parts.h"
 #include "bind/api/program.h"
 #include "bind/core/memory.h"
-#include "bind/module.h"
 #include "bind/values/array.h"
 #include "bind/values/element.h"
 #include "runtime/program/declaration.h"
@@ -10,6 +10,41 @@
 #include <stdio.h>
 
 enum { FIRST_ARGUMENT = 3 };
+
+EntryObject *program_check_entry(lua_State *L) {
+    EntryObject *entry = state_test_object(L, 1, &state_get(L)->entry_metatable, sizeof *entry);
+    if (!entry)
+        check_fail(L, "expected a kernel, got %s; call it as kernel:launch(sizes, ...)",
+                   check_describe(L, 1).text);
+    return entry;
+}
+
+/* Builds the kernel and checks its declared types, at its first use on a device. */
+static bool program_for_device(EntryObject *entry, Device *device, Program **result, Error *error) {
+    Program **slot = entry->programs;
+    while (*slot && (*slot)->device != device)
+        slot++;
+    *result = *slot;
+    if (*result)
+        return true;
+    if (!entry->sources)
+        return error_set(error, "attempt to use a kernel that has been collected");
+    const ProgramSource source = {.text = entry->sources->texts[device->info.language],
+                                  .entry = entry->name,
+                                  .label.name = entry->name,
+                                  .is_hand_written = true};
+    if (!source.text)
+        return error_set(error, "cannot run the kernel '%s' on %s: its program has no '%s' source",
+                         entry->name, device->info.id, language_name(device->info.language));
+    if (!program_obtain(device, &source, result, error))
+        return false;
+    if (!declaration_check(*result, entry->types, entry->count, error)) {
+        program_release(*result);
+        return false;
+    }
+    *slot = *result;
+    return true;
+}
 
 /* Good until the collector next runs, which may free any of the buffers. */
 typedef struct Arguments {

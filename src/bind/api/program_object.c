@@ -1,7 +1,6 @@
 /* gpu.program{opencl =, cuda =} and program:kernel(name, types). Neither needs a device. */
+#include "bind/api/parts.h"
 #include "bind/api/program.h"
-#include "bind/module.h"
-#include "runtime/program/declaration.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -105,40 +104,6 @@ static int declare_kernel(lua_State *L) {
     return 1;
 }
 
-EntryObject *program_check_entry(lua_State *L) {
-    EntryObject *entry = state_test_object(L, 1, &state_get(L)->entry_metatable, sizeof *entry);
-    if (!entry)
-        check_fail(L, "expected a kernel, got %s; call it as kernel:launch(sizes, ...)",
-                   check_describe(L, 1).text);
-    return entry;
-}
-
-bool program_for_device(EntryObject *entry, Device *device, Program **result, Error *error) {
-    Program **slot = entry->programs;
-    while (*slot && (*slot)->device != device)
-        slot++;
-    *result = *slot;
-    if (*result)
-        return true;
-    if (!entry->sources)
-        return error_set(error, "attempt to use a kernel that has been collected");
-    const ProgramSource source = {.text = entry->sources->texts[device->info.language],
-                                  .entry = entry->name,
-                                  .label.name = entry->name,
-                                  .is_hand_written = true};
-    if (!source.text)
-        return error_set(error, "cannot run the kernel '%s' on %s: its program has no '%s' source",
-                         entry->name, device->info.id, language_name(device->info.language));
-    if (!program_obtain(device, &source, result, error))
-        return false;
-    if (!declaration_check(*result, entry->types, entry->count, error)) {
-        program_release(*result);
-        return false;
-    }
-    *slot = *result;
-    return true;
-}
-
 static int collect_program(lua_State *L) {
     release_sources(&check_program(L)->sources);
     return 0;
@@ -178,8 +143,6 @@ void program_object_open(lua_State *L, State *state) {
     static const luaL_Reg entry_metamethods[] = {
         {"__gc", collect_entry}, {"__tostring", entry_to_string}, {NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
-    state->program_metatable =
-        module_define_class(L, "gpu.program", program_metamethods, program_methods, NULL);
-    state->entry_metatable =
-        module_define_class(L, "gpu.program kernel", entry_metamethods, entry_methods, NULL);
+    state->program_metatable = class_define(L, "gpu.program", program_metamethods, program_methods, NULL);
+    state->entry_metatable = class_define(L, "gpu.program kernel", entry_metamethods, entry_methods, NULL);
 }

@@ -1,6 +1,6 @@
 /* gpu.run_on_gpu, map, generate and each. */
+#include "bind/api/parts.h"
 #include "bind/call/lazy.h"
-#include "bind/module.h"
 #include "bind/values/table.h"
 
 #include <stdlib.h>
@@ -9,9 +9,9 @@
 static void add_operand(Call *call, int index, bool takes_scalars) {
     lua_State *L = call->L;
     const int type = lua_type(L, index);
-    if (call->settings.operand_count == MAX_OPERANDS)
+    if (call->work.settings.operand_count == MAX_OPERANDS)
         check_fail(L, "gpu.map takes at most %d operands", MAX_OPERANDS);
-    if (call->settings.operand_count == 0)
+    if (call->work.settings.operand_count == 0)
         call->first_operand = index;
     Array *array = array_test(L, call->state, index);
     if (!array && type != LUA_TTABLE && !(takes_scalars && (type == LUA_TNUMBER || type == LUA_TBOOLEAN)))
@@ -19,24 +19,25 @@ static void add_operand(Call *call, int index, bool takes_scalars) {
                    takes_scalars ? "an operand must be an array, a table or a number, got %s"
                                  : "the matrix must be a table or an array, got %s",
                    check_describe(L, index).text);
-    call->operands[call->settings.operand_count++] = array;
-    call->has_tables = call->has_tables || type == LUA_TTABLE;
+    if (type == LUA_TTABLE)
+        call->work.tables |= UINT32_C(1) << call->work.settings.operand_count;
+    call->work.operands[call->work.settings.operand_count++] = array;
 }
 
 /* Pending operands are computed by the call's own kernel. `fast` must not reach into them, and the dtype of a
  * table is not known yet. */
 static int start(Call *call) {
     Fusion fusion;
-    const int first = call->first_operand, count = call->settings.operand_count;
-    const bool may_fuse = !call->has_tables && !call->settings.fast && count <= FUSION_OPERANDS;
+    const int first = call->first_operand, count = call->work.settings.operand_count;
+    const bool may_fuse = !call->work.tables && !call->work.settings.fast && count <= FUSION_OPERANDS;
     bool has_pending = false;
     for (int i = 0; i < count; i++) {
-        if (call->operands[i] && !may_fuse)
-            array_force(call->L, call->state, call->operands[i]);
-        has_pending = has_pending || (call->operands[i] && call->operands[i]->pending);
+        if (call->work.operands[i] && !may_fuse)
+            array_force(call->L, call->state, call->work.operands[i]);
+        has_pending = has_pending || (call->work.operands[i] && call->work.operands[i]->pending);
     }
     if (has_pending)
-        call_fuse(call, &fusion, 0, first, count);
+        call_fuse(call, &fusion, (FusedValues){.first = first, .count = count});
     return call->is_lazy ? call_defer(call, first, count) : call_run(call);
 }
 
@@ -46,7 +47,7 @@ static int run_on_gpu(lua_State *L) {
     add_operand(call_begin(&call, L, MODE_RUN_ON_GPU), 1, false);
     call_set_function(&call, 2);
     call_read_options(&call, 3);
-    const bool gives_tables = call.has_tables && call.settings.out_count == 0;
+    const bool gives_tables = call.work.tables && call.work.settings.out_count == 0;
     const int count = start(&call);
     for (int i = 0, first = lua_gettop(L) - count + 1; i < count && gives_tables; i++) {
         Array *result = array_test(L, call.state, first + i);
@@ -86,7 +87,7 @@ static int map(lua_State *L) {
     const bool has_options = last > 1 && is_options(L, call.state, last);
     for (int index = 2; index <= last - has_options; index++)
         add_operand(&call, index, true);
-    if (call.settings.operand_count == 0)
+    if (call.work.settings.operand_count == 0)
         check_fail(L, "gpu.map needs an array or a table among its operands");
     if (has_options)
         call_read_options(&call, last);
@@ -107,7 +108,7 @@ static int run_over_shape(lua_State *L, Mode mode) {
     Call call;
     lua_settop(L, 3);
     call_begin(&call, L, mode);
-    call.rank = check_shape(L, 1, call.shape);
+    call.work.rank = check_shape(L, 1, call.work.shape);
     call_set_function(&call, 2);
     call_read_options(&call, 3);
     return start(&call);
@@ -126,19 +127,16 @@ static int each(lua_State *L) {
 static int collect_run_state(lua_State *L) {
     RunState *run = lua_touserdata(L, 1);
     kernel_cache_clear(&run->kernels);
-    free(run->dump);
-    run->dump = NULL;
-    run->dump_size = run->dump_capacity = 0;
     return 0;
 }
 
 static void read_schedule(lua_State *L, RunState *run) {
     const char *name = getenv("LUA_GPU_SCHEDULE");
-    run->forces_schedule = name && *name;
-    if (!run->forces_schedule)
+    run->forced.is_set = name && *name;
+    if (!run->forced.is_set)
         return;
-    run->schedule = strcmp(name, "cpu") == 0 ? SCHEDULE_CPU : SCHEDULE_GPU;
-    if (run->schedule == SCHEDULE_GPU && strcmp(name, "gpu") != 0)
+    run->forced.schedule = strcmp(name, "cpu") == 0 ? SCHEDULE_CPU : SCHEDULE_GPU;
+    if (run->forced.schedule == SCHEDULE_GPU && strcmp(name, "gpu") != 0)
         check_fail(L, "LUA_GPU_SCHEDULE must be gpu or cpu, not '%s'", name);
 }
 
@@ -151,12 +149,15 @@ void run_open(lua_State *L, State *state) {
     state_set_finalizer(L, "gpu.run_state", collect_run_state);
     (void)luaL_ref(L, LUA_REGISTRYINDEX);
     read_schedule(L, run);
-    functions_open(L, run);
+    state->compute_array = lazy_compute;
+    functions_open(L, state);
     random_open(L, run);
     lua_newtable(L);
     run->library_files = luaL_ref(L, LUA_REGISTRYINDEX);
-    lua_pushboolean(L, 0);
-    run->spare_hold = luaL_ref(L, LUA_REGISTRYINDEX);
+    for (int i = 0; i < MAX_SPARE_HOLDS; i++) {
+        lua_pushboolean(L, 0);
+        run->spare_holds[i] = luaL_ref(L, LUA_REGISTRYINDEX);
+    }
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
     state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
 }

@@ -1,9 +1,9 @@
 /* gpu.translate: a kernel's source, with no device. */
 #include "abi/failure.h"
 #include "base/type_name.h"
+#include "bind/api/parts.h"
+#include "bind/call/dispatch.h"
 #include "bind/core/field.h"
-#include "bind/module.h"
-#include "bind/values/capture.h"
 
 #include <string.h>
 
@@ -54,23 +54,23 @@ static void read_block(Call *call, int options) {
     Grid grid = {{LONGEST, 1, 1}, {1, 1, 1}};
     lua_getfield(L, options, "block");
     const bool is_given = !lua_isnil(L, -1);
-    if (is_given && !call->settings.is_cooperative)
+    if (is_given && !call->work.settings.is_cooperative)
         check_fail(L, "the option 'block' is for a cooperative kernel, and this function returns values");
     if (is_given)
         check_block(L, lua_gettop(L), grid.block);
     if (grid_volume(grid.block) > MAX_TRANSLATED_BLOCK)
         check_fail(L, "a block of %zu threads is too large: no device allows over %d",
                    grid_volume(grid.block), MAX_TRANSLATED_BLOCK);
-    call->grid = grid;
+    call->work.grid = grid;
     for (int axis = 0; axis < GRID_AXES && is_given; axis++)
-        call->settings.block[axis] = (int32_t)grid.block[axis];
+        call->work.settings.block[axis] = (int32_t)grid.block[axis];
 }
 
 /* A map's operands are vectors. A cooperative kernel's numbers are arrays of no dimensions. */
 static void read_operands(Call *call, int options, Array *arrays) {
     TypeName types[MAX_OPERANDS];
     const int count = read_types(call->L, options, types);
-    bool is_cooperative = !call_may_return_values(call);
+    bool is_cooperative = !translate_outline(call, call->hold).may_return_values;
     for (int i = 0; i < count; i++)
         is_cooperative = is_cooperative || types[i].rank > 0;
     if (count == 0 && !is_cooperative)
@@ -84,10 +84,10 @@ static void read_operands(Call *call, int options, Array *arrays) {
             arrays[i].shape[dimension] = LONGEST;
             arrays[i].strides[dimension] = 1;
         }
-        call->operands[i] = &arrays[i];
+        call->work.operands[i] = &arrays[i];
     }
-    call->settings.operand_count = (uint8_t)count;
-    call->settings.is_cooperative = is_cooperative;
+    call->work.settings.operand_count = (uint8_t)count;
+    call->work.settings.is_cooperative = is_cooperative;
     read_block(call, options);
 }
 
@@ -150,11 +150,11 @@ static int translate(lua_State *L) {
     if (!lua_istable(L, 2))
         check_fail(L, "gpu.translate needs options, such as {target = \"opencl\", args = {\"float32\"}}");
     call_read_options(&call, 2);
-    call.language = check_target(L, 2);
+    call.work.language = check_target(L, 2);
+    call.hold = hold_push(L, call.state->run);
     read_operands(&call, 2, arrays);
-    luaL_checkstack(L, CAPTURE_WORKSPACE, NULL);
-    Kernel **owner = call_translate(&call);
-    const Compiled *compiled = &(*owner)->compiled;
+    Dispatch dispatch;
+    const Compiled *compiled = &dispatch_translate(&dispatch, &call)->compiled;
     if (compiled->prints)
         check_fail(L, "gpu.translate cannot give self-contained source for a function that prints");
 
@@ -173,8 +173,7 @@ static int translate(lua_State *L) {
         lua_rawseti(L, -2, i + 3);
     }
     lua_pushinteger(L, compiled->source.shared_bytes);
-    kernel_release(*owner);
-    *owner = NULL;
+    dispatch_end(&dispatch);
     return 4;
 }
 

@@ -1,290 +1,270 @@
-/* Finds the kernel for a call and launches it. A call that has been seen before only reads its captures,
- * compares their forms, and enqueues. */
-#include "bind/call/lazy.h"
+/* Finds the kernel for a call, and sees the call through. One that has been seen before only reads its
+ * captures, compares their forms, and enqueues. */
+#include "bind/call/dispatch.h"
+
 #include "bind/core/memory.h"
-#include "bind/values/capture.h"
+#include "bind/values/table.h"
 
-#include <string.h>
+enum { MAX_TRANSLATIONS = 4, MAX_PLACEMENTS = 4 };
 
-enum { LOCAL_CAPTURES = 128, MAX_TRANSLATIONS = 4 };
+/* Preparing the operands */
 
-typedef struct Dispatch {
-    Call *call;
-    Digest key;
-    Captured function;
-    Kernel *kernel;
-    Hold *hold;
-    Walk walk;
-    Layout layout;
-    Binding binding;
-    Captured local_values[LOCAL_CAPTURES];
-} Dispatch;
-
-static Digest key_of(const Call *call, const Form *function) {
-    Digest key = function->digest;
-    key.high ^= (uint64_t)function->builtin;
-    key = hash_bytes(key, &call->settings, offsetof(Settings, dtypes) + call->settings.dtype_count);
-    if (call->fusion)
-        key = formula_hash(key, &call->fusion->formula);
-    return call->name ? hash_bytes(key, call->name, strlen(call->name)) : key;
-}
-
-static int first_result(const Kernel *kernel) {
-    return kernel->compiled.captures.count - kernel->compiled.result_count;
-}
-
-static bool captures_match(Dispatch *dispatch) {
-    const Call *call = dispatch->call;
+static void begin(Dispatch *dispatch, const Call *call) {
     lua_State *L = call->L;
-    const CaptureList *captures = &dispatch->kernel->compiled.captures;
-    const int end = first_result(dispatch->kernel);
+    const int operand_count = call->work.settings.operand_count;
+    luaL_checkstack(L, operand_count + CAPTURE_WORKSPACE, "too many operands");
+    dispatch->call = call;
+    dispatch->work = call->work;
+    dispatch->hold = call->hold ? call->hold : hold_push(L, call->state->run);
+    dispatch->top = lua_gettop(L);
+    dispatch->uploaded_for = (Placement){0};
+    if (call->work.tables) {
+        dispatch->first_upload = dispatch->top + 1;
+        dispatch->top += operand_count;
+        lua_settop(L, dispatch->top);
+    }
     Walk *walk = &dispatch->walk;
+    walk->L = L;
+    walk->state = call->state;
+    walk->work = &dispatch->work;
+    walk->layout = &dispatch->layout;
+    walk->function = call->function;
+    walk->first_operand = call->first_operand;
+    capture_describe(L, call->state, call->function, &walk->described_function);
+}
+
+static void borrow_arrays(Dispatch *dispatch) {
+    Work *work = &dispatch->work;
+    for (int i = 0; i < work->settings.operand_count && !work->fusion; i++) {
+        if (work->operands[i])
+            work->operands[i] = launch_borrow(dispatch, work->operands[i]);
+    }
+    for (int i = 0; i < work->settings.out_count; i++)
+        work->outs[i] = launch_borrow(dispatch, work->outs[i]);
+}
+
+/* Goes by the options, the operands, the outs, and the first `count` captures of the walk. */
+static Placement place(const Dispatch *dispatch, int count) {
+    const Call *call = dispatch->call;
+    Census census;
+    Error error;
+    if (!census_take(&census, &dispatch->work, count > 0 ? dispatch->walk.values : NULL, count, &error))
+        state_raise(call->L, &error);
+    Placement placement = {.device = census.device};
+    if (!placement.device && call->work.settings.mode != MODE_TRANSLATE)
+        placement.device = state_current_device(call->L, call->state);
+    placement.default_dtype = state_default_dtype(call->state, placement.device);
+    if (!placement_choose(&placement, &dispatch->work, &census, &error))
+        state_raise(call->L, &error);
+    return placement;
+}
+
+static bool has_tables_for(const Dispatch *dispatch, Placement placement) {
+    return !dispatch->work.tables || (dispatch->uploaded_for.device == placement.device &&
+                                      dispatch->uploaded_for.float_dtype == placement.float_dtype);
+}
+
+/* Only reading all of a table tells its dtype, on which the kernel depends, so operands go up before that is
+ * chosen. A table that is given twice goes up once. */
+static void upload_tables(Dispatch *dispatch, Placement placement) {
+    const Call *call = dispatch->call;
+    Work *work = &dispatch->work;
+    if (has_tables_for(dispatch, placement))
+        return;
+    for (int i = 0; i < work->settings.operand_count; i++) {
+        if (!work_has_table_at(work, i))
+            continue;
+        int same = 0;
+        while (!lua_rawequal(call->L, call->first_operand + same, call->first_operand + i))
+            same++;
+        if (same == i) {
+            work->operands[i] =
+                table_push_operand(call->L, call->state, call->first_operand + i, placement.device,
+                                   placement.float_dtype, TRAIT_LONG | TRAIT_EXTREME);
+            lua_replace(call->L, dispatch->first_upload + i);
+        }
+        work->operands[i] = work->operands[same];
+    }
+    dispatch->uploaded_for = placement;
+}
+
+static void lay_out(Dispatch *dispatch, int parameter_count) {
+    Error error;
+    if (layout_plan(&dispatch->layout, &dispatch->work, parameter_count, &error))
+        return;
+    /* Of two mistakes, an array on the wrong device is the one to report. */
+    (void)place(dispatch, 0);
+    state_raise(dispatch->call->L, &error);
+}
+
+/* Matching, which only reads */
+
+/* Holds the kernel, and leaves the captured values on the stack. */
+static bool captures_match(Dispatch *dispatch, Kernel *kernel) {
+    lua_State *L = dispatch->call->L;
+    const CaptureList *captures = &kernel->compiled.captures;
+    Walk *walk = &dispatch->walk;
+    hold_set_kernel(dispatch->hold, kernel_retain(kernel));
+    lua_settop(L, dispatch->top);
     luaL_checkstack(L, captures->count + CAPTURE_WORKSPACE, "too many captured values");
-    walk->call = call;
     walk->captures = captures->items;
-    walk->resolved_count = end;
+    walk->resolved_count = kernel_first_result(kernel);
     walk->values = captures->count <= LOCAL_CAPTURES
                        ? dispatch->local_values
                        : compat_new_userdata(L, (size_t)captures->count * sizeof(Captured));
     walk->base = lua_gettop(L) + 1;
-    walk->values[0] = dispatch->function;
-    lua_pushvalue(L, call->function);
-    /* Captures may lead on from an operand that is passed whole, or that a formula calls. */
-    const bool passes_whole = call_passes_whole(call);
-    for (int i = 0; i < call->settings.operand_count && (passes_whole || call->fusion); i++) {
-        lua_pushvalue(L, call->first_operand + i);
-        walk->values[1 + i].form = (Form){0};
-        if (!passes_whole && call->operands[i])
-            continue;
-        walk->values[1 + i] = call_operand_value(call, NULL, i);
-        if (!form_equal(&walk->values[1 + i].form, &captures->items[1 + i].form))
-            return false;
-    }
-    lua_settop(L, walk->base + call->settings.operand_count);
-    for (int i = 1 + call->settings.operand_count; i < end; i++) {
+    for (int i = 0; i < walk->resolved_count; i++) {
         capture_resolve(walk, i);
-        if (!form_equal(&walk->values[i].form, &captures->items[i].form))
+        if (form_equal(&walk->values[i].form, &captures->items[i].form))
+            continue;
+        /* A table that is not uploaded yet may turn out to have any form. */
+        if (kernel_role(kernel, i) != ROLE_OPERAND || walk->values[i].form.kind != CAPTURE_TABLE ||
+            !work_has_table_at(walk->work, i - 1))
             return false;
     }
     return true;
 }
 
-static bool layout_matches(Dispatch *dispatch) {
-    Call *call = dispatch->call;
-    const Kernel *kernel = dispatch->kernel;
-    const Layout *layout = &dispatch->layout;
-    Captured *values = dispatch->walk.values;
-    call_lay_out(call, kernel->parameter_count, &dispatch->layout);
-    if (layout->rank != kernel->rank || layout->passes_operands != kernel->passes_operands ||
-        layout->passes_indices != kernel->passes_indices || layout->in_place != kernel->in_place)
-        return false;
-    for (int i = 0; i < call->settings.operand_count && !call_passes_whole(call); i++) {
-        values[1 + i] = call_operand_value(call, layout, i);
-        if (!form_equal(&values[1 + i].form, &kernel->compiled.captures.items[1 + i].form))
+static bool outs_match(Dispatch *dispatch, const Kernel *kernel) {
+    for (int i = 0; i < kernel->settings.out_count; i++) {
+        Captured *value = &dispatch->walk.values[kernel_first_result(kernel) + i];
+        capture_describe_array(&dispatch->layout.outs[i], value);
+        if (!form_equal(&value->form, kernel_result_form(kernel, i)))
             return false;
     }
-    for (int i = 0; i < call->settings.out_count; i++) {
-        const Array *out = &layout->arrays[layout->first_out + i];
-        values[first_result(kernel) + i] = (Captured){kernel_array_form(out), .identity = out};
-        if (!form_equal(&values[first_result(kernel) + i].form,
-                        &kernel->compiled.captures.items[first_result(kernel) + i].form))
-            return false;
-    }
-    /* The threads of a library kernel would mean nothing to the user. */
-    const bool names_elements = !call->settings.is_library || kernel->compiled.result_count > 0;
-    dispatch->binding = (Binding){values,          layout->rank,
-                                  layout->extents, names_elements ? call->rank : 0,
-                                  call->shape,     call->settings.is_cooperative ? &call->grid : NULL};
+    return true;
+}
+
+static bool numbers_match(Dispatch *dispatch, Kernel *kernel) {
+    Walk *walk = &dispatch->walk;
+    dispatch->binding = (Binding){.values = walk->values, .layout = &dispatch->layout};
     /* The place of one pick may depend on the value of an earlier one. */
-    for (int i = 0; i < first_result(kernel); i++) {
-        const Capture *capture = &kernel->compiled.captures.items[i];
-        if (capture->step == STEP_PICK)
-            capture_pick_value(&dispatch->walk, i,
-                               kernel_derive(kernel, &dispatch->binding, (int)capture->key));
+    for (int i = 0; i < walk->resolved_count; i++) {
+        if (walk->captures[i].step == STEP_PICK)
+            capture_pick_value(walk, i,
+                               kernel_derive(kernel, &dispatch->binding, (int)walk->captures[i].key));
     }
     return kernel_accepts(kernel, &dispatch->binding);
 }
 
-static bool kernel_matches(Dispatch *dispatch) {
-    const Kernel *kernel = dispatch->kernel;
-    if (!captures_match(dispatch))
-        return false;
-    const Placement placement = call_placement(dispatch->call, dispatch->walk.values, first_result(kernel));
-    if (placement.device != kernel->device || placement.float_dtype != kernel->float_dtype ||
-        placement.default_dtype != kernel->default_dtype)
-        return false;
-    call_upload_operands(dispatch->call, placement);
-    return layout_matches(dispatch);
+static bool placement_matches(const Dispatch *dispatch, const Kernel *kernel) {
+    return placement_equal(place(dispatch, dispatch->walk.resolved_count), kernel->placement);
 }
 
-/* Leaves the captured values on the stack. */
-static void find_kernel(Dispatch *dispatch) {
-    Call *call = dispatch->call;
-    KernelCache *cache = &call->state->run->kernels;
-    const int top = lua_gettop(call->L);
-    dispatch->key = key_of(call, &dispatch->function.form);
-    for (int translations = 0; translations < MAX_TRANSLATIONS; translations++) {
-        for (Kernel *kernel = NULL; (kernel = kernel_cache_next(cache, dispatch->key, kernel)) != NULL;) {
-            dispatch->kernel = kernel;
-            hold_set(dispatch->hold, kernel);
-            if (kernel_matches(dispatch)) {
-                kernel_cache_touch(cache, kernel);
-                return;
-            }
-            lua_settop(call->L, top);
-        }
-        Kernel **owner = call_translate(call);
-        (*owner)->key = dispatch->key;
-        kernel_cache_add(cache, *owner);
-        *owner = NULL;
-        lua_settop(call->L, top);
-    }
-    check_fail(call->L, "the values that the function captures keep changing while it is translated");
-}
-
-static bool is_captured_array(const Dispatch *dispatch, const Parameter *parameter) {
-    return parameter->is_array && parameter->capture > dispatch->call->settings.operand_count &&
-           parameter->capture < first_result(dispatch->kernel);
-}
-
-static bool outs_overlap(const Dispatch *dispatch) {
-    const Call *call = dispatch->call;
-    const Source *source = &dispatch->kernel->compiled.source;
-    bool overlap = dispatch->layout.overlaps;
-    for (int out = 0; out < call->settings.out_count; out++) {
-        for (int i = 0; i < source->parameters.count && !overlap; i++) {
-            const Parameter *parameter = &source->parameters.items[i];
-            const Array *array = is_captured_array(dispatch, parameter)
-                                     ? dispatch->walk.values[parameter->capture].identity
-                                     : NULL;
-            overlap = array && array_overlaps(call->outs[out], array);
+static bool find_cached(Dispatch *dispatch, KernelCache *cache, Digest key) {
+    for (Kernel *kernel = NULL; (kernel = kernel_cache_next(cache, key, kernel)) != NULL;) {
+        if (kernel_fits(kernel, &dispatch->layout) && has_tables_for(dispatch, kernel->placement) &&
+            captures_match(dispatch, kernel) && placement_matches(dispatch, kernel) &&
+            outs_match(dispatch, kernel) && numbers_match(dispatch, kernel)) {
+            kernel_cache_touch(cache, kernel);
+            return true;
         }
     }
-    return overlap;
+    return false;
 }
 
-static void upload_tables(Dispatch *dispatch) {
-    const Source *source = &dispatch->kernel->compiled.source;
-    for (int i = 0; i < source->parameters.count; i++) {
-        const Parameter *parameter = &source->parameters.items[i];
-        if (is_captured_array(dispatch, parameter) && !dispatch->walk.values[parameter->capture].identity)
-            capture_upload(&dispatch->walk, parameter->capture, dispatch->kernel->device, parameter->dtype);
+static bool has_array_operand(const Work *work) {
+    bool has = false;
+    for (int i = 0; i < work->settings.operand_count; i++)
+        has = has || work->operands[i];
+    return has;
+}
+
+/* Where the tables are to go. A captured array may draw a call of nothing but tables to its own device. That
+ * takes a walk to find out, which is only worth while if the function has run elsewhere before. */
+static Placement foresee_placement(Dispatch *dispatch, KernelCache *cache, Digest key) {
+    const Placement own = place(dispatch, 0);
+    bool has_run_elsewhere = false;
+    for (Kernel *kernel = NULL; (kernel = kernel_cache_next(cache, key, kernel)) != NULL;)
+        has_run_elsewhere = has_run_elsewhere || kernel->placement.device != own.device;
+    if (!has_run_elsewhere || has_array_operand(&dispatch->work))
+        return own;
+    for (Kernel *kernel = NULL; (kernel = kernel_cache_next(cache, key, kernel)) != NULL;) {
+        if (captures_match(dispatch, kernel) && placement_matches(dispatch, kernel))
+            return kernel->placement;
     }
+    return own;
 }
 
-static void prepare_writes(const Dispatch *dispatch) {
+/* Translating */
+
+/* Captured arrays have a say in the device and the float type, but only translating finds them. Code that one
+ * float type rules out and the other does not could make the choice go back and forth. */
+static void translate(Dispatch *dispatch) {
     const Call *call = dispatch->call;
-    const Source *source = &dispatch->kernel->compiled.source;
-    const int results = first_result(dispatch->kernel);
-    for (int i = 0; i < source->parameters.count; i++) {
-        const Parameter *parameter = &source->parameters.items[i];
-        const int capture = parameter->capture;
-        if (!parameter->is_written || capture < 0 || (capture >= results && call->settings.out_count == 0))
-            continue;
-        const Array *array =
-            capture >= results ? call->outs[capture - results] : dispatch->walk.values[capture].identity;
-        memory_prepare_write(call->L, &array->buffer);
+    const int parameter_count = translate_outline(call, dispatch->hold).parameter_count;
+    Placement placement = place(dispatch, 0);
+    for (int attempt = 0; attempt < MAX_PLACEMENTS; attempt++) {
+        Error error;
+        lua_settop(call->L, dispatch->top);
+        if (call->work.settings.mode == MODE_KERNEL &&
+            !launch_check_grid(placement.device, &call->work.grid, &error))
+            state_raise(call->L, &error);
+        upload_tables(dispatch, placement);
+        lay_out(dispatch, parameter_count);
+        translate_kernel(&dispatch->walk, dispatch->hold, placement);
+        const Placement wanted = place(dispatch, dispatch->walk.resolved_count);
+        hold_clear_translation(dispatch->hold);
+        if (wanted.device == placement.device && wanted.float_dtype == placement.float_dtype)
+            return;
+        placement = wanted;
+    }
+    check_fail(call->L, "cannot choose the kernel's float type; give it with the option 'float'");
+}
+
+/* The whole way */
+
+/* A new kernel is matched like any other, since that is what fills in the binding. */
+static void choose_kernel(Dispatch *dispatch) {
+    KernelCache *cache = &dispatch->call->state->run->kernels;
+    const Digest key = kernel_key(&dispatch->work, &dispatch->walk.described_function.form);
+    const Kernel *relative = kernel_cache_next(cache, key, NULL);
+    if (relative) {
+        const int parameter_count = relative->convention.parameter_count;
+        if (dispatch->work.tables)
+            upload_tables(dispatch, foresee_placement(dispatch, cache, key));
+        lay_out(dispatch, parameter_count);
+    }
+    for (int translations = 0; !find_cached(dispatch, cache, key); translations++) {
+        if (translations == MAX_TRANSLATIONS)
+            check_fail(dispatch->call->L,
+                       "the values that the function captures keep changing while it is translated");
+        translate(dispatch);
+        dispatch->hold->kernel->key = key;
+        kernel_cache_add(cache, kernel_retain(dispatch->hold->kernel));
     }
 }
 
-/* The kernel sees a new array in the launch's own dimensions, which may be fewer. */
-static void push_results(Dispatch *dispatch) {
-    const Call *call = dispatch->call;
-    const Kernel *kernel = dispatch->kernel;
-    Layout *layout = &dispatch->layout;
-    luaL_checkstack(call->L, kernel->compiled.result_count + LUA_MINSTACK, "too many results");
-    for (int i = 0; i < kernel->compiled.result_count; i++) {
-        if (call->settings.out_count > 0) {
-            lua_pushvalue(call->L, call->first_out + i);
-            continue;
-        }
-        const DType dtype = kernel->compiled.captures.items[first_result(kernel) + i].form.dtype;
-        const Array *result =
-            array_push_new(call->L, call->state, kernel->device, dtype, call->rank, call->shape);
-        Array *seen = &layout->arrays[layout->count++];
-        array_describe(seen, dtype, layout->rank, layout->extents);
-        seen->buffer = result->buffer;
-        dispatch->walk.values[first_result(kernel) + i] = (Captured){.identity = seen};
-    }
+const Kernel *dispatch_find(Dispatch *dispatch, const Call *call) {
+    begin(dispatch, call);
+    borrow_arrays(dispatch);
+    choose_kernel(dispatch);
+    return dispatch->hold->kernel;
 }
 
-/* The layout only borrows buffers, and a finalizer may have freed any array since it was made. */
-static void check_arrays_live(const Dispatch *dispatch) {
-    const Call *call = dispatch->call;
-    const Source *source = &dispatch->kernel->compiled.source;
-    for (int i = 0; i < call->settings.operand_count; i++) {
-        if (call->operands[i])
-            array_check_live(call->L, call->operands[i]);
-    }
-    for (int i = 0; i < call->settings.out_count; i++)
-        array_check_live(call->L, call->outs[i]);
-    for (int i = 0; i < source->parameters.count; i++) {
-        if (is_captured_array(dispatch, &source->parameters.items[i]))
-            array_check_live(call->L, dispatch->walk.values[source->parameters.items[i].capture].identity);
-    }
-}
-
-static void free_arrays(const Call *call, int first, int end) {
-    for (int index = first; index < end; index++) {
-        Array *array = array_test(call->L, call->state, index);
-        if (array)
-            array_free(array);
-    }
-}
-
-static int launch(Dispatch *dispatch) {
-    const Call *call = dispatch->call;
-    lua_State *L = call->L;
-    RunState *run = call->state->run;
-    Kernel *kernel = dispatch->kernel;
-    Binding *binding = &dispatch->binding;
-    const int first_temporary = lua_gettop(L) + 1;
-    const int64_t packed_bytes = kernel->compiled.source.packed_bytes;
-    if (kernel->compiled.draws_random)
-        binding->stream = run_take_stream(L, run);
-    upload_tables(dispatch);
-    if (kernel->compiled.source.packing == PACKING_IN_MEMORY)
-        binding->inputs = array_push_new(L, call->state, kernel->device, DTYPE_UINT8, 1, &packed_bytes);
-    if (kernel->compiled.prints)
-        binding->prints = prints_push_new(L, call->state, kernel->device);
-    if (kernel->compiled.races.has_global_shadow)
-        shadow_push(L, call->state, kernel, binding);
-    const int temporaries_end = lua_gettop(L) + 1;
-    push_results(dispatch);
-    prepare_writes(dispatch);
-    check_arrays_live(dispatch);
-
-    Error error;
-    const int result_count = kernel->compiled.result_count;
-    if (!kernel_launch(kernel, binding, &error))
-        state_raise(L, &error);
-    if (binding->prints)
-        prints_show(L, kernel, binding->prints);
-    free_arrays(call, first_temporary, temporaries_end);
-    if (call->has_tables)
-        free_arrays(call, call->uploads, call->uploads + call->settings.operand_count);
-    if (call->fusion)
-        call_unfuse(call);
-    return result_count;
+const Kernel *dispatch_translate(Dispatch *dispatch, const Call *call) {
+    begin(dispatch, call);
+    translate(dispatch);
+    lua_settop(call->L, dispatch->top);
+    return dispatch->hold->kernel;
 }
 
 /* Outs that overlap what the kernel reads are written afterwards, from new arrays of their dtypes. */
 static int launch_through_temporaries(Dispatch *dispatch) {
-    Call *call = dispatch->call;
+    const Call *call = dispatch->call;
     lua_State *L = call->L;
-    const int count = call->settings.out_count;
-    call->settings.out_count = 0;
-    call->device = dispatch->kernel->device;
-    find_kernel(dispatch);
-    launch(dispatch);
-    const int first = lua_gettop(L) - count + 1;
+    Work *work = &dispatch->work;
+    work->settings.out_count = 0;
+    work->device = dispatch->hold->kernel->placement.device;
+    work->rank = dispatch->layout.shape_rank;
+    memcpy(work->shape, dispatch->layout.shape, sizeof work->shape);
+    choose_kernel(dispatch);
+    const int count = launch_kernel(dispatch), first = lua_gettop(L) - count + 1;
     for (int i = 0; i < count; i++) {
         Array *temporary = array_test(L, call->state, first + i);
-        Error error;
-        memory_prepare_write(L, &call->outs[i]->buffer);
-        array_check_live(L, call->outs[i]);
-        if (!array_copy(call->outs[i], temporary, &error))
-            state_raise(L, &error);
+        Array out = *work->outs[i];
+        memory_prepare_write(L, &out.buffer);
+        array_copy_live(L, &out, temporary);
         array_free(temporary);
         lua_pushvalue(L, call->first_out + i);
         lua_replace(L, first + i);
@@ -292,39 +272,19 @@ static int launch_through_temporaries(Dispatch *dispatch) {
     return count;
 }
 
-static void begin_dispatch(Dispatch *dispatch, Call *call) {
-    lua_State *L = call->L;
-    dispatch->call = call;
-    call->stretches_to = call->settings.out_count > 0 ? call->outs[0] : NULL;
-    luaL_checkstack(L, call->settings.operand_count + CAPTURE_WORKSPACE, "too many operands");
-    if (call->has_tables && call->uploads == 0) {
-        call->uploads = lua_gettop(L) + 1;
-        lua_settop(L, lua_gettop(L) + call->settings.operand_count);
-    }
-    capture_describe(L, call->state, call->function, &dispatch->function);
-}
-
-const Kernel *call_find_kernel(Call *call) {
-    Dispatch dispatch;
-    begin_dispatch(&dispatch, call);
-    dispatch.hold = hold_push_new(call->L);
-    const int top = lua_gettop(call->L);
-    find_kernel(&dispatch);
-    lua_settop(call->L, top);
-    return dispatch.kernel;
-}
-
-int call_run(Call *call) {
-    lua_State *L = call->L;
-    Dispatch dispatch;
-    begin_dispatch(&dispatch, call);
-    dispatch.hold = hold_push_spare(L, call->state->run);
-    const int top = lua_gettop(L);
-    find_kernel(&dispatch);
-    const bool overlaps = outs_overlap(&dispatch);
-    if (overlaps)
-        lua_settop(L, top);
-    const int count = overlaps ? launch_through_temporaries(&dispatch) : launch(&dispatch);
-    hold_make_spare(L, call->state->run, dispatch.hold);
+int dispatch_launch(Dispatch *dispatch) {
+    const bool overlaps = kernel_overlaps_outs(dispatch->hold->kernel, &dispatch->binding);
+    const int count = overlaps ? launch_through_temporaries(dispatch) : launch_kernel(dispatch);
+    dispatch_end(dispatch);
     return count;
+}
+
+void dispatch_end(const Dispatch *dispatch) {
+    hold_release(dispatch->call->L, dispatch->call->state->run, dispatch->hold);
+}
+
+int call_run(const Call *call) {
+    Dispatch dispatch;
+    dispatch_find(&dispatch, call);
+    return dispatch_launch(&dispatch);
 }

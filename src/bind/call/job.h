@@ -4,17 +4,42 @@
 
 #include "bind/call/library.h"
 
-/* The kernel's first parameter is a table, `job`, whose fields it reads like captures. It
- * runs unchecked, but for expressions and what it invokes.
+/* A launch as plain data. The kernel's first parameter is a table, `job`, whose fields it reads like
+ * captures.
  *
- * A job lives on the stack from job_begin until it is launched. */
+ *     job_run(&(Job){.L = L, .state = state, .file = "move", .function = "gather", .name = "gather",
+ *                    .float_dtype = DTYPE_NONE, .table = 1, .mode = MODE_EACH, .rank = 1, .shape = {count}});
+ */
 typedef struct Job {
-    Call call;
-    Fusion fusion;
-    int table;
+    lua_State *L;
+    State *state;
+    const char *file, *function; /* in kernels/lua/ */
+    const char *name;            /* which profiles show */
+    Device *device;              /* or NULL, which leaves it to the arrays */
+    DType float_dtype;           /* one that is no float leaves it to the arrays */
+    int table;                   /* the place of `job` on the stack */
+    bool is_checked;             /* otherwise only expressions and the functions that it invokes are */
+
+    /* The `source_count` arrays from `source` on, which may be pending and are broadcast together, are what
+     * the kernel's `element` gives. Their dimensions from `first_along` to before `end_along` are its middle
+     * axis. */
+    int source, source_count, first_along, end_along;
+    bool repeats_use; /* it is an algorithm's second pass over them */
+
+    /* MODE_KERNEL runs a cooperative kernel over the grid. MODE_EACH and MODE_GENERATE also give the function
+     * the indices of the shape, and the latter stores its results as `dtype`. */
+    Mode mode;
+    Grid grid;
+    int rank;
+    int64_t shape[MAX_RANK];
+    DType dtype;
 } Job;
 
-/* `name` is what profiles show. A `float_dtype` that is no float leaves the choice to the arrays. */
+/* Pushes the result of a MODE_GENERATE, and gives the number of results. */
+int job_run(const Job *job);
+
+/* The rest builds a job from C. Its table lives on the stack from job_begin until it is launched. */
+
 void job_begin(Job *job, lua_State *L, State *state, const char *file, const char *function, const char *name,
                Device *device, DType float_dtype);
 void job_set_integer(const Job *job, const char *field, int64_t value);
@@ -22,8 +47,6 @@ void job_set_integer(const Job *job, const char *field, int64_t value);
 void job_set_text(const Job *job, const char *field, const char *text);
 /* The value at an absolute `index`; for 0, the field stays nil. */
 void job_set_value(const Job *job, const char *field, int index);
-/* Makes the `count` arrays from `source` on, which may be pending and are broadcast together, what the
- * kernel's `element` gives. Their dimensions from `first` to before `end` are its middle axis. */
 void job_read(Job *job, int source, int count, int first, int end);
 
 /* As a cooperative kernel. */

@@ -1,21 +1,6 @@
 #include "bind/call/lazy.h"
 
 #include "bind/call/library.h"
-#include "bind/values/capture.h"
-
-/* A finalizer may compute or free an expression while a kernel that reads its operands is being found. */
-typedef struct Pins {
-    int count;
-    Buffer *buffers[];
-} Pins;
-
-static void drop_function(void *L, int function) {
-    luaL_unref(L, LUA_REGISTRYINDEX, function);
-}
-
-static FunctionSink lazy_sink(lua_State *L) {
-    return (FunctionSink){drop_function, L};
-}
 
 _Noreturn static void fail_for_memory(lua_State *L) {
     check_fail(L, "not enough host memory for an array expression");
@@ -49,16 +34,7 @@ void lazy_set_argument(lua_State *L, Expression *expression, int index, Expressi
         fail_for_memory(L);
 }
 
-void array_drop(lua_State *L, Array *array) {
-    Expression *pending = array->pending;
-    array->pending = NULL;
-    if (pending && pending->owner == array)
-        pending->owner = NULL;
-    expression_release(pending, lazy_sink(L));
-    array_release(array);
-}
-
-static void fuse(Call *call, Fusion *fusion, int leading, int first, int count, const Expression *storing);
+static void fuse(Call *call, Fusion *fusion, FusedValues values, const Expression *storing);
 
 /* Stores the array at `source` in the one at `target`, or for 0 in a new one, which it pushes. If it `casts`,
  * a value that does not fit is no error. */
@@ -69,16 +45,17 @@ static void store(lua_State *L, State *state, int target, int source, const Expr
     const DType from = array_test(L, state, source)->dtype;
     const DType to = target ? array_test(L, state, target)->dtype : from;
     library_begin_call(&call, L, state, MODE_MAP, "elements", casts ? dtype_table[to].name : "identity");
-    call.name = casts ? "astype" : array_test(L, state, source)->pending ? "expression" : "assign";
-    call.settings.dtype_count = 1;
-    call.settings.dtypes[0] = (uint8_t)to;
-    call.settings.unchecked = casts || from == to;
-    call.settings.float_dtype = from == DTYPE_FLOAT64 || to == DTYPE_FLOAT64 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
+    call.work.name = casts ? "astype" : array_test(L, state, source)->pending ? "expression" : "assign";
+    call.work.settings.dtype_count = 1;
+    call.work.settings.dtypes[0] = (uint8_t)to;
+    call.work.settings.unchecked = casts || from == to;
+    call.work.settings.float_dtype =
+        from == DTYPE_FLOAT64 || to == DTYPE_FLOAT64 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
     if (target) {
         call.first_out = target;
-        call.outs[call.settings.out_count++] = array_test(L, state, target);
+        call.work.outs[call.work.settings.out_count++] = array_test(L, state, target);
     }
-    fuse(&call, &fusion, 0, source, 1, storing);
+    fuse(&call, &fusion, (FusedValues){.first = source, .count = 1}, storing);
     call_run(&call);
 }
 
@@ -114,7 +91,7 @@ static void compute(lua_State *L, State *state, Expression *expression, Array *h
     expression->references++;
     store(L, state, 0, holder_index, expression, false);
     Array *computed = array_test(L, state, -1);
-    if (expression_is_pending(expression) && !expression_settle(expression, computed, lazy_sink(L)))
+    if (expression_is_pending(expression) && !expression_settle(expression, computed, array_function_sink(L)))
         fail_for_memory(L);
     array_release(computed);
     array_drop(L, holder);
@@ -127,9 +104,7 @@ static Array *push_holder(lua_State *L, State *state) {
     return array_push_blank(L, state);
 }
 
-void array_force(lua_State *L, State *state, const Array *array) {
-    if (!array->pending)
-        return;
+void lazy_compute(lua_State *L, State *state, const Array *array) {
     Array *holder = push_holder(L, state);
     if (array->pending)
         compute(L, state, array->pending, holder, lua_gettop(L));
@@ -147,38 +122,17 @@ void lazy_bound(lua_State *L, State *state) {
     }
 }
 
-static void release_pins(Pins *pins) {
-    while (pins->count > 0)
-        buffer_release(pins->buffers[--pins->count]);
-}
-
-static int collect_pins(lua_State *L) {
-    release_pins(lua_touserdata(L, 1));
-    return 0;
-}
-
-static Pins *push_pins(lua_State *L) {
-    Pins *pins = compat_new_userdata(L, sizeof *pins + FUSION_OPERANDS * sizeof(Buffer *));
-    pins->count = 0;
-    state_set_finalizer(L, "gpu.pins", collect_pins);
-    return pins;
-}
-
-void call_unfuse(const Call *call) {
-    release_pins(lua_touserdata(call->L, call->first_operand - 1));
-}
-
 /* Finds the device and the shape that the values have together. */
 static Array survey(Call *call, int first, int count) {
     Array together = {0};
-    Device *const given = call->device;
+    Device *const given = call->work.device;
     for (int index = first; index < first + count; index++) {
         const Array *array = array_test(call->L, call->state, index);
         if (!array)
             continue;
         array_check_live(call->L, array);
-        array_check_device(call->L, array, call->device, given != NULL);
-        call->device = array_device(array);
+        array_check_device(call->L, array, call->work.device, given != NULL);
+        call->work.device = array_device(array);
         array_check_broadcast(call->L, &together.rank, together.shape, array);
     }
     if (shape_count(together.rank, together.shape) < 0)
@@ -187,15 +141,16 @@ static Array survey(Call *call, int first, int count) {
 }
 
 /* Lays the values out, or gives an expression to compute before trying again. Allocates nothing. */
-static Expression *try_to_fuse(Call *call, Fusion *fusion, int first, int count, const Expression *storing) {
+static Expression *try_to_fuse(Call *call, Fusion *fusion, FusedValues values, const Expression *storing) {
+    const int first = values.first, count = values.count;
     const Array together = survey(call, first, count);
-    const Array *covered = call->settings.out_count > 0 ? call->outs[0] : &together;
+    const Array *covered = call->work.settings.out_count > 0 ? call->work.outs[0] : &together;
     Expression *largest = NULL;
     fusion_begin(fusion);
     for (int index = first; index < first + count; index++) {
         const Array *array = array_test(call->L, call->state, index);
         Expression *pending = array ? array->pending : NULL;
-        Expression *repeated = pending && !call->is_lazy && !call->repeats_use
+        Expression *repeated = pending && !call->is_lazy && !values.repeats_use
                                    ? fusion_find_repeated(pending, array_count(covered))
                                    : NULL;
         if (repeated && repeated != storing)
@@ -216,25 +171,25 @@ static Expression *try_to_fuse(Call *call, Fusion *fusion, int first, int count,
     return NULL;
 }
 
-static void fuse(Call *call, Fusion *fusion, int leading, int first, int count, const Expression *storing) {
+static void fuse(Call *call, Fusion *fusion, FusedValues values, const Expression *storing) {
     lua_State *L = call->L;
     luaL_checkstack(L, FUSION_OPERANDS + CAPTURE_WORKSPACE, "too many operands");
-    Pins *pins = push_pins(L);
-    while (try_to_fuse(call, fusion, first, count, storing)) {
+    call->hold = hold_push(L, call->state->run);
+    while (try_to_fuse(call, fusion, values, storing)) {
         Array *holder = push_holder(L, call->state);
-        Expression *part = try_to_fuse(call, fusion, first, count, storing);
+        Expression *part = try_to_fuse(call, fusion, values, storing);
         if (part)
             compute(L, call->state, part, holder, lua_gettop(L));
         lua_pop(L, 1);
     }
     if (!call->is_lazy)
         fusion_note_use(fusion);
-    call->fusion = fusion;
+    call->work.fusion = fusion;
     call->first_operand = lua_gettop(L) + 1;
-    call->settings.operand_count = 0;
-    if (leading) {
-        lua_pushvalue(L, leading);
-        call->operands[call->settings.operand_count++] = NULL;
+    call->work.settings.operand_count = 0;
+    if (values.leading) {
+        lua_pushvalue(L, values.leading);
+        call->work.operands[call->work.settings.operand_count++] = NULL;
         fusion->formula.first_capture++;
     }
     for (int i = 0; i < fusion->operand_count; i++) {
@@ -244,11 +199,12 @@ static void fuse(Call *call, Fusion *fusion, int leading, int first, int count, 
         else
             lua_pushnil(L);
         if (operand->array.buffer)
-            pins->buffers[pins->count++] = buffer_retain(operand->array.buffer);
-        call->operands[call->settings.operand_count++] = operand->array.rank > 0 ? &operand->array : NULL;
+            hold_buffer(call->hold, operand->array.buffer);
+        call->work.operands[call->work.settings.operand_count++] =
+            operand->array.rank > 0 ? &operand->array : NULL;
     }
 }
 
-void call_fuse(Call *call, Fusion *fusion, int leading, int first, int count) {
-    fuse(call, fusion, leading, first, count, NULL);
+void call_fuse(Call *call, Fusion *fusion, FusedValues values) {
+    fuse(call, fusion, values, NULL);
 }

@@ -16,23 +16,35 @@ void lazy_set_argument(lua_State *L, Expression *expression, int index, Expressi
 /* Computes parts of the array on top of the stack until the rest is of a bounded size. */
 void lazy_bound(lua_State *L, State *state);
 
-/* Makes the `count` values from `first` on, which are arrays, numbers or booleans, the call's operands,
- * through a formula that has them as its outputs. `leading` is the place of an operand to go ahead of them,
- * or 0. Pushes. */
-void call_fuse(Call *call, Fusion *fusion, int leading, int first, int count);
-/* Lets go of the memory that a fused call has read, without waiting for the collector. */
-void call_unfuse(const Call *call);
+/* The State's hook, through which array_force computes an array. */
+void lazy_compute(lua_State *L, State *state, const Array *array);
 
-/* lazy_operators.c */
+/* Values on the stack, which are arrays, numbers or booleans, for a kernel to read through a formula. */
+typedef struct FusedValues {
+    int first, count;
+    int leading;      /* the place of an operand to go ahead of them, or 0 */
+    bool repeats_use; /* by an algorithm's second pass, which is no reason to store an expression */
+} FusedValues;
+
+/* The last step of parsing a call: makes those its operands, and pushes the hold that keeps what they read.
+ */
+void call_fuse(Call *call, Fusion *fusion, FusedValues values);
+
+/* Assigns a source that is pending, or of another dtype. */
+void array_store(lua_State *L, State *state, int target, int source);
+/* What `a:astype(dtype)` gives, for the array at `source`. */
+void array_push_cast(lua_State *L, State *state, int source, DType dtype);
+
+/* step.c */
 
 /* Pushes the array that an operation gives for the values from `first` on. */
 void lazy_push_step(lua_State *L, State *state, Operation operation, int first);
 /* Pushes the array at `index`, as a dtype that holds its values, or as floats or truths. */
 void lazy_push_converted(lua_State *L, State *state, int index, DType dtype);
 
-/* lazy_function.c */
+/* defer.c */
 
 /* call_run for the option `lazy`. The operands are as the user gave them, `count` from `first` on. */
-int call_defer(Call *call, int first, int count);
+int call_defer(const Call *call, int first, int count);
 
 #endif

@@ -1,7 +1,6 @@
 #include "bind/call/library.h"
 
 #include "base/embedded.h"
-#include "bind/values/capture.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -19,7 +18,6 @@ static int require_file(lua_State *L) {
 
 /* Stand-ins for all that kernels know, by library, so that no change to a script's globals reaches ours. */
 static void push_builtins(lua_State *L, State *state) {
-    lua_rawgeti(L, LUA_REGISTRYINDEX, state->run->known_functions);
     lua_newtable(L);
     for (int i = 0; builtin_name(i).library; i++) {
         lua_getfield(L, -1, builtin_name(i).library);
@@ -32,15 +30,13 @@ static void push_builtins(lua_State *L, State *state) {
         lua_pushinteger(L, i);
         lua_pushcclosure(L, only_on_device, 1);
         lua_pushvalue(L, -1);
-        lua_pushinteger(L, i);
-        lua_rawset(L, -6);
+        function_declare_builtin(L, state, i);
         lua_setfield(L, -2, builtin_name(i).name);
         lua_pop(L, 1);
     }
     lua_pushlightuserdata(L, state);
     lua_pushcclosure(L, require_file, 1);
     lua_setfield(L, -2, "require");
-    lua_replace(L, -2);
 }
 
 static void load_file(lua_State *L, State *state, const char *name) {
@@ -79,10 +75,10 @@ void library_begin_call(Call *call, lua_State *L, State *state, Mode mode, const
     lua_getfield(L, -1, function);
     lua_replace(L, -2);
     call->function = lua_gettop(L);
-    call->name = function;
-    call->settings.is_library = call->settings.unchecked = true;
+    call->work.name = function;
+    call->work.settings.is_library = call->work.settings.unchecked = true;
 }
 
 bool library_plans_for_cpu(const State *state, const Device *device) {
-    return run_schedule_for(state->run, device) == SCHEDULE_CPU;
+    return schedule_for_device(state->run->forced, device) == SCHEDULE_CPU;
 }

@@ -5,18 +5,20 @@
 
 static const char *const MODE_NAMES[] = {"run_on_gpu", "map", "generate", "each", "kernel", "translate"};
 
+/* The lists are left as they are, since clearing them would be much of the cost of a small launch. */
 Call *call_begin(Call *call, lua_State *L, Mode mode) {
     call->L = L;
     call->state = state_get(L);
-    call->settings =
+    call->work.settings =
         (Settings){.mode = (uint8_t)mode, .is_cooperative = mode == MODE_KERNEL, .float_dtype = DTYPE_NONE};
-    call->name = NULL;
-    call->device = call->uploaded_to = NULL;
-    call->language = LANGUAGE_OPENCL;
-    call->stretches_to = NULL;
-    call->fusion = NULL;
-    call->has_tables = call->is_lazy = call->repeats_use = false;
-    call->first_operand = call->first_out = call->uploads = call->rank = 0;
+    call->work.name = NULL;
+    call->work.device = NULL;
+    call->work.language = LANGUAGE_OPENCL;
+    call->work.fusion = NULL;
+    call->work.tables = 0;
+    call->hold = NULL;
+    call->is_lazy = false;
+    call->first_operand = call->first_out = call->work.rank = 0;
     return call;
 }
 
@@ -45,18 +47,18 @@ void function_check(lua_State *L, State *state, int index, const char *prefix, c
 }
 
 void call_set_function(Call *call, int index) {
-    function_check(call->L, call->state, index, "gpu.", MODE_NAMES[call->settings.mode]);
+    function_check(call->L, call->state, index, "gpu.", MODE_NAMES[call->work.settings.mode]);
     call->function = index;
 }
 
 /* To the runtime, which names a thread that fails, the launch is blocks of threads in row-major order. */
 void call_set_grid(Call *call, Grid grid) {
-    call->grid = grid;
-    call->rank = 2 * GRID_AXES;
+    call->work.grid = grid;
+    call->work.rank = 2 * GRID_AXES;
     for (int axis = 0; axis < GRID_AXES; axis++) {
-        call->settings.block[axis] = (int32_t)grid.block[axis];
-        call->shape[GRID_AXES - 1 - axis] = (int64_t)grid.groups[axis];
-        call->shape[2 * GRID_AXES - 1 - axis] = (int64_t)grid.block[axis];
+        call->work.settings.block[axis] = (int32_t)grid.block[axis];
+        call->work.shape[GRID_AXES - 1 - axis] = (int64_t)grid.groups[axis];
+        call->work.shape[2 * GRID_AXES - 1 - axis] = (int64_t)grid.block[axis];
     }
 }
 
@@ -70,7 +72,7 @@ static int check_result_list(lua_State *L, int index, const char *option) {
 
 static void read_dtypes(Call *call) {
     lua_State *L = call->L;
-    Settings *settings = &call->settings;
+    Settings *settings = &call->work.settings;
     const int list = lua_gettop(L);
     settings->one_for_all = !lua_istable(L, list);
     settings->dtype_count = settings->one_for_all ? 1 : (uint8_t)check_result_list(L, list, "dtype");
@@ -85,7 +87,7 @@ static void read_dtypes(Call *call) {
 /* From the top of the stack. Leaves the arrays there, where they stay alive, and makes the dtypes theirs. */
 static void read_outs(Call *call) {
     lua_State *L = call->L;
-    Settings *settings = &call->settings;
+    Settings *settings = &call->work.settings;
     const int given = lua_gettop(L);
     const bool is_list = lua_istable(L, given);
     const int count = is_list ? check_result_list(L, given, "out") : 1;
@@ -100,14 +102,14 @@ static void read_outs(Call *call) {
         if (!array_test(L, call->state, -1))
             check_fail(L, "the option 'out' must be an array, or a list of arrays, got %s",
                        check_describe(L, -1).text);
-        call->outs[i] = array_check(L, call->state, -1);
+        call->work.outs[i] = array_check(L, call->state, -1);
         const DType dtype = settings->one_for_all ? first_dtype : (DType)settings->dtypes[i];
-        if (settings->dtype_count > 0 && dtype != call->outs[i]->dtype)
+        if (settings->dtype_count > 0 && dtype != call->work.outs[i]->dtype)
             check_fail(L, "the option 'dtype' is %s, but 'out' holds %s", dtype_table[dtype].name,
-                       dtype_table[call->outs[i]->dtype].name);
-        settings->dtypes[i] = (uint8_t)call->outs[i]->dtype;
+                       dtype_table[call->work.outs[i]->dtype].name);
+        settings->dtypes[i] = (uint8_t)call->work.outs[i]->dtype;
         for (int other = 0; other < i; other++) {
-            if (array_sharing(call->outs[other], call->outs[i]) == SHARING_SOME)
+            if (array_sharing(call->work.outs[other], call->work.outs[i]) == SHARING_SOME)
                 check_fail(
                     L, "entries %d and %d of the option 'out' share elements, so one result would be lost",
                     other + 1, i + 1);
@@ -130,7 +132,7 @@ static bool check_races(lua_State *L) {
  * outlive any change to the table. Gives whether this way of running has such an option. */
 static bool read_option(Call *call, const char *option, int kept) {
     lua_State *L = call->L;
-    Settings *settings = &call->settings;
+    Settings *settings = &call->work.settings;
     const bool translates = settings->mode == MODE_TRANSLATE;
     const bool has_results = settings->mode != MODE_EACH && settings->mode != MODE_KERNEL;
     if (strcmp(option, "out") == 0 && has_results && !translates) {
@@ -144,7 +146,7 @@ static bool read_option(Call *call, const char *option, int kept) {
             check_fail(L, "the option 'float' must be \"float32\" or \"float64\", got %s",
                        check_describe(L, -1).text);
     } else if (strcmp(option, "device") == 0 && !translates) {
-        call->device = state_check_device(L, call->state, lua_gettop(L));
+        call->work.device = state_check_device(L, call->state, lua_gettop(L));
     } else if (strcmp(option, "unchecked") == 0) {
         settings->unchecked = check_flag(L, -1, option);
     } else if (strcmp(option, "lazy") == 0 &&
@@ -159,8 +161,8 @@ static bool read_option(Call *call, const char *option, int kept) {
     } else if (strcmp(option, "name") == 0) {
         if (lua_type(L, -1) != LUA_TSTRING)
             check_fail(L, "the option 'name' must be a string, got %s", check_describe(L, -1).text);
-        call->name = check_to_text(L, -1);
-        if (!call->name)
+        call->work.name = check_to_text(L, -1);
+        if (!call->work.name)
             check_fail(L, "the option 'name' cannot hold a zero byte");
         lua_pushvalue(L, -1);
         lua_replace(L, kept);
@@ -173,7 +175,7 @@ static bool read_option(Call *call, const char *option, int kept) {
 
 void call_read_options(Call *call, int index) {
     lua_State *L = call->L;
-    const char *caller = MODE_NAMES[call->settings.mode];
+    const char *caller = MODE_NAMES[call->work.settings.mode];
     if (lua_isnoneornil(L, index))
         return;
     check_plain_options(L, index, "gpu.", caller);

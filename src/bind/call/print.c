@@ -1,5 +1,5 @@
 /* Writes what a kernel's `print` recorded, as the host's own `print` would have. */
-#include "bind/call/call.h"
+#include "bind/call/dispatch.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -46,7 +46,7 @@ void prints_show(lua_State *L, const Kernel *kernel, Array *prints) {
     Error failure;
     Error error;
     uint32_t asked = 0;
-    const bool failed = !device_sync(kernel->device, &failure);
+    const bool failed = !device_sync(kernel->placement.device, &failure);
     bool is_read = buffer_read(prints->buffer, 0, sizeof asked, &asked, &error);
     const size_t count = asked < PRINT_WORDS ? asked : PRINT_WORDS - 1;
     uint32_t *words = compat_new_userdata(L, count * sizeof *words);

@@ -1,6 +1,6 @@
 /* The streams of random numbers that launches take, and gpu.seed. */
 #include "bind/call/call.h"
-#include "bind/module.h"
+#include "bind/core/class.h"
 
 #include <string.h>
 

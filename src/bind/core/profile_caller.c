@@ -1,5 +1,5 @@
 /* The line of the user's code that a profile blames for some work. */
-#include "bind/module.h"
+#include "bind/core/class.h"
 
 #include <string.h>
 

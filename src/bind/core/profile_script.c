@@ -1,5 +1,5 @@
 /* LUA_GPU_PROFILE: a profile of the whole script, which ends with the state or the process. */
-#include "bind/module.h"
+#include "bind/core/class.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,7 @@
-/* What the module keeps for each Lua state, and how it raises errors. */
+/* This folder is what all of the binding stands on: the State that the module keeps for each Lua state, the
+ * differences between hosts, the checks of arguments, and errors. The layers below report a failure in an
+ * Error, and state_raise turns that into a Lua error. Since any Lua call may raise, whatever must be released
+ * lives in a userdata with a finalizer, which is pushed before the thing is acquired. */
 #ifndef LUA_GPU_BIND_CORE_STATE_H
 #define LUA_GPU_BIND_CORE_STATE_H
 
@@ -17,10 +20,15 @@ typedef struct Profiling {
     ExitWatch exit_watch;
 } Profiling;
 
+struct Array;
+
 /* A userdata that the registry keeps alive. It is upvalue 1 of every C function of the module. */
 typedef struct State {
     bool is_luajit;
     struct RunState *run;
+    struct KnownFunctions *functions;
+    /* The one way back up through the layers: reading a lazy array takes a launch. Use array_force. */
+    void (*compute_array)(lua_State *L, struct State *state, const struct Array *array);
 
     bool has_devices, is_closed;
     DeviceList devices;
@@ -38,6 +46,8 @@ typedef struct State {
     Profiling profiling;
 } State;
 
+void profile_caller_open(lua_State *L, State *state);
+void profile_script_open(lua_State *L, State *state); /* after profile_caller_open */
 /* Makes this thread the one whose stack says which line caused the work that follows. */
 void profile_note_thread(lua_State *L, State *state);
 /* As the state closes. */

@@ -2,7 +2,6 @@
 
 #include "bind/core/memory.h"
 #include "bind/values/element.h"
-#include "bind/values/table.h"
 
 #include <inttypes.h>
 
@@ -27,16 +26,15 @@ Array *array_check(lua_State *L, State *state, int index) {
 }
 
 void array_check_device(lua_State *L, const Array *array, const Device *device, bool is_chosen) {
-    if (device && device != array_device(array))
-        check_fail(L, "%s on %s, but an array is on %s; move it with a:to(device)",
-                   is_chosen ? "the call is to run" : "one array is", device->info.id,
-                   array_device(array)->info.id);
+    Error error;
+    if (!array_is_on(array, device, is_chosen, &error))
+        state_raise(L, &error);
 }
 
 void array_check_broadcast(lua_State *L, int *rank, int64_t *shape, const Array *array) {
-    if (!shape_broadcast(rank, shape, array->rank, array->shape))
-        check_fail(L, "shapes %s and %s do not broadcast together", shape_text(*rank, shape).text,
-                   shape_text(array->rank, array->shape).text);
+    Error error;
+    if (!shape_take_in(rank, shape, array, &error))
+        state_raise(L, &error);
 }
 
 int array_check_dimension(lua_State *L, int index, const Array *array) {
@@ -81,7 +79,7 @@ Array *array_push_view(lua_State *L, State *state, const Array *array) {
     return view;
 }
 
-static void copy(lua_State *L, Array *to, const Array *from) {
+void array_copy_live(lua_State *L, Array *to, const Array *from) {
     Error error;
     array_check_live(L, to);
     array_check_live(L, from);
@@ -91,7 +89,7 @@ static void copy(lua_State *L, Array *to, const Array *from) {
 
 Array *array_push_clone(lua_State *L, State *state, const Array *array) {
     Array *clone = array_push_new(L, state, array->buffer->device, array->dtype, array->rank, array->shape);
-    copy(L, clone, array);
+    array_copy_live(L, clone, array);
     return clone;
 }
 
@@ -117,6 +115,29 @@ Array *array_push_zeros(lua_State *L, State *state, Device *device, DType dtype,
     if (!array_fill(array, &(Element){0}, &error))
         state_raise(L, &error);
     return array;
+}
+
+static void drop_function(void *L, int function) {
+    luaL_unref(L, LUA_REGISTRYINDEX, function);
+}
+
+FunctionSink array_function_sink(lua_State *L) {
+    return (FunctionSink){drop_function, L};
+}
+
+void array_drop(lua_State *L, Array *array) {
+    Expression *pending = array->pending;
+    array->pending = NULL;
+    if (pending && pending->owner == array)
+        pending->owner = NULL;
+    expression_release(pending, array_function_sink(L));
+    array_release(array);
+}
+
+void array_free_object(lua_State *L, State *state, int index) {
+    Array *array = array_test(L, state, index);
+    array_free(array ? array : array_check(L, state, index));
+    array_drop(L, array);
 }
 
 void array_free_from(lua_State *L, State *state, int first) {
@@ -146,60 +167,4 @@ void array_download(lua_State *L, State *state, const Array *array, void *to) {
     }
     if (!ok)
         state_raise(L, &error);
-}
-
-static void assign_scalar(lua_State *L, Array *target, int index) {
-    Element element;
-    Error error;
-    element_check(L, index, target->dtype, &element);
-    if (!array_fill(target, &element, &error))
-        state_raise(L, &error);
-}
-
-/* The result borrows the source's buffer. */
-static Array stretch(lua_State *L, const Array *source, const Array *target) {
-    Array stretched = *source;
-    if (!array_broadcast(&stretched, target->rank, target->shape))
-        check_fail(L, "cannot assign shape %s to shape %s", shape_text(source->rank, source->shape).text,
-                   shape_text(target->rank, target->shape).text);
-    return stretched;
-}
-
-/* Takes a temporary from the top of the stack. */
-static void assign_temporary(lua_State *L, Array *target, Array *temporary) {
-    Array stretched = stretch(L, temporary, target);
-    copy(L, target, &stretched);
-    array_free(temporary);
-    lua_pop(L, 1);
-}
-
-void array_assign(lua_State *L, State *state, int target_index, int index) {
-    target_index = compat_absindex(L, target_index);
-    index = compat_absindex(L, index);
-    Array *target = array_check(L, state, target_index);
-    memory_prepare_write(L, &target->buffer);
-    array_check_live(L, target);
-    Device *device = target->buffer->device;
-    if (lua_istable(L, index)) {
-        assign_temporary(L, target, table_push_array(L, state, index, device, target->dtype));
-        return;
-    }
-    if (!array_test(L, state, index)) {
-        assign_scalar(L, target, index);
-        return;
-    }
-    const Array *source = array_peek(L, state, index);
-    Array stretched = stretch(L, source, target);
-    if (array_device(source) != device)
-        check_fail(L, "cannot assign an array on %s to one on %s; move it with a:to(device)",
-                   array_device(source)->info.id, device->info.id);
-    if ((source->dtype == DTYPE_BOOL) != (target->dtype == DTYPE_BOOL))
-        check_fail(L, "cannot assign an array of %s to one of %s; convert it with a:astype(dtype)",
-                   dtype_table[source->dtype].name, dtype_table[target->dtype].name);
-    if (source->pending || source->dtype != target->dtype)
-        array_store(L, state, target_index, index);
-    else if (array_overlaps(target, source))
-        assign_temporary(L, target, array_push_clone(L, state, source));
-    else
-        copy(L, target, &stretched);
 }

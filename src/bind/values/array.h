@@ -1,8 +1,11 @@
-/* Arrays as Lua values.
+/* This folder converts between Lua's values and the plain data of the layers below: arrays, tables,
+ * functions, and what a function captures. It launches no Lua kernel, except that array_force goes through a
+ * hook.
  *
  * An `Array *` points into its userdata, and is good for as long as that stays on the stack. Whatever may run
  * the collector may also run a script's finalizer, which can free any array: after such a call, `buffer` may
- * be NULL. Check arrays again, or for the first time, after the last allocation. */
+ * be NULL. Check arrays again, or for the first time, after the last allocation, or work on a copy whose
+ * buffer a Hold keeps. */
 #ifndef LUA_GPU_BIND_VALUES_ARRAY_H
 #define LUA_GPU_BIND_VALUES_ARRAY_H
 
@@ -21,32 +24,23 @@ static inline Array *array_test(lua_State *L, State *state, int index) {
     return object ? &object->array : NULL;
 }
 
-static inline bool array_is_freed(const Array *array) {
-    return array->buffer ? buffer_is_discarded(array->buffer) : !array->pending && array->counts_to == 0;
-}
-
-/* Of a live array. */
-static inline Device *array_device(const Array *array) {
-    return array->pending ? array->pending->device : array->buffer->device;
-}
-
 void array_check_live(lua_State *L, const Array *array);
 /* An array that has not been freed, and may be pending. */
 Array *array_peek(lua_State *L, State *state, int index);
 /* The same with its buffer. Computing it may run the collector. */
 Array *array_check(lua_State *L, State *state, int index);
 /* Computes an array that is pending. */
-void array_force(lua_State *L, State *state, const Array *array);
+static inline void array_force(lua_State *L, State *state, const Array *array) {
+    if (array->pending)
+        state->compute_array(L, state, array);
+}
+
 /* `device` may be NULL. It is the user's choice, or else where another array is. */
 void array_check_device(lua_State *L, const Array *array, const Device *device, bool is_chosen);
 /* The dimension that the value at `index` names, from 0. */
 int array_check_dimension(lua_State *L, int index, const Array *array);
 /* shape_broadcast, or an error with both shapes. */
 void array_check_broadcast(lua_State *L, int *rank, int64_t *shape, const Array *array);
-
-/* Reads a constructor's last argument, a dtype or {dtype =, device =}, and fills in the defaults. `*device`
- * is the one to take if none is given, or NULL for the current one. */
-DType array_check_placement(lua_State *L, State *state, int index, Device **device);
 
 /* One that counts as freed, and has no layout. */
 Array *array_push_blank(lua_State *L, State *state);
@@ -74,13 +68,11 @@ void array_free_object(lua_State *L, State *state, int index);
 void array_free_from(lua_State *L, State *state, int first);
 /* array_release, for an array that may be pending. */
 void array_drop(lua_State *L, Array *array);
+/* Lets go of the Lua functions that expressions no longer call. */
+FunctionSink array_function_sink(lua_State *L);
 
-/* What `target:assign(x)` does, for the x at `index`. The target is the array at `target_index`. */
-void array_assign(lua_State *L, State *state, int target_index, int index);
-/* The part of that for a source that is pending, or of another dtype. Both places are absolute. */
-void array_store(lua_State *L, State *state, int target, int source);
-/* What `a:astype(dtype)` gives, for the array at the absolute place `source`. */
-void array_push_cast(lua_State *L, State *state, int source, DType dtype);
+/* array_copy, which raises if either array has been freed. */
+void array_copy_live(lua_State *L, Array *to, const Array *from);
 /* Overwrites all of an array that array_push_new has made. */
 void array_upload(lua_State *L, const Array *array, const void *from);
 /* array_read for any live array: one with many gaps goes through a contiguous copy. */

@@ -9,7 +9,7 @@ static const char *const INDEX_FUNCTION =
 /* Field by field: compilers clear a struct of this size with a string instruction, which is slow to start. */
 static void clear(Captured *value) {
     value->form = (Form){.dtype = DTYPE_NONE};
-    value->integer = value->key_count = 0;
+    value->integer = value->key_count = value->pixel_stride = 0;
     value->number = 0;
     value->string = (String){0};
     value->identity = NULL;
@@ -22,6 +22,14 @@ static void describe_number(lua_State *L, int index, Captured *value) {
     const bool is_integer = COMPAT_HAS_INTEGERS ? compat_as_integer(L, index, &value->integer)
                                                 : compat_counts_as_integer(value->number, &value->integer);
     value->form.kind = is_integer ? CAPTURE_INTEGER : CAPTURE_FLOAT;
+}
+
+void capture_describe_array(const Array *array, Captured *value) {
+    clear(value);
+    value->form = kernel_array_form(array);
+    value->key_count = array->counts_to;
+    value->identity = array;
+    value->shape = array->shape;
 }
 
 void capture_describe(lua_State *L, State *state, int index, Captured *value) {
@@ -49,8 +57,6 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
     case COMPAT_TCDATA: value->form.kind = CAPTURE_CDATA; break;
     default:
         array = array_test(L, state, index);
-        if (array)
-            array_force(L, state, array);
         function = array ? NULL : cfunction_test(L, state, index);
         if (function)
             *value = (Captured){{CAPTURE_DEVICE_FUNCTION, DTYPE_NONE, .digest = function->digest},
@@ -60,7 +66,7 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
         else if (array_is_freed(array))
             *value = (Captured){.form.kind = CAPTURE_IRREGULAR, .problem = "the array has been freed"};
         else
-            *value = (Captured){kernel_array_form(array), .identity = array, .shape = array->shape};
+            capture_describe_array(array, value);
     }
 }
 
@@ -144,43 +150,4 @@ const char *capture_push_step(lua_State *L, const Capture *capture, int from) {
                                               : NULL;
     default: return push_field(L, capture, from);
     }
-}
-
-void capture_resolve(Walk *walk, int index) {
-    lua_State *L = walk->call->L;
-    const Capture *capture = &walk->captures[index];
-    const Form *parent = &walk->values[capture->parent].form;
-    Captured *value = &walk->values[index];
-    /* Its form follows from its parent's, and it is only uploaded if the code comes to read it. */
-    if (capture->step == STEP_INTEGERS) {
-        lua_pushnil(L);
-        clear(value);
-        return;
-    }
-    /* Its value waits for capture_pick_value. */
-    if (capture->step == STEP_PICK) {
-        lua_pushnil(L);
-        clear(value);
-        value->form.kind =
-            walk->captures[capture->parent].step == STEP_INTEGERS ? CAPTURE_INTEGER : parent->kind;
-        return;
-    }
-    if (capture->step == STEP_EACH || (parent->kind == CAPTURE_TABLE && parent->rank > 0)) {
-        capture_resolve_many(walk, index);
-        return;
-    }
-    const int from = walk->base + capture->parent;
-    const char *problem = NULL;
-    if (capture->step != STEP_SAME)
-        problem = capture_push_step(L, capture, from);
-    else if (lua_rawequal(L, from, walk->base + (int)capture->key))
-        lua_pushboolean(L, 1);
-    else
-        lua_pushnil(L);
-    if (problem)
-        *value = (Captured){.form.kind = CAPTURE_IRREGULAR, .problem = problem};
-    else
-        capture_describe(L, walk->call->state, -1, value);
-    if (capture->step == STEP_LENGTH)
-        value->key_count = value->integer;
 }

@@ -1,14 +1,23 @@
-/* Finds the values that a kernel's captures stand for in this call. Access is raw, so no script runs. */
+/* Finds the values that a kernel's captures stand for in this call. Access is raw, so no script runs, and
+ * only capture_upload uses a device. */
 #ifndef LUA_GPU_BIND_VALUES_CAPTURE_H
 #define LUA_GPU_BIND_VALUES_CAPTURE_H
 
-#include "bind/call/call.h"
+#include "bind/values/array.h"
+#include "bind/values/functions.h"
+#include "exec/kernel.h"
 
 /* Room on the Lua stack for one step, above the captures themselves. */
 enum { CAPTURE_WORKSPACE = 64, MAX_STEPS = 24 };
 
 typedef struct Walk {
-    const Call *call;
+    lua_State *L;
+    State *state;
+    const Work *work;
+    const Layout *layout;
+    int function, first_operand; /* places on the stack */
+    Captured described_function; /* which is capture 0 of every kernel that is tried */
+
     const Capture *captures;
     Captured *values;
     int resolved_count;
@@ -16,10 +25,12 @@ typedef struct Walk {
     char problem[256];
 } Walk;
 
-/* Sets values[index] and pushes the value. All earlier captures are on the stack, and it is not a root. */
+/* Sets values[index] and pushes the value. All earlier captures are on the stack. */
 void capture_resolve(Walk *walk, int index);
-/* Computes an array that is pending. */
+/* An array that is pending stays so. */
 void capture_describe(lua_State *L, State *state, int index, Captured *value);
+
+void capture_describe_array(const Array *array, Captured *value);
 
 /* Takes a step other than STEP_EACH from the value at `from`, and pushes what it finds. Gives NULL, or the
  * reason why the step cannot be taken. */

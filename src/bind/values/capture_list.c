@@ -41,7 +41,7 @@ static bool is_many(const Captured *value) {
 }
 
 static bool plan_tour(Tour *tour, Walk *walk, int index) {
-    *tour = (Tour){walk, walk->call->L, .root = walk->captures[index].parent, .step_count = 1};
+    *tour = (Tour){.walk = walk, .L = walk->L, .root = walk->captures[index].parent, .step_count = 1};
     for (; is_many(&walk->values[tour->root]); tour->root = walk->captures[tour->root].parent)
         tour->step_count++;
     if (tour->step_count > MAX_STEPS)
@@ -120,9 +120,9 @@ static bool tour_from(Tour *tour, int step) {
 
 /* A survey counts toward the upload, since a captured array would need neither. */
 static bool run_tour(Tour *tour) {
-    const Call *call = tour->walk->call;
+    const Walk *walk = tour->walk;
     const ProfileMark mark =
-        profile_mark(call->settings.mode == MODE_TRANSLATE ? NULL : &call->state->profiler);
+        profile_mark(walk->work->settings.mode == MODE_TRANSLATE ? NULL : &walk->state->profiler);
     const int top = lua_gettop(tour->L);
     lua_pushvalue(tour->L, tour->walk->base + tour->root);
     bool finished = tour_from(tour, 0);
@@ -224,10 +224,9 @@ static bool survey_table(Tour *tour) {
 
 /* The operand that is this very table, or -1. */
 static int operand_of(const Tour *tour) {
-    const Call *call = tour->walk->call;
-    for (int i = 0; i < call->settings.operand_count && call->has_tables && tour->rank == tour->step_count;
-         i++) {
-        if (lua_rawequal(tour->L, call->first_operand + i, tour->walk->base + tour->root))
+    const Work *work = tour->walk->work;
+    for (int i = 0; i < work->settings.operand_count && work->tables && tour->rank == tour->step_count; i++) {
+        if (lua_rawequal(tour->L, tour->walk->first_operand + i, tour->walk->base + tour->root))
             return i;
     }
     return -1;
@@ -247,7 +246,7 @@ static Form numbers_form(const Tour *tour) {
 }
 
 void capture_resolve_many(Walk *walk, int index) {
-    lua_State *L = walk->call->L;
+    lua_State *L = walk->L;
     Captured *value = &walk->values[index];
     const Step step = walk->captures[index].step;
     Tour tour;
@@ -265,7 +264,7 @@ void capture_resolve_many(Walk *walk, int index) {
 
     /* Values that are all one and the same are captured as that one. */
     const Captured keys = *value;
-    capture_describe(L, walk->call->state, -1, value);
+    capture_describe(L, walk->state, -1, value);
     if (step == STEP_LENGTH) {
         value->key_count = value->integer;
         return;
@@ -350,7 +349,7 @@ static bool same_tour(const Tour *a, const Tour *b) {
 /* The same table may be an operand, or be reached by another path. */
 static const Array *find_uploaded(const Tour *tour, int index) {
     Walk *walk = tour->walk;
-    const Array *operand = operand_of(tour) < 0 ? NULL : walk->call->operands[operand_of(tour)];
+    const Array *operand = operand_of(tour) < 0 ? NULL : walk->work->operands[operand_of(tour)];
     if (operand && operand->dtype == tour->dtype && array_has_shape(operand, tour->rank, tour->shape))
         return operand;
     for (int other = 0; other < walk->resolved_count; other++) {
@@ -366,11 +365,10 @@ static const Array *find_uploaded(const Tour *tour, int index) {
 
 /* The integers are laid out as the launch sees the operand's floats. */
 static const Array *push_operand_twin(const Walk *walk, int capture, Device *device) {
-    const Call *call = walk->call;
-    Array *twin = table_push_integer_twin(call->L, call->state, call->first_operand + capture - 1, device);
+    Array *twin = table_push_integer_twin(walk->L, walk->state, walk->first_operand + capture - 1, device);
     const Array *seen = walk->values[capture].identity;
-    if (array_count(twin) != array_count(call->operands[capture - 1]))
-        check_fail(call->L, "a table changed during the call");
+    if (array_count(twin) != array_count(walk->work->operands[capture - 1]))
+        check_fail(walk->L, "a table changed during the call");
     twin->rank = seen->rank;
     memcpy(twin->shape, seen->shape, sizeof twin->shape);
     memcpy(twin->strides, seen->strides, sizeof twin->strides);
@@ -378,7 +376,7 @@ static const Array *push_operand_twin(const Walk *walk, int capture, Device *dev
 }
 
 void capture_upload(Walk *walk, int index, Device *device, DType dtype) {
-    lua_State *L = walk->call->L;
+    lua_State *L = walk->L;
     const bool is_twin = walk->captures[index].step == STEP_INTEGERS;
     const int table = is_twin ? walk->captures[index].parent : index;
     luaL_checkstack(L, CAPTURE_WORKSPACE, "too many captured tables");
@@ -392,7 +390,7 @@ void capture_upload(Walk *walk, int index, Device *device, DType dtype) {
     tour.is_twin = is_twin;
     const Array *array = is_twin ? NULL : find_uploaded(&tour, index);
     if (!array) {
-        array = array_push_new(L, walk->call->state, device, dtype, tour.rank, tour.shape);
+        array = array_push_new(L, walk->state, device, dtype, tour.rank, tour.shape);
         tour.elements = compat_new_userdata(L, array_bytes(array));
         store_values(&tour);
         array_upload(L, array, tour.elements);

@@ -1,28 +1,46 @@
 /* Tells functions apart: a Lua function by its bytecode, and a library function by what it is, whatever name
  * a script has given it. */
-#include "bind/call/call.h"
-#include "bind/module.h"
+#include "bind/values/functions.h"
+
+#include "bind/core/class.h"
 
 #include <lualib.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Dumping a smaller function again costs less than remembering each of its closures would. */
-enum { WORTH_REMEMBERING = 400, NOT_A_BUILTIN = -1 };
+enum { WORTH_REMEMBERING = 400, NOT_A_BUILTIN = -1, MAX_BUILTINS = 160 };
+
+typedef struct KnownFunctions {
+    int table; /* reference to a table with weak keys, which holds a builtin's index or a digest as a string
+                */
+    int tostring; /* reference */
+    bool has_fingerprints;
+    uintptr_t fingerprints[MAX_BUILTINS];
+    char *dump;
+    size_t dump_size, dump_capacity;
+} KnownFunctions;
+
+const DeviceFunction *cfunction_test(lua_State *L, State *state, int index) {
+    const FunctionObject *object = lua_touserdata(L, index);
+    return object && compat_rawlen(L, index) >= sizeof *object && object->tag == &state->cfunction_metatable
+               ? &object->function
+               : NULL;
+}
 
 /* Lua 5.4 writes most of a dump a byte at a time, so this does as little as it can. It only counts what does
  * not fit. */
 static int add_to_dump(lua_State *L, const void *bytes, size_t size, void *context) {
-    RunState *run = context;
-    const size_t at = run->dump_size;
+    KnownFunctions *functions = context;
+    const size_t at = functions->dump_size;
     (void)L;
-    run->dump_size = at + size;
-    if (run->dump_size > run->dump_capacity || size == 0)
+    functions->dump_size = at + size;
+    if (functions->dump_size > functions->dump_capacity || size == 0)
         return 0;
     if (size == 1)
-        run->dump[at] = *(const char *)bytes;
+        functions->dump[at] = *(const char *)bytes;
     else
-        memcpy(run->dump + at, bytes, size);
+        memcpy(functions->dump + at, bytes, size);
     return 0;
 }
 
@@ -30,19 +48,20 @@ _Noreturn static void fail_for_memory(lua_State *L) {
     check_fail(L, "not enough host memory to read a function");
 }
 
-String function_dump(lua_State *L, RunState *run, int index) {
+String function_dump(lua_State *L, State *state, int index) {
+    KnownFunctions *functions = state->functions;
     for (;;) {
         lua_pushvalue(L, index);
-        run->dump_size = 0;
-        const int status = compat_dump(L, add_to_dump, run);
+        functions->dump_size = 0;
+        const int status = compat_dump(L, add_to_dump, functions);
         lua_pop(L, 1);
-        if (status == 0 && run->dump_size <= run->dump_capacity)
-            return (String){run->dump, run->dump_size};
-        char *larger = status == 0 ? realloc(run->dump, 2 * run->dump_size) : NULL;
+        if (status == 0 && functions->dump_size <= functions->dump_capacity)
+            return (String){functions->dump, functions->dump_size};
+        char *larger = status == 0 ? realloc(functions->dump, 2 * functions->dump_size) : NULL;
         if (!larger)
             fail_for_memory(L);
-        run->dump = larger;
-        run->dump_capacity = 2 * run->dump_size;
+        functions->dump = larger;
+        functions->dump_capacity = 2 * functions->dump_size;
     }
 }
 
@@ -75,7 +94,7 @@ static int read_fingerprints(lua_State *fresh) {
             continue;
         lua_getfield(fresh, 1, builtin_name(i).name);
         lua_getglobal(fresh, "tostring");
-        state->run->fingerprints[i] =
+        state->functions->fingerprints[i] =
             lua_iscfunction(fresh, 2) ? pop_fingerprint(fresh, 2, state->is_luajit) : 0;
     }
     return 0;
@@ -88,19 +107,19 @@ static bool load_fingerprints(State *state) {
         return false;
     lua_pushcfunction(fresh, read_fingerprints);
     lua_pushlightuserdata(fresh, state);
-    state->run->has_fingerprints = lua_pcall(fresh, 1, 0, 0) == 0;
+    state->functions->has_fingerprints = lua_pcall(fresh, 1, 0, 0) == 0;
     lua_close(fresh);
-    return state->run->has_fingerprints;
+    return state->functions->has_fingerprints;
 }
 
 static int find_builtin(lua_State *L, State *state, int index) {
-    RunState *run = state->run;
-    if (!run->has_fingerprints && !load_fingerprints(state))
+    KnownFunctions *functions = state->functions;
+    if (!functions->has_fingerprints && !load_fingerprints(state))
         fail_for_memory(L);
-    lua_rawgeti(L, LUA_REGISTRYINDEX, run->tostring);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, functions->tostring);
     const uintptr_t fingerprint = pop_fingerprint(L, index, state->is_luajit);
     for (int builtin = 0; builtin < MAX_BUILTINS && fingerprint != 0; builtin++) {
-        if (run->fingerprints[builtin] == fingerprint)
+        if (functions->fingerprints[builtin] == fingerprint)
             return builtin;
     }
     return NOT_A_BUILTIN;
@@ -111,14 +130,14 @@ static void set_builtin(Form *form, int builtin) {
     form->kind = builtin == NOT_A_BUILTIN ? CAPTURE_C_FUNCTION : CAPTURE_BUILTIN;
 }
 
-/* The table of known functions is at `known`. It holds a builtin's index, or a digest as a string. */
+/* The table of known functions is at `known`. */
 static void describe_unknown(lua_State *L, State *state, int index, int known, Form *form) {
     if (lua_iscfunction(L, index)) {
         set_builtin(form, find_builtin(L, state, index));
         lua_pushvalue(L, index);
         lua_pushinteger(L, form->builtin);
     } else {
-        const String dump = function_dump(L, state->run, index);
+        const String dump = function_dump(L, state, index);
         form->kind = CAPTURE_FUNCTION;
         form->digest = hash_bytes((Digest){0}, dump.bytes, dump.size);
         if (dump.size < WORTH_REMEMBERING)
@@ -132,7 +151,7 @@ static void describe_unknown(lua_State *L, State *state, int index, int known, F
 void function_describe(lua_State *L, State *state, int index, Form *form) {
     const int top = lua_gettop(L), known = top + 1;
     index = compat_absindex(L, index);
-    lua_rawgeti(L, LUA_REGISTRYINDEX, state->run->known_functions);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->functions->table);
     lua_pushvalue(L, index);
     lua_rawget(L, known);
     switch (lua_type(L, known + 1)) {
@@ -146,20 +165,39 @@ void function_describe(lua_State *L, State *state, int index, Form *form) {
     lua_settop(L, top);
 }
 
-void functions_open(lua_State *L, RunState *run) {
+void function_declare_builtin(lua_State *L, State *state, int builtin) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->functions->table);
+    lua_insert(L, -2);
+    lua_pushinteger(L, builtin);
+    lua_rawset(L, -3);
+    lua_pop(L, 1);
+}
+
+static int collect_known_functions(lua_State *L) {
+    KnownFunctions *functions = lua_touserdata(L, 1);
+    free(functions->dump);
+    functions->dump = NULL;
+    functions->dump_size = functions->dump_capacity = 0;
+    return 0;
+}
+
+void functions_open(lua_State *L, State *state) {
+    KnownFunctions *functions = state->functions =
+        memset(compat_new_userdata(L, sizeof *functions), 0, sizeof *functions);
+    state_set_finalizer(L, "gpu.functions", collect_known_functions);
+    (void)luaL_ref(L, LUA_REGISTRYINDEX);
     lua_getglobal(L, "tostring");
-    run->tostring = luaL_ref(L, LUA_REGISTRYINDEX);
+    functions->tostring = luaL_ref(L, LUA_REGISTRYINDEX);
     lua_newtable(L);
     lua_newtable(L);
     lua_pushliteral(L, "k");
     lua_setfield(L, -2, "__mode");
     lua_setmetatable(L, -2);
+    functions->table = luaL_ref(L, LUA_REGISTRYINDEX);
     for (int i = 0; builtin_name(i).library; i++) {
         if (strcmp(builtin_name(i).library, "gpu") != 0)
             continue;
         lua_getfield(L, MODULE_TABLE, builtin_name(i).name);
-        lua_pushinteger(L, i);
-        lua_rawset(L, -3);
+        function_declare_builtin(L, state, i);
     }
-    run->known_functions = luaL_ref(L, LUA_REGISTRYINDEX);
 }

@@ -1,29 +1,26 @@
 #include "bind/values/replica.h"
 
-#include "bind/values/capture.h"
-
 #include <string.h>
 
 /* The kernel's captures as a tree. Capture 0 is nobody's child, so it ends a list. */
-typedef struct Path {
+typedef struct CapturePath {
     Capture capture;
     int first_child, next_sibling;
-} Path;
+} CapturePath;
 
 typedef struct Copier {
     lua_State *L;
     State *state;
-    const Path *paths;
+    const CapturePath *paths;
     int copies;  /* place of a table from each original to its copy, which keeps equal things equal */
     int lengths; /* place of a table from each copy whose length is read to its original's */
 } Copier;
 
-static const Path *push_paths(const Call *call, const Kernel *kernel) {
-    const CaptureList *captures = &kernel->compiled.captures;
-    Path *paths = compat_new_userdata(call->L, (size_t)captures->count * sizeof *paths);
+static const CapturePath *push_paths(lua_State *L, const CaptureList *captures) {
+    CapturePath *paths = compat_new_userdata(L, (size_t)captures->count * sizeof *paths);
     for (int i = 0; i < captures->count; i++) {
         const Capture *capture = &captures->items[i];
-        paths[i] = (Path){*capture};
+        paths[i] = (CapturePath){*capture};
         if (capture->step != STEP_ROOT) {
             paths[i].next_sibling = paths[capture->parent].first_child;
             paths[capture->parent].first_child = i;
@@ -34,10 +31,10 @@ static const Path *push_paths(const Call *call, const Kernel *kernel) {
 
 static void push_function_copy(const Copier *copier, int original) {
     lua_State *L = copier->L;
-    const size_t size = function_dump(L, copier->state->run, original).size;
+    const size_t size = function_dump(L, copier->state, original).size;
     /* A finalizer that runs while it loads could dump another function. */
     char *bytes = compat_new_userdata(L, size);
-    memcpy(bytes, function_dump(L, copier->state->run, original).bytes, size);
+    memcpy(bytes, function_dump(L, copier->state, original).bytes, size);
     if (luaL_loadbuffer(L, bytes, size, "=lazy") != 0)
         check_throw(L);
     lua_replace(L, -2);
@@ -153,15 +150,14 @@ static bool keeps_lengths(const Copier *copier) {
     return keeps;
 }
 
-bool replica_push(const Call *call, const Kernel *kernel) {
-    lua_State *L = call->L;
-    Copier copier = {L, call->state, push_paths(call, kernel)};
+bool replica_push(lua_State *L, State *state, int function, const CaptureList *captures) {
+    Copier copier = {.L = L, .state = state, .paths = push_paths(L, captures)};
     const int first = lua_gettop(L);
     lua_newtable(L);
     lua_newtable(L);
     copier.copies = first + 1;
     copier.lengths = first + 2;
-    lua_pushvalue(L, call->function);
+    lua_pushvalue(L, function);
     replace_with_copy(&copier, 0);
     const bool is_faithful = keeps_lengths(&copier);
     lua_replace(L, first);

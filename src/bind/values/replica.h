@@ -2,10 +2,10 @@
 #ifndef LUA_GPU_BIND_VALUES_REPLICA_H
 #define LUA_GPU_BIND_VALUES_REPLICA_H
 
-#include "bind/call/call.h"
+#include "bind/values/capture.h"
 
-/* `kernel` has just been found for the call. It may be gone afterwards. */
-/* False if the copy would not behave the same. */
-bool replica_push(const Call *call, const Kernel *kernel);
+/* Copies the function at `function`, whose kernel has these captures. False if the copy would not behave the
+ * same. */
+bool replica_push(lua_State *L, State *state, int function, const CaptureList *captures);
 
 #endif

@@ -1,8 +1,8 @@
 /* a:convolve. */
 #include "algorithms/convolve.h"
 #include "bind/api/array/operand.h"
+#include "bind/api/parts.h"
 #include "bind/call/library.h"
-#include "bind/module.h"
 
 /* On the stack. */
 enum { SOURCE = 1, WEIGHTS, OPTIONS };

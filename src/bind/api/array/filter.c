@@ -1,8 +1,8 @@
 /* a:filter. */
 #include "bind/api/array/fold.h"
+#include "bind/api/parts.h"
 #include "bind/call/job.h"
 #include "bind/call/lazy.h"
-#include "bind/module.h"
 
 enum { ARRAY = 1, FUNCTION, FLAGS };
 
@@ -44,7 +44,7 @@ static int filter(lua_State *L) {
         job_set_value(&job, "results", ends_index + 1);
         job_set_integer(&job, "chunks", plan.chunks);
         job_set_integer(&job, "rounds", plan.rounds);
-        job.call.repeats_use = true;
+        job.repeats_use = true;
         job_read(&job, ARRAY, 1, 0, array->rank);
         job_launch_blocks(&job, grid_along_line((size_t)plan.chunks, (size_t)plan.threads));
     }

@@ -68,7 +68,7 @@ static void read_lines(Job *job, const Fold *fold, int source) {
 
 /* For the last kernel. `parts` is the place of the totals of the level before, or 0 if this is the first. */
 static void let_mend(Job *job, int parts) {
-    job_set_text(job, "mends", job->call.device->info.float64 ? "float64" : "float32");
+    job_set_text(job, "mends", job->device->info.float64 ? "float64" : "float32");
     job_set_value(job, "parts", parts);
 }
 
@@ -116,7 +116,7 @@ static Level reduce_level(const Fold *fold, Level from, const FoldPlan *plan, in
         let_mend(&job, reads_both ? from.totals : 0);
     if (reads_both) {
         job_set_integer(&job, "length", plan->along);
-        job.call.repeats_use = true;
+        job.repeats_use = true;
         read_lines(&job, fold, mended);
     } else {
         job_read(&job, from.totals, 1, plan->first, plan->end);
@@ -220,7 +220,7 @@ Array *fold_scan(const Fold *fold, int source, bool is_exclusive) {
     job_set_value(&job, "prefixes", prefixes);
     job_set_value(&job, "results", results);
     job_set_integer(&job, "shift", is_exclusive);
-    job.call.repeats_use = prefixes != 0;
+    job.repeats_use = prefixes != 0;
     if (fold->mends)
         let_mend(&job, prefixes ? results + 1 : 0);
     /* The totals of the chunks have shown where the marked elements are. */

@@ -1,8 +1,9 @@
 /* a:sum and its kin, a:reduce, a:cumsum and a:scan: their arguments, dtypes and empty cases. */
 #include "bind/api/array/fold.h"
+#include "bind/api/parts.h"
+#include "bind/call/assign.h"
 #include "bind/call/job.h"
 #include "bind/call/lazy.h"
-#include "bind/module.h"
 #include "bind/values/capture.h"
 #include "bind/values/element.h"
 #include "bind/values/table.h"

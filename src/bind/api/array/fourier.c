@@ -1,9 +1,9 @@
 /* gpu.fft and gpu.ifft */
 #include "algorithms/fft/fft.h"
 #include "bind/api/array/operand.h"
+#include "bind/api/parts.h"
 #include "bind/call/library.h"
 #include "bind/core/memory.h"
-#include "bind/module.h"
 
 #include <string.h>
 

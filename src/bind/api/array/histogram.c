@@ -1,8 +1,8 @@
 /* a:histogram. Each block counts in bins of its own where it can, and those are then added up. */
 #include "bind/api/array/fold.h"
+#include "bind/api/parts.h"
 #include "bind/call/job.h"
 #include "bind/call/lazy.h"
-#include "bind/module.h"
 
 #include <float.h>
 #include <math.h>

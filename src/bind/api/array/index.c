@@ -1,7 +1,8 @@
 /* The metatable of arrays: fields, indexing and views. */
+#include "bind/api/parts.h"
+#include "bind/call/assign.h"
 #include "bind/core/field.h"
 #include "bind/core/memory.h"
-#include "bind/module.h"
 #include "bind/values/array.h"
 #include "bind/values/element.h"
 
@@ -119,7 +120,7 @@ static int get(lua_State *L) {
     State *state = state_get(L);
     int type = lua_type(L, 2);
     if (type == LUA_TSTRING) {
-        if (!module_push_method(L))
+        if (!class_push_method(L))
             push_field(L, state, lua_tostring(L, 2));
         return 1;
     }
@@ -211,6 +212,6 @@ void array_index_open(lua_State *L, State *state) {
         {"__gc", collect},   {"__close", close_array}, {NULL, NULL},
     };
     state->array_metatable = state_push_metatable(L, "gpu.array", MODULE_STATE, metamethods);
-    module_set_index(L, get, MODULE_ARRAY_METHODS);
+    class_set_index(L, get, MODULE_ARRAY_METHODS);
     lua_pop(L, 1);
 }

@@ -1,18 +1,19 @@
 /* The constructors that need no kernel. */
-#include "bind/module.h"
+#include "bind/api/parts.h"
+#include "bind/call/assign.h"
 #include "bind/values/array.h"
 #include "bind/values/table.h"
 
 #include <string.h>
 
 /* What a constructor's last argument chose: NULL and DTYPE_NONE where it chose nothing. */
-typedef struct Placement {
+typedef struct Destination {
     Device *device;
     DType dtype;
-} Placement;
+} Destination;
 
-static Placement check_placement(lua_State *L, State *state, int index) {
-    Placement placement = {NULL, DTYPE_NONE};
+static Destination check_placement(lua_State *L, State *state, int index) {
+    Destination placement = {NULL, DTYPE_NONE};
     if (!lua_istable(L, index)) {
         if (!lua_isnoneornil(L, index))
             placement.dtype = check_dtype(L, index);
@@ -34,7 +35,7 @@ static Placement check_placement(lua_State *L, State *state, int index) {
 }
 
 /* No number stands for a boolean, so booleans are the exception to the default dtype. */
-static Placement complete(lua_State *L, State *state, Placement placement, bool holds_booleans) {
+static Destination complete(lua_State *L, State *state, Destination placement, bool holds_booleans) {
     if (!placement.device)
         placement.device = state_current_device(L, state);
     if (placement.dtype == DTYPE_NONE)
@@ -43,7 +44,7 @@ static Placement complete(lua_State *L, State *state, Placement placement, bool 
 }
 
 DType array_check_placement(lua_State *L, State *state, int index, Device **device) {
-    Placement placement = check_placement(L, state, index);
+    Destination placement = check_placement(L, state, index);
     placement.device = placement.device ? placement.device : *device;
     placement = complete(L, state, placement, false);
     *device = placement.device;
@@ -54,7 +55,7 @@ static Array *push_shaped(lua_State *L, State *state, int shape_index, int optio
                           bool holds_booleans) {
     int64_t shape[MAX_RANK];
     int rank = check_shape(L, shape_index, shape);
-    Placement placement = complete(L, state, check_placement(L, state, options_index), holds_booleans);
+    Destination placement = complete(L, state, check_placement(L, state, options_index), holds_booleans);
     return array_push_new(L, state, placement.device, placement.dtype, rank, shape);
 }
 
@@ -97,7 +98,7 @@ static int full(lua_State *L) {
 
 static int from_array(lua_State *L, State *state) {
     const Array *source = array_check(L, state, 1);
-    Placement placement = check_placement(L, state, 2);
+    Destination placement = check_placement(L, state, 2);
     if (!placement.device)
         placement.device = source->buffer->device;
     placement = complete(L, state, placement, source->dtype == DTYPE_BOOL);
@@ -113,8 +114,8 @@ static int from_table(lua_State *L) {
         return from_array(L, state);
     if (!lua_istable(L, 1))
         check_fail(L, "gpu.array needs a table or an array, got %s", check_describe(L, 1).text);
-    const Placement given = check_placement(L, state, 2);
-    const Placement placement = complete(L, state, given, table_holds_booleans(L, 1));
+    const Destination given = check_placement(L, state, 2);
+    const Destination placement = complete(L, state, given, table_holds_booleans(L, 1));
     if (given.dtype == DTYPE_NONE)
         (void)table_push_unasked(L, state, 1, placement.device, placement.dtype);
     else
@@ -129,7 +130,7 @@ static int from_bytes(lua_State *L) {
     State *state = state_get(L);
     int64_t shape[MAX_RANK];
     int rank = check_shape(L, 2, shape);
-    Placement placement = complete(L, state, check_placement(L, state, 3), false);
+    Destination placement = complete(L, state, check_placement(L, state, 3), false);
     Array layout;
     array_describe(&layout, placement.dtype, rank, shape);
     size_t size = 0;

@@ -2,9 +2,9 @@
 #include "algorithms/matmul.h"
 #include "bind/api/array/fold.h"
 #include "bind/api/array/operand.h"
+#include "bind/api/parts.h"
 #include "bind/call/lazy.h"
 #include "bind/call/library.h"
-#include "bind/module.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,6 +1,8 @@
 /* The methods of arrays that need no kernel of the user's. */
+#include "bind/api/parts.h"
+#include "bind/call/assign.h"
+#include "bind/call/lazy.h"
 #include "bind/core/pointer.h"
-#include "bind/module.h"
 #include "bind/values/array.h"
 #include "bind/values/table.h"
 
@@ -113,12 +115,6 @@ static int to_device(lua_State *L) {
     if (packed)
         array_free(packed);
     return 1;
-}
-
-void array_free_object(lua_State *L, State *state, int index) {
-    Array *array = array_test(L, state, index);
-    array_free(array ? array : array_check(L, state, index));
-    array_drop(L, array);
 }
 
 static int release(lua_State *L) {

@@ -1,8 +1,9 @@
 /* a:gather and a:scatter, which move rows along the first dimension. */
+#include "bind/api/parts.h"
+#include "bind/call/assign.h"
 #include "bind/call/job.h"
 #include "bind/call/lazy.h"
 #include "bind/core/memory.h"
-#include "bind/module.h"
 #include "bind/values/table.h"
 
 #include <inttypes.h>
@@ -144,7 +145,7 @@ static void push_values(const Scatter *scatter) {
 
 static void begin_step(Job *job, const Scatter *scatter, const char *kernel) {
     begin_job(job, &scatter->move, kernel);
-    job->call.settings.unchecked = false;
+    job->is_checked = true;
     job_set_value(job, "target", scatter->target);
     job_set_value(job, "rows", scatter->rows);
     if (scatter->adds)

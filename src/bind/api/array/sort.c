@@ -1,7 +1,7 @@
 /* a:sort and a:argsort. */
 #include "algorithms/sort/sort.h"
+#include "bind/api/parts.h"
 #include "bind/call/call.h"
-#include "bind/module.h"
 #include "bind/values/array.h"
 
 static bool check_descending(lua_State *L, int index, const char *method) {
@@ -39,7 +39,7 @@ static int push_sorted(lua_State *L, const char *method, bool gives_positions) {
     Device *device = array->buffer->device;
     const SortRequest request = {.descending = check_descending(L, 2, method),
                                  .gives_positions = gives_positions,
-                                 .schedule = run_schedule_for(state->run, device)};
+                                 .schedule = schedule_for_device(state->run->forced, device)};
     array_check_live(L, array);
     const bool is_empty = array_count(array) == 0;
     Sort sort = {0};

@@ -1,4 +1,5 @@
 /* gpu.sparse */
+#include "bind/api/parts.h"
 #include "bind/api/sparse/sparse.h"
 
 #include <inttypes.h>
@@ -51,14 +52,14 @@ static void read_numbers(lua_State *L, State *state, int index, int32_t count, d
     }
 }
 
-typedef struct Place {
+typedef struct EntryText {
     char text[16 * MAX_RANK];
-} Place;
+} EntryText;
 
-static Place place_of(lua_State *L, State *state, int index, int32_t at) {
+static EntryText place_of(lua_State *L, State *state, int index, int32_t at) {
     const Array *array = array_test(L, state, index);
     const int rank = array ? array->rank : 1;
-    Place place = {""};
+    EntryText place = {""};
     for (int dimension = 0, used = 0; dimension < rank; dimension++) {
         const int64_t along = array ? at / product_of(rank - 1 - dimension, array->shape + dimension + 1) %
                                           array->shape[dimension]
@@ -133,7 +134,7 @@ static void read_values(lua_State *L, State *state, DType dtype, Triplets *tripl
     }
 }
 
-int sparse_create(lua_State *L) {
+static int create(lua_State *L) {
     State *state = state_get(L);
     check_no_more(L, PLACEMENT, "gpu.sparse(shape, rows, cols, values, {dtype =, device =})");
     int64_t shape[MAX_RANK];
@@ -173,4 +174,9 @@ int sparse_create(lua_State *L) {
     sparse_push(L, state, device, dtype, &scratch->matrix);
     sparse_clear_scratch(scratch);
     return 1;
+}
+
+void sparse_make_open(lua_State *L) {
+    static const luaL_Reg functions[] = {{"sparse", create}, {NULL, NULL}};
+    state_register(L, MODULE_TABLE, MODULE_STATE, functions);
 }

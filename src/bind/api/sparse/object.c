@@ -1,7 +1,7 @@
 /* The class of sparse matrices. */
+#include "bind/api/parts.h"
 #include "bind/api/sparse/sparse.h"
 #include "bind/core/field.h"
-#include "bind/module.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -72,7 +72,7 @@ static int free_method(lua_State *L) {
 
 static int get_field(lua_State *L) {
     State *state = state_get(L);
-    if (module_push_method(L))
+    if (class_push_method(L))
         return 1;
     const Sparse *matrix = sparse_check(L, state, 1);
     const char *name = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : NULL;
@@ -100,9 +100,7 @@ static int to_string(lua_State *L) {
 }
 
 void sparse_open(lua_State *L, State *state) {
-    static const luaL_Reg functions[] = {{"sparse", sparse_create}, {NULL, NULL}};
     static const luaL_Reg methods[] = {{"matmul", sparse_multiply}, {"free", free_method}, {NULL, NULL}};
     static const luaL_Reg metamethods[] = {{"__tostring", to_string}, {"__close", release}, {NULL, NULL}};
-    state_register(L, MODULE_TABLE, MODULE_STATE, functions);
-    state->sparse_metatable = module_define_class(L, "gpu.sparse", metamethods, methods, get_field);
+    state->sparse_metatable = class_define(L, "gpu.sparse", metamethods, methods, get_field);
 }

@@ -29,7 +29,7 @@ Spread spread_plan(const State *state, const Device *device, int64_t count, int6
 static void launch_blocks(Job *job, const Spread *spread, int cpu_threads) {
     job_set_integer(job, "count", spread->count);
     job_set_integer(job, "share", spread->share);
-    const int threads = spread->is_for_cpu ? cpu_threads : device_block(job->call.device, GPU_THREADS);
+    const int threads = spread->is_for_cpu ? cpu_threads : device_block(job->device, GPU_THREADS);
     job_launch_blocks(job, grid_along_line((size_t)spread->blocks, (size_t)threads));
 }
 
@@ -41,15 +41,15 @@ void spread_launch(Job *job, const Spread *spread) {
 void sparse_set_matrix(const Job *job, int index) {
     static const char *const parts[] = {"starts", "columns", "values"};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
-        (void)sparse_push_kept(job->call.L, index, parts[i]);
-        lua_setfield(job->call.L, job->table, parts[i]);
+        (void)sparse_push_kept(job->L, index, parts[i]);
+        lua_setfield(job->L, job->table, parts[i]);
     }
 }
 
 /* A CPU takes the rows one by one: in vector code, every load would be a gather under a mask. */
 void sparse_launch(Job *job, int index) {
-    const Sparse *matrix = sparse_check(job->call.L, job->call.state, index);
-    const Spread spread = spread_plan(job->call.state, matrix->device, matrix->height, matrix->count);
+    const Sparse *matrix = sparse_check(job->L, job->state, index);
+    const Spread spread = spread_plan(job->state, matrix->device, matrix->height, matrix->count);
     sparse_set_matrix(job, index);
     if (spread.team > 1)
         job_set_integer(job, "team", spread.team);
@@ -57,9 +57,9 @@ void sparse_launch(Job *job, int index) {
 }
 
 void sparse_launch_bands(Job *job, int index) {
-    lua_State *L = job->call.L;
-    const Sparse *matrix = sparse_check(L, job->call.state, index);
-    const Spread spread = spread_plan(job->call.state, matrix->device, matrix->height, matrix->count);
+    lua_State *L = job->L;
+    const Sparse *matrix = sparse_check(L, job->state, index);
+    const Spread spread = spread_plan(job->state, matrix->device, matrix->height, matrix->count);
     (void)sparse_push_kept(L, index, "bands");
     lua_setfield(L, job->table, "bands");
     (void)sparse_push_kept(L, index, "band values");

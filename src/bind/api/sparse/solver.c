@@ -1,10 +1,11 @@
 /* gpu.cg: its arguments and results. */
 #include "bind/api/sparse/solver.h"
+#include "bind/call/assign.h"
 
 #include "algorithms/sparse/inspect.h"
 #include "base/number.h"
+#include "bind/api/parts.h"
 #include "bind/core/field.h"
-#include "bind/module.h"
 #include "bind/values/table.h"
 
 #include <inttypes.h>

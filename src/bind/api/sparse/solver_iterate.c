@@ -5,6 +5,7 @@
  * Residuals are scaled by a power of two that brings b near 1, which keeps their squares in range. */
 #include "base/number.h"
 #include "bind/api/sparse/solver.h"
+#include "bind/call/assign.h"
 
 #include <math.h>
 

@@ -1,5 +1,6 @@
 /* The launches that a solve is made of. */
 #include "bind/api/sparse/solver.h"
+#include "bind/call/assign.h"
 
 #include "bind/call/lazy.h"
 
@@ -48,8 +49,8 @@ void solver_weigh(const Solver *solver, const Spread *spread, int out, Factor fa
 }
 
 static void set_step(const Job *job, const char *flag, const char *field, int vector, int stand_in) {
-    lua_pushboolean(job->call.L, vector != 0);
-    lua_setfield(job->call.L, job->table, flag);
+    lua_pushboolean(job->L, vector != 0);
+    lua_setfield(job->L, job->table, flag);
     job_set_value(job, field, vector != 0 ? vector : stand_in);
 }
 

@@ -56,11 +56,6 @@ void sparse_add_bands(lua_State *L, State *state, int index, SparseScratch *scra
 /* Into a zeroed matrix that a scratch owns. */
 void sparse_download(lua_State *L, State *state, int index, Csr *matrix);
 
-/* sparse_make.c */
-
-/* gpu.sparse */
-int sparse_create(lua_State *L);
-
 /* sparse_matmul.c */
 
 /* A:matmul */

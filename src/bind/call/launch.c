@@ -1,0 +1,109 @@
+/* Binds a kernel that has been found: gives each of its array parameters memory, and then queues it. */
+#include "bind/call/dispatch.h"
+#include "bind/core/memory.h"
+
+const Array *launch_borrow(Dispatch *dispatch, const Array *array) {
+    array_check_live(dispatch->call->L, array);
+    Array *copy = &dispatch->borrowed[dispatch->hold->buffer_count];
+    *copy = *array;
+    hold_buffer(dispatch->hold, copy->buffer);
+    return copy;
+}
+
+/* The kernel was chosen for the form that a pending array has once it is computed, so it still serves. */
+static void compute_captures(const Walk *walk) {
+    for (int i = 1 + walk->work->settings.operand_count; i < walk->resolved_count; i++) {
+        if (walk->values[i].form.kind == CAPTURE_ARRAY)
+            array_force(walk->L, walk->state, walk->values[i].identity);
+    }
+}
+
+static void bind_captures(Dispatch *dispatch, const Kernel *kernel) {
+    const Source *source = &kernel->compiled.source;
+    for (int i = 0; i < source->parameters.count; i++) {
+        const Parameter *parameter = &source->parameters.items[i];
+        if (!parameter->is_array || kernel_role(kernel, parameter->capture) != ROLE_CAPTURED)
+            continue;
+        Captured *value = &dispatch->walk.values[parameter->capture];
+        if (value->form.kind == CAPTURE_ARRAY)
+            value->identity = launch_borrow(dispatch, value->identity);
+        else if (!value->identity)
+            capture_upload(&dispatch->walk, parameter->capture, kernel->placement.device, parameter->dtype);
+    }
+}
+
+static void bind_own_memory(lua_State *L, State *state, Kernel *kernel, Binding *binding) {
+    Device *device = kernel->placement.device;
+    const int64_t packed_bytes = kernel->compiled.source.packed_bytes;
+    if (kernel->compiled.source.packing == PACKING_IN_MEMORY)
+        binding->inputs = array_push_new(L, state, device, DTYPE_UINT8, 1, &packed_bytes);
+    if (kernel->compiled.prints)
+        binding->prints = prints_push_new(L, state, device);
+    if (kernel->compiled.races.has_global_shadow)
+        shadow_push(L, state, kernel, binding);
+}
+
+/* The kernel sees a new array in the launch's own dimensions, which may be fewer. */
+static void bind_results(Dispatch *dispatch, const Kernel *kernel) {
+    const Call *call = dispatch->call;
+    Layout *layout = &dispatch->layout;
+    luaL_checkstack(call->L, kernel->compiled.result_count + LUA_MINSTACK, "too many results");
+    for (int i = 0; i < kernel->compiled.result_count; i++) {
+        if (kernel->settings.out_count > 0) {
+            lua_pushvalue(call->L, call->first_out + i);
+            continue;
+        }
+        const DType dtype = kernel_result_form(kernel, i)->dtype;
+        const Array *result = array_push_new(call->L, call->state, kernel->placement.device, dtype,
+                                             layout->shape_rank, layout->shape);
+        array_describe(&layout->outs[i], dtype, layout->rank, layout->extents);
+        layout->outs[i].buffer = result->buffer;
+        dispatch->walk.values[kernel_first_result(kernel) + i].identity = &layout->outs[i];
+    }
+}
+
+static void prepare_writes(const Walk *walk, const Kernel *kernel) {
+    const Source *source = &kernel->compiled.source;
+    for (int i = 0; i < source->parameters.count; i++) {
+        const Parameter *parameter = &source->parameters.items[i];
+        if (parameter->is_written && kernel_role(kernel, parameter->capture) != ROLE_OWN_MEMORY)
+            memory_prepare_write(walk->L,
+                                 &((const Array *)walk->values[parameter->capture].identity)->buffer);
+    }
+}
+
+static void free_arrays(const Call *call, int first, int end) {
+    for (int index = first; index < end; index++) {
+        Array *array = array_test(call->L, call->state, index);
+        if (array)
+            array_free(array);
+    }
+}
+
+int launch_kernel(Dispatch *dispatch) {
+    const Call *call = dispatch->call;
+    lua_State *L = call->L;
+    Kernel *kernel = dispatch->hold->kernel;
+    Binding *binding = &dispatch->binding;
+
+    compute_captures(&dispatch->walk);
+    if (kernel->compiled.draws_random)
+        binding->stream = run_take_stream(L, call->state->run);
+    const int first_temporary = lua_gettop(L) + 1;
+    bind_captures(dispatch, kernel);
+    bind_own_memory(L, call->state, kernel, binding);
+    const int temporaries_end = lua_gettop(L) + 1;
+    bind_results(dispatch, kernel);
+    prepare_writes(&dispatch->walk, kernel);
+
+    Error error;
+    if (!kernel_launch(kernel, binding, &error))
+        state_raise(L, &error);
+    if (binding->prints)
+        prints_show(L, kernel, binding->prints);
+
+    free_arrays(call, first_temporary, temporaries_end);
+    if (call->work.tables)
+        free_arrays(call, dispatch->first_upload, dispatch->first_upload + call->work.settings.operand_count);
+    return kernel->compiled.result_count;
+}
