@@ -27,7 +27,7 @@ Expression *expression_of_array(const Array *array) {
         array->pending->references++;
         return array->pending;
     }
-    Expression *operand = expression_new((FormulaStep){OPERATION_OPERAND, array->dtype},
+    Expression *operand = expression_new((FormulaStep){OPERATION_OPERAND, .dtype = array->dtype},
                                          array->buffer->device, array->rank, array->shape);
     if (operand && !hold_array(operand, array)) {
         free(operand);
@@ -37,7 +37,7 @@ Expression *expression_of_array(const Array *array) {
 }
 
 Expression *expression_of_number(Captured number, DType dtype) {
-    Expression *operand = expression_new((FormulaStep){OPERATION_OPERAND, dtype}, NULL, 0, NULL);
+    Expression *operand = expression_new((FormulaStep){OPERATION_OPERAND, .dtype = dtype}, NULL, 0, NULL);
     if (!operand)
         return NULL;
     if (number.form.kind == CAPTURE_BOOLEAN)
@@ -51,7 +51,8 @@ Expression *expression_of_number(Captured number, DType dtype) {
 }
 
 Expression *expression_of_indices(int rank, const int64_t *shape, int dimension) {
-    Expression *operand = expression_new((FormulaStep){OPERATION_OPERAND, DTYPE_INT64}, NULL, rank, shape);
+    Expression *operand =
+        expression_new((FormulaStep){OPERATION_OPERAND, .dtype = DTYPE_INT64}, NULL, rank, shape);
     if (!operand)
         return NULL;
     Array *counter = &operand->layout;
@@ -83,7 +84,7 @@ bool expression_settle(Expression *expression, const Array *computed, FunctionSi
     if (!hold_array(expression, computed))
         return false;
     release_parts(expression, sink);
-    expression->step = (FormulaStep){OPERATION_OPERAND, computed->dtype};
+    expression->step = (FormulaStep){OPERATION_OPERAND, .dtype = computed->dtype};
     expression->approximate_size = 1;
     if (expression->owner) {
         expression->owner->buffer = buffer_retain(computed->buffer);

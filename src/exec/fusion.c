@@ -52,9 +52,10 @@ static int add_array(Fusion *fusion, const Array *array) {
             are_same_elements(&fusion->operands[step->operand].array, array))
             return i;
     }
-    return add_step(
-        fusion,
-        (FormulaStep){OPERATION_OPERAND, array->dtype, .operand = add_operand(fusion, array, NULL, 0)}, NULL);
+    return add_step(fusion,
+                    (FormulaStep){OPERATION_OPERAND, .dtype = array->dtype,
+                                  .operand = add_operand(fusion, array, NULL, 0)},
+                    NULL);
 }
 
 static int add_expression(Fusion *fusion, Expression *expression) {
@@ -90,7 +91,7 @@ void fusion_add_array(Fusion *fusion, const Array *array) {
 }
 
 void fusion_add_number(Fusion *fusion, Captured number) {
-    const FormulaStep step = {OPERATION_OPERAND, DTYPE_NONE,
+    const FormulaStep step = {OPERATION_OPERAND, .dtype = DTYPE_NONE,
                               .operand = add_operand(fusion, NULL, &number, 0)};
     add_output(fusion, add_step(fusion, step, NULL));
 }

@@ -13,6 +13,7 @@ typedef struct Kernel {
     int rank;
     Schedule schedule;
     Compiled compiled;
+    uint64_t *operand_bits; /* for each node of the host code, the set of those that it reads */
 
     Program *program;                  /* built at the first launch that has elements */
     char *packed;                      /* and with it, room to pack the inputs */
@@ -26,6 +27,14 @@ typedef struct Kernel {
     struct Kernel *next; /* in its bucket */
     uint64_t last_used;
 } Kernel;
+
+/* Every input reads this bit, which always counts as changed. Nodes that are 63 apart share one of the
+ * others, which at worst works one out again. */
+#define INPUT_BIT (UINT64_C(1) << 63)
+
+static inline uint64_t bit_of_node(int index) {
+    return UINT64_C(1) << (unsigned)index % 63;
+}
 
 /* A kernel that is yet to be translated, with one reference. NULL if the host has no memory. */
 Kernel *kernel_new(Placement placement);
@@ -42,7 +51,13 @@ static inline Kernel *kernel_retain(Kernel *kernel) {
 void kernel_release(Kernel *kernel);
 
 /* What a capture, or an array parameter, is to the call. The compiler numbers captures in this order. */
-typedef enum CaptureRole { ROLE_OWN_MEMORY, ROLE_FUNCTION, ROLE_OPERAND, ROLE_CAPTURED, ROLE_RESULT } CaptureRole;
+typedef enum CaptureRole {
+    ROLE_OWN_MEMORY,
+    ROLE_FUNCTION,
+    ROLE_OPERAND,
+    ROLE_CAPTURED,
+    ROLE_RESULT
+} CaptureRole;
 
 static inline int kernel_first_result(const Kernel *kernel) {
     return kernel->compiled.captures.count - kernel->compiled.result_count;

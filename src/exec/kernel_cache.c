@@ -19,6 +19,7 @@ void kernel_release(Kernel *kernel) {
     device_release(kernel->placement.device);
     arena_free(&kernel->compiled.arena);
     free(kernel->packed);
+    free(kernel->operand_bits);
     free(kernel);
 }
 

@@ -119,27 +119,21 @@ static int64_t input_value(const Kernel *kernel, const Input *input, const Bindi
     }
 }
 
-/* Nodes that are 64 apart share a bit, which at worst works one out again. */
-static uint64_t bit_of_node(int index) {
-    return UINT64_C(1) << index % 64;
-}
-
 /* Only what depends on an input that has changed since the last launch is worked out. */
 static void derive_inputs(Kernel *kernel, const Binding *binding) {
     const Compiled *compiled = &kernel->compiled;
-    uint64_t changed = 0;
+    const uint64_t *const operand_bits = kernel->operand_bits;
+    uint64_t changed = INPUT_BIT;
     kernel->derived_for = binding;
-    for (int i = 0; i < compiled->host_code.count; i++) {
-        const FlatNode *node = &compiled->host_code.items[i];
-        uint64_t operands = 0;
-        for (int at = 0; changed != 0 && at < node->count; at++)
-            operands |= bit_of_node(node->operands[at]);
-        const Input *input = node->op == OP_PARAMETER ? &compiled->inputs.items[node->integer] : NULL;
-        if (!input && !(operands & changed))
+    for (int i = 0, count = compiled->host_code.count; i < count; i++) {
+        if (!(operand_bits[i] & changed))
             continue;
+        const FlatNode *node = &compiled->host_code.items[i];
+        const Input *input = node->op == OP_PARAMETER ? &compiled->inputs.items[node->integer] : NULL;
         const Word value = input ? input_as(input, input_value(kernel, input, binding), node->type)
                                  : flat_evaluate(&compiled->host_code, compiled->host_values, i);
-        changed |= value.integer != compiled->host_values[i].integer ? bit_of_node(i) : 0;
+        if (value.integer != compiled->host_values[i].integer)
+            changed |= bit_of_node(i);
         compiled->host_values[i] = value;
     }
 }
@@ -219,17 +213,17 @@ static void pack_input(const Kernel *kernel, const Parameter *parameter, const B
 static LaunchArgument array_argument(const Kernel *kernel, const Parameter *parameter,
                                      const Binding *binding) {
     if (parameter->capture == CAPTURE_OF_PRINTS)
-        return (LaunchArgument){binding->prints->buffer, ACCESS_READ};
+        return (LaunchArgument){.buffer = binding->prints->buffer, .access = ACCESS_READ};
     if (parameter->capture == CAPTURE_OF_SHADOW)
-        return (LaunchArgument){binding->shadow, ACCESS_READ};
+        return (LaunchArgument){.buffer = binding->shadow, .access = ACCESS_READ};
     const Array *array = binding->values[parameter->capture].identity;
     const bool is_result = kernel_role(kernel, parameter->capture) == ROLE_RESULT;
     const int64_t offset =
         kernel->compiled.pointers_are_offset ? array->offset * dtype_table[array->dtype].size : 0;
-    return (LaunchArgument){array->buffer,
-                            (parameter->is_read ? ACCESS_READ : 0U) |
-                                (parameter->is_written ? ACCESS_WRITE : 0U) |
-                                (is_result && array_covers_buffer(array) ? ACCESS_WHOLE : 0U),
+    return (LaunchArgument){.buffer = array->buffer,
+                            .access = (parameter->is_read ? ACCESS_READ : 0U) |
+                                      (parameter->is_written ? ACCESS_WRITE : 0U) |
+                                      (is_result && array_covers_buffer(array) ? ACCESS_WHOLE : 0U),
                             .offset = (size_t)offset};
 }
 
@@ -255,16 +249,18 @@ static bool build(Kernel *kernel, Error *error) {
     const Source *source = &kernel->compiled.source;
     const int block = kernel->schedule == SCHEDULE_GPU ? GPU_BLOCK : 1;
     const Compiled *compiled = &kernel->compiled;
-    const ProgramSource program = {
-        source->text,
-        source->entry,
-        kernel->settings.fast,
-        block,
-        source->messages.items,
-        source->messages.count,
-        (size_t)source->shared_bytes,
-        .is_cooperative = kernel->settings.is_cooperative,
-        .label = {compiled->name, compiled->position.file, compiled->position.line, compiled->note}};
+    const ProgramSource program = {.text = source->text,
+                                   .entry = source->entry,
+                                   .fast = kernel->settings.fast,
+                                   .block = block,
+                                   .messages = source->messages.items,
+                                   .message_count = source->messages.count,
+                                   .shared_bytes = (size_t)source->shared_bytes,
+                                   .is_cooperative = kernel->settings.is_cooperative,
+                                   .label = {.name = compiled->name,
+                                             .file = compiled->position.file,
+                                             .line = compiled->position.line,
+                                             .note = compiled->note}};
     if (!kernel->packed)
         kernel->packed = calloc(1, (size_t)source->packed_bytes);
     if (!kernel->packed)
@@ -298,7 +294,7 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
     }
     arguments[0] = (LaunchArgument){.size = source->packed_bytes, .block = kernel->packed};
     if (source->packing == PACKING_IN_MEMORY) {
-        arguments[0] = (LaunchArgument){binding->inputs->buffer, ACCESS_READ};
+        arguments[0] = (LaunchArgument){.buffer = binding->inputs->buffer, .access = ACCESS_READ};
         if (!buffer_write(binding->inputs->buffer, 0, (size_t)source->packed_bytes, kernel->packed, error))
             return false;
     }

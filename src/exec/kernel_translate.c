@@ -1,6 +1,8 @@
 /* Makes a kernel: puts a work into the compiler's terms, with what its device can do. */
 #include "exec/kernel.h"
 
+#include <stdlib.h>
+
 static void describe_task(const Work *work, const Layout *layout, Task *task, Captured *outs) {
     const Settings *settings = &work->settings;
     task->operand_count = settings->operand_count;
@@ -74,6 +76,19 @@ static Request request_for(const Work *work, Placement placement, ForcedSchedule
     return request;
 }
 
+static bool index_host_code(Kernel *kernel, Error *error) {
+    const FlatCode *code = &kernel->compiled.host_code;
+    kernel->operand_bits = calloc((size_t)code->count + 1, sizeof *kernel->operand_bits);
+    if (!kernel->operand_bits)
+        return error_set_kind(error, ERROR_NO_MEMORY, "out of memory while translating a function");
+    for (int i = 0; i < code->count; i++) {
+        kernel->operand_bits[i] = code->items[i].op == OP_PARAMETER ? INPUT_BIT : 0;
+        for (int at = 0; at < code->items[i].count; at++)
+            kernel->operand_bits[i] |= bit_of_node(code->items[i].operands[at]);
+    }
+    return true;
+}
+
 bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout, ForcedSchedule forced,
                       const Host *host, Arena *scratch, Error *error) {
     Captured outs[MAX_RESULTS];
@@ -84,5 +99,6 @@ bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout, Fo
     kernel->convention = layout->convention;
     kernel->rank = layout->rank;
     kernel->schedule = request.schedule;
-    return compile_kernel(scratch, host, &request, &kernel->compiled, error);
+    return compile_kernel(scratch, host, &request, &kernel->compiled, error) &&
+           index_host_code(kernel, error);
 }

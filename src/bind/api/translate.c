@@ -51,7 +51,7 @@ static int read_types(lua_State *L, int options, TypeName *types) {
 /* Any grid may be used, and any block unless one is named. */
 static void read_block(Call *call, int options) {
     lua_State *L = call->L;
-    Grid grid = {{LONGEST, 1, 1}, {1, 1, 1}};
+    Grid grid = grid_along_line((size_t)LONGEST, 1);
     lua_getfield(L, options, "block");
     const bool is_given = !lua_isnil(L, -1);
     if (is_given && !call->work.settings.is_cooperative)

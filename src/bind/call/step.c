@@ -52,7 +52,7 @@ static void read_terms(lua_State *L, State *state, Terms *terms) {
     for (int i = 0; i < terms->count; i++) {
         const Array *array = array_test(L, state, terms->first + i);
         if (!array) {
-            terms->items[i] = (Term){DTYPE_NONE, read_number(L, state, terms->first + i)};
+            terms->items[i] = (Term){DTYPE_NONE, .number = read_number(L, state, terms->first + i)};
             continue;
         }
         array_check_live(L, array);
@@ -77,7 +77,7 @@ static Expression *argument_of(lua_State *L, State *state, const Terms *terms, F
     if (array)
         return lazy_operand(L, state, array);
     if (step.operation == OPERATION_POWER && i == 1 && is_simple_exponent(term->number.number))
-        return expression_new((FormulaStep){OPERATION_CONSTANT, term->dtype, term->dtype,
+        return expression_new((FormulaStep){OPERATION_CONSTANT, .dtype = term->dtype, .working = term->dtype,
                                             .halves = (int8_t)(2 * term->number.number)},
                               NULL, 0, NULL);
     return expression_of_number(term->number, term->dtype);
@@ -90,12 +90,17 @@ static void push_step(lua_State *L, State *state, FormulaStep step, const Terms 
     lazy_bound(L, state);
 }
 
+static TableUse use_of_tables(DTypeRule rule) {
+    if (rule == DTYPES_KEPT)
+        return USE_AS_IT_IS;
+    return rule == DTYPES_COMPARISON ? USE_IN_COMPARISON : USE_IN_ARITHMETIC;
+}
+
 void lazy_push_step(lua_State *L, State *state, Operation operation, int first) {
-    const DTypeRule rule = operation_table[operation].rule;
-    Terms terms = {compat_absindex(L, first), operation_table[operation].count, operation == OPERATION_WHERE,
-                   rule == DTYPES_KEPT         ? USE_AS_IT_IS
-                   : rule == DTYPES_COMPARISON ? USE_IN_COMPARISON
-                                               : USE_IN_ARITHMETIC};
+    Terms terms = {.first = compat_absindex(L, first),
+                   .count = operation_table[operation].count,
+                   .has_condition = operation == OPERATION_WHERE,
+                   .use = use_of_tables(operation_table[operation].rule)};
     FormulaStep step = {operation, .count = (uint8_t)terms.count};
     Error error;
     read_terms(L, state, &terms);
@@ -106,10 +111,11 @@ void lazy_push_step(lua_State *L, State *state, Operation operation, int first) 
 }
 
 void lazy_push_converted(lua_State *L, State *state, int index, DType dtype) {
-    Terms terms = {compat_absindex(L, index), 1};
+    Terms terms = {.first = compat_absindex(L, index), .count = 1};
     read_terms(L, state, &terms);
     if (terms.items[0].dtype == dtype)
         lua_pushvalue(L, index);
     else
-        push_step(L, state, (FormulaStep){OPERATION_CONVERT, dtype, dtype, .count = 1}, &terms);
+        push_step(L, state, (FormulaStep){OPERATION_CONVERT, .dtype = dtype, .working = dtype, .count = 1},
+                  &terms);
 }

@@ -122,7 +122,7 @@ static void drop_function(void *L, int function) {
 }
 
 FunctionSink array_function_sink(lua_State *L) {
-    return (FunctionSink){drop_function, L};
+    return (FunctionSink){.drop = drop_function, .context = L};
 }
 
 void array_drop(lua_State *L, Array *array) {

@@ -59,8 +59,9 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
         array = array_test(L, state, index);
         function = array ? NULL : cfunction_test(L, state, index);
         if (function)
-            *value = (Captured){{CAPTURE_DEVICE_FUNCTION, DTYPE_NONE, .digest = function->digest},
-                                .identity = function};
+            *value =
+                (Captured){.form = {CAPTURE_DEVICE_FUNCTION, .dtype = DTYPE_NONE, .digest = function->digest},
+                           .identity = function};
         else if (!array)
             value->form.kind = CAPTURE_USERDATA;
         else if (array_is_freed(array))

@@ -233,11 +233,11 @@ static int operand_of(const Tour *tour) {
 }
 
 static Form numbers_form(const Tour *tour) {
-    Form form = {CAPTURE_FLOAT, DTYPE_NONE, .traits = TRAIT_PLAIN};
+    Form form = {CAPTURE_FLOAT, .dtype = DTYPE_NONE, .traits = TRAIT_PLAIN};
     if (!tour->has_floats) {
         /* On LuaJIT a narrow dtype keeps the numbers out of doubles. */
         bool is_narrow = !COMPAT_HAS_INTEGERS && !tour->has_wide && operand_of(tour) < 0;
-        form = (Form){CAPTURE_INTEGER, is_narrow ? DTYPE_INT32 : DTYPE_INT64};
+        form = (Form){CAPTURE_INTEGER, .dtype = is_narrow ? DTYPE_INT32 : DTYPE_INT64};
     } else if (COMPAT_HAS_INTEGERS && tour->has_integers) {
         form.traits |= TRAIT_MIXED | (tour->has_large ? TRAIT_LARGE_INTEGERS : 0);
     }

@@ -389,7 +389,8 @@ Array *table_push_array(lua_State *L, State *state, int index, Device *device, D
 
 Array *table_push_operand(lua_State *L, State *state, int index, Device *device, DType float_dtype,
                           uint8_t too_much) {
-    return push_array(L, state, index, device, (Typing){DTYPE_NONE, float_dtype, .too_much = too_much});
+    return push_array(L, state, index, device,
+                      (Typing){DTYPE_NONE, .float_dtype = float_dtype, .too_much = too_much});
 }
 
 Array *table_push_beside(lua_State *L, State *state, int index, Device *device, DType beside, TableUse use) {

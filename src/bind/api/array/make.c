@@ -13,7 +13,7 @@ typedef struct Destination {
 } Destination;
 
 static Destination check_placement(lua_State *L, State *state, int index) {
-    Destination placement = {NULL, DTYPE_NONE};
+    Destination placement = {.dtype = DTYPE_NONE};
     if (!lua_istable(L, index)) {
         if (!lua_isnoneornil(L, index))
             placement.dtype = check_dtype(L, index);

@@ -76,8 +76,12 @@ void sparse_read_floats(lua_State *L, State *state, const Array *array, double *
 void sparse_push(lua_State *L, State *state, Device *device, DType dtype, const Csr *matrix) {
     luaL_checkstack(L, LUA_MINSTACK, "no room for a sparse matrix");
     Sparse *object = compat_new_holder(L, sizeof *object);
-    *object =
-        (Sparse){&state->sparse_metatable, device, dtype, matrix->height, matrix->width, csr_count(matrix)};
+    *object = (Sparse){.tag = &state->sparse_metatable,
+                       .device = device,
+                       .dtype = dtype,
+                       .height = matrix->height,
+                       .width = matrix->width,
+                       .count = csr_count(matrix)};
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->sparse_metatable);
     lua_setmetatable(L, -2);
     lua_newtable(L);

@@ -17,7 +17,7 @@ typedef struct Sparse {
     int32_t band_reach;
 } Sparse;
 
-/* sparse_object.c */
+/* object.c */
 
 /* NULL for any other value. */
 Sparse *sparse_test(lua_State *L, State *state, int index);
@@ -28,7 +28,7 @@ bool sparse_push_kept(lua_State *L, int index, const char *name);
 /* Pops an array, a matrix or a nest of lists of them, which is then freed with the matrix. */
 void sparse_keep(lua_State *L, int index, const char *name);
 
-/* sparse_host.c */
+/* host.c */
 
 /* Host memory that is safe from Lua errors. */
 typedef struct SparseScratch {
@@ -56,7 +56,7 @@ void sparse_add_bands(lua_State *L, State *state, int index, SparseScratch *scra
 /* Into a zeroed matrix that a scratch owns. */
 void sparse_download(lua_State *L, State *state, int index, Csr *matrix);
 
-/* sparse_matmul.c */
+/* matmul.c */
 
 /* A:matmul */
 int sparse_multiply(lua_State *L);
