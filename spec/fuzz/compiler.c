@@ -173,6 +173,11 @@ static String dump(void *context, int index) {
     return ((const Values *)context)->dumps[index];
 }
 
+static void see_listing(void *context, const char *pass, const char *listing) {
+    (void)context;
+    require(*pass && strstr(listing, " = block"), "a listing has its pass's name, and the function's body");
+}
+
 static Request choose_request(const uint8_t *options) {
     const int launch = options[0] % 4;
     const bool is_cooperative = launch == LAUNCH_COOPERATIVE;
@@ -194,6 +199,7 @@ static Request choose_request(const uint8_t *options) {
                  .runs_threads_in_turn = is_for_cpu},
         .schedule = is_for_cpu ? SCHEDULE_CPU : SCHEDULE_GPU,
         .float_lanes = 8,
+        .observer.see = options[2] & 128 ? see_listing : NULL,
         .full_launch = options[2] & 32 ? 1 : 0,
         .emit = {is_cuda ? LANGUAGE_CUDA : LANGUAGE_OPENCL, .argument_bytes = 1024, .shared_bytes = 48 << 10,
                  .packs_inputs = true, .fast = options[2] & 64, .is_for_cpu = is_for_cpu}};

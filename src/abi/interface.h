@@ -1,5 +1,10 @@
-/* How a compiled kernel meets its caller: which Lua values it depends on, and which of them fill which of its
- * parameters. The compiler writes these tables, and each launch reads them. */
+/* This folder holds the plain data that the compiler and the runtime share, since neither may include the
+ * other. This header says how a compiled kernel meets its caller: which Lua values it depends on, and which
+ * of them fill which of its parameters. The compiler writes these tables, and each launch reads them.
+ *
+ * For a kernel that uses `cfg.dt`, there is a Capture for the upvalue `cfg` and one for its field, an Input
+ * for that number, and a Parameter that carries the input. A launch may use the kernel if each capture has
+ * the same Form as at translation, and each input lies in its range. */
 #ifndef LUA_GPU_ABI_INTERFACE_H
 #define LUA_GPU_ABI_INTERFACE_H
 
@@ -155,8 +160,8 @@ typedef enum InputKind {
     INPUT_LOWEST, /* the offset of the element that comes first in memory */
     INPUT_SPAN,   /* from there to the last, inclusive */
     INPUT_EXTENT, /* of the launch, along `dimension` */
-    /* For n below 2^31, n / extent is the high word of 2 * n * reciprocal, shifted right. Where threads take
-     * bundles, these count bundles. */
+    /* For n below 2^31, n / extent is the high word of 2 * n * reciprocal, shifted right. Under thread
+     * coarsening, these count threads. */
     INPUT_RECIPROCAL,
     INPUT_SHIFT,
     INPUT_COUNT,   /* elements in the launch */
@@ -174,6 +179,8 @@ typedef struct Input {
     /* The code is only right for values in this range. */
     int64_t min, max;
     const char *spelling; /* of a derived one, as Lua, in source that is only translated */
+    /* These static phrases tell a user why a value below or above the range needs another kernel. */
+    const char *reason_below, *reason_above;
 } Input;
 
 /* The elements that one thread of a GPU takes: `columns` neighbours along `dimension`, with all of any later

@@ -1,4 +1,8 @@
-/* The compiler's one entry: from a Lua function to a kernel's source, and all that a launch needs to know. */
+/* This is the compiler's one entry. It takes a Lua function to a kernel's source, and to all that a launch
+ * needs to know. bytecode/ decodes the function, front/ translates it to the IR of ir/, opt/ improves that
+ * with the help of analysis/, race/ checks it, schedule/ spreads it over a launch, and emit/ prints it.
+ * compile.c has the sequence. Any of them fails by the arena's jump, which lands here and becomes a status.
+ */
 #ifndef LUA_GPU_COMPILER_COMPILE_H
 #define LUA_GPU_COMPILER_COMPILE_H
 
@@ -11,10 +15,11 @@ typedef struct Request {
     Task task;
     Schedule schedule;
     int float_lanes;     /* of the device, for the CPU schedule */
-    int64_t full_launch; /* elements that keep a GPU busy even in bundles; 0 for no bundles */
+    int64_t full_launch; /* elements that keep a GPU busy even with thread coarsening; 0 for none */
     bool in_place;       /* a result is also an operand */
     RaceOptions races;
     EmitOptions emit;
+    PassObserver observer; /* optional */
 } Request;
 
 typedef struct Compiled {

@@ -52,7 +52,6 @@ static void keep_interface(Compiled *compiled, const Translation *translation, c
         LIST_PUSH(arena, compiled->strings, keep_string(arena, module->strings.items[i]));
     compiled->result_count = translation->result_count;
     compiled->draws_random = translation->draws_random;
-    compiled->bundle = module->bundle;
     compiled->prints = module->prints;
     compiled->pointers_are_offset = module->pointers_are_offset;
 }

@@ -30,7 +30,7 @@ typedef struct Facts {
     Range carried; /* to a phi, by jumps; in a loop, that is often less than its own range */
 } Facts;
 
-/* By id. Nodes that never run have no known range. */
+/* Gives the facts of each node, by id. Nodes that never run have no known range. */
 const Facts *find_ranges(const Function *function);
 
 /* By a loop's phi: how far it can get from its first value, where that is known. NULL if it is for none. */

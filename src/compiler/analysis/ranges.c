@@ -11,7 +11,7 @@ typedef struct Narrowing {
     Range before;
 } Narrowing;
 
-typedef struct Analysis {
+typedef struct RangeAnalysis {
     const Module *module;
     Facts *facts;
     Range *current;      /* by id, on the path being walked */
@@ -21,7 +21,7 @@ typedef struct Analysis {
     int *growths;        /* by phi */
     const Range *drifts; /* by phi, or NULL */
     LIST(Narrowing) narrowings;
-} Analysis;
+} RangeAnalysis;
 
 static Range input_range(const Module *module, InputKind kind, int dimension) {
     for (int i = 0;; i++) {
@@ -62,14 +62,14 @@ static Range leaf_range(const Module *module, const Node *node) {
     return range_in_type(node->type, (int64_t)node->number, (int64_t)node->number);
 }
 
-static void define(Analysis *analysis, const Node *node, Range range) {
+static void define(RangeAnalysis *analysis, const Node *node, Range range) {
     if (node->type == TYPE_F64 && !analysis->module->wholes_are_doubles)
         range = range_of_type(TYPE_F64);
     analysis->facts[node->id].result = analysis->current[node->id] = range;
     analysis->seen[node->id] = true;
 }
 
-static Range range_at(Analysis *analysis, const Node *node) {
+static Range range_at(RangeAnalysis *analysis, const Node *node) {
     if (!analysis->seen[node->id] && node_class(node) == CLASS_LEAF)
         define(analysis, node, leaf_range(analysis->module, node));
     return analysis->current[node->id];
@@ -77,17 +77,17 @@ static Range range_at(Analysis *analysis, const Node *node) {
 
 /* Narrowing by conditions */
 
-static void undo_to(Analysis *analysis, int count) {
+static void undo_to(RangeAnalysis *analysis, int count) {
     while (analysis->narrowings.count > count) {
         Narrowing narrowing = analysis->narrowings.items[--analysis->narrowings.count];
         analysis->current[narrowing.id] = narrowing.before;
     }
 }
 
-static void narrow(Analysis *analysis, const Node *node, int64_t min, int64_t max, int depth);
+static void narrow(RangeAnalysis *analysis, const Node *node, int64_t min, int64_t max, int depth);
 
 /* A sum of moderate numbers tells each term from the other, whether or not it could have wrapped. */
-static void narrow_sources(Analysis *analysis, const Node *node, Range range, int depth) {
+static void narrow_sources(RangeAnalysis *analysis, const Node *node, Range range, int depth) {
     const int64_t moderate = (int64_t)1 << 60;
     if (node->op == OP_CONVERT || node->op == OP_TRUNCATE || node->op == OP_BOUNDED) {
         narrow(analysis, node->operands[0], range.min, range.max, depth);
@@ -102,7 +102,7 @@ static void narrow_sources(Analysis *analysis, const Node *node, Range range, in
     }
 }
 
-static void narrow(Analysis *analysis, const Node *node, int64_t min, int64_t max, int depth) {
+static void narrow(RangeAnalysis *analysis, const Node *node, int64_t min, int64_t max, int depth) {
     const Range before = range_at(analysis, node);
     Range range = before;
     range.min = min > range.min ? min : range.min;
@@ -116,7 +116,7 @@ static void narrow(Analysis *analysis, const Node *node, int64_t min, int64_t ma
         narrow_sources(analysis, node, range, depth - 1);
 }
 
-static void learn_order(Analysis *analysis, const Node *low, const Node *high, int gap) {
+static void learn_order(RangeAnalysis *analysis, const Node *low, const Node *high, int gap) {
     Range a = range_at(analysis, low);
     Range b = range_at(analysis, high);
     if (b.max > INT64_MIN)
@@ -125,7 +125,7 @@ static void learn_order(Analysis *analysis, const Node *low, const Node *high, i
         narrow(analysis, high, a.min + gap, INT64_MAX, TRACE_DEPTH);
 }
 
-static void learn_comparison(Analysis *analysis, Op op, const Node *a, const Node *b, bool holds) {
+static void learn_comparison(RangeAnalysis *analysis, Op op, const Node *a, const Node *b, bool holds) {
     const Range left = range_at(analysis, a);
     const Range right = range_at(analysis, b);
     /* A double without a range may be NaN, which no comparison orders. */
@@ -146,7 +146,7 @@ static void learn_comparison(Analysis *analysis, Op op, const Node *a, const Nod
     }
 }
 
-static void learn(Analysis *analysis, const Node *condition, bool holds, int depth) {
+static void learn(RangeAnalysis *analysis, const Node *condition, bool holds, int depth) {
     narrow(analysis, condition, holds, holds, 0);
     if (depth == 0)
         return;
@@ -162,7 +162,7 @@ static void learn(Analysis *analysis, const Node *condition, bool holds, int dep
 
 /* The walk */
 
-static Range range_if(Analysis *analysis, const Node *node, const Node *condition, bool holds) {
+static Range range_if(RangeAnalysis *analysis, const Node *node, const Node *condition, bool holds) {
     const int count = analysis->narrowings.count;
     learn(analysis, condition, holds, TRACE_DEPTH);
     Range range = range_at(analysis, node);
@@ -170,7 +170,7 @@ static Range range_if(Analysis *analysis, const Node *node, const Node *conditio
     return range;
 }
 
-static void walk_value(Analysis *analysis, const Node *node) {
+static void walk_value(RangeAnalysis *analysis, const Node *node) {
     Range *operands = analysis->facts[node->id].operands;
     if (node_class(node) != CLASS_PURE) {
         Range range = range_of_type(node->type);
@@ -189,7 +189,7 @@ static void walk_value(Analysis *analysis, const Node *node) {
     define(analysis, node, range_of_operation(node, operands));
 }
 
-static void walk_jump(Analysis *analysis, const Node *jump) {
+static void walk_jump(RangeAnalysis *analysis, const Node *jump) {
     for (int i = 0; i < jump->count; i++) {
         Range *carried = &analysis->carried[jump->target->region->phis.items[i]->id];
         Range range = range_at(analysis, jump->operands[i]);
@@ -209,7 +209,7 @@ static int64_t next_threshold(int64_t bound) {
     return INT64_MAX;
 }
 
-static bool grow(Analysis *analysis, const Node *phi, Range incoming) {
+static bool grow(RangeAnalysis *analysis, const Node *phi, Range incoming) {
     const Range old = analysis->facts[phi->id].result;
     const bool is_first = !analysis->seen[phi->id];
     if (!is_first && range_contains(old, incoming))
@@ -226,10 +226,10 @@ static bool grow(Analysis *analysis, const Node *phi, Range incoming) {
     return true;
 }
 
-static void walk_region(Analysis *analysis, const Node *owner);
+static void walk_region(RangeAnalysis *analysis, const Node *owner);
 
-/* All that a tally can reach; or no range, for any other variable. */
-static Range tally_range(Analysis *analysis, const Node *phi) {
+/* All that an induction variable can reach; or no range, for any other variable. */
+static Range induction_range(RangeAnalysis *analysis, const Node *phi) {
     const Range first = range_at(analysis, phi_input(phi, 0));
     if (!analysis->drifts || !analysis->drifts[phi->id].known || !range_within(first, WHOLE_DOUBLE_LIMIT / 2))
         return (Range){0};
@@ -239,24 +239,24 @@ static Range tally_range(Analysis *analysis, const Node *phi) {
 
 /* A loop's ranges are kept when an outer loop comes round again, so the work does not multiply with nesting.
  */
-static void walk_loop(Analysis *analysis, const Node *loop) {
+static void walk_loop(RangeAnalysis *analysis, const Node *loop) {
     const NodeList *phis = &loop->region->phis;
     for (int i = 0; i < phis->count; i++) {
-        const Range tally = tally_range(analysis, phis->items[i]);
-        grow(analysis, phis->items[i], tally.known ? tally : range_at(analysis, loop->operands[i]));
+        const Range induction = induction_range(analysis, phis->items[i]);
+        grow(analysis, phis->items[i], induction.known ? induction : range_at(analysis, loop->operands[i]));
     }
     for (bool grew = true; grew;) {
         walk_region(analysis, loop);
         grew = false;
         for (int i = 0; i < phis->count && analysis->arrived[loop->id]; i++) {
-            if (!tally_range(analysis, phis->items[i]).known)
+            if (!induction_range(analysis, phis->items[i]).known)
                 grew |= grow(analysis, phis->items[i], analysis->carried[phis->items[i]->id]);
         }
     }
 }
 
 /* Gives whether control goes on after the node. */
-static bool walk_node(Analysis *analysis, const Node *node) {
+static bool walk_node(RangeAnalysis *analysis, const Node *node) {
     switch (node->op) {
     case OP_JUMP: walk_jump(analysis, node); return false;
     case OP_LOOP: walk_loop(analysis, node); return false;
@@ -280,7 +280,7 @@ static bool walk_node(Analysis *analysis, const Node *node) {
     }
 }
 
-static void walk_region(Analysis *analysis, const Node *owner) {
+static void walk_region(RangeAnalysis *analysis, const Node *owner) {
     const int count = analysis->narrowings.count;
     analysis->arrived[owner->id] = false;
     if (owner->op == OP_IF)
@@ -293,14 +293,14 @@ static void walk_region(Analysis *analysis, const Node *owner) {
 static const Facts *analyse(const Function *function, const Range *drifts) {
     Arena *arena = function->module->arena;
     const int count = function->node_count;
-    Analysis analysis = {function->module,
-                         ARENA_NEW(arena, Facts, count),
-                         ARENA_NEW(arena, Range, count),
-                         ARENA_NEW(arena, bool, count),
-                         ARENA_NEW(arena, bool, count),
-                         ARENA_NEW(arena, Range, count),
-                         ARENA_NEW(arena, int, count),
-                         drifts};
+    RangeAnalysis analysis = {function->module,
+                              ARENA_NEW(arena, Facts, count),
+                              ARENA_NEW(arena, Range, count),
+                              ARENA_NEW(arena, bool, count),
+                              ARENA_NEW(arena, bool, count),
+                              ARENA_NEW(arena, Range, count),
+                              ARENA_NEW(arena, int, count),
+                              drifts};
     FOR_EACH_NODE (node, function) {
         for (int i = 0; i < node->count; i++)
             range_at(&analysis, node->operands[i]);

@@ -1,11 +1,12 @@
-/* Which values differ between lanes, and where lanes part. Everything starts out uniform and is demoted until
- * nothing changes, so a loop's counter stays a scalar even when lanes leave the loop at different times. */
-#include "compiler/schedule/schedule.h"
+/* Which values differ between lanes, and where lanes diverge. Everything starts out uniform and is demoted
+ * until nothing changes, so a loop's counter stays a scalar even when lanes leave the loop at different
+ * times. */
+#include "compiler/analysis/analysis.h"
 
-typedef struct Analysis {
+typedef struct LaneAnalysis {
     Uniformity found;
     int last_dimension;
-} Analysis;
+} LaneAnalysis;
 
 static Shape meet(Shape a, Shape b) {
     if (a == SHAPE_UNKNOWN || b == SHAPE_UNKNOWN)
@@ -14,14 +15,14 @@ static Shape meet(Shape a, Shape b) {
 }
 
 /* Gives whether that changed it. */
-static bool demote(Analysis *analysis, const Node *node, Shape shape) {
+static bool demote(LaneAnalysis *analysis, const Node *node, Shape shape) {
     Shape *current = &analysis->found.shapes[node->id];
     const Shape before = *current;
     *current = meet(before, shape);
     return *current != before;
 }
 
-static Shape shape_of(Analysis *analysis, const Node *node) {
+static Shape shape_of(LaneAnalysis *analysis, const Node *node) {
     if (node_class(node) == CLASS_LEAF) {
         bool moves =
             node->op == OP_ELEMENT || (node->op == OP_INDEX && node->integer == analysis->last_dimension);
@@ -31,7 +32,7 @@ static Shape shape_of(Analysis *analysis, const Node *node) {
 }
 
 /* A guard only decides whether a load happens, and not what it gives. */
-static Shape result_shape(Analysis *analysis, const Node *node) {
+static Shape result_shape(LaneAnalysis *analysis, const Node *node) {
     int consecutive = 0;
     int varying = 0;
     for (int i = 0; i < node->count; i++) {
@@ -60,35 +61,36 @@ static Shape result_shape(Analysis *analysis, const Node *node) {
 }
 
 /* A jump can only be taken for real if no other lanes are waiting to run between it and its target. */
-static bool leaves_lanes_behind(Analysis *analysis, const Node *jump) {
+static bool leaves_lanes_behind(LaneAnalysis *analysis, const Node *jump) {
     for (const Node *region = jump->parent; region != jump->target; region = region->parent) {
-        if (analysis->found.parks[region->id] ||
+        if (analysis->found.reconverges[region->id] ||
             (region->op == OP_IF && shape_of(analysis, region->operands[0]) == SHAPE_VARYING))
             return true;
     }
     return false;
 }
 
-static bool visit_carrier(Analysis *analysis, const Node *carrier, const Node *owner) {
+static bool visit_carrier(LaneAnalysis *analysis, const Node *carrier, const Node *owner) {
     bool has_changed = false;
     for (int i = 0; i < carrier->count; i++) {
         Shape shape = shape_of(analysis, carrier->operands[i]);
         has_changed |= demote(analysis, owner->region->phis.items[i],
-                              analysis->found.parks[owner->id] ? SHAPE_VARYING : shape);
+                              analysis->found.reconverges[owner->id] ? SHAPE_VARYING : shape);
     }
     return has_changed;
 }
 
-/* Gives the node to visit next. Only two findings bear on nodes that came before: that a block parks, and a
- * loop's phis. The walk then goes back to that region alone, so a row of loops is not walked once for each.
+/* Gives the node to visit next. Only two findings bear on nodes that came before: that a block reconverges,
+ * and a loop's phis. The walk then goes back to that region alone, so a row of loops is not walked once for
+ * each.
  */
-static const Node *visit(Analysis *analysis, const Node *node) {
+static const Node *visit(LaneAnalysis *analysis, const Node *node) {
     if (node->op == OP_LOOP) {
         visit_carrier(analysis, node, node);
     } else if (node->op != OP_JUMP) {
         demote(analysis, node, result_shape(analysis, node));
-    } else if (!analysis->found.parks[node->target->id] && leaves_lanes_behind(analysis, node)) {
-        analysis->found.parks[node->target->id] = true;
+    } else if (!analysis->found.reconverges[node->target->id] && leaves_lanes_behind(analysis, node)) {
+        analysis->found.reconverges[node->target->id] = true;
         return node->target;
     } else if (visit_carrier(analysis, node, node->target) && node->target->op == OP_LOOP) {
         return node->target;
@@ -98,16 +100,17 @@ static const Node *visit(Analysis *analysis, const Node *node) {
 
 Uniformity find_uniformity(const Function *body) {
     Arena *arena = body->module->arena;
-    Analysis analysis = {{ARENA_NEW(arena, Shape, body->node_count), ARENA_NEW(arena, bool, body->node_count),
-                          ARENA_NEW(arena, bool, body->node_count)},
-                         body->module->rank - 1};
+    LaneAnalysis analysis = {{ARENA_NEW(arena, Shape, body->node_count),
+                              ARENA_NEW(arena, bool, body->node_count),
+                              ARENA_NEW(arena, bool, body->node_count)},
+                             body->module->rank - 1};
     for (const Node *node = body->body; node;)
         node = visit(&analysis, node);
     FOR_EACH_NODE (node, body) {
-        if (node->op != OP_JUMP || !analysis.found.parks[node->target->id])
+        if (node->op != OP_JUMP || !analysis.found.reconverges[node->target->id])
             continue;
         for (const Node *region = node->parent; region != node->target; region = region->parent)
-            analysis.found.leaks[region->id] = true;
+            analysis.found.has_divergent_exit[region->id] = true;
     }
     return analysis.found;
 }

@@ -1,4 +1,7 @@
-/* One form for the bytecode of every Lua. Nothing past this folder knows a dump format or an opcode. */
+/* This folder decodes the dump of a function, from any Lua, into the one form below: a register machine whose
+ * operands are registers or constants. Nothing past this folder knows a dump format or an opcode. Each
+ * version has a decoder that is built on decoder.h, and a row in versions.c. A decoder includes none of Lua's
+ * private headers, trusts no byte of the dump, and refuses an unknown version, flag or opcode by name. */
 #ifndef LUA_GPU_COMPILER_BYTECODE_BYTECODE_H
 #define LUA_GPU_COMPILER_BYTECODE_BYTECODE_H
 
@@ -69,8 +72,8 @@ typedef enum Opcode {
     CODE_CALL,         /* `results` registers from target = a(arguments) */
     CODE_FOR_VARIABLE, /* variable = counter */
     CODE_FOR_STEP,     /* counter = counter + step */
-    CODE_FOR_PREPARE,  /* jump if the loop makes no pass */
-    CODE_FOR_TEST,     /* jump if that was the last pass */
+    CODE_FOR_PREPARE,  /* jump if the loop makes no iteration */
+    CODE_FOR_TEST,     /* jump if that was the last iteration */
     CODE_BRANCH,       /* jump if (a operation b) == expected */
     CODE_JUMP,
     CODE_RETURN, /* return arguments */

@@ -27,7 +27,7 @@ enum {
 enum { ABSOLUTE_LINE = 0x80 };
 
 /* One function of a dump, as stored. */
-typedef struct Dumped {
+typedef struct Lua54Dump {
     const String *source;
     Prototype header;
     int frame_size;
@@ -35,7 +35,7 @@ typedef struct Dumped {
     const unsigned char *instructions;
     LIST(Operand) constants;
     int *lines;
-} Dumped;
+} Lua54Dump;
 
 static uint64_t read_size(Decoder *decoder) {
     uint64_t size = 0;
@@ -80,7 +80,7 @@ static Operand read_constant(Decoder *decoder) {
 }
 
 /* Each line is a difference from the one before, or a mark that the next absolute line applies. */
-static void read_lines(Decoder *decoder, Dumped *function) {
+static void read_lines(Decoder *decoder, Lua54Dump *function) {
     int count = read_count(decoder);
     const unsigned char *steps = decoder_take(decoder, (size_t)count);
     int absolute_count = read_count(decoder);
@@ -132,10 +132,10 @@ static void read_upvalues(Decoder *decoder, Prototype *header) {
 static Prototype *decode_function(Decoder *reader, const String *outer_source, int nesting);
 
 /* A function leaves out its source if that is the same as the enclosing one's. */
-static Dumped read_function(Decoder *decoder, const String *outer_source, int nesting) {
+static Lua54Dump read_function(Decoder *decoder, const String *outer_source, int nesting) {
     if (nesting > MAX_NESTING)
         decoder_malformed(decoder);
-    Dumped function = {.source = read_string(decoder)};
+    Lua54Dump function = {.source = read_string(decoder)};
     function.source = function.source ? function.source : outer_source;
     function.header.line = (int)read_size(decoder);
     read_size(decoder); /* last line */
@@ -169,7 +169,7 @@ static void read_header(Decoder *decoder) {
     decoder_take(decoder, 8 + 8 + 1);
 }
 
-static uint32_t instruction_at(Decoder *decoder, const Dumped *function, int pc) {
+static uint32_t instruction_at(Decoder *decoder, const Lua54Dump *function, int pc) {
     uint32_t instruction;
     if (pc >= function->instruction_count)
         decoder_malformed(decoder);
@@ -177,7 +177,7 @@ static uint32_t instruction_at(Decoder *decoder, const Dumped *function, int pc)
     return instruction;
 }
 
-static Operand constant_at(Decoder *decoder, const Dumped *function, int index) {
+static Operand constant_at(Decoder *decoder, const Lua54Dump *function, int index) {
     if (index >= function->constants.count)
         decoder_malformed(decoder);
     return function->constants.items[index];
@@ -204,7 +204,7 @@ static Code close_list(Decoder *decoder, Code code) {
     return code;
 }
 
-static void decode_instruction(Decoder *decoder, const Dumped *function) {
+static void decode_instruction(Decoder *decoder, const Lua54Dump *function) {
     const int pc = decoder->pc;
     const uint32_t bits = instruction_at(decoder, function, pc);
     const int op = (int)(bits & 0x7F);
@@ -328,7 +328,7 @@ static void decode_instruction(Decoder *decoder, const Dumped *function) {
 }
 
 static Prototype *decode_function(Decoder *reader, const String *outer_source, int nesting) {
-    const Dumped function = read_function(reader, outer_source, nesting);
+    const Lua54Dump function = read_function(reader, outer_source, nesting);
     Decoder *decoder = decoder_new(reader);
     *decoder->prototype = function.header;
     decoder_set_source(decoder, function.source);

@@ -40,7 +40,7 @@ typedef struct Object {
 } Object;
 
 /* One function of a dump, which follows its children. */
-typedef struct Dumped {
+typedef struct LuajitDump {
     int call_gap; /* from a called function's register to its first argument */
     int instruction_count;
     const unsigned char *instructions;
@@ -48,7 +48,7 @@ typedef struct Dumped {
     Object *objects;
     double *numbers;
     int *lines;
-} Dumped;
+} LuajitDump;
 
 static uint64_t read_varint(Decoder *decoder) {
     uint64_t value = 0;
@@ -153,7 +153,7 @@ static int read_line_offset(Decoder *decoder, int line_count) {
     return (int)(offset & INT32_MAX / 4);
 }
 
-static void read_debug(Decoder *decoder, Dumped *function, int line_count) {
+static void read_debug(Decoder *decoder, LuajitDump *function, int line_count) {
     Prototype *prototype = decoder->prototype;
     for (int pc = 0; pc < function->instruction_count; pc++)
         function->lines[pc] = prototype->line + read_line_offset(decoder, line_count);
@@ -184,7 +184,7 @@ static void read_upvalues(Decoder *decoder, Prototype *prototype) {
     }
 }
 
-static void read_function(Decoder *decoder, Dumped *function, bool stripped, PrototypeList *orphans) {
+static void read_function(Decoder *decoder, LuajitDump *function, bool stripped, PrototypeList *orphans) {
     Arena *arena = decoder->arena;
     Prototype *prototype = decoder->prototype;
     prototype->is_vararg = decoder_byte(decoder) & FUNCTION_VARARG;
@@ -214,17 +214,17 @@ static void read_function(Decoder *decoder, Dumped *function, bool stripped, Pro
         decoder_set_source(decoder, NULL);
 }
 
-static const Object *object_at(Decoder *decoder, const Dumped *function, int index, int tag) {
+static const Object *object_at(Decoder *decoder, const LuajitDump *function, int index, int tag) {
     if (index >= function->object_count || function->objects[index].tag != tag)
         decoder_malformed(decoder);
     return &function->objects[index];
 }
 
-static Operand string_at(Decoder *decoder, const Dumped *function, int index) {
+static Operand string_at(Decoder *decoder, const LuajitDump *function, int index) {
     return (Operand){OPERAND_STRING, .string = object_at(decoder, function, index, OBJECT_STRING)->string};
 }
 
-static Operand number_at(Decoder *decoder, const Dumped *function, int index) {
+static Operand number_at(Decoder *decoder, const LuajitDump *function, int index) {
     if (index >= function->number_count)
         decoder_malformed(decoder);
     return operand_float(function->numbers[index]);
@@ -234,7 +234,7 @@ static Operand primitive(int tag) {
     return tag == 0 ? NIL_OPERAND : operand_boolean(tag == 2);
 }
 
-static uint32_t instruction_at(Decoder *decoder, const Dumped *function, int pc) {
+static uint32_t instruction_at(Decoder *decoder, const LuajitDump *function, int pc) {
     uint32_t instruction;
     if (pc < 0 || pc >= function->instruction_count)
         decoder_malformed(decoder);
@@ -243,7 +243,7 @@ static uint32_t instruction_at(Decoder *decoder, const Dumped *function, int pc)
 }
 
 /* Locals are closed ahead of a tail call, but nothing can change them any more, so they may as well stay. */
-static void decode_close(Decoder *decoder, const Dumped *function, int first, int jump) {
+static void decode_close(Decoder *decoder, const LuajitDump *function, int first, int jump) {
     const int next = (int)(instruction_at(decoder, function, jump) & 0xFF);
     if (next != CALLT && next != CALLMT)
         decoder_close(decoder, first);
@@ -265,7 +265,7 @@ static void decode_set_list(Decoder *decoder, int table, Operand packed) {
                                 .b = operand_float((uint32_t)bits), .open = true});
 }
 
-static void decode_instruction(Decoder *decoder, const Dumped *function) {
+static void decode_instruction(Decoder *decoder, const LuajitDump *function) {
     static const Operator arithmetic[] = {OPERATOR_ADD, OPERATOR_SUBTRACT, OPERATOR_MULTIPLY, OPERATOR_DIVIDE,
                                           OPERATOR_MODULO};
     const uint32_t bits = instruction_at(decoder, function, decoder->pc);
@@ -410,7 +410,7 @@ Prototype *decode_luajit(Decoder *reader) {
         Decoder *decoder = decoder_new(reader);
         decoder->end = decoder_take(reader, (size_t)size) + size;
         decoder_set_source(decoder, source);
-        Dumped function = {.call_gap = flags & FLAG_TWO_SLOT_FRAMES ? 2 : 1};
+        LuajitDump function = {.call_gap = flags & FLAG_TWO_SLOT_FRAMES ? 2 : 1};
         read_function(decoder, &function, stripped, &orphans);
         for (int pc = 0; pc < function.instruction_count; pc++) {
             decoder_begin(decoder, function.lines[pc]);

@@ -192,9 +192,11 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     const Module *module = function->module;
     Arena *arena = module->arena;
     const bool contracts = options->fast || may_contract(function);
-    Printer printer = {arena,
-                       module,
-                       &dialects[options->language],
+    function->module->lanes = function->plan->lanes;
+    Printer printer = {.arena = arena,
+                       .module = module,
+                       .plan = function->plan,
+                       .dialect = &dialects[options->language],
                        .helpers.arena = arena,
                        .body.arena = arena,
                        .names = ARENA_NEW(arena, const char *, function->node_count),

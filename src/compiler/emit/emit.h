@@ -1,4 +1,8 @@
-/* Prints a scheduled function as a kernel's source. */
+/* This folder prints a scheduled function as a kernel's source, and decides nothing about what it computes. A
+ * difference between languages goes into a Dialect (dialects.c) if it is a word, and into a helper of the
+ * language's prelude if it is code. So a TRUNCATE prints as a call of the helper `truncate`, which is
+ * instantiated for its types and added to the source once. printer.h has what the files of this folder offer
+ * each other. */
 #ifndef LUA_GPU_COMPILER_EMIT_EMIT_H
 #define LUA_GPU_COMPILER_EMIT_EMIT_H
 

@@ -214,7 +214,7 @@ const char *store_statement(Printer *printer, const Node *store) {
     if (dtype == DTYPE_BOOL || dtype != dtype_of_type(value->type))
         text = cast_to(printer, dtype, store->vector, text);
     if (store->vector) {
-        bool streams = printer->module->arrays.items[store->array].streams && is_integer(guard, 1) &&
+        bool streams = plan_streams(printer->plan, store->array) && is_integer(guard, 1) &&
                        !store->operands[2]->vector && !store->keeps_cached;
         return vector_access(printer, store, streams ? "stream" : "store", text);
     }
@@ -266,6 +266,14 @@ const char *report_of(Printer *printer, const Node *node) {
     Instance instance = {node->type == TYPE_F32 ? DTYPE_INT32 : DTYPE_INT64, dtype_of_type(node->type)};
     const char *helper = need_helper(printer, "bits", instance);
     return arena_format(printer->arena, "%s(%s)", helper, argument_of(printer, node));
+}
+
+static const char *part_of_pack(Printer *printer, const Node *part) {
+    const Node *pack = part->operands[0];
+    if (pack->operands[1]->integer == 1)
+        return printer->names[pack->id];
+    return arena_format(printer->arena, "%s.%c", printer->names[pack->id],
+                        "xyzw"[part->operands[1]->integer]);
 }
 
 const char *expression_of(Printer *printer, const Node *node) {

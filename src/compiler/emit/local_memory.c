@@ -85,7 +85,7 @@ const char *declare_local_arrays(Printer *printer, const EmitOptions *options) {
     return text_string(&text);
 }
 
-/* Every thread makes the same number of passes, so the device's compiler can unroll them. */
+/* Every thread makes the same number of iterations, so the device's compiler can unroll them. */
 const char *clear_statement(Printer *printer, const Node *clear) {
     const int64_t count = declared_count(&printer->module->arrays.items[clear->array]);
     const Node *step = clear->operands[1];

@@ -44,7 +44,7 @@ const char *scalar_name(Printer *printer, DType dtype) {
 
 const char *dtype_name(Printer *printer, DType dtype, bool vector) {
     const char *scalar = scalar_name(printer, dtype);
-    return vector ? arena_format(printer->arena, "%s%d", scalar, printer->module->lanes) : scalar;
+    return vector ? arena_format(printer->arena, "%s%d", scalar, printer->plan->lanes) : scalar;
 }
 
 const char *type_name(Printer *printer, Type type, bool vector) {

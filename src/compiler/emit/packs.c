@@ -35,11 +35,3 @@ const char *store_pack_statement(Printer *printer, const Node *store) {
     text_add(&text, ")");
     return text_string(&text);
 }
-
-const char *part_of_pack(Printer *printer, const Node *part) {
-    const Node *pack = part->operands[0];
-    if (pack->operands[1]->integer == 1)
-        return printer->names[pack->id];
-    return arena_format(printer->arena, "%s.%c", printer->names[pack->id],
-                        "xyzw"[part->operands[1]->integer]);
-}

@@ -50,6 +50,7 @@ typedef struct PrintedFunction {
 typedef struct Printer {
     Arena *arena;
     const Module *module;
+    const Plan *plan;
     const Dialect *dialect;
     Source source;
     Text helpers, body;
@@ -101,7 +102,6 @@ const char *clear_statement(Printer *printer, const Node *clear);
 
 const char *load_pack_statement(Printer *printer, const Node *load);
 const char *store_pack_statement(Printer *printer, const Node *store);
-const char *part_of_pack(Printer *printer, const Node *part);
 
 /* expressions.c */
 

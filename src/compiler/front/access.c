@@ -1,5 +1,5 @@
 /* Indexing, assignment and `#`, for arrays and captured tables. */
-#include "compiler/front/translator.h"
+#include "compiler/front/numbers/numbers.h"
 
 #include <math.h>
 #include <string.h>
@@ -95,10 +95,10 @@ Node *storable_unasked(Translator *translator, const Value *value, DType dtype, 
 }
 
 /* A key placed among `count` consecutive keys from `first`. */
-typedef struct Lookup {
+typedef struct ElementLookup {
     Node *index, *found;
     const Miss *miss;
-} Lookup;
+} ElementLookup;
 
 static bool is_rounded_float32(const Node *node) {
     return node->op == OP_CONVERT && node->operands[0]->type == TYPE_F32 &&
@@ -132,7 +132,8 @@ static Node *key_as_integer(Translator *translator, Number key, const Node *firs
     return ir_binary(ir, sum->op, rounded, ir_integer(ir, TYPE_I64, (int64_t)step));
 }
 
-static Lookup look_up(Translator *translator, const Value *key, Node *first, Node *count, const char *owner) {
+static ElementLookup look_up(Translator *translator, const Value *key, Node *first, Node *count,
+                             const char *owner) {
     Builder *ir = translator->ir;
     Node *is_exact;
     Number number = number_of(translator, value_refine(translator, key, MAY_PAYLOAD), "index with");
@@ -140,7 +141,7 @@ static Lookup look_up(Translator *translator, const Value *key, Node *first, Nod
     while (source->op == OP_CONVERT)
         source = source->operands[0];
     source->is_key = true;
-    Lookup lookup = {
+    ElementLookup lookup = {
         ir_binary(ir, OP_SUBTRACT, key_as_integer(translator, number, first, count, &is_exact), first)};
     lookup.found =
         ir_and(ir, ir_and(ir, key->has_payload, is_exact), ir_binary(ir, OP_INSIDE, lookup.index, count));
@@ -159,7 +160,7 @@ static int rank_of(const Translator *translator, const Value *array) {
     return capture_of(translator, array)->form.rank - array->type.depth;
 }
 
-static Lookup look_up_in_array(Translator *translator, const Value *array, const Value *key) {
+static ElementLookup look_up_in_array(Translator *translator, const Value *array, const Value *key) {
     const char *owner = arena_format(translator->arena, "array '%s'", capture_of(translator, array)->name);
     return look_up(translator, key, ir_integer(translator->ir, TYPE_I64, 1), size_of(translator, array, 0),
                    owner);
@@ -173,7 +174,7 @@ static Value row_of(const Value *object, Node *index) {
 }
 
 static const Value *index_array(Translator *translator, const Value *array, const Value *key) {
-    Lookup lookup = look_up_in_array(translator, array, key);
+    ElementLookup lookup = look_up_in_array(translator, array, key);
     Value row = row_of(array, lookup.index);
     const Value *found = rank_of(translator, array) > 1
                              ? value_payload(translator, row)
@@ -186,7 +187,7 @@ static const Value *index_shape(Translator *translator, const Value *shape, cons
     const int rank = rank_of(translator, shape);
     const char *owner =
         arena_format(translator->arena, "table '%s.shape'", capture_of(translator, shape)->name);
-    Lookup lookup =
+    ElementLookup lookup =
         look_up(translator, key, ir_integer(ir, TYPE_I64, 1), ir_integer(ir, TYPE_I64, rank), owner);
     Node *size = size_of(translator, shape, 0);
     for (int dimension = 1; dimension < rank; dimension++) {
@@ -241,8 +242,8 @@ static const Value *index_table(Translator *translator, const Value *table, cons
         refuse(translator, "captured tables may be nested at most %d deep", MAX_RANK);
     int each = capture_regular(translator, each_step);
     const char *owner = arena_format(translator->arena, "table '%s'", capture_of(translator, table)->name);
-    Lookup lookup = look_up(translator, key, capture_input(translator, INPUT_FIRST_KEY, each, 0),
-                            capture_input(translator, INPUT_KEY_COUNT, each, 0), owner);
+    ElementLookup lookup = look_up(translator, key, capture_input(translator, INPUT_FIRST_KEY, each, 0),
+                                   capture_input(translator, INPUT_KEY_COUNT, each, 0), owner);
     Value row = row_of(table, lookup.index);
     return value_or_nil(translator, capture_value(translator, each, &row, lookup.found), lookup.found,
                         lookup.miss);
@@ -306,7 +307,7 @@ Node *const *locate_element(Translator *translator, const Value *object, const V
         return NULL;
     if (!kind_is_number(key->type.kind))
         refuse(translator, "a kernel can only assign to an array's elements; the key must be a number");
-    Lookup lookup = look_up_in_array(translator, object, key);
+    ElementLookup lookup = look_up_in_array(translator, object, key);
     require_inside(translator, lookup.found, lookup.miss);
     const Value element = row_of(object, lookup.index);
     return value_copy(translator, &element)->indices;

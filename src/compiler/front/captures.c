@@ -1,6 +1,6 @@
 /* Values that the function reaches from outside. Each is recorded as a path from the function, so that a
  * launch can find today's value, and check that it is still of the form that the code was made for. */
-#include "compiler/front/translator.h"
+#include "compiler/front/numbers/numbers.h"
 #include "compiler/ir/derived.h"
 
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 /* The two ways in which a function can be wrong: refused now, or failing for some element at run time. */
 #include "compiler/front/frame.h"
+#include "compiler/front/numbers/numbers.h"
 
 static const char *where(Translator *translator) {
     Position position = translator->ir->position;

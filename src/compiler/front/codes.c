@@ -1,5 +1,6 @@
 /* The codes that do not jump. */
 #include "compiler/front/frame.h"
+#include "compiler/front/numbers/numbers.h"
 
 _Noreturn void refuse_code(Translator *translator, Refusal refusal) {
     static const char *const reasons[] = {

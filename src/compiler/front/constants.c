@@ -12,11 +12,12 @@ typedef struct Fixer {
 
 static Node *fix_input(Fixer *fixer, const Node *node) {
     const Task *task = fixer->translator->task;
-    InputSlot *slot = &fixer->translator->module->inputs.items[node->integer];
+    const InputSlot *slot = &fixer->translator->module->inputs.items[node->integer];
     if (slot->input.kind == INPUT_STREAM ||
         (task->takes_any_number && slot->input.capture <= task->operand_count))
         return NULL;
-    slot->input.min = slot->input.max = slot->sample;
+    specialize_on_value(fixer->translator->module, (int)node->integer,
+                        "a number that is compiled in, such as a local array's size, changed");
     return ir_sample(fixer->translator->ir, node);
 }
 

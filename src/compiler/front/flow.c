@@ -1,10 +1,12 @@
 /* Walks a function's graph, making a region for each label, loop and branch.
  *
  * Types and code come from the same walk. A loop is translated with the types that its variables have on
- * entry; if a pass ends with wider ones, its code is thrown away and made again with those. Functions that
- * return a block mean: this comes next, in the same region. That keeps long chains of code off the C stack.
+ * entry; if an iteration ends with wider ones, its code is thrown away and made again with those. Functions
+ * that return a block mean: this comes next, in the same region. That keeps long chains of code off the C
+ * stack.
  */
 #include "compiler/front/frame.h"
+#include "compiler/front/numbers/numbers.h"
 
 #include <string.h>
 

@@ -1,5 +1,6 @@
 /* The steps of a fused array expression. Each gives what it would if its result were stored and read back. */
 #include "compiler/front/formula.h"
+#include "compiler/front/numbers/numbers.h"
 
 typedef struct Evaluation {
     Translator *translator;

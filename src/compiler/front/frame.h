@@ -5,7 +5,7 @@
 #include "compiler/front/translator.h"
 
 /* What a call site remembers when a loop around it is translated again. The types at its loop headers only
- * ever widen, so nested loops settle in few passes. */
+ * ever widen, so nested loops settle in few attempts. */
 typedef struct CallSite {
     const Graph *graph;
     struct CallSite **callees; /* by code */

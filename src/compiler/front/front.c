@@ -1,6 +1,7 @@
 /* One element's work: read the operands, call the function, store its results. */
 #include "base/sizes.h"
 #include "compiler/front/formula.h"
+#include "compiler/front/numbers/numbers.h"
 
 #include <string.h>
 
@@ -151,7 +152,7 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
                        .is_cooperative = task->is_cooperative,
                        .runs_threads_in_turn = task->is_cooperative && task->runs_threads_in_turn};
     memcpy(module->block, task->block, sizeof module->block);
-    Builder builder = ir_begin(module);
+    Builder builder = ir_begin(module, NULL);
     Translator state = {arena, module, &builder, host, task};
     Translator *translator = &state;
     state.rules = task->library_name ? rules_of_library(module->float_type, task->library_name)

@@ -1,4 +1,13 @@
-/* Turns a Lua function, as it stands in the running program, into the IR for one element of a launch. */
+/* The front end turns a Lua function, as it stands in the running program, into the IR for one element of a
+ * launch. It runs the bytecode on values that stand for all elements at once. Whatever is known now, such as
+ * a function, a module or a string, is evaluated on the spot, every call is inlined, and the rest becomes IR.
+ * So in `function(v) return math.sqrt(v) * scale end`, the lookup of `math.sqrt` leaves no code, and `scale`
+ * becomes an input that each launch supplies.
+ *
+ * It sees Lua values only through the callbacks of a Host, and records each one that it reaches as a capture,
+ * for later launches to check. Code that a kernel cannot have is refused, by the arena's jump. An error that
+ * Lua would raise at run time becomes a check. translator.h has what the files of this folder offer each
+ * other. */
 #ifndef LUA_GPU_COMPILER_FRONT_FRONT_H
 #define LUA_GPU_COMPILER_FRONT_FRONT_H
 

@@ -1,5 +1,5 @@
 /* Where paths meet: the type that covers them all, and each path's value converted to it. */
-#include "compiler/front/translator.h"
+#include "compiler/front/numbers/numbers.h"
 #include "compiler/ir/choice.h"
 
 bool type_equal(ValueType a, ValueType b) {
@@ -10,10 +10,10 @@ bool type_equal(ValueType a, ValueType b) {
 /* Integers that are held in floats take the wider type, and floats meet as they do in an operation,
  * except that an id or a time stamp keeps its digits. */
 static ValueType join_numbers(Translator *translator, ValueType a, ValueType b) {
-    const Kind kind = meeting_kind(translator, a.kind, b.kind);
+    const Kind kind = common_kind(translator, a.kind, b.kind);
     if (kind == KIND_INTEGER)
         return (ValueType){.kind = kind, .number_type = translator->rules.integer_type};
-    const Origin origin = meeting_origin(a.origin, b.origin);
+    const Origin origin = common_origin(a.origin, b.origin);
     const bool is_narrow = kind == KIND_ROUNDED ? a.number_type == TYPE_F32 && b.number_type == TYPE_F32
                                                 : a.number_type == TYPE_F32 || b.number_type == TYPE_F32;
     if (is_narrow && origin != ORIGIN_PLAIN)

@@ -81,7 +81,7 @@ struct Value {
     Values list;
 };
 
-static inline Origin meeting_origin(Origin a, Origin b) {
+static inline Origin common_origin(Origin a, Origin b) {
     return a > b ? a : b;
 }
 

@@ -202,9 +202,11 @@ Node *ir_integer(Builder *builder, Type type, int64_t value) {
 }
 
 Node *ir_sample(Builder *builder, const Node *parameter) {
-    const InputSlot *slot = &builder->function->module->inputs.items[parameter->integer];
-    return ir_leaf(builder, OP_CONSTANT, parameter->type,
-                   input_as(&slot->input, slot->sample, parameter->type).integer);
+    const Module *module = builder->function->module;
+    const int input = (int)parameter->integer;
+    return ir_leaf(
+        builder, OP_CONSTANT, parameter->type,
+        input_as(&module->inputs.items[input].input, peek_sample(module, input), parameter->type).integer);
 }
 
 Node *ir_boolean(Builder *builder, bool value) {

@@ -2,7 +2,7 @@
 #ifndef LUA_GPU_COMPILER_IR_BUILD_H
 #define LUA_GPU_COMPILER_IR_BUILD_H
 
-#include "compiler/ir/ir.h"
+#include "compiler/ir/guards.h"
 
 typedef struct Builder {
     Arena *arena;
@@ -17,7 +17,7 @@ typedef struct Builder {
     int bucket_count, shared_count;
 } Builder;
 
-Builder ir_begin(Module *module);
+Builder ir_begin(Module *module, Plan *plan);
 Function *ir_end(Builder *builder);
 
 /* The general form. `model` gives the op, type, flags, operands and immediate. */
@@ -26,7 +26,7 @@ Node *ir_make(Builder *builder, Node model);
 Node *ir_integer(Builder *builder, Type type, int64_t value); /* of any type, converted */
 Node *ir_float(Builder *builder, Type type, double value);
 Node *ir_boolean(Builder *builder, bool value);
-/* The constant that a PARAMETER is in the call being translated. */
+/* The constant that a PARAMETER is in the call being translated. Like peek_sample, it adds no guard. */
 Node *ir_sample(Builder *builder, const Node *parameter);
 Node *ir_leaf(Builder *builder, Op op, Type type, int64_t index);
 Node *ir_unary(Builder *builder, Op op, Node *a);

@@ -205,11 +205,12 @@ bool ir_close_block(Builder *builder, Node *block, Node **results, int count) {
     return ir_settle_block(builder, block, results, count);
 }
 
-Builder ir_begin(Module *module) {
+Builder ir_begin(Module *module, Plan *plan) {
     Builder builder = {module->arena, ARENA_NEW(module->arena, Function, 1), .position = {"?", 0},
                        .bucket_count = 128};
     builder.buckets = ARENA_NEW(builder.arena, Node *, builder.bucket_count);
     builder.function->module = module;
+    builder.function->plan = plan;
     builder.function->body = ir_open_block(&builder);
     builder.reachable = true;
     return builder;

@@ -77,11 +77,11 @@ Node *choice_of_phi(Builder *builder, const Node *phi) {
 }
 
 /* Pure operations are total, so they may run ahead of the conditions that guarded them. */
-static void raise_invariants(Node *owner, Node *block) {
+static void hoist_out_of_choice(Node *owner, Node *block) {
     for (Node *node = owner->region->first, *next; node; node = next) {
         next = node->next;
         if (node_class(node) == CLASS_REGION) {
-            raise_invariants(node, block);
+            hoist_out_of_choice(node, block);
         } else if (node->is_invariant) {
             node_unlink(node);
             node_link(node, block->parent, block);
@@ -103,7 +103,7 @@ void choose_invariant_phis(Builder *builder, Node *block, Node **results, int co
         if (results[i]->op != OP_PHI || results[i]->parent != block || !has_invariant_inputs(results[i]))
             continue;
         if (!has_raised)
-            raise_invariants(block, block);
+            hoist_out_of_choice(block, block);
         has_raised = true;
         results[i] = choice_of_phi(builder, results[i]);
     }

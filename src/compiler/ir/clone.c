@@ -134,7 +134,7 @@ void clone_node(Cloner *cloner, const Node *node) {
 }
 
 Function *clone_function(const Function *original, Cloner settings) {
-    Builder builder = ir_begin(original->module);
+    Builder builder = ir_begin(original->module, original->plan);
     settings.builder = &builder;
     settings.copies = ARENA_NEW(builder.arena, Node *, original->node_count);
     settings.copies[original->body->id] = builder.function->body;

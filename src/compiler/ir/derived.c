@@ -30,7 +30,7 @@ static void add_host_node(Module *module, Node *node) {
         return;
     LIST_PUSH(module->arena, module->host_code, flat);
     const InputSlot *slot = node->op == OP_PARAMETER ? &module->inputs.items[node->integer] : NULL;
-    const Word sample = slot ? input_as(&slot->input, slot->sample, node->type)
+    const Word sample = slot ? input_as(&slot->input, peek_sample(module, (int)node->integer), node->type)
                              : flat_evaluate(&module->host_code, module->host_samples.items, count);
     LIST_PUSH(module->arena, module->host_samples, sample);
 }
@@ -60,16 +60,13 @@ int derived_input(Module *module, Node *node) {
     return input;
 }
 
-bool holds_for_launch(Builder *builder, Node *condition) {
+bool holds_for_launch(Builder *builder, Node *condition, const char *reason) {
     Module *module = builder->function->module;
     if (is_constant(condition))
         return condition->integer;
     if (!condition->is_invariant || module->takes_any_number)
         return false;
-    const int input = derived_input(module, condition);
-    InputSlot *slot = &module->inputs.items[input];
-    slot->input.min = slot->input.max = slot->sample;
-    return slot->sample;
+    return specialize_on_value(module, derived_input(module, condition), reason);
 }
 
 bool stays_moderate(Builder *builder, Node *number, double least, double limit) {
@@ -79,5 +76,6 @@ bool stays_moderate(Builder *builder, Node *number, double least, double limit) 
     Node *is_huge =
         ir_and(builder, ir_binary(builder, OP_LESS_EQUAL, ir_float(builder, TYPE_F64, limit), size),
                ir_binary(builder, OP_LESS, size, ir_float(builder, TYPE_F64, HUGE_VAL)));
-    return !holds_for_launch(builder, ir_or(builder, is_tiny, is_huge));
+    return !holds_for_launch(builder, ir_or(builder, is_tiny, is_huge),
+                             "a captured number's size changed whether float32 suits it");
 }

@@ -13,7 +13,7 @@ int derived_input(Module *module, Node *node);
 
 /* Whether a condition is invariant, and true in the call being translated. The kernel is kept for launches
  * in which the answer is the same. One that must serve any number can only rely on a constant. */
-bool holds_for_launch(Builder *builder, Node *condition);
+bool holds_for_launch(Builder *builder, Node *condition, const char *reason);
 /* Likewise, whether an invariant double is zero, is not finite, or has a size from `least` to below `limit`.
  * A kernel that must serve any number takes that to be so. */
 bool stays_moderate(Builder *builder, Node *number, double least, double limit);

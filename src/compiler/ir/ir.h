@@ -1,7 +1,20 @@
-/* The compiler's one representation: typed SSA in nested regions.
+/* This folder holds the compiler's one representation, typed SSA in nested regions, and the tools that make,
+ * copy, check and print it.
  *
  * A value is visible from its definition to the end of its region. It gets out only as a jump's operand,
- * which makes every place where lanes may part or meet explicit. */
+ * which makes every place where lanes may diverge or reconverge explicit. So `if x < 0 then x = -x end` is:
+ *
+ *     %2 = block -> x%3:f32
+ *       %4:bool = less x%1 0:f32
+ *       if %4
+ *         %5:f32 = negate x%1
+ *         jump %2 %5
+ *       jump %2 x%1
+ *
+ * ops.def lists the operations. Nodes are made by a Builder (build.h), which folds and shares them, and most
+ * passes copy a function through one (clone.h). Everything lives in the module's arena, and fails by its
+ * jump. An analysis gives arrays that are indexed by node id, which comments shorten to "by id". Before you
+ * write a pass, read pass.h, and the laws in guards.h. */
 #ifndef LUA_GPU_COMPILER_IR_IR_H
 #define LUA_GPU_COMPILER_IR_IR_H
 
@@ -13,20 +26,52 @@
 typedef enum Type { TYPE_VOID, TYPE_BOOL, TYPE_I32, TYPE_I64, TYPE_F32, TYPE_F64, TYPE_COUNT } Type;
 
 typedef enum Op {
-#define OP(name, count, class, rule) OP_##name,
+#define OP(name, ...) OP_##name,
 #include "compiler/ir/ops.def"
 #undef OP
     OP_COUNT
 } Op;
 
 typedef enum OpClass { CLASS_LEAF, CLASS_PURE, CLASS_READ, CLASS_EFFECT, CLASS_REGION } OpClass;
-typedef enum OpRule { RULE_ANY, RULE_SAME, RULE_FIRST, RULE_COMPARE, RULE_SELECT, RULE_GUARDED } OpRule;
+
+/* How the types of a node and its operands must agree. ops.def explains each rule. */
+typedef enum OpRule {
+    RULE_VALUE,
+    RULE_SAME,
+    RULE_FIRST,
+    RULE_COMPARE,
+    RULE_SELECT,
+    RULE_CAST,
+    RULE_SCALAR,
+    RULE_SPREAD,
+    RULE_REDUCE,
+    RULE_EXTRACT,
+    RULE_MERGE,
+    RULE_GUARDED,
+    RULE_ACCESS,
+    RULE_PACK,
+    RULE_CARRY
+} OpRule;
+
+/* A set of types has a bit for each. */
+typedef enum TypeSet {
+    TYPES_NONE = 1 << TYPE_VOID,
+    TYPES_BOOL = 1 << TYPE_BOOL,
+    TYPES_I32 = 1 << TYPE_I32,
+    TYPES_INTEGER = TYPES_I32 | 1 << TYPE_I64,
+    TYPES_FLOAT = 1 << TYPE_F32 | 1 << TYPE_F64,
+    TYPES_NUMBER = TYPES_INTEGER | TYPES_FLOAT,
+    TYPES_BITS = TYPES_BOOL | TYPES_INTEGER,
+    TYPES_VALUE = TYPES_BOOL | TYPES_NUMBER,
+    TYPES_OPTIONAL = TYPES_NONE | TYPES_VALUE,
+} TypeSet;
 
 typedef struct OpInfo {
     const char *name;
     int count;
     OpClass class;
     OpRule rule;
+    TypeSet gives, takes;
 } OpInfo;
 
 extern const OpInfo op_table[OP_COUNT];
@@ -127,7 +172,6 @@ typedef struct ArraySlot {
     bool wide;
     const char *name;
     int64_t pixel_stride; /* in the call being translated */
-    bool streams;         /* whole vectors are stored past the cache */
     bool is_result;       /* counts as written even if every element fails, so that it is spoiled */
     bool is_new;          /* a result that the launch makes, and so lays out in the order of its elements */
 
@@ -143,14 +187,21 @@ typedef struct ArraySlot {
 
 typedef struct InputSlot {
     Input input;
-    int64_t sample; /* its value in the call being translated */
     const char *name;
 } InputSlot;
 
-/* What all versions of one kernel share. */
+/* Is shown the IR after each pass, as print.c writes it. The listing lasts as long as the compiler's arena.
+ * The callback must return, and so must not raise a Lua error. */
+typedef struct PassObserver {
+    void (*see)(void *context, const char *pass, const char *listing);
+    void *context;
+} PassObserver;
+
+/* What all versions of one kernel share, under any schedule. */
 typedef struct Module {
     Arena *arena;
     LIST(InputSlot) inputs;
+    LIST(struct Sample) samples; /* one for each input, which only guards.c can read */
     Index input_index;
     FlatCode host_code; /* works out the inputs that are derived from others */
     LIST(Word) host_samples;
@@ -160,10 +211,8 @@ typedef struct Module {
     int fresh_loads;  /* how many ir_load_afresh has made */
     const char *note; /* for a profile, or NULL */
     int rank;         /* of the launch */
-    int lanes;
-    int channels; /* the last extent, where vectors or bundles run over the last two dimensions; else 0 */
-    Bundle bundle;
-    Type float_type; /* that most of the work is expected to be in */
+    int lanes;        /* a copy of the plan's, which emit/helpers.c reads */
+    Type float_type;  /* that most of the work is expected to be in */
     bool has_float64, wholes_are_doubles, is_unchecked;
     bool takes_any_number;    /* no range may be assumed of a capture */
     bool pointers_are_offset; /* each leads to its array's first element, not to the start of its buffer */
@@ -171,29 +220,43 @@ typedef struct Module {
     bool is_cooperative;
     bool runs_threads_in_turn; /* a work item is a whole block */
     int block[GRID_AXES];      /* of a cooperative kernel; 0 if any may be used */
+    PassObserver observer;
+    Text remarks; /* for the next listing */
 } Module;
+
+/* What a schedule has chosen. Each schedule makes its own, and the functions that it builds point to that. */
+typedef struct Plan {
+    int lanes;     /* of a vector; 1 where there is no vector code */
+    int channels;  /* the last extent, where vectors or coarsened threads span the last two dimensions; else 0
+                    */
+    Bundle bundle; /* the elements of one thread, under thread coarsening */
+    LIST(bool) streams; /* by array, where any does: whole vectors are stored past the cache */
+} Plan;
+
+static inline bool plan_streams(const Plan *plan, int array) {
+    return array < plan->streams.count && plan->streams.items[array];
+}
 
 /* A kernel that is made for any block serves up to this many threads. */
 enum { MAX_UNKNOWN_BLOCK = 1024 };
 
 typedef struct Function {
     Module *module;
+    Plan *plan; /* NULL until a schedule takes the function */
     Node *body; /* a block without phis */
     int node_count;
-    /* By id, or NULL. For a check: the barrier that a thread goes to if it fails, where its block leaves
-     * together. For such a barrier: itself. */
+    /* If set, this maps the id of a check to the barrier that a failing thread goes to, where its block
+     * leaves together. Such a barrier maps to itself. */
     Node **votes;
 } Function;
 
-/* Finds or adds an input. Sizes get the narrowest of a few ranges that holds their sample. */
-int module_input(Module *module, InputKind kind, int capture, int dimension, int64_t sample,
-                 const char *name);
+/* The dimension that rows run along, under the function's plan. */
+static inline int row_dimension(const Function *function) {
+    return function->module->rank - (function->plan->channels > 0 ? 2 : 1);
+}
 
 /* Adds sentences to the note, once. They hold no text of the user's. */
 void module_note(Module *module, const char *text);
-
-/* An input in the type of a parameter. `bits` are those of a double unless it is whole. */
-Word input_as(const Input *input, int64_t bits, Type type);
 
 /* Sums and products of a few numbers up to this size stay within 32 bits and 53 bits respectively. */
 #define SMALL_LIMIT ((int64_t)1 << 26)
@@ -264,9 +327,5 @@ bool node_is_in_loop(const Node *node);
 void node_link(Node *node, Node *parent, Node *before);
 void node_unlink(Node *node);
 bool node_is_within(const Node *node, const Node *region);
-
-/* Fails the arena if the function breaks a rule of ops.def. */
-void ir_verify(const Function *function, const char *stage);
-void ir_print(Text *text, const Function *function);
 
 #endif

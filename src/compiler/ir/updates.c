@@ -251,9 +251,9 @@ bool are_same_values(const Node *a, const Node *b, const bool *is_written) {
     return are_same_within(a, b, is_written, MAX_DEPTH_OF_VALUES);
 }
 
-static Selection selection_by(const Node *condition, const Node *chosen, const Node *other) {
-    return condition->op == OP_NOT ? (Selection){condition->operands[0], other, chosen}
-                                   : (Selection){condition, chosen, other};
+static UpdateSelection selection_by(const Node *condition, const Node *chosen, const Node *other) {
+    return condition->op == OP_NOT ? (UpdateSelection){condition->operands[0], other, chosen}
+                                   : (UpdateSelection){condition, chosen, other};
 }
 
 /* The `if` of the fork that this jump ends a side of, or NULL. */
@@ -262,18 +262,18 @@ static const Node *branch_to(const Node *jump) {
     return branch && fork_of(branch).taken ? branch : NULL;
 }
 
-static Selection selection_at(const Node *branch, const Node *phi) {
+static UpdateSelection selection_at(const Node *branch, const Node *phi) {
     const Fork fork = fork_of(branch);
     return selection_by(branch->operands[0], fork.taken->operands[phi->integer],
                         fork.passed->operands[phi->integer]);
 }
 
-Selection selection_of(const Node *node) {
+UpdateSelection selection_of(const Node *node) {
     if (node->op == OP_SELECT)
         return selection_by(node->operands[0], node->operands[1], node->operands[2]);
     const bool is_of_two = node->op == OP_PHI && node->parent->op == OP_BLOCK && phi_input_count(node) == 2;
     const Node *branch = is_of_two ? branch_to(node->parent->region->jumps.items[0]) : NULL;
-    return branch ? selection_at(branch, node) : (Selection){0};
+    return branch ? selection_at(branch, node) : (UpdateSelection){0};
 }
 
 static Update both(Update a, Update b) {
@@ -335,12 +335,12 @@ Update classify_replacement(const Dependents *dependents, const Node *condition,
 }
 
 /* A store is about to check that its index is inside, so `a[k] or 0` is `a[k]`. */
-static bool is_default_of_load(Selection selection) {
+static bool is_default_of_load(UpdateSelection selection) {
     const Node *load = without_conversions(selection.chosen);
     return load->op == OP_LOAD && load->operands[0] == selection.condition;
 }
 
-static Update classify_selection(const Dependents *dependents, Selection selection, int depth) {
+static Update classify_selection(const Dependents *dependents, UpdateSelection selection, int depth) {
     if (!depends(dependents, selection.condition)) {
         const Update chosen = classify(dependents, selection.chosen, depth - 1);
         return is_default_of_load(selection) ? chosen
@@ -353,7 +353,7 @@ static Update classify_selection(const Dependents *dependents, Selection selecti
 
 static Update classify_phi(const Dependents *dependents, const Node *phi, int depth) {
     const NodeList *jumps = &phi->parent->region->jumps;
-    const Selection whole = selection_of(phi);
+    const UpdateSelection whole = selection_of(phi);
     if (whole.condition)
         return classify_selection(dependents, whole, depth);
     Update update = {UPDATE_NONE};

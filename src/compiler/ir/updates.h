@@ -85,12 +85,12 @@ Node *ir_neutral(Builder *builder, UpdateKind kind, Type type);
 Update classify_update(const Dependents *dependents, const Node *value);
 
 /* `condition ? chosen : other`, in which an OP_NOT has been undone by swapping the two. */
-typedef struct Selection {
+typedef struct UpdateSelection {
     const Node *condition, *chosen, *other;
-} Selection;
+} UpdateSelection;
 
 /* Of an OP_SELECT, or of a phi with only a fork before it; else all are NULL. */
-Selection selection_of(const Node *node);
+UpdateSelection selection_of(const Node *node);
 /* The update that stores `value` where the condition is as given, and else keeps the old value. */
 Update classify_replacement(const Dependents *dependents, const Node *condition, bool holds,
                             const Node *value);

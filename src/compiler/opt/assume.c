@@ -8,12 +8,11 @@
 static void assume_from(Module *module, const Node *node, int64_t min) {
     if (node->op != OP_PARAMETER || node->type == TYPE_F32)
         return;
-    InputSlot *slot = &module->inputs.items[node->integer];
-    if (slot->input.kind != INPUT_VALUE || !slot->input.is_whole || slot->sample < min ||
-        slot->sample > SMALL_LIMIT)
-        return;
-    slot->input.min = min > slot->input.min ? min : slot->input.min;
-    slot->input.max = SMALL_LIMIT < slot->input.max ? SMALL_LIMIT : slot->input.max;
+    const Input *input = &module->inputs.items[node->integer].input;
+    if (input->kind == INPUT_VALUE && input->is_whole)
+        specialize_if_within(module, (int)node->integer, min, SMALL_LIMIT,
+                             min > 0 ? "a captured divisor left the range from 1 to 2^26"
+                                     : "a captured integer in an index or a loop grew past 2^26");
 }
 
 static void follow_inputs(Module *module, Worklist *slice, const Node *node) {

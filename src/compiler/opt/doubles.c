@@ -56,7 +56,7 @@ static bool rounds_operand(const Node *node, int index) {
            (node->op == OP_CHECK && index > 1);
 }
 
-void choose_rounded_tables(const Function *function) {
+Function *choose_rounded_tables(Function *function) {
     Module *module = function->module;
     FOR_EACH_NODE (node, function) {
         for (int i = 0; i < node->count; i++) {
@@ -68,6 +68,7 @@ void choose_rounded_tables(const Function *function) {
         if (module->arrays.items[i].may_be_rounded)
             module->arrays.items[i].dtype = DTYPE_FLOAT32;
     }
+    return function;
 }
 
 Function *round_early(Function *function) {

@@ -5,8 +5,8 @@
  * sum of n and the divisor, the quotient never rounds up to a whole number, so dividing integers gives the
  * same.
  *
- * Any other floor may be huge, NaN or -0. One that goes into an index seldom is, so vector code bets on that,
- * and leaves the elements to scalar code if it loses. */
+ * Any other floor may be huge, NaN or -0. One that goes into an index seldom is, so vector code speculates on
+ * that, and leaves the elements to scalar code if it loses. */
 #include "compiler/analysis/range.h"
 #include "compiler/analysis/worklist.h"
 #include "compiler/ir/clone.h"
@@ -14,11 +14,11 @@
 
 #include <math.h>
 
-typedef struct Search {
+typedef struct FloorSearch {
     const Facts *facts;
-    const bool *is_bet_on; /* by id, or NULL */
-    Node **wholes;         /* by id: the 64-bit copy of a float that is known to be whole, and is not -0 */
-} Search;
+    const bool *is_speculated; /* by id, or NULL */
+    Node **wholes; /* by id: the 64-bit copy of a float that is known to be whole, and is not -0 */
+} FloorSearch;
 
 /* Doubles would allow more, but dividing in 64 bits is no faster. */
 static double limit_of(Type type) {
@@ -39,7 +39,7 @@ static const Node *dividend_of(const Node *node) {
 
 /* A double with a range is whole in itself. Any other float has to be converted from something that is. */
 static Node *whole_dividend(Cloner *cloner, const Node *dividend) {
-    const Search *search = cloner->context;
+    const FloorSearch *search = cloner->context;
     const Node *source = dividend->op == OP_CONVERT ? dividend->operands[0] : dividend;
     const Range range = search->facts[source->id].result;
     if (!range_within(range, (int64_t)limit_of(dividend->type)) || range.negative_zero)
@@ -48,7 +48,7 @@ static Node *whole_dividend(Cloner *cloner, const Node *dividend) {
 }
 
 /* The check has no message, since vector code that has stored nothing never reports one. */
-static Node *bet_on_floor(Cloner *cloner, const Node *node) {
+static Node *speculate_floor(Cloner *cloner, const Node *node) {
     const int64_t limit = (int64_t)limit_of(TYPE_F32);
     Builder *builder = cloner->builder;
     Node *floored = clone_plain(cloner, node);
@@ -71,15 +71,15 @@ static Node *bet_on_floor(Cloner *cloner, const Node *node) {
 }
 
 static Node *rewrite(Cloner *cloner, const Node *node) {
-    const Search *search = cloner->context;
+    const FloorSearch *search = cloner->context;
     Builder *builder = cloner->builder;
     const Node *dividend = search->facts ? dividend_of(node) : NULL;
     Node *whole = dividend ? whole_dividend(cloner, dividend) : NULL;
     if (whole) {
         const int64_t divisor = (int64_t)node->operands[0]->operands[1]->number;
         whole = ir_binary(builder, OP_FLOOR_DIVIDE, whole, ir_integer(builder, TYPE_I64, divisor));
-    } else if (node->op == OP_FLOOR && search->is_bet_on && search->is_bet_on[node->id]) {
-        whole = bet_on_floor(cloner, node);
+    } else if (node->op == OP_FLOOR && search->is_speculated && search->is_speculated[node->id]) {
+        whole = speculate_floor(cloner, node);
     }
     if (whole) {
         search->wholes[node->id] = whole;
@@ -99,7 +99,7 @@ static Node *rewrite(Cloner *cloner, const Node *node) {
     return clone_plain(cloner, node);
 }
 
-static Function *rewritten(const Function *function, Search search) {
+static Function *rewritten(const Function *function, FloorSearch search) {
     search.wholes = ARENA_NEW(function->module->arena, Node *, function->node_count);
     return remove_dead_code(clone_function(function, (Cloner){.rewrite = rewrite, .context = &search}));
 }
@@ -107,7 +107,7 @@ static Function *rewritten(const Function *function, Search search) {
 Function *divide_whole_numbers(Function *function) {
     FOR_EACH_NODE (node, function) {
         if (dividend_of(node))
-            return rewritten(function, (Search){find_ranges(function)});
+            return rewritten(function, (FloorSearch){find_ranges(function)});
     }
     return function;
 }
@@ -130,7 +130,7 @@ static bool passes_index_on(const Node *node) {
     }
 }
 
-Function *bet_on_small_floors(const Function *function) {
+Function *speculate_small_floors(const Function *function) {
     Worklist slice = worklist_new(function);
     FOR_EACH_NODE (node, function) {
         for (int i = 1; node->op == OP_LOAD && i < node->count; i++)
@@ -140,14 +140,14 @@ Function *bet_on_small_floors(const Function *function) {
         if (passes_index_on(node))
             worklist_add_inputs(&slice, node);
     }
-    bool has_bet = false, has_stored = false;
+    bool has_speculation = false, has_stored = false;
     FOR_EACH_NODE (node, function) {
         if (changes_state(node) && node_is_in_loop(node))
             return NULL;
         has_stored = has_stored || changes_state(node);
         slice.has[node->id] =
             slice.has[node->id] && node->op == OP_FLOOR && type_is_float(node->type) && !has_stored;
-        has_bet = has_bet || slice.has[node->id];
+        has_speculation = has_speculation || slice.has[node->id];
     }
-    return has_bet ? rewritten(function, (Search){.is_bet_on = slice.has}) : NULL;
+    return has_speculation ? rewritten(function, (FloorSearch){.is_speculated = slice.has}) : NULL;
 }

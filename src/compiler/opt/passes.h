@@ -1,8 +1,23 @@
-/* Passes over the IR. Each gives the function to go on with, which may be the one it was given. */
+/* This folder holds the passes that improve or lower the code for one element, whatever device it is for.
+ * Each has a file, whose opening says why it is worth doing, and passes.c puts them in order. Most are a
+ * clone with a `rewrite` hook, of which pinned.c is the shortest example. ir/pass.h says how a pass is run,
+ * and ir/guards.h what it may assume about the launch.
+ *
+ * A *speculative* body has extra checks for what is only likely. Where one fails, the schedule runs the exact
+ * body for those elements instead. */
 #ifndef LUA_GPU_COMPILER_OPT_PASSES_H
 #define LUA_GPU_COMPILER_OPT_PASSES_H
 
-#include "compiler/ir/ir.h"
+#include "compiler/ir/guards.h"
+#include "compiler/ir/pass.h"
+
+/* These three run in this order. A schedule may make another body from what the first gives, and races are
+ * looked for after the second. */
+Function *run_early_passes(Function *function);
+Function *run_narrowing_passes(Function *function);
+Function *run_lowering_passes(Function *function);
+/* Runs the last two, on such another body. */
+Function *run_late_passes(Function *function);
 
 Function *remove_dead_code(Function *function);
 /* Also drops what `unchecked` left of checks, once nothing more can be learnt from it. */
@@ -20,18 +35,18 @@ Function *assume_small_inputs(Function *function);
 /* Turns math.floor(n / constant) of a small whole number into a division of integers. */
 Function *divide_whole_numbers(Function *function);
 
-/* A body for vector code alone, in which the floors that loads depend on are small integers; or NULL if it
+/* A speculative body, in which the floors that loads depend on are small integers; or NULL if it
  * has none. */
-Function *bet_on_small_floors(const Function *function);
+Function *speculate_small_floors(const Function *function);
 
-/* Likewise, one without the small loops whose passes are known. */
+/* Likewise, one without the small loops whose iterations are known. */
 Function *unroll_small_loops(const Function *function);
 
 /* Uses ranges to decide conditions and checks, and to compute whole numbers in the narrowest integers. */
 Function *narrow_numbers(Function *function);
 
 /* Has the launch upload as float32 each table whose elements are only ever rounded to that. */
-void choose_rounded_tables(const Function *function);
+Function *choose_rounded_tables(Function *function);
 /* Follows that, and leaves no OP_NARROW or OP_OVERFLOWS. */
 Function *round_early(Function *function);
 
@@ -49,41 +64,19 @@ FloatUse find_float_use(const Function *function);
 /* Turns the indices of each access into one offset. */
 Function *lower_addresses(Function *function);
 
-/* In a cooperative kernel, lets threads that have parted meet as early as they can, if a barrier needs that.
+/* In a cooperative kernel, lets threads that have diverged reconverge as early as they can, if a barrier
+ * needs that.
  */
-Function *gather_threads(Function *function);
+Function *reconverge_threads(Function *function);
 
 /* Moves checks ahead of the loads that they do not depend on. */
-void raise_checks(Function *function);
-
-/* Whether vector code would do some of its loads once for each run of lanes that agree. */
-bool has_lookup(const Function *function);
-
-/* Marks results that are too large for a CPU's cache, and keeps the kernel for launches of that size. */
-void stream_large_results(Module *module);
-
-/* Sets the module's `channels` if the launch looks like a picture, and keeps the kernel for that many. */
-void choose_channels(const Function *function);
-
-/* Keeps the kernel for launches on the same side of that many elements. */
-bool is_large_launch(Module *module, int64_t full_launch);
+Function *hoist_checks(Function *function);
 
 /* Which loops ask the host whether to go on. It is chosen for an element's code, and serves any schedule of
  * that. */
-typedef enum Watch { WATCH_NONE, WATCH_LONG, WATCH_ALL } Watch;
-Watch choose_watch(const Function *body, bool takes_elements_in_turn);
-Function *watch_loops(Function *function, Watch watch);
-
-/* The schedules, which spread an element's code over a launch. */
-Function *schedule_for_gpu(Function *function);
-/* For a body that writes only its results. `confident` may be that, or one with bets. If `is_forced`, rows of
- * any width get bundles. */
-Function *schedule_large_for_gpu(Function *exact, Function *confident, bool in_place, bool is_forced);
-/* `may_repeat`: running an element twice changes nothing. */
-Function *schedule_for_cpu(Function *function, Function *for_vectors, bool may_repeat);
-
-/* The same for a cooperative kernel. Both refuse a barrier that only some threads might reach. */
-Function *schedule_blocks_for_gpu(Function *function);
-Function *schedule_blocks_for_cpu(Function *function);
+typedef enum LoopWatch { WATCH_NONE, WATCH_LONG, WATCH_ALL } LoopWatch;
+LoopWatch choose_watch(const Function *body, bool takes_elements_in_turn);
+/* Runs the pass watch_loops, unless no loop needs it. */
+Function *watch_if_needed(Function *function, LoopWatch watch);
 
 #endif

@@ -1,15 +1,15 @@
-/* Writes out the passes of small loops over an element's neighbours, such as a filter's taps. The device's
- * compiler might too, but only after the other passes: this way they find the range of a sum, and tell each
- * tap from the next. */
+/* Writes out the iterations of small loops over an element's neighbours, such as a filter's taps. The
+ * device's compiler might too, but only after the other passes: this way they find the range of a sum, and
+ * tell each tap from the next. */
+#include "compiler/ir/clone.h"
 #include "compiler/opt/passes.h"
-#include "compiler/schedule/schedule.h"
 
 /* The budget is in nodes, for the whole function. */
-enum { MOST_PASSES = 9, BUDGET = 1000, MAX_DEPTH = 10 };
+enum { MOST_ITERATIONS = 9, BUDGET = 1000, MAX_DEPTH = 10 };
 
 typedef struct Unroller {
     Builder scratch;   /* only folds constants */
-    Node **constants;  /* by id, or NULL: in the pass that is being counted */
+    Node **constants;  /* by id, or NULL: in the iteration that is being counted */
     bool *is_unrolled; /* by id */
     int budget;
 } Unroller;
@@ -37,17 +37,17 @@ static Node *folded(Unroller *unroller, const Node *node) {
 
 /* The most that a loop can make, or 0 if constants do not show that. An `if` directly inside it always leaves
  * it. */
-static int count_passes(Unroller *unroller, const Node *loop) {
+static int count_iterations(Unroller *unroller, const Node *loop) {
     Node **carried = ARENA_NEW(unroller->scratch.arena, Node *, loop->count);
     for (int i = 0; i < loop->count; i++)
         carried[i] = constant_of(unroller, loop->operands[i], loop);
-    for (int pass = 1; pass <= MOST_PASSES && loop->region->jumps.count == 1; pass++) {
+    for (int iteration = 1; iteration <= MOST_ITERATIONS && loop->region->jumps.count == 1; iteration++) {
         for (int i = 0; i < loop->count; i++)
             unroller->constants[loop->region->phis.items[i]->id] = carried[i];
         for (const Node *node = loop->region->first; node; node = node->next) {
             const Node *exit = node->op == OP_IF ? constant_of(unroller, node->operands[0], loop) : NULL;
             if (exit && exit->integer)
-                return pass;
+                return iteration;
             unroller->constants[node->id] = node_class(node) == CLASS_PURE ? folded(unroller, node) : NULL;
         }
         for (int i = 0; i < loop->count; i++)
@@ -56,7 +56,8 @@ static int count_passes(Unroller *unroller, const Node *loop) {
     return 0;
 }
 
-/* Past the budget where it cannot be unrolled. Loads of different passes would pass for equal across a store.
+/* Past the budget where it cannot be unrolled. Loads of different iterations would pass for equal across a
+ * store.
  */
 static int unrolled_size(Unroller *unroller, const Node *node) {
     if (node_class(node) != CLASS_REGION)
@@ -66,26 +67,26 @@ static int unrolled_size(Unroller *unroller, const Node *node) {
         size += unrolled_size(unroller, inner);
     if (size > BUDGET)
         return BUDGET + 1;
-    const int passes = node->op == OP_LOOP ? count_passes(unroller, node) : 1;
-    return passes > 0 ? passes * size : BUDGET + 1;
+    const int iterations = node->op == OP_LOOP ? count_iterations(unroller, node) : 1;
+    return iterations > 0 ? iterations * size : BUDGET + 1;
 }
 
-static bool is_near_column(const Module *module, const Node *index, int depth) {
+static bool is_near_column(const Function *function, const Node *index, int depth) {
     if (index->op == OP_INDEX)
-        return index->integer == row_dimension(module);
+        return index->integer == row_dimension(function);
     if (depth == MAX_DEPTH ||
         (index->op != OP_ADD && index->op != OP_SUBTRACT && index->op != OP_MIN && index->op != OP_MAX &&
          index->op != OP_MODULO && index->op != OP_CONVERT && index->op != OP_TRUNCATE))
         return false;
-    return is_near_column(module, index->operands[0], depth + 1) ||
-           (index->count > 1 && is_near_column(module, index->operands[1], depth + 1));
+    return is_near_column(function, index->operands[0], depth + 1) ||
+           (index->count > 1 && is_near_column(function, index->operands[1], depth + 1));
 }
 
 /* Other loops gain nothing, and take longer to compile. */
-static bool loads_neighbours(const Module *module, const Node *loop) {
+static bool loads_neighbours(const Function *function, const Node *loop) {
     for (const Node *node = loop; node_is_within(node, loop); node = node_following(node)) {
         for (int i = 1; node->op == OP_LOAD && i < node->count; i++) {
-            if (is_near_column(module, node->operands[i], 0))
+            if (is_near_column(function, node->operands[i], 0))
                 return true;
         }
     }
@@ -94,7 +95,7 @@ static bool loads_neighbours(const Module *module, const Node *loop) {
 
 static bool choose_loop(Unroller *unroller, const Node *loop) {
     const int size = unrolled_size(unroller, loop);
-    if (size > unroller->budget || !loads_neighbours(unroller->scratch.function->module, loop))
+    if (size > unroller->budget || !loads_neighbours(unroller->scratch.function, loop))
         return false;
     unroller->budget -= size;
     for (const Node *node = loop; node_is_within(node, loop); node = node_following(node))
@@ -107,7 +108,7 @@ static Node *drop_constant_bounds(Cloner *cloner, const Node *node) {
     return value && is_constant(value) ? value : clone_plain(cloner, node);
 }
 
-/* The builder folds what count_passes did, so the last pass leaves for good. */
+/* The builder folds what count_iterations did, so the last iteration leaves for good. */
 static bool unroll_loop(Cloner *cloner, const Node *loop) {
     const Unroller *unroller = cloner->context;
     if (!unroller->is_unrolled[loop->id])
@@ -127,7 +128,8 @@ static bool unroll_loop(Cloner *cloner, const Node *loop) {
 
 Function *unroll_small_loops(const Function *function) {
     Arena *arena = function->module->arena;
-    Unroller unroller = {ir_begin(function->module), ARENA_NEW(arena, Node *, function->node_count),
+    Unroller unroller = {ir_begin(function->module, function->plan),
+                         ARENA_NEW(arena, Node *, function->node_count),
                          ARENA_NEW(arena, bool, function->node_count), BUDGET};
     bool has_chosen = false;
     FOR_EACH_NODE (node, function) {

@@ -1,4 +1,4 @@
-/* Lets the host stop a kernel that is in a loop. Each pass has a check that the host has not asked for
+/* Lets the host stop a kernel that is in a loop. Each iteration has a check that the host has not asked for
  * that, so the threads of a block leave together, and what the kernel wrote is spoiled, as after any failure.
  *
  * An innermost loop that is sure to end soon has no check, since that is where a kernel spends its time. */
@@ -9,8 +9,8 @@
 #include <math.h>
 #include <string.h>
 
-/* In passes. A loop within the first ends in about a second. A CPU takes the elements in turn, so there even
- * the second adds up to a long wait. */
+/* In iterations. A loop within the first ends in about a second. A CPU takes the elements in turn, so there
+ * even the second adds up to a long wait. */
 #define BRIEF_LOOP 0x1p28
 #define BRIEF_ELEMENT_ON_CPU 0x1p12
 
@@ -34,8 +34,8 @@ static const Node *test_of(const Node *exit) {
     return exit->operands[0]->op == OP_NOT ? exit->operands[0]->operands[0] : exit->operands[0];
 }
 
-/* In a loop of two passes, the counter's next value has been folded to a constant. An `if` of the loop's own
- * region can only leave it. */
+/* In a loop of two iterations, the counter's next value has been folded to a constant. An `if` of the loop's
+ * own region can only leave it. */
 static bool ends_at(const Node *phi, int64_t value) {
     for (const Node *node = phi->parent->region->first; node; node = node->next) {
         const Node *test = node->op == OP_IF ? test_of(node) : node;
@@ -57,8 +57,8 @@ static bool ends_with_list(const Node *loop) {
     return false;
 }
 
-/* A loop ends if it has a variable of 32 bits that never wraps, and that each pass doubles or moves by the
- * same amount. Without facts, this only tells whether it is such a variable. */
+/* A loop ends if it has a variable of 32 bits that never wraps, and that each iteration doubles or moves by
+ * the same amount. Without facts, this only tells whether it is such a variable. */
 static double passes_allowed_by(const Node *phi, const Facts *facts) {
     if (phi->type != TYPE_I32 || phi->vector)
         return INFINITY;
@@ -78,7 +78,7 @@ static double passes_allowed_by(const Node *phi, const Facts *facts) {
     return (double)(range.max - range.min) + 2;
 }
 
-static double most_passes(const Node *loop, const Facts *facts) {
+static double most_iterations(const Node *loop, const Facts *facts) {
     if (loop->region->jumps.count == 0)
         return 1;
     double most = INFINITY;
@@ -92,24 +92,24 @@ static bool is_in_library(const Node *node) {
 }
 
 /* Of the deepest nest among the user's loops. The library's own all end. */
-static double count_passes(const Node *owner, const Facts *facts, bool *has_long_count) {
+static double count_iterations(const Node *owner, const Facts *facts, bool *has_long_count) {
     double most = 1;
     for (const Node *node = owner->region->first; node; node = node->next) {
         if (node_class(node) == CLASS_REGION)
-            most = fmax(most, count_passes(node, facts, has_long_count));
+            most = fmax(most, count_iterations(node, facts, has_long_count));
     }
     if (owner->op != OP_LOOP || (is_in_library(owner) && is_in_library(owner->region->last)))
         return most;
-    const double own = most_passes(owner, facts);
+    const double own = most_iterations(owner, facts);
     *has_long_count = *has_long_count || (isfinite(own) && own > BRIEF_LOOP && !ends_with_list(owner));
     return most * own;
 }
 
-Watch choose_watch(const Function *body, bool takes_elements_in_turn) {
+LoopWatch choose_watch(const Function *body, bool takes_elements_in_turn) {
     bool has_long_count = false;
     /* Most kernels have no loop of the user's, and are spared the search for ranges. */
-    if (count_passes(body->body, NULL, &(bool){false}) == 1 ||
-        count_passes(body->body, find_ranges(body), &has_long_count) <=
+    if (count_iterations(body->body, NULL, &(bool){false}) == 1 ||
+        count_iterations(body->body, find_ranges(body), &has_long_count) <=
             (takes_elements_in_turn ? BRIEF_ELEMENT_ON_CPU : BRIEF_LOOP))
         return WATCH_NONE;
     return has_long_count ? WATCH_ALL : WATCH_LONG;
@@ -135,22 +135,24 @@ static void add_check(Builder *builder, Node *loop, bool is_innermost) {
 }
 
 /* Gives whether the region is a loop, or holds one. */
-static bool watch_region(Builder *builder, Node *owner, Watch watch) {
+static bool watch_region(Builder *builder, Node *owner, LoopWatch watch) {
     if (owner->region->is_brief)
         return true;
     bool holds_loop = false;
     for (Node *node = owner->region->first; node; node = node->next)
         holds_loop |= node_class(node) == CLASS_REGION && watch_region(builder, node, watch);
-    if (owner->op == OP_LOOP && (holds_loop || watch == WATCH_ALL || isinf(most_passes(owner, NULL))))
+    if (owner->op == OP_LOOP && (holds_loop || watch == WATCH_ALL || isinf(most_iterations(owner, NULL))))
         add_check(builder, owner, !holds_loop);
     return holds_loop || owner->op == OP_LOOP;
 }
 
-Function *watch_loops(Function *function, Watch watch) {
-    if (watch == WATCH_NONE)
-        return function;
-    Builder builder = ir_begin(function->module);
+static Function *watch_loops(Function *function, LoopWatch watch) {
+    Builder builder = ir_begin(function->module, function->plan);
     builder.function = function;
     watch_region(&builder, function->body, watch);
     return function;
+}
+
+Function *watch_if_needed(Function *function, LoopWatch watch) {
+    return watch == WATCH_NONE ? function : RUN_PASS(watch_loops, function, watch);
 }

@@ -193,14 +193,14 @@ static void set_unknown(Problem *problem, const ModelNode *node, const NodeForm 
 
 static bool counter_form(Problem *problem, const ModelNode *node, const NodeForm *const *operands,
                          Linear *form) {
-    Linear passes;
+    Linear iterations;
     if (node->flat.count == 0 || !operands[0]->is_linear || !operands[1]->is_linear ||
-        !operands[1]->is_constant || !new_variable(problem, &passes))
+        !operands[1]->is_constant || !new_variable(problem, &iterations))
         return false;
     problem->is_exact = problem->is_exact && node->is_counted;
-    require_order(problem, &passes, NULL, 0);
+    require_order(problem, &iterations, NULL, 0);
     return linear_add(form, &operands[0]->linear, 1) &&
-           linear_add(form, &passes, operands[1]->linear.terms[0]);
+           linear_add(form, &iterations, operands[1]->linear.terms[0]);
 }
 
 static void set_leaf(Problem *problem, const ModelNode *node, int side, NodeForm *form) {

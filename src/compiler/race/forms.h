@@ -28,7 +28,7 @@ typedef struct Problem {
     const RaceModel *model;
     const RaceLaunch *launch;
     bool is_in_block; /* the two are threads of one block */
-    int stable_depth; /* and then they are in the same pass of that many loops */
+    int stable_depth; /* and then they are in the same iteration of that many loops */
     bool is_exact;    /* whatever meets the constraints really happens */
     Constraints constraints;
     int form_count, quotient_count;

@@ -13,14 +13,14 @@ typedef struct Goal {
     bool holds;
 } Goal;
 
-typedef struct Search {
+typedef struct RaceSearch {
     Problem problem;
     Goal choices[MAX_CHOICES]; /* each can be met in two ways */
     int choice_count;
     int tests_left, total_tests_left;
-} Search;
+} RaceSearch;
 
-static const FlatNode *flat_of(const Search *search, int node) {
+static const FlatNode *flat_of(const RaceSearch *search, int node) {
     return &search->problem.model->nodes.items[node].flat;
 }
 
@@ -29,7 +29,7 @@ static bool is_comparison(const FlatNode *node) {
 }
 
 /* A choice is undone by dropping its rows, so all that defines a variable must be there before the first. */
-static void define_variables(Search *search, Goal goal) {
+static void define_variables(RaceSearch *search, Goal goal) {
     const FlatNode *node = flat_of(search, goal.node);
     for (int i = 0; i < node->count; i++) {
         if (is_comparison(node))
@@ -39,14 +39,14 @@ static void define_variables(Search *search, Goal goal) {
     }
 }
 
-static void defer(Search *search, Goal goal) {
+static void defer(RaceSearch *search, Goal goal) {
     if (search->choice_count < MAX_CHOICES)
         search->choices[search->choice_count++] = goal;
     else
         search->problem.is_exact = false;
 }
 
-static void assume_comparison(Search *search, Goal goal, const FlatNode *node) {
+static void assume_comparison(RaceSearch *search, Goal goal, const FlatNode *node) {
     Problem *problem = &search->problem;
     const NodeForm *left = form_of(problem, node->operands[0], goal.side);
     const NodeForm *right = form_of(problem, node->operands[1], goal.side);
@@ -68,7 +68,7 @@ static void assume_comparison(Search *search, Goal goal, const FlatNode *node) {
     }
 }
 
-static void assume(Search *search, Goal goal) {
+static void assume(RaceSearch *search, Goal goal) {
     const FlatNode *node = flat_of(search, goal.node);
     if (node->op == OP_NOT) {
         assume(search, (Goal){node->operands[0], goal.side, !goal.holds});
@@ -86,7 +86,7 @@ static void assume(Search *search, Goal goal) {
     }
 }
 
-static void choose(Search *search, Goal goal, int way) {
+static void choose(RaceSearch *search, Goal goal, int way) {
     Problem *problem = &search->problem;
     const FlatNode *node = flat_of(search, goal.node);
     if (!is_comparison(node)) {
@@ -102,7 +102,7 @@ static void choose(Search *search, Goal goal, int way) {
 }
 
 /* With the choices from `next` on still to make. */
-static Certainty explore(Search *search, int next) {
+static Certainty explore(RaceSearch *search, int next) {
     Problem *problem = &search->problem;
     if (search->tests_left-- <= 0 || search->total_tests_left-- <= 0)
         return POSSIBLY;
@@ -123,7 +123,7 @@ static Certainty explore(Search *search, int next) {
     return found;
 }
 
-static void assume_facts(Search *search, const Site *site, int side) {
+static void assume_facts(RaceSearch *search, const Site *site, int side) {
     const Fact *facts = search->problem.model->facts.items;
     int at = site->facts;
     for (int count = 0; at >= 0 && count < MAX_FACTS; at = facts[at].previous, count++) {
@@ -211,9 +211,10 @@ static void require_same_cell(Problem *problem, const Site *a, const Site *b) {
 
 /* Pairs */
 
-/* Two threads are in the same pass of a loop unless one can end a pass, and the other begin the next, with no
- * barrier in between. Only passes that follow each other can, which the constraints do not say. */
-static void relate_passes(Problem *problem, const Site *a, const Site *b) {
+/* Two threads are in the same iteration of a loop unless one can end an iteration, and the other begin the
+ * next, with no barrier in between. Only iterations that follow each other can, which the constraints do not
+ * say. */
+static void relate_iterations(Problem *problem, const Site *a, const Site *b) {
     int depth = 0;
     for (; depth < a->depth && depth < b->depth && depth < SITE_LOOPS; depth++) {
         const SiteLoop *x = &a->loops[depth], *y = &b->loops[depth];
@@ -228,13 +229,13 @@ static void relate_passes(Problem *problem, const Site *a, const Site *b) {
                         !(depth < b->depth && b->loops[depth].waits);
 }
 
-static Certainty ask(Search *search, const Site *a, const Site *b, Clash clash) {
+static Certainty ask(RaceSearch *search, const Site *a, const Site *b, Clash clash) {
     Problem *problem = &search->problem;
     const RaceModel *model = problem->model;
     problem_begin(problem, model, problem->launch);
     problem->is_in_block = clash == CLASH_IN_BLOCK;
     if (problem->is_in_block)
-        relate_passes(problem, a, b);
+        relate_iterations(problem, a, b);
     search->choice_count = 0;
     search->tests_left = MAX_TESTS_OF_PAIR;
     Linear places[SIDES][MAX_RANK];
@@ -259,7 +260,7 @@ static Certainty ask(Search *search, const Site *a, const Site *b, Clash clash) 
     return found;
 }
 
-static Certainty may_meet(Search *search, const Site *a, const Site *b, Clash *clash) {
+static Certainty may_meet(RaceSearch *search, const Site *a, const Site *b, Clash *clash) {
     const RaceModel *model = search->problem.model;
     Certainty apart = CERTAINLY_NOT, in_block = CERTAINLY_NOT;
     if (search->total_tests_left <= 0)
@@ -285,7 +286,7 @@ static void refuse_pair(Verdict *verdict, Clash clash, int first, int second) {
         *verdict = (Verdict){verdict->needs, verdict->partners, clash, first, second};
 }
 
-static void judge_pair(Search *search, int first, int second, Verdict *verdict) {
+static void judge_pair(RaceSearch *search, int first, int second, Verdict *verdict) {
     const RaceModel *model = search->problem.model;
     const Site *a = &model->sites.items[first], *b = &model->sites.items[second];
     if (model->arrays.items[a->array].dtype != model->arrays.items[b->array].dtype) {
@@ -312,7 +313,7 @@ static void judge_pair(Search *search, int first, int second, Verdict *verdict) 
 }
 
 void race_judge(const RaceModel *model, const RaceLaunch *launch, Verdict *verdict) {
-    Search search;
+    RaceSearch search;
     search.total_tests_left = MAX_TESTS;
     search.problem.model = model;
     search.problem.launch = launch;

@@ -30,10 +30,10 @@ bool linear_is_constant(const Linear *form) {
     return true;
 }
 
-typedef struct Solver {
+typedef struct Eliminator {
     Constraints system;
     bool is_exact;
-} Solver;
+} Eliminator;
 
 static void remove_row(Constraints *system, int row) {
     system->rows[row] = system->rows[--system->count];
@@ -41,7 +41,7 @@ static void remove_row(Constraints *system, int row) {
 }
 
 /* Dropping a row only admits more solutions. */
-static void give_up_row(Solver *solver, int row) {
+static void give_up_row(Eliminator *solver, int row) {
     remove_row(&solver->system, row);
     solver->is_exact = false;
 }
@@ -79,7 +79,7 @@ static bool tighten(Constraints *system) {
 }
 
 /* Puts variable + form in the variable's place everywhere. */
-static void substitute(Solver *solver, int variable, Linear form) {
+static void substitute(Eliminator *solver, int variable, Linear form) {
     for (int row = solver->system.count - 1; row >= 0; row--) {
         Linear *target = &solver->system.rows[row];
         if (target->terms[variable] != 0 && !linear_add(target, &form, target->terms[variable]))
@@ -88,7 +88,7 @@ static void substitute(Solver *solver, int variable, Linear form) {
 }
 
 /* Without a coefficient of 1, a change of variable does a step of Euclid's algorithm on the others. */
-static void reduce_equation(Solver *solver, int row) {
+static void reduce_equation(Eliminator *solver, int row) {
     const Linear equation = solver->system.rows[row];
     int least = 0;
     for (int i = 1; i <= solver->system.variables; i++) {
@@ -123,7 +123,7 @@ static int choose_variable(const Constraints *system, bool *is_exact) {
     return best;
 }
 
-static void eliminate(Solver *solver, int variable) {
+static void eliminate(Eliminator *solver, int variable) {
     Constraints *system = &solver->system;
     const int count = system->count;
     for (int low = 0; low < count; low++) {
@@ -148,7 +148,7 @@ static void eliminate(Solver *solver, int variable) {
 }
 
 Certainty linear_solve(const Constraints *constraints) {
-    Solver solver;
+    Eliminator solver;
     Constraints *system = &solver.system;
     solver.is_exact = true;
     system->count = constraints->count;

@@ -16,7 +16,8 @@ typedef struct ModelNode {
     bool is_whole;     /* it holds an integer, whatever its type */
     bool is_counted;   /* a loop's variable that takes every value that its bounds allow */
     bool is_common;    /* all elements have the same */
-    int uniform_depth; /* the loops around it, if a block's threads have the same in each pass; else -1 */
+    int uniform_depth; /* the loops around it, if a block's threads have the same in each iteration; else -1
+                        */
 } ModelNode;
 
 /* A condition on the way to an access. */
@@ -30,7 +31,7 @@ enum { SITE_LOOPS = 8 };
 typedef struct SiteLoop {
     int id;
     bool waits;         /* there is a barrier inside */
-    bool follows_start; /* no barrier need come between the start of a pass and the access */
+    bool follows_start; /* no barrier need come between the start of an iteration and the access */
     bool precedes_end;
 } SiteLoop;
 

@@ -46,7 +46,7 @@ static uint64_t flow_backward(Flow *flow, const Node *owner) {
     return before;
 }
 
-/* The loop of which each pass goes through the barrier, or NULL. */
+/* The loop of which each iteration goes through the barrier, or NULL. */
 static const Node *loop_gated_by(const Phases *phases, const Node *barrier) {
     const Node *region = barrier->parent;
     for (; region && region->op == OP_BLOCK; region = region->parent) {

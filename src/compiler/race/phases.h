@@ -4,12 +4,12 @@
 
 #include "compiler/race/model.h"
 
-/* By id. */
+/* The arrays are indexed by node id. */
 typedef struct Phases {
     uint64_t *after, *before; /* see Site */
     int *order;               /* the place in the program */
     bool *waits;              /* of a region: there is a barrier inside */
-    /* Of a loop: the places of the first and the last barrier that every pass goes through, or 0. */
+    /* Of a loop: the places of the first and the last barrier that every iteration goes through, or 0. */
     int *first_gate, *last_gate;
     int barrier_count;
 } Phases;

@@ -35,7 +35,8 @@ static const char *remedy_for(const RaceModel *model, Clash clash) {
                  "array";
 }
 
-static const char *describe(const Module *module, const Survey *survey, int first, int second, Clash clash) {
+static const char *describe(const Module *module, const SiteSurvey *survey, int first, int second,
+                            Clash clash) {
     Arena *arena = module->arena;
     const Node *here = survey->accesses.items[first], *there = survey->accesses.items[second];
     const char *name = module->arrays.items[here->array].name,
@@ -56,12 +57,14 @@ static const char *describe(const Module *module, const Survey *survey, int firs
                         line_of(arena, there), remedy_for(&survey->model, clash));
 }
 
-static RaceLaunch sample_launch(const Module *module, const Survey *survey, const Task *task) {
+/* This needs no guard, since every launch that might race is judged again with its own numbers. */
+static RaceLaunch sample_launch(const Module *module, const SiteSurvey *survey, const Task *task) {
     const RaceModel *model = &survey->model;
     Word *parameters = ARENA_NEW(module->arena, Word, model->parameters.count + 1);
     for (int i = 0; i < model->parameters.count; i++) {
-        const InputSlot *slot = &module->inputs.items[model->parameters.items[i].input];
-        parameters[i] = input_as(&slot->input, slot->sample, model->parameters.items[i].type);
+        const int input = model->parameters.items[i].input;
+        parameters[i] = input_as(&module->inputs.items[input].input, peek_sample(module, input),
+                                 model->parameters.items[i].type);
     }
     return (RaceLaunch){parameters, task->extents, survey->layouts};
 }
@@ -124,7 +127,7 @@ static void place_shadows(const Module *module, Races *races) {
     races->has_global_shadow = races->stamps_elements || (has_shared && !races->shadows_are_shared);
 }
 
-static const char **check_messages(Module *module, const Survey *survey, const Verdict *verdict) {
+static const char **check_messages(Module *module, const SiteSurvey *survey, const Verdict *verdict) {
     const char **messages = ARENA_NEW(module->arena, const char *, survey->accesses.count);
     bool is_noted = false;
     for (int site = 0; site < survey->accesses.count; site++) {
@@ -168,8 +171,8 @@ Function *guard_against_races(Function *function, const Host *host, const Task *
     Module *module = function->module;
     if (!may_race(function))
         return NULL;
-    function = remove_dead_code(module->is_cooperative ? gather_threads(function) : function);
-    const Survey survey = survey_accesses(function, task->takes_any_number ? NULL : host);
+    function = remove_dead_code(module->is_cooperative ? reconverge_threads(function) : function);
+    const SiteSurvey survey = survey_accesses(function, task->takes_any_number ? NULL : host);
     const int count = survey.model.sites.count;
     *races = (Races){survey.model, options, ARENA_NEW(module->arena, uint8_t, count + 1)};
     Verdict verdict = {races->needs, ARENA_NEW(module->arena, int, count + 1)};

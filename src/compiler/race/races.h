@@ -1,5 +1,8 @@
-/* No element may read what another writes. The compiler refuses what it can prove to, makes atomics of
- * accumulations, and checks at run time what it cannot decide. docs/architecture.md has the method. */
+/* This folder sees to it that no element reads or overwrites what another writes. It keeps a model of each
+ * access to a written array (sites.c), and asks of each pair whether two elements can meet at a cell
+ * (judge.c). A pair that is sure to meet is refused. An accumulation, such as `counts[k] = counts[k] + 1`,
+ * becomes an atomic. A pair that stays in doubt is checked at run time (shadow.c). The model outlives the
+ * translation, so that a launch can be judged with its own numbers. docs/architecture.md has the method. */
 #ifndef LUA_GPU_COMPILER_RACE_RACES_H
 #define LUA_GPU_COMPILER_RACE_RACES_H
 

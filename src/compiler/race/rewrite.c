@@ -7,7 +7,7 @@
 typedef LIST(const Accumulation *) Accumulations;
 
 typedef struct Rewriter {
-    const Survey *survey;
+    const SiteSurvey *survey;
     const uint8_t *needs;
     const char *const *messages;
     Shadows shadows;
@@ -340,7 +340,7 @@ static void claim_parts(Rewriter *rewriter, const Accumulation *accumulation) {
     }
 }
 
-Function *rewrite_accesses(const Function *function, const Survey *survey, const uint8_t *needs,
+Function *rewrite_accesses(const Function *function, const SiteSurvey *survey, const uint8_t *needs,
                            const char *const *messages, Shadows shadows) {
     Module *module = function->module;
     Rewriter rewriter = {

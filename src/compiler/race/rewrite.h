@@ -5,7 +5,7 @@
 #include "compiler/race/shadow.h"
 
 /* `messages` are by site, for those that are checked. */
-Function *rewrite_accesses(const Function *function, const Survey *survey, const uint8_t *needs,
+Function *rewrite_accesses(const Function *function, const SiteSurvey *survey, const uint8_t *needs,
                            const char *const *messages, Shadows shadows);
 
 #endif

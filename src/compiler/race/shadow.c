@@ -7,7 +7,7 @@
 #include "base/sizes.h"
 #include "compiler/ir/threads.h"
 
-Shadows shadows_new(Module *module, const Survey *survey, DType word, bool is_in_shared) {
+Shadows shadows_new(Module *module, const SiteSurvey *survey, DType word, bool is_in_shared) {
     return (Shadows){survey, word, is_in_shared,
                      -1,     -1,   ARENA_NEW(module->arena, int, survey->model.arrays.count)};
 }
@@ -64,12 +64,12 @@ static Node *input(Builder *builder, Type type, InputKind kind, int capture, int
                    module_input(builder->function->module, kind, capture, dimension, 0, name));
 }
 
-typedef struct Record {
+typedef struct ShadowRecord {
     int slot;
     Node *index;
-} Record;
+} ShadowRecord;
 
-static Record record_of(Shadows *shadows, Builder *builder, int index, Node *const *indices) {
+static ShadowRecord record_of(Shadows *shadows, Builder *builder, int index, Node *const *indices) {
     const Module *module = builder->function->module;
     const ModelArray *array = &shadows->survey->model.arrays.items[index];
     const char *name = module->arrays.items[array->slot].name;
@@ -87,7 +87,7 @@ static Record record_of(Shadows *shadows, Builder *builder, int index, Node *con
         if (shadows->shared_slots[index] == 0)
             shadows->shared_slots[index] =
                 1 + add_slot(shadows, builder, SPACE_SHARED, SHADOW_WORDS * count, "shadow");
-        return (Record){
+        return (ShadowRecord){
             shadows->shared_slots[index] - 1,
             ir_cast(builder, OP_WRAP, TYPE_I32,
                     ir_binary(builder, OP_MULTIPLY, cell, ir_integer(builder, TYPE_I64, SHADOW_WORDS)))};
@@ -103,7 +103,7 @@ static Record record_of(Shadows *shadows, Builder *builder, int index, Node *con
     const int records = module->is_cooperative && !array->is_shared ? 2 : 1;
     Node *words =
         ir_binary(builder, OP_MULTIPLY, cell, ir_integer(builder, TYPE_I64, (int64_t)records * SHADOW_WORDS));
-    return (Record){
+    return (ShadowRecord){
         shadows->global_slot,
         ir_binary(builder, OP_ADD, words, input(builder, TYPE_I64, INPUT_SHADOW, 0, index, "shadow"))};
 }
@@ -114,7 +114,7 @@ typedef struct Stamps {
     Node *first_element; /* that `base` stands for */
 } Stamps;
 
-static void check_record(Builder *builder, Record record, Node *guard, Use use, Stamps stamps,
+static void check_record(Builder *builder, ShadowRecord record, Node *guard, Use use, Stamps stamps,
                          const char *text) {
     Node *operands[] = {guard, stamps.own, small(builder, use), stamps.base, stamps.group, record.index};
     Node *other = ir_make(builder, (Node){OP_ATOMIC, stamps.own->type, .count = 6, .operands = operands,
@@ -147,7 +147,7 @@ void shadow_access(Shadows *shadows, Builder *builder, int index, Node *guard, N
     const RaceModel *model = &shadows->survey->model;
     const Site *site = &model->sites.items[index];
     const Type type = type_of_dtype(shadows->word);
-    Record record = record_of(shadows, builder, site->array, indices);
+    ShadowRecord record = record_of(shadows, builder, site->array, indices);
     Node *element = ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0), *one = ir_integer(builder, type, 1);
     if (!model->arrays.items[site->array].is_shared) {
         Node *base = model->is_cooperative ? one : input(builder, type, INPUT_STAMP, 0, 0, "stamp");

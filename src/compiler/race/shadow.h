@@ -6,14 +6,14 @@
 #include "compiler/race/sites.h"
 
 typedef struct Shadows {
-    const Survey *survey;
+    const SiteSurvey *survey;
     DType word;
     bool is_in_shared;           /* the shadows of shared arrays are */
     int global_slot, phase_slot; /* or -1 until one is needed */
     int *shared_slots;           /* by the model's array, from 1 */
 } Shadows;
 
-Shadows shadows_new(Module *module, const Survey *survey, DType word, bool is_in_shared);
+Shadows shadows_new(Module *module, const SiteSurvey *survey, DType word, bool is_in_shared);
 
 /* In a cooperative kernel, each thread counts the barriers that it has passed. */
 void shadow_begin(Shadows *shadows, Builder *builder);

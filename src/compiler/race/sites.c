@@ -9,31 +9,31 @@
 enum { MAX_CONJUNCTS = 6, MAX_WAYS = 6 };
 
 /* A condition on the current path. It only enters the model when an access depends on it. */
-typedef struct Path {
-    struct Path *previous;
+typedef struct SitePath {
+    struct SitePath *previous;
     const Node *condition; /* or NULL at the end of a block */
     bool holds;
     const Node *block;
     int fact; /* in the model, from 1 */
     int node; /* likewise */
-} Path;
+} SitePath;
 
 typedef struct Walker {
-    Survey survey;
+    SiteSurvey survey;
     Arena *arena;
     Flattener flattener;
     Phases phases;
     int *arrays;         /* by slot: in the model, from 1 */
-    Path **paths;        /* by the id of a jump */
+    SitePath **paths;    /* by the id of a jump */
     bool *escapes;       /* by id: a jump leads out of that region */
     const bool *is_used; /* by id */
 } Walker;
 
-static Path *extend(Walker *walker, Path path) {
+static SitePath *extend(Walker *walker, SitePath path) {
     return arena_copy(walker->arena, &path, sizeof path);
 }
 
-static int condition_of(Walker *walker, Path *path);
+static int condition_of(Walker *walker, SitePath *path);
 
 static bool passes_loop(const Node *jump) {
     const Node *region = jump->parent;
@@ -43,7 +43,7 @@ static bool passes_loop(const Node *jump) {
 }
 
 /* What holds where a block ends that some elements have left by another way. */
-static int condition_of_block(Walker *walker, const Path *end) {
+static int condition_of_block(Walker *walker, const SitePath *end) {
     Flattener *flattener = &walker->flattener;
     const NodeList *jumps = &end->block->region->jumps;
     int any = -1;
@@ -51,7 +51,8 @@ static int condition_of_block(Walker *walker, const Path *end) {
         int all = -1, count = 0;
         if (jumps->count > MAX_WAYS || passes_loop(jumps->items[i]))
             return flat_condition(flattener, OP_PHI, 0, 0);
-        for (Path *path = walker->paths[jumps->items[i]->id]; path != end->previous; path = path->previous) {
+        for (SitePath *path = walker->paths[jumps->items[i]->id]; path != end->previous;
+             path = path->previous) {
             if (++count > MAX_CONJUNCTS || !path->condition)
                 return flat_condition(flattener, OP_PHI, 0, 0);
             const int condition = condition_of(walker, path);
@@ -63,7 +64,7 @@ static int condition_of_block(Walker *walker, const Path *end) {
     return any < 0 ? flat_condition(flattener, OP_PHI, 0, 0) : any;
 }
 
-static int condition_of(Walker *walker, Path *path) {
+static int condition_of(Walker *walker, SitePath *path) {
     if (path->node == 0) {
         const int node =
             path->condition ? flatten(&walker->flattener, path->condition) : condition_of_block(walker, path);
@@ -73,11 +74,11 @@ static int condition_of(Walker *walker, Path *path) {
 }
 
 /* A path may be as long as the function, so its facts are made from the end, and linked afterwards. */
-static int facts_of(Walker *walker, Path *end) {
+static int facts_of(Walker *walker, SitePath *end) {
     RaceModel *model = &walker->survey.model;
-    for (Path *path = end; path && path->fact == 0; path = path->previous) {
+    for (SitePath *path = end; path && path->fact == 0; path = path->previous) {
         const int node = condition_of(walker, path);
-        const Path *previous = path->previous;
+        const SitePath *previous = path->previous;
         path->fact = model->facts.count + 1;
         LIST_PUSH(walker->arena, model->facts,
                   (Fact){node, !previous        ? -1
@@ -117,15 +118,15 @@ static bool is_site(const Walker *walker, const Node *node) {
     return node->op == OP_STORE || !walker->survey.accumulations[node->id];
 }
 
-static void add_site(Walker *walker, Node *access, Path *path) {
-    Survey *survey = &walker->survey;
+static void add_site(Walker *walker, Node *access, SitePath *path) {
+    SiteSurvey *survey = &walker->survey;
     Site site = {walker->arrays[access->array] - 1, use_of(access, survey->accumulations[access->id])};
     const int rank = survey->model.arrays.items[site.array].rank;
     for (int dimension = 0; dimension < rank; dimension++)
         site.indices[dimension] =
             flatten(&walker->flattener, access->operands[access->count - rank + dimension]);
     if (!is_constant(access->operands[0]))
-        path = extend(walker, (Path){path, access->operands[0], true});
+        path = extend(walker, (SitePath){path, access->operands[0], true});
     site.facts = facts_of(walker, path);
     if (survey->model.is_cooperative)
         place_in_loops(walker, access, &site);
@@ -133,15 +134,15 @@ static void add_site(Walker *walker, Node *access, Path *path) {
     LIST_PUSH(walker->arena, survey->accesses, access);
 }
 
-static void walk(Walker *walker, const Node *owner, Path *path) {
+static void walk(Walker *walker, const Node *owner, SitePath *path) {
     for (Node *node = owner->region->first; node; node = node->next) {
         if (node->op == OP_IF) {
-            walk(walker, node, extend(walker, (Path){path, node->operands[0], true}));
-            path = extend(walker, (Path){path, node->operands[0], false});
+            walk(walker, node, extend(walker, (SitePath){path, node->operands[0], true}));
+            path = extend(walker, (SitePath){path, node->operands[0], false});
         } else if (node_class(node) == CLASS_REGION) {
             walk(walker, node, path);
             if (walker->escapes[node->id])
-                path = extend(walker, (Path){path, NULL, true, node});
+                path = extend(walker, (SitePath){path, NULL, true, node});
         } else if (node->op == OP_JUMP) {
             walker->paths[node->id] = path;
             for (const Node *region = owner; region != node->target; region = region->parent)
@@ -175,7 +176,7 @@ static const ArrayLayout *sample_layouts(Arena *arena, const RaceModel *model, c
 }
 
 /* Both results are by slot. An array counts as written if another view of its memory is. */
-static const Aliases *find_aliases(const Module *module, const Survey *survey, bool *is_written) {
+static const Aliases *find_aliases(const Module *module, const SiteSurvey *survey, bool *is_written) {
     const RaceModel *model = &survey->model;
     Aliases *aliases = ARENA_NEW(module->arena, Aliases, module->arrays.count);
     for (int a = 0; a < model->arrays.count; a++) {
@@ -190,7 +191,7 @@ static const Aliases *find_aliases(const Module *module, const Survey *survey, b
     return aliases;
 }
 
-Survey survey_accesses(const Function *function, const Host *host) {
+SiteSurvey survey_accesses(const Function *function, const Host *host) {
     const Module *module = function->module;
     Arena *arena = module->arena;
     bool *is_written = ARENA_NEW(arena, bool, module->arrays.count);
@@ -198,7 +199,7 @@ Survey survey_accesses(const Function *function, const Host *host) {
     Walker walker = {{.model = {.rank = module->rank, .is_cooperative = module->is_cooperative}},
                      arena,
                      .arrays = ARENA_NEW(arena, int, module->arrays.count),
-                     .paths = ARENA_NEW(arena, Path *, function->node_count),
+                     .paths = ARENA_NEW(arena, SitePath *, function->node_count),
                      .escapes = ARENA_NEW(arena, bool, function->node_count),
                      .is_used = is_used};
     FOR_EACH_NODE (node, function) {

@@ -6,15 +6,15 @@
 #include "compiler/race/accumulations.h"
 #include "compiler/race/model.h"
 
-typedef struct Survey {
+typedef struct SiteSurvey {
     RaceModel model;
     NodeList accesses;            /* by site; of an accumulation, its store */
     Accumulation **accumulations; /* by id */
     const ArrayLayout *layouts;   /* by the model's arrays, in the call being translated; or NULL */
-} Survey;
+} SiteSurvey;
 
 /* The function's numbers have been narrowed, and it has no dead code. The model only holds for launches in
  * which the same arrays meet as in the host's call. Without a host, none are taken to. */
-Survey survey_accesses(const Function *function, const Host *host);
+SiteSurvey survey_accesses(const Function *function, const Host *host);
 
 #endif

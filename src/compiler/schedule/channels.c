@@ -2,7 +2,6 @@
  * pixels as one row of channels: column = pixel * channels + channel. Where an array is laid out the same
  * way, and is indexed by the pixel plus something and then by the channel, neighbouring columns are
  * neighbours in memory. */
-#include "compiler/opt/passes.h"
 #include "compiler/schedule/schedule.h"
 
 enum { MOST_CHANNELS = 4, LEAST_PIXELS = 16, MAX_DEPTH = 8 };
@@ -33,22 +32,16 @@ const Node *pixel_index(const Module *module, const Node *offset) {
 }
 
 int channels_of_launch(Module *module) {
-    if (module->rank < 2 || launch_extent(module, module->rank - 2)->sample < LEAST_PIXELS)
+    if (module->rank < 2 || peek_extent(module, module->rank - 2) < LEAST_PIXELS)
         return 0;
-    const int64_t channels = launch_extent(module, module->rank - 1)->sample;
+    const int64_t channels = peek_extent(module, module->rank - 1);
     return channels >= 2 && channels <= MOST_CHANNELS ? (int)channels : 0;
 }
 
-void keep_channels(Module *module) {
-    Input *channels = &launch_extent(module, module->rank - 1)->input;
-    if (module->channels > 0)
-        channels->min = channels->max = module->channels;
-}
-
-void choose_channels(const Function *function) {
-    Module *module = function->module;
-    module->channels = module->lanes > 1 ? channels_of_launch(module) : 0;
-    keep_channels(module);
+void specialize_on_channels(const Function *body) {
+    if (body->plan->channels > 0)
+        specialize_on_value(body->module, extent_input(body->module, body->module->rank - 1),
+                            "its number of channels changed");
 }
 
 /* The copy of an index less the pixel; NULL unless the index is the pixel plus something. */
@@ -86,10 +79,11 @@ static Node *fused_offset(Cloner *cloner, const Node *offset) {
     if (!shift)
         return NULL;
     Node *stride = ir_make(fuser->outer, *term->operands[1]);
-    Node *is_packed =
-        ir_binary(fuser->outer, OP_EQUAL, stride, ir_integer(fuser->outer, stride->type, module->channels));
+    Node *is_packed = ir_binary(fuser->outer, OP_EQUAL, stride,
+                                ir_integer(fuser->outer, stride->type, builder->function->plan->channels));
     *fuser->is_usable = ir_and(fuser->outer, *fuser->is_usable, is_packed);
-    Node *step = ir_binary(builder, OP_MULTIPLY, shift, ir_integer(builder, offset->type, module->channels));
+    Node *step = ir_binary(builder, OP_MULTIPLY, shift,
+                           ir_integer(builder, offset->type, builder->function->plan->channels));
     Node *row = clone_of(cloner, offset->operands[0]->operands[0]);
     const bool is_near = is_constant(step) && step->integer >= -SMALL_LIMIT && step->integer <= SMALL_LIMIT;
     Node *start = (is_near ? ir_exact : ir_binary)(builder, OP_ADD, row, step);
@@ -108,17 +102,17 @@ static Node *fuse_node(Cloner *cloner, const Node *node) {
     return ir_make(cloner->builder, model);
 }
 
-void split_column(Builder *builder, Place *place, Node *column) {
+void split_column(Builder *builder, Coordinates *place, Node *column) {
     const Module *module = builder->function->module;
-    Node *channels = ir_integer(builder, column->type, module->channels);
+    Node *channels = ir_integer(builder, column->type, builder->function->plan->channels);
     place->indices[module->rank - 2] = ir_binary(builder, OP_QUOTIENT, column, channels);
     place->indices[module->rank - 1] = ir_binary(builder, OP_REMAINDER, column, channels);
 }
 
 Function *fuse_channels(Builder *outer, const Function *body, Node **is_usable) {
     const int rank = body->module->rank;
-    Builder builder = ir_begin(body->module);
-    Place place = {0};
+    Builder builder = ir_begin(body->module, body->plan);
+    Coordinates place = {0};
     split_column(&builder, &place, column_of(&builder, launch_input(&builder, INPUT_COUNT, 0)->type));
     Cloner cloner = cloner_new(&builder, body);
     cloner.rewrite = fuse_node;

@@ -8,7 +8,6 @@
  * For a whole launch, the indices too are offsets between two values. Every slope is then zero, and all that
  * is left is a condition. */
 #include "compiler/ir/threads.h"
-#include "compiler/opt/passes.h"
 #include "compiler/schedule/schedule.h"
 
 #include <math.h>
@@ -18,23 +17,23 @@ enum { MAX_DEPTH = 32, MAX_SAMPLED_DEPTH = 4, MAX_SLOPE = 1 << 16, WIDEST_BORDER
 /* Bounds the recursion of hoisting an expression. */
 enum { MAX_HEIGHT = 100 };
 
-typedef struct Linear {
+typedef struct Affine {
     bool valid;
     int64_t slope;
     Node *low, *high; /* 64-bit */
     double magnitude; /* bounds them both, so that their own arithmetic cannot overflow */
-} Linear;
+} Affine;
 
 typedef struct Splitter {
     Builder *builder;
-    const Place *place;
+    const Coordinates *place;
     Cloner hoister;
     int8_t *heights;  /* by id: of the expression, if it is known before the row starts; -1 if it is not */
-    Linear **linears; /* by id */
+    Affine **linears; /* by id */
     bool *is_dropped; /* by id: a test whose answer is `kept`, or an operation that gives that operand */
     int8_t *kept;
     Node *is_usable;
-    Span span; /* 64-bit; empty of nodes for a whole launch */
+    RowSpan span; /* 64-bit; empty of nodes for a whole launch */
 } Splitter;
 
 static bool is_for_row(const Splitter *splitter) {
@@ -42,7 +41,7 @@ static bool is_for_row(const Splitter *splitter) {
 }
 
 static int column_dimension(const Splitter *splitter) {
-    return row_dimension(splitter->builder->function->module);
+    return row_dimension(splitter->builder->function);
 }
 
 static bool is_column(const Splitter *splitter, const Node *node) {
@@ -88,7 +87,7 @@ static void require_order(Splitter *splitter, Node *low, Node *high) {
 }
 
 /* A row whose offsets are too large to reason about has no interior. */
-static Linear limited(Splitter *splitter, Linear linear, double limit) {
+static Affine limited(Splitter *splitter, Affine linear, double limit) {
     if (linear.magnitude > limit) {
         require_order(splitter, wide(splitter, (int64_t)-limit), linear.low);
         require_order(splitter, linear.low, linear.high);
@@ -98,47 +97,47 @@ static Linear limited(Splitter *splitter, Linear linear, double limit) {
     return linear;
 }
 
-static Linear fixed_linear(Splitter *splitter, const Node *node) {
+static Affine fixed_linear(Splitter *splitter, const Node *node) {
     Node *value = ir_convert(splitter->builder, TYPE_I64, clone_of(&splitter->hoister, node));
     double magnitude = is_constant(value)       ? fabs((double)value->integer)
                        : node->type == TYPE_I32 ? 0x1p31
                                                 : 0x1p63;
-    return limited(splitter, (Linear){true, 0, value, value, magnitude}, 0x1p52);
+    return limited(splitter, (Affine){true, 0, value, value, magnitude}, 0x1p52);
 }
 
-static Linear any_index(Splitter *splitter, const Node *index) {
+static Affine any_index(Splitter *splitter, const Node *index) {
     Builder *builder = splitter->builder;
     const int axis = (int)index->integer;
     Node *extent = index->op == OP_THREAD  ? ir_block_size(builder, axis)
                    : index->op == OP_GROUP ? ir_leaf(builder, OP_GRID_SIZE, TYPE_I32, axis)
                                            : launch_input(builder, INPUT_EXTENT, axis);
     Node *last = ir_binary(builder, OP_SUBTRACT, ir_convert(builder, TYPE_I64, extent), wide(splitter, 1));
-    return (Linear){true, 0, wide(splitter, 0), last, extent->type == TYPE_I32 ? 0x1p31 : 0x1p50};
+    return (Affine){true, 0, wide(splitter, 0), last, extent->type == TYPE_I32 ? 0x1p31 : 0x1p50};
 }
 
-static Linear negated(Splitter *splitter, Linear a) {
+static Affine negated(Splitter *splitter, Affine a) {
     Builder *builder = splitter->builder;
-    return (Linear){true, -a.slope, ir_unary(builder, OP_NEGATE, a.high), ir_unary(builder, OP_NEGATE, a.low),
+    return (Affine){true, -a.slope, ir_unary(builder, OP_NEGATE, a.high), ir_unary(builder, OP_NEGATE, a.low),
                     a.magnitude};
 }
 
-static Linear combined(Splitter *splitter, Op op, Linear a, Linear b) {
+static Affine combined(Splitter *splitter, Op op, Affine a, Affine b) {
     Builder *builder = splitter->builder;
-    return (Linear){true, op == OP_ADD ? a.slope + b.slope : a.slope, ir_binary(builder, op, a.low, b.low),
+    return (Affine){true, op == OP_ADD ? a.slope + b.slope : a.slope, ir_binary(builder, op, a.low, b.low),
                     ir_binary(builder, op, a.high, b.high), a.magnitude + b.magnitude};
 }
 
-static bool is_small_constant(Linear a) {
+static bool is_small_constant(Affine a) {
     return a.slope == 0 && a.low == a.high && is_constant(a.low) && a.magnitude <= MAX_SLOPE;
 }
 
-static Linear product(Splitter *splitter, Linear a, Linear b) {
+static Affine product(Splitter *splitter, Affine a, Affine b) {
     Builder *builder = splitter->builder;
     if (b.slope != 0 || (a.slope != 0 && !is_small_constant(b)))
-        return (Linear){0};
+        return (Affine){0};
     a = limited(splitter, a, is_small_constant(b) ? 0x1p40 : 0x1p28);
     b = limited(splitter, b, 0x1p28);
-    Linear result = {true, a.slope == 0 ? 0 : a.slope * b.low->integer,
+    Affine result = {true, a.slope == 0 ? 0 : a.slope * b.low->integer,
                      .magnitude = a.magnitude * b.magnitude};
     for (int corner = 0; corner < 4; corner++) {
         Node *value =
@@ -166,40 +165,40 @@ static void require_not_negative(Splitter *splitter, int64_t slope, Node *offset
 }
 
 /* Keeps only the columns where a + gap <= b. */
-static void require_at_most(Splitter *splitter, Linear a, Linear b, int gap) {
+static void require_at_most(Splitter *splitter, Affine a, Affine b, int gap) {
     Node *room = ir_binary(splitter->builder, OP_SUBTRACT, b.low, a.high);
     require_not_negative(splitter, b.slope - a.slope,
                          ir_binary(splitter->builder, OP_SUBTRACT, room, wide(splitter, gap)));
 }
 
-static void require_inside(Splitter *splitter, Linear index, Linear size) {
+static void require_inside(Splitter *splitter, Affine index, Affine size) {
     require_not_negative(splitter, index.slope, index.low);
     require_at_most(splitter, index, size, 1);
 }
 
-static Linear keep_operand(Splitter *splitter, const Node *node, bool second, Linear linear) {
+static Affine keep_operand(Splitter *splitter, const Node *node, bool second, Affine linear) {
     splitter->is_dropped[node->id] = true;
     splitter->kept[node->id] = (int8_t)second;
     return linear;
 }
 
-static Linear clamped(Splitter *splitter, const Node *node, Linear a, Linear b) {
+static Affine clamped(Splitter *splitter, const Node *node, Affine a, Affine b) {
     if (a.slope == b.slope)
         return combined(splitter, node->op, a, b);
     if (a.slope != 0 && b.slope != 0)
-        return (Linear){0};
+        return (Affine){0};
     const bool keeps_second = a.slope == 0;
     const bool first_is_less = (node->op == OP_MIN) != keeps_second;
     require_at_most(splitter, first_is_less ? a : b, first_is_less ? b : a, 0);
     return keep_operand(splitter, node, keeps_second, keeps_second ? b : a);
 }
 
-static Linear linear_of(Splitter *splitter, const Node *node, int depth);
+static Affine linear_of(Splitter *splitter, const Node *node, int depth);
 
-static Linear linear_of_binary(Splitter *splitter, const Node *node, int depth) {
+static Affine linear_of_binary(Splitter *splitter, const Node *node, int depth) {
     const bool is_bounded = node->op == OP_BOUNDED;
-    Linear a = linear_of(splitter, node->operands[is_bounded], depth + 1);
-    Linear b = a.valid ? linear_of(splitter, node->operands[is_bounded + 1], depth + 1) : a;
+    Affine a = linear_of(splitter, node->operands[is_bounded], depth + 1);
+    Affine b = a.valid ? linear_of(splitter, node->operands[is_bounded + 1], depth + 1) : a;
     if (!b.valid)
         return b;
     switch (node->op) {
@@ -207,23 +206,23 @@ static Linear linear_of_binary(Splitter *splitter, const Node *node, int depth) 
     case OP_SUBTRACT: return combined(splitter, OP_ADD, a, negated(splitter, b));
     case OP_MULTIPLY: return b.slope == 0 ? product(splitter, a, b) : product(splitter, b, a);
     case OP_BOUNDED:
-        return (Linear){a.slope == b.slope, a.slope, a.low, b.high, fmax(a.magnitude, b.magnitude)};
+        return (Affine){a.slope == b.slope, a.slope, a.low, b.high, fmax(a.magnitude, b.magnitude)};
     case OP_MIN:
     case OP_MAX: return clamped(splitter, node, a, b);
     default:
         /* A remainder by a small constant picks from a pattern, and is not an edge wrapping around. */
         if (a.slope == 0 || b.slope != 0 || (is_small_constant(b) && b.magnitude < 256))
-            return (Linear){0};
+            return (Affine){0};
         require_inside(splitter, a, b);
         return keep_operand(splitter, node, false, a);
     }
 }
 
-static Linear find_linear(Splitter *splitter, const Node *node, int depth) {
+static Affine find_linear(Splitter *splitter, const Node *node, int depth) {
     if (!type_is_integer(node->type) || depth > MAX_DEPTH)
-        return (Linear){0};
+        return (Affine){0};
     if (is_column(splitter, node))
-        return (Linear){true, 1, wide(splitter, 0), wide(splitter, 0), 0};
+        return (Affine){true, 1, wide(splitter, 0), wide(splitter, 0), 0};
     if (is_fixed(splitter, node, 0))
         return fixed_linear(splitter, node);
     switch (node->op) {
@@ -232,26 +231,26 @@ static Linear find_linear(Splitter *splitter, const Node *node, int depth) {
     case OP_INDEX: return any_index(splitter, node);
     case OP_CONVERT: return linear_of(splitter, node->operands[0], depth + 1);
     case OP_NEGATE: {
-        Linear operand = linear_of(splitter, node->operands[0], depth + 1);
-        return operand.valid && node->exact ? negated(splitter, operand) : (Linear){0};
+        Affine operand = linear_of(splitter, node->operands[0], depth + 1);
+        return operand.valid && node->exact ? negated(splitter, operand) : (Affine){0};
     }
     case OP_ADD:
     case OP_SUBTRACT:
     case OP_MULTIPLY:
         /* With bounds that small, a 64-bit result cannot have wrapped. */
-        return node->exact || node->type == TYPE_I64 ? linear_of_binary(splitter, node, depth) : (Linear){0};
+        return node->exact || node->type == TYPE_I64 ? linear_of_binary(splitter, node, depth) : (Affine){0};
     case OP_BOUNDED:
     case OP_MIN:
     case OP_MAX:
     case OP_MODULO:
     case OP_REMAINDER: return linear_of_binary(splitter, node, depth);
-    default: return (Linear){0};
+    default: return (Affine){0};
     }
 }
 
-static Linear linear_of(Splitter *splitter, const Node *node, int depth) {
+static Affine linear_of(Splitter *splitter, const Node *node, int depth) {
     if (!splitter->linears[node->id]) {
-        Linear linear = find_linear(splitter, node, depth);
+        Affine linear = find_linear(splitter, node, depth);
         linear.valid = linear.valid && linear.magnitude <= 0x1p60 && llabs(linear.slope) <= MAX_SLOPE;
         splitter->linears[node->id] = arena_copy(splitter->builder->arena, &linear, sizeof linear);
     }
@@ -264,10 +263,10 @@ static void consider_test(Splitter *splitter, const Node *test, bool is_checked)
     if (test->op != OP_INSIDE || splitter->is_dropped[test->id] ||
         (is_for_row(splitter) && is_fixed(splitter, test, 0)))
         return;
-    Linear index = linear_of(splitter, test->operands[0], 0);
+    Affine index = linear_of(splitter, test->operands[0], 0);
     if (!index.valid || (index.slope == 0 && !is_checked))
         return;
-    Linear size = linear_of(splitter, test->operands[1], 0);
+    Affine size = linear_of(splitter, test->operands[1], 0);
     if (!size.valid)
         return;
     require_inside(splitter, index, size);
@@ -289,7 +288,8 @@ static Sampled sampled(const Splitter *splitter, const Node *node, int depth) {
     if (node->op == OP_CONSTANT || node->op == OP_PARAMETER) {
         const InputSlot *slot =
             is_constant(node) ? NULL : &splitter->builder->function->module->inputs.items[node->integer];
-        const int64_t value = slot ? slot->sample : node->integer;
+        const int64_t value =
+            slot ? peek_sample(splitter->builder->function->module, (int)node->integer) : node->integer;
         return (Sampled){value >= -SMALL_LIMIT && value <= SMALL_LIMIT,
                          slot && slot->input.kind == INPUT_VALUE, 0, value};
     }
@@ -317,12 +317,12 @@ static void consider_border(Splitter *splitter, const Node *test) {
     const int moving = sides[1].slope != 0;
     if (!sides[0].valid || !sides[1].valid || sides[moving].slope != 1 || sides[!moving].slope != 0)
         return;
-    const int64_t width = launch_extent(module, row_dimension(module))->sample;
+    const int64_t width = peek_extent(module, row_dimension(splitter->builder->function));
     const int64_t crossing = sides[!moving].offset - sides[moving].offset;
     const bool is_left = llabs(crossing) <= WIDEST_BORDER && !sides[0].has_capture && !sides[1].has_capture;
     if (width < 4 * WIDEST_BORDER || (!is_left && llabs(width - 1 - crossing) > WIDEST_BORDER))
         return;
-    const Linear linears[] = {linear_of(splitter, test->operands[0], 0),
+    const Affine linears[] = {linear_of(splitter, test->operands[0], 0),
                               linear_of(splitter, test->operands[1], 0)};
     if (!linears[0].valid || !linears[1].valid)
         return;
@@ -342,13 +342,14 @@ static Node *simplify_node(Cloner *cloner, const Node *node) {
                                    : clone_of(cloner, node->operands[splitter->kept[node->id]]);
 }
 
-static void start_splitter(Splitter *splitter, Builder *builder, const Function *body, const Place *place) {
+static void start_splitter(Splitter *splitter, Builder *builder, const Function *body,
+                           const Coordinates *place) {
     Arena *arena = builder->arena;
     *splitter = (Splitter){builder,
                            place,
                            cloner_new(builder, body),
                            ARENA_NEW(arena, int8_t, body->node_count),
-                           ARENA_NEW(arena, Linear *, body->node_count),
+                           ARENA_NEW(arena, Affine *, body->node_count),
                            ARENA_NEW(arena, bool, body->node_count),
                            ARENA_NEW(arena, int8_t, body->node_count),
                            ir_boolean(builder, true)};
@@ -360,9 +361,10 @@ static Function *simplified(Splitter *splitter, const Function *body) {
     return remove_dead_code(clone_function(body, (Cloner){.rewrite = simplify_node, .context = splitter}));
 }
 
-Function *find_interior(Builder *builder, const Function *body, const Place *place, Span *span) {
+Function *find_interior(Builder *builder, const Function *body, const Coordinates *place, RowSpan *span) {
     const Type type = span->first->type;
-    const Span whole = {ir_convert(builder, TYPE_I64, span->first), ir_convert(builder, TYPE_I64, span->end)};
+    const RowSpan whole = {ir_convert(builder, TYPE_I64, span->first),
+                           ir_convert(builder, TYPE_I64, span->end)};
     Splitter splitter;
     start_splitter(&splitter, builder, body, place);
     splitter.span = whole;
@@ -374,14 +376,14 @@ Function *find_interior(Builder *builder, const Function *body, const Place *pla
         if ((node->op == OP_LOAD || node->op == OP_STORE) &&
             body->module->arrays.items[node->array].stride == STRIDE_ONE) {
             const Node *offset = node->operands[node->count - 1];
-            const Node *pixel = body->module->channels > 0 ? pixel_index(body->module, offset) : NULL;
+            const Node *pixel = body->plan->channels > 0 ? pixel_index(body->module, offset) : NULL;
             linear_of(&splitter, pixel ? pixel : offset->op == OP_ADD ? offset->operands[1] : offset, 0);
         }
     }
     Node *first = ir_binary(builder, OP_MIN, splitter.span.first, whole.end);
     Node *end = ir_select(builder, splitter.is_usable,
                           ir_binary(builder, OP_MAX, splitter.span.end, whole.first), whole.first);
-    *span = (Span){ir_convert(builder, type, first), ir_convert(builder, type, end)};
+    *span = (RowSpan){ir_convert(builder, type, first), ir_convert(builder, type, end)};
     return simplified(&splitter, body);
 }
 

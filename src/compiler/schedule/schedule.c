@@ -1,14 +1,43 @@
 /* The pieces that all schedules use. */
 #include "compiler/schedule/schedule.h"
 
-InputSlot *launch_extent(Module *module, int dimension) {
-    const int input = module_input(module, INPUT_EXTENT, 0, dimension, 0, NULL);
-    return &module->inputs.items[input];
+Function *with_plan(const Function *function, Plan *plan) {
+    Function *copy = ARENA_NEW(function->module->arena, Function, 1);
+    *copy = *function;
+    copy->plan = plan;
+    return copy;
+}
+
+Function *begin_schedule(const Function *body) {
+    Plan *plan = ARENA_NEW(body->module->arena, Plan, 1);
+    plan->lanes = 1;
+    return with_plan(body, plan);
+}
+
+bool writes_only_results(const Function *function, int first_result) {
+    FOR_EACH_NODE (node, function) {
+        if (changes_state(node) &&
+            (node->op != OP_STORE || function->module->arrays.items[node->array].capture < first_result))
+            return false;
+    }
+    return true;
+}
+
+int count_input(Module *module) {
+    return module_input(module, INPUT_COUNT, 0, 0, 0, NULL);
+}
+
+int extent_input(Module *module, int dimension) {
+    return module_input(module, INPUT_EXTENT, 0, dimension, 0, NULL);
+}
+
+int64_t peek_extent(Module *module, int dimension) {
+    return peek_sample(module, extent_input(module, dimension));
 }
 
 Node *launch_input(Builder *builder, InputKind kind, int dimension) {
     Module *module = builder->function->module;
-    const int count = module_input(module, INPUT_COUNT, 0, 0, 0, NULL);
+    const int count = count_input(module);
     const Type type = module->inputs.items[count].input.max <= (int64_t)1 << 30 ? TYPE_I32 : TYPE_I64;
     return ir_leaf(builder, OP_PARAMETER, type, module_input(module, kind, 0, dimension, 0, "run"));
 }
@@ -29,20 +58,20 @@ Node *take_index(Builder *builder, Node **position, int dimension, Node *extent)
     return ir_exact(builder, OP_SUBTRACT, whole, ir_exact(builder, OP_MULTIPLY, *position, extent));
 }
 
-void find_indices(Builder *builder, Place *place, Node *position, int rank) {
+void find_indices(Builder *builder, Coordinates *place, Node *position, int rank) {
     for (int dimension = rank - 1; dimension > 0; dimension--)
         place->indices[dimension] =
             take_index(builder, &position, dimension, launch_input(builder, INPUT_EXTENT, dimension));
     place->indices[0] = position;
 }
 
-Place place_of_element(Builder *builder, Node *element) {
-    Place place = {.element = element};
+Coordinates place_of_element(Builder *builder, Node *element) {
+    Coordinates place = {.element = element};
     find_indices(builder, &place, element, builder->function->module->rank);
     return place;
 }
 
-Node *place_leaf(Builder *builder, const Place *place, const Node *node) {
+Node *place_leaf(Builder *builder, const Coordinates *place, const Node *node) {
     if (node->op == OP_OUTER && place->outer_values)
         return place->outer_values[node->integer];
     if (node->op != OP_INDEX && node->op != OP_ELEMENT)
@@ -51,7 +80,7 @@ Node *place_leaf(Builder *builder, const Place *place, const Node *node) {
                       node->op == OP_INDEX ? place->indices[node->integer] : place->element);
 }
 
-Node **place_leaves(Builder *builder, const Function *body, const Place *place) {
+Node **place_leaves(Builder *builder, const Function *body, const Coordinates *place) {
     Node **copies = ARENA_NEW(builder->arena, Node *, body->node_count);
     FOR_EACH_NODE (node, body) {
         for (int i = 0; i < node->count; i++)
@@ -60,7 +89,7 @@ Node **place_leaves(Builder *builder, const Function *body, const Place *place) 
     return copies;
 }
 
-void add_scalar_code(Builder *builder, const Function *body, const Place *place) {
+void add_scalar_code(Builder *builder, const Function *body, const Coordinates *place) {
     Cloner cloner = {builder, place_leaves(builder, body, place), clone_without_bounds};
     const Position position = builder->position;
     clone_node(&cloner, body->body);

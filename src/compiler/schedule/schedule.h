@@ -1,67 +1,84 @@
-/* What the schedules are made of. */
+/* A schedule spreads the code for one element over a whole launch. The body that it starts from names its
+ * element by INDEX and ELEMENT leaves. The schedule builds a new function that works out which elements a
+ * work item has, and copies the body into that with those leaves replaced. The simplest is
+ * spread_over_threads, in gpu/elementwise.c. What a schedule chooses on the way goes into its Plan, and not
+ * into the module.
+ *
+ * cpu/ and gpu/ each have a schedule for elementwise kernels and one for cooperative kernels. Each of the
+ * four is a function that runs its passes from top to bottom. This folder holds the pieces that they share.
+ */
 #ifndef LUA_GPU_COMPILER_SCHEDULE_SCHEDULE_H
 #define LUA_GPU_COMPILER_SCHEDULE_SCHEDULE_H
 
+#include "compiler/analysis/analysis.h"
 #include "compiler/ir/clone.h"
+#include "compiler/opt/passes.h"
+
+/* All that a schedule starts from. */
+typedef struct Unscheduled {
+    const Function *body;  /* the exact code for one element, after all the passes of opt/ */
+    const Function *early; /* the same after the early passes only, to make speculative bodies from */
+    bool has_race_guards;  /* which `early` lacks */
+    bool is_library, has_results, writes_only_results;
+    bool in_place; /* a result is also an operand */
+    LoopWatch watch;
+    int float_lanes;     /* of a CPU */
+    int64_t full_launch; /* elements that keep a GPU busy with coarsened threads; 0 for never, and 1 to force
+                            them */
+} Unscheduled;
 
 /* Which element the code is for. In vector code: the first lane's. */
-typedef struct Place {
+typedef struct Coordinates {
     Node *indices[MAX_RANK];
     Node *element;
     Node *const *outer_values; /* what OP_OUTER stands for */
-} Place;
+} Coordinates;
 
 /* Part of a row: the last index runs from `first` up to, but not including, `end`. */
-typedef struct Span {
+typedef struct RowSpan {
     Node *first, *end;
-} Span;
+} RowSpan;
 
-/* The dimension that rows run along. */
-static inline int row_dimension(const Module *module) {
-    return module->rank - (module->channels > 0 ? 2 : 1);
-}
+/* Gives the body under a new plan, in which nothing is chosen yet. The two functions share their nodes. */
+Function *begin_schedule(const Function *body);
+/* Gives another body under that plan, likewise. */
+Function *with_plan(const Function *function, Plan *plan);
 
-/* Valid until the next input is added. */
-InputSlot *launch_extent(Module *module, int dimension);
+/* The results are the captures from `first_result` on. */
+bool writes_only_results(const Function *function, int first_result);
+
+/* These give the inputs that hold the launch's number of elements, and one of its extents. */
+int count_input(Module *module);
+int extent_input(Module *module, int dimension);
+/* Like peek_sample, this adds no guard. */
+int64_t peek_extent(Module *module, int dimension);
 /* A size of the launch, in a type that holds any element's position. */
 Node *launch_input(Builder *builder, InputKind kind, int dimension);
 /* Divides a row-major position by its last extent, and gives the remainder. */
 Node *take_index(Builder *builder, Node **position, int dimension, Node *extent);
 /* From a position among the first `rank` dimensions. */
-void find_indices(Builder *builder, Place *place, Node *position, int rank);
-Place place_of_element(Builder *builder, Node *element);
-/* For an element in each thread. Those past the end return. */
-Place place_of_thread(Builder *builder);
+void find_indices(Builder *builder, Coordinates *place, Node *position, int rank);
+Coordinates place_of_element(Builder *builder, Node *element);
 /* The copy of an INDEX, ELEMENT or OUTER leaf, or NULL for any other node. */
-Node *place_leaf(Builder *builder, const Place *place, const Node *node);
+Node *place_leaf(Builder *builder, const Coordinates *place, const Node *node);
 /* Those copies for a whole body, by id. Leaves are visible everywhere, so their copies must come first. */
-Node **place_leaves(Builder *builder, const Function *body, const Place *place);
+Node **place_leaves(Builder *builder, const Function *body, const Coordinates *place);
 
 /* Adds the code for one element. */
-void add_scalar_code(Builder *builder, const Function *body, const Place *place);
-/* Adds a copy of that code without the checks in its loops, for elements that are sure to pass them.
- * A loop with no check in it has one exit, so the device's compiler can unroll it and overlap its loads.
- * All threads of a launch take the same way, which lets a warp keep the loop's addresses in shared registers.
- */
-void add_unchecked_loops(Builder *builder, const Function *body, const Place *place);
-/* Adds the code for `lanes` neighbours in a row. If a check fails before anything has been stored, it jumps
- * to `retry` with the first lane's column, and leaves the report to scalar code. Only the cache lines inside
- * `streamed`, a span of positions in the launch, are stored past the cache; it is unused if no array streams.
- */
-void add_vector_code(Builder *builder, const Function *body, const Place *place, Span streamed, Node *retry);
+void add_scalar_code(Builder *builder, const Function *body, const Coordinates *place);
 
 /* Shrinks the span to where most of the body's indices are sure to be in range, adding the code that works
  * this out for the row at `place`. Gives a simpler body, which is right for that part. It may be empty or
  * reversed. */
-Function *find_interior(Builder *builder, const Function *body, const Place *place, Span *span);
+Function *find_interior(Builder *builder, const Function *body, const Coordinates *place, RowSpan *span);
 
-/* The last extent if the launch looks like a picture, and else 0. */
+/* The last extent if the launch looks like a picture, and else 0. This adds no guard. */
 int channels_of_launch(Module *module);
-/* Keeps the kernel for launches with the module's number of channels, if it has any. */
-void keep_channels(Module *module);
-/* In a module with channels, a column counts the channels of a whole row of pixels. find_interior counts
+/* Keeps the kernel for launches with the plan's number of channels, if it has any. */
+void specialize_on_channels(const Function *body);
+/* In a plan with channels, a column counts the channels of a whole row of pixels. find_interior counts
  * pixels. */
-void split_column(Builder *builder, Place *place, Node *column);
+void split_column(Builder *builder, Coordinates *place, Node *column);
 /* Gives a body whose last index is such a column. It is right where `is_usable` holds, to which this adds. */
 Function *fuse_channels(Builder *outer, const Function *body, Node **is_usable);
 /* The index before the channel in this offset, or NULL. */
@@ -71,32 +88,10 @@ const Node *pixel_index(const Module *module, const Node *offset);
  * which is right where `is_safe` holds; or NULL if no check can go. */
 Function *hoist_loop_checks(Builder *builder, const Function *body, Node **is_safe);
 
-/* Adds the code for the `count` threads of a block that differ only along the first axis. */
-void add_row_of_threads(Builder *builder, const Function *body, const Place *place, Node *start, Node *count,
-                        bool is_scalar);
-
 /* The position in the launch of a block's first thread. It names a thread that fails, and seeds its random
  * numbers. */
 Node *block_start(Builder *builder);
-/* By slot. */
+/* Tells, for each array, whether a block must zero it before its threads start. */
 const bool *shared_arrays_to_clear(const Function *body);
-/* Says where a thread that fails meets the rest of its block. Nothing may be cloned or moved afterwards. */
-Function *place_votes(Function *function);
-
-typedef enum Shape {
-    SHAPE_UNKNOWN,
-    SHAPE_UNIFORM,     /* the same in all active lanes */
-    SHAPE_CONSECUTIVE, /* an integer, one more in each lane */
-    SHAPE_VARYING,
-} Shape;
-
-/* By id. */
-typedef struct Uniformity {
-    Shape *shapes;
-    bool *parks; /* a block that lanes reach at different times, and wait at */
-    bool *leaks; /* a region that lanes may leave for a block outside it that parks */
-} Uniformity;
-
-Uniformity find_uniformity(const Function *body);
 
 #endif

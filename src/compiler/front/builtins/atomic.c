@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static void check_array(const Call *call, const Value *array) {
+static void check_array(const BuiltinCall *call, const Value *array) {
     Translator *translator = call->translator;
     refuse_several(translator, array);
     if (array->type.kind != KIND_ARRAY)
@@ -29,7 +29,7 @@ static Node *narrowed(Builder *ir, Node *integer, DType dtype) {
 
 /* An expected value that the array cannot hold equals nothing in it. Whatever it is rounded to may, and is
  * then replaced by itself. */
-static void compare_swap_operands(const Call *call, DType dtype, Node **operands) {
+static void compare_swap_operands(const BuiltinCall *call, DType dtype, Node **operands) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     const Number given = call_number(call, 2);
@@ -46,7 +46,7 @@ static void compare_swap_operands(const Call *call, DType dtype, Node **operands
     operands[1] = expected;
 }
 
-static Values translate_atomic(const Call *call) {
+static Values translate_atomic(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     const Atomic atomic = (Atomic)call->builtin->variant;

@@ -5,7 +5,7 @@
 /* ipairs' own iterator, which is the first builtin of the first library, has no name in Lua. */
 enum { IPAIRS_ITERATOR = 0 };
 
-static Values translate_ipairs(const Call *call) {
+static Values translate_ipairs(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Values values = values_new(translator, 3);
     values.items[0] =
@@ -15,7 +15,7 @@ static Values translate_ipairs(const Call *call) {
     return values;
 }
 
-static Values translate_ipairs_iterator(const Call *call) {
+static Values translate_ipairs_iterator(const BuiltinCall *call) {
     Translator *translator = call->translator;
     const Value *one = value_integer(translator, ir_integer(call->ir, TYPE_I64, 1));
     const Value *key = apply_binary(translator, OPERATOR_ADD, call_argument(call, 1), one);
@@ -24,7 +24,7 @@ static Values translate_ipairs_iterator(const Call *call) {
                         value);
 }
 
-static Values translate_type(const Call *call) {
+static Values translate_type(const BuiltinCall *call) {
     Translator *translator = call->translator;
     const Value *value = call_argument(call, 0);
     refuse_several(translator, value);
@@ -47,7 +47,7 @@ static const char *without_zeros(Arena *arena, String string) {
     return text_string(&text);
 }
 
-static void raise_message(const Call *call, Node *unless, const Value *message, const char *fallback) {
+static void raise_message(const BuiltinCall *call, Node *unless, const Value *message, const char *fallback) {
     Translator *translator = call->translator;
     const String *text = value_known_string(translator, message);
     if (is_integer(ir_known(call->ir, unless), 1))
@@ -63,7 +63,7 @@ static void raise_message(const Call *call, Node *unless, const Value *message, 
 }
 
 /* Level 2 blames the line that called this function, and so on, as far as the kernel's own calls go. */
-static void blame_level(const Call *call, const Value *level) {
+static void blame_level(const BuiltinCall *call, const Value *level) {
     if (level->type.may != MAY_PAYLOAD || level->type.kind != KIND_INTEGER || !is_constant(level->number))
         return;
     Frame *frame = call->translator->frame;
@@ -74,13 +74,13 @@ static void blame_level(const Call *call, const Value *level) {
         frame_visit(call->translator, frame, frame->code);
 }
 
-static Values translate_error(const Call *call) {
+static Values translate_error(const BuiltinCall *call) {
     blame_level(call, call_argument(call, 1));
     raise_message(call, ir_boolean(call->ir, false), call_argument(call, 0), "error with no message");
     return (Values){0};
 }
 
-static Values translate_assert(const Call *call) {
+static Values translate_assert(const BuiltinCall *call) {
     const Value *tested = call_argument(call, 0);
     raise_message(call, value_is(call->translator, tested, MAY_TRUTHY), call_argument(call, 1),
                   "assertion failed!");
@@ -92,7 +92,7 @@ static Values translate_assert(const Call *call) {
     return values;
 }
 
-static Values translate_refused(const Call *call) {
+static Values translate_refused(const BuiltinCall *call) {
     refuse(call->translator, "a kernel cannot call '%s'; %s", call->builtin->name, call->builtin->text);
 }
 

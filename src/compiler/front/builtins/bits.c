@@ -17,11 +17,11 @@ Node *as_bits(Translator *translator, Number number) {
     return ir_select(translator->ir, mixed_is_large(translator, number), large, bits);
 }
 
-static Node *bit_argument(const Call *call, int index) {
+static Node *bit_argument(const BuiltinCall *call, int index) {
     return as_bits(call->translator, call_number(call, index));
 }
 
-static Values bit_result(const Call *call, Node *bits) {
+static Values bit_result(const BuiltinCall *call, Node *bits) {
     return call_result(call, value_integer(call->translator, bits));
 }
 
@@ -34,27 +34,27 @@ static Node *rotate_left(Builder *ir, Node *bits, Node *count) {
                  shift_by(ir, OP_SHIFT_RIGHT, bits, ir_unary(ir, OP_NEGATE, count)));
 }
 
-static Values translate_tobit(const Call *call) {
+static Values translate_tobit(const BuiltinCall *call) {
     return bit_result(call, bit_argument(call, 0));
 }
 
-static Values translate_bnot(const Call *call) {
+static Values translate_bnot(const BuiltinCall *call) {
     return bit_result(call, ir_not(call->ir, bit_argument(call, 0)));
 }
 
-static Values translate_combine(const Call *call) {
+static Values translate_combine(const BuiltinCall *call) {
     Node *bits = bit_argument(call, 0);
     for (int i = 1; i < call_count(call); i++)
         bits = ir_binary(call->ir, (Op)call->builtin->variant, bits, bit_argument(call, i));
     return bit_result(call, bits);
 }
 
-static Values translate_shift(const Call *call) {
+static Values translate_shift(const BuiltinCall *call) {
     Node *bits = bit_argument(call, 0);
     return bit_result(call, shift_by(call->ir, (Op)call->builtin->variant, bits, bit_argument(call, 1)));
 }
 
-static Values translate_rotate(const Call *call) {
+static Values translate_rotate(const BuiltinCall *call) {
     Node *bits = bit_argument(call, 0);
     Node *count = bit_argument(call, 1);
     if (call->builtin->variant == OP_SHIFT_RIGHT)
@@ -62,7 +62,7 @@ static Values translate_rotate(const Call *call) {
     return bit_result(call, rotate_left(call->ir, bits, count));
 }
 
-static Values translate_bswap(const Call *call) {
+static Values translate_bswap(const BuiltinCall *call) {
     Builder *ir = call->ir;
     Node *bits = bit_argument(call, 0);
     Node *even = ir_integer(ir, TYPE_I32, 0x00FF00FF);
@@ -87,7 +87,7 @@ const Builtin bit_builtins[] = {
 };
 
 /* A cast also takes a boolean, as 0 or 1. */
-static Number cast_argument(const Call *call) {
+static Number cast_argument(const BuiltinCall *call) {
     Translator *translator = call->translator;
     const Value *value = call_argument(call, 0);
     if (!(value->type.may & MAY_BOOLEAN))
@@ -121,7 +121,7 @@ Node *wrap_to(Builder *ir, const DTypeInfo *info, Node *integer) {
     return ir_binary(ir, OP_ADD, from_min, min);
 }
 
-static Values translate_cast(const Call *call) {
+static Values translate_cast(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     const DType dtype = (DType)call->builtin->variant;

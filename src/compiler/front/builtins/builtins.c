@@ -34,7 +34,7 @@ bool builtin_takes_shape(int builtin) {
 
 Values call_builtin(Translator *translator, int builtin, Values arguments) {
     const char *library;
-    Call call = {translator, translator->ir, builtin_at(builtin, &library), arguments};
+    BuiltinCall call = {translator, translator->ir, builtin_at(builtin, &library), arguments};
     const int most = call.builtin->most;
     for (int i = most < 0 ? 0 : most; most != 0 && i < arguments.count; i++) {
         if (call_argument(&call, i)->type.may != MAY_NIL)
@@ -43,16 +43,16 @@ Values call_builtin(Translator *translator, int builtin, Values arguments) {
     return call.builtin->translate(&call);
 }
 
-const Value *call_argument(const Call *call, int index) {
+const Value *call_argument(const BuiltinCall *call, int index) {
     return values_at(call->translator, call->arguments, index);
 }
 
-Number call_number(const Call *call, int index) {
+Number call_number(const BuiltinCall *call, int index) {
     const char *action = arena_format(call->translator->arena, "call '%s' with", call->builtin->name);
     return number_of(call->translator, call_argument(call, index), action);
 }
 
-int call_count(const Call *call) {
+int call_count(const BuiltinCall *call) {
     if (call->arguments.varies)
         refuse(call->translator,
                "the number of arguments to '%s' depends on the path taken; assign them to locals first",
@@ -60,11 +60,11 @@ int call_count(const Call *call) {
     return call->arguments.count;
 }
 
-Values call_result(const Call *call, const Value *value) {
+Values call_result(const BuiltinCall *call, const Value *value) {
     return values_one(call->translator, value);
 }
 
-Values call_results(const Call *call, const Value *first, const Value *second) {
+Values call_results(const BuiltinCall *call, const Value *first, const Value *second) {
     Values values = values_new(call->translator, 2);
     values.items[0] = first;
     values.items[1] = second;

@@ -1,19 +1,23 @@
-/* Library functions that kernels know. */
+/* This folder has the library functions that kernels know: Lua's own, those of `gpu`, and those that only the
+ * library's kernels call. Each file has a table with a row for each function, such as
+ * `{"tanh", translate_unary, "tanh"}`: its name in Lua, the C function that translates a call of it, and a
+ * datum for that. The translator gets a BuiltinCall, adds IR for it, and gives the call's results. It must
+ * mean what the host's function does, errors included. */
 #ifndef LUA_GPU_COMPILER_FRONT_BUILTINS_BUILTINS_H
 #define LUA_GPU_COMPILER_FRONT_BUILTINS_BUILTINS_H
 
-#include "compiler/front/translator.h"
+#include "compiler/front/numbers/numbers.h"
 
-typedef struct Call {
+typedef struct BuiltinCall {
     Translator *translator;
     Builder *ir;
     const struct Builtin *builtin;
     Values arguments;
-} Call;
+} BuiltinCall;
 
 typedef struct Builtin {
     const char *name;
-    Values (*translate)(const Call *call);
+    Values (*translate)(const BuiltinCall *call);
     const char *text; /* for `translate`: a device function, or advice */
     int variant;      /* likewise: an op or a dtype */
     int most; /* arguments of one of ours, or -1 for none. Lua's own ignore the rest, as on the host. */
@@ -23,21 +27,21 @@ typedef struct Builtin {
 extern const Builtin base_builtins[], coroutine_builtins[], math_builtins[], bit_builtins[], cast_builtins[],
     atomic_builtins[], array_builtins[], thread_builtins[], library_builtins[];
 
-const Value *call_argument(const Call *call, int index);
-Number call_number(const Call *call, int index);
+const Value *call_argument(const BuiltinCall *call, int index);
+Number call_number(const BuiltinCall *call, int index);
 /* Refuses a call whose number of arguments depends on the path taken. */
-int call_count(const Call *call);
-Values call_result(const Call *call, const Value *value);
-Values call_results(const Call *call, const Value *first, const Value *second);
+int call_count(const BuiltinCall *call);
+Values call_result(const BuiltinCall *call, const Value *value);
+Values call_results(const BuiltinCall *call, const Value *first, const Value *second);
 
 /* Refuses the call unless the kernel is cooperative. */
-void call_require_block(const Call *call);
+void call_require_block(const BuiltinCall *call);
 /* A barrier, as part of this call. */
-void call_wait(const Call *call);
+void call_wait(const BuiltinCall *call);
 
-Values translate_print(const Call *call);
-Values translate_local_array(const Call *call);
-Values translate_collective(const Call *call);
-Values translate_classify(const Call *call);
+Values translate_print(const BuiltinCall *call);
+Values translate_local_array(const BuiltinCall *call);
+Values translate_collective(const BuiltinCall *call);
+Values translate_classify(const BuiltinCall *call);
 
 #endif

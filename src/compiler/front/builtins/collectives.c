@@ -27,7 +27,7 @@ typedef struct Store {
 } Store;
 
 typedef struct Collective {
-    const Call *call;
+    const BuiltinCall *call;
     Translator *translator;
     Builder *ir;
     ValueType type;
@@ -148,10 +148,10 @@ static Parts get(const Collective *self, const Store *store, Node *index) {
 }
 
 /* A loop that carries a counter and a value. */
-typedef struct Pass {
+typedef struct CountedLoop {
     Node *done, *loop, *counter;
     Parts value;
-} Pass;
+} CountedLoop;
 
 static void carry(const Collective *self, Node **carried, Node *counter, const Parts *value) {
     carried[0] = counter;
@@ -160,27 +160,27 @@ static void carry(const Collective *self, Node **carried, Node *counter, const P
 }
 
 /* Leaves with the value once the counter has reached `end`. */
-static Pass open_loop(const Collective *self, Node *first, Node *end, Parts value) {
+static CountedLoop open_loop(const Collective *self, Node *first, Node *end, Parts value) {
     Builder *ir = self->ir;
     Node *carried[1 + MAX_PARTS];
     carry(self, carried, first, &value);
-    Pass pass = {ir_open_block(ir), .value = value};
-    pass.loop = ir_open_loop(ir, carried, 1 + self->part_count);
+    CountedLoop counted = {ir_open_block(ir), .value = value};
+    counted.loop = ir_open_loop(ir, carried, 1 + self->part_count);
     self->translator->epoch++;
-    pass.counter = pass.loop->region->phis.items[0];
+    counted.counter = counted.loop->region->phis.items[0];
     for (int i = 0; i < self->part_count; i++)
-        pass.value.nodes[i] = pass.loop->region->phis.items[1 + i];
-    ir_jump_if(ir, ir_binary(ir, OP_LESS_EQUAL, end, pass.counter), pass.done, pass.value.nodes,
+        counted.value.nodes[i] = counted.loop->region->phis.items[1 + i];
+    ir_jump_if(ir, ir_binary(ir, OP_LESS_EQUAL, end, counted.counter), counted.done, counted.value.nodes,
                self->part_count);
-    return pass;
+    return counted;
 }
 
-static Parts close_loop(const Collective *self, Pass *pass, Node *next, Parts value) {
+static Parts close_loop(const Collective *self, CountedLoop *counted, Node *next, Parts value) {
     Node *carried[1 + MAX_PARTS];
     carry(self, carried, next, &value);
-    ir_jump(self->ir, pass->loop, carried, 1 + self->part_count);
+    ir_jump(self->ir, counted->loop, carried, 1 + self->part_count);
     ir_leave(self->ir);
-    ir_close_block(self->ir, pass->done, value.nodes, self->part_count);
+    ir_close_block(self->ir, counted->done, value.nodes, self->part_count);
     return value;
 }
 
@@ -190,11 +190,11 @@ static Parts scan_range(Collective *self, const Store *from, const Store *to, No
     Parts total = get(self, from, first);
     if (to)
         put(self, to, always, first, &total);
-    Pass pass = open_loop(self, plus(self, first, 1), end, total);
-    total = combine_if(self, always, &pass.value, get(self, from, pass.counter));
+    CountedLoop counted = open_loop(self, plus(self, first, 1), end, total);
+    total = combine_if(self, always, &counted.value, get(self, from, counted.counter));
     if (to)
-        put(self, to, always, pass.counter, &total);
-    return close_loop(self, &pass, plus(self, pass.counter, 1), total);
+        put(self, to, always, counted.counter, &total);
+    return close_loop(self, &counted, plus(self, counted.counter, 1), total);
 }
 
 /* Opens a block that only the threads below `count` go through. */
@@ -222,13 +222,14 @@ static Parts scan_warps(Collective *self, Parts value, const Store *totals, Node
                              ir_exact(ir, OP_SUBTRACT, self->threads, ir_exact(ir, OP_MULTIPLY, warp, size)));
     Node *mask =
         ir_binary(ir, OP_SHIFT_RIGHT, number(self, -1), ir_exact(ir, OP_SUBTRACT, number(self, 32), lanes));
-    Pass pass = open_loop(self, number(self, 1), size, value);
+    CountedLoop counted = open_loop(self, number(self, 1), size, value);
     for (int i = 0; i < self->part_count; i++)
-        value.nodes[i] = ir_make(ir, (Node){OP_SHUFFLE, value.nodes[i]->type, .count = 3,
-                                            .operands = (Node *[]){pass.value.nodes[i], pass.counter, mask},
-                                            .waiter = self->call->builtin->name});
-    value = combine_if(self, ir_binary(ir, OP_LESS_EQUAL, pass.counter, lane), &value, pass.value);
-    value = close_loop(self, &pass, ir_exact(ir, OP_ADD, pass.counter, pass.counter), value);
+        value.nodes[i] =
+            ir_make(ir, (Node){OP_SHUFFLE, value.nodes[i]->type, .count = 3,
+                               .operands = (Node *[]){counted.value.nodes[i], counted.counter, mask},
+                               .waiter = self->call->builtin->name});
+    value = combine_if(self, ir_binary(ir, OP_LESS_EQUAL, counted.counter, lane), &value, counted.value);
+    value = close_loop(self, &counted, ir_exact(ir, OP_ADD, counted.counter, counted.counter), value);
     put(self, totals, ir_binary(ir, OP_EQUAL, plus(self, lane, 1), lanes), warp, &value);
     call_wait(self->call);
     return value;
@@ -375,15 +376,15 @@ static Parts mended(Collective *self, Parts result, const Parts *total, const Pa
     Node *zero = number(self, 0), *block = ir_open_block(ir);
     ir_jump_if(ir, ir_binary(ir, OP_LESS, total->nodes[0], ir_float(ir, total->nodes[0]->type, HUGE_VAL)),
                block, result.nodes, self->part_count);
-    Pass pass = open_loop(self, zero, self->threads, *own);
-    Node *has_turn = ir_binary(ir, OP_EQUAL, pass.counter, self->thread);
+    CountedLoop counted = open_loop(self, zero, self->threads, *own);
+    Node *has_turn = ir_binary(ir, OP_EQUAL, counted.counter, self->thread);
     const Parts before = get(self, cell, zero);
     call_wait(self->call);
     result = combine_if(self, ir_and(ir, has_turn, ir_binary(ir, OP_LESS, zero, self->thread)), &before,
-                        pass.value);
+                        counted.value);
     put(self, cell, has_turn, zero, &result);
     call_wait(self->call);
-    result = close_loop(self, &pass, plus(self, pass.counter, 1), result);
+    result = close_loop(self, &counted, plus(self, counted.counter, 1), result);
     if (!self->call->builtin->variant)
         result = get(self, cell, zero);
     call_wait(self->call);
@@ -392,7 +393,7 @@ static Parts mended(Collective *self, Parts result, const Parts *total, const Pa
     return result;
 }
 
-Values translate_collective(const Call *call) {
+Values translate_collective(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     const bool is_scan = call->builtin->variant;

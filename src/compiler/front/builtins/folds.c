@@ -88,7 +88,8 @@ static bool leaves_infinity(Translator *translator, const Value *function, const
         test && test->count == 2 && (test->operands[0] == total || test->operands[1] == total);
     return (compares || trial.result->number->op == update_op(kind)) &&
            holds_for_launch(ir,
-                            ir_binary(ir, OP_EQUAL, init->number, ir_neutral(ir, kind, init->number->type)));
+                            ir_binary(ir, OP_EQUAL, init->number, ir_neutral(ir, kind, init->number->type)),
+                            "a fold's first value changed whether it is neutral");
 }
 
 /* A total that is only sometimes an integer regroups as the float that stands for it does. */
@@ -98,12 +99,13 @@ static FoldShape find_grouping(Translator *translator, const Value *function, co
     const Trial trial = try_combining(translator, function, totals, elements);
     const FoldShape shape = trial_grouping(translator, &trial);
     if (shape.update.is_of_32_bits &&
-        !holds_for_launch(translator->ir, ir_is_within(translator->ir, init->number, INT32_MAX)))
+        !holds_for_launch(translator->ir, ir_is_within(translator->ir, init->number, INT32_MAX),
+                          "a fold's first value changed whether it fits 32 bits"))
         return (FoldShape){GROUPING_NONE};
     return shape;
 }
 
-Values translate_classify(const Call *call) {
+Values translate_classify(const BuiltinCall *call) {
     Translator *translator = call->translator;
     const Rules rules = translator->rules;
     struct Frame *frame = translator->frame;

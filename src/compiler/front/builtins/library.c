@@ -4,12 +4,12 @@
 
 #include <math.h>
 
-static Node *integer_argument(const Call *call, int index) {
+static Node *integer_argument(const BuiltinCall *call, int index) {
     return as_integer(call->translator, call_number(call, index));
 }
 
 /* DTYPE_NONE for nil. */
-static DType dtype_argument(const Call *call, int index) {
+static DType dtype_argument(const BuiltinCall *call, int index) {
     const String *name = value_known_string(call->translator, call_argument(call, index));
     return name ? dtype_from_name(name->bytes) : DTYPE_NONE;
 }
@@ -40,13 +40,13 @@ static Node *axis_size(Translator *translator, int axis) {
                         ir_integer(ir, TYPE_I64, (int64_t)1 << (formula->is_small ? 30 : 56)));
 }
 
-static Values translate_extent(const Call *call) {
+static Values translate_extent(const BuiltinCall *call) {
     const Node *axis = integer_argument(call, 0);
     return call_result(call,
                        value_integer(call->translator, axis_size(call->translator, (int)axis->integer - 1)));
 }
 
-static Values translate_element(const Call *call) {
+static Values translate_element(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     const Formula *formula = translator->task->formula;
@@ -102,7 +102,7 @@ static Node *storable_total(Translator *translator, const Value *total, DType dt
     return storable_unasked(translator, total, dtype, "return");
 }
 
-static Values translate_invoke(const Call *call) {
+static Values translate_invoke(const BuiltinCall *call) {
     Translator *translator = call->translator;
     const DType dtype = dtype_argument(call, 0);
     const Rules rules = translator->rules;
@@ -121,21 +121,21 @@ static Values translate_invoke(const Call *call) {
     return call_result(call, result);
 }
 
-static Values translate_as_result(const Call *call) {
+static Values translate_as_result(const BuiltinCall *call) {
     Translator *translator = call->translator;
     call->ir->position = position_of_function(translator, call_argument(call, 1));
     Node *stored = storable_total(translator, call_argument(call, 2), dtype_argument(call, 0));
     return call_result(call, value_of_element(translator, stored));
 }
 
-static Values translate_note(const Call *call) {
+static Values translate_note(const BuiltinCall *call) {
     module_note(call->translator->module,
                 value_known_string(call->translator, call_argument(call, 0))->bytes);
     return (Values){0};
 }
 
 /* Two booleans, or two numbers in one type. */
-static void meet_pair(const Call *call, int first, Node *pair[2]) {
+static void meet_pair(const BuiltinCall *call, int first, Node *pair[2]) {
     for (int i = 0; i < 2; i++) {
         const Value *value = call_argument(call, first + i);
         pair[i] = value->type.kind == KIND_NONE ? value->is_true : call_number(call, first + i).node;
@@ -145,7 +145,7 @@ static void meet_pair(const Call *call, int first, Node *pair[2]) {
         pair[i] = ir_convert(call->ir, type, pair[i]);
 }
 
-static Values translate_extreme(const Call *call) {
+static Values translate_extreme(const BuiltinCall *call) {
     Node *pair[2];
     meet_pair(call, 0, pair);
     return call_result(call,
@@ -153,7 +153,7 @@ static Values translate_extreme(const Call *call) {
                                         extreme_of(call->ir, (Op)call->builtin->variant, pair[0], pair[1])));
 }
 
-static Values translate_choose(const Call *call) {
+static Values translate_choose(const BuiltinCall *call) {
     Node *pair[2];
     meet_pair(call, 1, pair);
     Node *condition = value_is(call->translator, call_argument(call, 0), MAY_TRUTHY);
@@ -161,7 +161,7 @@ static Values translate_choose(const Call *call) {
                        value_of_element(call->translator, ir_select(call->ir, condition, pair[0], pair[1])));
 }
 
-static Values translate_bound(const Call *call) {
+static Values translate_bound(const BuiltinCall *call) {
     const DType dtype = dtype_argument(call, 0);
     const DTypeInfo *info = &dtype_table[dtype];
     const bool is_highest = call->builtin->variant;
@@ -171,24 +171,24 @@ static Values translate_bound(const Call *call) {
     return call_result(call, value_of_element(call->translator, bound));
 }
 
-static Values translate_operator(const Call *call) {
+static Values translate_operator(const BuiltinCall *call) {
     return call_result(call, apply_binary(call->translator, (Operator)call->builtin->variant,
                                           call_argument(call, 0), call_argument(call, 1)));
 }
 
-static Values translate_between(const Call *call) {
+static Values translate_between(const BuiltinCall *call) {
     Node *value = integer_argument(call, 0);
     Node *low = integer_argument(call, 1);
     return call_result(
         call, value_integer(call->translator, node_between(call->ir, value, low, integer_argument(call, 2))));
 }
 
-static Values translate_truncate(const Call *call) {
+static Values translate_truncate(const BuiltinCall *call) {
     Node *whole = ir_convert(call->ir, TYPE_I32, call_number(call, 0).node);
     return call_result(call, value_integer(call->translator, ir_convert(call->ir, TYPE_I64, whole)));
 }
 
-static Values translate_position(const Call *call) {
+static Values translate_position(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     const Number given = call_number(call, 0);

@@ -26,7 +26,7 @@ int local_array_add(Translator *translator, ArraySlot slot) {
     return translator->module->arrays.count - 1;
 }
 
-static int64_t fixed_size(const Call *call, const Value *value) {
+static int64_t fixed_size(const BuiltinCall *call, const Value *value) {
     Translator *translator = call->translator;
     refuse_several(translator, value);
     if (value->type.may != MAY_PAYLOAD || !kind_is_number(value->type.kind))
@@ -51,7 +51,7 @@ static int64_t fixed_size(const Call *call, const Value *value) {
 }
 
 /* A shape may be a number, a constructor, a captured list, or another array's. */
-static Values sizes_of(const Call *call, const Value *shape) {
+static Values sizes_of(const BuiltinCall *call, const Value *shape) {
     Translator *translator = call->translator;
     const Kind kind = shape->type.may == MAY_PAYLOAD ? shape->type.kind : KIND_NONE;
     if (kind == KIND_LIST)
@@ -66,7 +66,7 @@ static Values sizes_of(const Call *call, const Value *shape) {
     return sizes;
 }
 
-static void read_shape(const Call *call, ArraySlot *slot) {
+static void read_shape(const BuiltinCall *call, ArraySlot *slot) {
     const Values sizes = sizes_of(call, call_argument(call, 0));
     int64_t count = 1;
     do {
@@ -79,7 +79,7 @@ static void read_shape(const Call *call, ArraySlot *slot) {
     } while (++slot->rank < sizes.count);
 }
 
-static DType read_dtype(const Call *call) {
+static DType read_dtype(const BuiltinCall *call) {
     Translator *translator = call->translator;
     const Value *given = call_argument(call, 1);
     const String *name = value_known_string(translator, given);
@@ -94,7 +94,7 @@ static DType read_dtype(const Call *call) {
     return dtype;
 }
 
-static void refuse_if_held(const Call *call, const Value *array) {
+static void refuse_if_held(const BuiltinCall *call, const Value *array) {
     for (const Frame *frame = call->translator->frame; frame; frame = frame->caller) {
         for (int i = 0; i < frame->prototype->register_count; i++) {
             const Value *held = frame->registers[i];
@@ -113,7 +113,7 @@ static bool is_alike(const ArraySlot *made, const ArraySlot *wanted) {
            made->rank == wanted->rank && memcmp(made->shape, wanted->shape, sizeof made->shape) == 0;
 }
 
-static const Value *array_for(const Call *call, ArraySlot wanted) {
+static const Value *array_for(const BuiltinCall *call, ArraySlot wanted) {
     Translator *translator = call->translator;
     const Frame *frame = translator->frame;
     const Value *unused = NULL;
@@ -133,7 +133,7 @@ static const Value *array_for(const Call *call, ArraySlot wanted) {
     return *made;
 }
 
-Values translate_local_array(const Call *call) {
+Values translate_local_array(const BuiltinCall *call) {
     Translator *translator = call->translator;
     ArraySlot wanted = {.space = (Space)call->builtin->variant, .dtype = read_dtype(call)};
     if (wanted.space == SPACE_SHARED)

@@ -12,28 +12,28 @@ typedef struct Floats {
     Node *first, *second;
 } Floats;
 
-static Floats floats_of(const Call *call, Number first, Number second) {
-    Floats floats = {meeting_precision(call->translator, first, second)};
+static Floats floats_of(const BuiltinCall *call, Number first, Number second) {
+    Floats floats = {common_precision(call->translator, first, second)};
     floats.first = as_float(call->translator, first, floats.precision.type);
     floats.second = as_float(call->translator, second, floats.precision.type);
     return floats;
 }
 
-static Floats float_argument(const Call *call) {
+static Floats float_argument(const BuiltinCall *call) {
     const Number number = call_number(call, 0);
     return floats_of(call, number, number);
 }
 
-static const Value *float_value(const Call *call, Floats operands, Node *number) {
+static const Value *float_value(const BuiltinCall *call, Floats operands, Node *number) {
     return value_of_number(call->translator, number_float(operands.precision, number));
 }
 
-static Values float_result(const Call *call, Floats operands, Node *number) {
+static Values float_result(const BuiltinCall *call, Floats operands, Node *number) {
     return call_result(call, float_value(call, operands, number));
 }
 
 /* The first argument and the second, or `fallback` where that is nil. */
-static Floats with_optional(const Call *call, double fallback) {
+static Floats with_optional(const BuiltinCall *call, double fallback) {
     Translator *translator = call->translator;
     const Number first = call_number(call, 0);
     const Value *value = call_argument(call, 1);
@@ -49,24 +49,24 @@ static Floats with_optional(const Call *call, double fallback) {
     return floats;
 }
 
-static Values translate_unary(const Call *call) {
+static Values translate_unary(const BuiltinCall *call) {
     const Floats x = float_argument(call);
     return float_result(call, x, call_math(call->translator, call->builtin->text, x.first, NULL));
 }
 
-static Values translate_binary(const Call *call) {
+static Values translate_binary(const BuiltinCall *call) {
     const Number first = call_number(call, 0);
     const Floats pair = floats_of(call, first, call_number(call, 1));
     return float_result(call, pair,
                         call_math(call->translator, call->builtin->text, pair.first, pair.second));
 }
 
-static Values translate_pow(const Call *call) {
+static Values translate_pow(const BuiltinCall *call) {
     return call_result(
         call, apply_binary(call->translator, OPERATOR_POWER, call_argument(call, 0), call_argument(call, 1)));
 }
 
-static Values translate_atan(const Call *call) {
+static Values translate_atan(const BuiltinCall *call) {
     if (call->translator->rules.is_luajit || call_argument(call, 1)->type.may == MAY_NIL)
         return translate_unary(call);
     const Floats pair = with_optional(call, 1);
@@ -74,7 +74,7 @@ static Values translate_atan(const Call *call) {
 }
 
 /* By each host's own formula, since programs round the result to count digits. */
-static Values translate_log(const Call *call) {
+static Values translate_log(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     if (call_argument(call, 1)->type.may == MAY_NIL)
@@ -98,21 +98,21 @@ static Values translate_log(const Call *call) {
                         ir_select(ir, is_decimal, call_math(translator, "log10", x, NULL), result));
 }
 
-static Values scale_by(const Call *call, double factor) {
+static Values scale_by(const BuiltinCall *call, double factor) {
     const Floats x = float_argument(call);
     return float_result(call, x,
                         ir_binary(call->ir, OP_MULTIPLY, x.first, ir_float(call->ir, x.first->type, factor)));
 }
 
-static Values translate_deg(const Call *call) {
+static Values translate_deg(const BuiltinCall *call) {
     return scale_by(call, 180.0 / PI);
 }
 
-static Values translate_rad(const Call *call) {
+static Values translate_rad(const BuiltinCall *call) {
     return scale_by(call, PI / 180.0);
 }
 
-static Values translate_round(const Call *call) {
+static Values translate_round(const BuiltinCall *call) {
     Number x = call_number(call, 0);
     if (kind_is_integer(x.kind))
         return call_result(call, value_of_number(call->translator, x));
@@ -121,7 +121,7 @@ static Values translate_round(const Call *call) {
         call, value_rounded(call->translator, x, ir_unary(call->ir, (Op)call->builtin->variant, x.node)));
 }
 
-static Values translate_abs(const Call *call) {
+static Values translate_abs(const BuiltinCall *call) {
     Number x = call_number(call, 0);
     Node *size = ir_unary(call->ir, OP_ABS, x.node);
     if (x.kind == KIND_MIXED)
@@ -141,11 +141,11 @@ static Number extreme_number(Translator *translator, Op op, Number first, Number
     }
     Number a = translator->rules.is_luajit ? first : second;
     Number b = translator->rules.is_luajit ? second : first;
-    const Kind kind = meeting_kind(translator, a.kind, b.kind);
+    const Kind kind = common_kind(translator, a.kind, b.kind);
     Precision precision = {a.node->type == TYPE_F32 ? b.node->type : TYPE_F64,
-                           meeting_origin(a.origin, b.origin)};
+                           common_origin(a.origin, b.origin)};
     if (!kind_is_integer(kind))
-        precision = meeting_precision(translator, a, b);
+        precision = common_precision(translator, a, b);
     if (precision.type == TYPE_F32 && !kind_is_integer(kind) &&
         !(shares_with_float32(translator, a) && shares_with_float32(translator, b)))
         precision = (Precision){TYPE_F64, ORIGIN_FLOAT64};
@@ -166,7 +166,7 @@ static Number extreme_number(Translator *translator, Op op, Number first, Number
     return result;
 }
 
-static Values translate_extreme(const Call *call) {
+static Values translate_extreme(const BuiltinCall *call) {
     const int count = call_count(call);
     Number best = call_number(call, 0);
     for (int i = 1; i < count; i++)
@@ -175,7 +175,7 @@ static Values translate_extreme(const Call *call) {
 }
 
 /* Nothing is checked where `is_unused` holds. */
-static Node *truncated_remainder(const Call *call, Node *a, Node *b, Node *is_unused) {
+static Node *truncated_remainder(const BuiltinCall *call, Node *a, Node *b, Node *is_unused) {
     Builder *ir = call->ir;
     if (type_is_float(a->type))
         return call_math(call->translator, "fmod", a, b);
@@ -188,7 +188,7 @@ static Node *truncated_remainder(const Call *call, Node *a, Node *b, Node *is_un
     return ir_select(ir, overshoots, ir_binary(ir, OP_SUBTRACT, rest, b), rest);
 }
 
-static Values translate_fmod(const Call *call) {
+static Values translate_fmod(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     Number pair[2] = {call_number(call, 0)};
@@ -201,7 +201,7 @@ static Values translate_fmod(const Call *call) {
         return call_result(call,
                            value_integer(translator, truncated_remainder(call, a, b, ir_boolean(ir, false))));
     }
-    const Precision precision = meeting_precision(translator, pair[0], pair[1]);
+    const Precision precision = common_precision(translator, pair[0], pair[1]);
     for (int i = 0; i < 2; i++)
         pair[i] = as_mixed(translator, pair[i], precision);
     Node *has_float = ir_not(ir, ir_and(ir, pair[0].is_integer, pair[1].is_integer));
@@ -212,7 +212,7 @@ static Values translate_fmod(const Call *call) {
 }
 
 /* Infinity has no fraction. LuaJIT gives a zero fraction the argument's sign. */
-static Values translate_modf(const Call *call) {
+static Values translate_modf(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     const Number x = mixed_as_float(translator, call_number(call, 0));
@@ -228,7 +228,7 @@ static Values translate_modf(const Call *call) {
     return call_results(call, first, float_value(call, floats, fraction));
 }
 
-static Values translate_frexp(const Call *call) {
+static Values translate_frexp(const BuiltinCall *call) {
     Translator *translator = call->translator;
     const Floats x = float_argument(call);
     Node *exponent = ir_convert(call->ir, TYPE_I32, call_math(translator, "frexp_exponent", x.first, NULL));
@@ -236,26 +236,26 @@ static Values translate_frexp(const Call *call) {
     return call_results(call, fraction, value_integer(translator, exponent));
 }
 
-static Values translate_ldexp(const Call *call) {
+static Values translate_ldexp(const BuiltinCall *call) {
     if (!call->translator->rules.is_luajit)
         as_integer(call->translator, call_number(call, 1));
     return translate_binary(call);
 }
 
-static Values translate_ult(const Call *call) {
+static Values translate_ult(const BuiltinCall *call) {
     Node *a = as_integer(call->translator, call_number(call, 0));
     Node *b = as_integer(call->translator, call_number(call, 1));
     return call_result(call, value_boolean(call->translator, ir_binary(call->ir, OP_BELOW, a, b)));
 }
 
 /* The argument of a function that gives nil for all but numbers. Its kind is KIND_NONE if it never is one. */
-static Number any_number(const Call *call) {
+static Number any_number(const BuiltinCall *call) {
     const Value *value = call_argument(call, 0);
     refuse_several(call->translator, value);
     return kind_is_number(value->type.kind) ? number_in(value) : (Number){KIND_NONE};
 }
 
-static Values translate_tointeger(const Call *call) {
+static Values translate_tointeger(const BuiltinCall *call) {
     Translator *translator = call->translator;
     if (call_argument(call, 0)->type.kind == KIND_STRING)
         refuse(translator, "a kernel cannot convert a string; do that before the call");
@@ -269,7 +269,7 @@ static Values translate_tointeger(const Call *call) {
                                     ir_and(call->ir, call_argument(call, 0)->has_payload, is_exact), NULL));
 }
 
-static Values translate_math_type(const Call *call) {
+static Values translate_math_type(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Number number = any_number(call);
     if (number.kind == KIND_NONE)
@@ -284,7 +284,7 @@ static Values translate_math_type(const Call *call) {
 }
 
 /* SplitMix64, from a state that each element derives from the launch's stream and its own position. */
-static Node *draw_bits(const Call *call) {
+static Node *draw_bits(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Node *state = ir_binary(call->ir, OP_ADD, translator->random->number,
                             ir_integer(call->ir, TYPE_I64, (int64_t)0x9E3779B97F4A7C15U));
@@ -293,7 +293,7 @@ static Node *draw_bits(const Call *call) {
     return ir_unary(call->ir, OP_MIX, state);
 }
 
-static Values translate_random(const Call *call) {
+static Values translate_random(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     const int count = call_count(call);
@@ -320,7 +320,7 @@ static Values translate_random(const Call *call) {
         call, value_integer(translator, ir_select(ir, ir_binary(ir, OP_EQUAL, size, zero), bits, drawn)));
 }
 
-static Values translate_randomseed(const Call *call) {
+static Values translate_randomseed(const BuiltinCall *call) {
     refuse(call->translator, "a kernel cannot call 'randomseed'; call gpu.seed before the launch");
 }
 

@@ -5,7 +5,7 @@ typedef struct Printed {
     Node *tag, *bits;
 } Printed;
 
-static Printed printed_payload(const Call *call, const Value *value) {
+static Printed printed_payload(const BuiltinCall *call, const Value *value) {
     Builder *ir = call->ir;
     const Kind kind = value->type.kind;
     if (kind == KIND_NONE)
@@ -34,7 +34,7 @@ static Printed printed_payload(const Call *call, const Value *value) {
                      ir_select(ir, is_integer, integer, printed.bits)};
 }
 
-Values translate_print(const Call *call) {
+Values translate_print(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     const int count = call_count(call);

@@ -4,14 +4,14 @@
 
 typedef enum Id { ID_THREAD, ID_BLOCK, ID_GLOBAL, ID_BLOCK_SIZE, ID_GRID_SIZE } Id;
 
-void call_require_block(const Call *call) {
+void call_require_block(const BuiltinCall *call) {
     if (!call->translator->task->is_cooperative)
         refuse(call->translator,
                "gpu.%s only has a meaning in a cooperative kernel; make one with gpu.kernel",
                call->builtin->name);
 }
 
-void call_wait(const Call *call) {
+void call_wait(const BuiltinCall *call) {
     ir_barrier(call->ir, call->builtin->name);
     call->translator->epoch++;
 }
@@ -32,7 +32,7 @@ static Node *id_along(Builder *ir, Id id, int axis) {
     }
 }
 
-static Values translate_id(const Call *call) {
+static Values translate_id(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     call_require_block(call);
@@ -52,7 +52,7 @@ static Values translate_id(const Call *call) {
     return call_result(call, value_integer(translator, id));
 }
 
-static Values translate_barrier(const Call *call) {
+static Values translate_barrier(const BuiltinCall *call) {
     call_require_block(call);
     call_wait(call);
     return (Values){0};

@@ -1,5 +1,6 @@
 #include "compiler/front/builtins/trial.h"
 
+#include "compiler/front/numbers/numbers.h"
 enum { MAX_KEY_DEPTH = 12 };
 
 Trial try_combining(Translator *translator, const Value *function, ValueType left, ValueType right) {
@@ -57,7 +58,7 @@ static const Node *as_given(const Node *node) {
 bool trial_only_combines(const Trial *trial) {
     const Node *left = part_of(trial->left), *right = part_of(trial->right);
     const Node *result = without_conversions(part_of(trial->result));
-    const Selection selection = selection_of(result);
+    const UpdateSelection selection = selection_of(result);
     if (selection.condition)
         return selection.condition->count == 2 && (selection.chosen == right || selection.other == right) &&
                (selection.condition->operands[0] == left || selection.condition->operands[1] == left);
@@ -111,7 +112,7 @@ static Grouping grouping_of_selection(const Trial *trial, const Dependents *of_l
     const Node *left = part_of(trial->left), *right = part_of(trial->right), *result = part_of(trial->result);
     if (result == left || result == right)
         return GROUPING_ASSOCIATIVE;
-    const Selection selection = selection_of(result);
+    const UpdateSelection selection = selection_of(result);
     const bool takes_right = selection.chosen == right && selection.other == left;
     if (!takes_right && !(selection.chosen == left && selection.other == right))
         return GROUPING_NONE;

@@ -1,10 +1,10 @@
 /* Lua's comparisons and tests. */
-#include "compiler/front/translator.h"
+#include "compiler/front/numbers/numbers.h"
 
 /* Two integers of which one is held in a float meet in that, so only the other can lose anything. */
 static Type type_for_comparing(Translator *translator, Number a, Number b) {
     if (!kind_is_integer(a.kind) || !kind_is_integer(b.kind))
-        return meeting_precision(translator, a, b).type;
+        return common_precision(translator, a, b).type;
     const bool has_double = (a.kind == KIND_ROUNDED && a.node->type == TYPE_F64) ||
                             (b.kind == KIND_ROUNDED && b.node->type == TYPE_F64);
     return has_double ? TYPE_F64 : TYPE_F32;

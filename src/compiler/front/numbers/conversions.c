@@ -1,5 +1,5 @@
 /* Every conversion between the kinds of number. */
-#include "compiler/front/translator.h"
+#include "compiler/front/numbers/numbers.h"
 #include "compiler/ir/derived.h"
 
 /* A load is guarded because its index might be out of range. Where that has since been ruled out, and memory
@@ -41,7 +41,7 @@ Number number_of(Translator *translator, const Value *value, const char *action)
 }
 
 /* The library's kernels only let small literals share a variable with floats. */
-Kind meeting_kind(const Translator *translator, Kind a, Kind b) {
+Kind common_kind(const Translator *translator, Kind a, Kind b) {
     if (a == b)
         return a;
     if (kind_is_integer(a) && kind_is_integer(b))
@@ -128,7 +128,7 @@ const Value *value_rounded(Translator *translator, Number argument, Node *rounde
     if (rounded->is_invariant) {
         Node *fits;
         Node *integer = try_integer(translator, number, &fits);
-        if (holds_for_launch(translator->ir, fits))
+        if (holds_for_launch(translator->ir, fits, "a captured number changed whether it fits an integer"))
             return value_integer(translator, integer);
     }
     return value_of_number(translator, number);

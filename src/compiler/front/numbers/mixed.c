@@ -3,7 +3,7 @@
  *
  * The integer is only ever chosen under a test that it is large. Range analysis mostly decides that test, and
  * then the flag and the integer are dead code. */
-#include "compiler/front/translator.h"
+#include "compiler/front/numbers/numbers.h"
 
 Number as_mixed(Translator *translator, Number number, Precision precision) {
     Builder *ir = translator->ir;

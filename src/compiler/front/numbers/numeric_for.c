@@ -1,6 +1,6 @@
 /* The numeric `for`. An integer loop never computes a value beyond its limit, so it cannot overflow. Any
  * other adds its step and compares, as the host does. */
-#include "compiler/front/translator.h"
+#include "compiler/front/numbers/numbers.h"
 
 enum { COUNTER, LIMIT, STEP };
 
@@ -89,7 +89,7 @@ Node *for_prepare(Translator *translator, const Value **loop) {
         counter.is_present = NULL;
         loop[i] = value_of_number(translator, counter);
     }
-    /* With a NaN among the floats, Lua 5.4 makes one pass and LuaJIT none. */
+    /* With a NaN among the floats, Lua 5.4 makes one iteration and LuaJIT none. */
     Node *is_past = is_luajit
                         ? ir_not(ir, ordered(translator, OP_LESS_EQUAL, step.node, first.node, limit.node))
                         : ordered(translator, OP_LESS, step.node, limit.node, first.node);
@@ -142,7 +142,7 @@ Node *for_is_done(Translator *translator, const Value **loop) {
     Node *step = loop[STEP]->number;
     if (counter->type != TYPE_I64) {
         Node *next = ir_binary(ir, OP_ADD, counter, step);
-        /* The host would go on, where float32 would repeat this pass for ever. */
+        /* The host would go on, where float32 would repeat this iteration for ever. */
         if (counter->type == TYPE_F32)
             require_of(translator,
                        ir_or(ir, ir_not(ir, ir_binary(ir, OP_EQUAL, next, counter)),

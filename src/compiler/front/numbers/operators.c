@@ -1,5 +1,5 @@
 /* Lua's arithmetic and bitwise operators, with the meaning that the host gives them. */
-#include "compiler/front/translator.h"
+#include "compiler/front/numbers/numbers.h"
 
 #include <math.h>
 
@@ -106,7 +106,7 @@ static Node *whole_arithmetic(Translator *translator, Operator operation, Node *
 
 static Number mixed_arithmetic(Translator *translator, Operator operation, Number a, Number b) {
     Builder *ir = translator->ir;
-    const Precision precision = meeting_precision(translator, a, b);
+    const Precision precision = common_precision(translator, a, b);
     const Number first = as_mixed(translator, a, precision);
     const Number pair[] = {first, as_mixed(translator, b, precision)};
     Node *has_float = ir_not(ir, ir_and(ir, pair[0].is_integer, pair[1].is_integer));
@@ -134,7 +134,7 @@ static Number arithmetic(Translator *translator, Operator operation, Number a, N
     }
     if (keeps_integers && a.kind != KIND_FLOAT && b.kind != KIND_FLOAT)
         return mixed_arithmetic(translator, operation, a, b);
-    const Precision precision = meeting_precision(translator, a, b);
+    const Precision precision = common_precision(translator, a, b);
     Node *left = as_float(translator, a, precision.type);
     return number_float(
         precision, float_arithmetic(translator, operation, left, as_float(translator, b, precision.type)));

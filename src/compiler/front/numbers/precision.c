@@ -4,7 +4,7 @@
  * then float32 data. Lua's own have the rules' float type, except that those which are the same for a whole
  * launch are always doubles: the host works them out, so they cost the device nothing. So are those
  * from a table of ids or time stamps, until they meet float32 in arithmetic. */
-#include "compiler/front/translator.h"
+#include "compiler/front/numbers/numbers.h"
 #include "compiler/ir/derived.h"
 
 #include <float.h>
@@ -29,7 +29,8 @@ static bool is_like_time_stamp(Builder *ir, Node *node) {
     Node *is_large = ir_and(ir, ir_binary(ir, OP_LESS, ir_float(ir, TYPE_F64, FLOAT32_WHOLE_LIMIT), size),
                             ir_binary(ir, OP_LESS, size, ir_float(ir, TYPE_F64, 0x1p53)));
     Node *is_kept = ir_binary(ir, OP_EQUAL, ir_convert(ir, TYPE_F64, ir_convert(ir, TYPE_F32, node)), node);
-    return holds_for_launch(ir, ir_and(ir, is_large, ir_not(ir, is_kept)));
+    return holds_for_launch(ir, ir_and(ir, is_large, ir_not(ir, is_kept)),
+                            "a captured number changed whether float32 keeps its digits");
 }
 
 bool shares_with_float32(Translator *translator, Number number) {
@@ -44,7 +45,9 @@ bool shares_with_float32(Translator *translator, Number number) {
         return suits_float32(translator, number);
     Node *is_kept =
         ir_binary(ir, OP_EQUAL, rounding_of(translator, number, TYPE_F32), ir_float(ir, TYPE_F32, 0));
-    return !holds_for_launch(ir, ir_not(ir, is_kept)) && suits_float32(translator, number);
+    return !holds_for_launch(ir, ir_not(ir, is_kept),
+                             "a captured integer changed whether float32 holds it") &&
+           suits_float32(translator, number);
 }
 
 Origin origin_in_table(const Translator *translator, const Form *form) {
@@ -56,8 +59,8 @@ Origin origin_in_table(const Translator *translator, const Form *form) {
                                         : ORIGIN_PLAIN;
 }
 
-Precision meeting_precision(Translator *translator, Number a, Number b) {
-    const Origin origin = meeting_origin(a.origin, b.origin);
+Precision common_precision(Translator *translator, Number a, Number b) {
+    const Origin origin = common_origin(a.origin, b.origin);
     if (origin == ORIGIN_FLOAT64)
         return (Precision){TYPE_F64, origin};
     const bool is_invariant = a.node->is_invariant && b.node->is_invariant && !translator->rules.is_library;
@@ -131,7 +134,8 @@ Node *as_float(Translator *translator, Number number, Type type) {
     if (bits_drawn(node))
         return random_fraction(ir, bits_drawn(node), type);
     Node *overflows = ir_cast(ir, OP_OVERFLOWS, TYPE_BOOL, node);
-    if (!node->is_invariant || holds_for_launch(ir, overflows))
+    if (!node->is_invariant ||
+        holds_for_launch(ir, overflows, "a captured number changed whether it overflows float32"))
         require_where_present(translator, number, ir_not(ir, overflows), node, type);
     const bool may_skip_double = number.kind == KIND_FLOAT && number.origin != ORIGIN_FLOAT64 &&
                                  !node->is_invariant && !translator->rules.widens;
@@ -142,7 +146,8 @@ Node *with_launch_range(Translator *translator, Node *integer, Type type) {
     Builder *ir = translator->ir;
     const int64_t limit = whole_limit_of(type);
     if (is_constant(integer) || !integer->is_invariant ||
-        !holds_for_launch(ir, ir_is_within(ir, integer, limit)))
+        !holds_for_launch(ir, ir_is_within(ir, integer, limit),
+                          "a captured integer changed whether a float holds it"))
         return integer;
     Node *operands[] = {integer, ir_integer(ir, integer->type, -limit), ir_integer(ir, integer->type, limit)};
     return ir_make(ir, (Node){OP_BOUNDED, integer->type, .count = 3, .operands = operands});
@@ -154,7 +159,8 @@ Node *rounding_of(Translator *translator, Number number, Type type) {
     Node *integer = number.kind == KIND_MIXED ? number.integer : number.node;
     const bool is_held = integer->type == type || integer->type == TYPE_F32;
     if (number.kind == KIND_FLOAT || is_held ||
-        (integer->is_invariant && holds_for_launch(ir, ir_is_within(ir, integer, whole_limit_of(type)))))
+        (integer->is_invariant && holds_for_launch(ir, ir_is_within(ir, integer, whole_limit_of(type)),
+                                                   "a captured integer changed whether a float holds it")))
         return zero;
     Node *lost = ir_cast(ir, OP_ROUNDING, type, integer);
     return number.kind == KIND_MIXED ? ir_select(ir, number.is_integer, lost, zero) : lost;

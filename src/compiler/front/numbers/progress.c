@@ -4,7 +4,7 @@
  *
  * A counter never comes back, and an array is too large to compare. Where those steer too, one return of the
  * rest proves nothing, so the loop is only given up after a great many. */
-#include "compiler/front/translator.h"
+#include "compiler/front/numbers/numbers.h"
 #include "compiler/ir/derived.h"
 
 /* A loop that is given up takes a few hundredths of a second to return this often, if its body is short. */
@@ -74,7 +74,8 @@ static bool tests_endless_count(const Steering *steering, const Node *test) {
         if (limit->is_invariant && type_is_wide(limit->type) && is_counter(steering, count) &&
             is_constant(without_bounds(phi_input(count, 0))))
             return holds_for_launch(
-                ir, ir_binary(ir, OP_LESS, ir_integer(ir, limit->type, whole_limit_of(TYPE_F64)), limit));
+                ir, ir_binary(ir, OP_LESS, ir_integer(ir, limit->type, whole_limit_of(TYPE_F64)), limit),
+                "a captured limit changed whether its loop can reach it");
     }
     return false;
 }

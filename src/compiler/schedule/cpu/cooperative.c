@@ -6,9 +6,8 @@
  * and PoCL guesses wrong: after a barrier in a branch, it may send every thread the way that the first one
  * went. */
 #include "compiler/ir/threads.h"
-#include "compiler/opt/passes.h"
+#include "compiler/schedule/cpu/cpu.h"
 #include "compiler/schedule/cpu/segments.h"
-#include "compiler/schedule/schedule.h"
 
 typedef struct Blocks {
     Builder *builder;
@@ -185,7 +184,7 @@ static void clone_with_exits(Segment *segment, const Node *first, const Node *re
     }
 }
 
-static void add_threads(Segment *segment, const Function *function, Place *place, Node *row, int axis) {
+static void add_threads(Segment *segment, const Function *function, Coordinates *place, Node *row, int axis) {
     Builder *builder = segment->blocks->builder;
     const Type type = segment->blocks->start->type;
     const int count = function->module->block[axis];
@@ -215,7 +214,7 @@ static void add_threads(Segment *segment, const Function *function, Place *place
 /* The nodes from `first`, which may be none, up to the block's next step, or to the end of their region. */
 static void add_segment(Blocks *blocks, const Node *first, const Node *step) {
     Segment state = {blocks, first == step ? -1 : blocks->segments.numbers[first->id],
-                     ir_begin(blocks->body->module), .cloner = &blocks->for_thread,
+                     ir_begin(blocks->body->module, blocks->body->plan), .cloner = &blocks->for_thread,
                      .outside = block_values(blocks)};
     Segment *segment = &state;
     Builder *builder = &segment->builder;
@@ -240,7 +239,7 @@ static void add_segment(Blocks *blocks, const Node *first, const Node *step) {
     if (step && (step->op == OP_JUMP || step->op == OP_LOOP))
         carry_varying(segment, step);
     const Function *function = remove_dead_code(ir_end(builder));
-    Place place = {.outer_values = segment->outer_values.items};
+    Coordinates place = {.outer_values = segment->outer_values.items};
     blocks->builder->position = first->position;
     if (!segment->has_effect)
         return;
@@ -331,7 +330,7 @@ static void add_region(Blocks *blocks, const Node *owner) {
             step = step->next;
         add_segment(blocks, first, step);
         if (!step) {
-            while (owner->parent && !blocks->segments.divergence.gathers[owner->id])
+            while (owner->parent && !blocks->segments.divergence.reconverges[owner->id])
                 owner = owner->parent;
             add_jump(blocks, NULL, owner);
             return;
@@ -347,15 +346,14 @@ static void add_region(Blocks *blocks, const Node *owner) {
     }
 }
 
-Function *schedule_blocks_for_cpu(Function *function) {
+static Function *loop_over_threads(const Function *function) {
     Module *module = function->module;
     const int threads = most_threads_in_block(module);
     for (int slot = 0; slot < module->arrays.count; slot++) {
         ArraySlot *array = &module->arrays.items[slot];
         array->shape[0] *= array->space == SPACE_PRIVATE ? threads : 1;
     }
-    function = gather_threads(function);
-    Builder builder = ir_begin(module);
+    Builder builder = ir_begin(function->module, function->plan);
     Blocks blocks = {&builder,
                      function,
                      find_segments(function),
@@ -376,4 +374,11 @@ Function *schedule_blocks_for_cpu(Function *function) {
     blocks.copies[function->body->id] = builder.function->body;
     add_region(&blocks, function->body);
     return ir_end(&builder);
+}
+
+Function *schedule_blocks_for_cpu(const Unscheduled *kernel) {
+    Function *function = RUN_CHOICE(choose_lanes, begin_schedule(kernel->body), kernel->float_lanes);
+    function = RUN_PASS(reconverge_threads, function);
+    function = RUN_PASS(loop_over_threads, function);
+    return watch_if_needed(function, kernel->watch);
 }

@@ -1,10 +1,10 @@
 /* Turns one element's code into code for a vector of neighbours, with a mask of the lanes that are active.
  *
- * Uniform and consecutive values stay scalars, and uniform branches stay branches. Where lanes part, both
+ * Uniform and consecutive values stay scalars, and uniform branches stay branches. Where lanes diverge, both
  * ways run, one after the other: a lane that jumps leaves its values in the target's variables and goes
  * inactive, and rejoins at the end of that block. Pure operations run regardless of the mask. Nothing else
  * runs for an inactive lane, nor at all once the mask is empty. */
-#include "compiler/schedule/cpu/lanes.h"
+#include "compiler/schedule/cpu/cpu.h"
 
 /* Skipping fewer nodes than this saves less than the test costs. */
 enum { WORTH_SKIPPING = 16 };
@@ -16,16 +16,16 @@ typedef struct Lanes {
     Builder *builder;
     Uniformity uniformity;
     Node **copies;       /* by id; of a consecutive value, the first lane's */
-    Node **arrived;      /* by block: the variable for the lanes that are parked there */
+    Node **arrived;      /* by block: the variable for the lanes that are waiting there */
     bool *arrives_empty; /* by block */
     Node *mask;
     bool may_be_empty;
     Node *resume; /* the nearest block after which other lanes are waiting */
     Node *retry, *column, *element;
-    Span streamed;
+    RowSpan streamed;
     bool has_stored;
     const bool *prefetches;
-    const Shortness *shortness;
+    const Int16Fit *int16_fit;
     LookupFinder finder;
     Node **scalars;      /* by id: its copy in the loop of a lookup */
     Node **scalar_lanes; /* by id: that loop's lane */
@@ -76,10 +76,11 @@ static Node *call_helper(Builder *builder, const char *name, Node *a, Node *b) {
 }
 
 /* The device's compiler drops the conversions between one such operation and the next. */
-static Node *add_short(Builder *builder, Op op, Shortness shortness, Node *a, Node *b) {
+static Node *add_int16(Builder *builder, Op op, Int16Fit int16_fit, Node *a, Node *b) {
     const char *name = op == OP_ADD ? "short_add" : op == OP_SUBTRACT ? "short_subtract" : "short_multiply";
+    REMARK(builder->function->module, "16-bit lanes at line %d", builder->position.line);
     Node *bits = call_helper(builder, name, a, b);
-    return shortness == SHORT_SIGNED ? call_helper(builder, "short_signed", bits, NULL) : bits;
+    return int16_fit == INT16_SIGNED ? call_helper(builder, "short_signed", bits, NULL) : bits;
 }
 
 static Node *add_pure(Lanes *lanes, const Node *node) {
@@ -91,9 +92,9 @@ static Node *add_pure(Lanes *lanes, const Node *node) {
         operands[i] = shaped_like(lanes, node->operands[i], node);
     model.vector = shape_of(lanes, node) == SHAPE_VARYING;
     model.operands = operands;
-    const Shortness shortness = lanes->shortness[node->id];
-    if (model.vector && node->count == 2 && shortness != SHORT_NOT)
-        return add_short(lanes->builder, node->op, shortness, operands[0], operands[1]);
+    const Int16Fit int16_fit = lanes->int16_fit[node->id];
+    if (model.vector && node->count == 2 && int16_fit != INT16_UNFIT)
+        return add_int16(lanes->builder, node->op, int16_fit, operands[0], operands[1]);
     return ir_make(lanes->builder, model);
 }
 
@@ -107,6 +108,7 @@ static Node *widened(Builder *builder, Node *offset, int depth) {
 }
 
 static void add_prefetch(Builder *builder, const Node *access) {
+    REMARK(builder->function->module, "prefetch at line %d", builder->position.line);
     ir_make(builder, (Node){OP_PREFETCH, .count = 1, .operands = &access->operands[access->count - 1],
                             .array = access->array});
 }
@@ -115,8 +117,9 @@ static void add_prefetch(Builder *builder, const Node *access) {
 static void add_streaming_store(Lanes *lanes, Node model, bool prefetches) {
     Builder *builder = lanes->builder;
     const Module *module = builder->function->module;
+    const int width = builder->function->plan->lanes;
     const int in_line = CACHE_LINE_BYTES / dtype_table[module->arrays.items[model.array].dtype].size;
-    const int count = in_line > module->lanes ? in_line : module->lanes;
+    const int count = in_line > width ? in_line : width;
     const Type type = lanes->element->type;
     Node *first = ir_and(builder, lanes->element, ir_integer(builder, type, -count));
     Node *end = ir_exact(builder, OP_ADD, first, ir_integer(builder, type, count));
@@ -160,7 +163,7 @@ static Node *add_access(Lanes *lanes, const Node *node) {
     else
         operands[node->count - 1] = model.vector ? vector_of(lanes, offset) : copy_of(lanes, offset);
     const bool prefetches = lanes->prefetches[node->id] && !is_integer(operands[0], 0);
-    if (node->op == OP_STORE && builder->function->module->arrays.items[node->array].streams &&
+    if (node->op == OP_STORE && plan_streams(builder->function->plan, node->array) &&
         shape_of(lanes, offset) == SHAPE_CONSECUTIVE && is_integer(operands[0], 1)) {
         add_streaming_store(lanes, model, prefetches);
         return NULL;
@@ -210,7 +213,7 @@ static Node *add_lane_by_lane(Lanes *lanes, const Node *node) {
     carried[0] = ir_exact(builder, OP_ADD, lane, ir_integer(builder, TYPE_I32, 1));
     ir_jump_if(builder,
                ir_binary(builder, OP_EQUAL, carried[0],
-                         ir_integer(builder, TYPE_I32, builder->function->module->lanes)),
+                         ir_integer(builder, TYPE_I32, builder->function->plan->lanes)),
                done, carried + 1, has_result);
     ir_jump(builder, loop, carried, 1 + has_result);
     ir_leave(builder);
@@ -252,7 +255,7 @@ static void add_check(Lanes *lanes, const Node *check) {
 
 static Node *lane_bits(Builder *builder, Node *mask) {
     if (is_constant(mask))
-        return ir_integer(builder, TYPE_I32, mask->integer * ((1 << builder->function->module->lanes) - 1));
+        return ir_integer(builder, TYPE_I32, mask->integer * ((1 << builder->function->plan->lanes) - 1));
     return ir_make(builder, (Node){OP_LANE_BITS, TYPE_I32, .count = 1, .operands = &mask});
 }
 
@@ -300,9 +303,10 @@ static void add_pure_part(Lanes *lanes, const Lookup *lookup, bool is_after_load
     }
 }
 
-/* Each pass gives its loads to all lanes from its own on, and later passes write over theirs. */
+/* Each iteration gives its loads to all lanes from its own on, and later ones write over theirs. */
 static void add_lookup(Lanes *lanes, const Lookup *lookup) {
     Builder *builder = lanes->builder;
+    REMARK(builder->function->module, "lookup at line %d", lookup->first->position.line);
     add_pure_part(lanes, lookup, false);
     NodeList values = {0};
     LIST_PUSH(builder->arena, values, starts_of_runs(lanes, lookup));
@@ -355,13 +359,14 @@ static void add_lookup(Lanes *lanes, const Lookup *lookup) {
 
 static void add_contents(Lanes *lanes, const Node *owner);
 
-/* What goes to the phis of a region that does not park; then the mask, if lanes may have left it. */
+/* What goes to the phis of a region where lanes do not reconverge; then the mask, if lanes may have left it.
+ */
 static NodeList carried_values(Lanes *lanes, const Node *carrier, const Node *owner) {
     NodeList values = {0};
     for (int i = 0; i < carrier->count; i++)
         LIST_PUSH(lanes->builder->arena, values,
                   shaped_like(lanes, carrier->operands[i], owner->region->phis.items[i]));
-    if (lanes->uniformity.leaks[owner->id])
+    if (lanes->uniformity.has_divergent_exit[owner->id])
         LIST_PUSH(lanes->builder->arena, values, lanes->mask);
     return values;
 }
@@ -372,7 +377,7 @@ static void take_values(Lanes *lanes, const Node *owner, Node *const *values) {
         lanes->copies[phis->items[i]->id] = values[i];
         clone_name(values[i], phis->items[i]);
     }
-    if (lanes->uniformity.leaks[owner->id])
+    if (lanes->uniformity.has_divergent_exit[owner->id])
         lanes->mask = values[phis->count];
 }
 
@@ -380,7 +385,7 @@ static void merge(Builder *builder, Node *variable, Node *mask, Node *value) {
     ir_make(builder, (Node){OP_MERGE, .count = 3, .operands = (Node *[]){variable, mask, value}});
 }
 
-/* The first jump to a block, if it runs only once, finds no parked values to keep. */
+/* The first jump to a block, if it runs only once, finds no waiting values to keep. */
 static bool is_first_arrival(const Node *jump) {
     for (const Node *region = jump->parent; region != jump->target; region = region->parent) {
         if (region->op == OP_LOOP)
@@ -392,7 +397,7 @@ static bool is_first_arrival(const Node *jump) {
 static void add_jump(Lanes *lanes, const Node *jump) {
     Builder *builder = lanes->builder;
     const Node *target = jump->target;
-    if (!lanes->uniformity.parks[target->id]) {
+    if (!lanes->uniformity.reconverges[target->id]) {
         if (target->op == OP_LOOP)
             skip_if_empty(lanes);
         NodeList values = carried_values(lanes, jump, target);
@@ -421,11 +426,11 @@ static void add_resumable(Lanes *lanes, const Node *owner) {
 static void add_block(Lanes *lanes, const Node *block) {
     Builder *builder = lanes->builder;
     const NodeList *phis = &block->region->phis;
-    const bool leaks = lanes->uniformity.leaks[block->id];
+    const bool has_divergent_exit = lanes->uniformity.has_divergent_exit[block->id];
     const Lanes entry = *lanes;
     Node **values = ARENA_NEW(builder->arena, Node *, phis->count + 1);
-    if (lanes->uniformity.parks[block->id]) {
-        for (int i = 0; i < phis->count + leaks; i++)
+    if (lanes->uniformity.reconverges[block->id]) {
+        for (int i = 0; i < phis->count + has_divergent_exit; i++)
             values[i] = ir_make(
                 builder, (Node){OP_VARIABLE, i < phis->count ? phis->items[i]->type : TYPE_BOOL, true});
         for (int i = 0; i < phis->count; i++)
@@ -436,10 +441,10 @@ static void add_block(Lanes *lanes, const Node *block) {
     } else {
         Node *copy = lanes->copies[block->id] = ir_open_block(builder);
         add_contents(lanes, block);
-        ir_close_block(builder, copy, values, phis->count + leaks);
+        ir_close_block(builder, copy, values, phis->count + has_divergent_exit);
     }
     lanes->mask = entry.mask;
-    lanes->may_be_empty = leaks ? lanes->arrives_empty[block->id] : entry.may_be_empty;
+    lanes->may_be_empty = has_divergent_exit ? lanes->arrives_empty[block->id] : entry.may_be_empty;
     if (builder->reachable)
         take_values(lanes, block, values);
 }
@@ -451,7 +456,7 @@ static void add_loop(Lanes *lanes, const Node *loop) {
     NodeList values = carried_values(lanes, loop, loop);
     Node *copy = lanes->copies[loop->id] = ir_open_loop(lanes->builder, values.items, values.count);
     take_values(lanes, loop, copy->region->phis.items);
-    if (lanes->uniformity.leaks[loop->id])
+    if (lanes->uniformity.has_divergent_exit[loop->id])
         lanes->mask->name = "active";
     add_contents(lanes, loop);
     ir_leave(lanes->builder);
@@ -466,9 +471,10 @@ static void add_if(Lanes *lanes, const Node *node) {
         lanes->may_be_empty = true;
         add_resumable(lanes, node);
         /* If no lane can leave the arm, any that enters it has ended the work item. */
-        bool leaks = lanes->uniformity.leaks[node->id];
-        lanes->mask = leaks ? ir_and(builder, entry.mask, ir_not(builder, condition)) : entry.mask;
-        lanes->may_be_empty = entry.may_be_empty || leaks;
+        bool has_divergent_exit = lanes->uniformity.has_divergent_exit[node->id];
+        lanes->mask =
+            has_divergent_exit ? ir_and(builder, entry.mask, ir_not(builder, condition)) : entry.mask;
+        lanes->may_be_empty = entry.may_be_empty || has_divergent_exit;
         return;
     }
     if (is_integer(condition, 0))
@@ -524,20 +530,21 @@ static void add_contents(Lanes *lanes, const Node *owner) {
     }
 }
 
-void add_vector_code(Builder *builder, const Function *body, const Place *place, Span streamed, Node *retry) {
+void add_vector_code(Builder *builder, const Function *body, const Coordinates *place, RowSpan streamed,
+                     Node *retry) {
     Arena *arena = builder->arena;
-    Lanes lanes = {builder,
-                   find_uniformity(body),
-                   place_leaves(builder, body, place),
-                   ARENA_NEW(arena, Node *, body->node_count),
-                   ARENA_NEW(arena, bool, body->node_count),
-                   all_lanes(builder),
+    Lanes lanes = {.builder = builder,
+                   .uniformity = find_uniformity(body),
+                   .copies = place_leaves(builder, body, place),
+                   .arrived = ARENA_NEW(arena, Node *, body->node_count),
+                   .arrives_empty = ARENA_NEW(arena, bool, body->node_count),
+                   .mask = all_lanes(builder),
                    .retry = retry,
                    .column = place->indices[body->module->rank - 1],
                    .element = place->element,
                    .streamed = streamed};
     lanes.prefetches = choose_prefetches(body, lanes.uniformity.shapes);
-    lanes.shortness = find_short_arithmetic(body);
+    lanes.int16_fit = find_int16_arithmetic(body);
     lanes.finder = lookup_finder_new(body, lanes.uniformity.shapes);
     lanes.scalars = ARENA_NEW(arena, Node *, body->node_count);
     lanes.scalar_lanes = ARENA_NEW(arena, Node *, body->node_count);

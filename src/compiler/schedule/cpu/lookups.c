@@ -2,8 +2,7 @@
  * that a ray hit. Neighbouring lanes often share those keys. Vector code then runs the loads and their checks
  * in scalars, once for each run of equal keys. Where no two lanes agree, that costs about as much as loading
  * lane by lane. */
-#include "compiler/opt/passes.h"
-#include "compiler/schedule/cpu/lanes.h"
+#include "compiler/schedule/cpu/cpu.h"
 
 enum { LEAST_GATHERS = 4, OPERATIONS_PER_GATHER = 8, MAX_LENGTH = 400, MAX_FRONTIER = 64, MAX_STEPS = 256 };
 /* A search starts at every gather, and each may trace far back. These bound the steps of all together. */
@@ -16,12 +15,12 @@ typedef struct Frontier {
     bool has_overflowed;
 } Frontier;
 
-typedef struct Search {
+typedef struct LookupSearch {
     LookupFinder *finder;
     Lookup lookup;
-} Search;
+} LookupSearch;
 
-static bool is_late(const Search *search, const Node *node) {
+static bool is_late(const LookupSearch *search, const Node *node) {
     return follows_loads(search->finder, &search->lookup, node);
 }
 
@@ -30,7 +29,7 @@ static int input_count(const Node *node) {
     return node->op == OP_BOUNDED || node->op == OP_CHECK ? 1 : node->count;
 }
 
-static void add_inputs(const Search *search, Frontier *frontier, const Node *node) {
+static void add_inputs(const LookupSearch *search, Frontier *frontier, const Node *node) {
     for (int i = 0; i < input_count(node); i++) {
         const Node *input = node->operands[i];
         /* The inputs of the lookup's own loads are there from the start. */
@@ -48,7 +47,7 @@ static void add_inputs(const Search *search, Frontier *frontier, const Node *nod
 }
 
 /* Scalar and vector code may round floats differently, so those are never worked out twice. */
-static bool may_be_scalar(const Search *search, const Node *node) {
+static bool may_be_scalar(const LookupSearch *search, const Node *node) {
     if (node_class(node) != CLASS_PURE || type_is_float(node->type))
         return false;
     for (int i = 0; i < input_count(node); i++) {
@@ -59,7 +58,7 @@ static bool may_be_scalar(const Search *search, const Node *node) {
     return true;
 }
 
-static bool are_keys(const Search *search, const Frontier *frontier) {
+static bool are_keys(const LookupSearch *search, const Frontier *frontier) {
     for (int i = 0; i < frontier->count; i++) {
         const Node *node = frontier->nodes[i];
         if (!type_is_integer(node->type) || search->finder->shapes[node->id] != SHAPE_VARYING ||
@@ -71,7 +70,7 @@ static bool are_keys(const Search *search, const Frontier *frontier) {
 
 /* Traces the latest value back, again and again, and keeps the first of the smallest sets of keys. Gives the
  * number of operations after those keys, or -1 if there is no such set. */
-static int choose_keys(Search *search, Frontier frontier) {
+static int choose_keys(LookupSearch *search, Frontier frontier) {
     int operations = -1;
     for (int step = 0; step < MAX_STEPS && !frontier.has_overflowed; step++) {
         search->finder->steps_left--;
@@ -123,7 +122,7 @@ bool find_lookup(LookupFinder *finder, const Node *first, bool takes_checks, Loo
     if (!is_gather(finder, first) &&
         (first->op != OP_CHECK || finder->shapes[first->operands[0]->id] != SHAPE_VARYING))
         return false;
-    Search search = {finder, {first}};
+    LookupSearch search = {finder, {first}};
     Frontier frontier = {0};
     int gathers = 0;
     bool is_found = false;

@@ -1,7 +1,7 @@
 /* A stencil loads each element several times. While those loads wait for memory they fill a CPU's queue, and
  * it cannot look far enough ahead. So the one that leads asks for what comes next, and so do the stores of
  * results. A kernel that loads each element once is faster without. Nothing here can change a value. */
-#include "compiler/schedule/cpu/lanes.h"
+#include "compiler/schedule/cpu/cpu.h"
 
 #include <math.h>
 
@@ -16,7 +16,7 @@ static double rough_value(const Module *module, const Node *node, int depth) {
     case OP_PARAMETER: {
         const InputSlot *slot = &module->inputs.items[node->integer];
         return slot->input.kind == INPUT_STRIDE ? ldexp(1, 6 * (MAX_RANK - slot->input.dimension))
-                                                : (double)slot->sample;
+                                                : (double)peek_sample(module, (int)node->integer);
     }
     case OP_CONVERT:
     case OP_MODULO:

@@ -9,7 +9,7 @@
 
 enum { NO_SEGMENT = 0, NO_SLOT = 0 };
 
-/* By id. */
+/* The arrays are indexed by node id. */
 typedef struct Segments {
     Divergence divergence;
     int *numbers; /* of a node's segment; NO_SEGMENT for the block's steps, their phis, and leaves */

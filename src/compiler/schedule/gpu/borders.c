@@ -1,7 +1,6 @@
 /* Finds the branches that only pick out a border, by trying their conditions at some inner elements of the
  * call being translated. A wrong guess costs time, and nothing else. */
-#include "compiler/opt/passes.h"
-#include "compiler/schedule/gpu/bundles.h"
+#include "compiler/schedule/gpu/gpu.h"
 
 enum { TRIALS = 8 };
 
@@ -20,17 +19,17 @@ static Node *sample_node(Cloner *cloner, const Node *node) {
     if (node->op != OP_INDEX)
         return clone_plain(cloner, node);
     const int dimension = (int)node->integer;
-    const int64_t extent = launch_extent(builder->function->module, dimension)->sample;
+    const int64_t extent = peek_extent(builder->function->module, dimension);
     return ir_integer(builder, node->type, trial_index(extent, *(const int *)cloner->context, dimension));
 }
 
 enum { HOLDS = 1, FAILS = 2 };
 
-/* By id: the outcomes of each branch's condition, where that depends on indices and inputs alone. */
+/* Gives, by id, the outcomes of each branch's condition, where that depends on indices and inputs alone. */
 static const uint8_t *try_conditions(const Function *body) {
     const uint8_t *depends = find_dependences(body);
     uint8_t *outcomes = ARENA_NEW(body->module->arena, uint8_t, body->node_count);
-    Builder scratch = ir_begin(body->module);
+    Builder scratch = ir_begin(body->module, body->plan);
     for (int trial = 0; trial < TRIALS; trial++) {
         Cloner cloner = cloner_new(&scratch, body);
         cloner.rewrite = sample_node;
@@ -53,7 +52,7 @@ static const uint8_t *try_conditions(const Function *body) {
     return outcomes;
 }
 
-static Node *bet_on_node(Cloner *cloner, const Node *node) {
+static Node *speculate_node(Cloner *cloner, const Node *node) {
     Builder *builder = cloner->builder;
     const unsigned outcome = ((const uint8_t *)cloner->context)[node->id];
     Node *copy = clone_plain(cloner, node);
@@ -64,7 +63,7 @@ static Node *bet_on_node(Cloner *cloner, const Node *node) {
     return ir_boolean(builder, outcome == HOLDS);
 }
 
-Function *bet_on_interior(const Function *body) {
+Function *speculate_interior(const Function *body) {
     return remove_dead_code(
-        clone_function(body, (Cloner){.rewrite = bet_on_node, .context = (void *)try_conditions(body)}));
+        clone_function(body, (Cloner){.rewrite = speculate_node, .context = (void *)try_conditions(body)}));
 }

@@ -1,11 +1,9 @@
-/* The schedule for GPUs: an element for each thread, so that neighbouring threads touch neighbouring memory.
- */
-#include "compiler/opt/passes.h"
-#include "compiler/schedule/schedule.h"
+/* Gives each thread one element, so that neighbouring threads touch neighbouring memory. */
+#include "compiler/schedule/gpu/gpu.h"
 
-void add_unchecked_loops(Builder *builder, const Function *body, const Place *place) {
+void add_unchecked_loops(Builder *builder, const Function *body, const Coordinates *place) {
     Node *is_safe = NULL;
-    const Function *unchecked = hoist_loop_checks(builder, body, &is_safe);
+    const Function *unchecked = RUN_PASS(hoist_loop_checks, builder, body, &is_safe);
     if (!unchecked)
         return;
     Node *block = ir_open_block(builder);
@@ -15,16 +13,16 @@ void add_unchecked_loops(Builder *builder, const Function *body, const Place *pl
     ir_close_block(builder, block, NULL, 0);
 }
 
-Place place_of_thread(Builder *builder) {
+Coordinates place_of_thread(Builder *builder) {
     Node *count = launch_input(builder, INPUT_COUNT, 0);
     Node *element = ir_leaf(builder, OP_WORK_ITEM, count->type, 0);
     ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, count, element), builder->function->body, NULL, 0);
     return place_of_element(builder, element);
 }
 
-Function *schedule_for_gpu(Function *function) {
-    Builder builder = ir_begin(function->module);
-    const Place place = place_of_thread(&builder);
+Function *spread_over_threads(const Function *function) {
+    Builder builder = ir_begin(function->module, function->plan);
+    const Coordinates place = place_of_thread(&builder);
     add_unchecked_loops(&builder, function, &place);
     add_scalar_code(&builder, function, &place);
     return ir_end(&builder);

@@ -1,18 +1,18 @@
-/* Puts a thread's code together: the confident copies of the body, and then the exact one. */
-#include "compiler/opt/passes.h"
-#include "compiler/schedule/gpu/bundles.h"
+/* The schedule for elementwise kernels. In a large launch, a thread's code is the speculative copies of the
+ * body, and then the exact one. */
+#include "compiler/schedule/gpu/gpu.h"
 
 /* Fewer checks than this cost too little to be worth a second copy of the body. */
 enum { LEAST_CHECKS = 3, MOST_REMEMBERED = 256 };
 
 typedef struct Scheduler {
     Builder *builder;
-    const Function *body; /* the confident one */
+    const Function *body; /* the speculative one */
     const Steps *steps;   /* by id */
     int *window_of;       /* by id */
     WindowList loads, stores;
     int columns, channels;
-    Place first;
+    Coordinates first;
     int column, channel; /* being copied */
     Node *retry;
     Node *pending;   /* the checks since the last jump there */
@@ -20,13 +20,13 @@ typedef struct Scheduler {
 } Scheduler;
 
 /* Sends the threads past the end home. */
-static Place first_of_bundle(Builder *builder, int channels) {
-    const Bundle bundle = builder->function->module->bundle;
+static Coordinates first_of_thread(Builder *builder, int channels) {
+    const Bundle bundle = builder->function->plan->bundle;
     Node *width = launch_input(builder, INPUT_EXTENT, bundle.dimension);
     const Type type = width->type;
     Node *columns = ir_integer(builder, type, bundle.columns);
     Node *row = ir_leaf(builder, OP_WORK_ITEM, type, 0);
-    Place place = {0};
+    Coordinates place = {0};
     if (bundle.dimension == 0) {
         place.element = place.indices[0] = ir_exact(builder, OP_MULTIPLY, row, columns);
     } else {
@@ -53,7 +53,7 @@ static Window *window_of(const Scheduler *scheduler, const Node *access) {
                 .items[scheduler->window_of[access->id]];
 }
 
-static Cell *cell_of(const Scheduler *scheduler, const Node *access, int column, int channel) {
+static WindowCell *cell_of(const Scheduler *scheduler, const Node *access, int column, int channel) {
     const Steps steps = scheduler->steps[access->id];
     return window_cell(scheduler->builder->arena, window_of(scheduler, access),
                        steps.constant + column * steps.per_column + channel * steps.per_channel);
@@ -109,19 +109,19 @@ static Node *copy_node(Cloner *cloner, const Node *node) {
     }
     if (!scheduler->steps[node->id].is_even)
         return clone_hoisted(cloner, node);
-    Cell *cell = cell_of(scheduler, node, scheduler->column, scheduler->channel);
+    WindowCell *cell = cell_of(scheduler, node, scheduler->column, scheduler->channel);
     if (node->op == OP_LOAD)
         return loaded_element(builder, window_of(scheduler, node), cell);
     cell->value = clone_of(cloner, node->operands[1]);
     return NULL;
 }
 
-/* `number` counts a bundle's elements from 0. */
-static Place place_in_bundle(const Scheduler *scheduler, Node *number) {
+/* `number` counts a thread's elements from 0. */
+static Coordinates place_in_thread(const Scheduler *scheduler, Node *number) {
     Builder *builder = scheduler->builder;
-    const int dimension = row_dimension(scheduler->body->module);
+    const int dimension = row_dimension(scheduler->body);
     Node *channels = ir_integer(builder, number->type, scheduler->channels);
-    Place place = scheduler->first;
+    Coordinates place = scheduler->first;
     place.element = ir_exact(builder, OP_ADD, place.element, number);
     place.indices[dimension] = ir_exact(builder, OP_ADD, place.indices[dimension],
                                         ir_binary(builder, OP_QUOTIENT, number, channels));
@@ -131,16 +131,16 @@ static Place place_in_bundle(const Scheduler *scheduler, Node *number) {
 }
 
 /* Each copy comes after the one before it, so it shares that one's values and checks. */
-static void add_confident_element(Scheduler *scheduler, int number) {
+static void add_speculative_element(Scheduler *scheduler, int number) {
     Builder *builder = scheduler->builder;
     const Function *body = scheduler->body;
-    const Place place =
-        place_in_bundle(scheduler, ir_integer(builder, scheduler->first.element->type, number));
+    const Coordinates place =
+        place_in_thread(scheduler, ir_integer(builder, scheduler->first.element->type, number));
     scheduler->column = number / scheduler->channels;
     scheduler->channel = number % scheduler->channels;
     Cloner cloner = {builder, place_leaves(builder, body, &place), copy_node, .context = scheduler,
                      .rewrite_rest = settle_before};
-    /* Without bundles, an element may end early. */
+    /* Without coarsening, an element may end early. */
     cloner.copies[body->body->id] = builder->function->body;
     const Position position = builder->position;
     clone_from(&cloner, body->body->region->first);
@@ -149,7 +149,7 @@ static void add_confident_element(Scheduler *scheduler, int number) {
 
 static void open_windows(Scheduler *scheduler) {
     Builder *builder = scheduler->builder;
-    const Accesses accesses = find_bundled_accesses(scheduler->body);
+    const Accesses accesses = find_coarsened_accesses(scheduler->body);
     Cloner hoister = {builder, place_leaves(builder, scheduler->body, &scheduler->first), clone_hoisted};
     scheduler->steps = accesses.steps;
     FOR_EACH_NODE (node, scheduler->body) {
@@ -167,7 +167,7 @@ static void add_exact_elements(const Scheduler *scheduler, const Function *exact
     Node *columns = ir_binary(builder, OP_MIN, columns_left, ir_integer(builder, type, scheduler->columns));
     Node *count = ir_exact(builder, OP_MULTIPLY, columns, ir_integer(builder, type, scheduler->channels));
     Node *loop = ir_open_loop(builder, (Node *[]){ir_integer(builder, type, 0)}, 1);
-    const Place place = place_in_bundle(scheduler, loop->region->phis.items[0]);
+    const Coordinates place = place_in_thread(scheduler, loop->region->phis.items[0]);
     add_scalar_code(builder, exact, &place);
     Node *next = ir_exact(builder, OP_ADD, loop->region->phis.items[0], ir_integer(builder, type, 1));
     ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, count, next), builder->function->body, NULL, 0);
@@ -175,7 +175,7 @@ static void add_exact_elements(const Scheduler *scheduler, const Function *exact
     ir_leave(builder);
 }
 
-static void add_confident_code(Scheduler *scheduler, bool has_windows) {
+static void add_speculative_code(Scheduler *scheduler, bool has_windows) {
     Builder *builder = scheduler->builder;
     const int node_count = scheduler->body->node_count;
     scheduler->steps = ARENA_NEW(builder->arena, Steps, node_count);
@@ -184,7 +184,7 @@ static void add_confident_code(Scheduler *scheduler, bool has_windows) {
     if (has_windows)
         open_windows(scheduler);
     for (int number = 0; number < scheduler->columns * scheduler->channels && builder->reachable; number++)
-        add_confident_element(scheduler, number);
+        add_speculative_element(scheduler, number);
     if (builder->reachable)
         settle_checks(scheduler);
     if (builder->reachable)
@@ -193,29 +193,28 @@ static void add_confident_code(Scheduler *scheduler, bool has_windows) {
     ir_close_block(builder, scheduler->retry, NULL, 0);
 }
 
-static Function *schedule_bundles(const Function *exact, const Function *confident) {
-    const Module *module = exact->module;
-    Builder builder = ir_begin(exact->module);
-    Scheduler scheduler = {&builder, confident, .columns = module->bundle.columns,
-                           .channels = module->channels > 0 ? module->channels : 1};
-    scheduler.first = first_of_bundle(&builder, scheduler.channels);
-    Node *left =
-        ir_exact(&builder, OP_SUBTRACT, launch_input(&builder, INPUT_EXTENT, module->bundle.dimension),
-                 scheduler.first.indices[module->bundle.dimension]);
+static Function *coarsen_threads(const Function *exact, const Function *speculative) {
+    const Plan *plan = exact->plan;
+    Builder builder = ir_begin(exact->module, exact->plan);
+    Scheduler scheduler = {&builder, speculative, .columns = plan->bundle.columns,
+                           .channels = plan->channels > 0 ? plan->channels : 1};
+    scheduler.first = first_of_thread(&builder, scheduler.channels);
+    Node *left = ir_exact(&builder, OP_SUBTRACT, launch_input(&builder, INPUT_EXTENT, plan->bundle.dimension),
+                          scheduler.first.indices[plan->bundle.dimension]);
     scheduler.pending =
         ir_binary(&builder, OP_LESS_EQUAL, ir_integer(&builder, left->type, scheduler.columns), left);
-    add_confident_code(&scheduler, true);
+    add_speculative_code(&scheduler, true);
     add_exact_elements(&scheduler, exact, left);
     return ir_end(&builder);
 }
 
-static Function *schedule_elements(const Function *exact, const Function *confident) {
-    Builder builder = ir_begin(exact->module);
+static Function *spread_speculatively(const Function *exact, const Function *speculative) {
+    Builder builder = ir_begin(exact->module, exact->plan);
     Scheduler scheduler = {&builder, .columns = 1, .channels = 1, .first = place_of_thread(&builder)};
-    const Function *unchecked = hoist_loop_checks(&builder, confident, &scheduler.pending);
-    scheduler.body = unchecked ? unchecked : confident;
+    const Function *unchecked = RUN_PASS(hoist_loop_checks, &builder, speculative, &scheduler.pending);
+    scheduler.body = unchecked ? unchecked : speculative;
     scheduler.pending = unchecked ? scheduler.pending : ir_boolean(&builder, true);
-    add_confident_code(&scheduler, false);
+    add_speculative_code(&scheduler, false);
     add_scalar_code(&builder, exact, &scheduler.first);
     return ir_end(&builder);
 }
@@ -233,20 +232,26 @@ static int count_checks_before_stores(const Function *body) {
     return count;
 }
 
-bool is_large_launch(Module *module, int64_t full_launch) {
-    const int count = module_input(module, INPUT_COUNT, 0, 0, 0, NULL);
-    return reaches(&module->inputs.items[count], full_launch);
+static Function *schedule_large_launch(const Unscheduled *kernel, Function *exact) {
+    Function *floored = RUN_PASS(speculate_small_floors, with_plan(kernel->early, exact->plan));
+    Function *speculative = floored ? run_late_passes(floored) : exact;
+    exact->plan->channels = channels_of_launch(exact->module);
+    Function *interior = RUN_PASS(speculate_interior, speculative);
+    RUN_PASS(hoist_checks, interior);
+    RUN_CHOICE(choose_coarsening, interior, kernel->in_place, kernel->full_launch == 1);
+    if (exact->plan->bundle.columns > 0)
+        return RUN_PASS(coarsen_threads, exact, interior);
+    RUN_PASS(hoist_checks, speculative);
+    if (count_checks_before_stores(speculative) >= LEAST_CHECKS)
+        return RUN_PASS(spread_speculatively, exact, speculative);
+    return RUN_PASS(spread_over_threads, exact);
 }
 
-Function *schedule_large_for_gpu(Function *exact, Function *confident, bool in_place, bool is_forced) {
-    Module *module = exact->module;
-    module->channels = channels_of_launch(module);
-    Function *interior = bet_on_interior(confident);
-    raise_checks(interior);
-    choose_bundle(interior, in_place, is_forced);
-    if (module->bundle.columns > 0)
-        return schedule_bundles(exact, interior);
-    raise_checks(confident);
-    return count_checks_before_stores(confident) >= LEAST_CHECKS ? schedule_elements(exact, confident)
-                                                                 : schedule_for_gpu(exact);
+Function *schedule_elements_for_gpu(const Unscheduled *kernel) {
+    Function *body = RUN_PASS(hoist_checks, begin_schedule(kernel->body));
+    const bool is_large = kernel->full_launch > 0 && kernel->has_results && kernel->writes_only_results &&
+                          specialize_on_side(body->module, count_input(body->module), kernel->full_launch,
+                                             "its launch became small", "its launch became large");
+    Function *function = is_large ? schedule_large_launch(kernel, body) : RUN_PASS(spread_over_threads, body);
+    return watch_if_needed(function, kernel->watch);
 }

@@ -6,7 +6,7 @@
  * branch. */
 #include "compiler/analysis/divergence.h"
 #include "compiler/ir/threads.h"
-#include "compiler/schedule/schedule.h"
+#include "compiler/schedule/gpu/gpu.h"
 
 typedef struct Voter {
     Function *function;

@@ -1,15 +1,15 @@
-/* The loads and stores of a bundle. Where every window is aligned they move packs, and elsewhere single
- * elements. Loads come before the body's checks, so they have a test of their own. */
-#include "compiler/schedule/gpu/bundles.h"
+/* The loads and stores of a coarsened thread. Where every window is aligned they move packs, and elsewhere
+ * single elements. Loads come before the body's checks, so they have a test of their own. */
+#include "compiler/schedule/gpu/gpu.h"
 
 enum { WORD_BYTES = 4 };
 
-Cell *window_cell(Arena *arena, Window *window, int position) {
+WindowCell *window_cell(Arena *arena, Window *window, int position) {
     for (int i = 0; i < window->cells.count; i++) {
         if (window->cells.items[i].position == position)
             return &window->cells.items[i];
     }
-    LIST_PUSH(arena, window->cells, (Cell){position});
+    LIST_PUSH(arena, window->cells, (WindowCell){position});
     return &window->cells.items[window->cells.count - 1];
 }
 
@@ -23,7 +23,7 @@ static int size_of(const Builder *builder, const Window *window) {
 
 /* It divides the step from one thread to the next, so the threads of a row are all aligned or none is. */
 static int elements_in_pack(const Builder *builder, const Window *window) {
-    const int step = builder->function->module->bundle.columns * window->per_column;
+    const int step = builder->function->plan->bundle.columns * window->per_column;
     int count = PACK_BYTES / size_of(builder, window);
     while (step % count != 0)
         count /= 2;
@@ -50,7 +50,7 @@ static void choose_packs(const Builder *builder, Window *window, bool is_stored)
     const int count = elements_in_pack(builder, window);
     window->lowest = window->highest = window->cells.items[0].position;
     for (int i = 0; i < window->cells.count; i++) {
-        Cell *cell = &window->cells.items[i];
+        WindowCell *cell = &window->cells.items[i];
         const int start = round_down(cell->position, count);
         int used = 0;
         for (int j = 0; j < window->cells.count; j++)
@@ -149,7 +149,7 @@ static Node *joined_part(Builder *builder, const Window *window, Node *part, Nod
     return part ? ir_or(builder, part, moved) : moved;
 }
 
-Node *loaded_element(Builder *builder, const Window *window, const Cell *cell) {
+Node *loaded_element(Builder *builder, const Window *window, const WindowCell *cell) {
     const DType dtype = array_of(builder, window)->dtype;
     const int bits = 8 * dtype_table[dtype].size;
     if (cell->is_packed && dtype == DTYPE_UINT32)
@@ -173,7 +173,7 @@ static Node *load_element(Builder *builder, const Window *window, int position) 
 
 /* The first cell whose element lies in the same `count` as this one's. */
 static int leader_of(const Window *window, int index, int count) {
-    const Cell *cells = window->cells.items;
+    const WindowCell *cells = window->cells.items;
     int leader = 0;
     while (leader < index && !(cells[index].is_packed && round_down(cells[leader].position, count) ==
                                                              round_down(cells[index].position, count)))
@@ -188,7 +188,7 @@ static void load_packs(Builder *builder, const Window *window, Node **values) {
     const Type type = part_type(builder, window);
     Node **packs = ARENA_NEW(builder->arena, Node *, window->cells.count);
     for (int i = 0; i < window->cells.count; i++) {
-        const Cell *cell = &window->cells.items[i];
+        const WindowCell *cell = &window->cells.items[i];
         const int start = round_down(cell->position, count), leader = leader_of(window, i, count);
         if (!cell->is_packed) {
             values[i] = load_element(builder, window, cell->position);
@@ -208,7 +208,7 @@ static void load_packs(Builder *builder, const Window *window, Node **values) {
 
 static void load_singly(Builder *builder, const Window *window, Node **values) {
     for (int i = 0; i < window->cells.count; i++) {
-        const Cell *cell = &window->cells.items[i];
+        const WindowCell *cell = &window->cells.items[i];
         Node *element = load_element(builder, window, cell->position);
         Node **part = &values[leader_of(window, i, elements_in_part(builder, window))];
         *part = cell->is_packed ? joined_part(builder, window, *part, element, cell->position) : element;
@@ -240,7 +240,7 @@ void load_windows(Builder *builder, WindowList windows) {
     }
 }
 
-static void store_element(Builder *builder, const Window *window, const Cell *cell) {
+static void store_element(Builder *builder, const Window *window, const WindowCell *cell) {
     Node *operands[] = {ir_boolean(builder, true), cell->value, offset_at(builder, window, cell->position)};
     ir_make(builder, (Node){OP_STORE, .count = 3, .operands = operands, .array = window->array});
 }
@@ -249,7 +249,7 @@ static void store_pack(Builder *builder, const Window *window, int start) {
     const int count = elements_in_pack(builder, window), in_part = elements_in_part(builder, window);
     Node *operands[PACK_BYTES / WORD_BYTES + 1] = {0};
     for (int i = 0; i < window->cells.count; i++) {
-        const Cell *cell = &window->cells.items[i];
+        const WindowCell *cell = &window->cells.items[i];
         if (round_down(cell->position, count) == start) {
             Node **part = &operands[(cell->position - start) / in_part];
             *part = joined_part(builder, window, *part, cell->value, cell->position);
@@ -264,7 +264,7 @@ static NodeList store_all(Builder *builder, WindowList windows, bool is_aligned)
     for (int i = 0; i < windows.count; i++) {
         const Window *window = &windows.items[i];
         for (int j = 0; j < window->cells.count; j++) {
-            const Cell *cell = &window->cells.items[j];
+            const WindowCell *cell = &window->cells.items[j];
             if (!is_aligned || !cell->is_packed)
                 store_element(builder, window, cell);
             else if (round_down(cell->position, elements_in_pack(builder, window)) == cell->position)

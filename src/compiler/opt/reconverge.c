@@ -97,7 +97,7 @@ static void convert_ahead(Cloner *cloner, const Node *value, const Node *start) 
 
 /* In `if n > 1 then k = 2 if t == 1 then ... end end`, threads bring k to one join by different ways. They
  * get a join of their own first, where a value that all ways carry needs no phi. */
-static bool meet_early(Cloner *cloner, const Node *node) {
+static bool reconverge_early(Cloner *cloner, const Node *node) {
     const Divergence *divergence = cloner->context;
     /* Most regions end in a jump that settles this, and need no search. */
     const Node *last = node->parent->region->last;
@@ -114,21 +114,47 @@ static bool meet_early(Cloner *cloner, const Node *node) {
     Builder *builder = cloner->builder;
     Node **values = ARENA_NEW(builder->arena, Node *, count);
     Node *join = cloner->copies[target->id];
-    Node *meeting = cloner->copies[target->id] = ir_open_block(builder);
+    Node *inner_join = cloner->copies[target->id] = ir_open_block(builder);
     clone_node(cloner, node);
     clone_from(cloner, node->next);
     cloner->copies[target->id] = join;
-    ir_close_block(builder, meeting, values, count);
+    ir_close_block(builder, inner_join, values, count);
     ir_jump(builder, join, values, count);
     return true;
 }
 
-Function *gather_threads(Function *function) {
-    if (!find_divergence(function).lonely_wait)
+Function *reconverge_threads(Function *function) {
+    if (!find_divergence(function).divergent_barrier)
         return function;
     function = nest_failures(function);
     Divergence divergence = find_divergence(function);
-    if (divergence.lonely_wait)
-        function = clone_function(function, (Cloner){.rewrite_rest = meet_early, .context = &divergence});
+    if (divergence.divergent_barrier)
+        function =
+            clone_function(function, (Cloner){.rewrite_rest = reconverge_early, .context = &divergence});
     return remove_dead_code(function);
+}
+
+static void refuse_own_values(const Function *function) {
+    const Divergence divergence = require_convergence(function);
+    FOR_EACH_NODE (node, function) {
+        if (node->op == OP_SHARED_VALUE && divergence.varies[node->operands[0]->id])
+            arena_fail(
+                function->module->arena,
+                "%s:%d: the function given to gpu.%s reads a thread's own variable, and any thread may make "
+                "any call of it; put what it needs into the value, or into a shared array",
+                node->position.file, node->position.line, node->waiter);
+    }
+}
+
+Function *check_shared_values(Function *function) {
+    bool is_checked = false;
+    FOR_EACH_NODE (node, function) {
+        if (node->op != OP_SHARED_VALUE)
+            continue;
+        if (!is_checked)
+            refuse_own_values(reconverge_threads(clone_function(function, (Cloner){0})));
+        is_checked = true;
+        node_unlink(node);
+    }
+    return function;
 }

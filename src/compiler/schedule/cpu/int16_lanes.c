@@ -1,12 +1,12 @@
 /* Arithmetic on bytes seldom needs 32 bits, and in 16 it takes half the registers. Only what is worked out
  * from narrow loads and constants counts: anything else would first have to be packed. */
 #include "compiler/analysis/range.h"
-#include "compiler/schedule/cpu/lanes.h"
+#include "compiler/schedule/cpu/cpu.h"
 
-static Shortness shortness_of(Range range) {
+static Int16Fit int16_fit_of(Range range) {
     if (range.known && range.min >= 0 && range.max <= UINT16_MAX)
-        return SHORT_UNSIGNED;
-    return range.known && range.min >= INT16_MIN && range.max <= INT16_MAX ? SHORT_SIGNED : SHORT_NOT;
+        return INT16_UNSIGNED;
+    return range.known && range.min >= INT16_MIN && range.max <= INT16_MAX ? INT16_SIGNED : INT16_UNFIT;
 }
 
 /* Known only for what is short. */
@@ -39,14 +39,14 @@ static Range phi_range(const Range *ranges, const Node *phi) {
     return range;
 }
 
-static void keep_if_short(Range *ranges, const Node *node, Range range) {
-    if (shortness_of(range) != SHORT_NOT)
+static void keep_if_int16(Range *ranges, const Node *node, Range range) {
+    if (int16_fit_of(range) != INT16_UNFIT)
         ranges[node->id] = range;
 }
 
-const Shortness *find_short_arithmetic(const Function *body) {
+const Int16Fit *find_int16_arithmetic(const Function *body) {
     const Module *module = body->module;
-    Shortness *found = ARENA_NEW(module->arena, Shortness, body->node_count);
+    Int16Fit *found = ARENA_NEW(module->arena, Int16Fit, body->node_count);
     Range *ranges = ARENA_NEW(module->arena, Range, body->node_count);
     FOR_EACH_NODE (node, body) {
         /* All jumps to a block come before the node that follows it. */
@@ -54,13 +54,13 @@ const Shortness *find_short_arithmetic(const Function *body) {
         for (int i = 0; block && block->op == OP_BLOCK && i < block->region->phis.count; i++) {
             const Node *phi = block->region->phis.items[i];
             if (phi->type == TYPE_I32)
-                keep_if_short(ranges, phi, phi_range(ranges, phi));
+                keep_if_int16(ranges, phi, phi_range(ranges, phi));
         }
         if (node->type != TYPE_I32)
             continue;
-        keep_if_short(ranges, node, value_range(module, ranges, node));
+        keep_if_int16(ranges, node, value_range(module, ranges, node));
         if (node->op == OP_ADD || node->op == OP_SUBTRACT || node->op == OP_MULTIPLY)
-            found[node->id] = shortness_of(ranges[node->id]);
+            found[node->id] = int16_fit_of(ranges[node->id]);
     }
     return found;
 }

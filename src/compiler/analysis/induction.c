@@ -1,6 +1,6 @@
-/* A tally is a variable that each pass of a loop changes by a bounded amount, such as a count of hits.
- * Nothing tests it, so intervals alone would let it grow without end. But the loop's own counter bounds the
- * passes. */
+/* An induction variable, in a wide sense, is one that each iteration of a loop changes by a bounded amount,
+ * such as a count of hits. Nothing tests it, so intervals alone would let it grow without end. But the loop's
+ * own counter bounds the iterations. */
 #include "compiler/analysis/range.h"
 
 enum { MAX_DEPTH = 64 };
@@ -60,7 +60,7 @@ static Range find_change(Tracer *tracer, const Node *node, const Node *phi, int 
     }
 }
 
-/* What the node is, less what the phi was in the same pass. */
+/* What the node is, less what the phi was in the same iteration. */
 static Range change_of(Tracer *tracer, const Node *node, const Node *phi, int depth) {
     if (node == phi)
         return no_change;
@@ -74,18 +74,18 @@ static Range change_of(Tracer *tracer, const Node *node, const Node *phi, int de
     return tracer->changes[node->id];
 }
 
-static Range change_in_pass(Tracer *tracer, const Node *phi) {
+static Range change_in_iteration(Tracer *tracer, const Node *phi) {
     const bool is_whole = type_is_integer(phi->type) || phi->type == TYPE_F64;
     return is_whole && phi_input_count(phi) == 2 ? change_of(tracer, phi_input(phi, 1), phi, 0) : unknown;
 }
 
 /* A variable that always moves the same way, and never wraps, takes each value of its range at most once.
  * Gives how often the loop can come round, or -1. */
-static int64_t count_passes(Tracer *tracer, const NodeList *phis) {
+static int64_t count_iterations(Tracer *tracer, const NodeList *phis) {
     int64_t fewest = -1;
     for (int i = 0; i < phis->count; i++) {
         const Range range = tracer->facts[phis->items[i]->id].result;
-        const Range change = change_in_pass(tracer, phis->items[i]);
+        const Range change = change_in_iteration(tracer, phis->items[i]);
         const bool is_counter = phis->items[i]->type != TYPE_I32 && range_within(range, MAX_CHANGE) &&
                                 change.known && (change.min > 0 || change.max < 0);
         if (is_counter && (fewest < 0 || range.max - range.min < fewest))
@@ -96,15 +96,15 @@ static int64_t count_passes(Tracer *tracer, const NodeList *phis) {
 
 /* Gives whether that says more than the facts do. */
 static bool trace_loop(Tracer *tracer, const NodeList *phis) {
-    const int64_t passes = count_passes(tracer, phis);
+    const int64_t iterations = count_iterations(tracer, phis);
     bool is_news = false;
-    for (int i = 0; i < phis->count && passes > 0; i++) {
+    for (int i = 0; i < phis->count && iterations > 0; i++) {
         const Node *phi = phis->items[i];
-        const Range change = range_union(change_in_pass(tracer, phi), no_change);
+        const Range change = range_union(change_in_iteration(tracer, phi), no_change);
         if (range_within(tracer->facts[phi->id].result, INT32_MAX) || phi->type == TYPE_I32 ||
-            !range_within(change, MAX_CHANGE / passes))
+            !range_within(change, MAX_CHANGE / iterations))
             continue;
-        tracer->drifts[phi->id] = (Range){true, false, change.min * passes, change.max * passes};
+        tracer->drifts[phi->id] = (Range){true, false, change.min * iterations, change.max * iterations};
         is_news = true;
     }
     return is_news;

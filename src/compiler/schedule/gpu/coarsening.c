@@ -1,13 +1,13 @@
-/* Decides how many elements a bundle has, and which of their accesses they make together. */
-#include "compiler/schedule/gpu/bundles.h"
+/* Decides how many elements a coarsened thread takes, and which of their accesses they make together. */
+#include "compiler/schedule/gpu/gpu.h"
 
 #include <stdlib.h>
 
 enum { MAX_DEPTH = 12, LONGEST_STEP = 4, FARTHEST = 1 << 24 };
 /* Each element is a copy of the body, to be compiled. A device function counts as several operations. */
 enum { MOST_OPERATIONS = 1600, MATH_OPERATIONS = 12 };
-/* In narrower rows, too many threads would get part of a bundle. */
-enum { LEAST_BUNDLES_IN_ROW = 8 };
+/* In narrower rows, too many threads would get fewer elements than they have code for. */
+enum { LEAST_THREADS_IN_ROW = 8 };
 
 /* The factor of a product with the column, if that is small: a constant, or the stride between pixels. */
 static int step_of(const Module *module, const Node *factor) {
@@ -21,15 +21,15 @@ static int step_of(const Module *module, const Node *factor) {
     return step > 0 && step <= LONGEST_STEP ? (int)step : 0;
 }
 
-typedef struct Finder {
-    const Module *module;
+typedef struct StepFinder {
+    const Function *body;
     const uint8_t *depends;
     Type type; /* of the offset. A sum that wraps in a narrower one is no sum in this. */
-} Finder;
+} StepFinder;
 
-static Steps steps_of(const Finder *finder, const Node *node, int depth) {
-    const Module *module = finder->module;
-    const int channels = module->channels > 0 ? module->channels : 1;
+static Steps steps_of(const StepFinder *finder, const Node *node, int depth) {
+    const Function *body = finder->body;
+    const int channels = body->plan->channels > 0 ? body->plan->channels : 1;
     const unsigned depends = finder->depends[node->id];
     if (!type_is_integer(node->type) || depth > MAX_DEPTH || depends & (ON_MEMORY | ON_PATH))
         return (Steps){0};
@@ -39,7 +39,7 @@ static Steps steps_of(const Finder *finder, const Node *node, int depth) {
     if (node->op == OP_ELEMENT)
         return (Steps){true, channels, 1};
     if (node->op == OP_INDEX)
-        return (Steps){true, node->integer == row_dimension(module), node->integer != row_dimension(module)};
+        return (Steps){true, node->integer == row_dimension(body), node->integer != row_dimension(body)};
     if (node->op == OP_CONVERT || node->op == OP_BOUNDED)
         return steps_of(finder, node->operands[0], depth + 1);
     if ((node->op != OP_ADD && node->op != OP_SUBTRACT && node->op != OP_MULTIPLY) ||
@@ -48,7 +48,7 @@ static Steps steps_of(const Finder *finder, const Node *node, int depth) {
     const Steps a = steps_of(finder, node->operands[0], depth + 1);
     Steps result;
     if (node->op == OP_MULTIPLY) {
-        const int step = step_of(module, node->operands[1]);
+        const int step = step_of(body->module, node->operands[1]);
         result = (Steps){a.is_even && step > 0, a.per_column * step, a.per_channel * step, a.constant * step};
     } else {
         const Steps b = steps_of(finder, node->operands[1], depth + 1);
@@ -63,7 +63,7 @@ static Steps steps_of(const Finder *finder, const Node *node, int depth) {
 
 /* Follows steps_of, and leaves out what that took for the constant. Keeps the kernel for the strides that it
  * relied on. */
-static Node *base_of(const Finder *finder, Cloner *first, const Node *node) {
+static Node *base_of(const StepFinder *finder, Cloner *first, const Node *node) {
     const Type type = finder->type;
     Builder *builder = first->builder;
     Module *module = builder->function->module;
@@ -81,15 +81,13 @@ static Node *base_of(const Finder *finder, Cloner *first, const Node *node) {
         return ir_binary(builder, node->op, a, base_of(finder, first, second));
     const int step = step_of(module, second);
     if (second->op == OP_PARAMETER)
-        module->inputs.items[second->integer].input.min = module->inputs.items[second->integer].input.max =
-            step;
+        specialize(module, (int)second->integer, step, step, "the stride between an array's pixels changed");
     return ir_binary(builder, OP_MULTIPLY, a, ir_integer(builder, type, step));
 }
 
 Node *base_of_access(const Accesses *accesses, Cloner *first, const Node *access) {
     const Node *offset = access->operands[access->count - 1];
-    return base_of(&(Finder){first->builder->function->module, accesses->depends, offset->type}, first,
-                   offset);
+    return base_of(&(StepFinder){first->builder->function, accesses->depends, offset->type}, first, offset);
 }
 
 /* A test of the indices alone picks out a border, so most threads pass it. What is loaded ahead of any other
@@ -104,7 +102,7 @@ static bool is_global_access(const Module *module, const Node *node) {
     return is_access(node) && module->arrays.items[node->array].space == SPACE_GLOBAL;
 }
 
-Accesses find_bundled_accesses(const Function *body) {
+Accesses find_coarsened_accesses(const Function *body) {
     const uint8_t *depends = find_dependences(body);
     const Module *module = body->module;
     Steps *found = ARENA_NEW(module->arena, Steps, body->node_count);
@@ -121,7 +119,7 @@ Accesses find_bundled_accesses(const Function *body) {
         if (!is_global_access(module, node) || is_behind_test || is_doubtful(depends, node->operands[0]))
             continue;
         const Node *offset = node->operands[node->count - 1];
-        const Steps steps = steps_of(&(Finder){module, depends, offset->type}, offset, 0);
+        const Steps steps = steps_of(&(StepFinder){body, depends, offset->type}, offset, 0);
         if (steps.per_column > 0)
             found[node->id] = steps;
     }
@@ -136,7 +134,7 @@ static int count_operations(const Function *body) {
 }
 
 /* Results must be stored at the very end. A loop must end at the same time for all, and load the same. */
-static bool prevents_bundles(const Function *body, const Accesses *accesses, const Node *node) {
+static bool prevents_coarsening(const Function *body, const Accesses *accesses, const Node *node) {
     if (node->op == OP_STORE)
         return !accesses->steps[node->id].is_even || node->parent != body->body ||
                !is_integer(node->operands[0], 1);
@@ -148,16 +146,16 @@ static bool prevents_bundles(const Function *body, const Accesses *accesses, con
            accesses->depends[node->operands[node->count - 1]->id] & (ON_ROW | ON_COLUMN);
 }
 
-/* The size of the largest element that is accessed together, or 0 for no bundles. They leave gaps between a
- * warp's addresses, which slows each load that follows the column and stays apart. */
-static int size_in_bundle(const Function *body, bool in_place) {
-    const Accesses accesses = find_bundled_accesses(body);
+/* The size of the largest element that is accessed together, or 0 for no coarsening. That leaves gaps between
+ * a warp's addresses, which slows each load that follows the column and stays apart. */
+static int coarsened_size(const Function *body, bool in_place) {
+    const Accesses accesses = find_coarsened_accesses(body);
     int largest = 0, together = 0, apart = 0;
     FOR_EACH_NODE (node, body) {
         const int size =
             is_access(node) ? dtype_table[body->module->arrays.items[node->array].dtype].size : 0;
         /* C does not order the accesses of a short and of the word that holds it. */
-        if (prevents_bundles(body, &accesses, node) || (in_place && size == 2))
+        if (prevents_coarsening(body, &accesses, node) || (in_place && size == 2))
             return 0;
         if (accesses.steps[node->id].is_even) {
             largest = size > largest ? size : largest;
@@ -171,26 +169,27 @@ static int size_in_bundle(const Function *body, bool in_place) {
 
 static int count_columns(const Function *body, bool in_place) {
     const int operations = count_operations(body);
-    const int size = 2 * operations <= MOST_OPERATIONS ? size_in_bundle(body, in_place) : 0;
-    const int channels = body->module->channels > 0 ? body->module->channels : 1;
+    const int size = 2 * operations <= MOST_OPERATIONS ? coarsened_size(body, in_place) : 0;
+    const int channels = body->plan->channels > 0 ? body->plan->channels : 1;
     int columns = 1;
-    while (columns * channels * size % PACK_BYTES != 0 && 2 * columns * channels <= MOST_IN_BUNDLE &&
+    while (columns * channels * size % PACK_BYTES != 0 && 2 * columns * channels <= MOST_PER_THREAD &&
            2 * columns * channels * operations <= MOST_OPERATIONS)
         columns *= 2;
     return size > 0 && columns * channels > 1 && channels * operations <= MOST_OPERATIONS ? columns : 0;
 }
 
-static bool is_wide_enough(Module *module, int columns, bool is_forced) {
-    return reaches(launch_extent(module, row_dimension(module)),
-                   is_forced ? 1 : (int64_t)columns * LEAST_BUNDLES_IN_ROW);
+static bool is_wide_enough(const Function *body, int columns, bool is_forced) {
+    return specialize_on_side(body->module, extent_input(body->module, row_dimension(body)),
+                              is_forced ? 1 : (int64_t)columns * LEAST_THREADS_IN_ROW,
+                              "its rows became short", "its rows became long");
 }
 
-void choose_bundle(const Function *body, bool in_place, bool is_forced) {
-    Module *module = body->module;
+Function *choose_coarsening(Function *body, bool in_place, bool is_forced) {
     const int columns = count_columns(body, in_place);
-    if (columns > 0 && is_wide_enough(module, columns, is_forced))
-        module->bundle = (Bundle){row_dimension(module), columns};
+    if (columns > 0 && is_wide_enough(body, columns, is_forced))
+        body->plan->bundle = (Bundle){.dimension = row_dimension(body), .columns = columns};
     else
-        module->channels = 0;
-    keep_channels(module);
+        body->plan->channels = 0;
+    specialize_on_channels(body);
+    return body;
 }

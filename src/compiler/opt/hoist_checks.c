@@ -32,7 +32,7 @@ static void move_behind(Node *node, Node *check) {
     check->next = node;
 }
 
-static void raise_check(const Node **needed_by, Node *check) {
+static void hoist_check(const Node **needed_by, Node *check) {
     need_operands(needed_by, check, check);
     Node *earlier = check->previous;
     for (int distance = 0; distance < MAX_DISTANCE && earlier && is_quiet(earlier); distance++) {
@@ -47,11 +47,12 @@ static void raise_check(const Node **needed_by, Node *check) {
     }
 }
 
-void raise_checks(Function *function) {
+Function *hoist_checks(Function *function) {
     const Node **needed_by = ARENA_NEW(function->module->arena, const Node *, function->node_count);
     FOR_EACH_NODE (node, function) {
         /* One that always fails stays next to the end of its path. */
         if (node->op == OP_CHECK && !is_constant(node->operands[0]))
-            raise_check(needed_by, node);
+            hoist_check(needed_by, node);
     }
+    return function;
 }
