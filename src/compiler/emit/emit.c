@@ -235,8 +235,10 @@ Source emit_source(const Function *function, const EmitOptions *options) {
 
     Text text = {.arena = arena};
     text_add(&text, printer.dialect->contraction[contracts && !printer.fuses_by_helper]);
-    text_format(&text, "%s\n%s%s{\n", printer.uses_doubles ? printer.dialect->doubles : "",
-                text_string(&printer.helpers), head);
+    text_format(&text, "%s\n", printer.uses_doubles ? printer.dialect->doubles : "");
+    /* The helpers are most of the source, and printf is slow to copy them. */
+    text_add(&text, text_string(&printer.helpers));
+    text_format(&text, "%s{\n", head);
     text_add(&text, "    if (failure->stops[launch]) return;\n");
     text_format(&text, "%s%s%s%s    {\n", local_arrays, can_fail ? "    lua_failure failed;\n" : "",
                 printer.is_watched ? "    LUA_WATCH;\n" : "", printer.has_votes ? "    LUA_VOTES;\n" : "");

@@ -81,6 +81,9 @@ const char *scalar_name(Printer *printer, DType dtype);
 const char *dtype_name(Printer *printer, DType dtype, bool vector);
 /* A vector of booleans is a mask: 32-bit integers, all ones where true. */
 const char *type_name(Printer *printer, Type type, bool vector);
+
+/* literals.c */
+
 const char *literal(Printer *printer, const Node *constant);
 
 /* helpers.c */

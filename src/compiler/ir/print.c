@@ -95,7 +95,7 @@ static void print_guard(Listing *listing, int input, const char *relation, int64
         return;
     text_add(&listing->text, "guard");
     print_input(listing, input);
-    text_format(&listing->text, " %s %" PRId64 ", or %s\n", relation, bound, reason);
+    text_format(&listing->text, " %s %" PRId64 " (%s)\n", relation, bound, reason);
 }
 
 static void print_heading(Listing *listing, const Plan *plan) {
