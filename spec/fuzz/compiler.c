@@ -30,6 +30,8 @@ typedef struct Values {
     Record records[MAX_RECORDS];
     int count;
     String dumps[MAX_CAPTURES];
+    Captured resolved[MAX_CAPTURES];
+    int64_t strides[MAX_CAPTURES][MAX_RANK];
 } Values;
 
 static void read_records(Values *values, const char *at, const char *end) {
@@ -149,8 +151,7 @@ static Captured resolve_operand(Values *values, const Capture *capture, int inde
     return array_of(dtype_of(values, byte_of(record.contents, 0)), task->rank, STRIDE_ONE);
 }
 
-static Captured resolve(void *context, const Capture *captures, int index) {
-    Values *values = context;
+static Captured value_of(Values *values, const Capture *captures, int index) {
     const Capture *capture = &captures[index];
     const Form *parent = &captures[capture->parent].form;
     switch (capture->step) {
@@ -159,6 +160,7 @@ static Captured resolve(void *context, const Capture *captures, int index) {
                           : resolve_operand(values, capture, index);
     case STEP_GLOBALS: return of_kind(CAPTURE_TABLE);
     case STEP_LENGTH: return of_integer(CAPTURE_INTEGER, 5);
+    case STEP_PICK: return of_integer(parent->kind, 1);
     case STEP_SAME: return index % 2 ? of_integer(CAPTURE_BOOLEAN, 1) : of_kind(CAPTURE_NIL);
     default: break;
     }
@@ -169,8 +171,30 @@ static Captured resolve(void *context, const Capture *captures, int index) {
     return rank > 0 ? among_many(value, rank) : value;
 }
 
+static Captured resolve(void *context, const Capture *captures, int index) {
+    Values *values = context;
+    return values->resolved[index] = value_of(values, captures, index);
+}
+
+/* Each array is row-major, in memory of its own. */
+static ArrayLayout layout(void *context, int index) {
+    Values *values = context;
+    int64_t span = 1;
+    for (int dimension = values->resolved[index].form.rank - 1; dimension >= 0; dimension--) {
+        values->strides[index][dimension] = span;
+        span *= SHAPE[dimension];
+    }
+    return (ArrayLayout){
+        .memory = &values->resolved[index], .span = span, .shape = SHAPE, .strides = values->strides[index]};
+}
+
 static String dump(void *context, int index) {
     return ((const Values *)context)->dumps[index];
+}
+
+static Captured pick(void *context, int index, int64_t place) {
+    (void)place;
+    return ((const Values *)context)->resolved[index];
 }
 
 static void see_listing(void *context, const char *pass, const char *listing) {
@@ -230,8 +254,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Arena scratch = {0};
     Compiled compiled = {0};
     Error error;
-    if (compile_kernel(&scratch, &(Host){&values, values.is_luajit, resolve, dump}, &values.request,
-                       &compiled, &error))
+    const Host host = {.context = &values,
+                       .is_luajit = values.is_luajit,
+                       .resolve = resolve,
+                       .dump = dump,
+                       .layout = layout,
+                       .pick = pick};
+    if (compile_kernel(&scratch, &host, &values.request, &compiled, &error))
         require_plain(compiled.source.text);
     else if (!memmem(data, size, INTERNAL_ERROR, strlen(INTERNAL_ERROR)))
         require(!strstr(error.message, INTERNAL_ERROR), error.message);
