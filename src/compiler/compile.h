@@ -1,8 +1,8 @@
 /* This is the compiler's one entry. It takes a Lua function to a kernel's source, and to all that a launch
  * needs to know. bytecode/ decodes the function, front/ translates it to the IR of ir/, opt/ improves that
  * with the help of analysis/, race/ checks it, schedule/ spreads it over a launch, and emit/ prints it.
- * compile.c has the sequence. Any of them fails by the arena's jump, which lands here and becomes a status.
- */
+ * compile.c has the sequence. Any of them fails by the arena's jump, which lands here and becomes a
+ * status. */
 #ifndef LUA_GPU_COMPILER_COMPILE_H
 #define LUA_GPU_COMPILER_COMPILE_H
 

@@ -73,8 +73,8 @@ static void visit_region(ThreadAnalysis *analysis, const Node *owner, Split spli
             const Split inside =
                 split.until || !varies(analysis, node->operands[0]) ? split : (Split){node, node};
             visit_region(analysis, node, inside);
-            /* If all threads take the arm or none does, those that go on know nothing of what happens in it.
-             */
+            /* If all threads take the arm or none does, those that go on know nothing of what happens in
+             * it. */
             split = inside.until ? farther(split, *leaving) : split;
             break;
         }

@@ -1,5 +1,4 @@
-/* Where the threads of a block may have diverged. A thread that fails does not count: see votes.c.
- */
+/* Where the threads of a block may have diverged. A thread that fails does not count: see votes.c. */
 #ifndef LUA_GPU_COMPILER_ANALYSIS_DIVERGENCE_H
 #define LUA_GPU_COMPILER_ANALYSIS_DIVERGENCE_H
 

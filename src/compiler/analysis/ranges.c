@@ -237,8 +237,8 @@ static Range induction_range(RangeAnalysis *analysis, const Node *phi) {
     return (Range){true, first.negative_zero, first.min + drift.min, first.max + drift.max};
 }
 
-/* A loop's ranges are kept when an outer loop comes round again, so the work does not multiply with nesting.
- */
+/* A loop's ranges are kept when an outer loop comes round again, so the work does not multiply with
+ * nesting. */
 static void walk_loop(RangeAnalysis *analysis, const Node *loop) {
     const NodeList *phis = &loop->region->phis;
     for (int i = 0; i < phis->count; i++) {

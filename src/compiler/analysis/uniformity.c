@@ -82,8 +82,7 @@ static bool visit_carrier(LaneAnalysis *analysis, const Node *carrier, const Nod
 
 /* Gives the node to visit next. Only two findings bear on nodes that came before: that a block reconverges,
  * and a loop's phis. The walk then goes back to that region alone, so a row of loops is not walked once for
- * each.
- */
+ * each. */
 static const Node *visit(LaneAnalysis *analysis, const Node *node) {
     if (node->op == OP_LOOP) {
         visit_carrier(analysis, node, node);

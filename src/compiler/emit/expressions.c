@@ -155,8 +155,8 @@ static const char *splat(Printer *printer, const Node *node) {
     return arena_format(printer->arena, "(%s)(%s)", type, argument_of(printer, node->operands[0]));
 }
 
-/* A call of the helper for a vector access: `verb`, then "_run" for neighbours, "_masked" unless all are on.
- */
+/* A call of the helper for a vector access: `verb`, then "_run" for neighbours, "_masked" unless all are
+ * on. */
 static const char *vector_access(Printer *printer, const Node *node, const char *verb, const char *value) {
     const Node *guard = node->operands[0];
     const Node *offset = node->operands[node->count - 1];

@@ -8,8 +8,8 @@
  * whole block, and its threads' values between barriers, on a stack that may have only 2 MiB. */
 enum { MAX_THREAD_BYTES = 16 << 10, MAX_BLOCK_BYTES = 1 << 20, SHARED_ALIGNMENT = 16 };
 
-/* An atomic on such an element works on the whole word around it, so the array has whole words, all cleared.
- */
+/* An atomic on such an element works on the whole word around it, so the array has whole words, all
+ * cleared. */
 static bool is_narrow(const ArraySlot *slot) {
     return slot->space == SPACE_SHARED && dtype_table[slot->dtype].size < 4;
 }

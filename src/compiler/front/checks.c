@@ -37,8 +37,8 @@ static void add_check(Translator *translator, Node *condition, const char *const
     ir_make(translator->ir, (Node){OP_CHECK, .count = 2 + count, .operands = operands, .message = message});
 }
 
-/* Whether a check is still to be made. One that always fails stays even when unchecked: no code follows it.
- */
+/* Whether a check is still to be made. One that always fails stays even when unchecked: no code follows
+ * it. */
 static bool needs_check(Translator *translator, Node *condition) {
     condition = ir_known(translator->ir, condition);
     if (is_constant(condition))

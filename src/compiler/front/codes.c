@@ -86,8 +86,8 @@ static void execute_call(Translator *translator, Frame *frame, const Code *code)
 }
 
 /* The only table that a kernel may construct is the first argument of gpu.shared or gpu.private. Being an
- * argument, it has one register and no other name, so it can be filled in by replacing that register's value.
- */
+ * argument, it has one register and no other name, so it can be filled in by replacing that register's
+ * value. */
 static bool spells_shape(const Frame *frame) {
     const Code *codes = frame->prototype->codes.items;
     const int table = codes[frame->code].target;

@@ -14,8 +14,8 @@ typedef struct CallSite {
     struct Frame *frame; /* while it is being translated */
 } CallSite;
 
-/* A closure is only ever called while the frame that made it is waiting, so it reads that frame's registers.
- */
+/* A closure is only ever called while the frame that made it is waiting, so it reads that frame's
+ * registers. */
 typedef struct Closure {
     const CallSite *maker;
     const Graph *graph;

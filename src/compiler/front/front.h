@@ -43,8 +43,8 @@ typedef struct Task {
     int64_t extents[MAX_RANK];
     bool has_results;
     bool needs_values; /* refuse a function that returns none, rather than fail at run time */
-    /* Results that the caller has described. With `one_for_all`, the first dtype serves any number of them.
-     */
+    /* Results that the caller has described. With `one_for_all`, the first dtype serves any number of
+     * them. */
     int result_count;
     bool one_for_all;
     DType dtypes[MAX_RESULTS];

@@ -76,8 +76,8 @@ static BlockList put_in_order(Arena *arena, BlockList all) {
     return ordered;
 }
 
-/* Sends all the edges that go back to a block through one new block. Lanes then finish an iteration together.
- */
+/* Sends all the edges that go back to a block through one new block. Lanes then finish an iteration
+ * together. */
 static void add_latches(Arena *arena, BlockList *blocks) {
     for (int i = 0, count = blocks->count; i < count; i++) {
         Block *header = blocks->items[i];

@@ -138,8 +138,8 @@ int capture_step(Translator *translator, Capture capture);
 /* As capture_step, refusing a step that cannot be taken. */
 int capture_regular(Translator *translator, Capture capture);
 Node *capture_input(Translator *translator, InputKind kind, int capture, int dimension);
-/* `row` supplies the indices if the capture stands for many values, which are only read where `guard` holds.
- */
+/* `row` supplies the indices if the capture stands for many values, which are only read where `guard`
+ * holds. */
 const Value *capture_value(Translator *translator, int capture, const Value *row, Node *guard);
 int capture_array_slot(Translator *translator, int capture);
 /* The slot of the STEP_INTEGERS of a mixed table. */
@@ -158,8 +158,8 @@ void capture_general_indices(Translator *translator, const Value *table, Node **
 
 const Value *index_value(Translator *translator, const Value *object, const Value *key);
 void assign_element(Translator *translator, const Value *object, const Value *key, const Value *value);
-/* Checks that `object[key]` is an element of an array, and gives its indices. NULL where that always fails.
- */
+/* Checks that `object[key]` is an element of an array, and gives its indices. NULL where that always
+ * fails. */
 Node *const *locate_element(Translator *translator, const Value *object, const Value *key);
 const Value *length_of(Translator *translator, const Value *object);
 /* value_of_element, which fails where the guard holds and LuaJIT's doubles cannot hold an int64. */

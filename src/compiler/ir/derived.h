@@ -1,6 +1,5 @@
 /* Values that are the same for a whole launch. The host works them out, in doubles, and passes them as
- * inputs.
- */
+ * inputs. */
 #ifndef LUA_GPU_COMPILER_IR_DERIVED_H
 #define LUA_GPU_COMPILER_IR_DERIVED_H
 

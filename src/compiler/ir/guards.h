@@ -2,10 +2,10 @@
  * each input. An input's value in the call being translated is its *sample*. Passes obey these laws.
  *
  * 1. Code may rely on an input's range, and never on its sample. A pass that reads a sample must specialize
- * on it, or the kernel will be wrong on a later call. So samples are private to guards.c, whose functions
- * answer a question and record the guard in one step.
+ *    on it, or the kernel will be wrong on a later call. So samples are private to guards.c, whose functions
+ *    answer a question and record the guard in one step.
  * 2. The exception is a choice between codes that are all right for any value, where a stale answer only
- * costs time. That may use peek_sample.
+ *    costs time. That may use peek_sample.
  * 3. A range only narrows, through `specialize`, and the call being translated must stay inside it.
  * 4. A launch that fails a guard pays for another build, so take the widest range that serves.
  *

@@ -11,8 +11,8 @@
 #include "compiler/ir/ir.h"
 
 #define RUN_PASS(pass, ...) after_pass(#pass, pass(__VA_ARGS__))
-/* Runs a step that touches no node, and only decides something about the function's guards, arrays or plan.
- */
+/* Runs a step that touches no node, and only decides something about the function's guards, arrays or
+ * plan. */
 #define RUN_CHOICE(choose, ...) list_pass(#choose, choose(__VA_ARGS__))
 
 /* Fails the arena if the function breaks a rule of ops.def, and else lists it. */

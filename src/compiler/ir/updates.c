@@ -308,8 +308,8 @@ static Update replacement(const Dependents *dependents, const Node *condition, b
     if (!are_same_values(without_conversions(condition->operands[place]), without_conversions(value), NULL) ||
         (kept && !are_same_values(without_conversions(kept), without_conversions(compared), NULL)))
         return (Update){UPDATE_OTHER};
-    /* The number that wins the comparison must be the one that is taken, which a cast on one side can undo.
-     */
+    /* The number that wins the comparison must be the one that is taken, which a cast on one side can
+     * undo. */
     const unsigned of_rival = losses_before(condition->operands[place]), of_value = losses_before(value);
     const Node *cast = first_loss(value, ~of_rival & ~ROUNDS);
     if (of_rival & ~of_value & ~ROUNDS || (cast && !dependents->sees_casts))

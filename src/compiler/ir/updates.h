@@ -1,7 +1,6 @@
 /* Recognises a value that is an older one combined with something that does not depend on it, as `s + v * v`
  * is of `s`. Such updates can be regrouped, which is what lets a fold run in parallel and a store be an
- * atomic.
- */
+ * atomic. */
 #ifndef LUA_GPU_COMPILER_IR_UPDATES_H
 #define LUA_GPU_COMPILER_IR_UPDATES_H
 
@@ -72,8 +71,8 @@ typedef struct Update {
     int steps;           /* the most operations that it passes through */
     const Node *wrapped; /* where it passes to 32 bits with no check, or NULL */
     /* The value that replaces the old, if it has been cast to an integer since it was compared, and the first
-     * such cast; else NULL. The update is only of its kind while the casts are given numbers in their range.
-     */
+     * such cast; else NULL. The update is only of its kind while the casts are given numbers in their
+     * range. */
     const Node *taken, *cast;
     bool blurs; /* a rounding to float32 lets a number win that is not the better, in a finer type */
 } Update;

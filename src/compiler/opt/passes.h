@@ -65,8 +65,7 @@ FloatUse find_float_use(const Function *function);
 Function *lower_addresses(Function *function);
 
 /* In a cooperative kernel, lets threads that have diverged reconverge as early as they can, if a barrier
- * needs that.
- */
+ * needs that. */
 Function *reconverge_threads(Function *function);
 
 /* Moves checks ahead of the loads that they do not depend on. */

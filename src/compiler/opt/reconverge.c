@@ -1,20 +1,20 @@
 /* Lua's jumps lead straight to where a path goes on, so one join may serve several statements. Threads then
- * seem to part for longer than the source has them, and a barrier would be refused. Two rewrites undo that.
- */
+ * seem to part for longer than the source has them, and a barrier would be refused. Two rewrites undo
+ * that. */
 #include "compiler/analysis/divergence.h"
 #include "compiler/ir/clone.h"
 #include "compiler/opt/passes.h"
 
 /* Threads that part only in order to fail */
 
-/* The block or loop that a jump from the rest of `start`'s region leads out to, or NULL for any other node.
- */
+/* The block or loop that a jump from the rest of `start`'s region leads out to, or NULL for any other
+ * node. */
 static const Node *way_out(const Node *node, const Node *start) {
     return node->op == OP_JUMP && node_is_within(start->parent, node->target) ? node->target : NULL;
 }
 
-/* `must_fail` says of each node whether every path from there to the end of its region fails before it waits.
- */
+/* `must_fail` says of each node whether every path from there to the end of its region fails before it
+ * waits. */
 static bool is_doomed(const bool *must_fail, const Node *target) {
     return target->op == OP_BLOCK && target->parent && must_fail[target->next->id];
 }

@@ -57,8 +57,7 @@ static int count_iterations(Unroller *unroller, const Node *loop) {
 }
 
 /* Past the budget where it cannot be unrolled. Loads of different iterations would pass for equal across a
- * store.
- */
+ * store. */
 static int unrolled_size(Unroller *unroller, const Node *node) {
     if (node_class(node) != CLASS_REGION)
         return changes_state(node) || node->op == OP_CLEAR ? BUDGET + 1 : 1;

@@ -1,5 +1,5 @@
-/* Finds, for each two accesses that would disturb each other, whether two elements can make them of one cell.
- */
+/* Finds, for each two accesses that would disturb each other, whether two elements can make them of one
+ * cell. */
 #include "compiler/race/forms.h"
 
 #include <string.h>

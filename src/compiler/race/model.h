@@ -12,12 +12,12 @@ typedef enum Use { USE_READ, USE_WRITE, USE_ADD, USE_MIN, USE_MAX, USE_ATOMIC } 
 /* A node that an index or a condition is computed from. As an OP_PHI it is one that cannot be followed; if
  * that has operands, it is a loop's variable, and they are its first value and its step. */
 typedef struct ModelNode {
-    FlatNode flat;     /* of an OP_PARAMETER, `integer` is a place among the model's parameters */
-    bool is_whole;     /* it holds an integer, whatever its type */
-    bool is_counted;   /* a loop's variable that takes every value that its bounds allow */
-    bool is_common;    /* all elements have the same */
-    int uniform_depth; /* the loops around it, if a block's threads have the same in each iteration; else -1
-                        */
+    FlatNode flat;   /* of an OP_PARAMETER, `integer` is a place among the model's parameters */
+    bool is_whole;   /* it holds an integer, whatever its type */
+    bool is_counted; /* a loop's variable that takes every value that its bounds allow */
+    bool is_common;  /* all elements have the same */
+    /* The number of loops around it, if a block's threads have the same in each iteration; else -1. */
+    int uniform_depth;
 } ModelNode;
 
 /* A condition on the way to an access. */

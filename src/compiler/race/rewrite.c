@@ -54,8 +54,8 @@ static Node *repeat_node(Cloner *cloner, const Node *node) {
     return node->op == OP_CHECK || node->op == OP_ASSUME ? NULL : clone_plain(cloner, node);
 }
 
-/* What the block takes from outside is replayed ahead of it, where all its branches and later nodes see it.
- */
+/* What the block takes from outside is replayed ahead of it, where all its branches and later nodes see
+ * it. */
 static Node *replay_phi(Repeat repeat, const Node *phi) {
     Builder *builder = repeat.outside->builder;
     const Position position = builder->position;
@@ -126,8 +126,8 @@ static Node *offset_in_buffer(Cloner *cloner, const Node *store) {
     return offset;
 }
 
-/* The stores are to one buffer. If they see it under two dtypes and could meet, the kernel has been refused.
- */
+/* The stores are to one buffer. If they see it under two dtypes and could meet, the kernel has been
+ * refused. */
 static Node *is_same_cell(Cloner *cloner, const Node *a, const Node *b) {
     Builder *builder = cloner->builder;
     const ArraySlot *arrays = builder->function->module->arrays.items;

@@ -371,8 +371,8 @@ Function *find_interior(Builder *builder, const Function *body, const Coordinate
     FOR_EACH_NODE (node, body) {
         consider_test(&splitter, node->op == OP_CHECK ? node->operands[0] : node, node->op == OP_CHECK);
         consider_border(&splitter, node);
-        /* Where range analysis removed the test, a clamp or a wrap-around may still hide a run of neighbours.
-         */
+        /* Where range analysis removed the test, a clamp or a wrap-around may still hide a run of
+         * neighbours. */
         if ((node->op == OP_LOAD || node->op == OP_STORE) &&
             body->module->arrays.items[node->array].stride == STRIDE_ONE) {
             const Node *offset = node->operands[node->count - 1];

@@ -38,8 +38,8 @@ static DType dtype_of_totals(const Translator *translator, ValueType type) {
                                         : float_dtype_of(translator, type);
 }
 
-/* Whether an integer is sure to be the total as it was, or else 0, which a float has in an integer's place.
- */
+/* Whether an integer is sure to be the total as it was, or else 0, which a float has in an integer's
+ * place. */
 static bool is_idle(const Node *node, const Node *total, UpdateKind kind, int depth) {
     node = without_conversions(node);
     if (node == total || is_constant(node)) {

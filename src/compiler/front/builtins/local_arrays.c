@@ -1,5 +1,5 @@
-/* gpu.private and gpu.shared. Each place that calls them has one array, which every call there zeroes anew.
- */
+/* gpu.private and gpu.shared. Each place that calls them has one array, which every call there zeroes
+ * anew. */
 #include "base/number.h"
 #include "compiler/front/builtins/builtins.h"
 #include "compiler/front/frame.h"

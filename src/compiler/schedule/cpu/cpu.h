@@ -15,8 +15,8 @@ Function *schedule_blocks_for_cpu(const Unscheduled *kernel);
 Function *choose_lanes(Function *function, int float_lanes);
 /* Adds the code for `lanes` neighbours in a row. If a check fails before anything has been stored, it jumps
  * to `retry` with the first lane's column, and leaves the report to scalar code. Only the cache lines inside
- * `streamed`, a span of positions in the launch, are stored past the cache; it is unused if no array streams.
- */
+ * `streamed`, a span of positions in the launch, are stored past the cache; it is unused if no array
+ * streams. */
 void add_vector_code(Builder *builder, const Function *body, const Coordinates *place, RowSpan streamed,
                      Node *retry);
 /* Adds the code for the `count` threads of a block that differ only along the first axis. */

@@ -359,8 +359,8 @@ static void add_lookup(Lanes *lanes, const Lookup *lookup) {
 
 static void add_contents(Lanes *lanes, const Node *owner);
 
-/* What goes to the phis of a region where lanes do not reconverge; then the mask, if lanes may have left it.
- */
+/* What goes to the phis of a region where lanes do not reconverge; then the mask, if lanes may have left
+ * it. */
 static NodeList carried_values(Lanes *lanes, const Node *carrier, const Node *owner) {
     NodeList values = {0};
     for (int i = 0; i < carrier->count; i++)

@@ -28,10 +28,9 @@ Function *schedule_blocks_for_gpu(const Unscheduled *kernel);
 
 /* For an element in each thread. Those past the end return. */
 Coordinates place_of_thread(Builder *builder);
-/* Adds a copy of the body without the checks in its loops, for elements that are sure to pass them.
- * A loop with no check in it has one exit, so the device's compiler can unroll it and overlap its loads.
- * All threads of a launch take the same way, which lets a warp keep the loop's addresses in shared registers.
- */
+/* Adds a copy of the body without the checks in its loops, for elements that are sure to pass them. A loop
+ * with no check in it has one exit, so the device's compiler can unroll it and overlap its loads. All threads
+ * of a launch take the same way, which lets a warp keep the loop's addresses in shared registers. */
 void add_unchecked_loops(Builder *builder, const Function *body, const Coordinates *place);
 Function *spread_over_threads(const Function *body);
 
@@ -47,8 +46,8 @@ Function *speculate_interior(const Function *body);
 
 /* coarsening.c */
 
-/* Sets the plan's `bundle`, or else clears its `channels`. With `is_forced`, rows of any width are coarsened.
- */
+/* Sets the plan's `bundle`, or else clears its `channels`. With `is_forced`, rows of any width are
+ * coarsened. */
 Function *choose_coarsening(Function *body, bool in_place, bool is_forced);
 
 /* Both arrays are indexed by node id. */
