@@ -8,8 +8,8 @@
  * whole block, and its threads' values between barriers, on a stack that may have only 2 MiB. */
 enum { MAX_THREAD_BYTES = 16 << 10, MAX_BLOCK_BYTES = 1 << 20, SHARED_ALIGNMENT = 16 };
 
-/* An atomic on such an element works on the whole word around it, so the array has whole words, all cleared.
- */
+/* An atomic on such an element works on the whole word around it, so the array has whole words, all
+ * cleared. */
 static bool is_narrow(const ArraySlot *slot) {
     return slot->space == SPACE_SHARED && dtype_table[slot->dtype].size < 4;
 }
@@ -85,7 +85,7 @@ const char *declare_local_arrays(Printer *printer, const EmitOptions *options) {
     return text_string(&text);
 }
 
-/* Every thread makes the same number of passes, so the device's compiler can unroll them. */
+/* Every thread makes the same number of iterations, so the device's compiler can unroll them. */
 const char *clear_statement(Printer *printer, const Node *clear) {
     const int64_t count = declared_count(&printer->module->arrays.items[clear->array]);
     const Node *step = clear->operands[1];

@@ -50,6 +50,7 @@ typedef struct PrintedFunction {
 typedef struct Printer {
     Arena *arena;
     const Module *module;
+    const Plan *plan;
     const Dialect *dialect;
     Source source;
     Text helpers, body;
@@ -80,6 +81,9 @@ const char *scalar_name(Printer *printer, DType dtype);
 const char *dtype_name(Printer *printer, DType dtype, bool vector);
 /* A vector of booleans is a mask: 32-bit integers, all ones where true. */
 const char *type_name(Printer *printer, Type type, bool vector);
+
+/* literals.c */
+
 const char *literal(Printer *printer, const Node *constant);
 
 /* helpers.c */
@@ -101,7 +105,6 @@ const char *clear_statement(Printer *printer, const Node *clear);
 
 const char *load_pack_statement(Printer *printer, const Node *load);
 const char *store_pack_statement(Printer *printer, const Node *store);
-const char *part_of_pack(Printer *printer, const Node *part);
 
 /* expressions.c */
 

@@ -1,5 +1,6 @@
 /* The two ways in which a function can be wrong: refused now, or failing for some element at run time. */
 #include "compiler/front/frame.h"
+#include "compiler/front/numbers/numbers.h"
 
 static const char *where(Translator *translator) {
     Position position = translator->ir->position;
@@ -36,8 +37,8 @@ static void add_check(Translator *translator, Node *condition, const char *const
     ir_make(translator->ir, (Node){OP_CHECK, .count = 2 + count, .operands = operands, .message = message});
 }
 
-/* Whether a check is still to be made. One that always fails stays even when unchecked: no code follows it.
- */
+/* Whether a check is still to be made. One that always fails stays even when unchecked: no code follows
+ * it. */
 static bool needs_check(Translator *translator, Node *condition) {
     condition = ir_known(translator->ir, condition);
     if (is_constant(condition))

@@ -5,7 +5,7 @@
 #include "compiler/front/translator.h"
 
 /* What a call site remembers when a loop around it is translated again. The types at its loop headers only
- * ever widen, so nested loops settle in few passes. */
+ * ever widen, so nested loops settle in few attempts. */
 typedef struct CallSite {
     const Graph *graph;
     struct CallSite **callees; /* by code */
@@ -14,8 +14,8 @@ typedef struct CallSite {
     struct Frame *frame; /* while it is being translated */
 } CallSite;
 
-/* A closure is only ever called while the frame that made it is waiting, so it reads that frame's registers.
- */
+/* A closure is only ever called while the frame that made it is waiting, so it reads that frame's
+ * registers. */
 typedef struct Closure {
     const CallSite *maker;
     const Graph *graph;
