@@ -11,12 +11,12 @@ enum {
 };
 
 /* As in kernels/library/convolve.cl. */
-typedef struct Axis {
+typedef struct ConvolveAxis {
     int64_t size, tile, tiles, taps, piece, weight_stride;
-} Axis;
+} ConvolveAxis;
 
 typedef struct Convolution {
-    Axis rows, columns;
+    ConvolveAxis rows, columns;
     int64_t channels, border, source_offset, source_pitch, weight_offset;
 } Convolution;
 
@@ -32,9 +32,9 @@ bool convolve_reads_directly(const Array *source, const Array *weights) {
     return array_is_contiguous(&row);
 }
 
-static Axis flip_axis(Convolution *job, const Array *weights, int dimension) {
+static ConvolveAxis flip_axis(Convolution *job, const Array *weights, int dimension) {
     job->weight_offset += (weights->shape[dimension] - 1) * weights->strides[dimension];
-    return (Axis){.taps = weights->shape[dimension], .weight_stride = -weights->strides[dimension]};
+    return (ConvolveAxis){.taps = weights->shape[dimension], .weight_stride = -weights->strides[dimension]};
 }
 
 static Convolution describe(const Array *source, const Array *weights, Border border) {
@@ -61,7 +61,7 @@ static int64_t smaller(int64_t a, int64_t b) {
 
 /* A halo of at most the tile's width leaves the stage room for more rows than the tile has. */
 static void plan_tiles(Convolution *job, int64_t tile) {
-    Axis *rows = &job->rows, *columns = &job->columns;
+    ConvolveAxis *rows = &job->rows, *columns = &job->columns;
     for (rows->tile = 1; rows->tile < smaller(rows->size, TILE_ROWS);)
         rows->tile *= 2;
     columns->tile = tile / rows->tile;

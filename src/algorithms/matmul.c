@@ -16,14 +16,14 @@ enum {
 };
 
 /* As in kernels/library/matmul_tile.cl. */
-typedef struct Factor {
+typedef struct MatmulFactor {
     int64_t offset, lines, line_stride, depth_stride, tile, tiles;
-} Factor;
+} MatmulFactor;
 
-typedef struct Product {
-    Factor a, b;
+typedef struct MatmulNumbers {
+    MatmulFactor a, b;
     int64_t depth, part_depth;
-} Product;
+} MatmulNumbers;
 
 static int64_t count_tiles(const MatmulPlan *plan, int64_t rows, int64_t columns) {
     return divide_up(rows, plan->tile_rows) * divide_up(columns, plan->tile_columns);
@@ -93,19 +93,19 @@ MatmulPlan matmul_plan(const Array *a, const Array *b, bool prefers_cpu) {
     return plan;
 }
 
-static Factor factor_of(const Array *matrix, int line_dimension, int64_t tile) {
+static MatmulFactor factor_of(const Array *matrix, int line_dimension, int64_t tile) {
     const int64_t lines = matrix->shape[line_dimension];
-    return (Factor){matrix->offset,
-                    lines,
-                    matrix->strides[line_dimension],
-                    matrix->strides[1 - line_dimension],
-                    tile,
-                    divide_up(lines, tile)};
+    return (MatmulFactor){matrix->offset,
+                          lines,
+                          matrix->strides[line_dimension],
+                          matrix->strides[1 - line_dimension],
+                          tile,
+                          divide_up(lines, tile)};
 }
 
 bool matmul_launch(const MatmulPlan *plan, Array *result, const Array *a, const Array *b, Error *error) {
-    const Product product = {factor_of(a, 0, plan->tile_rows), factor_of(b, 1, plan->tile_columns),
-                             a->shape[1], plan->part_depth};
+    const MatmulNumbers product = {factor_of(a, 0, plan->tile_rows), factor_of(b, 1, plan->tile_columns),
+                                   a->shape[1], plan->part_depth};
     const bool is_for_cpu = plan->side == 0;
     TemplateLaunch launch = {.file = !is_for_cpu               ? "library/matmul_gpu.cl"
                                      : plan->tile_columns == 1 ? "library/matmul_vector.cl"

@@ -7,8 +7,7 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/text.h"
-
-#include <stdio.h>
+#include "os/file.h"
 
 /* A format lists those that it takes, as bits. bind/api/file_options.c has their names. */
 enum {
@@ -148,11 +147,6 @@ static inline int ascii_lower(int letter) {
 
 /* Whether the layout is within the format's limit. After it, no product of the sizes overflows. */
 bool reader_check_layout(const Reader *reader, Error *error);
-/* Exactly `bytes`; a file that ends sooner is a failure. */
-bool file_read(FILE *file, void *to, size_t bytes, Error *error);
-bool file_write(FILE *file, const void *from, size_t bytes, Error *error);
-/* Fails with the system's words for errno. */
-bool file_fail(Error *error);
 
 static inline bool file_fail_for_memory(Error *error) {
     return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory");

@@ -1,6 +1,4 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for clock_gettime */
-#endif
+#include "os/system.h"
 
 #include "os/clock.h"
 

@@ -1,6 +1,4 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for on_exit and the program's name */
-#endif
+#include "os/system.h"
 
 #include "os/exit_status.h"
 

@@ -1,6 +1,4 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for POSIX 2008 */
-#endif
+#include "os/system.h"
 
 #include "os/file.h"
 
@@ -10,20 +8,66 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PATH_SIZE = 4096, MAX_LINKS = 40, MAX_NAMES_TRIED = 100, PERMISSIONS = 0777, NEW_FILE_MODE = 0666 };
+enum { MAX_LINKS = 40, MAX_NAMES_TRIED = 100, PERMISSIONS = 0777, NEW_FILE_MODE = 0666 };
 
-typedef struct Target {
+typedef struct Destination {
     char path[PATH_SIZE]; /* not a link */
     bool exists;
     struct stat status;
-} Target;
+} Destination;
 
 static bool fail_with(int cause, Error *error) {
     return error_set(error, "%s", strerror(cause));
+}
+
+bool file_fail(Error *error) {
+    return fail_with(errno, error);
+}
+
+static bool check_regular(const struct stat *status, Error *error) {
+    return S_ISREG(status->st_mode) ||
+           error_set(error, S_ISDIR(status->st_mode) ? "it is a folder" : "it is not a regular file");
+}
+
+bool file_exists(const char *path) {
+    return access(path, F_OK) == 0;
+}
+
+FILE *file_open_regular(const char *path, int64_t *size, Error *error) {
+    /* Opening a pipe would otherwise wait for a writer. */
+    const int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status) != 0) {
+        (void)file_fail(error);
+    } else if (check_regular(&status, error)) {
+        *size = status.st_size;
+        FILE *file = fdopen(descriptor, "rb");
+        if (file)
+            return file;
+        (void)file_fail(error);
+    }
+    if (descriptor >= 0)
+        (void)close(descriptor);
+    return NULL;
+}
+
+FILE *file_open_memory(char **text, size_t *size) {
+    return open_memstream(text, size);
+}
+
+bool file_read(FILE *file, void *to, size_t bytes, Error *error) {
+    if (fread(to, 1, bytes, file) == bytes)
+        return true;
+    return ferror(file) ? file_fail(error) : error_set(error, "the file is cut short");
+}
+
+bool file_write(FILE *file, const void *from, size_t bytes, Error *error) {
+    return fwrite(from, 1, bytes, file) == bytes || file_fail(error);
 }
 
 /* Puts `name` in place of the path's last part, or of all of it if `name` is absolute. */
@@ -36,21 +80,21 @@ static bool rename_last_part(char path[PATH_SIZE], const char *name, Error *erro
     return true;
 }
 
-/* Not realpath, which fails for a link to a file that is yet to be made. */
-static bool follow_links(const char *path, Target *target, Error *error) {
+/* This does not use realpath, which fails for a link to a file that is yet to be made. */
+static bool follow_links(const char *path, Destination *target, Error *error) {
     target->path[0] = '\0';
     if (!rename_last_part(target->path, path, error))
         return false;
     for (int links = 0; links <= MAX_LINKS; links++) {
         target->exists = lstat(target->path, &target->status) == 0;
         if (!target->exists)
-            return errno == ENOENT || fail_with(errno, error);
+            return errno == ENOENT || file_fail(error);
         if (!S_ISLNK(target->status.st_mode))
             return true;
         char next[PATH_SIZE + 1];
         ssize_t length = readlink(target->path, next, PATH_SIZE);
         if (length < 0)
-            return fail_with(errno, error);
+            return file_fail(error);
         next[length] = '\0';
         if (!rename_last_part(target->path, next, error))
             return false;
@@ -59,17 +103,16 @@ static bool follow_links(const char *path, Target *target, Error *error) {
 }
 
 /* A rename needs only the folder's permission, so it would replace what the user has made read-only. */
-static bool check_replaceable(const Target *target, Error *error) {
+static bool check_replaceable(const Destination *target, Error *error) {
     if (!target->exists)
         return true;
-    if (!S_ISREG(target->status.st_mode))
-        return error_set(error,
-                         S_ISDIR(target->status.st_mode) ? "it is a folder" : "it is not a regular file");
-    return faccessat(AT_FDCWD, target->path, W_OK, AT_EACCESS) == 0 || fail_with(errno, error);
+    if (!check_regular(&target->status, error))
+        return false;
+    return faccessat(AT_FDCWD, target->path, W_OK, AT_EACCESS) == 0 || file_fail(error);
 }
 
-/* Not mkstemp, whose mode ignores the umask and the folder's default access list. */
-static bool create_beside(const Target *target, char path[PATH_SIZE], int *descriptor, Error *error) {
+/* This does not use mkstemp, whose mode ignores the umask and the folder's default access list. */
+static bool create_beside(const Destination *target, char path[PATH_SIZE], int *descriptor, Error *error) {
     for (int tries = 0; tries < MAX_NAMES_TRIED; tries++) {
         char name[64];
         (void)snprintf(name, sizeof name, ".lua-gpu-%ld-%" PRIx64 ".tmp", (long)getpid(),
@@ -84,10 +127,11 @@ static bool create_beside(const Target *target, char path[PATH_SIZE], int *descr
         if (errno != EEXIST)
             break;
     }
-    return fail_with(errno, error);
+    return file_fail(error);
 }
 
-/* As far as the user and the file system allow. What the old group might do is not granted to another. */
+/* They are kept as far as the user and the file system allow. What the old group might do is not granted to
+ * another. */
 static void keep_permissions(int descriptor, const struct stat *old) {
     bool has_group =
         fchown(descriptor, old->st_uid, old->st_gid) == 0 || fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
@@ -97,10 +141,10 @@ static void keep_permissions(int descriptor, const struct stat *old) {
 
 static bool flush_to_disk(FILE *file, Error *error) {
     if (fflush(file) != 0)
-        return fail_with(errno, error);
+        return file_fail(error);
     if (ferror(file))
         return error_set(error, "a part of the file could not be written");
-    return fsync(fileno(file)) == 0 || errno == EINVAL || fail_with(errno, error);
+    return fsync(fileno(file)) == 0 || errno == EINVAL || file_fail(error);
 }
 
 static sigset_t limit_signal(void) {
@@ -110,28 +154,45 @@ static sigset_t limit_signal(void) {
     return set;
 }
 
-bool file_limit_hold(void) {
+/* A write past the process's limit on the size of files raises a signal that ends the process. While this
+ * thread blocks the signal, the write only fails. */
+static bool hold_limit_signal(void) {
     const sigset_t set = limit_signal();
     sigset_t before;
     return pthread_sigmask(SIG_BLOCK, &set, &before) != 0 || sigismember(&before, SIGXFSZ) == 1;
 }
 
 /* The signal goes to the thread that wrote, so no other can take it between these two calls. */
-void file_limit_release(bool was_blocked) {
+static void release_limit_signal(bool was_blocked) {
     if (was_blocked)
         return;
-    const int cause = errno;
     const sigset_t set = limit_signal();
     sigset_t pending;
     int taken = 0;
     if (sigpending(&pending) == 0 && sigismember(&pending, SIGXFSZ) == 1)
         (void)sigwait(&set, &taken);
     (void)pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-    errno = cause;
+}
+
+/* Writes and closes the temporary file, which then either takes the place of `path` or is removed. */
+static bool fill_and_rename(int descriptor, const char *temporary, const char *path,
+                            FileWriter write_contents, const void *context, bool waits_for_disk,
+                            Error *error) {
+    const bool was_blocked = hold_limit_signal();
+    FILE *file = fdopen(descriptor, "wb");
+    bool ok = file ? write_contents(file, context, error) && (!waits_for_disk || flush_to_disk(file, error))
+                   : file_fail(error);
+    if ((file ? fclose(file) : close(descriptor)) != 0 && ok)
+        ok = file_fail(error);
+    release_limit_signal(was_blocked);
+    ok = ok && (rename(temporary, path) == 0 || file_fail(error));
+    if (!ok)
+        (void)unlink(temporary);
+    return ok;
 }
 
 bool file_replace(const char *path, FileWriter write_contents, const void *context, Error *error) {
-    Target target = {0};
+    Destination target = {0};
     char temporary[PATH_SIZE];
     int descriptor = -1;
     if (!follow_links(path, &target, error) || !check_replaceable(&target, error) ||
@@ -139,16 +200,39 @@ bool file_replace(const char *path, FileWriter write_contents, const void *conte
         return false;
     if (target.exists)
         keep_permissions(descriptor, &target.status);
+    return fill_and_rename(descriptor, temporary, target.path, write_contents, context, true, error);
+}
 
-    const bool was_blocked = file_limit_hold();
-    FILE *file = fdopen(descriptor, "wb");
-    bool ok =
-        file ? write_contents(file, context, error) && flush_to_disk(file, error) : fail_with(errno, error);
-    if ((file ? fclose(file) : close(descriptor)) != 0 && ok)
-        ok = fail_with(errno, error);
-    file_limit_release(was_blocked);
-    ok = ok && (rename(temporary, target.path) == 0 || fail_with(errno, error));
-    if (!ok)
-        (void)unlink(temporary);
-    return ok;
+bool file_replace_private(const char *path, FileWriter write_contents, const void *context, Error *error) {
+    char temporary[PATH_SIZE];
+    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= PATH_SIZE)
+        return fail_with(ENAMETOOLONG, error);
+    const int descriptor = mkostemp(temporary, O_CLOEXEC);
+    if (descriptor < 0)
+        return file_fail(error);
+    return fill_and_rename(descriptor, temporary, path, write_contents, context, false, error);
+}
+
+void *file_read_private(const char *path, size_t least, size_t most, size_t *size) {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return NULL;
+    struct stat status;
+    void *bytes = NULL;
+    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
+        !(status.st_mode & (S_IWGRP | S_IWOTH)) && status.st_size >= (off_t)least &&
+        status.st_size <= (off_t)most) {
+        *size = (size_t)status.st_size;
+        bytes = malloc(*size);
+    }
+    if (bytes && read(descriptor, bytes, *size) != status.st_size) {
+        free(bytes);
+        bytes = NULL;
+    }
+    (void)close(descriptor);
+    return bytes;
+}
+
+void file_touch(const char *path) {
+    (void)utimensat(AT_FDCWD, path, NULL, 0);
 }

@@ -1,20 +1,42 @@
-/* Writing files so that a failure leaves the old one whole, and the process alive. */
+/* Reading files, and writing them so that a failure leaves the old one whole and the process alive. A message
+ * gives the cause alone, and the caller adds the path. */
 #ifndef LUA_GPU_OS_FILE_H
 #define LUA_GPU_OS_FILE_H
 
 #include "base/error.h"
 
+#include <stdint.h>
 #include <stdio.h>
 
-/* It need not flush, or look for errors of the stream. */
+enum { PATH_SIZE = 4096 };
+
+/* Fails with the system's words for `errno`. */
+bool file_fail(Error *error);
+
+bool file_exists(const char *path);
+
+/* Opens a file for reading, and refuses anything but a regular one. Gives NULL on failure. */
+FILE *file_open_regular(const char *path, int64_t *size, Error *error);
+/* Opens a stream that writes to memory. Once it is closed, the caller frees `*text`. */
+FILE *file_open_memory(char **text, size_t *size);
+
+/* Reads exactly `bytes`, so a file that ends sooner is a failure. */
+bool file_read(FILE *file, void *to, size_t bytes, Error *error);
+bool file_write(FILE *file, const void *from, size_t bytes, Error *error);
+
 typedef bool (*FileWriter)(FILE *file, const void *context, Error *error);
 
-/* A symbolic link stays, and the file that it leads to is replaced. That file keeps its permissions. */
+/* Saves a user's file under a temporary name, and renames it once it is on the disk. A symbolic link stays,
+ * and the file that it leads to is replaced and keeps its permissions. The writer need not flush, or look for
+ * errors of the stream. */
 bool file_replace(const char *path, FileWriter write_contents, const void *context, Error *error);
-
-/* A write past the process's limit on the size of files raises a signal that ends the process. Between these
- * two, on this thread, it only fails. The second takes what the first gave, and keeps `errno`. */
-bool file_limit_hold(void);
-void file_limit_release(bool was_blocked);
+/* Saves a file of our own, which another process sees whole or not at all. This follows no link, lets only
+ * the user read the file, and does not wait for the disk. The writer must check its writes. */
+bool file_replace_private(const char *path, FileWriter write_contents, const void *context, Error *error);
+/* Gives the bytes of a regular file that belongs to the user, and that nobody else can write. The caller
+ * frees them. For any other file, or one whose size is outside the bounds, it gives NULL. */
+void *file_read_private(const char *path, size_t least, size_t most, size_t *size);
+/* Sets the time of the file's last change to now. */
+void file_touch(const char *path);
 
 #endif

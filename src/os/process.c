@@ -1,9 +1,17 @@
+#include "os/system.h"
+
 #include "os/process.h"
 
+#include "os/file.h"
 #include "os/library.h"
 
+#include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 /* A compiler has set itself up long before this many kernels, and each handler takes memory until exit. */
 enum { MAX_EXIT_HANDLERS = 1024 };
@@ -58,7 +66,7 @@ static void run_watches(void) {
         return;
     process_lock();
     for (ExitWatch *watch = watches; watch; watch = watch->next)
-        watch->action(watch->data, pthread_equal(watch->thread, pthread_self()) != 0);
+        watch->action(watch->data, watch->thread == (uintptr_t)pthread_self());
     watches = NULL;
     process_unlock();
 }
@@ -72,7 +80,8 @@ void process_renew_exit_handler(void) {
 
 void process_watch(ExitWatch *watch, ExitAction action, void *data) {
     process_lock();
-    *watch = (ExitWatch){watches, action, data, pthread_self()};
+    *watch =
+        (ExitWatch){.next = watches, .action = action, .data = data, .thread = (uintptr_t)pthread_self()};
     watches = watch;
     process_unlock();
     process_renew_exit_handler();
@@ -86,4 +95,33 @@ void process_unwatch(ExitWatch *watch) {
     if (*link)
         *link = watch->next;
     process_unlock();
+}
+
+bool process_may_write_file_of(uint64_t bytes) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= bytes;
+}
+
+/* Descriptors are given out lowest first, so the free ones are soonest found from the top. This opens none,
+ * which another thread might need. */
+bool process_may_open_files(int count) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur > INT32_MAX)
+        return true;
+    int spare = 0;
+    for (int descriptor = (int)limit.rlim_cur - 1; descriptor >= 0 && spare < count; descriptor--)
+        spare += fcntl(descriptor, F_GETFD) < 0;
+    return spare == count;
+}
+
+bool process_finds_program(const char *name) {
+    for (const char *folders = getenv("PATH"); folders && *(folders += strspn(folders, ":"));) {
+        const int length = (int)strcspn(folders, ":");
+        char path[PATH_SIZE];
+        if (snprintf(path, sizeof path, "%.*s/%s", length, folders, name) < PATH_SIZE &&
+            access(path, X_OK) == 0)
+            return true;
+        folders += length;
+    }
+    return false;
 }

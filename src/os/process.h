@@ -1,10 +1,10 @@
-/* What belongs to the process and not to a Lua state: exit and fork. */
+/* What belongs to the process and not to a Lua state: exit, fork and its limits. */
 #ifndef LUA_GPU_OS_PROCESS_H
 #define LUA_GPU_OS_PROCESS_H
 
 #include "base/error.h"
 
-#include <pthread.h>
+#include <stdint.h>
 
 typedef void (*ExitAction)(void *data, bool is_own_thread);
 
@@ -12,10 +12,10 @@ typedef struct ExitWatch {
     struct ExitWatch *next;
     ExitAction action;
     void *data;
-    pthread_t thread; /* the one that set the watch */
+    uintptr_t thread; /* the one that set the watch */
 } ExitWatch;
 
-/* Written only in a new child, while it has one thread. */
+/* This is written only in a new child, while it has one thread. */
 extern bool process_forked;
 
 /* Whether this is a child, forked after a driver had started. Such a driver has lost its threads. */
@@ -38,5 +38,11 @@ void process_unwatch(ExitWatch *watch);
 /* Exit handlers run newest first, and a driver's compiler registers its destructors as it goes. Call this
  * after it has compiled, so that queued work finishes while the compiler is still whole. */
 void process_renew_exit_handler(void);
+
+/* These ask whether the process's limits allow something, and say yes if they cannot be read. */
+bool process_may_write_file_of(uint64_t bytes);
+bool process_may_open_files(int count);
+/* Whether a folder of PATH has a program of this name. */
+bool process_finds_program(const char *name);
 
 #endif

@@ -1,6 +1,4 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for dladdr */
-#endif
+#include "os/system.h"
 
 #include "os/signals.h"
 
@@ -77,4 +75,13 @@ void signals_restore(void) {
     if (--open_pairs == 0)
         discard_children_again();
     (void)pthread_mutex_unlock(&lock);
+}
+
+SignalAction signals_interrupt_action(void) {
+    struct sigaction action;
+    if (sigaction(SIGINT, NULL, &action) != 0)
+        return SIGNAL_HANDLED;
+    if (action.sa_handler == SIG_DFL)
+        return SIGNAL_DEFAULT;
+    return action.sa_handler == SIG_IGN ? SIGNAL_IGNORED : SIGNAL_HANDLED;
 }

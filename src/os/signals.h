@@ -8,4 +8,9 @@
 void signals_remember(void);
 void signals_restore(void);
 
+typedef enum SignalAction { SIGNAL_DEFAULT, SIGNAL_IGNORED, SIGNAL_HANDLED } SignalAction;
+
+/* What Ctrl-C would do now. Any thread may ask. */
+SignalAction signals_interrupt_action(void);
+
 #endif

@@ -25,14 +25,6 @@ bool blas_configure(Blas *blas, const DeviceInfo *info, Error *error) {
            error_set(error, "LUA_GPU_BLAS must be off, cublas, clblast or cblas, not '%.80s'", choice);
 }
 
-void blas_close(Device *device) {
-    Blas *blas = &device->blas;
-    if (blas->session && blas->library->close)
-        blas->library->close(blas->session, device->context);
-    free(blas->session);
-    blas->session = NULL;
-}
-
 /* After the library's failure: whether to go on without it. A lack of memory may pass. */
 static bool do_without(Blas *blas, const Error *failure) {
     blas->has_failed = !blas->is_chosen && failure->kind != ERROR_NO_MEMORY;
@@ -89,7 +81,7 @@ static bool warm_up(Device *device, BlasProduct product, Error *error) {
     product.rows = product.columns = product.depth = 1;
     const ProfileMark mark = profile_mark(device->profiler);
     signals_remember();
-    const bool ok = device_check_compiler(device, error) && submit(device, &product, error);
+    const bool ok = binary_check_compiler(device, error) && submit(device, &product, error);
     signals_restore();
     device->blas.is_warm[product.is_double] = ok;
     profile_host_work(&mark, ACTIVITY_BUILD, NULL);

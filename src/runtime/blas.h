@@ -19,7 +19,6 @@ typedef struct Blas {
 
 /* Reads LUA_GPU_BLAS, and loads nothing. */
 bool blas_configure(Blas *blas, const DeviceInfo *info, Error *error);
-void blas_close(struct Device *device);
 
 /* The library to use for a product of floats of these sizes, or NULL. */
 bool blas_choose(struct Device *device, int64_t rows, int64_t columns, int64_t depth,

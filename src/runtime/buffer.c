@@ -24,11 +24,6 @@ static void give_back_header(Device *device, Buffer *buffer) {
     device->spare_buffer_count++;
 }
 
-void buffer_drop_spares(Device *device) {
-    while (device->spare_buffers)
-        free(take_header(device));
-}
-
 static Buffer *enlist(Buffer *buffer, Device *device, size_t size, PoolBlock *block) {
     *buffer = (Buffer){.device = device_retain(device),
                        .size = size,
@@ -62,8 +57,8 @@ bool buffer_create(Device *device, size_t size, Buffer **result, Error *error) {
     Buffer *buffer = take_header(device);
     if (!buffer)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a buffer");
-    PoolBlock *block = NULL;
-    if (!pool_take(device, size, &block, error)) {
+    PoolBlock *block = pool_reuse(device, size);
+    if (!block && !(queue_make_room(device, error) && pool_allocate(device, size, &block, error))) {
         give_back_header(device, buffer);
         return false;
     }
@@ -107,21 +102,11 @@ Buffer *buffer_snapshot(Buffer *buffer) {
 }
 
 /* A buffer that gets the new block counts as spoiled until its write has really been queued. */
-bool buffer_leave_snapshot(Buffer *buffer, unsigned access, Error *error) {
-    Buffer *snapshot = buffer->twin, *spare = NULL;
-    const bool keeps_contents = !(access & ACCESS_WHOLE) || (access & ACCESS_READ);
-    if (!buffer_create(buffer->device, buffer->size, &spare, error))
-        return false;
-    const bool ok =
-        !keeps_contents || snapshot->is_spoiled || buffer_copy(spare, 0, snapshot, 0, buffer->size, error);
-    if (ok) {
-        (keeps_contents ? snapshot : buffer)->block = delist(spare);
-        buffer->is_spoiled |= !keeps_contents;
-        buffer->was_copied_for_write |= keeps_contents;
-        part_twins(buffer);
-    }
-    buffer_release(spare);
-    return ok;
+void buffer_part_from_snapshot(Buffer *buffer, Buffer *spare, bool keeps_contents) {
+    (keeps_contents ? buffer->twin : buffer)->block = delist(spare);
+    buffer->is_spoiled |= !keeps_contents;
+    buffer->was_copied_for_write |= keeps_contents;
+    part_twins(buffer);
 }
 
 void buffer_release(Buffer *buffer) {
@@ -131,13 +116,6 @@ void buffer_release(Buffer *buffer) {
     buffer_discard(buffer);
     give_back_header(device, buffer);
     device_release(device);
-}
-
-void buffer_spoil_from(Device *device, uint64_t ticket) {
-    for (Buffer *buffer = device->buffers; buffer; buffer = buffer->next)
-        buffer->is_spoiled |= buffer->written_by >= ticket;
-    /* The work that made a table may have been dropped too. */
-    pool_forget(device);
 }
 
 void buffer_describe_refusal(const Buffer *buffer, Error *error) {

@@ -95,7 +95,12 @@ static inline bool buffer_admit(const Buffer *buffer, unsigned access, Error *er
     return false;
 }
 
+/* Gives a buffer and its snapshot a block each, and copies the contents unless the write replaces them all.
+ */
 bool buffer_leave_snapshot(Buffer *buffer, unsigned access, Error *error);
+/* The last step of that. The spare's block goes to the snapshot if it holds a copy, and else to the buffer.
+ */
+void buffer_part_from_snapshot(Buffer *buffer, Buffer *spare, bool keeps_contents);
 
 /* The gate that every write passes, last of all, since it may change the buffer's block. */
 static inline bool buffer_admit_write(Buffer *buffer, unsigned access, Error *error) {
@@ -109,8 +114,5 @@ static inline void buffer_note_use(Buffer *buffer, unsigned access) {
     if (access & ACCESS_WHOLE)
         buffer->is_spoiled = false;
 }
-
-void buffer_spoil_from(Device *device, uint64_t ticket);
-void buffer_drop_spares(Device *device);
 
 #endif

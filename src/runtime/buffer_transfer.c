@@ -180,3 +180,16 @@ bool buffer_fill(Buffer *buffer, size_t offset, size_t bytes, const void *patter
     buffer_note_use(buffer, access);
     return true;
 }
+
+bool buffer_leave_snapshot(Buffer *buffer, unsigned access, Error *error) {
+    Buffer *snapshot = buffer->twin, *spare = NULL;
+    const bool keeps_contents = !(access & ACCESS_WHOLE) || (access & ACCESS_READ);
+    if (!buffer_create(buffer->device, buffer->size, &spare, error))
+        return false;
+    const bool ok =
+        !keeps_contents || snapshot->is_spoiled || buffer_copy(spare, 0, snapshot, 0, buffer->size, error);
+    if (ok)
+        buffer_part_from_snapshot(buffer, spare, keeps_contents);
+    buffer_release(spare);
+    return ok;
+}

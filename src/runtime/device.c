@@ -54,6 +54,15 @@ bool device_open(Device *device, Error *error) {
     return true;
 }
 
+static void drop_spare_buffers(Device *device) {
+    while (device->spare_buffers) {
+        Buffer *spare = device->spare_buffers;
+        device->spare_buffers = spare->next;
+        free(spare);
+    }
+    device->spare_buffer_count = 0;
+}
+
 void device_release(Device *device) {
     if (!device || --device->references > 0)
         return;
@@ -64,22 +73,16 @@ void device_release(Device *device) {
     if (device->context) {
         device_report_uncollected(device);
         process_unwatch(&device->exit_watch);
-        blas_close(device);
+        if (device->blas.session && device->blas.library->close)
+            device->blas.library->close(device->blas.session, device->context);
+        free(device->blas.session);
         binary_unload_all(device);
         pool_trim(device);
         queue_close(device);
         device->driver->close(device->context);
     }
-    buffer_drop_spares(device);
+    drop_spare_buffers(device);
     free(device);
-}
-
-bool device_check_compiler(Device *device, Error *error) {
-    while (device->driver->check_compiler && !device->driver->check_compiler(device->context, error)) {
-        if (!pool_make_way(device, error))
-            return false;
-    }
-    return true;
 }
 
 bool device_sync(Device *device, Error *error) {
@@ -93,7 +96,7 @@ bool device_trim(Device *device, Error *error) {
     if (!process_check(error))
         return false;
     pool_trim(device);
-    buffer_drop_spares(device);
+    drop_spare_buffers(device);
     return true;
 }
 

@@ -60,9 +60,6 @@ static inline bool device_ready(Device *device, Error *error) {
                                                    : device_open(device, error);
 }
 
-/* Comes before whatever may make the driver of an open device compile. */
-bool device_check_compiler(Device *device, Error *error);
-
 /* Waits for queued work and reports its failure, once. */
 bool device_sync(Device *device, Error *error);
 

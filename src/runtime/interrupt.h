@@ -5,15 +5,13 @@
 #ifndef LUA_GPU_RUNTIME_INTERRUPT_H
 #define LUA_GPU_RUNTIME_INTERRUPT_H
 
-#include <pthread.h>
+#include "os/ticker.h"
+
 #include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
 
 typedef struct InterruptSource {
-    /* Whether the host has been interrupted and has not yet acted on it. Any thread may ask. NULL if it never
-     * is.
-     */
+    /* Whether the host has been interrupted and has not yet acted on it. Any thread may ask. This is NULL
+     * for a host that cannot be interrupted. */
     bool (*is_pending)(void *host);
     void *host;
 } InterruptSource;
@@ -22,17 +20,16 @@ typedef struct Interrupter {
     InterruptSource source;
     volatile int32_t *flag;
     atomic_bool is_raised;
-    bool is_running, should_end;
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
+    bool is_running;
+    int looks; /* in a row that have found the host interrupted */
+    Ticker ticker;
 } Interrupter;
 
-/* Takes NULL, for a device whose kernels cannot be stopped. They cannot either if no thread is to be had. */
+/* Kernels cannot be stopped if the flag is NULL, or if no thread is to be had. */
 void interrupter_start(Interrupter *self, volatile int32_t *flag);
 /* Comes before the source or the flag goes. */
 void interrupter_end(Interrupter *self);
-/* The device is idle. */
+/* The device must be idle. */
 void interrupter_lower(Interrupter *self);
 
 static inline bool interrupter_is_raised(const Interrupter *self) {

@@ -2,7 +2,6 @@
 
 #include "os/signals.h"
 #include "runtime/profile/profile.h"
-#include "runtime/program/binary.h"
 
 #include <string.h>
 
@@ -92,7 +91,8 @@ static bool submit(const Launch *launch, DriverArgument *arguments, Error *error
             queue->fallible_ticket = queue->ticket;
     }
     LoggedLaunch *logged = &queue->log[queue->log_count++];
-    logged->program = program_retain(program);
+    program->references++;
+    logged->program = program;
     logged->ticket = queue->ticket;
     logged->rank = launch->rank;
     for (int dimension = 0; dimension < launch->rank; dimension++)
@@ -175,7 +175,7 @@ static bool run_first(const Launch *launch, DriverArgument *arguments, uint64_t 
     if (interrupter_is_pending(&device->interrupter))
         return error_set_kind(error, ERROR_INTERRUPTED, "interrupted!");
     signals_remember();
-    bool ok = device_check_compiler(device, error) && run(launch, arguments, error);
+    bool ok = binary_check_compiler(device, error) && run(launch, arguments, error);
     if (ok)
         binary->launched_shapes[binary->launched_count++] = shape;
     if (ok && device->info.compiles_at_launch) {

@@ -153,7 +153,7 @@ static bool choose_capacity(const Device *device, size_t bytes, PoolBlock *block
 
 static bool allocate(Device *device, size_t bytes, PoolBlock *block, Error *error) {
     Pool *pool = &device->pool;
-    if (!choose_capacity(device, bytes, block, error) || !queue_make_room(device, error))
+    if (!choose_capacity(device, bytes, block, error))
         return false;
     /* Sizes that are no longer asked for would otherwise pile up. */
     if (pool->bytes_live + pool->bytes_idle + block->capacity > pool->limit ||
@@ -177,11 +177,7 @@ static void count_as_live(Pool *pool, const PoolBlock *block) {
     pool->bytes_peak = larger(pool->bytes_peak, pool->bytes_live + pool->bytes_idle);
 }
 
-PoolBlock *pool_recall(Device *device, uint64_t key) {
-    Pool *pool = &device->pool;
-    PoolBlock **link = &pool->remembered;
-    while (*link && (*link)->key != key)
-        link = &(*link)->next;
+static PoolBlock *take_idle(Pool *pool, PoolBlock **link) {
     PoolBlock *block = *link;
     if (block) {
         *link = block->next;
@@ -191,28 +187,35 @@ PoolBlock *pool_recall(Device *device, uint64_t key) {
     return block;
 }
 
-bool pool_take(Device *device, size_t bytes, PoolBlock **block, Error *error) {
+PoolBlock *pool_recall(Device *device, uint64_t key) {
+    PoolBlock **link = &device->pool.remembered;
+    while (*link && (*link)->key != key)
+        link = &(*link)->next;
+    return take_idle(&device->pool, link);
+}
+
+PoolBlock *pool_reuse(Device *device, size_t bytes) {
     Pool *pool = &device->pool;
-    PoolBlock **link = find_idle(pool, bytes);
-    PoolBlock *taken = *link;
-    if (taken) {
-        *link = taken->next;
-        pool->bytes_idle -= taken->capacity;
+    PoolBlock *block = take_idle(pool, find_idle(pool, bytes));
+    if (block) {
         pool->reuses++;
         pool->reuses_in_a_row++;
-    } else {
-        taken = calloc(1, sizeof *taken);
-        if (!taken)
-            return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a buffer");
-        if (!allocate(device, bytes, taken, error)) {
-            free(taken);
-            return false;
-        }
-        pool->allocations++;
-        pool->reuses_in_a_row = 0;
     }
-    count_as_live(pool, taken);
-    *block = taken;
+    return block;
+}
+
+bool pool_allocate(Device *device, size_t bytes, PoolBlock **result, Error *error) {
+    PoolBlock *block = calloc(1, sizeof *block);
+    if (!block)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a buffer");
+    if (!allocate(device, bytes, block, error)) {
+        free(block);
+        return false;
+    }
+    device->pool.allocations++;
+    device->pool.reuses_in_a_row = 0;
+    count_as_live(&device->pool, block);
+    *result = block;
     return true;
 }
 

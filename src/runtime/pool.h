@@ -31,8 +31,10 @@ typedef struct Pool {
     PoolBlock *remembered;      /* idle too, but with a key, and so not for reuse; last released first */
 } Pool;
 
-/* The device is open. */
-bool pool_take(struct Device *device, size_t bytes, PoolBlock **block, Error *error);
+/* Takes an idle block that is large enough, or gives NULL. */
+PoolBlock *pool_reuse(struct Device *device, size_t bytes);
+/* Asks the driver of an open device for a new block. That may queue work, so queue_make_room comes first. */
+bool pool_allocate(struct Device *device, size_t bytes, PoolBlock **result, Error *error);
 void pool_give_back(struct Device *device, PoolBlock *block);
 /* Takes the idle block with this key, or gives NULL. */
 PoolBlock *pool_recall(struct Device *device, uint64_t key);

@@ -65,6 +65,13 @@ bool queue_stage(Device *device, size_t bytes, void **memory, Error *error) {
     return true;
 }
 
+static void spoil_from(Device *device, uint64_t ticket) {
+    for (Buffer *buffer = device->buffers; buffer; buffer = buffer->next)
+        buffer->is_spoiled |= buffer->written_by >= ticket;
+    /* The work that made a table may have been dropped too. */
+    pool_forget(device);
+}
+
 static void keep_kernel_failure(Queue *queue) {
     int32_t number = queue->record.launch;
     if (number < 1 || number > queue->log_count) {
@@ -102,7 +109,7 @@ bool queue_wait(Device *device, Error *error) {
     interrupter_lower(&device->interrupter);
     queue->is_record_stale = queue->is_record_stale || !ok;
     if (!ok)
-        buffer_spoil_from(device, queue->waited_ticket + 1);
+        spoil_from(device, queue->waited_ticket + 1);
     else if (queue->record.launch != 0)
         keep_kernel_failure(queue);
     if (device->profiler)
@@ -113,7 +120,7 @@ bool queue_wait(Device *device, Error *error) {
     queue->last_fallible_number = 0;
     queue->staged = 0;
     while (queue->log_count > 0)
-        program_release(queue->log[--queue->log_count].program);
+        program_drop(queue->log[--queue->log_count].program);
     /* If that were kept for later, the script would get the host's error now, and ours at its next wait. */
     const bool was_stopped = queue->failed_ticket != 0 && queue->failure.kind == ERROR_INTERRUPTED;
     return ok && (!was_stopped || queue_report(device, error));
@@ -137,7 +144,7 @@ bool queue_report(Device *device, Error *error) {
      */
     if (!clear_record(device, error))
         return false;
-    buffer_spoil_from(device, queue->failed_ticket);
+    spoil_from(device, queue->failed_ticket);
     queue->failed_ticket = 0;
     *error = queue->failure;
     return false;

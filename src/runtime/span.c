@@ -1,17 +1,17 @@
 #include "runtime/span.h"
 
 /* Where the kernel finds a span: in all of its buffer, in a part of it, or in a copy. */
-typedef struct Place {
+typedef struct SpanPlace {
     int owner;             /* the first argument with this place, whose entry alone has the fields below */
     bool is_snapshot;      /* a copy that no other argument shares */
     size_t bytes, written; /* the most that its arguments span, and that they may write */
     Buffer *copy;
-} Place;
+} SpanPlace;
 
 typedef struct Plan {
     const Launch *launch;
     const Span *spans;
-    Place places[LAUNCH_MAX_ARGUMENTS];
+    SpanPlace places[LAUNCH_MAX_ARGUMENTS];
 } Plan;
 
 static bool has_bytes(const Plan *plan, int i) {
@@ -47,14 +47,14 @@ static bool assign_places(Plan *plan, int count, Error *error) {
                              "arguments %d and %d overlap from different starts, and both count as written; "
                              "declare the one that is only read as const",
                              i + 1, clash + 1);
-        Place *place = &plan->places[i];
-        *place = (Place){.owner = i, .is_snapshot = clash >= 0};
+        SpanPlace *place = &plan->places[i];
+        *place = (SpanPlace){.owner = i, .is_snapshot = clash >= 0};
         for (int j = 0; j < i && place->owner == i && !place->is_snapshot; j++) {
             if (share_buffer(plan, i, j) && !plan->places[j].is_snapshot &&
                 plan->spans[j].offset == plan->spans[i].offset)
                 place->owner = j;
         }
-        Place *shared = &plan->places[place->owner];
+        SpanPlace *shared = &plan->places[place->owner];
         const size_t bytes = has_bytes(plan, i) ? plan->spans[i].bytes : 0;
         if (bytes > shared->bytes)
             shared->bytes = bytes;
@@ -76,7 +76,7 @@ static bool needs_part(const Plan *plan, int i) {
 static bool prepare(Plan *plan, int i, Error *error) {
     Device *device = plan->launch->program->device;
     Buffer *buffer = plan->launch->arguments[i].buffer;
-    Place *place = &plan->places[i];
+    SpanPlace *place = &plan->places[i];
     const size_t offset = plan->spans[i].offset;
     if (place->bytes == 0)
         return true;
@@ -92,7 +92,7 @@ static bool run(const Plan *plan, int count, Error *error) {
     LaunchArgument arguments[LAUNCH_MAX_ARGUMENTS];
     Launch launch = *plan->launch;
     for (int i = 0; i < count; i++) {
-        const Place *place = &plan->places[plan->places[i].owner];
+        const SpanPlace *place = &plan->places[plan->places[i].owner];
         arguments[i] = launch.arguments[i];
         if (place->copy) {
             arguments[i].buffer = place->copy;
@@ -106,7 +106,7 @@ static bool run(const Plan *plan, int count, Error *error) {
     bool ok = launch_enqueue(&launch, error);
     const bool has_threads = grid_volume(launch.grid.groups) > 0;
     for (int i = 0; ok && has_threads && i < count; i++) {
-        const Place *place = &plan->places[i];
+        const SpanPlace *place = &plan->places[i];
         if (place->copy)
             ok = buffer_copy(plan->launch->arguments[i].buffer, plan->spans[i].offset, place->copy, 0,
                              place->written, error);

@@ -1,4 +1,5 @@
-/* Between sort.c and the sort's two forms. */
+/* The sort has a form for GPUs and one for CPUs. sort.c chooses between them, and both launch through
+ * stage.c. */
 #ifndef LUA_GPU_ALGORITHMS_SORT_FORMS_H
 #define LUA_GPU_ALGORITHMS_SORT_FORMS_H
 

@@ -1,25 +1,16 @@
 /* How Ctrl-C shows in a stand-alone interpreter. Its handler gives SIGINT back to the system, and sets a hook
  * that raises "interrupted!" as soon as Lua runs again. A profiler or a debugger may set such a hook too, but
  * does nothing to SIGINT. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for sigaction */
-#endif
-
 #include "bind/core/state.h"
 
-#include <signal.h>
+#include "os/signals.h"
 
 enum { STOP_MASK = LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT };
 
-static bool sigint_has(void (*handler)(int)) {
-    struct sigaction action;
-    return sigaction(SIGINT, NULL, &action) == 0 && action.sa_handler == handler;
-}
-
 /* These read only what Lua lets a signal handler write at any time. */
 static bool is_pending(void *thread) {
-    return sigint_has(SIG_DFL) && (lua_gethookmask(thread) & STOP_MASK) == STOP_MASK &&
-           lua_gethookcount(thread) == 1;
+    return signals_interrupt_action() == SIGNAL_DEFAULT &&
+           (lua_gethookmask(thread) & STOP_MASK) == STOP_MASK && lua_gethookcount(thread) == 1;
 }
 
 /* Lua 5.4 has a hook for each thread, and the handler sets the main one's. LuaJIT has one for all. */
@@ -32,12 +23,12 @@ static void push_hooked_thread(lua_State *L) {
 }
 
 void state_watch_interrupts(lua_State *L, State *state) {
-    if (sigint_has(SIG_DFL) || sigint_has(SIG_IGN))
+    if (signals_interrupt_action() != SIGNAL_HANDLED)
         return;
     push_hooked_thread(L);
     lua_State *thread = lua_tothread(L, -1);
     (void)luaL_ref(L, LUA_REGISTRYINDEX);
-    state->devices.interrupts = (InterruptSource){is_pending, thread};
+    state->devices.interrupts = (InterruptSource){.is_pending = is_pending, .host = thread};
 }
 
 void state_take_interrupt(lua_State *L) {

@@ -2,10 +2,9 @@
 #include "driver/blas/blas.h"
 #include "driver/blas/cublas_api.h"
 #include "driver/cuda/cuda.h"
+#include "os/file.h"
 
 #include <stdio.h>
-
-enum { PATH_SIZE = 4096 };
 
 typedef struct Cublas {
     CublasApi api;

@@ -1,24 +1,24 @@
 /* Choosing among the copies of NVRTC that a machine has. */
 #include "driver/cuda/nvrtc.h"
 
-#include <glob.h>
+#include "os/folder.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { MAX_ARCHITECTURES = 128, PATH_SIZE = 4096 };
+enum { MAX_ARCHITECTURES = 128 };
 
-/* Newest first. The last serves 11.2 to 11.8. */
+/* The newest comes first. The last serves 11.2 to 11.8. */
 static const char *const file_names[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"};
 
-typedef struct Search {
+typedef struct NvrtcSearch {
     int driver_version, architecture;
     Nvrtc *best;    /* its version is 0 until one fits */
     Error *refusal; /* of the first that loaded and does not fit; empty until then */
-} Search;
+} NvrtcSearch;
 
-static bool is_done(const Search *search) {
+static bool is_done(const NvrtcSearch *search) {
     return search->best->makes_machine_code;
 }
 
@@ -33,7 +33,7 @@ static void preload_builtins(void *library, int version) {
 }
 
 /* Takes the highest architecture that is not above the GPU's. */
-static bool choose_architecture(const Search *search, Nvrtc *nvrtc, Error *error) {
+static bool choose_architecture(const NvrtcSearch *search, Nvrtc *nvrtc, Error *error) {
     int known[MAX_ARCHITECTURES], count = 0, lowest = 0;
     if (nvrtc->api.nvrtcGetNumSupportedArchs(&count) != NVRTC_SUCCESS || count < 1 ||
         count > MAX_ARCHITECTURES || nvrtc->api.nvrtcGetSupportedArchs(known) != NVRTC_SUCCESS)
@@ -56,7 +56,7 @@ static bool choose_architecture(const Search *search, Nvrtc *nvrtc, Error *error
     return true;
 }
 
-static bool inspect(const Search *search, void *library, Nvrtc *nvrtc, Error *error) {
+static bool inspect(const NvrtcSearch *search, void *library, Nvrtc *nvrtc, Error *error) {
 #define SYMBOL(result, name, parameters) {#name, offsetof(NvrtcApi, name)},
     static const LibrarySymbol symbols[] = {NVRTC_FUNCTIONS(SYMBOL){NULL, 0}};
 #undef SYMBOL
@@ -79,7 +79,7 @@ static bool inspect(const Search *search, void *library, Nvrtc *nvrtc, Error *er
     return true;
 }
 
-static void try_file(Search *search, const char *path, bool must_load) {
+static void try_file(NvrtcSearch *search, const char *path, bool must_load) {
     if (is_done(search))
         return;
     Error error, cause;
@@ -99,41 +99,38 @@ static void try_file(Search *search, const char *path, bool must_load) {
 }
 
 /* With no folder, this searches the library path. */
-static void try_folder(Search *search, const char *folder, const char *below) {
+static void try_folder(NvrtcSearch *search, const char *folder, const char *below) {
     for (size_t i = 0; i < sizeof file_names / sizeof *file_names; i++) {
         char path[PATH_SIZE];
         if (!folder)
             try_file(search, file_names[i], false);
         else if (snprintf(path, sizeof path, "%s%s/%s", folder, below, file_names[i]) < (int)sizeof path &&
-                 access(path, F_OK) == 0)
+                 file_exists(path))
             try_file(search, path, true);
     }
 }
 
-static void try_toolkit(Search *search, const char *folder) {
+static void try_toolkit(void *search, const char *folder) {
     if (!folder || !*folder)
         return;
     try_folder(search, folder, "/lib64");
     try_folder(search, folder, "/lib");
 }
 
-static void try_usual_places(Search *search) {
+static void try_usual_places(NvrtcSearch *search) {
     try_folder(search, NULL, "");
     try_toolkit(search, getenv("CUDA_HOME"));
     try_toolkit(search, getenv("CUDA_PATH"));
     try_toolkit(search, "/usr/local/cuda");
     try_toolkit(search, "/opt/cuda");
-    glob_t versions;
-    if (is_done(search) || glob("/usr/local/cuda-*", 0, NULL, &versions) != 0)
-        return;
-    for (size_t i = versions.gl_pathc; i > 0; i--)
-        try_toolkit(search, versions.gl_pathv[i - 1]);
-    globfree(&versions);
+    if (!is_done(search))
+        folder_visit_matches("/usr/local/cuda-*", try_toolkit, search);
 }
 
 bool nvrtc_find(int driver_version, int architecture, Nvrtc *nvrtc, Error *error) {
     Error refusal = {0};
-    Search search = {driver_version, architecture, nvrtc, &refusal};
+    NvrtcSearch search = {
+        .driver_version = driver_version, .architecture = architecture, .best = nvrtc, .refusal = &refusal};
     *nvrtc = (Nvrtc){0};
     const char *chosen = getenv("LUA_GPU_NVRTC");
     const bool is_chosen = chosen && *chosen;

@@ -1,17 +1,12 @@
 /* The OpenCL driver's table, contexts and memory. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for madvise */
-#endif
-
 #include "driver/opencl/opencl.h"
 
-#include "driver/opencl/opencl_api.h"
+#include "os/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum { PAGE_BYTES = 4096, LARGE_PAGE_BYTES = 2 << 20 };
+enum { PAGE_BYTES = 4096 };
 
 static void opencl_close(DriverContext *context) {
     OpenclContext *self = opencl_context(context);
@@ -56,11 +51,6 @@ static bool opencl_open(const DeviceInfo *info, DriverContext **context, Error *
 
 static bool opencl_finish(DriverContext *context, Error *error) {
     return opencl_check(opencl_api.clFinish(opencl_context(context)->queue), "finish queued work", error);
-}
-
-static void opencl_deallocate(DriverContext *context, DriverMemory *memory) {
-    opencl_context(context)->deallocations++;
-    (void)opencl_api.clReleaseMemObject(memory);
 }
 
 static bool opencl_allocate(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error) {
@@ -124,25 +114,13 @@ static bool opencl_write(DriverContext *context, DriverMemory *to, size_t offset
         "write to device memory", error);
 }
 
-/* Touching new memory a small page at a time takes several times as long as filling it. */
-static void ask_for_large_pages(char *memory, size_t bytes) {
-#ifdef MADV_HUGEPAGE
-    size_t before = (size_t)(-(uintptr_t)memory % LARGE_PAGE_BYTES);
-    if (bytes >= before + LARGE_PAGE_BYTES)
-        (void)madvise(memory + before, (bytes - before) / LARGE_PAGE_BYTES * LARGE_PAGE_BYTES, MADV_HUGEPAGE);
-#else
-    (void)memory;
-    (void)bytes;
-#endif
-}
-
 static bool opencl_map(DriverContext *context, DriverMemory *memory, size_t bytes, void **host,
                        Error *error) {
     int32_t status = CL_SUCCESS;
     *host = opencl_api.clEnqueueMapBuffer(opencl_context(context)->queue, memory, true,
                                           CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0, NULL, NULL, &status);
     if (status == CL_SUCCESS)
-        ask_for_large_pages(*host, bytes);
+        memory_prefer_large_pages(*host, bytes);
     return opencl_check(status, "map device memory", error);
 }
 

@@ -3,6 +3,7 @@
 #define LUA_GPU_DRIVER_OPENCL_OPENCL_H
 
 #include "driver/driver.h"
+#include "driver/opencl/opencl_api.h"
 
 typedef struct OpenclContext {
     void *device, *context;
@@ -20,6 +21,11 @@ typedef struct OpenclContext {
 
 static inline OpenclContext *opencl_context(DriverContext *context) {
     return (OpenclContext *)context;
+}
+
+static inline void opencl_deallocate(DriverContext *context, DriverMemory *memory) {
+    opencl_context(context)->deallocations++;
+    (void)opencl_api.clReleaseMemObject(memory);
 }
 
 bool opencl_list(DeviceInfo *devices, int capacity, int *count, Error *error);

@@ -1,20 +1,13 @@
 /* What PoCL needs of the system. It builds through files in a cache of its own, and runs a linker. If one of
  * those steps fails, PoCL 3 ends the process, and PoCL 7 takes the kernel to have run. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for POSIX 2008 */
-#endif
-
 #include "driver/opencl/opencl.h"
+#include "os/folder.h"
+#include "os/memory.h"
+#include "os/process.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
 
 /* The largest of those files is the preprocessed source, of about 1 MiB. */
 enum { ROOM_MEBIBYTES = 4, ROOM = ROOM_MEBIBYTES << 20 };
@@ -31,8 +24,6 @@ enum { SAVING_MEBIBYTES = 256 };
 
 /* Arrays are small beside those, up to this much in all. */
 enum { UNCOUNTED_BYTES = 1 << 20 };
-
-enum { PATH_SIZE = 4096 };
 
 bool opencl_is_pocl(const DeviceInfo *info) {
     return strstr(info->version, "PoCL") || strstr(info->version, "pocl");
@@ -51,64 +42,40 @@ static const char *find_folder(char path[PATH_SIZE]) {
 }
 
 static bool check_file_size(Error *error) {
-    struct rlimit limit;
-    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur >= ROOM ||
+    return process_may_write_file_of(ROOM) ||
            error_set(error,
                      "PoCL cannot build a kernel while files are limited to under %d MiB; see ulimit -f",
                      ROOM_MEBIBYTES);
 }
 
-/* Some file systems tell no size at all, or no number of files. */
 static bool check_room(Error *error) {
     char path[PATH_SIZE];
     const char *folder = find_folder(path);
-    struct statvfs disk;
-    if (statvfs(folder, &disk) != 0 || (disk.f_flag & ST_RDONLY))
-        return true;
-    const bool is_root = geteuid() == 0;
-    const bool lacks_bytes =
-        disk.f_blocks > 0 && (uint64_t)(is_root ? disk.f_bfree : disk.f_bavail) * disk.f_frsize < ROOM;
-    const bool lacks_files = disk.f_files > 0 && (is_root ? disk.f_ffree : disk.f_favail) < SPARE_FILES;
-    return !(lacks_bytes || lacks_files) ||
+    const FolderRoom room = folder_room(folder);
+    const bool lacks_bytes = room.bytes < ROOM;
+    return (!lacks_bytes && room.files >= SPARE_FILES) ||
            error_set(error,
                      "PoCL cannot build a kernel with under %d %s free in '%.1000s'; make room, or set "
                      "POCL_CACHE_DIR to another folder",
                      lacks_bytes ? ROOM_MEBIBYTES : SPARE_FILES, lacks_bytes ? "MiB" : "inodes", folder);
 }
 
-/* Descriptors are given out lowest first, so the free ones are soonest found from the top. This opens none,
- * which another thread might need. */
 static bool check_descriptors(Error *error) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur > INT32_MAX)
-        return true;
-    int spare = 0;
-    for (int descriptor = (int)limit.rlim_cur - 1; descriptor >= 0 && spare < SPARE_FILES; descriptor--)
-        spare += fcntl(descriptor, F_GETFD) < 0;
-    return spare == SPARE_FILES ||
+    return process_may_open_files(SPARE_FILES) ||
            error_set(error,
                      "PoCL cannot build a kernel while under %d more files may be opened; see ulimit -n",
                      SPARE_FILES);
 }
 
 static bool check_linker(Error *error) {
-    for (const char *folders = getenv("PATH"); folders && *(folders += strspn(folders, ":"));) {
-        const int length = (int)strcspn(folders, ":");
-        char path[PATH_SIZE];
-        if (snprintf(path, sizeof path, "%.*s/ld", length, folders) < PATH_SIZE && access(path, X_OK) == 0)
-            return true;
-        folders += length;
-    }
-    return error_set(error,
+    return process_finds_program("ld") ||
+           error_set(error,
                      "PoCL cannot build a kernel without the linker, ld, in a folder of PATH. Set PATH, "
                      "or install it (Debian: binutils)");
 }
 
-/* The pages are never touched, so only a limit on the process, or strict accounting, refuses them. */
 static bool has_memory(int mebibytes) {
-    const size_t bytes = (size_t)mebibytes << 20;
-    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+    return memory_has_room((size_t)mebibytes << 20);
 }
 
 static bool check_memory(int mebibytes, Error *error) {
@@ -150,10 +117,11 @@ bool opencl_check_compiler(DriverContext *context, Error *error) {
 bool opencl_check_pocl_folder(Error *error) {
     char path[PATH_SIZE];
     const char *folder = find_folder(path);
-    return faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) == 0 ||
+    Error cause;
+    return folder_check_writable(folder, &cause) ||
            error_set(
                error,
                "PoCL cannot build a kernel, since it cannot write to '%.1000s': %s; set POCL_CACHE_DIR to "
                "another folder",
-               folder, strerror(errno));
+               folder, cause.message);
 }

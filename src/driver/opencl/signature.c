@@ -4,10 +4,7 @@
  * build with kernels/probes/opencl.cl behind it tells what they stand for. If that does not compile, they
  * remain unknown. A lack of resources is an error instead, since signatures are cached, and an unknown type
  * is never checked. */
-#define _POSIX_C_SOURCE 200809L
-
 #include "driver/opencl/opencl.h"
-#include "driver/opencl/opencl_api.h"
 #include "driver/probe.h"
 
 #include <stdio.h>
@@ -79,13 +76,14 @@ static bool read_parameter(void *kernel, uint32_t index, Typedefs *typedefs, Rea
 
 static bool read_kernel(const OpenclContext *self, void *kernel, Typedefs *typedefs, Signatures *signatures,
                         Error *error) {
-    char name[KERNEL_NAME_SIZE] = "";
+    char name[KERNEL_NAME_SIZE + 1] = "";
     uint32_t count = 0;
-    int32_t status = opencl_api.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    int32_t status =
+        opencl_api.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, KERNEL_NAME_SIZE, name, NULL);
     /* A name that does not fit is one that nobody can ask for. */
     if (status != CL_SUCCESS)
         return check_query(status, error);
-    Signature *signature = signatures_add(signatures, name, strnlen(name, sizeof name), error);
+    Signature *signature = signatures_add(signatures, name, strlen(name), error);
     if (!signature)
         return false;
     status = opencl_api.clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);

@@ -1,6 +1,5 @@
 /* Timing work by its OpenCL event. */
 #include "driver/opencl/opencl.h"
-#include "driver/opencl/opencl_api.h"
 
 /* A queue that keeps times is slower on some drivers, so it is a second one, made when first asked for. */
 bool opencl_set_timing(DriverContext *context, bool is_on, Error *error) {

@@ -13,7 +13,7 @@
 
 enum { LONGEST_CHARACTER = 4 };
 
-/* NULL for 8-bit text. */
+/* Gives NULL for 8-bit text. */
 static const char *find_encoding(const unsigned char start[4], size_t size, int *mark_size) {
     static const struct {
         const char *mark, *encoding;
@@ -28,7 +28,10 @@ static const char *find_encoding(const unsigned char start[4], size_t size, int 
             return marks[i].encoding;
         }
     }
-    return size < 2 || !start[0] == !start[1] ? NULL : start[0] ? "UTF-16LE" : "UTF-16BE";
+    /* Without a mark, UTF-16 shows by the zero byte of a first character that is ASCII. */
+    if (size < 2 || !start[0] == !start[1])
+        return NULL;
+    return start[0] ? "UTF-16LE" : "UTF-16BE";
 }
 
 bool csv_scanner_open(CsvScanner *scanner, FILE *file, Error *error) {
@@ -46,18 +49,15 @@ bool csv_scanner_open(CsvScanner *scanner, FILE *file, Error *error) {
     const char *encoding = find_encoding(start, size, &scanner->mark_size);
     if (!encoding)
         return true;
-    scanner->decoder = iconv_open("UTF-8", encoding);
-    if ((intptr_t)scanner->decoder == -1)
+    scanner->decoder = recoder_open(encoding);
+    if (!scanner->decoder)
         return error_set(error, "it is in %s, which this system's iconv lacks; save it as UTF-8", encoding);
     scanner->raw = malloc(CSV_PIECE_BYTES);
-    if (!scanner->raw)
-        (void)iconv_close(scanner->decoder);
     return scanner->raw || file_fail_for_memory(error);
 }
 
 void csv_scanner_close(CsvScanner *scanner) {
-    if (scanner->raw)
-        (void)iconv_close(scanner->decoder);
+    recoder_close(scanner->decoder);
     free(scanner->raw);
     free(scanner->text);
     free(scanner->row.cells);
@@ -71,7 +71,7 @@ static bool decode(CsvScanner *scanner, Error *error) {
         left = scanner->raw_size +=
             fread(scanner->raw + scanner->raw_size, 1, CSV_PIECE_BYTES - scanner->raw_size, scanner->file);
         char *from = scanner->raw;
-        (void)iconv(scanner->decoder, &from, &scanner->raw_size, &to, &room);
+        recoder_convert(scanner->decoder, &from, &scanner->raw_size, &to, &room);
         memmove(scanner->raw, from, scanner->raw_size);
     } while (scanner->raw_size < left);
     scanner->end = (size_t)(to - scanner->text);
@@ -149,9 +149,9 @@ bool csv_scanner_seek(CsvScanner *scanner, int64_t line, char delimiter, Error *
     return true;
 }
 
-typedef enum Outcome { SCANNED, NEEDS_MORE, FAILED } Outcome;
+typedef enum ScanOutcome { SCANNED, NEEDS_MORE, FAILED } ScanOutcome;
 
-static Outcome fail_at_cell(const CsvScanner *scanner, const char *cause, Error *error) {
+static ScanOutcome fail_at_cell(const CsvScanner *scanner, const char *cause, Error *error) {
     error_format(error, ERROR_GENERAL, "line %" PRId64 ", column %d: %s", scanner->line,
                  scanner->row.count + 1, cause);
     return FAILED;
@@ -185,8 +185,8 @@ static bool opens_quote(const CsvScanner *scanner, const char *at) {
 }
 
 /* Leaves `*position` at the delimiter or line end after the cell. */
-static Outcome scan_cell(const CsvScanner *scanner, const char **position, int64_t *line_ends, CsvCell *cell,
-                         Error *error) {
+static ScanOutcome scan_cell(const CsvScanner *scanner, const char **position, int64_t *line_ends,
+                             CsvCell *cell, Error *error) {
     const char *first = skip_blanks(scanner, *position), *at = first, *closing = NULL;
     int64_t inner_ends = 0;
     if (opens_quote(scanner, at)) {
@@ -214,7 +214,7 @@ static Outcome scan_cell(const CsvScanner *scanner, const char **position, int64
     return SCANNED;
 }
 
-static Outcome add_room_for_cells(CsvScanner *scanner, Error *error) {
+static ScanOutcome add_room_for_cells(CsvScanner *scanner, Error *error) {
     if (scanner->cell_capacity == CSV_MAX_COLUMNS)
         return fail_at_cell(scanner, "the row has more cells than the limit of 2^24", error);
     size_t capacity = scanner->cell_capacity ? 2 * scanner->cell_capacity : 16;
@@ -235,7 +235,7 @@ static CsvHash find_hash(const CsvScanner *scanner, const char *at) {
     return csv_is_missing(scanner->missing, &first, &(CsvValue){CSV_TEXT}) ? CSV_HASH_JOINED : CSV_HASH_APART;
 }
 
-static Outcome scan_row(CsvScanner *scanner, Error *error) {
+static ScanOutcome scan_row(CsvScanner *scanner, Error *error) {
     CsvRow *row = &scanner->row;
     const char *at = scanner->text + scanner->at;
     int64_t line_ends = 0;
@@ -243,7 +243,7 @@ static Outcome scan_row(CsvScanner *scanner, Error *error) {
     if (at[0] == '#' && scanner->has_comments)
         row->hash = find_hash(scanner, at);
     for (at += row->hash == CSV_HASH_APART;; at++) {
-        Outcome outcome =
+        ScanOutcome outcome =
             (size_t)row->count < scanner->cell_capacity ? SCANNED : add_room_for_cells(scanner, error);
         if (outcome == SCANNED)
             outcome = scan_cell(scanner, &at, &line_ends, &row->cells[row->count], error);
@@ -268,7 +268,7 @@ bool csv_scanner_next(CsvScanner *scanner, Error *error) {
     while (!is_at_end(scanner)) {
         /* Text that has twice been converted for Windows ends each line with CR CR LF. */
         const bool was_after_cr = scanner->is_after_cr;
-        Outcome outcome = scan_row(scanner, error);
+        ScanOutcome outcome = scan_row(scanner, error);
         if (outcome == FAILED || (outcome == NEEDS_MORE && !read_more(scanner, error)))
             return false;
         if (outcome != SCANNED)

@@ -3,8 +3,7 @@
 #define LUA_GPU_FORMATS_CSV_SCANNER_H
 
 #include "formats/format.h"
-
-#include <iconv.h>
+#include "os/encoding.h"
 
 enum { CSV_MAX_COLUMNS = 1 << 24, CSV_MAX_ROW_BYTES = 1 << 29 };
 
@@ -48,7 +47,7 @@ typedef struct CsvScanner {
 
     FILE *file;
     int mark_size; /* of the byte order mark */
-    iconv_t decoder;
+    Recoder *decoder;
     char *raw; /* NULL unless the file needs the decoder */
     size_t raw_size;
 } CsvScanner;

@@ -14,22 +14,22 @@ enum {
 };
 enum { DC, AC };
 
-typedef struct Table {
+typedef struct HuffmanTable {
     uint8_t counts[LONGEST_CODE]; /* of the codes of each length */
     uint8_t symbols[256];
-} Table;
+} HuffmanTable;
 
 typedef struct Component {
     int id, across, down;
     int64_t blocks;
-    const Table *tables[2];
+    const HuffmanTable *tables[2];
     uint64_t
         *nonzero; /* in a progressive file: for each block, a bit for each coefficient that has a value */
 } Component;
 
 struct JpegCode {
     size_t file_size;
-    Table tables[2][TABLES];
+    HuffmanTable tables[2][TABLES];
     Component components[COMPONENTS];
     int component_count, scan_count;
     bool is_progressive;
@@ -42,14 +42,14 @@ struct JpegCode {
     int64_t units, done;
 };
 
-typedef struct Reader {
+typedef struct BitReader {
     const uint8_t *bytes;
     size_t size, at;
     unsigned byte;
     int bits; /* left in that byte */
     bool is_exhausted;
     int64_t empty_blocks; /* that are still to come, and have no new coefficients */
-} Reader;
+} BitReader;
 
 /* Tables */
 
@@ -72,7 +72,7 @@ static void set_standard_tables(JpegCode *code) {
                   0x52, 0xF0, 0x15, 0x62, 0x72, 0xD1, 0x0A, 0x16, 0x24, 0x34, 0xE1, 0x25, 0xF1}}}};
     for (int kind = DC; kind <= AC; kind++) {
         for (int i = 0; i < 2; i++) {
-            Table *table = &code->tables[kind][i];
+            HuffmanTable *table = &code->tables[kind][i];
             size_t count = standard[kind][i].listed;
             memcpy(table->counts, standard[kind][i].counts, sizeof table->counts);
             memcpy(table->symbols, standard[kind][i].symbols, count);
@@ -105,7 +105,7 @@ static bool note_tables(JpegCode *code, const uint8_t *bytes, size_t size) {
         length = jpeg_table_size(MARKER_HUFFMAN_TABLES, bytes, size);
         if (length == 0)
             return false;
-        Table *table = &code->tables[bytes[0] >> 4][bytes[0] & 15];
+        HuffmanTable *table = &code->tables[bytes[0] >> 4][bytes[0] & 15];
         memcpy(table->counts, bytes + 1, LONGEST_CODE);
         memcpy(table->symbols, bytes + 1 + LONGEST_CODE, length - 1 - LONGEST_CODE);
     }
@@ -203,12 +203,12 @@ bool jpeg_code_has_run(const JpegCode *code) {
 /* The code */
 
 /* A byte of 0xFF is followed by a zero, and any other pair is a marker. */
-static bool is_at_marker(const Reader *reader) {
+static bool is_at_marker(const BitReader *reader) {
     const uint8_t *next = reader->bytes + reader->at;
     return reader->size - reader->at < 2 || (next[0] == 0xFF && next[1] != 0);
 }
 
-static int read_bit(Reader *reader) {
+static int read_bit(BitReader *reader) {
     if (reader->bits == 0) {
         reader->is_exhausted = is_at_marker(reader);
         if (reader->is_exhausted)
@@ -220,7 +220,7 @@ static int read_bit(Reader *reader) {
     return reader->byte >> --reader->bits & 1;
 }
 
-static int read_bits(Reader *reader, int count) {
+static int read_bits(BitReader *reader, int count) {
     int value = 0;
     while (count-- > 0)
         value = value << 1 | read_bit(reader);
@@ -228,7 +228,7 @@ static int read_bits(Reader *reader, int count) {
 }
 
 /* -1 if the table has no such code. */
-static int read_symbol(Reader *reader, const Table *table) {
+static int read_symbol(BitReader *reader, const HuffmanTable *table) {
     for (int length = 0, first = 0, rank = 0; length < LONGEST_CODE; length++) {
         rank = rank << 1 | read_bit(reader);
         if (rank < table->counts[length])
@@ -241,7 +241,7 @@ static int read_symbol(Reader *reader, const Table *table) {
 
 /* Passes the coefficients from `at` on until it has passed that many zeros and reaches the next, and gives
  * its place. A scan that refines has a bit for each one on the way that has a value. */
-static int pass_zeros(const JpegCode *code, Reader *reader, uint64_t nonzero, int at, int zeros) {
+static int pass_zeros(const JpegCode *code, BitReader *reader, uint64_t nonzero, int at, int zeros) {
     if (!code->refines)
         return at + zeros;
     for (; at <= code->last; at++) {
@@ -253,7 +253,8 @@ static int pass_zeros(const JpegCode *code, Reader *reader, uint64_t nonzero, in
     return at;
 }
 
-static bool follow_band(const JpegCode *code, Reader *reader, const Table *table, uint64_t *nonzero) {
+static bool follow_band(const JpegCode *code, BitReader *reader, const HuffmanTable *table,
+                        uint64_t *nonzero) {
     int at = code->first > 0 ? code->first : 1;
     for (; at <= code->last && reader->empty_blocks == 0; at++) {
         const int symbol = read_symbol(reader, table);
@@ -277,7 +278,7 @@ static bool follow_band(const JpegCode *code, Reader *reader, const Table *table
     return true;
 }
 
-static bool follow_mean(const JpegCode *code, Reader *reader, const Table *table) {
+static bool follow_mean(const JpegCode *code, BitReader *reader, const HuffmanTable *table) {
     const int bits = code->refines ? 1 : read_symbol(reader, table);
     if (bits < 0 || bits > 15)
         return false;
@@ -286,7 +287,7 @@ static bool follow_mean(const JpegCode *code, Reader *reader, const Table *table
 }
 
 /* A unit beyond the scan's last has no past. */
-static bool follow_unit(const JpegCode *code, Reader *reader, int64_t unit) {
+static bool follow_unit(const JpegCode *code, BitReader *reader, int64_t unit) {
     bool is_valid = true;
     for (int i = 0; i < code->unit_blocks; i++) {
         const Component *component = code->unit[i];
@@ -300,14 +301,14 @@ static bool follow_unit(const JpegCode *code, Reader *reader, int64_t unit) {
     return is_valid && !reader->is_exhausted;
 }
 
-static bool ends_with(const Reader *reader, unsigned pattern) {
+static bool ends_with(const BitReader *reader, unsigned pattern) {
     return ((reader->byte ^ pattern) & ((1U << reader->bits) - 1)) == 0;
 }
 
 /* After damage, a Huffman code soon falls into step again, but may have counted too many units by then. The
  * true last ones are then left over. A scan that refines means has a bit for each block, so it can only have
  * gained whole bytes. */
-static bool seems_to_go_on(const JpegCode *code, Reader reader) {
+static bool seems_to_go_on(const JpegCode *code, BitReader reader) {
     if (is_at_marker(&reader))
         return false;
     const bool has_no_codes = code->refines && code->last == 0;
@@ -324,7 +325,7 @@ static bool seems_to_go_on(const JpegCode *code, Reader reader) {
 }
 
 bool jpeg_code_follow(JpegCode *code, const uint8_t *bytes, size_t size, JpegRun *run) {
-    Reader reader = {bytes, size};
+    BitReader reader = {bytes, size};
     const int64_t left = code->units - code->done;
     const int64_t end = code->done + (code->interval > 0 && code->interval < left ? code->interval : left);
     for (; code->done < end; code->done++) {

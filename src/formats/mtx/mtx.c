@@ -69,7 +69,9 @@ static bool expect_words(const MtxScanner *scanner, int count, const char *words
 }
 
 static int words_per_entry(const Reader *reader, const Mtx *mtx) {
-    return !reader->is_sparse ? 1 : mtx->field == FIELD_PATTERN ? 2 : 3;
+    if (!reader->is_sparse)
+        return 1;
+    return mtx->field == FIELD_PATTERN ? 2 : 3;
 }
 
 static bool read_sizes(Reader *reader, Mtx *mtx, Error *error) {
@@ -153,16 +155,16 @@ static bool expect_end(Mtx *mtx, Error *error) {
                      mtx->size_line));
 }
 
-typedef struct Value {
+typedef struct MtxValue {
     bool is_integer;
     int64_t integer;
     double number;
-} Value;
+} MtxValue;
 
-static bool read_value(const Reader *reader, int word, Value *value, Error *error) {
+static bool read_value(const Reader *reader, int word, MtxValue *value, Error *error) {
     const Mtx *mtx = reader->state;
     const DType dtype = reader->layout.dtype;
-    *value = (Value){mtx->field == FIELD_INTEGER || !dtype_table[dtype].is_float, .number = 1};
+    *value = (MtxValue){mtx->field == FIELD_INTEGER || !dtype_table[dtype].is_float, .number = 1};
     if (value->is_integer)
         return mtx_read_integer(&mtx->scanner, word, "an integer of up to 64 bits", INT64_MIN, INT64_MAX,
                                 &value->integer, error);
@@ -171,7 +173,7 @@ static bool read_value(const Reader *reader, int word, Value *value, Error *erro
                           &value->number, error);
 }
 
-static bool store_value(DType dtype, void *elements, int64_t at, Value value, bool negates) {
+static bool store_value(DType dtype, void *elements, int64_t at, MtxValue value, bool negates) {
     if (!value.is_integer)
         return store_float(dtype, elements, at, negates ? 0 - value.number : value.number);
     return !(negates && value.integer == INT64_MIN) &&
@@ -189,7 +191,7 @@ static bool read_array(Reader *reader, void *to, int64_t count, Error *error) {
             (void)store_integer(dtype, to, column * width + column, 0);
         for (int64_t row = mtx->symmetry == SYMMETRY_NONE ? 0 : column + is_skew; row < height;
              row++, done++) {
-            Value value;
+            MtxValue value;
             if (!next_entry(reader, mtx, done, error) || !read_value(reader, 0, &value, error))
                 return false;
             if (!store_value(dtype, to, row * width + column, value, false) ||
@@ -216,7 +218,7 @@ static bool read_triplets(const Reader *reader, Mtx *mtx, Triplets *triplets, Er
     int64_t lines_of_sides[2] = {0, 0};
     for (int64_t done = 0; done < mtx->count; done++) {
         int64_t i = 0, j = 0;
-        Value read;
+        MtxValue read;
         if (!next_entry(reader, mtx, done, error) ||
             !mtx_read_integer(scanner, 0, "a row", 1, reader->layout.shape[0], &i, error) ||
             !mtx_read_integer(scanner, 1, "a column", 1, reader->layout.shape[1], &j, error) ||

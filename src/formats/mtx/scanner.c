@@ -1,7 +1,3 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for getc_unlocked */
-#endif
-
 #include "formats/mtx/scanner.h"
 
 #include <inttypes.h>
@@ -12,6 +8,14 @@
 
 static bool is_blank(int byte) {
     return byte == ' ' || byte == '\t';
+}
+
+static int next_byte(MtxScanner *scanner) {
+    if (scanner->at == scanner->end) {
+        scanner->at = 0;
+        scanner->end = fread(scanner->piece, 1, sizeof scanner->piece, scanner->file);
+    }
+    return scanner->at < scanner->end ? scanner->piece[scanner->at++] : EOF;
 }
 
 static void split_words(MtxScanner *scanner, size_t at, size_t size) {
@@ -30,7 +34,7 @@ bool mtx_next_line(MtxScanner *scanner, bool is_first, Error *error) {
         size_t size = 0;
         bool is_comment = false;
         scanner->line++;
-        while ((byte = getc_unlocked(scanner->file)) != EOF && byte != '\n' && byte != '\r') {
+        while ((byte = next_byte(scanner)) != EOF && byte != '\n' && byte != '\r') {
             is_comment |= byte == '%' && !is_first;
             if (!is_comment && size == MTX_LINE_BYTES)
                 return error_set(error,
@@ -39,9 +43,9 @@ bool mtx_next_line(MtxScanner *scanner, bool is_first, Error *error) {
             if (!is_comment)
                 scanner->text[size++] = (char)byte;
         }
-        const int following = byte == '\r' ? getc_unlocked(scanner->file) : '\n';
-        if (following != '\n')
-            (void)ungetc(following, scanner->file);
+        const int following = byte == '\r' ? next_byte(scanner) : '\n';
+        if (following != '\n' && following != EOF)
+            scanner->at--;
         const size_t mark = sizeof BYTE_ORDER_MARK - 1;
         const bool has_mark = is_first && size >= mark && memcmp(scanner->text, BYTE_ORDER_MARK, mark) == 0;
         split_words(scanner, has_mark ? mark : 0, size);

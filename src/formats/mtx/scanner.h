@@ -6,7 +6,7 @@
 #include "formats/format.h"
 
 /* The format's own limit on a line, from which we exempt comments. */
-enum { MTX_LINE_BYTES = 1024, MTX_MOST_WORDS = 6 };
+enum { MTX_LINE_BYTES = 1024, MTX_MOST_WORDS = 6, MTX_PIECE_BYTES = 4096 };
 
 typedef struct MtxScanner {
     FILE *file;
@@ -14,6 +14,8 @@ typedef struct MtxScanner {
     int word_count; /* 0 at the end of the file; those beyond MTX_MOST_WORDS are left out */
     CsvCell words[MTX_MOST_WORDS];
     char text[MTX_LINE_BYTES];
+    unsigned char piece[MTX_PIECE_BYTES]; /* read ahead, since getc takes a lock for each byte */
+    size_t at, end;
 } MtxScanner;
 
 /* Moves to the next line with words. Comments count as blank, but for the file's first words. */

@@ -1,4 +1,4 @@
-/* Opening and closing profiles, and the host's share of their time. */
+/* Opening and closing profiles. */
 #include "runtime/profile/profile.h"
 
 /* A failure is left for a call that the user expects one from: the queue keeps a kernel's, and a lost device
@@ -44,28 +44,4 @@ void profile_close(Profiler *profiler, Profile *profile) {
     *link = profile->next;
     profiler_update_devices(profiler);
     profile_sort(profile);
-}
-
-void profiler_record(Profiler *profiler, const Record *record) {
-    for (Profile *profile = profiler->profiles; profile; profile = profile->next)
-        profile_add(profile, record);
-}
-
-Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now) {
-    const Nanoseconds left = now - mark->time - (mark->profiler->spent - mark->spent);
-    mark->profiler->spent += left;
-    return left;
-}
-
-void profile_host_work(const ProfileMark *mark, Activity activity, const char *table) {
-    Profiler *profiler = mark->profiler;
-    if (!profiler || !profiler->profiles)
-        return;
-    const Nanoseconds now = clock_now();
-    Caller caller;
-    profiler->find_caller(profiler->context, &caller);
-    profiler_record(profiler,
-                    &(Record){activity, &caller, .label.name = table, .start = mark->time,
-                              .duration = now - mark->time, .charged = profile_take(mark, now),
-                              .calls = activity == ACTIVITY_TRANSLATE || activity == ACTIVITY_BUILD});
 }

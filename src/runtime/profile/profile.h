@@ -43,7 +43,7 @@ typedef struct Caller {
 } Caller;
 
 /* One stretch of time on the host or on a device. */
-typedef struct Record {
+typedef struct ProfileRecord {
     Activity activity;
     const Caller *caller;
     ProgramLabel label;   /* of a kernel; or only a name, of a captured table */
@@ -51,7 +51,7 @@ typedef struct Record {
     Nanoseconds start, duration;
     Nanoseconds charged; /* the part of the duration that no other record has */
     uint64_t calls, bytes;
-} Record;
+} ProfileRecord;
 
 /* The sum of a kernel's records, or of one line's for any other figure. */
 typedef struct ProfileRow {
@@ -113,7 +113,8 @@ void profile_open(Profiler *profiler, Profile *profile, bool keeps_trace);
 void profile_close(Profiler *profiler, Profile *profile);
 /* Also for when the devices have just been listed. */
 void profiler_update_devices(Profiler *profiler);
-void profiler_record(Profiler *profiler, const Record *record);
+
+/* timing.c */
 
 /* The start of some work on the host. It is only a value, so a Lua error may unwind past it. */
 typedef struct ProfileMark {
@@ -123,16 +124,15 @@ typedef struct ProfileMark {
 
 /* Takes NULL. */
 static inline ProfileMark profile_mark(Profiler *profiler) {
-    return profiler && profiler->profiles ? (ProfileMark){profiler, clock_now(), profiler->spent}
-                                          : (ProfileMark){0};
+    return profiler && profiler->profiles
+               ? (ProfileMark){.profiler = profiler, .time = clock_now(), .spent = profiler->spent}
+               : (ProfileMark){0};
 }
 
 /* Gives the time since the mark that no record or wait has taken, and takes it. */
 Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now);
 /* Records the work since the mark, if there is a profile. `table` names a captured table, or is NULL. */
 void profile_host_work(const ProfileMark *mark, Activity activity, const char *table);
-
-/* profile_device.c */
 
 typedef struct DeviceWork {
     Activity activity;
@@ -152,17 +152,17 @@ void profile_after_wait(Device *device, const ProfileMark *mark);
 /* The queue is idle. */
 void profile_stop_timing(Device *device);
 
-/* profile_rows.c */
+/* rows.c */
 
 const char *figure_name(Figure figure);
-void profile_add(Profile *profile, const Record *record);
+void profile_add(Profile *profile, const ProfileRecord *record);
 /* In GB/s, or 0 if it took no time. */
 double profile_row_rate(const ProfileRow *row);
 void profile_sort(Profile *profile);
 /* Of a closed profile. Leaves it zeroed. */
 void profile_free(Profile *profile);
 
-/* profile_text.c and profile_trace.c, for a closed profile */
+/* text.c and trace.c, for a closed profile */
 
 typedef struct TimeText {
     char text[24];

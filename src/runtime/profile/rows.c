@@ -30,7 +30,7 @@ typedef struct Heading {
     const char *note;
 } Heading;
 
-static Heading heading_of(const Record *record) {
+static Heading heading_of(const ProfileRecord *record) {
     const ProgramLabel *label = &record->label;
     Heading heading = {figure_of(record->activity), "", "", record->caller->file, record->caller->line, ""};
     if (heading.figure != FIGURE_KERNEL)
@@ -138,7 +138,7 @@ static int track_for(Profile *profile, const Device *device) {
     return ++profile->track_count;
 }
 
-static bool add_slice(Profile *profile, const ProfileRow *row, const Record *record) {
+static bool add_slice(Profile *profile, const ProfileRow *row, const ProfileRecord *record) {
     if (profile->slice_count == PROFILE_MAX_SLICES)
         return false;
     const int track = track_for(profile, record->device);
@@ -154,7 +154,7 @@ static bool add_slice(Profile *profile, const ProfileRow *row, const Record *rec
     return true;
 }
 
-void profile_add(Profile *profile, const Record *record) {
+void profile_add(Profile *profile, const ProfileRecord *record) {
     const Heading heading = heading_of(record);
     profile->figures[heading.figure] += record->charged;
     ProfileRow *row = row_for(profile, heading);

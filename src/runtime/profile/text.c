@@ -1,9 +1,7 @@
 /* A profile as a table for people. Numbers are printed as integers, so the locale has no say. */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for open_memstream */
-#endif
-
 #include "runtime/profile/profile.h"
+
+#include "os/file.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -11,19 +9,19 @@
 
 enum { MAX_KERNELS_SHOWN = 30, MAX_CAUSES_SHOWN = 10, FEW_BYTES = 64, MANY_CALLS = 8 };
 
-typedef struct Cell {
+typedef struct ReportCell {
     char text[96];
-} Cell;
+} ReportCell;
 
 /* To three digits, in the largest of the units that leaves it at least 1. Each is 1,000 of the one before. */
-static Cell scaled(double value, const char *const *units) {
+static ReportCell scaled(double value, const char *const *units) {
     int unit = 0;
     for (; value >= 999.5 && units[unit + 1]; unit++)
         value /= 1000;
     const int digits = value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
     const int64_t scale = digits == 0 ? 1 : digits == 1 ? 10 : 100;
     const int64_t whole = (int64_t)(value * (double)scale + 0.5);
-    Cell cell;
+    ReportCell cell;
     if (digits == 0)
         (void)snprintf(cell.text, sizeof cell.text, "%" PRId64 "%s", whole, units[unit]);
     else
@@ -40,9 +38,9 @@ TimeText profile_time_text(Nanoseconds time) {
     return result;
 }
 
-static Cell bytes_text(uint64_t bytes) {
+static ReportCell bytes_text(uint64_t bytes) {
     static const char *const units[] = {" kB", " MB", " GB", " TB", NULL};
-    Cell cell = {""};
+    ReportCell cell = {""};
     if (bytes >= 1000)
         return scaled((double)bytes / 1000, units);
     if (bytes > 0)
@@ -50,14 +48,14 @@ static Cell bytes_text(uint64_t bytes) {
     return cell;
 }
 
-static Cell rate_text(const ProfileRow *row) {
+static ReportCell rate_text(const ProfileRow *row) {
     static const char *const units[] = {"", NULL};
     return scaled(profile_row_rate(row), units);
 }
 
 /* A name may hold anything, and a terminal obeys control characters. */
-static Cell printable(const char *text) {
-    Cell cell;
+static ReportCell printable(const char *text) {
+    ReportCell cell;
     if (snprintf(cell.text, sizeof cell.text, "%s", text) >= (int)sizeof cell.text) {
         size_t end = sizeof cell.text - sizeof "...";
         while (end > 0 && ((unsigned char)cell.text[end] & 0xC0) == 0x80)
@@ -71,8 +69,8 @@ static Cell printable(const char *text) {
     return cell;
 }
 
-static Cell place_text(const ProfileRow *row) {
-    char place[sizeof(Cell)];
+static ReportCell place_text(const ProfileRow *row) {
+    char place[sizeof(ReportCell)];
     (void)snprintf(place, sizeof place, row->line > 0 ? "%.80s:%d" : "%.80s", row->file, row->line);
     return printable(place);
 }
@@ -91,7 +89,7 @@ static void print_figures(FILE *out, const Profile *profile) {
 
 /* The user's text comes last, where its width does not matter. */
 static void print_kernel(FILE *out, const ProfileRow *row) {
-    const Cell name = printable(row->name), place = place_text(row);
+    const ReportCell name = printable(row->name), place = place_text(row);
     (void)fprintf(out, "\n%9s %9" PRIu64 " %9s %9s  %-9s %s", profile_time_text(row->time).text, row->calls,
                   profile_time_text(row->time / (Nanoseconds)row->calls).text, rate_text(row).text,
                   row->device, name.text);
@@ -205,7 +203,7 @@ const char *profile_text(Profile *profile) {
         return profile->text;
     char *text = NULL;
     size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
+    FILE *out = file_open_memory(&text, &size);
     if (!out)
         return NULL;
     print_figures(out, profile);

@@ -58,6 +58,14 @@ void binary_unload_all(Device *device) {
     unload_unused(device, 0);
 }
 
+bool binary_check_compiler(Device *device, Error *error) {
+    while (device->driver->check_compiler && !device->driver->check_compiler(device->context, error)) {
+        if (!pool_make_way(device, error))
+            return false;
+    }
+    return true;
+}
+
 /* A driver may refuse what it once saved. That is a miss, and the next save replaces the entry. */
 static bool load_from_disk(Device *device, const DriverSource *source, Binary *binary) {
     size_t size = 0;
@@ -74,7 +82,7 @@ static bool load_from_disk(Device *device, const DriverSource *source, Binary *b
 
 static bool load_or_build(Device *device, const DriverSource *source, Binary *binary, Error *error) {
     if (!disk_dump_source(binary->key, source->text, device->driver->source_extension, error) ||
-        !device_check_compiler(device, error))
+        !binary_check_compiler(device, error))
         return false;
     if (load_from_disk(device, source, binary)) {
         device->stats.disk_hits++;

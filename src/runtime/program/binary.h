@@ -25,7 +25,9 @@ typedef struct Binary {
     const Signature *signature; /* among the whole's */
 } Binary;
 
-/* The device is open. Adds a user, which the caller takes off again. */
+/* Comes before whatever may make the driver of an open device compile. */
+bool binary_check_compiler(Device *device, Error *error);
+/* The device must be open. This adds a user, which the caller takes off again. */
 bool binary_obtain(Device *device, const DriverSource *source, int block, Binary **result, Error *error);
 /* The same for one kernel of a hand-written source. */
 bool binary_obtain_entry(Device *device, const char *text, const char *entry, Binary **result, Error *error);

@@ -1,8 +1,5 @@
 #include "runtime/program/program.h"
 
-#include "runtime/program/binary.h"
-
-#include <stdlib.h>
 #include <string.h>
 
 static size_t room_for(const char *text) {
@@ -48,7 +45,10 @@ bool program_obtain(Device *device, const ProgramSource *source, Program **resul
     Program *program = copy_texts(source);
     if (!program)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
-    const DriverSource code = {source->text, source->entry, source->fast, source->shared_bytes};
+    const DriverSource code = {.text = source->text,
+                               .entry = source->entry,
+                               .fast = source->fast,
+                               .shared_bytes = source->shared_bytes};
     if (!(source->is_hand_written
               ? binary_obtain_entry(device, source->text, source->entry, &program->binary, error)
               : binary_obtain(device, &code, source->block, &program->binary, error))) {
@@ -70,9 +70,9 @@ bool program_obtain(Device *device, const ProgramSource *source, Program **resul
 }
 
 void program_release(Program *program) {
-    if (!program || --program->references > 0)
+    if (!program)
         return;
-    program->binary->users--;
-    device_release(program->device);
-    free(program);
+    Device *device = program->device;
+    program_drop(program);
+    device_release(device);
 }

@@ -3,7 +3,9 @@
 #define LUA_GPU_RUNTIME_PROGRAM_PROGRAM_H
 
 #include "abi/failure.h"
-#include "runtime/device.h"
+#include "runtime/program/binary.h"
+
+#include <stdlib.h>
 
 /* What a profile calls a kernel. Without a name, it goes by its file and line. With a line of 0, it is put
  * down to the line that launches it. Either text may be NULL. */
@@ -28,8 +30,8 @@ typedef struct ProgramSource {
 /* Layers above the runtime read only `device`. */
 typedef struct Program {
     Device *device;
-    struct Binary *binary; /* shared between programs of the same text */
-    int references;
+    Binary *binary; /* shared between programs of the same text */
+    int references; /* its owner's, which also holds the device, and one for each queued launch */
     int block;
     bool is_cooperative;
     ProgramLabel label;
@@ -40,13 +42,17 @@ typedef struct Program {
 /* Keeps nothing that `source` points to. */
 bool program_obtain(Device *device, const ProgramSource *source, Program **result, Error *error);
 
-static inline Program *program_retain(Program *program) {
-    program->references++;
-    return program;
-}
-
 /* Takes NULL. Launches that are queued keep a reference of their own. */
 void program_release(Program *program);
+
+/* Gives up one reference to the program alone. The queue's references are of this kind: the queue is part of
+ * the device, and so must not keep that open. */
+static inline void program_drop(Program *program) {
+    if (--program->references > 0)
+        return;
+    program->binary->users--;
+    free(program);
+}
 
 /* The source's block, lowered to what the kernel allows. */
 static inline int program_block(const Program *program) {

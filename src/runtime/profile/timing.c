@@ -1,4 +1,5 @@
-/* Work on a device is timed by the driver's events, which are read at the next wait. */
+/* Work on the host is timed by the clock, and work on a device by the driver's events, which the next wait
+ * reads. */
 #include "runtime/profile/profile.h"
 
 #include <stdlib.h>
@@ -20,6 +21,34 @@ typedef struct Timing {
     Nanoseconds busy_until; /* the end of the last work, on the host's clock */
     Pending pending[MAX_PENDING];
 } Timing;
+
+static void profiler_record(Profiler *profiler, const ProfileRecord *record) {
+    for (Profile *profile = profiler->profiles; profile; profile = profile->next)
+        profile_add(profile, record);
+}
+
+Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now) {
+    const Nanoseconds left = now - mark->time - (mark->profiler->spent - mark->spent);
+    mark->profiler->spent += left;
+    return left;
+}
+
+void profile_host_work(const ProfileMark *mark, Activity activity, const char *table) {
+    Profiler *profiler = mark->profiler;
+    if (!profiler || !profiler->profiles)
+        return;
+    const Nanoseconds now = clock_now();
+    Caller caller;
+    profiler->find_caller(profiler->context, &caller);
+    profiler_record(profiler,
+                    &(ProfileRecord){.activity = activity,
+                                     .caller = &caller,
+                                     .label.name = table,
+                                     .start = mark->time,
+                                     .duration = now - mark->time,
+                                     .charged = profile_take(mark, now),
+                                     .calls = activity == ACTIVITY_TRANSLATE || activity == ACTIVITY_BUILD});
+}
 
 static bool start_timing(Device *device, Error *error) {
     const ProfileMark mark = profile_mark(device->profiler);
@@ -115,8 +144,11 @@ static Nanoseconds find_origin(const Timing *timing, Nanoseconds now) {
 static void record_host_part(Device *device, const Pending *pending, Nanoseconds now) {
     const DeviceWork *work = &pending->work;
     const Nanoseconds began = pending->mark.time;
-    Record record = {work->activity, &pending->caller, .start = began, .duration = pending->queued - began,
-                     .charged = pending->on_host};
+    ProfileRecord record = {.activity = work->activity,
+                            .caller = &pending->caller,
+                            .start = began,
+                            .duration = pending->queued - began,
+                            .charged = pending->on_host};
     if (work->is_awaited) {
         const Nanoseconds free_from = later(pending->queued - pending->on_host, device->timing->busy_until);
         record.activity = work->activity == ACTIVITY_KERNEL ? ACTIVITY_FIRST_LAUNCH : work->activity;
@@ -137,9 +169,15 @@ static void record_pending(Device *device) {
         const DeviceWork *work = &pending->work;
         const Nanoseconds start = later(origin + pending->start, timing->busy_until);
         record_host_part(device, pending, now);
-        profiler_record(device->profiler,
-                        &(Record){work->activity, &pending->caller, work->label, device, start,
-                                  pending->duration, pending->duration, .calls = 1, .bytes = work->bytes});
+        profiler_record(device->profiler, &(ProfileRecord){.activity = work->activity,
+                                                           .caller = &pending->caller,
+                                                           .label = work->label,
+                                                           .device = device,
+                                                           .start = start,
+                                                           .duration = pending->duration,
+                                                           .charged = pending->duration,
+                                                           .calls = 1,
+                                                           .bytes = work->bytes});
         timing->busy_until = start + pending->duration;
     }
     timing->count = 0;

@@ -1,0 +1,81 @@
+#include "os/system.h"
+
+#include "os/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+bool folder_make_private(const char *path, Error *error) {
+    char parent[PATH_SIZE];
+    (void)snprintf(parent, sizeof parent, "%s", path);
+    for (char *slash = strchr(parent + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        (void)mkdir(parent, S_IRWXU);
+        *slash = '/';
+    }
+    return mkdir(path, S_IRWXU) == 0 || errno == EEXIST || file_fail(error);
+}
+
+bool folder_is_writable_by_user(const char *path) {
+    return access(path, W_OK | X_OK) == 0;
+}
+
+bool folder_check_writable(const char *path, Error *error) {
+    return faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) == 0 || file_fail(error);
+}
+
+FolderRoom folder_room(const char *path) {
+    FolderRoom room = {.bytes = UINT64_MAX, .files = UINT64_MAX};
+    struct statvfs disk;
+    if (statvfs(path, &disk) != 0 || (disk.f_flag & ST_RDONLY))
+        return room;
+    const bool is_root = geteuid() == 0;
+    if (disk.f_blocks > 0)
+        room.bytes = (uint64_t)(is_root ? disk.f_bfree : disk.f_bavail) * disk.f_frsize;
+    if (disk.f_files > 0)
+        room.files = is_root ? disk.f_ffree : disk.f_favail;
+    return room;
+}
+
+void folder_visit_matches(const char *pattern, void (*visit)(void *context, const char *path),
+                          void *context) {
+    glob_t matches;
+    if (glob(pattern, 0, NULL, &matches) != 0)
+        return;
+    for (size_t i = matches.gl_pathc; i > 0; i--)
+        visit(context, matches.gl_pathv[i - 1]);
+    globfree(&matches);
+}
+
+Folder *folder_open(const char *path) {
+    return (Folder *)opendir(path);
+}
+
+bool folder_next(Folder *folder, bool (*is_wanted)(const char *name), FolderEntry *entry) {
+    DIR *listing = (DIR *)folder;
+    for (const struct dirent *file; (file = readdir(listing));) {
+        struct stat status;
+        if (is_wanted(file->d_name) &&
+            fstatat(dirfd(listing), file->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+            *entry =
+                (FolderEntry){.name = file->d_name, .bytes = status.st_size, .changed_at = status.st_mtime};
+            return true;
+        }
+    }
+    rewinddir(listing);
+    return false;
+}
+
+bool folder_remove(Folder *folder, const char *name) {
+    return unlinkat(dirfd((DIR *)folder), name, 0) == 0;
+}
+
+void folder_close(Folder *folder) {
+    (void)closedir((DIR *)folder);
+}

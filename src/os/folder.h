@@ -1,0 +1,41 @@
+/* Making, measuring and listing folders. */
+#ifndef LUA_GPU_OS_FOLDER_H
+#define LUA_GPU_OS_FOLDER_H
+
+#include "os/file.h"
+
+/* Makes the folder and any that are missing above it, for the user alone. One that exists is left as it is.
+ */
+bool folder_make_private(const char *path, Error *error);
+/* Whether the user who started the process may make files there. A privileged process may have more rights.
+ */
+bool folder_is_writable_by_user(const char *path);
+/* Fails unless the process itself may. */
+bool folder_check_writable(const char *path, Error *error);
+
+/* What may still be written there. A figure is UINT64_MAX if the disk does not tell it, or is read-only. */
+typedef struct FolderRoom {
+    uint64_t bytes, files;
+} FolderRoom;
+
+FolderRoom folder_room(const char *path);
+
+/* Visits each path that matches a shell's pattern, from the last in sorted order to the first. */
+void folder_visit_matches(const char *pattern, void (*visit)(void *context, const char *path), void *context);
+
+typedef struct Folder Folder;
+
+typedef struct FolderEntry {
+    const char *name;          /* lasts until the next entry is read */
+    int64_t bytes, changed_at; /* the time is in seconds */
+} FolderEntry;
+
+/* Gives NULL if the folder cannot be listed. */
+Folder *folder_open(const char *path);
+/* Reads the next entry whose name is wanted, without following a link. After the last it gives false, and the
+ * listing starts again. */
+bool folder_next(Folder *folder, bool (*is_wanted)(const char *name), FolderEntry *entry);
+bool folder_remove(Folder *folder, const char *name);
+void folder_close(Folder *folder);
+
+#endif
