@@ -1,6 +1,7 @@
 #include "algorithms/convolve.h"
 
 #include "algorithms/template.h"
+#include "base/sizes.h"
 
 enum {
     TILE_ROWS = 16,
@@ -55,19 +56,15 @@ static Convolution describe(const Array *source, const Array *weights, Border bo
     return job;
 }
 
-static int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 /* A halo of at most the tile's width leaves the stage room for more rows than the tile has. */
 static void plan_tiles(Convolution *job, int64_t tile) {
     ConvolveAxis *rows = &job->rows, *columns = &job->columns;
-    for (rows->tile = 1; rows->tile < smaller(rows->size, TILE_ROWS);)
+    for (rows->tile = 1; rows->tile < min_int64(rows->size, TILE_ROWS);)
         rows->tile *= 2;
     columns->tile = tile / rows->tile;
-    columns->piece = smaller(columns->taps, 1 + columns->tile / job->channels);
+    columns->piece = min_int64(columns->taps, 1 + columns->tile / job->channels);
     const int64_t pitch = columns->tile + (columns->piece - 1) * job->channels;
-    rows->piece = smaller(rows->taps, STAGE_TILES * tile / pitch - rows->tile + 1);
+    rows->piece = min_int64(rows->taps, STAGE_TILES * tile / pitch - rows->tile + 1);
     rows->tiles = divide_up(rows->size, rows->tile);
     columns->tiles = divide_up(columns->size, columns->tile);
 }

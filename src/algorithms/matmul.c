@@ -95,21 +95,22 @@ MatmulPlan matmul_plan(const Array *a, const Array *b, bool prefers_cpu) {
 
 static MatmulFactor factor_of(const Array *matrix, int line_dimension, int64_t tile) {
     const int64_t lines = matrix->shape[line_dimension];
-    return (MatmulFactor){matrix->offset,
-                          lines,
-                          matrix->strides[line_dimension],
-                          matrix->strides[1 - line_dimension],
-                          tile,
-                          divide_up(lines, tile)};
+    return (MatmulFactor){.offset = matrix->offset,
+                          .lines = lines,
+                          .line_stride = matrix->strides[line_dimension],
+                          .depth_stride = matrix->strides[1 - line_dimension],
+                          .tile = tile,
+                          .tiles = divide_up(lines, tile)};
 }
 
 bool matmul_launch(const MatmulPlan *plan, Array *result, const Array *a, const Array *b, Error *error) {
-    const MatmulNumbers product = {factor_of(a, 0, plan->tile_rows), factor_of(b, 1, plan->tile_columns),
-                                   a->shape[1], plan->part_depth};
+    const MatmulNumbers product = {.a = factor_of(a, 0, plan->tile_rows),
+                                   .b = factor_of(b, 1, plan->tile_columns),
+                                   .depth = a->shape[1],
+                                   .part_depth = plan->part_depth};
     const bool is_for_cpu = plan->side == 0;
-    TemplateLaunch launch = {.file = !is_for_cpu               ? "library/matmul_gpu.cl"
-                                     : plan->tile_columns == 1 ? "library/matmul_vector.cl"
-                                                               : "library/matmul_cpu.cl",
+    const char *cpu_file = plan->tile_columns == 1 ? "library/matmul_vector.cl" : "library/matmul_cpu.cl";
+    TemplateLaunch launch = {.file = is_for_cpu ? cpu_file : "library/matmul_gpu.cl",
                              .entry = "matmul",
                              .name = "matmul",
                              .blocks = product.a.tiles * product.b.tiles * plan->parts,

@@ -1,6 +1,7 @@
 #include "algorithms/template.h"
 
 #include "base/embedded.h"
+#include "base/text.h"
 #include "runtime/launch.h"
 
 #include <stdarg.h>
@@ -14,8 +15,7 @@ void template_define(TemplateLaunch *launch, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    const size_t used = strlen(launch->definitions);
-    (void)snprintf(launch->definitions + used, sizeof launch->definitions - used, "#define %s\n", line);
+    string_append(launch->definitions, sizeof launch->definitions, "#define %s\n", line);
 }
 
 int template_lanes(const DeviceInfo *device, DType dtype) {

@@ -32,7 +32,7 @@ int index_find_or_add(Arena *arena, Index *index, Digest key, int next) {
         grow(arena, index);
     IndexEntry *entry = entry_for(index, key);
     if (!entry->is_used) {
-        *entry = (IndexEntry){key, next, true};
+        *entry = (IndexEntry){.key = key, .position = next, .is_used = true};
         index->count++;
     }
     return entry->position;

@@ -1,4 +1,4 @@
-/* Numbers as messages show them, whatever the locale. */
+/* Numbers as messages show them, whatever the locale, and as the host stores them. */
 #ifndef LUA_GPU_BASE_NUMBER_H
 #define LUA_GPU_BASE_NUMBER_H
 
@@ -8,10 +8,14 @@ typedef struct NumberText {
     char text[40];
 } NumberText;
 
-/* With as many digits as it takes to tell the value from its neighbours in its own precision. */
+/* Prints as many digits as it takes to tell the value from its neighbours in its own precision. */
 NumberText number_text(double value, bool is_float32);
 
-/* With three digits. */
+/* Prints three digits. */
 NumberText number_short_text(double value);
+
+static inline bool host_is_little_endian(void) {
+    return *(const unsigned char *)&(unsigned){1} == 1;
+}
 
 #endif

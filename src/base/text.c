@@ -7,6 +7,14 @@ bool string_equal(String a, String b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.bytes, b.bytes, a.size) == 0);
 }
 
+void string_append(char *buffer, size_t size, const char *format, ...) {
+    const size_t used = strlen(buffer);
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(buffer + used, size - used, format, arguments);
+    va_end(arguments);
+}
+
 void text_add_bytes(Text *text, const char *bytes, size_t size) {
     if (text->size + size >= text->capacity) {
         text->capacity = 2 * text->size + size + 16;

@@ -27,5 +27,5 @@ void probe_add(Probe *probe, const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(longer + probe->length, (size_t)added + 1, format, arguments);
     va_end(arguments);
-    *probe = (Probe){longer, probe->length + (size_t)added};
+    *probe = (Probe){.text = longer, .length = probe->length + (size_t)added};
 }

@@ -94,7 +94,8 @@ static bool find_digits_quickly(double value, Decimal *decimal) {
         return false;
     Wide product = (Wide)bits * powers_of_five[scale];
     int shift = DBL_MANT_DIG - binary - scale;
-    *decimal = (Decimal){(uint64_t)(shift < 0 ? product << -shift : product >> shift), -scale};
+    *decimal =
+        (Decimal){.digits = (uint64_t)(shift < 0 ? product << -shift : product >> shift), .exponent = -scale};
     return true;
 }
 
@@ -175,7 +176,8 @@ static Decimal shorten(double value, bool is_float32) {
     int most = is_float32 ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
     for (int kept = is_float32 ? FLT_DIG : DBL_DIG; kept <= most; kept++) {
         uint64_t unit = power_of_ten(length - kept);
-        rounded = (Decimal){(full.digits + unit / 2) / unit, full.exponent + length - kept};
+        rounded =
+            (Decimal){.digits = (full.digits + unit / 2) / unit, .exponent = full.exponent + length - kept};
         if (kept < most && decimal_to_float(&rounded, is_float32) == value)
             break;
     }

@@ -1,6 +1,7 @@
 #include "formats/format.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 bool reader_open_path(Reader *reader, const char *path, Error *error) {
     int64_t size = 0;
@@ -15,8 +16,9 @@ bool reader_open(Reader *reader, FILE *file, int64_t size, Error *error) {
 }
 
 void reader_close(Reader *reader) {
-    if (reader->state)
+    if (reader->state && reader->format->close)
         reader->format->close(reader);
+    free(reader->state);
     if (reader->file)
         (void)fclose(reader->file);
     reader->state = NULL;

@@ -87,7 +87,7 @@ typedef struct Reader {
     bool is_sparse;       /* `read_sparse` gives it, and its sizes are at most SPARSE_MAX_SIZE */
     const String *names;  /* of the columns, or NULL */
     int name_count;
-    void *state;
+    void *state; /* from malloc; reader_close frees it */
 } Reader;
 
 /* An array that is being saved. */
@@ -113,7 +113,7 @@ struct Format {
     bool (*read)(Reader *reader, void *to, int64_t count, Error *error);
     /* NULL for a format without sparse matrices. The caller frees `matrix` either way. */
     bool (*read_sparse)(Reader *reader, Csr *matrix, Error *error);
-    /* Follows every `open`, even one that failed, if `state` has been set. */
+    /* Frees what `state` owns, even after an `open` that failed. It may be NULL. */
     void (*close)(Reader *reader);
     /* The caller looks for write errors on `file` afterwards. A long loop may stop early with file_write. */
     bool (*write)(FILE *file, const Source *source, const FileOptions *options, Error *error);

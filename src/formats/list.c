@@ -35,9 +35,7 @@ const Format *format_find(const char *name) {
 FormatList format_list(void) {
     FormatList list = {""};
     for (int i = 0; i < FORMAT_COUNT; i++) {
-        size_t used = strlen(list.text);
-        (void)snprintf(list.text + used, sizeof list.text - used, "%s%s", i > 0 ? " " : "",
-                       formats[i]->extensions);
+        string_append(list.text, sizeof list.text, "%s%s", i > 0 ? " " : "", formats[i]->extensions);
     }
     return list;
 }

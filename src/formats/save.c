@@ -15,5 +15,6 @@ static bool write_contents(FILE *file, const void *context, Error *error) {
 
 bool save_file(const char *path, const Format *format, const Source *source, const FileOptions *options,
                Error *error) {
-    return file_replace(path, write_contents, &(Contents){format, source, options}, error);
+    return file_replace(path, write_contents,
+                        &(Contents){.format = format, .source = source, .options = options}, error);
 }

@@ -18,19 +18,19 @@ void *library_open(const char *const *names, Error *error) {
     return NULL;
 }
 
-bool library_bind(void *library, const LibrarySymbol *symbols, void *table, Error *error) {
-    for (const LibrarySymbol *symbol = symbols; symbol->name; symbol++) {
-        void *address = dlsym(library, symbol->name);
+bool library_bind(void *library, const char *const *functions, void *table, Error *error) {
+    for (size_t i = 0; functions[i]; i++) {
+        void *address = dlsym(library, functions[i]);
         if (!address)
-            return error_set(error, "it has no function %s", symbol->name);
-        memcpy((char *)table + symbol->offset, &address, sizeof address);
+            return error_set(error, "it has no function %s", functions[i]);
+        memcpy((char *)table + i * sizeof address, &address, sizeof address);
     }
     return true;
 }
 
-void *library_load(const char *const *names, const LibrarySymbol *symbols, void *table, Error *error) {
+void *library_load(const char *const *names, const char *const *functions, void *table, Error *error) {
     void *library = library_open(names, error);
-    return library && library_bind(library, symbols, table, error) ? library : NULL;
+    return library && library_bind(library, functions, table, error) ? library : NULL;
 }
 
 bool library_folder(void *library, const char *symbol, char *folder, size_t size) {

@@ -7,21 +7,20 @@
 
 #include <stddef.h>
 
-typedef struct LibrarySymbol {
-    const char *name;
-    size_t offset; /* of its function pointer in the table */
-} LibrarySymbol;
-
-/* For expanding an API's lists of constants and of functions. */
-#define LIBRARY_ENUMERATOR(name, value) name = (value),
+/* An API is a macro that lists its functions, as X(result, name, parameters). Its table is a struct that
+ * holds nothing but that list, expanded with LIBRARY_MEMBER, and LIBRARY_NAMES gives the names in the same
+ * order. */
 #define LIBRARY_MEMBER(result, name, parameters) result(*name) parameters; /* NOLINT: a declarator */
+#define LIBRARY_NAME(result, name, parameters) #name,
+#define LIBRARY_NAMES(FUNCTIONS) ((const char *const[]){FUNCTIONS(LIBRARY_NAME) NULL})
+#define LIBRARY_ENUMERATOR(name, value) name = (value),
 
-/* The first of `names` that loads, or NULL. The list ends with NULL. */
+/* Opens the first of `names` that loads, or gives NULL. The list ends with NULL. */
 void *library_open(const char *const *names, Error *error);
-/* Fills `table` from the library. The list ends with a NULL name. */
-bool library_bind(void *library, const LibrarySymbol *symbols, void *table, Error *error);
-/* Both at once. NULL if either fails. */
-void *library_load(const char *const *names, const LibrarySymbol *symbols, void *table, Error *error);
+/* Fills an API's table from the library. */
+bool library_bind(void *library, const char *const *functions, void *table, Error *error);
+/* Does both, and gives NULL if either fails. */
+void *library_load(const char *const *names, const char *const *functions, void *table, Error *error);
 /* The folder of the file that defines one of the library's symbols. */
 bool library_folder(void *library, const char *symbol, char *folder, size_t size);
 

@@ -91,9 +91,10 @@ static bool warm_up(Device *device, BlasProduct product, Error *error) {
 
 static bool submit_timed(Device *device, const BlasProduct *product, Error *error) {
     const int64_t rows = product->rows, columns = product->columns;
-    const DeviceWork work = {ACTIVITY_KERNEL,
-                             {device->blas.library->label},
-                             blas_bytes(product, rows * columns + (rows + columns) * product->depth)};
+    const DeviceWork work = {.activity = ACTIVITY_KERNEL,
+                             .label = {device->blas.library->label},
+                             .bytes =
+                                 blas_bytes(product, rows * columns + (rows + columns) * product->depth)};
     if (!device->blas.is_warm[product->is_double] && !warm_up(device, *product, error))
         return false;
     const ProfileMark mark = profile_mark(device->profiler);

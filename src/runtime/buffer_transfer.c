@@ -126,10 +126,14 @@ static bool produce_in_place(Buffer *buffer, const Producer *producer, Error *er
 bool buffer_write_produced(Buffer *buffer, const Producer *producer, Error *error) {
     if (!admit_range(buffer, 0, buffer->size, ACCESS_WRITE | ACCESS_WHOLE, error))
         return false;
-    bool is_large = buffer->size > QUEUE_STAGE_BYTES;
-    bool ok = is_large && buffer->device->info.kind == DEVICE_CPU ? produce_in_place(buffer, producer, error)
-              : is_large && producer->needs_whole                 ? produce_whole(buffer, producer, error)
-                                                  : produce_in_pieces(buffer, producer, error);
+    const bool is_large = buffer->size > QUEUE_STAGE_BYTES;
+    bool ok = false;
+    if (is_large && buffer->device->info.kind == DEVICE_CPU)
+        ok = produce_in_place(buffer, producer, error);
+    else if (is_large && producer->needs_whole)
+        ok = produce_whole(buffer, producer, error);
+    else
+        ok = produce_in_pieces(buffer, producer, error);
     if (ok) {
         buffer->is_spoiled = false;
         buffer->written_by = 0;
@@ -155,9 +159,11 @@ bool buffer_copy(Buffer *to, size_t to_offset, Buffer *from, size_t from_offset,
         return true;
     ProfileMark mark;
     if (!begin_work(device, &mark, error) ||
-        !profile_after_work(device, &mark, &(DeviceWork){ACTIVITY_KERNEL, {"copy"}, 2 * (uint64_t)bytes},
-                            device->driver->copy(device->context, to->block->memory, to_offset,
-                                                 from->block->memory, from_offset, bytes, error)))
+        !profile_after_work(
+            device, &mark,
+            &(DeviceWork){.activity = ACTIVITY_KERNEL, .label = {"copy"}, .bytes = 2 * (uint64_t)bytes},
+            device->driver->copy(device->context, to->block->memory, to_offset, from->block->memory,
+                                 from_offset, bytes, error)))
         return false;
     buffer_note_use(to, access);
     return true;
@@ -173,7 +179,8 @@ bool buffer_fill(Buffer *buffer, size_t offset, size_t bytes, const void *patter
         return true;
     ProfileMark mark;
     if (!begin_work(device, &mark, error) ||
-        !profile_after_work(device, &mark, &(DeviceWork){ACTIVITY_KERNEL, {"fill"}, bytes},
+        !profile_after_work(device, &mark,
+                            &(DeviceWork){.activity = ACTIVITY_KERNEL, .label = {"fill"}, .bytes = bytes},
                             device->driver->fill(device->context, buffer->block->memory, offset, bytes,
                                                  pattern, pattern_size, error)))
         return false;

@@ -8,27 +8,27 @@ typedef struct SpanPlace {
     Buffer *copy;
 } SpanPlace;
 
-typedef struct Plan {
+typedef struct SpanPlan {
     const Launch *launch;
     const Span *spans;
     SpanPlace places[LAUNCH_MAX_ARGUMENTS];
-} Plan;
+} SpanPlan;
 
-static bool has_bytes(const Plan *plan, int i) {
+static bool has_bytes(const SpanPlan *plan, int i) {
     return plan->launch->arguments[i].buffer && plan->spans[i].bytes > 0;
 }
 
-static bool share_buffer(const Plan *plan, int i, int j) {
+static bool share_buffer(const SpanPlan *plan, int i, int j) {
     return plan->launch->arguments[i].buffer == plan->launch->arguments[j].buffer && has_bytes(plan, i) &&
            has_bytes(plan, j);
 }
 
-static bool is_written(const Plan *plan, int i) {
+static bool is_written(const SpanPlan *plan, int i) {
     return (plan->launch->arguments[i].access & ACCESS_WRITE) != 0;
 }
 
 /* A written argument that overlaps this one from another start, or -1. */
-static int find_clash(const Plan *plan, int i) {
+static int find_clash(const SpanPlan *plan, int i) {
     const Span a = plan->spans[i];
     for (int j = 0; j < plan->launch->argument_count; j++) {
         const Span b = plan->spans[j];
@@ -39,7 +39,7 @@ static int find_clash(const Plan *plan, int i) {
     return -1;
 }
 
-static bool assign_places(Plan *plan, int count, Error *error) {
+static bool assign_places(SpanPlan *plan, int count, Error *error) {
     for (int i = 0; i < count; i++) {
         const int clash = find_clash(plan, i);
         if (clash >= 0 && is_written(plan, i))
@@ -65,7 +65,7 @@ static bool assign_places(Plan *plan, int count, Error *error) {
 }
 
 /* OpenCL does not define a launch that uses both a buffer and a part of it, so the start is a part too. */
-static bool needs_part(const Plan *plan, int i) {
+static bool needs_part(const SpanPlan *plan, int i) {
     for (int j = 0; j < plan->launch->argument_count; j++) {
         if (share_buffer(plan, i, j) && plan->spans[j].offset > 0)
             return true;
@@ -73,7 +73,7 @@ static bool needs_part(const Plan *plan, int i) {
     return false;
 }
 
-static bool prepare(Plan *plan, int i, Error *error) {
+static bool prepare(SpanPlan *plan, int i, Error *error) {
     Device *device = plan->launch->program->device;
     Buffer *buffer = plan->launch->arguments[i].buffer;
     SpanPlace *place = &plan->places[i];
@@ -88,7 +88,7 @@ static bool prepare(Plan *plan, int i, Error *error) {
     return true;
 }
 
-static bool run(const Plan *plan, int count, Error *error) {
+static bool run(const SpanPlan *plan, int count, Error *error) {
     LaunchArgument arguments[LAUNCH_MAX_ARGUMENTS];
     Launch launch = *plan->launch;
     for (int i = 0; i < count; i++) {
@@ -119,7 +119,7 @@ static bool run(const Plan *plan, int count, Error *error) {
 bool span_launch(const Launch *launch, const Span *spans, Error *error) {
     Device *device = launch->program->device;
     const int count = launch->argument_count;
-    Plan plan;
+    SpanPlan plan;
     plan.launch = launch;
     plan.spans = spans;
     if (!device_ready(device, error) || !assign_places(&plan, count, error))

@@ -10,8 +10,9 @@
 
 /* A forward transform between two of these is an inverse one, but for the scale. */
 static void swap_parts(Signal *signal) {
-    *signal = (Signal){
-        {signal->parts[1], signal->parts[0]}, {signal->offsets[1], signal->offsets[0]}, signal->is_scratch};
+    *signal = (Signal){.parts = {signal->parts[1], signal->parts[0]},
+                       .offsets = {signal->offsets[1], signal->offsets[0]},
+                       .is_scratch = signal->is_scratch};
 }
 
 /* Several passes are never over contiguous lines. */
@@ -70,7 +71,8 @@ static bool obtain_chirp(FftKernels *kernels, Chirp *chirp, Error *error) {
     if (!recall(kernels, chirp, FFT_SPECTRUM_RE, &chirp->spectrum)) {
         chirp->spectrum =
             (Signal){{buffer_retain(chirp->values.parts[0]), buffer_retain(chirp->values.parts[1])}};
-        if (!transform_smooth(kernels, &chirp->spectrum, (Lines){1, chirp->padded, 1},
+        if (!transform_smooth(kernels, &chirp->spectrum,
+                              (Lines){.outer = 1, .length = chirp->padded, .inner = 1},
                               1 / (double)chirp->padded, error))
             return false;
         remember(kernels, chirp, FFT_SPECTRUM_RE, &chirp->spectrum);
@@ -82,7 +84,7 @@ static bool obtain_chirp(FftKernels *kernels, Chirp *chirp, Error *error) {
  * products with the chirp. The chirp is even, so its conjugate's spectrum is its spectrum's conjugate. */
 static bool convolve_with_chirp(FftKernels *kernels, Signal *signal, Lines lines, const Chirp *chirp,
                                 double scale, Error *error) {
-    const Lines padded = {lines.outer, chirp->padded, lines.inner};
+    const Lines padded = {.outer = lines.outer, .length = chirp->padded, .inner = lines.inner};
     if (!fft_launch_product(kernels, signal, lines, padded.length, &chirp->values, 1, error) ||
         !transform_smooth(kernels, signal, padded, scale, error) ||
         !fft_launch_product(kernels, signal, padded, padded.length, &chirp->spectrum, -1, error))
@@ -102,7 +104,7 @@ static bool transform(FftKernels *kernels, Signal *signal, Lines lines, double s
         return error_set(
             error, "a length of %" PRId64 " is too long to transform, since it has a large prime factor",
             lines.length);
-    Chirp chirp = {lines.length, fft_smooth_length(2 * lines.length - 1)};
+    Chirp chirp = {.length = lines.length, .padded = fft_smooth_length(2 * lines.length - 1)};
     const bool ok = obtain_chirp(kernels, &chirp, error) &&
                     convolve_with_chirp(kernels, signal, lines, &chirp, scale, error);
     signal_release(&chirp.values);
@@ -113,20 +115,22 @@ static bool transform(FftKernels *kernels, Signal *signal, Lines lines, double s
 bool fft_run(const Fft *fft, const Array *re, const Array *im, Buffer *results[2], Error *error) {
     FftKernels kernels =
         fft_kernels(re->buffer->device, re->dtype, fft->is_for_cpu, fft->is_inverse ? "ifft" : "fft");
-    Signal signal = {{buffer_retain(re->buffer), im ? buffer_retain(im->buffer) : NULL},
-                     {re->offset, im ? im->offset : 0}};
+    Signal signal = {.parts = {buffer_retain(re->buffer), im ? buffer_retain(im->buffer) : NULL},
+                     .offsets = {re->offset, im ? im->offset : 0}};
     if (fft->is_inverse)
         swap_parts(&signal);
     bool ok = true;
     for (int dimension = re->rank - 1; ok && dimension >= 0; dimension--) {
-        const Lines lines = {product_of(dimension, re->shape), re->shape[dimension],
-                             product_of(re->rank - dimension - 1, re->shape + dimension + 1)};
+        const Lines lines = {.outer = product_of(dimension, re->shape),
+                             .length = re->shape[dimension],
+                             .inner = product_of(re->rank - dimension - 1, re->shape + dimension + 1)};
         if (fft->transforms[dimension] && lines.length > 1)
             ok = transform(&kernels, &signal, lines, fft->is_inverse ? 1 / (double)lines.length : 1, error);
     }
     /* With only lengths of 1, the results are still to be copied. */
     if (ok && !signal.is_scratch)
-        ok = transform(&kernels, &signal, (Lines){1, 1, array_count(re)}, 1, error);
+        ok = transform(&kernels, &signal, (Lines){.outer = 1, .length = 1, .inner = array_count(re)}, 1,
+                       error);
     if (fft->is_inverse)
         swap_parts(&signal);
     if (!ok)

@@ -36,7 +36,11 @@ FftKernels fft_kernels(Device *device, DType dtype, bool is_for_cpu, const char 
     /* The last term is for the gaps that the kernels leave. */
     while (bytes > LEAST_TILE_BYTES && 2 * bytes + bytes / 4 > device->info.shared_memory)
         bytes /= 2;
-    return (FftKernels){device, dtype, is_for_cpu, name, (int)bytes / (2 * dtype_table[dtype].size)};
+    return (FftKernels){.device = device,
+                        .dtype = dtype,
+                        .is_for_cpu = is_for_cpu,
+                        .name = name,
+                        .tile = (int)bytes / (2 * dtype_table[dtype].size)};
 }
 
 void fft_kernels_release(FftKernels *kernels) {
@@ -107,10 +111,6 @@ static bool launch_on_signal(const FftKernels *kernels, Launch *launch, LaunchAr
     return ok;
 }
 
-static int64_t larger(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
 static int floor_log2(int64_t value) {
     int bits = 0;
     while (value >> (bits + 1) > 0)
@@ -128,8 +128,10 @@ static Tiling tile_for_cpu(const FftKernels *kernels, int64_t lines, int length,
     const int lanes = RUN_BYTES / real_size(kernels), width_bits = !is_contiguous && lines > lanes;
     const int64_t tile_lines = (int64_t)lanes << width_bits, tiles = divide_up(lines, tile_lines);
     const int64_t each =
-        larger(divide_up(CPU_ITEM_ELEMENTS, tile_lines * length), divide_up(tiles, CPU_MOST_ITEMS));
-    return (Tiling){width_bits, each, grid_along_line((size_t)divide_up(tiles, each), 1)};
+        max_int64(divide_up(CPU_ITEM_ELEMENTS, tile_lines * length), divide_up(tiles, CPU_MOST_ITEMS));
+    return (Tiling){.width_bits = width_bits,
+                    .tiles_per_item = each,
+                    .grid = grid_along_line((size_t)divide_up(tiles, each), 1)};
 }
 
 static Tiling tile_for_gpu(const FftKernels *kernels, int64_t lines, int length) {
@@ -138,7 +140,9 @@ static Tiling tile_for_gpu(const FftKernels *kernels, int64_t lines, int length)
     while (width_bits > block_bits || (width_bits > 0 && INT64_C(1) << (width_bits - 1) >= lines))
         width_bits--;
     const int64_t tiles = divide_up(lines, INT64_C(1) << width_bits);
-    return (Tiling){width_bits, 1, grid_along_line((size_t)tiles, (size_t)1 << block_bits)};
+    return (Tiling){.width_bits = width_bits,
+                    .tiles_per_item = 1,
+                    .grid = grid_along_line((size_t)tiles, (size_t)1 << block_bits)};
 }
 
 bool fft_launch_pass(FftKernels *kernels, Signal *signal, Lines lines, int64_t done, int length, double scale,
@@ -169,7 +173,9 @@ bool fft_launch_pass(FftKernels *kernels, Signal *signal, Lines lines, int64_t d
             int_argument(tiling.tiles_per_item),
             real_argument(kernels, scale),
         };
-        Launch launch = {kernels->pass, tiling.grid, .argument_count = sizeof arguments / sizeof *arguments};
+        Launch launch = {.program = kernels->pass,
+                         .grid = tiling.grid,
+                         .argument_count = sizeof arguments / sizeof *arguments};
         ok = launch_on_signal(kernels, &launch, arguments, signal, line_count * length, from_step == to_step,
                               roots, error);
     }
@@ -184,7 +190,8 @@ static bool launch_elementwise(FftKernels *kernels, Signal *signal, Lines lines,
     if (!obtain(kernels, "library/fft_chirp.cl", "fft_chirp", &kernels->chirp, error))
         return false;
     const int64_t count = lines.outer * new_length * lines.inner;
-    const int64_t run = kernels->is_for_cpu ? larger(CPU_ITEM_ELEMENTS, divide_up(count, CPU_MOST_ITEMS)) : 1;
+    const int64_t run =
+        kernels->is_for_cpu ? max_int64(CPU_ITEM_ELEMENTS, divide_up(count, CPU_MOST_ITEMS)) : 1;
     const int block = program_block(kernels->chirp);
     Buffer *table = roots ? roots : factors->parts[0];
     LaunchArgument arguments[] = {
@@ -199,7 +206,8 @@ static bool launch_elementwise(FftKernels *kernels, Signal *signal, Lines lines,
         launch_int64(lines.length),
         launch_int64(lines.inner),
     };
-    Launch launch = {kernels->chirp, grid_along_line((size_t)divide_up(count, run * block), (size_t)block),
+    Launch launch = {.program = kernels->chirp,
+                     .grid = grid_along_line((size_t)divide_up(count, run * block), (size_t)block),
                      .argument_count = sizeof arguments / sizeof *arguments};
     return launch_on_signal(kernels, &launch, arguments, signal, count, new_length == lines.length, table,
                             error);
@@ -215,7 +223,8 @@ bool fft_launch_chirp(FftKernels *kernels, Signal *signal, int64_t length, int64
     signal_release(signal);
     const bool ok =
         fft_roots_obtain(kernels->device, FFT_TWO_LEVELS, kernels->dtype, 2 * length, &roots, error) &&
-        launch_elementwise(kernels, signal, (Lines){1, length, 1}, padded, &(Signal){0}, 1, roots, error);
+        launch_elementwise(kernels, signal, (Lines){.outer = 1, .length = length, .inner = 1}, padded,
+                           &(Signal){0}, 1, roots, error);
     buffer_release(roots);
     return ok;
 }

@@ -1,6 +1,7 @@
 /* Plans and launches kernels/library/sort_cpu.cl. Long rows are each cut into `chunks`, with a work item
  * for each. Short rows are dealt out whole, to `chunks` work items in all. */
 #include "algorithms/sort/forms.h"
+#include "base/sizes.h"
 
 #include <stdio.h>
 
@@ -18,10 +19,6 @@ enum {
     ELEMENTS_PER_BIN = 16,
 };
 
-static int64_t clamp(int64_t value, int64_t lowest, int64_t highest) {
-    return value < lowest ? lowest : value > highest ? highest : value;
-}
-
 static int64_t item_size(const SortPlan *plan) {
     return plan->element_size + (plan->request.gives_positions ? (int64_t)sizeof(int64_t) : 0);
 }
@@ -36,15 +33,16 @@ static int64_t table_words(const SortPlan *plan) {
 
 void sort_cpu_plan(SortPlan *plan, const DeviceInfo *device) {
     const int64_t count = plan->rows * plan->length;
-    const int64_t items = clamp(count / SMALLEST_CHUNK, 1, (int64_t)CHUNKS_PER_UNIT * device->compute_units);
+    const int64_t items =
+        clamp_int64(count / SMALLEST_CHUNK, 1, (int64_t)CHUNKS_PER_UNIT * device->compute_units);
     int64_t spare = count;
     if (plan->length <= LONGEST_SHORT_ROW) {
-        plan->chunks = clamp(items, 1, plan->rows);
+        plan->chunks = clamp_int64(items, 1, plan->rows);
         spare = plan->chunks * plan->length;
     } else {
         plan->chunks = divide_up(items, plan->rows);
-        const int64_t bucket_size = clamp(BUCKET_BYTES / item_size(plan), 1, LARGEST_BUCKET);
-        plan->buckets = (int)clamp(plan->length / bucket_size, MIN_BUCKETS, MAX_BUCKETS);
+        const int64_t bucket_size = clamp_int64(BUCKET_BYTES / item_size(plan), 1, LARGEST_BUCKET);
+        plan->buckets = (int)clamp_int64(plan->length / bucket_size, MIN_BUCKETS, MAX_BUCKETS);
         while (plan->bin_bits < MAX_BIN_BITS && (int64_t)ELEMENTS_PER_BIN << plan->bin_bits < plan->length)
             plan->bin_bits++;
         plan->scratch_bytes[SORT_TABLES] = plan->rows * table_words(plan) * (int64_t)sizeof(uint64_t);

@@ -1,6 +1,7 @@
 /* Plans and launches kernels/library/sort_gpu.cl. Rows longer than a tile are each cut into `chunks`,
  * with a block for each. For other rows, that is 0. */
 #include "algorithms/sort/forms.h"
+#include "base/sizes.h"
 
 #include <stdio.h>
 
@@ -24,16 +25,12 @@ static int64_t tile_size(const SortPlan *plan, const DeviceInfo *device) {
     return (int64_t)SORT_GPU_THREADS * items_per_thread(plan, device);
 }
 
-static int64_t least(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
 void sort_gpu_plan(SortPlan *plan, const DeviceInfo *device) {
     const int64_t tiles = divide_up(plan->length, tile_size(plan, device));
     if (tiles == 1)
         return;
     const int64_t wanted = divide_up((int64_t)BLOCKS_PER_UNIT * device->compute_units, plan->rows);
-    plan->chunks = least(least(wanted, MAX_CHUNKS), tiles);
+    plan->chunks = min_int64(min_int64(wanted, MAX_CHUNKS), tiles);
 
     const int passes = plan->element_size;
     const int64_t lists = 1 + plan->rows * (plan->chunks + passes * divide_up(plan->chunks, BAND));

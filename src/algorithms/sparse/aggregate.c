@@ -58,8 +58,9 @@ static int32_t nearest_aggregate(const Aggregates *aggregates, int32_t row) {
 }
 
 bool aggregates_find(Aggregates *aggregates, const Csr *matrix, const double *weights, Error *error) {
-    *aggregates = (Aggregates){matrix, sparse_allocate(csr_count(matrix), sizeof(bool)),
-                               sparse_allocate(matrix->height, sizeof(int32_t))};
+    *aggregates = (Aggregates){.matrix = matrix,
+                               .is_strong = sparse_allocate(csr_count(matrix), sizeof(bool)),
+                               .of_row = sparse_allocate(matrix->height, sizeof(int32_t))};
     if (!aggregates->is_strong || !aggregates->of_row)
         return sparse_fail_for_memory(error);
     mark_strong(aggregates, weights);

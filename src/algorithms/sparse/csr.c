@@ -15,13 +15,14 @@ void *sparse_allocate(int64_t count, size_t size) {
 bool sparse_convert_integer(int64_t integer, DType dtype, double *value) {
     const double wide = (double)integer, rounded = dtype == DTYPE_FLOAT32 ? (float)integer : wide;
     *value = wide < 0x1p63 && (int64_t)wide == integer ? wide : rounded;
-    return rounded < 0x1p63 && (int64_t)rounded == integer;
+    return dtype_holds_integer(dtype, integer);
 }
 
 bool triplets_create(Triplets *triplets, int32_t capacity, Error *error) {
-    *triplets =
-        (Triplets){0, sparse_allocate(capacity, sizeof(int32_t)), sparse_allocate(capacity, sizeof(int32_t)),
-                   sparse_allocate(capacity, sizeof(double))};
+    *triplets = (Triplets){.count = 0,
+                           .rows = sparse_allocate(capacity, sizeof(int32_t)),
+                           .columns = sparse_allocate(capacity, sizeof(int32_t)),
+                           .values = sparse_allocate(capacity, sizeof(double))};
     return (triplets->rows && triplets->columns && triplets->values) || sparse_fail_for_memory(error);
 }
 
@@ -33,8 +34,11 @@ void triplets_free(Triplets *triplets) {
 }
 
 bool csr_create(Csr *matrix, int32_t height, int32_t width, int32_t capacity, Error *error) {
-    *matrix = (Csr){height, width, sparse_allocate(height + 1, sizeof(int32_t)),
-                    sparse_allocate(capacity, sizeof(int32_t)), sparse_allocate(capacity, sizeof(double))};
+    *matrix = (Csr){.height = height,
+                    .width = width,
+                    .starts = sparse_allocate(height + 1, sizeof(int32_t)),
+                    .columns = sparse_allocate(capacity, sizeof(int32_t)),
+                    .values = sparse_allocate(capacity, sizeof(double))};
     return (matrix->starts && matrix->columns && matrix->values) || sparse_fail_for_memory(error);
 }
 
@@ -119,7 +123,8 @@ bool csr_from_triplets(Csr *matrix, int32_t height, int32_t width, const Triplet
         return sparse_fail_for_memory(error);
     plan_rows(matrix, triplets->rows, triplets->count);
     for (int32_t at = 0; at < triplets->count; at++)
-        entries[matrix->starts[triplets->rows[at] + 1]++] = (Entry){triplets->columns[at], at};
+        entries[matrix->starts[triplets->rows[at] + 1]++] =
+            (Entry){.column = triplets->columns[at], .triplet = at};
     const bool ok = merge_rows(matrix, entries, triplets, dtype, error);
     free(entries);
     return ok;

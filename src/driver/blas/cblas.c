@@ -2,16 +2,12 @@
 #include "driver/blas/blas.h"
 #include "driver/blas/cblas_api.h"
 #include "driver/opencl/opencl.h"
-#include "driver/opencl/opencl_api.h"
 
 #include <string.h>
 
 static bool check_openblas(void *library, const DeviceInfo *info, bool is_chosen, Error *error) {
-#define SYMBOL(result, name, parameters) {#name, offsetof(OpenblasApi, name)},
-    static const LibrarySymbol symbols[] = {OPENBLAS_FUNCTIONS(SYMBOL){NULL, 0}};
-#undef SYMBOL
     OpenblasApi api;
-    const bool is_openblas = library_bind(library, symbols, &api, error);
+    const bool is_openblas = library_bind(library, LIBRARY_NAMES(OPENBLAS_FUNCTIONS), &api, error);
     if (is_openblas && strstr(api.openblas_get_config(), "USE64BITINT"))
         return error_set(error, "this OpenBLAS is built for 64-bit integers");
     if (!is_openblas || is_chosen)
@@ -29,12 +25,9 @@ static bool cblas_open(void *session, DriverContext *context, const DeviceInfo *
                        Error *error) {
     static const char *const names[] = {"libopenblas.so.0", "libmkl_rt.so.3", "libmkl_rt.so.2",
                                         "/System/Library/Frameworks/Accelerate.framework/Accelerate", NULL};
-#define SYMBOL(result, name, parameters) {#name, offsetof(CblasApi, name)},
-    static const LibrarySymbol symbols[] = {CBLAS_FUNCTIONS(SYMBOL){NULL, 0}};
-#undef SYMBOL
     (void)context;
     Error cause;
-    void *library = library_load(names, symbols, session, &cause);
+    void *library = library_load(names, LIBRARY_NAMES(CBLAS_FUNCTIONS), session, &cause);
     return (library && check_openblas(library, info, is_chosen, &cause)) ||
            error_set(error, "cannot load a CBLAS (%s). Install OpenBLAS (Debian: libopenblas0)",
                      cause.message);

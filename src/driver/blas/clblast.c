@@ -2,21 +2,17 @@
 #include "driver/blas/blas.h"
 #include "driver/blas/clblast_api.h"
 #include "driver/opencl/opencl.h"
-#include "driver/opencl/opencl_api.h"
 
 static bool clblast_open(void *session, DriverContext *context, const DeviceInfo *info, bool is_chosen,
                          Error *error) {
     static const char *const names[] = {"libclblast.so.1", "libclblast.1.dylib",
                                         "/opt/homebrew/lib/libclblast.1.dylib",
                                         "/usr/local/lib/libclblast.1.dylib", NULL};
-#define SYMBOL(result, name, parameters) {#name, offsetof(ClblastApi, name)},
-    static const LibrarySymbol symbols[] = {CLBLAST_FUNCTIONS(SYMBOL){NULL, 0}};
-#undef SYMBOL
     (void)context;
     (void)info;
     (void)is_chosen;
     Error cause;
-    return library_load(names, symbols, session, &cause) ||
+    return library_load(names, LIBRARY_NAMES(CLBLAST_FUNCTIONS), session, &cause) ||
            error_set(error, "cannot load CLBlast (%s). Install it (Debian: libclblast1)", cause.message);
 }
 

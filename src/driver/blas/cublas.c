@@ -21,16 +21,13 @@ static bool leave(int status, const char *action, Error *error) {
 
 /* The NVRTC in use suits both the driver and the GPU, and so does the cuBLAS of its major version. */
 static bool load(const Nvrtc *nvrtc, CublasApi *api, Error *error) {
-#define SYMBOL(result, name, parameters) {#name, offsetof(CublasApi, name)},
-    static const LibrarySymbol symbols[] = {CUBLAS_FUNCTIONS(SYMBOL){NULL, 0}};
-#undef SYMBOL
     char name[32], folder[PATH_SIZE], beside[PATH_SIZE + sizeof name];
     (void)snprintf(name, sizeof name, "libcublas.so.%d", nvrtc->version / 1000);
     const bool has_folder = library_folder(nvrtc->library, "nvrtcVersion", folder, sizeof folder);
     (void)snprintf(beside, sizeof beside, "%s/%s", has_folder ? folder : "", name);
     Error cause;
-    return library_load((const char *const[]){name, has_folder ? beside : NULL, NULL}, symbols, api,
-                        &cause) ||
+    return library_load((const char *const[]){name, has_folder ? beside : NULL, NULL},
+                        LIBRARY_NAMES(CUBLAS_FUNCTIONS), api, &cause) ||
            error_set(error, "cannot load cuBLAS (%s). It is part of the CUDA toolkit", cause.message);
 }
 

@@ -53,9 +53,6 @@ void cuda_describe(int status, const char *action, Error *error) {
 static bool load(Error *error) {
     /* A bare libcuda.so is the toolkit's stub as often as not. */
     static const char *const names[] = {"libcuda.so.1", NULL};
-#define SYMBOL(result, name, parameters) {#name, offsetof(CudaApi, name)},
-    static const LibrarySymbol symbols[] = {CUDA_FUNCTIONS(SYMBOL){NULL, 0}};
-#undef SYMBOL
     if (cuda_api.cuInit)
         return true;
     Error cause;
@@ -65,7 +62,7 @@ static bool load(Error *error) {
                          "no NVIDIA driver was found (%s). If there is an NVIDIA GPU, install its driver",
                          cause.message);
     CudaApi loaded;
-    if (!library_bind(library, symbols, &loaded, &cause))
+    if (!library_bind(library, LIBRARY_NAMES(CUDA_FUNCTIONS), &loaded, &cause))
         return error_set(error, "the NVIDIA driver is older than CUDA 11 (%s). Update it", cause.message);
     cuda_api = loaded;
     return true;

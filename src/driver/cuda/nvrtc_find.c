@@ -57,11 +57,8 @@ static bool choose_architecture(const NvrtcSearch *search, Nvrtc *nvrtc, Error *
 }
 
 static bool inspect(const NvrtcSearch *search, void *library, Nvrtc *nvrtc, Error *error) {
-#define SYMBOL(result, name, parameters) {#name, offsetof(NvrtcApi, name)},
-    static const LibrarySymbol symbols[] = {NVRTC_FUNCTIONS(SYMBOL){NULL, 0}};
-#undef SYMBOL
     Error cause;
-    if (!library_bind(library, symbols, &nvrtc->api, &cause))
+    if (!library_bind(library, LIBRARY_NAMES(NVRTC_FUNCTIONS), &nvrtc->api, &cause))
         return error_set(error, "the library is not NVRTC 11.2 or later (%s)", cause.message);
     nvrtc->library = library;
     int major = 0, minor = 0;

@@ -27,9 +27,9 @@ static const char *after(const char *text, const char *end, const char *word) {
 static RealParameter read_parameter(const char *text) {
     const size_t length = strcspn(text, ",)");
     if (memchr(text, '[', length))
-        return (RealParameter){PARAMETER_OTHER, DTYPE_NONE, 0};
+        return (RealParameter){.kind = PARAMETER_OTHER, .dtype = DTYPE_NONE, .size = 0};
     const long bits = strtol(text + strcspn(text, "0123456789"), NULL, 10);
-    return (RealParameter){PARAMETER_UNKNOWN, DTYPE_NONE, (uint16_t)(bits / 8)};
+    return (RealParameter){.kind = PARAMETER_UNKNOWN, .dtype = DTYPE_NONE, .size = (uint16_t)(bits / 8)};
 }
 
 typedef struct Symbol {
@@ -59,7 +59,8 @@ static bool reaches(const char *ptx, const char *body, Symbol symbol, int calls)
         if (*at == '(')
             at += strcspn(at, ")");
         at += strspn(at, ") ");
-        if (mentions(at, symbol) && reaches(ptx, body, (Symbol){at, strspn(at, NAME_CHARACTERS)}, calls - 1))
+        if (mentions(at, symbol) &&
+            reaches(ptx, body, (Symbol){.name = at, .length = strspn(at, NAME_CHARACTERS)}, calls - 1))
             return true;
     }
     return false;
@@ -71,7 +72,7 @@ static bool uses_unsized_shared(const char *ptx, const char *body) {
         const char *bracket = at + strcspn(at, "["), *name = bracket;
         while (name[-1] != ' ')
             name--;
-        if (reaches(ptx, body, (Symbol){name, (size_t)(bracket - name)}, MAX_CALL_DEPTH))
+        if (reaches(ptx, body, (Symbol){.name = name, .length = (size_t)(bracket - name)}, MAX_CALL_DEPTH))
             return true;
     }
     return false;

@@ -1,4 +1,6 @@
 /* Finding OpenCL devices and reading their properties. */
+#include "base/number.h"
+#include "base/text.h"
 #include "driver/opencl/opencl.h"
 
 #include <stdio.h>
@@ -11,21 +13,21 @@ enum { NVIDIA_OWN_SHARED_BYTES = 16 };
 
 typedef int32_t (*Query)(void *, uint32_t, size_t, void *, size_t *);
 
-typedef struct DeviceQuery {
+typedef struct DeviceSurvey {
     void *platform, *device;
     const char *platform_name;
     int32_t trouble; /* the status of a query that the driver had no resources for */
-} DeviceQuery;
+} DeviceSurvey;
 
 /* A driver need not know every property, but one that was short of resources has not told what it knows. */
-static bool is_answered(DeviceQuery *survey, int32_t status) {
+static bool is_answered(DeviceSurvey *survey, int32_t status) {
     if (opencl_lacks_resources(status))
         survey->trouble = status;
     return status == CL_SUCCESS;
 }
 
 /* Empty if the driver does not answer. */
-static void query_text(DeviceQuery *survey, Query query, void *object, uint32_t property,
+static void query_text(DeviceSurvey *survey, Query query, void *object, uint32_t property,
                        char text[TEXT_SIZE]) {
     if (!is_answered(survey, query(object, property, TEXT_SIZE, text, NULL)))
         text[0] = '\0';
@@ -33,7 +35,7 @@ static void query_text(DeviceQuery *survey, Query query, void *object, uint32_t 
 }
 
 /* Any unsigned property of 4 or 8 bytes; 0 if the driver does not answer. */
-static uint64_t query_number(DeviceQuery *survey, uint32_t property) {
+static uint64_t query_number(DeviceSurvey *survey, uint32_t property) {
     union {
         uint32_t narrow;
         uint64_t wide;
@@ -45,7 +47,7 @@ static uint64_t query_number(DeviceQuery *survey, uint32_t property) {
     return size == sizeof value.narrow ? value.narrow : value.wide;
 }
 
-static bool has_extension(DeviceQuery *survey, const char *name) {
+static bool has_extension(DeviceSurvey *survey, const char *name) {
     char names[EXTENSIONS_SIZE] = "";
     return is_answered(survey, opencl_api.clGetDeviceInfo(survey->device, CL_DEVICE_EXTENSIONS,
                                                           sizeof names - 1, names, NULL)) &&
@@ -56,7 +58,7 @@ static int positive_int(uint64_t value) {
     return value < 1 ? 1 : value > INT32_MAX ? INT32_MAX : (int)value;
 }
 
-static DeviceKind query_kind(DeviceQuery *survey) {
+static DeviceKind query_kind(DeviceSurvey *survey) {
     /* Simulators claim to be every kind at once. */
     switch (query_number(survey, CL_DEVICE_TYPE) & (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU)) {
     case CL_DEVICE_TYPE_GPU: return DEVICE_GPU;
@@ -66,7 +68,7 @@ static DeviceKind query_kind(DeviceQuery *survey) {
 }
 
 /* OpenCL sets no limit on the number of groups. These are CUDA's limits on its first axis. */
-static Grid query_largest(DeviceQuery *survey) {
+static Grid query_largest(DeviceSurvey *survey) {
     size_t sizes[16] = {0};
     (void)is_answered(survey, opencl_api.clGetDeviceInfo(survey->device, CL_DEVICE_MAX_WORK_ITEM_SIZES,
                                                          sizeof sizes, sizes, NULL));
@@ -79,7 +81,7 @@ static Grid query_largest(DeviceQuery *survey) {
 }
 
 /* Why the device cannot be used, or NULL. */
-static const char *find_defect(DeviceQuery *survey) {
+static const char *find_defect(DeviceSurvey *survey) {
     char version[TEXT_SIZE];
     query_text(survey, opencl_api.clGetDeviceInfo, survey->device, CL_DEVICE_VERSION, version);
     if (strncmp(version, "OpenCL 1.0", 10) == 0 || strncmp(version, "OpenCL 1.1", 10) == 0)
@@ -88,13 +90,12 @@ static const char *find_defect(DeviceQuery *survey) {
         return "has a device that is not available";
     if (!query_number(survey, CL_DEVICE_COMPILER_AVAILABLE))
         return "has a device without a compiler";
-    const uint16_t one = 1;
-    if ((query_number(survey, CL_DEVICE_ENDIAN_LITTLE) != 0) != *(const unsigned char *)&one)
+    if ((query_number(survey, CL_DEVICE_ENDIAN_LITTLE) != 0) != host_is_little_endian())
         return "has a device whose byte order is not the host's";
     return NULL;
 }
 
-static void describe(DeviceQuery *survey, DeviceInfo *info) {
+static void describe(DeviceSurvey *survey, DeviceInfo *info) {
     *info = (DeviceInfo){
         .backend = BACKEND_OPENCL,
         .language = LANGUAGE_OPENCL,
@@ -131,7 +132,7 @@ static void describe(DeviceQuery *survey, DeviceInfo *info) {
 }
 
 /* Gives the reason why this platform may have added nothing. */
-static const char *list_platform(DeviceQuery *survey, DeviceInfo *devices, int capacity, int *count) {
+static const char *list_platform(DeviceSurvey *survey, DeviceInfo *devices, int capacity, int *count) {
     void *found[MAX_PLATFORM_DEVICES];
     uint32_t found_count = 0;
     const char *reason = "has no device";
@@ -139,7 +140,8 @@ static const char *list_platform(DeviceQuery *survey, DeviceInfo *devices, int c
                                                        MAX_PLATFORM_DEVICES, found, &found_count)))
         return reason;
     for (uint32_t i = 0; i < found_count && i < MAX_PLATFORM_DEVICES && *count < capacity; i++) {
-        DeviceQuery one = {survey->platform, found[i], survey->platform_name};
+        DeviceSurvey one = {
+            .platform = survey->platform, .device = found[i], .platform_name = survey->platform_name};
         const char *defect = find_defect(&one);
         if (defect)
             reason = defect;
@@ -159,7 +161,7 @@ bool opencl_list(DeviceInfo *devices, int capacity, int *count, Error *error) {
         return false;
     void *platforms[MAX_PLATFORMS];
     uint32_t platform_count = 0;
-    DeviceQuery survey = {0};
+    DeviceSurvey survey = {0};
     if (!is_answered(&survey, opencl_api.clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count)))
         platform_count = 0;
     char reasons[TEXT_SIZE] = "";
@@ -177,9 +179,7 @@ bool opencl_list(DeviceInfo *devices, int capacity, int *count, Error *error) {
         const char *reason = list_platform(&survey, devices, capacity, count);
         const char *hint =
             is_pocl ? " (PoCL has none if it cannot make its cache folder; see POCL_CACHE_DIR)" : "";
-        size_t used = strlen(reasons);
-        (void)snprintf(reasons + used, sizeof reasons - used, "%s'%.80s' %s%s", i ? ", " : "", name, reason,
-                       hint);
+        string_append(reasons, sizeof reasons, "%s'%.80s' %s%s", i ? ", " : "", name, reason, hint);
     }
     if (!has_all || !opencl_check(survey.trouble, "list its devices", error))
         return false;

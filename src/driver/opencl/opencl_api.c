@@ -5,14 +5,11 @@ OpenclApi opencl_api;
 bool opencl_load(Error *error) {
     static const char *const names[] = {"libOpenCL.so.1", "libOpenCL.so",
                                         "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
-#define SYMBOL(result, name, parameters) {#name, offsetof(OpenclApi, name)},
-    static const LibrarySymbol symbols[] = {OPENCL_FUNCTIONS(SYMBOL){NULL, 0}};
-#undef SYMBOL
     if (opencl_api.clGetPlatformIDs)
         return true;
     OpenclApi loaded;
     Error cause;
-    if (!library_load(names, symbols, &loaded, &cause))
+    if (!library_load(names, LIBRARY_NAMES(OPENCL_FUNCTIONS), &loaded, &cause))
         return error_set(error,
                          "cannot load the OpenCL library (%s). Install it (Debian: ocl-icd-libopencl1) and "
                          "your GPU's OpenCL driver, or PoCL to run on the CPU (Debian: pocl-opencl-icd)",

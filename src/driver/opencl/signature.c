@@ -51,7 +51,7 @@ static bool read_parameter(void *kernel, uint32_t index, Typedefs *typedefs, Rea
                            Error *error) {
     uint32_t space = 0, access = 0;
     char name[TYPE_NAME_SIZE] = "";
-    *parameter = (RealParameter){PARAMETER_UNKNOWN, DTYPE_NONE, 0};
+    *parameter = (RealParameter){.kind = PARAMETER_UNKNOWN, .dtype = DTYPE_NONE, .size = 0};
     int32_t status = opencl_api.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
                                                    sizeof space, &space, NULL);
     if (status == CL_SUCCESS)
@@ -64,10 +64,12 @@ static bool read_parameter(void *kernel, uint32_t index, Typedefs *typedefs, Rea
     /* Only images and pipes have an access qualifier. */
     const bool is_object =
         access != CL_KERNEL_ARG_ACCESS_NONE && !strchr(name, '*') && space != CL_KERNEL_ARG_ADDRESS_PRIVATE;
-    parameter->kind = is_object                                ? PARAMETER_OTHER
-                      : space == CL_KERNEL_ARG_ADDRESS_PRIVATE ? PARAMETER_VALUE
-                      : space == CL_KERNEL_ARG_ADDRESS_LOCAL   ? PARAMETER_SHARED
-                                                               : PARAMETER_POINTER;
+    if (is_object)
+        parameter->kind = PARAMETER_OTHER;
+    else if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE)
+        parameter->kind = PARAMETER_VALUE;
+    else
+        parameter->kind = space == CL_KERNEL_ARG_ADDRESS_LOCAL ? PARAMETER_SHARED : PARAMETER_POINTER;
     simplify(name);
     if (!is_object && *name && !parameter_set_type(parameter, name))
         parameter->size = note_typedef(typedefs, name);

@@ -5,7 +5,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { NAMES_SHOWN = 20 };
 
@@ -31,16 +30,15 @@ bool csv_columns_keep_header(CsvColumns *columns, const CsvRow *row, Error *erro
 static bool refuse_name(const CsvColumns *columns, const char *name, int width, Error *error) {
     char list[NAMES_SHOWN * (sizeof(CsvExcerpt) + 4)] = "";
     for (int i = 0; i < width && i < NAMES_SHOWN; i++) {
-        size_t used = strlen(list);
-        (void)snprintf(list + used, sizeof list - used, "%s'%s'", i > 0 ? ", " : "",
-                       csv_excerpt(columns->header[i].bytes, columns->header[i].size).text);
+        string_append(list, sizeof list, "%s'%s'", i > 0 ? ", " : "",
+                      csv_excerpt(columns->header[i].bytes, columns->header[i].size).text);
     }
     return error_set(error, "no column is named '%s': line %" PRId64 " has %s%s", name, columns->header_line,
                      list, width > NAMES_SHOWN ? ", ..." : "");
 }
 
 static CsvName *find_name(const CsvNames *names, String name) {
-    return csv_names_find(names, &(CsvCell){name.bytes, (uint32_t)name.size});
+    return csv_names_find(names, &(CsvCell){.text = name.bytes, .size = (uint32_t)name.size});
 }
 
 static bool locate_names(const CsvColumns *columns, const FileOptions *options, int width, bool ignores_case,

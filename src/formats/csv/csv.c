@@ -38,9 +38,10 @@ static bool open_table(Reader *reader, char delimiter, Error *error) {
                        error) ||
         !csv_columns_pick(&csv->columns, options, width, error))
         return false;
-    reader->layout = (FileLayout){options->dtype != DTYPE_NONE ? options->dtype : options->default_dtype,
-                                  options->is_one_column ? 1 : 2,
-                                  {csv->rows_left, csv->columns.count}};
+    reader->layout =
+        (FileLayout){.dtype = options->dtype != DTYPE_NONE ? options->dtype : options->default_dtype,
+                     .rank = options->is_one_column ? 1 : 2,
+                     .shape = {csv->rows_left, csv->columns.count}};
     reader->names = csv->columns.names;
     reader->name_count = csv->columns.count;
     csv->next_column = csv->columns.count;
@@ -57,13 +58,13 @@ static void close_table(Reader *reader) {
     Csv *csv = reader->state;
     csv_rows_close(&csv->rows);
     csv_columns_free(&csv->columns);
-    free(csv);
 }
 
 static Witness current_cell(const Csv *csv) {
     int column = csv->columns.positions[csv->next_column];
     const CsvCell *cell = &csv->rows.row->cells[column];
-    return (Witness){csv->rows.row->line, column + 1, csv_excerpt(cell->text, cell->size)};
+    return (Witness){
+        .line = csv->rows.row->line, .column = column + 1, .cell = csv_excerpt(cell->text, cell->size)};
 }
 
 /* The message begins with the cell's place and text. */
@@ -121,11 +122,10 @@ static bool check_mark(const Csv *csv, Error *error) {
 static bool store_as_float(const Reader *reader, const CsvValue *value, void *to, int64_t at, Error *error) {
     const Csv *csv = reader->state;
     DType dtype = reader->layout.dtype;
+    if (value->kind == CSV_INFINITY)
+        return store_float(dtype, to, at, value->number.is_negative ? -INFINITY : INFINITY);
     if (value->kind != CSV_NUMBER)
-        return store_float(dtype, to, at,
-                           value->kind != CSV_INFINITY ? NAN
-                           : value->number.is_negative ? -INFINITY
-                                                       : INFINITY);
+        return store_float(dtype, to, at, NAN);
     double number = decimal_to_float(&value->number, dtype == DTYPE_FLOAT32);
     if (isinf(number))
         return refuse_cell(csv, current_cell(csv), error, "is too large for %s", dtype_table[dtype].name);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 static CsvMarker marker_of(String text, const CsvValue *value) {
-    CsvMarker marker = {text, NAN};
+    CsvMarker marker = {.text = text, .number = NAN};
     if (value->kind == CSV_NUMBER) {
         marker.number = decimal_to_float(&value->number, false);
         marker.is_whole = decimal_to_integer(&value->number, &marker.whole);
@@ -18,7 +18,8 @@ void csv_missing_prepare(CsvMissing *missing, const FileOptions *options) {
         missing->markers[i] = (CsvMarker){.number = given->number};
         if (!given->text.bytes)
             continue;
-        const CsvCell cell = csv_cell_trim((CsvCell){given->text.bytes, (uint32_t)given->text.size});
+        const CsvCell cell =
+            csv_cell_trim((CsvCell){.text = given->text.bytes, .size = (uint32_t)given->text.size});
         CsvValue value;
         csv_value_read(&cell, options->decimal, &value);
         missing->markers[i] = marker_of((String){cell.text, cell.size}, &value);

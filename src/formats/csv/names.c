@@ -28,7 +28,8 @@ bool csv_names_create(CsvNames *names, const FileOptions *options, bool ignores_
         return file_fail_for_memory(error);
     for (int i = 0; i < options->column_count; i++) {
         const String name = options->columns[i].name;
-        CsvName *slot = name.bytes ? slot_for(names, &(CsvCell){name.bytes, (uint32_t)name.size}) : NULL;
+        CsvName *slot =
+            name.bytes ? slot_for(names, &(CsvCell){.text = name.bytes, .size = (uint32_t)name.size}) : NULL;
         if (slot && !slot->text.bytes) {
             slot->text = name;
             names->count++;

@@ -17,7 +17,8 @@ typedef struct Table {
 
 static Table describe_table(const CsvSample *sample) {
     const FileOptions *options = sample->options;
-    Table table = {sample, options->given & FILE_OPTION_HEADER ? options->header_rows : NOT_GIVEN};
+    Table table = {.sample = sample,
+                   .header_rows = options->given & FILE_OPTION_HEADER ? options->header_rows : NOT_GIVEN};
     for (int i = sample->first; i < sample->row_count; i++) {
         const CsvSketch *row = &sample->rows[i];
         if (row->count != sample->columns || row->is_comment)
@@ -123,7 +124,9 @@ static bool outline_at(const CsvSample *sample, int index, int header_rows, CsvO
     while (header_rows == 0 && index > 0 && sample->rows[index - 1].is_comment)
         index--;
     const CsvSketch *row = &sample->rows[index];
-    *outline = (CsvOutline){header_rows == 0 ? row->top_line : row->line, header_rows, row->is_comment};
+    *outline = (CsvOutline){.line = header_rows == 0 ? row->top_line : row->line,
+                            .header_rows = header_rows,
+                            .is_in_comment = row->is_comment};
     return true;
 }
 
@@ -180,7 +183,8 @@ static bool outline_without_numbers(const Table *table, CsvOutline *outline, Err
             return refuse_names(row, error);
         return outline_at(sample, i, 0, outline);
     }
-    *outline = (CsvOutline){sample->end_line, table->header_rows > 0 ? table->header_rows : 0};
+    *outline = (CsvOutline){.line = sample->end_line,
+                            .header_rows = table->header_rows > 0 ? table->header_rows : 0};
     return true;
 }
 

@@ -71,7 +71,7 @@ bool csv_rows_next(CsvRows *rows, Error *error) {
                                  "pass {gaps = true} if it is, or {gaps = false} to leave it out",
                                  line);
             rows->rows_due += !is_given || options->has_gaps ? blanks : 0;
-            rows->blank = (CsvRow){&rows->gap, 1, .line = line};
+            rows->blank = (CsvRow){.cells = &rows->gap, .count = 1, .line = line};
         }
     }
     rows->is_inside = true;

@@ -210,7 +210,8 @@ static ScanOutcome scan_cell(const CsvScanner *scanner, const char **position, i
         return fail_at_cell(scanner, "a quote is not closed on its line, nor at the end of a later cell",
                             error);
     *line_ends += inner_ends;
-    *cell = (CsvCell){first + is_quoted, (uint32_t)(at - first - 2 * is_quoted), is_quoted};
+    *cell = (CsvCell){
+        .text = first + is_quoted, .size = (uint32_t)(at - first - 2 * is_quoted), .is_quoted = is_quoted};
     return SCANNED;
 }
 
@@ -231,7 +232,8 @@ static ScanOutcome add_room_for_cells(CsvScanner *scanner, Error *error) {
 static CsvHash find_hash(const CsvScanner *scanner, const char *at) {
     if (at[1] != ' ' && at[1] != '\r' && at[1] != '\n')
         return CSV_HASH_JOINED;
-    const CsvCell first = {at, (uint32_t)strcspn(at, (char[]){'\r', '\n', scanner->delimiter, '\0'})};
+    const CsvCell first = {.text = at,
+                           .size = (uint32_t)strcspn(at, (char[]){'\r', '\n', scanner->delimiter, '\0'})};
     return csv_is_missing(scanner->missing, &first, &(CsvValue){CSV_TEXT}) ? CSV_HASH_JOINED : CSV_HASH_APART;
 }
 
@@ -239,7 +241,7 @@ static ScanOutcome scan_row(CsvScanner *scanner, Error *error) {
     CsvRow *row = &scanner->row;
     const char *at = scanner->text + scanner->at;
     int64_t line_ends = 0;
-    *row = (CsvRow){row->cells, .line = scanner->line};
+    *row = (CsvRow){.cells = row->cells, .line = scanner->line};
     if (at[0] == '#' && scanner->has_comments)
         row->hash = find_hash(scanner, at);
     for (at += row->hash == CSV_HASH_APART;; at++) {

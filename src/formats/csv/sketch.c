@@ -67,11 +67,11 @@ static bool is_sheet_error(const CsvCell *cell) {
 }
 
 CsvSketch csv_sketch_row(const CsvRow *row, char mark, const CsvMissing *missing) {
-    CsvSketch sketch = {row->line,
-                        row->line,
-                        row->count,
-                        row->used,
-                        row->hash,
+    CsvSketch sketch = {.line = row->line,
+                        .top_line = row->line,
+                        .count = row->count,
+                        .used = row->used,
+                        .hash = row->hash,
                         .is_all_quoted = true,
                         .is_all_fractions = true};
     int numbers = 0;

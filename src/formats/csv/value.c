@@ -109,7 +109,7 @@ static bool read_grouped_number(Cursor cursor, char mark, CsvValue *value) {
 }
 
 static bool is_word(Cursor cursor, const char *word) {
-    return csv_cell_matches(&(CsvCell){cursor.at, (uint32_t)(cursor.end - cursor.at)},
+    return csv_cell_matches(&(CsvCell){.text = cursor.at, .size = (uint32_t)(cursor.end - cursor.at)},
                             (String){word, strlen(word)});
 }
 
@@ -120,10 +120,10 @@ static CsvValue read_word(Cursor cursor) {
             return (CsvValue){CSV_MISSING};
     }
     if (is_word(cursor, "true") || is_word(cursor, "false"))
-        return (CsvValue){CSV_NUMBER, {is_word(cursor, "true")}};
+        return (CsvValue){.kind = CSV_NUMBER, .number = {is_word(cursor, "true")}};
     bool is_negative = take_sign(&cursor);
     if (is_word(cursor, "inf") || is_word(cursor, "infinity"))
-        return (CsvValue){CSV_INFINITY, {.is_negative = is_negative}};
+        return (CsvValue){.kind = CSV_INFINITY, .number = {.is_negative = is_negative}};
     return (CsvValue){is_word(cursor, "nan") ? CSV_NAN : CSV_TEXT};
 }
 
@@ -142,7 +142,7 @@ static Cursor trim(Cursor cursor) {
 }
 
 void csv_value_read(const CsvCell *cell, char mark, CsvValue *value) {
-    Cursor cursor = {cell->text, cell->text + cell->size};
+    Cursor cursor = {.at = cell->text, .end = cell->text + cell->size};
     if (read_number(cursor, mark, NULL, value))
         return;
     cursor = trim(cursor);
@@ -152,7 +152,7 @@ void csv_value_read(const CsvCell *cell, char mark, CsvValue *value) {
 }
 
 bool csv_cell_begins_as_number(const CsvCell *cell) {
-    Cursor cursor = {cell->text, cell->text + cell->size};
+    Cursor cursor = {.at = cell->text, .end = cell->text + cell->size};
     while (cursor.at < cursor.end && strchr("+-.,($'", *cursor.at))
         cursor.at++;
     return is_at_digit(&cursor);
@@ -161,7 +161,7 @@ bool csv_cell_begins_as_number(const CsvCell *cell) {
 bool csv_cell_says_total(const CsvCell *cell) {
     static const char *const words[] = {"total", "totals", "grand total", "sum",
                                         "summe", "gesamt", "totale",      "totaal"};
-    Cursor cursor = {cell->text, cell->text + cell->size};
+    Cursor cursor = {.at = cell->text, .end = cell->text + cell->size};
     if (cursor.at == cursor.end || *cursor.at <= '9')
         return false;
     cursor.end -= cursor.end[-1] == ':';
@@ -188,8 +188,9 @@ CsvCell csv_cell_as_name(CsvCell cell) {
 }
 
 CsvCell csv_cell_trim(CsvCell cell) {
-    const Cursor cursor = trim((Cursor){cell.text, cell.text + cell.size});
-    return (CsvCell){cursor.at, (uint32_t)(cursor.end - cursor.at), cell.is_quoted};
+    const Cursor cursor = trim((Cursor){.at = cell.text, .end = cell.text + cell.size});
+    return (CsvCell){
+        .text = cursor.at, .size = (uint32_t)(cursor.end - cursor.at), .is_quoted = cell.is_quoted};
 }
 
 size_t csv_cell_copy(const CsvCell *cell, char *to) {

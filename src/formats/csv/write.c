@@ -16,13 +16,13 @@ typedef struct Pieces {
 
 static CsvKind kind_of(String name) {
     CsvValue value;
-    csv_value_read(&(CsvCell){name.bytes, (uint32_t)name.size}, 0, &value);
+    csv_value_read(&(CsvCell){.text = name.bytes, .size = (uint32_t)name.size}, 0, &value);
     return value.kind;
 }
 
 /* Whether a reader could take it for anything but this one name. */
 static bool needs_quotes(String name, char delimiter) {
-    const CsvCell cell = {name.bytes, (uint32_t)name.size};
+    const CsvCell cell = {.text = name.bytes, .size = (uint32_t)name.size};
     return kind_of(name) != CSV_TEXT || strchr("# ", name.bytes[0]) || name.bytes[name.size - 1] == ' ' ||
            strpbrk(name.bytes, ",;|\t\"\r\n") || strchr(name.bytes, delimiter) ||
            csv_cell_begins_as_number(&cell) || csv_cell_matches(&cell, (String){"sep=", 4});
@@ -72,8 +72,8 @@ static bool write_rows(FILE *file, const Source *source, int64_t width, char del
     bool is_quoting = false;
     for (int64_t done = 0; done < count; done++) {
         int64_t at = done % ELEMENTS_AT_ONCE, left = count - done;
-        if (at == 0 && !source->read(source, done, left < ELEMENTS_AT_ONCE ? left : ELEMENTS_AT_ONCE,
-                                     pieces->elements, error))
+        if (at == 0 &&
+            !source->read(source, done, min_int64(left, ELEMENTS_AT_ONCE), pieces->elements, error))
             return false;
         char *cell = pieces->text + size;
         size_t length = csv_print_element(cell, source->layout.dtype, pieces->elements, at, mark);
@@ -112,7 +112,10 @@ bool csv_write(FILE *file, const Source *source, const FileOptions *options, cha
     char mark = options->decimal ? options->decimal : '.';
     /* With neither a delimiter nor a name to go by, 1,5 would load as two cells. */
     const bool quotes_commas = width == 1 && mark == ',' && !options->names;
-    delimiter = options->delimiter ? options->delimiter : delimiter ? delimiter : mark == ',' ? ';' : ',';
+    if (options->delimiter)
+        delimiter = options->delimiter;
+    else if (!delimiter)
+        delimiter = mark == ',' ? ';' : ',';
     if (delimiter == mark)
         return error_set(error, "the delimiter and the decimal mark must differ");
     Pieces *pieces = malloc(sizeof *pieces);

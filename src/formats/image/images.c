@@ -100,9 +100,9 @@ static bool open_image(Reader *reader, Error *error) {
     /* Floats hold every sample, so they are made on the device, to which fewer bytes then travel. */
     const DType asked = reader->options->dtype;
     reader->layout =
-        (FileLayout){asked == DTYPE_NONE || dtype_table[asked].is_float ? own_dtype(picture) : asked,
-                     picture->channels == 1 ? 2 : 3,
-                     {picture->height, picture->width, picture->channels}};
+        (FileLayout){.dtype = asked == DTYPE_NONE || dtype_table[asked].is_float ? own_dtype(picture) : asked,
+                     .rank = picture->channels == 1 ? 2 : 3,
+                     .shape = {picture->height, picture->width, picture->channels}};
     return true;
 }
 
@@ -132,7 +132,6 @@ static bool read_image(Reader *reader, void *to, int64_t count, Error *error) {
 static void close_image(Reader *reader) {
     Decoded *decoded = reader->state;
     free(decoded->picture.samples);
-    free(decoded);
 }
 
 static bool check_opaque(const Picture *picture, const char *format, Error *error) {

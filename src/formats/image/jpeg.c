@@ -16,11 +16,8 @@ enum {
 static bool load_library(JpegApi *api, Error *error) {
     static const char *const names[] = {"libturbojpeg.so.0", "libturbojpeg.so", "libturbojpeg.0.dylib",
                                         "/opt/homebrew/lib/libturbojpeg.0.dylib", NULL};
-#define SYMBOL(result, name, parameters) {#name, offsetof(JpegApi, name)},
-    static const LibrarySymbol symbols[] = {JPEG_FUNCTIONS(SYMBOL){NULL, 0}};
-#undef SYMBOL
     Error cause;
-    if (!library_load(names, symbols, api, &cause))
+    if (!library_load(names, LIBRARY_NAMES(JPEG_FUNCTIONS), api, &cause))
         return error_set(
             error,
             "JPEG needs libjpeg-turbo's TurboJPEG library, which cannot be loaded (%s). Install it "
@@ -64,7 +61,7 @@ static bool decode_copy(uint8_t *bytes, size_t size, JpegHeader *header, Picture
     /* These decode well as they are, but with a warning, which would hide any later one. */
     if (header->unused_scan_fields)
         memcpy(bytes + header->unused_scan_fields, JPEG_SEQUENTIAL_FIELDS, sizeof JPEG_SEQUENTIAL_FIELDS - 1);
-    *picture = (Picture){header->height, header->width, header->components};
+    *picture = (Picture){.height = header->height, .width = header->width, .channels = header->components};
     return picture_allocate(picture, error) && decompress(&api, bytes, size, picture, error);
 }
 
@@ -109,10 +106,10 @@ static bool turn_upright(Picture *picture, int orientation, Error *error) {
         origin += (picture->height - 1) * down;
         down = -down;
     }
-    Picture upright = {picture->height, picture->width, channels};
+    Picture upright = {.height = picture->height, .width = picture->width, .channels = channels};
     int64_t row_step = down, column_step = across;
     if (turns[orientation].transposed) {
-        upright = (Picture){picture->width, picture->height, channels};
+        upright = (Picture){.height = picture->width, .width = picture->height, .channels = channels};
         row_step = across, column_step = down;
     }
     if (!picture_allocate(&upright, error))

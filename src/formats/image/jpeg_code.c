@@ -129,7 +129,7 @@ static bool note_frame(JpegCode *code, int marker, const uint8_t *bytes, size_t 
     for (int i = 0; i < code->component_count; i++) {
         const uint8_t *fields = bytes + 6 + 3 * i;
         const Component component = code->components[i] =
-            (Component){fields[0], fields[1] >> 4, fields[1] & 15};
+            (Component){.id = fields[0], .across = fields[1] >> 4, .down = fields[1] & 15};
         widest = component.across > widest ? component.across : widest;
         tallest = component.down > tallest ? component.down : tallest;
     }
@@ -325,14 +325,16 @@ static bool seems_to_go_on(const JpegCode *code, BitReader reader) {
 }
 
 bool jpeg_code_follow(JpegCode *code, const uint8_t *bytes, size_t size, JpegRun *run) {
-    BitReader reader = {bytes, size};
+    BitReader reader = {.bytes = bytes, .size = size};
     const int64_t left = code->units - code->done;
     const int64_t end = code->done + (code->interval > 0 && code->interval < left ? code->interval : left);
     for (; code->done < end; code->done++) {
         if (!follow_unit(code, &reader, code->done))
             return false;
     }
-    *run =
-        (JpegRun){reader.at, ends_with(&reader, 0xFF), ends_with(&reader, 0), seems_to_go_on(code, reader)};
+    *run = (JpegRun){.size = reader.at,
+                     .ends_with_ones = ends_with(&reader, 0xFF),
+                     .ends_with_zeros = ends_with(&reader, 0),
+                     .seems_to_go_on = seems_to_go_on(code, reader)};
     return reader.empty_blocks == 0;
 }

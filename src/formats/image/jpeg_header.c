@@ -105,7 +105,7 @@ static bool next_segment(const uint8_t *bytes, size_t size, size_t *at, JpegSegm
             (marker >= MARKER_FIRST_BARE && marker < MARKER_SCAN) || length < 2)
             return error_set(error, "the JPEG is damaged: a segment before its pixels is not valid");
         if (length < size - *at) {
-            *segment = (JpegSegment){marker, bytes + *at + 3, length - 2};
+            *segment = (JpegSegment){.marker = marker, .bytes = bytes + *at + 3, .size = length - 2};
             *at += 1 + length;
             return true;
         }

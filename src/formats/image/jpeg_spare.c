@@ -115,7 +115,8 @@ static JpegSegment keep_segment(Copy *copy) {
         return (JpegSegment){0};
     const uint8_t *head = copy->bytes + copy->at;
     const size_t size = segment_size(copy, copy->at), skipped = size < HEAD_BYTES ? size : HEAD_BYTES;
-    const JpegSegment segment = {head[1] == MARKER_END ? 0 : head[1], head + skipped, size - skipped};
+    const JpegSegment segment = {
+        .marker = head[1] == MARKER_END ? 0 : head[1], .bytes = head + skipped, .size = size - skipped};
     keep(copy, size);
     if (jpeg_is_frame(segment.marker)) {
         copy->is_progressive = jpeg_is_progressive(segment.marker);
@@ -127,7 +128,7 @@ static JpegSegment keep_segment(Copy *copy) {
 }
 
 static Copy begin_copy(uint8_t *to, const uint8_t *bytes, size_t size) {
-    return (Copy){bytes, size, .to = to, .unfinished = COEFFICIENTS};
+    return (Copy){.bytes = bytes, .size = size, .to = to, .unfinished = COEFFICIENTS};
 }
 
 /* The first marker that cannot stand in a scan. */

@@ -1,6 +1,7 @@
 #include "formats/image/paint.h"
 
 #include "base/number.h"
+#include "base/sizes.h"
 #include "formats/image/colormap.h"
 #include "formats/store.h"
 
@@ -36,16 +37,12 @@ bool paint_plan(const FileLayout *layout, const FileOptions *options, Picture *p
     if (channels < 1 || channels > 4)
         return error_set(
             error, "a picture has 1 to 4 channels in its last dimension, and this array has %lld", channels);
-    *picture = (Picture){layout->shape[0], layout->shape[1], (int)channels};
+    *picture = (Picture){.height = layout->shape[0], .width = layout->shape[1], .channels = (int)channels};
     picture->is_deep =
         layout->dtype == DTYPE_UINT16 && !options->colormap && !(options->given & FILE_OPTION_RANGE);
     if (options->colormap && options->colormap->colours)
         picture->channels = 3;
     return picture_check_size(picture, error);
-}
-
-static int64_t piece_from(const Painter *painter, int64_t first) {
-    return painter->count - first < PIECE ? painter->count - first : PIECE;
 }
 
 static bool read_values(const Painter *painter, int64_t first, int64_t count, Error *error) {
@@ -81,7 +78,7 @@ static bool find_range(Painter *painter, Error *error) {
         !painter->source->read(painter->source, 0, 1, &painter->origin, error))
         return false;
     for (int64_t first = 0; first < painter->count; first += PIECE) {
-        int64_t count = piece_from(painter, first);
+        int64_t count = min_int64(painter->count - first, PIECE);
         if (!read_values(painter, first, count, error))
             return false;
         for (int64_t i = 0; i < count; i++) {
@@ -157,7 +154,7 @@ static void paint_piece(const Painter *painter, int64_t first, int64_t count, ui
 
 static bool paint_pieces(const Painter *painter, uint8_t *samples, Error *error) {
     for (int64_t first = 0; first < painter->count; first += PIECE) {
-        int64_t count = piece_from(painter, first);
+        int64_t count = min_int64(painter->count - first, PIECE);
         if (!read_values(painter, first, count, error) ||
             (painter->is_bounded && !check_bounds(painter, first, count, error)))
             return false;
@@ -168,15 +165,16 @@ static bool paint_pieces(const Painter *painter, uint8_t *samples, Error *error)
 
 bool paint(const Source *source, const FileOptions *options, Picture *picture, Error *error) {
     const FileLayout *layout = &source->layout;
-    Painter painter = {source,
-                       layout->shape[0] * layout->shape[1] * (layout->rank == 3 ? layout->shape[2] : 1)};
+    Painter painter = {.source = source,
+                       .count =
+                           layout->shape[0] * layout->shape[1] * (layout->rank == 3 ? layout->shape[2] : 1)};
     if (!picture_allocate(picture, error))
         return false;
     bool is_mapped = options->colormap || options->given & FILE_OPTION_RANGE;
     if (!is_mapped && layout->dtype == (picture->is_deep ? DTYPE_UINT16 : DTYPE_UINT8))
         return source->read(source, 0, painter.count, picture->samples, error);
 
-    size_t piece = (size_t)piece_from(&painter, 0);
+    size_t piece = (size_t)min_int64(painter.count, PIECE);
     painter.colours = options->colormap ? options->colormap->colours : NULL;
     painter.elements = malloc(piece * (size_t)dtype_table[layout->dtype].size);
     painter.values = malloc(piece * sizeof(double));

@@ -1,4 +1,5 @@
 /* PNG, through libpng. */
+#include "base/number.h"
 #include "formats/format.h"
 #include "formats/image/picture.h"
 #include "formats/image/png_api.h"
@@ -44,11 +45,8 @@ static Codec *codec_of(const void *png) {
 static bool load_library(PngApi *api, Error *error) {
     static const char *const names[] = {"libpng16.so.16", "libpng16.so", "libpng16.16.dylib",
                                         "/opt/homebrew/lib/libpng16.16.dylib", NULL};
-#define SYMBOL(result, name, parameters) {#name, offsetof(PngApi, name)},
-    static const LibrarySymbol symbols[] = {PNG_FUNCTIONS(SYMBOL){NULL, 0}};
-#undef SYMBOL
     Error cause;
-    if (!library_load(names, symbols, api, &cause))
+    if (!library_load(names, LIBRARY_NAMES(PNG_FUNCTIONS), api, &cause))
         return error_set(
             error,
             "PNG needs libpng 1.6, which cannot be loaded (%s). Install it (Debian: libpng16-16), "
@@ -89,11 +87,6 @@ static void on_write(void *png, uint8_t *from, size_t size) {
 
 static void on_flush(void *png) {
     (void)png;
-}
-
-static bool host_is_little_endian(void) {
-    const uint16_t one = 1;
-    return *(const uint8_t *)&one == 1;
 }
 
 /* Walks the chunks, so that a file which cannot hold its picture is refused before anything is allocated. */

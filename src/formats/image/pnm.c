@@ -47,7 +47,7 @@ static int read_variant(Scanner *scanner) {
 }
 
 int pnm_variant(const uint8_t *bytes, size_t size) {
-    return read_variant(&(Scanner){bytes, bytes, bytes + size});
+    return read_variant(&(Scanner){.start = bytes, .next = bytes, .end = bytes + size});
 }
 
 static void describe_bad_word(const Scanner *scanner, const char *what, int64_t low, int64_t high) {
@@ -162,7 +162,7 @@ static bool read_raw(Scanner *scanner, Picture *picture, uint32_t maximum) {
 }
 
 bool pnm_decode(const uint8_t *bytes, size_t size, Picture *picture, Error *error) {
-    Scanner scanner = {bytes, bytes, bytes + size, error};
+    Scanner scanner = {.start = bytes, .next = bytes, .end = bytes + size, .error = error};
     int variant = read_variant(&scanner);
     int64_t maximum;
     if (!read_number(&scanner, "a width", 1, INT32_MAX, &picture->width) ||

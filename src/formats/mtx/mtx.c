@@ -164,7 +164,8 @@ typedef struct MtxValue {
 static bool read_value(const Reader *reader, int word, MtxValue *value, Error *error) {
     const Mtx *mtx = reader->state;
     const DType dtype = reader->layout.dtype;
-    *value = (MtxValue){mtx->field == FIELD_INTEGER || !dtype_table[dtype].is_float, .number = 1};
+    *value =
+        (MtxValue){.is_integer = mtx->field == FIELD_INTEGER || !dtype_table[dtype].is_float, .number = 1};
     if (value->is_integer)
         return mtx_read_integer(&mtx->scanner, word, "an integer of up to 64 bits", INT64_MIN, INT64_MAX,
                                 &value->integer, error);
@@ -266,10 +267,6 @@ static bool open_and_check(Reader *reader, Error *error) {
            (reader->is_sparse || shape[0] * shape[1] > 0 || expect_end(reader->state, error));
 }
 
-static void close_mtx(Reader *reader) {
-    free(reader->state);
-}
-
 const Format format_mtx = {
     .extensions = ".mtx",
     .load_options = FILE_OPTION_DTYPE | FILE_OPTION_DEVICE,
@@ -278,6 +275,5 @@ const Format format_mtx = {
     .open = open_and_check,
     .read = read_array,
     .read_sparse = read_coordinates,
-    .close = close_mtx,
     .write = mtx_write,
 };

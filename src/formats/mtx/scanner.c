@@ -24,7 +24,8 @@ static void split_words(MtxScanner *scanner, size_t at, size_t size) {
         while (at < size && !is_blank(scanner->text[at]))
             at++;
         if (at > start)
-            scanner->words[scanner->word_count++] = (CsvCell){scanner->text + start, (uint32_t)(at - start)};
+            scanner->words[scanner->word_count++] =
+                (CsvCell){.text = scanner->text + start, .size = (uint32_t)(at - start)};
     }
 }
 
@@ -79,7 +80,7 @@ static CsvValue read_value(const CsvCell *word, char copy[MTX_LINE_BYTES]) {
         is_plain &= (byte >= '0' && byte <= '9') || (byte != '\0' && strchr("+-.eEdD", byte));
     }
     CsvValue value;
-    csv_value_read(&(CsvCell){copy, word->size}, '.', &value);
+    csv_value_read(&(CsvCell){.text = copy, .size = word->size}, '.', &value);
     return value.kind == CSV_NUMBER && !is_plain ? (CsvValue){CSV_TEXT} : value;
 }
 

@@ -1,5 +1,7 @@
 #include "formats/npy/header.h"
 
+#include "base/number.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -12,12 +14,14 @@ enum {
 };
 
 static char native_order(void) {
-    return *(const char *)&(uint16_t){1} ? '<' : '>';
+    return host_is_little_endian() ? '<' : '>';
 }
 
 NpyType npy_type_of(DType dtype) {
     const DTypeInfo *info = &dtype_table[dtype];
-    return (NpyType){info->is_float ? 'f' : !info->is_integer ? 'b' : info->min < 0 ? 'i' : 'u', info->size};
+    if (info->is_integer)
+        return (NpyType){.kind = info->min < 0 ? 'i' : 'u', .size = info->size};
+    return (NpyType){.kind = info->is_float ? 'f' : 'b', .size = info->size};
 }
 
 /* The text ends with a zero. */
@@ -87,8 +91,10 @@ static bool parse_type(Parser *parser, NpyHeader *header) {
     const char *code = word + (word[0] && strchr("<>|=", word[0]));
     for (size_t i = 0; i < sizeof known / sizeof known[0]; i++) {
         if (strcmp(code, known[i]) == 0) {
-            header->type = (NpyType){code[0], code[1] - '0',
-                                     (word[0] == '<' || word[0] == '>') && word[0] != native_order()};
+            header->type =
+                (NpyType){.kind = code[0],
+                          .size = code[1] - '0',
+                          .is_swapped = (word[0] == '<' || word[0] == '>') && word[0] != native_order()};
             return true;
         }
     }
@@ -188,7 +194,7 @@ bool npy_read_header(FILE *file, NpyHeader *header, Error *error) {
         return false;
     text[size] = '\0';
     *header = (NpyHeader){.size = (int64_t)(sizeof start + sizeof version + length_size + size)};
-    Parser parser = {text, text, error};
+    Parser parser = {.text = text, .at = text, .error = error};
     return parse_dictionary(&parser, header) && (parser.at == text + size || expected(&parser, "its end"));
 }
 

@@ -30,11 +30,11 @@ static bool npy_open(Reader *reader, Error *error) {
     NpyHeader header;
     if (!npy_read_header(reader->file, &header, error))
         return false;
-    DType same = same_dtype(header.type), nearest = header.type.kind == 'f' ? DTYPE_FLOAT32 : DTYPE_INT64;
+    const DType same = same_dtype(header.type),
+                nearest = header.type.kind == 'f' ? DTYPE_FLOAT32 : DTYPE_INT64;
+    const DType own = same != DTYPE_NONE ? same : nearest;
     FileLayout *layout = &reader->layout;
-    layout->dtype = reader->options->dtype != DTYPE_NONE ? reader->options->dtype
-                    : same != DTYPE_NONE                 ? same
-                                                         : nearest;
+    layout->dtype = reader->options->dtype != DTYPE_NONE ? reader->options->dtype : own;
     layout->rank = header.rank > 0 ? header.rank : 1;
     layout->shape[0] = 1;
     memcpy(layout->shape, header.shape, (size_t)header.rank * sizeof *header.shape);
@@ -59,10 +59,6 @@ static bool npy_open(Reader *reader, Error *error) {
     return true;
 }
 
-static void npy_close(Reader *reader) {
-    free(reader->state);
-}
-
 #define SWAP_ALL(bits)                  \
     for (int64_t i = 0; i < count; i++) \
     ((uint##bits##_t *)elements)[i] = __builtin_bswap##bits(((uint##bits##_t *)elements)[i])
@@ -83,18 +79,19 @@ static void normalise(NpyType type, void *elements, int64_t count) {
 
 static double half_to_double(uint16_t bits) {
     int exponent = bits >> 10 & 0x1F, fraction = bits & 0x3FF;
-    double size = exponent == 0x1F ? (fraction ? NAN : INFINITY)
-                  : exponent == 0  ? fraction * 0x1p-24
-                                   : (double)((int64_t)(0x400 + fraction) << exponent) * 0x1p-25;
+    double size =
+        exponent == 0 ? fraction * 0x1p-24 : (double)((int64_t)(0x400 + fraction) << exponent) * 0x1p-25;
+    if (exponent == 0x1F)
+        size = fraction ? NAN : INFINITY;
     return bits >> 15 ? -size : size;
 }
 
 #define RAW(type) (*(type *)memcpy(&(type){0}, (const char *)npy->raw + at * sizeof(type), sizeof(type)))
 
 static double raw_float(const Npy *npy, int64_t at) {
-    return npy->type.size == 8   ? RAW(double)
-           : npy->type.size == 4 ? RAW(float)
-                                 : half_to_double(RAW(uint16_t));
+    if (npy->type.size == 2)
+        return half_to_double(RAW(uint16_t));
+    return npy->type.size == 8 ? RAW(double) : RAW(float);
 }
 
 /* A uint64 from 2^63 up comes out negative. */
@@ -133,9 +130,8 @@ static bool refuse_element(const Reader *reader, int64_t at, Error *error) {
         int64_t stride = reader->is_column_major
                              ? product_of(dimension, layout->shape)
                              : product_of(layout->rank - dimension - 1, layout->shape + dimension + 1);
-        size_t used = strlen(position);
-        (void)snprintf(position + used, sizeof position - used, "[%" PRId64 "]",
-                       (npy->done + at) / stride % layout->shape[dimension] + 1);
+        string_append(position, sizeof position, "[%" PRId64 "]",
+                      (npy->done + at) / stride % layout->shape[dimension] + 1);
     }
     return error_set(error, "an array of %s cannot hold %s, at %s; choose another with the option dtype",
                      dtype_table[layout->dtype].name, value.text, position);
@@ -155,7 +151,7 @@ static bool npy_read(Reader *reader, void *to, int64_t count, Error *error) {
         return read_raw(reader, to, count, error);
     DType dtype = reader->layout.dtype;
     for (int64_t first = 0; first < count; first += CONVERTED_AT_ONCE) {
-        int64_t piece = count - first < CONVERTED_AT_ONCE ? count - first : CONVERTED_AT_ONCE;
+        int64_t piece = min_int64(count - first, CONVERTED_AT_ONCE);
         void *elements = (char *)to + first * dtype_table[dtype].size;
         if (!read_raw(reader, npy->raw, piece, error))
             return false;
@@ -178,7 +174,7 @@ static bool npy_write(FILE *file, const Source *source, const FileOptions *optio
         return file_fail_for_memory(error);
     bool ok = npy_write_header(file, &source->layout, error);
     for (int64_t first = 0; ok && first < count; first += most) {
-        int64_t piece = count - first < most ? count - first : most;
+        int64_t piece = min_int64(count - first, most);
         ok = source->read(source, first, piece, elements, error);
         if (ok)
             normalise(type, elements, piece);
@@ -194,6 +190,5 @@ const Format format_npy = {
     .max_elements = FORMAT_MAX_ELEMENTS,
     .open = npy_open,
     .read = npy_read,
-    .close = npy_close,
     .write = npy_write,
 };

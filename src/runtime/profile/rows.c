@@ -32,7 +32,12 @@ typedef struct Heading {
 
 static Heading heading_of(const ProfileRecord *record) {
     const ProgramLabel *label = &record->label;
-    Heading heading = {figure_of(record->activity), "", "", record->caller->file, record->caller->line, ""};
+    Heading heading = {.figure = figure_of(record->activity),
+                       .name = "",
+                       .device = "",
+                       .file = record->caller->file,
+                       .line = record->caller->line,
+                       .note = ""};
     if (heading.figure != FIGURE_KERNEL)
         return heading;
     heading.device = record->device->info.id;
@@ -115,7 +120,12 @@ static ProfileRow *row_for(Profile *profile, Heading heading) {
     Digest key = key_of(&heading);
     ProfileRow *row = find_row(profile, key);
     if (!row && profile->row_count >= PROFILE_MAX_ROWS) {
-        heading = (Heading){heading.figure, "(others)", "", "(others)", 0, ""};
+        heading = (Heading){.figure = heading.figure,
+                            .name = "(others)",
+                            .device = "",
+                            .file = "(others)",
+                            .line = 0,
+                            .note = ""};
         key = key_of(&heading);
         row = find_row(profile, key);
     }
@@ -149,8 +159,12 @@ static bool add_slice(Profile *profile, const ProfileRow *row, const ProfileReco
         return false;
     const Nanoseconds start = record->start > profile->start ? record->start - profile->start : 0;
     profile->slices = slices;
-    slices[profile->slice_count++] =
-        (ProfileSlice){row, start, record->duration, record->bytes, record->activity, track};
+    slices[profile->slice_count++] = (ProfileSlice){.row = row,
+                                                    .start = start,
+                                                    .duration = record->duration,
+                                                    .bytes = record->bytes,
+                                                    .activity = record->activity,
+                                                    .track = track};
     return true;
 }
 

@@ -1,5 +1,6 @@
 /* Work on the host is timed by the clock, and work on a device by the driver's events, which the next wait
  * reads. */
+#include "base/sizes.h"
 #include "runtime/profile/profile.h"
 
 #include <stdlib.h>
@@ -123,10 +124,6 @@ static void read_timers(Device *device) {
     }
 }
 
-static Nanoseconds later(Nanoseconds a, Nanoseconds b) {
-    return a > b ? a : b;
-}
-
 /* Where the first start lies on the host's clock, which drivers do not tell. Awaited work has only just
  * ended. Otherwise some piece found the device idle and began at once, and none began before it was given. */
 static Nanoseconds find_origin(const Timing *timing, Nanoseconds now) {
@@ -135,7 +132,7 @@ static Nanoseconds find_origin(const Timing *timing, Nanoseconds now) {
         return now - last->duration - last->start;
     Nanoseconds origin = 0;
     for (int i = 0; i < timing->count; i++)
-        origin = later(origin, timing->pending[i].mark.time - timing->pending[i].start);
+        origin = max_int64(origin, timing->pending[i].mark.time - timing->pending[i].start);
     return origin;
 }
 
@@ -150,10 +147,11 @@ static void record_host_part(Device *device, const Pending *pending, Nanoseconds
                             .duration = pending->queued - began,
                             .charged = pending->on_host};
     if (work->is_awaited) {
-        const Nanoseconds free_from = later(pending->queued - pending->on_host, device->timing->busy_until);
+        const Nanoseconds free_from =
+            max_int64(pending->queued - pending->on_host, device->timing->busy_until);
         record.activity = work->activity == ACTIVITY_KERNEL ? ACTIVITY_FIRST_LAUNCH : work->activity;
         record.duration = now - began;
-        record.charged = later(now - free_from - pending->duration, 0);
+        record.charged = max_int64(now - free_from - pending->duration, 0);
     }
     if (record.activity != ACTIVITY_KERNEL)
         profiler_record(device->profiler, &record);
@@ -167,7 +165,7 @@ static void record_pending(Device *device) {
     for (int i = 0; i < timing->count; i++) {
         const Pending *pending = &timing->pending[i];
         const DeviceWork *work = &pending->work;
-        const Nanoseconds start = later(origin + pending->start, timing->busy_until);
+        const Nanoseconds start = max_int64(origin + pending->start, timing->busy_until);
         record_host_part(device, pending, now);
         profiler_record(device->profiler, &(ProfileRecord){.activity = work->activity,
                                                            .caller = &pending->caller,

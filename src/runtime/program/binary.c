@@ -1,10 +1,10 @@
 #include "runtime/program/binary.h"
 
+#include "base/text.h"
 #include "os/signals.h"
 #include "runtime/profile/profile.h"
 #include "runtime/program/disk_cache.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -135,8 +135,7 @@ static bool refuse_entry(const Device *device, const Signatures *signatures, con
                          Error *error) {
     char names[1024] = "";
     for (int i = 0; i < signatures->count; i++) {
-        const size_t used = strlen(names);
-        (void)snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", signatures->items[i].name);
+        string_append(names, sizeof names, "%s%s", i ? ", " : "", signatures->items[i].name);
     }
     const char *rule = device->driver->naming_rule;
     return error_set(error, "the %s source has no kernel named '%s'; it has %s%s%s",

@@ -1,7 +1,5 @@
 #include "runtime/program/declaration.h"
 
-#include "runtime/program/binary.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -1,5 +1,6 @@
 /* The message for a failure that a kernel has recorded. */
 #include "base/number.h"
+#include "base/text.h"
 #include "runtime/program/program.h"
 
 #include <inttypes.h>
@@ -26,11 +27,6 @@ static NumberText value_text(ValueFormat format, int64_t bits) {
     return number;
 }
 
-static void append(char text[POSITION_SIZE], const char *before, int64_t number, const char *after) {
-    const size_t used = strlen(text);
-    (void)snprintf(text + used, POSITION_SIZE - used, "%s%" PRId64 "%s", before, number, after);
-}
-
 /* The lists start at the last axis. Those past the last that is in use are left out. */
 static void append_axes(char text[POSITION_SIZE], const char *what, const int64_t *indices,
                         const int64_t *sizes) {
@@ -38,10 +34,11 @@ static void append_axes(char text[POSITION_SIZE], const char *what, const int64_
     while (last < GRID_AXES - 1 && sizes[last] == 1)
         last++;
     const bool is_list = last < GRID_AXES - 1;
-    const size_t used = strlen(text);
-    (void)snprintf(text + used, POSITION_SIZE - used, "%s%s", what, is_list ? "(" : "");
+    string_append(text, POSITION_SIZE, "%s%s", what, is_list ? "(" : "");
     for (int at = GRID_AXES - 1; at >= last; at--)
-        append(text, "", indices[at], at > last ? ", " : is_list ? ")" : "");
+        string_append(text, POSITION_SIZE, "%" PRId64 "%s", indices[at], at > last ? ", " : "");
+    if (is_list)
+        string_append(text, POSITION_SIZE, ")");
 }
 
 static void format_position(char text[POSITION_SIZE], bool is_cooperative, int64_t element, int rank,
@@ -61,7 +58,8 @@ static void format_position(char text[POSITION_SIZE], bool is_cooperative, int64
         return;
     }
     for (int dimension = 0; dimension < rank; dimension++)
-        append(text, dimension ? "[" : " at element [", indices[dimension], "]");
+        string_append(text, POSITION_SIZE, "%s[%" PRId64 "]", dimension ? "" : " at element ",
+                      indices[dimension]);
 }
 
 void program_describe_failure(const Program *program, const FailureRecord *record, int rank,
@@ -72,11 +70,10 @@ void program_describe_failure(const Program *program, const FailureRecord *recor
         const FailureMessage *message = &program->messages[record->message];
         const ValueFormat format = part < MESSAGE_VALUES ? message->formats[part] : FORMAT_NONE;
         const int64_t value = part < MESSAGE_VALUES ? record->values[part] : 0;
-        const size_t used = strlen(text);
         format_position(position, program->is_cooperative, format == FORMAT_ELEMENT ? value : -1, rank,
                         shape);
-        (void)snprintf(text + used, MESSAGE_SIZE - used, "%s%s%s", message->parts[part],
-                       value_text(format, value).text, position);
+        string_append(text, MESSAGE_SIZE, "%s%s%s", message->parts[part], value_text(format, value).text,
+                      position);
     }
     format_position(position, program->is_cooperative, record->element, rank, shape);
     error_format(error, ERROR_IN_KERNEL, "%s%s", is_known ? text : "a kernel failed", position);
