@@ -11,7 +11,7 @@ enum {
     MANY_CHANNELS = 64,
 };
 
-/* As in kernels/library/convolve.cl. */
+/* These must match kernels/library/convolve.cl. */
 typedef struct ConvolveAxis {
     int64_t size, tile, tiles, taps, piece, weight_stride;
 } ConvolveAxis;

@@ -5,7 +5,7 @@
 
 #include "exec/array.h"
 
-/* As in kernels/library/convolve.cl. */
+/* This must match kernels/library/convolve.cl. */
 typedef enum Border { BORDER_ZERO, BORDER_CLAMP, BORDER_WRAP, BORDER_COUNT } Border;
 
 /* The weights have one or two dimensions, and the source as many or one more, its channels. Neither is empty.

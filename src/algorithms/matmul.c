@@ -15,7 +15,7 @@ enum {
     GPU_LEAST_PART = 256,
 };
 
-/* As in kernels/library/matmul_tile.cl. */
+/* These must match kernels/library/matmul_tile.cl. */
 typedef struct MatmulFactor {
     int64_t offset, lines, line_stride, depth_stride, tile, tiles;
 } MatmulFactor;

@@ -1,12 +1,15 @@
-/* Hand-written kernels of kernels/ that are built for each dtype and shape of tile, from macros put before
- * them. */
+/* algorithms/ plans and launches the kernels that need control of registers and caches, and so are
+ * hand-written in kernels/library/. Most have a form for GPUs, and one without barriers for CPUs.
+ *
+ * Such a kernel is a template: macros that are put before its text choose the dtype and the shape of a tile.
+ * Sizes and strides are arguments, so that one build serves every array. */
 #ifndef LUA_GPU_ALGORITHMS_TEMPLATE_H
 #define LUA_GPU_ALGORITHMS_TEMPLATE_H
 
 #include "exec/array.h"
 #include "runtime/program/program.h"
 
-/* program_obtain, with `definitions` and then the file as the source's text. */
+/* Calls program_obtain with `definitions` and then the file as the source's text. */
 bool template_obtain(Device *device, const char *definitions, const char *file, ProgramSource source,
                      Program **program, Error *error);
 
@@ -34,7 +37,7 @@ bool template_launch(const TemplateLaunch *launch, int *most_threads, Error *err
 /* The threads in a block of a GPU form: 256 or 64, and no more than `most`. With 0 it takes the CPU form,
  * which has no barriers and asks nothing of a block. */
 int template_gpu_threads(const Device *device, bool prefers_cpu, int most);
-/* In a vector of the CPU form: from 2 to 16. */
+/* A vector of the CPU form has from 2 to 16 lanes. */
 int template_lanes(const DeviceInfo *device, DType dtype);
 
 #endif

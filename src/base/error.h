@@ -1,4 +1,13 @@
-/* The value through which every layer below bind/ reports a failure. */
+/* base/ holds what every layer may use: errors, arenas, text, hashes, sizes and dtypes. It knows nothing of
+ * Lua, of devices or of the operating system.
+ *
+ * Below bind/, a function that can fail takes an `Error *` last and gives false, or NULL. The one that finds
+ * the fault writes the message, and its callers only pass the failure on:
+ *
+ *     if (count > most)
+ *         return error_set(error, "%d is more than the limit of %d", count, most);
+ *
+ * The compiler is the exception: it jumps out through its arena, as arena.h describes. */
 #ifndef LUA_GPU_BASE_ERROR_H
 #define LUA_GPU_BASE_ERROR_H
 

@@ -1,5 +1,7 @@
-/* The seam between the runtime and a back end. A driver is mechanism only: it counts, pools, caches and
- * checks nothing. */
+/* driver/ hides each back end behind one table of functions, a `Driver`. A driver is mechanism only:
+ * counting, pooling, caching and checking are the runtime's work, which is so written once for all back ends.
+ * The vendors' libraries are opened at run time, and each *_api.h declares what we use of one, so building
+ * needs no SDK. */
 #ifndef LUA_GPU_DRIVER_DRIVER_H
 #define LUA_GPU_DRIVER_DRIVER_H
 
@@ -114,8 +116,8 @@ typedef struct Driver {
     void (*deallocate_host)(DriverContext *context, void *memory);
     bool (*write)(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes, const void *from,
                   Error *error);
-    /* Only for a driver with CPU devices. `map` waits, and lends the host the first `bytes` to overwrite.
-     * `unmap` counts as a transfer. */
+    /* Only a driver with CPU devices has these. `map` waits, and lends the host the first `bytes` to
+     * overwrite. `unmap` counts as a transfer. */
     bool (*map)(DriverContext *context, DriverMemory *memory, size_t bytes, void **host, Error *error);
     bool (*unmap)(DriverContext *context, DriverMemory *memory, void *host, Error *error);
     bool (*read)(DriverContext *context, DriverMemory *from, size_t offset, size_t bytes, void *to,
@@ -134,10 +136,11 @@ typedef struct Driver {
     /* Builds from `binary`, which `save` gave for the same source, or from the text if that is NULL. */
     bool (*build)(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
                   DriverKernel **kernel, int *max_block, Error *error);
-    /* One kernel of a hand-written source. It is unloaded before `whole` is. */
+    /* Finds one kernel of a hand-written source. It is unloaded before `whole` is. */
     bool (*find)(DriverContext *context, DriverKernel *whole, const char *entry, DriverKernel **kernel,
                  int *max_block, Error *error);
-    /* Called at most once. The caller frees the result. NULL if the driver has no binary to give. */
+    /* This is called at most once. The caller frees the result, which is NULL if the driver has no binary to
+     * give. */
     void *(*save)(DriverContext *context, DriverKernel *kernel, size_t *size);
     /* No queued launch uses the kernel. */
     void (*unload)(DriverContext *context, DriverKernel *kernel);
@@ -149,7 +152,7 @@ typedef struct Driver {
     /* These stand around one transfer, copy, fill or launch, and time it on the device. */
     bool (*start_timer)(DriverContext *context, DriverTimer *timer, Error *error);
     void (*stop_timer)(DriverContext *context, DriverTimer *timer);
-    /* After `finish`. The start counts from that of `origin`. */
+    /* This comes after `finish`. The start counts from that of `origin`. */
     bool (*read_timer)(DriverContext *context, const DriverTimer *origin, const DriverTimer *timer,
                        Nanoseconds *start, Nanoseconds *duration);
     void (*drop_timer)(DriverContext *context, DriverTimer *timer);

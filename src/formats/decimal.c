@@ -131,7 +131,7 @@ bool decimal_to_integer(const Decimal *decimal, int64_t *value) {
     return size <= most && !decimal->is_cut;
 }
 
-/* Of an integer that is beyond 64 bits. */
+/* The integer is beyond 64 bits. */
 static bool has_digits_of(const Decimal *integer, double value) {
     char exact[DBL_MAX_10_EXP + 2];
     (void)snprintf(exact, sizeof exact, "%.0f", fabs(value));
@@ -155,7 +155,7 @@ bool decimal_is_kept_when_large(const Decimal *integer, double value, bool is_fl
            has_digits_of(integer, value);
 }
 
-/* Of a positive value: 18 or 19 digits. */
+/* The value is positive, and gets 18 or 19 digits. */
 static Decimal find_digits(double value) {
     Decimal decimal = {0};
     if (find_digits_quickly(value, &decimal))

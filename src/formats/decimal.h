@@ -17,9 +17,9 @@ typedef struct Decimal {
     const char *text, *end; /* then: all the digits, among other characters, without the exponent */
 } Decimal;
 
-/* The nearest value of that precision, which may be an infinity. */
+/* Gives the nearest value of that precision, which may be an infinity. */
 double decimal_to_float(const Decimal *decimal, bool is_float32);
-/* False unless it is whole and fits. */
+/* Gives false unless the number is whole and fits. */
 bool decimal_to_integer(const Decimal *decimal, int64_t *value);
 
 bool decimal_is_kept_when_large(const Decimal *integer, double value, bool is_float32);
@@ -32,7 +32,8 @@ static inline bool decimal_is_kept(const Decimal *integer, double value, bool is
 
 /* These give the length, and write no final zero. */
 
-/* Few digits, and enough to read the same value back in its precision. Never looks like an integer. */
+/* Prints few digits, but enough to read the same value back in its precision. The text never looks like an
+ * integer. */
 size_t decimal_print_float(char text[DECIMAL_TEXT_SIZE], double value, bool is_float32, char mark);
 size_t decimal_print_integer(char text[DECIMAL_TEXT_SIZE], int64_t value);
 

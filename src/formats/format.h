@@ -1,5 +1,10 @@
-/* File formats: a file's bytes to and from host memory. The messages of this layer give the cause alone; the
- * caller adds the path. */
+/* formats/ moves a file's bytes to and from host memory, and knows nothing of devices. Each format is a
+ * `Format`, with a row in list.c. A caller loads with reader_open_path, which learns the layout, then with
+ * the format's `read`, and ends with reader_close. It saves with save_file, which pulls the elements from a
+ * `Source`.
+ *
+ * No file is trusted, so a size that one claims is checked before anything is allocated for it. A message
+ * gives the cause alone, and the caller adds the path. */
 #ifndef LUA_GPU_FORMATS_FORMAT_H
 #define LUA_GPU_FORMATS_FORMAT_H
 
@@ -111,7 +116,7 @@ struct Format {
     bool (*open)(Reader *reader, Error *error);
     /* Gives the next elements. `count` is above 0, and `to` is aligned for any dtype. */
     bool (*read)(Reader *reader, void *to, int64_t count, Error *error);
-    /* NULL for a format without sparse matrices. The caller frees `matrix` either way. */
+    /* This is NULL for a format without sparse matrices. The caller frees `matrix` either way. */
     bool (*read_sparse)(Reader *reader, Csr *matrix, Error *error);
     /* Frees what `state` owns, even after an `open` that failed. It may be NULL. */
     void (*close)(Reader *reader);
@@ -121,26 +126,26 @@ struct Format {
 
 #define FORMAT_MAX_ELEMENTS (INT64_C(1) << 40)
 
-/* By one of its extensions, in either case, with or without the dot. NULL if there is none such. */
+/* Finds a format by an extension, in either case and with or without the dot, or gives NULL. */
 const Format *format_find(const char *name);
 
 typedef struct FormatList {
     char text[128];
 } FormatList;
 
-/* Every extension, for messages. */
+/* Lists every extension, for messages. */
 FormatList format_list(void);
 
 /* `reader` is zeroed but for `format` and `options`. reader_close follows either, whatever they give. */
 bool reader_open_path(Reader *reader, const char *path, Error *error);
 /* Takes over a file that stands at its start. */
 bool reader_open(Reader *reader, FILE *file, int64_t size, Error *error);
-/* May be called again. */
+/* It may be called again. */
 void reader_close(Reader *reader);
 
-/* For the formats themselves. */
+/* The rest is for the formats themselves. */
 
-/* Not tolower, which follows the locale. */
+/* The C library's tolower would follow the locale. */
 static inline int ascii_lower(int letter) {
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }

@@ -4,7 +4,7 @@
 
 #include "formats/format.h"
 
-/* Through file_replace. */
+/* This goes through file_replace, so a failure leaves the old file whole. */
 bool save_file(const char *path, const Format *format, const Source *source, const FileOptions *options,
                Error *error);
 

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-/* Rounded once, and never by way of an overflow. */
+/* The result is rounded once, and never by way of an overflow. */
 static inline double integer_difference(int64_t a, int64_t b) {
     return a >= b ? (double)((uint64_t)a - (uint64_t)b) : -(double)((uint64_t)b - (uint64_t)a);
 }

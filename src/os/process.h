@@ -39,6 +39,10 @@ void process_unwatch(ExitWatch *watch);
  * after it has compiled, so that queued work finishes while the compiler is still whole. */
 void process_renew_exit_handler(void);
 
+/* A stand-alone interpreter knows nothing of an error that no call could raise, so this turns its exit status
+ * of 0 into 1. Any other program's status is its own business, and stays. An exit handler may call it. */
+void process_fail_at_exit(void);
+
 /* These ask whether the process's limits allow something, and say yes if they cannot be read. */
 bool process_may_write_file_of(uint64_t bytes);
 bool process_may_open_files(int count);

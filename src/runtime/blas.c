@@ -25,7 +25,7 @@ bool blas_configure(Blas *blas, const DeviceInfo *info, Error *error) {
            error_set(error, "LUA_GPU_BLAS must be off, cublas, clblast or cblas, not '%.80s'", choice);
 }
 
-/* After the library's failure: whether to go on without it. A lack of memory may pass. */
+/* Decides whether to go on without a library that has failed. A lack of memory may pass. */
 static bool do_without(Blas *blas, const Error *failure) {
     blas->has_failed = !blas->is_chosen && failure->kind != ERROR_NO_MEMORY;
     return !blas->is_chosen;
@@ -91,8 +91,7 @@ static bool warm_up(Device *device, BlasProduct product, Error *error) {
 
 static bool submit_timed(Device *device, const BlasProduct *product, Error *error) {
     const int64_t rows = product->rows, columns = product->columns;
-    const DeviceWork work = {.activity = ACTIVITY_KERNEL,
-                             .label = {device->blas.library->label},
+    const DeviceWork work = {ACTIVITY_KERNEL, .label.name = device->blas.library->label,
                              .bytes =
                                  blas_bytes(product, rows * columns + (rows + columns) * product->depth)};
     if (!device->blas.is_warm[product->is_double] && !warm_up(device, *product, error))

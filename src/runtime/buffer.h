@@ -43,14 +43,14 @@ static inline bool buffer_is_discarded(const Buffer *buffer) {
     return !buffer->block;
 }
 
-/* For a table that is costly to make. Once the buffer is released, its memory counts as idle, but may keep
+/* Marks a table that is costly to make. Once the buffer is released, its memory counts as idle, but may keep
  * its contents for buffer_recall. The key is not 0. Nothing writes the buffer afterwards, and nothing holds
  * it while a kernel's failure is reported. */
 static inline void buffer_remember(Buffer *buffer, uint64_t key) {
     buffer->block->key = key;
 }
 
-/* Such a table, with the size that it had; or NULL. */
+/* Gives such a table back, with the size that it had, or NULL if it is forgotten. */
 Buffer *buffer_recall(Device *device, uint64_t key, size_t size);
 
 /* A buffer that keeps the present contents of a live one, and is never written. It costs nothing until the
@@ -62,7 +62,7 @@ bool buffer_read(Buffer *buffer, size_t offset, size_t bytes, void *to, Error *e
 /* `from` may be reused at once. Up to QUEUE_STAGE_BYTES, this seldom waits. It never reports a kernel's
  * failure. */
 bool buffer_write(Buffer *buffer, size_t offset, size_t bytes, const void *from, Error *error);
-/* The same without a copy, for memory that queue_stage has just given. */
+/* Writes without a copy, from memory that queue_stage has just given. */
 bool buffer_write_staged(Buffer *buffer, size_t offset, size_t bytes, const void *staged, Error *error);
 
 /* Writes the next `bytes` of a buffer's contents, which are a multiple of 8 unless they are the last. */
@@ -76,7 +76,7 @@ typedef struct Producer {
  * failure the contents are unspecified. */
 bool buffer_write_produced(Buffer *buffer, const Producer *producer, Error *error);
 
-/* On one device. The ranges must not overlap. */
+/* The buffers are on one device, and the ranges must not overlap. */
 bool buffer_copy(Buffer *to, size_t to_offset, Buffer *from, size_t from_offset, size_t bytes, Error *error);
 /* The pattern has 1, 2, 4 or 8 bytes, up to the driver's `max_pattern_size`, and `offset` and `bytes` are
  * multiples of that. */
@@ -87,7 +87,7 @@ bool buffer_fill(Buffer *buffer, size_t offset, size_t bytes, const void *patter
 
 void buffer_describe_refusal(const Buffer *buffer, Error *error);
 
-/* The gate that every use passes before it is queued. */
+/* Every use passes this gate before it is queued. */
 static inline bool buffer_admit(const Buffer *buffer, unsigned access, Error *error) {
     if (buffer->block && !(buffer->is_spoiled && (access & ACCESS_READ)))
         return true;
@@ -102,12 +102,12 @@ bool buffer_leave_snapshot(Buffer *buffer, unsigned access, Error *error);
  */
 void buffer_part_from_snapshot(Buffer *buffer, Buffer *spare, bool keeps_contents);
 
-/* The gate that every write passes, last of all, since it may change the buffer's block. */
+/* Every write passes this gate last of all, since it may change the buffer's block. */
 static inline bool buffer_admit_write(Buffer *buffer, unsigned access, Error *error) {
     return !buffer->twin || !(access & ACCESS_WRITE) || buffer_leave_snapshot(buffer, access, error);
 }
 
-/* After the device has been given work, under the current ticket, that uses the buffer. */
+/* This follows the queueing of work, under the current ticket, that uses the buffer. */
 static inline void buffer_note_use(Buffer *buffer, unsigned access) {
     if (access & (ACCESS_WRITE | ACCESS_WHOLE))
         buffer->written_by = buffer->device->queue.ticket;

@@ -160,8 +160,7 @@ bool buffer_copy(Buffer *to, size_t to_offset, Buffer *from, size_t from_offset,
     ProfileMark mark;
     if (!begin_work(device, &mark, error) ||
         !profile_after_work(
-            device, &mark,
-            &(DeviceWork){.activity = ACTIVITY_KERNEL, .label = {"copy"}, .bytes = 2 * (uint64_t)bytes},
+            device, &mark, &(DeviceWork){ACTIVITY_KERNEL, .label.name = "copy", .bytes = 2 * (uint64_t)bytes},
             device->driver->copy(device->context, to->block->memory, to_offset, from->block->memory,
                                  from_offset, bytes, error)))
         return false;
@@ -180,7 +179,7 @@ bool buffer_fill(Buffer *buffer, size_t offset, size_t bytes, const void *patter
     ProfileMark mark;
     if (!begin_work(device, &mark, error) ||
         !profile_after_work(device, &mark,
-                            &(DeviceWork){.activity = ACTIVITY_KERNEL, .label = {"fill"}, .bytes = bytes},
+                            &(DeviceWork){ACTIVITY_KERNEL, .label.name = "fill", .bytes = bytes},
                             device->driver->fill(device->context, buffer->block->memory, offset, bytes,
                                                  pattern, pattern_size, error)))
         return false;

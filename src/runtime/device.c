@@ -1,6 +1,5 @@
 #include "runtime/device.h"
 
-#include "os/exit_status.h"
 #include "os/signals.h"
 #include "runtime/buffer.h"
 #include "runtime/program/binary.h"
@@ -21,7 +20,7 @@ void device_report_uncollected(Device *device) {
     if (process_is_forked() || device_sync(device, &error) || !is_news)
         return;
     (void)fprintf(stderr, "lua-gpu: uncollected error: %s\n", error.message);
-    exit_status_fail();
+    process_fail_at_exit();
 }
 
 /* A driver's threads crash if the process is torn down under them, so even another thread's queue is waited

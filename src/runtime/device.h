@@ -1,4 +1,9 @@
-/* A device as one Lua state sees it. Nothing here is shared between states, so nothing is locked. */
+/* runtime/ turns a driver into what the layers above want: counted buffers, cached programs, and a queue that
+ * reports a kernel's failure. Each Lua state has its own `Device`, so nothing here is shared or locked.
+ *
+ * A caller makes buffers with buffer_create and a program with program_obtain, and passes them to
+ * launch_enqueue. That only queues the work, so it may release them all at once. A failure inside the kernel
+ * comes later, from buffer_read or device_sync. docs/runtime.md gives the modules' order and the reasons. */
 #ifndef LUA_GPU_RUNTIME_DEVICE_H
 #define LUA_GPU_RUNTIME_DEVICE_H
 
@@ -63,7 +68,7 @@ static inline bool device_ready(Device *device, Error *error) {
 /* Waits for queued work and reports its failure, once. */
 bool device_sync(Device *device, Error *error);
 
-/* The same where no call is left to raise the failure, which goes to standard error and fails a
+/* Does the same where no call is left to raise the failure, which goes to standard error and fails a
  * stand-alone interpreter. */
 void device_report_uncollected(Device *device);
 /* Gives idle memory back to the driver. */

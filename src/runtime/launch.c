@@ -114,8 +114,7 @@ static uint64_t bytes_of_buffers(const Launch *launch) {
 /* The queue's log keeps the program, and so its label, until the next wait. */
 static bool submit_timed(const Launch *launch, DriverArgument *arguments, Error *error) {
     Device *device = launch->program->device;
-    const DeviceWork work = {.activity = ACTIVITY_KERNEL,
-                             .label = launch->program->label,
+    const DeviceWork work = {ACTIVITY_KERNEL, .label = launch->program->label,
                              .bytes = launch->bytes > 0 ? launch->bytes : bytes_of_buffers(launch)};
     const ProfileMark mark = profile_mark(device->profiler);
     return profile_before_work(device, error) &&

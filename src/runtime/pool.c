@@ -58,7 +58,8 @@ static uint64_t larger(uint64_t a, uint64_t b) {
 
 bool pool_wants_collection(const Device *device, size_t bytes, uint64_t host_heap_bytes) {
     const Pool *pool = &device->pool;
-    /* A settled pool runs dry when the host's own collector is later than usual, and need not grow for it. */
+    /* A loop that has long reused its blocks only runs out when the host's own collector is later than usual.
+     * Collecting then is cheaper than growing the pool, so the floor below does not apply. */
     if (pool->reuses_in_a_row >= SETTLED_REUSES &&
         pool->bytes_live > larger(host_heap_bytes, 2 * pool->survivors))
         return true;

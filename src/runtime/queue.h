@@ -46,7 +46,7 @@ void queue_close(struct Device *device);
 
 /* Comes before each piece of work, and gives it the ticket `queue.ticket`. Waits if the queue is full. */
 bool queue_make_room(struct Device *device, Error *error);
-/* Like queue_make_room, with host memory that stays as it is until the next wait. */
+/* Does queue_make_room, and gives host memory that stays as it is until the next wait. */
 bool queue_stage(struct Device *device, size_t bytes, void **memory, Error *error);
 
 /* Comes before an array is admitted to any work. Once kernels have been told to stop, it waits for them and
@@ -56,7 +56,8 @@ bool queue_heed_interrupt(struct Device *device, Error *error);
 /* Fails only if the driver does, or if Ctrl-C has stopped a kernel. A kernel's failure is kept for
  * queue_report. */
 bool queue_wait(struct Device *device, Error *error);
-/* After a wait: fails with the failure that is kept, if there is one, and leaves the device ready for more.
+/* This follows a wait. It fails with the failure that is kept, if there is one, and leaves the device ready
+ * for more.
  */
 bool queue_report(struct Device *device, Error *error);
 

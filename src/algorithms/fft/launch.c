@@ -10,7 +10,7 @@ enum {
     GPU_BLOCK = 256,
     /* A vector of a CPU, and the least that a GPU fetches from its memory. */
     RUN_BYTES = 32,
-    /* Of one of the two copies of a tile. */
+    /* These measure one of the two copies of a tile. */
     CPU_TILE_BYTES = 128 * 1024,
     GPU_TILE_BYTES = 16 * 1024,
     LEAST_TILE_BYTES = 1024,

@@ -15,7 +15,7 @@ typedef struct FftPasses {
     int lengths[FFT_MAX_PASSES]; /* their product is the transform's */
 } FftPasses;
 
-/* Few passes of even lengths, none above `longest`. False if a prime factor is too large for that. */
+/* Plans few passes of similar lengths, none above `longest`. Fails if a prime factor is too large. */
 bool fft_plan_passes(int64_t length, int longest, FftPasses *passes);
 
 /* The radices of a pass's stages, six bits each, with the first lowest. The length is at most 4096. */

@@ -24,7 +24,7 @@ static Root root_of(int64_t power, int64_t order) {
     }
 }
 
-/* By the half angle, since the cosine less 1 would cancel. */
+/* This goes by the half angle, since the cosine less 1 would cancel. */
 static Root root_less_one(int64_t power, int64_t order) {
     const Root half = root_of(power, 2 * order);
     return (Root){-2 * half.im * half.im, 2 * half.re * half.im};

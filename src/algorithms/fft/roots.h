@@ -9,7 +9,7 @@
 
 typedef enum FftTable {
     FFT_ALL_ROOTS,
-    /* With f = 2^fft_fine_bits(order): the first f roots less 1, and then every f-th root. */
+    /* With f = 2^fft_fine_bits(order), this has the first f roots less 1, and then every f-th root. */
     FFT_TWO_LEVELS,
     /* The real and the imaginary parts of Bluestein's chirp and of its transform, which fft.c makes. */
     FFT_CHIRP_RE,
@@ -18,7 +18,7 @@ typedef enum FftTable {
     FFT_SPECTRUM_IM,
 } FftTable;
 
-/* For buffer_remember. */
+/* Names a table for buffer_remember. */
 static inline uint64_t fft_table_key(FftTable table, DType dtype, int64_t order) {
     return (uint64_t)order << 4 | (uint64_t)table << 1 | (dtype == DTYPE_FLOAT64);
 }

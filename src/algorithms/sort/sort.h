@@ -37,7 +37,7 @@ typedef struct Sort {
     Buffer *scratch[SORT_SCRATCH_COUNT]; /* NULL where the plan asks for no bytes */
 } Sort;
 
-/* For an array that is not empty. It may build the kernels. Fails if the rows are too long. */
+/* The array is not empty. This may build the kernels, and fails if the rows are too long. */
 bool sort_plan(const Array *array, SortRequest request, SortPlan *plan, Error *error);
 /* Only queues the work. The scratch memory may be freed at once. */
 bool sort_run(const Sort *sort, Error *error);

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* As in kernels/library/sort_key.cl. */
+/* This must match kernels/library/sort_key.cl. */
 typedef struct Order {
     uint64_t sign, flip, limit, beyond;
 } Order;

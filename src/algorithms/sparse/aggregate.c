@@ -5,7 +5,7 @@
 
 /* A tie is strong if it has this share of its row's strongest. */
 #define STRONG_SHARE 0.25
-/* Of the Jacobi step that smooths the prolongation, on a matrix whose eigenvalues are scaled to at most 1. */
+/* This damps the Jacobi step that smooths the prolongation, with eigenvalues scaled to at most 1. */
 #define DAMPING 1.5
 
 static double strength(const Csr *matrix, const double *weights, int32_t row, int32_t at) {

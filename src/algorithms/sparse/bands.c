@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The count, if there is no such band. */
+/* Gives the count if there is no such band. */
 static int find_band(const Bands *bands, int32_t offset) {
     int band = 0;
     while (band < bands->count && bands->items[band].offset != offset)
@@ -11,7 +11,7 @@ static int find_band(const Bands *bands, int32_t offset) {
     return band;
 }
 
-/* In descending order. False if there are too many. */
+/* Lists them in descending order, and fails if there are too many. */
 static bool list_offsets(Bands *bands, const Csr *matrix) {
     for (int32_t row = 0; row < matrix->height; row++) {
         for (int32_t at = matrix->starts[row]; at < matrix->starts[row + 1]; at++) {

@@ -10,7 +10,7 @@
 #include <float.h>
 #include <stddef.h>
 
-/* Of rows, of columns and of entries. */
+/* This bounds the rows, the columns and the entries alike. */
 enum { SPARSE_MAX_SIZE = INT32_MAX - 1 };
 
 /* Entries in any order, all inside the matrix. */
@@ -28,7 +28,7 @@ typedef struct Csr {
     double *values;
 } Csr;
 
-/* calloc, which never gives NULL for want of items. */
+/* This is calloc, but never gives NULL for a count of 0. */
 void *sparse_allocate(int64_t count, size_t size);
 
 static inline bool sparse_fail_for_memory(Error *error) {
@@ -53,7 +53,7 @@ static inline int32_t csr_count(const Csr *matrix) {
     return matrix->starts[matrix->height];
 }
 
-/* With empty rows, and room for that many entries. */
+/* The rows start empty, with room for `capacity` entries in all. */
 bool csr_create(Csr *matrix, int32_t height, int32_t width, int32_t capacity, Error *error);
 void csr_free(Csr *matrix);
 
@@ -64,7 +64,7 @@ bool csr_from_triplets(Csr *matrix, int32_t height, int32_t width, const Triplet
 bool csr_transpose(Csr *result, const Csr *matrix, Error *error);
 /* Leaves `result` zeroed if it would have over `most` entries. Columns come in no order. */
 bool csr_multiply(Csr *result, const Csr *left, const Csr *right, int64_t most, Error *error);
-/* In a matrix whose columns ascend. */
+/* The matrix's columns must ascend. */
 double csr_element(const Csr *matrix, int32_t row, int32_t column);
 
 #endif

@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-/* Relative to the diagonal. It lets through a matrix that was computed in float32, or printed with six
- * digits. */
+/* This is relative to the diagonal. It lets through a matrix that was computed in float32, or printed with
+ * six digits. */
 #define SLACK 1e-5
 
 bool inspect_diagonal(int64_t row, double value, DType dtype, Error *error) {

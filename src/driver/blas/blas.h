@@ -38,9 +38,9 @@ typedef struct BlasLibrary {
     /* The session is zeroed memory of that size, for one context. With `is_chosen`, a slow build is accepted
      * too. */
     bool (*open)(void *session, DriverContext *context, const DeviceInfo *info, bool is_chosen, Error *error);
-    /* May be NULL. */
+    /* This may be NULL. */
     void (*close)(void *session, DriverContext *context);
-    /* In order with the driver's other work, as one piece for its timers. It may wait. */
+    /* This runs in order with the driver's other work, as one piece for its timers. It may wait. */
     bool (*multiply)(void *session, DriverContext *context, const BlasProduct *product, Error *error);
 } BlasLibrary;
 

@@ -11,7 +11,7 @@ typedef struct Cublas {
     void *handle;
 } Cublas;
 
-/* Like cuda_leave, for a status of cuBLAS. */
+/* This is cuda_leave for a status of cuBLAS. */
 static bool leave(int status, const char *action, Error *error) {
     (void)cuda_leave(CUDA_SUCCESS, action, error);
     return status == CUBLAS_STATUS_SUCCESS ||

@@ -46,12 +46,12 @@ static inline bool cuda_leave(int status, const char *action, Error *error) {
     return cuda_check(status, action, error);
 }
 
-/* cuda_devices.c */
+/* devices.c */
 
 bool cuda_list(DeviceInfo *devices, int capacity, int *count, Error *error);
 bool cuda_find_compiler(int device, Nvrtc *nvrtc, Error *error);
 
-/* cuda_memory.c */
+/* memory.c */
 
 bool cuda_allocate(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
 bool cuda_allocate_record(DriverContext *context, DriverMemory **memory, volatile int32_t **flag,
@@ -70,7 +70,7 @@ bool cuda_fill(DriverContext *context, DriverMemory *to, size_t offset, size_t b
 /* The context is current, and the stream is idle. */
 void cuda_drop_stages(CudaContext *self);
 
-/* cuda_kernel.c */
+/* kernel.c */
 
 const char *cuda_options(DriverContext *context, bool fast);
 bool cuda_build(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
@@ -82,7 +82,7 @@ void cuda_unload(DriverContext *context, DriverKernel *kernel);
 bool cuda_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
                  const DriverArgument *arguments, int argument_count, Error *error);
 
-/* cuda_timer.c */
+/* timer.c */
 
 bool cuda_set_timing(DriverContext *context, bool is_on, Error *error);
 bool cuda_start_timer(DriverContext *context, DriverTimer *timer, Error *error);
@@ -91,7 +91,7 @@ bool cuda_read_timer(DriverContext *context, const DriverTimer *origin, const Dr
                      Nanoseconds *start, Nanoseconds *duration);
 void cuda_drop_timer(DriverContext *context, DriverTimer *timer);
 
-/* cuda_signature.c */
+/* signature.c */
 
 bool cuda_read_signatures(const Nvrtc *nvrtc, const char *source, const char *ptx, Signatures *signatures,
                           Error *error);

@@ -4,18 +4,18 @@
 #include <stdio.h>
 #include <string.h>
 
-/* What every version allows. */
+/* Every version allows this many. */
 enum { MAX_PARAMETER_BYTES = 4096 };
-/* Of the widest vector type. A misaligned load is a fault that the process does not recover from. */
+/* The widest vector type needs this, and the process does not recover from a misaligned load. */
 enum { VECTOR_ALIGNMENT = 32 };
 
-/* 0 if the driver does not answer. */
+/* Gives 0 if the driver does not answer. */
 static int query(int device, int attribute) {
     int value = 0;
     return cuda_api.cuDeviceGetAttribute(&value, attribute, device) == CUDA_SUCCESS ? value : 0;
 }
 
-/* For a limit, which no device has as 0. */
+/* No device has a limit of 0, so that means that the driver did not answer. */
 static int query_limit(int device, int attribute, bool *has_all) {
     const int value = query(device, attribute);
     *has_all = *has_all && value > 0;

@@ -17,13 +17,13 @@
 /* Nearly every function is inlined. The bound is for recursive ones. */
 enum { MAX_CALL_DEPTH = 4 };
 
-/* Just after the first `word` that starts before `end`, which may be NULL; or NULL. */
+/* Gives the place after the first `word` that starts before `end`, or NULL. `end` may be NULL. */
 static const char *after(const char *text, const char *end, const char *word) {
     const char *found = strstr(text, word);
     return found && (!end || found < end) ? found + strlen(word) : NULL;
 }
 
-/* From ".u64 .ptr .align 1 name" or ".align 4 .b8 name[12]". */
+/* Reads ".u64 .ptr .align 1 name" or ".align 4 .b8 name[12]". */
 static RealParameter read_parameter(const char *text) {
     const size_t length = strcspn(text, ",)");
     if (memchr(text, '[', length))
@@ -50,7 +50,8 @@ static bool mentions(const char *body, Symbol symbol) {
     return false;
 }
 
-/* Directly, or through up to `calls` functions, each declared as ".func (result) name(parameters)". */
+/* Whether the body mentions the symbol, itself or through up to `calls` functions. Each of those is declared
+ * as ".func (result) name(parameters)". */
 static bool reaches(const char *ptx, const char *body, Symbol symbol, int calls) {
     if (mentions(body, symbol))
         return true;

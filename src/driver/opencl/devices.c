@@ -26,7 +26,7 @@ static bool is_answered(DeviceSurvey *survey, int32_t status) {
     return status == CL_SUCCESS;
 }
 
-/* Empty if the driver does not answer. */
+/* The text is empty if the driver does not answer. */
 static void query_text(DeviceSurvey *survey, Query query, void *object, uint32_t property,
                        char text[TEXT_SIZE]) {
     if (!is_answered(survey, query(object, property, TEXT_SIZE, text, NULL)))
@@ -34,7 +34,7 @@ static void query_text(DeviceSurvey *survey, Query query, void *object, uint32_t
     text[TEXT_SIZE - 1] = '\0';
 }
 
-/* Any unsigned property of 4 or 8 bytes; 0 if the driver does not answer. */
+/* Reads any unsigned property of 4 or 8 bytes, and gives 0 if the driver does not answer. */
 static uint64_t query_number(DeviceSurvey *survey, uint32_t property) {
     union {
         uint32_t narrow;

@@ -54,14 +54,14 @@ bool opencl_check_pocl_memory(Error *error);
 bool opencl_spares_compiler(OpenclContext *self, size_t bytes);
 bool opencl_can_save(const OpenclContext *self);
 bool opencl_check_compiler(DriverContext *context, Error *error);
-/* After a build has failed, for which PoCL gives no such reason. Beforehand it would be too strict: what is
+/* PoCL does not say when a build has failed for this reason. To ask beforehand would be too strict: what is
  * in a read-only cache still loads. */
 bool opencl_check_pocl_folder(Error *error);
 
-/* The driver's own program object, or NULL. */
+/* Gives the driver's own program object, or NULL. */
 void *opencl_build_program(DriverContext *context, const DriverSource *source, const unsigned char *binary,
                            size_t binary_size, Error *error);
-/* Of a program that was just built from `source`. */
+/* The program has just been built from `source`. */
 bool opencl_read_signatures(DriverContext *context, const char *source, void *program, Signatures *signatures,
                             Error *error);
 

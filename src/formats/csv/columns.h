@@ -4,7 +4,7 @@
 
 #include "formats/csv/scanner.h"
 
-/* Starts zeroed. */
+/* It starts zeroed. */
 typedef struct CsvColumns {
     String *header; /* NULL without one; one block with the names' text */
     int header_count;
@@ -16,7 +16,7 @@ typedef struct CsvColumns {
 } CsvColumns;
 
 bool csv_columns_keep_header(CsvColumns *columns, const CsvRow *row, Error *error);
-/* Those of the options, or all. A header has at least `width` names. */
+/* Picks those that the options name, or all. A header has at least `width` names. */
 bool csv_columns_pick(CsvColumns *columns, const FileOptions *options, int width, Error *error);
 void csv_columns_free(CsvColumns *columns);
 

@@ -10,7 +10,7 @@ typedef struct CsvName {
     int columns[2];  /* the first two of the header that have it, from 1; or 0 */
 } CsvName;
 
-/* Starts zeroed. */
+/* It starts zeroed. */
 typedef struct CsvNames {
     CsvName *slots;
     size_t capacity; /* a power of two, of which half at least is unused */
@@ -22,7 +22,7 @@ typedef struct CsvNames {
 bool csv_names_create(CsvNames *names, const FileOptions *options, bool ignores_case, Error *error);
 void csv_names_free(CsvNames *names);
 
-/* NULL if the cell holds none of them. */
+/* Gives NULL if the cell holds none of them. */
 CsvName *csv_names_find(const CsvNames *names, const CsvCell *cell);
 /* Whether there are any, and the row has them all. */
 bool csv_names_are_in(CsvNames *names, const CsvRow *row);

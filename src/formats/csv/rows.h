@@ -1,11 +1,14 @@
-/* Goes through a table's rows of data, past its header, comments and blank lines. */
+/* Goes through a table's rows of data, past its header, comments and blank lines. A file does not say how it
+ * is laid out, so that is worked out in steps. scanner.c cuts text into cells, and value.c reads one.
+ * sketch.c sums up a row, sample.c chooses the delimiter from the first rows, and outline.c finds where the
+ * table begins. */
 #ifndef LUA_GPU_FORMATS_CSV_ROWS_H
 #define LUA_GPU_FORMATS_CSV_ROWS_H
 
 #include "formats/csv/columns.h"
 #include "formats/csv/outline.h"
 
-/* Starts zeroed. */
+/* It starts zeroed. */
 typedef struct CsvRows {
     CsvScanner scanner;
     CsvSample sample;

@@ -7,7 +7,7 @@
 
 enum { CSV_SAMPLE_ROWS = 256 };
 
-/* Starts zeroed. */
+/* It starts zeroed. */
 typedef struct CsvSample {
     const FileOptions *options;
     CsvMissing missing;

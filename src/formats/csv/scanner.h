@@ -7,7 +7,7 @@
 
 enum { CSV_MAX_COLUMNS = 1 << 24, CSV_MAX_ROW_BYTES = 1 << 29 };
 
-/* Without its quotes and the blanks around them. A doubled quote inside is still doubled. */
+/* The text lacks its quotes and the blanks around them. A doubled quote inside is still doubled. */
 typedef struct CsvCell {
     const char *text;
     uint32_t size;
@@ -21,7 +21,7 @@ typedef enum CsvHash {
     CSV_HASH_JOINED, /* it is part of the first cell */
 } CsvHash;
 
-/* Good until the next is scanned. */
+/* A row lasts until the next is scanned. */
 typedef struct CsvRow {
     CsvCell *cells;
     int count;            /* 0 at the end of the file */

@@ -60,7 +60,7 @@ static void note_text(CsvSketch *sketch, const CsvCell *cell, CsvColumnSet bit) 
     sketch->has_other_delimiter |= !cell->is_quoted && has_any_of(cell, ",;\t|");
 }
 
-/* Such as #DIV/0!, the German #NV, or the ##### of a column that is too narrow. */
+/* A sheet's errors look like #DIV/0!, the German #NV, or the ##### of a column that is too narrow. */
 static bool is_sheet_error(const CsvCell *cell) {
     return !has_any_of(cell, " " LOWER_CASE) && !(cell->size > 1 && is_digit(cell->text[1])) &&
            (has_any_of(cell, "!?/") || cell->size <= strlen("#NV") || cell->text[cell->size - 1] == '#');

@@ -29,7 +29,7 @@ bool csv_cell_says_total(const CsvCell *cell);
 bool csv_is_like_formula(const char *text, size_t size);
 CsvCell csv_cell_as_name(CsvCell cell);
 
-/* Without the blanks inside its quotes, and those that come with text from web pages. */
+/* Drops the blanks inside its quotes, and those that come with text from web pages. */
 CsvCell csv_cell_trim(CsvCell cell);
 
 /* The place of the byte that follows the one at `at`. A doubled quote is one. */
@@ -50,7 +50,7 @@ typedef struct CsvExcerpt {
     char text[48];
 } CsvExcerpt;
 
-/* For messages. */
+/* Shortens a text for a message. */
 CsvExcerpt csv_excerpt(const char *text, size_t size);
 
 #endif

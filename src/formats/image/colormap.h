@@ -16,7 +16,7 @@ typedef struct Colormap {
     const uint32_t *colours; /* 0xRRGGBB for each level; NULL if the level itself is the grey to show */
 } Colormap;
 
-/* NULL for an unknown name. */
+/* Gives NULL for an unknown name. */
 const Colormap *colormap_find(const char *name, Error *error);
 
 #endif

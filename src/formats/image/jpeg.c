@@ -90,7 +90,8 @@ static void convert_inks(Picture *picture) {
 }
 
 static bool turn_upright(Picture *picture, int orientation, Error *error) {
-    /* Of the stored picture: whether its columns become rows, and which of its directions are reversed. */
+    /* For each orientation, this tells whether the stored picture's columns become rows, and which of its
+     * directions are reversed. */
     static const struct {
         bool transposed, from_right, from_bottom;
     } turns[] = {[2] = {0, 1, 0}, [3] = {0, 1, 1}, [4] = {0, 0, 1}, [5] = {1, 0, 0},
@@ -114,7 +115,7 @@ static bool turn_upright(Picture *picture, int orientation, Error *error) {
     }
     if (!picture_allocate(&upright, error))
         return false;
-    /* In strips, so that the stored rows which a transposition reads stay in the cache. */
+    /* This goes in strips, so that the stored rows which a transposition reads stay in the cache. */
     for (int64_t first = 0; first < upright.width; first += TILE)
         for (int64_t y = 0; y < upright.height; y++) {
             uint8_t *to = (uint8_t *)upright.samples + (y * upright.width + first) * channels;

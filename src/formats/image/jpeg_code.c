@@ -191,9 +191,11 @@ static bool note_scan(JpegCode *code, const uint8_t *bytes, size_t size) {
 bool jpeg_code_note(JpegCode *code, int marker, const uint8_t *bytes, size_t size) {
     if (marker == MARKER_INTERVAL && size == 2)
         code->interval = picture_big_endian(bytes, 2);
-    return marker == MARKER_HUFFMAN_TABLES ? note_tables(code, bytes, size)
-           : marker == MARKER_SCAN         ? note_scan(code, bytes, size)
-                                           : !jpeg_is_frame(marker) || note_frame(code, marker, bytes, size);
+    switch (marker) {
+    case MARKER_HUFFMAN_TABLES: return note_tables(code, bytes, size);
+    case MARKER_SCAN: return note_scan(code, bytes, size);
+    default: return !jpeg_is_frame(marker) || note_frame(code, marker, bytes, size);
+    }
 }
 
 bool jpeg_code_has_run(const JpegCode *code) {
@@ -227,7 +229,7 @@ static int read_bits(BitReader *reader, int count) {
     return value;
 }
 
-/* -1 if the table has no such code. */
+/* Gives -1 if the table has no such code. */
 static int read_symbol(BitReader *reader, const HuffmanTable *table) {
     for (int length = 0, first = 0, rank = 0; length < LONGEST_CODE; length++) {
         rank = rank << 1 | read_bit(reader);

@@ -11,13 +11,14 @@ typedef struct JpegCode JpegCode;
 
 typedef struct JpegRun {
     size_t size;
-    /* Of the unused bits in its last byte, which an encoder should set. Both hold if there are none. */
+    /* These describe the unused bits in its last byte, which an encoder should set. Both hold if there are
+     * none. */
     bool ends_with_ones, ends_with_zeros;
     /* What follows it, up to the next marker, reads as more of the same code and ends as that would. */
     bool seems_to_go_on;
 } JpegRun;
 
-/* For a file of that size. NULL if there is no memory. */
+/* Gives NULL if there is no memory. */
 JpegCode *jpeg_code_new(size_t file_size);
 void jpeg_code_free(JpegCode *code);
 

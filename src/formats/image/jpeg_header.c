@@ -11,7 +11,7 @@ static uint32_t exif_number(const uint8_t *tiff, size_t at, int size) {
     return value;
 }
 
-/* 0 if there is none. Viewers ignore Exif that they cannot read, and so do we. */
+/* Gives 0 if there is none. Viewers ignore Exif that they cannot read, and so do we. */
 static int exif_orientation(JpegSegment segment) {
     if (segment.size < 16 ||
         (memcmp(segment.bytes, "Exif\0\0II*\0", 10) != 0 && memcmp(segment.bytes, "Exif\0\0MM\0*", 10) != 0))
@@ -40,9 +40,9 @@ bool jpeg_is_progressive(int marker) {
 
 int jpeg_count_finished(JpegSegment scan, bool is_progressive) {
     const uint8_t *fields = scan.bytes + scan.size - 3;
-    return scan.bytes[0] * (!is_progressive       ? COEFFICIENTS
-                            : fields[2] % 16 == 0 ? fields[1] - fields[0] + 1
-                                                  : 0);
+    if (!is_progressive)
+        return scan.bytes[0] * COEFFICIENTS;
+    return fields[2] % 16 == 0 ? scan.bytes[0] * (fields[1] - fields[0] + 1) : 0;
 }
 
 size_t jpeg_table_size(int marker, const uint8_t *bytes, size_t size) {

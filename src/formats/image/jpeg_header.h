@@ -7,7 +7,6 @@
 
 enum {
     MARKER_BASELINE = 0xC0,
-    MARKER_SEQUENTIAL = 0xC1,
     MARKER_PROGRESSIVE = 0xC2,
     MARKER_HUFFMAN_TABLES = 0xC4,
     MARKER_ARITHMETIC = 0xC9,
@@ -46,11 +45,12 @@ typedef struct JpegHeader {
 /* Refuses what cannot be decoded, and a size that the file cannot hold. Allocates nothing. */
 bool jpeg_header_read(const uint8_t *bytes, size_t size, JpegHeader *header, Error *error);
 
-/* The first from `at` on, or `size` if there is none. Any number of bytes of 0xFF may stand before it. */
+/* Finds the first marker from `at` on, or `size` if there is none. Any number of bytes of 0xFF may stand
+ * before it. */
 size_t jpeg_find_marker(const uint8_t *bytes, size_t size, size_t at);
 
 bool jpeg_is_frame(int marker);
-/* Of a frame's marker. */
+/* The marker is a frame's. */
 bool jpeg_is_progressive(int marker);
 /* The coefficients of a block that get their last bit in that scan, summed over its components. */
 int jpeg_count_finished(JpegSegment scan, bool is_progressive);

@@ -42,7 +42,7 @@ static bool holds_tables(int marker, const uint8_t *bytes, size_t size) {
     return true;
 }
 
-/* For arithmetic code: pairs of a table's number and a value. */
+/* The tables of arithmetic code are pairs of a table's number and a value. */
 static bool holds_conditions(const uint8_t *bytes, size_t size) {
     size_t at = 0;
     while (at < size && bytes[at] < 32)
@@ -50,7 +50,7 @@ static bool holds_conditions(const uint8_t *bytes, size_t size) {
     return at == size;
 }
 
-/* As the segments of applications do: "Exif", "MPF", "ICC_PROFILE". */
+/* The segments of applications begin with a name: "Exif", "MPF", "ICC_PROFILE". */
 static bool begins_with_name(const uint8_t *bytes, size_t size) {
     size_t letters = 0;
     while (letters < size && letters < 4 && (bytes[letters] | 0x20) >= 'a' && (bytes[letters] | 0x20) <= 'z')

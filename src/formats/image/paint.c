@@ -127,7 +127,7 @@ static bool check_bounds(const Painter *painter, int64_t first, int64_t count, E
     return true;
 }
 
-/* 0 for NaN, and so for the 0 / 0 of a constant array. */
+/* Gives 0 for NaN, and so for the 0 / 0 of a constant array. */
 static int level_of(double fraction) {
     return fraction >= 1 ? UINT8_MAX : fraction > 0 ? (int)(fraction * UINT8_MAX + 0.5) : 0;
 }

@@ -48,9 +48,9 @@ bool pnm_decode(const uint8_t *bytes, size_t size, Picture *picture, Error *erro
 int pnm_variant(const uint8_t *bytes, size_t size);
 
 bool png_encode(const Picture *picture, FILE *file, Error *error);
-/* Of 8 bits, without alpha. */
+/* The picture has 8 bits and no alpha. */
 bool jpeg_encode(const Picture *picture, int quality, FILE *file, Error *error);
-/* Without alpha. `channels` is 1 for PGM and 3 for PPM, and no less than the picture's. */
+/* The picture has no alpha. `channels` is 1 for PGM and 3 for PPM, and no less than the picture's. */
 bool pnm_encode(const Picture *picture, int channels, FILE *file, Error *error);
 
 #endif

@@ -41,7 +41,7 @@ static Codec *codec_of(const void *png) {
     return atomic_load(&get_error_ptr)(png);
 }
 
-/* For each file, which costs microseconds and needs no lock. */
+/* The library is loaded for each file, which costs microseconds and needs no lock. */
 static bool load_library(PngApi *api, Error *error) {
     static const char *const names[] = {"libpng16.so.16", "libpng16.so", "libpng16.16.dylib",
                                         "/opt/homebrew/lib/libpng16.16.dylib", NULL};

@@ -181,7 +181,7 @@ static bool store_value(DType dtype, void *elements, int64_t at, MtxValue value,
            store_integer(dtype, elements, at, negates ? -value.integer : value.integer);
 }
 
-/* Column by column, and with a symmetry only from the diagonal down. */
+/* The values come column by column, and with a symmetry only from the diagonal down. */
 static bool read_array(Reader *reader, void *to, int64_t count, Error *error) {
     Mtx *mtx = reader->state;
     const DType dtype = reader->layout.dtype;

@@ -30,7 +30,8 @@ void mtx_blame_word(const MtxScanner *scanner, int word, Error *error, const cha
 /* `what` is for the message: "a row". */
 bool mtx_read_integer(const MtxScanner *scanner, int word, const char *what, int64_t least, int64_t most,
                       int64_t *value, Error *error);
-/* Rounded once, to that precision. An integer that this changes is a failure, unless `may_round`. */
+/* The value is rounded once, to that precision. An integer that this changes is a failure, unless
+ * `may_round`. */
 bool mtx_read_float(const MtxScanner *scanner, int word, bool is_float32, bool may_round, double *value,
                     Error *error);
 

@@ -63,7 +63,7 @@ static bool npy_open(Reader *reader, Error *error) {
     for (int64_t i = 0; i < count; i++) \
     ((uint##bits##_t *)elements)[i] = __builtin_bswap##bits(((uint##bits##_t *)elements)[i])
 
-/* Into this machine's byte order, with 1 for every true. */
+/* Puts elements into this machine's byte order, with 1 for every true. */
 static void normalise(NpyType type, void *elements, int64_t count) {
     if (type.kind == 'b') {
         for (int64_t i = 0; i < count; i++)

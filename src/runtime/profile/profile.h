@@ -111,7 +111,7 @@ typedef struct Profiler {
 /* The profile is zeroed. Neither call reports a kernel's failure, and closing twice is harmless. */
 void profile_open(Profiler *profiler, Profile *profile, bool keeps_trace);
 void profile_close(Profiler *profiler, Profile *profile);
-/* Also for when the devices have just been listed. */
+/* Points each device to the profiler while a profile is open. It must follow any listing of devices. */
 void profiler_update_devices(Profiler *profiler);
 
 /* timing.c */
@@ -145,7 +145,7 @@ typedef struct DeviceWork {
  * where the host began on it. The second passes `is_queued` on. Without a profiler they do nothing. */
 bool profile_before_work(Device *device, Error *error);
 bool profile_after_work(Device *device, const ProfileMark *mark, const DeviceWork *work, bool is_queued);
-/* For a first launch, which is only known to be one once it is queued. A wait follows at once. */
+/* Marks a first launch, which is only known to be one once it is queued. A wait follows at once. */
 void profile_await_launch(Device *device);
 /* Turns the work that a wait has finished into records. The mark is from before the wait. */
 void profile_after_wait(Device *device, const ProfileMark *mark);
@@ -156,10 +156,10 @@ void profile_stop_timing(Device *device);
 
 const char *figure_name(Figure figure);
 void profile_add(Profile *profile, const ProfileRecord *record);
-/* In GB/s, or 0 if it took no time. */
+/* Gives GB/s, or 0 if the row took no time. */
 double profile_row_rate(const ProfileRow *row);
 void profile_sort(Profile *profile);
-/* Of a closed profile. Leaves it zeroed. */
+/* The profile must be closed, and is left zeroed. */
 void profile_free(Profile *profile);
 
 /* text.c and trace.c, for a closed profile */
@@ -170,9 +170,9 @@ typedef struct TimeText {
 
 /* "1.25 ms" */
 TimeText profile_time_text(Nanoseconds time);
-/* The report as a table, which the profile owns. NULL for lack of memory. */
+/* Gives the report as a table, which the profile owns, or NULL for lack of memory. */
 const char *profile_text(Profile *profile);
-/* In the Chrome trace format. */
+/* Saves in the Chrome trace format. */
 bool profile_save(const Profile *profile, const char *path, Error *error);
 
 #endif

@@ -115,7 +115,7 @@ static ProfileRow *add_row(Profile *profile, const Heading *heading, Digest key)
     return profile->buckets[key.low % PROFILE_BUCKETS] = rows[profile->row_count++] = row;
 }
 
-/* NULL for lack of memory. */
+/* Gives NULL for lack of memory. */
 static ProfileRow *row_for(Profile *profile, Heading heading) {
     Digest key = key_of(&heading);
     ProfileRow *row = find_row(profile, key);
@@ -132,7 +132,7 @@ static ProfileRow *row_for(Profile *profile, Heading heading) {
     return row ? row : add_row(profile, &heading, key);
 }
 
-/* -1 for lack of memory. */
+/* Gives -1 for lack of memory. */
 static int track_for(Profile *profile, const Device *device) {
     if (!device)
         return 0;

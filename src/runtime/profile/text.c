@@ -13,7 +13,8 @@ typedef struct ReportCell {
     char text[96];
 } ReportCell;
 
-/* To three digits, in the largest of the units that leaves it at least 1. Each is 1,000 of the one before. */
+/* Prints three digits, in the largest of the units that leaves it at least 1. Each is 1,000 of the one
+ * before. */
 static ReportCell scaled(double value, const char *const *units) {
     int unit = 0;
     for (; value >= 999.5 && units[unit + 1]; unit++)

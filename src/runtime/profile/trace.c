@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Of the character at the start, or 0 if it is malformed, overlong, a surrogate or beyond U+10FFFF. */
+/* Measures the first character, and gives 0 if it is malformed, overlong, a surrogate or beyond U+10FFFF. */
 static size_t utf8_length(const unsigned char *text) {
     static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
     if (*text < 0x80)
@@ -37,7 +37,7 @@ static void write_string(FILE *out, const char *text) {
     (void)fputc('"', out);
 }
 
-/* In microseconds, with a point whatever the locale. */
+/* Writes microseconds, with a point whatever the locale. */
 static void write_time(FILE *out, const char *key, Nanoseconds time) {
     (void)fprintf(out, ",\"%s\":%" PRId64 ".%03d", key, time / 1000, (int)(time % 1000));
 }

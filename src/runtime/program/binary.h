@@ -29,7 +29,7 @@ typedef struct Binary {
 bool binary_check_compiler(Device *device, Error *error);
 /* The device must be open. This adds a user, which the caller takes off again. */
 bool binary_obtain(Device *device, const DriverSource *source, int block, Binary **result, Error *error);
-/* The same for one kernel of a hand-written source. */
+/* Does the same for one kernel of a hand-written source. */
 bool binary_obtain_entry(Device *device, const char *text, const char *entry, Binary **result, Error *error);
 /* Offers the binary to the disk cache, unless it is there already. */
 void binary_save(Device *device, Binary *binary);

@@ -5,7 +5,7 @@
 #include "base/type_name.h"
 #include "runtime/program/program.h"
 
-/* Also refuses a kernel that no launch on this device could run. */
+/* This also refuses a kernel that no launch on this device could run. */
 bool declaration_check(const Program *program, const TypeName *types, int count, Error *error);
 
 /* The dtype that a value really has, which may differ from the declared one in sign; or DTYPE_NONE. */

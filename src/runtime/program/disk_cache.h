@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "base/hash.h"
 
-/* The caller frees the result. NULL unless the entry is whole and belongs to this user. */
+/* The caller frees the result, which is NULL unless the entry is whole and belongs to this user. */
 void *disk_cache_load(Digest key, size_t *size);
-/* Makes the folder. False if the cache is off or cannot be written. */
+/* Makes the folder, and gives false if the cache is off or cannot be written. */
 bool disk_cache_prepare(void);
 void disk_cache_store(Digest key, const void *bytes, size_t size);
 
