@@ -29,6 +29,8 @@ static void profiler_record(Profiler *profiler, const ProfileRecord *record) {
 }
 
 Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now) {
+    if (!mark->profiler)
+        return 0;
     const Nanoseconds left = now - mark->time - (mark->profiler->spent - mark->spent);
     mark->profiler->spent += left;
     return left;
