@@ -94,7 +94,8 @@ static bool find_digits_quickly(double value, Decimal *decimal) {
         return false;
     Wide product = (Wide)bits * powers_of_five[scale];
     int shift = DBL_MANT_DIG - binary - scale;
-    *decimal = (Decimal){(uint64_t)(shift < 0 ? product << -shift : product >> shift), -scale};
+    *decimal =
+        (Decimal){.digits = (uint64_t)(shift < 0 ? product << -shift : product >> shift), .exponent = -scale};
     return true;
 }
 
@@ -130,7 +131,7 @@ bool decimal_to_integer(const Decimal *decimal, int64_t *value) {
     return size <= most && !decimal->is_cut;
 }
 
-/* Of an integer that is beyond 64 bits. */
+/* The integer is beyond 64 bits. */
 static bool has_digits_of(const Decimal *integer, double value) {
     char exact[DBL_MAX_10_EXP + 2];
     (void)snprintf(exact, sizeof exact, "%.0f", fabs(value));
@@ -154,7 +155,7 @@ bool decimal_is_kept_when_large(const Decimal *integer, double value, bool is_fl
            has_digits_of(integer, value);
 }
 
-/* Of a positive value: 18 or 19 digits. */
+/* The value is positive, and gets 18 or 19 digits. */
 static Decimal find_digits(double value) {
     Decimal decimal = {0};
     if (find_digits_quickly(value, &decimal))
@@ -175,7 +176,8 @@ static Decimal shorten(double value, bool is_float32) {
     int most = is_float32 ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
     for (int kept = is_float32 ? FLT_DIG : DBL_DIG; kept <= most; kept++) {
         uint64_t unit = power_of_ten(length - kept);
-        rounded = (Decimal){(full.digits + unit / 2) / unit, full.exponent + length - kept};
+        rounded =
+            (Decimal){.digits = (full.digits + unit / 2) / unit, .exponent = full.exponent + length - kept};
         if (kept < most && decimal_to_float(&rounded, is_float32) == value)
             break;
     }

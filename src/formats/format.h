@@ -1,5 +1,10 @@
-/* File formats: a file's bytes to and from host memory. The messages of this layer give the cause alone; the
- * caller adds the path. */
+/* formats/ moves a file's bytes to and from host memory, and knows nothing of devices. Each format is a
+ * `Format`, with a row in list.c. A caller loads with reader_open_path, which learns the layout, then with
+ * the format's `read`, and ends with reader_close. It saves with save_file, which pulls the elements from a
+ * `Source`.
+ *
+ * No file is trusted, so a size that one claims is checked before anything is allocated for it. A message
+ * gives the cause alone, and the caller adds the path. */
 #ifndef LUA_GPU_FORMATS_FORMAT_H
 #define LUA_GPU_FORMATS_FORMAT_H
 
@@ -7,8 +12,7 @@
 #include "base/dtype.h"
 #include "base/error.h"
 #include "base/text.h"
-
-#include <stdio.h>
+#include "os/file.h"
 
 /* A format lists those that it takes, as bits. bind/api/file_options.c has their names. */
 enum {
@@ -88,7 +92,7 @@ typedef struct Reader {
     bool is_sparse;       /* `read_sparse` gives it, and its sizes are at most SPARSE_MAX_SIZE */
     const String *names;  /* of the columns, or NULL */
     int name_count;
-    void *state;
+    void *state; /* from malloc; reader_close frees it */
 } Reader;
 
 /* An array that is being saved. */
@@ -112,9 +116,9 @@ struct Format {
     bool (*open)(Reader *reader, Error *error);
     /* Gives the next elements. `count` is above 0, and `to` is aligned for any dtype. */
     bool (*read)(Reader *reader, void *to, int64_t count, Error *error);
-    /* NULL for a format without sparse matrices. The caller frees `matrix` either way. */
+    /* This is NULL for a format without sparse matrices. The caller frees `matrix` either way. */
     bool (*read_sparse)(Reader *reader, Csr *matrix, Error *error);
-    /* Follows every `open`, even one that failed, if `state` has been set. */
+    /* Frees what `state` owns, even after an `open` that failed. It may be NULL. */
     void (*close)(Reader *reader);
     /* The caller looks for write errors on `file` afterwards. A long loop may stop early with file_write. */
     bool (*write)(FILE *file, const Source *source, const FileOptions *options, Error *error);
@@ -122,37 +126,32 @@ struct Format {
 
 #define FORMAT_MAX_ELEMENTS (INT64_C(1) << 40)
 
-/* By one of its extensions, in either case, with or without the dot. NULL if there is none such. */
+/* Finds a format by an extension, in either case and with or without the dot, or gives NULL. */
 const Format *format_find(const char *name);
 
 typedef struct FormatList {
     char text[128];
 } FormatList;
 
-/* Every extension, for messages. */
+/* Lists every extension, for messages. */
 FormatList format_list(void);
 
 /* `reader` is zeroed but for `format` and `options`. reader_close follows either, whatever they give. */
 bool reader_open_path(Reader *reader, const char *path, Error *error);
 /* Takes over a file that stands at its start. */
 bool reader_open(Reader *reader, FILE *file, int64_t size, Error *error);
-/* May be called again. */
+/* It may be called again. */
 void reader_close(Reader *reader);
 
-/* For the formats themselves. */
+/* The rest is for the formats themselves. */
 
-/* Not tolower, which follows the locale. */
+/* The C library's tolower would follow the locale. */
 static inline int ascii_lower(int letter) {
     return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
 }
 
 /* Whether the layout is within the format's limit. After it, no product of the sizes overflows. */
 bool reader_check_layout(const Reader *reader, Error *error);
-/* Exactly `bytes`; a file that ends sooner is a failure. */
-bool file_read(FILE *file, void *to, size_t bytes, Error *error);
-bool file_write(FILE *file, const void *from, size_t bytes, Error *error);
-/* Fails with the system's words for errno. */
-bool file_fail(Error *error);
 
 static inline bool file_fail_for_memory(Error *error) {
     return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory");

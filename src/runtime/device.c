@@ -1,6 +1,5 @@
 #include "runtime/device.h"
 
-#include "os/exit_status.h"
 #include "os/signals.h"
 #include "runtime/buffer.h"
 #include "runtime/program/binary.h"
@@ -21,7 +20,7 @@ void device_report_uncollected(Device *device) {
     if (process_is_forked() || device_sync(device, &error) || !is_news)
         return;
     (void)fprintf(stderr, "lua-gpu: uncollected error: %s\n", error.message);
-    exit_status_fail();
+    process_fail_at_exit();
 }
 
 /* A driver's threads crash if the process is torn down under them, so even another thread's queue is waited
@@ -54,6 +53,15 @@ bool device_open(Device *device, Error *error) {
     return true;
 }
 
+static void drop_spare_buffers(Device *device) {
+    while (device->spare_buffers) {
+        Buffer *spare = device->spare_buffers;
+        device->spare_buffers = spare->next;
+        free(spare);
+    }
+    device->spare_buffer_count = 0;
+}
+
 void device_release(Device *device) {
     if (!device || --device->references > 0)
         return;
@@ -64,22 +72,16 @@ void device_release(Device *device) {
     if (device->context) {
         device_report_uncollected(device);
         process_unwatch(&device->exit_watch);
-        blas_close(device);
+        if (device->blas.session && device->blas.library->close)
+            device->blas.library->close(device->blas.session, device->context);
+        free(device->blas.session);
         binary_unload_all(device);
         pool_trim(device);
         queue_close(device);
         device->driver->close(device->context);
     }
-    buffer_drop_spares(device);
+    drop_spare_buffers(device);
     free(device);
-}
-
-bool device_check_compiler(Device *device, Error *error) {
-    while (device->driver->check_compiler && !device->driver->check_compiler(device->context, error)) {
-        if (!pool_make_way(device, error))
-            return false;
-    }
-    return true;
 }
 
 bool device_sync(Device *device, Error *error) {
@@ -93,7 +95,7 @@ bool device_trim(Device *device, Error *error) {
     if (!process_check(error))
         return false;
     pool_trim(device);
-    buffer_drop_spares(device);
+    drop_spare_buffers(device);
     return true;
 }
 

@@ -1,34 +1,34 @@
 #include "runtime/span.h"
 
 /* Where the kernel finds a span: in all of its buffer, in a part of it, or in a copy. */
-typedef struct Place {
+typedef struct SpanPlace {
     int owner;             /* the first argument with this place, whose entry alone has the fields below */
     bool is_snapshot;      /* a copy that no other argument shares */
     size_t bytes, written; /* the most that its arguments span, and that they may write */
     Buffer *copy;
-} Place;
+} SpanPlace;
 
-typedef struct Plan {
+typedef struct SpanPlan {
     const Launch *launch;
     const Span *spans;
-    Place places[LAUNCH_MAX_ARGUMENTS];
-} Plan;
+    SpanPlace places[LAUNCH_MAX_ARGUMENTS];
+} SpanPlan;
 
-static bool has_bytes(const Plan *plan, int i) {
+static bool has_bytes(const SpanPlan *plan, int i) {
     return plan->launch->arguments[i].buffer && plan->spans[i].bytes > 0;
 }
 
-static bool share_buffer(const Plan *plan, int i, int j) {
+static bool share_buffer(const SpanPlan *plan, int i, int j) {
     return plan->launch->arguments[i].buffer == plan->launch->arguments[j].buffer && has_bytes(plan, i) &&
            has_bytes(plan, j);
 }
 
-static bool is_written(const Plan *plan, int i) {
+static bool is_written(const SpanPlan *plan, int i) {
     return (plan->launch->arguments[i].access & ACCESS_WRITE) != 0;
 }
 
 /* A written argument that overlaps this one from another start, or -1. */
-static int find_clash(const Plan *plan, int i) {
+static int find_clash(const SpanPlan *plan, int i) {
     const Span a = plan->spans[i];
     for (int j = 0; j < plan->launch->argument_count; j++) {
         const Span b = plan->spans[j];
@@ -39,7 +39,7 @@ static int find_clash(const Plan *plan, int i) {
     return -1;
 }
 
-static bool assign_places(Plan *plan, int count, Error *error) {
+static bool assign_places(SpanPlan *plan, int count, Error *error) {
     for (int i = 0; i < count; i++) {
         const int clash = find_clash(plan, i);
         if (clash >= 0 && is_written(plan, i))
@@ -47,14 +47,14 @@ static bool assign_places(Plan *plan, int count, Error *error) {
                              "arguments %d and %d overlap from different starts, and both count as written; "
                              "declare the one that is only read as const",
                              i + 1, clash + 1);
-        Place *place = &plan->places[i];
-        *place = (Place){.owner = i, .is_snapshot = clash >= 0};
+        SpanPlace *place = &plan->places[i];
+        *place = (SpanPlace){.owner = i, .is_snapshot = clash >= 0};
         for (int j = 0; j < i && place->owner == i && !place->is_snapshot; j++) {
             if (share_buffer(plan, i, j) && !plan->places[j].is_snapshot &&
                 plan->spans[j].offset == plan->spans[i].offset)
                 place->owner = j;
         }
-        Place *shared = &plan->places[place->owner];
+        SpanPlace *shared = &plan->places[place->owner];
         const size_t bytes = has_bytes(plan, i) ? plan->spans[i].bytes : 0;
         if (bytes > shared->bytes)
             shared->bytes = bytes;
@@ -65,7 +65,7 @@ static bool assign_places(Plan *plan, int count, Error *error) {
 }
 
 /* OpenCL does not define a launch that uses both a buffer and a part of it, so the start is a part too. */
-static bool needs_part(const Plan *plan, int i) {
+static bool needs_part(const SpanPlan *plan, int i) {
     for (int j = 0; j < plan->launch->argument_count; j++) {
         if (share_buffer(plan, i, j) && plan->spans[j].offset > 0)
             return true;
@@ -73,10 +73,10 @@ static bool needs_part(const Plan *plan, int i) {
     return false;
 }
 
-static bool prepare(Plan *plan, int i, Error *error) {
+static bool prepare(SpanPlan *plan, int i, Error *error) {
     Device *device = plan->launch->program->device;
     Buffer *buffer = plan->launch->arguments[i].buffer;
-    Place *place = &plan->places[i];
+    SpanPlace *place = &plan->places[i];
     const size_t offset = plan->spans[i].offset;
     if (place->bytes == 0)
         return true;
@@ -88,11 +88,11 @@ static bool prepare(Plan *plan, int i, Error *error) {
     return true;
 }
 
-static bool run(const Plan *plan, int count, Error *error) {
+static bool run(const SpanPlan *plan, int count, Error *error) {
     LaunchArgument arguments[LAUNCH_MAX_ARGUMENTS];
     Launch launch = *plan->launch;
     for (int i = 0; i < count; i++) {
-        const Place *place = &plan->places[plan->places[i].owner];
+        const SpanPlace *place = &plan->places[plan->places[i].owner];
         arguments[i] = launch.arguments[i];
         if (place->copy) {
             arguments[i].buffer = place->copy;
@@ -106,7 +106,7 @@ static bool run(const Plan *plan, int count, Error *error) {
     bool ok = launch_enqueue(&launch, error);
     const bool has_threads = grid_volume(launch.grid.groups) > 0;
     for (int i = 0; ok && has_threads && i < count; i++) {
-        const Place *place = &plan->places[i];
+        const SpanPlace *place = &plan->places[i];
         if (place->copy)
             ok = buffer_copy(plan->launch->arguments[i].buffer, plan->spans[i].offset, place->copy, 0,
                              place->written, error);
@@ -119,7 +119,7 @@ static bool run(const Plan *plan, int count, Error *error) {
 bool span_launch(const Launch *launch, const Span *spans, Error *error) {
     Device *device = launch->program->device;
     const int count = launch->argument_count;
-    Plan plan;
+    SpanPlan plan;
     plan.launch = launch;
     plan.spans = spans;
     if (!device_ready(device, error) || !assign_places(&plan, count, error))

@@ -4,10 +4,7 @@
  * build with kernels/probes/opencl.cl behind it tells what they stand for. If that does not compile, they
  * remain unknown. A lack of resources is an error instead, since signatures are cached, and an unknown type
  * is never checked. */
-#define _POSIX_C_SOURCE 200809L
-
 #include "driver/opencl/opencl.h"
-#include "driver/opencl/opencl_api.h"
 #include "driver/probe.h"
 
 #include <stdio.h>
@@ -54,7 +51,7 @@ static bool read_parameter(void *kernel, uint32_t index, Typedefs *typedefs, Rea
                            Error *error) {
     uint32_t space = 0, access = 0;
     char name[TYPE_NAME_SIZE] = "";
-    *parameter = (RealParameter){PARAMETER_UNKNOWN, DTYPE_NONE, 0};
+    *parameter = (RealParameter){.kind = PARAMETER_UNKNOWN, .dtype = DTYPE_NONE, .size = 0};
     int32_t status = opencl_api.clGetKernelArgInfo(kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER,
                                                    sizeof space, &space, NULL);
     if (status == CL_SUCCESS)
@@ -67,10 +64,12 @@ static bool read_parameter(void *kernel, uint32_t index, Typedefs *typedefs, Rea
     /* Only images and pipes have an access qualifier. */
     const bool is_object =
         access != CL_KERNEL_ARG_ACCESS_NONE && !strchr(name, '*') && space != CL_KERNEL_ARG_ADDRESS_PRIVATE;
-    parameter->kind = is_object                                ? PARAMETER_OTHER
-                      : space == CL_KERNEL_ARG_ADDRESS_PRIVATE ? PARAMETER_VALUE
-                      : space == CL_KERNEL_ARG_ADDRESS_LOCAL   ? PARAMETER_SHARED
-                                                               : PARAMETER_POINTER;
+    if (is_object)
+        parameter->kind = PARAMETER_OTHER;
+    else if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE)
+        parameter->kind = PARAMETER_VALUE;
+    else
+        parameter->kind = space == CL_KERNEL_ARG_ADDRESS_LOCAL ? PARAMETER_SHARED : PARAMETER_POINTER;
     simplify(name);
     if (!is_object && *name && !parameter_set_type(parameter, name))
         parameter->size = note_typedef(typedefs, name);
@@ -79,13 +78,14 @@ static bool read_parameter(void *kernel, uint32_t index, Typedefs *typedefs, Rea
 
 static bool read_kernel(const OpenclContext *self, void *kernel, Typedefs *typedefs, Signatures *signatures,
                         Error *error) {
-    char name[KERNEL_NAME_SIZE] = "";
+    char name[KERNEL_NAME_SIZE + 1] = "";
     uint32_t count = 0;
-    int32_t status = opencl_api.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    int32_t status =
+        opencl_api.clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, KERNEL_NAME_SIZE, name, NULL);
     /* A name that does not fit is one that nobody can ask for. */
     if (status != CL_SUCCESS)
         return check_query(status, error);
-    Signature *signature = signatures_add(signatures, name, strnlen(name, sizeof name), error);
+    Signature *signature = signatures_add(signatures, name, strlen(name), error);
     if (!signature)
         return false;
     status = opencl_api.clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);

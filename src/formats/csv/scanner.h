@@ -3,12 +3,11 @@
 #define LUA_GPU_FORMATS_CSV_SCANNER_H
 
 #include "formats/format.h"
-
-#include <iconv.h>
+#include "os/encoding.h"
 
 enum { CSV_MAX_COLUMNS = 1 << 24, CSV_MAX_ROW_BYTES = 1 << 29 };
 
-/* Without its quotes and the blanks around them. A doubled quote inside is still doubled. */
+/* The text lacks its quotes and the blanks around them. A doubled quote inside is still doubled. */
 typedef struct CsvCell {
     const char *text;
     uint32_t size;
@@ -22,7 +21,7 @@ typedef enum CsvHash {
     CSV_HASH_JOINED, /* it is part of the first cell */
 } CsvHash;
 
-/* Good until the next is scanned. */
+/* A row lasts until the next is scanned. */
 typedef struct CsvRow {
     CsvCell *cells;
     int count;            /* 0 at the end of the file */
@@ -48,7 +47,7 @@ typedef struct CsvScanner {
 
     FILE *file;
     int mark_size; /* of the byte order mark */
-    iconv_t decoder;
+    Recoder *decoder;
     char *raw; /* NULL unless the file needs the decoder */
     size_t raw_size;
 } CsvScanner;

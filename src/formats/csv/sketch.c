@@ -60,18 +60,18 @@ static void note_text(CsvSketch *sketch, const CsvCell *cell, CsvColumnSet bit) 
     sketch->has_other_delimiter |= !cell->is_quoted && has_any_of(cell, ",;\t|");
 }
 
-/* Such as #DIV/0!, the German #NV, or the ##### of a column that is too narrow. */
+/* A sheet's errors look like #DIV/0!, the German #NV, or the ##### of a column that is too narrow. */
 static bool is_sheet_error(const CsvCell *cell) {
     return !has_any_of(cell, " " LOWER_CASE) && !(cell->size > 1 && is_digit(cell->text[1])) &&
            (has_any_of(cell, "!?/") || cell->size <= strlen("#NV") || cell->text[cell->size - 1] == '#');
 }
 
 CsvSketch csv_sketch_row(const CsvRow *row, char mark, const CsvMissing *missing) {
-    CsvSketch sketch = {row->line,
-                        row->line,
-                        row->count,
-                        row->used,
-                        row->hash,
+    CsvSketch sketch = {.line = row->line,
+                        .top_line = row->line,
+                        .count = row->count,
+                        .used = row->used,
+                        .hash = row->hash,
                         .is_all_quoted = true,
                         .is_all_fractions = true};
     int numbers = 0;

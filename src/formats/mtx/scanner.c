@@ -1,7 +1,3 @@
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE /* for getc_unlocked */
-#endif
-
 #include "formats/mtx/scanner.h"
 
 #include <inttypes.h>
@@ -14,13 +10,22 @@ static bool is_blank(int byte) {
     return byte == ' ' || byte == '\t';
 }
 
+static int next_byte(MtxScanner *scanner) {
+    if (scanner->at == scanner->end) {
+        scanner->at = 0;
+        scanner->end = fread(scanner->piece, 1, sizeof scanner->piece, scanner->file);
+    }
+    return scanner->at < scanner->end ? scanner->piece[scanner->at++] : EOF;
+}
+
 static void split_words(MtxScanner *scanner, size_t at, size_t size) {
     for (; at < size && scanner->word_count < MTX_MOST_WORDS; at++) {
         const size_t start = at;
         while (at < size && !is_blank(scanner->text[at]))
             at++;
         if (at > start)
-            scanner->words[scanner->word_count++] = (CsvCell){scanner->text + start, (uint32_t)(at - start)};
+            scanner->words[scanner->word_count++] =
+                (CsvCell){.text = scanner->text + start, .size = (uint32_t)(at - start)};
     }
 }
 
@@ -30,7 +35,7 @@ bool mtx_next_line(MtxScanner *scanner, bool is_first, Error *error) {
         size_t size = 0;
         bool is_comment = false;
         scanner->line++;
-        while ((byte = getc_unlocked(scanner->file)) != EOF && byte != '\n' && byte != '\r') {
+        while ((byte = next_byte(scanner)) != EOF && byte != '\n' && byte != '\r') {
             is_comment |= byte == '%' && !is_first;
             if (!is_comment && size == MTX_LINE_BYTES)
                 return error_set(error,
@@ -39,9 +44,9 @@ bool mtx_next_line(MtxScanner *scanner, bool is_first, Error *error) {
             if (!is_comment)
                 scanner->text[size++] = (char)byte;
         }
-        const int following = byte == '\r' ? getc_unlocked(scanner->file) : '\n';
-        if (following != '\n')
-            (void)ungetc(following, scanner->file);
+        const int following = byte == '\r' ? next_byte(scanner) : '\n';
+        if (following != '\n' && following != EOF)
+            scanner->at--;
         const size_t mark = sizeof BYTE_ORDER_MARK - 1;
         const bool has_mark = is_first && size >= mark && memcmp(scanner->text, BYTE_ORDER_MARK, mark) == 0;
         split_words(scanner, has_mark ? mark : 0, size);
@@ -75,7 +80,7 @@ static CsvValue read_value(const CsvCell *word, char copy[MTX_LINE_BYTES]) {
         is_plain &= (byte >= '0' && byte <= '9') || (byte != '\0' && strchr("+-.eEdD", byte));
     }
     CsvValue value;
-    csv_value_read(&(CsvCell){copy, word->size}, '.', &value);
+    csv_value_read(&(CsvCell){.text = copy, .size = word->size}, '.', &value);
     return value.kind == CSV_NUMBER && !is_plain ? (CsvValue){CSV_TEXT} : value;
 }
 

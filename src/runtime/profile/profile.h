@@ -43,7 +43,7 @@ typedef struct Caller {
 } Caller;
 
 /* One stretch of time on the host or on a device. */
-typedef struct Record {
+typedef struct ProfileRecord {
     Activity activity;
     const Caller *caller;
     ProgramLabel label;   /* of a kernel; or only a name, of a captured table */
@@ -51,7 +51,7 @@ typedef struct Record {
     Nanoseconds start, duration;
     Nanoseconds charged; /* the part of the duration that no other record has */
     uint64_t calls, bytes;
-} Record;
+} ProfileRecord;
 
 /* The sum of a kernel's records, or of one line's for any other figure. */
 typedef struct ProfileRow {
@@ -111,9 +111,10 @@ typedef struct Profiler {
 /* The profile is zeroed. Neither call reports a kernel's failure, and closing twice is harmless. */
 void profile_open(Profiler *profiler, Profile *profile, bool keeps_trace);
 void profile_close(Profiler *profiler, Profile *profile);
-/* Also for when the devices have just been listed. */
+/* Points each device to the profiler while a profile is open. It must follow any listing of devices. */
 void profiler_update_devices(Profiler *profiler);
-void profiler_record(Profiler *profiler, const Record *record);
+
+/* timing.c */
 
 /* The start of some work on the host. It is only a value, so a Lua error may unwind past it. */
 typedef struct ProfileMark {
@@ -123,16 +124,15 @@ typedef struct ProfileMark {
 
 /* Takes NULL. */
 static inline ProfileMark profile_mark(Profiler *profiler) {
-    return profiler && profiler->profiles ? (ProfileMark){profiler, clock_now(), profiler->spent}
-                                          : (ProfileMark){0};
+    return profiler && profiler->profiles
+               ? (ProfileMark){.profiler = profiler, .time = clock_now(), .spent = profiler->spent}
+               : (ProfileMark){0};
 }
 
 /* Gives the time since the mark that no record or wait has taken, and takes it. */
 Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now);
 /* Records the work since the mark, if there is a profile. `table` names a captured table, or is NULL. */
 void profile_host_work(const ProfileMark *mark, Activity activity, const char *table);
-
-/* profile_device.c */
 
 typedef struct DeviceWork {
     Activity activity;
@@ -145,24 +145,24 @@ typedef struct DeviceWork {
  * where the host began on it. The second passes `is_queued` on. Without a profiler they do nothing. */
 bool profile_before_work(Device *device, Error *error);
 bool profile_after_work(Device *device, const ProfileMark *mark, const DeviceWork *work, bool is_queued);
-/* For a first launch, which is only known to be one once it is queued. A wait follows at once. */
+/* Marks a first launch, which is only known to be one once it is queued. A wait follows at once. */
 void profile_await_launch(Device *device);
 /* Turns the work that a wait has finished into records. The mark is from before the wait. */
 void profile_after_wait(Device *device, const ProfileMark *mark);
 /* The queue is idle. */
 void profile_stop_timing(Device *device);
 
-/* profile_rows.c */
+/* rows.c */
 
 const char *figure_name(Figure figure);
-void profile_add(Profile *profile, const Record *record);
-/* In GB/s, or 0 if it took no time. */
+void profile_add(Profile *profile, const ProfileRecord *record);
+/* Gives GB/s, or 0 if the row took no time. */
 double profile_row_rate(const ProfileRow *row);
 void profile_sort(Profile *profile);
-/* Of a closed profile. Leaves it zeroed. */
+/* The profile must be closed, and is left zeroed. */
 void profile_free(Profile *profile);
 
-/* profile_text.c and profile_trace.c, for a closed profile */
+/* text.c and trace.c, for a closed profile */
 
 typedef struct TimeText {
     char text[24];
@@ -170,9 +170,9 @@ typedef struct TimeText {
 
 /* "1.25 ms" */
 TimeText profile_time_text(Nanoseconds time);
-/* The report as a table, which the profile owns. NULL for lack of memory. */
+/* Gives the report as a table, which the profile owns, or NULL for lack of memory. */
 const char *profile_text(Profile *profile);
-/* In the Chrome trace format. */
+/* Saves in the Chrome trace format. */
 bool profile_save(const Profile *profile, const char *path, Error *error);
 
 #endif

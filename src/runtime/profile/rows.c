@@ -30,9 +30,14 @@ typedef struct Heading {
     const char *note;
 } Heading;
 
-static Heading heading_of(const Record *record) {
+static Heading heading_of(const ProfileRecord *record) {
     const ProgramLabel *label = &record->label;
-    Heading heading = {figure_of(record->activity), "", "", record->caller->file, record->caller->line, ""};
+    Heading heading = {.figure = figure_of(record->activity),
+                       .name = "",
+                       .device = "",
+                       .file = record->caller->file,
+                       .line = record->caller->line,
+                       .note = ""};
     if (heading.figure != FIGURE_KERNEL)
         return heading;
     heading.device = record->device->info.id;
@@ -110,19 +115,24 @@ static ProfileRow *add_row(Profile *profile, const Heading *heading, Digest key)
     return profile->buckets[key.low % PROFILE_BUCKETS] = rows[profile->row_count++] = row;
 }
 
-/* NULL for lack of memory. */
+/* Gives NULL for lack of memory. */
 static ProfileRow *row_for(Profile *profile, Heading heading) {
     Digest key = key_of(&heading);
     ProfileRow *row = find_row(profile, key);
     if (!row && profile->row_count >= PROFILE_MAX_ROWS) {
-        heading = (Heading){heading.figure, "(others)", "", "(others)", 0, ""};
+        heading = (Heading){.figure = heading.figure,
+                            .name = "(others)",
+                            .device = "",
+                            .file = "(others)",
+                            .line = 0,
+                            .note = ""};
         key = key_of(&heading);
         row = find_row(profile, key);
     }
     return row ? row : add_row(profile, &heading, key);
 }
 
-/* -1 for lack of memory. */
+/* Gives -1 for lack of memory. */
 static int track_for(Profile *profile, const Device *device) {
     if (!device)
         return 0;
@@ -138,7 +148,7 @@ static int track_for(Profile *profile, const Device *device) {
     return ++profile->track_count;
 }
 
-static bool add_slice(Profile *profile, const ProfileRow *row, const Record *record) {
+static bool add_slice(Profile *profile, const ProfileRow *row, const ProfileRecord *record) {
     if (profile->slice_count == PROFILE_MAX_SLICES)
         return false;
     const int track = track_for(profile, record->device);
@@ -149,12 +159,16 @@ static bool add_slice(Profile *profile, const ProfileRow *row, const Record *rec
         return false;
     const Nanoseconds start = record->start > profile->start ? record->start - profile->start : 0;
     profile->slices = slices;
-    slices[profile->slice_count++] =
-        (ProfileSlice){row, start, record->duration, record->bytes, record->activity, track};
+    slices[profile->slice_count++] = (ProfileSlice){.row = row,
+                                                    .start = start,
+                                                    .duration = record->duration,
+                                                    .bytes = record->bytes,
+                                                    .activity = record->activity,
+                                                    .track = track};
     return true;
 }
 
-void profile_add(Profile *profile, const Record *record) {
+void profile_add(Profile *profile, const ProfileRecord *record) {
     const Heading heading = heading_of(record);
     profile->figures[heading.figure] += record->charged;
     ProfileRow *row = row_for(profile, heading);

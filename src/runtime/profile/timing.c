@@ -1,4 +1,6 @@
-/* Work on a device is timed by the driver's events, which are read at the next wait. */
+/* Work on the host is timed by the clock, and work on a device by the driver's events, which the next wait
+ * reads. */
+#include "base/sizes.h"
 #include "runtime/profile/profile.h"
 
 #include <stdlib.h>
@@ -20,6 +22,36 @@ typedef struct Timing {
     Nanoseconds busy_until; /* the end of the last work, on the host's clock */
     Pending pending[MAX_PENDING];
 } Timing;
+
+static void profiler_record(Profiler *profiler, const ProfileRecord *record) {
+    for (Profile *profile = profiler->profiles; profile; profile = profile->next)
+        profile_add(profile, record);
+}
+
+Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now) {
+    if (!mark->profiler)
+        return 0;
+    const Nanoseconds left = now - mark->time - (mark->profiler->spent - mark->spent);
+    mark->profiler->spent += left;
+    return left;
+}
+
+void profile_host_work(const ProfileMark *mark, Activity activity, const char *table) {
+    Profiler *profiler = mark->profiler;
+    if (!profiler || !profiler->profiles)
+        return;
+    const Nanoseconds now = clock_now();
+    Caller caller;
+    profiler->find_caller(profiler->context, &caller);
+    profiler_record(profiler,
+                    &(ProfileRecord){.activity = activity,
+                                     .caller = &caller,
+                                     .label.name = table,
+                                     .start = mark->time,
+                                     .duration = now - mark->time,
+                                     .charged = profile_take(mark, now),
+                                     .calls = activity == ACTIVITY_TRANSLATE || activity == ACTIVITY_BUILD});
+}
 
 static bool start_timing(Device *device, Error *error) {
     const ProfileMark mark = profile_mark(device->profiler);
@@ -94,10 +126,6 @@ static void read_timers(Device *device) {
     }
 }
 
-static Nanoseconds later(Nanoseconds a, Nanoseconds b) {
-    return a > b ? a : b;
-}
-
 /* Where the first start lies on the host's clock, which drivers do not tell. Awaited work has only just
  * ended. Otherwise some piece found the device idle and began at once, and none began before it was given. */
 static Nanoseconds find_origin(const Timing *timing, Nanoseconds now) {
@@ -106,7 +134,7 @@ static Nanoseconds find_origin(const Timing *timing, Nanoseconds now) {
         return now - last->duration - last->start;
     Nanoseconds origin = 0;
     for (int i = 0; i < timing->count; i++)
-        origin = later(origin, timing->pending[i].mark.time - timing->pending[i].start);
+        origin = max_int64(origin, timing->pending[i].mark.time - timing->pending[i].start);
     return origin;
 }
 
@@ -115,13 +143,17 @@ static Nanoseconds find_origin(const Timing *timing, Nanoseconds now) {
 static void record_host_part(Device *device, const Pending *pending, Nanoseconds now) {
     const DeviceWork *work = &pending->work;
     const Nanoseconds began = pending->mark.time;
-    Record record = {work->activity, &pending->caller, .start = began, .duration = pending->queued - began,
-                     .charged = pending->on_host};
+    ProfileRecord record = {.activity = work->activity,
+                            .caller = &pending->caller,
+                            .start = began,
+                            .duration = pending->queued - began,
+                            .charged = pending->on_host};
     if (work->is_awaited) {
-        const Nanoseconds free_from = later(pending->queued - pending->on_host, device->timing->busy_until);
+        const Nanoseconds free_from =
+            max_int64(pending->queued - pending->on_host, device->timing->busy_until);
         record.activity = work->activity == ACTIVITY_KERNEL ? ACTIVITY_FIRST_LAUNCH : work->activity;
         record.duration = now - began;
-        record.charged = later(now - free_from - pending->duration, 0);
+        record.charged = max_int64(now - free_from - pending->duration, 0);
     }
     if (record.activity != ACTIVITY_KERNEL)
         profiler_record(device->profiler, &record);
@@ -135,11 +167,17 @@ static void record_pending(Device *device) {
     for (int i = 0; i < timing->count; i++) {
         const Pending *pending = &timing->pending[i];
         const DeviceWork *work = &pending->work;
-        const Nanoseconds start = later(origin + pending->start, timing->busy_until);
+        const Nanoseconds start = max_int64(origin + pending->start, timing->busy_until);
         record_host_part(device, pending, now);
-        profiler_record(device->profiler,
-                        &(Record){work->activity, &pending->caller, work->label, device, start,
-                                  pending->duration, pending->duration, .calls = 1, .bytes = work->bytes});
+        profiler_record(device->profiler, &(ProfileRecord){.activity = work->activity,
+                                                           .caller = &pending->caller,
+                                                           .label = work->label,
+                                                           .device = device,
+                                                           .start = start,
+                                                           .duration = pending->duration,
+                                                           .charged = pending->duration,
+                                                           .calls = 1,
+                                                           .bytes = work->bytes});
         timing->busy_until = start + pending->duration;
     }
     timing->count = 0;
