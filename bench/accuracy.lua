@@ -1,5 +1,5 @@
--- Prints the greatest error of the math functions that CPU devices get from kernels/helpers/cpu_math.cl, in units of the
--- last place.
+-- Prints the greatest error of the math functions that CPU devices get from kernels/helpers/cpu_math.cl, in units of
+-- the last place.
 --
 -- In float32 it takes every number in a function's range, and the same function in float64 as the truth; powers are
 -- sampled. In float64 it samples every exponent, and takes the host's result as the truth.

@@ -7,6 +7,16 @@ local formulas = {}
 formulas.RATE, formulas.VOLATILITY, formulas.STEPS, formulas.SOFTENING = 0.02, 0.3, 256, 0.01
 local RATE, VOLATILITY, STEPS, SOFTENING = formulas.RATE, formulas.VOLATILITY, formulas.STEPS, formulas.SOFTENING
 
+local FACTOR = 2.5
+formulas.FACTOR = FACTOR
+
+---@param x number
+---@param y number
+---@return number
+function formulas.saxpy(x, y)
+  return FACTOR * x + y
+end
+
 ---Abramowitz and Stegun's polynomial, 26.2.17.
 ---@param d number
 ---@return number

@@ -5,7 +5,17 @@
 -- It is the processor's time for a launch's whole translation, under the device's schedule or LUA_GPU_SCHEDULE. No
 -- kernel is built.
 local gpu = require("gpu")
-local lines = require("spec.support.numbered_lines")
+
+---@param count integer
+---@param line string In each copy of it, # stands for that copy's number.
+---@return string
+local function lines(count, line)
+  local list = {}
+  for index = 1, count do
+    list[index] = line:gsub("#", tostring(index))
+  end
+  return table.concat(list, "\n") .. "\n"
+end
 
 ---@class bench.Shape
 ---@field name string

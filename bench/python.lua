@@ -1,6 +1,5 @@
 -- Peers in Python: modules of bench/peers, each in a process that lives as long as its row, so that it can take turns.
-local child = require("spec.support.child")
-local files = require("spec.support.files")
+local system = require("bench.system")
 
 local python = {}
 
@@ -12,12 +11,13 @@ local python = {}
 ---@param package string
 ---@return string?
 function python.version(package)
-  local result = child.shell(("tools/python -c 'import %s as package; print(package.__version__)'"):format(package))
-  if result.status ~= 0 then
+  local command = "tools/python -c 'import %s as package; print(package.__version__)' 2>/dev/null"
+  local is_present, output = system.try(command:format(package))
+  if not is_present then
     print(("  NOT COMPARED with %s, which is absent. 'tools/setup bench' installs it."):format(package))
     return nil
   end
-  return result.stdout:match("%S+")
+  return output:match("%S+")
 end
 
 ---@param requests file*
@@ -55,13 +55,13 @@ end
 function python.with_server(command, arguments, body)
   local words = { command }
   for _, argument in ipairs(arguments) do
-    words[#words + 1] = files.quote(argument)
+    words[#words + 1] = system.quote(argument)
   end
-  files.with_folder(function(folder)
+  system.with_folder(function(folder)
     -- io.popen goes only one way.
     local pipe = folder .. "/answers"
-    child.output(child.shell("mkfifo " .. files.quote(pipe)))
-    local requests = assert(io.popen(("exec %s >%s"):format(table.concat(words, " "), files.quote(pipe)), "w"))
+    system.run("mkfifo %s", pipe)
+    local requests = assert(io.popen(("exec %s >%s"):format(table.concat(words, " "), system.quote(pipe)), "w"))
     local answers = assert(io.open(pipe))
     local ok, problem = pcall(function()
       assert(answers:read("*l") == "ready", command .. " did not start")

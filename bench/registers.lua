@@ -1,18 +1,111 @@
--- Prints the table of registers in docs/performance.md: lua-gpu's on this host, then the hand-written twin's.
-local code = require("bench.code")
+-- Shows what NVIDIA's compiler makes of CUDA kernels. Running a row takes a CUDA device, real or emulated.
+--
+--   bench/registers.lua                          the table in docs/performance.md: lua-gpu's registers, then the twin's
+--   bench/registers.lua ROW                      the costs and PTX of each of the row's kernels, beside its twin's
+--   bench/registers.lua FILE.cu [ARCHITECTURE]   the same for the one kernel in a file
+local native = require("bench.native")
+local system = require("bench.system")
 
-print("| row | sm_" .. table.concat(code.architectures, " | sm_") .. " |")
-print(("| --- "):rep(#code.architectures + 1) .. "|")
-local compiler
-for _, row in ipairs(code.rows()) do
-  local sources, cells = code.generated(row), {}
-  for index, architecture in ipairs(code.architectures) do
-    local twin, most = code.twin(row, architecture), 0
-    for _, source in ipairs(sources) do
-      most = math.max(most, code.inspect(source, architecture).registers)
+local ARCHITECTURES = { 75, 90, 120 }
+local TWIN_PATH = "bench/kernels/%s.cu"
+
+---@class bench.Code
+---@field ptx string
+---@field registers integer
+---@field stack integer Bytes of stack frame.
+---@field spills integer Bytes stored to, and loaded from, it for want of registers.
+---@field compiler string NVRTC's version.
+
+---Runs a row on this host. Its small sizes give the kernels of small launches.
+---@param row string
+---@return string[] sources Of the kernels that its launches generated.
+local function generated(row)
+  return system.with_folder(function(folder)
+    local variables = "env -u LUA_GPU_SCHEDULE BENCH_SIZE=small LUA_GPU_DEVICE=cuda LUA_GPU_CACHE=off LUA_GPU_DUMP=%s"
+    system.run(variables .. " %s bench/run.lua %s", folder, system.lua, row)
+    local sources = {}
+    for path in system.run("grep -rlF '} lua_inputs;' %s", folder):gmatch("[^\n]+") do
+      sources[#sources + 1] = system.read(path)
     end
-    cells[index], compiler = ("%d / %d"):format(most, twin.registers), twin.compiler
-  end
-  print(("| `%s` | %s |"):format(row, table.concat(cells, " | ")))
+    return sources
+  end)
 end
-print("\nNVRTC " .. compiler)
+
+---@param report string
+---@param pattern string
+---@return integer
+local function total(report, pattern)
+  local sum = 0
+  for number in report:gmatch(pattern) do
+    sum = sum + number
+  end
+  return math.floor(sum)
+end
+
+---@param source string
+---@param architecture integer
+---@param entry? string Not needed if there is only one.
+---@return bench.Code
+local function inspect(source, architecture, entry)
+  local ptx, report, compiler = native.inspect(source, architecture)
+  local registers = report:match(("entry function '%s'.-Used (%%d+) registers"):format(entry or "[%w_]+"))
+  assert(registers and report:find("bytes stack frame"), "the assembler's report is not understood:\n" .. report)
+  return {
+    ptx = ptx,
+    registers = math.floor(registers + 0),
+    stack = total(report, "(%d+) bytes stack frame"),
+    spills = total(report, "(%d+) bytes spill"),
+    compiler = compiler,
+  }
+end
+
+---@param row string
+---@param architecture integer
+---@return bench.Code? code None if the row has no hand-written twin.
+local function twin_of(row, architecture)
+  local has_twin, source = pcall(system.read, TWIN_PATH:format(row))
+  return has_twin and inspect(source, architecture, "scalar") or nil
+end
+
+local function print_table()
+  print("| row | sm_" .. table.concat(ARCHITECTURES, " | sm_") .. " |")
+  print(("| --- "):rep(#ARCHITECTURES + 1) .. "|")
+  local compiler
+  for row in system.run("ls " .. TWIN_PATH:format("*")):gmatch("([%w_]+)%.cu") do
+    local sources, cells = generated(row), {}
+    for index, architecture in ipairs(ARCHITECTURES) do
+      local twin, most = assert(twin_of(row, architecture)), 0
+      for _, source in ipairs(sources) do
+        most = math.max(most, inspect(source, architecture).registers)
+      end
+      cells[index], compiler = ("%d / %d"):format(most, twin.registers), twin.compiler
+    end
+    print(("| `%s` | %s |"):format(row, table.concat(cells, " | ")))
+  end
+  print("\nNVRTC " .. compiler)
+end
+
+---@param source string
+---@param architecture integer
+---@param twin? bench.Code
+local function print_kernel(source, architecture, twin)
+  local code = inspect(source, architecture)
+  local costs = ("%d registers, %d bytes of stack, %d of spills"):format(code.registers, code.stack, code.spills)
+  print(("== sm_%d: %s%s"):format(architecture, costs, twin and "; the twin has " .. twin.registers or ""))
+  print(code.ptx)
+end
+
+local subject = arg[1]
+if not subject then
+  print_table()
+elseif subject:find("%.cu$") then
+  print_kernel(system.read(subject), math.floor(tonumber(arg[2]) or 90))
+else
+  local sources = generated(subject)
+  for _, architecture in ipairs(ARCHITECTURES) do
+    local twin = twin_of(subject, architecture)
+    for _, source in ipairs(sources) do
+      print_kernel(source, architecture, twin)
+    end
+  end
+end

@@ -1,5 +1,12 @@
 -- Runs the benchmarks on this host: all of them, or the rows named as arguments. See docs/performance.md.
 -- A wrong result is an error. A missed target is reported, since it may be the machine's doing.
+-- With --list, it prints the names of the rows, which takes no device.
+local ROWS = require("bench.rows")
+if arg[1] == "--list" then
+  print(table.concat(ROWS, "\n"))
+  return
+end
+
 local devices = require("bench.devices")
 local native = require("bench.native")
 local report = require("bench.report")
@@ -7,8 +14,6 @@ local setting = require("bench.setting")
 
 ---Prints its heading, its figures and its targets.
 ---@alias bench.Row fun()
-
-local ROWS = require("bench.rows")
 
 local known = " " .. table.concat(ROWS, " ") .. " "
 for _, name in ipairs(arg) do

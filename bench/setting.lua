@@ -1,6 +1,6 @@
 -- The device that the benchmarks run on, and how large their work is.
-local files = require("spec.support.files")
 local gpu = require("gpu")
+local system = require("bench.system")
 
 local setting = {}
 
@@ -34,7 +34,7 @@ end
 ---@param row string
 ---@return string
 function setting.source(row)
-  return files.read(("bench/kernels/%s.%s"):format(row, setting.device.backend == "cuda" and "cu" or "cl"))
+  return system.read(("bench/kernels/%s.%s"):format(row, setting.device.backend == "cuda" and "cu" or "cl"))
 end
 
 return setting

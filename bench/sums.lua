@@ -1,8 +1,8 @@
 -- Prints the error of float32 sums, ours and NumPy's, over the sum of the magnitudes and in units of 2^-24.
 -- The truth is the sum in doubles, and each figure is the worst of several lengths.
-local files = require("spec.support.files")
 local gpu = require("gpu")
 local python = require("bench.python")
+local system = require("bench.system")
 
 local LENGTHS = { 1000, 4097, 100000, 1000003, 4000000, 2 ^ 24 }
 
@@ -37,7 +37,7 @@ local KINDS = {
 gpu.seed(1)
 print(("%s; NumPy %s"):format(gpu.device().name, assert(python.version("numpy"))))
 print("| numbers | lua-gpu | NumPy |\n| --- | --- | --- |")
-files.with_folder(function(folder)
+system.with_folder(function(folder)
   local path = folder .. "/numbers.npy"
   python.with_peer("sums", { path }, function(peer)
     for _, kind in ipairs(KINDS) do

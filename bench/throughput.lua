@@ -1,11 +1,11 @@
 -- What the rows that race lua-gpu against hand-written kernels have in common.
 local data = require("bench.data")
 local gpu = require("gpu")
-local host = require("spec.support.host")
 local measure = require("bench.measure")
 local native = require("bench.native")
 local report = require("bench.report")
 local setting = require("bench.setting")
+local system = require("bench.system")
 local verify = require("bench.verify")
 
 local throughput = {}
@@ -134,10 +134,10 @@ end
 ---@return bench.Contender[]
 local function time_loops(work, plain, check)
   local loops = {}
-  loops[1] = host.is_jit and contender("LuaJIT FFI loops", work.loops(data.floats), nil, check) or nil
-  loops[#loops + 1] = contender(host.is_jit and "plain LuaJIT" or "plain Lua 5.4", plain)
+  loops[1] = system.is_jit and contender("LuaJIT FFI loops", work.loops(data.floats), nil, check) or nil
+  loops[#loops + 1] = contender(system.is_jit and "plain LuaJIT" or "plain Lua 5.4", plain)
   for _, loop in ipairs(loops) do
-    if host.is_jit then
+    if system.is_jit then
       require("jit").flush() -- Traces made for tables would slow the same function on FFI arrays.
     end
     measure.race({ loop }, 3)

@@ -2,7 +2,7 @@
 --
 --   server.lua gpu [unchecked] | ffi
 local gpu = require("gpu")
-local unpack = require("spec.support.host").unpack
+local unpack = require("bench.system").unpack
 
 ---A row gets the options for its launch, its inputs and its outputs, and returns the work. That returns the results.
 ---@alias contest.Row fun(options: table, ...: gpu.Array): fun(): ...

@@ -2,7 +2,7 @@
 local ffi = require("ffi")
 local formulas = require("bench.formulas")
 local gpu = require("gpu")
-local unpack = require("spec.support.host").unpack
+local unpack = require("bench.system").unpack
 local hash = require("bench.contest.hash")
 local rshift = require("bit").rshift
 
@@ -52,7 +52,7 @@ end
 
 define("saxpy", 1, function(size, x, y, z)
   for i = 1, size do
-    z[i] = 2.5 * x[i] + y[i]
+    z[i] = formulas.saxpy(x[i], y[i])
   end
 end)
 

@@ -1,7 +1,7 @@
 -- lua-gpu's rows, as a user would write them: plain functions, with no hand-written code.
 local formulas = require("bench.formulas")
 local gpu = require("gpu")
-local unpack = require("spec.support.host").unpack
+local unpack = require("bench.system").unpack
 
 local floor = math.floor
 
@@ -44,12 +44,9 @@ local function calling(method, ...)
   end
 end
 
-local scale, diffusion = 2.5, 0.1
+local diffusion = 0.1
 
-rows.saxpy = mapping(function(x, y)
-  return scale * x + y
-end)
-
+rows.saxpy = mapping(formulas.saxpy)
 rows.blackscholes = mapping(formulas.price)
 
 function rows.mandelbrot(options, counts)

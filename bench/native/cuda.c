@@ -82,19 +82,17 @@ static void enqueue(lua_State *L, NativeKernel *kernel, const NativeGrid *grid, 
     if (!grid->has_group)
         luaL_error(L, "CUDA needs the size of a group");
     void *values[NATIVE_MAX_ARGUMENTS];
-    unsigned shared_bytes = 0, groups[NATIVE_AXES], block[NATIVE_AXES];
-    for (int i = 0; i < kernel->argument_count; i++) {
+    unsigned groups[NATIVE_AXES], block[NATIVE_AXES];
+    for (int i = 0; i < kernel->argument_count; i++)
         values[i] = &kernel->arguments[i].memory;
-        shared_bytes += kernel->arguments[i].type == 's' ? (unsigned)kernel->arguments[i].whole : 0;
-    }
     for (int axis = 0; axis < NATIVE_AXES; axis++) {
         block[axis] = (unsigned)grid->group[axis];
         groups[axis] = (unsigned)((grid->global[axis] + block[axis] - 1) / block[axis]);
     }
     int status = CUDA_SUCCESS;
     for (; times > 0 && status == CUDA_SUCCESS; times--)
-        status = cuda_api.cuLaunchKernel(kernel->function, groups[0], groups[1], groups[2], block[0],
-                                         block[1], block[2], shared_bytes, session.stream, values, NULL);
+        status = cuda_api.cuLaunchKernel(kernel->function, groups[0], groups[1], 1, block[0], block[1], 1, 0,
+                                         session.stream, values, NULL);
     check(L, status, "launch");
 }
 

@@ -22,9 +22,6 @@ function native.open(backend, number) end
 ---@return bench.Buffer
 function native.buffer(count, bytes) end
 
----@param buffer bench.Buffer
-function native.free(buffer) end
-
 ---@param bytes integer
 ---@param writes boolean Whether to zero all of it, and wait for that, before it is freed.
 ---@param times integer
@@ -50,13 +47,12 @@ function native.copy(target, source) end
 function native.kernel(source, name) end
 
 ---@param kernel bench.Kernel
----@param types string A letter for each argument: b(uffer), i(nt) or f(loat). A last s is bytes of shared memory:
----a `local` pointer in OpenCL C, and the `extern __shared__` array in CUDA.
+---@param types string A letter for each argument: b(uffer), i(nt) or f(loat).
 ---@param ... bench.Buffer|number
 function native.bind(kernel, types, ...) end
 
 ---@param kernel bench.Kernel
----@param global integer[] Threads along up to three axes. CUDA rounds them up to whole groups.
+---@param global integer[] Threads along one or two axes. CUDA rounds them up to whole groups.
 ---@param group? integer[]|false Only OpenCL can choose this itself.
 ---@param times? integer
 function native.enqueue(kernel, global, group, times) end

@@ -28,9 +28,7 @@ static void *new_object(lua_State *L, size_t size, const char *type) {
 }
 
 static NativeBuffer *check_buffer(lua_State *L, int position) {
-    NativeBuffer *buffer = luaL_checkudata(L, position, BUFFER_TYPE);
-    luaL_argcheck(L, buffer->memory, position, "the buffer was freed");
-    return buffer;
+    return luaL_checkudata(L, position, BUFFER_TYPE);
 }
 
 /* Takes a back end's name and a device's number in it. */
@@ -149,7 +147,7 @@ static int bind_arguments(lua_State *L) {
     NativeKernel *kernel = luaL_checkudata(L, 1, KERNEL_TYPE);
     const char *types = luaL_checkstring(L, 2);
     const size_t count = strlen(types);
-    luaL_argcheck(L, count <= NATIVE_MAX_ARGUMENTS && strspn(types, "bifs") == count, 2,
+    luaL_argcheck(L, count <= NATIVE_MAX_ARGUMENTS && strspn(types, "bif") == count, 2,
                   "not a list of types");
     kernel->argument_count = (int)count;
     for (int index = 0; index < kernel->argument_count; index++) {
@@ -204,7 +202,6 @@ int luaopen_bench_native(lua_State *L) {
     static const luaL_Reg functions[] = {{"describe", describe},
                                          {"open", open_device},
                                          {"buffer", new_buffer},
-                                         {"free", free_buffer},
                                          {"allocate_and_free", allocate_and_free},
                                          {"read", read_buffer},
                                          {"erase", erase_buffer},

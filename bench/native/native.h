@@ -9,10 +9,10 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-enum { NATIVE_AXES = 3, NATIVE_MAX_ARGUMENTS = 16 };
+enum { NATIVE_AXES = 2, NATIVE_MAX_ARGUMENTS = 16 };
 
 typedef struct NativeArgument {
-    char type; /* b(uffer), i(nt), f(loat), or s: bytes of shared memory, which must come last */
+    char type; /* b(uffer), i(nt) or f(loat) */
     union {
         void *memory;
         int32_t whole;

@@ -80,14 +80,11 @@ static void discard(NativeKernel *kernel) {
 static void enqueue(lua_State *L, NativeKernel *kernel, const NativeGrid *grid, lua_Integer times) {
     for (int i = 0; i < kernel->argument_count; i++) {
         const NativeArgument *argument = &kernel->arguments[i];
-        const bool is_shared = argument->type == 's';
-        const size_t size = is_shared ? (size_t)argument->whole : argument->type == 'b' ? sizeof(void *) : 4;
-        check(L,
-              opencl_api.clSetKernelArg(kernel->function, (uint32_t)i, size,
-                                        is_shared ? NULL : &argument->memory),
+        const size_t size = argument->type == 'b' ? sizeof(void *) : 4;
+        check(L, opencl_api.clSetKernelArg(kernel->function, (uint32_t)i, size, &argument->memory),
               "set an argument");
     }
-    const uint32_t rank = grid->global[2] > 1 ? 3 : grid->global[1] > 1 ? 2 : 1;
+    const uint32_t rank = grid->global[1] > 1 ? 2 : 1;
     int32_t status = CL_SUCCESS;
     for (; times > 0 && status == CL_SUCCESS; times--)
         status = opencl_api.clEnqueueNDRangeKernel(session.queue, kernel->function, rank, NULL, grid->global,

@@ -1,7 +1,6 @@
-local child = require("spec.support.child")
-local files = require("spec.support.files")
 local measure = require("bench.measure")
 local report = require("bench.report")
+local system = require("bench.system")
 
 ---Times a new process, in which the driver's own cache is always empty.
 ---@param name string
@@ -12,12 +11,11 @@ local function first_result(name, cache)
   return {
     name = name,
     run = function()
-      return files.with_folder(function(scratch)
-        local env =
-          { LUA_GPU_CACHE = cache or scratch .. "/ours", POCL_CACHE_DIR = scratch .. "/pocl", CUDA_CACHE_DISABLE = "1" }
+      return system.with_folder(function(scratch)
+        local command = "LUA_GPU_CACHE=%s POCL_CACHE_DIR=%s CUDA_CACHE_DISABLE=1 %s bench/scripts/first_result.lua"
+        local output = system.run(command, cache or scratch .. "/ours", scratch .. "/pocl", system.lua)
         local seconds
-        seconds, compiles, loads =
-          child.output(child.script("bench/scripts/first_result.lua", { env = env })):match("(%S+)%s+(%S+)%s+(%S+)")
+        seconds, compiles, loads = output:match("(%S+)%s+(%S+)%s+(%S+)")
         return tonumber(seconds)
       end)
     end,
@@ -30,7 +28,7 @@ end
 ---@type bench.Row
 return function()
   report.heading("cache", "a 30-line function, from its first call to its result in a new process")
-  files.with_folder(function(cache)
+  system.with_folder(function(cache)
     local cached, cold = first_result("from the disk cache", cache), first_result("a cold build")
     cached.run()
     measure.race({ cached, cold }, 3)

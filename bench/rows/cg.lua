@@ -3,11 +3,32 @@ local measure = require("bench.measure")
 local python = require("bench.python")
 local report = require("bench.report")
 local setting = require("bench.setting")
-local systems = require("spec.support.algorithms.systems")
 
 local SIDE = setting.size({ small = 16, medium = 1024 })
 local ITERATIONS = setting.size({ small = 5, medium = 100 })
 local MOST_WITH_MULTIGRID = 25
+
+---The five-point matrix of a square grid that is held at zero around its edge.
+---@param side integer
+---@return gpu.Sparse
+local function poisson(side)
+  local rows, columns, values = {}, {}, {}
+  local function add(row, column, value)
+    rows[#rows + 1], columns[#columns + 1], values[#values + 1] = row, column, value
+  end
+  for at = 1, side * side do
+    add(at, at, 4)
+    if at % side ~= 0 then
+      add(at, at + 1, -1)
+      add(at + 1, at, -1)
+    end
+    if at > side then
+      add(at, at - side, -1)
+      add(at - side, at, -1)
+    end
+  end
+  return gpu.sparse({ side * side, side * side }, rows, columns, values, "float64")
+end
 
 ---@param A gpu.Sparse
 ---@param b gpu.Array
@@ -60,7 +81,7 @@ return function()
     print("  NOT RUN: the device has no float64")
     return
   end
-  local A, b = systems.grid(SIDE):sparse("float64"), gpu.ones({ SIDE, SIDE }, "float64")
+  local A, b = poisson(SIDE), gpu.ones({ SIDE, SIDE }, "float64")
   local version = python.version("scipy")
   if version then
     print("  SciPy " .. version)
@@ -72,7 +93,7 @@ return function()
   end
   local most, side = 0, math.min(64, SIDE)
   while side <= SIDE do
-    local matrix = side == SIDE and A or systems.grid(side):sparse("float64")
+    local matrix = side == SIDE and A or poisson(side)
     most, side = math.max(most, solve_with_multigrid(side, matrix)), side * 2
     matrix:free()
   end

@@ -1,10 +1,10 @@
-local files = require("spec.support.files")
 local gpu = require("gpu")
 local measure = require("bench.measure")
 local python = require("bench.python")
 local reference = require("examples.kernels.convolution")
 local report = require("bench.report")
 local setting = require("bench.setting")
+local system = require("bench.system")
 
 local SIDE = setting.size({ small = 24, medium = 2048 })
 local TAPS = 7
@@ -44,7 +44,7 @@ return function()
     return race(image, weights)
   end
   print("  SciPy " .. version .. ", on one core")
-  files.with_folder(function(folder)
+  system.with_folder(function(folder)
     local paths = { folder .. "/image.npy", folder .. "/weights.npy" }
     gpu.save(paths[1], image)
     gpu.save(paths[2], weights)

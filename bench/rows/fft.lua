@@ -1,9 +1,9 @@
-local files = require("spec.support.files")
 local gpu = require("gpu")
 local measure = require("bench.measure")
 local python = require("bench.python")
 local report = require("bench.report")
 local setting = require("bench.setting")
+local system = require("bench.system")
 
 local SIDE = setting.size({ small = 16, medium = 1024 })
 
@@ -51,7 +51,7 @@ local function compare(transform, has_scipy)
     measure.race(contenders)
     return report.times(contenders)
   end
-  files.with_folder(function(folder)
+  system.with_folder(function(folder)
     local arrays = { re = re, im = im or gpu.zeros(transform.shape, "float32") }
     arrays.our_re, arrays.our_im = gpu.fft(re, im)
     for name, array in pairs(arrays) do

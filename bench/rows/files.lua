@@ -1,11 +1,9 @@
-local child = require("spec.support.child")
-local files = require("spec.support.files")
 local gpu = require("gpu")
 local measure = require("bench.measure")
 local python = require("bench.python")
-local random = require("spec.support.random")
 local report = require("bench.report")
 local setting = require("bench.setting")
+local system = require("bench.system")
 
 local NPY_COUNT = setting.size({ small = 2 ^ 12, medium = 2 ^ 24 })
 local CSV_BYTES = setting.size({ small = 1e4, medium = 1e8 })
@@ -25,9 +23,10 @@ local COLUMNS = { "%.3f", "%.0f", "%.17g", "%.6e", "%.2f", "%.17g", "%.6f", "%.9
 ---@param path string
 ---@return bench.File
 local function write_npy(path)
-  local generator, block = random.new(1), {}
+  local block = {}
+  math.randomseed(1)
   for index = 1, BLOCK_ROWS do
-    block[index] = generator:integer(0, 2 ^ 20) / 1024
+    block[index] = math.random(0, 2 ^ 20) / 1024
   end
   local repeats = math.floor(NPY_COUNT / #block)
   local array = gpu.frombytes(gpu.array(block, "float32"):tobytes():rep(repeats), NPY_COUNT, "float32")
@@ -39,10 +38,11 @@ end
 ---@param path string
 ---@return bench.File
 local function write_csv(path)
-  local generator, block, cells = random.new(2), {}, {}
+  local block, cells = {}, {}
+  math.randomseed(2)
   for _ = 1, BLOCK_ROWS do
     for column, format in ipairs(COLUMNS) do
-      local text = format:format(1000 * generator:fraction() - 250)
+      local text = format:format(1000 * math.random() - 250)
       -- Lua 5.4 reads "-0" as an integer, which has no sign.
       local value = tonumber(text:find(".", 1, true) and text or text .. ".0")
       block[#block + 1], cells[#cells + 1] = value, text .. (column < #COLUMNS and "," or "\n")
@@ -50,7 +50,7 @@ local function write_csv(path)
   end
   local text = table.concat(cells)
   local repeats = math.ceil(CSV_BYTES / #text)
-  files.write(path, "a,b,c,d,e,f,g,h\n" .. text:rep(repeats))
+  system.write(path, "a,b,c,d,e,f,g,h\n" .. text:rep(repeats))
   return { path = path, block = block, repeats = repeats, bytes = #text * repeats }
 end
 
@@ -110,7 +110,7 @@ local function run(npy, csv, peer)
   local peer_memory = peer and select(2, peer.call("memory"))
   compare(npy, peer, "numpy.load", 0.7)
   compare(csv, peer, "numpy.loadtxt", 1)
-  local memory = tonumber(child.output(child.script("bench/scripts/load_memory.lua", { arguments = { csv.path } })))
+  local memory = tonumber(system.run("%s bench/scripts/load_memory.lua %s", system.lua, csv.path))
   print(("  %-50s %7.1f MB"):format("the CSV's array", array_bytes / 1e6))
   print(("  %-50s %7.1f MB"):format("peak memory of gpu.load", memory / 1e6))
   if peer_memory then
@@ -123,7 +123,7 @@ end
 ---@type bench.Row
 return function()
   report.heading("files", ("loading a .npy of %d float32, then a CSV of %g MB"):format(NPY_COUNT, CSV_BYTES / 1e6))
-  files.with_folder(function(folder)
+  system.with_folder(function(folder)
     local npy, csv = write_npy(folder .. "/a.npy"), write_csv(folder .. "/a.csv")
     local version = python.version("numpy")
     if not version then

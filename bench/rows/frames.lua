@@ -1,22 +1,22 @@
 local filter = require("examples.kernels.video_filter")
 local gpu = require("gpu")
-local host = require("spec.support.host")
 local measure = require("bench.measure")
 local particles = require("examples.kernels.particles")
 local report = require("bench.report")
 local setting = require("bench.setting")
+local system = require("bench.system")
 
 local floor, max, min = math.floor, math.max, math.min
 
 local HEIGHT, WIDTH = setting.size({ small = 18, medium = 720 }), setting.size({ small = 32, medium = 1280 })
 local PARTICLES = setting.size({ small = 500, medium = 1000000 })
-local LOOPS = host.is_jit and "LuaJIT FFI loops" or "plain Lua loops"
+local LOOPS = system.is_jit and "LuaJIT FFI loops" or "plain Lua loops"
 
 ---@param element string A C type.
 ---@param count integer
 ---@return table zeros From 0.
 local function storage(element, count)
-  if host.is_jit then
+  if system.is_jit then
     return require("ffi").new(element .. "[?]", count)
   end
   local list = {}

@@ -1,11 +1,9 @@
-local child = require("spec.support.child")
-local files = require("spec.support.files")
 local gpu = require("gpu")
-local host = require("spec.support.host")
 local measure = require("bench.measure")
 local python = require("bench.python")
 local report = require("bench.report")
 local setting = require("bench.setting")
+local system = require("bench.system")
 
 local SIDE = setting.size({ small = 24, medium = 1024, large = 4096 })
 local VECTOR_SIDE = setting.size({ small = 24, medium = 4096, large = 8192 })
@@ -22,7 +20,7 @@ local function undisturbed(contender)
   local run = contender.run
   if not setting.is_small then
     contender.run = function()
-      child.shell("sleep 0.25")
+      system.run("sleep 0.25")
       return math.min(assert(run()), assert(run()), assert(run()))
     end
   end
@@ -67,17 +65,18 @@ end
 ---@param body fun(peer: bench.Peer)
 local function with_choice(choice, folder, body)
   local command = "env LUA_GPU_DEVICE=%s LUA_GPU_BLAS=%s %s bench/scripts/product.lua"
-  python.with_server(command:format(setting.device.id, choice, host.name), { folder }, body)
+  python.with_server(command:format(setting.device.id, choice, system.lua), { folder }, body)
 end
 
 ---@return boolean
 local function has_rival()
   local source = 'local a = require("gpu").ones({2, 2}, "float32") a:matmul(a)'
-  local result = child.run(source, { env = { LUA_GPU_BLAS = RIVAL:lower(), LUA_GPU_DEVICE = setting.device.id } })
-  if result.status ~= 0 then
-    print(("  NOT COMPARED with %s: %s"):format(RIVAL, result.stderr:match("[^\n]*")))
+  local command = "LUA_GPU_DEVICE=%s LUA_GPU_BLAS=%s %s -e '%s' 2>&1"
+  local is_present, output = system.try(command:format(setting.device.id, RIVAL:lower(), system.lua, source))
+  if not is_present then
+    print(("  NOT COMPARED with %s: %s"):format(RIVAL, output:match("[^\n]*")))
   end
-  return result.status == 0
+  return is_present
 end
 
 ---@param arrays table<string, gpu.Array>
@@ -134,7 +133,7 @@ return function()
   )
   local shapes = { a = { SIDE, SIDE }, b = { SIDE, SIDE }, large = { VECTOR_SIDE, VECTOR_SIDE }, vector = VECTOR_SIDE }
   local arrays, version = {}, python.version("numpy")
-  files.with_folder(function(folder)
+  system.with_folder(function(folder)
     for name, shape in pairs(shapes) do
       arrays[name] = gpu.rand(shape, "float32")
       gpu.save(("%s/%s.npy"):format(folder, name), arrays[name])

@@ -1,16 +1,10 @@
 local data = require("bench.data")
+local formulas = require("bench.formulas")
 local gpu = require("gpu")
 local native = require("bench.native")
 local throughput = require("bench.throughput")
 
-local FACTOR = 2.5
-
----@param x number
----@param y number
----@return number
-local function saxpy(x, y)
-  return FACTOR * x + y
-end
+local FACTOR, saxpy = formulas.FACTOR, formulas.saxpy
 
 ---@param count integer
 ---@return bench.Work

@@ -1,9 +1,9 @@
-local files = require("spec.support.files")
 local gpu = require("gpu")
 local measure = require("bench.measure")
 local python = require("bench.python")
 local report = require("bench.report")
 local setting = require("bench.setting")
+local system = require("bench.system")
 
 local COUNT = setting.size({ small = 512, medium = 16777216 })
 local FEWER = math.floor(COUNT / 4)
@@ -92,7 +92,7 @@ return function()
       race("argsort", keys[{ { 1, FEWER } }], kind.name, peer)
     end
     if version then
-      files.with_folder(function(folder)
+      system.with_folder(function(folder)
         gpu.save(folder .. "/keys.npy", keys)
         python.with_peer("sorting", { folder .. "/keys.npy" }, race_both)
       end)

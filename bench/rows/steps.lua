@@ -1,6 +1,6 @@
-local child = require("spec.support.child")
 local report = require("bench.report")
 local setting = require("bench.setting")
+local system = require("bench.system")
 
 local SIZE, STEPS = setting.size({ small = 64, medium = 2048 }), setting.size({ small = 100, medium = 5000 })
 
@@ -10,7 +10,7 @@ return function()
     "steps",
     ("%d steps of that stencil on %d x %d, never calling collectgarbage"):format(STEPS, SIZE, SIZE)
   )
-  local output = child.output(child.script("bench/scripts/steps.lua", { arguments = { SIZE, STEPS }, timeout = 900 }))
+  local output = system.run("%s bench/scripts/steps.lua %s %s", system.lua, SIZE, STEPS)
   local seconds, peak, builds, transferred = output:match("(%S+)%s+(%S+)%s+(%S+)%s+(%S+)")
   local megabytes = tonumber(peak) / 1e6
   print(("  %-50s %10s"):format("lua-gpu, with its build", report.duration(assert(tonumber(seconds)))))

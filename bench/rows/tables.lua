@@ -1,13 +1,13 @@
-local child = require("spec.support.child")
 local gpu = require("gpu")
 local measure = require("bench.measure")
 local report = require("bench.report")
 local setting = require("bench.setting")
+local system = require("bench.system")
 
 local SIZE = setting.size({ small = 32, medium = 1024 })
 
 -- Both hosts are held to Lua 5.4's loop: LuaJIT's compiled one reads its tables in a way that no C module can.
-local INTERPRETER = child.shell("lua5.4 -v").status == 0 and "lua5.4" or "luajit -joff"
+local INTERPRETER = system.try("command -v lua5.4") and "lua5.4" or "luajit -joff"
 
 ---@param name string
 ---@param loop string
@@ -16,9 +16,7 @@ local function plain_loop(name, loop)
   return {
     name = ("a loop that %s, on %s"):format(name, INTERPRETER),
     run = function()
-      return tonumber(
-        child.output(child.shell(("%s bench/scripts/table_loop.lua %s %d"):format(INTERPRETER, loop, SIZE)))
-      )
+      return tonumber(system.run(INTERPRETER .. " bench/scripts/table_loop.lua %s %s", loop, SIZE))
     end,
   }
 end

@@ -1,13 +1,13 @@
 -- Prints the bytes that loading a table takes at their peak, on the host and on the device.
 --
 --   lua bench/scripts/load_memory.lua PATH
-local files = require("spec.support.files")
 local gpu = require("gpu")
+local system = require("bench.system")
 
 ---@param field string
 ---@return number
 local function resident_bytes(field)
-  return 1024 * assert(tonumber(files.read("/proc/self/status"):match(field .. ":%s*(%d+)")))
+  return 1024 * assert(tonumber(system.read("/proc/self/status"):match(field .. ":%s*(%d+)")))
 end
 
 -- The driver's start is not the loader's.

@@ -1,9 +1,9 @@
 -- On a GPU, a thread of a large launch takes several neighbours, and moves up to 16 bytes at a time. A forced
 -- schedule does so at any size.
 local child = require("spec.support.child")
-local code = require("bench.code")
 local files = require("spec.support.files")
 local gpu = require("gpu")
+local machine_code = require("spec.support.machine_code")
 
 local floor, error = math.floor, error
 
@@ -161,21 +161,26 @@ describe("a large launch #emulator", function()
   -- The emulated GPU is small, so these count as large.
   local LARGE = [[
     local gpu = require("gpu")
-    local rows = require("bench.contest.with_gpu")
     local function grid(dtype, ...) return gpu.zeros({160, 160, ...}, dtype) end
   ]]
 
   local function code_of(statement)
     return files.with_folder(function(folder)
       child.output(child.run(LARGE .. statement, { env = { LUA_GPU_DUMP = folder, LUA_GPU_CACHE = "off" } }))
-      return code.inspect(files.read(files.list(folder)[1]), 90)
+      return machine_code.of_source(files.read(files.list(folder)[1]))
     end)
   end
 
   it("moves 16 bytes at a time through the read-only cache, with registers for every thread", function()
     for _, statement in ipairs({
-      'rows.saxpy({}, grid("float32"), grid("float32"), grid("float32"))()',
-      'rows.stencil2d({}, grid("float32"), grid("float32"))()',
+      [[local scale = 2.5
+        gpu.map(function(x, y) return scale * x + y end, grid("float32"), grid("float32"), {out = grid("float32")})]],
+      [[local u, rate = grid("float32"), 0.1
+        gpu.generate(u.shape, function(i, j)
+          local here = u[i][j]
+          if i == 1 or i == #u or j == 1 or j == #u[i] then return here end
+          return here + rate * (u[i - 1][j] + u[i + 1][j] + u[i][j - 1] + u[i][j + 1] - 4 * here)
+        end, {out = grid("float32")})]],
     }) do
       local compiled = code_of(statement)
       assert.matches("ld.global.nc.v4", compiled.ptx, 1, true)
@@ -185,7 +190,16 @@ describe("a large launch #emulator", function()
   end)
 
   it("keeps an element for each thread where loops end at different times", function()
-    assert.not_matches("%.v4", code_of('rows.mandelbrot({float = "float32"}, grid("int32"))()').ptx)
+    local mandelbrot = [[
+      local pixel, limit = 3 / 160, 256
+      gpu.generate({160, 160}, function(row, column)
+        local cx, cy, x, y, steps = column * pixel - 2.25, row * pixel - 1.5, 0.0, 0.0, 0
+        while steps < limit and x * x + y * y <= 4 do
+          x, y, steps = x * x - y * y + cx, 2 * x * y + cy, steps + 1
+        end
+        return steps
+      end, {float = "float32", out = grid("int32")})]]
+    assert.not_matches("%.v4", code_of(mandelbrot).ptx)
   end)
 
   it("does not get the kernel of a small one", function()

@@ -1,6 +1,7 @@
 -- The machine code of the benchmarks' kernels, as launches generate them. All of them work in float32.
-local code = require("bench.code")
+local files = require("spec.support.files")
 local gpu = require("gpu")
+local machine_code = require("spec.support.machine_code")
 
 local function faults_of(compiled)
   local faults = {}
@@ -13,24 +14,19 @@ local function faults_of(compiled)
 end
 
 describe("the kernel of a benchmark #emulator", function()
-  for _, row in ipairs(code.rows()) do
+  for _, path in ipairs(files.list("bench/kernels", "*.cu")) do
+    local row = path:match("([^/]+)%.cu$")
     it("is lean, and needs at most 1.25 times its twin's registers: " .. row, function()
-      for _, source in ipairs(code.generated(row)) do
-        for _, architecture in ipairs(code.architectures) do
-          local ours, twin = code.inspect(source, architecture), code.twin(row, architecture)
-          local where = ("sm_%d, %d registers against %d"):format(architecture, ours.registers, twin.registers)
-          assert.same({}, faults_of(ours), where)
-          assert.is_true(ours.registers <= 1.25 * twin.registers, where)
-        end
+      for _, kernel in ipairs(machine_code.of_row(row)) do
+        assert.same({}, faults_of(kernel), kernel.heading)
+        assert.is_true(kernel.registers <= 1.25 * kernel.twin_registers, kernel.heading)
       end
     end)
   end
 
   it("is lean where it has no twin: cache", function()
-    for _, source in ipairs(code.generated("cache")) do
-      for _, architecture in ipairs(code.architectures) do
-        assert.same({}, faults_of(code.inspect(source, architecture)), "sm_" .. architecture)
-      end
+    for _, kernel in ipairs(machine_code.of_row("cache")) do
+      assert.same({}, faults_of(kernel), kernel.heading)
     end
   end)
 end)
@@ -38,11 +34,11 @@ end)
 describe("the inspection of a kernel #emulator", function()
   it("finds doubles and 64-bit division", function()
     local function faults_in(fn, dtype)
-      return faults_of(code.inspect(gpu.translate(fn, { target = "cuda", args = { dtype } }), 90))
+      return faults_of(machine_code.of_source((gpu.translate(fn, { target = "cuda", args = { dtype } }))))
     end
     assert.same({ "doubles" }, faults_in(math.sqrt, "float64"))
     local source = 'extern "C" __global__ void lua_kernel(long long *a) { a[0] /= a[1]; }'
-    assert.same({ "64-bit division" }, faults_of(code.inspect(source, 90)))
+    assert.same({ "64-bit division" }, faults_of(machine_code.of_source(source)))
   end)
 
   it("finds spills and a stack frame", function()
@@ -52,6 +48,6 @@ describe("the inspection of a kernel #emulator", function()
         for (int i = 0; i < 48; i++) kept[i] = a[i];
         for (int i = 0; i < 48; i++) a[i] = kept[47 - i];
       }]]
-    assert.same({ "spills", "a stack frame" }, faults_of(code.inspect(source, 90)))
+    assert.same({ "spills", "a stack frame" }, faults_of(machine_code.of_source(source)))
   end)
 end)

@@ -2,7 +2,6 @@
 local child = require("spec.support.child")
 local files = require("spec.support.files")
 local host = require("spec.support.host")
-local rows = require("bench.rows")
 
 local SMALL = { env = { BENCH_SIZE = "small" } }
 
@@ -10,7 +9,9 @@ describe("the benchmarks #emulator", function()
   it("give right results in every row, and say that the device is no GPU", function()
     local output = child.output(child.script("bench/run.lua", SMALL))
     assert.matches("(emulated, not a GPU)", output, 1, true)
-    for _, row in ipairs(rows) do
+    local rows = child.output(child.script("bench/run.lua", { arguments = { "--list" } }))
+    assert.matches("\nsaxpy\n", rows)
+    for row in rows:gmatch("%S+") do
       assert.matches("\n" .. row .. ": ", output, 1, true)
     end
     assert.matches("lua%-gpu [^\n]*GB/s\n.*device%-to%-device copy[^\n]*GB/s\n", output)
@@ -20,40 +21,20 @@ describe("the benchmarks #emulator", function()
   end)
 
   it("stop at one wrong element of a hand-written kernel", function()
-    local result = child.run(
-      [[
-      local setting = require("bench.setting")
-      local source = setting.source("saxpy"):gsub("if %(i < count%)", "if (i < count - 1)")
-      setting.source = function() return source end
-      require("bench.native").open("cuda", 1)
-      require("bench.rows.saxpy")()]],
-      SMALL
-    )
+    -- The benchmarks read their hand-written kernels from the current folder.
+    local result = files.with_folder(function(folder)
+      child.output(child.shell("cp -r bench " .. files.quote(folder)))
+      local path = folder .. "/bench/kernels/saxpy.cu"
+      files.write(path, (files.read(path):gsub("if %(i < count%)", "if (i < count - 1)")))
+      return child.script("bench/run.lua", { arguments = { "saxpy" }, env = SMALL.env, folder = folder })
+    end)
     assert.matches("CUDA, scalar, groups of 256: 1 of 4096 wrong", result.stderr, 1, true)
-  end)
-
-  it("can launch a grid of three axes with shared memory", function()
-    local output = child.output(child.run([[
-      local native = require("bench.native")
-      native.open("cuda", 1)
-      local buffer, kernel = native.buffer(8), native.kernel([=[
-        extern "C" __global__ void swap(float *out) {
-          extern __shared__ float pair[];
-          int at = (blockIdx.z * 2 + blockIdx.y) * 2 + threadIdx.x;
-          pair[threadIdx.x] = at;
-          __syncthreads();
-          out[at] = pair[1 - threadIdx.x];
-        }]=], "swap")
-      native.bind(kernel, "bs", buffer, 8)
-      native.enqueue(kernel, {2, 2, 2}, {2, 1, 1})
-      print((table.concat(native.read(buffer), " "):gsub("%.0", "")))]]))
-    assert.equal("1 0 3 2 5 4 7 6\n", output)
   end)
 end)
 
 -- It starts both hosts itself. The peers that need installing are left to `make bench-peers`.
 if not host.is_jit then
-  describe("the contest #emulator #numpy", function()
+  describe("the contest #emulator #numpy #hosts", function()
     local function run(arguments, env)
       env.BENCH_SIZE, env.DTYPES = "small", "float32 uint8 uint32"
       return child.shell("tools/python " .. arguments, { env = env, timeout = 300 })
