@@ -1,7 +1,7 @@
 # make build       the module for both hosts, under $(BUILD)
 # make demo        draws a Mandelbrot picture
-# make test        the specs, on both hosts, on OpenCL under both schedules and on emulated CUDA
-# make test-full   those, the slow ones in spec/full and the installed rock's
+# make test        the specs, each repeated only on the hosts, back ends and schedules that matter to it
+# make test-full   those, the slow ones in spec/full and the installed rock's; RANDOM_PROGRAMS=2000 sets how many
 # make bench       the benchmarks; ROWS="saxpy heat" picks some
 # make bench-peers the same work in Numba, Taichi and other peers, which it installs; ROWS and PEERS pick some
 # make check-gpu   the device specs and the benchmarks on a real GPU, with a report; it installs nothing
@@ -57,13 +57,13 @@ test:
 	@tools/setup test
 	@$(MAKE_QUIETLY) build-bench
 	@tools/setup opencl
-	@tools/test
+	@tools/test --once
 
 test-full:
 	@tools/setup test install-test
 	@$(MAKE_QUIETLY) build-bench
 	@tools/setup opencl
-	@SPEC_TIMEOUT=7200 tools/test spec
+	@SPEC_TIMEOUT=7200 tools/test --once spec
 
 bench:
 	@tools/setup bench

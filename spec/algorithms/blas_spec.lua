@@ -101,7 +101,7 @@ describe("CBLAS #nodevice", function()
   end)
 end)
 
-describe("LUA_GPU_BLAS", function()
+describe("LUA_GPU_BLAS #backends", function()
   it("refuses a name that it does not know", function()
     local message = "LUA_GPU_BLAS must be off, cublas, clblast or cblas, not 'on'"
     assert.matches(message, run("gpu.device()", { LUA_GPU_BLAS = "on" }).stderr, 1, true)

@@ -58,7 +58,7 @@ describe("convolution #schedules", function()
   end)
 end)
 
-describe("a:convolve", function()
+describe("a:convolve #backends", function()
   it("is right for pictures, with channels and without", function()
     check({ 19, 70 }, { 3, 2 })
     check({ 3, 5, 3 }, { 2, 3 })

@@ -164,7 +164,7 @@ describe("gpu.fft and gpu.ifft #schedules", function()
   end)
 end)
 
-describe("gpu.fft and gpu.ifft", function()
+describe("gpu.fft and gpu.ifft #backends", function()
   it("read views and expressions, and change no input", function()
     local whole = noise({ 3, 12, 10 }, "float32", 1)
     local before = whole:tobytes()
@@ -231,7 +231,7 @@ describe("gpu.fft and gpu.ifft", function()
   end)
 end)
 
-describe("the tables of Fourier transforms", function()
+describe("the tables of Fourier transforms #backends", function()
   local device = gpu.device()
 
   it("are made once, count as idle, and go with a trim", function()
@@ -291,7 +291,7 @@ describe("the tables of Fourier transforms", function()
   end)
 end)
 
-describe("Fourier transforms #numpy #long", function()
+describe("Fourier transforms #numpy #long #backends", function()
   it("are about as near to the exact result as NumPy's", function()
     local shapes = { { 4096 }, { 100, 90 }, { 5003 }, { 7 * 11 * 59 }, { 12, 67, 10 } }
     if gpu.device().backend == "opencl" then

@@ -169,7 +169,7 @@ describe("gpu.block_reduce and gpu.block_scan near the ends of the floats #sched
   end
 end)
 
-describe("a total that is an integer on some paths #emulator", function()
+describe("a total that is an integer on some paths #emulator #hosts", function()
   local function count(s, v)
     return v > 0 and s + 1 or s + v
   end

@@ -1,4 +1,4 @@
--- a:matmul by our own kernels: these products are too small for a library. spec/algorithms/blas_spec.lua has the libraries.
+-- a:matmul by our own kernels: these products are too small for a library. blas_spec.lua has the libraries.
 local child = require("spec.support.child")
 local counts = require("spec.support.counts")
 local doubles = require("spec.support.doubles")
@@ -28,7 +28,7 @@ describe("the product of matrices #schedules", function()
   end)
 end)
 
-describe("a:matmul", function()
+describe("a:matmul #backends", function()
   it("reads every layout of either factor", function()
     products.check("float32", 5, 9, 3, products.LAYOUTS)
     products.check("float32", 7, 17, 18, products.BOTH_WAYS)

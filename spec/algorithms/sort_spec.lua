@@ -10,7 +10,7 @@ local sorting = require("spec.support.algorithms.sorting")
 local NAN = 0 / 0
 local DTYPES = { "bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "int64", "float64" }
 
-describe("sort and argsort", function()
+describe("sort and argsort #backends", function()
   it("put NaN last in both directions", function()
     local a = gpu.array({ 4, NAN, 1, 3 }, "float32")
     local rising, falling = a:sort():totable(), a:sort({ descending = true }):totable()
@@ -143,7 +143,7 @@ describe("sort and argsort", function()
   end)
 end)
 
-describe("sort and argsort agree with plain Lua", function()
+describe("sort and argsort agree with plain Lua #backends", function()
   local device = gpu.device()
   local is_cpu_form = device.kind == "cpu"
 

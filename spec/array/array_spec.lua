@@ -17,7 +17,7 @@ local function work_done()
   return { stats.launches, stats.compiles, stats.disk_hits }
 end
 
-describe("constructors", function()
+describe("constructors #hosts", function()
   it("give the default dtype, and describe themselves", function()
     local a = gpu.array({ { 1, 2, 3 }, { 4, 5, 6 } })
     assert.same({ 2, 3 }, a.shape)
@@ -113,7 +113,7 @@ describe("constructors", function()
   end)
 end)
 
-describe("tables", function()
+describe("tables #hosts", function()
   it("keep the limits of each integer dtype, and refuse what lies beyond", function()
     for dtype, limits in pairs(INTEGER_LIMITS) do
       assert.same(limits, gpu.array(limits, dtype):totable())
@@ -189,14 +189,14 @@ describe("tables", function()
     assert.same({ 1, 2, 3 }, gpu.array({ [3] = 3, [2] = 2, [1] = 1 }):totable())
   end)
 
-  it("may not contain themselves", function()
+  it("may not contain themselves #nodevice", function()
     local loop = {}
     loop[1] = loop
     fails("contains itself", gpu.array, loop)
   end)
 end)
 
-describe("empty arrays", function()
+describe("empty arrays #hosts", function()
   it("work everywhere", function()
     local a = gpu.array({ {}, {} })
     assert.same({ { 2, 0 }, 0, "" }, { a.shape, a.count, a:tobytes() })
@@ -208,7 +208,7 @@ describe("empty arrays", function()
   end)
 end)
 
-describe("tostring", function()
+describe("tostring #hosts", function()
   local function body(array)
     return (tostring(array):gsub("^[^\n]*\n", ""))
   end
@@ -227,7 +227,7 @@ describe("tostring", function()
   end)
 end)
 
-describe("joining", function()
+describe("joining #hosts", function()
   it("concatenates and stacks along any dimension", function()
     local a, b = gpu.array({ { 1, 2 }, { 3, 4 } }), gpu.array({ { 5, 6 }, { 7, 8 } })
     assert.same({ { 1, 2 }, { 3, 4 }, { 5, 7 }, { 6, 8 } }, gpu.concat({ a, b:transpose() }):totable())
@@ -246,7 +246,7 @@ describe("joining", function()
   end)
 end)
 
-describe("freeing", function()
+describe("freeing #hosts", function()
   it("returns the memory at once, and ends the views too", function()
     host.collect()
     local before = gpu.stats().bytes_live

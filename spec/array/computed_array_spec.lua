@@ -21,7 +21,7 @@ describe("long sequences", function()
   end)
 end)
 
-describe("random arrays", function()
+describe("random arrays #backends", function()
   it("follow the host's generator until gpu.seed, and only that seed afterwards", function()
     local source = [[
       local gpu = require("gpu")

@@ -17,7 +17,7 @@ local function put(array, key, value)
   array[key] = value
 end
 
-describe("indexing", function()
+describe("indexing #backends", function()
   it("gives nil outside the array", function()
     local m = counting({ 2, 3 })
     assert.same({ 6, 6, 4 }, { m[2][3], m[{ -1, -1 }], m[2.0][1] })
@@ -53,7 +53,7 @@ describe("indexing", function()
   end)
 end)
 
-describe("views", function()
+describe("views #backends", function()
   it("share their array's memory, and clones do not", function()
     local m = counting({ 2, 3 })
     local clone = m:clone()
@@ -81,7 +81,7 @@ describe("views", function()
   end)
 end)
 
-describe("assignment", function()
+describe("assignment #backends", function()
   it("takes numbers, tables and arrays, and broadcasts", function()
     local m = gpu.zeros({ 3, 3 }, "int16")
     m[1] = 1
@@ -114,7 +114,7 @@ describe("assignment", function()
 end)
 
 -- The model of a view is its shape and the list of the positions, row by row, that it has in its array.
-describe("random views", function()
+describe("random views #backends", function()
   local seed = 1
   local function pick(low, high)
     seed = seed * 16807 % 2147483647

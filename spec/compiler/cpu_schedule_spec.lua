@@ -277,7 +277,7 @@ describe("a small loop over neighbours #schedules", function()
 end)
 
 if gpu.device().kind == "cpu" then
-  describe("a stencil whose result is stored past the cache #long", function()
+  describe("a stencil whose result is stored past the cache #long #backends", function()
     it("is right at both ends of rows that start anywhere in a cache line #doubles", function()
       local height, width = 4100, 1027
       local line = noise({ width }, 999)

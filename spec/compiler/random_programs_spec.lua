@@ -1,22 +1,19 @@
+local check_of = require("spec.support.fuzz.suite")
 local compare = require("spec.support.fuzz.compare")
-local define_seeds = require("spec.support.fuzz.suite")
 local gpu = require("gpu")
+local kinds = require("spec.support.fuzz.kinds")
 local program = require("spec.support.fuzz.program")
 local race_oracle = require("spec.support.fuzz.race_oracle")
 local reduce = require("spec.support.fuzz.reduce")
 local reference = require("spec.support.fuzz.reference")
+local seeds = require("spec.support.seeds")
+local sorted_keys = require("spec.support.sorted_keys")
 
-describe("a random program agrees with the host #schedules #doubles", function()
-  define_seeds(it, 1, 28, "elementwise")
-end)
+local COUNTS = { elementwise = 28 }
 
-describe("a random cooperative program agrees with the host #schedules #doubles", function()
-  define_seeds(it, 1, 4, "cooperative")
-end)
-
-for _, kind in ipairs({ "float32", "mixed", "folds", "accumulations", "race-free", "races" }) do
-  describe("a random program of the kind '" .. kind .. "' agrees with its oracle #schedules #doubles", function()
-    define_seeds(it, 1, 4, kind)
+for _, kind in ipairs(sorted_keys(kinds)) do
+  describe(("a random program agrees with its oracle: %s #schedules #hosts #doubles"):format(kind), function()
+    seeds.define_few(it, COUNTS[kind] or 4, check_of(kind))
   end)
 end
 

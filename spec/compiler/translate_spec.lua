@@ -18,7 +18,7 @@ local function roles_of(parameters)
   return roles
 end
 
-describe("gpu.translate", function()
+describe("gpu.translate #hosts", function()
   it("gives source for both targets with no device #nodevice", function()
     local source = [[
       local gpu = require("gpu")
@@ -58,7 +58,7 @@ describe("gpu.translate", function()
     end
   end)
 
-  it("asks for a captured table's identity, not its value, where tables are compared", function()
+  it("asks for a captured table's identity, not its value, where tables are compared #nodevice", function()
     local first, second = {}, {}
     local _, _, parameters = gpu.translate(function()
       return first == second
@@ -66,7 +66,7 @@ describe("gpu.translate", function()
     assert.matches("identity first,identity second", table.concat(roles_of(parameters), ","))
   end)
 
-  it("gives the text of each failure, with a place for its values", function()
+  it("gives the text of each failure, with a place for its values #nodevice", function()
     local source, _, parameters = gpu.translate("function(x) assert(x > 0, 'low {int64}') return x end", {
       args = { "float32" },
       dtype = "int8",
@@ -77,7 +77,7 @@ describe("gpu.translate", function()
     assert.matches("{float32}", messages[2], 1, true)
   end)
 
-  it("takes the options that shape a kernel #doubles", function()
+  it("takes the options that shape a kernel #doubles #nodevice", function()
     local function source(options)
       options.args = { "uint8" }
       return gpu.translate(scale, options)
@@ -93,7 +93,7 @@ describe("gpu.translate", function()
     assert.matches("brighten", (select(2, source({ name = "brighten" }))))
   end)
 
-  it("puts no double in a float32 kernel", function()
+  it("puts no double in a float32 kernel #nodevice", function()
     local gain, weights = 0.1, { 0.25, 0.75 }
     local function kernel(x)
       local sum = 0
@@ -108,7 +108,7 @@ describe("gpu.translate", function()
     end
   end)
 
-  it("refuses bad options, and functions that it has no source for", function()
+  it("refuses bad options, and functions that it has no source for #nodevice", function()
     local args = { "float32" }
     fails("needs options", gpu.translate, scale)
     fails("'args' must list", gpu.translate, scale, {})

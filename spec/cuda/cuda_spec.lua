@@ -320,7 +320,7 @@ end)
 
 -- The rest holds for any device, and CUDA has most to get wrong.
 
-describe("threads", function()
+describe("threads #backends", function()
   it("may take turns with one state's arrays", function()
     local source = [[
       local gpu = require("gpu")
@@ -355,7 +355,7 @@ local function patterned(size, shift)
   return table.concat(period):rep(math.ceil(size / 251)):sub(1, size)
 end
 
-describe("a large transfer", function()
+describe("a large transfer #backends", function()
   local MIB = 1048576
 
   it("is whole at sizes around each size of piece, and at an odd offset", function()

@@ -1,12 +1,7 @@
-local child = require("spec.support.child")
 local fails = require("spec.support.fails")
 local files = require("spec.support.files")
+local gpu = require("gpu")
 local sample = require("spec.support.sample")
-
--- A sample may change the current device or the default dtype, so each has a process of its own.
-local function run(source)
-  return child.run(("require('spec.support.sample').run(%q)"):format(source))
-end
 
 describe("a sample in the manual", function()
   local pages = files.list("docs", "*.md")
@@ -15,13 +10,21 @@ describe("a sample in the manual", function()
     for _, found in ipairs(sample.find_all(files.read(page))) do
       local tag = found.source:find("in doubles", 1, true) and " #doubles" or ""
       it(("runs: %s:%d%s"):format(page, found.line, tag), function()
-        child.output(run(found.source))
+        sample.run(found.source)
       end)
     end
   end
 
-  it("is found in the README", function()
+  it("is found in the README #nodevice", function()
     assert.is_true(#sample.find_all(files.read("README.md")) > 0)
+  end)
+
+  it("leaves no global and no setting to the next, even if it fails", function()
+    local dtype, limit = gpu.default_dtype(), gpu.device():limit()
+    local meddler = "gpu = require('gpu') gpu.default_dtype('float32') gpu.device():limit(1e6) error('on purpose')"
+    fails("on purpose", sample.run, meddler)
+    sample.run("gpu --> nil")
+    assert.same({ dtype, limit }, { gpu.default_dtype(), gpu.device():limit() })
   end)
 
   it("fails where a line gives something other than it says", function()

@@ -7,7 +7,7 @@ local gpu = require("gpu")
 local process = require("spec.support.process")
 local random = require("spec.support.random")
 
-describe("a table file", function()
+describe("a table file #hosts", function()
   local stem = os.tmpname()
   local path = stem .. ".csv"
 

@@ -32,7 +32,7 @@ for _, case in ipairs({
 }) do
   local state, spoil, complaint = case[1], case[2], case[3]
 
-  describe("on a disk that is " .. state, function()
+  describe("on a disk that is " .. state .. " #backends", function()
     it("the module does without its cache, and leaves no part of an entry", function()
       assert.equal("2\n", run("LUA_GPU_CACHE", spoil))
     end)

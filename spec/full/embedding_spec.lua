@@ -23,7 +23,7 @@ local EVERY_SCRIPT = [[
   io.write("+")
 ]]
 
-describe("four states on four threads", function()
+describe("four states on four threads #backends", function()
   it("share nothing unguarded, as far as ThreadSanitizer sees", function()
     local flags, build = "-O1 -g -fsanitize=thread", os.getenv("BUILD") .. "/threads"
     child.output(
@@ -58,7 +58,7 @@ describe("four states on four threads", function()
   end)
 end)
 
-describe("a child that is forked while another thread starts a driver", function()
+describe("a child that is forked while another thread starts a driver #backends", function()
   it("gets an error, and does not wait for that thread", function()
     local source = [[
       local thread = ...
@@ -81,7 +81,7 @@ describe("a child that is forked while another thread starts a driver", function
   end)
 end)
 
-describe("a state that is opened and closed 200 times", function()
+describe("a state that is opened and closed 200 times #backends", function()
   it("leaves no memory, file or thread behind, even with work queued", function()
     local source = [[
       local _, cycle = ...

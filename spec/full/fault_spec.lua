@@ -1,6 +1,6 @@
 local faults = require("spec.support.faults")
 
-describe("each failed allocation or driver call gives an error, no leak and a usable device", function()
+describe("each failed allocation or driver call gives an error, no leak and a usable device #backends", function()
   for _, script in ipairs(faults.SCRIPTS) do
     for _, kind in ipairs(faults.KINDS) do
       if not (script.needs_no_device and kind:find("driver")) then

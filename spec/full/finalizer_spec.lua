@@ -56,7 +56,7 @@ local SWEEP = [[
   print("swept")
 ]]
 
-describe("a finalizer that frees or computes an operand", function()
+describe("a finalizer that frees or computes an operand #hosts", function()
   for name, call in pairs(CALLS) do
     it("leaves the answer or an error: " .. name, function()
       assert.equal("swept\n", child.output(child.run(SWEEP:format(call[2], call[1]))))

@@ -1,8 +1,10 @@
 local child = require("spec.support.child")
 local graphs = require("spec.support.graphs")
+local seeds = require("spec.support.seeds")
 
-describe("400 random graphs of expressions agree with their steps and with plain Lua #schedules", function()
-  graphs.define_seeds(it, 1001, 1400)
+-- A graph is many kernels, so there is one for every twenty programs.
+describe("a random graph of expressions agrees with its steps and with plain Lua #schedules #hosts #seeds", function()
+  seeds.define_many(it, 0.05, graphs.check)
 end)
 
 describe("20 random graphs of expressions", function()

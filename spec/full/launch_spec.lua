@@ -259,7 +259,7 @@ describe("'out' #schedules", function()
   end)
 end)
 
-describe("the schedules", function()
+describe("the schedules #backends", function()
   it("draw the same random numbers", function()
     local source = [[
       local gpu = require("gpu")
@@ -303,7 +303,7 @@ describe("the schedules", function()
   end
 end)
 
-describe("a device without doubles", function()
+describe("a device without doubles #backends", function()
   it("runs kernels in float32 with exact integers, and refuses float64", function()
     local source = [[
       local gpu = require("gpu")
@@ -333,7 +333,7 @@ describe("a device without doubles", function()
   end)
 end)
 
-describe("on two devices, a kernel", function()
+describe("on two devices, a kernel #backends", function()
   it("runs where its arrays are, or is told to, and names both if they disagree", function()
     local source = [[
       local gpu = require("gpu")

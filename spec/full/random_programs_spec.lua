@@ -1,15 +1,17 @@
-local define_seeds = require("spec.support.fuzz.suite")
+local check_of = require("spec.support.fuzz.suite")
+local seeds = require("spec.support.seeds")
 
-describe("2,000 random programs agree with the host #schedules", function()
-  define_seeds(it, 1001, 3000, "elementwise")
-end)
-
-describe("400 random cooperative programs agree with the host #schedules", function()
-  define_seeds(it, 1001, 1400, "cooperative")
-end)
-
-for _, kind in ipairs({ "float32", "mixed", "folds", "accumulations", "race-free", "races" }) do
-  describe("400 random programs of the kind '" .. kind .. "' agree with their oracle #schedules", function()
-    define_seeds(it, 1001, 1400, kind)
+for _, case in ipairs({
+  { kind = "elementwise", part = 0.4 },
+  { kind = "cooperative", part = 0.15 },
+  { kind = "float32", part = 0.075 },
+  { kind = "mixed", part = 0.075 },
+  { kind = "folds", part = 0.075 },
+  { kind = "accumulations", part = 0.075 },
+  { kind = "race-free", part = 0.075 },
+  { kind = "races", part = 0.075 },
+}) do
+  describe(("a random program agrees with its oracle: %s #schedules #hosts #seeds"):format(case.kind), function()
+    seeds.define_many(it, case.part, check_of(case.kind))
   end)
 end

@@ -1,7 +1,7 @@
 local child = require("spec.support.child")
 local gpu = require("gpu")
 
-describe("an array of more than 2^31 elements #heavy", function()
+describe("an array of more than 2^31 elements #heavy #backends", function()
   it("is right at both ends, through a strided view too", function()
     local count = 2 ^ 31 + 6
     local a = gpu.zeros(count, "uint8")
@@ -14,7 +14,7 @@ describe("an array of more than 2^31 elements #heavy", function()
   end)
 end)
 
-describe("long runs", function()
+describe("long runs #backends", function()
   it("of 5,000 steps on 16 MB arrays stay under 128 MB without collectgarbage #heavy", function()
     local source = [[
       local gpu = require("gpu")
@@ -41,7 +41,7 @@ describe("long runs", function()
   end)
 end)
 
-describe("two devices", function()
+describe("two devices #backends", function()
   it("exchange arrays with a:to, and refuse to mix them", function()
     local source = [[
       local gpu = require("gpu")

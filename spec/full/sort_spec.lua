@@ -3,7 +3,7 @@ local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local sorting = require("spec.support.algorithms.sorting")
 
-describe("sort and argsort of random shapes", function()
+describe("sort and argsort of random shapes #backends", function()
   local is_cpu = gpu.device().kind == "cpu"
   local patterns = {}
   for name in pairs(sorting.PATTERNS) do
@@ -24,7 +24,7 @@ describe("sort and argsort of random shapes", function()
   end
 end)
 
-describe("sorting billions of elements #heavy", function()
+describe("sorting billions of elements #heavy #backends", function()
   it("is right for the longest row and for more in all, and refuses a longer row", function()
     local longest = 2 ^ 31
     local a = gpu.zeros(longest + 256, "uint8")

@@ -8,7 +8,7 @@ local VERSION = host.is_jit and "5.1" or "5.4"
 
 local ONE_LINER = [[print(require("gpu").run_on_gpu({{1, 2}, {3, 4}}, function(v) return v * v end)[2][2] == 16)]]
 
-describe("the rock, installed outside the checkout", function()
+describe("the rock, installed outside the checkout #backends", function()
   local folder
 
   -- Runs where nothing leads back to the checkout or its build.

@@ -26,7 +26,7 @@ local function call_with_extra(fn, first, count)
   return fn(host.unpack(arguments, 1, count + 1))
 end
 
-describe("an extra argument", function()
+describe("an extra argument #hosts", function()
   it("is refused by every function of the module", function()
     local counts = declared("core%.")
     for name, fn in pairs(gpu) do
@@ -69,7 +69,7 @@ describe("an extra argument", function()
   end)
 end)
 
-describe("a call that could be misread", function()
+describe("a call that could be misread #hosts", function()
   it("is refused if a position would go to an optional parameter", function()
     local bodies = { "return v * (n or 1)", "if not n then n = 1 end return v", "return n == nil and v or 0" }
     for _, body in ipairs(bodies) do

@@ -93,7 +93,7 @@ describe("atomics #schedules", function()
   end)
 end)
 
-describe("atomics", function()
+describe("atomics #backends", function()
   it("refuse what has none", function()
     local target
     local function add()

@@ -15,7 +15,7 @@ local function agrees(inputs, kernel)
   assert.same(expected, gpu.run_on_gpu(inputs, kernel))
 end
 
-describe("captured values", function()
+describe("captured values #hosts", function()
   after_each(function()
     host.globals.captured_gain = nil
   end)
@@ -68,7 +68,7 @@ describe("captured values", function()
   end)
 end)
 
-describe("a captured table", function()
+describe("a captured table #hosts", function()
   it("may change its contents, size and first key with no new build #schedules", function()
     local list, inputs = { 10, 20, 30 }, {}
     local function look_up(key)
@@ -155,7 +155,7 @@ describe("a captured table", function()
   end)
 end)
 
-describe("a function's source", function()
+describe("a function's source #hosts", function()
   it("is not needed: stripped code runs, and so does a file that has been edited", function()
     local kernel = files.with_folder(function(folder)
       files.write(folder .. "/kernel.lua", "return function(v) return v * 31 end")

@@ -142,7 +142,7 @@ describe("functions defined inside a kernel #schedules", function()
   end)
 end)
 
-describe("functions defined inside a kernel", function()
+describe("functions defined inside a kernel #hosts", function()
   for _, case in ipairs(REFUSED) do
     it("are refused with " .. case[1], function()
       fails(case[1], gpu.run_on_gpu, INPUT, host.evaluate(case[2]))

@@ -312,7 +312,7 @@ describe("a thread that fails #schedules", function()
   end)
 end)
 
-describe("a barrier", function()
+describe("a barrier #backends", function()
   for name, body in pairs({
     ["under a thread's own condition"] = "if t <= 4 then gpu.barrier() end",
     ["after an early return"] = "if gpu.global_id() > #a then return end gpu.barrier()",
@@ -378,7 +378,7 @@ describe("a barrier", function()
   end)
 end)
 
-describe("gpu.kernel", function()
+describe("gpu.kernel #backends", function()
   it("names the limit of a block and of shared memory", function()
     local device = gpu.device()
     local shape = { grid = 1, block = { device.max_block, 2 } }

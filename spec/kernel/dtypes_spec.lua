@@ -34,7 +34,7 @@ local function cast_to_all(v)
     gpu.float32(v), gpu.float64(v), gpu.bool(v)
 end
 
-describe("every dtype", function()
+describe("every dtype #hosts", function()
   it("is read and written up to its extremes #schedules #doubles", function()
     local operands = {}
     for index, dtype in ipairs(DTYPES) do
@@ -69,8 +69,8 @@ describe("every dtype", function()
   end)
 end)
 
-describe("the casts", function()
-  it("truncate and wrap on the host", function()
+describe("the casts #hosts", function()
+  it("truncate and wrap on the host #nodevice", function()
     assert.same({ 44, 300, 300, 44, 300, 300, 300, 300.75, 300.75, true }, { cast_to_all(300.75) })
     assert.same({ -1, -1, -1, 255, 65535, 4294967295, -1, -1.5, -1.5, true }, { cast_to_all(-1.5) })
     assert.same({ 0, 0, 0, 0, 0, 0, 0, math.huge, 1e300, true }, { cast_to_all(1e300) })
@@ -98,7 +98,7 @@ describe("the casts", function()
   end)
 end)
 
-describe("math.random", function()
+describe("math.random #hosts", function()
   local function draw()
     return math.random(), math.random(), math.random(6), math.random(-1, 1)
   end

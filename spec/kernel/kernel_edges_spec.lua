@@ -25,7 +25,7 @@ local function assert_agrees(fn, inputs, options)
   end
 end
 
-describe("a float32 kernel", function()
+describe("a float32 kernel #hosts", function()
   it("takes a remainder that lies below the divisor", function()
     local fn = kernel("return function(v) return v % 7, v % 0.1 end")
     local sevens, tenths = gpu.array(repeated({ 1e9, 3e8, 1, 0.5, -1e9 }), "float32"):map(fn)
@@ -75,14 +75,14 @@ describe("a float32 beyond 32 bits #schedules", function()
   end)
 end)
 
-describe("the option fast", function()
+describe("the option fast #backends", function()
   it("keeps division and remainders exact", function()
     local fn = kernel("return function(v) return v % 49, math.floor(v / 49) end")
     assert_agrees(fn, repeated({ 49, 98, 147, 4900, 50 }), { fast = true })
   end)
 end)
 
-describe("where paths meet", function()
+describe("where paths meet #hosts", function()
   it("a value keeps what the branches have learnt of it", function()
     local fn = kernel([[
       local function get(v) if v > 2 then return v elseif v > 1 then return false end end
@@ -126,7 +126,7 @@ describe("where paths meet", function()
   end)
 end)
 
-describe("a result that is larger than the cache", function()
+describe("a result that is larger than the cache #backends", function()
   it("is right at both ends, aligned or not", function()
     local count = 2 ^ 23 + 21
     local fn = kernel("return function(i) return i % 1000 end")
@@ -139,7 +139,7 @@ describe("a result that is larger than the cache", function()
   end)
 end)
 
-describe("error", function()
+describe("error #hosts", function()
   it("blames the caller at level 2", function()
     local fn = kernel([[
       local function check(v) if v < 0 then error("negative", 2) end end

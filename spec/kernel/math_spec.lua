@@ -24,7 +24,7 @@ local function has_own_functions()
   return has_fma[1] == 1
 end
 
-describe("math functions, with unlike values in neighbouring lanes", function()
+describe("math functions, with unlike values in neighbouring lanes #backends", function()
   local are_own
   lazy_setup(function()
     are_own = has_own_functions()
@@ -65,7 +65,7 @@ describe("math functions, with unlike values in neighbouring lanes", function()
   end
 end)
 
-describe("division of integers", function()
+describe("division of integers #backends", function()
   -- Dividends at and beside multiples of their divisors, which grow slowly so that whole vectors take each path.
   local function pairs_up_to(top, bits)
     local generator, xs, ys = random.new(bits), {}, {}

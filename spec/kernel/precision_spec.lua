@@ -21,7 +21,7 @@ local function assert_as_in_lua(inputs, body, ...)
   assert.same(expected, gpu.map(fn, inputs):totable())
 end
 
-describe("what is the same for a whole launch #doubles", function()
+describe("what is the same for a whole launch #doubles #hosts", function()
   after_each(function()
     gpu.default_dtype("float64")
   end)
@@ -87,7 +87,7 @@ describe("what is the same for a whole launch #doubles", function()
   end)
 end)
 
-describe("an element of a table, at keys that are the same for a whole launch #doubles #emulator", function()
+describe("an element of a table, at keys that are the same for a whole launch #doubles #emulator #hosts", function()
   local CLOSE = { 1.00000001, 1.00000002, 1.00000004, 1.00000008 }
   local RECORDS, ROWS, FROM_ZERO = {}, {}, {}
   for i, number in ipairs(CLOSE) do
@@ -160,7 +160,7 @@ describe("an element of a table, at keys that are the same for a whole launch #d
   end)
 end)
 
-describe("Lua's own numbers beside float32 #doubles", function()
+describe("Lua's own numbers beside float32 #doubles #hosts", function()
   it("are doubles until they meet it, and the profile says so", function()
     local start, result = 1767000000, nil
     local function phase(v, i)
@@ -211,7 +211,7 @@ describe("Lua's own numbers beside float32 #doubles", function()
   end)
 end)
 
-describe("a table with a number that float32 cannot stand for #doubles", function()
+describe("a table with a number that float32 cannot stand for #doubles #hosts", function()
   local STAMPS = { 1767000000.25, 1767000010.75 }
 
   local function in_every_mode(check)
@@ -322,7 +322,7 @@ describe("a table with a number that float32 cannot stand for #doubles", functio
   end)
 end)
 
-describe("a table that is added up with float32 #doubles #emulator", function()
+describe("a table that is added up with float32 #doubles #emulator #hosts", function()
   -- Each gives x * t[1] - x * t[2], and its dtype where the result is an array.
   local function first_of(array)
     local elements = array:totable()
@@ -399,7 +399,7 @@ describe("a table that is added up with float32 #doubles #emulator", function()
   end)
 end)
 
-describe("a table that is stored #doubles #emulator", function()
+describe("a table that is stored #doubles #emulator #hosts", function()
   local NUMBERS = { 0.5, 255, 256, -1, 16777217, 2 ^ 40, 1767000000.25, 1e-50, 1e50, math.huge }
   NUMBERS[#NUMBERS + 1] = host.evaluate("return 9007199254740993")
 
@@ -427,7 +427,7 @@ describe("a table that is stored #doubles #emulator", function()
   end
 end)
 
-describe("an integer #doubles", function()
+describe("an integer #doubles #hosts", function()
   it("compares exactly with float32 #emulator", function()
     local ids = gpu.array({ 16777215, 16777216, 16777217 }, "int32")
     local order = gpu.map(function_of("return x < y and 1 or x == y and 0 or -1"), f32({ 16777216 }), ids)

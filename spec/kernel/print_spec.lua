@@ -10,7 +10,7 @@ local function sorted_lines(text)
   return lines
 end
 
-describe("print in a kernel", function()
+describe("print in a kernel #backends", function()
   it("writes what the host would, before the call returns or raises #doubles", function()
     local source = [[
       local gpu = require("gpu")

@@ -67,7 +67,7 @@ else
   CASES[#CASES + 1] = { "close", "local guard <close> = list" }
 end
 
-describe("a kernel is refused for", function()
+describe("a kernel is refused for #hosts", function()
   for _, case in ipairs(CASES) do
     local reason, statement, setting, line = case[1], case[2], case[3], case[4] or 3
     it(statement, function()
@@ -84,7 +84,7 @@ describe("a kernel is refused for", function()
   end)
 end)
 
-describe("code that is ruled out", function()
+describe("code that is ruled out #hosts", function()
   local function guarded(condition, setting)
     return gpu.run_on_gpu({}, kernel_of(("if %s then v = os.time() end"):format(condition), setting))
   end

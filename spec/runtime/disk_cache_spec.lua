@@ -16,7 +16,7 @@ local function run(env)
   return child.output(child.run(SCRIPT, { env = env }))
 end
 
-describe("the disk cache", function()
+describe("the disk cache #backends", function()
   it("serves the next process, and replaces an entry that is damaged or open to others", function()
     files.with_folder(function(folder)
       local env = { LUA_GPU_CACHE = folder .. "/made/here" }
@@ -90,7 +90,7 @@ describe("the disk cache", function()
   end)
 end)
 
-describe("LUA_GPU_DUMP", function()
+describe("LUA_GPU_DUMP #backends", function()
   it("saves each source, or says why it cannot", function()
     files.with_folder(function(folder)
       run({ LUA_GPU_DUMP = folder .. "/sources" })

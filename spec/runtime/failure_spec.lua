@@ -22,7 +22,7 @@ end
 
 local HALVES = { { 1, 2, 3 }, { 4, 5, 6 } }
 
-describe("a failed kernel", function()
+describe("a failed kernel #backends", function()
   it("is reported once, by the next call that waits, with its line and element", function()
     bad():map(halve)
     assert.matches("^halve%.lua:2: negative at element %[2%]%[3%]$", fails("negative", gpu.sync))
@@ -86,7 +86,7 @@ describe("a failed kernel", function()
   end)
 end)
 
-describe("a launch", function()
+describe("a launch #backends", function()
   it("outlives its input, and leaves earlier results alone", function()
     local first = gpu.run_on_gpu(good(), halve)
     host.collect()

@@ -1,7 +1,7 @@
 -- A sample of spec/full/fault_spec.lua.
 local faults = require("spec.support.faults")
 
-describe("a failed allocation or driver call", function()
+describe("a failed allocation or driver call #backends", function()
   it("while a device is found and opened gives an error, no leak and a usable device", function()
     assert.is_true(faults.sweep({ { script = "opening", kind = "driver error" } }) > 40)
   end)

@@ -53,7 +53,7 @@ local function run_chunks(chunks)
   return child.shell(table.concat(words, " "), { timeout = 120 })
 end
 
-describe("Ctrl-C", function()
+describe("Ctrl-C #backends", function()
   it("stops every kind of loop with one error, and leaves the device working #doubles", function()
     local chunks = {}
     for kind = 1, 5 do

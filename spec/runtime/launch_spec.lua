@@ -15,7 +15,7 @@ local function subtract(a, b)
   return a - b
 end
 
-describe("gpu.run_on_gpu", function()
+describe("gpu.run_on_gpu #backends", function()
   it("gives a table for a table and an array for an array, and changes neither", function()
     local matrix, array = { { 1, 2 }, { 3, 4 } }, gpu.array({ { { 1, 2 } }, { { 3, 4 } } }, "int64")
     assert.same({ { 1, 4 }, { 9, 16 } }, gpu.run_on_gpu(matrix, square))
@@ -70,7 +70,7 @@ describe("gpu.run_on_gpu", function()
   end)
 end)
 
-describe("gpu.map", function()
+describe("gpu.map #backends", function()
   it("broadcasts views, tables, numbers and booleans together #schedules", function()
     local width = 19
     local backwards = gpu.range(1, 2 * width, 1, "int32")[{ { -1, 1, -2 } }]
@@ -124,7 +124,7 @@ describe("gpu.map", function()
   end)
 end)
 
-describe("gpu.generate and gpu.each", function()
+describe("gpu.generate and gpu.each #backends", function()
   it("give the indices, and an array of the default dtype for each result", function()
     local whole, half, same = gpu.generate({ 2, 1, 2.0 }, function(i, j, k)
       return 100 * i + 10 * j + k, k / 2, i == k
@@ -157,7 +157,7 @@ describe("gpu.generate and gpu.each", function()
   end)
 end)
 
-describe("an empty launch", function()
+describe("an empty launch #backends", function()
   it("gives empty results of the right shape and dtype, and runs nothing", function()
     local launches = counts.launches(function()
       local product, less = gpu.map(function(a, b)
@@ -172,7 +172,7 @@ describe("an empty launch", function()
   end)
 end)
 
-describe("the function", function()
+describe("the function #backends", function()
   it("may be a string, which is built once", function()
     local text = "function(v) return math.max(v, 2) end"
     assert.same({ 2, 3 }, gpu.run_on_gpu({ 1, 3 }, text))

@@ -14,7 +14,7 @@ local function held()
   return stats.bytes_live + stats.bytes_idle
 end
 
-describe("the pool", function()
+describe("the pool #backends", function()
   before_each(function()
     host.collect()
     gpu.device():trim()
@@ -117,7 +117,7 @@ describe("the pool", function()
   end)
 end)
 
-describe("queued work", function()
+describe("queued work #backends", function()
   it("keeps its order over more writes than the queue holds", function()
     local a, expected = gpu.zeros(3000, "int32"), {}
     for i = 1, 3000 do

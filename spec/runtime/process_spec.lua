@@ -5,7 +5,7 @@ local gpu = require("gpu")
 local host = require("spec.support.host")
 local process = require("spec.support.process")
 
-describe("a script with work queued", function()
+describe("a script with work queued #backends", function()
   -- Enough to be still running at the end. The emulator starts nothing until it is waited for.
   local QUEUE_WORK = ([[
     local gpu, side = require("gpu"), %d
@@ -40,7 +40,7 @@ describe("a script with work queued", function()
   end)
 end)
 
-describe("a forked child", function()
+describe("a forked child #backends", function()
   it("gets an error that names the fork if its parent used a device", function()
     local source = [[
       local gpu = require("gpu")
@@ -61,7 +61,7 @@ describe("a forked child", function()
   end)
 end)
 
-describe("the host's signal handlers", function()
+describe("the host's signal handlers #backends", function()
   -- PoCL starts its compiler with its own handler, or else at the first build.
   for _, setting in ipairs({ "1", "0" }) do
     it(("stay, but for PoCL's of SIGFPE, with POCL_SIGFPE_HANDLER=%s"):format(setting), function()
@@ -85,7 +85,7 @@ describe("the host's signal handlers", function()
   end)
 end)
 
-describe("under a limit on the size of files", function()
+describe("under a limit on the size of files #backends", function()
   it("a save is an error, and so is a build that needs files", function()
     files.with_folder(function(folder)
       files.write(
@@ -107,7 +107,7 @@ describe("under a limit on the size of files", function()
   end)
 end)
 
-describe("where PoCL's linker could not run, a kernel gives its answer or an error:", function()
+describe("where PoCL's linker could not run, a kernel gives its answer or an error: #backends", function()
   local TRY = [[
     local function try(cause)
       local ok, result = pcall(require("gpu").run_on_gpu, { 1 }, function(v) return v + 1 end)
@@ -136,7 +136,7 @@ describe("where PoCL's linker could not run, a kernel gives its answer or an err
   end)
 end)
 
-describe("coroutines", function()
+describe("coroutines #backends", function()
   it("share arrays, and may yield or be dropped with work queued", function()
     local total = gpu.zeros(3, "int32")
     local function adder(step)
@@ -168,7 +168,7 @@ describe("coroutines", function()
   end)
 end)
 
-describe("under a locale with a decimal comma", function()
+describe("under a locale with a decimal comma #backends", function()
   it("arrays and messages show a decimal point, and the locale stays", function()
     local source = [[
       local gpu = require("gpu")

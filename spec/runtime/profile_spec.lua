@@ -95,7 +95,7 @@ local function trace_of(report)
   end)
 end
 
-describe("gpu.profile", function()
+describe("gpu.profile #backends", function()
   it("gives zeros for a function that does nothing", function()
     local report = gpu.profile(function() end)
     for _, figure in ipairs(FIGURES) do
@@ -318,7 +318,7 @@ describe("gpu.profile", function()
   end)
 end)
 
-describe("a printed report", function()
+describe("a printed report #backends", function()
   it("has the figures and the kernels, with no control characters", function()
     local text = tostring(gpu.profile(function()
       gpu.map(double, gpu.ones(2, "float32"), { name = "two\27[2J\nlines" })
@@ -363,7 +363,7 @@ describe("a printed report", function()
   end)
 end)
 
-describe("report:save", function()
+describe("report:save #backends", function()
   it("writes each piece of work once, in order on the device and nested on the host", function()
     local report = job([[return (gpu.profile(function()
       local a = gpu.array({1, 2, 3}, "float32")
@@ -463,7 +463,7 @@ describe("report:save", function()
   end)
 end)
 
-describe("gpu.bench", function()
+describe("gpu.bench #backends", function()
   it("warms up, times each run, and splits one more", function()
     local a, calls = gpu.ones(2, "float32"), 0
     local kernel = job("return function(v) return v + 73 end")
@@ -492,7 +492,7 @@ describe("gpu.bench", function()
   end)
 end)
 
-describe("LUA_GPU_PROFILE", function()
+describe("LUA_GPU_PROFILE #backends", function()
   local SCRIPT = 'local gpu = require("gpu")\nlocal a = gpu.zeros(4, "int8")\nfor _ = 1, 7 do a:clone() end\n'
   local ENDINGS = {
     [""] = 0,
@@ -516,7 +516,7 @@ describe("LUA_GPU_PROFILE", function()
   end)
 end)
 
-describe("a vendor's profiler", function()
+describe("a vendor's profiler #backends", function()
   it("sees an entry point named after the file and line, or the option", function()
     local kernel = host.evaluate("\n\nreturn function(v) return v end", "examples/Heat map.lua")
     for _, target in ipairs({ "opencl", "cuda" }) do

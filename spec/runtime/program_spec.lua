@@ -251,7 +251,7 @@ describe("a hand-written kernel's failure rules #schedules", function()
   end)
 end)
 
-describe("a launch of a hand-written kernel", function()
+describe("a launch of a hand-written kernel #backends", function()
   it("checks its arguments", function()
     local a, freed, buffer = floats({ 1, 2, 3, 4 }), floats({ 1 }), gpu.device():buffer(4)
     refuses("the kernel 'scale' takes 3 arguments, got 2", scale, ONE, a, 1)
@@ -347,7 +347,7 @@ describe("a launch of a hand-written kernel", function()
   end)
 end)
 
-describe("gpu.program", function()
+describe("gpu.program #backends", function()
   local backend = gpu.device().backend
 
   it("checks what it is given", function()

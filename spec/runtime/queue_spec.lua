@@ -12,7 +12,7 @@ local wait_for_zero, refuse_negative = host.evaluate([[
     return v
   end]])
 
-describe("a kernel without checks", function()
+describe("a kernel without checks #backends", function()
   it("runs ahead of a failure and never behind one, where it might not end", function()
     local whole, endless = gpu.array({ 3 }, "float32"), gpu.array({ -1 }, "float32")
     for _ = 1, 2 do

@@ -1,7 +1,4 @@
--- Busted loads this before any spec.
---
--- A spec with #schedules in its name is run by tools/test once under each schedule; the others run under the
--- device's own.
+-- Busted loads this before any spec. It checks that no spec leaks, and records progress and costs for tools/test.
 local busted = require("busted")
 local files = require("spec.support.files")
 local host = require("spec.support.host")
@@ -19,10 +16,26 @@ if wanted_device then
   assert(name:find(wanted_device, 1, true), ("the specs run on '%s', not on %s"):format(name, wanted_device))
 end
 
-local function live_bytes()
-  host.collect()
-  return gpu.stats().bytes_live
-end
+-- Busted's --tags takes a spec with any of them, and tools/test uses it for the schedule. These narrow that further.
+local wanted_tags = os.getenv("SPEC_TAGS") or ""
+local open_describes = {}
+busted.subscribe({ "describe", "start" }, function(element)
+  table.insert(open_describes, element.name)
+  return nil, true
+end)
+busted.subscribe({ "describe", "end" }, function()
+  table.remove(open_describes)
+  return nil, true
+end)
+busted.subscribe({ "register", "it" }, function(name)
+  local full_name = table.concat(open_describes, " ") .. " " .. name
+  for tag in wanted_tags:gmatch("[^,]+") do
+    if full_name:find("#" .. tag, 1, true) then
+      return nil, true
+    end
+  end
+  return nil, wanted_tags == ""
+end, { priority = 1 })
 
 -- Measured against the start of the spec, so that one leak fails one spec and not all that follow it.
 local leaked_earlier = 0
@@ -60,10 +73,10 @@ if costs_path then
 end
 
 busted.after_each(function()
-  if gpu.stats().bytes_live == leaked_earlier then
-    return
-  end
-  local leaked = live_bytes() - leaked_earlier
+  host.collect(function()
+    return gpu.stats().bytes_live <= leaked_earlier
+  end)
+  local leaked = gpu.stats().bytes_live - leaked_earlier
   leaked_earlier = leaked_earlier + leaked
   assert(leaked <= 0, ("'%s' left %d bytes of device memory live"):format(spec_name, leaked))
 end)

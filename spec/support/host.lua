@@ -16,13 +16,16 @@ function host.evaluate(source, name, ...)
   return assert(load(source, "=" .. (name or "case"), "t", host.globals))(...)
 end
 
--- Collects until nothing unreachable is left.
-function host.collect()
-  if host.is_jit then
-    jit.flush() -- Traces keep the closures that they specialised on alive.
-  end
+-- Collects until nothing unreachable is left, or until `is_enough`, if it is given, says so.
+function host.collect(is_enough)
   -- An object with a finalizer, and what it refers to, outlives one cycle.
   for _ = 1, 3 do
+    if is_enough and is_enough() then
+      return
+    end
+    if host.is_jit then
+      jit.flush() -- Traces keep the closures that they specialised on alive.
+    end
     collectgarbage()
   end
 end

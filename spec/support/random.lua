@@ -1,6 +1,4 @@
 -- A seeded generator (Lehmer's) that gives the same sequence on both hosts and shares no state with math.random.
-local host = require("spec.support.host")
-
 local Random = {}
 Random.__index = Random
 
@@ -57,15 +55,6 @@ function Random:weighted(choices)
     end
   end
   error("no choice has any weight")
-end
-
--- Shares a range of seeds among the four runs of a spec on a device: two hosts under two schedules. Gives this run's.
-function Random.share_of_seeds(first, last)
-  local seeds = {}
-  for seed = first + (host.is_jit and 2 or 0) + (os.getenv("LUA_GPU_SCHEDULE") == "gpu" and 1 or 0), last, 4 do
-    seeds[#seeds + 1] = seed
-  end
-  return seeds
 end
 
 return Random

@@ -4,6 +4,7 @@
 --   expression    --> {1, 2}         its value, as a Lua expression; an array counts as its table
 --
 -- Numbers are compared by value, since LuaJIT prints 3 where Lua 5.4 prints 3.0.
+local gpu = require("gpu")
 local host = require("spec.support.host")
 
 local sample = {}
@@ -33,7 +34,7 @@ local function normalised(text)
 end
 
 local function show(value)
-  value = require("gpu").is_array(value) and value:totable() or value
+  value = gpu.is_array(value) and value:totable() or value
   if type(value) ~= "table" then
     return tostring(value)
   end
@@ -70,10 +71,29 @@ local function with_check(line)
   return checked
 end
 
--- Runs `source` as a whole script, and raises if a line does not give what it says.
+-- Runs `source` as a whole script, and raises if a line does not give what it says. The script has globals of its own
+-- and prints nothing, and the module's settings are put back after it.
 function sample.run(source)
-  host.evaluate("local expect = ...; " .. source:gsub("[^\n]+", with_check), "sample", expect)
-  require("gpu").sync()
+  local globals = {}
+  for name, value in pairs(host.globals) do
+    globals[name] = value
+  end
+  globals._G, globals.print =
+    globals, function(...)
+      for index = 1, select("#", ...) do
+        tostring((select(index, ...)))
+      end
+    end
+  local script = assert(load("local expect = ...; " .. source:gsub("[^\n]+", with_check), "=sample", "t", globals))
+  local device, dtype = gpu.device(), gpu.default_dtype()
+  local limit = device:limit()
+  gpu.seed(0)
+  local ok, problem = pcall(script, expect)
+  local has_finished, failure = pcall(gpu.sync)
+  gpu.use(device):limit(limit)
+  gpu.default_dtype(dtype)
+  assert(ok, problem)
+  assert(has_finished, failure)
 end
 
 return sample

@@ -338,12 +338,4 @@ function graphs.check(seed)
   end
 end
 
-function graphs.define_seeds(it, first, last)
-  for _, seed in ipairs(random.share_of_seeds(first, last)) do
-    it("seed " .. seed, function()
-      graphs.check(seed)
-    end)
-  end
-end
-
 return graphs
