@@ -48,7 +48,7 @@ end
 
 local AMG = { precondition = "amg" }
 
-describe("gpu.cg #schedules", function()
+describe("gpu.cg #schedules #costly", function()
   it("solves with each preconditioner, and keeps the shape of b", function()
     local system = systems.grid(17)
     local A, b = system:sparse(), noise(17 * 17):reshape({ 17, 17 })

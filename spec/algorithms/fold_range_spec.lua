@@ -75,7 +75,7 @@ local function each_line(cases, usual, check)
   end
 end
 
-describe("a fold near the ends of the floats #schedules", function()
+describe("a fold near the ends of the floats #schedules #costly", function()
   for _, kind in ipairs({ { "sum", add, 0.0, SUMS }, { "prod", multiply, 1.0, PRODUCTS } }) do
     local method, fn, neutral, cases = host.unpack(kind)
     it(("gives Lua's %s as a value #doubles"):format(method), function()
@@ -149,7 +149,7 @@ describe("a sum that is not finite", function()
   end)
 end)
 
-describe("gpu.block_reduce and gpu.block_scan near the ends of the floats #schedules #doubles", function()
+describe("gpu.block_reduce and gpu.block_scan near the ends of the floats #schedules #costly #doubles", function()
   for name, kind in pairs({ add = { add, 0.0, SUMS }, multiply = { multiply, 1.0, PRODUCTS } }) do
     local fn, neutral, cases = host.unpack(kind)
     it(name .. " as Lua does", function()

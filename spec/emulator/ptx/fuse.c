@@ -13,7 +13,8 @@ static int new_register(Program *program) {
 void fuse_products(Program *program) {
     Compute *add = operation_named(FLOAT_OPERATIONS, "add"),
             *subtract = operation_named(FLOAT_OPERATIONS, "sub");
-    Compute *multiply = operation_named(FLOAT_OPERATIONS, "mul");
+    Compute *multiply = operation_named(FLOAT_OPERATIONS, "mul"),
+            *fused = operation_named(FLOAT_OPERATIONS, "fma");
     Instruction *code = program->code.items;
     const int count = program->code.count;
 
@@ -21,7 +22,12 @@ void fuse_products(Program *program) {
     int *writes = ARENA_NEW(&program->arena, int, program->registers.count);
     int *last_write = ARENA_NEW(&program->arena, int, program->registers.count);
     bool *is_target = ARENA_NEW(&program->arena, bool, count + 1);
+    /* A product that is a factor of an explicit fma stays rounded. CUDA's powf goes on to work out the error
+     * of such a product, and would be off by tens of units if one use of it were exact. */
+    bool *is_factor = ARENA_NEW(&program->arena, bool, program->registers.count);
     for (int at = 0; at < count; at++) {
+        if (code[at].compute == fused)
+            is_factor[code[at].a] = is_factor[code[at].b] = true;
         writes[code[at].result]++;
         last_write[code[at].result] = at;
         if (code[at].action == DO_BRANCH)
@@ -37,7 +43,7 @@ void fuse_products(Program *program) {
             Instruction *product = &code[writer];
             const bool is_known =
                 writes[slot] == 1 || (writes[slot] > 1 && writer >= block_start && writer < at);
-            if (!is_known || !is_loose(product, multiply))
+            if (!is_known || is_factor[slot] || !is_loose(product, multiply))
                 continue;
             if (product->action != DO_PRODUCT) {
                 product->action = DO_PRODUCT;
@@ -45,7 +51,7 @@ void fuse_products(Program *program) {
                 product->d = new_register(program);
             }
             sum->variant = sum->compute == add ? 0 : side ? NEGATES_PRODUCT : NEGATES_ADDEND;
-            sum->compute = operation_named(FLOAT_OPERATIONS, "fma");
+            sum->compute = fused;
             sum->c = side ? sum->a : sum->b;
             sum->a = product->c;
             sum->b = product->d;
