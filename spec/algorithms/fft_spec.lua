@@ -291,7 +291,7 @@ describe("the tables of Fourier transforms #backends", function()
   end)
 end)
 
-describe("Fourier transforms #numpy #long #backends", function()
+describe("Fourier transforms #numpy #long", function()
   it("are about as near to the exact result as NumPy's", function()
     local shapes = { { 4096 }, { 100, 90 }, { 5003 }, { 7 * 11 * 59 }, { 12, 67, 10 } }
     if gpu.device().backend == "opencl" then

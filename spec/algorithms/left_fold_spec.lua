@@ -62,7 +62,8 @@ describe("a:reduce and a:scan give a left fold #doubles", function()
     { "return math.max(0, s + v)", 0, "float64", false },
     { "assert(s < 1e9) return s + v", 0, "int32", false },
   }) do
-    it(("%s: %s #emulator"):format(case[4] and "in parallel" or "in order", case[1]), function()
+    local tags = case[1] == OR and "#emulator #hosts" or "#emulator"
+    it(("%s: %s %s"):format(case[4] and "in parallel" or "in order", case[1], tags), function()
       local fn, array = function_of(case[1]), gpu.array(NUMBERS, case[3])
       local expected = running(NUMBERS, fn, case[2])
       local report = gpu.profile(function()

@@ -149,7 +149,7 @@ describe("an accumulation", function()
     { "local v = 2 ^ 30 + i if v > gpu.float32(a[k]) then a[k] = v end", { 2 ^ 30 + 5, 0 }, "int32" },
     { "local v = i + 0.5 if v < a[k] then a[k] = v end", { 1, 1 }, "int32" },
   }) do
-    it("keeps Lua's arithmetic and checks: " .. case[1] .. " #schedules #doubles", function()
+    it("keeps Lua's arithmetic and checks: " .. case[1] .. " #schedules #costly #doubles", function()
       local source = "local a, order, gpu = ... return function(i) local k = order[i] " .. case[1] .. " end"
       local array, cells = gpu.array(case[2], case[3] or "float64"), { case[2][1], case[2][2] }
       gpu.each(2, host.evaluate(source, "case", array, gpu.array({ 2, 1 }, "int32"), gpu))
@@ -170,16 +170,19 @@ describe("an accumulation", function()
   }) do
     local from, cast, to, beyond = case[1], case[2], case[3], case[4]
     local body = case[5] or "if v > a[1] then a[1] = cast(v) end"
-    it(("may cast %s by gpu.%s into %s, in range: %s #schedules #doubles"):format(from, cast, to, body), function()
-      local a, values = gpu.array({ 5 }, to), gpu.array({ 7, -beyond - 1, 2 ^ 30, 9 }, from)
-      local source = "local a, x, cast = ... return function(i) local v = x[i] " .. body .. " end"
-      local kernel = host.evaluate(source, "case", a, values, gpu[cast])
-      gpu.each(4, kernel)
-      assert.equal(2 ^ 30, a[1])
-      values[4] = beyond
-      gpu.each(4, kernel)
-      fails("cast it before the comparison at element [4]", gpu.sync)
-    end)
+    it(
+      ("may cast %s by gpu.%s into %s, in range: %s #schedules #costly #doubles"):format(from, cast, to, body),
+      function()
+        local a, values = gpu.array({ 5 }, to), gpu.array({ 7, -beyond - 1, 2 ^ 30, 9 }, from)
+        local source = "local a, x, cast = ... return function(i) local v = x[i] " .. body .. " end"
+        local kernel = host.evaluate(source, "case", a, values, gpu[cast])
+        gpu.each(4, kernel)
+        assert.equal(2 ^ 30, a[1])
+        values[4] = beyond
+        gpu.each(4, kernel)
+        fails("cast it before the comparison at element [4]", gpu.sync)
+      end
+    )
   end
 
   it("loses nothing in a sum of several steps, or a maximum that starts from NaN #schedules", function()
