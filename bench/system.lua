@@ -6,7 +6,7 @@ system.is_jit = package.loaded.jit ~= nil
 ---The command that starts this host's interpreter.
 system.lua = system.is_jit and "luajit" or "lua5.4"
 
-system.unpack = table.unpack or _G["unpack"]
+system.unpack = table.unpack or rawget(_G, "unpack")
 
 ---@param text string|number
 ---@return string word One word of a shell command.
@@ -57,9 +57,8 @@ function system.run(command, ...)
 end
 
 ---Calls `body` with the path of a new folder, and removes the folder whatever happens.
----@generic T
----@param body fun(folder: string): T
----@return T
+---@param body fun(folder: string): any
+---@return any result That of `body`.
 function system.with_folder(body)
   local folder = system.run("mktemp -d"):match("[^\n]+")
   local ok, result = pcall(body, folder)
