@@ -1,6 +1,6 @@
 local counts = require("spec.support.counts")
 local doubles = require("spec.support.doubles")
-local emulator = require("spec.support.emulator")
+local emulator = require("spec.support.cuda.emulator")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local oclgrind = require("spec.support.oclgrind")

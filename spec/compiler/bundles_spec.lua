@@ -3,7 +3,7 @@
 local child = require("spec.support.child")
 local files = require("spec.support.files")
 local gpu = require("gpu")
-local machine_code = require("spec.support.machine_code")
+local machine_code = require("spec.support.cuda.machine_code")
 
 local floor, error = math.floor, error
 

@@ -1,7 +1,7 @@
 -- The machine code of the benchmarks' kernels, as launches generate them. All of them work in float32.
 local files = require("spec.support.files")
 local gpu = require("gpu")
-local machine_code = require("spec.support.machine_code")
+local machine_code = require("spec.support.cuda.machine_code")
 
 local function faults_of(compiled)
   local faults = {}

@@ -1,6 +1,6 @@
 -- The CUDA back end's own business. What the other specs show on any device is not repeated.
 local child = require("spec.support.child")
-local emulator = require("spec.support.emulator")
+local emulator = require("spec.support.cuda.emulator")
 local files = require("spec.support.files")
 local gpu = require("gpu")
 local process = require("spec.support.process")

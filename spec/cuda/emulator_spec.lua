@@ -8,7 +8,7 @@ if not host.is_jit then
 end
 
 local PRELUDE = [[
-  local api, ffi = require("spec.support.driver_api"), require("ffi")
+  local api, ffi = require("spec.support.cuda.driver_api"), require("ffi")
   local cuda, expect, ok, get, POISON = api.cuda, api.expect, api.ok, api.get, bit.tobit(0xCDCDCDCD)
 ]]
 

@@ -1,6 +1,6 @@
 local gpu = require("gpu")
 local list = require("spec.support.list")
-local standalone = require("spec.support.standalone")
+local standalone = require("spec.support.cuda.standalone")
 
 local array, launch, number = standalone.array, standalone.launch, standalone.number
 local math = math

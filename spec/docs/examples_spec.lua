@@ -1,5 +1,5 @@
 local child = require("spec.support.child")
-local emulator = require("spec.support.emulator")
+local emulator = require("spec.support.cuda.emulator")
 local files = require("spec.support.files")
 local gpu = require("gpu")
 local pictures = require("spec.support.formats.pictures")

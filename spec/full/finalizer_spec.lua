@@ -9,7 +9,7 @@ local CALLS = {
   lazy = { 18, "gpu.map(plus, b, a, {lazy = true}):sum()" },
   capture = { 6, "gpu.generate(3, reads(b))[3]" },
   lazy_capture = { 12, "gpu.generate(3, reads(b), {lazy = true}):sum()" },
-  assign = { 6, "a:assign(b)[3]" },
+  assign = { 6, "a:assign(b + {{0, 0, 0}})[3]" },
   astype = { 6, "b:astype('int8')[3]" },
   std = { 0, "(b - a - a):std(1)[1]" },
   dot = { 28, "b:dot(a)" },

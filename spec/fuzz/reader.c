@@ -87,7 +87,7 @@ static bool load(const Format *format, const FileOptions *options, const void *b
     return ok;
 }
 
-static bool read_loaded(const Source *source, int64_t first, int64_t count, void *to, Error *error) {
+static bool read_loaded(const FileSource *source, int64_t first, int64_t count, void *to, Error *error) {
     (void)error;
     int size = dtype_table[source->layout.dtype].size;
     memcpy(to, (const char *)source->context + first * size, (size_t)(count * size));
@@ -102,7 +102,7 @@ static void check_round_trip(const Format *format, const Loaded *loaded) {
     FILE *file = open_memstream(&bytes, &size);
     require(file, "open_memstream");
     const Csr *sparse = loaded->sparse.starts ? &loaded->sparse : NULL;
-    const Source source = {loaded->layout, read_loaded, loaded->elements, sparse};
+    const FileSource source = {loaded->layout, read_loaded, loaded->elements, sparse};
     require(format->write(file, &source, &options, &error), error.message);
     require(fclose(file) == 0, "fclose");
     Loaded again;

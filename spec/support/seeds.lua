@@ -1,5 +1,5 @@
 -- Shares seeds among the runs of a spec, so that no two of them do the same work.
-local emulator = require("spec.support.emulator")
+local emulator = require("spec.support.cuda.emulator")
 local host = require("spec.support.host")
 
 local seeds = {}

@@ -96,13 +96,13 @@ typedef struct Reader {
 } Reader;
 
 /* An array that is being saved. */
-typedef struct Source {
+typedef struct FileSource {
     FileLayout layout;
     /* Elements count from 0, row by row. Each call waits for the device, so ask for many at a time. */
-    bool (*read)(const struct Source *source, int64_t first, int64_t count, void *to, Error *error);
+    bool (*read)(const struct FileSource *source, int64_t first, int64_t count, void *to, Error *error);
     const void *context;
     const Csr *sparse; /* in place of `read`, for a format with `read_sparse` */
-} Source;
+} FileSource;
 
 struct Format {
     const char *extensions; /* in lower case, apart by spaces: ".jpg .jpeg" */
@@ -121,7 +121,7 @@ struct Format {
     /* Frees what `state` owns, even after an `open` that failed. It may be NULL. */
     void (*close)(Reader *reader);
     /* The caller looks for write errors on `file` afterwards. A long loop may stop early with file_write. */
-    bool (*write)(FILE *file, const Source *source, const FileOptions *options, Error *error);
+    bool (*write)(FILE *file, const FileSource *source, const FileOptions *options, Error *error);
 };
 
 #define FORMAT_MAX_ELEMENTS (INT64_C(1) << 40)

@@ -4,7 +4,7 @@
 
 typedef struct Contents {
     const Format *format;
-    const Source *source;
+    const FileSource *source;
     const FileOptions *options;
 } Contents;
 
@@ -13,7 +13,7 @@ static bool write_contents(FILE *file, const void *context, Error *error) {
     return contents->format->write(file, contents->source, contents->options, error);
 }
 
-bool save_file(const char *path, const Format *format, const Source *source, const FileOptions *options,
+bool save_file(const char *path, const Format *format, const FileSource *source, const FileOptions *options,
                Error *error) {
     return file_replace(path, write_contents,
                         &(Contents){.format = format, .source = source, .options = options}, error);

@@ -5,7 +5,7 @@
 #include "formats/format.h"
 
 /* This goes through file_replace, so a failure leaves the old file whole. */
-bool save_file(const char *path, const Format *format, const Source *source, const FileOptions *options,
+bool save_file(const char *path, const Format *format, const FileSource *source, const FileOptions *options,
                Error *error);
 
 #endif

@@ -140,7 +140,7 @@ static int load(lua_State *L) {
     return results;
 }
 
-static bool read_elements(const Source *source, int64_t first, int64_t count, void *to, Error *error) {
+static bool read_elements(const FileSource *source, int64_t first, int64_t count, void *to, Error *error) {
     Array part = *(const Array *)source->context;
     (void)array_reshape(&part, 1, &(int64_t){array_count(&part)});
     array_slice(&part, 0, first, count, 1);
@@ -156,7 +156,8 @@ static int save_sparse(lua_State *L, State *state, const FileRequest *request) {
     const Sparse *matrix = sparse_check(L, state, 2);
     SparseScratch *scratch = sparse_push_scratch(L);
     sparse_download(L, state, 2, &scratch->matrix);
-    const Source source = {{matrix->dtype, 2, {matrix->height, matrix->width}}, .sparse = &scratch->matrix};
+    const FileSource source = {{matrix->dtype, 2, {matrix->height, matrix->width}},
+                               .sparse = &scratch->matrix};
     const bool ok = save_file(request->path, request->format, &source, &request->options, &error);
     sparse_clear_scratch(scratch);
     if (!ok)
@@ -175,7 +176,7 @@ static int save(lua_State *L) {
     const Array *array = array_check(L, state, 2);
     Array *packed = array_is_contiguous(array) ? NULL : array_push_clone(L, state, array);
 
-    Source source = {{array->dtype, array->rank}, read_elements, packed ? packed : array};
+    FileSource source = {{array->dtype, array->rank}, read_elements, packed ? packed : array};
     memcpy(source.layout.shape, array->shape, sizeof array->shape);
     Error error;
     bool ok = save_file(request.path, request.format, &source, &request.options, &error);

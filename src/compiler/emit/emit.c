@@ -192,7 +192,6 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     const Module *module = function->module;
     Arena *arena = module->arena;
     const bool contracts = options->fast || may_contract(function);
-    function->module->lanes = function->plan->lanes;
     Printer printer = {.arena = arena,
                        .module = module,
                        .plan = function->plan,

@@ -44,7 +44,7 @@ static const char *unsigned_name(Printer *printer, DType dtype, bool vector) {
     if (dtype_table[dtype].size < 8)
         return dtype_name(printer, DTYPE_UINT32, vector);
     const char *scalar = printer->dialect->unsigned_wide;
-    return vector ? arena_format(printer->arena, "%s%d", scalar, printer->module->lanes) : scalar;
+    return vector ? arena_format(printer->arena, "%s%d", scalar, printer->plan->lanes) : scalar;
 }
 
 static const char *full_name(Printer *printer, const char *name, Instance instance) {
@@ -111,8 +111,8 @@ static const char *replacement(const Expansion *expansion, const char *placehold
     GIVES("quotient_limit", instance.dtype == DTYPE_FLOAT32 ? "0x1p19f" : "0x1p50f");
     GIVES("all", test_of_lanes(printer, "LUA_ALL", instance));
     GIVES("any", test_of_lanes(printer, "LUA_ANY", instance));
-    GIVES("lanes", arena_format(printer->arena, "%d", printer->module->lanes));
-    GIVES("last_lane", arena_format(printer->arena, "%x", (unsigned)printer->module->lanes - 1));
+    GIVES("lanes", arena_format(printer->arena, "%d", printer->plan->lanes));
+    GIVES("last_lane", arena_format(printer->arena, "%x", (unsigned)printer->plan->lanes - 1));
     GIVES("lane", expansion->lane < 0 ? NULL : arena_format(printer->arena, "%x", (unsigned)expansion->lane));
 #undef GIVES
     return NULL;
@@ -139,7 +139,7 @@ static Template between_braces(const char *open, const char *end) {
 static void expand(Expansion *expansion, Template template);
 
 static void repeat_for_lanes(Expansion *expansion, Template template, const char *separator) {
-    for (expansion->lane = 0; expansion->lane < expansion->printer->module->lanes; expansion->lane++) {
+    for (expansion->lane = 0; expansion->lane < expansion->printer->plan->lanes; expansion->lane++) {
         text_add(&expansion->text, expansion->lane > 0 ? separator : "");
         expand(expansion, template);
     }

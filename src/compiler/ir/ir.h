@@ -211,7 +211,6 @@ typedef struct Module {
     int fresh_loads;  /* how many ir_load_afresh has made */
     const char *note; /* for a profile, or NULL */
     int rank;         /* of the launch */
-    int lanes;        /* a copy of the plan's, which emit/helpers.c reads */
     Type float_type;  /* that most of the work is expected to be in */
     bool has_float64, wholes_are_doubles, is_unchecked;
     bool takes_any_number;    /* no range may be assumed of a capture */

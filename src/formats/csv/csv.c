@@ -197,11 +197,11 @@ static bool open_text(Reader *reader, Error *error) {
     return open_table(reader, ' ', error);
 }
 
-static bool write_csv(FILE *file, const Source *source, const FileOptions *options, Error *error) {
+static bool write_csv(FILE *file, const FileSource *source, const FileOptions *options, Error *error) {
     return csv_write(file, source, options, 0, error);
 }
 
-static bool write_tsv(FILE *file, const Source *source, const FileOptions *options, Error *error) {
+static bool write_tsv(FILE *file, const FileSource *source, const FileOptions *options, Error *error) {
     return csv_write(file, source, options, '\t', error);
 }
 

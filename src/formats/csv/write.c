@@ -65,7 +65,7 @@ size_t csv_print_element(char *text, DType dtype, const void *elements, int64_t 
     }
 }
 
-static bool write_rows(FILE *file, const Source *source, int64_t width, char delimiter, char mark,
+static bool write_rows(FILE *file, const FileSource *source, int64_t width, char delimiter, char mark,
                        bool quotes_commas, Pieces *pieces, Error *error) {
     int64_t count = product_of(source->layout.rank, source->layout.shape), column = 0;
     size_t size = 0;
@@ -96,7 +96,8 @@ static bool write_rows(FILE *file, const Source *source, int64_t width, char del
     return true;
 }
 
-bool csv_write(FILE *file, const Source *source, const FileOptions *options, char delimiter, Error *error) {
+bool csv_write(FILE *file, const FileSource *source, const FileOptions *options, char delimiter,
+               Error *error) {
     const FileLayout *layout = &source->layout;
     if (layout->rank > 2)
         return error_set(error,

@@ -141,7 +141,7 @@ static bool check_opaque(const Picture *picture, const char *format, Error *erro
                      format, picture->channels);
 }
 
-static bool write_png(FILE *file, const Source *source, const FileOptions *options, Error *error) {
+static bool write_png(FILE *file, const FileSource *source, const FileOptions *options, Error *error) {
     Picture picture = {0};
     bool ok = paint_plan(&source->layout, options, &picture, error) &&
               paint(source, options, &picture, error) && png_encode(&picture, file, error);
@@ -149,7 +149,7 @@ static bool write_png(FILE *file, const Source *source, const FileOptions *optio
     return ok;
 }
 
-static bool write_jpeg(FILE *file, const Source *source, const FileOptions *options, Error *error) {
+static bool write_jpeg(FILE *file, const FileSource *source, const FileOptions *options, Error *error) {
     Picture picture = {0};
     if (!paint_plan(&source->layout, options, &picture, error) || !check_opaque(&picture, "JPEG", error))
         return false;
@@ -160,7 +160,7 @@ static bool write_jpeg(FILE *file, const Source *source, const FileOptions *opti
     return ok;
 }
 
-static bool write_pnm(FILE *file, const Source *source, const FileOptions *options, int channels,
+static bool write_pnm(FILE *file, const FileSource *source, const FileOptions *options, int channels,
                       Error *error) {
     Picture picture = {0};
     if (!paint_plan(&source->layout, options, &picture, error) ||
@@ -173,15 +173,15 @@ static bool write_pnm(FILE *file, const Source *source, const FileOptions *optio
     return ok;
 }
 
-static bool write_pgm(FILE *file, const Source *source, const FileOptions *options, Error *error) {
+static bool write_pgm(FILE *file, const FileSource *source, const FileOptions *options, Error *error) {
     return write_pnm(file, source, options, 1, error);
 }
 
-static bool write_ppm(FILE *file, const Source *source, const FileOptions *options, Error *error) {
+static bool write_ppm(FILE *file, const FileSource *source, const FileOptions *options, Error *error) {
     return write_pnm(file, source, options, 3, error);
 }
 
-static bool write_pgm_or_ppm(FILE *file, const Source *source, const FileOptions *options, Error *error) {
+static bool write_pgm_or_ppm(FILE *file, const FileSource *source, const FileOptions *options, Error *error) {
     Picture plan = {0};
     return paint_plan(&source->layout, options, &plan, error) &&
            write_pnm(file, source, options, plan.channels < 3 ? 1 : 3, error);

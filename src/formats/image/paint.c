@@ -14,7 +14,7 @@ enum { PIECE = 1 << 18 };
 #define OVERSHOOT 0.5
 
 typedef struct Painter {
-    const Source *source;
+    const FileSource *source;
     int64_t count;
     void *elements;   /* a piece of the source */
     double *values;   /* the same as numbers */
@@ -163,7 +163,7 @@ static bool paint_pieces(const Painter *painter, uint8_t *samples, Error *error)
     return true;
 }
 
-bool paint(const Source *source, const FileOptions *options, Picture *picture, Error *error) {
+bool paint(const FileSource *source, const FileOptions *options, Picture *picture, Error *error) {
     const FileLayout *layout = &source->layout;
     Painter painter = {.source = source,
                        .count =

@@ -9,6 +9,6 @@
 bool paint_plan(const FileLayout *layout, const FileOptions *options, Picture *picture, Error *error);
 /* Gives a planned picture its samples, which the caller frees even after a failure. The caller may have
  * cleared `is_deep`. */
-bool paint(const Source *source, const FileOptions *options, Picture *picture, Error *error);
+bool paint(const FileSource *source, const FileOptions *options, Picture *picture, Error *error);
 
 #endif

@@ -37,7 +37,7 @@ static bool write_columns(FILE *file, DType dtype, const void *elements, int64_t
     return true;
 }
 
-bool mtx_write(FILE *file, const Source *source, const FileOptions *options, Error *error) {
+bool mtx_write(FILE *file, const FileSource *source, const FileOptions *options, Error *error) {
     (void)options;
     const FileLayout *layout = &source->layout;
     if (source->sparse)

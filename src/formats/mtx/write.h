@@ -4,6 +4,6 @@
 
 #include "formats/format.h"
 
-bool mtx_write(FILE *file, const Source *source, const FileOptions *options, Error *error);
+bool mtx_write(FILE *file, const FileSource *source, const FileOptions *options, Error *error);
 
 #endif

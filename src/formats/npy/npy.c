@@ -164,7 +164,7 @@ static bool npy_read(Reader *reader, void *to, int64_t count, Error *error) {
     return true;
 }
 
-static bool npy_write(FILE *file, const Source *source, const FileOptions *options, Error *error) {
+static bool npy_write(FILE *file, const FileSource *source, const FileOptions *options, Error *error) {
     (void)options;
     NpyType type = npy_type_of(source->layout.dtype);
     int64_t count = product_of(source->layout.rank, source->layout.shape),

@@ -7,13 +7,13 @@
 #include <string.h>
 
 /* What a constructor's last argument chose: NULL and DTYPE_NONE where it chose nothing. */
-typedef struct Destination {
+typedef struct Recipient {
     Device *device;
     DType dtype;
-} Destination;
+} Recipient;
 
-static Destination check_placement(lua_State *L, State *state, int index) {
-    Destination placement = {.dtype = DTYPE_NONE};
+static Recipient check_placement(lua_State *L, State *state, int index) {
+    Recipient placement = {.dtype = DTYPE_NONE};
     if (!lua_istable(L, index)) {
         if (!lua_isnoneornil(L, index))
             placement.dtype = check_dtype(L, index);
@@ -35,7 +35,7 @@ static Destination check_placement(lua_State *L, State *state, int index) {
 }
 
 /* No number stands for a boolean, so booleans are the exception to the default dtype. */
-static Destination complete(lua_State *L, State *state, Destination placement, bool holds_booleans) {
+static Recipient complete(lua_State *L, State *state, Recipient placement, bool holds_booleans) {
     if (!placement.device)
         placement.device = state_current_device(L, state);
     if (placement.dtype == DTYPE_NONE)
@@ -44,7 +44,7 @@ static Destination complete(lua_State *L, State *state, Destination placement, b
 }
 
 DType array_check_placement(lua_State *L, State *state, int index, Device **device) {
-    Destination placement = check_placement(L, state, index);
+    Recipient placement = check_placement(L, state, index);
     placement.device = placement.device ? placement.device : *device;
     placement = complete(L, state, placement, false);
     *device = placement.device;
@@ -55,7 +55,7 @@ static Array *push_shaped(lua_State *L, State *state, int shape_index, int optio
                           bool holds_booleans) {
     int64_t shape[MAX_RANK];
     int rank = check_shape(L, shape_index, shape);
-    Destination placement = complete(L, state, check_placement(L, state, options_index), holds_booleans);
+    Recipient placement = complete(L, state, check_placement(L, state, options_index), holds_booleans);
     return array_push_new(L, state, placement.device, placement.dtype, rank, shape);
 }
 
@@ -98,7 +98,7 @@ static int full(lua_State *L) {
 
 static int from_array(lua_State *L, State *state) {
     const Array *source = array_check(L, state, 1);
-    Destination placement = check_placement(L, state, 2);
+    Recipient placement = check_placement(L, state, 2);
     if (!placement.device)
         placement.device = source->buffer->device;
     placement = complete(L, state, placement, source->dtype == DTYPE_BOOL);
@@ -114,8 +114,8 @@ static int from_table(lua_State *L) {
         return from_array(L, state);
     if (!lua_istable(L, 1))
         check_fail(L, "gpu.array needs a table or an array, got %s", check_describe(L, 1).text);
-    const Destination given = check_placement(L, state, 2);
-    const Destination placement = complete(L, state, given, table_holds_booleans(L, 1));
+    const Recipient given = check_placement(L, state, 2);
+    const Recipient placement = complete(L, state, given, table_holds_booleans(L, 1));
     if (given.dtype == DTYPE_NONE)
         (void)table_push_unasked(L, state, 1, placement.device, placement.dtype);
     else
@@ -130,7 +130,7 @@ static int from_bytes(lua_State *L) {
     State *state = state_get(L);
     int64_t shape[MAX_RANK];
     int rank = check_shape(L, 2, shape);
-    Destination placement = complete(L, state, check_placement(L, state, 3), false);
+    Recipient placement = complete(L, state, check_placement(L, state, 3), false);
     Array layout;
     array_describe(&layout, placement.dtype, rank, shape);
     size_t size = 0;
