@@ -143,7 +143,6 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     Module *module = ARENA_NEW(arena, Module, 1);
     *module = (Module){arena,
                        .rank = task->rank,
-                       .lanes = 1,
                        .float_type = type_of_dtype(task->float_dtype),
                        .has_float64 = task->has_float64,
                        .wholes_are_doubles = host->is_luajit && task->has_float64,
