@@ -522,6 +522,12 @@ describe("a float32 loop", function()
   end)
 
   local STUCK = {
+    ["a limit of math.huge"] = [[local r, n = x, 0
+      while math.abs(r * r - x) > c and n < math.huge do r, n = (r + x / r) / 2, n + 1 end return r]],
+    ["a limit that is turned off"] = [[local r, n = x, 0
+      while math.abs(r * r - x) > c do r, n = (r + x / r) / 2, n + 1 if n == -1 then break end end return r]],
+    ["a ramp with a captured step"] = [[local r, t = x, 0.0
+      while math.abs(r * r - x) > c do t = t + c * 1e8 r = r - (r * r - x) / (2 * r) * math.min(1, t / 5) end return r]],
     ["a least number of steps"] = [[local r, n = x, 0
       while n < 3 or math.abs(r * r - x) > c do r, n = (r + x / r) / 2, n + 1 end return r]],
     ["a test at every tenth step"] = [[local r = x
@@ -565,6 +571,20 @@ describe("a float32 loop", function()
     local waits =
       function_of("local n = 0 repeat x, n = math.sqrt(x), n + 1 until x < 2 and n >= c or x < 0 return n", 3e6)
     assert.equal(3e6, gpu.map(waits, f32({ 1 }))[1])
+  end)
+
+  it("goes on while its counter may yet bring something new #schedules #long", function()
+    local weights = gpu.zeros(1500000, "float32")
+    weights[1500000] = 1
+    for _, body in ipairs({
+      "x = x + c[n]",
+      "x = x + (n / 1e6 >= 1.5 and 1 or 0)",
+      "x = x + math.max(0, n - 1499999)",
+      "x = x * 0.5 if n / 1e6 >= 1.5 * c[#c] or x > 5 then break end",
+    }) do
+      local search = function_of("local n = 0 while x < 1 do n = n + 1 " .. body .. " end return n", weights)
+      assert.equal(1500000, gpu.map(search, f32({ 0 }))[1], body)
+    end
   end)
 
   it("may accumulate a maximum as it goes #schedules", function()
