@@ -194,6 +194,23 @@ describe("loading a JPEG", function()
     end)
   end
 
+  it("takes nothing that a flipped bit leaves over for padding", function()
+    local whole = through("cjpeg", "P6 37 29 255\n" .. noise(37 * 29 * 3, 5))
+    local _, first = whole:find("\255\218............")
+    local suspects = 0
+    for at = first + 1, #whole - 2, 3 do
+      local byte = whole:byte(at)
+      local damaged = whole:sub(1, at - 1)
+        .. string.char(byte % 32 < 16 and byte + 16 or byte - 16)
+        .. whole:sub(at + 1)
+      if through("sh -c 'djpeg \"$0\" 2>&1 >/dev/null; true'", damaged):find("extraneous bytes") then
+        suspects = suspects + 1
+        fails("cut short or damaged", pictures.load, "jpg", damaged)
+      end
+    end
+    assert.is_true(suspects > 10)
+  end)
+
   it("takes no rows beyond the frame's height for padding", function()
     for _, flags in ipairs({ "-baseline", "-restart 1" }) do
       local whole = through("cjpeg " .. flags, pictures.save("ppm", photograph()))

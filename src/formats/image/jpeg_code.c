@@ -289,9 +289,9 @@ static bool follow_mean(const JpegCode *code, BitReader *reader, const HuffmanTa
 }
 
 /* A unit beyond the scan's last has no past. */
-static bool follow_unit(const JpegCode *code, BitReader *reader, int64_t unit) {
+static bool follow_unit(const JpegCode *code, BitReader *reader, int64_t unit, int first_block) {
     bool is_valid = true;
-    for (int i = 0; i < code->unit_blocks; i++) {
+    for (int i = first_block; i < code->unit_blocks; i++) {
         const Component *component = code->unit[i];
         uint64_t none = 0,
                  *nonzero = code->first > 0 && unit < code->units ? &component->nonzero[unit] : &none;
@@ -310,17 +310,24 @@ static bool ends_with(const BitReader *reader, unsigned pattern) {
 /* After damage, a Huffman code soon falls into step again, but may have counted too many units by then. The
  * true last ones are then left over. A scan that refines means has a bit for each block, so it can only have
  * gained whole bytes. */
-static bool seems_to_go_on(const JpegCode *code, BitReader reader) {
-    if (is_at_marker(&reader))
-        return false;
+static bool goes_on_from(const JpegCode *code, BitReader reader, int first_block) {
     const bool has_no_codes = code->refines && code->last == 0;
-    while (!reader.is_exhausted) {
+    for (; !reader.is_exhausted; first_block = 0) {
         reader.empty_blocks = 0;
         if (has_no_codes)
             (void)read_bits(&reader, 8);
         else
-            (void)follow_unit(code, &reader, code->units);
+            (void)follow_unit(code, &reader, code->units, first_block);
         if (!reader.is_exhausted && is_at_marker(&reader) && ends_with(&reader, 0xFF))
+            return true;
+    }
+    return false;
+}
+
+/* Damage may also have shifted the count of blocks, so the rest may begin anywhere in a unit. */
+static bool seems_to_go_on(const JpegCode *code, BitReader reader) {
+    for (int block = 0; block < code->unit_blocks && !is_at_marker(&reader); block++) {
+        if (goes_on_from(code, reader, block))
             return true;
     }
     return false;
@@ -331,7 +338,7 @@ bool jpeg_code_follow(JpegCode *code, const uint8_t *bytes, size_t size, JpegRun
     const int64_t left = code->units - code->done;
     const int64_t end = code->done + (code->interval > 0 && code->interval < left ? code->interval : left);
     for (; code->done < end; code->done++) {
-        if (!follow_unit(code, &reader, code->done))
+        if (!follow_unit(code, &reader, code->done, 0))
             return false;
     }
     *run = (JpegRun){.size = reader.at,

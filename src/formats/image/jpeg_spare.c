@@ -171,8 +171,10 @@ static bool judge_padding(Copy *copy, const uint8_t *bytes, JpegRun run, size_t 
     /* Where the code has run on into the filler, the file may have been cut short and filled up. */
     const bool is_entered = is_alike ? alike > count + 1 : text >= count + LONG_TEXT;
     copy->padded_runs++;
-    copy->is_doubtful |=
-        is_filler ? is_entered : run.seems_to_go_on && end_of_code(bytes, end, run.size) == end;
+    /* What damage leaves of a progressive scan seldom reads as code, and would spoil the scans after it too.
+     */
+    const bool may_be_code = run.seems_to_go_on || (copy->is_progressive && copy->unfinished > 0);
+    copy->is_doubtful |= is_filler ? is_entered : may_be_code && end_of_code(bytes, end, run.size) == end;
     return run.ends_with_ones || (run.ends_with_zeros && is_filler && alike <= count && !is_entered);
 }
 
