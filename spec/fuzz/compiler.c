@@ -255,7 +255,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Compiled compiled = {0};
     Error error;
     const Host host = {.context = &values,
-                       .is_luajit = values.is_luajit,
+                       .rules = values.is_luajit ? &luajit_rules : &lua54_rules,
                        .resolve = resolve,
                        .dump = dump,
                        .layout = layout,

@@ -1,18 +1,18 @@
 #include "base/dtype.h"
 
-#include <string.h>
+enum { KIND_FLOAT, KIND_INTEGER, KIND_BOOL };
 
 const DTypeInfo dtype_table[DTYPE_COUNT] = {
-    [DTYPE_FLOAT32] = {"float32", 4, true, false, 0, 0},
-    [DTYPE_FLOAT64] = {"float64", 8, true, false, 0, 0},
-    [DTYPE_INT8] = {"int8", 1, false, true, INT8_MIN, INT8_MAX},
-    [DTYPE_INT16] = {"int16", 2, false, true, INT16_MIN, INT16_MAX},
-    [DTYPE_INT32] = {"int32", 4, false, true, INT32_MIN, INT32_MAX},
-    [DTYPE_INT64] = {"int64", 8, false, true, INT64_MIN, INT64_MAX},
-    [DTYPE_UINT8] = {"uint8", 1, false, true, 0, UINT8_MAX},
-    [DTYPE_UINT16] = {"uint16", 2, false, true, 0, UINT16_MAX},
-    [DTYPE_UINT32] = {"uint32", 4, false, true, 0, UINT32_MAX},
-    [DTYPE_BOOL] = {"bool", 1, false, false, 0, 1},
+#define DTYPE(constant, text, kind, type, least, greatest, computed, in_opencl, in_cuda) \
+    {.name = (text),                                                                     \
+     .opencl = (in_opencl),                                                              \
+     .cuda = (in_cuda),                                                                  \
+     .size = sizeof(type),                                                               \
+     .is_float = KIND_##kind == KIND_FLOAT,                                              \
+     .is_integer = KIND_##kind == KIND_INTEGER,                                          \
+     .min = (least),                                                                     \
+     .max = (greatest)},
+#include "base/dtypes.def"
 };
 
 DType dtype_from_name(const char *name) {

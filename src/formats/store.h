@@ -13,17 +13,9 @@ static inline double integer_difference(int64_t a, int64_t b) {
 }
 
 static inline bool store_integer(DType dtype, void *elements, int64_t at, int64_t value) {
-    switch (dtype) {
-    case DTYPE_FLOAT32: ((float *)elements)[at] = (float)value; return true;
-    case DTYPE_FLOAT64: ((double *)elements)[at] = (double)value; return true;
-    case DTYPE_INT64: ((int64_t *)elements)[at] = value; return true;
-    case DTYPE_INT32:
-    case DTYPE_UINT32: ((uint32_t *)elements)[at] = (uint32_t)value; break;
-    case DTYPE_INT16:
-    case DTYPE_UINT16: ((uint16_t *)elements)[at] = (uint16_t)value; break;
-    default: ((uint8_t *)elements)[at] = (uint8_t)value; break;
-    }
-    return value >= dtype_table[dtype].min && value <= dtype_table[dtype].max;
+    dtype_write_integer(dtype, elements, (size_t)at, value);
+    return dtype_table[dtype].is_float ||
+           (value >= dtype_table[dtype].min && value <= dtype_table[dtype].max);
 }
 
 static inline bool store_float(DType dtype, void *elements, int64_t at, double value) {

@@ -79,7 +79,7 @@ void translate_kernel(Walk *walk, Hold *hold, Placement placement) {
     walk->resolved_count = 0;
     Session session = {.walk = walk, .hold = hold};
     const Host host = {.context = &session,
-                       .is_luajit = state->is_luajit,
+                       .rules = state->is_luajit ? &luajit_rules : &lua54_rules,
                        .resolve = resolve,
                        .dump = dump,
                        .layout = layout_of,

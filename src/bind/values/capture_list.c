@@ -327,7 +327,7 @@ void capture_pick_value(Walk *walk, int index, int64_t place) {
     tour.is_twin = is_twin;
     tour.is_pick = true;
     store_values(&tour);
-    value->number = element_as_double(tour.dtype, &element, 0);
+    value->number = dtype_read_double(tour.dtype, &element, 0);
     if (kind == CAPTURE_INTEGER)
         memcpy(&value->integer, &element, sizeof value->integer);
     else if (kind == CAPTURE_BOOLEAN)

@@ -16,8 +16,6 @@ typedef struct Element {
 
 /* Element `at` of `elements`, which need not be aligned. */
 #define ELEMENT_PUT(type, value) memcpy((char *)elements + at * sizeof(type), &(type){value}, sizeof(type))
-#define ELEMENT_GET(type) \
-    (*(type *)memcpy(&(type){0}, (const char *)elements + at * sizeof(type), sizeof(type)))
 
 /* Stores the value at `index`, whose Lua type is `type`, as element `at` of `elements`. False if the dtype
  * cannot hold it. Numbers and booleans never stand in for each other, since 0 is true in Lua. */
@@ -41,12 +39,7 @@ static ALWAYS_INLINE bool element_store_rounded(lua_State *L, int index, int typ
     else if (!compat_to_integer(L, index, &value) || value < dtype_table[dtype].min ||
              value > dtype_table[dtype].max)
         return false;
-    switch (dtype_table[dtype].size) {
-    case 1: ELEMENT_PUT(uint8_t, (uint8_t)value); break;
-    case 2: ELEMENT_PUT(uint16_t, (uint16_t)value); break;
-    case 4: ELEMENT_PUT(uint32_t, (uint32_t)value); break;
-    default: ELEMENT_PUT(int64_t, value); break;
-    }
+    dtype_write_integer(dtype, elements, at, value);
     return true;
 }
 
@@ -60,7 +53,7 @@ static inline bool element_loses_digits(lua_State *L, int index, DType dtype) {
 static ALWAYS_INLINE bool element_store(lua_State *L, int index, int type, DType dtype, void *elements,
                                         size_t at) {
     return element_store_rounded(L, index, type, dtype, elements, at) &&
-           (dtype != DTYPE_FLOAT64 || fabs(ELEMENT_GET(double)) < 0x1p53 ||
+           (dtype != DTYPE_FLOAT64 || fabs(dtype_read_double(DTYPE_FLOAT64, elements, at)) < 0x1p53 ||
             !element_loses_digits(L, index, dtype));
 }
 
@@ -91,35 +84,14 @@ static inline void element_push_int64(lua_State *L, int64_t value) {
 }
 
 static inline void element_push(lua_State *L, DType dtype, const void *elements, size_t at) {
-    switch (dtype) {
-    case DTYPE_FLOAT32: lua_pushnumber(L, ELEMENT_GET(float)); break;
-    case DTYPE_FLOAT64: lua_pushnumber(L, ELEMENT_GET(double)); break;
-    case DTYPE_INT8: compat_push_integer(L, ELEMENT_GET(int8_t)); break;
-    case DTYPE_INT16: compat_push_integer(L, ELEMENT_GET(int16_t)); break;
-    case DTYPE_INT32: compat_push_integer(L, ELEMENT_GET(int32_t)); break;
-    case DTYPE_INT64: element_push_int64(L, ELEMENT_GET(int64_t)); break;
-    case DTYPE_UINT8: compat_push_integer(L, ELEMENT_GET(uint8_t)); break;
-    case DTYPE_UINT16: compat_push_integer(L, ELEMENT_GET(uint16_t)); break;
-    case DTYPE_UINT32: compat_push_integer(L, ELEMENT_GET(uint32_t)); break;
-    default: lua_pushboolean(L, ELEMENT_GET(uint8_t)); break;
-    }
-}
-
-static inline double element_as_double(DType dtype, const void *elements, size_t at) {
-    switch (dtype) {
-    case DTYPE_FLOAT32: return ELEMENT_GET(float);
-    case DTYPE_FLOAT64: return ELEMENT_GET(double);
-    case DTYPE_INT8: return ELEMENT_GET(int8_t);
-    case DTYPE_INT16: return ELEMENT_GET(int16_t);
-    case DTYPE_INT32: return ELEMENT_GET(int32_t);
-    case DTYPE_INT64: return (double)ELEMENT_GET(int64_t);
-    case DTYPE_UINT16: return ELEMENT_GET(uint16_t);
-    case DTYPE_UINT32: return ELEMENT_GET(uint32_t);
-    default: return ELEMENT_GET(uint8_t);
-    }
+    if (dtype_table[dtype].is_float)
+        lua_pushnumber(L, dtype_read_double(dtype, elements, at));
+    else if (dtype == DTYPE_BOOL)
+        lua_pushboolean(L, (int)dtype_read_integer(dtype, elements, at));
+    else
+        element_push_int64(L, dtype_read_integer(dtype, elements, at));
 }
 
 #undef ELEMENT_PUT
-#undef ELEMENT_GET
 
 #endif

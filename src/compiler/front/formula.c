@@ -11,12 +11,19 @@ typedef struct Evaluation {
 } Evaluation;
 
 Rules rules_of_library(Type float_type, const char *subject) {
-    return (Rules){float_type, TYPE_I64, float_type == TYPE_F64, .is_library = true, .subject = subject};
+    return (Rules){.host = &lua54_rules,
+                   .float_type = float_type,
+                   .integer_type = TYPE_I64,
+                   .widens = float_type == TYPE_F64,
+                   .is_library = true,
+                   .subject = subject};
 }
 
 Rules rules_of_host(const Translator *translator, DType float_dtype, bool is_asked_for) {
-    return (Rules){type_of_dtype(float_dtype), translator->module->wholes_are_doubles ? TYPE_F64 : TYPE_I64,
-                   is_asked_for && float_dtype == DTYPE_FLOAT64, .is_luajit = translator->host->is_luajit};
+    return (Rules){.host = translator->host->rules,
+                   .float_type = type_of_dtype(float_dtype),
+                   .integer_type = translator->module->wholes_are_doubles ? TYPE_F64 : TYPE_I64,
+                   .widens = is_asked_for && float_dtype == DTYPE_FLOAT64};
 }
 
 Node *node_between(Builder *ir, Node *node, Node *low, Node *high) {

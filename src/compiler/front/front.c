@@ -46,7 +46,7 @@ static DType result_dtype(Translator *translator, int index, ValueType type) {
         return task->dtypes[task->one_for_all ? 0 : index];
     if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
         return DTYPE_BOOL;
-    if (kind_is_integer(type.kind) && !translator->rules.is_luajit)
+    if (kind_is_integer(type.kind) && translator->rules.host->has_integers)
         return DTYPE_INT64;
     return task->has_float_option ? task->float_dtype : float_dtype_of(translator, type);
 }
@@ -145,7 +145,7 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
                        .rank = task->rank,
                        .float_type = type_of_dtype(task->float_dtype),
                        .has_float64 = task->has_float64,
-                       .wholes_are_doubles = host->is_luajit && task->has_float64,
+                       .wholes_are_doubles = !host->rules->has_integers && task->has_float64,
                        .is_unchecked = task->unchecked,
                        .takes_any_number = task->takes_any_number,
                        .is_cooperative = task->is_cooperative,

@@ -12,6 +12,7 @@
 #define LUA_GPU_COMPILER_FRONT_FRONT_H
 
 #include "abi/formula.h"
+#include "compiler/front/rules.h"
 #include "compiler/ir/updates.h"
 
 enum { MAX_OPERANDS = 32, MAX_RESULTS = 32, MAX_CAPTURES = 4000 };
@@ -19,7 +20,7 @@ enum { MAX_OPERANDS = 32, MAX_RESULTS = 32, MAX_CAPTURES = 4000 };
 /* The compiler's only view of Lua values. No callback may fail the arena. */
 typedef struct Host {
     void *context;
-    bool is_luajit;
+    const HostRules *rules;
     /* The value of captures[index]. Called once for each index, in order. */
     Captured (*resolve)(void *context, const Capture *captures, int index);
     /* The bytecode of a CAPTURE_FUNCTION, good until the next callback. */

@@ -8,15 +8,8 @@
 
 #include "compiler/front/front.h"
 #include "compiler/front/graph.h"
+#include "compiler/front/rules.h"
 #include "compiler/front/value.h"
-
-/* How numbers behave. One kernel may hold code of the library's and several of a user's functions. */
-typedef struct Rules {
-    Type float_type, integer_type; /* of Lua's own numbers */
-    bool widens;                   /* float32 data is computed on in doubles too */
-    bool is_library, is_luajit, is_unchecked;
-    const char *subject; /* if set, a failed check names this in place of a file and line */
-} Rules;
 
 typedef struct Translator {
     Arena *arena;

@@ -93,7 +93,7 @@ const Value *value_text(Translator *translator, const char *text) {
 static const Value *float_literal(Translator *translator, double number) {
     Builder *ir = translator->ir;
     bool is_whole = number == floor(number) && fabs(number) <= 0x1p53 && !(number == 0 && signbit(number));
-    if (translator->host->is_luajit && is_whole)
+    if (!translator->host->rules->has_integers && is_whole)
         return value_integer(translator, ir_integer(ir, TYPE_I64, (int64_t)number));
     return value_lua_float(translator, ir_float(ir, TYPE_F64, number));
 }

@@ -20,33 +20,8 @@ static double scale_by_power(double x, double exponent) {
 
 const HostFunction *host_function(const char *symbol) {
     static const HostFunction functions[] = {
-        {"sqrt", sqrt},
-        {"exp", exp},
-        {"log", log},
-        {"log2", log2},
-        {"rounded_log", log},
-        {"rounded_log2", log2},
-        {"log10", log10},
-        {"sin", sin},
-        {"cos", cos},
-        {"tan", tan},
-        {"asin", asin},
-        {"acos", acos},
-        {"atan", atan},
-        {"sinh", sinh},
-        {"cosh", cosh},
-        {"tanh", tanh},
-        {"floor", floor},
-        {"ceil", ceil},
-        {"trunc", trunc},
-        {"rint", rint},
-        {"frexp_fraction", frexp_fraction},
-        {"frexp_exponent", frexp_exponent},
-        {"pow", .binary = pow},
-        {"fmod", .binary = fmod},
-        {"atan2", .binary = atan2},
-        {"copysign", .binary = copysign},
-        {"ldexp", .binary = scale_by_power},
+#define MATH(name, count, function, use) {.symbol = #name, .of_##count = (function)},
+#include "compiler/ir/math.def"
     };
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
         if (strcmp(functions[i].symbol, symbol) == 0)
@@ -159,7 +134,7 @@ static Word evaluate_floats(Op op, Type type, Type from, double a, double b) {
 }
 
 static int operands_read(Op op, const HostFunction *function) {
-    return op == OP_MATH ? 1 + (function->binary != NULL) : op_table[op].count;
+    return op == OP_MATH ? 1 + (function->of_2 != NULL) : op_table[op].count;
 }
 
 Word evaluate(Op op, Type type, Type from, const HostFunction *function, const Word *operands) {
@@ -167,8 +142,8 @@ Word evaluate(Op op, Type type, Type from, const HostFunction *function, const W
     if (op == OP_SELECT)
         return a.integer ? b : operands[2];
     if (op == OP_MATH)
-        return float_word(type, function->binary ? function->binary(a.number, b.number)
-                                                 : function->unary(a.number));
+        return float_word(type,
+                          function->of_2 ? function->of_2(a.number, b.number) : function->of_1(a.number));
     if (type_is_float(from))
         return evaluate_floats(op, type, from, a.number, b.number);
     if (op == OP_ROUNDING)

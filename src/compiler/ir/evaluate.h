@@ -8,8 +8,8 @@
 /* The host's counterpart of the device function in an OP_MATH. */
 typedef struct HostFunction {
     const char *symbol;
-    double (*unary)(double);
-    double (*binary)(double, double);
+    double (*of_1)(double);
+    double (*of_2)(double, double); /* it has one of these, by its number of arguments */
 } HostFunction;
 
 /* NULL if the host has none. */

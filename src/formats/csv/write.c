@@ -48,21 +48,11 @@ static void write_header(FILE *file, const FileOptions *options, char delimiter)
     }
 }
 
-#define ELEMENT(type) (*(type *)memcpy(&(type){0}, (const char *)elements + at * sizeof(type), sizeof(type)))
-
 size_t csv_print_element(char *text, DType dtype, const void *elements, int64_t at, char mark) {
-    switch (dtype) {
-    case DTYPE_FLOAT32: return decimal_print_float(text, ELEMENT(float), true, mark);
-    case DTYPE_FLOAT64: return decimal_print_float(text, ELEMENT(double), false, mark);
-    case DTYPE_INT8: return decimal_print_integer(text, ELEMENT(int8_t));
-    case DTYPE_INT16: return decimal_print_integer(text, ELEMENT(int16_t));
-    case DTYPE_INT32: return decimal_print_integer(text, ELEMENT(int32_t));
-    case DTYPE_INT64: return decimal_print_integer(text, ELEMENT(int64_t));
-    case DTYPE_UINT8: return decimal_print_integer(text, ELEMENT(uint8_t));
-    case DTYPE_UINT16: return decimal_print_integer(text, ELEMENT(uint16_t));
-    case DTYPE_UINT32: return decimal_print_integer(text, ELEMENT(uint32_t));
-    default: return decimal_print_integer(text, ELEMENT(uint8_t) != 0);
-    }
+    if (!dtype_table[dtype].is_float)
+        return decimal_print_integer(text, dtype_read_integer(dtype, elements, (size_t)at));
+    return decimal_print_float(text, dtype_read_double(dtype, elements, (size_t)at), dtype == DTYPE_FLOAT32,
+                               mark);
 }
 
 static bool write_rows(FILE *file, const FileSource *source, int64_t width, char delimiter, char mark,

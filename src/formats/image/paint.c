@@ -48,27 +48,12 @@ bool paint_plan(const FileLayout *layout, const FileOptions *options, Picture *p
 static bool read_values(const Painter *painter, int64_t first, int64_t count, Error *error) {
     if (!painter->source->read(painter->source, first, count, painter->elements, error))
         return false;
-#define WIDEN(type)                     \
-    for (int64_t i = 0; i < count; i++) \
-    painter->values[i] = (double)((const type *)painter->elements)[i] - (double)painter->origin
-    switch (painter->source->layout.dtype) {
-    case DTYPE_FLOAT32: WIDEN(float); break;
-    case DTYPE_FLOAT64: WIDEN(double); break;
-    case DTYPE_INT8: WIDEN(int8_t); break;
-    case DTYPE_INT16: WIDEN(int16_t); break;
-    case DTYPE_INT32: WIDEN(int32_t); break;
-    case DTYPE_INT64:
-        for (int64_t i = 0; i < count; i++)
-            painter->values[i] = integer_difference(((const int64_t *)painter->elements)[i], painter->origin);
-        break;
-    case DTYPE_UINT8: WIDEN(uint8_t); break;
-    case DTYPE_UINT16: WIDEN(uint16_t); break;
-    case DTYPE_UINT32: WIDEN(uint32_t); break;
-    default:
-        for (int64_t i = 0; i < count; i++)
-            painter->values[i] = (((const uint8_t *)painter->elements)[i] != 0) - (double)painter->origin;
-    }
-#undef WIDEN
+    const DType dtype = painter->source->layout.dtype;
+    for (size_t i = 0; i < (size_t)count; i++)
+        painter->values[i] =
+            dtype == DTYPE_INT64
+                ? integer_difference(dtype_read_integer(dtype, painter->elements, i), painter->origin)
+                : dtype_read_double(dtype, painter->elements, i) - (double)painter->origin;
     return true;
 }
 

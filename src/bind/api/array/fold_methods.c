@@ -150,7 +150,7 @@ static double largest_magnitude(const Fold *fold) {
     if (lua_gettop(fold->L) > totals)
         array_free_from(fold->L, fold->state, lua_gettop(fold->L));
     lua_settop(fold->L, totals);
-    return fabs(element_as_double(fold->dtype, &element, 0));
+    return fabs(dtype_read_double(fold->dtype, &element, 0));
 }
 
 static bool has_huge_elements(Fold fold, int source) {
@@ -188,7 +188,7 @@ static Array *push_totals(const Method *method, int source, Keeps keeps, Element
         if (value)
             array_download(fold.L, fold.state, result, value);
         const double total =
-            value && dtype_table[result->dtype].is_float ? element_as_double(result->dtype, value, 0) : 0;
+            value && dtype_table[result->dtype].is_float ? dtype_read_double(result->dtype, value, 0) : 0;
         if (!needs_order(method, &fold, source, value ? &total : NULL))
             return result;
         array_free_from(fold.L, fold.state, lua_gettop(fold.L));

@@ -70,7 +70,7 @@ void sparse_push_floats(lua_State *L, State *state, Device *device, DType dtype,
 void sparse_read_floats(lua_State *L, State *state, const Array *array, double *values) {
     array_download(L, state, array, values);
     for (int64_t at = array_count(array); array->dtype != DTYPE_FLOAT64 && at-- > 0;)
-        values[at] = element_as_double(array->dtype, values, (size_t)at);
+        values[at] = dtype_read_double(array->dtype, values, (size_t)at);
 }
 
 void sparse_push(lua_State *L, State *state, Device *device, DType dtype, const Csr *matrix) {

@@ -151,15 +151,7 @@ static Values translate_cast(const BuiltinCall *call) {
 }
 
 const Builtin cast_builtins[] = {
-    {"float32", translate_cast, .variant = DTYPE_FLOAT32, .most = 1},
-    {"float64", translate_cast, .variant = DTYPE_FLOAT64, .most = 1},
-    {"int8", translate_cast, .variant = DTYPE_INT8, .most = 1},
-    {"int16", translate_cast, .variant = DTYPE_INT16, .most = 1},
-    {"int32", translate_cast, .variant = DTYPE_INT32, .most = 1},
-    {"int64", translate_cast, .variant = DTYPE_INT64, .most = 1},
-    {"uint8", translate_cast, .variant = DTYPE_UINT8, .most = 1},
-    {"uint16", translate_cast, .variant = DTYPE_UINT16, .most = 1},
-    {"uint32", translate_cast, .variant = DTYPE_UINT32, .most = 1},
-    {"bool", translate_cast, .variant = DTYPE_BOOL, .most = 1},
+#define DTYPE(constant, name, ...) {name, translate_cast, .variant = DTYPE_##constant, .most = 1},
+#include "base/dtypes.def"
     {0},
 };

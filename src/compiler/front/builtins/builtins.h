@@ -1,6 +1,6 @@
 /* This folder has the library functions that kernels know: Lua's own, those of `gpu`, and those that only the
  * library's kernels call. Each file has a table with a row for each function, such as
- * `{"tanh", translate_unary, "tanh"}`: its name in Lua, the C function that translates a call of it, and a
+ * `{"log", translate_log, "log"}`: its name in Lua, the C function that translates a call of it, and a
  * datum for that. The translator gets a BuiltinCall, adds IR for it, and gives the call's results. It must
  * mean what the host's function does, errors included. */
 #ifndef LUA_GPU_COMPILER_FRONT_BUILTINS_BUILTINS_H

@@ -78,7 +78,7 @@ static bool may_count(Translator *translator, const Value *function, ValueType e
 static bool leaves_infinity(Translator *translator, const Value *function, const Value *init,
                             ValueType elements, UpdateKind kind) {
     Builder *ir = translator->ir;
-    if (translator->rules.is_luajit || init->type.kind != KIND_FLOAT)
+    if (!translator->rules.host->has_integers || init->type.kind != KIND_FLOAT)
         return false;
     const Trial trial = try_on_integer(translator, function, elements);
     if (!trial.result || trial.result->type.kind != KIND_INTEGER)

@@ -1,5 +1,5 @@
-/* The `math` library of both hosts. A function that the device has under another name is one line of the
- * table. */
+/* The `math` library of both hosts. A function that the device has as well is only a row of
+ * ir/math.def. */
 #include "compiler/front/builtins/builtins.h"
 
 #include <math.h>
@@ -67,7 +67,7 @@ static Values translate_pow(const BuiltinCall *call) {
 }
 
 static Values translate_atan(const BuiltinCall *call) {
-    if (call->translator->rules.is_luajit || call_argument(call, 1)->type.may == MAY_NIL)
+    if (call->translator->rules.host->atan_ignores_second || call_argument(call, 1)->type.may == MAY_NIL)
         return translate_unary(call);
     const Floats pair = with_optional(call, 1);
     return float_result(call, pair, call_math(call->translator, "atan2", pair.first, pair.second));
@@ -82,10 +82,12 @@ static Values translate_log(const BuiltinCall *call) {
     const Floats pair = with_optional(call, exp(1));
     Node *x = pair.first, *base = pair.second;
     const bool is_double = x->type == TYPE_F64;
-    const char *name = !is_double ? "log2" : translator->rules.is_luajit ? "rounded_log2" : "rounded_log";
+    const char *name = !is_double                                ? "log2"
+                       : translator->rules.host->log_scales_log2 ? "rounded_log2"
+                                                                 : "rounded_log";
     Node *of_x = call_math(translator, name, x, NULL);
     Node *of_base = call_math(translator, name, base, NULL);
-    if (translator->rules.is_luajit && is_double)
+    if (translator->rules.host->log_scales_log2 && is_double)
         return float_result(
             call, pair,
             ir_binary(ir, OP_MULTIPLY, of_x, ir_binary(ir, OP_DIVIDE, ir_float(ir, x->type, 1), of_base)));
@@ -139,8 +141,8 @@ static Number extreme_number(Translator *translator, Op op, Number first, Number
         first = rounded_if_constant(translator, first);
         second = rounded_if_constant(translator, second);
     }
-    Number a = translator->rules.is_luajit ? first : second;
-    Number b = translator->rules.is_luajit ? second : first;
+    Number a = translator->rules.host->extreme_keeps_second ? first : second;
+    Number b = translator->rules.host->extreme_keeps_second ? second : first;
     const Kind kind = common_kind(translator, a.kind, b.kind);
     Precision precision = {a.node->type == TYPE_F32 ? b.node->type : TYPE_F64,
                            common_origin(a.origin, b.origin)};
@@ -221,7 +223,7 @@ static Values translate_modf(const BuiltinCall *call) {
     Node *whole = kind_is_integer(x.kind) ? number : call_math(translator, "trunc", number, NULL);
     Node *fraction = ir_select(ir, ir_binary(ir, OP_EQUAL, number, whole), ir_float(ir, number->type, 0),
                                ir_binary(ir, OP_SUBTRACT, number, whole));
-    if (translator->rules.is_luajit)
+    if (translator->rules.host->fraction_keeps_sign)
         fraction = call_math(translator, "copysign", fraction, number);
     const Value *first =
         kind_is_integer(x.kind) ? value_of_number(translator, x) : value_rounded(translator, x, whole);
@@ -237,7 +239,7 @@ static Values translate_frexp(const BuiltinCall *call) {
 }
 
 static Values translate_ldexp(const BuiltinCall *call) {
-    if (!call->translator->rules.is_luajit)
+    if (!call->translator->rules.host->ldexp_takes_any_number)
         as_integer(call->translator, call_number(call, 1));
     return translate_binary(call);
 }
@@ -301,7 +303,7 @@ static Values translate_random(const BuiltinCall *call) {
         return call_result(call,
                            value_number(translator, KIND_FLOAT,
                                         random_fraction(ir, draw_bits(call), translator->rules.float_type)));
-    require(translator, ir_boolean(ir, count <= 2 || translator->rules.is_luajit),
+    require(translator, ir_boolean(ir, count <= 2 || translator->rules.host->random_ignores_extra),
             "wrong number of arguments to 'random'");
     Node *zero = ir_integer(ir, TYPE_I64, 0);
     Node *one = ir_integer(ir, TYPE_I64, 1);
@@ -309,8 +311,9 @@ static Values translate_random(const BuiltinCall *call) {
     Node *high = as_integer(translator, call_number(call, count > 1));
     /* The size wraps to zero for the range of all integers, which Lua 5.4 also calls random(0). */
     Node *size = ir_binary(ir, OP_ADD, ir_binary(ir, OP_SUBTRACT, high, low), one);
-    Node *is_whole_range = count == 1 && !translator->rules.is_luajit ? ir_binary(ir, OP_EQUAL, high, zero)
-                                                                      : ir_boolean(ir, false);
+    Node *is_whole_range = count == 1 && translator->rules.host->random_of_zero_is_whole
+                               ? ir_binary(ir, OP_EQUAL, high, zero)
+                               : ir_boolean(ir, false);
     require(translator, ir_or(ir, is_whole_range, ir_binary(ir, OP_LESS_EQUAL, low, high)),
             "bad argument to 'random' (interval is empty)");
     Node *bits = draw_bits(call);
@@ -324,20 +327,15 @@ static Values translate_randomseed(const BuiltinCall *call) {
     refuse(call->translator, "a kernel cannot call 'randomseed'; call gpu.seed before the launch");
 }
 
+#define TRANSLATE_1 translate_unary
+#define TRANSLATE_2 translate_binary
+#define LUA_ROW(name, count) {name, TRANSLATE_##count, name},
+#define INTERNAL_ROW(name, count)
+
 const Builtin math_builtins[] = {
-    {"sqrt", translate_unary, "sqrt"},
-    {"exp", translate_unary, "exp"},
-    {"log10", translate_unary, "log10"},
-    {"sin", translate_unary, "sin"},
-    {"cos", translate_unary, "cos"},
-    {"tan", translate_unary, "tan"},
-    {"asin", translate_unary, "asin"},
-    {"acos", translate_unary, "acos"},
-    {"sinh", translate_unary, "sinh"},
-    {"cosh", translate_unary, "cosh"},
-    {"tanh", translate_unary, "tanh"},
+#define MATH(name, count, function, use) use##_ROW(#name, count)
+#include "compiler/ir/math.def"
     {"atan", translate_atan, "atan"}, /* Lua 5.4's atan2 is this same function */
-    {"atan2", translate_binary, "atan2"},
     {"log", translate_log, "log"},
     {"ldexp", translate_ldexp, "ldexp"},
     {"frexp", translate_frexp},

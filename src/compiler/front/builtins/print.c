@@ -26,7 +26,7 @@ static Printed printed_payload(const BuiltinCall *call, const Value *value) {
     if (kind == KIND_MIXED)
         is_integer = ir_and(ir, is_integer, value->is_integer);
     /* LuaJIT prints a large whole number, and -0, as the float that it is. */
-    if (call->translator->rules.is_luajit)
+    if (!call->translator->rules.host->has_integers)
         is_integer = kind == KIND_MIXED
                          ? ir_and(ir, is_integer, mixed_is_large(call->translator, number_in(value)))
                          : ir_boolean(ir, false);

@@ -45,7 +45,7 @@ Number mixed_result(Translator *translator, const Number operands[2], Node *floa
     for (int i = 0; i < 2; i++) {
         Node *integer = operands[i].integer;
         agrees = ir_and(ir, agrees, ir_is_within(ir, integer, limit));
-        if (!is_sum && !translator->rules.is_luajit)
+        if (!is_sum && translator->rules.host->has_integers)
             agrees = ir_and(ir, agrees, ir_binary(ir, OP_LESS_EQUAL, ir_integer(ir, TYPE_I64, 0), integer));
     }
     result.node = ir_refine(ir, ir_and(ir, result.is_integer, ir_not(ir, agrees)),

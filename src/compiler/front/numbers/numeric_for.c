@@ -6,8 +6,8 @@ enum { COUNTER, LIMIT, STEP };
 
 static Node *goes_up(Translator *translator, Node *step) {
     Builder *ir = translator->ir;
-    return ir_binary(ir, translator->rules.is_luajit ? OP_LESS_EQUAL : OP_LESS, ir_integer(ir, step->type, 0),
-                     step);
+    return ir_binary(ir, translator->rules.host->allows_zero_step ? OP_LESS_EQUAL : OP_LESS,
+                     ir_integer(ir, step->type, 0), step);
 }
 
 /* a `op` b when the loop goes up, else b `op` a. */
@@ -53,7 +53,6 @@ static Precision counter_precision(Translator *translator, Number first, Number 
 
 Node *for_prepare(Translator *translator, const Value **loop) {
     Builder *ir = translator->ir;
-    const bool is_luajit = translator->rules.is_luajit;
     Number first = number_of(translator, loop[COUNTER], "start a 'for' loop at");
     Number limit = number_of(translator, loop[LIMIT], "end a 'for' loop at");
     Number step = number_of(translator, loop[STEP], "step a 'for' loop by");
@@ -79,7 +78,7 @@ Node *for_prepare(Translator *translator, const Value **loop) {
         limit.node = as_float(translator, limit, precision.type);
         step.node = as_float(translator, step, precision.type);
     }
-    if (!is_luajit)
+    if (!translator->rules.host->allows_zero_step)
         require(translator,
                 ir_not(ir, ir_binary(ir, OP_EQUAL, step.node, ir_integer(ir, step.node->type, 0))),
                 "'for' step is zero");
@@ -89,8 +88,7 @@ Node *for_prepare(Translator *translator, const Value **loop) {
         counter.is_present = NULL;
         loop[i] = value_of_number(translator, counter);
     }
-    /* With a NaN among the floats, Lua 5.4 makes one iteration and LuaJIT none. */
-    Node *is_past = is_luajit
+    Node *is_past = translator->rules.host->nan_empties_loop
                         ? ir_not(ir, ordered(translator, OP_LESS_EQUAL, step.node, first.node, limit.node))
                         : ordered(translator, OP_LESS, step.node, limit.node, first.node);
     return ir_or(ir, is_empty, is_past);

@@ -47,14 +47,16 @@ static Node *power(Translator *translator, Node *base, Node *exponent) {
  * stray far from the host's result, so there the exact remainder is the closer one. */
 static Node *float_modulo(Translator *translator, Node *a, Node *b) {
     Builder *ir = translator->ir;
-    if (translator->rules.is_luajit && a->type == TYPE_F64)
+    if (translator->rules.host->modulo_is_formula && a->type == TYPE_F64)
         return ir_binary(ir, OP_MODULO, a, b);
     Node *rest = call_math(translator, "fmod", a, b);
     Node *differs = ir_or(ir, ir_and(ir, is_positive(ir, rest), is_negative(ir, b)),
                           ir_and(ir, is_negative(ir, rest), is_positive(ir, b)));
     rest = ir_select(ir, differs, ir_binary(ir, OP_ADD, rest, b), rest);
     /* The formula never gives -0, and gives NaN for an infinite divisor. */
-    return translator->rules.is_luajit ? ir_binary(ir, OP_ADD, rest, ir_binary(ir, OP_SUBTRACT, b, b)) : rest;
+    return translator->rules.host->modulo_is_formula
+               ? ir_binary(ir, OP_ADD, rest, ir_binary(ir, OP_SUBTRACT, b, b))
+               : rest;
 }
 
 static Op basic_op(Operator operation) {
@@ -98,7 +100,7 @@ static Node *whole_arithmetic(Translator *translator, Operator operation, Node *
         require(translator, ir_or(ir, is_unused, ir_not(ir, ir_binary(ir, OP_EQUAL, b, zero_like(ir, b)))),
                 operation == OPERATOR_MODULO ? "attempt to perform 'n%0'" : "attempt to perform 'n//0'");
     Node *result = ir_binary(ir, basic_op(operation), a, b);
-    if (a->type == TYPE_I64 && translator->rules.is_luajit)
+    if (a->type == TYPE_I64 && !translator->rules.host->has_integers)
         require(translator, ir_or(ir, is_unused, is_in_double_range(ir, operation, a, b, result)),
                 "a whole number passed 2^53, and this device has no doubles");
     return result;
@@ -152,13 +154,14 @@ static Node *shift(Builder *ir, Op forward, Op backward, Node *value, Node *coun
 }
 
 static Node *bit_operand(Translator *translator, Number number) {
-    return translator->rules.is_luajit ? as_bits(translator, number) : as_integer(translator, number);
+    return translator->rules.host->has_bit_library ? as_bits(translator, number)
+                                                   : as_integer(translator, number);
 }
 
 static Node *bitwise(Translator *translator, Operator operation, Node *a, Node *b) {
     static const Op shifts[] = {OP_SHIFT_LEFT, OP_SHIFT_RIGHT, OP_SHIFT_SIGNED};
     Builder *ir = translator->ir;
-    if (translator->rules.is_luajit && operation >= OPERATOR_SHIFT_LEFT)
+    if (translator->rules.host->has_bit_library && operation >= OPERATOR_SHIFT_LEFT)
         return shift_by(ir, shifts[operation - OPERATOR_SHIFT_LEFT], a, b);
     if (operation == OPERATOR_SHIFT_LEFT)
         return shift(ir, OP_SHIFT_LEFT, OP_SHIFT_RIGHT, a, b);

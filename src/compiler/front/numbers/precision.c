@@ -117,7 +117,7 @@ static Node *bits_drawn(const Node *node) {
 Node *cast_to_float(Translator *translator, Number number, Type type) {
     Builder *ir = translator->ir;
     /* An integer has no negative zero. */
-    if (number.kind == KIND_ROUNDED && !translator->rules.is_luajit)
+    if (number.kind == KIND_ROUNDED && translator->rules.host->has_integers)
         number.node = ir_binary(ir, OP_ADD, number.node, ir_float(ir, number.node->type, 0));
     Node *converted = ir_convert(ir, type, number.node);
     if (number.kind != KIND_MIXED || type == number.node->type)

@@ -1,0 +1,16 @@
+#include "compiler/front/rules.h"
+
+const HostRules lua54_rules = {.has_integers = true, .random_of_zero_is_whole = true};
+
+const HostRules luajit_rules = {
+    .has_bit_library = true,
+    .modulo_is_formula = true,
+    .allows_zero_step = true,
+    .nan_empties_loop = true,
+    .extreme_keeps_second = true,
+    .atan_ignores_second = true,
+    .log_scales_log2 = true,
+    .fraction_keeps_sign = true,
+    .ldexp_takes_any_number = true,
+    .random_ignores_extra = true,
+};
