@@ -1,5 +1,5 @@
--- On a GPU, a thread of a large launch takes several neighbours, and moves up to 16 bytes at a time. A forced
--- schedule does so at any size.
+-- On a GPU, a thread of a large launch takes several neighbours, and moves up to 16 bytes at a time. With
+-- LUA_GPU_LAUNCH=large it does so at any size.
 local child = require("spec.support.child")
 local files = require("spec.support.files")
 local gpu = require("gpu")
@@ -25,7 +25,7 @@ local function scattered(i, j, k)
   return (i * 37 + (j or 0) * 101 + (k or 0) * 59) % 251
 end
 
-describe("neighbouring elements #schedules", function()
+describe("neighbouring elements #schedules #large", function()
   for dtype, values in pairs({
     int8 = { -128, 127, -1 },
     uint8 = { 255, 128, 0 },

@@ -31,7 +31,7 @@ local function assert_agrees(shape, define, on_host, on_device, options)
   end
 end
 
-describe("a comparison that picks out a border #schedules", function()
+describe("a comparison that picks out a border #schedules #large", function()
   it("keeps its answer on both sides, wherever a captured border moves to", function()
     local function define(n)
       return function(i, j)
@@ -46,7 +46,7 @@ describe("a comparison that picks out a border #schedules", function()
   end)
 end)
 
-describe("a picture's channels #schedules", function()
+describe("a picture's channels #schedules #large", function()
   local function filters(image)
     local height, width = #image, #image[1]
     return function(i, j, c)
@@ -117,7 +117,7 @@ describe("math.floor of a whole number over a constant #schedules", function()
   end
 end)
 
-describe("a table lookup #schedules", function()
+describe("a table lookup #schedules #large", function()
   it("is right at the floor of a position that is negative, -0 or huge", function()
     local entries = noise({ 16 }, 999)
     for _, dtype in ipairs(doubles.usable({ "float32", "float64" })) do

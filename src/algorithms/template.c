@@ -19,7 +19,9 @@ void template_define(TemplateLaunch *launch, const char *format, ...) {
 }
 
 int template_lanes(const DeviceInfo *device, DType dtype) {
-    const int floats = device->float_lanes >= 16 ? 16 : device->float_lanes >= 8 ? 8 : 4;
+    int floats = 4;
+    while (floats < 16 && 2 * floats <= device->target.float_lanes)
+        floats *= 2;
     return dtype == DTYPE_FLOAT32 ? floats : floats / 2;
 }
 
@@ -28,9 +30,8 @@ void template_define_value(TemplateLaunch *launch, const DeviceInfo *device, DTy
     template_define(launch, "LANES %d", template_lanes(device, dtype));
 }
 
-/* A CPU driver is not trusted with barriers. */
 int template_gpu_threads(const Device *device, bool prefers_cpu, int most) {
-    if (device->info.language == LANGUAGE_OPENCL && (prefers_cpu || device->info.kind == DEVICE_CPU))
+    if (prefers_cpu || !device->info.target.has_barriers)
         return 0;
     const int allowed = device_block(device, 256), threads = allowed < most ? allowed : most;
     return threads == 256 ? 256 : threads >= 64 ? 64 : 0;

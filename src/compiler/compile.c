@@ -9,7 +9,7 @@ static void review_floats(const Function *function, const Task *task) {
     Module *module = function->module;
     const FloatUse use = find_float_use(function);
     const Position at = use.first_double;
-    if (use.doubles > 0 && !module->has_float64)
+    if (use.doubles > 0 && !module->target->has_float64)
         arena_fail(module->arena, "%s:%d: this number needs a double, and this device has none", at.file,
                    at.line);
     if (use.singles + use.doubles > 0 && !task->library_name)
@@ -48,10 +48,11 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     const Task *task = &request->task;
     const Translation translation = front_translate(arena, host, task);
     Module *module = translation.function->module;
+    module->target = &request->target;
     module->observer = request->observer;
     module->remarks.arena = arena;
-    /* That saves an addition at each access, and a register for each array in a loop. OpenCL cannot do it. */
-    module->pointers_are_offset = request->emit.packs_inputs && request->emit.language == LANGUAGE_CUDA;
+    /* That saves an addition at each access, and a register for each array in a loop. */
+    module->pointers_are_offset = request->emit.packs_inputs && request->target.offsets_pointers;
 
     Function *early = run_early_passes(after_pass("translate", translation.function));
     Function *narrowed = run_narrowing_passes(early);
@@ -69,9 +70,7 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
         .writes_only_results =
             writes_only_results(body, translation.captures.count - translation.result_count),
         .in_place = request->in_place,
-        .watch = request->emit.can_be_stopped ? choose_watch(body, request->emit.is_for_cpu) : WATCH_NONE,
-        .float_lanes = request->float_lanes,
-        .full_launch = request->full_launch,
+        .watch = request->target.can_be_stopped ? choose_watch(body, request->target.is_cpu) : WATCH_NONE,
     };
     Function *scheduled = RUN_PASS(remove_dead_code, schedule(request, &kernel));
 

@@ -13,10 +13,9 @@ typedef enum Schedule { SCHEDULE_GPU, SCHEDULE_CPU } Schedule;
 
 typedef struct Request {
     Task task;
+    Target target;
     Schedule schedule;
-    int float_lanes;     /* of the device, for the CPU schedule */
-    int64_t full_launch; /* elements that keep a GPU busy even with thread coarsening; 0 for none */
-    bool in_place;       /* a result is also an operand */
+    bool in_place; /* a result is also an operand */
     RaceOptions races;
     EmitOptions emit;
     PassObserver observer; /* optional */

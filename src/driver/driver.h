@@ -7,7 +7,7 @@
 
 #include "abi/failure.h"
 #include "abi/grid.h"
-#include "abi/language.h"
+#include "abi/target.h"
 #include "base/error.h"
 #include "driver/signature.h"
 #include "os/clock.h"
@@ -32,23 +32,20 @@ typedef struct DeviceInfo {
     char name[256];
     char version[512]; /* everything besides the name that a compiled kernel depends on */
     Backend backend;
-    Language language; /* of the source that it builds */
     DeviceKind kind;
+    Target target;
+    /* The runtime copies these three from the target, for bind/. */
+    Language language;
     bool float64;
-    bool divides_exactly;    /* float32 quotients and square roots are correctly rounded */
-    bool can_be_stopped;     /* running kernels see what the host writes to a flag */
-    bool has_wide_atomics;   /* of 64 bits */
-    bool simulates_gpu;      /* a CPU whose driver runs the threads of a block in its vector lanes */
+    uint64_t shared_memory;
     bool knows_kernel_block; /* the limit that `build` gives is exact, and not only a size that is safe */
     bool compiles_at_launch; /* code generation may go on, in the driver's threads, after `build` */
     int compute_units;
-    int max_block;   /* threads in all */
-    Grid largest;    /* along each axis */
-    int float_lanes; /* native width of a float vector; at least 1 */
-    int max_argument_bytes;
+    int max_block;         /* threads in all */
+    Grid largest;          /* along each axis */
     size_t part_alignment; /* of where a part of a memory object starts */
-    uint64_t memory, max_allocation, shared_memory;
-    uint64_t own_shared_memory; /* that the driver may add to a kernel's, and `shared_memory` leaves out */
+    uint64_t memory, max_allocation;
+    uint64_t own_shared_memory; /* that the driver may add to a kernel's, and the target's leaves out */
     void *handle;               /* the driver's own */
 } DeviceInfo;
 
@@ -67,8 +64,8 @@ typedef struct DriverSource {
     Signatures *signatures;
 } DriverSource;
 
-/* What a kernel gets of a memory object, in bytes; all zero for the whole. Where the language is CUDA, any
- * kernel may be given any offset, and `bytes` may stay 0. Elsewhere only a hand-written one takes a part,
+/* What a kernel gets of a memory object, in bytes; all zero for the whole. If the target `offsets_pointers`,
+ * any kernel may be given any offset, and `bytes` may stay 0. Elsewhere only a hand-written one takes a part,
  * which starts at a multiple of `part_alignment`. Parts of one launch that start together are equal. */
 typedef struct DriverPart {
     size_t offset, bytes;
@@ -105,7 +102,7 @@ typedef struct Driver {
     /* The memory is really there on success, so later calls do not fail for lack of it. */
     bool (*allocate)(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
     /* The same for the context's one FailureArea, with its stop word. The flag is zero, and lasts until
-     * `close`. It stays NULL unless the device `can_be_stopped`. */
+     * `close`. It stays NULL unless the target `can_be_stopped`. */
     bool (*allocate_record)(DriverContext *context, DriverMemory **memory, volatile int32_t **flag,
                             Error *error);
     /* Queued work may still be using the memory. */

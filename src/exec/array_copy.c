@@ -74,7 +74,7 @@ static void choose_tile(const CopyPlan *plan, bool is_cpu, int64_t *rows, int64_
 /* The arguments are in the order of the kernel's parameters. */
 static bool launch_copy(Array *to, const Array *from, uint64_t pattern, const CopyPlan *plan, Error *error) {
     Device *device = to->buffer->device;
-    bool is_cpu = device->info.kind == DEVICE_CPU;
+    bool is_cpu = device->info.target.is_cpu;
     int64_t rows = 0, columns = 0;
     choose_tile(plan, is_cpu, &rows, &columns);
     int64_t tiles = divide_up(plan->axes[0].size, columns) * divide_up(plan->axes[1].size, rows);

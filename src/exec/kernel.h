@@ -100,6 +100,28 @@ static inline bool kernel_fits(const Kernel *kernel, const Layout *layout) {
 
 /* Whether the numbers are within the ranges that the code relies on, and it guards against the same races. */
 bool kernel_accepts(Kernel *kernel, const Binding *binding);
+/* The first input that is outside its range, or NULL. It follows kernel_accepts. */
+const Input *kernel_failed_guard(const Kernel *kernel, const Binding *binding, bool *is_below);
+
+/* How far a call gets through the tests of a kernel, which are in this order. */
+typedef enum Match {
+    MATCH_UNTRIED,
+    MATCH_NOT_CONVENTION,
+    MATCH_NOT_CAPTURE,
+    MATCH_NOT_PLACEMENT,
+    MATCH_NOT_OUT,
+    MATCH_NOT_NUMBERS,
+    MATCH_WHOLE
+} Match;
+
+typedef struct Explanation {
+    Match match;
+    char text[256]; /* a clause, such as "'gain' changed from an integer to a float" */
+} Explanation;
+
+/* Puts a failed match into words. `capture` is the one whose form differs, if that was the failure. */
+void kernel_explain(const Kernel *kernel, const Binding *binding, Match match, int capture, Explanation *why);
+
 /* Whether an out overlaps anything else that the kernel uses, so that it must be written afterwards. */
 bool kernel_overlaps_outs(const Kernel *kernel, const Binding *binding);
 /* The size of the shadow that an accepted launch needs, in its words. */

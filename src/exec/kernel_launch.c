@@ -163,16 +163,24 @@ int64_t kernel_shadow_words(const Kernel *kernel, const Binding *binding) {
                                kernel->compiled.races.model.arrays.count);
 }
 
-bool kernel_accepts(Kernel *kernel, const Binding *binding) {
-    derive_inputs(kernel, binding);
+const Input *kernel_failed_guard(const Kernel *kernel, const Binding *binding, bool *is_below) {
     for (int i = 0; i < kernel->compiled.inputs.count; i++) {
         const Input *input = &kernel->compiled.inputs.items[i];
         if (input->min == INT64_MIN && input->max == INT64_MAX)
             continue;
         int64_t value = input_value(kernel, input, binding);
-        if (value < input->min || value > input->max)
-            return false;
+        if (value < input->min || value > input->max) {
+            *is_below = value < input->min;
+            return input;
+        }
     }
+    return NULL;
+}
+
+bool kernel_accepts(Kernel *kernel, const Binding *binding) {
+    derive_inputs(kernel, binding);
+    if (kernel_failed_guard(kernel, binding, &(bool){false}))
+        return false;
     if (kernel->compiled.races.model.sites.count == 0)
         return true;
     describe_for_races(kernel, binding);

@@ -31,48 +31,37 @@ static void describe_task(const Work *work, const Layout *layout, Task *task, Ca
     task->is_associative = settings->is_associative;
 }
 
-/* A CPU driver is not trusted with barriers; see compiler/schedule/cpu/cooperative.c. */
-static Schedule choose_schedule(const Work *work, const Device *device, ForcedSchedule forced) {
-    if (work->settings.is_cooperative && device && device->info.kind == DEVICE_CPU)
-        return SCHEDULE_CPU;
-    return schedule_for_device(forced, device);
+static Target target_for(const Work *work, const Device *device) {
+    if (device)
+        return device->info.target;
+    return work->dry_run ? work->dry_run->target : target_for_source(work->language);
 }
 
 static Request request_for(const Work *work, Placement placement, ForcedSchedule forced) {
-    enum { CUDA_WARP_SIZE = 32, FULL_LAUNCH_PER_UNIT = 4096 };
-    Request request = {.task = {.float_dtype = placement.float_dtype,
-                                .default_dtype = placement.default_dtype,
-                                .has_float_option = work->settings.float_dtype != DTYPE_NONE,
-                                .has_float64 = true,
-                                .takes_any_number = !placement.device},
-                       .schedule = choose_schedule(work, placement.device, forced),
-                       .races.allows_races = work->settings.allows_races,
-                       .emit = {.language = work->language,
-                                .name = work->name,
-                                .argument_bytes = 1024,
-                                .fast = work->settings.fast}};
-    if (placement.device) {
-        const DeviceInfo *info = &placement.device->info;
-        request.task.has_float64 = info->float64;
-        request.float_lanes = info->float_lanes;
-        /* A schedule is only forced by tests, whose launches are small. */
-        request.full_launch = forced.is_set ? 1 : (int64_t)FULL_LAUNCH_PER_UNIT * (info->compute_units + 1);
-        request.emit.language = info->language;
-        request.emit.argument_bytes = info->max_argument_bytes;
-        request.emit.shared_bytes = (int64_t)info->shared_memory;
-        request.emit.packs_inputs = true;
-        request.races.has_wide_atomics = info->has_wide_atomics;
-        request.races.shared_bytes = request.emit.shared_bytes;
-        /* The library's own kernels are unchecked, but the functions that they call are not. */
-        request.races.checks =
-            !work->settings.allows_races && (!work->settings.unchecked || work->settings.is_library);
-        request.emit.is_for_cpu = info->kind == DEVICE_CPU;
-        request.emit.divides_roughly = !info->divides_exactly;
-        request.emit.lacks_wide_atomics = !info->has_wide_atomics;
-        request.emit.can_be_stopped = info->can_be_stopped;
-    }
+    const Settings *settings = &work->settings;
+    const bool is_for_launch = placement.device || work->dry_run;
+    /* The library's own kernels are unchecked, but the functions that they call are not. */
+    const bool may_check = !settings->allows_races && (!settings->unchecked || settings->is_library);
+    Request request = {
+        .task = {.float_dtype = placement.float_dtype,
+                 .default_dtype = placement.default_dtype,
+                 .has_float_option = settings->float_dtype != DTYPE_NONE,
+                 .takes_any_number = !is_for_launch},
+        .target = target_for(work, placement.device),
+        .races = {.allows_races = settings->allows_races, .checks = is_for_launch && may_check},
+        .emit = {.name = work->name, .packs_inputs = is_for_launch, .fast = settings->fast}};
+    if (!placement.device)
+        forced = (ForcedSchedule){0};
+    if (!placement.device && work->dry_run)
+        request.observer = work->dry_run->observer;
+    if (forced.is_large)
+        request.target.full_launch = 1;
+    request.schedule = settings->is_cooperative && !request.target.has_barriers
+                           ? SCHEDULE_CPU
+                           : schedule_for_target(forced, &request.target);
     request.task.runs_threads_in_turn = request.schedule == SCHEDULE_CPU;
-    request.task.warp_size = request.emit.language == LANGUAGE_CUDA ? CUDA_WARP_SIZE : 0;
+    request.task.has_float64 = request.target.has_float64;
+    request.task.warp_size = request.target.warp_size;
     return request;
 }
 

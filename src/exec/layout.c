@@ -38,10 +38,12 @@ static bool find_shape(Layout *layout, const Work *work, Error *error) {
            error_set(error, "the operands broadcast to too many elements");
 }
 
-static bool choose_arguments(Convention *convention, Mode mode, int rank, Error *error) {
+static bool choose_arguments(Convention *convention, const Settings *settings, int rank, Error *error) {
+    const Mode mode = (Mode)settings->mode;
     const int count = convention->parameter_count;
-    convention->passes_indices =
-        mode == MODE_GENERATE || mode == MODE_EACH || (mode == MODE_RUN_ON_GPU && count > 1);
+    const bool has_only_shape = mode == MODE_TRANSLATE && settings->operand_count == 0;
+    convention->passes_indices = mode == MODE_GENERATE || mode == MODE_EACH || has_only_shape ||
+                                 (mode == MODE_RUN_ON_GPU && count > 1);
     convention->passes_operands = !convention->passes_indices || count == rank + 1;
     if (mode != MODE_RUN_ON_GPU || count == rank || convention->passes_operands)
         return true;
@@ -90,7 +92,7 @@ static bool plan_elementwise(Layout *layout, const Work *work, Error *error) {
     if (work->tables && settings->mode == MODE_RUN_ON_GPU)
         deepen_empty_matrix(&layout->arrays[0], layout->convention.parameter_count);
     if (!find_shape(layout, work, error) ||
-        !choose_arguments(&layout->convention, (Mode)settings->mode, layout->shape_rank, error))
+        !choose_arguments(&layout->convention, settings, layout->shape_rank, error))
         return false;
     for (int i = 0; i < count; i++)
         array_broadcast(&layout->arrays[i], layout->shape_rank, layout->shape);

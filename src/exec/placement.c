@@ -50,15 +50,14 @@ bool placement_choose(Placement *placement, const Work *work, const Census *cens
     const Device *device = placement->device;
     placement->float_dtype = choose_floats(&work->settings, census, placement->default_dtype);
     const bool needs_float64 = placement->float_dtype == DTYPE_FLOAT64 || census->has_dtype[DTYPE_FLOAT64];
-    return !needs_float64 || !device || device->info.float64 ||
+    return !needs_float64 || !device || device->info.target.has_float64 ||
            error_set(error, "%s has no float64; use float32", device->info.id);
 }
 
-Schedule schedule_for_device(ForcedSchedule forced, const Device *device) {
-    /* The CPU schedule is written in OpenCL's vector types. */
-    if (!device || device->info.language != LANGUAGE_OPENCL)
+Schedule schedule_for_target(ForcedSchedule forced, const Target *target) {
+    if (!target->has_vectors)
         return SCHEDULE_GPU;
     if (forced.is_set)
         return forced.schedule;
-    return device->info.kind == DEVICE_CPU ? SCHEDULE_CPU : SCHEDULE_GPU;
+    return target->is_cpu ? SCHEDULE_CPU : SCHEDULE_GPU;
 }

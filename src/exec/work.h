@@ -25,12 +25,17 @@ typedef struct Settings {
     uint8_t dtypes[MAX_RESULTS];
 } Settings;
 
+/* Asks for the code of a launch on a device that is only described, in order to watch the passes. */
+typedef struct DryRun {
+    Target target;
+    PassObserver observer;
+} DryRun;
+
 /* All that a call asks for, but for its function and the values that it captures. */
 typedef struct Work {
     Settings settings;
     const char *name;     /* or NULL */
     Device *device;       /* or NULL, which leaves it to the arrays */
-    Language language;    /* of source that is only translated */
     const Fusion *fusion; /* whose operands are the last of these; or NULL */
     /* An operand is NULL if it is no array. A table is none until it has been uploaded. */
     const Array *operands[MAX_OPERANDS], *outs[MAX_RESULTS];
@@ -39,6 +44,9 @@ typedef struct Work {
     int rank;
     int64_t shape[MAX_RANK];
     Grid grid; /* of a cooperative kernel */
+    /* These two are only set in MODE_TRANSLATE. */
+    Language language;
+    const DryRun *dry_run; /* or NULL for the source of gpu.translate */
 } Work;
 
 static inline bool work_has_table_at(const Work *work, int operand) {
@@ -95,13 +103,18 @@ bool census_take(Census *census, const Work *work, const Captured *values, int c
 /* The caller has set the placement's device and default dtype. */
 bool placement_choose(Placement *placement, const Work *work, const Census *census, Error *error);
 
-/* What LUA_GPU_SCHEDULE asks for, so that tests can run either schedule on any device. */
+/* What LUA_GPU_SCHEDULE and LUA_GPU_LAUNCH ask for, so that tests can run any code on a device and on little
+ * data. */
 typedef struct ForcedSchedule {
     bool is_set;
     Schedule schedule;
+    bool is_large; /* the GPU schedule gives every launch the code of a large one */
 } ForcedSchedule;
 
-/* The device may be NULL. */
-Schedule schedule_for_device(ForcedSchedule forced, const Device *device);
+Schedule schedule_for_target(ForcedSchedule forced, const Target *target);
+
+static inline Schedule schedule_for_device(ForcedSchedule forced, const Device *device) {
+    return schedule_for_target(forced, &device->info.target);
+}
 
 #endif

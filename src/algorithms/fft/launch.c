@@ -31,10 +31,10 @@ static int real_size(const FftKernels *kernels) {
 
 FftKernels fft_kernels(Device *device, DType dtype, bool is_for_cpu, const char *name) {
     /* Such a driver makes a vector of each lane of the CPU form's vectors, and may never finish that code. */
-    is_for_cpu = is_for_cpu && !device->info.simulates_gpu;
+    is_for_cpu = is_for_cpu && !device->info.target.simulates_gpu;
     uint64_t bytes = is_for_cpu ? CPU_TILE_BYTES : GPU_TILE_BYTES;
     /* The last term is for the gaps that the kernels leave. */
-    while (bytes > LEAST_TILE_BYTES && 2 * bytes + bytes / 4 > device->info.shared_memory)
+    while (bytes > LEAST_TILE_BYTES && 2 * bytes + bytes / 4 > device->info.target.shared_memory)
         bytes /= 2;
     return (FftKernels){.device = device,
                         .dtype = dtype,

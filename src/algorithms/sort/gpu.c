@@ -14,9 +14,9 @@ enum {
     DEFINITIONS_SIZE = 128,
 };
 
-/* OpenCL promises 32 KiB of shared memory, and its ranking takes more of that than CUDA's. */
+/* OpenCL promises 32 KiB of shared memory, and ranking takes more of that without a warp's shuffles. */
 static int items_per_thread(const SortPlan *plan, const DeviceInfo *device) {
-    if (device->language == LANGUAGE_CUDA)
+    if (device->target.warp_size > 0)
         return plan->element_size == 8 ? 8 : 16;
     return plan->element_size == 8 ? 4 : 8;
 }

@@ -21,9 +21,8 @@ bool sort_plan(const Array *array, SortRequest request, SortPlan *plan, Error *e
     if (template_gpu_threads(device, request.schedule == SCHEDULE_CPU, INT32_MAX) == SORT_GPU_THREADS) {
         SortPlan for_gpu = *plan;
         sort_gpu_plan(&for_gpu, &device->info);
-        /* CUDA rations registers so that the block fits. */
         bool fits = true;
-        if (device->info.language == LANGUAGE_OPENCL && !sort_gpu_try(device, &for_gpu, &fits, error))
+        if (!device->info.target.rations_registers && !sort_gpu_try(device, &for_gpu, &fits, error))
             return false;
         if (fits) {
             *plan = for_gpu;

@@ -131,7 +131,10 @@ static int collect_run_state(lua_State *L) {
 }
 
 static void read_schedule(lua_State *L, RunState *run) {
-    const char *name = getenv("LUA_GPU_SCHEDULE");
+    const char *size = getenv("LUA_GPU_LAUNCH"), *name = getenv("LUA_GPU_SCHEDULE");
+    run->forced.is_large = size && *size;
+    if (run->forced.is_large && strcmp(size, "large") != 0)
+        check_fail(L, "LUA_GPU_LAUNCH must be large or empty, not '%s'", size);
     run->forced.is_set = name && *name;
     if (!run->forced.is_set)
         return;

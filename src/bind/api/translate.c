@@ -1,4 +1,4 @@
-/* gpu.translate: a kernel's source, with no device. */
+/* Translating with no device: gpu.translate for a kernel's source, and core.list_passes for its IR. */
 #include "abi/failure.h"
 #include "base/type_name.h"
 #include "bind/api/parts.h"
@@ -73,7 +73,7 @@ static void read_operands(Call *call, int options, Array *arrays) {
     bool is_cooperative = !translate_outline(call, call->hold).may_return_values;
     for (int i = 0; i < count; i++)
         is_cooperative = is_cooperative || types[i].rank > 0;
-    if (count == 0 && !is_cooperative)
+    if (count == 0 && !is_cooperative && !call->work.dry_run)
         check_fail(call->L, "the option 'args' must list the dtypes of the operands, such as {\"float32\"}");
     if (is_cooperative &&
         (!lua_isfunction(call->L, call->function) || lua_iscfunction(call->L, call->function)))
@@ -142,17 +142,23 @@ static void push_messages(lua_State *L, const Source *source) {
     }
 }
 
+/* The function and the options are the first two arguments. */
+static void read_call(Call *call, lua_State *L, Array *arrays, const DryRun *dry_run) {
+    call_set_function(call_begin(call, L, MODE_TRANSLATE), 1);
+    if (!lua_istable(L, 2))
+        check_fail(L, "gpu.translate needs options, such as {target = \"opencl\", args = {\"float32\"}}");
+    call_read_options(call, 2);
+    call->work.language = check_target(L, 2);
+    call->work.dry_run = dry_run;
+    call->hold = hold_push(L, call->state->run);
+    read_operands(call, 2, arrays);
+}
+
 static int translate(lua_State *L) {
     Call call;
     Array arrays[MAX_OPERANDS];
     check_no_more(L, 2, "gpu.translate(fn, options)");
-    call_set_function(call_begin(&call, L, MODE_TRANSLATE), 1);
-    if (!lua_istable(L, 2))
-        check_fail(L, "gpu.translate needs options, such as {target = \"opencl\", args = {\"float32\"}}");
-    call_read_options(&call, 2);
-    call.work.language = check_target(L, 2);
-    call.hold = hold_push(L, call.state->run);
-    read_operands(&call, 2, arrays);
+    read_call(&call, L, arrays, NULL);
     Dispatch dispatch;
     const Compiled *compiled = &dispatch_translate(&dispatch, &call)->compiled;
     if (compiled->prints)
@@ -177,7 +183,80 @@ static int translate(lua_State *L) {
     return 4;
 }
 
+/* What follows is private, for specs and for those who work on the compiler. */
+
+enum { SHAPE_ARGUMENT = 3, TARGET_ARGUMENT, LISTINGS };
+
+/* Overrides the fields that the table has. */
+static void read_target(lua_State *L, Target *target) {
+    const struct {
+        const char *name;
+        bool *field;
+    } flags[] = {{"is_cpu", &target->is_cpu},
+                 {"has_vectors", &target->has_vectors},
+                 {"has_barriers", &target->has_barriers},
+                 {"divides_exactly", &target->divides_exactly},
+                 {"has_wide_atomics", &target->has_wide_atomics},
+                 {"can_be_stopped", &target->can_be_stopped}};
+    luaL_checktype(L, TARGET_ARGUMENT, LUA_TTABLE);
+    for (lua_pushnil(L); lua_next(L, TARGET_ARGUMENT); lua_pop(L, 1)) {
+        const char *name = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
+        size_t i = 0;
+        while (i < sizeof flags / sizeof *flags && strcmp(name, flags[i].name) != 0)
+            i++;
+        if (i < sizeof flags / sizeof *flags)
+            *flags[i].field = check_flag(L, -1, name);
+        else if (strcmp(name, "float_lanes") == 0)
+            target->float_lanes = (uint8_t)check_integer(L, -1, name);
+        else if (strcmp(name, "full_launch") == 0)
+            target->full_launch = check_integer(L, -1, name);
+        else
+            check_fail(L, "unknown field '%s' of a target", name);
+    }
+}
+
+static void add_listing(void *context, const char *pass, const char *listing) {
+    lua_State *L = context;
+    luaL_checkstack(L, 2, "no room for a listing");
+    lua_newtable(L);
+    field_set_text(L, "pass", pass);
+    field_set_text(L, "listing", listing);
+    lua_rawseti(L, LISTINGS, (int)compat_rawlen(L, LISTINGS) + 1);
+}
+
+/* core.list_passes(fn, options, shape, target) gives {pass =, listing =} for each pass of a launch over that
+ * shape. The options are gpu.translate's. Without `args`, the function gets its indices. */
+static int list_passes(lua_State *L) {
+    Call call;
+    Array arrays[MAX_OPERANDS];
+    DryRun dry_run = {.observer = {.see = add_listing, .context = L}};
+    lua_settop(L, TARGET_ARGUMENT);
+    lua_newtable(L);
+    read_call(&call, L, arrays, &dry_run);
+    dry_run.target = target_for_source(call.work.language);
+    read_target(L, &dry_run.target);
+    call.work.rank = check_shape(L, SHAPE_ARGUMENT, call.work.shape);
+    call.work.grid.groups[0] = (size_t)call.work.shape[0];
+    for (int i = 0; i < call.work.settings.operand_count && !call.work.settings.is_cooperative; i++)
+        array_describe(&arrays[i], arrays[i].dtype, call.work.rank, call.work.shape);
+    Dispatch dispatch;
+    (void)dispatch_translate(&dispatch, &call);
+    dispatch_end(&dispatch);
+    lua_settop(L, LISTINGS);
+    return 1;
+}
+
+/* core.sample_array(shape, dtype) is for such a function to capture. To all else it is a freed array. */
+static int sample_array(lua_State *L) {
+    int64_t shape[MAX_RANK];
+    const int rank = check_shape(L, 1, shape);
+    const DType dtype = check_dtype(L, 2);
+    array_describe(array_push_blank(L, state_get(L)), dtype, rank, shape);
+    return 1;
+}
+
 void translate_open(lua_State *L) {
-    static const luaL_Reg functions[] = {{"translate", translate}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"translate", translate}, {"list_passes", list_passes}, {"sample_array", sample_array}, {NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
 }

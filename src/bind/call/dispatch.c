@@ -18,6 +18,7 @@ static void begin(Dispatch *dispatch, const Call *call) {
     dispatch->hold = call->hold ? call->hold : hold_push(L, call->state->run);
     dispatch->top = lua_gettop(L);
     dispatch->uploaded_for = (Placement){0};
+    dispatch->differing = 0;
     if (call->work.tables) {
         dispatch->first_upload = dispatch->top + 1;
         dispatch->top += operand_count;
@@ -25,6 +26,7 @@ static void begin(Dispatch *dispatch, const Call *call) {
     }
     Walk *walk = &dispatch->walk;
     walk->L = L;
+    walk->values = NULL;
     walk->state = call->state;
     walk->work = &dispatch->work;
     walk->layout = &dispatch->layout;
@@ -117,6 +119,7 @@ static bool captures_match(Dispatch *dispatch, Kernel *kernel) {
         capture_resolve(walk, i);
         if (form_equal(&walk->values[i].form, &captures->items[i].form))
             continue;
+        dispatch->differing = i;
         /* A table that is not uploaded yet may turn out to have any form. */
         if (kernel_role(kernel, i) != ROLE_OPERAND || walk->values[i].form.kind != CAPTURE_TABLE ||
             !work_has_table_at(walk->work, i - 1))
@@ -127,7 +130,8 @@ static bool captures_match(Dispatch *dispatch, Kernel *kernel) {
 
 static bool outs_match(Dispatch *dispatch, const Kernel *kernel) {
     for (int i = 0; i < kernel->settings.out_count; i++) {
-        Captured *value = &dispatch->walk.values[kernel_first_result(kernel) + i];
+        dispatch->differing = kernel_first_result(kernel) + i;
+        Captured *value = &dispatch->walk.values[dispatch->differing];
         capture_describe_array(&dispatch->layout.outs[i], value);
         if (!form_equal(&value->form, kernel_result_form(kernel, i)))
             return false;
@@ -151,14 +155,39 @@ static bool placement_matches(const Dispatch *dispatch, const Kernel *kernel) {
     return placement_equal(place(dispatch, dispatch->walk.resolved_count), kernel->placement);
 }
 
+static Match match(Dispatch *dispatch, Kernel *kernel) {
+    if (!kernel_fits(kernel, &dispatch->layout))
+        return MATCH_NOT_CONVENTION;
+    if (!has_tables_for(dispatch, kernel->placement))
+        return MATCH_NOT_PLACEMENT;
+    if (!captures_match(dispatch, kernel))
+        return MATCH_NOT_CAPTURE;
+    if (!placement_matches(dispatch, kernel))
+        return MATCH_NOT_PLACEMENT;
+    if (!outs_match(dispatch, kernel))
+        return MATCH_NOT_OUT;
+    return numbers_match(dispatch, kernel) ? MATCH_WHOLE : MATCH_NOT_NUMBERS;
+}
+
+/* The kernel that comes closest tells best what has changed. The library's functions go unexplained, since
+ * one operation makes several kernels of them by design. */
+static void explain_miss(Dispatch *dispatch, const Kernel *kernel, Match found) {
+    if (!dispatch->call->state->profiler.profiles || kernel->settings.is_library ||
+        found <= dispatch->why.match)
+        return;
+    const Binding binding = {.values = dispatch->walk.values, .layout = &dispatch->layout};
+    kernel_explain(kernel, &binding, found, dispatch->differing, &dispatch->why);
+}
+
 static bool find_cached(Dispatch *dispatch, KernelCache *cache, Digest key) {
+    dispatch->why.match = MATCH_UNTRIED;
     for (Kernel *kernel = NULL; (kernel = kernel_cache_next(cache, key, kernel)) != NULL;) {
-        if (kernel_fits(kernel, &dispatch->layout) && has_tables_for(dispatch, kernel->placement) &&
-            captures_match(dispatch, kernel) && placement_matches(dispatch, kernel) &&
-            outs_match(dispatch, kernel) && numbers_match(dispatch, kernel)) {
+        const Match found = match(dispatch, kernel);
+        if (found == MATCH_WHOLE) {
             kernel_cache_touch(cache, kernel);
             return true;
         }
+        explain_miss(dispatch, kernel, found);
     }
     return false;
 }
@@ -190,7 +219,7 @@ static Placement foresee_placement(Dispatch *dispatch, KernelCache *cache, Diges
 
 /* Captured arrays have a say in the device and the float type, but only translating finds them. Code that one
  * float type rules out and the other does not could make the choice go back and forth. */
-static void translate(Dispatch *dispatch) {
+static void translate(Dispatch *dispatch, const char *reason) {
     const Call *call = dispatch->call;
     const int parameter_count = translate_outline(call, dispatch->hold).parameter_count;
     Placement placement = place(dispatch, 0);
@@ -202,7 +231,7 @@ static void translate(Dispatch *dispatch) {
             state_raise(call->L, &error);
         upload_tables(dispatch, placement);
         lay_out(dispatch, parameter_count);
-        translate_kernel(&dispatch->walk, dispatch->hold, placement);
+        translate_kernel(&dispatch->walk, dispatch->hold, placement, reason);
         const Placement wanted = place(dispatch, dispatch->walk.resolved_count);
         hold_clear_translation(dispatch->hold);
         if (wanted.device == placement.device && wanted.float_dtype == placement.float_dtype)
@@ -229,7 +258,7 @@ static void choose_kernel(Dispatch *dispatch) {
         if (translations == MAX_TRANSLATIONS)
             check_fail(dispatch->call->L,
                        "the values that the function captures keep changing while it is translated");
-        translate(dispatch);
+        translate(dispatch, relative && dispatch->why.match != MATCH_UNTRIED ? dispatch->why.text : NULL);
         dispatch->hold->kernel->key = key;
         kernel_cache_add(cache, kernel_retain(dispatch->hold->kernel));
     }
@@ -244,7 +273,7 @@ const Kernel *dispatch_find(Dispatch *dispatch, const Call *call) {
 
 const Kernel *dispatch_translate(Dispatch *dispatch, const Call *call) {
     begin(dispatch, call);
-    translate(dispatch);
+    translate(dispatch, NULL);
     lua_settop(call->L, dispatch->top);
     return dispatch->hold->kernel;
 }

@@ -22,6 +22,8 @@ typedef struct Dispatch {
     Layout layout;
     Walk walk;
     Binding binding;
+    int differing;   /* the capture at which the last match failed */
+    Explanation why; /* for a profile: what kept the closest of the cached kernels from serving */
     Captured local_values[LOCAL_CAPTURES];
 } Dispatch;
 
@@ -39,8 +41,9 @@ void dispatch_end(const Dispatch *dispatch);
 /* translate.c */
 
 Outline translate_outline(const Call *call, Hold *hold);
-/* Makes the hold's kernel. The walk has the captured values afterwards, until hold_clear_translation. */
-void translate_kernel(Walk *walk, Hold *hold, Placement placement);
+/* Makes the hold's kernel. The walk has the captured values afterwards, until hold_clear_translation.
+ * `reason` tells a profile why the function is translated again, or is NULL. */
+void translate_kernel(Walk *walk, Hold *hold, Placement placement, const char *reason);
 
 /* launch.c */
 

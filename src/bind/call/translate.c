@@ -33,6 +33,12 @@ static Captured resolve(void *context, const Capture *captures, int index) {
                           .problem = "there is no room for more captured values, in memory or on the stack"};
     walk->captures = captures;
     capture_resolve(walk, walk->resolved_count++);
+    /* A dry run's samples are arrays without memory, which would otherwise count as freed. */
+    const Array *sample = walk->work->settings.mode == MODE_TRANSLATE && walk->work->dry_run
+                              ? array_test(walk->L, walk->state, walk->base + index)
+                              : NULL;
+    if (sample)
+        capture_describe_array(sample, &walk->values[index]);
     Captured value = walk->values[index];
     if (value.form.kind == CAPTURE_ARRAY)
         value.pixel_stride = array_pixel_stride(value.identity);
@@ -70,7 +76,7 @@ Outline translate_outline(const Call *call, Hold *hold) {
     return outline;
 }
 
-void translate_kernel(Walk *walk, Hold *hold, Placement placement) {
+void translate_kernel(Walk *walk, Hold *hold, Placement placement, const char *reason) {
     State *state = walk->state;
     hold_set_kernel(hold, kernel_new(placement));
     if (!hold->kernel)
@@ -88,7 +94,7 @@ void translate_kernel(Walk *walk, Hold *hold, Placement placement) {
     Error error;
     const bool is_translated = kernel_translate(hold->kernel, walk->work, walk->layout, state->run->forced,
                                                 &host, &hold->scratch, &error);
-    profile_host_work(&mark, ACTIVITY_TRANSLATE, NULL);
+    profile_host_work(&mark, ACTIVITY_TRANSLATE, reason);
     if (!is_translated) {
         hold_clear_translation(hold);
         state_raise(walk->L, &error);

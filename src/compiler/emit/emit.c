@@ -66,7 +66,7 @@ static void list_scalars(Printer *printer, const Function *function) {
 }
 
 /* Declares the struct, laid out as any C compiler would, and gives each of its fields a local. */
-static void pack_inputs(Printer *printer, const EmitOptions *options) {
+static void pack_inputs(Printer *printer) {
     Source *source = &printer->source;
     int alignment = 4;
     int used = IMPLICIT_ARGUMENTS * ARGUMENT_BYTES;
@@ -91,8 +91,9 @@ static void pack_inputs(Printer *printer, const EmitOptions *options) {
     }
     text_add(&printer->helpers, "} lua_inputs;\n\n");
     source->packed_bytes = (int)round_up(source->packed_bytes, alignment);
-    source->packing =
-        used + source->packed_bytes <= options->argument_bytes ? PACKING_BY_VALUE : PACKING_IN_MEMORY;
+    source->packing = used + source->packed_bytes <= printer->module->target->max_argument_bytes
+                          ? PACKING_BY_VALUE
+                          : PACKING_IN_MEMORY;
     for (int i = 0; i < source->parameters.count; i++) {
         const Parameter *parameter = &source->parameters.items[i];
         if (!parameter->is_array)
@@ -103,7 +104,7 @@ static void pack_inputs(Printer *printer, const EmitOptions *options) {
 }
 
 static void check_room(Printer *printer, const EmitOptions *options, const char *what) {
-    const int slots = options->argument_bytes / ARGUMENT_BYTES;
+    const int slots = printer->module->target->max_argument_bytes / ARGUMENT_BYTES;
     const int room =
         (slots < MAX_ARGUMENTS ? slots : MAX_ARGUMENTS) - IMPLICIT_ARGUMENTS - options->packs_inputs;
     if (printer->source.parameters.count > room)
@@ -180,10 +181,10 @@ static bool has_votes(const Function *function) {
 
 /* PoCL sends all threads one way at a branch that leads from a barrier straight to an exit that other paths
  * share. An exit that only these threads have, with a barrier of its own, keeps such a branch what it is. */
-static bool needs_last_barrier(const Function *function, const EmitOptions *options) {
+static bool needs_last_barrier(const Function *function) {
     FOR_EACH_NODE (node, function) {
         if (node->op == OP_BARRIER)
-            return options->language == LANGUAGE_OPENCL;
+            return function->module->target->needs_last_barrier;
     }
     return false;
 }
@@ -195,7 +196,7 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     Printer printer = {.arena = arena,
                        .module = module,
                        .plan = function->plan,
-                       .dialect = &dialects[options->language],
+                       .dialect = &dialects[module->target->language],
                        .helpers.arena = arena,
                        .body.arena = arena,
                        .names = ARENA_NEW(arena, const char *, function->node_count),
@@ -204,13 +205,10 @@ Source emit_source(const Function *function, const EmitOptions *options) {
                        .is_inline = ARENA_NEW(arena, bool, function->node_count),
                        .indent = 2,
                        .is_fast = options->fast,
-                       .is_for_cpu = options->is_for_cpu,
-                       .divides_roughly = options->divides_roughly,
-                       .lacks_wide_atomics = options->lacks_wide_atomics,
                        .fuses_by_helper = contracts && !options->fast && has_rounded_steps(function),
                        .votes = function->votes,
                        .has_votes = has_votes(function)};
-    const bool waits_at_end = needs_last_barrier(function, options);
+    const bool waits_at_end = needs_last_barrier(function);
     printer.exit = waits_at_end ? "goto end" : "return";
     const Instance record = {DTYPE_INT64, DTYPE_INT64};
     printer.source.entry = entry_name(&printer, options->name, options->position);
@@ -220,7 +218,7 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     const char *local_arrays = declare_local_arrays(&printer, options);
     list_scalars(&printer, function);
     if (options->packs_inputs)
-        pack_inputs(&printer, options);
+        pack_inputs(&printer);
     else
         check_room(&printer, options, "parameters");
     print_body(&printer, function);

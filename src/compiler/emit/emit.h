@@ -6,21 +6,13 @@
 #ifndef LUA_GPU_COMPILER_EMIT_EMIT_H
 #define LUA_GPU_COMPILER_EMIT_EMIT_H
 
-#include "abi/language.h"
 #include "compiler/ir/ir.h"
 
 typedef struct EmitOptions {
-    Language language;
     const char *name;     /* any text, from which the entry point is named; or NULL */
     int block[GRID_AXES]; /* the work-group size to insist on, or 0 */
-    int argument_bytes;   /* that the device allows */
-    int64_t shared_bytes; /* likewise; 0 for any number */
     bool packs_inputs;
     bool fast;
-    bool is_for_cpu;      /* the kind of device, whatever the schedule */
-    bool divides_roughly; /* the device's own float32 quotients and square roots may be a few places off */
-    bool lacks_wide_atomics;
-    bool can_be_stopped;    /* a stop word follows the FailureArea */
     bool results_are_apart; /* the launch sees to it that no result shares an element with another array */
     Position position;      /* of the function */
 } EmitOptions;

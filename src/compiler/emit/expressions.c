@@ -110,7 +110,7 @@ static const char *float32_operation(Printer *printer, const Node *node) {
     const char *name = node->op == OP_DIVIDE                                      ? "exact_divide"
                        : node->op == OP_MATH && strcmp(node->symbol, "sqrt") == 0 ? "exact_sqrt"
                                                                                   : NULL;
-    return name && printer->divides_roughly
+    return name && !printer->module->target->divides_exactly
                ? call(printer, need_helper(printer, name, instance_of(node)), node)
                : NULL;
 }
@@ -230,7 +230,7 @@ static const char *atomic(Printer *printer, const Node *node) {
         [ATOMIC_SWAP_BITS] = "swap"};
     const ArraySlot *array = &printer->module->arrays.items[node->array];
     const bool is_alone = printer->module->runs_threads_in_turn && array->space == SPACE_SHARED;
-    if (printer->lacks_wide_atomics && !is_alone && dtype_table[array->dtype].size == 8)
+    if (!printer->module->target->has_wide_atomics && !is_alone && dtype_table[array->dtype].size == 8)
         arena_fail(printer->arena,
                    "%s:%d: this device has no 64-bit atomics, and '%s' holds %s; use an array of %s",
                    node->position.file, node->position.line, array->name, dtype_table[array->dtype].name,

@@ -192,7 +192,8 @@ static void expand(Expansion *expansion, Template template) {
 
 static const char *add_helper(Printer *printer, const char *name, Instance instance) {
     const char *files[] = {
-        printer->is_for_cpu && dtype_table[instance.dtype].is_float ? "helpers/cpu_math.cl" : NULL,
+        printer->module->target->is_cpu && dtype_table[instance.dtype].is_float ? "helpers/cpu_math.cl"
+                                                                                : NULL,
         instance.vector ? "helpers/lanes.cl" : NULL, printer->dialect->prelude, "helpers/common.cl"};
     Template template = {0};
     for (size_t i = 0; i < sizeof files / sizeof *files && !template.text; i++)

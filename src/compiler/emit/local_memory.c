@@ -40,11 +40,12 @@ static void check_limits(const Printer *printer, const EmitOptions *options) {
     const Position at = options->position;
     const int64_t shared =
         bytes_in(printer, SPACE_SHARED) + (printer->has_votes ? printer->dialect->vote_bytes : 0);
-    if (options->shared_bytes > 0 && shared > options->shared_bytes)
+    const int64_t room = (int64_t)printer->module->target->shared_memory;
+    if (room > 0 && shared > room)
         arena_fail(printer->arena,
                    "%s:%d: the kernel needs %" PRId64
                    " bytes of shared memory for each block, and the device has %" PRId64,
-                   at.file, at.line, shared, options->shared_bytes);
+                   at.file, at.line, shared, room);
     const int64_t private = bytes_in(printer, SPACE_PRIVATE);
     if (printer->module->runs_threads_in_turn && private > MAX_BLOCK_BYTES)
         arena_fail(printer->arena,

@@ -67,7 +67,7 @@ typedef struct Printer {
     int indent;
     Position position;
     bool uses_doubles, is_watched;
-    bool is_fast, is_for_cpu, divides_roughly, lacks_wide_atomics;
+    bool is_fast;
     bool fuses_by_helper; /* contraction is forbidden, but for the sums that ask for it */
 } Printer;
 

@@ -21,6 +21,7 @@
 #include "abi/failure.h"
 #include "abi/grid.h"
 #include "abi/interface.h"
+#include "abi/target.h"
 #include "base/index.h"
 
 typedef enum Type { TYPE_VOID, TYPE_BOOL, TYPE_I32, TYPE_I64, TYPE_F32, TYPE_F64, TYPE_COUNT } Type;
@@ -200,6 +201,7 @@ typedef struct PassObserver {
 /* What all versions of one kernel share, under any schedule. */
 typedef struct Module {
     Arena *arena;
+    const Target *target;
     LIST(InputSlot) inputs;
     LIST(struct Sample) samples; /* one for each input, which only guards.c can read */
     Index input_index;

@@ -95,7 +95,7 @@ static void choose_shadow_word(const Module *module, Races *races, const int64_t
         races->stamps_elements |=
             !races->model.arrays.items[i].is_shared && needs_any(races, races->needs, i, NEEDS_CHECK);
     races->shadow_word = DTYPE_INT32;
-    if (!has_enough_stamps(races, extents) && races->options.has_wide_atomics)
+    if (!has_enough_stamps(races, extents) && module->target->has_wide_atomics)
         races->shadow_word = DTYPE_INT64;
     if (!has_enough_stamps(races, extents))
         arena_fail(
@@ -123,7 +123,7 @@ static void place_shadows(const Module *module, Races *races) {
         bytes += product_of(array->rank, array->shape) * SHADOW_WORDS * dtype_table[races->shadow_word].size +
                  ALIGNMENT;
     }
-    races->shadows_are_shared = bytes <= races->options.shared_bytes;
+    races->shadows_are_shared = bytes <= (int64_t)module->target->shared_memory;
     races->has_global_shadow = races->stamps_elements || (has_shared && !races->shadows_are_shared);
 }
 

@@ -11,8 +11,6 @@
 
 typedef struct RaceOptions {
     bool allows_races, checks;
-    bool has_wide_atomics; /* the device does */
-    int64_t shared_bytes;  /* of the device */
 } RaceOptions;
 
 enum { REMEMBERED_LAUNCHES = 8 };

@@ -22,9 +22,6 @@ typedef struct Unscheduled {
     bool is_library, has_results, writes_only_results;
     bool in_place; /* a result is also an operand */
     LoopWatch watch;
-    int float_lanes;     /* of a CPU */
-    int64_t full_launch; /* elements that keep a GPU busy with coarsened threads; 0 for never, and 1 to force
-                            them */
 } Unscheduled;
 
 /* Which element the code is for. In vector code: the first lane's. */

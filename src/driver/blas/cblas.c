@@ -13,7 +13,7 @@ static bool check_openblas(void *library, const DeviceInfo *info, bool is_chosen
     if (!is_openblas || is_chosen)
         return true;
     /* It takes a processor that is newer than itself for a Pentium 4. */
-    if (info->float_lanes >= 8 && strcmp(api.openblas_get_corename(), "Prescott") == 0)
+    if (info->target.float_lanes >= 8 && strcmp(api.openblas_get_corename(), "Prescott") == 0)
         return error_set(error, "this OpenBLAS does not know the processor");
     return 2 * api.openblas_get_num_threads() > info->compute_units ||
            error_set(error, "this OpenBLAS leaves half of the cores idle");

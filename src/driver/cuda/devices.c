@@ -36,16 +36,20 @@ bool cuda_find_compiler(int device, Nvrtc *nvrtc, Error *error) {
 /* The name is filled in as early as can be, for the sake of the message. */
 static bool describe(int ordinal, int driver_version, DeviceInfo *info, Error *error) {
     *info = (DeviceInfo){.backend = BACKEND_CUDA,
-                         .language = LANGUAGE_CUDA,
                          .kind = DEVICE_GPU,
-                         .float64 = true,
-                         .divides_exactly = true,
-                         .can_be_stopped = true,
-                         .has_wide_atomics = true,
+                         .target = {.language = LANGUAGE_CUDA,
+                                    .float_lanes = 1,
+                                    .has_barriers = true,
+                                    .rations_registers = true,
+                                    .warp_size = CUDA_WARP_SIZE,
+                                    .has_float64 = true,
+                                    .divides_exactly = true,
+                                    .has_wide_atomics = true,
+                                    .can_be_stopped = true,
+                                    .offsets_pointers = true,
+                                    .max_argument_bytes = MAX_PARAMETER_BYTES},
                          .knows_kernel_block = true,
-                         .float_lanes = 1,
-                         .part_alignment = VECTOR_ALIGNMENT,
-                         .max_argument_bytes = MAX_PARAMETER_BYTES};
+                         .part_alignment = VECTOR_ALIGNMENT};
     int device = 0;
     size_t memory = 0;
     Nvrtc nvrtc;
@@ -73,7 +77,8 @@ static bool describe(int ordinal, int driver_version, DeviceInfo *info, Error *e
     const int plain = query_limit(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, &has_limits);
     /* A GPU that has no more to give may answer 0. */
     const int on_request = query(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
-    info->shared_memory = (uint64_t)(on_request > plain ? on_request : plain);
+    info->target.full_launch = full_launch_of(info->compute_units);
+    info->target.shared_memory = (uint64_t)(on_request > plain ? on_request : plain);
     const int architecture = query_architecture(device);
     (void)snprintf(info->version, sizeof info->version, "CUDA %d.%d; NVRTC %d.%d; compute capability %d.%d",
                    CUDA_VERSION_PARTS(driver_version), CUDA_VERSION_PARTS(nvrtc.version), architecture / 10,

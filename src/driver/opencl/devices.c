@@ -95,32 +95,45 @@ static const char *find_defect(DeviceSurvey *survey) {
     return NULL;
 }
 
-static void describe(DeviceSurvey *survey, DeviceInfo *info) {
-    *info = (DeviceInfo){
-        .backend = BACKEND_OPENCL,
+static Target query_target(DeviceSurvey *survey, const DeviceInfo *info) {
+    const bool is_cpu = info->kind == DEVICE_CPU;
+    return (Target){
         .language = LANGUAGE_OPENCL,
-        .kind = query_kind(survey),
-        .float64 = query_number(survey, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
+        .is_cpu = is_cpu,
+        .has_vectors = true,
+        .simulates_gpu = is_cpu && strcmp(survey->platform_name, "rusticl") == 0,
+        .float_lanes = positive_int(query_number(survey, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)),
+        .full_launch = full_launch_of(info->compute_units),
+        .has_barriers = !is_cpu,
+        .needs_last_barrier = true,
+        .has_float64 = query_number(survey, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
         .divides_exactly =
             (query_number(survey, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
         .has_wide_atomics = has_extension(survey, "cl_khr_int64_base_atomics"),
+        .can_be_stopped = is_cpu,
+        .max_argument_bytes = positive_int(query_number(survey, CL_DEVICE_MAX_PARAMETER_SIZE)),
+        .shared_memory = query_number(survey, CL_DEVICE_LOCAL_MEM_SIZE),
+    };
+}
+
+static void describe(DeviceSurvey *survey, DeviceInfo *info) {
+    *info = (DeviceInfo){
+        .backend = BACKEND_OPENCL,
+        .kind = query_kind(survey),
         .compiles_at_launch = true,
         .compute_units = positive_int(query_number(survey, CL_DEVICE_MAX_COMPUTE_UNITS)),
         .max_block = positive_int(query_number(survey, CL_DEVICE_MAX_WORK_GROUP_SIZE)),
         .largest = query_largest(survey),
-        .float_lanes = positive_int(query_number(survey, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)),
-        .max_argument_bytes = positive_int(query_number(survey, CL_DEVICE_MAX_PARAMETER_SIZE)),
         .part_alignment = (size_t)positive_int(query_number(survey, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8),
         .memory = query_number(survey, CL_DEVICE_GLOBAL_MEM_SIZE),
         .max_allocation = query_number(survey, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-        .shared_memory = query_number(survey, CL_DEVICE_LOCAL_MEM_SIZE),
         .handle = survey->device,
     };
-    info->can_be_stopped = info->kind == DEVICE_CPU;
-    info->simulates_gpu = info->kind == DEVICE_CPU && strcmp(survey->platform_name, "rusticl") == 0;
-    if (strcmp(survey->platform_name, "NVIDIA CUDA") == 0 && info->shared_memory > NVIDIA_OWN_SHARED_BYTES)
+    info->target = query_target(survey, info);
+    if (strcmp(survey->platform_name, "NVIDIA CUDA") == 0 &&
+        info->target.shared_memory > NVIDIA_OWN_SHARED_BYTES)
         info->own_shared_memory = NVIDIA_OWN_SHARED_BYTES;
-    info->shared_memory -= info->own_shared_memory;
+    info->target.shared_memory -= info->own_shared_memory;
     char name[TEXT_SIZE], platform_version[TEXT_SIZE], device_version[TEXT_SIZE], driver_version[TEXT_SIZE];
     query_text(survey, opencl_api.clGetDeviceInfo, survey->device, CL_DEVICE_NAME, name);
     query_text(survey, opencl_api.clGetPlatformInfo, survey->platform, CL_PLATFORM_VERSION, platform_version);

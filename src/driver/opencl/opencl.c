@@ -30,7 +30,7 @@ static bool opencl_open(const DeviceInfo *info, DriverContext **context, Error *
     self->is_cpu = info->kind == DEVICE_CPU;
     self->is_pocl = opencl_is_pocl(info);
     self->has_library_to_load = self->is_pocl && !strstr(info->version, "PoCL 3.");
-    self->exact_divide = info->divides_exactly;
+    self->exact_divide = info->target.divides_exactly;
 
     void *platform = NULL;
     int32_t status =

@@ -46,7 +46,7 @@ typedef struct Caller {
 typedef struct ProfileRecord {
     Activity activity;
     const Caller *caller;
-    ProgramLabel label;   /* of a kernel; or only a name, of a captured table */
+    ProgramLabel label;   /* of a kernel; or only a name, which is the `detail` of the host's work */
     const Device *device; /* NULL for the host */
     Nanoseconds start, duration;
     Nanoseconds charged; /* the part of the duration that no other record has */
@@ -58,7 +58,8 @@ typedef struct ProfileRow {
     struct ProfileRow *next; /* in its bucket */
     Digest key;
     Figure figure;
-    const char *name, *device, *note; /* of a kernel */
+    const char *name, *device; /* of a kernel */
+    const char *note; /* on a kernel's speed, or on the last time that the line translated a function again */
     const char *file;
     int line;
     char table[48]; /* a captured table that the line uploads, or empty */
@@ -131,8 +132,9 @@ static inline ProfileMark profile_mark(Profiler *profiler) {
 
 /* Gives the time since the mark that no record or wait has taken, and takes it. */
 Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now);
-/* Records the work since the mark, if there is a profile. `table` names a captured table, or is NULL. */
-void profile_host_work(const ProfileMark *mark, Activity activity, const char *table);
+/* Records the work since the mark, if there is a profile. `detail` names the captured table that was
+ * read, or says why a function was translated again; or is NULL. */
+void profile_host_work(const ProfileMark *mark, Activity activity, const char *detail);
 
 typedef struct DeviceWork {
     Activity activity;
@@ -154,6 +156,8 @@ void profile_stop_timing(Device *device);
 
 /* rows.c */
 
+/* A name may hold anything, and a terminal obeys control characters. */
+void profile_make_printable(char *text);
 const char *figure_name(Figure figure);
 void profile_add(Profile *profile, const ProfileRecord *record);
 /* Gives GB/s, or 0 if the row took no time. */

@@ -4,6 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+void profile_make_printable(char *text) {
+    for (char *at = text; *at; at++) {
+        if ((unsigned char)*at < ' ' || *at == '\x7F')
+            *at = '?';
+    }
+}
+
 const char *figure_name(Figure figure) {
     static const char *const names[FIGURE_COUNT] = {"translate", "compile", "upload", "kernel", "download"};
     return names[figure];
@@ -21,6 +28,9 @@ static Figure figure_of(Activity activity) {
     default: return FIGURE_DOWNLOAD;
     }
 }
+
+/* A row of translations keeps this much room for a note, which it may only get later. */
+enum { REASON_SIZE = 320 };
 
 /* What tells rows apart. No text is NULL, and an empty name stands for the file and line. */
 typedef struct Heading {
@@ -84,7 +94,8 @@ static ProfileRow *make_row(const Heading *heading) {
     const size_t file_size = strlen(heading->file) + 1, device_size = strlen(heading->device) + 1;
     const size_t name_size = strlen(heading->name) + file_size + LINE_SIZE;
     const size_t note_size = strlen(heading->note) + 1;
-    ProfileRow *row = calloc(1, sizeof *row + file_size + device_size + name_size + note_size);
+    ProfileRow *row = calloc(1, sizeof *row + file_size + device_size + name_size + note_size +
+                                    (heading->figure == FIGURE_TRANSLATE ? REASON_SIZE : 0));
     if (!row)
         return NULL;
     row->figure = heading->figure;
@@ -168,6 +179,12 @@ static bool add_slice(Profile *profile, const ProfileRow *row, const ProfileReco
     return true;
 }
 
+static void note_reason(ProfileRow *row, const char *reason) {
+    char *note = row->texts + (row->note - row->texts);
+    (void)snprintf(note, REASON_SIZE, "A function was translated again because %s.", reason);
+    profile_make_printable(note);
+}
+
 void profile_add(Profile *profile, const ProfileRecord *record) {
     const Heading heading = heading_of(record);
     profile->figures[heading.figure] += record->charged;
@@ -182,6 +199,8 @@ void profile_add(Profile *profile, const ProfileRecord *record) {
     row->time += record->charged;
     if (record->activity == ACTIVITY_READ_TABLE && record->label.name && !*row->table)
         (void)snprintf(row->table, sizeof row->table, "%s", record->label.name);
+    if (record->activity == ACTIVITY_TRANSLATE && record->label.name)
+        note_reason(row, record->label.name);
 }
 
 double profile_row_rate(const ProfileRow *row) {

@@ -54,7 +54,6 @@ static ReportCell rate_text(const ProfileRow *row) {
     return scaled(profile_row_rate(row), units);
 }
 
-/* A name may hold anything, and a terminal obeys control characters. */
 static ReportCell printable(const char *text) {
     ReportCell cell;
     if (snprintf(cell.text, sizeof cell.text, "%s", text) >= (int)sizeof cell.text) {
@@ -63,10 +62,7 @@ static ReportCell printable(const char *text) {
             end--;
         memcpy(cell.text + end, "...", sizeof "...");
     }
-    for (char *at = cell.text; *at; at++) {
-        if ((unsigned char)*at < ' ' || *at == '\x7F')
-            *at = '?';
-    }
+    profile_make_printable(cell.text);
     return cell;
 }
 
@@ -123,7 +119,7 @@ static void print_rows(FILE *out, const Profile *profile, bool of_kernels) {
 static void print_notes(FILE *out, const Profile *profile) {
     for (int i = 0, count = 0; i < profile->row_count && count < MAX_KERNELS_SHOWN; i++) {
         const ProfileRow *row = profile->rows[i];
-        count += row->figure == FIGURE_KERNEL;
+        count += row->figure == FIGURE_KERNEL || *row->note;
         if (*row->note)
             (void)fprintf(out, "\n\n%s: %s", printable(row->name).text, row->note);
     }
@@ -137,14 +133,14 @@ static const ProfileRow *dearest_row(const Profile *profile, Figure first, Figur
     return NULL;
 }
 
-static uint64_t translations_at(const Profile *profile, const ProfileRow *place) {
+static const ProfileRow *translations_at(const Profile *profile, const ProfileRow *place) {
     for (int i = 0; i < profile->row_count; i++) {
         const ProfileRow *row = profile->rows[i];
         if (row->figure == FIGURE_TRANSLATE && row->line == place->line &&
             strcmp(row->file, place->file) == 0)
-            return row->calls;
+            return row;
     }
-    return 0;
+    return NULL;
 }
 
 static const char *plural(uint64_t count) {
@@ -152,17 +148,16 @@ static const char *plural(uint64_t count) {
 }
 
 static void explain_compiling(FILE *out, const Profile *profile, const ProfileRow *row) {
-    const uint64_t translations = translations_at(profile, row);
-    if (translations > 1)
-        (void)fprintf(out,
-                      "translates %" PRIu64 " kernels.\nA function is translated again when a string, a "
-                      "function, a kind of value or a size that its code depends on changes.",
-                      translations);
+    const ProfileRow *translations = translations_at(profile, row);
+    if (translations && translations->calls > 1)
+        (void)fprintf(out, "translates %" PRIu64 " kernels.", translations->calls);
     else if (row->calls > 1)
         (void)fprintf(out, "builds %" PRIu64 " kernels.", row->calls);
     else
-        (void)fputs("runs a kernel for the first time.\nLater calls skip that; gpu.bench leaves it out.",
-                    out);
+        (void)fputs("runs a kernel for the first time.", out);
+    (void)fprintf(out, "\n%s",
+                  translations && *translations->note ? "The note on that line says what changed."
+                                                      : "Later calls skip that; gpu.bench leaves it out.");
 }
 
 static void explain_transfers(FILE *out, const ProfileRow *row) {

@@ -36,7 +36,7 @@ Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now) {
     return left;
 }
 
-void profile_host_work(const ProfileMark *mark, Activity activity, const char *table) {
+void profile_host_work(const ProfileMark *mark, Activity activity, const char *detail) {
     Profiler *profiler = mark->profiler;
     if (!profiler || !profiler->profiles)
         return;
@@ -46,7 +46,7 @@ void profile_host_work(const ProfileMark *mark, Activity activity, const char *t
     profiler_record(profiler,
                     &(ProfileRecord){.activity = activity,
                                      .caller = &caller,
-                                     .label.name = table,
+                                     .label.name = detail,
                                      .start = mark->time,
                                      .duration = now - mark->time,
                                      .charged = profile_take(mark, now),

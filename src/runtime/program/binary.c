@@ -139,8 +139,8 @@ static bool refuse_entry(const Device *device, const Signatures *signatures, con
     }
     const char *rule = device->driver->naming_rule;
     return error_set(error, "the %s source has no kernel named '%s'; it has %s%s%s",
-                     language_name(device->info.language), entry, *names ? names : "none", rule ? ". " : "",
-                     rule ? rule : "");
+                     language_name(device->info.target.language), entry, *names ? names : "none",
+                     rule ? ". " : "", rule ? rule : "");
 }
 
 static bool find_entry(Device *device, Binary *whole, const char *entry, Binary **result, Error *error) {

@@ -41,16 +41,16 @@ static bool check_shared(const Signature *real, const DeviceInfo *info, Error *e
                          "declare it with a size",
                          real->name);
     /* Not every driver refuses this by itself: PoCL aborts. */
-    if (real->shared_bytes > info->shared_memory + info->own_shared_memory)
+    if (real->shared_bytes > info->target.shared_memory + info->own_shared_memory)
         return error_set(error,
                          "the kernel '%s' needs %" PRIu64 " bytes of shared memory, and %s has %" PRIu64,
-                         real->name, real->shared_bytes, info->id, info->shared_memory);
+                         real->name, real->shared_bytes, info->id, info->target.shared_memory);
     return true;
 }
 
 bool declaration_check(const Program *program, const TypeName *types, int count, Error *error) {
     const Signature *real = program->binary->signature;
-    const char *language = language_name(program->device->info.language);
+    const char *language = language_name(program->device->info.target.language);
     if (real->count != count)
         return error_set(error, "the kernel '%s' is declared with %d parameter%s, but its %s source has %d",
                          real->name, count, count == 1 ? "" : "s", language, real->count);

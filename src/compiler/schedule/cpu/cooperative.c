@@ -377,7 +377,7 @@ static Function *loop_over_threads(const Function *function) {
 }
 
 Function *schedule_blocks_for_cpu(const Unscheduled *kernel) {
-    Function *function = RUN_CHOICE(choose_lanes, begin_schedule(kernel->body), kernel->float_lanes);
+    Function *function = RUN_CHOICE(choose_lanes, begin_schedule(kernel->body));
     function = RUN_PASS(reconverge_threads, function);
     function = RUN_PASS(loop_over_threads, function);
     return watch_if_needed(function, kernel->watch);

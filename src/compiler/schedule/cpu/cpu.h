@@ -12,7 +12,7 @@ Function *schedule_elements_for_cpu(const Unscheduled *kernel);
 Function *schedule_blocks_for_cpu(const Unscheduled *kernel);
 
 /* Sets the plan's `lanes`. */
-Function *choose_lanes(Function *function, int float_lanes);
+Function *choose_lanes(Function *function);
 /* Adds the code for `lanes` neighbours in a row. If a check fails before anything has been stored, it jumps
  * to `retry` with the first lane's column, and leaves the report to scalar code. Only the cache lines inside
  * `streamed`, a span of positions in the launch, are stored past the cache; it is unused if no array

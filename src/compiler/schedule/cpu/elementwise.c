@@ -235,7 +235,7 @@ static Function *choose_channels(Function *body) {
 /* Two registers' worth of lanes hides the latency of each. A large body has enough independent work of its
  * own, and would only spill more and compile for longer. Printing stays scalar, and so does an element with
  * private arrays. */
-Function *choose_lanes(Function *function, int float_lanes) {
+Function *choose_lanes(Function *function) {
     const Module *module = function->module;
     int size = 0;
     bool is_scalar = module->prints;
@@ -248,7 +248,8 @@ Function *choose_lanes(Function *function, int float_lanes) {
     /* Lanes share the scalar work of a lookup. */
     const bool is_small =
         size <= SMALL_BODY || (size <= 2 * SMALL_BODY && !module->is_cooperative && has_lookup(function));
-    const int wanted = float_lanes * (is_small ? 2 : 1) / (module->float_type == TYPE_F32 ? 1 : 2);
+    const int wanted =
+        module->target->float_lanes * (is_small ? 2 : 1) / (module->float_type == TYPE_F32 ? 1 : 2);
     int lanes = MIN_LANES;
     while (lanes < wanted && lanes < MAX_LANES)
         lanes *= 2;
@@ -287,7 +288,7 @@ static Function *spread_over_rows(const Function *function, const Function *for_
 
 Function *schedule_elements_for_cpu(const Unscheduled *kernel) {
     const bool may_repeat = kernel->writes_only_results && !kernel->in_place;
-    Function *body = RUN_CHOICE(choose_lanes, begin_schedule(kernel->body), kernel->float_lanes);
+    Function *body = RUN_CHOICE(choose_lanes, begin_schedule(kernel->body));
     const bool has_vectors = body->plan->lanes > 1;
     if (has_vectors && !kernel->is_library)
         RUN_CHOICE(choose_channels, body);

@@ -178,15 +178,17 @@ static int count_columns(const Function *body, bool in_place) {
     return size > 0 && columns * channels > 1 && channels * operations <= MOST_OPERATIONS ? columns : 0;
 }
 
-static bool is_wide_enough(const Function *body, int columns, bool is_forced) {
+/* Where one element counts as a large launch, as in tests, any row is wide enough. */
+static bool is_wide_enough(const Function *body, int columns) {
+    const bool is_forced = body->module->target->full_launch == 1;
     return specialize_on_side(body->module, extent_input(body->module, row_dimension(body)),
                               is_forced ? 1 : (int64_t)columns * LEAST_THREADS_IN_ROW,
                               "its rows became short", "its rows became long");
 }
 
-Function *choose_coarsening(Function *body, bool in_place, bool is_forced) {
+Function *choose_coarsening(Function *body, bool in_place) {
     const int columns = count_columns(body, in_place);
-    if (columns > 0 && is_wide_enough(body, columns, is_forced))
+    if (columns > 0 && is_wide_enough(body, columns))
         body->plan->bundle = (Bundle){.dimension = row_dimension(body), .columns = columns};
     else
         body->plan->channels = 0;

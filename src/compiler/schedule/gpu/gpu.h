@@ -46,9 +46,8 @@ Function *speculate_interior(const Function *body);
 
 /* coarsening.c */
 
-/* Sets the plan's `bundle`, or else clears its `channels`. With `is_forced`, rows of any width are
- * coarsened. */
-Function *choose_coarsening(Function *body, bool in_place, bool is_forced);
+/* Sets the plan's `bundle`, or else clears its `channels`. */
+Function *choose_coarsening(Function *body, bool in_place);
 
 /* Both arrays are indexed by node id. */
 typedef struct Accesses {

@@ -238,7 +238,7 @@ static Function *schedule_large_launch(const Unscheduled *kernel, Function *exac
     exact->plan->channels = channels_of_launch(exact->module);
     Function *interior = RUN_PASS(speculate_interior, speculative);
     RUN_PASS(hoist_checks, interior);
-    RUN_CHOICE(choose_coarsening, interior, kernel->in_place, kernel->full_launch == 1);
+    RUN_CHOICE(choose_coarsening, interior, kernel->in_place);
     if (exact->plan->bundle.columns > 0)
         return RUN_PASS(coarsen_threads, exact, interior);
     RUN_PASS(hoist_checks, speculative);
@@ -249,8 +249,9 @@ static Function *schedule_large_launch(const Unscheduled *kernel, Function *exac
 
 Function *schedule_elements_for_gpu(const Unscheduled *kernel) {
     Function *body = RUN_PASS(hoist_checks, begin_schedule(kernel->body));
-    const bool is_large = kernel->full_launch > 0 && kernel->has_results && kernel->writes_only_results &&
-                          specialize_on_side(body->module, count_input(body->module), kernel->full_launch,
+    const int64_t full_launch = body->module->target->full_launch;
+    const bool is_large = full_launch > 0 && kernel->has_results && kernel->writes_only_results &&
+                          specialize_on_side(body->module, count_input(body->module), full_launch,
                                              "its launch became small", "its launch became large");
     Function *function = is_large ? schedule_large_launch(kernel, body) : RUN_PASS(spread_over_threads, body);
     return watch_if_needed(function, kernel->watch);

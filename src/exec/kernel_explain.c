@@ -1,0 +1,98 @@
+/* Says why a kernel does not serve a call, for the profile of the translation that follows. */
+#include "exec/kernel.h"
+
+#include <stdio.h>
+
+typedef struct Phrase {
+    char text[80];
+} Phrase;
+
+static Phrase name_of(const Kernel *kernel, int capture) {
+    Phrase name;
+    switch (kernel_role(kernel, capture)) {
+    case ROLE_OPERAND: (void)snprintf(name.text, sizeof name.text, "operand %d", capture); break;
+    case ROLE_RESULT: return (Phrase){"'out'"};
+    default:
+        (void)snprintf(name.text, sizeof name.text, "'%.60s'", kernel->compiled.captures.items[capture].name);
+    }
+    return name;
+}
+
+static Phrase type_of(const Form *form) {
+    static const char *const kinds[CAPTURE_IRREGULAR + 1] = {
+        [CAPTURE_NIL] = "nil",
+        [CAPTURE_BOOLEAN] = "a boolean",
+        [CAPTURE_INTEGER] = "an integer",
+        [CAPTURE_FLOAT] = "a float",
+        [CAPTURE_STRING] = "a string",
+        [CAPTURE_TABLE] = "a table",
+        [CAPTURE_COUNTER] = "an index",
+        [CAPTURE_FUNCTION] = "a Lua function",
+        [CAPTURE_BUILTIN] = "a built-in function",
+        [CAPTURE_DEVICE_FUNCTION] = "a gpu.cfunction",
+    };
+    Phrase type;
+    if (form->kind == CAPTURE_ARRAY)
+        (void)snprintf(type.text, sizeof type.text, "an array of %s with rank %d",
+                       dtype_table[form->dtype].name, form->rank);
+    else
+        (void)snprintf(type.text, sizeof type.text, "%s",
+                       kinds[form->kind] ? kinds[form->kind] : "a value of another type");
+    return type;
+}
+
+/* The two forms differ, but have one type. */
+static const char *lesser_change(const Form *was, const Form *is) {
+    if (was->builtin != is->builtin || !digest_equal(was->digest, is->digest))
+        return is->kind == CAPTURE_STRING ? "became another string" : "became another function";
+    if (was->stride != is->stride)
+        return "changed its stride along the last dimension";
+    return was->wide != is->wide ? "crossed 2^30 elements" : "changed the kind of numbers that it holds";
+}
+
+static void explain_form(const Kernel *kernel, const Binding *binding, int capture, char *text, size_t size) {
+    const Form *was = &kernel->compiled.captures.items[capture].form, *is = &binding->values[capture].form;
+    const Phrase name = name_of(kernel, capture), before = type_of(was), after = type_of(is);
+    if (strcmp(before.text, after.text) != 0)
+        (void)snprintf(text, size, "%s changed from %s to %s", name.text, before.text, after.text);
+    else
+        (void)snprintf(text, size, "%s %s", name.text, lesser_change(was, is));
+}
+
+static void explain_numbers(const Kernel *kernel, const Binding *binding, char *text, size_t size) {
+    bool is_below = false;
+    const Input *input = kernel_failed_guard(kernel, binding, &is_below);
+    if (!input) {
+        (void)snprintf(text, size, "its launch needs other guards against races");
+        return;
+    }
+    const char *reason = is_below ? input->reason_below : input->reason_above;
+    if (input->kind < INPUT_EXTENT)
+        (void)snprintf(text, size, "%s (%s)", reason, name_of(kernel, input->capture).text);
+    else
+        (void)snprintf(text, size, "%s", reason);
+}
+
+static void explain_convention(const Kernel *kernel, const Layout *layout, char *text, size_t size) {
+    if (kernel->rank != layout->rank)
+        (void)snprintf(text, size, "the rank of its launch changed from %d to %d", kernel->rank,
+                       layout->rank);
+    else if (kernel->convention.in_place != layout->convention.in_place)
+        (void)snprintf(text, size, "'out' is %s one of its operands",
+                       layout->convention.in_place ? "now" : "no longer");
+    else
+        (void)snprintf(text, size, "its parameters stand for other things at this rank");
+}
+
+void kernel_explain(const Kernel *kernel, const Binding *binding, Match match, int capture,
+                    Explanation *why) {
+    char *text = why->text;
+    const size_t size = sizeof why->text;
+    why->match = match;
+    switch (match) {
+    case MATCH_NOT_CONVENTION: explain_convention(kernel, binding->layout, text, size); break;
+    case MATCH_NOT_PLACEMENT: (void)snprintf(text, size, "its device or its float type changed"); break;
+    case MATCH_NOT_NUMBERS: explain_numbers(kernel, binding, text, size); break;
+    default: explain_form(kernel, binding, capture, text, size); break;
+    }
+}
