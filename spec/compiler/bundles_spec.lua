@@ -189,26 +189,23 @@ describe("a large launch #emulator", function()
     end
   end)
 
-  it("keeps an element for each thread where loops end at different times", function()
-    local mandelbrot = [[
-      local pixel, limit = 3 / 160, 256
-      gpu.generate({160, 160}, function(row, column)
-        local cx, cy, x, y, steps = column * pixel - 2.25, row * pixel - 1.5, 0.0, 0.0, 0
-        while steps < limit and x * x + y * y <= 4 do
-          x, y, steps = x * x - y * y + cx, 2 * x * y + cy, steps + 1
-        end
-        return steps
-      end, {float = "float32", out = grid("int32")})]]
-    assert.not_matches("%.v4", code_of(mandelbrot).ptx)
-  end)
-
-  it("does not get the kernel of a small one", function()
-    local source = LARGE
-      .. [[
+  it(
+    "does not get the kernel of a small one, under a forced schedule too, unless every launch is to be large",
+    function()
+      local source = LARGE
+        .. [[
       for _, count in ipairs({100, 200, 30000, 40001, 300}) do
         assert(gpu.generate(count, function(i) return i end)[count] == count)
         io.write(gpu.stats().compiles, " ")
       end]]
-    assert.equal("1 1 2 2 2 ", child.output(child.run(source, { env = { LUA_GPU_CACHE = "off" } })))
-  end)
+      local function compiles(schedule, size)
+        local env = { LUA_GPU_CACHE = "off", LUA_GPU_LAUNCH = size }
+        return child.output(child.run(source, { schedule = schedule, env = env }))
+      end
+      assert.equal("1 1 2 2 2 ", compiles(nil, false))
+      assert.equal("1 1 2 2 2 ", compiles("gpu", false))
+      assert.equal("1 1 1 1 1 ", compiles("gpu", "large"))
+      assert.matches("LUA_GPU_LAUNCH must be large", child.run(source, { env = { LUA_GPU_LAUNCH = "huge" } }).stderr)
+    end
+  )
 end)

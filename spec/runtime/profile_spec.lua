@@ -359,7 +359,80 @@ describe("a printed report #backends", function()
         end
       end))]]))
     assert_contains(text, "Compiling dominates")
-    assert_contains(text, "job:4 translates 6 kernels")
+    assert_contains(text, "job:4 translates 6 kernels.\nThe note on that line says what changed.")
+    assert_contains(text, "job:4: A function was translated again because 'mode' became another string.")
+  end)
+
+  it("says that nothing changed where a line translates several functions for the first time", function()
+    local text = tostring(job([[return (gpu.profile(function()
+        for _, fn in ipairs({function() return 81 end, function() return 82 end}) do gpu.generate(0, fn) end
+      end))]]))
+    assert_contains(text, "job:2 translates 2 kernels.\nLater calls skip that")
+    assert.not_matches("again", text)
+  end)
+end)
+
+-- Launches of no elements are translated, and not built.
+describe("the note on a function that is translated again", function()
+  local serial = 0
+
+  -- `calls` is the source of all but the last call, which is `last`. Each job's function `f` is new to the cache.
+  local function reason(body, calls, last)
+    serial = serial + 1
+    local source = [[local x, t, empty = 1, {}, function(dtype, ...) return gpu.empty({0, ...}, dtype or "int32") end
+      local function f(v) local _ = %d; %s end; %s
+      return tostring((gpu.profile(function() %s end)))]]
+    return job(source:format(serial, body, calls, last)):match(
+      "job:3: A function was translated again because (.-)%.\n"
+    )
+  end
+
+  local RUN = " gpu.map(f, empty()) "
+
+  it("is absent from a first translation, and from a call that needs none", function()
+    assert.is_nil(reason("return v + x", "", RUN))
+    assert.is_nil(reason("return v + x", RUN, "x = 2" .. RUN))
+  end)
+
+  it("is absent from the first run of an operation of several kernels", function()
+    local source =
+      'local gpu = require("gpu"); print((gpu.profile(function() gpu.ones(70000, "int16"):cumsum():sum() end)))'
+    assert.not_matches("again", child.output(child.run(source)))
+  end)
+
+  it("names a captured value or an operand, and how its type changed", function()
+    assert.equal("'x' changed from an integer to a float", reason("return v + x", RUN, "x = 0.5" .. RUN))
+    assert.equal(
+      "'t.f' became another function",
+      reason("return t.f(v)", "t.f = math.abs" .. RUN, "t.f = math.floor" .. RUN)
+    )
+    assert.equal(
+      "operand 1 changed from an array of int32 with rank 1 to an array of int8 with rank 1",
+      reason("return v", RUN, "gpu.map(f, empty('int8'))")
+    )
+    assert.equal(
+      "'x' changed from an array of int32 with rank 1 to an array of int32 with rank 2",
+      reason("return #x", "x = empty()" .. RUN, "x = empty('int32', 2)" .. RUN)
+    )
+    assert.equal(
+      "the rank of its launch changed from 1 to 2",
+      reason("return v", "gpu.generate(0, f)", "gpu.generate({0, 2}, f)")
+    )
+  end)
+
+  it("gives the reason of the guard that failed, on either side", function()
+    local body, setup = "return t[v + x]", "t = gpu.empty(4, 'int32')"
+    assert.matches("grew past 2%^26 %('x'%)$", reason(body, setup .. RUN, "x = math.floor(2 ^ 40)" .. RUN))
+    assert.equal("a size became 0 ('t')", reason("return #t", setup .. RUN, "t = empty()" .. RUN))
+  end)
+
+  it("compares with the kernel that comes closest, and not the latest", function()
+    local calls = "t = gpu.empty(4, 'int32')" .. RUN .. "x = 0.5" .. RUN
+    assert.equal("a size became 0 ('t')", reason("return #t + x", calls, "x, t = 1, empty()" .. RUN))
+  end)
+
+  it("prints no control character of a name", function()
+    assert.not_matches("%c", reason("return v + t['a\\27b']", "t['a\\27b'] = 1" .. RUN, "t['a\\27b'] = 0.5" .. RUN))
   end)
 end)
 
