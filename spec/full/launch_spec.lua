@@ -271,11 +271,14 @@ describe("the schedules #backends", function()
       end):totable(), " "))
     ]]
     local on_cpu = child.output(child.run(source, { schedule = "cpu" }))
-    assert.equal(on_cpu, child.output(child.run(source, { schedule = "gpu" })))
+    for _, size in ipairs({ "", "large" }) do
+      assert.equal(on_cpu, child.output(child.run(source, { schedule = "gpu", env = { LUA_GPU_LAUNCH = size } })))
+    end
   end)
 
-  for _, schedule in ipairs({ "cpu", "gpu" }) do
-    it(("put no double in a float32 kernel: %s"):format(schedule), function()
+  for _, case in ipairs({ { "cpu", "" }, { "gpu", "" }, { "gpu", "large" } }) do
+    local schedule, size = case[1], case[2]
+    it(("put no double in a float32 kernel: %s %s"):format(schedule, size), function()
       local source = [[
         local gpu = require("gpu")
         local u, rate, steps, weights = gpu.ones({ 20, 20 }, "float32"), 0.2, 3, { 0.25, 0.75 }
@@ -292,7 +295,7 @@ describe("the schedules #backends", function()
         gpu.sync()
       ]]
       files.with_folder(function(folder)
-        child.output(child.run(source, { schedule = schedule, env = { LUA_GPU_DUMP = folder } }))
+        child.output(child.run(source, { schedule = schedule, env = { LUA_GPU_DUMP = folder, LUA_GPU_LAUNCH = size } }))
         local paths = files.list(folder)
         assert.equal(3, #paths)
         for _, path in ipairs(paths) do

@@ -228,7 +228,7 @@ static void add_listing(void *context, const char *pass, const char *listing) {
  * shape. The options are gpu.translate's. Without `args`, the function gets its indices. */
 static int list_passes(lua_State *L) {
     Call call;
-    Array arrays[MAX_OPERANDS];
+    Array arrays[MAX_OPERANDS] = {0};
     DryRun dry_run = {.observer = {.see = add_listing, .context = L}};
     lua_settop(L, TARGET_ARGUMENT);
     lua_newtable(L);
