@@ -831,6 +831,20 @@ function core.time_text(seconds) end
 ---Takes the calling file's folder for that of the Lua layer.
 function core.locate_library() end
 
+---Gives the IR after each pass of a launch on a device that is only described. See spec/support/passes.lua.
+---@param fn gpu.Function
+---@param options table as for gpu.translate
+---@param shape integer|integer[]
+---@param target table<string, boolean|integer> fields of a Target
+---@return { pass: string, listing: string }[]
+function core.list_passes(fn, options, shape, target) end
+
+---An array without memory, for such a function to capture.
+---@param shape integer|integer[]
+---@param dtype string
+---@return gpu.Array
+function core.sample_array(shape, dtype) end
+
 core.array_methods = Array
 
 ---What the C part calls in the Lua layer.

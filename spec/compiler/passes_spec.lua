@@ -211,11 +211,11 @@ describe("a pass of the CPU schedule #nodevice", function()
   it("choose_channels and fuse_channels take a row of pixels as one row of channels", function()
     local shape = { 100, 100, 3 }
     local image = array(shape, "float32")
-    local function brighten(y, x, channel)
+    local function rectify(y, x, channel)
       return 2 * image[y][x][channel]
     end
-    assert_adds("channels=3", around("choose_channels", brighten, {}, shape, CPU))
-    assert_removes("index%[1%]", around("fuse_channels", brighten, {}, shape, CPU))
+    assert_adds("channels=3", around("choose_channels", rectify, {}, shape, CPU))
+    assert_removes("index%[1%]", around("fuse_channels", rectify, {}, shape, CPU))
   end)
 
   it("choose_streaming stores past the cache only a result that is too large for it", function()
@@ -364,5 +364,22 @@ describe("a target #nodevice", function()
   it("has no misspelt field, and its samples cannot be launched", function()
     fails("unknown field 'lanes'", core.list_passes, halve, FLOATS, 1, { lanes = 8 })
     fails("has been freed", gpu.map, halve, array(4, "float32"))
+  end)
+end)
+
+describe("the kernel that docs/architecture.md follows #nodevice", function()
+  it("has the IR that the page shows", function()
+    local page = require("spec.support.files").read("docs/architecture.md")
+    local rectify = require("spec.support.host").evaluate(page:match("\n(local gain.- end)\n") .. " return rectify")
+    local listings = {}
+    for index, step in ipairs(passes.list(rectify, { args = { "float32" } })) do
+      listings[index] = step.listing:gsub("\n +%d+    ", "\n")
+    end
+    local shown = 0
+    for excerpt in page:gmatch("```ir\n(.-)```") do
+      shown = shown + 1
+      assert.matches(excerpt, table.concat(listings), 1, true)
+    end
+    assert.equal(2, shown)
   end)
 end)

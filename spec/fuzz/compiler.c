@@ -74,7 +74,7 @@ static uint8_t byte_of(String contents, size_t index) {
 
 static DType dtype_of(const Values *values, int number) {
     const DType dtype = (DType)(number % DTYPE_COUNT);
-    return dtype == DTYPE_FLOAT64 && !values->request.task.has_float64 ? DTYPE_FLOAT32 : dtype;
+    return dtype == DTYPE_FLOAT64 && !values->request.target.has_float64 ? DTYPE_FLOAT32 : dtype;
 }
 
 static Captured array_of(DType dtype, int rank, Stride stride) {
@@ -216,17 +216,19 @@ static Request choose_request(const uint8_t *options) {
                  .rank = is_cooperative ? GRID_AXES : 1 + options[1] / 8 % 3,
                  .has_results = launch <= LAUNCH_GENERATE,
                  .float_dtype = has_float64 && !(options[2] & 8) ? DTYPE_FLOAT64 : DTYPE_FLOAT32,
-                 .has_float64 = has_float64,
                  .unchecked = options[2] & 16,
                  .is_cooperative = is_cooperative,
-                 .warp_size = is_cuda ? 32 : 0,
                  .runs_threads_in_turn = is_for_cpu},
         .schedule = is_for_cpu ? SCHEDULE_CPU : SCHEDULE_GPU,
-        .float_lanes = 8,
+        .target = target_for_source(is_cuda ? LANGUAGE_CUDA : LANGUAGE_OPENCL),
         .observer.see = options[2] & 128 ? see_listing : NULL,
-        .full_launch = options[2] & 32 ? 1 : 0,
-        .emit = {is_cuda ? LANGUAGE_CUDA : LANGUAGE_OPENCL, .argument_bytes = 1024, .shared_bytes = 48 << 10,
-                 .packs_inputs = true, .fast = options[2] & 64, .is_for_cpu = is_for_cpu}};
+        .emit = {.packs_inputs = true, .fast = options[2] & 64}};
+    request.target.is_cpu = is_for_cpu;
+    request.target.float_lanes = 8;
+    request.target.full_launch = options[2] & 32 ? 1 : 0;
+    request.target.has_float64 = has_float64;
+    request.target.offsets_pointers = is_cuda;
+    request.target.shared_memory = 48 << 10;
     memcpy(request.task.extents, SHAPE, sizeof SHAPE);
     for (int axis = 0; axis < GRID_AXES && is_cooperative; axis++) {
         request.task.block[axis] = axis == 0 ? 1 + options[3] % 64 : axis == 1 ? 1 + options[3] / 64 : 1;

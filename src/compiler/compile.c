@@ -45,10 +45,11 @@ static Source emit(const Request *request, const Function *function, Position po
 }
 
 static void run_passes(Arena *arena, const Host *host, const Request *request, Compiled *compiled) {
-    const Task *task = &request->task;
+    Task described = request->task;
+    described.target = &request->target;
+    const Task *task = &described;
     const Translation translation = front_translate(arena, host, task);
     Module *module = translation.function->module;
-    module->target = &request->target;
     module->observer = request->observer;
     module->remarks.arena = arena;
     /* That saves an addition at each access, and a register for each array in a loop. */

@@ -34,10 +34,6 @@ typedef struct DeviceInfo {
     Backend backend;
     DeviceKind kind;
     Target target;
-    /* The runtime copies these three from the target, for bind/. */
-    Language language;
-    bool float64;
-    uint64_t shared_memory;
     bool knows_kernel_block; /* the limit that `build` gives is exact, and not only a size that is safe */
     bool compiles_at_launch; /* code generation may go on, in the driver's threads, after `build` */
     int compute_units;

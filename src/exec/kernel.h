@@ -89,8 +89,9 @@ typedef struct Binding {
 /* The form of an array as a kernel would access it. A pending array has the form that it will have. */
 Form kernel_array_form(const Array *array);
 ArrayLayout kernel_array_layout(const Array *array);
-/* What a node of the kernel's host code comes to, which is an integer. */
-int64_t kernel_derive(Kernel *kernel, const Binding *binding, int node);
+/* What a node of the kernel's host code comes to, which is an integer. `done` counts the nodes that have been
+ * worked out for this binding. Once it is above 0, the caller must go on to the last node. */
+int64_t kernel_derive(Kernel *kernel, const Binding *binding, int node, int *done);
 /* Whether the function is called as the kernel expects, over as many dimensions. */
 static inline bool kernel_fits(const Kernel *kernel, const Layout *layout) {
     const Convention *ours = &kernel->convention, *theirs = &layout->convention;

@@ -119,6 +119,15 @@ static int64_t input_value(const Kernel *kernel, const Input *input, const Bindi
     }
 }
 
+static inline Word host_value(const Kernel *kernel, const Binding *binding, int index) {
+    const Compiled *compiled = &kernel->compiled;
+    const FlatNode *node = &compiled->host_code.items[index];
+    if (node->op != OP_PARAMETER)
+        return flat_evaluate(&compiled->host_code, compiled->host_values, index);
+    const Input *input = &compiled->inputs.items[node->integer];
+    return input_as(input, input_value(kernel, input, binding), node->type);
+}
+
 /* Only what depends on an input that has changed since the last launch is worked out. */
 static void derive_inputs(Kernel *kernel, const Binding *binding) {
     const Compiled *compiled = &kernel->compiled;
@@ -128,18 +137,16 @@ static void derive_inputs(Kernel *kernel, const Binding *binding) {
     for (int i = 0, count = compiled->host_code.count; i < count; i++) {
         if (!(operand_bits[i] & changed))
             continue;
-        const FlatNode *node = &compiled->host_code.items[i];
-        const Input *input = node->op == OP_PARAMETER ? &compiled->inputs.items[node->integer] : NULL;
-        const Word value = input ? input_as(input, input_value(kernel, input, binding), node->type)
-                                 : flat_evaluate(&compiled->host_code, compiled->host_values, i);
+        const Word value = host_value(kernel, binding, i);
         if (value.integer != compiled->host_values[i].integer)
             changed |= bit_of_node(i);
         compiled->host_values[i] = value;
     }
 }
 
-int64_t kernel_derive(Kernel *kernel, const Binding *binding, int node) {
-    derive_inputs(kernel, binding);
+int64_t kernel_derive(Kernel *kernel, const Binding *binding, int node, int *done) {
+    for (; *done <= node; ++*done)
+        kernel->compiled.host_values[*done] = host_value(kernel, binding, *done);
     return kernel->compiled.host_values[node].integer;
 }
 

@@ -60,8 +60,6 @@ static Request request_for(const Work *work, Placement placement, ForcedSchedule
                            ? SCHEDULE_CPU
                            : schedule_for_target(forced, &request.target);
     request.task.runs_threads_in_turn = request.schedule == SCHEDULE_CPU;
-    request.task.has_float64 = request.target.has_float64;
-    request.task.warp_size = request.target.warp_size;
     return request;
 }
 

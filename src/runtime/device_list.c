@@ -32,9 +32,6 @@ static bool add_device(DeviceList *list, const DeviceInfo *info, int number, uin
     const char *float64 = getenv("LUA_GPU_FLOAT64");
     if (float64 && strcmp(float64, "off") == 0)
         device->info.target.has_float64 = false;
-    device->info.language = info->target.language;
-    device->info.float64 = device->info.target.has_float64;
-    device->info.shared_memory = info->target.shared_memory;
     return blas_configure(&device->blas, info, error) && device_set_limit(device, limit, error);
 }
 

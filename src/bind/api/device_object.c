@@ -28,11 +28,11 @@ static int get(lua_State *L) {
     else if (strcmp(name, "memory") == 0)
         compat_push_integer(L, (int64_t)info->memory);
     else if (strcmp(name, "float64") == 0)
-        lua_pushboolean(L, info->float64);
+        lua_pushboolean(L, info->target.has_float64);
     else if (strcmp(name, "max_block") == 0)
         compat_push_integer(L, info->max_block);
     else if (strcmp(name, "shared_memory") == 0)
-        compat_push_integer(L, (int64_t)info->shared_memory);
+        compat_push_integer(L, (int64_t)info->target.shared_memory);
     return 1;
 }
 

@@ -64,7 +64,7 @@ static void open_file(lua_State *L, Loading *loading) {
     const Device *device = loading->request.device;
     Error error;
     bool ok = reader_open_path(&loading->reader, loading->request.path, &error);
-    if (ok && loading->reader.layout.dtype == DTYPE_FLOAT64 && !device->info.float64)
+    if (ok && loading->reader.layout.dtype == DTYPE_FLOAT64 && !device->info.target.has_float64)
         ok = error_set(&error, "%s does not support float64; pass {dtype = \"float32\"}", device->info.id);
     if (!ok)
         fail_loading(L, loading, &error);

@@ -29,13 +29,13 @@ static bool program_for_device(EntryObject *entry, Device *device, Program **res
         return true;
     if (!entry->sources)
         return error_set(error, "attempt to use a kernel that has been collected");
-    const ProgramSource source = {.text = entry->sources->texts[device->info.language],
+    const ProgramSource source = {.text = entry->sources->texts[device->info.target.language],
                                   .entry = entry->name,
                                   .label.name = entry->name,
                                   .is_hand_written = true};
     if (!source.text)
         return error_set(error, "cannot run the kernel '%s' on %s: its program has no '%s' source",
-                         entry->name, device->info.id, language_name(device->info.language));
+                         entry->name, device->info.id, language_name(device->info.target.language));
     if (!program_obtain(device, &source, result, error))
         return false;
     if (!declaration_check(*result, entry->types, entry->count, error)) {

@@ -143,11 +143,14 @@ static bool numbers_match(Dispatch *dispatch, Kernel *kernel) {
     Walk *walk = &dispatch->walk;
     dispatch->binding = (Binding){.values = walk->values, .layout = &dispatch->layout};
     /* The place of one pick may depend on the value of an earlier one. */
+    int done = 0;
     for (int i = 0; i < walk->resolved_count; i++) {
         if (walk->captures[i].step == STEP_PICK)
             capture_pick_value(walk, i,
-                               kernel_derive(kernel, &dispatch->binding, (int)walk->captures[i].key));
+                               kernel_derive(kernel, &dispatch->binding, (int)walk->captures[i].key, &done));
     }
+    if (done > 0)
+        (void)kernel_derive(kernel, &dispatch->binding, kernel->compiled.host_code.count - 1, &done);
     return kernel_accepts(kernel, &dispatch->binding);
 }
 

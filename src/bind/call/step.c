@@ -105,7 +105,7 @@ void lazy_push_step(lua_State *L, State *state, Operation operation, int first) 
     Error error;
     read_terms(L, state, &terms);
     if (!expression_choose_dtypes(&step, terms.items, state_default_dtype(state, terms.device),
-                                  terms.device->info.float64, &error))
+                                  terms.device->info.target.has_float64, &error))
         state_raise(L, &error);
     push_step(L, state, step, &terms);
 }

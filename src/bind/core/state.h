@@ -99,7 +99,7 @@ typedef struct DeviceObject {
 
 /* The device may be NULL, for one that has doubles. */
 static inline DType state_default_dtype(const State *state, const Device *device) {
-    bool has_float64 = !device || device->info.float64;
+    bool has_float64 = !device || device->info.target.has_float64;
     return has_float64 && state->chosen_dtype != DTYPE_FLOAT32 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
 }
 

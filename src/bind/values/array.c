@@ -53,7 +53,7 @@ Array *array_push_layout(lua_State *L, State *state, const Device *device, DType
                          const int64_t *shape) {
     /* In a closing state, a finalizer could otherwise outlive the device that it was lent. */
     (void)state_devices(L, state);
-    if (dtype == DTYPE_FLOAT64 && !device->info.float64)
+    if (dtype == DTYPE_FLOAT64 && !device->info.target.has_float64)
         check_fail(L, "%s (%s) does not support float64; use float32", device->info.id, device->info.name);
     int64_t count = shape_count(rank, shape);
     if (count < 0 || (uint64_t)count > SIZE_MAX / sizeof(Element))

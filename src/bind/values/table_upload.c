@@ -377,7 +377,7 @@ static Array *push_array(lua_State *L, State *state, int index, Device *device, 
                            WATCH_FOR_FLOAT, 0);
     if (!array && typing.float_dtype == DTYPE_FLOAT32)
         array = keep_guess(L, array_push_new(L, state, device, DTYPE_FLOAT32, rank, shape), index, watch,
-                           device->info.float64 ? typing.too_much : 0);
+                           device->info.target.has_float64 ? typing.too_much : 0);
     if (!array)
         array = keep_guess(L, array_push_new(L, state, device, DTYPE_FLOAT64, rank, shape), index, watch, 0);
     return array;

@@ -17,7 +17,6 @@ typedef struct Dialect {
     int static_shared_bytes;        /* beyond which the launch supplies the memory; or 0 */
     int vote_bytes;                 /* of shared memory */
     const char *wide_suffix;        /* of 64-bit integer literals */
-    const char *dtypes[DTYPE_COUNT];
     const char *unsigned_wide;
     const char *wide_in_vector;    /* what the names of vectors of 64-bit integers start with */
     const char *vector_literal[2]; /* around a vector's type, making a function of its parts */

@@ -171,7 +171,7 @@ static Values call_device_function(Translator *translator, int capture, Values a
             storable(translator, values_at(translator, arguments, i), callee->parameters[i], action);
     }
     const Type type = callee->result == DTYPE_NONE ? TYPE_VOID : type_of_dtype(callee->result);
-    if (callee->uses_float64 && !translator->task->has_float64)
+    if (callee->uses_float64 && !translator->task->target->has_float64)
         refuse(translator, "'%s' takes or gives a float64, and this device has none", name);
     Node *result = ir_make(translator->ir, (Node){OP_CALL, type, .count = 1 + arguments.count,
                                                   .operands = operands, .callee = callee});

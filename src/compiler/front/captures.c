@@ -105,7 +105,7 @@ int capture_array_slot(Translator *translator, int capture) {
         const Type floats =
             origin_in_table(translator, form) == ORIGIN_PLAIN ? translator->rules.float_type : TYPE_F64;
         DType dtype = form->dtype == DTYPE_NONE ? dtype_of_type(floats) : form->dtype;
-        if (dtype == DTYPE_FLOAT64 && !translator->task->has_float64)
+        if (dtype == DTYPE_FLOAT64 && !translator->task->target->has_float64)
             refuse(translator, "'%s' holds float64 numbers, and this device has none",
                    capture_at(translator, capture)->name);
         slot = (ArraySlot){capture,      dtype,      form->rank,

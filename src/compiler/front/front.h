@@ -53,14 +53,13 @@ typedef struct Task {
     DType float_dtype;    /* of Lua's own numbers, or of all in a library kernel */
     DType default_dtype;  /* the same for a user's function that a library kernel calls */
     bool has_float_option;
-    bool has_float64;
+    const Target *target;
     bool unchecked;
     bool is_associative;   /* the user vouches for the functions of block_reduce and block_scan */
     bool takes_any_number; /* the kernel must serve every value of a captured number, and any operands */
     /* A cooperative kernel's operands are its arguments, and its extents count threads along each axis. */
     bool is_cooperative;
     int block[GRID_AXES]; /* 0 if any may be used */
-    int warp_size;        /* threads that can shuffle values among them; else 0 */
     bool runs_threads_in_turn;
 } Task;
 

@@ -17,12 +17,11 @@ void module_note(Module *module, const char *text) {
 }
 
 Type type_of_dtype(DType dtype) {
-    switch (dtype) {
-    case DTYPE_FLOAT32: return TYPE_F32;
-    case DTYPE_FLOAT64: return TYPE_F64;
-    case DTYPE_BOOL: return TYPE_BOOL;
-    default: return dtype_table[dtype].max > INT32_MAX ? TYPE_I64 : TYPE_I32;
-    }
+    static const Type types[DTYPE_COUNT + 1] = {
+#define DTYPE(constant, name, kind, type, least, greatest, computed, ...) TYPE_##computed,
+#include "base/dtypes.def"
+    };
+    return types[dtype];
 }
 
 DType dtype_of_type(Type type) {

@@ -214,7 +214,7 @@ typedef struct Module {
     const char *note; /* for a profile, or NULL */
     int rank;         /* of the launch */
     Type float_type;  /* that most of the work is expected to be in */
-    bool has_float64, wholes_are_doubles, is_unchecked;
+    bool wholes_are_doubles, is_unchecked;
     bool takes_any_number;    /* no range may be assumed of a capture */
     bool pointers_are_offset; /* each leads to its array's first element, not to the start of its buffer */
     bool prints;

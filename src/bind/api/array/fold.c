@@ -68,7 +68,7 @@ static void read_lines(Job *job, const Fold *fold, int source) {
 
 /* For the last kernel. `parts` is the place of the totals of the level before, or 0 if this is the first. */
 static void let_mend(Job *job, int parts) {
-    job_set_text(job, "mends", job->device->info.float64 ? "float64" : "float32");
+    job_set_text(job, "mends", job->device->info.target.has_float64 ? "float64" : "float32");
     job_set_value(job, "parts", parts);
 }
 
@@ -140,7 +140,7 @@ Array *fold_reduce(const Fold *fold, int source) {
     FoldPlan plan = is_whole ? fold_plan(array, fold_first_dimension(array, kind), array->rank, kind)
                              : fold_plan(array, fold->dimension, fold->dimension + 1, kind);
     const bool widens = is_operation(fold, "add") && fold->dtype == DTYPE_FLOAT32 &&
-                        array_device(array)->info.float64 &&
+                        array_device(array)->info.target.has_float64 &&
                         (is_whole ? array_count(array) : plan.along) > SHORT_SUM;
     const DType carried = widens ? DTYPE_FLOAT64 : fold->dtype;
     Fold current = *fold;
@@ -240,8 +240,8 @@ Array *fold_in_order(const Fold *fold, int source, Keeps keeps, const char *note
     const FoldPlan plan =
         fold_plan(array, is_whole ? 0 : fold->dimension, is_whole ? array->rank : fold->dimension + 1,
                   (FoldKind){.device = device});
-    const bool widens = array->dtype == DTYPE_FLOAT32 && device->info.float64;
-    const DType dtype = device->info.float64 && fold->keeps_doubles && fold->dtype == DTYPE_FLOAT32
+    const bool widens = array->dtype == DTYPE_FLOAT32 && device->info.target.has_float64;
+    const DType dtype = device->info.target.has_float64 && fold->keeps_doubles && fold->dtype == DTYPE_FLOAT32
                             ? DTYPE_FLOAT64
                             : fold->dtype;
     const int results = push_array(fold, source, dtype, 3,

@@ -390,7 +390,7 @@ static int push_for_function(Method *method, bool is_scan) {
         method->shape = classify(method);
     }
     const FoldShape shape = method->shape;
-    if (shape.dtype == DTYPE_FLOAT32 && !method->device->info.float64)
+    if (shape.dtype == DTYPE_FLOAT32 && !method->device->info.target.has_float64)
         check_float32_init(fold);
     fold->operation = operation_of(&shape);
     fold->lifts = shape.grouping == GROUPING_UPDATE || shape.grouping == GROUPING_KEYED;
@@ -398,7 +398,7 @@ static int push_for_function(Method *method, bool is_scan) {
     const bool needs_doubles = shape.grouping == GROUPING_UPDATE ? shape.update.kind < UPDATE_AND : is_value;
     const bool widens =
         shape.dtype == DTYPE_INT64 ? fold->state->is_luajit && needs_doubles : shape.counts && is_value;
-    const DType dtype = widens && method->device->info.float64 ? DTYPE_FLOAT64 : shape.dtype;
+    const DType dtype = widens && method->device->info.target.has_float64 ? DTYPE_FLOAT64 : shape.dtype;
     const int elements = push_elements(method, 1,
                                        shape.grouping == GROUPING_ASSOCIATIVE ? dtype
                                        : shape.counts_booleans                ? DTYPE_INT64

@@ -93,7 +93,7 @@ static int transform(lua_State *L, bool is_inverse) {
     array_describe(&layout, result_dtype(state, re, im), re->rank, re->shape);
     /* A CPU driver is not trusted with barriers. */
     Fft fft = {.is_inverse = is_inverse,
-               .is_for_cpu = device->info.kind == DEVICE_CPU || library_plans_for_cpu(state, device)};
+               .is_for_cpu = !device->info.target.has_barriers || library_plans_for_cpu(state, device)};
     read_options(L, &fft, &layout, name);
 
     const bool is_empty = array_count(&layout) == 0;

@@ -101,8 +101,8 @@ static Guess plan_guess(const Device *device, const Bins *bins) {
     const bool is_whole = bins->dtype == DTYPE_INT64;
     Guess guess = {fmin((double)bins->count / (bins->high - bins->low), largest), .least = 1, .most = 0};
     guess.lead = is_whole ? ((double)whole_edge_of(bins, 0) - bins->low) * guess.scale : 0;
-    if ((device->info.kind != DEVICE_CPU && device->info.language != LANGUAGE_CUDA) || FLT_EVAL_METHOD != 0 ||
-        (is_whole && fmax(-bins->low, bins->high) >= 0x1p61))
+    if ((device->info.kind != DEVICE_CPU && device->info.target.language != LANGUAGE_CUDA) ||
+        FLT_EVAL_METHOD != 0 || (is_whole && fmax(-bins->low, bins->high) >= 0x1p61))
         return guess;
     const double slack = guess.lead == 0 ? 0 : 4 * FLT_EPSILON * ((double)bins->count + fabs(guess.lead));
     guess.least = -1;

@@ -88,7 +88,7 @@ static void place_arguments(Solver *solver) {
     }
     solver->device = solver->device ? solver->device : state_current_device(L, state);
     solver->dtype = solver->dtype != DTYPE_NONE ? solver->dtype : state_default_dtype(state, solver->device);
-    solver->wide = solver->device->info.float64 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
+    solver->wide = solver->device->info.target.has_float64 ? DTYPE_FLOAT64 : DTYPE_FLOAT32;
     /* A table that comes later may widen the dtype, and those before it must not have been rounded then. */
     const int top = lua_gettop(L);
     for (DType uploaded = DTYPE_NONE; uploaded != solver->dtype;) {

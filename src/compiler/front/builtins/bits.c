@@ -96,7 +96,7 @@ static Number cast_argument(const BuiltinCall *call) {
     Number number = {KIND_INTEGER, ir_integer(call->ir, TYPE_I64, 0)};
     if (value->type.kind != KIND_NONE)
         number = number_of(translator, value_refine(translator, value, MAY_PAYLOAD), "convert");
-    if (number.node->type == TYPE_F64 && !translator->module->has_float64)
+    if (number.node->type == TYPE_F64 && !translator->module->target->has_float64)
         number = (Number){KIND_FLOAT, cast_to_float(translator, number, TYPE_F32)};
     Type type = number.node->type;
     Node *bit =
@@ -145,7 +145,7 @@ static Values translate_cast(const BuiltinCall *call) {
                               : translator->rules.float_type;
         return call_result(call, value_number(translator, KIND_FLOAT, ir_convert(ir, type, rounded)));
     }
-    if (!translator->task->has_float64)
+    if (!translator->task->target->has_float64)
         refuse(translator, "gpu.float64 needs a device with doubles, and this one has none");
     return call_result(call, value_of_element(translator, cast_to_float(translator, number, TYPE_F64)));
 }

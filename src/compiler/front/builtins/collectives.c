@@ -351,8 +351,8 @@ static void choose_groups(Collective *self, Parts *value) {
                                  self->call->builtin->name, self->ir->position.line, obstacle));
         return;
     }
-    self->shuffles = task->warp_size > 0;
-    self->group_size = self->shuffles ? task->warp_size : 1;
+    self->shuffles = task->target->warp_size > 0;
+    self->group_size = self->shuffles ? task->target->warp_size : 1;
     while (!self->shuffles && self->group_size * self->group_size < threads)
         self->group_size++;
 }

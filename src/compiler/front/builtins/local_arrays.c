@@ -89,7 +89,7 @@ static DType read_dtype(const BuiltinCall *call) {
     if (dtype == DTYPE_NONE)
         refuse(translator, "the second argument of gpu.%s must name a dtype, such as \"float32\"",
                call->builtin->name);
-    if (dtype == DTYPE_FLOAT64 && !translator->task->has_float64)
+    if (dtype == DTYPE_FLOAT64 && !translator->task->target->has_float64)
         refuse(translator, "this device has no float64; use float32");
     return dtype;
 }

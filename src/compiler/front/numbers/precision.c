@@ -16,7 +16,8 @@ static bool is_float32(Number number) {
 
 /* One that would underflow is better kept too, where the device can. */
 bool suits_float32(Translator *translator, Number number) {
-    if (number.node->type != TYPE_F64 || !number.node->is_invariant || !translator->module->has_float64)
+    if (number.node->type != TYPE_F64 || !number.node->is_invariant ||
+        !translator->module->target->has_float64)
         return true;
     return stays_moderate(translator->ir, number.node, FLT_MIN, BEYOND_FLOAT32);
 }
@@ -37,7 +38,7 @@ bool shares_with_float32(Translator *translator, Number number) {
     Builder *ir = translator->ir;
     if (number.origin == ORIGIN_LONG)
         return false;
-    if (!number.node->is_invariant || !translator->module->has_float64)
+    if (!number.node->is_invariant || !translator->module->target->has_float64)
         return true;
     if (number.kind == KIND_FLOAT && is_like_time_stamp(ir, number.node))
         return false;
@@ -52,7 +53,7 @@ bool shares_with_float32(Translator *translator, Number number) {
 
 Origin origin_in_table(const Translator *translator, const Form *form) {
     if (translator->rules.is_library || translator->task->takes_any_number ||
-        !translator->module->has_float64)
+        !translator->module->target->has_float64)
         return ORIGIN_PLAIN;
     return form->traits & TRAIT_EXTREME ? ORIGIN_FLOAT64
            : form->traits & TRAIT_LONG  ? ORIGIN_LONG
