@@ -1,74 +1,32 @@
--- Errors that carry the file and line of the script that called a public function, not one of ours.
+-- Public functions that are written in Lua. An error that is raised anywhere below one, by `blame.fail` or by a C
+-- function of the module, carries the file and line of the script that called it.
+local core = require("gpu.core")
+
+local format, gsub, select, tostring, type = string.format, string.gsub, select, tostring, type
+
 local blame = {}
 
-local function finish(ok, ...)
-  if ok then
-    return ...
-  end
-  local message = ...
-  if type(message) == "string" and not message:find("^[^\n]-:%d+: ") then
-    -- The wrapper has tail-called this function, so the next level is the script.
-    error(message, 2)
-  end
-  error(message, 0)
-end
-
----Raises, at the caller of its own caller, unless the remaining arguments of that are all nil.
----@param form string
-function blame.check_no_more(form, ...)
-  for index = 1, select("#", ...) do
-    if select(index, ...) ~= nil then
-      error("too many arguments for " .. form, 3)
-    end
-  end
-end
-
----Wraps a public function. Errors that have no position, and those of the C functions that it calls through
----`blame.call`, get the caller's.
+---The body may not yield. It must call a script's function through pcall, or that function's errors count as ours.
 ---@generic F: function
 ---@param form string how it is called, which also tells how many arguments it takes
 ---@param body F
 ---@return F
 function blame.public(form, body)
-  local count = select(2, form:gsub("[:,]", "")) + 1
-  return function(...)
-    blame.check_no_more(form, select(count + 1, ...))
-    return finish(pcall(body, ...))
-  end
+  return core.public(body, form, select(2, gsub(form, "[:,]", "")) + 1)
 end
 
-local function pass(ok, ...)
-  if not ok then
-    error((...), 0)
-  end
-  return ...
+---@param message string
+function blame.fail(message, ...)
+  core.fail(format(message, ...))
 end
 
----Calls a C function in such a way that its error has no position.
----@param callee function
-function blame.call(callee, ...)
-  return pass(pcall(callee, ...))
-end
-
----Reads a field of an array, which fails if the array has been freed.
----@param array gpu.Array
----@param name string
-function blame.field(array, name)
-  return blame.call(getmetatable(array).__index, array, name)
-end
-
----A wrong value, for a message. `tostring` would compute an array and wait for the device.
+---A wrong value, for a message, where a string needs no comment. `tostring` would compute an array and wait for it.
 ---@param value any
 ---@return string
 function blame.describe(value)
   local kind = type(value)
   local is_plain = kind == "nil" or kind == "boolean" or kind == "number" or kind == "string"
   return is_plain and tostring(value) or "a " .. kind
-end
-
----@param format string
-function blame.fail(format, ...)
-  error(format:format(...), 0)
 end
 
 return blame

@@ -16,8 +16,10 @@ core.hooks.format = require("gpu.format")
 for name, hook in pairs(require("gpu.on_host")) do
   core.hooks[name] = hook
 end
-for name, method in pairs(require("gpu.statistics")) do
-  core.array_methods[name] = method
+for _, methods in ipairs({ (require("gpu.algorithms")), (require("gpu.statistics")) }) do
+  for name, method in pairs(methods) do
+    core.array_methods[name] = method
+  end
 end
 
 ---@class gpu

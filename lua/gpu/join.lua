@@ -2,7 +2,7 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 
-local call, fail = blame.call, blame.fail
+local fail = blame.fail
 
 local join = {}
 
@@ -26,7 +26,7 @@ local function check_list(name, list)
     if not core.is_array(list[i]) then
       fail("gpu.%s needs a list of arrays, and item %d is a %s", name, i, type(list[i]))
     end
-    local device = blame.field(list[i], "device")
+    local device = list[i].device
     if device ~= list[1].device then
       fail("gpu.%s was given arrays on %s and on %s; move one with a:to(device)", name, list[1].device.id, device.id)
     end
@@ -71,7 +71,7 @@ end
 -- Copies each array to its range or position in `places`, along one dimension of a new array.
 local function assemble(list, shape, dimension, places)
   local dtype = common_dtype(list)
-  local result = call(core.empty, shape, { dtype = dtype, device = list[1].device })
+  local result = core.empty(shape, { dtype = dtype, device = list[1].device })
   local index = {}
   for before = 1, dimension - 1 do
     index[before] = {}

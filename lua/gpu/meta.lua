@@ -801,11 +801,90 @@ function core.read_along(name, array, along) end
 ---@return any
 function core.precise_sum(name, array, along) end
 
----Converts lazily.
----@param array gpu.Array
----@param dtype gpu.DType
----@return gpu.Array
-function core.as_floats(array, dtype) end
+---Puts a C function in front of `body`. Errors below it blame its caller, even after a tail call.
+---@generic F: function
+---@param body F
+---@param form? string for the message that refuses more arguments than `count`
+---@param count? integer
+---@return F
+function core.public(body, form, count) end
+
+---Raises at the line that called into the module.
+---@param message string
+function core.fail(message) end
+
+---A wrong value, for a message: "0.5", "the string 'x'", "an array".
+---@type fun(value: any): string
+core.describe = nil
+
+---Gives the function, or the one that a string spells. `caller` is for the message: "a:filter".
+---@type fun(fn: any, caller: string): function
+core.check_function = nil
+
+---Raises unless the array is on the device of the call's other arrays.
+---@type fun(array: gpu.Array, device: gpu.Device)
+core.check_device = nil
+
+---Raises unless the value is a live array. It stays pending if it is.
+---@type fun(array: any): (device: gpu.Device, dtype: gpu.DType, count: integer, shape: integer[])
+core.inspect = nil
+
+---@class gpu.Capacity
+---@field is_for_cpu boolean whether work is best spread as for a CPU
+---@field keeps_denormals boolean
+---@field widest gpu.FloatType
+---@field units integer its cores or multiprocessors; 0 if unknown
+---@field block integer the threads of a block: 256, or the largest power of two that the device allows
+
+---What plans need to know of a device. It never changes.
+---@type fun(device: gpu.Device): gpu.Capacity
+core.capacity = nil
+
+---The default dtype on a device.
+---@type fun(device: gpu.Device): gpu.FloatType
+core.default_float = nil
+
+---A quicker gpu.empty.
+---@type fun(device: gpu.Device, dtype: gpu.DType, shape: integer[]): gpu.Array
+core.allocate = nil
+
+---Reshapes a contiguous array in place and gives it, so that it still owns its memory, as a view would not.
+---@type fun(array: gpu.Array, shape: integer[]): gpu.Array
+core.set_shape = nil
+
+---Waits for the only element of an array, and frees the array.
+---@type fun(array: gpu.Array): any
+core.take = nil
+
+---The array itself if it has that dtype, and else a pending one. The dtype holds its values, or is a float or bool.
+---@type fun(array: gpu.Array, dtype: gpu.DType): gpu.Array
+core.convert = nil
+
+---Uploads a table whose numbers are to be summed with data of that dtype, which its floats take if they can.
+---@type fun(list: gpu.Table, device: gpu.Device, dtype: gpu.DType): gpu.Array
+core.upload_beside = nil
+
+---@class gpu.Launch
+---@field file string in kernels/lua/
+---@field kernel string a function of that file
+---@field name string which profiles show
+---@field device? gpu.Device
+---@field float? gpu.DType of the kernel's floats; none, or one that is no float, leaves that to the arrays
+---@field checked? boolean otherwise only the sources and the functions that the kernel invokes are
+---@field blocks? integer of a cooperative kernel
+---@field threads? integer in each block
+---@field shape? integer[] in place of blocks: the kernel also gets each index of this shape
+---@field gives? gpu.DType with a shape: the kernel's results are stored in a new array of this dtype
+---@field first? integer with sources: their dimensions from `first` to `last` are the middle axis of `element`
+---@field last? integer
+---@field again? boolean this is a second pass over the sources, which is no reason to store a pending one
+
+---Launches one of the library's kernels. It keeps neither table, so both may be changed and used again.
+---@param launch gpu.Launch
+---@param job table the kernel's first argument, whose fields it reads like captures
+---@param ... gpu.Array the sources, which may be pending, are broadcast together, and are read by `library.element`
+---@return gpu.Array results if the launch `gives` any
+function core.job(launch, job, ...) end
 
 ---Opens a profile.
 ---@return userdata recording

@@ -15,26 +15,12 @@ local function atomic(name, update, takes_other)
   local function apply(array, index, value, other)
     local old = type(index) == "number" and (type(array) == "table" or core.is_array(array)) and array[index]
     if type(old) ~= "number" or type(value) ~= "number" or takes_other and type(other) ~= "number" then
-      error(("gpu.%s needs an array of numbers, an index inside it, and a number"):format(name))
+      core.fail("gpu." .. name .. " needs an array of numbers, an index inside it, and a number")
     end
     array[index] = update(old, value, other)
     return old
   end
-
-  on_host[name] = function(...)
-    for index = takes_other and 5 or 4, select("#", ...) do
-      if select(index, ...) ~= nil then
-        error("too many arguments for gpu." .. name, 3)
-      end
-    end
-    local ok, result = pcall(apply, ...)
-    if ok then
-      return result
-    end
-    local unplaced = type(result) == "string" and result:match("^[^\n]-on_host%.lua:%d+: (.*)")
-    -- Level 2 is the C function that stands for this one.
-    error(unplaced or result, unplaced and 3 or 0)
-  end
+  on_host[name] = core.public(apply, "gpu." .. name, takes_other and 4 or 3)
 end
 
 atomic("atomic_add", function(old, value)

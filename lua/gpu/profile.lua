@@ -16,7 +16,15 @@ local recordings = setmetatable({}, { __mode = "k" })
 local Report = {}
 local report_metatable = { __index = Report, __name = "gpu.report" }
 
--- Level 3 is the caller of the public function that calls this.
+-- Most functions here are not `blame.public`, since the script's function may yield. Level 3 is their caller.
+local function check_no_more(form, ...)
+  for index = 1, select("#", ...) do
+    if select(index, ...) ~= nil then
+      error("too many arguments for " .. form, 3)
+    end
+  end
+end
+
 local function recording_of(report)
   return recordings[report] or error("expected a report, got a " .. type(report), 3)
 end
@@ -24,7 +32,7 @@ end
 ---Writes a Chrome trace.
 ---@param path string
 function Report:save(path, ...)
-  blame.check_no_more("report:save(path)", ...)
+  check_no_more("report:save(path)", ...)
   local ok, message = pcall(core.profile_save, recording_of(self), path)
   if not ok then
     error(message, 2)
@@ -91,7 +99,7 @@ end
 ---@param fn function
 ---@return gpu.Report
 function profile.profile(fn, ...)
-  blame.check_no_more("gpu.profile(fn)", ...)
+  check_no_more("gpu.profile(fn)", ...)
   check_callable(fn, "profile")
   sync()
   return record(fn)
@@ -120,7 +128,7 @@ end
 ---@param options? {runs?: integer}
 ---@return gpu.Benchmark
 function profile.bench(fn, options, ...)
-  blame.check_no_more("gpu.bench(fn [, options])", ...)
+  check_no_more("gpu.bench(fn [, options])", ...)
   check_callable(fn, "bench")
   local runs, times = read_runs(options), {}
   run_to_end(fn)

@@ -2,7 +2,7 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 
-local call, fail = blame.call, blame.fail
+local fail = blame.fail
 local cos, floor, huge, log, random, sqrt = math.cos, math.floor, math.huge, math.log, math.random, math.sqrt
 
 local sequences = {}
@@ -30,11 +30,11 @@ local function tabulate(name, count, element, options)
     for i = 1, count do
       values[i] = element(i)
     end
-    return call(core.array, values, options)
+    return core.array(values, options)
   end
-  local out = call(core.empty, count, options)
+  local out = core.empty(count, options)
   local float = out.device.float64 and "float64" or "float32"
-  return call(core.generate, count, element, { out = out, float = float, name = name })
+  return core.generate(count, element, { out = out, float = float, name = name })
 end
 
 local function count_steps(first, last, step)
@@ -77,7 +77,7 @@ sequences.range = blame.public("gpu.range(first, last [, step [, options]])", fu
     for value = first, last, step do
       values[#values + 1] = value
     end
-    return call(core.array, values, options)
+    return core.array(values, options)
   end
   local final = first + (count - 1) * step
   if is_end(final + step, first, last, step) then
@@ -115,19 +115,19 @@ end)
 ---@return gpu.Array
 sequences.eye = blame.public("gpu.eye(size [, options])", function(size, options)
   size = check_count(size, "the size of gpu.eye")
-  local matrix = call(core.zeros, { size, size }, options)
+  local matrix = core.zeros({ size, size }, options)
   local diagonal = matrix:reshape(matrix.count)[{ { 1, matrix.count, size + 1 } }]
-  call(diagonal.fill, diagonal, matrix.dtype == "bool" or 1)
+  diagonal:fill(matrix.dtype == "bool" or 1)
   return matrix
 end)
 
 local function sampler(name, sample)
   return blame.public(("gpu.%s(shape [, options])"):format(name), function(shape, options)
-    local out = call(core.empty, shape, options)
+    local out = core.empty(shape, options)
     if out.dtype ~= "float32" and out.dtype ~= "float64" then
       fail("gpu.%s gives float32 or float64, not %s", name, out.dtype)
     end
-    return call(core.generate, shape, sample, { out = out, float = out.dtype, name = name })
+    return core.generate(shape, sample, { out = out, float = out.dtype, name = name })
   end)
 end
 

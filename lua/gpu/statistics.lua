@@ -5,8 +5,6 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 
-local call = blame.call
-
 local statistics = {}
 
 ---@class gpu.Statistic
@@ -27,14 +25,14 @@ local RANGES = {
 ---@param values gpu.Array
 ---@return number
 local function total(job, values)
-  return call(core.precise_sum, job.name, values)
+  return core.precise_sum(job.name, values)
 end
 
 ---@param job gpu.Statistic
 ---@param values gpu.Array
 ---@return gpu.Array sums in the widest float, which broadcast with the values
 local function sums(job, values)
-  return core.as_floats(call(core.precise_sum, job.name, values, { dim = job.dim, keepdim = true }), job.widest)
+  return core.convert(core.precise_sum(job.name, values, { dim = job.dim, keepdim = true }), job.widest)
 end
 
 ---@param array gpu.Array
@@ -49,11 +47,11 @@ end
 ---@return gpu.Array
 ---@return gpu.Array|number
 local function in_range(job, array)
-  local values, range = core.as_floats(array, job.widest), RANGES[job.widest]
+  local values, range = core.convert(array, job.widest), RANGES[job.widest]
   if array.count == 0 or array.dtype ~= job.widest and job.widest == "float64" then
     return values, 1
   end
-  local size = call(values.max, values:abs(), { dim = job.dim, keepdim = true })
+  local size = values:abs():max({ dim = job.dim, keepdim = true })
   local scale = core.where(size:gt(range.large), range.down, core.where(size:lt(range.small), range.up, 1))
   return values * scale, scale
 end
@@ -65,7 +63,7 @@ local function means(job, array)
   if not has_floats(array) and array.dtype ~= "int64" then
     return sums(job, array) / job.count
   elseif array.dtype ~= job.widest then
-    return sums(job, core.as_floats(array, job.widest)) / job.count
+    return sums(job, core.convert(array, job.widest)) / job.count
   end
   local scale = 2 ^ -math.ceil(math.log(math.max(job.count, 1), 2))
   return sums(job, array * scale) / (job.count * scale)
@@ -81,7 +79,7 @@ local function deviations(job, array)
   local rest = values - centre
   if array.dtype == "int64" and job.widest == "float64" then
     local low = array % 2048
-    rest = (core.as_floats(array - low, "float64") - centre) + low
+    rest = (core.convert(array - low, "float64") - centre) + low
   end
   rest = rest - sums(job, rest) / job.count
   return (sums(job, rest * rest) / job.count):sqrt() / scale
@@ -101,7 +99,7 @@ end
 ---@param array gpu.Array
 ---@return number?
 local function quick_mean(job, array)
-  local mean = total(job, array.dtype == "int64" and core.as_floats(array, job.widest) or array) / job.count
+  local mean = total(job, array.dtype == "int64" and core.convert(array, job.widest) or array) / job.count
   return math.abs(mean) < math.huge and mean or nil
 end
 
@@ -117,14 +115,14 @@ end
 ---@param array gpu.Array
 ---@return number?
 local function quick_norm(job, array)
-  return root_of_squares(job, has_floats(array) and array or core.as_floats(array, job.widest))
+  return root_of_squares(job, has_floats(array) and array or core.convert(array, job.widest))
 end
 
 ---@param job gpu.Statistic
 ---@param array gpu.Array
 ---@return number?
 local function quick_deviation(job, array)
-  local values, mean = has_floats(array) and array or core.as_floats(array, job.widest), quick_mean(job, array)
+  local values, mean = has_floats(array) and array or core.convert(array, job.widest), quick_mean(job, array)
   local root = mean and root_of_squares(job, values - core[values.dtype](mean))
   local deviation = root and root / math.sqrt(job.count)
   return mean and deviation and deviation > math.abs(mean) * RANGES[values.dtype].precision and deviation or nil
@@ -135,19 +133,19 @@ end
 ---@param careful fun(job: gpu.Statistic, array: gpu.Array): gpu.Array
 local function define(name, quick, careful)
   statistics[name] = blame.public(("a:%s([along])"):format(name), function(array, along)
-    local dim, keepdim, dtype = call(core.read_along, name, array, along)
+    local dim, keepdim, dtype = core.read_along(name, array, along)
     local shape = array.shape
     local count, widest = dim and shape[dim] or array.count, array.device.float64 and "float64" or "float32"
     local job = { name = name, dim = dim, keepdim = keepdim, count = count, dtype = dtype, widest = widest }
     if not dim and not keepdim then
-      return core[dtype](quick(job, array) or call(array.totable, careful(job, array):reshape(1))[1])
+      return core[dtype](quick(job, array) or careful(job, array):reshape(1):totable()[1])
     end
-    local results = core.as_floats(careful(job, array), dtype)
+    local results = core.convert(careful(job, array), dtype)
     if keepdim or #shape == 1 then
       return results
     end
     table.remove(shape, dim)
-    return call(results.reshape, results, shape)
+    return results:reshape(shape)
   end)
 end
 

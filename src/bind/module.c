@@ -54,6 +54,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     histogram_open(L);
     move_open(L);
     program_object_open(L, state);
+    primitives_open(L);
     casts_open(L);
     files_open(L);
     fourier_open(L);

@@ -25,6 +25,7 @@ void lazy_operators_open(lua_State *L, State *state); /* after array_index_open 
 void kernel_functions_open(lua_State *L);
 void kernel_object_open(lua_State *L, State *state);
 void device_object_open(lua_State *L, State *state);
+void primitives_open(lua_State *L);
 void profile_object_open(lua_State *L, State *state);
 void program_object_open(lua_State *L, State *state);
 void run_open(lua_State *L, State *state); /* after the casts and the kernel functions */

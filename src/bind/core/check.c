@@ -1,6 +1,7 @@
 #include "bind/core/check.h"
 
 #include "base/number.h"
+#include "bind/core/blame.h"
 #include "exec/array.h"
 
 #include <inttypes.h>
@@ -20,7 +21,7 @@ void check_fail(lua_State *L, const char *format, ...) {
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     luaL_checkstack(L, 2, NULL);
-    luaL_where(L, 1);
+    luaL_where(L, blame_level(L));
     lua_pushstring(L, message);
     lua_concat(L, 2);
     check_throw(L);

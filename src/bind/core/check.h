@@ -12,7 +12,7 @@
 
 /* lua_error, for a compiler that should know it does not return. */
 _Noreturn void check_throw(lua_State *L);
-/* luaL_error with all of printf's formats. */
+/* luaL_error with all of printf's formats, at the line that blame_level finds. */
 _Noreturn void check_fail(lua_State *L, const char *format, ...) PRINTF_LIKE(2, 3);
 
 typedef struct ValueText {

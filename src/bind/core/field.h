@@ -14,6 +14,11 @@ static inline void field_set_integer(lua_State *L, const char *key, int64_t inte
     lua_setfield(L, -2, key);
 }
 
+static inline void field_set_boolean(lua_State *L, const char *key, bool truth) {
+    lua_pushboolean(L, truth);
+    lua_setfield(L, -2, key);
+}
+
 static inline void field_set_number(lua_State *L, const char *key, double number) {
     lua_pushnumber(L, number);
     lua_setfield(L, -2, key);

@@ -1,5 +1,7 @@
 #include "bind/core/state.h"
 
+#include "bind/core/blame.h"
+
 #include <string.h>
 
 /* Finalizers that run after this one may still call the module, so the State stays valid, without devices. */
@@ -23,7 +25,7 @@ State *state_push_new(lua_State *L) {
     memset(state, 0, sizeof *state);
     state->chosen_dtype = DTYPE_NONE;
     state->profiler.devices = &state->devices;
-    state_set_finalizer(L, "gpu.state", close_state);
+    state_set_finalizer(L, STATE_CLASS, close_state);
     state->device_objects = reference_new_table(L);
     state->hooks = reference_new_table(L);
     state_watch_interrupts(L, state);

@@ -290,12 +290,6 @@ static int precise_sum(lua_State *L) {
     return 1;
 }
 
-/* An array as floats of a dtype, lazily. */
-static int as_floats(lua_State *L) {
-    lazy_push_converted(L, state_get(L), 1, check_dtype(L, 2));
-    return 1;
-}
-
 static int dot(lua_State *L) {
     State *state = state_get(L);
     const Array *a = array_peek(L, state, 1);
@@ -445,7 +439,7 @@ void fold_open(lua_State *L) {
         {"scan", scan}, {NULL, NULL},
     };
     static const luaL_Reg primitives[] = {
-        {"read_along", read_along}, {"precise_sum", precise_sum}, {"as_floats", as_floats}, {NULL, NULL}};
+        {"read_along", read_along}, {"precise_sum", precise_sum}, {NULL, NULL}};
     state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
     state_register(L, MODULE_TABLE, MODULE_STATE, primitives);
     for (size_t i = 0; i < sizeof EXTREMES / sizeof *EXTREMES; i++) {

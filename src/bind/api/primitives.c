@@ -1,0 +1,216 @@
+/* The private functions that the Lua layer is written over. lua/gpu/meta.lua says what each does. None
+ * computes a pending array, or shows in a profile, unless that is its purpose. */
+#include "bind/api/parts.h"
+#include "bind/call/job.h"
+#include "bind/call/lazy.h"
+#include "bind/core/field.h"
+#include "bind/values/element.h"
+#include "bind/values/table.h"
+
+/* Public functions and their errors */
+
+enum { UPVALUE_BODY = 2, UPVALUE_FORM, UPVALUE_COUNT };
+
+static int call_public(lua_State *L) {
+    if (lua_isstring(L, lua_upvalueindex(UPVALUE_FORM)))
+        check_at_most(L, (int)lua_tointeger(L, lua_upvalueindex(UPVALUE_COUNT)),
+                      lua_tostring(L, lua_upvalueindex(UPVALUE_FORM)));
+    lua_pushvalue(L, lua_upvalueindex(UPVALUE_BODY));
+    lua_insert(L, 1);
+    lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+    return lua_gettop(L);
+}
+
+static int make_public(lua_State *L) {
+    lua_settop(L, 3);
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_insert(L, 1);
+    lua_pushcclosure(L, call_public, 4);
+    return 1;
+}
+
+static int fail(lua_State *L) {
+    check_fail(L, "%s", luaL_checkstring(L, 1));
+}
+
+static int describe(lua_State *L) {
+    lua_pushstring(L, check_describe(L, 1).text);
+    return 1;
+}
+
+static int check_function(lua_State *L) {
+    function_check(L, state_get(L), 1, "", luaL_checkstring(L, 2));
+    lua_settop(L, 1);
+    return 1;
+}
+
+/* Arrays and devices */
+
+static int inspect(lua_State *L) {
+    State *state = state_get(L);
+    const Array *array = array_peek(L, state, 1);
+    state_push_device(L, state, array_device(array));
+    lua_pushstring(L, dtype_table[array->dtype].name);
+    compat_push_integer(L, array_count(array));
+    field_push_shape(L, array->rank, array->shape);
+    return 4;
+}
+
+static int capacity(lua_State *L) {
+    State *state = state_get(L);
+    const Device *device = state_check_device(L, state, 1);
+    const DeviceInfo *info = &device->info;
+    lua_newtable(L);
+    field_set_boolean(L, "is_for_cpu", library_plans_for_cpu(state, device));
+    field_set_boolean(L, "keeps_denormals", info->kind == DEVICE_CPU || info->language == LANGUAGE_CUDA);
+    field_set_text(L, "widest", info->float64 ? "float64" : "float32");
+    field_set_integer(L, "units", info->compute_units);
+    field_set_integer(L, "block", device_block(device, 256));
+    return 1;
+}
+
+static int default_float(lua_State *L) {
+    State *state = state_get(L);
+    lua_pushstring(L, dtype_table[state_default_dtype(state, state_check_device(L, state, 1))].name);
+    return 1;
+}
+
+/* Reads a list of sizes that our own code has made, and gives its length. */
+static int read_shape(lua_State *L, int index, int64_t shape[MAX_RANK]) {
+    luaL_checktype(L, index, LUA_TTABLE);
+    const int rank = (int)compat_rawlen(L, index);
+    luaL_argcheck(L, rank >= 1 && rank <= MAX_RANK, index, "no shape");
+    for (int dimension = 0; dimension < rank; dimension++) {
+        lua_rawgeti(L, index, dimension + 1);
+        shape[dimension] = (int64_t)check_size(L, -1, "each size in a shape");
+        lua_pop(L, 1);
+    }
+    return rank;
+}
+
+static int allocate(lua_State *L) {
+    State *state = state_get(L);
+    int64_t shape[MAX_RANK];
+    const int rank = read_shape(L, 3, shape);
+    array_push_new(L, state, state_check_device(L, state, 1), check_dtype(L, 2), rank, shape);
+    return 1;
+}
+
+static int set_shape(lua_State *L) {
+    int64_t shape[MAX_RANK];
+    const int rank = read_shape(L, 2, shape);
+    Array *array = array_check(L, state_get(L), 1);
+    luaL_argcheck(L, shape_count(rank, shape) == array_count(array) && array_reshape(array, rank, shape), 2,
+                  "not a shape of this array");
+    lua_settop(L, 1);
+    return 1;
+}
+
+static int take(lua_State *L) {
+    State *state = state_get(L);
+    Array *array = array_check(L, state, 1);
+    Element element;
+    luaL_argcheck(L, array_count(array) == 1, 1, "not one element");
+    array_download(L, state, array, &element);
+    array_free(array);
+    element_push(L, array->dtype, &element, 0);
+    return 1;
+}
+
+static int convert(lua_State *L) {
+    lazy_push_converted(L, state_get(L), 1, check_dtype(L, 2));
+    return 1;
+}
+
+static int upload_beside(lua_State *L) {
+    State *state = state_get(L);
+    luaL_checktype(L, 1, LUA_TTABLE);
+    table_push_beside(L, state, 1, state_check_device(L, state, 2), check_dtype(L, 3), USE_IN_SUMS);
+    return 1;
+}
+
+static int check_device(lua_State *L) {
+    State *state = state_get(L);
+    array_check_device(L, array_peek(L, state, 1), state_check_device(L, state, 2), false);
+    return 0;
+}
+
+/* Jobs */
+
+enum { LAUNCH = 1, FIELDS, SOURCES };
+
+/* Pushes a field of the launch, and says whether it is set. */
+static bool push_setting(lua_State *L, const char *key) {
+    lua_getfield(L, LAUNCH, key);
+    return lua_toboolean(L, -1);
+}
+
+static const char *text_setting(lua_State *L, const char *key) {
+    (void)push_setting(L, key);
+    return luaL_checkstring(L, -1);
+}
+
+static DType dtype_setting(lua_State *L, const char *key) {
+    return push_setting(L, key) ? check_dtype(L, -1) : DTYPE_NONE;
+}
+
+static size_t size_setting(lua_State *L, const char *key) {
+    (void)push_setting(L, key);
+    return check_size(L, -1, key);
+}
+
+/* The settings stay on the stack, which keeps their strings alive. */
+static Job read_job(lua_State *L) {
+    State *state = state_get(L);
+    luaL_checktype(L, LAUNCH, LUA_TTABLE);
+    luaL_checktype(L, FIELDS, LUA_TTABLE);
+    Job job = {
+        .L = L, .state = state, .table = FIELDS, .source = SOURCES, .source_count = lua_gettop(L) - FIELDS};
+    luaL_checkstack(L, 2 * LUA_MINSTACK, "no room for a library kernel");
+    job.file = text_setting(L, "file");
+    job.function = text_setting(L, "kernel");
+    job.name = text_setting(L, "name");
+    job.device = push_setting(L, "device") ? state_check_device(L, state, -1) : NULL;
+    job.float_dtype = dtype_setting(L, "float");
+    job.is_checked = push_setting(L, "checked");
+    if (job.source_count > 0) {
+        job.first_along = (int)size_setting(L, "first") - 1;
+        job.end_along = (int)size_setting(L, "last");
+        job.repeats_use = push_setting(L, "again");
+    }
+    return job;
+}
+
+static int run_job(lua_State *L) {
+    Job job = read_job(L);
+    if (push_setting(L, "shape")) {
+        job.rank = read_shape(L, lua_gettop(L), job.shape);
+        job.dtype = dtype_setting(L, "gives");
+        job.mode = job.dtype == DTYPE_NONE ? MODE_EACH : MODE_GENERATE;
+    } else {
+        job.mode = MODE_KERNEL;
+        job.grid = grid_along_line(size_setting(L, "blocks"), size_setting(L, "threads"));
+    }
+    return job_run(&job);
+}
+
+void primitives_open(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"public", make_public},
+        {"fail", fail},
+        {"describe", describe},
+        {"check_function", check_function},
+        {"inspect", inspect},
+        {"capacity", capacity},
+        {"default_float", default_float},
+        {"allocate", allocate},
+        {"set_shape", set_shape},
+        {"take", take},
+        {"convert", convert},
+        {"upload_beside", upload_beside},
+        {"check_device", check_device},
+        {"job", run_job},
+        {NULL, NULL},
+    };
+    state_register(L, MODULE_TABLE, MODULE_STATE, functions);
+}
