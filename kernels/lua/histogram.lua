@@ -5,12 +5,12 @@ local between, choose, element, extent = library.between, library.choose, librar
 
 ---@class kernels.Histogram
 ---@field edges gpu.Array one more than there are bins
----@field scale gpu.Array the four fields of a Guess, as src/bind/api/array/histogram.c has it
+---@field scale gpu.Array the four fields of a Guess, as src/bind/api/array/bin_edges.c has it
 ---@field counts gpu.Array a row of bins for all of a GPU's blocks, or for each of a CPU's, which starts with a spare
 
 local histogram = {}
 
--- As src/bind/api/array/histogram.c has it.
+-- As lua/gpu/algorithms/histogram.lua has it.
 local SHARED_BINS = 4096
 
 ---A kernel's stores could be to any array, so what it reads once it must keep.

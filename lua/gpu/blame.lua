@@ -2,7 +2,7 @@
 -- function of the module, carries the file and line of the script that called it.
 local core = require("gpu.core")
 
-local format, gsub, select, tostring, type = string.format, string.gsub, select, tostring, type
+local concat, format, gsub, select, tostring, type = table.concat, string.format, string.gsub, select, tostring, type
 
 local blame = {}
 
@@ -27,6 +27,16 @@ function blame.describe(value)
   local kind = type(value)
   local is_plain = kind == "nil" or kind == "boolean" or kind == "number" or kind == "string"
   return is_plain and tostring(value) or "a " .. kind
+end
+
+---@param shape integer[]
+---@return string
+function blame.shape_text(shape)
+  local sizes = {}
+  for dimension = 1, #shape do
+    sizes[dimension] = format("%d", shape[dimension])
+  end
+  return "{" .. concat(sizes, ", ") .. "}"
 end
 
 return blame

@@ -2,17 +2,9 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 
-local fail = blame.fail
+local fail, shape_text = blame.fail, blame.shape_text
 
 local join = {}
-
-local function shape_text(shape)
-  local sizes = {}
-  for dimension, size in ipairs(shape) do
-    sizes[dimension] = ("%d"):format(size)
-  end
-  return "{" .. table.concat(sizes, ", ") .. "}"
-end
 
 local function check_list(name, list)
   if type(list) ~= "table" or next(list) == nil then

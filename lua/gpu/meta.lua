@@ -785,22 +785,6 @@ function core.clock() end
 ---@return {backend: string, reason: string}[]
 function core.missing_backends() end
 
----Checks the arguments of a:mean, a:std or a:norm.
----@param name string
----@param array gpu.Array
----@param along? integer|table
----@return integer? dim
----@return boolean keepdim
----@return gpu.DType dtype of the result
-function core.read_along(name, array, along) end
-
----a:sum for one of those. A long float32 sum stays a float64.
----@param name string
----@param array gpu.Array
----@param along? table
----@return any
-function core.precise_sum(name, array, along) end
-
 ---Puts a C function in front of `body`. Errors below it blame its caller, even after a tail call.
 ---@generic F: function
 ---@param body F
@@ -821,6 +805,14 @@ core.describe = nil
 ---@type fun(fn: any, caller: string): function
 core.check_function = nil
 
+---Gives a whole number as an integer. `what` starts the message: "a dimension".
+---@type fun(value: any, what: string): integer
+core.check_integer = nil
+
+---Raises for a table with inherited options, which would go unseen.
+---@type fun(options: table, caller: string)
+core.check_options = nil
+
 ---Raises unless the array is on the device of the call's other arrays.
 ---@type fun(array: gpu.Array, device: gpu.Device)
 core.check_device = nil
@@ -831,7 +823,6 @@ core.inspect = nil
 
 ---@class gpu.Capacity
 ---@field is_for_cpu boolean whether work is best spread as for a CPU
----@field keeps_denormals boolean
 ---@field widest gpu.FloatType
 ---@field units integer its cores or multiprocessors; 0 if unknown
 ---@field block integer the threads of a block: 256, or the largest power of two that the device allows
@@ -851,6 +842,18 @@ core.allocate = nil
 ---Reshapes a contiguous array in place and gives it, so that it still owns its memory, as a view would not.
 ---@type fun(array: gpu.Array, shape: integer[]): gpu.Array
 core.set_shape = nil
+
+---Stretches an array of our own in place, by NumPy's rules. False if they forbid it.
+---@type fun(array: gpu.Array, shape: integer[]): boolean
+core.broadcast = nil
+
+---Of two arrays that have been computed. It may be true of views that only interleave.
+---@type fun(a: gpu.Array, b: gpu.Array): boolean
+core.overlaps = nil
+
+---Uploads the edges of bins for the array's elements, and the numbers by which a kernel guesses an element's bin.
+---@type fun(array: gpu.Array, bins: integer, low: number, high: number): (edges: gpu.Array, scale: gpu.Array)
+core.bin_edges = nil
 
 ---Waits for the only element of an array, and frees the array.
 ---@type fun(array: gpu.Array): any
@@ -886,6 +889,20 @@ core.upload_beside = nil
 ---@return gpu.Array results if the launch `gives` any
 function core.job(launch, job, ...) end
 
+---What a fold by a user's function is like. `FoldShape` in src/compiler/front/front.h explains the fields.
+---@class gpu.Grouping
+---@field grouping "none"|"associative"|"update"|"keyed"
+---@field operation? string of an update
+---@field dtype gpu.DType of the totals
+---@field counts boolean
+---@field counts_booleans boolean
+---@field leaves_init boolean
+---@field takes_nan boolean
+
+---Translates a kernel that calls `library.classify`, and launches nothing.
+---@type fun(launch: gpu.Launch, job: table): gpu.Grouping
+core.classify = nil
+
 ---Opens a profile.
 ---@return userdata recording
 function core.profile_start() end
@@ -907,7 +924,7 @@ function core.profile_save(recording, path) end
 ---@return string
 function core.time_text(seconds) end
 
----Takes the calling file's folder for that of the Lua layer.
+---Has profiles pass over the lines of the calling file.
 function core.locate_library() end
 
 core.array_methods = Array

@@ -4,15 +4,17 @@
 -- results cannot be looked at without a wait, so it always goes the careful way.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local reductions = require("gpu.algorithms.reductions")
+
+local abs, ceil, huge, log, max, remove, sqrt =
+  math.abs, math.ceil, math.huge, math.log, math.max, table.remove, math.sqrt
 
 local statistics = {}
 
 ---@class gpu.Statistic
 ---@field name string
 ---@field dim? integer
----@field keepdim boolean
 ---@field count integer of elements in each result
----@field dtype gpu.DType of the result
 ---@field widest gpu.DType float of the device
 
 -- Numbers beyond `large` or below `small` are scaled by a power of two, which keeps their squares in range.
@@ -25,14 +27,14 @@ local RANGES = {
 ---@param values gpu.Array
 ---@return number
 local function total(job, values)
-  return core.precise_sum(job.name, values)
+  return reductions.precise_sum(job.name, values)
 end
 
 ---@param job gpu.Statistic
 ---@param values gpu.Array
 ---@return gpu.Array sums in the widest float, which broadcast with the values
 local function sums(job, values)
-  return core.convert(core.precise_sum(job.name, values, { dim = job.dim, keepdim = true }), job.widest)
+  return core.convert(reductions.precise_sum(job.name, values, { dim = job.dim, keepdim = true }), job.widest)
 end
 
 ---@param array gpu.Array
@@ -65,7 +67,7 @@ local function means(job, array)
   elseif array.dtype ~= job.widest then
     return sums(job, core.convert(array, job.widest)) / job.count
   end
-  local scale = 2 ^ -math.ceil(math.log(math.max(job.count, 1), 2))
+  local scale = 2 ^ -ceil(log(max(job.count, 1), 2))
   return sums(job, array * scale) / (job.count * scale)
 end
 
@@ -100,15 +102,15 @@ end
 ---@return number?
 local function quick_mean(job, array)
   local mean = total(job, array.dtype == "int64" and core.convert(array, job.widest) or array) / job.count
-  return math.abs(mean) < math.huge and mean or nil
+  return abs(mean) < huge and mean or nil
 end
 
 ---@param job gpu.Statistic
 ---@param values gpu.Array of floats
 ---@return number?
 local function root_of_squares(job, values)
-  local root = math.sqrt(total(job, values * values))
-  return root < math.huge and root > RANGES[values.dtype].small and root or nil
+  local root = sqrt(total(job, values * values))
+  return root < huge and root > RANGES[values.dtype].small and root or nil
 end
 
 ---@param job gpu.Statistic
@@ -124,8 +126,8 @@ end
 local function quick_deviation(job, array)
   local values, mean = has_floats(array) and array or core.convert(array, job.widest), quick_mean(job, array)
   local root = mean and root_of_squares(job, values - core[values.dtype](mean))
-  local deviation = root and root / math.sqrt(job.count)
-  return mean and deviation and deviation > math.abs(mean) * RANGES[values.dtype].precision and deviation or nil
+  local deviation = root and root / sqrt(job.count)
+  return mean and deviation and deviation > abs(mean) * RANGES[values.dtype].precision and deviation or nil
 end
 
 ---@param name string
@@ -133,10 +135,10 @@ end
 ---@param careful fun(job: gpu.Statistic, array: gpu.Array): gpu.Array
 local function define(name, quick, careful)
   statistics[name] = blame.public(("a:%s([along])"):format(name), function(array, along)
-    local dim, keepdim, dtype = core.read_along(name, array, along)
-    local shape = array.shape
-    local count, widest = dim and shape[dim] or array.count, array.device.float64 and "float64" or "float32"
-    local job = { name = name, dim = dim, keepdim = keepdim, count = count, dtype = dtype, widest = widest }
+    local fold = reductions.begin(name, "add", "keepdim", array, along)
+    local dim, keepdim, shape = fold.dim, fold.keepdim, fold.shape
+    local dtype = has_floats(array) and fold.dtype or core.default_float(fold.device)
+    local job = { name = name, dim = dim, count = fold.length, widest = fold.capacity.widest }
     if not dim and not keepdim then
       return core[dtype](quick(job, array) or careful(job, array):reshape(1):totable()[1])
     end
@@ -144,7 +146,7 @@ local function define(name, quick, careful)
     if keepdim or #shape == 1 then
       return results
     end
-    table.remove(shape, dim)
+    remove(shape, dim)
     return results:reshape(shape)
   end)
 end

@@ -49,10 +49,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     array_sort_open(L);
     array_index_open(L, state);
     lazy_operators_open(L, state);
-    fold_open(L);
-    filter_open(L);
-    histogram_open(L);
-    move_open(L);
+    bin_edges_open(L);
     program_object_open(L, state);
     primitives_open(L);
     casts_open(L);

@@ -12,14 +12,11 @@ void array_make_open(lua_State *L);
 void array_matmul_open(lua_State *L);
 void array_methods_open(lua_State *L);
 void array_sort_open(lua_State *L);
+void bin_edges_open(lua_State *L);
 void buffer_object_open(lua_State *L, State *state);
 void casts_open(lua_State *L);
 void cfunction_open(lua_State *L, State *state);
 void files_open(lua_State *L);
-void filter_open(lua_State *L);
-void histogram_open(lua_State *L);
-void move_open(lua_State *L);
-void fold_open(lua_State *L);
 void fourier_open(lua_State *L);
 void lazy_operators_open(lua_State *L, State *state); /* after array_index_open */
 void kernel_functions_open(lua_State *L);

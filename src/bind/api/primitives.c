@@ -44,6 +44,16 @@ static int check_function(lua_State *L) {
     return 1;
 }
 
+static int check_whole(lua_State *L) {
+    compat_push_integer(L, check_integer(L, 1, luaL_checkstring(L, 2)));
+    return 1;
+}
+
+static int check_options(lua_State *L) {
+    check_plain_options(L, 1, "", luaL_checkstring(L, 2));
+    return 0;
+}
+
 /* Arrays and devices */
 
 static int inspect(lua_State *L) {
@@ -62,7 +72,6 @@ static int capacity(lua_State *L) {
     const DeviceInfo *info = &device->info;
     lua_newtable(L);
     field_set_boolean(L, "is_for_cpu", library_plans_for_cpu(state, device));
-    field_set_boolean(L, "keeps_denormals", info->kind == DEVICE_CPU || info->language == LANGUAGE_CUDA);
     field_set_text(L, "widest", info->float64 ? "float64" : "float32");
     field_set_integer(L, "units", info->compute_units);
     field_set_integer(L, "block", device_block(device, 256));
@@ -103,6 +112,19 @@ static int set_shape(lua_State *L) {
     luaL_argcheck(L, shape_count(rank, shape) == array_count(array) && array_reshape(array, rank, shape), 2,
                   "not a shape of this array");
     lua_settop(L, 1);
+    return 1;
+}
+
+static int broadcast(lua_State *L) {
+    int64_t shape[MAX_RANK];
+    const int rank = read_shape(L, 2, shape);
+    lua_pushboolean(L, array_broadcast(array_check(L, state_get(L), 1), rank, shape));
+    return 1;
+}
+
+static int overlaps(lua_State *L) {
+    State *state = state_get(L);
+    lua_pushboolean(L, array_overlaps(array_peek(L, state, 1), array_peek(L, state, 2)));
     return 1;
 }
 
@@ -194,22 +216,55 @@ static int run_job(lua_State *L) {
     return job_run(&job);
 }
 
+static const char *operation_of(const FoldShape *shape) {
+    static const char *const names[] = {
+        [UPDATE_ADD] = "add",     [UPDATE_MULTIPLY] = "multiply", [UPDATE_MIN] = "minimum",
+        [UPDATE_MAX] = "maximum", [UPDATE_AND] = "band",          [UPDATE_OR] = "bor",
+        [UPDATE_XOR] = "bxor"};
+    if (shape->dtype == DTYPE_BOOL)
+        return shape->update.kind == UPDATE_AND ? "minimum" : "maximum";
+    return names[shape->update.kind];
+}
+
+static int classify(lua_State *L) {
+    static const char *const groupings[] = {[GROUPING_NONE] = "none",
+                                            [GROUPING_ASSOCIATIVE] = "associative",
+                                            [GROUPING_UPDATE] = "update",
+                                            [GROUPING_KEYED] = "keyed"};
+    const Job job = read_job(L);
+    const FoldShape shape = job_classify(job);
+    lua_createtable(L, 0, 8);
+    field_set_text(L, "grouping", groupings[shape.grouping]);
+    field_set_text(L, "operation", operation_of(&shape));
+    field_set_text(L, "dtype", dtype_table[shape.dtype].name);
+    field_set_boolean(L, "counts", shape.counts);
+    field_set_boolean(L, "counts_booleans", shape.counts_booleans);
+    field_set_boolean(L, "leaves_init", shape.leaves_init);
+    field_set_boolean(L, "takes_nan", shape.update.takes_nan && shape.dtype != DTYPE_INT64);
+    return 1;
+}
+
 void primitives_open(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"public", make_public},
         {"fail", fail},
         {"describe", describe},
         {"check_function", check_function},
+        {"check_integer", check_whole},
+        {"check_options", check_options},
         {"inspect", inspect},
         {"capacity", capacity},
         {"default_float", default_float},
         {"allocate", allocate},
         {"set_shape", set_shape},
+        {"broadcast", broadcast},
+        {"overlaps", overlaps},
         {"take", take},
         {"convert", convert},
         {"upload_beside", upload_beside},
         {"check_device", check_device},
         {"job", run_job},
+        {"classify", classify},
         {NULL, NULL},
     };
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);

@@ -40,6 +40,21 @@ int job_run(const Job *job) {
     return count;
 }
 
+FoldShape job_classify(Job job) {
+    Call call;
+    Fusion fusion;
+    Dispatch dispatch;
+    job.mode = MODE_GENERATE;
+    job.rank = 1;
+    job.shape[0] = 1;
+    job.dtype = DTYPE_NONE;
+    make_call(&job, &call, &fusion);
+    const FoldShape shape = dispatch_find(&dispatch, &call)->compiled.fold;
+    dispatch_end(&dispatch);
+    lua_settop(job.L, call.function - 1);
+    return shape;
+}
+
 void job_begin(Job *job, lua_State *L, State *state, const char *file, const char *function, const char *name,
                Device *device, DType float_dtype) {
     luaL_checkstack(L, LUA_MINSTACK, "no room for a library kernel");
@@ -107,17 +122,4 @@ Array *job_generate(Job *job, int rank, const int64_t *shape, DType dtype) {
     job->dtype = dtype;
     launch(job);
     return array_test(job->L, job->state, -1);
-}
-
-FoldShape job_classify(Job *job) {
-    Call call;
-    Fusion fusion;
-    Dispatch dispatch;
-    set_shape(job, MODE_GENERATE, 1, &(int64_t){1});
-    job->dtype = DTYPE_NONE;
-    make_call(job, &call, &fusion);
-    const FoldShape shape = dispatch_find(&dispatch, &call)->compiled.fold;
-    dispatch_end(&dispatch);
-    lua_settop(job->L, job->table - 1);
-    return shape;
 }

@@ -37,6 +37,8 @@ typedef struct Job {
 
 /* Pushes the result of a MODE_GENERATE, and gives the number of results. */
 int job_run(const Job *job);
+/* Launches nothing, and gives what the function's call of `classify` finds. */
+FoldShape job_classify(Job job);
 
 /* The rest builds a job from C. Its table lives on the stack from job_begin until it is launched. */
 
@@ -55,7 +57,5 @@ void job_launch_blocks(Job *job, Grid grid);
 void job_launch_each(Job *job, int rank, const int64_t *shape);
 /* Pushes the function's result for each element, as that dtype. A failure names its element. */
 Array *job_generate(Job *job, int rank, const int64_t *shape, DType dtype);
-/* Launches nothing: what the function's call of `classify` finds. */
-FoldShape job_classify(Job *job);
 
 #endif

@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* Our Lua code nests no deeper than this, and looking at each level of a deep stack takes quadratic time. */
+enum { DEEPEST = 100 };
+
 /* Each C function of the module has the State as its first upvalue. */
 static bool is_ours(lua_State *L, lua_Debug *frame) {
     const int top = lua_gettop(L);
@@ -20,7 +23,8 @@ int blame_level(lua_State *L) {
     lua_Debug frame;
     if (!lua_checkstack(L, 4))
         return blamed;
-    for (int level = 1; lua_getstack(L, level, &frame) && lua_getinfo(L, "Sn", &frame); level++) {
+    for (int level = 1; level < DEEPEST && lua_getstack(L, level, &frame) && lua_getinfo(L, "Sn", &frame);
+         level++) {
         if (strcmp(frame.what, "C") == 0) {
             if (!is_ours(L, &frame))
                 break;

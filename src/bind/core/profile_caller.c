@@ -1,32 +1,27 @@
 /* The line of the user's code that a profile blames for some work. */
+#include "bind/core/blame.h"
 #include "bind/core/class.h"
 
 #include <string.h>
 
 #define OWN_FILE "profile.lua"
 
-/* The Lua layer is whatever was loaded from the folder of OWN_FILE. */
-static bool is_in_library(const Profiling *profiling, const char *source) {
-    return profiling->library && strncmp(source, profiling->library, profiling->folder_length) == 0;
-}
-
 /* OWN_FILE starts no work: it is only next on the stack when a user's function has left by a tail call. */
 static void find_caller(void *context, Caller *caller) {
     const Profiling *profiling = context;
-    lua_Debug frame;
-    bool is_innermost = true;
     *caller = (Caller){.file = "?"};
-    for (int level = 0; profiling->thread && lua_getstack(profiling->thread, level, &frame); level++) {
-        if (!lua_getinfo(profiling->thread, "Sl", &frame) || strcmp(frame.what, "C") == 0)
+    if (!profiling->thread)
+        return;
+    const int blamed = blame_level(profiling->thread);
+    caller->is_library = blamed > 1;
+    lua_Debug frame;
+    for (int level = blamed; lua_getstack(profiling->thread, level, &frame); level++) {
+        if (!lua_getinfo(profiling->thread, "Sl", &frame) || strcmp(frame.what, "C") == 0 ||
+            (profiling->own_source && strcmp(frame.source, profiling->own_source) == 0))
             continue;
-        if (!is_in_library(profiling, frame.source)) {
-            (void)snprintf(caller->file, sizeof caller->file, "%.63s", frame.short_src);
-            caller->line = frame.currentline > 0 ? frame.currentline : 0;
-            return;
-        }
-        if (is_innermost)
-            caller->is_library = strcmp(frame.source, profiling->library) != 0;
-        is_innermost = false;
+        (void)snprintf(caller->file, sizeof caller->file, "%.63s", frame.short_src);
+        caller->line = frame.currentline > 0 ? frame.currentline : 0;
+        return;
     }
 }
 
@@ -40,21 +35,19 @@ void profile_note_thread(lua_State *L, State *state) {
     state->profiling.thread = L;
 }
 
-/* Called by OWN_FILE as it loads. If that has been bundled under another name, no code counts as the layer.
- */
+/* Called by OWN_FILE as it loads. Under another name it may share a chunk with the script. */
 static int locate_library(lua_State *L) {
     Profiling *profiling = &state_get(L)->profiling;
     lua_Debug frame;
-    if (profiling->library || !lua_getstack(L, 1, &frame) || !lua_getinfo(L, "S", &frame))
+    if (profiling->own_source || !lua_getstack(L, 1, &frame) || !lua_getinfo(L, "S", &frame))
         return 0;
     const size_t length = strlen(frame.source), own = strlen("/" OWN_FILE);
     if (length <= own || strcmp(frame.source + length - own, "/" OWN_FILE) != 0)
         return 0;
     lua_pushstring(L, frame.source);
-    const char *library = lua_tostring(L, -1);
+    const char *source = lua_tostring(L, -1);
     (void)luaL_ref(L, LUA_REGISTRYINDEX);
-    profiling->library = library;
-    profiling->folder_length = length - strlen(OWN_FILE);
+    profiling->own_source = source;
     return 0;
 }
 

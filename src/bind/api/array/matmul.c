@@ -1,6 +1,5 @@
 /* a:matmul. */
 #include "algorithms/matmul.h"
-#include "bind/api/array/fold.h"
 #include "bind/api/array/operand.h"
 #include "bind/api/parts.h"
 #include "bind/call/lazy.h"
@@ -33,7 +32,13 @@ static Sizes check_sizes(lua_State *L, const Array *a, const Array *b) {
 
 /* Of the array on top of the stack. */
 static Array *push_sum(lua_State *L, State *state, DType dtype, int dimension) {
-    return fold_reduce(&(Fold){L, state, "matmul", "add", dtype, .dimension = dimension}, lua_gettop(L));
+    state_push_hook(L, state, "sum_along");
+    lua_pushvalue(L, -2);
+    lua_pushinteger(L, dimension + 1);
+    lua_pushstring(L, dtype_table[dtype].name);
+    lua_pushliteral(L, "matmul");
+    lua_call(L, 4, 1);
+    return array_check(L, state, -1);
 }
 
 /* Gives NULL, and pushes nothing, where no library does the work. */

@@ -1,44 +1,16 @@
-/* a:histogram. Each block counts in bins of its own where it can, and those are then added up. */
-#include "bind/api/array/fold.h"
+/* The edges of a histogram's bins, and the arithmetic by which its kernels guess an element's bin. This takes
+ * a pass over up to 2^24 bins in the kernel's own precision, which is why it is not in Lua with the rest. */
 #include "bind/api/parts.h"
-#include "bind/call/job.h"
-#include "bind/call/lazy.h"
+#include "bind/values/array.h"
 
 #include <float.h>
 #include <math.h>
-
-enum { ARRAY = 1, BINS, LOW, HIGH, ELEMENTS, EDGES, SCALE, COUNTS };
-enum {
-    MOST_BINS = 1 << 24,
-    SHARED_BINS = 4096,
-    BLOCK = 256,
-    GPU_BLOCKS_PER_UNIT = 8,
-    CPU_BLOCKS_PER_CORE = 4
-};
-/* A block with fewer elements than this, or than it has bins, would not earn them. */
-enum { LEAST_SHARE = 8192 };
-/* A block's own counts have 32 bits. */
-enum { MOST_SHARE = 1 << 30 };
 
 typedef struct Bins {
     int64_t count;
     double low, high;
     DType dtype; /* of the edges: that of floats, and int64 for integers, which no float32 could tell apart */
 } Bins;
-
-static Bins check_bins(lua_State *L, DType dtype) {
-    const Bins bins = {check_integer(L, BINS, "the number of bins"), lua_tonumber(L, LOW),
-                       lua_tonumber(L, HIGH), dtype};
-    const double largest = dtype == DTYPE_FLOAT32 ? FLT_MAX : DBL_MAX;
-    if (bins.count < 1 || bins.count > MOST_BINS)
-        check_fail(L, "a histogram has 1 to %d bins, got %s", MOST_BINS, check_describe(L, BINS).text);
-    if (lua_type(L, LOW) != LUA_TNUMBER || lua_type(L, HIGH) != LUA_TNUMBER || !(bins.low < bins.high) ||
-        !(-largest <= bins.low && bins.high <= largest && bins.high - bins.low <= largest))
-        check_fail(L,
-                   "a:histogram(bins, lo, hi) needs numbers with lo < hi and a finite width, got %s and %s",
-                   check_describe(L, LOW).text, check_describe(L, HIGH).text);
-    return bins;
-}
 
 static double edge_of(const Bins *bins, int64_t i) {
     const double edge = bins->low + (double)i * ((bins->high - bins->low) / (double)bins->count);
@@ -130,52 +102,19 @@ static void push_scale(lua_State *L, Device *device, const Bins *bins) {
     array_upload(L, array_push_new(L, state_get(L), device, dtype, 1, &(int64_t){4}), &values);
 }
 
-static int histogram(lua_State *L) {
-    State *state = state_get(L);
-    check_no_more(L, HIGH, "a:histogram(bins, lo, hi)");
-    const Array *array = array_peek(L, state, ARRAY);
+static int bin_edges(lua_State *L) {
+    const Array *array = array_peek(L, state_get(L), 1);
     Device *device = array_device(array);
-    const int64_t count = array_count(array);
-    const Bins bins = check_bins(L, dtype_table[array->dtype].is_float ? array->dtype : DTYPE_INT64);
-    if (count == 0) {
-        array_push_zeros(L, state, device, DTYPE_INT64, 1, &bins.count);
-        return 1;
-    }
-    lazy_push_converted(L, state, ARRAY, array->dtype == DTYPE_BOOL ? DTYPE_UINT8 : array->dtype);
+    const Bins bins = {.count = check_integer(L, 2, "the number of bins"),
+                       .low = lua_tonumber(L, 3),
+                       .high = lua_tonumber(L, 4),
+                       .dtype = dtype_table[array->dtype].is_float ? array->dtype : DTYPE_INT64};
     push_edges(L, device, &bins);
     push_scale(L, device, &bins);
-
-    const bool is_for_cpu = library_plans_for_cpu(state, device);
-    const bool has_own_bins = is_for_cpu || bins.count <= SHARED_BINS;
-    const int64_t most =
-        (int64_t)(is_for_cpu ? CPU_BLOCKS_PER_CORE : GPU_BLOCKS_PER_UNIT) * device->info.compute_units;
-    const int64_t wanted =
-        divide_up(count, has_own_bins && bins.count > LEAST_SHARE ? bins.count : LEAST_SHARE);
-    const int64_t least = divide_up(count, MOST_SHARE);
-    const int64_t blocks = most <= 0 || wanted < most ? wanted : most < least ? least : most;
-    array_push_zeros(L, state, device, count <= INT32_MAX ? DTYPE_INT32 : DTYPE_INT64, 2,
-                     (int64_t[]){is_for_cpu ? blocks : 1, bins.count + is_for_cpu});
-    Job job;
-    job_begin(&job, L, state, "histogram",
-              is_for_cpu     ? "count_run"
-              : has_own_bins ? "count_shared"
-                             : "count_global",
-              "histogram", device, guess_dtype(&bins));
-    job_set_value(&job, "edges", EDGES);
-    job_set_value(&job, "scale", SCALE);
-    job_set_value(&job, "counts", COUNTS);
-    job_read(&job, ELEMENTS, 1, 0, array->rank);
-    job_launch_blocks(&job, grid_along_line((size_t)blocks, (size_t)device_block(device, BLOCK)));
-    array_slice(array_test(L, state, COUNTS), 1, is_for_cpu, bins.count, 1);
-    (void)array_reshape(
-        fold_reduce(&(Fold){L, state, "histogram", "add", DTYPE_INT64, .dimension = 0}, COUNTS), 1,
-        &bins.count);
-    lua_replace(L, ELEMENTS);
-    array_free_from(L, state, EDGES);
-    return 1;
+    return 2;
 }
 
-void histogram_open(lua_State *L) {
-    static const luaL_Reg methods[] = {{"histogram", histogram}, {NULL, NULL}};
-    state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
+void bin_edges_open(lua_State *L) {
+    static const luaL_Reg functions[] = {{"bin_edges", bin_edges}, {NULL, NULL}};
+    state_register(L, MODULE_TABLE, MODULE_STATE, functions);
 }
