@@ -70,7 +70,7 @@ local function assemble(list, shape, dimension, places)
   end
   for i, array in ipairs(list) do
     index[dimension] = places[i]
-    call(result.assign, result[index], array.dtype == "bool" and dtype ~= "bool" and array:astype(dtype) or array)
+    result[index]:assign(array.dtype == "bool" and dtype ~= "bool" and array:astype(dtype) or array)
   end
   return result
 end
