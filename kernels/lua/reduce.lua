@@ -2,7 +2,7 @@
 local builtins = ... ---@type kernels.Builtins
 local library, gpu, fold = builtins.library, builtins.gpu, builtins.require("fold")
 local element, choose, minimum, quotient = fold.element, library.choose, library.minimum, library.quotient
-local combine = fold.combine
+local abs, combine = builtins.math.abs, fold.combine
 
 ---@class kernels.Reduction: kernels.Fold
 ---@field totals gpu.Array rows x chunks x columns
@@ -157,6 +157,43 @@ function reduce.lines(job, a, b, c)
   store(job, total, row, chunk, column)
   if job.positions then
     store_position(job, first + found, row, chunk, column)
+  end
+end
+
+---@param a number
+---@param b number
+---@return number
+local function multiply(a, b)
+  return a * b
+end
+
+---For a product with a limit, on a CPU. `growth` is the product of the factors above 1 in size, so `total / growth` is
+---that of the rest. Any part of the chunk lies between those two, and if they are within the limit, the factors may be
+---taken in any order, as vectors. Otherwise they are taken again in order, which shows whether a part passes it.
+---@param job kernels.Reduction
+function reduce.rows_of_factors(job)
+  local row, chunk, first, count = fold.chunk_of_block(job)
+  local threads, lane, float = gpu.block_size(), gpu.thread_id() - 1, gpu[job.dtype]
+  local rounds, total, growth = quotient(count, threads), float(1), float(1)
+  local function take(round)
+    local factor = float(fold.factor(job, row, first + round * threads + lane))
+    local size = abs(factor)
+    return factor, choose(size > 1, size, float(1))
+  end
+  for round = 0, rounds - 1 do
+    local factor, gain = take(round)
+    total, growth = total * factor, growth * gain
+  end
+  if rounds * threads + lane < count then
+    local factor, gain = take(rounds)
+    total, growth = total * factor, growth * gain
+  end
+  total, growth = gpu.block_reduce(total, multiply), gpu.block_reduce(growth, multiply)
+  local is_bounded = growth < float(job.limit) and abs(total) * float(job.limit) > growth
+  if not is_bounded then
+    reduce.rows_in_order(job)
+  elseif lane == 0 then
+    store(job, total, row, chunk, 0)
   end
 end
 

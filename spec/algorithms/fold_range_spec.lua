@@ -110,6 +110,17 @@ describe("a fold near the ends of the floats #schedules #costly", function()
     end)
   end
 
+  it("multiplies factors that cancel in order, though not in every order", function()
+    -- Each lane of a vector gets only the large factors, or only the small ones.
+    local values = list(9000, function(i)
+      return i == 8999 and 3 or i == 9000 and -1 or i % 2 == 1 and 2 ^ 20 or 2 ^ -20
+    end)
+    local a, rows = gpu.array(values, "float32"), gpu.array({ values, values }, "float32")
+    assert.is_false(is_in_order(function()
+      assert.same({ -3, { -3, -3 } }, { a:prod(), rows:prod(2):totable() })
+    end))
+  end)
+
   it("gives 0 for a product that starts with 0", function()
     assert.equal(0, gpu.range(0, 3000, 1, "float32"):prod())
     assert.same({ 0 }, gpu.range(0, 3000, 1, "float32"):prod({ keepdim = true }):totable())

@@ -32,14 +32,14 @@ local folds = {}
 local SHORT_SUM = 128
 
 ---Where each part of a product is a run of neighbours, any total of the left fold is made of a few parts. So a limit
----on the parts also bounds those totals.
+---on the parts also bounds those totals. A CPU would lose its vectors by keeping to that order, so it tries without.
 ---@param fold gpu.Fold
 ---@return string kernel that reduces a chunk of a row
 local function row_kernel(fold)
-  if fold.operation == "function" or fold.operation == "multiply" and fold.limit then
-    return "rows_in_order"
+  if fold.operation == "multiply" and fold.limit then
+    return fold.capacity.is_for_cpu and "rows_of_factors" or "rows_in_order"
   end
-  return "rows"
+  return fold.operation == "function" and "rows_in_order" or "rows"
 end
 
 ---@param fold gpu.Fold
