@@ -924,7 +924,7 @@ function core.profile_save(recording, path) end
 ---@return string
 function core.time_text(seconds) end
 
----Has profiles pass over the lines of the calling file.
+---Takes the calling file's folder for that of the Lua layer.
 function core.locate_library() end
 
 core.array_methods = Array

@@ -2,7 +2,7 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 
--- Profiles pass over this file's lines, to the user's.
+-- Profiles pass over this folder's lines, to the user's.
 core.locate_library()
 
 local profile = {}

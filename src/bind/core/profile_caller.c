@@ -6,7 +6,13 @@
 
 #define OWN_FILE "profile.lua"
 
-/* OWN_FILE starts no work: it is only next on the stack when a user's function has left by a tail call. */
+/* The Lua layer is whatever was loaded from the folder of OWN_FILE. */
+static bool is_in_library(const Profiling *profiling, const char *source) {
+    return profiling->library && strncmp(source, profiling->library, profiling->folder_length) == 0;
+}
+
+/* Some of the layer's frames lie beyond where blame_level stops: those that use pcall, and OWN_FILE's when a
+ * user's function has left by a tail call. */
 static void find_caller(void *context, Caller *caller) {
     const Profiling *profiling = context;
     *caller = (Caller){.file = "?"};
@@ -17,7 +23,7 @@ static void find_caller(void *context, Caller *caller) {
     lua_Debug frame;
     for (int level = blamed; lua_getstack(profiling->thread, level, &frame); level++) {
         if (!lua_getinfo(profiling->thread, "Sl", &frame) || strcmp(frame.what, "C") == 0 ||
-            (profiling->own_source && strcmp(frame.source, profiling->own_source) == 0))
+            is_in_library(profiling, frame.source))
             continue;
         (void)snprintf(caller->file, sizeof caller->file, "%.63s", frame.short_src);
         caller->line = frame.currentline > 0 ? frame.currentline : 0;
@@ -35,19 +41,22 @@ void profile_note_thread(lua_State *L, State *state) {
     state->profiling.thread = L;
 }
 
-/* Called by OWN_FILE as it loads. Under another name it may share a chunk with the script. */
+/* Called by OWN_FILE as it loads. If that has been bundled under another name, only blame_level finds the
+ * layer.
+ */
 static int locate_library(lua_State *L) {
     Profiling *profiling = &state_get(L)->profiling;
     lua_Debug frame;
-    if (profiling->own_source || !lua_getstack(L, 1, &frame) || !lua_getinfo(L, "S", &frame))
+    if (profiling->library || !lua_getstack(L, 1, &frame) || !lua_getinfo(L, "S", &frame))
         return 0;
     const size_t length = strlen(frame.source), own = strlen("/" OWN_FILE);
     if (length <= own || strcmp(frame.source + length - own, "/" OWN_FILE) != 0)
         return 0;
     lua_pushstring(L, frame.source);
-    const char *source = lua_tostring(L, -1);
+    const char *library = lua_tostring(L, -1);
     (void)luaL_ref(L, LUA_REGISTRYINDEX);
-    profiling->own_source = source;
+    profiling->library = library;
+    profiling->folder_length = length - strlen(OWN_FILE);
     return 0;
 }
 

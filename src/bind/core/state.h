@@ -14,8 +14,9 @@
 typedef struct Profiling {
     int metatable, thread_anchor; /* references */
     lua_State *thread;            /* the last to call the module while a profile is open */
-    const char *own_source;       /* the chunk name of lua/gpu/profile.lua, or NULL */
-    Profile script;               /* for LUA_GPU_PROFILE */
+    const char *library;          /* the source name of a file of the Lua layer, or NULL */
+    size_t folder_length;
+    Profile script; /* for LUA_GPU_PROFILE */
     ExitWatch exit_watch;
 } Profiling;
 
