@@ -114,15 +114,6 @@ function fold.element(job, row, along, column)
   return limited(job, marked(job, lifted(job, row, along, column)))
 end
 
----The same as it is, with no mark and no limit.
----@param job kernels.Fold
----@param row integer
----@param along integer
----@return kernels.Element
-function fold.factor(job, row, along)
-  return job.length and job.parts[row + 1][along + 1][1] or lifted(job, row, along, 0)
-end
-
 ---@param job kernels.Fold
 ---@return integer
 local function length_of(job)
@@ -183,6 +174,15 @@ function fold.chunk_of_thread(job, a, b, c)
     return c - 1, b - 1, 0, first, last
   end
   return a - 1, b - 1, c - 1, first, last
+end
+
+---An element of a row, with no mark and no limit.
+---@param job kernels.Fold
+---@param row integer
+---@param along integer
+---@return kernels.Element
+function fold.factor(job, row, along)
+  return job.length and job.parts[row + 1][along + 1][1] or lifted(job, row, along, 0)
 end
 
 ---Never launched.

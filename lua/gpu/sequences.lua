@@ -127,7 +127,8 @@ local function sampler(name, sample)
     if out.dtype ~= "float32" and out.dtype ~= "float64" then
       fail("gpu.%s gives float32 or float64, not %s", name, out.dtype)
     end
-    return core.generate(shape, sample, { out = out, float = out.dtype, name = name })
+    local float = out.dtype --[[@as gpu.FloatType]]
+    return core.generate(shape, sample, { out = out, float = float, name = name })
   end)
 end
 

@@ -1,7 +1,7 @@
 -- Parallel reductions and scans. A reduction takes the total of each chunk, and then of those totals, until one is left
--- for each line. A scan takes the totals of the chunks, scans those, and then scans each chunk from what lies before it.
+-- for each line. A scan takes the totals of the chunks, scans those, and then scans each chunk from what precedes it.
 --
--- Each function takes an array that is not empty and may be pending. It gives a contiguous one, which its caller shapes.
+-- Each function takes an array that is not empty and may be pending. It gives a contiguous one for its caller to shape.
 local core = require("gpu.core")
 local planning = require("gpu.algorithms.plan")
 
@@ -145,18 +145,16 @@ function folds.reduce(fold, source, shape)
     if positions then
       positions:free()
     end
-    totals, positions = job.totals, job.positions
-    if is_last then
-      break
+    if is_last and job.positions then
+      job.totals:free()
+      return job.positions
+    elseif is_last then
+      return job.totals
     end
     local lines = dim and { plan.outer, plan.chunks, plan.inner } or { 1, plan.outer * plan.chunks, 1 }
-    totals, positions = set_shape(totals, lines), positions and set_shape(positions, lines)
+    totals, positions = set_shape(job.totals, lines), job.positions and set_shape(job.positions, lines)
     plan = cut(capacity, lines, 2, 2, commutes)
   end
-  if positions then
-    totals:free()
-  end
-  return positions or totals
 end
 
 ---A plain sum, as a step of another algorithm.

@@ -1,11 +1,9 @@
 -- This folder plans and launches the library's own kernels, which are in kernels/lua/. A driver checks its arguments,
 -- allocates its results, and calls `core.job` with a description of the launch and the fields that the kernel reads:
 --
---     local flags = core.job(
---       { file = "filter", kernel = "test", name = "filter", shape = { count }, gives = "bool", first = 1, last = rank },
---       { fn = fn },
---       array
---     )
+--     local launch = { file = "filter", kernel = "test", name = "filter", first = 1, last = rank }
+--     launch.shape, launch.gives = { count }, "bool"
+--     local flags = core.job(launch, { fn = fn }, array)
 --
 -- A pending array is computed inside the kernel that reads it, so a driver only looks at one with `core.inspect`. It
 -- frees its temporaries as soon as their last kernel is queued. Each file copies the globals that it uses as it loads,

@@ -1,6 +1,6 @@
--- Gives what a loop in Lua would, but for rounding. Regrouping may change more than that in a sum or a product of floats,
--- since a part may overflow where the running total does not, or the reverse. So the parallel kernels mark the totals
--- for which it might, and those are taken again in order.
+-- Gives what a loop in Lua would, but for rounding. Regrouping may change more than that in a sum or a product of
+-- floats, since a part may overflow where the running total does not, or the reverse. So the parallel kernels mark the
+-- totals for which it might, and those are taken again in order.
 local core = require("gpu.core")
 local folds = require("gpu.algorithms.fold")
 

@@ -122,7 +122,10 @@ end, "a:gather(indices), which works along dimension 1", 2)
 local function read_values(move, values, dtype, adds)
   if type(values) == "table" and adds and IS_FLOAT[dtype] then
     values = core.upload_beside(values, move.device, dtype)
-    return values.dtype ~= "bool" and values or fail("a:scatter cannot add a table of booleans")
+    if values.dtype == "bool" then
+      fail("a:scatter cannot add a table of booleans")
+    end
+    return values
   elseif type(values) == "table" then
     return core.array(values, { dtype = dtype, device = move.device })
   elseif not core.is_array(values) then

@@ -207,7 +207,7 @@ for name, operation in next, { min = "minimum", max = "maximum" } do
   methods[locating] = function(array, ...)
     local fold = begin(locating, operation, "keepdim", array, ...)
     fold.locates = true
-    return reduce(fold, numbers(fold, array))
+    return reduce(fold, fold.dtype == "bool" and numbers(fold, array) or array)
   end
 end
 
