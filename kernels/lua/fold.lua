@@ -176,6 +176,15 @@ function fold.chunk_of_thread(job, a, b, c)
   return a - 1, b - 1, c - 1, first, last
 end
 
+---An element of a row, with no mark and no limit.
+---@param job kernels.Fold
+---@param row integer
+---@param along integer
+---@return kernels.Element
+function fold.factor(job, row, along)
+  return job.length and job.parts[row + 1][along + 1][1] or lifted(job, row, along, 0)
+end
+
 ---Never launched.
 ---@param job {fn: function, init: kernels.Element, elements: gpu.DType, associative?: string}
 ---@return integer

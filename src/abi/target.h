@@ -26,7 +26,8 @@ typedef struct Target {
     int warp_size;           /* threads that can shuffle values among them; else 0 */
 
     bool has_float64;
-    bool divides_exactly;  /* float32 quotients and square roots are correctly rounded */
+    bool divides_exactly; /* float32 quotients and square roots are correctly rounded */
+    bool may_flush_denormals;
     bool has_wide_atomics; /* of 64 bits */
 
     bool can_be_stopped;   /* running kernels see what the host writes to a flag */

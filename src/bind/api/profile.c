@@ -47,10 +47,10 @@ static void push_row(lua_State *L, const ProfileRow *row) {
     field_set_integer(L, "calls", (int64_t)row->calls);
     field_set_integer(L, "bytes", (int64_t)row->bytes);
     field_set_number(L, "time", clock_seconds(row->time));
+    set_text_if_any(L, "note", row->note);
     if (row->figure == FIGURE_KERNEL) {
         set_text_if_any(L, "name", row->name);
         set_text_if_any(L, "device", row->device);
-        set_text_if_any(L, "note", row->note);
         field_set_number(L, "bandwidth", profile_row_rate(row));
     } else {
         set_text_if_any(L, "cost", figure_name(row->figure));

@@ -1,4 +1,5 @@
 /* The line of the user's code that a profile blames for some work. */
+#include "bind/core/blame.h"
 #include "bind/core/class.h"
 
 #include <string.h>
@@ -10,23 +11,23 @@ static bool is_in_library(const Profiling *profiling, const char *source) {
     return profiling->library && strncmp(source, profiling->library, profiling->folder_length) == 0;
 }
 
-/* OWN_FILE starts no work: it is only next on the stack when a user's function has left by a tail call. */
+/* Some of the layer's frames lie beyond where blame_level stops: those that use pcall, and OWN_FILE's when a
+ * user's function has left by a tail call. */
 static void find_caller(void *context, Caller *caller) {
     const Profiling *profiling = context;
-    lua_Debug frame;
-    bool is_innermost = true;
     *caller = (Caller){.file = "?"};
-    for (int level = 0; profiling->thread && lua_getstack(profiling->thread, level, &frame); level++) {
-        if (!lua_getinfo(profiling->thread, "Sl", &frame) || strcmp(frame.what, "C") == 0)
+    if (!profiling->thread)
+        return;
+    const int blamed = blame_level(profiling->thread);
+    caller->is_library = blamed > 1;
+    lua_Debug frame;
+    for (int level = blamed; lua_getstack(profiling->thread, level, &frame); level++) {
+        if (!lua_getinfo(profiling->thread, "Sl", &frame) || strcmp(frame.what, "C") == 0 ||
+            is_in_library(profiling, frame.source))
             continue;
-        if (!is_in_library(profiling, frame.source)) {
-            (void)snprintf(caller->file, sizeof caller->file, "%.63s", frame.short_src);
-            caller->line = frame.currentline > 0 ? frame.currentline : 0;
-            return;
-        }
-        if (is_innermost)
-            caller->is_library = strcmp(frame.source, profiling->library) != 0;
-        is_innermost = false;
+        (void)snprintf(caller->file, sizeof caller->file, "%.63s", frame.short_src);
+        caller->line = frame.currentline > 0 ? frame.currentline : 0;
+        return;
     }
 }
 
@@ -40,7 +41,8 @@ void profile_note_thread(lua_State *L, State *state) {
     state->profiling.thread = L;
 }
 
-/* Called by OWN_FILE as it loads. If that has been bundled under another name, no code counts as the layer.
+/* Called by OWN_FILE as it loads. If that has been bundled under another name, only blame_level finds the
+ * layer.
  */
 static int locate_library(lua_State *L) {
     Profiling *profiling = &state_get(L)->profiling;

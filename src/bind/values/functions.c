@@ -130,6 +130,13 @@ static void set_builtin(Form *form, int builtin) {
     form->kind = builtin == NOT_A_BUILTIN ? CAPTURE_C_FUNCTION : CAPTURE_BUILTIN;
 }
 
+/* These last as long as the state, and a launch looks at several small ones. */
+static bool is_library_kernel(lua_State *L, int index) {
+    lua_Debug function;
+    lua_pushvalue(L, index);
+    return lua_getinfo(L, ">S", &function) && strncmp(function.source, "@lua-gpu/", strlen("@lua-gpu/")) == 0;
+}
+
 /* The table of known functions is at `known`. */
 static void describe_unknown(lua_State *L, State *state, int index, int known, Form *form) {
     if (lua_iscfunction(L, index)) {
@@ -140,7 +147,7 @@ static void describe_unknown(lua_State *L, State *state, int index, int known, F
         const String dump = function_dump(L, state, index);
         form->kind = CAPTURE_FUNCTION;
         form->digest = hash_bytes((Digest){0}, dump.bytes, dump.size);
-        if (dump.size < WORTH_REMEMBERING)
+        if (dump.size < WORTH_REMEMBERING && !is_library_kernel(L, index))
             return;
         lua_pushvalue(L, index);
         lua_pushlstring(L, (const char *)&form->digest, sizeof form->digest);

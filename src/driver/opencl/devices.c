@@ -105,6 +105,7 @@ static Target query_target(DeviceSurvey *survey, const DeviceInfo *info) {
         .float_lanes = positive_int(query_number(survey, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)),
         .full_launch = full_launch_of(info->compute_units),
         .has_barriers = !is_cpu,
+        .may_flush_denormals = !is_cpu,
         .needs_last_barrier = true,
         .has_float64 = query_number(survey, CL_DEVICE_DOUBLE_FP_CONFIG) != 0,
         .divides_exactly =
