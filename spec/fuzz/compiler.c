@@ -128,15 +128,15 @@ static Captured describe(Values *values, Record record, int index) {
 
 /* Below a table that is indexed by a variable, numbers and booleans stand for an uploaded array. */
 static Captured among_many(Captured value, int rank) {
-    const CaptureKind kind = value.form.kind;
+    const CaptureKind kind = value.signature.kind;
     if (rank > MAX_RANK)
         return (Captured){{CAPTURE_IRREGULAR}, .problem = "its tables are nested too deeply"};
     if (kind == CAPTURE_BOOLEAN || kind == CAPTURE_INTEGER)
-        value.form.dtype = kind == CAPTURE_BOOLEAN ? DTYPE_BOOL : DTYPE_INT64;
+        value.signature.dtype = kind == CAPTURE_BOOLEAN ? DTYPE_BOOL : DTYPE_INT64;
     if (kind == CAPTURE_BOOLEAN || kind == CAPTURE_INTEGER || kind == CAPTURE_FLOAT ||
         kind == CAPTURE_TABLE) {
-        value.form.rank = rank;
-        value.form.stride = STRIDE_ONE;
+        value.signature.rank = rank;
+        value.signature.stride = STRIDE_ONE;
     }
     value.integer = 1;
     value.key_count = 5;
@@ -153,7 +153,7 @@ static Captured resolve_operand(Values *values, const Capture *capture, int inde
 
 static Captured value_of(Values *values, const Capture *captures, int index) {
     const Capture *capture = &captures[index];
-    const Form *parent = &captures[capture->parent].form;
+    const Signature *parent = &captures[capture->parent].signature;
     switch (capture->step) {
     case STEP_ROOT:
         return index == 0 ? describe(values, (Record){"", 'F', values->records[0].contents}, 0)
@@ -180,7 +180,7 @@ static Captured resolve(void *context, const Capture *captures, int index) {
 static ArrayLayout layout(void *context, int index) {
     Values *values = context;
     int64_t span = 1;
-    for (int dimension = values->resolved[index].form.rank - 1; dimension >= 0; dimension--) {
+    for (int dimension = values->resolved[index].signature.rank - 1; dimension >= 0; dimension--) {
         values->strides[index][dimension] = span;
         span *= SHAPE[dimension];
     }

@@ -4,7 +4,7 @@
  *
  * For a kernel that uses `cfg.dt`, there is a Capture for the upvalue `cfg` and one for its field, an Input
  * for that number, and a Parameter that carries the input. A launch may use the kernel if each capture has
- * the same Form as at translation, and each input lies in its range. */
+ * the same Signature as at translation, and each input lies in its range. */
 #ifndef LUA_GPU_ABI_INTERFACE_H
 #define LUA_GPU_ABI_INTERFACE_H
 
@@ -84,8 +84,8 @@ static inline uint8_t traits_of_number(double number) {
     return isinf((float)size) && !isinf(size) ? TRAIT_EXTREME : 0;
 }
 
-/* All that a kernel's code depends on in one capture. A kernel serves every call with equal forms. */
-typedef struct Form {
+/* All that a kernel's code depends on in one capture. A kernel serves every call with equal signatures. */
+typedef struct Signature {
     CaptureKind kind;
     /* Of an array, or of the array that many numbers or booleans are uploaded as; else the rank is 0. Floats
      * from tables have DTYPE_NONE, and take the type of Lua's own numbers in the kernel. A single number has
@@ -97,11 +97,11 @@ typedef struct Form {
     uint8_t traits;
     int builtin;   /* index into the compiler's list */
     Digest digest; /* of a string, a Lua function's bytecode or a DeviceFunction */
-} Form;
+} Signature;
 
 /* A capture's value in one call. */
 typedef struct Captured {
-    Form form;
+    Signature signature;
     int64_t integer; /* also a boolean, and the first key of a STEP_EACH */
     double number;   /* a float, or the integer as a float */
     int64_t key_count;
@@ -115,7 +115,7 @@ typedef struct Captured {
 /* What an input's range applies to: an integer, a boolean, a first key, or the bits of a single float. */
 static inline int64_t captured_word(const Captured *value) {
     int64_t word = value->integer;
-    if (value->form.kind == CAPTURE_FLOAT && value->form.rank == 0)
+    if (value->signature.kind == CAPTURE_FLOAT && value->signature.rank == 0)
         memcpy(&word, &value->number, sizeof word);
     return word;
 }
@@ -145,7 +145,7 @@ typedef struct Capture {
     int parent;
     int64_t key; /* the upvalue's index from 0, or the integer key */
     String field;
-    Form form;
+    Signature signature;
     const char *name; /* as the user would write it */
 } Capture;
 
@@ -185,9 +185,9 @@ typedef struct Input {
 
 /* The elements that one thread of a GPU takes: `columns` neighbours along `dimension`, with all of any later
  * dimension. With no columns, it takes one element. */
-typedef struct Bundle {
+typedef struct Coarsening {
     int dimension, columns;
-} Bundle;
+} Coarsening;
 
 /* A pointer to the elements of `capture`, or else the value of `input`. */
 typedef struct Parameter {
@@ -235,14 +235,14 @@ typedef enum PrintTag {
     PRINT_STRING, /* index into the kernel's strings */
 } PrintTag;
 
-static inline Form form_of_declared_number(DType dtype) {
-    return (Form){dtype == DTYPE_BOOL           ? CAPTURE_BOOLEAN
-                  : dtype_table[dtype].is_float ? CAPTURE_FLOAT
-                                                : CAPTURE_INTEGER,
-                  dtype};
+static inline Signature signature_of_declared_number(DType dtype) {
+    return (Signature){dtype == DTYPE_BOOL           ? CAPTURE_BOOLEAN
+                       : dtype_table[dtype].is_float ? CAPTURE_FLOAT
+                                                     : CAPTURE_INTEGER,
+                       dtype};
 }
 
-static inline bool form_equal(const Form *a, const Form *b) {
+static inline bool signature_equal(const Signature *a, const Signature *b) {
     return a->kind == b->kind && a->dtype == b->dtype && a->rank == b->rank && a->stride == b->stride &&
            a->wide == b->wide && a->traits == b->traits && a->builtin == b->builtin &&
            digest_equal(a->digest, b->digest);

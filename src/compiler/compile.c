@@ -77,7 +77,7 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
 
     const Source source = emit(request, scheduled, translation.position);
     keep_compiled(compiled, &source, &translation, &races, request->emit.name);
-    compiled->bundle = scheduled->plan->bundle;
+    compiled->coarsening = scheduled->plan->coarsening;
 }
 
 typedef struct Compilation {

@@ -33,7 +33,7 @@ typedef struct Compiled {
     const char *note;  /* what a profile says of the kernel, or NULL */
     LIST(String) strings;
     int result_count; /* the last captures */
-    Bundle bundle;
+    Coarsening coarsening;
     FoldShape fold;
     Races races;
     bool draws_random, prints;

@@ -3,19 +3,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-Signature *signatures_add(Signatures *signatures, const char *name, size_t length, Error *error) {
-    Signature *items = realloc(signatures->items, ((size_t)signatures->count + 1) * sizeof *items);
+RealSignature *signatures_add(Signatures *signatures, const char *name, size_t length, Error *error) {
+    RealSignature *items = realloc(signatures->items, ((size_t)signatures->count + 1) * sizeof *items);
     if (!items) {
         error_format(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
         return NULL;
     }
     signatures->items = items;
-    Signature *signature = memset(&items[signatures->count++], 0, sizeof *signature);
+    RealSignature *signature = memset(&items[signatures->count++], 0, sizeof *signature);
     memcpy(signature->name, name, length < KERNEL_NAME_SIZE ? length : KERNEL_NAME_SIZE - 1);
     return signature;
 }
 
-const Signature *signatures_find(const Signatures *signatures, const char *name) {
+const RealSignature *signatures_find(const Signatures *signatures, const char *name) {
     for (int i = 0; i < signatures->count; i++) {
         if (strcmp(signatures->items[i].name, name) == 0)
             return &signatures->items[i];
@@ -29,7 +29,7 @@ void signatures_free(Signatures *signatures) {
 }
 
 bool signatures_attach(const Signatures *signatures, void **bytes, size_t *size) {
-    const size_t added = (size_t)signatures->count * sizeof(Signature);
+    const size_t added = (size_t)signatures->count * sizeof(RealSignature);
     char *longer = realloc(*bytes, *size + added + sizeof signatures->count);
     if (!longer)
         return false;
@@ -46,9 +46,9 @@ bool signatures_detach(Signatures *signatures, const void *bytes, size_t *size) 
         return false;
     *size -= sizeof count;
     memcpy(&count, (const char *)bytes + *size, sizeof count);
-    if (count < 1 || (size_t)count > *size / sizeof(Signature))
+    if (count < 1 || (size_t)count > *size / sizeof(RealSignature))
         return false;
-    const size_t added = (size_t)count * sizeof(Signature);
+    const size_t added = (size_t)count * sizeof(RealSignature);
     *size -= added;
     signatures->items = malloc(added);
     if (!signatures->items)

@@ -24,22 +24,22 @@ typedef struct RealParameter {
     uint16_t size; /* of the argument; 0 if that is not known */
 } RealParameter;
 
-typedef struct Signature {
+typedef struct RealSignature {
     char name[KERNEL_NAME_SIZE];
     uint64_t shared_bytes; /* 0 where the compiler itself enforces the limit */
     bool has_unsized_shared;
     int count; /* may pass DRIVER_MAX_ARGUMENTS, though no more parameters than that are described */
     RealParameter parameters[DRIVER_MAX_ARGUMENTS];
-} Signature;
+} RealSignature;
 
 typedef struct Signatures {
-    Signature *items; /* from malloc */
+    RealSignature *items; /* from malloc */
     int count;
 } Signatures;
 
 /* Appends one with no parameters. A name that is too long is cut, and then matches no entry point. */
-Signature *signatures_add(Signatures *signatures, const char *name, size_t length, Error *error);
-const Signature *signatures_find(const Signatures *signatures, const char *name);
+RealSignature *signatures_add(Signatures *signatures, const char *name, size_t length, Error *error);
+const RealSignature *signatures_find(const Signatures *signatures, const char *name);
 void signatures_free(Signatures *signatures);
 
 /* A compiled binary need not answer what its source did, so the answers travel at its end. Attaching moves

@@ -40,12 +40,12 @@ Expression *expression_of_number(Captured number, DType dtype) {
     Expression *operand = expression_new((FormulaStep){OPERATION_OPERAND, .dtype = dtype}, NULL, 0, NULL);
     if (!operand)
         return NULL;
-    if (number.form.kind == CAPTURE_BOOLEAN)
+    if (number.signature.kind == CAPTURE_BOOLEAN)
         number.number = (double)number.integer;
     if (dtype == DTYPE_BOOL)
         number.integer = number.number != 0;
     if (dtype != DTYPE_NONE)
-        number.form = form_of_declared_number(dtype);
+        number.signature = signature_of_declared_number(dtype);
     operand->number = number;
     return operand;
 }

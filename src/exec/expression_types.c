@@ -16,7 +16,8 @@ static DType meeting_dtype(const Term *terms, int count, DType default_dtype) {
     for (int i = 0; i < count; i++) {
         if (is_float(terms[i].dtype) && widest != DTYPE_FLOAT64)
             widest = terms[i].dtype;
-        has_float = has_float || (terms[i].dtype == DTYPE_NONE && terms[i].number.form.kind == CAPTURE_FLOAT);
+        has_float =
+            has_float || (terms[i].dtype == DTYPE_NONE && terms[i].number.signature.kind == CAPTURE_FLOAT);
     }
     return widest != DTYPE_NONE ? widest : has_float ? default_dtype : DTYPE_INT64;
 }
@@ -24,7 +25,7 @@ static DType meeting_dtype(const Term *terms, int count, DType default_dtype) {
 static bool holds(DType dtype, const Term *term) {
     if (term->dtype != DTYPE_NONE)
         return term->dtype == dtype;
-    if (term->number.form.kind == CAPTURE_BOOLEAN)
+    if (term->number.signature.kind == CAPTURE_BOOLEAN)
         return true;
     return dtype != DTYPE_BOOL && term->number.integer >= dtype_table[dtype].min &&
            term->number.integer <= dtype_table[dtype].max;
@@ -49,12 +50,12 @@ static bool take_as_integers(Term *terms, int count, Error *error) {
                              "a bitwise operator needs integers, got an array of %s; convert it with "
                              "a:astype(dtype)",
                              dtype_table[terms[i].dtype].name);
-        if (terms[i].dtype != DTYPE_NONE || value->form.kind != CAPTURE_FLOAT)
+        if (terms[i].dtype != DTYPE_NONE || value->signature.kind != CAPTURE_FLOAT)
             continue;
         value->integer = value->number >= -0x1p63 && value->number < 0x1p63 ? (int64_t)value->number : 0;
         if ((double)value->integer != value->number)
             return error_set(error, "number has no integer representation");
-        value->form.kind = CAPTURE_INTEGER;
+        value->signature.kind = CAPTURE_INTEGER;
     }
     return true;
 }
@@ -76,7 +77,7 @@ static void compare_with_integer(Operation operation, Captured *value) {
 static Operation operation_on_masks(Operation operation, const Term *terms, int count) {
     for (int i = 0; i < count; i++) {
         if (terms[i].dtype != DTYPE_BOOL &&
-            (terms[i].dtype != DTYPE_NONE || terms[i].number.form.kind != CAPTURE_BOOLEAN))
+            (terms[i].dtype != DTYPE_NONE || terms[i].number.signature.kind != CAPTURE_BOOLEAN))
             return operation;
     }
     switch (operation) {
@@ -90,7 +91,7 @@ static Operation operation_on_masks(Operation operation, const Term *terms, int 
 
 static bool is_rounded_integer(const Term *term, DType dtype) {
     const int64_t integer = term->number.integer;
-    return term->dtype == DTYPE_NONE && term->number.form.kind == CAPTURE_INTEGER && is_float(dtype) &&
+    return term->dtype == DTYPE_NONE && term->number.signature.kind == CAPTURE_INTEGER && is_float(dtype) &&
            !dtype_holds_integer(dtype, integer);
 }
 
@@ -125,11 +126,11 @@ bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtyp
     const int count = step->count - first;
     if (rule == DTYPES_BITS && !take_as_integers(terms, count, error))
         return false;
-    if (first && terms[0].dtype == DTYPE_NONE && terms[0].number.form.kind == CAPTURE_BOOLEAN)
+    if (first && terms[0].dtype == DTYPE_NONE && terms[0].number.signature.kind == CAPTURE_BOOLEAN)
         return error_set(error, "the condition of gpu.where is a single boolean, as `a == b` gives; compare "
                                 "elements with a:eq(b) or a:ne(b), or choose with `if`");
     if (rule == DTYPES_COMPARISON && !is_float(terms[0].dtype) && terms[1].dtype == DTYPE_NONE &&
-        terms[1].number.form.kind == CAPTURE_FLOAT)
+        terms[1].number.signature.kind == CAPTURE_FLOAT)
         compare_with_integer((Operation)step->operation, &terms[1].number);
     DType working = meeting_dtype(terms + first, count, default_dtype);
     if (rule == DTYPES_FLOAT && !is_float(working))

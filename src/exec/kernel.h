@@ -1,4 +1,4 @@
-/* A translated function, ready for any call whose values have the forms that it was made for. */
+/* A translated function, ready for any call whose values have the signatures that it was made for. */
 #ifndef LUA_GPU_EXEC_KERNEL_H
 #define LUA_GPU_EXEC_KERNEL_H
 
@@ -71,8 +71,8 @@ static inline CaptureRole kernel_role(const Kernel *kernel, int capture) {
     return capture < kernel_first_result(kernel) ? ROLE_CAPTURED : ROLE_RESULT;
 }
 
-static inline const Form *kernel_result_form(const Kernel *kernel, int result) {
-    return &kernel->compiled.captures.items[kernel_first_result(kernel) + result].form;
+static inline const Signature *kernel_result_signature(const Kernel *kernel, int result) {
+    return &kernel->compiled.captures.items[kernel_first_result(kernel) + result].signature;
 }
 
 /* One call's side of a kernel's parameters. The `identity` of every capture that is passed as an array is its
@@ -86,8 +86,9 @@ typedef struct Binding {
     Array *prints, *inputs; /* if the kernel prints, and if it has its inputs in memory */
 } Binding;
 
-/* The form of an array as a kernel would access it. A pending array has the form that it will have. */
-Form kernel_array_form(const Array *array);
+/* The signature of an array as a kernel would access it. A pending array has the signature that it will have.
+ */
+Signature kernel_array_signature(const Array *array);
 ArrayLayout kernel_array_layout(const Array *array);
 /* What a node of the kernel's host code comes to, which is an integer. `done` counts the nodes that have been
  * worked out for this binding. Once it is above 0, the caller must go on to the last node. */
@@ -120,7 +121,7 @@ typedef struct Explanation {
     char text[256]; /* a clause, such as "'gain' changed from an integer to a float" */
 } Explanation;
 
-/* Puts a failed match into words. `capture` is the one whose form differs, if that was the failure. */
+/* Puts a failed match into words. `capture` is the one whose signature differs, if that was the failure. */
 void kernel_explain(const Kernel *kernel, const Binding *binding, Match match, int capture, Explanation *why);
 
 /* Whether an out overlaps anything else that the kernel uses, so that it must be written afterwards. */
@@ -139,7 +140,7 @@ typedef struct KernelCache {
     uint64_t clock;
 } KernelCache;
 
-Digest kernel_key(const Work *work, const Form *function);
+Digest kernel_key(const Work *work, const Signature *function);
 /* The kernel with this key that follows `previous`, or the first if that is NULL. None follows a kernel that
  * has left the cache. */
 Kernel *kernel_cache_next(KernelCache *cache, Digest key, const Kernel *previous);

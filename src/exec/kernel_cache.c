@@ -23,7 +23,7 @@ void kernel_release(Kernel *kernel) {
     free(kernel);
 }
 
-Digest kernel_key(const Work *work, const Form *function) {
+Digest kernel_key(const Work *work, const Signature *function) {
     Digest key = function->digest;
     key.high ^= (uint64_t)function->builtin;
     key = hash_bytes(key, &work->settings, offsetof(Settings, dtypes) + work->settings.dtype_count);

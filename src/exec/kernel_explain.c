@@ -18,7 +18,7 @@ static Phrase name_of(const Kernel *kernel, int capture) {
     return name;
 }
 
-static Phrase type_of(const Form *form) {
+static Phrase type_of(const Signature *signature) {
     static const char *const kinds[CAPTURE_IRREGULAR + 1] = {
         [CAPTURE_NIL] = "nil",
         [CAPTURE_BOOLEAN] = "a boolean",
@@ -32,17 +32,17 @@ static Phrase type_of(const Form *form) {
         [CAPTURE_DEVICE_FUNCTION] = "a gpu.cfunction",
     };
     Phrase type;
-    if (form->kind == CAPTURE_ARRAY)
+    if (signature->kind == CAPTURE_ARRAY)
         (void)snprintf(type.text, sizeof type.text, "an array of %s with rank %d",
-                       dtype_table[form->dtype].name, form->rank);
+                       dtype_table[signature->dtype].name, signature->rank);
     else
         (void)snprintf(type.text, sizeof type.text, "%s",
-                       kinds[form->kind] ? kinds[form->kind] : "a value of another type");
+                       kinds[signature->kind] ? kinds[signature->kind] : "a value of another type");
     return type;
 }
 
-/* The two forms differ, but have one type. */
-static const char *lesser_change(const Form *was, const Form *is) {
+/* The two signatures differ, but have one type. */
+static const char *lesser_change(const Signature *was, const Signature *is) {
     if (was->builtin != is->builtin || !digest_equal(was->digest, is->digest))
         return is->kind == CAPTURE_STRING ? "became another string" : "became another function";
     if (was->stride != is->stride)
@@ -50,8 +50,10 @@ static const char *lesser_change(const Form *was, const Form *is) {
     return was->wide != is->wide ? "crossed 2^30 elements" : "changed the kind of numbers that it holds";
 }
 
-static void explain_form(const Kernel *kernel, const Binding *binding, int capture, char *text, size_t size) {
-    const Form *was = &kernel->compiled.captures.items[capture].form, *is = &binding->values[capture].form;
+static void explain_signature(const Kernel *kernel, const Binding *binding, int capture, char *text,
+                              size_t size) {
+    const Signature *was = &kernel->compiled.captures.items[capture].signature,
+                    *is = &binding->values[capture].signature;
     const Phrase name = name_of(kernel, capture), before = type_of(was), after = type_of(is);
     if (strcmp(before.text, after.text) != 0)
         (void)snprintf(text, size, "%s changed from %s to %s", name.text, before.text, after.text);
@@ -93,6 +95,6 @@ void kernel_explain(const Kernel *kernel, const Binding *binding, Match match, i
     case MATCH_NOT_CONVENTION: explain_convention(kernel, binding->layout, text, size); break;
     case MATCH_NOT_PLACEMENT: (void)snprintf(text, size, "its device or its float type changed"); break;
     case MATCH_NOT_NUMBERS: explain_numbers(kernel, binding, text, size); break;
-    default: explain_form(kernel, binding, capture, text, size); break;
+    default: explain_signature(kernel, binding, capture, text, size); break;
     }
 }

@@ -18,17 +18,18 @@ static Stride last_stride(const Array *array) {
     }
 }
 
-Form kernel_array_form(const Array *array) {
-    Form form = {CAPTURE_COUNTER, .dtype = array->dtype, .rank = array->rank, .stride = last_stride(array)};
+Signature kernel_array_signature(const Array *array) {
+    Signature signature = {CAPTURE_COUNTER, .dtype = array->dtype, .rank = array->rank,
+                           .stride = last_stride(array)};
     if (array->counts_to > 0)
-        return form;
+        return signature;
     size_t reach = array->pending ? (size_t)array_count(array) : 0;
     if (array->buffer)
         reach = array->buffer->size / (size_t)dtype_table[array->dtype].size;
-    form.kind = CAPTURE_ARRAY;
-    form.wide = reach > (size_t)1 << 30;
-    form.traits = array->traits;
-    return form;
+    signature.kind = CAPTURE_ARRAY;
+    signature.wide = reach > (size_t)1 << 30;
+    signature.traits = array->traits;
+    return signature;
 }
 
 /* A pending array will get memory of its own, for which its expression stands until then. */
@@ -83,10 +84,12 @@ static int64_t reciprocal(int64_t extent) {
 
 /* How many threads of a GPU share a dimension. */
 static int64_t threads_along(const Kernel *kernel, const Binding *binding, int dimension) {
-    const Bundle bundle = kernel->compiled.bundle;
-    if (bundle.columns == 0 || dimension < bundle.dimension)
+    const Coarsening coarsening = kernel->compiled.coarsening;
+    if (coarsening.columns == 0 || dimension < coarsening.dimension)
         return binding->layout->extents[dimension];
-    return dimension == bundle.dimension ? divide_up(binding->layout->extents[dimension], bundle.columns) : 1;
+    return dimension == coarsening.dimension
+               ? divide_up(binding->layout->extents[dimension], coarsening.columns)
+               : 1;
 }
 
 static int64_t thread_count(const Kernel *kernel, const Binding *binding) {

@@ -24,7 +24,8 @@ static void describe_task(const Work *work, const Layout *layout, Task *task, Ca
         task->dtypes[i] = (DType)settings->dtypes[i];
     for (int i = 0; i < settings->out_count; i++) {
         const Array *out = &layout->outs[i];
-        outs[i] = (Captured){.form = kernel_array_form(out), .pixel_stride = array_pixel_stride(out)};
+        outs[i] =
+            (Captured){.signature = kernel_array_signature(out), .pixel_stride = array_pixel_stride(out)};
     }
     task->outs = settings->out_count > 0 ? outs : NULL;
     task->unchecked = settings->unchecked;

@@ -27,7 +27,8 @@ bool census_take(Census *census, const Work *work, const Captured *values, int c
             return false;
     }
     for (int i = 1 + settings->operand_count; i < count; i++) {
-        if (values[i].form.kind == CAPTURE_ARRAY && !count_array(census, work, values[i].identity, error))
+        if (values[i].signature.kind == CAPTURE_ARRAY &&
+            !count_array(census, work, values[i].identity, error))
             return false;
     }
     for (int i = 0; i < settings->dtype_count; i++)

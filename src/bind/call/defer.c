@@ -45,7 +45,7 @@ static Expression *argument_of(const Deferral *deferral, int i) {
     const int from_end = deferral->step.draws_random ? deferral->step.count - i : 0;
     if (from_end == 2)
         return expression_of_number(
-            (Captured){.form.kind = CAPTURE_INTEGER, .integer = (int64_t)deferral->stream}, DTYPE_INT64);
+            (Captured){.signature.kind = CAPTURE_INTEGER, .integer = (int64_t)deferral->stream}, DTYPE_INT64);
     if (from_end == 1 || call->work.settings.mode == MODE_GENERATE)
         return expression_of_indices(layout->shape_rank, layout->shape, from_end == 1 ? -1 : i);
     const Array *array = call->work.tables ? deferral->dispatch->work.operands[i]
@@ -85,7 +85,7 @@ int call_defer(const Call *call, int first, int count) {
     const int replica = lua_gettop(L);
     for (int result = 0; result < result_count; result++) {
         deferral.step.result = (uint8_t)result;
-        deferral.step.dtype = (uint8_t)kernel_result_form(kernel, result)->dtype;
+        deferral.step.dtype = (uint8_t)kernel_result_signature(kernel, result)->dtype;
         Expression *expression = lazy_push(L, call->state, deferral.step, kernel->placement.device,
                                            dispatch.layout.shape_rank, dispatch.layout.shape);
         expression->array_count = deferral.array_count;

@@ -1,5 +1,5 @@
 /* Finds the kernel for a call, and sees the call through. One that has been seen before only reads its
- * captures, compares their forms, and enqueues. */
+ * captures, compares their signatures, and enqueues. */
 #include "bind/call/dispatch.h"
 
 #include "bind/core/memory.h"
@@ -117,11 +117,11 @@ static bool captures_match(Dispatch *dispatch, Kernel *kernel) {
     walk->base = lua_gettop(L) + 1;
     for (int i = 0; i < walk->resolved_count; i++) {
         capture_resolve(walk, i);
-        if (form_equal(&walk->values[i].form, &captures->items[i].form))
+        if (signature_equal(&walk->values[i].signature, &captures->items[i].signature))
             continue;
         dispatch->differing = i;
-        /* A table that is not uploaded yet may turn out to have any form. */
-        if (kernel_role(kernel, i) != ROLE_OPERAND || walk->values[i].form.kind != CAPTURE_TABLE ||
+        /* A table that is not uploaded yet may turn out to have any signature. */
+        if (kernel_role(kernel, i) != ROLE_OPERAND || walk->values[i].signature.kind != CAPTURE_TABLE ||
             !work_has_table_at(walk->work, i - 1))
             return false;
     }
@@ -133,7 +133,7 @@ static bool outs_match(Dispatch *dispatch, const Kernel *kernel) {
         dispatch->differing = kernel_first_result(kernel) + i;
         Captured *value = &dispatch->walk.values[dispatch->differing];
         capture_describe_array(&dispatch->layout.outs[i], value);
-        if (!form_equal(&value->form, kernel_result_form(kernel, i)))
+        if (!signature_equal(&value->signature, kernel_result_signature(kernel, i)))
             return false;
     }
     return true;
@@ -249,7 +249,7 @@ static void translate(Dispatch *dispatch, const char *reason) {
 /* A new kernel is matched like any other, since that is what fills in the binding. */
 static void choose_kernel(Dispatch *dispatch) {
     KernelCache *cache = &dispatch->call->state->run->kernels;
-    const Digest key = kernel_key(&dispatch->work, &dispatch->walk.described_function.form);
+    const Digest key = kernel_key(&dispatch->work, &dispatch->walk.described_function.signature);
     const Kernel *relative = kernel_cache_next(cache, key, NULL);
     if (relative) {
         const int parameter_count = relative->convention.parameter_count;

@@ -10,10 +10,11 @@ const Array *launch_borrow(Dispatch *dispatch, const Array *array) {
     return copy;
 }
 
-/* The kernel was chosen for the form that a pending array has once it is computed, so it still serves. */
+/* The kernel was chosen for the signature that a pending array has once it is computed, so it still serves.
+ */
 static void compute_captures(const Walk *walk) {
     for (int i = 1 + walk->work->settings.operand_count; i < walk->resolved_count; i++) {
-        if (walk->values[i].form.kind == CAPTURE_ARRAY)
+        if (walk->values[i].signature.kind == CAPTURE_ARRAY)
             array_force(walk->L, walk->state, walk->values[i].identity);
     }
 }
@@ -25,7 +26,7 @@ static void bind_captures(Dispatch *dispatch, const Kernel *kernel) {
         if (!parameter->is_array || kernel_role(kernel, parameter->capture) != ROLE_CAPTURED)
             continue;
         Captured *value = &dispatch->walk.values[parameter->capture];
-        if (value->form.kind == CAPTURE_ARRAY)
+        if (value->signature.kind == CAPTURE_ARRAY)
             value->identity = launch_borrow(dispatch, value->identity);
         else if (!value->identity)
             capture_upload(&dispatch->walk, parameter->capture, kernel->placement.device, parameter->dtype);
@@ -53,7 +54,7 @@ static void bind_results(Dispatch *dispatch, const Kernel *kernel) {
             lua_pushvalue(call->L, call->first_out + i);
             continue;
         }
-        const DType dtype = kernel_result_form(kernel, i)->dtype;
+        const DType dtype = kernel_result_signature(kernel, i)->dtype;
         const Array *result = array_push_new(call->L, call->state, kernel->placement.device, dtype,
                                              layout->shape_rank, layout->shape);
         array_describe(&layout->outs[i], dtype, layout->rank, layout->extents);

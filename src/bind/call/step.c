@@ -23,7 +23,7 @@ static Captured read_number(lua_State *L, State *state, int index) {
                    check_describe(L, index).text);
     capture_describe(L, state, index, &number);
     if (!COMPAT_HAS_INTEGERS && number.number != 0 && compat_to_integer(L, index, &number.integer))
-        number.form.kind = CAPTURE_INTEGER;
+        number.signature.kind = CAPTURE_INTEGER;
     return number;
 }
 

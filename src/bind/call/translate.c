@@ -29,7 +29,7 @@ static bool make_room(const Session *session, int index) {
 static Captured resolve(void *context, const Capture *captures, int index) {
     Walk *walk = ((Session *)context)->walk;
     if (index != walk->resolved_count || !make_room(context, index))
-        return (Captured){.form.kind = CAPTURE_IRREGULAR,
+        return (Captured){.signature.kind = CAPTURE_IRREGULAR,
                           .problem = "there is no room for more captured values, in memory or on the stack"};
     walk->captures = captures;
     capture_resolve(walk, walk->resolved_count++);
@@ -40,7 +40,7 @@ static Captured resolve(void *context, const Capture *captures, int index) {
     if (sample)
         capture_describe_array(sample, &walk->values[index]);
     Captured value = walk->values[index];
-    if (value.form.kind == CAPTURE_ARRAY)
+    if (value.signature.kind == CAPTURE_ARRAY)
         value.pixel_stride = array_pixel_stride(value.identity);
     return value;
 }

@@ -8,7 +8,7 @@ static const char *const INDEX_FUNCTION =
 
 /* Field by field: compilers clear a struct of this size with a string instruction, which is slow to start. */
 static void clear(Captured *value) {
-    value->form = (Form){.dtype = DTYPE_NONE};
+    value->signature = (Signature){.dtype = DTYPE_NONE};
     value->integer = value->key_count = value->pixel_stride = 0;
     value->number = 0;
     value->string = (String){0};
@@ -21,12 +21,12 @@ static void describe_number(lua_State *L, int index, Captured *value) {
     value->number = lua_tonumber(L, index);
     const bool is_integer = COMPAT_HAS_INTEGERS ? compat_as_integer(L, index, &value->integer)
                                                 : compat_counts_as_integer(value->number, &value->integer);
-    value->form.kind = is_integer ? CAPTURE_INTEGER : CAPTURE_FLOAT;
+    value->signature.kind = is_integer ? CAPTURE_INTEGER : CAPTURE_FLOAT;
 }
 
 void capture_describe_array(const Array *array, Captured *value) {
     clear(value);
-    value->form = kernel_array_form(array);
+    value->signature = kernel_array_signature(array);
     value->key_count = array->counts_to;
     value->identity = array;
     value->shape = array->shape;
@@ -37,35 +37,35 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
     const Array *array;
     const DeviceFunction *function;
     switch (lua_type(L, index)) {
-    case LUA_TNIL: value->form.kind = CAPTURE_NIL; break;
+    case LUA_TNIL: value->signature.kind = CAPTURE_NIL; break;
     case LUA_TBOOLEAN:
-        value->form.kind = CAPTURE_BOOLEAN;
+        value->signature.kind = CAPTURE_BOOLEAN;
         value->integer = lua_toboolean(L, index);
         break;
     case LUA_TNUMBER: describe_number(L, index, value); break;
     case LUA_TSTRING:
-        value->form.kind = CAPTURE_STRING;
+        value->signature.kind = CAPTURE_STRING;
         value->string.bytes = lua_tolstring(L, index, &value->string.size);
-        value->form.digest = hash_bytes((Digest){0}, value->string.bytes, value->string.size);
+        value->signature.digest = hash_bytes((Digest){0}, value->string.bytes, value->string.size);
         break;
-    case LUA_TTABLE: value->form.kind = CAPTURE_TABLE; break;
+    case LUA_TTABLE: value->signature.kind = CAPTURE_TABLE; break;
     case LUA_TFUNCTION:
         value->identity = lua_topointer(L, index);
-        function_describe(L, state, index, &value->form);
+        function_describe(L, state, index, &value->signature);
         break;
-    case LUA_TTHREAD: value->form.kind = CAPTURE_THREAD; break;
-    case COMPAT_TCDATA: value->form.kind = CAPTURE_CDATA; break;
+    case LUA_TTHREAD: value->signature.kind = CAPTURE_THREAD; break;
+    case COMPAT_TCDATA: value->signature.kind = CAPTURE_CDATA; break;
     default:
         array = array_test(L, state, index);
         function = array ? NULL : cfunction_test(L, state, index);
         if (function)
-            *value =
-                (Captured){.form = {CAPTURE_DEVICE_FUNCTION, .dtype = DTYPE_NONE, .digest = function->digest},
-                           .identity = function};
+            *value = (Captured){
+                .signature = {CAPTURE_DEVICE_FUNCTION, .dtype = DTYPE_NONE, .digest = function->digest},
+                .identity = function};
         else if (!array)
-            value->form.kind = CAPTURE_USERDATA;
+            value->signature.kind = CAPTURE_USERDATA;
         else if (array_is_freed(array))
-            *value = (Captured){.form.kind = CAPTURE_IRREGULAR, .problem = "the array has been freed"};
+            *value = (Captured){.signature.kind = CAPTURE_IRREGULAR, .problem = "the array has been freed"};
         else
             capture_describe_array(array, value);
     }

@@ -37,7 +37,7 @@ typedef struct Tour {
 } Tour;
 
 static bool is_many(const Captured *value) {
-    return value->form.kind == CAPTURE_TABLE && value->form.rank > 0;
+    return value->signature.kind == CAPTURE_TABLE && value->signature.rank > 0;
 }
 
 static bool plan_tour(Tour *tour, Walk *walk, int index) {
@@ -232,17 +232,17 @@ static int operand_of(const Tour *tour) {
     return -1;
 }
 
-static Form numbers_form(const Tour *tour) {
-    Form form = {CAPTURE_FLOAT, .dtype = DTYPE_NONE, .traits = TRAIT_PLAIN};
+static Signature numbers_signature(const Tour *tour) {
+    Signature signature = {CAPTURE_FLOAT, .dtype = DTYPE_NONE, .traits = TRAIT_PLAIN};
     if (!tour->has_floats) {
         /* On LuaJIT a narrow dtype keeps the numbers out of doubles. */
         bool is_narrow = !COMPAT_HAS_INTEGERS && !tour->has_wide && operand_of(tour) < 0;
-        form = (Form){CAPTURE_INTEGER, .dtype = is_narrow ? DTYPE_INT32 : DTYPE_INT64};
+        signature = (Signature){CAPTURE_INTEGER, .dtype = is_narrow ? DTYPE_INT32 : DTYPE_INT64};
     } else if (COMPAT_HAS_INTEGERS && tour->has_integers) {
-        form.traits |= TRAIT_MIXED | (tour->has_large ? TRAIT_LARGE_INTEGERS : 0);
+        signature.traits |= TRAIT_MIXED | (tour->has_large ? TRAIT_LARGE_INTEGERS : 0);
     }
-    form.traits |= tour->traits;
-    return form;
+    signature.traits |= tour->traits;
+    return signature;
 }
 
 void capture_resolve_many(Walk *walk, int index) {
@@ -251,7 +251,7 @@ void capture_resolve_many(Walk *walk, int index) {
     const Step step = walk->captures[index].step;
     Tour tour;
     lua_pushnil(L);
-    *value = (Captured){.form.kind = CAPTURE_IRREGULAR, .problem = "its tables are nested too deeply"};
+    *value = (Captured){.signature.kind = CAPTURE_IRREGULAR, .problem = "its tables are nested too deeply"};
     if (!plan_tour(&tour, walk, index))
         return;
     tour.visit = step == STEP_EACH ? survey_table : survey_value;
@@ -272,14 +272,14 @@ void capture_resolve_many(Walk *walk, int index) {
     value->integer = keys.integer;
     value->key_count = keys.key_count;
     if (tour.type == LUA_TNUMBER)
-        value->form = numbers_form(&tour);
+        value->signature = numbers_signature(&tour);
     else if (tour.type == LUA_TBOOLEAN)
-        value->form.dtype = DTYPE_BOOL;
+        value->signature.dtype = DTYPE_BOOL;
     else if (tour.type != LUA_TTABLE)
         return;
-    value->form.rank = tour.rank;
-    value->form.stride = STRIDE_ONE;
-    value->form.wide = tour.count > (int64_t)1 << 30;
+    value->signature.rank = tour.rank;
+    value->signature.stride = STRIDE_ONE;
+    value->signature.wide = tour.count > (int64_t)1 << 30;
 }
 
 /* Uploading and picking */
@@ -320,7 +320,7 @@ void capture_pick_value(Walk *walk, int index, int64_t place) {
         tour.keys[step] = keys->integer + place % keys->key_count;
         place /= keys->key_count;
     }
-    const CaptureKind kind = value->form.kind;
+    const CaptureKind kind = value->signature.kind;
     Element element;
     tour.dtype = kind == CAPTURE_FLOAT ? DTYPE_FLOAT64 : kind == CAPTURE_INTEGER ? DTYPE_INT64 : DTYPE_BOOL;
     tour.elements = &element;
@@ -355,7 +355,7 @@ static const Array *find_uploaded(const Tour *tour, int index) {
     for (int other = 0; other < walk->resolved_count; other++) {
         const Captured *value = &walk->values[other];
         Tour earlier;
-        if (value->identity && form_equal(&value->form, &walk->values[index].form) &&
+        if (value->identity && signature_equal(&value->signature, &walk->values[index].signature) &&
             ((const Array *)value->identity)->dtype == tour->dtype && plan_tour(&earlier, walk, other) &&
             same_tour(tour, &earlier))
             return value->identity;

@@ -7,7 +7,7 @@ static void describe_operand(const Walk *walk, int operand, Captured *value) {
         const Array *array = walk->layout->operands[operand];
         /* gpu.translate stands in for a number with an array of no dimensions. */
         if (array->rank == 0)
-            *value = (Captured){.form = form_of_declared_number(array->dtype)};
+            *value = (Captured){.signature = signature_of_declared_number(array->dtype)};
         else
             capture_describe_array(array, value);
         return;
@@ -40,19 +40,19 @@ void capture_resolve(Walk *walk, int index) {
         resolve_root(walk, index);
         return;
     }
-    const Form *parent = &walk->values[capture->parent].form;
+    const Signature *parent = &walk->values[capture->parent].signature;
     Captured *value = &walk->values[index];
-    /* Its form follows from its parent's, and it is only uploaded if the code comes to read it. */
+    /* Its signature follows from its parent's, and it is only uploaded if the code comes to read it. */
     if (capture->step == STEP_INTEGERS) {
         lua_pushnil(L);
-        *value = (Captured){.form.dtype = DTYPE_NONE};
+        *value = (Captured){.signature.dtype = DTYPE_NONE};
         return;
     }
     /* Its value waits for capture_pick_value. */
     if (capture->step == STEP_PICK) {
         lua_pushnil(L);
-        *value = (Captured){.form.dtype = DTYPE_NONE};
-        value->form.kind =
+        *value = (Captured){.signature.dtype = DTYPE_NONE};
+        value->signature.kind =
             walk->captures[capture->parent].step == STEP_INTEGERS ? CAPTURE_INTEGER : parent->kind;
         return;
     }
@@ -69,7 +69,7 @@ void capture_resolve(Walk *walk, int index) {
     else
         lua_pushnil(L);
     if (problem)
-        *value = (Captured){.form.kind = CAPTURE_IRREGULAR, .problem = problem};
+        *value = (Captured){.signature.kind = CAPTURE_IRREGULAR, .problem = problem};
     else
         capture_describe(L, walk->state, -1, value);
     if (capture->step == STEP_LENGTH)

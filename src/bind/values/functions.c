@@ -125,9 +125,9 @@ static int find_builtin(lua_State *L, State *state, int index) {
     return NOT_A_BUILTIN;
 }
 
-static void set_builtin(Form *form, int builtin) {
-    form->builtin = builtin;
-    form->kind = builtin == NOT_A_BUILTIN ? CAPTURE_C_FUNCTION : CAPTURE_BUILTIN;
+static void set_builtin(Signature *signature, int builtin) {
+    signature->builtin = builtin;
+    signature->kind = builtin == NOT_A_BUILTIN ? CAPTURE_C_FUNCTION : CAPTURE_BUILTIN;
 }
 
 /* These last as long as the state, and a launch looks at several small ones. */
@@ -138,24 +138,24 @@ static bool is_library_kernel(lua_State *L, int index) {
 }
 
 /* The table of known functions is at `known`. */
-static void describe_unknown(lua_State *L, State *state, int index, int known, Form *form) {
+static void describe_unknown(lua_State *L, State *state, int index, int known, Signature *signature) {
     if (lua_iscfunction(L, index)) {
-        set_builtin(form, find_builtin(L, state, index));
+        set_builtin(signature, find_builtin(L, state, index));
         lua_pushvalue(L, index);
-        lua_pushinteger(L, form->builtin);
+        lua_pushinteger(L, signature->builtin);
     } else {
         const String dump = function_dump(L, state, index);
-        form->kind = CAPTURE_FUNCTION;
-        form->digest = hash_bytes((Digest){0}, dump.bytes, dump.size);
+        signature->kind = CAPTURE_FUNCTION;
+        signature->digest = hash_bytes((Digest){0}, dump.bytes, dump.size);
         if (dump.size < WORTH_REMEMBERING && !is_library_kernel(L, index))
             return;
         lua_pushvalue(L, index);
-        lua_pushlstring(L, (const char *)&form->digest, sizeof form->digest);
+        lua_pushlstring(L, (const char *)&signature->digest, sizeof signature->digest);
     }
     lua_rawset(L, known);
 }
 
-void function_describe(lua_State *L, State *state, int index, Form *form) {
+void function_describe(lua_State *L, State *state, int index, Signature *signature) {
     const int top = lua_gettop(L), known = top + 1;
     index = compat_absindex(L, index);
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->functions->table);
@@ -163,11 +163,11 @@ void function_describe(lua_State *L, State *state, int index, Form *form) {
     lua_rawget(L, known);
     switch (lua_type(L, known + 1)) {
     case LUA_TSTRING:
-        form->kind = CAPTURE_FUNCTION;
-        memcpy(&form->digest, lua_tostring(L, known + 1), sizeof form->digest);
+        signature->kind = CAPTURE_FUNCTION;
+        memcpy(&signature->digest, lua_tostring(L, known + 1), sizeof signature->digest);
         break;
-    case LUA_TNUMBER: set_builtin(form, (int)lua_tointeger(L, known + 1)); break;
-    default: describe_unknown(L, state, index, known, form);
+    case LUA_TNUMBER: set_builtin(signature, (int)lua_tointeger(L, known + 1)); break;
+    default: describe_unknown(L, state, index, known, signature);
     }
     lua_settop(L, top);
 }

@@ -103,7 +103,7 @@ static void copy_step(const Copier *copier, int path, int original, int copy) {
     if (capture->step == STEP_IDENTITY || capture->step == STEP_SAME || capture->step == STEP_INTEGERS ||
         lua_type(L, original) != (is_of_function ? LUA_TFUNCTION : LUA_TTABLE))
         return;
-    if (capture->step == STEP_EACH && capture->form.kind == CAPTURE_IRREGULAR) {
+    if (capture->step == STEP_EACH && capture->signature.kind == CAPTURE_IRREGULAR) {
         /* A boolean key makes the copy no list either, so translation goes the same way. */
         lua_pushboolean(L, 1);
         lua_pushboolean(L, 1);

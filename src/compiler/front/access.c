@@ -24,16 +24,17 @@ const Value *value_of_loaded(Translator *translator, Node *element, Node *guard)
 
 static const Value *unmarked_element(Translator *translator, int capture, Node *const *indices, Node *guard) {
     if (capture_is_picked(translator, capture, indices)) {
-        const bool is_mixed = capture_at(translator, capture)->form.traits & TRAIT_MIXED;
+        const bool is_mixed = capture_at(translator, capture)->signature.traits & TRAIT_MIXED;
         return (is_mixed ? pick_mixed : capture_pick)(translator, capture, indices);
     }
     Node *loaded = load_slot(translator, capture_array_slot(translator, capture), guard, indices);
-    const Form *form = &capture_at(translator, capture)->form;
-    if (form->kind == CAPTURE_INTEGER || (form->traits & TRAIT_PLAIN && type_is_integer(loaded->type)))
+    const Signature *signature = &capture_at(translator, capture)->signature;
+    if (signature->kind == CAPTURE_INTEGER ||
+        (signature->traits & TRAIT_PLAIN && type_is_integer(loaded->type)))
         return value_integer(translator, loaded);
-    if (!type_is_float(loaded->type) || !(form->traits & TRAIT_PLAIN))
+    if (!type_is_float(loaded->type) || !(signature->traits & TRAIT_PLAIN))
         return value_of_loaded(translator, loaded, guard);
-    if (form->traits & TRAIT_MIXED && !translator->rules.is_library)
+    if (signature->traits & TRAIT_MIXED && !translator->rules.is_library)
         return load_mixed(translator, capture, loaded, guard, indices);
     return translator->rules.is_library ? value_of_element(translator, loaded)
                                         : value_number(translator, KIND_FLOAT, loaded);
@@ -41,7 +42,7 @@ static const Value *unmarked_element(Translator *translator, int capture, Node *
 
 const Value *load_element(Translator *translator, int capture, Node *const *indices, Node *guard) {
     const Value *element = unmarked_element(translator, capture, indices, guard);
-    const Origin origin = origin_in_table(translator, &capture_at(translator, capture)->form);
+    const Origin origin = origin_in_table(translator, &capture_at(translator, capture)->signature);
     if (origin == ORIGIN_PLAIN || element->type.number_type == TYPE_F32)
         return element;
     Value *marked = value_copy(translator, element);
@@ -157,7 +158,7 @@ static Node *size_of(Translator *translator, const Value *array, int dimension) 
 }
 
 static int rank_of(const Translator *translator, const Value *array) {
-    return capture_of(translator, array)->form.rank - array->type.depth;
+    return capture_of(translator, array)->signature.rank - array->type.depth;
 }
 
 static ElementLookup look_up_in_array(Translator *translator, const Value *array, const Value *key) {
@@ -205,7 +206,7 @@ static const Value *array_field(Translator *translator, const Value *array, cons
         return value_payload(translator, shape);
     }
     if (strcmp(field, "dtype") == 0)
-        return value_text(translator, dtype_table[capture_of(translator, array)->form.dtype].name);
+        return value_text(translator, dtype_table[capture_of(translator, array)->signature.dtype].name);
     if (strcmp(field, "count") != 0)
         refuse(translator,
                "a kernel can index an array and read its shape, count and dtype, but not use '%s'; do that "
@@ -233,7 +234,7 @@ static const Value *index_table(Translator *translator, const Value *table, cons
         bool is_path = is_integer(is_exact, 1);
         if (is_path && table->type.depth > 0) {
             int each = capture_step(translator, each_step);
-            is_path = translator->captures.items[each].form.kind == CAPTURE_IRREGULAR;
+            is_path = translator->captures.items[each].signature.kind == CAPTURE_IRREGULAR;
         }
         if (is_path)
             return step_from(translator, table, (Capture){STEP_KEY, .key = integer->integer});
@@ -317,9 +318,9 @@ void assign_element(Translator *translator, const Value *object, const Value *ke
     Node *const *indices = locate_element(translator, object, key);
     if (!indices)
         return;
-    const Form *form = &capture_of(translator, object)->form;
-    Node *stored =
-        (form->traits & TRAIT_PLAIN ? storable_unasked : storable)(translator, value, form->dtype, "store");
+    const Signature *signature = &capture_of(translator, object)->signature;
+    Node *stored = (signature->traits & TRAIT_PLAIN ? storable_unasked : storable)(translator, value,
+                                                                                   signature->dtype, "store");
     store_element(translator, capture_array_slot(translator, object->type.capture),
                   ir_boolean(translator->ir, true), stored, indices);
 }

@@ -5,10 +5,10 @@
 enum { MAX_CALLS = 50000 };
 
 const Graph *graph_of(Translator *translator, int capture) {
-    const Digest digest = translator->captures.items[capture].form.digest;
+    const Digest digest = translator->captures.items[capture].signature.digest;
     Graph **graphs = translator->graphs.items;
     for (int other = 0; other < translator->graphs.count && !graphs[capture]; other++) {
-        if (graphs[other] && digest_equal(translator->captures.items[other].form.digest, digest))
+        if (graphs[other] && digest_equal(translator->captures.items[other].signature.digest, digest))
             graphs[capture] = graphs[other];
     }
     if (!graphs[capture]) {
@@ -190,10 +190,10 @@ Values call_value(Translator *translator, const Value *callee, Values arguments)
     const Kind kind = callee->type.kind;
     const bool is_hand_written =
         kind == KIND_FOREIGN &&
-        capture_at(translator, callee->type.capture)->form.kind == CAPTURE_DEVICE_FUNCTION;
+        capture_at(translator, callee->type.capture)->signature.kind == CAPTURE_DEVICE_FUNCTION;
     if ((kind == KIND_FOREIGN && !is_hand_written) || kind == KIND_TABLE) {
         const Capture *capture = &translator->captures.items[callee->type.capture];
-        if (capture->form.kind == CAPTURE_C_FUNCTION)
+        if (capture->signature.kind == CAPTURE_C_FUNCTION)
             refuse(translator,
                    "a kernel cannot call the C function '%s'; call it outside and capture the result, or "
                    "write it in Lua",

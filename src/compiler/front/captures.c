@@ -1,5 +1,5 @@
 /* Values that the function reaches from outside. Each is recorded as a path from the function, so that a
- * launch can find today's value, and check that it is still of the form that the code was made for. */
+ * launch can find today's value, and check that it is still of the signature that the code was made for. */
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/ir/derived.h"
 
@@ -22,9 +22,9 @@ int capture_root(Translator *translator, Capture capture, const Captured *known)
     Captured captured =
         known ? *known
               : translator->host->resolve(translator->host->context, translator->captures.items, index);
-    if (captured.form.kind == CAPTURE_IRREGULAR)
+    if (captured.signature.kind == CAPTURE_IRREGULAR)
         captured.problem = arena_string(translator->arena, captured.problem, strlen(captured.problem));
-    translator->captures.items[index].form = captured.form;
+    translator->captures.items[index].signature = captured.signature;
     LIST_PUSH(translator->arena, translator->captured, captured);
     LIST_PUSH(translator->arena, translator->graphs, NULL);
     return index;
@@ -62,7 +62,7 @@ int capture_step(Translator *translator, Capture capture) {
 
 int capture_regular(Translator *translator, Capture capture) {
     int index = capture_step(translator, capture);
-    if (capture_at(translator, index)->form.kind == CAPTURE_IRREGULAR) {
+    if (capture_at(translator, index)->signature.kind == CAPTURE_IRREGULAR) {
         const Capture *shown = capture_at(translator, capture.step >= STEP_EACH ? capture.parent : index);
         refuse(translator, "a kernel cannot use '%s': %s", shown->name,
                translator->captured.items[index].problem);
@@ -101,22 +101,22 @@ int capture_array_slot(Translator *translator, int capture) {
         return found;
     ArraySlot slot = {capture, DTYPE_INT32, 1, STRIDE_ONE, .name = "printed"};
     if (capture != CAPTURE_OF_PRINTS) {
-        const Form *form = &capture_at(translator, capture)->form;
+        const Signature *signature = &capture_at(translator, capture)->signature;
         const Type floats =
-            origin_in_table(translator, form) == ORIGIN_PLAIN ? translator->rules.float_type : TYPE_F64;
-        DType dtype = form->dtype == DTYPE_NONE ? dtype_of_type(floats) : form->dtype;
+            origin_in_table(translator, signature) == ORIGIN_PLAIN ? translator->rules.float_type : TYPE_F64;
+        DType dtype = signature->dtype == DTYPE_NONE ? dtype_of_type(floats) : signature->dtype;
         if (dtype == DTYPE_FLOAT64 && !translator->task->target->has_float64)
             refuse(translator, "'%s' holds float64 numbers, and this device has none",
                    capture_at(translator, capture)->name);
-        slot = (ArraySlot){capture,      dtype,      form->rank,
-                           form->stride, form->wide, capture_at(translator, capture)->name};
+        slot = (ArraySlot){capture,           dtype,           signature->rank,
+                           signature->stride, signature->wide, capture_at(translator, capture)->name};
         slot.pixel_stride = translator->captured.items[capture].pixel_stride;
         /* The arrays in the job of a library kernel are its own affair. */
         const Capture *path = capture_at(translator, capture);
-        slot.may_race = form->kind == CAPTURE_ARRAY &&
+        slot.may_race = signature->kind == CAPTURE_ARRAY &&
                         !(translator->task->library_name && path->step == STEP_FIELD && path->parent == 1);
-        slot.is_plain = form->traits & TRAIT_PLAIN;
-        slot.may_be_rounded = form->dtype == DTYPE_NONE && dtype == DTYPE_FLOAT64;
+        slot.is_plain = signature->traits & TRAIT_PLAIN;
+        slot.may_be_rounded = signature->dtype == DTYPE_NONE && dtype == DTYPE_FLOAT64;
     }
     LIST_PUSH(translator->arena, module->arrays, slot);
     return found;
@@ -138,7 +138,7 @@ int capture_integers_slot(Translator *translator, int capture) {
 static const Value *scalar_value(Translator *translator, int capture, CaptureKind kind) {
     Builder *ir = translator->ir;
     int input = input_of(translator, INPUT_VALUE, capture, 0);
-    const DType declared = capture_at(translator, capture)->form.dtype;
+    const DType declared = capture_at(translator, capture)->signature.dtype;
     if (kind == CAPTURE_INTEGER)
         return value_integer(
             translator,
@@ -155,10 +155,10 @@ static const Value *scalar_value(Translator *translator, int capture, CaptureKin
 }
 
 bool capture_is_picked(const Translator *translator, int capture, Node *const *indices) {
-    const Form *form = &capture_at(translator, capture)->form;
-    bool is_picked =
-        form->kind != CAPTURE_ARRAY && !translator->rules.is_library && !translator->task->takes_any_number;
-    for (int i = 0; i < form->rank && is_picked; i++)
+    const Signature *signature = &capture_at(translator, capture)->signature;
+    bool is_picked = signature->kind != CAPTURE_ARRAY && !translator->rules.is_library &&
+                     !translator->task->takes_any_number;
+    for (int i = 0; i < signature->rank && is_picked; i++)
         is_picked = indices[i]->is_invariant;
     return is_picked;
 }
@@ -169,11 +169,11 @@ static Node *place_among(Translator *translator, int capture, Node *const *indic
     while (capture_at(translator, capture)->step != STEP_EACH)
         capture = capture_at(translator, capture)->parent;
     const Capture each = *capture_at(translator, capture);
-    if (each.form.rank == 1)
+    if (each.signature.rank == 1)
         return indices[0];
     Node *row = place_among(translator, each.parent, indices);
     Node *start = ir_binary(ir, OP_MULTIPLY, row, capture_input(translator, INPUT_KEY_COUNT, capture, 0));
-    return ir_binary(ir, OP_ADD, start, indices[each.form.rank - 1]);
+    return ir_binary(ir, OP_ADD, start, indices[each.signature.rank - 1]);
 }
 
 const Value *capture_pick(Translator *translator, int capture, Node *const *indices) {
@@ -182,29 +182,31 @@ const Value *capture_pick(Translator *translator, int capture, Node *const *indi
     const int pick = capture_regular(translator, (Capture){STEP_PICK, capture, place});
     translator->captured.items[pick] =
         translator->host->pick(translator->host->context, pick, module->host_samples.items[place].integer);
-    return scalar_value(translator, pick, capture_at(translator, pick)->form.kind);
+    return scalar_value(translator, pick, capture_at(translator, pick)->signature.kind);
 }
 
 static const Value *unnamed_value(Translator *translator, int capture, const Value *row, Node *guard) {
-    const Form form = capture_at(translator, capture)->form;
+    const Signature signature = capture_at(translator, capture)->signature;
     Value reference = {.type = {.kind = KIND_FOREIGN, .capture = capture}};
-    switch (form.kind) {
+    switch (signature.kind) {
     case CAPTURE_NIL: return translator->nil;
     case CAPTURE_BOOLEAN:
     case CAPTURE_INTEGER:
     case CAPTURE_FLOAT:
-        return form.rank > 0 ? load_element(translator, capture, row->indices, guard)
-                             : scalar_value(translator, capture, form.kind);
+        return signature.rank > 0 ? load_element(translator, capture, row->indices, guard)
+                                  : scalar_value(translator, capture, signature.kind);
     case CAPTURE_STRING: return value_string(translator, translator->captured.items[capture].string);
     case CAPTURE_TABLE:
         reference.type.kind = KIND_TABLE;
-        reference.type.depth = form.rank;
-        for (int i = 0; i < form.rank; i++)
+        reference.type.depth = signature.rank;
+        for (int i = 0; i < signature.rank; i++)
             reference.indices[i] = row->indices[i];
         break;
     case CAPTURE_ARRAY: reference.type.kind = KIND_ARRAY; break;
     case CAPTURE_FUNCTION: reference.type.kind = KIND_FUNCTION; break;
-    case CAPTURE_BUILTIN: reference.type = (ValueType){.kind = KIND_BUILTIN, .capture = form.builtin}; break;
+    case CAPTURE_BUILTIN:
+        reference.type = (ValueType){.kind = KIND_BUILTIN, .capture = signature.builtin};
+        break;
     default: break;
     }
     return value_payload(translator, reference);
@@ -219,20 +221,20 @@ const Value *capture_value(Translator *translator, int capture, const Value *row
 bool capture_same(Translator *translator, int a, int b) {
     const Capture first = *capture_at(translator, a);
     const Capture second = *capture_at(translator, b);
-    if (a == b || is_local_array(a) || is_local_array(b) || first.form.kind != second.form.kind ||
-        first.form.rank != second.form.rank)
+    if (a == b || is_local_array(a) || is_local_array(b) || first.signature.kind != second.signature.kind ||
+        first.signature.rank != second.signature.rank)
         return a == b;
-    if (first.form.kind == CAPTURE_TABLE && first.form.rank > 0)
+    if (first.signature.kind == CAPTURE_TABLE && first.signature.rank > 0)
         return first.step == second.step && first.key == second.key &&
                string_equal(first.field, second.field) &&
                capture_same(translator, first.parent, second.parent);
     int same = capture_step(translator, (Capture){STEP_SAME, a > b ? a : b, a > b ? b : a});
-    return capture_at(translator, same)->form.kind != CAPTURE_NIL;
+    return capture_at(translator, same)->signature.kind != CAPTURE_NIL;
 }
 
 /* Whether the path to a table has a step that picks one row by a constant. */
 static bool has_constant_key(const Translator *translator, int index) {
-    for (; capture_at(translator, index)->form.kind == CAPTURE_TABLE;
+    for (; capture_at(translator, index)->signature.kind == CAPTURE_TABLE;
          index = capture_at(translator, index)->parent) {
         if (capture_at(translator, index)->step == STEP_KEY)
             return true;
@@ -250,7 +252,7 @@ int capture_generalize(Translator *translator, int capture) {
     step = step.step == STEP_KEY ? (Capture){STEP_EACH, step.parent}
                                  : (Capture){step.step, step.parent, .field = step.field};
     int general = capture_step(translator, step);
-    return capture_at(translator, general)->form.kind == CAPTURE_TABLE ? general : -1;
+    return capture_at(translator, general)->signature.kind == CAPTURE_TABLE ? general : -1;
 }
 
 /* A constant key that found a table is among the keys of STEP_EACH, so these indices are in range. */
@@ -258,7 +260,7 @@ void capture_general_indices(Translator *translator, const Value *table, Node **
     Builder *ir = translator->ir;
     int given = table->type.depth;
     int general = capture_generalize(translator, table->type.capture);
-    int depth = capture_at(translator, general)->form.rank;
+    int depth = capture_at(translator, general)->signature.rank;
     for (int own = table->type.capture; depth > 0; own = capture_at(translator, own)->parent) {
         const Capture *step = capture_at(translator, own);
         if (step->step == STEP_EACH)

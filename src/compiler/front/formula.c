@@ -33,14 +33,14 @@ Node *node_between(Builder *ir, Node *node, Node *low, Node *high) {
 static const Value *counter_value(const Evaluation *self, int capture) {
     Translator *translator = self->translator;
     Builder *ir = self->ir;
-    const Form form = capture_at(translator, capture)->form;
+    const Signature signature = capture_at(translator, capture)->signature;
     Node *zero = ir_integer(ir, TYPE_I64, 0), *one = ir_integer(ir, TYPE_I64, 1);
     Node *limit = capture_input(translator, INPUT_KEY_COUNT, capture, 0);
     Node *value = one;
-    for (int dimension = 0; dimension < form.rank; dimension++) {
+    for (int dimension = 0; dimension < signature.rank; dimension++) {
         Node *stride =
-            dimension == form.rank - 1 && form.stride != STRIDE_ANY
-                ? ir_integer(ir, TYPE_I64, form.stride == STRIDE_ONE)
+            dimension == signature.rank - 1 && signature.stride != STRIDE_ANY
+                ? ir_integer(ir, TYPE_I64, signature.stride == STRIDE_ONE)
                 : node_between(ir, capture_input(translator, INPUT_STRIDE, capture, dimension), zero, limit);
         value = ir_binary(ir, OP_ADD, value, ir_binary(ir, OP_MULTIPLY, self->indices[dimension], stride));
     }
@@ -54,7 +54,7 @@ static const Value *step_value(const Evaluation *self, int index) {
     if (step->operation != OPERATION_OPERAND)
         return value_of_loaded(translator, self->nodes[index], ir_boolean(self->ir, true));
     const int capture = self->formula->first_capture + step->operand;
-    switch (capture_at(translator, capture)->form.kind) {
+    switch (capture_at(translator, capture)->signature.kind) {
     case CAPTURE_ARRAY: return load_element(translator, capture, self->indices, ir_boolean(self->ir, true));
     case CAPTURE_COUNTER: return counter_value(self, capture);
     default: return capture_value(translator, capture, NULL, NULL);

@@ -12,7 +12,7 @@ static Values element_arguments(Translator *translator, const Value *element) {
     arguments.count = 0;
     const int plain_count = task->formula ? task->formula->first_capture - 1 : task->operand_count;
     for (int i = 1; i <= plain_count && task->passes_operands; i++) {
-        bool is_array = translator->captures.items[i].form.kind == CAPTURE_ARRAY;
+        bool is_array = translator->captures.items[i].signature.kind == CAPTURE_ARRAY;
         arguments.items[arguments.count++] =
             is_array && !task->is_cooperative
                 ? load_element(translator, i, element->indices, ir_boolean(ir, true))
@@ -56,7 +56,7 @@ static int add_result(Translator *translator, int index, DType dtype) {
     const Task *task = translator->task;
     const int64_t count = product_of(task->rank, task->extents);
     Captured result = {
-        .form = {CAPTURE_ARRAY, dtype, task->rank, STRIDE_ONE, .wide = count > (int64_t)1 << 30}};
+        .signature = {CAPTURE_ARRAY, dtype, task->rank, STRIDE_ONE, .wide = count > (int64_t)1 << 30}};
     if (task->outs)
         result = task->outs[index];
     const char *name = index == 0 ? "result" : arena_format(translator->arena, "result%d", index + 1);

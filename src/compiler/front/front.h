@@ -102,7 +102,7 @@ typedef struct Outline {
 
 Outline front_outline(Arena *arena, String dump);
 
-/* A library function that kernels know. Form.builtin is an index into these. */
+/* A library function that kernels know. Signature.builtin is an index into these. */
 typedef struct BuiltinName {
     const char *library; /* "_G", "math", "bit", "coroutine", "gpu" or "library"; NULL past the last */
     const char *name;

@@ -40,7 +40,7 @@ static ValueType join_payloads(Translator *translator, ValueType a, ValueType b)
         if (general >= 0 && capture_same(translator, first, second))
             return (ValueType){.kind = KIND_TABLE,
                                .capture = general,
-                               .depth = translator->captures.items[general].form.rank};
+                               .depth = translator->captures.items[general].signature.rank};
     }
     return (ValueType){.kind = KIND_SEVERAL};
 }

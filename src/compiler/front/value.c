@@ -166,7 +166,7 @@ const char *value_type_name(const Translator *translator, const Value *value) {
     case KIND_FOREIGN: break;
     default: return "number";
     }
-    switch (translator->captures.items[value->type.capture].form.kind) {
+    switch (translator->captures.items[value->type.capture].signature.kind) {
     case CAPTURE_C_FUNCTION: return "function";
     case CAPTURE_THREAD: return "thread";
     case CAPTURE_CDATA: return "cdata";

@@ -227,11 +227,11 @@ typedef struct Module {
 
 /* What a schedule has chosen. Each schedule makes its own, and the functions that it builds point to that. */
 typedef struct Plan {
-    int lanes;     /* of a vector; 1 where there is no vector code */
-    int channels;  /* the last extent, where vectors or coarsened threads span the last two dimensions; else 0
-                    */
-    Bundle bundle; /* the elements of one thread, under thread coarsening */
-    LIST(bool) streams; /* by array, where any does: whole vectors are stored past the cache */
+    int lanes;    /* of a vector; 1 where there is no vector code */
+    int channels; /* the last extent, where vectors or coarsened threads span the last two dimensions; else 0
+                   */
+    Coarsening coarsening; /* the elements of one thread, under thread coarsening */
+    LIST(bool) streams;    /* by array, where any does: whole vectors are stored past the cache */
 } Plan;
 
 static inline bool plan_streams(const Plan *plan, int array) {

@@ -114,7 +114,7 @@ static void print_heading(Listing *listing, const Plan *plan) {
     }
     if (plan)
         text_format(text, "plan lanes=%d channels=%d coarsening=%d\n", plan->lanes, plan->channels,
-                    plan->bundle.columns);
+                    plan->coarsening.columns);
 }
 
 Function *list_pass(const char *pass, Function *function) {

@@ -82,7 +82,7 @@ static bool uses_unsized_shared(const char *ptx, const char *body) {
 static bool read_entries(const char *ptx, Signatures *signatures, Error *error) {
     for (const char *name = ptx; (name = after(name, NULL, ".entry "));) {
         const char *close = name + strcspn(name, ")");
-        Signature *signature = signatures_add(signatures, name, strspn(name, NAME_CHARACTERS), error);
+        RealSignature *signature = signatures_add(signatures, name, strspn(name, NAME_CHARACTERS), error);
         if (!signature)
             return false;
         for (const char *at = name; (at = after(at, close, ".param ")); signature->count++) {

@@ -85,7 +85,7 @@ static bool read_kernel(const OpenclContext *self, void *kernel, Typedefs *typed
     /* A name that does not fit is one that nobody can ask for. */
     if (status != CL_SUCCESS)
         return check_query(status, error);
-    Signature *signature = signatures_add(signatures, name, strlen(name), error);
+    RealSignature *signature = signatures_add(signatures, name, strlen(name), error);
     if (!signature)
         return false;
     status = opencl_api.clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);

@@ -17,7 +17,7 @@ static Digest hash_text(Digest seed, const char *text) {
 /* The block counts because a binary holds code for the block that it first ran with. */
 static Digest key_of(Device *device, const DriverSource *source, int block) {
     Digest key = hash_text((Digest){0}, source->text);
-    const size_t layout = sizeof(Signature);
+    const size_t layout = sizeof(RealSignature);
     key = source->entry ? hash_text(key, source->entry) : hash_bytes(key, &layout, sizeof layout);
     key = hash_text(key, device->driver->options(device->context, source->fast));
     key = hash_text(key, device->info.name);
@@ -147,7 +147,7 @@ static bool find_entry(Device *device, Binary *whole, const char *entry, Binary 
     const Digest key = hash_text(whole->key, entry);
     Binary *binary = unlink_match(device, key);
     if (!binary) {
-        const Signature *signature = signatures_find(&whole->signatures, entry);
+        const RealSignature *signature = signatures_find(&whole->signatures, entry);
         if (!signature)
             return refuse_entry(device, &whole->signatures, entry, error);
         binary = malloc(sizeof *binary);

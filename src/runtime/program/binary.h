@@ -20,9 +20,9 @@ typedef struct Binary {
 
     /* A hand-written source has one binary that is never launched, and one for each kernel that is asked for.
      */
-    Signatures signatures;      /* of the first kind */
-    struct Binary *whole;       /* of the second kind, which is a user of it */
-    const Signature *signature; /* among the whole's */
+    Signatures signatures;          /* of the first kind */
+    struct Binary *whole;           /* of the second kind, which is a user of it */
+    const RealSignature *signature; /* among the whole's */
 } Binary;
 
 /* Comes before whatever may make the driver of an open device compile. */

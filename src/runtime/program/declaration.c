@@ -34,7 +34,7 @@ static const char *describe(RealParameter real, char text[DESCRIPTION_SIZE]) {
     return text;
 }
 
-static bool check_shared(const Signature *real, const DeviceInfo *info, Error *error) {
+static bool check_shared(const RealSignature *real, const DeviceInfo *info, Error *error) {
     if (real->has_unsized_shared)
         return error_set(error,
                          "the kernel '%s' uses an extern __shared__ array, which a launch cannot size; "
@@ -49,7 +49,7 @@ static bool check_shared(const Signature *real, const DeviceInfo *info, Error *e
 }
 
 bool declaration_check(const Program *program, const TypeName *types, int count, Error *error) {
-    const Signature *real = program->binary->signature;
+    const RealSignature *real = program->binary->signature;
     const char *language = language_name(program->device->info.target.language);
     if (real->count != count)
         return error_set(error, "the kernel '%s' is declared with %d parameter%s, but its %s source has %d",

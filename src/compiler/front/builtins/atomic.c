@@ -10,12 +10,12 @@ static void check_array(const BuiltinCall *call, const Value *array) {
     if (array->type.kind != KIND_ARRAY)
         refuse(translator, "the first argument of gpu.%s must be a gpu array", call->builtin->name);
     const Capture *capture = capture_at(translator, array->type.capture);
-    if (capture->form.rank - array->type.depth > 1)
+    if (capture->signature.rank - array->type.depth > 1)
         refuse(translator, "gpu.%s needs a vector or a row, and '%s' has more dimensions; pass m[i], j",
                call->builtin->name, capture->name);
-    if (dtype_table[capture->form.dtype].size < 4)
+    if (dtype_table[capture->signature.dtype].size < 4)
         refuse(translator, "gpu.%s needs an array of 32- or 64-bit numbers, and '%s' holds %s",
-               call->builtin->name, capture->name, dtype_table[capture->form.dtype].name);
+               call->builtin->name, capture->name, dtype_table[capture->signature.dtype].name);
     const int slot = capture_array_slot(translator, array->type.capture);
     if (translator->module->arrays.items[slot].space == SPACE_PRIVATE)
         refuse(translator,
@@ -55,29 +55,29 @@ static Values translate_atomic(const BuiltinCall *call) {
     Node *const *indices = locate_element(translator, array, call_argument(call, 1));
     if (!indices)
         return (Values){0};
-    const Form form = capture_at(translator, array->type.capture)->form;
+    const Signature signature = capture_at(translator, array->type.capture)->signature;
     Node *operands[MAX_NODE_OPERANDS] = {ir_boolean(ir, true)};
     /* Only the sum has to fit, so a negative number may be added to an unsigned one. */
     Node *addend = NULL;
     if (atomic == ATOMIC_COMPARE_SWAP) {
-        compare_swap_operands(call, form.dtype, operands + 1);
-    } else if (atomic == ATOMIC_ADD && !dtype_table[form.dtype].is_float) {
+        compare_swap_operands(call, signature.dtype, operands + 1);
+    } else if (atomic == ATOMIC_ADD && !dtype_table[signature.dtype].is_float) {
         addend = as_integer(translator, call_number(call, 2));
-        operands[1] = narrowed(ir, addend, form.dtype);
+        operands[1] = narrowed(ir, addend, signature.dtype);
     } else {
-        operands[1] = storable(translator, call_argument(call, 2), form.dtype, "store");
+        operands[1] = storable(translator, call_argument(call, 2), signature.dtype, "store");
     }
     const int first_index = atomic == ATOMIC_COMPARE_SWAP ? 3 : 2;
-    memcpy(operands + first_index, indices, (size_t)form.rank * sizeof(Node *));
+    memcpy(operands + first_index, indices, (size_t)signature.rank * sizeof(Node *));
     Node *old =
-        ir_make(ir, (Node){OP_ATOMIC, type_of_dtype(form.dtype), .count = first_index + form.rank,
+        ir_make(ir, (Node){OP_ATOMIC, type_of_dtype(signature.dtype), .count = first_index + signature.rank,
                            .operands = operands, .array = capture_array_slot(translator, array->type.capture),
                            .atomic = atomic});
     translator->epoch++;
-    if (addend && form.dtype != DTYPE_INT64)
+    if (addend && signature.dtype != DTYPE_INT64)
         require_element(translator,
                         (Number){KIND_INTEGER, ir_binary(ir, OP_ADD, ir_convert(ir, TYPE_I64, old), addend)},
-                        form.dtype);
+                        signature.dtype);
     const Frame *frame = translator->frame;
     const bool is_used = !frame || frame->prototype->codes.items[frame->code].results != 0;
     return call_result(call, value_of_loaded(translator, old, ir_boolean(ir, is_used)));

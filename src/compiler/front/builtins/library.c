@@ -17,7 +17,7 @@ static DType dtype_argument(const BuiltinCall *call, int index) {
 /* All operands that are not single values have one shape. */
 static Node *source_size(Translator *translator, int dimension) {
     int capture = translator->task->formula->first_capture;
-    while (capture_at(translator, capture)->form.rank == 0)
+    while (capture_at(translator, capture)->signature.rank == 0)
         capture++;
     return capture_input(translator, INPUT_SIZE, capture, dimension);
 }

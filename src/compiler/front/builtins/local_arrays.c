@@ -14,14 +14,14 @@ enum { MAX_ELEMENTS = 1 << 26 };
 int local_array_add(Translator *translator, ArraySlot slot) {
     slot.capture = CAPTURE_OF_FIRST_LOCAL - translator->local_arrays.count;
     slot.stride = STRIDE_ONE;
-    Form form = {CAPTURE_ARRAY, slot.dtype, slot.rank, STRIDE_ONE};
+    Signature signature = {CAPTURE_ARRAY, slot.dtype, slot.rank, STRIDE_ONE};
     /* With no dtype, it holds Lua's own numbers. */
     if (slot.dtype == DTYPE_NONE) {
-        form.dtype = slot.dtype = dtype_of_type(translator->rules.float_type);
-        form.traits = TRAIT_PLAIN;
+        signature.dtype = slot.dtype = dtype_of_type(translator->rules.float_type);
+        signature.traits = TRAIT_PLAIN;
     }
     LIST_PUSH(translator->arena, translator->local_arrays,
-              (Capture){STEP_ROOT, .form = form, .name = slot.name});
+              (Capture){STEP_ROOT, .signature = signature, .name = slot.name});
     LIST_PUSH(translator->arena, translator->module->arrays, slot);
     return translator->module->arrays.count - 1;
 }

@@ -81,7 +81,7 @@ static Node *payloads_equal(Translator *translator, const Value *a, const Value 
 /* cdata may equal a number or nil, by rules of its own. */
 static void refuse_cdata(Translator *translator, const Value *value) {
     if (value->type.kind == KIND_FOREIGN &&
-        translator->captures.items[value->type.capture].form.kind == CAPTURE_CDATA)
+        translator->captures.items[value->type.capture].signature.kind == CAPTURE_CDATA)
         refuse(translator, "a kernel cannot compare cdata; convert it with tonumber before the call");
 }
 

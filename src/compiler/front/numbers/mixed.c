@@ -81,7 +81,7 @@ const Value *load_mixed(Translator *translator, int capture, Node *floats, Node 
                         ? ir_convert(ir, TYPE_I64, floats)
                         : load_slot(translator, capture_integers_slot(translator, capture), guard, indices);
     Node *is_integer = stands_for_integer(ir, floats, integer);
-    if (!(capture_at(translator, capture)->form.traits & TRAIT_LARGE_INTEGERS) &&
+    if (!(capture_at(translator, capture)->signature.traits & TRAIT_LARGE_INTEGERS) &&
         !translator->task->takes_any_number) {
         Node *operands[] = {integer, ir_integer(ir, TYPE_I64, -FLOAT32_WHOLE_LIMIT),
                             ir_integer(ir, TYPE_I64, FLOAT32_WHOLE_LIMIT)};

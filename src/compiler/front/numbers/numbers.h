@@ -44,7 +44,7 @@ bool suits_float32(Translator *translator, Number number);
 /* Whether a float32 variable may hold it, for which an integer must also keep its digits. */
 bool shares_with_float32(Translator *translator, Number number);
 /* Of the numbers that a table holds. */
-Origin origin_in_table(const Translator *translator, const Form *form);
+Origin origin_in_table(const Translator *translator, const Signature *signature);
 Number number_float(Precision precision, Node *node);
 /* That a number of this type is stored in, if it is to be a float and nobody names one. */
 DType float_dtype_of(const Translator *translator, ValueType type);

@@ -51,13 +51,13 @@ bool shares_with_float32(Translator *translator, Number number) {
            suits_float32(translator, number);
 }
 
-Origin origin_in_table(const Translator *translator, const Form *form) {
+Origin origin_in_table(const Translator *translator, const Signature *signature) {
     if (translator->rules.is_library || translator->task->takes_any_number ||
         !translator->module->target->has_float64)
         return ORIGIN_PLAIN;
-    return form->traits & TRAIT_EXTREME ? ORIGIN_FLOAT64
-           : form->traits & TRAIT_LONG  ? ORIGIN_LONG
-                                        : ORIGIN_PLAIN;
+    return signature->traits & TRAIT_EXTREME ? ORIGIN_FLOAT64
+           : signature->traits & TRAIT_LONG  ? ORIGIN_LONG
+                                             : ORIGIN_PLAIN;
 }
 
 Precision common_precision(Translator *translator, Number a, Number b) {

@@ -189,7 +189,7 @@ static bool is_wide_enough(const Function *body, int columns) {
 Function *choose_coarsening(Function *body, bool in_place) {
     const int columns = count_columns(body, in_place);
     if (columns > 0 && is_wide_enough(body, columns))
-        body->plan->bundle = (Bundle){.dimension = row_dimension(body), .columns = columns};
+        body->plan->coarsening = (Coarsening){.dimension = row_dimension(body), .columns = columns};
     else
         body->plan->channels = 0;
     specialize_on_channels(body);

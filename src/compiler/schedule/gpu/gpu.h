@@ -46,7 +46,7 @@ Function *speculate_interior(const Function *body);
 
 /* coarsening.c */
 
-/* Sets the plan's `bundle`, or else clears its `channels`. */
+/* Sets the plan's `coarsening`, or else clears its `channels`. */
 Function *choose_coarsening(Function *body, bool in_place);
 
 /* Both arrays are indexed by node id. */

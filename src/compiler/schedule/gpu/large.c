@@ -21,30 +21,30 @@ typedef struct Scheduler {
 
 /* Sends the threads past the end home. */
 static Coordinates first_of_thread(Builder *builder, int channels) {
-    const Bundle bundle = builder->function->plan->bundle;
-    Node *width = launch_input(builder, INPUT_EXTENT, bundle.dimension);
+    const Coarsening coarsening = builder->function->plan->coarsening;
+    Node *width = launch_input(builder, INPUT_EXTENT, coarsening.dimension);
     const Type type = width->type;
-    Node *columns = ir_integer(builder, type, bundle.columns);
+    Node *columns = ir_integer(builder, type, coarsening.columns);
     Node *row = ir_leaf(builder, OP_WORK_ITEM, type, 0);
     Coordinates place = {0};
-    if (bundle.dimension == 0) {
+    if (coarsening.dimension == 0) {
         place.element = place.indices[0] = ir_exact(builder, OP_MULTIPLY, row, columns);
     } else {
-        Node *padded = ir_exact(builder, OP_ADD, width, ir_integer(builder, type, bundle.columns - 1));
+        Node *padded = ir_exact(builder, OP_ADD, width, ir_integer(builder, type, coarsening.columns - 1));
         Node *index =
-            take_index(builder, &row, bundle.dimension, ir_binary(builder, OP_QUOTIENT, padded, columns));
-        place.indices[bundle.dimension] = ir_exact(builder, OP_MULTIPLY, index, columns);
-        find_indices(builder, &place, row, bundle.dimension);
+            take_index(builder, &row, coarsening.dimension, ir_binary(builder, OP_QUOTIENT, padded, columns));
+        place.indices[coarsening.dimension] = ir_exact(builder, OP_MULTIPLY, index, columns);
+        find_indices(builder, &place, row, coarsening.dimension);
     }
     ir_jump_if(builder,
                ir_binary(builder, OP_LESS_EQUAL, launch_input(builder, INPUT_EXTENT, 0), place.indices[0]),
                builder->function->body, NULL, 0);
-    if (bundle.dimension > 0)
+    if (coarsening.dimension > 0)
         place.element = ir_exact(builder, OP_ADD, ir_exact(builder, OP_MULTIPLY, row, width),
-                                 place.indices[bundle.dimension]);
+                                 place.indices[coarsening.dimension]);
     place.element = ir_exact(builder, OP_MULTIPLY, place.element, ir_integer(builder, type, channels));
     if (channels > 1)
-        place.indices[bundle.dimension + 1] = ir_integer(builder, type, 0);
+        place.indices[coarsening.dimension + 1] = ir_integer(builder, type, 0);
     return place;
 }
 
@@ -196,11 +196,12 @@ static void add_speculative_code(Scheduler *scheduler, bool has_windows) {
 static Function *coarsen_threads(const Function *exact, const Function *speculative) {
     const Plan *plan = exact->plan;
     Builder builder = ir_begin(exact->module, exact->plan);
-    Scheduler scheduler = {&builder, speculative, .columns = plan->bundle.columns,
+    Scheduler scheduler = {&builder, speculative, .columns = plan->coarsening.columns,
                            .channels = plan->channels > 0 ? plan->channels : 1};
     scheduler.first = first_of_thread(&builder, scheduler.channels);
-    Node *left = ir_exact(&builder, OP_SUBTRACT, launch_input(&builder, INPUT_EXTENT, plan->bundle.dimension),
-                          scheduler.first.indices[plan->bundle.dimension]);
+    Node *left =
+        ir_exact(&builder, OP_SUBTRACT, launch_input(&builder, INPUT_EXTENT, plan->coarsening.dimension),
+                 scheduler.first.indices[plan->coarsening.dimension]);
     scheduler.pending =
         ir_binary(&builder, OP_LESS_EQUAL, ir_integer(&builder, left->type, scheduler.columns), left);
     add_speculative_code(&scheduler, true);
@@ -239,7 +240,7 @@ static Function *schedule_large_launch(const Unscheduled *kernel, Function *exac
     Function *interior = RUN_PASS(speculate_interior, speculative);
     RUN_PASS(hoist_checks, interior);
     RUN_CHOICE(choose_coarsening, interior, kernel->in_place);
-    if (exact->plan->bundle.columns > 0)
+    if (exact->plan->coarsening.columns > 0)
         return RUN_PASS(coarsen_threads, exact, interior);
     RUN_PASS(hoist_checks, speculative);
     if (count_checks_before_stores(speculative) >= LEAST_CHECKS)

@@ -23,7 +23,7 @@ static int size_of(const Builder *builder, const Window *window) {
 
 /* It divides the step from one thread to the next, so the threads of a row are all aligned or none is. */
 static int elements_in_pack(const Builder *builder, const Window *window) {
-    const int step = builder->function->plan->bundle.columns * window->per_column;
+    const int step = builder->function->plan->coarsening.columns * window->per_column;
     int count = PACK_BYTES / size_of(builder, window);
     while (step % count != 0)
         count /= 2;
