@@ -167,46 +167,51 @@ function vectors.centre(job)
 end
 
 ---@class kernels.Turn: kernels.Pass
----@field alignment integer the slot of r . z
----@field earlier integer the same of the step before; 0 if there was none
+---@field rz integer the slot of r.z
+---@field rz_before integer the same of the iteration before; 0 if there was none
+---@field z gpu.Array
+---@field p gpu.Array
 
----The next direction: out = u + beta * out.
+---The next direction: p = z + beta * p.
 ---@param job kernels.Turn
 function vectors.turn(job)
-  local alignment, earlier = total_of(job, job.alignment), total_of(job, library.maximum(job.earlier, 1))
-  local goes_on = job.earlier > 0 and earlier > 0
-  local beta = cast(job.dtype, alignment / earlier)
+  local rz, rz_before = total_of(job, job.rz), total_of(job, library.maximum(job.rz_before, 1))
+  local goes_on = job.rz_before > 0 and rz_before > 0
+  local beta = cast(job.dtype, rz / rz_before)
   visit_share(job, function(i)
-    job.out[i] = job.u[i] + choose(goes_on, beta * job.out[i], 0)
+    job.p[i] = job.z[i] + choose(goes_on, beta * job.p[i], 0)
     return 0
   end)
 end
 
 ---@class kernels.Advance: kernels.Pass
----@field square integer the slot of r . r
----@field alignment integer of r . z
----@field curvature integer of p . A p
----@field target integer the place among the numbers of the r . r that is enough
----@field residual gpu.Array
----@field log gpu.Array steps x 4
----@field step integer
+---@field rr integer the slot of r.r
+---@field rz integer of r.z
+---@field pAp integer of p.Ap
+---@field target integer the place among the numbers of the r.r that is enough
+---@field x gpu.Array
+---@field r gpu.Array
+---@field p gpu.Array
+---@field Ap gpu.Array
+---@field log gpu.Array lines x 4
+---@field line integer
 
----out += alpha * u and residual -= alpha * v, with the new r . r. The host queues steps ahead of what it knows, so
----one that comes after the target or a breakdown changes nothing, and the log tells which did.
+---x += alpha * p and r -= alpha * Ap, with the new r.r. The host queues iterations ahead of what it knows, so one
+---that comes after the target or a breakdown changes nothing, and the log tells which did.
 ---@param job kernels.Advance
 function vectors.advance(job)
-  local square, alignment = total_of(job, job.square), total_of(job, job.alignment)
-  local curvature = total_of(job, job.curvature)
-  local moves = square > job.numbers[job.target] and alignment > 0 and curvature > 0
+  local rr, rz = total_of(job, job.rr), total_of(job, job.rz)
+  local pAp = total_of(job, job.pAp)
+  local moves = rr > job.numbers[job.target] and rz > 0 and pAp > 0
   if gpu.global_id() == 1 then
-    local line = job.log[job.step]
-    line[1], line[2], line[3], line[4] = square, alignment, curvature, choose(moves, 1, 0)
+    local line = job.log[job.line]
+    line[1], line[2], line[3], line[4] = rr, rz, pAp, choose(moves, 1, 0)
   end
-  local alpha = cast(job.dtype, alignment / curvature)
+  local alpha = cast(job.dtype, rz / pAp)
   local total = visit_share(job, function(i)
-    local value = job.residual[i] - choose(moves, alpha * job.v[i], 0)
-    job.out[i] = job.out[i] + choose(moves, alpha * job.u[i], 0)
-    job.residual[i] = value
+    local value = job.r[i] - choose(moves, alpha * job.Ap[i], 0)
+    job.x[i] = job.x[i] + choose(moves, alpha * job.p[i], 0)
+    job.r[i] = value
     return cast(job.wide, value) * value
   end)
   vectors.leave_sum(job, job.slot, total)

@@ -6,6 +6,7 @@ if _VERSION ~= "Lua 5.4" and _VERSION ~= "Lua 5.1" then
   error("lua-gpu needs Lua 5.4 or LuaJIT 2.1, and this is " .. _VERSION, 0)
 end
 
+local cg = require("gpu.algorithms.cg")
 local core = require("gpu.core")
 local join = require("gpu.join")
 local profile = require("gpu.profile")
@@ -21,6 +22,7 @@ for _, methods in ipairs({ (require("gpu.algorithms")), (require("gpu.statistics
     core.array_methods[name] = method
   end
 end
+core.sparse_methods.matmul = require("gpu.algorithms.sparse").matmul
 
 ---@class gpu
 local gpu = {
@@ -80,7 +82,7 @@ local gpu = {
   is_array = core.is_array,
   default_dtype = core.default_dtype,
   sparse = core.sparse,
-  cg = core.cg,
+  cg = cg,
   load = core.load,
   save = core.save,
 

@@ -1,15 +1,13 @@
 /* Moving sparse matrices between the host and a device. */
 #include "base/number.h"
 #include "bind/api/sparse/sparse.h"
+#include "bind/core/field.h"
 #include "bind/values/element.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define SCRATCH_METATABLE "gpu.sparse_scratch"
-
-/* Below this, bands save less time than their kernels take to build. */
-enum { LEAST_BANDED_ROWS = 1024 };
 
 void sparse_clear_scratch(SparseScratch *scratch) {
     triplets_free(&scratch->triplets);
@@ -40,7 +38,7 @@ void *sparse_scratch_bytes(lua_State *L, SparseScratch *scratch, int64_t count, 
     return scratch->bytes;
 }
 
-static void push_vector(lua_State *L, State *state, Device *device, DType dtype, const void *elements,
+void sparse_push_vector(lua_State *L, State *state, Device *device, DType dtype, const void *elements,
                         int64_t count) {
     array_upload(L, array_push_new(L, state, device, dtype, 1, &count), elements);
 }
@@ -48,7 +46,7 @@ static void push_vector(lua_State *L, State *state, Device *device, DType dtype,
 void sparse_push_floats(lua_State *L, State *state, Device *device, DType dtype, const double *values,
                         int64_t count) {
     if (dtype == DTYPE_FLOAT64) {
-        push_vector(L, state, device, dtype, values, count);
+        sparse_push_vector(L, state, device, dtype, values, count);
         return;
     }
     SparseScratch *scratch = sparse_push_scratch(L);
@@ -61,7 +59,7 @@ void sparse_push_floats(lua_State *L, State *state, Device *device, DType dtype,
                 "the matrix leads to the value %s, which float32 cannot hold; scale it, or make it float64",
                 number_text(values[i], false).text);
     }
-    push_vector(L, state, device, dtype, narrow, count);
+    sparse_push_vector(L, state, device, dtype, narrow, count);
     sparse_clear_scratch(scratch);
     lua_remove(L, -2);
 }
@@ -73,8 +71,22 @@ void sparse_read_floats(lua_State *L, State *state, const Array *array, double *
         values[at] = element_as_double(array->dtype, values, (size_t)at);
 }
 
-void sparse_push(lua_State *L, State *state, Device *device, DType dtype, const Csr *matrix) {
+void sparse_push_parts(lua_State *L, State *state, Device *device, DType dtype, const Csr *matrix) {
     luaL_checkstack(L, LUA_MINSTACK, "no room for a sparse matrix");
+    lua_newtable(L);
+    field_set_integer(L, "height", matrix->height);
+    field_set_integer(L, "width", matrix->width);
+    field_set_integer(L, "count", csr_count(matrix));
+    field_set_text(L, "dtype", dtype_table[dtype].name);
+    sparse_push_floats(L, state, device, dtype, matrix->values, csr_count(matrix));
+    lua_setfield(L, -2, "values");
+    sparse_push_vector(L, state, device, DTYPE_INT32, matrix->columns, csr_count(matrix));
+    lua_setfield(L, -2, "columns");
+    sparse_push_vector(L, state, device, DTYPE_INT32, matrix->starts, matrix->height + 1);
+    lua_setfield(L, -2, "starts");
+}
+
+void sparse_push(lua_State *L, State *state, Device *device, DType dtype, const Csr *matrix) {
     Sparse *object = compat_new_holder(L, sizeof *object);
     *object = (Sparse){.tag = &state->sparse_metatable,
                        .device = device,
@@ -84,30 +96,8 @@ void sparse_push(lua_State *L, State *state, Device *device, DType dtype, const 
                        .count = csr_count(matrix)};
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->sparse_metatable);
     lua_setmetatable(L, -2);
-    lua_newtable(L);
-    sparse_push_floats(L, state, device, dtype, matrix->values, object->count);
-    lua_setfield(L, -2, "values");
-    push_vector(L, state, device, DTYPE_INT32, matrix->columns, object->count);
-    lua_setfield(L, -2, "columns");
-    push_vector(L, state, device, DTYPE_INT32, matrix->starts, matrix->height + 1);
-    lua_setfield(L, -2, "starts");
+    sparse_push_parts(L, state, device, dtype, matrix);
     compat_set_held(L, -2);
-}
-
-void sparse_add_bands(lua_State *L, State *state, int index, SparseScratch *scratch) {
-    Sparse *matrix = sparse_check(L, state, index);
-    Bands *bands = &scratch->bands;
-    Error error;
-    if (matrix->height >= LEAST_BANDED_ROWS && !bands_from_csr(bands, &scratch->matrix, &error))
-        state_raise(L, &error);
-    if (bands->count == 0)
-        return;
-    push_vector(L, state, matrix->device, DTYPE_INT32, bands->items, 2 * (int64_t)bands->count);
-    sparse_keep(L, index, "bands");
-    sparse_push_floats(L, state, matrix->device, matrix->dtype, bands->values, bands->value_count);
-    sparse_keep(L, index, "band values");
-    matrix->has_bands = true;
-    matrix->band_reach = bands->reach;
 }
 
 void sparse_download(lua_State *L, State *state, int index, Csr *matrix) {
@@ -115,11 +105,11 @@ void sparse_download(lua_State *L, State *state, int index, Csr *matrix) {
     Error error;
     if (!csr_create(matrix, object->height, object->width, object->count, &error))
         state_raise(L, &error);
-    (void)sparse_push_kept(L, index, "starts");
+    (void)sparse_push_part(L, index, "starts");
     array_download(L, state, array_check(L, state, -1), matrix->starts);
-    (void)sparse_push_kept(L, index, "columns");
+    (void)sparse_push_part(L, index, "columns");
     array_download(L, state, array_check(L, state, -1), matrix->columns);
-    (void)sparse_push_kept(L, index, "values");
+    (void)sparse_push_part(L, index, "values");
     sparse_read_floats(L, state, array_check(L, state, -1), matrix->values);
     lua_pop(L, 3);
 }

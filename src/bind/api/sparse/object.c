@@ -25,43 +25,30 @@ Sparse *sparse_check(lua_State *L, State *state, int index) {
     return matrix;
 }
 
-bool sparse_push_kept(lua_State *L, int index, const char *name) {
+bool sparse_push_part(lua_State *L, int index, const char *name) {
     compat_push_held(L, index);
     lua_getfield(L, -1, name);
     lua_remove(L, -2);
     return !lua_isnil(L, -1);
 }
 
-void sparse_keep(lua_State *L, int index, const char *name) {
-    compat_push_held(L, index);
-    lua_insert(L, -2);
-    lua_setfield(L, -2, name);
-    lua_pop(L, 1);
-}
-
-/* Of the value on top of the stack. */
-static void free_contents(lua_State *L, State *state) {
+/* Frees the arrays in the table on top of the stack, and in the tables in that. */
+static void free_parts(lua_State *L, State *state) {
     luaL_checkstack(L, LUA_MINSTACK, "no room to free a sparse matrix");
-    Array *array = array_test(L, state, -1);
-    Sparse *matrix = sparse_test(L, state, -1);
-    if (array) {
-        array_free(array);
-    } else if (matrix && !matrix->is_freed) {
-        matrix->is_freed = true;
-        compat_push_held(L, -1);
-        free_contents(L, state);
-        lua_pop(L, 1);
-    } else if (lua_istable(L, -1)) {
-        for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
-            free_contents(L, state);
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+        Array *array = array_test(L, state, -1);
+        if (array)
+            array_free(array);
+        else if (lua_istable(L, -1))
+            free_parts(L, state);
     }
 }
 
 static int release(lua_State *L) {
     State *state = state_get(L);
-    (void)check_object(L, state, 1);
-    lua_settop(L, 1);
-    free_contents(L, state);
+    check_object(L, state, 1)->is_freed = true;
+    compat_push_held(L, 1);
+    free_parts(L, state);
     return 0;
 }
 
@@ -99,8 +86,26 @@ static int to_string(lua_State *L) {
     return 1;
 }
 
+static int is_sparse(lua_State *L) {
+    lua_pushboolean(L, sparse_test(L, state_get(L), 1) != NULL);
+    return 1;
+}
+
+static int get_parts(lua_State *L) {
+    (void)sparse_check(L, state_get(L), 1);
+    compat_push_held(L, 1);
+    return 1;
+}
+
 void sparse_open(lua_State *L, State *state) {
-    static const luaL_Reg methods[] = {{"matmul", sparse_multiply}, {"free", free_method}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"is_sparse", is_sparse}, {"sparse_parts", get_parts}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"free", free_method}, {NULL, NULL}};
     static const luaL_Reg metamethods[] = {{"__tostring", to_string}, {"__close", release}, {NULL, NULL}};
-    state->sparse_metatable = class_define(L, "gpu.sparse", metamethods, methods, get_field);
+    state_register(L, MODULE_TABLE, MODULE_STATE, functions);
+    lua_newtable(L);
+    state_register(L, -1, MODULE_STATE, methods);
+    state->sparse_metatable = state_push_metatable(L, "gpu.sparse", MODULE_STATE, metamethods);
+    class_set_index(L, get_field, -2);
+    lua_pop(L, 1);
+    lua_setfield(L, MODULE_TABLE, "sparse_methods"); /* The Lua layer adds matmul. */
 }
