@@ -67,11 +67,15 @@ function multigrid.preconditioner(work, matrix, r, z)
   end
   centre(work, add, A, r)
   v_cycle(work, add, A, 1, r, z)
-  local last_sweep = passes[#passes]
+  -- Where the inverse is the whole cycle, its long rows may spread r . z over other blocks than the solver adds up.
+  if passes[#passes].blocks ~= work.blocks then
+    add(work:pass("dot", { u = r, v = z }))
+  end
+  local with_rz = passes[#passes]
   centre(work, add, A, z)
 
   return function(_, slot)
-    last_sweep.slot = slot
+    with_rz.slot = slot
     for _, pass in ipairs(passes) do
       run(pass)
     end
