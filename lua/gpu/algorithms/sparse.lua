@@ -71,9 +71,23 @@ function sparse.shape_text(shape)
   return "{" .. concat(sizes, ", ") .. "}"
 end
 
+---Sets out = A u, for a matrix that has rows.
+---@param A gpu.Matrix
+---@param u gpu.Array
+---@param out gpu.Array
+---@param dtype gpu.FloatType
+local function times_vector(A, u, out, dtype)
+  -- The matrix keeps the pass. It is taken out while in use, since a finalizer may multiply too.
+  local pass = A.product
+    or over_rows({ file = "sparse", name = "sparse matmul", device = u.device }, core.capacity(u.device), A)
+  A.product = nil
+  pass.u, pass.out, pass.float, pass.dtype, pass.precision, pass.wide = u, out, dtype, dtype, dtype, dtype
+  job(pass, pass)
+  A.product, pass.u, pass.out = pass, nil, nil
+end
+
 sparse.matmul = blame.public("A:matmul(x)", function(matrix, x)
-  local A = core.sparse_parts(matrix)
-  local device = matrix.device
+  local A, device = core.sparse_parts(matrix), matrix.device
   if type(x) == "table" then
     x = core.upload_beside(x, device, A.dtype)
   elseif not core.is_array(x) then
@@ -89,18 +103,17 @@ sparse.matmul = blame.public("A:matmul(x)", function(matrix, x)
 
   -- The operand becomes contiguous and of the result's dtype, so that few kernels serve all.
   local u, result = core.pack(x, dtype), nil
-  local pass = { file = "sparse", name = "sparse matmul", device = device, float = dtype, dtype = dtype, u = u }
   if shape[2] and shape[2] ~= 1 then
-    pass.kernel, pass.shape, pass.gives = "times_matrix", shape, dtype
-    pass.starts, pass.columns, pass.values = A.starts, A.columns, A.values
-    result = job(pass, pass)
+    local launch = { file = "sparse", kernel = "times_matrix", name = "sparse matmul", device = device }
+    launch.float, launch.shape, launch.gives = dtype, shape, dtype
+    result = job(launch, { starts = A.starts, columns = A.columns, values = A.values, u = u, dtype = dtype })
   else
-    result = core.allocate(device, dtype, { A.height })
-    pass.u, pass.out, pass.precision, pass.wide = core.set_shape(u, { A.width }), result, dtype, dtype
-    if A.height > 0 then
-      job(over_rows(pass, core.capacity(device), A), pass)
+    result = core.allocate(device, dtype, shape)
+    if A.height > 0 and shape[2] then
+      times_vector(A, u:reshape(A.width), result:reshape(A.height), dtype)
+    elseif A.height > 0 then
+      times_vector(A, u, result, dtype)
     end
-    core.set_shape(result, shape)
   end
   u:free()
   return result
