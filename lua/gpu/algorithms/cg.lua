@@ -12,7 +12,7 @@ local sparse = require("gpu.algorithms.sparse")
 
 local abs, floor, huge, log = math.abs, math.floor, math.huge, math.log
 local max, min, sqrt = math.max, math.min, math.sqrt
-local format, ipairs, select, setmetatable, type = string.format, ipairs, select, setmetatable, type
+local format, ipairs, setmetatable, type = string.format, ipairs, setmetatable, type
 local fail, short_text = blame.fail, core.short_text
 local FACTOR, SLOT, run, shape_text = sparse.FACTOR, sparse.SLOT, sparse.run, sparse.shape_text
 
@@ -128,7 +128,7 @@ local function read_system(A, b, options)
   system.shape, system.count = system.b.shape, system.b.count
   check_shapes(system)
   system.tolerance = options.tolerance or DEFAULT_TOLERANCE[system.dtype]
-  system.max_iterations = options.max_iterations or 100 + 10 * system.count
+  system.max_iterations = options.max_iterations or (100 + 10 * system.count)
   return system
 end
 
@@ -287,11 +287,10 @@ local function is_finite(value)
 end
 
 ---The residual of a positive definite system never grows by more than the root of its condition number.
----@param rr number
+---@param residual number
 ---@param target number
 ---@return gpu.Stop?
-function Solver:judge(rr, target)
-  local residual = sqrt(rr) / self.norm
+function Solver:judge(residual, target)
   if not is_finite(residual) then
     return "not finite"
   end
@@ -310,7 +309,7 @@ function Solver:read_log(batch, target)
   local numbers = core.read_sums(self.log:reshape({ 4 * LONGEST_BATCH, 1 }), 1)
   for at = 1, 4 * batch, 4 do
     local rr, rz, pAp, has_moved = numbers[at], numbers[at + 1], numbers[at + 2], numbers[at + 3] ~= 0
-    local stop = self:judge(rr, target * (1 + 1e-5))
+    local stop = self:judge(sqrt(rr) / self.norm, target * (1 + 1e-5))
     if stop and not (stop == "target" and has_moved) then
       return stop
     elseif not is_finite(rz) or not is_finite(pAp) then
@@ -363,13 +362,15 @@ function Solver:descend(start, target)
     if system.kind == "dense" or self.iterations >= ITERATIONS_BEFORE_DOUBT then
       self:probe_symmetry()
     end
-    local rr = not stop and work:read(SLOT.RR + steps % 2)[1]
-    stop = rr and self:judge(rr, target) or stop
+    if stop then
+      return stop
+    end
+    local residual = sqrt(work:read(SLOT.RR + steps % 2)[1]) / self.norm
+    stop = self:judge(residual, target)
     if stop then
       return stop
     end
     -- The next batch is most of the steps that the pace so far predicts, since those after the last are wasted.
-    local residual = sqrt(rr) / self.norm
     local predicted = residual < start and steps * log(target / residual) / log(residual / start) or huge
     batch = max(1, min(0.75 * predicted + 0.5, 2 * steps, LONGEST_BATCH))
   end
@@ -391,10 +392,10 @@ function Solver:measure_b()
     core.write_floats(work.numbers, factors)
     run(work:pass("survey", { u = self.b, factor = factor, slot = 1 }))
     local totals = work:read(1, 3)
-    return totals[1], totals[2], totals[3]
+    return totals[2], totals[3], totals[1]
   end
 
-  local magnitude, sum, square = survey(FACTOR.ONE)
+  local sum, square, magnitude = survey(FACTOR.ONE)
   if not is_finite(magnitude) then
     fail("gpu.cg: b holds NaN or an infinity, or its sum overflows")
   elseif magnitude == 0 then
@@ -407,7 +408,7 @@ function Solver:measure_b()
   if abs(exponent) < floor(range / 4) then
     sum, square = sum * scale, square * scale * scale
   else
-    sum, square = select(2, survey(FACTOR.SCALE))
+    sum, square = survey(FACTOR.SCALE)
   end
   self.norm = sqrt(square)
 
@@ -450,7 +451,8 @@ function Solver:fail_for(stop)
     fail("gpu.cg: the preconditioner is not positive definite, as iteration %d shows", iteration)
   elseif matrix and matrix.annuls_constants and matrix.dtype ~= system.dtype then
     local message = "gpu.cg: the matrix is not positive definite in float64, as iteration %d shows: A is float32 and b "
-      .. 'is float64, and the rows of A add up to 0 only in float32; make A in float64, or solve for b:astype("float32")'
+      .. "is float64, and the rows of A add up to 0 only in float32; make A in float64, or solve for "
+      .. 'b:astype("float32")'
     fail(message, iteration)
   end
   local message = "gpu.cg: the matrix is not positive definite, as iteration %d shows; if it is only singular, b is "

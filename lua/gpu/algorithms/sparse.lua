@@ -102,7 +102,8 @@ sparse.matmul = blame.public("A:matmul(x)", function(matrix, x)
   shape[1] = A.height
 
   -- The operand becomes contiguous and of the result's dtype, so that few kernels serve all.
-  local u, result = core.pack(x, dtype), nil
+  local u = core.pack(x, dtype)
+  local result
   if shape[2] and shape[2] ~= 1 then
     local launch = { file = "sparse", kernel = "times_matrix", name = "sparse matmul", device = device }
     launch.float, launch.shape, launch.gives = dtype, shape, dtype
