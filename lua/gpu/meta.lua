@@ -87,6 +87,7 @@
 ---@field time number seconds, in all
 ---@field bytes integer
 ---@field table? string the name of a captured table that the line uploads
+---@field note? string why the line translated a function again
 
 ---Times are in seconds, and rows are sorted by time.
 ---@class gpu.Report
@@ -740,14 +741,6 @@ function core.sparse(shape, rows, cols, values, dtype) end
 ---@field message string
 ---@field estimate? gpu.Array the last x, if it is no solution
 
----Solves A x = b by conjugate gradients, for a symmetric, positive definite A.
----@param A gpu.Sparse|gpu.Array|gpu.Table|gpu.LinearFunction
----@param b gpu.Array|gpu.Table
----@param options? gpu.SolveOptions
----@return gpu.Array? x nil without convergence
----@return gpu.SolveInfo info
-function core.cg(A, b, options) end
-
 ---@param value any
 ---@return boolean
 function core.is_array(value) end
@@ -902,6 +895,74 @@ function core.job(launch, job, ...) end
 ---Translates a kernel that calls `library.classify`, and launches nothing.
 ---@type fun(launch: gpu.Launch, job: table): gpu.Grouping
 core.classify = nil
+
+---The parts of a sparse matrix. Those that are optional are added when they are first needed.
+---@class gpu.Matrix
+---@field height integer
+---@field width integer
+---@field count integer of entries
+---@field dtype gpu.FloatType
+---@field starts gpu.Array of each row's entries, from 0
+---@field columns gpu.Array from 0
+---@field values gpu.Array
+---@field product? gpu.Pass of A:matmul
+---@field annuls_constants? boolean whether each row adds up to 0
+---@field bands? gpu.Array with the next two, a second form, as in src/algorithms/sparse/bands.h
+---@field band_values? gpu.Array
+---@field reach? integer
+---@field levels? {[integer]: gpu.Level, inverse: gpu.Matrix} of multigrid, and what solves the coarsest
+
+---@class gpu.Level
+---@field matrix? gpu.Matrix absent from the finest
+---@field weights gpu.Array of the smoother
+---@field restriction gpu.Matrix
+---@field prolongation gpu.Matrix
+
+core.sparse_methods = Sparse
+
+---@type fun(value: any): boolean
+core.is_sparse = nil
+
+---Raises unless the value is a live sparse matrix.
+---@type fun(matrix: any): gpu.Matrix
+core.sparse_parts = nil
+
+---Refuses a square matrix that is plainly unfit for gpu.cg, and gives the reciprocals of its diagonal: for a dense one,
+---as that dtype. A sparse one is inspected only once, and gets its bands then.
+---@type fun(matrix: gpu.Sparse|gpu.Array, dtype: gpu.FloatType): gpu.Array
+core.jacobi_weights = nil
+
+---Gives a matrix its levels, unless it has them.
+---@type fun(matrix: gpu.Sparse)
+core.set_up_multigrid = nil
+
+---Contiguous elements of that dtype: a view, or else a temporary. Either may be freed.
+---@type fun(array: gpu.Array, dtype: gpu.DType): gpu.Array
+core.pack = nil
+
+---Whether the array is computed, contiguous and of that dtype.
+---@type fun(array: gpu.Array, dtype: gpu.DType): boolean
+core.is_packed = nil
+
+---Waits for a matrix, and adds up the first `width` elements of each row on the host.
+---@type fun(array: gpu.Array, width: integer): number[]
+core.read_sums = nil
+
+---Overwrites a whole array of floats with one upload.
+---@type fun(array: gpu.Array, numbers: number[])
+core.write_floats = nil
+
+---Raises unless these are options of gpu.cg, or nil.
+---@type fun(options: any)
+core.check_solve_options = nil
+
+---Three digits, whatever the locale.
+---@type fun(number: number): string
+core.short_text = nil
+
+---Calls a script's function from below a public one. Its errors keep their own lines, and their traceback.
+---@type fun(fn: function, argument: any): any
+core.call_script = nil
 
 ---Opens a profile.
 ---@return userdata recording

@@ -40,22 +40,4 @@ int job_run(const Job *job);
 /* Launches nothing, and gives what the function's call of `classify` finds. */
 FoldShape job_classify(Job job);
 
-/* The rest builds a job from C. Its table lives on the stack from job_begin until it is launched. */
-
-void job_begin(Job *job, lua_State *L, State *state, const char *file, const char *function, const char *name,
-               Device *device, DType float_dtype);
-void job_set_integer(const Job *job, const char *field, int64_t value);
-/* The kernel is translated for each text. For NULL, the field stays nil. */
-void job_set_text(const Job *job, const char *field, const char *text);
-/* The value at an absolute `index`; for 0, the field stays nil. */
-void job_set_value(const Job *job, const char *field, int index);
-void job_read(Job *job, int source, int count, int first, int end);
-
-/* As a cooperative kernel. */
-void job_launch_blocks(Job *job, Grid grid);
-/* The function also gets the indices. */
-void job_launch_each(Job *job, int rank, const int64_t *shape);
-/* Pushes the function's result for each element, as that dtype. A failure names its element. */
-Array *job_generate(Job *job, int rank, const int64_t *shape, DType dtype);
-
 #endif

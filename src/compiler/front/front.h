@@ -13,7 +13,7 @@
 
 #include "abi/formula.h"
 #include "compiler/front/rules.h"
-#include "compiler/ir/updates.h"
+#include "compiler/ir/updates/updates.h"
 
 enum { MAX_OPERANDS = 32, MAX_RESULTS = 32, MAX_CAPTURES = 4000 };
 

@@ -1,6 +1,6 @@
 /* Where paths meet: the type that covers them all, and each path's value converted to it. */
 #include "compiler/front/numbers/numbers.h"
-#include "compiler/ir/choice.h"
+#include "compiler/ir/updates/choice.h"
 
 bool type_equal(ValueType a, ValueType b) {
     return a.may == b.may && a.kind == b.kind && a.number_type == b.number_type && a.origin == b.origin &&

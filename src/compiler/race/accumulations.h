@@ -3,7 +3,7 @@
 #ifndef LUA_GPU_COMPILER_RACE_ACCUMULATIONS_H
 #define LUA_GPU_COMPILER_RACE_ACCUMULATIONS_H
 
-#include "compiler/ir/updates.h"
+#include "compiler/ir/updates/updates.h"
 
 /* Each gives what Lua gives, with no other rounding, where a cell turns out to have only one element. */
 typedef enum AccumulationMethod {

@@ -1,4 +1,4 @@
-#include "compiler/ir/updates.h"
+#include "compiler/ir/updates/updates.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* Recognises a value that is an older one combined with something that does not depend on it, as `s + v * v`
  * is of `s`. Such updates can be regrouped, which is what lets a fold run in parallel and a store be an
  * atomic. */
-#ifndef LUA_GPU_COMPILER_IR_UPDATES_H
-#define LUA_GPU_COMPILER_IR_UPDATES_H
+#ifndef LUA_GPU_COMPILER_IR_UPDATES_UPDATES_H
+#define LUA_GPU_COMPILER_IR_UPDATES_UPDATES_H
 
 #include "compiler/ir/build.h"
 

@@ -1,4 +1,4 @@
-#include "compiler/ir/choice.h"
+#include "compiler/ir/updates/choice.h"
 
 bool block_is_invariant(const Node *block) {
     for (const Node *node = block->region->first; node; node = node->next) {

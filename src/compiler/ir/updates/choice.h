@@ -1,6 +1,6 @@
 /* The phi of a block as selections: what the block would come to if all its arms were computed. */
-#ifndef LUA_GPU_COMPILER_IR_CHOICE_H
-#define LUA_GPU_COMPILER_IR_CHOICE_H
+#ifndef LUA_GPU_COMPILER_IR_UPDATES_CHOICE_H
+#define LUA_GPU_COMPILER_IR_UPDATES_CHOICE_H
 
 #include "compiler/ir/build.h"
 
