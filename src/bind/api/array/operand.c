@@ -3,7 +3,10 @@
 #include "bind/call/lazy.h"
 #include "bind/values/table.h"
 
-DType operand_check_for(lua_State *L, State *state, Device *device, DType first, const char *call) {
+DType operand_check(lua_State *L, State *state, const char *call) {
+    const Array *a = array_peek(L, state, 1);
+    Device *device = array_device(a);
+    const DType first = a->dtype;
     const bool has_floats = dtype_table[first].is_float;
     if (lua_istable(L, 2)) {
         table_push_beside(L, state, 2, device, first, USE_IN_SUMS);
@@ -16,11 +19,6 @@ DType operand_check_for(lua_State *L, State *state, Device *device, DType first,
     if (dtype_table[b->dtype].is_float && first != DTYPE_FLOAT64)
         return b->dtype;
     return has_floats ? first : DTYPE_INT64;
-}
-
-DType operand_check(lua_State *L, State *state, const char *call) {
-    const Array *a = array_peek(L, state, 1);
-    return operand_check_for(L, state, array_device(a), a->dtype, call);
 }
 
 bool operand_convert(lua_State *L, State *state, int index, DType dtype) {

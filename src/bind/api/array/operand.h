@@ -7,8 +7,6 @@
 /* Checks that argument 2 is an array on the device of argument 1, or uploads a table in its place. Gives the
  * dtype of their products. `call` is for messages: "a:matmul(b)". */
 DType operand_check(lua_State *L, State *state, const char *call);
-/* The same where argument 1 is no array, and has that device and dtype. */
-DType operand_check_for(lua_State *L, State *state, Device *device, DType first, const char *call);
 /* Computes the array at `index` as that dtype, in its place. Says whether that is now a temporary, which the
  * caller may free. */
 bool operand_convert(lua_State *L, State *state, int index, DType dtype);

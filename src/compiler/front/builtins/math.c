@@ -333,9 +333,7 @@ static Values translate_randomseed(const BuiltinCall *call) {
 #define INTERNAL_ROW(name, count)
 
 const Builtin math_builtins[] = {
-#define MATH(name, count, function, use) use##_ROW(#name, count)
-#include "compiler/ir/math.def"
-    {"atan", translate_atan, "atan"}, /* Lua 5.4's atan2 is this same function */
+    {"atan", translate_atan, "atan"}, /* Lua 5.4's atan2 is this same function, and the first row counts. */
     {"log", translate_log, "log"},
     {"ldexp", translate_ldexp, "ldexp"},
     {"frexp", translate_frexp},
@@ -354,5 +352,7 @@ const Builtin math_builtins[] = {
     {"type", translate_math_type},
     {"random", translate_random},
     {"randomseed", translate_randomseed},
+#define MATH(name, count, function, use) use##_ROW(#name, count)
+#include "compiler/ir/math.def"
     {0},
 };
