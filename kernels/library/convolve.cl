@@ -22,7 +22,7 @@ typedef char SignedByte;
 
 enum { BORDER_ZERO, BORDER_CLAMP, BORDER_WRAP };
 
-/* As in exec/convolve.c. Along the columns, `size` and `tile` count elements, and `taps` and `piece` pixels. */
+/* As in algorithms/convolve.c. Along the columns, `size` and `tile` count elements, and `taps` and `piece` pixels. */
 typedef struct Axis {
     int64 size, tile, tiles, taps, piece, weight_stride;
 } Axis;

@@ -18,7 +18,7 @@ typedef struct __attribute__((aligned(2 * sizeof(real)))) Root {
     real re, im;
 } Root;
 
-/* A power of a root of unity, from a table of two levels: see fft_roots.h. The fine level holds how far each
+/* A power of a root of unity, from a table of two levels: see algorithms/fft/roots.h. The fine level holds how far each
  * root is from 1, so that its own rounding is far too small to show. */
 FUNCTION Root root_at(GLOBAL const Root *table, int fine_bits, int64 power) {
     const int64 fine_count = (int64)1 << fine_bits;

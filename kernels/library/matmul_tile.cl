@@ -7,7 +7,7 @@ typedef struct Factor {
     int64 tile, tiles; /* lines in each, and how many there are */
 } Factor;
 
-/* As in exec/matmul.c. */
+/* As in algorithms/matmul.c. */
 typedef struct Product {
     Factor a, b;
     int64 depth, part_depth;

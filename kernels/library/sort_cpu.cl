@@ -5,7 +5,7 @@
  * fine bin, and a table made from a sample gathers the bins into buckets of about one size. */
 #include "sort_cpu_items.cl"
 
-/* As in exec/sort_cpu.c. */
+/* As in algorithms/sort/cpu.c. */
 enum { STAGE_ROWS, STAGE_SURVEY, STAGE_COUNT, STAGE_SPLIT, STAGE_BUCKETS };
 
 enum { SAMPLES_PER_BUCKET = 16, CACHE_LINE = 64 };
@@ -23,7 +23,7 @@ typedef struct Binning {
     uint64 lowest, highest, shift;
 } Binning;
 
-/* One long row. Its tables lie in this order, as exec/sort_cpu.c has measured them. */
+/* One long row. Its tables lie in this order, as algorithms/sort/cpu.c has measured them. */
 typedef struct Row {
     GLOBAL const Bits *source;
     Items result, spare;

@@ -1,4 +1,4 @@
-/* The sort for GPUs. exec/sort_gpu.c picks one of the four kernels for each build.
+/* The sort for GPUs. algorithms/sort/gpu.c picks one of the four kernels for each build.
  *
  * Long rows take a radix pass for each byte, from the lowest. A row is cut into chunks of whole tiles, with a
  * block for each: one kernel counts the chunks' digits, and the next moves the elements. No block waits for
@@ -86,7 +86,7 @@ SORT_KERNEL {
 
 /* A block's part of a pass.
  *
- * The tables start as zeros, and hold lists of DIGITS numbers, as exec/sort_gpu.c has measured them. The
+ * The tables start as zeros, and hold lists of DIGITS numbers, as algorithms/sort/gpu.c has measured them. The
  * first only has a bit for each pass in which keys differ: the other passes are left out. Then come each
  * row's counts, for each chunk, and for each pass their sums over bands of chunks. From those a block adds up
  * its own starts, which saves a scan between the two kernels. */

@@ -1,4 +1,4 @@
-/* Orders a tile of digits, stably, with one block. exec/sort_gpu.c defines THREADS, and ITEMS for each.
+/* Orders a tile of digits, stably, with one block. algorithms/sort/gpu.c defines THREADS, and ITEMS for each.
  *
  * A warp owns a stretch of the tile, reads it 32 elements at a time, and counts its digits apart from the
  * others. On OpenCL a warp is just 32 threads in a row: they meet at barriers, not in lockstep. */

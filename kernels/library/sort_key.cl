@@ -1,4 +1,4 @@
-/* What the two forms of the sort share. exec/sort.c defines ELEMENT_SIZE, and describes the dtype and the
+/* What the two forms of the sort share. algorithms/sort/stage.c defines ELEMENT_SIZE, and describes the dtype and the
  * direction in arguments, so one build serves all the dtypes of a size.
  *
  * Elements move as bits, and nothing here computes with floats. Each pass works out their keys anew. */

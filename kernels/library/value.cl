@@ -1,4 +1,4 @@
-/* The type that a template computes in, and in OpenCL C a vector of LANES of them. See exec/template.h.
+/* The type that a template computes in, and in OpenCL C a vector of LANES of them. See algorithms/template.h.
  *
  * Integers are unsigned here, so that they wrap. */
 #include "portable.cl"

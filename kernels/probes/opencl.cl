@@ -1,6 +1,6 @@
 /* Follows a hand-written source, to tell what its typedefs stand for without running anything: the required
  * work-group size of an empty kernel holds the answer. Its first size is the type's place in the list below, from
- * 2, or 1 for any other type. Its second is 2 for a vector. opencl_signature.c has the same list. */
+ * 2, or 1 for any other type. Its second is 2 for a vector. driver/opencl/signature.c has the same list. */
 #define LUA_GPU_IS(type, other) __builtin_types_compatible_p(type, other)
 #define LUA_GPU_IS_VECTOR(type, lane)                                                       \
     (LUA_GPU_IS(type, lane##2) || LUA_GPU_IS(type, lane##3) || LUA_GPU_IS(type, lane##4) || \
