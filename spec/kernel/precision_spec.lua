@@ -527,7 +527,8 @@ describe("a float32 loop", function()
     ["a limit that is turned off"] = [[local r, n = x, 0
       while math.abs(r * r - x) > c do r, n = (r + x / r) / 2, n + 1 if n == -1 then break end end return r]],
     ["a ramp with a captured step"] = [[local r, t = x, 0.0
-      while math.abs(r * r - x) > c do t = t + c * 1e8 r = r - (r * r - x) / (2 * r) * math.min(1, t / 5) end return r]],
+      while math.abs(r * r - x) > c do t = t + c * 1e8
+      r = r - (r * r - x) / (2 * r) * math.min(1, t / 5) end return r]],
     ["a least number of steps"] = [[local r, n = x, 0
       while n < 3 or math.abs(r * r - x) > c do r, n = (r + x / r) / 2, n + 1 end return r]],
     ["a test at every tenth step"] = [[local r = x

@@ -174,7 +174,7 @@ Node *ir_make(Builder *builder, Node model) {
     }
     if (model.op == OP_CHECK || model.op == OP_ASSUME)
         return make_check(builder, &model);
-    if (model.op == OP_LOAD)
+    if (model.op == OP_LOAD && model.count > 0)
         return make_shared(
             builder, is_integer(operands[0], 0) ? &(Node){OP_CONSTANT, model.type, model.vector} : &model);
     Node *node = builder_append(builder, &model);

@@ -184,9 +184,7 @@ static void check_option(lua_State *L) {
     } else if (check_is_text(L, -2, "max_iterations")) {
         (void)check_size(L, -1, "the option 'max_iterations'");
     } else if (!check_is_text(L, -2, "x0")) {
-        check_fail(L,
-                   "unknown option %s for gpu.cg, which takes x0, tolerance, max_iterations and precondition",
-                   check_describe(L, -2).text);
+        check_refuse_option(L, "gpu.", "cg, which takes x0, tolerance, max_iterations and precondition");
     }
 }
 

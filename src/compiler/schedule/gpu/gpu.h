@@ -32,7 +32,7 @@ Coordinates place_of_thread(Builder *builder);
  * with no check in it has one exit, so the device's compiler can unroll it and overlap its loads. All threads
  * of a launch take the same way, which lets a warp keep the loop's addresses in shared registers. */
 void add_unchecked_loops(Builder *builder, const Function *body, const Coordinates *place);
-Function *spread_over_threads(const Function *body);
+Function *spread_over_threads(const Function *function);
 
 /* votes.c */
 
