@@ -4,13 +4,6 @@
  * A row is a flat run of elements, in which neighbouring pixels lie `channels` apart. */
 #include "value.cl"
 
-/* In CUDA the sign of `char` depends on the host, and OpenCL has no vectors of `signed char`. */
-#ifdef __CUDACC__
-typedef signed char SignedByte;
-#else
-typedef char SignedByte;
-#endif
-
 /* Any byte but 0 is true. A comparison of vectors gives -1 for that. */
 #ifdef READS_BOOL
 #define CONVERT(element) (Value)((element) != 0)

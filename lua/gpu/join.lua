@@ -2,6 +2,7 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 
+local floor, insert, ipairs, next, pairs, type = math.floor, table.insert, ipairs, next, pairs, type
 local fail, shape_text = blame.fail, blame.shape_text
 
 local join = {}
@@ -32,7 +33,7 @@ local function check_dimension(dimension, rank)
   if type(dimension) ~= "number" or dimension % 1 ~= 0 or dimension < 1 or dimension > rank then
     fail("dimension %s out of range 1..%d", blame.describe(dimension), rank)
   end
-  return math.floor(dimension)
+  return floor(dimension)
 end
 
 -- All shapes must equal the first, except along `free_dimension`.
@@ -104,7 +105,7 @@ join.stack = blame.public("gpu.stack(list [, dimension])", function(list, dimens
   for i = 1, #list do
     positions[i] = i
   end
-  table.insert(shape, dimension, #list)
+  insert(shape, dimension, #list)
   return assemble(list, shape, dimension, positions)
 end)
 

@@ -581,10 +581,24 @@ describe("a float32 loop", function()
       "x = x + c[n]",
       "x = x + (n / 1e6 >= 1.5 and 1 or 0)",
       "x = x + math.max(0, n - 1499999)",
+      "if n % 1500000 == 0 then x = x + 1 end",
+      "if math.abs(n - 1500001) < 2 then x = x + 1 end",
       "x = x * 0.5 if n / 1e6 >= 1.5 * c[#c] or x > 5 then break end",
     }) do
       local search = function_of("local n = 0 while x < 1 do n = n + 1 " .. body .. " end return n", weights)
       assert.equal(1500000, gpu.map(search, f32({ 0 }))[1], body)
+    end
+  end)
+
+  it("ends by any test of its count, long after its floats have come to rest #schedules #hosts", function()
+    for _, loop in ipairs({
+      "while x < 100 do n, x = n + 1, x * 0.5 + 1 if n % 100 == 0 then break end end",
+      "while n * n * n <= 1000000 and x < 100 do n, x = n + 1, x * 0.5 + 1 end",
+      "while math.abs(n - 90) > 2 and x < 100 do n, x = n + 1, x * 0.5 + 1 end",
+      "for _ = 0, 365 * 86400000, 86400000 do n, x = n + 1, x * 0.5 + 1 if x > 100 then break end end",
+    }) do
+      local count = function_of("local n = 0 " .. loop .. " return n")
+      assert.equal(count(1), gpu.map(count, f32({ 1 }))[1], loop)
     end
   end)
 

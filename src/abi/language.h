@@ -2,6 +2,8 @@
 #ifndef LUA_GPU_ABI_LANGUAGE_H
 #define LUA_GPU_ABI_LANGUAGE_H
 
+#include "base/dtype.h"
+
 #include <string.h>
 
 typedef enum Language { LANGUAGE_OPENCL, LANGUAGE_CUDA, LANGUAGE_COUNT } Language;
@@ -18,6 +20,10 @@ static inline Language language_from_name(const char *name) {
     while (language < LANGUAGE_COUNT && !(name && strcmp(name, language_name(language)) == 0))
         language++;
     return language;
+}
+
+static inline const char *dtype_in_language(DType dtype, Language language) {
+    return language == LANGUAGE_CUDA ? dtype_table[dtype].cuda : dtype_table[dtype].opencl;
 }
 
 #endif

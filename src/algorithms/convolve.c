@@ -69,14 +69,6 @@ static void plan_tiles(Convolution *job, int64_t tile) {
     columns->tiles = divide_up(columns->size, columns->tile);
 }
 
-static const char *const source_types[DTYPE_COUNT] = {
-    [DTYPE_FLOAT32] = "float",       [DTYPE_FLOAT64] = "double",
-    [DTYPE_INT8] = "SignedByte",     [DTYPE_INT16] = "short",
-    [DTYPE_INT32] = "int",           [DTYPE_INT64] = "int64",
-    [DTYPE_UINT8] = "unsigned char", [DTYPE_UINT16] = "unsigned short",
-    [DTYPE_UINT32] = "unsigned",     [DTYPE_BOOL] = "unsigned char",
-};
-
 static bool launch_with(Array *result, const Array *source, const Array *weights, Border border, int threads,
                         int *most_threads, Error *error) {
     const DeviceInfo *device = &result->buffer->device->info;
@@ -93,7 +85,7 @@ static bool launch_with(Array *result, const Array *source, const Array *weights
                              .numbers = &job,
                              .numbers_size = sizeof job};
     template_define_value(&launch, device, result->dtype);
-    template_define(&launch, "SOURCE %s", source_types[source->dtype]);
+    template_define(&launch, "SOURCE %s", dtype_in_language(source->dtype, device->target.language));
     template_define(&launch, "TILE %d", tile);
     template_define(&launch, "STAGE %d", STAGE_TILES * tile);
     if (source->dtype == DTYPE_BOOL)

@@ -14,7 +14,7 @@ local abs, floor, huge, log = math.abs, math.floor, math.huge, math.log
 local max, min, sqrt = math.max, math.min, math.sqrt
 local format, ipairs, setmetatable, type = string.format, ipairs, setmetatable, type
 local fail, short_text = blame.fail, core.short_text
-local FACTOR, SLOT, run, shape_text = sparse.FACTOR, sparse.SLOT, sparse.run, sparse.shape_text
+local FACTOR, SLOT, run, shape_text = sparse.FACTOR, sparse.SLOT, sparse.run, blame.shape_text
 
 local EPSILON = { float32 = 2 ^ -23, float64 = 2 ^ -52 }
 local GREATEST_EXPONENT = { float32 = 126, float64 = 1022 }

@@ -4,7 +4,7 @@ local core = require("gpu.core")
 local left_fold = require("gpu.algorithms.left_fold")
 local capacities = require("gpu.algorithms.plan").capacities
 
-local next, select, sub, type = next, select, string.sub, type
+local match, next, select, sub, type = string.match, next, select, string.sub, type
 local allocate, convert, describe, inspect, fail = core.allocate, core.convert, core.describe, core.inspect, blame.fail
 
 local IS_LUAJIT = _VERSION == "Lua 5.1"
@@ -46,7 +46,13 @@ local function read_options(fold, flag, options)
       fold[key] = value
     elseif type(key) == "string" and key ~= "" then
       local others = takes_function and ", 'associative'" or ""
-      fail("unknown option '%s' for a:%s, which has 'dim'%s and '%s'", sub(key, 1, 80), fold.name, others, flag)
+      fail(
+        "unknown option '%s' for a:%s, which has 'dim'%s and '%s'",
+        sub(match(key, "^[^%z]*"), 1, 80),
+        fold.name,
+        others,
+        flag
+      )
     else
       fail("a:%s takes one dimension, or {dim =, %s =}; got a table with the key %s", fold.name, flag, describe(key))
     end

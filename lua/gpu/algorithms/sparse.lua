@@ -61,16 +61,6 @@ local function over_rows(pass, capacity, A)
   return pass
 end
 
----@param shape integer[]
----@return string
-function sparse.shape_text(shape)
-  local sizes = {}
-  for dimension, size in ipairs(shape) do
-    sizes[dimension] = format("%d", size)
-  end
-  return "{" .. concat(sizes, ", ") .. "}"
-end
-
 ---Sets out = A u, for a matrix that has rows.
 ---@param A gpu.Matrix
 ---@param u gpu.Array
@@ -97,7 +87,7 @@ sparse.matmul = blame.public("A:matmul(x)", function(matrix, x)
   local shape, dtype = x.shape, x.dtype == "float64" and "float64" or A.dtype
   if #shape > 2 or shape[1] ~= A.width then
     local message = "cannot multiply shapes {%d, %d} and %s: x must be a vector or a matrix of length %d"
-    fail(message, A.height, A.width, sparse.shape_text(shape), A.width)
+    fail(message, A.height, A.width, blame.shape_text(shape), A.width)
   end
   shape[1] = A.height
 

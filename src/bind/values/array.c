@@ -140,16 +140,6 @@ void array_free_object(lua_State *L, State *state, int index) {
     array_drop(L, array);
 }
 
-void array_free_from(lua_State *L, State *state, int first) {
-    for (; lua_gettop(L) >= first; lua_pop(L, 1)) {
-        Array *array = array_test(L, state, -1);
-        if (array) {
-            array_free(array);
-            array_drop(L, array);
-        }
-    }
-}
-
 void array_upload(lua_State *L, const Array *array, const void *from) {
     Error error;
     if (!buffer_write(array->buffer, 0, array_bytes(array), from, &error))

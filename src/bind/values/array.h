@@ -64,8 +64,6 @@ Array *array_push_reshaped(lua_State *L, State *state, const Array *array, int r
 void array_free(Array *array);
 /* What a:free() does, to an array that may be pending. */
 void array_free_object(lua_State *L, State *state, int index);
-/* Pops the values from `first` on, and frees the arrays among them. */
-void array_free_from(lua_State *L, State *state, int first);
 /* array_release, for an array that may be pending. */
 void array_drop(lua_State *L, Array *array);
 /* Lets go of the Lua functions that expressions no longer call. */

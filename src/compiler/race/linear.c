@@ -22,14 +22,6 @@ bool linear_add(Linear *sum, const Linear *other, int64_t factor) {
     return true;
 }
 
-bool linear_is_constant(const Linear *form) {
-    for (int i = 1; i <= LINEAR_VARIABLES; i++) {
-        if (form->terms[i] != 0)
-            return false;
-    }
-    return true;
-}
-
 typedef struct Eliminator {
     Constraints system;
     bool is_exact;

@@ -14,7 +14,6 @@ typedef struct Linear {
 
 /* Adds factor * other. False if a term would grow too large, and the sum then means nothing. */
 bool linear_add(Linear *sum, const Linear *other, int64_t factor);
-bool linear_is_constant(const Linear *form);
 
 typedef struct Constraints {
     Linear rows[LINEAR_ROWS];  /* each is at least 0 */

@@ -2,9 +2,12 @@
 
 #include "compiler/ir/derived.h"
 
+#include <math.h>
+
 /* No loop makes this many iterations. It is prime, so that a count this far on is at no likely period. */
 #define FAR_ITERATION INT64_C(1000000000039)
-enum { MAX_COUNT_DEPTH = 24 };
+/* An integer counter with steps up to LONGEST_STEP does not wrap before then. */
+enum { MAX_COUNT_DEPTH = 24, LONGEST_STEP = 1 << 20, LONGEST_PERIOD = 1 << 10 };
 
 /* What a value changes with from one iteration to the next. Each includes those before it. */
 typedef enum Change { CHANGES_NEVER, CHANGES_WITH_COUNT, CHANGES_WITH_STATE } Change;
@@ -65,6 +68,42 @@ static const Node *step_of(const SteeringSearch *search, const Node *phi) {
     return is_step ? next : NULL;
 }
 
+/* Whether the node never turns back while its operands move one way. If it may, as a remainder, a pulse or an
+ * integer that wraps does, then two iterations tell nothing about those between. */
+static bool moves_steadily(const SteeringSearch *search, const Node *node) {
+    int moving = 0;
+    for (int i = 0; i < node->count; i++)
+        moving += change_of(search, node->operands[i]) == CHANGES_WITH_COUNT;
+    switch (node->op) {
+    case OP_PHI: return type_is_wide(node->type);
+    case OP_BOUNDED:
+    case OP_SELECT:
+    case OP_CONVERT:
+    case OP_ROUNDING:
+    case OP_NARROW:
+    case OP_NEGATE: return true;
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MIN:
+    case OP_MAX: return moving <= 1;
+    case OP_MULTIPLY: return moving == 0 || (moving == 1 && type_is_float(node->type));
+    case OP_DIVIDE: return change_of(search, node->operands[1]) == CHANGES_NEVER;
+    default:
+        return moving == 0 ||
+               (node->type == TYPE_BOOL && (moving == 1 || node->operands[0]->type == TYPE_BOOL));
+    }
+}
+
+static bool has_short_period(const SteeringSearch *search, const Node *node) {
+    if (node->op != OP_MODULO || !is_constant(node->operands[1]))
+        return false;
+    const Node *count = without_bounds(node->operands[0]), *period = node->operands[1];
+    if (count->op == OP_ADD && is_constant(count->operands[1]))
+        count = without_bounds(count->operands[0]);
+    return step_of(search, count) &&
+           fabs(type_is_float(period->type) ? period->number : (double)period->integer) <= LONGEST_PERIOD;
+}
+
 static Outlook outlook_of(SteeringSearch *search, Node *node, bool from_first, int depth);
 
 static Outlook outlook_of_counter(SteeringSearch *search, Node *phi, bool from_first, int depth) {
@@ -73,6 +112,8 @@ static Outlook outlook_of_counter(SteeringSearch *search, Node *phi, bool from_f
     Node *first = phi_input(phi, 0);
     Outlook outlook = outlook_of(search, step->operands[1], from_first, depth + 1);
     Node *distance = ir_binary(ir, OP_MULTIPLY, outlook.far, ir_integer(ir, phi->type, FAR_ITERATION));
+    if (type_is_integer(phi->type))
+        outlook.is_settled = ir_and(ir, outlook.is_settled, ir_is_within(ir, outlook.far, LONGEST_STEP));
     outlook.near = from_first ? first : phi;
     outlook.far = ir_binary(ir, step->op, first, distance);
     return outlook;
@@ -100,6 +141,9 @@ static Outlook outlook_of_operation(SteeringSearch *search, const Node *node, bo
     Outlook outlook = {.near = ir_make(ir, model), .is_settled = is_settled};
     model.operands = far;
     outlook.far = ir_make(ir, model);
+    if (node->type == TYPE_BOOL)
+        outlook.is_settled =
+            ir_and(ir, is_settled, ir_not(ir, ir_binary(ir, OP_XOR, outlook.near, outlook.far)));
     return outlook;
 }
 
@@ -111,11 +155,12 @@ static Outlook outlook_of(SteeringSearch *search, Node *node, bool from_first, i
     Outlook *outlook = &role->outlooks[from_first];
     if (outlook->near)
         return *outlook;
-    /* A pulse or a random number may be the same at two iterations, and yet differ in between. */
-    if (depth > MAX_COUNT_DEPTH ||
-        (role->change == CHANGES_WITH_COUNT && (node->op == OP_MATH || node->op == OP_MIX))) {
+    if (depth > MAX_COUNT_DEPTH || !moves_steadily(search, node)) {
+        /* A short period has gone round many times before a loop is given up, so it brings nothing new. */
         Node *zero = ir_integer(ir, node->type, 0);
-        *outlook = (Outlook){.near = zero, .far = zero, .is_settled = ir_boolean(ir, false)};
+        *outlook = (Outlook){.near = zero,
+                             .far = zero,
+                             .is_settled = ir_boolean(ir, !from_first && has_short_period(search, node))};
     } else if (node->op == OP_BOUNDED) {
         *outlook = outlook_of(search, node->operands[0], from_first, depth + 1);
     } else if (node->op == OP_PHI) {
