@@ -13,8 +13,11 @@ static String keep_string(Arena *arena, String string) {
 }
 
 static void keep_source(Arena *arena, Source *kept, const Source *source) {
-    *kept = (Source){keep_text(arena, source->text), keep_text(arena, source->entry), source->packing,
-                     source->packed_bytes, source->shared_bytes};
+    *kept = (Source){.text = keep_text(arena, source->text),
+                     .entry = keep_text(arena, source->entry),
+                     .packing = source->packing,
+                     .packed_bytes = source->packed_bytes,
+                     .shared_bytes = source->shared_bytes};
     for (int i = 0; i < source->parameters.count; i++) {
         Parameter parameter = source->parameters.items[i];
         parameter.name = keep_text(arena, parameter.name);

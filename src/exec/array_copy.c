@@ -29,7 +29,7 @@ static void insert_axis(CopyPlan *plan, CopyAxis axis) {
     if (axis.to_stride < 0) {
         plan->to_offset += (axis.size - 1) * axis.to_stride;
         plan->from_offset += (axis.size - 1) * axis.from_stride;
-        axis = (CopyAxis){axis.size, -axis.to_stride, -axis.from_stride};
+        axis = (CopyAxis){.size = axis.size, .to_stride = -axis.to_stride, .from_stride = -axis.from_stride};
     }
     int at = plan->rank++;
     for (; at > 0 && plan->axes[at - 1].to_stride > axis.to_stride; at--)
@@ -42,12 +42,13 @@ static CopyPlan make_plan(const Array *to, const Array *from) {
     CopyPlan sorted = {.to_offset = to->offset, .from_offset = from ? from->offset : 0};
     for (int dimension = 0; dimension < to->rank; dimension++) {
         if (to->shape[dimension] != 1)
-            insert_axis(&sorted, (CopyAxis){to->shape[dimension], to->strides[dimension],
-                                            from ? from->strides[dimension] : 0});
+            insert_axis(&sorted, (CopyAxis){.size = to->shape[dimension],
+                                            .to_stride = to->strides[dimension],
+                                            .from_stride = from ? from->strides[dimension] : 0});
     }
     CopyPlan plan = {.to_offset = sorted.to_offset, .from_offset = sorted.from_offset};
     for (int i = 0; i < MAX_RANK; i++)
-        plan.axes[i] = (CopyAxis){1, 1, 1};
+        plan.axes[i] = (CopyAxis){.size = 1, .to_stride = 1, .from_stride = 1};
     for (int i = 0; i < sorted.rank; i++) {
         CopyAxis axis = sorted.axes[i];
         CopyAxis *inner = &plan.axes[plan.rank > 0 ? plan.rank - 1 : 0];

@@ -53,7 +53,7 @@ Expression *expression_of_array(const Array *array);
 Expression *expression_of_number(Captured number, DType dtype);
 /* Each element is its own index along a dimension; or, for -1, its row-major position. Both are from 1. */
 Expression *expression_of_indices(int rank, const int64_t *shape, int dimension);
-/* Takes NULL. */
+/* This does nothing for NULL. */
 void expression_release(Expression *expression, FunctionSink sink);
 
 static inline bool expression_is_pending(const Expression *expression) {

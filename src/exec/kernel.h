@@ -47,7 +47,7 @@ static inline Kernel *kernel_retain(Kernel *kernel) {
     return kernel;
 }
 
-/* Takes NULL. */
+/* This does nothing for NULL. */
 void kernel_release(Kernel *kernel);
 
 /* What a capture, or an array parameter, is to the call. The compiler numbers captures in this order. */

@@ -54,7 +54,7 @@ static inline Device *device_retain(Device *device) {
     return device;
 }
 
-/* Takes NULL. */
+/* This does nothing for NULL. */
 void device_release(Device *device);
 
 bool device_open(Device *device, Error *error);

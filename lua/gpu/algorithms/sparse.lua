@@ -5,7 +5,6 @@ local blame = require("gpu.blame")
 local core = require("gpu.core")
 
 local ceil, floor, min = math.ceil, math.floor, math.min
-local concat, format = table.concat, string.format
 local ipairs, setmetatable, type = ipairs, setmetatable, type
 local fail, job = blame.fail, core.job
 

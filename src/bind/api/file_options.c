@@ -301,7 +301,7 @@ void file_options_check(lua_State *L, State *state, int index, FileRequest *requ
     }
     check_plain_options(L, index, "gpu.", request->verb);
     lua_newtable(L);
-    const OptionReader reader = {L, state, request, lua_gettop(L)};
+    const OptionReader reader = {.L = L, .state = state, .request = request, .anchors = lua_gettop(L)};
     /* The format comes first, since it says which other options there may be. */
     lua_getfield(L, index, "format");
     if (lua_isnil(L, -1))

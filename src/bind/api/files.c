@@ -80,7 +80,10 @@ static Array *push_elements(lua_State *L, State *state, Loading *loading) {
     Array *array = array_push_new(L, state, loading->request.device, layout->dtype, layout->rank, shape);
     Error error;
     if (buffer_write_produced(array->buffer,
-                              &(Producer){produce_elements, reader, reader->format->reads_whole}, &error))
+                              &(Producer){.produce = produce_elements,
+                                          .context = reader,
+                                          .needs_whole = reader->format->reads_whole},
+                              &error))
         return array;
     array_free(array);
     fail_loading(L, loading, &error);
@@ -176,7 +179,8 @@ static int save(lua_State *L) {
     const Array *array = array_check(L, state, 2);
     Array *packed = array_is_contiguous(array) ? NULL : array_push_clone(L, state, array);
 
-    FileSource source = {{array->dtype, array->rank}, read_elements, packed ? packed : array};
+    FileSource source = {
+        .layout = {array->dtype, array->rank}, .read = read_elements, .context = packed ? packed : array};
     memcpy(source.layout.shape, array->shape, sizeof array->shape);
     Error error;
     bool ok = save_file(request.path, request.format, &source, &request.options, &error);

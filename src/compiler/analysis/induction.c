@@ -24,7 +24,8 @@ static Range moderate(Range range) {
 static Range sum_of(Range a, Range b) {
     if (!range_within(a, MAX_CHANGE) || !range_within(b, MAX_CHANGE))
         return unknown;
-    return moderate((Range){true, false, a.min + b.min, a.max + b.max});
+    return moderate(
+        (Range){.known = true, .negative_zero = false, .min = a.min + b.min, .max = a.max + b.max});
 }
 
 static Range change_of(Tracer *tracer, const Node *node, const Node *phi, int depth);
@@ -34,7 +35,9 @@ static Range change_through_sum(Tracer *tracer, const Node *node, const Node *ph
     const Range first = change_of(tracer, node->operands[0], phi, depth);
     if (node->op == OP_SUBTRACT) {
         const Range taken = moderate(operands[1]);
-        return sum_of(first, (Range){taken.known, false, -taken.max, -taken.min});
+        return sum_of(
+            first,
+            (Range){.known = taken.known, .negative_zero = false, .min = -taken.max, .max = -taken.min});
     }
     return first.known ? sum_of(first, operands[1])
                        : sum_of(change_of(tracer, node->operands[1], phi, depth), operands[0]);
@@ -104,7 +107,10 @@ static bool trace_loop(Tracer *tracer, const NodeList *phis) {
         if (range_within(tracer->facts[phi->id].result, INT32_MAX) || phi->type == TYPE_I32 ||
             !range_within(change, MAX_CHANGE / iterations))
             continue;
-        tracer->drifts[phi->id] = (Range){true, false, change.min * iterations, change.max * iterations};
+        tracer->drifts[phi->id] = (Range){.known = true,
+                                          .negative_zero = false,
+                                          .min = change.min * iterations,
+                                          .max = change.max * iterations};
         is_news = true;
     }
     return is_news;
@@ -120,8 +126,10 @@ const Range *find_drifts(const Function *function, const Facts *facts) {
     }
     if (loops.count == 0)
         return NULL;
-    Tracer tracer = {facts, ARENA_NEW(arena, Range, count), ARENA_NEW(arena, const Node *, count),
-                     ARENA_NEW(arena, Range, count)};
+    Tracer tracer = {.facts = facts,
+                     .drifts = ARENA_NEW(arena, Range, count),
+                     .traced_to = ARENA_NEW(arena, const Node *, count),
+                     .changes = ARENA_NEW(arena, Range, count)};
     bool is_news = false;
     /* Inner loops first. */
     for (int i = loops.count - 1; i >= 0; i--)

@@ -12,14 +12,15 @@ static int64_t greater(int64_t a, int64_t b) {
 
 Range range_of_type(Type type) {
     switch (type) {
-    case TYPE_BOOL: return (Range){true, false, 0, 1};
-    case TYPE_I32: return (Range){true, false, INT32_MIN, INT32_MAX};
-    default: return (Range){type == TYPE_I64, false, INT64_MIN, INT64_MAX};
+    case TYPE_BOOL: return (Range){.known = true, .negative_zero = false, .min = 0, .max = 1};
+    case TYPE_I32: return (Range){.known = true, .negative_zero = false, .min = INT32_MIN, .max = INT32_MAX};
+    default:
+        return (Range){.known = type == TYPE_I64, .negative_zero = false, .min = INT64_MIN, .max = INT64_MAX};
     }
 }
 
 Range range_in_type(Type type, int64_t min, int64_t max) {
-    Range range = {true, false, min, max};
+    Range range = {.known = true, .negative_zero = false, .min = min, .max = max};
     bool fits = type == TYPE_F64 ? range_within(range, WHOLE_DOUBLE_LIMIT)
                                  : type != TYPE_F32 && range_contains(range_of_type(type), range);
     return fits && min <= max ? range : range_of_type(type);
@@ -28,7 +29,10 @@ Range range_in_type(Type type, int64_t min, int64_t max) {
 Range range_union(Range a, Range b) {
     if (!a.known || !b.known)
         return range_of_type(TYPE_F64);
-    return (Range){true, a.negative_zero || b.negative_zero, lesser(a.min, b.min), greater(a.max, b.max)};
+    return (Range){.known = true,
+                   .negative_zero = a.negative_zero || b.negative_zero,
+                   .min = lesser(a.min, b.min),
+                   .max = greater(a.max, b.max)};
 }
 
 bool range_contains(Range outer, Range inner) {
@@ -105,12 +109,15 @@ static Range shift_of(Op op, Type type, Range a, Range count) {
     if (count.max == 63)
         return op == OP_SHIFT_LEFT ? range_of_type(type)
                                    : range_in_type(type, lesser(a.min, 0), greater(a.max, 0));
-    Range scale = {true, false, (int64_t)1 << count.min, (int64_t)1 << count.max};
+    Range scale = {.known = true,
+                   .negative_zero = false,
+                   .min = (int64_t)1 << count.min,
+                   .max = (int64_t)1 << count.max};
     return op == OP_SHIFT_LEFT ? product_of(type, a, scale, false) : quotient_of(type, a, scale);
 }
 
 static Range decided(bool always, bool never) {
-    return (Range){true, false, always, !never};
+    return (Range){.known = true, .negative_zero = false, .min = always, .max = !never};
 }
 
 static Range comparison_of(Op op, Range a, Range b) {

@@ -27,7 +27,7 @@ static Range input_range(const Module *module, InputKind kind, int dimension) {
     for (int i = 0;; i++) {
         const Input *input = &module->inputs.items[i].input;
         if (input->kind == kind && input->dimension == dimension)
-            return (Range){true, false, 0, input->max - 1};
+            return (Range){.known = true, .negative_zero = false, .min = 0, .max = input->max - 1};
     }
 }
 
@@ -40,8 +40,9 @@ static Range thread_range(const Module *module, Op op, int axis) {
     const int64_t size = op == OP_GROUP || op == OP_GRID_SIZE ? groups
                          : block > 0                          ? block
                                                               : MAX_UNKNOWN_BLOCK;
-    return op == OP_THREAD || op == OP_GROUP ? (Range){true, false, 0, size - 1}
-                                             : (Range){true, false, 1, size};
+    return op == OP_THREAD || op == OP_GROUP
+               ? (Range){.known = true, .negative_zero = false, .min = 0, .max = size - 1}
+               : (Range){.known = true, .negative_zero = false, .min = 1, .max = size};
 }
 
 static Range leaf_range(const Module *module, const Node *node) {
@@ -234,7 +235,10 @@ static Range induction_range(RangeAnalysis *analysis, const Node *phi) {
     if (!analysis->drifts || !analysis->drifts[phi->id].known || !range_within(first, WHOLE_DOUBLE_LIMIT / 2))
         return (Range){0};
     const Range drift = analysis->drifts[phi->id];
-    return (Range){true, first.negative_zero, first.min + drift.min, first.max + drift.max};
+    return (Range){.known = true,
+                   .negative_zero = first.negative_zero,
+                   .min = first.min + drift.min,
+                   .max = first.max + drift.max};
 }
 
 /* A loop's ranges are kept when an outer loop comes round again, so the work does not multiply with
@@ -293,14 +297,14 @@ static void walk_region(RangeAnalysis *analysis, const Node *owner) {
 static const Facts *analyse(const Function *function, const Range *drifts) {
     Arena *arena = function->module->arena;
     const int count = function->node_count;
-    RangeAnalysis analysis = {function->module,
-                              ARENA_NEW(arena, Facts, count),
-                              ARENA_NEW(arena, Range, count),
-                              ARENA_NEW(arena, bool, count),
-                              ARENA_NEW(arena, bool, count),
-                              ARENA_NEW(arena, Range, count),
-                              ARENA_NEW(arena, int, count),
-                              drifts};
+    RangeAnalysis analysis = {.module = function->module,
+                              .facts = ARENA_NEW(arena, Facts, count),
+                              .current = ARENA_NEW(arena, Range, count),
+                              .seen = ARENA_NEW(arena, bool, count),
+                              .arrived = ARENA_NEW(arena, bool, count),
+                              .carried = ARENA_NEW(arena, Range, count),
+                              .growths = ARENA_NEW(arena, int, count),
+                              .drifts = drifts};
     FOR_EACH_NODE (node, function) {
         for (int i = 0; i < node->count; i++)
             range_at(&analysis, node->operands[i]);

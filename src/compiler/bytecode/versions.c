@@ -18,7 +18,7 @@ Prototype *bytecode_decode(Arena *arena, String dump) {
     for (size_t i = 0; i < sizeof versions / sizeof *versions; i++) {
         const size_t size = strlen(versions[i].signature);
         if (dump.size >= size && memcmp(bytes, versions[i].signature, size) == 0)
-            return versions[i].decode(&(Decoder){arena, bytes, bytes + dump.size});
+            return versions[i].decode(&(Decoder){.arena = arena, .at = bytes, .end = bytes + dump.size});
     }
     arena_fail(arena, "cannot read the function's bytecode: it is neither Lua 5.4's nor LuaJIT's");
 }

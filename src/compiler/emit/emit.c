@@ -44,8 +44,12 @@ static void list_arrays(Printer *printer, const Function *function) {
         if (slot->space != SPACE_GLOBAL)
             continue;
         LIST_PUSH(printer->arena, printer->source.parameters,
-                  (Parameter){printer->array_names[i], slot->dtype, true, arrays[i].is_read,
-                              arrays[i].is_written, .capture = slot->capture});
+                  (Parameter){.name = printer->array_names[i],
+                              .dtype = slot->dtype,
+                              .is_array = true,
+                              .is_read = arrays[i].is_read,
+                              .is_written = arrays[i].is_written,
+                              .capture = slot->capture});
     }
 }
 

@@ -71,8 +71,9 @@ static const char *call(Printer *printer, const char *function, const Node *node
 static Instance instance_of(const Node *node) {
     const Node *first = node->operands[0];
     DType argument = first->type == TYPE_BOOL ? DTYPE_INT32 : dtype_of_type(first->type);
-    return (Instance){node->type == TYPE_BOOL ? argument : dtype_of_type(node->type), argument,
-                      first->vector};
+    return (Instance){.dtype = node->type == TYPE_BOOL ? argument : dtype_of_type(node->type),
+                      .argument = argument,
+                      .vector = first->vector};
 }
 
 static const char *symbol_of(const Node *node) {
@@ -167,8 +168,10 @@ static const char *vector_access(Printer *printer, const Node *node, const char 
     Text text = {.arena = printer->arena};
     text_format(&text, "%s(%s, ",
                 need_helper(printer, name,
-                            (Instance){dtype, dtype_of_type(offset->type), true,
-                                       printer->module->arrays.items[node->array].space}),
+                            (Instance){.dtype = dtype,
+                                       .argument = dtype_of_type(offset->type),
+                                       .vector = true,
+                                       .space = printer->module->arrays.items[node->array].space}),
                 printer->array_names[node->array]);
     text_add(&text, argument_of(printer, offset));
     if (value)
@@ -291,10 +294,11 @@ const char *expression_of(Printer *printer, const Node *node) {
                             printer->dialect->ids[node->op - OP_THREAD],
                             printer->dialect->axes[node->integer]);
     case OP_LANE:
-        return arena_format(
-            printer->arena, "%s()",
-            need_helper(printer, "lanes",
-                        (Instance){dtype_of_type(node->type), dtype_of_type(node->type), true}));
+        return arena_format(printer->arena, "%s()",
+                            need_helper(printer, "lanes",
+                                        (Instance){.dtype = dtype_of_type(node->type),
+                                                   .argument = dtype_of_type(node->type),
+                                                   .vector = true}));
     case OP_CONVERT:
     case OP_WRAP:
         return cast_to(printer, dtype_of_type(node->type), node->vector, argument_of(printer, operands[0]));
@@ -306,10 +310,12 @@ const char *expression_of(Printer *printer, const Node *node) {
     case OP_LOAD: return load(printer, node);
     case OP_PART: return part_of_pack(printer, node);
     case OP_PREFETCH:
-        return arena_format(printer->arena, "%s(%s, %s, sizeof *%s)",
-                            need_helper(printer, "prefetch", (Instance){DTYPE_INT64, DTYPE_INT64, true}),
-                            printer->array_names[node->array], argument_of(printer, operands[0]),
-                            printer->array_names[node->array]);
+        return arena_format(
+            printer->arena, "%s(%s, %s, sizeof *%s)",
+            need_helper(printer, "prefetch",
+                        (Instance){.dtype = DTYPE_INT64, .argument = DTYPE_INT64, .vector = true}),
+            printer->array_names[node->array], argument_of(printer, operands[0]),
+            printer->array_names[node->array]);
     case OP_ATOMIC: return atomic(printer, node);
     case OP_CALL: return hand_written_call(printer, node);
     case OP_VARIABLE: return "0";

@@ -58,7 +58,7 @@ static const char *full_name(Printer *printer, const char *name, Instance instan
 static const char *test_of_lanes(Printer *printer, const char *macro, Instance instance) {
     if (!instance.vector)
         return "";
-    need_helper(printer, "tests", (Instance){DTYPE_INT32, DTYPE_INT32, true});
+    need_helper(printer, "tests", (Instance){.dtype = DTYPE_INT32, .argument = DTYPE_INT32, .vector = true});
     return macro;
 }
 

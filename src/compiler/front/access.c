@@ -147,8 +147,12 @@ static ElementLookup look_up(Translator *translator, const Value *key, Node *fir
     lookup.found =
         ir_and(ir, ir_and(ir, key->has_payload, is_exact), ir_binary(ir, OP_INSIDE, lookup.index, count));
     Node *last = ir_binary(ir, OP_ADD, ir_binary(ir, OP_ADD, first, ir_integer(ir, TYPE_I64, -1)), count);
-    const Miss miss = {
-        number.node, first, last, owner, key->has_payload, key->type.may & MAY_BOOLEAN ? NULL : key->miss};
+    const Miss miss = {.key = number.node,
+                       .first = first,
+                       .last = last,
+                       .owner = owner,
+                       .has_key = key->has_payload,
+                       .key_miss = key->type.may & MAY_BOOLEAN ? NULL : key->miss};
     lookup.miss = arena_copy(translator->arena, &miss, sizeof miss);
     return lookup;
 }

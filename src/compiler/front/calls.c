@@ -63,9 +63,11 @@ static CallSite *site_for(Translator *translator, const Graph *graph) {
     CallSite **site = caller ? &caller->site->callees[caller->code] : &outermost;
     if (!*site || (*site)->graph != graph) {
         *site = ARENA_NEW(translator->arena, CallSite, 1);
-        **site = (CallSite){graph, ARENA_NEW(translator->arena, CallSite *, graph->prototype->codes.count),
-                            ARENA_NEW(translator->arena, ValueType *, graph->blocks.count),
-                            ARENA_NEW(translator->arena, const Value *, graph->prototype->codes.count)};
+        **site =
+            (CallSite){.graph = graph,
+                       .callees = ARENA_NEW(translator->arena, CallSite *, graph->prototype->codes.count),
+                       .loop_types = ARENA_NEW(translator->arena, ValueType *, graph->blocks.count),
+                       .made = ARENA_NEW(translator->arena, const Value *, graph->prototype->codes.count)};
     }
     return *site;
 }
@@ -85,15 +87,15 @@ static void inline_function(Translator *translator, const Value *callee, Values 
             translator->ir->position = (Position){prototype->file, prototype->line};
         refuse_code(translator, REFUSAL_VARARGS);
     }
-    Frame frame = {translator->frame,
-                   function_identity(translator, callee),
-                   name,
-                   callee->type.capture,
-                   closure ? closure->maker->frame : NULL,
-                   arguments,
-                   prototype,
-                   ARENA_NEW(translator->arena, const Value *, prototype->register_count),
-                   site_for(translator, graph),
+    Frame frame = {.caller = translator->frame,
+                   .identity = function_identity(translator, callee),
+                   .name = name,
+                   .capture = callee->type.capture,
+                   .maker = closure ? closure->maker->frame : NULL,
+                   .arguments = arguments,
+                   .prototype = prototype,
+                   .registers = ARENA_NEW(translator->arena, const Value *, prototype->register_count),
+                   .site = site_for(translator, graph),
                    .returns = returns};
     for (int i = 0; i < prototype->parameter_count; i++) {
         frame.registers[i] = values_at(translator, arguments, i);
@@ -220,5 +222,5 @@ Values call_value(Translator *translator, const Value *callee, Values arguments)
     if (!join_close(translator, returns, before, &joined))
         return (Values){0};
     translator->random = joined.items[0];
-    return (Values){joined.items + 1, joined.count - 1, joined.varies};
+    return (Values){.items = joined.items + 1, .count = joined.count - 1, .varies = joined.varies};
 }

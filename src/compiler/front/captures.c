@@ -99,7 +99,8 @@ int capture_array_slot(Translator *translator, int capture) {
     const int found = find_slot(module, capture);
     if (found < module->arrays.count)
         return found;
-    ArraySlot slot = {capture, DTYPE_INT32, 1, STRIDE_ONE, .name = "printed"};
+    ArraySlot slot = {
+        .capture = capture, .dtype = DTYPE_INT32, .rank = 1, .stride = STRIDE_ONE, .name = "printed"};
     if (capture != CAPTURE_OF_PRINTS) {
         const Signature *signature = &capture_at(translator, capture)->signature;
         const Type floats =
@@ -108,8 +109,12 @@ int capture_array_slot(Translator *translator, int capture) {
         if (dtype == DTYPE_FLOAT64 && !translator->task->target->has_float64)
             refuse(translator, "'%s' holds float64 numbers, and this device has none",
                    capture_at(translator, capture)->name);
-        slot = (ArraySlot){capture,           dtype,           signature->rank,
-                           signature->stride, signature->wide, capture_at(translator, capture)->name};
+        slot = (ArraySlot){.capture = capture,
+                           .dtype = dtype,
+                           .rank = signature->rank,
+                           .stride = signature->stride,
+                           .wide = signature->wide,
+                           .name = capture_at(translator, capture)->name};
         slot.pixel_stride = translator->captured.items[capture].pixel_stride;
         /* The arrays in the job of a library kernel are its own affair. */
         const Capture *path = capture_at(translator, capture);
@@ -179,7 +184,8 @@ static Node *place_among(Translator *translator, int capture, Node *const *indic
 const Value *capture_pick(Translator *translator, int capture, Node *const *indices) {
     Module *module = translator->module;
     const int place = derived_host_node(module, place_among(translator, capture, indices));
-    const int pick = capture_regular(translator, (Capture){STEP_PICK, capture, place});
+    const int pick =
+        capture_regular(translator, (Capture){.step = STEP_PICK, .parent = capture, .key = place});
     translator->captured.items[pick] =
         translator->host->pick(translator->host->context, pick, module->host_samples.items[place].integer);
     return scalar_value(translator, pick, capture_at(translator, pick)->signature.kind);
@@ -228,7 +234,8 @@ bool capture_same(Translator *translator, int a, int b) {
         return first.step == second.step && first.key == second.key &&
                string_equal(first.field, second.field) &&
                capture_same(translator, first.parent, second.parent);
-    int same = capture_step(translator, (Capture){STEP_SAME, a > b ? a : b, a > b ? b : a});
+    int same =
+        capture_step(translator, (Capture){.step = STEP_SAME, .parent = a > b ? a : b, .key = a > b ? b : a});
     return capture_at(translator, same)->signature.kind != CAPTURE_NIL;
 }
 

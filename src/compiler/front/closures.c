@@ -9,7 +9,8 @@ const Value *closure_make(Translator *translator, Frame *frame, const Code *code
     const Graph **graph = &frame->site->graph->children[code->child];
     if (!*graph)
         *graph = graph_build(translator->arena, frame->prototype->children.items[code->child]);
-    const Closure closure = {frame->site, *graph, code->name ? code->name : "function"};
+    const Closure closure = {
+        .maker = frame->site, .graph = *graph, .name = code->name ? code->name : "function"};
     LIST_PUSH(translator->arena, translator->closures,
               arena_copy(translator->arena, &closure, sizeof closure));
     *made = value_payload(translator,

@@ -43,7 +43,9 @@ const Value *frame_read(Translator *translator, const Frame *frame, Operand oper
     if (frame->maker)
         return frame_read(translator, frame->maker, operand);
     if (operand.kind == OPERAND_UPVALUE)
-        step = (Capture){STEP_UPVALUE, frame->capture, operand.index,
+        step = (Capture){.step = STEP_UPVALUE,
+                         .parent = frame->capture,
+                         .key = operand.index,
                          .name = frame->prototype->upvalue_names[operand.index]};
     else if (operand.kind != OPERAND_GLOBALS)
         return value_constant(translator, operand);

@@ -244,7 +244,8 @@ static Node *sealed(const Evaluation *self, const FormulaStep *step, Node *node)
 
 Values formula_evaluate(Translator *translator, Node *const *indices) {
     const Formula *formula = translator->task->formula;
-    Evaluation self = {translator, translator->ir, formula, indices};
+    Evaluation self = {
+        .translator = translator, .ir = translator->ir, .formula = formula, .indices = indices};
     const Rules rules = translator->rules;
     const Position position = self.ir->position;
     for (int i = 0; i < formula->step_count; i++) {

@@ -152,7 +152,7 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
                        .runs_threads_in_turn = task->is_cooperative && task->runs_threads_in_turn};
     memcpy(module->block, task->block, sizeof module->block);
     Builder builder = ir_begin(module, NULL);
-    Translator state = {arena, module, &builder, host, task};
+    Translator state = {.arena = arena, .module = module, .ir = &builder, .host = host, .task = task};
     Translator *translator = &state;
     state.rules = task->library_name ? rules_of_library(module->float_type, task->library_name)
                                      : rules_of_host(translator, task->float_dtype, task->has_float_option);

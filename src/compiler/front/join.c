@@ -60,7 +60,7 @@ ValueType type_including(Translator *translator, ValueType type, const Value *va
     if (is_lua_double(type) && type.kind != KIND_ROUNDED)
         type.number_type = translator->rules.float_type;
     else if (is_lua_double(type) && !translator->module->target->has_float64)
-        type = (ValueType){type.may, KIND_INTEGER, TYPE_I64};
+        type = (ValueType){.may = type.may, .kind = KIND_INTEGER, .number_type = TYPE_I64};
     if (type.number_type == TYPE_F32 && kind_is_number(value->type.kind) &&
         !shares_with_float32(translator, number_in(value))) {
         type.number_type = TYPE_F64;

@@ -65,8 +65,10 @@ const Value *value_of_element(Translator *translator, Node *element) {
         return value_integer(translator, element);
     if (translator->rules.widens)
         element = ir_convert(translator->ir, TYPE_F64, element);
-    return value_of_number(
-        translator, (Number){KIND_FLOAT, element, element->type == TYPE_F64 ? ORIGIN_FLOAT64 : ORIGIN_PLAIN});
+    return value_of_number(translator,
+                           (Number){.kind = KIND_FLOAT,
+                                    .node = element,
+                                    .origin = element->type == TYPE_F64 ? ORIGIN_FLOAT64 : ORIGIN_PLAIN});
 }
 
 const Value *value_random_state(Translator *translator, Node *stream, Node *position) {
@@ -175,7 +177,8 @@ const char *value_type_name(const Translator *translator, const Value *value) {
 }
 
 Values values_new(Translator *translator, int count) {
-    return (Values){ARENA_NEW(translator->arena, const Value *, count), count, false};
+    return (Values){
+        .items = ARENA_NEW(translator->arena, const Value *, count), .count = count, .varies = false};
 }
 
 Values values_one(Translator *translator, const Value *value) {

@@ -127,9 +127,10 @@ static bool unroll_loop(Cloner *cloner, const Node *loop) {
 
 Function *unroll_small_loops(const Function *function) {
     Arena *arena = function->module->arena;
-    Unroller unroller = {ir_begin(function->module, function->plan),
-                         ARENA_NEW(arena, Node *, function->node_count),
-                         ARENA_NEW(arena, bool, function->node_count), BUDGET};
+    Unroller unroller = {.scratch = ir_begin(function->module, function->plan),
+                         .constants = ARENA_NEW(arena, Node *, function->node_count),
+                         .is_unrolled = ARENA_NEW(arena, bool, function->node_count),
+                         .budget = BUDGET};
     bool has_chosen = false;
     FOR_EACH_NODE (node, function) {
         if (node->op == OP_LOOP && !unroller.is_unrolled[node->id])

@@ -67,13 +67,13 @@ static bool is_common(const Flattener *flattener, const Node *node) {
 Flattener flattener_new(const Function *function, RaceModel *model, const bool *is_written) {
     Arena *arena = function->module->arena;
     const int count = function->node_count;
-    Flattener flattener = {function,
-                           model,
-                           is_written,
-                           model->is_cooperative ? find_divergence(function).varies : NULL,
-                           ARENA_NEW(arena, int, count),
-                           ARENA_NEW(arena, bool, count),
-                           ARENA_NEW(arena, bool, count)};
+    Flattener flattener = {.function = function,
+                           .model = model,
+                           .is_written = is_written,
+                           .varies = model->is_cooperative ? find_divergence(function).varies : NULL,
+                           .places = ARENA_NEW(arena, int, count),
+                           .is_fraction = ARENA_NEW(arena, bool, count),
+                           .is_common = ARENA_NEW(arena, bool, count)};
     find_fractions(&flattener, function->body);
     FOR_EACH_NODE (node, function) {
         bool is_same = node_class(node) == CLASS_PURE || (node->op == OP_LOAD && !is_written[node->array]);
@@ -143,7 +143,7 @@ static int flatten_within(Flattener *flattener, const Node *node, int depth) {
         copy.flat = (FlatNode){OP_PARAMETER, node->type, .integer = flattener->model->parameters.count};
         const bool is_size = module->inputs.items[node->integer].input.kind == INPUT_SIZE;
         LIST_PUSH(module->arena, flattener->model->parameters,
-                  (ModelParameter){(int)node->integer, node->type, is_size});
+                  (ModelParameter){.input = (int)node->integer, .type = node->type, .is_size = is_size});
     } else if (node_class(node) == CLASS_LEAF && node->op != OP_PARAMETER) {
         copy.flat = (FlatNode){node->op, node->type, .integer = node->integer};
     } else if (depth > 0 && node_class(node) == CLASS_PURE && can_evaluate(node) &&

@@ -111,7 +111,8 @@ static bool divide(Problem *problem, const Linear *dividend, int64_t divisor, Li
     Linear multiple = {{0}};
     if (variable == 0 || !linear_add(&multiple, quotient, divisor))
         return false;
-    problem->quotients[problem->quotient_count++] = (Quotient){*dividend, divisor, variable};
+    problem->quotients[problem->quotient_count++] =
+        (Quotient){.dividend = *dividend, .divisor = divisor, .variable = variable};
     require_order(problem, dividend, &multiple, 0);
     require_order(problem, &multiple, dividend, 1 - divisor);
     return true;
@@ -237,8 +238,12 @@ static void set_computed(Problem *problem, const ModelNode *node, int side, Node
         /* Only the arm that is taken counts. */
         if (flat->op == OP_SELECT && operands[0]->is_constant) {
             const NodeForm *taken = form_of(problem, flat->operands[words[0].integer ? 1 : 2], side);
-            *form = (NodeForm){form->node,       form->side,  taken->is_constant,
-                               taken->is_linear, taken->word, taken->linear};
+            *form = (NodeForm){.node = form->node,
+                               .side = form->side,
+                               .is_constant = taken->is_constant,
+                               .is_linear = taken->is_linear,
+                               .word = taken->word,
+                               .linear = taken->linear};
             return;
         }
     }

@@ -71,10 +71,10 @@ static void assume_comparison(RaceSearch *search, Goal goal, const FlatNode *nod
 static void assume(RaceSearch *search, Goal goal) {
     const FlatNode *node = flat_of(search, goal.node);
     if (node->op == OP_NOT) {
-        assume(search, (Goal){node->operands[0], goal.side, !goal.holds});
+        assume(search, (Goal){.node = node->operands[0], .side = goal.side, .holds = !goal.holds});
     } else if (node->op == (goal.holds ? OP_AND : OP_OR)) {
         for (int i = 0; i < 2; i++)
-            assume(search, (Goal){node->operands[i], goal.side, goal.holds});
+            assume(search, (Goal){.node = node->operands[i], .side = goal.side, .holds = goal.holds});
     } else if (node->op == OP_AND || node->op == OP_OR) {
         defer(search, goal);
     } else if (is_comparison(node)) {
@@ -90,7 +90,7 @@ static void choose(RaceSearch *search, Goal goal, int way) {
     Problem *problem = &search->problem;
     const FlatNode *node = flat_of(search, goal.node);
     if (!is_comparison(node)) {
-        assume(search, (Goal){node->operands[way], goal.side, goal.holds});
+        assume(search, (Goal){.node = node->operands[way], .side = goal.side, .holds = goal.holds});
         return;
     }
     const Linear *a = &form_of(problem, node->operands[0], goal.side)->linear;
@@ -128,7 +128,7 @@ static void assume_facts(RaceSearch *search, const Site *site, int side) {
     int at = site->facts;
     for (int count = 0; at >= 0 && count < MAX_FACTS; at = facts[at].previous, count++) {
         define_variables(search, (Goal){facts[at].node, side});
-        assume(search, (Goal){facts[at].node, side, true});
+        assume(search, (Goal){.node = facts[at].node, .side = side, .holds = true});
     }
     search->problem.is_exact = search->problem.is_exact && at < 0;
 }
@@ -283,7 +283,11 @@ static bool commute(Use a, Use b) {
 
 static void refuse_pair(Verdict *verdict, Clash clash, int first, int second) {
     if (verdict->clash == CLASH_NONE || (clash == CLASH_OF_DTYPES && verdict->clash != clash))
-        *verdict = (Verdict){verdict->needs, verdict->partners, clash, first, second};
+        *verdict = (Verdict){.needs = verdict->needs,
+                             .partners = verdict->partners,
+                             .clash = clash,
+                             .first = first,
+                             .second = second};
 }
 
 static void judge_pair(RaceSearch *search, int first, int second, Verdict *verdict) {

@@ -73,11 +73,11 @@ static void note_barrier(Flow *flow, const Node *barrier) {
 Phases find_phases(const Function *function) {
     Arena *arena = function->module->arena;
     const int count = function->node_count;
-    Flow flow = {{ARENA_NEW(arena, uint64_t, count), ARENA_NEW(arena, uint64_t, count),
-                  ARENA_NEW(arena, int, count), ARENA_NEW(arena, bool, count), ARENA_NEW(arena, int, count),
-                  ARENA_NEW(arena, int, count)},
-                 ARENA_NEW(arena, uint64_t, count),
-                 ARENA_NEW(arena, uint64_t, count)};
+    Flow flow = {.phases = {ARENA_NEW(arena, uint64_t, count), ARENA_NEW(arena, uint64_t, count),
+                            ARENA_NEW(arena, int, count), ARENA_NEW(arena, bool, count),
+                            ARENA_NEW(arena, int, count), ARENA_NEW(arena, int, count)},
+                 .bits = ARENA_NEW(arena, uint64_t, count),
+                 .at_ends = ARENA_NEW(arena, uint64_t, count)};
     int place = 0;
     FOR_EACH_NODE (node, function)
         flow.phases.order[node->id] = ++place;
@@ -94,6 +94,8 @@ Phases find_phases(const Function *function) {
 
 SiteLoop phases_in_loop(const Phases *phases, const Node *loop, const Node *access) {
     const int first = phases->first_gate[loop->id], place = phases->order[access->id];
-    return (SiteLoop){loop->id, phases->waits[loop->id],
-                      first == 0 || place<first, place> phases->last_gate[loop->id]};
+    return (SiteLoop){.id = loop->id,
+                      .waits = phases->waits[loop->id],
+                      .follows_start =
+                          first == 0 || place<first, .precedes_end = place> phases->last_gate[loop->id]};
 }

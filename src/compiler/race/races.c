@@ -66,7 +66,7 @@ static RaceLaunch sample_launch(const Module *module, const SiteSurvey *survey, 
         parameters[i] = input_as(&module->inputs.items[input].input, peek_sample(module, input),
                                  model->parameters.items[i].type);
     }
-    return (RaceLaunch){parameters, task->extents, survey->layouts};
+    return (RaceLaunch){.parameters = parameters, .extents = task->extents, .layouts = survey->layouts};
 }
 
 /* Gives whether the launch may go ahead, and leaves in the verdict what the options have it need. */
@@ -174,7 +174,8 @@ Function *guard_against_races(Function *function, const Host *host, const Task *
     function = remove_dead_code(module->is_cooperative ? reconverge_threads(function) : function);
     const SiteSurvey survey = survey_accesses(function, task->takes_any_number ? NULL : host);
     const int count = survey.model.sites.count;
-    *races = (Races){survey.model, options, ARENA_NEW(module->arena, uint8_t, count + 1)};
+    *races = (Races){
+        .model = survey.model, .options = options, .needs = ARENA_NEW(module->arena, uint8_t, count + 1)};
     Verdict verdict = {races->needs, ARENA_NEW(module->arena, int, count + 1)};
     race_judge(&survey.model, &(RaceLaunch){0}, &verdict);
     races->is_proved = !needs_any(races, races->needs, -1, options.allows_races ? NEEDS_ATOMIC : ~0U);
@@ -247,7 +248,8 @@ static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool p
 
 bool races_accept(const Races *races, const int64_t *extents) {
     const RaceModel *model = &races->model;
-    const RaceLaunch launch = {races->parameters, extents, races->layouts};
+    const RaceLaunch launch = {
+        .parameters = races->parameters, .extents = extents, .layouts = races->layouts};
     if (!digest_equal(aliases_in(model, &launch), races->aliases) || !has_enough_stamps(races, extents))
         return false;
     if (races->is_proved && !has_aliases(races))

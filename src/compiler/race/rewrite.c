@@ -89,8 +89,12 @@ static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node
     if (replayed[place])
         return replayed[place];
     if (node->op == OP_PHI)
-        return replayed[place] =
-                   replay_phi((Repeat){cloner, accumulation, node->parent, old, replayed}, node);
+        return replayed[place] = replay_phi((Repeat){.outside = cloner,
+                                                     .accumulation = accumulation,
+                                                     .block = node->parent,
+                                                     .old = old,
+                                                     .replayed = replayed},
+                                            node);
     Node *operands[2 + MESSAGE_VALUES];
     Node model = *node;
     for (int i = 0; i < node->count; i++)
@@ -343,16 +347,16 @@ static void claim_parts(Rewriter *rewriter, const Accumulation *accumulation) {
 Function *rewrite_accesses(const Function *function, const SiteSurvey *survey, const uint8_t *needs,
                            const char *const *messages, Shadows shadows) {
     Module *module = function->module;
-    Rewriter rewriter = {
-        survey,
-        needs,
-        messages,
-        shadows,
-        {.copies = ARENA_NEW(module->arena, Node *, function->node_count), .rewrite = repeat_node},
-        .arena = module->arena,
-        .takers = ARENA_NEW(module->arena, Accumulations, function->node_count),
-        .sites = ARENA_NEW(module->arena, int, function->node_count),
-        .atomics = ARENA_NEW(module->arena, const Accumulation *, function->node_count)};
+    Rewriter rewriter = {.survey = survey,
+                         .needs = needs,
+                         .messages = messages,
+                         .shadows = shadows,
+                         .repeater = {.copies = ARENA_NEW(module->arena, Node *, function->node_count),
+                                      .rewrite = repeat_node},
+                         .arena = module->arena,
+                         .takers = ARENA_NEW(module->arena, Accumulations, function->node_count),
+                         .sites = ARENA_NEW(module->arena, int, function->node_count),
+                         .atomics = ARENA_NEW(module->arena, const Accumulation *, function->node_count)};
     for (int site = 0; site < survey->accesses.count; site++) {
         const Node *access = survey->accesses.items[site];
         rewriter.sites[access->id] = site + 1;

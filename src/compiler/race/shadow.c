@@ -8,16 +8,26 @@
 #include "compiler/ir/threads.h"
 
 Shadows shadows_new(Module *module, const SiteSurvey *survey, DType word, bool is_in_shared) {
-    return (Shadows){survey, word, is_in_shared,
-                     -1,     -1,   ARENA_NEW(module->arena, int, survey->model.arrays.count)};
+    return (Shadows){.survey = survey,
+                     .word = word,
+                     .is_in_shared = is_in_shared,
+                     .global_slot = -1,
+                     .phase_slot = -1,
+                     .shared_slots = ARENA_NEW(module->arena, int, survey->model.arrays.count)};
 }
 
 static int add_slot(const Shadows *shadows, Builder *builder, Space space, int64_t count, const char *name) {
     Module *module = builder->function->module;
     LIST_PUSH(module->arena, module->arrays,
-              (ArraySlot){space == SPACE_GLOBAL ? CAPTURE_OF_SHADOW : CAPTURE_OF_FIRST_LOCAL, shadows->word,
-                          1, STRIDE_ONE, .wide = space == SPACE_GLOBAL, .name = name, .space = space,
-                          .shape = {count}, .is_cleared_at_entry = space == SPACE_SHARED});
+              (ArraySlot){.capture = space == SPACE_GLOBAL ? CAPTURE_OF_SHADOW : CAPTURE_OF_FIRST_LOCAL,
+                          .dtype = shadows->word,
+                          .rank = 1,
+                          .stride = STRIDE_ONE,
+                          .wide = space == SPACE_GLOBAL,
+                          .name = name,
+                          .space = space,
+                          .shape = {count},
+                          .is_cleared_at_entry = space == SPACE_SHARED});
     return module->arrays.count - 1;
 }
 
@@ -152,10 +162,11 @@ void shadow_access(Shadows *shadows, Builder *builder, int index, Node *guard, N
     if (!model->arrays.items[site->array].is_shared) {
         Node *base = model->is_cooperative ? one : input(builder, type, INPUT_STAMP, 0, 0, "stamp");
         Node *position = type == TYPE_I64 ? element : ir_cast(builder, OP_WRAP, type, element);
-        const Stamps stamps = {ir_binary(builder, OP_ADD, base, position), base,
-                               model->is_cooperative ? ir_convert(builder, type, ir_threads_in_block(builder))
-                                                     : one,
-                               ir_integer(builder, TYPE_I64, 0)};
+        const Stamps stamps = {
+            .own = ir_binary(builder, OP_ADD, base, position),
+            .base = base,
+            .group = model->is_cooperative ? ir_convert(builder, type, ir_threads_in_block(builder)) : one,
+            .first_element = ir_integer(builder, TYPE_I64, 0)};
         check_record(builder, record, guard, site->use, stamps, message);
         record.index = ir_binary(builder, OP_ADD, record.index, ir_integer(builder, TYPE_I64, SHADOW_WORDS));
     }
@@ -163,7 +174,9 @@ void shadow_access(Shadows *shadows, Builder *builder, int index, Node *guard, N
         return;
     Node *base = load_phase(shadows, builder), *thread = ir_thread_in_block(builder);
     require_stamps(shadows, builder, guard, base);
-    const Stamps stamps = {ir_binary(builder, OP_ADD, base, ir_convert(builder, type, thread)), base, one,
-                           ir_binary(builder, OP_SUBTRACT, element, wide(builder, thread))};
+    const Stamps stamps = {.own = ir_binary(builder, OP_ADD, base, ir_convert(builder, type, thread)),
+                           .base = base,
+                           .group = one,
+                           .first_element = ir_binary(builder, OP_SUBTRACT, element, wide(builder, thread))};
     check_record(builder, record, guard, site->use, stamps, message);
 }

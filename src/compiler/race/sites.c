@@ -126,7 +126,7 @@ static void add_site(Walker *walker, Node *access, SitePath *path) {
         site.indices[dimension] =
             flatten(&walker->flattener, access->operands[access->count - rank + dimension]);
     if (!is_constant(access->operands[0]))
-        path = extend(walker, (SitePath){path, access->operands[0], true});
+        path = extend(walker, (SitePath){.previous = path, .condition = access->operands[0], .holds = true});
     site.facts = facts_of(walker, path);
     if (survey->model.is_cooperative)
         place_in_loops(walker, access, &site);
@@ -137,12 +137,15 @@ static void add_site(Walker *walker, Node *access, SitePath *path) {
 static void walk(Walker *walker, const Node *owner, SitePath *path) {
     for (Node *node = owner->region->first; node; node = node->next) {
         if (node->op == OP_IF) {
-            walk(walker, node, extend(walker, (SitePath){path, node->operands[0], true}));
-            path = extend(walker, (SitePath){path, node->operands[0], false});
+            walk(walker, node,
+                 extend(walker, (SitePath){.previous = path, .condition = node->operands[0], .holds = true}));
+            path =
+                extend(walker, (SitePath){.previous = path, .condition = node->operands[0], .holds = false});
         } else if (node_class(node) == CLASS_REGION) {
             walk(walker, node, path);
             if (walker->escapes[node->id])
-                path = extend(walker, (SitePath){path, NULL, true, node});
+                path = extend(walker,
+                              (SitePath){.previous = path, .condition = NULL, .holds = true, .block = node});
         } else if (node->op == OP_JUMP) {
             walker->paths[node->id] = path;
             for (const Node *region = owner; region != node->target; region = region->parent)
@@ -157,8 +160,11 @@ static void add_array(Walker *walker, const Module *module, const Node *access) 
     RaceModel *model = &walker->survey.model;
     if (walker->arrays[access->array] == 0) {
         const ArraySlot *array = &module->arrays.items[access->array];
-        ModelArray copy = {access->array, array->capture, array->rank, array->dtype,
-                           array->space == SPACE_SHARED};
+        ModelArray copy = {.slot = access->array,
+                           .capture = array->capture,
+                           .rank = array->rank,
+                           .dtype = array->dtype,
+                           .is_shared = array->space == SPACE_SHARED};
         memcpy(copy.shape, array->shape, sizeof copy.shape);
         LIST_PUSH(walker->arena, model->arrays, copy);
         walker->arrays[access->array] = model->arrays.count;

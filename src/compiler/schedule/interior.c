@@ -102,7 +102,9 @@ static Affine fixed_linear(Splitter *splitter, const Node *node) {
     double magnitude = is_constant(value)       ? fabs((double)value->integer)
                        : node->type == TYPE_I32 ? 0x1p31
                                                 : 0x1p63;
-    return limited(splitter, (Affine){true, 0, value, value, magnitude}, 0x1p52);
+    return limited(splitter,
+                   (Affine){.valid = true, .slope = 0, .low = value, .high = value, .magnitude = magnitude},
+                   0x1p52);
 }
 
 static Affine any_index(Splitter *splitter, const Node *index) {
@@ -112,19 +114,29 @@ static Affine any_index(Splitter *splitter, const Node *index) {
                    : index->op == OP_GROUP ? ir_leaf(builder, OP_GRID_SIZE, TYPE_I32, axis)
                                            : launch_input(builder, INPUT_EXTENT, axis);
     Node *last = ir_binary(builder, OP_SUBTRACT, ir_convert(builder, TYPE_I64, extent), wide(splitter, 1));
-    return (Affine){true, 0, wide(splitter, 0), last, extent->type == TYPE_I32 ? 0x1p31 : 0x1p50};
+    return (Affine){.valid = true,
+                    .slope = 0,
+                    .low = wide(splitter, 0),
+                    .high = last,
+                    .magnitude = extent->type == TYPE_I32 ? 0x1p31 : 0x1p50};
 }
 
 static Affine negated(Splitter *splitter, Affine a) {
     Builder *builder = splitter->builder;
-    return (Affine){true, -a.slope, ir_unary(builder, OP_NEGATE, a.high), ir_unary(builder, OP_NEGATE, a.low),
-                    a.magnitude};
+    return (Affine){.valid = true,
+                    .slope = -a.slope,
+                    .low = ir_unary(builder, OP_NEGATE, a.high),
+                    .high = ir_unary(builder, OP_NEGATE, a.low),
+                    .magnitude = a.magnitude};
 }
 
 static Affine combined(Splitter *splitter, Op op, Affine a, Affine b) {
     Builder *builder = splitter->builder;
-    return (Affine){true, op == OP_ADD ? a.slope + b.slope : a.slope, ir_binary(builder, op, a.low, b.low),
-                    ir_binary(builder, op, a.high, b.high), a.magnitude + b.magnitude};
+    return (Affine){.valid = true,
+                    .slope = op == OP_ADD ? a.slope + b.slope : a.slope,
+                    .low = ir_binary(builder, op, a.low, b.low),
+                    .high = ir_binary(builder, op, a.high, b.high),
+                    .magnitude = a.magnitude + b.magnitude};
 }
 
 static bool is_small_constant(Affine a) {
@@ -206,7 +218,11 @@ static Affine linear_of_binary(Splitter *splitter, const Node *node, int depth) 
     case OP_SUBTRACT: return combined(splitter, OP_ADD, a, negated(splitter, b));
     case OP_MULTIPLY: return b.slope == 0 ? product(splitter, a, b) : product(splitter, b, a);
     case OP_BOUNDED:
-        return (Affine){a.slope == b.slope, a.slope, a.low, b.high, fmax(a.magnitude, b.magnitude)};
+        return (Affine){.valid = a.slope == b.slope,
+                        .slope = a.slope,
+                        .low = a.low,
+                        .high = b.high,
+                        .magnitude = fmax(a.magnitude, b.magnitude)};
     case OP_MIN:
     case OP_MAX: return clamped(splitter, node, a, b);
     default:
@@ -222,7 +238,8 @@ static Affine find_linear(Splitter *splitter, const Node *node, int depth) {
     if (!type_is_integer(node->type) || depth > MAX_DEPTH)
         return (Affine){0};
     if (is_column(splitter, node))
-        return (Affine){true, 1, wide(splitter, 0), wide(splitter, 0), 0};
+        return (Affine){
+            .valid = true, .slope = 1, .low = wide(splitter, 0), .high = wide(splitter, 0), .magnitude = 0};
     if (is_fixed(splitter, node, 0))
         return fixed_linear(splitter, node);
     switch (node->op) {
@@ -290,8 +307,10 @@ static Sampled sampled(const Splitter *splitter, const Node *node, int depth) {
             is_constant(node) ? NULL : &splitter->builder->function->module->inputs.items[node->integer];
         const int64_t value =
             slot ? peek_sample(splitter->builder->function->module, (int)node->integer) : node->integer;
-        return (Sampled){value >= -SMALL_LIMIT && value <= SMALL_LIMIT,
-                         slot && slot->input.kind == INPUT_VALUE, 0, value};
+        return (Sampled){.valid = value >= -SMALL_LIMIT && value <= SMALL_LIMIT,
+                         .has_capture = slot && slot->input.kind == INPUT_VALUE,
+                         .slope = 0,
+                         .offset = value};
     }
     if (node->op == OP_CONVERT)
         return sampled(splitter, node->operands[0], depth + 1);
@@ -300,8 +319,10 @@ static Sampled sampled(const Splitter *splitter, const Node *node, int depth) {
     const Sampled a = sampled(splitter, node->operands[0], depth + 1);
     const Sampled b = sampled(splitter, node->operands[1], depth + 1);
     const int sign = node->op == OP_ADD ? 1 : -1;
-    return a.valid && b.valid ? (Sampled){true, a.has_capture || b.has_capture, a.slope + sign * b.slope,
-                                          a.offset + sign * b.offset}
+    return a.valid && b.valid ? (Sampled){.valid = true,
+                                          .has_capture = a.has_capture || b.has_capture,
+                                          .slope = a.slope + sign * b.slope,
+                                          .offset = a.offset + sign * b.offset}
                               : (Sampled){0};
 }
 
@@ -345,14 +366,14 @@ static Node *simplify_node(Cloner *cloner, const Node *node) {
 static void start_splitter(Splitter *splitter, Builder *builder, const Function *body,
                            const Coordinates *place) {
     Arena *arena = builder->arena;
-    *splitter = (Splitter){builder,
-                           place,
-                           cloner_new(builder, body),
-                           ARENA_NEW(arena, int8_t, body->node_count),
-                           ARENA_NEW(arena, Affine *, body->node_count),
-                           ARENA_NEW(arena, bool, body->node_count),
-                           ARENA_NEW(arena, int8_t, body->node_count),
-                           ir_boolean(builder, true)};
+    *splitter = (Splitter){.builder = builder,
+                           .place = place,
+                           .hoister = cloner_new(builder, body),
+                           .heights = ARENA_NEW(arena, int8_t, body->node_count),
+                           .linears = ARENA_NEW(arena, Affine *, body->node_count),
+                           .is_dropped = ARENA_NEW(arena, bool, body->node_count),
+                           .kept = ARENA_NEW(arena, int8_t, body->node_count),
+                           .is_usable = ir_boolean(builder, true)};
     splitter->hoister.rewrite = hoist_node;
     splitter->hoister.context = splitter;
 }

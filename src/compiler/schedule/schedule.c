@@ -90,7 +90,8 @@ Node **place_leaves(Builder *builder, const Function *body, const Coordinates *p
 }
 
 void add_scalar_code(Builder *builder, const Function *body, const Coordinates *place) {
-    Cloner cloner = {builder, place_leaves(builder, body, place), clone_without_bounds};
+    Cloner cloner = {
+        .builder = builder, .copies = place_leaves(builder, body, place), .rewrite = clone_without_bounds};
     const Position position = builder->position;
     clone_node(&cloner, body->body);
     builder->position = position;

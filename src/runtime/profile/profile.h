@@ -123,7 +123,7 @@ typedef struct ProfileMark {
     Nanoseconds time, spent;
 } ProfileMark;
 
-/* Takes NULL. */
+/* The profiler may be NULL. */
 static inline ProfileMark profile_mark(Profiler *profiler) {
     return profiler && profiler->profiles
                ? (ProfileMark){.profiler = profiler, .time = clock_now(), .spent = profiler->spent}

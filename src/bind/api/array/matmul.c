@@ -17,8 +17,9 @@ typedef struct Sizes {
 
 /* A vector is a row on the left, and a column on the right. */
 static Sizes check_sizes(lua_State *L, const Array *a, const Array *b) {
-    const Sizes sizes = {a->rank == 2 ? a->shape[0] : 1, a->shape[a->rank - 1],
-                         b->rank == 2 ? b->shape[1] : 1};
+    const Sizes sizes = {.rows = a->rank == 2 ? a->shape[0] : 1,
+                         .depth = a->shape[a->rank - 1],
+                         .columns = b->rank == 2 ? b->shape[1] : 1};
     if (a->rank <= 2 && b->rank <= 2 && sizes.depth == b->shape[0])
         return sizes;
     const ShapeText first = shape_text(a->rank, a->shape), second = shape_text(b->rank, b->shape);
@@ -129,7 +130,8 @@ static Array *push_with_vector(lua_State *L, State *state, Device *device, DType
     (void)array_reshape(column, 2, (int64_t[]){matrix->shape[1], 1});
     lua_replace(L, SECOND);
     lua_replace(L, FIRST);
-    return push_by_kernel(L, state, device, dtype, (Sizes){matrix->shape[0], matrix->shape[1], 1});
+    return push_by_kernel(L, state, device, dtype,
+                          (Sizes){.rows = matrix->shape[0], .depth = matrix->shape[1], .columns = 1});
 }
 
 static int matmul(lua_State *L) {

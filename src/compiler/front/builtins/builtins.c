@@ -34,7 +34,10 @@ bool builtin_takes_shape(int builtin) {
 
 Values call_builtin(Translator *translator, int builtin, Values arguments) {
     const char *library;
-    BuiltinCall call = {translator, translator->ir, builtin_at(builtin, &library), arguments};
+    BuiltinCall call = {.translator = translator,
+                        .ir = translator->ir,
+                        .builtin = builtin_at(builtin, &library),
+                        .arguments = arguments};
     const int most = call.builtin->most;
     for (int i = most < 0 ? 0 : most; most != 0 && i < arguments.count; i++) {
         if (call_argument(&call, i)->type.may != MAY_NIL)

@@ -402,7 +402,10 @@ Values translate_collective(const BuiltinCall *call) {
     if (call_count(call) > 2 || !(function.may & MAY_PAYLOAD) || kind_is_number(function.kind) ||
         function.kind == KIND_STRING)
         refuse(translator, "gpu.%s needs a value, and a function that combines two", call->builtin->name);
-    Collective collective = {call, translator, ir, .thread = ir_thread_in_block(ir),
+    Collective collective = {.call = call,
+                             .translator = translator,
+                             .ir = ir,
+                             .thread = ir_thread_in_block(ir),
                              .threads = ir_threads_in_block(ir)};
     Collective *self = &collective;
     Parts value = apart(self, settled_value(self, call_argument(call, 0)));

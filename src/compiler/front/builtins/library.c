@@ -199,7 +199,7 @@ static Values translate_position(const BuiltinCall *call) {
     require_inside(
         translator,
         ir_and(ir, is_exact, ir_binary(ir, OP_INSIDE, ir_binary(ir, OP_SUBTRACT, position, one), size)),
-        &(Miss){given.node, one, size, "dimension 1"});
+        &(Miss){.key = given.node, .first = one, .last = size, .owner = "dimension 1"});
     translator->rules.is_unchecked = is_unchecked;
     return call_result(call, value_integer(translator, node_between(ir, position, one, size)));
 }

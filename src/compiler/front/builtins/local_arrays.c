@@ -14,7 +14,8 @@ enum { MAX_ELEMENTS = 1 << 26 };
 int local_array_add(Translator *translator, ArraySlot slot) {
     slot.capture = CAPTURE_OF_FIRST_LOCAL - translator->local_arrays.count;
     slot.stride = STRIDE_ONE;
-    Signature signature = {CAPTURE_ARRAY, slot.dtype, slot.rank, STRIDE_ONE};
+    Signature signature = {
+        .kind = CAPTURE_ARRAY, .dtype = slot.dtype, .rank = slot.rank, .stride = STRIDE_ONE};
     /* With no dtype, it holds Lua's own numbers. */
     if (slot.dtype == DTYPE_NONE) {
         signature.dtype = slot.dtype = dtype_of_type(translator->rules.float_type);

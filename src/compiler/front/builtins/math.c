@@ -156,7 +156,7 @@ static Number extreme_number(Translator *translator, Op op, Number first, Number
                         : compare_numbers(translator, OP_LESS, op == OP_MIN ? a : b, op == OP_MIN ? b : a);
     a = as_kind(translator, a, kind, precision);
     b = as_kind(translator, b, kind, precision);
-    Number result = {kind, ir_binary(ir, op, a.node, b.node), a.origin};
+    Number result = {.kind = kind, .node = ir_binary(ir, op, a.node, b.node), .origin = a.origin};
     if (!takes_a)
         return result;
     if (!result.node->is_invariant) {

@@ -20,8 +20,12 @@ static Node *without_guard(Translator *translator, Node *node) {
 }
 
 Number number_in(const Value *value) {
-    return (Number){value->type.kind,  value->number,  value->type.origin,
-                    value->is_integer, value->integer, value->has_payload};
+    return (Number){.kind = value->type.kind,
+                    .node = value->number,
+                    .origin = value->type.origin,
+                    .is_integer = value->is_integer,
+                    .integer = value->integer,
+                    .is_present = value->has_payload};
 }
 
 Number number_of(Translator *translator, const Value *value, const char *action) {
@@ -54,7 +58,8 @@ Number as_kind(Translator *translator, Number number, Kind kind, Precision preci
         return (Number){kind, as_whole(translator, number)};
     if (kind == KIND_MIXED)
         return as_mixed(translator, number, precision);
-    return (Number){kind, as_float(translator, number, precision.type), precision.origin};
+    return (Number){
+        .kind = kind, .node = as_float(translator, number, precision.type), .origin = precision.origin};
 }
 
 Number rounded_if_constant(const Translator *translator, Number number) {
@@ -119,7 +124,7 @@ Node *call_math(Translator *translator, const char *symbol, Node *a, Node *b) {
 }
 
 const Value *value_rounded(Translator *translator, Number argument, Node *rounded) {
-    const Number number = {KIND_ROUNDED, rounded, argument.origin};
+    const Number number = {.kind = KIND_ROUNDED, .node = rounded, .origin = argument.origin};
     if (rounded->type == TYPE_F32 || number.origin == ORIGIN_FLOAT64)
         return value_of_number(translator, number);
     if (translator->rules.integer_type == TYPE_F64)

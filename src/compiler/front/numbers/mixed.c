@@ -36,7 +36,11 @@ Number mixed_result(Translator *translator, const Number operands[2], Node *floa
                     bool is_sum) {
     Builder *ir = translator->ir;
     const Number a = operands[0], b = operands[1];
-    Number result = {KIND_MIXED, floats, a.origin, ir_and(ir, a.is_integer, b.is_integer), integers};
+    Number result = {.kind = KIND_MIXED,
+                     .node = floats,
+                     .origin = a.origin,
+                     .is_integer = ir_and(ir, a.is_integer, b.is_integer),
+                     .integer = integers};
     if (integers->type == floats->type)
         return result;
     /* No product of two such operands wraps. */
@@ -57,7 +61,7 @@ Number mixed_as_float(Translator *translator, Number number) {
     if (number.kind != KIND_MIXED)
         return number;
     require_digits(translator, number, number.node->type);
-    return (Number){KIND_FLOAT, number.node, number.origin};
+    return (Number){.kind = KIND_FLOAT, .node = number.node, .origin = number.origin};
 }
 
 /* The integer is that of a STEP_INTEGERS, which differs from the float where the table has a float. */
@@ -70,7 +74,11 @@ const Value *pick_mixed(Translator *translator, int capture, Node *const *indice
     const int twin = capture_regular(translator, (Capture){STEP_INTEGERS, capture});
     Node *integer = capture_pick(translator, twin, indices)->number;
     Node *is_integer = stands_for_integer(translator->ir, floats, integer);
-    return value_of_number(translator, (Number){KIND_MIXED, floats, ORIGIN_PLAIN, is_integer, integer});
+    return value_of_number(translator, (Number){.kind = KIND_MIXED,
+                                                .node = floats,
+                                                .origin = ORIGIN_PLAIN,
+                                                .is_integer = is_integer,
+                                                .integer = integer});
 }
 
 /* Source that is only translated gets one array for each table, and so takes whole floats for integers. */
@@ -87,5 +95,9 @@ const Value *load_mixed(Translator *translator, int capture, Node *floats, Node 
                             ir_integer(ir, TYPE_I64, FLOAT32_WHOLE_LIMIT)};
         integer = ir_make(ir, (Node){OP_BOUNDED, TYPE_I64, .count = 3, .operands = operands});
     }
-    return value_of_number(translator, (Number){KIND_MIXED, floats, ORIGIN_PLAIN, is_integer, integer});
+    return value_of_number(translator, (Number){.kind = KIND_MIXED,
+                                                .node = floats,
+                                                .origin = ORIGIN_PLAIN,
+                                                .is_integer = is_integer,
+                                                .integer = integer});
 }

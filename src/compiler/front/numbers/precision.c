@@ -73,7 +73,7 @@ Precision common_precision(Translator *translator, Number a, Number b) {
 }
 
 Number number_float(Precision precision, Node *node) {
-    return (Number){KIND_FLOAT, node, precision.origin};
+    return (Number){.kind = KIND_FLOAT, .node = node, .origin = precision.origin};
 }
 
 DType float_dtype_of(const Translator *translator, ValueType type) {

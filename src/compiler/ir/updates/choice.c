@@ -57,7 +57,7 @@ static bool walk(Chooser *chooser, const Node *owner, Node *reached, OpenBlock *
             if (open)
                 reached = ir_and(builder, reached, ir_not(builder, node->operands[0]));
         } else if (node->op == OP_BLOCK && leads_out(node, node)) {
-            OpenBlock inner = {node, ir_boolean(builder, false), open};
+            OpenBlock inner = {.block = node, .arrives = ir_boolean(builder, false), .outer = open};
             if (!walk(chooser, node, reached, &inner))
                 return false;
             reached = inner.arrives;

@@ -13,7 +13,9 @@ static void add_use(Uses *uses, const Node *node, Node *user) {
 
 Uses find_uses(const Function *function, const Node *region) {
     Arena *arena = function->module->arena;
-    Uses uses = {arena, region->id, ARENA_NEW(arena, NodeList, function->node_count - region->id)};
+    Uses uses = {.arena = arena,
+                 .first_id = region->id,
+                 .users = ARENA_NEW(arena, NodeList, function->node_count - region->id)};
     for (Node *node = region->region->first; node && node->id > region->id; node = node_following(node)) {
         const Node *owner = node->op == OP_JUMP ? node->target : node->op == OP_LOOP ? node : NULL;
         for (int i = 0; i < node->count; i++)
@@ -252,8 +254,9 @@ bool are_same_values(const Node *a, const Node *b, const bool *is_written) {
 }
 
 static UpdateSelection selection_by(const Node *condition, const Node *chosen, const Node *other) {
-    return condition->op == OP_NOT ? (UpdateSelection){condition->operands[0], other, chosen}
-                                   : (UpdateSelection){condition, chosen, other};
+    return condition->op == OP_NOT
+               ? (UpdateSelection){.condition = condition->operands[0], .chosen = other, .other = chosen}
+               : (UpdateSelection){.condition = condition, .chosen = chosen, .other = other};
 }
 
 /* The `if` of the fork that this jump ends a side of, or NULL. */
@@ -282,16 +285,16 @@ static Update both(Update a, Update b) {
     const UpdateKind kind = a.kind == UPDATE_NONE                       ? b.kind
                             : b.kind == UPDATE_NONE || a.kind == b.kind ? a.kind
                                                                         : UPDATE_OTHER;
-    return (Update){kind,
-                    a.takes_nan || b.takes_nan,
-                    a.is_spelled_out || b.is_spelled_out,
-                    a.is_of_32_bits || b.is_of_32_bits,
-                    a.rounds || b.rounds,
-                    a.steps > b.steps ? a.steps : b.steps,
-                    a.wrapped ? a.wrapped : b.wrapped,
-                    a.taken ? a.taken : b.taken,
-                    a.taken ? a.cast : b.cast,
-                    a.blurs || b.blurs};
+    return (Update){.kind = kind,
+                    .takes_nan = a.takes_nan || b.takes_nan,
+                    .is_spelled_out = a.is_spelled_out || b.is_spelled_out,
+                    .is_of_32_bits = a.is_of_32_bits || b.is_of_32_bits,
+                    .rounds = a.rounds || b.rounds,
+                    .steps = a.steps > b.steps ? a.steps : b.steps,
+                    .wrapped = a.wrapped ? a.wrapped : b.wrapped,
+                    .taken = a.taken ? a.taken : b.taken,
+                    .cast = a.taken ? a.cast : b.cast,
+                    .blurs = a.blurs || b.blurs};
 }
 
 static Update classify(const Dependents *dependents, const Node *node, int depth);
@@ -319,9 +322,9 @@ static Update replacement(const Dependents *dependents, const Node *condition, b
                                                             ? classify(dependents, kept, depth - 1)
                                                             : (Update){UPDATE_NONE});
     const bool blurs = (of_rival ^ of_value) & ROUNDS;
-    const Update update = {(place == 0) == holds ? UPDATE_MIN : UPDATE_MAX,
-                           !holds && type_is_float(compared->type),
-                           true,
+    const Update update = {.kind = (place == 0) == holds ? UPDATE_MIN : UPDATE_MAX,
+                           .takes_nan = !holds && type_is_float(compared->type),
+                           .is_spelled_out = true,
                            .rounds = blurs,
                            .taken = cast ? value : NULL,
                            .cast = cast,

@@ -213,8 +213,10 @@ static void add_threads(Segment *segment, const Function *function, Coordinates 
 
 /* The nodes from `first`, which may be none, up to the block's next step, or to the end of their region. */
 static void add_segment(Blocks *blocks, const Node *first, const Node *step) {
-    Segment state = {blocks, first == step ? -1 : blocks->segments.numbers[first->id],
-                     ir_begin(blocks->body->module, blocks->body->plan), .cloner = &blocks->for_thread,
+    Segment state = {.blocks = blocks,
+                     .number = first == step ? -1 : blocks->segments.numbers[first->id],
+                     .builder = ir_begin(blocks->body->module, blocks->body->plan),
+                     .cloner = &blocks->for_thread,
                      .outside = block_values(blocks)};
     Segment *segment = &state;
     Builder *builder = &segment->builder;
@@ -354,11 +356,11 @@ static Function *loop_over_threads(const Function *function) {
         array->shape[0] *= array->space == SPACE_PRIVATE ? threads : 1;
     }
     Builder builder = ir_begin(function->module, function->plan);
-    Blocks blocks = {&builder,
-                     function,
-                     find_segments(function),
-                     ARENA_NEW(module->arena, Node *, function->node_count),
-                     threads,
+    Blocks blocks = {.builder = &builder,
+                     .body = function,
+                     .segments = find_segments(function),
+                     .copies = ARENA_NEW(module->arena, Node *, function->node_count),
+                     .threads = threads,
                      .resumes = -1,
                      .start = block_start(&builder),
                      .for_block = cloner_new(&builder, function),

@@ -112,8 +112,9 @@ static bool may_belong(const LookupFinder *finder, const Node *node, bool takes_
 }
 
 LookupFinder lookup_finder_new(const Function *body, const Shape *shapes) {
-    return (LookupFinder){shapes, ARENA_NEW(body->module->arena, const Node *, body->node_count),
-                          SPARE_STEPS + STEPS_PER_NODE * body->node_count};
+    return (LookupFinder){.shapes = shapes,
+                          .follows = ARENA_NEW(body->module->arena, const Node *, body->node_count),
+                          .steps_left = SPARE_STEPS + STEPS_PER_NODE * body->node_count};
 }
 
 bool find_lookup(LookupFinder *finder, const Node *first, bool takes_checks, Lookup *lookup) {

@@ -61,7 +61,7 @@ const bool *choose_prefetches(const Function *body, const Shape *shapes) {
         Leader *leader = &leaders[node->array];
         const double offset = rough_value(module, node->operands[1], 0);
         if (leader->loads++ == 0 || offset > leader->offset)
-            *leader = (Leader){node, offset, leader->loads};
+            *leader = (Leader){.load = node, .offset = offset, .loads = leader->loads};
     }
     bool is_stencil = false;
     for (int i = 0; i < module->arrays.count; i++) {

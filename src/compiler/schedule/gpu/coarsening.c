@@ -37,9 +37,11 @@ static Steps steps_of(const StepFinder *finder, const Node *node, int depth) {
         return (Steps){
             true, .constant = is_constant(node) && llabs(node->integer) <= FARTHEST ? (int)node->integer : 0};
     if (node->op == OP_ELEMENT)
-        return (Steps){true, channels, 1};
+        return (Steps){.is_even = true, .per_column = channels, .per_channel = 1};
     if (node->op == OP_INDEX)
-        return (Steps){true, node->integer == row_dimension(body), node->integer != row_dimension(body)};
+        return (Steps){.is_even = true,
+                       .per_column = node->integer == row_dimension(body),
+                       .per_channel = node->integer != row_dimension(body)};
     if (node->op == OP_CONVERT || node->op == OP_BOUNDED)
         return steps_of(finder, node->operands[0], depth + 1);
     if ((node->op != OP_ADD && node->op != OP_SUBTRACT && node->op != OP_MULTIPLY) ||
@@ -49,12 +51,17 @@ static Steps steps_of(const StepFinder *finder, const Node *node, int depth) {
     Steps result;
     if (node->op == OP_MULTIPLY) {
         const int step = step_of(body->module, node->operands[1]);
-        result = (Steps){a.is_even && step > 0, a.per_column * step, a.per_channel * step, a.constant * step};
+        result = (Steps){.is_even = a.is_even && step > 0,
+                         .per_column = a.per_column * step,
+                         .per_channel = a.per_channel * step,
+                         .constant = a.constant * step};
     } else {
         const Steps b = steps_of(finder, node->operands[1], depth + 1);
         const int sign = node->op == OP_ADD ? 1 : -1;
-        result = (Steps){a.is_even && b.is_even, a.per_column + sign * b.per_column,
-                         a.per_channel + sign * b.per_channel, a.constant + sign * b.constant};
+        result = (Steps){.is_even = a.is_even && b.is_even,
+                         .per_column = a.per_column + sign * b.per_column,
+                         .per_channel = a.per_channel + sign * b.per_channel,
+                         .constant = a.constant + sign * b.constant};
     }
     const bool is_small = abs(result.constant) <= FARTHEST && abs(result.per_column) <= LONGEST_STEP &&
                           abs(result.per_channel) <= LONGEST_STEP;
@@ -87,7 +94,9 @@ static Node *base_of(const StepFinder *finder, Cloner *first, const Node *node) 
 
 Node *base_of_access(const Accesses *accesses, Cloner *first, const Node *access) {
     const Node *offset = access->operands[access->count - 1];
-    return base_of(&(StepFinder){first->builder->function, accesses->depends, offset->type}, first, offset);
+    return base_of(
+        &(StepFinder){.body = first->builder->function, .depends = accesses->depends, .type = offset->type},
+        first, offset);
 }
 
 /* A test of the indices alone picks out a border, so most threads pass it. What is loaded ahead of any other
@@ -119,7 +128,8 @@ Accesses find_coarsened_accesses(const Function *body) {
         if (!is_global_access(module, node) || is_behind_test || is_doubtful(depends, node->operands[0]))
             continue;
         const Node *offset = node->operands[node->count - 1];
-        const Steps steps = steps_of(&(StepFinder){body, depends, offset->type}, offset, 0);
+        const Steps steps =
+            steps_of(&(StepFinder){.body = body, .depends = depends, .type = offset->type}, offset, 0);
         if (steps.per_column > 0)
             found[node->id] = steps;
     }

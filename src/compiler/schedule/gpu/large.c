@@ -61,7 +61,8 @@ static WindowCell *cell_of(const Scheduler *scheduler, const Node *access, int c
 
 static void add_to_window(Scheduler *scheduler, const Node *access, Node *base) {
     WindowList *windows = access->op == OP_LOAD ? &scheduler->loads : &scheduler->stores;
-    const Window wanted = {access->array, scheduler->steps[access->id].per_column, base};
+    const Window wanted = {
+        .array = access->array, .per_column = scheduler->steps[access->id].per_column, .base = base};
     int index = 0;
     while (index < windows->count &&
            (windows->items[index].array != wanted.array || windows->items[index].base != base))
@@ -138,7 +139,10 @@ static void add_speculative_element(Scheduler *scheduler, int number) {
         place_in_thread(scheduler, ir_integer(builder, scheduler->first.element->type, number));
     scheduler->column = number / scheduler->channels;
     scheduler->channel = number % scheduler->channels;
-    Cloner cloner = {builder, place_leaves(builder, body, &place), copy_node, .context = scheduler,
+    Cloner cloner = {.builder = builder,
+                     .copies = place_leaves(builder, body, &place),
+                     .rewrite = copy_node,
+                     .context = scheduler,
                      .rewrite_rest = settle_before};
     /* Without coarsening, an element may end early. */
     cloner.copies[body->body->id] = builder->function->body;
@@ -150,7 +154,9 @@ static void add_speculative_element(Scheduler *scheduler, int number) {
 static void open_windows(Scheduler *scheduler) {
     Builder *builder = scheduler->builder;
     const Accesses accesses = find_coarsened_accesses(scheduler->body);
-    Cloner hoister = {builder, place_leaves(builder, scheduler->body, &scheduler->first), clone_hoisted};
+    Cloner hoister = {.builder = builder,
+                      .copies = place_leaves(builder, scheduler->body, &scheduler->first),
+                      .rewrite = clone_hoisted};
     scheduler->steps = accesses.steps;
     FOR_EACH_NODE (node, scheduler->body) {
         if (accesses.steps[node->id].is_even)

@@ -33,7 +33,11 @@ static bool may_wait_again(const Voter *voter, const Node *node) {
 /* Past the last barrier, a thread that fails just ends. */
 static void vote_before(Voter *voter, Node *node) {
     if (voter->pending.count > 0 && may_wait_again(voter, node)) {
-        Builder builder = {voter->function->module->arena, voter->function, node->parent, node, true,
+        Builder builder = {.arena = voter->function->module->arena,
+                           .function = voter->function,
+                           .region = node->parent,
+                           .before = node,
+                           .reachable = true,
                            .position = node->position};
         ir_barrier(&builder, NULL);
         vote_at(voter, node->previous);
@@ -80,7 +84,9 @@ static void place_in(Voter *voter, const Node *owner) {
 Function *place_votes(Function *function) {
     Arena *arena = function->module->arena;
     const int count = function->node_count;
-    Voter voter = {function, require_convergence(function), ARENA_NEW(arena, NodeList, count)};
+    Voter voter = {.function = function,
+                   .divergence = require_convergence(function),
+                   .held = ARENA_NEW(arena, NodeList, count)};
     FOR_EACH_NODE (node, function)
         voter.waits_ahead += is_collective(node);
     if (voter.waits_ahead == 0)
