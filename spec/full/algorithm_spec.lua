@@ -28,7 +28,12 @@ for _, dtype in ipairs(graphs.DTYPES) do
         for seed, oddness in ipairs({ 0, 0.02, 1 }) do
           local array, source = make(dtype, seed, oddness)
           for _, options in ipairs({ {}, { dim = 1 } }) do
-            graphs.assert_matches(folds.evaluate(fold, source, options.dim), fold.apply(array, options), fold.name)
+            local expected = folds.evaluate(fold, source, options.dim)
+            local ok, problem = pcall(function()
+              graphs.assert_matches(expected, fold.apply(array, options), fold.name)
+            end)
+            -- Only a total that LuaJIT's own arithmetic cannot follow may be too long for it to read.
+            assert(ok or expected.is_unchecked and problem:find("LuaJIT's numbers cannot hold the int64"), problem)
           end
         end
       end)
