@@ -2,7 +2,8 @@
 --
 --   mix.lua OPERATIONS FOLDER
 --
--- After each fifth it prints the process's resident kilobytes, and the most bytes that the device has held.
+-- After each fifth it prints the most kilobytes that the process has had resident, and the most bytes that the device
+-- has held. The present size would not do: it swings by megabytes as malloc trims its heap.
 local files = require("spec.support.files")
 local gpu = require("gpu")
 
@@ -97,5 +98,5 @@ for _ = 1, 5 do
   for _ = 1, operations / 5 do
     choices[pick(#choices)](slots[pick(#slots)])
   end
-  print(files.read("/proc/self/status"):match("VmRSS:%s*(%d+)"), gpu.stats().bytes_peak)
+  print(files.read("/proc/self/status"):match("VmHWM:%s*(%d+)"), gpu.stats().bytes_peak)
 end
