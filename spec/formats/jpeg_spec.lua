@@ -211,6 +211,20 @@ describe("loading a JPEG", function()
     assert.is_true(suspects > 2)
   end)
 
+  it("takes no damaged table for spare bytes", function()
+    for _, flags in ipairs({ "-optimize", "-progressive" }) do
+      -- The code of so small a picture can also be read with the wrong tables.
+      local whole = through("cjpeg " .. flags, "P6 16 16 255\n" .. noise(16 * 16 * 3, 1))
+      for first in whole:gmatch("()\255[\196\219]") do
+        -- These are its marker, its length, and the number of its first table.
+        for at = first, first + 4 do
+          local damaged = whole:sub(1, at - 1) .. string.char((whole:byte(at) + 192) % 256) .. whole:sub(at + 1)
+          assert.is_false((pcall(pictures.load, "jpg", damaged)), ("%s, byte %d"):format(flags, at))
+        end
+      end
+    end
+  end)
+
   it("takes no rows beyond the frame's height for padding", function()
     for _, flags in ipairs({ "-baseline", "-restart 1" }) do
       local whole = through("cjpeg " .. flags, pictures.save("ppm", photograph()))

@@ -96,10 +96,29 @@ static size_t segment_size(const Copy *copy, size_t at) {
     return suits ? HEAD_BYTES + length : 0;
 }
 
-static size_t find_segment(const Copy *copy, size_t at) {
+/* A segment of tables has a marker, a length and contents, and damage to one leaves the other two. If it were
+ * dropped, the decoder would silently use earlier tables or standard ones. */
+static bool ends_in_damaged_tables(const uint8_t *bytes, size_t size) {
+    for (; size > HEAD_BYTES; bytes++, size--) {
+        const bool has_marker =
+            bytes[0] == 0xFF && (bytes[1] == MARKER_HUFFMAN_TABLES || bytes[1] == MARKER_QUANTIZATION_TABLES);
+        const bool has_length = MARKER_BYTES + picture_big_endian(bytes + MARKER_BYTES, 2) == size;
+        if (!has_marker && !has_length)
+            continue;
+        if ((has_marker && has_length) ||
+            holds_tables(MARKER_HUFFMAN_TABLES, bytes + HEAD_BYTES, size - HEAD_BYTES) ||
+            holds_tables(MARKER_QUANTIZATION_TABLES, bytes + HEAD_BYTES, size - HEAD_BYTES))
+            return true;
+    }
+    return false;
+}
+
+/* Gives the file's size if there is none, or if damage lies on the way. */
+static size_t find_segment(const Copy *copy, size_t from) {
+    size_t at = from;
     while ((at = jpeg_find_marker(copy->bytes, copy->size, at)) < copy->size && segment_size(copy, at) == 0)
         at++;
-    return at;
+    return at < copy->size && ends_in_damaged_tables(copy->bytes + from, at - from) ? copy->size : at;
 }
 
 static void keep(Copy *copy, size_t count) {
@@ -171,9 +190,11 @@ static bool judge_padding(Copy *copy, const uint8_t *bytes, JpegRun run, size_t 
     /* Where the code has run on into the filler, the file may have been cut short and filled up. */
     const bool is_entered = is_alike ? alike > count + 1 : text >= count + LONG_TEXT;
     copy->padded_runs++;
-    /* What damage leaves of a progressive scan seldom reads as code, and would spoil the scans after it too.
-     */
-    const bool may_be_code = run.seems_to_go_on || (copy->is_progressive && copy->unfinished > 0);
+    /* What damage leaves of a progressive scan seldom reads as code, so there only a few bytes that are all
+     * alike or all text are trusted, and only after the last scan. */
+    const bool is_trusted =
+        !copy->is_progressive || (copy->unfinished <= 0 && (alike >= count || text >= count));
+    const bool may_be_code = run.seems_to_go_on || !is_trusted;
     copy->is_doubtful |= is_filler ? is_entered : may_be_code && end_of_code(bytes, end, run.size) == end;
     return run.ends_with_ones || (run.ends_with_zeros && is_filler && alike <= count && !is_entered);
 }
