@@ -1,6 +1,7 @@
 -- a:histogram. Each block counts in bins of its own where it can, and those are then added up.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local floats = require("gpu.floats")
 local folds = require("gpu.algorithms.fold")
 local capacities = require("gpu.algorithms.plan").capacities
 
@@ -11,7 +12,6 @@ local SHARED_BINS = 4096 -- kernels/lua/histogram.lua has the same.
 local GPU_BLOCKS_PER_UNIT, CPU_BLOCKS_PER_CORE = 8, 4
 local LEAST_SHARE = 8192 -- A block with fewer elements than this, or than it has bins, would not earn them.
 local MOST_SHARE = 2 ^ 30 -- A block's own counts have 32 bits.
-local LARGEST_FLOAT32, LARGEST_FLOAT64 = (2 - 2 ^ -23) * 2 ^ 127, (2 - 2 ^ -52) * 2 ^ 1023
 
 ---@param low any
 ---@param high any
@@ -45,7 +45,7 @@ return blame.public("a:histogram(bins, lo, hi)", function(array, bins, low, high
   bins = core.check_integer(bins, "the number of bins")
   if bins < 1 or bins > MOST_BINS then
     blame.fail("a histogram has 1 to %d bins, got %s", MOST_BINS, core.describe(bins))
-  elseif not is_range(low, high, dtype == "float32" and LARGEST_FLOAT32 or LARGEST_FLOAT64) then
+  elseif not is_range(low, high, (floats[dtype] or floats.float64).largest) then
     local message = "a:histogram(bins, lo, hi) needs numbers with lo < hi and a finite width, got %s and %s"
     blame.fail(message, core.describe(low), core.describe(high))
   elseif count == 0 then

@@ -2,6 +2,7 @@
 -- floats, since a part may overflow where the running total does not, or the reverse. So the parallel kernels mark the
 -- totals for which it might, and those are taken again in order.
 local core = require("gpu.core")
+local floats = require("gpu.floats")
 local folds = require("gpu.algorithms.fold")
 
 local abs, floor, max, type, INFINITY = math.abs, math.floor, math.max, type, math.huge
@@ -16,10 +17,6 @@ local left_fold = {}
 ---@field found? gpu.Grouping what the compiler has found out about `fn`
 ---@field has_own_range? boolean the caller keeps the sum from overflowing
 
-local FLOATS = {
-  float32 = { largest = (2 - 2 ^ -23) * 2 ^ 127, whole = floor(2 ^ 24) },
-  float64 = { largest = (2 - 2 ^ -52) * 2 ^ 1023, whole = floor(2 ^ 53) },
-}
 local LEAST_FLOAT32 = 2 ^ -126
 
 -- A total of the left fold is the product of at most 16 parts, so within this limit it is an ordinary double.
@@ -58,7 +55,7 @@ end
 ---@param fold gpu.LeftFold of floats
 ---@param is_value boolean
 local function guard(fold, is_value)
-  local float, start = FLOATS[fold.dtype], fold.init and magnitude(fold.init) or 0
+  local float, start = floats[fold.dtype], fold.init and magnitude(fold.init) or 0
   if fold.found and fold.found.counts then
     fold.limit = float.whole
   elseif fold.operation == "multiply" then
@@ -125,7 +122,7 @@ end
 ---@param is_value boolean whether to give the only total, rather than an array
 ---@return any
 function left_fold.run(fold, source, keeps, is_value)
-  local regroups, has_floats = not fold.found or fold.found.grouping ~= "none", FLOATS[fold.dtype]
+  local regroups, has_floats = not fold.found or fold.found.grouping ~= "none", floats[fold.dtype]
   if regroups then
     if has_floats and not fold.has_own_range then
       guard(fold, is_value)

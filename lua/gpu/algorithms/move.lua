@@ -1,13 +1,13 @@
 -- a:gather and a:scatter, which move rows along the first dimension.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local floats = require("gpu.floats")
 local planning = require("gpu.algorithms.plan")
 
 local max, type = math.max, type
 local allocate, describe, inspect, fail = core.allocate, core.describe, core.inspect, blame.fail
 
 local MAX_RANK, MAX_COUNT = 8, 2 ^ 56
-local IS_FLOAT = { float32 = true, float64 = true }
 
 local moves = {}
 
@@ -120,7 +120,7 @@ end, "a:gather(indices), which works along dimension 1", 2)
 ---@param adds boolean
 ---@return gpu.Array
 local function read_values(move, values, dtype, adds)
-  if type(values) == "table" and adds and IS_FLOAT[dtype] then
+  if type(values) == "table" and adds and floats[dtype] then
     values = core.upload_beside(values, move.device, dtype)
     if values.dtype == "bool" then
       fail("a:scatter cannot add a table of booleans")
@@ -135,7 +135,7 @@ local function read_values(move, values, dtype, adds)
   local _, given, _, shape = inspect(values)
   if not adds and (given == "bool") ~= (dtype == "bool") then
     fail("cannot scatter an array of %s into one of %s; convert it with a:astype(dtype)", given, dtype)
-  elseif adds and dtype == "int64" and IS_FLOAT[given] then
+  elseif adds and dtype == "int64" and floats[given] then
     -- Floats would round the integers that they are added to.
     return allocate(move.device, dtype, shape):assign(values)
   end
@@ -182,7 +182,7 @@ moves.scatter = core.public(function(array, indices, values, how)
   elseif adds and move.dtype == "bool" then
     fail("a:scatter cannot add to an array of bool")
   end
-  local dtype = adds and not IS_FLOAT[move.dtype] and "int64" or move.dtype
+  local dtype = adds and not floats[move.dtype] and "int64" or move.dtype
   array:eval()
   values = read_values(move, values, dtype, adds):eval()
   -- Either is a new object, which can be stretched and freed.

@@ -1,6 +1,7 @@
 -- a:sum and its kin, a:reduce, a:cumsum and a:scan: their arguments, dtypes and empty cases.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local floats = require("gpu.floats")
 local left_fold = require("gpu.algorithms.left_fold")
 local capacities = require("gpu.algorithms.plan").capacities
 
@@ -10,7 +11,6 @@ local allocate, convert, describe, inspect, fail = core.allocate, core.convert, 
 local IS_LUAJIT = _VERSION == "Lua 5.1"
 local LEAST_INTEGER, GREATEST_INTEGER =
   IS_LUAJIT and -2 ^ 63 or math.mininteger, IS_LUAJIT and 2 ^ 63 or math.maxinteger
-local IS_FLOAT = { float32 = true, float64 = true }
 
 local methods = {}
 
@@ -98,7 +98,7 @@ end
 local function elements_as(fold, array, dtype)
   local own = fold.dtype
   fold.dtype = dtype
-  if own == dtype or dtype == "int64" and own ~= "bool" and not IS_FLOAT[own] then
+  if own == dtype or dtype == "int64" and own ~= "bool" and not floats[own] then
     return array
   end
   return convert(array, dtype)
@@ -108,7 +108,7 @@ end
 ---@param array gpu.Array
 ---@return gpu.Array
 local function numbers(fold, array)
-  return IS_FLOAT[fold.dtype] and array or elements_as(fold, array, "int64")
+  return floats[fold.dtype] and array or elements_as(fold, array, "int64")
 end
 
 ---@param fold gpu.Reduction

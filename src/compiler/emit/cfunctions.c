@@ -42,7 +42,7 @@ const char *need_function(Printer *printer, const Node *call) {
         if (digest_equal(printer->functions.items[i].digest, function->digest))
             return printer->functions.items[i].name;
     }
-    const bool is_cuda = printer->dialect == &dialects[LANGUAGE_CUDA];
+    const bool is_cuda = printer->module->target->language == LANGUAGE_CUDA;
     const char *body = is_cuda ? function->cuda_body : function->opencl_body;
     if (!body)
         arena_fail(printer->arena,
