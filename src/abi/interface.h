@@ -16,14 +16,16 @@
 #include <math.h>
 #include <string.h>
 
-/* How a capture is reached from its parent. Below STEP_EACH a capture stands for many values, one for each
- * key, and the later steps apply to all of them. */
+/* How a capture is reached from its parent, with no metamethod. Below STEP_EACH a capture stands for many
+ * values, one for each key, and the later steps apply to all of them. */
 typedef enum Step {
     STEP_ROOT, /* the function, an operand or a result */
     STEP_UPVALUE,
     STEP_GLOBALS,
     STEP_FIELD,
     STEP_KEY,
+    STEP_BOOLEAN, /* the field whose key is true or false */
+    STEP_METATABLE,
     STEP_EACH,
     STEP_LENGTH,
     STEP_IDENTITY, /* an integer that is equal only for the same object */
@@ -106,7 +108,8 @@ typedef struct Captured {
     double number;   /* a float, or the integer as a float */
     int64_t key_count;
     String string;
-    const void *identity; /* of a function; or a DeviceFunction; or the Array that holds the elements */
+    const void
+        *identity; /* of a table or a function; or a DeviceFunction; or the Array that holds the elements */
     const int64_t *shape; /* of an array */
     int64_t pixel_stride; /* its last stride but one; only for the compiler, and 0 if unknown */
     const char *problem;

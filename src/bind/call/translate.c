@@ -85,7 +85,7 @@ void translate_kernel(Walk *walk, Hold *hold, Placement placement, const char *r
     walk->resolved_count = 0;
     Session session = {.walk = walk, .hold = hold};
     const Host host = {.context = &session,
-                       .rules = state->is_luajit ? &luajit_rules : &lua54_rules,
+                       .rules = host_rules(walk->L, state),
                        .resolve = resolve,
                        .dump = dump,
                        .layout = layout_of,

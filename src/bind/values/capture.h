@@ -32,13 +32,10 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value);
 
 void capture_describe_array(const Array *array, Captured *value);
 
-/* Takes a step other than STEP_EACH from the value at `from`, and pushes what it finds. Gives NULL, or the
- * reason why the step cannot be taken. */
-const char *capture_push_step(lua_State *L, const Capture *capture, int from);
-/* Of a STEP_FIELD or a STEP_KEY. */
+/* Takes a step other than STEP_EACH from the value at `from`, and pushes what it finds. */
+void capture_push_step(lua_State *L, const Capture *capture, int from);
+/* Of a step to a field. */
 void capture_push_key(lua_State *L, const Capture *capture);
-/* Why integer keys of the table might not be its own, or NULL. */
-const char *capture_check_inheritance(lua_State *L, int table);
 
 /* capture_list.c: captures that stand for many values. */
 

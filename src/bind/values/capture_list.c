@@ -102,15 +102,12 @@ static bool tour_from(Tour *tour, int step) {
         return stop(tour, step, "it changed during the call");
     const bool takes_all = capture->step == STEP_EACH && !tour->is_pick;
     for (int64_t i = 0; i < (takes_all ? keys->key_count : 1); i++) {
-        const char *problem = NULL;
         if (takes_all)
             tour->keys[step] = keys->integer + i;
         if (capture->step == STEP_EACH)
             push_element(L, table, tour->keys[step]);
         else
-            problem = capture_push_step(L, capture, table);
-        if (problem)
-            return stop(tour, step + 1, "%s", problem);
+            capture_push_step(L, capture, table);
         if (!tour_from(tour, step + 1))
             return false;
         lua_pop(L, 1);
@@ -154,7 +151,8 @@ static void survey_number(Tour *tour) {
 static bool survey_value(Tour *tour) {
     lua_State *L = tour->L;
     const int type = lua_type(L, -1);
-    const bool is_length = tour->walk->captures[tour->steps[tour->step_count - 1]].step == STEP_LENGTH;
+    const Step step = tour->walk->captures[tour->steps[tour->step_count - 1]].step;
+    const bool is_length = step == STEP_LENGTH;
     if (tour->count++ == 0) {
         tour->type = type;
         lua_pushvalue(L, -1);
@@ -165,7 +163,8 @@ static bool survey_value(Tour *tour) {
                     lua_typename(L, type), lua_typename(L, tour->type));
     if (type == LUA_TNUMBER && !is_length) {
         survey_number(tour);
-    } else if (type != LUA_TBOOLEAN && type != LUA_TTABLE && !lua_rawequal(L, -1, tour->place)) {
+    } else if (type != LUA_TBOOLEAN && (type != LUA_TTABLE || step == STEP_METATABLE) &&
+               !lua_rawequal(L, -1, tour->place)) {
         if (is_length)
             return stop(tour, tour->step_count,
                         "the length differs from the first row's; make the table rectangular");
@@ -183,16 +182,15 @@ static bool survey_table(Tour *tour) {
     lua_State *L = tour->L;
     const int table = lua_gettop(L);
     const int step = tour->visit_at;
-    const char *problem = capture_check_inheritance(L, table);
-    if (problem || !lua_istable(L, table))
-        return stop(tour, step, "%s", problem ? problem : "it changed during the call");
+    if (!lua_istable(L, table))
+        return stop(tour, step, "it changed during the call");
     int64_t count = 0;
     int64_t first = INT64_MAX;
     int64_t last = INT64_MIN;
     for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
         const int type = lua_type(L, -2);
         int64_t *key = &tour->keys[step];
-        if (type == LUA_TBOOLEAN || (type == LUA_TNUMBER && !compat_to_integer(L, -2, key)))
+        if (type == LUA_TNUMBER && !compat_to_integer(L, -2, key))
             return stop(tour, step, "it has the key %s, and only consecutive integers will do",
                         check_describe(L, -2).text);
         if (type != LUA_TNUMBER)
@@ -275,7 +273,7 @@ void capture_resolve_many(Walk *walk, int index) {
         value->signature = numbers_signature(&tour);
     else if (tour.type == LUA_TBOOLEAN)
         value->signature.dtype = DTYPE_BOOL;
-    else if (tour.type != LUA_TTABLE)
+    else if (tour.type != LUA_TTABLE || step == STEP_METATABLE)
         return;
     value->signature.rank = tour.rank;
     value->signature.stride = STRIDE_ONE;

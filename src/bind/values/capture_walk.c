@@ -61,17 +61,13 @@ void capture_resolve(Walk *walk, int index) {
         return;
     }
     const int from = walk->base + capture->parent;
-    const char *problem = NULL;
     if (capture->step != STEP_SAME)
-        problem = capture_push_step(L, capture, from);
+        capture_push_step(L, capture, from);
     else if (lua_rawequal(L, from, walk->base + (int)capture->key))
         lua_pushboolean(L, 1);
     else
         lua_pushnil(L);
-    if (problem)
-        *value = (Captured){.signature.kind = CAPTURE_IRREGULAR, .problem = problem};
-    else
-        capture_describe(L, walk->state, -1, value);
+    capture_describe(L, walk->state, -1, value);
     if (capture->step == STEP_LENGTH)
         value->key_count = value->integer;
 }

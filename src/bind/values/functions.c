@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Dumping a smaller function again costs less than remembering each of its closures would. */
-enum { WORTH_REMEMBERING = 400, NOT_A_BUILTIN = -1, MAX_BUILTINS = 160 };
+enum { WORTH_REMEMBERING = 400, NOT_A_BUILTIN = -1, MAX_BUILTINS = 256 };
 
 typedef struct KnownFunctions {
     int table; /* reference to a table with weak keys, which holds a builtin's index or a digest as a string
@@ -17,6 +17,7 @@ typedef struct KnownFunctions {
     int tostring; /* reference */
     bool has_fingerprints;
     uintptr_t fingerprints[MAX_BUILTINS];
+    HostRules rules;
     char *dump;
     size_t dump_size, dump_capacity;
 } KnownFunctions;
@@ -84,9 +85,35 @@ static uintptr_t pop_fingerprint(lua_State *L, int index, bool is_luajit) {
     return fingerprint;
 }
 
+/* Options of a Lua's build change which metamethods it runs. */
+static bool host_does(lua_State *fresh, const char *test) {
+    lua_settop(fresh, 0);
+    lua_pushfstring(fresh,
+                    "local function with(event) return setmetatable({}, {[event] = function() "
+                    "return 1 end}) end return %s",
+                    test);
+    int status = luaL_loadstring(fresh, lua_tostring(fresh, 1));
+    status = status == 0 ? lua_pcall(fresh, 0, 1, 0) : status;
+    if (status == LUA_ERRMEM)
+        lua_error(fresh);
+    return status == 0 && lua_toboolean(fresh, -1);
+}
+
+static void read_rules(lua_State *fresh, HostRules *rules) {
+    rules->tables_have_len = host_does(fresh, "#with('__len') == 1");
+    rules->has_pairs_event = host_does(fresh, "pairs(with('__pairs')) == 1");
+    rules->has_ipairs_event = host_does(fresh, "ipairs(with('__ipairs')) == 1");
+    rules->ipairs_is_raw = host_does(fresh, "not ipairs({})(with('__index'), 0)");
+    rules->orders_any_pair = host_does(fresh, "with('__lt') < 0");
+    rules->equates_any_pair = host_does(fresh, "with('__eq') == {}");
+    rules->less_serves_for_le = host_does(fresh, "(function(t) return not (t <= t) end)(with('__lt'))");
+}
+
 static int read_fingerprints(lua_State *fresh) {
     const State *state = lua_touserdata(fresh, 1);
     luaL_openlibs(fresh);
+    state->functions->rules = state->is_luajit ? luajit_rules : lua54_rules;
+    read_rules(fresh, &state->functions->rules);
     for (int i = 0; i < MAX_BUILTINS && builtin_name(i).library; i++) {
         lua_settop(fresh, 0);
         lua_getglobal(fresh, builtin_name(i).library);
@@ -112,10 +139,15 @@ static bool load_fingerprints(State *state) {
     return state->functions->has_fingerprints;
 }
 
+const HostRules *host_rules(lua_State *L, State *state) {
+    if (!state->functions->has_fingerprints && !load_fingerprints(state))
+        fail_for_memory(L);
+    return &state->functions->rules;
+}
+
 static int find_builtin(lua_State *L, State *state, int index) {
     KnownFunctions *functions = state->functions;
-    if (!functions->has_fingerprints && !load_fingerprints(state))
-        fail_for_memory(L);
+    (void)host_rules(L, state);
     lua_rawgeti(L, LUA_REGISTRYINDEX, functions->tostring);
     const uintptr_t fingerprint = pop_fingerprint(L, index, state->is_luajit);
     for (int builtin = 0; builtin < MAX_BUILTINS && fingerprint != 0; builtin++) {

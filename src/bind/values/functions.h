@@ -18,6 +18,7 @@ const DeviceFunction *cfunction_test(lua_State *L, State *state, int index);
 void functions_open(lua_State *L, State *state);
 /* Pops a C function, which kernels then take for that builtin. */
 void function_declare_builtin(lua_State *L, State *state, int builtin);
+const HostRules *host_rules(lua_State *L, State *state);
 /* Sets the kind, and the digest or builtin. */
 void function_describe(lua_State *L, State *state, int index, Signature *signature);
 /* Of a Lua function. It is good until the next call of this or of function_describe. */

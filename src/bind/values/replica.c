@@ -104,8 +104,8 @@ static void copy_step(const Copier *copier, int path, int original, int copy) {
         lua_type(L, original) != (is_of_function ? LUA_TFUNCTION : LUA_TTABLE))
         return;
     if (capture->step == STEP_EACH && capture->signature.kind == CAPTURE_IRREGULAR) {
-        /* A boolean key makes the copy no list either, so translation goes the same way. */
-        lua_pushboolean(L, 1);
+        /* Such a key makes the copy no list either, so translation goes the same way. */
+        lua_pushnumber(L, 0.5);
         lua_pushboolean(L, 1);
         lua_rawset(L, copy);
     } else if (capture->step == STEP_EACH || capture->step == STEP_LENGTH) {
@@ -115,10 +115,13 @@ static void copy_step(const Copier *copier, int path, int original, int copy) {
             lua_pushinteger(L, (lua_Integer)compat_rawlen(L, original));
             lua_rawset(L, copier->lengths);
         }
-    } else if (capture_push_step(L, capture, original) == NULL) {
+    } else {
+        capture_push_step(L, capture, original);
         replace_with_copy(copier, path);
         if (capture->step == STEP_UPVALUE) {
             (void)lua_setupvalue(L, copy, (int)capture->key + 1);
+        } else if (capture->step == STEP_METATABLE) {
+            lua_setmetatable(L, copy);
         } else if (capture->step == STEP_GLOBALS) {
             compat_set_environment(L, copy);
         } else {

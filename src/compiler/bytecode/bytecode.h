@@ -55,26 +55,31 @@ typedef enum Operator {
     OPERATOR_EQUAL,
     OPERATOR_LESS,
     OPERATOR_LESS_EQUAL,
+    OPERATOR_CONCATENATE,
 } Operator;
 
 /* `a`, `b` and `c` are the operands. A numeric `for` keeps its counter, limit, step and variable in the four
  * registers from `target`, and its first value in register `first`. */
 typedef enum Opcode {
-    CODE_MOVE,         /* target = a */
-    CODE_INDEX,        /* target = a[b] */
-    CODE_SET_INDEX,    /* a[b] = c */
-    CODE_UNARY,        /* target = operation(a) */
-    CODE_BINARY,       /* target = a operation b */
-    CODE_CLOSURE,      /* target = a closure of the prototype's `child` */
-    CODE_CLOSE,        /* the locals from register `target` on go out of scope */
-    CODE_NEW_TABLE,    /* target = {} */
-    CODE_SET_LIST,     /* a[b], a[b + 1], ... = arguments */
-    CODE_CALL,         /* `results` registers from target = a(arguments) */
-    CODE_FOR_VARIABLE, /* variable = counter */
-    CODE_FOR_STEP,     /* counter = counter + step */
-    CODE_FOR_PREPARE,  /* jump if the loop makes no iteration */
-    CODE_FOR_TEST,     /* jump if that was the last iteration */
-    CODE_BRANCH,       /* jump if (a operation b) == expected */
+    CODE_MOVE,          /* target = a */
+    CODE_INDEX,         /* target = a[b] */
+    CODE_SET_INDEX,     /* a[b] = c */
+    CODE_UNARY,         /* target = operation(a) */
+    CODE_BINARY,        /* target = a operation b */
+    CODE_CLOSURE,       /* target = a closure of the prototype's `child` */
+    CODE_CLOSE,         /* the locals from register `target` on go out of scope */
+    CODE_NEW_TABLE,     /* target = {} */
+    CODE_SET_LIST,      /* a[b], a[b + 1], ... = arguments */
+    CODE_SET_UPVALUE,   /* upvalue a = b */
+    CODE_CONCATENATE,   /* target = the arguments, joined by `..` */
+    CODE_VARARGS,       /* `results` registers from target = ... */
+    CODE_REQUIRE_WHOLE, /* fail unless a is a whole number */
+    CODE_CALL,          /* `results` registers from target = a(arguments) */
+    CODE_FOR_VARIABLE,  /* variable = counter */
+    CODE_FOR_STEP,      /* counter = counter + step */
+    CODE_FOR_PREPARE,   /* jump if the loop makes no iteration */
+    CODE_FOR_TEST,      /* jump if that was the last iteration */
+    CODE_BRANCH,        /* jump if (a operation b) == expected */
     CODE_JUMP,
     CODE_RETURN, /* return arguments */
     CODE_REFUSED,
@@ -82,17 +87,18 @@ typedef enum Opcode {
 
 /* What a kernel cannot do. It is only an error where it can be reached. */
 typedef enum Refusal {
-    REFUSAL_TABLE,
-    REFUSAL_CLOSURE,
-    REFUSAL_CONCATENATION,
-    REFUSAL_VARARGS,
-    REFUSAL_SET_UPVALUE,
     REFUSAL_TO_BE_CLOSED,
     REFUSAL_CDATA,
-    REFUSAL_LIBRARY,
 } Refusal;
 
 enum { ALL_RESULTS = -1 };
+
+/* An operation as the source has it, which is what a metamethod must see. Lua 5.4 compiles `v - 1` as
+ * `v + -1`, `2 * v` as `v * 2`, and `v < 1.0` as `v < 1`. */
+typedef struct Written {
+    Operator operation;
+    Operand a, b;
+} Written;
 
 typedef struct Code {
     Opcode opcode;
@@ -100,6 +106,9 @@ typedef struct Code {
     Refusal refusal;
     int target, child;
     Operand a, b, c;
+    Written written; /* of an operator or a branch */
+    bool is_raw;     /* an index that runs no metamethod */
+    bool iterates;   /* the call at the head of a generic `for` */
     /* Arguments are `count` registers from `first`; if `open`, the prototype's list register follows them. */
     int first, count;
     bool open;

@@ -82,9 +82,22 @@ void decoder_add(Decoder *decoder, Code code) {
     check_registers(decoder, code.first, code.count);
     if (code.results != ALL_RESULTS)
         check_registers(decoder, code.target, code.results);
+    code.written = (Written){.operation = code.operation, .a = code.a, .b = code.b};
     code.line = decoder->line;
     code.pc = decoder->pc;
     LIST_PUSH(decoder->arena, decoder->prototype->codes, code);
+}
+
+Code *decoder_last(Decoder *decoder) {
+    if (decoder->prototype->codes.count == 0)
+        decoder_malformed(decoder);
+    return &decoder->prototype->codes.items[decoder->prototype->codes.count - 1];
+}
+
+void decoder_set_written(Decoder *decoder, Operator operation, Operand a, Operand b) {
+    check_operand(decoder, a);
+    check_operand(decoder, b);
+    decoder_last(decoder)->written = (Written){.operation = operation, .a = a, .b = b};
 }
 
 void decoder_move(Decoder *decoder, int target, Operand from) {
@@ -115,6 +128,17 @@ void decoder_test(Decoder *decoder, Operator operation, Operand a, Operand b, bo
 
 void decoder_refuse(Decoder *decoder, Refusal refusal) {
     decoder_add(decoder, (Code){CODE_REFUSED, .refusal = refusal});
+}
+
+void decoder_set_upvalue(Decoder *decoder, int upvalue, Operand value) {
+    decoder_add(decoder, (Code){CODE_SET_UPVALUE, .a = operand_upvalue(upvalue), .b = value});
+}
+
+void decoder_concatenate(Decoder *decoder, int target, int first, int count) {
+    if (count < 2)
+        decoder_malformed(decoder);
+    decoder_add(decoder,
+                (Code){CODE_CONCATENATE, .target = target, .results = 1, .first = first, .count = count});
 }
 
 void decoder_closure(Decoder *decoder, int target, int child) {

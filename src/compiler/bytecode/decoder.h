@@ -38,6 +38,9 @@ void decoder_set_frame(Decoder *decoder, int frame_size);
 /* Call once for each instruction, in order. Jumps are given as original pcs. */
 void decoder_begin(Decoder *decoder, int line);
 void decoder_add(Decoder *decoder, Code code);
+Code *decoder_last(Decoder *decoder);
+/* For the last code, where the VM has rearranged it. */
+void decoder_set_written(Decoder *decoder, Operator operation, Operand a, Operand b);
 void decoder_move(Decoder *decoder, int target, Operand from);
 void decoder_index(Decoder *decoder, int target, Operand table, Operand key);
 void decoder_set_index(Decoder *decoder, Operand table, Operand key, Operand value);
@@ -47,6 +50,8 @@ void decoder_jump(Decoder *decoder, int pc);
 /* A VM's test: the next instruction, a jump, only runs if (a operation b) == expected. */
 void decoder_test(Decoder *decoder, Operator operation, Operand a, Operand b, bool expected);
 void decoder_refuse(Decoder *decoder, Refusal refusal);
+void decoder_set_upvalue(Decoder *decoder, int upvalue, Operand value);
+void decoder_concatenate(Decoder *decoder, int target, int first, int count);
 void decoder_closure(Decoder *decoder, int target, int child);
 void decoder_close(Decoder *decoder, int first);
 void decoder_new_table(Decoder *decoder, int target);

@@ -24,7 +24,7 @@ enum {
     TAG_SHORT = 4,
     TAG_LONG = 20
 };
-enum { ABSOLUTE_LINE = 0x80 };
+enum { ABSOLUTE_LINE = 0x80, EVENT_ADD = 6 };
 
 /* One function of a dump, as stored. */
 typedef struct Lua54Dump {
@@ -195,13 +195,25 @@ static Code call_of(int function, int argument_field) {
 /* An open list of arguments starts where the previous call put its results. */
 static Code close_list(Decoder *decoder, Code code) {
     if (code.open) {
-        const Prototype *prototype = decoder->prototype;
-        if (prototype->codes.count == 0)
-            decoder_malformed(decoder);
-        const Code *previous = &prototype->codes.items[prototype->codes.count - 1];
-        code.count = previous->opcode == CODE_CALL ? previous->target - code.first : 0;
+        const Code *previous = decoder_last(decoder);
+        code.count = previous->results == ALL_RESULTS ? previous->target - code.first : 0;
     }
     return code;
+}
+
+/* Each arithmetic instruction is followed by one that calls its metamethod. */
+static void decode_event(Decoder *decoder, int event, Operand a, Operand b, bool is_flipped) {
+    if (event < EVENT_ADD || event > EVENT_ADD + OPERATOR_SHIFT_RIGHT)
+        decoder_malformed(decoder);
+    decoder_set_written(decoder, (Operator)(event - EVENT_ADD), is_flipped ? b : a, is_flipped ? a : b);
+}
+
+static void decode_order(Decoder *decoder, int op, Operand value, Operand literal, bool is_float, bool k) {
+    const Operator operation = op == LTI || op == GTI ? OPERATOR_LESS : OPERATOR_LESS_EQUAL;
+    const Operand written = is_float ? operand_float((double)literal.integer) : literal;
+    const bool is_flipped = op == GTI || op == GEI;
+    decoder_test(decoder, operation, is_flipped ? literal : value, is_flipped ? value : literal, k);
+    decoder_set_written(decoder, operation, is_flipped ? written : value, is_flipped ? value : written);
 }
 
 static void decode_instruction(Decoder *decoder, const Lua54Dump *function) {
@@ -274,10 +286,10 @@ static void decode_instruction(Decoder *decoder, const Lua54Dump *function) {
     case LE: decoder_test(decoder, OPERATOR_LESS_EQUAL, ra, rb, k); break;
     case EQK: decoder_test(decoder, OPERATOR_EQUAL, ra, CONSTANT(b), k); break;
     case EQI: decoder_test(decoder, OPERATOR_EQUAL, ra, signed_b, k); break;
-    case LTI: decoder_test(decoder, OPERATOR_LESS, ra, signed_b, k); break;
-    case LEI: decoder_test(decoder, OPERATOR_LESS_EQUAL, ra, signed_b, k); break;
-    case GTI: decoder_test(decoder, OPERATOR_LESS, signed_b, ra, k); break;
-    case GEI: decoder_test(decoder, OPERATOR_LESS_EQUAL, signed_b, ra, k); break;
+    case LTI:
+    case LEI:
+    case GTI:
+    case GEI: decode_order(decoder, op, ra, signed_b, c != 0, k); break;
     case TEST: decoder_test(decoder, OPERATOR_TRUTH, ra, NO_OPERAND, k); break;
     case TESTSET:
         decoder_test(decoder, OPERATOR_TRUTH, rb, NO_OPERAND, k);
@@ -297,10 +309,15 @@ static void decode_instruction(Decoder *decoder, const Lua54Dump *function) {
     case RETURN1: decoder_add(decoder, (Code){CODE_RETURN, .first = a, .count = op == RETURN1}); break;
     case FORPREP: decoder_for_prepare(decoder, a, pc + bx + 2); break;
     case FORLOOP: decoder_for_loop(decoder, a, pc + 1 - bx); break;
-    case TFORPREP: decoder_jump(decoder, pc + 1 + bx); break;
-    case TFORCALL:
+    case TFORPREP:
+        /* The loop's fourth value is closed at its end. */
         decoder_add(decoder,
-                    (Code){CODE_CALL, .a = ra, .first = a + 1, .count = 2, .target = a + 4, .results = c});
+                    (Code){CODE_BRANCH, OPERATOR_TRUTH, .a = operand_register(a + 3), .jump = pc + 1 + bx});
+        decoder_refuse(decoder, REFUSAL_TO_BE_CLOSED);
+        break;
+    case TFORCALL:
+        decoder_add(decoder, (Code){CODE_CALL, .a = ra, .first = a + 1, .count = 2, .target = a + 4,
+                                    .results = c, .iterates = true});
         break;
     case TFORLOOP: decoder_iterate(decoder, a + 4, a + 2, pc + 1 - bx); break;
     case CLOSURE: decoder_closure(decoder, a, bx); break;
@@ -309,16 +326,16 @@ static void decode_instruction(Decoder *decoder, const Lua54Dump *function) {
     case SETLIST:
         code = (Code){CODE_SET_LIST,  .a = ra,    .b = operand_integer(c + 1),
                       .first = a + 1, .count = b, .open = b == 0};
-        decoder_add(decoder, k ? (Code){CODE_REFUSED, .refusal = REFUSAL_TABLE} : close_list(decoder, code));
+        code.b.integer += k ? 256 * (int64_t)(instruction_at(decoder, function, pc + 1) >> 7) : 0;
+        decoder_add(decoder, close_list(decoder, code));
         break;
-    case SETUPVAL: decoder_refuse(decoder, REFUSAL_SET_UPVALUE); break;
-    case CONCAT: decoder_refuse(decoder, REFUSAL_CONCATENATION); break;
+    case SETUPVAL: decoder_set_upvalue(decoder, b, ra); break;
+    case CONCAT: decoder_concatenate(decoder, a, a, b); break;
     case TBC: decoder_refuse(decoder, REFUSAL_TO_BE_CLOSED); break;
-    case VARARG: decoder_refuse(decoder, REFUSAL_VARARGS); break;
-    /* Metamethod fallbacks, and upkeep for what is refused where it starts. */
-    case MMBIN:
-    case MMBINI:
-    case MMBINK:
+    case VARARG: decoder_add(decoder, (Code){CODE_VARARGS, .target = a, .results = c - 1}); break;
+    case MMBIN: decode_event(decoder, c, ra, rb, false); break;
+    case MMBINI: decode_event(decoder, c, ra, signed_b, k); break;
+    case MMBINK: decode_event(decoder, c, ra, CONSTANT(b), k); break;
     case VARARGPREP:
     case EXTRAARG: break;
     default: arena_fail(decoder->arena, "cannot read the function's bytecode: unknown Lua 5.4 opcode %d", op);

@@ -27,7 +27,7 @@ enum {
 enum { FUNCTION_VARARG = 2 };
 enum { OBJECT_CHILD, OBJECT_TABLE, OBJECT_INT64, OBJECT_UINT64, OBJECT_COMPLEX, OBJECT_STRING };
 enum { ENTRY_NIL, ENTRY_FALSE, ENTRY_TRUE, ENTRY_INTEGER, ENTRY_NUMBER, ENTRY_STRING };
-enum { INTERNAL_NAMES = 7, UPVALUE_IN_REGISTER = 0x8000 };
+enum { INTERNAL_NAMES = 7, UPVALUE_IN_REGISTER = 0x8000, FIRST_NUMBER_TYPE = 14 };
 
 typedef LIST(Prototype *) PrototypeList;
 
@@ -358,6 +358,7 @@ static void decode_instruction(Decoder *decoder, const LuajitDump *function) {
         call.a = operand_register(a - 3);
         call.first = a - 2;
         call.count = 2;
+        call.iterates = true;
         decoder_add(decoder, call);
         break;
     case RETM: decoder_add(decoder, (Code){CODE_RETURN, .first = a, .count = d, .open = true}); break;
@@ -375,18 +376,26 @@ static void decode_instruction(Decoder *decoder, const LuajitDump *function) {
     case TNEW: decoder_new_table(decoder, a); break;
     case TDUP: decode_template(decoder, a, object_at(decoder, function, d, OBJECT_TABLE)); break;
     case TSETM: decode_set_list(decoder, a - 1, NUMBER(d)); break;
-    case CAT: decoder_refuse(decoder, REFUSAL_CONCATENATION); break;
+    case CAT: decoder_concatenate(decoder, a, b, c - b + 1); break;
     case KCDATA: decoder_refuse(decoder, REFUSAL_CDATA); break;
-    case USETV:
-    case USETS:
-    case USETN:
-    case USETP: decoder_refuse(decoder, REFUSAL_SET_UPVALUE); break;
-    case VARG: decoder_refuse(decoder, REFUSAL_VARARGS); break;
-    /* Only in library functions that LuaJIT ships as bytecode. */
+    case USETV: decoder_set_upvalue(decoder, a, rd); break;
+    case USETS: decoder_set_upvalue(decoder, a, STRING(d)); break;
+    case USETN: decoder_set_upvalue(decoder, a, NUMBER(d)); break;
+    case USETP: decoder_set_upvalue(decoder, a, primitive(d)); break;
+    case VARG: decoder_add(decoder, (Code){CODE_VARARGS, .target = a, .results = b - 1}); break;
+    /* The rest are only in library functions that LuaJIT ships as bytecode, such as table.remove. Their
+     * numbers are keys, and their other arguments fail where they are used if they have the wrong type. */
     case ISTYPE:
     case ISNUM:
+        if (op == ISNUM || d >= FIRST_NUMBER_TYPE)
+            decoder_add(decoder, (Code){CODE_REQUIRE_WHOLE, .a = ra});
+        break;
     case TGETR:
-    case TSETR: decoder_refuse(decoder, REFUSAL_LIBRARY); break;
+        decoder_add(decoder, (Code){CODE_INDEX, .target = a, .results = 1, .a = rb, .b = rc, .is_raw = true});
+        break;
+    case TSETR:
+        decoder_add(decoder, (Code){CODE_SET_INDEX, .a = rb, .b = rc, .c = ra, .is_raw = true});
+        break;
     default: arena_fail(decoder->arena, "cannot read the function's bytecode: unknown LuaJIT opcode %d", op);
     }
 #undef STRING

@@ -224,8 +224,7 @@ static const Value *array_field(Translator *translator, const Value *array, cons
 
 static const Value *step_from(Translator *translator, const Value *table, Capture step) {
     step.parent = table->type.capture;
-    return capture_value(translator, capture_regular(translator, step), table,
-                         ir_boolean(translator->ir, true));
+    return capture_value(translator, capture_regular(translator, step), table, table->has_payload);
 }
 
 /* A constant key is a path like any field, which needs no upload and suits tables of any contents. Among many
@@ -249,6 +248,7 @@ static const Value *index_table(Translator *translator, const Value *table, cons
     const char *owner = arena_format(translator->arena, "table '%s'", capture_of(translator, table)->name);
     ElementLookup lookup = look_up(translator, key, capture_input(translator, INPUT_FIRST_KEY, each, 0),
                                    capture_input(translator, INPUT_KEY_COUNT, each, 0), owner);
+    lookup.found = ir_and(translator->ir, table->has_payload, lookup.found);
     Value row = row_of(table, lookup.index);
     return value_or_nil(translator, capture_value(translator, each, &row, lookup.found), lookup.found,
                         lookup.miss);
@@ -266,30 +266,49 @@ static const Value *require_container(Translator *translator, const Value *objec
     return is_container ? object : NULL;
 }
 
-const Value *index_value(Translator *translator, const Value *object, const Value *key) {
-    object = require_container(translator, object, "index");
-    refuse_several(translator, key);
-    if (!object || key->type.may == MAY_NIL)
-        return translator->nil;
+const Value *index_captured(Translator *translator, const Value *table, const Value *key) {
     const String *field = value_known_string(translator, key);
-    if (field && object->type.kind == KIND_TABLE)
-        return step_from(translator, object, (Capture){STEP_FIELD, .field = *field});
     if (field)
-        return object->type.kind == KIND_ARRAY ? array_field(translator, object, field->bytes)
-                                               : translator->nil;
-    if (key->type.kind == KIND_NONE) {
-        /* This refuses a table that has boolean keys. */
-        if (object->type.kind == KIND_TABLE)
-            capture_regular(translator, (Capture){STEP_EACH, object->type.capture});
+        return step_from(translator, table, (Capture){STEP_FIELD, .field = *field});
+    if (key->type.kind == KIND_NONE)
+        return step_from(translator, table, (Capture){STEP_BOOLEAN, .key = key->type.may == MAY_TRUE});
+    return index_table(translator, table, key);
+}
+
+const Value *metatable_of_captured(Translator *translator, const Value *table) {
+    const Value *metatable = step_from(translator, table, (Capture){.step = STEP_METATABLE});
+    return metatable->type.may == MAY_NIL ? translator->nil : value_original(translator, metatable);
+}
+
+Values keys_of_captured(Translator *translator, const Value *table) {
+    refuse(translator, "a kernel cannot list the keys of '%s'; use ipairs or a numeric for",
+           capture_of(translator, table)->name);
+}
+
+const Value *index_other(Translator *translator, const Value *object, const Value *key) {
+    object = require_container(translator, object, "index");
+    if (!object || key->type.kind == KIND_NONE)
         return translator->nil;
+    if (key->type.kind == KIND_STRING && object->type.kind == KIND_ARRAY) {
+        const Value *field =
+            array_field(translator, object, translator->module->strings.items[key->type.capture].bytes);
+        return value_or_nil(translator, field, key->has_payload, NULL);
     }
     if (!kind_is_number(key->type.kind))
-        refuse(translator,
-               "a key must be a number, or a string that is the same for every element; use `if` to choose");
-    if (object->type.kind == KIND_TABLE)
-        return index_table(translator, object, key);
+        return translator->nil;
     return object->type.kind == KIND_ARRAY ? index_array(translator, object, key)
                                            : index_shape(translator, object, key);
+}
+
+_Noreturn void refuse_write(Translator *translator, const Value *table) {
+    const Capture *capture = capture_of(translator, table);
+    if (capture->step == STEP_GLOBALS || strcmp(capture->name, "_ENV") == 0)
+        refuse(translator, "a kernel cannot assign to a global; declare it `local`, return the value, or "
+                           "store it in a gpu array");
+    refuse(translator,
+           "a kernel cannot assign to a plain table ('%s') that it has not made itself; return the value, or "
+           "store it in a gpu array",
+           capture->name);
 }
 
 Node *const *locate_element(Translator *translator, const Value *object, const Value *key) {
@@ -297,13 +316,8 @@ Node *const *locate_element(Translator *translator, const Value *object, const V
     if (!object)
         return NULL;
     const Capture *capture = capture_of(translator, object);
-    if (capture->step == STEP_GLOBALS || strcmp(capture->name, "_ENV") == 0)
-        refuse(translator, "a kernel cannot assign to a global; declare it `local`, return the value, or "
-                           "store it in a gpu array");
     if (object->type.kind != KIND_ARRAY)
-        refuse(translator,
-               "a kernel cannot assign to a plain table ('%s'); return the value, or store it in a gpu array",
-               capture->name);
+        refuse_write(translator, object);
     if (rank_of(translator, object) > 1)
         refuse(translator, "a kernel cannot assign a whole row of '%s'; assign its elements one by one",
                capture->name);
@@ -329,8 +343,9 @@ void assign_element(Translator *translator, const Value *object, const Value *ke
                   ir_boolean(translator->ir, true), stored, indices);
 }
 
-const Value *length_of(Translator *translator, const Value *object) {
-    object = require_container(translator, object, "get length of");
+const Value *length_of_captured(Translator *translator, const Value *object) {
+    if (object->type.kind != KIND_TABLE)
+        object = require_container(translator, object, "get length of");
     if (!object)
         return translator->nil;
     if (object->type.kind == KIND_ARRAY)

@@ -1,8 +1,11 @@
 /* Calls, all of which are inlined. */
 #include "compiler/front/frame.h"
+#include "compiler/front/objects/objects.h"
 
 /* Helpers that each call the next one twice would otherwise only stop when memory ran out. */
 enum { MAX_CALLS = 50000 };
+/* Recursion that goes on to this depth of regions is taken to depend on data. The IR allows a little more. */
+enum { MAX_RECURSION_DEPTH = 160 };
 
 const Graph *graph_of(Translator *translator, int capture) {
     const Digest digest = translator->captures.items[capture].signature.digest;
@@ -18,24 +21,12 @@ const Graph *graph_of(Translator *translator, int capture) {
     return graphs[capture];
 }
 
-static const void *function_identity(const Translator *translator, const Value *value) {
-    if (value->type.kind == KIND_CLOSURE)
-        return translator->closures.items[value->type.capture];
-    return value->type.kind == KIND_FUNCTION ? translator->captured.items[value->type.capture].identity
-                                             : NULL;
-}
-
-/* A helper that calls what it is given may be active twice without recursing, as in apply(apply_twice, f). */
-static bool repeats(const Translator *translator, const Frame *active, const Value *callee,
-                    Values arguments) {
-    if (active->identity != function_identity(translator, callee))
-        return false;
-    for (int i = 0; i < active->prototype->parameter_count; i++) {
-        if (function_identity(translator, values_at(translator, active->arguments, i)) !=
-            function_identity(translator, values_at(translator, arguments, i)))
-            return false;
-    }
-    return true;
+/* The last call of the function that is still active, or NULL. */
+static const Frame *active_call(const Translator *translator, const Graph *graph) {
+    const Frame *active = translator->frame;
+    while (active && active->graph != graph)
+        active = active->caller;
+    return active;
 }
 
 static void describe_calls(Text *text, const Frame *from, const Frame *to) {
@@ -45,67 +36,72 @@ static void describe_calls(Text *text, const Frame *from, const Frame *to) {
     text_format(text, " -> %s", to->name);
 }
 
-static void refuse_recursion(Translator *translator, const Value *callee, const char *name,
-                             Values arguments) {
-    for (const Frame *active = translator->frame; active; active = active->caller) {
-        if (!repeats(translator, active, callee, arguments))
-            continue;
-        Text cycle = {.arena = translator->arena};
-        describe_calls(&cycle, active, translator->frame);
-        refuse(translator, "a kernel cannot use recursion (%s%s -> %s); write a loop instead", name,
-               text_string(&cycle), name);
+/* A captured number may be what ends the recursion, as a count of octaves does. */
+static void stop_recursion(Translator *translator, const Frame *active, const char *name, Values arguments) {
+    bool restarts = false;
+    for (int i = 0; i < arguments.count; i++) {
+        const Value *argument = values_at(translator, arguments, i);
+        if (value_is_plain_number(argument) && kind_is_integer(argument->type.kind) &&
+            argument->number != values_at(translator, active->arguments, i)->number)
+            restarts |= fix_and_restart(translator, argument->number);
     }
+    if (restarts)
+        return;
+    Text cycle = {.arena = translator->arena};
+    describe_calls(&cycle, active, translator->frame);
+    refuse(translator,
+           "a kernel cannot use recursion that depends on data, or that goes this deep (%s%s -> %s); write a "
+           "loop instead",
+           name, text_string(&cycle), name);
 }
 
-static CallSite *site_for(Translator *translator, const Graph *graph) {
-    CallSite *outermost = NULL;
-    const Frame *caller = translator->frame;
-    CallSite **site = caller ? &caller->site->callees[caller->code] : &outermost;
-    if (!*site || (*site)->graph != graph) {
-        *site = ARENA_NEW(translator->arena, CallSite, 1);
-        **site =
-            (CallSite){.graph = graph,
-                       .callees = ARENA_NEW(translator->arena, CallSite *, graph->prototype->codes.count),
-                       .loop_types = ARENA_NEW(translator->arena, ValueType *, graph->blocks.count),
-                       .made = ARENA_NEW(translator->arena, const Value *, graph->prototype->codes.count)};
+/* A call with no frame above it is new each time, since the library may make it under other rules. */
+static void name_call(Translator *translator, Frame *frame) {
+    const Frame *caller = frame->caller;
+    if (!caller) {
+        frame->site = frame->instance = name_within((Digest){0}, translator->outermost_calls++, -1);
+        return;
     }
-    return *site;
+    frame->site = name_within(caller->site, caller->code, (intptr_t)frame->graph);
+    frame->instance = name_within(caller->instance, caller->code, (intptr_t)frame->graph);
 }
 
 static void inline_function(Translator *translator, const Value *callee, Values arguments, Join *returns) {
-    const Closure *closure =
-        callee->type.kind == KIND_CLOSURE ? translator->closures.items[callee->type.capture] : NULL;
-    const char *name = closure ? closure->name : translator->captures.items[callee->type.capture].name;
-    refuse_recursion(translator, callee, name, arguments);
+    const Closure *closure = callee->type.kind == KIND_OBJECT ? object_of(translator, callee)->detail : NULL;
+    const int capture = closure ? closure->capture : capture_original(translator, callee->type.capture);
+    const char *name = closure ? closure->name : capture_at(translator, callee->type.capture)->name;
+    const Graph *graph = closure ? closure->graph : graph_of(translator, capture);
+    const Prototype *prototype = graph->prototype;
+    if (translator->ir->depth >= MAX_RECURSION_DEPTH && active_call(translator, graph))
+        stop_recursion(translator, active_call(translator, graph), name, arguments);
     if (++translator->call_count > MAX_CALLS)
         refuse(translator, "the function is too large: it inlines over %d calls; use loops for repeated ones",
                MAX_CALLS);
-    const Graph *graph = closure ? closure->graph : graph_of(translator, callee->type.capture);
-    const Prototype *prototype = graph->prototype;
-    if (prototype->is_vararg) {
-        if (prototype->line > 0)
-            translator->ir->position = (Position){prototype->file, prototype->line};
-        refuse_code(translator, REFUSAL_VARARGS);
-    }
     Frame frame = {.caller = translator->frame,
-                   .identity = function_identity(translator, callee),
+                   .callee = callee,
                    .name = name,
-                   .capture = callee->type.capture,
-                   .maker = closure ? closure->maker->frame : NULL,
-                   .arguments = arguments,
+                   .capture = capture,
+                   .graph = graph,
                    .prototype = prototype,
+                   .arguments = arguments,
                    .registers = ARENA_NEW(translator->arena, const Value *, prototype->register_count),
-                   .site = site_for(translator, graph),
                    .returns = returns};
+    if (prototype->is_vararg)
+        frame.varargs = values_after(translator, arguments, prototype->parameter_count);
+    name_call(translator, &frame);
     for (int i = 0; i < prototype->parameter_count; i++) {
         frame.registers[i] = values_at(translator, arguments, i);
         Node *number = frame.registers[i]->number;
         if (number && !number->name && node_class(number) != CLASS_LEAF)
             number->name = prototype_local_name(prototype, i, 0);
     }
-    translator->frame = frame.site->frame = &frame;
+    const Roots roots = {.outer = translator->roots,
+                         .frame = &frame,
+                         .values = values_joined(translator, values_one(translator, callee), frame.varargs)};
+    translator->frame = &frame;
+    translator->roots = &roots;
     frame_run(translator, &frame);
-    frame.site->frame = NULL;
+    translator->roots = roots.outer;
     translator->frame = frame.caller;
 }
 
@@ -135,9 +131,10 @@ static bool shares_alternative(const Prototype *prototype, int branch) {
 void refuse_optional_index(Translator *translator, const Frame *frame, const Code *branch) {
     const Task *task = translator->task;
     const int index = branch->a.index;
-    if (!task->infers_indices || frame->caller || frame->capture != 0 || branch->a.kind != OPERAND_REGISTER ||
-        index < task->passes_operands || index >= frame->arguments.count ||
-        frame->registers[index] != frame->arguments.items[index])
+    if (!task->infers_indices || frame->caller || frame->callee->type.kind != KIND_FUNCTION ||
+        frame->capture != 0 || branch->a.kind != OPERAND_REGISTER || index < task->passes_operands ||
+        index >= frame->arguments.count ||
+        local_read(translator, frame, index) != frame->arguments.items[index])
         return;
     const bool tests_for_nil = branch->operation == OPERATOR_EQUAL && branch->b.kind == OPERAND_NIL;
     if (!tests_for_nil &&
@@ -149,15 +146,6 @@ void refuse_optional_index(Translator *translator, const Frame *frame, const Cod
         "the parameter '%s' looks optional, but gpu.run_on_gpu gives it a position, as the function has %d "
         "parameters; pass function(v) return f(v) end, or use gpu.map",
         name ? name : "?", frame->prototype->parameter_count);
-}
-
-void return_to(Translator *translator, Join *returns, Values results) {
-    Values values = values_new(translator, 1 + results.count);
-    values.varies = results.varies;
-    values.items[0] = translator->random;
-    for (int i = 0; i < results.count; i++)
-        values.items[1 + i] = results.items[i];
-    join_add(translator, returns, values);
 }
 
 static Values call_device_function(Translator *translator, int capture, Values arguments) {
@@ -185,42 +173,56 @@ void call_into(Translator *translator, const Value *callee, Values arguments, Jo
     if (callee->type.kind == KIND_FUNCTION)
         inline_function(translator, callee, arguments, returns);
     else
-        return_to(translator, returns, call_value(translator, callee, arguments));
+        join_add(translator, returns, call_value(translator, callee, arguments));
+}
+
+/* The operands are the function, and then its arguments. */
+static Values call_action(Translator *translator, const void *context, Values operands) {
+    (void)context;
+    return call_value(translator, operands.items[0], values_after(translator, operands, 1));
+}
+
+static Values call_table(Translator *translator, const Value *table, Values arguments) {
+    table = require_may(translator, table, MAY_PAYLOAD, "call");
+    const Value *handler = metamethod_of(translator, table, "__call");
+    if (handler->type.may == MAY_NIL) {
+        fail_for_type(translator, table, "call");
+        return (Values){0};
+    }
+    if (arguments.count > MAX_FIELDS)
+        refuse(translator, "a chain of __call tables is too long, or has a loop");
+    return call_value(translator, handler,
+                      values_joined(translator, values_one(translator, table), arguments));
 }
 
 Values call_value(Translator *translator, const Value *callee, Values arguments) {
     const Kind kind = callee->type.kind;
-    const bool is_hand_written =
-        kind == KIND_FOREIGN &&
-        capture_at(translator, callee->type.capture)->signature.kind == CAPTURE_DEVICE_FUNCTION;
-    if ((kind == KIND_FOREIGN && !is_hand_written) || kind == KIND_TABLE) {
-        const Capture *capture = &translator->captures.items[callee->type.capture];
-        if (capture->signature.kind == CAPTURE_C_FUNCTION)
-            refuse(translator,
-                   "a kernel cannot call the C function '%s'; call it outside and capture the result, or "
-                   "write it in Lua",
-                   capture->name);
-        refuse(translator, "a kernel cannot call '%s', a %s, since it runs no metamethods; call a function",
-               capture->name, value_type_name(translator, callee));
-    }
-    const bool is_callable =
-        kind == KIND_FUNCTION || kind == KIND_CLOSURE || kind == KIND_BUILTIN || is_hand_written;
+    if (value_is_table(translator, callee))
+        return call_table(translator, callee, arguments);
+    if (kind == KIND_CHOICE)
+        return fork_on(translator, values_joined(translator, values_one(translator, callee), arguments), 0,
+                       call_action, NULL);
+    const Capture *foreign = kind == KIND_FOREIGN ? capture_at(translator, callee->type.capture) : NULL;
+    if (foreign && foreign->signature.kind == CAPTURE_C_FUNCTION)
+        refuse(translator,
+               "a kernel cannot call the C function '%s'; call it outside and capture the result, or "
+               "write it in Lua",
+               foreign->name);
+    if (foreign && foreign->signature.kind != CAPTURE_DEVICE_FUNCTION)
+        refuse(
+            translator,
+            "a kernel cannot call '%s', a %s, since it runs only the metamethods of tables; call a function",
+            foreign->name, value_type_name(translator, callee));
+    const bool is_callable = kind == KIND_FUNCTION || kind == KIND_OBJECT || kind == KIND_BUILTIN || foreign;
     callee = require_may(translator, callee, is_callable ? MAY_PAYLOAD : 0, "call");
     if (!translator->ir->reachable)
         return (Values){0};
     if (kind == KIND_BUILTIN)
         return call_builtin(translator, callee->type.capture, arguments);
-    if (is_hand_written)
+    if (foreign)
         return call_device_function(translator, callee->type.capture, arguments);
 
-    const Position position = translator->ir->position;
-    const Values before = values_one(translator, translator->random);
     Join *returns = join_open(translator);
     inline_function(translator, callee, arguments, returns);
-    translator->ir->position = position;
-    Values joined;
-    if (!join_close(translator, returns, before, &joined))
-        return (Values){0};
-    translator->random = joined.items[0];
-    return (Values){.items = joined.items + 1, .count = joined.count - 1, .varies = joined.varies};
+    return fork_close(translator, returns);
 }

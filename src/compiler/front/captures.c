@@ -34,11 +34,17 @@ static const char *path_name(Translator *translator, const Capture *capture) {
     const Capture *parent = capture_at(translator, capture->parent);
     switch (capture->step) {
     case STEP_FIELD:
+        /* An inherited field is named as the user wrote it. */
+        if (parent->step == STEP_METATABLE && strcmp(capture->field.bytes, "__index") == 0)
+            return capture_at(translator, parent->parent)->name;
         if (parent->step == STEP_GLOBALS || strcmp(parent->name, "_ENV") == 0)
             return capture->field.bytes;
         return arena_format(translator->arena, "%s.%s", parent->name, capture->field.bytes);
     case STEP_KEY: return arena_format(translator->arena, "%s[%" PRId64 "]", parent->name, capture->key);
     case STEP_EACH: return arena_format(translator->arena, "%s[]", parent->name);
+    case STEP_BOOLEAN:
+        return arena_format(translator->arena, "%s[%s]", parent->name, capture->key ? "true" : "false");
+    case STEP_METATABLE: return arena_format(translator->arena, "getmetatable(%s)", parent->name);
     case STEP_LENGTH: return arena_format(translator->arena, "#%s", parent->name);
     case STEP_IDENTITY:
     case STEP_PICK:
@@ -79,12 +85,19 @@ static int input_of(Translator *translator, InputKind kind, int capture, int dim
     return module_input(translator->module, kind, capture, dimension, sample, name);
 }
 
+/* A number that the kernel has been fixed to is a constant. */
+static Node *parameter_of(Translator *translator, Type type, int input) {
+    const Input *guard = &translator->module->inputs.items[input].input;
+    Node *parameter = ir_leaf(translator->ir, OP_PARAMETER, type, input);
+    return guard->min == guard->max ? ir_sample(translator->ir, parameter) : parameter;
+}
+
 Node *capture_input(Translator *translator, InputKind kind, int capture, int dimension) {
     if (is_local_array(capture))
         return ir_integer(
             translator->ir, TYPE_I64,
             translator->module->arrays.items[capture_array_slot(translator, capture)].shape[dimension]);
-    return ir_leaf(translator->ir, OP_PARAMETER, TYPE_I64, input_of(translator, kind, capture, dimension));
+    return parameter_of(translator, TYPE_I64, input_of(translator, kind, capture, dimension));
 }
 
 static int find_slot(const Module *module, int capture) {
@@ -147,16 +160,16 @@ static const Value *scalar_value(Translator *translator, int capture, CaptureKin
     if (kind == CAPTURE_INTEGER)
         return value_integer(
             translator,
-            ir_leaf(ir, OP_PARAMETER, declared == DTYPE_NONE ? TYPE_I64 : type_of_dtype(declared), input));
+            parameter_of(translator, declared == DTYPE_NONE ? TYPE_I64 : type_of_dtype(declared), input));
     translator->module->inputs.items[input].input.is_whole = false;
     if (kind == CAPTURE_BOOLEAN) {
         Node *is_zero =
-            ir_binary(ir, OP_EQUAL, ir_leaf(ir, OP_PARAMETER, TYPE_I32, input), ir_integer(ir, TYPE_I32, 0));
+            ir_binary(ir, OP_EQUAL, parameter_of(translator, TYPE_I32, input), ir_integer(ir, TYPE_I32, 0));
         return value_boolean(translator, ir_not(ir, is_zero));
     }
     if (declared != DTYPE_NONE)
-        return value_of_element(translator, ir_leaf(ir, OP_PARAMETER, type_of_dtype(declared), input));
-    return value_lua_float(translator, ir_leaf(ir, OP_PARAMETER, TYPE_F64, input));
+        return value_of_element(translator, parameter_of(translator, type_of_dtype(declared), input));
+    return value_lua_float(translator, parameter_of(translator, TYPE_F64, input));
 }
 
 bool capture_is_picked(const Translator *translator, int capture, Node *const *indices) {
@@ -224,6 +237,11 @@ const Value *capture_value(Translator *translator, int capture, const Value *row
     return value;
 }
 
+bool capture_equals(Translator *translator, int a, int b) {
+    const Capture step = {.step = STEP_SAME, .parent = a > b ? a : b, .key = a > b ? b : a};
+    return a == b || capture_at(translator, capture_step(translator, step))->signature.kind != CAPTURE_NIL;
+}
+
 bool capture_same(Translator *translator, int a, int b) {
     const Capture first = *capture_at(translator, a);
     const Capture second = *capture_at(translator, b);
@@ -234,9 +252,35 @@ bool capture_same(Translator *translator, int a, int b) {
         return first.step == second.step && first.key == second.key &&
                string_equal(first.field, second.field) &&
                capture_same(translator, first.parent, second.parent);
-    int same =
-        capture_step(translator, (Capture){.step = STEP_SAME, .parent = a > b ? a : b, .key = a > b ? b : a});
-    return capture_at(translator, same)->signature.kind != CAPTURE_NIL;
+    return translator->captured.items[a].identity == translator->captured.items[b].identity &&
+           capture_equals(translator, a, b);
+}
+
+/* Its index plus one, or 0. */
+static int *first_with_identity(Translator *translator, int capture) {
+    return RECALL(translator, int,
+                  name_within((Digest){0}, (intptr_t)translator->captured.items[capture].identity, -2));
+}
+
+int capture_original(Translator *translator, int capture) {
+    if (capture_at(translator, capture)->signature.rank > 0 || translator->rules.is_library)
+        return capture;
+    int *first = first_with_identity(translator, capture);
+    *first = *first > 0 ? *first : capture + 1;
+    return capture_same(translator, *first - 1, capture) ? *first - 1 : capture;
+}
+
+const Value *value_original(Translator *translator, const Value *value) {
+    if (value->type.kind != KIND_TABLE)
+        return value;
+    Value *original = value_copy(translator, value);
+    original->type.capture = capture_original(translator, value->type.capture);
+    return original;
+}
+
+bool capture_is_original(Translator *translator, int capture) {
+    return capture_at(translator, capture)->signature.rank == 0 &&
+           *first_with_identity(translator, capture) > 0;
 }
 
 /* Whether the path to a table has a step that picks one row by a constant. */

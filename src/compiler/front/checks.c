@@ -13,15 +13,6 @@ _Noreturn void refuse_because(Translator *translator, const char *reason) {
     arena_fail(translator->arena, "%s%s", where(translator), reason);
 }
 
-void refuse_several(Translator *translator, const Value *value) {
-    if (value->type.kind == KIND_SEVERAL && value->type.capture == KEPT_CLOSURE)
-        refuse_code(translator, REFUSAL_CLOSURE);
-    if (value->type.kind == KIND_SEVERAL)
-        refuse(translator,
-               "this variable may hold one of several functions, tables or arrays, or values of different "
-               "types, depending on the path taken; move the code that uses it into each branch");
-}
-
 /* There is one more part than there are values. */
 static void add_check(Translator *translator, Node *condition, const char *const *parts, Node *const *values,
                       int count) {
@@ -94,11 +85,18 @@ static void require_not(Translator *translator, const Value *value, unsigned may
 }
 
 const Value *require_may(Translator *translator, const Value *value, unsigned allowed, const char *action) {
-    refuse_several(translator, value);
     if (!(value->type.may & ~allowed))
         return value;
     require_not(translator, value, MAY_NIL & ~allowed, action, "nil");
     require_not(translator, value, MAY_BOOLEAN & ~allowed, action, "boolean");
-    require_not(translator, value, MAY_PAYLOAD & ~allowed, action, value_type_name(translator, value));
+    const Values options = value_options(translator, value);
+    for (int i = 0; i < options.count; i++)
+        require_not(translator, options.items[i], MAY_PAYLOAD & ~allowed, action,
+                    value_type_name(translator, options.items[i]));
     return value_refine(translator, value, allowed);
+}
+
+void fail_for_type(Translator *translator, const Value *value, const char *action) {
+    require_may(translator, value, 0, action);
+    ir_make(translator->ir, (Node){.op = OP_UNREACHABLE});
 }

@@ -74,3 +74,18 @@ Node *fix_value(Translator *translator, Node *node) {
     Node *fixed = clone_of(&cloner, node);
     return fixer.failed ? NULL : fixed;
 }
+
+static int count_fixed(const Module *module) {
+    int count = 0;
+    for (int i = 0; i < module->inputs.count; i++)
+        count += module->inputs.items[i].input.min == module->inputs.items[i].input.max;
+    return count;
+}
+
+bool fix_and_restart(Translator *translator, Node *node) {
+    const int fixed = count_fixed(translator->module);
+    if (!node->is_invariant || !fix_value(translator, node) || count_fixed(translator->module) == fixed)
+        return false;
+    translator->is_abandoned = translator->restarts = true;
+    return true;
+}

@@ -205,13 +205,13 @@ Values call_from_library(Translator *translator, const Value *function, Values a
 static Node *call_step(const Evaluation *self, const FormulaStep *step) {
     Translator *translator = self->translator;
     Builder *ir = self->ir;
-    const Value *random = translator->random;
+    const Value *random = translator->store.random;
     const bool draws_random = translator->draws_random;
     const int count = step->count - (step->draws_random ? 2 : 0);
     if (step->draws_random) {
         Node *stream = argument_value(self, step, count)->number;
         Node *position = argument_value(self, step, count + 1)->number;
-        translator->random = value_random_state(
+        translator->store.random = value_random_state(
             translator, stream, ir_binary(ir, OP_SUBTRACT, position, ir_integer(ir, TYPE_I64, 1)));
     }
     translator->rules = rules_of_host(translator, step->working, step->has_float_option);
@@ -222,7 +222,7 @@ static Node *call_step(const Evaluation *self, const FormulaStep *step) {
     const Value *function =
         capture_value(translator, self->formula->first_capture + step->operand, NULL, NULL);
     const Values results = call_from_library(translator, function, arguments);
-    translator->random = random;
+    translator->store.random = random;
     translator->draws_random = draws_random;
     Node *result = (step->has_dtype_option ? storable : storable_unasked)(
         translator, values_at(translator, results, step->result), step->dtype, "return");

@@ -4,51 +4,59 @@
 
 #include "compiler/front/translator.h"
 
-/* What a call site remembers when a loop around it is translated again. The types at its loop headers only
- * ever widen, so nested loops settle in few attempts. */
-typedef struct CallSite {
-    const Graph *graph;
-    struct CallSite **callees; /* by code */
-    ValueType **loop_types;    /* by the header's order, then by register */
-    const Value **made;  /* by code: the closure or array that it makes, so that its type stays the same */
-    struct Frame *frame; /* while it is being translated */
-} CallSite;
-
-/* A closure is only ever called while the frame that made it is waiting, so it reads that frame's
- * registers. */
-typedef struct Closure {
-    const CallSite *maker;
-    const Graph *graph;
-    const char *name;
-} Closure;
-
 typedef struct Frame {
     struct Frame *caller;
-    const void *identity; /* of the function */
+    const Value *callee;
     const char *name;
-    int capture;
-    const struct Frame *maker; /* of a closure, which has no capture */
-    Values arguments;
+    int capture; /* of the function; for a closure, of the captured function that it was defined in */
+    const Graph *graph;
     const Prototype *prototype;
+    Values arguments, varargs;
     const Value **registers; /* NULL counts as nil */
-    CallSite *site;
-    int code; /* being translated */
+    /* These name the call for `recall`. The site is the chain of calls that leads here, and the instance also
+     * tells the iterations of unrolled loops apart. */
+    Digest site, instance;
+    int code;            /* being translated */
+    bool is_waiting;     /* for a Lua function, which has taken over that code's operands */
+    const Values *entry; /* if set, the next call is that of an unrolled `pairs`, and gives this */
     Join *returns;
     struct Label *labels; /* by the block's order */
 } Frame;
 
-/* flow.c */
+/* Where paths meet, an object may move to another identity, unless something that is not carried along refers
+ * to it. These list those things: each frame, and values that C code keeps while it translates a call. */
+typedef struct Roots {
+    const struct Roots *outer;
+    const Frame *frame; /* or NULL */
+    Values values;
+} Roots;
+
+/* control/flow.c */
 void frame_run(Translator *translator, Frame *frame);
 
 /* calls.c */
 /* For a branch. A function that tests a parameter for nil does not expect a position there. */
 void refuse_optional_index(Translator *translator, const Frame *frame, const Code *branch);
 
-/* closures.c */
+/* objects/closures.c */
 const Value *closure_make(Translator *translator, Frame *frame, const Code *code);
-/* Spoils the closures that refer to registers from `first` on. */
-void closures_close(Translator *translator, Frame *frame, int first);
-void closures_refuse_returned(Translator *translator, const Frame *frame, Values results);
+/* The function, and its name, that a closure's object stands for. */
+typedef struct Closure {
+    const Graph *graph;
+    const char *name;
+    int capture;       /* as in a Frame */
+    const int *outers; /* by upvalue: its index among that function's, or -1 if it is a local of the kernel */
+    const Prototype *outermost;
+} Closure;
+const Value *upvalue_read(Translator *translator, const Frame *frame, int index);
+void upvalue_write(Translator *translator, const Frame *frame, int index, const Value *value);
+/* A local that a closure refers to lives in a variable of the store, which its register then holds. */
+bool is_shared_local(const Translator *translator, const Value *held);
+void local_share(Translator *translator, Frame *frame, int index);
+const Value *local_read(Translator *translator, const Frame *frame, int index);
+void local_write(Translator *translator, Frame *frame, int index, const Value *value);
+/* The locals from `first` on go out of scope, and leave their variables to the closures. */
+void locals_close(Translator *translator, Frame *frame, int first);
 
 /* codes.c */
 const Value *frame_read(Translator *translator, const Frame *frame, Operand operand);
@@ -56,6 +64,7 @@ const Value *frame_read(Translator *translator, const Frame *frame, Operand oper
 void frame_visit(Translator *translator, Frame *frame, int index);
 /* Translates a code that does not jump. */
 void frame_execute(Translator *translator, Frame *frame, const Code *code);
-_Noreturn void refuse_code(Translator *translator, Refusal refusal);
+/* Whether the test of a branch holds. */
+Node *frame_test(Translator *translator, const Frame *frame, const Code *code);
 
 #endif

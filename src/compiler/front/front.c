@@ -44,6 +44,10 @@ static DType result_dtype(Translator *translator, int index, ValueType type) {
     const Task *task = translator->task;
     if (is_described(task, index))
         return task->dtypes[task->one_for_all ? 0 : index];
+    for (int i = 0; i < type.option_count; i++) {
+        if (kind_is_number(type.options[i].kind))
+            return result_dtype(translator, index, type_option(type, i));
+    }
     if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
         return DTYPE_BOOL;
     if (kind_is_integer(type.kind) && translator->rules.host->has_integers)
@@ -73,10 +77,7 @@ static int store_results(Translator *translator, Join *returns, const Value *ele
     const Task *task = translator->task;
     Builder *ir = translator->ir;
     const NodeList *jumps = &returns->block->region->jumps;
-    int returned;
-    bool varies;
-    const ValueType *types = join_types(translator, returns, &returned, &varies);
-    returned = returned > 0 ? returned - 1 : 0;
+    const int returned = join_count(returns);
     const int described = task->one_for_all ? 0 : task->result_count;
     const int count = returned > 0 ? returned : described > 0 ? described : 1;
     if (returned == 0 && jumps->count > 0 && task->needs_values)
@@ -90,12 +91,12 @@ static int store_results(Translator *translator, Join *returns, const Value *ele
     DType dtypes[MAX_RESULTS];
     Node *stored[MAX_RESULTS];
     for (int i = 0; i < count; i++)
-        dtypes[i] = result_dtype(translator, i, i < returned ? types[1 + i] : translator->nil->type);
+        dtypes[i] = result_dtype(translator, i, join_type(translator, returns, i));
     for (int edge = 0; edge < jumps->count; edge++) {
-        ir_resume(ir, jumps->items[edge]);
+        const Values values = join_resume(translator, returns, edge);
         for (int i = 0; i < count; i++)
             stored[i] = (is_described(task, i) ? storable : storable_unasked)(
-                translator, values_at(translator, returns->edges.items[edge], 1 + i), dtypes[i], "return");
+                translator, values_at(translator, values, i), dtypes[i], "return");
         ir_set_operands(ir, jumps->items[edge], stored, count);
     }
     bool returns_ever = ir_settle_block(ir, returns->block, stored, count);
@@ -121,7 +122,7 @@ static const char *operand_name(Translator *translator, int number) {
 static void refuse_results(Translator *translator, const Join *returns) {
     const NodeList *jumps = &returns->block->region->jumps;
     for (int edge = 0; edge < jumps->count; edge++) {
-        if (values_at(translator, returns->edges.items[edge], 1)->type.may == MAY_NIL)
+        if (values_at(translator, returns->edges.items[edge].values, 0)->type.may == MAY_NIL)
             continue;
         translator->ir->position = jumps->items[edge]->position;
         refuse(translator, "a cooperative kernel cannot return a value; store it in an array");
@@ -139,6 +140,37 @@ static void add_roots(Translator *translator) {
     module_input(translator->module, INPUT_COUNT, 0, 0, product_of(task->rank, task->extents), "count");
 }
 
+static Translation translate_element(Translator *translator) {
+    const Task *task = translator->task;
+    Builder *ir = translator->ir;
+    translator->nil = value_settle(translator, value_copy(translator, &(Value){.type.may = MAY_NIL}));
+    translator->nothing = value_settle(translator, value_copy(translator, &(Value){0}));
+    if (translator->captures.count == 0)
+        add_roots(translator);
+    ir->position = position_of_function(translator, capture_value(translator, 0, NULL, NULL));
+    /* A profile puts a kernel that has no line down to the one that launches it. */
+    Translation translation = {.position = {ir->position.file, task->library_name ? 0 : ir->position.line}};
+
+    Value element = {0};
+    for (int i = 0; i < task->rank; i++)
+        element.indices[i] = ir_leaf(ir, OP_INDEX, TYPE_I64, i);
+    translator->store = (Store){.random = first_random_state(translator)};
+    const Values arguments = element_arguments(translator, &element);
+    Join *returns = join_open(translator);
+    call_into(translator, capture_value(translator, 0, NULL, NULL), arguments, returns);
+    ir_leave(ir);
+    if (translator->restarts)
+        return translation;
+    ir->position = translation.position;
+    if (task->is_cooperative)
+        refuse_results(translator, returns);
+    if (task->has_results)
+        translation.result_count = store_results(translator, returns, &element);
+    else
+        ir_settle_block(ir, returns->block, NULL, 0);
+    return translation;
+}
+
 Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     Module *module = ARENA_NEW(arena, Module, 1);
     *module = (Module){arena,
@@ -151,36 +183,21 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
                        .is_cooperative = task->is_cooperative,
                        .runs_threads_in_turn = task->is_cooperative && task->runs_threads_in_turn};
     memcpy(module->block, task->block, sizeof module->block);
-    Builder builder = ir_begin(module, NULL);
+    Builder builder;
     Translator state = {.arena = arena, .module = module, .ir = &builder, .host = host, .task = task};
     Translator *translator = &state;
-    state.rules = task->library_name ? rules_of_library(module->float_type, task->library_name)
-                                     : rules_of_host(translator, task->float_dtype, task->has_float_option);
-    state.rules.is_unchecked = task->unchecked;
-    state.nil = value_settle(translator, value_copy(translator, &(Value){.type.may = MAY_NIL}));
-    add_roots(translator);
-
-    builder.position = position_of_function(translator, capture_value(translator, 0, NULL, NULL));
-    /* A profile puts a kernel that has no line down to the one that launches it. */
-    Translation translation = {
-        .position = {builder.position.file, task->library_name ? 0 : builder.position.line}};
-
-    Value element = {0};
-    for (int i = 0; i < task->rank; i++)
-        element.indices[i] = ir_leaf(&builder, OP_INDEX, TYPE_I64, i);
-    state.random = first_random_state(translator);
-    Values arguments = element_arguments(translator, &element);
-    Join *returns = join_open(translator);
-    call_into(translator, capture_value(translator, 0, NULL, NULL), arguments, returns);
-    ir_leave(&builder);
-    builder.position = translation.position;
-    if (task->is_cooperative)
-        refuse_results(translator, returns);
-    if (task->has_results)
-        translation.result_count = store_results(translator, returns, &element);
-    else
-        ir_settle_block(&builder, returns->block, NULL, 0);
-
+    Translation translation;
+    do {
+        builder = ir_begin(module, NULL);
+        state.rules = task->library_name
+                          ? rules_of_library(module->float_type, task->library_name)
+                          : rules_of_host(translator, task->float_dtype, task->has_float_option);
+        state.rules.is_unchecked = task->unchecked;
+        state.is_abandoned = state.restarts = false;
+        state.call_count = state.outermost_calls = 0;
+        state.attempt++;
+        translation = translate_element(translator);
+    } while (state.restarts);
     translation.function = ir_end(&builder);
     translation.captures = state.captures;
     translation.draws_random = state.draws_random;

@@ -13,4 +13,5 @@ const HostRules luajit_rules = {
     .fraction_keeps_sign = true,
     .ldexp_takes_any_number = true,
     .random_ignores_extra = true,
+    .table_library_is_raw = true,
 };

@@ -20,6 +20,15 @@ typedef struct HostRules {
     bool ldexp_takes_any_number;  /* its exponent need not be whole */
     bool random_ignores_extra;    /* math.random takes a third argument without an error */
     bool random_of_zero_is_whole; /* math.random(0) gives any integer */
+    bool table_library_is_raw;    /* table.insert and its kin run no metamethods */
+    /* These depend on how the host was built. */
+    bool tables_have_len;  /* `#` runs a table's __len */
+    bool has_pairs_event;  /* `pairs` runs __pairs */
+    bool has_ipairs_event; /* `ipairs` runs __ipairs */
+    bool ipairs_is_raw;    /* it runs no __index */
+    bool orders_any_pair; /* `<` takes either operand's metamethod, where otherwise both must have the same */
+    bool equates_any_pair;   /* and so does `==` */
+    bool less_serves_for_le; /* without __le, a <= b is not (b < a) */
 } HostRules;
 
 extern const HostRules lua54_rules, luajit_rules;

@@ -6,10 +6,16 @@
 #ifndef LUA_GPU_COMPILER_FRONT_TRANSLATOR_H
 #define LUA_GPU_COMPILER_FRONT_TRANSLATOR_H
 
+#include "compiler/front/control/graph.h"
 #include "compiler/front/front.h"
-#include "compiler/front/graph.h"
 #include "compiler/front/rules.h"
 #include "compiler/front/value.h"
+
+/* All that a path can change, apart from its registers and the arrays. Only store_save may copy it. */
+typedef struct Store {
+    const Value *random;    /* the state of the element's generator */
+    struct CellTree *cells; /* the fields of the objects that the kernel has made */
+} Store;
 
 typedef struct Translator {
     Arena *arena;
@@ -23,14 +29,25 @@ typedef struct Translator {
     LIST(Captured) captured;
     LIST(Graph *) graphs;     /* by capture, once called */
     CaptureList local_arrays; /* described like captures, and numbered downwards */
-    LIST(const struct Closure *) closures;
+    LIST(struct Object *) objects;
+    int cell_count, store_saves, meeting_visits;
+    int oldest_written; /* of the objects that the code has assigned to, for a trial */
+    Index memory_index;
+    LIST(void *) memory;
+    int outermost_calls;
+    int attempt; /* at the whole function; what is remembered of nodes only holds within one */
     struct Frame *frame;
+    const struct Roots *roots;
+    struct Loop *loop; /* the innermost that is being translated */
+    /* No more code is translated, until a loop starts afresh or, after `restart`, the whole function does. */
+    bool is_abandoned, restarts;
     int call_count;
-    int epoch;           /* advances at every store and loop */
-    const Value *random; /* the element's generator state on the current path */
+    int epoch;   /* advances at every store and loop */
+    Store store; /* of the current path */
     bool draws_random;
     FoldShape fold;
     const Value *nil;
+    const Value *nothing; /* a field of an object that the path does not have, which no code will read */
 } Translator;
 
 typedef struct Number {
@@ -59,8 +76,8 @@ void require_inside(Translator *translator, Node *condition, const Miss *miss);
 void raise_unless(Translator *translator, Node *condition, const char *text, Node *value);
 /* Fails the element unless the value is one of `allowed`. `action` continues "attempt to". */
 const Value *require_may(Translator *translator, const Value *value, unsigned allowed, const char *action);
-/* Refuses a value that has different payloads on different paths. */
-void refuse_several(Translator *translator, const Value *value);
+/* Fails every element that gets here, for the type of the value. */
+void fail_for_type(Translator *translator, const Value *value, const char *action);
 
 /* value.c */
 
@@ -79,6 +96,8 @@ const Value *value_integer(Translator *translator, Node *integer);
 /* The generator's first state for the element at a row-major position from 0. */
 const Value *value_random_state(Translator *translator, Node *stream, Node *position);
 const Value *value_string(Translator *translator, String string);
+const Value *value_string_at(Translator *translator, int index);
+const Value *value_whole(Translator *translator, int64_t integer);
 const Value *value_text(Translator *translator, const char *text);
 const Value *value_constant(Translator *translator, Operand operand);
 /* The value where `present` holds, and nil elsewhere. */
@@ -88,35 +107,107 @@ const Value *value_refine(Translator *translator, const Value *value, unsigned m
 Node *value_is(Translator *translator, const Value *value, unsigned may);
 /* The text of a value that is always the same string, or NULL. */
 const String *value_known_string(const Translator *translator, const Value *value);
+/* Whether it is always a number, of a kind that has one node. */
+bool value_is_plain_number(const Value *value);
+bool value_is_same_number(const Value *a, const Value *b);
 /* What Lua's `type` says of the payload. */
 const char *value_type_name(const Translator *translator, const Value *value);
 Values values_new(Translator *translator, int count);
 Values values_one(Translator *translator, const Value *value);
 const Value *values_at(const Translator *translator, Values values, int index);
+Values values_of(Translator *translator, int count, const Value *const *items);
+#define VALUES(translator, ...)                                                     \
+    values_of((translator), sizeof(const Value *[]){__VA_ARGS__} / sizeof(Value *), \
+              (const Value *[]){__VA_ARGS__})
+Node *values_count(Translator *translator, Values values);
+/* `first` has a fixed count. */
+Values values_joined(Translator *translator, Values first, Values rest);
+/* Only as many as the node says, which may be a constant. The others must be nil. */
+Values values_counted(Values values, Node *count);
+Values values_after(Translator *translator, Values values, int skipped);
 
-/* join.c */
+/* types.c */
 
-/* Paths that meet at the end of a block, each with its values. */
-typedef struct Join {
-    Node *block;
-    LIST(Values) edges; /* one for each of the block's jumps */
-    bool is_invariant;  /* once it is closed: all elements take the same path */
-} Join;
-
+bool type_equal(ValueType a, ValueType b);
+/* Whether two payloads, neither of them a choice, can share a variable, and as what. */
+bool type_share(Translator *translator, ValueType a, ValueType b, ValueType *shared);
 ValueType type_join(Translator *translator, ValueType a, ValueType b);
 /* The type of a variable that differs between elements, and must also hold this value. */
 ValueType type_including(Translator *translator, ValueType type, const Value *value);
-bool type_equal(ValueType a, ValueType b);
+/* The type of a variable that holds one of these values. `is_invariant` says whether the same one is chosen
+ * for a whole launch, and is cleared unless the variable's number is then invariant too. */
+ValueType type_of_values(Translator *translator, Values values, bool *is_invariant);
+/* A type that is no choice is its own only option, if it has a payload. */
+int type_option_count(ValueType type);
+ValueType type_option(ValueType type, int index);
 /* A value as the nodes that a variable of this type holds, and back. */
 void value_take_apart(Translator *translator, const Value *value, ValueType type, NodeList *parts);
+void value_take_apart_as(Translator *translator, const Value *value, ValueType type, bool is_invariant,
+                         NodeList *parts);
 const Value *value_put_together(Translator *translator, ValueType type, Node *const **parts);
+
+/* choices.c */
+
+/* The payloads that a value may have. Each is a value whose `has_payload` tells whether it is the one. */
+Values value_options(Translator *translator, const Value *value);
+/* The option, which is now only chosen where the condition also holds. */
+const Value *option_where(Translator *translator, const Value *option, Node *condition);
+/* `model`, with these in place of its own options. */
+const Value *value_with_options(Translator *translator, const Value *model, Values options);
+/* The value without what the way here has ruled out. */
+const Value *value_narrow(Translator *translator, const Value *value);
+/* Its number, or NULL if it never is one. */
+const Value *value_number_option(const Value *value);
+/* Whether the value is one that Lua's `type` gives this name, other than "nil" and "boolean". */
+Node *value_has_type(Translator *translator, const Value *value, const char *name);
+/* The value of the case whose condition holds. At most one does, and where none does, it may be anything. */
+const Value *value_select(Translator *translator, const Case *cases, int count);
+const Value *value_either(Translator *translator, Node *condition, const Value *chosen, const Value *other);
+/* A case for each option, as a sure payload, and one for nil and the booleans. */
+CaseList value_cases(Translator *translator, const Value *value);
+
+/* control/join.c */
+
+/* A path that arrives at the end of a block. */
+typedef struct Edge {
+    Values values;
+    Store store;
+} Edge;
+
+typedef struct Join {
+    Node *block;
+    Edge before;        /* what was current when it was opened */
+    bool has_registers; /* the values are the live registers of the innermost frame */
+    LIST(Edge) edges;   /* one for each of the block's jumps */
+} Join;
 
 Join *join_open(Translator *translator);
 void join_add(Translator *translator, Join *join, Values values);
-/* The joined type of each value, once the block has been left. */
-ValueType *join_types(Translator *translator, const Join *join, int *count, bool *varies);
-/* False if no path arrives. `before` holds the values that were current when the join was opened. */
-bool join_close(Translator *translator, Join *join, Values before, Values *joined);
+/* The most values that an edge has. */
+int join_count(const Join *join);
+/* The joined type of one of them, once the block has been left. */
+ValueType join_type(Translator *translator, const Join *join, int index);
+/* Lets the caller add code at the end of an edge's path, and gives its values. */
+Values join_resume(Translator *translator, const Join *join, int edge);
+/* False if no path arrives. */
+bool join_close(Translator *translator, Join *join, Values *joined);
+
+/* control/fork.c */
+
+/* Branches that the translator makes by itself. Arms are tried in order, and the last must always apply:
+ *
+ *     Join *fork = join_open(translator);
+ *     if (fork_enter(translator, fork, condition))
+ *         fork_leave(translator, fork, results);
+ *     ...
+ *     return fork_close(translator, fork); */
+bool fork_enter(Translator *translator, Join *fork, Node *condition);
+void fork_leave(Translator *translator, Join *fork, Values results);
+Values fork_close(Translator *translator, Join *fork);
+
+typedef Values Action(Translator *translator, const void *context, Values operands);
+/* Branches on the value_cases of one operand, and runs the action with each in that operand's place. */
+Values fork_on(Translator *translator, Values operands, int which, Action *action, const void *context);
 
 /* captures.c */
 
@@ -141,20 +232,38 @@ int capture_integers_slot(Translator *translator, int capture);
  * picks it, and it is one more captured number or boolean. */
 bool capture_is_picked(const Translator *translator, int capture, Node *const *indices);
 const Value *capture_pick(Translator *translator, int capture, Node *const *indices);
-/* Whether two paths lead to the same objects. Every launch checks that the answer still holds. */
+/* Whether two single objects are one. Every launch checks that the answer still holds. */
+bool capture_equals(Translator *translator, int a, int b);
+/* Whether two paths lead to the same objects. Only a yes is checked, since code that keeps two objects apart
+ * is also right where they are one. */
 bool capture_same(Translator *translator, int a, int b);
+/* The first capture that is the same table or function as this one. A class leads back to itself through its
+ * methods' upvalues, so paths would otherwise grow with each call, and never settle in a loop. */
+int capture_original(Translator *translator, int capture);
+/* Whether the object has been given to capture_original, as a metatable or a called function is. */
+bool capture_is_original(Translator *translator, int capture);
+/* The value with that capture, if it is one captured table. */
+const Value *value_original(Translator *translator, const Value *value);
 /* The STEP_EACH capture that covers a table reached through constant keys, or -1. */
 int capture_generalize(Translator *translator, int capture);
 void capture_general_indices(Translator *translator, const Value *table, Node **indices);
 
 /* access.c */
 
-const Value *index_value(Translator *translator, const Value *object, const Value *key);
+/* Of a captured table, with no metamethod. The key is no choice. Nothing is read where
+ * the object has no payload. */
+const Value *index_captured(Translator *translator, const Value *object, const Value *key);
+/* Of any value but a table or a choice. */
+const Value *index_other(Translator *translator, const Value *object, const Value *key);
+const Value *metatable_of_captured(Translator *translator, const Value *table);
+_Noreturn void refuse_write(Translator *translator, const Value *table);
 void assign_element(Translator *translator, const Value *object, const Value *key, const Value *value);
 /* Checks that `object[key]` is an element of an array, and gives its indices. NULL where that always
  * fails. */
 Node *const *locate_element(Translator *translator, const Value *object, const Value *key);
-const Value *length_of(Translator *translator, const Value *object);
+const Value *length_of_captured(Translator *translator, const Value *object);
+/* The keys of a captured table, in the order of `next`. */
+Values keys_of_captured(Translator *translator, const Value *table);
 /* value_of_element, which fails where the guard holds and LuaJIT's doubles cannot hold an int64. */
 const Value *value_of_loaded(Translator *translator, Node *element, Node *guard);
 const Value *load_element(Translator *translator, int capture, Node *const *indices, Node *guard);
@@ -183,19 +292,54 @@ int local_array_add(Translator *translator, ArraySlot slot);
 /* The value that a node has in this call, or NULL if it may differ between elements. The kernel is then kept
  * for calls with the same captured numbers. */
 Node *fix_value(Translator *translator, Node *node);
+/* Fixes the captured numbers that an invariant node depends on, and abandons the translation for a new one,
+ * in which they are constants from the start. Gives false if that would change nothing. */
+bool fix_and_restart(Translator *translator, Node *node);
+
+/* estimates.c */
+
+/* A guess at the least and greatest value of a number. Whoever relies on it adds a check. */
+typedef struct Estimate {
+    double least, most;
+} Estimate;
+
+Estimate estimate_of(Translator *translator, const Node *node);
+
+/* objects/store.c */
+
+/* The current store, which later writes leave alone. */
+Store store_save(Translator *translator);
+
+/* strings.c */
+
+/* Of two values that are no tables or choices. */
+const Value *concatenate(Translator *translator, const Value *a, const Value *b);
+
+/* control/unrolling.c */
+
+/* Abandons the translation, for one in which a key is a constant, if that can be had. That is `is_needed`
+ * where a table would otherwise grow by keys that are not known. */
+bool unroll_for_key(Translator *translator, Node *key, bool is_needed);
+
+/* memory.c */
+
+/* Names a part of the translation, in a way that stays the same when it is translated again. */
+Digest name_within(Digest outer, int64_t first, int64_t second);
+/* Memory that belongs to the name. It starts as zeros. */
+#define RECALL(translator, Type, name) ((Type *)recall((translator), (name), sizeof(Type)))
+void *recall(Translator *translator, Digest name, size_t size);
 
 /* calls.c */
 
 Values call_value(Translator *translator, const Value *callee, Values arguments);
-/* Inlines a call. Each way of returning adds to `returns`: the generator state, then the results. */
+/* Inlines a call. Each way of returning adds its results to `returns`. */
 void call_into(Translator *translator, const Value *callee, Values arguments, Join *returns);
 const Graph *graph_of(Translator *translator, int capture);
-/* Adds a way of returning to a join. */
-void return_to(Translator *translator, Join *returns, Values results);
 
 /* builtins.c */
 
-bool builtin_takes_shape(int builtin);
+bool is_builtin(const Value *value, const char *name);
+const Value *value_builtin(Translator *translator, const char *name);
 Values call_builtin(Translator *translator, int builtin, Values arguments);
 
 #endif

@@ -1,4 +1,4 @@
-#include "compiler/front/translator.h"
+#include "compiler/front/objects/objects.h"
 
 #include <math.h>
 #include <string.h>
@@ -85,7 +85,16 @@ const Value *value_string(Translator *translator, String string) {
     if (index == module->strings.count)
         LIST_PUSH(translator->arena, module->strings,
                   (String){arena_string(translator->arena, string.bytes, string.size), string.size});
-    return value_number(translator, KIND_STRING, ir_integer(translator->ir, TYPE_I32, index));
+    return value_string_at(translator, index);
+}
+
+const Value *value_string_at(Translator *translator, int index) {
+    return value_payload(translator, (Value){.type = {.kind = KIND_STRING, .capture = index},
+                                             .number = ir_integer(translator->ir, TYPE_I32, index)});
+}
+
+const Value *value_whole(Translator *translator, int64_t integer) {
+    return value_integer(translator, ir_integer(translator->ir, TYPE_I64, integer));
 }
 
 const Value *value_text(Translator *translator, const char *text) {
@@ -122,6 +131,12 @@ const Value *value_or_nil(Translator *translator, const Value *value, Node *pres
     result->is_true = ir_and(ir, present, result->is_true);
     result->is_nil = ir_or(ir, ir_not(ir, present), result->is_nil);
     result->miss = miss;
+    result->unrefined = NULL;
+    if (result->type.kind == KIND_CHOICE) {
+        result->list = values_new(translator, value->list.count);
+        for (int i = 0; i < value->list.count; i++)
+            result->list.items[i] = option_where(translator, value->list.items[i], present);
+    }
     return value_settle(translator, result);
 }
 
@@ -150,9 +165,9 @@ Node *value_is(Translator *translator, const Value *value, unsigned may) {
 }
 
 const String *value_known_string(const Translator *translator, const Value *value) {
-    if (value->type.may != MAY_PAYLOAD || value->type.kind != KIND_STRING || !is_constant(value->number))
+    if (value->type.may != MAY_PAYLOAD || value->type.kind != KIND_STRING)
         return NULL;
-    return &translator->module->strings.items[value->number->integer];
+    return &translator->module->strings.items[value->type.capture];
 }
 
 const char *value_type_name(const Translator *translator, const Value *value) {
@@ -163,8 +178,9 @@ const char *value_type_name(const Translator *translator, const Value *value) {
     case KIND_SHAPE: return "table";
     case KIND_ARRAY: return "userdata";
     case KIND_FUNCTION:
-    case KIND_CLOSURE:
     case KIND_BUILTIN: return "function";
+    case KIND_CHOICE: return value_type_name(translator, value->list.items[0]);
+    case KIND_OBJECT: return object_type_name(object_of(translator, value));
     case KIND_FOREIGN: break;
     default: return "number";
     }
@@ -177,8 +193,7 @@ const char *value_type_name(const Translator *translator, const Value *value) {
 }
 
 Values values_new(Translator *translator, int count) {
-    return (Values){
-        .items = ARENA_NEW(translator->arena, const Value *, count), .count = count, .varies = false};
+    return (Values){.items = ARENA_NEW(translator->arena, const Value *, count), .count = count};
 }
 
 Values values_one(Translator *translator, const Value *value) {
@@ -189,4 +204,49 @@ Values values_one(Translator *translator, const Value *value) {
 
 const Value *values_at(const Translator *translator, Values values, int index) {
     return index < values.count && values.items[index] ? values.items[index] : translator->nil;
+}
+
+Values values_of(Translator *translator, int count, const Value *const *items) {
+    return (Values){.items = arena_copy(translator->arena, items, (size_t)count * sizeof(Value *)),
+                    .count = count};
+}
+
+Node *values_count(Translator *translator, Values values) {
+    return values.given ? values.given : ir_integer(translator->ir, TYPE_I64, values.count);
+}
+
+Values values_joined(Translator *translator, Values first, Values rest) {
+    Values values = values_new(translator, first.count + rest.count);
+    for (int i = 0; i < values.count; i++)
+        values.items[i] = i < first.count ? first.items[i] : rest.items[i - first.count];
+    if (rest.given)
+        values.given = ir_binary(translator->ir, OP_ADD, rest.given, values_count(translator, first));
+    return values;
+}
+
+Values values_after(Translator *translator, Values values, int skipped) {
+    Builder *ir = translator->ir;
+    if (skipped >= values.count)
+        return (Values){0};
+    Values rest = {.items = values.items + skipped, .count = values.count - skipped};
+    if (values.given) {
+        Node *left = ir_binary(ir, OP_SUBTRACT, values.given, ir_integer(ir, TYPE_I64, skipped));
+        rest.given = ir_binary(ir, OP_MAX, left, ir_integer(ir, TYPE_I64, 0));
+    }
+    return rest;
+}
+
+Values values_counted(Values values, Node *count) {
+    values.count = is_constant(count) ? (int)count->integer : values.count;
+    values.given = is_constant(count) ? NULL : count;
+    return values;
+}
+
+bool value_is_plain_number(const Value *value) {
+    return value->type.may == MAY_PAYLOAD && kind_is_number(value->type.kind) &&
+           value->type.kind != KIND_MIXED;
+}
+
+bool value_is_same_number(const Value *a, const Value *b) {
+    return a->number == b->number && type_equal(a->type, b->type);
 }

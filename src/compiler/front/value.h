@@ -12,28 +12,24 @@ enum {
     MAY_TRUTHY = MAY_TRUE | MAY_PAYLOAD
 };
 
-/* A value has at most one kind of payload. */
 typedef enum Kind {
     KIND_NONE,
     KIND_INTEGER, /* on LuaJIT a whole number, held in a double where the device has them */
     KIND_ROUNDED, /* an integer from math.floor or its kin, still held in a float, which it may not leave */
     KIND_FLOAT,
     KIND_MIXED,  /* an integer on some paths, and a float on others; see mixed.c */
-    KIND_STRING, /* the number is an index into the module's strings */
-    KIND_STATE,  /* of the random generator: 64 bits on every host */
-    KIND_TABLE,
+    KIND_STATE,  /* the translator's own integer, such as the random generator's: 64 bits on every host */
+    KIND_STRING, /* known at translation; its number is its index among the module's strings */
+    KIND_TABLE,  /* captured */
     KIND_ARRAY,
     KIND_SHAPE,
     KIND_FUNCTION,
     KIND_BUILTIN,
     KIND_FOREIGN, /* captured, and of no use to a kernel but to test or compare */
-    KIND_CLOSURE, /* a function defined inside the kernel */
-    KIND_LIST,    /* all the results of a call, or the sizes in a constructor that spells a shape */
-    KIND_SEVERAL, /* different payloads on different paths; any use is refused */
+    KIND_OBJECT,  /* a table or a closure that the kernel has made; see objects/objects.h */
+    KIND_LIST,    /* all the results of a call */
+    KIND_CHOICE,  /* one of several payloads, its options, that cannot share a variable; see choices.c */
 } Kind;
-
-/* The `capture` of a KIND_SEVERAL that stands for a closure whose variables are gone. */
-enum { KEPT_CLOSURE = 1 };
 
 /* Where a number comes from, as far as that decides its precision; see precision.c. */
 typedef enum Origin {
@@ -48,8 +44,10 @@ typedef struct ValueType {
     Kind kind;
     Type number_type;
     Origin origin;
-    int capture; /* of a table, array, shape, function or foreign value; or a builtin's or closure's index */
+    int capture; /* the index of the capture; or else of the string, the builtin or the object */
     int depth;   /* how many indices select the row or record */
+    int option_count;
+    const struct ValueType *options; /* of a choice */
 } ValueType;
 
 /* The read that makes a value nil when it is out of range. */
@@ -65,7 +63,7 @@ typedef struct Value Value;
 typedef struct Values {
     const Value **items;
     int count;
-    bool varies; /* some paths give fewer, and are padded with nil */
+    Node *given; /* how many there are, if some paths give fewer, which are padded with nil; else NULL */
 } Values;
 
 /* Immutable once made. */
@@ -78,8 +76,18 @@ struct Value {
     const Miss *miss;
     const char *name;       /* of the capture that it was read from */
     const Value *unrefined; /* the same value, before a branch told more of it */
+    /* The items of a list, or the options of a choice. An option only has its payload where it is chosen. */
     Values list;
+    const struct Mirror *mirror; /* of a choice among tables; see objects/meeting.c */
 };
+
+/* A value, and the condition under which it applies. */
+typedef struct Case {
+    Node *condition;
+    const Value *value;
+} Case;
+
+typedef LIST(Case) CaseList;
 
 static inline Origin common_origin(Origin a, Origin b) {
     return a > b ? a : b;

@@ -6,7 +6,6 @@
 
 static void check_array(const BuiltinCall *call, const Value *array) {
     Translator *translator = call->translator;
-    refuse_several(translator, array);
     if (array->type.kind != KIND_ARRAY)
         refuse(translator, "the first argument of gpu.%s must be a gpu array", call->builtin->name);
     const Capture *capture = capture_at(translator, array->type.capture);

@@ -2,37 +2,70 @@
 #include "compiler/front/builtins/builtins.h"
 #include "compiler/front/frame.h"
 
-/* ipairs' own iterator, which is the first builtin of the first library, has no name in Lua. */
-enum { IPAIRS_ITERATOR = 0 };
-
-static Values translate_ipairs(const BuiltinCall *call) {
-    Translator *translator = call->translator;
-    Values values = values_new(translator, 3);
-    values.items[0] =
-        value_payload(translator, (Value){.type = {.kind = KIND_BUILTIN, .capture = IPAIRS_ITERATOR}});
-    values.items[1] = call_argument(call, 0);
-    values.items[2] = value_integer(translator, ir_integer(call->ir, TYPE_I64, 0));
-    return values;
-}
-
-static Values translate_ipairs_iterator(const BuiltinCall *call) {
-    Translator *translator = call->translator;
-    const Value *one = value_integer(translator, ir_integer(call->ir, TYPE_I64, 1));
-    const Value *key = apply_binary(translator, OPERATOR_ADD, call_argument(call, 1), one);
-    const Value *value = index_value(translator, call_argument(call, 0), key);
-    return call_results(call, value_or_nil(translator, key, value_is(translator, value, ~MAY_NIL), NULL),
-                        value);
-}
-
 static Values translate_type(const BuiltinCall *call) {
     Translator *translator = call->translator;
     const Value *value = call_argument(call, 0);
-    refuse_several(translator, value);
-    Node *name = ir_select(call->ir, value->is_nil, value_text(translator, "nil")->number,
-                           value_text(translator, "boolean")->number);
-    name = ir_select(call->ir, value->has_payload,
-                     value_text(translator, value_type_name(translator, value))->number, name);
-    return call_result(call, value_number(translator, KIND_STRING, name));
+    const Values options = value_options(translator, value);
+    Case *cases = ARENA_NEW(translator->arena, Case, options.count + 2);
+    cases[0] = (Case){value->is_nil, value_text(translator, "nil")};
+    cases[1] = (Case){value_is(translator, value, MAY_BOOLEAN), value_text(translator, "boolean")};
+    int count = 2;
+    for (int i = 0; i < options.count; i++) {
+        const char *name = value_type_name(translator, options.items[i]);
+        cases[count] = (Case){value_has_type(translator, value, name), value_text(translator, name)};
+        int same = 0;
+        while (cases[same].value->number != cases[count].value->number)
+            same++;
+        count += same == count;
+    }
+    return call_result(call, value_select(translator, cases, count));
+}
+
+/* From a position that is only known at run time, each result is a selection among the later arguments. */
+static Values translate_select(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    const Values rest = values_after(translator, call->arguments, 1);
+    const String *text = value_known_string(translator, call_argument(call, 0));
+    Node *count = values_count(translator, rest), *zero = ir_integer(ir, TYPE_I64, 0);
+    if (text && text->bytes[0] == '#')
+        return call_result(call, value_integer(translator, count));
+    const Number number = call_number(call, 0);
+    if (!is_constant(number.node) && unroll_for_key(translator, number.node, false))
+        return (Values){0};
+    Node *position = as_integer(translator, number);
+    Node *skipped =
+        ir_select(ir, ir_binary(ir, OP_LESS, position, zero), ir_binary(ir, OP_ADD, count, position),
+                  ir_binary(ir, OP_SUBTRACT, position, ir_integer(ir, TYPE_I64, 1)));
+    require(translator, ir_binary(ir, OP_LESS_EQUAL, zero, skipped),
+            "bad argument #1 to 'select' (index out of range)");
+    if (!ir->reachable || is_constant(skipped))
+        return ir->reachable && skipped->integer < rest.count
+                   ? values_after(translator, rest, (int)skipped->integer)
+                   : (Values){0};
+    Values results = values_new(translator, rest.count);
+    Case *cases = ARENA_NEW(translator->arena, Case, rest.count);
+    for (int i = 0; i < rest.count; i++) {
+        for (int k = i; k < rest.count; k++)
+            cases[k - i] = (Case){ir_binary(ir, OP_EQUAL, skipped, ir_integer(ir, TYPE_I64, k - i)),
+                                  values_at(translator, rest, k)};
+        Node *is_given = ir_binary(ir, OP_LESS, skipped, ir_integer(ir, TYPE_I64, rest.count - i));
+        results.items[i] =
+            value_or_nil(translator, value_select(translator, cases, rest.count - i), is_given, NULL);
+    }
+    return values_counted(results, ir_binary(ir, OP_MAX, ir_binary(ir, OP_SUBTRACT, count, skipped), zero));
+}
+
+static Values translate_tonumber(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    const Value *value = call_argument(call, 0);
+    if (value->type.kind == KIND_STRING || value->type.kind == KIND_FOREIGN ||
+        call_argument(call, 1)->type.may != MAY_NIL)
+        refuse(translator, "a kernel cannot convert a string; do that before the call");
+    if (!kind_is_number(value->type.kind))
+        return call_result(call, translator->nil);
+    return call_result(call, value_or_nil(translator, value_refine(translator, value, MAY_PAYLOAD),
+                                          value->has_payload, NULL));
 }
 
 /* Messages travel as C strings, so a zero byte is spelled as Lua source would. */
@@ -85,7 +118,7 @@ static Values translate_assert(const BuiltinCall *call) {
     raise_message(call, value_is(call->translator, tested, MAY_TRUTHY), call_argument(call, 1),
                   "assertion failed!");
     Values values = values_new(call->translator, call->arguments.count);
-    values.varies = call->arguments.varies;
+    values.given = call->arguments.given;
     for (int i = 0; i < values.count; i++)
         values.items[i] =
             i == 0 ? value_refine(call->translator, tested, MAY_TRUTHY) : call_argument(call, i);
@@ -97,17 +130,14 @@ static Values translate_refused(const BuiltinCall *call) {
 }
 
 const Builtin base_builtins[] = {
-    [IPAIRS_ITERATOR] = {"(ipairs iterator)", translate_ipairs_iterator},
-    {"ipairs", translate_ipairs},
-    {"type", translate_type},
+    {"type", translate_type, .takes_choices = true},
+    {"select", translate_select, .takes_choices = true},
+    {"tonumber", translate_tonumber},
     {"error", translate_error},
-    {"assert", translate_assert},
-    {"print", translate_print},
-    {"pairs", translate_refused, "use ipairs or a numeric for"},
-    {"next", translate_refused, "use ipairs or a numeric for"},
+    {"assert", translate_assert, .takes_choices = true},
+    {"print", translate_print, .takes_choices = true},
     {"pcall", translate_refused, "test for the bad case with `if`, or put pcall around the whole launch"},
     {"xpcall", translate_refused, "test for the bad case with `if`, or put xpcall around the whole launch"},
-    {"select", translate_refused, "assign the values to locals"},
     {"tostring", translate_refused, "building a string allocates; pass the value to print instead"},
     {0},
 };

@@ -1,6 +1,8 @@
 /* The list of libraries, and how their functions are called. */
 #include "compiler/front/builtins/builtins.h"
 
+#include <string.h>
+
 static const struct {
     const char *name;
     const Builtin *builtins;
@@ -8,6 +10,7 @@ static const struct {
     {"_G", base_builtins},    {"math", math_builtins},           {"bit", bit_builtins},
     {"gpu", cast_builtins},   {"gpu", atomic_builtins},          {"gpu", array_builtins},
     {"gpu", thread_builtins}, {"coroutine", coroutine_builtins}, {"library", library_builtins},
+    {"_G", raw_builtins},     {"table", table_builtins},
 };
 
 static const Builtin *builtin_at(int index, const char **library) {
@@ -27,9 +30,20 @@ BuiltinName builtin_name(int index) {
     return builtin ? (BuiltinName){library, builtin->name} : (BuiltinName){0};
 }
 
-bool builtin_takes_shape(int builtin) {
-    const char *library;
-    return builtin_at(builtin, &library)->translate == translate_local_array;
+bool is_builtin(const Value *value, const char *name) {
+    return value->type.may == MAY_PAYLOAD && value->type.kind == KIND_BUILTIN &&
+           strcmp(builtin_name(value->type.capture).name, name) == 0;
+}
+
+const Value *value_builtin(Translator *translator, const char *name) {
+    int index = 0;
+    while (strcmp(builtin_name(index).name, name) != 0)
+        index++;
+    return value_payload(translator, (Value){.type = {.kind = KIND_BUILTIN, .capture = index}});
+}
+
+static Values call_action(Translator *translator, const void *builtin, Values arguments) {
+    return call_builtin(translator, *(const int *)builtin, arguments);
 }
 
 Values call_builtin(Translator *translator, int builtin, Values arguments) {
@@ -42,6 +56,10 @@ Values call_builtin(Translator *translator, int builtin, Values arguments) {
     for (int i = most < 0 ? 0 : most; most != 0 && i < arguments.count; i++) {
         if (call_argument(&call, i)->type.may != MAY_NIL)
             refuse(translator, "too many arguments for gpu.%s", call.builtin->name);
+    }
+    for (int i = 0; i < arguments.count && !call.builtin->takes_choices; i++) {
+        if (call_argument(&call, i)->type.kind == KIND_CHOICE)
+            return fork_on(translator, arguments, i, call_action, &builtin);
     }
     return call.builtin->translate(&call);
 }
@@ -56,7 +74,7 @@ Number call_number(const BuiltinCall *call, int index) {
 }
 
 int call_count(const BuiltinCall *call) {
-    if (call->arguments.varies)
+    if (call->arguments.given)
         refuse(call->translator,
                "the number of arguments to '%s' depends on the path taken; assign them to locals first",
                call->builtin->name);

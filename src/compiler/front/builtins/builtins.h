@@ -21,11 +21,13 @@ typedef struct Builtin {
     const char *text; /* for `translate`: a device function, or advice */
     int variant;      /* likewise: an op or a dtype */
     int most; /* arguments of one of ours, or -1 for none. Lua's own ignore the rest, as on the host. */
+    bool takes_choices; /* otherwise a call forks until no argument is a choice */
 } Builtin;
 
 /* Each ends with an entry that has no name. */
-extern const Builtin base_builtins[], coroutine_builtins[], math_builtins[], bit_builtins[], cast_builtins[],
-    atomic_builtins[], array_builtins[], thread_builtins[], library_builtins[];
+extern const Builtin base_builtins[], raw_builtins[], table_builtins[], coroutine_builtins[], math_builtins[],
+    bit_builtins[], cast_builtins[], atomic_builtins[], array_builtins[], thread_builtins[],
+    library_builtins[];
 
 const Value *call_argument(const BuiltinCall *call, int index);
 Number call_number(const BuiltinCall *call, int index);

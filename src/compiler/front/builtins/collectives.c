@@ -22,9 +22,9 @@ typedef struct Parts {
 } Parts;
 
 /* A shared array for each part. */
-typedef struct Store {
+typedef struct Scratch {
     int slots[MAX_PARTS];
-} Store;
+} Scratch;
 
 typedef struct Collective {
     const BuiltinCall *call;
@@ -64,10 +64,10 @@ static Parts apart(Collective *self, const Value *value) {
 /* The function draws no random numbers, but its loops carry the generator's state, which must stay inside. */
 static const Value *call_function(const Collective *self, const Value *left, const Value *right) {
     Translator *translator = self->translator;
-    const Value *random = translator->random;
+    const Store store = store_save(translator);
     const Values arguments = call_results(self->call, left, right);
     const Values results = call_value(translator, call_argument(self->call, 1), arguments);
-    translator->random = random;
+    translator->store = store;
     return values_at(translator, results, 0);
 }
 
@@ -86,7 +86,6 @@ static void settle_type(Collective *self, const Value *value) {
     ValueType wider = type_including(self->translator, (ValueType){0}, value);
     do {
         self->type = wider;
-        refuse_several(self->translator, &(Value){.type = wider});
         if (wider.kind != KIND_NONE && !kind_is_number(wider.kind))
             refuse(self->translator, "gpu.%s combines numbers or booleans, and nothing else",
                    self->call->builtin->name);
@@ -123,8 +122,8 @@ static Parts combine_if(Collective *self, Node *condition, const Parts *left, Pa
     return right;
 }
 
-static Store new_store(const Collective *self, const Parts *like, int64_t size, const char *name) {
-    Store store = {0};
+static Scratch new_store(const Collective *self, const Parts *like, int64_t size, const char *name) {
+    Scratch store = {0};
     for (int i = 0; i < self->part_count; i++)
         store.slots[i] =
             local_array_add(self->translator, (ArraySlot){.dtype = dtype_of_type(like->nodes[i]->type),
@@ -135,12 +134,12 @@ static Store new_store(const Collective *self, const Parts *like, int64_t size, 
     return store;
 }
 
-static void put(const Collective *self, const Store *store, Node *guard, Node *index, const Parts *parts) {
+static void put(const Collective *self, const Scratch *store, Node *guard, Node *index, const Parts *parts) {
     for (int i = 0; i < self->part_count; i++)
         store_element(self->translator, store->slots[i], guard, parts->nodes[i], &index);
 }
 
-static Parts get(const Collective *self, const Store *store, Node *index) {
+static Parts get(const Collective *self, const Scratch *store, Node *index) {
     Parts parts = {0};
     for (int i = 0; i < self->part_count; i++)
         parts.nodes[i] = load_slot(self->translator, store->slots[i], ir_boolean(self->ir, true), &index);
@@ -185,7 +184,7 @@ static Parts close_loop(const Collective *self, CountedLoop *counted, Node *next
 }
 
 /* One thread's work on a range that is not empty. Gives the total, and keeps the steps if `to` is set. */
-static Parts scan_range(Collective *self, const Store *from, const Store *to, Node *first, Node *end) {
+static Parts scan_range(Collective *self, const Scratch *from, const Scratch *to, Node *first, Node *end) {
     Node *always = ir_boolean(self->ir, true);
     Parts total = get(self, from, first);
     if (to)
@@ -211,7 +210,7 @@ static void close_and_wait(const Collective *self, Node *block) {
 }
 
 /* The last warp may be short, and a shuffle must name exactly the lanes that take part. */
-static Parts scan_warps(Collective *self, Parts value, const Store *totals, Node *warp) {
+static Parts scan_warps(Collective *self, Parts value, const Scratch *totals, Node *warp) {
     Builder *ir = self->ir;
     Node *size = number(self, self->group_size);
     Node *lane = ir_binary(ir, OP_REMAINDER, self->thread, size);
@@ -235,10 +234,10 @@ static Parts scan_warps(Collective *self, Parts value, const Store *totals, Node
     return value;
 }
 
-static Parts scan_in_memory(Collective *self, Parts value, const Store *totals, Node *groups,
+static Parts scan_in_memory(Collective *self, Parts value, const Scratch *totals, Node *groups,
                             bool keeps_steps) {
     Builder *ir = self->ir;
-    const Store values = new_store(self, &value, most_threads_in_block(self->translator->module), "values");
+    const Scratch values = new_store(self, &value, most_threads_in_block(self->translator->module), "values");
     put(self, &values, ir_boolean(ir, true), self->thread, &value);
     call_wait(self->call);
     Node *block = open_for_first(self, groups);
@@ -266,6 +265,9 @@ static void require_pure(const Collective *self, const Trial *trial) {
     const int first_inside = trial->loop->id;
     if (trial->draws_random)
         refuse(translator, "the function given to gpu.%s cannot draw random numbers", name);
+    if (trial->changes_objects)
+        refuse(translator, "the function given to gpu.%s cannot change a table or a local that is outside it",
+               name);
     for (const Node *node = trial->loop; node && !translator->rules.is_library; node = node_following(node)) {
         const ArraySlot *array = is_access(node) ? &translator->module->arrays.items[node->array] : NULL;
         self->ir->position = node->position;
@@ -371,7 +373,8 @@ static Parts marked(const Collective *self, Parts value) {
 
 /* Gives the result if the marked total is finite. Otherwise the threads take turns to add their values to one
  * cell, which is slow, but takes no more shared memory. */
-static Parts mended(Collective *self, Parts result, const Parts *total, const Parts *own, const Store *cell) {
+static Parts mended(Collective *self, Parts result, const Parts *total, const Parts *own,
+                    const Scratch *cell) {
     Builder *ir = self->ir;
     Node *zero = number(self, 0), *block = ir_open_block(ir);
     ir_jump_if(ir, ir_binary(ir, OP_LESS, total->nodes[0], ir_float(ir, total->nodes[0]->type, HUGE_VAL)),
@@ -416,8 +419,8 @@ Values translate_collective(const BuiltinCall *call) {
     choose_groups(self, &value);
 
     const int64_t most_groups = divide_up(most_threads_in_block(translator->module), self->group_size);
-    const Store totals = new_store(self, &value, most_groups, "totals");
-    const Store prefixes = new_store(self, &value, most_groups, "prefixes");
+    const Scratch totals = new_store(self, &value, most_groups, "totals");
+    const Scratch prefixes = new_store(self, &value, most_groups, "prefixes");
     Node *size = number(self, self->group_size);
     Node *group = ir_binary(ir, OP_QUOTIENT, self->thread, size);
     Node *groups = ir_binary(ir, OP_QUOTIENT, plus(self, self->threads, self->group_size - 1), size);

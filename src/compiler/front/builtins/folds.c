@@ -3,6 +3,7 @@
 #include "compiler/front/builtins/builtins.h"
 #include "compiler/front/builtins/trial.h"
 #include "compiler/front/formula.h"
+#include "compiler/front/objects/objects.h"
 #include "compiler/ir/derived.h"
 
 enum { MAX_IDLE_DEPTH = 8 };
@@ -20,7 +21,6 @@ static ValueType settle_totals(Translator *translator, const Value *function, co
     wider.may |= wider.may & MAY_BOOLEAN ? MAY_BOOLEAN : 0;
     do {
         type = wider;
-        refuse_several(translator, &(Value){.type = type});
         if (type.may & MAY_PAYLOAD && (type.may & MAY_BOOLEAN || !kind_is_number(type.kind)))
             refuse(translator,
                    "the totals of a reduction or a scan must be all numbers, or all booleans, like 'init'");

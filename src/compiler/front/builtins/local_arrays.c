@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "compiler/front/builtins/builtins.h"
 #include "compiler/front/frame.h"
+#include "compiler/front/objects/meeting.h"
 #include "compiler/ir/threads.h"
 
 #include <math.h>
@@ -29,7 +30,6 @@ int local_array_add(Translator *translator, ArraySlot slot) {
 
 static int64_t fixed_size(const BuiltinCall *call, const Value *value) {
     Translator *translator = call->translator;
-    refuse_several(translator, value);
     if (value->type.may != MAY_PAYLOAD || !kind_is_number(value->type.kind))
         refuse(translator, "the shape of gpu.%s must be a number, or a list of 1 to %d sizes",
                call->builtin->name, MAX_RANK);
@@ -55,9 +55,7 @@ static int64_t fixed_size(const BuiltinCall *call, const Value *value) {
 static Values sizes_of(const BuiltinCall *call, const Value *shape) {
     Translator *translator = call->translator;
     const Kind kind = shape->type.may == MAY_PAYLOAD ? shape->type.kind : KIND_NONE;
-    if (kind == KIND_LIST)
-        return shape->list;
-    if (kind != KIND_TABLE && kind != KIND_SHAPE)
+    if (kind != KIND_SHAPE && (kind == KIND_NONE || !value_is_table(translator, shape)))
         return values_one(translator, shape);
     const int64_t count = fixed_size(call, length_of(translator, shape));
     Values sizes = values_new(translator, count <= MAX_RANK ? (int)count : 0);
@@ -95,43 +93,28 @@ static DType read_dtype(const BuiltinCall *call) {
     return dtype;
 }
 
-static void refuse_if_held(const BuiltinCall *call, const Value *array) {
-    for (const Frame *frame = call->translator->frame; frame; frame = frame->caller) {
-        for (int i = 0; i < frame->prototype->register_count; i++) {
-            const Value *held = frame->registers[i];
-            if (held && held->type.kind == KIND_ARRAY && held->type.capture == array->type.capture)
-                refuse(call->translator,
-                       "an array from gpu.%s cannot be kept into the loop's next pass, which uses its memory "
-                       "again; "
-                       "make the arrays before the loop, and copy between them",
-                       call->builtin->name);
-        }
-    }
-}
-
 static bool is_alike(const ArraySlot *made, const ArraySlot *wanted) {
     return made->space == wanted->space && (made->dtype == wanted->dtype || wanted->dtype == DTYPE_NONE) &&
            made->rank == wanted->rank && memcmp(made->shape, wanted->shape, sizeof made->shape) == 0;
 }
 
-static const Value *array_for(const BuiltinCall *call, ArraySlot wanted) {
+/* The iterations of an unrolled loop share the array too. */
+static int array_for(const BuiltinCall *call, ArraySlot wanted) {
     Translator *translator = call->translator;
     const Frame *frame = translator->frame;
-    const Value *unused = NULL;
-    const Value **made = frame ? &frame->site->made[frame->code] : &unused;
-    if (*made &&
-        is_alike(&translator->module->arrays.items[capture_array_slot(translator, (*made)->type.capture)],
-                 &wanted)) {
-        refuse_if_held(call, *made);
-        return *made;
+    /* The slot plus one, or 0. */
+    int *made = frame ? RECALL(translator, int, name_within(frame->site, frame->code, -1)) : &(int){0};
+    if (*made == 0 || !is_alike(&translator->module->arrays.items[*made - 1], &wanted)) {
+        const char *local = frame ? frame->prototype->codes.items[frame->code].name : NULL;
+        wanted.name = local ? local : call->builtin->name;
+        *made = local_array_add(translator, wanted) + 1;
+    } else if (array_is_held(translator, translator->module->arrays.items[*made - 1].capture)) {
+        refuse(translator,
+               "an array from gpu.%s cannot be kept into the loop's next pass, which uses its memory again; "
+               "make the arrays before the loop, and copy between them",
+               call->builtin->name);
     }
-    const char *local = frame ? frame->prototype->codes.items[frame->code].name : NULL;
-    wanted.name = local ? local : call->builtin->name;
-    const int slot = local_array_add(translator, wanted);
-    *made = value_payload(
-        translator,
-        (Value){.type = {.kind = KIND_ARRAY, .capture = translator->module->arrays.items[slot].capture}});
-    return *made;
+    return *made - 1;
 }
 
 Values translate_local_array(const BuiltinCall *call) {
@@ -141,8 +124,7 @@ Values translate_local_array(const BuiltinCall *call) {
         call_require_block(call);
     wanted.may_race = wanted.space == SPACE_SHARED && !translator->rules.is_library;
     read_shape(call, &wanted);
-    const Value *array = array_for(call, wanted);
-    const int slot = capture_array_slot(translator, array->type.capture);
+    const int slot = array_for(call, wanted);
     if (wanted.space == SPACE_PRIVATE) {
         ir_clear(call->ir, slot);
         translator->epoch++;
@@ -153,7 +135,8 @@ Values translate_local_array(const BuiltinCall *call) {
     } else {
         translator->module->arrays.items[slot].is_cleared_at_entry = true;
     }
-    return call_result(call, array);
+    const ValueType type = {.kind = KIND_ARRAY, .capture = translator->module->arrays.items[slot].capture};
+    return call_result(call, value_payload(translator, (Value){.type = type}));
 }
 
 const Builtin array_builtins[] = {

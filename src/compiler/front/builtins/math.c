@@ -253,7 +253,6 @@ static Values translate_ult(const BuiltinCall *call) {
 /* The argument of a function that gives nil for all but numbers. Its kind is KIND_NONE if it never is one. */
 static Number any_number(const BuiltinCall *call) {
     const Value *value = call_argument(call, 0);
-    refuse_several(call->translator, value);
     return kind_is_number(value->type.kind) ? number_in(value) : (Number){KIND_NONE};
 }
 
@@ -276,21 +275,20 @@ static Values translate_math_type(const BuiltinCall *call) {
     Number number = any_number(call);
     if (number.kind == KIND_NONE)
         return call_result(call, translator->nil);
-    Node *integer = value_text(translator, "integer")->number;
-    Node *name = number.kind == KIND_INTEGER ? integer : value_text(translator, "float")->number;
-    if (number.kind == KIND_ROUNDED || number.kind == KIND_MIXED)
-        name = ir_select(call->ir, as_mixed(translator, number, (Precision){number.node->type}).is_integer,
-                         integer, name);
-    return call_result(call, value_or_nil(translator, value_number(translator, KIND_STRING, name),
-                                          call_argument(call, 0)->has_payload, NULL));
+    Node *is_integer = number.kind == KIND_INTEGER || number.kind == KIND_FLOAT
+                           ? ir_boolean(call->ir, number.kind == KIND_INTEGER)
+                           : as_mixed(translator, number, (Precision){number.node->type}).is_integer;
+    const Value *name = value_either(translator, is_integer, value_text(translator, "integer"),
+                                     value_text(translator, "float"));
+    return call_result(call, value_or_nil(translator, name, call_argument(call, 0)->has_payload, NULL));
 }
 
 /* SplitMix64, from a state that each element derives from the launch's stream and its own position. */
 static Node *draw_bits(const BuiltinCall *call) {
     Translator *translator = call->translator;
-    Node *state = ir_binary(call->ir, OP_ADD, translator->random->number,
+    Node *state = ir_binary(call->ir, OP_ADD, translator->store.random->number,
                             ir_integer(call->ir, TYPE_I64, (int64_t)0x9E3779B97F4A7C15U));
-    translator->random = value_number(translator, KIND_STATE, state);
+    translator->store.random = value_number(translator, KIND_STATE, state);
     translator->draws_random = true;
     return ir_unary(call->ir, OP_MIX, state);
 }

@@ -34,6 +34,17 @@ static Printed printed_payload(const BuiltinCall *call, const Value *value) {
                      ir_select(ir, is_integer, integer, printed.bits)};
 }
 
+static Printed printed_options(const BuiltinCall *call, const Value *value) {
+    const Values options = value_options(call->translator, value);
+    Printed printed = printed_payload(call, options.count > 0 ? options.items[0] : value);
+    for (int i = 1; i < options.count; i++) {
+        const Printed own = printed_payload(call, options.items[i]);
+        printed.tag = ir_select(call->ir, options.items[i]->has_payload, own.tag, printed.tag);
+        printed.bits = ir_select(call->ir, options.items[i]->has_payload, own.bits, printed.bits);
+    }
+    return printed;
+}
+
 Values translate_print(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
@@ -42,7 +53,7 @@ Values translate_print(const BuiltinCall *call) {
     LIST_PUSH(translator->arena, words, ir_integer(ir, TYPE_I32, count + 1));
     for (int i = 0; i < count; i++) {
         const Value *value = call_argument(call, i);
-        Printed printed = printed_payload(call, value);
+        Printed printed = printed_options(call, value);
         Node *tag = ir_select(ir, value->is_true, ir_integer(ir, TYPE_I32, PRINT_TRUE),
                               ir_integer(ir, TYPE_I32, PRINT_FALSE));
         tag = ir_select(ir, value->is_nil, ir_integer(ir, TYPE_I32, PRINT_NIL), tag);

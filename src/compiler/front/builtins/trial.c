@@ -8,6 +8,7 @@ Trial try_combining(Translator *translator, const Value *function, ValueType lef
     Trial trial = {.function = function};
     if (!ir->reachable)
         return trial;
+    store_save(translator);
     const Translator before = *translator;
     const Position position = ir->position;
     NodeList parts = {0};
@@ -19,16 +20,19 @@ Trial try_combining(Translator *translator, const Value *function, ValueType lef
     arguments.items[0] = trial.left = value_put_together(translator, left, &phis);
     arguments.items[1] = trial.right = value_put_together(translator, right, &phis);
     /* Loops carry the generator's state, which must not look like a use of something from outside. */
-    translator->random = value_number(translator, KIND_STATE, ir_integer(ir, TYPE_I64, 0));
+    translator->oldest_written = translator->objects.count;
+    translator->store.random = value_number(translator, KIND_STATE, ir_integer(ir, TYPE_I64, 0));
     translator->draws_random = false;
     translator->epoch++;
     const Value *result = values_at(translator, call_value(translator, function, arguments), 0);
     trial.result = ir->reachable ? result : NULL;
     trial.draws_random = translator->draws_random;
+    trial.changes_objects = translator->oldest_written < before.objects.count;
     ir_leave(ir);
     ir_discard_loop(ir, trial.loop);
     trial.loop->next = trial.loop->parent = NULL;
-    translator->random = before.random;
+    translator->store = before.store;
+    translator->oldest_written = before.oldest_written;
     translator->draws_random = before.draws_random;
     ir->position = position;
     return trial;

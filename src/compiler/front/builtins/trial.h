@@ -8,7 +8,7 @@ typedef struct Trial {
     Node *loop; /* holds the code, and is linked nowhere. Its phis are the parts of the arguments. */
     const Value *function, *left, *right;
     const Value *result; /* NULL if the call always fails */
-    bool draws_random;
+    bool draws_random, changes_objects;
 } Trial;
 
 /* The arguments are any values of these types. */

@@ -56,22 +56,21 @@ static Node *identity_of(Translator *translator, const Value *value) {
 
 static Node *payloads_equal(Translator *translator, const Value *a, const Value *b) {
     Builder *ir = translator->ir;
-    if (a->type.kind == KIND_NONE || b->type.kind == KIND_NONE)
-        return ir_boolean(ir, false);
-    refuse_several(translator, a);
-    refuse_several(translator, b);
     if (kind_is_number(a->type.kind) && kind_is_number(b->type.kind))
         return compare_numbers(translator, OP_EQUAL, number_in(a), number_in(b));
     if (a->type.kind != b->type.kind)
         return ir_boolean(ir, false);
-    if (a->type.kind == KIND_STRING)
-        return ir_binary(ir, OP_EQUAL, a->number, b->number);
-    if (a->type.kind == KIND_CLOSURE && a->type.capture == b->type.capture)
-        refuse(translator, "a kernel cannot compare the closures of one function");
     const bool is_whole_array = a->type.kind == KIND_ARRAY && a->type.depth == 0 && b->type.depth == 0;
-    if (a->type.kind == KIND_BUILTIN || a->type.kind == KIND_CLOSURE ||
+    if (a->type.kind == KIND_STRING || a->type.kind == KIND_BUILTIN || a->type.kind == KIND_OBJECT ||
         (is_whole_array && (is_local_array(a->type.capture) || is_local_array(b->type.capture))))
         return ir_boolean(ir, a->type.capture == b->type.capture);
+    /* A test of an object's class decides which code follows, so it is settled now. */
+    const bool are_single =
+        (a->type.kind == KIND_TABLE || a->type.kind == KIND_FUNCTION) && a->type.depth + b->type.depth == 0;
+    if (are_single &&
+        (a->type.capture == b->type.capture || capture_is_original(translator, a->type.capture) ||
+         capture_is_original(translator, b->type.capture)))
+        return ir_boolean(ir, capture_equals(translator, a->type.capture, b->type.capture));
     Node *left = identity_of(translator, a);
     Node *right = identity_of(translator, b);
     Type type = left->type == right->type ? left->type : translator->rules.integer_type;
@@ -89,7 +88,15 @@ static Node *values_equal(Translator *translator, const Value *a, const Value *b
     Builder *ir = translator->ir;
     refuse_cdata(translator, a);
     refuse_cdata(translator, b);
-    Node *equal = ir_and(ir, ir_and(ir, a->has_payload, b->has_payload), payloads_equal(translator, a, b));
+    const Values left = value_options(translator, a), right = value_options(translator, b);
+    Node *equal = ir_boolean(ir, false);
+    for (int i = 0; i < left.count * right.count; i++) {
+        const Value *first = left.items[i / right.count], *second = right.items[i % right.count];
+        Node *are_equal = payloads_equal(translator, first, second);
+        if (!is_integer(are_equal, 0))
+            equal =
+                ir_or(ir, equal, ir_and(ir, ir_and(ir, first->has_payload, second->has_payload), are_equal));
+    }
     for (unsigned may = MAY_NIL; may < MAY_PAYLOAD; may *= 2) {
         if (a->type.may & b->type.may & may)
             equal = ir_or(ir, equal, ir_and(ir, value_is(translator, a, may), value_is(translator, b, may)));

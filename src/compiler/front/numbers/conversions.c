@@ -28,9 +28,24 @@ Number number_in(const Value *value) {
                     .is_present = value->has_payload};
 }
 
+/* Lua would convert a string, so that is not left to a check. */
+static const Value *require_number_option(Translator *translator, const Value *choice, const char *action) {
+    const Value *number = value_number_option(choice);
+    for (int i = 0; i < choice->list.count; i++) {
+        const Value *option = choice->list.items[i];
+        if (option->type.kind == KIND_STRING)
+            return option;
+        if (option != number)
+            require_may(translator, option, MAY_NIL, action);
+    }
+    return value_with_options(translator, choice, values_one(translator, number));
+}
+
 Number number_of(Translator *translator, const Value *value, const char *action) {
+    if (value->type.kind == KIND_CHOICE && value_number_option(value))
+        value = require_number_option(translator, value, action);
     Kind kind = value->type.kind;
-    if (kind != KIND_NONE && kind != KIND_SEVERAL && !kind_is_number(kind))
+    if (kind != KIND_NONE && !kind_is_number(kind))
         refuse(translator, "a kernel cannot %s %s; only numbers will do", action,
                kind == KIND_ARRAY
                    ? "a whole array or row"

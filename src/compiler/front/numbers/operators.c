@@ -182,8 +182,6 @@ const Value *apply_binary(Translator *translator, Operator operation, const Valu
 
 const Value *apply_unary(Translator *translator, Operator operation, const Value *a) {
     Builder *ir = translator->ir;
-    if (operation == OPERATOR_LENGTH)
-        return length_of(translator, a);
     if (operation == OPERATOR_NOT)
         return value_boolean(translator, value_is(translator, a, MAY_FALSY));
     if (operation == OPERATOR_COMPLEMENT)

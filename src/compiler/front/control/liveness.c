@@ -1,6 +1,6 @@
 /* Which registers matter where. VMs reuse registers for unrelated variables, so only live ones may be joined.
  */
-#include "compiler/front/graph.h"
+#include "compiler/front/control/graph.h"
 
 #include <string.h>
 
@@ -45,6 +45,17 @@ static void add_reads(RegisterSet *set, const Prototype *prototype, const Code *
         add_registers(set, code->target, 3);
         add_registers(set, code->first, code->opcode != CODE_FOR_PREPARE);
     }
+    const Prototype *child = code->opcode == CODE_CLOSURE ? prototype->children.items[code->child] : NULL;
+    for (int i = 0; child && i < child->upvalue_count; i++) {
+        const UpvalueSource source = child->upvalue_sources[i];
+        add_registers(set, source.index, source.is_register && source.index != code->target);
+    }
+}
+
+RegisterSet graph_live_before(const Graph *graph, int code) {
+    RegisterSet live = graph->kept[code];
+    add_reads(&live, graph->prototype, &graph->prototype->codes.items[code]);
+    return live;
 }
 
 /* Passes the registers that closures may refer to through a block, noting them for each code. */
@@ -64,7 +75,7 @@ static RegisterSet follow_closures(const Prototype *prototype, const Block *bloc
     return open;
 }
 
-/* By code: the registers that a call there may read through a closure. NULL if there are no closures. */
+/* By code: the registers that closures may refer to. NULL if there are no closures. */
 static const RegisterSet *find_upvalues(Arena *arena, const Graph *graph) {
     if (graph->prototype->children.count == 0)
         return NULL;
@@ -73,10 +84,11 @@ static const RegisterSet *find_upvalues(Arena *arena, const Graph *graph) {
     for (bool changed = true; changed;) {
         changed = false;
         for (int i = 0; i < graph->blocks.count; i++) {
-            const Block *block = graph->blocks.items[i];
+            Block *block = graph->blocks.items[i];
             RegisterSet open = {0};
             for (int j = 0; j < block->predecessors.count; j++)
                 add_set(&open, &at_end[block->predecessors.items[j]->order]);
+            block->open = open;
             open = follow_closures(graph->prototype, block, open, at_code);
             changed = changed || memcmp(&open, &at_end[i], sizeof open) != 0;
             at_end[i] = open;
@@ -85,7 +97,9 @@ static const RegisterSet *find_upvalues(Arena *arena, const Graph *graph) {
     return at_code;
 }
 
-static bool update_live(const Prototype *prototype, const RegisterSet *upvalues, Block *block) {
+/* A write to a register that a closure refers to goes to their shared variable, and so leaves it live. */
+static bool update_live(const Graph *graph, const RegisterSet *upvalues, Block *block) {
+    const Prototype *prototype = graph->prototype;
     RegisterSet live = {0};
     if (block->next)
         add_set(&live, &block->next->live);
@@ -96,9 +110,10 @@ static bool update_live(const Prototype *prototype, const RegisterSet *upvalues,
         add_writes(&written, prototype, &prototype->codes.items[i]);
         for (int word = 0; word < SET_WORDS; word++)
             live.words[word] &= ~written.words[word];
-        add_reads(&live, prototype, &prototype->codes.items[i]);
-        if (upvalues && prototype->codes.items[i].opcode == CODE_CALL)
+        if (upvalues)
             add_set(&live, &upvalues[i]);
+        graph->kept[i] = live;
+        live = graph_live_before(graph, i);
     }
     bool changed = memcmp(&live, &block->live, sizeof live) != 0;
     block->live = live;
@@ -108,10 +123,11 @@ static bool update_live(const Prototype *prototype, const RegisterSet *upvalues,
 void graph_find_registers(Arena *arena, Graph *graph) {
     const RegisterSet *upvalues = find_upvalues(arena, graph);
     const BlockList *blocks = &graph->blocks;
+    graph->kept = ARENA_NEW(arena, RegisterSet, graph->prototype->codes.count);
     for (bool changed = true; changed;) {
         changed = false;
         for (int i = blocks->count - 1; i >= 0; i--)
-            changed |= update_live(graph->prototype, upvalues, blocks->items[i]);
+            changed |= update_live(graph, upvalues, blocks->items[i]);
     }
     for (int i = 0; i < blocks->count; i++) {
         const Block *block = blocks->items[i];

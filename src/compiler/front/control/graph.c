@@ -1,4 +1,4 @@
-#include "compiler/front/graph.h"
+#include "compiler/front/control/graph.h"
 
 /* Where control really goes on from a code: VMs follow every test with a jump. */
 static int skip_jumps(const Prototype *prototype, int index) {

@@ -3,8 +3,8 @@
  * Each block goes inside the code of its dominator, after the method of Ramsey's "Beyond Relooper", with one
  * change: what follows a loop is put after the loop, not in it, so that lanes which leave early wait there.
  */
-#ifndef LUA_GPU_COMPILER_FRONT_GRAPH_H
-#define LUA_GPU_COMPILER_FRONT_GRAPH_H
+#ifndef LUA_GPU_COMPILER_FRONT_CONTROL_GRAPH_H
+#define LUA_GPU_COMPILER_FRONT_CONTROL_GRAPH_H
 
 #include "compiler/bytecode/bytecode.h"
 
@@ -25,6 +25,7 @@ struct Block {
     int weight;  /* codes in the blocks that it dominates */
     Block *loop; /* header of the innermost loop around it, itself included */
     RegisterSet live;
+    RegisterSet open; /* the locals that a closure may refer to */
 
     /* A labelled block is reached by jumping out of a region; any other is placed where it is branched to. */
     bool is_labelled;
@@ -41,12 +42,14 @@ typedef struct Graph {
     const Prototype *prototype;
     BlockList blocks;              /* the reachable ones, in order */
     const struct Graph **children; /* of the prototype's, once they are called */
+    RegisterSet *kept;             /* by code: what is live after it, and not written by it */
 } Graph;
 
 Graph *graph_build(Arena *arena, const Prototype *prototype);
 
-/* Fills in `live` and `assigned`. */
+/* Fills in the sets of registers. */
 void graph_find_registers(Arena *arena, Graph *graph);
+RegisterSet graph_live_before(const Graph *graph, int code);
 
 static inline bool register_in(const RegisterSet *set, int index) {
     return set->words[index / 64] >> index % 64 & 1;

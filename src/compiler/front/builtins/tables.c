@@ -1,0 +1,314 @@
+/* The functions that work on tables: the raw ones, metatables, iteration, and the `table` library. */
+#include "compiler/front/builtins/builtins.h"
+#include "compiler/front/frame.h"
+#include "compiler/front/objects/objects.h"
+
+static const Value *table_argument(const BuiltinCall *call) {
+    const char *action = arena_format(call->translator->arena, "call '%s' with", call->builtin->name);
+    return require_table(call->translator, call_argument(call, 0), action);
+}
+
+static Values translate_rawget(const BuiltinCall *call) {
+    return call_result(call, table_get(call->translator, table_argument(call), call_argument(call, 1)));
+}
+
+static Values translate_rawset(const BuiltinCall *call) {
+    const Value *table = table_argument(call);
+    table_set(call->translator, table, call_argument(call, 1), call_argument(call, 2));
+    return call_result(call, table);
+}
+
+static Values translate_rawequal(const BuiltinCall *call) {
+    Node *is_equal =
+        apply_test(call->translator, OPERATOR_EQUAL, call_argument(call, 0), call_argument(call, 1));
+    return call_result(call, value_boolean(call->translator, is_equal));
+}
+
+static Values translate_rawlen(const BuiltinCall *call) {
+    if (call_argument(call, 0)->type.kind == KIND_STRING)
+        return call_result(call, length_of(call->translator, call_argument(call, 0)));
+    return call_result(call, table_length(call->translator, table_argument(call)));
+}
+
+static Values translate_getmetatable(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    const Values options = value_options(translator, call_argument(call, 0));
+    for (int i = 0; i < options.count; i++) {
+        const Kind kind = options.items[i]->type.kind;
+        if (kind == KIND_STRING || kind == KIND_ARRAY || kind == KIND_SHAPE || kind == KIND_FOREIGN)
+            refuse(translator, "a kernel cannot get the metatable of a %s",
+                   value_type_name(translator, options.items[i]));
+    }
+    const Value *mask = metamethod_of(translator, call_argument(call, 0), "__metatable");
+    return call_result(call, value_either(translator, mask->is_nil,
+                                          metatable_of(translator, call_argument(call, 0)),
+                                          value_refine(translator, mask, ~(unsigned)MAY_NIL)));
+}
+
+/* A finalizer would run later, and a weak field might vanish, neither of which a kernel can do. */
+static Values translate_setmetatable(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    const Value *table = table_argument(call), *metatable = call_argument(call, 1);
+    Node *is_table = value_has_type(translator, metatable, "table");
+    require(translator,
+            ir_and(call->ir, ir_boolean(call->ir, call->arguments.count >= 2),
+                   ir_or(call->ir, metatable->is_nil, is_table)),
+            "bad argument #2 to 'setmetatable' (nil or table expected)");
+    require(translator, metamethod_of(translator, table, "__metatable")->is_nil,
+            "cannot change a protected metatable");
+    metatable = value_or_nil(translator, only_tables(translator, metatable), is_table, NULL);
+    table_set_metatable(translator, table, metatable);
+    return call_result(call, table);
+}
+
+/* Iteration */
+
+/* Gives false if the table has no such metamethod. */
+static bool iterate_by_event(const BuiltinCall *call, const char *event, Values *results) {
+    Translator *translator = call->translator;
+    const Value *handler = metamethod_of(translator, call_argument(call, 0), event);
+    if (handler->type.may == MAY_NIL)
+        return false;
+    const Values given = call_value(translator, handler, call_result(call, call_argument(call, 0)));
+    *results = VALUES(translator, values_at(translator, given, 0), values_at(translator, given, 1),
+                      values_at(translator, given, 2));
+    return true;
+}
+
+static Values translate_ipairs(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    Values results;
+    if (translator->rules.host->has_ipairs_event && iterate_by_event(call, "__ipairs", &results))
+        return results;
+    return VALUES(translator, value_builtin(translator, "(ipairs iterator)"), call_argument(call, 0),
+                  value_whole(translator, 0));
+}
+
+static Values translate_ipairs_iterator(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    const Value *list = call_argument(call, 0);
+    const Value *key =
+        apply_binary(translator, OPERATOR_ADD, call_argument(call, 1), value_whole(translator, 1));
+    const Value *value = translator->rules.host->ipairs_is_raw && value_is_table(translator, list)
+                             ? table_get(translator, table_argument(call), key)
+                             : index_value(translator, list, key);
+    return call_results(call, value_or_nil(translator, key, value_is(translator, value, ~MAY_NIL), NULL),
+                        value);
+}
+
+/* control/unrolling.c writes out a loop over `next`. */
+static Values translate_pairs(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    Values results;
+    if (translator->rules.host->has_pairs_event && iterate_by_event(call, "__pairs", &results))
+        return results;
+    return VALUES(translator, value_builtin(translator, "next"), table_argument(call), translator->nil);
+}
+
+static Values translate_next(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    const Value *table = table_argument(call), *previous = call_argument(call, 1);
+    const Values keys = table_keys(translator, table);
+    Case *found_keys = ARENA_NEW(translator->arena, Case, keys.count);
+    Case *found_values = ARENA_NEW(translator->arena, Case, keys.count);
+    Node *is_passed = previous->is_nil, *is_found = ir_boolean(ir, false);
+    for (int i = 0; i < keys.count; i++) {
+        const Value *value = table_get(translator, table, keys.items[i]);
+        Node *is_next =
+            ir_and(ir, ir_and(ir, is_passed, ir_not(ir, is_found)), value_is(translator, value, ~MAY_NIL));
+        found_keys[i] = (Case){is_next, keys.items[i]};
+        found_values[i] = (Case){is_next, value};
+        is_found = ir_or(ir, is_found, is_next);
+        is_passed = ir_or(ir, is_passed, apply_test(translator, OPERATOR_EQUAL, previous, keys.items[i]));
+    }
+    raise_unless(translator, is_passed,
+                 "'next' cannot go on from a key that the table does not have; use pairs", NULL);
+    Values results = call_results(
+        call, value_or_nil(translator, value_select(translator, found_keys, keys.count), is_found, NULL),
+        value_or_nil(translator, value_select(translator, found_values, keys.count), is_found, NULL));
+    Node *given = ir_select(ir, is_found, ir_integer(ir, TYPE_I64, 2), ir_integer(ir, TYPE_I64, 1));
+    return values_counted(results, given);
+}
+
+/* The table library */
+
+static Node *position_argument(const BuiltinCall *call, int index, Node *otherwise) {
+    Translator *translator = call->translator;
+    const Value *given = call_argument(call, index);
+    if (otherwise)
+        given = value_either(translator, given->is_nil, value_integer(translator, otherwise),
+                             value_refine(translator, given, ~(unsigned)MAY_NIL));
+    return as_integer(
+        translator,
+        number_of(translator, given, arena_format(translator->arena, "call '%s' with", call->builtin->name)));
+}
+
+/* A list that is to be changed. Elements that it has are read and written with no metamethod on any host. */
+static const Value *list_argument(const BuiltinCall *call, Node **length) {
+    Translator *translator = call->translator;
+    const Value *list = table_argument(call);
+    table_require_own(translator, list);
+    if (!translator->rules.host->table_library_is_raw &&
+        metamethod_of(translator, list, "__len")->type.may != MAY_NIL)
+        refuse(translator, "a kernel cannot call '%s' on a table that has __len; move its elements in a loop",
+               call->builtin->name);
+    *length = as_integer(translator, number_in(table_length(translator, list)));
+    return list;
+}
+
+static Node *is_between(Builder *ir, Node *first, Node *number, Node *last) {
+    return ir_and(ir, ir_binary(ir, OP_LESS_EQUAL, first, number),
+                  ir_binary(ir, OP_LESS_EQUAL, number, last));
+}
+
+static Node *plus(Builder *ir, Node *number, int64_t step) {
+    return ir_binary(ir, OP_ADD, number, ir_integer(ir, TYPE_I64, step));
+}
+
+/* Each element from `first` to `last` takes the value that its neighbour on that side had. */
+static void shift(const BuiltinCall *call, const Value *list, Node *first, Node *last, int side) {
+    Translator *translator = call->translator;
+    const int count = table_keys(translator, list).count + 1;
+    for (int i = 1; i <= count; i++) {
+        const Key key = {KEY_INTEGER, side < 0 ? count + 1 - i : i};
+        Node *moves = is_between(call->ir, first, ir_integer(call->ir, TYPE_I64, key.bits), last);
+        const Value *moved = reference_read(translator, list, (Key){KEY_INTEGER, key.bits + side});
+        if (!is_integer(moves, 0) && key.bits + side > 0)
+            reference_write(translator, list, key, moved, moves);
+    }
+}
+
+static Values translate_insert(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    Node *length, *one = ir_integer(ir, TYPE_I64, 1);
+    const Value *list = list_argument(call, &length);
+    const int count = call_count(call);
+    require(translator, ir_boolean(ir, count == 2 || count == 3), "wrong number of arguments to 'insert'");
+    Node *end = plus(ir, length, 1), *position = count == 3 ? position_argument(call, 1, NULL) : end;
+    const Value *value = call_argument(call, count - 1);
+    if (!ir->reachable)
+        return (Values){0};
+    if (count == 2 && !translator->rules.host->table_library_is_raw) {
+        assign_value(translator, list, value_integer(translator, end), value);
+        return (Values){0};
+    }
+    if (!translator->rules.host->table_library_is_raw &&
+        metamethod_of(translator, list, "__newindex")->type.may != MAY_NIL)
+        refuse(translator,
+               "a kernel cannot call 'insert' on a table that has __newindex; move its elements in a loop");
+    if (count == 3)
+        require(translator, is_between(ir, one, position, end),
+                "bad argument #2 to 'insert' (position out of bounds)");
+    const int most = table_keys(translator, list).count + 1;
+    if (count == 3)
+        shift(call, list, plus(ir, position, 1), end, -1);
+    const double longest = estimate_of(translator, end).most;
+    for (int key = 1; key <= most && key <= longest; key++) {
+        Node *is_here = ir_binary(ir, OP_EQUAL, position, ir_integer(ir, TYPE_I64, key));
+        reference_write(translator, list, (Key){KEY_INTEGER, key}, value, is_here);
+    }
+    return (Values){0};
+}
+
+/* LuaJIT has its own in Lua. */
+static Values translate_remove(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    Node *length;
+    const Value *list = list_argument(call, &length);
+    Node *position = position_argument(call, 1, length);
+    Node *is_valid = ir_or(ir, ir_binary(ir, OP_EQUAL, position, length),
+                           is_between(ir, ir_integer(ir, TYPE_I64, 1), position, plus(ir, length, 1)));
+    require(translator, is_valid, "bad argument #2 to 'remove' (position out of bounds)");
+    Node *is_element = is_between(ir, ir_integer(ir, TYPE_I64, 1), position, length);
+    if (metamethod_of(translator, list, "__newindex")->type.may != MAY_NIL)
+        raise_unless(translator, is_element,
+                     "a kernel cannot remove what a table with __newindex does not have", NULL);
+    const Value *removed = index_value(translator, list, value_integer(translator, position));
+    if (position != length)
+        shift(call, list, position, plus(ir, length, -1), 1);
+    table_set(translator, list, value_integer(translator, ir_binary(ir, OP_MAX, position, length)),
+              translator->nil);
+    return call_result(call, removed);
+}
+
+static Values translate_pack(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    const Value *list = table_new(translator, call->arguments);
+    table_set(translator, list, value_text(translator, "n"),
+              value_integer(translator, values_count(translator, call->arguments)));
+    return call_result(call, list);
+}
+
+static Values translate_unpack(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    const bool is_raw =
+        translator->rules.host->table_library_is_raw && value_is_table(translator, call_argument(call, 0));
+    const Value *list = is_raw ? table_argument(call) : call_argument(call, 0);
+    Node *first = position_argument(call, 1, ir_integer(ir, TYPE_I64, 1)), *length = NULL;
+    if (call_argument(call, 2)->type.may & MAY_NIL)
+        length = as_integer(translator,
+                            number_of(translator,
+                                      is_raw ? table_length(translator, list) : length_of(translator, list),
+                                      "unpack as far as"));
+    Node *count = plus(ir, ir_binary(ir, OP_SUBTRACT, position_argument(call, 2, length), first), 1);
+    count = ir_binary(ir, OP_MAX, count, ir_integer(ir, TYPE_I64, 0));
+    Node *fixed = count->is_invariant ? fix_value(translator, count) : NULL;
+    count = fixed ? fixed : count;
+    const double most = estimate_of(translator, count).most;
+    if (!ir->reachable || (!is_constant(count) && unroll_for_key(translator, count, !(most <= MAX_FIELDS))))
+        return (Values){0};
+    if (!(most <= MAX_FIELDS))
+        refuse(translator,
+               "a kernel can unpack at most %d values, and must know how many; give the range with constants",
+               MAX_FIELDS);
+    raise_unless(translator, ir_binary(ir, OP_LESS_EQUAL, count, ir_integer(ir, TYPE_I64, (int64_t)most)),
+                 "too many results to unpack", NULL);
+    /* A metamethod may bring paths together, while the values so far are in no register. */
+    Roots roots = {.outer = translator->roots, .values = values_new(translator, (int)most)};
+    translator->roots = &roots;
+    for (int i = 0; i < roots.values.count && ir->reachable; i++) {
+        const Value *key = value_integer(translator, plus(ir, first, i));
+        Node *is_given = ir_binary(ir, OP_LESS, ir_integer(ir, TYPE_I64, i), count);
+        if (is_raw || (value_is_table(translator, list) &&
+                       metamethod_of(translator, list, "__index")->type.may == MAY_NIL)) {
+            roots.values.items[i] =
+                value_or_nil(translator, table_get(translator, table_argument(call), key), is_given, NULL);
+            continue;
+        }
+        Join *fork = join_open(translator);
+        if (fork_enter(translator, fork, is_given))
+            fork_leave(translator, fork, values_one(translator, index_value(translator, list, key)));
+        if (fork_enter(translator, fork, ir_boolean(ir, true)))
+            fork_leave(translator, fork, values_one(translator, translator->nil));
+        roots.values.items[i] = values_at(translator, fork_close(translator, fork), 0);
+    }
+    translator->roots = roots.outer;
+    return values_counted(roots.values, count);
+}
+
+const Builtin raw_builtins[] = {
+    {"(ipairs iterator)", translate_ipairs_iterator, .takes_choices = true},
+    {"ipairs", translate_ipairs, .takes_choices = true},
+    {"pairs", translate_pairs, .takes_choices = true},
+    {"next", translate_next, .takes_choices = true},
+    {"rawget", translate_rawget, .takes_choices = true},
+    {"rawset", translate_rawset, .takes_choices = true},
+    {"rawequal", translate_rawequal, .takes_choices = true},
+    {"rawlen", translate_rawlen},
+    {"getmetatable", translate_getmetatable, .takes_choices = true},
+    {"setmetatable", translate_setmetatable, .takes_choices = true},
+    {"unpack", translate_unpack, .takes_choices = true},
+    {0},
+};
+
+const Builtin table_builtins[] = {
+    {"insert", translate_insert, .takes_choices = true},
+    {"remove", translate_remove, .takes_choices = true},
+    {"pack", translate_pack, .takes_choices = true},
+    {"unpack", translate_unpack, .takes_choices = true},
+    {0},
+};
