@@ -29,6 +29,13 @@ function blame.describe(value)
   return is_plain and tostring(value) or "a " .. kind
 end
 
+---A string as C would print it, since an error's message ends at a zero byte.
+---@param text string
+---@return string
+function blame.printable(text)
+  return (gsub(text, "%z.*", ""))
+end
+
 ---@param shape integer[]
 ---@return string
 function blame.shape_text(shape)

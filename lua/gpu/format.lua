@@ -1,4 +1,5 @@
 -- tostring of an array. Only the elements that are shown are downloaded.
+local has_integers = require("gpu.core").has_integers
 
 local GAP = "..."
 
@@ -7,7 +8,7 @@ local function number_text(value)
     return tostring(value)
   elseif value ~= value then
     return "nan"
-  elseif math.type and math.type(value) == "integer" then
+  elseif has_integers and math.type(value) == "integer" then
     return ("%d"):format(value)
   end
   local is_whole = value % 1 == 0 and math.abs(value) < 1e15
@@ -17,7 +18,7 @@ end
 
 -- LuaJIT refuses to read an int64 that it would round, and only seven digits of such a number are shown.
 local function readable(array)
-  local rounds = not math.type and array.dtype == "int64" and not pcall(array.totable, array)
+  local rounds = not has_integers and array.dtype == "int64" and not pcall(array.totable, array)
   return rounds and array:astype(array.device.float64 and "float64" or "float32") or array
 end
 

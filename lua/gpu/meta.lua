@@ -806,9 +806,9 @@ core.check_integer = nil
 ---@type fun(options: table, caller: string)
 core.check_options = nil
 
----Raises unless the array is on the device of the call's other arrays.
----@type fun(array: gpu.Array, device: gpu.Device)
-core.check_device = nil
+---Whether the host's Lua has integers. Otherwise each of its numbers is a double.
+---@type boolean
+core.has_integers = nil
 
 ---Raises unless the value is a live array. It stays pending if it is.
 ---@type fun(array: any): (device: gpu.Device, dtype: gpu.DType, count: integer, shape: integer[])
@@ -856,16 +856,18 @@ core.take = nil
 ---@type fun(array: gpu.Array, dtype: gpu.DType): gpu.Array
 core.convert = nil
 
----Uploads a table whose numbers are to be summed with data of that dtype, which its floats take if they can.
----@type fun(list: gpu.Table, device: gpu.Device, dtype: gpu.DType): gpu.Array
-core.upload_beside = nil
+---Gives an array once it is seen to be on the device, and nil for what is neither an array nor a table. A table is
+---uploaded to be summed with data of that dtype, which its floats take if they can.
+---@type fun(value: any, device: gpu.Device, dtype?: gpu.DType): gpu.Array?
+core.operand = nil
 
----@class gpu.Launch
+---Describes a launch. It is also the kernel's first argument, and the kernel reads its other fields like captures.
+---@class gpu.Job
 ---@field file string in kernels/lua/
 ---@field kernel string a function of that file
 ---@field name string which profiles show
----@field device? gpu.Device
----@field float? gpu.DType of the kernel's floats; none, or one that is no float, leaves that to the arrays
+---@field device gpu.Device
+---@field float? gpu.FloatType of the kernel's floats; none leaves that to the arrays
 ---@field checked? boolean otherwise only the sources and the functions that the kernel invokes are
 ---@field blocks? integer of a cooperative kernel
 ---@field threads? integer in each block
@@ -874,13 +876,13 @@ core.upload_beside = nil
 ---@field first? integer with sources: their dimensions from `first` to `last` are the middle axis of `element`
 ---@field last? integer
 ---@field again? boolean this is a second pass over the sources, which is no reason to store a pending one
+---@field [string] any
 
----Launches one of the library's kernels. It keeps neither table, so both may be changed and used again.
----@param launch gpu.Launch
----@param job table the kernel's first argument, whose fields it reads like captures
+---Launches one of the library's kernels. It does not keep the job, which may be changed and run again.
+---@param job gpu.Job
 ---@param ... gpu.Array the sources, which may be pending, are broadcast together, and are read by `library.element`
----@return gpu.Array results if the launch `gives` any
-function core.job(launch, job, ...) end
+---@return gpu.Array results if the job `gives` any
+function core.job(job, ...) end
 
 ---What a fold by a user's function is like. `FoldShape` in src/compiler/front/front.h explains the fields.
 ---@class gpu.Grouping
@@ -893,7 +895,7 @@ function core.job(launch, job, ...) end
 ---@field takes_nan boolean
 
 ---Translates a kernel that calls `library.classify`, and launches nothing.
----@type fun(launch: gpu.Launch, job: table): gpu.Grouping
+---@type fun(job: gpu.Job): gpu.Grouping
 core.classify = nil
 
 ---The parts of a sparse matrix. Those that are optional are added when they are first needed.
@@ -905,7 +907,7 @@ core.classify = nil
 ---@field starts gpu.Array of each row's entries, from 0
 ---@field columns gpu.Array from 0
 ---@field values gpu.Array
----@field product? gpu.Pass of A:matmul
+---@field product? gpu.Job of A:matmul
 ---@field annuls_constants? boolean whether each row adds up to 0
 ---@field bands? gpu.Array with the next two, a second form, as in src/algorithms/sparse/bands.h
 ---@field band_values? gpu.Array
@@ -951,10 +953,6 @@ core.read_sums = nil
 ---Overwrites a whole array of floats with one upload.
 ---@type fun(array: gpu.Array, numbers: number[])
 core.write_floats = nil
-
----Raises unless these are options of gpu.cg, or nil.
----@type fun(options: any)
-core.check_solve_options = nil
 
 ---Three digits, whatever the locale.
 ---@type fun(number: number): string

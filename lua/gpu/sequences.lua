@@ -1,6 +1,7 @@
 -- Constructors that compute their elements.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local floats = require("gpu.floats")
 
 local fail = blame.fail
 local cos, floor, huge, log, random, sqrt = math.cos, math.floor, math.huge, math.log, math.random, math.sqrt
@@ -33,8 +34,7 @@ local function tabulate(name, count, element, options)
     return core.array(values, options)
   end
   local out = core.empty(count, options)
-  local float = out.device.float64 and "float64" or "float32"
-  return core.generate(count, element, { out = out, float = float, name = name })
+  return core.generate(count, element, { out = out, float = core.capacity(out.device).widest, name = name })
 end
 
 local function count_steps(first, last, step)
@@ -124,7 +124,7 @@ end)
 local function sampler(name, sample)
   return blame.public(("gpu.%s(shape [, options])"):format(name), function(shape, options)
     local out = core.empty(shape, options)
-    if out.dtype ~= "float32" and out.dtype ~= "float64" then
+    if not floats[out.dtype] then
       fail("gpu.%s gives float32 or float64, not %s", name, out.dtype)
     end
     local float = out.dtype --[[@as gpu.FloatType]]

@@ -4,10 +4,12 @@
 -- results cannot be looked at without a wait, so it always goes the careful way.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local floats = require("gpu.floats")
 local reductions = require("gpu.algorithms.reductions")
 
 local abs, ceil, huge, log, max, remove, sqrt =
   math.abs, math.ceil, math.huge, math.log, math.max, table.remove, math.sqrt
+local precise_sum = reductions.precise_sum
 
 local statistics = {}
 
@@ -25,22 +27,9 @@ local RANGES = {
 
 ---@param job gpu.Statistic
 ---@param values gpu.Array
----@return number
-local function total(job, values)
-  return reductions.precise_sum(job.name, values)
-end
-
----@param job gpu.Statistic
----@param values gpu.Array
 ---@return gpu.Array sums in the widest float, which broadcast with the values
 local function sums(job, values)
-  return core.convert(reductions.precise_sum(job.name, values, { dim = job.dim, keepdim = true }), job.widest)
-end
-
----@param array gpu.Array
----@return boolean
-local function has_floats(array)
-  return array.dtype == "float32" or array.dtype == "float64"
+  return core.convert(precise_sum(job.name, values, { dim = job.dim, keepdim = true }), job.widest)
 end
 
 ---Gives the elements in the widest float, and what they have been multiplied by.
@@ -62,7 +51,7 @@ end
 ---@param array gpu.Array
 ---@return gpu.Array
 local function means(job, array)
-  if not has_floats(array) and array.dtype ~= "int64" then
+  if not floats[array.dtype] and array.dtype ~= "int64" then
     return sums(job, array) / job.count
   elseif array.dtype ~= job.widest then
     return sums(job, core.convert(array, job.widest)) / job.count
@@ -101,7 +90,7 @@ end
 ---@param array gpu.Array
 ---@return number?
 local function quick_mean(job, array)
-  local mean = total(job, array.dtype == "int64" and core.convert(array, job.widest) or array) / job.count
+  local mean = precise_sum(job.name, array.dtype == "int64" and core.convert(array, job.widest) or array) / job.count
   return abs(mean) < huge and mean or nil
 end
 
@@ -109,7 +98,7 @@ end
 ---@param values gpu.Array of floats
 ---@return number?
 local function root_of_squares(job, values)
-  local root = sqrt(total(job, values * values))
+  local root = sqrt(precise_sum(job.name, values * values))
   return root < huge and root > RANGES[values.dtype].small and root or nil
 end
 
@@ -117,14 +106,14 @@ end
 ---@param array gpu.Array
 ---@return number?
 local function quick_norm(job, array)
-  return root_of_squares(job, has_floats(array) and array or core.convert(array, job.widest))
+  return root_of_squares(job, floats[array.dtype] and array or core.convert(array, job.widest))
 end
 
 ---@param job gpu.Statistic
 ---@param array gpu.Array
 ---@return number?
 local function quick_deviation(job, array)
-  local values, mean = has_floats(array) and array or core.convert(array, job.widest), quick_mean(job, array)
+  local values, mean = floats[array.dtype] and array or core.convert(array, job.widest), quick_mean(job, array)
   local root = mean and root_of_squares(job, values - core[values.dtype](mean))
   local deviation = root and root / sqrt(job.count)
   return mean and deviation and deviation > abs(mean) * RANGES[values.dtype].precision and deviation or nil
@@ -136,14 +125,14 @@ end
 local function define(name, quick, careful)
   statistics[name] = blame.public(("a:%s([along])"):format(name), function(array, along)
     local fold = reductions.begin(name, "add", "keepdim", array, along)
-    local dim, keepdim, shape = fold.dim, fold.keepdim, fold.shape
-    local dtype = has_floats(array) and fold.dtype or core.default_float(fold.device)
+    local dim, shape = fold.dim, fold.shape
+    local dtype = floats[array.dtype] and fold.dtype or core.default_float(fold.device)
     local job = { name = name, dim = dim, count = fold.length, widest = fold.capacity.widest }
-    if not dim and not keepdim then
+    if fold.is_value then
       return core[dtype](quick(job, array) or careful(job, array):reshape(1):totable()[1])
     end
     local results = core.convert(careful(job, array), dtype)
-    if keepdim or #shape == 1 then
+    if fold.keepdim or #shape == 1 then
       return results
     end
     remove(shape, dim)

@@ -2,7 +2,6 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 local folds = require("gpu.algorithms.fold")
-local capacities = require("gpu.algorithms.plan").capacities
 
 return blame.public("a:filter(fn)", function(array, fn)
   local device, dtype, count, shape = core.inspect(array)
@@ -10,28 +9,23 @@ return blame.public("a:filter(fn)", function(array, fn)
   if count == 0 then
     return core.allocate(device, dtype, { 0 })
   end
-  ---@type gpu.Launch
-  local launch = { file = "filter", kernel = "test", name = "filter", device = device, first = 1, last = #shape }
-  launch.shape, launch.gives = { count }, "bool"
-  local flags = core.job(launch, { fn = fn }, array)
+  local test = { file = "filter", kernel = "test", name = "filter", device = device, first = 1, last = #shape }
+  test.shape, test.gives, test.fn = { count }, "bool", fn
+  local flags = core.job(test, array)
 
-  local ones = core.convert(flags, "int64")
-  local ends, plan = folds.running_totals(
-    { name = "filter", device = device, capacity = capacities[device], operation = "add", dtype = "int64", init = 0 },
-    ones
-  )
-  local results = core.allocate(device, dtype, { ends[plan.chunks] })
-  if #results > 0 then
-    launch.kernel, launch.again = plan.threads == 1 and "pack_run" or "pack_tile", true
-    launch.shape, launch.blocks, launch.threads = nil, plan.chunks, plan.threads
-    core.job(
-      launch,
-      { flags = flags, ends = ends, results = results, chunks = plan.chunks, rounds = plan.rounds },
-      array
-    )
+  local counting = folds.new("filter", "add", core.convert(flags, "int64"))
+  counting.init = 0
+  local pack = folds.begin_scan(counting, true)
+  pack.totals:free()
+  pack.ends = core.set_shape(pack.prefixes, { pack.chunks })
+  pack.results = core.allocate(device, dtype, { pack.ends[pack.chunks] })
+  if #pack.results > 0 then
+    pack.file, pack.kernel = "filter", pack.threads == 1 and "pack_run" or "pack_tile"
+    pack.flags, pack.last, pack.float = flags, #shape, nil
+    core.job(pack, array)
   end
-  ends:free()
-  ones:free()
+  pack.ends:free()
+  counting.source:free()
   flags:free()
-  return results
+  return pack.results
 end)

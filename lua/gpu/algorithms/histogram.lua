@@ -68,7 +68,10 @@ return blame.public("a:histogram(bins, lo, hi)", function(array, bins, low, high
     threads = capacity.block,
     first = 1,
     last = #shape,
-  }, { edges = edges, scale = scale, counts = counts }, elements)
+    edges = edges,
+    scale = scale,
+    counts = counts,
+  }, elements)
 
   local totals = folds.sum_along(counts[{ {}, { spare + 1, spare + bins } }], 1, "int64", "histogram")
   counts:free()

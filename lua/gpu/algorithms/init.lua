@@ -1,9 +1,10 @@
 -- This folder plans and launches the library's own kernels, which are in kernels/lua/. A driver checks its arguments,
--- allocates its results, and calls `core.job` with a description of the launch and the fields that the kernel reads:
+-- allocates its results, and calls `core.job` with one table, which describes the launch and has the fields that the
+-- kernel reads:
 --
---     local launch = { file = "filter", kernel = "test", name = "filter", first = 1, last = rank }
---     launch.shape, launch.gives = { count }, "bool"
---     local flags = core.job(launch, { fn = fn }, array)
+--     local job = { file = "filter", kernel = "test", name = "filter", device = device, first = 1, last = rank }
+--     job.shape, job.gives, job.fn = { count }, "bool", fn
+--     local flags = core.job(job, array)
 --
 -- A pending array is computed inside the kernel that reads it, so a driver only looks at one with `core.inspect`. It
 -- frees its temporaries as soon as their last kernel is queued. Each file copies the globals that it uses as it loads,

@@ -2,7 +2,7 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 local floats = require("gpu.floats")
-local planning = require("gpu.algorithms.plan")
+local plan = require("gpu.algorithms.plan")
 
 local max, type = math.max, type
 local allocate, describe, inspect, fail = core.allocate, core.describe, core.inspect, blame.fail
@@ -11,16 +11,14 @@ local MAX_RANK, MAX_COUNT = 8, 2 ^ 56
 
 local moves = {}
 
----@class gpu.Move
----@field name string
----@field device gpu.Device
+---A job for each element that is moved.
+---@class gpu.Move: gpu.Job
 ---@field dtype gpu.DType of the array
----@field rows integer in the array
+---@field height integer its rows
 ---@field columns integer elements in each row
 ---@field indices gpu.Array
----@field index_rank integer
 ---@field items integer the number of indices
----@field shape integer[] of the rows that they pick
+---@field picked integer[] the shape of the rows that they pick
 
 ---A kernel would find a bad index only later, and spoil the array that it writes.
 ---@param name string
@@ -50,12 +48,11 @@ local function begin(name, array, indices)
     local list = indices
     indices = core.array(list, { dtype = "int64", device = device })
     check_listed(name, list, indices.shape, 1, own[1])
-  elseif not core.is_array(indices) then
+  elseif not core.operand(indices, device) then
     fail("a:%s needs an array or a table of indices, got %s", name, describe(indices))
   end
-  core.check_device(indices, device)
   local _, index_dtype, items, shape = inspect(indices)
-  local index_rank, count = #shape, 1.0
+  local count = 1.0
   for dimension = 2, #own do
     shape[#shape + 1] = own[dimension]
   end
@@ -71,47 +68,34 @@ local function begin(name, array, indices)
   elseif items > 0 and own[1] == 0 then
     fail("a:%s was given indices, and the array has no rows", name)
   end
-  return {
-    name = name,
-    device = device,
-    dtype = dtype,
-    rows = own[1],
-    columns = planning.size(own, 2, #own),
-    indices = indices,
-    index_rank = index_rank,
-    items = items,
-    shape = shape,
-  }
-end
-
----Describes a launch for each element that is moved, and begins its job.
----@param move gpu.Move
----@param last integer the dimensions of the source up to this one count its rows
----@return gpu.Launch launch
----@return table job
-local function new_job(move, last)
-  local shape = { move.items, move.columns > 1 and move.columns or nil }
+  local _, _, columns = plan.split(own, 1, 1)
   return {
     file = "move",
-    kernel = move.name,
-    name = move.name,
-    device = move.device,
-    shape = shape,
+    kernel = name,
+    name = name,
+    device = device,
+    shape = { items, columns > 1 and columns or nil },
     first = 1,
-    last = last,
-  }, { across = move.columns > 1 and "columns" or "items" }
+    last = 1,
+    across = columns > 1 and "columns" or "items",
+    dtype = dtype,
+    height = own[1],
+    columns = columns,
+    indices = indices,
+    items = items,
+    picked = shape,
+  }
 end
 
 moves.gather = core.public(function(array, indices)
   local move = begin("gather", array, indices)
   if move.items == 0 or move.columns == 0 then
-    return allocate(move.device, move.dtype, move.shape)
+    return allocate(move.device, move.dtype, move.picked)
   end
-  local launch, job = new_job(move, 1)
-  launch.gives, job.indices = move.dtype, move.indices:reshape(move.items)
-  local results = core.job(launch, job, array)
-  job.indices:free()
-  return core.set_shape(results, move.shape)
+  move.gives, move.indices = move.dtype, move.indices:reshape(move.items)
+  local results = core.job(move, array)
+  move.indices:free()
+  return core.set_shape(results, move.picked)
 end, "a:gather(indices), which works along dimension 1", 2)
 
 ---@param move gpu.Move
@@ -120,59 +104,55 @@ end, "a:gather(indices), which works along dimension 1", 2)
 ---@param adds boolean
 ---@return gpu.Array
 local function read_values(move, values, dtype, adds)
-  if type(values) == "table" and adds and floats[dtype] then
-    values = core.upload_beside(values, move.device, dtype)
-    if values.dtype == "bool" then
-      fail("a:scatter cannot add a table of booleans")
-    end
-    return values
-  elseif type(values) == "table" then
+  local is_table = type(values) == "table"
+  if is_table and not (adds and floats[dtype]) then
     return core.array(values, { dtype = dtype, device = move.device })
-  elseif not core.is_array(values) then
+  end
+  local array = core.operand(values, move.device, dtype)
+  if not array then
     return allocate(move.device, dtype, { 1 }):assign(values)
   end
-  core.check_device(values, move.device)
-  local _, given, _, shape = inspect(values)
-  if not adds and (given == "bool") ~= (dtype == "bool") then
+  local given = array.dtype
+  if is_table and given == "bool" then
+    fail("a:scatter cannot add a table of booleans")
+  elseif not adds and (given == "bool") ~= (dtype == "bool") then
     fail("cannot scatter an array of %s into one of %s; convert it with a:astype(dtype)", given, dtype)
   elseif adds and dtype == "int64" and floats[given] then
     -- Floats would round the integers that they are added to.
-    return allocate(move.device, dtype, shape):assign(values)
+    return allocate(move.device, dtype, array.shape):assign(array)
   end
-  return given == "bool" and core.convert(values, dtype) or values
+  return given == "bool" and core.convert(array, dtype) or array
 end
 
 ---A CPU takes the items in turn. A GPU lets the last item claim each row, or sorts the items by row to add them, so
 ---that the result is the same on each run.
 ---@param move gpu.Move
----@param target gpu.Array rows x columns
----@param values gpu.Array of the move's shape
+---@param values gpu.Array of the shape that is picked
 ---@param sums? gpu.DType in which values are added, if they are
-local function scatter_rows(move, target, values, sums)
-  local launch, job = new_job(move, move.index_rank)
-  local each_element, each_item = launch.shape, { move.items }
+local function scatter_rows(move, values, sums)
+  local each_element, each_item = move.shape, { move.items }
   local function step(kernel, shape, ...)
-    launch.kernel, launch.shape, launch.checked = kernel, shape, true
-    return core.job(launch, job, ...)
+    move.kernel, move.shape = kernel, shape
+    return core.job(move, ...)
   end
-  job.target, job.adds, launch.gives = target, sums and "yes", "int64"
-  job.rows = step("check_indices", each_item, move.indices)
-  launch.gives = nil
-  if planning.capacities[move.device].is_for_cpu then
+  move.last, move.checked, move.adds, move.gives = #move.indices.shape, true, sums and "yes", "int64"
+  move.rows = step("check_indices", each_item, move.indices)
+  move.gives = nil
+  if plan.capacities[move.device].is_for_cpu then
     step("scatter_in_turn", { move.columns }, values)
   elseif sums then
-    job.order, job.sums = job.rows:argsort(), allocate(move.device, sums, { move.items, move.columns })
+    move.order, move.sums = move.rows:argsort(), allocate(move.device, sums, { move.items, move.columns })
     step("add_pieces", each_element, values)
     step("add_rows", each_element, values)
-    job.sums:free()
-    job.order:free()
+    move.sums:free()
+    move.order:free()
   else
-    job.winners = core.zeros(move.rows, { dtype = move.items < 2 ^ 31 and "int32" or "int64", device = move.device })
+    move.winners = core.zeros(move.height, { dtype = move.items < 2 ^ 31 and "int32" or "int64", device = move.device })
     step("claim_rows", each_item)
     step("store_winners", each_element, values)
-    job.winners:free()
+    move.winners:free()
   end
-  job.rows:free()
+  move.rows:free()
 end
 
 moves.scatter = core.public(function(array, indices, values, how)
@@ -187,13 +167,14 @@ moves.scatter = core.public(function(array, indices, values, how)
   values = read_values(move, values, dtype, adds):eval()
   -- Either is a new object, which can be stretched and freed.
   values = core.overlaps(values, array) and values:clone() or values[{}]
-  if not core.broadcast(values, move.shape) then
-    fail("a:scatter needs values of shape %s, got %s", blame.shape_text(move.shape), blame.shape_text(values.shape))
+  if not core.broadcast(values, move.picked) then
+    fail("a:scatter needs values of shape %s, got %s", blame.shape_text(move.picked), blame.shape_text(values.shape))
   end
   if move.items > 0 and move.columns > 0 then
-    local target = array:reshape({ move.rows, move.columns })
+    local target = array:reshape({ move.height, move.columns })
     local sums = dtype == "float32" and values.dtype == "float64" and "float64" or dtype
-    scatter_rows(move, target, values, adds and sums or nil)
+    move.target = target
+    scatter_rows(move, values, adds and sums or nil)
     -- Where no strides could express that shape, the target is a copy.
     if not core.overlaps(target, array) then
       array:assign(core.set_shape(target, array.shape))

@@ -2,8 +2,8 @@
 local core = require("gpu.core")
 local sparse = require("gpu.algorithms.sparse")
 
-local ipairs, sqrt = ipairs, math.sqrt
-local SLOT, SHORT, LONG, run = sparse.SLOT, sparse.FACTOR.SHORT_SWEEP, sparse.FACTOR.LONG_SWEEP, sparse.run
+local insert, sqrt = table.insert, math.sqrt
+local SLOT, SHORT, LONG = sparse.SLOT, sparse.FACTOR.SHORT_SWEEP, sparse.FACTOR.LONG_SWEEP
 
 -- The smoother is two Jacobi sweeps, at the roots of the Chebyshev polynomial for [SMOOTHED_FROM, 1].
 local SMOOTHED_FROM = 0.15
@@ -13,74 +13,65 @@ local multigrid = { SHORT_SWEEP = 1 / (MIDDLE + REACH), LONG_SWEEP = 1 / (MIDDLE
 
 ---Lists the passes that approximate x in A x = b, for the A of that depth. The last leaves b . x in its slot.
 ---@param work gpu.Workspace
----@param add fun(pass: gpu.Pass)
+---@param passes gpu.Job[]
 ---@param finest gpu.Matrix
 ---@param depth integer
 ---@param b gpu.Array
 ---@param x gpu.Array
-local function v_cycle(work, add, finest, depth, b, x)
+local function v_cycle(work, passes, finest, depth, b, x)
   local level = finest.levels[depth]
   if not level then
-    add(work:sweep(finest.levels.inverse, { out = x, u = b, partner = b }))
+    insert(passes, work:sweep(finest.levels.inverse, { out = x, u = b, partner = b }))
     return
   end
   local A, weights, coarse_count = level.matrix or finest, level.weights, level.restriction.height
   local y, coarse_b, coarse_x = work:vector(A.height), work:vector(coarse_count), work:vector(coarse_count)
 
   -- Smooth, starting from zero.
-  add(work:pass("weigh", { out = y, factor = SHORT, u = b, v = weights }, A.height))
-  add(work:sweep(A, { out = x, base = y, weights = weights, factor = LONG, v = b, u = y }))
+  insert(passes, work:pass("weigh", { out = y, factor = SHORT, u = b, v = weights }, A.height))
+  insert(passes, work:sweep(A, { out = x, base = y, weights = weights, factor = LONG, v = b, u = y }))
   -- Restrict the residual, solve for it on the coarse level, and add the correction.
-  add(work:sweep(A, { out = y, v = b, u = x }))
-  add(work:sweep(level.restriction, { out = coarse_b, u = y }))
-  v_cycle(work, add, finest, depth + 1, coarse_b, coarse_x)
-  add(work:sweep(level.prolongation, { out = x, base = x, u = coarse_x }))
+  insert(passes, work:sweep(A, { out = y, v = b, u = x }))
+  insert(passes, work:sweep(level.restriction, { out = coarse_b, u = y }))
+  v_cycle(work, passes, finest, depth + 1, coarse_b, coarse_x)
+  insert(passes, work:sweep(level.prolongation, { out = x, base = x, u = coarse_x }))
   -- Smooth in the opposite order, which makes the cycle symmetric.
-  add(work:sweep(A, { out = y, base = x, weights = weights, factor = LONG, v = b, u = x }))
-  add(work:sweep(A, { out = x, base = y, weights = weights, factor = SHORT, v = b, u = y, partner = b }))
+  insert(passes, work:sweep(A, { out = y, base = x, weights = weights, factor = LONG, v = b, u = x }))
+  insert(passes, work:sweep(A, { out = x, base = y, weights = weights, factor = SHORT, v = b, u = y, partner = b }))
 end
 
 ---If a matrix annuls constants, the cycle would magnify the constant that rounding leaves in a residual until it
 ---drowned the rest. So the mean is taken out of what goes in, and of what comes out.
 ---@param work gpu.Workspace
----@param add fun(pass: gpu.Pass)
+---@param passes gpu.Job[]
 ---@param A gpu.Matrix
 ---@param vector gpu.Array
-local function centre(work, add, A, vector)
+local function centre(work, passes, A, vector)
   if A.annuls_constants then
-    add(work:pass("centre", { out = vector, total = 0, slot = SLOT.TOTAL }))
-    add(work:pass("centre", { out = vector, total = SLOT.TOTAL }))
+    insert(passes, work:pass("centre", { out = vector, total = 0, slot = SLOT.TOTAL }))
+    insert(passes, work:pass("centre", { out = vector, total = SLOT.TOTAL }))
   end
 end
 
----Gives the map from `r` to `z`, which may take from `r` a part that the matrix cannot produce.
+---Lists the passes that make `z` from `r`. They may take from `r` a part that the matrix cannot produce.
 ---@param work gpu.Workspace
 ---@param matrix gpu.Sparse
 ---@param r gpu.Array
 ---@param z gpu.Array
----@return gpu.LinearMap
+---@return gpu.Job[]
+---@return gpu.Job with_rz the one that leaves r . z in its slot
 function multigrid.preconditioner(work, matrix, r, z)
   core.set_up_multigrid(matrix)
   local A, passes = core.sparse_parts(matrix), {}
-  local function add(pass)
-    passes[#passes + 1] = pass
-  end
-  centre(work, add, A, r)
-  v_cycle(work, add, A, 1, r, z)
+  centre(work, passes, A, r)
+  v_cycle(work, passes, A, 1, r, z)
   -- Where the inverse is the whole cycle, its long rows may spread r . z over other blocks than the solver adds up.
   if passes[#passes].blocks ~= work.blocks then
-    add(work:pass("dot", { u = r, v = z }))
+    insert(passes, work:pass("dot", { u = r, v = z }))
   end
   local with_rz = passes[#passes]
-  centre(work, add, A, z)
-
-  return function(_, slot)
-    with_rz.slot = slot
-    for _, pass in ipairs(passes) do
-      run(pass)
-    end
-    return z
-  end
+  centre(work, passes, A, z)
+  return passes, with_rz
 end
 
 return multigrid

@@ -2,20 +2,9 @@
 -- result is the same from run to run, whatever the strides, and fused or not.
 local core = require("gpu.core")
 
-local ceil, floor, max, min = math.ceil, math.floor, math.max, math.min
+local floor, max, min = math.floor, math.max, math.min
 
 local plan = {}
-
----An array is seen as outer x along x inner, and each line along the middle axis is folded.
----@class gpu.FoldPlan
----@field first integer the dimensions from `first` to `last` are folded
----@field last integer
----@field outer integer
----@field along integer
----@field inner integer
----@field threads? integer in a block, which takes a chunk; nil if each thread takes its own
----@field rounds integer elements for each thread
----@field chunks integer in each line
 
 -- No thread adds more than a few hundred values in a row, which is what keeps float32 sums accurate.
 local SHORT_ROW = 64
@@ -33,70 +22,63 @@ plan.capacities = setmetatable({}, {
   end,
 })
 
----The number of elements in the dimensions from `first` to `last`.
+---Sees a shape as outer x along x inner, where the middle axis is the dimensions from `first` to `last`.
 ---@param shape integer[]
 ---@param first integer
 ---@param last integer
----@return integer
-function plan.size(shape, first, last)
-  local size = 1
-  for dimension = first, last do
-    size = size * shape[dimension]
+---@return integer outer, integer along, integer inner
+function plan.split(shape, first, last)
+  local outer, along, inner = 1, 1, 1
+  for dimension = 1, #shape do
+    if dimension < first then
+      outer = outer * shape[dimension]
+    elseif dimension <= last then
+      along = along * shape[dimension]
+    else
+      inner = inner * shape[dimension]
+    end
   end
-  return size
+  return outer, along, inner
 end
 
-local size = plan.size
+---@param a integer[]
+---@param b integer[]
+---@return boolean
+function plan.is_same_shape(a, b)
+  for dimension = 1, max(#a, #b) do
+    if a[dimension] ~= b[dimension] then
+      return false
+    end
+  end
+  return true
+end
 
+---Cuts each line along the middle axis of an array that is not empty.
 ---@param capacity gpu.Capacity
 ---@param outer integer
 ---@param along integer
----@param in_stretches boolean
----@return integer threads
----@return integer rounds
-local function cut_row_for_gpu(capacity, outer, along, in_stretches)
+---@param inner integer
+---@param commutes boolean whether the elements of a chunk may be taken in any order
+---@param scans? boolean
+---@return integer? threads in a block, which takes a chunk; nil if each thread takes its own
+---@return integer rounds the elements for each thread
+function plan.cut(capacity, outer, along, inner, commutes, scans)
+  local has_long_rows = inner == 1 and (along >= SHORT_ROW or outer == 1)
+  if capacity.is_for_cpu and not has_long_rows then
+    return nil, inner < CPU_LANES and CPU_ROUNDS or CPU_COLUMN_ROUNDS
+  elseif capacity.is_for_cpu then
+    return commutes and CPU_LANES or 1, commutes and CPU_ROUNDS or CPU_ORDERED_ROUNDS
+  elseif not has_long_rows then
+    return nil, GPU_ROUNDS
+  end
   local threads = min(capacity.block, (outer == 1 or along >= GPU_BLOCK * GPU_LEAST_ROUNDS) and GPU_BLOCK or GPU_WARP)
-  if in_stretches then
+  if scans or not commutes then
     return threads, GPU_STRETCH
   elseif along <= threads * GPU_ROUNDS then
     return threads, GPU_ROUNDS
   end
   local share = floor(outer * along / (threads * GPU_BLOCKS_WANTED))
   return threads, max(GPU_LEAST_ROUNDS, min(share, GPU_ROUNDS))
-end
-
----@param capacity gpu.Capacity
----@param shape integer[] of an array that is not empty
----@param first integer
----@param last integer
----@param commutes boolean whether the elements of a chunk may be taken in any order
----@param scans? boolean
----@return gpu.FoldPlan
-function plan.cut(capacity, shape, first, last, commutes, scans)
-  local outer, along, inner = size(shape, 1, first - 1), size(shape, first, last), size(shape, last + 1, #shape)
-  local has_long_rows = inner == 1 and (along >= SHORT_ROW or outer == 1)
-  local threads, rounds
-  if not capacity.is_for_cpu and has_long_rows then
-    threads, rounds = cut_row_for_gpu(capacity, outer, along, scans or not commutes)
-  elseif not capacity.is_for_cpu then
-    rounds = GPU_ROUNDS
-  elseif not has_long_rows then
-    rounds = inner < CPU_LANES and CPU_ROUNDS or CPU_COLUMN_ROUNDS
-  elseif commutes then
-    threads, rounds = CPU_LANES, CPU_ROUNDS
-  else
-    threads, rounds = 1, CPU_ORDERED_ROUNDS
-  end
-  return {
-    first = first,
-    last = last,
-    outer = outer,
-    along = along,
-    inner = inner,
-    threads = threads,
-    rounds = rounds,
-    chunks = ceil(along / (rounds * (threads or 1))),
-  }
 end
 
 ---The dimension from which a reduction of everything folds first. A CPU reads a view or a broadcast row by row in
@@ -106,8 +88,9 @@ end
 ---@return integer
 function plan.first_dimension(capacity, shape)
   local first = capacity.is_for_cpu and #shape or 1
-  while first > 1 and size(shape, first, #shape) < CPU_ROUNDS do
-    first = first - 1
+  local along = shape[first]
+  while first > 1 and along < CPU_ROUNDS do
+    first, along = first - 1, along * shape[first - 1]
   end
   return first
 end

@@ -2,20 +2,19 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 local floats = require("gpu.floats")
+local folds = require("gpu.algorithms.fold")
 local left_fold = require("gpu.algorithms.left_fold")
-local capacities = require("gpu.algorithms.plan").capacities
+local is_same_shape = require("gpu.algorithms.plan").is_same_shape
 
-local match, next, select, sub, type = string.match, next, select, string.sub, type
-local allocate, convert, describe, inspect, fail = core.allocate, core.convert, core.describe, core.inspect, blame.fail
+local next, select, sub, type = next, select, string.sub, type
+local allocate, describe, inspect, fail = core.allocate, core.describe, core.inspect, blame.fail
 
-local IS_LUAJIT = _VERSION == "Lua 5.1"
-local LEAST_INTEGER, GREATEST_INTEGER =
-  IS_LUAJIT and -2 ^ 63 or math.mininteger, IS_LUAJIT and 2 ^ 63 or math.maxinteger
+local LEAST_INTEGER = core.has_integers and math.mininteger or -2 ^ 63
+local GREATEST_INTEGER = core.has_integers and math.maxinteger or 2 ^ 63
 
 local methods = {}
 
 ---@class gpu.Reduction: gpu.LeftFold
----@field count integer of elements
 ---@field keepdim? boolean
 ---@field exclusive? boolean
 ---@field associative? boolean
@@ -46,13 +45,8 @@ local function read_options(fold, flag, options)
       fold[key] = value
     elseif type(key) == "string" and key ~= "" then
       local others = takes_function and ", 'associative'" or ""
-      fail(
-        "unknown option '%s' for a:%s, which has 'dim'%s and '%s'",
-        sub(match(key, "^[^%z]*"), 1, 80),
-        fold.name,
-        others,
-        flag
-      )
+      local shown = sub(blame.printable(key), 1, 80)
+      fail("unknown option '%s' for a:%s, which has 'dim'%s and '%s'", shown, fold.name, others, flag)
     else
       fail("a:%s takes one dimension, or {dim =, %s =}; got a table with the key %s", fold.name, flag, describe(key))
     end
@@ -67,80 +61,45 @@ end
 ---@param along any
 ---@return gpu.Reduction
 local function begin(name, operation, flag, array, along, ...)
-  local device, dtype, count, shape = inspect(array)
+  local fold = folds.new(name, operation, array) --[[@as gpu.Reduction]]
+  fold.length = fold.count
   if select("#", ...) > 0 then
     fail("too many arguments for a:%s; give options as {dim =, %s =}", name, flag)
-  end
-  local fold = {
-    name = name,
-    operation = operation,
-    device = device,
-    capacity = capacities[device],
-    dtype = dtype,
-    shape = shape,
-    count = count,
-    length = count,
-    huge = nil, -- This makes room, so that the table need not grow for a sum.
-  }
-  if type(along) == "table" then
+  elseif type(along) == "table" then
     read_options(fold, flag, along)
   elseif along ~= nil then
     read_dimension(fold, along)
   end
+  fold.keeps = flag == "keepdim" and "last" or fold.exclusive and "exclusive" or "inclusive"
+  fold.is_value = flag == "keepdim" and not fold.dim and not fold.keepdim
   return fold
 end
 
----Gives the elements for totals of that dtype. Kernels read any integer as an int64.
+---Prepares the elements for totals of that dtype. Kernels read any integer as an int64.
 ---@param fold gpu.Reduction
----@param array gpu.Array
 ---@param dtype gpu.DType
----@return gpu.Array
-local function elements_as(fold, array, dtype)
+---@return gpu.Reduction
+local function read_as(fold, dtype)
   local own = fold.dtype
+  if own ~= dtype and (dtype ~= "int64" or own == "bool" or floats[own]) then
+    fold.source = core.convert(fold.source, dtype)
+  end
   fold.dtype = dtype
-  if own == dtype or dtype == "int64" and own ~= "bool" and not floats[own] then
-    return array
-  end
-  return convert(array, dtype)
+  return fold
 end
 
 ---@param fold gpu.Reduction
----@param array gpu.Array
----@return gpu.Array
-local function numbers(fold, array)
-  return floats[fold.dtype] and array or elements_as(fold, array, "int64")
+---@return gpu.Reduction
+local function as_numbers(fold)
+  return floats[fold.dtype] and fold or read_as(fold, "int64")
 end
 
+---A scan with no dimension gives a vector of all the elements in row-major order.
 ---@param fold gpu.Reduction
----@param elements gpu.Array
----@param keeps "last"|"inclusive"|"exclusive"
----@param shape integer[] of the result
----@return gpu.Array
-local function fold_to_array(fold, elements, keeps, shape)
-  local dtype = fold.found and fold.found.dtype or fold.dtype
-  if fold.count == 0 then
-    return allocate(fold.device, fold.locates and "int64" or dtype, shape)
-  end
-  local totals = left_fold.run(fold, elements, keeps, false)
-  if dtype ~= fold.dtype then
-    -- LuaJIT's whole numbers are folded as the doubles that they are, and stored as integers.
-    local doubles = totals
-    totals = allocate(fold.device, dtype, doubles.shape):assign(doubles)
-    doubles:free()
-  end
-  return core.set_shape(totals, shape)
-end
-
----@param fold gpu.Reduction
----@param elements gpu.Array
----@param of_none? gpu.Scalar what no elements come to, unless that is an error
----@return any
-local function reduce(fold, elements, of_none)
-  local is_value = not fold.dim and not fold.keepdim
-  if is_value and fold.count > 0 then
-    return left_fold.run(fold, elements, "last", true)
-  elseif fold.length == 0 and of_none == nil then
-    fail("a:%s needs at least one element", fold.name)
+---@return integer[]
+local function shape_of_result(fold)
+  if fold.keeps ~= "last" then
+    return fold.dim and fold.shape or { fold.count }
   end
   local shape = {}
   for dimension = 1, #fold.shape do
@@ -151,100 +110,100 @@ local function reduce(fold, elements, of_none)
     end
   end
   shape[1] = shape[1] or 1
-  local totals = fold_to_array(fold, elements, "last", shape)
-  if fold.count == 0 and of_none ~= nil then
+  return shape
+end
+
+---@param fold gpu.Reduction
+---@param of_none? gpu.Scalar what a reduction of no elements comes to, unless that is an error
+---@return any
+local function finish(fold, of_none)
+  local dtype = fold.found and fold.found.dtype or fold.dtype
+  if fold.count > 0 and fold.is_value then
+    return left_fold.run(fold)
+  elseif fold.count > 0 and dtype == fold.dtype then
+    return core.set_shape(left_fold.run(fold), shape_of_result(fold))
+  elseif fold.count > 0 then
+    -- LuaJIT's whole numbers are folded as the doubles that they are, and stored as integers.
+    local doubles = left_fold.run(fold)
+    local totals = allocate(fold.device, dtype, doubles.shape):assign(doubles)
+    doubles:free()
+    return core.set_shape(totals, shape_of_result(fold))
+  elseif fold.length == 0 and fold.keeps == "last" and of_none == nil then
+    fail("a:%s needs at least one element", fold.name)
+  end
+  local totals = allocate(fold.device, fold.locates and "int64" or dtype, shape_of_result(fold))
+  if of_none ~= nil then
     totals:assign(of_none)
   end
-  if is_value then
+  if fold.is_value then
     return core.take(totals)
   end
   return totals
 end
 
----With no dimension, the result is a vector of all the elements in row-major order.
----@param fold gpu.Reduction
----@param elements gpu.Array
----@return gpu.Array
-local function scan(fold, elements)
-  local keeps = fold.exclusive and "exclusive" or "inclusive"
-  return fold_to_array(fold, elements, keeps, fold.dim and fold.shape or { fold.count })
-end
-
 function methods.sum(array, ...)
-  local fold = begin("sum", "add", "keepdim", array, ...)
-  return reduce(fold, numbers(fold, array), 0)
+  return finish(as_numbers(begin("sum", "add", "keepdim", array, ...)), 0)
 end
 
 function methods.prod(array, ...)
-  local fold = begin("prod", "multiply", "keepdim", array, ...)
-  return reduce(fold, numbers(fold, array), 1)
+  return finish(as_numbers(begin("prod", "multiply", "keepdim", array, ...)), 1)
+end
+
+function methods.all(array, ...)
+  return finish(read_as(begin("all", "minimum", "keepdim", array, ...), "bool"), true)
+end
+
+function methods.any(array, ...)
+  return finish(read_as(begin("any", "maximum", "keepdim", array, ...), "bool"), false)
 end
 
 function methods.cumsum(array, ...)
   local fold = begin("cumsum", "add", "exclusive", array, ...)
   fold.init = 0
-  return scan(fold, numbers(fold, array))
+  return finish(as_numbers(fold))
 end
 
 function methods.dot(a, b, along, ...)
   local device, dtype, _, shape = inspect(a)
-  if type(b) == "table" then
-    b = core.upload_beside(b, device, dtype)
-  end
+  b = type(b) == "table" and core.operand(b, device, dtype) or b
   local _, _, _, other = inspect(b)
   local products = a * b
-  local is_equal = #shape == #other
-  for dimension = 1, #shape do
-    is_equal = is_equal and shape[dimension] == other[dimension]
-  end
-  if along == nil and not is_equal then
+  if along == nil and not is_same_shape(shape, other) then
     local message = "a:dot(b) needs equal shapes, got %s and %s; give a dimension to broadcast them"
     fail(message, blame.shape_text(shape), blame.shape_text(other))
   end
-  local fold = begin("dot", "add", "keepdim", products, along, ...)
-  return reduce(fold, numbers(fold, products), 0)
+  return finish(as_numbers(begin("dot", "add", "keepdim", products, along, ...)), 0)
 end
 
 for name, operation in next, { min = "minimum", max = "maximum" } do
   local locating = "arg" .. name
   methods[name] = function(array, ...)
-    return reduce(begin(name, operation, "keepdim", array, ...), array)
+    return finish(begin(name, operation, "keepdim", array, ...))
   end
   methods[locating] = function(array, ...)
     local fold = begin(locating, operation, "keepdim", array, ...)
     fold.locates = true
-    return reduce(fold, fold.dtype == "bool" and numbers(fold, array) or array)
-  end
-end
-
-for name, operation in next, { all = "minimum", any = "maximum" } do
-  methods[name] = function(array, ...)
-    local fold = begin(name, operation, "keepdim", array, ...)
-    return reduce(fold, elements_as(fold, array, "bool"), name == "all")
+    return finish(fold.dtype == "bool" and as_numbers(fold) or fold)
   end
 end
 
 ---@param fold gpu.Reduction
 ---@return gpu.Grouping
 local function classify(fold)
-  return core.classify({ file = "fold", kernel = "probe", name = fold.name, device = fold.device, float = "float32" }, {
-    fn = fold.fn,
-    init = fold.init,
-    elements = fold.dtype,
-    associative = fold.associative and "by the user's word" or nil,
-  })
+  local job = { file = "fold", kernel = "probe", name = fold.name, device = fold.device, float = "float32" }
+  job.shape, job.gives, job.fn, job.init, job.elements = { 1 }, "int64", fold.fn, fold.init, fold.dtype
+  job.associative = fold.associative and "by the user's word" or nil
+  return core.classify(job)
 end
 
 local IS_BITWISE = { band = true, bor = true, bxor = true }
 
----Finds how a user's function can be regrouped, and in which dtype. Gives the elements for that.
+---Finds how a user's function can be regrouped, and in which dtype.
 ---@param fold gpu.Reduction
----@param array gpu.Array
 ---@param fn any
 ---@param init any
----@param is_value boolean
----@return gpu.Array
-local function take_function(fold, array, fn, init, is_value)
+---@return gpu.Reduction
+local function take_function(fold, fn, init)
   fold.fn, fold.init = core.check_function(fn, "a:" .. fold.name), init
   if type(init) ~= "number" and type(init) ~= "boolean" then
     fail("a:%s(fn, init) needs a number or a boolean to start from, got %s", fold.name, describe(init))
@@ -261,30 +220,28 @@ local function take_function(fold, array, fn, init, is_value)
       .. "start from math.huge, or round it with gpu.float32"
     fail(message, fold.name, describe(fold.init))
   end
-  local updates, widens = found.grouping == "update", found.counts and is_value
+  local updates, widens = found.grouping == "update", found.counts and fold.is_value
   if found.dtype == "int64" then
-    widens = IS_LUAJIT and (updates and not IS_BITWISE[found.operation] or not updates and is_value)
+    widens = not core.has_integers and (updates and not IS_BITWISE[found.operation] or not updates and fold.is_value)
   end
   local dtype = widens and has_doubles and "float64" or found.dtype
   if found.grouping == "associative" then
-    array = elements_as(fold, array, dtype)
+    read_as(fold, dtype)
   elseif found.counts_booleans then
-    array = elements_as(fold, array, "int64")
+    read_as(fold, "int64")
   end
   fold.found, fold.dtype, fold.lifts = found, dtype, updates or found.grouping == "keyed"
   fold.operation = updates and found.operation or "function"
-  return array
+  return fold
 end
 
 function methods.reduce(array, fn, init, ...)
-  local fold = begin("reduce", "function", "keepdim", array, ...)
-  local elements = take_function(fold, array, fn, init, not fold.dim and not fold.keepdim)
-  return reduce(fold, elements, fold.init)
+  local fold = take_function(begin("reduce", "function", "keepdim", array, ...), fn, init)
+  return finish(fold, fold.init)
 end
 
 function methods.scan(array, fn, init, ...)
-  local fold = begin("scan", "function", "exclusive", array, ...)
-  return scan(fold, take_function(fold, array, fn, init, false))
+  return finish(take_function(begin("scan", "function", "exclusive", array, ...), fn, init))
 end
 
 for name, method in next, methods do
@@ -300,8 +257,8 @@ local reductions = { methods = methods, begin = begin }
 ---@return any
 function reductions.precise_sum(name, array, along)
   local fold = begin(name, "add", "keepdim", array, along)
-  fold.keeps_doubles, fold.has_own_range = true, true
-  return reduce(fold, numbers(fold, array), 0)
+  fold.is_precise = true
+  return finish(as_numbers(fold), 0)
 end
 
 return reductions

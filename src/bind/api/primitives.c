@@ -1,11 +1,12 @@
 /* The private functions that the Lua layer is written over. lua/gpu/meta.lua says what each does. None
  * computes a pending array, or shows in a profile, unless that is its purpose. */
+#include "bind/api/array/operand.h"
 #include "bind/api/parts.h"
-#include "bind/call/job.h"
+#include "bind/call/dispatch.h"
 #include "bind/call/lazy.h"
+#include "bind/call/library.h"
 #include "bind/core/field.h"
 #include "bind/values/element.h"
-#include "bind/values/table.h"
 
 /* Public functions and their errors */
 
@@ -144,26 +145,22 @@ static int convert(lua_State *L) {
     return 1;
 }
 
-static int upload_beside(lua_State *L) {
+static int operand(lua_State *L) {
     State *state = state_get(L);
-    luaL_checktype(L, 1, LUA_TTABLE);
-    table_push_beside(L, state, 1, state_check_device(L, state, 2), check_dtype(L, 3), USE_IN_SUMS);
-    return 1;
-}
-
-static int check_device(lua_State *L) {
-    State *state = state_get(L);
-    array_check_device(L, array_peek(L, state, 1), state_check_device(L, state, 2), false);
-    return 0;
+    const DType dtype = lua_istable(L, 1) ? check_dtype(L, 3) : DTYPE_NONE;
+    const bool is_placed = operand_place(L, state, 1, state_check_device(L, state, 2), dtype) != NULL;
+    lua_settop(L, 1);
+    return is_placed ? 1 : 0;
 }
 
 /* Jobs */
 
-enum { LAUNCH = 1, FIELDS, SOURCES };
+enum { JOB = 1, SOURCES };
 
-/* Pushes a field of the launch, and says whether it is set. */
+/* Pushes a field of the job, and says whether it is set. It stays on the stack, which keeps a string alive.
+ */
 static bool push_setting(lua_State *L, const char *key) {
-    lua_getfield(L, LAUNCH, key);
+    lua_getfield(L, JOB, key);
     return lua_toboolean(L, -1);
 }
 
@@ -181,39 +178,48 @@ static size_t size_setting(lua_State *L, const char *key) {
     return check_size(L, -1, key);
 }
 
-/* The settings stay on the stack, which keeps their strings alive. */
-static Job read_job(lua_State *L) {
-    State *state = state_get(L);
-    luaL_checktype(L, LAUNCH, LUA_TTABLE);
-    luaL_checktype(L, FIELDS, LUA_TTABLE);
-    Job job = {
-        .L = L, .state = state, .table = FIELDS, .source = SOURCES, .source_count = lua_gettop(L) - FIELDS};
-    luaL_checkstack(L, 2 * LUA_MINSTACK, "no room for a library kernel");
-    job.file = text_setting(L, "file");
-    job.function = text_setting(L, "kernel");
-    job.name = text_setting(L, "name");
-    job.device = push_setting(L, "device") ? state_check_device(L, state, -1) : NULL;
-    job.float_dtype = dtype_setting(L, "float");
-    job.is_checked = push_setting(L, "checked");
-    if (job.source_count > 0) {
-        job.first_along = (int)size_setting(L, "first") - 1;
-        job.end_along = (int)size_setting(L, "last");
-        job.repeats_use = push_setting(L, "again");
+/* Begins the call of a cooperative kernel, or of one for each index of a shape. */
+static void begin_job(lua_State *L, Call *call) {
+    const char *file = text_setting(L, "file"), *kernel = text_setting(L, "kernel");
+    if (!push_setting(L, "shape")) {
+        library_begin_call(call, L, state_get(L), MODE_KERNEL, file, kernel);
+        call_set_grid(call, grid_along_line(size_setting(L, "blocks"), size_setting(L, "threads")));
+        return;
     }
-    return job;
+    const int shape = lua_gettop(L);
+    const DType gives = dtype_setting(L, "gives");
+    library_begin_call(call, L, state_get(L), gives == DTYPE_NONE ? MODE_EACH : MODE_GENERATE, file, kernel);
+    call->work.rank = read_shape(L, shape, call->work.shape);
+    if (gives != DTYPE_NONE)
+        call->work.settings.dtypes[call->work.settings.dtype_count++] = (uint8_t)gives;
+}
+
+static void parse_job(lua_State *L, Call *call, Fusion *fusion) {
+    luaL_checktype(L, JOB, LUA_TTABLE);
+    FusedValues sources = {.first = SOURCES, .count = lua_gettop(L) - JOB, .leading = JOB};
+    luaL_checkstack(L, 2 * LUA_MINSTACK, "no room for a library kernel");
+    begin_job(L, call);
+    Work *work = &call->work;
+    work->name = text_setting(L, "name");
+    (void)push_setting(L, "device");
+    work->device = state_check_device(L, call->state, -1);
+    work->settings.unchecked = !push_setting(L, "checked");
+    work->settings.float_dtype = (uint8_t)dtype_setting(L, "float");
+    call->first_operand = JOB;
+    work->operands[work->settings.operand_count++] = NULL;
+    if (sources.count == 0)
+        return;
+    const int first = (int)size_setting(L, "first"), last = (int)size_setting(L, "last");
+    sources.repeats_use = push_setting(L, "again");
+    call_fuse(call, fusion, sources);
+    fusion_set_axes(fusion, first - 1, last);
 }
 
 static int run_job(lua_State *L) {
-    Job job = read_job(L);
-    if (push_setting(L, "shape")) {
-        job.rank = read_shape(L, lua_gettop(L), job.shape);
-        job.dtype = dtype_setting(L, "gives");
-        job.mode = job.dtype == DTYPE_NONE ? MODE_EACH : MODE_GENERATE;
-    } else {
-        job.mode = MODE_KERNEL;
-        job.grid = grid_along_line(size_setting(L, "blocks"), size_setting(L, "threads"));
-    }
-    return job_run(&job);
+    Call call;
+    Fusion fusion;
+    parse_job(L, &call, &fusion);
+    return call_run(&call);
 }
 
 static const char *operation_of(const FoldShape *shape) {
@@ -231,8 +237,12 @@ static int classify(lua_State *L) {
                                             [GROUPING_ASSOCIATIVE] = "associative",
                                             [GROUPING_UPDATE] = "update",
                                             [GROUPING_KEYED] = "keyed"};
-    const Job job = read_job(L);
-    const FoldShape shape = job_classify(job);
+    Call call;
+    Fusion fusion;
+    Dispatch dispatch;
+    parse_job(L, &call, &fusion);
+    const FoldShape shape = dispatch_find(&dispatch, &call)->compiled.fold;
+    dispatch_end(&dispatch);
     lua_createtable(L, 0, 8);
     field_set_text(L, "grouping", groupings[shape.grouping]);
     field_set_text(L, "operation", operation_of(&shape));
@@ -261,11 +271,12 @@ void primitives_open(lua_State *L) {
         {"overlaps", overlaps},
         {"take", take},
         {"convert", convert},
-        {"upload_beside", upload_beside},
-        {"check_device", check_device},
+        {"operand", operand},
         {"job", run_job},
         {"classify", classify},
         {NULL, NULL},
     };
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
+    lua_pushboolean(L, COMPAT_HAS_INTEGERS);
+    lua_setfield(L, MODULE_TABLE, "has_integers");
 }

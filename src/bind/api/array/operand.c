@@ -3,22 +3,27 @@
 #include "bind/call/lazy.h"
 #include "bind/values/table.h"
 
+const Array *operand_place(lua_State *L, State *state, int index, Device *device, DType dtype) {
+    if (lua_istable(L, index)) {
+        table_push_beside(L, state, index, device, dtype, USE_IN_SUMS);
+        lua_replace(L, index);
+    }
+    if (!array_test(L, state, index))
+        return NULL;
+    const Array *array = array_peek(L, state, index);
+    array_check_device(L, array, device, false);
+    return array;
+}
+
 DType operand_check(lua_State *L, State *state, const char *call) {
     const Array *a = array_peek(L, state, 1);
-    Device *device = array_device(a);
     const DType first = a->dtype;
-    const bool has_floats = dtype_table[first].is_float;
-    if (lua_istable(L, 2)) {
-        table_push_beside(L, state, 2, device, first, USE_IN_SUMS);
-        lua_replace(L, 2);
-    }
-    if (!array_test(L, state, 2))
+    const Array *b = operand_place(L, state, 2, array_device(a), first);
+    if (!b)
         check_fail(L, "%s takes an array or a table, got %s", call, check_describe(L, 2).text);
-    const Array *b = array_peek(L, state, 2);
-    array_check_device(L, b, device, false);
     if (dtype_table[b->dtype].is_float && first != DTYPE_FLOAT64)
         return b->dtype;
-    return has_floats ? first : DTYPE_INT64;
+    return dtype_table[first].is_float ? first : DTYPE_INT64;
 }
 
 bool operand_convert(lua_State *L, State *state, int index, DType dtype) {

@@ -4,8 +4,11 @@
 
 #include "bind/values/array.h"
 
-/* Checks that argument 2 is an array on the device of argument 1, or uploads a table in its place. Gives the
- * dtype of their products. `call` is for messages: "a:matmul(b)". */
+/* Checks that the array at `index` is on the device, or uploads a table in its place, whose floats take that
+ * dtype if they can. Gives NULL for any other value. */
+const Array *operand_place(lua_State *L, State *state, int index, Device *device, DType dtype);
+/* Places argument 2 beside argument 1, and gives the dtype of their products. `call` is for messages:
+ * "a:matmul(b)". */
 DType operand_check(lua_State *L, State *state, const char *call);
 /* Computes the array at `index` as that dtype, in its place. Says whether that is now a temporary, which the
  * caller may free. */

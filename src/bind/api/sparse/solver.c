@@ -7,8 +7,6 @@
 #include "bind/api/sparse/sparse.h"
 #include "bind/core/field.h"
 
-#include <math.h>
-
 /* Below this, bands save less time than their kernels take to build. */
 enum { LEAST_BANDED_ROWS = 1024 };
 
@@ -169,33 +167,7 @@ static int write_floats(lua_State *L) {
     return 0;
 }
 
-/* Arguments and messages */
-
-/* Of the key and the value that lua_next has given. */
-static void check_option(lua_State *L) {
-    if (check_is_text(L, -2, "precondition")) {
-        if (!lua_isfunction(L, -1) && !check_is_text(L, -1, "jacobi") && !check_is_text(L, -1, "amg"))
-            check_fail(L, "the option 'precondition' must be \"jacobi\", \"amg\" or a function, got %s",
-                       check_describe(L, -1).text);
-    } else if (check_is_text(L, -2, "tolerance")) {
-        if (lua_type(L, -1) != LUA_TNUMBER || !isfinite(lua_tonumber(L, -1)) || lua_tonumber(L, -1) < 0)
-            check_fail(L, "the option 'tolerance' must be a finite number from 0 up, got %s",
-                       check_describe(L, -1).text);
-    } else if (check_is_text(L, -2, "max_iterations")) {
-        (void)check_size(L, -1, "the option 'max_iterations'");
-    } else if (!check_is_text(L, -2, "x0")) {
-        check_refuse_option(L, "gpu.", "cg, which takes x0, tolerance, max_iterations and precondition");
-    }
-}
-
-static int check_solve_options(lua_State *L) {
-    if (lua_isnoneornil(L, 1))
-        return 0;
-    check_plain_options(L, 1, "gpu.", "cg");
-    for (lua_pushnil(L); lua_next(L, 1); lua_pop(L, 1))
-        check_option(L);
-    return 0;
-}
+/* Messages, and the script's functions */
 
 static int short_text(lua_State *L) {
     lua_pushstring(L, number_short_text(luaL_checknumber(L, 1)).text);
@@ -217,7 +189,6 @@ void solver_open(lua_State *L) {
         {"is_packed", is_packed},
         {"read_sums", read_sums},
         {"write_floats", write_floats},
-        {"check_solve_options", check_solve_options},
         {"short_text", short_text},
         {NULL, NULL},
     };
