@@ -867,7 +867,7 @@ core.operand = nil
 ---@field kernel string a function of that file
 ---@field name string which profiles show
 ---@field device gpu.Device
----@field float? gpu.FloatType of the kernel's floats; none leaves that to the arrays
+---@field float? gpu.DType a float, in which the kernel computes; none leaves that to the arrays
 ---@field checked? boolean otherwise only the sources and the functions that the kernel invokes are
 ---@field blocks? integer of a cooperative kernel
 ---@field threads? integer in each block

@@ -115,7 +115,7 @@ function Solver:check_shapes()
   end
 end
 
----@param options gpu.SolveOptions
+---@param options any
 ---@return gpu.Solver
 local function new_solver(A, b, options)
   check_options(options)
@@ -516,7 +516,8 @@ local function cg(A, b, options)
     core.set_shape(x, solver.shape)
   end
   local info = { converged = ending == "converged", iterations = solver.iterations, residual = residual }
-  setmetatable(info, Info).message = solver:message_for(ending, residual)
+  info.message = solver:message_for(ending, residual)
+  setmetatable(info, Info)
   if info.converged then
     return x, info
   end

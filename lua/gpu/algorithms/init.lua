@@ -9,16 +9,12 @@
 -- A pending array is computed inside the kernel that reads it, so a driver only looks at one with `core.inspect`. It
 -- frees its temporaries as soon as their last kernel is queued. Each file copies the globals that it uses as it loads,
 -- so that a script may change or remove them. This file gives the methods of arrays, by name.
-local methods = {
-  filter = require("gpu.algorithms.filter"),
-  histogram = require("gpu.algorithms.histogram"),
-  gather = require("gpu.algorithms.move").gather,
-  scatter = require("gpu.algorithms.move").scatter,
-}
+local moves = require("gpu.algorithms.move")
 
-for name, method in pairs(require("gpu.algorithms.reductions").methods) do
-  methods[name] = method
-end
+local methods = require("gpu.algorithms.reductions").methods
+methods.gather, methods.scatter = moves.gather, moves.scatter
+methods.filter = require("gpu.algorithms.filter")
+methods.histogram = require("gpu.algorithms.histogram")
 
 -- a:matmul, which is in C, adds up products with this.
 require("gpu.core").hooks.sum_along = require("gpu.algorithms.fold").sum_along

@@ -70,9 +70,12 @@ local function times_vector(A, u, out, dtype)
   A.product, pass.u, pass.out = pass, nil, nil
 end
 
-sparse.matmul = blame.public("A:matmul(x)", function(matrix, x)
+sparse.matmul = blame.public("A:matmul(x)", function(matrix, given)
   local A, device = core.sparse_parts(matrix), matrix.device
-  x = core.operand(x, device, A.dtype) or fail("A:matmul(x) takes an array or a table, got %s", core.describe(x))
+  local x = core.operand(given, device, A.dtype)
+  if not x then
+    return fail("A:matmul(x) takes an array or a table, got %s", core.describe(given))
+  end
   local shape, dtype = x.shape, x.dtype == "float64" and "float64" or A.dtype
   if #shape > 2 or shape[1] ~= A.width then
     local message = "cannot multiply shapes {%d, %d} and %s: x must be a vector or a matrix of length %d"

@@ -157,8 +157,7 @@ static int operand(lua_State *L) {
 
 enum { JOB = 1, SOURCES };
 
-/* Pushes a field of the job, and says whether it is set. It stays on the stack, which keeps a string alive.
- */
+/* Says whether a field of the job is set. It is pushed and left there, which keeps a string alive. */
 static bool push_setting(lua_State *L, const char *key) {
     lua_getfield(L, JOB, key);
     return lua_toboolean(L, -1);
