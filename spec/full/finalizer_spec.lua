@@ -20,6 +20,17 @@ local CALLS = {
   scatter = { 9, "a:scatter(a, b, 'add')[3]" },
   histogram = { 3, "b:histogram(1, 0, 9)[1]" },
   sort = { 6, "b:sort()[3]" },
+  strided_sort = { 1, "a[{{3, 1, -1}}]:argsort({descending = true})[1]" },
+  fft = { 12, "gpu.fft(b, a)[1]" },
+  clone = { 6, "b:clone()[3]" },
+  reshape = { 6, "b:reshape({1, 3})[{1, 3}]" },
+  to = { 6, "b:to(gpu.devices()[#gpu.devices()])[3]" },
+  array = { 6, "gpu.array(b, {dtype = 'int32'})[3]" },
+  bytes = { 3, "#b:tobytes() / #a:tobytes() * 3" },
+  buffer = { 6, "b:buffer():array(3, b.dtype)[3]" },
+  set = { 7, "(function() a[1] = 5 return a[1] + b[1] end)()" },
+  matmul = { 18, "b:reshape({3, 1}):matmul(a:reshape({1, 3}))[{3, 3}]" },
+  convolve = { 20, "b:convolve(a)[2]" },
 }
 
 -- A finalizer meddles at the first allocation, then at the second, and so on.

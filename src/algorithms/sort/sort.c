@@ -8,15 +8,14 @@
 /* The kernels count within a row in 32 bits, with room to step past its end. */
 #define MAX_LENGTH (INT64_C(1) << 31)
 
-bool sort_plan(const Array *array, SortRequest request, SortPlan *plan, Error *error) {
-    Device *device = array->buffer->device;
-    const int64_t length = array->shape[array->rank - 1];
+bool sort_plan(Device *device, const Array *layout, SortRequest request, SortPlan *plan, Error *error) {
+    const int64_t length = layout->shape[layout->rank - 1];
     if (length > MAX_LENGTH)
         return error_set(error, "cannot sort %" PRId64 " elements in one row: the limit is %" PRId64, length,
                          MAX_LENGTH);
     *plan = (SortPlan){.request = request,
-                       .element_size = dtype_table[array->dtype].size,
-                       .rows = array_count(array) / length,
+                       .element_size = dtype_table[layout->dtype].size,
+                       .rows = array_count(layout) / length,
                        .length = length};
     if (template_gpu_threads(device, request.schedule == SCHEDULE_CPU, INT32_MAX) == SORT_GPU_THREADS) {
         SortPlan for_gpu = *plan;

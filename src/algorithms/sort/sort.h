@@ -37,8 +37,8 @@ typedef struct Sort {
     Buffer *scratch[SORT_SCRATCH_COUNT]; /* NULL where the plan asks for no bytes */
 } Sort;
 
-/* The array is not empty. This may build the kernels, and fails if the rows are too long. */
-bool sort_plan(const Array *array, SortRequest request, SortPlan *plan, Error *error);
+/* The layout is not empty. This may build the kernels, and fails if the rows are too long. */
+bool sort_plan(Device *device, const Array *layout, SortRequest request, SortPlan *plan, Error *error);
 /* Only queues the work. The scratch memory may be freed at once. */
 bool sort_run(const Sort *sort, Error *error);
 

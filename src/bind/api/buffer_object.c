@@ -57,13 +57,12 @@ int buffer_object_create(lua_State *L) {
 }
 
 static int of_array(lua_State *L) {
-    check_at_most(L, 1, "a:buffer()");
+    check_no_more(L, 1, "a:buffer()");
     State *state = state_get(L);
+    BufferObject *object = push_blank(L, state);
     const Array *array = array_check(L, state, 1);
     if (!array_is_contiguous(array))
         check_fail(L, "only a contiguous array has a buffer; make one with a:clone()");
-    BufferObject *object = push_blank(L, state);
-    array_check_live(L, array);
     object->buffer = buffer_retain(array->buffer);
     object->is_view = true;
     compat_push_integer(L, (int64_t)array_byte_offset(array));

@@ -176,16 +176,12 @@ static int save(lua_State *L) {
     file_options_check(L, state, 3, &request);
     if (sparse_test(L, state, 2))
         return save_sparse(L, state, &request);
-    const Array *array = array_check(L, state, 2);
-    Array *packed = array_is_contiguous(array) ? NULL : array_push_clone(L, state, array);
-
-    FileSource source = {
-        .layout = {array->dtype, array->rank}, .read = read_elements, .context = packed ? packed : array};
+    Array *array = array_push_packed(L, state, array_check(L, state, 2));
+    FileSource source = {.layout = {array->dtype, array->rank}, .read = read_elements, .context = array};
     memcpy(source.layout.shape, array->shape, sizeof array->shape);
     Error error;
     bool ok = save_file(request.path, request.format, &source, &request.options, &error);
-    if (packed)
-        array_free(packed);
+    array_free(array);
     if (!ok)
         fail(L, &request, &error);
     return 0;

@@ -19,10 +19,10 @@ Array *array_peek(lua_State *L, State *state, int index) {
 }
 
 Array *array_check(lua_State *L, State *state, int index) {
-    Array *array = array_peek(L, state, index);
-    array_force(L, state, array);
-    array_check_live(L, array);
-    return array;
+    const Array *array = array_test(L, state, index);
+    if (array)
+        array_force(L, state, array);
+    return array_peek(L, state, index);
 }
 
 void array_check_device(lua_State *L, const Array *array, const Device *device, bool is_chosen) {
@@ -88,18 +88,19 @@ void array_copy_live(lua_State *L, Array *to, const Array *from) {
 }
 
 Array *array_push_clone(lua_State *L, State *state, const Array *array) {
-    Array *clone = array_push_new(L, state, array->buffer->device, array->dtype, array->rank, array->shape);
-    array_copy_live(L, clone, array);
+    Array *source = array_push_view(L, state, array);
+    Array *clone =
+        array_push_new(L, state, source->buffer->device, source->dtype, source->rank, source->shape);
+    Error error;
+    if (!array_copy(clone, source, &error))
+        state_raise(L, &error);
+    array_release(source);
+    lua_remove(L, -2);
     return clone;
 }
 
-Array *array_push_reshaped(lua_State *L, State *state, const Array *array, int rank, const int64_t *shape) {
-    Array trial = *array;
-    array_check_live(L, array);
-    Array *reshaped =
-        (array_reshape(&trial, rank, shape) ? array_push_view : array_push_clone)(L, state, array);
-    (void)array_reshape(reshaped, rank, shape);
-    return reshaped;
+Array *array_push_packed(lua_State *L, State *state, const Array *array) {
+    return array_is_contiguous(array) ? array_push_view(L, state, array) : array_push_clone(L, state, array);
 }
 
 void array_free(Array *array) {

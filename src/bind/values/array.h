@@ -3,9 +3,10 @@
  * hook.
  *
  * An `Array *` points into its userdata, and is good for as long as that stays on the stack. Whatever may run
- * the collector may also run a script's finalizer, which can free any array: after such a call, `buffer` may
- * be NULL. Check arrays again, or for the first time, after the last allocation, or work on a copy whose
- * buffer a Hold keeps. */
+ * the collector may also run a script's finalizer, which can free any array of the script's and leave its
+ * `buffer` NULL. So code that allocates while it uses an array works on a view that it has pushed. No script
+ * can reach that view, and it owns a reference to the buffer. If the array is freed meanwhile, the runtime
+ * refuses the buffer. Code that needs no owner does its allocating first, and takes the array last. */
 #ifndef LUA_GPU_BIND_VALUES_ARRAY_H
 #define LUA_GPU_BIND_VALUES_ARRAY_H
 
@@ -52,13 +53,13 @@ Array *array_push_zeros(lua_State *L, State *state, Device *device, DType dtype,
 /* As array_push_new, but without memory: a freed array, until the caller gives it a buffer. */
 Array *array_push_layout(lua_State *L, State *state, const Device *device, DType dtype, int rank,
                          const int64_t *shape);
-/* Another view of a live array's memory, with the same layout until the caller changes it. */
+/* Another view of a computed array's memory, with the same layout until the caller changes it. This and the
+ * next two raise if the array has been freed. */
 Array *array_push_view(lua_State *L, State *state, const Array *array);
-/* A contiguous copy of a live array. */
+/* A contiguous copy. */
 Array *array_push_clone(lua_State *L, State *state, const Array *array);
-
-/* A view if strides can express the shape, which has the same count, and else a copy. */
-Array *array_push_reshaped(lua_State *L, State *state, const Array *array, int rank, const int64_t *shape);
+/* A view if the array is contiguous, and else a copy. array_free disposes of either. */
+Array *array_push_packed(lua_State *L, State *state, const Array *array);
 
 /* An array that is not a view returns its memory at once, and its views become freed too. */
 void array_free(Array *array);
@@ -73,7 +74,7 @@ FunctionSink array_function_sink(lua_State *L);
 void array_copy_live(lua_State *L, Array *to, const Array *from);
 /* Overwrites all of an array that array_push_new has made. */
 void array_upload(lua_State *L, const Array *array, const void *from);
-/* array_read for any live array: one with many gaps goes through a contiguous copy. */
+/* array_read, which raises if the array has been freed. One with many gaps goes through a contiguous copy. */
 void array_download(lua_State *L, State *state, const Array *array, void *to);
 
 #endif

@@ -71,14 +71,8 @@ static void run(lua_State *L, const Fft *fft, Array *const parts[2], Array *cons
     /* Their memory goes back to the pool, where the transform finds it. */
     array_release(results[0]);
     array_release(results[1]);
-    for (int collections = 0;; collections++) {
-        array_check_live(L, parts[0]);
-        if (parts[1])
-            array_check_live(L, parts[1]);
-        if (fft_run(fft, parts[0], parts[1], buffers, &error))
-            break;
+    for (int collections = 0; !fft_run(fft, parts[0], parts[1], buffers, &error); collections++)
         memory_collect_or_raise(L, parts[0]->buffer->device, &error, collections);
-    }
     results[0]->buffer = buffers[0];
     results[1]->buffer = buffers[1];
 }

@@ -150,9 +150,9 @@ static void store_element(lua_State *L, const Array *layout, int index) {
 
 static int set(lua_State *L) {
     State *state = state_get(L);
-    const Array *array = array_check(L, state, 1);
-    memory_prepare_write(L, &array->buffer);
-    array_check_live(L, array);
+    /* Making room may run the collector, so it comes before the array is taken. */
+    memory_prepare_write(L, &array_check(L, state, 1)->buffer);
+    const Array *array = array_peek(L, state, 1);
     int type = lua_type(L, 2);
     if (type == LUA_TSTRING)
         check_fail(L, "cannot set the field '%.80s' of an array", lua_tostring(L, 2));

@@ -60,7 +60,11 @@ static int reshape(lua_State *L) {
     if (shape_count(rank, shape) != array_count(array))
         check_fail(L, "cannot reshape %s to %s: the numbers of elements differ",
                    shape_text(array->rank, array->shape).text, shape_text(rank, shape).text);
-    array_push_reshaped(L, state, array, rank, shape);
+    /* The result is a view if strides can express the shape, and else a copy. */
+    Array trial = *array;
+    Array *reshaped =
+        (array_reshape(&trial, rank, shape) ? array_push_view : array_push_clone)(L, state, array);
+    (void)array_reshape(reshaped, rank, shape);
     return 1;
 }
 
@@ -106,14 +110,12 @@ static int to_device(lua_State *L) {
     Device *device = state_check_device(L, state, 2);
     if (device == array->buffer->device)
         return push_clone(L, state);
-    Array *packed = array_is_contiguous(array) ? NULL : array_push_clone(L, state, array);
-    Array *moved = array_push_new(L, state, device, array->dtype, array->rank, array->shape);
-    array_check_live(L, array);
+    Array *source = array_push_packed(L, state, array);
     Error error;
-    if (!array_transfer(moved, packed ? packed : array, &error))
+    if (!array_transfer(array_push_new(L, state, device, source->dtype, source->rank, source->shape), source,
+                        &error))
         state_raise(L, &error);
-    if (packed)
-        array_free(packed);
+    array_free(source);
     return 1;
 }
 

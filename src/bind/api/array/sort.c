@@ -8,27 +8,21 @@ static bool check_descending(lua_State *L, int index, const char *method) {
     return check_push_sole_option(L, index, "descending", "a:", method) && check_flag(L, -1, "descending");
 }
 
-/* Leaves the temporaries on the stack, freed. */
-static void sort_into(lua_State *L, State *state, const Array *array, Sort *sort) {
-    Device *device = sort->result->buffer->device;
-    Array *temporaries[SORT_SCRATCH_COUNT + 1];
+/* Leaves the scratch arrays on the stack, freed. */
+static void run_with_scratch(lua_State *L, State *state, Sort *sort) {
+    Array *scratch[SORT_SCRATCH_COUNT];
     int count = 0;
-    array_check_live(L, array);
-    sort->source = array;
-    if (!array_is_contiguous(array))
-        sort->source = temporaries[count++] = array_push_clone(L, state, array);
     for (int i = 0; i < SORT_SCRATCH_COUNT; i++) {
         const int64_t *bytes = &sort->plan.scratch_bytes[i];
         if (*bytes > 0) {
-            temporaries[count] = array_push_new(L, state, device, DTYPE_UINT8, 1, bytes);
-            sort->scratch[i] = temporaries[count++]->buffer;
+            scratch[count] = array_push_new(L, state, sort->result->buffer->device, DTYPE_UINT8, 1, bytes);
+            sort->scratch[i] = scratch[count++]->buffer;
         }
     }
-    array_check_live(L, sort->source);
     Error error;
     const bool ok = sort_run(sort, &error);
     while (count > 0)
-        array_free(temporaries[--count]);
+        array_free(scratch[--count]);
     if (!ok)
         state_raise(L, &error);
 }
@@ -40,17 +34,19 @@ static int push_sorted(lua_State *L, const char *method, bool gives_positions) {
     const SortRequest request = {.descending = check_descending(L, 2, method),
                                  .gives_positions = gives_positions,
                                  .schedule = schedule_for_device(state->run->forced, device)};
-    array_check_live(L, array);
     const bool is_empty = array_count(array) == 0;
     Sort sort = {0};
     Error error;
-    if (!is_empty && !sort_plan(array, request, &sort.plan, &error))
+    if (!is_empty && !sort_plan(device, array, request, &sort.plan, &error))
         state_raise(L, &error);
+    Array *source = array_push_packed(L, state, array);
+    sort.source = source;
     const DType dtype = gives_positions ? DTYPE_INT64 : array->dtype;
     sort.result = array_push_new(L, state, device, dtype, array->rank, array->shape);
     const int result = lua_gettop(L);
     if (!is_empty)
-        sort_into(L, state, array, &sort);
+        run_with_scratch(L, state, &sort);
+    array_free(source);
     lua_settop(L, result);
     return 1;
 }
