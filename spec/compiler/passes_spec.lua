@@ -347,6 +347,42 @@ describe("a pass of the GPU schedule #nodevice", function()
   end)
 end)
 
+describe("a schedule that is tried and taken back #nodevice", function()
+  -- Gives the first listing after the trial, and the one before it.
+  local function around_trial(...)
+    local steps = passes.list(...)
+    for index, step in ipairs(steps) do
+      if step.listing:find("remark a trial") then
+        return step.listing, steps[index - 1].listing
+      end
+    end
+  end
+
+  local function body(listing)
+    return (listing:gsub("plan [^\n]*\n", ""):gsub("remark [^\n]*\n", ""))
+  end
+
+  it("leaves no guard, and no check where it moved it", function()
+    local values = array(100, "float32")
+    local target = { is_cpu = true, has_vectors = true, float_lanes = 8, full_launch = 100 }
+    local after, before = around_trial(function(i)
+      return values[i] + values[i + 1]
+    end, {}, 1000, target)
+    assert.matches("a trial had lanes=1 ", after)
+    assert.equal(body(before), body(after))
+  end)
+
+  it("leaves no private array", function()
+    local after, before = around_trial(function(values)
+      local kept = values[thread_id()]
+      barrier()
+      values[65 - thread_id()] = kept
+    end, { args = { "float32[]" }, block = 64 }, 1, CPU)
+    assert.is_true(tonumber(after:match("a trial had lanes=%d+ arrays=(%d+)")) > count("\narray", "\n" .. after))
+    assert.equal(body(before), body(after))
+  end)
+end)
+
 describe("a target #nodevice", function()
   it("chooses the schedule by what it can do, whatever its language", function()
     local function kernel(values)

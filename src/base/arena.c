@@ -23,6 +23,8 @@ enum { CHUNK_BYTES = 32 << 10, LIMIT_MEGABYTES = 512 };
 
 typedef struct ArenaChunk {
     struct ArenaChunk *previous;
+    size_t size;
+    void *saved; /* at the last mark */
     max_align_t bytes[];
 } ArenaChunk;
 
@@ -32,7 +34,7 @@ static void add_chunk(Arena *arena, size_t bytes) {
     ArenaChunk *chunk = malloc(sizeof *chunk + bytes);
     if (!chunk)
         arena_fail(arena, "out of memory while translating a function");
-    chunk->previous = arena->chunks;
+    *chunk = (ArenaChunk){.previous = arena->chunks, .size = bytes};
     arena->chunks = chunk;
     arena->next = (char *)chunk->bytes;
     arena->end = arena->next + bytes;
@@ -78,6 +80,22 @@ void arena_free(Arena *arena) {
         arena->chunks = previous;
     }
     *arena = (Arena){0};
+}
+
+ArenaMark arena_mark(Arena *arena) {
+    ArenaMark mark = arena->chunks;
+    /* All that follows goes into new chunks, so the old ones can be saved whole. */
+    arena->next = arena->end;
+    for (ArenaChunk *chunk = mark; chunk; chunk = chunk->previous) {
+        ASAN_UNPOISON_MEMORY_REGION(chunk->bytes, chunk->size);
+        chunk->saved = arena_copy(arena, chunk->bytes, chunk->size);
+    }
+    return mark;
+}
+
+void arena_restore(ArenaMark mark) {
+    for (ArenaChunk *chunk = mark; chunk; chunk = chunk->previous)
+        memcpy(chunk->bytes, chunk->saved, chunk->size);
 }
 
 _Noreturn void arena_escape(Arena *arena) {

@@ -23,6 +23,12 @@ void *arena_copy(Arena *arena, const void *bytes, size_t size);
 char *arena_string(Arena *arena, const char *bytes, size_t size);
 void arena_free(Arena *arena);
 
+/* A mark saves a copy of all that the arena holds, and replaces any earlier mark. Restoring it undoes every
+ * change to that memory, as often as wanted. What was allocated since stays as it is. */
+typedef struct ArenaChunk *ArenaMark;
+ArenaMark arena_mark(Arena *arena);
+void arena_restore(ArenaMark mark);
+
 _Noreturn void arena_escape(Arena *arena);
 #define arena_fail(arena, ...) \
     (error_format((arena)->error, ERROR_IN_KERNEL, __VA_ARGS__), arena_escape(arena))

@@ -25,11 +25,25 @@ static void review_floats(const Function *function, const Task *task) {
                     at.line));
 }
 
-static Function *schedule(const Request *request, const Unscheduled *kernel) {
+static Function *schedule(Schedule which, const Unscheduled *kernel) {
     const bool is_cooperative = kernel->body->module->is_cooperative;
-    if (request->schedule == SCHEDULE_CPU)
+    if (which == SCHEDULE_CPU)
         return is_cooperative ? schedule_blocks_for_cpu(kernel) : schedule_elements_for_cpu(kernel);
     return is_cooperative ? schedule_blocks_for_gpu(kernel) : schedule_elements_for_gpu(kernel);
+}
+
+/* An observer sees its schedule after another has been tried and taken back, so each spec of a pass also
+ * shows that a trial leaves no trace. A cooperative kernel is translated for one schedule, and so tries that.
+ */
+static void rehearse(Schedule wanted, const Unscheduled *kernel) {
+    Module *module = kernel->body->module;
+    const Schedule other = wanted == SCHEDULE_CPU ? SCHEDULE_GPU : SCHEDULE_CPU;
+    ArenaMark mark = arena_mark(module->arena);
+    module->observer.see = NULL;
+    const int lanes = schedule(module->is_cooperative ? wanted : other, kernel)->plan->lanes;
+    const int arrays = module->arrays.count;
+    arena_restore(mark);
+    REMARK(module, "a trial had lanes=%d arrays=%d", lanes, arrays);
 }
 
 static Source emit(const Request *request, const Function *function, Position position) {
@@ -73,7 +87,9 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
         .in_place = request->in_place,
         .watch = request->target.can_be_stopped ? choose_watch(body, request->target.is_cpu) : WATCH_NONE,
     };
-    Function *scheduled = RUN_PASS(remove_dead_code, schedule(request, &kernel));
+    if (module->observer.see)
+        rehearse(request->schedule, &kernel);
+    Function *scheduled = RUN_PASS(remove_dead_code, schedule(request->schedule, &kernel));
 
     const Source source = emit(request, scheduled, translation.position);
     keep_compiled(compiled, &source, &translation, &races, request->emit.name);

@@ -1,8 +1,9 @@
 /* A schedule spreads the code for one element over a whole launch. The body that it starts from names its
  * element by INDEX and ELEMENT leaves. The schedule builds a new function that works out which elements a
  * work item has, and copies the body into that with those leaves replaced. The simplest is
- * spread_over_threads, in gpu/elementwise.c. What a schedule chooses on the way goes into its Plan, and not
- * into the module.
+ * spread_over_threads, in gpu/elementwise.c. What a schedule chooses on the way goes into its Plan. It also
+ * adds guards and private arrays to the module, and may move the body's nodes. All of that lies in the arena,
+ * so to try several schedules on one translation, take an arena_mark and restore it after each.
  *
  * cpu/ and gpu/ each have a schedule for elementwise kernels and one for cooperative kernels. Each of the
  * four is a function that runs its passes from top to bottom. This folder holds the pieces that they share.
