@@ -66,13 +66,9 @@ static MatmulPlan plan_for_gpu(int64_t rows, int64_t columns, int64_t units, int
     return *plan;
 }
 
-static int64_t units_of(const DeviceInfo *device) {
-    return device->compute_units > 0 ? device->compute_units : 1;
-}
-
 static MatmulPlan plan_tiles(const Array *a, const Array *b, int threads) {
     const DeviceInfo *device = &a->buffer->device->info;
-    const int64_t rows = a->shape[0], columns = b->shape[1], units = units_of(device);
+    const int64_t rows = a->shape[0], columns = b->shape[1], units = device->compute_units;
     return threads > 0 ? plan_for_gpu(rows, columns, units, threads, a->dtype)
                        : plan_for_cpu(rows, columns, units, template_lanes(device, a->dtype));
 }
@@ -80,7 +76,7 @@ static MatmulPlan plan_tiles(const Array *a, const Array *b, int threads) {
 MatmulPlan matmul_plan(const Array *a, const Array *b, bool prefers_cpu) {
     const DeviceInfo *device = &a->buffer->device->info;
     const int64_t rows = a->shape[0], depth = a->shape[1], columns = b->shape[1];
-    const int64_t units = units_of(device);
+    const int64_t units = device->compute_units;
     const int threads = template_gpu_threads(a->buffer->device, prefers_cpu, INT32_MAX);
     if (threads == 0 && columns == 1)
         return plan_for_cpu_vector(a);

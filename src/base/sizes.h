@@ -1,4 +1,4 @@
-/* Arithmetic on sizes. Apart from the first three, these take no negative number. */
+/* Arithmetic on sizes. Apart from the first four, these take no negative number. */
 #ifndef LUA_GPU_BASE_SIZES_H
 #define LUA_GPU_BASE_SIZES_H
 
@@ -16,12 +16,26 @@ static inline int64_t clamp_int64(int64_t value, int64_t lowest, int64_t highest
     return value < lowest ? lowest : min_int64(value, highest);
 }
 
+/* The divisor is positive. */
+static inline int64_t divide_down(int64_t value, int64_t divisor) {
+    return value / divisor - (value % divisor < 0);
+}
+
 static inline int64_t divide_up(int64_t value, int64_t divisor) {
     return (value + divisor - 1) / divisor;
 }
 
 static inline int64_t round_up(int64_t value, int64_t multiple) {
     return divide_up(value, multiple) * multiple;
+}
+
+static inline int floor_log2(uint64_t value) {
+    int bit = 0;
+    for (int shift = 32; shift > 0; shift /= 2) {
+        if (value >> (bit + shift))
+            bit += shift;
+    }
+    return bit;
 }
 
 /* That of 0 and a number is that number. */

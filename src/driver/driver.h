@@ -36,10 +36,10 @@ typedef struct DeviceInfo {
     Target target;
     bool knows_kernel_block; /* the limit that `build` gives is exact, and not only a size that is safe */
     bool compiles_at_launch; /* code generation may go on, in the driver's threads, after `build` */
-    int compute_units;
-    int max_block;         /* threads in all */
-    Grid largest;          /* along each axis */
-    size_t part_alignment; /* of where a part of a memory object starts */
+    int compute_units;       /* at least 1 */
+    int max_block;           /* threads in all */
+    Grid largest;            /* along each axis */
+    size_t part_alignment;   /* of where a part of a memory object starts */
     uint64_t memory, max_allocation;
     uint64_t own_shared_memory; /* that the driver may add to a kernel's, and the target's leaves out */
     void *handle;               /* the driver's own */
@@ -140,7 +140,7 @@ typedef struct Driver {
     bool (*launch)(DriverContext *context, DriverKernel *kernel, const Grid *grid,
                    const DriverArgument *arguments, int argument_count, Error *error);
 
-    /* Timers only work while this is on. It may wait for queued work. */
+    /* Timers only work while this is on. It may wait for queued work. NULL if they always work. */
     bool (*set_timing)(DriverContext *context, bool is_on, Error *error);
     /* These stand around one transfer, copy, fill or launch, and time it on the device. */
     bool (*start_timer)(DriverContext *context, DriverTimer *timer, Error *error);

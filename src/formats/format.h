@@ -143,6 +143,10 @@ bool reader_open(Reader *reader, FILE *file, int64_t size, Error *error);
 /* It may be called again. */
 void reader_close(Reader *reader);
 
+/* This goes through file_replace, so a failure leaves the old file whole. */
+bool save_file(const char *path, const Format *format, const FileSource *source, const FileOptions *options,
+               Error *error);
+
 /* The rest is for the formats themselves. */
 
 /* The C library's tolower would follow the locale. */

@@ -1,5 +1,6 @@
 #include "runtime/pool.h"
 
+#include "base/sizes.h"
 #include "runtime/device.h"
 
 #include <inttypes.h>
@@ -20,19 +21,10 @@ enum { SETTLED_REUSES = 64 };
 #define MOST_REMEMBERED_BYTES (UINT64_C(48) << 20)
 enum { MOST_REMEMBERED_BLOCKS = 64 };
 
-static int highest_bit(uint64_t value) {
-    int bit = 0;
-    for (int shift = 32; shift > 0; shift /= 2) {
-        if (value >> (bit + shift))
-            bit += shift;
-    }
-    return bit;
-}
-
 /* `*rounded` is the largest size of the bin. */
 static int bin_of(uint64_t bytes, uint64_t *rounded) {
     uint64_t last = (bytes < SMALLEST_BLOCK ? SMALLEST_BLOCK : bytes) - 1;
-    int doubling = highest_bit(last);
+    int doubling = floor_log2(last);
     int step_bits = doubling - 3;
     _Static_assert(POOL_BINS_PER_DOUBLING == 1 << 3, "step_bits follows from the number of bins");
     *rounded = ((last >> step_bits) + 1) << step_bits;

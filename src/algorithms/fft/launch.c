@@ -111,13 +111,6 @@ static bool launch_on_signal(const FftKernels *kernels, Launch *launch, LaunchAr
     return ok;
 }
 
-static int floor_log2(int64_t value) {
-    int bits = 0;
-    while (value >> (bits + 1) > 0)
-        bits++;
-    return bits;
-}
-
 typedef struct Tiling {
     int width_bits;
     int64_t tiles_per_item;
@@ -135,8 +128,8 @@ static Tiling tile_for_cpu(const FftKernels *kernels, int64_t lines, int length,
 }
 
 static Tiling tile_for_gpu(const FftKernels *kernels, int64_t lines, int length) {
-    const int block_bits = floor_log2(program_block(kernels->pass));
-    int width_bits = floor_log2(kernels->tile / length);
+    const int block_bits = floor_log2((uint64_t)program_block(kernels->pass));
+    int width_bits = floor_log2((uint64_t)(kernels->tile / length));
     while (width_bits > block_bits || (width_bits > 0 && INT64_C(1) << (width_bits - 1) >= lines))
         width_bits--;
     const int64_t tiles = divide_up(lines, INT64_C(1) << width_bits);

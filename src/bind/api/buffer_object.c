@@ -1,7 +1,6 @@
 /* Raw buffers as Lua values: dev:buffer(bytes) and a:buffer(). */
 #include "bind/api/parts.h"
 #include "bind/core/memory.h"
-#include "bind/core/pointer.h"
 #include "bind/values/array.h"
 
 #include <stdio.h>

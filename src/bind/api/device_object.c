@@ -102,8 +102,6 @@ static int list_missing(lua_State *L) {
 static int current(lua_State *L) {
     check_at_most(L, 0, "gpu.device(); choose one with gpu.use");
     State *state = state_get(L);
-    if (!lua_isnoneornil(L, 1))
-        check_fail(L, "gpu.device() takes no argument; to choose a device, call gpu.use(which)");
     state_push_device(L, state, state_current_device(L, state));
     return 1;
 }

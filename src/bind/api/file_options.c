@@ -273,9 +273,8 @@ static _Noreturn void refuse_option(lua_State *L, const FileRequest *request, bo
                                     unsigned allowed) {
     char names[256] = "";
     for (int option = 0; option < KNOWN_COUNT; option++) {
-        size_t used = strlen(names);
         if (allowed & known[option].bit)
-            (void)snprintf(names + used, sizeof names - used, "%s%s", used ? ", " : "", known[option].name);
+            string_append(names, sizeof names, "%s%s", *names ? ", " : "", known[option].name);
     }
     check_fail(L, "%s '%.80s'%s: for a %s file, gpu.%s takes %s", is_known ? "the option" : "unknown option",
                lua_tostring(L, -2), is_known ? " does not apply" : "", request->format_name, request->verb,

@@ -4,7 +4,6 @@
 #include "bind/api/sparse/sparse.h"
 #include "bind/call/assign.h"
 #include "bind/values/array.h"
-#include "formats/save.h"
 
 #include <string.h>
 

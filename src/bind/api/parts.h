@@ -35,6 +35,10 @@ void translate_open(lua_State *L);
  * is the one to take if none is given, or NULL for the current one. */
 DType array_check_placement(lua_State *L, State *state, int index, Device **device);
 
+/* Host memory that a script points to: a light userdata, or a LuaJIT pointer, array or struct. `*capacity` is
+ * SIZE_MAX where it is not known. */
+void *pointer_check(lua_State *L, State *state, int index, size_t *capacity);
+
 /* dev:buffer(bytes) */
 int buffer_object_create(lua_State *L);
 /* Whether the value is a raw buffer. `*buffer` is NULL for one that has been freed. */

@@ -1,6 +1,7 @@
 #include "bind/core/check.h"
 
 #include "base/number.h"
+#include "base/text.h"
 #include "bind/core/blame.h"
 #include "exec/array.h"
 
@@ -127,10 +128,8 @@ DType check_dtype(lua_State *L, int index) {
     if (named != DTYPE_NONE)
         return named;
     char names[16 * DTYPE_COUNT] = "";
-    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-        size_t used = strlen(names);
-        (void)snprintf(names + used, sizeof names - used, "%s%s", dtype ? ", " : "", dtype_table[dtype].name);
-    }
+    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        string_append(names, sizeof names, "%s%s", dtype ? ", " : "", dtype_table[dtype].name);
     check_fail(L, "unknown dtype: got %s, expected one of %s", check_describe(L, index).text, names);
 }
 

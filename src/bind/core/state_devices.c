@@ -1,9 +1,8 @@
 /* The devices of a State: listing them, choosing one, and their objects. */
+#include "base/text.h"
 #include "bind/core/state.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static void load_devices(lua_State *L, State *state) {
     if (state->is_closed)
@@ -26,15 +25,13 @@ _Noreturn static void fail_to_find(lua_State *L, const DeviceList *list, const c
     char text[2048] = "";
     for (int i = 0; which && i < list->count; i++) {
         const DeviceInfo *info = &list->devices[i]->info;
-        size_t used = strlen(text);
-        (void)snprintf(text + used, sizeof text - used, "\n  %s (%s): %s", info->id,
-                       device_kind_name(info->kind), info->name);
+        string_append(text, sizeof text, "\n  %s (%s): %s", info->id, device_kind_name(info->kind),
+                      info->name);
     }
     for (int backend = 0; backend < BACKEND_COUNT; backend++) {
-        size_t used = strlen(text);
         if (list->missing[backend][0])
-            (void)snprintf(text + used, sizeof text - used, "\n  %s: %s", driver_for((Backend)backend)->name,
-                           list->missing[backend]);
+            string_append(text, sizeof text, "\n  %s: %s", driver_for((Backend)backend)->name,
+                          list->missing[backend]);
     }
     if (list->count == 0 || !which)
         check_fail(L, "no device was found. Tried:%s", text);

@@ -24,8 +24,7 @@ static Range moderate(Range range) {
 static Range sum_of(Range a, Range b) {
     if (!range_within(a, MAX_CHANGE) || !range_within(b, MAX_CHANGE))
         return unknown;
-    return moderate(
-        (Range){.known = true, .negative_zero = false, .min = a.min + b.min, .max = a.max + b.max});
+    return moderate(range_between(a.min + b.min, a.max + b.max));
 }
 
 static Range change_of(Tracer *tracer, const Node *node, const Node *phi, int depth);
@@ -35,9 +34,7 @@ static Range change_through_sum(Tracer *tracer, const Node *node, const Node *ph
     const Range first = change_of(tracer, node->operands[0], phi, depth);
     if (node->op == OP_SUBTRACT) {
         const Range taken = moderate(operands[1]);
-        return sum_of(
-            first,
-            (Range){.known = taken.known, .negative_zero = false, .min = -taken.max, .max = -taken.min});
+        return sum_of(first, (Range){.known = taken.known, .min = -taken.max, .max = -taken.min});
     }
     return first.known ? sum_of(first, operands[1])
                        : sum_of(change_of(tracer, node->operands[1], phi, depth), operands[0]);
@@ -107,10 +104,7 @@ static bool trace_loop(Tracer *tracer, const NodeList *phis) {
         if (range_within(tracer->facts[phi->id].result, INT32_MAX) || phi->type == TYPE_I32 ||
             !range_within(change, MAX_CHANGE / iterations))
             continue;
-        tracer->drifts[phi->id] = (Range){.known = true,
-                                          .negative_zero = false,
-                                          .min = change.min * iterations,
-                                          .max = change.max * iterations};
+        tracer->drifts[phi->id] = range_between(change.min * iterations, change.max * iterations);
         is_news = true;
     }
     return is_news;

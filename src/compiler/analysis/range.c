@@ -1,26 +1,19 @@
 #include "compiler/analysis/range.h"
 
+#include "base/sizes.h"
+
 #include <math.h>
-
-static int64_t lesser(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static int64_t greater(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
 
 Range range_of_type(Type type) {
     switch (type) {
-    case TYPE_BOOL: return (Range){.known = true, .negative_zero = false, .min = 0, .max = 1};
-    case TYPE_I32: return (Range){.known = true, .negative_zero = false, .min = INT32_MIN, .max = INT32_MAX};
-    default:
-        return (Range){.known = type == TYPE_I64, .negative_zero = false, .min = INT64_MIN, .max = INT64_MAX};
+    case TYPE_BOOL: return range_between(0, 1);
+    case TYPE_I32: return range_between(INT32_MIN, INT32_MAX);
+    default: return (Range){.known = type == TYPE_I64, .min = INT64_MIN, .max = INT64_MAX};
     }
 }
 
 Range range_in_type(Type type, int64_t min, int64_t max) {
-    Range range = {.known = true, .negative_zero = false, .min = min, .max = max};
+    Range range = range_between(min, max);
     bool fits = type == TYPE_F64 ? range_within(range, WHOLE_DOUBLE_LIMIT)
                                  : type != TYPE_F32 && range_contains(range_of_type(type), range);
     return fits && min <= max ? range : range_of_type(type);
@@ -31,8 +24,8 @@ Range range_union(Range a, Range b) {
         return range_of_type(TYPE_F64);
     return (Range){.known = true,
                    .negative_zero = a.negative_zero || b.negative_zero,
-                   .min = lesser(a.min, b.min),
-                   .max = greater(a.max, b.max)};
+                   .min = min_int64(a.min, b.min),
+                   .max = max_int64(a.max, b.max)};
 }
 
 bool range_contains(Range outer, Range inner) {
@@ -62,22 +55,18 @@ static Range negation_of(Type type, Range a) {
     return a.min == INT64_MIN ? range_of_type(type) : range_in_type(type, -a.max, -a.min);
 }
 
-static Range product_of(Type type, Range a, Range b, bool is_square) {
+static Range multiplication_of(Type type, Range a, Range b, bool is_square) {
     if (fmax(-(double)a.min, (double)a.max) * fmax(-(double)b.min, (double)b.max) > 0x1p62)
         return range_of_type(type);
-    int64_t min = lesser(lesser(a.min * b.min, a.min * b.max), lesser(a.max * b.min, a.max * b.max));
-    int64_t max = greater(greater(a.min * b.min, a.min * b.max), greater(a.max * b.min, a.max * b.max));
-    return range_in_type(type, is_square ? greater(min, 0) : min, max);
-}
-
-static int64_t floor_quotient(int64_t a, int64_t positive) {
-    return a / positive - (a % positive < 0);
+    int64_t min = min_int64(min_int64(a.min * b.min, a.min * b.max), min_int64(a.max * b.min, a.max * b.max));
+    int64_t max = max_int64(max_int64(a.min * b.min, a.min * b.max), max_int64(a.max * b.min, a.max * b.max));
+    return range_in_type(type, is_square ? max_int64(min, 0) : min, max);
 }
 
 static Range quotient_of(Type type, Range a, Range b) {
     if (b.min > 0)
-        return range_in_type(type, floor_quotient(a.min, a.min < 0 ? b.min : b.max),
-                             floor_quotient(a.max, a.max < 0 ? b.max : b.min));
+        return range_in_type(type, divide_down(a.min, a.min < 0 ? b.min : b.max),
+                             divide_down(a.max, a.max < 0 ? b.max : b.min));
     return range_union(a, negation_of(type, a));
 }
 
@@ -85,15 +74,16 @@ static Range remainder_of(Type type, Range a, Range b) {
     if (type == TYPE_F64 && holds_zero(b))
         return range_of_type(type);
     int64_t max = b.max > 0 ? b.max - 1 : 0;
-    return range_in_type(type, b.min < 0 ? b.min + 1 : 0, a.min >= 0 ? lesser(max, a.max) : max);
+    return range_in_type(type, b.min < 0 ? b.min + 1 : 0, a.min >= 0 ? min_int64(max, a.max) : max);
 }
 
 /* Bit operators never set a bit above those of their operands. */
 static Range bits_of(Op op, Type type, Range a, Range b) {
     if (op == OP_AND && (a.min >= 0 || b.min >= 0))
-        return range_in_type(type, 0, lesser(a.min >= 0 ? a.max : INT64_MAX, b.min >= 0 ? b.max : INT64_MAX));
+        return range_in_type(type, 0,
+                             min_int64(a.min >= 0 ? a.max : INT64_MAX, b.min >= 0 ? b.max : INT64_MAX));
     Range both = range_union(a, b);
-    int64_t mask = greater(both.max, ~both.min);
+    int64_t mask = max_int64(both.max, ~both.min);
     for (int shift = 1; shift < 64; shift *= 2)
         mask |= mask >> shift;
     return range_in_type(type, both.min >= 0 ? 0 : ~mask, mask);
@@ -108,16 +98,13 @@ static Range shift_of(Op op, Type type, Range a, Range count) {
                               : range_in_type(type, 0, (int64_t)(UINT64_MAX >> (64 - width) >> count.min));
     if (count.max == 63)
         return op == OP_SHIFT_LEFT ? range_of_type(type)
-                                   : range_in_type(type, lesser(a.min, 0), greater(a.max, 0));
-    Range scale = {.known = true,
-                   .negative_zero = false,
-                   .min = (int64_t)1 << count.min,
-                   .max = (int64_t)1 << count.max};
-    return op == OP_SHIFT_LEFT ? product_of(type, a, scale, false) : quotient_of(type, a, scale);
+                                   : range_in_type(type, min_int64(a.min, 0), max_int64(a.max, 0));
+    Range scale = range_between((int64_t)1 << count.min, (int64_t)1 << count.max);
+    return op == OP_SHIFT_LEFT ? multiplication_of(type, a, scale, false) : quotient_of(type, a, scale);
 }
 
 static Range decided(bool always, bool never) {
-    return (Range){.known = true, .negative_zero = false, .min = always, .max = !never};
+    return range_between(always, !never);
 }
 
 static Range comparison_of(Op op, Range a, Range b) {
@@ -145,14 +132,14 @@ static Range arithmetic_of(const Node *node, Range a, Range b) {
     case OP_ADD: return sum_of(type, a, b);
     case OP_SUBTRACT:
         return b.min == INT64_MIN ? range_of_type(type) : sum_of(type, a, negation_of(TYPE_I64, b));
-    case OP_MULTIPLY: return product_of(type, a, b, node->operands[0] == node->operands[1]);
+    case OP_MULTIPLY: return multiplication_of(type, a, b, node->operands[0] == node->operands[1]);
     case OP_NEGATE: return negation_of(type, a);
     case OP_ABS:
         return a.min == INT64_MIN
                    ? range_of_type(type)
-                   : range_in_type(type, greater(0, greater(a.min, -a.max)), greater(a.max, -a.min));
-    case OP_MIN: return range_in_type(type, lesser(a.min, b.min), lesser(a.max, b.max));
-    case OP_MAX: return range_in_type(type, greater(a.min, b.min), greater(a.max, b.max));
+                   : range_in_type(type, max_int64(0, max_int64(a.min, -a.max)), max_int64(a.max, -a.min));
+    case OP_MIN: return range_in_type(type, min_int64(a.min, b.min), min_int64(a.max, b.max));
+    case OP_MAX: return range_in_type(type, max_int64(a.min, b.min), max_int64(a.max, b.max));
     case OP_FLOOR_DIVIDE: return quotient_of(type, a, b);
     case OP_MODULO: return remainder_of(type, a, b);
     case OP_AND:
@@ -189,8 +176,8 @@ static bool may_be_negative_zero(const Node *node, Range a, Range b) {
 
 static Range bounded_by(Range value, Range low, Range high) {
     Range range = value;
-    range.min = low.known ? greater(value.min, low.min) : value.min;
-    range.max = high.known ? lesser(value.max, high.max) : value.max;
+    range.min = low.known ? max_int64(value.min, low.min) : value.min;
+    range.max = high.known ? min_int64(value.max, high.max) : value.max;
     return value.known && range.min <= range.max ? range : value;
 }
 

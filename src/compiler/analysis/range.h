@@ -14,6 +14,10 @@ typedef struct Range {
 
 #define WHOLE_DOUBLE_LIMIT ((int64_t)1 << 52)
 
+static inline Range range_between(int64_t min, int64_t max) {
+    return (Range){.known = true, .min = min, .max = max};
+}
+
 Range range_of_type(Type type);
 /* The range itself if the type holds all of it, else all that the type holds. */
 Range range_in_type(Type type, int64_t min, int64_t max);

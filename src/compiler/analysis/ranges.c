@@ -27,7 +27,7 @@ static Range input_range(const Module *module, InputKind kind, int dimension) {
     for (int i = 0;; i++) {
         const Input *input = &module->inputs.items[i].input;
         if (input->kind == kind && input->dimension == dimension)
-            return (Range){.known = true, .negative_zero = false, .min = 0, .max = input->max - 1};
+            return range_between(0, input->max - 1);
     }
 }
 
@@ -40,9 +40,7 @@ static Range thread_range(const Module *module, Op op, int axis) {
     const int64_t size = op == OP_GROUP || op == OP_GRID_SIZE ? groups
                          : block > 0                          ? block
                                                               : MAX_UNKNOWN_BLOCK;
-    return op == OP_THREAD || op == OP_GROUP
-               ? (Range){.known = true, .negative_zero = false, .min = 0, .max = size - 1}
-               : (Range){.known = true, .negative_zero = false, .min = 1, .max = size};
+    return op == OP_THREAD || op == OP_GROUP ? range_between(0, size - 1) : range_between(1, size);
 }
 
 static Range leaf_range(const Module *module, const Node *node) {

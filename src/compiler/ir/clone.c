@@ -33,13 +33,20 @@ Node *clone_of(Cloner *cloner, const Node *node) {
     return cloner->copies[node->id];
 }
 
-Node *clone_plain(Cloner *cloner, const Node *node) {
-    Node *operands[MAX_NODE_OPERANDS];
-    Node model = *node;
-    for (int i = 0; i < node->count; i++)
-        operands[i] = clone_of(cloner, node->operands[i]);
+Node *clone_with(Builder *builder, Node model, Node **operands) {
     model.operands = operands;
-    return ir_make(cloner->builder, model);
+    return ir_make(builder, model);
+}
+
+Node *clone_replacing(Cloner *cloner, const Node *node, int index, Node *operand) {
+    Node *operands[MAX_NODE_OPERANDS];
+    for (int i = 0; i < node->count; i++)
+        operands[i] = i == index ? operand : clone_of(cloner, node->operands[i]);
+    return clone_with(cloner->builder, *node, operands);
+}
+
+Node *clone_plain(Cloner *cloner, const Node *node) {
+    return clone_replacing(cloner, node, -1, NULL);
 }
 
 Node *clone_without_bounds(Cloner *cloner, const Node *node) {

@@ -26,6 +26,10 @@ void cloner_restart(Cloner *cloner, Builder *builder);
 /* The copy of a node that has been cloned already, or of a leaf. */
 Node *clone_of(Cloner *cloner, const Node *node);
 Node *clone_plain(Cloner *cloner, const Node *node);
+/* Likewise, but with `operand` in the place of the copy of one of its own. */
+Node *clone_replacing(Cloner *cloner, const Node *node, int index, Node *operand);
+/* Makes a node like `model`, on other operands. */
+Node *clone_with(Builder *builder, Node model, Node **operands);
 /* Drops an OP_BOUNDED, which only analyses read. */
 Node *clone_without_bounds(Cloner *cloner, const Node *node);
 /* Likewise, for a place ahead of the conditions and checks that guarded the node, where it may wrap. */

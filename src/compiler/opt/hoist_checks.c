@@ -24,26 +24,20 @@ static void need_operands(const Node **needed_by, const Node *node, const Node *
     }
 }
 
-static void move_behind(Node *node, Node *check) {
-    node_unlink(node);
-    node->previous = check;
-    node->next = check->next;
-    check->next->previous = node;
-    check->next = node;
-}
-
 static void hoist_check(const Node **needed_by, Node *check) {
     need_operands(needed_by, check, check);
     Node *earlier = check->previous;
     for (int distance = 0; distance < MAX_DISTANCE && earlier && is_quiet(earlier); distance++) {
         Node *node = earlier;
         earlier = node->previous;
-        if (needed_by[node->id] != check)
-            move_behind(node, check);
-        else if (node_class(node) == CLASS_PURE)
+        if (needed_by[node->id] != check) {
+            node_unlink(node);
+            node_link(node, check->parent, check->next);
+        } else if (node_class(node) == CLASS_PURE) {
             need_operands(needed_by, node, check);
-        else
+        } else {
             return;
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 /* Rebuilds a function with what range analysis found. A copy may have another type than its original, so each
  * use converts it to the type that it works in; the builder folds most of those conversions away. */
 #include "compiler/analysis/range.h"
+#include "compiler/analysis/worklist.h"
 #include "compiler/ir/clone.h"
 #include "compiler/opt/passes.h"
 
@@ -10,42 +11,37 @@
 
 typedef struct Narrower {
     const Facts *facts;
-    bool *shows_sign; /* by id: a double that may be -0, where that can make a difference */
+    const bool *shows_sign; /* by id: a double that may be -0, where that can make a difference */
 } Narrower;
 
 /* Negative zero */
 
-static void show_sign(Arena *arena, const Narrower *narrower, NodeList *pending, Node *node) {
-    if (!narrower->facts[node->id].result.negative_zero || narrower->shows_sign[node->id])
-        return;
-    narrower->shows_sign[node->id] = true;
-    LIST_PUSH(arena, *pending, node);
-}
-
-static void show_inputs(Arena *arena, const Narrower *narrower, NodeList *pending, const Node *node) {
-    for (int i = 0; i < (node->op == OP_PHI ? phi_input_count(node) : node->count); i++)
-        show_sign(arena, narrower, pending, node->op == OP_PHI ? phi_input(node, i) : node->operands[i]);
+static void show_inputs(const Facts *facts, Worklist *shown, const Node *node) {
+    for (int i = 0; i < (node->op == OP_PHI ? phi_input_count(node) : node->count); i++) {
+        Node *input = node->op == OP_PHI ? phi_input(node, i) : node->operands[i];
+        if (facts[input->id].result.negative_zero)
+            worklist_add(shown, input);
+    }
 }
 
 /* Integers have no -0. That is harmless in a comparison, an index or a sum, but not where it flows into
  * floats. */
-static void find_shown_signs(const Function *function, const Narrower *narrower) {
-    Arena *arena = function->module->arena;
-    NodeList pending = {0};
+static const bool *find_shown_signs(const Function *function, const Facts *facts) {
+    Worklist shown = worklist_new(function);
     FOR_EACH_NODE (node, function) {
         if (node_class(node) == CLASS_REGION) {
             for (int i = 0; i < node->region->phis.count; i++) {
-                if (!narrower->facts[node->region->phis.items[i]->id].result.known)
-                    show_inputs(arena, narrower, &pending, node->region->phis.items[i]);
+                if (!facts[node->region->phis.items[i]->id].result.known)
+                    show_inputs(facts, &shown, node->region->phis.items[i]);
             }
         } else if (changes_state(node) || node->op == OP_BITS ||
-                   (type_is_float(node->type) && node->op != OP_ROUNDING &&
-                    !narrower->facts[node->id].result.known)) {
-            show_inputs(arena, narrower, &pending, node);
+                   (type_is_float(node->type) && node->op != OP_ROUNDING && !facts[node->id].result.known)) {
+            show_inputs(facts, &shown, node);
         }
     }
-    while (pending.count > 0)
-        show_inputs(arena, narrower, &pending, pending.items[--pending.count]);
+    for (const Node *node; (node = worklist_take(&shown)) != NULL;)
+        show_inputs(facts, &shown, node);
+    return shown.has;
 }
 
 /* Types */
@@ -70,8 +66,7 @@ static Node *rebuild(Cloner *cloner, const Node *node, Node model, int first, Ty
     Node *operands[MAX_NODE_OPERANDS];
     for (int i = 0; i < node->count; i++)
         operands[i] = operand_as(cloner, node, i, i >= first ? type : node->operands[i]->type);
-    model.operands = operands;
-    return ir_make(cloner->builder, model);
+    return clone_with(cloner->builder, model, operands);
 }
 
 static Node *rebuild_unchanged(Cloner *cloner, const Node *node) {
@@ -213,8 +208,8 @@ static Node *narrow_node(Cloner *cloner, const Node *node) {
 
 Function *narrow_numbers(Function *function) {
     Arena *arena = function->module->arena;
-    Narrower narrower = {find_ranges(function), ARENA_NEW(arena, bool, function->node_count)};
-    find_shown_signs(function, &narrower);
+    const Facts *facts = find_ranges(function);
+    Narrower narrower = {.facts = facts, .shows_sign = find_shown_signs(function, facts)};
     Type *phi_types = ARENA_NEW(arena, Type, function->node_count);
     FOR_EACH_NODE (node, function) {
         for (int i = 0; node_class(node) == CLASS_REGION && i < node->region->phis.count; i++)

@@ -176,7 +176,7 @@ static bool may_wrap(Finder *finder, const Accumulation *found) {
     if (!finder->facts)
         finder->facts = find_ranges(finder->function);
     const DTypeInfo *info = &dtype_table[finder->function->module->arrays.items[found->store->array].dtype];
-    return !range_contains((Range){.known = true, .negative_zero = false, .min = info->min, .max = info->max},
+    return !range_contains(range_between(info->min, info->max),
                            finder->facts[found->update.wrapped->id].operands[0]);
 }
 

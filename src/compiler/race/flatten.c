@@ -69,7 +69,6 @@ Flattener flattener_new(const Function *function, RaceModel *model, const bool *
     const int count = function->node_count;
     Flattener flattener = {.function = function,
                            .model = model,
-                           .is_written = is_written,
                            .varies = model->is_cooperative ? find_divergence(function).varies : NULL,
                            .places = ARENA_NEW(arena, int, count),
                            .is_fraction = ARENA_NEW(arena, bool, count),

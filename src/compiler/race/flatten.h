@@ -7,13 +7,13 @@
 typedef struct Flattener {
     const Function *function;
     RaceModel *model;
-    const bool *is_written; /* by slot */
-    const bool *varies;     /* by id, between the threads of a block; NULL unless the kernel is cooperative */
-    int *places;            /* by id: in the model, from 1 */
-    bool *is_fraction;      /* by id: a float that may not be whole */
-    bool *is_common;        /* by id: see ModelNode */
+    const bool *varies; /* by id, between the threads of a block; NULL unless the kernel is cooperative */
+    int *places;        /* by id: in the model, from 1 */
+    bool *is_fraction;  /* by id: a float that may not be whole */
+    bool *is_common;    /* by id: see ModelNode */
 } Flattener;
 
+/* `is_written` is by slot. */
 Flattener flattener_new(const Function *function, RaceModel *model, const bool *is_written);
 
 /* Each gives a node of the model. */

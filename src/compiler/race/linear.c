@@ -63,7 +63,7 @@ static bool tighten(Constraints *system) {
                          : system->is_zero[row] && terms[0] % divisor != 0)
             return false;
         for (int i = 0; i <= system->variables && divisor > 1; i++)
-            terms[i] = terms[i] / divisor - (terms[i] % divisor < 0);
+            terms[i] = divide_down(terms[i], divisor);
         if (divisor == 0 || merge_row(system, row))
             remove_row(system, row);
     }

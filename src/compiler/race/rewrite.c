@@ -96,11 +96,9 @@ static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node
                                                      .replayed = replayed},
                                             node);
     Node *operands[2 + MESSAGE_VALUES];
-    Node model = *node;
     for (int i = 0; i < node->count; i++)
         operands[i] = replay(cloner, accumulation, node->operands[i], old, replayed);
-    model.operands = operands;
-    return replayed[place] = ir_make(builder, model);
+    return replayed[place] = clone_with(builder, *node, operands);
 }
 
 static void require(Builder *builder, Node *condition, const Node *store, const char *text) {
@@ -285,15 +283,6 @@ static Node *add_check(Cloner *cloner, const Node *access, int site) {
     return guard;
 }
 
-static Node *store_under(Cloner *cloner, const Node *store, Node *guard) {
-    Node *operands[2 + MAX_RANK] = {guard};
-    for (int i = 1; i < store->count; i++)
-        operands[i] = clone_of(cloner, store->operands[i]);
-    Node model = *store;
-    model.operands = operands;
-    return ir_make(cloner->builder, model);
-}
-
 static Node *rewrite(Cloner *cloner, const Node *node) {
     Rewriter *rewriter = cloner->context;
     const Accumulation *accumulation = rewriter->atomics[node->id];
@@ -304,7 +293,8 @@ static Node *rewrite(Cloner *cloner, const Node *node) {
     if (rewriter->counts_barriers && is_user_barrier(node))
         shadow_barrier(&rewriter->shadows, cloner->builder);
     if (!accumulation)
-        return guard && node->op == OP_STORE ? store_under(cloner, node, guard) : clone_plain(cloner, node);
+        return guard && node->op == OP_STORE ? clone_replacing(cloner, node, 0, guard)
+                                             : clone_plain(cloner, node);
     if (node->op == OP_STORE)
         add_atomic(cloner, accumulation);
     return node->op == OP_LOAD ? old_value(cloner, accumulation, node) : NULL;

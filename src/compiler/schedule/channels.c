@@ -92,14 +92,7 @@ static Node *fused_offset(Cloner *cloner, const Node *offset) {
 
 static Node *fuse_node(Cloner *cloner, const Node *node) {
     Node *offset = is_access(node) ? fused_offset(cloner, node->operands[node->count - 1]) : NULL;
-    if (!offset)
-        return clone_plain(cloner, node);
-    Node *operands[MAX_NODE_OPERANDS];
-    for (int i = 0; i < node->count; i++)
-        operands[i] = i == node->count - 1 ? offset : clone_of(cloner, node->operands[i]);
-    Node model = *node;
-    model.operands = operands;
-    return ir_make(cloner->builder, model);
+    return offset ? clone_replacing(cloner, node, node->count - 1, offset) : clone_plain(cloner, node);
 }
 
 void split_column(Builder *builder, Coordinates *place, Node *column) {

@@ -82,7 +82,6 @@ const BlasLibrary cblas_library = {
     .label = "matmul (CBLAS)",
     .backend = BACKEND_OPENCL,
     .kind = DEVICE_CPU,
-    /* Its threads spin after a call and slow the next kernels, which only a large product repays. */
     .least_work = 0x1p29,
     .most_elements = INT64_MAX,
     .session_size = sizeof(CblasApi),

@@ -81,7 +81,6 @@ const Driver cuda_driver = {
     .save = cuda_save,
     .unload = cuda_unload,
     .launch = cuda_launch,
-    .set_timing = cuda_set_timing,
     .start_timer = cuda_start_timer,
     .stop_timer = cuda_stop_timer,
     .read_timer = cuda_read_timer,

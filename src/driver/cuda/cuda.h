@@ -84,7 +84,6 @@ bool cuda_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,
 
 /* timer.c */
 
-bool cuda_set_timing(DriverContext *context, bool is_on, Error *error);
 bool cuda_start_timer(DriverContext *context, DriverTimer *timer, Error *error);
 void cuda_stop_timer(DriverContext *context, DriverTimer *timer);
 bool cuda_read_timer(DriverContext *context, const DriverTimer *origin, const DriverTimer *timer,

@@ -2,7 +2,6 @@
 #include "driver/cuda/cuda.h"
 
 #include <stdio.h>
-#include <string.h>
 
 /* Every version allows this many. */
 enum { MAX_PARAMETER_BYTES = 4096 };

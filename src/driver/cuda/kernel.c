@@ -2,7 +2,6 @@
 #include "driver/cuda/cuda.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { LOG_SIZE = 2048 };
 

@@ -1,14 +1,6 @@
 /* Timing work by a CUDA event on either side of it. */
 #include "driver/cuda/cuda.h"
 
-/* Any stream can be timed. */
-bool cuda_set_timing(DriverContext *context, bool is_on, Error *error) {
-    (void)context;
-    (void)is_on;
-    (void)error;
-    return true;
-}
-
 static int ensure_event(void **event) {
     void *made = *event;
     const int status = made ? CUDA_SUCCESS : cuda_api.cuEventCreate(&made, CU_EVENT_DEFAULT);

@@ -130,8 +130,6 @@ static inline ProfileMark profile_mark(Profiler *profiler) {
                : (ProfileMark){0};
 }
 
-/* Gives the time since the mark that no record or wait has taken, and takes it. */
-Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now);
 /* Records the work since the mark, if there is a profile. `detail` names the captured table that was
  * read, or says why a function was translated again; or is NULL. */
 void profile_host_work(const ProfileMark *mark, Activity activity, const char *detail);

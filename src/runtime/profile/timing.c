@@ -28,7 +28,8 @@ static void profiler_record(Profiler *profiler, const ProfileRecord *record) {
         profile_add(profile, record);
 }
 
-Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now) {
+/* Gives the time since the mark that no record or wait has taken, and takes it. */
+static Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now) {
     if (!mark->profiler)
         return 0;
     const Nanoseconds left = now - mark->time - (mark->profiler->spent - mark->spent);
@@ -59,7 +60,7 @@ static bool start_timing(Device *device, Error *error) {
     if (!timing)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to profile %s",
                               device->info.id);
-    if (!device->driver->set_timing(device->context, true, error)) {
+    if (device->driver->set_timing && !device->driver->set_timing(device->context, true, error)) {
         free(timing);
         return false;
     }
@@ -74,7 +75,8 @@ void profile_stop_timing(Device *device) {
     if (timing && !process_is_forked()) {
         for (int i = 0; i < timing->most_used; i++)
             device->driver->drop_timer(device->context, &timing->pending[i].timer);
-        (void)device->driver->set_timing(device->context, false, &ignored);
+        if (device->driver->set_timing)
+            (void)device->driver->set_timing(device->context, false, &ignored);
     }
     free(timing);
     device->timing = NULL;

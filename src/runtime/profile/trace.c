@@ -3,7 +3,6 @@
 #include "runtime/profile/profile.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* Measures the first character, and gives 0 if it is malformed, overlong, a surrogate or beyond U+10FFFF. */
 static size_t utf8_length(const unsigned char *text) {

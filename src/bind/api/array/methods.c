@@ -2,7 +2,6 @@
 #include "bind/api/parts.h"
 #include "bind/call/assign.h"
 #include "bind/call/lazy.h"
-#include "bind/core/pointer.h"
 #include "bind/values/array.h"
 #include "bind/values/table.h"
 

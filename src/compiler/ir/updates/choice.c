@@ -66,7 +66,9 @@ static bool walk(Chooser *chooser, const Node *owner, Node *reached, OpenBlock *
     return true;
 }
 
-Node *choice_of_phi(Builder *builder, const Node *phi) {
+/* Gives NULL if the block holds a loop. The selections use the nodes inside the block as they are, so they
+ * only serve an analysis, unless those have been moved out of it. */
+static Node *choice_of_phi(Builder *builder, const Node *phi) {
     Chooser chooser = {builder, phi};
     if (!walk(&chooser, phi->parent, ir_boolean(builder, true), NULL) || chooser.values.count == 0)
         return NULL;

@@ -7,10 +7,6 @@
 /* Whether the way through a block is the same for a whole launch. */
 bool block_is_invariant(const Node *block);
 
-/* Gives NULL if the block holds a loop. The selections use the nodes inside the block as they are, so they
- * only serve an analysis, unless those have been moved out of it. */
-Node *choice_of_phi(Builder *builder, const Node *phi);
-
 /* For the results of an invariant block that has just been closed. A phi whose inputs are invariant too gives
  * way to an invariant equal, for which those move ahead of the block. */
 void choose_invariant_phis(Builder *builder, Node *block, Node **results, int count);

@@ -95,9 +95,7 @@ static Node *own_node(Segment *segment, const Node *node) {
             operands[i] = ir_exact(builder, OP_ADD, ir_exact(builder, OP_MULTIPLY, operands[i], threads),
                                    segment->thread);
     }
-    Node model = *node;
-    model.operands = operands;
-    return ir_make(builder, model);
+    return clone_with(builder, *node, operands);
 }
 
 static Node *value_for_thread(Cloner *cloner, const Node *node) {

@@ -202,9 +202,7 @@ static Node *add_lane_by_lane(Lanes *lanes, const Node *node) {
         ir_and(builder, is_active, value_in_lane(lanes, node->operands[0], lane))};
     for (int i = 1; i < node->count; i++)
         operands[i] = value_in_lane(lanes, node->operands[i], lane);
-    Node model = *node;
-    model.operands = operands;
-    Node *result = ir_make(builder, model);
+    Node *result = clone_with(builder, *node, operands);
     if (has_result) {
         Node *is_this = ir_binary(builder, OP_EQUAL, ir_make(builder, (Node){OP_LANE, TYPE_I32, true}),
                                   ir_splat(builder, lane));
@@ -285,12 +283,10 @@ static Node *scalar_of(Lanes *lanes, const Lookup *lookup, const Node *node, Nod
     if (node->op == OP_BOUNDED)
         return scalar_of(lanes, lookup, node->operands[0], lane);
     Node *operands[3];
-    Node model = *node;
     for (int i = 0; i < node->count; i++)
         operands[i] = scalar_of(lanes, lookup, node->operands[i], lane);
-    model.operands = operands;
     lanes->scalar_lanes[node->id] = lane;
-    return lanes->scalars[node->id] = ir_make(lanes->builder, model);
+    return lanes->scalars[node->id] = clone_with(lanes->builder, *node, operands);
 }
 
 static void add_pure_part(Lanes *lanes, const Lookup *lookup, bool is_after_loads) {

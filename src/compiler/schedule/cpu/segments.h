@@ -7,14 +7,14 @@
 
 #include "compiler/analysis/divergence.h"
 
-enum { NO_SEGMENT = 0, NO_SLOT = 0 };
+enum { NO_SEGMENT = 0 };
 
 /* The arrays are indexed by node id. */
 typedef struct Segments {
     Divergence divergence;
     int *numbers; /* of a node's segment; NO_SEGMENT for the block's steps, their phis, and leaves */
     /* One more than the private array that keeps a value between segments: an element for each thread if it
-     * varies, else one. NO_SLOT if the value is not needed, or is worked out again where it is. */
+     * varies, else one. It is 0 if the value is not needed, or is worked out again where it is. */
     int *slots;
 } Segments;
 

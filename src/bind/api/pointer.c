@@ -1,4 +1,5 @@
-#include "bind/core/pointer.h"
+/* Host memory that scripts point to. */
+#include "bind/api/parts.h"
 
 /* The C API cannot tell one kind of cdata from another, so the Lua layer turns each into a `void *`. */
 static void *cdata_address(lua_State *L, State *state, int index, size_t *capacity) {
