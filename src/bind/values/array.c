@@ -10,19 +10,24 @@ void array_check_live(lua_State *L, const Array *array) {
         check_fail(L, "attempt to use an array that has been freed");
 }
 
-Array *array_peek(lua_State *L, State *state, int index) {
+static Array *expect_array(lua_State *L, State *state, int index) {
     Array *array = array_test(L, state, index);
     if (!array)
         check_fail(L, "expected an array, got %s", check_describe(L, index).text);
+    return array;
+}
+
+Array *array_peek(lua_State *L, State *state, int index) {
+    Array *array = expect_array(L, state, index);
     array_check_live(L, array);
     return array;
 }
 
 Array *array_check(lua_State *L, State *state, int index) {
-    const Array *array = array_test(L, state, index);
-    if (array)
-        array_force(L, state, array);
-    return array_peek(L, state, index);
+    Array *array = expect_array(L, state, index);
+    array_force(L, state, array);
+    array_check_live(L, array);
+    return array;
 }
 
 void array_check_device(lua_State *L, const Array *array, const Device *device, bool is_chosen) {
@@ -136,8 +141,8 @@ void array_drop(lua_State *L, Array *array) {
 }
 
 void array_free_object(lua_State *L, State *state, int index) {
-    Array *array = array_test(L, state, index);
-    array_free(array ? array : array_check(L, state, index));
+    Array *array = expect_array(L, state, index);
+    array_free(array);
     array_drop(L, array);
 }
 
