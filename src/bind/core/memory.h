@@ -5,7 +5,8 @@
 #include "bind/core/state.h"
 #include "runtime/buffer.h"
 
-/* Creates a buffer in `*owner`, which lies in a userdata whose finalizer releases it. */
+/* Creates a buffer in `*owner`, which lies in a userdata whose finalizer releases it, or goes into one
+ * before anything else may raise. */
 void memory_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner);
 /* The same, for a caller that words the failure itself. */
 bool memory_try_acquire(lua_State *L, Device *device, size_t bytes, Buffer **owner, Error *error);

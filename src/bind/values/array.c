@@ -92,15 +92,20 @@ void array_copy_live(lua_State *L, Array *to, const Array *from) {
         state_raise(L, &error);
 }
 
+/* The clone starts out as a view, and so owns the source's buffer for as long as the collector may run. */
 Array *array_push_clone(lua_State *L, State *state, const Array *array) {
-    Array *source = array_push_view(L, state, array);
-    Array *clone =
-        array_push_new(L, state, source->buffer->device, source->dtype, source->rank, source->shape);
+    (void)state_devices(L, state); /* raises in a closing state, as in array_push_layout */
+    Array *clone = array_push_view(L, state, array);
+    Array source = *clone;
+    Buffer *buffer = NULL;
+    memory_acquire(L, source.buffer->device, array_bytes(&source), &buffer);
+    array_describe(clone, source.dtype, source.rank, source.shape);
+    clone->buffer = buffer;
     Error error;
-    if (!array_copy(clone, source, &error))
+    const bool ok = array_copy(clone, &source, &error);
+    array_release(&source);
+    if (!ok)
         state_raise(L, &error);
-    array_release(source);
-    lua_remove(L, -2);
     return clone;
 }
 
