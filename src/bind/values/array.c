@@ -10,16 +10,21 @@ void array_check_live(lua_State *L, const Array *array) {
         check_fail(L, "attempt to use an array that has been freed");
 }
 
-Array *array_peek(lua_State *L, State *state, int index) {
+static Array *expect_array(lua_State *L, State *state, int index) {
     Array *array = array_test(L, state, index);
     if (!array)
         check_fail(L, "expected an array, got %s", check_describe(L, index).text);
+    return array;
+}
+
+Array *array_peek(lua_State *L, State *state, int index) {
+    Array *array = expect_array(L, state, index);
     array_check_live(L, array);
     return array;
 }
 
 Array *array_check(lua_State *L, State *state, int index) {
-    Array *array = array_peek(L, state, index);
+    Array *array = expect_array(L, state, index);
     array_force(L, state, array);
     array_check_live(L, array);
     return array;
@@ -87,19 +92,25 @@ void array_copy_live(lua_State *L, Array *to, const Array *from) {
         state_raise(L, &error);
 }
 
+/* The clone starts out as a view, and so owns the source's buffer for as long as the collector may run. */
 Array *array_push_clone(lua_State *L, State *state, const Array *array) {
-    Array *clone = array_push_new(L, state, array->buffer->device, array->dtype, array->rank, array->shape);
-    array_copy_live(L, clone, array);
+    (void)state_devices(L, state); /* raises in a closing state, as in array_push_layout */
+    Array *clone = array_push_view(L, state, array);
+    Array source = *clone;
+    Buffer *buffer = NULL;
+    memory_acquire(L, source.buffer->device, array_bytes(&source), &buffer);
+    array_describe(clone, source.dtype, source.rank, source.shape);
+    clone->buffer = buffer;
+    Error error;
+    const bool ok = array_copy(clone, &source, &error);
+    array_release(&source);
+    if (!ok)
+        state_raise(L, &error);
     return clone;
 }
 
-Array *array_push_reshaped(lua_State *L, State *state, const Array *array, int rank, const int64_t *shape) {
-    Array trial = *array;
-    array_check_live(L, array);
-    Array *reshaped =
-        (array_reshape(&trial, rank, shape) ? array_push_view : array_push_clone)(L, state, array);
-    (void)array_reshape(reshaped, rank, shape);
-    return reshaped;
+Array *array_push_packed(lua_State *L, State *state, const Array *array) {
+    return array_is_contiguous(array) ? array_push_view(L, state, array) : array_push_clone(L, state, array);
 }
 
 void array_free(Array *array) {
@@ -135,8 +146,8 @@ void array_drop(lua_State *L, Array *array) {
 }
 
 void array_free_object(lua_State *L, State *state, int index) {
-    Array *array = array_test(L, state, index);
-    array_free(array ? array : array_check(L, state, index));
+    Array *array = expect_array(L, state, index);
+    array_free(array);
     array_drop(L, array);
 }
 
