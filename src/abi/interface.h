@@ -26,6 +26,8 @@ typedef enum Step {
     STEP_KEY,
     STEP_BOOLEAN, /* the field whose key is true or false */
     STEP_METATABLE,
+    STEP_STRING_METATABLE, /* of all strings, whatever the parent */
+    STEP_FIELDS,           /* of gpu.records: the table of its arrays */
     STEP_EACH,
     STEP_LENGTH,
     STEP_IDENTITY, /* an integer that is equal only for the same object */
@@ -47,6 +49,7 @@ typedef enum CaptureKind {
     CAPTURE_TABLE,
     CAPTURE_ARRAY,
     CAPTURE_COUNTER, /* an array with no memory; its key count is its greatest element */
+    CAPTURE_RECORDS, /* its identity is an array with its shape, and no memory */
     CAPTURE_FUNCTION,
     CAPTURE_BUILTIN,
     CAPTURE_C_FUNCTION,

@@ -36,7 +36,7 @@ typedef struct State {
     DType chosen_dtype; /* DTYPE_NONE until gpu.default_dtype sets it */
 
     /* References into the registry. */
-    int array_metatable, buffer_metatable, device_metatable;
+    int array_metatable, records_metatable, buffer_metatable, device_metatable;
     int program_metatable, entry_metatable, kernel_metatable, cfunction_metatable;
     int sparse_metatable;
     int device_objects; /* a list that matches `devices` */

@@ -1,5 +1,7 @@
 #include "bind/values/capture.h"
 
+#include "bind/values/records.h"
+
 /* Field by field: compilers clear a struct of this size with a string instruction, which is slow to start. */
 static void clear(Captured *value) {
     value->signature = (Signature){.dtype = DTYPE_NONE};
@@ -24,6 +26,16 @@ void capture_describe_array(const Array *array, Captured *value) {
     value->key_count = array->counts_to;
     value->identity = array;
     value->shape = array->shape;
+}
+
+static void describe_userdata(lua_State *L, State *state, int index, Captured *value) {
+    const Array *records = records_test(L, state, index);
+    value->signature.kind = records ? CAPTURE_RECORDS : CAPTURE_USERDATA;
+    value->identity = records ? (const void *)records : lua_topointer(L, index);
+    if (!records)
+        return;
+    value->signature.rank = records->rank;
+    value->shape = records->shape;
 }
 
 void capture_describe(lua_State *L, State *state, int index, Captured *value) {
@@ -60,7 +72,7 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
                 .signature = {CAPTURE_DEVICE_FUNCTION, .dtype = DTYPE_NONE, .digest = function->digest},
                 .identity = function};
         else if (!array)
-            value->signature.kind = CAPTURE_USERDATA;
+            describe_userdata(L, state, index, value);
         else if (array_is_freed(array))
             *value = (Captured){.signature.kind = CAPTURE_IRREGULAR, .problem = "the array has been freed"};
         else
@@ -87,6 +99,13 @@ void capture_push_step(lua_State *L, const Capture *capture, int from) {
         if (!lua_getmetatable(L, from))
             lua_pushnil(L);
         break;
+    case STEP_STRING_METATABLE:
+        lua_pushliteral(L, "");
+        if (!lua_getmetatable(L, -1))
+            lua_pushnil(L);
+        lua_replace(L, -2);
+        break;
+    case STEP_FIELDS: records_push_fields(L, from); break;
     case STEP_GLOBALS: compat_push_environment(L, from); break;
     case STEP_LENGTH: compat_push_integer(L, (int64_t)compat_rawlen(L, from)); break;
     case STEP_IDENTITY: compat_push_integer(L, (int64_t)(intptr_t)lua_topointer(L, from)); break;

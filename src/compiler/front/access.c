@@ -1,5 +1,8 @@
-/* Indexing, assignment and `#`, for arrays and captured tables. */
+/* Indexing, assignment and `#`, for arrays. */
+#include "compiler/front/access.h"
+
 #include "compiler/front/numbers/numbers.h"
+#include "compiler/front/strings/strings.h"
 
 #include <math.h>
 #include <string.h>
@@ -95,12 +98,6 @@ Node *storable_unasked(Translator *translator, const Value *value, DType dtype, 
     return storable(translator, value, dtype, verb);
 }
 
-/* A key placed among `count` consecutive keys from `first`. */
-typedef struct ElementLookup {
-    Node *index, *found;
-    const Miss *miss;
-} ElementLookup;
-
 static bool is_rounded_float32(const Node *node) {
     return node->op == OP_CONVERT && node->operands[0]->type == TYPE_F32 &&
            (node->operands[0]->op == OP_FLOOR || node->operands[0]->op == OP_CEIL);
@@ -133,8 +130,7 @@ static Node *key_as_integer(Translator *translator, Number key, const Node *firs
     return ir_binary(ir, sum->op, rounded, ir_integer(ir, TYPE_I64, (int64_t)step));
 }
 
-static ElementLookup look_up(Translator *translator, const Value *key, Node *first, Node *count,
-                             const char *owner) {
+ElementLookup look_up(Translator *translator, const Value *key, Node *first, Node *count, const char *owner) {
     Builder *ir = translator->ir;
     Node *is_exact;
     Number number = number_of(translator, value_refine(translator, key, MAY_PAYLOAD), "index with");
@@ -171,7 +167,7 @@ static ElementLookup look_up_in_array(Translator *translator, const Value *array
                    owner);
 }
 
-static Value row_of(const Value *object, Node *index) {
+Value row_of(const Value *object, Node *index) {
     Value row = {.type = object->type};
     memcpy(row.indices, object->indices, sizeof row.indices);
     row.indices[row.type.depth++] = index;
@@ -222,38 +218,6 @@ static const Value *array_field(Translator *translator, const Value *array, cons
     return value_integer(translator, count);
 }
 
-static const Value *step_from(Translator *translator, const Value *table, Capture step) {
-    step.parent = table->type.capture;
-    return capture_value(translator, capture_regular(translator, step), table, table->has_payload);
-}
-
-/* A constant key is a path like any field, which needs no upload and suits tables of any contents. Among many
- * rows it only serves where they are no rectangle, so that a matrix is uploaded once. */
-static const Value *index_table(Translator *translator, const Value *table, const Value *key) {
-    const Capture each_step = {STEP_EACH, table->type.capture};
-    if (key->type.may == MAY_PAYLOAD && is_constant(key->number)) {
-        Node *is_exact;
-        Node *integer = try_integer(translator, number_in(key), &is_exact);
-        bool is_path = is_integer(is_exact, 1);
-        if (is_path && table->type.depth > 0) {
-            int each = capture_step(translator, each_step);
-            is_path = translator->captures.items[each].signature.kind == CAPTURE_IRREGULAR;
-        }
-        if (is_path)
-            return step_from(translator, table, (Capture){STEP_KEY, .key = integer->integer});
-    }
-    if (table->type.depth == MAX_RANK)
-        refuse(translator, "captured tables may be nested at most %d deep", MAX_RANK);
-    int each = capture_regular(translator, each_step);
-    const char *owner = arena_format(translator->arena, "table '%s'", capture_of(translator, table)->name);
-    ElementLookup lookup = look_up(translator, key, capture_input(translator, INPUT_FIRST_KEY, each, 0),
-                                   capture_input(translator, INPUT_KEY_COUNT, each, 0), owner);
-    lookup.found = ir_and(translator->ir, table->has_payload, lookup.found);
-    Value row = row_of(table, lookup.index);
-    return value_or_nil(translator, capture_value(translator, each, &row, lookup.found), lookup.found,
-                        lookup.miss);
-}
-
 /* Checks that a value is a table, an array or a shape. Gives NULL where it never is. */
 static const Value *require_container(Translator *translator, const Value *object, const char *action) {
     Kind kind = object->type.kind;
@@ -266,26 +230,9 @@ static const Value *require_container(Translator *translator, const Value *objec
     return is_container ? object : NULL;
 }
 
-const Value *index_captured(Translator *translator, const Value *table, const Value *key) {
-    const String *field = value_known_string(translator, key);
-    if (field)
-        return step_from(translator, table, (Capture){STEP_FIELD, .field = *field});
-    if (key->type.kind == KIND_NONE)
-        return step_from(translator, table, (Capture){STEP_BOOLEAN, .key = key->type.may == MAY_TRUE});
-    return index_table(translator, table, key);
-}
-
-const Value *metatable_of_captured(Translator *translator, const Value *table) {
-    const Value *metatable = step_from(translator, table, (Capture){.step = STEP_METATABLE});
-    return metatable->type.may == MAY_NIL ? translator->nil : value_original(translator, metatable);
-}
-
-Values keys_of_captured(Translator *translator, const Value *table) {
-    refuse(translator, "a kernel cannot list the keys of '%s'; use ipairs or a numeric for",
-           capture_of(translator, table)->name);
-}
-
 const Value *index_other(Translator *translator, const Value *object, const Value *key) {
+    if (value_is_string(translator, object))
+        return index_string(translator, object, key);
     object = require_container(translator, object, "index");
     if (!object || key->type.kind == KIND_NONE)
         return translator->nil;
@@ -298,17 +245,6 @@ const Value *index_other(Translator *translator, const Value *object, const Valu
         return translator->nil;
     return object->type.kind == KIND_ARRAY ? index_array(translator, object, key)
                                            : index_shape(translator, object, key);
-}
-
-_Noreturn void refuse_write(Translator *translator, const Value *table) {
-    const Capture *capture = capture_of(translator, table);
-    if (capture->step == STEP_GLOBALS || strcmp(capture->name, "_ENV") == 0)
-        refuse(translator, "a kernel cannot assign to a global; declare it `local`, return the value, or "
-                           "store it in a gpu array");
-    refuse(translator,
-           "a kernel cannot assign to a plain table ('%s') that it has not made itself; return the value, or "
-           "store it in a gpu array",
-           capture->name);
 }
 
 Node *const *locate_element(Translator *translator, const Value *object, const Value *key) {
@@ -343,15 +279,13 @@ void assign_element(Translator *translator, const Value *object, const Value *ke
                   ir_boolean(translator->ir, true), stored, indices);
 }
 
-const Value *length_of_captured(Translator *translator, const Value *object) {
-    if (object->type.kind != KIND_TABLE)
-        object = require_container(translator, object, "get length of");
+const Value *length_of_other(Translator *translator, const Value *object) {
+    if (value_is_string(translator, object))
+        return length_of_string(translator, object);
+    object = require_container(translator, object, "get length of");
     if (!object)
         return translator->nil;
     if (object->type.kind == KIND_ARRAY)
         return value_integer(translator, size_of(translator, object, 0));
-    if (object->type.kind == KIND_SHAPE)
-        return value_integer(translator, ir_integer(translator->ir, TYPE_I64, rank_of(translator, object)));
-    int length = capture_regular(translator, (Capture){STEP_LENGTH, object->type.capture});
-    return value_integer(translator, capture_input(translator, INPUT_KEY_COUNT, length, 0));
+    return value_whole(translator, rank_of(translator, object));
 }

@@ -261,7 +261,8 @@ void assign_element(Translator *translator, const Value *object, const Value *ke
 /* Checks that `object[key]` is an element of an array, and gives its indices. NULL where that always
  * fails. */
 Node *const *locate_element(Translator *translator, const Value *object, const Value *key);
-const Value *length_of_captured(Translator *translator, const Value *object);
+const Value *length_of_captured(Translator *translator, const Value *table);
+const Value *length_of_other(Translator *translator, const Value *object);
 /* The keys of a captured table, in the order of `next`. */
 Values keys_of_captured(Translator *translator, const Value *table);
 /* value_of_element, which fails where the guard holds and LuaJIT's doubles cannot hold an int64. */
@@ -309,11 +310,6 @@ Estimate estimate_of(Translator *translator, const Node *node);
 
 /* The current store, which later writes leave alone. */
 Store store_save(Translator *translator);
-
-/* strings.c */
-
-/* Of two values that are no tables or choices. */
-const Value *concatenate(Translator *translator, const Value *a, const Value *b);
 
 /* control/unrolling.c */
 

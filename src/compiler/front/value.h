@@ -23,6 +23,7 @@ typedef enum Kind {
     KIND_TABLE,  /* captured */
     KIND_ARRAY,
     KIND_SHAPE,
+    KIND_RECORDS, /* gpu.records, or a row of them, or the place of one record; see records.c */
     KIND_FUNCTION,
     KIND_BUILTIN,
     KIND_FOREIGN, /* captured, and of no use to a kernel but to test or compare */

@@ -3,6 +3,7 @@
  * field, the code forks. */
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/objects.h"
+#include "compiler/front/strings/strings.h"
 
 enum { MAX_CHAIN = 100 };
 
@@ -246,7 +247,7 @@ static const Value *operate_raw(Translator *translator, Operator operation, cons
     if (operation == OPERATOR_LENGTH)
         return value_is_table(translator, a)
                    ? table_length(translator, require_may(translator, a, MAY_PAYLOAD, "get length of"))
-                   : length_of_captured(translator, a);
+                   : length_of_other(translator, a);
     if (operation != OPERATOR_EQUAL && (value_is_table(translator, a) || value_is_table(translator, b))) {
         fail_for_type(translator, value_is_table(translator, a) ? a : b, operators[operation].action);
         return translator->nil;

@@ -32,7 +32,7 @@ typedef struct Field {
     int cell;
 } Field;
 
-typedef enum ObjectKind { OBJECT_TABLE, OBJECT_CLOSURE, OBJECT_VARIABLE } ObjectKind;
+typedef enum ObjectKind { OBJECT_TABLE, OBJECT_CLOSURE, OBJECT_VARIABLE, OBJECT_STRING } ObjectKind;
 
 typedef struct Object {
     int id;

@@ -63,7 +63,11 @@ const Value *value_of_object(Translator *translator, const Object *object) {
 }
 
 const char *object_type_name(const Object *object) {
-    return object->kind == OBJECT_CLOSURE ? "function" : "table";
+    static const char *const names[] = {[OBJECT_TABLE] = "table",
+                                        [OBJECT_CLOSURE] = "function",
+                                        [OBJECT_VARIABLE] = "variable",
+                                        [OBJECT_STRING] = "string"};
+    return names[object->kind];
 }
 
 int object_find(const Object *object, Key key) {

@@ -45,7 +45,9 @@ static const char *path_name(Translator *translator, const Capture *capture) {
     case STEP_BOOLEAN:
         return arena_format(translator->arena, "%s[%s]", parent->name, capture->key ? "true" : "false");
     case STEP_METATABLE: return arena_format(translator->arena, "getmetatable(%s)", parent->name);
+    case STEP_STRING_METATABLE: return "getmetatable('')";
     case STEP_LENGTH: return arena_format(translator->arena, "#%s", parent->name);
+    case STEP_FIELDS:
     case STEP_IDENTITY:
     case STEP_PICK:
     case STEP_INTEGERS: return parent->name;
@@ -221,6 +223,7 @@ static const Value *unnamed_value(Translator *translator, int capture, const Val
         for (int i = 0; i < signature.rank; i++)
             reference.indices[i] = row->indices[i];
         break;
+    case CAPTURE_RECORDS: reference.type.kind = KIND_RECORDS; break;
     case CAPTURE_ARRAY: reference.type.kind = KIND_ARRAY; break;
     case CAPTURE_FUNCTION: reference.type.kind = KIND_FUNCTION; break;
     case CAPTURE_BUILTIN:
