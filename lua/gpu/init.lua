@@ -10,10 +10,13 @@ local cg = require("gpu.algorithms.cg")
 local core = require("gpu.core")
 local join = require("gpu.join")
 local profile = require("gpu.profile")
+local records = require("gpu.records")
 local sequences = require("gpu.sequences")
 
 core.hooks.address = require("gpu.address")
 core.hooks.format = require("gpu.format")
+core.hooks.assign_records = records.assign
+core.hooks.take_records = records.take
 for name, hook in pairs(require("gpu.on_host")) do
   core.hooks[name] = hook
 end
@@ -67,6 +70,7 @@ local gpu = {
   bool = core.bool,
 
   array = core.array,
+  records = records.new,
   empty = core.empty,
   zeros = core.zeros,
   ones = core.ones,

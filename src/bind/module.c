@@ -59,6 +59,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     sparse_make_open(L);
     solver_open(L);
     kernel_functions_open(L);
+    records_open(L, state);
     run_open(L, state);
     kernel_object_open(L, state);
     cfunction_open(L, state);

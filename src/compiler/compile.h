@@ -33,6 +33,7 @@ typedef struct Compiled {
     const char *note;  /* what a profile says of the kernel, or NULL */
     LIST(String) strings;
     int result_count; /* the last captures */
+    ResultParts parts;
     Coarsening coarsening;
     FoldShape fold;
     Races races;

@@ -53,6 +53,12 @@ static void keep_interface(Compiled *compiled, const Translation *translation, c
     }
     for (int i = 0; i < module->strings.count && module->prints; i++)
         LIST_PUSH(arena, compiled->strings, keep_string(arena, module->strings.items[i]));
+    for (int i = 0; i < translation->parts.count; i++) {
+        ResultPart part = translation->parts.items[i];
+        part.field = part.field.bytes ? keep_string(arena, part.field) : part.field;
+        part.string = keep_string(arena, part.string);
+        LIST_PUSH(arena, compiled->parts, part);
+    }
     compiled->result_count = translation->result_count;
     compiled->draws_random = translation->draws_random;
     compiled->prints = module->prints;

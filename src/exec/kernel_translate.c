@@ -12,6 +12,7 @@ static void describe_task(const Work *work, const Layout *layout, Task *task, Ca
     task->passes_indices = layout->convention.passes_indices;
     task->infers_indices = settings->mode == MODE_RUN_ON_GPU && layout->convention.passes_indices;
     task->rank = layout->rank;
+    task->record_rank = settings->record_rank;
     for (int i = 0; i < layout->rank; i++)
         task->extents[i] = layout->extents[i];
     task->has_results = settings->mode != MODE_EACH && !settings->is_cooperative;
@@ -24,8 +25,9 @@ static void describe_task(const Work *work, const Layout *layout, Task *task, Ca
         task->dtypes[i] = (DType)settings->dtypes[i];
     for (int i = 0; i < settings->out_count; i++) {
         const Array *out = &layout->outs[i];
-        outs[i] =
-            (Captured){.signature = kernel_array_signature(out), .pixel_stride = array_pixel_stride(out)};
+        outs[i] = (Captured){.signature = kernel_array_signature(out),
+                             .shape = out->shape,
+                             .pixel_stride = array_pixel_stride(out)};
     }
     task->outs = settings->out_count > 0 ? outs : NULL;
     task->unchecked = settings->unchecked;

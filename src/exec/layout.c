@@ -26,8 +26,15 @@ static bool find_shape(Layout *layout, const Work *work, Error *error) {
     }
     if (settings->mode == MODE_MAP && settings->out_count > 0)
         stretch_to(layout, work->outs[0]);
+    const int leading = layout->shape_rank - settings->record_rank;
+    if (memcmp(layout->shape + leading, work->shape, settings->record_rank * sizeof(int64_t)) != 0)
+        return error_set(error, "records of shape %s cannot be stretched to %s",
+                         shape_text(work->rank, work->shape).text,
+                         shape_text(layout->shape_rank, layout->shape).text);
+    /* Further dimensions are for a function that returns lists, which only translation can tell. */
     for (int i = 0; i < settings->out_count; i++) {
-        if (!array_has_shape(work->outs[i], layout->shape_rank, layout->shape))
+        if (work->outs[i]->rank < layout->shape_rank ||
+            memcmp(work->outs[i]->shape, layout->shape, (size_t)layout->shape_rank * sizeof(int64_t)) != 0)
             return error_set(error, "the result has shape %s, but 'out' has %s",
                              shape_text(layout->shape_rank, layout->shape).text,
                              shape_text(work->outs[i]->rank, work->outs[i]->shape).text);
@@ -60,7 +67,7 @@ static bool choose_arguments(Convention *convention, const Settings *settings, i
 }
 
 static bool is_same_view(const Array *a, const Array *b) {
-    bool same = a->dtype == b->dtype && a->offset == b->offset;
+    bool same = a->dtype == b->dtype && a->offset == b->offset && a->rank == b->rank;
     for (int dimension = 0; dimension < a->rank && same; dimension++)
         same = a->shape[dimension] == 1 || a->strides[dimension] == b->strides[dimension];
     return same;
@@ -96,12 +103,15 @@ static bool plan_elementwise(Layout *layout, const Work *work, Error *error) {
         return false;
     for (int i = 0; i < count; i++)
         array_broadcast(&layout->arrays[i], layout->shape_rank, layout->shape);
-    for (int i = 0; i < settings->out_count; i++)
+    bool may_merge = !layout->convention.passes_indices && settings->record_rank == 0;
+    for (int i = 0; i < settings->out_count; i++) {
         layout->arrays[count++] = *work->outs[i];
+        may_merge = may_merge && work->outs[i]->rank == layout->shape_rank;
+    }
     find_overlaps(layout, settings->out_count);
     layout->rank = layout->shape_rank;
     memcpy(layout->extents, layout->shape, sizeof layout->extents);
-    if (!layout->convention.passes_indices)
+    if (may_merge)
         layout->rank = collapse_dimensions(layout->rank, layout->extents, layout->arrays, count);
     return true;
 }

@@ -1,6 +1,7 @@
 /* gpu.kernel: a Lua function that is launched over a grid of blocks which the user chooses. */
 #include "bind/api/parts.h"
 #include "bind/call/call.h"
+#include "bind/values/records.h"
 
 /* Its user value lists the function and the name. Kernels are found by the function, like any others. */
 typedef struct KernelObject {
@@ -37,7 +38,8 @@ static void add_arguments(Call *call, int first, int last) {
     call->first_operand = first;
     for (int index = first; index <= last; index++) {
         Array *array = array_test(L, call->state, index);
-        if (!array && lua_type(L, index) != LUA_TNUMBER && !lua_isboolean(L, index))
+        if (!array && lua_type(L, index) != LUA_TNUMBER && !lua_isboolean(L, index) &&
+            !records_test(L, call->state, index))
             check_fail(L, "argument %d of the kernel must be an array, a number or a boolean, got %s",
                        index - first + 1, check_describe(L, index).text);
         if (array)

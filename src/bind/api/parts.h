@@ -25,6 +25,7 @@ void device_object_open(lua_State *L, State *state);
 void primitives_open(lua_State *L);
 void profile_object_open(lua_State *L, State *state);
 void program_object_open(lua_State *L, State *state);
+void records_open(lua_State *L, State *state);
 void run_open(lua_State *L, State *state); /* after the casts and the kernel functions */
 void solver_open(lua_State *L);
 void sparse_make_open(lua_State *L);

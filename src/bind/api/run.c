@@ -1,10 +1,30 @@
 /* gpu.run_on_gpu, map, generate and each. */
 #include "bind/api/parts.h"
 #include "bind/call/lazy.h"
+#include "bind/values/records.h"
 #include "bind/values/table.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+/* Gives whether the operand is gpu.records, or a list of records. */
+static bool add_records(Call *call, int index) {
+    Work *work = &call->work;
+    const Array *records = records_test(call->L, call->state, index);
+    Array listed = {0};
+    if (!records && lua_istable(call->L, index))
+        listed.rank = records_shape_of_table(call->L, index, listed.shape);
+    records = records ? records : &listed;
+    if (records->rank == 0)
+        return false;
+    if (work->rank > 0 && !array_has_shape(records, work->rank, work->shape))
+        check_fail(call->L, "the operands are records of shape %s and of shape %s",
+                   shape_text(work->rank, work->shape).text, shape_text(records->rank, records->shape).text);
+    work->rank = work->settings.record_rank = (uint8_t)records->rank;
+    memcpy(work->shape, records->shape, sizeof work->shape);
+    work->operands[work->settings.operand_count++] = NULL;
+    return true;
+}
 
 static void add_operand(Call *call, int index, bool takes_scalars) {
     lua_State *L = call->L;
@@ -14,6 +34,8 @@ static void add_operand(Call *call, int index, bool takes_scalars) {
     if (call->work.settings.operand_count == 0)
         call->first_operand = index;
     Array *array = array_test(L, call->state, index);
+    if (!array && add_records(call, index))
+        return;
     if (!array && type != LUA_TTABLE && !(takes_scalars && (type == LUA_TNUMBER || type == LUA_TBOOLEAN)))
         check_fail(L,
                    takes_scalars ? "an operand must be an array, a table or a number, got %s"
@@ -26,10 +48,11 @@ static void add_operand(Call *call, int index, bool takes_scalars) {
 
 /* Pending operands are computed by the call's own kernel. `fast` must not reach into them, and the dtype of a
  * table is not known yet. */
-static int start(Call *call) {
+static int run_call(Call *call) {
     Fusion fusion;
     const int first = call->first_operand, count = call->work.settings.operand_count;
-    const bool may_fuse = !call->work.tables && !call->work.settings.fast && count <= FUSION_OPERANDS;
+    const bool may_fuse = !call->work.tables && call->work.settings.record_rank == 0 &&
+                          !call->work.settings.fast && count <= FUSION_OPERANDS;
     bool has_pending = false;
     for (int i = 0; i < count; i++) {
         if (call->work.operands[i] && !may_fuse)
@@ -41,18 +64,43 @@ static int start(Call *call) {
     return call->is_lazy ? call_defer(call, first, count) : call_run(call);
 }
 
+/* Records are written after the launch, so they may be what it reads. */
+static int start(Call *call) {
+    lua_State *L = call->L;
+    const int count = run_call(call);
+    if (!call->records_out)
+        return count;
+    if (count != 1 || !records_test(L, call->state, -1))
+        check_fail(L, "the option 'out' is gpu.records, so the function must return one record");
+    state_push_hook(L, call->state, "assign_records");
+    lua_pushvalue(L, call->records_out);
+    lua_pushvalue(L, -3);
+    lua_call(L, 2, 1);
+    return 1;
+}
+
+static void push_as_table(lua_State *L, State *state, int index) {
+    Array *array = array_test(L, state, index);
+    if (array) {
+        table_push_from_array(L, state, array);
+        array_free(array);
+        return;
+    }
+    state_push_hook(L, state, "take_records");
+    lua_pushvalue(L, index);
+    lua_call(L, 1, 1);
+}
+
 static int run_on_gpu(lua_State *L) {
     Call call;
     check_no_more(L, 3, "gpu.run_on_gpu(matrix, fn [, options])");
     add_operand(call_begin(&call, L, MODE_RUN_ON_GPU), 1, false);
     call_set_function(&call, 2);
     call_read_options(&call, 3);
-    const bool gives_tables = call.work.tables && call.work.settings.out_count == 0;
+    const bool gives_tables = lua_istable(L, 1) && call.work.settings.out_count == 0 && !call.records_out;
     const int count = start(&call);
     for (int i = 0, first = lua_gettop(L) - count + 1; i < count && gives_tables; i++) {
-        Array *result = array_test(L, call.state, first + i);
-        table_push_from_array(L, call.state, result);
-        array_free(result);
+        push_as_table(L, call.state, first + i);
         lua_replace(L, first + i);
     }
     return count;
@@ -60,6 +108,7 @@ static int run_on_gpu(lua_State *L) {
 
 static bool has_columns(lua_State *L, State *state, int index) {
     const Array *array = array_test(L, state, index);
+    array = array ? array : records_test(L, state, index);
     return array ? array->shape[array->rank - 1] > 0 : lua_istable(L, index) && compat_rawlen(L, index) > 0;
 }
 

@@ -69,7 +69,8 @@ typedef struct Call {
     lua_State *L;
     State *state;
     int function, first_operand,
-        first_out; /* places on the stack; operands and outs each follow one another */
+        first_out;   /* places on the stack; operands and outs each follow one another */
+    int records_out; /* the place of an 'out' that is gpu.records, or 0 */
     bool is_lazy;
     Hold *hold; /* if parsing has needed one, as a fused call does; else NULL */
     Work work;

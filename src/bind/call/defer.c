@@ -74,7 +74,8 @@ int call_defer(const Call *call, int first, int count) {
         check_fail(L, "the options 'lazy' and 'out' exclude each other; use out:assign(x)");
     const Kernel *kernel = dispatch_find(&dispatch, call);
     read_kernel(&deferral, kernel);
-    if (count > MOST_LAZY_OPERANDS || has_mixed_operand(&dispatch.work))
+    if (count > MOST_LAZY_OPERANDS || has_mixed_operand(&dispatch.work) || kernel->compiled.parts.count > 0 ||
+        call->work.settings.record_rank > 0)
         return dispatch_launch(&dispatch);
     const int result_count = kernel->compiled.result_count;
     luaL_checkstack(L, result_count + CAPTURE_WORKSPACE, "too many results");

@@ -306,7 +306,9 @@ static int launch_through_temporaries(Dispatch *dispatch) {
 
 int dispatch_launch(Dispatch *dispatch) {
     const bool overlaps = kernel_overlaps_outs(dispatch->hold->kernel, &dispatch->binding);
-    const int count = overlaps ? launch_through_temporaries(dispatch) : launch_kernel(dispatch);
+    int count = overlaps ? launch_through_temporaries(dispatch) : launch_kernel(dispatch);
+    if (dispatch->hold->kernel->compiled.parts.count > 0)
+        count = results_assemble(dispatch, count);
     dispatch_end(dispatch);
     return count;
 }

@@ -52,6 +52,11 @@ const Array *launch_borrow(Dispatch *dispatch, const Array *array);
 /* Binds and queues the kernel, pushes the results, and gives their number. */
 int launch_kernel(Dispatch *dispatch);
 
+/* results.c */
+
+/* From the kernel's results, which are on top of the stack, pushes the function's. Gives their number. */
+int results_assemble(const Dispatch *dispatch, int array_count);
+
 /* shadow.c */
 
 /* Pushes an array, which the caller frees after the launch, and sets the binding's shadow and stamp. */

@@ -44,22 +44,41 @@ static void bind_own_memory(lua_State *L, State *state, Kernel *kernel, Binding 
         shadow_push(L, state, kernel, binding);
 }
 
-/* The kernel sees a new array in the launch's own dimensions, which may be fewer. */
-static void bind_results(Dispatch *dispatch, const Kernel *kernel) {
+/* The kernel sees a new array in the launch's own dimensions, which may be fewer, and one for lists as a
+ * vector. */
+static void bind_new_result(Dispatch *dispatch, const Kernel *kernel, int index, const ResultPart *part) {
     const Call *call = dispatch->call;
     Layout *layout = &dispatch->layout;
+    const int list_rank = part ? part->rank : 0;
+    if (layout->shape_rank + list_rank > MAX_RANK)
+        check_fail(call->L, "the result would have %d dimensions, and an array has at most %d",
+                   layout->shape_rank + list_rank, MAX_RANK);
+    int64_t shape[MAX_RANK];
+    for (int i = 0; i < layout->shape_rank + list_rank; i++)
+        shape[i] = i < layout->shape_rank ? layout->shape[i] : part->shape[i - layout->shape_rank];
+    const DType dtype = kernel_result_signature(kernel, index)->dtype;
+    const Array *result = array_push_new(call->L, call->state, kernel->placement.device, dtype,
+                                         layout->shape_rank + list_rank, shape);
+    if (list_rank > 0)
+        array_describe(&layout->outs[index], dtype, 1, &(int64_t){array_count(result)});
+    else
+        array_describe(&layout->outs[index], dtype, layout->rank, layout->extents);
+    layout->outs[index].buffer = result->buffer;
+    dispatch->walk.values[kernel_first_result(kernel) + index].identity = &layout->outs[index];
+}
+
+static void bind_results(Dispatch *dispatch, const Kernel *kernel) {
+    const Call *call = dispatch->call;
+    const ResultPart *part = kernel->compiled.parts.items;
     luaL_checkstack(call->L, kernel->compiled.result_count + LUA_MINSTACK, "too many results");
     for (int i = 0; i < kernel->compiled.result_count; i++) {
-        if (kernel->settings.out_count > 0) {
+        while (part && part->kind != PART_ARRAY)
+            part++;
+        if (kernel->settings.out_count > 0)
             lua_pushvalue(call->L, call->first_out + i);
-            continue;
-        }
-        const DType dtype = kernel_result_signature(kernel, i)->dtype;
-        const Array *result = array_push_new(call->L, call->state, kernel->placement.device, dtype,
-                                             layout->shape_rank, layout->shape);
-        array_describe(&layout->outs[i], dtype, layout->rank, layout->extents);
-        layout->outs[i].buffer = result->buffer;
-        dispatch->walk.values[kernel_first_result(kernel) + i].identity = &layout->outs[i];
+        else
+            bind_new_result(dispatch, kernel, i, part);
+        part = part ? part + 1 : NULL;
     }
 }
 

@@ -1,6 +1,8 @@
 /* The arguments that all the ways of running a function have in common. */
 #include "bind/call/call.h"
 
+#include "bind/values/records.h"
+
 #include <string.h>
 
 static const char *const MODE_NAMES[] = {"run_on_gpu", "map", "generate", "each", "kernel", "translate"};
@@ -18,7 +20,7 @@ Call *call_begin(Call *call, lua_State *L, Mode mode) {
     call->work.tables = 0;
     call->hold = NULL;
     call->is_lazy = false;
-    call->first_operand = call->first_out = call->work.rank = 0;
+    call->first_operand = call->first_out = call->records_out = call->work.rank = 0;
     return call;
 }
 
@@ -185,6 +187,8 @@ void call_read_options(Call *call, int index) {
         if (lua_type(L, -2) != LUA_TSTRING || !read_option(call, lua_tostring(L, -2), kept))
             check_refuse_option(L, "gpu.", caller);
     }
-    if (!lua_isnil(L, -1))
+    if (records_test(L, call->state, -1))
+        call->records_out = lua_gettop(L);
+    else if (!lua_isnil(L, -1))
         read_outs(call);
 }

@@ -22,10 +22,8 @@ void records_push_fields(lua_State *L, int index) {
     compat_push_held(L, index);
 }
 
-/* Of the value on top of the stack, which has no first element. */
-static bool is_record(lua_State *L) {
-    if (!lua_istable(L, -1))
-        return lua_type(L, -1) == COMPAT_TCDATA;
+/* Of the table on top of the stack. */
+static bool has_names(lua_State *L) {
     for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
         if (lua_type(L, -2) == LUA_TSTRING) {
             lua_pop(L, 2);
@@ -33,6 +31,13 @@ static bool is_record(lua_State *L) {
         }
     }
     return false;
+}
+
+static bool has_metatable(lua_State *L) {
+    if (!lua_getmetatable(L, -1))
+        return false;
+    lua_pop(L, 1);
+    return true;
 }
 
 /* A longer row would silently lose its end. The list is on top of the stack. */
@@ -55,7 +60,13 @@ int records_shape_of_table(lua_State *L, int index, int64_t shape[MAX_RANK]) {
     lua_pushvalue(L, index);
     for (; rank < MAX_RANK && lua_istable(L, -1) && compat_rawlen(L, -1) > 0; compat_rawgeti(L, -1, 1))
         shape[rank++] = (int64_t)compat_rawlen(L, -1);
-    rank = rank > 0 && is_record(L) ? rank : 0;
+    if (lua_type(L, -1) != COMPAT_TCDATA && !(lua_istable(L, -1) && has_names(L)))
+        rank = 0;
+    /* A list of records that has a class or names of its own is a record too, as a matrix of vectors is. */
+    for (int depth = rank - 1; depth > 0; depth--) {
+        lua_pop(L, 1);
+        rank = has_metatable(L) || has_names(L) ? depth : rank;
+    }
     lua_settop(L, top + 1);
     check_rows(L, rank, shape);
     lua_pop(L, 1);

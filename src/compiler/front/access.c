@@ -2,6 +2,7 @@
 #include "compiler/front/access.h"
 
 #include "compiler/front/numbers/numbers.h"
+#include "compiler/front/objects/records.h"
 #include "compiler/front/strings/strings.h"
 
 #include <math.h>
@@ -174,13 +175,19 @@ Value row_of(const Value *object, Node *index) {
     return row;
 }
 
-static const Value *index_array(Translator *translator, const Value *array, const Value *key) {
-    ElementLookup lookup = look_up_in_array(translator, array, key);
-    Value row = row_of(array, lookup.index);
-    const Value *found = rank_of(translator, array) > 1
-                             ? value_payload(translator, row)
-                             : load_element(translator, array->type.capture, row.indices, lookup.found);
-    return value_or_nil(translator, found, lookup.found, lookup.miss);
+const Value *element_at(Translator *translator, const Value *array, Node *index, Node *guard) {
+    const Value row = row_of(array, index);
+    return rank_of(translator, array) > 1 ? value_payload(translator, row)
+                                          : load_element(translator, array->type.capture, row.indices, guard);
+}
+
+const Value *index_row(Translator *translator, const Value *array, const Value *key) {
+    if (!kind_is_number(key->type.kind))
+        return translator->nil;
+    const ElementLookup lookup = look_up_in_array(translator, array, key);
+    Node *guard = ir_and(translator->ir, array->has_payload, lookup.found);
+    return value_or_nil(translator, element_at(translator, array, lookup.index, guard), lookup.found,
+                        lookup.miss);
 }
 
 static const Value *index_shape(Translator *translator, const Value *shape, const Value *key) {
@@ -221,7 +228,8 @@ static const Value *array_field(Translator *translator, const Value *array, cons
 /* Checks that a value is a table, an array or a shape. Gives NULL where it never is. */
 static const Value *require_container(Translator *translator, const Value *object, const char *action) {
     Kind kind = object->type.kind;
-    bool is_container = kind == KIND_TABLE || kind == KIND_ARRAY || kind == KIND_SHAPE;
+    bool is_container =
+        kind == KIND_TABLE || kind == KIND_ARRAY || kind == KIND_SHAPE || kind == KIND_RECORDS;
     if (kind == KIND_STRING || kind == KIND_FOREIGN)
         refuse(translator,
                "a kernel cannot %s a %s; work out what it needs before the call, and capture that", action,
@@ -236,6 +244,8 @@ const Value *index_other(Translator *translator, const Value *object, const Valu
     object = require_container(translator, object, "index");
     if (!object || key->type.kind == KIND_NONE)
         return translator->nil;
+    if (object->type.kind == KIND_RECORDS)
+        return index_records(translator, object, key);
     if (key->type.kind == KIND_STRING && object->type.kind == KIND_ARRAY) {
         const Value *field =
             array_field(translator, object, translator->module->strings.items[key->type.capture].bytes);
@@ -243,40 +253,55 @@ const Value *index_other(Translator *translator, const Value *object, const Valu
     }
     if (!kind_is_number(key->type.kind))
         return translator->nil;
-    return object->type.kind == KIND_ARRAY ? index_array(translator, object, key)
+    return object->type.kind == KIND_ARRAY ? index_row(translator, object, key)
                                            : index_shape(translator, object, key);
 }
 
-Node *const *locate_element(Translator *translator, const Value *object, const Value *key) {
-    object = require_container(translator, object, "index");
-    if (!object)
-        return NULL;
-    const Capture *capture = capture_of(translator, object);
-    if (object->type.kind != KIND_ARRAY)
-        refuse_write(translator, object);
-    if (rank_of(translator, object) > 1)
-        refuse(translator, "a kernel cannot assign a whole row of '%s'; assign its elements one by one",
-               capture->name);
+/* NULL where the check always fails. */
+static Node *require_index(Translator *translator, const Value *array, const Value *key) {
+    if (array->type.kind != KIND_ARRAY)
+        refuse_write(translator, array);
     key = require_may(translator, key, MAY_PAYLOAD, "index an array with");
     if (!translator->ir->reachable)
         return NULL;
     if (!kind_is_number(key->type.kind))
         refuse(translator, "a kernel can only assign to an array's elements; the key must be a number");
-    ElementLookup lookup = look_up_in_array(translator, object, key);
+    const ElementLookup lookup = look_up_in_array(translator, array, key);
     require_inside(translator, lookup.found, lookup.miss);
-    const Value element = row_of(object, lookup.index);
+    return lookup.index;
+}
+
+Node *const *locate_element(Translator *translator, const Value *object, const Value *key) {
+    object = require_container(translator, object, "index");
+    Node *index = object ? require_index(translator, object, key) : NULL;
+    if (!index)
+        return NULL;
+    const Value element = row_of(object, index);
     return value_copy(translator, &element)->indices;
 }
 
-void assign_element(Translator *translator, const Value *object, const Value *key, const Value *value) {
-    Node *const *indices = locate_element(translator, object, key);
-    if (!indices)
+void assign_at(Translator *translator, const Value *array, Node *index, const Value *value) {
+    const Value row = row_of(array, index);
+    if (rank_of(translator, array) > 1) {
+        assign_row(translator, value_payload(translator, row), value);
         return;
-    const Signature *signature = &capture_of(translator, object)->signature;
+    }
+    const Signature *signature = &capture_of(translator, array)->signature;
     Node *stored = (signature->traits & TRAIT_PLAIN ? storable_unasked : storable)(translator, value,
                                                                                    signature->dtype, "store");
-    store_element(translator, capture_array_slot(translator, object->type.capture),
-                  ir_boolean(translator->ir, true), stored, indices);
+    store_element(translator, capture_array_slot(translator, array->type.capture),
+                  ir_boolean(translator->ir, true), stored, row.indices);
+}
+
+void assign_element(Translator *translator, const Value *object, const Value *key, const Value *value) {
+    object = require_container(translator, object, "index");
+    if (object && object->type.kind == KIND_RECORDS) {
+        assign_to_records(translator, object, key, value);
+        return;
+    }
+    Node *index = object ? require_index(translator, object, key) : NULL;
+    if (index)
+        assign_at(translator, object, index, value);
 }
 
 const Value *length_of_other(Translator *translator, const Value *object) {
@@ -285,6 +310,8 @@ const Value *length_of_other(Translator *translator, const Value *object) {
     object = require_container(translator, object, "get length of");
     if (!object)
         return translator->nil;
+    if (object->type.kind == KIND_RECORDS)
+        return length_of_records(translator, object);
     if (object->type.kind == KIND_ARRAY)
         return value_integer(translator, size_of(translator, object, 0));
     return value_whole(translator, rank_of(translator, object));

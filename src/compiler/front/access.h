@@ -15,4 +15,11 @@ ElementLookup look_up(Translator *translator, const Value *key, Node *first, Nod
 /* The object, with one more index. */
 Value row_of(const Value *object, Node *index);
 
+/* These take an array or a row, and an index from 0 that is in range wherever the guard holds. */
+const Value *element_at(Translator *translator, const Value *array, Node *index, Node *guard);
+void assign_at(Translator *translator, const Value *array, Node *index, const Value *value);
+
+/* rows.c */
+void assign_row(Translator *translator, const Value *row, const Value *source);
+
 #endif

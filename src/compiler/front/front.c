@@ -2,8 +2,29 @@
 #include "base/sizes.h"
 #include "compiler/front/formula.h"
 #include "compiler/front/numbers/numbers.h"
+#include "compiler/front/objects/records.h"
+#include "compiler/front/results.h"
 
 #include <string.h>
+
+/* A list of records is a captured table like any other, so only the fields that are read are uploaded. */
+static const Value *operand_element(Translator *translator, int capture, Node *const *indices) {
+    const Task *task = translator->task;
+    Builder *ir = translator->ir;
+    const CaptureKind kind = capture_at(translator, capture)->signature.kind;
+    if (kind == CAPTURE_ARRAY && !task->is_cooperative)
+        return load_element(translator, capture, indices, ir_boolean(ir, true));
+    indices += task->rank - task->record_rank;
+    if (kind == CAPTURE_RECORDS && task->record_rank > 0)
+        return record_at(translator, capture, indices);
+    const Value *value = capture_value(translator, capture, NULL, NULL);
+    for (int i = 0; i < task->record_rank && kind == CAPTURE_TABLE; i++) {
+        const Value *key =
+            value_integer(translator, ir_binary(ir, OP_ADD, indices[i], ir_integer(ir, TYPE_I64, 1)));
+        value = table_get(translator, require_table(translator, value, "index"), key);
+    }
+    return value;
+}
 
 static Values element_arguments(Translator *translator, const Value *element) {
     const Task *task = translator->task;
@@ -11,13 +32,8 @@ static Values element_arguments(Translator *translator, const Value *element) {
     Values arguments = values_new(translator, MAX_OPERANDS + task->rank);
     arguments.count = 0;
     const int plain_count = task->formula ? task->formula->first_capture - 1 : task->operand_count;
-    for (int i = 1; i <= plain_count && task->passes_operands; i++) {
-        bool is_array = translator->captures.items[i].signature.kind == CAPTURE_ARRAY;
-        arguments.items[arguments.count++] =
-            is_array && !task->is_cooperative
-                ? load_element(translator, i, element->indices, ir_boolean(ir, true))
-                : capture_value(translator, i, NULL, NULL);
-    }
+    for (int i = 1; i <= plain_count && task->passes_operands; i++)
+        arguments.items[arguments.count++] = operand_element(translator, i, element->indices);
     if (plain_count == 0 && task->formula && task->passes_operands) {
         const Values outputs = formula_evaluate(translator, element->indices);
         for (int i = 0; i < outputs.count; i++)
@@ -34,78 +50,6 @@ static const Value *first_random_state(Translator *translator) {
     Node *stream = ir_leaf(ir, OP_PARAMETER, TYPE_I64,
                            module_input(translator->module, INPUT_STREAM, 0, 0, 0, "stream"));
     return value_random_state(translator, stream, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0));
-}
-
-static bool is_described(const Task *task, int index) {
-    return task->one_for_all || index < task->result_count;
-}
-
-static DType result_dtype(Translator *translator, int index, ValueType type) {
-    const Task *task = translator->task;
-    if (is_described(task, index))
-        return task->dtypes[task->one_for_all ? 0 : index];
-    for (int i = 0; i < type.option_count; i++) {
-        if (kind_is_number(type.options[i].kind))
-            return result_dtype(translator, index, type_option(type, i));
-    }
-    if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
-        return DTYPE_BOOL;
-    if (kind_is_integer(type.kind) && translator->rules.host->has_integers)
-        return DTYPE_INT64;
-    return task->has_float_option ? task->float_dtype : float_dtype_of(translator, type);
-}
-
-/* Results are captures too, after all the others. */
-static int add_result(Translator *translator, int index, DType dtype) {
-    const Task *task = translator->task;
-    const int64_t count = product_of(task->rank, task->extents);
-    Captured result = {
-        .signature = {CAPTURE_ARRAY, dtype, task->rank, STRIDE_ONE, .wide = count > (int64_t)1 << 30}};
-    if (task->outs)
-        result = task->outs[index];
-    const char *name = index == 0 ? "result" : arena_format(translator->arena, "result%d", index + 1);
-    int slot =
-        capture_array_slot(translator, capture_root(translator, (Capture){STEP_ROOT, .name = name}, &result));
-    translator->module->arrays.items[slot].is_result = true;
-    translator->module->arrays.items[slot].may_race = false;
-    translator->module->arrays.items[slot].is_new = !task->outs;
-    return slot;
-}
-
-/* Each `return` checks and converts its own values, so an error names its line. */
-static int store_results(Translator *translator, Join *returns, const Value *element) {
-    const Task *task = translator->task;
-    Builder *ir = translator->ir;
-    const NodeList *jumps = &returns->block->region->jumps;
-    const int returned = join_count(returns);
-    const int described = task->one_for_all ? 0 : task->result_count;
-    const int count = returned > 0 ? returned : described > 0 ? described : 1;
-    if (returned == 0 && jumps->count > 0 && task->needs_values)
-        refuse(translator, "the function returns no value");
-    if (count > MAX_RESULTS)
-        refuse(translator, "a kernel can return at most %d values", MAX_RESULTS);
-    if (described > 0 && count != described)
-        refuse(translator, "the function returns %d value%s, but the option 'out' or 'dtype' lists %d", count,
-               count == 1 ? "" : "s", described);
-
-    DType dtypes[MAX_RESULTS];
-    Node *stored[MAX_RESULTS];
-    for (int i = 0; i < count; i++)
-        dtypes[i] = result_dtype(translator, i, join_type(translator, returns, i));
-    for (int edge = 0; edge < jumps->count; edge++) {
-        const Values values = join_resume(translator, returns, edge);
-        for (int i = 0; i < count; i++)
-            stored[i] = (is_described(task, i) ? storable : storable_unasked)(
-                translator, values_at(translator, values, i), dtypes[i], "return");
-        ir_set_operands(ir, jumps->items[edge], stored, count);
-    }
-    bool returns_ever = ir_settle_block(ir, returns->block, stored, count);
-    for (int i = 0; i < count; i++) {
-        int slot = add_result(translator, i, dtypes[i]);
-        if (returns_ever)
-            store_element(translator, slot, ir_boolean(ir, true), stored[i], element->indices);
-    }
-    return count;
 }
 
 static const char *operand_name(Translator *translator, int number) {
@@ -165,7 +109,7 @@ static Translation translate_element(Translator *translator) {
     if (task->is_cooperative)
         refuse_results(translator, returns);
     if (task->has_results)
-        translation.result_count = store_results(translator, returns, &element);
+        store_results(translator, returns, element.indices, &translation);
     else
         ir_settle_block(ir, returns->block, NULL, 0);
     return translation;

@@ -12,6 +12,7 @@
 #define LUA_GPU_COMPILER_FRONT_FRONT_H
 
 #include "abi/formula.h"
+#include "abi/results.h"
 #include "compiler/front/rules.h"
 #include "compiler/ir/updates/updates.h"
 
@@ -42,6 +43,8 @@ typedef struct Task {
     const char *library_name; /* of the operation, if the function is one of kernels/; else NULL */
     int rank;                 /* of the launch, and of every operand and result */
     int64_t extents[MAX_RANK];
+    int record_rank; /* of the operands that are records, which lie along the launch's last dimensions; or 0
+                      */
     bool has_results;
     bool needs_values; /* refuse a function that returns none, rather than fail at run time */
     /* Results that the caller has described. With `one_for_all`, the first dtype serves any number of
@@ -87,6 +90,7 @@ typedef struct Translation {
     Function *function;
     CaptureList captures; /* the results come last */
     int result_count;
+    ResultParts parts;
     bool draws_random;
     FoldShape fold;
     Position position; /* of the function */

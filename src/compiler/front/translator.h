@@ -262,6 +262,8 @@ void assign_element(Translator *translator, const Value *object, const Value *ke
  * fails. */
 Node *const *locate_element(Translator *translator, const Value *object, const Value *key);
 const Value *length_of_captured(Translator *translator, const Value *table);
+/* Of an array or a row that may be nil, with no check of that. */
+const Value *index_row(Translator *translator, const Value *array, const Value *key);
 const Value *length_of_other(Translator *translator, const Value *object);
 /* The keys of a captured table, in the order of `next`. */
 Values keys_of_captured(Translator *translator, const Value *table);

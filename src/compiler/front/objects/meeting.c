@@ -280,10 +280,20 @@ static bool can_be_copied(const Arrival *arrival, const Object *object, const St
     return true;
 }
 
+/* The fields of one of gpu.records lie in memory, and change with no write to a cell. */
+static bool has_home(const Translator *translator, Values options) {
+    for (int i = 0; i < options.count; i++) {
+        const Object *object = object_of(translator, options.items[i]);
+        if (object && object_get(translator, object, HOME_KEY)->type.kind != KIND_NONE)
+            return true;
+    }
+    return false;
+}
+
 /* Whether the options include tables that the slot's mirror must copy. It is given up if it cannot. */
 static bool needs_copies(const Arrival *arrival, Slot *slot, Values options) {
     const StandIn *mirror = mirror_of(slot);
-    bool has_others = false, can_copy = true;
+    bool has_others = false, can_copy = !has_home(arrival->translator, options);
     for (int i = 0; i < options.count && mirror; i++) {
         const Object *loose = loose_object(arrival, options.items[i]);
         const Object *object = object_of(arrival->translator, options.items[i]);
@@ -312,7 +322,7 @@ static void fill(Arrival *arrival, const StandIn *stand_in, const Value *value, 
                 cases[count++] =
                     (Case){options.items[i]->has_payload, object_get(translator, object, slot->key)};
         }
-        if (copies && slot->key.kind != KEY_METATABLE)
+        if (copies && slot->key.kind < KEY_METATABLE)
             give(arrival, slot, table_field(translator, value, slot->key));
         else if (count > 0)
             give(arrival, slot, count == 1 ? cases[0].value : value_select(translator, cases, count));
@@ -390,8 +400,8 @@ void meeting_depart(Translator *translator, const Meeting *meeting, Values joine
 
 const Value *mirrored_field(Translator *translator, const Value *choice, Key key) {
     const Mirror *mirror = choice->type.kind == KIND_CHOICE ? choice->mirror : NULL;
-    const int place = mirror && key.kind != KEY_METATABLE ? object_find(mirror->object, key) : -1;
-    if (place < 0 || place >= mirror->field_count)
+    const int place = mirror && key.kind < KEY_METATABLE ? object_find(mirror->object, key) : -1;
+    if (place < 0 || place >= mirror->field_count || has_home(translator, choice->list))
         return NULL;
     for (int i = 0; i < choice->list.count; i++) {
         const Object *object = object_of(translator, choice->list.items[i]);

@@ -59,6 +59,8 @@ typedef LIST(const Value *) ValueList;
 
 /* What the Roots hold. With `has_registers`, the innermost frame's registers are left out. */
 ValueList root_values(Translator *translator, bool has_registers);
+/* All that the Roots or the other values lead to, however deep in objects. An object is listed once. */
+ValueList live_options(Translator *translator, Values others);
 /* Whether any value that is still live, however deep in objects, may be this array. */
 bool array_is_held(Translator *translator, int capture);
 

@@ -14,14 +14,16 @@
 
 #include "compiler/front/translator.h"
 
-typedef enum KeyKind { KEY_INTEGER, KEY_FLOAT, KEY_BOOLEAN, KEY_STRING, KEY_METATABLE } KeyKind;
+typedef enum KeyKind { KEY_INTEGER, KEY_FLOAT, KEY_BOOLEAN, KEY_STRING, KEY_METATABLE, KEY_HOME } KeyKind;
 
 typedef struct Key {
     KeyKind kind;
     int64_t bits; /* the integer, the float's bits, or the string's index */
 } Key;
 
+/* These are no fields to Lua. records.h explains the second. */
 #define METATABLE_KEY ((Key){KEY_METATABLE, 0})
+#define HOME_KEY ((Key){KEY_HOME, 0})
 
 static inline bool key_equal(Key a, Key b) {
     return a.bits == b.bits && a.kind == b.kind;
@@ -80,7 +82,9 @@ bool value_is_table(const Translator *translator, const Value *value);
 const Value *only_tables(Translator *translator, const Value *value);
 /* Fails the element unless the value is a table. `action` continues "attempt to". */
 const Value *require_table(Translator *translator, const Value *value, const char *action);
-/* Refuses a table that is captured on any path. */
+/* Of a string, number or boolean that is a constant. */
+Key key_of(Translator *translator, const Value *constant);
+/* Refuses a table that is captured, or is one of gpu.records, on any path. */
 void table_require_own(Translator *translator, const Value *table);
 const Value *table_new(Translator *translator, Values elements);
 /* Where the value is no table, these give anything. */

@@ -31,22 +31,33 @@ ValueList root_values(Translator *translator, bool has_registers) {
     return list;
 }
 
-bool array_is_held(Translator *translator, int capture) {
-    ValueList pending = root_values(translator, false);
+ValueList live_options(Translator *translator, Values others) {
+    ValueList pending = root_values(translator, false), live = {0};
     const int visit = ++translator->meeting_visits;
+    add_values(translator, &pending, others);
     while (pending.count > 0) {
         const Values options = value_options(translator, pending.items[--pending.count]);
         for (int i = 0; i < options.count; i++) {
             Object *object = object_of(translator, options.items[i]);
-            if (options.items[i]->type.kind == KIND_ARRAY && options.items[i]->type.capture == capture)
-                return true;
-            if (!object || object->counted_in == visit)
+            if (object && object->counted_in == visit)
                 continue;
-            object->counted_in = visit;
-            for (int field = 0; field < object->fields.count; field++)
-                LIST_PUSH(translator->arena, pending,
-                          object_get(translator, object, object->fields.items[field].key));
+            LIST_PUSH(translator->arena, live, options.items[i]);
+            for (int field = 0; object && field < object->fields.count; field++) {
+                const Value *value = store_get(translator->store, object->fields.items[field].cell);
+                add_values(translator, &pending, (Values){.items = &value, .count = 1});
+            }
+            if (object)
+                object->counted_in = visit;
         }
+    }
+    return live;
+}
+
+bool array_is_held(Translator *translator, int capture) {
+    const ValueList live = live_options(translator, (Values){0});
+    for (int i = 0; i < live.count; i++) {
+        if (live.items[i]->type.kind == KIND_ARRAY && live.items[i]->type.capture == capture)
+            return true;
     }
     return false;
 }

@@ -2,6 +2,7 @@
  * translation costs nothing. Any other key is compared with each one that the table may have. */
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/meeting.h"
+#include "compiler/front/objects/records.h"
 
 #include <stdlib.h>
 
@@ -75,6 +76,12 @@ static bool read_key(Translator *translator, const Value *value, Key *key) {
     return true;
 }
 
+Key key_of(Translator *translator, const Value *constant) {
+    Key key = {0};
+    (void)read_key(translator, constant, &key);
+    return key;
+}
+
 /* A key that may be any of several strings, numbers and booleans, as cases that are each a constant or a
  * number. */
 static CaseList key_cases(Translator *translator, const Value *key) {
@@ -112,24 +119,87 @@ static Node *number_is_key(Translator *translator, const Value *number, Key key)
     return ir_and(translator->ir, is_exact, is_equal);
 }
 
-static bool has_field(const Translator *translator, const Object *object, Key key) {
-    return object_get(translator, object, key)->type.may != MAY_NIL;
+static int compare_keys(const void *a, const void *b) {
+    const Key *first = a, *second = b;
+    if (first->kind != second->kind)
+        return first->kind < second->kind ? -1 : 1;
+    /* The list comes ahead of 0 and the negative keys. */
+    const uint64_t left = (uint64_t)first->bits - 1, right = (uint64_t)second->bits - 1;
+    return left < right ? -1 : left > right;
+}
+
+typedef LIST(Key) KeyList;
+
+static bool has_key(KeyList keys, Key key) {
+    for (int i = 0; i < keys.count; i++) {
+        if (key_equal(keys.items[i], key))
+            return true;
+    }
+    return false;
+}
+
+static void add_keys(Translator *translator, KeyList *keys, Values more) {
+    for (int i = 0; i < more.count; i++) {
+        const Key key = key_of(translator, more.items[i]);
+        if (!has_key(*keys, key))
+            LIST_PUSH(translator->arena, *keys, key);
+    }
+}
+
+static KeyList sorted(KeyList keys) {
+    if (keys.count > 1)
+        qsort(keys.items, (size_t)keys.count, sizeof(Key), compare_keys);
+    return keys;
+}
+
+/* Tables of the kernel's own, each of which is one option of a value. */
+
+static KeyList own_keys(Translator *translator, const Value *option) {
+    const Object *object = object_of(translator, option);
+    KeyList keys = {0};
+    for (int i = 0; i < object->fields.count; i++) {
+        const Field field = object->fields.items[i];
+        if (field.key.kind < KEY_METATABLE && store_get(translator->store, field.cell))
+            LIST_PUSH(translator->arena, keys, field.key);
+    }
+    add_keys(translator, &keys, home_keys(translator, home_of(translator, option)));
+    return sorted(keys);
+}
+
+static const Value *own_field(Translator *translator, const Value *option, Key key) {
+    const Object *object = object_of(translator, option);
+    const Value *field = object_get(translator, object, key),
+                *home = object_get(translator, object, HOME_KEY);
+    if (key.kind >= KEY_METATABLE || home->type.kind == KIND_NONE)
+        return field;
+    return value_either(translator, home->has_payload,
+                        home_field(translator, home_of(translator, option), value_of_key(translator, key)),
+                        field);
+}
+
+static void own_write(Translator *translator, const Value *option, Key key, const Value *value, Node *when) {
+    const Value *home = object_get(translator, object_of(translator, option), HOME_KEY);
+    if (home->type.may != MAY_NIL)
+        home_write(translator, option, value_of_key(translator, key), value, when);
+    if (home->type.may & MAY_NIL)
+        reference_write(translator, option, key, value, when);
 }
 
 /* Reading */
 
-static const Value *get_by_number(Translator *translator, const Object *object, const Value *number) {
+static const Value *get_by_number(Translator *translator, const Value *option, const Value *number) {
     Builder *ir = translator->ir;
     if (unroll_for_key(translator, number->number, false))
         return translator->nil;
     CaseList cases = {0};
     Node *is_found = ir_boolean(ir, false);
     int64_t first = INT64_MAX, last = INT64_MIN;
-    for (int i = 0; i < object->fields.count; i++) {
-        const Key key = object->fields.items[i].key;
-        if (!is_number_key(key) || !has_field(translator, object, key))
+    const KeyList keys = own_keys(translator, option);
+    for (int i = 0; i < keys.count; i++) {
+        const Key key = keys.items[i];
+        if (!is_number_key(key))
             continue;
-        const Case own = {number_is_key(translator, number, key), object_get(translator, object, key)};
+        const Case own = {number_is_key(translator, number, key), own_field(translator, option, key)};
         LIST_PUSH(translator->arena, cases, own);
         is_found = ir_or(ir, is_found, own.condition);
         first = key.kind == KEY_FLOAT ? INT64_MIN : key.bits < first ? key.bits : first;
@@ -164,7 +234,7 @@ const Value *table_field(Translator *translator, const Value *table, Key key) {
         if (!option_is_table(translator, option))
             continue;
         if (object_of(translator, option))
-            field = object_get(translator, object_of(translator, option), key);
+            field = own_field(translator, option, key);
         else if (key.kind == KEY_METATABLE)
             field = metatable_of_captured(translator, option);
         else
@@ -188,7 +258,7 @@ static const Value *get_by_case(Translator *translator, const Value *table, cons
         if (!option_is_table(translator, option))
             continue;
         const Value *field =
-            object ? get_by_number(translator, object, key) : index_captured(translator, option, key);
+            object ? get_by_number(translator, option, key) : index_captured(translator, option, key);
         if (options.count == 1)
             return field;
         LIST_PUSH(translator->arena, cases, (Case){option->has_payload, field});
@@ -220,7 +290,7 @@ const Value *table_get(Translator *translator, const Value *table, const Value *
 
 /* Writing */
 
-void table_require_own(Translator *translator, const Value *table) {
+static void refuse_captured(Translator *translator, const Value *table) {
     const Values options = value_options(translator, table);
     for (int i = 0; i < options.count; i++) {
         if (options.items[i]->type.kind == KIND_TABLE)
@@ -228,11 +298,25 @@ void table_require_own(Translator *translator, const Value *table) {
     }
 }
 
-static bool has_all(const Translator *translator, const Object *object, Estimate keys) {
-    bool has = keys.most - keys.least < MAX_FIELDS;
-    for (int64_t key = has ? (int64_t)keys.least : 0; has && key <= (int64_t)keys.most; key++)
-        has = has_field(translator, object, (Key){KEY_INTEGER, key});
-    return has;
+void table_require_own(Translator *translator, const Value *table) {
+    const Values options = value_options(translator, table);
+    refuse_captured(translator, table);
+    for (int i = 0; i < options.count; i++) {
+        if (home_of(translator, options.items[i])->type.may != MAY_NIL)
+            refuse(translator, "a kernel cannot change the length or the metatable of a table that is, or "
+                               "has been, in gpu.records");
+    }
+}
+
+static bool is_among(Key key, Estimate keys) {
+    return key.kind == KEY_INTEGER && (double)key.bits >= keys.least && (double)key.bits <= keys.most;
+}
+
+static bool has_all(KeyList present, Estimate keys) {
+    int count = 0;
+    for (int i = 0; i < present.count; i++)
+        count += is_among(present.items[i], keys);
+    return count > keys.most - keys.least;
 }
 
 /* The table gets a field for each key that the number seems able to be. If nothing bounds the number, it may
@@ -240,25 +324,25 @@ static bool has_all(const Translator *translator, const Object *object, Estimate
 static void set_by_number(Translator *translator, const Value *option, const Value *number,
                           const Value *value, Node *when) {
     Builder *ir = translator->ir;
-    Object *object = object_of(translator, option);
+    KeyList written = own_keys(translator, option);
     Estimate keys = estimate_of(translator, number->number);
     const bool may_add = value->type.may != MAY_NIL;
     if (!(keys.most - keys.least < MAX_FIELDS && fabs(keys.least) < INT32_MAX / 2))
         keys = (Estimate){-INFINITY, INFINITY};
-    if (unroll_for_key(translator, number->number, may_add && !has_all(translator, object, keys)))
+    if (unroll_for_key(translator, number->number, may_add && !has_all(written, keys)))
         return;
     const bool is_bounded = may_add && isfinite(keys.least);
-    for (int64_t key = is_bounded ? (int64_t)keys.least : 0; is_bounded && key <= (int64_t)keys.most; key++)
-        object_add(translator, object, (Key){KEY_INTEGER, key});
+    for (int64_t key = is_bounded ? (int64_t)keys.least : 0; is_bounded && key <= (int64_t)keys.most; key++) {
+        if (!has_key(written, (Key){KEY_INTEGER, key}))
+            LIST_PUSH(translator->arena, written, (Key){KEY_INTEGER, key});
+    }
     Node *is_found = ir_boolean(ir, false);
-    for (int i = 0; i < object->fields.count; i++) {
-        const Key key = object->fields.items[i].key;
-        const bool is_estimated = is_bounded && key.kind == KEY_INTEGER && key.bits >= (int64_t)keys.least &&
-                                  key.bits <= (int64_t)keys.most;
-        if (!is_number_key(key) || !(is_estimated || has_field(translator, object, key)))
+    for (int i = 0; i < written.count; i++) {
+        const Key key = written.items[i];
+        if (!is_number_key(key))
             continue;
         Node *is_key = number_is_key(translator, number, key);
-        reference_write(translator, option, key, value, ir_and(ir, when, is_key));
+        own_write(translator, option, key, value, ir_and(ir, when, is_key));
         is_found = ir_or(ir, is_found, is_key);
     }
     if (may_add && is_integer(is_found, 0))
@@ -280,19 +364,20 @@ static void set_by_number(Translator *translator, const Value *option, const Val
 }
 
 void table_set(Translator *translator, const Value *table, const Value *key, const Value *value) {
-    table_require_own(translator, table);
+    refuse_captured(translator, table);
     require(translator, value_is(translator, key, ~MAY_NIL), "table index is nil");
     const CaseList cases = key_cases(translator, key);
     const Values options = value_options(translator, table);
     for (int i = 0; i < cases.count; i++) {
         Node *when = ir_known(translator->ir, cases.items[i].condition);
         Key known;
-        if (read_key(translator, cases.items[i].value, &known)) {
-            reference_write(translator, table, known, value, when);
-            continue;
+        const bool is_known = read_key(translator, cases.items[i].value, &known);
+        for (int k = 0; k < options.count; k++) {
+            if (is_known)
+                own_write(translator, options.items[k], known, value, when);
+            else
+                set_by_number(translator, options.items[k], cases.items[i].value, value, when);
         }
-        for (int k = 0; k < options.count; k++)
-            set_by_number(translator, options.items[k], cases.items[i].value, value, when);
     }
 }
 
@@ -315,38 +400,14 @@ void table_set_metatable(Translator *translator, const Value *table, const Value
 
 /* The length and the keys */
 
-static int compare_keys(const void *a, const void *b) {
-    const Key *first = a, *second = b;
-    if (first->kind != second->kind)
-        return first->kind < second->kind ? -1 : 1;
-    /* The list comes ahead of 0 and the negative keys. */
-    const uint64_t left = (uint64_t)first->bits - 1, right = (uint64_t)second->bits - 1;
-    return left < right ? -1 : left > right;
-}
-
-typedef LIST(Key) KeyList;
-
-static KeyList sorted_keys(Translator *translator, const Object *object) {
-    KeyList keys = {0};
-    for (int i = 0; i < object->fields.count; i++) {
-        const Key key = object->fields.items[i].key;
-        if (key.kind != KEY_METATABLE && has_field(translator, object, key))
-            LIST_PUSH(translator->arena, keys, key);
-    }
-    if (keys.count > 1)
-        qsort(keys.items, (size_t)keys.count, sizeof(Key), compare_keys);
-    return keys;
-}
-
 /* The length of a list with a hole depends on how Lua has laid it out in memory, so that is an error here. */
 static Node *length_of_object(Translator *translator, const Value *option) {
     Builder *ir = translator->ir;
-    const Object *object = object_of(translator, option);
-    const KeyList keys = sorted_keys(translator, object);
+    const KeyList keys = own_keys(translator, option);
     Node *length = ir_integer(ir, TYPE_I64, 0), *has_hole = ir_boolean(ir, false);
     Node *has_previous = ir_boolean(ir, true);
     for (int i = 0; i < keys.count && keys.items[i].kind == KEY_INTEGER && keys.items[i].bits > 0; i++) {
-        Node *has = value_is(translator, object_get(translator, object, keys.items[i]), ~MAY_NIL);
+        Node *has = value_is(translator, own_field(translator, option, keys.items[i]), ~MAY_NIL);
         has_previous = keys.items[i].bits == i + 1 ? has_previous : ir_boolean(ir, false);
         has_hole = ir_or(ir, has_hole, ir_and(ir, has, ir_not(ir, has_previous)));
         length = ir_select(ir, has, ir_integer(ir, TYPE_I64, i + 1), length);
@@ -370,26 +431,24 @@ const Value *table_length(Translator *translator, const Value *table) {
     return value_select(translator, cases, options.count);
 }
 
-Values table_keys(Translator *translator, const Value *table) {
-    const Values options = value_options(translator, table);
-    KeyList keys = {0};
-    for (int i = 0; i < options.count; i++) {
-        const Object *object = object_of(translator, options.items[i]);
-        const KeyList own = object ? sorted_keys(translator, object) : (KeyList){0};
-        const Values captured = object ? (Values){0} : keys_of_captured(translator, options.items[i]);
-        for (int k = 0; k < own.count + captured.count; k++) {
-            Key key = k < own.count ? own.items[k] : (Key){0};
-            bool is_new = object || read_key(translator, captured.items[k], &key);
-            for (int earlier = 0; i > 0 && earlier < keys.count; earlier++)
-                is_new = is_new && !key_equal(keys.items[earlier], key);
-            if (is_new)
-                LIST_PUSH(translator->arena, keys, key);
-        }
-    }
-    if (options.count > 1 && keys.count > 1)
-        qsort(keys.items, (size_t)keys.count, sizeof(Key), compare_keys);
+static Values keys_as_values(Translator *translator, KeyList keys) {
     Values values = values_new(translator, keys.count);
     for (int i = 0; i < keys.count; i++)
         values.items[i] = value_of_key(translator, keys.items[i]);
     return values;
+}
+
+Values table_keys(Translator *translator, const Value *table) {
+    const Values options = value_options(translator, table);
+    KeyList keys = {0};
+    for (int i = 0; i < options.count; i++) {
+        const Value *option = options.items[i];
+        const Values own = object_of(translator, option)
+                               ? keys_as_values(translator, own_keys(translator, option))
+                               : keys_of_captured(translator, option);
+        if (options.count == 1)
+            return own;
+        add_keys(translator, &keys, own);
+    }
+    return keys_as_values(translator, sorted(keys));
 }

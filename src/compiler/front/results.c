@@ -1,0 +1,398 @@
+/* Stores what the function returns. A number goes to an array, a list to an array with more dimensions, and a
+ * record to an array for each field. Each `return` checks and converts its own values, so an error names its
+ * line. */
+#include "compiler/front/results.h"
+
+#include "base/sizes.h"
+#include "compiler/front/numbers/numbers.h"
+#include "compiler/front/objects/objects.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* A returned value, or a field of one. */
+typedef struct Piece {
+    ResultPart part;
+    const char *name;
+    Values values; /* by edge */
+    LIST(struct Piece *) fields;
+    bool is_list; /* of numbers, of booleans, or of such lists with one shape */
+    DType dtype;
+} Piece;
+
+typedef LIST(Piece *) PieceList;
+
+typedef struct Results {
+    Translator *translator;
+    const Join *returns;
+    int piece_count;
+    PieceList arrays;
+    ResultParts parts;
+} Results;
+
+/* Describing */
+
+static bool is_table_like(const Translator *translator, const Value *option) {
+    return option_is_table(translator, option) || option->type.kind == KIND_ARRAY;
+}
+
+/* A row of an array is returned as a list, whose length is then compiled in. */
+static Values keys_of_option(Translator *translator, const Value *option) {
+    if (option->type.kind != KIND_ARRAY)
+        return table_keys(translator, option);
+    const Value *row = value_refine(translator, option, MAY_PAYLOAD);
+    const Node *length =
+        fix_value(translator, as_integer(translator, number_in(length_of_other(translator, row))));
+    if (!length || length->integer > MAX_FIELDS)
+        refuse(translator, "a kernel can return at most %d numbers in lists and records", MAX_FIELDS);
+    Values keys = values_new(translator, (int)length->integer);
+    for (int i = 0; i < keys.count; i++)
+        keys.items[i] = value_whole(translator, i + 1);
+    return keys;
+}
+
+/* It makes no check, since the edge's path must go on until all its values are converted. */
+static const Value *field_of(Translator *translator, const Value *value, const Value *key) {
+    const Values options = value_options(translator, value);
+    if (value_is_table(translator, value))
+        return table_get(translator, value, key);
+    CaseList cases = {0};
+    for (int i = 0; i < options.count; i++) {
+        const Value *option = options.items[i];
+        const Value *field = option->type.kind == KIND_ARRAY ? index_row(translator, option, key)
+                                                             : table_get(translator, option, key);
+        LIST_PUSH(translator->arena, cases, (Case){option->has_payload, field});
+    }
+    return cases.count > 0 ? value_select(translator, cases.items, cases.count) : translator->nothing;
+}
+
+static ResultPart part_at(Translator *translator, const Value *key) {
+    const String *field = value_known_string(translator, key);
+    if (field)
+        return (ResultPart){.field = *field};
+    Node *is_exact = NULL;
+    const Node *integer = key->number ? try_integer(translator, number_in(key), &is_exact) : NULL;
+    if (!integer || !is_integer(is_exact, 1))
+        refuse(translator, "the keys of a returned table must be strings or integers");
+    return (ResultPart){.key = integer->integer};
+}
+
+static Piece *describe(Results *results, ResultPart part, const char *name, Values values, int depth);
+
+static void add_field(Results *results, Piece *piece, const Value *key, int depth) {
+    Translator *translator = results->translator;
+    const ResultPart part = part_at(translator, key);
+    for (int i = 0; i < piece->fields.count; i++) {
+        const ResultPart *other = &piece->fields.items[i]->part;
+        if (other->key == part.key && other->field.bytes == part.field.bytes)
+            return;
+    }
+    const Values values = values_new(translator, piece->values.count);
+    for (int edge = 0; edge < values.count; edge++) {
+        join_resume(translator, results->returns, edge);
+        values.items[edge] = field_of(translator, piece->values.items[edge], key);
+    }
+    const char *name = part.field.bytes
+                           ? arena_format(translator->arena, "%s.%s", piece->name, part.field.bytes)
+                           : arena_format(translator->arena, "%s[%" PRId64 "]", piece->name, part.key);
+    Piece *field = describe(results, part, name, values, depth + 1);
+    LIST_PUSH(translator->arena, piece->fields, field);
+}
+
+static int class_of(Translator *translator, const Value *option) {
+    const Value *metatable =
+        value_narrow(translator, metatable_of(translator, value_refine(translator, option, MAY_PAYLOAD)));
+    if (metatable->type.may == MAY_NIL)
+        return -1;
+    return metatable->type.may == MAY_PAYLOAD && metatable->type.kind == KIND_TABLE &&
+                   metatable->type.depth == 0
+               ? metatable->type.capture
+               : -2;
+}
+
+static void describe_table(Results *results, Piece *piece, int depth) {
+    Translator *translator = results->translator;
+    if (depth == MAX_RANK)
+        refuse(translator, "a returned table may be nested at most %d deep, and cannot hold itself",
+               MAX_RANK);
+    bool has_class = false;
+    for (int edge = 0; edge < piece->values.count; edge++) {
+        const Values options = value_options(translator, piece->values.items[edge]);
+        for (int i = 0; i < options.count; i++) {
+            join_resume(translator, results->returns, edge);
+            if (!is_table_like(translator, options.items[i]))
+                refuse(translator, "%s is a table on some paths and a %s on others; return one kind of value",
+                       piece->name, value_type_name(translator, options.items[i]));
+            const int class = class_of(translator, options.items[i]);
+            if (class < -1 || (has_class && class != piece->part.capture))
+                refuse(translator,
+                       "%s must have the same metatable on every path, and one that is made outside the "
+                       "function",
+                       piece->name);
+            has_class = true;
+            piece->part.capture = class;
+            const Values keys = keys_of_option(translator, options.items[i]);
+            for (int k = 0; k < keys.count; k++)
+                add_field(results, piece, keys.items[k], depth);
+        }
+    }
+    piece->part.kind = PART_RECORD;
+    piece->part.field_count = piece->fields.count;
+}
+
+static ValueType type_of_piece(Translator *translator, const Piece *piece) {
+    return type_of_values(translator, piece->values, &(bool){false});
+}
+
+static bool holds_booleans(Translator *translator, const Piece *piece) {
+    while (piece->fields.count > 0)
+        piece = piece->fields.items[0];
+    const ValueType type = type_of_piece(translator, piece);
+    return type.kind == KIND_NONE && type.may & MAY_BOOLEAN;
+}
+
+static void find_list(Translator *translator, Piece *piece) {
+    const Piece *first = piece->fields.count > 0 ? piece->fields.items[0] : NULL;
+    piece->is_list = first && piece->part.capture < 0;
+    for (int i = 0; i < piece->fields.count && piece->is_list; i++) {
+        const Piece *field = piece->fields.items[i];
+        piece->is_list =
+            !field->part.field.bytes && field->part.key >= 1 && field->part.key <= piece->fields.count &&
+            (field->is_list || field->part.kind == PART_ARRAY) && field->part.rank == first->part.rank &&
+            memcmp(field->part.shape, first->part.shape, sizeof first->part.shape) == 0 &&
+            holds_booleans(translator, field) == holds_booleans(translator, first);
+    }
+    if (!piece->is_list)
+        return;
+    piece->part.rank = first->part.rank + 1;
+    piece->part.shape[0] = piece->fields.count;
+    memcpy(piece->part.shape + 1, first->part.shape, (size_t)first->part.rank * sizeof(int64_t));
+}
+
+static Piece *describe(Results *results, ResultPart part, const char *name, Values values, int depth) {
+    Translator *translator = results->translator;
+    Piece *piece = ARENA_NEW(translator->arena, Piece, 1);
+    *piece = (Piece){.part = part, .name = name, .values = values};
+    if (++results->piece_count > 2 * MAX_FIELDS)
+        refuse(translator, "a kernel can return at most %d numbers in lists and records", MAX_FIELDS);
+    const ValueType type = type_of_piece(translator, piece);
+    bool has_table = false;
+    for (int i = 0; i < type_option_count(type); i++)
+        has_table = has_table || is_table_like(translator, &(Value){.type = type_option(type, i)});
+    const bool is_function = type.kind == KIND_FUNCTION || type.kind == KIND_BUILTIN;
+    if (has_table && !translator->task->library_name) {
+        describe_table(results, piece, depth);
+        find_list(translator, piece);
+    } else if (depth > 0 && type.may == MAY_PAYLOAD && type.kind == KIND_STRING) {
+        piece->part.kind = PART_STRING;
+        piece->part.string = translator->module->strings.items[type.capture];
+    } else if (depth > 0 && type.may == MAY_PAYLOAD && type.kind == KIND_FUNCTION) {
+        piece->part.kind = PART_CAPTURE;
+        piece->part.capture = type.capture;
+    } else if (depth > 0 && type.kind != KIND_NONE && (is_function || !kind_is_number(type.kind))) {
+        refuse(translator,
+               "%s cannot be kept in an array: only numbers and booleans may differ between records", name);
+    }
+    return piece;
+}
+
+/* Choosing the arrays */
+
+/* The numbers of a list, in the order of the array's elements. */
+static void list_leaves(Translator *translator, Piece *piece, PieceList *leaves) {
+    if (piece->fields.count == 0)
+        LIST_PUSH(translator->arena, *leaves, piece);
+    for (int key = 1; key <= piece->fields.count; key++) {
+        int place = 0;
+        while (piece->fields.items[place]->part.key != key)
+            place++;
+        list_leaves(translator, piece->fields.items[place], leaves);
+    }
+}
+
+static DType natural_dtype(Translator *translator, Piece *piece) {
+    const Task *task = translator->task;
+    PieceList leaves = {0};
+    list_leaves(translator, piece, &leaves);
+    Values all = values_new(translator, leaves.count * piece->values.count);
+    for (int i = 0; i < all.count; i++)
+        all.items[i] = leaves.items[i / piece->values.count]->values.items[i % piece->values.count];
+    ValueType type = type_of_values(translator, all, &(bool){false});
+    for (int i = 0; i < type.option_count; i++)
+        type = kind_is_number(type.options[i].kind) ? type_option(type, i) : type;
+    if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
+        return DTYPE_BOOL;
+    if (kind_is_integer(type.kind) && translator->rules.host->has_integers)
+        return DTYPE_INT64;
+    return task->has_float_option ? task->float_dtype : float_dtype_of(translator, type);
+}
+
+/* A list within a record is one more record, whose keys are integers. `asked` may be DTYPE_NONE. */
+static void add_parts(Results *results, Piece *piece, DType asked, bool is_field) {
+    Translator *translator = results->translator;
+    const bool is_array = piece->part.kind == PART_ARRAY || (piece->is_list && !is_field);
+    ResultPart part = piece->part;
+    part.kind = is_array ? PART_ARRAY : part.kind;
+    LIST_PUSH(translator->arena, results->parts, part);
+    if (is_array) {
+        piece->dtype = is_field && holds_booleans(translator, piece) ? DTYPE_NONE : asked;
+        LIST_PUSH(translator->arena, results->arrays, piece);
+        return;
+    }
+    if (translator->task->outs)
+        refuse(translator, "the function returns a record, so the option 'out' must be gpu.records");
+    for (int i = 0; i < piece->fields.count; i++)
+        add_parts(results, piece->fields.items[i], asked, true);
+}
+
+/* Storing */
+
+static void require_tables(Translator *translator, const Piece *piece, int edge) {
+    const Value *value = piece->values.items[edge];
+    if (piece->part.kind == PART_RECORD && value->type.may != 0)
+        require_may(translator, value, MAY_PAYLOAD, "return");
+    for (int i = 0; i < piece->fields.count; i++)
+        require_tables(translator, piece->fields.items[i], edge);
+}
+
+static void convert(Translator *translator, Piece *piece, DType dtype, int edge, NodeList *stored) {
+    PieceList leaves = {0};
+    list_leaves(translator, piece, &leaves);
+    for (int i = 0; i < leaves.count; i++) {
+        Value *value = value_copy(translator, leaves.items[i]->values.items[edge]);
+        value->name = leaves.count > 1 || strchr(piece->name, '.') ? leaves.items[i]->name : value->name;
+        Node *node = (piece->dtype == DTYPE_NONE ? storable_unasked : storable)(
+            translator, value->type.may == 0 ? translator->nil : value, dtype, "return");
+        LIST_PUSH(translator->arena, *stored, node);
+    }
+}
+
+/* An out has the launch's dimensions, and then the list's. */
+static void require_fit(Translator *translator, int capture, const Piece *piece) {
+    const Task *task = translator->task;
+    const Captured *out = &translator->captured.items[capture];
+    bool fits = out->signature.rank == task->rank + piece->part.rank;
+    for (int i = 0; i < piece->part.rank && fits; i++) {
+        const Node *size =
+            fix_value(translator, capture_input(translator, INPUT_SIZE, capture, task->rank + i));
+        fits = size && size->integer == piece->part.shape[i];
+    }
+    if (fits)
+        return;
+    Text sizes = {.arena = translator->arena};
+    for (int i = 0; i < piece->part.rank; i++)
+        text_format(&sizes, "%s%" PRId64, i == 0 ? "and then " : ", ", piece->part.shape[i]);
+    refuse(translator, "the option 'out' must have the shape of the launch %s for what the function returns",
+           piece->part.rank > 0 ? text_string(&sizes) : "alone");
+}
+
+/* Results are captures too, after all the others. A new array for lists is seen as a vector, whose offsets
+ * then need no strides. */
+static int add_result(Translator *translator, int index, const Piece *piece, DType dtype) {
+    const Task *task = translator->task;
+    const int64_t size = product_of(piece->part.rank, piece->part.shape);
+    const bool is_wide = product_of(task->rank, task->extents) > ((int64_t)1 << 30) / size;
+    Captured result = {.signature = {CAPTURE_ARRAY, dtype, piece->part.rank > 0 ? 1 : task->rank, STRIDE_ONE,
+                                     .wide = is_wide}};
+    if (task->outs)
+        result = task->outs[index];
+    else if (size > 1 && !is_wide)
+        specialize(translator->module, module_input(translator->module, INPUT_COUNT, 0, 0, 0, NULL), 0,
+                   ((int64_t)1 << 30) / size, "its result grew past 2^30 elements");
+    const char *name = index == 0 ? "result" : arena_format(translator->arena, "result%d", index + 1);
+    const int capture = capture_root(translator, (Capture){STEP_ROOT, .name = name}, &result);
+    if (task->outs)
+        require_fit(translator, capture, piece);
+    const int slot = capture_array_slot(translator, capture);
+    translator->module->arrays.items[slot].is_result = true;
+    translator->module->arrays.items[slot].may_race = false;
+    translator->module->arrays.items[slot].is_new = !task->outs;
+    return slot;
+}
+
+static void store_array(Translator *translator, int slot, const ResultPart *part, Node *const *element,
+                        Node *const *stored) {
+    const Task *task = translator->task;
+    Builder *ir = translator->ir;
+    const int64_t size = product_of(part->rank, part->shape);
+    Node *indices[MAX_RANK];
+    for (int64_t place = 0; place < size; place++) {
+        memcpy(indices, element, (size_t)task->rank * sizeof(Node *));
+        if (part->rank > 0 && !task->outs) {
+            Node *first = ir_binary(ir, OP_MULTIPLY, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0),
+                                    ir_integer(ir, TYPE_I64, size));
+            indices[0] = ir_binary(ir, OP_ADD, first, ir_integer(ir, TYPE_I64, place));
+        }
+        for (int64_t i = part->rank - 1, left = place; i >= 0 && task->outs; left /= part->shape[i--])
+            indices[task->rank + i] = ir_integer(ir, TYPE_I64, left % part->shape[i]);
+        store_element(translator, slot, ir_boolean(ir, true), stored[place], indices);
+    }
+}
+
+static PieceList describe_all(Results *results) {
+    Translator *translator = results->translator;
+    const Task *task = translator->task;
+    const int edge_count = results->returns->block->region->jumps.count,
+              returned = join_count(results->returns);
+    const int described = task->one_for_all ? 0 : task->result_count;
+    const int count = returned > 0 ? returned : described > 0 ? described : 1;
+    if (returned == 0 && edge_count > 0 && task->needs_values)
+        refuse(translator, "the function returns no value");
+    if (described > 0 && count != described)
+        refuse(translator, "the function returns %d value%s, but the option 'out' or 'dtype' lists %d", count,
+               count == 1 ? "" : "s", described);
+    PieceList pieces = {0};
+    for (int i = 0; i < count && i <= MAX_RESULTS; i++) {
+        const Values values = values_new(translator, edge_count);
+        for (int edge = 0; edge < edge_count; edge++)
+            values.items[edge] = values_at(translator, results->returns->edges.items[edge].values, i);
+        const char *name = count == 1 ? "result" : arena_format(translator->arena, "result%d", i + 1);
+        Piece *piece = describe(results, (ResultPart){.capture = -1}, name, values, 0);
+        LIST_PUSH(translator->arena, pieces, piece);
+        add_parts(results, piece,
+                  task->one_for_all || i < described ? task->dtypes[task->one_for_all ? 0 : i] : DTYPE_NONE,
+                  false);
+    }
+    if (results->arrays.count > MAX_RESULTS)
+        refuse(translator, "a kernel can return at most %d values, of which a record has one for each field",
+               MAX_RESULTS);
+    if (results->arrays.count == 0)
+        refuse(translator, "the function returns no value that an array could hold");
+    if (results->piece_count > count && task->takes_any_number &&
+        results->parts.count > results->arrays.count)
+        refuse(translator, "gpu.translate cannot describe a returned record; return its fields");
+    return pieces;
+}
+
+void store_results(Translator *translator, const Join *returns, Node *const *element,
+                   Translation *translation) {
+    Builder *ir = translator->ir;
+    const NodeList *jumps = &returns->block->region->jumps;
+    Results results = {.translator = translator, .returns = returns};
+    const PieceList pieces = describe_all(&results);
+    DType dtypes[MAX_RESULTS];
+    for (int i = 0; i < results.arrays.count; i++) {
+        Piece *piece = results.arrays.items[i];
+        dtypes[i] = piece->dtype == DTYPE_NONE ? natural_dtype(translator, piece) : piece->dtype;
+    }
+    NodeList stored = {0};
+    for (int edge = 0; edge < jumps->count; edge++) {
+        join_resume(translator, returns, edge);
+        stored.count = 0;
+        for (int i = 0; i < pieces.count; i++)
+            require_tables(translator, pieces.items[i], edge);
+        for (int i = 0; i < results.arrays.count; i++)
+            convert(translator, results.arrays.items[i], dtypes[i], edge, &stored);
+        ir_set_operands(ir, jumps->items[edge], stored.items, stored.count);
+    }
+    const bool returns_ever = ir_settle_block(ir, returns->block, stored.items, stored.count);
+    for (int i = 0, next = 0; i < results.arrays.count; i++) {
+        const Piece *piece = results.arrays.items[i];
+        const int slot = add_result(translator, i, piece, dtypes[i]);
+        if (returns_ever)
+            store_array(translator, slot, &piece->part, element, stored.items + next);
+        next += (int)product_of(piece->part.rank, piece->part.shape);
+    }
+    translation->result_count = results.arrays.count;
+    translation->parts = results.piece_count > pieces.count ? results.parts : (ResultParts){0};
+}
