@@ -25,10 +25,18 @@ typedef enum Step {
     STEP_FIELD,
     STEP_KEY,
     STEP_BOOLEAN, /* the field whose key is true or false */
+    STEP_FLOAT,   /* the field whose key is the float with the bits of `key` */
     STEP_METATABLE,
     STEP_STRING_METATABLE, /* of all strings, whatever the parent */
     STEP_FIELDS,           /* of gpu.records: the table of its arrays */
+    /* The elements of a regular table: its keys are consecutive and the same in each row, and its values are
+     * alike. Or else the elements of a CAPTURE_ENTRIES, which may be anything. */
     STEP_EACH,
+    STEP_ENTRIES, /* the values at any integer keys, of all the rows, joined in one list */
+    STEP_INDEX,   /* of a CAPTURE_ENTRIES: the integers that the IndexPart `key` names */
+    STEP_VARIANT, /* of a CAPTURE_VARIED: the values with the Tag `key`; the others count as absent */
+    STEP_KEYS,
+    STEP_IS_LIST, /* true if the keys are 1..n and there is no metatable, else nil */
     STEP_LENGTH,
     STEP_IDENTITY, /* an integer that is equal only for the same object */
     STEP_SAME,     /* true if it is the same object as capture `key`, else nil */
@@ -57,8 +65,34 @@ typedef enum CaptureKind {
     CAPTURE_USERDATA,
     CAPTURE_THREAD,
     CAPTURE_CDATA,
+    CAPTURE_VARIED,    /* many values that are not alike; it is uploaded as the Tag of each */
+    CAPTURE_ENTRIES,   /* its key count is that of its longest row */
+    CAPTURE_KEYS,      /* its string has a ListedKey for each */
     CAPTURE_IRREGULAR, /* the step cannot be taken; see Captured.problem */
 } CaptureKind;
+
+/* Numbers can share an array, and so can the fields of tables. Any other value, such as a string, a function
+ * or a class, is *distinct*: it has a tag to itself, from TAG_DISTINCT up, and is a single capture. */
+typedef enum Tag { TAG_NIL, TAG_FALSE, TAG_TRUE, TAG_NUMBER, TAG_TABLE, TAG_DISTINCT } Tag;
+
+enum { MAX_DISTINCT = 250 };
+
+/* How a kernel finds a key among entries. Each row has COUNT places from START, which counts from 0. The
+ * places are those of consecutive keys from FIRST, with nil for a hole, or else KEY has the key of each. */
+typedef enum IndexPart { INDEX_START, INDEX_COUNT, INDEX_FIRST, INDEX_KEY } IndexPart;
+
+typedef enum Spacing {
+    SPACING_SAME_FIRST, /* the rows start at one key, which is an input */
+    SPACING_OWN_FIRST,
+    SPACING_SORTED, /* there are too many holes to pad */
+} Spacing;
+
+/* A key, as the step that leads to its field. For STEP_FIELD, `key` bytes of text follow. */
+typedef struct ListedKey {
+    int64_t step, key;
+} ListedKey;
+
+enum { MAX_LISTED_KEYS = 1024 };
 
 /* The step between neighbours along an array's last dimension. */
 typedef enum Stride { STRIDE_ANY, STRIDE_ONE, STRIDE_ZERO } Stride;
@@ -100,9 +134,18 @@ typedef struct Signature {
     Stride stride;
     bool wide; /* offsets may not fit 32 bits */
     uint8_t traits;
+    /* A CAPTURE_VARIED has a bit for each Tag below TAG_DISTINCT that occurs, and a CAPTURE_ENTRIES has its
+     * Spacing. */
+    uint8_t form;
+    uint8_t distinct_count;
     int builtin;   /* index into the compiler's list */
-    Digest digest; /* of a string, a Lua function's bytecode or a DeviceFunction */
+    Digest digest; /* of a string, a list of keys, a Lua function's bytecode or a DeviceFunction */
 } Signature;
+
+/* Whether later steps apply to many values. An array and gpu.records have a rank too, but are single. */
+static inline bool signature_is_many(const Signature *signature) {
+    return signature->kind == CAPTURE_VARIED || (signature->kind == CAPTURE_TABLE && signature->rank > 0);
+}
 
 /* A capture's value in one call. */
 typedef struct Captured {
@@ -149,11 +192,19 @@ typedef struct DeviceFunction {
 typedef struct Capture {
     Step step;
     int parent;
-    int64_t key; /* the upvalue's index from 0, or the integer key */
+    int64_t key; /* the upvalue's index from 0, the integer key, or what the step says */
     String field;
     Signature signature;
-    const char *name; /* as the user would write it */
+    const char *name;      /* as the user would write it */
+    bool has_constant_key; /* it is a table, and a STEP_KEY is among the steps through tables that lead to it
+                            */
 } Capture;
+
+static inline double float_key(int64_t bits) {
+    double key;
+    memcpy(&key, &bits, sizeof key);
+    return key;
+}
 
 /* A number that the launch supplies. */
 typedef enum InputKind {
@@ -250,7 +301,8 @@ static inline Signature signature_of_declared_number(DType dtype) {
 
 static inline bool signature_equal(const Signature *a, const Signature *b) {
     return a->kind == b->kind && a->dtype == b->dtype && a->rank == b->rank && a->stride == b->stride &&
-           a->wide == b->wide && a->traits == b->traits && a->builtin == b->builtin &&
+           a->wide == b->wide && a->traits == b->traits && a->form == b->form &&
+           a->distinct_count == b->distinct_count && a->builtin == b->builtin &&
            digest_equal(a->digest, b->digest);
 }
 

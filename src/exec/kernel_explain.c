@@ -30,6 +30,8 @@ static Phrase type_of(const Signature *signature) {
         [CAPTURE_FUNCTION] = "a Lua function",
         [CAPTURE_BUILTIN] = "a built-in function",
         [CAPTURE_DEVICE_FUNCTION] = "a gpu.cfunction",
+        [CAPTURE_RECORDS] = "gpu.records",
+        [CAPTURE_VARIED] = "values that are not alike",
     };
     Phrase type;
     if (signature->kind == CAPTURE_ARRAY)
@@ -50,12 +52,37 @@ static const char *lesser_change(const Signature *was, const Signature *is) {
     return was->wide != is->wide ? "crossed 2^30 elements" : "changed the kind of numbers that it holds";
 }
 
+/* A change in how many values are laid out, or NULL. */
+static const char *change_of_form(const Capture *capture, const Signature *is) {
+    const Signature *was = &capture->signature;
+    if (capture->step == STEP_KEYS)
+        return "changed its keys, or their order";
+    if (capture->step == STEP_IS_LIST)
+        return is->kind == CAPTURE_NIL ? "is no longer a plain list" : "became a plain list";
+    if (capture->step == STEP_EACH && was->kind == CAPTURE_IRREGULAR)
+        return "became regular";
+    if (capture->step == STEP_EACH && is->kind == CAPTURE_IRREGULAR)
+        return "now has holes, rows that differ in length, or values that are not alike";
+    if (was->kind != is->kind)
+        return NULL;
+    if (capture->step == STEP_LENGTH && was->rank != is->rank)
+        return is->rank > 0 ? "now differs between rows" : "is now the same for all rows";
+    if (is->kind == CAPTURE_ENTRIES)
+        return "changed how its keys are spread";
+    if (was->distinct_count != is->distinct_count)
+        return "has another number of different strings, functions, arrays or classes";
+    return was->form != is->form ? "has values of other types" : NULL;
+}
+
 static void explain_signature(const Kernel *kernel, const Binding *binding, int capture, char *text,
                               size_t size) {
     const Signature *was = &kernel->compiled.captures.items[capture].signature,
                     *is = &binding->values[capture].signature;
     const Phrase name = name_of(kernel, capture), before = type_of(was), after = type_of(is);
-    if (strcmp(before.text, after.text) != 0)
+    const char *change = change_of_form(&kernel->compiled.captures.items[capture], is);
+    if (change)
+        (void)snprintf(text, size, "%s %s", name.text, change);
+    else if (strcmp(before.text, after.text) != 0)
         (void)snprintf(text, size, "%s changed from %s to %s", name.text, before.text, after.text);
     else
         (void)snprintf(text, size, "%s %s", name.text, lesser_change(was, is));

@@ -85,6 +85,8 @@ void capture_push_key(lua_State *L, const Capture *capture) {
         lua_pushlstring(L, capture->field.bytes, capture->field.size);
     else if (capture->step == STEP_BOOLEAN)
         lua_pushboolean(L, capture->key != 0);
+    else if (capture->step == STEP_FLOAT)
+        lua_pushnumber(L, float_key(capture->key));
     else
         compat_push_integer(L, capture->key);
 }

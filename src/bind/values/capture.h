@@ -8,7 +8,7 @@
 #include "exec/kernel.h"
 
 /* Room on the Lua stack for one step, above the captures themselves. */
-enum { CAPTURE_WORKSPACE = 64, MAX_STEPS = 24 };
+enum { CAPTURE_WORKSPACE = 64, MAX_STEPS = 40 };
 
 typedef struct Walk {
     lua_State *L;
@@ -21,7 +21,7 @@ typedef struct Walk {
     const Capture *captures;
     Captured *values;
     int resolved_count;
-    int base; /* capture i is at base + i on the stack; of many values, the first */
+    int base; /* capture i is at base + i on the stack; capture_tour.h says what many values have there */
     char problem[256];
 } Walk;
 
@@ -37,12 +37,11 @@ void capture_push_step(lua_State *L, const Capture *capture, int from);
 /* Of a step to a field. */
 void capture_push_key(lua_State *L, const Capture *capture);
 
-/* capture_list.c: captures that stand for many values. */
+/* capture_upload.c */
 
-void capture_resolve_many(Walk *walk, int index);
 /* Gives a STEP_PICK the value at that place. At a place that does not exist it stays 0. */
 void capture_pick_value(Walk *walk, int index, int64_t place);
-/* Gives a capture of many numbers or booleans its array, which it may push. */
+/* Gives a capture of many numbers, booleans or tags its array, which it may push. */
 void capture_upload(Walk *walk, int index, Device *device, DType dtype);
 
 #endif

@@ -1,5 +1,5 @@
 /* Resolves a kernel's captures one after another, each from an earlier one. */
-#include "bind/values/capture.h"
+#include "bind/values/capture_tour.h"
 
 static void describe_operand(const Walk *walk, int operand, Captured *value) {
     const Fusion *fusion = walk->work->fusion;
@@ -33,35 +33,14 @@ static void resolve_root(Walk *walk, int index) {
     describe_operand(walk, index - 1, &walk->values[index]);
 }
 
-void capture_resolve(Walk *walk, int index) {
+static void resolve_single(Walk *walk, int index) {
     lua_State *L = walk->L;
     const Capture *capture = &walk->captures[index];
-    if (capture->step == STEP_ROOT) {
-        resolve_root(walk, index);
-        return;
-    }
-    const Signature *parent = &walk->values[capture->parent].signature;
     Captured *value = &walk->values[index];
-    /* Its signature follows from its parent's, and it is only uploaded if the code comes to read it. */
-    if (capture->step == STEP_INTEGERS) {
-        lua_pushnil(L);
-        *value = (Captured){.signature.dtype = DTYPE_NONE};
-        return;
-    }
-    /* Its value waits for capture_pick_value. */
-    if (capture->step == STEP_PICK) {
-        lua_pushnil(L);
-        *value = (Captured){.signature.dtype = DTYPE_NONE};
-        value->signature.kind =
-            walk->captures[capture->parent].step == STEP_INTEGERS ? CAPTURE_INTEGER : parent->kind;
-        return;
-    }
-    if (capture->step == STEP_EACH || (parent->kind == CAPTURE_TABLE && parent->rank > 0)) {
-        capture_resolve_many(walk, index);
-        return;
-    }
     const int from = walk->base + capture->parent;
-    if (capture->step != STEP_SAME)
+    if (capture->step == STEP_VARIANT)
+        lua_rawgeti(L, from, (int)capture->key);
+    else if (capture->step != STEP_SAME)
         capture_push_step(L, capture, from);
     else if (lua_rawequal(L, from, walk->base + (int)capture->key))
         lua_pushboolean(L, 1);
@@ -70,4 +49,36 @@ void capture_resolve(Walk *walk, int index) {
     capture_describe(L, walk->state, -1, value);
     if (capture->step == STEP_LENGTH)
         value->key_count = value->integer;
+}
+
+void capture_resolve(Walk *walk, int index) {
+    const Capture *capture = &walk->captures[index];
+    const Signature *parent = &walk->values[capture->parent].signature;
+    Captured *value = &walk->values[index];
+    switch (capture->step) {
+    case STEP_ROOT: resolve_root(walk, index); break;
+    case STEP_EACH: survey_resolve(walk, index); break;
+    case STEP_ENTRIES: entries_resolve(walk, index); break;
+    case STEP_INDEX: entries_resolve_index(walk, index); break;
+    case STEP_KEYS: keys_resolve(walk, index); break;
+    case STEP_IS_LIST: keys_resolve_is_list(walk, index); break;
+    case STEP_VARIANT: (capture->key < TAG_DISTINCT ? survey_resolve : resolve_single)(walk, index); break;
+    case STEP_INTEGERS:
+        /* Its signature follows from its parent's, and it is only uploaded if the code comes to read it. */
+        lua_pushnil(walk->L);
+        *value = (Captured){.signature.dtype = DTYPE_NONE};
+        break;
+    case STEP_PICK:
+        /* Its value waits for capture_pick_value. */
+        lua_pushnil(walk->L);
+        *value = (Captured){.signature = {parent->kind, .dtype = DTYPE_NONE}};
+        if (walk->captures[capture->parent].step == STEP_INTEGERS || parent->kind == CAPTURE_VARIED)
+            value->signature.kind = CAPTURE_INTEGER;
+        break;
+    default:
+        if (signature_is_many(parent))
+            survey_resolve(walk, index);
+        else
+            resolve_single(walk, index);
+    }
 }

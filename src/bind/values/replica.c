@@ -12,7 +12,9 @@ typedef struct Copier {
     lua_State *L;
     State *state;
     const CapturePath *paths;
-    int copies;  /* place of a table from each original to its copy, which keeps equal things equal */
+    int copies;       /* place of a table from each original to its copy, which keeps equal things equal */
+    bool has_entries; /* some table's keys must all be integers */
+    bool *is_faithful;
     int lengths; /* place of a table from each copy whose length is read to its original's */
 } Copier;
 
@@ -96,18 +98,40 @@ static void copy_elements(const Copier *copier, int path, int original, int copy
     }
 }
 
+/* The first child of a path that takes this step, or 0. */
+static int child_with(const Copier *copier, int path, Step step) {
+    int child = copier->paths[path].first_child;
+    while (child != 0 && copier->paths[child].capture.step != step)
+        child = copier->paths[child].next_sibling;
+    return child;
+}
+
+/* A key that is no integer makes the copy irregular too, so that translation goes the same way. A copy of all
+ * the entries needs none, and could not be read with one. */
+static void keep_irregular(const Copier *copier, int path, int copy) {
+    if (child_with(copier, copier->paths[path].capture.parent, STEP_ENTRIES) != 0)
+        return;
+    *copier->is_faithful &= !copier->has_entries;
+    lua_pushnumber(copier->L, 0.5);
+    lua_pushboolean(copier->L, 1);
+    lua_rawset(copier->L, copy);
+}
+
 static void copy_step(const Copier *copier, int path, int original, int copy) {
     lua_State *L = copier->L;
     const Capture *capture = &copier->paths[path].capture;
     const bool is_of_function = capture->step == STEP_UPVALUE || capture->step == STEP_GLOBALS;
     if (capture->step == STEP_IDENTITY || capture->step == STEP_SAME || capture->step == STEP_INTEGERS ||
-        lua_type(L, original) != (is_of_function ? LUA_TFUNCTION : LUA_TTABLE))
+        capture->step == STEP_PICK || lua_type(L, original) != (is_of_function ? LUA_TFUNCTION : LUA_TTABLE))
         return;
     if (capture->step == STEP_EACH && capture->signature.kind == CAPTURE_IRREGULAR) {
-        /* Such a key makes the copy no list either, so translation goes the same way. */
-        lua_pushnumber(L, 0.5);
-        lua_pushboolean(L, 1);
-        lua_rawset(L, copy);
+        keep_irregular(copier, path, copy);
+    } else if (capture->step == STEP_ENTRIES) {
+        copy_elements(copier, child_with(copier, path, STEP_EACH), original, copy);
+    } else if (capture->step == STEP_VARIANT) {
+        for (int child = copier->paths[path].first_child; child != 0 && capture->key == TAG_TABLE;
+             child = copier->paths[child].next_sibling)
+            copy_step(copier, child, original, copy);
     } else if (capture->step == STEP_EACH || capture->step == STEP_LENGTH) {
         copy_elements(copier, path, original, copy);
         if (capture->step == STEP_LENGTH) {
@@ -153,8 +177,31 @@ static bool keeps_lengths(const Copier *copier) {
     return keeps;
 }
 
+/* A copy has its keys in another order, and shares the metatable of strings and the arrays of gpu.records.
+ * Only the function is copied, and not its operands. Which of several functions, classes or arrays an element
+ * has is not known here. */
+static bool can_be_copied(const Capture *capture) {
+    switch (capture->step) {
+    case STEP_KEYS:
+    case STEP_IS_LIST:
+    case STEP_STRING_METATABLE:
+    case STEP_FIELDS: return false;
+    case STEP_ROOT:
+        return capture->signature.kind != CAPTURE_TABLE && capture->signature.kind != CAPTURE_RECORDS;
+    case STEP_VARIANT: return capture->key < TAG_DISTINCT || capture->signature.kind == CAPTURE_STRING;
+    default: return true;
+    }
+}
+
 bool replica_push(lua_State *L, State *state, int function, const CaptureList *captures) {
-    Copier copier = {.L = L, .state = state, .paths = push_paths(L, captures)};
+    bool is_faithful = true;
+    Copier copier = {.L = L, .state = state, .is_faithful = &is_faithful};
+    for (int i = 0; i < captures->count; i++) {
+        if (!can_be_copied(&captures->items[i]))
+            return false;
+        copier.has_entries |= captures->items[i].step == STEP_ENTRIES;
+    }
+    copier.paths = push_paths(L, captures);
     const int first = lua_gettop(L);
     lua_newtable(L);
     lua_newtable(L);
@@ -162,7 +209,7 @@ bool replica_push(lua_State *L, State *state, int function, const CaptureList *c
     copier.lengths = first + 2;
     lua_pushvalue(L, function);
     replace_with_copy(&copier, 0);
-    const bool is_faithful = keeps_lengths(&copier);
+    is_faithful = is_faithful && keeps_lengths(&copier);
     lua_replace(L, first);
     lua_settop(L, first);
     return is_faithful;

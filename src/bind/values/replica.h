@@ -5,7 +5,7 @@
 #include "bind/values/capture.h"
 
 /* Copies the function at `function`, whose kernel has these captures. False if the copy would not behave the
- * same. */
+ * same, and then it may have pushed nothing. */
 bool replica_push(lua_State *L, State *state, int function, const CaptureList *captures);
 
 #endif

@@ -1,5 +1,6 @@
 /* The functions that work on tables: the raw ones, metatables, iteration, and the `table` library. */
 #include "compiler/front/builtins/builtins.h"
+#include "compiler/front/captured/captured.h"
 #include "compiler/front/frame.h"
 #include "compiler/front/objects/objects.h"
 
@@ -96,13 +97,18 @@ static Values translate_ipairs_iterator(const BuiltinCall *call) {
                         value);
 }
 
-/* control/unrolling.c writes out a loop over `next`. */
+/* control/unrolling.c writes out a loop over `next`, which would tie a kernel to the length of a captured
+ * list. */
 static Values translate_pairs(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Values results;
     if (translator->rules.host->has_pairs_event && iterate_by_event(call, "__pairs", &results))
         return results;
-    return VALUES(translator, value_builtin(translator, "next"), table_argument(call), translator->nil);
+    const Value *table = table_argument(call);
+    if (is_captured_list(translator, table))
+        return VALUES(translator, value_builtin(translator, "(ipairs iterator)"), table,
+                      value_whole(translator, 0));
+    return VALUES(translator, value_builtin(translator, "next"), table, translator->nil);
 }
 
 static Values translate_next(const BuiltinCall *call) {

@@ -1,10 +1,13 @@
 /* Values that the function reaches from outside. Each is recorded as a path from the function, so that a
  * launch can find today's value, and check that it is still of the signature that the code was made for. */
+#include "compiler/front/captured/captured.h"
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/ir/derived.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+enum { SHOWN_NAME = 80 };
 
 const Capture *capture_at(const Translator *translator, int index) {
     if (is_local_array(index))
@@ -25,6 +28,9 @@ int capture_root(Translator *translator, Capture capture, const Captured *known)
     if (captured.signature.kind == CAPTURE_IRREGULAR)
         captured.problem = arena_string(translator->arena, captured.problem, strlen(captured.problem));
     translator->captures.items[index].signature = captured.signature;
+    translator->captures.items[index].has_constant_key =
+        captured.signature.kind == CAPTURE_TABLE &&
+        (capture.step == STEP_KEY || capture_at(translator, capture.parent)->has_constant_key);
     LIST_PUSH(translator->arena, translator->captured, captured);
     LIST_PUSH(translator->arena, translator->graphs, NULL);
     return index;
@@ -44,10 +50,17 @@ static const char *path_name(Translator *translator, const Capture *capture) {
     case STEP_EACH: return arena_format(translator->arena, "%s[]", parent->name);
     case STEP_BOOLEAN:
         return arena_format(translator->arena, "%s[%s]", parent->name, capture->key ? "true" : "false");
+    case STEP_FLOAT:
+        return arena_format(translator->arena, "%s[%.14g]", parent->name, float_key(capture->key));
     case STEP_METATABLE: return arena_format(translator->arena, "getmetatable(%s)", parent->name);
     case STEP_STRING_METATABLE: return "getmetatable('')";
     case STEP_LENGTH: return arena_format(translator->arena, "#%s", parent->name);
     case STEP_FIELDS:
+    case STEP_ENTRIES:
+    case STEP_INDEX:
+    case STEP_VARIANT:
+    case STEP_KEYS:
+    case STEP_IS_LIST:
     case STEP_IDENTITY:
     case STEP_PICK:
     case STEP_INTEGERS: return parent->name;
@@ -72,8 +85,9 @@ int capture_regular(Translator *translator, Capture capture) {
     int index = capture_step(translator, capture);
     if (capture_at(translator, index)->signature.kind == CAPTURE_IRREGULAR) {
         const Capture *shown = capture_at(translator, capture.step >= STEP_EACH ? capture.parent : index);
-        refuse(translator, "a kernel cannot use '%s': %s", shown->name,
-               translator->captured.items[index].problem);
+        /* The path along linked tables may be very long. */
+        refuse(translator, "a kernel cannot use '%.*s%s': %s", SHOWN_NAME, shown->name,
+               strlen(shown->name) > SHOWN_NAME ? "..." : "", translator->captured.items[index].problem);
     }
     return index;
 }
@@ -196,14 +210,63 @@ static Node *place_among(Translator *translator, int capture, Node *const *indic
     return ir_binary(ir, OP_ADD, start, indices[each.signature.rank - 1]);
 }
 
-const Value *capture_pick(Translator *translator, int capture, Node *const *indices) {
+static int pick_of(Translator *translator, int capture, Node *const *indices) {
     Module *module = translator->module;
     const int place = derived_host_node(module, place_among(translator, capture, indices));
     const int pick =
         capture_regular(translator, (Capture){.step = STEP_PICK, .parent = capture, .key = place});
     translator->captured.items[pick] =
         translator->host->pick(translator->host->context, pick, module->host_samples.items[place].integer);
+    return pick;
+}
+
+const Value *capture_pick(Translator *translator, int capture, Node *const *indices) {
+    const int pick = pick_of(translator, capture, indices);
     return scalar_value(translator, pick, capture_at(translator, pick)->signature.kind);
+}
+
+Node *capture_load_integer(Translator *translator, int capture, Node *const *indices, Node *guard) {
+    if (capture_is_picked(translator, capture, indices))
+        return capture_input(translator, INPUT_VALUE, pick_of(translator, capture, indices), 0);
+    return ir_convert(translator->ir, TYPE_I64,
+                      load_slot(translator, capture_array_slot(translator, capture), guard, indices));
+}
+
+void refuse_if_only_translated(Translator *translator, int capture) {
+    if (translator->task->takes_any_number)
+        refuse(
+            translator,
+            "gpu.translate cannot make a plain array of '%s'; give it consecutive keys, rows of one length, "
+            "and values of one type",
+            capture_at(translator, capture)->name);
+}
+
+static const Value *varied_value(Translator *translator, int capture, const Value *row, Node *guard) {
+    static const unsigned mays[] = {[TAG_NIL] = MAY_NIL, [TAG_FALSE] = MAY_FALSE, [TAG_TRUE] = MAY_TRUE};
+    Builder *ir = translator->ir;
+    const Signature signature = capture_at(translator, capture)->signature;
+    refuse_if_only_translated(translator, capture);
+    Node *tags = capture_load_integer(translator, capture, row->indices, guard);
+    Value model = {.has_payload = ir_binary(ir, OP_LESS, ir_integer(ir, TYPE_I64, TAG_TRUE), tags),
+                   .is_nil = ir_binary(ir, OP_EQUAL, tags, ir_integer(ir, TYPE_I64, TAG_NIL)),
+                   .is_true = ir_binary(ir, OP_EQUAL, tags, ir_integer(ir, TYPE_I64, TAG_TRUE))};
+    Values options = values_new(translator, TAG_DISTINCT + signature.distinct_count);
+    options.count = 0;
+    for (int tag = 0; tag < TAG_DISTINCT + signature.distinct_count; tag++) {
+        if (tag < TAG_DISTINCT && !(signature.form & 1U << tag))
+            continue;
+        model.type.may |= tag < TAG_NUMBER ? mays[tag] : MAY_PAYLOAD;
+        if (tag < TAG_NUMBER)
+            continue;
+        const int variant =
+            capture_regular(translator, (Capture){STEP_VARIANT, .parent = capture, .key = tag});
+        const Value *option = capture_value(translator, variant, row, guard);
+        /* Only a finalizer can have taken the last value of a variant away, and the launch will notice. */
+        if (option->type.kind != KIND_NONE)
+            options.items[options.count++] = option_where(
+                translator, option, ir_binary(ir, OP_EQUAL, tags, ir_integer(ir, TYPE_I64, tag)));
+    }
+    return value_with_options(translator, &model, options);
 }
 
 static const Value *unnamed_value(Translator *translator, int capture, const Value *row, Node *guard) {
@@ -216,6 +279,7 @@ static const Value *unnamed_value(Translator *translator, int capture, const Val
     case CAPTURE_FLOAT:
         return signature.rank > 0 ? load_element(translator, capture, row->indices, guard)
                                   : scalar_value(translator, capture, signature.kind);
+    case CAPTURE_VARIED: return varied_value(translator, capture, row, guard);
     case CAPTURE_STRING: return value_string(translator, translator->captured.items[capture].string);
     case CAPTURE_TABLE:
         reference.type.kind = KIND_TABLE;
@@ -251,7 +315,7 @@ bool capture_same(Translator *translator, int a, int b) {
     if (a == b || is_local_array(a) || is_local_array(b) || first.signature.kind != second.signature.kind ||
         first.signature.rank != second.signature.rank)
         return a == b;
-    if (first.signature.kind == CAPTURE_TABLE && first.signature.rank > 0)
+    if (signature_is_many(&first.signature) || first.signature.kind == CAPTURE_ENTRIES)
         return first.step == second.step && first.key == second.key &&
                string_equal(first.field, second.field) &&
                capture_same(translator, first.parent, second.parent);
@@ -286,25 +350,15 @@ bool capture_is_original(Translator *translator, int capture) {
            *first_with_identity(translator, capture) > 0;
 }
 
-/* Whether the path to a table has a step that picks one row by a constant. */
-static bool has_constant_key(const Translator *translator, int index) {
-    for (; capture_at(translator, index)->signature.kind == CAPTURE_TABLE;
-         index = capture_at(translator, index)->parent) {
-        if (capture_at(translator, index)->step == STEP_KEY)
-            return true;
-    }
-    return false;
-}
-
 int capture_generalize(Translator *translator, int capture) {
-    if (!has_constant_key(translator, capture))
+    if (!capture_at(translator, capture)->has_constant_key)
         return capture;
     Capture step = *capture_at(translator, capture);
     step.parent = capture_generalize(translator, step.parent);
     if (step.parent < 0)
         return -1;
     step = step.step == STEP_KEY ? (Capture){STEP_EACH, step.parent}
-                                 : (Capture){step.step, step.parent, .field = step.field};
+                                 : (Capture){step.step, step.parent, .key = step.key, .field = step.field};
     int general = capture_step(translator, step);
     return capture_at(translator, general)->signature.kind == CAPTURE_TABLE ? general : -1;
 }

@@ -1,0 +1,95 @@
+/* Captures that stand for many values: lists, matrices and lists of records. Each field that a kernel reads
+ * becomes one dense array, so records may hold anything else besides.
+ *
+ * The values are not kept. A *tour* goes to each of them from the last single table, once to survey them for
+ * a signature, and again to upload them. A finalizer may change the tables in between, so a tour only goes by
+ * the shape that was surveyed, and checks whatever it finds. */
+#ifndef LUA_GPU_BIND_VALUES_CAPTURE_TOUR_H
+#define LUA_GPU_BIND_VALUES_CAPTURE_TOUR_H
+
+#include "bind/values/capture.h"
+
+typedef struct Tour Tour;
+
+/* The value is on top of the stack, and stays there. False stops the tour. */
+typedef bool Visit(Tour *tour, void *context);
+
+struct Tour {
+    Walk *walk;
+    lua_State *L;
+    int root;
+    int steps[MAX_STEPS];
+    int step_count, rank;
+    int64_t shape[MAX_RANK];
+    bool has_absent; /* a STEP_VARIANT leaves some places without a visit */
+    bool is_pick;    /* it visits only the value at `keys` */
+
+    Visit *visit;
+    void *context;
+    int visit_at; /* after this many steps */
+    /* These locate the value that is being visited. Its place counts row by row, from 0. */
+    int64_t keys[MAX_STEPS], place;
+};
+
+/* capture_tour.c */
+
+bool tour_plan(Tour *tour, Walk *walk, int index);
+/* Plans the tour that resolves a capture, and pushes nil for it. Until the caller describes it, the capture
+ * is irregular, for the reason that the tour stops with. */
+bool tour_begin(Tour *tour, Walk *walk, int index);
+bool tour_values(Tour *tour, Visit *visit, void *context);
+/* Visits the tables that the last step would be taken from. */
+bool tour_tables(Tour *tour, Visit *visit, void *context);
+/* Sets the reason, with the position of the value that is being visited, and gives false. */
+bool tour_stop(Tour *tour, const char *format, ...) PRINTF_LIKE(2, 3);
+bool tour_stop_for_change(Tour *tour);
+/* The operand that is the very table that the tour covers, or -1. */
+int tour_operand(const Tour *tour);
+
+static inline void push_element(lua_State *L, int table, int64_t key) {
+    if (key >= INT32_MIN && key <= INT32_MAX) {
+        compat_rawgeti(L, table, key);
+        return;
+    }
+    compat_push_integer(L, key);
+    lua_rawget(L, table);
+}
+
+/* Of the value on top of the stack. */
+static inline Tag tag_of_value(lua_State *L) {
+    switch (lua_type(L, -1)) {
+    case LUA_TNIL: return TAG_NIL;
+    case LUA_TBOOLEAN: return lua_toboolean(L, -1) ? TAG_TRUE : TAG_FALSE;
+    case LUA_TNUMBER: return TAG_NUMBER;
+    case LUA_TTABLE: return TAG_TABLE;
+    default: return TAG_DISTINCT;
+    }
+}
+
+/* capture_survey.c */
+
+/* Pushes the first of values that are alike. For a CAPTURE_VARIED it pushes a table that maps each distinct
+ * value to its tag, and back. */
+void survey_resolve(Walk *walk, int index);
+
+/* capture_entries.c */
+
+/* Pushes the joined list. */
+void entries_resolve(Walk *walk, int index);
+int64_t entries_length(const Captured *entries);
+void entries_resolve_index(Walk *walk, int index);
+
+/* The integers of a STEP_INDEX. They last as long as its parent is on the stack. */
+typedef struct IndexColumn {
+    const int64_t *integers, *shape;
+    int rank;
+} IndexColumn;
+
+IndexColumn entries_column(const Walk *walk, int index);
+
+/* capture_keys.c */
+
+void keys_resolve(Walk *walk, int index);
+void keys_resolve_is_list(Walk *walk, int index);
+
+#endif
