@@ -79,7 +79,10 @@ describe("a lazy function #hosts", function()
       end
       return i
     end
+    local rows, halves = { { 1, 2, 3 }, { 4 }, { 5 } }, { [0.5] = 1 }
     -- stylua: ignore start
+    assert.equal(1, keeps_values(function(i) return rows[i][1] + rows[1][i] end, function() rows[1][2] = 7 end))
+    assert.equal(1, keeps_values(function(i) return i + halves[0.5] end, function() halves[0.5] = 2 end))
     assert.equal(1, keeps_values(choose, function() fns[1] = math.floor end))
     assert.equal(1, keeps_values(add, function() weights.c = 3 end))
     -- stylua: ignore end

@@ -3,28 +3,28 @@
 #include "bind/values/element.h"
 #include "bind/values/table.h"
 
-typedef struct Upload {
+typedef struct UploadTarget {
     void *elements;
     DType dtype;
     bool is_twin; /* of a STEP_INTEGERS */
-} Upload;
+} UploadTarget;
 
 static bool store_value(Tour *tour, void *context) {
-    const Upload *upload = context;
+    const UploadTarget *to = context;
     lua_State *L = tour->L;
     const int type = lua_type(L, -1);
     const size_t at = (size_t)tour->place;
-    if (upload->is_twin ? element_store_integer_twin(L, -1, upload->elements, at)
-                        : element_store_rounded(L, -1, type, upload->dtype, upload->elements, at))
+    if (to->is_twin ? element_store_integer_twin(L, -1, to->elements, at)
+                    : element_store_rounded(L, -1, type, to->dtype, to->elements, at))
         return true;
-    if (upload->dtype == DTYPE_FLOAT32 && type == LUA_TNUMBER)
+    if (to->dtype == DTYPE_FLOAT32 && type == LUA_TNUMBER)
         return tour_stop(tour, "%s does not fit in float32; give the option float = \"float64\"",
                          check_describe(L, -1).text);
     return tour_stop_for_change(tour);
 }
 
 static bool store_tag(Tour *tour, void *context) {
-    const Upload *upload = context;
+    const UploadTarget *to = context;
     lua_State *L = tour->L;
     const int capture = tour->steps[tour->step_count - 1];
     int tag = tag_of_value(L);
@@ -37,14 +37,14 @@ static bool store_tag(Tour *tour, void *context) {
         tag = (int)lua_tointeger(L, -1);
         lua_pop(L, 1);
     }
-    dtype_write_integer(upload->dtype, upload->elements, (size_t)tour->place, tag);
+    dtype_write_integer(to->dtype, to->elements, (size_t)tour->place, tag);
     return true;
 }
 
-static void store_values(Tour *tour, Upload upload) {
+static void store_values(Tour *tour, UploadTarget to) {
     const Walk *walk = tour->walk;
     const bool is_varied = walk->values[tour->steps[tour->step_count - 1]].signature.kind == CAPTURE_VARIED;
-    if (!tour_values(tour, is_varied ? store_tag : store_value, &upload))
+    if (!tour_values(tour, is_varied ? store_tag : store_value, &to))
         check_fail(tour->L, "a kernel cannot use '%s': %s", walk->captures[tour->root].name, walk->problem);
 }
 
@@ -80,7 +80,7 @@ void capture_pick_value(Walk *walk, int index, int64_t place) {
     DType dtype = kind == CAPTURE_FLOAT ? DTYPE_FLOAT64 : DTYPE_INT64;
     dtype = kind == CAPTURE_BOOLEAN ? DTYPE_BOOL : dtype;
     tour.is_pick = true;
-    store_values(&tour, (Upload){.elements = &element, .dtype = dtype, .is_twin = is_twin});
+    store_values(&tour, (UploadTarget){.elements = &element, .dtype = dtype, .is_twin = is_twin});
     value->number = dtype_read_double(dtype, &element, 0);
     if (kind == CAPTURE_INTEGER)
         memcpy(&value->integer, &element, sizeof value->integer);
@@ -161,7 +161,7 @@ void capture_upload(Walk *walk, int index, Device *device, DType dtype) {
         void *elements = compat_new_userdata(L, array_bytes(array));
         if (tour.has_absent)
             memset(elements, 0, array_bytes(array));
-        store_values(&tour, (Upload){.elements = elements, .dtype = dtype, .is_twin = is_twin});
+        store_values(&tour, (UploadTarget){.elements = elements, .dtype = dtype, .is_twin = is_twin});
         array_upload(L, array, elements);
         lua_pop(L, 1);
     }

@@ -12,10 +12,10 @@ typedef struct Copier {
     lua_State *L;
     State *state;
     const CapturePath *paths;
-    int copies;       /* place of a table from each original to its copy, which keeps equal things equal */
-    bool has_entries; /* some table's keys must all be integers */
+    int copies; /* place of a table from each original to its copy, which keeps equal things equal */
     bool *is_faithful;
     int lengths; /* place of a table from each copy whose length is read to its original's */
+    int uses; /* place of a table from each copy to whether it was made irregular, or else read as a list */
 } Copier;
 
 static const CapturePath *push_paths(lua_State *L, const CaptureList *captures) {
@@ -76,10 +76,24 @@ static void push_copy(const Copier *copier, int original) {
 
 static void replace_with_copy(const Copier *copier, int path);
 
+/* Two paths may lead to one table, whose copy cannot serve both. */
+static void note_use(const Copier *copier, int copy, bool is_irregular) {
+    lua_State *L = copier->L;
+    lua_pushvalue(L, copy);
+    lua_rawget(L, copier->uses);
+    *copier->is_faithful &= lua_isnil(L, -1) || lua_toboolean(L, -1) == is_irregular;
+    lua_pop(L, 1);
+    lua_pushvalue(L, copy);
+    lua_pushboolean(L, is_irregular);
+    lua_rawset(L, copier->uses);
+}
+
 /* For a length, the values do not matter, and those that another path has copied must stay. */
 static void copy_elements(const Copier *copier, int path, int original, int copy) {
     lua_State *L = copier->L;
     const bool are_read = copier->paths[path].capture.step == STEP_EACH;
+    if (are_read)
+        note_use(copier, copy, false);
     for (lua_pushnil(L); lua_next(L, original); lua_settop(L, copy + 1)) {
         if (lua_type(L, -2) != LUA_TNUMBER)
             continue;
@@ -111,7 +125,7 @@ static int child_with(const Copier *copier, int path, Step step) {
 static void keep_irregular(const Copier *copier, int path, int copy) {
     if (child_with(copier, copier->paths[path].capture.parent, STEP_ENTRIES) != 0)
         return;
-    *copier->is_faithful &= !copier->has_entries;
+    note_use(copier, copy, true);
     lua_pushnumber(copier->L, 0.5);
     lua_pushboolean(copier->L, 1);
     lua_rawset(copier->L, copy);
@@ -177,11 +191,12 @@ static bool keeps_lengths(const Copier *copier) {
     return keeps;
 }
 
-/* A copy has its keys in another order, and shares the metatable of strings and the arrays of gpu.records.
- * Only the function is copied, and not its operands. Which of several functions, classes or arrays an element
- * has is not known here. */
+/* A copy has its keys in another order, may get a float key from keep_irregular, and shares the metatable of
+ * strings and the arrays of gpu.records. Only the function is copied, and not its operands. Which of several
+ * functions, classes or arrays an element has is not known here. */
 static bool can_be_copied(const Capture *capture) {
     switch (capture->step) {
+    case STEP_FLOAT:
     case STEP_KEYS:
     case STEP_IS_LIST:
     case STEP_STRING_METATABLE:
@@ -199,12 +214,13 @@ bool replica_push(lua_State *L, State *state, int function, const CaptureList *c
     for (int i = 0; i < captures->count; i++) {
         if (!can_be_copied(&captures->items[i]))
             return false;
-        copier.has_entries |= captures->items[i].step == STEP_ENTRIES;
     }
     copier.paths = push_paths(L, captures);
     const int first = lua_gettop(L);
     lua_newtable(L);
     lua_newtable(L);
+    lua_newtable(L);
+    copier.uses = first + 3;
     copier.copies = first + 1;
     copier.lengths = first + 2;
     lua_pushvalue(L, function);
