@@ -10,8 +10,8 @@ static void review_floats(const Function *function, const Task *task) {
     const FloatUse use = find_float_use(function);
     const Position at = use.first_double;
     if (use.doubles > 0 && !module->target->has_float64)
-        arena_fail(module->arena, "%s:%d: this number needs a double, and this device has none", at.file,
-                   at.line);
+        arena_fail(module->arena, "%s: this number needs a double, and this device has none",
+                   position_chain(module->arena, at));
     if (use.singles + use.doubles > 0 && !task->library_name)
         module->float_type = use.singles > use.doubles ? TYPE_F32 : TYPE_F64;
     if (use.doubles == 0 || !use.has_float32_array || use.has_float64_array || task->has_float_option ||

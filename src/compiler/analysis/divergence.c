@@ -92,15 +92,12 @@ static void visit_region(ThreadAnalysis *analysis, const Node *owner, Split spli
 }
 
 static _Noreturn void refuse_barrier(Arena *arena, const Node *barrier, const Node *cause) {
-    const Position at = barrier->position;
     arena_fail(
         arena,
-        "%s%s: only some threads of a block might reach this gpu.%s, because they can part at %s%s, by a "
+        "%s: only some threads of a block might reach this gpu.%s, because they can part at %s, by a "
         "condition that differs between them. Every thread must get here: move the call out of the branch "
         "or loop, and guard the work with an `if` instead of returning early",
-        at.file, at.line > 0 ? arena_format(arena, ":%d", at.line) : "", barrier->waiter,
-        cause->position.file,
-        cause->position.line > 0 ? arena_format(arena, ":%d", cause->position.line) : "");
+        position_chain(arena, barrier->position), barrier->waiter, position_line(arena, cause->position));
 }
 
 Divergence find_divergence(const Function *function) {

@@ -46,16 +46,16 @@ const char *need_function(Printer *printer, const Node *call) {
     const char *body = is_cuda ? function->cuda_body : function->opencl_body;
     if (!body)
         arena_fail(printer->arena,
-                   "%s:%d: this gpu.cfunction has no body for %s; give it a 'body', or one for '%s'",
-                   call->position.file, call->position.line, is_cuda ? "CUDA" : "OpenCL",
+                   "%s: this gpu.cfunction has no body for %s; give it a 'body', or one for '%s'",
+                   position_chain(printer->arena, call->position), is_cuda ? "CUDA" : "OpenCL",
                    is_cuda ? "cuda" : "opencl");
     const char *misused = find_use_of_threads(body);
     if (misused)
         arena_fail(
             printer->arena,
-            "%s:%d: a gpu.cfunction cannot use %s, since it does not run once for each thread; pass it the "
+            "%s: a gpu.cfunction cannot use %s, since it does not run once for each thread; pass it the "
             "index, or write the whole kernel with gpu.program",
-            call->position.file, call->position.line, misused);
+            position_chain(printer->arena, call->position), misused);
     const char *name = new_name(printer, "cfunction");
     text_format(&printer->helpers, "%s %s %s(", printer->dialect->function,
                 value_type(printer, function->result), name);

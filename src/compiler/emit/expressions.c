@@ -235,9 +235,9 @@ static const char *atomic(Printer *printer, const Node *node) {
     const bool is_alone = printer->module->runs_threads_in_turn && array->space == SPACE_SHARED;
     if (!printer->module->target->has_wide_atomics && !is_alone && dtype_table[array->dtype].size == 8)
         arena_fail(printer->arena,
-                   "%s:%d: this device has no 64-bit atomics, and '%s' holds %s; use an array of %s",
-                   node->position.file, node->position.line, array->name, dtype_table[array->dtype].name,
-                   dtype_table[array->dtype].is_float ? "float32" : "int32");
+                   "%s: this device has no 64-bit atomics, and '%s' holds %s; use an array of %s",
+                   position_chain(printer->arena, node->position), array->name,
+                   dtype_table[array->dtype].name, dtype_table[array->dtype].is_float ? "float32" : "int32");
     const char *helper = need_helper(printer,
                                      arena_format(printer->arena, "%s_%s",
                                                   is_alone                             ? "plain"

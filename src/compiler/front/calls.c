@@ -47,8 +47,14 @@ static void stop_recursion(Translator *translator, const Frame *active, const ch
     }
     if (restarts)
         return;
+    /* The depth may have run out anywhere in the cycle, so this goes back to where that was entered. */
+    const Frame *last = translator->frame;
+    for (; active->caller && active->caller->graph == last->graph; active = active->caller) {
+        name = last->name;
+        last = last->caller;
+    }
     Text cycle = {.arena = translator->arena};
-    describe_calls(&cycle, active, translator->frame);
+    describe_calls(&cycle, active, last);
     refuse(translator,
            "a kernel cannot use recursion that depends on data, or that goes this deep (%s%s -> %s); write a "
            "loop instead",
@@ -66,10 +72,75 @@ static void name_call(Translator *translator, Frame *frame) {
     frame->instance = name_within(caller->instance, caller->code, (intptr_t)frame->graph);
 }
 
+/* The code that puts a call's function into its register, or NULL if that may be one of several, as in
+ * `(f or g)(x)`. The search is bounded, since a call in an unrolled loop is named many times. */
+static const Code *source_of_callee(const Prototype *prototype, int call) {
+    enum { MAX_DISTANCE = 200 };
+    const Code *codes = prototype->codes.items;
+    int source = -1;
+    for (int at = call - 1; at >= 0 && call - at < MAX_DISTANCE; at--) {
+        if (source >= 0 && code_jumps(&codes[at]) && codes[at].jump > source && codes[at].jump <= call)
+            return NULL;
+        if (source < 0 && codes[at].results != 0 && codes[at].target == codes[call].a.index)
+            source = at;
+    }
+    return source < 0 ? NULL : &codes[source];
+}
+
+/* The local, upvalue, global, field or method that a call names, or NULL. */
+static const char *name_in_call(const Prototype *prototype, int call) {
+    const Code *source = source_of_callee(prototype, call);
+    if (source && source->opcode == CODE_INDEX && source->b.kind == OPERAND_STRING)
+        return source->b.string->bytes;
+    if (!source || source->opcode != CODE_MOVE)
+        return NULL;
+    if (source->a.kind == OPERAND_UPVALUE)
+        return prototype->upvalue_names[source->a.index];
+    return source->a.kind == OPERAND_REGISTER ? prototype_local_name(prototype, source->a.index, source->pc)
+                                              : NULL;
+}
+
+/* What the code that is being translated calls the function, or NULL. */
+static const char *written_name(Translator *translator, const Frame *caller) {
+    const Code *code = &caller->prototype->codes.items[caller->code];
+    switch (code->opcode) {
+    case CODE_INDEX: return "__index";
+    case CODE_SET_INDEX: return "__newindex";
+    case CODE_CONCATENATE: return "__concat";
+    case CODE_UNARY: return operator_event(code->operation);
+    case CODE_BINARY:
+    case CODE_BRANCH: return operator_event(code->written.operation);
+    case CODE_CALL: break;
+    default: return NULL;
+    }
+    const Value *called = frame_read(translator, caller, code->a);
+    if (value_is_table(translator, called))
+        return "__call";
+    /* A builtin has been given the function, or has found it in a metatable. */
+    if (called->type.kind == KIND_BUILTIN)
+        return NULL;
+    return code->iterates ? "for iterator" : name_in_call(caller->prototype, caller->code);
+}
+
+/* Stripped code keeps its caller's position, so it adds no link of its own. */
+static const CallSite *call_site(Translator *translator, const char *name) {
+    const CallSite site = {.position = translator->ir->position, .name = name};
+    if (!translator->frame || translator->rules.is_library || site.position.line == 0)
+        return NULL;
+    return arena_copy(translator->arena, &site, sizeof site);
+}
+
+static const char *name_of_callee(Translator *translator, const Value *callee, const Closure *closure) {
+    const char *written = translator->frame ? written_name(translator, translator->frame) : NULL;
+    if (written || callee->name)
+        return written ? written : callee->name;
+    return closure ? closure->name : capture_at(translator, callee->type.capture)->name;
+}
+
 static void inline_function(Translator *translator, const Value *callee, Values arguments, Join *returns) {
     const Closure *closure = callee->type.kind == KIND_OBJECT ? object_of(translator, callee)->detail : NULL;
     const int capture = closure ? closure->capture : capture_original(translator, callee->type.capture);
-    const char *name = closure ? closure->name : capture_at(translator, callee->type.capture)->name;
+    const char *name = name_of_callee(translator, callee, closure);
     const Graph *graph = closure ? closure->graph : graph_of(translator, capture);
     const Prototype *prototype = graph->prototype;
     if (translator->ir->depth >= MAX_RECURSION_DEPTH && active_call(translator, graph))
@@ -80,6 +151,7 @@ static void inline_function(Translator *translator, const Value *callee, Values 
     Frame frame = {.caller = translator->frame,
                    .callee = callee,
                    .name = name,
+                   .call = call_site(translator, name),
                    .capture = capture,
                    .graph = graph,
                    .prototype = prototype,

@@ -3,10 +3,8 @@
 #include "compiler/front/numbers/numbers.h"
 
 static const char *where(Translator *translator) {
-    Position position = translator->ir->position;
-    if (position.line == 0)
-        return arena_format(translator->arena, "%s: ", position.file);
-    return arena_format(translator->arena, "%s:%d: ", position.file, position.line);
+    return arena_format(translator->arena,
+                        "%s: ", position_chain(translator->arena, translator->ir->position));
 }
 
 _Noreturn void refuse_because(Translator *translator, const char *reason) {

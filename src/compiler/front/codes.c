@@ -17,7 +17,8 @@ void frame_visit(Translator *translator, Frame *frame, int index) {
     frame->code = index;
     /* Stripped code is blamed on its caller. */
     if (line > 0)
-        translator->ir->position = (Position){frame->prototype->file, line};
+        translator->ir->position =
+            (Position){.file = frame->prototype->file, .line = line, .call = frame->call};
 }
 
 const Value *frame_read(Translator *translator, const Frame *frame, Operand operand) {

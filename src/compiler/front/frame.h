@@ -7,7 +7,8 @@
 typedef struct Frame {
     struct Frame *caller;
     const Value *callee;
-    const char *name;
+    const char *name;     /* as the caller wrote it */
+    const CallSite *call; /* for the positions of its code */
     int capture; /* of the function; for a closure, of the captured function that it was defined in */
     const Graph *graph;
     const Prototype *prototype;

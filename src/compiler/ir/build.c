@@ -27,8 +27,8 @@ static bool is_invariant(const Module *module, const Node *node) {
 Node *builder_new_node(Builder *builder, const Node *model) {
     if (builder->function->node_count == MAX_NODES)
         arena_fail(builder->arena,
-                   "%s:%d: the function is too large: with its calls inlined it has over %d operations",
-                   builder->position.file, builder->position.line, MAX_NODES);
+                   "%s: the function is too large: with its calls inlined it has over %d operations",
+                   position_chain(builder->arena, builder->position), MAX_NODES);
     Node *node = ARENA_NEW(builder->arena, Node, 1);
     *node = (Node){model->op,
                    model->type,

@@ -6,8 +6,8 @@ enum { MAX_DEPTH = 200 };
 
 static Node *open_region(Builder *builder, Op op, Node *const *operands, int count) {
     if (++builder->depth > MAX_DEPTH)
-        arena_fail(builder->arena, "%s:%d: calls, loops and conditions nest more than %d deep",
-                   builder->position.file, builder->position.line, MAX_DEPTH);
+        arena_fail(builder->arena, "%s: calls, loops and conditions nest more than %d deep",
+                   position_chain(builder->arena, builder->position), MAX_DEPTH);
     Node *node = builder_append(builder, &(Node){op, .count = count, .operands = (Node **)operands});
     node->region = ARENA_NEW(builder->arena, Region, 1);
     node->region->is_open = true;

@@ -80,7 +80,19 @@ extern const OpInfo op_table[OP_COUNT];
 typedef struct Position {
     const char *file;
     int line;
+    const struct CallSite *call; /* of the function that the line is in; NULL in the outermost one */
 } Position;
+
+/* An inlined call. All positions inside it share this, so a chain of calls costs one link for each. */
+typedef struct CallSite {
+    Position position;
+    const char *name; /* as the caller wrote it */
+} CallSite;
+
+/* "vec.lua:33", or only the file if there is no line. */
+const char *position_line(Arena *arena, Position position);
+/* What a message starts with: "main.lua:12: in 'step': vec.lua:33". */
+const char *position_chain(Arena *arena, Position position);
 
 typedef enum Atomic {
     ATOMIC_ADD,

@@ -140,9 +140,9 @@ static void refuse_own_values(const Function *function) {
         if (node->op == OP_SHARED_VALUE && divergence.varies[node->operands[0]->id])
             arena_fail(
                 function->module->arena,
-                "%s:%d: the function given to gpu.%s reads a thread's own variable, and any thread may make "
+                "%s: the function given to gpu.%s reads a thread's own variable, and any thread may make "
                 "any call of it; put what it needs into the value, or into a shared array",
-                node->position.file, node->position.line, node->waiter);
+                position_chain(function->module->arena, node->position), node->waiter);
     }
 }
 

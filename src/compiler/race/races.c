@@ -15,11 +15,6 @@ static bool may_race(const Function *function) {
     return false;
 }
 
-static const char *line_of(Arena *arena, const Node *node) {
-    return node->position.line > 0 ? arena_format(arena, "%s:%d", node->position.file, node->position.line)
-                                   : node->position.file;
-}
-
 static const char *verb_of(Use use) {
     return use == USE_READ ? "reads" : use == USE_WRITE ? "writes" : "accumulates into";
 }
@@ -46,15 +41,15 @@ static const char *describe(const Module *module, const SiteSurvey *survey, int 
             arena,
             "%s: '%s' and '%s' (%s) are the same memory with two dtypes, and the kernel writes to it; "
             "use one dtype in each kernel",
-            line_of(arena, here), name, other, line_of(arena, there));
-    return arena_format(arena,
-                        "%s: race on '%s': this line %s a cell that another %s %s%s at %s. %s. If any order "
-                        "will do, and updates may be lost, give the option races = \"allow\"",
-                        line_of(arena, here), name, verb_of(survey->model.sites.items[first].use),
-                        module->is_cooperative ? "thread" : "element",
-                        verb_of(survey->model.sites.items[second].use),
-                        here->array == there->array ? "" : arena_format(arena, " through '%s'", other),
-                        line_of(arena, there), remedy_for(&survey->model, clash));
+            position_chain(arena, here->position), name, other, position_line(arena, there->position));
+    return arena_format(
+        arena,
+        "%s: race on '%s': this line %s a cell that another %s %s%s at %s. %s. If any order "
+        "will do, and updates may be lost, give the option races = \"allow\"",
+        position_chain(arena, here->position), name, verb_of(survey->model.sites.items[first].use),
+        module->is_cooperative ? "thread" : "element", verb_of(survey->model.sites.items[second].use),
+        here->array == there->array ? "" : arena_format(arena, " through '%s'", other),
+        position_line(arena, there->position), remedy_for(&survey->model, clash));
 }
 
 /* This needs no guard, since every launch that might race is judged again with its own numbers. */

@@ -103,7 +103,7 @@ static Node *replay(Cloner *cloner, const Accumulation *accumulation, const Node
 
 static void require(Builder *builder, Node *condition, const Node *store, const char *text) {
     ir_require(builder, condition,
-               arena_format(builder->arena, "%s:%d: %s", store->position.file, store->position.line, text));
+               arena_format(builder->arena, "%s: %s", position_chain(builder->arena, store->position), text));
 }
 
 static Node *layout_input(Builder *builder, const ArraySlot *array, InputKind kind, int dimension) {

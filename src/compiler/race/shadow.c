@@ -145,10 +145,10 @@ static void require_stamps(const Shadows *shadows, Builder *builder, Node *guard
                                  ir_integer(builder, base->type, stamp_limit(shadows->word)));
     const char *text =
         arena_format(builder->arena,
-                     "%s:%d: the check for races covers 2^%d waits at barriers in a block, counting each "
+                     "%s: the check for races covers 2^%d waits at barriers in a block, counting each "
                      "thread's; launch the "
                      "work in parts, or give the option races = \"allow\". The limit was passed",
-                     builder->position.file, builder->position.line, stamp_bits(shadows->word));
+                     position_chain(builder->arena, builder->position), stamp_bits(shadows->word));
     ir_require(builder, ir_or(builder, ir_not(builder, guard), has_stamps), text);
 }
 

@@ -204,6 +204,10 @@ static const struct {
     [OPERATOR_CONCATENATE] = {"__concat", "concatenate"},
 };
 
+const char *operator_event(Operator operation) {
+    return operators[operation].event;
+}
+
 bool needs_dispatch(const Translator *translator, const Value *value) {
     return value->type.kind == KIND_CHOICE || option_is_table(translator, value);
 }

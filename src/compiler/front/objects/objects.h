@@ -101,6 +101,8 @@ const Value *metamethod_of(Translator *translator, const Value *value, const cha
 const Value *index_value(Translator *translator, const Value *object, const Value *key);
 void assign_value(Translator *translator, const Value *object, const Value *key, const Value *value);
 const Value *length_of(Translator *translator, const Value *object);
+/* The name of its metamethod, such as "__add". */
+const char *operator_event(Operator operation);
 /* Whether an operator on the value cannot simply take it for a number. */
 bool needs_dispatch(const Translator *translator, const Value *value);
 /* Any operator, with a boolean for a comparison. A unary one gets its operand twice. */
