@@ -40,6 +40,29 @@ typedef struct {
     unsigned char stops[1025];
 } lua_failures;
 
+// The same for a kernel whose messages have more values than the record holds.
+//@ long_failure
+#define LUA_FAIL(label, text, at, a, b, c) \
+    do { failed.message = text; failed.element = at; failed.values[0] = a; failed.values[1] = b; \
+         failed.values[2] = c; goto label; } while (0)
+typedef struct {
+    int message;
+    $type element, values[20];
+} lua_failure;
+typedef struct {
+    struct { int launch, message; $type element, values[3]; } first;
+    unsigned char stops[1025];
+} lua_failures;
+$function void $self($space lua_failures *failure, int launch, lua_failure failed) {
+    $space $type *const more = ($space $type *)(failure + 1) + 1;
+    failure->first.message = failed.message;
+    failure->first.element = failed.element;
+#pragma unroll
+    for (int i = 0; i < 20; i++) *(i < 3 ? failure->first.values + i : more + (i - 3)) = failed.values[i];
+#pragma unroll 1
+    while (++launch < (int)sizeof failure->stops) failure->stops[launch] = 1;
+}
+
 // Signed overflow is undefined in C, and wraps in Lua.
 //@ add integer
 $function $type $self($type a, $type b) { return $as_type($as_unsigned(a) + $as_unsigned(b)); }

@@ -13,6 +13,11 @@ static __device__ __noinline__ void $self(lua_failures *failure, int launch, lua
     while (++launch < (int)sizeof failure->stops) failure->stops[launch] = 1;
 }
 
+//@ long_report
+$function void $self(lua_failures *failure, int launch, lua_failure failed) {
+    if (atomicCAS(&failure->first.launch, 0, launch) == 0) ${long_failure}(failure, launch, failed);
+}
+
 // The stop word of abi/failure.h is the address of the host's flag. That lies across the bus, so a thread reads it once
 // in 2^26 cycles. Once in 2^15 it looks whether another thread has stopped, which soon ends the blocks that start
 // later. Even the clock costs too much for each iteration of an innermost loop.

@@ -12,6 +12,11 @@ $function void $self(__global lua_failures *failure, int launch, lua_failure fai
     while (++launch < (int)sizeof failure->stops) failure->stops[launch] = 1;
 }
 
+//@ long_report
+$function void $self(__global lua_failures *failure, int launch, lua_failure failed) {
+    if (atomic_cmpxchg(&failure->first.launch, 0, launch) == 0) ${long_failure}(failure, launch, failed);
+}
+
 // The stop word of abi/failure.h is the host's flag itself.
 //@ watch
 #define LUA_WATCH volatile __global int *const lua_stop = (volatile __global int *)(failure + 1)

@@ -288,7 +288,8 @@ describe("a thread that fails #schedules", function()
       local a = gpu.zeros({ 8 })
       local source = body:gsub("FAILS", FAILS):gsub("a%[t%] = 1", "if gpu.block_id() == 1 then a[t] = 1 end")
       kernel_of(source):launch({ grid = 2, block = 8 }, a, 3)
-      assert.matches("^case:%d: stop in thread 3 of block 2$", fails("stop", gpu.sync))
+      local calls = body:find("step()", 1, true) and "case:3: in 'step': " or ""
+      assert.matches("^" .. calls .. "case:%d: stop in thread 3 of block 2$", fails("stop", gpu.sync))
       assert.same({ 1 }, gpu.ones(1):totable())
     end)
   end

@@ -25,8 +25,10 @@ static void keep_source(Arena *arena, Source *kept, const Source *source) {
     }
     for (int i = 0; i < source->messages.count; i++) {
         FailureMessage message = source->messages.items[i];
-        for (int part = 0; part <= MESSAGE_VALUES; part++)
-            message.parts[part] = keep_text(arena, message.parts[part]);
+        MessagePart *parts = arena_copy(arena, message.parts, (size_t)message.part_count * sizeof *parts);
+        for (int part = 0; part < message.part_count; part++)
+            parts[part].text = keep_text(arena, parts[part].text);
+        message.parts = parts;
         LIST_PUSH(arena, kept->messages, message);
     }
 }

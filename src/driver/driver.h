@@ -97,7 +97,7 @@ typedef struct Driver {
 
     /* The memory is really there on success, so later calls do not fail for lack of it. */
     bool (*allocate)(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
-    /* The same for the context's one FailureArea, with its stop word. The flag is zero, and lasts until
+    /* The same for the context's one FailureArea, with all FAILURE_BYTES. The flag is zero, and lasts until
      * `close`. It stays NULL unless the target `can_be_stopped`. */
     bool (*allocate_record)(DriverContext *context, DriverMemory **memory, volatile int32_t **flag,
                             Error *error);

@@ -6,6 +6,7 @@
 #include "runtime/profile/profile.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { STAGING_BYTES = 8 * QUEUE_STAGE_BYTES, STAGING_ALIGNMENT = 16 };
 
@@ -72,7 +73,35 @@ static void spoil_from(Device *device, uint64_t ticket) {
     pool_forget(device);
 }
 
-static void keep_kernel_failure(Queue *queue) {
+/* A wait that fails may not have waited, and the caller is about to reuse the memory of its transfers. If it
+ * fails twice, the device is lost and touches nothing more. */
+static bool finish(Device *device, Error *error) {
+    if (device->driver->finish(device->context, error))
+        return true;
+    Error second;
+    (void)device->driver->finish(device->context, &second);
+    return false;
+}
+
+/* Few messages have more values than the record, so every other wait is spared reading them. If the read
+ * fails, its error stands for the kernel's. */
+static void describe_failure(Device *device, const LoggedLaunch *launch) {
+    Queue *queue = &device->queue;
+    const FailureMessage *message = program_message(launch->program, &queue->record);
+    memcpy(queue->values, queue->record.values, sizeof queue->record.values);
+    if (message && message_is_long(message)) {
+        const bool is_read = device->driver->read(device->context, queue->record_memory, MORE_VALUES_OFFSET,
+                                                  FAILURE_BYTES - MORE_VALUES_OFFSET,
+                                                  queue->values + RECORD_VALUES, &queue->failure);
+        if (!finish(device, &queue->failure) || !is_read)
+            return;
+    }
+    program_describe_failure(launch->program, &queue->record, queue->values, launch->rank, launch->shape,
+                             &queue->failure);
+}
+
+static void keep_kernel_failure(Device *device) {
+    Queue *queue = &device->queue;
     int32_t number = queue->record.launch;
     if (number < 1 || number > queue->log_count) {
         queue->failed_ticket = queue->waited_ticket + 1;
@@ -84,18 +113,7 @@ static void keep_kernel_failure(Queue *queue) {
     if (queue->record.element == ELEMENT_INTERRUPTED)
         error_format(&queue->failure, ERROR_INTERRUPTED, "interrupted!");
     else
-        program_describe_failure(launch->program, &queue->record, launch->rank, launch->shape,
-                                 &queue->failure);
-}
-
-/* A wait that fails may not have waited, and the caller is about to reuse the memory of its transfers. If it
- * fails twice, the device is lost and touches nothing more. */
-static bool finish(Device *device, Error *error) {
-    if (device->driver->finish(device->context, error))
-        return true;
-    Error second;
-    (void)device->driver->finish(device->context, &second);
-    return false;
+        describe_failure(device, launch);
 }
 
 bool queue_wait(Device *device, Error *error) {
@@ -111,7 +129,7 @@ bool queue_wait(Device *device, Error *error) {
     if (!ok)
         spoil_from(device, queue->waited_ticket + 1);
     else if (queue->record.launch != 0)
-        keep_kernel_failure(queue);
+        keep_kernel_failure(device);
     if (device->profiler)
         profile_after_wait(device, &mark);
 

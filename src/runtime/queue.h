@@ -34,6 +34,7 @@ typedef struct Queue {
     size_t staged;
     DriverMemory *record_memory;
     FailureRecord record;
+    int64_t values[MESSAGE_VALUES]; /* of the record's message */
     bool is_record_stale; /* a wait failed, so the device may hold a failure of work that has been given up */
     uint64_t fallible_ticket; /* of the first launch since the last wait that has checks, or 0 */
     int last_fallible_number; /* of the last such launch, or 0 */

@@ -122,24 +122,44 @@ static void describe_parameter(lua_State *L, const Compiled *compiled, const Par
         field_set_integer(L, "dimension", input->dimension + 1);
 }
 
-/* Without these, the number in a failure record would tell a C program nothing. */
-static void push_messages(lua_State *L, const Source *source) {
-    static const char *const placeholders[] = {[FORMAT_NONE] = "",
-                                               [FORMAT_INTEGER] = "{int64}",
-                                               [FORMAT_FLOAT32] = "{float32}",
-                                               [FORMAT_FLOAT64] = "{float64}",
-                                               [FORMAT_ELEMENT] = "{int64}"};
+static void push_placeholder(lua_State *L, const MessagePart *part, ValueFormat format) {
+    static const char *const types[] = {[FORMAT_INTEGER] = "int64",
+                                        [FORMAT_FLOAT32] = "float32",
+                                        [FORMAT_FLOAT64] = "float64",
+                                        [FORMAT_ELEMENT] = "int64"};
+    if (part->notation == NOTATION_SHORTEST || conversion_is_plain(part->conversion))
+        lua_pushfstring(L, "{%s}", types[format]);
+    else
+        lua_pushfstring(L, "{%s %s}", types[format], conversion_spelling(part->conversion).bytes);
+}
+
+static void push_message(lua_State *L, const FailureMessage *message) {
+    lua_pushliteral(L, "");
+    const int start = lua_gettop(L);
+    for (int i = 0, number = 0; i < message->part_count; i++) {
+        const MessagePart *part = &message->parts[i];
+        if (part->flag > 0)
+            lua_pushfstring(L, "{if %d}", message->number_count * FLAGS_IN_WORD + part->flag - 1);
+        (void)luaL_gsub(L, part->text, "{", "{{");
+        if (part->notation != NOTATION_NONE)
+            push_placeholder(L, part, message->formats[number++]);
+        if (part->flag > 0)
+            lua_pushliteral(L, "{end}");
+        lua_concat(L, lua_gettop(L) - start + 1);
+    }
+}
+
+/* Without the messages, the number in a failure record would tell a C program nothing. */
+static void describe_failures(lua_State *L, const Source *source) {
+    bool has_long_message = false;
     lua_createtable(L, source->messages.count, 0);
     for (int i = 0; i < source->messages.count; i++) {
-        const FailureMessage *message = &source->messages.items[i];
-        (void)luaL_gsub(L, message->parts[0], "{", "{{");
-        for (int value = 0; value < MESSAGE_VALUES; value++) {
-            lua_pushstring(L, placeholders[message->formats[value]]);
-            (void)luaL_gsub(L, message->parts[value + 1], "{", "{{");
-            lua_concat(L, 3);
-        }
+        has_long_message = has_long_message || message_is_long(&source->messages.items[i]);
+        push_message(L, &source->messages.items[i]);
         lua_rawseti(L, -2, i + 1);
     }
+    lua_setfield(L, -2, "messages");
+    field_set_integer(L, "bytes", has_long_message ? FAILURE_BYTES : sizeof(FailureArea));
 }
 
 /* The function and the options are the first two arguments. */
@@ -168,9 +188,7 @@ static int translate(lua_State *L) {
     lua_pushstring(L, compiled->source.entry);
     lua_newtable(L);
     push_parameter(L, "failure", DTYPE_UINT8, "failure");
-    field_set_integer(L, "bytes", sizeof(FailureArea));
-    push_messages(L, &compiled->source);
-    lua_setfield(L, -2, "messages");
+    describe_failures(L, &compiled->source);
     lua_rawseti(L, -2, 1);
     push_parameter(L, "launch", DTYPE_INT32, "launch");
     lua_rawseti(L, -2, 2);

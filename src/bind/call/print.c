@@ -8,21 +8,40 @@ Array *prints_push_new(lua_State *L, State *state, Device *device) {
     return array_push_zeros(L, state, device, DTYPE_INT32, 1, &(int64_t){PRINT_WORDS});
 }
 
+static void push_converted(lua_State *L, const Kernel *kernel, uint32_t tag, ShownNumber number) {
+    const uint32_t spelling = tag >> PRINT_CONVERSION_SHIFT;
+    Conversion conversion;
+    if (spelling >= (uint32_t)kernel->compiled.strings.count ||
+        kernel->compiled.strings.items[spelling].size == 0 ||
+        !conversion_parse(kernel->compiled.strings.items[spelling].bytes + 1, &conversion))
+        conversion = PLAIN_CONVERSION;
+    const Converted text = conversion_apply(conversion, number);
+    lua_pushlstring(L, text.bytes, text.size);
+}
+
 static void push_printed(lua_State *L, const Kernel *kernel, const uint32_t *words) {
     const uint64_t bits = (uint64_t)words[2] << 32 | words[1];
+    const uint32_t tag = words[0] % PRINT_CONTINUES;
     float narrow;
     double wide;
     memcpy(&narrow, &words[1], sizeof narrow);
     memcpy(&wide, &bits, sizeof wide);
-    if (words[0] == PRINT_INTEGER) {
-        compat_push_integer(L, (int64_t)bits);
-    } else if (words[0] == PRINT_FLOAT32 || words[0] == PRINT_FLOAT64) {
-        lua_pushnumber(L, words[0] == PRINT_FLOAT32 ? narrow : wide);
-    } else if (words[0] == PRINT_STRING && bits < (uint64_t)kernel->compiled.strings.count) {
+    const ShownNumber number = {
+        .notation = (Notation)(words[0] % (1 << PRINT_CONVERSION_SHIFT) >> PRINT_NOTATION_SHIFT),
+        .is_integer = tag == PRINT_INTEGER,
+        .integer = (int64_t)bits,
+        .number = tag == PRINT_FLOAT32 ? narrow : wide};
+    if (number.notation != NOTATION_NONE) {
+        push_converted(L, kernel, words[0], number);
+    } else if (tag == PRINT_INTEGER) {
+        compat_push_integer(L, number.integer);
+    } else if (tag == PRINT_FLOAT32 || tag == PRINT_FLOAT64) {
+        lua_pushnumber(L, number.number);
+    } else if (tag == PRINT_STRING && bits < (uint64_t)kernel->compiled.strings.count) {
         lua_pushlstring(L, kernel->compiled.strings.items[bits].bytes,
                         kernel->compiled.strings.items[bits].size);
     } else {
-        lua_pushstring(L, words[0] == PRINT_TRUE ? "true" : words[0] == PRINT_FALSE ? "false" : "nil");
+        lua_pushstring(L, tag == PRINT_TRUE ? "true" : tag == PRINT_FALSE ? "false" : "nil");
     }
 }
 
@@ -34,7 +53,7 @@ static void write_lines(lua_State *L, const Kernel *kernel, const uint32_t *word
             push_printed(L, kernel, words);
             const char *text = lua_tolstring(L, -1, &size);
             (void)fwrite(text, 1, size, stdout);
-            (void)fputs(left > 1 ? "\t" : "", stdout);
+            (void)fputs(left > 1 && !(words[3] & PRINT_CONTINUES) ? "\t" : "", stdout);
             lua_pop(L, 1);
         }
         (void)fputc('\n', stdout);

@@ -183,6 +183,14 @@ static bool has_votes(const Function *function) {
     return false;
 }
 
+static bool has_long_message(const Function *function) {
+    FOR_EACH_NODE (node, function) {
+        if (node->op == OP_CHECK && node->count > 2 + RECORD_VALUES)
+            return true;
+    }
+    return false;
+}
+
 /* PoCL sends all threads one way at a branch that leads from a barrier straight to an exit that other paths
  * share. An exit that only these threads have, with a barrier of its own, keeps such a branch what it is. */
 static bool needs_last_barrier(const Function *function) {
@@ -216,7 +224,10 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     printer.exit = waits_at_end ? "goto end" : "return";
     const Instance record = {DTYPE_INT64, DTYPE_INT64};
     printer.source.entry = entry_name(&printer, options->name, options->position);
-    need_helper(&printer, "failure", record);
+    const bool is_long = has_long_message(function);
+    need_helper(&printer, is_long ? "long_failure" : "failure", record);
+    if (is_long)
+        replace_helper(&printer, "report", "long_report", record);
     list_arrays(&printer, function);
     check_room(&printer, options, "arrays and captured tables");
     const char *local_arrays = declare_local_arrays(&printer, options);
@@ -241,8 +252,11 @@ Source emit_source(const Function *function, const EmitOptions *options) {
     text_add(&text, text_string(&printer.helpers));
     text_format(&text, "%s{\n", head);
     text_add(&text, "    if (failure->stops[launch]) return;\n");
-    text_format(&text, "%s%s%s%s    {\n", local_arrays, can_fail ? "    lua_failure failed;\n" : "",
-                printer.is_watched ? "    LUA_WATCH;\n" : "", printer.has_votes ? "    LUA_VOTES;\n" : "");
+    text_add(&text, local_arrays);
+    if (can_fail)
+        text_format(&text, "    lua_failure failed%s;\n", is_long ? " = {0}" : "");
+    text_format(&text, "%s%s    {\n", printer.is_watched ? "    LUA_WATCH;\n" : "",
+                printer.has_votes ? "    LUA_VOTES;\n" : "");
     text_add(&text, options->fast ? printer.dialect->reassociation : "");
     text_add(&text, text_string(&printer.body));
     text_add(&text, "    }\n");

@@ -52,7 +52,7 @@ static const char *full_name(Printer *printer, const char *name, Instance instan
     return arena_format(printer->arena, "lua_%s_%s%s%s%s%s", name, dtype_table[instance.dtype].name,
                         converts ? "_" : "", converts ? dtype_table[instance.argument].name : "",
                         instance.vector ? "v" : "",
-                        (const char *[]){"", "_shared", "_private"}[instance.space]);
+                        (const char *[]){"", "_shared", "_private", "_constant"}[instance.space]);
 }
 
 static const char *test_of_lanes(Printer *printer, const char *macro, Instance instance) {
@@ -71,6 +71,8 @@ static const char *function_qualifiers(Printer *printer, Instance instance) {
 static const char *space_qualifier(const Printer *printer, Space space) {
     if (space == SPACE_PRIVATE)
         return "";
+    if (space == SPACE_CONSTANT)
+        return printer->dialect->in_constant;
     return space == SPACE_SHARED ? printer->dialect->in_shared : printer->dialect->global;
 }
 
@@ -228,4 +230,10 @@ const char *need_helper(Printer *printer, const char *name, Instance instance) {
         arena_fail(printer->arena, "internal error in lua-gpu, please report it: no helper '%s' for %s", name,
                    dtype_table[instance.dtype].name);
     return helper;
+}
+
+void replace_helper(Printer *printer, const char *name, const char *other, Instance instance) {
+    const char *helper = need_helper(printer, other, instance);
+    LIST_PUSH(printer->arena, printer->requests,
+              (HelperRequest){.name = name, .instance = instance, .helper = helper});
 }

@@ -61,6 +61,18 @@ static void check_limits(const Printer *printer, const EmitOptions *options) {
                    at.file, at.line, private, MAX_THREAD_BYTES);
 }
 
+/* Both languages want it outside the kernel. */
+static void define_constant_array(Printer *printer, int index) {
+    enum { BYTES_IN_LINE = 32 };
+    const ArraySlot *slot = &printer->module->arrays.items[index];
+    text_format(&printer->helpers, "%s%s %s[%" PRId64 "] = {", printer->dialect->constant,
+                scalar_name(printer, slot->dtype), printer->array_names[index], slot->shape[0]);
+    for (int64_t at = 0; at < slot->shape[0]; at++)
+        text_format(&printer->helpers, "%s%d,", at % BYTES_IN_LINE == 0 ? "\n    " : "",
+                    (unsigned char)slot->contents[at]);
+    text_add(&printer->helpers, "\n};\n\n");
+}
+
 const char *declare_local_arrays(Printer *printer, const EmitOptions *options) {
     const Dialect *dialect = printer->dialect;
     Text text = {.arena = printer->arena};
@@ -72,7 +84,9 @@ const char *declare_local_arrays(Printer *printer, const EmitOptions *options) {
     for (int i = 0; i < printer->module->arrays.count; i++) {
         const ArraySlot *slot = &printer->module->arrays.items[i];
         const bool is_shared = is_declared(printer, i, SPACE_SHARED);
-        if (is_shared && is_supplied) {
+        if (is_declared(printer, i, SPACE_CONSTANT)) {
+            define_constant_array(printer, i);
+        } else if (is_shared && is_supplied) {
             const char *type = scalar_name(printer, slot->dtype);
             text_format(&text, "    %s *const %s = (%s *)(lua_shared + %d);\n", type, printer->array_names[i],
                         type, printer->source.shared_bytes);

@@ -13,10 +13,11 @@ typedef struct Dialect {
     const char *work_item;
     const char *ids[4], *axes[GRID_AXES]; /* from OP_THREAD to OP_GRID_SIZE, and what follows each */
     const char *barrier;
-    const char *shared, *in_shared; /* qualifiers of an array, and of a pointer into one */
-    int static_shared_bytes;        /* beyond which the launch supplies the memory; or 0 */
-    int vote_bytes;                 /* of shared memory */
-    const char *wide_suffix;        /* of 64-bit integer literals */
+    const char *shared, *in_shared;     /* qualifiers of an array, and of a pointer into one */
+    const char *constant, *in_constant; /* the same for a constant array */
+    int static_shared_bytes;            /* beyond which the launch supplies the memory; or 0 */
+    int vote_bytes;                     /* of shared memory */
+    const char *wide_suffix;            /* of 64-bit integer literals */
     const char *unsigned_wide;
     const char *wide_in_vector;    /* what the names of vectors of 64-bit integers start with */
     const char *vector_literal[2]; /* around a vector's type, making a function of its parts */
@@ -91,6 +92,8 @@ const char *literal(Printer *printer, const Node *constant);
 const char *find_helper(Printer *printer, const char *name, Instance instance);
 /* For one that always exists. */
 const char *need_helper(Printer *printer, const char *name, Instance instance);
+/* Adds `other`, which from now on also serves whoever asks for `name`. */
+void replace_helper(Printer *printer, const char *name, const char *other, Instance instance);
 /* Adds the hand-written function that a node calls, once, and gives its C name. */
 const char *need_function(Printer *printer, const Node *call);
 

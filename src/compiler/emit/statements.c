@@ -62,25 +62,37 @@ static void print_barrier(Printer *printer, const Node *barrier) {
     print_line(printer, label ? "LUA_VOTE(%s);" : "%s;", label ? label : printer->dialect->barrier);
 }
 
+static ValueFormat format_of(Type type) {
+    if (!type_is_float(type))
+        return FORMAT_INTEGER;
+    return type == TYPE_F32 ? FORMAT_FLOAT32 : FORMAT_FLOAT64;
+}
+
 static void print_check(Printer *printer, const Node *check) {
     FailureMessage message = *check->message;
     Text report = {.arena = printer->arena};
     const char *vote = vote_label(printer, check);
     text_format(&report, "LUA_FAIL(%s, %d, %s", vote ? vote : "fail", printer->source.messages.count,
                 argument_of(printer, check->operands[1]));
-    for (int i = 0; i < MESSAGE_VALUES; i++) {
+    Text more = {.arena = printer->arena};
+    for (int i = 0; i < RECORD_VALUES || 2 + i < check->count; i++) {
         const Node *value = 2 + i < check->count ? check->operands[2 + i] : NULL;
-        text_format(&report, ", %s", value ? report_of(printer, value) : "0");
+        if (i < RECORD_VALUES)
+            text_format(&report, ", %s", value ? report_of(printer, value) : "0");
+        else
+            text_format(&more, "failed.values[%d] = %s; ", i, report_of(printer, value));
         if (value && message.formats[i] == FORMAT_NONE)
-            message.formats[i] = value->type == TYPE_F32   ? FORMAT_FLOAT32
-                                 : value->type == TYPE_F64 ? FORMAT_FLOAT64
-                                                           : FORMAT_INTEGER;
+            message.formats[i] = format_of(value->type);
     }
     LIST_PUSH(printer->arena, printer->source.messages, message);
+    const char *statement =
+        message_is_long(&message)
+            ? arena_format(printer->arena, "{ %s%s); }", text_string(&more), text_string(&report))
+            : arena_format(printer->arena, "%s);", text_string(&report));
     if (is_constant(check->operands[0]))
-        print_line(printer, "%s);", text_string(&report));
+        print_line(printer, "%s", statement);
     else
-        print_line(printer, "if (!%s) %s);", operand_of(printer, check->operands[0]), text_string(&report));
+        print_line(printer, "if (!%s) %s", operand_of(printer, check->operands[0]), statement);
 }
 
 /* A loop's variables all change at once, so one that feeds another is copied first. */

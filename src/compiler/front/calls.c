@@ -125,7 +125,7 @@ static const char *written_name(Translator *translator, const Frame *caller) {
 /* Stripped code keeps its caller's position, so it adds no link of its own. */
 static const CallSite *call_site(Translator *translator, const char *name) {
     const CallSite site = {.position = translator->ir->position, .name = name};
-    if (!translator->frame || translator->rules.is_library || site.position.line == 0)
+    if (!translator->frame || site.position.line == 0 || position_is_in_library(site.position))
         return NULL;
     return arena_copy(translator->arena, &site, sizeof site);
 }
@@ -285,7 +285,8 @@ Values call_value(Translator *translator, const Value *callee, Values arguments)
             translator,
             "a kernel cannot call '%s', a %s, since it runs only the metamethods of tables; call a function",
             foreign->name, value_type_name(translator, callee));
-    const bool is_callable = kind == KIND_FUNCTION || kind == KIND_OBJECT || kind == KIND_BUILTIN || foreign;
+    const bool is_closure = kind == KIND_OBJECT && object_of(translator, callee)->kind == OBJECT_CLOSURE;
+    const bool is_callable = kind == KIND_FUNCTION || is_closure || kind == KIND_BUILTIN || foreign;
     callee = require_may(translator, callee, is_callable ? MAY_PAYLOAD : 0, "call");
     if (!translator->ir->reachable)
         return (Values){0};

@@ -1,29 +1,45 @@
 /* The two ways in which a function can be wrong: refused now, or failing for some element at run time. */
 #include "compiler/front/frame.h"
 #include "compiler/front/numbers/numbers.h"
+#include "compiler/front/strings/strings.h"
 
 static const char *where(Translator *translator) {
-    return arena_format(translator->arena,
-                        "%s: ", position_chain(translator->arena, translator->ir->position));
+    return position_chain(translator->arena, translator->ir->position);
 }
 
 _Noreturn void refuse_because(Translator *translator, const char *reason) {
-    arena_fail(translator->arena, "%s%s", where(translator), reason);
+    arena_fail(translator->arena, "%s: %s", where(translator), reason);
 }
 
-/* There is one more part than there are values. */
-static void add_check(Translator *translator, Node *condition, const char *const *parts, Node *const *values,
-                      int count) {
-    FailureMessage *message = ARENA_NEW(translator->arena, FailureMessage, 1);
+/* The message's first part must have no flag. */
+static void add_message(Translator *translator, Node *condition, FailureMessage message, Node *const *values,
+                        int count) {
     Node *operands[2 + MESSAGE_VALUES] = {condition, ir_leaf(translator->ir, OP_ELEMENT, TYPE_I64, 0)};
-    for (int i = 0; i <= MESSAGE_VALUES; i++)
-        message->parts[i] = i <= count ? parts[i] : "";
+    MessagePart *parts =
+        arena_copy(translator->arena, message.parts, (size_t)message.part_count * sizeof *parts);
     const char *subject = translator->rules.subject;
-    message->parts[0] = subject ? arena_format(translator->arena, "%s: %s", subject, parts[0])
-                                : arena_format(translator->arena, "%s%s", where(translator), parts[0]);
+    parts[0].text =
+        arena_format(translator->arena, "%s: %s", subject ? subject : where(translator), parts[0].text);
+    message.parts = parts;
     for (int i = 0; i < count; i++)
-        operands[2 + i] = before_widening(values[i]);
-    ir_make(translator->ir, (Node){OP_CHECK, .count = 2 + count, .operands = operands, .message = message});
+        operands[2 + i] = values[i];
+    ir_make(translator->ir, (Node){OP_CHECK, .count = 2 + count, .operands = operands,
+                                   .message = arena_copy(translator->arena, &message, sizeof message)});
+}
+
+/* There is one more text than there are values. */
+static void add_check(Translator *translator, Node *condition, const char *const *texts, Node *const *values,
+                      int count) {
+    MessagePart parts[RECORD_VALUES + 1];
+    Node *numbers[RECORD_VALUES];
+    for (int i = 0; i < count; i++) {
+        parts[i] = (MessagePart){.text = texts[i], .notation = NOTATION_SHORTEST};
+        numbers[i] = before_widening(values[i]);
+    }
+    parts[count] = (MessagePart){.text = texts[count]};
+    add_message(translator, condition,
+                (FailureMessage){.parts = parts, .part_count = count + 1, .number_count = count}, numbers,
+                count);
 }
 
 /* Whether a check is still to be made. One that always fails stays even when unchecked: no code follows
@@ -57,6 +73,10 @@ void require_inside(Translator *translator, Node *condition, const Miss *miss) {
 
 void raise_unless(Translator *translator, Node *condition, const char *text, Node *value) {
     add_check(translator, condition, (const char *[]){text, ""}, &value, value != NULL);
+}
+
+void raise_built(Translator *translator, Node *condition, FailureMessage message, NodeList values) {
+    add_message(translator, condition, message, values.items, values.count);
 }
 
 /* In `a[b[i]]`, the error names the read that went wrong first. `text` is for a key that is nil for another

@@ -294,7 +294,8 @@ Node *ir_is_within(Builder *builder, Node *number, int64_t limit) {
 }
 
 void ir_require(Builder *builder, Node *condition, const char *text) {
-    const FailureMessage message = {{text, "", "", ""}};
+    const MessagePart part = {.text = text};
+    const FailureMessage message = {.parts = arena_copy(builder->arena, &part, sizeof part), .part_count = 1};
     Node *operands[] = {condition, ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0)};
     ir_make(builder, (Node){OP_CHECK, .count = 2, .operands = operands,
                             .message = arena_copy(builder->arena, &message, sizeof message)});

@@ -89,6 +89,8 @@ typedef struct CallSite {
     const char *name; /* as the caller wrote it */
 } CallSite;
 
+/* Whether it is in one of the library's own kernels. */
+bool position_is_in_library(Position position);
 /* "vec.lua:33", or only the file if there is no line. */
 const char *position_line(Arena *arena, Position position);
 /* What a message starts with: "main.lua:12: in 'step': vec.lua:33". */
@@ -105,7 +107,8 @@ typedef enum Atomic {
 } Atomic;
 
 /* Of any node but a jump or a loop. */
-enum { MAX_NODE_OPERANDS = 1 + MAX_DEVICE_PARAMETERS };
+enum { MAX_NODE_OPERANDS = 2 + MESSAGE_VALUES };
+_Static_assert(MAX_NODE_OPERANDS >= 1 + MAX_DEVICE_PARAMETERS, "a call fits");
 _Static_assert(MAX_NODE_OPERANDS >= 3 + MAX_RANK, "a compare-and-swap fits");
 
 /* A value on the host. A boolean is 0 or 1, and a float32 is held as a double. */
@@ -175,7 +178,7 @@ struct Node {
     const char *name;
 };
 
-typedef enum Space { SPACE_GLOBAL, SPACE_SHARED, SPACE_PRIVATE } Space;
+typedef enum Space { SPACE_GLOBAL, SPACE_SHARED, SPACE_PRIVATE, SPACE_CONSTANT } Space;
 
 typedef struct ArraySlot {
     int capture;
@@ -192,6 +195,7 @@ typedef struct ArraySlot {
     Space space;
     int64_t shape[MAX_RANK];
     bool is_cleared_at_entry;
+    const char *contents; /* of a constant array, whose elements are bytes */
 
     bool may_race;       /* the user's code can reach it from several elements */
     bool is_plain;       /* its floats are Lua's own, as those of a table are */

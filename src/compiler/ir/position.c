@@ -1,8 +1,14 @@
 /* Positions in the user's source, as messages show them. */
 #include "compiler/ir/ir.h"
 
+#include <string.h>
+
 /* A longer chain loses its middle. */
 enum { CALLS_AT_EACH_END = 4 };
+
+bool position_is_in_library(Position position) {
+    return strncmp(position.file, "lua-gpu/", strlen("lua-gpu/")) == 0;
+}
 
 const char *position_line(Arena *arena, Position position) {
     return position.line > 0 ? arena_format(arena, "%s:%d", position.file, position.line) : position.file;

@@ -7,14 +7,14 @@
 #include "compiler/opt/passes.h"
 
 #include <math.h>
-#include <string.h>
 
 /* In iterations. A loop within the first ends in about a second. A CPU takes the elements in turn, so there
  * even the second adds up to a long wait. */
 #define BRIEF_LOOP 0x1p28
 #define BRIEF_ELEMENT_ON_CPU 0x1p12
 
-static const FailureMessage stop_message = {{"interrupted!", "", "", ""}};
+static const FailureMessage stop_message = {.parts = &(const MessagePart){.text = "interrupted!"},
+                                            .part_count = 1};
 
 /* False unless the node is a constant, or the variable plus a constant. */
 static bool value_at(const Node *node, const Node *phi, int64_t current, int64_t *value) {
@@ -87,10 +87,6 @@ static double most_iterations(const Node *loop, const Facts *facts) {
     return most;
 }
 
-static bool is_in_library(const Node *node) {
-    return strncmp(node->position.file, "lua-gpu/", strlen("lua-gpu/")) == 0;
-}
-
 /* Of the deepest nest among the user's loops. The library's own all end. */
 static double count_iterations(const Node *owner, const Facts *facts, bool *has_long_count) {
     double most = 1;
@@ -98,7 +94,8 @@ static double count_iterations(const Node *owner, const Facts *facts, bool *has_
         if (node_class(node) == CLASS_REGION)
             most = fmax(most, count_iterations(node, facts, has_long_count));
     }
-    if (owner->op != OP_LOOP || (is_in_library(owner) && is_in_library(owner->region->last)))
+    if (owner->op != OP_LOOP ||
+        (position_is_in_library(owner->position) && position_is_in_library(owner->region->last->position)))
         return most;
     const double own = most_iterations(owner, facts);
     *has_long_count = *has_long_count || (isfinite(own) && own > BRIEF_LOOP && !ends_with_list(owner));

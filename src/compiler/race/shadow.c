@@ -129,7 +129,11 @@ static void check_record(Builder *builder, ShadowRecord record, Node *guard, Use
     Node *operands[] = {guard, stamps.own, small(builder, use), stamps.base, stamps.group, record.index};
     Node *other = ir_make(builder, (Node){OP_ATOMIC, stamps.own->type, .count = 6, .operands = operands,
                                           .array = record.slot, .atomic = ATOMIC_RECORD});
-    const FailureMessage message = {{text, ", and again", "", ""}, {FORMAT_ELEMENT}};
+    const MessagePart parts[] = {{.text = text, .notation = NOTATION_SHORTEST}, {.text = ", and again"}};
+    const FailureMessage message = {.parts = arena_copy(builder->arena, parts, sizeof parts),
+                                    .part_count = 2,
+                                    .number_count = 1,
+                                    .formats = {FORMAT_ELEMENT}};
     Node *element = ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0);
     Node *witness = ir_binary(builder, OP_ADD, stamps.first_element,
                               wide(builder, ir_binary(builder, OP_SUBTRACT, other, stamps.base)));

@@ -26,7 +26,7 @@ bool cuda_allocate_record(DriverContext *context, DriverMemory **memory, volatil
         return error_set_kind(error, ERROR_NO_MEMORY, "CUDA could not pin host memory");
     *self->stop_flag = 0;
     *flag = self->stop_flag;
-    return cuda_allocate(context, sizeof(FailureArea) + STOP_WORD_BYTES, memory, error) &&
+    return cuda_allocate(context, FAILURE_BYTES, memory, error) &&
            cuda_write(context, *memory, sizeof(FailureArea), STOP_WORD_BYTES, (const void *)&self->stop_flag,
                       error);
 }

@@ -82,9 +82,9 @@ static bool opencl_allocate(DriverContext *context, size_t bytes, DriverMemory *
 static bool opencl_allocate_record(DriverContext *context, DriverMemory **memory, volatile int32_t **flag,
                                    Error *error) {
     OpenclContext *self = opencl_context(context);
-    _Static_assert(sizeof(FailureArea) + STOP_WORD_BYTES <= PAGE_BYTES, "one page holds them");
+    _Static_assert((int)FAILURE_BYTES <= PAGE_BYTES, "one page holds them");
     if (!self->is_cpu)
-        return opencl_allocate(context, sizeof(FailureArea), memory, error);
+        return opencl_allocate(context, FAILURE_BYTES, memory, error);
     self->record_room = calloc(2, PAGE_BYTES);
     if (!self->record_room)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory to open a device");

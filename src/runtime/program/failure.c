@@ -1,5 +1,4 @@
 /* The message for a failure that a kernel has recorded. */
-#include "base/number.h"
 #include "base/text.h"
 #include "runtime/program/program.h"
 
@@ -10,21 +9,23 @@
 /* The position of the element always has room after the message. */
 enum { MESSAGE_SIZE = 3800, POSITION_SIZE = 16 + 22 * MAX_RANK };
 
-static NumberText value_text(ValueFormat format, int64_t bits) {
-    NumberText number = {""};
-    uint32_t low_bits = (uint32_t)bits;
+static void append_number(char text[MESSAGE_SIZE], const MessagePart *part, ValueFormat format,
+                          int64_t bits) {
+    const uint32_t low_bits = (uint32_t)bits;
     float narrow = 0;
     double wide = 0;
     memcpy(&narrow, &low_bits, sizeof narrow);
     memcpy(&wide, &bits, sizeof wide);
-    switch (format) {
-    case FORMAT_NONE:
-    case FORMAT_ELEMENT: break;
-    case FORMAT_INTEGER: (void)snprintf(number.text, sizeof number.text, "%" PRId64, bits); break;
-    case FORMAT_FLOAT32: return number_text(narrow, true);
-    case FORMAT_FLOAT64: return number_text(wide, false);
-    }
-    return number;
+    const ShownNumber number = {.notation = part->notation,
+                                .is_integer = format == FORMAT_INTEGER,
+                                .is_float32 = format == FORMAT_FLOAT32,
+                                .integer = bits,
+                                .number = format == FORMAT_FLOAT32 ? narrow : wide};
+    const Converted shown = conversion_apply(part->conversion, number);
+    const size_t zero = strlen(shown.bytes);
+    string_append(text, MESSAGE_SIZE, "%s", shown.bytes);
+    if (zero < shown.size)
+        string_append(text, MESSAGE_SIZE, "\\000%s", shown.bytes + zero + 1);
 }
 
 /* The lists start at the last axis. Those past the last that is in use are left out. */
@@ -62,19 +63,35 @@ static void format_position(char text[POSITION_SIZE], bool is_cooperative, int64
                       indices[dimension]);
 }
 
-void program_describe_failure(const Program *program, const FailureRecord *record, int rank,
-                              const int64_t *shape, Error *error) {
-    const bool is_known = record->message >= 0 && record->message < program->message_count;
+const FailureMessage *program_message(const Program *program, const FailureRecord *record) {
+    return record->message >= 0 && record->message < program->message_count
+               ? &program->messages[record->message]
+               : NULL;
+}
+
+static bool is_shown(const FailureMessage *message, const MessagePart *part, const int64_t *values) {
+    const int bit = part->flag - 1;
+    return part->flag == 0 ||
+           (uint64_t)values[message->number_count + bit / FLAGS_IN_WORD] >> bit % FLAGS_IN_WORD & 1;
+}
+
+void program_describe_failure(const Program *program, const FailureRecord *record, const int64_t *values,
+                              int rank, const int64_t *shape, Error *error) {
+    const FailureMessage *message = program_message(program, record);
     char text[MESSAGE_SIZE] = "", position[POSITION_SIZE];
-    for (int part = 0; is_known && part <= MESSAGE_VALUES; part++) {
-        const FailureMessage *message = &program->messages[record->message];
-        const ValueFormat format = part < MESSAGE_VALUES ? message->formats[part] : FORMAT_NONE;
-        const int64_t value = part < MESSAGE_VALUES ? record->values[part] : 0;
-        format_position(position, program->is_cooperative, format == FORMAT_ELEMENT ? value : -1, rank,
-                        shape);
-        string_append(text, MESSAGE_SIZE, "%s%s%s", message->parts[part], value_text(format, value).text,
-                      position);
+    for (int i = 0, next = 0; message && i < message->part_count; i++) {
+        const MessagePart *part = &message->parts[i];
+        const int number = part->notation == NOTATION_NONE ? -1 : next++;
+        if (!is_shown(message, part, values))
+            continue;
+        string_append(text, MESSAGE_SIZE, "%s", part->text);
+        if (number >= 0 && message->formats[number] == FORMAT_ELEMENT) {
+            format_position(position, program->is_cooperative, values[number], rank, shape);
+            string_append(text, MESSAGE_SIZE, "%s", position);
+        } else if (number >= 0) {
+            append_number(text, part, message->formats[number], values[number]);
+        }
     }
     format_position(position, program->is_cooperative, record->element, rank, shape);
-    error_format(error, ERROR_IN_KERNEL, "%s%s", is_known ? text : "a kernel failed", position);
+    error_format(error, ERROR_IN_KERNEL, "%s%s", message ? text : "a kernel failed", position);
 }

@@ -18,19 +18,24 @@ static Program *copy_texts(const ProgramSource *source) {
     const ProgramLabel *label = &source->label;
     size_t size = sizeof(Program) + (size_t)source->message_count * sizeof(FailureMessage) +
                   room_for(label->name) + room_for(label->file) + room_for(label->note);
+    size_t part_count = 0;
     for (int i = 0; i < source->message_count; i++) {
-        for (int part = 0; part <= MESSAGE_VALUES; part++)
-            size += room_for(source->messages[i].parts[part]);
+        for (int part = 0; part < source->messages[i].part_count; part++, part_count++)
+            size += sizeof(MessagePart) + room_for(source->messages[i].parts[part].text);
     }
     Program *program = malloc(size);
     if (!program)
         return NULL;
     program->message_count = source->message_count;
-    char *text = (char *)(program->messages + source->message_count);
+    MessagePart *parts = (MessagePart *)(program->messages + source->message_count);
+    char *text = (char *)(parts + part_count);
     for (int i = 0; i < source->message_count; i++) {
         program->messages[i] = source->messages[i];
-        for (int part = 0; part <= MESSAGE_VALUES; part++)
-            program->messages[i].parts[part] = place_text(&text, source->messages[i].parts[part]);
+        program->messages[i].parts = parts;
+        for (int part = 0; part < source->messages[i].part_count; part++, parts++) {
+            *parts = source->messages[i].parts[part];
+            parts->text = place_text(&text, parts->text);
+        }
     }
     program->label.name = place_text(&text, label->name);
     program->label.file = place_text(&text, label->file);

@@ -36,7 +36,7 @@ typedef struct Program {
     bool is_cooperative;
     ProgramLabel label;
     int message_count;
-    FailureMessage messages[]; /* followed by the text of their parts, and of the label */
+    FailureMessage messages[]; /* followed by their parts, and the text of those and of the label */
 } Program;
 
 /* Keeps nothing that `source` points to. */
@@ -59,9 +59,12 @@ static inline int program_block(const Program *program) {
     return program->block;
 }
 
+/* NULL if the record names none of the program's. */
+const FailureMessage *program_message(const Program *program, const FailureRecord *record);
+
 /* "<message> at element [3][7]", or "in thread (3, 7) of block 2". A rank of 0, or a negative element, leaves
- * the position out. */
-void program_describe_failure(const Program *program, const FailureRecord *record, int rank,
-                              const int64_t *shape, Error *error);
+ * the position out. `values` has all of the message's, starting with the record's own. */
+void program_describe_failure(const Program *program, const FailureRecord *record, const int64_t *values,
+                              int rank, const int64_t *shape, Error *error);
 
 #endif

@@ -1,6 +1,7 @@
 /* Lua's base library, and the functions that kernels know only in order to refuse them with advice. */
 #include "compiler/front/builtins/builtins.h"
 #include "compiler/front/frame.h"
+#include "compiler/front/strings/strings.h"
 
 static Values translate_type(const BuiltinCall *call) {
     Translator *translator = call->translator;
@@ -56,43 +57,16 @@ static Values translate_select(const BuiltinCall *call) {
     return values_counted(results, ir_binary(ir, OP_MAX, ir_binary(ir, OP_SUBTRACT, count, skipped), zero));
 }
 
-static Values translate_tonumber(const BuiltinCall *call) {
-    Translator *translator = call->translator;
-    const Value *value = call_argument(call, 0);
-    if (value->type.kind == KIND_STRING || value->type.kind == KIND_FOREIGN ||
-        call_argument(call, 1)->type.may != MAY_NIL)
-        refuse(translator, "a kernel cannot convert a string; do that before the call");
-    if (!kind_is_number(value->type.kind))
-        return call_result(call, translator->nil);
-    return call_result(call, value_or_nil(translator, value_refine(translator, value, MAY_PAYLOAD),
-                                          value->has_payload, NULL));
-}
-
-/* Messages travel as C strings, so a zero byte is spelled as Lua source would. */
-static const char *without_zeros(Arena *arena, String string) {
-    Text text = {.arena = arena};
-    for (size_t at = 0; at < string.size; at++) {
-        if (string.bytes[at] == '\0')
-            text_add(&text, "\\000");
-        else
-            text_add_bytes(&text, &string.bytes[at], 1);
-    }
-    return text_string(&text);
-}
-
 static void raise_message(const BuiltinCall *call, Node *unless, const Value *message, const char *fallback) {
     Translator *translator = call->translator;
-    const String *text = value_known_string(translator, message);
     if (is_integer(ir_known(call->ir, unless), 1))
         return;
-    if (text || message->type.may == MAY_NIL)
-        raise_unless(translator, unless, text ? without_zeros(translator->arena, *text) : fallback, NULL);
-    else if (message->type.may == MAY_PAYLOAD && kind_is_number(message->type.kind))
-        raise_unless(translator, unless, "", message->number);
-    else
-        refuse(translator,
-               "the message of '%s' must be a number, or a string that is the same for every element",
+    if (!value_is_writable(translator, message))
+        refuse(translator, "the message of '%s' must be a string or a number; pass it through tostring",
                call->builtin->name);
+    raise_string(translator, unless,
+                 value_either(translator, message->is_nil, value_text(translator, fallback),
+                              value_refine(translator, message, ~(unsigned)MAY_NIL)));
 }
 
 /* Level 2 blames the line that called this function, and so on, as far as the kernel's own calls go. */
@@ -132,13 +106,13 @@ static Values translate_refused(const BuiltinCall *call) {
 const Builtin base_builtins[] = {
     {"type", translate_type, .takes_choices = true},
     {"select", translate_select, .takes_choices = true},
+    {"tostring", translate_tostring, .takes_choices = true},
     {"tonumber", translate_tonumber},
-    {"error", translate_error},
+    {"error", translate_error, .takes_choices = true},
     {"assert", translate_assert, .takes_choices = true},
     {"print", translate_print, .takes_choices = true},
     {"pcall", translate_refused, "test for the bad case with `if`, or put pcall around the whole launch"},
     {"xpcall", translate_refused, "test for the bad case with `if`, or put xpcall around the whole launch"},
-    {"tostring", translate_refused, "building a string allocates; pass the value to print instead"},
     {0},
 };
 

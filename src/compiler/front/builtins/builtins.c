@@ -7,10 +7,11 @@ static const struct {
     const char *name;
     const Builtin *builtins;
 } libraries[] = {
-    {"_G", base_builtins},    {"math", math_builtins},           {"bit", bit_builtins},
-    {"gpu", cast_builtins},   {"gpu", atomic_builtins},          {"gpu", array_builtins},
-    {"gpu", thread_builtins}, {"coroutine", coroutine_builtins}, {"library", library_builtins},
-    {"_G", raw_builtins},     {"table", table_builtins},
+    {"_G", base_builtins},      {"math", math_builtins},           {"bit", bit_builtins},
+    {"gpu", cast_builtins},     {"gpu", atomic_builtins},          {"gpu", array_builtins},
+    {"gpu", thread_builtins},   {"coroutine", coroutine_builtins}, {"library", library_builtins},
+    {"_G", raw_builtins},       {"table", table_builtins},         {"string", string_builtins},
+    {"table", concat_builtins},
 };
 
 static const Builtin *builtin_at(int index, const char **library) {
@@ -30,14 +31,19 @@ BuiltinName builtin_name(int index) {
     return builtin ? (BuiltinName){library, builtin->name} : (BuiltinName){0};
 }
 
+static bool has_name(int index, const char *name) {
+    const char *own = builtin_name(index).name;
+    return own && strcmp(own, name) == 0;
+}
+
 bool is_builtin(const Value *value, const char *name) {
     return value->type.may == MAY_PAYLOAD && value->type.kind == KIND_BUILTIN &&
-           strcmp(builtin_name(value->type.capture).name, name) == 0;
+           has_name(value->type.capture, name);
 }
 
 const Value *value_builtin(Translator *translator, const char *name) {
     int index = 0;
-    while (strcmp(builtin_name(index).name, name) != 0)
+    while (!has_name(index, name))
         index++;
     return value_payload(translator, (Value){.type = {.kind = KIND_BUILTIN, .capture = index}});
 }
@@ -71,6 +77,16 @@ const Value *call_argument(const BuiltinCall *call, int index) {
 Number call_number(const BuiltinCall *call, int index) {
     const char *action = arena_format(call->translator->arena, "call '%s' with", call->builtin->name);
     return number_of(call->translator, call_argument(call, index), action);
+}
+
+Node *call_integer(const BuiltinCall *call, int index, Number number) {
+    Node *is_exact;
+    Node *integer = try_integer(call->translator, number, &is_exact);
+    require(call->translator, is_exact,
+            arena_format(call->translator->arena,
+                         "bad argument #%d to '%s' (number has no integer representation)", index + 1,
+                         call->builtin->name));
+    return integer;
 }
 
 int call_count(const BuiltinCall *call) {

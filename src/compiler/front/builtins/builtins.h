@@ -27,10 +27,12 @@ typedef struct Builtin {
 /* Each ends with an entry that has no name. */
 extern const Builtin base_builtins[], raw_builtins[], table_builtins[], coroutine_builtins[], math_builtins[],
     bit_builtins[], cast_builtins[], atomic_builtins[], array_builtins[], thread_builtins[],
-    library_builtins[];
+    library_builtins[], string_builtins[], concat_builtins[];
 
 const Value *call_argument(const BuiltinCall *call, int index);
 Number call_number(const BuiltinCall *call, int index);
+/* The number at that index as 64 bits, with Lua 5.4's error if it is not whole. */
+Node *call_integer(const BuiltinCall *call, int index, Number number);
 /* Refuses a call whose number of arguments depends on the path taken. */
 int call_count(const BuiltinCall *call);
 Values call_result(const BuiltinCall *call, const Value *value);
@@ -41,6 +43,14 @@ void call_require_block(const BuiltinCall *call);
 /* A barrier, as part of this call. */
 void call_wait(const BuiltinCall *call);
 
+/* Whether it is only ever a number, a string, a boolean or nil. */
+bool value_is_writable(Translator *translator, const Value *value);
+/* The value, with what `tostring` gives in place of any other option. */
+const Value *as_writable(Translator *translator, const Value *value);
+
+Values translate_tostring(const BuiltinCall *call);
+Values translate_tonumber(const BuiltinCall *call);
+Values translate_format(const BuiltinCall *call);
 Values translate_print(const BuiltinCall *call);
 Values translate_local_array(const BuiltinCall *call);
 Values translate_collective(const BuiltinCall *call);

@@ -1,5 +1,6 @@
 /* Lua's comparisons and tests. */
 #include "compiler/front/numbers/numbers.h"
+#include "compiler/front/strings/strings.h"
 
 /* Two integers of which one is held in a float meet in that, so only the other can lose anything. */
 static Type type_for_comparing(Translator *translator, Number a, Number b) {
@@ -58,6 +59,10 @@ static Node *payloads_equal(Translator *translator, const Value *a, const Value 
     Builder *ir = translator->ir;
     if (kind_is_number(a->type.kind) && kind_is_number(b->type.kind))
         return compare_numbers(translator, OP_EQUAL, number_in(a), number_in(b));
+    if (value_is_string(translator, a) && value_is_string(translator, b)) {
+        a = string_require_known(translator, a, "compare");
+        b = string_require_known(translator, b, "compare");
+    }
     if (a->type.kind != b->type.kind)
         return ir_boolean(ir, false);
     const bool is_whole_array = a->type.kind == KIND_ARRAY && a->type.depth == 0 && b->type.depth == 0;
