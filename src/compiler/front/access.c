@@ -236,6 +236,7 @@ const Value *index_other(Translator *translator, const Value *object, const Valu
     object = require_container(translator, object, "index");
     if (!object || key->type.kind == KIND_NONE)
         return translator->nil;
+    key = string_require_known(translator, key, "index with");
     if (key->type.kind == KIND_STRING && object->type.kind == KIND_ARRAY) {
         const Value *field =
             array_field(translator, object, translator->module->strings.items[key->type.capture].bytes);

@@ -1,6 +1,7 @@
 /* The `math` library of both hosts. A function that the device has as well is only a row of
  * ir/math.def. */
 #include "compiler/front/builtins/builtins.h"
+#include "compiler/front/strings/strings.h"
 
 #include <math.h>
 
@@ -258,7 +259,7 @@ static Number any_number(const BuiltinCall *call) {
 
 static Values translate_tointeger(const BuiltinCall *call) {
     Translator *translator = call->translator;
-    if (call_argument(call, 0)->type.kind == KIND_STRING)
+    if (value_is_string(translator, call_argument(call, 0)))
         refuse(translator, "a kernel cannot convert a string; do that before the call");
     Number number = any_number(call);
     if (number.kind == KIND_NONE)

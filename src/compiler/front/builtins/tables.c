@@ -2,6 +2,7 @@
 #include "compiler/front/builtins/builtins.h"
 #include "compiler/front/frame.h"
 #include "compiler/front/objects/objects.h"
+#include "compiler/front/strings/strings.h"
 
 static const Value *table_argument(const BuiltinCall *call) {
     const char *action = arena_format(call->translator->arena, "call '%s' with", call->builtin->name);
@@ -25,7 +26,7 @@ static Values translate_rawequal(const BuiltinCall *call) {
 }
 
 static Values translate_rawlen(const BuiltinCall *call) {
-    if (call_argument(call, 0)->type.kind == KIND_STRING)
+    if (value_is_string(call->translator, call_argument(call, 0)))
         return call_result(call, length_of(call->translator, call_argument(call, 0)));
     return call_result(call, table_length(call->translator, table_argument(call)));
 }
@@ -35,7 +36,8 @@ static Values translate_getmetatable(const BuiltinCall *call) {
     const Values options = value_options(translator, call_argument(call, 0));
     for (int i = 0; i < options.count; i++) {
         const Kind kind = options.items[i]->type.kind;
-        if (kind == KIND_STRING || kind == KIND_ARRAY || kind == KIND_SHAPE || kind == KIND_FOREIGN)
+        if (value_is_string(translator, options.items[i]) || kind == KIND_ARRAY || kind == KIND_SHAPE ||
+            kind == KIND_FOREIGN)
             refuse(translator, "a kernel cannot get the metatable of a %s",
                    value_type_name(translator, options.items[i]));
     }
@@ -80,6 +82,9 @@ static Values translate_ipairs(const BuiltinCall *call) {
     Values results;
     if (translator->rules.host->has_ipairs_event && iterate_by_event(call, "__ipairs", &results))
         return results;
+    if (translator->rules.host->ipairs_is_raw)
+        require(translator, ir_not(call->ir, value_has_type(translator, call_argument(call, 0), "string")),
+                "bad argument #1 to 'ipairs' (table expected, got string)");
     return VALUES(translator, value_builtin(translator, "(ipairs iterator)"), call_argument(call, 0),
                   value_whole(translator, 0));
 }

@@ -1,5 +1,6 @@
 /* Every conversion between the kinds of number. */
 #include "compiler/front/numbers/numbers.h"
+#include "compiler/front/strings/strings.h"
 #include "compiler/ir/derived.h"
 
 /* A load is guarded because its index might be out of range. Where that has since been ruled out, and memory
@@ -33,7 +34,7 @@ static const Value *require_number_option(Translator *translator, const Value *c
     const Value *number = value_number_option(choice);
     for (int i = 0; i < choice->list.count; i++) {
         const Value *option = choice->list.items[i];
-        if (option->type.kind == KIND_STRING)
+        if (value_is_string(translator, option))
             return option;
         if (option != number)
             require_may(translator, option, MAY_NIL, action);

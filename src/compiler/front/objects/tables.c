@@ -2,6 +2,7 @@
  * translation costs nothing. Any other key is compared with each one that the table may have. */
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/meeting.h"
+#include "compiler/front/strings/strings.h"
 
 #include <stdlib.h>
 
@@ -81,7 +82,7 @@ static CaseList key_cases(Translator *translator, const Value *key) {
     const Values options = value_options(translator, key);
     CaseList cases = {0};
     for (int i = 0; i < options.count; i++) {
-        const Value *option = options.items[i];
+        const Value *option = string_require_known(translator, options.items[i], "index with");
         if (option->type.kind != KIND_STRING && !kind_is_number(option->type.kind))
             refuse(translator, "a key must be a number, a string or a boolean, and this is a %s",
                    value_type_name(translator, option));
