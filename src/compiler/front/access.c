@@ -244,6 +244,7 @@ const Value *index_other(Translator *translator, const Value *object, const Valu
     object = require_container(translator, object, "index");
     if (!object || key->type.kind == KIND_NONE)
         return translator->nil;
+    key = string_require_known(translator, key, "index with");
     if (object->type.kind == KIND_RECORDS)
         return index_records(translator, object, key);
     if (key->type.kind == KIND_STRING && object->type.kind == KIND_ARRAY) {

@@ -251,8 +251,8 @@ void capture_general_indices(Translator *translator, const Value *table, Node **
 /* access.c */
 
 /* Of a captured table, with no metamethod. The key is no choice. Nothing is read where
- * the object has no payload. */
-const Value *index_captured(Translator *translator, const Value *object, const Value *key);
+ * the table has no payload. */
+const Value *index_captured(Translator *translator, const Value *table, const Value *key);
 /* Of any value but a table or a choice. */
 const Value *index_other(Translator *translator, const Value *object, const Value *key);
 const Value *metatable_of_captured(Translator *translator, const Value *table);

@@ -2,7 +2,7 @@
 #include "compiler/front/numbers/numbers.h"
 
 /* Every use of a choice may become a branch for each option. */
-enum { MAX_OPTIONS = 256 };
+enum { MAX_OPTIONS = 300 };
 
 int type_option_count(ValueType type) {
     return type.kind == KIND_CHOICE ? type.option_count : type.kind != KIND_NONE;

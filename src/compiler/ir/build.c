@@ -27,8 +27,8 @@ static bool is_invariant(const Module *module, const Node *node) {
 Node *builder_new_node(Builder *builder, const Node *model) {
     if (builder->function->node_count == MAX_NODES)
         arena_fail(builder->arena,
-                   "%s:%d: the function is too large: with its calls inlined it has over %d operations",
-                   builder->position.file, builder->position.line, MAX_NODES);
+                   "%s: the function is too large: with its calls inlined it has over %d operations",
+                   position_chain(builder->arena, builder->position), MAX_NODES);
     Node *node = ARENA_NEW(builder->arena, Node, 1);
     *node = (Node){model->op,
                    model->type,
@@ -294,7 +294,8 @@ Node *ir_is_within(Builder *builder, Node *number, int64_t limit) {
 }
 
 void ir_require(Builder *builder, Node *condition, const char *text) {
-    const FailureMessage message = {{text, "", "", ""}};
+    const MessagePart part = {.text = text};
+    const FailureMessage message = {.parts = arena_copy(builder->arena, &part, sizeof part), .part_count = 1};
     Node *operands[] = {condition, ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0)};
     ir_make(builder, (Node){OP_CHECK, .count = 2, .operands = operands,
                             .message = arena_copy(builder->arena, &message, sizeof message)});

@@ -129,7 +129,11 @@ static void check_record(Builder *builder, ShadowRecord record, Node *guard, Use
     Node *operands[] = {guard, stamps.own, small(builder, use), stamps.base, stamps.group, record.index};
     Node *other = ir_make(builder, (Node){OP_ATOMIC, stamps.own->type, .count = 6, .operands = operands,
                                           .array = record.slot, .atomic = ATOMIC_RECORD});
-    const FailureMessage message = {{text, ", and again", "", ""}, {FORMAT_ELEMENT}};
+    const MessagePart parts[] = {{.text = text, .notation = NOTATION_SHORTEST}, {.text = ", and again"}};
+    const FailureMessage message = {.parts = arena_copy(builder->arena, parts, sizeof parts),
+                                    .part_count = 2,
+                                    .number_count = 1,
+                                    .formats = {FORMAT_ELEMENT}};
     Node *element = ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0);
     Node *witness = ir_binary(builder, OP_ADD, stamps.first_element,
                               wide(builder, ir_binary(builder, OP_SUBTRACT, other, stamps.base)));
@@ -145,10 +149,10 @@ static void require_stamps(const Shadows *shadows, Builder *builder, Node *guard
                                  ir_integer(builder, base->type, stamp_limit(shadows->word)));
     const char *text =
         arena_format(builder->arena,
-                     "%s:%d: the check for races covers 2^%d waits at barriers in a block, counting each "
+                     "%s: the check for races covers 2^%d waits at barriers in a block, counting each "
                      "thread's; launch the "
                      "work in parts, or give the option races = \"allow\". The limit was passed",
-                     builder->position.file, builder->position.line, stamp_bits(shadows->word));
+                     position_chain(builder->arena, builder->position), stamp_bits(shadows->word));
     ir_require(builder, ir_or(builder, ir_not(builder, guard), has_stamps), text);
 }
 

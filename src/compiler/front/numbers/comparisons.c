@@ -1,5 +1,7 @@
 /* Lua's comparisons and tests. */
 #include "compiler/front/numbers/numbers.h"
+#include "compiler/front/objects/records.h"
+#include "compiler/front/strings/strings.h"
 
 /* Two integers of which one is held in a float meet in that, so only the other can lose anything. */
 static Type type_for_comparing(Translator *translator, Number a, Number b) {
@@ -44,7 +46,7 @@ Node *compare_numbers(Translator *translator, Op op, Number a, Number b) {
 
 /* Objects are compared at run time by their addresses, so the kernel serves whichever are the same. */
 static Node *identity_of(Translator *translator, const Value *value) {
-    if (value->type.kind == KIND_SHAPE || (value->type.kind == KIND_ARRAY && value->type.depth > 0) ||
+    if (value->type.kind == KIND_SHAPE || (value->type.kind != KIND_TABLE && value->type.depth > 0) ||
         is_local_array(value->type.capture))
         refuse(translator,
                "a kernel cannot compare rows or shapes of arrays; compare their indices or elements");
@@ -58,8 +60,14 @@ static Node *payloads_equal(Translator *translator, const Value *a, const Value 
     Builder *ir = translator->ir;
     if (kind_is_number(a->type.kind) && kind_is_number(b->type.kind))
         return compare_numbers(translator, OP_EQUAL, number_in(a), number_in(b));
+    if (value_is_string(translator, a) && value_is_string(translator, b)) {
+        a = string_require_known(translator, a, "compare");
+        b = string_require_known(translator, b, "compare");
+    }
     if (a->type.kind != b->type.kind)
         return ir_boolean(ir, false);
+    if (a->type.kind == KIND_OBJECT && a->type.capture != b->type.capture)
+        return have_one_home(translator, a, b);
     const bool is_whole_array = a->type.kind == KIND_ARRAY && a->type.depth == 0 && b->type.depth == 0;
     if (a->type.kind == KIND_STRING || a->type.kind == KIND_BUILTIN || a->type.kind == KIND_OBJECT ||
         (is_whole_array && (is_local_array(a->type.capture) || is_local_array(b->type.capture))))

@@ -3,6 +3,7 @@
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/meeting.h"
 #include "compiler/front/objects/records.h"
+#include "compiler/front/strings/strings.h"
 
 #include <stdlib.h>
 
@@ -88,7 +89,7 @@ static CaseList key_cases(Translator *translator, const Value *key) {
     const Values options = value_options(translator, key);
     CaseList cases = {0};
     for (int i = 0; i < options.count; i++) {
-        const Value *option = options.items[i];
+        const Value *option = string_require_known(translator, options.items[i], "index with");
         if (option->type.kind != KIND_STRING && !kind_is_number(option->type.kind))
             refuse(translator, "a key must be a number, a string or a boolean, and this is a %s",
                    value_type_name(translator, option));
