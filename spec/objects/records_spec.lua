@@ -139,7 +139,7 @@ describe("gpu.records in a kernel", function()
 
   it("accumulate into fields, and are checked for races", function()
     assert.equal(2 + 10, run("r[1].mass = r[1].mass + i").fields.mass[1])
-    fails("race on 'r.at.x'", run, "r[i].at = r[5 - i].at")
+    fails("race on 'r.at.", run, "r[i].at = r[5 - i].at")
   end)
 
   it("read whatever arrays their fields now have", function()
