@@ -27,7 +27,7 @@ describe("a table file #hosts", function()
     return files.read(path)
   end
 
-  for _, case in ipairs(require("spec.cases.tables")) do
+  for _, case in ipairs(require("spec.cases.csv")) do
     local name, text, expected = case[1], case[2], case[3]
     if type(expected) == "string" then
       it("is refused: " .. name, function()

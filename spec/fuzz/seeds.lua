@@ -8,7 +8,7 @@ local seeds = {}
 
 function seeds.csv()
   local texts = {}
-  for index, case in ipairs(require("spec.cases.tables")) do
+  for index, case in ipairs(require("spec.cases.csv")) do
     texts[index] = case[2]
   end
   return texts
