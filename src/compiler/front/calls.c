@@ -36,14 +36,26 @@ static void describe_calls(Text *text, const Frame *from, const Frame *to) {
     text_format(text, " -> %s", to->name);
 }
 
-/* A captured number may be what ends the recursion, as a count of octaves does. */
-static void stop_recursion(Translator *translator, const Frame *active, const char *name, Values arguments) {
+/* A captured number may be what ends a recursion, as a count of octaves does. */
+static bool fixes_arguments(Translator *translator, const Frame *active, Values arguments) {
     bool restarts = false;
     for (int i = 0; i < arguments.count; i++) {
         const Value *argument = values_at(translator, arguments, i);
         if (value_is_plain_number(argument) && kind_is_integer(argument->type.kind) &&
             argument->number != values_at(translator, active->arguments, i)->number)
             restarts |= fix_and_restart(translator, argument->number);
+    }
+    return restarts;
+}
+
+/* The recursion that has gone too deep may be an outer one. */
+static void stop_recursion(Translator *translator, const Frame *active, const char *name, Values arguments) {
+    bool restarts = fixes_arguments(translator, active, arguments);
+    for (const Frame *frame = translator->frame; frame && !restarts; frame = frame->caller) {
+        const Frame *earlier = frame->caller;
+        while (earlier && earlier->graph != frame->graph)
+            earlier = earlier->caller;
+        restarts = earlier && fixes_arguments(translator, earlier, frame->arguments);
     }
     if (restarts)
         return;
