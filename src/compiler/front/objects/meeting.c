@@ -7,6 +7,11 @@
  * the same stand-in, unless at most one of them exists at run time. So aliasing stays exact, however
  * stand-ins are picked: where paths disagree, a reference simply becomes a choice.
  *
+ * After `if c then p = vec() end; if d then best = p end`, both variables have one more option than before,
+ * so a loop would never settle if each option had a stand-in to itself. Options may therefore share one,
+ * which is then an object's *home* only where that option is chosen. Later references lead there under the
+ * same condition, and otherwise to a home of their own.
+ *
  * After `local sum = ZERO; for ... do sum = sum + v end`, `sum` is a choice between ZERO and a stand-in, and
  * each read of it would be a selection. So a path that brings ZERO also copies its fields into the stand-in,
  * which is then a *mirror* of whichever table is chosen. Reads take the mirror's field, until any of them is
@@ -17,13 +22,21 @@
 
 /* Bounds what a loop carries before it is found to grow without end. */
 enum { MAX_SLOTS = 20000 };
+/* So many options that others refer to keep their stand-ins apart, which saves those others a choice. */
+enum { MAX_APART = 2 };
 enum { METATABLE_NONE = -1, METATABLE_OTHER = -2 };
 
 typedef struct Mirror {
-    const Object *object;
+    const StandIn *stand_in;
     int field_count;
     Store store; /* as the meeting left it */
 } Mirror;
+
+typedef struct Home {
+    StandIn *stand_in;
+    Node *condition; /* it applies where this holds and no earlier one does; NULL for everywhere else */
+    struct Home *next;
+} Home;
 
 /* Slots */
 
@@ -51,6 +64,7 @@ static void add_field(Translator *translator, Meeting *meeting, StandIn *stand_i
  * work. That attempt's objects are gone, so the type keeps only those that the slot makes anew. */
 static void resume_slot(Translator *translator, Meeting *meeting, Slot *slot, const Slot *earlier) {
     slot->lacks_mirror = earlier->lacks_mirror;
+    slot->is_never_copied = earlier->is_never_copied;
     slot->constant = earlier->constant;
     slot->type = (ValueType){.may = earlier->type.may & ~(unsigned)MAY_PAYLOAD};
     for (int i = 0; i < type_option_count(earlier->type); i++) {
@@ -205,7 +219,9 @@ static void give(Arrival *arrival, Slot *slot, const Value *value) {
         LIST_PUSH(translator->arena, arrival->sure, slot);
 }
 
-static void count_references(const Arrival *arrival) {
+/* Counts the references to each loose object. A second walk only passes an object once it has met them all,
+ * which it never does where a cycle leads to the object. */
+static void count_references(const Arrival *arrival, bool is_second) {
     Translator *translator = arrival->translator;
     ValueList pending = {0};
     for (int i = 0; i < arrival->given.count; i++)
@@ -218,9 +234,14 @@ static void count_references(const Arrival *arrival) {
             Object *object = loose_object(arrival, options.items[i]);
             if (!object)
                 continue;
-            object->references = object->counted_in == arrival->visit ? object->references + 1 : 1;
-            object->counted_in = arrival->visit;
-            for (int place = 0; object->references == 1 && place < object->fields.count; place++)
+            if (object->counted_in != arrival->visit) {
+                object->counted_in = arrival->visit;
+                object->references = object->references_met = 0;
+                object->homes = NULL;
+            }
+            const bool passes =
+                is_second ? ++object->references_met == object->references : ++object->references == 1;
+            for (int place = 0; passes && place < object->fields.count; place++)
                 LIST_PUSH(translator->arena, pending,
                           object_get(translator, object, object->fields.items[place].key));
         }
@@ -239,10 +260,9 @@ static bool suits(const Translator *translator, const StandIn *stand_in, const O
            stand_in->metatable == metatable_class(translator, object);
 }
 
-/* Options of one value exclude each other, so those that nothing else refers to can share a stand-in. */
-static StandIn *claim(Arrival *arrival, Slot *slot, const Object *object) {
+/* Options of one value exclude each other, so a stand-in that the slot owns can take them all. */
+static StandIn *claim(Arrival *arrival, Slot *slot, const Object *object, bool is_owned) {
     Translator *translator = arrival->translator;
-    const bool is_owned = object->references == 1;
     StandIn *stand_in = NULL;
     for (int i = 0; i < slot->stand_ins.count && !stand_in; i++) {
         StandIn *candidate = slot->stand_ins.items[i];
@@ -287,7 +307,8 @@ static bool needs_copies(const Arrival *arrival, Slot *slot, Values options) {
     for (int i = 0; i < options.count && mirror; i++) {
         const Object *loose = loose_object(arrival, options.items[i]);
         const Object *object = object_of(arrival->translator, options.items[i]);
-        if (!option_is_table(arrival->translator, options.items[i]) || (loose && loose->stand_in == mirror))
+        if (!option_is_table(arrival->translator, options.items[i]) ||
+            (loose && loose->homes->stand_in == mirror))
             continue;
         has_others = true;
         can_copy = can_copy && !loose && (!object || can_be_copied(arrival, object, mirror));
@@ -299,7 +320,21 @@ static bool needs_copies(const Arrival *arrival, Slot *slot, Values options) {
     return has_others && !slot->lacks_mirror;
 }
 
-static void fill(Arrival *arrival, const StandIn *stand_in, const Value *value, bool copies) {
+/* NULL for a field that may be a captured table, which would make a write through the stand-in's own field
+ * look like a write to that table. */
+static const Value *copy_field(Arrival *arrival, Slot *slot, const Value *tables) {
+    if (slot->is_never_copied || slot->key.kind == KEY_METATABLE)
+        return NULL;
+    const Value *copy = table_field(arrival->translator, tables, slot->key);
+    for (int i = 0; i < type_option_count(copy->type); i++)
+        slot->is_never_copied |= type_option(copy->type, i).kind == KIND_TABLE;
+    arrival->meeting->growth += slot->is_never_copied;
+    return slot->is_never_copied ? NULL : copy;
+}
+
+/* `claimed` has the stand-in that each option has got from this slot, if any. */
+static void fill(Arrival *arrival, const StandIn *stand_in, const Value *value, StandIn *const *claimed,
+                 bool copies) {
     Translator *translator = arrival->translator;
     const Values options = value_options(translator, value);
     Case *cases = ARENA_NEW(translator->arena, Case, options.count);
@@ -308,41 +343,87 @@ static void fill(Arrival *arrival, const StandIn *stand_in, const Value *value, 
         int count = 0;
         for (int i = 0; i < options.count; i++) {
             const Object *object = loose_object(arrival, options.items[i]);
-            if (object && object->stand_in == stand_in)
+            if (claimed[i] == stand_in)
                 cases[count++] =
                     (Case){options.items[i]->has_payload, object_get(translator, object, slot->key)};
         }
-        if (copies && slot->key.kind != KEY_METATABLE)
-            give(arrival, slot, table_field(translator, value, slot->key));
+        const Value *copy = copies ? copy_field(arrival, slot, value) : NULL;
+        if (copy)
+            give(arrival, slot, copy);
         else if (count > 0)
             give(arrival, slot, count == 1 ? cases[0].value : value_select(translator, cases, count));
     }
+}
+
+static bool is_settled(const Object *object) {
+    const Home *home = object->homes;
+    while (home && home->condition)
+        home = home->next;
+    return home != NULL;
+}
+
+static bool is_crowded(const Arrival *arrival, Values options) {
+    int shared = 0;
+    for (int i = 0; i < options.count; i++) {
+        const Object *object = loose_object(arrival, options.items[i]);
+        shared += object && object->references > 1 && !is_settled(object);
+    }
+    return shared > MAX_APART;
+}
+
+/* Adds an option for each home of the object. Gives the new one's stand-in, if it needed another. Going round
+ * a cycle would add homes for ever, so an object that one leads to gets a single home. */
+static StandIn *lead_home(Arrival *arrival, Slot *slot, const Value *option, bool crowded, ValueList *moved) {
+    Translator *translator = arrival->translator;
+    Builder *ir = translator->ir;
+    Object *object = loose_object(arrival, option);
+    Node *rest = option->has_payload;
+    Home **link = &object->homes;
+    for (; *link; link = &(*link)->next) {
+        const Home *home = *link;
+        Node *is_here = home->condition ? ir_and(ir, rest, home->condition) : rest;
+        const bool is_last = is_here == rest;
+        if (is_last || !is_integer(is_here, 0))
+            LIST_PUSH(translator->arena, *moved,
+                      option_where(translator, value_of_object(translator, home->stand_in->object), is_here));
+        if (is_last)
+            return NULL;
+        rest = ir_and(ir, rest, ir_not(ir, home->condition));
+    }
+    const bool is_owned =
+        object->references == 1 || (crowded && object->references_met == object->references);
+    StandIn *stand_in = claim(arrival, slot, object, is_owned);
+    *link = ARENA_NEW(translator->arena, Home, 1);
+    **link = (Home){.stand_in = stand_in, .condition = is_owned ? option->has_payload : NULL};
+    LIST_PUSH(translator->arena, *moved,
+              option_where(translator, value_of_object(translator, stand_in->object), rest));
+    return stand_in;
 }
 
 static void place_objects(Arrival *arrival, Slot *slot) {
     Translator *translator = arrival->translator;
     const Value *value = arrival->given.items[slot->index];
     const Values options = value_options(translator, value);
-    Values moved = values_of(translator, options.count, options.items);
+    const bool crowded = is_crowded(arrival, options);
+    StandIn **claimed = ARENA_NEW(translator->arena, StandIn *, options.count);
+    ValueList moved = {0};
     bool has_moved = false;
     for (int i = 0; i < options.count; i++) {
-        Object *object = loose_object(arrival, options.items[i]);
-        if (!object)
-            continue;
-        if (object->placed_in != arrival->visit)
-            object->stand_in = claim(arrival, slot, object);
-        object->placed_in = arrival->visit;
-        moved.items[i] = option_where(translator, value_of_object(translator, object->stand_in->object),
-                                      options.items[i]->has_payload);
-        has_moved = true;
+        if (loose_object(arrival, options.items[i])) {
+            claimed[i] = lead_home(arrival, slot, options.items[i], crowded, &moved);
+            has_moved = true;
+        } else {
+            LIST_PUSH(translator->arena, moved, options.items[i]);
+        }
     }
     const bool copies = needs_copies(arrival, slot, options);
     for (int i = 0; i < slot->stand_ins.count; i++) {
         if (copies || slot->stand_ins.items[i]->claimed_in == arrival->visit)
-            fill(arrival, slot->stand_ins.items[i], value, copies);
+            fill(arrival, slot->stand_ins.items[i], value, claimed, copies);
     }
     if (has_moved)
-        arrival->given.items[slot->index] = value_with_options(translator, value, moved);
+        arrival->given.items[slot->index] =
+            value_with_options(translator, value, (Values){.items = moved.items, .count = moved.count});
 }
 
 Values meeting_arrive(Translator *translator, Meeting *meeting, Values variables) {
@@ -356,7 +437,8 @@ Values meeting_arrive(Translator *translator, Meeting *meeting, Values variables
         else if (slot->is_pinned)
             give(&arrival, slot, object_get(translator, slot->owner, slot->key));
     }
-    count_references(&arrival);
+    count_references(&arrival, false);
+    count_references(&arrival, true);
     for (int sure = 0, unsure = 0; sure < arrival.sure.count || unsure < arrival.unsure.count;)
         place_objects(&arrival, sure < arrival.sure.count ? arrival.sure.items[sure++]
                                                           : arrival.unsure.items[unsure++]);
@@ -374,8 +456,7 @@ void meeting_depart(Translator *translator, const Meeting *meeting, Values joine
         const Slot *slot = meeting->slots.items[i];
         if (mirror_of(slot) && joined.items[i]->type.kind == KIND_CHOICE) {
             Mirror *mirror = ARENA_NEW(translator->arena, Mirror, 1);
-            *mirror =
-                (Mirror){.object = mirror_of(slot)->object, .field_count = mirror_of(slot)->slots.count};
+            *mirror = (Mirror){.stand_in = mirror_of(slot), .field_count = mirror_of(slot)->slots.count};
             LIST_PUSH(translator->arena, mirrors, mirror);
             Value *choice = value_copy(translator, joined.items[i]);
             choice->mirror = mirror;
@@ -390,8 +471,8 @@ void meeting_depart(Translator *translator, const Meeting *meeting, Values joine
 
 const Value *mirrored_field(Translator *translator, const Value *choice, Key key) {
     const Mirror *mirror = choice->type.kind == KIND_CHOICE ? choice->mirror : NULL;
-    const int place = mirror && key.kind != KEY_METATABLE ? object_find(mirror->object, key) : -1;
-    if (place < 0 || place >= mirror->field_count)
+    const int place = mirror && key.kind != KEY_METATABLE ? object_find(mirror->stand_in->object, key) : -1;
+    if (place < 0 || place >= mirror->field_count || mirror->stand_in->slots.items[place]->is_never_copied)
         return NULL;
     for (int i = 0; i < choice->list.count; i++) {
         const Object *object = object_of(translator, choice->list.items[i]);
@@ -400,5 +481,5 @@ const Value *mirrored_field(Translator *translator, const Value *choice, Key key
         if (cell >= 0 && store_get(translator->store, cell) != store_get(mirror->store, cell))
             return NULL;
     }
-    return store_get(mirror->store, mirror->object->fields.items[place].cell);
+    return store_get(mirror->store, mirror->stand_in->object->fields.items[place].cell);
 }

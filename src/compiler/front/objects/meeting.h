@@ -10,7 +10,7 @@ typedef struct StandIn {
     int metatable;             /* tells classes apart */
     LIST(struct Slot *) slots; /* one for each of the object's fields */
     int claimed_in;            /* the number of a visit */
-    bool is_owned;             /* in that visit, only its slot refers to it */
+    bool is_owned;             /* in that visit, it is only in use where its slot refers to it */
 } StandIn;
 
 /* A variable or a cell that may differ between the paths. */
@@ -22,6 +22,7 @@ typedef struct Slot {
     Digest name;
     LIST(StandIn *) stand_ins; /* for the objects that it refers to */
     bool lacks_mirror;
+    bool is_never_copied; /* its owner may be a mirror, but not of this field */
     /* A loop's: the type so far, and the one constant that a stand-in's field has always been, if any. */
     ValueType type;
     const Value *constant;

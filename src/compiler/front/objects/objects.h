@@ -41,10 +41,10 @@ typedef struct Object {
     Digest name;        /* for `recall`; two objects may have the same */
     LIST(Field) fields; /* all that it has had on any path; a cell that a path has not set is nil */
 
-    /* Marks of meeting.c. The first three hold the number of the visit that they belong to. */
-    int pinned_in, counted_in, placed_in;
-    int references;
-    struct StandIn *stand_in;
+    /* Marks of meeting.c. The first two hold the number of the visit that they belong to. */
+    int pinned_in, counted_in;
+    int references, references_met;
+    struct Home *homes;
 } Object;
 
 /* store.c */

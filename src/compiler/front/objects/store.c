@@ -71,6 +71,10 @@ const char *object_type_name(const Object *object) {
 }
 
 int object_find(const Object *object, Key key) {
+    /* A list that was filled in order needs no search. */
+    if (key.bits > 0 && key.bits <= object->fields.count &&
+        key_equal(object->fields.items[key.bits - 1].key, key))
+        return (int)key.bits - 1;
     int place = object->fields.count - 1;
     while (place >= 0 && !key_equal(object->fields.items[place].key, key))
         place--;
