@@ -8,6 +8,7 @@ typedef struct Fixer {
     Translator *translator;
     int depth;
     bool failed;
+    Node *too_deep; /* where it failed, if that was for the depth */
 } Fixer;
 
 static Node *fix_input(Fixer *fixer, const Node *node) {
@@ -55,7 +56,9 @@ static Node *fix_node(Cloner *cloner, const Node *node) {
         fixed = fix_input(fixer, node);
     } else if (node->op == OP_CONSTANT) {
         fixed = (Node *)node;
-    } else if (!fixer->failed && fixer->depth < MAX_DEPTH) {
+    } else if (!fixer->failed && fixer->depth == MAX_DEPTH) {
+        fixer->too_deep = (Node *)node;
+    } else if (!fixer->failed) {
         fixer->depth++;
         fixed = fix_computed(cloner, node);
         fixer->depth--;
@@ -64,15 +67,27 @@ static Node *fix_node(Cloner *cloner, const Node *node) {
     return fixed ? fixed : (Node *)node;
 }
 
-Node *fix_value(Translator *translator, Node *node) {
-    if (is_constant(node))
-        return node;
-    Fixer fixer = {translator};
-    Cloner cloner = cloner_new(translator->ir, translator->ir->function);
+static Node *fix_with(Fixer *fixer, Node *node) {
+    Cloner cloner = cloner_new(fixer->translator->ir, fixer->translator->ir->function);
     cloner.rewrite = fix_node;
-    cloner.context = &fixer;
+    cloner.context = fixer;
     Node *fixed = clone_of(&cloner, node);
-    return fixer.failed ? NULL : fixed;
+    return fixer->failed ? NULL : fixed;
+}
+
+Node *fix_value(Translator *translator, Node *node) {
+    return is_constant(node) ? node : fix_with(&(Fixer){.translator = translator}, node);
+}
+
+/* A recursion leaves a long chain, such as `n - 1 - 1 ...`, which folds once the numbers at its far end are
+ * fixed. */
+static bool fix_far_end(Translator *translator, Node *node) {
+    Fixer fixer = {.translator = translator};
+    while (!fix_with(&fixer, node) && fixer.too_deep) {
+        node = fixer.too_deep;
+        fixer = (Fixer){.translator = translator};
+    }
+    return !fixer.failed;
 }
 
 static int count_fixed(const Module *module) {
@@ -84,7 +99,7 @@ static int count_fixed(const Module *module) {
 
 bool fix_and_restart(Translator *translator, Node *node) {
     const int fixed = count_fixed(translator->module);
-    if (!node->is_invariant || !fix_value(translator, node) || count_fixed(translator->module) == fixed)
+    if (!node->is_invariant || !fix_far_end(translator, node) || count_fixed(translator->module) == fixed)
         return false;
     translator->is_abandoned = translator->restarts = true;
     return true;

@@ -3,6 +3,7 @@
 #include "compiler/front/translator.h"
 
 #include <math.h>
+#include <string.h>
 
 /* What the way here has shown only holds on this path, so it is sought near the top of an expression. Further
  * down, estimates hold everywhere, and are remembered. */
@@ -37,8 +38,8 @@ static Estimate floored(Estimate a) {
     return (Estimate){floor(a.least), floor(a.most)};
 }
 
-/* Keys are whole, so a remainder is at most the divisor less one. */
-static Estimate of_two(Op op, Estimate a, Estimate b) {
+/* Keys are whole, so a remainder is at most the divisor less one, unless it is yet to be rounded. */
+static Estimate of_two(Op op, Estimate a, Estimate b, bool has_fraction) {
     switch (op) {
     case OP_ADD: return spanning(a.least + b.least, a.most + b.most);
     case OP_SUBTRACT: return spanning(a.least - b.most, a.most - b.least);
@@ -46,7 +47,10 @@ static Estimate of_two(Op op, Estimate a, Estimate b) {
     case OP_DIVIDE: return quotient(a, b);
     case OP_FLOOR_DIVIDE: return floored(quotient(a, b));
     case OP_SHIFT_SIGNED: return floored(quotient(a, (Estimate){exp2(b.least), exp2(b.most)}));
-    case OP_MODULO: return b.least > 0 ? (Estimate){0, ceil(b.most) - 1} : UNKNOWN;
+    case OP_SHIFT_RIGHT:
+        return a.least >= 0 ? of_two(OP_SHIFT_SIGNED, a, b, false) : (Estimate){0, exp2(64 - b.least) - 1};
+    case OP_MODULO:
+        return b.least > 0 ? (Estimate){0, has_fraction ? b.most - MARGIN : ceil(b.most) - 1} : UNKNOWN;
     case OP_AND: return b.least >= 0 ? (Estimate){0, b.most} : UNKNOWN;
     case OP_MIN: return (Estimate){fmin(a.least, b.least), fmin(a.most, b.most)};
     case OP_MAX: return (Estimate){fmax(a.least, b.least), fmax(a.most, b.most)};
@@ -54,11 +58,35 @@ static Estimate of_two(Op op, Estimate a, Estimate b) {
     }
 }
 
-static Estimate estimate_at(Translator *translator, const Node *node, int depth);
+/* Whether it is `x - floor(x)`. */
+static bool is_fraction(const Node *node) {
+    const Node *whole = node->op == OP_SUBTRACT ? node->operands[1] : NULL;
+    /* Adding 0 turns a floor of -0 into Lua's integer. */
+    if (whole && whole->op == OP_ADD && is_constant(whole->operands[1]) && value_of(whole->operands[1]) == 0)
+        whole = whole->operands[0];
+    return whole && whole->op == OP_FLOOR && whole->operands[0] == node->operands[0];
+}
 
-static Estimate from_operands(Translator *translator, const Node *node, int depth) {
-#define OPERAND(index) estimate_at(translator, node->operands[index], depth + 1)
+static bool is_fmod(const Node *node) {
+    return node->op == OP_MATH && strcmp(node->symbol, "fmod") == 0;
+}
+
+/* Whether it is a float's `%`, which adds the divisor to an fmod of the wrong sign. */
+static bool corrects_fmod(const Node *select) {
+    const Node *sum = select->operands[1], *rest = select->operands[2];
+    return is_fmod(rest) && sum->op == OP_ADD && sum->operands[0] == rest &&
+           sum->operands[1] == rest->operands[1];
+}
+
+static Estimate estimate_at(Translator *translator, const Node *node, int depth, bool is_rounded);
+
+static Estimate from_operands(Translator *translator, const Node *node, int depth, bool is_rounded) {
+#define OPERAND(index) estimate_at(translator, node->operands[index], depth + 1, is_rounded)
     Estimate a;
+    is_rounded = is_rounded || node->op == OP_FLOOR || node->op == OP_CEIL || node->op == OP_TRUNCATE ||
+                 node->op == OP_FLOOR_DIVIDE;
+    if (is_fraction(node))
+        return (Estimate){0, 1 - MARGIN};
     switch (node->op) {
     case OP_CONVERT:
     case OP_WRAP:
@@ -69,16 +97,22 @@ static Estimate from_operands(Translator *translator, const Node *node, int dept
     case OP_CEIL: a = OPERAND(0); return (Estimate){ceil(a.least), ceil(a.most)};
     case OP_NEGATE: a = OPERAND(0); return (Estimate){-a.most, -a.least};
     case OP_ABS: a = OPERAND(0); return (Estimate){0, fmax(-a.least, a.most)};
-    case OP_SELECT: return either(OPERAND(1), OPERAND(2));
+    case OP_SELECT:
+        a = OPERAND(2);
+        return corrects_fmod(node) && isfinite(a.most) ? (Estimate){0, a.most} : either(OPERAND(1), a);
+    case OP_MATH:
+        a = is_fmod(node) ? of_two(OP_MODULO, UNKNOWN, OPERAND(1), is_rounded) : UNKNOWN;
+        return isfinite(a.most) && OPERAND(0).least < 0 ? (Estimate){-a.most, a.most} : a;
     case OP_BOUNDED: return (Estimate){OPERAND(1).least, OPERAND(2).most};
     case OP_PHI:
         a = node->parent->op == OP_BLOCK ? (Estimate){INFINITY, -INFINITY} : UNKNOWN;
         for (int i = 0; node->parent->op == OP_BLOCK && i < phi_input_count(node); i++)
-            a = either(a, estimate_at(translator, phi_input(node, i), depth + FACT_DEPTH));
+            a = either(a, estimate_at(translator, phi_input(node, i), depth + FACT_DEPTH, is_rounded));
         return a;
     default:
-        return node->count == 2 && node_class(node) == CLASS_PURE ? of_two(node->op, OPERAND(0), OPERAND(1))
-                                                                  : UNKNOWN;
+        return node->count == 2 && node_class(node) == CLASS_PURE
+                   ? of_two(node->op, OPERAND(0), OPERAND(1), is_rounded && type_is_float(node->type))
+                   : UNKNOWN;
     }
 #undef OPERAND
 }
@@ -106,18 +140,18 @@ typedef struct KnownEstimate {
     Estimate estimate;
 } KnownEstimate;
 
-static Estimate estimate_at(Translator *translator, const Node *node, int depth) {
+static Estimate estimate_at(Translator *translator, const Node *node, int depth, bool is_rounded) {
     if (is_constant(node))
         return spanning(value_of(node), value_of(node));
     if (depth < FACT_DEPTH)
-        return with_facts(translator->ir, node, from_operands(translator, node, depth));
-    KnownEstimate *known = RECALL(translator, KnownEstimate, name_within((Digest){0}, node->id, 0));
+        return with_facts(translator->ir, node, from_operands(translator, node, depth, is_rounded));
+    KnownEstimate *known = RECALL(translator, KnownEstimate, name_within((Digest){0}, node->id, is_rounded));
     if (known->node != node && depth < MAX_DEPTH)
-        *known = (KnownEstimate){node, from_operands(translator, node, depth)};
+        *known = (KnownEstimate){node, from_operands(translator, node, depth, is_rounded)};
     return known->node == node ? known->estimate : UNKNOWN;
 }
 
 Estimate estimate_of(Translator *translator, const Node *node) {
-    const Estimate estimate = estimate_at(translator, node, 0);
+    const Estimate estimate = estimate_at(translator, node, 0, false);
     return (Estimate){ceil(estimate.least), floor(estimate.most)};
 }

@@ -166,10 +166,17 @@ static Node *plus(Builder *ir, Node *number, int64_t step) {
     return ir_binary(ir, OP_ADD, number, ir_integer(ir, TYPE_I64, step));
 }
 
+/* The greatest that a position may be, if it comes from the list's length. A length is a selection among
+ * constants, so its estimate needs no check. After `if #t < 4`, that keeps a loop from adding fields without
+ * end. */
+static int last_position(Translator *translator, const Value *list, const Node *position) {
+    return (int)fmax(fmin(table_keys(translator, list).count + 1, estimate_of(translator, position).most), 0);
+}
+
 /* Each element from `first` to `last` takes the value that its neighbour on that side had. */
 static void shift(const BuiltinCall *call, const Value *list, Node *first, Node *last, int side) {
     Translator *translator = call->translator;
-    const int count = table_keys(translator, list).count + 1;
+    const int count = last_position(translator, list, last);
     for (int i = 1; i <= count; i++) {
         const Key key = {KEY_INTEGER, side < 0 ? count + 1 - i : i};
         Node *moves = is_between(call->ir, first, ir_integer(call->ir, TYPE_I64, key.bits), last);
@@ -201,11 +208,10 @@ static Values translate_insert(const BuiltinCall *call) {
     if (count == 3)
         require(translator, is_between(ir, one, position, end),
                 "bad argument #2 to 'insert' (position out of bounds)");
-    const int most = table_keys(translator, list).count + 1;
+    const int most = last_position(translator, list, end);
     if (count == 3)
         shift(call, list, plus(ir, position, 1), end, -1);
-    const double longest = estimate_of(translator, end).most;
-    for (int key = 1; key <= most && key <= longest; key++) {
+    for (int key = 1; key <= most; key++) {
         Node *is_here = ir_binary(ir, OP_EQUAL, position, ir_integer(ir, TYPE_I64, key));
         reference_write(translator, list, (Key){KEY_INTEGER, key}, value, is_here);
     }
@@ -258,7 +264,7 @@ static Values translate_unpack(const BuiltinCall *call) {
     count = ir_binary(ir, OP_MAX, count, ir_integer(ir, TYPE_I64, 0));
     Node *fixed = count->is_invariant ? fix_value(translator, count) : NULL;
     count = fixed ? fixed : count;
-    const double most = estimate_of(translator, count).most;
+    const double most = fmax(estimate_of(translator, count).most, 0);
     if (!ir->reachable || (!is_constant(count) && unroll_for_key(translator, count, !(most <= MAX_FIELDS))))
         return (Values){0};
     if (!(most <= MAX_FIELDS))

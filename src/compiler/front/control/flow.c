@@ -22,6 +22,7 @@ void restore_live(Frame *frame, const Block *block, Values values) {
 
 /* A local that a closure refers to on one path must be in a variable on all of them. */
 Values carry_live(Translator *translator, Frame *frame, const Block *block) {
+    locals_close(translator, frame, block_closes_from(frame->prototype, block));
     for (int index = 0; frame->prototype->children.count > 0 && index < frame->prototype->list_register;
          index++) {
         if (register_in(&block->open, index))
@@ -132,6 +133,8 @@ static const Block *translate_branch(Translator *translator, Frame *frame, const
     if (!ir->reachable)
         return NULL;
     bool taken = is_integer(condition, 1);
+    if (is_constant(condition) && block->loop && block->taken->loop != block->next->loop)
+        frame->labels[block->loop->order].loop->has_known_exit = true;
     if (!is_constant(condition)) {
         const size_t size = (size_t)frame->prototype->register_count * sizeof(Value *);
         const Value **saved = arena_copy(translator->arena, frame->registers, size);

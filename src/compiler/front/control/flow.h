@@ -12,6 +12,7 @@ typedef struct Loop {
     Frame *frame;
     const Block *header;
     Edge entry;
+    Digest instance; /* the frame's on entry, which changes while this loop or an inner one is unrolled */
 
     Node *node; /* NULL while it is unrolled */
     struct Meeting *meeting;
@@ -21,7 +22,11 @@ typedef struct Loop {
     int growths;        /* how many attempts have ended with more fields or options than they began with */
     bool is_given_up;   /* in favour of unrolling */
 
-    Join *next_iteration; /* while it is unrolled */
+    int first_node; /* the function's count of nodes on entry */
+
+    /* These are used while it is unrolled. */
+    Join *next_iteration;
+    bool has_known_exit; /* constants have decided a test that may leave it */
 } Loop;
 
 typedef struct Label {

@@ -54,5 +54,9 @@ RegisterSet graph_live_before(const Graph *graph, int code);
 static inline bool register_in(const RegisterSet *set, int index) {
     return set->words[index / 64] >> index % 64 & 1;
 }
+/* Lua 5.4 closes the locals that a `break` leaves only after its path has met others, on which those
+ * registers hold something else. So each path does a block's leading close before it arrives. This gives the
+ * first register to close, or the end of the locals. */
+int block_closes_from(const Prototype *prototype, const Block *block);
 
 #endif

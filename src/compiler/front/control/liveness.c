@@ -58,15 +58,25 @@ RegisterSet graph_live_before(const Graph *graph, int code) {
     return live;
 }
 
+int block_closes_from(const Prototype *prototype, const Block *block) {
+    const Code *first = &prototype->codes.items[block->first];
+    const bool closes = block->first < block->end && !block->latch && first->opcode == CODE_CLOSE;
+    return closes ? first->target : prototype->list_register;
+}
+
+static void remove_locals(RegisterSet *set, const Prototype *prototype, int first) {
+    for (int index = first; index < prototype->list_register; index++)
+        set->words[index / 64] &= ~((uint64_t)1 << index % 64);
+}
+
 /* Passes the registers that closures may refer to through a block, noting them for each code. */
 static RegisterSet follow_closures(const Prototype *prototype, const Block *block, RegisterSet open,
                                    RegisterSet *at_code) {
     for (int i = block->first; i < block->end; i++) {
         const Code *code = &prototype->codes.items[i];
         at_code[i] = open;
-        for (int index = code->target; code->opcode == CODE_CLOSE && index < prototype->list_register;
-             index++)
-            open.words[index / 64] &= ~((uint64_t)1 << index % 64);
+        if (code->opcode == CODE_CLOSE)
+            remove_locals(&open, prototype, code->target);
         const Prototype *child = code->opcode == CODE_CLOSURE ? prototype->children.items[code->child] : NULL;
         for (int upvalue = 0; child && upvalue < child->upvalue_count; upvalue++)
             add_registers(&open, child->upvalue_sources[upvalue].index,
@@ -88,6 +98,7 @@ static const RegisterSet *find_upvalues(Arena *arena, const Graph *graph) {
             RegisterSet open = {0};
             for (int j = 0; j < block->predecessors.count; j++)
                 add_set(&open, &at_end[block->predecessors.items[j]->order]);
+            remove_locals(&open, graph->prototype, block_closes_from(graph->prototype, block));
             block->open = open;
             open = follow_closures(graph->prototype, block, open, at_code);
             changed = changed || memcmp(&open, &at_end[i], sizeof open) != 0;

@@ -7,6 +7,9 @@
 
 /* A loop that keeps growing is better unrolled, and in the end it must be. */
 enum { GROWTHS_WORTH_UNROLLING = 4, MAX_GROWTHS = 40 };
+/* A tree doubles in each attempt, and an inner loop may be written out for each field, so those stop sooner.
+ */
+enum { MAX_GROWING_EXTENT = 4 * MAX_FIELDS, MAX_GROWING_NODES = 400000 };
 
 static bool is_carried(const Block *header, int index) {
     return register_in(&header->live, index) && register_in(&header->assigned, index) &&
@@ -32,7 +35,7 @@ static const Code *first_code(const Loop *loop) {
 }
 
 static void open_meeting(Translator *translator, Loop *loop) {
-    const Digest name = name_within(loop->frame->instance, -1 - loop->header->order, translator->attempt);
+    const Digest name = name_within(loop->instance, -1 - loop->header->order, translator->attempt);
     const int count = registers_of(translator, loop, true).count;
     loop->meeting = meeting_new(translator, loop->entry.store, count, &name);
     meeting_pin(translator, loop->meeting, registers_of(translator, loop, false), true, NULL, 0);
@@ -94,7 +97,10 @@ static void note_growth(Translator *translator, Loop *loop, bool has_more_fields
     loop->growths++;
     if (loop->growths == GROWTHS_WORTH_UNROLLING)
         ask_to_unroll(translator, loop, false);
-    if (loop->growths >= MAX_GROWTHS && has_more_fields && !ask_to_unroll(translator, loop, true))
+    const bool is_costly = extent_of(loop->meeting) > MAX_GROWING_EXTENT ||
+                           translator->ir->function->node_count - loop->first_node > MAX_GROWING_NODES;
+    const int allowed = is_costly ? GROWTHS_WORTH_UNROLLING : MAX_GROWTHS;
+    if (loop->growths >= allowed && has_more_fields && !ask_to_unroll(translator, loop, true))
         refuse(translator,
                "this loop keeps adding fields or tables, which would need real allocation; give it "
                "bounds that are constants, or use gpu.private");
@@ -169,7 +175,11 @@ static bool attempt(Translator *translator, Loop *loop) {
 }
 
 void translate_loop(Translator *translator, Frame *frame, const Block *header) {
-    Loop loop = {.outer = translator->loop, .frame = frame, .header = header};
+    Loop loop = {.outer = translator->loop,
+                 .frame = frame,
+                 .header = header,
+                 .instance = frame->instance,
+                 .first_node = translator->ir->function->node_count};
     loop.entry.values = carry_live(translator, frame, header);
     loop.entry.store = store_save(translator);
     translator->loop = frame->labels[header->order].loop = &loop;

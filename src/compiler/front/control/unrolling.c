@@ -13,7 +13,7 @@ static const struct {
     int iterations, nodes;
 } budgets[] = {[URGE_WANTED] = {64, 20000}, [URGE_NEEDED] = {MAX_FIELDS, 100000}};
 
-enum { MAX_KEY_NODES = 64 };
+enum { MAX_KEY_NODES = 64, MAX_BLIND_ITERATIONS = 64 };
 
 /* What one iteration of an outer loop asks for, the others will too. A failure may be its own. */
 static Urge *urge_of(Translator *translator, const Loop *loop) {
@@ -22,7 +22,7 @@ static Urge *urge_of(Translator *translator, const Loop *loop) {
 
 static Urge *failure_of(Translator *translator, const Loop *loop) {
     return RECALL(translator, Urge,
-                  name_within(loop->frame->instance, -1 - loop->header->order, -translator->attempt));
+                  name_within(loop->instance, -1 - loop->header->order, -translator->attempt));
 }
 
 static const Code *first_code(const Loop *loop) {
@@ -53,7 +53,9 @@ static double count_iterations(Translator *translator, const Loop *loop) {
     const Estimate estimate = estimate_of(translator, limit);
     if (is_constant(limit))
         return floor((ir_convert(translator->ir, TYPE_F64, limit)->number - from) / by) + 1;
-    return floor(((by > 0 ? estimate.most : estimate.least) - from) / by) + 1;
+    /* An estimate is whole, and a counter with a fraction may go beyond it. */
+    const double beyond = from == floor(from) && by == floor(by) ? 0 : 1;
+    return floor(((by > 0 ? estimate.most + beyond : estimate.least - beyond) - from) / by) + 1;
 }
 
 /* Unrolling over a captured list would tie the kernel to its length, which is only done of necessity. */
@@ -188,7 +190,6 @@ static bool write_iteration(Translator *translator, Loop *loop, const Values *ke
 static bool write_iterations(Translator *translator, Loop *loop, Urge urge, const Values *keys) {
     Builder *ir = translator->ir;
     Frame *frame = loop->frame;
-    const Digest instance = frame->instance;
     const int first_node = ir->function->node_count;
     const bool is_counted = first_code(loop)->opcode == CODE_FOR_VARIABLE;
     /* A limit that is a constant ends the loop by itself, however its steps round. */
@@ -196,16 +197,21 @@ static bool write_iterations(Translator *translator, Loop *loop, Urge urge, cons
                             ? count_iterations(translator, loop)
                             : INFINITY;
     bool goes_on = true;
+    loop->has_known_exit = false;
     for (int iteration = 0; goes_on && iteration <= budgets[urge].iterations + 1 &&
                             ir->function->node_count - first_node < budgets[urge].nodes;
          iteration++) {
-        frame->instance = name_within(instance, loop->header->order, iteration);
+        /* A `while` that only data has steered so far is unlikely ever to be ended by constants. */
+        if (iteration == MAX_BLIND_ITERATIONS && !is_counted && !first_code(loop)->iterates &&
+            !loop->has_known_exit)
+            break;
+        frame->instance = name_within(loop->instance, loop->header->order, iteration);
         if (iteration >= most)
             raise_unless(translator, ir_boolean(ir, false),
                          "the loop runs on beyond the end of a table that it fills", NULL);
         goes_on = ir->reachable && write_iteration(translator, loop, keys, iteration);
     }
-    frame->instance = instance;
+    frame->instance = loop->instance;
     return !goes_on;
 }
 
