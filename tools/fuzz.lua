@@ -2,6 +2,7 @@
 local compare = require("spec.support.fuzz.compare")
 local kinds = require("spec.support.fuzz.kinds")
 local reduce = require("spec.support.fuzz.reduce")
+local sorted_keys = require("spec.support.sorted_keys")
 
 ---@type table<string, boolean>, integer[]
 local flags, seeds = {}, {}
@@ -33,13 +34,14 @@ local function signature(mismatch)
   return mismatch.kind == "needless error" and mismatch.detail:gsub("%d+", "") or mismatch.kind
 end
 
-local failed = {}
+---@type integer[], table<string, integer>
+local failed, refusals = {}, {}
 for seed = first, last do
   -- Written first, so that a crash or a hang names its seed.
   io.write("seed ", seed, ": ")
   io.flush()
   local started, source = gpu.clock(), kind.generate(seed)
-  local mismatch = compare.mismatch(gpu, source, kind.oracle)
+  local mismatch, limit = compare.mismatch(gpu, source, kind.oracle)
   if mismatch and flags["--reduce"] then
     local wanted = signature(mismatch)
     source = reduce(source, function(smaller)
@@ -52,13 +54,20 @@ for seed = first, last do
     end)
   end
   failed[#failed + 1] = mismatch and seed
-  print(mismatch and compare.report(mismatch, source) or ("agrees (%.1f s)"):format(gpu.clock() - started))
+  if limit then
+    refusals[limit] = (refusals[limit] or 0) + 1
+  end
+  local verdict = ("%s (%.1f s)"):format(limit and "refused: " .. limit or "agrees", gpu.clock() - started)
+  print(mismatch and compare.report(mismatch, source) or verdict)
   if not pcall(gpu.sync) then
     print("the device is lost, so the later seeds have not run")
     os.exit(1, true)
   end
 end
 
+for _, limit in ipairs(sorted_keys(refusals)) do
+  print(("%d refused (%.1f%%): %s"):format(refusals[limit], 100 * refusals[limit] / (last - first + 1), limit))
+end
 if #failed > 0 then
   print("mismatches: " .. table.concat(failed, " "))
 end

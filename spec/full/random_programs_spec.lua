@@ -2,7 +2,8 @@ local check_of = require("spec.support.fuzz.suite")
 local seeds = require("spec.support.seeds")
 
 for _, case in ipairs({
-  { kind = "elementwise", part = 0.4 },
+  { kind = "elementwise", part = 0.3 },
+  { kind = "objects", part = 0.1 },
   { kind = "cooperative", part = 0.15 },
   { kind = "float32", part = 0.075 },
   { kind = "mixed", part = 0.075 },

@@ -92,13 +92,25 @@ local function names_a_failure(message, failures)
   return false
 end
 
-local function check_round(gpu, source, round, expected)
+local function limit_in(message, limits)
+  for _, phrase in ipairs(limits or {}) do
+    if message:find("program:%d+:") and message:find(phrase, 1, true) then
+      return phrase
+    end
+  end
+end
+
+local function check_round(gpu, source, round, oracle)
+  local expected = oracle.run(source, round)
   local ok, actual, dtypes = pcall(run_on_device, gpu, source, round)
   if not ok then
     pcall(gpu.sync) -- An earlier launch of the program may have failed too, which must not reach the next round.
   end
   local names_a_race = not ok and tostring(actual):find("race on", 1, true)
-  if expected.race then
+  local limit = not ok and limit_in(tostring(actual), oracle.limits)
+  if limit then
+    return "refusal", limit
+  elseif expected.race then
     return not names_a_race and "missed race", ok and expected.race or tostring(actual)
   elseif not expected.failures then
     if not ok then
@@ -120,11 +132,14 @@ local function check_round(gpu, source, round, expected)
   end
 end
 
--- Runs every round. Returns nil if `gpu` agrees with the host, else {kind, round, detail}.
+-- Runs every round. Returns nil if `gpu` agrees with the host, else {kind, round, detail}. A program that
+-- meets one of the oracle's `limits` is no mismatch, and that limit is the second result.
 function compare.mismatch(gpu, source, oracle)
   for round = 1, program.ROUNDS do
-    local kind, detail = check_round(gpu, source, round, (oracle or reference).run(source, round))
-    if kind then
+    local kind, detail = check_round(gpu, source, round, oracle or reference)
+    if kind == "refusal" then
+      return nil, detail
+    elseif kind then
       return { kind = kind, round = round, detail = detail }
     end
   end

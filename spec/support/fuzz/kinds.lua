@@ -26,6 +26,7 @@ local function from_grammars(names, oracle, wants_race)
   local function generate(seed)
     local random = Random.new(seed)
     local rules = require("spec.support.fuzz.grammars." .. random:pick(names))
+    rules = type(rules) == "function" and rules(random) or rules
     for _ = 1, 1000 do
       local source = ("%s\n%s\n"):format(data.PRELUDE, grammar.write(random, rules, wants_race))
       if is_fit(source, oracle, wants_race) then
@@ -37,11 +38,25 @@ local function from_grammars(names, oracle, wants_race)
   return { generate = generate, oracle = oracle }
 end
 
+-- The reference, with a phrase from the message of each limit that a kernel with tables may meet.
+local with_limits = {
+  run = reference.run,
+  limits = {
+    "the list has a hole",
+    "a key that nothing bounds",
+    "nothing bounds this key",
+    "keeps adding fields or tables",
+    -- Tables that have met share the types of their fields, so one may seem to hold what only the other does.
+    "that it has not made itself",
+  },
+}
+
 return {
   elementwise = { generate = program.generate, oracle = reference },
   cooperative = { generate = program.generate_cooperative, oracle = reference },
   float32 = from_grammars({ "precision" }, precision_oracle, false),
   mixed = from_grammars({ "mixed" }, reference, false),
+  objects = from_grammars({ "objects" }, with_limits, false),
   folds = from_grammars({ "folds" }, reference, false),
   accumulations = from_grammars({ "accumulations" }, race_oracle, false),
   ["race-free"] = from_grammars({ "idioms", "accesses", "grids" }, race_oracle, false),
