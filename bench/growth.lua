@@ -58,6 +58,50 @@ local function capturing(name, usual, line, setup)
   return { name = name, usual = usual, write = write }
 end
 
+local CLASS = [[
+local V, setmetatable = {}, setmetatable
+local function vec(x, y) return setmetatable({ x = x, y = y }, V) end
+function V.__add(a, b) return vec(a.x + b.x, a.y + b.y) end
+local ZERO = vec(0, 0)
+local function product(a, b)
+  local c = {}
+  for i = 1, 4 do
+    c[i] = {}
+    for j = 1, 4 do
+      c[i][j] = 0
+      for k = 1, 4 do c[i][j] = c[i][j] + a[i][k] * b[k][j] end
+    end
+  end
+  return c
+end
+]]
+
+---The line sees the vectors `p` and `v`, and the matrix `m`.
+---@param name string
+---@param usual integer
+---@param line string
+---@return bench.Shape
+local function objects(name, usual, line)
+  local function write(size)
+    local start = "local p, v, m = vec(x, x), vec(x, 0.5), {" .. lines(4, "{ x, x + #, x * #, a[#] },") .. "}\n"
+    return start .. lines(size, line) .. "x = p.x + p.y + m[1][1]\n", CLASS
+  end
+  return { name = name, usual = usual, write = write }
+end
+
+---@param name string
+---@param start string What each loop's own sum starts from.
+---@return bench.Shape
+local function nested_sums(name, start)
+  local function write(size)
+    local opening = ("local sum = %s for k = 1, i do local term do\n"):format(start)
+    local closing = "end sum = sum and sum + term or term end term = sum or ZERO\n"
+    return "local term\n" .. opening:rep(size) .. "term = vec(x, k)\n" .. closing:rep(size) .. "x = term.x + term.y\n",
+      CLASS
+  end
+  return { name = name, usual = 1, write = write }
+end
+
 ---The statements also see the element's index `i`, the array `a` and the table `t`.
 ---@type bench.Shape[]
 local SHAPES = {
@@ -115,6 +159,33 @@ local SHAPES = {
   capturing("captured numbers", 100, "x = x * 0.5 + a[i + t.n#]", "t.n# = #"),
   capturing("helpers", 50, "x = t.f#(x)", "function t.f#(v) if v > # then return v * 0.5 end return v + # end"),
   repeated("inner functions", 50, "do local function f(v) return v * x + # end x = f(x) end"),
+  objects("steps of a vector", 200, "if x > # then p = p + v end"),
+  objects("choices of a vector", 100, "if x > # then p = x < 2 * # and ZERO or p + v end"),
+  objects("swaps of vectors", 100, "if x > # then p, v = v, p end p.x = p.x + v.y"),
+  objects("loops over a vector", 30, "for k = 1, i do p = p + v end"),
+  objects("products of matrices", 5, "m = product(m, m)"),
+  nested_sums("nested sums from a vector", "vec(x, 0)"),
+  nested_sums("nested sums from a capture", "ZERO"),
+  nested_sums("nested sums from nil", "nil"),
+  {
+    name = "branches beside a list",
+    usual = 100,
+    write = function(size)
+      return ("local list = {%s}\n"):format(lines(size, "x + #,"))
+        .. lines(size, "if x > # then list[#] = x x = x * 0.5 end")
+        .. "x = x + list[i]\n"
+    end,
+  },
+  {
+    name = "calls with live objects",
+    usual = 5,
+    write = function(size)
+      local helper = "t[#] = function(v) local a, b, c = v + v, v + ZERO, vec(#, v.x)\n"
+        .. "if v.x > # then a = a + b end return t[# + 1](a) + a + b + c end"
+      return "x = t[1](vec(x, x)).x\n",
+        CLASS .. lines(size, helper) .. ("t[%d] = function(v) return v end\n"):format(size + 1)
+    end,
+  },
   repeated("messages", 100, 'assert(x ~= #, "it is #")'),
   repeated("private arrays", 10, "do local p = gpu.private(2) p[i % 2 + 1] = x x = p[1] + # end"),
   repeated("barriers", 20, "a[i] = x gpu.barrier() x = x + a[i + #]", true),
