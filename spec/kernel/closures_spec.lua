@@ -73,54 +73,44 @@ local AGREE = {
     local function apply(f, v) return f(v) end
     local function plus_one(f, v) return apply(function(w) return f(w) + 1 end, v) end
     return function(x) return plus_one(function(v) return plus_one(math.abs, v) * 2 end, x) end]],
+  ["assign to the kernel's locals"] = [[
+    return function(x)
+      local s = 0
+      local function bump() s = s + 1 end
+      bump()
+      return s
+    end]],
+  ["are returned"] = [[
+    local function adder(k) return function(v) return v + k end end
+    return function(x) return adder(x)(1) end]],
+  ["outlive the locals that they use"] = [[
+    return function(x)
+      local f
+      do local k = x; f = function() return k end end
+      return f()
+    end]],
+  ["keep the variable of an earlier iteration"] = [[
+    return function(x)
+      local previous
+      for i = 1, 3 do
+        if previous then x = x + previous() end
+        previous = function() return i end
+      end
+      return x
+    end]],
+  ["are chosen by data"] = [[
+    return function(x)
+      local f = x > 0 and function() return 1 end or function() return 2 end
+      return f()
+    end]],
 }
 
 local REFUSED = {
-  {
-    "case:3: a kernel cannot assign to an upvalue",
-    [[return function(x)
-        local s = 0
-        local function bump() s = s + 1 end
-        bump()
-        return s
-      end]],
-  },
-  {
-    "case:1: a closure that is returned",
-    [[local function adder(k) return function(v) return v + k end end
-      return function(x) return adder(x)(1) end]],
-  },
-  {
-    "case:4: a closure that is returned, or kept beyond the locals that it uses",
-    [[return function(x)
-        local f
-        do local k = x; f = function() return k end end
-        return f()
-      end]],
-  },
-  {
-    "case:4: a closure that is returned, or kept",
-    [[return function(x)
-        local previous
-        for i = 1, 3 do
-          if previous then x = x + previous() end
-          previous = function() return i end
-        end
-        return x
-      end]],
-  },
   {
     "case:2: a kernel cannot use recursion (count -> count)",
     [[return function(x)
         local function count(n) if n <= 0 then return 0 end return 1 + count(n - 1) end
         return count(x)
-      end]],
-  },
-  {
-    "case:3: this variable may hold one of several functions",
-    [[return function(x)
-        local f = x > 0 and function() return 1 end or function() return 2 end
-        return f()
       end]],
   },
 }

@@ -114,7 +114,7 @@ describe("where paths meet #hosts", function()
       return function(v) return (row(v) or m[1])[2] end, function() holder.m = { {5, 6}, {7, 8} } end]])
     assert_agrees(fn, repeated({ 1, 2, 3 }))
     replace()
-    fails("case:4: this variable may hold one of several", gpu.run_on_gpu, repeated({ 1, 2, 3 }), fn)
+    assert_agrees(fn, repeated({ 1, 2, 3 }))
   end)
 
   it("so do rows of one array", function()

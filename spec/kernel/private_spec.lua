@@ -102,16 +102,23 @@ describe("the shape of a private array", function()
     assert.same({ { 24 }, { 2 }, { 8 }, { 42 } }, { gpu.run_on_gpu({ 0 }, sizes) })
   end)
 
+  it("may be a table in a variable", function()
+    local function size()
+      local make, shape = gpu.private, { 2, 3 }
+      return make(shape).count
+    end
+    assert.same({ 6 }, gpu.run_on_gpu({ 0 }, size))
+  end)
+
   for message, body in pairs({
     ["must be the same for every thread"] = "return #gpu.private(x)",
     ["must be a whole number from 0 to 67108864, got 2.5"] = "return #gpu.private(2.5)",
     ["got -1"] = "return #gpu.private({ 2, -1 })",
     ["must be a number, or a list of 1 to 8 sizes"] = "return #gpu.private({})",
-    ["a shape must be a number, or a list"] = "return #gpu.private({ size = 3 })",
+    ["the shape of gpu.private must be a number, or a list"] = "return #gpu.private({ size = 3 })",
     ["must name a dtype"] = "return #gpu.private(2, 'float')",
     ["far too large"] = "return #gpu.private({ 65536, 65536 })",
     ["take 40000 bytes, and a thread may have 16384"] = "return gpu.private(10000, 'int32')[x]",
-    ["a table constructor allocates"] = "local make = gpu.private; local shape = { 2 }; return #make(shape)",
     ["cannot be kept into the loop's next pass"] = [[
       local old; for i = 1, 3 do local new = gpu.private(2); new[1] = i; x = x + (old and old[1] or 0); old = new end
       return x]],

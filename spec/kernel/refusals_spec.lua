@@ -17,16 +17,12 @@ end
 
 -- The reason, a statement on line 3, what it needs on line 1, and the line to blame if that is not 3.
 local CASES = {
-  { "table constructor", "local t = { v }; v = t[1]" },
-  { "table constructor", "local t = {}" },
   { "string", "local s = 'v' .. v" },
   { "cannot call 'tostring'", "v = tostring(v)" },
   { "cannot index a string", "v = name:len()", "local name = 'x'" },
   { "a string", "v = v + digits", "local digits = '1'" },
   { "recursion (f -> f)", "v = f(v)", "local function f(n) return n < 1 and 0 or f(n - 1) end", 1 },
   { "(f -> g -> f)", "v = f(v)", "local f, g; function f(n) return g(n) end; function g(n) return f(n) end", 1 },
-  { "...", "v = f(v)", "local function f(...) return ... end", 1 },
-  { "cannot call 'select'", "v = select(1, v)" },
   { "cannot call 'pairs'; use ipairs", "for _, x in pairs(list) do v = v + x end" },
   { "cannot call 'next'", "v = next(list)" },
   { "cannot call 'pcall'", "pcall(math.sin, v)" },
@@ -44,16 +40,11 @@ local CASES = {
   { "assign to a plain table ('settings')", "settings.last = v", "local settings = {}" },
   { "a whole row of 'matrix'", "matrix[1] = v" },
   { "the key must be a number", "array.dtype = v" },
-  { "__index function", "v = proxy.x", "local proxy = setmetatable({}, { __index = math.sin })" },
-  { "no metamethods", "v = callable(v)", "local callable = setmetatable({}, { __call = math.max })" },
+  { "cannot call 'sin' with a table", "v = proxy.x", "local proxy = setmetatable({}, { __index = math.sin })" },
+  { "cannot call 'max' with a table", "v = callable(v)", "local callable = setmetatable({}, { __call = math.max })" },
   { "only numbers will do", "v = vector + v", "local vector = setmetatable({}, { __add = math.max })" },
-  { "__eq", "if a == list then v = 0 end", "local a = setmetatable({}, { __eq = rawequal })" },
   { "a whole array or row", "v = array * v" },
   { "cannot compare rows", "if matrix[1] == matrix[v] then v = 0 end" },
-  { "one of several", "v = (v > 0 and math.sin or math.cos)(v)" },
-  { "one of several", "v = (v > 0 and array or other)[1]", "local other = gpu.empty(2)" },
-  { "one of several", "v = (v > 0 and list or other)[1]", "local other = { 3 }" },
-  { "a key must be a number", "v = settings[v > 0 and 'a' or 'b']", "local settings = { a = 1, b = 2 }" },
   { "the message of 'error'", "error(list)" },
   { "can only print", "print(list)" },
   { "a userdata", "v = file.size", "local file = io.stdout" },
@@ -82,6 +73,28 @@ describe("a kernel is refused for #hosts", function()
   it("more results than a launch can have", function()
     fails("case:2: a kernel can return at most 32", gpu.map, kernel_of("do return v" .. (", v"):rep(32) .. " end"), {})
   end)
+end)
+
+-- A statement, and what it needs.
+local ACCEPTED = {
+  { "local t = { v + 1 }; v = t[1]" },
+  { "local t = {}; v = #t" },
+  { "v = f(v + 1)", "local function f(...) return ... end" },
+  { "v = select(2, v, v + 1)" },
+  { "if a ~= list then v = 0 end", "local a = setmetatable({}, { __eq = rawequal })" },
+  { "v = (v > 1 and math.floor or math.ceil)(v / 4)" },
+  { "v = (v > 1 and a or b)[1]", "local a, b = gpu.array({ 5 }, 'int32'), gpu.array({ 7 }, 'int32')" },
+  { "v = (v > 1 and list or other)[1]", "local other = { 3 }" },
+  { "v = settings[v > 1 and 'a' or 'b']", "local settings = { a = 5, b = 7 }" },
+}
+
+describe("a kernel gives Lua's answer for #hosts", function()
+  for _, case in ipairs(ACCEPTED) do
+    it(case[1], function()
+      local kernel = kernel_of(case[1], case[2])
+      assert.same({ kernel(1), kernel(2) }, gpu.run_on_gpu({ 1, 2 }, kernel))
+    end)
+  end
 end)
 
 describe("code that is ruled out #hosts", function()

@@ -1,0 +1,5 @@
+local conformance = require("spec.support.conformance")
+
+describe("tables, metamethods, varargs and closures #schedules #hosts #doubles", function()
+  conformance(it, require("spec.cases.tables"))
+end)
