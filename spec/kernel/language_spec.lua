@@ -1,4 +1,4 @@
-local conformance = require("spec.support.conformance")
+local conformance = require("spec.cases.conformance")
 
 describe("the kernel language #schedules", function()
   conformance(it, require("spec.cases.language"))

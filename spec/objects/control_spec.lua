@@ -1,5 +1,5 @@
 -- Tables and closures where paths meet. Most of these are random programs, reduced.
-local conformance = require("spec.support.conformance")
+local conformance = require("spec.cases.conformance")
 
 local INPUT = { 0, 1, 2, 3, 4, 5, 6, 7, 11, 12, 30 }
 

@@ -32,12 +32,12 @@ enum { INTERNAL_NAMES = 7, UPVALUE_IN_REGISTER = 0x8000, FIRST_NUMBER_TYPE = 14 
 typedef LIST(Prototype *) PrototypeList;
 
 /* A constant that is no number. */
-typedef struct Object {
+typedef struct GcConstant {
     int tag;
     const String *string;
     int child;
     LIST(Operand) entries; /* of a table: a key, then its value */
-} Object;
+} GcConstant;
 
 /* One function of a dump, which follows its children. */
 typedef struct LuajitDump {
@@ -45,7 +45,7 @@ typedef struct LuajitDump {
     int instruction_count;
     const unsigned char *instructions;
     int object_count, number_count;
-    Object *objects;
+    GcConstant *objects;
     double *numbers;
     int *lines;
 } LuajitDump;
@@ -92,7 +92,7 @@ static Operand read_entry(Decoder *decoder) {
 }
 
 /* The constant part of a constructor. Its array starts at 0. */
-static void read_table(Decoder *decoder, Object *table) {
+static void read_table(Decoder *decoder, GcConstant *table) {
     const int array_count = read_count(decoder);
     const int count = array_count + read_count(decoder);
     for (int i = 0; i < count; i++) {
@@ -106,9 +106,9 @@ static void read_table(Decoder *decoder, Object *table) {
 }
 
 /* A child is the last function read that has no parent yet. */
-static Object read_object(Decoder *decoder, PrototypeList *orphans) {
+static GcConstant read_object(Decoder *decoder, PrototypeList *orphans) {
     const uint64_t tag = read_varint(decoder);
-    Object object = {tag < OBJECT_STRING ? (int)tag : OBJECT_STRING};
+    GcConstant object = {tag < OBJECT_STRING ? (int)tag : OBJECT_STRING};
     if (tag >= OBJECT_STRING) {
         object.string = decoder_string(decoder, tag - OBJECT_STRING);
     } else if (tag == OBJECT_TABLE) {
@@ -200,7 +200,7 @@ static void read_function(Decoder *decoder, LuajitDump *function, bool stripped,
     function->instructions = decoder_take(decoder, 4 * (size_t)function->instruction_count);
     read_upvalues(decoder, prototype);
 
-    function->objects = ARENA_NEW(arena, Object, function->object_count);
+    function->objects = ARENA_NEW(arena, GcConstant, function->object_count);
     for (int i = function->object_count - 1; i >= 0; i--)
         function->objects[i] = read_object(decoder, orphans);
     function->numbers = ARENA_NEW(arena, double, function->number_count);
@@ -214,7 +214,7 @@ static void read_function(Decoder *decoder, LuajitDump *function, bool stripped,
         decoder_set_source(decoder, NULL);
 }
 
-static const Object *object_at(Decoder *decoder, const LuajitDump *function, int index, int tag) {
+static const GcConstant *object_at(Decoder *decoder, const LuajitDump *function, int index, int tag) {
     if (index >= function->object_count || function->objects[index].tag != tag)
         decoder_malformed(decoder);
     return &function->objects[index];
@@ -250,7 +250,7 @@ static void decode_close(Decoder *decoder, const LuajitDump *function, int first
     decoder_jump(decoder, jump);
 }
 
-static void decode_template(Decoder *decoder, int target, const Object *table) {
+static void decode_template(Decoder *decoder, int target, const GcConstant *table) {
     decoder_new_table(decoder, target);
     for (int i = 0; i < table->entries.count; i += 2)
         decoder_set_index(decoder, operand_register(target), table->entries.items[i],

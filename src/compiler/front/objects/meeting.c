@@ -210,7 +210,7 @@ static Object *loose_object(const Arrival *arrival, const Value *option) {
 
 static void give(Arrival *arrival, Slot *slot, const Value *value) {
     Translator *translator = arrival->translator;
-    while (arrival->given.count <= slot->index)
+    while (!arrival->given.items || arrival->given.count <= slot->index)
         LIST_PUSH(translator->arena, arrival->given, translator->nothing);
     arrival->given.items[slot->index] = value;
     if (value->type.kind == KIND_CHOICE)
