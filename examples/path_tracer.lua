@@ -62,7 +62,8 @@ end
 
 local spheres = {}
 local function add(centre, radius, Material, material)
-  spheres[#spheres + 1] = setmetatable({ centre = centre, radius = radius, material = setmetatable(material, Material) }, Sphere)
+  spheres[#spheres + 1] =
+    setmetatable({ centre = centre, radius = radius, material = setmetatable(material, Material) }, Sphere)
 end
 add(vec3(0, -200, 0), 200, Matte, { colour = vec3(0.5, 0.5, 0.45) })
 add(vec3(-2.1, 1, -0.6), 1, Matte, { colour = vec3(0.7, 0.15, 0.1) })
@@ -72,7 +73,12 @@ for k = 1, 150 do
   local angle, reach = 2.39996 * k, 3 + 0.45 * math.sqrt(k)
   local centre = vec3(reach * math.cos(angle), 0.25 - reach ^ 2 / 400, reach * math.sin(angle))
   local colour = vec3(math.sin(k), math.sin(k + 2), math.sin(k + 4)) * 0.4 + 0.5
-  add(centre, 0.25, k % 7 == 0 and Glass or k % 3 == 0 and Metal or Matte, { colour = colour, index = 1.5, roughness = 0.2 })
+  add(
+    centre,
+    0.25,
+    k % 7 == 0 and Glass or k % 3 == 0 and Metal or Matte,
+    { colour = colour, index = 1.5, roughness = 0.2 }
+  )
 end
 
 -- The tree is a list in which each box comes ahead of those inside it, and knows where they end. So a walk needs no stack.

@@ -9,12 +9,12 @@
 /* Each row takes memory even if it is empty, so a small file may not claim any number. */
 enum { FREE_ROWS = 1 << 24, ROWS_PER_ENTRY = 64 };
 
-typedef enum Field { FIELD_REAL, FIELD_INTEGER, FIELD_PATTERN } Field;
+typedef enum NumberField { FIELD_REAL, FIELD_INTEGER, FIELD_PATTERN } NumberField;
 typedef enum Symmetry { SYMMETRY_NONE, SYMMETRY_EVEN, SYMMETRY_SKEW } Symmetry;
 
 typedef struct Mtx {
     MtxScanner scanner;
-    Field field;
+    NumberField field;
     Symmetry symmetry;
     int64_t count;     /* of the entries that are written out */
     int64_t size_line; /* which says so */
