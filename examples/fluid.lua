@@ -6,13 +6,14 @@ local gpu = require("gpu")
 
 local vec2, mat2 = gm.vec2, gm.mat2
 local path, cells = arg[1] or "fluid.png", math.floor(assert(tonumber(arg[2] or 128), "the cells must be a number"))
-local steps = math.floor(assert(tonumber(arg[3] or 2600), "the steps must be a number"))
+local steps = math.floor(assert(tonumber(arg[3] or 1700), "the steps must be a number"))
 local dt, stiffness, gravity, wall = 0.025 / cells, 400, vec2(0, -9.8), 3
 
 local function new_particle()
   local at = vec2(0.15, 0.3) + vec2(math.random(), math.random()) * 0.4
   return { at = at, speed = vec2(0, -1), affine = mat2(0), volume = 1 }
 end
+gpu.seed(1)
 local particles = gpu.generate(cells * cells, new_particle, { dtype = "float32" })
 local grid = gpu.generate({ cells, cells }, function()
   return { flow = vec2(0), mass = 0 }

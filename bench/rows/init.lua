@@ -3,6 +3,7 @@
 return {
   "mandelbrot",
   "nbody",
+  "objects",
   "blackscholes",
   "saxpy",
   "heat",

@@ -482,7 +482,7 @@ describe("the option lazy", function()
     fails("this one prints", a.map, a, "function(v) print(v) return v end", { lazy = true })
     fails("'lazy' and 'out' exclude each other", a.map, a, math.abs, { lazy = true, out = a })
     fails("unknown option 'lazy'", gpu.each, 2, math.abs, { lazy = true })
-    fails("table", a.map, a, "function(v) return {v} end", { lazy = true })
+    fails("a string", a.map, a, "function(v) return 'v' end", { lazy = true })
   end)
 
   it("stores none of 10^9 values, however often they are used #heavy", function()

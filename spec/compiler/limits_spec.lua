@@ -63,7 +63,7 @@ describe("the compiler #nodevice", function()
       "helpers that call each other in branches",
       within = chain(45, ONCE),
       beyond = chain(100000, ONCE),
-      "nest more than 200 deep",
+      "or that goes this deep",
     },
     {
       "captured values",
@@ -77,7 +77,7 @@ describe("the compiler #nodevice", function()
       beyond = summing(127, "t.n# = {#}", "x = t.n#[x]"),
       "arrays and captured tables, and can have at most",
     },
-    { "nested tables", within = nested_table(8), beyond = nested_table(9), "nested at most 8 deep" },
+    { "nested tables", within = nested_table(8), beyond = nested_table(9), "cannot make a plain array" },
     { "results", within = results(32), beyond = results(33), "can return at most 32 values" },
   }
   for _, case in ipairs(cases) do

@@ -79,9 +79,9 @@ describe("a pass for every kernel #nodevice", function()
     assert_removes(
       "size%$%d+:",
       around("fold_pinned_inputs", function(x)
-        local cells = private(size, "float32")
-        cells[1] = x
-        return cells[1] * size
+        local scaled, cells = x * size, private(size, "float32")
+        cells[1] = scaled
+        return cells[1]
       end, FLOATS)
     )
   end)

@@ -24,6 +24,21 @@ describe("the kernel of a benchmark #emulator", function()
     end)
   end
 
+  it("needs no more registers with a vector class than with plain numbers", function()
+    local registers = { objects = {}, numbers = {}, records = {} }
+    for _, kernel in ipairs(machine_code.of_row("objects")) do
+      local work, form = kernel.ptx:match("%.entry ([%w_]+)_with_(%a+)")
+      if work then
+        assert.same({}, faults_of(kernel), kernel.heading)
+        registers[form][work .. " " .. kernel.heading:match("^sm_%d+")] = kernel.registers
+      end
+    end
+    assert.truthy(registers.numbers["n_body sm_90"] and registers.numbers["ray_tracer sm_90"])
+    for kernel, count in pairs(registers.numbers) do
+      assert.is_true(registers.objects[kernel] <= count, kernel)
+    end
+  end)
+
   it("is lean where it has no twin: cache", function()
     for _, kernel in ipairs(machine_code.of_row("cache")) do
       assert.same({}, faults_of(kernel), kernel.heading)

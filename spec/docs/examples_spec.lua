@@ -114,6 +114,34 @@ describe("examples/edges.lua", function()
   end)
 end)
 
+describe("examples/path_tracer.lua", function()
+  it("shows the sky, a red sphere, and the sky again in glass and in metal", function()
+    files.with_folder(function(folder)
+      child.output(run("path_tracer", folder .. "/spheres.ppm", 48, 8))
+      local picture = gpu.load(folder .. "/spheres.ppm"):totable()
+      local sky, matte, glass, metal = picture[1][1], picture[11][12], picture[15][24], picture[8][36]
+      assert.same({ 27, 48, 255 }, { #picture, #picture[1], sky[3] })
+      assert.is_true(matte[1] > 1.5 * matte[2] and matte[1] > 1.5 * matte[3])
+      assert.is_true(glass[3] > 230)
+      assert.is_true(metal[3] > 160 and metal[3] < 200) -- It keeps half of the blue.
+    end)
+  end)
+end)
+
+describe("examples/fluid.lua", function()
+  local function height_after(steps)
+    return files.with_folder(function(folder)
+      return tonumber(child.output(run("fluid", folder .. "/fluid.ppm", 32, steps)):match("height is (%S+)%."))
+    end)
+  end
+
+  it("falls freely, and is then held by the floor #long", function()
+    local time = 60 * 0.025 / 32
+    assert.near(time + 9.8 * time ^ 2 / 2, height_after(0) - height_after(60), 0.002)
+    assert.near(0.2, height_after(330), 0.08)
+  end)
+end)
+
 -- Each checks itself against plain Lua. No size here is a multiple of a block.
 describe("the cooperative example", function()
   local cases = {

@@ -107,7 +107,7 @@ local AGREE = {
 
 local REFUSED = {
   {
-    "case:2: a kernel cannot use recursion (count -> count)",
+    "case:2: a kernel cannot use recursion that depends on data, or that goes this deep (count -> count)",
     [[return function(x)
         local function count(n) if n <= 0 then return 0 end return 1 + count(n - 1) end
         return count(x)

@@ -15,30 +15,24 @@ local function kernel_of(statement, setting)
   return host.evaluate(CHUNK:format(setting or "", statement), "case")
 end
 
--- The reason, a statement on line 3, what it needs on line 1, and the line to blame if that is not 3.
+-- The reason, a statement on line 3, and what it needs on line 1.
 local CASES = {
-  { "string", "local s = 'v' .. v" },
-  { "cannot call 'tostring'", "v = tostring(v)" },
-  { "cannot index a string", "v = name:len()", "local name = 'x'" },
+  { "a string that is built from data", "v = #('v' .. v)" },
   { "a string", "v = v + digits", "local digits = '1'" },
-  { "recursion (f -> f)", "v = f(v)", "local function f(n) return n < 1 and 0 or f(n - 1) end", 1 },
-  { "(f -> g -> f)", "v = f(v)", "local f, g; function f(n) return g(n) end; function g(n) return f(n) end", 1 },
-  { "cannot call 'pairs'; use ipairs", "for _, x in pairs(list) do v = v + x end" },
-  { "cannot call 'next'", "v = next(list)" },
+  { "this deep (f -> f)", "v = f(v)", "local function f(n) return n < 1 and 0 or f(n - 1) end" },
+  { "(f -> g -> f)", "v = f(v)", "local f, g; function f(n) return g(n) end; function g(n) return f(n) end" },
   { "cannot call 'pcall'", "pcall(math.sin, v)" },
   { "cannot call 'xpcall'", "xpcall(math.sin, print, v)" },
   { "coroutines", "coroutine.yield(v)" },
   { "coroutines", "coroutine.wrap(math.sin)" },
   { "call gpu.seed", "math.randomseed(v)" },
   { "the C function 'os.time'", "v = os.time()" },
-  { "the C function 'string.byte'", "v = string.byte('a')" },
   { "the C function 'gpu.zeros'", "v = gpu.zeros(1)" },
   { "not use 'clone'", "v = array:clone()" },
   { "upvalue", "total = total + v", "local total = 0" },
   { "assign to a global", "total = v" },
   { "assign to a plain table ('list')", "list[1] = v" },
   { "assign to a plain table ('settings')", "settings.last = v", "local settings = {}" },
-  { "a whole row of 'matrix'", "matrix[1] = v" },
   { "the key must be a number", "array.dtype = v" },
   { "cannot call 'sin' with a table", "v = proxy.x", "local proxy = setmetatable({}, { __index = math.sin })" },
   { "cannot call 'max' with a table", "v = callable(v)", "local callable = setmetatable({}, { __call = math.max })" },
@@ -60,11 +54,11 @@ end
 
 describe("a kernel is refused for #hosts", function()
   for _, case in ipairs(CASES) do
-    local reason, statement, setting, line = case[1], case[2], case[3], case[4] or 3
+    local reason, statement, setting = case[1], case[2], case[3]
     it(statement, function()
       local kernel = kernel_of(statement, setting)
       local launches = counts.launches(function()
-        assert.matches(("^case:%d: "):format(line), fails(reason, gpu.run_on_gpu, { 1, 2 }, kernel))
+        assert.matches("^case:3: ", fails(reason, gpu.run_on_gpu, { 1, 2 }, kernel))
       end)
       assert.equal(0, launches)
     end)
@@ -77,6 +71,10 @@ end)
 
 -- A statement, and what it needs.
 local ACCEPTED = {
+  { "local s = 'v' .. v" },
+  { "v = v + name:len() + string.byte('a')", "local name = 'x'" },
+  { "for _, x in pairs(list) do v = v + x end" },
+  { "v = v + next(list)" },
   { "local t = { v + 1 }; v = t[1]" },
   { "local t = {}; v = #t" },
   { "v = f(v + 1)", "local function f(...) return ... end" },

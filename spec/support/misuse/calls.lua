@@ -102,6 +102,7 @@ func("private", function() return { 2 }, "float32" end)
 for name in ("empty zeros ones rand randn"):gmatch("%S+") do
   func(name, function() return { 4 }, placement() end)
 end
+func("records", function() return { {} } end)
 for name in ("concat stack"):gmatch("%S+") do
   func(name, function(new) return { new.vector, new.vector }, 1 end)
 end

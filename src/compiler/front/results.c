@@ -358,9 +358,8 @@ static OutputList describe_all(Results *results) {
                MAX_RESULTS);
     if (results->arrays.count == 0)
         refuse(translator, "the function returns no value that an array could hold");
-    if (results->output_count > count && task->takes_any_number &&
-        results->parts.count > results->arrays.count)
-        refuse(translator, "gpu.translate cannot describe a returned record; return its fields");
+    if (results->output_count > count && task->takes_any_number)
+        refuse(translator, "gpu.translate cannot describe a returned table; return its fields");
     return outputs;
 }
 

@@ -9,8 +9,8 @@
  *
  * After `if c then p = vec() end; if d then best = p end`, both variables have one more option than before,
  * so a loop would never settle if each option had a stand-in to itself. Options may therefore share one,
- * which is then an object's *destination* only where that option is chosen. Later references lead there under
- * the same condition, and otherwise to a destination of their own.
+ * which is then an object's *landing* only where that option is chosen. Later references lead there under
+ * the same condition, and otherwise to a landing of their own.
  *
  * After `local sum = ZERO; for ... do sum = sum + v end`, `sum` is a choice between ZERO and a stand-in, and
  * each read of it would be a selection. So a path that brings ZERO also copies its fields into the stand-in,
@@ -32,11 +32,11 @@ typedef struct Mirror {
     Store store; /* as the meeting left it */
 } Mirror;
 
-typedef struct Destination {
+typedef struct Landing {
     StandIn *stand_in;
     Node *condition; /* it applies where this holds and no earlier one does; NULL for everywhere else */
-    struct Destination *next;
-} Destination;
+    struct Landing *next;
+} Landing;
 
 /* Slots */
 
@@ -237,7 +237,7 @@ static void count_references(const Arrival *arrival, bool is_second) {
             if (object->counted_in != arrival->visit) {
                 object->counted_in = arrival->visit;
                 object->references = object->references_met = 0;
-                object->destinations = NULL;
+                object->landings = NULL;
             }
             const bool passes =
                 is_second ? ++object->references_met == object->references : ++object->references == 1;
@@ -318,7 +318,7 @@ static bool needs_copies(const Arrival *arrival, Slot *slot, Values options) {
         const Object *loose = loose_object(arrival, options.items[i]);
         const Object *object = object_of(arrival->translator, options.items[i]);
         if (!option_is_table(arrival->translator, options.items[i]) ||
-            (loose && loose->destinations->stand_in == mirror))
+            (loose && loose->landings->stand_in == mirror))
             continue;
         has_others = true;
         can_copy = can_copy && !loose && (!object || can_be_copied(arrival, object, mirror));
@@ -366,10 +366,10 @@ static void fill(Arrival *arrival, const StandIn *stand_in, const Value *value, 
 }
 
 static bool is_settled(const Object *object) {
-    const Destination *destination = object->destinations;
-    while (destination && destination->condition)
-        destination = destination->next;
-    return destination != NULL;
+    const Landing *landing = object->landings;
+    while (landing && landing->condition)
+        landing = landing->next;
+    return landing != NULL;
 }
 
 static bool is_crowded(const Arrival *arrival, Values options) {
@@ -381,32 +381,32 @@ static bool is_crowded(const Arrival *arrival, Values options) {
     return shared > MAX_APART;
 }
 
-/* Adds an option for each destination of the object. Gives the new one's stand-in, if it needed another.
- * Going round a cycle would add destinations for ever, so an object that one leads to gets a single
- * destination. */
+/* Adds an option for each landing of the object. Gives the new one's stand-in, if it needed another.
+ * Going round a cycle would add landings for ever, so an object that one leads to gets a single
+ * landing. */
 static StandIn *lead_on(Arrival *arrival, Slot *slot, const Value *option, bool crowded, ValueList *moved) {
     Translator *translator = arrival->translator;
     Builder *ir = translator->ir;
     Object *object = loose_object(arrival, option);
     Node *rest = option->has_payload;
-    Destination **link = &object->destinations;
+    Landing **link = &object->landings;
     for (; *link; link = &(*link)->next) {
-        const Destination *destination = *link;
-        Node *is_here = destination->condition ? ir_and(ir, rest, destination->condition) : rest;
+        const Landing *landing = *link;
+        Node *is_here = landing->condition ? ir_and(ir, rest, landing->condition) : rest;
         const bool is_last = is_here == rest;
         if (is_last || !is_integer(is_here, 0))
             LIST_PUSH(translator->arena, *moved,
-                      option_where(translator, value_of_object(translator, destination->stand_in->object),
+                      option_where(translator, value_of_object(translator, landing->stand_in->object),
                                    is_here));
         if (is_last)
             return NULL;
-        rest = ir_and(ir, rest, ir_not(ir, destination->condition));
+        rest = ir_and(ir, rest, ir_not(ir, landing->condition));
     }
     const bool is_owned =
         object->references == 1 || (crowded && object->references_met == object->references);
     StandIn *stand_in = claim(arrival, slot, object, is_owned);
-    *link = ARENA_NEW(translator->arena, Destination, 1);
-    **link = (Destination){.stand_in = stand_in, .condition = is_owned ? option->has_payload : NULL};
+    *link = ARENA_NEW(translator->arena, Landing, 1);
+    **link = (Landing){.stand_in = stand_in, .condition = is_owned ? option->has_payload : NULL};
     LIST_PUSH(translator->arena, *moved,
               option_where(translator, value_of_object(translator, stand_in->object), rest));
     return stand_in;

@@ -46,7 +46,7 @@ typedef struct Object {
     /* Marks of meeting.c. The first two hold the number of the visit that they belong to. */
     int pinned_in, counted_in;
     int references, references_met;
-    struct Destination *destinations;
+    struct Landing *landings;
 } Object;
 
 /* store.c */
