@@ -8,12 +8,16 @@ end
 
 local cg = require("gpu.algorithms.cg")
 local core = require("gpu.core")
+local ctypes = require("gpu.ctypes")
 local join = require("gpu.join")
 local profile = require("gpu.profile")
 local records = require("gpu.records")
 local sequences = require("gpu.sequences")
 
 core.hooks.address = require("gpu.address")
+core.hooks.open_ffi = ctypes.open
+core.hooks.describe_ctype = ctypes.describe
+core.hooks.parse_ctype = ctypes.parse
 core.hooks.format = require("gpu.format")
 core.hooks.assign_records = records.assign
 core.hooks.take_records = records.take

@@ -1,6 +1,7 @@
 -- gpu.records: a list of records on the device, as an array for each field. src/bind/values/records.h has the layout.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local ctypes = require("gpu.ctypes")
 
 local next, rawequal, rawget, rawlen, setmetatable, type = next, rawequal, rawget, rawlen, setmetatable, type
 local concat, format, sort = table.concat, string.format, table.sort
@@ -53,7 +54,8 @@ end
 local function check_alike(values, job, path)
   local first = values[1]
   local kind = type(first)
-  local may_differ = kind == "number" or kind == "boolean" or kind == "table"
+  local may_differ = kind == "number" or kind == "boolean" or kind == "table" or kind == "cdata"
+  local ctype_id = core.aggregate_id(first)
   for i = 2, job.count do
     local value = values[i]
     if type(value) ~= kind then
@@ -73,6 +75,8 @@ local function check_alike(values, job, path)
       )
     elseif kind == "table" and not rawequal(metatable_of(value), metatable_of(first)) then
       fail("gpu.records needs records that are alike, but r[i]%s has another metatable in record %d", path, i)
+    elseif kind == "cdata" and core.aggregate_id(value) ~= ctype_id then
+      fail("gpu.records needs records that are alike, but r[i]%s has another C type in record %d", path, i)
     end
   end
 end
@@ -106,6 +110,28 @@ local function columns_of(records, job, path)
   return columns
 end
 
+---The same for structs or arrays of the FFI, with their type.
+---@param records ffi.cdata*[]
+---@param job gpu.RecordsJob
+---@param path string
+---@return table<string|integer, any[]>
+---@return ffi.ctype*
+local function columns_of_cdata(records, job, path)
+  local ctype, keys = core.aggregate_keys(records[1])
+  if not ctype then
+    fail("gpu.records keeps cdata of plain numbers and booleans, but r[i]%s %s", path, keys)
+  end
+  local columns = {}
+  for _, key in ipairs(keys) do
+    local column = {}
+    for i = 1, job.count do
+      column[i] = records[i][key]
+    end
+    columns[key] = column
+  end
+  return columns, ctype
+end
+
 ---@param values any[] one for each record
 ---@param dtypes any
 ---@param job gpu.RecordsJob
@@ -121,12 +147,17 @@ local function upload(values, dtypes, job, path, depth)
     return #job.shape > 1 and array:reshape(job.shape) or array
   elseif kind == "string" or kind == "function" then
     return first
-  elseif kind ~= "table" then
+  elseif kind ~= "table" and kind ~= "cdata" then
     fail("gpu.records keeps numbers, booleans and tables of them, but r[i]%s is a %s", path, kind)
   elseif depth == MAX_DEPTH then
     fail("a record may be nested at most %d deep, and cannot hold itself, as r[i]%s may", MAX_DEPTH, path)
   end
-  local fields, columns = {}, columns_of(values, job, path)
+  local fields, columns, class = {}, nil, nil
+  if kind == "cdata" then
+    columns, class = columns_of_cdata(values, job, path)
+  else
+    columns, class = columns_of(values, job, path), metatable_of(first)
+  end
   for key in next, type(dtypes) == "table" and dtypes or {} do
     if not columns[key] then
       fail("gpu.records was given a dtype for r[i]%s, which the records do not have", path_to(path, key))
@@ -141,7 +172,6 @@ local function upload(values, dtypes, job, path, depth)
     end
     fields[key] = upload(column, dtype, job, path_to(path, key), depth + 1)
   end
-  local class = metatable_of(first)
   return class and setmetatable(fields, { class = class }) or fields
 end
 
@@ -161,7 +191,7 @@ records.new = blame.public("gpu.records(list [, dtypes])", function(list, dtypes
   local flat = flatten(list, #shape, { count = 0 })
   if flat.count == 0 then
     return core.wrap_records({}, shape)
-  elseif type(flat[1]) ~= "table" then
+  elseif type(flat[1]) ~= "table" and type(flat[1]) ~= "cdata" then
     fail("gpu.records needs a list of records, and its first item is %s; use gpu.array for numbers", describe(flat[1]))
   end
   return core.wrap_records(upload(flat, dtypes, { shape = shape, count = flat.count }, "", 0), shape)
@@ -208,8 +238,9 @@ local function download(fields, job, path, depth)
       end
     end
   end
-  for i = 1, holder and job.count or 0 do
-    setmetatable(list[i], holder.class)
+  local class = holder and holder.class
+  for i = 1, class and job.count or 0 do
+    list[i] = type(class) == "cdata" and ctypes.new(class, list[i]) or setmetatable(list[i], class)
   end
   return list
 end

@@ -8,6 +8,7 @@
 #ifndef LUA_GPU_ABI_INTERFACE_H
 #define LUA_GPU_ABI_INTERFACE_H
 
+#include "abi/ctype.h"
 #include "base/dtype.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -28,9 +29,11 @@ typedef enum Step {
     STEP_FLOAT,   /* the field whose key is the float with the bits of `key` */
     STEP_METATABLE,
     STEP_STRING_METATABLE, /* of all strings, whatever the parent */
+    STEP_METATYPE,         /* of the C type with the id `key`, whatever the parent */
+    STEP_MEMBER,           /* of a C struct: the one at the place `key`, whose name is `field` */
     STEP_FIELDS,           /* of gpu.records: the table of its arrays */
     /* The elements of a regular table: its keys are consecutive and the same in each row, and its values are
-     * alike. Or else the elements of a CAPTURE_ENTRIES, which may be anything. */
+     * alike. Or else the elements of a CAPTURE_ENTRIES, which may be anything, or of a C array. */
     STEP_EACH,
     STEP_ENTRIES, /* the values at any integer keys, of all the rows, joined in one list */
     STEP_INDEX,   /* of a CAPTURE_ENTRIES: the integers that the IndexPart `key` names */
@@ -38,7 +41,7 @@ typedef enum Step {
     STEP_KEYS,
     STEP_IS_LIST, /* true if the keys are 1..n and there is no metatable, else nil */
     STEP_LENGTH,
-    STEP_IDENTITY, /* an integer that is equal only for the same object */
+    STEP_IDENTITY, /* an integer that is equal only for the same object; of an aggregate, its address */
     STEP_SAME,     /* true if it is the same object as capture `key`, else nil */
     /* Of a table that mixes integers with floats: an int64 array beside that of its floats. Where the table
      * has a float, this has an integer that differs from it. */
@@ -64,7 +67,9 @@ typedef enum CaptureKind {
     CAPTURE_DEVICE_FUNCTION,
     CAPTURE_USERDATA,
     CAPTURE_THREAD,
-    CAPTURE_CDATA,
+    CAPTURE_AGGREGATE, /* a struct or an array of the FFI; a single one's identity is its address */
+    CAPTURE_CTYPE,
+    CAPTURE_CDATA,     /* any other */
     CAPTURE_VARIED,    /* many values that are not alike; it is uploaded as the Tag of each */
     CAPTURE_ENTRIES,   /* its key count is that of its longest row */
     CAPTURE_KEYS,      /* its string has a ListedKey for each */
@@ -72,7 +77,8 @@ typedef enum CaptureKind {
 } CaptureKind;
 
 /* Numbers can share an array, and so can the fields of tables. Any other value, such as a string, a function
- * or a class, is *distinct*: it has a tag to itself, from TAG_DISTINCT up, and is a single capture. */
+ * or a class, is *distinct*: it has a tag to itself, from TAG_DISTINCT up, and is a single capture. The
+ * aggregates of one C type share such a tag, and are many. */
 typedef enum Tag { TAG_NIL, TAG_FALSE, TAG_TRUE, TAG_NUMBER, TAG_TABLE, TAG_DISTINCT } Tag;
 
 enum { MAX_DISTINCT = 250 };
@@ -138,13 +144,18 @@ typedef struct Signature {
      * Spacing. */
     uint8_t form;
     uint8_t distinct_count;
-    int builtin;   /* index into the compiler's list */
+    union {
+        int builtin; /* index into the compiler's list */
+        int ctype;   /* the id of a CAPTURE_CTYPE, or of the type of a CAPTURE_AGGREGATE */
+    };
     Digest digest; /* of a string, a list of keys, a Lua function's bytecode or a DeviceFunction */
 } Signature;
 
 /* Whether later steps apply to many values. An array and gpu.records have a rank too, but are single. */
 static inline bool signature_is_many(const Signature *signature) {
-    return signature->kind == CAPTURE_VARIED || (signature->kind == CAPTURE_TABLE && signature->rank > 0);
+    return signature->kind == CAPTURE_VARIED ||
+           ((signature->kind == CAPTURE_TABLE || signature->kind == CAPTURE_AGGREGATE) &&
+            signature->rank > 0);
 }
 
 /* A capture's value in one call. */
@@ -158,6 +169,7 @@ typedef struct Captured {
         *identity; /* of a table or a function; or a DeviceFunction; or the Array that holds the elements */
     const int64_t *shape; /* of an array */
     int64_t pixel_stride; /* its last stride but one; only for the compiler, and 0 if unknown */
+    const CType *ctype;   /* of cdata, or of a part of it */
     const char *problem;
 } Captured;
 

@@ -20,6 +20,7 @@ typedef struct ResultPart {
     int64_t key;
     int field_count;
     int capture; /* also a record's metatable, or -1 if it has none */
+    int ctype;   /* the id of the C type that a record is, or 0 for a table */
     String string;
     int rank; /* of the lists that become an array's last dimensions */
     int64_t shape[MAX_RANK];

@@ -31,6 +31,8 @@ static Phrase type_of(const Signature *signature) {
         [CAPTURE_BUILTIN] = "a built-in function",
         [CAPTURE_DEVICE_FUNCTION] = "a gpu.cfunction",
         [CAPTURE_RECORDS] = "gpu.records",
+        [CAPTURE_AGGREGATE] = "cdata",
+        [CAPTURE_CTYPE] = "a ctype",
         [CAPTURE_VARIED] = "values that are not alike",
     };
     Phrase type;
@@ -45,6 +47,8 @@ static Phrase type_of(const Signature *signature) {
 
 /* The two signatures differ, but have one type. */
 static const char *lesser_change(const Signature *was, const Signature *is) {
+    if ((is->kind == CAPTURE_AGGREGATE || is->kind == CAPTURE_CTYPE) && was->ctype != is->ctype)
+        return "changed its C type";
     if (was->builtin != is->builtin || !digest_equal(was->digest, is->digest))
         return is->kind == CAPTURE_STRING ? "became another string" : "became another function";
     if (was->stride != is->stride)

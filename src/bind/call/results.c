@@ -27,10 +27,13 @@ static void push_part(Assembly *assembly) {
         push_part(assembly);
         lua_rawset(L, -3);
     }
-    if (part->capture < 0)
+    if (part->capture < 0 && part->ctype == 0)
         return;
     lua_newtable(L);
-    lua_pushvalue(L, captured);
+    if (part->ctype > 0)
+        ctype_push(L, assembly->dispatch->call->state, part->ctype);
+    else
+        lua_pushvalue(L, captured);
     lua_setfield(L, -2, "class");
     lua_setmetatable(L, -2);
 }

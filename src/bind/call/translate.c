@@ -56,6 +56,11 @@ static String dump(void *context, int index) {
     return function_dump(walk->L, walk->state, walk->base + index);
 }
 
+static const CType *parse_ctype(void *context, String declaration) {
+    const Walk *walk = ((Session *)context)->walk;
+    return ctype_parse(walk->L, walk->state, declaration);
+}
+
 static ArrayLayout layout_of(void *context, int index) {
     return kernel_array_layout(((Session *)context)->walk->values[index].identity);
 }
@@ -89,7 +94,8 @@ void translate_kernel(Walk *walk, Hold *hold, Placement placement, const char *r
                        .resolve = resolve,
                        .dump = dump,
                        .layout = layout_of,
-                       .pick = pick};
+                       .pick = pick,
+                       .parse_ctype = parse_ctype};
     const ProfileMark mark = profile_mark(&state->profiler);
     Error error;
     const bool is_translated = kernel_translate(hold->kernel, walk->work, walk->layout, state->run->forced,

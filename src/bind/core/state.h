@@ -27,6 +27,7 @@ typedef struct State {
     bool is_luajit;
     struct RunState *run;
     struct KnownFunctions *functions;
+    struct KnownCTypes *ctypes; /* NULL until a kernel meets the FFI */
     /* The one way back up through the layers: reading a lazy array takes a launch. Use array_force. */
     void (*compute_array)(lua_State *L, struct State *state, const struct Array *array);
 

@@ -10,6 +10,7 @@ static void clear(Captured *value) {
     value->string = (String){0};
     value->identity = NULL;
     value->shape = NULL;
+    value->ctype = NULL;
     value->problem = NULL;
 }
 
@@ -38,6 +39,17 @@ static void describe_userdata(lua_State *L, State *state, int index, Captured *v
     value->shape = records->shape;
 }
 
+static void describe_cdata(lua_State *L, State *state, int index, Captured *value) {
+    const CData data = cdata_read(L, state, index);
+    value->ctype = data.type;
+    value->signature.kind = CAPTURE_CDATA;
+    if (!data.is_ctype && !ctype_is_aggregate(data.type))
+        return;
+    value->signature.kind = data.is_ctype ? CAPTURE_CTYPE : CAPTURE_AGGREGATE;
+    value->signature.ctype = data.type->id;
+    value->identity = data.address;
+}
+
 void capture_describe(lua_State *L, State *state, int index, Captured *value) {
     clear(value);
     const Array *array;
@@ -63,7 +75,7 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
         function_describe(L, state, index, &value->signature);
         break;
     case LUA_TTHREAD: value->signature.kind = CAPTURE_THREAD; break;
-    case COMPAT_TCDATA: value->signature.kind = CAPTURE_CDATA; break;
+    case COMPAT_TCDATA: describe_cdata(L, state, index, value); break;
     default:
         array = array_test(L, state, index);
         function = array ? NULL : cfunction_test(L, state, index);

@@ -4,6 +4,7 @@
 #define LUA_GPU_BIND_VALUES_CAPTURE_H
 
 #include "bind/values/array.h"
+#include "bind/values/cdata.h"
 #include "bind/values/functions.h"
 #include "exec/kernel.h"
 
@@ -27,6 +28,8 @@ typedef struct Walk {
 
 /* Sets values[index] and pushes the value. All earlier captures are on the stack. */
 void capture_resolve(Walk *walk, int index);
+/* Whether two single captures are one object. */
+bool capture_are_same(const Walk *walk, int a, int b);
 /* An array that is pending stays so. */
 void capture_describe(lua_State *L, State *state, int index, Captured *value);
 

@@ -10,8 +10,9 @@ enum { MAX_CLASSES = 32 };
 typedef struct Survey {
     Step step;
     Captured *found;
-    int slot; /* the capture's place on the stack */
-    int type; /* of the first value, or LUA_TNONE */
+    int slot;               /* the capture's place on the stack */
+    int type;               /* of the first value, or LUA_TNONE */
+    const CType *aggregate; /* its C type, if it is one */
     bool has_keys, differs, has_integers, has_floats, has_wide, has_large;
     uint8_t traits;
 } Survey;
@@ -44,6 +45,11 @@ static bool survey_value(Tour *tour, void *context) {
         survey->type = type;
         lua_pushvalue(L, -1);
         lua_replace(L, survey->slot);
+        survey->aggregate = cdata_aggregate_type(L, tour->walk->state, -1);
+    }
+    if (survey->aggregate) {
+        survey->differs = cdata_aggregate_type(L, tour->walk->state, -1) != survey->aggregate;
+        return !survey->differs;
     }
     if (type == LUA_TNUMBER && survey->type == type) {
         survey_number(L, survey);
@@ -121,7 +127,7 @@ static void describe_alike(const Tour *tour, const Survey *survey) {
         value->signature = numbers_signature(tour, survey);
     else if (survey->type == LUA_TBOOLEAN)
         value->signature.dtype = DTYPE_BOOL;
-    else if (survey->type != LUA_TTABLE || survey->step == STEP_METATABLE)
+    else if (!survey->aggregate && (survey->type != LUA_TTABLE || survey->step == STEP_METATABLE))
         return;
     lay_out(tour, value);
 }
@@ -143,7 +149,7 @@ static bool survey_variant(Tour *tour, void *context) {
         variants->tags |= 1U << tag;
         return true;
     }
-    lua_pushvalue(L, -1);
+    push_distinct_key(tour);
     lua_rawget(L, variants->slot);
     const bool is_known = lua_toboolean(L, -1);
     lua_pop(L, 1);
@@ -156,7 +162,7 @@ static bool survey_variant(Tour *tour, void *context) {
                          MAX_DISTINCT);
     lua_pushvalue(L, -1);
     lua_rawseti(L, variants->slot, TAG_DISTINCT + variants->distinct_count++);
-    lua_pushvalue(L, -1);
+    push_distinct_key(tour);
     lua_pushboolean(L, 1);
     lua_rawset(L, variants->slot);
     return true;
@@ -198,7 +204,8 @@ static void assign_tags(const Tour *tour, const Variants *variants) {
     lua_createtable(L, TAG_DISTINCT + variants->distinct_count, variants->distinct_count);
     for (int i = 0; i < variants->distinct_count; i++) {
         lua_rawgeti(L, variants->slot, ranked[i].tag);
-        lua_pushvalue(L, -1);
+        push_distinct_key(tour);
+        lua_insert(L, -2);
         lua_rawseti(L, -3, TAG_DISTINCT + i);
         lua_pushinteger(L, TAG_DISTINCT + i);
         lua_rawset(L, -3);

@@ -4,8 +4,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* A C array that only some records have is padded in the others, up to this many places for each. */
+enum { MAX_PADDING = 1024 };
+
 bool tour_plan(Tour *tour, Walk *walk, int index) {
-    *tour = (Tour){.walk = walk, .L = walk->L, .root = walk->captures[index].parent, .step_count = 1};
+    *tour = (Tour){
+        .walk = walk, .L = walk->L, .root = walk->captures[index].parent, .step_count = 1, .memory_at = -1};
     for (; signature_is_many(&walk->values[tour->root].signature);
          tour->root = walk->captures[tour->root].parent)
         tour->step_count++;
@@ -13,16 +17,22 @@ bool tour_plan(Tour *tour, Walk *walk, int index) {
         return false;
     for (int step = tour->step_count - 1; step >= 0; step--, index = walk->captures[index].parent)
         tour->steps[step] = index;
+    int64_t padding = 1;
     for (int step = 0; step < tour->step_count; step++) {
-        const Step taken = walk->captures[tour->steps[step]].step;
+        const Capture *capture = &walk->captures[tour->steps[step]];
+        const Step taken = capture->step;
+        if (tour->memory_at < 0 && walk->values[capture->parent].signature.kind == CAPTURE_AGGREGATE)
+            tour->memory_at = step;
         tour->has_absent |= taken == STEP_VARIANT;
         if (taken != STEP_EACH)
             continue;
         /* Rows that are absent would need padding, which could take any amount of memory. */
-        if (tour->rank == MAX_RANK || tour->has_absent)
+        padding *= tour->has_absent ? walk->values[tour->steps[step]].key_count : 1;
+        if (tour->rank == MAX_RANK || (tour->has_absent && (tour->memory_at < 0 || padding > MAX_PADDING)))
             return false;
         tour->shape[tour->rank++] = walk->values[tour->steps[step]].key_count;
     }
+    tour->padding = padding;
     return true;
 }
 
@@ -66,6 +76,8 @@ bool tour_stop_for_change(Tour *tour) {
 
 /* From the value on top of the stack. A tour that stops leaves the stack for its caller to put right. */
 static bool tour_from(Tour *tour, int step) {
+    if (step == tour->memory_at)
+        return tour_memory(tour);
     if (step == tour->visit_at) {
         const bool goes_on = tour->visit(tour, tour->context);
         tour->place++;
@@ -76,9 +88,10 @@ static bool tour_from(Tour *tour, int step) {
     const Capture *capture = &tour->walk->captures[tour->steps[step]];
     const Captured *keys = &tour->walk->values[tour->steps[step]];
     if (capture->step == STEP_VARIANT) {
-        if (tag_of_value(L) == capture->key)
+        if (capture->key < TAG_DISTINCT ? tag_of_value(L) == capture->key
+                                        : cdata_aggregate_type(L, tour->walk->state, -1) == keys->ctype)
             return tour_from(tour, step + 1);
-        tour->place++;
+        tour->place += tour->padding;
         return true;
     }
     if (!lua_istable(L, table))

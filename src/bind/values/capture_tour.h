@@ -11,7 +11,13 @@
 
 typedef struct Tour Tour;
 
-/* The value is on top of the stack, and stays there. False stops the tour. */
+/* Values within an aggregate of the FFI. */
+typedef struct MemoryRun {
+    const char *address;
+    int64_t stride, count;
+} MemoryRun;
+
+/* The value is on top of the stack, and stays there; or else the tour has a run. False stops the tour. */
 typedef bool Visit(Tour *tour, void *context);
 
 struct Tour {
@@ -21,7 +27,9 @@ struct Tour {
     int steps[MAX_STEPS];
     int step_count, rank;
     int64_t shape[MAX_RANK];
+    int memory_at;   /* the first step within an aggregate, or -1 */
     bool has_absent; /* a STEP_VARIANT leaves some places without a visit */
+    int64_t padding; /* how many, for each value that it passes over */
     bool is_pick;    /* it visits only the value at `keys` */
 
     Visit *visit;
@@ -29,6 +37,7 @@ struct Tour {
     int visit_at; /* after this many steps */
     /* These locate the value that is being visited. Its place counts row by row, from 0. */
     int64_t keys[MAX_STEPS], place;
+    MemoryRun run;
 };
 
 /* capture_tour.c */
@@ -65,6 +74,24 @@ static inline Tag tag_of_value(lua_State *L) {
     default: return TAG_DISTINCT;
     }
 }
+
+/* Pushes what the table of a CAPTURE_VARIED knows the value on top of the stack by. */
+static inline void push_distinct_key(const Tour *tour) {
+    const CType *type = cdata_aggregate_type(tour->L, tour->walk->state, -1);
+    if (type)
+        lua_pushinteger(tour->L, -type->id);
+    else
+        lua_pushvalue(tour->L, -1);
+}
+
+/* capture_memory.c */
+
+/* Of a step from an aggregate. */
+void memory_resolve(Walk *walk, int index);
+/* Takes the steps from `memory_at` on. */
+bool tour_memory(Tour *tour);
+/* Stores the tour's run from its place on. */
+bool memory_store_run(Tour *tour, DType dtype, void *elements);
 
 /* capture_survey.c */
 

@@ -12,6 +12,8 @@ typedef struct UploadTarget {
 static bool store_value(Tour *tour, void *context) {
     const UploadTarget *to = context;
     lua_State *L = tour->L;
+    if (tour->memory_at >= 0)
+        return memory_store_run(tour, to->dtype, to->elements);
     const int type = lua_type(L, -1);
     const size_t at = (size_t)tour->place;
     if (to->is_twin ? element_store_integer_twin(L, -1, to->elements, at)
@@ -29,7 +31,7 @@ static bool store_tag(Tour *tour, void *context) {
     const int capture = tour->steps[tour->step_count - 1];
     int tag = tag_of_value(L);
     if (!(tour->walk->values[capture].signature.form & 1U << tag)) {
-        lua_pushvalue(L, -1);
+        push_distinct_key(tour);
         lua_rawget(L, tour->walk->base + capture);
         const bool is_known = tag >= TAG_TABLE && !lua_isnil(L, -1);
         if (!is_known)
@@ -89,8 +91,7 @@ void capture_pick_value(Walk *walk, int index, int64_t place) {
 }
 
 static bool same_tour(const Tour *a, const Tour *b) {
-    bool same = a->step_count == b->step_count &&
-                lua_rawequal(a->L, a->walk->base + a->root, b->walk->base + b->root);
+    bool same = a->step_count == b->step_count && capture_are_same(a->walk, a->root, b->root);
     for (int step = 0; step < a->step_count && same; step++) {
         const Capture *first = &a->walk->captures[a->steps[step]];
         const Capture *second = &b->walk->captures[b->steps[step]];

@@ -33,6 +33,14 @@ static void resolve_root(Walk *walk, int index) {
     describe_operand(walk, index - 1, &walk->values[index]);
 }
 
+/* A part of an aggregate is no Lua value. */
+bool capture_are_same(const Walk *walk, int a, int b) {
+    const Captured *first = &walk->values[a], *second = &walk->values[b];
+    if (first->signature.kind == CAPTURE_AGGREGATE)
+        return first->identity == second->identity && first->ctype == second->ctype;
+    return lua_rawequal(walk->L, walk->base + a, walk->base + b);
+}
+
 static void resolve_single(Walk *walk, int index) {
     lua_State *L = walk->L;
     const Capture *capture = &walk->captures[index];
@@ -40,21 +48,29 @@ static void resolve_single(Walk *walk, int index) {
     const int from = walk->base + capture->parent;
     if (capture->step == STEP_VARIANT)
         lua_rawgeti(L, from, (int)capture->key);
+    else if (capture->step == STEP_METATYPE)
+        ctype_push_metatype(L, walk->state, (int)capture->key);
     else if (capture->step != STEP_SAME)
         capture_push_step(L, capture, from);
-    else if (lua_rawequal(L, from, walk->base + (int)capture->key))
+    else if (capture_are_same(walk, capture->parent, (int)capture->key))
         lua_pushboolean(L, 1);
     else
         lua_pushnil(L);
     capture_describe(L, walk->state, -1, value);
     if (capture->step == STEP_LENGTH)
         value->key_count = value->integer;
+    if (capture->step == STEP_VARIANT && value->signature.kind == CAPTURE_AGGREGATE)
+        value->signature.rank = walk->values[capture->parent].signature.rank;
 }
 
 void capture_resolve(Walk *walk, int index) {
     const Capture *capture = &walk->captures[index];
     const Signature *parent = &walk->values[capture->parent].signature;
     Captured *value = &walk->values[index];
+    if (capture->step != STEP_ROOT && capture->step != STEP_SAME && parent->kind == CAPTURE_AGGREGATE) {
+        memory_resolve(walk, index);
+        return;
+    }
     switch (capture->step) {
     case STEP_ROOT: resolve_root(walk, index); break;
     case STEP_EACH: survey_resolve(walk, index); break;

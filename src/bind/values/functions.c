@@ -15,7 +15,7 @@ typedef struct KnownFunctions {
     int table; /* reference to a table with weak keys, which holds a builtin's index or a digest as a string
                 */
     int tostring; /* reference */
-    bool has_fingerprints;
+    bool has_fingerprints, wants_ffi;
     uintptr_t fingerprints[MAX_BUILTINS];
     HostRules rules;
     char *dump;
@@ -114,6 +114,10 @@ static int read_fingerprints(lua_State *fresh) {
     luaL_openlibs(fresh);
     state->functions->rules = state->is_luajit ? luajit_rules : lua54_rules;
     read_rules(fresh, &state->functions->rules);
+    /* A LuaJIT may have been built without it. */
+    if (state->functions->wants_ffi &&
+        luaL_dostring(fresh, "ffi = package.preload.ffi and require('ffi')") != 0)
+        lua_error(fresh);
     for (int i = 0; i < MAX_BUILTINS && builtin_name(i).library; i++) {
         lua_settop(fresh, 0);
         lua_getglobal(fresh, builtin_name(i).library);
@@ -154,7 +158,12 @@ static int find_builtin(lua_State *L, State *state, int index) {
         if (functions->fingerprints[builtin] == fingerprint)
             return builtin;
     }
-    return NOT_A_BUILTIN;
+    if (!state->is_luajit || fingerprint == 0 || functions->wants_ffi)
+        return NOT_A_BUILTIN;
+    /* The FFI is only loaded once a function is met that no other library has. */
+    functions->wants_ffi = true;
+    functions->has_fingerprints = false;
+    return find_builtin(L, state, index);
 }
 
 static void set_builtin(Signature *signature, int builtin) {

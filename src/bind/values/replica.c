@@ -193,13 +193,16 @@ static bool keeps_lengths(const Copier *copier) {
 
 /* A copy has its keys in another order, may get a float key from keep_irregular, and shares the metatable of
  * strings and the arrays of gpu.records. Only the function is copied, and not its operands. Which of several
- * functions, classes or arrays an element has is not known here. */
+ * functions, classes or arrays an element has is not known here. Cdata is not copied. */
 static bool can_be_copied(const Capture *capture) {
+    if (capture->signature.kind == CAPTURE_AGGREGATE)
+        return false;
     switch (capture->step) {
     case STEP_FLOAT:
     case STEP_KEYS:
     case STEP_IS_LIST:
     case STEP_STRING_METATABLE:
+    case STEP_METATYPE:
     case STEP_FIELDS: return false;
     case STEP_ROOT:
         return capture->signature.kind != CAPTURE_TABLE && capture->signature.kind != CAPTURE_RECORDS;

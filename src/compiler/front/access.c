@@ -1,6 +1,7 @@
 /* Indexing, assignment and `#`, for arrays. */
 #include "compiler/front/access.h"
 
+#include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/records.h"
 #include "compiler/front/strings/strings.h"
@@ -230,6 +231,7 @@ static const Value *require_container(Translator *translator, const Value *objec
     Kind kind = object->type.kind;
     bool is_container =
         kind == KIND_TABLE || kind == KIND_ARRAY || kind == KIND_SHAPE || kind == KIND_RECORDS;
+    refuse_foreign_cdata(translator, object);
     if (kind == KIND_STRING || kind == KIND_FOREIGN)
         refuse(translator,
                "a kernel cannot %s a %s; work out what it needs before the call, and capture that", action,

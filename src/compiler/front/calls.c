@@ -1,4 +1,5 @@
 /* Calls, all of which are inlined. */
+#include "compiler/front/ffi/ffi.h"
 #include "compiler/front/frame.h"
 #include "compiler/front/objects/objects.h"
 
@@ -126,8 +127,10 @@ static const char *written_name(Translator *translator, const Frame *caller) {
     default: return NULL;
     }
     const Value *called = frame_read(translator, caller, code->a);
-    if (value_is_table(translator, called))
+    if (value_is_table(translator, called) || aggregate_type(translator, called))
         return "__call";
+    if (called->type.kind == KIND_CTYPE)
+        return "__new";
     /* A builtin has been given the function, or has found it in a metatable. */
     if (called->type.kind == KIND_BUILTIN)
         return NULL;
@@ -281,8 +284,11 @@ static Values call_table(Translator *translator, const Value *table, Values argu
 
 Values call_value(Translator *translator, const Value *callee, Values arguments) {
     const Kind kind = callee->type.kind;
-    if (value_is_table(translator, callee))
+    if (value_is_table(translator, callee) || aggregate_type(translator, callee))
         return call_table(translator, callee, arguments);
+    if (kind == KIND_CTYPE)
+        return call_ctype(translator, callee, arguments);
+    refuse_foreign_cdata(translator, callee);
     if (kind == KIND_CHOICE)
         return fork_on(translator, values_joined(translator, values_one(translator, callee), arguments), 0,
                        call_action, NULL);

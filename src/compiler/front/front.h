@@ -30,6 +30,8 @@ typedef struct Host {
     ArrayLayout (*layout)(void *context, int index);
     /* The value of a STEP_PICK at that place. */
     Captured (*pick)(void *context, int index, int64_t place);
+    /* The type that ffi.typeof gives for a declaration, or NULL if that raises. */
+    const CType *(*parse_ctype)(void *context, String declaration);
 } Host;
 
 /* What to compute. Capture 0 is the function, and the operands follow it. */
@@ -108,7 +110,7 @@ Outline front_outline(Arena *arena, String dump);
 
 /* A library function that kernels know. Signature.builtin is an index into these. */
 typedef struct BuiltinName {
-    const char *library; /* "_G", "math", "bit", "coroutine", "gpu" or "library"; NULL past the last */
+    const char *library; /* "_G", "math", "bit", "ffi", "coroutine", "gpu" or "library"; NULL past the last */
     const char *name;
 } BuiltinName;
 

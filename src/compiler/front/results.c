@@ -4,6 +4,7 @@
 #include "compiler/front/results.h"
 
 #include "base/sizes.h"
+#include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/objects.h"
 
@@ -33,11 +34,14 @@ typedef struct Results {
 /* Describing */
 
 static bool is_table_like(const Translator *translator, const Value *option) {
-    return option_is_table(translator, option) || option->type.kind == KIND_ARRAY;
+    return option_is_table(translator, option) || option->type.kind == KIND_ARRAY ||
+           aggregate_type(translator, option);
 }
 
 /* A row of an array is returned as a list, whose length is then compiled in. */
 static Values keys_of_option(Translator *translator, const Value *option) {
+    if (aggregate_type(translator, option))
+        return keys_of_aggregate(translator, aggregate_type(translator, option));
     if (option->type.kind != KIND_ARRAY)
         return table_keys(translator, option);
     const Value *row = value_refine(translator, option, MAY_PAYLOAD);
@@ -54,7 +58,7 @@ static Values keys_of_option(Translator *translator, const Value *option) {
 /* It makes no check, since the edge's path must go on until all its values are converted. */
 static const Value *field_of(Translator *translator, const Value *value, const Value *key) {
     const Values options = value_options(translator, value);
-    if (value_is_table(translator, value))
+    if (value_is_table(translator, value) || aggregate_type(translator, value))
         return table_get(translator, value, key);
     CaseList cases = {0};
     for (int i = 0; i < options.count; i++) {
@@ -123,7 +127,11 @@ static void describe_table(Results *results, Output *output, int depth) {
             if (!is_table_like(translator, options.items[i]))
                 refuse(translator, "%s is a table on some paths and a %s on others; return one kind of value",
                        output->name, value_type_name(translator, options.items[i]));
-            const int class = class_of(translator, options.items[i]);
+            const CType *aggregate = aggregate_type(translator, options.items[i]);
+            const int class = aggregate ? -1 : class_of(translator, options.items[i]);
+            const int ctype = aggregate ? aggregate->id : 0;
+            if (has_class && ctype != output->part.ctype)
+                refuse(translator, "%s must be cdata of one type on every path, or on none", output->name);
             if (class < -1 || (has_class && class != output->part.capture))
                 refuse(translator,
                        "%s must have the same metatable on every path, and one that is made outside the "
@@ -131,6 +139,7 @@ static void describe_table(Results *results, Output *output, int depth) {
                        output->name);
             has_class = true;
             output->part.capture = class;
+            output->part.ctype = ctype;
             const Values keys = keys_of_option(translator, options.items[i]);
             for (int k = 0; k < keys.count; k++)
                 add_field(results, output, keys.items[k], depth);
@@ -153,7 +162,7 @@ static bool holds_booleans(Translator *translator, const Output *output) {
 
 static void find_list(Translator *translator, Output *output) {
     const Output *first = output->fields.count > 0 ? output->fields.items[0] : NULL;
-    output->is_list = first && output->part.capture < 0;
+    output->is_list = first && output->part.capture < 0 && output->part.ctype == 0;
     for (int i = 0; i < output->fields.count && output->is_list; i++) {
         const Output *field = output->fields.items[i];
         output->is_list =

@@ -176,6 +176,8 @@ const char *value_type_name(const Translator *translator, const Value *value) {
     case KIND_TABLE:
     case KIND_LIST:
     case KIND_SHAPE: return "table";
+    case KIND_CTYPE:
+    case KIND_AGGREGATE: return "cdata";
     case KIND_RECORDS:
     case KIND_ARRAY: return "userdata";
     case KIND_FUNCTION:

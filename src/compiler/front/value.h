@@ -17,17 +17,19 @@ typedef enum Kind {
     KIND_INTEGER, /* on LuaJIT a whole number, held in a double where the device has them */
     KIND_ROUNDED, /* an integer from math.floor or its kin, still held in a float, which it may not leave */
     KIND_FLOAT,
-    KIND_MIXED,  /* an integer on some paths, and a float on others; see mixed.c */
-    KIND_STATE,  /* the translator's own integer, such as the random generator's: 64 bits on every host */
-    KIND_STRING, /* known at translation; its number is its index among the module's strings */
-    KIND_TABLE,  /* captured */
+    KIND_MIXED,     /* an integer on some paths, and a float on others; see mixed.c */
+    KIND_STATE,     /* the translator's own integer, such as the random generator's: 64 bits on every host */
+    KIND_STRING,    /* known at translation; its number is its index among the module's strings */
+    KIND_CTYPE,     /* a type of the FFI, likewise known; see ffi/ffi.h */
+    KIND_TABLE,     /* captured */
+    KIND_AGGREGATE, /* a captured struct or array of the FFI, or a part of one */
     KIND_ARRAY,
     KIND_SHAPE,
     KIND_RECORDS, /* gpu.records, or a row of them, or the place of one record; see records.c */
     KIND_FUNCTION,
     KIND_BUILTIN,
     KIND_FOREIGN, /* captured, and of no use to a kernel but to test or compare */
-    KIND_OBJECT,  /* a table or a closure that the kernel has made; see objects/objects.h */
+    KIND_OBJECT,  /* a table, a closure or cdata that the kernel has made; see objects/objects.h */
     KIND_LIST,    /* all the results of a call */
     KIND_CHOICE,  /* one of several payloads, its options, that cannot share a variable; see choices.c */
 } Kind;
@@ -45,7 +47,7 @@ typedef struct ValueType {
     Kind kind;
     Type number_type;
     Origin origin;
-    int capture; /* the index of the capture; or else of the string, the builtin or the object */
+    int capture; /* the index of the capture; or else of the string, the builtin, the object or the ctype */
     int depth;   /* how many indices select the row or record */
     int option_count;
     const struct ValueType *options; /* of a choice */

@@ -7,11 +7,13 @@ static const struct {
     const char *name;
     const Builtin *builtins;
 } libraries[] = {
-    {"_G", base_builtins},      {"math", math_builtins},           {"bit", bit_builtins},
-    {"gpu", cast_builtins},     {"gpu", atomic_builtins},          {"gpu", array_builtins},
-    {"gpu", thread_builtins},   {"coroutine", coroutine_builtins}, {"library", library_builtins},
-    {"_G", raw_builtins},       {"table", table_builtins},         {"string", string_builtins},
-    {"table", concat_builtins},
+    {"_G", base_builtins},         {"math", math_builtins},
+    {"bit", bit_builtins},         {"gpu", cast_builtins},
+    {"gpu", atomic_builtins},      {"gpu", array_builtins},
+    {"gpu", thread_builtins},      {"coroutine", coroutine_builtins},
+    {"library", library_builtins}, {"_G", raw_builtins},
+    {"table", table_builtins},     {"string", string_builtins},
+    {"table", concat_builtins},    {"ffi", ffi_builtins},
 };
 
 static const Builtin *builtin_at(int index, const char **library) {

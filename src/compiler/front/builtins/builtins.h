@@ -27,7 +27,7 @@ typedef struct Builtin {
 /* Each ends with an entry that has no name. */
 extern const Builtin base_builtins[], raw_builtins[], table_builtins[], coroutine_builtins[], math_builtins[],
     bit_builtins[], cast_builtins[], atomic_builtins[], array_builtins[], thread_builtins[],
-    library_builtins[], string_builtins[], concat_builtins[];
+    library_builtins[], string_builtins[], concat_builtins[], ffi_builtins[];
 
 const Value *call_argument(const BuiltinCall *call, int index);
 Number call_number(const BuiltinCall *call, int index);

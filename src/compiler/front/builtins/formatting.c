@@ -254,7 +254,8 @@ Values translate_tonumber(const BuiltinCall *call) {
         number = number_in_text(
             translator,
             *value_known_string(translator, string_require_known(translator, payload, "convert")));
-    if (!number || value->type.kind == KIND_FOREIGN || call_argument(call, 1)->type.may != MAY_NIL)
+    if (!number || value->type.kind == KIND_FOREIGN || value->type.kind == KIND_CTYPE ||
+        call_argument(call, 1)->type.may != MAY_NIL)
         refuse(translator, "a kernel cannot convert a string, unless it is a short decimal numeral; do that "
                            "before the call");
     return call_result(call, number == translator->nil

@@ -1,6 +1,7 @@
 /* The functions that work on tables: the raw ones, metatables, iteration, and the `table` library. */
 #include "compiler/front/builtins/builtins.h"
 #include "compiler/front/captured/captured.h"
+#include "compiler/front/ffi/ffi.h"
 #include "compiler/front/frame.h"
 #include "compiler/front/objects/objects.h"
 #include "compiler/front/strings/strings.h"
@@ -20,7 +21,11 @@ static Values translate_rawset(const BuiltinCall *call) {
     return call_result(call, table);
 }
 
+/* Each read of a nested aggregate makes a new reference, which a kernel does not keep track of. */
 static Values translate_rawequal(const BuiltinCall *call) {
+    if (may_be_cdata(call->translator, call_argument(call, 0)) &&
+        may_be_cdata(call->translator, call_argument(call, 1)))
+        refuse(call->translator, "a kernel cannot compare cdata with rawequal; use ==");
     Node *is_equal =
         apply_test(call->translator, OPERATOR_EQUAL, call_argument(call, 0), call_argument(call, 1));
     return call_result(call, value_boolean(call->translator, is_equal));
@@ -43,6 +48,9 @@ static Values translate_getmetatable(const BuiltinCall *call) {
                    value_type_name(translator, options.items[i]));
     }
     const Value *mask = metamethod_of(translator, call_argument(call, 0), "__metatable");
+    if (may_be_cdata(translator, call_argument(call, 0)))
+        mask = value_either(translator, value_has_type(translator, call_argument(call, 0), "cdata"),
+                            value_text(translator, "ffi"), mask);
     return call_result(call, value_either(translator, mask->is_nil,
                                           metatable_of(translator, call_argument(call, 0)),
                                           value_refine(translator, mask, ~(unsigned)MAY_NIL)));
@@ -66,9 +74,17 @@ static Values translate_setmetatable(const BuiltinCall *call) {
 
 /* Iteration */
 
-/* Gives false if the table has no such metamethod. */
-static bool iterate_by_event(const BuiltinCall *call, const char *event, Values *results) {
+/* Gives false if the table has no such metamethod. Cdata can have one in any build, and needs it. */
+static bool iterate_by_event(const BuiltinCall *call, const char *event, bool serves_tables,
+                             Values *results) {
     Translator *translator = call->translator;
+    const Value *subject = call_argument(call, 0);
+    if (may_be_cdata(translator, subject) && (!aggregate_type(translator, subject) ||
+                                              metamethod_of(translator, subject, event)->type.may == MAY_NIL))
+        require(translator, ir_not(call->ir, value_has_type(translator, subject, "cdata")),
+                arena_format(translator->arena, "the cdata has no '%s' metamethod", event));
+    if (!serves_tables && !aggregate_type(translator, subject))
+        return false;
     const Value *handler = metamethod_of(translator, call_argument(call, 0), event);
     if (handler->type.may == MAY_NIL)
         return false;
@@ -81,7 +97,7 @@ static bool iterate_by_event(const BuiltinCall *call, const char *event, Values 
 static Values translate_ipairs(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Values results;
-    if (translator->rules.host->has_ipairs_event && iterate_by_event(call, "__ipairs", &results))
+    if (iterate_by_event(call, "__ipairs", translator->rules.host->has_ipairs_event, &results))
         return results;
     if (translator->rules.host->ipairs_is_raw)
         require(translator, ir_not(call->ir, value_has_type(translator, call_argument(call, 0), "string")),
@@ -107,7 +123,7 @@ static Values translate_ipairs_iterator(const BuiltinCall *call) {
 static Values translate_pairs(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Values results;
-    if (translator->rules.host->has_pairs_event && iterate_by_event(call, "__pairs", &results))
+    if (iterate_by_event(call, "__pairs", translator->rules.host->has_pairs_event, &results))
         return results;
     const Value *table = table_argument(call);
     if (is_captured_list(translator, table))
@@ -263,7 +279,8 @@ static Values translate_unpack(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
     const bool is_raw =
-        translator->rules.host->table_library_is_raw && value_is_table(translator, call_argument(call, 0));
+        translator->rules.host->table_library_is_raw && (value_is_table(translator, call_argument(call, 0)) ||
+                                                         may_be_cdata(translator, call_argument(call, 0)));
     const Value *list = is_raw ? table_argument(call) : call_argument(call, 0);
     Node *first = position_argument(call, 1, ir_integer(ir, TYPE_I64, 1)), *length = NULL;
     if (call_argument(call, 2)->type.may & MAY_NIL)

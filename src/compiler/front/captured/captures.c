@@ -1,6 +1,7 @@
 /* Values that the function reaches from outside. Each is recorded as a path from the function, so that a
  * launch can find today's value, and check that it is still of the signature that the code was made for. */
 #include "compiler/front/captured/captured.h"
+#include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/ir/derived.h"
 
@@ -46,6 +47,7 @@ static const char *path_name(Translator *translator, const Capture *capture) {
         if (parent->step == STEP_GLOBALS || strcmp(parent->name, "_ENV") == 0)
             return capture->field.bytes;
         return arena_format(translator->arena, "%s.%s", parent->name, capture->field.bytes);
+    case STEP_MEMBER: return arena_format(translator->arena, "%s.%s", parent->name, capture->field.bytes);
     case STEP_KEY: return arena_format(translator->arena, "%s[%" PRId64 "]", parent->name, capture->key);
     case STEP_EACH: return arena_format(translator->arena, "%s[]", parent->name);
     case STEP_BOOLEAN:
@@ -281,8 +283,10 @@ static const Value *unnamed_value(Translator *translator, int capture, const Val
                                   : scalar_value(translator, capture, signature.kind);
     case CAPTURE_VARIED: return varied_value(translator, capture, row, guard);
     case CAPTURE_STRING: return value_string(translator, translator->captured.items[capture].string);
+    case CAPTURE_CTYPE: return value_of_ctype(translator, translator->captured.items[capture].ctype);
+    case CAPTURE_AGGREGATE:
     case CAPTURE_TABLE:
-        reference.type.kind = KIND_TABLE;
+        reference.type.kind = signature.kind == CAPTURE_TABLE ? KIND_TABLE : KIND_AGGREGATE;
         reference.type.depth = signature.rank;
         for (int i = 0; i < signature.rank; i++)
             reference.indices[i] = row->indices[i];
@@ -313,7 +317,8 @@ bool capture_same(Translator *translator, int a, int b) {
     const Capture first = *capture_at(translator, a);
     const Capture second = *capture_at(translator, b);
     if (a == b || is_local_array(a) || is_local_array(b) || first.signature.kind != second.signature.kind ||
-        first.signature.rank != second.signature.rank)
+        first.signature.rank != second.signature.rank ||
+        translator->captured.items[a].ctype != translator->captured.items[b].ctype)
         return a == b;
     if (signature_is_many(&first.signature) || first.signature.kind == CAPTURE_ENTRIES)
         return first.step == second.step && first.key == second.key &&

@@ -1,5 +1,6 @@
 /* Raw reads of captured tables. */
 #include "compiler/front/captured/captured.h"
+#include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/numbers.h"
 
 #include <string.h>
@@ -63,6 +64,8 @@ static const Value *index_table(Translator *translator, const Value *table, cons
 }
 
 const Value *index_captured(Translator *translator, const Value *table, const Value *key) {
+    if (table->type.kind == KIND_AGGREGATE)
+        return index_captured_aggregate(translator, table, key);
     const String *field = value_known_string(translator, key);
     if (field)
         return step_from(translator, table, (Capture){STEP_FIELD, .field = *field});
@@ -123,9 +126,9 @@ _Noreturn void refuse_write(Translator *translator, const Value *table) {
         refuse(translator, "a kernel cannot assign to a global; declare it `local`, return the value, or "
                            "store it in a gpu array");
     refuse(translator,
-           "a kernel cannot assign to a plain table ('%s') that it has not made itself; return the value, or "
+           "a kernel cannot assign to %s ('%s') that it has not made itself; return the value, or "
            "store it in a gpu array",
-           capture->name);
+           table->type.kind == KIND_AGGREGATE ? "cdata" : "a plain table", capture->name);
 }
 
 const Value *length_of_captured(Translator *translator, const Value *table) {

@@ -3,6 +3,7 @@
  * code off the C stack. */
 #include "compiler/front/control/flow.h"
 
+#include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/numbers.h"
 
 Values save_live(Translator *translator, Frame *frame, const Block *block) {
@@ -112,7 +113,10 @@ static void learn_from(Translator *translator, Frame *frame, const Code *code, b
     else if (code->operation != OPERATOR_TRUTH)
         return;
     const Value **held = &frame->registers[code->a.index];
-    if (*held && !is_shared_local(translator, *held))
+    /* A metatype's __eq may find cdata equal to nil. */
+    const bool proves = code->operation == OPERATOR_TRUTH || taken != code->expected || !*held ||
+                        !may_be_cdata(translator, *held);
+    if (*held && !is_shared_local(translator, *held) && proves)
         *held = value_refine(translator, *held, taken == code->expected ? may : ~may);
 }
 

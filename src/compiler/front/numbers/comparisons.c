@@ -46,7 +46,8 @@ Node *compare_numbers(Translator *translator, Op op, Number a, Number b) {
 
 /* Objects are compared at run time by their addresses, so the kernel serves whichever are the same. */
 static Node *identity_of(Translator *translator, const Value *value) {
-    if (value->type.kind == KIND_SHAPE || (value->type.kind != KIND_TABLE && value->type.depth > 0) ||
+    if (value->type.kind == KIND_SHAPE ||
+        (value->type.kind != KIND_TABLE && value->type.kind != KIND_AGGREGATE && value->type.depth > 0) ||
         is_local_array(value->type.capture))
         refuse(translator,
                "a kernel cannot compare rows or shapes of arrays; compare their indices or elements");
@@ -70,6 +71,7 @@ static Node *payloads_equal(Translator *translator, const Value *a, const Value 
         return have_one_home(translator, a, b);
     const bool is_whole_array = a->type.kind == KIND_ARRAY && a->type.depth == 0 && b->type.depth == 0;
     if (a->type.kind == KIND_STRING || a->type.kind == KIND_BUILTIN || a->type.kind == KIND_OBJECT ||
+        a->type.kind == KIND_CTYPE ||
         (is_whole_array && (is_local_array(a->type.capture) || is_local_array(b->type.capture))))
         return ir_boolean(ir, a->type.capture == b->type.capture);
     /* A test of an object's class decides which code follows, so it is settled now. */

@@ -18,6 +18,7 @@
  * written. */
 #include "compiler/front/objects/meeting.h"
 
+#include "compiler/front/ffi/ffi.h"
 #include "compiler/front/frame.h"
 
 /* Bounds what a loop carries before it is found to grow without end. */
@@ -215,7 +216,8 @@ static void give(Arrival *arrival, Slot *slot, const Value *value) {
     arrival->given.items[slot->index] = value;
     if (value->type.kind == KIND_CHOICE)
         LIST_PUSH(translator->arena, arrival->unsure, slot);
-    else if (value->type.kind == KIND_OBJECT || value->type.kind == KIND_TABLE)
+    else if (value->type.kind == KIND_OBJECT || value->type.kind == KIND_TABLE ||
+             value->type.kind == KIND_AGGREGATE)
         LIST_PUSH(translator->arena, arrival->sure, slot);
 }
 
@@ -283,8 +285,10 @@ static StandIn *claim(Arrival *arrival, Slot *slot, const Object *object, bool i
 }
 
 static StandIn *mirror_of(const Slot *slot) {
-    const bool has_one = slot->stand_ins.count == 1 && slot->stand_ins.items[0]->object->kind == OBJECT_TABLE;
-    return has_one && !slot->lacks_mirror ? slot->stand_ins.items[0] : NULL;
+    const Object *only = slot->stand_ins.count == 1 ? slot->stand_ins.items[0]->object : NULL;
+    return only && (only->kind == OBJECT_TABLE || only->kind == OBJECT_AGGREGATE) && !slot->lacks_mirror
+               ? slot->stand_ins.items[0]
+               : NULL;
 }
 
 /* Copying a reference to an object that moves would give that object two places. */
@@ -310,14 +314,18 @@ static bool has_home(const Translator *translator, Values options) {
     return false;
 }
 
-/* Whether the options include tables that the slot's mirror must copy. It is given up if it cannot. */
-static bool needs_copies(const Arrival *arrival, Slot *slot, Values options) {
+/* Whether the options include tables that the slot's mirror must copy. It is given up if it cannot. An
+ * aggregate only mirrors a value whose options all have its type. */
+static bool needs_copies(const Arrival *arrival, Slot *slot, const Value *value) {
+    const Values options = value_options(arrival->translator, value);
     const StandIn *mirror = mirror_of(slot);
-    bool has_others = false, can_copy = !has_home(arrival->translator, options);
+    const CType *aggregate = mirror ? mirror->object->detail : NULL;
+    bool has_others = false, can_copy = !has_home(arrival->translator, options) &&
+                                        (!mirror || aggregate == aggregate_type(arrival->translator, value));
     for (int i = 0; i < options.count && mirror; i++) {
         const Object *loose = loose_object(arrival, options.items[i]);
         const Object *object = object_of(arrival->translator, options.items[i]);
-        if (!option_is_table(arrival->translator, options.items[i]) ||
+        if ((!aggregate && !option_is_table(arrival->translator, options.items[i])) ||
             (loose && loose->destinations->stand_in == mirror))
             continue;
         has_others = true;
@@ -337,7 +345,8 @@ static const Value *copy_field(Arrival *arrival, Slot *slot, const Value *tables
         return NULL;
     const Value *copy = table_field(arrival->translator, tables, slot->key);
     for (int i = 0; i < type_option_count(copy->type); i++)
-        slot->is_never_copied |= type_option(copy->type, i).kind == KIND_TABLE;
+        slot->is_never_copied |= type_option(copy->type, i).kind == KIND_TABLE ||
+                                 type_option(copy->type, i).kind == KIND_AGGREGATE;
     arrival->meeting->growth += slot->is_never_copied;
     return slot->is_never_copied ? NULL : copy;
 }
@@ -428,7 +437,7 @@ static void place_objects(Arrival *arrival, Slot *slot) {
             LIST_PUSH(translator->arena, moved, options.items[i]);
         }
     }
-    const bool copies = needs_copies(arrival, slot, options);
+    const bool copies = needs_copies(arrival, slot, value);
     for (int i = 0; i < slot->stand_ins.count; i++) {
         if (copies || slot->stand_ins.items[i]->claimed_in == arrival->visit)
             fill(arrival, slot->stand_ins.items[i], value, claimed, copies);
@@ -481,11 +490,11 @@ void meeting_depart(Translator *translator, const Meeting *meeting, Values joine
         mirrors.items[i]->store = store_save(translator);
 }
 
-const Value *mirrored_field(Translator *translator, const Value *choice, Key key) {
+const Value *mirrored_field(Translator *translator, const Value *choice, const CType *aggregate, Key key) {
     const Mirror *mirror = choice->type.kind == KIND_CHOICE ? choice->mirror : NULL;
     const int place = mirror && key.kind < KEY_METATABLE ? object_find(mirror->stand_in->object, key) : -1;
-    if (place < 0 || place >= mirror->field_count || mirror->stand_in->slots.items[place]->is_never_copied ||
-        has_home(translator, choice->list))
+    if (place < 0 || mirror->stand_in->object->detail != aggregate || place >= mirror->field_count ||
+        mirror->stand_in->slots.items[place]->is_never_copied || has_home(translator, choice->list))
         return NULL;
     for (int i = 0; i < choice->list.count; i++) {
         const Object *object = object_of(translator, choice->list.items[i]);

@@ -51,8 +51,9 @@ Values meeting_arrive(Translator *translator, Meeting *meeting, Values variables
 /* Makes the store that follows the meeting, from the value of each slot. It may improve those values. */
 void meeting_depart(Translator *translator, const Meeting *meeting, Values joined);
 
-/* A field of a choice among tables, where that needs no selection; else NULL. */
-const Value *mirrored_field(Translator *translator, const Value *choice, Key key);
+/* A field of a choice among tables, or among aggregates of that type, where that needs no selection; else
+ * NULL. */
+const Value *mirrored_field(Translator *translator, const Value *choice, const CType *aggregate, Key key);
 
 /* roots.c */
 

@@ -1,6 +1,7 @@
 /* Indexing and operators on any values, as the host's VM does them. A metatable is nearly always known at
  * translation, so its metamethod is simply inlined. Where a value may be of several types, or may lack a
  * field, the code forks. */
+#include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/objects.h"
 #include "compiler/front/strings/strings.h"
@@ -17,6 +18,8 @@ const Value *metatable_of(Translator *translator, const Value *value) {
         const Value *metatable = translator->nil;
         if (option_is_table(translator, option))
             metatable = table_field(translator, option, METATABLE_KEY);
+        else if (aggregate_type(translator, option))
+            metatable = metatype_of(translator, aggregate_type(translator, option));
         all_have = all_have && metatable != translator->nil;
         if (metatable == translator->nil)
             continue;
@@ -39,13 +42,18 @@ static bool is_nil(const Value *value) {
     return value->type.may == MAY_NIL;
 }
 
-static bool is_function(const Translator *translator, const Value *value) {
+bool value_is_function(const Translator *translator, const Value *value) {
     return value->type.kind != KIND_NONE && strcmp(value_type_name(translator, value), "function") == 0;
 }
 
-/* A choice among tables is treated as one table, and any other by a fork. */
+static bool is_cdata(const Translator *translator, const Value *value) {
+    return value->type.kind == KIND_CTYPE || aggregate_type(translator, value);
+}
+
+/* A choice among tables, or among aggregates of one type, is treated as one, and any other by a fork. */
 static bool needs_fork(const Translator *translator, const Value *value) {
-    return value->type.kind == KIND_CHOICE && !value_is_table(translator, value);
+    return value->type.kind == KIND_CHOICE && !value_is_table(translator, value) &&
+           !aggregate_type(translator, value);
 }
 
 static const Value *first_of(const Translator *translator, Values values) {
@@ -56,8 +64,6 @@ static const Value *first_of(const Translator *translator, Values values) {
 
 enum { OBJECT, KEY, HANDLER, VALUE };
 
-static const Value *index_within(Translator *translator, const Value *object, const Value *key, int depth);
-
 static Values index_action(Translator *translator, const void *depth, Values operands) {
     return values_one(translator, index_within(translator, operands.items[OBJECT], operands.items[KEY],
                                                *(const int *)depth));
@@ -67,7 +73,7 @@ static Values run_index_handler(Translator *translator, const void *depth, Value
     const Value *handler = operands.items[HANDLER], *key = operands.items[KEY];
     if (handler->type.kind == KIND_CHOICE && !value_is_table(translator, handler))
         return fork_on(translator, operands, HANDLER, run_index_handler, depth);
-    if (!is_function(translator, handler))
+    if (!value_is_function(translator, handler))
         return values_one(translator, index_within(translator, handler, key, *(const int *)depth + 1));
     const Values results = call_value(translator, handler, VALUES(translator, operands.items[OBJECT], key));
     return values_one(translator, first_of(translator, results));
@@ -107,8 +113,10 @@ static const Value *index_table(Translator *translator, const Value *table, cons
     return first_of(translator, fork_close(translator, fork));
 }
 
-static const Value *index_within(Translator *translator, const Value *object, const Value *key, int depth) {
+const Value *index_within(Translator *translator, const Value *object, const Value *key, int depth) {
     refuse_long_chain(translator, depth);
+    if (is_cdata(translator, object))
+        return index_cdata(translator, object, key, depth);
     if (needs_fork(translator, object) ||
         (key->type.kind == KIND_CHOICE && !value_is_table(translator, object)))
         return first_of(translator,
@@ -134,7 +142,7 @@ static Values run_newindex_handler(Translator *translator, const void *depth, Va
     const int deeper = *(const int *)depth + 1;
     if (handler->type.kind == KIND_CHOICE)
         return fork_on(translator, operands, HANDLER, run_newindex_handler, depth);
-    if (is_function(translator, handler))
+    if (value_is_function(translator, handler))
         call_value(translator, handler, VALUES(translator, operands.items[OBJECT], key, value));
     else
         assign_action(translator, &deeper, VALUES(translator, handler, key, translator->nil, value));
@@ -147,6 +155,10 @@ static Values assign_action(Translator *translator, const void *depth, Values op
     refuse_long_chain(translator, *(const int *)depth);
     if (needs_fork(translator, object))
         return fork_on(translator, operands, OBJECT, assign_action, depth);
+    if (is_cdata(translator, object)) {
+        assign_cdata(translator, object, key, value, *(const int *)depth);
+        return (Values){0};
+    }
     if (!value_is_table(translator, object)) {
         if (key->type.kind == KIND_CHOICE)
             return fork_on(translator, operands, KEY, assign_action, depth);
@@ -173,8 +185,13 @@ static Values assign_action(Translator *translator, const void *depth, Values op
     return fork_close(translator, fork);
 }
 
+void assign_within(Translator *translator, const Value *object, const Value *key, const Value *value,
+                   int depth) {
+    assign_action(translator, &depth, VALUES(translator, object, key, translator->nil, value));
+}
+
 void assign_value(Translator *translator, const Value *object, const Value *key, const Value *value) {
-    assign_action(translator, &(int){0}, VALUES(translator, object, key, translator->nil, value));
+    assign_within(translator, object, key, value, 0);
 }
 
 /* Operators */
@@ -208,27 +225,36 @@ const char *operator_event(Operator operation) {
     return operators[operation].event;
 }
 
-bool needs_dispatch(const Translator *translator, const Value *value) {
-    return value->type.kind == KIND_CHOICE || option_is_table(translator, value);
+const char *operator_action(Operator operation) {
+    return operators[operation].action;
 }
 
-static bool is_comparison(Operator operation) {
+bool needs_dispatch(const Translator *translator, const Value *value) {
+    return value->type.kind == KIND_CHOICE || option_is_table(translator, value) ||
+           is_cdata(translator, value);
+}
+
+bool operator_compares(Operator operation) {
     return operation >= OPERATOR_EQUAL && operation <= OPERATOR_LESS_EQUAL;
 }
 
-static bool is_unary(Operator operation) {
+bool operator_is_unary(Operator operation) {
     return operation >= OPERATOR_NEGATE && operation <= OPERATOR_LENGTH;
+}
+
+bool operator_is_bitwise(Operator operation) {
+    return (operation >= OPERATOR_AND && operation <= OPERATOR_SHIFT_SIGNED) ||
+           operation == OPERATOR_COMPLEMENT;
 }
 
 /* Nil where the host would run none. */
 static const Value *handler_for(Translator *translator, Operator operation, const Value *a, const Value *b) {
     const HostRules *rules = translator->rules.host;
-    const bool is_bitwise =
-        (operation >= OPERATOR_AND && operation <= OPERATOR_SHIFT_SIGNED) || operation == OPERATOR_COMPLEMENT;
-    if ((operation == OPERATOR_LENGTH && !rules->tables_have_len) || (is_bitwise && rules->has_bit_library))
+    if ((operation == OPERATOR_LENGTH && !rules->tables_have_len) ||
+        (operator_is_bitwise(operation) && rules->has_bit_library))
         return translator->nil;
     const Value *first = metamethod_of(translator, a, operators[operation].event);
-    const bool needs_both = is_comparison(operation) &&
+    const bool needs_both = operator_compares(operation) &&
                             !(operation == OPERATOR_EQUAL ? rules->equates_any_pair : rules->orders_any_pair);
     if (needs_both ? is_nil(first) : !(first->type.may & MAY_NIL))
         return first;
@@ -243,8 +269,8 @@ static const Value *run_handler(Translator *translator, Operator operation, cons
                                 const Value *a, const Value *b) {
     handler = value_refine(translator, handler, ~(unsigned)MAY_NIL);
     const Value *result = first_of(translator, call_value(translator, handler, VALUES(translator, a, b)));
-    return is_comparison(operation) ? value_boolean(translator, value_is(translator, result, MAY_TRUTHY))
-                                    : result;
+    return operator_compares(operation) ? value_boolean(translator, value_is(translator, result, MAY_TRUTHY))
+                                        : result;
 }
 
 static const Value *operate_raw(Translator *translator, Operator operation, const Value *a, const Value *b) {
@@ -258,10 +284,10 @@ static const Value *operate_raw(Translator *translator, Operator operation, cons
     }
     if (operation == OPERATOR_CONCATENATE)
         return concatenate(translator, a, b);
-    if (is_comparison(operation))
+    if (operator_compares(operation))
         return value_boolean(translator, apply_test(translator, operation, a, b));
-    return is_unary(operation) ? apply_unary(translator, operation, a)
-                               : apply_binary(translator, operation, a, b);
+    return operator_is_unary(operation) ? apply_unary(translator, operation, a)
+                                        : apply_binary(translator, operation, a, b);
 }
 
 /* Without a handler of its own, `a <= b` may still be `not (b < a)`. */
@@ -276,8 +302,8 @@ static const Value *operate_unhandled(Translator *translator, Operator operation
 static Values operate_action(Translator *translator, const void *context, Values operands) {
     const Operator operation = *(const Operator *)context;
     const Value *a = operands.items[0];
-    return values_one(translator,
-                      operate(translator, operation, a, is_unary(operation) ? a : operands.items[1]));
+    return values_one(
+        translator, operate(translator, operation, a, operator_is_unary(operation) ? a : operands.items[1]));
 }
 
 /* __eq is only asked about two different tables. */
@@ -294,6 +320,8 @@ static Node *asks_handler(Translator *translator, Operator operation, const Valu
 
 const Value *operate(Translator *translator, Operator operation, const Value *a, const Value *b) {
     Builder *ir = translator->ir;
+    if (may_be_cdata(translator, a) || may_be_cdata(translator, b))
+        return operate_on_cdata(translator, operation, a, b);
     if (operation != OPERATOR_EQUAL && (needs_fork(translator, a) || needs_fork(translator, b)))
         return first_of(translator, fork_on(translator, VALUES(translator, a, b),
                                             needs_fork(translator, a) ? 0 : 1, operate_action, &operation));

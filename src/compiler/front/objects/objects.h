@@ -34,12 +34,19 @@ typedef struct Field {
     int cell;
 } Field;
 
-typedef enum ObjectKind { OBJECT_TABLE, OBJECT_CLOSURE, OBJECT_VARIABLE, OBJECT_STRING } ObjectKind;
+typedef enum ObjectKind {
+    OBJECT_TABLE,
+    OBJECT_CLOSURE,
+    OBJECT_VARIABLE,
+    OBJECT_STRING,
+    OBJECT_AGGREGATE
+} ObjectKind;
 
 typedef struct Object {
     int id;
     ObjectKind kind;
-    const void *detail; /* a closure's Closure. Only objects with the same kind and detail ever merge. */
+    const void *detail; /* a closure's Closure, or an aggregate's CType. Only objects with the same kind and
+                           detail ever merge. */
     Digest name;        /* for `recall`; two objects may have the same */
     LIST(Field) fields; /* all that it has had on any path; a cell that a path has not set is nil */
 
@@ -71,7 +78,8 @@ void object_set(Translator *translator, Object *object, Key key, const Value *va
 const Value *reference_read(Translator *translator, const Value *reference, Key key);
 void reference_write(Translator *translator, const Value *reference, Key key, const Value *value, Node *when);
 
-/* tables.c: raw access to any table, whether it is made, captured, or a choice among such. */
+/* tables.c: raw access to any table, whether it is made, captured, or a choice among such. The
+ * functions that get and set fields also take a value that has an aggregate_type. */
 
 enum { MAX_FIELDS = 1024 };
 
@@ -84,6 +92,8 @@ const Value *only_tables(Translator *translator, const Value *value);
 const Value *require_table(Translator *translator, const Value *value, const char *action);
 /* Of a string, number or boolean that is a constant. */
 Key key_of(Translator *translator, const Value *constant);
+/* Refuses a table or an aggregate that is captured on any path. */
+void refuse_captured(Translator *translator, const Value *table);
 /* Refuses a table that is captured, or is one of gpu.records, on any path. */
 void table_require_own(Translator *translator, const Value *table);
 const Value *table_new(Translator *translator, Values elements);
@@ -91,6 +101,8 @@ const Value *table_new(Translator *translator, Values elements);
 const Value *table_field(Translator *translator, const Value *table, Key key);
 const Value *table_get(Translator *translator, const Value *table, const Value *key);
 void table_set(Translator *translator, const Value *table, const Value *key, const Value *value);
+/* The write only happens where the condition holds. */
+void table_write(Translator *translator, const Value *table, Key key, const Value *value, Node *when);
 void table_set_metatable(Translator *translator, const Value *table, const Value *metatable);
 const Value *table_length(Translator *translator, const Value *table);
 /* All that it may have. Those of a table that the kernel has made start with its list, in order. */
@@ -98,15 +110,25 @@ Values table_keys(Translator *translator, const Value *table);
 
 /* metamethods.c: Lua's operations on any values. */
 
-/* Of any value, with no regard to __metatable. */
+/* Of any value, with no regard to __metatable. That of an aggregate is its metatype. */
 const Value *metatable_of(Translator *translator, const Value *value);
 /* The field of the value's metatable, or nil. */
 const Value *metamethod_of(Translator *translator, const Value *value, const char *event);
 const Value *index_value(Translator *translator, const Value *object, const Value *key);
 void assign_value(Translator *translator, const Value *object, const Value *key, const Value *value);
+/* The same, for a link of a chain of __index or __newindex tables. `depth` counts the links before it. */
+const Value *index_within(Translator *translator, const Value *object, const Value *key, int depth);
+void assign_within(Translator *translator, const Value *object, const Value *key, const Value *value,
+                   int depth);
+bool value_is_function(const Translator *translator, const Value *value);
 const Value *length_of(Translator *translator, const Value *object);
 /* The name of its metamethod, such as "__add". */
 const char *operator_event(Operator operation);
+/* It continues "attempt to". */
+const char *operator_action(Operator operation);
+bool operator_compares(Operator operation);
+bool operator_is_unary(Operator operation);
+bool operator_is_bitwise(Operator operation);
 /* Whether an operator on the value cannot simply take it for a number. */
 bool needs_dispatch(const Translator *translator, const Value *value);
 /* Any operator, with a boolean for a comparison. A unary one gets its operand twice. */

@@ -1,6 +1,7 @@
 #include "compiler/front/objects/records.h"
 
 #include "compiler/front/access.h"
+#include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/meeting.h"
 #include "compiler/ir/derived.h"
@@ -57,11 +58,19 @@ static const Value *class_at(Translator *translator, const Value *place) {
     return value_original(translator, index_captured(translator, holder, value_text(translator, "class")));
 }
 
+/* NULL if the records are tables. */
+static const CType *aggregate_of_class(Translator *translator, const Value *class) {
+    const CType *type = class->type.kind == KIND_CTYPE ? ctype_in(translator, class) : NULL;
+    return type && ctype_is_aggregate(type) && !type->is_variable ? type : NULL;
+}
+
 static const Value *table_at(Translator *translator, const Value *place) {
-    Object *object = object_new(translator, OBJECT_TABLE, NULL);
+    const Value *class = class_at(translator, place);
+    const CType *aggregate = aggregate_of_class(translator, class);
+    Object *object = object_new(translator, aggregate ? OBJECT_AGGREGATE : OBJECT_TABLE, aggregate);
     object->name = name_within(object->name, place->type.capture, 0);
     object_set(translator, object, HOME_KEY, place);
-    object_set(translator, object, METATABLE_KEY, class_at(translator, place));
+    object_set(translator, object, METATABLE_KEY, aggregate ? translator->nil : class);
     return value_of_object(translator, object);
 }
 
@@ -174,24 +183,35 @@ static void evict(const Storing *storing, const Value *place, Node *when) {
 static void plan_write(Storing *storing, const Value *place, const Value *key, const Value *value,
                        Node *when);
 
-static void plan_record(Storing *storing, const Value *place, const Value *record, Node *when) {
-    Translator *translator = storing->translator;
+/* Fails the element unless the value has the metatable or the C type of the records at this place. */
+static const Value *require_class(Translator *translator, const Value *place, const Value *record) {
     Builder *ir = translator->ir;
     const char *name = capture_at(translator, place->type.capture)->name;
-    record = require_table(translator, record,
-                           arena_format(translator->arena, "replace a record of '%s' with", name));
+    const char *action = arena_format(translator->arena, "replace a record of '%s' with", name);
+    const CType *aggregate = aggregate_of_class(translator, class_at(translator, place));
+    if (aggregate)
+        return require_aggregate(translator, record, aggregate, action);
+    record = require_table(translator, record, action);
     const Value *class = metatable_of(translator, record);
     require(
         translator,
         ir_or(ir, class->is_nil, apply_test(translator, OPERATOR_EQUAL, class, class_at(translator, place))),
         arena_format(translator->arena, "the table has another metatable than the records of '%s'", name));
+    return record;
+}
+
+static void plan_record(Storing *storing, const Value *place, const Value *record, Node *when) {
+    Translator *translator = storing->translator;
+    Builder *ir = translator->ir;
+    record = require_class(translator, place, record);
     const Values options = value_options(translator, record);
     for (int i = 0; i < options.count; i++)
         when = ir_and(ir, when,
                       ir_not(ir, are_one_place(translator, home_of(translator, options.items[i]), place)));
     if (!ir->reachable || is_integer(when, 0))
         return;
-    const Values keys = home_keys(translator, place), given = table_keys(translator, record);
+    const Values keys = home_keys(translator, place);
+    const Values given = value_is_table(translator, record) ? table_keys(translator, record) : (Values){0};
     const Values fields = values_new(translator, keys.count);
     for (int i = 0; i < keys.count; i++)
         fields.items[i] = table_get(translator, record, keys.items[i]);

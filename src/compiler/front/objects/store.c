@@ -66,7 +66,8 @@ const char *object_type_name(const Object *object) {
     static const char *const names[] = {[OBJECT_TABLE] = "table",
                                         [OBJECT_CLOSURE] = "function",
                                         [OBJECT_VARIABLE] = "variable",
-                                        [OBJECT_STRING] = "string"};
+                                        [OBJECT_STRING] = "string",
+                                        [OBJECT_AGGREGATE] = "cdata"};
     return names[object->kind];
 }
 

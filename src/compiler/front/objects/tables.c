@@ -1,5 +1,6 @@
 /* Raw access to tables. A field of a table that the kernel has made is a cell, so a key that is known at
  * translation costs nothing. Any other key is compared with each one that the table may have. */
+#include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/meeting.h"
 #include "compiler/front/objects/records.h"
@@ -225,14 +226,15 @@ static const Value *get_by_number(Translator *translator, const Value *option, c
 }
 
 const Value *table_field(Translator *translator, const Value *table, Key key) {
-    const Value *mirrored = mirrored_field(translator, table, key);
+    const CType *aggregate = aggregate_type(translator, table);
+    const Value *mirrored = mirrored_field(translator, table, aggregate, key);
     if (mirrored)
         return mirrored;
     const Values options = value_options(translator, table);
     CaseList cases = {0};
     for (int i = 0; i < options.count; i++) {
         const Value *option = options.items[i], *field;
-        if (!option_is_table(translator, option))
+        if (!aggregate && !option_is_table(translator, option))
             continue;
         if (object_of(translator, option))
             field = own_field(translator, option, key);
@@ -251,12 +253,13 @@ static const Value *get_by_case(Translator *translator, const Value *table, cons
     Key known;
     if (read_key(translator, key, &known))
         return table_field(translator, table, known);
+    const bool is_aggregate = aggregate_type(translator, table) != NULL;
     const Values options = value_options(translator, table);
     CaseList cases = {0};
     for (int i = 0; i < options.count; i++) {
         const Value *option = options.items[i];
         const Object *object = object_of(translator, option);
-        if (!option_is_table(translator, option))
+        if (!is_aggregate && !option_is_table(translator, option))
             continue;
         const Value *field =
             object ? get_by_number(translator, option, key) : index_captured(translator, option, key);
@@ -291,10 +294,10 @@ const Value *table_get(Translator *translator, const Value *table, const Value *
 
 /* Writing */
 
-static void refuse_captured(Translator *translator, const Value *table) {
+void refuse_captured(Translator *translator, const Value *table) {
     const Values options = value_options(translator, table);
     for (int i = 0; i < options.count; i++) {
-        if (options.items[i]->type.kind == KIND_TABLE)
+        if (options.items[i]->type.kind == KIND_TABLE || options.items[i]->type.kind == KIND_AGGREGATE)
             refuse_write(translator, options.items[i]);
     }
 }
@@ -327,7 +330,7 @@ static void set_by_number(Translator *translator, const Value *option, const Val
     Builder *ir = translator->ir;
     KeyList written = own_keys(translator, option);
     Estimate keys = estimate_of(translator, number->number);
-    const bool may_add = value->type.may != MAY_NIL;
+    const bool may_add = value->type.may != MAY_NIL && option_is_table(translator, option);
     if (!(keys.most - keys.least < MAX_FIELDS && fabs(keys.least) < INT32_MAX / 2))
         keys = (Estimate){-INFINITY, INFINITY};
     if (unroll_for_key(translator, number->number, may_add && !has_all(written, keys)))
@@ -346,7 +349,9 @@ static void set_by_number(Translator *translator, const Value *option, const Val
         own_write(translator, option, key, value, ir_and(ir, when, is_key));
         is_found = ir_or(ir, is_found, is_key);
     }
-    if (may_add && is_integer(is_found, 0))
+    if (!may_add)
+        return;
+    if (is_integer(is_found, 0))
         refuse(translator,
                "nothing bounds this key, so the table would need real allocation; fill the table first, "
                "or use gpu.private");
@@ -380,6 +385,13 @@ void table_set(Translator *translator, const Value *table, const Value *key, con
                 set_by_number(translator, options.items[k], cases.items[i].value, value, when);
         }
     }
+}
+
+void table_write(Translator *translator, const Value *table, Key key, const Value *value, Node *when) {
+    const Values options = value_options(translator, table);
+    refuse_captured(translator, table);
+    for (int i = 0; i < options.count; i++)
+        own_write(translator, options.items[i], key, value, when);
 }
 
 const Value *table_new(Translator *translator, Values elements) {
