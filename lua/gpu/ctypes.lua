@@ -2,7 +2,7 @@
 -- ffi.typeinfo gives an entry of LuaJIT's table of types, whose bits lj_ctype.h explains.
 local floor, format, pcall, rawget, tonumber, tostring = math.floor, string.format, pcall, rawget, tonumber, tostring
 local loaded = package.loaded
-local getfenv = debug and rawget(debug, "getfenv")
+local debug = debug --[[@as table]]
 
 local NUMBER, STRUCT, POINTER, ARRAY, ENUM, FUNCTION, ATTRIBUTE, FIELD, BIT_FIELD, CONSTANT =
   0, 1, 2, 3, 5, 6, 8, 9, 10, 11
@@ -11,8 +11,9 @@ local QUALIFIERS, ANONYMOUS_MEMBER = 1, 3
 local BOOL, FLOAT, CONST, UNSIGNED, VARIABLE = 2 ^ 27, 2 ^ 26, 2 ^ 25, 2 ^ 23, 2 ^ 20
 local VECTOR, COMPLEX, UNION, REFERENCE = BOOL, FLOAT, UNSIGNED, UNSIGNED
 
----@type table
-local ffi
+---The functions of the FFI that are needed here, once it has been met.
+---@type table<string, function>
+local ffi = {}
 
 ---@class gpu.TypeEntry
 ---@field info integer
@@ -34,6 +35,7 @@ local ffi
 ---@field raw_id? integer
 ---@field size? integer
 ---@field is_const? boolean
+---@field has_const_parts? boolean
 ---@field is_variable? boolean
 ---@field problem? string It has this or one of the next four.
 ---@field dtype? gpu.DType
@@ -60,7 +62,7 @@ end
 ---@param id integer
 ---@return gpu.TypeEntry entry without attributes
 ---@return integer id
----@return boolean is_const
+---@return boolean is_const whether an attribute said so
 local function raw_entry_of(id)
   local entry, is_const = entry_of(id), false
   while entry.kind == ATTRIBUTE do
@@ -68,7 +70,7 @@ local function raw_entry_of(id)
     id = entry.child
     entry = entry_of(id)
   end
-  return entry, id, is_const or has(entry.info, CONST)
+  return entry, id, is_const
 end
 
 ---The members of an anonymous struct count as its parent's. Constants take no initializer, so they are kept apart.
@@ -149,7 +151,8 @@ function ctypes.describe(ctype)
   else
     description = { problem = PROBLEMS[entry.kind] or "void" }
   end
-  description.name, description.raw_id, description.is_const = tostring(ctype):sub(7, -2), raw_id, is_const
+  description.name, description.raw_id = tostring(ctype):sub(7, -2), raw_id
+  description.is_const, description.has_const_parts = is_const or has(entry.info, CONST), is_const
   description.size = not (description.is_variable or description.refers_to) and entry.size or nil
   return description
 end
@@ -170,14 +173,31 @@ end
 ---@field array ffi.cdata* of variable length
 ---@field size integer of that array
 
+---Busted, for one, wraps some of the FFI's functions in its own, which remember their results.
+---@param wrapper any
+---@return function?
+local function unwrapped(wrapper)
+  local candidate, index = wrapper, 0
+  while type(wrapper) == "function" and index < 255 do
+    if type(candidate) == "function" and debug.getinfo(candidate, "S").what == "C" then
+      return candidate
+    end
+    index = index + 1
+    candidate = select(2, debug.getupvalue(wrapper, index))
+  end
+  return nil
+end
+
 ---None of this is LuaJIT's public interface, so it is tried on a struct first.
 ---@return gpu.FfiSamples? samples for the C part to check its own assumptions on; nil if ours do not hold
 function ctypes.open()
-  ffi = loaded.ffi
-  if not (ffi and ffi.typeinfo and getfenv) then
-    return nil
+  for _, name in ipairs({ "abi", "metatype", "new", "typeinfo", "typeof" }) do
+    ffi[name] = loaded.ffi and debug and debug.getfenv and unwrapped(loaded.ffi[name])
+    if not ffi[name] then
+      return nil
+    end
   end
-  local metatable, metatypes = {}, getfenv(ffi.metatype)
+  local metatable, metatypes = {}, debug.getfenv(ffi.metatype)
   local struct = ffi.metatype("struct { float first; uint16_t second; }", metatable)
   local second = ((ctypes.describe(struct) or {}).members or {})[2]
   local is_understood = second and second.offset == 4 and describe_number(entry_of(second.id)).dtype == "uint16"

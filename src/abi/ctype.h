@@ -20,12 +20,13 @@ typedef struct CType {
     int id;     /* LuaJIT's own */
     int raw_id; /* the same without attributes such as a struct's `const`; a metatype belongs to this */
     const char *name;
-    const char *problem; /* what an unsupported type is, as in "a union" */
-    int64_t size;        /* in bytes, or -1 if it is not known */
-    bool is_const;
-    bool is_variable; /* it was declared with `[?]` */
-    DType dtype;      /* of a scalar */
-    int64_t count;    /* of members or elements; -1 where each array has its own */
+    const char *problem;  /* what an unsupported type is, as in "a union" */
+    int64_t size;         /* in bytes, or -1 if it is not known */
+    bool is_const;        /* it cannot be assigned as a whole, which one const member is enough for */
+    bool has_const_parts; /* all of them */
+    bool is_variable;     /* it was declared with `[?]` */
+    DType dtype;          /* of a scalar */
+    int64_t count;        /* of members or elements; -1 where each array has its own */
     const CMember *members;
     const struct CType *element;
 } CType;

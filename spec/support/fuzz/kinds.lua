@@ -1,6 +1,7 @@
 -- The kinds of random program. Each has `generate(seed)`, which gives a source, and the `oracle` that runs it.
 local data = require("spec.support.fuzz.data")
 local grammar = require("spec.support.fuzz.grammar")
+local host = require("spec.support.host")
 local precision_oracle = require("spec.support.fuzz.precision_oracle")
 local program = require("spec.support.fuzz.program")
 local race_oracle = require("spec.support.fuzz.race_oracle")
@@ -57,6 +58,7 @@ return {
   float32 = from_grammars({ "precision" }, precision_oracle, false),
   mixed = from_grammars({ "mixed" }, reference, false),
   objects = from_grammars({ "objects" }, with_limits, false),
+  cdata = host.is_jit and from_grammars({ "cdata" }, with_limits, false) or nil,
   folds = from_grammars({ "folds" }, reference, false),
   accumulations = from_grammars({ "accumulations" }, race_oracle, false),
   ["race-free"] = from_grammars({ "idioms", "accesses", "grids" }, race_oracle, false),

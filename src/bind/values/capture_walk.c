@@ -67,7 +67,8 @@ void capture_resolve(Walk *walk, int index) {
     const Capture *capture = &walk->captures[index];
     const Signature *parent = &walk->values[capture->parent].signature;
     Captured *value = &walk->values[index];
-    if (capture->step != STEP_ROOT && capture->step != STEP_SAME && parent->kind == CAPTURE_AGGREGATE) {
+    if ((capture->step == STEP_MEMBER || capture->step == STEP_EACH || capture->step == STEP_IDENTITY) &&
+        parent->kind == CAPTURE_AGGREGATE) {
         memory_resolve(walk, index);
         return;
     }

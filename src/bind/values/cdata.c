@@ -149,6 +149,7 @@ static Described *push_described(lua_State *L, State *state, int id) {
                   .problem = text_in(L, "problem"),
                   .size = integer_in(L, "size", -1),
                   .is_const = flag_in(L, "is_const"),
+                  .has_const_parts = flag_in(L, "has_const_parts"),
                   .is_variable = flag_in(L, "is_variable")};
     const int element = (int)integer_in(L, "element", 0), target = (int)integer_in(L, "refers_to", 0);
     const char *dtype = text_in(L, "dtype");

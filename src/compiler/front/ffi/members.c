@@ -161,7 +161,7 @@ void assign_cdata(Translator *translator, const Value *object, const Value *key,
         return;
     }
     const CType *type = aggregate_type(translator, object), *part = find_part(translator, object, &key);
-    require(translator, ir_boolean(ir, !(type && type->is_const) && !(part && part->is_const)),
+    require(translator, ir_boolean(ir, !(type && type->has_const_parts) && !(part && part->is_const)),
             "attempt to write to constant location");
     const Value *handler = part ? NULL : handler_of(translator, object, key, "__newindex");
     if (!ir->reachable)

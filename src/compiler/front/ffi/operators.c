@@ -26,15 +26,16 @@ static bool is_uncertain(const Translator *translator, const Value *value) {
     return value->type.kind > KIND_MIXED && value->type.may != MAY_PAYLOAD;
 }
 
-/* `==` compares addresses, and an aggregate has that of its first part. Those of captures are real. */
+/* `==` compares addresses, and an aggregate has that of its first part. Those of captures are real, so they
+ * need no descent. */
 static const Value *innermost_at_start(Translator *translator, const Value *value) {
-    for (const CType *type; (type = aggregate_type(translator, value)) && type->count > 0 &&
-                            ctype_is_aggregate(ctype_part(type, 0)) &&
-                            (type->kind == CTYPE_ARRAY || type->members[0].offset == 0) &&
-                            value->type.kind != KIND_AGGREGATE;)
-        value = value_refine(translator, table_get(translator, value, key_of_part(translator, type, 0)),
-                             MAY_PAYLOAD);
-    return value;
+    const CType *type = aggregate_type(translator, value);
+    if (!type || value->type.kind == KIND_AGGREGATE || type->count == 0 ||
+        !ctype_is_aggregate(ctype_part(type, 0)) ||
+        (type->kind == CTYPE_STRUCT && type->members[0].offset > 0))
+        return value;
+    const Value *first = table_get(translator, value, key_of_part(translator, type, 0));
+    return innermost_at_start(translator, value_refine(translator, first, MAY_PAYLOAD));
 }
 
 /* A table on the left is asked first, except in a comparison. One on the right never is. */
@@ -66,8 +67,11 @@ static void refuse_operand(Translator *translator, Operator operation, const Val
 
 const Value *operate_on_cdata(Translator *translator, Operator operation, const Value *a, const Value *b) {
     const bool is_unary = operator_is_unary(operation), is_equality = operation == OPERATOR_EQUAL;
-    const bool are_both_cdata = may_be_cdata(translator, a) && may_be_cdata(translator, b);
-    if (is_equality && !are_both_cdata && !has_event(translator, a, "__eq") &&
+    const bool may_be_alike = (may_be_cdata(translator, a) && may_be_cdata(translator, b)) ||
+                              !is_integer(ir_and(translator->ir, value_has_type(translator, a, "table"),
+                                                 value_has_type(translator, b, "table")),
+                                          0);
+    if (is_equality && !may_be_alike && !has_event(translator, a, "__eq") &&
         !has_event(translator, b, "__eq"))
         return value_boolean(translator, apply_test(translator, operation, a, b));
     if (is_uncertain(translator, a) || is_uncertain(translator, b))

@@ -66,12 +66,17 @@ static Key key_at(Translator *translator, const Value *aggregate, int64_t place)
     return key_of(translator, key_of_part(translator, aggregate_type(translator, aggregate), place));
 }
 
+/* A part may also be missing on a path that no element takes, so this is no refusal. */
+static void require_intact(Translator *translator, bool is_intact) {
+    require(translator, ir_boolean(translator->ir, is_intact),
+            "the fields of these gpu.records no longer match their C type; make the records anew");
+}
+
 static const Value *part_at(Translator *translator, const Value *aggregate, int64_t place) {
     const Value *part = table_field(translator, aggregate, key_at(translator, aggregate, place));
     const CType *type = ctype_part(aggregate_type(translator, aggregate), place);
-    if (ctype_is_aggregate(type) && aggregate_type(translator, part) != type)
-        refuse(translator,
-               "the fields of these gpu.records no longer match their C type; make the records anew");
+    if (ctype_is_aggregate(type))
+        require_intact(translator, aggregate_type(translator, part) == type);
     return value_refine(translator, part, ~(unsigned)MAY_NIL);
 }
 
@@ -97,7 +102,7 @@ static void copy_part(Translator *translator, const Value *target, int64_t place
 /* With no source, it writes zeros. The source is nil where the condition fails, which guards its loads. */
 static void copy_parts(Translator *translator, const Value *target, const Value *source, Node *when) {
     const CType *type = aggregate_type(translator, target);
-    for (int64_t place = 0; place < type->count && !never_holds(translator, when); place++) {
+    for (int64_t place = 0; !never_holds(translator, when) && place < type->count; place++) {
         if (ctype_part(type, place)->kind != CTYPE_UNSUPPORTED)
             copy_part(translator, target, place,
                       source ? part_at(translator, value_or_nil(translator, source, when, NULL), place)
@@ -226,9 +231,9 @@ void store_aggregate(Translator *translator, const Value *target, const Value *s
     if (never_holds(translator, when))
         return;
     const CType *type = aggregate_type(translator, target);
+    require_intact(translator, type != NULL);
     if (!type)
-        refuse(translator,
-               "the fields of these gpu.records no longer match their C type; make the records anew");
+        return;
     refuse_captured(translator, target);
     refuse_foreign_cdata(translator, source);
     const char *action = arena_format(translator->arena, "set a C '%s' to", type->name);
@@ -256,13 +261,14 @@ void store_aggregate(Translator *translator, const Value *target, const Value *s
 
 /* Making */
 
+/* It stops counting beyond the limit, and takes an empty struct for one. */
 static int64_t count_scalars(const CType *type) {
     if (type->kind == CTYPE_ARRAY)
         return type->count * count_scalars(type->element);
-    int64_t count = type->kind == CTYPE_STRUCT ? 0 : 1;
-    for (int64_t place = 0; type->kind == CTYPE_STRUCT && place < type->count; place++)
+    int64_t count = 0;
+    for (int64_t place = 0; type->kind == CTYPE_STRUCT && place < type->count && count <= MAX_FIELDS; place++)
         count += count_scalars(type->members[place].type);
-    return count;
+    return count > 0 ? count : 1;
 }
 
 static const Value *make_zeroed(Translator *translator, const CType *type, const Digest *name) {
