@@ -152,12 +152,13 @@ local function upload(values, dtypes, job, path, depth)
   elseif depth == MAX_DEPTH then
     fail("a record may be nested at most %d deep, and cannot hold itself, as r[i]%s may", MAX_DEPTH, path)
   end
-  local fields, columns, class = {}, nil, nil
+  local columns, class
   if kind == "cdata" then
     columns, class = columns_of_cdata(values, job, path)
   else
     columns, class = columns_of(values, job, path), metatable_of(first)
   end
+  local fields = {}
   for key in next, type(dtypes) == "table" and dtypes or {} do
     if not columns[key] then
       fail("gpu.records was given a dtype for r[i]%s, which the records do not have", path_to(path, key))

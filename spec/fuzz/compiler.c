@@ -177,6 +177,12 @@ static Captured resolve(void *context, const Capture *captures, int index) {
 }
 
 /* Each array is row-major, in memory of its own. */
+static const CType *parse_ctype(void *context, String declaration) {
+    (void)context;
+    (void)declaration;
+    return NULL;
+}
+
 static ArrayLayout layout(void *context, int index) {
     Values *values = context;
     int64_t span = 1;
@@ -261,7 +267,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                        .resolve = resolve,
                        .dump = dump,
                        .layout = layout,
-                       .pick = pick};
+                       .pick = pick,
+                       .parse_ctype = parse_ctype};
     if (compile_kernel(&scratch, &host, &values.request, &compiled, &error))
         require_plain(compiled.source.text);
     else if (!memmem(data, size, INTERNAL_ERROR, strlen(INTERNAL_ERROR)))

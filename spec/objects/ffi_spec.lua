@@ -217,7 +217,8 @@ describe("captured cdata #hosts #doubles", function()
       local end_ = n % 2 == 0 and line.from or line.to
       local copy = Body(best)
       copy.tags[0] = end_.x
-      return copy.tags[0] + copy.tags[1] + best.tags[0] * 100 + (best == third and 1e3 or 0) + (end_ == line and 1e4 or 0)]],
+      return copy.tags[0] + copy.tags[1] + best.tags[0] * 100 + (best == third and 1e3 or 0)
+        + (end_ == line and 1e4 or 0)]],
   })
 
   it("is read anew by each launch, which builds again only for another type", function()

@@ -5,65 +5,7 @@
 
 #include <stdio.h>
 
-static const Captured *parent_of(const Walk *walk, int index) {
-    return &walk->values[walk->captures[index].parent];
-}
-
-/* Touring */
-
-static bool has_each_after(const Tour *tour, int step) {
-    while (++step < tour->step_count) {
-        if (tour->walk->captures[tour->steps[step]].step == STEP_EACH)
-            return true;
-    }
-    return false;
-}
-
-static bool tour_within(Tour *tour, int step, const char *address) {
-    MemoryRun run = {.address = address, .count = 1};
-    for (; step < tour->step_count; step++) {
-        const Capture *capture = &tour->walk->captures[tour->steps[step]];
-        const CType *type = parent_of(tour->walk, tour->steps[step])->ctype;
-        if (capture->step == STEP_MEMBER)
-            run.address += type->members[capture->key].offset;
-        if (capture->step != STEP_EACH)
-            continue;
-        const int64_t count = tour->walk->values[tour->steps[step]].key_count, size = type->element->size;
-        if (tour->is_pick) {
-            run.address += tour->keys[step] * size;
-        } else if (has_each_after(tour, step)) {
-            bool goes_on = true;
-            for (int64_t i = 0; i < count && goes_on; i++)
-                goes_on = tour_within(tour, step + 1, run.address + i * size);
-            return goes_on;
-        } else {
-            run.count = count;
-            run.stride = size;
-        }
-    }
-    tour->run = run;
-    const bool goes_on = tour->visit(tour, tour->context);
-    tour->place += run.count;
-    return goes_on;
-}
-
-bool tour_memory(Tour *tour) {
-    const int first = tour->steps[tour->memory_at];
-    const Captured *expected = parent_of(tour->walk, first);
-    if (tour->memory_at == 0)
-        return tour_within(tour, 0, expected->identity);
-    if (lua_type(tour->L, -1) != COMPAT_TCDATA)
-        return tour_stop_for_change(tour);
-    const CData data = cdata_read(tour->L, tour->walk->state, -1);
-    if (data.type != expected->ctype || data.is_ctype)
-        return tour_stop_for_change(tour);
-    if (tour->walk->captures[first].step == STEP_EACH && data.count != tour->walk->values[first].key_count) {
-        (void)snprintf(tour->walk->problem, sizeof tour->walk->problem,
-                       "its C arrays differ in length; give them one length, or use tables");
-        return false;
-    }
-    return tour_within(tour, tour->memory_at, data.address);
-}
+/* Uploading */
 
 static const Captured *last_of(const Tour *tour) {
     return &tour->walk->values[tour->steps[tour->step_count - 1]];

@@ -55,6 +55,10 @@ bool tour_stop_for_change(Tour *tour);
 /* The operand that is the very table that the tour covers, or -1. */
 int tour_operand(const Tour *tour);
 
+static inline const Captured *parent_of(const Walk *walk, int index) {
+    return &walk->values[walk->captures[index].parent];
+}
+
 static inline void push_element(lua_State *L, int table, int64_t key) {
     if (key >= INT32_MIN && key <= INT32_MAX) {
         compat_rawgeti(L, table, key);
@@ -88,8 +92,6 @@ static inline void push_distinct_key(const Tour *tour) {
 
 /* Of a step from an aggregate. */
 void memory_resolve(Walk *walk, int index);
-/* Takes the steps from `memory_at` on. */
-bool tour_memory(Tour *tour);
 /* Stores the tour's run from its place on. */
 bool memory_store_run(Tour *tour, DType dtype, void *elements);
 

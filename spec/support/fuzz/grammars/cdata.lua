@@ -4,7 +4,7 @@ local grammar = require("spec.support.fuzz.grammar")
 local objects = require("spec.support.fuzz.grammars.objects")
 
 local PROGRAM = [=[
-local ffi, types = require("ffi"), require("spec.support.fuzz.ctypes")
+local ffi, types = require("ffi"), require("spec.support.fuzz.grammars.ctypes")
 local vec, Narrow, Box, kept = types.Vec, types.Narrow, types.Box, {}
 types.kept = kept -- A reference does not keep its struct alive. Only the device has gpu.sync.
 if not gpu.sync then Box = function(...) kept[#kept + 1] = types.Box(...) return kept[#kept] end end
