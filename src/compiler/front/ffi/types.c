@@ -38,7 +38,7 @@ const Value *require_aggregate(Translator *translator, const Value *value, const
     kept.count = 0;
     for (int i = 0; i < options.count; i++) {
         const CType *own = type_of_option(translator, options.items[i]);
-        if (own == type)
+        if (own && own == type)
             kept.items[kept.count++] = options.items[i];
         else
             require(translator, ir_not(translator->ir, options.items[i]->has_payload),
