@@ -119,6 +119,11 @@ describe("gpu.translate #hosts", function()
     fails("cannot return a value", gpu.translate, "function(a) return a[1] end", { args = { "float32[]" } })
     fails("'block' is for a cooperative kernel", gpu.translate, scale, { args = args, block = 8 })
     fails("prints", gpu.translate, "function(v) print(v) return v end", { args = args })
-    fails(":1: gpu.translate cannot describe a returned table", gpu.translate, "function(v) return {v} end", { args = args })
+    fails(
+      ":1: gpu.translate cannot describe a returned table",
+      gpu.translate,
+      "function(v) return {v} end",
+      { args = args }
+    )
   end)
 end)

@@ -135,7 +135,8 @@ static Node *key_as_integer(Translator *translator, Number key, const Node *firs
 /* The key is the variable of `for i = 1, #a`, or of a loop that starts later. */
 static bool counts_within(Translator *translator, const Value *key, const Node *first, Node *count) {
     const Node *counter = key->number;
-    if (key->type.kind != KIND_INTEGER || counter->op != OP_BOUNDED || !is_constant(first) || !is_constant(counter->operands[1]))
+    if (key->type.kind != KIND_INTEGER || counter->op != OP_BOUNDED || !is_constant(first) ||
+        !is_constant(counter->operands[1]))
         return false;
     return first->integer == 1 && ir_convert(translator->ir, TYPE_F64, counter->operands[1])->number >= 1 &&
            counter->operands[2] == ir_convert(translator->ir, counter->type, count);
@@ -153,7 +154,8 @@ ElementLookup look_up(Translator *translator, const Value *key, Node *first, Nod
         ir_binary(ir, OP_SUBTRACT, key_as_integer(translator, number, first, count, &is_exact), first)};
     lookup.found = key->has_payload;
     if (!counts_within(translator, key, first, count))
-        lookup.found = ir_and(ir, ir_and(ir, lookup.found, is_exact), ir_binary(ir, OP_INSIDE, lookup.index, count));
+        lookup.found =
+            ir_and(ir, ir_and(ir, lookup.found, is_exact), ir_binary(ir, OP_INSIDE, lookup.index, count));
     Node *last = ir_binary(ir, OP_ADD, ir_binary(ir, OP_ADD, first, ir_integer(ir, TYPE_I64, -1)), count);
     const Miss miss = {.key = number.node,
                        .first = first,

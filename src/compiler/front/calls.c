@@ -38,28 +38,26 @@ static void describe_calls(Text *text, const Frame *from, const Frame *to) {
 }
 
 /* A captured number may be what ends a recursion, as a count of octaves does. */
-static bool fixes_arguments(Translator *translator, const Frame *active, Values arguments) {
-    bool restarts = false;
+static void fix_arguments(Translator *translator, const Frame *active, Values arguments) {
     for (int i = 0; i < arguments.count; i++) {
         const Value *argument = values_at(translator, arguments, i);
         if (value_is_plain_number(argument) && kind_is_integer(argument->type.kind) &&
             argument->number != values_at(translator, active->arguments, i)->number)
-            restarts |= fix_and_restart(translator, argument->number);
+            fix_and_restart(translator, argument->number);
     }
-    return restarts;
 }
 
 /* The recursion that has gone too deep may be an outer one. */
-static void stop_recursion(Translator *translator, const Frame *active, const char *name, Values arguments) {
-    bool restarts = fixes_arguments(translator, active, arguments);
-    for (const Frame *frame = translator->frame; frame && !restarts; frame = frame->caller) {
+_Noreturn static void stop_recursion(Translator *translator, const Frame *active, const char *name,
+                                     Values arguments) {
+    fix_arguments(translator, active, arguments);
+    for (const Frame *frame = translator->frame; frame; frame = frame->caller) {
         const Frame *earlier = frame->caller;
         while (earlier && earlier->graph != frame->graph)
             earlier = earlier->caller;
-        restarts = earlier && fixes_arguments(translator, earlier, frame->arguments);
+        if (earlier)
+            fix_arguments(translator, earlier, frame->arguments);
     }
-    if (restarts)
-        return;
     /* The depth may have run out anywhere in the cycle, so this goes back to where that was entered. */
     const Frame *last = translator->frame;
     for (; active->caller && active->caller->graph == last->graph; active = active->caller) {

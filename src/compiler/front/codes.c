@@ -87,7 +87,7 @@ static void set_list(Translator *translator, const Frame *frame, const Code *cod
             values.given && object_get(translator, object_of(translator, table), key) != translator->nil;
         Node *is_given = overwrites ? ir_binary(ir, OP_LESS, ir_integer(ir, TYPE_I64, i), values.given)
                                     : ir_boolean(ir, true);
-        reference_write(translator, table, key, values_at(translator, values, i), is_given);
+        table_write(translator, table, key, values_at(translator, values, i), is_given);
     }
 }
 

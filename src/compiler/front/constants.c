@@ -97,10 +97,8 @@ static int count_fixed(const Module *module) {
     return count;
 }
 
-bool fix_and_restart(Translator *translator, Node *node) {
+void fix_and_restart(Translator *translator, Node *node) {
     const int fixed = count_fixed(translator->module);
-    if (!node->is_invariant || !fix_far_end(translator, node) || count_fixed(translator->module) == fixed)
-        return false;
-    translator->is_abandoned = translator->restarts = true;
-    return true;
+    if (node->is_invariant && fix_far_end(translator, node) && count_fixed(translator->module) > fixed)
+        translation_restart(translator);
 }

@@ -103,8 +103,6 @@ static Translation translate_element(Translator *translator) {
     Join *returns = join_open(translator);
     call_into(translator, capture_value(translator, 0, NULL, NULL), arguments, returns);
     ir_leave(ir);
-    if (translator->restarts)
-        return translation;
     ir->position = translation.position;
     if (task->is_cooperative)
         refuse_results(translator, returns);
@@ -112,6 +110,33 @@ static Translation translate_element(Translator *translator) {
         store_results(translator, returns, element.indices, &translation);
     else
         ir_settle_block(ir, returns->block, NULL, 0);
+    return translation;
+}
+
+_Noreturn void translation_restart(Translator *translator) {
+    longjmp(*translator->restart, 1);
+}
+
+/* A new attempt keeps the captures, the guards and what has been remembered. */
+static Translation attempt(Translator *translator) {
+    const Task *task = translator->task;
+    jmp_buf restart;
+    translator->restart = &restart;
+    (void)setjmp(restart);
+    *translator->ir = ir_begin(translator->module, NULL);
+    translator->rules = task->library_name
+                            ? rules_of_library(translator->module->float_type, task->library_name)
+                            : rules_of_host(translator, task->float_dtype, task->has_float_option);
+    translator->rules.is_unchecked = task->unchecked;
+    translator->frame = NULL;
+    translator->roots = NULL;
+    translator->loop = NULL;
+    translator->is_abandoned = false;
+    translator->call_count = translator->outermost_calls = translator->option_depth = 0;
+    translator->spilled_bytes = 0;
+    translator->attempt++;
+    const Translation translation = translate_element(translator);
+    translator->restart = NULL;
     return translation;
 }
 
@@ -129,19 +154,7 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     memcpy(module->block, task->block, sizeof module->block);
     Builder builder;
     Translator state = {.arena = arena, .module = module, .ir = &builder, .host = host, .task = task};
-    Translator *translator = &state;
-    Translation translation;
-    do {
-        builder = ir_begin(module, NULL);
-        state.rules = task->library_name
-                          ? rules_of_library(module->float_type, task->library_name)
-                          : rules_of_host(translator, task->float_dtype, task->has_float_option);
-        state.rules.is_unchecked = task->unchecked;
-        state.is_abandoned = state.restarts = false;
-        state.call_count = state.outermost_calls = 0;
-        state.attempt++;
-        translation = translate_element(translator);
-    } while (state.restarts);
+    Translation translation = attempt(&state);
     translation.function = ir_end(&builder);
     translation.captures = state.captures;
     translation.draws_random = state.draws_random;

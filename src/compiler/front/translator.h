@@ -35,12 +35,15 @@ typedef struct Translator {
     Index memory_index;
     LIST(void *) memory;
     int outermost_calls;
+    int option_depth; /* how many arms of fork_on the code is in */
+    int spill_restarts;
+    int64_t spilled_bytes;
     int attempt; /* at the whole function; what is remembered of nodes only holds within one */
     struct Frame *frame;
     const struct Roots *roots;
     struct Loop *loop; /* the innermost that is being translated */
-    /* No more code is translated, until a loop starts afresh or, after `restart`, the whole function does. */
-    bool is_abandoned, restarts;
+    bool is_abandoned; /* no more code is translated, until the loop that is to be unrolled starts afresh */
+    jmp_buf *restart;
     int call_count;
     int epoch;   /* advances at every store and loop */
     Store store; /* of the current path */
@@ -63,6 +66,10 @@ typedef struct Precision {
     Type type;
     Origin origin;
 } Precision;
+
+/* front.c */
+
+_Noreturn void translation_restart(Translator *translator);
 
 /* checks.c */
 
@@ -295,9 +302,9 @@ int local_array_add(Translator *translator, ArraySlot slot);
 /* The value that a node has in this call, or NULL if it may differ between elements. The kernel is then kept
  * for calls with the same captured numbers. */
 Node *fix_value(Translator *translator, Node *node);
-/* Fixes the captured numbers that an invariant node depends on, and abandons the translation for a new one,
- * in which they are constants from the start. Gives false if that would change nothing. */
-bool fix_and_restart(Translator *translator, Node *node);
+/* Fixes the captured numbers that an invariant node depends on, and starts the translation again, with them
+ * as constants. It only returns if that would change nothing. */
+void fix_and_restart(Translator *translator, Node *node);
 
 /* estimates.c */
 

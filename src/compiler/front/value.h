@@ -19,6 +19,7 @@ typedef enum Kind {
     KIND_FLOAT,
     KIND_MIXED,     /* an integer on some paths, and a float on others; see mixed.c */
     KIND_STATE,     /* the translator's own integer, such as the random generator's: 64 bits on every host */
+    KIND_SPILLED,   /* only in a cell: its value lies in a private array; see objects/spills.h */
     KIND_STRING,    /* known at translation; its number is its index among the module's strings */
     KIND_CTYPE,     /* a type of the FFI, likewise known; see ffi/ffi.h */
     KIND_TABLE,     /* captured */

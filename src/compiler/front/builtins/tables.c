@@ -207,9 +207,9 @@ static void shift(const BuiltinCall *call, const Value *list, Node *first, Node 
     for (int i = 1; i <= count; i++) {
         const Key key = {KEY_INTEGER, side < 0 ? count + 1 - i : i};
         Node *moves = is_between(call->ir, first, ir_integer(call->ir, TYPE_I64, key.bits), last);
-        const Value *moved = reference_read(translator, list, (Key){KEY_INTEGER, key.bits + side});
+        const Value *moved = table_field(translator, list, (Key){KEY_INTEGER, key.bits + side});
         if (!is_integer(moves, 0) && key.bits + side > 0)
-            reference_write(translator, list, key, moved, moves);
+            table_write(translator, list, key, moved, moves);
     }
 }
 
@@ -240,7 +240,7 @@ static Values translate_insert(const BuiltinCall *call) {
         shift(call, list, plus(ir, position, 1), end, -1);
     for (int key = 1; key <= most; key++) {
         Node *is_here = ir_binary(ir, OP_EQUAL, position, ir_integer(ir, TYPE_I64, key));
-        reference_write(translator, list, (Key){KEY_INTEGER, key}, value, is_here);
+        table_write(translator, list, (Key){KEY_INTEGER, key}, value, is_here);
     }
     return (Values){0};
 }

@@ -38,7 +38,9 @@ Values fork_on(Translator *translator, Values operands, int which, Action *actio
             const Value *operand = values_at(translator, operands, k);
             own.items[k] = k == which ? cases.items[i].value : value_narrow(translator, operand);
         }
+        translator->option_depth++;
         fork_leave(translator, fork, action(translator, context, own));
+        translator->option_depth--;
     }
     return fork_close(translator, fork);
 }

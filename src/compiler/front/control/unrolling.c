@@ -67,12 +67,11 @@ static bool may_end_in_time(Translator *translator, const Loop *loop, Urge urge)
     return iterated != KIND_ARRAY && (iterated != KIND_TABLE || urge == URGE_NEEDED);
 }
 
-static bool fixes_bounds(Translator *translator, const Loop *loop) {
-    bool fixes = false;
-    for (int which = 0; which < 3 && first_code(loop)->opcode == CODE_FOR_VARIABLE; which++)
-        fixes |= bound_of(translator, loop, which) &&
-                 fix_and_restart(translator, bound_of(translator, loop, which));
-    return fixes;
+static void fix_bounds(Translator *translator, const Loop *loop) {
+    for (int which = 0; which < 3 && first_code(loop)->opcode == CODE_FOR_VARIABLE; which++) {
+        if (bound_of(translator, loop, which))
+            fix_and_restart(translator, bound_of(translator, loop, which));
+    }
 }
 
 bool ask_to_unroll(Translator *translator, Loop *loop, bool is_needed) {
@@ -81,8 +80,11 @@ bool ask_to_unroll(Translator *translator, Loop *loop, bool is_needed) {
         return true;
     if (*failure_of(translator, loop) >= urge)
         return false;
-    if (!may_end_in_time(translator, loop, urge))
-        return is_needed && fixes_bounds(translator, loop);
+    if (!may_end_in_time(translator, loop, urge)) {
+        if (is_needed)
+            fix_bounds(translator, loop);
+        return false;
+    }
     *urge_of(translator, loop) = urge;
     translator->is_abandoned = loop->is_given_up = true;
     return true;
@@ -130,8 +132,9 @@ bool unroll_for_key(Translator *translator, Node *key, bool is_needed) {
     KeySearch search = {.translator = translator, .budget = MAX_KEY_NODES};
     if (!follows_loops(&search, key))
         return false;
-    return search.outermost ? ask_to_unroll(translator, search.outermost, is_needed)
-                            : is_needed && fix_and_restart(translator, key);
+    if (!search.outermost && is_needed)
+        fix_and_restart(translator, key);
+    return search.outermost && ask_to_unroll(translator, search.outermost, is_needed);
 }
 
 /* Writing out the iterations */

@@ -29,28 +29,36 @@ Number number_in(const Value *value) {
                     .is_present = value->has_payload};
 }
 
-/* Lua would convert a string, so that is not left to a check. */
+static const char *needs_number(Translator *translator, const Value *value, const char *action) {
+    return arena_format(translator->arena, "a kernel cannot %s %s; only numbers will do", action,
+                        value->type.kind == KIND_ARRAY
+                            ? "a whole array or row"
+                            : arena_format(translator->arena, "a %s", value_type_name(translator, value)));
+}
+
 static const Value *require_number_option(Translator *translator, const Value *choice, const char *action) {
     const Value *number = value_number_option(choice);
     for (int i = 0; i < choice->list.count; i++) {
         const Value *option = choice->list.items[i];
-        if (value_is_string(translator, option))
-            return option;
         if (option != number)
-            require_may(translator, option, MAY_NIL, action);
+            raise_unless(translator, ir_not(translator->ir, option->has_payload),
+                         needs_number(translator, option, action), NULL);
     }
     return value_with_options(translator, choice, values_one(translator, number));
 }
 
+/* An option of a choice may never be chosen here, so it is no reason to refuse the function. */
 Number number_of(Translator *translator, const Value *value, const char *action) {
     if (value->type.kind == KIND_CHOICE && value_number_option(value))
         value = require_number_option(translator, value, action);
-    Kind kind = value->type.kind;
-    if (kind != KIND_NONE && !kind_is_number(kind))
-        refuse(translator, "a kernel cannot %s %s; only numbers will do", action,
-               kind == KIND_ARRAY
-                   ? "a whole array or row"
-                   : arena_format(translator->arena, "a %s", value_type_name(translator, value)));
+    if (value->type.kind != KIND_NONE && !kind_is_number(value->type.kind)) {
+        if (translator->option_depth == 0)
+            refuse_because(translator, needs_number(translator, value, action));
+        raise_unless(translator, ir_boolean(translator->ir, false), needs_number(translator, value, action),
+                     NULL);
+        value = translator->nil;
+    }
+    const Kind kind = value->type.kind;
     require_may(translator, value, MAY_PAYLOAD, action);
     if (kind == KIND_NONE)
         return (Number){KIND_INTEGER, ir_integer(translator->ir, translator->rules.integer_type, 1)};

@@ -20,6 +20,7 @@
 
 #include "compiler/front/ffi/ffi.h"
 #include "compiler/front/frame.h"
+#include "compiler/front/objects/spills.h"
 
 /* Bounds what a loop carries before it is found to grow without end. */
 enum { MAX_SLOTS = 20000 };
@@ -46,6 +47,7 @@ static StandIn *add_stand_in(Translator *translator, Meeting *meeting, Slot *slo
     StandIn *stand_in = ARENA_NEW(translator->arena, StandIn, 1);
     stand_in->object = object_new(translator, like->kind, like->detail);
     stand_in->object->name = name_within(slot->name, slot->stand_ins.count, -1);
+    stand_in->object->spill = like->spill;
     stand_in->metatable = metatable;
     LIST_PUSH(translator->arena, slot->stand_ins, stand_in);
     meeting->growth++;
@@ -259,6 +261,7 @@ static int metatable_class(const Translator *translator, const Object *object) {
 
 static bool suits(const Translator *translator, const StandIn *stand_in, const Object *object) {
     return stand_in->object->kind == object->kind && stand_in->object->detail == object->detail &&
+           spill_of(stand_in->object) == spill_of(object) &&
            stand_in->metatable == metatable_class(translator, object);
 }
 
@@ -304,11 +307,11 @@ static bool can_be_copied(const Arrival *arrival, const Object *object, const St
     return true;
 }
 
-/* The fields of one of gpu.records lie in memory, and change with no write to a cell. */
-static bool has_home(const Translator *translator, Values options) {
+/* The fields of one of gpu.records, or of a spilled list, change with no write to a cell. */
+static bool lies_in_memory(const Translator *translator, Values options) {
     for (int i = 0; i < options.count; i++) {
         const Object *object = object_of(translator, options.items[i]);
-        if (object && object_get(translator, object, HOME_KEY)->type.kind != KIND_NONE)
+        if (object && (spill_of(object) || object_get(translator, object, HOME_KEY)->type.kind != KIND_NONE))
             return true;
     }
     return false;
@@ -320,7 +323,7 @@ static bool needs_copies(const Arrival *arrival, Slot *slot, const Value *value)
     const Values options = value_options(arrival->translator, value);
     const StandIn *mirror = mirror_of(slot);
     const CType *aggregate = mirror ? mirror->object->detail : NULL;
-    bool has_others = false, can_copy = !has_home(arrival->translator, options) &&
+    bool has_others = false, can_copy = !lies_in_memory(arrival->translator, options) &&
                                         (!mirror || aggregate == aggregate_type(arrival->translator, value));
     for (int i = 0; i < options.count && mirror; i++) {
         const Object *loose = loose_object(arrival, options.items[i]);
@@ -404,9 +407,9 @@ static StandIn *lead_on(Arrival *arrival, Slot *slot, const Value *option, bool 
         Node *is_here = landing->condition ? ir_and(ir, rest, landing->condition) : rest;
         const bool is_last = is_here == rest;
         if (is_last || !is_integer(is_here, 0))
-            LIST_PUSH(translator->arena, *moved,
-                      option_where(translator, value_of_object(translator, landing->stand_in->object),
-                                   is_here));
+            LIST_PUSH(
+                translator->arena, *moved,
+                option_where(translator, value_of_object(translator, landing->stand_in->object), is_here));
         if (is_last)
             return NULL;
         rest = ir_and(ir, rest, ir_not(ir, landing->condition));
@@ -494,7 +497,7 @@ const Value *mirrored_field(Translator *translator, const Value *choice, const C
     const Mirror *mirror = choice->type.kind == KIND_CHOICE ? choice->mirror : NULL;
     const int place = mirror && key.kind < KEY_METATABLE ? object_find(mirror->stand_in->object, key) : -1;
     if (place < 0 || mirror->stand_in->object->detail != aggregate || place >= mirror->field_count ||
-        mirror->stand_in->slots.items[place]->is_never_copied || has_home(translator, choice->list))
+        mirror->stand_in->slots.items[place]->is_never_copied || lies_in_memory(translator, choice->list))
         return NULL;
     for (int i = 0; i < choice->list.count; i++) {
         const Object *object = object_of(translator, choice->list.items[i]);

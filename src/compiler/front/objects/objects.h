@@ -45,10 +45,11 @@ typedef enum ObjectKind {
 typedef struct Object {
     int id;
     ObjectKind kind;
-    const void *detail; /* a closure's Closure, or an aggregate's CType. Only objects with the same kind and
-                           detail ever merge. */
-    Digest name;        /* for `recall`; two objects may have the same */
-    LIST(Field) fields; /* all that it has had on any path; a cell that a path has not set is nil */
+    const void *detail;  /* a closure's Closure, or an aggregate's CType. Only objects with the same kind and
+                            detail ever merge. */
+    struct Spill *spill; /* of the place in the code that made a table, or NULL; see spills.h */
+    Digest name;         /* for `recall`; two objects may have the same */
+    LIST(Field) fields;  /* all that it has had on any path; a cell that a path has not set is nil */
 
     /* Marks of meeting.c. The first two hold the number of the visit that they belong to. */
     int pinned_in, counted_in;
@@ -73,6 +74,8 @@ int object_find(const Object *object, Key key);
 int object_add(Translator *translator, Object *object, Key key);
 const Value *object_get(const Translator *translator, const Object *object, Key key);
 void object_set(Translator *translator, Object *object, Key key, const Value *value);
+/* Tells a trial that the user's code changes the object. */
+void object_note_write(Translator *translator, const Object *object);
 /* These go through a value whose options are all objects. The write only happens where the condition holds.
  */
 const Value *reference_read(Translator *translator, const Value *reference, Key key);

@@ -119,6 +119,11 @@ const Value *reference_read(Translator *translator, const Value *reference, Key 
     return value_select(translator, cases, options.count);
 }
 
+void object_note_write(Translator *translator, const Object *object) {
+    if (object->id < translator->oldest_written)
+        translator->oldest_written = object->id;
+}
+
 void reference_write(Translator *translator, const Value *reference, Key key, const Value *value,
                      Node *when) {
     const Values options = value_options(translator, reference);
@@ -127,7 +132,6 @@ void reference_write(Translator *translator, const Value *reference, Key key, co
         Node *is_written = ir_and(translator->ir, when, options.items[i]->has_payload);
         object_set(translator, object, key,
                    value_either(translator, is_written, value, object_get(translator, object, key)));
-        if (object->id < translator->oldest_written)
-            translator->oldest_written = object->id;
+        object_note_write(translator, object);
     }
 }

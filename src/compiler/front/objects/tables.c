@@ -1,9 +1,11 @@
 /* Raw access to tables. A field of a table that the kernel has made is a cell, so a key that is known at
- * translation costs nothing. Any other key is compared with each one that the table may have. */
+ * translation costs nothing. Any other key is compared with each one that the table may have, unless the list
+ * is long enough to be spilled. */
 #include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/meeting.h"
 #include "compiler/front/objects/records.h"
+#include "compiler/front/objects/spills.h"
 #include "compiler/front/strings/strings.h"
 
 #include <stdlib.h>
@@ -170,8 +172,8 @@ static KeyList own_keys(Translator *translator, const Value *option) {
 
 static const Value *own_field(Translator *translator, const Value *option, Key key) {
     const Object *object = object_of(translator, option);
-    const Value *field = object_get(translator, object, key),
-                *home = object_get(translator, object, HOME_KEY);
+    const Value *field = spill_field(translator, option, key, object_get(translator, object, key));
+    const Value *home = object_get(translator, object, HOME_KEY);
     if (key.kind >= KEY_METATABLE || home->type.kind == KIND_NONE)
         return field;
     return value_either(translator, home->has_payload,
@@ -184,45 +186,71 @@ static void own_write(Translator *translator, const Value *option, Key key, cons
     if (home->type.may != MAY_NIL)
         home_write(translator, option, value_of_key(translator, key), value, when);
     if (home->type.may & MAY_NIL)
-        reference_write(translator, option, key, value, when);
+        reference_write(translator, option, key, spill_write(translator, option, key, value, when), when);
 }
 
 /* Reading */
+
+/* The number keys of a table, if they are consecutive integers. */
+typedef struct Run {
+    int64_t first, last;
+    Node *key, *has_key; /* a number as an I64, and whether it is one of them; NULL if they are no run */
+} Run;
+
+/* One test of a range can be decided by later passes, where one for each key could not. */
+static Run find_run(Translator *translator, KeyList keys, const Value *number) {
+    Builder *ir = translator->ir;
+    Run run = {.first = INT64_MAX, .last = INT64_MIN};
+    int count = 0;
+    for (int i = 0; i < keys.count; i++) {
+        const Key key = keys.items[i];
+        if (!is_number_key(key))
+            continue;
+        run.first = key.kind == KEY_FLOAT ? INT64_MIN : key.bits < run.first ? key.bits : run.first;
+        run.last = key.bits > run.last ? key.bits : run.last;
+        count++;
+    }
+    if (count == 0 || run.first < INT32_MIN || run.last > INT32_MAX || run.last - run.first != count - 1)
+        return run;
+    Node *is_exact;
+    run.key = try_small_integer(translator, number_in(number), &is_exact);
+    Node *index = ir_binary(ir, OP_SUBTRACT, run.key, ir_integer(ir, TYPE_I64, run.first));
+    run.has_key = ir_and(ir, is_exact, ir_binary(ir, OP_INSIDE, index, ir_integer(ir, TYPE_I64, count)));
+    return run;
+}
+
+static const Value *select_by_number(Translator *translator, const Value *option, KeyList keys,
+                                     const Value *number, Node **is_found) {
+    CaseList cases = {0};
+    for (int i = 0; i < keys.count; i++) {
+        if (!is_number_key(keys.items[i]))
+            continue;
+        const Case own = {number_is_key(translator, number, keys.items[i]),
+                          own_field(translator, option, keys.items[i])};
+        LIST_PUSH(translator->arena, cases, own);
+        *is_found = ir_or(translator->ir, *is_found, own.condition);
+    }
+    return value_select(translator, cases.items, cases.count);
+}
 
 static const Value *get_by_number(Translator *translator, const Value *option, const Value *number) {
     Builder *ir = translator->ir;
     if (unroll_for_key(translator, number->number, false))
         return translator->nil;
-    CaseList cases = {0};
-    Node *is_found = ir_boolean(ir, false);
-    int64_t first = INT64_MAX, last = INT64_MIN;
     const KeyList keys = own_keys(translator, option);
-    for (int i = 0; i < keys.count; i++) {
-        const Key key = keys.items[i];
-        if (!is_number_key(key))
-            continue;
-        const Case own = {number_is_key(translator, number, key), own_field(translator, option, key)};
-        LIST_PUSH(translator->arena, cases, own);
-        is_found = ir_or(ir, is_found, own.condition);
-        first = key.kind == KEY_FLOAT ? INT64_MIN : key.bits < first ? key.bits : first;
-        last = key.bits > last ? key.bits : last;
-    }
-    const Miss *miss = NULL;
-    /* One test of a range can be decided by later passes, where one for each key could not. */
-    if (first >= INT32_MIN && last <= INT32_MAX && cases.count > 0 && last - first == cases.count - 1) {
-        Node *is_exact, *integer = try_small_integer(translator, number_in(number), &is_exact);
-        const Miss range = {.key = number->number,
-                            .first = ir_integer(ir, TYPE_I64, first),
-                            .last = ir_integer(ir, TYPE_I64, last),
-                            .owner = "a table of the kernel's own",
-                            .has_key = ir_boolean(ir, true)};
-        Node *index = ir_binary(ir, OP_SUBTRACT, integer, range.first);
-        is_found =
-            ir_and(ir, is_exact, ir_binary(ir, OP_INSIDE, index, ir_integer(ir, TYPE_I64, cases.count)));
-        miss = arena_copy(translator->arena, &range, sizeof range);
-    }
-    const Value *found = value_select(translator, cases.items, cases.count);
-    return value_or_nil(translator, found, is_found, found->type.may & MAY_NIL ? NULL : miss);
+    const Run run = find_run(translator, keys, number);
+    Node *is_found = ir_boolean(ir, false);
+    const Value *found = run.key && spill_covers(translator, option, run.first, run.last, NULL)
+                             ? spill_load(translator, option, run.key, run.has_key)
+                             : select_by_number(translator, option, keys, number, &is_found);
+    if (!run.key || found->type.may & MAY_NIL)
+        return value_or_nil(translator, found, run.key ? run.has_key : is_found, NULL);
+    const Miss miss = {.key = number->number,
+                       .first = ir_integer(ir, TYPE_I64, run.first),
+                       .last = ir_integer(ir, TYPE_I64, run.last),
+                       .owner = "a table of the kernel's own",
+                       .has_key = ir_boolean(ir, true)};
+    return value_or_nil(translator, found, run.has_key, arena_copy(translator->arena, &miss, sizeof miss));
 }
 
 const Value *table_field(Translator *translator, const Value *table, Key key) {
@@ -340,14 +368,18 @@ static void set_by_number(Translator *translator, const Value *option, const Val
         if (!has_key(written, (Key){KEY_INTEGER, key}))
             LIST_PUSH(translator->arena, written, (Key){KEY_INTEGER, key});
     }
-    Node *is_found = ir_boolean(ir, false);
-    for (int i = 0; i < written.count; i++) {
+    const Run run = find_run(translator, written, number);
+    const bool is_spilled = run.key && spill_covers(translator, option, run.first, run.last, value);
+    Node *is_found = run.key ? run.has_key : ir_boolean(ir, false);
+    if (is_spilled)
+        spill_store(translator, option, run.key, value, ir_and(ir, when, run.has_key));
+    for (int i = 0; i < written.count && !is_spilled; i++) {
         const Key key = written.items[i];
         if (!is_number_key(key))
             continue;
         Node *is_key = number_is_key(translator, number, key);
         own_write(translator, option, key, value, ir_and(ir, when, is_key));
-        is_found = ir_or(ir, is_found, is_key);
+        is_found = run.key ? is_found : ir_or(ir, is_found, is_key);
     }
     if (!may_add)
         return;
@@ -355,12 +387,6 @@ static void set_by_number(Translator *translator, const Value *option, const Val
         refuse(translator,
                "nothing bounds this key, so the table would need real allocation; fill the table first, "
                "or use gpu.private");
-    if (is_bounded) {
-        Node *is_exact, *integer = try_small_integer(translator, number_in(number), &is_exact);
-        Node *index = ir_binary(ir, OP_SUBTRACT, integer, ir_integer(ir, TYPE_I64, (int64_t)keys.least));
-        Node *count = ir_integer(ir, TYPE_I64, (int64_t)fmax(keys.most - keys.least + 1, 0));
-        is_found = ir_or(ir, ir_and(ir, is_exact, ir_binary(ir, OP_INSIDE, index, count)), is_found);
-    }
     Node *adds = ir_and(ir, ir_and(ir, when, option->has_payload), value_is(translator, value, ~MAY_NIL));
     raise_unless(
         translator, ir_or(ir, is_found, ir_not(ir, adds)),
@@ -396,9 +422,12 @@ void table_write(Translator *translator, const Value *table, Key key, const Valu
 
 const Value *table_new(Translator *translator, Values elements) {
     Object *object = object_new(translator, OBJECT_TABLE, NULL);
+    const Value *table = value_of_object(translator, object);
+    spill_prepare(translator, object);
     for (int i = 0; i < elements.count; i++)
-        object_set(translator, object, (Key){KEY_INTEGER, i + 1}, values_at(translator, elements, i));
-    return value_of_object(translator, object);
+        own_write(translator, table, (Key){KEY_INTEGER, i + 1}, values_at(translator, elements, i),
+                  ir_boolean(translator->ir, true));
+    return table;
 }
 
 void table_set_metatable(Translator *translator, const Value *table, const Value *metatable) {
