@@ -115,6 +115,22 @@ describe("a kernel with gpu.records does what Lua does with the list #schedules 
     ]])
   end)
 
+  it("for a table that has been stored, when its place is written to", function()
+    agrees([[
+      local b, at = r[i], r[i].at + r[i].speed
+      b.at = at
+      if i % 2 == 0 then b.at.y = -1 end
+      for k = 1, i % 3 do r[i].at.x = r[i].at.x + k end
+      if i % 5 == 0 then b.at = vec(3, 4) end
+      b.at.y = b.at.y * 2
+      local whole = body(vec(i, 1), vec(2, 3), 4)
+      if i > 15 then r[i] = whole end
+      r[i].speed.x, r[i].mass = 8, 9
+      if i > 18 then r[i].at = vec(6, 7) end
+      return at.x * 1000 + at.y * 100 + whole.speed.x * 10 + whole.mass + whole.at.y / 8
+    ]])
+  end)
+
   it("for records that a loop chooses among, and sums", function()
     agrees([[
       local heaviest, sum, count = nil, other[i].at, 0

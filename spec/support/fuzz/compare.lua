@@ -80,7 +80,8 @@ local function is_division_by_zero(message)
 end
 
 local function names_a_failure(message, failures)
-  local line = tonumber(message:match("program:(%d+):"))
+  -- The chain of calls comes first, and ends with the line that failed.
+  local line = tonumber(message:match(".*program:(%d+):"))
   local position = message:match("at element ([%[%]%d]+)") or threads.position_in(message)
   for _, failure in pairs(failures) do
     -- Lua 5.4.4 gives a stale line for an integer division by zero.

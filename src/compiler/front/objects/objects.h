@@ -14,16 +14,17 @@
 
 #include "compiler/front/translator.h"
 
-typedef enum KeyKind { KEY_INTEGER, KEY_FLOAT, KEY_BOOLEAN, KEY_STRING, KEY_METATABLE, KEY_HOME } KeyKind;
+typedef enum KeyKind { KEY_INTEGER, KEY_FLOAT, KEY_BOOLEAN, KEY_STRING, KEY_METATABLE, KEY_HOME, KEY_COPY } KeyKind;
 
 typedef struct Key {
     KeyKind kind;
     int64_t bits; /* the integer, the float's bits, or the string's index */
 } Key;
 
-/* These are no fields to Lua. records.h explains the second. */
+/* These are no fields to Lua. records.h explains the last two. */
 #define METATABLE_KEY ((Key){KEY_METATABLE, 0})
 #define HOME_KEY ((Key){KEY_HOME, 0})
+#define COPY_KEY ((Key){KEY_COPY, 0})
 
 static inline bool key_equal(Key a, Key b) {
     return a.bits == b.bits && a.kind == b.kind;

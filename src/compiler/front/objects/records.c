@@ -155,10 +155,30 @@ typedef struct Storing {
     LIST(Write) writes;
 } Storing;
 
+static void set_where(Translator *translator, Object *object, Key key, const Value *value, Node *when) {
+    if (!is_integer(when, 0))
+        object_set(translator, object, key,
+                   value_either(translator, when, value, object_get(translator, object, key)));
+}
+
 static void seal(Translator *translator, Object *object, Node *when) {
-    const Value *sealed = value_boolean(translator, ir_boolean(translator->ir, true));
-    object_set(translator, object, HOME_KEY,
-               value_either(translator, when, sealed, object_get(translator, object, HOME_KEY)));
+    set_where(translator, object, HOME_KEY, value_boolean(translator, ir_boolean(translator->ir, true)), when);
+}
+
+static Node *has_copy_at(Translator *translator, const Object *object, const Value *place) {
+    return are_one_place(translator, object_get(translator, object, COPY_KEY), place);
+}
+
+/* In Lua, a table that was stored at this place would be the one that is written to. */
+static void write_to_originals(Translator *translator, const Value *place, const Value *key,
+                               const Value *value) {
+    const ValueList live = live_options(translator, values_one(translator, value));
+    for (int i = 0; i < live.count; i++) {
+        Object *object = object_of(translator, live.items[i]);
+        if (object)
+            set_where(translator, object, key_of(translator, key), value,
+                      has_copy_at(translator, object, place));
+    }
 }
 
 /* The tables that stand for the record at this place become copies of it. */
@@ -168,9 +188,13 @@ static void evict(const Storing *storing, const Value *place, Node *when) {
     const Values keys = home_keys(translator, place);
     for (int i = 0; i < live.count; i++) {
         Object *object = object_of(translator, live.items[i]);
-        Node *is_here =
-            object ? are_one_place(translator, object_get(translator, object, HOME_KEY), place) : NULL;
-        if (!object || is_integer(is_here = ir_and(translator->ir, when, is_here), 0))
+        if (!object)
+            continue;
+        set_where(translator, object, COPY_KEY, translator->nil,
+                  ir_and(translator->ir, when, has_copy_at(translator, object, place)));
+        Node *is_here = ir_and(translator->ir, when,
+                               are_one_place(translator, object_get(translator, object, HOME_KEY), place));
+        if (is_integer(is_here, 0))
             continue;
         for (int k = 0; k < keys.count; k++)
             reference_write(translator, value_of_object(translator, object),
@@ -224,10 +248,12 @@ static void plan_record(Storing *storing, const Value *place, const Value *recor
         plan_write(storing, place, keys.items[i], fields.items[i], when);
     for (int i = 0; i < options.count; i++) {
         Object *object = object_of(translator, options.items[i]);
-        if (object)
-            seal(translator, object,
-                 ir_and(ir, options.items[i]->has_payload,
-                        ir_not(ir, home_of(translator, options.items[i])->has_payload)));
+        if (!object)
+            continue;
+        Node *is_homeless = ir_and(ir, options.items[i]->has_payload,
+                                   ir_not(ir, home_of(translator, options.items[i])->has_payload));
+        seal(translator, object, is_homeless);
+        set_where(translator, object, COPY_KEY, place, is_homeless);
     }
 }
 
@@ -267,6 +293,8 @@ static void store_at(Translator *translator, const Value *place, const Value *ke
         const Write *write = &storing.writes.items[i];
         store_element(translator, write->slot, always, write->value, write->indices);
     }
+    if (key)
+        write_to_originals(translator, place, key, value);
 }
 
 void home_write(Translator *translator, const Value *option, const Value *key, const Value *value,
@@ -276,8 +304,7 @@ void home_write(Translator *translator, const Value *option, const Value *key, c
     if (home->type.may & MAY_TRUE)
         raise_unless(translator, ir_not(ir, ir_and(ir, when, home->is_true)),
                      "a table cannot be changed once it has been stored in gpu.records, or replaced there; "
-                     "assign to the "
-                     "record's field, or to a copy",
+                     "assign to the record's field, or to a copy",
                      NULL);
     const Values places = value_options(translator, home);
     for (int i = 0; i < places.count; i++) {

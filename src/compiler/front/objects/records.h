@@ -5,6 +5,7 @@
  * In Lua, `r[i].at = v` leaves the table that was there as it was. So that store first gives each live table
  * with that home fields of its own. Lua would also keep `v` itself, where the arrays get a copy. To hide no
  * difference, both tables are then *sealed*: their home becomes `true`, and a write to them is an error.
+ * Another cell of `v` holds the place of its copy, so that a later write to `r[i].at.x` shows in `v.x`.
  *
  * Records of cdata are aggregates with a home, and all of this holds for them too. */
 #ifndef LUA_GPU_COMPILER_FRONT_OBJECTS_RECORDS_H
