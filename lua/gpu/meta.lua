@@ -18,7 +18,7 @@
 
 ---@class gpu.Options
 ---@field dtype? gpu.DType|gpu.DType[] the type of each result
----@field out? gpu.Array|gpu.Array[] where to write each result
+---@field out? gpu.Array|gpu.Records|(gpu.Array|gpu.Records)[] where to write each result
 ---@field float? gpu.FloatType the precision of Lua's own numbers in the kernel
 ---@field device? gpu.Which
 ---@field lazy? boolean for `map` and `generate`: compute only when used, fused into the user
@@ -503,7 +503,7 @@ local core = {}
 function core.where(condition, a, b) end
 
 ---One result for each element: `fn(value)`, `fn(x, y, ...)` or `fn(value, x, y, ...)`.
----@generic T: table|gpu.Array
+---@generic T: table|gpu.Array|gpu.Records
 ---@param matrix T
 ---@param fn gpu.Function
 ---@param options? gpu.Options
@@ -512,15 +512,15 @@ function core.run_on_gpu(matrix, fn, options) end
 
 ---`fn` gets one element of each operand. Operands broadcast. A last table with string keys is the options.
 ---@param fn gpu.Function
----@param ... gpu.Array|gpu.Table|gpu.Scalar|gpu.Options
----@return gpu.Array ...
+---@param ... gpu.Array|gpu.Records|gpu.Table|gpu.Scalar|gpu.Options
+---@return gpu.Array ... or gpu.Records, for a returned record
 function core.map(fn, ...) end
 
 ---`fn` gets the indices of each element.
 ---@param shape gpu.Shape
 ---@param fn gpu.Function
 ---@param options? gpu.Options
----@return gpu.Array ...
+---@return gpu.Array ... or gpu.Records, for a returned record
 function core.generate(shape, fn, options) end
 
 ---A parallel `for`: `fn` gets the indices, and writes to captured arrays.
@@ -703,6 +703,20 @@ function core.fft(re, im, options) end
 ---@return gpu.Array re
 ---@return gpu.Array im
 function core.ifft(re, im, options) end
+
+---A list of records on the device.
+---@class gpu.Records
+---@field fields gpu.Fields
+---@field shape integer[]
+---@field [integer] any a record, in a kernel alone
+---@operator len: integer
+local Records = {}
+
+---A new list of the records, with their metatables.
+---@return table[]
+function Records:totable() end
+
+function Records:free() end
 
 ---@class gpu.Sparse
 ---@field shape [integer, integer]
@@ -919,6 +933,28 @@ core.classify = nil
 ---@field weights gpu.Array of the smoother
 ---@field restriction gpu.Matrix
 ---@field prolongation gpu.Matrix
+
+---@type fun(fields: gpu.Fields, shape: integer[]): gpu.Records
+core.wrap_records = nil
+
+---Raises unless the value is gpu.records.
+---@type fun(records: any): (fields: gpu.Fields, shape: integer[])
+core.unwrap_records = nil
+
+---The sizes of a nest of lists that ends in records. It is empty for any other table.
+---@type fun(list: table): integer[]
+core.records_shape = nil
+
+---@type table<string, function>
+core.records_metatable = {}
+
+---The id of the type of an FFI struct or array, and nil for any other value.
+---@type fun(value: any): integer?
+core.aggregate_id = nil
+
+---The type and the keys of an FFI struct or array; or else nil, and why records cannot hold it.
+---@type fun(value: ffi.cdata*): (ctype: ffi.ctype*?, keys: any)
+core.aggregate_keys = nil
 
 core.sparse_methods = Sparse
 

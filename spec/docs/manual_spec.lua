@@ -40,13 +40,15 @@ local function refusals_in_source()
   all_matches(compiler, '%[REFUSAL_[%u_]+%] =%s*%b""', pieces)
   all_matches(compiler, 'translate_refused,%s*%b""', pieces)
   all_matches(read_all("src/compiler/race", "races.c"):gsub('"%s+"', ""), '"%%s: [^\n]+', pieces)
-  all_matches(captures, "%f[%w_]stop%b()", pieces)
+  all_matches(compiler, '"a kernel cannot %%s %%s; [^"]+"', pieces)
+  all_matches(captures, "%f[%w_]tour_stop%b()", pieces)
+  all_matches(captures, 'sizeof tour%->walk%->problem,%s*%b""', pieces)
   all_matches(captures, '[=?]%s+"[^"\n]+ [^"\n]+"', pieces)
   all_matches(captures, 'return "[^"\n]+"', pieces)
   -- What only passes another's words on, or is no fault of the function's, has no row.
   local worded = {}
   for _, piece in ipairs(pieces) do
-    local has_words = piece:find('"[^"]*%a %a') and not piece:find("'%%s'[:;] %%s\"")
+    local has_words = piece:find('"[^"]*%a %a') and not piece:find("%%s'[:;] %%s\"")
     if has_words and not piece:find("internal error") and not piece:find("out of memory") then
       worded[#worded + 1] = piece
     end
@@ -55,14 +57,14 @@ local function refusals_in_source()
 end
 
 local function refusals_in_manual()
-  local section, phrases = files.read("docs/kernel-language.md"):match("\n## Refusals\n(.-)\n## "), {}
-  for cell in section:gmatch("\n| (`[^|]*) |") do
+  local phrases = {}
+  for cell in files.read("docs/refusals.md"):gmatch("\n| (`[^|]*) |") do
     all_matches(cell, "`([^`]+)`", phrases)
   end
   return phrases
 end
 
-describe("the kernel language's list of refusals #nodevice", function()
+describe("the list of refusals #nodevice", function()
   local pieces, phrases = refusals_in_source(), refusals_in_manual()
 
   it("has a row for each of the compiler's", function()

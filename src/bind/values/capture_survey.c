@@ -242,7 +242,7 @@ void survey_resolve(Walk *walk, int index) {
         survey.found->integer = 1;
         survey.found->key_count = entries_length(parent);
     } else if (capture->step == STEP_EACH) {
-        survey.found->problem = "it is not regular";
+        survey.found->problem = "its rows differ in length or type; make them alike";
         if (tour_tables(&tour, survey_table, &survey))
             describe_alike(&tour, &survey);
         return;

@@ -14,7 +14,15 @@
 
 #include "compiler/front/translator.h"
 
-typedef enum KeyKind { KEY_INTEGER, KEY_FLOAT, KEY_BOOLEAN, KEY_STRING, KEY_METATABLE, KEY_HOME, KEY_COPY } KeyKind;
+typedef enum KeyKind {
+    KEY_INTEGER,
+    KEY_FLOAT,
+    KEY_BOOLEAN,
+    KEY_STRING,
+    KEY_METATABLE,
+    KEY_HOME,
+    KEY_COPY
+} KeyKind;
 
 typedef struct Key {
     KeyKind kind;

@@ -162,7 +162,8 @@ static void set_where(Translator *translator, Object *object, Key key, const Val
 }
 
 static void seal(Translator *translator, Object *object, Node *when) {
-    set_where(translator, object, HOME_KEY, value_boolean(translator, ir_boolean(translator->ir, true)), when);
+    set_where(translator, object, HOME_KEY, value_boolean(translator, ir_boolean(translator->ir, true)),
+              when);
 }
 
 static Node *has_copy_at(Translator *translator, const Object *object, const Value *place) {
