@@ -14,7 +14,7 @@ local function new_particle()
   return { at = at, speed = vec2(0, -1), affine = mat2(0), volume = 1 }
 end
 gpu.seed(1)
-local particles = gpu.generate(cells * cells, new_particle, { dtype = "float32" })
+local particles = gpu.generate(cells * cells, new_particle, { dtype = "float32" }) --[[@as gpu.Records]]
 local grid = gpu.generate({ cells, cells }, function()
   return { flow = vec2(0), mass = 0 }
 end, { dtype = "float32" })

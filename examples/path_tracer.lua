@@ -81,7 +81,7 @@ for k = 1, 150 do
   )
 end
 
--- The tree is a list in which each box comes ahead of those inside it, and knows where they end. So a walk needs no stack.
+-- The tree is a list. Each box comes ahead of those inside it and knows where they end, so a walk needs no stack.
 
 local boxes = {}
 local function enclose(list)

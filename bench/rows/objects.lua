@@ -26,6 +26,7 @@ local function race(name, shape, forms)
       name = title,
       run = function()
         local result = gpu.generate(shape, forms[form], { float = "float32", name = title })
+        ---@cast result +gpu.Records
         results[index] = gpu.is_array(result) and result or result.fields.x
         gpu.sync()
       end,

@@ -115,7 +115,7 @@ end
 ---@param job gpu.RecordsJob
 ---@param path string
 ---@return table<string|integer, any[]>
----@return ffi.ctype*
+---@return ffi.ctype*?
 local function columns_of_cdata(records, job, path)
   local ctype, keys = core.aggregate_keys(records[1])
   if not ctype then

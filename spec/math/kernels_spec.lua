@@ -27,7 +27,7 @@ end
 
 describe("gpu.math in a kernel #hosts #doubles", function()
   local cases = {
-    vectors = "return {(2 * v - w / 4 + 1):cross(-w):normalize(), v:lerp(w, 0.25):reflect(vec3(0, 1, 0)), v:distance(w)}",
+    vectors = "return {(2 * v - w / 4 + 1):cross(-w):normalize(), v:lerp(w, 2):reflect(vec3(0, 1, 0)), v:distance(w)}",
     components = "v[x > 0 and 1 or 3] = w[2]; return {vec4(v:clamp(-1, 1), 1):floor(), vec2(w):abs(), v:min(w):max(0)}",
     matrices = "return {m:inverse() * m:transpose(), m * v, m:det() + m:trace(), v:outer(w)[2]}",
     mat4 = "return mat4(vec4(v, 1), vec4(w, 0), vec4(1, 2, 3, 7), vec4(0, x, 1, 1)):inverse() * gm.identity(4)",

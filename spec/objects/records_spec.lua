@@ -12,7 +12,8 @@ local classes = host.evaluate([[
   function Body:move(dt) self.at = self.at + self.speed * dt end
   function Body:energy() return self.mass * (self.speed.x ^ 2 + self.speed.y ^ 2) / 2 end
   local function body(at, speed, mass)
-    return setmetatable({at = at, speed = speed, mass = mass, awake = mass > 2, kind = "body", trail = {0.5, 1.5}}, Body)
+    local fields = {at = at, speed = speed, mass = mass, awake = mass > 2, kind = "body", trail = {0.5, 1.5}}
+    return setmetatable(fields, Body)
   end
   return {Vec = Vec, Body = Body, vec = vec, body = body}
 ]])

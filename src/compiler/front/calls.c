@@ -31,7 +31,7 @@ static const Frame *active_call(const Translator *translator, const Graph *graph
 }
 
 static void describe_calls(Text *text, const Frame *from, const Frame *to) {
-    if (to == from)
+    if (!to || to == from)
         return;
     describe_calls(text, from, to->caller);
     text_format(text, " -> %s", to->name);
@@ -60,7 +60,7 @@ _Noreturn static void stop_recursion(Translator *translator, const Frame *active
     }
     /* The depth may have run out anywhere in the cycle, so this goes back to where that was entered. */
     const Frame *last = translator->frame;
-    for (; active->caller && active->caller->graph == last->graph; active = active->caller) {
+    for (; last && active->caller && active->caller->graph == last->graph; active = active->caller) {
         name = last->name;
         last = last->caller;
     }

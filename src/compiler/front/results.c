@@ -223,9 +223,12 @@ static DType natural_dtype(Translator *translator, Output *output) {
     const Task *task = translator->task;
     OutputList leaves = {0};
     list_leaves(translator, output, &leaves);
-    Values all = values_new(translator, leaves.count * output->values.count);
-    for (int i = 0; i < all.count; i++)
-        all.items[i] = leaves.items[i / output->values.count]->values.items[i % output->values.count];
+    const int edge_count = output->values.count;
+    Values all = values_new(translator, leaves.count * edge_count);
+    for (int leaf = 0; leaf < leaves.count; leaf++) {
+        for (int edge = 0; edge < edge_count; edge++)
+            all.items[leaf * edge_count + edge] = leaves.items[leaf]->values.items[edge];
+    }
     ValueType type = type_of_values(translator, all, &(bool){false});
     for (int i = 0; i < type.option_count; i++)
         type = kind_is_number(type.options[i].kind) ? type_option(type, i) : type;
@@ -397,7 +400,7 @@ void store_results(Translator *translator, const Join *returns, Node *const *ele
     for (int i = 0, next = 0; i < results.arrays.count; i++) {
         const Output *output = results.arrays.items[i];
         const int slot = add_result(translator, i, output, dtypes[i]);
-        if (returns_ever)
+        if (returns_ever && next < stored.count)
             store_array(translator, slot, &output->part, element, stored.items + next);
         next += (int)product_of(output->part.rank, output->part.shape);
     }

@@ -252,7 +252,7 @@ static void add_option_parts(Translator *translator, const Value *value, ValueTy
             refuse(translator, "internal error: a variable's type lacks one of its options");
         NodeList own = {0};
         add_payload_parts(translator, option, type_option(type, place), is_invariant, &own);
-        for (int part = 0; part < placed[place].count; part++)
+        for (int part = 0; part < own.count && placed[place].count > 0; part++)
             own.items[part] =
                 ir_select(translator->ir, option->has_payload, own.items[part], placed[place].items[part]);
         placed[place] = own;
