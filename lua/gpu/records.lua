@@ -312,6 +312,32 @@ function records.take(self)
   return list
 end
 
+---What has no array cannot be written, so it must be there already. As in a kernel, a plain table takes on the class.
+---@param to gpu.Fields
+---@param from any
+---@param path string
+---@param depth integer
+local function check_shared(to, from, path, depth)
+  local message = "the option 'out' keeps one r[i]%s for all its records, and the returned record has another"
+  if type(from) ~= "table" then
+    fail(message, path)
+  end
+  local class, returned = (metatable_of(to) or {}).class, (metatable_of(from) or {}).class
+  if returned and not (rawequal(class, returned) or type(class) == "cdata" and class == returned) then
+    fail("the returned record and those of the option 'out' differ in the class of r[i]%s", path)
+  end
+  for _, side in ipairs({ to, from }) do
+    for key in next, depth < MAX_DEPTH and side or {} do
+      local field = to[key]
+      if type(field) == "table" and side == to then
+        check_shared(field, from[key], path_to(path, key), depth + 1)
+      elseif type(field) ~= "table" and not is_array(field) and not rawequal(field, from[key]) then
+        fail(message, path_to(path, key))
+      end
+    end
+  end
+end
+
 ---@param out gpu.Records
 ---@param result gpu.Records
 ---@return gpu.Records
@@ -326,6 +352,7 @@ function records.assign(out, result)
   end
   each_array(to, from, "", check_twin, 0)
   each_array(from, to, "", check_twin, 0)
+  check_shared(to, from, "", 0)
   each_array(to, from, "", function(array, _, twin)
     array:assign(twin)
   end, 0)

@@ -107,7 +107,13 @@ describe("code that is ruled out #hosts", function()
     fails("case:3:", guarded, "settings.clock", "local settings = { clock = 1 }")
   end)
 
-  it("by a captured false is, since that may change", function()
-    fails("case:3:", guarded, "verbose", "local verbose = false")
+  it("by a captured boolean is not refused, until that changes", function()
+    assert.same({}, guarded("not quiet", "local quiet = true"))
+    local settings = { verbose = false }
+    local source = "local settings = ... return function(v) if settings.verbose then io.write(v) end return v end"
+    local kernel = host.evaluate(source, "case", settings)
+    assert.same({ 1 }, gpu.run_on_gpu({ 1 }, kernel))
+    settings.verbose = true
+    fails("case:1:", gpu.run_on_gpu, { 1 }, kernel)
   end)
 end)

@@ -31,6 +31,11 @@ describe("a returned list #schedules #large", function()
     end
   end)
 
+  it("may have had an element inserted at a place from data, and its last removed", function()
+    local source = "function(i) local t = {7, 8} table.insert(t, i, 0) table.remove(t) return t end"
+    assert.same({ { 0, 7 }, { 7, 0 }, { 7, 8 } }, gpu.run_on_gpu({ 1, 2, 3 }, source))
+  end)
+
   it("may be nested, and stand beside other results", function()
     local function jacobian(x)
       return x + 1, { { x, 2 * x, 0.5 }, { -x, 1, x * x } }, { x > 1, false }

@@ -132,6 +132,18 @@ describe("a kernel with gpu.records does what Lua does with the list #schedules 
     ]])
   end)
 
+  it("for the identity of a table that has been stored or moved", function()
+    agrees([[
+      local b, new = r[i], vec(i, 1)
+      local at, speed = b.at, b.speed
+      b.at, b.speed = speed, at
+      local score = (b.at == speed and 1 or 0) + (b.at == at and 2 or 0)
+      b.speed = new
+      b.at.x = 50
+      return score + (b.speed == new and 4 or 0) + (b.speed == at and 8 or 0) + speed.x * 16
+    ]])
+  end)
+
   it("for records that a loop chooses among, and sums", function()
     agrees([[
       local heaviest, sum, count = nil, other[i].at, 0
@@ -215,6 +227,39 @@ describe("records as operands and results #schedules #doubles", function()
   it("stay on the device through map", function()
     local moved, energies = gpu.map(advanced, gpu.records(bodies(19)))
     assert.same({ expected(19) }, { moved:totable(), energies:totable() })
+  end)
+
+  it("may be returned as they are, with all that is nested in them", function()
+    local list, r = bodies(5), gpu.records(bodies(5))
+    local reversed = gpu.generate(5, kernel("r[6 - i]:move(1) return {body = r[6 - i]}", r)):totable()
+    for i, body in ipairs(list) do
+      body:move(1)
+      assert.same({ body = body }, reversed[6 - i])
+    end
+    assert.equal(classes.Vec, getmetatable(reversed[1].body.at))
+    assert.same(list, gpu.map("function(b) return b end", r):totable())
+  end)
+
+  it("may be lists, if they have operators", function()
+    local z = host.evaluate([[local Z = {}
+      local function z(re, im) return setmetatable({re, im}, Z) end
+      function Z.__mul(p, q) return z(p[1] * q[1] - p[2] * q[2], p[1] * q[2] + p[2] * q[1]) end
+      return z]])
+    local square = "function(v) return v * v end"
+    assert.same({ z(-3, 4), z(-7, 24) }, gpu.run_on_gpu({ z(1, 2), z(3, 4) }, square))
+    assert.same({ { 1, 4 } }, gpu.run_on_gpu({ setmetatable({ 1, 2 }, { __index = table }) }, square))
+  end)
+
+  it("are rounded only by the arrays of an out, whose other fields must agree", function()
+    local r = gpu.records({ { x = 0.1, id = 16777217, state = "alive", at = vec(1, 2) } }, { id = "int32" })
+    local function run(fields, options)
+      return gpu.map(kernel("return {x = i.x, id = i.id, " .. fields .. "}"), r, options or { out = r })
+    end
+    run("state = 'alive', at = i.at", { out = r, float = "float32" })
+    assert.same({ 0.1, 16777217 }, { r.fields.x[1], r.fields.id[1] })
+    fails("keeps one r[i].state", run, "state = 'dead', at = i.at")
+    fails("keeps one r[i].note", run, "state = 'alive', note = '', at = i.at")
+    fails("the class of r[i].at", run, "state = 'alive', at = setmetatable({x = 1, y = 2}, classes.Body)")
   end)
 
   it("may lie in a grid, beside positions and other operands", function()

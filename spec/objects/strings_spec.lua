@@ -38,6 +38,12 @@ local function raising(message)
 end
 
 describe("a string that is known at translation #backends #doubles", function()
+  it("is an error in arithmetic only where it is chosen", function()
+    local body = [[return math.abs(x > 0 and x or "-1") + (x > 0 and x or "1")]]
+    assert_agrees(body, { 1, 2 })
+    fails("only numbers will do at element [2]", gpu.run_on_gpu, { 1, -1 }, make(body))
+  end)
+
   it("folds, and serves as a key", function()
     assert_agrees(
       [[local sum = fields["_" .. name] + fields["p" .. 1] + fields[tostring(true)] + fields[("p%d"):format(count)]
@@ -214,8 +220,8 @@ describe("a message that is built from data", function()
       { [[return tonumber(x .. "")]], "cannot convert a string that is built" },
       { [[return tonumber("0x10")]], "cannot convert a string" },
       { [[return math.tointeger(x .. "") or 0]], "cannot convert a string", needs = not host.is_jit },
-      { [[return (x > 0 and x or tostring(x)) + 1]], "cannot perform arithmetic on a string" },
-      { [[return math.abs(x > 0 and x or tostring(x))]], "a string; only numbers will do" },
+      { [[return tostring(x) + 1]], "cannot perform arithmetic on a string" },
+      { [[return math.abs(tostring(x))]], "a string; only numbers will do" },
       { [[return getmetatable(x .. "") == nil]], "cannot get the metatable of a string" },
       { [[return x .. ""]], "cannot return a string" },
       { [[error(("%9s"):format(x .. "," .. x))]], "cannot pad, cut or quote" },

@@ -13,6 +13,7 @@ static void describe_task(const Work *work, const Layout *layout, Task *task, Ca
     task->infers_indices = settings->mode == MODE_RUN_ON_GPU && layout->convention.passes_indices;
     task->rank = layout->rank;
     task->record_rank = settings->record_rank;
+    task->results_are_copied = settings->results_are_copied;
     for (int i = 0; i < layout->rank; i++)
         task->extents[i] = layout->extents[i];
     task->has_results = settings->mode != MODE_EACH && !settings->is_cooperative;

@@ -191,4 +191,5 @@ void call_read_options(Call *call, int index) {
         call->records_out = lua_gettop(L);
     else if (!lua_isnil(L, -1))
         read_outs(call);
+    call->work.settings.results_are_copied = call->records_out != 0;
 }

@@ -40,6 +40,18 @@ static bool has_metatable(lua_State *L) {
     return true;
 }
 
+/* A list with operators, such as a complex number kept as `{re, im}`, is an object and no row. */
+static bool has_operators(lua_State *L) {
+    static const char *const events[] = {"__add", "__sub", "__mul", "__div", "__unm"};
+    for (size_t i = 0; i < sizeof events / sizeof *events; i++) {
+        if (luaL_getmetafield(L, -1, events[i])) {
+            lua_pop(L, 1);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A longer row would silently lose its end. The list is on top of the stack. */
 static void check_rows(lua_State *L, int rank, const int64_t *shape) {
     for (int64_t key = 1; rank > 1 && key <= shape[0]; key++) {
@@ -58,9 +70,12 @@ int records_shape_of_table(lua_State *L, int index, int64_t shape[MAX_RANK]) {
     int rank = 0;
     luaL_checkstack(L, MAX_RANK + LUA_MINSTACK, "to read a table");
     lua_pushvalue(L, index);
-    for (; rank < MAX_RANK && lua_istable(L, -1) && compat_rawlen(L, -1) > 0; compat_rawgeti(L, -1, 1))
+    while (rank < MAX_RANK && lua_istable(L, -1) && compat_rawlen(L, -1) > 0 &&
+           (rank == 0 || !has_operators(L))) {
         shape[rank++] = (int64_t)compat_rawlen(L, -1);
-    if (lua_type(L, -1) != COMPAT_TCDATA && !(lua_istable(L, -1) && has_names(L)))
+        compat_rawgeti(L, -1, 1);
+    }
+    if (lua_type(L, -1) != COMPAT_TCDATA && !(lua_istable(L, -1) && (has_names(L) || has_operators(L))))
         rank = 0;
     /* A list of records that has a class or names of its own is a record too, as a matrix of vectors is. */
     for (int depth = rank - 1; depth > 0; depth--) {

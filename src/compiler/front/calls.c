@@ -47,6 +47,18 @@ static void fix_arguments(Translator *translator, const Frame *active, Values ar
     }
 }
 
+/* A recursion may also count up to a captured limit, and then its latest tests compare a constant with that.
+ */
+static void fix_limit(Translator *translator) {
+    enum { LATEST = 16 };
+    const NodeList *facts = &translator->ir->facts;
+    for (int i = facts->count - 1; i >= 0 && i >= facts->count - LATEST; i--) {
+        Node *fact = facts->items[i];
+        if (fact->count == 2 && (is_constant(fact->operands[0]) || is_constant(fact->operands[1])))
+            fix_and_restart(translator, fact);
+    }
+}
+
 /* The recursion that has gone too deep may be an outer one. */
 _Noreturn static void stop_recursion(Translator *translator, const Frame *active, const char *name,
                                      Values arguments) {
@@ -58,6 +70,7 @@ _Noreturn static void stop_recursion(Translator *translator, const Frame *active
         if (earlier)
             fix_arguments(translator, earlier, frame->arguments);
     }
+    fix_limit(translator);
     /* The depth may have run out anywhere in the cycle, so this goes back to where that was entered. */
     const Frame *last = translator->frame;
     for (; last && active->caller && active->caller->graph == last->graph; active = active->caller) {
@@ -270,7 +283,8 @@ static Values call_action(Translator *translator, const void *context, Values op
 static Values call_table(Translator *translator, const Value *table, Values arguments) {
     table = require_may(translator, table, MAY_PAYLOAD, "call");
     const Value *handler = metamethod_of(translator, table, "__call");
-    if (handler->type.may == MAY_NIL) {
+    if (handler->type.may == MAY_NIL ||
+        (translator->rules.host->call_event_is_function && value_is_table(translator, handler))) {
         fail_for_type(translator, table, "call");
         return (Values){0};
     }

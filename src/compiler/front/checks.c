@@ -7,7 +7,22 @@ static const char *where(Translator *translator) {
     return position_chain(translator->arena, translator->ir->position);
 }
 
+/* Code under a captured flag that is off, such as `if debug then io.write(x) end`, need not be translated. */
+static void fix_flags_that_exclude(Translator *translator) {
+    Builder *ir = translator->ir;
+    for (int i = 0; translator->restart && !translator->task->takes_any_number && i < ir->facts.count; i++) {
+        Node *fact = ir->facts.items[i];
+        /* A captured boolean is a parameter of 32 bits that is compared with 0. */
+        const Node *flag =
+            fact->op == OP_EQUAL && is_integer(fact->operands[1], 0) ? fact->operands[0] : NULL;
+        if (flag && flag->op == OP_PARAMETER && flag->type == TYPE_I32 &&
+            is_integer(ir_sample(ir, flag), 0) != (fact->truth > 0))
+            fix_and_restart(translator, fact);
+    }
+}
+
 _Noreturn void refuse_because(Translator *translator, const char *reason) {
+    fix_flags_that_exclude(translator);
     arena_fail(translator->arena, "%s: %s", where(translator), reason);
 }
 

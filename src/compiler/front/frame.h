@@ -18,7 +18,7 @@ typedef struct Frame {
      * tells the iterations of unrolled loops apart. */
     Digest site, instance;
     int code;            /* being translated */
-    bool is_waiting;     /* for a Lua function, which has taken over that code's operands */
+    bool is_waiting;     /* a Lua function or a store has taken over that code's operands */
     const Values *entry; /* if set, the next call is that of an unrolled `pairs`, and gives this */
     Join *returns;
     struct Label *labels; /* by the block's order */

@@ -132,7 +132,8 @@ static Translation attempt(Translator *translator) {
     translator->roots = NULL;
     translator->loop = NULL;
     translator->is_abandoned = false;
-    translator->call_count = translator->outermost_calls = translator->option_depth = 0;
+    translator->call_count = translator->outermost_calls = translator->option_depth =
+        translator->builtin_depth = 0;
     translator->spilled_bytes = 0;
     translator->attempt++;
     const Translation translation = translate_element(translator);

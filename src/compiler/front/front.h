@@ -58,6 +58,7 @@ typedef struct Task {
     DType float_dtype;    /* of Lua's own numbers, or of all in a library kernel */
     DType default_dtype;  /* the same for a user's function that a library kernel calls */
     bool has_float_option;
+    bool results_are_copied; /* to an `out` of records, so only that may round them */
     const Target *target;
     bool unchecked;
     bool is_associative;   /* the user vouches for the functions of block_reduce and block_scan */

@@ -95,6 +95,8 @@ static void add_field(Results *results, Output *output, const Value *key, int de
     for (int edge = 0; edge < values.count; edge++) {
         join_resume(translator, results->returns, edge);
         values.items[edge] = field_of(translator, output->values.items[edge], key);
+        /* A nested record of gpu.records is a new object, whose cells the edge must keep. */
+        results->returns->edges.items[edge].store = store_save(translator);
     }
     const char *name = part.field.bytes
                            ? arena_format(translator->arena, "%s.%s", output->name, part.field.bytes)
@@ -234,9 +236,10 @@ static DType natural_dtype(Translator *translator, Output *output) {
         type = kind_is_number(type.options[i].kind) ? type_option(type, i) : type;
     if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
         return DTYPE_BOOL;
-    if (kind_is_integer(type.kind) && translator->rules.host->has_integers)
+    if (kind_is_integer(type.kind) && (translator->rules.host->has_integers || task->results_are_copied))
         return DTYPE_INT64;
-    return task->has_float_option ? task->float_dtype : float_dtype_of(translator, type);
+    return task->has_float_option && !task->results_are_copied ? task->float_dtype
+                                                               : float_dtype_of(translator, type);
 }
 
 /* A list within a record is one more record, whose keys are integers. `asked` may be DTYPE_NONE. */

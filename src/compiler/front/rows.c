@@ -86,8 +86,10 @@ void assign_row(Translator *translator, const Value *row, const Value *source) {
         length = length_as_integer(translator, is_table ? table_length(translator, source)
                                                         : length_of_other(translator, source));
         const char *name = capture_at(translator, row->type.capture)->name;
-        require_of(translator, ir_binary(translator->ir, OP_EQUAL, length, size), "a list of ", length,
-                   arena_format(translator->arena, " does not have the length of a row of '%s'", name));
+        require_of(
+            translator, ir_binary(translator->ir, OP_EQUAL, length, size), "a list of ", length,
+            arena_format(translator->arena, " does not have the length of a row of '%s'%s", name,
+                         is_integer(length, 0) ? "; give named fields as a list, such as {v.x, v.y}" : ""));
     }
     if (source->type.kind == KIND_ARRAY)
         refuse_overlap(translator, row, source);

@@ -14,4 +14,6 @@ const HostRules luajit_rules = {
     .ldexp_takes_any_number = true,
     .random_ignores_extra = true,
     .table_library_is_raw = true,
+    .ipairs_ends_with_nothing = true,
+    .call_event_is_function = true,
 };

@@ -17,10 +17,12 @@ typedef struct HostRules {
     bool atan_ignores_second;  /* math.atan takes one argument */
     bool log_scales_log2;      /* math.log(x, base) is log2(x) * (1 / log2(base)) */
     bool fraction_keeps_sign;  /* math.modf gives a zero fraction the argument's sign */
-    bool ldexp_takes_any_number;  /* its exponent need not be whole */
-    bool random_ignores_extra;    /* math.random takes a third argument without an error */
-    bool random_of_zero_is_whole; /* math.random(0) gives any integer */
-    bool table_library_is_raw;    /* table.insert and its kin run no metamethods */
+    bool ldexp_takes_any_number;   /* its exponent need not be whole */
+    bool random_ignores_extra;     /* math.random takes a third argument without an error */
+    bool random_of_zero_is_whole;  /* math.random(0) gives any integer */
+    bool table_library_is_raw;     /* table.insert and its kin run no metamethods */
+    bool ipairs_ends_with_nothing; /* its iterator's last call gives no value, where otherwise it gives nil */
+    bool call_event_is_function;   /* __call cannot be a table that has one of its own */
     /* These depend on how the host was built. */
     bool tables_have_len;  /* `#` runs a table's __len */
     bool has_pairs_event;  /* `pairs` runs __pairs */

@@ -35,7 +35,8 @@ typedef struct Translator {
     Index memory_index;
     LIST(void *) memory;
     int outermost_calls;
-    int option_depth; /* how many arms of fork_on the code is in */
+    int builtin_depth; /* how many builtins are being translated, each inside the one before */
+    int option_depth;  /* how many arms of fork_on the code is in */
     int spill_restarts;
     int64_t spilled_bytes;
     int attempt; /* at the whole function; what is remembered of nodes only holds within one */

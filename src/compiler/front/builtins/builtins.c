@@ -69,7 +69,14 @@ Values call_builtin(Translator *translator, int builtin, Values arguments) {
         if (call_argument(&call, i)->type.kind == KIND_CHOICE)
             return fork_on(translator, arguments, i, call_action, &builtin);
     }
-    return call.builtin->translate(&call);
+    /* A metamethod that is a builtin, as in `__pairs = pairs`, recurses with no frame to count. */
+    enum { MAX_DEPTH = 100 };
+    if (++translator->builtin_depth > MAX_DEPTH)
+        refuse(translator, "a chain of metamethods through '%s' is too long, or has a loop",
+               call.builtin->name);
+    const Values results = call.builtin->translate(&call);
+    translator->builtin_depth--;
+    return results;
 }
 
 const Value *call_argument(const BuiltinCall *call, int index) {

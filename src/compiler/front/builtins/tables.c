@@ -106,6 +106,22 @@ static Values translate_ipairs(const BuiltinCall *call) {
                   value_whole(translator, 0));
 }
 
+static const Code *current_code(const Translator *translator) {
+    return &translator->frame->prototype->codes.items[translator->frame->code];
+}
+
+/* A loop that is being written out must end by constants, so the length of the rows is compiled in. */
+static void fix_end_of_row(Translator *translator, const Value *list, const Value *key) {
+    const Values options = value_options(translator, list);
+    for (int i = 0; i < options.count; i++) {
+        const Value *row = value_refine(translator, options.items[i], MAY_PAYLOAD);
+        if (row->type.kind == KIND_ARRAY)
+            fix_and_restart(translator, length_of_other(translator, row)->number);
+        else if (row->type.kind == KIND_TABLE)
+            fix_and_restart(translator, value_is(translator, table_get(translator, row, key), ~MAY_NIL));
+    }
+}
+
 static Values translate_ipairs_iterator(const BuiltinCall *call) {
     Translator *translator = call->translator;
     const Value *list = call_argument(call, 0);
@@ -114,8 +130,28 @@ static Values translate_ipairs_iterator(const BuiltinCall *call) {
     const Value *value = translator->rules.host->ipairs_is_raw && value_is_table(translator, list)
                              ? table_get(translator, table_argument(call), key)
                              : index_value(translator, list, key);
-    return call_results(call, value_or_nil(translator, key, value_is(translator, value, ~MAY_NIL), NULL),
-                        value);
+    Node *goes_on = value_is(translator, value, ~MAY_NIL);
+    const Values results = call_results(call, value_or_nil(translator, key, goes_on, NULL), value);
+    if (!translator->frame || !current_code(translator)->iterates) {
+        Node *at_end = ir_integer(call->ir, TYPE_I64, !translator->rules.host->ipairs_ends_with_nothing);
+        return values_counted(results,
+                              ir_select(call->ir, goes_on, ir_integer(call->ir, TYPE_I64, 2), at_end));
+    }
+    if (is_constant(key->number))
+        fix_end_of_row(translator, list, key);
+    return results;
+}
+
+/* Whether the call's results go straight to a generic `for`, where no code can look at them. */
+static bool starts_loop(const Translator *translator) {
+    if (!translator->frame || current_code(translator)->opcode != CODE_CALL)
+        return false;
+    const Code *call = current_code(translator), *next = call + 1;
+    const Prototype *prototype = translator->frame->prototype;
+    if (call->results < 3 || !code_jumps(next))
+        return false;
+    next = &prototype->codes.items[next->jump];
+    return next->iterates && next->a.index == call->target;
 }
 
 /* control/unrolling.c writes out a loop over `next`, which would tie a kernel to the length of a captured
@@ -126,7 +162,7 @@ static Values translate_pairs(const BuiltinCall *call) {
     if (iterate_by_event(call, "__pairs", translator->rules.host->has_pairs_event, &results))
         return results;
     const Value *table = table_argument(call);
-    if (is_captured_list(translator, table))
+    if (starts_loop(translator) && is_captured_list(translator, table))
         return VALUES(translator, value_builtin(translator, "(ipairs iterator)"), table,
                       value_whole(translator, 0));
     return VALUES(translator, value_builtin(translator, "next"), table, translator->nil);
@@ -236,8 +272,15 @@ static Values translate_insert(const BuiltinCall *call) {
         require(translator, is_between(ir, one, position, end),
                 "bad argument #2 to 'insert' (position out of bounds)");
     const int most = last_position(translator, list, end);
+    /* Wherever the value goes, the list gains an element. Saying so keeps a constant length a constant. */
+    const bool has_known_end = count == 3 && is_constant(end);
+    if (has_known_end) {
+        const Value *last = table_field(translator, list, (Key){KEY_INTEGER, length->integer});
+        table_write(translator, list, (Key){KEY_INTEGER, end->integer}, length->integer > 0 ? last : value,
+                    ir_boolean(ir, true));
+    }
     if (count == 3)
-        shift(call, list, plus(ir, position, 1), end, -1);
+        shift(call, list, plus(ir, position, 1), has_known_end ? length : end, -1);
     for (int key = 1; key <= most; key++) {
         Node *is_here = ir_binary(ir, OP_EQUAL, position, ir_integer(ir, TYPE_I64, key));
         table_write(translator, list, (Key){KEY_INTEGER, key}, value, is_here);

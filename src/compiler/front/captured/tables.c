@@ -127,7 +127,7 @@ _Noreturn void refuse_write(Translator *translator, const Value *table) {
                            "store it in a gpu array");
     refuse(translator,
            "a kernel cannot assign to %s ('%s') that it has not made itself; return the value, or "
-           "store it in a gpu array",
+           "keep the data in a gpu array or in gpu.records",
            table->type.kind == KIND_AGGREGATE ? "cdata" : "a plain table", capture->name);
 }
 

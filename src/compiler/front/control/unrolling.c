@@ -45,12 +45,18 @@ static Node *bound_of(const Translator *translator, const Loop *loop, int which)
 /* At most how many iterations a numeric `for` makes. NaN or infinite if nothing bounds it. */
 static double count_iterations(Translator *translator, const Loop *loop) {
     Node *first = bound_of(translator, loop, 0), *step = bound_of(translator, loop, 2);
-    if (!first || !step || !is_constant(first) || !is_constant(step))
+    if (!first || !step || !is_constant(step))
         return INFINITY;
-    const double from = ir_convert(translator->ir, TYPE_F64, first)->number;
     const double by = ir_convert(translator->ir, TYPE_F64, step)->number;
     Node *limit = bound_of(translator, loop, 1);
     const Estimate estimate = estimate_of(translator, limit);
+    /* Either end may have a fraction that its estimate leaves out. */
+    if (!is_constant(first)) {
+        const Estimate start = estimate_of(translator, first);
+        const double span = by > 0 ? estimate.most - start.least : start.most - estimate.least;
+        return floor((span + (type_is_float(first->type) ? 2 : 0)) / fabs(by)) + 1;
+    }
+    const double from = ir_convert(translator->ir, TYPE_F64, first)->number;
     if (is_constant(limit))
         return floor((ir_convert(translator->ir, TYPE_F64, limit)->number - from) / by) + 1;
     /* An estimate is whole, and a counter with a fraction may go beyond it. */
@@ -64,7 +70,7 @@ static bool may_end_in_time(Translator *translator, const Loop *loop, Urge urge)
     if (code->opcode == CODE_FOR_VARIABLE)
         return count_iterations(translator, loop) <= budgets[urge].iterations;
     const Kind iterated = code->iterates ? entry_value(translator, loop, code->first)->type.kind : KIND_NONE;
-    return iterated != KIND_ARRAY && (iterated != KIND_TABLE || urge == URGE_NEEDED);
+    return (iterated != KIND_ARRAY && iterated != KIND_TABLE) || urge == URGE_NEEDED;
 }
 
 static void fix_bounds(Translator *translator, const Loop *loop) {
@@ -195,10 +201,10 @@ static bool write_iterations(Translator *translator, Loop *loop, Urge urge, cons
     Frame *frame = loop->frame;
     const int first_node = ir->function->node_count;
     const bool is_counted = first_code(loop)->opcode == CODE_FOR_VARIABLE;
-    /* A limit that is a constant ends the loop by itself, however its steps round. */
-    const double most = is_counted && !is_constant(bound_of(translator, loop, 1))
-                            ? count_iterations(translator, loop)
-                            : INFINITY;
+    /* Bounds that are constants end the loop by themselves, however its steps round. */
+    const bool ends_by_itself = !is_counted || (is_constant(bound_of(translator, loop, 0)) &&
+                                                is_constant(bound_of(translator, loop, 1)));
+    const double most = ends_by_itself ? INFINITY : count_iterations(translator, loop);
     bool goes_on = true;
     loop->has_known_exit = false;
     for (int iteration = 0; goes_on && iteration <= budgets[urge].iterations + 1 &&

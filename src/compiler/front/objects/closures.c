@@ -78,9 +78,11 @@ const Value *upvalue_read(Translator *translator, const Frame *frame, int index)
 }
 
 void upvalue_write(Translator *translator, const Frame *frame, int index, const Value *value) {
+    const char *name = frame->prototype->upvalue_names[index];
     if (outer_index(translator, frame, index) >= 0)
         refuse(translator,
-               "a kernel cannot assign to an upvalue; return the value, or store it in a gpu array");
+               "a kernel cannot assign to an upvalue%s; return the value, or store it in a gpu array",
+               name ? arena_format(translator->arena, " ('%s')", name) : "");
     reference_write(translator, variable_of(translator, frame, index), CONTENT, value,
                     ir_boolean(translator->ir, true));
 }

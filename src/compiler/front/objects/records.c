@@ -136,8 +136,15 @@ Values home_keys(Translator *translator, const Value *home) {
     return keys;
 }
 
+static Node *has_copy_at(Translator *translator, const Object *object, const Value *place) {
+    return are_one_place(translator, object_get(translator, object, COPY_KEY), place);
+}
+
 Node *have_one_home(Translator *translator, const Value *a, const Value *b) {
-    return are_one_place(translator, home_of(translator, a), home_of(translator, b));
+    const Value *first = home_of(translator, a), *second = home_of(translator, b);
+    Node *is_copy = ir_or(translator->ir, has_copy_at(translator, object_of(translator, a), second),
+                          has_copy_at(translator, object_of(translator, b), first));
+    return ir_or(translator->ir, are_one_place(translator, first, second), is_copy);
 }
 
 /* Storing */
@@ -164,10 +171,6 @@ static void set_where(Translator *translator, Object *object, Key key, const Val
 static void seal(Translator *translator, Object *object, Node *when) {
     set_where(translator, object, HOME_KEY, value_boolean(translator, ir_boolean(translator->ir, true)),
               when);
-}
-
-static Node *has_copy_at(Translator *translator, const Object *object, const Value *place) {
-    return are_one_place(translator, object_get(translator, object, COPY_KEY), place);
 }
 
 /* In Lua, a table that was stored at this place would be the one that is written to. */
@@ -254,7 +257,7 @@ static void plan_record(Storing *storing, const Value *place, const Value *recor
         Node *is_homeless = ir_and(ir, options.items[i]->has_payload,
                                    ir_not(ir, home_of(translator, options.items[i])->has_payload));
         seal(translator, object, is_homeless);
-        set_where(translator, object, COPY_KEY, place, is_homeless);
+        set_where(translator, object, COPY_KEY, place, ir_and(ir, when, options.items[i]->has_payload));
     }
 }
 
@@ -275,8 +278,8 @@ static void plan_write(Storing *storing, const Value *place, const Value *key, c
     } else {
         raise_unless(translator, apply_test(translator, OPERATOR_EQUAL, column, value),
                      arena_format(translator->arena,
-                                  "'%s' has no array, so no record can have its own; give the field a "
-                                  "number or a boolean in gpu.records",
+                                  "'%s' has no array, since it is absent or is no number or boolean, so it "
+                                  "cannot change; give gpu.records a number for it",
                                   column->name),
                      NULL);
     }

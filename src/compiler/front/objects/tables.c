@@ -4,6 +4,7 @@
 #include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/meeting.h"
+#include "compiler/front/objects/moves.h"
 #include "compiler/front/objects/records.h"
 #include "compiler/front/objects/spills.h"
 #include "compiler/front/strings/strings.h"
@@ -356,6 +357,11 @@ static bool has_all(KeyList present, Estimate keys) {
 static void set_by_number(Translator *translator, const Value *option, const Value *number,
                           const Value *value, Node *when) {
     Builder *ir = translator->ir;
+    if (type_is_float(number->number->type))
+        require(translator,
+                ir_or(ir, ir_not(ir, ir_and(ir, when, option->has_payload)),
+                      ir_binary(ir, OP_EQUAL, number->number, number->number)),
+                "table index is NaN");
     KeyList written = own_keys(translator, option);
     Estimate keys = estimate_of(translator, number->number);
     const bool may_add = value->type.may != MAY_NIL && option_is_table(translator, option);
@@ -373,12 +379,14 @@ static void set_by_number(Translator *translator, const Value *option, const Val
     Node *is_found = run.key ? run.has_key : ir_boolean(ir, false);
     if (is_spilled)
         spill_store(translator, option, run.key, value, ir_and(ir, when, run.has_key));
+    const Moved moved = moved_tables(translator, value);
     for (int i = 0; i < written.count && !is_spilled; i++) {
         const Key key = written.items[i];
         if (!is_number_key(key))
             continue;
         Node *is_key = number_is_key(translator, number, key);
-        own_write(translator, option, key, value, ir_and(ir, when, is_key));
+        own_write(translator, option, key, moved_copy(translator, moved, value, key.bits),
+                  ir_and(ir, when, is_key));
         is_found = run.key ? is_found : ir_or(ir, is_found, is_key);
     }
     if (!may_add)
