@@ -132,6 +132,29 @@ local function columns_of_cdata(records, job, path)
   return columns, ctype
 end
 
+---Many class libraries give each object a field that is its metatable, or a table that holds that. It is no data.
+---@param values any[]
+---@param class any
+---@param job gpu.RecordsJob
+---@return boolean
+local function is_class_field(values, class, job)
+  local first = values[1]
+  local is_class = rawequal(first, class)
+  for key, held in next, class and type(first) == "table" and first or {} do
+    is_class = is_class or type(key) == "string" and rawequal(held, class)
+  end
+  for i = 2, is_class and job.count or 0 do
+    is_class = is_class and rawequal(values[i], first)
+  end
+  return is_class
+end
+
+---@param fields gpu.Fields
+---@return table?
+local function shared_table(fields)
+  return (metatable_of(fields) or {}).shared
+end
+
 ---@param values any[] one for each record
 ---@param dtypes any
 ---@param job gpu.RecordsJob
@@ -171,7 +194,11 @@ local function upload(values, dtypes, job, path, depth)
     elseif type(column[1]) == "boolean" then
       dtype = nil
     end
-    fields[key] = upload(column, dtype, job, path_to(path, key), depth + 1)
+    if kind == "table" and is_class_field(column, class, job) then
+      fields[key] = setmetatable({}, { shared = column[1] })
+    else
+      fields[key] = upload(column, dtype, job, path_to(path, key), depth + 1)
+    end
   end
   return class and setmetatable(fields, { class = class }) or fields
 end
@@ -228,6 +255,8 @@ local function download(fields, job, path, depth)
     if is_array(field) then
       check_shape(field, job.shape, path_to(path, key))
       values = (#job.shape > 1 and field:clone():reshape({ job.count }) or field):totable()
+    elseif type(field) == "table" and shared_table(field) then
+      field = shared_table(field)
     elseif type(field) == "table" then
       values = download(field, job, path_to(path, key), depth + 1)
     end
@@ -319,7 +348,7 @@ end
 ---@param depth integer
 local function check_shared(to, from, path, depth)
   local message = "the option 'out' keeps one r[i]%s for all its records, and the returned record has another"
-  if type(from) ~= "table" then
+  if type(from) ~= "table" or not rawequal(shared_table(to), shared_table(from)) then
     fail(message, path)
   end
   local class, returned = (metatable_of(to) or {}).class, (metatable_of(from) or {}).class

@@ -240,6 +240,20 @@ describe("records as operands and results #schedules #doubles", function()
     assert.same(list, gpu.map("function(b) return b end", r):totable())
   end)
 
+  it("keep a field that refers to their class", function()
+    local Point = host.evaluate([[local Point = {methods = {}}
+      Point.methods.__index, Point.methods.owner = Point.methods, Point
+      function Point.new(x) return setmetatable({class = Point, x = x}, Point.methods) end
+      return Point]])
+    local r = gpu.records({ Point.new(1), Point.new(2) })
+    gpu.each(2, kernel("r[i] = r[i].class.new(r[i].x + 10)", r))
+    gpu.map("function(p) return p.class.new(p.x * 2) end", r, { out = r })
+    local point = r:totable()[2]
+    assert.equal(24, point.x)
+    assert.equal(Point, point.class)
+    assert.equal(Point.methods, getmetatable(point))
+  end)
+
   it("may be lists, if they have operators", function()
     local z = host.evaluate([[local Z = {}
       local function z(re, im) return setmetatable({re, im}, Z) end

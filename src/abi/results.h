@@ -12,6 +12,7 @@ typedef enum PartKind {
     PART_RECORD,  /* its fields follow, each ahead of those within it */
     PART_STRING,  /* a field that is the same in every record */
     PART_CAPTURE, /* likewise: a function */
+    PART_CLASS,   /* likewise: a table that is, or holds, the record's metatable */
 } PartKind;
 
 typedef struct ResultPart {

@@ -16,6 +16,13 @@ static void push_part(Assembly *assembly) {
     case PART_ARRAY: lua_pushvalue(L, assembly->array++); return;
     case PART_STRING: lua_pushlstring(L, part->string.bytes, part->string.size); return;
     case PART_CAPTURE: lua_pushvalue(L, captured); return;
+    case PART_CLASS:
+        lua_newtable(L);
+        lua_newtable(L);
+        lua_pushvalue(L, captured);
+        lua_setfield(L, -2, "shared");
+        lua_setmetatable(L, -2);
+        return;
     case PART_RECORD: break;
     }
     lua_newtable(L);

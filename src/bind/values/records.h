@@ -1,6 +1,8 @@
 /* What gpu.records makes: a shape, and a table that has an array of that shape for each field of a record,
  * and another such table for each nested record. The metatable of each table, if it has one, holds the
- * records' own as `class`, or their ctype if they are cdata. lua/gpu/records.lua has the methods. */
+ * records' own as `class`, or their ctype if they are cdata. A table that all records refer to, such as their
+ * class, stands there as an empty one whose metatable holds it as `shared`. lua/gpu/records.lua has the
+ * methods. */
 #ifndef LUA_GPU_BIND_VALUES_RECORDS_H
 #define LUA_GPU_BIND_VALUES_RECORDS_H
 

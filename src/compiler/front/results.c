@@ -83,6 +83,29 @@ static ResultPart part_at(Translator *translator, const Value *key) {
 
 static Output *describe(Results *results, ResultPart part, const char *name, Values values, int depth);
 
+/* Many class libraries give each object a field that is its metatable, or a table that holds that. It is no
+ * data, so it is kept by reference. Gives its capture, or -1. */
+static int class_in_field(Translator *translator, const Output *record, Values values) {
+    const ValueType type = type_of_values(translator, values, &(bool){false});
+    if (record->part.capture < 0 || type.kind != KIND_TABLE || type.may != MAY_PAYLOAD)
+        return -1;
+    const Value *table = value_original(translator, value_payload(translator, (Value){.type = type}));
+    if (table->type.depth > 0)
+        return -1;
+    if (capture_equals(translator, table->type.capture, record->part.capture))
+        return table->type.capture;
+    const Values keys = table_keys(translator, table);
+    for (int i = 0; i < keys.count; i++) {
+        const Value *held = value_known_string(translator, keys.items[i])
+                                ? table_get(translator, table, keys.items[i])
+                                : NULL;
+        if (held && held->type.kind == KIND_TABLE &&
+            capture_equals(translator, held->type.capture, record->part.capture))
+            return table->type.capture;
+    }
+    return -1;
+}
+
 static void add_field(Results *results, Output *output, const Value *key, int depth) {
     Translator *translator = results->translator;
     const ResultPart part = part_at(translator, key);
@@ -101,7 +124,13 @@ static void add_field(Results *results, Output *output, const Value *key, int de
     const char *name = part.field.bytes
                            ? arena_format(translator->arena, "%s.%s", output->name, part.field.bytes)
                            : arena_format(translator->arena, "%s[%" PRId64 "]", output->name, part.key);
-    Output *field = describe(results, part, name, values, depth + 1);
+    const int class = class_in_field(translator, output, values);
+    Output *field = describe(results, part, name, class < 0 ? values : (Values){0}, depth + 1);
+    if (class >= 0) {
+        field->values = values;
+        field->part.kind = PART_CLASS;
+        field->part.capture = class;
+    }
     LIST_PUSH(translator->arena, output->fields, field);
 }
 

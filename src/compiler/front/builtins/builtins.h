@@ -25,8 +25,8 @@ typedef struct Builtin {
 } Builtin;
 
 /* Each ends with an entry that has no name. */
-extern const Builtin base_builtins[], raw_builtins[], table_builtins[], coroutine_builtins[], math_builtins[],
-    bit_builtins[], cast_builtins[], atomic_builtins[], array_builtins[], thread_builtins[],
+extern const Builtin base_builtins[], raw_builtins[], table_builtins[], sort_builtins[], coroutine_builtins[],
+    math_builtins[], bit_builtins[], cast_builtins[], atomic_builtins[], array_builtins[], thread_builtins[],
     library_builtins[], string_builtins[], concat_builtins[], ffi_builtins[];
 
 const Value *call_argument(const BuiltinCall *call, int index);
@@ -35,6 +35,9 @@ Number call_number(const BuiltinCall *call, int index);
 Node *call_integer(const BuiltinCall *call, int index, Number number);
 /* Refuses a call whose number of arguments depends on the path taken. */
 int call_count(const BuiltinCall *call);
+/* The first argument, as a list that is to be changed. Elements that it has are read and written with no
+ * metamethod on any host. */
+const Value *list_argument(const BuiltinCall *call, Node **length);
 Values call_result(const BuiltinCall *call, const Value *value);
 Values call_results(const BuiltinCall *call, const Value *first, const Value *second);
 

@@ -207,8 +207,7 @@ static Node *position_argument(const BuiltinCall *call, int index, Node *otherwi
         number_of(translator, given, arena_format(translator->arena, "call '%s' with", call->builtin->name)));
 }
 
-/* A list that is to be changed. Elements that it has are read and written with no metamethod on any host. */
-static const Value *list_argument(const BuiltinCall *call, Node **length) {
+const Value *list_argument(const BuiltinCall *call, Node **length) {
     Translator *translator = call->translator;
     const Value *list = table_argument(call);
     table_require_own(translator, list);

@@ -51,11 +51,23 @@ static const Value *column_at(Translator *translator, const Value *place, const 
     return column;
 }
 
-static const Value *class_at(Translator *translator, const Value *place) {
-    const Value *holder = metatable_of_captured(translator, fields_table(translator, place->type.capture));
+static const Value *held_for(Translator *translator, int fields, const char *name) {
+    const Value *holder = metatable_of_captured(translator, fields_table(translator, fields));
     if (holder->type.kind != KIND_TABLE)
         return translator->nil;
-    return value_original(translator, index_captured(translator, holder, value_text(translator, "class")));
+    return value_original(translator, index_captured(translator, holder, value_text(translator, name)));
+}
+
+static const Value *class_at(Translator *translator, const Value *place) {
+    return held_for(translator, place->type.capture, "class");
+}
+
+/* What all records have in this column, or NULL if it is an array or a nested record. */
+static const Value *shared_value(Translator *translator, const Value *column) {
+    if (column->type.kind != KIND_TABLE)
+        return column->type.kind == KIND_ARRAY ? NULL : column;
+    const Value *shared = held_for(translator, column->type.capture, "shared");
+    return shared->type.may == MAY_NIL ? NULL : shared;
 }
 
 /* NULL if the records are tables. */
@@ -78,9 +90,8 @@ static const Value *field_at(Translator *translator, const Value *place, const V
     const Value *column = column_at(translator, place, key);
     if (column->type.kind == KIND_ARRAY)
         return load_element(translator, column->type.capture, place->indices, place->has_payload);
-    return column->type.kind == KIND_TABLE
-               ? table_at(translator, place_in(translator, place, column->type.capture))
-               : column;
+    const Value *shared = shared_value(translator, column);
+    return shared ? shared : table_at(translator, place_in(translator, place, column->type.capture));
 }
 
 /* Every launch checks which records are the same, since the code differs both ways. */
@@ -267,7 +278,8 @@ static void plan_write(Storing *storing, const Value *place, const Value *key, c
     const Value *column = column_at(translator, place, key);
     Value *named = value_copy(translator, value);
     named->name = column->name;
-    if (column->type.kind == KIND_TABLE) {
+    const Value *shared = shared_value(translator, column);
+    if (column->type.kind == KIND_TABLE && !shared) {
         plan_record(storing, place_in(translator, place, column->type.capture), named, when);
     } else if (column->type.kind == KIND_ARRAY) {
         const DType dtype = capture_at(translator, column->type.capture)->signature.dtype;
@@ -276,7 +288,7 @@ static void plan_write(Storing *storing, const Value *place, const Value *key, c
                              .value = storable(translator, named, dtype, "store")};
         LIST_PUSH(translator->arena, storing->writes, write);
     } else {
-        raise_unless(translator, apply_test(translator, OPERATOR_EQUAL, column, value),
+        raise_unless(translator, apply_test(translator, OPERATOR_EQUAL, shared, value),
                      arena_format(translator->arena,
                                   "'%s' has no array, since it is absent or is no number or boolean, so it "
                                   "cannot change; give gpu.records a number for it",
