@@ -1,3 +1,4 @@
+local counts = require("spec.support.counts")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
 local host = require("spec.support.host")
@@ -34,6 +35,30 @@ describe("a returned list #schedules #large", function()
   it("may have had an element inserted at a place from data, and its last removed", function()
     local source = "function(i) local t = {7, 8} table.insert(t, i, 0) table.remove(t) return t end"
     assert.same({ { 0, 7 }, { 7, 0 }, { 7, 8 } }, gpu.run_on_gpu({ 1, 2, 3 }, source))
+  end)
+
+  it("may be filled by ipairs over a row, which otherwise needs no build for another length", function()
+    local m = gpu.array({ { 1, 2, 3 }, { 4, 5, 6 } }, "int32")
+    local ipairs = ipairs
+    local function doubled(i)
+      local list = {}
+      for j, v in ipairs(m[i]) do
+        list[j] = 2 * v
+      end
+      return list
+    end
+    assert.same({ { 2, 4, 6 }, { 8, 10, 12 } }, gpu.generate(2, doubled):totable())
+    local function total(i)
+      local sum = 0
+      for _, v in ipairs(m[i]) do
+        sum = sum + v
+      end
+      return sum
+    end
+    m = gpu.ones({ 2, 20 }, "int32")
+    gpu.generate(2, total)
+    m = gpu.ones({ 2, 21 }, "int32")
+    assert.equal(0, counts.builds(gpu.generate, 2, total))
   end)
 
   it("may be nested, and stand beside other results", function()

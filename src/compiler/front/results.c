@@ -265,8 +265,10 @@ static DType natural_dtype(Translator *translator, Output *output) {
         type = kind_is_number(type.options[i].kind) ? type_option(type, i) : type;
     if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
         return DTYPE_BOOL;
-    if (kind_is_integer(type.kind) && (translator->rules.host->has_integers || task->results_are_copied))
+    if (kind_is_integer(type.kind) && translator->rules.host->has_integers)
         return DTYPE_INT64;
+    if (kind_is_integer(type.kind) && task->results_are_copied)
+        return task->target->has_float64 ? DTYPE_FLOAT64 : DTYPE_INT64;
     return task->has_float_option && !task->results_are_copied ? task->float_dtype
                                                                : float_dtype_of(translator, type);
 }

@@ -54,7 +54,7 @@ static double count_iterations(Translator *translator, const Loop *loop) {
     if (!is_constant(first)) {
         const Estimate start = estimate_of(translator, first);
         const double span = by > 0 ? estimate.most - start.least : start.most - estimate.least;
-        return floor((span + (type_is_float(first->type) ? 2 : 0)) / fabs(by)) + 1;
+        return floor((span + (type_is_float(first->type) || by != floor(by) ? 2 : 0)) / fabs(by)) + 1;
     }
     const double from = ir_convert(translator->ir, TYPE_F64, first)->number;
     if (is_constant(limit))
@@ -69,8 +69,12 @@ static bool may_end_in_time(Translator *translator, const Loop *loop, Urge urge)
     const Code *code = first_code(loop);
     if (code->opcode == CODE_FOR_VARIABLE)
         return count_iterations(translator, loop) <= budgets[urge].iterations;
-    const Kind iterated = code->iterates ? entry_value(translator, loop, code->first)->type.kind : KIND_NONE;
-    return (iterated != KIND_ARRAY && iterated != KIND_TABLE) || urge == URGE_NEEDED;
+    const ValueType iterated =
+        code->iterates ? entry_value(translator, loop, code->first)->type : (ValueType){0};
+    /* A row may be short, but a whole array hardly is. */
+    if (iterated.kind == KIND_ARRAY && iterated.depth == 0)
+        return false;
+    return (iterated.kind != KIND_ARRAY && iterated.kind != KIND_TABLE) || urge == URGE_NEEDED;
 }
 
 static void fix_bounds(Translator *translator, const Loop *loop) {
