@@ -26,6 +26,14 @@ local function length_of(list)
   return rawlen and rawlen(list) or #list
 end
 
+---@param depth integer
+---@param path string
+local function check_depth(depth, path)
+  if depth == MAX_DEPTH then
+    fail("a record may be nested at most %d deep, and cannot hold itself, as r[i]%s may", MAX_DEPTH, path)
+  end
+end
+
 -- Making
 
 ---The records of a nest of lists, row after row.
@@ -172,9 +180,8 @@ local function upload(values, dtypes, job, path, depth)
     return first
   elseif kind ~= "table" and kind ~= "cdata" then
     fail("gpu.records keeps numbers, booleans and tables of them, but r[i]%s is a %s", path, kind)
-  elseif depth == MAX_DEPTH then
-    fail("a record may be nested at most %d deep, and cannot hold itself, as r[i]%s may", MAX_DEPTH, path)
   end
+  check_depth(depth, path)
   local columns, class
   if kind == "cdata" then
     columns, class = columns_of_cdata(values, job, path)
@@ -243,9 +250,7 @@ end
 ---@param depth integer
 ---@return table[]
 local function download(fields, job, path, depth)
-  if depth == MAX_DEPTH then
-    fail("a record may be nested at most %d deep, and cannot hold itself, as r[i]%s may", MAX_DEPTH, path)
-  end
+  check_depth(depth, path)
   local list, holder = {}, metatable_of(fields)
   for i = 1, job.count do
     list[i] = {}

@@ -1,4 +1,5 @@
 -- What a kernel reaches from outside is read anew at every call, and decides when it is built again.
+local agrees = require("spec.cases.agrees")
 local counts = require("spec.support.counts")
 local fails = require("spec.support.fails")
 local files = require("spec.support.files")
@@ -6,14 +7,6 @@ local gpu = require("gpu")
 local host = require("spec.support.host")
 
 local ipairs = ipairs
-
-local function agrees(inputs, kernel)
-  local expected = {}
-  for index, input in ipairs(inputs) do
-    expected[index] = kernel(input)
-  end
-  assert.same(expected, gpu.run_on_gpu(inputs, kernel))
-end
 
 describe("captured values #hosts", function()
   after_each(function()

@@ -1,4 +1,5 @@
 -- Captured data as programs have it, against the interpreter.
+local agrees = require("spec.cases.agrees")
 local child = require("spec.support.child")
 local counts = require("spec.support.counts")
 local fails = require("spec.support.fails")
@@ -13,14 +14,6 @@ local function range(first, last)
     list[#list + 1] = number
   end
   return list
-end
-
-local function agrees(inputs, kernel)
-  local expected = {}
-  for index, input in ipairs(inputs) do
-    expected[index] = kernel(input)
-  end
-  assert.same(expected, gpu.run_on_gpu(inputs, kernel))
 end
 
 local function reverse(list)

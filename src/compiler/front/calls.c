@@ -126,7 +126,7 @@ static const char *name_in_call(const Prototype *prototype, int call) {
 
 /* What the code that is being translated calls the function, or NULL. */
 static const char *written_name(Translator *translator, const Frame *caller) {
-    const Code *code = &caller->prototype->codes.items[caller->code];
+    const Code *code = frame_code(caller);
     switch (code->opcode) {
     case CODE_INDEX: return "__index";
     case CODE_SET_INDEX: return "__newindex";

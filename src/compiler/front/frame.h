@@ -24,6 +24,10 @@ typedef struct Frame {
     struct Label *labels; /* by the block's order */
 } Frame;
 
+static inline const Code *frame_code(const Frame *frame) {
+    return &frame->prototype->codes.items[frame->code];
+}
+
 /* Where paths meet, an object may move to another identity, unless something that is not carried along refers
  * to it. These list those things: each frame, and values that C code keeps while it translates a call. */
 typedef struct Roots {

@@ -78,7 +78,7 @@ static Values translate_atomic(const BuiltinCall *call) {
                         (Number){KIND_INTEGER, ir_binary(ir, OP_ADD, ir_convert(ir, TYPE_I64, old), addend)},
                         signature.dtype);
     const Frame *frame = translator->frame;
-    const bool is_used = !frame || frame->prototype->codes.items[frame->code].results != 0;
+    const bool is_used = !frame || frame_code(frame)->results != 0;
     return call_result(call, value_of_loaded(translator, old, ir_boolean(ir, is_used)));
 }
 

@@ -105,7 +105,7 @@ static int array_for(const BuiltinCall *call, ArraySlot wanted) {
     /* The slot plus one, or 0. */
     int *made = frame ? RECALL(translator, int, name_within(frame->site, frame->code, -1)) : &(int){0};
     if (*made == 0 || !is_alike(&translator->module->arrays.items[*made - 1], &wanted)) {
-        const char *local = frame ? frame->prototype->codes.items[frame->code].name : NULL;
+        const char *local = frame ? frame_code(frame)->name : NULL;
         wanted.name = local ? local : call->builtin->name;
         *made = local_array_add(translator, wanted) + 1;
     } else if (array_is_held(translator, translator->module->arrays.items[*made - 1].capture)) {

@@ -106,10 +106,6 @@ static Values translate_ipairs(const BuiltinCall *call) {
                   value_whole(translator, 0));
 }
 
-static const Code *current_code(const Translator *translator) {
-    return &translator->frame->prototype->codes.items[translator->frame->code];
-}
-
 /* A loop that is being written out must end by constants, so the length of the rows is compiled in. */
 static void fix_end_of_row(Translator *translator, const Value *list, const Value *key) {
     const Values options = value_options(translator, list);
@@ -132,7 +128,7 @@ static Values translate_ipairs_iterator(const BuiltinCall *call) {
                              : index_value(translator, list, key);
     Node *goes_on = value_is(translator, value, ~MAY_NIL);
     const Values results = call_results(call, value_or_nil(translator, key, goes_on, NULL), value);
-    if (!translator->frame || !current_code(translator)->iterates) {
+    if (!translator->frame || !frame_code(translator->frame)->iterates) {
         Node *at_end = ir_integer(call->ir, TYPE_I64, !translator->rules.host->ipairs_ends_with_nothing);
         return values_counted(results,
                               ir_select(call->ir, goes_on, ir_integer(call->ir, TYPE_I64, 2), at_end));
@@ -144,9 +140,9 @@ static Values translate_ipairs_iterator(const BuiltinCall *call) {
 
 /* Whether the call's results go straight to a generic `for`, where no code can look at them. */
 static bool starts_loop(const Translator *translator) {
-    if (!translator->frame || current_code(translator)->opcode != CODE_CALL)
+    if (!translator->frame || frame_code(translator->frame)->opcode != CODE_CALL)
         return false;
-    const Code *call = current_code(translator), *next = call + 1;
+    const Code *call = frame_code(translator->frame), *next = call + 1;
     const Prototype *prototype = translator->frame->prototype;
     if (call->results < 3 || !code_jumps(next))
         return false;

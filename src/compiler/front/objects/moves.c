@@ -42,8 +42,7 @@ static bool collect(Translator *translator, const Value *value, Moved *moved) {
 Moved moved_tables(Translator *translator, const Value *value) {
     Frame *frame = translator->frame;
     Moved moved = {0};
-    if (value->type.kind != KIND_OBJECT || !frame ||
-        frame->prototype->codes.items[frame->code].opcode != CODE_SET_INDEX)
+    if (value->type.kind != KIND_OBJECT || !frame || frame_code(frame)->opcode != CODE_SET_INDEX)
         return moved;
     frame->is_waiting = true;
     live_options(translator, (Values){0});

@@ -65,7 +65,7 @@ void spill_prepare(Translator *translator, Object *table) {
     if (!frame || translator->is_abandoned || translator->rules.is_library || !translator->ir->reachable)
         return;
     Spill *spill = table->spill = RECALL(translator, Spill, name_within(frame->site, frame->code, -1));
-    const char *name = frame->prototype->codes.items[frame->code].name;
+    const char *name = frame_code(frame)->name;
     if (spill->count == 0)
         return;
     const bool has_room =
