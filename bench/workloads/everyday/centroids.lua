@@ -6,7 +6,7 @@ local CLUSTERS, DIMENSIONS = 20, 6
 ---@type bench.Workload
 return {
   title = "the centres of 20 clusters of %d labelled points",
-  sizes = { small = 1500, medium = 1500000, large = 20000000 },
+  sizes = { small = 1500, medium = 2500000, large = 25000000 },
   tolerance = 1e-3,
   data = function(n)
     local labels = common.noise({ n }, 15):map(function(v)
