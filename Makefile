@@ -2,8 +2,8 @@
 # make demo        draws a Mandelbrot picture
 # make test        the specs, each repeated only on the hosts, back ends and schedules that matter to it
 # make test-full   those, the slow ones in spec/full and the installed rock's; RANDOM_PROGRAMS=2000 sets how many
-# make bench       the benchmarks; ROWS="saxpy heat" picks some
-# make bench-peers the same work in Numba, Taichi and other peers, which it installs; ROWS and PEERS pick some
+# make bench       the benchmark; ROWS="ordinary saxpy" picks groups and rows, and PEERS="c ispc" picks peers
+# make bench-peers the same, after it installs ISPC, Halide, Numba, Taichi and the other large peers
 # make check-gpu   the device specs and the benchmarks on a real GPU, with a report; it installs nothing
 # make rock        a source rock of the checkout, in $(BUILD)
 # make lint        formatting, static analysis, types and layering
@@ -64,18 +64,11 @@ test-full:
 	@tools/setup opencl
 	@SPEC_TIMEOUT=7200 tools/test --once spec
 
-bench:
+bench bench-peers:
 	@tools/setup bench
 	@$(MAKE_QUIETLY) build-bench
-	@tools/setup baselines
-	@for host in $(HOSTS); do tools/with-host $$host bench/run.lua $(ROWS) || exit; done
-
-bench-peers:
-	@tools/setup bench
-	@$(MAKE_QUIETLY) build-bench
-	@tools/setup baselines
-	@tools/setup peers
-	@REPORT=$${REPORT:-$(BUILD)/contest} build/peers/bin/python -B bench/contest/main.py $(ROWS)
+	@tools/setup baselines $(if $(filter bench-peers,$@),peers)
+	@REPORT=$${REPORT:-$(BUILD)/bench} tools/with-host $(firstword $(HOSTS)) bench/run.lua $(ROWS)
 
 check-gpu:
 	@tools/check-gpu

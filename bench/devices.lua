@@ -39,4 +39,13 @@ function devices.label(device)
   return ("%s, %s (%s)"):format(device.id, device.name, nature == "GPU" and "a real GPU" or nature .. ", not a GPU")
 end
 
+---Opens the device on which hand-written kernels run, once in a process.
+---@return gpu.Device
+function devices.open_baseline()
+  local device = require("bench.setting").baseline_device -- The rest of this module works with no device.
+  assert(device, "hand-written kernels beside the native device need OpenCL for the CPU (Debian: pocl-opencl-icd)")
+  native.open(device.backend, devices.number(device))
+  return device
+end
+
 return devices

@@ -9,6 +9,7 @@ local measure = {}
 ---@field run fun(): number? Does the work and waits for it. If it returns seconds, they replace the clock's.
 ---@field check? fun() Raises unless the last run's result is right.
 ---@field bytes? number That a run moves, if its speed is to be shown in GB/s.
+---@field may_trail? boolean If it is far behind the fastest, a few samples are enough.
 ---@field median? number
 ---@field least? number
 ---@field most? number
@@ -18,6 +19,7 @@ local ROUNDS = 41
 -- A contender that has used this many seconds sits out the remaining rounds, once it has a few samples.
 local PATIENCE = 3
 local FEWEST_SAMPLES = 3
+local FAR_BEHIND = 2.5
 
 ---@param contender bench.Contender
 ---@return number seconds, number elapsed
@@ -28,43 +30,53 @@ local function time(contender)
   return seconds or elapsed, elapsed
 end
 
----Warms up and checks each contender, then times them in turns, so that a slow spell hits them all.
+---@param samples number[] They are sorted.
+---@return number
+function measure.median(samples)
+  table.sort(samples)
+  return (samples[math.ceil(#samples / 2)] + samples[math.floor(#samples / 2) + 1]) / 2
+end
+
+---Times the contenders in turns, so that a slow spell hits them all.
 ---@param contenders bench.Contender[] Each gets its median, least and most seconds.
----@param rounds? integer
-function measure.race(contenders, rounds)
-  local samples, spent = {}, {}
+---@param rounds integer
+---@param patience number
+function measure.in_turns(contenders, rounds, patience)
+  local samples, spent, fastest = {}, {}, math.huge
   for index, contender in ipairs(contenders) do
-    contender.run()
-    if contender.check then
-      contender.check()
-    end
-    samples[index], spent[index] = {}, 0
+    samples[index], spent[index], contender.least = {}, 0, math.huge
   end
-  collectgarbage()
-  for round = 1, setting.is_small and 1 or rounds or ROUNDS do
+  for round = 1, setting.is_small and 1 or rounds do
     for turn = 1, #contenders do
       local index = (turn + round) % #contenders + 1 -- Who goes first changes too.
-      if spent[index] < PATIENCE or #samples[index] < FEWEST_SAMPLES then
-        local seconds, elapsed = time(contenders[index])
+      local contender = contenders[index]
+      local is_done = spent[index] >= patience or contender.may_trail and contender.least > FAR_BEHIND * fastest
+      if not is_done or #samples[index] < FEWEST_SAMPLES then
+        local seconds, elapsed = time(contender)
         table.insert(samples[index], seconds)
-        spent[index] = spent[index] + elapsed
+        spent[index], fastest = spent[index] + elapsed, math.min(fastest, seconds)
+        contender.least = math.min(contender.least, seconds)
       end
     end
   end
   for index, contender in ipairs(contenders) do
-    local sorted = samples[index]
-    table.sort(sorted)
-    contender.least, contender.median, contender.most = sorted[1], sorted[math.ceil(#sorted / 2)], sorted[#sorted]
+    contender.median = measure.median(samples[index])
+    contender.most = samples[index][#samples[index]]
   end
 end
 
----Puts the fastest first.
+---Warms up and checks each contender, and then times them in turns.
 ---@param contenders bench.Contender[]
-function measure.sort(contenders)
-  measure.race(contenders, 5)
-  table.sort(contenders, function(a, b)
-    return a.median < b.median
-  end)
+---@param rounds? integer
+function measure.race(contenders, rounds)
+  for _, contender in ipairs(contenders) do
+    contender.run()
+    if contender.check then
+      contender.check()
+    end
+  end
+  collectgarbage()
+  measure.in_turns(contenders, rounds or ROUNDS, PATIENCE)
 end
 
 return measure

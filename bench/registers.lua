@@ -3,6 +3,7 @@
 --   bench/registers.lua                          the table in docs/performance.md: lua-gpu's registers, then the twin's
 --   bench/registers.lua ROW                      the costs and PTX of each of the row's kernels, beside its twin's
 --   bench/registers.lua FILE.cu [ARCHITECTURE]   the same for the one kernel in a file
+local catalogue = require("bench.runner.catalogue")
 local native = require("bench.native")
 local system = require("bench.system")
 
@@ -20,12 +21,21 @@ local TWIN_PATH = "bench/kernels/%s.cu"
 ---@param row string
 ---@return string[] sources Of the kernels that its launches generated.
 local function generated(row)
+  local id = catalogue.choose({ row })[1].id
   return system.with_folder(function(folder)
     local variables = "env -u LUA_GPU_SCHEDULE BENCH_SIZE=small LUA_GPU_DEVICE=cuda LUA_GPU_CACHE=off LUA_GPU_DUMP=%s"
-    system.run(variables .. " %s bench/run.lua %s", folder, system.lua, row)
+    system.run(
+      variables .. " HOSTS=%s PEERS=none DTYPES=float32 %s bench/run.lua %s",
+      folder,
+      system.lua,
+      system.lua,
+      id
+    )
     local sources = {}
     for path in system.run("grep -rlF '} lua_inputs;' %s", folder):gmatch("[^\n]+") do
-      sources[#sources + 1] = system.read(path)
+      -- The runner's own kernels are for the CPU.
+      local source = system.read(path)
+      sources[#sources + 1] = source:find('extern "C" __global__', 1, true) and source or nil
     end
     return sources
   end)

@@ -3,11 +3,8 @@ local setting = require("bench.setting")
 
 local report = {}
 
----@type string[]
-report.missed = {}
-report.targets = 0
-
-local row_name = ""
+---A module of bench/rows. It prints its heading, its figures and its targets.
+---@alias bench.Row fun()
 
 ---@param seconds number
 ---@return string
@@ -21,7 +18,6 @@ end
 ---@param name string
 ---@param title string
 function report.heading(name, title)
-  row_name = name
   print(("\n%s: %s"):format(name, title))
 end
 
@@ -41,8 +37,18 @@ end
 ---@param met boolean
 function report.target(wanted, measured, met)
   print(("  %-6s %s: %s"):format(met and "met" or "MISSED", wanted, measured))
-  report.targets = report.targets + 1
-  report.missed[#report.missed + 1] = not met and row_name or nil
+end
+
+---@param output string Of a row.
+---@return {wanted: string, measured: string, is_met: boolean}[] targets Those that `report.target` printed.
+function report.read_targets(output)
+  local targets = {}
+  for verdict, wanted, measured in output:gmatch("\n  (%a+) +([^\n]+): ([^\n]*)") do
+    if verdict == "met" or verdict == "MISSED" then
+      table.insert(targets, { wanted = wanted, measured = measured, is_met = verdict == "met" })
+    end
+  end
+  return targets
 end
 
 ---A target that small work says nothing about.

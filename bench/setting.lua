@@ -9,6 +9,8 @@ setting.device = gpu.device()
 ---Work that only shows whether results are right. Its times mean nothing.
 setting.is_small = os.getenv("BENCH_SIZE") == "small"
 
+setting.is_fast = system.words("FAST") ~= nil
+
 setting.is_cpu = setting.device.kind == "cpu"
 
 ---The native device has no language of its own, so its baselines run on an OpenCL driver for the same cores.
@@ -24,8 +26,7 @@ local function find_baseline_device()
   end
 end
 
-setting.baseline_device =
-  assert(find_baseline_device(), "the baselines of the native device need OpenCL for the CPU (Debian: pocl-opencl-icd)")
+setting.baseline_device = find_baseline_device()
 
 setting.language = setting.device.backend == "cuda" and "CUDA" or "OpenCL C"
 

@@ -8,6 +8,51 @@ system.lua = system.is_jit and "luajit" or "lua5.4"
 
 system.unpack = table.unpack or rawget(_G, "unpack")
 
+system.version = system.is_jit and package.loaded.jit.version or _VERSION
+
+---@generic T
+---@param first T[]
+---@param second T[]
+---@return T[]
+function system.joined(first, second)
+  local list = { system.unpack(first) }
+  for _, item in ipairs(second) do
+    list[#list + 1] = item
+  end
+  return list
+end
+
+---@param variable string Of the environment.
+---@return string[]? words None if it is unset or blank.
+function system.words(variable)
+  local words = {}
+  for word in (os.getenv(variable) or ""):gmatch("%S+") do
+    words[#words + 1] = word
+  end
+  return words[1] and words
+end
+
+---@param words string Parted by spaces.
+---@param word string
+---@return boolean
+function system.has_word(words, word)
+  return (" " .. words .. " "):find(" " .. word .. " ", 1, true) ~= nil
+end
+
+---Ends the process over a mistake in its arguments.
+---@param message string
+function system.refuse(message)
+  io.stderr:write(message, "\n")
+  os.exit(2, true)
+end
+
+---@param path string
+---@return boolean
+function system.exists(path)
+  local file = io.open(path)
+  return file ~= nil and file:close() == true
+end
+
 ---@param text string|number
 ---@return string word One word of a shell command.
 function system.quote(text)

@@ -1,4 +1,4 @@
-kernel void scalar(global float *counts, int size, int steps, float pixel) {
+kernel void scalar(global int *counts, int size, int steps, float pixel) {
     int column = get_global_id(0), row = get_global_id(1);
     float cx = (column + 1) * pixel - 2.25f, cy = (row + 1) * pixel - 1.5f, x = 0, y = 0;
     int count = 0;

@@ -1,4 +1,4 @@
-extern "C" __global__ void scalar(float *__restrict__ counts, int size, int steps, float pixel) {
+extern "C" __global__ void scalar(int *__restrict__ counts, int size, int steps, float pixel) {
     int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y * blockDim.y + threadIdx.y;
     if (column >= size || row >= size)
         return;

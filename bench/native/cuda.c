@@ -44,9 +44,8 @@ static void write_memory(lua_State *L, void *memory, const void *source, size_t 
     finish(L);
 }
 
-static void read_memory(lua_State *L, void *memory, size_t offset, void *target, size_t bytes) {
-    check(L, cuda_api.cuMemcpyDtoHAsync_v2(target, (uintptr_t)memory + offset, bytes, session.stream),
-          "read");
+static void read_memory(lua_State *L, void *memory, void *target, size_t bytes) {
+    check(L, cuda_api.cuMemcpyDtoHAsync_v2(target, (uintptr_t)memory, bytes, session.stream), "read");
     finish(L);
 }
 

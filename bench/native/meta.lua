@@ -28,10 +28,8 @@ function native.buffer(count, bytes) end
 function native.allocate_and_free(bytes, writes, times) end
 
 ---@param buffer bench.Buffer
----@param first? integer
----@param last? integer
----@return number[]
-function native.read(buffer, first, last) end
+---@return string bytes
+function native.read(buffer) end
 
 ---Fills it with NaN.
 ---@param buffer bench.Buffer

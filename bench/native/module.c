@@ -100,19 +100,10 @@ static int allocate_and_free(lua_State *L) {
 
 static int read_buffer(lua_State *L) {
     const NativeBuffer *buffer = check_buffer(L, 1);
-    const lua_Integer first = luaL_optinteger(L, 2, 1),
-                      last = luaL_optinteger(L, 3, (lua_Integer)buffer->count);
-    luaL_argcheck(L, first >= 1 && first <= last && (size_t)last <= buffer->count, 2,
-                  "not within the buffer");
-    const int count = (int)(last - first + 1);
-    float *values = lua_newuserdata(L, (size_t)count * sizeof *values);
-    backend(L)->read(L, buffer->memory, (size_t)(first - 1) * sizeof *values, values,
-                     (size_t)count * sizeof *values);
-    lua_createtable(L, count, 0);
-    for (int index = 0; index < count; index++) {
-        lua_pushnumber(L, values[index]);
-        lua_rawseti(L, -2, index + 1);
-    }
+    const size_t size = buffer->count * sizeof(float);
+    char *bytes = lua_newuserdata(L, size);
+    backend(L)->read(L, buffer->memory, bytes, size);
+    lua_pushlstring(L, bytes, size);
     return 1;
 }
 

@@ -40,7 +40,7 @@ typedef struct NativeBackend {
     void (*release)(void *memory);
     /* These two wait. */
     void (*write)(lua_State *L, void *memory, const void *source, size_t bytes);
-    void (*read)(lua_State *L, void *memory, size_t offset, void *target, size_t bytes);
+    void (*read)(lua_State *L, void *memory, void *target, size_t bytes);
     void (*fill)(lua_State *L, void *memory, uint32_t word, size_t count);
     void (*zero)(lua_State *L, void *memory, size_t bytes);
     void (*copy)(lua_State *L, void *target, void *source, size_t bytes);

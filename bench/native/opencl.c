@@ -34,8 +34,8 @@ static void write_memory(lua_State *L, void *memory, const void *source, size_t 
           "write");
 }
 
-static void read_memory(lua_State *L, void *memory, size_t offset, void *target, size_t bytes) {
-    check(L, opencl_api.clEnqueueReadBuffer(session.queue, memory, 1, offset, bytes, target, 0, NULL, NULL),
+static void read_memory(lua_State *L, void *memory, void *target, size_t bytes) {
+    check(L, opencl_api.clEnqueueReadBuffer(session.queue, memory, 1, 0, bytes, target, 0, NULL, NULL),
           "read");
 }
 

@@ -1,3 +1,4 @@
+local devices = require("bench.devices")
 local gpu = require("gpu")
 local measure = require("bench.measure")
 local native = require("bench.native")
@@ -73,6 +74,7 @@ end
 
 ---@type bench.Row
 return function()
+  devices.open_baseline()
   report.heading("allocation", "taking memory and giving it back, from the pool and straight from the driver")
   print_line("size", ways_to_allocate(1), function(way)
     return way.name

@@ -1,6 +1,6 @@
 local gpu = require("gpu")
+local lineup = require("bench.runner.lineup")
 local measure = require("bench.measure")
-local python = require("bench.python")
 local report = require("bench.report")
 local setting = require("bench.setting")
 local system = require("bench.system")
@@ -77,61 +77,52 @@ local function ours(file)
   }
 end
 
+---Loads a file in a new process.
 ---@param file bench.File
----@param peer bench.Peer?
----@param name string
----@param least number The target, as a share of the peer's speed.
-local function compare(file, peer, name, least)
-  local contenders = { ours(file) }
-  if peer then
-    local total = 0
-    for _, value in ipairs(file.block) do
-      total = total + value * file.repeats
-    end
-    contenders[2] = peer.contender(name, file.path:sub(-3), function(sum)
-      assert(math.abs(sum / total - 1) < 1e-9, name .. " read something else")
-    end)
-    contenders[2].bytes = file.bytes
+---@return number seconds, number memory
+local function load_with_numpy(file)
+  local output = system.run("tools/python bench/scripts/load_with_numpy.py %s", file.path)
+  local seconds, memory, sum = output:match("(%S+) (%S+) (%S+)")
+  local total = 0
+  for _, value in ipairs(file.block) do
+    total = total + value * file.repeats
   end
+  assert(math.abs(sum / total - 1) < 1e-9, "NumPy read something else")
+  return seconds + 0, memory + 0
+end
+
+---@param file bench.File
+---@param name string? Of NumPy's function, if it takes part.
+---@param least number The target, as a share of NumPy's speed.
+local function compare(file, name, least)
+  local function theirs()
+    return (load_with_numpy(file))
+  end
+  local contenders = { ours(file), name and { name = name, bytes = file.bytes, run = theirs } }
   measure.race(contenders)
   report.times(contenders)
-  if peer then
+  if name then
     local speed = contenders[2].median / contenders[1].median
     report.timed_target(("%g times the speed of %s"):format(least, name), ("%.2f"):format(speed), speed >= least)
   end
 end
 
----@param npy bench.File
----@param csv bench.File
----@param peer bench.Peer?
-local function run(npy, csv, peer)
-  local array_bytes = #csv.block * csv.repeats * (gpu.default_dtype() == "float64" and 8 or 4)
-  -- First, while the peer's peak is not yet that of other work.
-  local peer_memory = peer and select(2, peer.call("memory"))
-  compare(npy, peer, "numpy.load", 0.7)
-  compare(csv, peer, "numpy.loadtxt", 1)
-  local memory = tonumber(system.run("%s bench/scripts/load_memory.lua %s", system.lua, csv.path))
-  print(("  %-50s %7.1f MB"):format("the CSV's array", array_bytes / 1e6))
-  print(("  %-50s %7.1f MB"):format("peak memory of gpu.load", memory / 1e6))
-  if peer_memory then
-    print(("  %-50s %7.1f MB"):format("peak memory of numpy.loadtxt", peer_memory / 1e6))
-  end
-  local ratio = memory / array_bytes
-  report.timed_target("at most twice the array's memory", ("%.2f"):format(ratio), ratio <= 2)
-end
-
 ---@type bench.Row
 return function()
   report.heading("files", ("loading a .npy of %d float32, then a CSV of %g MB"):format(NPY_COUNT, CSV_BYTES / 1e6))
+  local has_numpy = lineup.is_chosen("numpy") and system.try("tools/python -c 'import numpy' 2>/dev/null") or nil
   system.with_folder(function(folder)
     local npy, csv = write_npy(folder .. "/a.npy"), write_csv(folder .. "/a.csv")
-    local version = python.version("numpy")
-    if not version then
-      return run(npy, csv)
+    compare(npy, has_numpy and "numpy.load", 0.7)
+    compare(csv, has_numpy and "numpy.loadtxt", 1)
+    local array_bytes = #csv.block * csv.repeats * (gpu.default_dtype() == "float64" and 8 or 4)
+    local memory = tonumber(system.run("%s bench/scripts/load_memory.lua %s", system.lua, csv.path))
+    print(("  %-50s %7.1f MB"):format("the CSV's array", array_bytes / 1e6))
+    print(("  %-50s %7.1f MB"):format("peak memory of gpu.load", memory / 1e6))
+    if has_numpy then
+      print(("  %-50s %7.1f MB"):format("peak memory of numpy.loadtxt", select(2, load_with_numpy(csv)) / 1e6))
     end
-    print("  NumPy " .. version)
-    python.with_peer("files", { npy.path, csv.path }, function(peer)
-      run(npy, csv, peer)
-    end)
+    local ratio = memory / array_bytes
+    report.timed_target("at most twice the array's memory", ("%.2f"):format(ratio), ratio <= 2)
   end)
 end

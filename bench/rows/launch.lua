@@ -1,4 +1,4 @@
-local data = require("bench.data")
+local devices = require("bench.devices")
 local gpu = require("gpu")
 local measure = require("bench.measure")
 local native = require("bench.native")
@@ -18,12 +18,16 @@ local HOLD = {
   cuda = 'extern "C" __global__ void hold(float *y, int steps) ' .. HOLD_BODY,
 }
 
-local inputs = data.noise(COUNT, 0, 8, 3)
+local values = {}
+for index = 1, COUNT do
+  values[index] = index / 8
+end
+local inputs = gpu.array(values, "float32")
 
 ---@param results number[] What the last of the launches gave.
 ---@param launches integer
 local function check(results, launches)
-  for index, x in ipairs(inputs.values) do
+  for index, x in ipairs(values) do
     local expected = ((launches + 0.5) * x + 0.25) * 1.5
     assert(math.abs(results[index] / expected - 1) < 1e-6, "a launch gave a wrong result")
   end
@@ -50,7 +54,7 @@ end
 ---@param options? table
 ---@return bench.Contender
 local function ours(name, is_held, options)
-  local x, y, launches = inputs.array, nil, is_held and HELD_LAUNCHES or LAUNCHES
+  local x, y, launches = inputs, nil, is_held and HELD_LAUNCHES or LAUNCHES
   local holder, scratch = gpu.program(HOLD):kernel("hold", { "float32[]", "int32" }), gpu.zeros(1, "float32")
   local function hold()
     holder:launch({ grid = 1, block = 1 }, scratch, HOLD_STEPS)
@@ -79,6 +83,7 @@ end
 ---@return bench.Contender
 local function bare_enqueue(is_held)
   local kernel, y = native.kernel(setting.source("launch"), "scalar"), native.buffer(COUNT)
+  local x = native.buffer(COUNT, inputs:tobytes())
   local holder, launches =
     native.kernel(HOLD[setting.baseline_device.backend], "hold"), is_held and HELD_LAUNCHES or LAUNCHES
   local function hold()
@@ -91,11 +96,11 @@ local function bare_enqueue(is_held)
   return {
     name = setting.device.backend == "cuda" and "cuLaunchKernel alone" or "clEnqueueNDRangeKernel alone",
     run = function()
-      native.bind(kernel, "bbfffi", inputs.buffer, y, launches + 0.5, 0.25, 1.5, COUNT)
+      native.bind(kernel, "bbfffi", x, y, launches + 0.5, 0.25, 1.5, COUNT)
       return time(launches, queue, native.finish, is_held and hold or nil)
     end,
     check = function()
-      check(native.read(y), launches)
+      check(gpu.frombytes(native.read(y), COUNT, "float32"):totable(), launches)
     end,
   }
 end
@@ -113,6 +118,7 @@ end
 
 ---@type bench.Row
 return function()
+  devices.open_baseline()
   report.heading("launch", ("one launch with a fresh closure and three captures, among %d queued"):format(LAUNCHES))
   local extra = compare(false)
   report.timed_target("at most 1.5 us above a bare enqueue", ("%+.2f us"):format(extra), extra <= 1.5)

@@ -38,7 +38,7 @@ local function race(name, shape, forms)
   measure.race(contenders)
   report.times(contenders)
   local ratio = math.max(contenders[2].median, contenders[#contenders].median) / contenders[1].median
-  report.timed_target("within 5% of plain numbers", ("%.2f times the time"):format(ratio), ratio <= 1.05)
+  report.timed_target(name .. " within 5% of plain numbers", ("%.2f times the time"):format(ratio), ratio <= 1.05)
 end
 
 ---@type bench.Row

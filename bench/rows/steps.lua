@@ -8,7 +8,7 @@ local SIZE, STEPS = setting.size({ small = 64, medium = 2048 }), setting.size({ 
 return function()
   report.heading(
     "steps",
-    ("%d steps of that stencil on %d x %d, never calling collectgarbage"):format(STEPS, SIZE, SIZE)
+    ("%d steps of the heat equation on %d x %d, never calling collectgarbage"):format(STEPS, SIZE, SIZE)
   )
   local output = system.run("%s bench/scripts/steps.lua %s %s", system.lua, SIZE, STEPS)
   local seconds, peak, builds, transferred = output:match("(%S+)%s+(%S+)%s+(%S+)%s+(%S+)")

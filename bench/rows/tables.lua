@@ -27,7 +27,7 @@ local function compare(ours, loop)
   measure.race({ ours, loop })
   report.times({ ours, loop })
   local ratio = ours.median / loop.median
-  report.timed_target("at most twice the loop", ("%.2f"):format(ratio), ratio <= 2)
+  report.timed_target(ours.name .. " in at most twice the time of the loop", ("%.2f"):format(ratio), ratio <= 2)
 end
 
 ---@type bench.Row

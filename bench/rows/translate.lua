@@ -1,3 +1,4 @@
+local devices = require("bench.devices")
 local gpu = require("gpu")
 local measure = require("bench.measure")
 local native = require("bench.native")
@@ -8,7 +9,7 @@ local shade = require("bench.shade")
 ---@type bench.Row
 return function()
   report.heading("translate", "a 30-line function, from bytecode to " .. setting.language)
-  local options = { target = setting.baseline_device.backend, args = { "float32" }, float = "float32" }
+  local options = { target = devices.open_baseline().backend, args = { "float32" }, float = "float32" }
   local source, entry
   ---@type bench.Contender
   local translation = {

@@ -6,10 +6,20 @@ local gpu = require("gpu")
 ---@field title string Each `%d` stands for the size.
 ---@field sizes bench.Sizes
 ---@field dtypes? string[] Default: only "float32".
----@field tolerance? number Relative to a result's greatest magnitude. Default: 1e-4.
+---@field cases? string[] Kinds of data. Each after the first is run in the first dtype alone.
+---@field tolerance? number|fun(size: integer): number Relative to a result's greatest magnitude. Default: 1e-4. Where
+---float64 is not the first dtype, it gets a millionth of a number.
 ---@field outliers? number The share of a result's elements that rounding may send another way. Default: 0.
----@field data fun(size: integer): gpu.Array[], gpu.Array[] The inputs and the outputs, which every contender is given.
----@field prepare fun(size: integer, ...: gpu.Array): fun() Gets the inputs and then the outputs, and returns the work.
+---@field data fun(size: integer, case?: string): gpu.Array[], gpu.Array[] Every contender's inputs and outputs.
+---@field prepare fun(size: integer, ...: gpu.Array): function Gets the inputs and then the outputs, and returns the work.
+---@field returns? boolean The work returns its results, and the outputs only give their shapes.
+---@field check? fun(inputs: gpu.Array[], results: gpu.Array[]) Stands in for a twin: it raises at a wrong result.
+---@field digest? fun(result: gpu.Array): gpu.Array What is compared, if not the result itself.
+---@field target? {peer: string, speed: number} The least speed, as a multiple of that peer's.
+---@field passes? number How often it moves all its arrays, if its speed is to be shown in GB/s.
+---@field pause? number The seconds before each turn on a CPU, if a contender's threads spin for long.
+---@field element? function The arithmetic that bench/peers/with_loops.lua shares.
+---@field constants? table<string, number> Those that bench/peers/with_kernels.lua passes to its kernels.
 
 local common = {}
 
@@ -27,6 +37,45 @@ function common.noise(shape, seed)
     return (a * a + i) % 65521 / 65536
   end
   return gpu.generate(count, at):reshape(shape)
+end
+
+---Random numbers with no short period. The runner seeds them.
+---@param shape gpu.Shape
+---@param low number
+---@param high number
+---@return gpu.Array
+function common.uniform(shape, low, high)
+  return (low + (high - low) * gpu.rand(shape)):eval()
+end
+
+---The output starts as a copy, so a contender need only write the interior.
+---@param values gpu.Array
+---@return gpu.Array[] inputs, gpu.Array[] outputs
+function common.bordered(values)
+  return { values }, { values:clone() }
+end
+
+common.BLAS_PAUSE = 0.2
+
+common.KINDS_OF_KEYS = { "uniform", "normal", "sorted", "ten values" }
+
+---@param count integer
+---@param kind? string
+---@return gpu.Array
+function common.keys(count, kind)
+  local keys = kind == "normal" and gpu.randn(count) or gpu.rand(count)
+  return kind == "sorted" and keys:sort() or kind == "ten values" and (10 * keys):floor():astype(keys.dtype) or keys
+end
+
+---Positions in range whose pairs of key and position strictly rise can only be the stable order.
+---@param keys gpu.Array
+---@param order gpu.Array
+function common.check_order(keys, order)
+  gpu.each(#keys - 1, function(i)
+    local key, after = keys[order[i]], keys[order[i + 1]]
+    assert(key < after or key == after and order[i] < order[i + 1], "the keys are out of order")
+  end)
+  gpu.sync()
 end
 
 return common

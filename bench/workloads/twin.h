@@ -1,6 +1,6 @@
-/* What the twins share. A twin is a workload's work as a careful C programmer would write it with OpenMP, and no
- * intrinsics. It defines `run`, which takes a pointer to each input and then to each output, and is built with the size
- * as the macro N, so that the compiler knows more than lua-gpu does. */
+/* What the twins share. A twin is a workload's work as a careful C programmer would write it with OpenMP, and
+ * no intrinsics. It defines `run`, which takes a pointer to each input and then to each output, and is built
+ * with the size as the macro N, so that the compiler knows more than lua-gpu does. */
 #ifndef BENCH_TWIN_H
 #define BENCH_TWIN_H
 
@@ -31,6 +31,8 @@ double sin(double);
 double cos(double);
 #endif
 
-static inline int clamp(int value, int low, int high) { return value < low ? low : value > high ? high : value; }
+static inline int clamp(int value, int low, int high) {
+    return value < low ? low : value > high ? high : value;
+}
 
 #endif

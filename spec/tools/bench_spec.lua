@@ -1,66 +1,127 @@
--- The benchmarks check their own results. Here they run at small sizes, and nothing is asserted of their times.
+-- The benchmark checks its own results. Here it runs at small sizes, and nothing is asserted of its times.
 local child = require("spec.support.child")
 local files = require("spec.support.files")
 local host = require("spec.support.host")
 
-local SMALL = { env = { BENCH_SIZE = "small" } }
+local function run(rows, env, folder)
+  env.BENCH_SIZE, env.HOSTS = "small", env.HOSTS or host.name
+  return child.script("bench/run.lua", { arguments = rows, env = env, folder = folder, timeout = 600 })
+end
 
-describe("the benchmarks #emulator", function()
-  it("give right results in every row, and say that the device is no GPU", function()
-    local output = child.output(child.script("bench/run.lua", SMALL))
+local function ids_of(rows)
+  local ids = {}
+  for id in child.output(child.script("bench/run.lua", { arguments = { "--list", host.unpack(rows) } })):gmatch("%S+") do
+    ids[#ids + 1] = id
+  end
+  return ids
+end
+
+local function output_of_all(rows, env)
+  local output = child.output(run(rows, env))
+  for _, id in ipairs(ids_of(rows)) do
+    assert.matches("\n" .. id .. ": ", output, 1, true)
+  end
+  assert.not_matches("NOT COMPARED", output)
+  return output
+end
+
+-- Runs rows from a copy of bench/ with one change.
+local function run_changed(path, from, to, rows, env)
+  return files.with_folder(function(folder)
+    child.output(
+      child.shell(('cp -r bench %s && ln -s "$PWD/tools" %s'):format(files.quote(folder), files.quote(folder)))
+    )
+    local text, changes = files.read(folder .. "/" .. path):gsub(from, to)
+    assert.equal(1, changes)
+    files.write(folder .. "/" .. path, text)
+    return run(rows, env, folder)
+  end)
+end
+
+describe("the benchmark #emulator", function()
+  it("gives right results beside hand-written kernels and loops, and says that the device is no GPU", function()
+    local env = { PEERS = "unchecked hand-written hand-tuned ffi", DTYPES = "float32 uint8 uint32" }
+    local output = output_of_all({ "tuned", "handwritten" }, env)
     assert.matches("(emulated, not a GPU)", output, 1, true)
-    local rows = child.output(child.script("bench/run.lua", { arguments = { "--list" } }))
-    assert.matches("\nsaxpy\n", rows)
-    for row in rows:gmatch("%S+") do
-      assert.matches("\n" .. row .. ": ", output, 1, true)
-    end
-    assert.matches("lua%-gpu [^\n]*GB/s\n.*device%-to%-device copy[^\n]*GB/s\n", output)
-    assert.matches("\nmatmul: .-lua%-gpu, unchecked .-CUDA, scalar.-The checks cost.-\nconvolution: ", output)
+    assert.matches("\ntuned/saxpy: [^\n]*\n" .. ("  [^\n]*GB/s\n"):rep(5), output)
+    assert.matches("\nhandwritten/matmul: [^\n]*\n  Lua[^\n]*\n  Lua[^\n]*, unchecked [^\n]*\n  hand%-written ", output)
+    assert.matches("| the cost of checks, mean: at most 4% | ", output, 1, true)
+  end)
+
+  it("runs the rows of the runtime", function()
+    local output = output_of_all({ "runtime" }, { PEERS = "none" })
     assert.matches("pooled, written +driver, written\n +1 B" .. (" +[%d.]+ [mu]?s"):rep(4) .. "\n", output)
+    assert.matches("| `steps`: one compile | met: 1 |", output, 1, true)
     assert.not_matches("MISSED", output)
   end)
 
-  it("stop at one wrong element of a hand-written kernel", function()
-    -- The benchmarks read their hand-written kernels from the current folder.
-    local result = files.with_folder(function(folder)
-      child.output(child.shell("cp -r bench " .. files.quote(folder)))
-      local path = folder .. "/bench/kernels/saxpy.cu"
-      files.write(path, (files.read(path):gsub("if %(i < count%)", "if (i < count - 1)")))
-      return child.script("bench/run.lua", { arguments = { "saxpy" }, env = SMALL.env, folder = folder })
-    end)
-    assert.matches("CUDA, scalar, groups of 256: 1 of 4096 wrong", result.stderr, 1, true)
+  it("leaves out a peer with one wrong element, and says so", function()
+    local result = run_changed(
+      "bench/kernels/saxpy.cu",
+      "if %(i < count%)",
+      "if (i < count - 1)",
+      { "tuned/saxpy" },
+      { PEERS = "hand-written", DTYPES = "float32" }
+    )
+    assert.matches(
+      "- NOT COMPARED with hand-written in `saxpy` float32: 1 of 4096 wrong",
+      child.output(result),
+      1,
+      true
+    )
+    assert.not_matches("| hand%-written", result.stdout)
+  end)
+
+  it("gives NumPy's results in library calls #numpy", function()
+    assert.matches("| `fft`, real against NumPy: ", output_of_all({ "library" }, { PEERS = "numpy" }), 1, true)
   end)
 end)
 
--- It starts both hosts itself. The peers that need installing are left to `make bench-peers`.
-if not host.is_jit then
-  describe("the contest #emulator #numpy #hosts", function()
-    local function run(arguments, env)
-      env.BENCH_SIZE, env.DTYPES = "small", "float32 uint8 uint32"
-      return child.shell("tools/python " .. arguments, { env = env, timeout = 300 })
+-- These build many kernels, so only LuaJIT runs them. The peers that need installing are left to `make bench-peers`.
+if host.is_jit then
+  describe("the benchmark on a CPU #native #nodevice", function()
+    local function on_cpu(env)
+      env.LUA_GPU_DEVICE, env.LUA_GPU_CC = "native", false
+      return env
     end
 
-    it("finds every row right on both hosts and in FFI loops, and draws its chart", function()
+    it("finds that every ordinary workload agrees with its twin, and draws its chart", function()
       files.with_folder(function(folder)
-        local output =
-          child.output(run("bench/contest/main.py", { PEERS = "lua5.4 luajit numpy ffi", REPORT = folder }))
-        assert.matches("(emulated, not a GPU)", output, 1, true)
-        assert.not_matches("NOT COMPARED", output)
-        assert.matches(
-          "| row | Lua 5.4 | LuaJIT | NumPy | LuaJIT FFI | share |",
-          files.read(folder .. "/tables.md"),
-          1,
-          true
-        )
-        assert.equal(2 * 14, select(2, files.read(folder .. "/peers.svg"):gsub("<rect x=", "")))
+        output_of_all({ "ordinary" }, on_cpu({ PEERS = "c", REPORT = folder }))
+        local report = files.read(folder .. "/report.md")
+        assert.matches("\n| all ordinary workloads against C, mean | [%d.]+ |\n", report)
+        assert.equal(#ids_of({ "ordinary" }), select(2, files.read(folder .. "/ordinary.svg"):gsub("<rect x=", "")))
       end)
     end)
 
-    it("stops at a wrong result", function()
-      assert.equal(0, run("bench/contest/main.py nbody", { PEERS = "openmp" }).status)
-      local changed = "-c 'import works; works.SCALE = 3; import main' saxpy"
-      local result = run(changed, { PEERS = "lua5.4", PYTHONPATH = "bench/contest" })
-      assert.matches("Lua 5.4 has %d+ of 3000 wrong in result 1 of saxpy", result.stderr)
+    it("runs the examples", function()
+      assert.matches("\n| `fluid` | [%d.]+ |", output_of_all({ "examples" }, on_cpu({ PEERS = "none" })))
+    end)
+
+    it("counts a workload once, whatever its dtypes, and no library call", function()
+      local output = output_of_all({ "tuned/saxpy", "library/total" }, on_cpu({ PEERS = "c", HOSTS = "lua5.4 luajit" }))
+      assert.matches("fastest peer, mean: [^|]*" .. ("| [^|]*, over 1 of %d+ workloads "):rep(2) .. "|\n", output)
+      local mean = child.run([[
+        local a, b = { id = "a" }, { id = "b" }
+        local leads = { { row = a, speed = 2 }, { row = a, speed = 8 }, { row = b, speed = 16 } }
+        print(("%.3f %d"):format(require("bench.runner.standings").mean(leads)))]])
+      assert.equal("8.000 2\n", child.output(mean))
+    end)
+
+    it("fails where lua-gpu and a twin disagree, and goes on to the next row", function()
+      local rows, env = { "tuned/saxpy", "library/copy" }, on_cpu({ PEERS = "c", DTYPES = "float32" })
+      local result = run_changed("bench/workloads/constants.h", "R%(2.5%)", "R(3)", rows, env)
+      assert.matches(
+        "%- FAILED: LuaJIT in `saxpy` float32: %d+ of 4096 wrong in result 1.*\n| `copy` | ",
+        result.stdout
+      )
+      assert.equal(1, result.status)
+    end)
+
+    it("refuses a peer that it does not know", function()
+      local result = run({ "saxpy" }, on_cpu({ PEERS = "unheard" }))
+      assert.matches("There is no peer 'unheard'. There are: .* ispc ", result.stderr)
+      assert.equal(2, result.status)
     end)
   end)
 end

@@ -1,0 +1,106 @@
+"""Numba on a GPU: an element in each thread. It has no scan or sort there."""
+
+import math
+
+import constants
+import numba
+import numba_elements
+import numpy
+from numba import cuda
+from numba.cuda import random
+from setting import IS_FAST
+
+VERSION = numba.__version__
+upload = cuda.to_device
+kernel = cuda.jit(fastmath=IS_FAST)
+
+# For rows in which each thread takes many elements.
+BLOCKS, THREADS = 1024, 256
+
+
+def download(result):
+    return result.copy_to_host() if hasattr(result, "copy_to_host") else result
+
+
+def wait(_results):
+    cuda.synchronize()
+
+
+def row(name, rank, border=0):
+    def prepare(real, *arrays):
+        element = getattr(numba_elements.define(real, cuda.jit(device=True, fastmath=IS_FAST)), name)
+        sizes = arrays[-1].shape[:rank]
+        ends = tuple(size - border for size in sizes)
+
+        def vector(arrays):
+            i = cuda.grid(1)
+            if i < ends[0]:
+                element(i, *arrays)
+
+        def matrix(arrays):
+            j, i = cuda.grid(2)
+            if border <= i < ends[0] and border <= j < ends[1]:
+                element(i, j, *arrays)
+
+        def volume(arrays):
+            j, i, k = cuda.grid(3)
+            if border <= k < ends[0] and border <= i < ends[1] and border <= j < ends[2]:
+                element(k, i, j, *arrays)
+
+        block = ((256,), (32, 8), (32, 8, 1))[rank - 1]
+        grid = tuple(math.ceil(size / threads) for size, threads in zip(reversed(sizes), block, strict=True))
+        launch = kernel((vector, matrix, volume)[rank - 1])[grid, block]
+        return lambda: launch(arrays)
+
+    return prepare
+
+
+saxpy, blackscholes, nbody, hashing = (row(name, 1) for name in ("saxpy", "blackscholes", "nbody", "hashing"))
+mandelbrot, raytracer, noise = (row(name, 2) for name in ("mandelbrot", "raytracer", "noise"))
+stencil2d, stencil3d, blur = row("stencil2d", 2, 1), row("stencil3d", 3, 1), row("blur", 2, 1)
+
+
+def total(_real, values, _out):
+    add = cuda.reduce(lambda a, b: a + b)
+    return lambda: [add(values)]
+
+
+def montecarlo(real, paths, _out):
+    count, payoff = int(download(paths)[0]), numba_elements.define(real, cuda.jit(device=True, fastmath=IS_FAST)).payoff
+    draw = random.xoroshiro128p_uniform_float32 if real is numpy.float32 else random.xoroshiro128p_uniform_float64
+    states, sums = random.create_xoroshiro128p_states(BLOCKS * THREADS, 1), cuda.device_array(BLOCKS * THREADS, real)
+    add = total(real, sums, None)
+
+    @kernel
+    def simulate(states, sums):
+        thread, payoffs = cuda.grid(1), real(0)
+        for _ in range(thread, count, cuda.gridsize(1)):
+            payoffs += payoff(max(real(1) - draw(states, thread), real(2**-24)), draw(states, thread))
+        sums[thread] = payoffs
+
+    def run():
+        simulate[BLOCKS, THREADS](states, sums)
+        return [add()[0] / count]
+
+    return run
+
+
+@kernel
+def count_in_bins(values, counts):
+    own = cuda.shared.array(constants.BINS, numba.int32)
+    own[cuda.threadIdx.x] = 0
+    cuda.syncthreads()
+    for i in range(cuda.grid(1), len(values), cuda.gridsize(1)):
+        if 0 <= values[i] <= 1:
+            cuda.atomic.add(own, min(int(values[i] * constants.BINS), constants.BINS - 1), 1)
+    cuda.syncthreads()
+    cuda.atomic.add(counts, cuda.threadIdx.x, own[cuda.threadIdx.x])
+
+
+def histogram(_real, values, _out):
+    def run():
+        counts = cuda.to_device(numpy.zeros(constants.BINS, numpy.int32))
+        count_in_bins[BLOCKS, constants.BINS](values, counts)
+        return [counts]
+
+    return run

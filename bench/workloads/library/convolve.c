@@ -1,0 +1,2 @@
+#define SIDE 7
+#include "../convolve.h"

@@ -1,0 +1,8 @@
+#include "../elements.h"
+
+void run(const real *restrict u, real *restrict out) {
+#pragma omp parallel for
+    for (int i = 0; i < N - 2; i++)
+        for (int j = 0; j < N - 2; j++)
+            stencil2d(i, j, N, u, out);
+}
