@@ -166,7 +166,10 @@ enter(
   "numba",
   "Numba",
   "peer",
-  { command = setting.is_cpu and lineup.PINNED .. python_server("numba") or python_server("numba_cuda"), rows = CONTEST }
+  {
+    command = setting.is_cpu and lineup.PINNED .. python_server("numba") or python_server("numba_cuda"),
+    rows = CONTEST,
+  }
 )
 enter("taichi", "Taichi", "peer", { command = python_server("taichi"), rows = CONTEST .. " examples" })
 enter("drjit", "Dr.Jit", "peer", { command = python_server("drjit"), rows = CONTEST })

@@ -13,12 +13,6 @@ typedef BENCH_REAL real;
 
 #include "constants.h"
 
-#ifdef _OPENMP
-#define UNROLLED _Pragma("GCC unroll 4")
-#else
-#define UNROLLED
-#endif
-
 #define IN(type, name) GLOBAL const type *name
 #define OUT(type, name) GLOBAL type *name
 
@@ -165,19 +159,21 @@ FUNCTION void raytracer(int i, int j, int size, IN(real, spheres), OUT(real, out
     out[i * size + j] = light;
 }
 
+FUNCTION real octave(real x, real y, IN(int, order), IN(real, heights)) {
+    const int left = (int)floor(x), top = (int)floor(y);
+    const real s = x - left, t = y - top, u = s * s * (3 - 2 * s), v = t * t * (3 - 2 * t);
+    const int one = order[left & 255] + (top & 255), other = order[(left & 255) + 1] + (top & 255);
+    const real a = heights[order[one]], b = heights[order[other]];
+    const real c = heights[order[one + 1]], d = heights[order[other + 1]];
+    const real upper = a + u * (b - a), lower = c + u * (d - c);
+    return upper + v * (lower - upper);
+}
+
+/* The octaves are written out, since gcc uses no vectors around an inner loop. */
 FUNCTION void noise(int i, int j, int size, IN(int, order), IN(real, heights), OUT(real, out)) {
-    real x = R(j + 1) / 64, y = R(i + 1) / 64, weight = 1, height = 0;
-    UNROLLED
-    for (int octave = 0; octave < OCTAVES; octave++, x *= 2, y *= 2, weight /= 2) {
-        const int left = (int)floor(x), top = (int)floor(y);
-        const real s = x - left, t = y - top, u = s * s * (3 - 2 * s), v = t * t * (3 - 2 * t);
-        const int one = order[left & 255] + (top & 255), other = order[(left & 255) + 1] + (top & 255);
-        const real a = heights[order[one]], b = heights[order[other]];
-        const real c = heights[order[one + 1]], d = heights[order[other + 1]];
-        const real upper = a + u * (b - a), lower = c + u * (d - c);
-        height += weight * (upper + v * (lower - upper));
-    }
-    out[i * size + j] = height;
+    const real x = R(j + 1) / 64, y = R(i + 1) / 64;
+    out[i * size + j] = octave(x, y, order, heights) + octave(2 * x, 2 * y, order, heights) / 2 +
+                        octave(4 * x, 4 * y, order, heights) / 4 + octave(8 * x, 8 * y, order, heights) / 8;
 }
 
 FUNCTION void hashing(int j, int size, IN(unsigned, keys), OUT(unsigned, out)) {

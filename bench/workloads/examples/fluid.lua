@@ -14,7 +14,7 @@ return {
     assert(blocks[1]:sum() < 0.05 * blocks:sum(), "the water has not fallen")
   end,
   digest = function(canvas)
-    return example.block_means(canvas, 6)
+    return example.block_means(canvas, 3)
   end,
   data = function(n)
     return {}, { gpu.zeros({ 3 * n, 3 * n }) }
