@@ -7,8 +7,8 @@ local native = require("bench.native")
 local setting = require("bench.setting")
 local system = require("bench.system")
 
----One kernel and how to launch it. The one called "scalar" is the contender "hand-written": it has lua-gpu's arithmetic,
----on an element in each thread. The fastest of the others is "hand-tuned".
+---One kernel and how to launch it. The one called "scalar" is the contender "hand-written": it has lua-gpu's
+---arithmetic, on an element in each thread. The fastest of the others is "hand-tuned".
 ---@class bench.Form
 ---@field kernel string
 ---@field global integer[]

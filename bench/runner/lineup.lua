@@ -162,15 +162,10 @@ enter("ispc", "ISPC", "peer", { build = ispc_builder("host"), rows = CONTEST, wh
 enter("ispc", "ISPC", "peer", { build = ispc_builder(wide_target()), rows = CONTEST, where = "cpu" })
 enter("vqsort", "vqsort", "peer", { build = build_vqsort, rows = "sort", where = "cpu" })
 enter("halide", "Halide", "peer", { command = python_server("halide"), rows = CONTEST, where = "cpu" })
-enter(
-  "numba",
-  "Numba",
-  "peer",
-  {
-    command = setting.is_cpu and lineup.PINNED .. python_server("numba") or python_server("numba_cuda"),
-    rows = CONTEST,
-  }
-)
+enter("numba", "Numba", "peer", {
+  command = setting.is_cpu and lineup.PINNED .. python_server("numba") or python_server("numba_cuda"),
+  rows = CONTEST,
+})
 enter("taichi", "Taichi", "peer", { command = python_server("taichi"), rows = CONTEST .. " examples" })
 enter("drjit", "Dr.Jit", "peer", { command = python_server("drjit"), rows = CONTEST })
 enter("jax", "JAX", "peer", { command = python_server("jax"), rows = CONTEST })

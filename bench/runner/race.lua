@@ -174,7 +174,10 @@ local function take_turn(entrant, pause)
     local seconds = assert(tonumber(entrant.process:answer() or ""), entrant.name .. " failed while it was timed")
     samples[#samples + 1], spent = seconds / runs, spent + seconds
   until setting.is_small or spent >= (#samples == 1 and 4 or 1) * PACE.turn
-  return measure.median(#samples == 1 and samples or { system.unpack(samples, 2) })
+  if #samples > 1 then
+    table.remove(samples, 1)
+  end
+  return measure.median(samples)
 end
 
 ---@param row bench.Trial

@@ -10,7 +10,7 @@ local gpu = require("gpu")
 ---@field tolerance? number|fun(size: integer): number Relative to a result's greatest magnitude. Default: 1e-4. Where
 ---float64 is not the first dtype, it gets a millionth of a number.
 ---@field outliers? number The share of a result's elements that rounding may send another way. Default: 0.
----@field data fun(size: integer, case?: string): gpu.Array[], gpu.Array[] Every contender's inputs and outputs.
+---@field data fun(size: integer, case?: string): gpu.Array[], gpu.Array[] The inputs and the outputs.
 ---@field prepare fun(size: integer, ...: gpu.Array): function Gets the inputs and then the outputs, and returns the work.
 ---@field returns? boolean The work returns its results, and the outputs only give their shapes.
 ---@field check? fun(inputs: gpu.Array[], results: gpu.Array[]) Stands in for a twin: it raises at a wrong result.

@@ -10,7 +10,8 @@ end
 
 local function ids_of(rows)
   local ids = {}
-  for id in child.output(child.script("bench/run.lua", { arguments = { "--list", host.unpack(rows) } })):gmatch("%S+") do
+  local list = child.output(child.script("bench/run.lua", { arguments = { "--list", host.unpack(rows) } }))
+  for id in list:gmatch("%S+") do
     ids[#ids + 1] = id
   end
   return ids

@@ -3,7 +3,7 @@ local gpu = require("gpu")
 
 ---@type bench.Workload
 return {
-  title = "`a:matmul(b)` with sides of %d, or four times that beside a vector",
+  title = "`a:matmul(b)` with sides of %d, or up to four times that beside a vector",
   sizes = { small = 24, medium = 1024, large = 4096 },
   cases = { "matrices", "matrix by vector", "vector by matrix" },
   returns = true,
@@ -22,8 +22,9 @@ return {
     if case == "matrices" then
       return { gpu.rand({ n, n }), gpu.rand({ n, n }) }, { gpu.zeros({ n, n }) }
     end
-    local matrix, vector = gpu.rand({ 4 * n, 4 * n }), gpu.rand(4 * n)
-    return case == "matrix by vector" and { matrix, vector } or { vector, matrix }, { gpu.zeros(4 * n) }
+    local side = math.min(4 * n, 8192)
+    local matrix, vector = gpu.rand({ side, side }), gpu.rand(side)
+    return case == "matrix by vector" and { matrix, vector } or { vector, matrix }, { gpu.zeros(side) }
   end,
   prepare = function(_, a, b)
     return function()
