@@ -11,7 +11,7 @@ local gpu = require("gpu")
 ---float64 is not the first dtype, it gets a millionth of a number.
 ---@field outliers? number The share of a result's elements that rounding may send another way. Default: 0.
 ---@field data fun(size: integer, case?: string): gpu.Array[], gpu.Array[] The inputs and the outputs.
----@field prepare fun(size: integer, ...: gpu.Array): function Gets the inputs and then the outputs, and returns the work.
+---@field prepare fun(size: integer, ...: gpu.Array): function Gets the inputs, then the outputs. Returns the work.
 ---@field returns? boolean The work returns its results, and the outputs only give their shapes.
 ---@field check? fun(inputs: gpu.Array[], results: gpu.Array[]) Stands in for a twin: it raises at a wrong result.
 ---@field digest? fun(result: gpu.Array): gpu.Array What is compared, if not the result itself.
