@@ -51,7 +51,7 @@ function example.load(name, ...)
     for _, action in ipairs(steps) do
       action()
     end
-    return assert(picture, "the script saves no picture")
+    return (assert(picture, "the script saves no picture"))
   end
 end
 
@@ -61,7 +61,7 @@ end
 ---@return gpu.Array means Of each block and channel.
 function example.block_means(picture, blocks)
   local height, width, channels = #picture, picture.shape[2], picture.shape[3] or 1
-  return assert(picture, "the script saves no picture")
+  return picture
     :astype("float64")
     :reshape({ blocks, height / blocks, blocks, width / blocks, channels })
     :mean(4)

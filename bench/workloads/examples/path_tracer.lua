@@ -4,7 +4,7 @@ local gpu = require("gpu")
 ---@type bench.Workload
 return {
   title = "examples/path_tracer.lua, %d pixels wide with 16 samples",
-  sizes = { small = 64, medium = 480, large = 1920 },
+  sizes = { small = 64, medium = 384, large = 1920 },
   tolerance = 0.03,
   returns = true,
   target = { peer = "Taichi", speed = 1.5 },
