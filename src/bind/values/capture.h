@@ -11,6 +11,8 @@
 /* Room on the Lua stack for one step, above the captures themselves. */
 enum { CAPTURE_WORKSPACE = 64, MAX_STEPS = 40 };
 
+typedef struct Columns Columns;
+
 typedef struct Walk {
     lua_State *L;
     State *state;
@@ -23,6 +25,7 @@ typedef struct Walk {
     Captured *values;
     int resolved_count;
     int base; /* capture i is at base + i on the stack; capture_tour.h says what many values have there */
+    Columns *columns; /* the fields of records that have been read ahead */
     char problem[256];
 } Walk;
 

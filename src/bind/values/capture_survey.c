@@ -13,20 +13,13 @@ typedef struct Survey {
     int slot;               /* the capture's place on the stack */
     int type;               /* of the first value, or LUA_TNONE */
     const CType *aggregate; /* its C type, if it is one */
-    bool has_keys, differs, has_integers, has_floats, has_wide, has_large;
+    bool has_keys, differs, has_integers, has_floats, has_wide, has_large, passes_int16;
     uint8_t traits;
 } Survey;
 
 /* Values that are alike */
 
-/* Calls into Lua are most of the cost, so it is only asked for the type of a number that may be an integer.
- */
-static void survey_number(lua_State *L, Survey *survey) {
-    const double number = lua_tonumber(L, -1);
-    int64_t whole;
-    bool is_integer = compat_counts_as_integer(number, &whole);
-    if (COMPAT_HAS_INTEGERS && (is_integer || fabs(number) > 0x1p53))
-        is_integer = compat_is_integer(L, -1);
+static void survey_number(Survey *survey, double number, bool is_integer) {
     survey->traits |= traits_of_number(number);
     if (!is_integer) {
         survey->has_floats = true;
@@ -34,6 +27,7 @@ static void survey_number(lua_State *L, Survey *survey) {
     }
     survey->has_integers = true;
     survey->has_large |= fabs(number) > FLOAT32_WHOLE_LIMIT;
+    survey->passes_int16 |= number < INT16_MIN || number > INT16_MAX;
     survey->has_wide |= number < INT32_MIN || number > INT32_MAX;
 }
 
@@ -52,7 +46,8 @@ static bool survey_value(Tour *tour, void *context) {
         return !survey->differs;
     }
     if (type == LUA_TNUMBER && survey->type == type) {
-        survey_number(L, survey);
+        const double number = lua_tonumber(L, -1);
+        survey_number(survey, number, survey_is_integer(L, number));
         if (survey->step == STEP_LENGTH)
             survey->differs |= !lua_rawequal(L, -1, survey->slot);
         return true;
@@ -89,12 +84,19 @@ static bool survey_table(Tour *tour, void *context) {
     return true;
 }
 
+/* With 16 bits, sums of offsets or flags are known to fit 32. With 32, LuaJIT's stay out of doubles. */
+static DType dtype_of_integers(const Tour *tour, const Survey *survey) {
+    if (tour_operand(tour) >= 0 || survey->has_wide)
+        return DTYPE_INT64;
+    if (!survey->passes_int16)
+        return DTYPE_INT16;
+    return COMPAT_HAS_INTEGERS ? DTYPE_INT64 : DTYPE_INT32;
+}
+
 static Signature numbers_signature(const Tour *tour, const Survey *survey) {
     Signature signature = {CAPTURE_FLOAT, .dtype = DTYPE_NONE, .traits = TRAIT_PLAIN};
     if (!survey->has_floats) {
-        /* On LuaJIT a narrow dtype keeps the numbers out of doubles. */
-        bool is_narrow = !COMPAT_HAS_INTEGERS && !survey->has_wide && tour_operand(tour) < 0;
-        signature = (Signature){CAPTURE_INTEGER, .dtype = is_narrow ? DTYPE_INT32 : DTYPE_INT64};
+        signature = (Signature){CAPTURE_INTEGER, .dtype = dtype_of_integers(tour, survey)};
     } else if (COMPAT_HAS_INTEGERS && survey->has_integers) {
         signature.traits |= TRAIT_MIXED | (survey->has_large ? TRAIT_LARGE_INTEGERS : 0);
     }
@@ -130,6 +132,19 @@ static void describe_alike(const Tour *tour, const Survey *survey) {
     else if (!survey->aggregate && (survey->type != LUA_TTABLE || survey->step == STEP_METATABLE))
         return;
     lay_out(tour, value);
+}
+
+static bool describe_column(Tour *tour, Survey *survey, int index) {
+    Column column = columns_find(tour->walk, index);
+    if (!column.numbers && columns_read(tour, index))
+        column = columns_find(tour->walk, index);
+    if (!column.numbers)
+        return false;
+    for (int64_t i = 0; i < column.length; i++)
+        survey_number(survey, column.numbers[i], column.is_integer[i]);
+    *survey->found = (Captured){.signature = numbers_signature(tour, survey)};
+    lay_out(tour, survey->found);
+    return true;
 }
 
 /* Values that vary */
@@ -247,6 +262,8 @@ void survey_resolve(Walk *walk, int index) {
             describe_alike(&tour, &survey);
         return;
     }
+    if (capture->step == STEP_FIELD && describe_column(&tour, &survey, index))
+        return;
     if (tour_values(&tour, survey_value, &survey))
         describe_alike(&tour, &survey);
     else if (survey.differs && !(capture->step == STEP_METATABLE && describe_varied(&tour, &survey, true)))

@@ -95,7 +95,28 @@ void memory_resolve(Walk *walk, int index);
 /* Stores the tour's run from its place on. */
 bool memory_store_run(Tour *tour, DType dtype, void *elements);
 
+/* capture_columns.c */
+
+/* The numbers of one field, in the order of a tour. `numbers` is NULL if they have not been read. */
+typedef struct Column {
+    const double *numbers;
+    const uint8_t *is_integer;
+    int64_t length;
+} Column;
+
+/* Reads the field whose place is on top of the stack, and with it any later ones of the same records. Gives
+ * whether that field has a column now. */
+bool columns_read(Tour *tour, int index);
+Column columns_find(const Walk *walk, int index);
+
 /* capture_survey.c */
+
+/* Of the number on top of the stack. Calls into Lua are most of the cost of a survey, so it is only asked for
+ * the type of a number that may be an integer. */
+static inline bool survey_is_integer(lua_State *L, double number) {
+    const bool may_be = compat_counts_as_integer(number, &(int64_t){0});
+    return COMPAT_HAS_INTEGERS && (may_be || fabs(number) > 0x1p53) ? compat_is_integer(L, -1) : may_be;
+}
 
 /* Pushes the first of values that are alike. For a CAPTURE_VARIED it pushes a table that maps each distinct
  * value to its tag, and back. */

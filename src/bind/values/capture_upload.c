@@ -50,6 +50,21 @@ static void store_values(Tour *tour, UploadTarget to) {
         check_fail(tour->L, "a kernel cannot use '%s': %s", walk->captures[tour->root].name, walk->problem);
 }
 
+/* The dtype holds every number that the survey saw, unless it is float32. A tour reports that. */
+static bool store_column(Column column, UploadTarget to) {
+    bool fits = column.numbers && !to.is_twin;
+    for (int64_t i = 0; i < column.length && fits; i++) {
+        const double number = column.numbers[i];
+        if (to.dtype == DTYPE_FLOAT64)
+            ((double *)to.elements)[i] = number;
+        else if (to.dtype == DTYPE_FLOAT32)
+            fits = !isinf(((float *)to.elements)[i] = (float)number) || isinf(number);
+        else
+            dtype_write_integer(to.dtype, to.elements, (size_t)i, (int64_t)number);
+    }
+    return fits;
+}
+
 static void pick_from_index(Walk *walk, int index, int64_t place) {
     const IndexColumn column = entries_column(walk, walk->captures[index].parent);
     if (place < 0 || place >= product_of(column.rank, column.shape))
@@ -162,7 +177,9 @@ void capture_upload(Walk *walk, int index, Device *device, DType dtype) {
         void *elements = compat_new_userdata(L, array_bytes(array));
         if (tour.has_absent)
             memset(elements, 0, array_bytes(array));
-        store_values(&tour, (UploadTarget){.elements = elements, .dtype = dtype, .is_twin = is_twin});
+        const UploadTarget to = {.elements = elements, .dtype = dtype, .is_twin = is_twin};
+        if (!store_column(columns_find(walk, table), to))
+            store_values(&tour, to);
         array_upload(L, array, elements);
         lua_pop(L, 1);
     }

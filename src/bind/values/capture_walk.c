@@ -21,6 +21,7 @@ static void describe_operand(const Walk *walk, int operand, Captured *value) {
 
 static void resolve_root(Walk *walk, int index) {
     if (index == 0) {
+        walk->columns = NULL;
         lua_pushvalue(walk->L, walk->function);
         walk->values[0] = walk->described_function;
         return;
