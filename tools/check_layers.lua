@@ -25,7 +25,7 @@ local ARROWS = {
   ["compiler/schedule"] = { "compiler/opt" },
   ["compiler/opt"] = { "compiler/analysis" },
   ["compiler/analysis"] = { "compiler/ir" },
-  ["compiler/emit"] = { "compiler/ir" },
+  ["compiler/emit"] = { "compiler/analysis" },
   ["compiler/ir"] = { "abi" },
   ["compiler/bytecode"] = { "abi" },
   runtime = { "driver" },
@@ -43,7 +43,7 @@ local RECURSIVE = {
     reason = "An inlined call is translated where it stands, so the walk of a function comes back to itself.",
   },
   {
-    patterns = { "^compiler/emit/expressions$", "^compiler/emit/slices$" },
+    patterns = { "^compiler/emit/expressions$", "^compiler/emit/slices$", "^compiler/emit/accesses$" },
     reason = "An expression holds its operands, each of which may have to be printed in other slices.",
   },
   {

@@ -29,11 +29,21 @@
 //     $select(c, a, b)     a where c holds, and else b. In a vector, all three have elements of one size.
 //     $unroll              asks for the loop that follows to be unrolled
 //     $by_width{a|b}       a if the result's elements have up to four bytes, and otherwise b
+//     $by_size{a|b|c|d}    one of those, for elements of 1, 2, 4 or 8 bytes
+//     $by_bytes{a|b|c}     one of those, for vectors of 16, 32 or 64 bytes
+//     $combine(a, b)       their sum, least or greatest, if the helper's name has _add, _min or _max
+//     $combine_scalars     the same for two elements
+//     $number              the digit that ends the helper's name
+//     $each_part{text}     the text that many times
+//     $part                in that, the count from 0
 //     $integer_limit       2^31 for a result of int32, and otherwise 2^63
 //     $quotient_limit      a power of two below which a quotient of the result's type is good to a quarter
 //     $all(x)              whether a comparison holds in all lanes
 //     $any(x)              whether it holds in any
 //     $lanes               the number of lanes
+//     $all_bits            an integer with a bit set for each of them
+//     $lowest_bit(x)       the place of the lowest bit that is set in such an integer
+//     $shuffle{a|b|text}   a vector of the lanes that the text numbers for each, among those of a and then b
 //     $bytes               the size of the result's type
 //     $each_lane{text}     the text once for each lane, with commas between
 //     $vector{text}        a value of the result's type, with that in each lane
@@ -105,6 +115,19 @@ $function $type $self($type a, $type b) { return $select(a < b, a, b); }
 //@ max
 $function $type $self($type a, $type b) { return $select(a > b, a, b); }
 
+// A NaN that is offered is never taken.
+//@ combine_min
+$function $type $self($type total, $type offered) { return ${min}(offered, total); }
+
+//@ combine_max
+$function $type $self($type total, $type offered) { return ${max}(offered, total); }
+
+//@ combine_add integer
+$function $type $self($type total, $type offered) { return ${add}(total, offered); }
+
+//@ combine_add
+$function $type $self($type total, $type offered) { return total + offered; }
+
 //@ below
 $function bool $self($type a, $type b) { return $as_unsigned(a) < $as_unsigned(b); }
 
@@ -136,7 +159,7 @@ $function $type $self($type a, $type b) { return $as_type($as_unsigned(a) / $as_
 //@ remainder,general_remainder
 $function $type $self($type a, $type b) { return $as_type($as_unsigned(a) % $as_unsigned($select(b == $splat(0), $splat(1), b))); }
 
-//@ truncate
+//@ truncate,truncate_small
 $function $type $self($argument_type a) { return $convert($select((a >= $argument_splat(-$integer_limit)) & (a < $argument_splat($integer_limit)), a, $argument_splat(0))); }
 
 // Devices compute fmod bit by bit. While the quotient is moderate, it is off by at most one, and a fused multiply and

@@ -11,11 +11,18 @@ $function $type $self($type a, $type count) { return $as_type($as_unsigned(a) >>
 //@ shift_signed
 $function $type $self($type a, $type count) { return a >> (count & $by_width{31|63}); }
 
+// An index that may wrap around seldom does, and a division takes a dozen cycles.
+//@ modulo integer
+$function $type $self($type a, $type b) { return !__builtin_constant_p(b) && a >= 0 && a < b ? a : ${general_modulo}(a, b); }
+
+//@ remainder
+$function $type $self($type a, $type b) { return !__builtin_constant_p(b) && a < b ? a : ${general_remainder}(a, b); }
+
 //@ bits
 $function $type $self($argument_type a) { return $as_type(a); }
 
 //@ lowest_bit
-$function int $self(int bits) { return __builtin_ctz(bits); }
+$function int $self(ulong bits) { return __builtin_ctzll(bits); }
 
 //@ multiply_high
 $function $type $self($type a, $type b) { return ($by_width{ulong|unsigned __int128})$as_unsigned(a) * $as_unsigned(b) >> $by_width{32|64}; }
@@ -62,11 +69,12 @@ $function int $self(int *used, int words, int capacity) {
 #define LUA_SELECT(mask, a, b) ((mask) ? (a) : (b))
 #elif defined(__AVX2__) && !defined(__AVX512F__)
 #define LUA_AS(type, x) (((union { __typeof__(x) from; type to; }){x}).to)
+#define LUA_BLEND(name, type) LUA_AS(__typeof__(lua_a), __builtin_ia32_##name(LUA_AS(type, lua_b), LUA_AS(type, lua_a), LUA_AS(type, lua_mask)))
 #define LUA_SELECT(mask, a, b) ({ \
     const __auto_type lua_mask = (mask); const __auto_type lua_a = (a); const __auto_type lua_b = (b); \
     __builtin_choose_expr(sizeof lua_a == 32, \
-        LUA_AS(__typeof__(lua_a), __builtin_ia32_blendvps256(LUA_AS(float8, lua_b), LUA_AS(float8, lua_a), LUA_AS(float8, lua_mask))), \
-        LUA_AS(__typeof__(lua_a), __builtin_ia32_blendvps(LUA_AS(float4, lua_b), LUA_AS(float4, lua_a), LUA_AS(float4, lua_mask)))); })
+        __builtin_choose_expr(sizeof lua_a[0] < 4, LUA_BLEND(pblendvb256, char32), LUA_BLEND(blendvps256, float8)), \
+        __builtin_choose_expr(sizeof lua_a[0] < 4, LUA_BLEND(pblendvb128, char16), LUA_BLEND(blendvps, float4))); })
 #else
 #define LUA_SELECT(mask, a, b) ({ \
     const __auto_type lua_mask = (mask); const __auto_type lua_a = (a); \

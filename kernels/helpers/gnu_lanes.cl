@@ -13,7 +13,10 @@
 #define convert_int$lanes(x) LUA_CONVERT(int$lanes, $lanes, x)
 #define convert_uint$lanes(x) LUA_CONVERT(uint$lanes, $lanes, x)
 #define convert_long$lanes(x) LUA_CONVERT(long$lanes, $lanes, x)
+#define as_char$lanes(x) ((char$lanes)(x))
+#define as_uchar$lanes(x) ((uchar$lanes)(x))
 #define as_short$lanes(x) ((short$lanes)(x))
+#define as_ushort$lanes(x) ((ushort$lanes)(x))
 #define as_float$lanes(x) ((float$lanes)(x))
 #define as_double$lanes(x) ((double$lanes)(x))
 #define as_int$lanes(x) ((int$lanes)(x))
@@ -22,6 +25,9 @@
 #define as_ulong$lanes(x) ((ulong$lanes)(x))
 #define splat_float$lanes(x) LUA_SPLAT(float$lanes, float, x)
 #define splat_double$lanes(x) LUA_SPLAT(double$lanes, double, x)
+#define splat_char$lanes(x) LUA_SPLAT(char$lanes, char, x)
+#define splat_uchar$lanes(x) LUA_SPLAT(uchar$lanes, uchar, x)
+#define splat_short$lanes(x) LUA_SPLAT(short$lanes, short, x)
 #define splat_ushort$lanes(x) LUA_SPLAT(ushort$lanes, ushort, x)
 #define splat_int$lanes(x) LUA_SPLAT(int$lanes, int, x)
 #define splat_uint$lanes(x) LUA_SPLAT(uint$lanes, uint, x)
@@ -52,7 +58,25 @@
 #endif
 
 //@ lane_bits
-$function int $self(int$lanes mask) { return lua_signs$lanes(mask); }
+$function ulong $self($type mask) {
+    typedef $by_size{char|short|int|long long} raw __attribute__((vector_size($bytes)));
+#if defined(__AVX512BW__) && $bytes >= 16
+    return __builtin_ia32_cvt$by_size{b|w|d|q}2mask$by_bytes{128|256|512}((raw)mask) & $all_bits;
+#elif defined(__SSE2__) && $bytes == $lanes && $bytes >= 16
+    return (uint)__builtin_ia32_pmovmskb$by_bytes{128|256}((raw)mask);
+#elif defined(__SSE2__) && $bytes == 2 * $lanes && $bytes >= 16
+    const union { raw whole; short8 halves[2]; } parts = {(raw)mask};
+    return __builtin_ia32_pmovmskb128(__builtin_ia32_packsswb128(parts.halves[0], parts.halves[$bytes / 32])) & $all_bits;
+#elif defined(__SSE2__) && $bytes >= 16
+    return __builtin_ia32_movmsk$by_width{ps|pd}$by_bytes{|256}(($by_width{float|double}$lanes)mask);
+#else
+    return $or_of_lanes{(ulong)(mask$this & 1) << 0x$lane};
+#endif
+}
+
+// LUA_ANY only looks at one byte in four.
+//@ any
+$function bool $self($type mask) { return $by_size{${lane_bits}(mask) != 0|${lane_bits}(mask) != 0|$any(mask)}; }
 
 // It takes all the slices of a vector.
 //@ extract
@@ -76,6 +100,44 @@ $function $type $self($argument_type a) {
     if (sizeof($scalar) == 8 || $all((as_ulong$lanes(a) + (1L << 53)) >> 54 == 0)) return $convert((high - (0x1p84 + 0x1p63 + 0x1p52)) + low);
 #endif
     return $convert(a);
+}
+
+// What a lane gives that does not fit is of no account, but C would make it undefined.
+//@ truncate_small int32
+$function $type $self($argument_type a) {
+#if defined(__AVX__) && $bytes >= 16
+    $type whole;
+    __asm__("vcvttps2dq %1, %0" : "=v"(whole) : "v"(a));
+    return whole;
+#else
+    return ${truncate}(a);
+#endif
+}
+
+// gcc moves a negation through the conversion of a mask, and then no longer sees the selection that it is for.
+//@ converted_mask
+$function $type $self($type mask) {
+#if !defined(__clang__) && defined(__AVX__) && $bytes >= 16
+    __asm__("" : "+v"(mask));
+#endif
+    return mask;
+}
+
+// gcc would load into a register first, where the instruction can read memory itself.
+//@ widen
+$function $type $self($argument_type a) {
+#if !defined(__clang__) && defined(__AVX2__)
+    $type wide;
+    const bool is_signed = ($argument_scalar)-1 < 0;
+    if (sizeof a >= 16 && sizeof a[0] == 1 && is_signed) __asm__("vpmovsxb$by_size{w|w|d|q} %1, %0" : "=v"(wide) : "vm"(a));
+    else if (sizeof a >= 16 && sizeof a[0] == 1) __asm__("vpmovzxb$by_size{w|w|d|q} %1, %0" : "=v"(wide) : "vm"(a));
+    else if (sizeof a >= 16 && is_signed) __asm__("vpmovsxw$by_width{d|q} %1, %0" : "=v"(wide) : "vm"(a));
+    else if (sizeof a >= 16) __asm__("vpmovzxw$by_width{d|q} %1, %0" : "=v"(wide) : "vm"(a));
+    else wide = $convert(a);
+    return wide;
+#else
+    return $convert(a);
+#endif
 }
 
 //@ load_run

@@ -8,15 +8,31 @@ $function $type $self(void) { return $vector{0x$lane}; }
 $function bool $self($type mask) { return $any(mask); }
 
 //@ lane_bits
-$function int $self(int$lanes mask) {
+$function ulong $self(int$lanes mask) {
 #if __clang_major__ >= 14 && $lanes == 16 && defined(__AVX512DQ__)
-    return __builtin_ia32_cvtd2mask512(mask);
+    return (ushort)__builtin_ia32_cvtd2mask512(mask);
 #elif __clang_major__ >= 14 && $lanes == 8 && defined(__AVX__)
-    return __builtin_ia32_movmskps256(as_float8(mask));
+    return (uint)__builtin_ia32_movmskps256(as_float8(mask));
 #else
     const int$lanes bits = mask & (int$lanes)($each_lane{1 << 0x$lane});
-    return $or_of_lanes{bits.s$lane};
+    return (uint)($or_of_lanes{bits.s$lane});
 #endif
+}
+
+// Each step combines every lane with another, until all have the total.
+//@ across_*
+$function $scalar $self($type a) {
+#if $lanes > 8
+    a = $combine(a, $shuffle{a|a|(0x$lane + 8) % $lanes});
+#endif
+#if $lanes > 4
+    a = $combine(a, $shuffle{a|a|(0x$lane + 4) % $lanes});
+#endif
+#if $lanes > 2
+    a = $combine(a, $shuffle{a|a|0x$lane ^ 2});
+#endif
+    a = $combine(a, $shuffle{a|a|0x$lane ^ 1});
+    return a$first;
 }
 
 // The first lane gets the last one of `before`.
@@ -41,22 +57,6 @@ $function $type $self($type a) {
 //@ driver_copysign
 $function $type $self($type a, $type b) { return ${opaque}(copysign(a, b)); }
 
-// Arithmetic in 16 bits, and the ways to it and back.
-//@ short,from_short
-$function $type $self($argument_type a) { return $convert(a); }
-
-//@ from_short_signed
-$function $type $self($argument_type a) { return $convert(as_short$lanes(a)); }
-
-//@ short_add
-$function $type $self($type a, $type b) { return a + b; }
-
-//@ short_subtract
-$function $type $self($type a, $type b) { return a - b; }
-
-//@ short_multiply
-$function $type $self($type a, $type b) { return a * b; }
-
 //@ extract
 $function $scalar $self(int lane, $type vector) {
     $scalar lanes[$lanes];
@@ -66,118 +66,6 @@ $function $scalar $self(int lane, $type vector) {
 
 //@ below
 $function $type $self($type a, $type b) { return $as_unsigned(a) < $as_unsigned(b); }
-
-// PoCL's vload and vstore go in pieces of 16 bytes, which its compiler does not always put together again.
-//@ unaligned
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define LUA_HAS_UNALIGNED
-typedef $type $self __attribute__((aligned(1)));
-#endif
-
-//@ load_run
-$function $type $self($space const $scalar *array, $argument_scalar first) {
-#ifdef LUA_HAS_UNALIGNED
-    return *($space const ${unaligned} *)(array + first);
-#else
-    return vload$lanes(0, array + first);
-#endif
-}
-
-//@ store_run
-$function void $self($space $scalar *array, $argument_scalar first, $type value) {
-#ifdef LUA_HAS_UNALIGNED
-    *($space ${unaligned} *)(array + first) = value;
-#else
-    vstore$lanes(value, 0, array + first);
-#endif
-}
-
-// The volatile access keeps the compiler from merging the two stores into a plain one.
-//@ stream_run
-$function void $self($space $scalar *array, $argument_scalar first, $type value) {
-#ifdef LUA_HAS_UNALIGNED
-    if ((size_t)(array + first) % sizeof value == 0) __builtin_nontemporal_store(value, ($space $type *)(array + first));
-    else *(volatile $space ${unaligned} *)(array + first) = value;
-#else
-    vstore$lanes(value, 0, array + first);
-#endif
-}
-
-// OpenCL's own prefetch does nothing on PoCL. This one fills the second level of the cache, a page ahead. No address
-// can make it fault.
-//@ prefetch
-$function void $self($space const void *array, long first, size_t size) {
-#if (defined(__clang__) || defined(LUA_NATIVE)) && (defined(__x86_64__) || defined(__aarch64__))
-    for (size_t at = 0; at < $lanes * size; at += 64)
-        __builtin_prefetch((const void *)((size_t)array + first * size + 4096 + at), 0, 2);
-#endif
-}
-
-// Neighbours often look up the same one or two entries of a table: a tile, a cell, or the object that their rays hit.
-//@ load float
-$function $type $self($space const $scalar *array, $argument_type at) {
-    if ($all((at == at$first) | (at == at$last)))
-        return $select($by_width{convert_int|convert_long}$lanes(at == at$first), $splat(array[at$first]), $splat(array[at$last]));
-    return $vector{array[at$this]};
-}
-
-//@ load int32
-$function $type $self($space const $scalar *array, $argument_type at) {
-    if ($all((at == at$first) | (at == at$last))) return $select(convert_int$lanes(at == at$first), $splat(array[at$first]), $splat(array[at$last]));
-    return $vector{array[at$this]};
-}
-
-//@ load
-$function $type $self($space const $scalar *array, $argument_type at) { return $vector{array[at$this]}; }
-
-//@ store
-$function void $self($space $scalar *array, $argument_type at, $type value) { $each_lane{array[at$this] = value$this}; }
-
-//@ load_run_masked
-$function $type $self($space const $scalar *array, $argument_scalar first, int$lanes mask) {
-    if ($all(mask)) return ${load_run}(array, first);
-    int active[$lanes];
-    $scalar lanes[$lanes];
-    vstore$lanes(mask, 0, active);
-    _Pragma("unroll 1") for (int i = 0; i < $lanes; i++) lanes[i] = active[i] ? array[first + i] : 0;
-    return vload$lanes(0, lanes);
-}
-
-//@ store_run_masked
-$function void $self($space $scalar *array, $argument_scalar first, $type value, int$lanes mask) {
-    if ($all(mask)) {
-        ${store_run}(array, first, value);
-        return;
-    }
-    int active[$lanes];
-    $scalar lanes[$lanes];
-    vstore$lanes(mask, 0, active);
-    vstore$lanes(value, 0, lanes);
-    _Pragma("unroll 1") for (int i = 0; i < $lanes; i++) if (active[i]) array[first + i] = lanes[i];
-}
-
-//@ load_masked
-$function $type $self($space const $scalar *array, $argument_type at, int$lanes mask) {
-    if ($all(mask)) return ${load}(array, at);
-    int active[$lanes];
-    $argument_scalar offsets[$lanes];
-    $scalar lanes[$lanes];
-    vstore$lanes(mask, 0, active);
-    vstore$lanes(at, 0, offsets);
-    _Pragma("unroll 1") for (int i = 0; i < $lanes; i++) lanes[i] = active[i] ? array[offsets[i]] : 0;
-    return vload$lanes(0, lanes);
-}
-
-//@ store_masked
-$function void $self($space $scalar *array, $argument_type at, $type value, int$lanes mask) {
-    int active[$lanes];
-    $argument_scalar offsets[$lanes];
-    $scalar lanes[$lanes];
-    vstore$lanes(mask, 0, active);
-    vstore$lanes(at, 0, offsets);
-    vstore$lanes(value, 0, lanes);
-    _Pragma("unroll 1") for (int i = 0; i < $lanes; i++) if (active[i]) array[offsets[i]] = lanes[i];
-}
 
 // CPUs divide integers one lane at a time, so this multiplies doubles by the reciprocal. Half a unit keeps the product
 // clear of every whole number, by more than its error while the dividend is below 2^49. A conversion cuts towards zero,

@@ -31,11 +31,11 @@ $function int $self(__global int *used, int words, int capacity) {
 }
 
 //@ lowest_bit
-$function int $self(int bits) {
+$function int $self(ulong bits) {
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-    return __builtin_ctz(bits);
+    return __builtin_ctzl(bits);
 #else
-    return 31 - clz(bits & -bits);
+    return 63 - clz(bits & -bits);
 #endif
 }
 

@@ -91,6 +91,7 @@ typedef union { double of_double; long of_long; ulong of_ulong; } lua_bits64;
 #define LUA_STEPS4(at) LUA_STEPS2(at), LUA_STEPS2(at + 2)
 #define LUA_STEPS8(at) LUA_STEPS4(at), LUA_STEPS4(at + 4)
 #define LUA_STEPS16(at) LUA_STEPS8(at), LUA_STEPS8(at + 8)
+#define LUA_STEPS32(at) LUA_STEPS16(at), LUA_STEPS16(at + 16)
 #else
 #define LUA_CUT(scalar, lanes, x) LUA_CONVERT(scalar##lanes, lanes, x)
 #endif
@@ -98,6 +99,8 @@ typedef union { double of_double; long of_long; ulong of_ulong; } lua_bits64;
 #define LUA_LIST4(x, at) LUA_LIST2(x, at), LUA_LIST2(x, at + 2)
 #define LUA_LIST8(x, at) LUA_LIST4(x, at), LUA_LIST4(x, at + 4)
 #define LUA_LIST16(x, at) LUA_LIST8(x, at), LUA_LIST8(x, at + 8)
+#define LUA_LIST32(x, at) LUA_LIST16(x, at), LUA_LIST16(x, at + 16)
+#define LUA_LIST64(x, at) LUA_LIST32(x, at), LUA_LIST32(x, at + 32)
 
 /* Numbers the lanes of both vectors in a row. */
 #if defined(__clang__) || __GNUC__ >= 12
@@ -111,6 +114,10 @@ typedef union { double of_double; long of_long; ulong of_ulong; } lua_bits64;
         scalar##16 LUA_LANES(scalar, 16);
 LUA_VECTORS(float) LUA_VECTORS(double) LUA_VECTORS(char) LUA_VECTORS(uchar) LUA_VECTORS(short) LUA_VECTORS(ushort)
 LUA_VECTORS(int) LUA_VECTORS(uint) LUA_VECTORS(long) LUA_VECTORS(ulong)
+typedef char char32 LUA_LANES(char, 32), char64 LUA_LANES(char, 64);
+typedef uchar uchar32 LUA_LANES(uchar, 32), uchar64 LUA_LANES(uchar, 64);
+typedef short short32 LUA_LANES(short, 32);
+typedef ushort ushort32 LUA_LANES(ushort, 32);
 
 /* Subtracting zero changes no number, and leaves no instruction. */
 #define LUA_SPLAT(type, scalar, x) ((scalar)(x) - (type){0})

@@ -271,14 +271,6 @@ describe("a pass of the CPU schedule #nodevice", function()
       assert.not_matches("i64 = shift", after)
     end)
   end
-
-  it("adds bytes in 16-bit lanes, and not wider integers", function()
-    local function blend(a, b)
-      return 3 * a + b
-    end
-    assert.matches("remark 16%-bit lanes", vector_code(blend, { args = { "uint8", "uint8" }, dtype = "int32" }))
-    assert.not_matches("16%-bit lanes", vector_code(blend, { args = { "uint16", "uint8" }, dtype = "int32" }))
-  end)
 end)
 
 describe("a pass of the GPU schedule #nodevice", function()

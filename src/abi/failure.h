@@ -3,6 +3,7 @@
 #define LUA_GPU_ABI_FAILURE_H
 
 #include "abi/conversion.h"
+#include "base/dtype.h"
 
 enum { MAX_LAUNCH_NUMBER = 1024 };
 
@@ -29,6 +30,9 @@ typedef struct FailureArea {
 /* In the runtime's own memory, a stop word of 8 bytes follows the area, and leads loops to a flag that the
  * host raises while they run. A thread that stops for it fails with this in place of an element. */
 enum { STOP_WORD_BYTES = 8, ELEMENT_INTERRUPTED = -2 };
+
+/* This stands in place of an element where a sum over many of them has failed. */
+enum { ELEMENT_NONE = -3 };
 
 /* The other values follow the stop word, where only a kernel with such a long message knows of them. */
 enum {
@@ -57,6 +61,8 @@ typedef struct FailureMessage {
     const MessagePart *parts;
     int part_count, number_count;
     uint8_t formats[MESSAGE_VALUES]; /* the ValueFormat of each value */
+    bool is_of_range; /* its one number is to be stored, and the array's dtype cannot hold it */
+    DType range_dtype;
 } FailureMessage;
 
 static inline bool message_is_long(const FailureMessage *message) {

@@ -167,9 +167,9 @@ typedef struct Captured {
     String string;
     const void
         *identity; /* of a table or a function; or a DeviceFunction; or the Array that holds the elements */
-    const int64_t *shape; /* of an array */
-    int64_t pixel_stride; /* its last stride but one; only for the compiler, and 0 if unknown */
-    const CType *ctype;   /* of cdata, or of a part of it */
+    const int64_t *shape;       /* of an array */
+    int64_t pixel_stride, span; /* its last stride but one, and its INPUT_SPAN; only for the compiler, or 0 */
+    const CType *ctype;         /* of cdata, or of a part of it */
     const char *problem;
 } Captured;
 

@@ -86,8 +86,9 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
 
     const Unscheduled kernel = {
         .body = body,
-        .early = early,
-        .has_race_guards = guarded != NULL,
+        .early = guarded ? guarded : early,
+        .has_aliases = races_have_aliases(&races),
+        .is_fast = request->emit.fast,
         .is_library = task->library_name != NULL,
         .has_results = translation.result_count > 0,
         .writes_only_results =
@@ -103,7 +104,10 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     const Source source = emit(request, scheduled, translation.position);
     keep_compiled(compiled, &source, &translation, &races, request->emit.name);
     compiled->coarsening = scheduled->plan->coarsening;
-    compiled->pacing = (Pacing){.lanes = scheduled->plan->lanes,
+    compiled->pacing = (Pacing){.lanes = plan_step(scheduled->plan),
+                                .masks_ends = scheduled->plan->masks_ends,
+                                .has_tiles = scheduled->plan->tile_width > 0,
+                                .copied_cells = scheduled->plan->copied_cells,
                                 .spans_channels = scheduled->plan->channels > 0,
                                 .may_be_heavy = is_heavy};
 }

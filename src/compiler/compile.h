@@ -24,8 +24,11 @@ typedef struct Request {
 /* What a CPU's launch goes by when it cuts the elements into runs. */
 typedef struct Pacing {
     int lanes;
-    bool spans_channels; /* a vector runs along the last two dimensions */
-    bool may_be_heavy;   /* nothing bounds the time that an element takes */
+    bool spans_channels;  /* a vector runs along the last two dimensions */
+    bool masks_ends;      /* less than a vector takes no longer than a whole one */
+    bool has_tiles;       /* a run is taken in strips of columns, and so should have many rows */
+    int64_t copied_cells; /* that each run clears and merges */
+    bool may_be_heavy;    /* nothing bounds the time that an element takes */
 } Pacing;
 
 typedef struct Compiled {

@@ -14,6 +14,8 @@ enum { SAFE_GPU_BLOCK = 128 };
 enum { ITEMS_PER_CORE = 512, FEWEST_ITEMS_PER_CORE = 8, RUN_MULTIPLE = 64 };
 /* Where an element is quick, a shorter run would be mostly the cost of starting it. */
 enum { LEAST_LIGHT_RUN = 1024 };
+/* A tile uses whole cache lines of an array that it crosses, wherever they start. */
+enum { TILE_ROWS = 64 };
 
 static Stride last_stride(const Array *array) {
     switch (array->strides[array->rank - 1]) {
@@ -54,7 +56,12 @@ static int64_t element_count(const Binding *binding) {
 
 /* Cuts a launch of few elements, each of which may take long, into runs for every core. A run that did not
  * fill a vector would take as long for each element as a vector does for all. */
-static int64_t short_run(int64_t count, int64_t width, int lanes, int64_t wanted_runs) {
+static int64_t short_run(int64_t count, int64_t width, Pacing pacing, int64_t wanted_runs) {
+    const int lanes = pacing.lanes;
+    if (pacing.masks_ends && width <= lanes)
+        return width;
+    if (pacing.masks_ends && count == width)
+        return round_up(divide_up(count, wanted_runs), lanes);
     if (width < lanes || lanes == 1)
         return divide_up(count, wanted_runs);
     for (int64_t pieces = min_int64(width / lanes, divide_up(wanted_runs, count / width)); pieces > 1;
@@ -66,6 +73,14 @@ static int64_t short_run(int64_t count, int64_t width, int lanes, int64_t wanted
     return width;
 }
 
+/* Each run pays for its copies, so there are only as many as their share of the work stays small. */
+static int64_t run_with_copies(int64_t count, int64_t cores, Pacing pacing) {
+    enum { ELEMENTS_PER_CELL = 16, MOST_RUNS_PER_CORE = 16 };
+    const int64_t affordable = count / cores / (pacing.copied_cells * ELEMENTS_PER_CELL);
+    const int64_t runs = cores * max_int64(1, min_int64(affordable, MOST_RUNS_PER_CORE));
+    return round_up(divide_up(count, runs), pacing.lanes);
+}
+
 /* Whole rows where they are short enough, since each piece of a row has its own ends. */
 static int64_t run_length(const Kernel *kernel, const Binding *binding) {
     const Layout *layout = binding->layout;
@@ -73,9 +88,13 @@ static int64_t run_length(const Kernel *kernel, const Binding *binding) {
     const int64_t count = element_count(binding), width = layout->extents[layout->rank - 1];
     const int64_t cores = kernel->placement.device->info.compute_units;
     const int64_t least = pacing.may_be_heavy ? RUN_MULTIPLE : LEAST_LIGHT_RUN;
+    if (pacing.copied_cells > 0)
+        return run_with_copies(count, cores, pacing);
+    if (pacing.has_tiles && count / width >= TILE_ROWS * cores)
+        return TILE_ROWS * width;
     if (pacing.may_be_heavy && count < FEWEST_ITEMS_PER_CORE * cores * 2 * RUN_MULTIPLE)
         return short_run(count, pacing.spans_channels ? width * layout->extents[layout->rank - 2] : width,
-                         pacing.lanes, FEWEST_ITEMS_PER_CORE * cores);
+                         pacing, FEWEST_ITEMS_PER_CORE * cores);
     if (count <= least)
         return count;
     const int64_t run = max_int64(round_up(divide_up(count, ITEMS_PER_CORE * cores), RUN_MULTIPLE), least);

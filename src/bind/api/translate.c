@@ -226,6 +226,8 @@ static void read_target(lua_State *L, Target *target) {
             *flags[i].field = check_flag(L, -1, name);
         else if (strcmp(name, "float_lanes") == 0)
             target->float_lanes = (uint8_t)check_integer(L, -1, name);
+        else if (strcmp(name, "most_lanes") == 0)
+            target->most_lanes = (uint8_t)check_integer(L, -1, name);
         else if (strcmp(name, "full_launch") == 0)
             target->full_launch = check_integer(L, -1, name);
         else

@@ -17,11 +17,18 @@ typedef enum Shape {
 
 typedef struct Uniformity {
     Shape *shapes;
+    /* It is above 0 for a varying integer that changes by the same amount from each lane to the next, and
+     * counts the operations that it takes. */
+    uint8_t *stride_depths;
     bool *reconverges;        /* a block that lanes reach at different times, and wait at */
     bool *has_divergent_exit; /* a region that lanes may leave for an outer block that reconverges */
 } Uniformity;
 
 Uniformity find_uniformity(const Function *body);
+
+/* For vector code: the dtype that each vector is computed and held in. That of a comparison is its operands',
+ * and its mask has lanes of the same size. */
+const DType *find_lane_dtypes(const Function *function);
 
 enum { ON_ROW = 1, ON_COLUMN = 2, ON_MEMORY = 4, ON_PATH = 8 };
 

@@ -142,6 +142,8 @@ static Range arithmetic_of(const Node *node, Range a, Range b) {
     case OP_MAX: return range_in_type(type, max_int64(a.min, b.min), max_int64(a.max, b.max));
     case OP_FLOOR_DIVIDE: return quotient_of(type, a, b);
     case OP_MODULO: return remainder_of(type, a, b);
+    case OP_QUOTIENT: return a.min >= 0 && b.min > 0 ? quotient_of(type, a, b) : range_of_type(type);
+    case OP_REMAINDER: return a.min >= 0 && b.min > 0 ? remainder_of(type, a, b) : range_of_type(type);
     case OP_AND:
     case OP_OR:
     case OP_XOR: return bits_of(node->op, type, a, b);

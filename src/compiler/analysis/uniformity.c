@@ -5,6 +5,7 @@
 
 typedef struct LaneAnalysis {
     Uniformity found;
+    const Module *module;
     int last_dimension;
 } LaneAnalysis;
 
@@ -40,7 +41,8 @@ static Shape result_shape(LaneAnalysis *analysis, const Node *node) {
         consecutive += shape == SHAPE_CONSECUTIVE;
         varying += shape == SHAPE_VARYING && !(node->op == OP_LOAD && i == 0);
     }
-    if (node->op == OP_ATOMIC || node->op == OP_CALL)
+    if (node->op == OP_ATOMIC || node->op == OP_CALL ||
+        (node->op == OP_LOAD && analysis->module->arrays.items[node->array].has_lanes))
         return SHAPE_VARYING;
     if (node->op == OP_BOUNDED)
         return shape_of(analysis, node->operands[0]);
@@ -97,15 +99,36 @@ static const Node *visit(LaneAnalysis *analysis, const Node *node) {
     return node_following(node);
 }
 
+static uint8_t stride_depth(const Uniformity *found, const Node *node) {
+    enum { MAX_DEPTH = 8 };
+    const bool copies = node->op == OP_CONVERT || node->op == OP_BOUNDED;
+    const bool is_sum = node->op == OP_ADD || node->op == OP_SUBTRACT || node->op == OP_NEGATE;
+    if (!type_is_integer(node->type) || found->shapes[node->id] != SHAPE_VARYING ||
+        !(copies || (node->exact && (is_sum || node->op == OP_MULTIPLY))))
+        return 0;
+    int deepest = 0, moving = 0;
+    for (int i = 0; i < (copies ? 1 : node->count); i++) {
+        const int id = node->operands[i]->id;
+        if (found->shapes[id] == SHAPE_VARYING && found->stride_depths[id] == 0)
+            return 0;
+        moving += found->shapes[id] != SHAPE_UNIFORM;
+        deepest = found->stride_depths[id] > deepest ? found->stride_depths[id] : deepest;
+    }
+    return deepest == MAX_DEPTH || (node->op == OP_MULTIPLY && moving > 1) ? 0 : (uint8_t)(deepest + 1);
+}
+
 Uniformity find_uniformity(const Function *body) {
     Arena *arena = body->module->arena;
-    LaneAnalysis analysis = {{ARENA_NEW(arena, Shape, body->node_count),
-                              ARENA_NEW(arena, bool, body->node_count),
-                              ARENA_NEW(arena, bool, body->node_count)},
-                             body->module->rank - 1};
+    LaneAnalysis analysis = {.found = {.shapes = ARENA_NEW(arena, Shape, body->node_count),
+                                       .stride_depths = ARENA_NEW(arena, uint8_t, body->node_count),
+                                       .reconverges = ARENA_NEW(arena, bool, body->node_count),
+                                       .has_divergent_exit = ARENA_NEW(arena, bool, body->node_count)},
+                             .module = body->module,
+                             .last_dimension = body->module->rank - 1};
     for (const Node *node = body->body; node;)
         node = visit(&analysis, node);
     FOR_EACH_NODE (node, body) {
+        analysis.found.stride_depths[node->id] = stride_depth(&analysis.found, node);
         if (node->op != OP_JUMP || !analysis.found.reconverges[node->target->id])
             continue;
         for (const Node *region = node->parent; region != node->target; region = region->parent)

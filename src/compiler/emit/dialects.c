@@ -7,7 +7,7 @@ const Dialect dialects[] = {
     [LANGUAGE_OPENCL] =
         {
             .preludes = {"helpers/opencl.cl"},
-            .vector_preludes = {"helpers/lanes.cl"},
+            .vector_preludes = {"helpers/lanes.cl", "helpers/accesses.cl"},
             .kernel = "__kernel",
             .function = "static inline",
             .global = "__global ",
@@ -28,7 +28,7 @@ const Dialect dialects[] = {
             .vector_literal = {"(", ")"},
             .bit_cast = {"as_", ""},
             .unroll = "_Pragma(\"unroll\")",
-            .vectors = {.splat = {"(", ")"}, .lane = {".s", ""}, .list = {"(", ")"}},
+            .vectors = {.splat = {"(", ")"}, .lane = {".s", ""}, .list = {"(", ")"}, .shuffle = "shuffle2"},
             .contraction = {"#pragma OPENCL FP_CONTRACT OFF\n", "#pragma OPENCL FP_CONTRACT ON\n"},
             .reassociation = CLANG_REASSOCIATION,
             .doubles = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n",
@@ -64,7 +64,7 @@ const Dialect dialects[] = {
         {
             .head = "library/gnu_c.cl",
             .preludes = {"helpers/gnu_c.cl", "helpers/opencl.cl"},
-            .vector_preludes = {"helpers/gnu_lanes.cl", "helpers/lanes.cl"},
+            .vector_preludes = {"helpers/gnu_lanes.cl", "helpers/lanes.cl", "helpers/accesses.cl"},
             .calls_items = true,
             .function = "static inline",
             .global = "",
@@ -83,6 +83,7 @@ const Dialect dialects[] = {
                         .splat = {"splat_", ""},
                         .lane = {"[0x", "]"},
                         .list = {"{", "}"},
+                        .shuffle = "LUA_SHUFFLE",
                         .select = "LUA_SELECT"},
             .contraction = {"", NULL},
             .reassociation = CLANG_REASSOCIATION,

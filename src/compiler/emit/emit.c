@@ -29,11 +29,13 @@ static void list_arrays(Printer *printer, const Function *function) {
     const Module *module = printer->module;
     Parameter *arrays = ARENA_NEW(printer->arena, Parameter, module->arrays.count);
     FOR_EACH_NODE (node, function) {
-        if (node->op == OP_LOAD || node->op == OP_LOAD_PACK || node->op == OP_ATOMIC ||
-            node->op == OP_RESERVE)
+        if (node->op == OP_LOAD || node->op == OP_LOAD_PACK || node->op == OP_LOAD_STRIDED ||
+            node->op == OP_TRANSPOSE || node->op == OP_ATOMIC || node->op == OP_RESERVE)
             arrays[node->array].is_read = true;
-        if (node->op == OP_STORE || node->op == OP_STORE_PACK || node->op == OP_ATOMIC ||
-            node->op == OP_CLEAR || node->op == OP_RESERVE)
+        if (node->op == OP_TRANSPOSE)
+            arrays[node->block].is_written = true;
+        if (node->op == OP_STORE || node->op == OP_STORE_STRIDED || node->op == OP_STORE_PACK ||
+            node->op == OP_ATOMIC || node->op == OP_CLEAR || node->op == OP_RESERVE)
             arrays[node->array].is_written = true;
     }
     for (int i = 0; i < module->arrays.count; i++) {

@@ -41,9 +41,10 @@ static const struct {
 };
 
 const char *argument_of(Printer *printer, const Node *node) {
-    if (!printer->names[node->id])
-        return slice_of_expression(printer, node);
-    return node->vector ? slice_of_variable(printer, node) : printer->names[node->id];
+    if (node->vector)
+        return vector_as(printer, node,
+                         is_mask(node) ? lane_dtype(printer, node) : dtype_of_type(node->type));
+    return printer->names[node->id] ? printer->names[node->id] : expression_of(printer, node);
 }
 
 const char *operand_of(Printer *printer, const Node *node) {
@@ -57,11 +58,20 @@ const char *cast_to(Printer *printer, DType dtype, bool vector, const char *text
 }
 
 const char *argument_like(Printer *printer, const Node *node, const Node *like) {
-    return is_mask(node) ? mask_as(printer, node, lane_dtype(printer, like)) : argument_of(printer, node);
+    if (is_mask(node))
+        return mask_as(printer, node, lane_dtype(printer, like));
+    return node->vector && node->type == TYPE_I32 ? vector_as(printer, node, working_dtype(printer, like))
+                                                  : argument_of(printer, node);
 }
 
 static const char *operand_like(Printer *printer, const Node *node, const Node *like) {
-    return is_mask(node) ? argument_like(printer, node, like) : operand_of(printer, node);
+    const char *text = argument_like(printer, node, like);
+    return printer->is_inline[node->id] && !is_mask(node) ? arena_format(printer->arena, "(%s)", text) : text;
+}
+
+static bool is_narrow(const Printer *printer, const Node *node) {
+    return node->vector && node->operands[0]->type == TYPE_I32 &&
+           dtype_table[working_dtype(printer, node)].size < 4;
 }
 
 static const char *call(Printer *printer, const char *function, const Node *node) {
@@ -76,7 +86,9 @@ static const char *call(Printer *printer, const char *function, const Node *node
 /* Helpers see masks as the integers that they are. */
 static Instance instance_of(const Printer *printer, const Node *node) {
     const Node *first = node->operands[0];
-    const DType argument = lane_dtype(printer, is_mask(first) ? node : first);
+    DType argument = is_narrow(printer, node) ? working_dtype(printer, node) : dtype_of_type(first->type);
+    if (first->type == TYPE_BOOL)
+        argument = lane_dtype(printer, is_mask(first) ? node : first);
     return (Instance){.dtype = node->type == TYPE_BOOL ? argument : lane_dtype(printer, node),
                       .argument = argument,
                       .vector = first->vector};
@@ -123,9 +135,22 @@ static const char *float32_operation(Printer *printer, const Node *node) {
 /* Compilers have their own way with a constant divisor of 32 bits, which is better than a vector helper's. */
 static const char *helper_name(Printer *printer, const Node *node) {
     const char *name = node->op == OP_MATH ? node->symbol : spellings[node->op].helper;
+    if (node->op == OP_TRUNCATE && node->exact && node->operands[0]->type == TYPE_F32)
+        return "truncate_small";
     return node->vector && node->type == TYPE_I32 && divides_integers(node) && is_constant(node->operands[1])
                ? arena_format(printer->arena, "general_%s", name)
                : name;
+}
+
+/* Narrow lanes were chosen so that nothing wraps, and no operand has a sign that C would mind. */
+static const char *narrow_symbol(const Node *node) {
+    switch (node->op) {
+    case OP_SHIFT_LEFT: return "<<";
+    case OP_SHIFT_RIGHT: return ">>";
+    case OP_QUOTIENT: return "/";
+    case OP_REMAINDER: return "%";
+    default: return symbol_of(node);
+    }
 }
 
 static const char *operation(Printer *printer, const Node *node) {
@@ -136,16 +161,15 @@ static const char *operation(Printer *printer, const Node *node) {
                                                    : NULL;
     if (rounded)
         return rounded;
-    const char *name = helper_name(printer, node), *symbol = symbol_of(node);
-    if (!symbol && strcmp(name, "short") == 0 && is_constant(node->operands[0]))
-        return splat_of(printer, DTYPE_UINT16,
-                        arena_format(printer->arena, "%d", (uint16_t)node->operands[0]->integer));
+    const char *name = helper_name(printer, node),
+               *symbol = is_narrow(printer, node) ? narrow_symbol(node) : symbol_of(node);
     if (!symbol)
         return strcmp(name, "lane_before") == 0
                    ? lane_before(printer, node)
                    : call(printer, function_for(printer, name, instance_of(printer, node)), node);
     /* A float operator only has a helper to keep it from being fused. */
-    const bool is_plain = node->exact || (printer->is_fast && type_is_float(node->type));
+    const bool is_plain =
+        node->exact || is_narrow(printer, node) || (printer->is_fast && type_is_float(node->type));
     const char *helper = name && !is_plain ? find_helper(printer, name, instance_of(printer, node)) : NULL;
     if (helper)
         return call(printer, helper, node);
@@ -159,7 +183,10 @@ static const char *operation(Printer *printer, const Node *node) {
 /* Vectors compare into masks as wide as their own elements. */
 static const char *comparison(Printer *printer, const Node *node) {
     const char *text = operation(printer, node);
-    return node->vector && type_is_wide(node->operands[0]->type) && lane_dtype(printer, node) == DTYPE_INT32
+    return node->vector &&
+                   dtype_table[printer->lane_dtypes[node->id]].size !=
+                       dtype_table[lane_dtype(printer, node)].size &&
+                   !is_mask(node->operands[0])
                ? cast_to(printer, DTYPE_INT32, true, text)
                : text;
 }
@@ -169,9 +196,9 @@ static const char *arm_of(Printer *printer, const Node *selection, int index) {
     const Node *arm = selection->operands[index];
     if (!printer->masks_integers || !arm->vector || !type_is_integer(arm->type) || is_constant(arm))
         return operand_like(printer, arm, selection);
-    const char *helper = need_helper(
-        printer, "opaque", (Instance){dtype_of_type(arm->type), dtype_of_type(arm->type), .vector = true});
-    return arena_format(printer->arena, "%s(%s)", helper, argument_of(printer, arm));
+    const DType dtype = lane_dtype(printer, selection);
+    const char *helper = need_helper(printer, "opaque", (Instance){dtype, dtype, .vector = true});
+    return arena_format(printer->arena, "%s(%s)", helper, argument_like(printer, arm, selection));
 }
 
 static const char *selection(Printer *printer, const Node *node) {
@@ -199,110 +226,17 @@ static const char *conversion(Printer *printer, const Node *node) {
                             argument_of(printer, node->operands[0]));
 }
 
-/* A position, moved on to the current slice's first lane. */
-static const char *from_slice(Printer *printer, const char *position) {
+const char *from_slice(Printer *printer, const char *position) {
     return printer->slice.first > 0
                ? arena_format(printer->arena, "(%s + %d)", position, printer->slice.first)
                : position;
 }
 
-/* A call of the helper for a vector access: `verb`, then "_run" for neighbours, "_masked" unless all are
- * on. */
-static const char *vector_access(Printer *printer, const Node *node, const char *verb, const char *value) {
-    const Node *guard = node->operands[0];
-    const Node *offset = node->operands[node->count - 1];
-    const DType dtype = printer->module->arrays.items[node->array].dtype;
-    const bool is_masked = !is_integer(guard, 1);
-    const char *name = arena_format(printer->arena, "%s%s%s", verb, offset->vector ? "" : "_run",
-                                    is_masked ? "_masked" : "");
-    Text text = {.arena = printer->arena};
-    text_format(&text, "%s(%s, ",
-                need_helper(printer, name,
-                            (Instance){.dtype = dtype,
-                                       .argument = dtype_of_type(offset->type),
-                                       .vector = true,
-                                       .space = printer->module->arrays.items[node->array].space}),
-                printer->array_names[node->array]);
-    text_add(&text, offset->vector ? argument_of(printer, offset)
-                                   : from_slice(printer, operand_of(printer, offset)));
-    if (value)
-        text_format(&text, ", %s", value);
-    if (is_masked)
-        text_format(&text, ", %s", mask_as(printer, guard, DTYPE_INT32));
-    text_add(&text, ")");
-    return text_string(&text);
-}
-
-static const char *load(Printer *printer, const Node *node) {
-    const DType dtype = printer->module->arrays.items[node->array].dtype;
-    const Node *guard = node->operands[0];
-    if (!node->vector) {
-        const char *element = arena_format(printer->arena, "%s[%s]", printer->array_names[node->array],
-                                           argument_of(printer, node->operands[1]));
-        return is_integer(guard, 1)
-                   ? element
-                   : arena_format(printer->arena, "%s ? %s : 0", operand_of(printer, guard), element);
-    }
-    const char *text = vector_access(printer, node, "load", NULL);
-    if (dtype == DTYPE_BOOL)
-        return arena_format(printer->arena, "%s != 0", cast_to(printer, DTYPE_INT32, true, text));
-    return dtype == lane_dtype(printer, node) ? text
-                                              : cast_to(printer, lane_dtype(printer, node), true, text);
-}
-
-/* An effect whose first operand is its guard. */
-static const char *guarded(Printer *printer, const Node *node, const char *text) {
+const char *guarded(Printer *printer, const Node *node, const char *text) {
     if (is_integer(node->operands[0], 1))
         return text;
     return arena_format(printer->arena, node->type == TYPE_VOID ? "if (%s) %s" : "%s ? %s : 0",
                         operand_of(printer, node->operands[0]), text);
-}
-
-const char *store_statement(Printer *printer, const Node *store) {
-    const DType dtype = printer->module->arrays.items[store->array].dtype;
-    const Node *guard = store->operands[0];
-    const Node *value = store->operands[1];
-    const char *text = dtype == DTYPE_BOOL && store->vector
-                           ? arena_format(printer->arena, "-%s", mask_as(printer, value, DTYPE_INT32))
-                           : argument_of(printer, value);
-    if (dtype == DTYPE_BOOL || dtype != dtype_of_type(value->type))
-        text = cast_to(printer, dtype, store->vector, text);
-    if (store->vector) {
-        bool streams = plan_streams(printer->plan, store->array) && is_integer(guard, 1) &&
-                       !store->operands[2]->vector && !store->keeps_cached;
-        return vector_access(printer, store, streams ? "stream" : "store", text);
-    }
-    text = arena_format(printer->arena, "%s[%s] = %s", printer->array_names[store->array],
-                        argument_of(printer, store->operands[2]), text);
-    return guarded(printer, store, text);
-}
-
-static const char *atomic(Printer *printer, const Node *node) {
-    static const char *const names[] = {
-        [ATOMIC_ADD] = "add",           [ATOMIC_MIN] = "min",          [ATOMIC_MAX] = "max",
-        [ATOMIC_EXCHANGE] = "exchange", [ATOMIC_COMPARE_SWAP] = "cas", [ATOMIC_RECORD] = "record",
-        [ATOMIC_SWAP_BITS] = "swap"};
-    const ArraySlot *array = &printer->module->arrays.items[node->array];
-    const bool is_alone = printer->module->runs_threads_in_turn && array->space == SPACE_SHARED;
-    if (!printer->module->target->has_wide_atomics && !is_alone && dtype_table[array->dtype].size == 8)
-        arena_fail(printer->arena,
-                   "%s: this device has no 64-bit atomics, and '%s' holds %s; use an array of %s",
-                   position_chain(printer->arena, node->position), array->name,
-                   dtype_table[array->dtype].name, dtype_table[array->dtype].is_float ? "float32" : "int32");
-    const char *helper = need_helper(printer,
-                                     arena_format(printer->arena, "%s_%s",
-                                                  is_alone                             ? "plain"
-                                                  : dtype_table[array->dtype].size < 4 ? "narrow"
-                                                                                       : "atomic",
-                                                  names[node->atomic]),
-                                     (Instance){array->dtype, array->dtype, .space = array->space});
-    Text text = {.arena = printer->arena};
-    text_format(&text, "%s(&%s[%s]", helper, printer->array_names[node->array],
-                argument_of(printer, node->operands[node->count - 1]));
-    for (int i = 1; i < node->count - 1; i++)
-        text_format(&text, ", %s", argument_of(printer, node->operands[i]));
-    text_add(&text, ")");
-    return guarded(printer, node, text_string(&text));
 }
 
 static const char *hand_written_call(Printer *printer, const Node *node) {
@@ -355,12 +289,14 @@ const char *expression_of(Printer *printer, const Node *node) {
     case OP_ANY:
     case OP_FIRST_LANE:
     case OP_LANE_BITS:
+    case OP_COMBINE:
     case OP_EXTRACT: return across_lanes(printer, node);
     case OP_CONVERT:
     case OP_WRAP: return conversion(printer, node);
     case OP_SELECT: return selection(printer, node);
     case OP_SPLAT: return splat(printer, node);
-    case OP_LOAD: return load(printer, node);
+    case OP_LOAD:
+    case OP_LOAD_STRIDED: return load_expression(printer, node);
     case OP_PART: return part_of_pack(printer, node);
     case OP_PREFETCH:
         return arena_format(
@@ -369,7 +305,7 @@ const char *expression_of(Printer *printer, const Node *node) {
                         (Instance){.dtype = DTYPE_INT64, .argument = DTYPE_INT64, .vector = true}),
             printer->array_names[node->array], argument_of(printer, operands[0]),
             printer->array_names[node->array]);
-    case OP_ATOMIC: return atomic(printer, node);
+    case OP_ATOMIC: return atomic_expression(printer, node);
     case OP_CALL: return hand_written_call(printer, node);
     case OP_VARIABLE: return splat_of(printer, lane_dtype(printer, node), "0");
     case OP_GOES_ON:

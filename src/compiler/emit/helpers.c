@@ -2,6 +2,7 @@
 #include "base/embedded.h"
 #include "compiler/emit/printer.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #define HEADING "\n//@ "
@@ -50,6 +51,8 @@ static const char *in_lane(Printer *printer, int lane) {
 }
 
 static const char *unsigned_name(Printer *printer, DType dtype, bool vector) {
+    if (vector && dtype_table[dtype].size < 4)
+        return dtype_name(printer, dtype_table[dtype].size == 1 ? DTYPE_UINT8 : DTYPE_UINT16, true);
     if (dtype_table[dtype].size < 8)
         return dtype_name(printer, DTYPE_UINT32, vector);
     const char *scalar = printer->dialect->unsigned_wide;
@@ -101,8 +104,23 @@ typedef struct Expansion {
     Text text;
     const char *name;
     Instance instance;
-    int lane; /* inside a repetition, and otherwise -1 */
+    int lane, part; /* inside a repetition over those, and otherwise -1 */
 } Expansion;
+
+/* The digit that ends the helper's name. */
+static int number_of(const Expansion *expansion) {
+    return expansion->name[strlen(expansion->name) - 1] - '0';
+}
+
+/* The helper that adds, or takes the least or the greatest, as a word of this one's name says. */
+static const char *combiner(const Expansion *expansion, bool vector) {
+    const char *kind = strstr(expansion->name, "_add")   ? "add"
+                       : strstr(expansion->name, "_min") ? "min"
+                                                         : "max";
+    const DType dtype = expansion->instance.dtype;
+    return need_helper(expansion->printer, arena_format(expansion->printer->arena, "combine_%s", kind),
+                       (Instance){dtype, dtype, .vector = vector});
+}
 
 /* Gives NULL if there is no placeholder of that name that stands alone. */
 static const char *replacement(const Expansion *expansion, const char *placeholder) {
@@ -142,6 +160,13 @@ static const char *replacement(const Expansion *expansion, const char *placehold
     GIVES("bytes",
           arena_format(printer->arena, "%d",
                        dtype_table[instance.dtype].size * (instance.vector ? printer->slice.count : 1)));
+    GIVES("number", arena_format(printer->arena, "%d", number_of(expansion)));
+    GIVES("part", expansion->part < 0 ? NULL : arena_format(printer->arena, "%d", expansion->part));
+    GIVES("combine", combiner(expansion, true));
+    GIVES("combine_scalars", combiner(expansion, false));
+    GIVES("lowest_bit", need_helper(printer, "lowest_bit", (Instance){DTYPE_INT32, DTYPE_INT32}));
+    GIVES("all_bits",
+          arena_format(printer->arena, "0x%" PRIx64 "UL", UINT64_MAX >> (64 - printer->slice.count)));
     GIVES("first", in_lane(printer, 0));
     GIVES("last", in_lane(printer, printer->slice.count - 1));
     GIVES("this", expansion->lane < 0 ? NULL : in_lane(printer, expansion->lane));
@@ -186,10 +211,51 @@ static void expand_vector(Expansion *expansion, Template lane) {
     text_add(&expansion->text, printer->dialect->vectors.list[1]);
 }
 
+/* One of the texts that bars divide an argument into. The last also stands for any after it. */
+static Template alternative(Template argument, int index) {
+    for (const char *bar; (bar = memchr(argument.text, '|', (size_t)(argument.end - argument.text))) != NULL;
+         index--) {
+        if (index == 0)
+            return (Template){.text = argument.text, .end = bar};
+        argument.text = bar + 1;
+    }
+    return argument;
+}
+
+/* How often the size doubles on the way from `least`. */
+static int doublings(int least, int size) {
+    int count = 0;
+    while (least << count < size)
+        count++;
+    return count;
+}
+
+static void expand_shuffle(Expansion *expansion, Template argument) {
+    Printer *printer = expansion->printer;
+    const VectorSyntax *syntax = &printer->dialect->vectors;
+    const char *indices = unsigned_name(printer, expansion->instance.dtype, true);
+    /* The macro for C takes the list's type first, and OpenCL's function takes a literal. */
+    text_format(&expansion->text, syntax->fits_registers ? "%s(%s, " : "%s(", syntax->shuffle, indices);
+    for (int i = 0; i < 2; i++) {
+        expand(expansion, alternative(argument, i));
+        text_add(&expansion->text, ", ");
+    }
+    if (!syntax->fits_registers)
+        text_format(&expansion->text, "(%s)(", indices);
+    repeat_for_lanes(expansion, alternative(argument, 2), ", ");
+    text_add(&expansion->text, syntax->fits_registers ? ")" : "))");
+}
+
+static void repeat_for_parts(Expansion *expansion, Template template) {
+    for (expansion->part = 0; expansion->part < number_of(expansion); expansion->part++)
+        expand(expansion, template);
+    expansion->part = -1;
+}
+
 static void expand_with_argument(Expansion *expansion, const char *placeholder, Template argument) {
     Printer *printer = expansion->printer;
     const size_t length = (size_t)(argument.end - argument.text);
-    const char *bar = memchr(argument.text, '|', length);
+    const int size = dtype_table[expansion->instance.dtype].size;
     if (strcmp(placeholder, "") == 0)
         text_add(&expansion->text, function_for(printer, arena_string(printer->arena, argument.text, length),
                                                 expansion->instance));
@@ -199,12 +265,18 @@ static void expand_with_argument(Expansion *expansion, const char *placeholder, 
         expand_vector(expansion, argument);
     else if (strcmp(placeholder, "or_of_lanes") == 0)
         repeat_for_lanes(expansion, argument, " | ");
-    else if (strcmp(placeholder, "by_width") != 0 || !bar)
-        refuse_placeholder(expansion, placeholder);
-    else if (dtype_table[expansion->instance.dtype].size <= 4)
-        expand(expansion, (Template){.text = argument.text, .end = bar});
+    else if (strcmp(placeholder, "each_part") == 0)
+        repeat_for_parts(expansion, argument);
+    else if (strcmp(placeholder, "shuffle") == 0)
+        expand_shuffle(expansion, argument);
+    else if (strcmp(placeholder, "by_width") == 0)
+        expand(expansion, alternative(argument, size > 4));
+    else if (strcmp(placeholder, "by_size") == 0)
+        expand(expansion, alternative(argument, doublings(1, size)));
+    else if (strcmp(placeholder, "by_bytes") == 0)
+        expand(expansion, alternative(argument, doublings(16, size * printer->slice.count)));
     else
-        expand(expansion, (Template){.text = bar + 1, .end = argument.end});
+        refuse_placeholder(expansion, placeholder);
 }
 
 /* `at` follows a dollar sign. Gives where the template goes on. */
@@ -239,6 +311,7 @@ static const char *add_helper(Printer *printer, const char *name, Instance insta
                            is_cpu_float ? "helpers/cpu_trig.cl" : NULL,
                            instance.vector ? dialect->vector_preludes[0] : NULL,
                            instance.vector ? dialect->vector_preludes[1] : NULL,
+                           instance.vector ? dialect->vector_preludes[2] : NULL,
                            dialect->preludes[0],
                            dialect->preludes[1],
                            "helpers/common.cl"};
@@ -248,8 +321,12 @@ static const char *add_helper(Printer *printer, const char *name, Instance insta
     if (!template.text)
         return NULL;
     /* Expanding adds the helpers that this one calls, which must come first. */
-    Expansion expansion = {
-        .printer = printer, .text.arena = printer->arena, .name = name, .instance = instance, .lane = -1};
+    Expansion expansion = {.printer = printer,
+                           .text.arena = printer->arena,
+                           .name = name,
+                           .instance = instance,
+                           .lane = -1,
+                           .part = -1};
     expand(&expansion, template);
     text_format(&printer->helpers, "%s\n", text_string(&expansion.text));
     return full_name(printer, name, instance);

@@ -25,14 +25,23 @@ static int64_t bytes_of(const ArraySlot *slot) {
     return slot->space == SPACE_SHARED ? round_up(bytes, SHARED_ALIGNMENT) : bytes;
 }
 
+/* A schedule's own arrays are read as vectors. */
+static const char *alignment_of(const ArraySlot *slot) {
+    if (slot->is_scratch)
+        return " __attribute__((aligned(64)))";
+    return is_narrow(slot) ? " __attribute__((aligned(4)))" : "";
+}
+
 static bool is_declared(const Printer *printer, int slot, Space space) {
     return printer->array_names[slot] && printer->module->arrays.items[slot].space == space;
 }
 
 static int64_t bytes_in(const Printer *printer, Space space) {
     int64_t bytes = 0;
-    for (int i = 0; i < printer->module->arrays.count; i++)
-        bytes += is_declared(printer, i, space) ? bytes_of(&printer->module->arrays.items[i]) : 0;
+    for (int i = 0; i < printer->module->arrays.count; i++) {
+        const ArraySlot *slot = &printer->module->arrays.items[i];
+        bytes += is_declared(printer, i, space) && !slot->is_scratch ? bytes_of(slot) : 0;
+    }
     return bytes;
 }
 
@@ -92,9 +101,9 @@ const char *declare_local_arrays(Printer *printer, const EmitOptions *options) {
                         type, printer->source.shared_bytes);
             printer->source.shared_bytes += (int)bytes_of(slot);
         } else if (is_shared || is_declared(printer, i, SPACE_PRIVATE)) {
-            text_format(&text, "    %s%s %s[%" PRId64 "]%s;\n", is_shared ? dialect->shared : "",
+            text_format(&text, "    %s%s %s[%" PRId64 "]%s%s;\n", is_shared ? dialect->shared : "",
                         scalar_name(printer, slot->dtype), printer->array_names[i], declared_count(slot),
-                        is_narrow(slot) ? " __attribute__((aligned(4)))" : "");
+                        alignment_of(slot), slot->is_scratch && slot->is_cleared_at_entry ? " = {0}" : "");
         }
     }
     return text_string(&text);

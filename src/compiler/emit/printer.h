@@ -10,13 +10,14 @@ typedef struct VectorSyntax {
     const char *splat[2]; /* makes a function of a scalar */
     const char *lane[2];  /* follows a vector's name */
     const char *list[2];  /* these stand around the lanes, after the type in parentheses */
+    const char *shuffle;  /* takes two vectors, and then a vector of their lanes' numbers */
     const char *select;   /* the macro that stands for `?:`; or NULL */
 } VectorSyntax;
 
 /* All that differs between languages, but for the helpers in their preludes. */
 typedef struct Dialect {
     const char *head;                             /* a file that starts every source; or NULL */
-    const char *preludes[2], *vector_preludes[2]; /* files of helpers, in the order of search; or NULL */
+    const char *preludes[2], *vector_preludes[3]; /* files of helpers, in the order of search; or NULL */
     bool calls_items;                       /* the driver calls the kernel, with an array of arguments */
     const char *kernel, *function, *global; /* qualifiers */
     const char *no_alias;
@@ -84,8 +85,7 @@ typedef struct Printer {
     int *uses;                /* by id */
     bool *is_inline;          /* by id: printed where it is used */
     LaneSlice slice;          /* that is being printed */
-    bool *is_wide_mask;       /* by id: as a mask, it has integers of 64 bits */
-    bool *is_short;           /* by id: as a vector, it holds only the low 16 bits of each lane */
+    const DType *lane_dtypes; /* by id, where there are vectors */
     int name_count;
     int indent;
     Position position;
@@ -118,6 +118,15 @@ static inline bool divides_integers(const Node *node) {
            node->op == OP_REMAINDER;
 }
 
+/* What ends the names of the helpers for a kind of atomic. */
+static inline const char *atomic_name(Atomic atomic) {
+    static const char *const names[] = {
+        [ATOMIC_ADD] = "add",           [ATOMIC_MIN] = "min",          [ATOMIC_MAX] = "max",
+        [ATOMIC_EXCHANGE] = "exchange", [ATOMIC_COMPARE_SWAP] = "cas", [ATOMIC_RECORD] = "record",
+        [ATOMIC_SWAP_BITS] = "swap"};
+    return names[atomic];
+}
+
 /* slices.c */
 
 /* Chooses the masks' widths, and declares what the slices need. */
@@ -125,6 +134,12 @@ void begin_slices(Printer *printer, const Function *function);
 /* A vector of booleans is a mask: integers, all ones where true. This gives their dtype, or any other node's
  * own. */
 DType lane_dtype(const Printer *printer, const Node *node);
+/* The dtype in which a node wants its vectors of integers. */
+DType working_dtype(const Printer *printer, const Node *node);
+/* The current slice of a vector of numbers, as an argument of this dtype, which holds its values. */
+const char *vector_as(Printer *printer, const Node *vector, DType dtype);
+/* The current slice of a mask as an integer, with its first lane in the lowest bit. */
+const char *mask_bits(Printer *printer, const Node *mask);
 /* A mask as an operand, in integers as wide as this dtype's. */
 const char *mask_as(Printer *printer, const Node *mask, DType dtype);
 /* The lanes that one variable holds of this node, and that one expression can work out. */
@@ -174,6 +189,15 @@ const char *guard_operators(Arena *arena, const char *body);
 const char *declare_local_arrays(Printer *printer, const EmitOptions *options);
 const char *clear_statement(Printer *printer, const Node *clear);
 
+/* accesses.c */
+
+/* Of an OP_LOAD or OP_LOAD_STRIDED. */
+const char *load_expression(Printer *printer, const Node *load);
+/* Of any other access to memory, for the current slice. */
+const char *store_expression(Printer *printer, const Node *store);
+const char *atomic_expression(Printer *printer, const Node *atomic);
+const char *transpose_expression(Printer *printer, const Node *transposition);
+
 /* packs.c */
 
 const char *load_pack_statement(Printer *printer, const Node *load);
@@ -187,8 +211,11 @@ const char *argument_of(Printer *printer, const Node *node);
 const char *operand_of(Printer *printer, const Node *node);
 /* An operand that is to stand beside `like`, or be assigned to it. */
 const char *argument_like(Printer *printer, const Node *node, const Node *like);
+/* An effect whose first operand is its guard. */
+const char *guarded(Printer *printer, const Node *node, const char *text);
+/* A position, moved on to the current slice's first lane. */
+const char *from_slice(Printer *printer, const char *position);
 const char *cast_to(Printer *printer, DType dtype, bool vector, const char *text);
-const char *store_statement(Printer *printer, const Node *store);
 /* The 64 bits that a failure record holds for a value. */
 const char *report_of(Printer *printer, const Node *node);
 

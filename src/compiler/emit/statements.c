@@ -129,7 +129,9 @@ static void print_carried(Printer *printer, const Node *jump) {
 
 static void print_store(Printer *printer, const Node *store) {
     FOR_EACH_SLICE (printer, lanes_computed(printer, store))
-        print_line(printer, "%s;", store_statement(printer, store));
+        print_line(printer, "%s;",
+                   store->op == OP_TRANSPOSE ? transpose_expression(printer, store)
+                                             : store_expression(printer, store));
 }
 
 static void print_merge(Printer *printer, const Node *merge) {
@@ -235,6 +237,8 @@ static void print_nodes(Printer *printer, const Node *node, Exits exits) {
                 print_line(printer, "return;");
             break;
         case OP_CHECK: print_check(printer, node); break;
+        case OP_TRANSPOSE:
+        case OP_STORE_STRIDED:
         case OP_STORE: print_store(printer, node); break;
         case OP_LOAD_PACK: print_line(printer, "%s;", load_pack_statement(printer, node)); break;
         case OP_STORE_PACK: print_line(printer, "%s;", store_pack_statement(printer, node)); break;
@@ -242,7 +246,9 @@ static void print_nodes(Printer *printer, const Node *node, Exits exits) {
         case OP_BARRIER: print_barrier(printer, node); break;
         case OP_MERGE: print_merge(printer, node); break;
         default:
-            if (node->type == TYPE_VOID)
+            if (node->op == OP_ATOMIC && node->vector)
+                print_store(printer, node);
+            else if (node->type == TYPE_VOID)
                 print_line(printer, "%s;", expression_of(printer, node));
             else
                 declare(printer, node, node->op == OP_VARIABLE ? "" : "const ", node);

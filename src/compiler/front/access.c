@@ -77,8 +77,7 @@ Node *try_element(Translator *translator, Number number, DType dtype, Node **fit
 Node *require_element(Translator *translator, Number number, DType dtype) {
     Node *fits;
     Node *integer = try_element(translator, number, dtype, &fits);
-    require_of(translator, fits, "value ", number.node,
-               arena_format(translator->arena, " does not fit in %s", dtype_table[dtype].name));
+    require_in_range(translator, fits, number.node, dtype);
     return integer;
 }
 

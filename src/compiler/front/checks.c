@@ -44,7 +44,8 @@ static void add_message(Translator *translator, Node *condition, FailureMessage 
 
 /* There is one more text than there are values. */
 static void add_check(Translator *translator, Node *condition, const char *const *texts, Node *const *values,
-                      int count) {
+                      FailureMessage message) {
+    const int count = message.number_count;
     MessagePart parts[RECORD_VALUES + 1];
     Node *numbers[RECORD_VALUES];
     for (int i = 0; i < count; i++) {
@@ -52,9 +53,9 @@ static void add_check(Translator *translator, Node *condition, const char *const
         numbers[i] = before_widening(values[i]);
     }
     parts[count] = (MessagePart){.text = texts[count]};
-    add_message(translator, condition,
-                (FailureMessage){.parts = parts, .part_count = count + 1, .number_count = count}, numbers,
-                count);
+    message.parts = parts;
+    message.part_count = count + 1;
+    add_message(translator, condition, message, numbers, count);
 }
 
 /* Whether a check is still to be made. One that always fails stays even when unchecked: no code follows
@@ -70,12 +71,21 @@ static bool needs_check(Translator *translator, Node *condition) {
 
 void require(Translator *translator, Node *condition, const char *text) {
     if (needs_check(translator, condition))
-        add_check(translator, condition, &text, NULL, 0);
+        add_check(translator, condition, &text, NULL, (FailureMessage){0});
 }
 
 void require_of(Translator *translator, Node *condition, const char *before, Node *value, const char *after) {
     if (needs_check(translator, condition))
-        add_check(translator, condition, (const char *[]){before, after}, &value, 1);
+        add_check(translator, condition, (const char *[]){before, after}, &value,
+                  (FailureMessage){.number_count = 1});
+}
+
+void require_in_range(Translator *translator, Node *condition, Node *value, DType dtype) {
+    const char *texts[] = {"value ",
+                           arena_format(translator->arena, " does not fit in %s", dtype_table[dtype].name)};
+    if (needs_check(translator, condition))
+        add_check(translator, condition, texts, &value,
+                  (FailureMessage){.number_count = 1, .is_of_range = true, .range_dtype = dtype});
 }
 
 void require_inside(Translator *translator, Node *condition, const Miss *miss) {
@@ -83,11 +93,13 @@ void require_inside(Translator *translator, Node *condition, const Miss *miss) {
         return;
     const char *parts[] = {"index ", " out of range ", "..",
                            arena_format(translator->arena, " (%s)", miss->owner)};
-    add_check(translator, condition, parts, (Node *[]){miss->key, miss->first, miss->last}, 3);
+    add_check(translator, condition, parts, (Node *[]){miss->key, miss->first, miss->last},
+              (FailureMessage){.number_count = 3});
 }
 
 void raise_unless(Translator *translator, Node *condition, const char *text, Node *value) {
-    add_check(translator, condition, (const char *[]){text, ""}, &value, value != NULL);
+    add_check(translator, condition, (const char *[]){text, ""}, &value,
+              (FailureMessage){.number_count = value != NULL});
 }
 
 void raise_built(Translator *translator, Node *condition, FailureMessage message, NodeList values) {

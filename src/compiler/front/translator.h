@@ -60,6 +60,7 @@ typedef struct Number {
     Origin origin;
     Node *is_integer, *integer; /* of a mixed number */
     Node *is_present;           /* if set, the rest means nothing where this is false */
+    const WholeRatio *ratio;
 } Number;
 
 /* What a float is computed in. */
@@ -79,6 +80,8 @@ _Noreturn void refuse_because(Translator *translator, const char *reason);
 /* Fails the element at run time unless the condition holds. A `value` is shown between the two texts. */
 void require(Translator *translator, Node *condition, const char *text);
 void require_of(Translator *translator, Node *condition, const char *before, Node *value, const char *after);
+/* The condition is that an array of the dtype can hold the value. */
+void require_in_range(Translator *translator, Node *condition, Node *value, DType dtype);
 void require_inside(Translator *translator, Node *condition, const Miss *miss);
 /* For `error` and `assert`, which the option `unchecked` leaves alone. */
 void raise_unless(Translator *translator, Node *condition, const char *text, Node *value);

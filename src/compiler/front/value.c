@@ -43,7 +43,8 @@ const Value *value_of_number(Translator *translator, Number number) {
     return value_payload(translator, (Value){.type = {.kind = number.kind, .origin = number.origin},
                                              .number = number.node,
                                              .is_integer = number.is_integer,
-                                             .integer = number.integer});
+                                             .integer = number.integer,
+                                             .ratio = number.ratio});
 }
 
 /* The library's kernels are written for one float type, which the caller has seen its numbers into. */

@@ -62,6 +62,12 @@ typedef struct Miss {
     const struct Miss *key_miss; /* the read that the key came from, if only that can leave it without one */
 } Miss;
 
+/* The whole numbers that a quotient was made from, so that its floor can be exact. */
+typedef struct WholeRatio {
+    const Node *quotient;
+    Node *dividend, *divisor;
+} WholeRatio;
+
 typedef struct Value Value;
 
 typedef struct Values {
@@ -77,6 +83,7 @@ struct Value {
     Node *number;
     Node *indices[MAX_RANK];    /* from 0, and in range wherever there is a payload */
     Node *is_integer, *integer; /* of a mixed number */
+    const WholeRatio *ratio;    /* only stands while `number` is its quotient */
     const Miss *miss;
     const char *name;       /* of the capture that it was read from */
     const Value *unrefined; /* the same value, before a branch told more of it */

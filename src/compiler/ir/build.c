@@ -34,6 +34,7 @@ Node *builder_new_node(Builder *builder, const Node *model) {
                    model->type,
                    model->vector,
                    model->exact,
+                   .is_glance = model->is_glance,
                    .id = builder->function->node_count++,
                    .count = model->count,
                    .integer = model->integer,

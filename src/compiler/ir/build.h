@@ -74,6 +74,10 @@ void ir_open_if(Builder *builder, Node *condition);
 /* Takes any condition. */
 void ir_jump_if(Builder *builder, Node *condition, Node *target, Node *const *values, int count);
 
+/* Whether it is a sum in 64 bits of an int32 and a small constant. Its conversion to 32 bits is a sum that
+ * wraps. */
+bool is_word_plus_little(const Node *node);
+
 /* A simpler equal of the pure node that `model` describes, or NULL. */
 Node *ir_fold(Builder *builder, const Node *model);
 

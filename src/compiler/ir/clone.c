@@ -104,6 +104,7 @@ static void clone_block(Cloner *cloner, const Node *block) {
 static void clone_loop(Cloner *cloner, const Node *loop) {
     NodeList values = carried_values(cloner, loop, loop);
     Node *copy = cloner->copies[loop->id] = ir_open_loop(cloner->builder, values.items, values.count);
+    copy->region->expected_iterations = loop->region->expected_iterations;
     for (int i = 0, kept = 0; i < loop->count; i++) {
         const Node *phi = loop->region->phis.items[i];
         record(cloner, phi,

@@ -39,6 +39,7 @@ bool can_evaluate(const Node *node) {
     case OP_ANY:
     case OP_FIRST_LANE:
     case OP_LANE_BITS:
+    case OP_COMBINE:
     case OP_EXTRACT: return false;
     default: return node_class(node) == CLASS_PURE;
     }

@@ -123,12 +123,20 @@ static bool is_lossless_conversion(const Node *node) {
     return type_is_integer(node->type) || (node->type == TYPE_F64 && from != TYPE_I64);
 }
 
+bool is_word_plus_little(const Node *node) {
+    return node->op == OP_ADD && node->type == TYPE_I64 && is_small(node->operands[1]) &&
+           node->operands[0]->op == OP_CONVERT && node->operands[0]->operands[0]->type == TYPE_I32;
+}
+
 static Node *fold_conversion(Builder *builder, const Node *model, Node *a) {
     if (a->type == model->type)
         return a;
     /* The host converts a parameter for free, which keeps doubles out of float32 kernels. */
     if (model->op == OP_CONVERT && a->op == OP_PARAMETER && a->type != TYPE_F32 && type_is_float(model->type))
         return ir_leaf(builder, OP_PARAMETER, model->type, a->integer);
+    if (model->type == TYPE_I32 && is_word_plus_little(a))
+        return ir_binary(builder, OP_ADD, a->operands[0]->operands[0],
+                         integer_like(builder, model, a->operands[1]->integer));
     if (!is_lossless_conversion(a))
         return NULL;
     Node *source = a->operands[0];

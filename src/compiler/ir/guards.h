@@ -30,6 +30,11 @@ int64_t specialize_on_value(Module *module, int input, const char *reason);
  * the reasons for a launch that has crossed the limit downwards and upwards. */
 bool specialize_on_side(Module *module, int input, int64_t limit, const char *fell, const char *rose);
 
+/* Whether the kernel is kept for one value of the input. */
+static inline bool input_is_pinned(const Module *module, int64_t input) {
+    return module->inputs.items[input].input.min == module->inputs.items[input].input.max;
+}
+
 /* Gives the sample with no guard. See the second law. */
 int64_t peek_sample(const Module *module, int input);
 

@@ -81,3 +81,28 @@ bool node_is_in_loop(const Node *node) {
         node = node->parent;
     return node != NULL;
 }
+
+/* An element makes its own private arrays anew, but a block's threads keep theirs between segments. */
+bool leaves_trace(const Module *module, const Node *node) {
+    if (node_class(node) != CLASS_REGION)
+        return changes_state(node) && (node->op != OP_STORE || module->is_cooperative ||
+                                       module->arrays.items[node->array].space != SPACE_PRIVATE);
+    for (const Node *inner = node->region->first; inner; inner = inner->next) {
+        if (leaves_trace(module, inner))
+            return true;
+    }
+    return false;
+}
+
+int add_private_vector(Module *module, DType dtype, int64_t size, const char *name) {
+    LIST_PUSH(module->arena, module->arrays,
+              (ArraySlot){.capture = CAPTURE_OF_FIRST_LOCAL,
+                          .dtype = dtype,
+                          .rank = 1,
+                          .stride = STRIDE_ONE,
+                          .name = name,
+                          .space = SPACE_PRIVATE,
+                          .shape = {size},
+                          .is_scratch = !module->is_cooperative});
+    return module->arrays.count - 1;
+}

@@ -47,6 +47,8 @@ typedef enum OpRule {
     RULE_SPREAD,
     RULE_REDUCE,
     RULE_EXTRACT,
+    RULE_TOTAL,
+    RULE_STRIDED,
     RULE_MERGE,
     RULE_GUARDED,
     RULE_ACCESS,
@@ -139,6 +141,7 @@ typedef struct Region {
     bool is_open;  /* while building: its values are visible */
     bool is_brief; /* its loops all end soon, so none asks whether to go on; a copy does not keep this */
     int fact_count;
+    float expected_iterations; /* of a loop, as a guide to costs; 0 if there is no estimate */
 } Region;
 
 struct Node {
@@ -149,6 +152,7 @@ struct Node {
     int8_t truth;      /* while building: 1 or -1 where the condition is known to hold or not */
     bool is_invariant; /* it is the same for a whole launch, and the host can work it out */
     bool is_key;       /* while building: something was looked up by this value, or by its conversion */
+    bool is_glance;    /* an atomic that changes nothing, and may give any value that its cell has had */
     int id;            /* in order of creation */
     int host_node;     /* its place in the module's host code, from 1, once it has one */
     int count;
@@ -160,6 +164,7 @@ struct Node {
             union {
                 int32_t epoch; /* equal for two loads only if no store can come between them */
                 Atomic atomic;
+                int32_t block;     /* the slot that a transposition fills */
                 bool keeps_cached; /* a vector store that stays an ordinary one, where its array streams */
             };
         };
@@ -187,14 +192,16 @@ typedef struct ArraySlot {
     Stride stride;
     bool wide;
     const char *name;
-    int64_t pixel_stride; /* in the call being translated */
-    bool is_result;       /* counts as written even if every element fails, so that it is spoiled */
-    bool is_new;          /* a result that the launch makes, and so lays out in the order of its elements */
+    int64_t pixel_stride, span; /* in the call being translated; 0 if unknown */
+    bool is_result;             /* counts as written even if every element fails, so that it is spoiled */
+    bool is_new; /* a result that the launch makes, and so lays out in the order of its elements */
 
     /* A local array is made by the kernel itself, and is contiguous. */
     Space space;
     int64_t shape[MAX_RANK];
     bool is_cleared_at_entry;
+    bool is_scratch; /* a private array that a schedule has added, and that the user's limit does not count */
+    bool has_lanes;  /* a private array in which each offset stands for a cell for each lane */
     const char *contents; /* of a constant array, whose elements are bytes */
 
     bool may_race;       /* the user's code can reach it from several elements */
@@ -234,6 +241,7 @@ typedef struct Module {
     bool takes_any_number;    /* no range may be assumed of a capture */
     bool pointers_are_offset; /* each leads to its array's first element, not to the start of its buffer */
     bool prints;
+    bool has_noted_gather; /* the note names only the first */
     bool is_cooperative;
     bool runs_threads_in_turn; /* a work item is a whole block */
     int block[GRID_AXES];      /* of a cooperative kernel; 0 if any may be used */
@@ -241,14 +249,36 @@ typedef struct Module {
     Text remarks; /* for the next listing */
 } Module;
 
+/* Which way a CPU's vectors run. */
+typedef enum VectorAxis { AXIS_ELEMENTS, AXIS_INNER_LOOPS } VectorAxis;
+
+/* A transposition takes so many columns, and lanes that are at most so far apart load as whole vectors. */
+enum { BLOCK_COLUMNS = 16, MOST_INTERLEAVED = 8 };
+
 /* What a schedule has chosen. Each schedule makes its own, and the functions that it builds point to that. */
 typedef struct Plan {
     int lanes;    /* of a vector; 1 where there is no vector code */
     int channels; /* the last extent, where vectors or coarsened threads span the last two dimensions; else 0
                    */
-    Coarsening coarsening; /* the elements of one thread, under thread coarsening */
-    LIST(bool) streams;    /* by array, where any does: whole vectors are stored past the cache */
+    VectorAxis axis;
+    bool masks_ends;         /* a vector may reach past the end of its row, with those lanes inactive */
+    int tile_width;          /* of the strips in which a work item takes its rows; 0 for whole rows */
+    int64_t copied_cells;    /* that each work item clears and merges, for its accumulations */
+    bool arrays_are_apart;   /* no array that is written shares cells with another */
+    LIST(bool) is_read_only; /* by array: a user's, which nothing changes during the launch */
+    bool may_reassociate;    /* sums of doubles too */
+    Coarsening coarsening;   /* the elements of one thread, under thread coarsening */
+    LIST(bool) streams;      /* by array, where any does: whole vectors are stored past the cache */
 } Plan;
+
+/* The elements that are computed together. */
+static inline int plan_step(const Plan *plan) {
+    return plan->axis == AXIS_ELEMENTS ? plan->lanes : 1;
+}
+
+static inline bool plan_only_reads(const Plan *plan, int array) {
+    return array < plan->is_read_only.count && plan->is_read_only.items[array];
+}
 
 static inline bool plan_streams(const Plan *plan, int array) {
     return array < plan->streams.count && plan->streams.items[array];
@@ -274,6 +304,9 @@ static inline int row_dimension(const Function *function) {
 
 /* Adds sentences to the note, once. They hold no text of the user's. */
 void module_note(Module *module, const char *text);
+
+/* Adds a private vector to the module, and gives its slot. */
+int add_private_vector(Module *module, DType dtype, int64_t size, const char *name);
 
 /* Sums and products of a few numbers up to this size stay within 32 bits and 53 bits respectively. */
 #define SMALL_LIMIT ((int64_t)1 << 26)
@@ -308,8 +341,12 @@ static inline bool is_access(const Node *node) {
 
 /* Whether running it twice could show. */
 static inline bool changes_state(const Node *node) {
-    return node->op == OP_STORE || node->op == OP_ATOMIC || node->op == OP_CALL;
+    return node->op == OP_STORE || node->op == OP_STORE_STRIDED || node->op == OP_ATOMIC ||
+           node->op == OP_CALL;
 }
+
+/* Whether the node, or one inside it, changes state that outlasts its element. */
+bool leaves_trace(const Module *module, const Node *node);
 
 static inline bool is_collective(const Node *node) {
     return node->op == OP_BARRIER || node->op == OP_SHUFFLE;

@@ -73,8 +73,9 @@ static void print_node(Listing *listing, const Node *node, int depth) {
         print_value(listing, node->target);
     else if (node->op == OP_MATH)
         text_format(text, " %s", node->symbol);
-    else if (is_access(node) || op_table[node->op].rule == RULE_PACK || node->op == OP_CLEAR ||
-             node->op == OP_PREFETCH)
+    else if (is_access(node) || op_table[node->op].rule == RULE_PACK ||
+             op_table[node->op].rule == RULE_STRIDED || node->op == OP_CLEAR || node->op == OP_PREFETCH ||
+             node->op == OP_TRANSPOSE)
         print_array(listing, node->array);
     for (int i = 0; i < node->count; i++)
         print_value(listing, node->operands[i]);

@@ -86,6 +86,14 @@ static bool obeys_rule(const Module *module, const Node *node, const OpInfo *inf
     case RULE_EXTRACT:
         return !node->vector && operands[0]->vector && operands[0]->type == node->type &&
                !operands[1]->vector && type_is_integer(operands[1]->type);
+    case RULE_TOTAL: return !node->vector && operands[0]->vector && operands[0]->type == node->type;
+    case RULE_STRIDED:
+        for (int i = 0; i < count; i++) {
+            if (i < count - 2 ? !operands[i]->vector
+                              : operands[i]->vector || !type_is_integer(operands[i]->type))
+                return false;
+        }
+        return node->vector;
     case RULE_MERGE:
         return operands[0]->op == OP_VARIABLE && operands[1]->type == TYPE_BOOL && operands[1]->vector &&
                same_type(operands[0], operands[2]);

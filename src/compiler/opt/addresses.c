@@ -15,8 +15,10 @@ static Node *layout_input(Builder *builder, const ArraySlot *array, InputKind ki
         return ir_integer(
             builder, type,
             kind == INPUT_STRIDE ? product_of(array->rank - dimension - 1, array->shape + dimension + 1) : 0);
-    return ir_leaf(builder, OP_PARAMETER, type,
-                   module_input(builder->function->module, kind, array->capture, dimension, 0, array->name));
+    const int64_t sample = kind == INPUT_STRIDE && dimension == array->rank - 2 ? array->pixel_stride : 0;
+    return ir_leaf(
+        builder, OP_PARAMETER, type,
+        module_input(builder->function->module, kind, array->capture, dimension, sample, array->name));
 }
 
 /* A result is only accessed at the element's own indices. */

@@ -57,9 +57,9 @@ static bool is_counter(const Node *node) {
            is_constant(next->operands[1]);
 }
 
-/* As the function gets it, from 1. */
+/* As the function gets it, from 1, or that of a neighbour. */
 static bool is_index(const Node *node) {
-    while (node->op == OP_CONVERT || (node->op == OP_ADD && is_constant(node->operands[1])))
+    while (node->op == OP_CONVERT || node->op == OP_ADD || node->op == OP_SUBTRACT)
         node = node->operands[0];
     return node->op == OP_INDEX;
 }
@@ -75,6 +75,18 @@ static bool is_size_like(const Module *module, const Node *node, bool has_float3
     return node->op == OP_INSIDE || node->op == OP_BOUNDED || (is_costly && node->op != OP_CHECK);
 }
 
+/* With small operands, math.floor(a / b) becomes a division of integers, and needs no doubles. */
+static void follow_rounded_quotient(Module *module, Worklist *slice, const Node *node) {
+    if ((node->op != OP_FLOOR && node->op != OP_CEIL) || node->type != TYPE_F64 || node->is_invariant ||
+        node->operands[0]->op != OP_DIVIDE)
+        return;
+    for (int i = 0; i < 2; i++) {
+        Node *operand = node->operands[0]->operands[i];
+        assume_from(module, operand, i == 0 ? -SMALL_LIMIT : 1);
+        worklist_add(slice, operand->op == OP_CONVERT ? operand->operands[0] : operand);
+    }
+}
+
 Function *assume_small_inputs(Function *function) {
     if (function->module->takes_any_number)
         return function;
@@ -84,6 +96,8 @@ Function *assume_small_inputs(Function *function) {
     FOR_EACH_NODE (node, function) {
         if (is_size_like(function->module, node, has_float32))
             worklist_add_inputs(&slice, node);
+        if (function->module->float_type == TYPE_F32)
+            follow_rounded_quotient(function->module, &slice, node);
     }
     for (const Node *node; (node = worklist_take(&slice)) != NULL;)
         follow_inputs(function->module, &slice, node);

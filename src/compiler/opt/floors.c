@@ -17,7 +17,8 @@
 typedef struct FloorSearch {
     const Facts *facts;
     const bool *is_speculated; /* by id, or NULL */
-    Node **wholes; /* by id: the 64-bit copy of a float that is known to be whole, and is not -0 */
+    Node **wholes;       /* by id: the 64-bit copy of a float that is known to be whole, and is not -0 */
+    Range *whole_ranges; /* of those that are quotients */
 } FloorSearch;
 
 /* Doubles would allow more, but dividing in 64 bits is no faster. */
@@ -25,26 +26,59 @@ static double limit_of(Type type) {
     return type == TYPE_F32 ? 0x1p23 : 0x1p30;
 }
 
-/* The conversion that is divided, if the node has the form floor(convert(n) / constant). */
-static const Node *dividend_of(const Node *node) {
-    if (node->op != OP_FLOOR || node->operands[0]->op != OP_DIVIDE)
-        return NULL;
-    const Node *dividend = node->operands[0]->operands[0];
-    const Node *divisor = node->operands[0]->operands[1];
-    if (!is_constant(divisor) || !(divisor->number >= 1 && divisor->number <= limit_of(node->type)) ||
-        divisor->number != floor(divisor->number))
-        return NULL;
-    return dividend;
+static bool rounds_quotient(const Node *node) {
+    return (node->op == OP_FLOOR || node->op == OP_CEIL) && node->operands[0]->op == OP_DIVIDE;
 }
 
 /* A double with a range is whole in itself. Any other float has to be converted from something that is. */
-static Node *whole_dividend(Cloner *cloner, const Node *dividend) {
+static Range whole_range(const FloorSearch *search, const Module *module, const Node *node) {
+    if (node->op == OP_PARAMETER) {
+        const Input *input = &module->inputs.items[node->integer].input;
+        return input->is_whole ? range_between(input->min, input->max) : (Range){0};
+    }
+    if (is_constant(node))
+        return node->number >= 1 && node->number <= 0x1p30 && node->number == floor(node->number)
+                   ? range_between((int64_t)node->number, (int64_t)node->number)
+                   : (Range){0};
+    if (search->wholes[node->id])
+        return search->whole_ranges[node->id];
+    return search->facts[(node->op == OP_CONVERT ? node->operands[0] : node)->id].result;
+}
+
+static Node *as_integer(Cloner *cloner, const Node *node) {
     const FloorSearch *search = cloner->context;
-    const Node *source = dividend->op == OP_CONVERT ? dividend->operands[0] : dividend;
-    const Range range = search->facts[source->id].result;
-    if (!range_within(range, (int64_t)limit_of(dividend->type)) || range.negative_zero)
+    if (node->op == OP_PARAMETER)
+        return ir_leaf(cloner->builder, OP_PARAMETER, TYPE_I64, node->integer);
+    if (search->wholes[node->id])
+        return search->wholes[node->id];
+    return ir_convert(cloner->builder, TYPE_I64,
+                      clone_of(cloner, node->op == OP_CONVERT ? node->operands[0] : node));
+}
+
+/* Doubles divide faster than integers by anything but a constant, so only a kernel that is otherwise in
+ * float32 does without them. */
+static bool suits_integers(const Module *module, const Node *divisor) {
+    return is_constant(divisor) ||
+           (module->float_type == TYPE_F32 && divisor->type == TYPE_F64 && !module->takes_any_number);
+}
+
+/* Gives NULL unless ranges show that integers give the same. The ceiling of a negative number may be -0. */
+static Node *whole_quotient(Cloner *cloner, const Node *node) {
+    const FloorSearch *search = cloner->context;
+    Builder *builder = cloner->builder;
+    const Module *module = builder->function->module;
+    const Node *dividend = node->operands[0]->operands[0], *divisor = node->operands[0]->operands[1];
+    const Range a = whole_range(search, module, dividend), b = whole_range(search, module, divisor);
+    const int64_t limit = (int64_t)limit_of(node->type);
+    if (!suits_integers(module, divisor) || !range_within(a, limit) || a.negative_zero ||
+        !range_within(b, limit) || b.min < 1 || (node->op == OP_CEIL && a.min < 0))
         return NULL;
-    return ir_convert(cloner->builder, TYPE_I64, clone_of(cloner, source));
+    search->whole_ranges[node->id] = range_between(a.min < 0 ? a.min : 0, a.max > 0 ? a.max : 0);
+    Node *top = as_integer(cloner, dividend), *bottom = as_integer(cloner, divisor);
+    if (node->op == OP_CEIL)
+        top = ir_binary(builder, OP_ADD, top,
+                        ir_binary(builder, OP_ADD, bottom, ir_integer(builder, TYPE_I64, -1)));
+    return ir_binary(builder, OP_FLOOR_DIVIDE, top, bottom);
 }
 
 /* The check has no message, since vector code that has stored nothing never reports one. */
@@ -62,7 +96,8 @@ static Node *speculate_floor(Cloner *cloner, const Node *node) {
                         ir_integer(builder, TYPE_I64, 0)};
     ir_make(builder, (Node){OP_CHECK, .count = 2, .operands = operands});
     /* Range analysis learns nothing from a test of floats. */
-    Node *whole = ir_convert(builder, TYPE_I32, floored);
+    Node *whole =
+        ir_make(builder, (Node){OP_TRUNCATE, TYPE_I32, .exact = true, .count = 1, .operands = &floored});
     Node *is_bounded =
         ir_and(builder, ir_binary(builder, OP_LESS, ir_integer(builder, TYPE_I32, -limit), whole),
                ir_binary(builder, OP_LESS, whole, ir_integer(builder, TYPE_I32, limit)));
@@ -73,14 +108,9 @@ static Node *speculate_floor(Cloner *cloner, const Node *node) {
 static Node *rewrite(Cloner *cloner, const Node *node) {
     const FloorSearch *search = cloner->context;
     Builder *builder = cloner->builder;
-    const Node *dividend = search->facts ? dividend_of(node) : NULL;
-    Node *whole = dividend ? whole_dividend(cloner, dividend) : NULL;
-    if (whole) {
-        const int64_t divisor = (int64_t)node->operands[0]->operands[1]->number;
-        whole = ir_binary(builder, OP_FLOOR_DIVIDE, whole, ir_integer(builder, TYPE_I64, divisor));
-    } else if (node->op == OP_FLOOR && search->is_speculated && search->is_speculated[node->id]) {
+    Node *whole = search->facts && rounds_quotient(node) ? whole_quotient(cloner, node) : NULL;
+    if (node->op == OP_FLOOR && search->is_speculated && search->is_speculated[node->id])
         whole = speculate_floor(cloner, node);
-    }
     if (whole) {
         search->wholes[node->id] = whole;
         return ir_convert(builder, node->type, whole);
@@ -88,6 +118,7 @@ static Node *rewrite(Cloner *cloner, const Node *node) {
     whole = node_class(node) == CLASS_PURE ? search->wholes[node->operands[0]->id] : NULL;
     if (whole && node->type == TYPE_F64 && node->op == OP_CONVERT) {
         search->wholes[node->id] = whole;
+        search->whole_ranges[node->id] = search->whole_ranges[node->operands[0]->id];
         return ir_convert(builder, TYPE_F64, whole);
     }
     if (whole && node->op == OP_TRUNCATE)
@@ -101,13 +132,21 @@ static Node *rewrite(Cloner *cloner, const Node *node) {
 
 static Function *rewritten(const Function *function, FloorSearch search) {
     search.wholes = ARENA_NEW(function->module->arena, Node *, function->node_count);
+    search.whole_ranges = ARENA_NEW(function->module->arena, Range, function->node_count);
     return remove_dead_code(clone_function(function, (Cloner){.rewrite = rewrite, .context = &search}));
 }
 
+/* Each round lets range analysis see through one more quotient, as in floor((floor(i / 4) + 1) / 3). */
 Function *divide_whole_numbers(Function *function) {
-    FOR_EACH_NODE (node, function) {
-        if (dividend_of(node))
-            return rewritten(function, (FloorSearch){find_ranges(function)});
+    enum { MOST_ROUNDS = 3 };
+    for (int round = 0, before = 0; round < MOST_ROUNDS; round++) {
+        int count = 0;
+        FOR_EACH_NODE (node, function)
+            count += rounds_quotient(node);
+        if (count == 0 || count == before)
+            break;
+        before = count;
+        function = rewritten(function, (FloorSearch){find_ranges(function)});
     }
     return function;
 }
@@ -133,7 +172,8 @@ static bool passes_index_on(const Node *node) {
 Function *speculate_small_floors(const Function *function) {
     Worklist slice = worklist_new(function);
     FOR_EACH_NODE (node, function) {
-        for (int i = 1; node->op == OP_LOAD && i < node->count; i++)
+        const int rank = is_access(node) ? function->module->arrays.items[node->array].rank : 0;
+        for (int i = node->count - rank; i < node->count; i++)
             worklist_add(&slice, node->operands[i]);
     }
     for (const Node *node; (node = worklist_take(&slice)) != NULL;) {
@@ -142,9 +182,8 @@ Function *speculate_small_floors(const Function *function) {
     }
     bool has_speculation = false, has_stored = false;
     FOR_EACH_NODE (node, function) {
-        if (changes_state(node) && node_is_in_loop(node))
-            return NULL;
-        has_stored = has_stored || changes_state(node);
+        has_stored = has_stored ||
+                     ((node->op == OP_LOOP || changes_state(node)) && leaves_trace(function->module, node));
         slice.has[node->id] =
             slice.has[node->id] && node->op == OP_FLOOR && type_is_float(node->type) && !has_stored;
         has_speculation = has_speculation || slice.has[node->id];

@@ -80,6 +80,26 @@ static Node *wrapped(Cloner *cloner, const Node *node, int index) {
     return ir_cast(cloner->builder, OP_WRAP, TYPE_I32, ir_convert(cloner->builder, TYPE_I64, operand));
 }
 
+/* Whether its copy has 32 bits underneath, as an element of an int32 array does. Its range leaves no room for
+ * arithmetic, but it can be compared and chosen as it is. */
+static bool is_word(Cloner *cloner, const Node *node) {
+    const Node *copy = clone_of(cloner, node);
+    if (is_constant(copy))
+        return type_is_integer(copy->type) && copy->integer >= INT32_MIN && copy->integer <= INT32_MAX;
+    return copy->type == TYPE_I32 || (copy->op == OP_CONVERT && copy->type == TYPE_I64);
+}
+
+static bool are_words(Cloner *cloner, const Node *node, int first) {
+    return is_word(cloner, node->operands[first]) && is_word(cloner, node->operands[first + 1]);
+}
+
+/* A word plus a small constant can only wrap to a number that is outside the array too. */
+static bool is_word_index(Cloner *cloner, const Node *test, const Facts *facts) {
+    const Node *index = clone_of(cloner, test->operands[0]);
+    return test->op == OP_INSIDE && range_within(facts->operands[1], (int64_t)1 << 30) &&
+           is_word_plus_little(index);
+}
+
 /* Operations */
 
 static Node *narrow_float_arithmetic(Cloner *cloner, const Node *node) {
@@ -100,6 +120,8 @@ static Node *narrow_arithmetic(Cloner *cloner, const Node *node, const Facts *fa
         hull = range_union(hull, facts->operands[i]);
     Node model = *node;
     model.type = type_for(node->type, hull);
+    if (model.type == TYPE_I64 && (node->op == OP_MIN || node->op == OP_MAX) && are_words(cloner, node, 0))
+        model.type = TYPE_I32;
     if (type_is_float(model.type) || type_is_float(result_type(cloner->context, node)))
         return node->op == OP_BOUNDED ? clone_of(cloner, node->operands[0])
                                       : narrow_float_arithmetic(cloner, node);
@@ -183,7 +205,9 @@ static Node *narrow_node(Cloner *cloner, const Node *node) {
     if (node_class(node) == CLASS_LEAF)
         return ir_make(cloner->builder, model);
     switch (node->op) {
-    case OP_SELECT: return rebuild(cloner, node, model, 1, model.type);
+    case OP_SELECT:
+        model.type = model.type == TYPE_I64 && are_words(cloner, node, 1) ? TYPE_I32 : model.type;
+        return rebuild(cloner, node, model, 1, model.type);
     case OP_WRAP: return wrapped(cloner, node, 0);
     case OP_ROUNDING: return narrow_rounding(cloner, node, facts->operands[0]);
     case OP_TO_BIT: return narrow_to_bit(cloner, node, facts->operands[0]);
@@ -198,10 +222,13 @@ static Node *narrow_node(Cloner *cloner, const Node *node) {
     case OP_MULTIPLY_HIGH: return rebuild_unchanged(cloner, node);
     default: break;
     }
-    if (op_table[node->op].rule == RULE_COMPARE)
-        return rebuild(
-            cloner, node, model, 0,
-            type_for(node->operands[0]->type, range_union(facts->operands[0], facts->operands[1])));
+    if (op_table[node->op].rule == RULE_COMPARE) {
+        const Type type =
+            type_for(node->operands[0]->type, range_union(facts->operands[0], facts->operands[1]));
+        const bool suits_words = type == TYPE_I64 && node->op != OP_BELOW &&
+                                 (are_words(cloner, node, 0) || is_word_index(cloner, node, facts));
+        return rebuild(cloner, node, model, 0, suits_words ? TYPE_I32 : type);
+    }
     return op_table[node->op].rule == RULE_SAME ? narrow_arithmetic(cloner, node, facts)
                                                 : rebuild_unchanged(cloner, node);
 }

@@ -3,19 +3,15 @@
 #include "compiler/ir/clone.h"
 #include "compiler/opt/passes.h"
 
-static bool is_pinned(const Module *module, int64_t input) {
-    return module->inputs.items[input].input.min == module->inputs.items[input].input.max;
-}
-
 static Node *fold_if_pinned(Cloner *cloner, const Node *node) {
-    return node->op == OP_PARAMETER && is_pinned(cloner->builder->function->module, node->integer)
+    return node->op == OP_PARAMETER && input_is_pinned(cloner->builder->function->module, node->integer)
                ? ir_sample(cloner->builder, node)
                : clone_plain(cloner, node);
 }
 
 Function *fold_pinned_inputs(Function *function) {
     for (int input = 0; input < function->module->inputs.count; input++) {
-        if (is_pinned(function->module, input))
+        if (input_is_pinned(function->module, input))
             return clone_function(function, (Cloner){.rewrite = fold_if_pinned});
     }
     return function;

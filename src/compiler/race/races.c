@@ -157,7 +157,7 @@ static Digest aliases_in(const RaceModel *model, const RaceLaunch *launch) {
     return digest;
 }
 
-static bool has_aliases(const Races *races) {
+bool races_have_aliases(const Races *races) {
     return !digest_equal(races->aliases, (Digest){0});
 }
 
@@ -177,7 +177,7 @@ Function *guard_against_races(Function *function, const Host *host, const Task *
     const RaceLaunch launch = task->takes_any_number ? (RaceLaunch){0} : sample_launch(module, &survey, task);
     races->aliases = aliases_in(&survey.model, &launch);
     /* The proof stands, even if the solver would give up on this launch's numbers. */
-    if (races->is_proved && !has_aliases(races)) {
+    if (races->is_proved && !races_have_aliases(races)) {
         memset(races->needs, 0, (size_t)count);
         return NULL;
     }
@@ -247,9 +247,9 @@ bool races_accept(const Races *races, const int64_t *extents) {
         .parameters = races->parameters, .extents = extents, .layouts = races->layouts};
     if (!digest_equal(aliases_in(model, &launch), races->aliases) || !has_enough_stamps(races, extents))
         return false;
-    if (races->is_proved && !has_aliases(races))
+    if (races->is_proved && !races_have_aliases(races))
         return !needs_any(races, races->needs, -1, ~0U);
-    const Digest digest = digest_of(model, &launch, has_aliases(races));
+    const Digest digest = digest_of(model, &launch, races_have_aliases(races));
     for (int i = 0; i < REMEMBERED_LAUNCHES; i++) {
         if (digest_equal(races->served[i], digest))
             return true;

@@ -37,6 +37,8 @@ typedef struct Races {
 Function *guard_against_races(Function *function, const Host *host, const Task *task, RaceOptions options,
                               Races *races);
 
+bool races_have_aliases(const Races *races);
+
 /* A copy in another arena, with its room. */
 Races races_keep(Arena *arena, const Races *races);
 

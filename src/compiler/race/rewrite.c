@@ -256,9 +256,11 @@ static void add_atomic(Cloner *cloner, const Accumulation *accumulation) {
 /* An atomic with the neutral value reads the cell, and changes nothing. */
 static Node *old_value(Cloner *cloner, const Accumulation *accumulation, const Node *load) {
     Node *neutral = neutral_of(cloner->builder, accumulation, load->type);
-    return accumulation->method == METHOD_COMPARE
-               ? atomic_at(cloner, load, atomic_of(accumulation), neutral, NULL)
-               : neutral;
+    if (accumulation->method != METHOD_COMPARE)
+        return neutral;
+    Node *glance = atomic_at(cloner, load, atomic_of(accumulation), neutral, NULL);
+    glance->is_glance = true;
+    return glance;
 }
 
 static Node *changes_cell(Cloner *cloner, const Node *store, Node *const *indices) {

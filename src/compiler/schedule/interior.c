@@ -5,6 +5,9 @@
  * dropped. A clamp or a wrap-around of such an index is treated alike: in the interior it does nothing. So is
  * a comparison that picks out the first or last few columns, as in `j == 1` or `j < width`.
  *
+ * What a whole row reads from an array that nothing changes, such as a table of offsets, is loaded once
+ * before the row, and so counts as known.
+ *
  * For a whole launch, the indices too are offsets between two values. Every slope is then zero, and all that
  * is left is a condition. */
 #include "compiler/ir/threads.h"
@@ -32,8 +35,11 @@ typedef struct Splitter {
     Affine **linears; /* by id */
     bool *is_dropped; /* by id: a test whose answer is `kept`, or an operation that gives that operand */
     int8_t *kept;
+    bool *is_costly; /* by id: it is known before the row, and comes from a load or a division */
+    Node **turns;    /* by id: what a wrap-around takes off in the interior, in 64 bits; NULL for nothing */
+    NodeList *outer_values; /* NULL where nothing may be moved out of the body */
     Node *is_usable;
-    RowSpan span; /* 64-bit; empty of nodes for a whole launch */
+    RowSpan span, whole; /* 64-bit; empty of nodes for a whole launch */
 } Splitter;
 
 static bool is_for_row(const Splitter *splitter) {
@@ -57,11 +63,16 @@ static bool is_fixed_leaf(const Splitter *splitter, const Node *node) {
 static bool is_fixed(Splitter *splitter, const Node *node, int depth) {
     int8_t *heights = splitter->heights;
     if (heights[node->id] == 0) {
-        bool fixed = node_class(node) == CLASS_LEAF ? is_fixed_leaf(splitter, node)
-                                                    : node_class(node) == CLASS_PURE && depth < MAX_DEPTH;
+        const bool is_steady_load = node->op == OP_LOAD && splitter->outer_values &&
+                                    plan_only_reads(splitter->builder->function->plan, node->array);
+        bool fixed = node_class(node) == CLASS_LEAF
+                         ? is_fixed_leaf(splitter, node)
+                         : (node_class(node) == CLASS_PURE || is_steady_load) && depth < MAX_DEPTH;
+        splitter->is_costly[node->id] = is_steady_load || node->op == OP_MODULO || node->op == OP_REMAINDER;
         int8_t highest = 0;
         for (int i = 0; i < node->count && fixed; i++) {
             fixed = is_fixed(splitter, node->operands[i], depth + 1);
+            splitter->is_costly[node->id] |= splitter->is_costly[node->operands[i]->id];
             if (heights[node->operands[i]->id] > highest)
                 highest = heights[node->operands[i]->id];
         }
@@ -74,7 +85,13 @@ static bool is_fixed(Splitter *splitter, const Node *node, int depth) {
 static Node *hoist_node(Cloner *cloner, const Node *node) {
     const Splitter *splitter = cloner->context;
     Node *leaf = place_leaf(cloner->builder, splitter->place, node);
-    return leaf ? leaf : clone_hoisted(cloner, node);
+    if (leaf || node->op != OP_LOAD)
+        return leaf ? leaf : clone_hoisted(cloner, node);
+    /* The checks that guarded a load stay behind. */
+    Builder *builder = cloner->builder;
+    Node *offset = clone_of(cloner, node->operands[1]);
+    Node *is_inside = is_within_reach(builder, array_reach_of(builder, node->array), offset);
+    return clone_replacing(cloner, node, 0, is_inside);
 }
 
 static Node *wide(Splitter *splitter, int64_t value) {
@@ -207,6 +224,54 @@ static Affine clamped(Splitter *splitter, const Node *node, Affine a, Affine b) 
 
 static Affine linear_of(Splitter *splitter, const Node *node, int depth);
 
+/* Between two places where it wraps, a remainder is its dividend less a multiple of the divisor. The interior
+ * is the stretch that a vector from the span's start would reach into. */
+static Affine wrapped(Splitter *splitter, const Node *node, Affine a, Affine b) {
+    Builder *builder = splitter->builder;
+    if (splitter->outer_values && builder->function->plan->channels == 0 && b.low == b.high) {
+        a = limited(splitter, a, 0x1p40);
+        b = limited(splitter, b, 0x1p40);
+        Node *half = ir_binary(builder, OP_SHIFT_SIGNED,
+                               ir_binary(builder, OP_SUBTRACT, splitter->whole.end, splitter->whole.first),
+                               wide(splitter, 1));
+        Node *ahead = ir_binary(builder, OP_MIN, half,
+                                wide(splitter, plan_step(builder->function->plan) + WIDEST_BORDER));
+        Node *column = ir_binary(builder, OP_ADD, splitter->whole.first, ahead);
+        Node *dividend = ir_binary(builder, OP_ADD, a.low,
+                                   ir_binary(builder, OP_MULTIPLY, column, wide(splitter, a.slope)));
+        Node *turns =
+            ir_binary(builder, OP_SUBTRACT, dividend, ir_binary(builder, OP_MODULO, dividend, b.low));
+        Affine taken = {.valid = true, .low = turns, .high = turns, .magnitude = 0x1p63};
+        a = combined(splitter, OP_ADD, a, negated(splitter, limited(splitter, taken, 0x1p52)));
+        splitter->turns[node->id] = turns;
+    }
+    require_inside(splitter, a, b);
+    return keep_operand(splitter, node, false, a);
+}
+
+/* A remainder by a number that is small now picks from a pattern, and is not an edge wrapping around. */
+static bool is_pattern(const Splitter *splitter, const Node *divisor, int64_t added) {
+    enum { LEAST_PERIOD = 128, LEAST_WIDTH = 16 };
+    Module *module = splitter->builder->function->module;
+    while (divisor->op == OP_CONVERT)
+        divisor = divisor->operands[0];
+    if (!is_for_row(splitter) || (!is_constant(divisor) && divisor->op != OP_PARAMETER))
+        return false;
+    const int64_t period =
+        is_constant(divisor) ? divisor->integer : peek_sample(module, (int)divisor->integer);
+    const int64_t width =
+        module->is_cooperative ? LEAST_PERIOD : peek_extent(module, column_dimension(splitter));
+    return period < LEAST_PERIOD - added &&
+           (period + added < width || (is_constant(divisor) && period + added < LEAST_WIDTH));
+}
+
+/* The builder makes this of a remainder by a power of two. */
+static bool keeps_low_bits(const Node *node) {
+    const Node *bits = node->op == OP_AND && type_is_integer(node->type) ? node->operands[1] : NULL;
+    return bits && is_constant(bits) && bits->integer > 0 && bits->integer < SMALL_LIMIT &&
+           (bits->integer & (bits->integer + 1)) == 0;
+}
+
 static Affine linear_of_binary(Splitter *splitter, const Node *node, int depth) {
     const bool is_bounded = node->op == OP_BOUNDED;
     Affine a = linear_of(splitter, node->operands[is_bounded], depth + 1);
@@ -226,11 +291,13 @@ static Affine linear_of_binary(Splitter *splitter, const Node *node, int depth) 
     case OP_MIN:
     case OP_MAX: return clamped(splitter, node, a, b);
     default:
-        /* A remainder by a small constant picks from a pattern, and is not an edge wrapping around. */
-        if (a.slope == 0 || b.slope != 0 || (is_small_constant(b) && b.magnitude < 256))
+        if (a.slope == 0 || b.slope != 0 || is_pattern(splitter, node->operands[1], node->op == OP_AND))
             return (Affine){0};
-        require_inside(splitter, a, b);
-        return keep_operand(splitter, node, false, a);
+        if (node->op == OP_AND) {
+            b.low = b.high = wide(splitter, node->operands[1]->integer + 1);
+            b.magnitude++;
+        }
+        return wrapped(splitter, node, a, b);
     }
 }
 
@@ -261,6 +328,7 @@ static Affine find_linear(Splitter *splitter, const Node *node, int depth) {
     case OP_MAX:
     case OP_MODULO:
     case OP_REMAINDER: return linear_of_binary(splitter, node, depth);
+    case OP_AND: return keeps_low_bits(node) ? linear_of_binary(splitter, node, depth) : (Affine){0};
     default: return (Affine){0};
     }
 }
@@ -293,11 +361,11 @@ static void consider_test(Splitter *splitter, const Node *test, bool is_checked)
 
 /* A sum of the column, constants and inputs, as it is in the call being translated. */
 typedef struct Sampled {
-    bool valid, has_capture;
+    bool valid, has_capture, has_load;
     int64_t slope, offset;
 } Sampled;
 
-static Sampled sampled(const Splitter *splitter, const Node *node, int depth) {
+static Sampled sampled(Splitter *splitter, const Node *node, int depth) {
     if (!type_is_integer(node->type) || depth > MAX_SAMPLED_DEPTH)
         return (Sampled){0};
     if (is_column(splitter, node))
@@ -312,6 +380,10 @@ static Sampled sampled(const Splitter *splitter, const Node *node, int depth) {
                          .slope = 0,
                          .offset = value};
     }
+    /* A table's values are not sampled. One that is added to the column is most likely a neighbour's offset.
+     */
+    if (node->op == OP_LOAD && depth > 0 && is_fixed(splitter, node, 0))
+        return (Sampled){.valid = true, .has_load = true};
     if (node->op == OP_CONVERT)
         return sampled(splitter, node->operands[0], depth + 1);
     if (node->op != OP_ADD && node->op != OP_SUBTRACT)
@@ -321,6 +393,7 @@ static Sampled sampled(const Splitter *splitter, const Node *node, int depth) {
     const int sign = node->op == OP_ADD ? 1 : -1;
     return a.valid && b.valid ? (Sampled){.valid = true,
                                           .has_capture = a.has_capture || b.has_capture,
+                                          .has_load = a.has_load || b.has_load,
                                           .slope = a.slope + sign * b.slope,
                                           .offset = a.offset + sign * b.offset}
                               : (Sampled){0};
@@ -336,7 +409,8 @@ static void consider_border(Splitter *splitter, const Node *test) {
     const Sampled sides[] = {sampled(splitter, test->operands[0], 0),
                              sampled(splitter, test->operands[1], 0)};
     const int moving = sides[1].slope != 0;
-    if (!sides[0].valid || !sides[1].valid || sides[moving].slope != 1 || sides[!moving].slope != 0)
+    if (!sides[0].valid || !sides[1].valid || sides[moving].slope != 1 || sides[!moving].slope != 0 ||
+        sides[!moving].has_load)
         return;
     const int64_t width = peek_extent(module, row_dimension(splitter->builder->function));
     const int64_t crossing = sides[!moving].offset - sides[moving].offset;
@@ -355,12 +429,48 @@ static void consider_border(Splitter *splitter, const Node *test) {
     splitter->kept[test->id] = (int8_t)(test->op != OP_EQUAL && lesser == 0);
 }
 
+/* Gives the leaf by which the simpler body sees a value of the row's. */
+static Node *outer_value(Splitter *splitter, Builder *builder, Node *value) {
+    if (is_constant(value))
+        return ir_make(builder, *value);
+    LIST_PUSH(builder->arena, *splitter->outer_values, value);
+    return ir_leaf(builder, OP_OUTER, value->type, splitter->outer_values->count - 1);
+}
+
+/* A check that every element of the row makes, with one answer, is made once. A row that fails it has no
+ * interior, and scalar code reports. */
+static void settle_checks_of_row(Splitter *splitter, const Function *body) {
+    const Node *first_exit = body->body->region->jumps.count > 0 ? body->body->region->jumps.items[0] : NULL;
+    for (const Node *node = body->body->region->first; node; node = node->next) {
+        if (node_class(node) == CLASS_REGION && node_is_within(first_exit, node))
+            return;
+        const Node *test = node->op == OP_CHECK ? node->operands[0] : NULL;
+        if (!test || is_constant(test) || splitter->is_dropped[test->id] || !is_fixed(splitter, test, 0))
+            continue;
+        splitter->is_usable =
+            ir_and(splitter->builder, splitter->is_usable, clone_of(&splitter->hoister, test));
+        splitter->is_dropped[test->id] = true;
+        splitter->kept[test->id] = true;
+    }
+}
+
 static Node *simplify_node(Cloner *cloner, const Node *node) {
-    const Splitter *splitter = cloner->context;
-    if (!splitter->is_dropped[node->id])
-        return clone_plain(cloner, node);
-    return node->type == TYPE_BOOL ? ir_boolean(cloner->builder, splitter->kept[node->id])
-                                   : clone_of(cloner, node->operands[splitter->kept[node->id]]);
+    Splitter *splitter = cloner->context;
+    Builder *builder = cloner->builder;
+    if (!splitter->is_dropped[node->id]) {
+        const bool is_moved = splitter->outer_values && node_class(node) != CLASS_LEAF &&
+                              is_fixed(splitter, node, 0) && splitter->is_costly[node->id];
+        return is_moved ? outer_value(splitter, builder, clone_of(&splitter->hoister, node))
+                        : clone_plain(cloner, node);
+    }
+    if (node->type == TYPE_BOOL)
+        return ir_boolean(builder, splitter->kept[node->id]);
+    Node *kept = clone_of(cloner, node->operands[splitter->kept[node->id]]);
+    if (!splitter->turns[node->id])
+        return kept;
+    Node *turns = outer_value(splitter, builder, splitter->turns[node->id]);
+    return ir_convert(builder, node->type,
+                      ir_exact(builder, OP_SUBTRACT, ir_convert(builder, TYPE_I64, kept), turns));
 }
 
 static void start_splitter(Splitter *splitter, Builder *builder, const Function *body,
@@ -373,6 +483,8 @@ static void start_splitter(Splitter *splitter, Builder *builder, const Function 
                            .linears = ARENA_NEW(arena, Affine *, body->node_count),
                            .is_dropped = ARENA_NEW(arena, bool, body->node_count),
                            .kept = ARENA_NEW(arena, int8_t, body->node_count),
+                           .is_costly = ARENA_NEW(arena, bool, body->node_count),
+                           .turns = ARENA_NEW(arena, Node *, body->node_count),
                            .is_usable = ir_boolean(builder, true)};
     splitter->hoister.rewrite = hoist_node;
     splitter->hoister.context = splitter;
@@ -382,13 +494,17 @@ static Function *simplified(Splitter *splitter, const Function *body) {
     return remove_dead_code(clone_function(body, (Cloner){.rewrite = simplify_node, .context = splitter}));
 }
 
-Function *find_interior(Builder *builder, const Function *body, const Coordinates *place, RowSpan *span) {
+Function *find_interior(Builder *builder, const Function *body, const Coordinates *place, RowSpan *span,
+                        NodeList *outer_values) {
     const Type type = span->first->type;
     const RowSpan whole = {ir_convert(builder, TYPE_I64, span->first),
                            ir_convert(builder, TYPE_I64, span->end)};
     Splitter splitter;
     start_splitter(&splitter, builder, body, place);
-    splitter.span = whole;
+    splitter.span = splitter.whole = whole;
+    splitter.outer_values = outer_values;
+    if (outer_values)
+        settle_checks_of_row(&splitter, body);
     FOR_EACH_NODE (node, body) {
         consider_test(&splitter, node->op == OP_CHECK ? node->operands[0] : node, node->op == OP_CHECK);
         consider_border(&splitter, node);
@@ -406,6 +522,16 @@ Function *find_interior(Builder *builder, const Function *body, const Coordinate
                           ir_binary(builder, OP_MAX, splitter.span.end, whole.first), whole.first);
     *span = (RowSpan){ir_convert(builder, type, first), ir_convert(builder, type, end)};
     return simplified(&splitter, body);
+}
+
+bool may_wrap_around(const Function *body) {
+    const uint8_t *depends = find_dependences(body);
+    FOR_EACH_NODE (node, body) {
+        if ((node->op == OP_MODULO || node->op == OP_REMAINDER || keeps_low_bits(node)) &&
+            type_is_integer(node->type) && depends[node->id] & ON_COLUMN)
+            return body->plan->channels == 0;
+    }
+    return false;
 }
 
 Function *hoist_loop_checks(Builder *builder, const Function *body, Node **is_safe) {

@@ -89,6 +89,26 @@ Node **place_leaves(Builder *builder, const Function *body, const Coordinates *p
     return copies;
 }
 
+ArrayReach array_reach_of(Builder *builder, int slot) {
+    Module *module = builder->function->module;
+    const ArraySlot *array = &module->arrays.items[slot];
+    Node *inputs[3];
+    for (int i = 0; i < 3; i++) {
+        const InputKind kind = (InputKind[]){INPUT_LOWEST, INPUT_SPAN, INPUT_OFFSET}[i];
+        inputs[i] = ir_leaf(builder, OP_PARAMETER, TYPE_I64,
+                            module_input(module, kind, array->capture, 0, 0, array->name));
+    }
+    return (ArrayReach){.lowest = module->pointers_are_offset
+                                      ? ir_exact(builder, OP_SUBTRACT, inputs[0], inputs[2])
+                                      : inputs[0],
+                        .span = inputs[1]};
+}
+
+Node *is_within_reach(Builder *builder, ArrayReach reach, Node *offset) {
+    Node *place = ir_binary(builder, OP_SUBTRACT, ir_convert(builder, TYPE_I64, offset), reach.lowest);
+    return ir_binary(builder, OP_BELOW, place, reach.span);
+}
+
 void add_scalar_code(Builder *builder, const Function *body, const Coordinates *place) {
     Cloner cloner = {
         .builder = builder, .copies = place_leaves(builder, body, place), .rewrite = clone_without_bounds};

@@ -17,9 +17,12 @@
 
 /* All that a schedule starts from. */
 typedef struct Unscheduled {
-    const Function *body;  /* the exact code for one element, after all the passes of opt/ */
-    const Function *early; /* the same after the early passes only, to make speculative bodies from */
-    bool has_race_guards;  /* which `early` lacks */
+    const Function *body; /* the exact code for one element, after all the passes of opt/ */
+    /* The same before its addresses are lowered, to make speculative bodies from. Unless it needed guards
+     * against races, it has been through the early passes only. */
+    const Function *early;
+    bool has_aliases; /* an array that it writes shares cells with another */
+    bool is_fast;
     bool is_library, has_results, writes_only_results;
     bool in_place; /* a result is also an operand */
     LoopWatch watch;
@@ -62,13 +65,29 @@ Node *place_leaf(Builder *builder, const Coordinates *place, const Node *node);
 /* Those copies for a whole body, by id. Leaves are visible everywhere, so their copies must come first. */
 Node **place_leaves(Builder *builder, const Function *body, const Coordinates *place);
 
+/* The offsets that an array's elements lie among, in 64 bits. */
+typedef struct ArrayReach {
+    Node *lowest, *span;
+} ArrayReach;
+
+/* Only a user's array has them. */
+static inline bool has_reach(const ArraySlot *array) {
+    return array->space == SPACE_GLOBAL && array->capture >= 0;
+}
+
+ArrayReach array_reach_of(Builder *builder, int slot);
+Node *is_within_reach(Builder *builder, ArrayReach reach, Node *offset);
+
 /* Adds the code for one element. */
 void add_scalar_code(Builder *builder, const Function *body, const Coordinates *place);
 
 /* Shrinks the span to where most of the body's indices are sure to be in range, adding the code that works
  * this out for the row at `place`. Gives a simpler body, which is right for that part. It may be empty or
- * reversed. */
-Function *find_interior(Builder *builder, const Function *body, const Coordinates *place, RowSpan *span);
+ * reversed. In an elementwise kernel, `outer_values` gets what the row has worked out for that body. */
+Function *find_interior(Builder *builder, const Function *body, const Coordinates *place, RowSpan *span,
+                        NodeList *outer_values);
+/* Whether a row may have several interiors, between the places where an index wraps around. */
+bool may_wrap_around(const Function *body);
 
 /* The last extent if the launch looks like a picture, and else 0. This adds no guard. */
 int channels_of_launch(Module *module);

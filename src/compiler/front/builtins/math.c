@@ -120,8 +120,7 @@ static Values translate_round(const BuiltinCall *call) {
     if (kind_is_integer(x.kind))
         return call_result(call, value_of_number(call->translator, x));
     x = mixed_as_float(call->translator, x);
-    return call_result(
-        call, value_rounded(call->translator, x, ir_unary(call->ir, (Op)call->builtin->variant, x.node)));
+    return call_result(call, round_number(call->translator, (Op)call->builtin->variant, x));
 }
 
 static Values translate_abs(const BuiltinCall *call) {

@@ -147,6 +147,7 @@ int capture_array_slot(Translator *translator, int capture) {
                            .wide = signature->wide,
                            .name = capture_at(translator, capture)->name};
         slot.pixel_stride = translator->captured.items[capture].pixel_stride;
+        slot.span = translator->captured.items[capture].span;
         /* The arrays in the job of a library kernel are its own affair. */
         const Capture *path = capture_at(translator, capture);
         slot.may_race = signature->kind == CAPTURE_ARRAY &&

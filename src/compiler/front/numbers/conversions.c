@@ -26,7 +26,8 @@ Number number_in(const Value *value) {
                     .origin = value->type.origin,
                     .is_integer = value->is_integer,
                     .integer = value->integer,
-                    .is_present = value->has_payload};
+                    .is_present = value->has_payload,
+                    .ratio = value->ratio};
 }
 
 static const char *needs_number(Translator *translator, const Value *value, const char *action) {

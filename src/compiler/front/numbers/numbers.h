@@ -91,6 +91,10 @@ void watch_progress(Translator *translator, Node *loop, NodeList *carried, bool 
 Node *as_bits(Translator *translator, Number number);
 Node *shift_by(Builder *ir, Op op, Node *bits, Node *count);
 
+/* The OP_FLOOR or OP_CEIL of a float. That of a quotient of whole numbers is exact even in a float32 kernel,
+ * since LuaJIT has no other way to divide integers. */
+const Value *round_number(Translator *translator, Op op, Number x);
+
 const Value *apply_unary(Translator *translator, Operator operation, const Value *a);
 const Value *apply_binary(Translator *translator, Operator operation, const Value *a, const Value *b);
 

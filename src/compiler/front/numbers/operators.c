@@ -126,6 +126,10 @@ static Number mixed_arithmetic(Translator *translator, Operator operation, Numbe
     return result;
 }
 
+static bool is_wide_whole(Number number) {
+    return kind_is_integer(number.kind) && number.node->type != TYPE_F32;
+}
+
 static Number arithmetic(Translator *translator, Operator operation, Number a, Number b) {
     const bool keeps_integers = operation != OPERATOR_DIVIDE && operation != OPERATOR_POWER;
     if (keeps_integers && kind_is_integer(a.kind) && kind_is_integer(b.kind)) {
@@ -138,8 +142,37 @@ static Number arithmetic(Translator *translator, Operator operation, Number a, N
         return mixed_arithmetic(translator, operation, a, b);
     const Precision precision = common_precision(translator, a, b);
     Node *left = as_float(translator, a, precision.type);
-    return number_float(
+    Number result = number_float(
         precision, float_arithmetic(translator, operation, left, as_float(translator, b, precision.type)));
+    if (operation == OPERATOR_DIVIDE && is_wide_whole(a) && is_wide_whole(b) &&
+        !translator->rules.is_library) {
+        const WholeRatio ratio = {.quotient = result.node, .dividend = a.node, .divisor = b.node};
+        result.ratio = arena_copy(translator->arena, &ratio, sizeof ratio);
+    }
+    return result;
+}
+
+const Value *round_number(Translator *translator, Op op, Number x) {
+    Builder *ir = translator->ir;
+    if (!x.ratio || x.ratio->quotient != x.node || (x.node->type == TYPE_F64 && x.node->is_invariant))
+        return value_rounded(translator, x, ir_unary(ir, op, x.node));
+    Node *dividend = x.ratio->dividend, *divisor = x.ratio->divisor;
+    if (translator->module->target->has_float64) {
+        Node *top = ir_convert(ir, TYPE_F64, dividend);
+        Node *rounded = ir_unary(ir, op, ir_binary(ir, OP_DIVIDE, top, ir_convert(ir, TYPE_F64, divisor)));
+        /* Half of any integer fits one, so the result needs no check to be used as that. */
+        const bool fits = dividend->type == TYPE_I64 && is_constant(divisor) && divisor->type == TYPE_I64 &&
+                          divisor->integer >= 2;
+        return fits ? value_integer(translator, ir_convert(ir, TYPE_I64, rounded))
+                    : value_rounded(translator, x, rounded);
+    }
+    divisor = ir_convert(ir, TYPE_I64, divisor);
+    require(translator, ir_not(ir, ir_binary(ir, OP_EQUAL, divisor, zero_like(ir, divisor))),
+            "attempt to round a whole number over 0, on a device that has no doubles");
+    dividend = ir_convert(ir, TYPE_I64, dividend);
+    Node *floored =
+        ir_binary(ir, OP_FLOOR_DIVIDE, op == OP_CEIL ? ir_unary(ir, OP_NEGATE, dividend) : dividend, divisor);
+    return value_integer(translator, op == OP_CEIL ? ir_unary(ir, OP_NEGATE, floored) : floored);
 }
 
 /* A count from 64 up shifts everything out, and a negative one shifts the other way. */

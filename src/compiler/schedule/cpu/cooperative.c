@@ -295,7 +295,7 @@ static void add_block(Blocks *blocks, const Node *block) {
     if (blocks->segments.divergence.before[block->next->id].until) {
         if (blocks->resumes < 0)
             blocks->resumes =
-                add_private_vector(builder->function->module, TYPE_I32, blocks->threads, "resume");
+                add_private_vector(builder->function->module, DTYPE_INT32, blocks->threads, "resume");
         clear_whole(builder, blocks->resumes);
     }
     const NodeList values = carry_uniform(blocks, NULL, block);

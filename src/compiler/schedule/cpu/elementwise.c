@@ -1,210 +1,17 @@
-/* The schedule for CPUs. A work item takes a run of elements, row by row. The interior of each row goes
- * through vector code, and whatever is left at its ends through scalar code with every check. */
+/* The schedule of an elementwise kernel on a CPU, and its choices. It makes a fast body beside the exact one,
+ * and then tries that in several forms: vectors across neighbouring elements, wider ones, or one element at a
+ * time with vectors along its loops. The form that costs.c finds cheapest is built. The choices go by the
+ * samples, but each form is right for any launch. */
+#include "base/sizes.h"
+#include "compiler/analysis/loops.h"
 #include "compiler/schedule/cpu/cpu.h"
 
-enum { MAX_LANES = 16, MIN_LANES = 4, SMALL_BODY = 120 };
+#include <math.h>
 
-typedef struct Row {
-    Builder *builder;
-    const Function *body, *for_vectors;
-    bool may_repeat;
-    Coordinates place;
-    Node *start; /* position of the row's first element */
-    bool is_scalar;
-} Row;
+enum { USUAL_LANES = 16, MIN_LANES = 4, SMALL_BODY = 120 };
 
-static Node *add_constant(Builder *builder, Node *node, int64_t constant) {
-    return ir_exact(builder, OP_ADD, node, ir_integer(builder, node->type, constant));
-}
-
-static Coordinates place_in_row(const Row *row, Node *column) {
-    Coordinates place = row->place;
-    place.indices[row->body->module->rank - 1] = column;
-    place.element = ir_exact(row->builder, OP_ADD, row->start, column);
-    return place;
-}
-
-/* With channels, the span goes to find_interior in whole pixels. */
-static Function *interior_of_pixels(const Row *row, RowSpan *span) {
-    Builder *builder = row->builder;
-    const int count = row->body->plan->channels;
-    Node *channels = ir_integer(builder, span->end->type, count);
-    RowSpan pixels = {
-        ir_binary(builder, OP_QUOTIENT, add_constant(builder, span->first, count - 1), channels),
-        ir_binary(builder, OP_QUOTIENT, span->end, channels)};
-    Node *is_usable = ir_boolean(builder, true);
-    Function *interior = RUN_PASS(find_interior, builder, row->for_vectors, &row->place, &pixels);
-    interior = RUN_PASS(fuse_channels, builder, interior, &is_usable);
-    span->first = ir_exact(builder, OP_MULTIPLY, pixels.first, channels);
-    span->end =
-        ir_select(builder, is_usable, ir_exact(builder, OP_MULTIPLY, pixels.end, channels), span->first);
-    return interior;
-}
-
-/* The interior, or a first column that is never reached if it would not fill one vector. */
-static Function *plan_interior(const Row *row, RowSpan *span) {
-    Builder *builder = row->builder;
-    const int lanes = row->body->plan->lanes;
-    Node *none[] = {span->end, span->end};
-    Node *block = ir_open_block(builder);
-    ir_jump_if(builder, ir_binary(builder, OP_LESS, add_constant(builder, span->end, -lanes), span->first),
-               block, none, 2);
-    Function *interior = row->body->plan->channels > 0
-                             ? interior_of_pixels(row, span)
-                             : RUN_PASS(find_interior, builder, row->for_vectors, &row->place, span);
-    ir_jump_if(builder, ir_binary(builder, OP_LESS, add_constant(builder, span->end, -lanes), span->first),
-               block, none, 2);
-    Node *ends[] = {span->first, span->end};
-    ir_jump(builder, block, ends, 2);
-    ir_close_block(builder, block, ends, 2);
-    *span = (RowSpan){ends[0], ends[1]};
-    return interior;
-}
-
-/* One vector at `first`, and more up to `last`. Gives the column after them. The counter takes even steps,
- * which lets the device's compiler keep a pointer for each access. */
-static Node *add_stretch(const Row *row, const Function *interior, Node *first, Node *last, RowSpan streamed,
-                         Node *retry) {
-    Builder *builder = row->builder;
-    Node *passed = ir_open_block(builder);
-    Node *loop = ir_open_loop(builder, &first, 1);
-    Node *column = loop->region->phis.items[0];
-    column->name = "column";
-    Coordinates place = place_in_row(row, column);
-    add_vector_code(builder, interior, &place, streamed, retry);
-    Node *next = add_constant(builder, column, row->body->plan->lanes);
-    ir_jump_if(builder, ir_binary(builder, OP_LESS, last, next), passed, &next, 1);
-    ir_jump(builder, loop, &next, 1);
-    ir_leave(builder);
-    ir_close_block(builder, passed, &next, 1);
-    return next;
-}
-
-/* Jumps to `stopped` with the first column that is left. Where elements may be repeated, vectors overlap, so
- * that all but the first and last are aligned, and no tail is left. */
-static void add_vectors(const Row *row, const Function *interior, RowSpan span, Node *stopped) {
-    Builder *builder = row->builder;
-    const int lanes = row->body->plan->lanes;
-    Node *last = add_constant(builder, span.end, -lanes);
-    if (!row->may_repeat) {
-        Node *next = add_stretch(row, interior, span.first, last, (RowSpan){0}, stopped);
-        ir_jump(builder, stopped, &next, 1);
-        return;
-    }
-    /* The first and the last vector need not be aligned, and then get ordinary stores. */
-    const RowSpan streamed = {add_constant(builder, ir_exact(builder, OP_ADD, row->start, span.first), lanes),
-                              ir_exact(builder, OP_ADD, row->start, last)};
-    Node *loop = ir_open_loop(builder, &span.first, 1);
-    Node *first = loop->region->phis.items[0];
-    Node *excess = ir_and(builder, ir_exact(builder, OP_ADD, row->start, first),
-                          ir_integer(builder, first->type, lanes - 1));
-    Node *is_aligned = ir_binary(builder, OP_EQUAL, excess, ir_integer(builder, first->type, 0));
-    Node *next =
-        add_stretch(row, interior, first, ir_select(builder, is_aligned, last, first), streamed, stopped);
-    ir_jump_if(builder, ir_binary(builder, OP_EQUAL, next, span.end), stopped, &span.end, 1);
-    next = ir_binary(builder, OP_MIN, ir_exact(builder, OP_SUBTRACT, next, excess), last);
-    ir_jump(builder, loop, &next, 1);
-    ir_leave(builder);
-}
-
-/* `columns` are the next element's, and the one at which vector code is due; `end` stands for never. A vector
- * that gives up leaves only its own elements to scalar code. */
-static void add_vectors_if_due(const Row *row, const Function *interior, Node *interior_end, Node *end,
-                               Node *finished, Node **columns) {
-    Builder *builder = row->builder;
-    const int lanes = row->body->plan->lanes;
-    Node *done = ir_open_block(builder);
-    ir_jump_if(builder, ir_not(builder, ir_binary(builder, OP_EQUAL, columns[0], columns[1])), done, columns,
-               2);
-    ir_jump_if(builder, ir_binary(builder, OP_EQUAL, columns[0], end), finished, NULL, 0);
-    Node *stopped = ir_open_block(builder);
-    add_vectors(row, interior, (RowSpan){columns[0], interior_end}, stopped);
-    ir_close_block(builder, stopped, columns, 1);
-    Node *has_room =
-        ir_binary(builder, OP_LESS_EQUAL, columns[0], add_constant(builder, interior_end, -2 * lanes));
-    columns[1] = ir_select(builder, has_room, add_constant(builder, columns[0], lanes), end);
-    ir_jump(builder, done, columns, 2);
-    ir_close_block(builder, done, columns, 2);
-}
-
-static void add_row(const Row *row, RowSpan span) {
-    Builder *builder = row->builder;
-    RowSpan inner = span;
-    const Function *interior =
-        row->body->plan->lanes > 1 && !row->is_scalar ? plan_interior(row, &inner) : NULL;
-    Node *finished = ir_open_block(builder);
-    Node *loop = ir_open_loop(builder, (Node *[]){span.first, inner.first}, 2);
-    Node *columns[] = {loop->region->phis.items[0], loop->region->phis.items[1]};
-    columns[0]->name = "column";
-    columns[1]->name = "due";
-    if (interior)
-        add_vectors_if_due(row, interior, inner.end, span.end, finished, columns);
-    Node *column = columns[0];
-    ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, span.end, column), finished, NULL, 0);
-    Coordinates place = place_in_row(row, column);
-    if (row->body->plan->channels > 0)
-        split_column(builder, &place, column);
-    add_scalar_code(builder, row->body, &place);
-    columns[0] = add_constant(builder, column, 1);
-    ir_jump(builder, loop, columns, 2);
-    ir_leave(builder);
-    ir_close_block(builder, finished, NULL, 0);
-}
-
-void add_row_of_threads(Builder *builder, const Function *body, const Coordinates *place, Node *start,
-                        Node *count, bool is_scalar) {
-    add_row(&(Row){.builder = builder,
-                   .body = body,
-                   .for_vectors = body,
-                   .place = *place,
-                   .start = start,
-                   .is_scalar = is_scalar},
-            (RowSpan){ir_integer(builder, count->type, 0), count});
-}
-
-/* The indices of each next row are counted up, since short rows could not pay for a division. */
-static void add_rows(Row *row, RowSpan run) {
-    Builder *builder = row->builder;
-    const int channels = row->body->plan->channels;
-    const int last = row_dimension(row->body);
-    Node *width = launch_input(builder, INPUT_EXTENT, last);
-    Node *zero = ir_integer(builder, width->type, 0);
-    Coordinates first = place_of_element(builder, run.first);
-    if (channels > 0) {
-        Node *factor = ir_integer(builder, width->type, channels);
-        width = ir_exact(builder, OP_MULTIPLY, width, factor);
-        first.indices[last] =
-            ir_exact(builder, OP_ADD, ir_exact(builder, OP_MULTIPLY, first.indices[last], factor),
-                     first.indices[last + 1]);
-    }
-    Node *carried[MAX_RANK + 1];
-    for (int dimension = 0; dimension <= last; dimension++)
-        carried[dimension] = first.indices[dimension];
-    carried[last + 1] = ir_exact(builder, OP_SUBTRACT, run.first, first.indices[last]);
-
-    Node *loop = ir_open_loop(builder, carried, last + 2);
-    Node *const *phis = loop->region->phis.items;
-    for (int dimension = 0; dimension <= last; dimension++)
-        row->place.indices[dimension] = phis[dimension];
-    row->start = phis[last + 1];
-    row->start->name = "row_start";
-    Node *left = ir_exact(builder, OP_SUBTRACT, run.end, row->start);
-    add_row(row, (RowSpan){phis[last], ir_binary(builder, OP_MIN, width, left)});
-    ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, left, width), builder->function->body, NULL, 0);
-
-    Node *carries = ir_boolean(builder, true);
-    for (int dimension = last - 1; dimension >= 0; dimension--) {
-        Node *index = ir_select(builder, carries, add_constant(builder, phis[dimension], 1), phis[dimension]);
-        carries = dimension > 0
-                      ? ir_binary(builder, OP_EQUAL, index, launch_input(builder, INPUT_EXTENT, dimension))
-                      : ir_boolean(builder, false);
-        carried[dimension] = ir_select(builder, carries, zero, index);
-    }
-    carried[last] = zero;
-    carried[last + 1] = ir_exact(builder, OP_ADD, row->start, width);
-    ir_jump(builder, loop, carried, last + 2);
-    ir_leave(builder);
-}
+/* Trials take as long as the rest of the translation, and a function this large has no simple bottleneck. */
+enum { MOST_NODES_TO_TRY = 20000 };
 
 /* An ordinary store first reads the memory that it replaces. The ends of a row get such stores, and changing
  * between the two kinds costs more than a short row saves. */
@@ -233,17 +40,13 @@ static Function *choose_channels(Function *body) {
 }
 
 /* Two registers' worth of lanes hides the latency of each. A large body has enough independent work of its
- * own, and would only spill more and compile for longer. Printing stays scalar, and so does an element with
- * private arrays. */
+ * own, and would only spill more and compile for longer. Lines are printed in order, so that stays scalar. */
 Function *choose_lanes(Function *function) {
     const Module *module = function->module;
     int size = 0;
-    bool is_scalar = module->prints;
-    FOR_EACH_NODE (node, function) {
+    FOR_EACH_NODE (node, function)
         size++;
-        is_scalar = is_scalar || (node->op == OP_CLEAR && !module->is_cooperative);
-    }
-    if (is_scalar)
+    if (module->prints)
         return function;
     /* Lanes share the scalar work of a lookup. */
     const bool is_small =
@@ -251,7 +54,7 @@ Function *choose_lanes(Function *function) {
     const int wanted =
         module->target->float_lanes * (is_small ? 2 : 1) / (module->float_type == TYPE_F32 ? 1 : 2);
     int lanes = MIN_LANES;
-    while (lanes < wanted && lanes < MAX_LANES)
+    while (lanes < wanted && lanes < USUAL_LANES)
         lanes *= 2;
     while (module->is_cooperative && lanes > module->block[0])
         lanes /= 2;
@@ -259,46 +62,255 @@ Function *choose_lanes(Function *function) {
     return function;
 }
 
-/* Vector code gets a body of its own where unrolling or speculation can improve on the exact one. */
-static Function *body_for_vectors(const Function *early, Function *exact) {
+/* Arrays */
+
+static bool has_node(const Function *body, Op op) {
+    FOR_EACH_NODE (node, body) {
+        if (node->op == op)
+            return true;
+    }
+    return false;
+}
+
+/* Gives whether running an element twice changes nothing. A library's kernels may write to any of their
+ * arrays through another. */
+static bool survey_arrays(const Function *body, const Unscheduled *kernel) {
+    Module *module = body->module;
+    Plan *plan = body->plan;
+    bool *is_read = ARENA_NEW(module->arena, bool, module->arrays.count);
+    bool *is_written = ARENA_NEW(module->arena, bool, module->arrays.count);
+    FOR_EACH_NODE (node, body) {
+        if (is_access(node)) {
+            is_read[node->array] |= node->op != OP_STORE;
+            is_written[node->array] |= node->op != OP_LOAD;
+        }
+    }
+    plan->arrays_are_apart = !kernel->is_library && !kernel->has_aliases && !kernel->in_place;
+    bool rereads = has_node(body, OP_CALL) || module->prints;
+    for (int slot = 0; slot < module->arrays.count; slot++) {
+        const ArraySlot *array = &module->arrays.items[slot];
+        LIST_PUSH(module->arena, plan->is_read_only,
+                  plan->arrays_are_apart && has_reach(array) && !is_written[slot]);
+        rereads = rereads || (is_read[slot] && is_written[slot] && array->space != SPACE_PRIVATE);
+    }
+    return !kernel->in_place && (kernel->writes_only_results || (plan->arrays_are_apart && !rereads));
+}
+
+static bool is_on_column(const uint8_t *depends, const Node *index) {
+    return (depends[index->id] & (ON_COLUMN | ON_MEMORY)) == ON_COLUMN;
+}
+
+/* Where an element has a short row of its own, as in an {n, 3} array, knowing its length turns gathers into
+ * whole loads. */
+static Function *pin_short_strides(Function *early) {
+    Module *module = early->module;
+    const uint8_t *depends = find_dependences(early);
+    FOR_EACH_NODE (node, early) {
+        const ArraySlot *array =
+            node->op == OP_LOAD || node->op == OP_STORE ? &module->arrays.items[node->array] : NULL;
+        if (!array || !has_reach(array) || array->rank < 2 || array->pixel_stride < 2 ||
+            array->pixel_stride > MOST_INTERLEAVED || (array->is_new && array->rank > 1) ||
+            !is_on_column(depends, node->operands[node->count - 2]))
+            continue;
+        const int stride = module_input(module, INPUT_STRIDE, array->capture, array->rank - 2,
+                                        array->pixel_stride, array->name);
+        specialize(module, stride, array->pixel_stride, array->pixel_stride,
+                   "an array's short rows changed their length");
+    }
+    return early;
+}
+
+/* Whether neighbours in a row of the launch lie in different rows of some array, whose cache lines the next
+ * rows of the launch use again. */
+static bool crosses_rows(const Function *early) {
+    const uint8_t *depends = find_dependences(early);
+    FOR_EACH_NODE (node, early) {
+        const ArraySlot *array = is_access(node) ? &early->module->arrays.items[node->array] : NULL;
+        if (!array || !has_reach(array) || array->rank < 2 || node_is_in_loop(node))
+            continue;
+        const bool is_transposed = array->stride == STRIDE_ANY && array->pixel_stride == 1;
+        const Node *across = node->operands[node->count - 2 + is_transposed],
+                   *along = node->operands[node->count - 1 - is_transposed];
+        if (is_on_column(depends, across) && depends[along->id] & ON_ROW)
+            return true;
+    }
+    return false;
+}
+
+static Function *choose_tiles(Function *early) {
+    enum { TILE_WIDTH = 128 };
+    const Module *module = early->module;
+    if (module->rank >= 2 && early->plan->channels == 0 &&
+        peek_extent(early->module, module->rank - 1) >= 4 * TILE_WIDTH && crosses_rows(early)) {
+        early->plan->tile_width = TILE_WIDTH;
+        REMARK(early->module, "tiles of %d columns", TILE_WIDTH);
+    }
+    return early;
+}
+
+/* The form of the interior */
+
+static int64_t row_width(const Function *body) {
+    const int channels = body->plan->channels;
+    return peek_extent(body->module, row_dimension(body)) * (channels > 0 ? channels : 1);
+}
+
+static bool has_many_short_rows(const Function *body) {
+    enum { MANY_ELEMENTS = 1024 };
+    return row_width(body) < body->plan->lanes &&
+           peek_sample(body->module, count_input(body->module)) >= MANY_ELEMENTS;
+}
+
+/* Scalar code takes as long for an element as vector code for all lanes. That matters at the end of a row
+ * where elements have loops, unless vectors can overlap, and for any element in rows that fill no vector. */
+static bool needs_masked_ends(const RowCode *code) {
+    const Plan *plan = code->fast->plan;
+    if (!has_node(code->fast, OP_LOOP))
+        return has_many_short_rows(code->fast);
+    return !code->may_repeat || plan->lanes > USUAL_LANES || row_width(code->fast) < 4 * (int64_t)plan->lanes;
+}
+
+/* Lanes that lie past the end of a short row do no work. */
+static double try_form(const RowCode *code, VectorAxis axis, int lanes) {
+    Plan *plan = code->fast->plan;
+    plan->axis = axis;
+    plan->lanes = lanes;
+    plan->masks_ends = axis == AXIS_ELEMENTS && needs_masked_ends(code);
+    const double cost = try_rows(code);
+    REMARK(code->fast->module, "%d lanes %s cost %.1f", lanes,
+           axis == AXIS_ELEMENTS ? "across elements" : "along loops", cost);
+    return has_many_short_rows(code->fast)
+               ? cost * plan_step(plan) / fmin(plan_step(plan), (double)row_width(code->fast))
+               : cost;
+}
+
+/* More lanes pay where they are narrow, or where a short loop waits for its own sums. They also spill sooner,
+ * take longer to build, and need long rows, so the gain must be clear. Lanes that part wait for more others.
+ */
+static int choose_width(const RowCode *code, int usual, double *cost) {
+    enum { LEAST_VECTORS_IN_ROW = 4 };
+    Module *module = code->fast->module;
+    const Uniformity uniformity = find_uniformity(code->fast);
+    FOR_EACH_NODE (node, code->fast) {
+        if (node->op == OP_CLEAR || (node->op == OP_LOOP && uniformity.has_divergent_exit[node->id] &&
+                                     node->region->expected_iterations == 0))
+            return usual;
+    }
+    const int wide = module->target->most_lanes;
+    const double wide_cost = wide > usual ? try_form(code, AXIS_ELEMENTS, wide) : HUGE_VAL;
+    const int64_t least =
+        divide_up((int64_t)LEAST_VECTORS_IN_ROW * wide, max_int64(1, code->fast->plan->channels));
+    if (wide_cost > 0.7 * *cost ||
+        !specialize_on_side(module, extent_input(module, row_dimension(code->fast)), least,
+                            "its rows became short", "its rows became long"))
+        return usual;
+    *cost = wide_cost;
+    return wide;
+}
+
+static void note_scalar(const Function *scheduled, const Function *body) {
+    Module *module = body->module;
+    int line = 0;
+    FOR_EACH_NODE (node, scheduled) {
+        if (node->vector && node->op != OP_STORE)
+            return;
+    }
+    const Uniformity uniformity = find_uniformity(body);
+    FOR_EACH_NODE (node, body) {
+        const bool parts = node->op == OP_LOOP && uniformity.has_divergent_exit[node->id];
+        const bool is_apart =
+            is_access(node) && uniformity.shapes[node->operands[node->count - 1]->id] == SHAPE_VARYING;
+        line = node->position.line;
+        if ((!parts && !is_apart && node->op != OP_ATOMIC && node->op != OP_CALL && node->op != OP_RESERVE) ||
+            line <= 0)
+            continue;
+        const char *reason = parts ? "the loop ends at different times for neighbouring elements"
+                                   : "neighbouring elements use cells that lie apart";
+        if (!parts && !is_apart)
+            reason = "it does what has no vector form";
+        module_note(module,
+                    arena_format(module->arena, "It takes its elements one at a time, since at line %d %s.",
+                                 line, module->prints ? "it prints" : reason));
+        return;
+    }
+}
+
+static Function *choose_form(const RowCode *code) {
+    Function *body = (Function *)code->fast;
+    Plan *plan = body->plan;
+    const int usual = plan->lanes;
+    int lanes = usual;
+    if (body->node_count <= MOST_NODES_TO_TRY) {
+        double cost = try_form(code, AXIS_ELEMENTS, usual);
+        const int channels = plan->channels;
+        plan->channels = 0;
+        const double scalar_cost = try_form(code, AXIS_INNER_LOOPS, usual);
+        if (scalar_cost < cost)
+            return body;
+        plan->channels = channels;
+        lanes = choose_width(code, usual, &cost);
+    }
+    plan->axis = AXIS_ELEMENTS;
+    plan->lanes = lanes;
+    plan->masks_ends = needs_masked_ends(code);
+    if (plan->masks_ends && !has_node(body, OP_LOOP))
+        specialize(body->module, extent_input(body->module, row_dimension(body)), 0, 4 * (int64_t)lanes,
+                   "its rows became long");
+    return body;
+}
+
+/* The interior gets a body of its own where unrolling or speculation can improve on the exact one. */
+static Function *fast_body(const Function *early, Function *exact) {
     Function *unrolled = RUN_PASS(unroll_small_loops, early);
     Function *speculative = RUN_PASS(speculate_small_floors, unrolled ? unrolled : early);
     Function *improved = speculative ? speculative : unrolled;
     return improved ? run_late_passes(improved) : exact;
 }
 
-/* With `may_repeat`, running an element twice changes nothing. */
-static Function *spread_over_rows(const Function *function, const Function *for_vectors, bool may_repeat) {
-    Builder builder = ir_begin(function->module, function->plan);
-    Node *count = launch_input(&builder, INPUT_COUNT, 0);
-    Node *length = launch_input(&builder, INPUT_RUN, 0);
-    RowSpan run = {ir_exact(&builder, OP_MULTIPLY, ir_leaf(&builder, OP_WORK_ITEM, count->type, 0), length)};
-    run.end = ir_binary(&builder, OP_MIN, ir_exact(&builder, OP_ADD, run.first, length), count);
-    Row row = {.builder = &builder,
-               .body = function,
-               .for_vectors = for_vectors,
-               .may_repeat = may_repeat,
-               .start = ir_integer(&builder, count->type, 0)};
-    if (row_dimension(function) == 0)
-        add_row(&row, run);
-    else
-        add_rows(&row, run);
-    return ir_end(&builder);
+/* A library's kernel is written for the one form, and serves all sizes. */
+static Function *schedule_library_kernel(const Unscheduled *kernel, Function *body, bool may_repeat) {
+    RowCode code = {.exact = body, .may_repeat = may_repeat};
+    if (has_node(body, OP_CLEAR))
+        body->plan->lanes = 1;
+    body->module->has_noted_gather = true;
+    if (may_repeat)
+        RUN_CHOICE(choose_streaming, body);
+    if (body->plan->lanes > 1)
+        code.fast = RUN_PASS(hoist_checks, fast_body(with_plan(kernel->early, body->plan), body));
+    return RUN_PASS(spread_over_rows, &code);
+}
+
+static Function *schedule_user_kernel(const Unscheduled *kernel, Function *body, bool may_repeat) {
+    Plan *plan = body->plan;
+    RowCode code = {.exact = body, .may_repeat = may_repeat, .moves_loads = true};
+    if (plan->lanes == 1)
+        return RUN_PASS(spread_over_rows, &code);
+    Function *early = with_plan(kernel->early, plan);
+    RUN_CHOICE(choose_channels, body);
+    RUN_CHOICE(choose_tiles, early);
+    if (plan->channels == 0 && row_width(body) >= plan->lanes)
+        RUN_CHOICE(pin_short_strides, early);
+    Function *fast = estimate_iterations(fast_body(early, estimate_iterations(body)));
+    code.copies = choose_copies(body, fast);
+    Function *spared = RUN_PASS(spare_atomics, body, code.copies);
+    code.exact = spared ? spared : body;
+    if (spared)
+        fast = fast == body ? spared : RUN_PASS(spare_atomics, fast, code.copies);
+    /* A load that follows its check needs no mask. */
+    code.fast = RUN_PASS(hoist_checks, fast ? fast : spared);
+    RUN_CHOICE(choose_form, &code);
+    if (may_repeat && plan->axis == AXIS_ELEMENTS && !plan->masks_ends && plan->tile_width == 0)
+        RUN_CHOICE(choose_streaming, body);
+    return RUN_PASS(spread_over_rows, &code);
 }
 
 Function *schedule_elements_for_cpu(const Unscheduled *kernel) {
-    const bool may_repeat = kernel->writes_only_results && !kernel->in_place;
     Function *body = RUN_CHOICE(choose_lanes, begin_schedule(kernel->body));
-    const bool has_vectors = body->plan->lanes > 1;
-    if (has_vectors && !kernel->is_library)
-        RUN_CHOICE(choose_channels, body);
-    if (may_repeat)
-        RUN_CHOICE(choose_streaming, body);
-    Function *for_vectors = body;
-    if (has_vectors && !kernel->has_race_guards)
-        for_vectors = body_for_vectors(with_plan(kernel->early, body->plan), body);
-    /* A load that follows its check needs no mask. */
-    RUN_PASS(hoist_checks, for_vectors);
-    Function *function = RUN_PASS(spread_over_rows, body, for_vectors, may_repeat);
+    body->plan->may_reassociate = kernel->is_fast;
+    const bool may_repeat = survey_arrays(body, kernel);
+    Function *function =
+        (kernel->is_library ? schedule_library_kernel : schedule_user_kernel)(kernel, body, may_repeat);
+    if (!kernel->is_library && plan_step(body->plan) == 1)
+        note_scalar(function, body);
     return watch_if_needed(function, kernel->watch);
 }

@@ -4,63 +4,13 @@
  * ways run, one after the other: a lane that jumps leaves its values in the target's variables and goes
  * inactive, and rejoins at the end of that block. Pure operations run regardless of the mask. Nothing else
  * runs for an inactive lane, nor at all once the mask is empty. */
-#include "compiler/schedule/cpu/cpu.h"
-
-#include <string.h>
+#include "compiler/schedule/cpu/lanes.h"
 
 /* Skipping fewer nodes than this saves less than the test costs. */
 enum { WORTH_SKIPPING = 16 };
-/* Reaches the constant in `row + (column + 1)`, and in `(row + 3) + column`. */
-enum { WIDENED_DEPTH = 2 };
-enum { CACHE_LINE_BYTES = 64 };
-
-typedef struct Lanes {
-    Builder *builder;
-    Uniformity uniformity;
-    Node **copies;       /* by id; of a consecutive value, the first lane's */
-    Node **arrived;      /* by block: the variable for the lanes that are waiting there */
-    bool *arrives_empty; /* by block */
-    Node *mask;
-    bool may_be_empty;
-    Node *resume; /* the nearest block after which other lanes are waiting */
-    Node *retry, *column, *element;
-    RowSpan streamed;
-    bool has_stored;
-    const bool *prefetches;
-    const Int16Fit *int16_fit;
-    LookupFinder finder;
-    Node **scalars;      /* by id: its copy in the loop of a lookup */
-    Node **scalar_lanes; /* by id: that loop's lane */
-} Lanes;
-
-static Shape shape_of(const Lanes *lanes, const Node *node) {
-    return lanes->uniformity.shapes[node->id];
-}
-
-static Node *copy_of(Lanes *lanes, const Node *node) {
-    if (!lanes->copies[node->id])
-        lanes->copies[node->id] = ir_make(lanes->builder, *node);
-    return lanes->copies[node->id];
-}
-
-static Node *vector_of(Lanes *lanes, const Node *node) {
-    Builder *builder = lanes->builder;
-    Node *vector = ir_splat(builder, copy_of(lanes, node));
-    if (shape_of(lanes, node) != SHAPE_CONSECUTIVE)
-        return vector;
-    return ir_exact(builder, OP_ADD, vector, ir_make(builder, (Node){OP_LANE, node->type, true}));
-}
 
 static Node *shaped_like(Lanes *lanes, const Node *node, const Node *user) {
-    return shape_of(lanes, user) == SHAPE_VARYING ? vector_of(lanes, node) : copy_of(lanes, node);
-}
-
-static Node *any_of(Builder *builder, Node *mask) {
-    return ir_make(builder, (Node){OP_ANY, TYPE_BOOL, .count = 1, .operands = &mask});
-}
-
-static Node *all_lanes(Builder *builder) {
-    return ir_splat(builder, ir_boolean(builder, true));
+    return lane_shape(lanes, user) == SHAPE_VARYING ? vector_of(lanes, node) : copy_of(lanes, node);
 }
 
 static void skip_if_empty(Lanes *lanes) {
@@ -77,22 +27,6 @@ static Node *call_helper(Builder *builder, const char *name, Node *a, Node *b) {
                                    .operands = (Node *[]){a, b}, .symbol = name});
 }
 
-static Node *as_short(Builder *builder, Node *node) {
-    const bool was_short =
-        node->op == OP_MATH && strncmp(node->symbol, "from_short", strlen("from_short")) == 0;
-    return was_short ? node->operands[0] : call_helper(builder, "short", node, NULL);
-}
-
-/* The helpers whose names start with "short" give vectors of 16 bits, which only they and "from_short" take.
- */
-static Node *add_int16(Builder *builder, Op op, Int16Fit int16_fit, Node *a, Node *b) {
-    const char *name = op == OP_ADD ? "short_add" : op == OP_SUBTRACT ? "short_subtract" : "short_multiply";
-    REMARK(builder->function->module, "16-bit lanes at line %d", builder->position.line);
-    Node *first = as_short(builder, a);
-    Node *bits = call_helper(builder, name, first, as_short(builder, b));
-    return call_helper(builder, int16_fit == INT16_SIGNED ? "from_short_signed" : "from_short", bits, NULL);
-}
-
 static Node *add_pure(Lanes *lanes, const Node *node) {
     if (node->op == OP_BOUNDED)
         return shaped_like(lanes, node->operands[0], node);
@@ -100,87 +34,9 @@ static Node *add_pure(Lanes *lanes, const Node *node) {
     Node model = *node;
     for (int i = 0; i < node->count; i++)
         operands[i] = shaped_like(lanes, node->operands[i], node);
-    model.vector = shape_of(lanes, node) == SHAPE_VARYING;
+    model.vector = lane_shape(lanes, node) == SHAPE_VARYING;
     model.operands = operands;
-    const Int16Fit int16_fit = lanes->int16_fit[node->id];
-    if (model.vector && node->count == 2 && int16_fit != INT16_UNFIT)
-        return add_int16(lanes->builder, node->op, int16_fit, operands[0], operands[1]);
     return ir_make(lanes->builder, model);
-}
-
-/* Sums of 64 bits can become a pointer and a step. The device's compiler would first reorder those of 32, and
- * forget that they do not wrap. */
-static Node *widened(Builder *builder, Node *offset, int depth) {
-    if (offset->type == TYPE_I64 || offset->op != OP_ADD || !offset->exact || depth == 0)
-        return ir_convert(builder, TYPE_I64, offset);
-    Node *first = widened(builder, offset->operands[0], depth - 1);
-    return ir_exact(builder, OP_ADD, first, widened(builder, offset->operands[1], depth - 1));
-}
-
-static void add_prefetch(Builder *builder, const Node *access) {
-    REMARK(builder->function->module, "prefetch at line %d", builder->position.line);
-    ir_make(builder, (Node){OP_PREFETCH, .count = 1, .operands = &access->operands[access->count - 1],
-                            .array = access->array});
-}
-
-/* A cache line that gets both kinds of store takes as long as dozens of others. */
-static void add_streaming_store(Lanes *lanes, Node model, bool prefetches) {
-    Builder *builder = lanes->builder;
-    const Module *module = builder->function->module;
-    const int width = builder->function->plan->lanes;
-    const int in_line = CACHE_LINE_BYTES / dtype_table[module->arrays.items[model.array].dtype].size;
-    const int count = in_line > width ? in_line : width;
-    const Type type = lanes->element->type;
-    Node *first = ir_and(builder, lanes->element, ir_integer(builder, type, -count));
-    Node *end = ir_exact(builder, OP_ADD, first, ir_integer(builder, type, count));
-    Node *is_inside = ir_and(builder, ir_binary(builder, OP_LESS_EQUAL, lanes->streamed.first, first),
-                             ir_binary(builder, OP_LESS_EQUAL, end, lanes->streamed.end));
-    Node *done = ir_open_block(builder);
-    Node *outside = ir_open_block(builder);
-    ir_jump_if(builder, ir_not(builder, is_inside), outside, NULL, 0);
-    model.keeps_cached = false;
-    ir_make(builder, model);
-    ir_jump(builder, done, NULL, 0);
-    ir_close_block(builder, outside, NULL, 0);
-    if (prefetches)
-        add_prefetch(builder, &model);
-    model.keeps_cached = true;
-    ir_make(builder, model);
-    ir_jump(builder, done, NULL, 0);
-    ir_close_block(builder, done, NULL, 0);
-}
-
-static Node *add_access(Lanes *lanes, const Node *node) {
-    Builder *builder = lanes->builder;
-    const Node *guard = node->operands[0];
-    const Node *offset = node->operands[node->count - 1];
-    Node *operands[3];
-    Node model = *node;
-    lanes->has_stored = lanes->has_stored || node->op == OP_STORE;
-    model.vector = shape_of(lanes, offset) != SHAPE_UNIFORM ||
-                   (node->op == OP_STORE && shape_of(lanes, node->operands[1]) != SHAPE_UNIFORM);
-    model.operands = operands;
-    if (model.vector || shape_of(lanes, guard) != SHAPE_UNIFORM) {
-        operands[0] = ir_and(builder, lanes->mask, vector_of(lanes, guard));
-        operands[0] = model.vector ? operands[0] : any_of(builder, operands[0]);
-    } else {
-        operands[0] = copy_of(lanes, guard);
-    }
-    if (node->op == OP_STORE)
-        operands[1] = model.vector ? vector_of(lanes, node->operands[1]) : copy_of(lanes, node->operands[1]);
-    if (shape_of(lanes, offset) == SHAPE_CONSECUTIVE)
-        operands[node->count - 1] = widened(builder, copy_of(lanes, offset), WIDENED_DEPTH);
-    else
-        operands[node->count - 1] = model.vector ? vector_of(lanes, offset) : copy_of(lanes, offset);
-    const bool prefetches = lanes->prefetches[node->id] && !is_integer(operands[0], 0);
-    if (node->op == OP_STORE && plan_streams(builder->function->plan, node->array) &&
-        shape_of(lanes, offset) == SHAPE_CONSECUTIVE && is_integer(operands[0], 1)) {
-        add_streaming_store(lanes, model, prefetches);
-        return NULL;
-    }
-    if (prefetches)
-        add_prefetch(builder, &model);
-    return ir_make(builder, model);
 }
 
 static Node *extract(Builder *builder, Node *vector, Node *lane) {
@@ -191,7 +47,7 @@ static Node *extract(Builder *builder, Node *vector, Node *lane) {
 static Node *value_in_lane(Lanes *lanes, const Node *node, Node *lane) {
     Builder *builder = lanes->builder;
     Node *copy = copy_of(lanes, node);
-    if (shape_of(lanes, node) == SHAPE_CONSECUTIVE)
+    if (lane_shape(lanes, node) == SHAPE_CONSECUTIVE)
         return ir_exact(builder, OP_ADD, copy, ir_convert(builder, copy->type, lane));
     return copy->vector ? extract(builder, copy, lane) : copy;
 }
@@ -207,6 +63,7 @@ static Node *add_lane_by_lane(Lanes *lanes, const Node *node) {
     Node *loop = ir_open_loop(builder, carried, 1 + has_result);
     Node *lane = loop->region->phis.items[0];
     lane->name = "lane";
+    loop->region->expected_iterations = (float)builder->function->plan->lanes;
     Node *is_active = extract(builder, lanes->mask, lane);
     Node *operands[MAX_NODE_OPERANDS] = {
         ir_and(builder, is_active, value_in_lane(lanes, node->operands[0], lane))};
@@ -214,8 +71,8 @@ static Node *add_lane_by_lane(Lanes *lanes, const Node *node) {
         operands[i] = value_in_lane(lanes, node->operands[i], lane);
     Node *result = clone_with(builder, *node, operands);
     if (has_result) {
-        Node *is_this = ir_binary(builder, OP_EQUAL, ir_make(builder, (Node){OP_LANE, TYPE_I32, true}),
-                                  ir_splat(builder, lane));
+        Node *is_this =
+            ir_binary(builder, OP_EQUAL, lane_numbers(builder, TYPE_I32), ir_splat(builder, lane));
         carried[1] = ir_select(builder, is_this, ir_splat(builder, result), loop->region->phis.items[1]);
     }
     carried[0] = ir_exact(builder, OP_ADD, lane, ir_integer(builder, TYPE_I32, 1));
@@ -236,6 +93,10 @@ static void add_check(Lanes *lanes, const Node *check) {
     Builder *builder = lanes->builder;
     Node *failing = lanes->mask;
     Node *fails = ir_not(builder, copy_of(lanes, check->operands[0]));
+    if (fails->vector && !lanes->has_stored) {
+        lanes->failed = lanes->failed ? ir_or(builder, lanes->failed, fails) : fails;
+        return;
+    }
     if (fails->vector) {
         failing = ir_and(builder, failing, fails);
         fails = any_of(builder, failing);
@@ -257,6 +118,15 @@ static void add_check(Lanes *lanes, const Node *check) {
             (Node){OP_CHECK, .count = check->count, .operands = operands, .message = check->message});
     if (!is_constant(fails))
         ir_leave(builder);
+}
+
+/* Checks that follow each other share one test, which comes before the next thing that relies on them. */
+static void retry_if_failed(Lanes *lanes) {
+    Builder *builder = lanes->builder;
+    if (lanes->failed)
+        ir_jump_if(builder, any_of(builder, ir_and(builder, lanes->mask, lanes->failed)), lanes->retry,
+                   &lanes->column, 1);
+    lanes->failed = NULL;
 }
 
 /* Lookups */
@@ -282,7 +152,7 @@ static Node *starts_of_runs(Lanes *lanes, const Lookup *lookup) {
 }
 
 static Node *scalar_of(Lanes *lanes, const Lookup *lookup, const Node *node, Node *lane) {
-    if (shape_of(lanes, node) == SHAPE_UNIFORM && !follows_loads(&lanes->finder, lookup, node))
+    if (lane_shape(lanes, node) == SHAPE_UNIFORM && !follows_loads(&lanes->finder, lookup, node))
         return copy_of(lanes, node);
     if (lanes->scalar_lanes[node->id] == lane)
         return lanes->scalars[node->id];
@@ -321,16 +191,18 @@ static void add_lookup(Lanes *lanes, const Lookup *lookup) {
             continue;
         Node *zero = ir_integer(builder, node->type, 0);
         LIST_PUSH(builder->arena, values,
-                  shape_of(lanes, node) == SHAPE_UNIFORM ? zero : ir_splat(builder, zero));
+                  lane_shape(lanes, node) == SHAPE_UNIFORM ? zero : ir_splat(builder, zero));
     }
     Node *done = ir_open_block(builder);
     Node *loop = ir_open_loop(builder, values.items, values.count);
     Node *const *phis = loop->region->phis.items;
     phis[0]->name = "starts";
+    loop->region->is_brief = true;
+    loop->region->expected_iterations = (float)builder->function->plan->lanes / 4;
     Node *lane = call_helper(builder, "lowest_bit", phis[0], NULL);
     lane->name = "lane";
-    Node *is_reached = ir_binary(builder, OP_LESS_EQUAL, ir_splat(builder, lane),
-                                 ir_make(builder, (Node){OP_LANE, TYPE_I32, true}));
+    Node *is_reached =
+        ir_binary(builder, OP_LESS_EQUAL, ir_splat(builder, lane), lane_numbers(builder, TYPE_I32));
     int count = 1;
     for (const Node *node = lookup->first; node != lookup->last->next; node = node->next) {
         builder->position = node->position;
@@ -458,9 +330,12 @@ static void add_block(Lanes *lanes, const Node *block) {
 static void add_loop(Lanes *lanes, const Node *loop) {
     for (const Node *node = loop; node_is_within(node, loop) && !lanes->has_stored;
          node = node_following(node))
-        lanes->has_stored = changes_state(node);
+        lanes->has_stored =
+            changes_state(node) &&
+            (node->op != OP_STORE || !lanes->builder->function->module->arrays.items[node->array].has_lanes);
     NodeList values = carried_values(lanes, loop, loop);
     Node *copy = lanes->copies[loop->id] = ir_open_loop(lanes->builder, values.items, values.count);
+    copy->region->expected_iterations = loop->region->expected_iterations;
     take_values(lanes, loop, copy->region->phis.items);
     if (lanes->uniformity.has_divergent_exit[loop->id])
         lanes->mask->name = "active";
@@ -472,7 +347,7 @@ static void add_if(Lanes *lanes, const Node *node) {
     Builder *builder = lanes->builder;
     const Lanes entry = *lanes;
     Node *condition = ir_known(builder, copy_of(lanes, node->operands[0]));
-    if (shape_of(lanes, node->operands[0]) == SHAPE_VARYING) {
+    if (lane_shape(lanes, node->operands[0]) == SHAPE_VARYING) {
         lanes->mask = ir_and(builder, entry.mask, condition);
         lanes->may_be_empty = true;
         add_resumable(lanes, node);
@@ -496,13 +371,17 @@ static void add_if(Lanes *lanes, const Node *node) {
 
 /* Whether an empty mask must, or had better, skip from here. */
 static bool needs_active_lane(const Node *node) {
-    if (node->op == OP_LOAD || changes_state(node) || node->op == OP_CHECK || node->op == OP_LOOP ||
-        node->op == OP_MATH || node->op == OP_UNREACHABLE)
+    if (node->op == OP_LOAD || changes_state(node) || node->op == OP_CLEAR || node->op == OP_CHECK ||
+        node->op == OP_LOOP || node->op == OP_MATH || node->op == OP_UNREACHABLE)
         return true;
     int length = 0;
     for (; node && node_class(node) == CLASS_PURE && length < WORTH_SKIPPING; node = node->next)
         length++;
     return length == WORTH_SKIPPING;
+}
+
+static bool is_on_copy(const Lanes *lanes, const Node *node) {
+    return node->op == OP_ATOMIC && lanes->builder->function->module->arrays.items[node->array].is_scratch;
 }
 
 static void add_contents(Lanes *lanes, const Node *owner) {
@@ -511,10 +390,14 @@ static void add_contents(Lanes *lanes, const Node *owner) {
         builder->position = node->position;
         if (lanes->may_be_empty && needs_active_lane(node))
             skip_if_empty(lanes);
-        if (!builder->reachable)
-            return;
         Lookup lookup;
-        if (find_lookup(&lanes->finder, node, !lanes->has_stored, &lookup)) {
+        const bool starts_lookup =
+            builder->reachable && find_lookup(&lanes->finder, node, !lanes->has_stored, &lookup);
+        if (starts_lookup || (node_class(node) != CLASS_PURE && node->op != OP_CHECK))
+            retry_if_failed(lanes);
+        if (!builder->reachable)
+            break;
+        if (starts_lookup) {
             add_lookup(lanes, &lookup);
             node = lookup.last;
             continue;
@@ -526,7 +409,9 @@ static void add_contents(Lanes *lanes, const Node *owner) {
         case OP_JUMP: add_jump(lanes, node); break;
         case OP_CHECK: add_check(lanes, node); break;
         case OP_ATOMIC:
-        case OP_CALL: lanes->copies[node->id] = add_lane_by_lane(lanes, node); break;
+        case OP_CALL:
+            lanes->copies[node->id] = (is_on_copy(lanes, node) ? add_access : add_lane_by_lane)(lanes, node);
+            break;
         case OP_UNREACHABLE: ir_make(builder, *node); break;
         default:
             lanes->copies[node->id] =
@@ -534,10 +419,16 @@ static void add_contents(Lanes *lanes, const Node *owner) {
             clone_name(lanes->copies[node->id], node);
         }
     }
+    lanes->failed = NULL;
 }
 
-void add_vector_code(Builder *builder, const Function *body, const Coordinates *place, RowSpan streamed,
-                     Node *retry) {
+static Node *first_lanes(Builder *builder, Node *count) {
+    return ir_binary(builder, OP_LESS, lane_numbers(builder, TYPE_I32),
+                     ir_splat(builder, ir_convert(builder, TYPE_I32, count)));
+}
+
+void add_vector_code(Builder *builder, const Function *body, const Coordinates *place,
+                     VectorSetting setting) {
     Arena *arena = builder->arena;
     const Function *in_words = RUN_PASS(compute_in_words, body);
     body = in_words ? in_words : body;
@@ -546,14 +437,14 @@ void add_vector_code(Builder *builder, const Function *body, const Coordinates *
                    .copies = place_leaves(builder, body, place),
                    .arrived = ARENA_NEW(arena, Node *, body->node_count),
                    .arrives_empty = ARENA_NEW(arena, bool, body->node_count),
-                   .mask = all_lanes(builder),
-                   .retry = retry,
+                   .mask = setting.active ? first_lanes(builder, setting.active) : all_lanes(builder),
+                   .store_groups = ARENA_NEW(arena, NodeList, body->node_count),
+                   .retry = setting.retry,
                    .column = place->indices[body->module->rank - 1],
                    .element = place->element,
-                   .streamed = streamed};
+                   .streamed = setting.streamed};
     lanes.prefetches = choose_prefetches(body, lanes.uniformity.shapes);
-    lanes.int16_fit = find_int16_arithmetic(body);
-    lanes.finder = lookup_finder_new(body, lanes.uniformity.shapes);
+    lanes.finder = lookup_finder_new(body, &lanes.uniformity);
     lanes.scalars = ARENA_NEW(arena, Node *, body->node_count);
     lanes.scalar_lanes = ARENA_NEW(arena, Node *, body->node_count);
     const Position position = builder->position;

@@ -99,22 +99,28 @@ static int choose_keys(LookupSearch *search, Frontier frontier) {
 }
 
 static bool is_gather(const LookupFinder *finder, const Node *node) {
-    return node->op == OP_LOAD && finder->shapes[node->operands[1]->id] == SHAPE_VARYING;
+    return node->op == OP_LOAD && finder->shapes[node->operands[1]->id] == SHAPE_VARYING &&
+           finder->stride_depths[node->operands[1]->id] == 0 &&
+           !finder->module->arrays.items[node->array].has_lanes;
 }
 
 static bool may_belong(const LookupFinder *finder, const Node *node, bool takes_checks) {
     if (node->op == OP_LOAD && !is_gather(finder, node))
         return finder->shapes[node->operands[0]->id] == SHAPE_UNIFORM &&
-               finder->shapes[node->operands[1]->id] == SHAPE_UNIFORM;
+               finder->shapes[node->id] == SHAPE_UNIFORM;
     if (node->op == OP_CHECK)
         return takes_checks && !is_constant(node->operands[0]);
     return node->op == OP_LOAD || node_class(node) == CLASS_PURE;
 }
 
-LookupFinder lookup_finder_new(const Function *body, const Shape *shapes) {
-    return (LookupFinder){.shapes = shapes,
+/* A lookup keeps a bit for each lane in 32, and gains nothing from more lanes than sixteen. */
+LookupFinder lookup_finder_new(const Function *body, const Uniformity *uniformity) {
+    const int steps = body->plan->lanes <= 16 ? SPARE_STEPS + STEPS_PER_NODE * body->node_count : 0;
+    return (LookupFinder){.module = body->module,
+                          .shapes = uniformity->shapes,
+                          .stride_depths = uniformity->stride_depths,
                           .follows = ARENA_NEW(body->module->arena, const Node *, body->node_count),
-                          .steps_left = SPARE_STEPS + STEPS_PER_NODE * body->node_count};
+                          .steps_left = steps};
 }
 
 bool find_lookup(LookupFinder *finder, const Node *first, bool takes_checks, Lookup *lookup) {
@@ -152,7 +158,8 @@ bool find_lookup(LookupFinder *finder, const Node *first, bool takes_checks, Loo
 }
 
 bool has_lookup(const Function *function) {
-    LookupFinder finder = lookup_finder_new(function, find_uniformity(function).shapes);
+    const Uniformity uniformity = find_uniformity(function);
+    LookupFinder finder = lookup_finder_new(function, &uniformity);
     FOR_EACH_NODE (node, function) {
         if (find_lookup(&finder, node, true, &(Lookup){0}))
             return true;

@@ -63,13 +63,14 @@ const bool *choose_prefetches(const Function *body, const Shape *shapes) {
         if (leader->loads++ == 0 || offset > leader->offset)
             *leader = (Leader){.load = node, .offset = offset, .loads = leader->loads};
     }
-    bool is_stencil = false;
+    bool is_stencil = body->plan->axis == AXIS_INNER_LOOPS;
     for (int i = 0; i < module->arrays.count; i++) {
         if (leaders[i].loads >= LEAST_LOADS)
             is_stencil = chosen[leaders[i].load->id] = true;
     }
     FOR_EACH_NODE (node, body) {
-        if (is_stencil && is_run(module, shapes, node, OP_STORE))
+        const bool is_lone_load = is_run(module, shapes, node, OP_LOAD) && leaders[node->array].load == node;
+        if (is_stencil && (is_lone_load || is_run(module, shapes, node, OP_STORE)))
             chosen[node->id] = true;
     }
     return chosen;

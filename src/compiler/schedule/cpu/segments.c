@@ -14,17 +14,6 @@ typedef struct Cutter {
     bool *is_needed;
 } Cutter;
 
-int add_private_vector(Module *module, Type type, int64_t size, const char *name) {
-    LIST_PUSH(module->arena, module->arrays,
-              (ArraySlot){.dtype = dtype_of_type(type),
-                          .rank = 1,
-                          .stride = STRIDE_ONE,
-                          .name = name,
-                          .space = SPACE_PRIVATE,
-                          .shape = {size}});
-    return module->arrays.count - 1;
-}
-
 static bool is_step_of_block(const Divergence *divergence, const Node *node) {
     if (divergence->before[node->id].until)
         return false;
@@ -80,7 +69,7 @@ static void need_elsewhere(Cutter *cutter, const Node *value) {
     } else if (varies || cutter->found.numbers[value->id] != NO_SEGMENT) {
         const int64_t size = varies ? most_threads_in_block(cutter->module) : 1;
         cutter->found.slots[value->id] =
-            1 + add_private_vector(cutter->module, value->type, size, value->name);
+            1 + add_private_vector(cutter->module, dtype_of_type(value->type), size, value->name);
     }
 }
 

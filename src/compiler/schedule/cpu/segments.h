@@ -20,7 +20,4 @@ typedef struct Segments {
 
 Segments find_segments(const Function *function);
 
-/* Adds a private vector to the module, and gives its slot. */
-int add_private_vector(Module *module, Type type, int64_t size, const char *name);
-
 #endif

@@ -1,0 +1,290 @@
+/* An atomic takes a CPU tens of cycles, and hundreds where cores fight over the cell. So a work item
+ * accumulates into a private copy of a small array, and merges that with atomics when its run is done. The
+ * launch then makes few runs.
+ *
+ * An array qualifies if the kernel does nothing to it but one kind of accumulation, and never looks at an old
+ * value except to check that a sum fits. Integers are summed in 64 bits, and that check moves to the merge.
+ */
+#include "base/sizes.h"
+#include "compiler/ir/updates/updates.h"
+#include "compiler/schedule/cpu/lanes.h"
+
+#include <math.h>
+
+/* The copies are on the stack. A launch of fewer accumulations than the second gains nothing. */
+enum { MOST_BYTES = 1 << 20, FEWEST_ACCUMULATIONS = 1024, LEAST_CAPACITY = 1024 };
+
+typedef struct ArrayUse {
+    int atomics, range_checks;
+    Atomic kind;
+    bool is_unfit;
+    double per_element; /* the accumulations that an element is expected to make */
+    const FailureMessage *message;
+} ArrayUse;
+
+/* Finding the arrays */
+
+/* The check alone then says whether the sum fits. A value that has been cut to 32 bits would hide that. */
+static bool is_whole_addend(const Node *value) {
+    if (value->type == TYPE_I32)
+        return value->op != OP_WRAP;
+    return is_constant(value) ? value->integer >= INT32_MIN && value->integer <= UINT32_MAX
+                              : value->op == OP_CONVERT && value->operands[0]->type == TYPE_I32;
+}
+
+/* Whether it is the old value plus the atomic's own, as opposed to something else that is stored elsewhere.
+ */
+static bool is_sum_with(const Node *node, const Node *atomic) {
+    node = without_conversions(node);
+    if (node->op != OP_ADD)
+        return false;
+    const int at = without_conversions(node->operands[0]) == atomic;
+    const Node *added = without_conversions(node->operands[at]),
+               *own = without_conversions(atomic->operands[1]);
+    return without_conversions(node->operands[!at]) == atomic &&
+           (added == own || (is_constant(added) && is_constant(own) && !type_is_float(added->type) &&
+                             added->integer == own->integer));
+}
+
+static double times_run(const Node *node) {
+    double times = 1;
+    for (; node; node = node->parent)
+        times *= node->op == OP_LOOP ? fmax(1, node->region->expected_iterations) : 1;
+    return times;
+}
+
+static void survey_access(ArrayUse *use, const Node *node) {
+    const bool accumulates = node->op == OP_ATOMIC && node->atomic <= ATOMIC_MAX;
+    use->is_unfit |= !accumulates || (use->atomics > 0 && use->kind != node->atomic);
+    use->kind = accumulates ? node->atomic : use->kind;
+    use->atomics++;
+    use->per_element += times_run(node);
+}
+
+/* `olds` gets, by id, the atomic whose old value a node is computed from. */
+static void survey_operands(const Module *module, ArrayUse *uses, const Node **olds, const Node *node) {
+    for (int i = 0; i < node->count; i++) {
+        const Node *atomic = olds[node->operands[i]->id];
+        if (!atomic || atomic == olds[node->id])
+            continue;
+        ArrayUse *use = &uses[atomic->array];
+        const bool checks_range = node->op == OP_CHECK && node->message && node->message->is_of_range &&
+                                  node->message->range_dtype == module->arrays.items[atomic->array].dtype &&
+                                  atomic->atomic == ATOMIC_ADD && is_whole_addend(atomic->operands[1]) &&
+                                  is_sum_with(node->operands[2], atomic);
+        if (olds[node->id] || (node_class(node) != CLASS_PURE && !checks_range)) {
+            use->is_unfit = true;
+            uses[(olds[node->id] ? olds[node->id] : atomic)->array].is_unfit = true;
+        }
+        use->range_checks += checks_range;
+        use->message = checks_range ? node->message : use->message;
+        olds[node->id] = atomic;
+    }
+}
+
+static ArrayUse *survey(const Function *body, const Node **olds) {
+    ArrayUse *uses = ARENA_NEW(body->module->arena, ArrayUse, body->module->arrays.count);
+    FOR_EACH_NODE (node, body) {
+        survey_operands(body->module, uses, olds, node);
+        if (is_access(node))
+            survey_access(&uses[node->array], node);
+        if (is_access(node) || node->op == OP_CALL)
+            olds[node->id] = node->op == OP_ATOMIC ? node : NULL;
+    }
+    return uses;
+}
+
+static bool is_fit(const ArraySlot *array, const ArrayUse *use) {
+    return use->atomics > 0 && !use->is_unfit &&
+           (use->range_checks == 0 || use->range_checks == use->atomics) && has_reach(array) &&
+           array->span > 0 && array->dtype != DTYPE_BOOL;
+}
+
+/* Gives the cells of the copy, or 0 where this launch is better off without. Powers of four keep the number
+ * of kernels for different sizes low. */
+static int64_t choose_capacity(Module *module, int slot, const ArrayUse *use, int64_t most) {
+    const ArraySlot *array = &module->arrays.items[slot];
+    const int span = module_input(module, INPUT_SPAN, array->capture, 0, 0, array->name);
+    if (array->span > most) {
+        specialize(module, span, most + 1, INT64_MAX, "an array that it accumulates into became small");
+        return 0;
+    }
+    int64_t capacity = LEAST_CAPACITY, fewest = FEWEST_ACCUMULATIONS;
+    while (capacity < array->span)
+        capacity *= 4;
+    fewest = max_int64(fewest, capacity / 4);
+    for (double each = use->per_element; each >= 4 && fewest >= 4; each /= 4)
+        fewest /= 4;
+    if (!specialize_on_side(module, count_input(module), fewest, "it came to make few accumulations",
+                            "it came to make many accumulations"))
+        return 0;
+    capacity = min_int64(capacity, most);
+    specialize(module, span, 0, capacity, "an array that it accumulates into grew");
+    return capacity;
+}
+
+static DType copy_dtype(const ArraySlot *array, Atomic kind) {
+    if (kind == ATOMIC_ADD && !dtype_table[array->dtype].is_float)
+        return DTYPE_INT64;
+    return dtype_of_type(type_of_dtype(array->dtype));
+}
+
+Copies choose_copies(const Function *body, const Function *other) {
+    Module *module = body->module;
+    Copies copies = {0};
+    if (!body->plan->arrays_are_apart || body->plan->lanes == 1)
+        return copies;
+    const ArrayUse *uses = survey(body, ARENA_NEW(module->arena, const Node *, body->node_count));
+    const ArrayUse *others = survey(other, ARENA_NEW(module->arena, const Node *, other->node_count));
+    int64_t room = MOST_BYTES;
+    for (int slot = 0, count = module->arrays.count; slot < count; slot++) {
+        const ArraySlot array = module->arrays.items[slot];
+        if (!is_fit(&array, &uses[slot]) || !is_fit(&array, &others[slot]) ||
+            !uses[slot].message != !others[slot].message)
+            continue;
+        const DType dtype = copy_dtype(&array, uses[slot].kind);
+        const int64_t most = room / dtype_table[dtype].size / LEAST_CAPACITY * LEAST_CAPACITY;
+        const int64_t capacity = most > 0 ? choose_capacity(module, slot, &uses[slot], most) : 0;
+        if (capacity == 0)
+            continue;
+        room -= capacity * dtype_table[dtype].size;
+        body->plan->copied_cells += array.span;
+        REMARK(module, "a copy of %s for each work item", array.name);
+        LIST_PUSH(module->arena, copies,
+                  (Copy){.array = slot,
+                         .own = add_private_vector(module, dtype, capacity, array.name),
+                         .kind = uses[slot].kind,
+                         .message = uses[slot].message});
+    }
+    return copies;
+}
+
+/* Rewriting the body */
+
+typedef struct Redirection {
+    Copies copies;
+    const Node **olds;
+} Redirection;
+
+static const Copy *copy_for(const Copies *copies, const Node *atomic) {
+    for (int i = 0; atomic && i < copies->count; i++) {
+        if (copies->items[i].array == atomic->array)
+            return &copies->items[i];
+    }
+    return NULL;
+}
+
+/* Any value that the cell has had will do, and a CPU reads a whole element at once. */
+static bool only_reads(const Node *node) {
+    return node->op == OP_ATOMIC && node->is_glance;
+}
+
+static Node *redirect(Cloner *cloner, const Node *node) {
+    const Redirection *redirection = cloner->context;
+    Builder *builder = cloner->builder;
+    const Module *module = builder->function->module;
+    const Copy *copy = copy_for(&redirection->copies, redirection->olds[node->id]);
+    if (copy && node->op != OP_ATOMIC)
+        return NULL;
+    if (node->op != OP_ATOMIC || (!copy && !only_reads(node)))
+        return clone_plain(cloner, node);
+    Node *guard = clone_of(cloner, node->operands[0]), *offset = clone_of(cloner, node->operands[2]);
+    if (!copy)
+        return ir_load_afresh(builder, node->array, node->type, guard, &offset, 1);
+    Node *lowest = ir_convert(builder, offset->type, array_reach_of(builder, node->array).lowest);
+    Node *value = ir_convert(builder, type_of_dtype(module->arrays.items[copy->own].dtype),
+                             clone_of(cloner, node->operands[1]));
+    Node *operands[] = {guard, value, ir_exact(builder, OP_SUBTRACT, offset, lowest)};
+    return ir_make(builder, (Node){OP_ATOMIC, .count = 3, .operands = operands, .array = copy->own,
+                                   .atomic = node->atomic});
+}
+
+Function *spare_atomics(const Function *body, Copies copies) {
+    bool has_any = copies.count > 0;
+    FOR_EACH_NODE (node, body)
+        has_any = has_any || only_reads(node);
+    if (!has_any)
+        return NULL;
+    Redirection redirection = {copies, ARENA_NEW(body->module->arena, const Node *, body->node_count)};
+    survey(body, redirection.olds);
+    return remove_dead_code(clone_function(body, (Cloner){.rewrite = redirect, .context = &redirection}));
+}
+
+/* Before and after a run */
+
+typedef struct CellLoop {
+    Node *done, *loop, *cell;
+} CellLoop;
+
+static CellLoop open_cells(Builder *builder, Node *count) {
+    Node *zero = ir_integer(builder, TYPE_I64, 0);
+    CellLoop cells = {.done = ir_open_block(builder)};
+    cells.loop = ir_open_loop(builder, &zero, 1);
+    cells.loop->region->is_brief = true;
+    cells.cell = cells.loop->region->phis.items[0];
+    cells.cell->name = "cell";
+    ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, count, cells.cell), cells.done, NULL, 0);
+    return cells;
+}
+
+static void close_cells(Builder *builder, CellLoop cells, int step) {
+    Node *next = ir_exact(builder, OP_ADD, cells.cell, ir_integer(builder, TYPE_I64, step));
+    ir_jump(builder, cells.loop, &next, 1);
+    ir_leave(builder);
+    ir_close_block(builder, cells.done, NULL, 0);
+}
+
+static Node *neutral_of_copy(Builder *builder, const Copy *copy) {
+    return neutral_for(builder, copy->kind,
+                       type_of_dtype(builder->function->module->arrays.items[copy->own].dtype));
+}
+
+/* A copy's capacity is a multiple of any number of lanes. */
+void clear_copies(Builder *builder, Copies copies) {
+    for (int i = 0; i < copies.count; i++) {
+        const CellLoop cells = open_cells(builder, array_reach_of(builder, copies.items[i].array).span);
+        Node *operands[] = {all_lanes(builder), ir_splat(builder, neutral_of_copy(builder, &copies.items[i])),
+                            cells.cell};
+        ir_make(builder, (Node){OP_STORE, .vector = true, .count = 3, .operands = operands,
+                                .array = copies.items[i].own});
+        close_cells(builder, cells, builder->function->plan->lanes);
+    }
+}
+
+static void merge_cell(Builder *builder, const Copy *copy, Node *part, Node *offset) {
+    const DType dtype = builder->function->module->arrays.items[copy->array].dtype;
+    const Type type = type_of_dtype(dtype);
+    Node *operands[] = {ir_boolean(builder, true),
+                        type == part->type ? part : ir_cast(builder, OP_WRAP, type, part), offset};
+    Node *old = ir_make(builder, (Node){OP_ATOMIC, type, .count = 3, .operands = operands,
+                                        .array = copy->array, .atomic = copy->kind});
+    if (!copy->message)
+        return;
+    Node *sum = ir_binary(builder, OP_ADD, ir_convert(builder, TYPE_I64, old), part);
+    Node *fits =
+        ir_binary(builder, OP_LESS_EQUAL, ir_integer(builder, TYPE_I64, dtype_table[dtype].min), sum);
+    fits =
+        ir_and(builder, fits,
+               ir_binary(builder, OP_LESS_EQUAL, sum, ir_integer(builder, TYPE_I64, dtype_table[dtype].max)));
+    ir_make(builder, (Node){OP_CHECK, .count = 3,
+                            .operands = (Node *[]){fits, ir_integer(builder, TYPE_I64, ELEMENT_NONE), sum},
+                            .message = copy->message});
+}
+
+/* A cell that is still neutral may lie between those of a view, and must not be touched. */
+void merge_copies(Builder *builder, Copies copies) {
+    for (int i = 0; i < copies.count; i++) {
+        const Copy *copy = &copies.items[i];
+        const ArrayReach reach = array_reach_of(builder, copy->array);
+        const CellLoop cells = open_cells(builder, reach.span);
+        Node *neutral = neutral_of_copy(builder, copy);
+        Node *part =
+            ir_load_afresh(builder, copy->own, neutral->type, ir_boolean(builder, true), &cells.cell, 1);
+        Node *merged = ir_open_block(builder);
+        ir_jump_if(builder, ir_are_identical(builder, part, neutral), merged, NULL, 0);
+        merge_cell(builder, copy, part, ir_exact(builder, OP_ADD, reach.lowest, cells.cell));
+        ir_jump(builder, merged, NULL, 0);
+        ir_close_block(builder, merged, NULL, 0);
+        close_cells(builder, cells, 1);
+    }
+}
