@@ -9,7 +9,7 @@ local reference = require("spec.support.fuzz.reference")
 local seeds = require("spec.support.seeds")
 local sorted_keys = require("spec.support.sorted_keys")
 
-local COUNTS = { elementwise = 28 }
+local COUNTS = { elementwise = 28, patterns = 8 }
 
 for _, kind in ipairs(sorted_keys(kinds)) do
   describe(("a random program agrees with its oracle: %s #schedules #hosts #doubles"):format(kind), function()

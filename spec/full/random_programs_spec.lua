@@ -11,6 +11,7 @@ for _, case in ipairs({
   { kind = "mixed", part = 0.075 },
   { kind = "folds", part = 0.075 },
   { kind = "accumulations", part = 0.075 },
+  { kind = "patterns", part = 0.15 },
   { kind = "race-free", part = 0.075 },
   { kind = "races", part = 0.075 },
 }) do

@@ -7,6 +7,7 @@ local program = require("spec.support.fuzz.program")
 local race_oracle = require("spec.support.fuzz.race_oracle")
 local Random = require("spec.support.random")
 local reference = require("spec.support.fuzz.reference")
+local write_patterns = require("spec.support.fuzz.patterns.program")
 
 -- Whether the rules define what each round does, and some round has a race exactly if one is wanted.
 local function is_fit(source, oracle, wants_race)
@@ -52,6 +53,32 @@ local with_limits = {
   },
 }
 
+-- Whether the rules define what each round does, and some round raises exactly if that is wanted.
+local function raises_as_wanted(source, wants_failure)
+  local has_failure = false
+  -- The last round is the smallest, and so the cheapest in which to turn a program down.
+  for round = program.ROUNDS, 1, -1 do
+    local outcome = reference.run_with_views(source, round)
+    if outcome.undefined or (outcome.failures and not wants_failure) then
+      return false
+    end
+    has_failure = has_failure or outcome.failures ~= nil
+  end
+  return has_failure == wants_failure
+end
+
+local function generate_patterns(seed)
+  local random = Random.new(seed)
+  local wants_failure = random:chance(0.1)
+  for _ = 1, 1000 do
+    local source = write_patterns(random, wants_failure)
+    if raises_as_wanted(source, wants_failure) then
+      return source
+    end
+  end
+  error("the grammar gives no fit program for seed " .. seed)
+end
+
 return {
   elementwise = { generate = program.generate, oracle = reference },
   cooperative = { generate = program.generate_cooperative, oracle = reference },
@@ -61,6 +88,7 @@ return {
   cdata = host.is_jit and from_grammars({ "cdata" }, with_limits, false) or nil,
   folds = from_grammars({ "folds" }, reference, false),
   accumulations = from_grammars({ "accumulations" }, race_oracle, false),
+  patterns = { generate = generate_patterns, oracle = { run = reference.run_with_views } },
   ["race-free"] = from_grammars({ "idioms", "accesses", "grids" }, race_oracle, false),
   races = from_grammars({ "idioms", "accesses", "grids", "accumulations" }, race_oracle, true),
 }

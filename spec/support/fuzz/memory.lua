@@ -23,7 +23,9 @@ function memory.holds(dtype, number)
 end
 
 local function stored(dtype, number)
-  assert(memory.holds(dtype, number), "the array cannot hold this")
+  if not memory.holds(dtype, number) then
+    error(("an array of %s cannot hold this"):format(dtype))
+  end
   return RANGES[dtype] and math.floor(number) + 0 or number * 1.0
 end
 
@@ -89,7 +91,7 @@ end
 function view(nest, purpose)
   -- LuaJIT asks only a userdata for its length.
   local proxy = host.is_jit and host.globals.newproxy(true) or setmetatable({}, {})
-  local meta = getmetatable(proxy)
+  local meta, rows = getmetatable(proxy), {}
   function meta.__len()
     return #nest
   end
@@ -99,7 +101,10 @@ function view(nest, purpose)
     end
     local part = nest[key]
     if not (part and part.dtype) then
-      return part and view(part)
+      if part and not rows[key] then
+        rows[key] = view(part)
+      end
+      return rows[key]
     end
     part.observe(part, purpose or "read")
     return part.value

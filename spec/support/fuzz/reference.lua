@@ -1,5 +1,6 @@
 -- The oracle: as much of the gpu module as random programs use, done by the host's interpreter on plain tables.
 local host = require("spec.support.host")
+local memory = require("spec.support.fuzz.memory")
 local threads = require("spec.support.fuzz.threads")
 
 local reference = {}
@@ -235,6 +236,14 @@ local function watchful_globals(outcome)
   return setmetatable({ math = library }, { __index = host.globals })
 end
 
+local function interpreted(source, outcome)
+  local chunk = reference.load(source, watchful_globals(outcome))
+  if host.is_jit then
+    jit.off(chunk, true) -- Compiled traces may round and order NaNs otherwise than the interpreter.
+  end
+  return chunk
+end
+
 -- Runs one round of a program. The outcome has:
 --   results    a nested table for each
 --   failures   if any element raised: {line, message} by position, as in "[3][7]"; see threads.position too
@@ -242,11 +251,38 @@ end
 --   undefined  why a kernel may differ, if it may; only the programs of a grammar are sifted by this
 function reference.run(source, round)
   local outcome = {}
-  local chunk = reference.load(source, watchful_globals(outcome))
-  if host.is_jit then
-    jit.off(chunk, true) -- Compiled traces may round and order NaNs otherwise than the interpreter.
+  outcome.results = without_proxies({ interpreted(source, outcome)(new_module(outcome), round) })
+  return outcome
+end
+
+-- The same for a program that returns arrays, which it may write to through views. Elements run in order.
+function reference.run_with_views(source, round)
+  local outcome = { results = {} }
+  local gpu = new_module(outcome)
+  local function ignore() end
+  function gpu.array(nested, dtype)
+    return memory.array(nested, dtype, ignore)
   end
-  outcome.results = without_proxies({ chunk(new_module(outcome), round) })
+  function gpu.generate(shape, kernel, opts)
+    local nested = gpu.each(shape, kernel)
+    local is_stored, made = pcall(memory.array, nested, opts.dtype, ignore)
+    outcome.undefined = outcome.undefined or not (is_stored or outcome.failures) and "a result that does not fit"
+    return is_stored and not outcome.failures and made or gpu.array({ 0 }, opts.dtype)
+  end
+  function gpu.private(size, dtype)
+    return zeros({ size }, dtype or "float64")
+  end
+  for index, result in ipairs({ interpreted(source, outcome)(gpu, round) }) do
+    outcome.results[index] = memory.contents(result, function(cell)
+      return cell.value
+    end)
+  end
+  -- A device rounds what it stores as a float, and its int64 is wider than that of memory.lua.
+  for _, failure in pairs(outcome.failures or {}) do
+    if failure.message:find("array of float") or failure.message:find("array of int64") then
+      outcome.undefined = "a store that a device may accept"
+    end
+  end
   return outcome
 end
 
