@@ -1,5 +1,7 @@
+local child = require("spec.support.child")
 local counts = require("spec.support.counts")
 local fails = require("spec.support.fails")
+local files = require("spec.support.files")
 local gpu = require("gpu")
 local host = require("spec.support.host")
 
@@ -178,6 +180,26 @@ describe("gpu.records in a kernel", function()
     r.fields.charge = gpu.ones(3)
     fails("the array of 'r.charge' must have the shape of its records", run, "r[i].mass = r[i].charge", r)
     fails("the array of r[i].charge has shape {3}", r.totable, r)
+  end)
+
+  it("give the same source in each process, whose tables have orders of their own #backends", function()
+    local function sources()
+      return files.with_folder(function(folder)
+        local result = child.run(
+          [[local gpu = require("gpu")
+          local r = gpu.records({ { a = 1, b = 2, c = 3, d = 4, e = 5, f = 6 } }, "float32")
+          gpu.each(1, function(i) r[i] = { a = i, b = 0, c = 1, d = 2, e = 3, f = 4 } end)]],
+          { env = { LUA_GPU_DUMP = folder } }
+        )
+        assert.equal(0, result.status, result.stderr)
+        local texts = {}
+        for index, path in ipairs(files.list(folder)) do
+          texts[index] = files.read(path)
+        end
+        return assert(texts[1] and texts)
+      end)
+    end
+    assert.same(sources(), sources())
   end)
 
   it("need no new kernel for another length", function()

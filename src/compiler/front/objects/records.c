@@ -137,6 +137,16 @@ const Value *home_field(Translator *translator, const Value *home, const Value *
     return places.count == 1 ? cases[0].value : value_select(translator, cases, places.count);
 }
 
+static bool are_misordered(const Translator *translator, const Value *first, const Value *second) {
+    const String *a = value_known_string(translator, first), *b = value_known_string(translator, second);
+    if (!a || !b)
+        return a != NULL;
+    const int order = memcmp(a->bytes, b->bytes, a->size < b->size ? a->size : b->size);
+    return order != 0 ? order > 0 : a->size > b->size;
+}
+
+/* Names come last, and sorted. The host's own order changes from run to run, and the kernel's source with it,
+ * which would then miss the disk cache. */
 Values home_keys(Translator *translator, const Value *home) {
     const Values places = value_options(translator, home);
     Values keys = {0};
@@ -144,7 +154,14 @@ Values home_keys(Translator *translator, const Value *home) {
         keys = values_joined(
             translator, keys,
             keys_of_captured(translator, fields_table(translator, places.items[i]->type.capture)));
-    return keys;
+    const Values sorted = values_new(translator, keys.count);
+    for (int i = 0; i < keys.count; i++) {
+        int at = i;
+        for (; at > 0 && are_misordered(translator, sorted.items[at - 1], keys.items[i]); at--)
+            sorted.items[at] = sorted.items[at - 1];
+        sorted.items[at] = keys.items[i];
+    }
+    return sorted;
 }
 
 static Node *has_copy_at(Translator *translator, const Object *object, const Value *place) {
