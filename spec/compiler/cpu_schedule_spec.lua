@@ -3,33 +3,12 @@
 local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
+local grids = require("spec.support.compiler.grids")
 local host = require("spec.support.host")
-local random = require("spec.support.random")
 local reference = require("spec.support.reference")
 
-local floor, max, min = math.floor, math.max, math.min
-
-local function noise(shape, high)
-  local generator = random.new(shape[1] + high)
-  return reference.nest(shape, function()
-    return generator:integer(0, high)
-  end)
-end
-
--- `define` gets the data as tables, and then as arrays, and gives a function of the indices.
-local function assert_agrees(shape, define, on_host, on_device, options)
-  local results, fn = { gpu.generate(shape, define(on_device), options) }, define(on_host)
-  for number, result in ipairs(results) do
-    local expected = reference.nest({ result.count }, function(position)
-      local indices, rest = {}, position - 1
-      for dimension = #shape, 1, -1 do
-        indices[dimension], rest = rest % shape[dimension] + 1, floor(rest / shape[dimension])
-      end
-      return (select(number, fn(indices[1], indices[2], indices[3])))
-    end)
-    reference.assert_list(expected, result, ("result %d over %s"):format(number, table.concat(shape, "x")))
-  end
-end
+local ceil, floor, ipairs, max, min = math.ceil, math.floor, ipairs, math.max, math.min
+local assert_agrees, noise = grids.assert_agrees, grids.noise
 
 describe("a comparison that picks out a border #schedules #large", function()
   it("keeps its answer on both sides, wherever a captured border moves to", function()
@@ -115,6 +94,19 @@ describe("math.floor of a whole number over a constant #schedules", function()
       end, values, gpu.array(values, "int16"), { float = float })
     end)
   end
+end)
+
+describe("a quotient of whole numbers that is rounded #schedules", function()
+  it("is exact under float32, also past 2^24 and by a variable", function()
+    local values = reference.flatten({ 2 ^ 24 + 3, 2 ^ 31 - 1, -2 ^ 31, -2 ^ 25 - 1, 0, noise({ 40 }, 2 ^ 30) })
+    for _, divisor in ipairs({ 7, -3 }) do
+      assert_agrees({ #values }, function(a)
+        return function(i)
+          return floor(a[i] / 2), ceil(a[i] / 3), floor(a[i] / divisor), floor(a[i] / (i + 1))
+        end
+      end, values, gpu.array(values, "int32"), { float = "float32", dtype = "int32" })
+    end
+  end)
 end)
 
 describe("a table lookup #schedules #large", function()
@@ -247,7 +239,51 @@ describe("arithmetic on bytes #schedules", function()
   end)
 end)
 
+describe("a sum of two elements of int32 arrays #schedules", function()
+  local ENDS = { -2 ^ 31, -2 ^ 30 - 1, -1, 0, 1, 2 ^ 30, 2 ^ 31 - 1 }
+
+  it("is compared whole, whichever way it leaves 32 bits", function()
+    local tables = { a = noise({ 49 * 20 }, 999), b = noise({ 49 * 20 }, 500) }
+    for pair = 0, 48 do
+      tables.a[20 * pair + 1], tables.b[20 * pair + 1] = ENDS[pair % 7 + 1], ENDS[floor(pair / 7) + 1]
+    end
+    assert_agrees({ 49 * 20 }, function(data)
+      local a, b = data.a, data.b
+      return function(i)
+        return a[i] + b[i] < 700 and 1 or 0, max(-5, min(a[i] - b[i], 2000))
+      end
+    end, tables, { a = gpu.array(tables.a, "int32"), b = gpu.array(tables.b, "int32") }, { dtype = "int32" })
+  end)
+
+  it("fails where it is stored and does not fit", function()
+    local a = gpu.ones({ 100 }, "int32")
+    a[37] = 2 ^ 30
+    gpu.map(function(x, y)
+      return x + y
+    end, a, a, { dtype = "int32" })
+    fails("at element [37]", gpu.sync)
+  end)
+end)
+
 describe("a small loop over neighbours #schedules", function()
+  it("follows a captured table of offsets as its values and its length change", function()
+    local image = noise({ 5, 70 }, 255)
+    local array, offsets = gpu.array(image, "uint8"), { { 0, 1 }, { 1, 0 }, { -1, -1 } }
+    local function define(a)
+      return function(i, j)
+        local sum = 0
+        for _, offset in ipairs(offsets) do
+          sum = 3 * sum + (a[i + offset[1]] and a[i + offset[1]][j + offset[2]] or 0)
+        end
+        return sum
+      end
+    end
+    for _, change in ipairs({ { 1, { 0, 1 } }, { 2, { 2, -9 } }, { 4, { 0, 40000 } }, { 4, nil } }) do
+      offsets[change[1]] = change[2]
+      assert_agrees({ 5, 70 }, define, image, array)
+    end
+  end)
+
   it("keeps its order, its early exits and the values that it swaps", function()
     local function define(image)
       local width = #image[1]

@@ -250,16 +250,27 @@ describe("a pass of the CPU schedule #nodevice", function()
     local grid = array(SMALL, "float32")
     assert.matches(
       "remark lookup",
-      vector_code(function(row, column)
+      vector_code(function(y, x)
+        local row, column = floor(y), floor(x)
         return grid[row][column] + grid[row + 1][column] + grid[row][column + 1] + grid[row + 1][column + 1]
-      end, { args = { "int32", "int32" } })
+      end, { args = { "float32", "float32" } })
     )
     assert.not_matches("remark lookup", vector_code(interpolation(), FLOATS))
   end)
 
-  it("prefetches for a stencil, and not for a map", function()
-    assert.matches("remark prefetch", vector_code(stencil(SMALL), {}, SMALL))
-    assert.not_matches("prefetch", vector_code(halve, FLOATS))
+  it("speculate_word_sums adds in 32 bits what is stored in those", function()
+    local function add(a, b)
+      return a + b
+    end
+    local words = { "int32", "int32" }
+    assert_removes("i64 = add", around("speculate_word_sums", add, { args = words, dtype = "int32" }, 1000, CPU))
+    assert.is_false(runs("speculate_word_sums", add, { args = words, dtype = "int64" }, 1000, CPU))
+  end)
+
+  it("prefetches for a large stencil, and not for a small one or a map", function()
+    assert.matches("remark prefetch", vector_code(stencil(LARGE), {}, LARGE))
+    assert.not_matches("prefetch", vector_code(stencil(SMALL), {}, SMALL))
+    assert.not_matches("prefetch", vector_code(halve, FLOATS, 2 ^ 24))
   end)
 
   if not require("spec.support.host").is_jit then

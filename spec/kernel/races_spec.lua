@@ -185,6 +185,21 @@ describe("an accumulation", function()
     )
   end
 
+  it("is one still where ranges show that its store cannot fail #schedules", function()
+    local min, bytes = math.min, gpu.array({ 7, 3, 9, 4, 8, 6 }, "uint8")
+    for _, dtype in ipairs({ "int16", "int32" }) do
+      local least = gpu.full(1, 100, dtype)
+      gpu.each(6, function(i)
+        local sum = 0
+        for _ = 1, 3 do
+          sum = sum + bytes[i]
+        end
+        least[1] = min(least[1], sum)
+      end)
+      assert.equal(9, least[1])
+    end
+  end)
+
   it("loses nothing in a sum of several steps, or a maximum that starts from NaN #schedules", function()
     local a = gpu.array({ 0, 0 / 0 }, "float32")
     local source = "local a = ... return function(i) a[1] = a[1] + 3 - i % 2 a[2] = a[2] > i and a[2] or i end"
@@ -354,7 +369,8 @@ describe("a kernel that is free of races", function()
     { { 1 }, "for c = 2, n do a[c] = a[c] + a[c - 1] end" },
     { { 5 }, "for c = i, n * n, 5 do a[c] = a[c] * 2 end" },
     { { N }, "a[order[i]] = a[order[i]] * i", "checks" },
-    { { N, N }, "m[i][j] = math.min(m[i][j], m[i][k] + m[k][j])", "checks" },
+    { { N, N }, "m[i][j] = math.min(m[i][j], m[i][k] + m[k][j])" },
+    { { N }, "for c = 1, n do m[i][c] = math.min(m[i][c], m[i][k] + m[k][c]) end", "checks" },
     { { N }, "repeat local old = a[1] until gpu.atomic_cas(a, 1, old, old + i) == old" },
     { { N }, "a[order[i]] = a[n + bins[i]]", "checks" },
   }) do
@@ -539,6 +555,37 @@ describe("a race that the indices prove", function()
       kernel_of("a[1] = a[1] * i return i", uploaded("int32")),
       { args = { "int32" } }
     )
+  end)
+end)
+
+describe("a minimum whose cell is read at indices that tell by whom", function()
+  local RELAX = "local via = m[i][k] + m[k][j] if via < m[i][j] then m[i][j] = via end"
+
+  it("needs no records if it leaves the cells that others read alone #schedules", function()
+    for _, dtype in ipairs({ "int32", "float32" }) do
+      assert.not_matches("races", assert_as_in_lua({ N, N }, RELAX, dtype))
+    end
+  end)
+
+  it("names an element that reads the cell that it changes #schedules", function()
+    local function relax(shape, body, row, column)
+      local data = { m = gpu.zeros({ N, N }, "int32") }
+      data.m[{ row, column }] = 5
+      gpu.each(shape, kernel_of(body .. " m[i][j] = math.min(m[i][j], 1 + math.min(seen, 0))", data))
+      return data.m[{ row, column }]
+    end
+    for _, case in ipairs({
+      { { N, N }, "local seen = m[k][j]", 3, 7, "used at element [1][7], and again at element [3][7]" },
+      { { N, N }, "local seen = m[i][1]", 9, 1, "used at element [9][2], and again at element [9][1]" },
+      { { N, N }, "local seen = m[j][i]", 2, 5, "used at element [5][2], and again at element [2][5]" },
+      { { N, 1 }, "local seen = m[1][1]", 1, 1, "used at element [2][1], and again at element [1][1]" },
+    }) do
+      fails(case[5], relax, case[1], case[2], case[3], case[4])
+    end
+    -- Here the only reader is the element itself, or lies outside the launch.
+    assert.equal(1, relax({ N, 1 }, "local seen = m[i][1]", 9, 1))
+    assert.equal(1, relax({ N, N }, "local seen = m[j][i]", 4, 4))
+    assert.equal(1, relax({ 4, N }, "local seen = m[j][i]", 2, 5))
   end)
 end)
 

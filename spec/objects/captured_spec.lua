@@ -380,6 +380,26 @@ describe("captured tables that are linked #hosts", function()
 end)
 
 describe("captured data that changes #hosts", function()
+  it("is read afresh from a long list of records, whichever field changes its type #doubles", function()
+    local bodies = {}
+    for i = 1, 100 do
+      bodies[i] = { x = i / 4, count = i, id = 7 }
+    end
+    local function total(i)
+      local body = bodies[i]
+      return body.x + 2 * body.count + (body.id or -1)
+    end
+    local changes = { { "x", 3 }, { "count", 40000 }, { "count", 2 ^ 40 }, { "count", 0.5 }, { "id" }, { "x", -0.25 } }
+    for _, change in ipairs(changes) do
+      bodies[77][change[1]] = change[2]
+      local expected = {}
+      for i = 1, 100 do
+        expected[i] = total(i)
+      end
+      assert.same(expected, gpu.generate(100, total):totable())
+    end
+  end)
+
   it("is named as the reason for another build", function()
     local data
     local function kernel(i)

@@ -25,28 +25,28 @@ static bool is_counter(const Node *node, const Node *loop) {
 }
 
 /* Lua 5.4 leaves where limit <= counter, and LuaJIT unless counter + 1 <= limit. */
-static CountedLoop counted_by(const Node *exit, const Node *loop) {
+static LoopCount counted_by(const Node *exit, const Node *loop) {
     const bool is_negated = exit->operands[0]->op == OP_NOT;
     const Node *test = is_negated ? exit->operands[0]->operands[0] : exit->operands[0];
     if (test->op != OP_LESS_EQUAL || !type_is_integer(test->operands[0]->type))
-        return (CountedLoop){0};
+        return (LoopCount){0};
     const Node *counter = is_negated ? incremented(test->operands[0], loop) : bare(test->operands[1]);
     const Node *limit = bare(test->operands[is_negated]);
     if (!is_counter(counter, loop) || node_is_within(limit, loop) ||
         (is_negated && !bare(test->operands[0])->exact))
-        return (CountedLoop){0};
-    return (CountedLoop){.counter = counter, .limit = limit, .exit = exit};
+        return (LoopCount){0};
+    return (LoopCount){.counter = counter, .limit = limit, .exit = exit};
 }
 
-CountedLoop find_counted_loop(const Node *loop) {
+LoopCount find_counted_loop(const Node *loop) {
     const Node *exit = loop->region->last->previous;
     while (exit && node_class(exit) == CLASS_PURE)
         exit = exit->previous;
     if (!exit || exit->op != OP_IF || loop->region->jumps.count != 1)
-        return (CountedLoop){0};
+        return (LoopCount){0};
     for (const Node *node = loop->region->first; node != exit; node = node_following(node)) {
         if (node->op == OP_JUMP && !node_is_within(node->target, loop))
-            return (CountedLoop){0};
+            return (LoopCount){0};
     }
     return counted_by(exit, loop);
 }
@@ -123,7 +123,7 @@ static double iterations_of(Module *module, const Node *loop) {
         if (test && test->op == OP_INSIDE)
             return typical(module, test->operands[1], MAX_DEPTH);
     }
-    const CountedLoop counted = find_counted_loop(loop);
+    const LoopCount counted = find_counted_loop(loop);
     return counted.counter ? typical(module, counted.limit, MAX_DEPTH) -
                                  typical(module, phi_input(counted.counter, 0), MAX_DEPTH) + 1
                            : NAN;

@@ -6,11 +6,11 @@
 
 /* The `exit` is the loop's only one, and nothing with an effect follows it. It is taken once the counter has
  * reached the limit, which is an integer from outside the loop. */
-typedef struct CountedLoop {
+typedef struct LoopCount {
     const Node *counter, *limit, *exit; /* all NULL for any other loop */
-} CountedLoop;
+} LoopCount;
 
-CountedLoop find_counted_loop(const Node *loop);
+LoopCount find_counted_loop(const Node *loop);
 
 /* Whether the integer is sure to be one more in each iteration of the loop. */
 bool moves_with_loop(const Node *node, const Node *loop);

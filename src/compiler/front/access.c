@@ -90,7 +90,9 @@ Node *storable(Translator *translator, const Value *value, DType dtype, const ch
     if (dtype_table[dtype].is_float)
         return as_float(translator, number, type_of_dtype(dtype));
     Node *integer = require_element(translator, number, dtype);
-    return type_of_dtype(dtype) == TYPE_I32 ? ir_cast(translator->ir, OP_WRAP, TYPE_I32, integer) : integer;
+    if (type_of_dtype(dtype) != TYPE_I32)
+        return integer;
+    return ir_make(translator->ir, (Node){OP_WRAP, TYPE_I32, .count = 1, .operands = &integer, .fits = true});
 }
 
 Node *storable_unasked(Translator *translator, const Value *value, DType dtype, const char *verb) {

@@ -106,3 +106,10 @@ int add_private_vector(Module *module, DType dtype, int64_t size, const char *na
                           .is_scratch = !module->is_cooperative});
     return module->arrays.count - 1;
 }
+
+bool is_same_for_launch(const Node *node, int depth) {
+    bool is_same = node_class(node) == CLASS_PURE ? depth > 0 : is_constant(node) || node->op == OP_PARAMETER;
+    for (int i = 0; i < node->count && is_same; i++)
+        is_same = is_same_for_launch(node->operands[i], depth - 1);
+    return is_same;
+}

@@ -168,6 +168,7 @@ struct Node {
                 bool keeps_cached; /* a vector store that stays an ordinary one, where its array streams */
             };
         };
+        bool fits;    /* a wrap for a store, which changes nothing unless the store fails */
         bool refines; /* a selection between two ways to one value, of which the first is the more exact */
         double number;
         const char *symbol;
@@ -252,7 +253,8 @@ typedef struct Module {
 /* Which way a CPU's vectors run. */
 typedef enum VectorAxis { AXIS_ELEMENTS, AXIS_INNER_LOOPS } VectorAxis;
 
-/* A transposition takes so many columns, and lanes that are at most so far apart load as whole vectors. */
+/* A transposition takes so many columns, and lanes that are at most so far apart load as whole vectors. The
+ * helper `transpose` has the first as a literal. */
 enum { BLOCK_COLUMNS = 16, MOST_INTERLEAVED = 8 };
 
 /* What a schedule has chosen. Each schedule makes its own, and the functions that it builds point to that. */
@@ -261,6 +263,9 @@ typedef struct Plan {
     int channels; /* the last extent, where vectors or coarsened threads span the last two dimensions; else 0
                    */
     VectorAxis axis;
+    bool masks_only_last;    /* whole vectors get code of their own, since masks slow down loads that miss the
+                                cache */
+    bool exceeds_cache;      /* its arrays do, so that prefetching pays */
     bool masks_ends;         /* a vector may reach past the end of its row, with those lanes inactive */
     int tile_width;          /* of the strips in which a work item takes its rows; 0 for whole rows */
     int64_t copied_cells;    /* that each work item clears and merges, for its accumulations */
@@ -377,6 +382,8 @@ Node *node_following(const Node *node);
     for (Node * (node) = (function)->body; (node); (node) = node_following(node))
 
 bool node_is_in_loop(const Node *node);
+/* Whether it comes from constants and parameters alone, within so many operations. */
+bool is_same_for_launch(const Node *node, int depth);
 /* Ahead of `before`, or last if that is NULL. */
 void node_link(Node *node, Node *parent, Node *before);
 void node_unlink(Node *node);

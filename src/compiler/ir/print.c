@@ -114,8 +114,8 @@ static void print_heading(Listing *listing, const Plan *plan) {
         print_guard(listing, i, "<=", input->max, input->reason_above);
     }
     if (plan)
-        text_format(text, "plan lanes=%d channels=%d coarsening=%d\n", plan->lanes, plan->channels,
-                    plan->coarsening.columns);
+        text_format(text, "plan lanes=%d channels=%d tile_width=%d coarsening=%d\n", plan->lanes,
+                    plan->channels, plan->tile_width, plan->coarsening.columns);
 }
 
 Function *list_pass(const char *pass, Function *function) {

@@ -190,6 +190,13 @@ static Node *narrow_to_bit(Cloner *cloner, const Node *node, Range range) {
     return ir_cast(builder, OP_WRAP, TYPE_I32, ir_cast(builder, OP_BITS, TYPE_I64, biased));
 }
 
+static Node *narrow_wrap(Cloner *cloner, const Node *node) {
+    Node *operand = clone_of(cloner, node->operands[0]);
+    if (operand->type == TYPE_I32)
+        return operand;
+    return clone_with(cloner->builder, *node, (Node *[]){ir_convert(cloner->builder, TYPE_I64, operand)});
+}
+
 static Node *narrow_node(Cloner *cloner, const Node *node) {
     const Narrower *narrower = cloner->context;
     const Facts *facts = &narrower->facts[node->id];
@@ -208,7 +215,7 @@ static Node *narrow_node(Cloner *cloner, const Node *node) {
     case OP_SELECT:
         model.type = model.type == TYPE_I64 && are_words(cloner, node, 1) ? TYPE_I32 : model.type;
         return rebuild(cloner, node, model, 1, model.type);
-    case OP_WRAP: return wrapped(cloner, node, 0);
+    case OP_WRAP: return narrow_wrap(cloner, node);
     case OP_ROUNDING: return narrow_rounding(cloner, node, facts->operands[0]);
     case OP_TO_BIT: return narrow_to_bit(cloner, node, facts->operands[0]);
     case OP_CONVERT: return operand_as(cloner, node, 0, model.type);

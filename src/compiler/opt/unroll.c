@@ -14,18 +14,23 @@ typedef struct Unroller {
     int budget;
     /* The inputs whose samples the count has gone by, for the loop that is being considered. */
     int sizes[MOST_SIZES], size_count;
-    bool takes_lengths, takes_widths;
+    bool takes_lengths;
+    unsigned widths; /* a bit for the length of each short row that the loop runs along */
     int epoch;
 } Unroller;
 
-/* A table of offsets and the width of a short row seldom change, so a kernel may be kept for their sizes. */
+/* A table of offsets and the width of a short row seldom change, so a kernel may be kept for their sizes.
+ * A captured number counts only if it is such a width, or each of its values would cost a build. */
 static Node *size_of(Unroller *unroller, const Node *parameter) {
-    const Input *input = &unroller->scratch.function->module->inputs.items[parameter->integer].input;
-    const bool is_width =
-        input->kind == INPUT_SIZE ? input->dimension > 0 : input->kind == INPUT_VALUE && input->is_whole;
-    const bool is_steady = is_width ? unroller->takes_widths
-                                    : unroller->takes_lengths &&
-                                          (input->kind == INPUT_KEY_COUNT || input->kind == INPUT_FIRST_KEY);
+    const Module *module = unroller->scratch.function->module;
+    const Input *input = &module->inputs.items[parameter->integer].input;
+    const int64_t sample = peek_sample(module, (int)parameter->integer);
+    bool is_steady =
+        unroller->takes_lengths && (input->kind == INPUT_KEY_COUNT || input->kind == INPUT_FIRST_KEY);
+    if (input->kind == INPUT_SIZE)
+        is_steady = input->dimension > 0 && unroller->widths != 0;
+    else if (input->kind == INPUT_VALUE && input->is_whole)
+        is_steady = sample > 0 && sample <= MOST_INTERLEAVED && unroller->widths >> sample & 1;
     int at = 0;
     while (at < unroller->size_count && unroller->sizes[at] != parameter->integer)
         at++;
@@ -148,15 +153,17 @@ static unsigned terms_of(const Function *function, const Node *index, int depth)
 static bool is_worth_unrolling(Unroller *unroller, const Node *loop) {
     const Function *function = unroller->scratch.function;
     bool is_worth = false;
-    unroller->takes_lengths = unroller->takes_widths = false;
+    unroller->takes_lengths = false;
+    unroller->widths = 0;
     for (const Node *node = loop; node_is_within(node, loop); node = node_following(node)) {
         const ArraySlot *array = is_access(node) ? &function->module->arrays.items[node->array] : NULL;
         for (int i = array ? node->count - array->rank : node->count; i < node->count; i++) {
             const unsigned terms = terms_of(function, node->operands[i], 0);
             is_worth = is_worth || terms & HAS_COLUMN || array->space == SPACE_PRIVATE;
             unroller->takes_lengths |= terms == (HAS_COLUMN | HAS_LOAD);
-            unroller->takes_widths |=
-                terms == HAS_COLUMN && i == node->count - 2 && array->pixel_stride <= MOST_INTERLEAVED;
+            if (terms == HAS_COLUMN && i == node->count - 2 && array->pixel_stride >= 2 &&
+                array->pixel_stride <= MOST_INTERLEAVED)
+                unroller->widths |= 1U << array->pixel_stride;
         }
     }
     return is_worth;

@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 #include "compiler/opt/passes.h"
+#include "compiler/race/readers.h"
 #include "compiler/race/rewrite.h"
 
 #include <string.h>
@@ -122,16 +123,19 @@ static void place_shadows(const Module *module, Races *races) {
     races->has_global_shadow = races->stamps_elements || (has_shared && !races->shadows_are_shared);
 }
 
+static const char *describe_check(const Module *module, const SiteSurvey *survey, int site, int other) {
+    const bool is_shared = survey->model.arrays.items[survey->model.sites.items[site].array].is_shared;
+    return arena_format(module->arena, "%s. The cell was used",
+                        describe(module, survey, site, other, is_shared ? CLASH_IN_BLOCK : CLASH_NONE));
+}
+
 static const char **check_messages(Module *module, const SiteSurvey *survey, const Verdict *verdict) {
     const char **messages = ARENA_NEW(module->arena, const char *, survey->accesses.count);
     bool is_noted = false;
     for (int site = 0; site < survey->accesses.count; site++) {
         if (!(verdict->needs[site] & NEEDS_CHECK))
             continue;
-        const bool is_shared = survey->model.arrays.items[survey->model.sites.items[site].array].is_shared;
-        messages[site] = arena_format(
-            module->arena, "%s. The cell was used",
-            describe(module, survey, site, verdict->partners[site], is_shared ? CLASH_IN_BLOCK : CLASH_NONE));
+        messages[site] = describe_check(module, survey, site, verdict->partners[site]);
         if (!is_noted)
             module_note(
                 module,
@@ -176,10 +180,17 @@ Function *guard_against_races(Function *function, const Host *host, const Task *
     races->is_proved = !needs_any(races, races->needs, -1, options.allows_races ? NEEDS_ATOMIC : ~0U);
     const RaceLaunch launch = task->takes_any_number ? (RaceLaunch){0} : sample_launch(module, &survey, task);
     races->aliases = aliases_in(&survey.model, &launch);
+    Function *checked = NULL;
+    if (!races->is_proved && !races_have_aliases(races) &&
+        are_readers_known(function, &survey, races->needs)) {
+        races->is_proved = true;
+        checked =
+            options.checks ? check_against_readers(function, &survey, races->needs, describe_check) : NULL;
+    }
     /* The proof stands, even if the solver would give up on this launch's numbers. */
     if (races->is_proved && !races_have_aliases(races)) {
         memset(races->needs, 0, (size_t)count);
-        return NULL;
+        return checked;
     }
     /* Source that is only translated may well be launched in a grid that rules the race out. */
     if (!judge_for(races, &launch, &verdict) && !(task->takes_any_number && module->is_cooperative)) {

@@ -21,7 +21,7 @@ typedef struct Races {
     RaceOptions options;
     uint8_t *needs; /* by site, as the code has them */
     Digest aliases; /* which arrays meet; what counts as an accumulation depends on that */
-    bool is_proved; /* nothing is needed in any launch whose arrays are apart */
+    bool is_proved; /* nothing more is needed in any launch whose arrays are apart */
     bool shadows_are_shared, has_global_shadow;
     bool stamps_elements; /* a global array is checked, so each element of the launch takes a stamp */
     DType shadow_word;    /* the narrower if that has enough stamps, since it takes half the memory */

@@ -263,14 +263,6 @@ static Node *old_value(Cloner *cloner, const Accumulation *accumulation, const N
     return glance;
 }
 
-static Node *changes_cell(Cloner *cloner, const Node *store, Node *const *indices) {
-    Builder *builder = cloner->builder;
-    Node *value = clone_of(cloner, store->operands[1]);
-    Node *old = ir_load_afresh(builder, store->array, value->type, clone_of(cloner, store->operands[0]),
-                               indices, store->count - 2);
-    return ir_not(builder, ir_binary(builder, OP_EQUAL, old, value));
-}
-
 /* Gives the condition under which the access happens. */
 static Node *add_check(Cloner *cloner, const Node *access, int site) {
     Rewriter *rewriter = cloner->context;
@@ -280,7 +272,7 @@ static Node *add_check(Cloner *cloner, const Node *access, int site) {
         indices[dimension] = clone_of(cloner, access->operands[access->count - rank + dimension]);
     Node *guard = clone_of(cloner, access->operands[0]);
     if (writes_only_changes(&rewriter->survey->model.sites.items[site], rewriter->needs[site]))
-        guard = ir_and(cloner->builder, guard, changes_cell(cloner, access, indices));
+        guard = changes_cell(cloner, access, indices);
     shadow_access(&rewriter->shadows, cloner->builder, site, guard, indices, rewriter->messages[site]);
     return guard;
 }

@@ -124,23 +124,33 @@ typedef struct Stamps {
     Node *first_element; /* that `base` stands for */
 } Stamps;
 
-static void check_record(Builder *builder, ShadowRecord record, Node *guard, Use use, Stamps stamps,
-                         const char *text) {
-    Node *operands[] = {guard, stamps.own, small(builder, use), stamps.base, stamps.group, record.index};
-    Node *other = ir_make(builder, (Node){OP_ATOMIC, stamps.own->type, .count = 6, .operands = operands,
-                                          .array = record.slot, .atomic = ATOMIC_RECORD});
+void require_no_race(Builder *builder, Node *condition, Node *witness, const char *text) {
     const MessagePart parts[] = {{.text = text, .notation = NOTATION_SHORTEST}, {.text = ", and again"}};
     const FailureMessage message = {.parts = arena_copy(builder->arena, parts, sizeof parts),
                                     .part_count = 2,
                                     .number_count = 1,
                                     .formats = {FORMAT_ELEMENT}};
-    Node *element = ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0);
-    Node *witness = ir_binary(builder, OP_ADD, stamps.first_element,
-                              wide(builder, ir_binary(builder, OP_SUBTRACT, other, stamps.base)));
-    Node *checked[] = {ir_binary(builder, OP_EQUAL, other, ir_integer(builder, other->type, 0)), element,
-                       witness};
+    Node *checked[] = {condition, ir_leaf(builder, OP_ELEMENT, TYPE_I64, 0), witness};
     ir_make(builder, (Node){OP_CHECK, .count = 3, .operands = checked,
                             .message = arena_copy(builder->arena, &message, sizeof message)});
+}
+
+Node *changes_cell(Cloner *cloner, const Node *store, Node *const *indices) {
+    Builder *builder = cloner->builder;
+    Node *guard = clone_of(cloner, store->operands[0]), *value = clone_of(cloner, store->operands[1]);
+    Node *old = ir_load_afresh(builder, store->array, value->type, guard, indices, store->count - 2);
+    return ir_and(builder, guard, ir_not(builder, ir_binary(builder, OP_EQUAL, old, value)));
+}
+
+static void check_record(Builder *builder, ShadowRecord record, Node *guard, Use use, Stamps stamps,
+                         const char *text) {
+    Node *operands[] = {guard, stamps.own, small(builder, use), stamps.base, stamps.group, record.index};
+    Node *other = ir_make(builder, (Node){OP_ATOMIC, stamps.own->type, .count = 6, .operands = operands,
+                                          .array = record.slot, .atomic = ATOMIC_RECORD});
+    Node *witness = ir_binary(builder, OP_ADD, stamps.first_element,
+                              wide(builder, ir_binary(builder, OP_SUBTRACT, other, stamps.base)));
+    require_no_race(builder, ir_binary(builder, OP_EQUAL, other, ir_integer(builder, other->type, 0)),
+                    witness, text);
 }
 
 /* A block that has run out of stamps may go on, as long as it makes no access that is in doubt. */

@@ -2,7 +2,7 @@
 #ifndef LUA_GPU_COMPILER_RACE_SHADOW_H
 #define LUA_GPU_COMPILER_RACE_SHADOW_H
 
-#include "compiler/ir/build.h"
+#include "compiler/ir/clone.h"
 #include "compiler/race/sites.h"
 
 typedef struct Shadows {
@@ -22,5 +22,10 @@ void shadow_barrier(Shadows *shadows, Builder *builder);
 /* Goes ahead of the site's access, whose guard and indices these are. */
 void shadow_access(Shadows *shadows, Builder *builder, int index, Node *guard, Node *const *indices,
                    const char *message);
+
+/* The witness is the other element, whose indices follow the text. */
+void require_no_race(Builder *builder, Node *condition, Node *witness, const char *text);
+/* Whether the store happens, and gives its cell another value. */
+Node *changes_cell(Cloner *cloner, const Node *store, Node *const *indices);
 
 #endif

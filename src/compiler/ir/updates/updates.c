@@ -409,7 +409,8 @@ static Update classify_conversion(const Dependents *dependents, const Node *node
     update.blurs =
         update.blurs || (node->type == TYPE_F64 && conversion_source(source) && loss_of(source) == ROUNDS);
     update.rounds = update.rounds || (node->type == TYPE_F32 && source->type == TYPE_F64) || update.blurs;
-    if (node->op == OP_WRAP && !update.wrapped && !is_tested(dependents, OP_LESS_EQUAL, source))
+    if (node->op == OP_WRAP && !node->fits && !update.wrapped &&
+        !is_tested(dependents, OP_LESS_EQUAL, source))
         update.wrapped = node;
     return update;
 }

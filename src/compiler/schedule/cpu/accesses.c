@@ -6,57 +6,36 @@
  *     by a long row    in a loop along the rows, blocks of them are transposed; else lane by lane
  *     in no pattern    lane by lane: a gather or a scatter
  */
-#include "compiler/schedule/cpu/lanes.h"
+#include "compiler/schedule/cpu/accesses.h"
 
 #include "base/sizes.h"
 #include "compiler/analysis/loops.h"
-#include "compiler/ir/updates/updates.h"
 
 #include <stdlib.h>
 
 /* Reaches the constant in `row + (column + 1)`, and in `(row + 3) + column`. */
 enum { WIDENED_DEPTH = 2 };
-enum { CACHE_LINE_BYTES = 64, MAX_GROUP_DISTANCE = 400, MOST_ROWS_CLEARED_IN_LINE = 32 };
+enum { CACHE_LINE_BYTES = 64, MAX_GROUP_DISTANCE = 400 };
 
 /* The offset of lane i is first + i * stride. Both have 64 bits, since an inactive lane's may be far out. */
 typedef struct LaneOffsets {
     Node *first, *stride;
 } LaneOffsets;
 
-static Module *module_of(const Lanes *lanes) {
-    return lanes->builder->function->module;
-}
-
-static const ArraySlot *array_of(const Lanes *lanes, const Node *access) {
-    return &module_of(lanes)->arrays.items[access->array];
-}
-
-static const Node *offset_of(const Node *access) {
-    return access->operands[access->count - 1];
-}
-
-static Node *wide(Builder *builder, int64_t value) {
-    return ir_integer(builder, TYPE_I64, value);
-}
-
-static Node *active_lanes(Lanes *lanes, const Node *access) {
-    return ir_and(lanes->builder, lanes->mask, vector_of(lanes, access->operands[0]));
-}
-
-static Node *remade(Builder *builder, const Node *access, Node *guard, Node *value, Node *offset) {
+Node *remade(Builder *builder, const Node *access, Node *guard, Node *value, Node *offset) {
     Node model = *access;
     model.vector = guard->vector;
     return clone_with(builder, model, value ? (Node *[]){guard, value, offset} : (Node *[]){guard, offset});
 }
 
-static Node *load_run(Builder *builder, int slot, Node *mask, Node *offset) {
+Node *load_run(Builder *builder, int slot, Node *mask, Node *offset) {
     Module *module = builder->function->module;
     return ir_make(builder, (Node){OP_LOAD, type_of_dtype(module->arrays.items[slot].dtype), true, .count = 2,
                                    .operands = (Node *[]){mask, offset}, .array = slot,
                                    .epoch = -++module->fresh_loads});
 }
 
-static void store_run(Builder *builder, int slot, Node *mask, Node *value, Node *offset) {
+void store_run(Builder *builder, int slot, Node *mask, Node *value, Node *offset) {
     ir_make(builder, (Node){OP_STORE, .vector = true, .count = 3, .operands = (Node *[]){mask, value, offset},
                             .array = slot});
 }
@@ -114,7 +93,8 @@ static Node *are_within_reach(Builder *builder, const Node *access, LaneOffsets 
 }
 
 /* In a loop that lanes leave one by one, the mask comes from the last iteration's work. A load under it would
- * wait for that, so inactive lanes are loaded too unless that would leave the array. */
+ * wait for that. And only AVX-512 can load 8 or 16 bits under a mask. So there, inactive lanes are loaded
+ * too, unless that would leave the array. */
 static Node *load_ahead_of_mask(Lanes *lanes, const Node *load, Node *mask, Node *offset) {
     Builder *builder = lanes->builder;
     Node *done = ir_open_block(builder);
@@ -147,14 +127,16 @@ static Node *add_run(Lanes *lanes, const Node *node) {
     }
     if (lanes->prefetches[node->id] && !is_integer(mask, 0))
         add_prefetch(builder, node, offset);
-    if (!value && !is_constant(mask) && has_reach(array_of(lanes, node)) && is_in_parting_loop(lanes, node))
+    const ArraySlot *array = array_of(lanes, node);
+    if (!value && !is_constant(mask) && has_reach(array) &&
+        (dtype_table[array->dtype].size < 4 || is_in_parting_loop(lanes, node)))
         return load_ahead_of_mask(lanes, node, mask, offset);
     return remade(builder, node, mask, value, offset);
 }
 
 /* Gathers and scatters */
 
-static void note_lane_by_lane(Lanes *lanes, const Node *access, const char *reason) {
+void note_lane_by_lane(Lanes *lanes, const Node *access, const char *reason) {
     Module *module = module_of(lanes);
     if (!position_is_in_library(access->position) && access->position.line > 0 && !module->has_noted_gather)
         module_note(module, arena_format(module->arena, "At line %d it %s its elements one by one, since %s.",
@@ -179,7 +161,7 @@ static Node *gather(Lanes *lanes, const Node *load, Node *offsets) {
     return value;
 }
 
-static Node *add_scattered(Lanes *lanes, const Node *node, Node *offsets) {
+Node *add_scattered(Lanes *lanes, const Node *node, Node *offsets) {
     if (node->op == OP_LOAD)
         return gather(lanes, node, offsets);
     Node *value = vector_of(lanes, node->operands[1]);
@@ -236,13 +218,6 @@ static Node *load_interleaved(Lanes *lanes, const Node *load, LaneOffsets at) {
     }
     ir_close_block(builder, done, &value, 1);
     return value;
-}
-
-static bool is_same_for_launch(const Node *node, int depth) {
-    bool is_same = node_class(node) == CLASS_PURE ? depth > 0 : is_constant(node) || node->op == OP_PARAMETER;
-    for (int i = 0; i < node->count && is_same; i++)
-        is_same = is_same_for_launch(node->operands[i], depth - 1);
-    return is_same;
 }
 
 /* A block costs about as much as three gathers, however few of its columns are used. */
@@ -323,6 +298,7 @@ static void find_store_group(Lanes *lanes, const Node *first, int size) {
     int count = 0, distance = 0;
     for (Node *node = (Node *)first; count < size; node = node->next) {
         if (node->op == OP_STORE && node->array == first->array && is_integer(node->operands[0], 1) &&
+            lanes->uniformity.stride_depths[offset_of(node)->id] > 0 &&
             base_of(node, &cells[count]) == base) {
             least = min_int64(least, cells[count]);
             stores[count++] = node;
@@ -390,103 +366,6 @@ static bool add_strided_store(Lanes *lanes, const Node *store, LaneOffsets at) {
     return true;
 }
 
-/* Private arrays, in which each offset has a row with a cell for each lane */
-
-/* No other thread sees the row, so inactive lanes may get their old values again. Without a mask, the
- * device's compiler can keep the row in a register. */
-static void store_own_row(Lanes *lanes, int slot, Node *value, Node *row) {
-    Builder *builder = lanes->builder;
-    Node *old = load_run(builder, slot, all_lanes(builder), row);
-    store_run(builder, slot, all_lanes(builder), ir_select(builder, lanes->mask, value, old), row);
-}
-
-static Node *add_own_access(Lanes *lanes, const Node *node) {
-    Builder *builder = lanes->builder;
-    const Node *offset = offset_of(node);
-    const int width = builder->function->plan->lanes;
-    if (lane_shape(lanes, offset) != SHAPE_UNIFORM) {
-        note_lane_by_lane(lanes, node, "the index into a private array differs between elements");
-        Node *rows = ir_binary(builder, OP_MULTIPLY, vector_of(lanes, offset),
-                               ir_splat(builder, ir_integer(builder, offset->type, width)));
-        return add_scattered(lanes, node,
-                             ir_binary(builder, OP_ADD, rows, lane_numbers(builder, offset->type)));
-    }
-    Node *row = ir_exact(builder, OP_MULTIPLY, ir_convert(builder, TYPE_I64, copy_of(lanes, offset)),
-                         wide(builder, width));
-    Node *value = node->op == OP_STORE ? vector_of(lanes, node->operands[1]) : NULL;
-    if (!is_integer(node->operands[0], 1))
-        return remade(builder, node, active_lanes(lanes, node), value, row);
-    if (!value)
-        return remade(builder, node, all_lanes(builder), NULL, row);
-    store_own_row(lanes, node->array, value, row);
-    return NULL;
-}
-
-/* A lane that has left a loop may still hold the array that it made there. */
-static void clear_own_rows(Lanes *lanes, const Node *clear) {
-    Builder *builder = lanes->builder;
-    const int width = builder->function->plan->lanes;
-    const int64_t cells = array_of(lanes, clear)->shape[0];
-    Node *zero = ir_splat(builder, ir_integer(builder, type_of_dtype(array_of(lanes, clear)->dtype), 0));
-    Lanes clearing = *lanes;
-    clearing.mask = node_is_in_loop(clear) ? lanes->mask : all_lanes(builder);
-    if (cells / width <= MOST_ROWS_CLEARED_IN_LINE) {
-        for (int64_t row = 0; row < cells; row += width)
-            store_own_row(&clearing, clear->array, zero, wide(builder, row));
-        return;
-    }
-    Node *row = wide(builder, 0);
-    Node *done = ir_open_block(builder);
-    Node *loop = ir_open_loop(builder, &row, 1);
-    loop->region->is_brief = true;
-    loop->region->expected_iterations = (float)cells / (float)width;
-    row = loop->region->phis.items[0];
-    store_own_row(&clearing, clear->array, zero, row);
-    row = ir_exact(builder, OP_ADD, row, wide(builder, width));
-    ir_jump_if(builder, ir_binary(builder, OP_EQUAL, row, wide(builder, cells)), done, NULL, 0);
-    ir_jump(builder, loop, &row, 1);
-    ir_leave(builder);
-    ir_close_block(builder, done, NULL, 0);
-}
-
-/* Accumulations into a work item's own copy */
-
-static Op combining_op(Atomic kind) {
-    return (Op[]){[ATOMIC_ADD] = OP_ADD, [ATOMIC_MIN] = OP_MIN, [ATOMIC_MAX] = OP_MAX}[kind];
-}
-
-/* Adding -0 leaves even the sign of a zero as it is. */
-Node *neutral_for(Builder *builder, Atomic kind, Type type) {
-    if (kind == ATOMIC_ADD)
-        return type_is_float(type) ? ir_float(builder, type, -0.0) : ir_integer(builder, type, 0);
-    return ir_neutral(builder, kind == ATOMIC_MIN ? UPDATE_MIN : UPDATE_MAX, type);
-}
-
-Node *combine_lanes(Builder *builder, Atomic kind, Node *vector) {
-    return ir_make(builder,
-                   (Node){OP_COMBINE, vector->type, .count = 1, .operands = &vector, .atomic = kind});
-}
-
-static void add_accumulation(Lanes *lanes, const Node *node) {
-    Builder *builder = lanes->builder;
-    const Node *offset = offset_of(node);
-    Node *mask = active_lanes(lanes, node), *value = vector_of(lanes, node->operands[1]);
-    if (lane_shape(lanes, offset) == SHAPE_VARYING) {
-        remade(builder, node, mask, value, vector_of(lanes, offset));
-    } else if (lane_shape(lanes, offset) == SHAPE_CONSECUTIVE) {
-        Node *first = copy_of(lanes, offset);
-        Node *old = load_run(builder, node->array, mask, first);
-        store_run(builder, node->array, mask, ir_binary(builder, combining_op(node->atomic), value, old),
-                  first);
-    } else {
-        value = ir_select(builder, mask, value,
-                          ir_splat(builder, neutral_for(builder, node->atomic, value->type)));
-        Node *total = combine_lanes(builder, node->atomic, value);
-        remade(builder, node, mask == lanes->mask ? ir_boolean(builder, true) : any_of(builder, mask), total,
-               copy_of(lanes, offset));
-    }
-}
-
 /* All of them */
 
 static Node *add_scalar_access(Lanes *lanes, const Node *node) {
@@ -499,14 +378,8 @@ static Node *add_scalar_access(Lanes *lanes, const Node *node) {
 }
 
 Node *add_access(Lanes *lanes, const Node *node) {
-    if (node->op == OP_CLEAR) {
-        clear_own_rows(lanes, node);
-        return NULL;
-    }
-    if (array_of(lanes, node)->has_lanes)
-        return add_own_access(lanes, node);
     const Node *offset = offset_of(node);
-    if (node->op != OP_ATOMIC && lanes->uniformity.stride_depths[offset->id] > 0) {
+    if (lanes->uniformity.stride_depths[offset->id] > 0) {
         const LaneOffsets at = lane_offsets(lanes, offset);
         if (node->op == OP_LOAD)
             return add_strided_load(lanes, node, at);
@@ -514,10 +387,6 @@ Node *add_access(Lanes *lanes, const Node *node) {
         return NULL;
     }
     lanes->has_stored |= node->op != OP_LOAD;
-    if (node->op == OP_ATOMIC) {
-        add_accumulation(lanes, node);
-        return NULL;
-    }
     if (lane_shape(lanes, offset) == SHAPE_CONSECUTIVE)
         return add_run(lanes, node);
     if (lane_shape(lanes, offset) == SHAPE_VARYING)
@@ -525,32 +394,4 @@ Node *add_access(Lanes *lanes, const Node *node) {
     else if (node->op == OP_LOAD || lane_shape(lanes, node->operands[1]) == SHAPE_UNIFORM)
         return add_scalar_access(lanes, node);
     return add_scattered(lanes, node, vector_of(lanes, offset));
-}
-
-static Node *use_own_slot(Cloner *cloner, const Node *node) {
-    int *slots = cloner->context;
-    Module *module = cloner->builder->function->module;
-    if ((node->op != OP_LOAD && node->op != OP_STORE && node->op != OP_CLEAR) ||
-        module->arrays.items[node->array].space != SPACE_PRIVATE)
-        return clone_plain(cloner, node);
-    if (slots[node->array] == 0) {
-        const ArraySlot array = module->arrays.items[node->array];
-        const int64_t cells = product_of(array.rank, array.shape) * cloner->builder->function->plan->lanes;
-        slots[node->array] = add_private_vector(module, array.dtype, cells, array.name);
-        module->arrays.items[slots[node->array]].has_lanes = true;
-    }
-    Node model = *node;
-    model.array = slots[node->array];
-    return clone_plain(cloner, &model);
-}
-
-Function *lay_out_by_lane(const Function *body) {
-    FOR_EACH_NODE (node, body) {
-        const bool uses_array = node->op == OP_LOAD || node->op == OP_STORE || node->op == OP_CLEAR;
-        if (uses_array && body->module->arrays.items[node->array].space == SPACE_PRIVATE)
-            return clone_function(
-                body, (Cloner){.rewrite = use_own_slot,
-                               .context = ARENA_NEW(body->module->arena, int, body->module->arrays.count)});
-    }
-    return NULL;
 }

@@ -129,9 +129,9 @@ static DType copy_dtype(const ArraySlot *array, Atomic kind) {
     return dtype_of_type(type_of_dtype(array->dtype));
 }
 
-Copies choose_copies(const Function *body, const Function *other) {
+OwnCopies choose_copies(const Function *body, const Function *other) {
     Module *module = body->module;
-    Copies copies = {0};
+    OwnCopies copies = {0};
     if (!body->plan->arrays_are_apart || body->plan->lanes == 1)
         return copies;
     const ArrayUse *uses = survey(body, ARENA_NEW(module->arena, const Node *, body->node_count));
@@ -151,10 +151,10 @@ Copies choose_copies(const Function *body, const Function *other) {
         body->plan->copied_cells += array.span;
         REMARK(module, "a copy of %s for each work item", array.name);
         LIST_PUSH(module->arena, copies,
-                  (Copy){.array = slot,
-                         .own = add_private_vector(module, dtype, capacity, array.name),
-                         .kind = uses[slot].kind,
-                         .message = uses[slot].message});
+                  (OwnCopy){.array = slot,
+                            .own = add_private_vector(module, dtype, capacity, array.name),
+                            .kind = uses[slot].kind,
+                            .message = uses[slot].message});
     }
     return copies;
 }
@@ -162,11 +162,11 @@ Copies choose_copies(const Function *body, const Function *other) {
 /* Rewriting the body */
 
 typedef struct Redirection {
-    Copies copies;
+    OwnCopies copies;
     const Node **olds;
 } Redirection;
 
-static const Copy *copy_for(const Copies *copies, const Node *atomic) {
+static const OwnCopy *copy_for(const OwnCopies *copies, const Node *atomic) {
     for (int i = 0; atomic && i < copies->count; i++) {
         if (copies->items[i].array == atomic->array)
             return &copies->items[i];
@@ -183,7 +183,7 @@ static Node *redirect(Cloner *cloner, const Node *node) {
     const Redirection *redirection = cloner->context;
     Builder *builder = cloner->builder;
     const Module *module = builder->function->module;
-    const Copy *copy = copy_for(&redirection->copies, redirection->olds[node->id]);
+    const OwnCopy *copy = copy_for(&redirection->copies, redirection->olds[node->id]);
     if (copy && node->op != OP_ATOMIC)
         return NULL;
     if (node->op != OP_ATOMIC || (!copy && !only_reads(node)))
@@ -199,7 +199,7 @@ static Node *redirect(Cloner *cloner, const Node *node) {
                                    .atomic = node->atomic});
 }
 
-Function *spare_atomics(const Function *body, Copies copies) {
+Function *spare_atomics(const Function *body, OwnCopies copies) {
     bool has_any = copies.count > 0;
     FOR_EACH_NODE (node, body)
         has_any = has_any || only_reads(node);
@@ -234,24 +234,22 @@ static void close_cells(Builder *builder, CellLoop cells, int step) {
     ir_close_block(builder, cells.done, NULL, 0);
 }
 
-static Node *neutral_of_copy(Builder *builder, const Copy *copy) {
+static Node *neutral_of_copy(Builder *builder, const OwnCopy *copy) {
     return neutral_for(builder, copy->kind,
                        type_of_dtype(builder->function->module->arrays.items[copy->own].dtype));
 }
 
 /* A copy's capacity is a multiple of any number of lanes. */
-void clear_copies(Builder *builder, Copies copies) {
+void clear_copies(Builder *builder, OwnCopies copies) {
     for (int i = 0; i < copies.count; i++) {
         const CellLoop cells = open_cells(builder, array_reach_of(builder, copies.items[i].array).span);
-        Node *operands[] = {all_lanes(builder), ir_splat(builder, neutral_of_copy(builder, &copies.items[i])),
-                            cells.cell};
-        ir_make(builder, (Node){OP_STORE, .vector = true, .count = 3, .operands = operands,
-                                .array = copies.items[i].own});
+        Node *neutral = ir_splat(builder, neutral_of_copy(builder, &copies.items[i]));
+        store_run(builder, copies.items[i].own, all_lanes(builder), neutral, cells.cell);
         close_cells(builder, cells, builder->function->plan->lanes);
     }
 }
 
-static void merge_cell(Builder *builder, const Copy *copy, Node *part, Node *offset) {
+static void merge_cell(Builder *builder, const OwnCopy *copy, Node *part, Node *offset) {
     const DType dtype = builder->function->module->arrays.items[copy->array].dtype;
     const Type type = type_of_dtype(dtype);
     Node *operands[] = {ir_boolean(builder, true),
@@ -272,9 +270,9 @@ static void merge_cell(Builder *builder, const Copy *copy, Node *part, Node *off
 }
 
 /* A cell that is still neutral may lie between those of a view, and must not be touched. */
-void merge_copies(Builder *builder, Copies copies) {
+void merge_copies(Builder *builder, OwnCopies copies) {
     for (int i = 0; i < copies.count; i++) {
-        const Copy *copy = &copies.items[i];
+        const OwnCopy *copy = &copies.items[i];
         const ArrayReach reach = array_reach_of(builder, copy->array);
         const CellLoop cells = open_cells(builder, reach.span);
         Node *neutral = neutral_of_copy(builder, copy);

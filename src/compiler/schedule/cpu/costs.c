@@ -13,8 +13,9 @@ enum { CHAIN_LATENCY = 14 };
 /* A processor does not foresee a load from another row of a large array, however many lanes it has. */
 enum { NEW_ROW = 24, OFFSET_DEPTH = 6 };
 
-/* For each lane. A scatter's stores and a transposition's share of a block come on top of the offsets. */
-static const double GATHER = 2.5, SCATTER = 3.5, STRIDED = 2, TRANSPOSITION = 0.5;
+/* For each lane. A scatter's stores and a transposition's share of a block come on top of the offsets. Lanes
+ * that accumulate often wait for each other's stores. */
+static const double GATHER = 2.5, SCATTER = 3.5, ACCUMULATION = 10, STRIDED = 2, TRANSPOSITION = 0.5;
 
 static double cost_of_operation(const Node *node) {
     switch (node->op) {
@@ -67,7 +68,7 @@ static double cost_of_access(const Costs *costs, const Node *node) {
         return node->op == OP_ATOMIC ? 3 : 1;
     const double run = VECTOR_FACTOR * registers_of(costs, is_load ? node : node->operands[is_access(node)]);
     if (is_access(node) && last->vector)
-        return lanes * (is_load ? GATHER : SCATTER + (node->op == OP_ATOMIC) * GATHER);
+        return lanes * (is_load ? GATHER : node->op == OP_ATOMIC ? ACCUMULATION : SCATTER);
     if (is_access(node))
         return run + (walks_down_column(last, OFFSET_DEPTH) ? NEW_ROW : 0);
     if (is_load ? !is_constant(last) || last->integer > MOST_INTERLEAVED : node->count == 3)
@@ -113,13 +114,13 @@ double cost_of(const Costs *costs, const Node *node) {
     return node->op == OP_LOOP ? cost_of_loop(node, sum) : sum;
 }
 
-Trial begin_trial(Module *module) {
-    const Trial trial = {.module = module, .before = *module};
+CostTrial begin_trial(Module *module) {
+    const CostTrial trial = {.module = module, .before = *module};
     module->observer.see = NULL;
     return trial;
 }
 
-double end_trial(const Trial *trial, Builder *builder, int first_id) {
+double end_trial(const CostTrial *trial, Builder *builder, int first_id) {
     const Function *function = remove_dead_code(ir_end(builder));
     const Costs costs = {
         .function = function, .lane_dtypes = find_lane_dtypes(function), .first_id = first_id};

@@ -33,20 +33,20 @@ Function *lay_out_by_lane(const Function *body);
 void add_one_element(Builder *builder, const Function *body, const Coordinates *place, Node *retry);
 
 /* An array, and the work item's own that takes its accumulations. */
-typedef struct Copy {
+typedef struct OwnCopy {
     int array, own;
     Atomic kind;
     const FailureMessage *message; /* for a sum that does not fit, or NULL */
-} Copy;
+} OwnCopy;
 
-typedef LIST(Copy) Copies;
+typedef LIST(OwnCopy) OwnCopies;
 
 /* Both are bodies of one kernel. */
-Copies choose_copies(const Function *body, const Function *other);
+OwnCopies choose_copies(const Function *body, const Function *other);
 /* Gives a body that accumulates into the copies, and reads without atomics; or NULL if nothing changes. */
-Function *spare_atomics(const Function *body, Copies copies);
-void clear_copies(Builder *builder, Copies copies);
-void merge_copies(Builder *builder, Copies copies);
+Function *spare_atomics(const Function *body, OwnCopies copies);
+void clear_copies(Builder *builder, OwnCopies copies);
+void merge_copies(Builder *builder, OwnCopies copies);
 
 /* What a work item runs. */
 typedef struct RowCode {
@@ -54,7 +54,7 @@ typedef struct RowCode {
     const Function *fast; /* for the interiors of rows; NULL to run every element by the exact code */
     bool may_repeat;      /* running an element twice changes nothing */
     bool moves_loads;     /* what is the same for a whole row is loaded before it */
-    Copies copies;
+    OwnCopies copies;
 } RowCode;
 
 Function *spread_over_rows(const RowCode *code);
@@ -76,19 +76,22 @@ enum { COMBINING_COST = 20 };
 double cost_of(const Costs *costs, const Node *node);
 
 /* Code that is only built to learn its cost. It must add no guard, and leaves no note, array or listing. */
-typedef struct Trial {
+typedef struct CostTrial {
     Module *module, before;
-} Trial;
+} CostTrial;
 
-Trial begin_trial(Module *module);
+CostTrial begin_trial(Module *module);
 /* Ends the builder's function, and gives the cost of its nodes from that id on. */
-double end_trial(const Trial *trial, Builder *builder, int first_id);
+double end_trial(const CostTrial *trial, Builder *builder, int first_id);
 
 /* The accesses that ask for the memory ahead of them. */
 const bool *choose_prefetches(const Function *body, const Shape *shapes);
 
 /* Gives a body that works in 32 bits on integers that are masked to those; or NULL if it has none. */
 Function *compute_in_words(const Function *body);
+
+/* Gives a body that adds in 32 bits where that nearly always serves; or NULL if it has no such sum. */
+Function *speculate_word_sums(const Function *body);
 
 enum { MOST_KEYS = 2 };
 

@@ -33,19 +33,38 @@ static Function *choose_streaming(Function *body) {
     return body;
 }
 
+/* Prefetching what is in the cache already only takes time. */
+static Function *weigh_arrays(Function *body) {
+    const int64_t cache_bytes = (int64_t)16 << 20;
+    Module *module = body->module;
+    int64_t bytes = 0;
+    for (int i = 0; i < module->arrays.count; i++) {
+        const ArraySlot *array = &module->arrays.items[i];
+        const int64_t cells = array->is_result ? peek_sample(module, count_input(module)) : array->span;
+        bytes += min_int64(cells, cache_bytes) * dtype_table[array->dtype].size;
+    }
+    body->plan->exceeds_cache = bytes >= cache_bytes;
+    return body;
+}
+
 static Function *choose_channels(Function *body) {
     body->plan->channels = channels_of_launch(body->module);
     specialize_on_channels(body);
     return body;
 }
 
+static int size_of_body(const Function *body) {
+    int size = 0;
+    FOR_EACH_NODE (node, body)
+        size++;
+    return size;
+}
+
 /* Two registers' worth of lanes hides the latency of each. A large body has enough independent work of its
  * own, and would only spill more and compile for longer. Lines are printed in order, so that stays scalar. */
 Function *choose_lanes(Function *function) {
     const Module *module = function->module;
-    int size = 0;
-    FOR_EACH_NODE (node, function)
-        size++;
+    const int size = size_of_body(function);
     if (module->prints)
         return function;
     /* Lanes share the scalar work of a lookup. */
@@ -109,7 +128,7 @@ static Function *pin_short_strides(Function *early) {
         const ArraySlot *array =
             node->op == OP_LOAD || node->op == OP_STORE ? &module->arrays.items[node->array] : NULL;
         if (!array || !has_reach(array) || array->rank < 2 || array->pixel_stride < 2 ||
-            array->pixel_stride > MOST_INTERLEAVED || (array->is_new && array->rank > 1) ||
+            array->pixel_stride > MOST_INTERLEAVED || array->is_new ||
             !is_on_column(depends, node->operands[node->count - 2]))
             continue;
         const int stride = module_input(module, INPUT_STRIDE, array->capture, array->rank - 2,
@@ -162,20 +181,28 @@ static bool has_many_short_rows(const Function *body) {
 }
 
 /* Scalar code takes as long for an element as vector code for all lanes. That matters at the end of a row
- * where elements have loops, unless vectors can overlap, and for any element in rows that fill no vector. */
+ * where elements have loops, unless vectors can overlap, and for any element in rows that fill no vector or
+ * that end far into a wide one. */
 static bool needs_masked_ends(const RowCode *code) {
     const Plan *plan = code->fast->plan;
     if (!has_node(code->fast, OP_LOOP))
-        return has_many_short_rows(code->fast);
-    return !code->may_repeat || plan->lanes > USUAL_LANES || row_width(code->fast) < 4 * (int64_t)plan->lanes;
+        return has_many_short_rows(code->fast) ||
+               (!code->may_repeat && row_dimension(code->fast) > 0 && plan->lanes > USUAL_LANES);
+    return !code->may_repeat || plan->lanes > 2 * USUAL_LANES ||
+           row_width(code->fast) < 4 * (int64_t)plan->lanes;
 }
 
-/* Lanes that lie past the end of a short row do no work. */
-static double try_form(const RowCode *code, VectorAxis axis, int lanes) {
+static void set_form(const RowCode *code, VectorAxis axis, int lanes) {
     Plan *plan = code->fast->plan;
     plan->axis = axis;
     plan->lanes = lanes;
     plan->masks_ends = axis == AXIS_ELEMENTS && needs_masked_ends(code);
+}
+
+/* Leaves the plan in that form. Lanes that lie past the end of a short row do no work. */
+static double try_form(const RowCode *code, VectorAxis axis, int lanes) {
+    const Plan *plan = code->fast->plan;
+    set_form(code, axis, lanes);
     const double cost = try_rows(code);
     REMARK(code->fast->module, "%d lanes %s cost %.1f", lanes,
            axis == AXIS_ELEMENTS ? "across elements" : "along loops", cost);
@@ -187,7 +214,7 @@ static double try_form(const RowCode *code, VectorAxis axis, int lanes) {
 /* More lanes pay where they are narrow, or where a short loop waits for its own sums. They also spill sooner,
  * take longer to build, and need long rows, so the gain must be clear. Lanes that part wait for more others.
  */
-static int choose_width(const RowCode *code, int usual, double *cost) {
+static int choose_width(const RowCode *code, int usual, double cost) {
     enum { LEAST_VECTORS_IN_ROW = 4 };
     Module *module = code->fast->module;
     const Uniformity uniformity = find_uniformity(code->fast);
@@ -200,38 +227,60 @@ static int choose_width(const RowCode *code, int usual, double *cost) {
     const double wide_cost = wide > usual ? try_form(code, AXIS_ELEMENTS, wide) : HUGE_VAL;
     const int64_t least =
         divide_up((int64_t)LEAST_VECTORS_IN_ROW * wide, max_int64(1, code->fast->plan->channels));
-    if (wide_cost > 0.7 * *cost ||
-        !specialize_on_side(module, extent_input(module, row_dimension(code->fast)), least,
-                            "its rows became short", "its rows became long"))
+    if (wide_cost > 0.7 * cost || !specialize_on_side(module, extent_input(module, row_dimension(code->fast)),
+                                                      least, "its rows became short", "its rows became long"))
         return usual;
-    *cost = wide_cost;
     return wide;
+}
+
+/* Loops and math functions are long chains of operations that wait for each other, and a processor looks too
+ * little ahead to start on the next elements. Twice the lanes make a second chain, where there are registers
+ * for it. That takes longer to build, so the launch must be large. */
+static bool gains_by_second_vector(const RowCode *code, int lanes, double cost) {
+    enum { LEAST_ELEMENTS = 1 << 14, LEAST_ROW = 128, WIDE_REGISTER = 16 };
+    const Function *body = code->fast;
+    Module *module = body->module;
+    const bool has_room =
+        module->target->float_lanes >= WIDE_REGISTER && module->target->most_lanes >= 2 * lanes &&
+        (module->float_type == TYPE_F32 || size_of_body(body) <= SMALL_BODY) && !has_node(body, OP_CLEAR);
+    const bool is_large = peek_sample(module, count_input(module)) >= LEAST_ELEMENTS &&
+                          peek_extent(module, row_dimension(body)) >= LEAST_ROW;
+    if (!has_room || !is_large || !(has_node(body, OP_LOOP) || has_node(body, OP_MATH)) ||
+        try_form(code, AXIS_ELEMENTS, 2 * lanes) > 1.1 * cost)
+        return false;
+    specialize(module, extent_input(module, row_dimension(body)), LEAST_ROW / 2, INT64_MAX,
+               "its rows became short");
+    return true;
+}
+
+/* Gives why vectors do not pay at this node, or NULL. */
+static const char *obstacle_at(const Uniformity *uniformity, const Module *module, const Node *node) {
+    if (module->prints)
+        return node->op == OP_RESERVE ? "it prints" : NULL;
+    if (node->op == OP_LOOP && uniformity->has_divergent_exit[node->id])
+        return "the loop ends at different times for neighbouring elements";
+    if (is_access(node) && uniformity->shapes[node->operands[node->count - 1]->id] == SHAPE_VARYING)
+        return "neighbouring elements use cells that lie apart";
+    if (node->op == OP_ATOMIC)
+        return "it updates a cell atomically";
+    return node->op == OP_CALL ? "it calls a C function" : NULL;
 }
 
 static void note_scalar(const Function *scheduled, const Function *body) {
     Module *module = body->module;
-    int line = 0;
     FOR_EACH_NODE (node, scheduled) {
         if (node->vector && node->op != OP_STORE)
             return;
     }
     const Uniformity uniformity = find_uniformity(body);
     FOR_EACH_NODE (node, body) {
-        const bool parts = node->op == OP_LOOP && uniformity.has_divergent_exit[node->id];
-        const bool is_apart =
-            is_access(node) && uniformity.shapes[node->operands[node->count - 1]->id] == SHAPE_VARYING;
-        line = node->position.line;
-        if ((!parts && !is_apart && node->op != OP_ATOMIC && node->op != OP_CALL && node->op != OP_RESERVE) ||
-            line <= 0)
-            continue;
-        const char *reason = parts ? "the loop ends at different times for neighbouring elements"
-                                   : "neighbouring elements use cells that lie apart";
-        if (!parts && !is_apart)
-            reason = "it does what has no vector form";
-        module_note(module,
-                    arena_format(module->arena, "It takes its elements one at a time, since at line %d %s.",
-                                 line, module->prints ? "it prints" : reason));
-        return;
+        const char *obstacle = node->position.line > 0 ? obstacle_at(&uniformity, module, node) : NULL;
+        if (obstacle) {
+            module_note(module, arena_format(module->arena,
+                                             "It takes its elements one at a time, since at line %d %s.",
+                                             node->position.line, obstacle));
+            return;
+        }
     }
 }
 
@@ -248,12 +297,13 @@ static Function *choose_form(const RowCode *code) {
         if (scalar_cost < cost)
             return body;
         plan->channels = channels;
-        lanes = choose_width(code, usual, &cost);
+        lanes = choose_width(code, usual, cost);
+        lanes = lanes == usual && gains_by_second_vector(code, usual, cost) ? 2 * usual : lanes;
     }
-    plan->axis = AXIS_ELEMENTS;
-    plan->lanes = lanes;
-    plan->masks_ends = needs_masked_ends(code);
-    if (plan->masks_ends && !has_node(body, OP_LOOP))
+    set_form(code, AXIS_ELEMENTS, lanes);
+    plan->masks_only_last =
+        plan->masks_ends && row_width(body) >= 4 * (int64_t)lanes && size_of_body(body) <= SMALL_BODY;
+    if (has_many_short_rows(body) && !has_node(body, OP_LOOP))
         specialize(body->module, extent_input(body->module, row_dimension(body)), 0, 4 * (int64_t)lanes,
                    "its rows became long");
     return body;
@@ -273,6 +323,7 @@ static Function *schedule_library_kernel(const Unscheduled *kernel, Function *bo
     if (has_node(body, OP_CLEAR))
         body->plan->lanes = 1;
     body->module->has_noted_gather = true;
+    body->plan->exceeds_cache = true;
     if (may_repeat)
         RUN_CHOICE(choose_streaming, body);
     if (body->plan->lanes > 1)
@@ -286,6 +337,7 @@ static Function *schedule_user_kernel(const Unscheduled *kernel, Function *body,
     if (plan->lanes == 1)
         return RUN_PASS(spread_over_rows, &code);
     Function *early = with_plan(kernel->early, plan);
+    RUN_CHOICE(weigh_arrays, body);
     RUN_CHOICE(choose_channels, body);
     RUN_CHOICE(choose_tiles, early);
     if (plan->channels == 0 && row_width(body) >= plan->lanes)

@@ -27,7 +27,7 @@ _Static_assert(REDUCES_BY_ADD == (int)ATOMIC_ADD && REDUCES_BY_MIN == (int)ATOMI
 typedef struct InnerLoop {
     const Function *body;
     const Node *loop;
-    CountedLoop counted;
+    LoopCount counted;
     const Node **sources; /* by id: the loop's phi, other than its counter, that the value comes from */
     Reduction *kinds;     /* by phi's place */
     int *slots;           /* likewise: the private array with each lane's part */
@@ -231,28 +231,18 @@ static double vector_iterations(const InnerLoop *inner) {
     return expected > 0 ? ceilf(expected / (float)inner->body->plan->lanes) : 1;
 }
 
-static Node *access_parts(Builder *builder, int slot, Type type, Node *value) {
-    Node *zero = ir_integer(builder, TYPE_I64, 0);
-    if (value)
-        return ir_make(builder,
-                       (Node){OP_STORE, .vector = true, .count = 3,
-                              .operands = (Node *[]){all_lanes(builder), value, zero}, .array = slot});
-    return ir_make(builder,
-                   (Node){OP_LOAD, type, true, .count = 2, .operands = (Node *[]){all_lanes(builder), zero},
-                          .array = slot, .epoch = -++builder->function->module->fresh_loads});
-}
-
 /* Runs the iterations before `limit`, or up to a vector that fails a check. `values` are those of the loop's
  * phis, before and after. */
 static void add_vector_loop(Builder *builder, const InnerLoop *inner, const Function *iteration,
                             Coordinates place, Node *limit, Node **values) {
     const int counter = (int)inner->counted.counter->integer;
     const int count = inner->loop->count, lanes = builder->function->plan->lanes;
+    Node *zero = ir_integer(builder, TYPE_I64, 0);
     for (int i = 0; i < count; i++) {
         Node *first =
             inner->kinds[i] == REDUCES_BY_ADD ? neutral_for(builder, ATOMIC_ADD, values[i]->type) : values[i];
         if (i != counter)
-            access_parts(builder, inner->slots[i], first->type, ir_splat(builder, first));
+            store_run(builder, inner->slots[i], all_lanes(builder), ir_splat(builder, first), zero);
     }
     Node *stopped = ir_open_block(builder);
     ir_jump_if(builder, ir_binary(builder, OP_LESS_EQUAL, limit, values[counter]), stopped, &values[counter],
@@ -278,13 +268,13 @@ static void add_vector_loop(Builder *builder, const InnerLoop *inner, const Func
             continue;
         const Atomic kind = (Atomic)inner->kinds[i];
         Node *total =
-            combine_lanes(builder, kind, access_parts(builder, inner->slots[i], values[i]->type, NULL));
+            combine_lanes(builder, kind, load_run(builder, inner->slots[i], all_lanes(builder), zero));
         values[i] = kind == ATOMIC_ADD ? ir_binary(builder, OP_ADD, values[i], total) : total;
     }
 }
 
 static double try_vector_loop(InnerLoop *inner) {
-    const Trial trial = begin_trial(inner->body->module);
+    const CostTrial trial = begin_trial(inner->body->module);
     const Function *iteration = extract_iteration(inner);
     Builder builder = ir_begin(inner->body->module, inner->body->plan);
     Node **values = ARENA_NEW(builder.arena, Node *, inner->loop->count);
@@ -337,6 +327,14 @@ static Node *clone_for_element(Cloner *cloner, const Node *node) {
     return NULL;
 }
 
+/* A limit that the counter reaches fits the counter's type, but one below its start need not. */
+static Node *limit_for(Builder *builder, Node *limit, Node *start) {
+    if (limit->type != TYPE_I64 || start->type == TYPE_I64)
+        return ir_convert(builder, start->type, limit);
+    return ir_cast(builder, OP_WRAP, start->type,
+                   ir_binary(builder, OP_MAX, limit, ir_convert(builder, TYPE_I64, start)));
+}
+
 static bool clone_with_vector_loop(Cloner *cloner, const Node *loop) {
     const ScalarElement *element = cloner->context;
     Builder *builder = cloner->builder;
@@ -352,7 +350,8 @@ static bool clone_with_vector_loop(Cloner *cloner, const Node *loop) {
     Node **values = ARENA_NEW(builder->arena, Node *, loop->count);
     for (int i = 0; i < loop->count; i++)
         values[i] = clone_of(cloner, loop->operands[i]);
-    Node *limit = ir_convert(builder, inner.counted.counter->type, clone_of(cloner, inner.counted.limit));
+    Node *limit =
+        limit_for(builder, clone_of(cloner, inner.counted.limit), values[inner.counted.counter->integer]);
     add_vector_loop(builder, &inner, iteration, (Coordinates){.outer_values = imports}, limit, values);
 
     Node *rest = cloner->copies[loop->id] = ir_open_loop(builder, values, loop->count);

@@ -5,6 +5,7 @@
  * inactive, and rejoins at the end of that block. Pure operations run regardless of the mask. Nothing else
  * runs for an inactive lane, nor at all once the mask is empty. */
 #include "compiler/schedule/cpu/lanes.h"
+#include "compiler/ir/updates/updates.h"
 
 /* Skipping fewer nodes than this saves less than the test costs. */
 enum { WORTH_SKIPPING = 16 };
@@ -198,7 +199,12 @@ static void add_lookup(Lanes *lanes, const Lookup *lookup) {
     Node *const *phis = loop->region->phis.items;
     phis[0]->name = "starts";
     loop->region->is_brief = true;
-    loop->region->expected_iterations = (float)builder->function->plan->lanes / 4;
+    /* Neighbours often round to one cell of a grid, but seldom read the same key from an array. */
+    const Node *key = without_conversions(lookup->keys[0]);
+    const bool is_read =
+        (key->op == OP_ADD || key->op == OP_SUBTRACT ? without_conversions(key->operands[0]) : key)->op ==
+        OP_LOAD;
+    loop->region->expected_iterations = (float)builder->function->plan->lanes * (is_read ? 1 : 0.25F);
     Node *lane = call_helper(builder, "lowest_bit", phis[0], NULL);
     lane->name = "lane";
     Node *is_reached =
@@ -380,8 +386,12 @@ static bool needs_active_lane(const Node *node) {
     return length == WORTH_SKIPPING;
 }
 
-static bool is_on_copy(const Lanes *lanes, const Node *node) {
-    return node->op == OP_ATOMIC && lanes->builder->function->module->arrays.items[node->array].is_scratch;
+static Node *add_operation(Lanes *lanes, const Node *node) {
+    if (node_class(node) == CLASS_PURE)
+        return add_pure(lanes, node);
+    if (is_own_access(lanes, node))
+        return add_own_access(lanes, node);
+    return (node->op == OP_ATOMIC || node->op == OP_CALL ? add_lane_by_lane : add_access)(lanes, node);
 }
 
 static void add_contents(Lanes *lanes, const Node *owner) {
@@ -408,14 +418,9 @@ static void add_contents(Lanes *lanes, const Node *owner) {
         case OP_IF: add_if(lanes, node); break;
         case OP_JUMP: add_jump(lanes, node); break;
         case OP_CHECK: add_check(lanes, node); break;
-        case OP_ATOMIC:
-        case OP_CALL:
-            lanes->copies[node->id] = (is_on_copy(lanes, node) ? add_access : add_lane_by_lane)(lanes, node);
-            break;
         case OP_UNREACHABLE: ir_make(builder, *node); break;
         default:
-            lanes->copies[node->id] =
-                node_class(node) == CLASS_PURE ? add_pure(lanes, node) : add_access(lanes, node);
+            lanes->copies[node->id] = add_operation(lanes, node);
             clone_name(lanes->copies[node->id], node);
         }
     }
@@ -432,6 +437,8 @@ void add_vector_code(Builder *builder, const Function *body, const Coordinates *
     Arena *arena = builder->arena;
     const Function *in_words = RUN_PASS(compute_in_words, body);
     body = in_words ? in_words : body;
+    const Function *speculative = RUN_PASS(speculate_word_sums, body);
+    body = speculative ? speculative : body;
     Lanes lanes = {.builder = builder,
                    .uniformity = find_uniformity(body),
                    .copies = place_leaves(builder, body, place),
@@ -439,6 +446,7 @@ void add_vector_code(Builder *builder, const Function *body, const Coordinates *
                    .arrives_empty = ARENA_NEW(arena, bool, body->node_count),
                    .mask = setting.active ? first_lanes(builder, setting.active) : all_lanes(builder),
                    .store_groups = ARENA_NEW(arena, NodeList, body->node_count),
+                   .is_cleared = ARENA_NEW(builder->arena, bool, body->module->arrays.count),
                    .retry = setting.retry,
                    .column = place->indices[body->module->rank - 1],
                    .element = place->element,

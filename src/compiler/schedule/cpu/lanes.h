@@ -1,4 +1,4 @@
-/* What lanes.c and accesses.c share, while they make vector code from one element's. */
+/* What lanes.c, accesses.c and own_arrays.c share, while they make vector code from one element's. */
 #ifndef LUA_GPU_COMPILER_SCHEDULE_CPU_LANES_H
 #define LUA_GPU_COMPILER_SCHEDULE_CPU_LANES_H
 
@@ -18,8 +18,8 @@ typedef struct Lanes {
     bool has_stored;
     Node *failed; /* the lanes that have failed a check since the last test of that, or NULL */
     const bool *prefetches;
-    NodeList
-        *store_groups; /* by id: the stores that fill a short row together with this one, by their cells */
+    NodeList *store_groups; /* by id: the stores that fill a short row with this one, in its order */
+    bool *is_cleared;       /* by slot: so far */
     LookupFinder finder;
     Node **scalars;      /* by id: its copy in the loop of a lookup */
     Node **scalar_lanes; /* by id: that loop's lane */
@@ -55,8 +55,15 @@ static inline Node *all_lanes(Builder *builder) {
     return ir_splat(builder, ir_boolean(builder, true));
 }
 
-/* Adds a load, a store, a clearing, or an accumulation into a work item's own copy. Some lane is active. */
+/* Adds a load or a store. Some lane is active. */
 Node *add_access(Lanes *lanes, const Node *node);
+/* The same for a use of a private array, or an accumulation into a work item's own copy. */
+bool is_own_access(const Lanes *lanes, const Node *node);
+Node *add_own_access(Lanes *lanes, const Node *node);
+
+/* A run is a cell for each lane, from the offset on. */
+Node *load_run(Builder *builder, int slot, Node *mask, Node *offset);
+void store_run(Builder *builder, int slot, Node *mask, Node *value, Node *offset);
 
 /* These are for a sum, a minimum or a maximum. */
 Node *neutral_for(Builder *builder, Atomic kind, Type type);

@@ -52,7 +52,7 @@ typedef struct Leader {
 const bool *choose_prefetches(const Function *body, const Shape *shapes) {
     const Module *module = body->module;
     bool *chosen = ARENA_NEW(module->arena, bool, body->node_count);
-    if (module->is_cooperative)
+    if (!body->plan->exceeds_cache)
         return chosen;
     Leader *leaders = ARENA_NEW(module->arena, Leader, module->arrays.count);
     FOR_EACH_NODE (node, body) {

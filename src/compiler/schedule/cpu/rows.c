@@ -105,14 +105,14 @@ static void add_step(const Row *row, const Interior *interior, Node *column, Vec
 /* One vector at `first`, and more up to `last`. Gives the column after them. The counter takes even steps,
  * which lets the device's compiler keep a pointer for each access. */
 static Node *add_stretch(const Row *row, const Interior *interior, Node *first, Node *last,
-                         VectorSetting setting) {
+                         VectorSetting setting, bool is_masked) {
     Builder *builder = row->builder;
     const int lanes = plan_step(plan_of(row));
     Node *passed = ir_open_block(builder);
     Node *loop = ir_open_loop(builder, &first, 1);
     Node *column = loop->region->phis.items[0];
     column->name = "column";
-    if (plan_of(row)->masks_ends)
+    if (is_masked)
         setting.active =
             ir_binary(builder, OP_MIN, ir_exact(builder, OP_SUBTRACT, interior->span.end, column),
                       ir_integer(builder, column->type, lanes));
@@ -130,11 +130,9 @@ static Node *add_stretch(const Row *row, const Interior *interior, Node *first, 
 static void add_vectors(const Row *row, const Interior *interior, RowSpan span, Node *stopped) {
     Builder *builder = row->builder;
     const int lanes = plan_step(plan_of(row));
-    Node *last = add_constant(builder, span.end, plan_of(row)->masks_ends ? -1 : -lanes);
-    if (!row->code.may_repeat || plan_of(row)->masks_ends || lanes == 1) {
-        Node *next = add_stretch(row, interior, span.first, last, (VectorSetting){.retry = stopped});
-        if (plan_of(row)->masks_ends)
-            next = span.end;
+    Node *last = add_constant(builder, span.end, -lanes);
+    if (!row->code.may_repeat || lanes == 1) {
+        Node *next = add_stretch(row, interior, span.first, last, (VectorSetting){.retry = stopped}, false);
         ir_jump(builder, stopped, &next, 1);
         return;
     }
@@ -147,11 +145,28 @@ static void add_vectors(const Row *row, const Interior *interior, RowSpan span, 
                           ir_integer(builder, first->type, lanes - 1));
     Node *is_aligned = ir_binary(builder, OP_EQUAL, excess, ir_integer(builder, first->type, 0));
     Node *next = add_stretch(row, interior, first, ir_select(builder, is_aligned, last, first),
-                             (VectorSetting){.retry = stopped, .streamed = streamed});
+                             (VectorSetting){.retry = stopped, .streamed = streamed}, false);
     ir_jump_if(builder, ir_binary(builder, OP_EQUAL, next, span.end), stopped, &span.end, 1);
     next = ir_binary(builder, OP_MIN, ir_exact(builder, OP_SUBTRACT, next, excess), last);
     ir_jump(builder, loop, &next, 1);
     ir_leave(builder);
+}
+
+/* The same for a plan in which the last vector takes the tail, under a mask. */
+static void add_masked_vectors(const Row *row, const Interior *interior, RowSpan span, Node *stopped) {
+    Builder *builder = row->builder;
+    const VectorSetting setting = {.retry = stopped};
+    if (plan_of(row)->masks_only_last) {
+        Node *last = add_constant(builder, span.end, -plan_step(plan_of(row)));
+        Node *tail = ir_open_block(builder);
+        ir_jump_if(builder, ir_binary(builder, OP_LESS, last, span.first), tail, &span.first, 1);
+        span.first = add_stretch(row, interior, span.first, last, setting, false);
+        ir_jump_if(builder, ir_binary(builder, OP_EQUAL, span.first, span.end), stopped, &span.end, 1);
+        ir_jump(builder, tail, &span.first, 1);
+        ir_close_block(builder, tail, &span.first, 1);
+    }
+    add_stretch(row, interior, span.first, add_constant(builder, span.end, -1), setting, true);
+    ir_jump(builder, stopped, &span.end, 1);
 }
 
 /* `columns` are the next element's, and the one at which vector code is due; `end` stands for never. A vector
@@ -165,7 +180,8 @@ static void add_vectors_if_due(const Row *row, const Interior *interior, Node *e
                2);
     ir_jump_if(builder, ir_binary(builder, OP_EQUAL, columns[0], end), finished, NULL, 0);
     Node *stopped = ir_open_block(builder);
-    add_vectors(row, interior, (RowSpan){columns[0], interior->span.end}, stopped);
+    (plan_of(row)->masks_ends ? add_masked_vectors : add_vectors)(
+        row, interior, (RowSpan){columns[0], interior->span.end}, stopped);
     ir_close_block(builder, stopped, columns, 1);
     Node *due = add_constant(builder, columns[0], lanes);
     columns[1] = ir_select(builder, is_too_short(row, (RowSpan){due, interior->span.end}), end, due);
@@ -325,7 +341,7 @@ Function *spread_over_rows(const RowCode *code) {
 
 double try_rows(const RowCode *code) {
     Module *module = code->exact->module;
-    const Trial trial = begin_trial(module);
+    const CostTrial trial = begin_trial(module);
     Builder builder = ir_begin(module, code->exact->plan);
     const Type type = launch_input(&builder, INPUT_COUNT, 0)->type;
     Node *column = ir_leaf(&builder, OP_WORK_ITEM, type, 0), *end = launch_input(&builder, INPUT_RUN, 0);
