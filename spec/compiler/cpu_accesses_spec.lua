@@ -6,6 +6,7 @@ local grids = require("spec.support.compiler.grids")
 local host = require("spec.support.host")
 
 local assert_agrees, assert_same_effect, noise = grids.assert_agrees, grids.assert_same_effect, grids.noise
+local private = gpu.private
 
 describe("a stride of a few elements #schedules", function()
   it("is read right up to the array's last element, and backwards", function()
@@ -51,6 +52,20 @@ describe("a stride of a few elements #schedules", function()
         end
       end, { whole = filled(3), part = filled(4), some = filled(2), reread = filled(2) })
     end
+  end)
+
+  it("is updated in place, from its own cells and those that are already new", function()
+    assert_same_effect({ 83 }, function(data)
+      local scaled, turned = data.scaled, data.turned
+      return function(i)
+        for column = 1, 3 do
+          scaled[i][column] = scaled[i][column] * column + 1
+        end
+        for column = 1, 3 do
+          turned[i][column] = turned[i][column % 3 + 1] + 1
+        end
+      end
+    end, { scaled = gpu.array(noise({ 83, 3 }, 80), "uint8"), turned = gpu.array(noise({ 83, 3 }, 99), "float32") })
   end)
 
   it("is written whole however long the sum that gives its start", function()
@@ -170,20 +185,11 @@ describe("a value that is the same along a row #schedules #large", function()
 end)
 
 describe("a private array outside a cooperative kernel #schedules", function()
-  local function zeros(count)
-    local list = {}
-    for index = 1, count do
-      list[index] = 0
-    end
-    return list
-  end
-
   it("is each element's own, and starts at zero, whatever indexes it", function()
     local values = noise({ 90 }, 999)
-    assert_agrees({ 70 }, function(data)
-      local a, make = data.a, data.make
+    assert_agrees({ 70 }, function(a)
       return function(i)
-        local counts, window = make(5, "int32"), make(7, "int32")
+        local counts, window = private(5, "int32"), private(7, "int32")
         for k = 1, a[i] % 9 do
           local bin = a[i + k] % 5 + 1
           counts[bin] = counts[bin] + 1
@@ -197,16 +203,15 @@ describe("a private array outside a cooperative kernel #schedules", function()
         end
         return 10 * counts[1] + counts[i % 5 + 1], window[4]
       end
-    end, { a = values, make = zeros }, { a = gpu.array(values, "int32"), make = gpu.private })
+    end, values, gpu.array(values, "int32"))
   end)
 
   it("stays as it was for an element that has left the loop that made it", function()
     local values = noise({ 70 }, 11)
-    assert_agrees({ 70 }, function(data)
-      local a, make = data.a, data.make
+    assert_agrees({ 70 }, function(a)
       local function first_fit(value)
         for k = 1, 3 do
-          local pair = make(2, "int32")
+          local pair = private(2, "int32")
           pair[1], pair[2] = value + k, k
           if value < 4 * k or k == 3 then
             return pair
@@ -217,6 +222,6 @@ describe("a private array outside a cooperative kernel #schedules", function()
         local pair = first_fit(a[i])
         return 10 * pair[1] + pair[2]
       end
-    end, { a = values, make = zeros }, { a = gpu.array(values, "int32"), make = gpu.private })
+    end, values, gpu.array(values, "int32"))
   end)
 end)

@@ -55,6 +55,13 @@ describe("the CPU schedule #nodevice", function()
     end, {}, 1000)
     assert.matches("load_strided from[^\n]* 3:i64", listing)
     assert.matches("store_strided to[^\n]* 2:i64", listing)
+    listing = chosen(function(i)
+      for column = 1, 3 do
+        from[i][column] = from[i][column] / 2
+      end
+      return 0
+    end, {}, 1000)
+    assert.matches("store_strided from%S* %S+ %S+ %S+ %S+ 3:i64", listing)
   end)
 
   it("takes more lanes for bytes than for floats", function()
@@ -113,7 +120,7 @@ if gpu.device().kind == "cpu" then
           return atomic_add(values, links[i], 1)
         end
       end)
-      assert.matches(("one at a time, since at line %d neighbouring elements use cells"):format(line + 1), note)
+      assert.matches(("one at a time, since at line %d it updates a cell atomically"):format(line + 1), note)
     end)
 
     it("names the line that gathers", function()
@@ -124,6 +131,15 @@ if gpu.device().kind == "cpu" then
         end
       end)
       assert.matches(("At line %d it gathers"):format(line + 2), note)
+    end)
+
+    it("names the line of an atomic in vector code", function()
+      local note, line = note_on(function(links, values)
+        return function(i)
+          return sin(exp(sin(exp(i / 1000)))) + atomic_add(values, links[i], log(i))
+        end
+      end)
+      assert.matches(("At line %d it updates cells atomically"):format(line + 1), note)
     end)
 
     it("has no note on whole vectors", function()

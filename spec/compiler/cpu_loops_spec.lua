@@ -5,7 +5,7 @@ local grids = require("spec.support.compiler.grids")
 local reference = require("spec.support.reference")
 
 local assert_agrees, assert_same_effect, noise = grids.assert_agrees, grids.assert_same_effect, grids.noise
-local max, min = math.max, math.min
+local max, min, private = math.max, math.min, gpu.private
 
 describe("a loop along an element's own row #schedules", function()
   local function statistics(rows)
@@ -63,6 +63,23 @@ describe("a loop along an element's own row #schedules", function()
         end
       end
     end, { from = gpu.array(noise({ 21, 203 }, 99), "int32"), scaled = ones(), running = ones() })
+  end)
+
+  it("updates a private array once, where a later sum leaves 32 bits", function()
+    local rows = noise({ 8, 256 }, 99)
+    rows[3][40] = 2000000000
+    assert_agrees({ 8 }, function(a)
+      return function(i)
+        local visits, count = private(256, "int32"), 0
+        for k = 1, 256 do
+          visits[k] = visits[k] + 1
+          if a[i][k] + a[3][k] > 100 then
+            count = count + 1
+          end
+        end
+        return visits[37 + i], count
+      end
+    end, rows, gpu.array(rows, "int32"))
   end)
 
   it("takes a range that may be empty, and names the element whose range is too long", function()

@@ -242,7 +242,7 @@ typedef struct Module {
     bool takes_any_number;    /* no range may be assumed of a capture */
     bool pointers_are_offset; /* each leads to its array's first element, not to the start of its buffer */
     bool prints;
-    bool has_noted_gather; /* the note names only the first */
+    bool has_noted_gather, has_noted_atomic; /* the note names only the first */
     bool is_cooperative;
     bool runs_threads_in_turn; /* a work item is a whole block */
     int block[GRID_AXES];      /* of a cooperative kernel; 0 if any may be used */

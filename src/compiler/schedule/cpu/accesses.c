@@ -136,13 +136,18 @@ static Node *add_run(Lanes *lanes, const Node *node) {
 
 /* Gathers and scatters */
 
-void note_lane_by_lane(Lanes *lanes, const Node *access, const char *reason) {
+void note_slow_access(Lanes *lanes, const Node *access, const char *text) {
     Module *module = module_of(lanes);
-    if (!position_is_in_library(access->position) && access->position.line > 0 && !module->has_noted_gather)
-        module_note(module, arena_format(module->arena, "At line %d it %s its elements one by one, since %s.",
-                                         access->position.line,
-                                         access->op == OP_LOAD ? "gathers" : "scatters", reason));
-    module->has_noted_gather = true;
+    bool *is_noted = access->op == OP_ATOMIC ? &module->has_noted_atomic : &module->has_noted_gather;
+    if (!position_is_in_library(access->position) && access->position.line > 0 && !*is_noted)
+        module_note(module, arena_format(module->arena, "At line %d %s.", access->position.line, text));
+    *is_noted = true;
+}
+
+void note_lane_by_lane(Lanes *lanes, const Node *access, const char *reason) {
+    note_slow_access(lanes, access,
+                     arena_format(lanes->builder->arena, "it %s its elements one by one, since %s",
+                                  access->op == OP_LOAD ? "gathers" : "scatters", reason));
 }
 
 /* An inactive lane reads the first cell instead of its own, which costs less than passing over it. The array
@@ -269,7 +274,7 @@ static Node *add_strided_load(Lanes *lanes, const Node *load, LaneOffsets at) {
         return load_interleaved(lanes, load, at);
     if (walks_along_rows(lanes, load, at.stride))
         return load_transposed(lanes, load, at);
-    note_lane_by_lane(lanes, load, "neighbouring elements read different rows");
+    note_lane_by_lane(lanes, load, "neighbouring elements read cells that lie apart");
     return is_integer(active_lanes(lanes, load), 1) ? load_strided(lanes->builder, load, at)
                                                     : gather(lanes, load, vector_of(lanes, offset_of(load)));
 }
@@ -290,6 +295,18 @@ static bool may_pass(const Lanes *lanes, const Node *store, const Node *node) {
     return node_class(node) == CLASS_PURE || (node->op == OP_CHECK && !is_constant(node->operands[0]));
 }
 
+/* Whether it loads a cell of the same short row that none of the stores so far is for, as in `p[i][c] = 2 *
+ * p[i][c]`. */
+static bool reads_other_cell(const Node *load, Node *const *stores, int count, int size) {
+    bool is_other = load->op == OP_LOAD;
+    for (int i = 0; i < count && is_other; i++) {
+        int64_t read, written;
+        is_other = load->array == stores[i]->array && base_of(load, &read) == base_of(stores[i], &written) &&
+                   read != written && llabs(read - written) < size;
+    }
+    return is_other;
+}
+
 /* Looks for stores after this one that fill the rest of its short row, in any order. */
 static void find_store_group(Lanes *lanes, const Node *first, int size) {
     Node *stores[MOST_INTERLEAVED];
@@ -302,7 +319,8 @@ static void find_store_group(Lanes *lanes, const Node *first, int size) {
             base_of(node, &cells[count]) == base) {
             least = min_int64(least, cells[count]);
             stores[count++] = node;
-        } else if (++distance > MAX_GROUP_DISTANCE || !may_pass(lanes, first, node)) {
+        } else if (++distance > MAX_GROUP_DISTANCE ||
+                   !(may_pass(lanes, first, node) || reads_other_cell(node, stores, count, size))) {
             return;
         }
     }
@@ -355,7 +373,7 @@ static bool add_strided_store(Lanes *lanes, const Node *store, LaneOffsets at) {
         store_group(lanes, group);
         return true;
     }
-    note_lane_by_lane(lanes, store, "neighbouring elements write to different rows");
+    note_lane_by_lane(lanes, store, "neighbouring elements write cells that lie apart");
     if (!is_integer(active_lanes(lanes, store), 1)) {
         add_scattered(lanes, store, vector_of(lanes, offset_of(store)));
         return true;
@@ -390,7 +408,7 @@ Node *add_access(Lanes *lanes, const Node *node) {
     if (lane_shape(lanes, offset) == SHAPE_CONSECUTIVE)
         return add_run(lanes, node);
     if (lane_shape(lanes, offset) == SHAPE_VARYING)
-        note_lane_by_lane(lanes, node, "its index is computed, and follows no pattern");
+        note_lane_by_lane(lanes, node, "its index does not step evenly from one element to the next");
     else if (node->op == OP_LOAD || lane_shape(lanes, node->operands[1]) == SHAPE_UNIFORM)
         return add_scalar_access(lanes, node);
     return add_scattered(lanes, node, vector_of(lanes, offset));

@@ -27,7 +27,6 @@ static inline Node *active_lanes(Lanes *lanes, const Node *access) {
 /* The access with other operands. It has lanes if its guard has. A load has no value. */
 Node *remade(Builder *builder, const Node *access, Node *guard, Node *value, Node *offset);
 Node *add_scattered(Lanes *lanes, const Node *node, Node *offsets);
-/* Tells the profile of a kernel's first gather or scatter. */
 void note_lane_by_lane(Lanes *lanes, const Node *access, const char *reason);
 
 #endif

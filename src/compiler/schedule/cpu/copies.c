@@ -115,8 +115,8 @@ static int64_t choose_capacity(Module *module, int slot, const ArrayUse *use, in
     fewest = max_int64(fewest, capacity / 4);
     for (double each = use->per_element; each >= 4 && fewest >= 4; each /= 4)
         fewest /= 4;
-    if (!specialize_on_side(module, count_input(module), fewest, "it came to make few accumulations",
-                            "it came to make many accumulations"))
+    if (!specialize_on_side(module, count_input(module), fewest, "its accumulations became few",
+                            "its accumulations became many"))
         return 0;
     capacity = min_int64(capacity, most);
     specialize(module, span, 0, capacity, "an array that it accumulates into grew");

@@ -128,6 +128,7 @@ double end_trial(const CostTrial *trial, Builder *builder, int first_id) {
     trial->module->observer = trial->before.observer;
     trial->module->arrays.count = trial->before.arrays.count;
     trial->module->note = trial->before.note;
+    trial->module->has_noted_atomic = trial->before.has_noted_atomic;
     trial->module->has_noted_gather = trial->before.has_noted_gather;
     return cost;
 }

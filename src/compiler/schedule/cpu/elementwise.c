@@ -259,10 +259,10 @@ static const char *obstacle_at(const Uniformity *uniformity, const Module *modul
         return node->op == OP_RESERVE ? "it prints" : NULL;
     if (node->op == OP_LOOP && uniformity->has_divergent_exit[node->id])
         return "the loop ends at different times for neighbouring elements";
+    if (node->op == OP_ATOMIC && module->arrays.items[node->array].space == SPACE_GLOBAL)
+        return node->atomic == ATOMIC_RECORD ? "it checks for races" : "it updates a cell atomically";
     if (is_access(node) && uniformity->shapes[node->operands[node->count - 1]->id] == SHAPE_VARYING)
         return "neighbouring elements use cells that lie apart";
-    if (node->op == OP_ATOMIC)
-        return "it updates a cell atomically";
     return node->op == OP_CALL ? "it calls a C function" : NULL;
 }
 
@@ -322,7 +322,7 @@ static Function *schedule_library_kernel(const Unscheduled *kernel, Function *bo
     RowCode code = {.exact = body, .may_repeat = may_repeat};
     if (has_node(body, OP_CLEAR))
         body->plan->lanes = 1;
-    body->module->has_noted_gather = true;
+    body->module->has_noted_gather = body->module->has_noted_atomic = true;
     body->plan->exceeds_cache = true;
     if (may_repeat)
         RUN_CHOICE(choose_streaming, body);

@@ -56,6 +56,8 @@ static Node *value_in_lane(Lanes *lanes, const Node *node, Node *lane) {
 /* For atomics and hand-written functions, which have no vector form. The code around them keeps its own. */
 static Node *add_lane_by_lane(Lanes *lanes, const Node *node) {
     Builder *builder = lanes->builder;
+    if (node->op == OP_ATOMIC && node->atomic != ATOMIC_RECORD)
+        note_slow_access(lanes, node, "it updates cells atomically, one by one");
     const int has_result = node->type != TYPE_VOID;
     Node *carried[2] = {ir_integer(builder, TYPE_I32, 0)};
     if (has_result)
@@ -334,11 +336,7 @@ static void add_block(Lanes *lanes, const Node *block) {
 }
 
 static void add_loop(Lanes *lanes, const Node *loop) {
-    for (const Node *node = loop; node_is_within(node, loop) && !lanes->has_stored;
-         node = node_following(node))
-        lanes->has_stored =
-            changes_state(node) &&
-            (node->op != OP_STORE || !lanes->builder->function->module->arrays.items[node->array].has_lanes);
+    lanes->has_stored = lanes->has_stored || prevents_retry(lanes->builder->function->module, loop);
     NodeList values = carried_values(lanes, loop, loop);
     Node *copy = lanes->copies[loop->id] = ir_open_loop(lanes->builder, values.items, values.count);
     copy->region->expected_iterations = loop->region->expected_iterations;

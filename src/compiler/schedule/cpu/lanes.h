@@ -61,6 +61,13 @@ Node *add_access(Lanes *lanes, const Node *node);
 bool is_own_access(const Lanes *lanes, const Node *node);
 Node *add_own_access(Lanes *lanes, const Node *node);
 
+/* Whether the node, or one inside it, changes anything but arrays that have a cell for each lane. After that,
+ * scalar code could not take the elements from their start. */
+bool prevents_retry(const Module *module, const Node *node);
+
+/* Tells the profile of a kernel's first atomic, and of its first gather or scatter. */
+void note_slow_access(Lanes *lanes, const Node *access, const char *text);
+
 /* A run is a cell for each lane, from the offset on. */
 Node *load_run(Builder *builder, int slot, Node *mask, Node *offset);
 void store_run(Builder *builder, int slot, Node *mask, Node *value, Node *offset);

@@ -120,6 +120,14 @@ Node *add_own_access(Lanes *lanes, const Node *node) {
     return NULL;
 }
 
+bool prevents_retry(const Module *module, const Node *node) {
+    for (const Node *inner = node; node_is_within(inner, node); inner = node_following(inner)) {
+        if (changes_state(inner) && (inner->op != OP_STORE || !module->arrays.items[inner->array].has_lanes))
+            return true;
+    }
+    return false;
+}
+
 static Node *use_own_slot(Cloner *cloner, const Node *node) {
     int *slots = cloner->context;
     Module *module = cloner->builder->function->module;

@@ -1,7 +1,7 @@
 /* Two elements of int32 arrays have a sum of 33 bits, which takes lanes twice as wide. If it is only compared
  * or stored in 32 bits, it will hardly ever need the last. So vector code adds in 32 bits, and leaves an
  * overflow to the scalar code. */
-#include "compiler/schedule/cpu/cpu.h"
+#include "compiler/schedule/cpu/lanes.h"
 
 static bool is_sum(const Node *node) {
     return node->type == TYPE_I64 && (node->op == OP_ADD || node->op == OP_SUBTRACT);
@@ -36,8 +36,8 @@ static const bool *choose_sums(const Function *body) {
     NodeList nodes = {0};
     bool has_stored = false, has_any = false;
     FOR_EACH_NODE (node, body) {
-        has_stored =
-            has_stored || ((node->op == OP_LOOP || changes_state(node)) && leaves_trace(body->module, node));
+        has_stored = has_stored ||
+                     ((node->op == OP_LOOP || changes_state(node)) && prevents_retry(body->module, node));
         is_chosen[node->id] = is_sum(node) && !has_stored;
         LIST_PUSH(arena, nodes, node);
     }
