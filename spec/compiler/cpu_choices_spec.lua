@@ -77,6 +77,26 @@ describe("the CPU schedule #nodevice", function()
     assert.not_matches("lanes=32", chosen(math.exp, { args = { "float32" } }, 1000, WIDE))
   end)
 
+  it("keeps vectors across elements that each search a window of bytes", function()
+    local left, right, radius = array({ 600, 600 }, "uint8"), array({ 600, 600 }, "uint8"), 3
+    local abs, huge = math.abs, math.huge
+    local listing = chosen(function(i, j)
+      local least = huge
+      for shift = 0, 20 do
+        local cost = 0
+        for y = i - radius, i + radius do
+          for x = j - radius, j + radius do
+            cost = cost + abs(left[y][x] - right[y][x - shift])
+          end
+        end
+        least = cost < least and cost or least
+      end
+      return least
+    end, { float = "float32" }, { 600, 600 }, WIDE)
+    assert.matches("v = load left", listing)
+    assert.not_matches("remark vectors along the loop", listing)
+  end)
+
   it("goes over a transposition in tiles, and over a copy in rows", function()
     local a = array({ 1000, 1000 }, "float32")
     local function transposed(i, j)

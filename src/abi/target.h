@@ -19,6 +19,7 @@ typedef struct Target {
     bool lacks_threads;  /* it can run no others, since a block has only one */
     bool simulates_gpu;  /* it is a CPU whose driver runs the threads of a block in its vector lanes */
     int float_lanes;     /* in a native vector; at least 1 */
+    int spare_stack;     /* the bytes that a work item may take for itself, where that is known */
     int most_lanes;      /* that its language has in one vector, where that is more than 16 */
     int64_t full_launch; /* elements that keep a GPU busy even with thread coarsening; 0 for never */
 

@@ -44,7 +44,7 @@ LoopCount find_counted_loop(const Node *loop) {
         exit = exit->previous;
     if (!exit || exit->op != OP_IF || loop->region->jumps.count != 1)
         return (LoopCount){0};
-    for (const Node *node = loop->region->first; node != exit; node = node_following(node)) {
+    for (const Node *node = loop->region->first; node && node != exit; node = node_following(node)) {
         if (node->op == OP_JUMP && !node_is_within(node->target, loop))
             return (LoopCount){0};
     }

@@ -195,7 +195,7 @@ const char *clear_statement(Printer *printer, const Node *clear);
 const char *load_expression(Printer *printer, const Node *load);
 /* Of any other access to memory, for the current slice. */
 const char *store_expression(Printer *printer, const Node *store);
-const char *atomic_expression(Printer *printer, const Node *atomic);
+const char *atomic_expression(Printer *printer, const Node *node);
 const char *transpose_expression(Printer *printer, const Node *transposition);
 
 /* packs.c */

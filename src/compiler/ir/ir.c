@@ -107,6 +107,12 @@ int add_private_vector(Module *module, DType dtype, int64_t size, const char *na
     return module->arrays.count - 1;
 }
 
+const Node *loop_around(const Node *node) {
+    while (node && node->op != OP_LOOP)
+        node = node->parent;
+    return node;
+}
+
 bool is_same_for_launch(const Node *node, int depth) {
     bool is_same = node_class(node) == CLASS_PURE ? depth > 0 : is_constant(node) || node->op == OP_PARAMETER;
     for (int i = 0; i < node->count && is_same; i++)

@@ -382,6 +382,8 @@ Node *node_following(const Node *node);
     for (Node * (node) = (function)->body; (node); (node) = node_following(node))
 
 bool node_is_in_loop(const Node *node);
+/* The innermost, which may be the node itself; or NULL. */
+const Node *loop_around(const Node *node);
 /* Whether it comes from constants and parameters alone, within so many operations. */
 bool is_same_for_launch(const Node *node, int depth);
 /* Ahead of `before`, or last if that is NULL. */

@@ -17,12 +17,6 @@ typedef struct Finder {
     int last_barrier;       /* the place of the latest so far */
 } Finder;
 
-static const Node *loop_around(const Node *node) {
-    while (node && node->op != OP_LOOP)
-        node = node->parent;
-    return node;
-}
-
 static bool is_same_cell(const Finder *finder, const Node *load, const Node *store) {
     for (int i = 1; i < load->count; i++) {
         if (!are_same_values(load->operands[i], store->operands[i + 1], finder->is_written))

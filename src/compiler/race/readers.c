@@ -59,12 +59,12 @@ static Node *compare(Builder *builder, Op op, Node *a, Node *b) {
     return ir_binary(builder, op, ir_convert(builder, type, a), ir_convert(builder, type, b));
 }
 
-typedef struct Reader {
+typedef struct OtherReader {
     Node *exists, *element;
-} Reader;
+} OtherReader;
 
 /* Finds another element that loads the cell at those indices. */
-static Reader reader_of(Cloner *cloner, const Node *load, Node *const *cell) {
+static OtherReader reader_of(Cloner *cloner, const Node *load, Node *const *cell) {
     Builder *builder = cloner->builder;
     Module *module = builder->function->module;
     Node *owns[MAX_RANK] = {0}, *places[MAX_RANK] = {0};
@@ -99,7 +99,7 @@ static Reader reader_of(Cloner *cloner, const Node *load, Node *const *cell) {
         element = ir_binary(builder, OP_ADD, ir_binary(builder, OP_MULTIPLY, element, extent),
                             ir_convert(builder, TYPE_I64, place));
     }
-    return (Reader){.exists = ir_and(builder, reads, differs), .element = element};
+    return (OtherReader){.exists = ir_and(builder, reads, differs), .element = element};
 }
 
 typedef struct ReaderChecks {
@@ -126,7 +126,7 @@ static Node *check_store(Cloner *cloner, const Node *node) {
         const Node *load = accesses->items[other];
         if (load->op != OP_LOAD || load->array != node->array || !checks->needs[other])
             continue;
-        const Reader reader = reader_of(cloner, load, cell);
+        const OtherReader reader = reader_of(cloner, load, cell);
         require_no_race(builder, ir_not(builder, ir_and(builder, changes, reader.exists)), reader.element,
                         checks->describe(builder->function->module, checks->survey, site, other));
     }

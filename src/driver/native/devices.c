@@ -50,6 +50,7 @@ bool native_list(DeviceInfo *devices, int capacity, int *count, Error *error) {
                                     .has_vectors = true,
                                     .lacks_threads = true,
                                     .float_lanes = toolchain.instructions->float_lanes,
+                                    .spare_stack = 4 << 20,
                                     .most_lanes = 4 * toolchain.instructions->float_lanes,
                                     .has_float64 = true,
                                     .divides_exactly = true,

@@ -12,8 +12,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A block's shared and private arrays take up to 1 MiB each, and the rest is for what the compiler spills. */
-enum { KERNEL_STACK_BYTES = 3 << 20, WORKER_STACK_BYTES = 8 << 20 };
+/* A block's shared and private arrays take up to 1 MiB each, or a work item its `spare_stack` of 4 MiB. The
+ * rest is for what the compiler spills. */
+enum { KERNEL_STACK_BYTES = 6 << 20, WORKER_STACK_BYTES = 8 << 20 };
 
 /* Less work than the first is done sooner than a sleeping thread wakes. The second spans the script's own
  * work between the launches of one step. */

@@ -228,9 +228,7 @@ static Node *load_interleaved(Lanes *lanes, const Node *load, LaneOffsets at) {
 /* A block costs about as much as three gathers, however few of its columns are used. */
 static bool walks_along_rows(const Lanes *lanes, const Node *load, const Node *stride) {
     enum { LEAST_COLUMNS = 5, STRIDE_DEPTH = 4 };
-    const Node *loop = load->parent;
-    while (loop && loop->op != OP_LOOP)
-        loop = loop->parent;
+    const Node *loop = loop_around(load);
     const float columns = loop ? loop->region->expected_iterations : 0;
     return loop && plan_only_reads(lanes->builder->function->plan, load->array) &&
            dtype_table[array_of(lanes, load)->dtype].size >= 4 &&

@@ -11,8 +11,9 @@
 
 #include <math.h>
 
-/* The copies are on the stack. A launch of fewer accumulations than the second gains nothing. */
-enum { MOST_BYTES = 1 << 20, FEWEST_ACCUMULATIONS = 1024, LEAST_CAPACITY = 1024 };
+/* The copies are on the stack, and any driver has room for the first. A launch of fewer accumulations than
+ * the second gains nothing. */
+enum { USUAL_BYTES = 1 << 20, FEWEST_ACCUMULATIONS = 1024, LEAST_CAPACITY = 1024, LARGE_CAPACITY = 1 << 16 };
 
 typedef struct ArrayUse {
     int atomics, range_checks;
@@ -100,7 +101,7 @@ static bool is_fit(const ArraySlot *array, const ArrayUse *use) {
            array->span > 0 && array->dtype != DTYPE_BOOL;
 }
 
-/* Gives the cells of the copy, or 0 where this launch is better off without. Powers of four keep the number
+/* Gives the cells of the copy, or 0 where this launch is better off without. Large steps keep the number
  * of kernels for different sizes low. */
 static int64_t choose_capacity(Module *module, int slot, const ArrayUse *use, int64_t most) {
     const ArraySlot *array = &module->arrays.items[slot];
@@ -111,9 +112,9 @@ static int64_t choose_capacity(Module *module, int slot, const ArrayUse *use, in
     }
     int64_t capacity = LEAST_CAPACITY, fewest = FEWEST_ACCUMULATIONS;
     while (capacity < array->span)
-        capacity *= 4;
+        capacity *= capacity < LARGE_CAPACITY ? 4 : 2;
     fewest = max_int64(fewest, capacity / 4);
-    for (double each = use->per_element; each >= 4 && fewest >= 4; each /= 4)
+    for (int64_t each = (int64_t)fmin(use->per_element, 0x1p30); each >= 4 && fewest >= 4; each /= 4)
         fewest /= 4;
     if (!specialize_on_side(module, count_input(module), fewest, "its accumulations became few",
                             "its accumulations became many"))
@@ -136,7 +137,7 @@ OwnCopies choose_copies(const Function *body, const Function *other) {
         return copies;
     const ArrayUse *uses = survey(body, ARENA_NEW(module->arena, const Node *, body->node_count));
     const ArrayUse *others = survey(other, ARENA_NEW(module->arena, const Node *, other->node_count));
-    int64_t room = MOST_BYTES;
+    int64_t room = max_int64(USUAL_BYTES, module->target->spare_stack);
     for (int slot = 0, count = module->arrays.count; slot < count; slot++) {
         const ArraySlot array = module->arrays.items[slot];
         if (!is_fit(&array, &uses[slot]) || !is_fit(&array, &others[slot]) ||

@@ -44,18 +44,18 @@ static double registers_of(const Costs *costs, const Node *vector) {
     return fmax(1, bytes / (4.0 * costs->function->module->target->float_lanes));
 }
 
-/* Whether the offset grows by a whole row in each iteration of the loop that it is in. */
-static bool walks_down_column(const Node *offset, int depth) {
-    if (depth == 0 || node_class(offset) != CLASS_PURE || !node_is_in_loop(offset))
+/* Whether the offset grows by a whole row in each iteration of the loop. */
+static bool walks_down_column(const Node *offset, const Node *loop, int depth) {
+    if (depth == 0 || !loop || node_class(offset) != CLASS_PURE)
         return false;
     if (offset->op == OP_MULTIPLY && offset->operands[1]->op == OP_PARAMETER) {
         const Node *row = offset->operands[0];
         while (row->op == OP_ADD || row->op == OP_CONVERT)
             row = row->operands[0];
-        return row->op == OP_PHI && row->parent->op == OP_LOOP;
+        return row->op == OP_PHI && row->parent == loop;
     }
-    return walks_down_column(offset->operands[0], depth - 1) ||
-           (offset->op == OP_ADD && walks_down_column(offset->operands[1], depth - 1));
+    return walks_down_column(offset->operands[0], loop, depth - 1) ||
+           (offset->op == OP_ADD && walks_down_column(offset->operands[1], loop, depth - 1));
 }
 
 static double cost_of_access(const Costs *costs, const Node *node) {
@@ -70,7 +70,7 @@ static double cost_of_access(const Costs *costs, const Node *node) {
     if (is_access(node) && last->vector)
         return lanes * (is_load ? GATHER : node->op == OP_ATOMIC ? ACCUMULATION : SCATTER);
     if (is_access(node))
-        return run + (walks_down_column(last, OFFSET_DEPTH) ? NEW_ROW : 0);
+        return run + (walks_down_column(last, loop_around(node), OFFSET_DEPTH) ? NEW_ROW : 0);
     if (is_load ? !is_constant(last) || last->integer > MOST_INTERLEAVED : node->count == 3)
         return lanes * STRIDED;
     return run * fabs((double)last->integer) * (is_load ? 1.5 : (double)last->integer);
