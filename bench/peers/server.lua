@@ -70,6 +70,10 @@ end
 ---@return string
 function requests.drop()
   work = nil
+  -- LuaJIT's traces would keep this row's arrays alive, and so delay the next row's collections.
+  if package.loaded.jit then
+    package.loaded.jit.flush()
+  end
   collectgarbage()
   gpu.device():trim()
   return "dropped"

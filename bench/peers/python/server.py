@@ -37,7 +37,7 @@ class Server:
         self.download = getattr(self.module, "download", numpy.asarray)
         self.submit = getattr(self.module, "submit", lambda _: None)
         self.wait = getattr(self.module, "wait", lambda _: None)
-        self.work = self.outputs = None
+        self.work = self.inputs = self.outputs = None
 
     def run(self, runs: int = 1):
         for _ in range(runs):
@@ -50,12 +50,13 @@ class Server:
         name = row.split("/")[1]
         if not hasattr(self.module, name):
             return "absent"
-        inputs, self.outputs = (
+        # A pipeline of Halide's does not keep its inputs alive.
+        self.inputs, self.outputs = (
             [self.upload(load_aligned(path)) for path in sorted(Path(folder).glob(kind + "-*.npy"))]
             for kind in ("input", "output")
         )
         real = numpy.float64 if dtype == "float64" else numpy.float32
-        self.work = getattr(self.module, name)(real, *inputs, *self.outputs)
+        self.work = getattr(self.module, name)(real, *self.inputs, *self.outputs)
         if not self.work:
             self.drop()
             return "absent"
@@ -69,7 +70,7 @@ class Server:
         return time.perf_counter() - started
 
     def drop(self) -> str:
-        self.work = self.outputs = None
+        self.work = self.inputs = self.outputs = None
         gc.collect()
         return "dropped"
 
