@@ -265,6 +265,24 @@ describe("a sum of two elements of int32 arrays #schedules", function()
   end)
 end)
 
+describe("a hash whose variable changes its sign on the way #schedules #hosts #doubles", function()
+  it("is right where only its low bits are used, and where its whole value is", function()
+    local mix = host.is_jit and "bit.bxor(bit.lshift(%s, 7), %s + 40503)" or "((%s << 7) ~ (%s + 40503)) - 0x80000000"
+    local define = host.evaluate(([[
+      return function(a)
+        return function(i)
+          local low, whole, sum = a[i], a[i], 0
+          for _ = 1, 12 do
+            low, whole, sum = %s, %s, sum + whole %% 7
+          end
+          return low %% 0x100000000, whole %% 1000003, sum
+        end
+      end]]):format(mix:format("low", "low"), mix:format("whole", "whole")))
+    local keys = reference.flatten({ 0, 4294967295, 2147483648, noise({ 60 }, 2147483647) })
+    assert_agrees({ #keys }, define, keys, gpu.array(keys, "uint32"))
+  end)
+end)
+
 describe("a small loop over neighbours #schedules", function()
   it("follows a captured table of offsets as its values and its length change", function()
     local image = noise({ 5, 70 }, 255)
