@@ -186,9 +186,9 @@ describe("gpu.records in a kernel", function()
     local function sources()
       return files.with_folder(function(folder)
         local result = child.run(
-          [[local gpu = require("gpu")
+          [=[load([[local gpu = require("gpu")
           local r = gpu.records({ { a = 1, b = 2, c = 3, d = 4, e = 5, f = 6 } }, "float32")
-          gpu.each(1, function(i) r[i] = { a = i, b = 0, c = 1, d = 2, e = 3, f = 4 } end)]],
+          gpu.each(1, function(i) r[i] = { a = i, b = 0, c = 1, d = 2, e = 3, f = 4 } end)]], "=case")()]=],
           { env = { LUA_GPU_DUMP = folder } }
         )
         assert.equal(0, result.status, result.stderr)

@@ -39,7 +39,7 @@ local function run_changed(path, from, to, rows, env)
   end)
 end
 
-describe("the benchmark #emulator", function()
+describe("the benchmark #emulator #benchmark", function()
   it("gives right results beside hand-written kernels and loops, and says that the device is no GPU", function()
     local env = { PEERS = "unchecked hand-written hand-tuned ffi", DTYPES = "float32 uint8 uint32" }
     local output = output_of_all({ "tuned", "handwritten" }, env)
@@ -80,7 +80,7 @@ end)
 
 -- These build many kernels, so only LuaJIT runs them. The peers that need installing are left to `make bench-peers`.
 if host.is_jit then
-  describe("the benchmark on a CPU #native #nodevice", function()
+  describe("the benchmark on a CPU #native #nodevice #benchmark", function()
     local function on_cpu(env)
       env.LUA_GPU_DEVICE, env.LUA_GPU_CC = "native", false
       return env
