@@ -74,7 +74,7 @@ describe("the benchmark #emulator #benchmark", function()
   end)
 
   it("gives NumPy's results in library calls #numpy", function()
-    assert.matches("| `fft`, real against NumPy: ", output_of_all({ "library" }, { PEERS = "numpy" }), 1, true)
+    assert.matches("| `argsort`, uniform against NumPy: ", output_of_all({ "library" }, { PEERS = "numpy" }), 1, true)
   end)
 end)
 
