@@ -154,14 +154,17 @@ describe("many accumulations into a small array #schedules", function()
     end
   end)
 
-  it("may fill the most memory that copies get #backends", function()
-    local cells = 524288
-    local counts = gpu.zeros({ cells }, "int32")
-    gpu.each({ 3 * cells }, function(i)
-      counts[i % cells + 1] = counts[i % cells + 1] + 1
+  -- Only the native device has copies this large, and a simulated one would take minutes.
+  if gpu.device().backend == "native" then
+    it("may fill the most memory that copies get", function()
+      local cells = 524288
+      local counts = gpu.zeros({ cells }, "int32")
+      gpu.each({ 3 * cells }, function(i)
+        counts[i % cells + 1] = counts[i % cells + 1] + 1
+      end)
+      assert.same({ 3, 3 }, { counts:min(), counts:max() })
     end)
-    assert.same({ 3, 3 }, { counts:min(), counts:max() })
-  end)
+  end
 
   it("fail where a total does not fit, and not where it just does", function()
     local function count_to(total)
