@@ -35,10 +35,9 @@ COMMON_OBJECTS := $(COMMON_SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/object
 DRIVER_OBJECTS := $(filter $(addprefix $(BUILD)/objects/,base/% os/% driver/% embedded.o),$(COMMON_OBJECTS))
 BENCH_SOURCES := $(wildcard bench/native/*.c)
 KERNELS := $(sort $(wildcard kernels/*/*))
-ROCKSPEC := $(wildcard *.rockspec)
-ROCK = $(BUILD)/$(ROCKSPEC:.rockspec=.src.rock)
 
 .PHONY: build build-emulator build-bench demo test test-full bench bench-peers check-gpu rock lint format clean
+.PHONY: demo-windows test-windows test-arm build-macos
 .DELETE_ON_ERROR:
 
 build: $(HOSTS:%=$(BUILD)/%/gpu/core.so)
@@ -73,13 +72,17 @@ bench bench-peers:
 check-gpu:
 	@tools/check-gpu
 
-# `luarocks pack` makes the same, but only from a published archive.
+demo-windows test-windows:
+	@tools/windows $(@:-windows=)
+
+test-arm:
+	@tools/test-arm
+
+build-macos:
+	@tools/build-macos
+
 rock:
-	@tools/setup rock
-	@mkdir -p $(BUILD)
-	@tar -czf $(BUILD)/lua-gpu.tar.gz LICENSE README.md bin docs examples kernels lua src tools/embed.lua
-	@zip -qj $(ROCK) $(ROCKSPEC) $(BUILD)/lua-gpu.tar.gz
-	@echo "Packed $(ROCK)"
+	@tools/rock
 
 lint:
 	@tools/setup lint

@@ -97,7 +97,7 @@ $function $type $self($argument_type a) {
 #if defined(__x86_64__) && !defined(__AVX512DQ__)
     const double$lanes low = as_double$lanes((a & 0xFFFFFFFF) | 0x4330000000000000);
     const double$lanes high = as_double$lanes((as_ulong$lanes(a) >> 32) ^ 0x4530000080000000);
-    if (sizeof($scalar) == 8 || $all((as_ulong$lanes(a) + (1L << 53)) >> 54 == 0)) return $convert((high - (0x1p84 + 0x1p63 + 0x1p52)) + low);
+    if (sizeof($scalar) == 8 || $all((as_ulong$lanes(a) + ((long)1 << 53)) >> 54 == 0)) return $convert((high - (0x1p84 + 0x1p63 + 0x1p52)) + low);
 #endif
     return $convert(a);
 }

@@ -1,7 +1,6 @@
 #include "driver/native/toolchain.h"
 
 #include "base/hash.h"
-#include "base/text.h"
 #include "os/library.h"
 
 #include <stdlib.h>
@@ -23,60 +22,9 @@ enum { MAX_ARGUMENTS = 64 };
     "-fno-tree-slp-vectorize"
 #define LIBRARY_FLAGS "-O2 -ffp-contract=fast -fno-trapping-math -ftree-vectorize"
 
-#if defined(__x86_64__)
-
-#define AVX2_FLAGS "-mavx2 -mfma -mbmi -mbmi2 -mpopcnt"
-
-/* Each has all that those before it have. */
-static const InstructionSet sets[] = {
-    {"sse2", 4, "-msse2"},
-    {"sse4", 4, "-msse4.2 -mpopcnt"},
-    {"avx2", 8, AVX2_FLAGS},
-    {"avx512", 16, AVX2_FLAGS " -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512"},
-};
-
-/* These builtins also ask whether the system saves the wider registers. */
-static int best_set(void) {
-#define HAS __builtin_cpu_supports
-    if (!HAS("sse4.2") || !HAS("popcnt"))
-        return 0;
-    if (!HAS("avx2") || !HAS("fma") || !HAS("bmi") || !HAS("bmi2"))
-        return 1;
-    return HAS("avx512f") && HAS("avx512dq") && HAS("avx512bw") && HAS("avx512vl") ? 3 : 2;
-#undef HAS
-}
-
-#else
-
-#if defined(__aarch64__)
-static const InstructionSet sets[] = {{"neon", 4, "-mno-outline-atomics"}};
-#else
-static const InstructionSet sets[] = {{"generic", 4, ""}};
-#endif
-
-static int best_set(void) {
-    return 0;
-}
-
-#endif
-
 static const char *variable(const char *name) {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
-}
-
-static bool choose_instructions(Toolchain *self, Error *error) {
-    const char *most = variable("LUA_GPU_CPU");
-    char names[64] = "";
-    self->instructions = &sets[best_set()];
-    for (size_t i = 0; most && i < sizeof sets / sizeof *sets; i++) {
-        if (strcmp(most, sets[i].name) == 0) {
-            self->instructions = &sets[i] < self->instructions ? &sets[i] : self->instructions;
-            return true;
-        }
-        string_append(names, sizeof names, "%s%s", i > 0 ? ", " : "", sets[i].name);
-    }
-    return !most || error_set(error, "LUA_GPU_CPU must be one of %s, not '%.80s'", names, most);
 }
 
 bool toolchain_find(Toolchain *self, Error *error) {
@@ -88,7 +36,7 @@ bool toolchain_find(Toolchain *self, Error *error) {
         self->has_compiler = command_find(usual[i], &self->compiler);
     if (!self->has_compiler)
         (void)snprintf(self->compiler.path, PATH_SIZE, "%s", chosen ? chosen : "");
-    const bool ok = choose_instructions(self, error);
+    const bool ok = instructions_choose(variable("LUA_GPU_CPU"), &self->instructions, error);
     (void)snprintf(self->options, sizeof self->options, "%s %s %s %s", COMMON_FLAGS, TRANSLATED_FLAGS,
                    LIBRARY_FLAGS, self->instructions->flags);
     return ok;

@@ -1,17 +1,10 @@
-/* The system's C compiler, and the instructions that it may use. */
+/* The system's C compiler. */
 #ifndef LUA_GPU_DRIVER_NATIVE_TOOLCHAIN_H
 #define LUA_GPU_DRIVER_NATIVE_TOOLCHAIN_H
 
 #include "driver/driver.h"
+#include "driver/native/instructions.h"
 #include "os/command.h"
-
-/* We name the instructions ourselves. With -march=native only the compiler would know them, and a cache's key
- * has to be made without it. */
-typedef struct InstructionSet {
-    const char *name;
-    int float_lanes;
-    const char *flags; /* with one space between each two */
-} InstructionSet;
 
 enum { OPTIONS_SIZE = 1024 };
 
