@@ -69,15 +69,19 @@ typedef union { double of_double; long of_long; ulong of_ulong; } lua_bits64;
 #define LUA_LANES(scalar, lanes) __attribute__((vector_size((lanes) * sizeof(scalar))))
 /* Where the elements change their size, gcc's own conversion goes in pieces or lane by lane. It does find the one
  * instruction for a list of converted lanes, so long as it cannot see where they came from. */
-#ifdef __x86_64__
-#define LUA_HIDE(x) if (sizeof x >= (__GNUC__ >= 11 ? 8 : 16) && sizeof x <= LUA_REGISTER_BYTES) __asm__("" : "+v"(x))
+#if defined(__x86_64__)
+#define LUA_RESIZE(type, lanes, x) ({ \
+    if (sizeof x >= (__GNUC__ >= 11 ? 8 : 16) && sizeof x <= LUA_REGISTER_BYTES) __asm__("" : "+v"(x)); \
+    (type){LUA_LIST##lanes(x, 0)}; })
+#elif defined(__aarch64__)
+#include "neon.cl"
+#define LUA_RESIZE(type, lanes, x) (LUA_NEON_CAN_RESIZE(type, x) ? LUA_NEON_RESIZE(type, x) : (type){LUA_LIST##lanes(x, 0)})
 #else
-#define LUA_HIDE(x)
+#define LUA_RESIZE(type, lanes, x) ((type){LUA_LIST##lanes(x, 0)})
 #endif
 /* Before gcc 11, __auto_type keeps a `const`, which a sum's type lacks. */
 #define LUA_CONVERT(type, lanes, x) ({ const __auto_type lua_given = (x); __typeof__(lua_given + lua_given) lua_from = lua_given; \
-    __builtin_choose_expr(sizeof lua_from == sizeof(type), \
-        __builtin_convertvector(lua_from, type), ({ LUA_HIDE(lua_from); (type){LUA_LIST##lanes(lua_from, 0)}; })); })
+    __builtin_choose_expr(sizeof lua_from == sizeof(type), __builtin_convertvector(lua_from, type), LUA_RESIZE(type, lanes, lua_from)); })
 #endif
 
 /* The same from integers to those of 8 or 16 bits. Before AVX-512, gcc only finds a good way to narrow as a shuffle. */
