@@ -81,8 +81,23 @@ $function int $self(int *used, int words, int capacity) {
     (__typeof__(lua_a))((lua_mask & (__typeof__(lua_mask))lua_a) | (~lua_mask & (__typeof__(lua_mask))(b))); })
 #endif
 
-// These give a bit for each four bytes of a mask.
+// On x86, these take a bit for each four bytes of a mask. NEON has no such instruction, but can halve the mask so that it
+// fits a scalar.
 //@ tests
+#define LUA_AS_INTS(mask, lanes) (((union { __typeof__(mask) from; int##lanes to; }){mask}).to)
+#ifdef __aarch64__
+static inline long lua_word(int2 mask) { return ((union { int2 from; long to; }){mask}).to; }
+static inline int2 lua_halved(int4 mask) {
+    int2 half;
+    __asm__("xtn %0.4h, %1.4s" : "=w"(half) : "w"(mask));
+    return half;
+}
+#define LUA_WORD(mask) ({ const __auto_type lua_tested = (mask); \
+    _Static_assert(sizeof lua_tested <= 16, "a mask fits a register"); \
+    lua_word(__builtin_choose_expr(sizeof lua_tested == 16, lua_halved(LUA_AS_INTS(lua_tested, 4)), LUA_AS_INTS(lua_tested, 2))); })
+#define LUA_ANY(mask) (LUA_WORD(mask) != 0)
+#define LUA_ALL(mask) (LUA_WORD(mask) == -1)
+#else
 #define LUA_SIGNS_OF(lanes) \
     static inline int lua_signs##lanes(int##lanes mask) { \
         int bits = 0; \
@@ -105,13 +120,13 @@ static inline int lua_signs16(int16 mask) { return __builtin_ia32_cvtd2mask512(m
 #else
 LUA_SIGNS_OF(16)
 #endif
-#define LUA_AS_INTS(mask, lanes) (((union { __typeof__(mask) from; int##lanes to; }){mask}).to)
 #define LUA_SIGNS(mask) ({ const __auto_type lua_tested = (mask); \
     __builtin_choose_expr(sizeof lua_tested == 64, lua_signs16(LUA_AS_INTS(lua_tested, 16)), \
     __builtin_choose_expr(sizeof lua_tested == 32, lua_signs8(LUA_AS_INTS(lua_tested, 8)), \
     __builtin_choose_expr(sizeof lua_tested == 16, lua_signs4(LUA_AS_INTS(lua_tested, 4)), lua_signs2(LUA_AS_INTS(lua_tested, 2))))); })
 #define LUA_ANY(mask) (LUA_SIGNS(mask) != 0)
 #define LUA_ALL(mask) (LUA_SIGNS(mask) == (1 << sizeof(mask) / 4) - 1)
+#endif
 
 // These are the C library's, where the processor has no instruction.
 //@ driver_*

@@ -69,6 +69,12 @@ $function ulong $self($type mask) {
     return __builtin_ia32_pmovmskb128(__builtin_ia32_packsswb128(parts.halves[0], parts.halves[$bytes / 32])) & $all_bits;
 #elif defined(__SSE2__) && $bytes >= 16
     return __builtin_ia32_movmsk$by_width{ps|pd}$by_bytes{|256}(($by_width{float|double}$lanes)mask);
+#elif defined(__aarch64__) && $bytes >= 8 && $lanes >= 4
+    // Each lane keeps its own bit, and neighbours are added up. Sixteen lanes of a byte end as two sums.
+    $unsigned sums = $as_unsigned(mask) & ($unsigned){$each_lane{1 << 0x$lane % 8}};
+    $unroll for (int summed = 1; summed < $lanes && summed < 8; summed *= 2)
+        __asm__("addp %0.$lanes$by_size{b|h|s|d}, %1.$lanes$by_size{b|h|s|d}, %1.$lanes$by_size{b|h|s|d}" : "=w"(sums) : "w"(sums));
+    return $lanes == 16 ? sums[0] | sums[1] << 8 : sums[0];
 #else
     return $or_of_lanes{(ulong)(mask$this & 1) << 0x$lane};
 #endif
@@ -108,6 +114,10 @@ $function $type $self($argument_type a) {
 #if defined(__AVX__) && $bytes >= 16
     $type whole;
     __asm__("vcvttps2dq %1, %0" : "=v"(whole) : "v"(a));
+    return whole;
+#elif defined(__aarch64__) && $bytes == 16
+    $type whole;
+    __asm__("fcvtzs %0.4s, %1.4s" : "=w"(whole) : "w"(a));
     return whole;
 #else
     return ${truncate}(a);
@@ -196,6 +206,9 @@ $function $type $self($type a, $type b, $type c) {
     return __builtin_ia32_vfmadd$by_width{ps|pd}256(a, b, c);
 #elif defined(__FMA__) && $bytes == 16
     return __builtin_ia32_vfmadd$by_width{ps|pd}(a, b, c);
+#elif defined(__aarch64__)
+    __asm__("fmla %0.$lanes$by_width{s|d}, %1.$lanes$by_width{s|d}, %2.$lanes$by_width{s|d}" : "+w"(c) : "w"(a), "w"(b));
+    return c;
 #else
     return $vector{__builtin_fma$by_width{f|}(a$this, b$this, c$this)};
 #endif
@@ -208,8 +221,8 @@ $function $type $self($type a) {
     __asm__("vsqrt$by_width{ps|pd} %1, %0" : "=v"(a) : "v"(a));
 #elif defined(__SSE2__) && $bytes == 16
     __asm__("sqrt$by_width{ps|pd} %1, %0" : "=x"(a) : "x"(a));
-#elif defined(__aarch64__) && $bytes == 16
-    __asm__("fsqrt %0.$by_width{4s|2d}, %1.$by_width{4s|2d}" : "=w"(a) : "w"(a));
+#elif defined(__aarch64__)
+    __asm__("fsqrt %0.$lanes$by_width{s|d}, %1.$lanes$by_width{s|d}" : "=w"(a) : "w"(a));
 #else
     a = $vector{__builtin_sqrt$by_width{f|}(a$this)};
 #endif
@@ -225,6 +238,13 @@ $function $type $self($type a) {
     __asm__("vround$by_width{ps|pd} %2, %1, %0" : "=x"(a) : "x"(a), "i"(to_$name));
 #elif defined(__SSE4_1__) && $bytes == 16
     __asm__("round$by_width{ps|pd} %2, %1, %0" : "=x"(a) : "x"(a), "i"(to_$name));
+#elif defined(__aarch64__)
+#define LUA_FRINT(way, name) if (to_$name == name) __asm__("frint" way " %0.$lanes$by_width{s|d}, %1.$lanes$by_width{s|d}" : "=w"(a) : "w"(a))
+    LUA_FRINT("n", to_rint);
+    LUA_FRINT("m", to_floor);
+    LUA_FRINT("p", to_ceil);
+    LUA_FRINT("z", to_trunc);
+#undef LUA_FRINT
 #else
     a = $vector{__builtin_$name$by_width{f|}(a$this)};
 #endif

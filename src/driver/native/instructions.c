@@ -29,7 +29,10 @@ static int best_set(void) {
 
 #else
 
-#if defined(__aarch64__)
+/* Kernels are linked without the compiler's library, which Linux's atomics would call. Apple's are inline. */
+#if defined(__aarch64__) && defined(__APPLE__)
+static const InstructionSet sets[] = {{"neon", 4, ""}};
+#elif defined(__aarch64__)
 static const InstructionSet sets[] = {{"neon", 4, "-mno-outline-atomics"}};
 #else
 static const InstructionSet sets[] = {{"generic", 4, ""}};
