@@ -5,7 +5,7 @@
 # make bench       the benchmark; ROWS="ordinary saxpy" picks groups and rows, and PEERS="c ispc" picks peers
 # make bench-peers the same, after it installs ISPC, Halide, Numba, Taichi and the other large peers
 # make check-gpu   the device specs and the benchmarks on a real GPU, with a report; it installs nothing
-# make rock        a source rock of the checkout, in $(BUILD)
+# make rock        a release in $(BUILD): archive, rockspec and source rock; ROCK_VERSION and ROCK_URL name it
 # make lint        formatting, static analysis, types and layering
 # make format      formats the C, Lua and Python sources
 #
@@ -24,9 +24,11 @@ MAKE_QUIETLY = $(MAKE) --no-print-directory --silent --jobs=$(JOBS)
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wno-missing-field-initializers
 # The tools spell BUILD as an absolute path, so the lists of headers name their objects through the variable.
 DEPENDENCIES = -MMD -MP -MT '$$(BUILD)/$(patsubst $(abspath $(BUILD))/%,%,$(abspath $@))'
-COMPILE = $(CC) -std=c11 -Isrc -fPIC -fvisibility=hidden $(DEPENDENCIES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
+# The host's arithmetic must round as Lua's does, and clang would fuse it on ARM.
+COMPILE = $(CC) -std=c11 -ffp-contract=off -Isrc -fPIC -fvisibility=hidden $(DEPENDENCIES) $(WARNINGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -shared $(CFLAGS) $(LDFLAGS)
-LIBRARIES = -lm -ldl -pthread
+SYSTEM := $(shell uname -s)
+LIBRARIES = $(if $(filter Darwin,$(SYSTEM)),-undefined dynamic_lookup -liconv,-lm -ldl -pthread)
 
 # Only src/bind includes lua.h, so every other object serves both hosts.
 BIND_SOURCES := $(sort $(shell find src/bind -name '*.c'))
@@ -113,7 +115,7 @@ $(BUILD)/objects/embedded.o: $(BUILD)/embedded.c
 $(BUILD)/objects/emulator/%.o: spec/emulator/%.c Makefile
 	@mkdir -p $(@D)
 	@tools/find-toolkit >/dev/null || { echo "The emulator needs NVRTC and the CUDA headers." >&2; exit 1; }
-	$(COMPILE) -isystem "$$(tools/find-toolkit)/include" -frounding-math -ffp-contract=off -c $< -o $@
+	$(COMPILE) -isystem "$$(tools/find-toolkit)/include" -frounding-math -c $< -o $@
 
 EMULATOR_OBJECTS = $(patsubst spec/%.c,$(BUILD)/objects/%.o,$(wildcard spec/emulator/$(1)*.c))
 
