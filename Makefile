@@ -1,4 +1,4 @@
-# make build       the module for both hosts, under $(BUILD)
+# make build       the module for Lua 5.4 and LuaJIT, under $(BUILD)
 # make demo        draws a Mandelbrot picture
 # make test        the specs, each repeated only on the hosts, back ends and schedules that matter to it
 # make test-full   those, the slow ones in spec/full and the installed rock's; RANDOM_PROGRAMS=2000 sets how many
@@ -9,14 +9,22 @@
 # make lint        formatting, static analysis, types and layering
 # make format      formats the C, Lua and Python sources
 #
+# make demo-windows, make test-windows   cross-build with MinGW-w64, and run the demo or the specs under Wine
+# make test-arm                          the kernel specs for aarch64, under qemu
+# make build-macos                       cross-builds and links the module for macOS, and runs nothing
+#
 # make build-emulator builds the CUDA driver for tests, which tools/with-emulator runs commands on.
 #
-# All but the builds and check-gpu first install the packages that they lack. HOSTS=luajit limits a target to one host.
+# All but build, build-emulator and check-gpu first install the packages that they lack. HOSTS names the Luas that a
+# target is for: any of lua5.4, lua5.5 and luajit.
 
 BUILD ?= build
 HOSTS ?= lua5.4 luajit
 CFLAGS ?= -O2 -g
 export BUILD HOSTS
+
+# tools/setup describes its own Lua 5.5 here, if the system has none.
+export PKG_CONFIG_PATH := $(if $(PKG_CONFIG_PATH),$(PKG_CONFIG_PATH):)$(CURDIR)/build/lua5.5-host/pkgconfig
 
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 MAKE_QUIETLY = $(MAKE) --no-print-directory --silent --jobs=$(JOBS)
@@ -30,7 +38,7 @@ LINK = $(CC) -shared $(CFLAGS) $(LDFLAGS)
 SYSTEM := $(shell uname -s)
 LIBRARIES = $(if $(filter Darwin,$(SYSTEM)),-undefined dynamic_lookup -liconv,-lm -ldl -pthread)
 
-# Only src/bind includes lua.h, so every other object serves both hosts.
+# Only src/bind includes lua.h, so every other object serves all hosts.
 BIND_SOURCES := $(sort $(shell find src/bind -name '*.c'))
 COMMON_SOURCES := $(filter-out $(BIND_SOURCES),$(sort $(shell find src -name '*.c')))
 COMMON_OBJECTS := $(COMMON_SOURCES:src/%.c=$(BUILD)/objects/%.o) $(BUILD)/objects/embedded.o
@@ -88,7 +96,7 @@ rock:
 
 lint:
 	@tools/setup lint
-	@$(MAKE_QUIETLY) build-bench build-emulator BUILD=$(BUILD)/strict CFLAGS="-O2 -Werror"
+	@$(MAKE_QUIETLY) build-bench build-emulator BUILD=$(BUILD)/strict CFLAGS="-O2 -Werror" HOSTS="lua5.4 lua5.5 luajit"
 	@tools/lint
 
 format:
@@ -105,7 +113,7 @@ $(BUILD)/objects/%.o: src/%.c Makefile
 # The folders are prerequisites so that removing a file counts as a change.
 $(BUILD)/embedded.c: tools/embed.lua $(KERNELS) $(wildcard kernels/*)
 	@mkdir -p $(@D)
-	$(firstword $(HOSTS)) tools/embed.lua $@ $(KERNELS)
+	tools/with-host $(firstword $(HOSTS)) tools/embed.lua $@ $(KERNELS)
 
 $(BUILD)/objects/embedded.o: $(BUILD)/embedded.c
 	@mkdir -p $(@D)

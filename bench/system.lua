@@ -1,10 +1,10 @@
--- Files, scratch folders and other processes, and what the two hosts spell differently.
+-- Files, scratch folders and other processes, and what the hosts spell differently.
 local system = {}
 
 system.is_jit = package.loaded.jit ~= nil
 
 ---The command that starts this host's interpreter.
-system.lua = system.is_jit and "luajit" or "lua5.4"
+system.lua = system.is_jit and "luajit" or "lua" .. _VERSION:match("%d.*")
 
 system.unpack = table.unpack or rawget(_G, "unpack")
 

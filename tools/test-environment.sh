@@ -3,6 +3,7 @@
 mkdir -p "${BUILD:=build}"
 BUILD=$(cd "$BUILD" && pwd)
 export BUILD
+PATH=$PATH:$PWD/build/lua5.5-host/bin
 export POCL_CACHE_DIR="${POCL_CACHE_DIR:-$BUILD/cache/pocl}"
 
 # PoCL would otherwise compile each kernel again for every size of work group.

@@ -18,7 +18,7 @@ local lineup = {}
 ---@field version? string
 ---@field is_missing? boolean
 
-local HOST_NAMES = { ["lua5.4"] = "Lua 5.4", luajit = "LuaJIT" }
+local HOST_NAMES = { ["lua5.4"] = "Lua 5.4", ["lua5.5"] = "Lua 5.5", luajit = "LuaJIT" }
 local HOSTS = system.words("HOSTS") or { "lua5.4", "luajit" }
 local CONDA = "build/peers/conda"
 local CONTEST = "tuned library"

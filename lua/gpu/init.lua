@@ -2,8 +2,8 @@
 -- types to editors.
 
 -- First, because another Lua may not even load the C part. This file keeps to the syntax of Lua 5.1.
-if _VERSION ~= "Lua 5.4" and _VERSION ~= "Lua 5.1" then
-  error("lua-gpu needs Lua 5.4 or LuaJIT 2.1, and this is " .. _VERSION, 0)
+if _VERSION ~= "Lua 5.5" and _VERSION ~= "Lua 5.4" and _VERSION ~= "Lua 5.1" then
+  error("lua-gpu needs Lua 5.4, Lua 5.5 or LuaJIT 2.1, and this is " .. _VERSION, 0)
 end
 
 local cg = require("gpu.algorithms.cg")

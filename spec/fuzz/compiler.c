@@ -26,7 +26,7 @@ typedef struct Record {
 
 typedef struct Values {
     Request request;
-    bool is_luajit;
+    const HostRules *rules;
     Record records[MAX_RECORDS];
     int count;
     String dumps[MAX_CAPTURES];
@@ -101,7 +101,7 @@ static Captured describe(Values *values, Record record, int index) {
     case 'b': return of_integer(CAPTURE_BOOLEAN, value.integer & 1);
     case 'i':
         return of_integer(CAPTURE_INTEGER,
-                          values->is_luajit ? value.integer % (INT64_C(1) << 53) : value.integer);
+                          !values->rules->has_integers ? value.integer % (INT64_C(1) << 53) : value.integer);
     case 'f':
         memcpy(&value.number, &value.integer, 8);
         return (Captured){{CAPTURE_FLOAT, DTYPE_NONE}, 0, value.number};
@@ -258,12 +258,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     read_records(&values, (const char *)data + OPTION_BYTES, (const char *)data + size);
     if (values.count == 0)
         return 0;
-    values.is_luajit = byte_of(values.records[0].contents, 2) == 'J';
+    values.rules = byte_of(values.records[0].contents, 2) == 'J'    ? &luajit_rules
+                   : byte_of(values.records[0].contents, 4) == 0x55 ? &lua55_rules
+                                                                    : &lua54_rules;
     Arena scratch = {0};
     Compiled compiled = {0};
     Error error;
     const Host host = {.context = &values,
-                       .rules = values.is_luajit ? &luajit_rules : &lua54_rules,
+                       .rules = values.rules,
                        .resolve = resolve,
                        .dump = dump,
                        .layout = layout,

@@ -1,7 +1,7 @@
 -- Writes the inputs that compiler.c starts from, in the bytecode of the Lua that runs this: the language cases and
 -- random programs, each with what it captures.
 --
---   tools/with-host lua5.4|luajit spec/fuzz/compiler_seeds.lua FOLDER
+--   tools/with-host lua5.4|lua5.5|luajit spec/fuzz/compiler_seeds.lua FOLDER
 local files = require("spec.support.files")
 local gpu = require("gpu")
 local host = require("spec.support.host")

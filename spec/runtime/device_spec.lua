@@ -79,7 +79,7 @@ describe("the module #backends", function()
 
   it("refuses another version of Lua", function()
     local result = child.run('_VERSION = "Lua 5.3"; require("gpu")')
-    assert.matches("needs Lua 5.4 or LuaJIT 2.1, and this is Lua 5.3", result.stderr, 1, true)
+    assert.matches("needs Lua 5.4, Lua 5.5 or LuaJIT 2.1, and this is Lua 5.3", result.stderr, 1, true)
   end)
 
   it("has a definition for editors of every name that it exports", function()

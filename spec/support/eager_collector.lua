@@ -12,6 +12,11 @@ return function(finalize)
   if _VERSION == "Lua 5.1" then
     collectgarbage("setpause", 0)
     collectgarbage("setstepmul", 0)
+  elseif _VERSION == "Lua 5.5" then
+    collectgarbage("incremental")
+    for name, value in pairs({ pause = 0, stepmul = 0, stepsize = 0 }) do
+      collectgarbage("param", name, value)
+    end
   else
     collectgarbage("incremental", 4, 1000, 40)
   end

@@ -1,10 +1,12 @@
--- What differs between the two hosts, as specs need it.
+-- What differs between the hosts, as specs need it.
 local host = {}
 
 host.is_jit = rawget(_G, "jit") ~= nil
 
 -- The interpreter's command, which is also its folder under build/.
-host.name = host.is_jit and "luajit" or "lua5.4"
+host.name = host.is_jit and "luajit" or "lua" .. _VERSION:match("%d.*")
+
+host.is_5_5 = host.name == "lua5.5"
 
 host.unpack = table.unpack or unpack
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <fenv.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -12,8 +13,8 @@
 
 #define DIGITS "0123456789"
 
-/* The significant digits of `tostring`, and the most that a double has. */
-enum { LUA_DIGITS = 14, EXACT_DIGITS = 767 };
+/* The most significant digits that a double has. */
+enum { EXACT_DIGITS = 767 };
 
 static const char *read_two_digits(const char *text, uint8_t *number) {
     for (int i = 0; i < 2 && *text >= '0' && *text <= '9'; i++)
@@ -156,6 +157,15 @@ static Converted float_text(Conversion conversion, double number, Notation notat
     return finished(text, conversion, isfinite(number));
 }
 
+/* The significant digits that `tostring` gives a float. */
+static uint8_t lua_digits(ShownNumber shown) {
+    if (shown.notation != NOTATION_EXACT_INTEGER && shown.notation != NOTATION_EXACT_FLOAT)
+        return 14;
+    Converted text = {0};
+    APPEND(text, "%.*g", DBL_DIG, shown.number);
+    return strtod(text.bytes, NULL) == shown.number ? DBL_DIG : DBL_DECIMAL_DIG;
+}
+
 static Converted lua_text(ShownNumber shown) {
     if (shown.is_integer)
         return integer_text((Conversion){.letter = 'd'}, shown.integer);
@@ -163,14 +173,14 @@ static Converted lua_text(ShownNumber shown) {
     if (shown.is_float32 && isfinite(shown.number) && shown.number != floor(shown.number))
         APPEND(text, "%s", number_text(shown.number, true).text);
     else
-        text = float_text((Conversion){.letter = 'g', .precision = LUA_DIGITS, .has_precision = true},
+        text = float_text((Conversion){.letter = 'g', .precision = lua_digits(shown), .has_precision = true},
                           shown.number, shown.notation);
     if (shown.notation != NOTATION_LUAJIT && strspn(text.bytes, "-" DIGITS) == text.size)
         APPEND(text, ".0");
     return text;
 }
 
-/* Lua 5.4 writes a literal that reads back as the same number. */
+/* A Lua with integers writes a literal that reads back as the same number. */
 static Converted quoted_text(ShownNumber shown) {
     Converted text = {0};
     if (shown.notation == NOTATION_LUAJIT)
@@ -198,7 +208,8 @@ static ShownNumber as_lua_sees(ShownNumber shown) {
         shown.integer = fits ? (int64_t)shown.number : INT64_MIN;
         is_whole = fits && (double)shown.integer == shown.number;
     }
-    shown.is_integer = is_whole && shown.notation == NOTATION_INTEGER;
+    shown.is_integer =
+        is_whole && (shown.notation == NOTATION_INTEGER || shown.notation == NOTATION_EXACT_INTEGER);
     return shown;
 }
 

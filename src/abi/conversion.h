@@ -18,7 +18,7 @@ typedef struct Conversion {
 /* That of `tostring`. */
 #define PLAIN_CONVERSION ((Conversion){.letter = 's'})
 
-/* Reads what follows a percent sign, and gives where that ends. Gives NULL unless both hosts accept it. */
+/* Reads what follows a percent sign, and gives where that ends. Gives NULL unless all hosts accept it. */
 const char *conversion_parse(const char *text, Conversion *conversion);
 
 static inline bool conversion_is_plain(Conversion conversion) {
@@ -41,6 +41,8 @@ typedef enum Notation {
     NOTATION_INTEGER,  /* of Lua 5.4, unless it is a float that no integer equals */
     NOTATION_FLOAT,    /* of Lua 5.4 */
     NOTATION_LUAJIT,
+    NOTATION_EXACT_INTEGER, /* of Lua 5.5, which writes a float so that it reads back the same */
+    NOTATION_EXACT_FLOAT,
 } Notation;
 
 typedef struct ShownNumber {

@@ -74,10 +74,10 @@ __attribute__((visibility("default"))) int luaopen_gpu_core(lua_State *L);
 
 int luaopen_gpu_core(lua_State *L) {
     bool is_luajit = runs_luajit(L);
-    if (LUA_VERSION_NUM != 504 && !is_luajit)
-        check_fail(L, "lua-gpu needs Lua 5.4 or LuaJIT 2.1, and this is Lua %d.%d", LUA_VERSION_NUM / 100,
-                   LUA_VERSION_NUM % 100);
-#if LUA_VERSION_NUM == 504
+    if (LUA_VERSION_NUM != 504 && LUA_VERSION_NUM != 505 && !is_luajit)
+        check_fail(L, "lua-gpu needs Lua 5.4, Lua 5.5 or LuaJIT 2.1, and this is Lua %d.%d",
+                   LUA_VERSION_NUM / 100, LUA_VERSION_NUM % 100);
+#if LUA_VERSION_NUM >= 504
     luaL_checkversion(L);
     _Static_assert(sizeof(lua_Integer) == 8 && sizeof(lua_Number) == 8,
                    "lua-gpu needs a Lua with 64-bit numbers");

@@ -1,5 +1,5 @@
-/* Where Lua 5.4 and LuaJIT differ. A LuaJIT build may have been compiled against Lua 5.1's headers, so on
- * that side only the 5.1 API is used. */
+/* Where Lua 5.4, Lua 5.5 and LuaJIT differ. A LuaJIT build may have been compiled against Lua 5.1's headers,
+ * so on that side only the 5.1 API is used. */
 #ifndef LUA_GPU_BIND_CORE_COMPAT_H
 #define LUA_GPU_BIND_CORE_COMPAT_H
 
@@ -13,6 +13,11 @@
 
 /* Whether numbers have an integer subtype. */
 #define COMPAT_HAS_INTEGERS (LUA_VERSION_NUM >= 503)
+
+/* LuaJIT has it, and Lua 5.1's header does not. */
+#ifndef LUA_GCISRUNNING
+#define LUA_GCISRUNNING 9
+#endif
 
 /* What lua_type gives for LuaJIT's cdata. */
 enum { COMPAT_TCDATA = 10 };
@@ -98,7 +103,7 @@ static inline bool compat_as_integer(lua_State *L, int index, int64_t *integer) 
     return compat_counts_as_integer(lua_tonumber(L, index), integer);
 }
 
-/* Of a function. Lua 5.4 keeps it in an upvalue, so its bytecode never asks. */
+/* Of a function. Lua 5.4 and 5.5 keep it in an upvalue, so their bytecode never asks. */
 static inline void compat_push_environment(lua_State *L, int index) {
 #if LUA_VERSION_NUM >= 502
     (void)index;
@@ -155,8 +160,7 @@ static inline int compat_absindex(lua_State *L, int index) {
 
 /* Leaves a stopped collector stopped, which LuaJIT by itself does not. */
 static inline void compat_collect(lua_State *L) {
-    enum { GC_IS_RUNNING = 9 }; /* the same in both hosts, and missing from 5.1's header */
-    bool was_stopped = lua_gc(L, GC_IS_RUNNING, 0) == 0;
+    bool was_stopped = lua_gc(L, LUA_GCISRUNNING, 0) == 0;
     (void)lua_gc(L, LUA_GCCOLLECT, 0);
     if (was_stopped)
         (void)lua_gc(L, LUA_GCSTOP, 0);

@@ -13,7 +13,7 @@ static bool is_pending(void *thread) {
            (lua_gethookmask(thread) & STOP_MASK) == STOP_MASK && lua_gethookcount(thread) == 1;
 }
 
-/* Lua 5.4 has a hook for each thread, and the handler sets the main one's. LuaJIT has one for all. */
+/* Lua has a hook for each thread, and the handler sets the main one's. LuaJIT has one for all. */
 static void push_hooked_thread(lua_State *L) {
 #ifdef LUA_RIDX_MAINTHREAD
     lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);

@@ -8,8 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Dumping a smaller function again costs less than remembering each of its closures would. */
-enum { WORTH_REMEMBERING = 400, NOT_A_BUILTIN = -1, MAX_BUILTINS = 256 };
+/* Dumping a smaller function again costs less than remembering each of its closures would. Lua 5.5's dump
+ * makes a table each time, so there a function that is not remembered would leave garbage at every launch. */
+#define WORTH_REMEMBERING (LUA_VERSION_NUM >= 505 ? 1 : 400)
+
+enum { NOT_A_BUILTIN = -1, MAX_BUILTINS = 256 };
 
 typedef struct KnownFunctions {
     int table; /* reference to a table with weak keys, which holds a builtin's index or a digest as a string
@@ -29,7 +32,7 @@ const DeviceFunction *cfunction_test(lua_State *L, State *state, int index) {
                : NULL;
 }
 
-/* Lua 5.4 writes most of a dump a byte at a time, so this does as little as it can. It only counts what does
+/* Lua writes most of a dump a byte at a time, so this does as little as it can. It only counts what does
  * not fit. */
 static int add_to_dump(lua_State *L, const void *bytes, size_t size, void *context) {
     KnownFunctions *functions = context;
@@ -112,7 +115,9 @@ static void read_rules(lua_State *fresh, HostRules *rules) {
 static int read_fingerprints(lua_State *fresh) {
     const State *state = lua_touserdata(fresh, 1);
     luaL_openlibs(fresh);
-    state->functions->rules = state->is_luajit ? luajit_rules : lua54_rules;
+    state->functions->rules = state->is_luajit         ? luajit_rules
+                              : LUA_VERSION_NUM == 504 ? lua54_rules
+                                                       : lua55_rules;
     read_rules(fresh, &state->functions->rules);
     /* A LuaJIT may have been built without it. */
     if (state->functions->wants_ffi &&

@@ -32,7 +32,7 @@ typedef struct Operand {
     };
 } Operand;
 
-/* The binary operators come in the order of Lua 5.4's opcodes. */
+/* The binary operators come in the order of Lua's opcodes. */
 typedef enum Operator {
     OPERATOR_ADD,
     OPERATOR_SUBTRACT,
@@ -61,25 +61,27 @@ typedef enum Operator {
 /* `a`, `b` and `c` are the operands. A numeric `for` keeps its counter, limit, step and variable in the four
  * registers from `target`, and its first value in register `first`. */
 typedef enum Opcode {
-    CODE_MOVE,          /* target = a */
-    CODE_INDEX,         /* target = a[b] */
-    CODE_SET_INDEX,     /* a[b] = c */
-    CODE_UNARY,         /* target = operation(a) */
-    CODE_BINARY,        /* target = a operation b */
-    CODE_CLOSURE,       /* target = a closure of the prototype's `child` */
-    CODE_CLOSE,         /* the locals from register `target` on go out of scope */
-    CODE_NEW_TABLE,     /* target = {} */
-    CODE_SET_LIST,      /* a[b], a[b + 1], ... = arguments */
-    CODE_SET_UPVALUE,   /* upvalue a = b */
-    CODE_CONCATENATE,   /* target = the arguments, joined by `..` */
-    CODE_VARARGS,       /* `results` registers from target = ... */
-    CODE_REQUIRE_WHOLE, /* fail unless a is a whole number */
-    CODE_CALL,          /* `results` registers from target = a(arguments) */
-    CODE_FOR_VARIABLE,  /* variable = counter */
-    CODE_FOR_STEP,      /* counter = counter + step */
-    CODE_FOR_PREPARE,   /* jump if the loop makes no iteration */
-    CODE_FOR_TEST,      /* jump if that was the last iteration */
-    CODE_BRANCH,        /* jump if (a operation b) == expected */
+    CODE_MOVE,         /* target = a */
+    CODE_INDEX,        /* target = a[b] */
+    CODE_SET_INDEX,    /* a[b] = c */
+    CODE_UNARY,        /* target = operation(a) */
+    CODE_BINARY,       /* target = a operation b */
+    CODE_CLOSURE,      /* target = a closure of the prototype's `child` */
+    CODE_CLOSE,        /* the locals from register `target` on go out of scope */
+    CODE_NEW_TABLE,    /* target = {} */
+    CODE_SET_LIST,     /* a[b], a[b + 1], ... = arguments */
+    CODE_SET_UPVALUE,  /* upvalue a = b */
+    CODE_CONCATENATE,  /* target = the arguments, joined by `..` */
+    CODE_VARARGS,      /* `results` registers from target = ..., which is in the table a if there is one */
+    CODE_PACK_VARARGS, /* target = table.pack(...) */
+    CODE_REQUIRE_UNDEFINED, /* fail unless a, the value of the global named b, is nil */
+    CODE_REQUIRE_WHOLE,     /* fail unless a is a whole number */
+    CODE_CALL,              /* `results` registers from target = a(arguments) */
+    CODE_FOR_VARIABLE,      /* variable = counter */
+    CODE_FOR_STEP,          /* counter = counter + step */
+    CODE_FOR_PREPARE,       /* jump if the loop makes no iteration */
+    CODE_FOR_TEST,          /* jump if that was the last iteration */
+    CODE_BRANCH,            /* jump if (a operation b) == expected */
     CODE_JUMP,
     CODE_RETURN, /* return arguments */
     CODE_REFUSED,
@@ -89,6 +91,7 @@ typedef enum Opcode {
 typedef enum Refusal {
     REFUSAL_TO_BE_CLOSED,
     REFUSAL_CDATA,
+    REFUSAL_LOOP_VARIABLE,
 } Refusal;
 
 enum { ALL_RESULTS = -1 };

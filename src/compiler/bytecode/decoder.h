@@ -18,7 +18,7 @@ typedef struct Decoder {
 } Decoder;
 
 /* Each is given a decoder that only reads bytes, and gives the outermost function. */
-Prototype *decode_lua54(Decoder *reader);
+Prototype *decode_lua5(Decoder *reader);
 Prototype *decode_luajit(Decoder *reader);
 
 /* A decoder for a function of its own, at the reader's place. */

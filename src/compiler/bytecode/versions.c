@@ -9,7 +9,7 @@ static const struct {
     const char *signature;
     Prototype *(*decode)(Decoder *reader);
 } versions[] = {
-    {"\033Lua", decode_lua54},
+    {"\033Lua", decode_lua5},
     {"\033LJ", decode_luajit},
 };
 
@@ -20,5 +20,5 @@ Prototype *bytecode_decode(Arena *arena, String dump) {
         if (dump.size >= size && memcmp(bytes, versions[i].signature, size) == 0)
             return versions[i].decode(&(Decoder){.arena = arena, .at = bytes, .end = bytes + dump.size});
     }
-    arena_fail(arena, "cannot read the function's bytecode: it is neither Lua 5.4's nor LuaJIT's");
+    arena_fail(arena, "cannot read the function's bytecode: it is neither Lua's nor LuaJIT's");
 }

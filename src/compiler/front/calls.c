@@ -274,13 +274,17 @@ void call_into(Translator *translator, const Value *callee, Values arguments, Jo
         join_add(translator, returns, call_value(translator, callee, arguments));
 }
 
+/* `depth` counts the __call metamethods that have led to this callee. */
+static Values call_within(Translator *translator, const Value *callee, Values arguments, int depth);
+
 /* The operands are the function, and then its arguments. */
-static Values call_action(Translator *translator, const void *context, Values operands) {
-    (void)context;
-    return call_value(translator, operands.items[0], values_after(translator, operands, 1));
+static Values call_action(Translator *translator, const void *depth, Values operands) {
+    return call_within(translator, operands.items[0], values_after(translator, operands, 1),
+                       *(const int *)depth);
 }
 
-static Values call_table(Translator *translator, const Value *table, Values arguments) {
+static Values call_table(Translator *translator, const Value *table, Values arguments, int depth) {
+    const int most = translator->rules.host->most_call_events;
     table = require_may(translator, table, MAY_PAYLOAD, "call");
     const Value *handler = metamethod_of(translator, table, "__call");
     if (handler->type.may == MAY_NIL ||
@@ -288,22 +292,26 @@ static Values call_table(Translator *translator, const Value *table, Values argu
         fail_for_type(translator, table, "call");
         return (Values){0};
     }
+    if (most > 0 && depth == most) {
+        require(translator, ir_boolean(translator->ir, false), "'__call' chain too long");
+        return (Values){0};
+    }
     if (arguments.count > MAX_FIELDS)
         refuse(translator, "a chain of __call tables is too long, or has a loop");
-    return call_value(translator, handler,
-                      values_joined(translator, values_one(translator, table), arguments));
+    return call_within(translator, handler,
+                       values_joined(translator, values_one(translator, table), arguments), depth + 1);
 }
 
-Values call_value(Translator *translator, const Value *callee, Values arguments) {
+static Values call_within(Translator *translator, const Value *callee, Values arguments, int depth) {
     const Kind kind = callee->type.kind;
     if (value_is_table(translator, callee) || aggregate_type(translator, callee))
-        return call_table(translator, callee, arguments);
+        return call_table(translator, callee, arguments, depth);
     if (kind == KIND_CTYPE)
         return call_ctype(translator, callee, arguments);
     refuse_foreign_cdata(translator, callee);
     if (kind == KIND_CHOICE)
         return fork_on(translator, values_joined(translator, values_one(translator, callee), arguments), 0,
-                       call_action, NULL);
+                       call_action, &depth);
     const Capture *foreign = kind == KIND_FOREIGN ? capture_at(translator, callee->type.capture) : NULL;
     if (foreign && foreign->signature.kind == CAPTURE_C_FUNCTION)
         refuse(translator,
@@ -328,4 +336,8 @@ Values call_value(Translator *translator, const Value *callee, Values arguments)
     Join *returns = join_open(translator);
     inline_function(translator, callee, arguments, returns);
     return fork_close(translator, returns);
+}
+
+Values call_value(Translator *translator, const Value *callee, Values arguments) {
+    return call_within(translator, callee, arguments, 0);
 }

@@ -8,6 +8,8 @@ _Noreturn static void refuse_code(Translator *translator, Refusal refusal) {
         [REFUSAL_TO_BE_CLOSED] =
             "a kernel cannot have a to-be-closed variable; close it outside the function",
         [REFUSAL_CDATA] = "a kernel cannot use cdata, such as a 64-bit literal; use plain numbers",
+        [REFUSAL_LOOP_VARIABLE] =
+            "on Lua 5.5 a kernel cannot assign to the variable of a 'for' loop; copy it to a local",
     };
     refuse_because(translator, reasons[refusal]);
 }
@@ -70,6 +72,13 @@ static Values execute_call(Translator *translator, Frame *frame, const Code *cod
     const Values results = call_value(translator, callee, arguments);
     frame->is_waiting = false;
     return results;
+}
+
+static Values read_varargs(Translator *translator, const Frame *frame, const Code *code) {
+    if (code->a.kind == OPERAND_NONE)
+        return frame->varargs;
+    return call_value(translator, value_builtin(translator, "(vararg table)"),
+                      values_one(translator, frame_read(translator, frame, code->a)));
 }
 
 /* A constructor's last call may give fewer values on some paths, and the fields beyond those stay as they
@@ -150,6 +159,10 @@ static void execute_with_operands(Translator *translator, Frame *frame, const Co
     case CODE_REQUIRE_WHOLE:
         as_integer(translator, number_of(translator, a, "give a table's position as"));
         return;
+    case CODE_REQUIRE_UNDEFINED:
+        require(translator, a->is_nil,
+                arena_format(translator->arena, "global '%s' already defined", code->b.string->bytes));
+        return;
     case CODE_SET_INDEX:
         if (code->is_raw)
             table_set(translator, raw_table(translator, a), b, frame_read(translator, frame, code->c));
@@ -170,7 +183,8 @@ void frame_execute(Translator *translator, Frame *frame, const Code *code) {
     const Value *result = NULL;
     switch (code->opcode) {
     case CODE_CALL: assign_results(translator, frame, code, execute_call(translator, frame, code)); break;
-    case CODE_VARARGS: assign_results(translator, frame, code, frame->varargs); break;
+    case CODE_VARARGS: assign_results(translator, frame, code, read_varargs(translator, frame, code)); break;
+    case CODE_PACK_VARARGS: result = table_packed(translator, frame->varargs); break;
     case CODE_FOR_VARIABLE:
     case CODE_FOR_STEP: execute_for(translator, frame, code); break;
     case CODE_RETURN: join_add(translator, frame->returns, read_arguments(translator, frame, code)); break;

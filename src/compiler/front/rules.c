@@ -2,6 +2,14 @@
 
 const HostRules lua54_rules = {.has_integers = true, .random_of_zero_is_whole = true};
 
+const HostRules lua55_rules = {
+    .has_integers = true,
+    .random_of_zero_is_whole = true,
+    .floats_read_back = true,
+    .pairs_has_closing_value = true,
+    .most_call_events = 15,
+};
+
 const HostRules luajit_rules = {
     .has_bit_library = true,
     .modulo_is_formula = true,

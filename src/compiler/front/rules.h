@@ -23,6 +23,10 @@ typedef struct HostRules {
     bool table_library_is_raw;     /* table.insert and its kin run no metamethods */
     bool ipairs_ends_with_nothing; /* its iterator's last call gives no value, where otherwise it gives nil */
     bool call_event_is_function;   /* __call cannot be a table that has one of its own */
+    bool floats_read_back; /* `tostring` gives 15 digits, or 17 if those lose any, where otherwise it gives 14
+                            */
+    bool pairs_has_closing_value; /* it gives a fourth value, which may come from __pairs */
+    int most_call_events;         /* in a chain of __call tables; 0 if there is no limit */
     /* These depend on how the host was built. */
     bool tables_have_len;  /* `#` runs a table's __len */
     bool has_pairs_event;  /* `pairs` runs __pairs */
@@ -33,7 +37,7 @@ typedef struct HostRules {
     bool less_serves_for_le; /* without __le, a <= b is not (b < a) */
 } HostRules;
 
-extern const HostRules lua54_rules, luajit_rules;
+extern const HostRules lua54_rules, lua55_rules, luajit_rules;
 
 typedef struct Rules {
     const HostRules *host;

@@ -275,11 +275,8 @@ static Values translate_math_type(const BuiltinCall *call) {
     Number number = any_number(call);
     if (number.kind == KIND_NONE)
         return call_result(call, translator->nil);
-    Node *is_integer = number.kind == KIND_INTEGER || number.kind == KIND_FLOAT
-                           ? ir_boolean(call->ir, number.kind == KIND_INTEGER)
-                           : as_mixed(translator, number, (Precision){number.node->type}).is_integer;
-    const Value *name = value_either(translator, is_integer, value_text(translator, "integer"),
-                                     value_text(translator, "float"));
+    const Value *name = value_either(translator, number_is_integer(translator, number),
+                                     value_text(translator, "integer"), value_text(translator, "float"));
     return call_result(call, value_or_nil(translator, name, call_argument(call, 0)->has_payload, NULL));
 }
 

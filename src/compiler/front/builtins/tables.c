@@ -74,6 +74,14 @@ static Values translate_setmetatable(const BuiltinCall *call) {
 
 /* Iteration */
 
+/* Exactly that many, with nil for those that are missing. */
+static Values adjusted(Translator *translator, Values values, int count) {
+    Values results = values_new(translator, count);
+    for (int i = 0; i < count; i++)
+        results.items[i] = values_at(translator, values, i);
+    return results;
+}
+
 /* Gives false if the table has no such metamethod. Cdata can have one in any build, and needs it. */
 static bool iterate_by_event(const BuiltinCall *call, const char *event, bool serves_tables,
                              Values *results) {
@@ -88,9 +96,7 @@ static bool iterate_by_event(const BuiltinCall *call, const char *event, bool se
     const Value *handler = metamethod_of(translator, call_argument(call, 0), event);
     if (handler->type.may == MAY_NIL)
         return false;
-    const Values given = call_value(translator, handler, call_result(call, call_argument(call, 0)));
-    *results = VALUES(translator, values_at(translator, given, 0), values_at(translator, given, 1),
-                      values_at(translator, given, 2));
+    *results = call_value(translator, handler, call_result(call, call_argument(call, 0)));
     return true;
 }
 
@@ -98,7 +104,7 @@ static Values translate_ipairs(const BuiltinCall *call) {
     Translator *translator = call->translator;
     Values results;
     if (iterate_by_event(call, "__ipairs", translator->rules.host->has_ipairs_event, &results))
-        return results;
+        return adjusted(translator, results, 3);
     if (translator->rules.host->ipairs_is_raw)
         require(translator, ir_not(call->ir, value_has_type(translator, call_argument(call, 0), "string")),
                 "bad argument #1 to 'ipairs' (table expected, got string)");
@@ -154,14 +160,15 @@ static bool starts_loop(const Translator *translator) {
  * list. */
 static Values translate_pairs(const BuiltinCall *call) {
     Translator *translator = call->translator;
+    const int count = translator->rules.host->pairs_has_closing_value ? 4 : 3;
     Values results;
     if (iterate_by_event(call, "__pairs", translator->rules.host->has_pairs_event, &results))
-        return results;
+        return adjusted(translator, results, count);
     const Value *table = table_argument(call);
     if (starts_loop(translator) && is_captured_list(translator, table))
         return VALUES(translator, value_builtin(translator, "(ipairs iterator)"), table,
                       value_whole(translator, 0));
-    return VALUES(translator, value_builtin(translator, "next"), table, translator->nil);
+    return adjusted(translator, VALUES(translator, value_builtin(translator, "next"), table), count);
 }
 
 static Values translate_next(const BuiltinCall *call) {
@@ -306,27 +313,26 @@ static Values translate_remove(const BuiltinCall *call) {
 }
 
 static Values translate_pack(const BuiltinCall *call) {
-    Translator *translator = call->translator;
-    const Value *list = table_new(translator, call->arguments);
-    table_set(translator, list, value_text(translator, "n"),
-              value_integer(translator, values_count(translator, call->arguments)));
-    return call_result(call, list);
+    return call_result(call, table_packed(call->translator, call->arguments));
 }
 
-static Values translate_unpack(const BuiltinCall *call) {
+/* The sizes are only hints, but the host checks them. */
+static Values translate_create(const BuiltinCall *call) {
+    Builder *ir = call->ir;
+    Node *zero = ir_integer(ir, TYPE_I64, 0);
+    for (int i = 0; i < 2; i++) {
+        Node *size = position_argument(call, i, i == 0 ? NULL : zero);
+        require(call->translator, is_between(ir, zero, size, ir_integer(ir, TYPE_I64, INT32_MAX)),
+                arena_format(call->translator->arena, "bad argument #%d to 'create' (out of range)", i + 1));
+    }
+    return call_result(call, table_new(call->translator, (Values){0}));
+}
+
+/* Elements of the list that is the call's first argument. */
+static Values unpack_range(const BuiltinCall *call, const Value *list, Node *first, Node *count,
+                           bool is_raw) {
     Translator *translator = call->translator;
     Builder *ir = call->ir;
-    const bool is_raw =
-        translator->rules.host->table_library_is_raw && (value_is_table(translator, call_argument(call, 0)) ||
-                                                         may_be_cdata(translator, call_argument(call, 0)));
-    const Value *list = is_raw ? table_argument(call) : call_argument(call, 0);
-    Node *first = position_argument(call, 1, ir_integer(ir, TYPE_I64, 1)), *length = NULL;
-    if (call_argument(call, 2)->type.may & MAY_NIL)
-        length = as_integer(translator,
-                            number_of(translator,
-                                      is_raw ? table_length(translator, list) : length_of(translator, list),
-                                      "unpack as far as"));
-    Node *count = plus(ir, ir_binary(ir, OP_SUBTRACT, position_argument(call, 2, length), first), 1);
     count = ir_binary(ir, OP_MAX, count, ir_integer(ir, TYPE_I64, 0));
     Node *fixed = count->is_invariant ? fix_value(translator, count) : NULL;
     count = fixed ? fixed : count;
@@ -362,7 +368,42 @@ static Values translate_unpack(const BuiltinCall *call) {
     return values_counted(roots.values, count);
 }
 
+static Values translate_unpack(const BuiltinCall *call) {
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    const bool is_raw =
+        translator->rules.host->table_library_is_raw && (value_is_table(translator, call_argument(call, 0)) ||
+                                                         may_be_cdata(translator, call_argument(call, 0)));
+    const Value *list = is_raw ? table_argument(call) : call_argument(call, 0);
+    Node *first = position_argument(call, 1, ir_integer(ir, TYPE_I64, 1)), *length = NULL;
+    if (call_argument(call, 2)->type.may & MAY_NIL)
+        length = as_integer(translator,
+                            number_of(translator,
+                                      is_raw ? table_length(translator, list) : length_of(translator, list),
+                                      "unpack as far as"));
+    Node *count = plus(ir, ir_binary(ir, OP_SUBTRACT, position_argument(call, 2, length), first), 1);
+    return unpack_range(call, list, first, count, is_raw);
+}
+
+/* `...` in a function whose varargs have a name. It follows what the function has done to their table. */
+static Values translate_vararg_table(const BuiltinCall *call) {
+    static const char *const improper = "vararg table has no proper 'n'";
+    Translator *translator = call->translator;
+    Builder *ir = call->ir;
+    const Value *list = table_argument(call);
+    const Value *field = table_get(translator, list, value_text(translator, "n"));
+    require(translator, value_has_type(translator, field, "number"), improper);
+    const Number number = number_of(translator, field, "count varargs with");
+    require(translator, number_is_integer(translator, number), improper);
+    Node *count = as_integer(translator, number);
+    require(translator,
+            is_between(ir, ir_integer(ir, TYPE_I64, 0), count, ir_integer(ir, TYPE_I64, INT32_MAX / 2)),
+            improper);
+    return unpack_range(call, list, ir_integer(ir, TYPE_I64, 1), count, true);
+}
+
 const Builtin raw_builtins[] = {
+    {"(vararg table)", translate_vararg_table, .takes_choices = true},
     {"(ipairs iterator)", translate_ipairs_iterator, .takes_choices = true},
     {"ipairs", translate_ipairs, .takes_choices = true},
     {"pairs", translate_pairs, .takes_choices = true},
@@ -378,6 +419,7 @@ const Builtin raw_builtins[] = {
 };
 
 const Builtin table_builtins[] = {
+    {"create", translate_create},
     {"insert", translate_insert, .takes_choices = true},
     {"remove", translate_remove, .takes_choices = true},
     {"pack", translate_pack, .takes_choices = true},

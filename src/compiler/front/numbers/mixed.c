@@ -24,6 +24,12 @@ Number as_mixed(Translator *translator, Number number, Precision precision) {
     return mixed;
 }
 
+Node *number_is_integer(Translator *translator, Number number) {
+    if (number.kind == KIND_INTEGER || number.kind == KIND_FLOAT)
+        return ir_boolean(translator->ir, number.kind == KIND_INTEGER);
+    return as_mixed(translator, number, (Precision){number.node->type}).is_integer;
+}
+
 Node *mixed_is_large(Translator *translator, Number number) {
     Builder *ir = translator->ir;
     if (number.integer->type == number.node->type)

@@ -63,6 +63,8 @@ Node *with_launch_range(Translator *translator, Node *integer, Type type);
 
 /* An integer is exact in `integer`, whatever the type. */
 Number as_mixed(Translator *translator, Number number, Precision precision);
+/* Of any kind of number: what math.type tells. */
+Node *number_is_integer(Translator *translator, Number number);
 /* Whether a mixed number is an integer that its float may not equal. */
 Node *mixed_is_large(Translator *translator, Number number);
 /* The result of an operation on mixed numbers, from that on their floats and that on their integers. Unless

@@ -109,6 +109,8 @@ void refuse_captured(Translator *translator, const Value *table);
 /* Refuses a table that is captured, or is one of gpu.records, on any path. */
 void table_require_own(Translator *translator, const Value *table);
 const Value *table_new(Translator *translator, Values elements);
+/* The same, with their count in the field `n`. */
+const Value *table_packed(Translator *translator, Values elements);
 /* Where the value is no table, these give anything. */
 const Value *table_field(Translator *translator, const Value *table, Key key);
 const Value *table_get(Translator *translator, const Value *table, const Value *key);

@@ -438,6 +438,13 @@ const Value *table_new(Translator *translator, Values elements) {
     return table;
 }
 
+const Value *table_packed(Translator *translator, Values elements) {
+    const Value *list = table_new(translator, elements);
+    table_set(translator, list, value_text(translator, "n"),
+              value_integer(translator, values_count(translator, elements)));
+    return list;
+}
+
 void table_set_metatable(Translator *translator, const Value *table, const Value *metatable) {
     table_require_own(translator, table);
     const Values options = value_options(translator, metatable);

@@ -83,6 +83,14 @@ static void add_piece(Translator *translator, PieceList *pieces, Piece piece) {
     LIST_PUSH(translator->arena, *pieces, piece);
 }
 
+static Notation notation_of(const HostRules *rules, bool is_integer) {
+    if (!rules->has_integers)
+        return NOTATION_LUAJIT;
+    if (rules->floats_read_back)
+        return is_integer ? NOTATION_EXACT_INTEGER : NOTATION_EXACT_FLOAT;
+    return is_integer ? NOTATION_INTEGER : NOTATION_FLOAT;
+}
+
 static void add_number(Translator *translator, PieceList *pieces, StringTerm term, Node *condition) {
     Builder *ir = translator->ir;
     const Value *value = term.value;
@@ -94,13 +102,11 @@ static void add_number(Translator *translator, PieceList *pieces, StringTerm ter
         whole.condition = ir_and(
             ir, condition, has_integers ? value->is_integer : mixed_is_large(translator, number_in(value)));
         whole.number = value->integer;
-        whole.notation = has_integers ? NOTATION_INTEGER : NOTATION_LUAJIT;
+        whole.notation = notation_of(translator->rules.host, true);
         add_piece(translator, pieces, whole);
         piece.condition = ir_and(ir, condition, ir_not(ir, whole.condition));
     }
-    piece.notation = NOTATION_LUAJIT;
-    if (has_integers)
-        piece.notation = kind_is_integer(value->type.kind) ? NOTATION_INTEGER : NOTATION_FLOAT;
+    piece.notation = notation_of(translator->rules.host, kind_is_integer(value->type.kind));
     add_piece(translator, pieces, piece);
 }
 
@@ -125,7 +131,7 @@ static void add_pieces(Translator *translator, PieceList *pieces, StringTerm ter
                 add_pieces(translator, pieces, inner.items[k], is_chosen);
         }
     }
-    /* Lua 5.4's "%q" writes a literal. */
+    /* A Lua with integers has a "%q" that writes a literal. */
     const bool is_literal = term.conversion.letter == 'q' && translator->rules.host->has_integers;
     for (unsigned may = MAY_NIL; may < MAY_PAYLOAD; may *= 2) {
         const String word = {.bytes = words[may], .size = strlen(words[may])};
