@@ -91,7 +91,7 @@ end
 -- Defines a spec with `it` for each of the cases that this host has.
 return function(it, cases)
   for _, case in ipairs(cases) do
-    if not case.only or case.only == (host.is_jit and "jit" or "5.4") then
+    if host.has_case(case) then
       it(case.name, function()
         local kernel, inputs = load_case(case), spread(case.input)
         if case.outcome == "refused" then

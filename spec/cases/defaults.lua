@@ -4,7 +4,7 @@
 --   want     the right value
 --   fails    in place of that, text that the error must hold
 --   within   relative tolerance; without it values are equal exactly
---   only     "5.4" or "jit"
+--   only     "lua" or "jit"
 local gpu = require("gpu")
 
 local floor = math.floor
@@ -155,7 +155,7 @@ return {
       return least
     end, {dtype = "int32"})
   end},
-  {name = "a hash that is a float on another path", only = "5.4", want = {585}, run = function()
+  {name = "a hash that is a float on another path", only = "lua", want = {585}, run = function()
     return gpu.run_on_gpu({1}, function(v)
       local h = v
       if v < 0 then h = 0.5 end
@@ -163,7 +163,7 @@ return {
       return h % 1000
     end)
   end},
-  {name = "an id in gpu.array", only = "5.4", fails = "cannot hold", run = function()
+  {name = "an id in gpu.array", only = "lua", fails = "cannot hold", run = function()
     return gpu.array({9007199254740993})
   end},
   {name = "ids above 2^53 on LuaJIT", only = "jit", fails = "does not fit in float64", run = function()
@@ -220,7 +220,7 @@ return {
   end},
   {name = "an extra argument", fails = "too many arguments",
     run = function() return gpu.linspace(0, 1, 4, "float64", false) end},
-  {name = "masks joined with &", only = "5.4", want = {0, 1, 0}, run = function()
+  {name = "masks joined with &", only = "lua", want = {0, 1, 0}, run = function()
     local a = gpu.array({1, 2, 3})
     local mask = load("local x, y = ... return x & y")(a:gt(1), a:lt(3))
     return gpu.generate(3, function(i) return mask[i] and 1 or 0 end)

@@ -100,10 +100,12 @@ local function write_seed(launch, kernel, operand, ...)
   end
 end
 
-for _, case in ipairs(require("spec.cases.language")) do
-  if not case.only or (case.only == "jit") == host.is_jit then
-    local first = case.input[1]
-    write_seed(LAUNCHES.map, host.evaluate(case.source), math.type and is_integer(first) and "int64" or "float64")
+for _, cases in ipairs({ require("spec.cases.language"), host.is_5_5 and require("spec.cases.lua55") or nil }) do
+  for _, case in ipairs(cases) do
+    if host.has_case(case) then
+      local first = case.input[1]
+      write_seed(LAUNCHES.map, host.evaluate(case.source), math.type and is_integer(first) and "int64" or "float64")
+    end
   end
 end
 

@@ -22,7 +22,7 @@ end
 describe("with no option set #schedules #doubles", function()
   for _, case in ipairs(cases) do
     local is_long = case.name:find("long") or case.name:find("counts at") or case.name:find("of a constant")
-    if case.only ~= (host.is_jit and "5.4" or "jit") then
+    if host.has_case(case) then
       it(case.name .. (is_long and " #heavy #long" or " #costly") .. (case.only and " #hosts" or ""), function()
         if case.fails then
           fails(case.fails, outcome, case)

@@ -8,6 +8,11 @@ host.name = host.is_jit and "luajit" or "lua" .. _VERSION:match("%d.*")
 
 host.is_5_5 = host.name == "lua5.5"
 
+-- Whether a case of spec/cases is for this host.
+function host.has_case(case)
+  return case.except ~= host.name and (not case.only or case.only == (host.is_jit and "jit" or "lua"))
+end
+
 host.unpack = table.unpack or unpack
 
 -- Busted gives specs an environment with an __index function, which kernels refuse. Modules have the plain one.

@@ -23,7 +23,8 @@ value.WIDE = host.is_jit and value.EXACT or 2 ^ 63
 
 -- The weights of productions that exist on one host only are multiplied by these.
 value.ON_JIT = host.is_jit and 1 or 0
-value.ON_54 = 1 - value.ON_JIT
+value.ON_54 = 1 - value.ON_JIT -- Lua 5.5 has all of that too.
+value.ON_55 = host.is_5_5 and 1 or 0
 
 function value.atom(kind, bound, text)
   return { kind = kind, bound = bound, text = text, atom = true }

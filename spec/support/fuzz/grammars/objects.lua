@@ -12,7 +12,7 @@
 local grammar = require("spec.support.fuzz.grammar")
 local value = require("spec.support.fuzz.value")
 
-local ON_54, ON_JIT = value.ON_54, value.ON_JIT
+local ON_54, ON_55, ON_JIT = value.ON_54, value.ON_55, value.ON_JIT
 
 local FAMILIES =
   { "vectors", "optionals", "boxes", "lists", "closures", "events", "varargs", "fields", "holders", "stacks" }
@@ -313,6 +313,20 @@ local RULES = {
     { 2, "do\n  local x, y = some(i % 3, $vector, $vector)\n  $own, m = x or $own, y\nend" },
     "$own = select(@(k|-k), $vector, $own, $fresh)",
     "$change",
+    {
+      5 * ON_55,
+      "do\n  local function named(...all)\n    $on_named\n    $action\n    if $condition then $on_named end\n"
+        .. "    return @(all.n, all[k]|...|all[1], ...)\n  end\n  $variable = total(named($arguments))\nend",
+    },
+    { ON_55, "do\n  local all = table.create(k)\n  all[k] = $number\n  $variable = total(unpack(all, 1, 3))\nend" },
+  },
+  on_named = {
+    { 3, "$variable = all[@(k|1|all.n)] or all.n" },
+    { 2, "for index = 1, all.n do a = a + index * (all[index] or 0.5) end" },
+    { 2, "all[@(k|1|2)] = @($number|nil)" },
+    "all.n = @(k|0|all.n // 2|3)",
+    "$variable = total(...)",
+    "$variable = (function() return all[k] or all.n end)()",
   },
 
   -- Metamethods

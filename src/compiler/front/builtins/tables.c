@@ -393,6 +393,8 @@ static Values translate_vararg_table(const BuiltinCall *call) {
     const Value *list = table_argument(call);
     const Value *field = table_get(translator, list, value_text(translator, "n"));
     require(translator, value_has_type(translator, field, "number"), improper);
+    if (!ir->reachable)
+        return (Values){0};
     const Number number = number_of(translator, field, "count varargs with");
     require(translator, number_is_integer(translator, number), improper);
     Node *count = as_integer(translator, number);
