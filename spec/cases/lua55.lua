@@ -144,7 +144,7 @@ return {
     "return function(x)\n" .. repeated(200, "x = x + 0", "\n") .. ("\n"):rep(201) .. "return math.abs(x) + 7 // x end"},
 
   -- The library
-  {name = "table.create", outcome = "error", line = 2, input = {3, 0, -1, 1 << 31}, source = [[
+  {name = "table.create", outcome = "error", line = 2, input = {3, 0, -1, 2147483648}, source = [[
     return function(x)
       local squares, record = table.create(x), table.create(0, 2)
       for i = 1, 4 do squares[#squares + 1] = i * x end

@@ -94,7 +94,7 @@ describe("Lua 5.5's bytecode #nodevice", function()
   -- A Lua that is built with LUA_COMPAT_LOOPVAR compiles what these are changed into.
   it("is refused where it assigns to a loop's variable", function()
     local function load_77(register)
-      return string.pack("I4", 1 | register << 7 | (77 + 0xFFFF) << 15)
+      return string.pack("I4", 1 + register * 2 ^ 7 + (77 + 0xFFFF) * 2 ^ 15)
     end
     local refusal = "case:1: on Lua 5.5 a kernel cannot assign to the variable of a 'for' loop"
     for _, case in ipairs({
