@@ -85,12 +85,12 @@ $function void $self($space $scalar *array, $argument_type at, $type value) { $e
 //@ load_run_masked
 $function $type $self($space const $scalar *array, $argument_scalar first, ulong active) {
 #if defined(LUA_NATIVE) && defined(__AVX512BW__) && $bytes >= 16
-    typedef $by_size{char|short|int|long long} raw __attribute__((vector_size($bytes)));
+    typedef $by_size{char|short|int|lua_long_long} raw __attribute__((vector_size($bytes)));
     return ($type)__builtin_ia32_loaddqu$by_size{qi|hi|si|di}$by_bytes{128|256|512}_mask((const void *)(array + first), (raw){0}, active);
 #else
     if (active == $all_bits) return ${load_run}(array, first);
 #if defined(LUA_NATIVE) && defined(__AVX2__) && $bytes == 32 && $lanes <= 8
-    typedef $by_width{int|long long} raw __attribute__((vector_size(32)));
+    typedef $by_width{int|lua_long_long} raw __attribute__((vector_size(32)));
     return ($type)__builtin_ia32_maskload$by_width{d|q}256((const void *)(array + first), (raw)(((raw){$each_lane{1 << 0x$lane}} & (int)active) != 0));
 #else
     $scalar lanes[$lanes] = {0};
@@ -103,7 +103,7 @@ $function $type $self($space const $scalar *array, $argument_scalar first, ulong
 //@ store_run_masked
 $function void $self($space $scalar *array, $argument_scalar first, $type value, ulong active) {
 #if defined(LUA_NATIVE) && defined(__AVX512BW__) && $bytes >= 16
-    typedef $by_size{char|short|int|long long} raw __attribute__((vector_size($bytes)));
+    typedef $by_size{char|short|int|lua_long_long} raw __attribute__((vector_size($bytes)));
     __builtin_ia32_storedqu$by_size{qi|hi|si|di}$by_bytes{128|256|512}_mask((void *)(array + first), (raw)value, active);
 #else
     if (active == $all_bits) {

@@ -59,7 +59,7 @@
 
 //@ lane_bits
 $function ulong $self($type mask) {
-    typedef $by_size{char|short|int|long long} raw __attribute__((vector_size($bytes)));
+    typedef $by_size{char|short|int|lua_long_long} raw __attribute__((vector_size($bytes)));
 #if defined(__AVX512BW__) && $bytes >= 16
     return __builtin_ia32_cvt$by_size{b|w|d|q}2mask$by_bytes{128|256|512}((raw)mask) & $all_bits;
 #elif defined(__SSE2__) && $bytes == $lanes && $bytes >= 16

@@ -85,7 +85,7 @@ $function __attribute__((always_inline)) $type $self($type a, $type b) {
 //@ floor_divide int64
 $function __attribute__((always_inline)) $type $self($type a, $type b) {
 #if defined(__AVX512DQ__) && defined(cl_khr_fp64)
-    if ($all($as_unsigned(b) + $unsigned_splat(1L << 48) < $unsigned_splat(1L << 49))) {
+    if ($all($as_unsigned(b) + $unsigned_splat((long)1 << 48) < $unsigned_splat((long)1 << 49))) {
         const $type safe = $select(b == $splat(0), $splat(1), b);
         const double$lanes inverse = 1 / convert_double$lanes(safe);
         const $unsigned estimate = $as_unsigned($convert(convert_double$lanes(a) * (inverse * (1 - 0x1p-40))));

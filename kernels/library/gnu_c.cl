@@ -23,11 +23,37 @@
 #define get_local_id(axis) 0
 #define get_local_size(axis) 1
 
+/* OpenCL's `long` has 64 bits, and that of Windows 32. There, only the suffix LL makes a literal as wide. No other macro
+ * may hand the word on to one that pastes it. */
+typedef __SIZE_TYPE__ size_t;
+typedef long long lua_long_long;
+#if __SIZEOF_LONG__ == 4
+#define long long long
+#define LUA_LONG(literal) literal##LL
+#define LUA_LONG_FORMAT "ll"
+#else
+#define LUA_LONG(literal) literal##L
+#define LUA_LONG_FORMAT "l"
+#endif
+
+#ifdef _WIN32
+#define LUA_ENTRY __declspec(dllexport)
+#else
+#define LUA_ENTRY
+#endif
+
+/* gcc for Windows aligns the stack to 16 bytes, and yet moves wider vectors there with instructions that demand more
+ * (its bug 54412). Their unaligned twins are as fast. The assembler's flag for this is only as old as binutils 2.38. */
+#if defined(_WIN32) && defined(__AVX__) && !defined(__clang__)
+#define LUA_UNALIGN(aligned, unaligned) ".macro " #aligned " operands:vararg\n" #unaligned " \\operands\n.endm\n"
+__asm__(LUA_UNALIGN(vmovaps, vmovups) LUA_UNALIGN(vmovapd, vmovupd) LUA_UNALIGN(vmovdqa, vmovdqu)
+        LUA_UNALIGN(vmovdqa32, vmovdqu32) LUA_UNALIGN(vmovdqa64, vmovdqu64));
+#endif
+
 typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned uint;
 typedef unsigned long ulong;
-typedef __SIZE_TYPE__ size_t;
 typedef _Bool bool;
 #define true 1
 #define false 0
@@ -39,7 +65,7 @@ typedef _Bool bool;
 #define isfinite __builtin_isfinite
 
 typedef union { float of_float; int of_int; uint of_uint; } lua_bits32;
-typedef union { double of_double; long of_long; ulong of_ulong; } lua_bits64;
+typedef union { double of_double; long of_long; ulong of_ulong; lua_long_long of_literal; } lua_bits64;
 #define as_float(x) (((lua_bits32)(x)).of_float)
 #define as_int(x) (((lua_bits32)(x)).of_int)
 #define as_uint(x) (((lua_bits32)(x)).of_uint)

@@ -48,7 +48,13 @@
 #define NULL ((void *)0)
 typedef long ptrdiff_t, intptr_t;
 typedef ulong uintptr_t;
+#ifdef __MINGW32__
+/* Microsoft's old printf is not C99's, and the host may write through another C library, with a buffer of its own. */
+int __mingw_printf(const char *, ...), fflush(void *);
+#define printf(...) ({ __mingw_printf(__VA_ARGS__) < 0 || fflush(NULL) != 0 ? -1 : 0; })
+#else
 #define printf(...) ({ __builtin_printf(__VA_ARGS__) < 0 ? -1 : 0; })
+#endif
 
 #define CHAR_BIT 8
 #define CHAR_MAX 127
@@ -62,9 +68,9 @@ typedef ulong uintptr_t;
 #define INT_MAX 2147483647
 #define INT_MIN (-2147483647 - 1)
 #define UINT_MAX 0xffffffffU
-#define LONG_MAX 0x7fffffffffffffffL
-#define LONG_MIN (-0x7fffffffffffffffL - 1)
-#define ULONG_MAX 0xffffffffffffffffUL
+#define LONG_MAX LUA_LONG(0x7fffffffffffffff)
+#define LONG_MIN (-LUA_LONG(0x7fffffffffffffff) - 1)
+#define ULONG_MAX LUA_LONG(0xffffffffffffffffU)
 #define MAXFLOAT FLT_MAX
 #define HUGE_VALF INFINITY
 #define HUGE_VAL __builtin_inf()
@@ -124,10 +130,10 @@ typedef ulong uintptr_t;
 #define LUA_REAL(x) __typeof__(_Generic((x), float: 0.0f, default: 0.0))
 #define LUA_UNSIGNED(x) \
     __typeof__(_Generic((x), char: (uchar)0, signed char: (uchar)0, uchar: (uchar)0, short: (ushort)0, \
-    ushort: (ushort)0, int: 0U, uint: 0U, long: 0UL, ulong: 0UL))
+    ushort: (ushort)0, int: 0U, uint: 0U, long: LUA_LONG(0U), ulong: LUA_LONG(0U)))
 #define LUA_BITS(x) (8 * (int)sizeof(x))
 #define LUA_IS_SIGNED(type) ((type)-1 < 0)
-#define LUA_MAX(type) ((type)(~0UL >> (64 - LUA_BITS(type) + LUA_IS_SIGNED(type))))
+#define LUA_MAX(type) ((type)(~LUA_LONG(0U) >> (64 - LUA_BITS(type) + LUA_IS_SIGNED(type))))
 #define LUA_MIN(type) ((type)~LUA_MAX(type))
 
 /* These give the arguments one type, lua_type, and the names lua_x, lua_y and lua_z. */
@@ -147,8 +153,8 @@ typedef ulong uintptr_t;
 #define LUA_TRAPS(type) (lua_y == 0 || (LUA_IS_SIGNED(type) && lua_y == -1 && lua_x == LUA_MIN(type)))
 #define LUA_DIVIDE(sign, x, y) ({ __auto_type lua_a = +x; __auto_type lua_b = +y; \
     __typeof__(lua_a sign lua_b) lua_x = lua_a, lua_y = lua_b; \
-    lua_x sign (_Generic(lua_y, int: LUA_TRAPS(int), long: LUA_TRAPS(long), long long: LUA_TRAPS(long), \
-                         default: !LUA_IS_REAL(lua_y) && lua_y == 0) ? 1 : lua_y); })
+    lua_x sign (_Generic(lua_y, int: LUA_TRAPS(int), \
+        default: !LUA_IS_REAL(lua_y) && (LUA_IS_SIGNED(__typeof__(lua_y)) ? LUA_TRAPS(long) : lua_y == 0)) ? 1 : lua_y); })
 #define LUA_DIVIDE_IN_PLACE(sign, x, y) ({ __auto_type lua_by = +y; __auto_type lua_at = &x; \
     *lua_at = LUA_DIVIDE(sign, *lua_at, lua_by); })
 #define LUA_NEEDS_PARENTHESES _Pragma("GCC error \"put each operand of this shift or division in parentheses\"")
@@ -166,12 +172,17 @@ typedef ulong uintptr_t;
 #define LUA_WITH(x, other, ...) ({ __auto_type lua_a = (x); __auto_type lua_b = (other); \
     typedef LUA_REAL(lua_a) lua_type; lua_type lua_x = lua_a; __VA_ARGS__; })
 
+/* Elsewhere, lgamma writes its sign to a global, for which threads would race. */
+#ifdef _WIN32
+#define lua_cl_log_of_gamma __builtin_lgamma
+#else
 double lgamma_r(double, int *);
+#define lua_cl_log_of_gamma(x) (lgamma_r)(x, &(int){0})
+#endif
 
 static inline double lua_cl_lgamma(double x, int *sign) {
-    const double result = lgamma_r(x, sign);
-    if (x <= 0 && x == __builtin_floor(x)) *sign = 0;
-    return result;
+    *sign = !(x <= 0) ? 1 : x == __builtin_floor(x) ? 0 : __builtin_fmod(__builtin_floor(x), 2) == 0 ? 1 : -1;
+    return lua_cl_log_of_gamma(x);
 }
 
 static inline double lua_cl_sinpi(double x) {
@@ -349,7 +360,7 @@ typedef __int128 lua_cl_wide;
 #define hadd(x, y) LUA_2(x, y, (lua_type)((lua_x >> 1) + (lua_y >> 1) + (lua_x & lua_y & 1)))
 #define rhadd(x, y) LUA_2(x, y, (lua_type)((lua_x >> 1) + (lua_y >> 1) + ((lua_x | lua_y) & 1)))
 #define popcount(x) LUA_1(x, (lua_type)lua_cl_popcount(LUA_PATTERN(lua_x)))
-#define clz(x) LUA_1(x, (lua_type)(LUA_BITS(lua_x) - (lua_x ? 64 - __builtin_clzl(LUA_PATTERN(lua_x)) : 0)))
+#define clz(x) LUA_1(x, (lua_type)(LUA_BITS(lua_x) - (lua_x ? 64 - __builtin_clzll(LUA_PATTERN(lua_x)) : 0)))
 #define rotate(x, y) LUA_2(x, y, LUA_UNSIGNED(lua_x) lua_v = lua_x; \
     (lua_type)(lua_v << (lua_y & (LUA_BITS(lua_x) - 1)) | lua_v >> (-(uint)lua_y & (LUA_BITS(lua_x) - 1))))
 #define mul_hi(x, y) LUA_2(x, y, (lua_type)(LUA_PRODUCT >> LUA_BITS(lua_x)))
@@ -358,13 +369,13 @@ typedef __int128 lua_cl_wide;
 #define mul24(x, y) LUA_2(x, y, (__typeof__(+lua_x))((ulong)lua_x * lua_y))
 #define mad24(x, y, z) LUA_3(x, y, z, (__typeof__(+lua_x))((ulong)lua_x * lua_y + lua_z))
 #define upsample(high, low) ({ __auto_type lua_a = (high); __auto_type lua_b = (low); \
-    (__typeof__(_Generic(lua_a, char: (short)0, uchar: (ushort)0, short: 0, ushort: 0U, int: 0L, uint: 0UL))) \
+    (__typeof__(_Generic(lua_a, char: (short)0, uchar: (ushort)0, short: 0, ushort: 0U, int: LUA_LONG(0), uint: LUA_LONG(0U)))) \
     ((ulong)lua_a << LUA_BITS(lua_a) | (LUA_UNSIGNED(lua_a))lua_b); })
 
 /* Without the instruction, gcc would call a library that kernels are not linked with. */
 static inline int lua_cl_popcount(ulong x) {
 #if defined(__POPCNT__) || defined(__clang__) || defined(__aarch64__)
-    return __builtin_popcountl(x);
+    return __builtin_popcountll(x);
 #else
     x -= x >> 1 & 0x5555555555555555;
     x = (x & 0x3333333333333333) + (x >> 2 & 0x3333333333333333);

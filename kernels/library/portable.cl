@@ -7,6 +7,16 @@
 #define JOIN(a, b) PASTE(a, b)
 #define DECLARED(type, name) , type name
 
+/* PASTED_LONG is `long` where JOIN needs one word, which it is not in the C of Windows. */
+#if defined(__CUDACC__) || defined(__OPENCL_VERSION__) || defined(__OPENCL_C_VERSION__)
+#define PASTED_LONG long
+#else
+#include "gnu_c.cl"
+#define PASTED_LONG lua_long
+typedef long lua_long;
+LUA_VECTORS(lua_long)
+#endif
+
 #if defined(__CUDACC__)
 #define KERNEL(attributes, name, PARAMETERS) \
     extern "C" __global__ void attributes name(void *failure, int launch PARAMETERS(DECLARED))
@@ -58,12 +68,11 @@ typedef unsigned long uint64;
 #define SPLAT(scalar, lanes, x) ((JOIN(scalar, lanes))(x))
 #define CONVERT_LANES(scalar, lanes, x) JOIN(convert_, JOIN(scalar, lanes))(x)
 #elif !defined(__CUDACC__)
-#include "gnu_c.cl"
 #define UNPACKED(type, name) type name = *(type const *)*arguments++;
 #define PASSED(type, name) , name
 #define KERNEL(attributes, name, PARAMETERS)                            \
     static void name##_item(const long *lua_place PARAMETERS(DECLARED)); \
-    void name(const void *const *arguments, const long *place) {        \
+    LUA_ENTRY void name(const void *const *arguments, const long *place) { \
         arguments += 2;                                                 \
         PARAMETERS(UNPACKED) name##_item(place PARAMETERS(PASSED));     \
     }                                                                   \

@@ -5,7 +5,7 @@
 #include "sort_key.cl"
 
 #if KEY_BITS == 64
-#define SIGNED_KEY long
+#define SIGNED_KEY PASTED_LONG
 #else
 #define SIGNED_KEY int
 #endif

@@ -178,8 +178,8 @@ static const char *signature(Printer *printer, const EmitOptions *options) {
     const Dialect *dialect = printer->dialect;
     Text text = {.arena = printer->arena};
     if (dialect->calls_items) {
-        text_format(&text, "void %s(const void *const *lua_arguments, const long *lua_place) {\n",
-                    printer->source.entry);
+        text_format(&text, "%s void %s(const void *const *lua_arguments, const long *lua_place) {\n",
+                    dialect->kernel, printer->source.entry);
         add_parameters(printer, &text, options);
         return text_string(&text);
     }

@@ -5,6 +5,8 @@
  *     a + b << n    becomes    a + b << LUA_COUNT((a + b), (n))
  *     a * b / c     becomes    LUA_DIVIDE(/, (a * b), (c))
  *
+ * Nor does C promise that `long` has 64 bits, so each way of spelling that width becomes one that does.
+ *
  * No line moves. Where one of the body's own macros or types hides how far an operand reaches, the result is
  * a text that the C compiler refuses, which leaves the body to an OpenCL compiler. */
 #include "compiler/emit/printer.h"
@@ -358,19 +360,61 @@ static void guard(Tokens *self, int sign) {
     tokens[sign].replacement = "), (";
 }
 
-const char *guard_operators(Arena *arena, const char *body) {
-    Tokens self = {.arena = arena};
-    read_tokens(&self, body);
-    read_definitions(&self);
-    for (int i = 0; i < self.list.count; i++) {
-        const int directive = self.list.items[i].directive;
-        if (is_among(&self, i, " << >> <<= >>= / % /= %= ") &&
-            (directive < 0 || is_definition(&self, directive)))
-            guard(&self, i);
+/* The token without the letters that make a literal long; or NULL if it has none. */
+static const char *without_long_suffix(const Tokens *self, int i) {
+    const Token *token = &self->list.items[i];
+    int digits = token->length;
+    while (digits > 0 && strchr("uUlL", token->start[digits - 1]))
+        digits--;
+    const char *suffix = arena_format(self->arena, "%.*s", token->length - digits, token->start + digits);
+    const bool is_pasted = digits == 0 && i >= 2 && is_among(self, i - 1, " ## ") && !is_parameter(self, i);
+    if (!(is_digit(*token->start) || is_pasted) || !strpbrk(suffix, "lL") ||
+        strpbrk(suffix, "lL")[1] == 'L' || strstr(suffix, "ll"))
+        return NULL;
+    return arena_format(self->arena, "%.*s%s", digits, token->start, strpbrk(suffix, "uU") ? "U" : "");
+}
+
+static const char *with_long_formats(const Tokens *self, const Token *token) {
+    Text text = {.arena = self->arena};
+    for (const char *at = token->start, *end = at + token->length; at < end;) {
+        const size_t flags = *at == '%' ? strspn(at + 1, "-+ #0123456789.") : 0;
+        const char *letter = at + 1 + flags;
+        const bool is_long = *at == '%' && *letter == 'l' && letter[1] && strchr("diouxX", letter[1]);
+        const char *next = *at == '%' && *letter == '%' ? letter + 1 : letter;
+        text_add_bytes(&text, at, (size_t)((next < end ? next : end) - at));
+        text_add(&text, is_long ? "\" LUA_LONG_FORMAT \"" : "");
+        at = next + is_long;
     }
-    Text text = {.arena = arena};
-    for (int i = 0; i < self.list.count; i++) {
-        const Token *token = &self.list.items[i];
+    return text_string(&text);
+}
+
+static bool is_in_format(const Tokens *self, int i) {
+    while (i >= 0 && *self->list.items[i].start == '"')
+        i--;
+    return is_among(self, i, " ( ") && is_among(self, i - 1, " printf ");
+}
+
+static void widen(Tokens *self, int i) {
+    Token *token = &self->list.items[i];
+    const char *literal = without_long_suffix(self, i);
+    if (literal && is_digit(*token->start)) {
+        token->replacement = arena_format(self->arena, "LUA_LONG(%s)", literal);
+    } else if (literal) {
+        token[-2].before = "LUA_LONG(";
+        token[-1].replacement = *literal ? NULL : "";
+        token->replacement = joined(self->arena, literal, ")");
+    } else if (is_among(self, i, " long ") && is_among(self, i - 1, " long ")) {
+        token->replacement = "";
+    } else if (*token->start == '"' && is_in_format(self, i)) {
+        token->replacement = with_long_formats(self, token);
+    }
+}
+
+/* Gives the body with all that has been added to its tokens. */
+static const char *rewritten(const Tokens *self, const char *body) {
+    Text text = {.arena = self->arena};
+    for (int i = 0; i < self->list.count; i++) {
+        const Token *token = &self->list.items[i];
         text_add_bytes(&text, body, (size_t)(token->start - body));
         text_add(&text, token->before ? token->before : "");
         if (token->replacement)
@@ -382,4 +426,25 @@ const char *guard_operators(Arena *arena, const char *body) {
     }
     text_add(&text, body);
     return text_string(&text);
+}
+
+static const char *widen_longs(Arena *arena, const char *body) {
+    Tokens self = {.arena = arena};
+    read_tokens(&self, body);
+    for (int i = 0; i < self.list.count; i++)
+        widen(&self, i);
+    return rewritten(&self, body);
+}
+
+const char *guard_operators(Arena *arena, const char *body) {
+    Tokens self = {.arena = arena};
+    read_tokens(&self, body);
+    read_definitions(&self);
+    for (int i = 0; i < self.list.count; i++) {
+        const int directive = self.list.items[i].directive;
+        if (is_among(&self, i, " << >> <<= >>= / % /= %= ") &&
+            (directive < 0 || is_definition(&self, directive)))
+            guard(&self, i);
+    }
+    return widen_longs(arena, rewritten(&self, body));
 }
