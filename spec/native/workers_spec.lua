@@ -119,7 +119,7 @@ describe("the native device's threads #native", function()
   it("share nothing unguarded, as far as ThreadSanitizer sees", function()
     files.with_folder(function(folder)
       local sources = "spec/support/c/workers_stress.c src/driver/native/workers.c src/base/error.c"
-        .. " src/os/clock.c src/os/library.c src/os/memory.c src/os/process.c src/os/signals.c src/os/thread.c"
+        .. " src/os/*.c src/os/posix/*.c"
       local program = files.quote(folder .. "/stress")
       child.output(
         child.shell(("cc -Isrc -O1 -g -fsanitize=thread -pthread %s -o %s -lm -ldl"):format(sources, program))

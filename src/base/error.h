@@ -13,8 +13,16 @@
 
 #include <stdbool.h>
 
+/* To MinGW's gcc, plain `printf` means the formats of Microsoft's old library, which its own headers avoid.
+ */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define PRINTF_FORMATS gnu_printf
+#else
+#define PRINTF_FORMATS printf
+#endif
+
 #if defined(__GNUC__)
-#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(PRINTF_FORMATS, format_at, first_at)))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #else
 #define PRINTF_LIKE(format_at, first_at)

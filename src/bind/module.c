@@ -1,5 +1,6 @@
 /* require "gpu.core". Opening the module touches no driver. */
 #include "bind/api/parts.h"
+#include "os/library.h"
 
 #include <string.h>
 
@@ -70,7 +71,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     lua_settop(L, MODULE_TABLE);
 }
 
-__attribute__((visibility("default"))) int luaopen_gpu_core(lua_State *L);
+LIBRARY_EXPORT int luaopen_gpu_core(lua_State *L);
 
 int luaopen_gpu_core(lua_State *L) {
     bool is_luajit = runs_luajit(L);

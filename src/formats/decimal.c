@@ -52,6 +52,17 @@ static double convert_with_library(const Decimal *decimal, bool is_float32) {
 
 __extension__ typedef unsigned __int128 Wide;
 
+/* The quotient must fit. For C's operator, gcc calls a library, which on Windows would be a further DLL. */
+static uint64_t divide(Wide dividend, uint64_t divisor) {
+#ifdef __x86_64__
+    uint64_t low = (uint64_t)dividend, high = (uint64_t)(dividend >> 64);
+    __asm__("divq %2" : "+a"(low), "+d"(high) : "r"(divisor) : "cc");
+    return low;
+#else
+    return (uint64_t)(dividend / divisor);
+#endif
+}
+
 static double power_of_two(int exponent) {
     uint64_t bits = (uint64_t)(exponent + DBL_MAX_EXP - 1) << (DBL_MANT_DIG - 1);
     double power = 0;
@@ -71,7 +82,7 @@ static bool convert_quickly(uint64_t digits, int64_t exponent, bool is_float32, 
     uint64_t bits = 0;
     if (exponent < 0) {
         Wide dividend = (Wide)digits << 62;
-        bits = (uint64_t)(dividend / power);
+        bits = divide(dividend, power);
         bits |= (Wide)bits * power != dividend;
         scale += power_shift - digits_shift - 62;
     } else {

@@ -9,7 +9,8 @@ typedef struct Executable {
     int64_t bytes, changed_at; /* of the file that it leads to, which tell one version from another */
 } Executable;
 
-/* Takes a path if the name has a slash, and otherwise looks in the folders of PATH. */
+/* Takes a path if the name has a slash, and otherwise looks in the folders of PATH. On Windows, ".exe"
+ * may be left out, and no other kind of file will do: a batch file would be read by a shell. */
 bool command_find(const char *name, Executable *found);
 
 typedef struct Command {
@@ -18,6 +19,9 @@ typedef struct Command {
     char *output;                 /* gets the start of what it prints, as a string */
     size_t output_size;
 } Command;
+
+/* Gives the argument by which such a program finds a file in its scratch folder. */
+void command_name_file(const char *scratch, const char *name, char *argument, size_t size);
 
 /* Waits for the program, and fails unless it ends with a status of 0. It must stand between signals_remember
  * and signals_restore. Several threads may call it at once. */

@@ -17,12 +17,12 @@ bool file_exists(const char *path);
 
 /* Opens a file for reading, and refuses anything but a regular one. Gives NULL on failure. */
 FILE *file_open_regular(const char *path, int64_t *size, Error *error);
-/* Opens a stream that writes to memory. Once it is closed, the caller frees `*text`. */
-FILE *file_open_memory(char **text, size_t *size);
 
 /* Reads exactly `bytes`, so a file that ends sooner is a failure. */
 bool file_read(FILE *file, void *to, size_t bytes, Error *error);
 bool file_write(FILE *file, const void *from, size_t bytes, Error *error);
+/* Also fails if any earlier write has. */
+bool file_flush(FILE *file, Error *error);
 
 typedef bool (*FileWriter)(FILE *file, const void *context, Error *error);
 

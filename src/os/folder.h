@@ -4,6 +4,9 @@
 
 #include "os/file.h"
 
+/* Finds where the user's programs keep their caches. That folder may not exist yet. */
+bool folder_of_caches(char path[PATH_SIZE]);
+
 /* Makes the folder and any that are missing above it, for the user alone. One that exists is left as it is.
  */
 bool folder_make_private(const char *path, Error *error);
@@ -12,6 +15,9 @@ bool folder_make_private(const char *path, Error *error);
 bool folder_is_writable_by_user(const char *path);
 /* Fails unless the process itself may. */
 bool folder_check_writable(const char *path, Error *error);
+
+/* A scratch folder's name is this and six more characters. */
+#define SCRATCH_PREFIX "lua-gpu-build-"
 
 /* Makes a new folder for the user alone inside `parent`. It refuses a
  * parent in which somebody else could put another in its place, or where files cannot be run. */
@@ -28,7 +34,8 @@ typedef struct FolderRoom {
 
 FolderRoom folder_room(const char *path);
 
-/* Visits each path that matches a shell's pattern, from the last in sorted order to the first. */
+/* Visits each path that matches a shell's pattern, from the last in sorted order to the first. Only its
+ * last part may have a wildcard. */
 void folder_visit_matches(const char *pattern, void (*visit)(void *context, const char *path), void *context);
 
 typedef struct Folder Folder;

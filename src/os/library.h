@@ -4,6 +4,7 @@
 #define LUA_GPU_OS_LIBRARY_H
 
 #include "base/error.h"
+#include "os/choice.h"
 
 #include <stddef.h>
 
@@ -15,6 +16,15 @@
 #define LIBRARY_NAMES(FUNCTIONS) ((const char *const[]){FUNCTIONS(LIBRARY_NAME) NULL})
 #define LIBRARY_ENUMERATOR(name, value) name = (value),
 
+/* Marks the one function that the module shows to its host. */
+#define LIBRARY_EXPORT BY_SYSTEM(__attribute__((visibility("default"))), __declspec(dllexport))
+
+/* Takes a path, or a name for the system to look for. On Windows, that looks beside the program, in the
+ * system's folder, beside this module and then in PATH, but never in the current folder. */
+void *library_open_file(const char *name, Error *error);
+/* Gives NULL if the library lacks it. */
+void *library_symbol(void *library, const char *name);
+
 /* Opens the first of `names` that loads, or gives NULL. The list ends with NULL. */
 void *library_open(const char *const *names, Error *error);
 /* Fills an API's table from the library. */
@@ -24,12 +34,16 @@ void *library_load(const char *const *names, const char *const *functions, void 
 /* The folder of the file that defines one of the library's symbols. */
 bool library_folder(void *library, const char *symbol, char *folder, size_t size);
 
-/* The flags with which a linker or a C compiler makes a library whose functions from the C library are left
- * to be found when it is opened. They have one space between each two. */
+#define LIBRARY_EXTENSION BY_SYSTEM(".so", ".dll")
+
+/* The flags with which a C compiler links a kernel's object into a library. They have one space between each
+ * two. Except on Windows, a linker takes them too, and functions of the C library are left to be found when
+ * the library is opened. */
 extern const char library_link_flags[];
-/* Opens one that was made so. No other that is open may have had the same path. */
+/* Opens one that was made so, in a scratch folder that can then be removed. No other that is open may have
+ * had the same path. */
 void *library_open_built(const char *path, Error *error);
-void library_close(void *library);
+void library_close_built(void *library);
 
 /* Keeps this module mapped when Lua closes it, for the sake of handlers it has registered. */
 void library_pin_self(void);

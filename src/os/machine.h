@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* These heed the process's affinity, and the limits of its control group and of those above it. There is at
- * least one core. */
+/* These heed the process's affinity, and the limits of its control group and of those above it. On Windows,
+ * they heed its affinity and its job's limit on memory. There is at least one core. */
 int machine_cores(void);
 uint64_t machine_memory(void);
 

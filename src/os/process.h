@@ -15,7 +15,8 @@ typedef struct ExitWatch {
     uintptr_t thread; /* the one that set the watch */
 } ExitWatch;
 
-/* These are written only in a new child, while it has one thread. */
+/* These are written only in a new child, while it has one thread. Windows has no fork, but it ends all other
+ * threads before it runs the destructors of libraries. From then on, the process counts as such a child. */
 extern bool process_forked;
 extern unsigned process_forks;
 

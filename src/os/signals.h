@@ -12,7 +12,8 @@ void signals_forget(void);
 
 typedef enum SignalAction { SIGNAL_DEFAULT, SIGNAL_IGNORED, SIGNAL_HANDLED } SignalAction;
 
-/* What Ctrl-C would do now. Any thread may ask. */
+/* What Ctrl-C would do now. Any thread may ask. Windows does not tell, so there it counts as handled until
+ * the first one comes, which is when C's `signal` drops a handler. */
 SignalAction signals_interrupt_action(void);
 
 #endif

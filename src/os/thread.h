@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Only os/thread.c looks inside these. They must not move while they are in use. */
+/* Only os/ looks inside these. They must not move while they are in use. */
 typedef struct Thread {
     _Alignas(max_align_t) unsigned char room[32];
 } Thread;
@@ -25,7 +25,23 @@ void thread_join(Thread *thread);
 /* What is left of the calling thread's stack, or 0 if that cannot be told, as on a fiber's. */
 size_t thread_stack_room(void);
 /* One step of a busy wait. */
-void thread_spin(void);
+static inline void thread_spin(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* A second stack, on which any thread may call a function, though only one at a time. */
+typedef struct SpareStack SpareStack;
+
+/* Gives NULL without memory, and on a system that has no such thing. */
+SpareStack *spare_stack_new(size_t bytes);
+/* Gives false if the function could not be called. The floating-point mode there is not the caller's. */
+bool spare_stack_call(SpareStack *stack, void (*run)(void *data), void *data);
+/* Does nothing for NULL. */
+void spare_stack_free(SpareStack *stack);
 
 /* A monitor needs no closing. A forked child makes it anew. */
 void monitor_init(Monitor *monitor);

@@ -1,5 +1,6 @@
 #include "runtime/blas.h"
 
+#include "os/environment.h"
 #include "os/signals.h"
 #include "runtime/buffer.h"
 #include "runtime/profile/profile.h"
@@ -10,7 +11,7 @@
 bool blas_configure(Blas *blas, const DeviceInfo *info, Error *error) {
     static const BlasLibrary *const libraries[] = {&cublas_library, &clblast_library, &opencl_cblas_library,
                                                    &native_cblas_library};
-    const char *choice = getenv("LUA_GPU_BLAS");
+    const char *choice = environment_get("LUA_GPU_BLAS");
     choice = choice ? choice : "";
     *blas = (Blas){.is_chosen = *choice != '\0'};
     bool is_known = !blas->is_chosen || strcmp(choice, "off") == 0;

@@ -1,5 +1,6 @@
 #include "runtime/device_list.h"
 
+#include "os/environment.h"
 #include "os/signals.h"
 #include "runtime/program/disk_cache.h"
 
@@ -8,9 +9,9 @@
 #include <string.h>
 
 static bool read_memory_limit(uint64_t *limit, Error *error) {
-    const char *text = getenv("LUA_GPU_MEMORY_LIMIT");
+    const char *text = environment_get("LUA_GPU_MEMORY_LIMIT");
     *limit = UINT64_MAX;
-    if (!text || !*text)
+    if (!text)
         return true;
     char *end = NULL;
     double bytes = strtod(text, &end);
@@ -30,7 +31,7 @@ static bool add_device(DeviceList *list, const DeviceInfo *info, int number, uin
     device->interrupter.source = list->interrupts;
     device->driver = driver_for(info->backend);
     (void)snprintf(device->info.id, sizeof device->info.id, "%s:%d", device->driver->name, number);
-    const char *float64 = getenv("LUA_GPU_FLOAT64");
+    const char *float64 = environment_get("LUA_GPU_FLOAT64");
     if (float64 && strcmp(float64, "off") == 0)
         device->info.target.has_float64 = false;
     return blas_configure(&device->blas, info, error) && device_set_limit(device, limit, error);

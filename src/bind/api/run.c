@@ -3,6 +3,7 @@
 #include "bind/call/lazy.h"
 #include "bind/values/records.h"
 #include "bind/values/table.h"
+#include "os/environment.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -180,8 +181,8 @@ static int collect_run_state(lua_State *L) {
 }
 
 static void read_schedule(lua_State *L, RunState *run) {
-    const char *size = getenv("LUA_GPU_LAUNCH"), *name = getenv("LUA_GPU_SCHEDULE");
-    run->forced.is_large = size && *size;
+    const char *size = environment_get("LUA_GPU_LAUNCH"), *name = environment_get("LUA_GPU_SCHEDULE");
+    run->forced.is_large = size != NULL;
     if (run->forced.is_large && strcmp(size, "large") != 0)
         check_fail(L, "LUA_GPU_LAUNCH must be large or empty, not '%s'", size);
     run->forced.is_set = name && *name;

@@ -1,5 +1,6 @@
 /* LUA_GPU_PROFILE: a profile of the whole script, which ends with the state or the process. */
 #include "bind/core/class.h"
+#include "os/environment.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,8 +33,8 @@ void profile_shut(State *state) {
 }
 
 void profile_script_open(lua_State *L, State *state) {
-    const char *setting = getenv("LUA_GPU_PROFILE");
-    if (!setting || !*setting || strcmp(setting, "0") == 0)
+    const char *setting = environment_get("LUA_GPU_PROFILE");
+    if (!setting || strcmp(setting, "0") == 0)
         return;
     if (strcmp(setting, "1") != 0)
         check_fail(L, "LUA_GPU_PROFILE must be 1 or 0, not '%.80s'", setting);

@@ -1,6 +1,7 @@
 /* The devices of a State: listing them, choosing one, and their objects. */
 #include "base/text.h"
 #include "bind/core/state.h"
+#include "os/environment.h"
 
 #include <stdlib.h>
 
@@ -58,9 +59,8 @@ static Device *find_device(lua_State *L, State *state, const char *which, const 
 
 Device *state_current_device(lua_State *L, State *state) {
     if (!state->current) {
-        const char *which = getenv("LUA_GPU_DEVICE");
-        state->current =
-            find_device(L, state, which && *which ? which : NULL, ", which LUA_GPU_DEVICE asks for");
+        const char *which = environment_get("LUA_GPU_DEVICE");
+        state->current = find_device(L, state, which, ", which LUA_GPU_DEVICE asks for");
     }
     return state->current;
 }

@@ -23,13 +23,18 @@ static bool check_openblas(void *library, const DeviceInfo *info, bool is_chosen
  */
 static bool cblas_open(void *session, DriverContext *context, const DeviceInfo *info, bool is_chosen,
                        Error *error) {
-    static const char *const names[] = {"libopenblas.so.0", "libmkl_rt.so.3", "libmkl_rt.so.2",
-                                        "/System/Library/Frameworks/Accelerate.framework/Accelerate", NULL};
+    static const char *const names[] = {
+        ON_POSIX("libopenblas.so.0", "libmkl_rt.so.3", "libmkl_rt.so.2",
+                 "/System/Library/Frameworks/Accelerate.framework/Accelerate")
+            ON_WINDOWS("libopenblas.dll", "openblas.dll", "mkl_rt.3.dll", "mkl_rt.2.dll"),
+        NULL};
     (void)context;
     Error cause;
     void *library = library_load(names, LIBRARY_NAMES(CBLAS_FUNCTIONS), session, &cause);
     return (library && check_openblas(library, info, is_chosen, &cause)) ||
-           error_set(error, "cannot load a CBLAS (%s). Install OpenBLAS (Debian: libopenblas0)",
+           error_set(error,
+                     "cannot load a CBLAS (%s). Install OpenBLAS (" BY_SYSTEM(
+                         "Debian: libopenblas0", "MSYS2: mingw-w64-ucrt-x86_64-openblas") ")",
                      cause.message);
 }
 

@@ -5,15 +5,19 @@
 
 static bool clblast_open(void *session, DriverContext *context, const DeviceInfo *info, bool is_chosen,
                          Error *error) {
-    static const char *const names[] = {"libclblast.so.1", "libclblast.1.dylib",
-                                        "/opt/homebrew/lib/libclblast.1.dylib",
-                                        "/usr/local/lib/libclblast.1.dylib", NULL};
+    static const char *const names[] = {
+        ON_POSIX("libclblast.so.1", "libclblast.1.dylib", "/opt/homebrew/lib/libclblast.1.dylib",
+                 "/usr/local/lib/libclblast.1.dylib") ON_WINDOWS("clblast.dll", "libclblast.dll"),
+        NULL};
     (void)context;
     (void)info;
     (void)is_chosen;
     Error cause;
     return library_load(names, LIBRARY_NAMES(CLBLAST_FUNCTIONS), session, &cause) ||
-           error_set(error, "cannot load CLBlast (%s). Install it (Debian: libclblast1)", cause.message);
+           error_set(error,
+                     "cannot load CLBlast (%s). Install it (" BY_SYSTEM(
+                         "Debian: libclblast1", "MSYS2: mingw-w64-ucrt-x86_64-clblast") ")",
+                     cause.message);
 }
 
 /* The programs that it keeps would keep our context alive. */

@@ -22,7 +22,7 @@ static bool leave(int status, const char *action, Error *error) {
 /* The NVRTC in use suits both the driver and the GPU, and so does the cuBLAS of its major version. */
 static bool load(const Nvrtc *nvrtc, CublasApi *api, Error *error) {
     char name[32], folder[PATH_SIZE], beside[PATH_SIZE + sizeof name];
-    (void)snprintf(name, sizeof name, "libcublas.so.%d", nvrtc->version / 1000);
+    (void)snprintf(name, sizeof name, BY_SYSTEM("libcublas.so.%d", "cublas64_%d.dll"), nvrtc->version / 1000);
     const bool has_folder = library_folder(nvrtc->library, "nvrtcVersion", folder, sizeof folder);
     (void)snprintf(beside, sizeof beside, "%s/%s", has_folder ? folder : "", name);
     Error cause;

@@ -3,6 +3,9 @@
 
 CudaApi cuda_api;
 
+/* A bare libcuda.so is the toolkit's stub as often as not. */
+#define DRIVER_NAME BY_SYSTEM("libcuda.so.1", "nvcuda.dll")
+
 #define FAULT_ADVICE                                                                         \
     ". CUDA cannot recover from this: its arrays are lost, and it stays unusable until the " \
     "process is restarted"
@@ -51,12 +54,10 @@ void cuda_describe(int status, const char *action, Error *error) {
 }
 
 static bool load(Error *error) {
-    /* A bare libcuda.so is the toolkit's stub as often as not. */
-    static const char *const names[] = {"libcuda.so.1", NULL};
     if (cuda_api.cuInit)
         return true;
     Error cause;
-    void *library = library_open(names, &cause);
+    void *library = library_open_file(DRIVER_NAME, &cause);
     if (!library)
         return error_set(error,
                          "no NVIDIA driver was found (%s). If there is an NVIDIA GPU, install its driver",
@@ -75,22 +76,23 @@ bool cuda_start(int *version, Error *error) {
     switch (status) {
     case CUDA_ERROR_STUB_LIBRARY:
         return error_set(error,
-                         "libcuda.so.1 is the CUDA toolkit's stub, which is only for linking. Take its "
-                         "'stubs' folder off the library path, and install the NVIDIA driver");
+                         DRIVER_NAME " is the CUDA toolkit's stub, which is only for linking. Take its "
+                                     "'stubs' folder off the library path, and install the NVIDIA driver");
     case CUDA_ERROR_NO_DEVICE:
         return error_set(error, "the NVIDIA driver found no GPU. Check nvidia-smi and CUDA_VISIBLE_DEVICES");
     case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
     case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
         return error_set(error,
-                         "libcuda.so.1 does not match the NVIDIA kernel module (status %d). Restart after a "
-                         "driver update, and take any 'compat' folder off the library path",
+                         DRIVER_NAME " does not match the NVIDIA kernel module (status %d). Restart after a "
+                                     "driver update, and take any 'compat' folder off the library path",
                          status);
     case CUDA_ERROR_UNKNOWN:
-        return error_set(
-            error,
-            "the NVIDIA driver did not start (status %d). See that the kernel module nvidia_uvm is "
-            "loaded and /dev/nvidia-uvm can be opened; after a suspend, load it again",
-            status);
+        return error_set(error,
+                         "the NVIDIA driver did not start (status %d). " BY_SYSTEM(
+                             "See that the kernel module nvidia_uvm is loaded and /dev/nvidia-uvm can be "
+                             "opened; after a suspend, load it again",
+                             "Restart the computer, or install the driver again"),
+                         status);
     case CUDA_ERROR_NOT_INITIALIZED:
         return error_set(error,
                          "the NVIDIA driver did not start, as happens in a process that was forked after "

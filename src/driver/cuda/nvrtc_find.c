@@ -1,15 +1,22 @@
 /* Choosing among the copies of NVRTC that a machine has. */
 #include "driver/cuda/nvrtc.h"
 
+#include "os/environment.h"
 #include "os/folder.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { MAX_ARCHITECTURES = 128 };
 
 /* The newest comes first. The last serves 11.2 to 11.8. */
-static const char *const file_names[] = {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"};
+static const char *const file_names[] = {BY_SYSTEM("libnvrtc.so.13", "nvrtc64_130_0.dll"),
+                                         BY_SYSTEM("libnvrtc.so.12", "nvrtc64_120_0.dll"),
+                                         BY_SYSTEM("libnvrtc.so.11.2", "nvrtc64_112_0.dll")};
+
+#define BUILTINS_NAME BY_SYSTEM("libnvrtc-builtins.so.%d.%d", "nvrtc-builtins64_%d%d.dll")
+#define USUAL_PLACES                                                        \
+    BY_SYSTEM("on the library path, under CUDA_HOME or in /usr/local/cuda", \
+              "beside the program or the module, in PATH or under CUDA_PATH")
 
 typedef struct NvrtcSearch {
     int driver_version, architecture;
@@ -26,9 +33,9 @@ static void preload_builtins(void *library, int version) {
     char folder[PATH_SIZE], path[PATH_SIZE + 64];
     if (!library_folder(library, "nvrtcVersion", folder, sizeof folder))
         return;
-    (void)snprintf(path, sizeof path, "%s/libnvrtc-builtins.so.%d.%d", folder, CUDA_VERSION_PARTS(version));
+    (void)snprintf(path, sizeof path, "%s/" BUILTINS_NAME, folder, CUDA_VERSION_PARTS(version));
     Error ignored;
-    (void)library_open((const char *const[]){path, NULL}, &ignored);
+    (void)library_open_file(path, &ignored);
 }
 
 /* Takes the highest architecture that is not above the GPU's. */
@@ -80,7 +87,7 @@ static void try_file(NvrtcSearch *search, const char *path, bool must_load) {
         return;
     Error error, cause;
     Nvrtc nvrtc = {0};
-    void *library = library_open((const char *const[]){path, NULL}, &cause);
+    void *library = library_open_file(path, &cause);
     if (!library && !must_load)
         return;
     if (!library)
@@ -107,20 +114,24 @@ static void try_folder(NvrtcSearch *search, const char *folder, const char *belo
 }
 
 static void try_toolkit(void *search, const char *folder) {
-    if (!folder || !*folder)
+    if (!folder)
         return;
-    try_folder(search, folder, "/lib64");
-    try_folder(search, folder, "/lib");
+    try_folder(search, folder, BY_SYSTEM("/lib64", "/bin/x64"));
+    try_folder(search, folder, BY_SYSTEM("/lib", "/bin"));
 }
 
 static void try_usual_places(NvrtcSearch *search) {
+    static const char *const toolkits[] = {ON_POSIX("usr/local/cuda", "opt/cuda", "usr/local/cuda-*")
+                                               ON_WINDOWS("NVIDIA GPU Computing Toolkit/CUDA/v*")};
+    const char *root = BY_SYSTEM("", environment_get("ProgramFiles"));
     try_folder(search, NULL, "");
-    try_toolkit(search, getenv("CUDA_HOME"));
-    try_toolkit(search, getenv("CUDA_PATH"));
-    try_toolkit(search, "/usr/local/cuda");
-    try_toolkit(search, "/opt/cuda");
-    if (!is_done(search))
-        folder_visit_matches("/usr/local/cuda-*", try_toolkit, search);
+    try_toolkit(search, environment_get("CUDA_HOME"));
+    try_toolkit(search, environment_get("CUDA_PATH"));
+    for (size_t i = 0; i < sizeof toolkits / sizeof *toolkits && !is_done(search); i++) {
+        char pattern[PATH_SIZE];
+        if (root && snprintf(pattern, sizeof pattern, "%s/%s", root, toolkits[i]) < PATH_SIZE)
+            folder_visit_matches(pattern, try_toolkit, search);
+    }
 }
 
 bool nvrtc_find(int driver_version, int architecture, Nvrtc *nvrtc, Error *error) {
@@ -128,8 +139,8 @@ bool nvrtc_find(int driver_version, int architecture, Nvrtc *nvrtc, Error *error
     NvrtcSearch search = {
         .driver_version = driver_version, .architecture = architecture, .best = nvrtc, .refusal = &refusal};
     *nvrtc = (Nvrtc){0};
-    const char *chosen = getenv("LUA_GPU_NVRTC");
-    const bool is_chosen = chosen && *chosen;
+    const char *chosen = environment_get("LUA_GPU_NVRTC");
+    const bool is_chosen = chosen != NULL;
     if (is_chosen) {
         try_folder(&search, chosen, "");
         if (nvrtc->version == 0)
@@ -142,10 +153,9 @@ bool nvrtc_find(int driver_version, int architecture, Nvrtc *nvrtc, Error *error
     if (refusal.message[0])
         return error_set(error, "%s%s", refusal.message,
                          is_chosen ? ". LUA_GPU_NVRTC names this library" : "");
-    return error_set(
-        error,
-        "the NVIDIA driver works, but its compiler, NVRTC, was not found on the library path, under "
-        "CUDA_HOME or in /usr/local/cuda. Install the CUDA toolkit %d.%d, or only its NVRTC, and "
-        "set LUA_GPU_NVRTC to the library if it is elsewhere",
-        CUDA_VERSION_PARTS(driver_version));
+    return error_set(error,
+                     "the NVIDIA driver works, but its compiler, NVRTC, was not found " USUAL_PLACES
+                     ". Install the CUDA toolkit %d.%d, or only its NVRTC, and "
+                     "set LUA_GPU_NVRTC to the library if it is elsewhere",
+                     CUDA_VERSION_PARTS(driver_version));
 }

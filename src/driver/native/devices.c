@@ -1,5 +1,6 @@
 /* Describing the one native device. */
 #include "driver/native/native.h"
+#include "os/environment.h"
 #include "os/machine.h"
 
 #include <stdlib.h>
@@ -14,8 +15,8 @@ enum { MAX_BLOCK = 4096, SHARED_BYTES = 1 << 20 };
 enum { ARGUMENT_BYTES = 1 << 30 };
 
 bool native_read_threads(int *threads, Error *error) {
-    const char *text = getenv("LUA_GPU_THREADS");
-    if (!text || !*text)
+    const char *text = environment_get("LUA_GPU_THREADS");
+    if (!text)
         return true;
     char *end = NULL;
     const long count = strtol(text, &end, 10);
@@ -35,7 +36,7 @@ static uint64_t usable_memory(void) {
 /* A wrong variable is reported when the device opens, since leaving the device out would hide it. */
 bool native_list(DeviceInfo *devices, int capacity, int *count, Error *error) {
     *count = 0;
-    if (sizeof(long) != sizeof(int64_t) || capacity < 1)
+    if (sizeof(void *) != sizeof(int64_t) || capacity < 1)
         return error_set(error, "it needs a system of 64 bits");
     Toolchain toolchain;
     int threads = machine_cores();

@@ -114,7 +114,8 @@ static bool find_cpu(DeviceInfo *info, Error *error) {
         *info = found[first];
     else if (has_all)
         error_format(error, ERROR_GENERAL,
-                     "OpenCL has no CPU device. Install PoCL (Debian: pocl-opencl-icd)");
+                     "OpenCL has no CPU device. Install " BY_SYSTEM("PoCL (Debian: pocl-opencl-icd)",
+                                                                    "Intel's CPU Runtime for OpenCL"));
     free(found);
     return first < count;
 }

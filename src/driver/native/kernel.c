@@ -2,6 +2,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "driver/native/native.h"
+#include "os/environment.h"
 #include "os/folder.h"
 #include "os/library.h"
 #include "os/process.h"
@@ -13,6 +14,8 @@
 
 /* A build's files take less than this, unless its source is longer. */
 enum { SCRATCH_BYTES = 1 << 20, SCRATCH_FILES = 8 };
+
+#define TEMPORARY_VARIABLE BY_SYSTEM("TMPDIR", "TEMP")
 
 /* See kernels/library/gnu_c.cl. */
 typedef void (*ItemFunction)(const void *const *arguments, const int64_t place[2 * GRID_AXES]);
@@ -36,7 +39,8 @@ static bool make_scratch_in(const char *parent, size_t bytes, char path[PATH_SIZ
  * pruned, and any other place once in a process. */
 static bool make_scratch(const char *cache, size_t bytes, char path[PATH_SIZE], Error *error) {
     static atomic_bool has_swept;
-    const char *parents[] = {cache, getenv("TMPDIR"), "/tmp", "/var/tmp", "/dev/shm"};
+    const char *parents[] = {cache, environment_get(TEMPORARY_VARIABLE),
+                             ON_POSIX("/tmp", "/var/tmp", "/dev/shm")};
     char reasons[2048] = "";
     for (size_t i = 0; i < sizeof parents / sizeof *parents; i++) {
         if (!parents[i] || !*parents[i])
@@ -48,11 +52,10 @@ static bool make_scratch(const char *cache, size_t bytes, char path[PATH_SIZE], 
         }
         string_append(reasons, sizeof reasons, "\n  %.400s: %.100s", parents[i], error->message);
     }
-    return error_set(
-        error,
-        "a kernel needs a folder in which files can be written and run. Name one in LUA_GPU_CACHE or "
-        "TMPDIR. Tried:%s",
-        reasons);
+    return error_set(error,
+                     "a kernel needs a folder in which files can be written and run. Name one in "
+                     "LUA_GPU_CACHE or " TEMPORARY_VARIABLE ". Tried:%s",
+                     reasons);
 }
 
 typedef struct LibraryBytes {
@@ -71,7 +74,8 @@ static bool open_library(NativeKernel *kernel, const char *scratch, LibraryBytes
                          Error *error) {
     const Digest name = hash_bytes((Digest){0}, library.bytes, library.size);
     char path[PATH_SIZE + 64];
-    (void)snprintf(path, sizeof path, "%s/%016" PRIx64 "%016" PRIx64 ".so", scratch, name.high, name.low);
+    (void)snprintf(path, sizeof path, "%s/%016" PRIx64 "%016" PRIx64 LIBRARY_EXTENSION, scratch, name.high,
+                   name.low);
     Error cause;
     if (file_replace_private(path, write_library, &library, &cause))
         kernel->library = library_open_built(path, &cause);
@@ -128,7 +132,7 @@ void native_unload(DriverContext *context, DriverKernel *kernel) {
     if (!self)
         return;
     if (self->library)
-        library_close(self->library);
+        library_close_built(self->library);
     free(self->binary);
     free(self);
 }

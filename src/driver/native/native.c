@@ -54,7 +54,7 @@ static bool native_allocate_record(DriverContext *context, DriverMemory **memory
 
 static void native_deallocate(DriverContext *context, DriverMemory *memory) {
     (void)context;
-    free(memory);
+    memory_free_aligned(memory);
 }
 
 static void *native_allocate_host(DriverContext *context, size_t bytes) {

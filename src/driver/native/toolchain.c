@@ -1,6 +1,7 @@
 #include "driver/native/toolchain.h"
 
 #include "base/hash.h"
+#include "os/environment.h"
 #include "os/library.h"
 
 #include <stdlib.h>
@@ -8,12 +9,16 @@
 
 enum { MAX_ARGUMENTS = 64 };
 
+#define SOURCE_NAME "kernel.c"
+#define LIBRARY_FILE_NAME "kernel" LIBRARY_EXTENSION
+
 /* Kernels need no errno, and reinterpret memory freely. A function that is called without a declaration would
  * be found in the C library, and given the wrong types. */
 #define COMMON_FLAGS                                                                                         \
-    "-c -fPIC -std=gnu11 -pipe -fsigned-char -fno-strict-aliasing -flax-vector-conversions -fno-math-errno " \
-    "-fno-stack-protector -fno-asynchronous-unwind-tables -Wno-psabi "                                       \
-    "-Werror=implicit-function-declaration -Wfatal-errors"
+    "-c " ON_POSIX("-fPIC ") "-std=gnu11 -pipe -fsigned-char -fno-strict-aliasing -flax-vector-conversions " \
+                             "-fno-math-errno "                                                              \
+                             "-fno-stack-protector -fno-asynchronous-unwind-tables -Wno-psabi "              \
+                             "-Werror=implicit-function-declaration -Wfatal-errors"
 
 /* A translated kernel has its vectors already, and must round as Lua does. The library's leave both to the
  * compiler. With -fno-trapping-math, gcc 12 takes (double)(long)x for trunc(x), which may be -0. */
@@ -22,21 +27,16 @@ enum { MAX_ARGUMENTS = 64 };
     "-fno-tree-slp-vectorize"
 #define LIBRARY_FLAGS "-O2 -ffp-contract=fast -fno-trapping-math -ftree-vectorize"
 
-static const char *variable(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 bool toolchain_find(Toolchain *self, Error *error) {
     static const char *const usual[] = {"gcc", "clang", "cc"};
-    const char *chosen = variable("LUA_GPU_CC");
+    const char *chosen = environment_get("LUA_GPU_CC");
     self->is_chosen = chosen != NULL;
     self->has_compiler = chosen && command_find(chosen, &self->compiler);
     for (size_t i = 0; !chosen && !self->has_compiler && i < sizeof usual / sizeof *usual; i++)
         self->has_compiler = command_find(usual[i], &self->compiler);
     if (!self->has_compiler)
         (void)snprintf(self->compiler.path, PATH_SIZE, "%s", chosen ? chosen : "");
-    const bool ok = instructions_choose(variable("LUA_GPU_CPU"), &self->instructions, error);
+    const bool ok = instructions_choose(environment_get("LUA_GPU_CPU"), &self->instructions, error);
     (void)snprintf(self->options, sizeof self->options, "%s %s %s %s", COMMON_FLAGS, TRANSLATED_FLAGS,
                    LIBRARY_FLAGS, self->instructions->flags);
     return ok;
@@ -52,8 +52,9 @@ bool toolchain_check(const Toolchain *self, Error *error) {
             "path or its name in PATH, without arguments",
             self->compiler.path);
     return error_set(
-        error, "no C compiler was found to build kernels: PATH has no gcc, clang or cc. Install one (Debian: "
-               "gcc), or name it in LUA_GPU_CC");
+        error,
+        "no C compiler was found to build kernels: PATH has no gcc, clang or cc. Install one (" BY_SYSTEM(
+            "Debian: gcc", "MSYS2: mingw-w64-ucrt-x86_64-gcc") "), or name it in LUA_GPU_CC");
 }
 
 uint64_t toolchain_tag(const Toolchain *self) {
@@ -92,13 +93,15 @@ static bool run_step(const BuildStep *step, Error *error) {
 
 /* Asked to compile and link, clang starts itself a second time, which is a quarter of a small build. So the
  * system's linker is run directly. If it does not take the compiler's object, the compiler knows one that
- * does. */
+ * does. On Windows, only the compiler knows where its C library is. */
 static bool run_compiler(const Toolchain *self, const DriverSource *source, const char *scratch,
-                         const char *input, const char *output, Error *error) {
-    char flags[OPTIONS_SIZE], object[PATH_SIZE + 32];
+                         Error *error) {
+    char flags[OPTIONS_SIZE], input[PATH_SIZE + 32], object[sizeof input], output[sizeof input];
     (void)snprintf(flags, sizeof flags, "%s %s %s", COMMON_FLAGS,
                    source->is_translated ? TRANSLATED_FLAGS : LIBRARY_FLAGS, self->instructions->flags);
-    (void)snprintf(object, sizeof object, "%s.o", input);
+    command_name_file(scratch, SOURCE_NAME, input, sizeof input);
+    command_name_file(scratch, SOURCE_NAME ".o", object, sizeof object);
+    command_name_file(scratch, LIBRARY_FILE_NAME, output, sizeof output);
     BuildStep step = {
         .program = self->compiler.path, .flags = flags, .input = input, .output = object, .scratch = scratch};
     if (!run_step(&step, error))
@@ -109,7 +112,7 @@ static bool run_compiler(const Toolchain *self, const DriverSource *source, cons
                        .input = object,
                        .output = output,
                        .scratch = scratch};
-    if (command_find("ld", &linker) && run_step(&step, error))
+    if (BY_SYSTEM(true, false) && command_find("ld", &linker) && run_step(&step, error))
         return true;
     step.program = self->compiler.path;
     return run_step(&step, error);
@@ -135,17 +138,15 @@ static void *read_library(const char *path, size_t *size, Error *error) {
 void *toolchain_build(const Toolchain *self, const DriverSource *source, const char *scratch, size_t *size,
                       Error *error) {
     char input[PATH_SIZE + 16], output[PATH_SIZE + 16];
-    /* A relative path might start with a dash, and be taken for an option. */
-    const char *start = scratch[0] == '/' ? "" : "./";
-    (void)snprintf(input, sizeof input, "%s%s/kernel.c", start, scratch);
-    (void)snprintf(output, sizeof output, "%s%s/kernel.so", start, scratch);
+    (void)snprintf(input, sizeof input, "%s/" SOURCE_NAME, scratch);
+    (void)snprintf(output, sizeof output, "%s/" LIBRARY_FILE_NAME, scratch);
     Error cause;
     if (!file_replace_private(input, write_text, source->text, &cause)) {
         error_format(error, cause.kind, "cannot write a kernel's source to '%.1000s': %.200s", input,
                      cause.message);
         return NULL;
     }
-    if (!run_compiler(self, source, scratch, input, output, error))
+    if (!run_compiler(self, source, scratch, error))
         return NULL;
     void *library = read_library(output, size, &cause);
     if (!library)

@@ -3,13 +3,13 @@
  * one that wakes late costs nothing. */
 #include "driver/native/workers.h"
 
+#include "os/choice.h"
 #include "os/float_mode.h"
 #include "os/memory.h"
 #include "os/process.h"
 #include "os/thread.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A block's shared and private arrays take up to 1 MiB each, or a work item its `spare_stack` of 4 MiB. The
@@ -44,7 +44,8 @@ struct Workers {
     Monitor has_task, is_done;
     int threads, started;
     unsigned forks;
-    Worker workers[]; /* one for each of `threads`; the last only runs where the calling thread cannot */
+    SpareStack *stack; /* for a calling thread whose own is too small; NULL until one comes */
+    Worker workers[];  /* one for each of `threads`; the last only runs where the calling thread cannot */
 };
 
 /* Gives how many items this thread did. */
@@ -191,22 +192,43 @@ static void run_together(Workers *self, const WorkerTask *task) {
     *task->is_heavy = (clock_now() - start) * (own < task->count - first ? self->threads : 1) > WORTH_SHARING;
 }
 
-bool workers_run(Workers *self, const WorkerTask *task, Error *error) {
-    if (task->needs_stack && thread_stack_room() < KERNEL_STACK_BYTES) {
-        if (!start_workers(self, self->threads))
-            return error_set_kind(
-                error, ERROR_NO_MEMORY,
-                "not enough host memory or threads to run a kernel; see ulimit -v and ulimit -u");
-        publish(self, task, 0, self->threads);
-        await_end(self);
-        return true;
-    }
+typedef struct CallersPart {
+    Workers *pool;
+    const WorkerTask *task;
+} CallersPart;
+
+static void run_with_caller(void *data) {
+    const CallersPart *part = data;
+    const WorkerTask *task = part->task;
     const FloatMode mode = float_mode_standardize();
-    if (task->count == 1 || self->threads == 1)
+    if (task->count == 1 || part->pool->threads == 1)
         task->run(task->data, 0, task->count);
     else
-        run_together(self, task);
+        run_together(part->pool, task);
     float_mode_restore(mode);
+}
+
+/* No main thread on Windows has room for a kernel, and waking a worker takes longer than a small launch. */
+static bool run_on_spare_stack(Workers *self, CallersPart *part) {
+    if (!self->stack)
+        self->stack = spare_stack_new(WORKER_STACK_BYTES);
+    return self->stack && spare_stack_call(self->stack, run_with_caller, part);
+}
+
+bool workers_run(Workers *self, const WorkerTask *task, Error *error) {
+    CallersPart part = {.pool = self, .task = task};
+    if (!task->needs_stack || thread_stack_room() >= KERNEL_STACK_BYTES) {
+        run_with_caller(&part);
+        return true;
+    }
+    if (run_on_spare_stack(self, &part))
+        return true;
+    if (!start_workers(self, self->threads))
+        return error_set_kind(
+            error, ERROR_NO_MEMORY,
+            "not enough host memory or threads to run a kernel" ON_POSIX("; see ulimit -v and ulimit -u"));
+    publish(self, task, 0, self->threads);
+    await_end(self);
     return true;
 }
 
@@ -228,5 +250,7 @@ void workers_free(Workers *self) {
         for (int i = 0; i < self->started; i++)
             thread_join(&self->workers[i].thread);
     }
-    free(self);
+    if (self)
+        spare_stack_free(self->stack);
+    memory_free_aligned(self);
 }

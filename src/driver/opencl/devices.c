@@ -199,7 +199,8 @@ bool opencl_list(DeviceInfo *devices, int capacity, int *count, Error *error) {
         return false;
     if (*count > 0)
         return true;
-    return error_set(
-        error, "%s. Install your GPU's OpenCL driver, or PoCL to run on the CPU (Debian: pocl-opencl-icd)",
-        platform_count ? reasons : "the OpenCL library loaded, but it found no platform");
+    return error_set(error,
+                     "%s. Install your GPU's OpenCL driver" ON_POSIX(
+                         ", or PoCL to run on the CPU (Debian: pocl-opencl-icd)"),
+                     platform_count ? reasons : "the OpenCL library loaded, but it found no platform");
 }

@@ -3,16 +3,20 @@
 OpenclApi opencl_api;
 
 bool opencl_load(Error *error) {
-    static const char *const names[] = {"libOpenCL.so.1", "libOpenCL.so",
-                                        "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
+    static const char *const names[] = {
+        ON_POSIX("libOpenCL.so.1", "libOpenCL.so", "/System/Library/Frameworks/OpenCL.framework/OpenCL")
+            ON_WINDOWS("OpenCL.dll"),
+        NULL};
     if (opencl_api.clGetPlatformIDs)
         return true;
     OpenclApi loaded;
     Error cause;
     if (!library_load(names, LIBRARY_NAMES(OPENCL_FUNCTIONS), &loaded, &cause))
         return error_set(error,
-                         "cannot load the OpenCL library (%s). Install it (Debian: ocl-icd-libopencl1) and "
-                         "your GPU's OpenCL driver, or PoCL to run on the CPU (Debian: pocl-opencl-icd)",
+                         "cannot load the OpenCL library (%s). " BY_SYSTEM(
+                             "Install it (Debian: ocl-icd-libopencl1) and your GPU's OpenCL driver, or PoCL "
+                             "to run on the CPU (Debian: pocl-opencl-icd)",
+                             "It comes with the driver from your GPU's maker; install that"),
                          cause.message);
     opencl_api = loaded;
     return true;

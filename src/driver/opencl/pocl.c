@@ -26,6 +26,9 @@ enum { SAVING_MEBIBYTES = 256 };
 /* Arrays are small beside those, up to this much in all. */
 enum { UNCOUNTED_BYTES = 1 << 20 };
 
+/* On Windows it has other folders and another linker, and none of these limits. */
+enum { USES_POSIX_FILES = BY_SYSTEM(true, false) };
+
 bool opencl_is_pocl(const DeviceInfo *info) {
     return strstr(info->version, "PoCL") || strstr(info->version, "pocl");
 }
@@ -111,7 +114,7 @@ bool opencl_can_save(const OpenclContext *self) {
 
 bool opencl_check_compiler(DriverContext *context, Error *error) {
     const OpenclContext *self = opencl_context(context);
-    return !self->is_pocl ||
+    return !self->is_pocl || !USES_POSIX_FILES ||
            (check_file_size(error) && check_room(error) && check_descriptors(error) &&
             check_memory(next_build_mebibytes(self), error) && (!self->is_cpu || check_linker(error)));
 }
@@ -120,7 +123,7 @@ bool opencl_check_pocl_folder(Error *error) {
     char path[PATH_SIZE];
     const char *folder = find_folder(path);
     Error cause;
-    return folder_check_writable(folder, &cause) ||
+    return !USES_POSIX_FILES || folder_check_writable(folder, &cause) ||
            error_set(
                error,
                "PoCL cannot build a kernel, since it cannot write to '%.1000s': %s; set POCL_CACHE_DIR to "

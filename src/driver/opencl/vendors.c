@@ -28,6 +28,9 @@ static void count_vendor(void *context, const char *path) {
 bool opencl_may_have_gpu(void) {
     static const char *const variables[] = {"OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", "OPENCL_LAYERS",
                                             "POCL_DEVICES"};
+    /* The loader of Windows has its list in the registry. */
+    if (BY_SYSTEM(false, true))
+        return true;
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
         if (getenv(variables[i]))
             return true;

@@ -14,14 +14,17 @@ enum {
 };
 
 static bool load_library(JpegApi *api, Error *error) {
-    static const char *const names[] = {"libturbojpeg.so.0", "libturbojpeg.so", "libturbojpeg.0.dylib",
-                                        "/opt/homebrew/lib/libturbojpeg.0.dylib", NULL};
+    static const char *const names[] = {
+        ON_POSIX("libturbojpeg.so.0", "libturbojpeg.so", "libturbojpeg.0.dylib",
+                 "/opt/homebrew/lib/libturbojpeg.0.dylib") ON_WINDOWS("turbojpeg.dll", "libturbojpeg.dll"),
+        NULL};
     Error cause;
     if (!library_load(names, LIBRARY_NAMES(JPEG_FUNCTIONS), api, &cause))
         return error_set(
             error,
             "JPEG needs libjpeg-turbo's TurboJPEG library, which cannot be loaded (%s). Install it "
-            "(Debian: libturbojpeg0, Ubuntu: libturbojpeg)",
+            "(" BY_SYSTEM("Debian: libturbojpeg0, Ubuntu: libturbojpeg",
+                          "MSYS2: mingw-w64-ucrt-x86_64-libjpeg-turbo") ")",
             cause.message);
     return true;
 }

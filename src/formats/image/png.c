@@ -43,14 +43,18 @@ static Codec *codec_of(const void *png) {
 
 /* The library is loaded for each file, which costs microseconds and needs no lock. */
 static bool load_library(PngApi *api, Error *error) {
-    static const char *const names[] = {"libpng16.so.16", "libpng16.so", "libpng16.16.dylib",
-                                        "/opt/homebrew/lib/libpng16.16.dylib", NULL};
+    static const char *const names[] = {
+        ON_POSIX("libpng16.so.16", "libpng16.so", "libpng16.16.dylib", "/opt/homebrew/lib/libpng16.16.dylib")
+            ON_WINDOWS("libpng16.dll", "libpng16-16.dll"),
+        NULL};
     Error cause;
     if (!library_load(names, LIBRARY_NAMES(PNG_FUNCTIONS), api, &cause))
         return error_set(
             error,
-            "PNG needs libpng 1.6, which cannot be loaded (%s). Install it (Debian: libpng16-16), "
-            "or use .ppm or .pgm, which need no library",
+            "PNG needs libpng 1.6, which cannot be loaded (%s). Install it (" BY_SYSTEM(
+                "Debian: libpng16-16",
+                "MSYS2: mingw-w64-ucrt-x86_64-libpng") "), "
+                                                       "or use .ppm or .pgm, which need no library",
             cause.message);
     atomic_store(&get_error_ptr, api->png_get_error_ptr);
     return true;

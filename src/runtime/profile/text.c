@@ -1,9 +1,9 @@
 /* A profile as a table for people. Numbers are printed as integers, so the locale has no say. */
 #include "runtime/profile/profile.h"
 
-#include "os/file.h"
-
 #include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,30 +76,53 @@ static int percent(Nanoseconds part, Nanoseconds whole) {
     return whole > 0 ? (int)(100 * (double)part / (double)whole + 0.5) : 0;
 }
 
-static void print_figures(FILE *out, const Profile *profile) {
+typedef struct ReportText {
+    char *text;
+    size_t size;
+    bool has_failed; /* for want of memory */
+} ReportText;
+
+PRINTF_LIKE(2, 3) static void add(ReportText *out, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = realloc(out->text, out->size + length + 1);
+    if (!text) {
+        out->has_failed = true;
+        return;
+    }
+    va_start(arguments, format);
+    (void)vsnprintf(text + out->size, length + 1, format, arguments);
+    va_end(arguments);
+    out->text = text;
+    out->size += length;
+}
+
+static void print_figures(ReportText *out, const Profile *profile) {
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
-        (void)fprintf(out, "%-9s %9s %4d%%\n", figure_name((Figure)figure),
-                      profile_time_text(profile->figures[figure]).text,
-                      percent(profile->figures[figure], profile->wall));
-    (void)fprintf(out, "%-9s %9s", "wall", profile_time_text(profile->wall).text);
+        add(out, "%-9s %9s %4d%%\n", figure_name((Figure)figure),
+            profile_time_text(profile->figures[figure]).text,
+            percent(profile->figures[figure], profile->wall));
+    add(out, "%-9s %9s", "wall", profile_time_text(profile->wall).text);
 }
 
 /* The user's text comes last, where its width does not matter. */
-static void print_kernel(FILE *out, const ProfileRow *row) {
+static void print_kernel(ReportText *out, const ProfileRow *row) {
     const ReportCell name = printable(row->name), place = place_text(row);
-    (void)fprintf(out, "\n%9s %9" PRIu64 " %9s %9s  %-9s %s", profile_time_text(row->time).text, row->calls,
-                  profile_time_text(row->time / (Nanoseconds)row->calls).text, rate_text(row).text,
-                  row->device, name.text);
+    add(out, "\n%9s %9" PRIu64 " %9s %9s  %-9s %s", profile_time_text(row->time).text, row->calls,
+        profile_time_text(row->time / (Nanoseconds)row->calls).text, rate_text(row).text, row->device,
+        name.text);
     if (strcmp(name.text, place.text) != 0)
-        (void)fprintf(out, " (%s)", place.text);
+        add(out, " (%s)", place.text);
 }
 
-static void print_cause(FILE *out, const ProfileRow *row) {
-    (void)fprintf(out, "\n%9s %9" PRIu64 " %9s  %-9s %s", profile_time_text(row->time).text, row->calls,
-                  bytes_text(row->bytes).text, figure_name(row->figure), place_text(row).text);
+static void print_cause(ReportText *out, const ProfileRow *row) {
+    add(out, "\n%9s %9" PRIu64 " %9s  %-9s %s", profile_time_text(row->time).text, row->calls,
+        bytes_text(row->bytes).text, figure_name(row->figure), place_text(row).text);
 }
 
-static void print_rows(FILE *out, const Profile *profile, bool of_kernels) {
+static void print_rows(ReportText *out, const Profile *profile, bool of_kernels) {
     const int most = of_kernels ? MAX_KERNELS_SHOWN : MAX_CAUSES_SHOWN;
     int count = 0;
     for (int i = 0; i < profile->row_count; i++) {
@@ -107,21 +130,20 @@ static void print_rows(FILE *out, const Profile *profile, bool of_kernels) {
         if ((row->figure == FIGURE_KERNEL) != of_kernels || ++count > most)
             continue;
         if (count == 1)
-            (void)fputs(of_kernels ? "\n\n     time     calls      each      GB/s  device    kernel"
-                                   : "\n\n     time     calls     bytes  cost      line",
-                        out);
+            add(out, of_kernels ? "\n\n     time     calls      each      GB/s  device    kernel"
+                                : "\n\n     time     calls     bytes  cost      line");
         (of_kernels ? print_kernel : print_cause)(out, row);
     }
     if (count > most)
-        (void)fprintf(out, "\n      and %d more", count - most);
+        add(out, "\n      and %d more", count - most);
 }
 
-static void print_notes(FILE *out, const Profile *profile) {
+static void print_notes(ReportText *out, const Profile *profile) {
     for (int i = 0, count = 0; i < profile->row_count && count < MAX_KERNELS_SHOWN; i++) {
         const ProfileRow *row = profile->rows[i];
         count += row->figure == FIGURE_KERNEL || *row->note;
         if (*row->note)
-            (void)fprintf(out, "\n\n%s: %s", printable(row->name).text, row->note);
+            add(out, "\n\n%s: %s", printable(row->name).text, row->note);
     }
 }
 
@@ -147,37 +169,35 @@ static const char *plural(uint64_t count) {
     return count == 1 ? "" : "s";
 }
 
-static void explain_compiling(FILE *out, const Profile *profile, const ProfileRow *row) {
+static void explain_compiling(ReportText *out, const Profile *profile, const ProfileRow *row) {
     const ProfileRow *translations = translations_at(profile, row);
     if (translations && translations->calls > 1)
-        (void)fprintf(out, "translates %" PRIu64 " kernels.", translations->calls);
+        add(out, "translates %" PRIu64 " kernels.", translations->calls);
     else if (row->calls > 1)
-        (void)fprintf(out, "builds %" PRIu64 " kernels.", row->calls);
+        add(out, "builds %" PRIu64 " kernels.", row->calls);
     else
-        (void)fputs("runs a kernel for the first time.", out);
-    (void)fprintf(out, "\n%s",
-                  translations && *translations->note ? "The note on that line says what changed."
-                                                      : "Later calls skip that; gpu.bench leaves it out.");
+        add(out, "runs a kernel for the first time.");
+    add(out, "\n%s",
+        translations && *translations->note ? "The note on that line says what changed."
+                                            : "Later calls skip that; gpu.bench leaves it out.");
 }
 
-static void explain_transfers(FILE *out, const ProfileRow *row) {
-    (void)fprintf(out, "makes %" PRIu64 " %s%s", row->calls, figure_name(row->figure), plural(row->calls));
+static void explain_transfers(ReportText *out, const ProfileRow *row) {
+    add(out, "makes %" PRIu64 " %s%s", row->calls, figure_name(row->figure), plural(row->calls));
     if (row->bytes > 0)
-        (void)fprintf(out, ", %s in all", bytes_text(row->bytes).text);
+        add(out, ", %s in all", bytes_text(row->bytes).text);
     if (*row->table)
-        (void)fprintf(out,
-                      ".\nThe captured table '%s' is uploaded at each call; capture a gpu.array instead.",
-                      printable(row->table).text);
+        add(out, ".\nThe captured table '%s' is uploaded at each call; capture a gpu.array instead.",
+            printable(row->table).text);
     else if (row->calls >= MANY_CALLS && row->bytes <= FEW_BYTES * row->calls)
-        (void)fputs(".\nEach element that the host reads or writes is a transfer; move whole arrays, with "
-                    "a:totable() or a:assign(t).",
-                    out);
+        add(out, ".\nEach element that the host reads or writes is a transfer; move whole arrays, with "
+                 "a:totable() or a:assign(t).");
     else
-        (void)fputs(".\nData that is kept in arrays stays on the device.", out);
+        add(out, ".\nData that is kept in arrays stays on the device.");
 }
 
 /* Two figures dominate if together they exceed the other three. */
-static void print_verdict(FILE *out, const Profile *profile, Figure first, Figure second) {
+static void print_verdict(ReportText *out, const Profile *profile, Figure first, Figure second) {
     const Nanoseconds part = profile->figures[first] + profile->figures[second];
     Nanoseconds all = 0;
     for (int figure = 0; figure < FIGURE_COUNT; figure++)
@@ -185,9 +205,9 @@ static void print_verdict(FILE *out, const Profile *profile, Figure first, Figur
     const ProfileRow *row = dearest_row(profile, first, second);
     if (!row || part <= all - part)
         return;
-    (void)fprintf(out, "\n\n%s, with %d%% of the wall time. Above all, %s ",
-                  first == FIGURE_UPLOAD ? "Transfers dominate" : "Compiling dominates",
-                  percent(part, profile->wall), place_text(row).text);
+    add(out, "\n\n%s, with %d%% of the wall time. Above all, %s ",
+        first == FIGURE_UPLOAD ? "Transfers dominate" : "Compiling dominates", percent(part, profile->wall),
+        place_text(row).text);
     if (first == FIGURE_UPLOAD)
         explain_transfers(out, row);
     else
@@ -197,11 +217,7 @@ static void print_verdict(FILE *out, const Profile *profile, Figure first, Figur
 const char *profile_text(Profile *profile) {
     if (profile->text)
         return profile->text;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = file_open_memory(&text, &size);
-    if (!out)
-        return NULL;
+    ReportText report = {0}, *out = &report;
     print_figures(out, profile);
     print_rows(out, profile, true);
     print_rows(out, profile, false);
@@ -209,13 +225,11 @@ const char *profile_text(Profile *profile) {
     print_verdict(out, profile, FIGURE_TRANSLATE, FIGURE_COMPILE);
     print_verdict(out, profile, FIGURE_UPLOAD, FIGURE_DOWNLOAD);
     if (profile->slices_left_out > 0)
-        (void)fprintf(out,
-                      "\n\nThe trace is cut: it leaves out %" PRIu64 " events, which the figures include.",
-                      profile->slices_left_out);
-    const bool is_whole = !ferror(out);
-    if (fclose(out) == 0 && is_whole)
-        profile->text = text;
+        add(out, "\n\nThe trace is cut: it leaves out %" PRIu64 " events, which the figures include.",
+            profile->slices_left_out);
+    if (report.has_failed)
+        free(report.text);
     else
-        free(text);
+        profile->text = report.text;
     return profile->text;
 }

@@ -1,6 +1,7 @@
 #include "runtime/program/disk_cache.h"
 
 #include "driver/driver.h"
+#include "os/environment.h"
 #include "os/folder.h"
 
 #include <errno.h>
@@ -23,20 +24,12 @@ static bool fits(int length) {
     return length > 0 && length < PATH_SIZE;
 }
 
-static const char *variable(const char *name) {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
-
 static bool find_folder(CachePath *folder) {
-    const char *chosen = variable("LUA_GPU_CACHE");
+    const char *chosen = environment_get("LUA_GPU_CACHE");
     if (chosen)
         return strcmp(chosen, "off") != 0 && fits(snprintf(folder->text, PATH_SIZE, "%s", chosen));
-    const char *caches = variable("XDG_CACHE_HOME");
-    if (caches && caches[0] == '/')
-        return fits(snprintf(folder->text, PATH_SIZE, "%s/lua-gpu", caches));
-    const char *home = variable("HOME");
-    return home && fits(snprintf(folder->text, PATH_SIZE, "%s/.cache/lua-gpu", home));
+    char caches[PATH_SIZE];
+    return folder_of_caches(caches) && fits(snprintf(folder->text, PATH_SIZE, "%s/lua-gpu", caches));
 }
 
 static bool name_file(CachePath *path, const CachePath *folder, Digest key, const char *extension) {
@@ -162,7 +155,7 @@ void disk_cache_store(CacheKey key, const void *bytes, size_t size) {
 }
 
 bool disk_dump_source(Digest key, const char *text, const char *extension, Error *error) {
-    const char *chosen = variable("LUA_GPU_DUMP");
+    const char *chosen = environment_get("LUA_GPU_DUMP");
     if (!chosen)
         return true;
     const CacheContents contents = {.bytes = text, .size = strlen(text)};

@@ -1,5 +1,7 @@
 #include "os/system.h"
 
+#ifndef _WIN32
+
 #include "os/machine.h"
 
 #include "os/file.h"
@@ -9,10 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 
 /* Gives how many of two whole numbers the file starts with. A limit that is not set reads "max" or -1. */
 static int read_numbers(const char *folder, const char *name, double numbers[2]) {
@@ -109,19 +107,4 @@ uint64_t machine_memory(void) {
     return (uint64_t)fmin(fmax(installed, 0), group_limit("memory", read_bytes));
 }
 
-void machine_processor_name(char *name, size_t size) {
-    unsigned words[13] = {0};
-#ifdef __x86_64__
-    if (__get_cpuid_max(0x80000000, NULL) >= 0x80000004) {
-        for (unsigned leaf = 0; leaf < 3; leaf++)
-            __cpuid(0x80000002 + leaf, words[4 * leaf], words[4 * leaf + 1], words[4 * leaf + 2],
-                    words[4 * leaf + 3]);
-    }
 #endif
-    const char *text = (const char *)words;
-    text += strspn(text, " ");
-    int length = (int)strlen(text);
-    while (length > 0 && text[length - 1] == ' ')
-        length--;
-    (void)snprintf(name, size, "%.*s%s", length, text, length > 0 ? "" : "CPU");
-}

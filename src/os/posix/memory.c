@@ -1,5 +1,7 @@
 #include "os/system.h"
 
+#ifndef _WIN32
+
 #include "os/memory.h"
 
 #include <stdint.h>
@@ -18,6 +20,10 @@ void *memory_allocate_aligned(size_t bytes) {
     return posix_memalign(&memory, LINE_BYTES, bytes) == 0 ? memory : NULL;
 }
 
+void memory_free_aligned(void *memory) {
+    free(memory);
+}
+
 void memory_prefer_large_pages(char *memory, size_t bytes) {
 #ifdef MADV_HUGEPAGE
     size_t before = (size_t)(-(uintptr_t)memory % LARGE_PAGE_BYTES);
@@ -28,3 +34,5 @@ void memory_prefer_large_pages(char *memory, size_t bytes) {
     (void)bytes;
 #endif
 }
+
+#endif

@@ -1,5 +1,7 @@
 #include "os/system.h"
 
+#ifndef _WIN32
+
 #include "os/file.h"
 
 #include "os/clock.h"
@@ -23,10 +25,6 @@ typedef struct Destination {
 
 static bool fail_with(int cause, Error *error) {
     return error_set(error, "%s", strerror(cause));
-}
-
-bool file_fail(Error *error) {
-    return fail_with(errno, error);
 }
 
 static bool check_regular(const struct stat *status, Error *error) {
@@ -54,20 +52,6 @@ FILE *file_open_regular(const char *path, int64_t *size, Error *error) {
     if (descriptor >= 0)
         (void)close(descriptor);
     return NULL;
-}
-
-FILE *file_open_memory(char **text, size_t *size) {
-    return open_memstream(text, size);
-}
-
-bool file_read(FILE *file, void *to, size_t bytes, Error *error) {
-    if (fread(to, 1, bytes, file) == bytes)
-        return true;
-    return ferror(file) ? file_fail(error) : error_set(error, "the file is cut short");
-}
-
-bool file_write(FILE *file, const void *from, size_t bytes, Error *error) {
-    return fwrite(from, 1, bytes, file) == bytes || file_fail(error);
 }
 
 /* Puts `name` in place of the path's last part, or of all of it if `name` is absolute. */
@@ -140,11 +124,7 @@ static void keep_permissions(int descriptor, const struct stat *old) {
 }
 
 static bool flush_to_disk(FILE *file, Error *error) {
-    if (fflush(file) != 0)
-        return file_fail(error);
-    if (ferror(file))
-        return error_set(error, "a part of the file could not be written");
-    return fsync(fileno(file)) == 0 || errno == EINVAL || file_fail(error);
+    return file_flush(file, error) && (fsync(fileno(file)) == 0 || errno == EINVAL || file_fail(error));
 }
 
 static sigset_t limit_signal(void) {
@@ -236,3 +216,5 @@ void *file_read_private(const char *path, size_t least, size_t most, size_t *siz
 void file_touch(const char *path) {
     (void)utimensat(AT_FDCWD, path, NULL, 0);
 }
+
+#endif

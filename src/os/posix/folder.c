@@ -1,6 +1,10 @@
 #include "os/system.h"
 
+#ifndef _WIN32
+
 #include "os/folder.h"
+
+#include "os/environment.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -10,12 +14,14 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
-#include <time.h>
 #include <unistd.h>
 
-#define SCRATCH_PREFIX "lua-gpu-build-"
-
-enum { LONGEST_SCRATCH_SECONDS = 24 * 60 * 60 };
+bool folder_of_caches(char path[PATH_SIZE]) {
+    const char *caches = environment_get("XDG_CACHE_HOME"), *home = environment_get("HOME");
+    if (caches && caches[0] == '/')
+        return snprintf(path, PATH_SIZE, "%s", caches) < PATH_SIZE;
+    return home && snprintf(path, PATH_SIZE, "%s/.cache", home) < PATH_SIZE;
+}
 
 /* A umask that is meant for files, such as 177, would leave a folder that even its owner cannot enter. */
 static bool make_one(const char *path) {
@@ -83,24 +89,6 @@ void folder_remove_scratch(const char *path) {
     (void)rmdir(path);
 }
 
-static bool is_scratch(const char *name) {
-    return strncmp(name, SCRATCH_PREFIX, strlen(SCRATCH_PREFIX)) == 0 &&
-           strlen(name) == strlen(SCRATCH_PREFIX "XXXXXX");
-}
-
-void folder_remove_old_scratch(const char *parent) {
-    Folder *folder = folder_open(parent);
-    if (!folder)
-        return;
-    char path[PATH_SIZE];
-    for (FolderEntry entry; folder_next(folder, is_scratch, &entry);) {
-        if (time(NULL) - entry.changed_at > LONGEST_SCRATCH_SECONDS &&
-            snprintf(path, sizeof path, "%s/%s", parent, entry.name) < PATH_SIZE)
-            folder_remove_scratch(path);
-    }
-    folder_close(folder);
-}
-
 FolderRoom folder_room(const char *path) {
     FolderRoom room = {.bytes = UINT64_MAX, .files = UINT64_MAX};
     struct statvfs disk;
@@ -155,3 +143,5 @@ bool folder_remove(Folder *folder, const char *name) {
 void folder_close(Folder *folder) {
     (void)closedir((DIR *)folder);
 }
+
+#endif

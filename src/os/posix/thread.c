@@ -1,5 +1,7 @@
 #include "os/system.h"
 
+#ifndef _WIN32
+
 #include "os/thread.h"
 
 #include <pthread.h>
@@ -81,12 +83,19 @@ size_t thread_stack_room(void) {
     return room <= stack.size ? room : 0;
 }
 
-void thread_spin(void) {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
+/* POSIX has withdrawn its contexts, and a main thread's usual stack is large enough. */
+SpareStack *spare_stack_new(size_t bytes) {
+    (void)bytes;
+    return NULL;
+}
+
+bool spare_stack_call(SpareStack *stack, void (*run)(void *data), void *data) {
+    (void)stack, (void)run, (void)data;
+    return false;
+}
+
+void spare_stack_free(SpareStack *stack) {
+    (void)stack;
 }
 
 void monitor_init(Monitor *monitor) {
@@ -120,3 +129,5 @@ bool monitor_wait_for(Monitor *monitor, Nanoseconds time) {
 void monitor_wake_all(Monitor *monitor) {
     (void)pthread_cond_broadcast(&((SystemMonitor *)monitor)->condition);
 }
+
+#endif

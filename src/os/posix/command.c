@@ -1,5 +1,7 @@
 #include "os/system.h"
 
+#ifndef _WIN32
+
 #include "os/command.h"
 
 #include <errno.h>
@@ -41,6 +43,11 @@ bool command_find(const char *name, Executable *found) {
         folders += length;
     }
     return false;
+}
+
+/* A relative path might start with a dash, and be taken for an option. */
+void command_name_file(const char *scratch, const char *name, char *argument, size_t size) {
+    (void)snprintf(argument, size, "%s%s/%s", scratch[0] == '/' ? "" : "./", scratch, name);
 }
 
 static bool starts_with(const char *text, const char *start) {
@@ -156,3 +163,5 @@ bool command_run(const Command *command, Error *error) {
     errno = failure;
     return failure == 0 ? check_end(child, error) : file_fail(error);
 }
+
+#endif

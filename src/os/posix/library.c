@@ -1,5 +1,7 @@
 #include "os/system.h"
 
+#ifndef _WIN32
+
 #include "os/library.h"
 
 #include <dlfcn.h>
@@ -7,31 +9,17 @@
 #include <stdio.h>
 #include <string.h>
 
-void *library_open(const char *const *names, Error *error) {
-    for (const char *const *name = names; *name; name++) {
-        void *library = dlopen(*name, RTLD_NOW | RTLD_LOCAL);
-        if (library)
-            return library;
+void *library_open_file(const char *name, Error *error) {
+    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
         const char *reason = dlerror();
-        if (name == names)
-            error_format(error, ERROR_GENERAL, "%s", reason ? reason : *name);
+        error_format(error, ERROR_GENERAL, "%s", reason ? reason : name);
     }
-    return NULL;
+    return library;
 }
 
-bool library_bind(void *library, const char *const *functions, void *table, Error *error) {
-    for (size_t i = 0; functions[i]; i++) {
-        void *address = dlsym(library, functions[i]);
-        if (!address)
-            return error_set(error, "it has no function %s", functions[i]);
-        memcpy((char *)table + i * sizeof address, &address, sizeof address);
-    }
-    return true;
-}
-
-void *library_load(const char *const *names, const char *const *functions, void *table, Error *error) {
-    void *library = library_open(names, error);
-    return library && library_bind(library, functions, table, error) ? library : NULL;
+void *library_symbol(void *library, const char *name) {
+    return dlsym(library, name);
 }
 
 bool library_folder(void *library, const char *symbol, char *folder, size_t size) {
@@ -57,15 +45,15 @@ static void share_math_library(void) {
     void *library =
         dladdr(address, &found) ? dlopen(found.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL) : NULL;
     if (library)
-        library_close(library);
+        (void)dlclose(library);
 }
 
 void *library_open_built(const char *path, Error *error) {
     share_math_library();
-    return library_open((const char *const[]){path, NULL}, error);
+    return library_open_file(path, error);
 }
 
-void library_close(void *library) {
+void library_close_built(void *library) {
     (void)dlclose(library);
 }
 
@@ -76,3 +64,5 @@ void library_pin_self(void) {
     if (dladdr(&anchor, &self) && self.dli_fname)
         (void)dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
 }
+
+#endif

@@ -1,5 +1,7 @@
 #include "os/system.h"
 
+#ifndef _WIN32
+
 #include "os/signals.h"
 
 #include <dlfcn.h>
@@ -92,3 +94,5 @@ SignalAction signals_interrupt_action(void) {
         return SIGNAL_DEFAULT;
     return action.sa_handler == SIG_IGN ? SIGNAL_IGNORED : SIGNAL_HANDLED;
 }
+
+#endif

@@ -1,5 +1,7 @@
 #include "os/system.h"
 
+#ifndef _WIN32
+
 #include "os/encoding.h"
 
 #include <iconv.h>
@@ -18,3 +20,5 @@ void recoder_close(Recoder *recoder) {
     if (recoder)
         (void)iconv_close((iconv_t)recoder);
 }
+
+#endif

@@ -1,5 +1,7 @@
 #include "os/system.h"
 
+#ifndef _WIN32
+
 #include "os/clock.h"
 
 #include <time.h>
@@ -9,3 +11,5 @@ Nanoseconds clock_now(void) {
     (void)clock_gettime(CLOCK_MONOTONIC, &now);
     return (Nanoseconds)now.tv_sec * 1000000000 + now.tv_nsec;
 }
+
+#endif
