@@ -25,17 +25,19 @@ end
 ---@return string
 local function read_kernel(folder, name)
   local file = assert(io.open("kernels/" .. folder .. name, "rb"))
-  local text = assert(file:read("*a"))
+  -- Git may check the file out with Windows' line ends, which the helpers' templates do not allow.
+  local text = assert(file:read("*a")):gsub("\r\n", "\n")
   file:close()
   return (text:gsub('#include "([%w_.-]+)"\n', function(included)
     return read_kernel(folder, included)
   end))
 end
 
+local paths = { ... }
 local arrays, lookups = {}, {}
-for index = 2, #arg do
-  local folder, name = arg[index]:match("^kernels/(%w+/)([%w_.-]+)$")
-  assert(name, "not in a folder of kernels/: " .. arg[index])
+for index = 2, #paths do
+  local folder, name = paths[index]:match("^kernels/(%w+/)([%w_.-]+)$")
+  assert(name, "not in a folder of kernels/: " .. paths[index])
   local variable = "text_" .. (index - 1)
   arrays[#arrays + 1] = byte_array(variable, read_kernel(folder, name))
   lookups[#lookups + 1] = ('    if (strcmp(name, "%s") == 0)\n        return (const char *)%s;\n'):format(
@@ -44,7 +46,7 @@ for index = 2, #arg do
   )
 end
 
-local output = assert(io.open(assert(arg[1], "usage: embed.lua OUTPUT kernels/FOLDER/FILE..."), "wb"))
+local output = assert(io.open(assert(paths[1], "usage: embed.lua OUTPUT kernels/FOLDER/FILE..."), "wb"))
 assert(
   output:write(
     "/* Generated from kernels/ by tools/embed.lua. */\n",

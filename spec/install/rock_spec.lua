@@ -4,7 +4,7 @@ local gpu = require("gpu")
 local host = require("spec.support.host")
 local sorted_keys = require("spec.support.sorted_keys")
 
-local VERSION = host.is_jit and "5.1" or "5.4"
+local VERSION = _VERSION:match("%d+%.%d+")
 
 local ONE_LINER = [[print(require("gpu").run_on_gpu({{1, 2}, {3, 4}}, function(v) return v * v end)[2][2] == 16)]]
 
@@ -38,6 +38,15 @@ describe("the rock, installed outside the checkout #backends", function()
 
   it("runs a one-liner", function()
     assert.equal("true\n", child.output(run(("%s -e %s"):format(host.name, files.quote(ONE_LINER)))))
+  end)
+
+  it("has every Lua file, and a library that exports only its opener", function()
+    local function names_in(path)
+      return child.output(child.shell("find gpu -type f | sort", { folder = path }))
+    end
+    assert.equal(names_in("lua"), names_in(("%s/tree/share/lua/%s"):format(folder, VERSION)))
+    local symbols = child.output(run(("nm -D --defined-only tree/lib/lua/%s/gpu/core.so"):format(VERSION)))
+    assert.matches("^%x+ T luaopen_gpu_core\n$", symbols)
   end)
 
   it("has a command that lists the devices", function()
