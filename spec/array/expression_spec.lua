@@ -264,7 +264,7 @@ describe("a pending array", function()
         a[i] = a[i + 1] - 2
       end)
     end,
-    program = function(a)
+    ["program #x86"] = function(a)
       local body = " void zero(%s float *a) { a[0] = a[1] = 0; }"
       local sources =
         { opencl = "__kernel" .. body:format("__global"), cuda = 'extern "C" __global__' .. body:format("") }

@@ -153,7 +153,7 @@ if gpu.device().kind == "cpu" then
       assert.matches(("At line %d it gathers"):format(line + 2), note)
     end)
 
-    it("names the line of an atomic in vector code", function()
+    it("names the line of an atomic in vector code #x86", function()
       local note, line = note_on(function(links, values)
         return function(i)
           return sin(exp(sin(exp(i / 1000)))) + atomic_add(values, links[i], log(i))

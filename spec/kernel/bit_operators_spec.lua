@@ -18,7 +18,7 @@ end
 
 if host.is_jit then
   describe("LuaJIT's bit operators", function()
-    it("give what its library does #doubles", function()
+    it("give what its library does #doubles #x86", function()
       local bit, parsed =
         require("bit"), load("return function(a, b) return ~a, a & b, a | b, a ~ b, a << b, a >> b, a ~>> b end")
       local as, bs = { 0, 5, -7, 2 ^ 31, 2 ^ 40 + 3, -2 ^ 31, 2.5 }, { 1, 33, 2, 31, -1, 0, 3.5 }

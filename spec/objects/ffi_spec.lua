@@ -103,7 +103,7 @@ end
 
 describe("cdata that a kernel makes #hosts #doubles", function()
   each_agrees({
-    ["converts what is stored"] = [[
+    ["converts what is stored #x86"] = [[
       local x = n * 100.75 - 130.1
       local c = Cell(x, x, x, x * 300, x * 1e7, x * 1e7, n)
       return c.f + c.s * 3 + c.b * 5 + c.h * 7 + c.i + c.u * 0.5 + (c.on and 0.25 or 0)]],

@@ -54,7 +54,7 @@ describe("a string that is known at translation #backends #doubles", function()
     )
   end)
 
-  it("has the text that the host gives", function()
+  it("has the text that the host gives #x86", function()
     local expressions = [[1 .. "|" .. 1.0 .. "|" .. -0.0 .. "|" .. 1e15 .. "|" .. 2^53 .. "|" .. 1 / 3, tostring(nil),
       tostring(1e100), name:upper(), ("MiX@[`{"):lower(), name:sub(2), name:sub(-3, -2), name:sub(0, 99),
       name:sub(3, 2), name:reverse(), name:rep(2, ", "), name:rep(-1), string.char(72, 105), string.len(name),
@@ -72,7 +72,7 @@ describe("a message that is built from data", function()
 
   describe("is the host's #backends #doubles", function()
     local CASES = {
-      { [["got " .. x .. " and " .. tostring(-x) .. ", not " .. scale .. count]], FLOATS },
+      { [["got " .. x .. " and " .. tostring(x * -0.5) .. ", not " .. scale .. count]], FLOATS },
       { [[x .. " " .. math.floor(x / 2) .. " " .. x / 2 .. " " .. x % 4 * 1.0]], INTEGERS },
       { [[("%g|%5.2f|%-+12.3e|%#.0f|%.0f|%010.2G|%.2g|%8s|%.3s|%q"):format(x, x, x, x, x, x, x, x, x, x)]], FLOATS },
       { [[("%d|%5i|%-5d|%+05d|%.3d|%x|%#X|%#o|%u|%q|%a"):format(x, x, x, x, x, x, x, x, x, x, x)]], INTEGERS },
