@@ -6,21 +6,28 @@ local sorted_keys = require("spec.support.sorted_keys")
 
 local VERSION = _VERSION:match("%d+%.%d+")
 
+-- Lua 5.5 takes LuaRocks 3.13, which tools/setup installs.
+local LUAROCKS = host.is_5_5 and files.quote(require("lfs").currentdir() .. "/build/luarocks/bin/luarocks")
+  or "luarocks --lua-version " .. VERSION
+
 local ONE_LINER = [[print(require("gpu").run_on_gpu({{1, 2}, {3, 4}}, function(v) return v * v end)[2][2] == 16)]]
 
 describe("the rock, installed outside the checkout #backends", function()
   local folder
 
   -- Runs where nothing leads back to the checkout or its build.
+  local function run_outside(command)
+    return child.shell(command, { folder = folder, env = { LUA_PATH = false, LUA_CPATH = false } })
+  end
+
   local function run(command)
-    local paths = ('eval "$(luarocks --lua-version %s --tree tree path)"; '):format(VERSION)
-    return child.shell(paths .. command, { folder = folder, env = { LUA_PATH = false, LUA_CPATH = false } })
+    return run_outside(('eval "$(%s --tree tree path)"; '):format(LUAROCKS) .. command)
   end
 
   setup(function()
     folder = child.output(child.shell("mktemp -d")):match("[^\n]+")
     -- Each host takes one of the README's two ways, since a build is slow.
-    local install = "luarocks --lua-version " .. VERSION .. " --tree ../tree "
+    local install = LUAROCKS .. " --tree ../tree "
     if host.is_jit then
       local copy = "mkdir %s/source && cp -R *.rockspec bin docs examples kernels lua src tools %s/source"
       child.output(child.shell(copy:format(files.quote(folder), files.quote(folder))))
@@ -29,7 +36,7 @@ describe("the rock, installed outside the checkout #backends", function()
       child.output(child.shell("make rock BUILD=" .. files.quote(folder .. "/source")))
       install = install .. "install *.src.rock"
     end
-    child.output(run("cd source && " .. install .. " && cd .. && rm -rf source"))
+    child.output(run_outside("cd source && " .. install .. " && cd .. && rm -rf source"))
   end)
 
   teardown(function()
