@@ -87,7 +87,7 @@
 ---@field time number seconds, in all
 ---@field bytes integer
 ---@field table? string the name of a captured table that the line uploads
----@field note? string why the line translated a function again
+---@field note? string why the line translated each of its functions
 
 ---Times are in seconds, and rows are sorted by time.
 ---@class gpu.Report

@@ -24,4 +24,13 @@ counts.uploaded = counter(function(stats)
   return stats.bytes_uploaded
 end)
 
+-- Of a profile's report. Kernels with the same source share a build, so this does not depend on earlier specs.
+function counts.translations(report)
+  local count = 0
+  for _, row in ipairs(report.lines) do
+    count = count + (row.cost == "translate" and row.calls or 0)
+  end
+  return count
+end
+
 return counts

@@ -3,8 +3,8 @@
  * of them fill which of its parameters. The compiler writes these tables, and each launch reads them.
  *
  * For a kernel that uses `cfg.dt`, there is a Capture for the upvalue `cfg` and one for its field, an Input
- * for that number, and a Parameter that carries the input. A launch may use the kernel if each capture has
- * the same Signature as at translation, and each input lies in its range. */
+ * for that number, and a Parameter that carries the input. A launch may use the kernel if each capture can
+ * be given the Signature that it had at translation, and each input lies in its range. */
 #ifndef LUA_GPU_ABI_INTERFACE_H
 #define LUA_GPU_ABI_INTERFACE_H
 
@@ -210,7 +210,18 @@ typedef struct Capture {
     const char *name;      /* as the user would write it */
     bool has_constant_key; /* it is a table, and a STEP_KEY is among the steps through tables that lead to it
                             */
+    uint64_t path;         /* a hash of its steps, which all kernels of the function know it by */
+    uint8_t kinds_seen;    /* a bit for CAPTURE_INTEGER and one for CAPTURE_FLOAT, if a kernel has had it so */
+    bool takes_any_number; /* it is a single one, and the code serves any that is_small_or_float */
 } Capture;
+
+/* Whether it is a single number of Lua's that float32 would not have to round if it is an integer. */
+static inline bool is_small_or_float(const Captured *value) {
+    if (value->signature.rank > 0 || value->signature.dtype != DTYPE_NONE)
+        return false;
+    return value->signature.kind == CAPTURE_FLOAT ||
+           (value->signature.kind == CAPTURE_INTEGER && fabs(value->number) <= FLOAT32_WHOLE_LIMIT);
+}
 
 static inline double float_key(int64_t bits) {
     double key;
@@ -221,6 +232,10 @@ static inline double float_key(int64_t bits) {
 /* A number that the launch supplies. */
 typedef enum InputKind {
     INPUT_VALUE,     /* of `capture` */
+    /* These three stand for a number that may be an integer or a float. The last is 1 for a float. */
+    INPUT_AS_FLOAT,
+    INPUT_IS_INTEGER,
+    INPUT_AS_INTEGER,
     INPUT_FIRST_KEY, /* of a STEP_EACH */
     INPUT_KEY_COUNT,
     INPUT_OFFSET, /* of an array, in elements */
@@ -241,12 +256,26 @@ typedef enum InputKind {
     INPUT_STAMP,   /* that the shadow knows this launch's first element by */
 } InputKind;
 
+/* Of an input that is the capture's own value, or a form of that. */
+static inline int64_t captured_input(const Captured *value, InputKind kind) {
+    const bool is_integer = value->signature.kind == CAPTURE_INTEGER;
+    int64_t word = captured_word(value);
+    if (kind == INPUT_AS_FLOAT)
+        memcpy(&word, &value->number, sizeof word);
+    else if (kind == INPUT_IS_INTEGER)
+        word = is_integer;
+    else if (kind == INPUT_AS_INTEGER && !is_integer)
+        word = 1;
+    return word;
+}
+
 typedef struct Input {
     InputKind kind;
     int capture, dimension;
     bool is_whole;
     /* The code is only right for values in this range. */
     int64_t min, max;
+    int64_t least_seen, most_seen; /* when this and earlier kernels of the function were made */
     const char *spelling; /* of a derived one, as Lua, in source that is only translated */
     /* These static phrases tell a user why a value below or above the range needs another kernel. */
     const char *reason_below, *reason_above;

@@ -49,6 +49,7 @@ typedef struct Compiled {
     FoldShape fold;
     Races races;
     bool draws_random, prints;
+    bool needs_exact_kinds;   /* as in a Translation */
     bool pointers_are_offset; /* the launch adds each array's offset to its pointer */
 } Compiled;
 

@@ -38,8 +38,18 @@ static inline uint64_t bit_of_node(int index) {
 
 /* A kernel that is yet to be translated, with one reference. NULL if the host has no memory. */
 Kernel *kernel_new(Placement placement);
+
+enum { MAX_PRECEDENTS = 8 };
+
+/* What a translation goes by, besides the work. */
+typedef struct Circumstances {
+    ForcedSchedule forced;
+    Precedent precedents[MAX_PRECEDENTS]; /* as in a Task */
+    int precedent_count;
+} Circumstances;
+
 /* The caller frees `scratch`, whether or not this succeeds. */
-bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout, ForcedSchedule forced,
+bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout, const Circumstances *circumstances,
                       const Host *host, Arena *scratch, Error *error);
 
 static inline Kernel *kernel_retain(Kernel *kernel) {
@@ -144,6 +154,8 @@ Digest kernel_key(const Work *work, const Signature *function);
 /* The kernel with this key that follows `previous`, or the first if that is NULL. None follows a kernel that
  * has left the cache. */
 Kernel *kernel_cache_next(KernelCache *cache, Digest key, const Kernel *previous);
+/* Lists the kernels with this key that were used last. */
+void kernel_cache_find_precedents(KernelCache *cache, Digest key, Circumstances *circumstances);
 /* Puts a kernel first among those with its key, unless it has left the cache. */
 void kernel_cache_touch(KernelCache *cache, Kernel *kernel);
 /* Takes over the caller's reference. The kernel that was used longest ago may go. */

@@ -43,6 +43,18 @@ Kernel *kernel_cache_next(KernelCache *cache, Digest key, const Kernel *previous
     return kernel;
 }
 
+void kernel_cache_find_precedents(KernelCache *cache, Digest key, Circumstances *circumstances) {
+    for (const Kernel *kernel = NULL; circumstances->precedent_count < MAX_PRECEDENTS &&
+                                      (kernel = kernel_cache_next(cache, key, kernel)) != NULL;) {
+        const Compiled *compiled = &kernel->compiled;
+        circumstances->precedents[circumstances->precedent_count++] =
+            (Precedent){.captures = compiled->captures.items,
+                        .inputs = compiled->inputs.items,
+                        .capture_count = compiled->captures.count,
+                        .input_count = compiled->inputs.count};
+    }
+}
+
 static void unlink_kernel(KernelCache *cache, Kernel *kernel) {
     Kernel **link = bucket_of(cache, kernel->key);
     while (*link != kernel)

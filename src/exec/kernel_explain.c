@@ -84,6 +84,12 @@ static void explain_signature(const Kernel *kernel, const Binding *binding, int 
                     *is = &binding->values[capture].signature;
     const Phrase name = name_of(kernel, capture), before = type_of(was), after = type_of(is);
     const char *change = change_of_form(&kernel->compiled.captures.items[capture], is);
+    if (!change && kernel->compiled.captures.items[capture].takes_any_number && is->kind == CAPTURE_INTEGER)
+        change = "became an integer beyond 2^24";
+    if (!change && kernel->compiled.captures.items[capture].step == STEP_EACH && was->kind == CAPTURE_NIL)
+        change = "gained its first element";
+    if (!change && was->kind == CAPTURE_INTEGER && is->kind == CAPTURE_INTEGER && was->dtype != is->dtype)
+        change = "now holds larger integers";
     if (change)
         (void)snprintf(text, size, "%s %s", name.text, change);
     else if (strcmp(before.text, after.text) != 0)

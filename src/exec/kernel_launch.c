@@ -164,7 +164,7 @@ static int64_t input_value(const Kernel *kernel, const Input *input, const Bindi
         return races_shadow_offset(&kernel->compiled.races, binding->layout->extents, input->dimension);
     case INPUT_STAMP: return binding->stamp;
     case INPUT_DERIVED: return kernel->compiled.host_values[input->dimension].integer;
-    default: return captured_word(value);
+    default: return captured_input(value, input->kind);
     }
 }
 

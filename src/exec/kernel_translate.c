@@ -82,10 +82,12 @@ static bool index_host_code(Kernel *kernel, Error *error) {
     return true;
 }
 
-bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout, ForcedSchedule forced,
+bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout, const Circumstances *circumstances,
                       const Host *host, Arena *scratch, Error *error) {
     Captured outs[MAX_RESULTS];
-    Request request = request_for(work, kernel->placement, forced);
+    Request request = request_for(work, kernel->placement, circumstances->forced);
+    request.task.precedents = circumstances->precedents;
+    request.task.precedent_count = circumstances->precedent_count;
     describe_task(work, layout, &request.task, outs);
     request.in_place = layout->convention.in_place;
     kernel->settings = work->settings;

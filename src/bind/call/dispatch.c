@@ -28,6 +28,7 @@ static void begin(Dispatch *dispatch, const Call *call) {
     Walk *walk = &dispatch->walk;
     walk->L = L;
     walk->values = NULL;
+    walk->key = 0;
     walk->state = call->state;
     walk->work = &dispatch->work;
     walk->layout = &dispatch->layout;
@@ -126,6 +127,7 @@ static bool captures_match(Dispatch *dispatch, Kernel *kernel) {
     lua_settop(L, dispatch->top);
     luaL_checkstack(L, captures->count + CAPTURE_WORKSPACE, "too many captured values");
     walk->captures = captures->items;
+    capture_begin(walk, kernel->placement, false, kernel->compiled.needs_exact_kinds);
     walk->resolved_count = kernel_first_result(kernel);
     walk->values = captures->count <= LOCAL_CAPTURES
                        ? dispatch->local_values
@@ -133,7 +135,9 @@ static bool captures_match(Dispatch *dispatch, Kernel *kernel) {
     walk->base = lua_gettop(L) + 1;
     for (int i = 0; i < walk->resolved_count; i++) {
         capture_resolve(walk, i);
-        if (has_signature(dispatch, &walk->values[i], &captures->items[i].signature))
+        if (captures->items[i].takes_any_number
+                ? is_small_or_float(&walk->values[i])
+                : has_signature(dispatch, &walk->values[i], &captures->items[i].signature))
             continue;
         dispatch->differing = i;
         /* A table that is not uploaded yet may turn out to have any signature. */
@@ -253,7 +257,7 @@ static Placement foresee_placement(Dispatch *dispatch, KernelCache *cache, Diges
 
 /* Captured arrays have a say in the device and the float type, but only translating finds them. Code that one
  * float type rules out and the other does not could make the choice go back and forth. */
-static void translate(Dispatch *dispatch, const char *reason) {
+static void translate(Dispatch *dispatch, const Digest *key, const char *reason) {
     const Call *call = dispatch->call;
     const int parameter_count = translate_outline(call, dispatch->hold).parameter_count;
     Placement placement = place(dispatch, 0);
@@ -265,7 +269,7 @@ static void translate(Dispatch *dispatch, const char *reason) {
             state_raise(call->L, &error);
         upload_tables(dispatch, placement);
         lay_out(dispatch, parameter_count, MERGE_EVEN);
-        translate_kernel(&dispatch->walk, dispatch->hold, placement, reason);
+        translate_kernel(&dispatch->walk, dispatch->hold, placement, key, reason);
         const Placement wanted = place(dispatch, dispatch->walk.resolved_count);
         hold_clear_translation(dispatch->hold);
         if (wanted.device == placement.device && wanted.float_dtype == placement.float_dtype)
@@ -281,6 +285,7 @@ static void translate(Dispatch *dispatch, const char *reason) {
 static void choose_kernel(Dispatch *dispatch) {
     KernelCache *cache = &dispatch->call->state->run->kernels;
     const Digest key = kernel_key(&dispatch->work, &dispatch->walk.described_function.signature);
+    dispatch->walk.key = key.low;
     const Kernel *relative = kernel_cache_next(cache, key, NULL);
     if (relative) {
         const int parameter_count = relative->convention.parameter_count;
@@ -292,7 +297,8 @@ static void choose_kernel(Dispatch *dispatch) {
         if (translations == MAX_TRANSLATIONS)
             check_fail(dispatch->call->L,
                        "the values that the function captures keep changing while it is translated");
-        translate(dispatch, relative && dispatch->why.match != MATCH_UNTRIED ? dispatch->why.text : NULL);
+        const char *first = dispatch->work.settings.is_library ? profile_library_call : profile_first_call;
+        translate(dispatch, &key, relative && dispatch->why.match != MATCH_UNTRIED ? dispatch->why.text : first);
         dispatch->hold->kernel->key = key;
         kernel_cache_add(cache, kernel_retain(dispatch->hold->kernel));
     }
@@ -307,7 +313,7 @@ const Kernel *dispatch_find(Dispatch *dispatch, const Call *call) {
 
 const Kernel *dispatch_translate(Dispatch *dispatch, const Call *call) {
     begin(dispatch, call);
-    translate(dispatch, NULL);
+    translate(dispatch, NULL, NULL);
     lua_settop(call->L, dispatch->top);
     return dispatch->hold->kernel;
 }

@@ -83,25 +83,42 @@ Outline translate_outline(const Call *call, Hold *hold) {
     return outline;
 }
 
-void translate_kernel(Walk *walk, Hold *hold, Placement placement, const char *reason) {
-    State *state = walk->state;
+static bool try_translating(Walk *walk, Hold *hold, Placement placement, const HostRules *rules, const Circumstances *circumstances,
+                            Error *error) {
     hold_set_kernel(hold, kernel_new(placement));
     if (!hold->kernel)
         fail_for_memory(walk->L);
-    walk->base = lua_gettop(walk->L) + 1;
+    lua_settop(walk->L, walk->base - 1);
     walk->resolved_count = 0;
+    capture_begin(walk, placement, true, false);
     Session session = {.walk = walk, .hold = hold};
     const Host host = {.context = &session,
-                       .rules = host_rules(walk->L, state),
+                       .rules = rules,
                        .resolve = resolve,
                        .dump = dump,
                        .layout = layout_of,
                        .pick = pick,
                        .parse_ctype = parse_ctype};
+    return kernel_translate(hold->kernel, walk->work, walk->layout, circumstances, &host, &hold->scratch, error);
+}
+
+void translate_kernel(Walk *walk, Hold *hold, Placement placement, const Digest *key, const char *reason) {
+    State *state = walk->state;
+    /* This may run a finalizer, which could take a precedent out of the cache. */
+    const HostRules *rules = host_rules(walk->L, state);
+    Circumstances circumstances = {.forced = state->run->forced};
+    if (key && !walk->work->settings.is_library)
+        kernel_cache_find_precedents(&state->run->kernels, *key, &circumstances);
+    walk->base = lua_gettop(walk->L) + 1;
     const ProfileMark mark = profile_mark(&state->profiler);
     Error error;
-    const bool is_translated = kernel_translate(hold->kernel, walk->work, walk->layout, state->run->forced,
-                                                &host, &hold->scratch, &error);
+    bool is_translated = try_translating(walk, hold, placement, rules, &circumstances, &error);
+    /* Earlier calls must not get this one refused, or change its results' dtypes. */
+    if (circumstances.precedent_count > 0 && (!is_translated || hold->kernel->compiled.needs_exact_kinds)) {
+        hold_clear_translation(hold);
+        circumstances.precedent_count = 0;
+        is_translated = try_translating(walk, hold, placement, rules, &circumstances, &error);
+    }
     profile_host_work(&mark, ACTIVITY_TRANSLATE, reason);
     if (!is_translated) {
         hold_clear_translation(hold);

@@ -21,7 +21,11 @@ typedef struct Walk {
     int function, first_operand; /* places on the stack */
     Captured described_function; /* which is capture 0 of every kernel that is tried */
 
+    /* Of the kernel that is tried or made. Many values get the signature that it has for them if that covers
+     * their own; see capture_widen.c. */
     const Capture *captures;
+    uint64_t key; /* of the function and the options */
+    bool is_translating, keeps_kinds, floats_serve_wholes;
     Captured *values;
     int resolved_count;
     int base; /* capture i is at base + i on the stack; capture_tour.h says what many values have there */
@@ -29,6 +33,8 @@ typedef struct Walk {
     char problem[256];
 } Walk;
 
+/* Readies the walk for a kernel with this placement. */
+void capture_begin(Walk *walk, Placement placement, bool is_translating, bool keeps_kinds);
 /* Sets values[index] and pushes the value. All earlier captures are on the stack. */
 void capture_resolve(Walk *walk, int index);
 /* Whether two single captures are one object. */

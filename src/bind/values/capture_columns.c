@@ -40,10 +40,10 @@ static bool read_record(Tour *tour, void *context) {
     return columns->is_complete[0];
 }
 
-/* The signature is the one that the kernel was made for, so this finds nothing during a translation. */
+/* The signature is the one that the kernel was made for. A translation does not know of later fields. */
 static bool expects_numbers(const Walk *walk, int index, int parent) {
     const Capture *capture = &walk->captures[index];
-    return capture->step == STEP_FIELD && capture->parent == parent &&
+    return !walk->is_translating && capture->step == STEP_FIELD && capture->parent == parent &&
            (capture->signature.kind == CAPTURE_INTEGER || capture->signature.kind == CAPTURE_FLOAT);
 }
 

@@ -169,6 +169,9 @@ void entries_resolve(Walk *walk, int index) {
     const bool is_measured = tour_tables(&tour, measure_row, &joining);
     if (joining.padded_count > (double)joining.element_count * PLACES_PER_ELEMENT + SPARE_PLACES)
         joining.spacing = SPACING_SORTED;
+    const Signature *wanted = widen_wanted(walk, index);
+    if (wanted->kind == CAPTURE_ENTRIES && wanted->form > joining.spacing)
+        joining.spacing = (Spacing)wanted->form;
     const int64_t longest = place_rows(joining.entries, joining.spacing);
     if (joining.entries->length > 1 << 30)
         walk->values[index].problem = "it has over 2^30 elements; put them in a gpu array";

@@ -101,6 +101,11 @@ void keys_resolve(Walk *walk, int index) {
     lua_replace(L, keys.table);
     if (!tour_tables(&tour, add_keys, &keys))
         return;
+    /* An empty list has no table whose keys could differ from the kernel's. */
+    if (keys.row_count == 0 && !walk->is_translating && widen_wanted(walk, index)->kind == CAPTURE_KEYS) {
+        walk->values[index] = (Captured){.signature = *widen_wanted(walk, index)};
+        return;
+    }
     const String listing = push_listing(L, &keys);
     lua_replace(L, keys.table);
     walk->values[index] =
@@ -128,7 +133,9 @@ static bool is_list(Tour *tour, void *context) {
 
 void keys_resolve_is_list(Walk *walk, int index) {
     Tour tour;
-    const bool is = tour_begin(&tour, walk, index) && tour_tables(&tour, is_list, NULL);
+    bool is = tour_begin(&tour, walk, index) && tour_tables(&tour, is_list, NULL);
+    if (is && tour.place == 0 && !walk->is_translating)
+        is = walk->captures[index].signature.kind == CAPTURE_BOOLEAN;
     walk->values[index] =
         (Captured){.signature = {is ? CAPTURE_BOOLEAN : CAPTURE_NIL, .dtype = DTYPE_NONE}, .integer = is};
 }

@@ -8,7 +8,7 @@
 /* Uploading */
 
 static const Captured *last_of(const Tour *tour) {
-    return &tour->walk->values[tour->steps[tour->step_count - 1]];
+    return &tour->walk->values[tour_capture(tour)];
 }
 
 bool memory_store_run(Tour *tour, DType dtype, void *elements) {

@@ -7,6 +7,7 @@
 #ifndef LUA_GPU_BIND_VALUES_CAPTURE_TOUR_H
 #define LUA_GPU_BIND_VALUES_CAPTURE_TOUR_H
 
+#include "base/sizes.h"
 #include "bind/values/capture.h"
 
 typedef struct Tour Tour;
@@ -79,6 +80,20 @@ static inline Tag tag_of_value(lua_State *L) {
     }
 }
 
+/* The capture that a tour is for. */
+static inline int tour_capture(const Tour *tour) {
+    return tour->steps[tour->step_count - 1];
+}
+
+/* Gives many values the signature of an array with the tour's shape. */
+static inline void tour_lay_out(const Tour *tour, Captured *value) {
+    int64_t count = value->key_count > 0 ? value->key_count : 1;
+    count *= product_of(tour->rank - (value->key_count > 0), tour->shape);
+    value->signature.rank = tour->rank;
+    value->signature.stride = STRIDE_ONE;
+    value->signature.wide = count > (int64_t)1 << 30;
+}
+
 /* Pushes what the table of a CAPTURE_VARIED knows the value on top of the stack by. */
 static inline void push_distinct_key(const Tour *tour) {
     const CType *type = cdata_aggregate_type(tour->L, tour->walk->state, -1);
@@ -121,6 +136,27 @@ static inline bool survey_is_integer(lua_State *L, double number) {
 /* Pushes the first of values that are alike. For a CAPTURE_VARIED it pushes a table that maps each distinct
  * value to its tag, and back. */
 void survey_resolve(Walk *walk, int index);
+
+/* capture_variants.c */
+
+/* Describes values that are not alike, and replaces the capture's place on the stack, `slot`. With
+ * `has_classes`, tables count as distinct. */
+bool variants_describe(Tour *tour, int slot, Captured *found, bool has_classes);
+
+/* capture_widen.c */
+
+/* The signature that the kernel has for a capture, or that an earlier one had. It is nil if there is none. */
+const Signature *widen_wanted(const Walk *walk, int index);
+void widen_numbers(const Walk *walk, int index, Signature *found);
+/* Describes a capture that has no values, such as a field of the elements of an empty list, as one that had.
+ * Gives false if it cannot. */
+bool widen_absent(Walk *walk, int index, int slot);
+/* Whether values that are alike, of which one is at `slot`, should count as some of a greater variety. */
+bool widen_to_variants(Walk *walk, int index, int slot);
+/* An *example* is the value that all of many have, or one of their distinct ones. `tag` is 0 for the first. */
+void example_keep(Walk *walk, int index, int tag, int slot);
+/* Pushes it, or nil if it has been collected. */
+void example_push(Walk *walk, int index, int tag);
 
 /* capture_entries.c */
 

@@ -28,7 +28,7 @@ static bool store_value(Tour *tour, void *context) {
 static bool store_tag(Tour *tour, void *context) {
     const UploadTarget *to = context;
     lua_State *L = tour->L;
-    const int capture = tour->steps[tour->step_count - 1];
+    const int capture = tour_capture(tour);
     int tag = tag_of_value(L);
     if (!(tour->walk->values[capture].signature.form & 1U << tag)) {
         push_distinct_key(tour);
@@ -45,7 +45,7 @@ static bool store_tag(Tour *tour, void *context) {
 
 static void store_values(Tour *tour, UploadTarget to) {
     const Walk *walk = tour->walk;
-    const bool is_varied = walk->values[tour->steps[tour->step_count - 1]].signature.kind == CAPTURE_VARIED;
+    const bool is_varied = walk->values[tour_capture(tour)].signature.kind == CAPTURE_VARIED;
     if (!tour_values(tour, is_varied ? store_tag : store_value, &to))
         check_fail(tour->L, "a kernel cannot use '%s': %s", walk->captures[tour->root].name, walk->problem);
 }

@@ -64,6 +64,12 @@ static void resolve_single(Walk *walk, int index) {
         value->signature.rank = walk->values[capture->parent].signature.rank;
 }
 
+void capture_begin(Walk *walk, Placement placement, bool is_translating, bool keeps_kinds) {
+    walk->is_translating = is_translating;
+    walk->keeps_kinds = keeps_kinds;
+    walk->floats_serve_wholes = !COMPAT_HAS_INTEGERS && placement.float_dtype == DTYPE_FLOAT64;
+}
+
 void capture_resolve(Walk *walk, int index) {
     const Capture *capture = &walk->captures[index];
     const Signature *parent = &walk->values[capture->parent].signature;

@@ -212,6 +212,10 @@ static const Described *describe(lua_State *L, State *state, int id) {
     return is_complete ? find_described(L, state->ctypes, id) : &incomplete;
 }
 
+const CType *ctype_with_id(lua_State *L, State *state, int id) {
+    return &describe(L, state, id)->type;
+}
+
 const CType *ctype_parse(lua_State *L, State *state, String declaration) {
     if (!known_ctypes(L, state)->is_understood)
         return &unreadable.type;

@@ -21,6 +21,7 @@ const CType *cdata_aggregate_type(lua_State *L, State *state, int index);
 /* NULL if it declares no type. */
 const CType *ctype_parse(lua_State *L, State *state, String declaration);
 /* These take the id of a type that has been described. The metatype may be nil. */
+const CType *ctype_with_id(lua_State *L, State *state, int id);
 void ctype_push(lua_State *L, State *state, int id);
 void ctype_push_metatype(lua_State *L, State *state, int raw_id);
 

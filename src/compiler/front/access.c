@@ -2,7 +2,7 @@
 #include "compiler/front/access.h"
 
 #include "compiler/front/ffi/ffi.h"
-#include "compiler/front/numbers/numbers.h"
+#include "compiler/front/numbers/undecided.h"
 #include "compiler/front/objects/records.h"
 #include "compiler/front/strings/strings.h"
 
@@ -84,7 +84,8 @@ Node *require_element(Translator *translator, Number number, DType dtype) {
 Node *storable(Translator *translator, const Value *value, DType dtype, const char *verb) {
     if (dtype == DTYPE_BOOL)
         return require_may(translator, value, MAY_BOOLEAN, verb)->is_true;
-    Number number = number_of(translator, value, verb);
+    const bool takes_float = dtype_table[dtype].is_float && value->number && value->number->is_invariant;
+    Number number = (takes_float ? number_for_float : number_of)(translator, value, verb);
     if (dtype == DTYPE_FLOAT64 || (dtype == DTYPE_FLOAT32 && translator->rules.is_library))
         require_digits(translator, number, type_of_dtype(dtype));
     if (dtype_table[dtype].is_float)

@@ -1,6 +1,6 @@
 /* The two ways in which a function can be wrong: refused now, or failing for some element at run time. */
 #include "compiler/front/frame.h"
-#include "compiler/front/numbers/numbers.h"
+#include "compiler/front/numbers/undecided.h"
 #include "compiler/front/strings/strings.h"
 
 static const char *where(Translator *translator) {
@@ -23,6 +23,8 @@ static void fix_flags_that_exclude(Translator *translator) {
 
 _Noreturn void refuse_because(Translator *translator, const char *reason) {
     fix_flags_that_exclude(translator);
+    if (translator->restart && !translator->has_results)
+        decide_all_and_restart(translator);
     arena_fail(translator->arena, "%s: %s", where(translator), reason);
 }
 

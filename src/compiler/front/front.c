@@ -1,7 +1,7 @@
 /* One element's work: read the operands, call the function, store its results. */
 #include "base/sizes.h"
 #include "compiler/front/formula.h"
-#include "compiler/front/numbers/numbers.h"
+#include "compiler/front/numbers/undecided.h"
 #include "compiler/front/objects/records.h"
 #include "compiler/front/results.h"
 
@@ -104,6 +104,7 @@ static Translation translate_element(Translator *translator) {
     call_into(translator, capture_value(translator, 0, NULL, NULL), arguments, returns);
     ir_leave(ir);
     ir->position = translation.position;
+    undecided_review(translator);
     if (task->is_cooperative)
         refuse_results(translator, returns);
     if (task->has_results)
@@ -144,6 +145,7 @@ static Translation attempt(Translator *translator) {
 Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     Module *module = ARENA_NEW(arena, Module, 1);
     *module = (Module){arena,
+                       .history = history_new(arena, task->precedents, task->precedent_count),
                        .rank = task->rank,
                        .float_type = type_of_dtype(task->float_dtype),
                        .target = task->target,
@@ -157,7 +159,9 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     Translator state = {.arena = arena, .module = module, .ir = &builder, .host = host, .task = task};
     Translation translation = attempt(&state);
     translation.function = ir_end(&builder);
+    undecided_conclude(&state, translation.function);
     translation.captures = state.captures;
+    translation.needs_exact_kinds = state.needs_exact_kinds;
     translation.draws_random = state.draws_random;
     translation.fold = state.fold;
     return translation;

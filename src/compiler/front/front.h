@@ -14,6 +14,7 @@
 #include "abi/formula.h"
 #include "abi/results.h"
 #include "compiler/front/rules.h"
+#include "compiler/ir/history.h"
 #include "compiler/ir/updates/updates.h"
 
 enum { MAX_OPERANDS = 32, MAX_RESULTS = 32, MAX_CAPTURES = 4000 };
@@ -22,7 +23,8 @@ enum { MAX_OPERANDS = 32, MAX_RESULTS = 32, MAX_CAPTURES = 4000 };
 typedef struct Host {
     void *context;
     const HostRules *rules;
-    /* The value of captures[index]. Called once for each index, in order. */
+    /* The value of captures[index], with a signature that also covers the one there if it can. Called once
+     * for each index, in order. */
     Captured (*resolve)(void *context, const Capture *captures, int index);
     /* The bytecode of a CAPTURE_FUNCTION, good until the next callback. */
     String (*dump)(void *context, int index);
@@ -67,6 +69,8 @@ typedef struct Task {
     bool is_cooperative;
     int block[GRID_AXES]; /* 0 if any may be used */
     bool runs_threads_in_turn;
+    const Precedent *precedents; /* good only until the first callback of the host */
+    int precedent_count;
 } Task;
 
 typedef LIST(Capture) CaptureList;
@@ -95,6 +99,7 @@ typedef struct Translation {
     int result_count;
     ResultParts parts;
     bool draws_random;
+    bool needs_exact_kinds; /* a result's dtype would differ if a capture held only integers, or fewer types */
     FoldShape fold;
     Position position; /* of the function */
 } Translation;

@@ -5,7 +5,7 @@
 
 #include "base/sizes.h"
 #include "compiler/front/ffi/ffi.h"
-#include "compiler/front/numbers/numbers.h"
+#include "compiler/front/numbers/undecided.h"
 #include "compiler/front/objects/objects.h"
 
 #include <inttypes.h>
@@ -260,9 +260,14 @@ static DType natural_dtype(Translator *translator, Output *output) {
         for (int edge = 0; edge < edge_count; edge++)
             all.items[leaf * edge_count + edge] = leaves.items[leaf]->values.items[edge];
     }
+    for (int i = 0; i < all.count; i++)
+        decide(all.items[i]);
     ValueType type = type_of_values(translator, all, &(bool){false});
+    translator->needs_exact_kinds |= type.kind != KIND_NONE && type.may & MAY_BOOLEAN;
     for (int i = 0; i < type.option_count; i++)
         type = kind_is_number(type.options[i].kind) ? type_option(type, i) : type;
+    translator->needs_exact_kinds |=
+        type.follows_captures && (translator->rules.host->has_integers || task->results_are_copied);
     if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
         return DTYPE_BOOL;
     if (kind_is_integer(type.kind) && translator->rules.host->has_integers)
@@ -430,6 +435,7 @@ void store_results(Translator *translator, const Join *returns, Node *const *ele
             convert(translator, results.arrays.items[i], dtypes[i], edge, &stored);
         ir_set_operands(ir, jumps->items[edge], stored.items, stored.count);
     }
+    translator->has_results = true;
     const bool returns_ever = ir_settle_block(ir, returns->block, stored.items, stored.count);
     for (int i = 0, next = 0; i < results.arrays.count; i++) {
         const Output *output = results.arrays.items[i];

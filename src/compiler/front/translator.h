@@ -48,7 +48,10 @@ typedef struct Translator {
     int call_count;
     int epoch;   /* advances at every store and loop */
     Store store; /* of the current path */
-    bool draws_random;
+    bool draws_random, needs_exact_kinds;
+    LIST(struct NumberUse *) number_uses; /* see numbers/undecided.h */
+    bool has_reviewed_numbers;
+    bool has_results; /* their captures have been added, which a new attempt could not take back */
     FoldShape fold;
     const Value *nil;
     const Value *nothing; /* a field of an object that the path does not have, which no code will read */
@@ -61,6 +64,7 @@ typedef struct Number {
     Node *is_integer, *integer; /* of a mixed number */
     Node *is_present;           /* if set, the rest means nothing where this is false */
     const WholeRatio *ratio;
+    bool follows_captures; /* as in a ValueType */
 } Number;
 
 /* What a float is computed in. */
@@ -233,6 +237,8 @@ int capture_step(Translator *translator, Capture capture);
 /* As capture_step, refusing a step that cannot be taken. */
 int capture_regular(Translator *translator, Capture capture);
 Node *capture_input(Translator *translator, InputKind kind, int capture, int dimension);
+/* An input that is a form of a single number. */
+Node *capture_parameter(Translator *translator, InputKind kind, int capture, Type type);
 /* `row` supplies the indices if the capture stands for many values, which are only read where `guard`
  * holds. */
 const Value *capture_value(Translator *translator, int capture, const Value *row, Node *guard);

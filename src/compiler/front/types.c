@@ -17,7 +17,7 @@ ValueType type_option(ValueType type, int index) {
 bool type_equal(ValueType a, ValueType b) {
     bool is_equal = a.may == b.may && a.kind == b.kind && a.number_type == b.number_type &&
                     a.origin == b.origin && a.capture == b.capture && a.depth == b.depth &&
-                    a.option_count == b.option_count;
+                    a.follows_captures == b.follows_captures && a.option_count == b.option_count;
     for (int i = 0; i < a.option_count && is_equal; i++)
         is_equal = type_equal(type_option(a, i), type_option(b, i));
     return is_equal;
@@ -32,9 +32,12 @@ static ValueType join_numbers(Translator *translator, ValueType a, ValueType b) 
     const Origin origin = common_origin(a.origin, b.origin);
     const bool is_narrow = kind == KIND_ROUNDED ? a.number_type == TYPE_F32 && b.number_type == TYPE_F32
                                                 : a.number_type == TYPE_F32 || b.number_type == TYPE_F32;
+    ValueType type = {.kind = kind, .number_type = is_narrow ? TYPE_F32 : TYPE_F64, origin};
     if (is_narrow && origin != ORIGIN_PLAIN)
-        return (ValueType){.kind = kind, .number_type = TYPE_F64, ORIGIN_FLOAT64};
-    return (ValueType){.kind = kind, .number_type = is_narrow ? TYPE_F32 : TYPE_F64, origin};
+        type = (ValueType){.kind = kind, .number_type = TYPE_F64, ORIGIN_FLOAT64};
+    type.follows_captures = kind == KIND_MIXED && may_be_all_integers(a.kind, a.follows_captures) &&
+                            may_be_all_integers(b.kind, b.follows_captures);
+    return type;
 }
 
 /* `bodies[1]` and `bodies[i]` are rows of one table, though the first was found without an upload. */

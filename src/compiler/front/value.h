@@ -50,6 +50,7 @@ typedef struct ValueType {
     Origin origin;
     int capture; /* the index of the capture; or else of the string, the builtin, the object or the ctype */
     int depth;   /* how many indices select the row or record */
+    bool follows_captures; /* it is mixed, but would be an integer if the captured numbers all were */
     int option_count;
     const struct ValueType *options; /* of a choice */
 } ValueType;
@@ -62,13 +63,13 @@ typedef struct Miss {
     const struct Miss *key_miss; /* the read that the key came from, if only that can leave it without one */
 } Miss;
 
-/* The whole numbers that a quotient was made from, so that its floor can be exact. */
+typedef struct Value Value;
+
+/* What a quotient was made from. If both are whole, its floor can be exact. */
 typedef struct WholeRatio {
     const Node *quotient;
-    Node *dividend, *divisor;
+    const Value *dividend, *divisor;
 } WholeRatio;
-
-typedef struct Value Value;
 
 typedef struct Values {
     const Value **items;
@@ -84,6 +85,7 @@ struct Value {
     Node *indices[MAX_RANK];    /* from 0, and in range wherever there is a payload */
     Node *is_integer, *integer; /* of a mixed number */
     const WholeRatio *ratio;    /* only stands while `number` is its quotient */
+    const struct Undecided *undecided; /* of a number that comes from captured ones */
     const Miss *miss;
     const char *name;       /* of the capture that it was read from */
     const Value *unrefined; /* the same value, before a branch told more of it */
@@ -110,6 +112,11 @@ static inline bool kind_is_number(Kind kind) {
 
 static inline bool kind_is_integer(Kind kind) {
     return kind == KIND_INTEGER || kind == KIND_ROUNDED;
+}
+
+/* Whether a number of this type is an integer when all captured numbers are. */
+static inline bool may_be_all_integers(Kind kind, bool follows_captures) {
+    return kind_is_integer(kind) || (kind == KIND_MIXED && follows_captures);
 }
 
 #endif

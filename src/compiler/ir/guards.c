@@ -1,6 +1,7 @@
 #include "compiler/ir/guards.h"
 
 #include "compiler/ir/evaluate.h"
+#include "compiler/ir/history.h"
 
 struct Sample {
     int64_t value;
@@ -23,7 +24,8 @@ void specialize(Module *module, int input, int64_t min, int64_t max, const char 
 }
 
 void specialize_if_within(Module *module, int input, int64_t min, int64_t max, const char *reason) {
-    if (peek_sample(module, input) >= min && peek_sample(module, input) <= max)
+    const Input *guard = &module->inputs.items[input].input;
+    if (guard->least_seen >= min && guard->most_seen <= max)
         specialize(module, input, min, max, reason);
 }
 
@@ -34,9 +36,12 @@ int64_t specialize_on_value(Module *module, int input, const char *reason) {
 }
 
 bool specialize_on_side(Module *module, int input, int64_t limit, const char *fell, const char *rose) {
-    specialize_if_within(module, input, limit, INT64_MAX, fell);
-    specialize_if_within(module, input, INT64_MIN, limit - 1, rose);
-    return peek_sample(module, input) >= limit;
+    const bool is_reached = peek_sample(module, input) >= limit;
+    if (!is_reached)
+        specialize(module, input, INT64_MIN, limit - 1, rose);
+    else if (fell)
+        specialize(module, input, limit, INT64_MAX, fell);
+    return is_reached;
 }
 
 static void specialize_size(Module *module, int input, InputKind kind) {
@@ -46,7 +51,8 @@ static void specialize_size(Module *module, int input, InputKind kind) {
     /* Then `t * (#list - 1) + 1` is exact in float32, also where `t` was clamped to an integer. */
     if (kind == INPUT_KEY_COUNT)
         specialize_if_within(module, input, 0, (int64_t)1 << 22, "a captured table grew past 2^22 elements");
-    if (!module->takes_any_number)
+    /* A script's lists are often empty. */
+    if (!module->takes_any_number && kind != INPUT_KEY_COUNT)
         specialize_if_within(module, input, 1, INT64_MAX, "a size became 0");
 }
 
@@ -57,12 +63,9 @@ int module_input(Module *module, InputKind kind, int capture, int dimension, int
                                         hash_bytes((Digest){0}, key, sizeof key), module->inputs.count);
     if (index < module->inputs.count)
         return index;
-    const Input input = {kind,
-                         .capture = capture,
-                         .dimension = dimension,
-                         .is_whole = true,
-                         .min = INT64_MIN,
-                         .max = INT64_MAX};
+    Input input = {kind, .capture = capture, .dimension = dimension, .is_whole = true, .min = INT64_MIN,
+                   .max = INT64_MAX};
+    history_recall_input(module->history, &input, sample);
     LIST_PUSH(module->arena, module->inputs, (InputSlot){.input = input, .name = name});
     LIST_PUSH(module->arena, module->samples, (struct Sample){sample});
     if (kind == INPUT_SIZE || kind == INPUT_KEY_COUNT || kind == INPUT_EXTENT || kind == INPUT_COUNT)

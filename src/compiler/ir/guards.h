@@ -22,17 +22,24 @@ int module_input(Module *module, InputKind kind, int capture, int dimension, int
 
 /* Keeps the kernel for launches in which the input lies in min..max. */
 void specialize(Module *module, int input, int64_t min, int64_t max, const char *reason);
-/* Does so only if the sample lies there. Otherwise the code stays general, and needs no guard. */
+/* Does so only if the sample lies there, as did those of the function's earlier kernels. Otherwise the code
+ * stays general, and needs no guard. */
 void specialize_if_within(Module *module, int input, int64_t min, int64_t max, const char *reason);
 /* Gives the sample, and keeps the kernel for that value alone. */
 int64_t specialize_on_value(Module *module, int input, const char *reason);
 /* Tells whether the sample reaches the limit, and keeps the kernel for that side of it. `fell` and `rose` are
- * the reasons for a launch that has crossed the limit downwards and upwards. */
+ * the reasons for a launch that has crossed the limit downwards and upwards. `fell` is NULL where code for the upper
+ * side is right below the limit too, and loses less there than a build would. */
 bool specialize_on_side(Module *module, int input, int64_t limit, const char *fell, const char *rose);
 
 /* Whether the kernel is kept for one value of the input. */
 static inline bool input_is_pinned(const Module *module, int64_t input) {
     return module->inputs.items[input].input.min == module->inputs.items[input].input.max;
+}
+
+/* Whether an earlier kernel of the function had another value, so that one for this value would not last. */
+static inline bool input_has_varied(const Input *input) {
+    return input->least_seen != input->most_seen;
 }
 
 /* Gives the sample with no guard. See the second law. */

@@ -229,6 +229,7 @@ typedef struct Module {
     LIST(InputSlot) inputs;
     LIST(struct Sample) samples; /* one for each input, which only guards.c can read */
     Index input_index;
+    struct History *history;
     FlatCode host_code; /* works out the inputs that are derived from others */
     LIST(Word) host_samples;
     Index host_index;

@@ -2,13 +2,15 @@
  * bits wide, or a double. So those that are used like sizes, and are small now, are taken to stay small. The
  * launch checks that, and a large value gets a kernel of its own. Other captures never cause a second
  * compile. */
-#include "compiler/analysis/worklist.h"
+#include "compiler/ir/worklist.h"
 #include "compiler/opt/passes.h"
 
 static void assume_from(Module *module, const Node *node, int64_t min) {
     if (node->op != OP_PARAMETER || node->type == TYPE_F32)
         return;
     const Input *input = &module->inputs.items[node->integer].input;
+    if (input->kind == INPUT_KEY_COUNT && min > 0)
+        specialize_if_within(module, (int)node->integer, min, INT64_MAX, "a table that it divides by became empty");
     if (input->kind == INPUT_VALUE && input->is_whole)
         specialize_if_within(module, (int)node->integer, min, SMALL_LIMIT,
                              min > 0 ? "a captured divisor left the range from 1 to 2^26"

@@ -1,5 +1,5 @@
 /* Removes values that no effect depends on. */
-#include "compiler/analysis/worklist.h"
+#include "compiler/ir/worklist.h"
 #include "compiler/opt/passes.h"
 
 static void keep_carried(Node *carrier, const NodeList *phis, const bool *is_live) {

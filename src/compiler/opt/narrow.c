@@ -1,7 +1,7 @@
 /* Rebuilds a function with what range analysis found. A copy may have another type than its original, so each
  * use converts it to the type that it works in; the builder folds most of those conversions away. */
 #include "compiler/analysis/range.h"
-#include "compiler/analysis/worklist.h"
+#include "compiler/ir/worklist.h"
 #include "compiler/ir/clone.h"
 #include "compiler/opt/passes.h"
 

@@ -34,7 +34,7 @@ static Node *size_of(Unroller *unroller, const Node *parameter) {
     int at = 0;
     while (at < unroller->size_count && unroller->sizes[at] != parameter->integer)
         at++;
-    if (!is_steady || at == MOST_SIZES)
+    if (!is_steady || at == MOST_SIZES || (input->kind != INPUT_SIZE && input_has_varied(input)))
         return NULL;
     unroller->sizes[at] = (int)parameter->integer;
     unroller->size_count += at == unroller->size_count;

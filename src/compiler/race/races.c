@@ -252,6 +252,18 @@ static Digest digest_of(const RaceModel *model, const RaceLaunch *launch, bool p
     return digest;
 }
 
+/* An atomic is right for a cell that turns out not to be shared. A small launch loses less by it than by a
+ * build, as when a list shrinks to one element. */
+static bool has_what_is_wanted(const Races *races, const int64_t *extents) {
+    enum { SMALL_LAUNCH = 1024 };
+    const unsigned spare = product_of(races->model.rank, extents) <= SMALL_LAUNCH ? NEEDS_ATOMIC : 0;
+    for (int site = 0; site < races->model.sites.count; site++) {
+        if (races->wanted[site] != races->needs[site] && (races->wanted[site] | spare) != races->needs[site])
+            return false;
+    }
+    return true;
+}
+
 bool races_accept(const Races *races, const int64_t *extents) {
     const RaceModel *model = &races->model;
     const RaceLaunch launch = {
@@ -266,8 +278,7 @@ bool races_accept(const Races *races, const int64_t *extents) {
             return true;
     }
     Verdict verdict = {races->wanted};
-    if (!judge_for(races, &launch, &verdict) ||
-        memcmp(races->wanted, races->needs, (size_t)model->sites.count) != 0)
+    if (!judge_for(races, &launch, &verdict) || !has_what_is_wanted(races, extents))
         return false;
     memmove(races->served + 1, races->served, (REMEMBERED_LAUNCHES - 1) * sizeof(Digest));
     races->served[0] = digest;

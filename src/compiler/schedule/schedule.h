@@ -111,4 +111,10 @@ Node *block_start(Builder *builder);
 /* Tells, for each array, whether a block must zero it before its threads start. */
 const bool *shared_arrays_to_clear(const Function *body);
 
+/* For specialize_on_side, where code for long rows wastes time on short ones. A launch of one row is then
+ * small, and wastes too little to be worth a build. */
+static inline const char *short_rows_reason(const Function *body) {
+    return row_dimension(body) > 0 ? "its rows became short" : NULL;
+}
+
 #endif

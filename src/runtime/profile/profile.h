@@ -59,7 +59,8 @@ typedef struct ProfileRow {
     Digest key;
     Figure figure;
     const char *name, *device; /* of a kernel */
-    const char *note; /* on a kernel's speed, or on the last time that the line translated a function again */
+    const char *note; /* on a kernel's speed, or on why the line translated functions */
+    bool has_translated_again;
     const char *file;
     int line;
     char table[48]; /* a captured table that the line uploads, or empty */
@@ -131,7 +132,7 @@ static inline ProfileMark profile_mark(Profiler *profiler) {
 }
 
 /* Records the work since the mark, if there is a profile. `detail` names the captured table that was
- * read, or says why a function was translated again; or is NULL. */
+ * read, or says why a function was translated; or is NULL. */
 void profile_host_work(const ProfileMark *mark, Activity activity, const char *detail);
 
 typedef struct DeviceWork {
@@ -153,6 +154,9 @@ void profile_after_wait(Device *device, const ProfileMark *mark);
 void profile_stop_timing(Device *device);
 
 /* rows.c */
+
+/* Why a function is translated that has no kernel to compare with. A printed report leaves these out. */
+extern const char profile_first_call[], profile_library_call[];
 
 /* A name may hold anything, and a terminal obeys control characters. */
 void profile_make_printable(char *text);

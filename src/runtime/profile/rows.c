@@ -1,6 +1,8 @@
 /* What a profile keeps of its records: exact totals, a bounded number of rows, and the start of the trace. */
 #include "runtime/profile/profile.h"
 
+#include "base/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,8 +31,11 @@ static Figure figure_of(Activity activity) {
     }
 }
 
-/* A row of translations keeps this much room for a note, which it may only get later. */
-enum { REASON_SIZE = 320 };
+/* A row of translations keeps this much room for its note, which grows by a sentence for each new reason. */
+enum { REASON_SIZE = 320, REASONS_SIZE = 12 * REASON_SIZE };
+
+const char profile_first_call[] = "it had not been called in this way before";
+const char profile_library_call[] = "one of lua-gpu's own operations had no kernel for these dtypes and sizes";
 
 /* What tells rows apart. No text is NULL, and an empty name stands for the file and line. */
 typedef struct Heading {
@@ -95,7 +100,7 @@ static ProfileRow *make_row(const Heading *heading) {
     const size_t name_size = strlen(heading->name) + file_size + LINE_SIZE;
     const size_t note_size = strlen(heading->note) + 1;
     ProfileRow *row = calloc(1, sizeof *row + file_size + device_size + name_size + note_size +
-                                    (heading->figure == FIGURE_TRANSLATE ? REASON_SIZE : 0));
+                                    (heading->figure == FIGURE_TRANSLATE ? REASONS_SIZE : 0));
     if (!row)
         return NULL;
     row->figure = heading->figure;
@@ -180,9 +185,15 @@ static bool add_slice(Profile *profile, const ProfileRow *row, const ProfileReco
 }
 
 static void note_reason(ProfileRow *row, const char *reason) {
-    char *note = row->texts + (row->note - row->texts);
-    (void)snprintf(note, REASON_SIZE, "A function was translated again because %s.", reason);
-    profile_make_printable(note);
+    static const char more[] = "There were further reasons.";
+    const bool is_again = reason != profile_first_call && reason != profile_library_call;
+    char *note = row->texts + (row->note - row->texts), sentence[REASON_SIZE];
+    (void)snprintf(sentence, sizeof sentence, "A function was translated %sbecause %s.", is_again ? "again " : "", reason);
+    profile_make_printable(sentence);
+    const char *added = strlen(note) + REASON_SIZE + sizeof more < REASONS_SIZE ? sentence : more;
+    if (!strstr(note, sentence) && !strstr(note, added))
+        string_append(note, REASONS_SIZE, "%s%s", *note ? " " : "", added);
+    row->has_translated_again |= is_again;
 }
 
 void profile_add(Profile *profile, const ProfileRecord *record) {

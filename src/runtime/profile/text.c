@@ -141,8 +141,8 @@ static void print_rows(ReportText *out, const Profile *profile, bool of_kernels)
 static void print_notes(ReportText *out, const Profile *profile) {
     for (int i = 0, count = 0; i < profile->row_count && count < MAX_KERNELS_SHOWN; i++) {
         const ProfileRow *row = profile->rows[i];
-        count += row->figure == FIGURE_KERNEL || *row->note;
-        if (*row->note)
+        count += row->figure == FIGURE_KERNEL || row->has_translated_again;
+        if (row->figure == FIGURE_KERNEL ? *row->note : row->has_translated_again)
             add(out, "\n\n%s: %s", printable(row->name).text, row->note);
     }
 }
@@ -178,7 +178,7 @@ static void explain_compiling(ReportText *out, const Profile *profile, const Pro
     else
         add(out, "runs a kernel for the first time.");
     add(out, "\n%s",
-        translations && *translations->note ? "The note on that line says what changed."
+        translations && translations->has_translated_again ? "The note on that line says what changed."
                                             : "Later calls skip that; gpu.bench leaves it out.");
 }
 

@@ -84,9 +84,12 @@ const Value *call_argument(const BuiltinCall *call, int index) {
     return values_at(call->translator, call->arguments, index);
 }
 
+const char *call_action_text(const BuiltinCall *call) {
+    return arena_format(call->translator->arena, "call '%s' with", call->builtin->name);
+}
+
 Number call_number(const BuiltinCall *call, int index) {
-    const char *action = arena_format(call->translator->arena, "call '%s' with", call->builtin->name);
-    return number_of(call->translator, call_argument(call, index), action);
+    return number_of(call->translator, call_argument(call, index), call_action_text(call));
 }
 
 Node *call_integer(const BuiltinCall *call, int index, Number number) {

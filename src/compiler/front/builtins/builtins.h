@@ -6,7 +6,7 @@
 #ifndef LUA_GPU_COMPILER_FRONT_BUILTINS_BUILTINS_H
 #define LUA_GPU_COMPILER_FRONT_BUILTINS_BUILTINS_H
 
-#include "compiler/front/numbers/numbers.h"
+#include "compiler/front/numbers/undecided.h"
 
 typedef struct BuiltinCall {
     Translator *translator;
@@ -30,6 +30,8 @@ extern const Builtin base_builtins[], raw_builtins[], table_builtins[], sort_bui
     library_builtins[], string_builtins[], concat_builtins[], ffi_builtins[];
 
 const Value *call_argument(const BuiltinCall *call, int index);
+/* What a message says that the code tried to do with an argument. */
+const char *call_action_text(const BuiltinCall *call);
 Number call_number(const BuiltinCall *call, int index);
 /* The number at that index as 64 bits, with Lua 5.4's error if it is not whole. */
 Node *call_integer(const BuiltinCall *call, int index, Number number);

@@ -21,7 +21,7 @@ static Floats floats_of(const BuiltinCall *call, Number first, Number second) {
 }
 
 static Floats float_argument(const BuiltinCall *call) {
-    const Number number = call_number(call, 0);
+    const Number number = number_for_float(call->translator, call_argument(call, 0), call_action_text(call));
     return floats_of(call, number, number);
 }
 
@@ -165,6 +165,7 @@ static Number extreme_number(Translator *translator, Op op, Number first, Number
     }
     result.is_integer = ir_select(ir, takes_a, a.is_integer, b.is_integer);
     result.integer = ir_select(ir, takes_a, a.integer, b.integer);
+    result.follows_captures = a.follows_captures && b.follows_captures;
     return result;
 }
 

@@ -2,7 +2,7 @@
  * launch can find today's value, and check that it is still of the signature that the code was made for. */
 #include "compiler/front/captured/captured.h"
 #include "compiler/front/ffi/ffi.h"
-#include "compiler/front/numbers/numbers.h"
+#include "compiler/front/numbers/undecided.h"
 #include "compiler/ir/derived.h"
 
 #include <inttypes.h>
@@ -22,6 +22,7 @@ int capture_root(Translator *translator, Capture capture, const Captured *known)
         refuse(translator,
                "the function reaches more than %d captured values; put them in a list or an array",
                MAX_CAPTURES);
+    history_recall_capture(translator->module->history, &capture);
     LIST_PUSH(translator->arena, translator->captures, capture);
     Captured captured =
         known ? *known
@@ -29,6 +30,8 @@ int capture_root(Translator *translator, Capture capture, const Captured *known)
     if (captured.signature.kind == CAPTURE_IRREGULAR)
         captured.problem = arena_string(translator->arena, captured.problem, strlen(captured.problem));
     translator->captures.items[index].signature = captured.signature;
+    if (is_small_or_float(&captured))
+        translator->captures.items[index].kinds_seen |= (uint8_t)(1U << captured.signature.kind);
     translator->captures.items[index].has_constant_key =
         captured.signature.kind == CAPTURE_TABLE &&
         (capture.step == STEP_KEY || capture_at(translator, capture.parent)->has_constant_key);
@@ -97,7 +100,7 @@ int capture_regular(Translator *translator, Capture capture) {
 static int input_of(Translator *translator, InputKind kind, int capture, int dimension) {
     const Captured *captured = &translator->captured.items[capture];
     const char *name = capture_at(translator, capture)->name;
-    int64_t sample = captured_word(captured);
+    int64_t sample = captured_input(captured, kind);
     if (kind == INPUT_KEY_COUNT || kind == INPUT_SIZE)
         sample = kind == INPUT_SIZE ? captured->shape[dimension] : captured->key_count;
     return module_input(translator->module, kind, capture, dimension, sample, name);
@@ -108,6 +111,12 @@ static Node *parameter_of(Translator *translator, Type type, int input) {
     const Input *guard = &translator->module->inputs.items[input].input;
     Node *parameter = ir_leaf(translator->ir, OP_PARAMETER, type, input);
     return guard->min == guard->max ? ir_sample(translator->ir, parameter) : parameter;
+}
+
+Node *capture_parameter(Translator *translator, InputKind kind, int capture, Type type) {
+    const int input = input_of(translator, kind, capture, 0);
+    translator->module->inputs.items[input].input.is_whole = !type_is_float(type);
+    return parameter_of(translator, type, input);
 }
 
 Node *capture_input(Translator *translator, InputKind kind, int capture, int dimension) {
@@ -264,7 +273,7 @@ static const Value *varied_value(Translator *translator, int capture, const Valu
         const int variant =
             capture_regular(translator, (Capture){STEP_VARIANT, .parent = capture, .key = tag});
         const Value *option = capture_value(translator, variant, row, guard);
-        /* Only a finalizer can have taken the last value of a variant away, and the launch will notice. */
+        /* No value has this variant now, and a launch notices if one does. */
         if (option->type.kind != KIND_NONE)
             options.items[options.count++] = option_where(
                 translator, option, ir_binary(ir, OP_EQUAL, tags, ir_integer(ir, TYPE_I64, tag)));
@@ -280,8 +289,9 @@ static const Value *unnamed_value(Translator *translator, int capture, const Val
     case CAPTURE_BOOLEAN:
     case CAPTURE_INTEGER:
     case CAPTURE_FLOAT:
-        return signature.rank > 0 ? load_element(translator, capture, row->indices, guard)
-                                  : scalar_value(translator, capture, signature.kind);
+        if (signature.rank > 0)
+            return load_element(translator, capture, row->indices, guard);
+        return value_of_captured_number(translator, capture, scalar_value(translator, capture, signature.kind));
     case CAPTURE_VARIED: return varied_value(translator, capture, row, guard);
     case CAPTURE_STRING: return value_string(translator, translator->captured.items[capture].string);
     case CAPTURE_CTYPE: return value_of_ctype(translator, translator->captured.items[capture].ctype);

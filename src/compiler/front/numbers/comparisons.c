@@ -1,5 +1,5 @@
 /* Lua's comparisons and tests. */
-#include "compiler/front/numbers/numbers.h"
+#include "compiler/front/numbers/undecided.h"
 #include "compiler/front/objects/records.h"
 #include "compiler/front/strings/strings.h"
 
@@ -44,6 +44,14 @@ Node *compare_numbers(Translator *translator, Op op, Number a, Number b) {
     return ir_refine(ir, tie, or_equal, ir_binary(ir, OP_LESS, left, right));
 }
 
+/* The host compares two invariants, at no cost whatever their kinds. */
+static Node *compare_values(Translator *translator, Op op, const Value *a, const Value *b) {
+    const bool are_invariant = a->number && b->number && a->number->is_invariant && b->number->is_invariant;
+    Number pair[2];
+    numbers_of_pair(translator, (const Value *[]){a, b}, are_invariant, "compare", pair);
+    return compare_numbers(translator, op, pair[0], pair[1]);
+}
+
 /* Objects are compared at run time by their addresses, so the kernel serves whichever are the same. */
 static Node *identity_of(Translator *translator, const Value *value) {
     if (value->type.kind == KIND_SHAPE ||
@@ -59,6 +67,8 @@ static Node *identity_of(Translator *translator, const Value *value) {
 
 static Node *payloads_equal(Translator *translator, const Value *a, const Value *b) {
     Builder *ir = translator->ir;
+    if (value_is_plain_number(a) && value_is_plain_number(b) && (a->undecided || b->undecided))
+        return compare_values(translator, OP_EQUAL, a, b);
     if (kind_is_number(a->type.kind) && kind_is_number(b->type.kind))
         return compare_numbers(translator, OP_EQUAL, number_in(a), number_in(b));
     if (value_is_string(translator, a) && value_is_string(translator, b)) {
@@ -119,7 +129,5 @@ Node *apply_test(Translator *translator, Operator operation, const Value *a, con
         return value_is(translator, a, MAY_TRUTHY);
     if (operation == OPERATOR_EQUAL)
         return values_equal(translator, a, b);
-    Number left = number_of(translator, a, "compare");
-    Number right = number_of(translator, b, "compare");
-    return compare_numbers(translator, operation == OPERATOR_LESS ? OP_LESS : OP_LESS_EQUAL, left, right);
+    return compare_values(translator, operation == OPERATOR_LESS ? OP_LESS : OP_LESS_EQUAL, a, b);
 }

@@ -1,5 +1,5 @@
 /* Every conversion between the kinds of number. */
-#include "compiler/front/numbers/numbers.h"
+#include "compiler/front/numbers/undecided.h"
 #include "compiler/front/strings/strings.h"
 #include "compiler/ir/derived.h"
 
@@ -20,14 +20,20 @@ static Node *without_guard(Translator *translator, Node *node) {
     return plain;
 }
 
-Number number_in(const Value *value) {
+Number number_as_sampled(const Value *value) {
     return (Number){.kind = value->type.kind,
                     .node = value->number,
                     .origin = value->type.origin,
                     .is_integer = value->is_integer,
                     .integer = value->integer,
                     .is_present = value->has_payload,
-                    .ratio = value->ratio};
+                    .ratio = value->ratio,
+                    .follows_captures = value->type.follows_captures};
+}
+
+Number number_in(const Value *value) {
+    decide(value);
+    return number_as_sampled(value);
 }
 
 static const char *needs_number(Translator *translator, const Value *value, const char *action) {

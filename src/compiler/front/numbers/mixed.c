@@ -12,6 +12,7 @@ Number as_mixed(Translator *translator, Number number, Precision precision) {
     mixed.kind = KIND_MIXED;
     mixed.node = as_float(translator, number, precision.type);
     mixed.origin = precision.origin;
+    mixed.follows_captures = may_be_all_integers(number.kind, number.follows_captures);
     if (number.kind == KIND_MIXED)
         return mixed;
     mixed.is_integer = ir_boolean(ir, number.kind != KIND_FLOAT);
@@ -46,7 +47,8 @@ Number mixed_result(Translator *translator, const Number operands[2], Node *floa
                      .node = floats,
                      .origin = a.origin,
                      .is_integer = ir_and(ir, a.is_integer, b.is_integer),
-                     .integer = integers};
+                     .integer = integers,
+                     .follows_captures = a.follows_captures && b.follows_captures};
     if (integers->type == floats->type)
         return result;
     /* No product of two such operands wraps. */
@@ -75,16 +77,21 @@ static Node *stands_for_integer(Builder *ir, Node *floats, Node *integer) {
     return ir_binary(ir, OP_EQUAL, ir_convert(ir, floats->type, integer), floats);
 }
 
+const Value *value_mixed(Translator *translator, Node *floats, Node *is_integer, Node *integer) {
+    return value_of_number(translator,
+                           (Number){.kind = KIND_MIXED,
+                                    .node = floats,
+                                    .origin = ORIGIN_PLAIN,
+                                    .is_integer = is_integer,
+                                    .integer = ir_convert(translator->ir, translator->rules.integer_type, integer),
+                                    .follows_captures = true});
+}
+
 const Value *pick_mixed(Translator *translator, int capture, Node *const *indices) {
     Node *floats = capture_pick(translator, capture, indices)->number;
     const int twin = capture_regular(translator, (Capture){STEP_INTEGERS, capture});
     Node *integer = capture_pick(translator, twin, indices)->number;
-    Node *is_integer = stands_for_integer(translator->ir, floats, integer);
-    return value_of_number(translator, (Number){.kind = KIND_MIXED,
-                                                .node = floats,
-                                                .origin = ORIGIN_PLAIN,
-                                                .is_integer = is_integer,
-                                                .integer = integer});
+    return value_mixed(translator, floats, stands_for_integer(translator->ir, floats, integer), integer);
 }
 
 /* Source that is only translated gets one array for each table, and so takes whole floats for integers. */
@@ -101,9 +108,5 @@ const Value *load_mixed(Translator *translator, int capture, Node *floats, Node 
                             ir_integer(ir, TYPE_I64, FLOAT32_WHOLE_LIMIT)};
         integer = ir_make(ir, (Node){OP_BOUNDED, TYPE_I64, .count = 3, .operands = operands});
     }
-    return value_of_number(translator, (Number){.kind = KIND_MIXED,
-                                                .node = floats,
-                                                .origin = ORIGIN_PLAIN,
-                                                .is_integer = is_integer,
-                                                .integer = integer});
+    return value_mixed(translator, floats, is_integer, integer);
 }

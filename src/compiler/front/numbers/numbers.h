@@ -14,6 +14,8 @@
 
 /* The payload of a value, with no check. */
 Number number_in(const Value *value);
+/* The same, for a caller that leaves it undecided whether that is an integer. */
+Number number_as_sampled(const Value *value);
 Number number_of(Translator *translator, const Value *value, const char *action);
 /* The kind that a value has when it is either of two. */
 Kind common_kind(const Translator *translator, Kind a, Kind b);
@@ -73,6 +75,8 @@ Number mixed_result(Translator *translator, const Number operands[2], Node *floa
                     bool is_sum);
 /* Fails the element unless the float of a mixed number stands for it. */
 Number mixed_as_float(Translator *translator, Number number);
+/* A captured number, or an element of a table, that may be of either kind. */
+const Value *value_mixed(Translator *translator, Node *floats, Node *is_integer, Node *integer);
 /* An element of a mixed table that capture_is_picked. */
 const Value *pick_mixed(Translator *translator, int capture, Node *const *indices);
 const Value *load_mixed(Translator *translator, int capture, Node *floats, Node *guard, Node *const *indices);
@@ -97,6 +101,8 @@ Node *shift_by(Builder *ir, Op op, Node *bits, Node *count);
  * since LuaJIT has no other way to divide integers. */
 const Value *round_number(Translator *translator, Op op, Number x);
 
+/* Any operator but the bitwise ones. */
+Number arithmetic(Translator *translator, Operator operation, Number a, Number b);
 const Value *apply_unary(Translator *translator, Operator operation, const Value *a);
 const Value *apply_binary(Translator *translator, Operator operation, const Value *a, const Value *b);
 

@@ -71,6 +71,7 @@ Node *for_prepare(Translator *translator, const Value **loop) {
         counter = number_float(precision, NULL);
         if (first.kind != KIND_FLOAT && step.kind != KIND_FLOAT) {
             counter = as_mixed(translator, first, precision);
+            counter.follows_captures &= may_be_all_integers(step.kind, step.follows_captures);
             counter.is_integer =
                 ir_and(ir, counter.is_integer, as_mixed(translator, step, precision).is_integer);
         }

@@ -1,5 +1,5 @@
 /* Lua's arithmetic and bitwise operators, with the meaning that the host gives them. */
-#include "compiler/front/numbers/numbers.h"
+#include "compiler/front/numbers/undecided.h"
 
 #include <math.h>
 
@@ -126,11 +126,7 @@ static Number mixed_arithmetic(Translator *translator, Operator operation, Numbe
     return result;
 }
 
-static bool is_wide_whole(Number number) {
-    return kind_is_integer(number.kind) && number.node->type != TYPE_F32;
-}
-
-static Number arithmetic(Translator *translator, Operator operation, Number a, Number b) {
+Number arithmetic(Translator *translator, Operator operation, Number a, Number b) {
     const bool keeps_integers = operation != OPERATOR_DIVIDE && operation != OPERATOR_POWER;
     if (keeps_integers && kind_is_integer(a.kind) && kind_is_integer(b.kind)) {
         Node *left = as_whole(translator, a);
@@ -142,21 +138,30 @@ static Number arithmetic(Translator *translator, Operator operation, Number a, N
         return mixed_arithmetic(translator, operation, a, b);
     const Precision precision = common_precision(translator, a, b);
     Node *left = as_float(translator, a, precision.type);
-    Number result = number_float(
+    return number_float(
         precision, float_arithmetic(translator, operation, left, as_float(translator, b, precision.type)));
-    if (operation == OPERATOR_DIVIDE && is_wide_whole(a) && is_wide_whole(b) &&
-        !translator->rules.is_library) {
-        const WholeRatio ratio = {.quotient = result.node, .dividend = a.node, .divisor = b.node};
-        result.ratio = arena_copy(translator->arena, &ratio, sizeof ratio);
-    }
-    return result;
+}
+
+/* NULL unless the number may be a whole one that float32 would round. */
+static Node *wide_whole(Translator *translator, const Value *value) {
+    const Number number = number_in(value);
+    if (number.kind != KIND_MIXED)
+        return kind_is_integer(number.kind) && number.node->type != TYPE_F32 ? number.node : NULL;
+    if (number.follows_captures && !translator->module->target->has_float64)
+        translator->needs_exact_kinds = true;
+    return number.follows_captures && translator->module->target->has_float64
+               ? cast_to_float(translator, number, TYPE_F64)
+               : NULL;
 }
 
 const Value *round_number(Translator *translator, Op op, Number x) {
     Builder *ir = translator->ir;
-    if (!x.ratio || x.ratio->quotient != x.node || (x.node->type == TYPE_F64 && x.node->is_invariant))
+    const bool has_ratio =
+        x.ratio && x.ratio->quotient == x.node && !(x.node->type == TYPE_F64 && x.node->is_invariant);
+    Node *dividend = has_ratio ? wide_whole(translator, x.ratio->dividend) : NULL;
+    Node *divisor = dividend ? wide_whole(translator, x.ratio->divisor) : NULL;
+    if (!divisor)
         return value_rounded(translator, x, ir_unary(ir, op, x.node));
-    Node *dividend = x.ratio->dividend, *divisor = x.ratio->divisor;
     if (translator->module->target->has_float64) {
         Node *top = ir_convert(ir, TYPE_F64, dividend);
         Node *rounded = ir_unary(ir, op, ir_binary(ir, OP_DIVIDE, top, ir_convert(ir, TYPE_F64, divisor)));
@@ -203,12 +208,29 @@ static Node *bitwise(Translator *translator, Operator operation, Node *a, Node *
     return ir_binary(ir, basic_op(operation), a, b);
 }
 
+static const Value *apply_arithmetic(Translator *translator, Operator operation, const Value *a,
+                                     const Value *b) {
+    const Value *undecided = undecided_arithmetic(translator, operation, a, b);
+    if (undecided)
+        return undecided;
+    const bool gives_float = operation == OPERATOR_DIVIDE || operation == OPERATOR_POWER;
+    Number pair[2];
+    numbers_of_pair(translator, (const Value *[]){a, b}, gives_float, ARITHMETIC, pair);
+    Number result = arithmetic(translator, operation, pair[0], pair[1]);
+    if (operation == OPERATOR_DIVIDE && !translator->rules.is_library) {
+        const WholeRatio ratio = {.quotient = result.node,
+                                  .dividend = a->undecided ? a : value_of_number(translator, pair[0]),
+                                  .divisor = b->undecided ? b : value_of_number(translator, pair[1])};
+        result.ratio = arena_copy(translator->arena, &ratio, sizeof ratio);
+    }
+    return value_of_number(translator, result);
+}
+
 const Value *apply_binary(Translator *translator, Operator operation, const Value *a, const Value *b) {
-    bool is_bitwise = operation >= OPERATOR_AND;
-    Number left = number_of(translator, a, is_bitwise ? BITWISE : ARITHMETIC);
-    Number right = number_of(translator, b, is_bitwise ? BITWISE : ARITHMETIC);
-    if (!is_bitwise)
-        return value_of_number(translator, arithmetic(translator, operation, left, right));
+    if (operation < OPERATOR_AND)
+        return apply_arithmetic(translator, operation, a, b);
+    const Number left = number_of(translator, a, BITWISE);
+    const Number right = number_of(translator, b, BITWISE);
     Node *bits = bit_operand(translator, left);
     return value_integer(translator, bitwise(translator, operation, bits, bit_operand(translator, right)));
 }
@@ -220,6 +242,10 @@ const Value *apply_unary(Translator *translator, Operator operation, const Value
     if (operation == OPERATOR_COMPLEMENT)
         return value_integer(translator,
                              ir_not(ir, bit_operand(translator, number_of(translator, a, BITWISE))));
+    const Value *undecided =
+        a->undecided ? undecided_arithmetic(translator, OPERATOR_MULTIPLY, a, value_whole(translator, -1)) : NULL;
+    if (undecided)
+        return undecided;
     Number number = number_of(translator, a, ARITHMETIC);
     if (kind_is_integer(number.kind))
         return value_integer(translator, ir_unary(ir, OP_NEGATE, as_whole(translator, number)));

@@ -36,7 +36,7 @@ static bool is_like_time_stamp(Builder *ir, Node *node) {
 
 static bool float32_keeps_invariant(Translator *translator, Number number) {
     Builder *ir = translator->ir;
-    if (number.kind == KIND_FLOAT && is_like_time_stamp(ir, number.node))
+    if (!kind_is_integer(number.kind) && is_like_time_stamp(ir, number.node))
         return false;
     if (number.kind != KIND_INTEGER || translator->rules.is_library)
         return suits_float32(translator, number);

@@ -116,8 +116,8 @@ static int64_t choose_capacity(Module *module, int slot, const ArrayUse *use, in
     fewest = max_int64(fewest, capacity / 4);
     for (int64_t each = (int64_t)fmin(use->per_element, 0x1p30); each >= 4 && fewest >= 4; each /= 4)
         fewest /= 4;
-    if (!specialize_on_side(module, count_input(module), fewest, "its accumulations became few",
-                            "its accumulations became many"))
+    const char *fell = capacity > LARGE_CAPACITY ? "its accumulations became few" : NULL;
+    if (!specialize_on_side(module, count_input(module), fewest, fell, "its accumulations became many"))
         return 0;
     capacity = min_int64(capacity, most);
     specialize(module, span, 0, capacity, "an array that it accumulates into grew");

@@ -228,7 +228,7 @@ static int choose_width(const RowCode *code, int usual, double cost) {
     const int64_t least =
         divide_up((int64_t)LEAST_VECTORS_IN_ROW * wide, max_int64(1, code->fast->plan->channels));
     if (wide_cost > 0.7 * cost || !specialize_on_side(module, extent_input(module, row_dimension(code->fast)),
-                                                      least, "its rows became short", "its rows became long"))
+                                                      least, short_rows_reason(code->fast), "its rows became long"))
         return usual;
     return wide;
 }
@@ -248,9 +248,8 @@ static bool gains_by_second_vector(const RowCode *code, int lanes, double cost) 
     if (!has_room || !is_large || !(has_node(body, OP_LOOP) || has_node(body, OP_MATH)) ||
         try_form(code, AXIS_ELEMENTS, 2 * lanes) > 1.1 * cost)
         return false;
-    specialize(module, extent_input(module, row_dimension(body)), LEAST_ROW / 2, INT64_MAX,
-               "its rows became short");
-    return true;
+    return specialize_on_side(module, extent_input(module, row_dimension(body)), LEAST_ROW / 2,
+                              short_rows_reason(body), NULL);
 }
 
 /* Gives why vectors do not pay at this node, or NULL. */

@@ -193,7 +193,7 @@ static bool is_wide_enough(const Function *body, int columns) {
     const bool is_forced = body->module->target->full_launch == 1;
     return specialize_on_side(body->module, extent_input(body->module, row_dimension(body)),
                               is_forced ? 1 : (int64_t)columns * LEAST_THREADS_IN_ROW,
-                              "its rows became short", "its rows became long");
+                              short_rows_reason(body), "its rows became long");
 }
 
 Function *choose_coarsening(Function *body, bool in_place) {

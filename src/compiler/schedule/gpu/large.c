@@ -259,7 +259,7 @@ Function *schedule_elements_for_gpu(const Unscheduled *kernel) {
     const int64_t full_launch = body->module->target->full_launch;
     const bool is_large = full_launch > 0 && kernel->has_results && kernel->writes_only_results &&
                           specialize_on_side(body->module, count_input(body->module), full_launch,
-                                             "its launch became small", "its launch became large");
+                                             NULL, "its launch became large");
     Function *function = is_large ? schedule_large_launch(kernel, body) : RUN_PASS(spread_over_threads, body);
     return watch_if_needed(function, kernel->watch);
 }

@@ -1,6 +1,6 @@
 /* Nodes to visit, each at most once. */
-#ifndef LUA_GPU_COMPILER_ANALYSIS_WORKLIST_H
-#define LUA_GPU_COMPILER_ANALYSIS_WORKLIST_H
+#ifndef LUA_GPU_COMPILER_IR_WORKLIST_H
+#define LUA_GPU_COMPILER_IR_WORKLIST_H
 
 #include "compiler/ir/ir.h"
 

@@ -1,0 +1,124 @@
+/* A script's lists change all the time: they become empty, their numbers happen to be whole, or the last
+ * element of some class goes. A kernel for the general list is right for each such special one, which therefore
+ * takes the kernel's signature if that covers its own. In a translation it takes one that also covers what the
+ * function's earlier kernels had, so the new kernel serves their calls too.
+ *
+ * A signature does not hold the values that a kernel was made for, such as the class of a list's elements, from
+ * which later steps lead to methods and their upvalues. Those values are kept as examples, in a weak table. */
+#include "bind/core/field.h"
+#include "bind/values/capture_tour.h"
+
+/* Strings and numbers never leave a weak table, so it starts afresh after so many. */
+enum { MOST_EXAMPLES = 1 << 16 };
+
+/* Examples */
+
+static void push_example_key(const Walk *walk, int index, int tag) {
+    const uint64_t key = hash_mix(walk->key + walk->captures[index].path + (uint64_t)tag);
+    lua_pushnumber(walk->L, (lua_Number)(key >> 11));
+}
+
+static void renew_examples(lua_State *L, State *state) {
+    lua_newtable(L);
+    lua_createtable(L, 0, 1);
+    field_set_text(L, "__mode", "v");
+    lua_setmetatable(L, -2);
+    if (state->examples == 0)
+        state->examples = luaL_ref(L, LUA_REGISTRYINDEX);
+    else
+        lua_rawseti(L, LUA_REGISTRYINDEX, state->examples);
+    state->example_count = 0;
+}
+
+void example_keep(Walk *walk, int index, int tag, int slot) {
+    lua_State *L = walk->L;
+    State *state = walk->state;
+    if (!walk->is_translating || lua_isnil(L, slot))
+        return;
+    if (state->examples == 0 || ++state->example_count > MOST_EXAMPLES)
+        renew_examples(L, state);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->examples);
+    push_example_key(walk, index, tag);
+    lua_pushvalue(L, slot);
+    lua_rawset(L, -3);
+    lua_pop(L, 1);
+}
+
+void example_push(Walk *walk, int index, int tag) {
+    lua_State *L = walk->L;
+    if (walk->state->examples == 0) {
+        lua_pushnil(L);
+        return;
+    }
+    lua_rawgeti(L, LUA_REGISTRYINDEX, walk->state->examples);
+    push_example_key(walk, index, tag);
+    lua_rawget(L, -2);
+    lua_replace(L, -2);
+}
+
+/* Signatures */
+
+/* One operation makes several kernels of a library's function by design. */
+const Signature *widen_wanted(const Walk *walk, int index) {
+    static const Signature none = {CAPTURE_NIL};
+    return walk->work->settings.is_library ? &none : &walk->captures[index].signature;
+}
+
+static bool holds_numbers(const Signature *signature) {
+    return signature->rank > 0 && (signature->kind == CAPTURE_INTEGER || signature->kind == CAPTURE_FLOAT);
+}
+
+/* The traits that decide a precision stay the list's own, since they change the result. */
+void widen_numbers(const Walk *walk, int index, Signature *found) {
+    const Signature *wanted = widen_wanted(walk, index);
+    if (!holds_numbers(wanted))
+        return;
+    if (found->kind == CAPTURE_INTEGER && wanted->kind == CAPTURE_INTEGER) {
+        if (dtype_table[wanted->dtype].size > dtype_table[found->dtype].size)
+            found->dtype = wanted->dtype;
+        return;
+    }
+    if (walk->keeps_kinds)
+        return;
+    if (found->kind != wanted->kind && !walk->floats_serve_wholes)
+        found->traits |= TRAIT_MIXED;
+    found->traits |= TRAIT_PLAIN | (wanted->traits & (TRAIT_MIXED | TRAIT_LARGE_INTEGERS));
+    found->kind = CAPTURE_FLOAT;
+    found->dtype = DTYPE_NONE;
+}
+
+bool widen_absent(Walk *walk, int index, int slot) {
+    const Signature *wanted = widen_wanted(walk, index);
+    Captured *value = &walk->values[index];
+    if (wanted->kind == CAPTURE_NIL || wanted->kind == CAPTURE_IRREGULAR || wanted->kind == CAPTURE_VARIED)
+        return false;
+    /* Whatever is made for an array or for gpu.records goes by the real one. */
+    if (wanted->rank == 0 || wanted->kind == CAPTURE_ARRAY || wanted->kind == CAPTURE_RECORDS) {
+        example_push(walk, index, 0);
+        lua_replace(walk->L, slot);
+        return false;
+    }
+    const CType *type =
+        wanted->kind == CAPTURE_AGGREGATE ? ctype_with_id(walk->L, walk->state, wanted->ctype) : NULL;
+    if (type && type->is_variable)
+        return false;
+    *value = (Captured){.signature = *wanted, .ctype = type};
+    return true;
+}
+
+bool widen_to_variants(Walk *walk, int index, int slot) {
+    lua_State *L = walk->L;
+    const Signature *wanted = widen_wanted(walk, index);
+    const Step step = walk->captures[index].step;
+    if (walk->keeps_kinds || step == STEP_VARIANT)
+        return false;
+    if (wanted->kind == CAPTURE_VARIED)
+        return true;
+    const int type = step == STEP_METATABLE ? LUA_TTABLE : LUA_TSTRING;
+    if (!walk->is_translating || wanted->kind == CAPTURE_NIL || lua_type(L, slot) != type)
+        return false;
+    example_push(walk, index, 0);
+    const bool has_changed = lua_type(L, -1) == type && !lua_rawequal(L, -1, slot);
+    lua_pop(L, 1);
+    return has_changed;
+}
