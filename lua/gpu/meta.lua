@@ -64,6 +64,8 @@
 ---@field bytes_downloaded integer
 ---@field allocations integer asked of the driver
 ---@field reuses integer served by the pool
+---@field collections integer full garbage collections that the module has run
+---@field collector_steps integer short stretches of the collector's work that it has run
 ---@field bytes_live integer
 ---@field bytes_idle integer
 ---@field bytes_peak integer the most that was live and idle together
@@ -121,6 +123,10 @@ local Device = {}
 ---Waits for queued work, and raises its error.
 function Device:sync() end
 
+---Whether queued work is done. It does not wait.
+---@return boolean
+function Device:ready() end
+
 ---Gives idle pooled memory back to the driver.
 function Device:trim() end
 
@@ -138,6 +144,17 @@ function Device:buffer(bytes) end
 ---@class gpu.LaunchSizes
 ---@field grid integer|integer[] in blocks
 ---@field block integer|integer[] in threads
+
+---The builds that `gpu.prepare` has started.
+---@class gpu.Preparation
+local Preparation = {}
+
+---Whether they are done. It does not wait, and raises the error of one that has failed.
+---@return boolean
+function Preparation:ready() end
+
+---Waits for them, and raises the error of one that has failed.
+function Preparation:wait() end
 
 ---@class gpu.KernelOptions
 ---@field float? gpu.FloatType the precision of Lua's own numbers in the kernel
@@ -243,6 +260,12 @@ function Array:tobytes() end
 ---@param bytes integer the room at the pointer
 function Array:read_into(pointer, bytes) end
 
+---Overwrites the elements with those at the pointer, whose memory is free for reuse on return.
+---@param pointer gpu.Pointer
+---@param bytes integer how many there are at the pointer
+---@return gpu.Array self
+function Array:write_from(pointer, bytes) end
+
 ---A view with two dimensions swapped, or all of them reversed.
 ---@param first? integer
 ---@param second? integer
@@ -331,6 +354,10 @@ function Array:ceil() end
 ---Takes a half to the even neighbour.
 ---@return gpu.Array
 function Array:round() end
+
+---The nearest integers from 0 to 255, as `uint8`. A NaN gives 0.
+---@return gpu.Array
+function Array:saturate_uint8() end
 
 ---@return gpu.Array
 function Array:logical_not() end
@@ -530,6 +557,12 @@ function core.generate(shape, fn, options) end
 ---@param options? gpu.Options
 function core.each(shape, fn, options) end
 
+---Builds the kernels of a call in the background, and runs nothing.
+---@param call function `gpu.each`, `gpu.generate`, `gpu.map`, `gpu.run_on_gpu`, `a.map`, `a.assign` or `kernel.launch`
+---@param ... any its arguments
+---@return gpu.Preparation job
+function core.prepare(call, ...) end
+
 ---The source of a kernel, without a device: a map if `fn` returns values, and else a cooperative one.
 ---@param fn gpu.Function
 ---@param options gpu.TranslateOptions
@@ -610,6 +643,7 @@ core.int64 = nil ---@type gpu.IntegerCast
 core.uint8 = nil ---@type gpu.IntegerCast
 core.uint16 = nil ---@type gpu.IntegerCast
 core.uint32 = nil ---@type gpu.IntegerCast
+core.saturate_uint8 = nil ---@type gpu.IntegerCast
 core.float32 = nil ---@type fun(value: gpu.Scalar): number
 core.float64 = nil ---@type fun(value: gpu.Scalar): number
 core.bool = nil ---@type fun(value: gpu.Scalar): boolean
@@ -779,6 +813,15 @@ function core.use(which) end
 
 ---Waits for queued work on every device, and raises its error.
 function core.sync() end
+
+---Whether the queued work of every device is done. It does not wait.
+---@return boolean
+function core.ready() end
+
+---Sets or reads whether the module may run Lua's collector before device memory has run out.
+---@param is_on? boolean
+---@return boolean
+function core.auto_collect(is_on) end
 
 ---The counters of the current device.
 ---@return gpu.Stats

@@ -374,8 +374,8 @@ end
 
 ---@param out gpu.Records
 ---@param result gpu.Records
----@return gpu.Records
-function records.assign(out, result)
+---@return gpu.Array[] list each array of `out`, followed by the result's array for that field
+function records.pair(out, result)
   local to, shape = unwrap(out)
   local from = unwrap(result)
   local function check_twin(array, path, twin)
@@ -387,9 +387,22 @@ function records.assign(out, result)
   each_array(to, from, "", check_twin, 0)
   each_array(from, to, "", check_twin, 0)
   check_shared(to, from, "", 0)
+  local list = {}
   each_array(to, from, "", function(array, _, twin)
-    array:assign(twin)
+    list[#list + 1] = array
+    list[#list + 1] = twin
   end, 0)
+  return list
+end
+
+---@param out gpu.Records
+---@param result gpu.Records
+---@return gpu.Records
+function records.assign(out, result)
+  local list = records.pair(out, result)
+  for index = 1, #list, 2 do
+    list[index]:assign(list[index + 1])
+  end
   free(result)
   return out
 end

@@ -101,6 +101,17 @@ CUresult cuStreamDestroy(CUstream hStream) {
     return CUDA_SUCCESS;
 }
 
+/* A real stream gets on with its work between two questions, so this does one piece for each. */
+CUresult cuStreamQuery(CUstream hStream) {
+    ENTER_CONTEXT();
+    TRY(stream_resolve(&hStream));
+    if (!hStream->first)
+        return process_fault;
+    finish_predecessors(hStream);
+    run_first(hStream);
+    return CUDA_ERROR_NOT_READY;
+}
+
 CUresult cuStreamSynchronize(CUstream hStream) {
     ENTER_CONTEXT();
     TRY(stream_resolve(&hStream));

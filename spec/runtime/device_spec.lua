@@ -185,6 +185,27 @@ describe("raw buffers #backends", function()
       assert.same({ 3, 1 }, { pair.x, pair.y })
     end)
 
+    it("fill an array, a row and a view with strides in one call each", function()
+      local pixels, image = ffi.new("uint8_t[6]", 1, 2, 3, 4, 5, 6), gpu.zeros({ 2, 3 }, "uint8")
+      assert.equal(image, image:write_from(pixels, 6))
+      local doubled = image * 2
+      image[2]:write_from(pixels, 6)
+      pixels[0] = 9
+      assert.same({ { 1, 2, 3 }, { 1, 2, 3 } }, image:totable())
+      image:transpose():write_from(ffi.cast("void *", pixels), 6)
+      assert.same({ { 9, 3, 5 }, { 2, 4, 6 } }, image:totable())
+      assert.same({ { 2, 4, 6 }, { 8, 10, 12 } }, doubled:totable())
+      assert.same({ 9, 2 }, (gpu.zeros(2, "uint8") + 1):write_from(pixels, 2):totable())
+    end)
+
+    it("refuse to fill an array from too few bytes, and leave it as it was", function()
+      local a = gpu.ones(4, "float32")
+      fails("the array has 16 bytes, and there are only 8", a.write_from, a, ffi.new("float[2]"), 16)
+      fails("there are only 15", a.write_from, a, ffi.new("float[4]"), 15)
+      fails("null pointer", a.write_from, a, ffi.new("float *"), 16)
+      assert.same({ 1, 1, 1, 1 }, a:totable())
+    end)
+
     it("refuse cdata that is too small, or points nowhere", function()
       local a = gpu.zeros(4, "float32")
       fails("there is room for 8", a.read_into, a, ffi.new("float[?]", 2), 16)

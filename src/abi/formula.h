@@ -18,6 +18,7 @@ typedef enum DTypeRule {
     DTYPES_FLOAT,
     DTYPES_BITS,
     DTYPES_KEPT,
+    DTYPES_BYTE, /* it works in its argument's, and gives uint8 */
     DTYPES_COMPARISON,
     DTYPES_LOGIC,
 } DTypeRule;

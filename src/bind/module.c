@@ -63,6 +63,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     records_open(L, state);
     run_open(L, state);
     kernel_object_open(L, state);
+    prepare_open(L, state);
     cfunction_open(L, state);
     translate_open(L);
     profile_caller_open(L, state);

@@ -100,16 +100,25 @@ typedef struct DriverTimer {
 /* Where `build` may run from text, beside other builds and the context's other calls. */
 typedef enum BuildThreads {
     BUILDS_ON_CALLER,
-    /* The compiler is a library, whose first use registers exit handlers that must not run under a build. */
+    /* The compiler is a library, whose first use registers exit handlers that must not run under a build. With
+     * the first of these, builds may not overlap, so a thread only helps a caller that has other work. */
+    BUILDS_IN_TURN_ONCE_WARM,
     BUILDS_ANYWHERE_ONCE_WARM,
     BUILDS_ANYWHERE
 } BuildThreads;
+
+/* The form of a translated kernel's launch, without its data. */
+typedef struct Rehearsal {
+    Grid grid;
+    int packed_bytes; /* of the struct of its inputs, or 0 if that lies in memory */
+} Rehearsal;
 
 /* Transfers, copies, fills and launches are only queued, and never empty. Host memory given to them must stay
  * as it is until `finish`. Lack of memory is reported as ERROR_NO_MEMORY. */
 typedef struct Driver {
     const char *name;
     const char *source_extension;
+    const char *empty_source; /* of a kernel called `lua_empty`, if the compiler has to be warm */
     const char *naming_rule; /* a sentence for a user whose kernel is not found; or NULL */
     size_t max_pattern_size; /* of a fill */
     BuildThreads build_threads;
@@ -123,6 +132,9 @@ typedef struct Driver {
     bool (*open)(const DeviceInfo *info, DriverContext **context, Error *error);
     void (*close)(DriverContext *context);
     bool (*finish)(DriverContext *context, Error *error);
+    /* Whether `finish` would return at once, with or without an error. It sees to it that the work gets done.
+     * `has_new_work` tells whether any was queued since the last call. NULL if the driver is immediate. */
+    bool (*is_idle)(DriverContext *context, bool has_new_work);
 
     /* The memory is really there on success, so later calls do not fail for lack of it. */
     bool (*allocate)(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error);
@@ -161,6 +173,9 @@ typedef struct Driver {
     /* Builds from `binary`, which `save` gave for the same source, or from the text if that is NULL. */
     bool (*build)(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
                   DriverKernel **kernel, int *max_block, Error *error);
+    /* Makes the driver do what it would put off until a launch of this form. It runs where `build` may, before
+     * the kernel's first use. A failure shows at the launch. May be NULL. */
+    void (*rehearse)(DriverContext *context, DriverKernel *kernel, const Rehearsal *rehearsal);
     /* Finds one kernel of a hand-written source. It is unloaded before `whole` is. */
     bool (*find)(DriverContext *context, DriverKernel *whole, const char *entry, DriverKernel **kernel,
                  int *max_block, Error *error);

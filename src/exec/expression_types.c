@@ -141,7 +141,7 @@ bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtyp
         working = DTYPE_BOOL;
     if (!widen_for_numbers(&working, rule, terms + first, count, has_float64, error))
         return false;
-    step->dtype = rule == DTYPES_COMPARISON ? DTYPE_BOOL : working;
+    step->dtype = rule == DTYPES_COMPARISON ? DTYPE_BOOL : rule == DTYPES_BYTE ? DTYPE_UINT8 : working;
     step->working = dtype_table[working].is_integer ? DTYPE_INT64 : working;
     const bool needs_digits = rule == DTYPES_COMPARISON || rule == DTYPES_KEPT;
     for (int i = 0; i < step->count; i++) {

@@ -16,6 +16,7 @@ typedef struct Kernel {
     uint64_t *operand_bits; /* for each node of the host code, the set of those that it reads */
 
     Program *program;                  /* built at the first launch that has elements */
+    Binary *prepared;                  /* until then, if it has been prepared; the kernel is a user of it */
     char *packed;                      /* and with it, room to pack the inputs */
     const struct Binding *derived_for; /* whose inputs the host code last worked on; only for comparing */
     /* The shadow that it used last may still be in the pool, under this key and with older stamps. */
@@ -140,6 +141,21 @@ bool kernel_overlaps_outs(const Kernel *kernel, const Binding *binding);
 int64_t kernel_shadow_words(const Kernel *kernel, const Binding *binding);
 /* The kernel has accepted this binding. */
 bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error);
+
+/* The threads of an elementwise kernel's block, and its grid with those, before any limit lowers them. */
+static inline int kernel_usual_block(const Kernel *kernel) {
+    return kernel->schedule == SCHEDULE_GPU ? 256 : 1;
+}
+Grid kernel_usual_grid(const Kernel *kernel, const Binding *binding);
+
+/* Starts building the kernel for such a launch in the background. The binding needs only its layout. */
+bool kernel_prepare(Kernel *kernel, const Binding *binding, Error *error);
+/* Whether kernel_build would have to wait for that. */
+static inline bool kernel_is_building(const Kernel *kernel) {
+    return kernel->prepared && binary_is_running(kernel->prepared);
+}
+/* Gives the kernel its program, unless it has one. */
+bool kernel_build(Kernel *kernel, Error *error);
 
 /* The kernels of one Lua state. It holds no Lua value, so it keeps no closure or array alive. */
 enum { KERNEL_CACHE_SIZE = 1024 };

@@ -15,6 +15,8 @@ Kernel *kernel_new(Placement placement) {
 void kernel_release(Kernel *kernel) {
     if (!kernel || --kernel->references > 0)
         return;
+    if (kernel->prepared)
+        kernel->prepared->users--;
     program_release(kernel->program);
     device_release(kernel->placement.device);
     arena_free(&kernel->compiled.arena);

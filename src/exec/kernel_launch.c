@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GPU_BLOCK = 256, LEAST_GPU_BLOCK = 64, BLOCKS_PER_UNIT = 4 };
+enum { LEAST_GPU_BLOCK = 64, BLOCKS_PER_UNIT = 4 };
 /* A GPU has registers for so many threads of any kernel. */
 enum { SAFE_GPU_BLOCK = 128 };
 /* On a CPU, enough work items for the driver to even out the load, each with whole vectors to do. */
@@ -313,41 +313,27 @@ static Grid grid_of_blocks(const Kernel *kernel, Grid grid) {
     return grid;
 }
 
-static bool build(Kernel *kernel, Error *error) {
-    const Source *source = &kernel->compiled.source;
-    const int block = kernel->schedule == SCHEDULE_GPU ? GPU_BLOCK : 1;
-    const Compiled *compiled = &kernel->compiled;
-    const ProgramSource program = {.text = source->text,
-                                   .entry = source->entry,
-                                   .guest_text = source->guest_text,
-                                   .fast = kernel->settings.fast,
-                                   .is_translated = true,
-                                   .may_defer = kernel->settings.is_library,
-                                   .block = block,
-                                   .messages = source->messages.items,
-                                   .message_count = source->messages.count,
-                                   .shared_bytes = (size_t)source->shared_bytes,
-                                   .is_cooperative = kernel->settings.is_cooperative,
-                                   .label = {.name = compiled->name,
-                                             .file = compiled->position.file,
-                                             .line = compiled->position.line,
-                                             .note = compiled->note}};
-    if (!kernel->packed)
-        kernel->packed = calloc(1, (size_t)source->packed_bytes);
-    if (!kernel->packed)
-        return error_set_kind(error, ERROR_NO_MEMORY, "out of memory while building a kernel");
-    return program_obtain(kernel->placement.device, &program, &kernel->program, error);
+/* `per_group` is the elements, or the threads, that each block takes. */
+static Grid grid_of(const Kernel *kernel, const Binding *binding, int block, int64_t *per_group) {
+    const int64_t count = thread_count(kernel, binding);
+    *per_group = kernel->schedule == SCHEDULE_CPU && count > 0 ? run_length(kernel, binding) : block;
+    return binding->layout->grid ? grid_of_blocks(kernel, *binding->layout->grid)
+                                 : grid_along_line((size_t)divide_up(count, *per_group), (size_t)block);
+}
+
+Grid kernel_usual_grid(const Kernel *kernel, const Binding *binding) {
+    return grid_of(kernel, binding, kernel_usual_block(kernel), &(int64_t){0});
 }
 
 bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
     const int64_t count = thread_count(kernel, binding);
     if (count == 0)
         return true;
-    if (!kernel->program && !build(kernel, error))
+    if (!kernel->program && !kernel_build(kernel, error))
         return false;
     const Source *source = &kernel->compiled.source;
-    const int block = block_size(kernel, count);
-    const int64_t per_group = kernel->schedule == SCHEDULE_CPU ? run_length(kernel, binding) : block;
+    int64_t per_group = 0;
+    const Grid grid = grid_of(kernel, binding, block_size(kernel, count), &per_group);
     LaunchArgument arguments[LAUNCH_MAX_ARGUMENTS];
     int argument_count = 1;
     /* What kernel_accepts worked out still stands, unless another call has used the kernel since, or there
@@ -371,9 +357,6 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
         if (!buffer_write(binding->inputs->buffer, 0, (size_t)source->packed_bytes, kernel->packed, error))
             return false;
     }
-    const Grid grid = binding->layout->grid
-                          ? grid_of_blocks(kernel, *binding->layout->grid)
-                          : grid_along_line((size_t)divide_up(count, per_group), (size_t)block);
     /* The threads of a library kernel would mean nothing to the user. */
     const bool names_elements = !kernel->settings.is_library || kernel->compiled.result_count > 0;
     const Launch launch = {.program = kernel->program,

@@ -29,6 +29,7 @@ void device_report_uncollected(Device *device) {
 static void finish_at_exit(void *data, bool is_own_thread) {
     Device *device = data;
     Error ignored;
+    gate_shut(&device->gate);
     if (is_own_thread)
         device_report_uncollected(device);
     else if (!device_is_lost(device))
@@ -74,6 +75,7 @@ void device_release(Device *device) {
         return;
     if (device->context) {
         device_report_uncollected(device);
+        gate_shut(&device->gate);
         process_unwatch(&device->exit_watch);
         if (device->blas.session && device->blas.library->close)
             device->blas.library->close(device->blas.session, device->context);
@@ -90,6 +92,17 @@ void device_release(Device *device) {
 bool device_sync(Device *device, Error *error) {
     return !device->context ||
            (device_ready(device, error) && queue_wait(device, error) && queue_report(device, error));
+}
+
+bool device_is_idle(Device *device) {
+    Queue *queue = &device->queue;
+    if (!device->context || device_is_lost(device) || queue->ticket == queue->waited_ticket)
+        return true;
+    if (device->backlog.first)
+        return false;
+    const bool has_new_work = queue->polled_ticket != queue->ticket;
+    queue->polled_ticket = queue->ticket;
+    return !device->driver->is_idle || device->driver->is_idle(device->context, has_new_work);
 }
 
 bool device_trim(Device *device, Error *error) {

@@ -12,19 +12,22 @@
 #include "os/process.h"
 #include "runtime/backlog.h"
 #include "runtime/blas.h"
+#include "runtime/garbage.h"
 #include "runtime/interrupt.h"
 #include "runtime/pool.h"
+#include "runtime/program/gate.h"
 #include "runtime/queue.h"
 
 typedef struct DeviceStats {
     uint64_t launches, compiles, disk_hits, bytes_uploaded, bytes_downloaded;
 } DeviceStats;
 
-/* Layers above the runtime read `info`, `stats` and the pool's counters, and leave the rest alone. */
+/* Layers above the runtime read `info`, `stats` and the counters of the pool and the garbage, and leave the rest alone. */
 typedef struct Device {
     DeviceInfo info;
     DeviceStats stats;
     Pool pool;
+    Garbage garbage;
 
     int references;
     const Driver *driver;
@@ -36,7 +39,9 @@ typedef struct Device {
     struct Buffer *spare_buffers; /* headers to use again */
     int spare_buffer_count;
     struct Binary *binaries; /* most recently obtained first */
-    int running_builds;
+    int running_builds; /* for the backlog */
+    Gate gate;          /* for builds in the background */
+    bool has_warm_compiler;
     unsigned saves; /* of binaries to the disk */
     unsigned forks; /* the process's count when the device was last used */
     Blas blas;
@@ -87,7 +92,10 @@ static inline bool device_flush(Device *device, Error *error) {
 /* Waits for queued work and reports its failure, once. */
 bool device_sync(Device *device, Error *error);
 
-/* Does the same where no call is left to raise the failure, which goes to standard error and fails a
+/* Whether device_sync would return or fail without waiting for queued work. */
+bool device_is_idle(Device *device);
+
+/* Does what device_sync does where no call is left to raise the failure, which goes to standard error and fails a
  * stand-alone interpreter. */
 void device_report_uncollected(Device *device);
 /* Gives idle memory back to the driver. */

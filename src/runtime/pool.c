@@ -8,12 +8,6 @@
 
 enum { SMALLEST_BLOCK = 256 };
 
-/* Garbage below this is not worth a collection. A CPU device is faster when it cycles through few arrays,
- * since they stay in its cache; a GPU outruns a collector that is run so often. */
-#define CPU_GARBAGE_FLOOR (UINT64_C(16) << 20)
-#define GPU_GARBAGE_FLOOR (UINT64_C(64) << 20)
-/* After this many reuses in a row, the pool has the blocks that the script's loop needs. */
-enum { SETTLED_REUSES = 64 };
 /* Idle memory below this is never given back unasked. */
 #define IDLE_FLOOR (UINT64_C(64) << 20)
 
@@ -46,24 +40,6 @@ bool pool_has_idle(const Device *device, size_t bytes) {
 
 static uint64_t larger(uint64_t a, uint64_t b) {
     return a > b ? a : b;
-}
-
-bool pool_wants_collection(const Device *device, size_t bytes, uint64_t host_heap_bytes) {
-    const Pool *pool = &device->pool;
-    /* A loop that has long reused its blocks only runs out when the host's own collector is later than usual.
-     * Collecting then is cheaper than growing the pool, so the floor below does not apply. */
-    if (pool->reuses_in_a_row >= SETTLED_REUSES &&
-        pool->bytes_live > larger(host_heap_bytes, 2 * pool->survivors))
-        return true;
-    /* A collection takes time in proportion to the host's heap, so a larger heap earns more garbage. */
-    uint64_t floor =
-        (device->info.kind == DEVICE_GPU ? GPU_GARBAGE_FLOOR : CPU_GARBAGE_FLOOR) + 2 * host_heap_bytes;
-    return pool->bytes_live > 0 && pool->bytes_live + bytes > larger(floor, 2 * pool->survivors);
-}
-
-void pool_note_collection(Device *device) {
-    device->pool.survivors = device->pool.bytes_live;
-    device->pool.reuses_in_a_row = 0;
 }
 
 static void deallocate(Device *device, PoolBlock *block) {

@@ -47,10 +47,6 @@ void pool_trim(struct Device *device);
  * this gives that back and says that another try is worth while. */
 bool pool_make_way(struct Device *device, const Error *failure);
 
-/* A garbage collector cannot see device memory, so the pool tells its user when to run one: ask
- * pool_has_idle, then pool_wants_collection, and report back with pool_note_collection. */
 bool pool_has_idle(const struct Device *device, size_t bytes);
-bool pool_wants_collection(const struct Device *device, size_t bytes, uint64_t host_heap_bytes);
-void pool_note_collection(struct Device *device);
 
 #endif

@@ -28,6 +28,7 @@ typedef struct LoggedLaunch {
 
 typedef struct Queue {
     uint64_t ticket, waited_ticket; /* the last given out, and the last known to have finished */
+    uint64_t polled_ticket;         /* the last that device_is_idle has asked for */
     LoggedLaunch *log;
     int log_count;
     unsigned char *staging; /* host memory that queued uploads read from */

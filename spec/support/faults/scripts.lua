@@ -34,6 +34,26 @@ return {
     end,
   },
   {
+    name = "a prepared kernel over a list that changes",
+    answer = "2.5 0.5",
+    run = function()
+      local gpu, items = require("gpu"), { { kind = "a", size = 1.5 }, { kind = "b", size = 0.5 } }
+      local function total()
+        local sum = 0.5
+        for k = 1, #items do
+          sum = sum + (items[k].kind == "c" and 9 or items[k].size)
+        end
+        return sum
+      end
+      gpu.prepare(gpu.generate, 1, total):wait()
+      local full = gpu.generate(1, total)
+      repeat
+      until gpu.ready()
+      items = {}
+      return full[1] .. " " .. gpu.generate(1, total)[1]
+    end,
+  },
+  {
     name = "a kernel that fails",
     answer = true,
     run = function()

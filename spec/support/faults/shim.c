@@ -150,6 +150,7 @@ static const Traits TRAITS[FUNCTION_COUNT] = {
     [NUMBER_clEnqueueCopyBuffer] = {.event_at = 9},
     [NUMBER_clEnqueueFillBuffer] = {.event_at = 9},
     [NUMBER_clEnqueueNDRangeKernel] = {.event_at = 9},
+    [NUMBER_clEnqueueMarkerWithWaitList] = {.event_at = 4},
     [NUMBER_clFinish] = {.works_anyway = true},
 
     [NUMBER_cuDevicePrimaryCtxRetain] = {"contexts"},

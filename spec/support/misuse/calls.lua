@@ -65,6 +65,8 @@ func("map", function(new) return plus, new.vector, new.vector, options(new, {}) 
 func("map lazily", function(new) return plus, new.vector, 1.5, { lazy = true } end)
 func("generate", function(new) return { 4 }, double, options(new, {}) end)
 func("each", function() return { 4 }, function() end, { name = "name" } end)
+func("prepare", function(new) return gpu.map, plus, new.vector, new.vector, options(new, {}) end)
+func("auto_collect", given(true))
 func("where", function(new) return new.vector:gt(1), new.vector, new.vector end)
 func("translate", function() return double, { target = "cuda", args = { "float32" }, dtype = "float32" } end)
 func("translate a kernel", function() return function() end, { target = "opencl", args = {}, block = { 4 } } end)
@@ -112,15 +114,15 @@ end
 for name in ("atomic_add atomic_min atomic_max atomic_exchange"):gmatch("%S+") do
   func(name, function(new) return new.vector, 1, 2.5 end)
 end
-for name in ("float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 bool"):gmatch("%S+") do
+for name in ("float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 bool saturate_uint8"):gmatch("%S+") do
   func(name, given(1.5))
 end
-for name in ("devices device sync stats clock"):gmatch("%S+") do
+for name in ("devices device sync ready stats clock"):gmatch("%S+") do
   func(name)
 end
 
 for name in ([[totable tobytes clone eval buffer free abs sqrt exp log sin cos tan tanh floor ceil round logical_not
-  __len __tostring __unm __close __gc]]):gmatch("%S+") do
+  saturate_uint8 __len __tostring __unm __close __gc]]):gmatch("%S+") do
   method("array", name)
 end
 for name in ([[minimum maximum lt le gt ge eq ne logical_and logical_or dot matmul assign
@@ -140,6 +142,7 @@ method("array", "__bnot", nil, "indices")
 method("array", "__index", function() return { { 1, 2, 1 }, 1 } end, "matrix")
 method("array", "__newindex", function() return { { 1, 2, 1 }, 1 }, 5.5 end, "matrix")
 method("array", "read_into", function(new) return new.pointer, 16 end)
+method("array", "write_from", function(new) return new.pointer, 16 end)
 method("array", "transpose", given(1, 2), "matrix")
 method("array", "reshape", function() return { 2, 2 } end)
 method("array", "fill", given(1.5))
@@ -167,7 +170,7 @@ method("buffer", "read_into", function(new) return new.pointer, 4, 4 end)
 method("buffer", "array", function() return { 2 }, "float32" end)
 method("sparse", "matmul", a_vector)
 for class, names in pairs({ buffer = "free __tostring __close __gc", sparse = "free __tostring __close",
-  device = "__tostring", program = "__gc", entry = "__tostring __gc", report = "__tostring" }) do
+  job = "ready wait __gc", device = "ready __tostring", program = "__gc", entry = "__tostring __gc", report = "__tostring" }) do
   for name in names:gmatch("%S+") do
     method(class, name)
   end

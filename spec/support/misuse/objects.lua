@@ -43,6 +43,7 @@ return function(folder, pointer)
     cfunction = function()
       return gpu.cfunction({ params = { "float32 x" }, returns = "float32", body = "return x;" })
     end,
+    job = function() return gpu.prepare(gpu.map, math.abs, vector()) end,
     report = function() return gpu.profile(function() end) end,
     pointer = function() return pointer end,
     picture_file = function() return folder .. "/picture.ppm" end,

@@ -132,7 +132,7 @@ local function print_missing(new)
   for name in pairs(require("gpu.core").array_methods) do
     expect("array:" .. name)
   end
-  for class in ("array buffer device sparse kernel program entry cfunction report"):gmatch("%S+") do
+  for class in ("array buffer device sparse kernel program entry cfunction report job"):gmatch("%S+") do
     local metatable = getmetatable(new[class == "array" and "vector" or class])
     for _, methods in ipairs({ metatable, type(metatable.__index) == "table" and metatable.__index or nil }) do
       for name, value in pairs(methods) do

@@ -51,7 +51,7 @@ int buffer_object_create(lua_State *L) {
     State *state = state_get(L);
     Device *device = state_check_device(L, state, 1);
     size_t bytes = check_size(L, 2, "the size of a buffer");
-    memory_acquire(L, device, bytes, &push_blank(L, state)->buffer);
+    memory_acquire(L, state, device, bytes, &push_blank(L, state)->buffer);
     return 1;
 }
 
@@ -104,7 +104,7 @@ static int write_bytes(lua_State *L) {
     const void *from = lua_type(L, 2) == LUA_TSTRING ? lua_tolstring(L, 2, &capacity)
                                                      : pointer_check(L, state_get(L), 2, &capacity);
     ByteRange range = check_host_range(L, capacity);
-    memory_prepare_write(L, &check_object(L)->buffer);
+    memory_prepare_write(L, state_get(L), &check_object(L)->buffer);
     Error error;
     if (!buffer_write(check_buffer(L), range.offset, range.bytes, from, &error))
         state_raise(L, &error);

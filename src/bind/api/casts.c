@@ -8,14 +8,27 @@ static int64_t wrap(const DTypeInfo *info, int64_t value) {
     return (int64_t)(((uint64_t)value - (uint64_t)info->min) & span) + info->min;
 }
 
-static int cast(lua_State *L) {
-    const DType dtype = (DType)lua_tointeger(L, lua_upvalueindex(1));
+/* A boolean counts as 0 or 1. */
+static double check_argument(lua_State *L, const char *name) {
     check_at_most(L, 1, "a cast, which takes one value");
     const int type = lua_type(L, 1);
     if (type != LUA_TNUMBER && type != LUA_TBOOLEAN)
-        check_fail(L, "gpu.%s needs a number or a boolean, got %s", dtype_table[dtype].name,
-                   check_describe(L, 1).text);
-    const double number = type == LUA_TNUMBER ? lua_tonumber(L, 1) : lua_toboolean(L, 1);
+        check_fail(L, "gpu.%s needs a number or a boolean, got %s", name, check_describe(L, 1).text);
+    return type == LUA_TNUMBER ? lua_tonumber(L, 1) : lua_toboolean(L, 1);
+}
+
+/* It does not go by the thread's rounding mode, which a kernel ignores too. */
+static int saturate_uint8(lua_State *L) {
+    const double number = check_argument(L, "saturate_uint8");
+    const double clamped = number > 0 ? fmin(number, UINT8_MAX) : 0;
+    const int below = (int)clamped;
+    compat_push_integer(L, below + (clamped - below > 0.5 || (clamped - below == 0.5 && below % 2 == 1)));
+    return 1;
+}
+
+static int cast(lua_State *L) {
+    const DType dtype = (DType)lua_tointeger(L, lua_upvalueindex(1));
+    const double number = check_argument(L, dtype_table[dtype].name);
     const bool is_integer = compat_is_integer(L, 1);
     int64_t integer = number >= -0x1p63 && number < 0x1p63 ? (int64_t)number : 0;
     if (is_integer)
@@ -30,6 +43,8 @@ static int cast(lua_State *L) {
 }
 
 void casts_open(lua_State *L) {
+    lua_pushcfunction(L, saturate_uint8);
+    lua_setfield(L, MODULE_TABLE, "saturate_uint8");
     for (int dtype = 0; dtype < DTYPE_COUNT; dtype++) {
         lua_pushinteger(L, dtype);
         lua_pushcclosure(L, cast, 1);

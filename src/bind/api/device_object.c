@@ -52,6 +52,12 @@ static int sync_one(lua_State *L) {
     return 0;
 }
 
+static int is_ready(lua_State *L) {
+    check_at_most(L, 1, "device:ready()");
+    lua_pushboolean(L, device_is_idle(check_self(L)));
+    return 1;
+}
+
 static int trim(lua_State *L) {
     check_at_most(L, 1, "device:trim()");
     Error error;
@@ -131,6 +137,28 @@ static int sync_all(lua_State *L) {
     return 0;
 }
 
+/* Every device is asked, since that is what sets some of them going. */
+static int are_all_ready(lua_State *L) {
+    check_at_most(L, 0, "gpu.ready()");
+    const DeviceList *list = &state_get(L)->devices;
+    bool are_idle = true;
+    for (int i = 0; i < list->count; i++)
+        are_idle &= device_is_idle(list->devices[i]);
+    lua_pushboolean(L, are_idle);
+    return 1;
+}
+
+static int auto_collect(lua_State *L) {
+    check_at_most(L, 1, "gpu.auto_collect([is_on])");
+    State *state = state_get(L);
+    if (!lua_isnoneornil(L, 1) && !lua_isboolean(L, 1))
+        check_fail(L, "gpu.auto_collect takes true or false, got %s", check_describe(L, 1).text);
+    if (lua_isboolean(L, 1))
+        state->forbids_collections = !lua_toboolean(L, 1);
+    lua_pushboolean(L, !state->forbids_collections);
+    return 1;
+}
+
 static int stats(lua_State *L) {
     check_at_most(L, 0, "gpu.stats()");
     const Device *device = state_current_device(L, state_get(L));
@@ -145,6 +173,8 @@ static int stats(lua_State *L) {
         {"bytes_downloaded", device->stats.bytes_downloaded},
         {"allocations", device->pool.allocations},
         {"reuses", device->pool.reuses},
+        {"collections", device->garbage.collections},
+        {"collector_steps", device->garbage.steps},
         {"bytes_live", device->pool.bytes_live},
         {"bytes_idle", device->pool.bytes_idle},
         {"bytes_peak", device->pool.bytes_peak},
@@ -167,10 +197,10 @@ void device_object_open(lua_State *L, State *state) {
         {"devices", list_devices}, {"missing_backends", list_missing},
         {"device", current},       {"use", use},
         {"sync", sync_all},        {"stats", stats},
-        {"clock", read_clock},     {NULL, NULL},
+        {"clock", read_clock}, {"ready", are_all_ready}, {"auto_collect", auto_collect},    {NULL, NULL},
     };
     static const luaL_Reg methods[] = {
-        {"sync", sync_one}, {"trim", trim}, {"limit", limit}, {"buffer", buffer_object_create}, {NULL, NULL},
+        {"sync", sync_one}, {"ready", is_ready}, {"trim", trim}, {"limit", limit}, {"buffer", buffer_object_create}, {NULL, NULL},
     };
     static const luaL_Reg metamethods[] = {{"__tostring", to_string}, {NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);

@@ -48,9 +48,9 @@ static void add_arguments(Call *call, int first, int last) {
     }
 }
 
-static int launch(lua_State *L) {
+int kernel_object_start(lua_State *L, Preparation *preparation) {
     Call call;
-    call_begin(&call, L, MODE_KERNEL);
+    call_begin(&call, L, MODE_KERNEL)->preparation = preparation;
     const KernelObject *object = state_test_object(L, 1, &call.state->kernel_metatable, sizeof *object);
     if (!object)
         check_fail(L, "expected a kernel, got %s; call it as kernel:launch(...)", check_describe(L, 1).text);
@@ -67,9 +67,13 @@ static int launch(lua_State *L) {
     return 0;
 }
 
+int kernel_object_launch(lua_State *L) {
+    return kernel_object_start(L, NULL);
+}
+
 void kernel_object_open(lua_State *L, State *state) {
     static const luaL_Reg functions[] = {{"kernel", create}, {NULL, NULL}};
-    static const luaL_Reg methods[] = {{"launch", launch}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {{"launch", kernel_object_launch}, {NULL, NULL}};
     static const luaL_Reg no_metamethods[] = {{NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
     state->kernel_metatable = class_define(L, "gpu.kernel", no_metamethods, methods, NULL);

@@ -22,6 +22,7 @@ void lazy_operators_open(lua_State *L, State *state); /* after array_index_open 
 void kernel_functions_open(lua_State *L);
 void kernel_object_open(lua_State *L, State *state);
 void device_object_open(lua_State *L, State *state);
+void prepare_open(lua_State *L, State *state);
 void primitives_open(lua_State *L);
 void profile_object_open(lua_State *L, State *state);
 void program_object_open(lua_State *L, State *state);
@@ -39,6 +40,17 @@ DType array_check_placement(lua_State *L, State *state, int index, Device **devi
 /* Host memory that a script points to: a light userdata, or a LuaJIT pointer, array or struct. `*capacity` is
  * SIZE_MAX where it is not known. */
 void *pointer_check(lua_State *L, State *state, int index, size_t *capacity);
+
+/* Does what a public function does with the arguments on the stack, or only prepares that. */
+struct Preparation;
+typedef int (*Starter)(lua_State *L, struct Preparation *preparation);
+/* Of gpu.map or one of its kin, or else NULL. */
+Starter run_starter(lua_CFunction function);
+/* kernel:launch, and its Starter. */
+int kernel_object_launch(lua_State *L);
+int kernel_object_start(lua_State *L, struct Preparation *preparation);
+/* a:assign */
+int array_assign_method(lua_State *L);
 
 /* dev:buffer(bytes) */
 int buffer_object_create(lua_State *L);

@@ -155,7 +155,7 @@ static void prepare_argument(lua_State *L, const EntryObject *entry, int i) {
     if (array)
         array_force(L, state_get(L), array);
     if (holder && !entry->types[i].is_const)
-        memory_prepare_write(L, holder);
+        memory_prepare_write(L, state_get(L), holder);
 }
 
 int program_launch(lua_State *L) {

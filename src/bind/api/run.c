@@ -1,5 +1,6 @@
 /* gpu.run_on_gpu, map, generate and each. */
 #include "bind/api/parts.h"
+#include "bind/call/assign.h"
 #include "bind/call/lazy.h"
 #include "bind/values/records.h"
 #include "bind/values/table.h"
@@ -62,7 +63,21 @@ static int run_call(Call *call) {
     }
     if (has_pending)
         call_fuse(call, &fusion, (FusedValues){.first = first, .count = count});
+    if (call->is_lazy && call->preparation)
+        check_fail(call->L, "a lazy call builds no kernel of its own; prepare the call that uses its result");
     return call->is_lazy ? call_defer(call, first, count) : call_run(call);
+}
+
+/* The list on top of the stack has each array of the records, followed by the one that it would be given. */
+static void prepare_fields(const Call *call) {
+    lua_State *L = call->L;
+    const int list = lua_gettop(L);
+    for (int64_t i = 1; compat_rawgeti(L, list, i) != LUA_TNIL; i += 2) {
+        compat_rawgeti(L, list, i + 1);
+        array_prepare_assign(L, call->state, list + 1, list + 2, call->preparation);
+        array_free_object(L, call->state, list + 2);
+        lua_settop(L, list);
+    }
 }
 
 /* Records are written after the launch, so they may be what it reads. */
@@ -73,10 +88,12 @@ static int start(Call *call) {
         return count;
     if (count != 1 || !records_test(L, call->state, -1))
         check_fail(L, "the option 'out' is gpu.records, so the function must return one record");
-    state_push_hook(L, call->state, "assign_records");
+    state_push_hook(L, call->state, call->preparation ? "pair_records" : "assign_records");
     lua_pushvalue(L, call->records_out);
     lua_pushvalue(L, -3);
     lua_call(L, 2, 1);
+    if (call->preparation)
+        prepare_fields(call);
     return 1;
 }
 
@@ -92,10 +109,15 @@ static void push_as_table(lua_State *L, State *state, int index) {
     lua_call(L, 1, 1);
 }
 
-static int run_on_gpu(lua_State *L) {
+static Call *begin(Call *call, lua_State *L, Mode mode, Preparation *preparation) {
+    call_begin(call, L, mode)->preparation = preparation;
+    return call;
+}
+
+static int start_run_on_gpu(lua_State *L, Preparation *preparation) {
     Call call;
     check_no_more(L, 3, "gpu.run_on_gpu(matrix, fn [, options])");
-    add_operand(call_begin(&call, L, MODE_RUN_ON_GPU), 1, false);
+    add_operand(begin(&call, L, MODE_RUN_ON_GPU, preparation), 1, false);
     call_set_function(&call, 2);
     call_read_options(&call, 3);
     const bool gives_tables = lua_istable(L, 1) && call.work.settings.out_count == 0 && !call.records_out;
@@ -130,10 +152,10 @@ static bool is_options(lua_State *L, State *state, int last) {
     return false;
 }
 
-static int map(lua_State *L) {
+static int start_map(lua_State *L, Preparation *preparation) {
     Call call;
     const int last = lua_gettop(L);
-    call_set_function(call_begin(&call, L, MODE_MAP), 1);
+    call_set_function(begin(&call, L, MODE_MAP, preparation), 1);
     const bool has_options = last > 1 && is_options(L, call.state, last);
     for (int index = 2; index <= last - has_options; index++)
         add_operand(&call, index, true);
@@ -144,34 +166,69 @@ static int map(lua_State *L) {
     return start(&call);
 }
 
-static int map_method(lua_State *L) {
+static int start_map_method(lua_State *L, Preparation *preparation) {
     Call call;
     check_no_more(L, 3, "a:map(fn [, options])");
-    array_peek(L, call_begin(&call, L, MODE_MAP)->state, 1);
+    array_peek(L, begin(&call, L, MODE_MAP, preparation)->state, 1);
     add_operand(&call, 1, false);
     call_set_function(&call, 2);
     call_read_options(&call, 3);
     return start(&call);
 }
 
-static int run_over_shape(lua_State *L, Mode mode) {
+static int run_over_shape(lua_State *L, Mode mode, Preparation *preparation) {
     Call call;
     lua_settop(L, 3);
-    call_begin(&call, L, mode);
+    begin(&call, L, mode, preparation);
     call.work.rank = check_shape(L, 1, call.work.shape);
     call_set_function(&call, 2);
     call_read_options(&call, 3);
     return start(&call);
 }
 
-static int generate(lua_State *L) {
+static int start_generate(lua_State *L, Preparation *preparation) {
     check_at_most(L, 3, "gpu.generate(shape, fn [, options])");
-    return run_over_shape(L, MODE_GENERATE);
+    return run_over_shape(L, MODE_GENERATE, preparation);
+}
+
+static int start_each(lua_State *L, Preparation *preparation) {
+    check_at_most(L, 3, "gpu.each(shape, fn [, options])");
+    return run_over_shape(L, MODE_EACH, preparation);
+}
+
+static int run_on_gpu(lua_State *L) {
+    return start_run_on_gpu(L, NULL);
+}
+
+static int map(lua_State *L) {
+    return start_map(L, NULL);
+}
+
+static int map_method(lua_State *L) {
+    return start_map_method(L, NULL);
+}
+
+static int generate(lua_State *L) {
+    return start_generate(L, NULL);
 }
 
 static int each(lua_State *L) {
-    check_at_most(L, 3, "gpu.each(shape, fn [, options])");
-    return run_over_shape(L, MODE_EACH);
+    return start_each(L, NULL);
+}
+
+Starter run_starter(lua_CFunction function) {
+    static const struct {
+        lua_CFunction function;
+        Starter starter;
+    } starters[] = {
+        {run_on_gpu, start_run_on_gpu}, {map, start_map}, {map_method, start_map_method}, {generate, start_generate},
+        {each, start_each},
+    };
+    for (size_t i = 0; i < sizeof starters / sizeof *starters; i++) {
+        if (starters[i].function == function)
+            return starters[i].starter;
+    }
+    return NULL;
 }
 
 static int collect_run_state(lua_State *L) {

@@ -30,11 +30,46 @@ static void assign_temporary(lua_State *L, Array *target, Array *temporary) {
     lua_pop(L, 1);
 }
 
+static void check_source(lua_State *L, const Array *source, const Array *target) {
+    const Device *device = array_device(target);
+    if (array_device(source) != device)
+        check_fail(L, "cannot assign an array on %s to one on %s; move it with a:to(device)",
+                   array_device(source)->info.id, device->info.id);
+    if ((source->dtype == DTYPE_BOOL) != (target->dtype == DTYPE_BOOL))
+        check_fail(L, "cannot assign an array of %s to one of %s; convert it with a:astype(dtype)",
+                   dtype_table[source->dtype].name, dtype_table[target->dtype].name);
+}
+
+void array_prepare_assign(lua_State *L, State *state, int target_index, int index, Preparation *preparation) {
+    const Array *target = array_peek(L, state, target_index), *source = array_peek(L, state, index);
+    (void)stretch(L, source, target);
+    check_source(L, source, target);
+    if (source->pending || source->dtype != target->dtype) {
+        array_force(L, state, target);
+        array_store(L, state, target_index, index, preparation);
+    }
+}
+
+void array_write(lua_State *L, State *state, int target_index, const void *from) {
+    Array *target = array_check(L, state, target_index);
+    memory_prepare_write(L, state, &target->buffer);
+    array_check_live(L, target);
+    if (!array_is_contiguous(target)) {
+        Array *packed = array_push_new(L, state, array_device(target), target->dtype, target->rank, target->shape);
+        array_upload(L, packed, from);
+        assign_temporary(L, target, packed);
+        return;
+    }
+    Error error;
+    if (!buffer_write(target->buffer, array_byte_offset(target), array_bytes(target), from, &error))
+        state_raise(L, &error);
+}
+
 void array_assign(lua_State *L, State *state, int target_index, int index) {
     target_index = compat_absindex(L, target_index);
     index = compat_absindex(L, index);
     Array *target = array_check(L, state, target_index);
-    memory_prepare_write(L, &target->buffer);
+    memory_prepare_write(L, state, &target->buffer);
     array_check_live(L, target);
     Device *device = target->buffer->device;
     if (lua_istable(L, index)) {
@@ -47,14 +82,9 @@ void array_assign(lua_State *L, State *state, int target_index, int index) {
     }
     const Array *source = array_peek(L, state, index);
     Array stretched = stretch(L, source, target);
-    if (array_device(source) != device)
-        check_fail(L, "cannot assign an array on %s to one on %s; move it with a:to(device)",
-                   array_device(source)->info.id, device->info.id);
-    if ((source->dtype == DTYPE_BOOL) != (target->dtype == DTYPE_BOOL))
-        check_fail(L, "cannot assign an array of %s to one of %s; convert it with a:astype(dtype)",
-                   dtype_table[source->dtype].name, dtype_table[target->dtype].name);
+    check_source(L, source, target);
     if (source->pending || source->dtype != target->dtype)
-        array_store(L, state, target_index, index);
+        array_store(L, state, target_index, index, NULL);
     else if (array_overlaps(target, source))
         assign_temporary(L, target, array_push_clone(L, state, source));
     else

@@ -63,6 +63,16 @@ static inline void hold_buffer(Hold *hold, Buffer *buffer) {
     hold->buffers[hold->buffer_count++] = buffer_retain(buffer);
 }
 
+/* A call may need a kernel for each field of its `out`, besides its own. */
+enum { MAX_PREPARED_KERNELS = 2 + MAX_RESULTS };
+
+/* The kernels that a call would launch, with a reference to each. It lies in a userdata. */
+typedef struct Preparation {
+    const int *tag;
+    int count;
+    Kernel *kernels[MAX_PREPARED_KERNELS];
+} Preparation;
+
 /* options.c */
 
 typedef struct Call {
@@ -72,6 +82,7 @@ typedef struct Call {
         first_out;   /* places on the stack; operands and outs each follow one another */
     int records_out; /* the place of an 'out' that is gpu.records, or 0 */
     bool is_lazy;
+    Preparation *preparation; /* if set, the call only starts its builds, and its results hold nothing */
     Hold *hold; /* if parsing has needed one, as a fused call does; else NULL */
     Work work;
 } Call;

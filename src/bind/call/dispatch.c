@@ -332,7 +332,7 @@ static int launch_through_temporaries(Dispatch *dispatch) {
     for (int i = 0; i < count; i++) {
         Array *temporary = array_test(L, call->state, first + i);
         Array out = *work->outs[i];
-        memory_prepare_write(L, &out.buffer);
+        memory_prepare_write(L, call->state, &out.buffer);
         array_copy_live(L, &out, temporary);
         array_free(temporary);
         lua_pushvalue(L, call->first_out + i);
@@ -344,7 +344,7 @@ static int launch_through_temporaries(Dispatch *dispatch) {
 int dispatch_launch(Dispatch *dispatch) {
     const bool overlaps = kernel_overlaps_outs(dispatch->hold->kernel, &dispatch->binding);
     int count = overlaps ? launch_through_temporaries(dispatch) : launch_kernel(dispatch);
-    if (dispatch->hold->kernel->compiled.parts.count > 0)
+    if (dispatch->hold->kernel->compiled.parts.count > 0 && (count > 0 || !dispatch->call->preparation))
         count = results_assemble(dispatch, count);
     dispatch_end(dispatch);
     return count;

@@ -87,7 +87,7 @@ static void prepare_writes(const Walk *walk, const Kernel *kernel) {
     for (int i = 0; i < source->parameters.count; i++) {
         const Parameter *parameter = &source->parameters.items[i];
         if (parameter->is_written && kernel_role(kernel, parameter->capture) != ROLE_OWN_MEMORY)
-            memory_prepare_write(walk->L,
+            memory_prepare_write(walk->L, walk->state,
                                  &((const Array *)walk->values[parameter->capture].identity)->buffer);
     }
 }
@@ -100,7 +100,25 @@ static void free_arrays(const Call *call, int first, int end) {
     }
 }
 
+/* Only an `out` of records has a use for the results, whose dtypes tell what copies it takes. */
+static int prepare_kernel(Dispatch *dispatch) {
+    const Call *call = dispatch->call;
+    Preparation *preparation = call->preparation;
+    Kernel *kernel = dispatch->hold->kernel;
+    Error error;
+    if (!kernel_prepare(kernel, &dispatch->binding, &error))
+        state_raise(call->L, &error);
+    if (preparation->count < MAX_PREPARED_KERNELS)
+        preparation->kernels[preparation->count++] = kernel_retain(kernel);
+    if (!call->records_out)
+        return 0;
+    bind_results(dispatch, kernel);
+    return kernel->compiled.result_count;
+}
+
 int launch_kernel(Dispatch *dispatch) {
+    if (dispatch->call->preparation)
+        return prepare_kernel(dispatch);
     const Call *call = dispatch->call;
     lua_State *L = call->L;
     Kernel *kernel = dispatch->hold->kernel;

@@ -36,15 +36,22 @@ void lazy_set_argument(lua_State *L, Expression *expression, int index, Expressi
 
 static void fuse(Call *call, Fusion *fusion, FusedValues values, const Expression *storing);
 
-/* Stores the array at `source` in the one at `target`, or for 0 in a new one, which it pushes. If it `casts`,
- * a value that does not fit is no error. */
-static void store(lua_State *L, State *state, int target, int source, const Expression *storing, bool casts) {
+typedef struct Storing {
+    const Expression *expression; /* that is being computed, or NULL */
+    bool casts;                   /* a value that does not fit is no error */
+    Preparation *preparation;     /* as in a Call */
+} Storing;
+
+/* Stores the array at `source` in the one at `target`, or for 0 in a new one, which it pushes. */
+static void store(lua_State *L, State *state, int target, int source, Storing storing) {
+    const bool casts = storing.casts;
     Call call;
     Fusion fusion;
     luaL_checkstack(L, CAPTURE_WORKSPACE, "array expressions are nested too deeply");
     const DType from = array_test(L, state, source)->dtype;
     const DType to = target ? array_test(L, state, target)->dtype : from;
     library_begin_call(&call, L, state, MODE_MAP, "elements", casts ? dtype_table[to].name : "identity");
+    call.preparation = storing.preparation;
     call.work.name = casts ? "astype" : array_test(L, state, source)->pending ? "expression" : "assign";
     call.work.settings.dtype_count = 1;
     call.work.settings.dtypes[0] = (uint8_t)to;
@@ -55,11 +62,11 @@ static void store(lua_State *L, State *state, int target, int source, const Expr
         call.first_out = target;
         call.work.outs[call.work.settings.out_count++] = array_test(L, state, target);
     }
-    fuse(&call, &fusion, (FusedValues){.first = source, .count = 1}, storing);
+    fuse(&call, &fusion, (FusedValues){.first = source, .count = 1}, storing.expression);
     call_run(&call);
 }
 
-void array_store(lua_State *L, State *state, int target, int source) {
+void array_store(lua_State *L, State *state, int target, int source, Preparation *preparation) {
     const int top = lua_gettop(L);
     const Array *array = array_test(L, state, target);
     const int extra = array_test(L, state, source)->rank - array->rank;
@@ -70,7 +77,7 @@ void array_store(lua_State *L, State *state, int target, int source) {
             shape[dimension] = dimension < extra ? 1 : array->shape[dimension - extra];
         (void)array_broadcast(array_push_view(L, state, array), extra + array->rank, shape);
     }
-    store(L, state, extra > 0 ? top + 1 : target, source, NULL, false);
+    store(L, state, extra > 0 ? top + 1 : target, source, (Storing){.preparation = preparation});
     if (extra > 0)
         array_release(array_test(L, state, top + 1));
     lua_settop(L, top);
@@ -80,7 +87,7 @@ void array_push_cast(lua_State *L, State *state, int source, DType dtype) {
     const Array *array = array_peek(L, state, source);
     array_push_new(L, state, array_device(array), dtype, array->rank, array->shape);
     const int result = lua_gettop(L);
-    store(L, state, result, source, NULL, true);
+    store(L, state, result, source, (Storing){.casts = true});
     lua_settop(L, result);
 }
 
@@ -89,7 +96,7 @@ static void compute(lua_State *L, State *state, Expression *expression, Array *h
     array_describe(holder, expression->layout.dtype, expression->layout.rank, expression->layout.shape);
     holder->pending = expression;
     expression->references++;
-    store(L, state, 0, holder_index, expression, false);
+    store(L, state, 0, holder_index, (Storing){.expression = expression});
     Array *computed = array_test(L, state, -1);
     if (expression_is_pending(expression) && !expression_settle(expression, computed, array_function_sink(L)))
         fail_for_memory(L);
@@ -182,7 +189,7 @@ static void fuse(Call *call, Fusion *fusion, FusedValues values, const Expressio
             compute(L, call->state, part, holder, lua_gettop(L));
         lua_pop(L, 1);
     }
-    if (!call->is_lazy)
+    if (!call->is_lazy && !call->preparation)
         fusion_note_use(fusion);
     call->work.fusion = fusion;
     call->first_operand = lua_gettop(L) + 1;

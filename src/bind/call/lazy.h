@@ -30,8 +30,8 @@ typedef struct FusedValues {
  */
 void call_fuse(Call *call, Fusion *fusion, FusedValues values);
 
-/* Assigns a source that is pending, or of another dtype. */
-void array_store(lua_State *L, State *state, int target, int source);
+/* Assigns a source that is pending, or of another dtype. `preparation` is as in a Call. */
+void array_store(lua_State *L, State *state, int target, int source, Preparation *preparation);
 /* What `a:astype(dtype)` gives, for the array at `source`. */
 void array_push_cast(lua_State *L, State *state, int source, DType dtype);
 

@@ -20,6 +20,7 @@ Call *call_begin(Call *call, lua_State *L, Mode mode) {
     call->work.tables = 0;
     call->hold = NULL;
     call->is_lazy = false;
+    call->preparation = NULL;
     call->first_operand = call->first_out = call->records_out = call->work.rank = 0;
     return call;
 }

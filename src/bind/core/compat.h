@@ -158,12 +158,18 @@ static inline int compat_absindex(lua_State *L, int index) {
     return index < 0 && index > LUA_REGISTRYINDEX ? lua_gettop(L) + index + 1 : index;
 }
 
-/* Leaves a stopped collector stopped, which LuaJIT by itself does not. */
-static inline void compat_collect(lua_State *L) {
-    bool was_stopped = lua_gc(L, LUA_GCISRUNNING, 0) == 0;
-    (void)lua_gc(L, LUA_GCCOLLECT, 0);
+/* Runs LUA_GCCOLLECT, or one LUA_GCSTEP, for which it gives whether that ended a cycle. A stopped collector
+ * stays stopped, which LuaJIT's by itself does not. */
+static inline bool compat_run_collector(lua_State *L, int what) {
+    const bool was_stopped = lua_gc(L, LUA_GCISRUNNING, 0) == 0;
+#if LUA_VERSION_NUM >= 505
+    const int has_ended = lua_gc(L, what, (size_t)0);
+#else
+    const int has_ended = lua_gc(L, what, 0);
+#endif
     if (was_stopped)
         (void)lua_gc(L, LUA_GCSTOP, 0);
+    return has_ended > 0;
 }
 
 #endif

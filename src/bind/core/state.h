@@ -33,6 +33,9 @@ typedef struct State {
     void (*compute_array)(lua_State *L, struct State *state, const struct Array *array);
 
     bool has_devices, is_closed;
+    bool forbids_collections; /* short of running out of memory */
+    unsigned canary_count;    /* see memory.c */
+    bool has_lost_canary;
     bool is_in_operation; /* see operation.h */
     DeviceList devices;
     Device *current;
@@ -41,7 +44,7 @@ typedef struct State {
     /* References into the registry. */
     int array_metatable, records_metatable, buffer_metatable, device_metatable;
     int program_metatable, entry_metatable, kernel_metatable, cfunction_metatable;
-    int sparse_metatable;
+    int sparse_metatable, job_metatable;
     int device_objects; /* a list that matches `devices` */
     int hooks;          /* functions of the Lua layer, by name */
     int examples, example_count; /* see capture_widen.c; the reference is 0 until there is one */

@@ -71,7 +71,7 @@ Array *array_push_layout(lua_State *L, State *state, const Device *device, DType
 Array *array_push_new(lua_State *L, State *state, Device *device, DType dtype, int rank,
                       const int64_t *shape) {
     Array *array = array_push_layout(L, state, device, dtype, rank, shape);
-    memory_acquire(L, device, array_bytes(array), &array->buffer);
+    memory_acquire(L, state, device, array_bytes(array), &array->buffer);
     return array;
 }
 
@@ -98,7 +98,7 @@ Array *array_push_clone(lua_State *L, State *state, const Array *array) {
     Array *clone = array_push_view(L, state, array);
     Array source = *clone;
     Buffer *buffer = NULL;
-    memory_acquire(L, source.buffer->device, array_bytes(&source), &buffer);
+    memory_acquire(L, state, source.buffer->device, array_bytes(&source), &buffer);
     array_describe(clone, source.dtype, source.rank, source.shape);
     clone->buffer = buffer;
     Error error;

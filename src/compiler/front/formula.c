@@ -156,6 +156,7 @@ static Node *computed_step(const Evaluation *self, const FormulaStep *step) {
         first = truth_of(self, step, 0);
         second = working_node(self, step, 1);
         return ir_select(ir, first, second, working_node(self, step, 2));
+    case OPERATION_SATURATE: return saturated_byte(translator, argument_number(self, step, 0)->number);
     case OPERATION_LESS: return comparison(self, step, OPERATOR_LESS, 0);
     case OPERATION_LESS_EQUAL: return comparison(self, step, OPERATOR_LESS_EQUAL, 0);
     case OPERATION_GREATER: return comparison(self, step, OPERATOR_LESS, 1);

@@ -10,6 +10,17 @@ static bool cuda_finish(DriverContext *context, Error *error) {
            cuda_leave(cuda_api.cuStreamSynchronize(self->stream), "finish queued work", error);
 }
 
+static bool cuda_is_idle(DriverContext *context, bool has_new_work) {
+    (void)has_new_work;
+    const CudaContext *self = cuda_context(context);
+    Error ignored;
+    if (!cuda_enter(self, &ignored))
+        return true;
+    const bool is_idle = cuda_api.cuStreamQuery(self->stream) != CUDA_ERROR_NOT_READY;
+    (void)cuda_leave(CUDA_SUCCESS, "ask for queued work", &ignored);
+    return is_idle;
+}
+
 /* The primary context is shared with the host program and with other Lua states, so it is never reset.
  * Failures do not matter here: the device may be lost, or the driver already shut down. */
 static void cuda_close(DriverContext *context) {
@@ -64,6 +75,7 @@ static bool cuda_may_have_gpu(void) {
 const Driver cuda_driver = {
     .name = "cuda",
     .source_extension = "cu",
+    .empty_source = "extern \"C\" __global__ void lua_empty() {}",
     .naming_rule = "A kernel keeps its name only if it is declared extern \"C\" __global__",
     .max_pattern_size = 4,
     .build_threads = BUILDS_ANYWHERE_ONCE_WARM,
@@ -72,6 +84,7 @@ const Driver cuda_driver = {
     .open = cuda_open,
     .close = cuda_close,
     .finish = cuda_finish,
+    .is_idle = cuda_is_idle,
     .allocate = cuda_allocate,
     .allocate_record = cuda_allocate_record,
     .deallocate = cuda_deallocate,

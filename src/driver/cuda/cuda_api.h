@@ -44,6 +44,7 @@
     X(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)          \
     X(CUDA_ERROR_JIT_COMPILATION_DISABLED, 223)         \
     X(CUDA_ERROR_CONTAINED, 226)                        \
+    X(CUDA_ERROR_NOT_READY, 600)                        \
     X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                  \
     X(CUDA_ERROR_LAUNCH_TIMEOUT, 702)                   \
     X(CUDA_ERROR_ASSERT, 710)                           \
@@ -78,6 +79,7 @@
     X(int, cuCtxPopCurrent_v2, (void **))                                                                    \
     X(int, cuStreamCreate, (void **, unsigned))                                                              \
     X(int, cuStreamDestroy_v2, (void *))                                                                     \
+    X(int, cuStreamQuery, (void *))                                                                          \
     X(int, cuStreamSynchronize, (void *))                                                                    \
     X(int, cuEventCreate, (void **, unsigned))                                                               \
     X(int, cuEventRecord, (void *, void *))                                                                  \

@@ -25,14 +25,13 @@ static void forget_arguments(OpenclKernel *kernel) {
         kernel->bound[i] = (DriverArgument){.size = -1};
 }
 
-static OpenclKernel *wrap(const OpenclContext *self, void *object, uint32_t argument_count, Error *error) {
+static OpenclKernel *wrap(void *object, uint32_t argument_count, Error *error) {
     OpenclKernel *kernel = malloc(sizeof *kernel + argument_count * sizeof kernel->bound[0]);
     if (!kernel) {
         error_format(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
         return NULL;
     }
-    *kernel = (OpenclKernel){
-        .kernel = object, .deallocations = self->deallocations, .argument_count = (int)argument_count};
+    *kernel = (OpenclKernel){.kernel = object, .argument_count = (int)argument_count};
     forget_arguments(kernel);
     return kernel;
 }
@@ -51,7 +50,7 @@ static OpenclKernel *create_kernel(const OpenclContext *self, void *program, con
                                                      sizeof block, &block, NULL);
     *max_block = block > INT32_MAX ? INT32_MAX : (int)block;
     OpenclKernel *kernel =
-        opencl_check(status, "inspect a kernel", error) ? wrap(self, object, count, error) : NULL;
+        opencl_check(status, "inspect a kernel", error) ? wrap(object, count, error) : NULL;
     if (!kernel)
         (void)opencl_api.clReleaseKernel(object);
     return kernel;
@@ -67,7 +66,7 @@ bool opencl_build(DriverContext *context, const DriverSource *source, const void
     if (!source->signatures)
         kernel = create_kernel(self, program, source->entry, max_block, error);
     else if (binary || opencl_read_signatures(context, source->text, program, source->signatures, error))
-        kernel = wrap(self, NULL, 0, error);
+        kernel = wrap(NULL, 0, error);
     if (!kernel) {
         (void)opencl_api.clReleaseProgram(program);
         return false;
@@ -158,6 +157,45 @@ static bool refuse_block(const OpenclContext *self, void *kernel, const size_t b
                      required[0], required[1], required[2], block[0], block[1], block[2]);
 }
 
+static int32_t enqueue_grid(void *queue, void *kernel, const Grid *grid, void **event) {
+    size_t items[GRID_AXES];
+    for (int axis = 0; axis < GRID_AXES; axis++)
+        items[axis] = grid->groups[axis] * grid->block[axis];
+    const uint32_t axes = items[2] > 1 ? 3 : items[1] > 1 ? 2 : 1;
+    return opencl_api.clEnqueueNDRangeKernel(queue, kernel, axes, NULL, items, grid->block, 0, NULL, event);
+}
+
+/* PoCL generates code at a kernel's first launch. This one has a queue of its own, and a record that stops it
+ * at its entry, which also stands in for its arrays. */
+void opencl_rehearse(DriverContext *context, DriverKernel *kernel, const Rehearsal *rehearsal) {
+    const OpenclContext *self = opencl_context(context);
+    OpenclKernel *launched = (OpenclKernel *)kernel;
+    if (!self->is_pocl)
+        return;
+    unsigned char stopped[FAILURE_BYTES];
+    memset(stopped, 1, sizeof stopped);
+    void *inputs = calloc(1, (size_t)rehearsal->packed_bytes + 1);
+    void *record = opencl_api.clCreateBuffer(self->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizeof stopped,
+                                             stopped, &(int32_t){0});
+    void *queue = opencl_api.clCreateCommandQueue(self->context, self->device, 0, &(int32_t){0});
+    DriverArgument arguments[DRIVER_MAX_ARGUMENTS];
+    for (int i = 0; i < DRIVER_MAX_ARGUMENTS; i++)
+        arguments[i] = (DriverArgument){.memory = record};
+    arguments[1] = (DriverArgument){.size = sizeof(int32_t), .block = &(int32_t){1}};
+    if (rehearsal->packed_bytes > 0)
+        arguments[2] = (DriverArgument){.size = rehearsal->packed_bytes, .block = inputs};
+    Error ignored;
+    if (inputs && record && queue && bind_arguments(launched, arguments, &ignored) &&
+        enqueue_grid(queue, launched->kernel, &rehearsal->grid, NULL) == CL_SUCCESS)
+        (void)opencl_api.clFinish(queue);
+    forget_arguments(launched);
+    if (queue)
+        (void)opencl_api.clReleaseCommandQueue(queue);
+    if (record)
+        (void)opencl_api.clReleaseMemObject(record);
+    free(inputs);
+}
+
 static bool enqueue(OpenclContext *self, OpenclKernel *launched, const Grid *grid,
                     const DriverArgument *arguments, Error *error) {
     if (launched->deallocations != self->deallocations) {
@@ -166,12 +204,7 @@ static bool enqueue(OpenclContext *self, OpenclKernel *launched, const Grid *gri
     }
     if (!bind_arguments(launched, arguments, error))
         return false;
-    size_t items[GRID_AXES];
-    for (int axis = 0; axis < GRID_AXES; axis++)
-        items[axis] = grid->groups[axis] * grid->block[axis];
-    const uint32_t axes = items[2] > 1 ? 3 : items[1] > 1 ? 2 : 1;
-    int32_t status = opencl_api.clEnqueueNDRangeKernel(self->queue, launched->kernel, axes, NULL, items,
-                                                       grid->block, 0, NULL, self->event);
+    const int32_t status = enqueue_grid(self->queue, launched->kernel, grid, self->event);
     if (!self->is_cpu && self->launches++ % LAUNCHES_PER_FLUSH == 0)
         (void)opencl_api.clFlush(self->queue);
     if (status == CL_INVALID_WORK_GROUP_SIZE)

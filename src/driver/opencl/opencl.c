@@ -8,8 +8,15 @@
 
 enum { PAGE_BYTES = 4096 };
 
+static void drop_marker(OpenclContext *self) {
+    if (self->marker)
+        (void)opencl_api.clReleaseEvent(self->marker);
+    self->marker = NULL;
+}
+
 static void opencl_close(DriverContext *context) {
     OpenclContext *self = opencl_context(context);
+    drop_marker(self);
     if (self->queue) {
         (void)opencl_api.clFinish(self->queue);
         (void)opencl_api.clReleaseCommandQueue(self->plain_queue);
@@ -51,6 +58,24 @@ static bool opencl_open(const DeviceInfo *info, DriverContext **context, Error *
 
 static bool opencl_finish(DriverContext *context, Error *error) {
     return opencl_check(opencl_api.clFinish(opencl_context(context)->queue), "finish queued work", error);
+}
+
+/* A driver that cannot be asked is waited for instead, and a failure then shows again at the next wait. */
+static bool opencl_is_idle(DriverContext *context, bool has_new_work) {
+    OpenclContext *self = opencl_context(context);
+    int32_t status = CL_SUCCESS, progress = CL_COMPLETE;
+    if (has_new_work || !self->marker) {
+        drop_marker(self);
+        status = opencl_api.clEnqueueMarkerWithWaitList(self->queue, 0, NULL, &self->marker);
+        if (status == CL_SUCCESS)
+            status = opencl_api.clFlush(self->queue);
+    }
+    if (status == CL_SUCCESS)
+        status = opencl_api.clGetEventInfo(self->marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof progress,
+                                           &progress, NULL);
+    if (status != CL_SUCCESS)
+        (void)opencl_api.clFinish(self->queue);
+    return status != CL_SUCCESS || progress <= CL_COMPLETE;
 }
 
 static bool opencl_allocate(DriverContext *context, size_t bytes, DriverMemory **memory, Error *error) {
@@ -157,12 +182,15 @@ static bool opencl_fill(DriverContext *context, DriverMemory *to, size_t offset,
 const Driver opencl_driver = {
     .name = "opencl",
     .source_extension = "cl",
+    .empty_source = "__kernel void lua_empty() {}",
     .max_pattern_size = 8,
+    .build_threads = BUILDS_IN_TURN_ONCE_WARM,
     .may_have_gpu = opencl_may_have_gpu,
     .list = opencl_list,
     .open = opencl_open,
     .close = opencl_close,
     .finish = opencl_finish,
+    .is_idle = opencl_is_idle,
     .allocate = opencl_allocate,
     .allocate_record = opencl_allocate_record,
     .deallocate = opencl_deallocate,
@@ -177,6 +205,7 @@ const Driver opencl_driver = {
     .options = opencl_options,
     .check_compiler = opencl_check_compiler,
     .build = opencl_build,
+    .rehearse = opencl_rehearse,
     .find = opencl_find,
     .save = opencl_save,
     .unload = opencl_unload,

@@ -5,14 +5,17 @@
 #include "driver/driver.h"
 #include "driver/opencl/opencl_api.h"
 
+#include <stdatomic.h>
+
 typedef struct OpenclContext {
     void *device, *context;
     void *queue; /* one of the next two; the other is idle */
     void *plain_queue, *timed_queue;
     void **event;      /* where the next piece of work leaves its event, or NULL */
     void **last_event; /* likewise, for the last command of work that has several */
+    void *marker; /* the event behind the work that `is_idle` last asked for, or NULL */
     bool is_cpu, is_pocl, exact_divide;
-    bool has_library_to_load; /* a newer PoCL, until its first build from source */
+    atomic_bool has_library_to_load; /* a newer PoCL, until its first build from source */
     size_t uncounted_bytes;   /* allocated since the host last had memory to spare */
     char *record_room;        /* host memory that holds the FailureArea of a CPU */
     unsigned launches;
@@ -36,6 +39,7 @@ bool opencl_build(DriverContext *context, const DriverSource *source, const void
                   DriverKernel **result, int *max_block, Error *error);
 bool opencl_find(DriverContext *context, DriverKernel *whole, const char *entry, DriverKernel **result,
                  int *max_block, Error *error);
+void opencl_rehearse(DriverContext *context, DriverKernel *kernel, const Rehearsal *rehearsal);
 void *opencl_save(DriverContext *context, DriverKernel *kernel, size_t *size);
 void opencl_unload(DriverContext *context, DriverKernel *kernel);
 bool opencl_launch(DriverContext *context, DriverKernel *kernel, const Grid *grid,

@@ -37,11 +37,14 @@
     X(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 1 << 7)  \
     X(CL_CONTEXT_PLATFORM, 0x1084)                  \
     X(CL_QUEUE_PROFILING_ENABLE, 1 << 1)            \
+    X(CL_EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)    \
+    X(CL_COMPLETE, 0)                               \
     X(CL_PROFILING_COMMAND_START, 0x1282)           \
     X(CL_PROFILING_COMMAND_END, 0x1283)             \
     X(CL_MEM_READ_WRITE, 1 << 0)                    \
     X(CL_MEM_USE_HOST_PTR, 1 << 3)                  \
     X(CL_MEM_ALLOC_HOST_PTR, 1 << 4)                \
+    X(CL_MEM_COPY_HOST_PTR, 1 << 5)                 \
     X(CL_MAP_READ, 1 << 0)                          \
     X(CL_MAP_WRITE_INVALIDATE_REGION, 1 << 2)       \
     X(CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 1 << 1) \
@@ -98,6 +101,8 @@
     X(int32_t, clFlush, (void *))                                                                            \
     X(int32_t, clFinish, (void *))                                                                           \
     X(int32_t, clGetEventProfilingInfo, (void *, uint32_t, size_t, void *, size_t *))                        \
+    X(int32_t, clEnqueueMarkerWithWaitList, (void *, OPENCL_EVENTS))                                         \
+    X(int32_t, clGetEventInfo, (void *, uint32_t, size_t, void *, size_t *))                                 \
     X(int32_t, clReleaseEvent, (void *))                                                                     \
     X(void *, clCreateBuffer, (void *, uint64_t, size_t, void *, int32_t *))                                 \
     X(void *, clCreateSubBuffer, (void *, uint64_t, uint32_t, const void *, int32_t *))                      \

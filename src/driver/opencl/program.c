@@ -45,7 +45,8 @@ void *opencl_build_program(DriverContext *context, const DriverSource *source, c
                    source->signatures ? " -cl-kernel-arg-info" : "");
     status = opencl_api.clBuildProgram(program, 1, &self->device, options, NULL, NULL);
     if (check_build(status, "build a program", error)) {
-        self->has_library_to_load = self->has_library_to_load && binary;
+        if (!binary)
+            self->has_library_to_load = false;
         return program;
     }
     if (status == CL_BUILD_PROGRAM_FAILURE && (!self->is_pocl || opencl_check_pocl_folder(error)))

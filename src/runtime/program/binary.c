@@ -42,16 +42,36 @@ static Binary *unlink_match(Device *device, Digest key) {
     return NULL;
 }
 
+static void store_on_disk(Device *device, Binary *binary, void *bytes, size_t size) {
+    if (device->saves++ % SAVES_PER_PRUNING == 0)
+        disk_cache_prune();
+    if (bytes && (binary->signatures.count == 0 || signatures_attach(&binary->signatures, &bytes, &size)))
+        disk_cache_store(key_on_disk(binary), bytes, size);
+    free(bytes);
+}
+
+/* What was built in the background, and never asked for, still serves a later process. */
+static void abandon_build(Device *device, Binary *binary) {
+    Build *build = binary->build;
+    if (!build_join(build) || !build->has_succeeded)
+        return;
+    if (build->saved)
+        store_on_disk(device, binary, build->saved, build->saved_size);
+    binary->runner.driver->unload(binary->runner.context, build->kernel);
+}
+
 static void unload_unused(Device *device, int keep) {
     for (Binary **link = &device->binaries; *link;) {
         Binary *binary = *link;
-        if (binary->users > 0 || keep-- > 0) {
+        if (binary->users > 0 || keep-- > 0 || (binary_is_running(binary) && !device->gate.is_shut)) {
             link = &binary->next;
             continue;
         }
         *link = binary->next;
         if (binary_is_built(binary))
             binary->runner.driver->unload(binary->runner.context, binary->kernel);
+        else
+            abandon_build(device, binary);
         free(binary->build);
         if (binary->whole)
             binary->whole->users--;
@@ -101,15 +121,35 @@ static bool compile(Device *device, const DriverSource *source, Binary *binary, 
 
 static void note_compiled(Device *device, Binary *binary) {
     device->stats.compiles++;
+    device->has_warm_compiler = true;
     binary->is_unsaved = true;
 }
 
-static bool builds_anywhere(const Device *device, Runner runner) {
-    const BuildThreads threads = runner.driver->build_threads;
-    return threads == BUILDS_ANYWHERE || (threads == BUILDS_ANYWHERE_ONCE_WARM && device->stats.compiles > 0);
+/* A caller that will not wait for its own kernel waits for one that is much smaller. Saving makes some drivers
+ * generate its code. */
+static void warm_up_compiler(Device *device, Runner runner) {
+    const DriverSource source = {.text = runner.driver->empty_source, .entry = "lua_empty"};
+    DriverKernel *kernel = NULL;
+    Error ignored;
+    if (!runner.driver->build(runner.context, &source, NULL, 0, &kernel, &(int){0}, &ignored))
+        return;
+    free(runner.driver->save(runner.context, kernel, &(size_t){0}));
+    runner.driver->unload(runner.context, kernel);
+    device->has_warm_compiler = true;
+    process_renew_exit_handler();
 }
 
-static bool load_or_build(Device *device, const DriverSource *source, bool may_defer, Binary *binary,
+static bool may_build_later(Device *device, Runner runner, Urgency urgency) {
+    const BuildThreads threads = runner.driver->build_threads;
+    if (urgency == BUILD_NOW || threads == BUILDS_ON_CALLER ||
+        (threads == BUILDS_IN_TURN_ONCE_WARM && urgency != BUILD_IN_BACKGROUND))
+        return false;
+    if (threads != BUILDS_ANYWHERE && !device->has_warm_compiler && urgency == BUILD_IN_BACKGROUND)
+        warm_up_compiler(device, runner);
+    return threads == BUILDS_ANYWHERE || device->has_warm_compiler;
+}
+
+static bool load_or_build(Device *device, const DriverSource *source, Urgency urgency, Binary *binary,
                           Error *error) {
     const Runner runner = binary->runner;
     if (!disk_dump_source(binary->key, source->text, runner.driver->source_extension, error) ||
@@ -119,7 +159,7 @@ static bool load_or_build(Device *device, const DriverSource *source, bool may_d
         device->stats.disk_hits++;
         return true;
     }
-    if (may_defer && builds_anywhere(device, runner)) {
+    if (may_build_later(device, runner, urgency)) {
         binary->max_block = device->info.max_block;
         binary->build = build_new(runner, source);
         return binary->build || error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
@@ -136,10 +176,15 @@ void binary_start(Device *device, Binary *binary) {
         device->running_builds++;
 }
 
+void binary_start_behind(Device *device, Binary *binary, const Rehearsal *rehearsal) {
+    if (!binary_is_built(binary) && !binary_is_building(binary))
+        build_start_behind(binary->build, &device->gate, rehearsal, disk_cache_prepare(&(CachePath){0}));
+}
+
 /* Only this thread may make way for a build that lacked memory, so it also makes the second try. */
 static bool finish_build(Device *device, Binary *binary, Error *error) {
     Build *build = binary->build;
-    if (binary_is_building(binary))
+    if (binary_is_building(binary) && !build->gate)
         device->running_builds--;
     if (build_join(build)) {
         if (build->has_succeeded) {
@@ -166,9 +211,16 @@ bool binary_wait(Device *device, Binary *binary, Error *error) {
     profile_host_work(&mark, ACTIVITY_BUILD, NULL);
     if (!ok)
         return false;
-    free(binary->build);
+    Build *build = binary->build;
     binary->build = NULL;
     note_compiled(device, binary);
+    if (build->saved) {
+        store_on_disk(device, binary, build->saved, build->saved_size);
+        binary->is_unsaved = false;
+    }
+    if (build->gate)
+        process_renew_exit_handler();
+    free(build);
     binary_save(device, binary);
     return true;
 }
@@ -180,7 +232,7 @@ static Binary *use(Device *device, Binary *binary) {
     return binary;
 }
 
-bool binary_obtain(Device *device, Runner runner, const DriverSource *source, int block, bool may_defer,
+bool binary_obtain(Device *device, Runner runner, const DriverSource *source, int block, Urgency urgency,
                    Binary **result, Error *error) {
     Digest key = key_of(runner, source, block);
     Binary *binary = unlink_match(device, key);
@@ -197,7 +249,7 @@ bool binary_obtain(Device *device, Runner runner, const DriverSource *source, in
         built.signatures = source->entry ? NULL : &binary->signatures;
         const ProfileMark mark = profile_mark(device->profiler);
         signals_remember();
-        const bool ok = load_or_build(device, &built, may_defer, binary, error);
+        const bool ok = load_or_build(device, &built, urgency, binary, error);
         signals_restore();
         if (binary_is_built(binary))
             profile_host_work(&mark, ACTIVITY_BUILD, NULL);
@@ -207,7 +259,7 @@ bool binary_obtain(Device *device, Runner runner, const DriverSource *source, in
         }
     }
     *result = use(device, binary);
-    if (may_defer || binary_wait(device, binary, error))
+    if (urgency != BUILD_NOW || binary_wait(device, binary, error))
         return true;
     binary->users--;
     return false;
@@ -250,7 +302,7 @@ static bool find_entry(Device *device, Binary *whole, const char *entry, Binary 
 bool binary_obtain_entry(Device *device, Runner runner, const char *text, const char *entry, Binary **result,
                          Error *error) {
     Binary *whole = NULL;
-    if (!binary_obtain(device, runner, &(DriverSource){.text = text}, 0, false, &whole, error))
+    if (!binary_obtain(device, runner, &(DriverSource){.text = text}, 0, BUILD_NOW, &whole, error))
         return false;
     const bool ok = find_entry(device, whole, entry, result, error);
     whole->users--;
@@ -267,12 +319,8 @@ void binary_save(Device *device, Binary *binary) {
     if (!disk_cache_prepare(&(CachePath){0}))
         return;
     const ProfileMark mark = profile_mark(device->profiler);
-    if (device->saves++ % SAVES_PER_PRUNING == 0)
-        disk_cache_prune();
     size_t size = 0;
     void *bytes = binary->runner.driver->save(binary->runner.context, binary->kernel, &size);
-    if (bytes && (binary->signatures.count == 0 || signatures_attach(&binary->signatures, &bytes, &size)))
-        disk_cache_store(key_on_disk(binary), bytes, size);
-    free(bytes);
+    store_on_disk(device, binary, bytes, size);
     profile_host_work(&mark, ACTIVITY_SAVE, NULL);
 }

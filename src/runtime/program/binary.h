@@ -30,9 +30,12 @@ typedef struct Binary {
 
 /* Comes before whatever may make the driver of an open device compile. */
 bool binary_check_compiler(Device *device, Runner runner, Error *error);
-/* The device must be open. This adds a user, which the caller takes off again. With `may_defer`, a binary
- * that needs building may be left for binary_start and binary_wait. */
-bool binary_obtain(Device *device, Runner runner, const DriverSource *source, int block, bool may_defer,
+
+/* When a binary that needs building may be built. The later ones leave that to binary_wait, or to a start. */
+typedef enum Urgency { BUILD_NOW, BUILD_BESIDE_OTHERS, BUILD_IN_BACKGROUND } Urgency;
+
+/* The device must be open. This adds a user, which the caller takes off again. */
+bool binary_obtain(Device *device, Runner runner, const DriverSource *source, int block, Urgency urgency,
                    Binary **result, Error *error);
 /* Does the same for one kernel of a hand-written source. */
 bool binary_obtain_entry(Device *device, Runner runner, const char *text, const char *entry, Binary **result,
@@ -46,8 +49,15 @@ static inline bool binary_is_building(const Binary *binary) {
     return binary->build && binary->build->is_started;
 }
 
+/* Whether binary_wait would have to wait for a thread. */
+static inline bool binary_is_running(const Binary *binary) {
+    return binary->build && build_is_running(binary->build);
+}
+
 /* Starts a deferred build on a thread, if one is to be had. The caller stays a user until binary_wait. */
 void binary_start(Device *device, Binary *binary);
+/* The same in the background, unless it is built or building. Nobody need wait for it. */
+void binary_start_behind(Device *device, Binary *binary, const Rehearsal *rehearsal);
 /* Waits for a deferred build, or does it now if it has not started. After a failure it is still deferred. */
 bool binary_wait(Device *device, Binary *binary, Error *error);
 

@@ -62,8 +62,8 @@ static bool obtain_hand_written(Device *device, const ProgramSource *source, Bin
 /* If both refuse a cfunction, the guest's log is the one to show, since the body is in its language. */
 static bool obtain_generated(Device *device, const ProgramSource *source, DriverSource code, Binary **result,
                              Error *error) {
-    const bool may_defer = device->backlog.is_open && can_defer(device, source);
-    if (binary_obtain(device, device_runner(device), &code, source->block, may_defer, result, error))
+    const Urgency urgency = device->backlog.is_open && can_defer(device, source) ? BUILD_BESIDE_OTHERS : BUILD_NOW;
+    if (binary_obtain(device, device_runner(device), &code, source->block, urgency, result, error))
         return true;
     if (!source->guest_text || error->kind != ERROR_GENERAL)
         return false;
@@ -77,7 +77,25 @@ static bool obtain_generated(Device *device, const ProgramSource *source, Driver
                          refusal.message, cause.message);
     }
     code.text = source->guest_text;
-    return binary_obtain(device, guest, &code, source->block, false, result, error);
+    return binary_obtain(device, guest, &code, source->block, BUILD_NOW, result, error);
+}
+
+static DriverSource code_of(const ProgramSource *source) {
+    return (DriverSource){.text = source->text,
+                               .entry = source->entry,
+                               .fast = source->fast,
+                               .is_translated = source->is_translated,
+                               .shared_bytes = source->shared_bytes};
+}
+
+bool program_prepare(Device *device, const ProgramSource *source, const Rehearsal *rehearsal, Binary **result,
+                     Error *error) {
+    const DriverSource code = code_of(source);
+    if (!device_ready(device, error) ||
+        !binary_obtain(device, device_runner(device), &code, source->block, BUILD_IN_BACKGROUND, result, error))
+        return false;
+    binary_start_behind(device, *result, rehearsal);
+    return true;
 }
 
 bool program_obtain(Device *device, const ProgramSource *source, Program **result, Error *error) {
@@ -87,13 +105,8 @@ bool program_obtain(Device *device, const ProgramSource *source, Program **resul
     Program *program = copy_texts(source);
     if (!program)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
-    const DriverSource code = {.text = source->text,
-                               .entry = source->entry,
-                               .fast = source->fast,
-                               .is_translated = source->is_translated,
-                               .shared_bytes = source->shared_bytes};
     if (!(source->is_hand_written ? obtain_hand_written(device, source, &program->binary, error)
-                                  : obtain_generated(device, source, code, &program->binary, error))) {
+                                  : obtain_generated(device, source, code_of(source), &program->binary, error))) {
         free(program);
         return false;
     }

@@ -46,6 +46,11 @@ typedef struct Program {
 /* Keeps nothing that `source` points to. */
 bool program_obtain(Device *device, const ProgramSource *source, Program **result, Error *error);
 
+/* Starts building a generated source in the background, so that program_obtain finds it. The caller is a user
+ * of the binary. */
+bool program_prepare(Device *device, const ProgramSource *source, const Rehearsal *rehearsal, Binary **result,
+                     Error *error);
+
 /* Takes NULL. Launches that are queued keep a reference of their own. */
 void program_release(Program *program);
 

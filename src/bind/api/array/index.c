@@ -151,7 +151,7 @@ static void store_element(lua_State *L, const Array *layout, int index) {
 static int set(lua_State *L) {
     State *state = state_get(L);
     /* Making room may run the collector, so it comes before the array is taken. */
-    memory_prepare_write(L, &array_check(L, state, 1)->buffer);
+    memory_prepare_write(L, state, &array_check(L, state, 1)->buffer);
     const Array *array = array_peek(L, state, 1);
     int type = lua_type(L, 2);
     if (type == LUA_TSTRING)

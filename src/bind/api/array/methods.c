@@ -36,6 +36,21 @@ static int read_into(lua_State *L) {
     return 0;
 }
 
+static int write_from(lua_State *L) {
+    check_at_most(L, 3, "a:write_from(pointer, bytes)");
+    State *state = state_get(L);
+    const Array *array = array_peek(L, state, 1);
+    size_t capacity = 0;
+    const void *from = pointer_check(L, state, 2, &capacity);
+    const size_t given = check_size(L, 3, "the number of bytes at the pointer");
+    if (given < array_bytes(array) || capacity < array_bytes(array))
+        check_fail(L, "the array has %zu bytes, and there are only %zu at the pointer", array_bytes(array),
+                   given < capacity ? given : capacity);
+    array_write(L, state, 1, from);
+    lua_settop(L, 1);
+    return 1;
+}
+
 static int transpose(lua_State *L) {
     check_at_most(L, 3, "a:transpose([first, second]), which swaps two dimensions");
     State *state = state_get(L);
@@ -67,7 +82,7 @@ static int reshape(lua_State *L) {
     return 1;
 }
 
-static int assign(lua_State *L) {
+int array_assign_method(lua_State *L) {
     check_no_more(L, 2, "a:assign(source)");
     array_assign(L, state_get(L), 1, 2);
     lua_settop(L, 1);
@@ -78,7 +93,7 @@ static int fill(lua_State *L) {
     check_at_most(L, 2, "a:fill(v)");
     if (lua_type(L, 2) != LUA_TNUMBER && !lua_isboolean(L, 2))
         check_fail(L, "a:fill(v) needs a number or a boolean, got %s", check_describe(L, 2).text);
-    return assign(L);
+    return array_assign_method(L);
 }
 
 static int push_clone(lua_State *L, State *state) {
@@ -127,8 +142,8 @@ static int release(lua_State *L) {
 void array_methods_open(lua_State *L) {
     static const luaL_Reg methods[] = {
         {"totable", to_table}, {"tobytes", to_bytes}, {"read_into", read_into}, {"transpose", transpose},
-        {"reshape", reshape},  {"assign", assign},    {"fill", fill},           {"clone", clone},
-        {"to", to_device},     {"free", release},     {"astype", as_type},      {NULL, NULL},
+        {"reshape", reshape},  {"assign", array_assign_method},    {"fill", fill},           {"clone", clone},
+        {"to", to_device},     {"free", release},     {"astype", as_type}, {"write_from", write_from},      {NULL, NULL},
     };
     state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
 }

@@ -150,7 +150,13 @@ static Values translate_cast(const BuiltinCall *call) {
     return call_result(call, value_of_element(translator, cast_to_float(translator, number, TYPE_F64)));
 }
 
+/* The float of a mixed number is exact wherever that matters. */
+static Values translate_saturate(const BuiltinCall *call) {
+    return call_result(call, value_integer(call->translator, saturated_byte(call->translator, cast_argument(call).node)));
+}
+
 const Builtin cast_builtins[] = {
+    {"saturate_uint8", translate_saturate, .most = 1},
 #define DTYPE(constant, name, ...) {name, translate_cast, .variant = DTYPE_##constant, .most = 1},
 #include "base/dtypes.def"
     {0},

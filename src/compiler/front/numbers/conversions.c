@@ -154,6 +154,18 @@ Node *call_math(Translator *translator, const char *symbol, Node *a, Node *b) {
                                           .symbol = symbol});
 }
 
+/* A NaN fails the first test, and so becomes 0. */
+Node *saturated_byte(Translator *translator, Node *number) {
+    Builder *ir = translator->ir;
+    Node *x = before_widening(number), *zero = ir_integer(ir, x->type, 0);
+    const bool is_float = type_is_float(x->type);
+    x = is_float ? ir_select(ir, ir_binary(ir, OP_LESS, zero, x), x, zero) : ir_binary(ir, OP_MAX, x, zero);
+    x = ir_binary(ir, OP_MIN, x, ir_integer(ir, x->type, UINT8_MAX));
+    x = ir_convert(ir, TYPE_I32, is_float ? call_math(translator, "rint", x, NULL) : x);
+    /* The mask changes nothing, and shows that a store to bytes needs no check. */
+    return ir_convert(ir, TYPE_I64, ir_and(ir, x, ir_integer(ir, TYPE_I32, UINT8_MAX)));
+}
+
 const Value *value_rounded(Translator *translator, Number argument, Node *rounded) {
     const Number number = {.kind = KIND_ROUNDED, .node = rounded, .origin = argument.origin};
     if (rounded->type == TYPE_F32 || number.origin == ORIGIN_FLOAT64)

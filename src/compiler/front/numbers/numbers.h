@@ -34,6 +34,8 @@ Node *try_integer(Translator *translator, Number number, Node **is_exact);
 Node *try_small_integer(Translator *translator, Number number, Node **is_exact);
 Node *as_integer(Translator *translator, Number number);
 Node *call_math(Translator *translator, const char *symbol, Node *a, Node *b);
+/* The nearest integer from 0 to 255, and of two the even one, in 64 bits. */
+Node *saturated_byte(Translator *translator, Node *number);
 /* The result of math.floor or its kin, from the float that they computed. */
 const Value *value_rounded(Translator *translator, Number argument, Node *rounded);
 

@@ -243,7 +243,7 @@ const Value *apply_unary(Translator *translator, Operator operation, const Value
         return value_integer(translator,
                              ir_not(ir, bit_operand(translator, number_of(translator, a, BITWISE))));
     const Value *undecided =
-        a->undecided ? undecided_arithmetic(translator, OPERATOR_MULTIPLY, a, value_whole(translator, -1)) : NULL;
+        a->undecided ? undecided_negation(translator, a) : NULL;
     if (undecided)
         return undecided;
     Number number = number_of(translator, a, ARITHMETIC);

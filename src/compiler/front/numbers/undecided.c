@@ -140,6 +140,16 @@ const Value *undecided_arithmetic(Translator *translator, Operator operation, co
                                      : with_undecided(translator, value_of_number(translator, sampled), undecided);
 }
 
+const Value *undecided_negation(Translator *translator, const Value *value) {
+    const Value *product = undecided_arithmetic(translator, OPERATOR_MULTIPLY, value, value_whole(translator, -1));
+    if (!product || value->type.kind == KIND_MIXED)
+        return product;
+    /* Later passes know more of a negation than of a product. */
+    Value *negation = value_copy(translator, product);
+    negation->number = ir_unary(translator->ir, OP_NEGATE, value->number);
+    return negation;
+}
+
 Number number_for_float(Translator *translator, const Value *value, const char *action) {
     return is_sure_number(value) && is_undecided(value) && !translator->rules.is_library
                ? general_number(translator, value)

@@ -16,8 +16,9 @@ const Value *value_of_captured_number(Translator *translator, int capture, const
 /* This does nothing for any other value. */
 void decide(const Value *value);
 
-/* The result of an operator if that can stay undecided, or else NULL. */
+/* These give the result of an operator if that can stay undecided, or else NULL. */
 const Value *undecided_arithmetic(Translator *translator, Operator operation, const Value *a, const Value *b);
+const Value *undecided_negation(Translator *translator, const Value *value);
 /* number_of, for code that treats an integer like the float that equals it. */
 Number number_for_float(Translator *translator, const Value *value, const char *action);
 /* number_of for both operands. One stays undecided if the other is a float, or if `takes_floats`. */
