@@ -38,17 +38,19 @@ describe("a captured number that goes between integers and floats #hosts #double
   for _, expression in ipairs({
     "i * 0.25 - s.x",
     "(i + s.x) * 0.1",
-    "(i - 1 - s.x) / 16",
+    "((i - 1) * s.cell - s.x) / 16",
     "math.sin(s.x) + math.cos(s.x * 2 + i / 8)",
     "i / 3 < s.x * s.x and 1.5 or 2.5",
     "s.x > 0 and i / 2 or -s.x / 4",
     "s.x == 0 and 0.5 or i / s.x",
     "0.5 ^ s.x + i",
   }) do
-    it("needs one kernel for " .. expression, function()
-      local play = game("local s = {}; return function(i) return " .. expression .. " end, s")
-      assert.equal(1, play(host.unpack(CAMERA)))
-    end)
+    for _, float in ipairs({ "float64", "float32" }) do
+      it(("needs one kernel for %s in %s"):format(expression, float), function()
+        local source = "local s = {cell = 2}; return function(i) return " .. expression .. " end, s"
+        assert.equal(1, game(source, { float = float })(host.unpack(CAMERA)))
+      end)
+    end
   end
 
   for _, expression in ipairs({

@@ -21,7 +21,10 @@ static int call_on_host(lua_State *L) {
 void kernel_functions_open(lua_State *L) {
     for (int i = 0; builtin_name(i).library; i++) {
         const BuiltinName builtin = builtin_name(i);
-        if (strcmp(builtin.library, "gpu") != 0 || dtype_from_name(builtin.name) != DTYPE_NONE)
+        lua_getfield(L, MODULE_TABLE, builtin.name);
+        const bool is_cast = !lua_isnil(L, -1);
+        lua_pop(L, 1);
+        if (strcmp(builtin.library, "gpu") != 0 || is_cast)
             continue;
         lua_pushvalue(L, MODULE_STATE);
         lua_pushstring(L, builtin.name);

@@ -105,23 +105,30 @@ static Number general_number(Translator *translator, const Value *value) {
     return arithmetic(translator, undecided->operation, first, general_number(translator, undecided->operands[1]));
 }
 
-/* An index, or one plus a constant. Its range is known, so a sum with it needs no code for large integers. */
-static bool is_position(const Node *node) {
-    for (int depth = 0; depth < MOST_TERMS && node->op != OP_INDEX; depth++) {
-        const bool adds_constant = (node->op == OP_ADD || node->op == OP_SUBTRACT) && is_constant(node->operands[1]);
-        if (!adds_constant && node->op != OP_CONVERT)
-            return false;
-        node = node->operands[0];
-    }
-    return node->op == OP_INDEX;
+/* Whether it is made of indices and invariants alone, as a pixel's place in the world is. */
+static bool is_position(const Node *node, int depth) {
+    if (node->op == OP_INDEX || node->is_invariant)
+        return true;
+    bool is = depth > 0 && (node->op == OP_ADD || node->op == OP_SUBTRACT || node->op == OP_MULTIPLY ||
+                            node->op == OP_CONVERT);
+    for (int i = 0; i < node->count && is; i++)
+        is = is_position(node->operands[i], depth - 1);
+    return is;
 }
 
-static bool may_be_term(const Translator *translator, Operator operation, const Value *value) {
-    if (!is_sure_number(value) || is_sure_float(value) || value->type.kind == KIND_ROUNDED)
-        return false;
-    return value->number->is_invariant ||
-           (operation != OPERATOR_MULTIPLY && translator->rules.float_type == TYPE_F64 &&
-            (is_undecided(value) || is_position(value->number)));
+static bool may_be_term(const Value *value) {
+    return is_sure_number(value) && !is_sure_float(value) && value->type.kind != KIND_ROUNDED;
+}
+
+/* The host works out an invariant. For each element, serving both kinds costs a few operations, which is only
+ * worth it where integers are likely to turn into floats: in a position that has a whole offset so far. */
+static bool is_worth_leaving(const Translator *translator, Operator operation, const Value *a, const Value *b) {
+    enum { POSITION_DEPTH = 8 };
+    if (a->number->is_invariant && b->number->is_invariant)
+        return true;
+    return a->type.kind == KIND_INTEGER && b->type.kind == KIND_INTEGER &&
+           (operation != OPERATOR_MULTIPLY || floats_serve_wholes(translator)) &&
+           is_position(a->number, POSITION_DEPTH) && is_position(b->number, POSITION_DEPTH);
 }
 
 static int count_terms(const Value *value) {
@@ -132,7 +139,7 @@ const Value *undecided_arithmetic(Translator *translator, Operator operation, co
     const Undecided undecided = {.operation = operation, .operands = {a, b}, .terms = count_terms(a) + count_terms(b)};
     if ((operation != OPERATOR_ADD && operation != OPERATOR_SUBTRACT && operation != OPERATOR_MULTIPLY) ||
         undecided.terms > MOST_TERMS || translator->rules.is_library || !(is_undecided(a) || is_undecided(b)) ||
-        !may_be_term(translator, operation, a) || !may_be_term(translator, operation, b))
+        !may_be_term(a) || !may_be_term(b) || !is_worth_leaving(translator, operation, a, b))
         return NULL;
     const Number sampled = arithmetic(translator, operation, number_as_sampled(a), number_as_sampled(b));
     /* Much code looks at a constant without number_in. */
@@ -165,7 +172,8 @@ void numbers_of_pair(Translator *translator, const Value *const values[2], bool 
         const Value *value = values[i], *other = values[1 - i];
         /* A sum for each element is made in doubles if it must serve both kinds. */
         const bool adds_doubles =
-            value->undecided && !value->number->is_invariant && other->type.number_type == TYPE_F32;
+            value->undecided && !value->number->is_invariant && other->type.number_type == TYPE_F32 &&
+            translator->rules.float_type == TYPE_F64;
         const bool stays_undecided = (takes_floats || is_sure_float(other)) && !adds_doubles;
         numbers[i] = (stays_undecided ? number_for_float : number_of)(translator, value, action);
     }

@@ -2,8 +2,8 @@
  * on to an integer again. Most code cannot tell, as in `x - camera` with a float x, and should not be built
  * again for it.
  *
- * So such a number has the kind of its sample, but is *undecided*. It stays so through the sums and products
- * that the host can work out. Code that only needs its float gets a mixed number in its place, which serves
+ * So such a number has the kind of its sample, but is *undecided*. It stays so through sums and products
+ * with invariants and indices. Code that only needs its float gets a mixed number in its place, which serves
  * both kinds. Any other look at it, through number_in, *decides* it, and the kernel is then kept for that
  * kind. Once a decided capture has had both kinds, it is a mixed number from the start. */
 #ifndef LUA_GPU_COMPILER_FRONT_NUMBERS_UNDECIDED_H
