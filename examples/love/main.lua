@@ -105,7 +105,11 @@ function love.draw()
   end
   love.graphics.draw(image, 0, 0, 0, world.cell)
   love.graphics.draw(mesh)
-  love.graphics.print(("%d boids on %s, %d frames a second"):format(engine.boid_count, engine.name, love.timer.getFPS()), 8, 8)
+  local caption = ("%d boids on %s, %d frames a second"):format(engine.boid_count, engine.name, love.timer.getFPS())
+  love.graphics.setColor(0, 0, 0, 0.7)
+  love.graphics.rectangle("fill", 0, 0, love.graphics.getFont():getWidth(caption) + 16, 30)
+  love.graphics.setColor(1, 1, 1)
+  love.graphics.print(caption, 8, 8)
   love.graphics.setColor(0.8, 0.1, 0.1)
   for _, hawk in ipairs(world.hawks) do
     love.graphics.circle("fill", hawk.at.x, hawk.at.y, 7)

@@ -79,7 +79,7 @@ describe("a pass for every kernel #nodevice", function()
     assert_removes(
       "size%$%d+:",
       around("fold_pinned_inputs", function(x)
-        local scaled, cells = x * size, private(size, "float32")
+        local scaled, cells = x * (size % 3), private(size, "float32")
         cells[1] = scaled
         return cells[1]
       end, FLOATS)

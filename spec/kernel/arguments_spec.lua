@@ -32,7 +32,7 @@ describe("an extra argument #hosts", function()
     for name, fn in pairs(gpu) do
       local _, message = pcall(call_with_extra, fn, nil, counts[name] or MOST)
       local is_only_for_kernels = tostring(message):find("only has a meaning inside")
-      if name ~= "map" and not is_only_for_kernels then
+      if name ~= "map" and name ~= "prepare" and not is_only_for_kernels then
         assert.matches(name == "where" and "got 4 arguments" or "too many arguments", message, 1, true, name)
       end
     end

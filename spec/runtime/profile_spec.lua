@@ -360,7 +360,28 @@ describe("a printed report #backends", function()
       end))]]))
     assert_contains(text, "Compiling dominates")
     assert_contains(text, "job:4 translates 6 kernels.\nThe note on that line says what changed.")
-    assert_contains(text, "job:4: A function was translated again because 'mode' became another string.")
+    assert_contains(text, "job:4: A function was translated because it had not been called in this way before. ")
+    assert_contains(text, "A function was translated again because 'mode' became another string.")
+  end)
+
+  it("has every reason that a line has had, and those of the module's own kernels", function()
+    local report = job([[local state = {list = {}, scale = 1}
+      local function fn(i) return (i * state.scale) % 83 + (state.list[i] or 0) + 0.5 end
+      return (gpu.profile(function()
+        for _, change in ipairs({{"scale", 1}, {"list", {1}}, {"list", {1e6}}, {"scale", 0.5}}) do
+          state[change[1]] = change[2]
+          gpu.generate(0, fn)
+        end
+        gpu.empty(0, "uint16"):astype("int8")
+      end))]])
+    local notes = {}
+    for _, row in ipairs(report.lines) do
+      notes[row.line] = row.cost == "translate" and row.note or notes[row.line]
+    end
+    assert_contains(notes[6], "'state.list[]' gained its first element.")
+    assert_contains(notes[6], "'state.list[]' now holds larger integers.")
+    assert_contains(notes[6], "'state.scale' changed from an integer to a float.")
+    assert_contains(notes[8], "one of lua-gpu's own operations had no kernel")
   end)
 
   it("says that nothing changed where a line translates several functions for the first time", function()

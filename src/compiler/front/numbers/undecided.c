@@ -20,6 +20,10 @@ typedef struct Undecided {
     int terms;
 } Undecided;
 
+static NumberUse *use_of(Translator *translator, int capture) {
+    return RECALL(translator, NumberUse, name_within((Digest){0}, capture, -3));
+}
+
 static const Value *with_undecided(Translator *translator, const Value *sampled, Undecided undecided) {
     Value *value = value_copy(translator, sampled);
     value->undecided = arena_copy(translator->arena, &undecided, sizeof undecided);
@@ -48,6 +52,10 @@ static bool floats_serve_wholes(const Translator *translator) {
     return translator->rules.integer_type == TYPE_F64 && translator->rules.float_type == TYPE_F64;
 }
 
+static const Value *value_as_float(Translator *translator, int capture) {
+    return value_lua_float(translator, capture_parameter(translator, INPUT_AS_FLOAT, capture, TYPE_F64));
+}
+
 static const Value *value_of_either_kind(Translator *translator, int capture) {
     Builder *ir = translator->ir;
     Node *floats = capture_parameter(translator, INPUT_AS_FLOAT, capture, TYPE_F64);
@@ -67,7 +75,7 @@ const Value *value_of_captured_number(Translator *translator, int capture, const
     if (translator->task->takes_any_number || capture_at(translator, capture)->step == STEP_PICK ||
         !is_small_or_float(&translator->captured.items[capture]))
         return sampled;
-    NumberUse *use = RECALL(translator, NumberUse, name_within((Digest){0}, capture, -3));
+    NumberUse *use = use_of(translator, capture);
     if (!use->is_listed)
         LIST_PUSH(translator->arena, translator->number_uses, use);
     use->capture = capture;
@@ -77,7 +85,7 @@ const Value *value_of_captured_number(Translator *translator, int capture, const
     if (use->is_decided)
         return sampled;
     if (seen & FLOAT_SEEN && floats_serve_wholes(translator))
-        return value_lua_float(translator, capture_parameter(translator, INPUT_AS_FLOAT, capture, TYPE_F64));
+        return value_as_float(translator, capture);
     return seen == BOTH_SEEN ? value_of_either_kind(translator, capture)
                              : with_undecided(translator, sampled, (Undecided){.use = use, .terms = 1});
 }
@@ -158,9 +166,14 @@ const Value *undecided_negation(Translator *translator, const Value *value) {
 }
 
 Number number_for_float(Translator *translator, const Value *value, const char *action) {
-    return is_sure_number(value) && is_undecided(value) && !translator->rules.is_library
-               ? general_number(translator, value)
-               : number_of(translator, value, action);
+    if (!is_sure_number(value) || !is_undecided(value) || translator->rules.is_library)
+        return number_of(translator, value, action);
+    NumberUse *use = value->undecided->use;
+    if (!use)
+        return general_number(translator, value);
+    /* A capture's own integer is small, so every float type holds it. */
+    use->has_served_both = true;
+    return number_as_sampled(value_as_float(translator, use->capture));
 }
 
 void numbers_of_pair(Translator *translator, const Value *const values[2], bool takes_floats, const char *action,
@@ -183,6 +196,12 @@ void numbers_of_pair(Translator *translator, const Value *const values[2], bool 
 
 /* The code is right as it is, but two inputs for one number would hide from later passes that they are equal. */
 void undecided_review(Translator *translator) {
+    const Module *module = translator->module;
+    for (int i = 0; i < module->inputs.count; i++) {
+        const Input *input = &module->inputs.items[i].input;
+        if (input->kind == INPUT_VALUE && input_is_pinned(module, i))
+            use_of(translator, input->capture)->is_decided = true;
+    }
     for (int i = 0; i < translator->number_uses.count && !translator->has_reviewed_numbers; i++) {
         const NumberUse *use = translator->number_uses.items[i];
         if (use->is_decided && use->has_served_both) {
