@@ -62,7 +62,7 @@ local function add_records(records, name, value, depth)
     add("t")
   elseif type(value) == "table" then
     add("t")
-    for key, item in pairs(value) do
+    for key, item in next, value do
       if type(key) == "string" then
         add_records(records, name .. "." .. key, item, depth + 1)
       elseif type(key) == "number" then
