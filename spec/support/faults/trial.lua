@@ -13,6 +13,11 @@ if jit then
   end
 end
 
+-- A new state of Lua 5.5 warns of a finalizer that it has no memory to call. The sweep sees if that leaks anything.
+if warn then
+  warn("@off")
+end
+
 local function run()
   return script.run(folder)
 end
