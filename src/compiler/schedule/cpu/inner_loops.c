@@ -136,6 +136,12 @@ static bool find_reductions(InnerLoop *inner) {
     return true;
 }
 
+/* Whether the order of the iterations may decide between 0 and -0. */
+static bool may_tie(const InnerLoop *inner, int place) {
+    const Node *phi = inner->loop->region->phis.items[place];
+    return phi != inner->counted.counter && type_is_float(phi->type) && inner->kinds[place] != REDUCES_BY_ADD;
+}
+
 /* Memory */
 
 /* Each iteration must keep to a cell of its own in any array that the loop writes. Speculation could not be
@@ -144,6 +150,8 @@ static bool has_own_cells(const InnerLoop *inner) {
     const Node *stores[MAX_STORES];
     int count = 0;
     bool speculates = false;
+    for (int i = 0; i < inner->loop->count; i++)
+        speculates = speculates || may_tie(inner, i);
     FOR_EACH_IN_ITERATION(node, inner) {
         speculates = speculates || (node->op == OP_CHECK && !node->message);
         if (node->op == OP_CLEAR || node->op == OP_CALL || node->op == OP_ATOMIC)
@@ -231,13 +239,29 @@ static double vector_iterations(const InnerLoop *inner) {
     return expected > 0 ? ceilf(expected / (float)inner->body->plan->lanes) : 1;
 }
 
-/* Runs the iterations before `limit`, or up to a vector that fails a check. `values` are those of the loop's
- * phis, before and after. */
+/* Each lane has kept the order of its own iterations, so a total of zero is right unless they disagree on its
+ * sign. Reciprocals tell that, and tiny numbers only make them err on the safe side. */
+static Node *lanes_tie(Builder *builder, Node *parts, Node *total) {
+    Node *block = ir_open_block(builder), *ties = ir_boolean(builder, false);
+    Node *is_zero = ir_binary(builder, OP_EQUAL, total, ir_float(builder, total->type, 0));
+    ir_jump_if(builder, ir_not(builder, is_zero), block, &ties, 1);
+    Node *inverses = ir_binary(builder, OP_DIVIDE, ir_splat(builder, ir_float(builder, total->type, 1)), parts);
+    Node *least = combine_lanes(builder, ATOMIC_MIN, inverses), *most = combine_lanes(builder, ATOMIC_MAX, inverses);
+    ties = ir_and(builder, ir_binary(builder, OP_EQUAL, least, ir_float(builder, total->type, -HUGE_VAL)),
+                  ir_binary(builder, OP_EQUAL, most, ir_float(builder, total->type, HUGE_VAL)));
+    ir_jump(builder, block, &ties, 1);
+    ir_close_block(builder, block, &ties, 1);
+    return ties;
+}
+
+/* Runs the iterations before `limit`, or up to a vector that fails a check, or in effect none if lanes tie.
+ * `values` are those of the loop's phis, before and after. */
 static void add_vector_loop(Builder *builder, const InnerLoop *inner, const Function *iteration,
                             Coordinates place, Node *limit, Node **values) {
     const int counter = (int)inner->counted.counter->integer;
     const int count = inner->loop->count, lanes = builder->function->plan->lanes;
-    Node *zero = ir_integer(builder, TYPE_I64, 0);
+    Node *zero = ir_integer(builder, TYPE_I64, 0), *has_tie = ir_boolean(builder, false);
+    Node *const *starts = arena_copy(builder->arena, (const void *)values, (size_t)count * sizeof(Node *));
     for (int i = 0; i < count; i++) {
         Node *first =
             inner->kinds[i] == REDUCES_BY_ADD ? neutral_for(builder, ATOMIC_ADD, values[i]->type) : values[i];
@@ -267,10 +291,14 @@ static void add_vector_loop(Builder *builder, const InnerLoop *inner, const Func
         if (i == counter)
             continue;
         const Atomic kind = (Atomic)inner->kinds[i];
-        Node *total =
-            combine_lanes(builder, kind, load_run(builder, inner->slots[i], all_lanes(builder), zero));
+        Node *parts = load_run(builder, inner->slots[i], all_lanes(builder), zero);
+        Node *total = combine_lanes(builder, kind, parts);
+        if (may_tie(inner, i))
+            has_tie = ir_or(builder, has_tie, lanes_tie(builder, parts, total));
         values[i] = kind == ATOMIC_ADD ? ir_binary(builder, OP_ADD, values[i], total) : total;
     }
+    for (int i = 0; i < count; i++)
+        values[i] = ir_select(builder, has_tie, starts[i], values[i]);
 }
 
 static double try_vector_loop(InnerLoop *inner) {
