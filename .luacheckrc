@@ -5,6 +5,7 @@ include_files = { "**/*.lua", "bin/*", "*.rockspec", ".luacheckrc" }
 exclude_files = { "build" }
 
 files["spec/**/*_spec.lua"] = { std = "+busted" }
+files["examples/love"] = { std = "luajit+love" }
 
 -- Declarations for editors: nothing in it has a body.
 files["**/meta.lua"] = { unused = false, ignore = { "241" } }

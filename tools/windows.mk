@@ -45,3 +45,13 @@ COMPILER_clang = "clang", "--target=x86_64-w64-mingw32", "-Qunused-arguments", "
 .PHONY: windows-module windows-specs
 windows-module: $(HOSTS:%=$(BUILD)/%/gpu/core.dll) $(BUILD)/compilers/gcc.exe
 windows-specs: windows-module $(HOSTS:%=$(BUILD)/%/lfs.dll) $(HOSTS:%=$(BUILD)/%/wine.dll) $(BUILD)/compilers/clang.exe
+windows-specs: $(BUILD)/emulator/nvcuda.dll
+
+# The CUDA emulator stands for the driver and for cuBLAS. It reads NVIDIA's binaries, which are ELF on every system.
+$(BUILD)/emulator/nvcuda.dll: $(wildcard spec/emulator/*.[ch] spec/emulator/ptx/*.[ch]) src/base/arena.c src/base/error.c
+	@mkdir -p $(@D)
+	sed '/include <bits/d' /usr/include/elf.h >$(@D)/elf.h
+	$(CC) -std=c11 -O1 -w -frounding-math -ffp-contract=off -Isrc -I$(@D) -isystem "$$(tools/find-toolkit)/include" \
+	  -shared -static $(filter %.c,$^) -o $@ -pthread -Wl,--output-def,$(@D)/nvcuda.def
+	{ echo EXPORTS; sed -nE 's/^ *(cublas\w+).*/\1 = nvcuda.\1/p' $(@D)/nvcuda.def; } >$(@D)/cublas.def
+	$(CC) -shared $(@D)/cublas.def -o $(@D)/cublas64_13.dll

@@ -28,7 +28,8 @@ end
 function love.load(arguments)
   trial = make_trial(arguments)
   local count = engine.boid_count
-  world = { width = WIDTH, height = HEIGHT, cell = engine.cell, sight = 150 / count ^ 0.25, camera = vec(0, 0), boids = {} }
+  world =
+    { width = WIDTH, height = HEIGHT, cell = engine.cell, sight = 150 / count ^ 0.25, camera = vec(0, 0), boids = {} }
   for index = 1, count do
     world.boids[index] = bird(WIDTH * love.math.random(), HEIGHT * love.math.random())
   end

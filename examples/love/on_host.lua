@@ -28,7 +28,8 @@ local function store(target, place, list)
 end
 
 function engine.step(pixel_data, vertex_data)
-  local pixels, vertices = ffi.cast("uint8_t *", pixel_data:getFFIPointer()), ffi.cast("float *", vertex_data:getFFIPointer())
+  local pixels, vertices =
+    ffi.cast("uint8_t *", pixel_data:getFFIPointer()), ffi.cast("float *", vertex_data:getFFIPointer())
   local columns = world.width / world.cell
   for row, heights in ipairs(world.heights) do
     for column = 1, columns do

@@ -48,5 +48,6 @@ return function(arguments)
     options[arguments[index]] = arguments[index + 1]
   end
   local frames = tonumber(options["--frames"])
-  return frames and setmetatable({ frames = frames, screenshot = options["--screenshot"], work = {}, whole = {} }, Trial)
+  return frames
+    and setmetatable({ frames = frames, screenshot = options["--screenshot"], work = {}, whole = {} }, Trial)
 end

@@ -18,16 +18,19 @@ describe("the saturating cast #schedules #hosts", function()
   end)
 
   for _, dtype in ipairs({ "float32", "float64" }) do
-    it("does the same in kernels and expressions, from " .. dtype .. (dtype == "float64" and " #doubles" or ""), function()
-      local floats, bytes = {}, {}
-      for i = 1, 100 do
-        floats[i], bytes[i] = FLOATS[i % #FLOATS + 1], BYTES[i % #BYTES + 1]
+    it(
+      "does the same in kernels and expressions, from " .. dtype .. (dtype == "float64" and " #doubles" or ""),
+      function()
+        local floats, bytes = {}, {}
+        for i = 1, 100 do
+          floats[i], bytes[i] = FLOATS[i % #FLOATS + 1], BYTES[i % #BYTES + 1]
+        end
+        local a = gpu.array(floats, dtype)
+        assert.same(bytes, a:map(cast, { dtype = "uint8", fast = dtype == "float32" }):totable())
+        assert.same(bytes, a:saturate_uint8():totable())
+        assert.equal("uint8", a:saturate_uint8().dtype)
       end
-      local a = gpu.array(floats, dtype)
-      assert.same(bytes, a:map(cast, { dtype = "uint8", fast = dtype == "float32" }):totable())
-      assert.same(bytes, a:saturate_uint8():totable())
-      assert.equal("uint8", a:saturate_uint8().dtype)
-    end)
+    )
   end
 
   it("clamps integers, booleans and captured numbers", function()

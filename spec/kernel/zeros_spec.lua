@@ -9,7 +9,8 @@ describe("a minimum or maximum along a row of float32 #schedules #hosts", functi
         local row = list(200, function(j)
           return -j
         end)
-        row[3 * i + 5], row[150 - 2 * i] = tonumber(i % 2 == 0 and "0.0" or "-0.0"), tonumber(i % 3 == 0 and "0.0" or "-0.0")
+        row[3 * i + 5], row[150 - 2 * i] =
+          tonumber(i % 2 == 0 and "0.0" or "-0.0"), tonumber(i % 3 == 0 and "0.0" or "-0.0")
         return row
       end)
       local make = host.evaluate(([[

@@ -6,16 +6,22 @@ local watched_compiler = require("spec.support.watched_compiler")
 
 -- Prepares a call, which must launch nothing. Then makes it, which must need no new kernel, and gives its result.
 local function after_preparing(call, ...)
-  assert.equal(0, counts.launches(function(...)
-    local job = gpu.prepare(call, ...)
-    job:wait()
-    assert.is_true(job:ready())
-  end, ...))
+  assert.equal(
+    0,
+    counts.launches(function(...)
+      local job = gpu.prepare(call, ...)
+      job:wait()
+      assert.is_true(job:ready())
+    end, ...)
+  )
   local arguments, result = { ... }, nil
   local report = gpu.profile(function()
-    assert.equal(0, counts.builds(function()
-      result = call((table.unpack or unpack)(arguments))
-    end))
+    assert.equal(
+      0,
+      counts.builds(function()
+        result = call((table.unpack or unpack)(arguments))
+      end)
+    )
   end)
   assert.equal(0, counts.translations(report))
   return result

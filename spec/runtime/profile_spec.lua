@@ -365,7 +365,7 @@ describe("a printed report #backends", function()
   end)
 
   it("has every reason that a line has had, and those of the module's own kernels", function()
-    local report = job([[local state = {list = {}, scale = 1}
+    local report = job([=[local state = {list = {}, scale = 1}
       local function fn(i) return (i * state.scale) % 83 + (state.list[i] or 0) + 0.5 end
       return (gpu.profile(function()
         for _, change in ipairs({{"scale", 1}, {"list", {1}}, {"list", {1e6}}, {"scale", 0.5}}) do
@@ -373,7 +373,7 @@ describe("a printed report #backends", function()
           gpu.generate(0, fn)
         end
         gpu.empty(0, "uint16"):astype("int8")
-      end))]])
+      end))]=])
     local notes = {}
     for _, row in ipairs(report.lines) do
       notes[row.line] = row.cost == "translate" and row.note or notes[row.line]

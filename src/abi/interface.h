@@ -211,7 +211,7 @@ typedef struct Capture {
     bool has_constant_key; /* it is a table, and a STEP_KEY is among the steps through tables that lead to it
                             */
     uint64_t path;         /* a hash of its steps, which all kernels of the function know it by */
-    uint8_t kinds_seen;    /* a bit for CAPTURE_INTEGER and one for CAPTURE_FLOAT, if a kernel has had it so */
+    uint8_t kinds_seen; /* a bit for CAPTURE_INTEGER and one for CAPTURE_FLOAT, if a kernel has had it so */
     bool takes_any_number; /* it is a single one, and the code serves any that is_small_or_float */
 } Capture;
 
@@ -231,7 +231,7 @@ static inline double float_key(int64_t bits) {
 
 /* A number that the launch supplies. */
 typedef enum InputKind {
-    INPUT_VALUE,     /* of `capture` */
+    INPUT_VALUE, /* of `capture` */
     /* These three stand for a number that may be an integer or a float. The last is 1 for a float. */
     INPUT_AS_FLOAT,
     INPUT_IS_INTEGER,
@@ -276,7 +276,7 @@ typedef struct Input {
     /* The code is only right for values in this range. */
     int64_t min, max;
     int64_t least_seen, most_seen; /* when this and earlier kernels of the function were made */
-    const char *spelling; /* of a derived one, as Lua, in source that is only translated */
+    const char *spelling;          /* of a derived one, as Lua, in source that is only translated */
     /* These static phrases tell a user why a value below or above the range needs another kernel. */
     const char *reason_below, *reason_above;
 } Input;

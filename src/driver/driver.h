@@ -100,8 +100,9 @@ typedef struct DriverTimer {
 /* Where `build` may run from text, beside other builds and the context's other calls. */
 typedef enum BuildThreads {
     BUILDS_ON_CALLER,
-    /* The compiler is a library, whose first use registers exit handlers that must not run under a build. With
-     * the first of these, builds may not overlap, so a thread only helps a caller that has other work. */
+    /* The compiler is a library, whose first use registers exit handlers that must not run under a build.
+     * With the first of these, builds may not overlap, so a thread only helps a caller that has other work.
+     */
     BUILDS_IN_TURN_ONCE_WARM,
     BUILDS_ANYWHERE_ONCE_WARM,
     BUILDS_ANYWHERE
@@ -119,8 +120,8 @@ typedef struct Driver {
     const char *name;
     const char *source_extension;
     const char *empty_source; /* of a kernel called `lua_empty`, if the compiler has to be warm */
-    const char *naming_rule; /* a sentence for a user whose kernel is not found; or NULL */
-    size_t max_pattern_size; /* of a fill */
+    const char *naming_rule;  /* a sentence for a user whose kernel is not found; or NULL */
+    size_t max_pattern_size;  /* of a fill */
     BuildThreads build_threads;
     bool is_immediate; /* it queues nothing, and does its work inside the call; so it also survives a fork */
 
@@ -173,8 +174,8 @@ typedef struct Driver {
     /* Builds from `binary`, which `save` gave for the same source, or from the text if that is NULL. */
     bool (*build)(DriverContext *context, const DriverSource *source, const void *binary, size_t binary_size,
                   DriverKernel **kernel, int *max_block, Error *error);
-    /* Makes the driver do what it would put off until a launch of this form. It runs where `build` may, before
-     * the kernel's first use. A failure shows at the launch. May be NULL. */
+    /* Makes the driver do what it would put off until a launch of this form. It runs where `build` may,
+     * before the kernel's first use. A failure shows at the launch. May be NULL. */
     void (*rehearse)(DriverContext *context, DriverKernel *kernel, const Rehearsal *rehearsal);
     /* Finds one kernel of a hand-written source. It is unloaded before `whole` is. */
     bool (*find)(DriverContext *context, DriverKernel *whole, const char *entry, DriverKernel **kernel,

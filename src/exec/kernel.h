@@ -50,8 +50,8 @@ typedef struct Circumstances {
 } Circumstances;
 
 /* The caller frees `scratch`, whether or not this succeeds. */
-bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout, const Circumstances *circumstances,
-                      const Host *host, Arena *scratch, Error *error);
+bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout,
+                      const Circumstances *circumstances, const Host *host, Arena *scratch, Error *error);
 
 static inline Kernel *kernel_retain(Kernel *kernel) {
     kernel->references++;

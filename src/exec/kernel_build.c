@@ -7,20 +7,20 @@ static ProgramSource source_of(const Kernel *kernel) {
     const Source *source = &kernel->compiled.source;
     const Compiled *compiled = &kernel->compiled;
     return (ProgramSource){.text = source->text,
-                                   .entry = source->entry,
-                                   .guest_text = source->guest_text,
-                                   .fast = kernel->settings.fast,
-                                   .is_translated = true,
-                                   .may_defer = kernel->settings.is_library,
-                                   .block = kernel_usual_block(kernel),
-                                   .messages = source->messages.items,
-                                   .message_count = source->messages.count,
-                                   .shared_bytes = (size_t)source->shared_bytes,
-                                   .is_cooperative = kernel->settings.is_cooperative,
-                                   .label = {.name = compiled->name,
-                                             .file = compiled->position.file,
-                                             .line = compiled->position.line,
-                                             .note = compiled->note}};
+                           .entry = source->entry,
+                           .guest_text = source->guest_text,
+                           .fast = kernel->settings.fast,
+                           .is_translated = true,
+                           .may_defer = kernel->settings.is_library,
+                           .block = kernel_usual_block(kernel),
+                           .messages = source->messages.items,
+                           .message_count = source->messages.count,
+                           .shared_bytes = (size_t)source->shared_bytes,
+                           .is_cooperative = kernel->settings.is_cooperative,
+                           .label = {.name = compiled->name,
+                                     .file = compiled->position.file,
+                                     .line = compiled->position.line,
+                                     .note = compiled->note}};
 }
 
 bool kernel_prepare(Kernel *kernel, const Binding *binding, Error *error) {
@@ -29,7 +29,8 @@ bool kernel_prepare(Kernel *kernel, const Binding *binding, Error *error) {
     const Source *source = &kernel->compiled.source;
     const ProgramSource program = source_of(kernel);
     const Rehearsal rehearsal = {.grid = kernel_usual_grid(kernel, binding),
-                                 .packed_bytes = source->packing == PACKING_BY_VALUE ? source->packed_bytes : 0};
+                                 .packed_bytes =
+                                     source->packing == PACKING_BY_VALUE ? source->packed_bytes : 0};
     Binary *binary = NULL;
     if (!program_prepare(kernel->placement.device, &program, &rehearsal, &binary, error))
         return false;

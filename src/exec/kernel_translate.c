@@ -82,8 +82,8 @@ static bool index_host_code(Kernel *kernel, Error *error) {
     return true;
 }
 
-bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout, const Circumstances *circumstances,
-                      const Host *host, Arena *scratch, Error *error) {
+bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout,
+                      const Circumstances *circumstances, const Host *host, Arena *scratch, Error *error) {
     Captured outs[MAX_RESULTS];
     Request request = request_for(work, kernel->placement, circumstances->forced);
     request.task.precedents = circumstances->precedents;

@@ -22,7 +22,8 @@ typedef struct DeviceStats {
     uint64_t launches, compiles, disk_hits, bytes_uploaded, bytes_downloaded;
 } DeviceStats;
 
-/* Layers above the runtime read `info`, `stats` and the counters of the pool and the garbage, and leave the rest alone. */
+/* Layers above the runtime read `info`, `stats` and the counters of the pool and the garbage, and leave the
+ * rest alone. */
 typedef struct Device {
     DeviceInfo info;
     DeviceStats stats;
@@ -39,8 +40,8 @@ typedef struct Device {
     struct Buffer *spare_buffers; /* headers to use again */
     int spare_buffer_count;
     struct Binary *binaries; /* most recently obtained first */
-    int running_builds; /* for the backlog */
-    Gate gate;          /* for builds in the background */
+    int running_builds;      /* for the backlog */
+    Gate gate;               /* for builds in the background */
     bool has_warm_compiler;
     unsigned saves; /* of binaries to the disk */
     unsigned forks; /* the process's count when the device was last used */
@@ -95,8 +96,8 @@ bool device_sync(Device *device, Error *error);
 /* Whether device_sync would return or fail without waiting for queued work. */
 bool device_is_idle(Device *device);
 
-/* Does what device_sync does where no call is left to raise the failure, which goes to standard error and fails a
- * stand-alone interpreter. */
+/* Does what device_sync does where no call is left to raise the failure, which goes to standard error and
+ * fails a stand-alone interpreter. */
 void device_report_uncollected(Device *device);
 /* Gives idle memory back to the driver. */
 bool device_trim(Device *device, Error *error);

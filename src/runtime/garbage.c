@@ -15,7 +15,8 @@ enum { SMALL_HEAP = 2 << 20 };
 /* A step is as long as this for each byte requested, within bounds. The upper one is a fifth of a frame. */
 #define NANOSECONDS_PER_BYTE 0.5
 enum { SHORTEST_STEP = 250000, LONGEST_STEP = 3000000 };
-/* While the collector is stepped, garbage may grow to so many times the heap, and to this part of the limit. */
+/* While the collector is stepped, garbage may grow to so many times the heap, and to this part of the limit.
+ */
 enum { MOST_HEAPS_OF_GARBAGE = 64, PARTS_OF_LIMIT = 4 };
 
 static int64_t garbage_floor(const Device *device) {
@@ -26,19 +27,21 @@ static int64_t garbage_floor(const Device *device) {
 static bool has_grown(const Device *device, size_t bytes, int64_t heap) {
     const Pool *pool = &device->pool;
     return pool->bytes_live > 0 &&
-           (int64_t)(pool->bytes_live + bytes) > max_int64(garbage_floor(device) + 2 * heap, 2 * (int64_t)pool->survivors);
+           (int64_t)(pool->bytes_live + bytes) >
+               max_int64(garbage_floor(device) + 2 * heap, 2 * (int64_t)pool->survivors);
 }
 
 /* A loop that has long reused its blocks only runs out when the host's own collector is later than usual.
  * Collecting then is cheaper than growing the pool, so the floor does not apply. */
 static bool is_late(const Pool *pool, int64_t heap) {
-    return pool->reuses_in_a_row >= SETTLED_REUSES && (int64_t)pool->bytes_live > max_int64(heap, 2 * (int64_t)pool->survivors);
+    return pool->reuses_in_a_row >= SETTLED_REUSES &&
+           (int64_t)pool->bytes_live > max_int64(heap, 2 * (int64_t)pool->survivors);
 }
 
 static bool has_too_much(const Device *device, size_t bytes, int64_t heap) {
     const Pool *pool = &device->pool;
-    const int64_t allowed =
-        min_int64(garbage_floor(device) + MOST_HEAPS_OF_GARBAGE * heap, (int64_t)(pool->limit / PARTS_OF_LIMIT));
+    const int64_t allowed = min_int64(garbage_floor(device) + MOST_HEAPS_OF_GARBAGE * heap,
+                                      (int64_t)(pool->limit / PARTS_OF_LIMIT));
     return (int64_t)(pool->bytes_live + bytes) > 2 * (int64_t)device->garbage.certain_survivors + allowed;
 }
 
@@ -50,8 +53,10 @@ Remedy garbage_remedy(Device *device, size_t bytes, uint64_t heap_bytes) {
         return REMEDY_NONE;
     const bool is_due = has_grown(device, bytes, heap);
     if (heap < SMALL_HEAP)
-        return (is_due || is_late(&device->pool, heap)) && !pool_has_idle(device, bytes) ? REMEDY_COLLECT : REMEDY_NONE;
-    garbage->certain_survivors = (uint64_t)min_int64((int64_t)garbage->certain_survivors, (int64_t)device->pool.bytes_live);
+        return (is_due || is_late(&device->pool, heap)) && !pool_has_idle(device, bytes) ? REMEDY_COLLECT
+                                                                                         : REMEDY_NONE;
+    garbage->certain_survivors =
+        (uint64_t)min_int64((int64_t)garbage->certain_survivors, (int64_t)device->pool.bytes_live);
     if (!is_due) {
         garbage->is_stepping = false;
         return REMEDY_NONE;
@@ -63,7 +68,8 @@ Remedy garbage_remedy(Device *device, size_t bytes, uint64_t heap_bytes) {
         garbage->requested = 0;
         garbage->owed = 0;
     }
-    garbage->owed = min_int64(garbage->owed + (Nanoseconds)(NANOSECONDS_PER_BYTE * (double)bytes), LONGEST_STEP);
+    garbage->owed =
+        min_int64(garbage->owed + (Nanoseconds)(NANOSECONDS_PER_BYTE * (double)bytes), LONGEST_STEP);
     garbage->requested += bytes;
     return garbage->owed >= SHORTEST_STEP ? REMEDY_STEP : REMEDY_NONE;
 }

@@ -14,7 +14,7 @@ end
 
 -- The command runs to its end first, and its output is then read from a file.
 local function popen(command)
-  local path = os.getenv("SPEC_SCRATCH") .. "/" .. os.tmpname():gsub("%W", "") .. tostring({}):gsub("%W", "")
+  local path = os.getenv("SPEC_WINDOWS") .. "/scratch/" .. os.tmpname():gsub("%W", "") .. tostring({}):gsub("%W", "")
   local status = wine.shell(("(%s\n) >'%s'"):format(command, path))
   local file, pipe = assert(io.open(path, "rb")), {}
   function pipe.read(_, ...)

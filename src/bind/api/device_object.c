@@ -194,13 +194,24 @@ static int read_clock(lua_State *L) {
 
 void device_object_open(lua_State *L, State *state) {
     static const luaL_Reg functions[] = {
-        {"devices", list_devices}, {"missing_backends", list_missing},
-        {"device", current},       {"use", use},
-        {"sync", sync_all},        {"stats", stats},
-        {"clock", read_clock}, {"ready", are_all_ready}, {"auto_collect", auto_collect},    {NULL, NULL},
+        {"devices", list_devices},
+        {"missing_backends", list_missing},
+        {"device", current},
+        {"use", use},
+        {"sync", sync_all},
+        {"stats", stats},
+        {"clock", read_clock},
+        {"ready", are_all_ready},
+        {"auto_collect", auto_collect},
+        {NULL, NULL},
     };
     static const luaL_Reg methods[] = {
-        {"sync", sync_one}, {"ready", is_ready}, {"trim", trim}, {"limit", limit}, {"buffer", buffer_object_create}, {NULL, NULL},
+        {"sync", sync_one},
+        {"ready", is_ready},
+        {"trim", trim},
+        {"limit", limit},
+        {"buffer", buffer_object_create},
+        {NULL, NULL},
     };
     static const luaL_Reg metamethods[] = {{"__tostring", to_string}, {NULL, NULL}};
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);

@@ -19,7 +19,7 @@ void cfunction_open(lua_State *L, State *state);
 void files_open(lua_State *L);
 void fourier_open(lua_State *L);
 void lazy_operators_open(lua_State *L, State *state); /* after array_index_open */
-void kernel_functions_open(lua_State *L); /* after the casts */
+void kernel_functions_open(lua_State *L);             /* after the casts */
 void kernel_object_open(lua_State *L, State *state);
 void device_object_open(lua_State *L, State *state);
 void prepare_open(lua_State *L, State *state);

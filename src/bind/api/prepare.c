@@ -17,7 +17,8 @@ static Starter starter_of(lua_CFunction function) {
     return function == array_assign_method ? start_assign : run_starter(function);
 }
 
-/* Its upvalues are the State, the job and the call. So the arguments have the places that the call expects. */
+/* Its upvalues are the State, the job and the call. So the arguments have the places that the call expects.
+ */
 static int start(lua_State *L) {
     (void)starter_of(lua_tocfunction(L, lua_upvalueindex(3)))(L, lua_touserdata(L, lua_upvalueindex(2)));
     return 0;
@@ -50,7 +51,8 @@ static int prepare(lua_State *L) {
 static Preparation *check_job(lua_State *L, const char *usage) {
     Preparation *job = state_test_object(L, 1, &state_get(L)->job_metatable, sizeof *job);
     if (!job)
-        check_fail(L, "expected a job of gpu.prepare, got %s; call it as %s", check_describe(L, 1).text, usage);
+        check_fail(L, "expected a job of gpu.prepare, got %s; call it as %s", check_describe(L, 1).text,
+                   usage);
     check_at_most(L, 1, usage);
     return job;
 }

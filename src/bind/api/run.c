@@ -221,8 +221,8 @@ Starter run_starter(lua_CFunction function) {
         lua_CFunction function;
         Starter starter;
     } starters[] = {
-        {run_on_gpu, start_run_on_gpu}, {map, start_map}, {map_method, start_map_method}, {generate, start_generate},
-        {each, start_each},
+        {run_on_gpu, start_run_on_gpu}, {map, start_map},   {map_method, start_map_method},
+        {generate, start_generate},     {each, start_each},
     };
     for (size_t i = 0; i < sizeof starters / sizeof *starters; i++) {
         if (starters[i].function == function)

@@ -55,7 +55,8 @@ void array_write(lua_State *L, State *state, int target_index, const void *from)
     memory_prepare_write(L, state, &target->buffer);
     array_check_live(L, target);
     if (!array_is_contiguous(target)) {
-        Array *packed = array_push_new(L, state, array_device(target), target->dtype, target->rank, target->shape);
+        Array *packed =
+            array_push_new(L, state, array_device(target), target->dtype, target->rank, target->shape);
         array_upload(L, packed, from);
         assign_temporary(L, target, packed);
         return;

@@ -83,7 +83,7 @@ typedef struct Call {
     int records_out; /* the place of an 'out' that is gpu.records, or 0 */
     bool is_lazy;
     Preparation *preparation; /* if set, the call only starts its builds, and its results hold nothing */
-    Hold *hold; /* if parsing has needed one, as a fused call does; else NULL */
+    Hold *hold;               /* if parsing has needed one, as a fused call does; else NULL */
     Work work;
 } Call;
 

@@ -298,7 +298,8 @@ static void choose_kernel(Dispatch *dispatch) {
             check_fail(dispatch->call->L,
                        "the values that the function captures keep changing while it is translated");
         const char *first = dispatch->work.settings.is_library ? profile_library_call : profile_first_call;
-        translate(dispatch, &key, relative && dispatch->why.match != MATCH_UNTRIED ? dispatch->why.text : first);
+        translate(dispatch, &key,
+                  relative && dispatch->why.match != MATCH_UNTRIED ? dispatch->why.text : first);
         dispatch->hold->kernel->key = key;
         kernel_cache_add(cache, kernel_retain(dispatch->hold->kernel));
     }

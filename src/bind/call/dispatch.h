@@ -42,8 +42,8 @@ void dispatch_end(const Dispatch *dispatch);
 
 Outline translate_outline(const Call *call, Hold *hold);
 /* Makes the hold's kernel. The walk has the captured values afterwards, until hold_clear_translation.
- * It also serves the calls of the cached kernels with this key, as far as it can. `reason` tells a profile why
- * the function is translated. Either may be NULL. */
+ * It also serves the calls of the cached kernels with this key, as far as it can. `reason` tells a profile
+ * why the function is translated. Either may be NULL. */
 void translate_kernel(Walk *walk, Hold *hold, Placement placement, const Digest *key, const char *reason);
 
 /* launch.c */

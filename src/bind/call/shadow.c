@@ -19,7 +19,8 @@ static Array *push_cleared(lua_State *L, State *state, const Kernel *kernel, int
     Array *shadow =
         array_push_layout(L, state, kernel->placement.device, kernel->compiled.races.shadow_word, 1, &words);
     Error error;
-    if (memory_try_acquire(L, state, kernel->placement.device, array_bytes(shadow), &shadow->buffer, &error) &&
+    if (memory_try_acquire(L, state, kernel->placement.device, array_bytes(shadow), &shadow->buffer,
+                           &error) &&
         array_fill(shadow, &(int64_t){0}, &error))
         return shadow;
     if (error.kind == ERROR_GENERAL || error.kind == ERROR_NO_MEMORY)

@@ -83,8 +83,8 @@ Outline translate_outline(const Call *call, Hold *hold) {
     return outline;
 }
 
-static bool try_translating(Walk *walk, Hold *hold, Placement placement, const HostRules *rules, const Circumstances *circumstances,
-                            Error *error) {
+static bool try_translating(Walk *walk, Hold *hold, Placement placement, const HostRules *rules,
+                            const Circumstances *circumstances, Error *error) {
     hold_set_kernel(hold, kernel_new(placement));
     if (!hold->kernel)
         fail_for_memory(walk->L);
@@ -99,7 +99,8 @@ static bool try_translating(Walk *walk, Hold *hold, Placement placement, const H
                        .layout = layout_of,
                        .pick = pick,
                        .parse_ctype = parse_ctype};
-    return kernel_translate(hold->kernel, walk->work, walk->layout, circumstances, &host, &hold->scratch, error);
+    return kernel_translate(hold->kernel, walk->work, walk->layout, circumstances, &host, &hold->scratch,
+                            error);
 }
 
 void translate_kernel(Walk *walk, Hold *hold, Placement placement, const Digest *key, const char *reason) {

@@ -29,8 +29,8 @@ static void drop_canary(lua_State *L, State *state) {
     lua_pop(L, 1);
 }
 
-/* Lua cannot be asked for its collector's mode without a change of it. A generational one never reports the end
- * of a cycle, but shows itself by finalizing a new object within one step. */
+/* Lua cannot be asked for its collector's mode without a change of it. A generational one never reports the
+ * end of a cycle, but shows itself by finalizing a new object within one step. */
 static void step(lua_State *L, State *state, Device *device) {
     const Nanoseconds start = clock_now();
     drop_canary(L, state);
@@ -39,7 +39,9 @@ static void step(lua_State *L, State *state, Device *device) {
     while (!has_ended && !is_generational && clock_now() - start < device->garbage.owed)
         has_ended = compat_run_collector(L, LUA_GCSTEP);
     garbage_note_step(device, clock_now() - start,
-                      has_ended ? PROGRESS_WHOLE_CYCLE : is_generational ? PROGRESS_YOUNG_CYCLE : PROGRESS_SOME);
+                      has_ended         ? PROGRESS_WHOLE_CYCLE
+                      : is_generational ? PROGRESS_YOUNG_CYCLE
+                                        : PROGRESS_SOME);
 }
 
 static uint64_t heap_bytes(lua_State *L) {
@@ -58,7 +60,8 @@ void memory_collect_or_raise(lua_State *L, Device *device, const Error *error, i
 }
 
 static void collect_if_due(lua_State *L, State *state, Device *device, size_t bytes) {
-    const Remedy remedy = state->forbids_collections ? REMEDY_NONE : garbage_remedy(device, bytes, heap_bytes(L));
+    const Remedy remedy =
+        state->forbids_collections ? REMEDY_NONE : garbage_remedy(device, bytes, heap_bytes(L));
     if (remedy == REMEDY_COLLECT)
         collect(L, device);
     else if (remedy == REMEDY_STEP)
@@ -80,7 +83,8 @@ void memory_prepare_write(lua_State *L, State *state, Buffer *const *holder) {
     buffer_release(spare);
 }
 
-bool memory_try_acquire(lua_State *L, State *state, Device *device, size_t bytes, Buffer **owner, Error *error) {
+bool memory_try_acquire(lua_State *L, State *state, Device *device, size_t bytes, Buffer **owner,
+                        Error *error) {
     collect_if_due(L, state, device, bytes);
     for (int collections = 0; !buffer_create(device, bytes, owner, error); collections++) {
         if (is_final(error, collections))

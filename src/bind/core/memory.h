@@ -9,7 +9,8 @@
  * before anything else may raise. */
 void memory_acquire(lua_State *L, State *state, Device *device, size_t bytes, Buffer **owner);
 /* The same, for a caller that words the failure itself. */
-bool memory_try_acquire(lua_State *L, State *state, Device *device, size_t bytes, Buffer **owner, Error *error);
+bool memory_try_acquire(lua_State *L, State *state, Device *device, size_t bytes, Buffer **owner,
+                        Error *error);
 /* A buffer that a pending expression reads takes a second block when it is written. This collects garbage as
  * for any allocation, which often ends the expression. `holder` lies in a userdata. */
 void memory_prepare_write(lua_State *L, State *state, Buffer *const *holder);

@@ -45,8 +45,8 @@ typedef struct State {
     int array_metatable, records_metatable, buffer_metatable, device_metatable;
     int program_metatable, entry_metatable, kernel_metatable, cfunction_metatable;
     int sparse_metatable, job_metatable;
-    int device_objects; /* a list that matches `devices` */
-    int hooks;          /* functions of the Lua layer, by name */
+    int device_objects;          /* a list that matches `devices` */
+    int hooks;                   /* functions of the Lua layer, by name */
     int examples, example_count; /* see capture_widen.c; the reference is 0 until there is one */
 
     Profiler profiler;

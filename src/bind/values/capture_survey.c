@@ -112,7 +112,8 @@ static void describe_alike(const Tour *tour, const Survey *survey) {
     const bool is_adopted = is_absent && widen_absent(walk, index, survey->slot);
     if (!is_adopted)
         capture_describe(tour->L, walk->state, survey->slot, value);
-    const bool has_one_length = survey->step == STEP_LENGTH && !survey->differs && widen_wanted(walk, index)->rank == 0;
+    const bool has_one_length =
+        survey->step == STEP_LENGTH && !survey->differs && widen_wanted(walk, index)->rank == 0;
     if (has_one_length) {
         value->key_count = value->integer;
         example_keep(walk, index, 0, survey->slot);

@@ -153,7 +153,8 @@ void widen_numbers(const Walk *walk, int index, Signature *found);
 bool widen_absent(Walk *walk, int index, int slot);
 /* Whether values that are alike, of which one is at `slot`, should count as some of a greater variety. */
 bool widen_to_variants(Walk *walk, int index, int slot);
-/* An *example* is the value that all of many have, or one of their distinct ones. `tag` is 0 for the first. */
+/* An *example* is the value that all of many have, or one of their distinct ones. `tag` is 0 for the first.
+ */
 void example_keep(Walk *walk, int index, int tag, int slot);
 /* Pushes it, or nil if it has been collected. */
 void example_push(Walk *walk, int index, int tag);

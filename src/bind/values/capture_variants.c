@@ -97,7 +97,8 @@ static void add_examples(Tour *tour, Variants *variants) {
     if (tour->walk->keeps_kinds || wanted->kind == CAPTURE_NIL ||
         (!tour->walk->is_translating && variants->distinct_count >= wanted->distinct_count))
         return;
-    for (int i = 0; i < (is_varied ? wanted->distinct_count : 1) && variants->distinct_count < MOST_WITH_EXAMPLES; i++) {
+    for (int i = 0;
+         i < (is_varied ? wanted->distinct_count : 1) && variants->distinct_count < MOST_WITH_EXAMPLES; i++) {
         example_push(tour->walk, tour_capture(tour), is_varied ? TAG_DISTINCT + i : 0);
         if (lua_type(L, -1) == (variants->has_classes ? LUA_TTABLE : LUA_TSTRING))
             (void)survey_variant(tour, variants);
@@ -106,7 +107,8 @@ static void add_examples(Tour *tour, Variants *variants) {
 }
 
 static void keep_examples(Tour *tour, const Variants *variants) {
-    for (int tag = TAG_DISTINCT; tag < TAG_DISTINCT + variants->distinct_count && tour->walk->is_translating; tag++) {
+    for (int tag = TAG_DISTINCT; tag < TAG_DISTINCT + variants->distinct_count && tour->walk->is_translating;
+         tag++) {
         lua_rawgeti(tour->L, variants->slot, tag);
         example_keep(tour->walk, tour_capture(tour), tag, lua_gettop(tour->L));
         lua_pop(tour->L, 1);

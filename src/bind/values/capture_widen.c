@@ -1,10 +1,11 @@
 /* A script's lists change all the time: they become empty, their numbers happen to be whole, or the last
- * element of some class goes. A kernel for the general list is right for each such special one, which therefore
- * takes the kernel's signature if that covers its own. In a translation it takes one that also covers what the
- * function's earlier kernels had, so the new kernel serves their calls too.
+ * element of some class goes. A kernel for the general list is right for each such special one, which
+ * therefore takes the kernel's signature if that covers its own. In a translation it takes one that also
+ * covers what the function's earlier kernels had, so the new kernel serves their calls too.
  *
- * A signature does not hold the values that a kernel was made for, such as the class of a list's elements, from
- * which later steps lead to methods and their upvalues. Those values are kept as examples, in a weak table. */
+ * A signature does not hold the values that a kernel was made for, such as the class of a list's elements,
+ * from which later steps lead to methods and their upvalues. Those values are kept as examples, in a weak
+ * table. */
 #include "bind/core/field.h"
 #include "bind/values/capture_tour.h"
 

@@ -99,7 +99,8 @@ typedef struct Translation {
     int result_count;
     ResultParts parts;
     bool draws_random;
-    bool needs_exact_kinds; /* a result's dtype would differ if a capture held only integers, or fewer types */
+    bool
+        needs_exact_kinds; /* a result's dtype would differ if a capture held only integers, or fewer types */
     FoldShape fold;
     Position position; /* of the function */
 } Translation;

@@ -40,8 +40,10 @@ const Value *value_number(Translator *translator, Kind kind, Node *number) {
 }
 
 const Value *value_of_number(Translator *translator, Number number) {
-    return value_payload(translator, (Value){.type = {.kind = number.kind, .origin = number.origin,
- .follows_captures = number.kind == KIND_MIXED && number.follows_captures},
+    return value_payload(translator, (Value){.type = {.kind = number.kind,
+                                                      .origin = number.origin,
+                                                      .follows_captures = number.kind == KIND_MIXED &&
+                                                                          number.follows_captures},
                                              .number = number.node,
                                              .is_integer = number.is_integer,
                                              .integer = number.integer,

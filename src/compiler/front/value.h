@@ -82,9 +82,9 @@ struct Value {
     ValueType type;
     Node *has_payload, *is_nil, *is_true; /* at most one holds; if none does, it is false */
     Node *number;
-    Node *indices[MAX_RANK];    /* from 0, and in range wherever there is a payload */
-    Node *is_integer, *integer; /* of a mixed number */
-    const WholeRatio *ratio;    /* only stands while `number` is its quotient */
+    Node *indices[MAX_RANK];           /* from 0, and in range wherever there is a payload */
+    Node *is_integer, *integer;        /* of a mixed number */
+    const WholeRatio *ratio;           /* only stands while `number` is its quotient */
     const struct Undecided *undecided; /* of a number that comes from captured ones */
     const Miss *miss;
     const char *name;       /* of the capture that it was read from */

@@ -63,7 +63,11 @@ int module_input(Module *module, InputKind kind, int capture, int dimension, int
                                         hash_bytes((Digest){0}, key, sizeof key), module->inputs.count);
     if (index < module->inputs.count)
         return index;
-    Input input = {kind, .capture = capture, .dimension = dimension, .is_whole = true, .min = INT64_MIN,
+    Input input = {kind,
+                   .capture = capture,
+                   .dimension = dimension,
+                   .is_whole = true,
+                   .min = INT64_MIN,
                    .max = INT64_MAX};
     history_recall_input(module->history, &input, sample);
     LIST_PUSH(module->arena, module->inputs, (InputSlot){.input = input, .name = name});

@@ -28,8 +28,8 @@ void specialize_if_within(Module *module, int input, int64_t min, int64_t max, c
 /* Gives the sample, and keeps the kernel for that value alone. */
 int64_t specialize_on_value(Module *module, int input, const char *reason);
 /* Tells whether the sample reaches the limit, and keeps the kernel for that side of it. `fell` and `rose` are
- * the reasons for a launch that has crossed the limit downwards and upwards. `fell` is NULL where code for the upper
- * side is right below the limit too, and loses less there than a build would. */
+ * the reasons for a launch that has crossed the limit downwards and upwards. `fell` is NULL where code for
+ * the upper side is right below the limit too, and loses less there than a build would. */
 bool specialize_on_side(Module *module, int input, int64_t limit, const char *fell, const char *rose);
 
 /* Whether the kernel is kept for one value of the input. */

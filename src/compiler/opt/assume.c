@@ -10,7 +10,8 @@ static void assume_from(Module *module, const Node *node, int64_t min) {
         return;
     const Input *input = &module->inputs.items[node->integer].input;
     if (input->kind == INPUT_KEY_COUNT && min > 0)
-        specialize_if_within(module, (int)node->integer, min, INT64_MAX, "a table that it divides by became empty");
+        specialize_if_within(module, (int)node->integer, min, INT64_MAX,
+                             "a table that it divides by became empty");
     if (input->kind == INPUT_VALUE && input->is_whole)
         specialize_if_within(module, (int)node->integer, min, SMALL_LIMIT,
                              min > 0 ? "a captured divisor left the range from 1 to 2^26"

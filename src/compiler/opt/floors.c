@@ -8,8 +8,8 @@
  * Any other floor may be huge, NaN or -0. One that goes into an index seldom is, so vector code speculates on
  * that, and leaves the elements to scalar code if it loses. */
 #include "compiler/analysis/range.h"
-#include "compiler/ir/worklist.h"
 #include "compiler/ir/clone.h"
+#include "compiler/ir/worklist.h"
 #include "compiler/opt/passes.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Rebuilds a function with what range analysis found. A copy may have another type than its original, so each
  * use converts it to the type that it works in; the builder folds most of those conversions away. */
 #include "compiler/analysis/range.h"
-#include "compiler/ir/worklist.h"
 #include "compiler/ir/clone.h"
+#include "compiler/ir/worklist.h"
 #include "compiler/opt/passes.h"
 
 /* Leaves room for the lanes on either side of an active one. */

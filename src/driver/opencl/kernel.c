@@ -175,8 +175,8 @@ void opencl_rehearse(DriverContext *context, DriverKernel *kernel, const Rehears
     unsigned char stopped[FAILURE_BYTES];
     memset(stopped, 1, sizeof stopped);
     void *inputs = calloc(1, (size_t)rehearsal->packed_bytes + 1);
-    void *record = opencl_api.clCreateBuffer(self->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizeof stopped,
-                                             stopped, &(int32_t){0});
+    void *record = opencl_api.clCreateBuffer(self->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                                             sizeof stopped, stopped, &(int32_t){0});
     void *queue = opencl_api.clCreateCommandQueue(self->context, self->device, 0, &(int32_t){0});
     DriverArgument arguments[DRIVER_MAX_ARGUMENTS];
     for (int i = 0; i < DRIVER_MAX_ARGUMENTS; i++)

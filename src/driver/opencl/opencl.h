@@ -13,11 +13,11 @@ typedef struct OpenclContext {
     void *plain_queue, *timed_queue;
     void **event;      /* where the next piece of work leaves its event, or NULL */
     void **last_event; /* likewise, for the last command of work that has several */
-    void *marker; /* the event behind the work that `is_idle` last asked for, or NULL */
+    void *marker;      /* the event behind the work that `is_idle` last asked for, or NULL */
     bool is_cpu, is_pocl, exact_divide;
     atomic_bool has_library_to_load; /* a newer PoCL, until its first build from source */
-    size_t uncounted_bytes;   /* allocated since the host last had memory to spare */
-    char *record_room;        /* host memory that holds the FailureArea of a CPU */
+    size_t uncounted_bytes;          /* allocated since the host last had memory to spare */
+    char *record_room;               /* host memory that holds the FailureArea of a CPU */
     unsigned launches;
     uint64_t deallocations; /* after one, a new memory object may have an old one's address */
 } OpenclContext;

@@ -98,6 +98,11 @@ static bool follow_links(HANDLE old, WidePath *path, Error *error) {
            wide_fail(length > 0 ? ERROR_FILENAME_EXCED_RANGE : GetLastError(), error);
 }
 
+/* Wine lets the superuser open such a file for writing. */
+static bool check_writable(const BY_HANDLE_FILE_INFORMATION *status, Error *error) {
+    return !(status->dwFileAttributes & FILE_ATTRIBUTE_READONLY) || wide_fail(ERROR_ACCESS_DENIED, error);
+}
+
 /* A rename needs no right to write, so it would replace what the user has protected. The caller frees the
  * descriptor, which the new file is to get. */
 static bool inspect_old(Replacement *self, Error *error) {
@@ -112,7 +117,8 @@ static bool inspect_old(Replacement *self, Error *error) {
                error_set(error, "it is a link to a file that is missing");
     }
     BY_HANDLE_FILE_INFORMATION status = {0};
-    const bool ok = check_regular(old, &status, error) && follow_links(old, &self->path, error);
+    const bool ok = check_regular(old, &status, error) && check_writable(&status, error) &&
+                    follow_links(old, &self->path, error);
     self->attributes = status.dwFileAttributes & KEPT_ATTRIBUTES;
     if (ok && GetSecurityInfo(old, SE_FILE_OBJECT, DACL_SECURITY_INFORMATION, NULL, NULL, NULL, NULL,
                               &self->security.lpSecurityDescriptor) != ERROR_SUCCESS)

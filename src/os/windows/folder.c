@@ -92,6 +92,16 @@ bool folder_make_scratch(const char *parent, char path[PATH_SIZE], Error *error)
     return wide_fail(GetLastError(), error);
 }
 
+/* A folder cannot go while it is a process's current one, and a compiler's console outlives it for a moment.
+ */
+static void remove_once_unused(const WidePath *folder) {
+    enum { TRIES = 50, PAUSE_MILLISECONDS = 4 };
+    for (int tries = 1;
+         !RemoveDirectoryW(folder->text) && GetLastError() == ERROR_SHARING_VIOLATION && tries < TRIES;
+         tries++)
+        Sleep(PAUSE_MILLISECONDS);
+}
+
 /* What a link leads to is not ours. */
 void folder_remove_scratch(const char *path) {
     WidePath wide;
@@ -102,7 +112,7 @@ void folder_remove_scratch(const char *path) {
         (void)folder_remove(folder, name);
     if (folder)
         folder_close(folder);
-    (void)RemoveDirectoryW(wide.text);
+    remove_once_unused(&wide);
 }
 
 FolderRoom folder_room(const char *path) {

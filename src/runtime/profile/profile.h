@@ -59,7 +59,7 @@ typedef struct ProfileRow {
     Digest key;
     Figure figure;
     const char *name, *device; /* of a kernel */
-    const char *note; /* on a kernel's speed, or on why the line translated functions */
+    const char *note;          /* on a kernel's speed, or on why the line translated functions */
     bool has_translated_again;
     const char *file;
     int line;

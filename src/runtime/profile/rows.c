@@ -35,7 +35,8 @@ static Figure figure_of(Activity activity) {
 enum { REASON_SIZE = 320, REASONS_SIZE = 12 * REASON_SIZE };
 
 const char profile_first_call[] = "it had not been called in this way before";
-const char profile_library_call[] = "one of lua-gpu's own operations had no kernel for these dtypes and sizes";
+const char profile_library_call[] =
+    "one of lua-gpu's own operations had no kernel for these dtypes and sizes";
 
 /* What tells rows apart. No text is NULL, and an empty name stands for the file and line. */
 typedef struct Heading {
@@ -188,7 +189,8 @@ static void note_reason(ProfileRow *row, const char *reason) {
     static const char more[] = "There were further reasons.";
     const bool is_again = reason != profile_first_call && reason != profile_library_call;
     char *note = row->texts + (row->note - row->texts), sentence[REASON_SIZE];
-    (void)snprintf(sentence, sizeof sentence, "A function was translated %sbecause %s.", is_again ? "again " : "", reason);
+    (void)snprintf(sentence, sizeof sentence, "A function was translated %sbecause %s.",
+                   is_again ? "again " : "", reason);
     profile_make_printable(sentence);
     const char *added = strlen(note) + REASON_SIZE + sizeof more < REASONS_SIZE ? sentence : more;
     if (!strstr(note, sentence) && !strstr(note, added))

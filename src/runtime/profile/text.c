@@ -178,8 +178,9 @@ static void explain_compiling(ReportText *out, const Profile *profile, const Pro
     else
         add(out, "runs a kernel for the first time.");
     add(out, "\n%s",
-        translations && translations->has_translated_again ? "The note on that line says what changed."
-                                            : "Later calls skip that; gpu.bench leaves it out.");
+        translations && translations->has_translated_again
+            ? "The note on that line says what changed."
+            : "Later calls skip that; gpu.bench leaves it out.");
 }
 
 static void explain_transfers(ReportText *out, const ProfileRow *row) {

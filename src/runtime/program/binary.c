@@ -125,8 +125,8 @@ static void note_compiled(Device *device, Binary *binary) {
     binary->is_unsaved = true;
 }
 
-/* A caller that will not wait for its own kernel waits for one that is much smaller. Saving makes some drivers
- * generate its code. */
+/* A caller that will not wait for its own kernel waits for one that is much smaller. Saving makes some
+ * drivers generate its code. */
 static void warm_up_compiler(Device *device, Runner runner) {
     const DriverSource source = {.text = runner.driver->empty_source, .entry = "lua_empty"};
     DriverKernel *kernel = NULL;

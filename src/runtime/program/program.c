@@ -62,7 +62,8 @@ static bool obtain_hand_written(Device *device, const ProgramSource *source, Bin
 /* If both refuse a cfunction, the guest's log is the one to show, since the body is in its language. */
 static bool obtain_generated(Device *device, const ProgramSource *source, DriverSource code, Binary **result,
                              Error *error) {
-    const Urgency urgency = device->backlog.is_open && can_defer(device, source) ? BUILD_BESIDE_OTHERS : BUILD_NOW;
+    const Urgency urgency =
+        device->backlog.is_open && can_defer(device, source) ? BUILD_BESIDE_OTHERS : BUILD_NOW;
     if (binary_obtain(device, device_runner(device), &code, source->block, urgency, result, error))
         return true;
     if (!source->guest_text || error->kind != ERROR_GENERAL)
@@ -82,17 +83,17 @@ static bool obtain_generated(Device *device, const ProgramSource *source, Driver
 
 static DriverSource code_of(const ProgramSource *source) {
     return (DriverSource){.text = source->text,
-                               .entry = source->entry,
-                               .fast = source->fast,
-                               .is_translated = source->is_translated,
-                               .shared_bytes = source->shared_bytes};
+                          .entry = source->entry,
+                          .fast = source->fast,
+                          .is_translated = source->is_translated,
+                          .shared_bytes = source->shared_bytes};
 }
 
 bool program_prepare(Device *device, const ProgramSource *source, const Rehearsal *rehearsal, Binary **result,
                      Error *error) {
     const DriverSource code = code_of(source);
-    if (!device_ready(device, error) ||
-        !binary_obtain(device, device_runner(device), &code, source->block, BUILD_IN_BACKGROUND, result, error))
+    if (!device_ready(device, error) || !binary_obtain(device, device_runner(device), &code, source->block,
+                                                       BUILD_IN_BACKGROUND, result, error))
         return false;
     binary_start_behind(device, *result, rehearsal);
     return true;
@@ -105,8 +106,9 @@ bool program_obtain(Device *device, const ProgramSource *source, Program **resul
     Program *program = copy_texts(source);
     if (!program)
         return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a kernel");
-    if (!(source->is_hand_written ? obtain_hand_written(device, source, &program->binary, error)
-                                  : obtain_generated(device, source, code_of(source), &program->binary, error))) {
+    if (!(source->is_hand_written
+              ? obtain_hand_written(device, source, &program->binary, error)
+              : obtain_generated(device, source, code_of(source), &program->binary, error))) {
         free(program);
         return false;
     }

@@ -141,9 +141,19 @@ static int release(lua_State *L) {
 
 void array_methods_open(lua_State *L) {
     static const luaL_Reg methods[] = {
-        {"totable", to_table}, {"tobytes", to_bytes}, {"read_into", read_into}, {"transpose", transpose},
-        {"reshape", reshape},  {"assign", array_assign_method},    {"fill", fill},           {"clone", clone},
-        {"to", to_device},     {"free", release},     {"astype", as_type}, {"write_from", write_from},      {NULL, NULL},
+        {"totable", to_table},
+        {"tobytes", to_bytes},
+        {"read_into", read_into},
+        {"transpose", transpose},
+        {"reshape", reshape},
+        {"assign", array_assign_method},
+        {"fill", fill},
+        {"clone", clone},
+        {"to", to_device},
+        {"free", release},
+        {"astype", as_type},
+        {"write_from", write_from},
+        {NULL, NULL},
     };
     state_register(L, MODULE_ARRAY_METHODS, MODULE_STATE, methods);
 }

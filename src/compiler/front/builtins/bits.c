@@ -152,7 +152,8 @@ static Values translate_cast(const BuiltinCall *call) {
 
 /* The float of a mixed number is exact wherever that matters. */
 static Values translate_saturate(const BuiltinCall *call) {
-    return call_result(call, value_integer(call->translator, saturated_byte(call->translator, cast_argument(call).node)));
+    return call_result(
+        call, value_integer(call->translator, saturated_byte(call->translator, cast_argument(call).node)));
 }
 
 const Builtin cast_builtins[] = {

@@ -291,7 +291,8 @@ static const Value *unnamed_value(Translator *translator, int capture, const Val
     case CAPTURE_FLOAT:
         if (signature.rank > 0)
             return load_element(translator, capture, row->indices, guard);
-        return value_of_captured_number(translator, capture, scalar_value(translator, capture, signature.kind));
+        return value_of_captured_number(translator, capture,
+                                        scalar_value(translator, capture, signature.kind));
     case CAPTURE_VARIED: return varied_value(translator, capture, row, guard);
     case CAPTURE_STRING: return value_string(translator, translator->captured.items[capture].string);
     case CAPTURE_CTYPE: return value_of_ctype(translator, translator->captured.items[capture].ctype);

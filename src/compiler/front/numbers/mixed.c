@@ -78,13 +78,13 @@ static Node *stands_for_integer(Builder *ir, Node *floats, Node *integer) {
 }
 
 const Value *value_mixed(Translator *translator, Node *floats, Node *is_integer, Node *integer) {
-    return value_of_number(translator,
-                           (Number){.kind = KIND_MIXED,
-                                    .node = floats,
-                                    .origin = ORIGIN_PLAIN,
-                                    .is_integer = is_integer,
-                                    .integer = ir_convert(translator->ir, translator->rules.integer_type, integer),
-                                    .follows_captures = true});
+    return value_of_number(
+        translator, (Number){.kind = KIND_MIXED,
+                             .node = floats,
+                             .origin = ORIGIN_PLAIN,
+                             .is_integer = is_integer,
+                             .integer = ir_convert(translator->ir, translator->rules.integer_type, integer),
+                             .follows_captures = true});
 }
 
 const Value *pick_mixed(Translator *translator, int capture, Node *const *indices) {

@@ -242,8 +242,7 @@ const Value *apply_unary(Translator *translator, Operator operation, const Value
     if (operation == OPERATOR_COMPLEMENT)
         return value_integer(translator,
                              ir_not(ir, bit_operand(translator, number_of(translator, a, BITWISE))));
-    const Value *undecided =
-        a->undecided ? undecided_negation(translator, a) : NULL;
+    const Value *undecided = a->undecided ? undecided_negation(translator, a) : NULL;
     if (undecided)
         return undecided;
     Number number = number_of(translator, a, ARITHMETIC);

@@ -110,7 +110,8 @@ static Number general_number(Translator *translator, const Value *value) {
         return number_as_sampled(value_of_either_kind(translator, undecided->use->capture));
     }
     const Number first = general_number(translator, undecided->operands[0]);
-    return arithmetic(translator, undecided->operation, first, general_number(translator, undecided->operands[1]));
+    return arithmetic(translator, undecided->operation, first,
+                      general_number(translator, undecided->operands[1]));
 }
 
 /* Whether it is made of indices and invariants alone, as a pixel's place in the world is. */
@@ -130,7 +131,8 @@ static bool may_be_term(const Value *value) {
 
 /* The host works out an invariant. For each element, serving both kinds costs a few operations, which is only
  * worth it where integers are likely to turn into floats: in a position that has a whole offset so far. */
-static bool is_worth_leaving(const Translator *translator, Operator operation, const Value *a, const Value *b) {
+static bool is_worth_leaving(const Translator *translator, Operator operation, const Value *a,
+                             const Value *b) {
     enum { POSITION_DEPTH = 8 };
     if (a->number->is_invariant && b->number->is_invariant)
         return true;
@@ -143,20 +145,25 @@ static int count_terms(const Value *value) {
     return value->undecided ? value->undecided->terms : 1;
 }
 
-const Value *undecided_arithmetic(Translator *translator, Operator operation, const Value *a, const Value *b) {
-    const Undecided undecided = {.operation = operation, .operands = {a, b}, .terms = count_terms(a) + count_terms(b)};
+const Value *undecided_arithmetic(Translator *translator, Operator operation, const Value *a,
+                                  const Value *b) {
+    const Undecided undecided = {
+        .operation = operation, .operands = {a, b}, .terms = count_terms(a) + count_terms(b)};
     if ((operation != OPERATOR_ADD && operation != OPERATOR_SUBTRACT && operation != OPERATOR_MULTIPLY) ||
-        undecided.terms > MOST_TERMS || translator->rules.is_library || !(is_undecided(a) || is_undecided(b)) ||
-        !may_be_term(a) || !may_be_term(b) || !is_worth_leaving(translator, operation, a, b))
+        undecided.terms > MOST_TERMS || translator->rules.is_library ||
+        !(is_undecided(a) || is_undecided(b)) || !may_be_term(a) || !may_be_term(b) ||
+        !is_worth_leaving(translator, operation, a, b))
         return NULL;
     const Number sampled = arithmetic(translator, operation, number_as_sampled(a), number_as_sampled(b));
     /* Much code looks at a constant without number_in. */
-    return is_constant(sampled.node) ? NULL
-                                     : with_undecided(translator, value_of_number(translator, sampled), undecided);
+    return is_constant(sampled.node)
+               ? NULL
+               : with_undecided(translator, value_of_number(translator, sampled), undecided);
 }
 
 const Value *undecided_negation(Translator *translator, const Value *value) {
-    const Value *product = undecided_arithmetic(translator, OPERATOR_MULTIPLY, value, value_whole(translator, -1));
+    const Value *product =
+        undecided_arithmetic(translator, OPERATOR_MULTIPLY, value, value_whole(translator, -1));
     if (!product || value->type.kind == KIND_MIXED)
         return product;
     /* Later passes know more of a negation than of a product. */
@@ -176,17 +183,17 @@ Number number_for_float(Translator *translator, const Value *value, const char *
     return number_as_sampled(value_as_float(translator, use->capture));
 }
 
-void numbers_of_pair(Translator *translator, const Value *const values[2], bool takes_floats, const char *action,
-                     Number numbers[2]) {
+void numbers_of_pair(Translator *translator, const Value *const values[2], bool takes_floats,
+                     const char *action, Number numbers[2]) {
     /* One float that is decided spares the other operand. */
     if (!takes_floats && !is_sure_float(values[0]) && !is_sure_float(values[1]))
         decide(values[values[1]->type.kind == KIND_FLOAT]);
     for (int i = 0; i < 2; i++) {
         const Value *value = values[i], *other = values[1 - i];
         /* A sum for each element is made in doubles if it must serve both kinds. */
-        const bool adds_doubles =
-            value->undecided && !value->number->is_invariant && other->type.number_type == TYPE_F32 &&
-            translator->rules.float_type == TYPE_F64;
+        const bool adds_doubles = value->undecided && !value->number->is_invariant &&
+                                  other->type.number_type == TYPE_F32 &&
+                                  translator->rules.float_type == TYPE_F64;
         const bool stays_undecided = (takes_floats || is_sure_float(other)) && !adds_doubles;
         numbers[i] = (stays_undecided ? number_for_float : number_of)(translator, value, action);
     }
@@ -194,7 +201,8 @@ void numbers_of_pair(Translator *translator, const Value *const values[2], bool 
 
 /* The outcome */
 
-/* The code is right as it is, but two inputs for one number would hide from later passes that they are equal. */
+/* The code is right as it is, but two inputs for one number would hide from later passes that they are equal.
+ */
 void undecided_review(Translator *translator) {
     const Module *module = translator->module;
     for (int i = 0; i < module->inputs.count; i++) {

@@ -22,8 +22,8 @@ const Value *undecided_negation(Translator *translator, const Value *value);
 /* number_of, for code that treats an integer like the float that equals it. */
 Number number_for_float(Translator *translator, const Value *value, const char *action);
 /* number_of for both operands. One stays undecided if the other is a float, or if `takes_floats`. */
-void numbers_of_pair(Translator *translator, const Value *const values[2], bool takes_floats, const char *action,
-                     Number numbers[2]);
+void numbers_of_pair(Translator *translator, const Value *const values[2], bool takes_floats,
+                     const char *action, Number numbers[2]);
 
 /* After the function's body: starts again if a number was decided after code had been made for both kinds. */
 void undecided_review(Translator *translator);

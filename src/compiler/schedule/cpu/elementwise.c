@@ -227,8 +227,9 @@ static int choose_width(const RowCode *code, int usual, double cost) {
     const double wide_cost = wide > usual ? try_form(code, AXIS_ELEMENTS, wide) : HUGE_VAL;
     const int64_t least =
         divide_up((int64_t)LEAST_VECTORS_IN_ROW * wide, max_int64(1, code->fast->plan->channels));
-    if (wide_cost > 0.7 * cost || !specialize_on_side(module, extent_input(module, row_dimension(code->fast)),
-                                                      least, short_rows_reason(code->fast), "its rows became long"))
+    if (wide_cost > 0.7 * cost ||
+        !specialize_on_side(module, extent_input(module, row_dimension(code->fast)), least,
+                            short_rows_reason(code->fast), "its rows became long"))
         return usual;
     return wide;
 }

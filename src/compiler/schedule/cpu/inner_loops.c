@@ -245,8 +245,10 @@ static Node *lanes_tie(Builder *builder, Node *parts, Node *total) {
     Node *block = ir_open_block(builder), *ties = ir_boolean(builder, false);
     Node *is_zero = ir_binary(builder, OP_EQUAL, total, ir_float(builder, total->type, 0));
     ir_jump_if(builder, ir_not(builder, is_zero), block, &ties, 1);
-    Node *inverses = ir_binary(builder, OP_DIVIDE, ir_splat(builder, ir_float(builder, total->type, 1)), parts);
-    Node *least = combine_lanes(builder, ATOMIC_MIN, inverses), *most = combine_lanes(builder, ATOMIC_MAX, inverses);
+    Node *inverses =
+        ir_binary(builder, OP_DIVIDE, ir_splat(builder, ir_float(builder, total->type, 1)), parts);
+    Node *least = combine_lanes(builder, ATOMIC_MIN, inverses),
+         *most = combine_lanes(builder, ATOMIC_MAX, inverses);
     ties = ir_and(builder, ir_binary(builder, OP_EQUAL, least, ir_float(builder, total->type, -HUGE_VAL)),
                   ir_binary(builder, OP_EQUAL, most, ir_float(builder, total->type, HUGE_VAL)));
     ir_jump(builder, block, &ties, 1);
