@@ -9,8 +9,10 @@
 # make lint        formatting, static analysis, types and layering
 # make format      formats the C, Lua and Python sources
 #
-# make demo-windows, make test-windows   cross-build with MinGW-w64, and run the demo or the specs under Wine
+# make build-windows                     cross-builds the module with MinGW-w64
+# make demo-windows, make test-windows   do that, and run the demo or the specs under Wine
 # make test-arm                          the kernel specs for aarch64, under qemu
+# make demo-love, make test-love         the flock of examples/love in a window; its specs under Xvfb
 # make build-macos                       cross-builds and links the module for macOS, and runs nothing
 #
 # make build-emulator builds the CUDA driver for tests, which tools/with-emulator runs commands on.
@@ -47,7 +49,7 @@ BENCH_SOURCES := $(wildcard bench/native/*.c)
 KERNELS := $(sort $(wildcard kernels/*/*))
 
 .PHONY: build build-emulator build-bench demo test test-full bench bench-peers check-gpu rock lint format clean
-.PHONY: demo-windows test-windows test-arm build-macos
+.PHONY: build-windows demo-windows test-windows test-arm build-macos demo-love test-love
 .DELETE_ON_ERROR:
 
 build: $(HOSTS:%=$(BUILD)/%/gpu/core.so)
@@ -82,7 +84,7 @@ bench bench-peers:
 check-gpu:
 	@tools/check-gpu
 
-demo-windows test-windows:
+build-windows demo-windows test-windows:
 	@tools/windows $(@:-windows=)
 
 test-arm:
@@ -90,6 +92,16 @@ test-arm:
 
 build-macos:
 	@tools/build-macos
+
+demo-love:
+	@tools/setup love
+	@$(MAKE_QUIETLY) build HOSTS=luajit
+	@tools/with-love examples/love
+
+test-love:
+	@tools/setup test love
+	@$(MAKE_QUIETLY) build HOSTS=luajit
+	@RUNS=$${RUNS:-native/luajit/own} tools/test spec/love
 
 rock:
 	@tools/rock

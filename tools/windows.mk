@@ -10,16 +10,19 @@ HEADERS_luajit = $(SOURCES)/luajit/src
 
 LUA_SOURCES = $(filter-out %/lua.c %/luac.c,$(wildcard $(SOURCES)/lua5.4/src/*.c))
 
+$(BUILD)/system_math.o: spec/windows/c/system_math.c
+	$(CC) -c $< -o $@
+
 # Debian's patches have made Lua's own makefile one for Linux.
-$(BUILD)/lua5.4/lua5.4.exe:
+$(BUILD)/lua5.4/lua5.4.exe: $(BUILD)/system_math.o
 	@mkdir -p $(@D)
-	$(CC) -O1 -w -shared -DLUA_BUILD_AS_DLL -DLUA_COMPAT_5_3 $(LUA_SOURCES) -o $(@D)/lua54.dll
+	$(CC) -O1 -w -shared -DLUA_BUILD_AS_DLL -DLUA_COMPAT_5_3 $(LUA_SOURCES) $< -o $(@D)/lua54.dll
 	$(CC) -O1 -w -DLUA_BUILD_AS_DLL $(SOURCES)/lua5.4/src/lua.c $(@D)/lua54.dll -o $@
 
-$(BUILD)/luajit/luajit.exe:
+$(BUILD)/luajit/luajit.exe: $(BUILD)/system_math.o
 	@rm -rf $(@D)/source && mkdir -p $(@D) && cp -R $(SOURCES)/luajit $(@D)/source
 	env -u CC -u CFLAGS -u LDFLAGS -u MAKEFLAGS make -s -C $(@D)/source/src HOST_CC=cc CC=gcc CROSS=x86_64-w64-mingw32- \
-	  TARGET_SYS=Windows TARGET_SHLDFLAGS=-static-libgcc CCOPT=-O1 CCWARN=-w >/dev/null
+	  TARGET_SYS=Windows TARGET_SHLDFLAGS="-static-libgcc $<" CCOPT=-O1 CCWARN=-w >/dev/null
 	cp $(@D)/source/src/lua51.dll $(@D)/source/src/luajit.exe $(@D)
 
 define WINDOWS_RULES

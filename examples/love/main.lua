@@ -4,16 +4,9 @@ local make_rules = require("rules")
 local make_trial = require("trial")
 local vec = require("vec")
 
--- This fails if the module is missing, or finds no device.
-local has_device, engine = pcall(require, "on_device")
-if not has_device then
-  print(engine)
-  engine = require("on_host")
-end
-
 local WIDTH, HEIGHT = love.graphics.getDimensions()
 
-local world, jobs, trial, pixels, image, vertices, mesh
+local engine, world, jobs, trial, pixels, image, vertices, mesh
 local loaded, time = 0, 0
 
 ---@param x number
@@ -24,9 +17,9 @@ local function bird(x, y)
   return { at = vec(x, y), speed = vec(math.cos(angle), math.sin(angle)) * 80 }
 end
 
----@param arguments string[]
-function love.load(arguments)
-  trial = make_trial(arguments)
+---@param name string of an engine's module
+local function start(name)
+  engine = require(name)
   local count = engine.boid_count
   world =
     { width = WIDTH, height = HEIGHT, cell = engine.cell, sight = 150 / count ^ 0.25, camera = vec(0, 0), boids = {} }
@@ -43,6 +36,32 @@ function love.load(arguments)
   image = love.graphics.newImage(pixels)
   vertices = love.data.newByteData(count * 6 * 4)
   mesh = love.graphics.newMesh({ { "VertexPosition", "float", 2 } }, 3 * count, "triangles", "stream")
+end
+
+-- The module may be missing, find no device, or fail to build on this one.
+---@param task function
+local function try_device(task)
+  local has_worked, problem = pcall(task)
+  if not has_worked then
+    print(problem)
+    loaded = 0
+    start("on_host")
+  end
+end
+
+local function count_loaded()
+  loaded = 0
+  for _, job in ipairs(jobs) do
+    loaded = loaded + (job:ready() and 1 or 0)
+  end
+end
+
+---@param arguments string[]
+function love.load(arguments)
+  trial = make_trial(arguments)
+  try_device(function()
+    start("on_device")
+  end)
 end
 
 ---@param x number
@@ -79,19 +98,16 @@ end
 ---@param dt number
 function love.update(dt)
   if loaded < #jobs then
-    loaded = 0
-    for _, job in ipairs(jobs) do
-      loaded = loaded + (job:ready() and 1 or 0)
-    end
+    try_device(count_loaded)
     if loaded < #jobs then
       return
     end
   end
-  local start, builds = love.timer.getTime(), engine.builds()
+  local began, builds = love.timer.getTime(), engine.builds()
   play(trial and 1 / 60 or math.min(dt, 1 / 20))
   if trial then
     trial.builds = trial.builds or builds
-    trial:note(engine, love.timer.getTime() - start, dt)
+    trial:note(engine, love.timer.getTime() - began, dt)
   end
   image:replacePixels(pixels)
   mesh:setVertices(vertices)

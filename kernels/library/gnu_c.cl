@@ -23,6 +23,18 @@
 #define get_local_id(axis) 0
 #define get_local_size(axis) 1
 
+/* MinGW-w64 links its own of these, which lose digits at large arguments. The system's do not. */
+#ifdef __MINGW32__
+extern double (*__imp_sin)(double), (*__imp_cos)(double), (*__imp_tan)(double), (*__imp_pow)(double, double);
+#define __builtin_sin __imp_sin
+#define __builtin_cos __imp_cos
+#define __builtin_pow __imp_pow
+#define __builtin_sinf (float)__imp_sin
+#define __builtin_cosf (float)__imp_cos
+#define __builtin_tanf (float)__imp_tan
+#define __builtin_powf (float)__imp_pow
+#endif
+
 /* OpenCL's `long` has 64 bits, and that of Windows 32. There, only the suffix LL makes a literal as wide. No other macro
  * may hand the word on to one that pastes it. */
 typedef __SIZE_TYPE__ size_t;

@@ -53,7 +53,7 @@ describe("cuBLAS #emulator", function()
   end)
 end)
 
-describe("CLBlast #nodevice", function()
+describe("CLBlast #nodevice #posix", function()
   local function with_library(flags, body)
     files.with_folder(function(folder)
       child.output(child.shell(("cc -shared -fPIC %s -o %s/libclblast.so.1"):format(flags, folder)))

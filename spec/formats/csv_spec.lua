@@ -190,7 +190,7 @@ describe("a table file #hosts", function()
     fails("'decimal' must be", gpu.load, path, { decimal = ";" })
   end)
 
-  it("is read and written alike in a locale with a decimal comma #doubles", function()
+  it("is read and written alike in a locale with a decimal comma #doubles #posix", function()
     local text = "0.5,1.5e-200\n1.2345678901234567e300,2.0\n"
     files.write(path, text)
     child.output(process.run_with_decimal_comma(([[

@@ -56,7 +56,7 @@ describe("loading and saving", function()
     fails("has been freed", gpu.save, "a.npy", array)
   end)
 
-  in_folder("name the path, and do not wait on a pipe", function(folder)
+  in_folder("name the path, and do not wait on a pipe #posix", function(folder)
     local array = gpu.zeros(1)
     shell(folder, "mkdir folder.npy && mkfifo pipe.npy && ln -s loop.npy loop.npy")
     fails("cannot load '" .. folder .. "/a.npy': No such file", gpu.load, folder .. "/a.npy")
@@ -109,7 +109,7 @@ describe("loading and saving", function()
 end)
 
 describe("a save", function()
-  in_folder("that runs out of room keeps the old file, and leaves nothing else", function(folder)
+  in_folder("that runs out of room keeps the old file, and leaves nothing else #posix", function(folder)
     local source = [[
       local gpu = require("gpu")
       local array = gpu.frombytes(("\1"):rep(3000000), 3000000, "uint8")
@@ -133,7 +133,7 @@ describe("a save", function()
     assert.equal("a.npy\nold", shell(folder, "ls -A && cat a.npy"))
   end)
 
-  in_folder("keeps the old file's permissions, and gives a new one the usual", function(folder)
+  in_folder("keeps the old file's permissions, and gives a new one the usual #posix", function(folder)
     shell(folder, "touch usual old.npy && chmod 640 old.npy")
     gpu.save(folder .. "/old.npy", gpu.zeros(1))
     gpu.save(folder .. "/new.npy", gpu.zeros(1))
@@ -141,14 +141,14 @@ describe("a save", function()
     assert.equal(shell(folder, "stat -c %a usual"), shell(folder, "stat -c %a new.npy"))
   end)
 
-  in_folder("replaces a read-only file only if writing to it is allowed", function(folder)
+  in_folder("replaces a read-only file only if writing to it is allowed #posix", function(folder)
     shell(folder, "echo 1 >a.csv && chmod 444 a.csv")
     local may_write = child.shell("test -w a.csv", { folder = folder }).status == 0
     assert.equal(may_write, (pcall(gpu.save, folder .. "/a.csv", gpu.array({ 2 }, "int8"))))
     assert.equal(may_write and "2\n" or "1\n", files.read(folder .. "/a.csv"))
   end)
 
-  in_folder("goes through symbolic links, even to a file that is not there yet", function(folder)
+  in_folder("goes through symbolic links, even to a file that is not there yet #posix", function(folder)
     shell(folder, "mkdir real && ln -s target real/link && ln -s real/link a.csv")
     for value = 1, 2 do
       gpu.save(folder .. "/a.csv", gpu.array({ value }, "int8"))

@@ -86,7 +86,7 @@ describe("a saved picture", function()
     assert.equal("\68\1\84\253\231\37", colours:sub(-21, -16))
   end)
 
-  it("gives the system's reason when the disk takes no more", function()
+  it("gives the system's reason when the disk takes no more #posix", function()
     files.with_folder(function(folder)
       files.write(
         folder .. "/save.lua",
@@ -220,7 +220,7 @@ describe("loading a picture", function()
 end)
 
 describe("without libpng and libjpeg-turbo", function()
-  it("a message names the package, and PGM still works", function()
+  it("a message names the package, and PGM still works #posix", function()
     files.with_folder(function(folder)
       files.write(folder .. "/a.png", pictures.png({ rows = { { { 1 } } } }))
       files.write(folder .. "/a.jpg", pictures.jpeg({ rows = { { { 1 } } } }))

@@ -74,7 +74,9 @@ describe("a message that is built from data", function()
     local CASES = {
       { [["got " .. x .. " and " .. tostring(x * -0.5) .. ", not " .. scale .. count]], FLOATS },
       { [[x .. " " .. math.floor(x / 2) .. " " .. x / 2 .. " " .. x % 4 * 1.0]], INTEGERS },
-      { [[("%g|%5.2f|%-+12.3e|%#.0f|%.0f|%010.2G|%.2g|%8s|%.3s|%q"):format(x, x, x, x, x, x, x, x, x, x)]], FLOATS },
+      { [[("%g|%5.2f|%-+12.3e|%#.0f|%.0f|%010.2G|%.2g|%8s|%.3s"):format(x, x, x, x, x, x, x, x, x)]], FLOATS },
+      -- On Windows, Lua has another spelling for a subnormal number.
+      { [[("%q"):format(x)]], FLOATS, " #posix" },
       { [[("%d|%5i|%-5d|%+05d|%.3d|%x|%#X|%#o|%u|%q|%a"):format(x, x, x, x, x, x, x, x, x, x, x)]], INTEGERS },
       { [[("%c%3c"):format(x, x) .. string.char(x, 33)]], { 65, 122 } },
       { [["100%s %n {int64} " .. x .. ("%s"):format("%d")]], { 1 } },
@@ -91,7 +93,7 @@ describe("a message that is built from data", function()
       { [[type(x .. "") .. ("[%s]%6s"):format(("%d,%d"):format(x, -x), tostring(x))]], { 3 } },
     }
     for _, case in ipairs(CASES) do
-      it("for " .. case[1], function()
+      it("for " .. case[1] .. (case[3] or ""), function()
         assert_raises_alike(raising(case[1]), case[2])
       end)
     end

@@ -37,7 +37,7 @@ describe("devices #backends", function()
     assert.matches("no device matches 'tpu', which LUA_GPU_DEVICE asks for", result.stderr, 1, true)
   end)
 
-  it("say what to install when there is none", function()
+  it("say what to install when there is none #posix", function()
     local result =
       child.without_devices(child.run, 'local gpu = require("gpu"); gpu.sync(); print(#gpu.devices()); gpu.zeros(1)')
     assert.same({ 1, "0\n" }, { result.status, result.stdout })
@@ -55,7 +55,7 @@ describe("devices #backends", function()
 end)
 
 describe("the module #backends", function()
-  it("loads no driver until a device is needed", function()
+  it("loads no driver until a device is needed #posix", function()
     local source = [[
       local function has_driver()
         local maps = io.open("/proc/self/maps"):read("*a")
@@ -105,7 +105,7 @@ describe("the lua-gpu command #backends", function()
     assert.matches(("* %s  %s\n"):format(device.id, device.name), child.output(child.script("bin/lua-gpu")), 1, true)
   end)
 
-  it("says why a back end is missing", function()
+  it("says why a back end is missing #posix", function()
     local result = child.without_devices(child.script, "bin/lua-gpu")
     assert.equal(1, result.status)
     assert.matches("native: no C compiler.*opencl: .*no platform.*Install", result.stdout)
@@ -153,7 +153,7 @@ describe("raw buffers #backends", function()
     fails("expected a buffer", buffer.read, gpu.zeros(1))
   end)
 
-  it("keep the bytes that a pointer had at the time of the write", function()
+  it("keep the bytes that a pointer had at the time of the write #posix", function()
     local source = [[
       local gpu = require("gpu")
       local pointer = native("push_scratch")

@@ -72,14 +72,15 @@ describe("a failed kernel #backends", function()
   local REPORT = "^lua%-gpu: uncollected error: halve%.lua:2: negative at element [^\n]*\n$"
 
   for ending, status in pairs({ [""] = 1, ["os.exit(0)"] = 1, ["os.exit(true, true)"] = 1, ["os.exit(3)"] = 3 }) do
-    it(("is printed, and fails the interpreter, if nothing collects it before '%s'"):format(ending), function()
+    local tag = status ~= 1 and " #posix" or ""
+    it(("is printed, and fails the interpreter, if nothing collects it before '%s'"):format(ending) .. tag, function()
       local result = child.run(UNCOLLECTED .. 'io.write("written") ' .. ending)
       assert.same({ status, "written" }, { result.status, result.stdout })
       assert.matches(REPORT, result.stderr)
     end)
   end
 
-  it("is printed, and leaves the status alone, in a program that embeds Lua", function()
+  it("is printed, and leaves the status alone, in a program that embeds Lua #posix", function()
     local result = process.run_embedded(1, 1, UNCOLLECTED)
     assert.equal(0, result.status)
     assert.matches(REPORT, result.stderr)
@@ -94,7 +95,7 @@ describe("a launch #backends", function()
     assert.same(HALVES, first:totable())
   end)
 
-  it("does not depend on the locale's decimal point", function()
+  it("does not depend on the locale's decimal point #posix", function()
     local source = 'print(require("gpu").run_on_gpu({ 4 }, function(x) return x * 0.75 end)[1] == 3)'
     assert.equal("true\n", child.output(process.run_with_decimal_comma(source)))
   end)

@@ -118,7 +118,7 @@ describe("gpu.prepare #backends", function()
   end)
 end)
 
-describe("builds in the background #nodevice", function()
+describe("builds in the background #nodevice #posix", function()
   local START = [[
     local function scaled(k) return ("function(i) return i * %d end"):format(k) end
     local function compilers() local list = io.popen("ls " .. FOLDER .. "/running"); local text = list:read("*a"); list:close()

@@ -368,7 +368,7 @@ describe("a printed report #backends", function()
     local report = job([=[local state = {list = {}, scale = 1}
       local function fn(i) return (i * state.scale) % 83 + (state.list[i] or 0) + 0.5 end
       return (gpu.profile(function()
-        for _, change in ipairs({{"scale", 1}, {"list", {1}}, {"list", {1e6}}, {"scale", 0.5}}) do
+        for _, change in ipairs({{"scale", 1}, {"list", {1}}, {"list", {1000000}}, {"scale", 0.5}}) do
           state[change[1]] = change[2]
           gpu.generate(0, fn)
         end
@@ -524,7 +524,7 @@ describe("report:save #backends", function()
     end
   end)
 
-  it("writes numbers with a point in any locale", function()
+  it("writes numbers with a point in any locale #posix", function()
     local output = child.output(process.run_with_decimal_comma([[
       local gpu, path = require("gpu"), arg[0] .. ".json"
       local result = gpu.bench(function() gpu.zeros(1e4, "int8"):tobytes() end, { runs = 2 })

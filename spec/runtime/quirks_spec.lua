@@ -58,7 +58,7 @@ describe("OpenCL #nodevice", function()
     assert.equal("true\ntrue\ttrue\n", with_quirks({ QUIRK_NVIDIA = 1 }, source))
   end)
 
-  it("raises an error where a limit on the process leaves no room for an array, or for the compiler", function()
+  it("raises an error where a limit on the process leaves no room for an array, or for the compiler #posix", function()
     local source = [[
       gpu.use("cpu")
       gpu.zeros(1):free()

@@ -9,12 +9,12 @@ local host = require("spec.support.host")
 
 local sample = {}
 
--- The ```lua blocks of a Markdown text: {line, source} for each.
-function sample.find_all(text)
+-- The ```lua blocks of a Markdown text, or those with another label: {line, source} for each.
+function sample.find_all(text, label)
   local samples, current, number = {}, nil, 0
   for line in text:gmatch("([^\n]*)\n") do
     number = number + 1
-    if line:find("^%s*```lua%s*$") then
+    if line:find("^%s*```" .. (label or "lua") .. "%s*$") then
       current = { line = number, source = "" }
     elseif current and line:find("^%s*```%s*$") then
       samples[#samples + 1], current = current, nil

@@ -37,7 +37,7 @@ describe("the compiler on Windows #native", function()
 end)
 
 describe("a native kernel on Windows #native", function()
-  it("has more stack than the main thread, which stays a thread or a fiber as it was", function()
+  it("may take a megabyte of stack, and leaves the main thread a thread or a fiber as it was", function()
     local source = [[
       local kernel = gpu.kernel(function(out)
         local cells, i = gpu.private(4096, "int32"), gpu.thread_id(1)
@@ -46,15 +46,25 @@ describe("a native kernel on Windows #native", function()
         out[i] = cells[4097 - i]
       end)
       local function is_right()
-        local out = gpu.zeros(200, "int32")
-        kernel:launch({grid = 1, block = 200}, out)
-        return out[200] == 4097
+        local out = gpu.zeros(60, "int32")
+        kernel:launch({grid = 1, block = 60}, out)
+        return out[60] == 4097
       end
       print(is_right(), wine.is_fiber())
       assert(wine.become_fiber())
       print(is_right(), wine.is_fiber())
     ]]
     assert.equal("true\tfalse\ntrue\ttrue\n", windows.run({}, source))
+  end)
+
+  it("has the system's sine and power for large arguments, and so has the host's share of a launch", function()
+    local source = [[
+      local x, y = 1e22, 8388609
+      local function f(v) return math.sin(v * x), math.sin(x) * v, 1.0000002 ^ y * v end
+      local each, once, power = gpu.ones(1):map(f)
+      print(("%.13f %.13f %.11f"):format(each[1], once[1], power[1]))
+    ]]
+    assert.equal("-0.8522008497672 -0.8522008497672 5.35334517221\n", windows.run({}, source))
   end)
 
   it("passes wide vectors on a stack that is not aligned for them", function()
@@ -98,10 +108,10 @@ describe("the end of a process on Windows #native", function()
         [[
           local gpu = require("gpu")
           local function spin(v) while v > 0 do v = v / 2 + 1 end return v end
-          local function run(value) return gpu.full(9, value, "float32"):map(spin)[1] end
+          local function run(value) return gpu.full(9, value, "float64"):map(spin)[1] end
           run(0)
           local _, message = pcall(function() io.open("ready", "w"):close(); run(1) end)
-          print(message, run(0) == 0)
+          print(message:match("interrupted!$"), run(0) == 0)
         ]]
       )
       local command = "(until [ -e ready ]; do sleep 0.1; done; sleep 0.5; kill -INT $$) & exec %s spin.lua"

@@ -103,6 +103,7 @@ static bool host_does(lua_State *fresh, const char *test) {
 }
 
 static void read_rules(lua_State *fresh, HostRules *rules) {
+    rules->lacks_log2 = host_does(fresh, "math.log(8, 2) ~= 3 or math.log(2 ^ 29, 2) ~= 29");
     rules->tables_have_len = host_does(fresh, "#with('__len') == 1");
     rules->has_pairs_event = host_does(fresh, "pairs(with('__pairs')) == 1");
     rules->has_ipairs_event = host_does(fresh, "ipairs(with('__ipairs')) == 1");

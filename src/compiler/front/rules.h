@@ -15,7 +15,7 @@ typedef struct HostRules {
     bool extreme_keeps_second; /* math.min and math.max give the second of two equal numbers, as 0 and -0 are
                                 */
     bool atan_ignores_second;  /* math.atan takes one argument */
-    bool log_scales_log2;      /* math.log(x, base) is log2(x) * (1 / log2(base)) */
+    bool log_multiplies;       /* math.log(x, base) is log2(x) * (1 / log2(base)) */
     bool fraction_keeps_sign;  /* math.modf gives a zero fraction the argument's sign */
     bool ldexp_takes_any_number;   /* its exponent need not be whole */
     bool random_ignores_extra;     /* math.random takes a third argument without an error */
@@ -28,6 +28,7 @@ typedef struct HostRules {
     bool pairs_has_closing_value; /* it gives a fourth value, which may come from __pairs */
     int most_call_events;         /* in a chain of __call tables; 0 if there is no limit */
     /* These depend on how the host was built. */
+    bool lacks_log2;       /* math.log with a base goes by natural logarithms alone, as on Windows */
     bool tables_have_len;  /* `#` runs a table's __len */
     bool has_pairs_event;  /* `pairs` runs __pairs */
     bool has_ipairs_event; /* `ipairs` runs __ipairs */

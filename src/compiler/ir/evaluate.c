@@ -3,6 +3,27 @@
 #include <math.h>
 #include <string.h>
 
+/* MinGW-w64 links its own of these, which lose digits at large arguments. The system's do not. */
+#ifdef __MINGW32__
+extern double (*__imp_sin)(double), (*__imp_cos)(double), (*__imp_pow)(double, double);
+
+static double system_sin(double x) {
+    return __imp_sin(x);
+}
+
+static double system_cos(double x) {
+    return __imp_cos(x);
+}
+
+static double system_pow(double x, double y) {
+    return __imp_pow(x, y);
+}
+
+#define sin system_sin
+#define cos system_cos
+#define pow system_pow
+#endif
+
 static double frexp_fraction(double x) {
     int exponent;
     return frexp(x, &exponent);

@@ -83,19 +83,19 @@ static Values translate_log(const BuiltinCall *call) {
     const Floats pair = with_optional(call, exp(1));
     Node *x = pair.first, *base = pair.second;
     const bool is_double = x->type == TYPE_F64;
-    const char *name = !is_double                                ? "log2"
-                       : translator->rules.host->log_scales_log2 ? "rounded_log2"
-                                                                 : "rounded_log";
-    Node *of_x = call_math(translator, name, x, NULL);
-    Node *of_base = call_math(translator, name, base, NULL);
-    if (translator->rules.host->log_scales_log2 && is_double)
+    const HostRules *host = translator->rules.host;
+    const char *natural = is_double ? "rounded_log" : "log2";
+    const char *binary = is_double && !host->lacks_log2 ? "rounded_log2" : natural;
+    Node *of_x = call_math(translator, host->log_multiplies ? binary : natural, x, NULL);
+    Node *of_base = call_math(translator, host->log_multiplies ? binary : natural, base, NULL);
+    if (host->log_multiplies && is_double)
         return float_result(
             call, pair,
             ir_binary(ir, OP_MULTIPLY, of_x, ir_binary(ir, OP_DIVIDE, ir_float(ir, x->type, 1), of_base)));
     Node *result = ir_binary(ir, OP_DIVIDE, of_x, of_base);
-    Node *is_binary = ir_binary(ir, OP_EQUAL, base, ir_float(ir, x->type, 2));
-    result =
-        ir_select(ir, is_binary, call_math(translator, is_double ? "rounded_log2" : "log2", x, NULL), result);
+    if (!is_double || !host->lacks_log2)
+        result = ir_select(ir, ir_binary(ir, OP_EQUAL, base, ir_float(ir, x->type, 2)),
+                           call_math(translator, binary, x, NULL), result);
     Node *is_decimal = ir_binary(ir, OP_EQUAL, base, ir_float(ir, x->type, 10));
     return float_result(call, pair,
                         ir_select(ir, is_decimal, call_math(translator, "log10", x, NULL), result));
