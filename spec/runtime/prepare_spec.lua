@@ -64,6 +64,44 @@ describe("gpu.prepare #backends", function()
     assert.same({ { x = 21.5, hits = 1 } }, after_preparing(gpu.map, moved, balls, { out = balls }):totable())
   end)
 
+  for _, float in ipairs({ "float64", "float32" }) do
+    it(
+      "also serves fractions that turn whole, and zeros that turn into fractions, in " .. float .. " #doubles #hosts",
+      function()
+        local state, floor = { camera = 0, zoom = 1.5, marks = { { x = 0.5 } } }, math.floor
+        local function shade(i)
+          local sum = floor((i + state.camera) / 4) + (i * state.zoom) % 7
+          for k = 1, #state.marks do
+            sum = sum + (i - state.marks[k].x) % 5
+          end
+          return sum
+        end
+        local options = { out = gpu.zeros(40, "float64"), float = float }
+        gpu.prepare(gpu.generate, 40, shade, options):wait()
+        local report = gpu.profile(function()
+          assert.equal(
+            0,
+            counts.builds(function()
+              for _, change in ipairs({
+                { "zoom", 2.5 },
+                { "marks", { { x = 3 } } },
+                { "zoom", 2 },
+                { "camera", 0.5 },
+                { "marks", {} },
+                { "camera", 9 },
+              }) do
+                state[change[1]] = change[2]
+                assert.equal(shade(39), gpu.generate(40, shade, options)[39])
+              end
+              gpu.prepare(gpu.generate, 40, shade, options):wait()
+            end)
+          )
+        end)
+        assert.equal(0, counts.translations(report))
+      end
+    )
+  end
+
   it("draws no random numbers", function()
     local random = math.random
     local function draw()

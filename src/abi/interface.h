@@ -215,6 +215,8 @@ typedef struct Capture {
     bool takes_any_number; /* it is a single one, and the code serves any that is_small_or_float */
 } Capture;
 
+enum { BOTH_KINDS = 1 << CAPTURE_INTEGER | 1 << CAPTURE_FLOAT };
+
 /* Whether it is a single number of Lua's that float32 would not have to round if it is an integer. */
 static inline bool is_small_or_float(const Captured *value) {
     if (value->signature.rank > 0 || value->signature.dtype != DTYPE_NONE)

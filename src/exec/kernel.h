@@ -174,6 +174,8 @@ Kernel *kernel_cache_next(KernelCache *cache, Digest key, const Kernel *previous
 void kernel_cache_find_precedents(KernelCache *cache, Digest key, Circumstances *circumstances);
 /* Puts a kernel first among those with its key, unless it has left the cache. */
 void kernel_cache_touch(KernelCache *cache, Kernel *kernel);
+/* It is then tried after the others of its key. */
+void kernel_cache_put_last(KernelCache *cache, Kernel *kernel);
 /* Takes over the caller's reference. The kernel that was used longest ago may go. */
 void kernel_cache_add(KernelCache *cache, Kernel *kernel);
 void kernel_cache_clear(KernelCache *cache);

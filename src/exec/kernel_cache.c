@@ -81,6 +81,17 @@ void kernel_cache_touch(KernelCache *cache, Kernel *kernel) {
     link_first(cache, kernel);
 }
 
+void kernel_cache_put_last(KernelCache *cache, Kernel *kernel) {
+    if (!kernel->is_cached)
+        return;
+    unlink_kernel(cache, kernel);
+    Kernel **link = bucket_of(cache, kernel->key);
+    while (*link)
+        link = &(*link)->next;
+    *link = kernel;
+    kernel->is_cached = true;
+}
+
 static void evict_oldest(KernelCache *cache) {
     Kernel *oldest = NULL;
     for (int i = 0; i < KERNEL_CACHE_SIZE; i++) {

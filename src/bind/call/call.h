@@ -63,8 +63,8 @@ static inline void hold_buffer(Hold *hold, Buffer *buffer) {
     hold->buffers[hold->buffer_count++] = buffer_retain(buffer);
 }
 
-/* A call may need a kernel for each field of its `out`, besides its own. */
-enum { MAX_PREPARED_KERNELS = 2 + MAX_RESULTS };
+/* A call may need a kernel for each field of its `out`, besides its own and a spare. */
+enum { MAX_PREPARED_KERNELS = 3 + MAX_RESULTS };
 
 /* The kernels that a call would launch, with a reference to each. It lies in a userdata. */
 typedef struct Preparation {

@@ -281,6 +281,12 @@ static void translate(Dispatch *dispatch, const Digest *key, const char *reason)
 
 /* The whole way */
 
+static void add_kernel(Dispatch *dispatch, KernelCache *cache, Digest key, const char *reason) {
+    translate(dispatch, &key, reason);
+    dispatch->hold->kernel->key = key;
+    kernel_cache_add(cache, kernel_retain(dispatch->hold->kernel));
+}
+
 /* A new kernel is matched like any other, since that is what fills in the binding. */
 static void choose_kernel(Dispatch *dispatch) {
     KernelCache *cache = &dispatch->call->state->run->kernels;
@@ -298,10 +304,8 @@ static void choose_kernel(Dispatch *dispatch) {
             check_fail(dispatch->call->L,
                        "the values that the function captures keep changing while it is translated");
         const char *first = dispatch->work.settings.is_library ? profile_library_call : profile_first_call;
-        translate(dispatch, &key,
-                  relative && dispatch->why.match != MATCH_UNTRIED ? dispatch->why.text : first);
-        dispatch->hold->kernel->key = key;
-        kernel_cache_add(cache, kernel_retain(dispatch->hold->kernel));
+        add_kernel(dispatch, cache, key,
+                   relative && dispatch->why.match != MATCH_UNTRIED ? dispatch->why.text : first);
     }
 }
 
@@ -319,6 +323,22 @@ const Kernel *dispatch_translate(Dispatch *dispatch, const Call *call) {
     return dispatch->hold->kernel;
 }
 
+/* A preparation also builds a spare kernel, for when numbers change their kinds. That one may be slower, so
+ * it waits behind the others until a call needs it. */
+static int launch_chosen(Dispatch *dispatch) {
+    KernelCache *cache = &dispatch->call->state->run->kernels;
+    Kernel *kernel = dispatch->hold->kernel;
+    if (dispatch->call->preparation &&
+        capture_expect_both_kinds(&dispatch->walk, kernel->compiled.captures.items)) {
+        add_kernel(dispatch, cache, kernel->key, profile_spare_kernel);
+        choose_kernel(dispatch);
+        launch_start_build(dispatch);
+        kernel_cache_put_last(cache, dispatch->hold->kernel);
+        choose_kernel(dispatch);
+    }
+    return launch_kernel(dispatch);
+}
+
 /* Outs that overlap what the kernel reads are written afterwards, from new arrays of their dtypes. */
 static int launch_through_temporaries(Dispatch *dispatch) {
     const Call *call = dispatch->call;
@@ -329,7 +349,7 @@ static int launch_through_temporaries(Dispatch *dispatch) {
     work->rank = dispatch->layout.shape_rank;
     memcpy(work->shape, dispatch->layout.shape, sizeof work->shape);
     choose_kernel(dispatch);
-    const int count = launch_kernel(dispatch), first = lua_gettop(L) - count + 1;
+    const int count = launch_chosen(dispatch), first = lua_gettop(L) - count + 1;
     for (int i = 0; i < count; i++) {
         Array *temporary = array_test(L, call->state, first + i);
         Array out = *work->outs[i];
@@ -344,7 +364,7 @@ static int launch_through_temporaries(Dispatch *dispatch) {
 
 int dispatch_launch(Dispatch *dispatch) {
     const bool overlaps = kernel_overlaps_outs(dispatch->hold->kernel, &dispatch->binding);
-    int count = overlaps ? launch_through_temporaries(dispatch) : launch_kernel(dispatch);
+    int count = overlaps ? launch_through_temporaries(dispatch) : launch_chosen(dispatch);
     if (dispatch->hold->kernel->compiled.parts.count > 0 && (count > 0 || !dispatch->call->preparation))
         count = results_assemble(dispatch, count);
     dispatch_end(dispatch);

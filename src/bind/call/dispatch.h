@@ -52,6 +52,8 @@ void translate_kernel(Walk *walk, Hold *hold, Placement placement, const Digest 
 const Array *launch_borrow(Dispatch *dispatch, const Array *array);
 /* Binds and queues the kernel, pushes the results, and gives their number. */
 int launch_kernel(Dispatch *dispatch);
+/* Adds the kernel to the call's preparation. */
+void launch_start_build(Dispatch *dispatch);
 
 /* results.c */
 

@@ -100,8 +100,7 @@ static void free_arrays(const Call *call, int first, int end) {
     }
 }
 
-/* Only an `out` of records has a use for the results, whose dtypes tell what copies it takes. */
-static int prepare_kernel(Dispatch *dispatch) {
+void launch_start_build(Dispatch *dispatch) {
     const Call *call = dispatch->call;
     Preparation *preparation = call->preparation;
     Kernel *kernel = dispatch->hold->kernel;
@@ -110,7 +109,13 @@ static int prepare_kernel(Dispatch *dispatch) {
         state_raise(call->L, &error);
     if (preparation->count < MAX_PREPARED_KERNELS)
         preparation->kernels[preparation->count++] = kernel_retain(kernel);
-    if (!call->records_out)
+}
+
+/* Only an `out` of records has a use for the results, whose dtypes tell what copies it takes. */
+static int prepare_kernel(Dispatch *dispatch) {
+    const Kernel *kernel = dispatch->hold->kernel;
+    launch_start_build(dispatch);
+    if (!dispatch->call->records_out)
         return 0;
     bind_results(dispatch, kernel);
     return kernel->compiled.result_count;

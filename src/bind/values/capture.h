@@ -49,6 +49,13 @@ void capture_push_step(lua_State *L, const Capture *capture, int from);
 /* Of a step to a field. */
 void capture_push_key(lua_State *L, const Capture *capture);
 
+/* capture_widen.c */
+
+/* Takes the captures of the kernel that has matched. Marks those numbers that play is likely to take between
+ * integers and floats, which it does not serve, so that the next translation does. Gives whether there are
+ * any. */
+bool capture_expect_both_kinds(const Walk *walk, Capture *captures);
+
 /* capture_upload.c */
 
 /* Gives a STEP_PICK the value at that place. At a place that does not exist it stays 0. */

@@ -81,11 +81,36 @@ void widen_numbers(const Walk *walk, int index, Signature *found) {
     }
     if (walk->keeps_kinds)
         return;
-    if (found->kind != wanted->kind && !walk->floats_serve_wholes)
+    const bool expects_both = walk->is_translating && walk->captures[index].kinds_seen == BOTH_KINDS;
+    if ((found->kind != wanted->kind || expects_both) && !walk->floats_serve_wholes)
         found->traits |= TRAIT_MIXED;
     found->traits |= TRAIT_PLAIN | (wanted->traits & (TRAIT_MIXED | TRAIT_LARGE_INTEGERS));
     found->kind = CAPTURE_FLOAT;
     found->dtype = DTYPE_NONE;
+}
+
+/* Any float may happen to be whole, and a number that starts at 0 is likely to be a time or a position. */
+static bool may_change_kind(const Walk *walk, int index) {
+    const Capture *capture = &walk->captures[index];
+    const Signature *signature = &capture->signature;
+    if (capture->kinds_seen == BOTH_KINDS || capture->takes_any_number || capture->step == STEP_PICK)
+        return false;
+    if (holds_numbers(signature))
+        return signature->kind == CAPTURE_FLOAT && !(signature->traits & TRAIT_MIXED) &&
+               !walk->floats_serve_wholes;
+    return is_small_or_float(&walk->values[index]) &&
+           (signature->kind == CAPTURE_FLOAT || walk->values[index].integer == 0);
+}
+
+bool capture_expect_both_kinds(const Walk *walk, Capture *captures) {
+    bool has_changed = false;
+    for (int i = 0; i < walk->resolved_count && !walk->keeps_kinds && !walk->work->settings.is_library; i++) {
+        if (may_change_kind(walk, i)) {
+            captures[i].kinds_seen = BOTH_KINDS;
+            has_changed = true;
+        }
+    }
+    return has_changed;
 }
 
 bool widen_absent(Walk *walk, int index, int slot) {

@@ -156,7 +156,7 @@ void profile_stop_timing(Device *device);
 /* rows.c */
 
 /* Why a function is translated that has no kernel to compare with. A printed report leaves these out. */
-extern const char profile_first_call[], profile_library_call[];
+extern const char profile_first_call[], profile_library_call[], profile_spare_kernel[];
 
 /* A name may hold anything, and a terminal obeys control characters. */
 void profile_make_printable(char *text);

@@ -37,6 +37,7 @@ enum { REASON_SIZE = 320, REASONS_SIZE = 12 * REASON_SIZE };
 const char profile_first_call[] = "it had not been called in this way before";
 const char profile_library_call[] =
     "one of lua-gpu's own operations had no kernel for these dtypes and sizes";
+const char profile_spare_kernel[] = "gpu.prepare expects its numbers to go between integers and floats";
 
 /* What tells rows apart. No text is NULL, and an empty name stands for the file and line. */
 typedef struct Heading {
@@ -187,7 +188,8 @@ static bool add_slice(Profile *profile, const ProfileRow *row, const ProfileReco
 
 static void note_reason(ProfileRow *row, const char *reason) {
     static const char more[] = "There were further reasons.";
-    const bool is_again = reason != profile_first_call && reason != profile_library_call;
+    const bool is_again =
+        reason != profile_first_call && reason != profile_library_call && reason != profile_spare_kernel;
     char *note = row->texts + (row->note - row->texts), sentence[REASON_SIZE];
     (void)snprintf(sentence, sizeof sentence, "A function was translated %sbecause %s.",
                    is_again ? "again " : "", reason);

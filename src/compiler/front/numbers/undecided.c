@@ -71,7 +71,6 @@ static const Value *value_of_either_kind(Translator *translator, int capture) {
 }
 
 const Value *value_of_captured_number(Translator *translator, int capture, const Value *sampled) {
-    enum { FLOAT_SEEN = 1 << CAPTURE_FLOAT, BOTH_SEEN = FLOAT_SEEN | 1 << CAPTURE_INTEGER };
     if (translator->task->takes_any_number || capture_at(translator, capture)->step == STEP_PICK ||
         !is_small_or_float(&translator->captured.items[capture]))
         return sampled;
@@ -84,10 +83,10 @@ const Value *value_of_captured_number(Translator *translator, int capture, const
     const unsigned seen = capture_at(translator, capture)->kinds_seen;
     if (use->is_decided)
         return sampled;
-    if (seen & FLOAT_SEEN && floats_serve_wholes(translator))
+    if (seen & 1U << CAPTURE_FLOAT && floats_serve_wholes(translator))
         return value_as_float(translator, capture);
-    return seen == BOTH_SEEN ? value_of_either_kind(translator, capture)
-                             : with_undecided(translator, sampled, (Undecided){.use = use, .terms = 1});
+    return seen == BOTH_KINDS ? value_of_either_kind(translator, capture)
+                              : with_undecided(translator, sampled, (Undecided){.use = use, .terms = 1});
 }
 
 /* Operators */
