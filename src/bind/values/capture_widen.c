@@ -93,7 +93,8 @@ void widen_numbers(const Walk *walk, int index, Signature *found) {
 static bool may_change_kind(const Walk *walk, int index) {
     const Capture *capture = &walk->captures[index];
     const Signature *signature = &capture->signature;
-    if (capture->kinds_seen == BOTH_KINDS || capture->takes_any_number || capture->step == STEP_PICK)
+    if (capture->kinds_seen == BOTH_KINDS || capture->takes_any_number || capture->step == STEP_PICK ||
+        capture->step == STEP_LENGTH)
         return false;
     if (holds_numbers(signature))
         return signature->kind == CAPTURE_FLOAT && !(signature->traits & TRAIT_MIXED) &&
