@@ -185,5 +185,5 @@ function tasks.install(library, c_folder, lua_folder)
   end
 end
 
-local task = tasks[arg[1]] or fail("usage: rock_build.lua build|install LIBRARY ARGUMENT...")
+local task = assert(tasks[arg[1]], "usage: rock_build.lua build|install LIBRARY ARGUMENT...")
 task(unpack(arg, 2))

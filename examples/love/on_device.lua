@@ -7,13 +7,17 @@ local gpu = require("gpu")
 ---@field boid_count integer
 ---@field cell integer the pixels that a cell of the map is wide
 ---@field byte fun(level: number): integer
----@field load fun(world: flock.World, rules: table<string, function>): gpu.Preparation[] It gives what is still building.
+---@field load fun(world: flock.World, rules: table<string, function>): gpu.Preparation[] It gives what is building.
 ---@field step fun(pixels: love.Data, vertices: love.Data) It works out a frame.
 ---@field builds fun(): integer How many kernels have been built or loaded so far.
 
 local engine = { name = tostring(gpu.device()), boid_count = 4000, cell = 2, byte = gpu.saturate_uint8 }
 
-local world, calls, pixels, vertices
+---@diagnostic disable-next-line: deprecated
+local unpack = unpack
+
+local world, pixels, vertices
+local calls ---@type any[][]
 
 function engine.load(new_world, rules)
   world = new_world
@@ -21,7 +25,7 @@ function engine.load(new_world, rules)
   world.boids, world.next_boids = gpu.records(world.boids, "float32"), gpu.records(world.boids, "float32")
   world.heights = gpu.empty(map, "float32")
   pixels, vertices = gpu.empty({ map[1], map[2], 4 }, "uint8"), gpu.empty({ #world.boids, 6 }, "float32")
-  -- Loading and playing go by one list, so nothing that is played can have been left out. With `out`, no frame allocates.
+  -- Loading and playing go by one list, so no call can be left unprepared. With `out`, no frame allocates.
   calls = {
     { gpu.generate, map, rules.height, { out = world.heights, float = "float32" } },
     { gpu.generate, map, rules.pixel, { out = pixels, float = "float32" } },

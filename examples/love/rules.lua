@@ -1,5 +1,5 @@
--- All that is computed in a frame, as functions of an index. They are kernels where there is a device, and the bodies of
--- loops where there is none.
+-- All that is computed in a frame, as functions of an index. They are kernels where there is a device, and the bodies
+-- of loops where there is none.
 local terrain = require("terrain")
 local vec = require("vec")
 

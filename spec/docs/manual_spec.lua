@@ -34,7 +34,10 @@ end
 -- The pieces of C source that word a refusal, with adjacent literals joined.
 local function refusals_in_source()
   local compiler = read_all("src/compiler", "*.c"):gsub('"%s+"', "")
-  local captures = read_all("src/bind", "capture*.c"):gsub('"%s+"', "")
+  local captures = (read_all("src/bind/values/captures", "*.c") .. files.read("src/bind/values/capture.c")):gsub(
+    '"%s+"',
+    ""
+  )
   local pieces = all_matches(compiler, "%f[%w_]refuse%b()")
   all_matches(compiler, "%f[%w_]arena_fail%b()", pieces)
   all_matches(compiler, '%[REFUSAL_[%u_]+%] =%s*%b""', pieces)

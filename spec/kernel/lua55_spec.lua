@@ -27,7 +27,8 @@ describe("on Lua 5.5 #hosts", function()
       local numbers = {0.1, 0.1 + 0.2, 1 / 3, 1e14, 1e15, 2^53, 2^63, -1e100, 5e-324, 123456789012345.0}
       local function report(i)
         local x = numbers[i]
-        print(x, "<" .. x .. ">", tostring(-x), ("%s|%25s|%.4s"):format(x, x, x), table.concat({i, x}, ","), 2 / 3 .. "")
+        print(x, "<" .. x .. ">", tostring(-x), ("%s|%25s|%.4s"):format(x, x, x),
+          table.concat({i, x}, ","), 2 / 3 .. "")
       end
       for i = 1, #numbers do gpu.each(1, function() report(i) end, {float = "float64"}) end
       io.write("--")

@@ -1,8 +1,6 @@
 -- The kernels of one operation build at the same time.
 local child = require("spec.support.child")
-local files = require("spec.support.files")
-local process = require("spec.support.process")
-local watched_compiler = require("spec.support.watched_compiler")
+local watched_compiler = require("spec.support.compiler.watched_compiler")
 
 -- A scan of `a` takes three kernels or more.
 local PRELUDE = [[

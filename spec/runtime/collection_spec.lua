@@ -1,4 +1,4 @@
--- Lua's collector cannot see device memory, so the module runs it. Each script has a process, and so a heap, of its own.
+-- Lua's collector cannot see device memory, so the module runs it. Each script here has a heap of its own.
 local child = require("spec.support.child")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")

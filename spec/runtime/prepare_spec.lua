@@ -2,7 +2,7 @@ local child = require("spec.support.child")
 local counts = require("spec.support.counts")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
-local watched_compiler = require("spec.support.watched_compiler")
+local watched_compiler = require("spec.support.compiler.watched_compiler")
 
 -- Prepares a call, which must launch nothing. Then makes it, which must need no new kernel, and gives its result.
 local function after_preparing(call, ...)
@@ -159,8 +159,12 @@ end)
 describe("builds in the background #nodevice #posix", function()
   local START = [[
     local function scaled(k) return ("function(i) return i * %d end"):format(k) end
-    local function compilers() local list = io.popen("ls " .. FOLDER .. "/running"); local text = list:read("*a"); list:close()
-      return select(2, text:gsub("\n", "")) end
+    local function compilers()
+      local list = io.popen("ls " .. FOLDER .. "/running")
+      local text = list:read("*a")
+      list:close()
+      return select(2, text:gsub("\n", ""))
+    end
   ]]
 
   it("run several at once, while the script launches ready kernels and builds others", function()

@@ -7,8 +7,8 @@ local math = math
 
 local WIDTH = 40
 
--- Loads a chunk that gives a kernel and its state. `play` then applies each change to the state, holds the kernel against
--- the interpreter, and gives how many kernels that has needed.
+-- Loads a chunk that gives a kernel and its state. `play` then applies each change to the state, holds the kernel
+-- against the interpreter, and gives how many kernels that has needed.
 local serial = 0
 local function game(source, options)
   serial = serial + 1
@@ -209,7 +209,8 @@ describe("a captured list that changes #hosts #doubles", function()
       return function(i)
         local sum = 0.0
         for _, thing in ipairs(s.things) do
-          sum = sum + thing:height(i) * (thing.team == "red" and 2 or thing.team == "blue" and 3 or 5) + (thing.bonus or 0)
+          sum = sum + thing:height(i) * (thing.team == "red" and 2 or thing.team == "blue" and 3 or 5)
+          sum = sum + (thing.bonus or 0)
         end
         return sum
       end, s, make

@@ -94,10 +94,8 @@ describe("the end of a process on Windows #native", function()
 
   it("waits for no thread that the system has ended", function()
     for _, device in ipairs({ "native", "opencl" }) do
-      local source = ("gpu.use(%q); a = gpu.generate(2000000, function(i) return i * i end); print(a[2] == 4)\n"):format(
-        device
-      )
-      assert.equal("true\n", windows.run({}, source .. "wine.exit_and_close()", { timeout = 60 }))
+      local source = "gpu.use(%q); a = gpu.generate(2000000, function(i) return i * i end); print(a[2] == 4)\n"
+      assert.equal("true\n", windows.run({}, source:format(device) .. "wine.exit_and_close()", { timeout = 60 }))
     end
   end)
 

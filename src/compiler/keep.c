@@ -1,6 +1,6 @@
 #include "compiler/keep.h"
 
-#include "compiler/ir/derived.h"
+#include "compiler/ir/inputs/derived.h"
 
 #include <string.h>
 

@@ -23,14 +23,13 @@ static ProgramSource source_of(const Kernel *kernel) {
                                      .note = compiled->note}};
 }
 
-bool kernel_prepare(Kernel *kernel, const Binding *binding, Error *error) {
+bool kernel_prepare(Kernel *kernel, Grid grid, Error *error) {
     if (kernel->program || kernel_is_building(kernel))
         return true;
     const Source *source = &kernel->compiled.source;
     const ProgramSource program = source_of(kernel);
-    const Rehearsal rehearsal = {.grid = kernel_usual_grid(kernel, binding),
-                                 .packed_bytes =
-                                     source->packing == PACKING_BY_VALUE ? source->packed_bytes : 0};
+    const Rehearsal rehearsal = {
+        .grid = grid, .packed_bytes = source->packing == PACKING_BY_VALUE ? source->packed_bytes : 0};
     Binary *binary = NULL;
     if (!program_prepare(kernel->placement.device, &program, &rehearsal, &binary, error))
         return false;

@@ -1,5 +1,5 @@
 /* Fills in a kernel's parameters and queues it. This is the hot path, and it allocates nothing. */
-#include "compiler/ir/derived.h"
+#include "compiler/ir/inputs/derived.h"
 #include "exec/kernel.h"
 #include "os/float_mode.h"
 #include "runtime/launch.h"

@@ -170,7 +170,8 @@ method("buffer", "read_into", function(new) return new.pointer, 4, 4 end)
 method("buffer", "array", function() return { 2 }, "float32" end)
 method("sparse", "matmul", a_vector)
 for class, names in pairs({ buffer = "free __tostring __close __gc", sparse = "free __tostring __close",
-  job = "ready wait __gc", device = "ready __tostring", program = "__gc", entry = "__tostring __gc", report = "__tostring" }) do
+  job = "ready wait __gc", device = "ready __tostring", program = "__gc",
+  entry = "__tostring __gc", report = "__tostring" }) do
   for name in names:gmatch("%S+") do
     method(class, name)
   end

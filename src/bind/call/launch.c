@@ -105,7 +105,7 @@ void launch_start_build(Dispatch *dispatch) {
     Preparation *preparation = call->preparation;
     Kernel *kernel = dispatch->hold->kernel;
     Error error;
-    if (!kernel_prepare(kernel, &dispatch->binding, &error))
+    if (!kernel_prepare(kernel, kernel_usual_grid(kernel, &dispatch->binding), &error))
         state_raise(call->L, &error);
     if (preparation->count < MAX_PREPARED_KERNELS)
         preparation->kernels[preparation->count++] = kernel_retain(kernel);

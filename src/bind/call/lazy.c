@@ -36,14 +36,14 @@ void lazy_set_argument(lua_State *L, Expression *expression, int index, Expressi
 
 static void fuse(Call *call, Fusion *fusion, FusedValues values, const Expression *storing);
 
-typedef struct Storing {
+typedef struct StoreOptions {
     const Expression *expression; /* that is being computed, or NULL */
     bool casts;                   /* a value that does not fit is no error */
     Preparation *preparation;     /* as in a Call */
-} Storing;
+} StoreOptions;
 
 /* Stores the array at `source` in the one at `target`, or for 0 in a new one, which it pushes. */
-static void store(lua_State *L, State *state, int target, int source, Storing storing) {
+static void store(lua_State *L, State *state, int target, int source, StoreOptions storing) {
     const bool casts = storing.casts;
     Call call;
     Fusion fusion;
@@ -77,7 +77,7 @@ void array_store(lua_State *L, State *state, int target, int source, Preparation
             shape[dimension] = dimension < extra ? 1 : array->shape[dimension - extra];
         (void)array_broadcast(array_push_view(L, state, array), extra + array->rank, shape);
     }
-    store(L, state, extra > 0 ? top + 1 : target, source, (Storing){.preparation = preparation});
+    store(L, state, extra > 0 ? top + 1 : target, source, (StoreOptions){.preparation = preparation});
     if (extra > 0)
         array_release(array_test(L, state, top + 1));
     lua_settop(L, top);
@@ -87,7 +87,7 @@ void array_push_cast(lua_State *L, State *state, int source, DType dtype) {
     const Array *array = array_peek(L, state, source);
     array_push_new(L, state, array_device(array), dtype, array->rank, array->shape);
     const int result = lua_gettop(L);
-    store(L, state, result, source, (Storing){.casts = true});
+    store(L, state, result, source, (StoreOptions){.casts = true});
     lua_settop(L, result);
 }
 
@@ -96,7 +96,7 @@ static void compute(lua_State *L, State *state, Expression *expression, Array *h
     array_describe(holder, expression->layout.dtype, expression->layout.rank, expression->layout.shape);
     holder->pending = expression;
     expression->references++;
-    store(L, state, 0, holder_index, (Storing){.expression = expression});
+    store(L, state, 0, holder_index, (StoreOptions){.expression = expression});
     Array *computed = array_test(L, state, -1);
     if (expression_is_pending(expression) && !expression_settle(expression, computed, array_function_sink(L)))
         fail_for_memory(L);

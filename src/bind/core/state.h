@@ -47,7 +47,7 @@ typedef struct State {
     int sparse_metatable, job_metatable;
     int device_objects;          /* a list that matches `devices` */
     int hooks;                   /* functions of the Lua layer, by name */
-    int examples, example_count; /* see capture_widen.c; the reference is 0 until there is one */
+    int examples, example_count; /* see captures/widen.c; the reference is 0 until there is one */
 
     Profiler profiler;
     Profiling profiling;

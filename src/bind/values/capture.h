@@ -22,13 +22,13 @@ typedef struct Walk {
     Captured described_function; /* which is capture 0 of every kernel that is tried */
 
     /* Of the kernel that is tried or made. Many values get the signature that it has for them if that covers
-     * their own; see capture_widen.c. */
+     * their own; see captures/widen.c. */
     const Capture *captures;
     uint64_t key; /* of the function and the options */
     bool is_translating, keeps_kinds, floats_serve_wholes;
     Captured *values;
     int resolved_count;
-    int base; /* capture i is at base + i on the stack; capture_tour.h says what many values have there */
+    int base; /* capture i is at base + i on the stack; captures/tour.h says what many values have there */
     Columns *columns; /* the fields of records that have been read ahead */
     char problem[256];
 } Walk;
@@ -49,14 +49,14 @@ void capture_push_step(lua_State *L, const Capture *capture, int from);
 /* Of a step to a field. */
 void capture_push_key(lua_State *L, const Capture *capture);
 
-/* capture_widen.c */
+/* captures/widen.c */
 
 /* Takes the captures of the kernel that has matched. Marks those numbers that play is likely to take between
  * integers and floats, which it does not serve, so that the next translation does. Gives whether there are
  * any. */
 bool capture_expect_both_kinds(const Walk *walk, Capture *captures);
 
-/* capture_upload.c */
+/* captures/upload.c */
 
 /* Gives a STEP_PICK the value at that place. At a place that does not exist it stays 0. */
 void capture_pick_value(Walk *walk, int index, int64_t place);

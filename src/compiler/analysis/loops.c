@@ -1,6 +1,6 @@
 #include "compiler/analysis/loops.h"
 
-#include "compiler/ir/guards.h"
+#include "compiler/ir/inputs/guards.h"
 
 #include <math.h>
 

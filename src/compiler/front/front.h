@@ -14,7 +14,7 @@
 #include "abi/formula.h"
 #include "abi/results.h"
 #include "compiler/front/rules.h"
-#include "compiler/ir/history.h"
+#include "compiler/ir/inputs/history.h"
 #include "compiler/ir/updates/updates.h"
 
 enum { MAX_OPERANDS = 32, MAX_RESULTS = 32, MAX_CAPTURES = 4000 };

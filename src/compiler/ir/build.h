@@ -2,7 +2,7 @@
 #ifndef LUA_GPU_COMPILER_IR_BUILD_H
 #define LUA_GPU_COMPILER_IR_BUILD_H
 
-#include "compiler/ir/guards.h"
+#include "compiler/ir/inputs/guards.h"
 
 typedef struct Builder {
     Arena *arena;

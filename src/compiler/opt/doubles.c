@@ -1,7 +1,7 @@
 /* Takes doubles out of a kernel where they are rounded to float32 at once: a single product or quotient, and
  * the elements of a captured table. */
 #include "compiler/ir/clone.h"
-#include "compiler/ir/derived.h"
+#include "compiler/ir/inputs/derived.h"
 #include "compiler/opt/passes.h"
 
 #include <math.h>

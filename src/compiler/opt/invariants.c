@@ -1,7 +1,7 @@
 /* Leaves to the host whatever is the same for a whole launch and involves a double. */
 #include "base/number.h"
 #include "compiler/ir/clone.h"
-#include "compiler/ir/derived.h"
+#include "compiler/ir/inputs/derived.h"
 #include "compiler/opt/passes.h"
 
 #include <math.h>

@@ -1,14 +1,14 @@
 /* This folder holds the passes that improve or lower the code for one element, whatever device it is for.
  * Each has a file, whose opening says why it is worth doing, and passes.c puts them in order. Most are a
  * clone with a `rewrite` hook, of which pinned.c is the shortest example. ir/pass.h says how a pass is run,
- * and ir/guards.h what it may assume about the launch.
+ * and ir/inputs/guards.h what it may assume about the launch.
  *
  * A *speculative* body has extra checks for what is only likely. Where one fails, the schedule runs the exact
  * body for those elements instead. */
 #ifndef LUA_GPU_COMPILER_OPT_PASSES_H
 #define LUA_GPU_COMPILER_OPT_PASSES_H
 
-#include "compiler/ir/guards.h"
+#include "compiler/ir/inputs/guards.h"
 #include "compiler/ir/pass.h"
 
 /* These three run in this order. A schedule may make another body from what the first gives, and races are

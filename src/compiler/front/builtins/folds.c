@@ -4,7 +4,7 @@
 #include "compiler/front/builtins/trial.h"
 #include "compiler/front/formula.h"
 #include "compiler/front/objects/objects.h"
-#include "compiler/ir/derived.h"
+#include "compiler/ir/inputs/derived.h"
 
 enum { MAX_IDLE_DEPTH = 8 };
 

@@ -3,7 +3,7 @@
 #include "compiler/front/captured/captured.h"
 #include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/undecided.h"
-#include "compiler/ir/derived.h"
+#include "compiler/ir/inputs/derived.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Every conversion between the kinds of number. */
 #include "compiler/front/numbers/undecided.h"
 #include "compiler/front/strings/strings.h"
-#include "compiler/ir/derived.h"
+#include "compiler/ir/inputs/derived.h"
 
 /* A load is guarded because its index might be out of range. Where that has since been ruled out, and memory
  * has not changed, a plain load gives the same and lets the guarded one die. A key lives on in what was

@@ -5,7 +5,7 @@
  * launch are always doubles: the host works them out, so they cost the device nothing. So are those
  * from a table of ids or time stamps, until they meet float32 in arithmetic. */
 #include "compiler/front/numbers/numbers.h"
-#include "compiler/ir/derived.h"
+#include "compiler/ir/inputs/derived.h"
 
 #include <float.h>
 #include <math.h>

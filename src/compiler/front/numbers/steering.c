@@ -1,6 +1,6 @@
 #include "compiler/front/numbers/steering.h"
 
-#include "compiler/ir/derived.h"
+#include "compiler/ir/inputs/derived.h"
 
 #include <math.h>
 

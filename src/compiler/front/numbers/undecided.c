@@ -1,6 +1,6 @@
 #include "compiler/front/numbers/undecided.h"
 
-#include "compiler/ir/guards.h"
+#include "compiler/ir/inputs/guards.h"
 #include "compiler/ir/worklist.h"
 
 /* A longer expression is decided, since each use of it is worked out anew. */

@@ -4,7 +4,7 @@
 #include "compiler/front/ffi/ffi.h"
 #include "compiler/front/numbers/numbers.h"
 #include "compiler/front/objects/meeting.h"
-#include "compiler/ir/derived.h"
+#include "compiler/ir/inputs/derived.h"
 
 #include <string.h>
 

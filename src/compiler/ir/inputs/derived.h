@@ -1,7 +1,7 @@
 /* Values that are the same for a whole launch. The host works them out, in doubles, and passes them as
  * inputs. */
-#ifndef LUA_GPU_COMPILER_IR_DERIVED_H
-#define LUA_GPU_COMPILER_IR_DERIVED_H
+#ifndef LUA_GPU_COMPILER_IR_INPUTS_DERIVED_H
+#define LUA_GPU_COMPILER_IR_INPUTS_DERIVED_H
 
 #include "compiler/ir/build.h"
 

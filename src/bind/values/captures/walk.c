@@ -1,5 +1,5 @@
 /* Resolves a kernel's captures one after another, each from an earlier one. */
-#include "bind/values/capture_tour.h"
+#include "bind/values/captures/tour.h"
 
 static void describe_operand(const Walk *walk, int operand, Captured *value) {
     const Fusion *fusion = walk->work->fusion;

@@ -1,4 +1,4 @@
-#include "compiler/ir/history.h"
+#include "compiler/ir/inputs/history.h"
 
 #include "base/sizes.h"
 

@@ -4,7 +4,7 @@
  * The numbers are kept as doubles, in a userdata that takes the first field's place on the stack. A field
  * that turns out to hold anything else gets no column, and is left to tours of its own. */
 #include "base/sizes.h"
-#include "bind/values/capture_tour.h"
+#include "bind/values/captures/tour.h"
 
 /* A short list is in the cache anyway. */
 enum { MOST_COLUMNS = 16, LEAST_RECORDS = 64 };

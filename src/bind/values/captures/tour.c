@@ -1,4 +1,4 @@
-#include "bind/values/capture_tour.h"
+#include "bind/values/captures/tour.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

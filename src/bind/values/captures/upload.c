@@ -1,5 +1,5 @@
 /* Brings many captured values to a kernel: all of them as an array, or the one that a launch picks. */
-#include "bind/values/capture_tour.h"
+#include "bind/values/captures/tour.h"
 #include "bind/values/element.h"
 #include "bind/values/table.h"
 

@@ -1,6 +1,6 @@
 /* Finds the signature of many values. They are first taken to be alike, which is the usual and the fast
  * case, and only surveyed for their variants if they turn out not to be. */
-#include "bind/values/capture_tour.h"
+#include "bind/values/captures/tour.h"
 
 typedef struct Survey {
     Step step;

@@ -1,8 +1,8 @@
 /* What the earlier kernels of a function were made for. A new one is made to cover that too, so that it
  * replaces them, and values that change independently do not need a kernel for each combination. All of it is
  * a hint: code that is made for more than the present call is still right for that. */
-#ifndef LUA_GPU_COMPILER_IR_HISTORY_H
-#define LUA_GPU_COMPILER_IR_HISTORY_H
+#ifndef LUA_GPU_COMPILER_IR_INPUTS_HISTORY_H
+#define LUA_GPU_COMPILER_IR_INPUTS_HISTORY_H
 
 #include "abi/interface.h"
 #include "base/index.h"

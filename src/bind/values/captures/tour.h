@@ -4,8 +4,8 @@
  * The values are not kept. A *tour* goes to each of them from the last single table, once to survey them for
  * a signature, and again to upload them. A finalizer may change the tables in between, so a tour only goes by
  * the shape that was surveyed, and checks whatever it finds. */
-#ifndef LUA_GPU_BIND_VALUES_CAPTURE_TOUR_H
-#define LUA_GPU_BIND_VALUES_CAPTURE_TOUR_H
+#ifndef LUA_GPU_BIND_VALUES_CAPTURES_TOUR_H
+#define LUA_GPU_BIND_VALUES_CAPTURES_TOUR_H
 
 #include "base/sizes.h"
 #include "bind/values/capture.h"
@@ -41,7 +41,7 @@ struct Tour {
     MemoryRun run;
 };
 
-/* capture_tour.c */
+/* captures/tour.c */
 
 bool tour_plan(Tour *tour, Walk *walk, int index);
 /* Plans the tour that resolves a capture, and pushes nil for it. Until the caller describes it, the capture
@@ -103,14 +103,14 @@ static inline void push_distinct_key(const Tour *tour) {
         lua_pushvalue(tour->L, -1);
 }
 
-/* capture_memory.c */
+/* captures/memory.c */
 
 /* Of a step from an aggregate. */
 void memory_resolve(Walk *walk, int index);
 /* Stores the tour's run from its place on. */
 bool memory_store_run(Tour *tour, DType dtype, void *elements);
 
-/* capture_columns.c */
+/* captures/columns.c */
 
 /* The numbers of one field, in the order of a tour. `numbers` is NULL if they have not been read. */
 typedef struct Column {
@@ -124,7 +124,7 @@ typedef struct Column {
 bool columns_read(Tour *tour, int index);
 Column columns_find(const Walk *walk, int index);
 
-/* capture_survey.c */
+/* captures/survey.c */
 
 /* Of the number on top of the stack. Calls into Lua are most of the cost of a survey, so it is only asked for
  * the type of a number that may be an integer. */
@@ -137,13 +137,13 @@ static inline bool survey_is_integer(lua_State *L, double number) {
  * value to its tag, and back. */
 void survey_resolve(Walk *walk, int index);
 
-/* capture_variants.c */
+/* captures/variants.c */
 
 /* Describes values that are not alike, and replaces the capture's place on the stack, `slot`. With
  * `has_classes`, tables count as distinct. */
 bool variants_describe(Tour *tour, int slot, Captured *found, bool has_classes);
 
-/* capture_widen.c */
+/* captures/widen.c */
 
 /* The signature that the kernel has for a capture, or that an earlier one had. It is nil if there is none. */
 const Signature *widen_wanted(const Walk *walk, int index);
@@ -159,7 +159,7 @@ void example_keep(Walk *walk, int index, int tag, int slot);
 /* Pushes it, or nil if it has been collected. */
 void example_push(Walk *walk, int index, int tag);
 
-/* capture_entries.c */
+/* captures/entries.c */
 
 /* Pushes the joined list. */
 void entries_resolve(Walk *walk, int index);
@@ -174,7 +174,7 @@ typedef struct IndexColumn {
 
 IndexColumn entries_column(const Walk *walk, int index);
 
-/* capture_keys.c */
+/* captures/keys.c */
 
 void keys_resolve(Walk *walk, int index);
 void keys_resolve_is_list(Walk *walk, int index);

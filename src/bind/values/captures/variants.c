@@ -1,5 +1,5 @@
 /* Finds the signature of many values that are not alike, and gives each distinct one its tag. */
-#include "bind/values/capture_tour.h"
+#include "bind/values/captures/tour.h"
 
 #include <stdlib.h>
 

@@ -11,8 +11,8 @@
  *
  * A reason is a static string. It tells a user why a kernel was built again, and so says what has happened to
  * a launch that fails the guard: "a captured integer in an index grew past 2^26". */
-#ifndef LUA_GPU_COMPILER_IR_GUARDS_H
-#define LUA_GPU_COMPILER_IR_GUARDS_H
+#ifndef LUA_GPU_COMPILER_IR_INPUTS_GUARDS_H
+#define LUA_GPU_COMPILER_IR_INPUTS_GUARDS_H
 
 #include "compiler/ir/ir.h"
 

@@ -7,7 +7,7 @@
  * from which later steps lead to methods and their upvalues. Those values are kept as examples, in a weak
  * table. */
 #include "bind/core/field.h"
-#include "bind/values/capture_tour.h"
+#include "bind/values/captures/tour.h"
 
 /* Strings and numbers never leave a weak table, so it starts afresh after so many. */
 enum { MOST_EXAMPLES = 1 << 16 };

@@ -1,7 +1,7 @@
 /* Steps within captured structs and arrays of the FFI. Their types give the signatures, and their values are
  * read straight from memory, so these captures have nil on the stack. */
 #include "base/sizes.h"
-#include "bind/values/capture_tour.h"
+#include "bind/values/captures/tour.h"
 
 #include <stdio.h>
 

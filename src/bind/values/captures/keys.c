@@ -1,5 +1,5 @@
 /* The keys of a captured table, for `pairs` and `next`. Those of many tables are all that any of them has. */
-#include "bind/values/capture_tour.h"
+#include "bind/values/captures/tour.h"
 
 #include <stdlib.h>
 

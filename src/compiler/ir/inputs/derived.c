@@ -1,4 +1,4 @@
-#include "compiler/ir/derived.h"
+#include "compiler/ir/inputs/derived.h"
 
 #include "compiler/ir/evaluate.h"
 

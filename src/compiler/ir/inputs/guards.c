@@ -1,7 +1,7 @@
-#include "compiler/ir/guards.h"
+#include "compiler/ir/inputs/guards.h"
 
 #include "compiler/ir/evaluate.h"
-#include "compiler/ir/history.h"
+#include "compiler/ir/inputs/history.h"
 
 struct Sample {
     int64_t value;

@@ -1,7 +1,7 @@
 /* Tables that are not regular: ragged or absent rows, holes, and values that differ. Their elements are
  * copied into one list, with an index that tells where each row's keys are. Both grow only as the data does.
  */
-#include "bind/values/capture_tour.h"
+#include "bind/values/captures/tour.h"
 
 #include <stdlib.h>
 
