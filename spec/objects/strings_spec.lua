@@ -75,6 +75,10 @@ describe("a message that is built from data", function()
       { [["got " .. x .. " and " .. tostring(x * -0.5) .. ", not " .. scale .. count]], FLOATS },
       { [[x .. " " .. math.floor(x / 2) .. " " .. x / 2 .. " " .. x % 4 * 1.0]], INTEGERS },
       { [[("%g|%5.2f|%-+12.3e|%#.0f|%.0f|%010.2G|%.2g|%8s|%.3s"):format(x, x, x, x, x, x, x, x, x)]], FLOATS },
+      {
+        [[("%.3g|%.0f|%#.0f|%.1f|%.19f|%.12e"):format(x, x, x, x, x, x)]],
+        { 1005, -2.5, 0.25, 0.75, 2 ^ -20, 1 + 2 ^ -20, 2 ^ 51 + 0.5 },
+      },
       -- On Windows, Lua has another spelling for a subnormal number.
       { [[("%q"):format(x)]], FLOATS, " #posix" },
       { [[("%d|%5i|%-5d|%+05d|%.3d|%x|%#X|%#o|%u|%q|%a"):format(x, x, x, x, x, x, x, x, x, x, x)]], INTEGERS },

@@ -102,6 +102,28 @@ describe("gpu.prepare #backends", function()
     )
   end
 
+  it("also serves numbers that reach 0 together, and a list that empties under a remainder #hosts", function()
+    local state = { ambient = 0.25, flash = 0.5, emitters = { 0.5, 1.5 } }
+    local function light(i)
+      local sum = state.ambient
+      if #state.emitters > 0 then
+        sum = sum + state.emitters[i % #state.emitters + 1]
+      end
+      return sum + state.flash
+    end
+    local options = { out = gpu.zeros(40, "float32"), float = "float32" }
+    gpu.prepare(gpu.generate, 40, light, options):wait()
+    assert.equal(
+      0,
+      counts.builds(function()
+        for _, change in ipairs({ { "flash", 0 }, { "ambient", 0 }, { "emitters", {} }, { "flash", 0.25 } }) do
+          state[change[1]] = change[2]
+          assert.equal(light(39), gpu.generate(40, light, options)[39])
+        end
+      end)
+    )
+  end)
+
   it("draws no random numbers", function()
     local random = math.random
     local function draw()

@@ -415,6 +415,14 @@ describe("the note on a function that is translated again", function()
     assert.is_nil(reason("return v + x", RUN, "x = 2" .. RUN))
   end)
 
+  it("names a number that has decayed out of the range of float32 #doubles", function()
+    local run = ' gpu.map(f, empty("float32")) '
+    assert.equal(
+      "a captured number left or entered the range of float32 (it involves 'x')",
+      reason("return v * (2 * x)", "x = 0.5" .. run, "x = 1e-40" .. run)
+    )
+  end)
+
   it("is absent from the first run of an operation of several kernels", function()
     local source =
       'local gpu = require("gpu"); print((gpu.profile(function() gpu.ones(70000, "int16"):cumsum():sum() end)))'

@@ -323,6 +323,22 @@ describe("a captured list that changes #hosts #doubles", function()
 end)
 
 describe("a launch that shrinks #schedules", function()
+  it("may pass through 0", function()
+    local vertices = gpu.zeros({ 100, 2 }, "int32")
+    local function place(i)
+      return { i, 71 }
+    end
+    gpu.generate(100, place, { out = vertices })
+    assert.equal(
+      0,
+      counts.builds(function()
+        for _, count in ipairs({ 10, 0, 10, 0, 100 }) do
+          gpu.generate(count, place, { out = vertices[{ { 1, count } }] })
+        end
+      end)
+    )
+  end)
+
   it("is served by the kernels for its largest size", function()
     local sin, floor = math.sin, math.floor
     local bins = gpu.zeros(64, "int32")

@@ -3,7 +3,6 @@
 #include "base/number.h"
 #include "base/text.h"
 
-#include <fenv.h>
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
@@ -104,8 +103,9 @@ static Converted integer_text(Conversion conversion, int64_t integer) {
     return finished(text, conversion, !conversion.has_precision);
 }
 
-/* Whether the number lies exactly between the two that could be written. */
-static bool is_tie(char letter, int precision, double number) {
+/* If the number lies exactly between the two that could be written, and the smaller is even, gives how many
+ * significant digits are kept. Otherwise it gives -1. */
+static long digits_of_even_tie(char letter, int precision, double number) {
     char exact[EXACT_DIGITS + 32];
     (void)snprintf(exact, sizeof exact, "%.*e", EXACT_DIGITS, fabs(number));
     const char *exponent = strchr(exact, 'e'), *fraction = exponent - EXACT_DIGITS;
@@ -115,9 +115,17 @@ static bool is_tie(char letter, int precision, double number) {
     else if (letter == 'g' && precision > 0)
         kept--;
     if (kept < 0 || kept > EXACT_DIGITS)
-        return false;
-    return (kept == 0 ? exact[0] : fraction[kept - 1]) == '5' &&
-           fraction[kept + (long)strspn(fraction + kept, "0")] == 'e';
+        return -1;
+    const bool is_tie = (kept == 0 ? exact[0] : fraction[kept - 1]) == '5' &&
+                        fraction[kept + (long)strspn(fraction + kept, "0")] == 'e';
+    return is_tie && (kept == 0 || (kept == 1 ? exact[0] : fraction[kept - 2]) % 2 == 0) ? kept : -1;
+}
+
+static void raise_last_digit(char *text) {
+    char *last = text + strcspn(text, "e") - 1;
+    while (!strchr(DIGITS, *last))
+        last--;
+    ++*last;
 }
 
 /* A locale's decimal point may be several bytes long. */
@@ -136,23 +144,27 @@ static Converted float_text(Conversion conversion, double number, Notation notat
     const int precision = conversion.has_precision ? conversion.precision : 6;
     const char letter = (char)(conversion.letter | ('a' - 'A'));
     const bool is_marked = has_flag(conversion, '#');
-    const int rounding = fegetround();
     Converted text = {0};
     if (notation == NOTATION_LUAJIT && isnan(number)) {
         for (char *sign; (sign = strchr(conversion.flags, '+')) != NULL;)
             *sign = '#';
         return finished((Converted){.bytes = "nan", .size = strlen("nan")}, conversion, false);
     }
-    /* LuaJIT rounds a tie away from zero, and C to an even digit. */
-    if (notation == NOTATION_LUAJIT && isfinite(number) && letter != 'a' && is_tie(letter, precision, number))
-        (void)fesetround(number < 0 ? FE_DOWNWARD : FE_UPWARD);
+    /* LuaJIT rounds a tie away from zero, and C to an even digit. Not every C library heeds the rounding
+     * mode. The next double settles a short tie, for which `%g` might drop the last digit. */
+    const long tie = notation == NOTATION_LUAJIT && isfinite(number) && letter != 'a'
+                         ? digits_of_even_tie(letter, precision, number)
+                         : -1;
+    if (tie >= 0 && tie <= DBL_DIG)
+        number = nextafter(number, 2 * number);
     switch (letter) {
     case 'a': APPEND(text, is_marked ? "%#a" : "%a", number); break;
     case 'e': APPEND(text, is_marked ? "%#.*e" : "%.*e", precision, number); break;
     case 'f': APPEND(text, is_marked ? "%#.*f" : "%.*f", precision, number); break;
     default: APPEND(text, is_marked ? "%#.*g" : "%.*g", precision, number);
     }
-    (void)fesetround(rounding);
+    if (tie > DBL_DIG)
+        raise_last_digit(text.bytes);
     use_plain_point(&text);
     return finished(text, conversion, isfinite(number));
 }

@@ -25,6 +25,7 @@ typedef struct Kernel {
 
     int references;
     bool is_cached;
+    bool is_spare;       /* it is only for calls that no other kernel of its key serves */
     struct Kernel *next; /* in its bucket */
     uint64_t last_used;
 } Kernel;
@@ -174,8 +175,8 @@ Kernel *kernel_cache_next(KernelCache *cache, Digest key, const Kernel *previous
 void kernel_cache_find_precedents(KernelCache *cache, Digest key, Circumstances *circumstances);
 /* Puts a kernel first among those with its key, unless it has left the cache. */
 void kernel_cache_touch(KernelCache *cache, Kernel *kernel);
-/* It is then tried after the others of its key. */
-void kernel_cache_put_last(KernelCache *cache, Kernel *kernel);
+/* It is then tried after the others of its key, however often it is used. */
+void kernel_cache_make_spare(KernelCache *cache, Kernel *kernel);
 /* Takes over the caller's reference. The kernel that was used longest ago may go. */
 void kernel_cache_add(KernelCache *cache, Kernel *kernel);
 void kernel_cache_clear(KernelCache *cache);

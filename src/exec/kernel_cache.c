@@ -77,11 +77,15 @@ static void link_first(KernelCache *cache, Kernel *kernel) {
 void kernel_cache_touch(KernelCache *cache, Kernel *kernel) {
     if (!kernel->is_cached)
         return;
+    if (kernel->is_spare) {
+        kernel->last_used = ++cache->clock;
+        return;
+    }
     unlink_kernel(cache, kernel);
     link_first(cache, kernel);
 }
 
-void kernel_cache_put_last(KernelCache *cache, Kernel *kernel) {
+void kernel_cache_make_spare(KernelCache *cache, Kernel *kernel) {
     if (!kernel->is_cached)
         return;
     unlink_kernel(cache, kernel);
@@ -89,7 +93,7 @@ void kernel_cache_put_last(KernelCache *cache, Kernel *kernel) {
     while (*link)
         link = &(*link)->next;
     *link = kernel;
-    kernel->is_cached = true;
+    kernel->is_cached = kernel->is_spare = true;
 }
 
 static void evict_oldest(KernelCache *cache) {

@@ -53,6 +53,8 @@ static const char *lesser_change(const Signature *was, const Signature *is) {
         return is->kind == CAPTURE_STRING ? "became another string" : "became another function";
     if (was->stride != is->stride)
         return "changed its stride along the last dimension";
+    if ((was->traits ^ is->traits) & TRAIT_EXTREME)
+        return "changed whether all its numbers are within float32's range";
     return was->wide != is->wide ? "crossed 2^30 elements" : "changed the kind of numbers that it holds";
 }
 
@@ -98,6 +100,17 @@ static void explain_signature(const Kernel *kernel, const Binding *binding, int 
         (void)snprintf(text, size, "%s %s", name.text, lesser_change(was, is));
 }
 
+/* The first captured number that a node of the host's code is worked out from, or NULL. */
+static const Input *source_of(const Kernel *kernel, int index, int depth) {
+    const FlatNode *node = &kernel->compiled.host_code.items[index];
+    if (node->op == OP_PARAMETER)
+        return &kernel->compiled.inputs.items[node->integer];
+    const Input *source = NULL;
+    for (int i = 0; i < node->count && depth > 0 && !source; i++)
+        source = source_of(kernel, node->operands[i], depth - 1);
+    return source;
+}
+
 static void explain_numbers(const Kernel *kernel, const Binding *binding, char *text, size_t size) {
     bool is_below = false;
     const Input *input = kernel_failed_guard(kernel, binding, &is_below);
@@ -106,8 +119,12 @@ static void explain_numbers(const Kernel *kernel, const Binding *binding, char *
         return;
     }
     const char *reason = is_below ? input->reason_below : input->reason_above;
-    if (input->kind < INPUT_EXTENT)
-        (void)snprintf(text, size, "%s (%s)", reason, name_of(kernel, input->capture).text);
+    enum { SEARCH_DEPTH = 8 };
+    const Input *source =
+        input->kind == INPUT_DERIVED ? source_of(kernel, input->dimension, SEARCH_DEPTH) : input;
+    if (source && source->kind < INPUT_EXTENT)
+        (void)snprintf(text, size, "%s (%s%s)", reason, source == input ? "" : "it involves ",
+                       name_of(kernel, source->capture).text);
     else
         (void)snprintf(text, size, "%s", reason);
 }

@@ -323,20 +323,37 @@ const Kernel *dispatch_translate(Dispatch *dispatch, const Call *call) {
     return dispatch->hold->kernel;
 }
 
-/* A preparation also builds a spare kernel, for when numbers change their kinds. That one may be slower, so
- * it waits behind the others until a call needs it. */
+static bool has_code(const Kernel *kernel) {
+    return kernel->program || kernel->prepared;
+}
+
+/* A launch of no elements builds nothing, so its kernel must not take later calls from one that is built. */
+static void give_way_if_unbuilt(KernelCache *cache, Kernel *kernel) {
+    if (has_code(kernel) || kernel->is_spare)
+        return;
+    const Kernel *other = kernel_cache_next(cache, kernel->key, NULL);
+    while (other && !has_code(other))
+        other = kernel_cache_next(cache, kernel->key, other);
+    if (other)
+        kernel_cache_make_spare(cache, kernel);
+}
+
+/* A preparation also builds a spare kernel, for the changes that play is likely to bring. That one may be
+ * slower. */
 static int launch_chosen(Dispatch *dispatch) {
     KernelCache *cache = &dispatch->call->state->run->kernels;
     Kernel *kernel = dispatch->hold->kernel;
-    if (dispatch->call->preparation &&
-        capture_expect_both_kinds(&dispatch->walk, kernel->compiled.captures.items)) {
+    if (dispatch->call->preparation && !kernel->is_spare &&
+        capture_expect_changes(&dispatch->walk, &kernel->compiled)) {
         add_kernel(dispatch, cache, kernel->key, profile_spare_kernel);
         choose_kernel(dispatch);
         launch_start_build(dispatch);
-        kernel_cache_put_last(cache, dispatch->hold->kernel);
+        kernel_cache_make_spare(cache, dispatch->hold->kernel);
         choose_kernel(dispatch);
     }
-    return launch_kernel(dispatch);
+    const int count = launch_kernel(dispatch);
+    give_way_if_unbuilt(cache, dispatch->hold->kernel);
+    return count;
 }
 
 /* Outs that overlap what the kernel reads are written afterwards, from new arrays of their dtypes. */

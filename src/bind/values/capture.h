@@ -51,10 +51,9 @@ void capture_push_key(lua_State *L, const Capture *capture);
 
 /* captures/widen.c */
 
-/* Takes the captures of the kernel that has matched. Marks those numbers that play is likely to take between
- * integers and floats, which it does not serve, so that the next translation does. Gives whether there are
- * any. */
-bool capture_expect_both_kinds(const Walk *walk, Capture *captures);
+/* Takes the kernel that has matched. If play is likely to bring a change that it does not serve, this notes
+ * such changes in it as seen, so that the next translation serves them. Gives whether it has. */
+bool capture_expect_changes(const Walk *walk, Compiled *compiled);
 
 /* captures/upload.c */
 

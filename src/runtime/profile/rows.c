@@ -37,7 +37,8 @@ enum { REASON_SIZE = 320, REASONS_SIZE = 12 * REASON_SIZE };
 const char profile_first_call[] = "it had not been called in this way before";
 const char profile_library_call[] =
     "one of lua-gpu's own operations had no kernel for these dtypes and sizes";
-const char profile_spare_kernel[] = "gpu.prepare expects its numbers to go between integers and floats";
+const char profile_spare_kernel[] =
+    "gpu.prepare expects its numbers to change their kinds, or its lists to empty";
 
 /* What tells rows apart. No text is NULL, and an empty name stands for the file and line. */
 typedef struct Heading {

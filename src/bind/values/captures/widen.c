@@ -93,8 +93,7 @@ void widen_numbers(const Walk *walk, int index, Signature *found) {
 static bool may_change_kind(const Walk *walk, int index) {
     const Capture *capture = &walk->captures[index];
     const Signature *signature = &capture->signature;
-    if (capture->kinds_seen == BOTH_KINDS || capture->takes_any_number || capture->step == STEP_PICK ||
-        capture->step == STEP_LENGTH)
+    if (capture->kinds_seen == BOTH_KINDS || capture->step == STEP_PICK || capture->step == STEP_LENGTH)
         return false;
     if (holds_numbers(signature))
         return signature->kind == CAPTURE_FLOAT && !(signature->traits & TRAIT_MIXED) &&
@@ -103,15 +102,32 @@ static bool may_change_kind(const Walk *walk, int index) {
            (signature->kind == CAPTURE_FLOAT || walk->values[index].integer == 0);
 }
 
-bool capture_expect_both_kinds(const Walk *walk, Capture *captures) {
-    bool has_changed = false;
-    for (int i = 0; i < walk->resolved_count && !walk->keeps_kinds && !walk->work->settings.is_library; i++) {
-        if (may_change_kind(walk, i)) {
-            captures[i].kinds_seen = BOTH_KINDS;
-            has_changed = true;
+/* A list's length, or a divisor. */
+static bool may_become_zero(const Input *input) {
+    return input->least_seen > 0 && input->min > 0 &&
+           (input->kind == INPUT_KEY_COUNT || (input->kind == INPUT_VALUE && input->min < input->max));
+}
+
+/* A number that is free to change may no longer be so beside one that has, so all of them are marked. */
+bool capture_expect_changes(const Walk *walk, Compiled *compiled) {
+    Capture *captures = compiled->captures.items;
+    Input *inputs = compiled->inputs.items;
+    bool is_narrow = false;
+    if (walk->keeps_kinds || walk->work->settings.is_library)
+        return false;
+    for (int i = 0; i < compiled->inputs.count; i++) {
+        if (may_become_zero(&inputs[i])) {
+            inputs[i].least_seen = 0;
+            is_narrow = true;
         }
     }
-    return has_changed;
+    for (int i = 0; i < walk->resolved_count; i++)
+        is_narrow |= may_change_kind(walk, i) && !captures[i].takes_any_number;
+    for (int i = 0; i < walk->resolved_count && is_narrow; i++) {
+        if (may_change_kind(walk, i))
+            captures[i].kinds_seen = BOTH_KINDS;
+    }
+    return is_narrow;
 }
 
 bool widen_absent(Walk *walk, int index, int slot) {

@@ -77,5 +77,5 @@ bool stays_moderate(Builder *builder, Node *number, double least, double limit) 
         ir_and(builder, ir_binary(builder, OP_LESS_EQUAL, ir_float(builder, TYPE_F64, limit), size),
                ir_binary(builder, OP_LESS, size, ir_float(builder, TYPE_F64, HUGE_VAL)));
     return !holds_for_launch(builder, ir_or(builder, is_tiny, is_huge),
-                             "a captured number's size changed whether float32 suits it");
+                             "a captured number left or entered the range of float32");
 }
