@@ -45,6 +45,7 @@ describe("gpu.prepare #backends", function()
   it("builds an expression with the call that uses it", function()
     local a, pixels = gpu.array({ 0.25, 2 }, "float32"), gpu.zeros(2, "uint8")
     assert.same({ 64, 255 }, after_preparing(pixels.assign, pixels, (a * 255):saturate_uint8()):totable())
+    assert.same({ 3, 3 }, after_preparing(pixels.assign, pixels, 3):totable())
     local function halved(v)
       return v / 2 + 18
     end

@@ -117,6 +117,39 @@ describe("a captured number that goes between integers and floats #hosts #double
     end
   end)
 
+  -- Gives the dtype and the elements of a function's call after another state, and then those of a first call.
+  local function after_and_first(body, before, now, options)
+    local outcomes = {}
+    for index, states in ipairs({ { before, now }, { now } }) do
+      serial = serial + 1
+      local source = "local s = {}; return function(i) local _ = %d; %s end, s"
+      local kernel, state = host.evaluate(source:format(serial, body))
+      state.data = gpu.array({ 1.5, 3.25, 5.1, 7 }, "float32")
+      for _, number in ipairs(states) do
+        state.k, state.list = number, { number, 1, number, 1 }
+        local result = gpu.generate(4, kernel, options)
+        outcomes[index] = { result.dtype, result:totable() }
+      end
+    end
+    return outcomes[1], outcomes[2]
+  end
+
+  for _, case in ipairs({
+    { "return (math.floor(s.data[i]) * K) % 10", 9999999 },
+    { "return (math.floor(s.data[i]) * K) % 10", 3 },
+    { "return math.floor(s.data[i]) * K * 2 + i", 4000001, { dtype = "int32" } },
+    { "return math.floor(K * i * 4099) % 10", 4099, { float = "float32" } },
+    { "local x = K * i * 4099; return x - math.floor(x / 2) * 2", 4099, { float = "float32" } },
+    { "return math.modf(K * i * 4099) % 10", 4099, { float = "float32" } },
+    { "local n = 0; for x = K * 5000, K * 5000 + i do n = n + 1 end return n", 4099, { float = "float32" } },
+  }) do
+    it(("gives after a fraction what it would have given at first, for %d in: %s"):format(case[2], case[1]), function()
+      for _, number in ipairs({ "s.k", "s.list[i]" }) do
+        assert.same(after_and_first(case[1]:gsub("K", number), 0.5, case[2], case[3]))
+      end
+    end)
+  end
+
   if not host.is_jit then
     it("gives each call the dtype and the types that it would have had as the first", function()
       local k, list = 2, { 2 }
@@ -179,6 +212,16 @@ describe("a captured list that changes #hosts #doubles", function()
 
   it("is served while it is empty by the kernel for its elements", function()
     assert.equal(1, game(LIGHTS)(lights(1.5), lights(), lights(2.5, 3.5), lights(), lights(9.5)))
+  end)
+
+  it("gives booleans while it is empty, if its numbers could not be returned with them", function()
+    local list = { 0.5, 1.5 }
+    local function element(i)
+      return list[i] or false
+    end
+    assert.same(list, gpu.generate(2, element):totable())
+    list = {}
+    assert.same({ false, false }, gpu.generate(2, element):totable())
   end)
 
   it("needs one more kernel for its first element", function()

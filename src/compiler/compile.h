@@ -49,8 +49,8 @@ typedef struct Compiled {
     FoldShape fold;
     Races races;
     bool draws_random, prints;
-    bool needs_exact_kinds;   /* as in a Translation */
-    bool pointers_are_offset; /* the launch adds each array's offset to its pointer */
+    bool needs_exact_kinds, has_float32; /* as in a Translation */
+    bool pointers_are_offset;            /* the launch adds each array's offset to its pointer */
 } Compiled;
 
 /* The caller frees `scratch` and the result's own arena, whether or not these succeed. */

@@ -64,6 +64,7 @@ static void keep_interface(Compiled *compiled, const Translation *translation, c
     }
     compiled->result_count = translation->result_count;
     compiled->draws_random = translation->draws_random;
+    compiled->has_float32 = translation->has_float32;
     compiled->needs_exact_kinds = translation->needs_exact_kinds;
     compiled->prints = module->prints;
     compiled->pointers_are_offset = module->pointers_are_offset;

@@ -12,6 +12,7 @@ typedef struct Kernel {
     Convention convention;
     int rank;
     Schedule schedule;
+    bool floats_serve_wholes; /* as in a Task */
     Compiled compiled;
     uint64_t *operand_bits; /* for each node of the host code, the set of those that it reads */
 
@@ -48,6 +49,7 @@ typedef struct Circumstances {
     ForcedSchedule forced;
     Precedent precedents[MAX_PRECEDENTS]; /* as in a Task */
     int precedent_count;
+    bool floats_serve_wholes;
 } Circumstances;
 
 /* The caller frees `scratch`, whether or not this succeeds. */

@@ -46,6 +46,7 @@ Kernel *kernel_cache_next(KernelCache *cache, Digest key, const Kernel *previous
 }
 
 void kernel_cache_find_precedents(KernelCache *cache, Digest key, Circumstances *circumstances) {
+    circumstances->precedent_count = 0;
     for (const Kernel *kernel = NULL; circumstances->precedent_count < MAX_PRECEDENTS &&
                                       (kernel = kernel_cache_next(cache, key, kernel)) != NULL;) {
         const Compiled *compiled = &kernel->compiled;

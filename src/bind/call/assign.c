@@ -41,7 +41,11 @@ static void check_source(lua_State *L, const Array *source, const Array *target)
 }
 
 void array_prepare_assign(lua_State *L, State *state, int target_index, int index, Preparation *preparation) {
-    const Array *target = array_peek(L, state, target_index), *source = array_peek(L, state, index);
+    const Array *target = array_peek(L, state, target_index);
+    /* These are uploaded or filled in. */
+    if (lua_istable(L, index) || lua_isboolean(L, index) || lua_type(L, index) == LUA_TNUMBER)
+        return;
+    const Array *source = array_peek(L, state, index);
     (void)stretch(L, source, target);
     check_source(L, source, target);
     if (source->pending || source->dtype != target->dtype) {

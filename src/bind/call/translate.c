@@ -85,12 +85,13 @@ Outline translate_outline(const Call *call, Hold *hold) {
 
 static bool try_translating(Walk *walk, Hold *hold, Placement placement, const HostRules *rules,
                             const Circumstances *circumstances, Error *error) {
+    hold_clear_translation(hold);
     hold_set_kernel(hold, kernel_new(placement));
     if (!hold->kernel)
         fail_for_memory(walk->L);
     lua_settop(walk->L, walk->base - 1);
     walk->resolved_count = 0;
-    capture_begin(walk, placement, true, false);
+    capture_begin(walk, NULL, circumstances->floats_serve_wholes);
     Session session = {.walk = walk, .hold = hold};
     const Host host = {.context = &session,
                        .rules = rules,
@@ -103,21 +104,40 @@ static bool try_translating(Walk *walk, Hold *hold, Placement placement, const H
                             error);
 }
 
+/* On LuaJIT, code for a double is right for a whole number, unless there is float32 to round it to. */
+static bool may_round_wholes(const Compiled *compiled) {
+    bool has_floats = false;
+    for (int i = 0; i < compiled->captures.count; i++) {
+        const Capture *capture = &compiled->captures.items[i];
+        has_floats |= capture->signature.kind == CAPTURE_FLOAT || capture->kinds_seen == BOTH_KINDS;
+    }
+    return has_floats && compiled->has_float32;
+}
+
 void translate_kernel(Walk *walk, Hold *hold, Placement placement, const Digest *key, const char *reason) {
     State *state = walk->state;
     /* This may run a finalizer, which could take a precedent out of the cache. */
     const HostRules *rules = host_rules(walk->L, state);
-    Circumstances circumstances = {.forced = state->run->forced};
+    Circumstances circumstances = {.forced = state->run->forced,
+                                   .floats_serve_wholes =
+                                       !COMPAT_HAS_INTEGERS && key && placement.float_dtype == DTYPE_FLOAT64};
     if (key && !walk->work->settings.is_library)
         kernel_cache_find_precedents(&state->run->kernels, *key, &circumstances);
     walk->base = lua_gettop(walk->L) + 1;
     const ProfileMark mark = profile_mark(&state->profiler);
     Error error;
     bool is_translated = try_translating(walk, hold, placement, rules, &circumstances, &error);
-    /* Earlier calls must not get this one refused, or change its results' dtypes. */
+    if (is_translated && circumstances.floats_serve_wholes && may_round_wholes(&hold->kernel->compiled)) {
+        circumstances.floats_serve_wholes = false;
+        /* Translating may have run a finalizer too. */
+        if (circumstances.precedent_count > 0)
+            kernel_cache_find_precedents(&state->run->kernels, *key, &circumstances);
+        is_translated = try_translating(walk, hold, placement, rules, &circumstances, &error);
+    }
+    /* Earlier calls must not get this one refused, or make floats of its integer results. */
     if (circumstances.precedent_count > 0 && (!is_translated || hold->kernel->compiled.needs_exact_kinds)) {
-        hold_clear_translation(hold);
         circumstances.precedent_count = 0;
+        circumstances.floats_serve_wholes = false;
         is_translated = try_translating(walk, hold, placement, rules, &circumstances, &error);
     }
     profile_host_work(&mark, ACTIVITY_TRANSLATE, reason);

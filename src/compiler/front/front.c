@@ -162,6 +162,7 @@ Translation front_translate(Arena *arena, const Host *host, const Task *task) {
     undecided_conclude(&state, translation.function);
     translation.captures = state.captures;
     translation.needs_exact_kinds = state.needs_exact_kinds;
+    translation.has_float32 = state.has_float32;
     translation.draws_random = state.draws_random;
     translation.fold = state.fold;
     return translation;

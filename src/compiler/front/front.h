@@ -71,6 +71,7 @@ typedef struct Task {
     bool runs_threads_in_turn;
     const Precedent *precedents; /* good only until the first callback of the host */
     int precedent_count;
+    bool floats_serve_wholes; /* on LuaJIT, a captured float may stand for a whole number too */
 } Task;
 
 typedef LIST(Capture) CaptureList;
@@ -99,8 +100,10 @@ typedef struct Translation {
     int result_count;
     ResultParts parts;
     bool draws_random;
-    bool
-        needs_exact_kinds; /* a result's dtype would differ if a capture held only integers, or fewer types */
+    /* A result's dtype would differ, or a check pass, if a capture held only integers or fewer types. */
+    bool needs_exact_kinds;
+    /* Some value is a float32, which a float would be rounded to where a whole number would not. */
+    bool has_float32;
     FoldShape fold;
     Position position; /* of the function */
 } Translation;

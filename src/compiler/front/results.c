@@ -267,7 +267,8 @@ static DType natural_dtype(Translator *translator, Output *output) {
     for (int i = 0; i < type.option_count; i++)
         type = kind_is_number(type.options[i].kind) ? type_option(type, i) : type;
     translator->needs_exact_kinds |=
-        type.follows_captures && (translator->rules.host->has_integers || task->results_are_copied);
+        type.follows_captures && (translator->rules.host->has_integers || task->results_are_copied ||
+                                  (type.number_type == TYPE_F32 && task->float_dtype != DTYPE_FLOAT32));
     if (type.kind == KIND_NONE && type.may & MAY_BOOLEAN)
         return DTYPE_BOOL;
     if (kind_is_integer(type.kind) && translator->rules.host->has_integers)

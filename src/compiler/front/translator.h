@@ -48,7 +48,7 @@ typedef struct Translator {
     int call_count;
     int epoch;   /* advances at every store and loop */
     Store store; /* of the current path */
-    bool draws_random, needs_exact_kinds;
+    bool draws_random, needs_exact_kinds, has_float32;
     LIST(struct NumberUse *) number_uses; /* see numbers/undecided.h */
     bool has_reviewed_numbers;
     bool has_results; /* their captures have been added, which a new attempt could not take back */

@@ -27,6 +27,7 @@ const Value *value_settle(Translator *translator, Value *value) {
 const Value *value_payload(Translator *translator, Value model) {
     model.type.may = MAY_PAYLOAD;
     model.type.number_type = model.number ? model.number->type : TYPE_VOID;
+    translator->has_float32 |= model.type.number_type == TYPE_F32;
     return value_settle(translator, value_copy(translator, &model));
 }
 

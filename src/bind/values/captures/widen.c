@@ -133,7 +133,8 @@ bool capture_expect_changes(const Walk *walk, Compiled *compiled) {
 bool widen_absent(Walk *walk, int index, int slot) {
     const Signature *wanted = widen_wanted(walk, index);
     Captured *value = &walk->values[index];
-    if (wanted->kind == CAPTURE_NIL || wanted->kind == CAPTURE_IRREGULAR || wanted->kind == CAPTURE_VARIED)
+    if (walk->keeps_kinds || wanted->kind == CAPTURE_NIL || wanted->kind == CAPTURE_IRREGULAR ||
+        wanted->kind == CAPTURE_VARIED)
         return false;
     /* Whatever is made for an array or for gpu.records goes by the real one. */
     if (wanted->rank == 0 || wanted->kind == CAPTURE_ARRAY || wanted->kind == CAPTURE_RECORDS) {

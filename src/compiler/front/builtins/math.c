@@ -119,6 +119,11 @@ static Values translate_round(const BuiltinCall *call) {
     Number x = call_number(call, 0);
     if (kind_is_integer(x.kind))
         return call_result(call, value_of_number(call->translator, x));
+    /* Where all floats are float32, a captured number that may be an integer is common, and must keep its
+     * digits. */
+    if (x.kind == KIND_MIXED && x.follows_captures && call->translator->rules.float_type == TYPE_F32 &&
+        call->translator->module->target->has_float64)
+        x.node = cast_to_float(call->translator, x, TYPE_F64);
     x = mixed_as_float(call->translator, x);
     return call_result(call, round_number(call->translator, (Op)call->builtin->variant, x));
 }

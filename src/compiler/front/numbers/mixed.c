@@ -68,6 +68,7 @@ Number mixed_result(Translator *translator, const Number operands[2], Node *floa
 Number mixed_as_float(Translator *translator, Number number) {
     if (number.kind != KIND_MIXED)
         return number;
+    translator->needs_exact_kinds |= number.follows_captures && number.node->type == TYPE_F32;
     require_digits(translator, number, number.node->type);
     return (Number){.kind = KIND_FLOAT, .node = number.node, .origin = number.origin};
 }

@@ -123,7 +123,9 @@ const Value *for_variable(Translator *translator, const Value **loop, const Valu
     check_registers(translator, loop, first);
     Node *counter = loop[COUNTER]->number;
     /* A loop that may count in integers is run in floats, which must then be exact. */
-    if (first->type.kind == KIND_MIXED && counter->type != translator->rules.integer_type)
+    const bool may_round = first->type.kind == KIND_MIXED && counter->type != translator->rules.integer_type;
+    translator->needs_exact_kinds |= may_round && first->type.follows_captures;
+    if (may_round)
         require_of(
             translator,
             ir_or(ir, ir_not(ir, first->is_integer),

@@ -118,7 +118,8 @@ static Number mixed_arithmetic(Translator *translator, Operator operation, Numbe
     Number result = mixed_result(translator, pair, floats, integers,
                                  is_sum || (operation == OPERATOR_MULTIPLY && a.node == b.node));
     /* A sum of exact floats is rounded as its integer would be, and so `x - floor(x)` needs no doubles. */
-    if (is_sum && integers->type == TYPE_F64 && (a.kind == KIND_ROUNDED || b.kind == KIND_ROUNDED)) {
+    if (is_sum && integers->type == TYPE_F64 && (a.kind == KIND_ROUNDED || b.kind == KIND_ROUNDED) &&
+        !a.follows_captures && !b.follows_captures) {
         require_digits(translator, a, precision.type);
         require_digits(translator, b, precision.type);
         result.node = floats;

@@ -47,9 +47,9 @@ static bool is_undecided(const Value *value) {
 
 /* Captures */
 
-/* Where whole numbers and Lua's own floats are both doubles, code for a float is right for a whole one. */
+/* A lazy function may have another float type than the kernel. */
 static bool floats_serve_wholes(const Translator *translator) {
-    return translator->rules.integer_type == TYPE_F64 && translator->rules.float_type == TYPE_F64;
+    return translator->task->floats_serve_wholes && translator->rules.float_type == TYPE_F64;
 }
 
 static const Value *value_as_float(Translator *translator, int capture) {
