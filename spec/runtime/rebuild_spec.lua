@@ -178,6 +178,18 @@ describe("a captured number that goes between integers and floats #hosts #double
     end)
   end
 
+  it("leaves a fold the totals that its start and its captures call for", function()
+    local step
+    local function distance(s, v)
+      return math.abs(s - v) + step
+    end
+    local data = gpu.array({ 3, 9 }, "int32")
+    for _, pair in ipairs({ { 100, 1 }, { 0.5, 1 }, { 100, 0.25 }, { 100, 2 }, { 0.5, 0.25 } }) do
+      step = pair[2]
+      assert.equal(distance(distance(pair[1], 3), 9), data:reduce(distance, pair[1]))
+    end
+  end)
+
   it("still sizes a private array after it has been a float", function()
     local size
     local function last(i)

@@ -138,6 +138,7 @@ Values translate_classify(const BuiltinCall *call) {
         shape->counts = may_count(translator, function, elements, kind);
     if (kind == UPDATE_MIN || kind == UPDATE_MAX)
         shape->leaves_init = leaves_infinity(translator, function, init, elements, kind);
+    decide_all(translator);
     translator->frame = frame;
     translator->rules = rules;
     return (Values){0};

@@ -38,6 +38,11 @@ void decide(const Value *value) {
         decide(undecided->operands[i]);
 }
 
+void decide_all(Translator *translator) {
+    for (int i = 0; i < translator->number_uses.count; i++)
+        translator->number_uses.items[i]->is_decided = true;
+}
+
 static bool is_undecided(const Value *value) {
     const Undecided *undecided = value->undecided;
     if (!undecided || undecided->use)

@@ -15,6 +15,8 @@
 const Value *value_of_captured_number(Translator *translator, int capture, const Value *sampled);
 /* This does nothing for any other value. */
 void decide(const Value *value);
+/* For a translation whose outcome is what it has learnt of the types, which no code shows. */
+void decide_all(Translator *translator);
 
 /* These give the result of an operator if that can stay undecided, or else NULL. */
 const Value *undecided_arithmetic(Translator *translator, Operator operation, const Value *a, const Value *b);
