@@ -3,6 +3,7 @@
 #include "compiler/front/builtins/builtins.h"
 #include "compiler/front/builtins/trial.h"
 #include "compiler/front/formula.h"
+#include "compiler/front/numbers/undecided.h"
 #include "compiler/front/objects/objects.h"
 #include "compiler/ir/inputs/derived.h"
 
