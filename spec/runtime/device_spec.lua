@@ -195,7 +195,7 @@ describe("raw buffers #backends", function()
       image:transpose():write_from(ffi.cast("void *", pixels), 6)
       assert.same({ { 9, 3, 5 }, { 2, 4, 6 } }, image:totable())
       assert.same({ { 2, 4, 6 }, { 8, 10, 12 } }, doubled:totable())
-      assert.same({ 9, 2 }, (gpu.zeros(2, "uint8") + 1):write_from(pixels, 2):totable())
+      assert.same({ 9, 2 }, gpu.zeros(2, "uint8"):clamp(1, 5):write_from(pixels, 2):totable())
     end)
 
     it("refuse to fill an array from too few bytes, and leave it as it was", function()

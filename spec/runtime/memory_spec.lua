@@ -45,18 +45,17 @@ describe("the pool #backends", function()
     )
   end)
 
+  -- The heap of the specs is large enough to be collected in steps, as in collection_spec.lua.
   it("collects dropped arrays unasked, and leaves a stopped collector stopped", function()
-    collectgarbage("stop")
-    finally(function()
-      collectgarbage("restart")
-    end)
-    local most = 0
-    for _ = 1, 200 do
-      bytes(16 * MB)
-      most = math.max(most, held())
-    end
-    assert.is_true(most <= 128 * MB, most)
-    assert.is_false(collectgarbage("isrunning"))
+    local output = child.output(child.run([[
+      local gpu = require("gpu")
+      collectgarbage("stop")
+      for _ = 1, 200 do
+        gpu.empty(16e6, "uint8")
+      end
+      print(gpu.stats().bytes_peak <= 128e6, collectgarbage("isrunning"))
+    ]]))
+    assert.equal("true\tfalse\n", output)
   end)
 
   it("collects, and does not grow, when a settled loop's collector is late", function()

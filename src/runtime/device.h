@@ -31,6 +31,7 @@ typedef struct Device {
     Garbage garbage;
 
     int references;
+    unsigned forks; /* the process's count when the device was last used */
     const Driver *driver;
     DriverContext *context; /* NULL until the first use */
     Queue queue;
@@ -39,12 +40,11 @@ typedef struct Device {
     struct Buffer *buffers;       /* all that have memory */
     struct Buffer *spare_buffers; /* headers to use again */
     int spare_buffer_count;
-    struct Binary *binaries; /* most recently obtained first */
     int running_builds;      /* for the backlog */
+    struct Binary *binaries; /* most recently obtained first */
     Gate gate;               /* for builds in the background */
     bool has_warm_compiler;
     unsigned saves; /* of binaries to the disk */
-    unsigned forks; /* the process's count when the device was last used */
     Blas blas;
     ExitWatch exit_watch;
     struct Profiler *profiler; /* NULL unless a profile is open */

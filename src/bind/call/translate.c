@@ -130,7 +130,7 @@ void translate_kernel(Walk *walk, Hold *hold, Placement placement, const Digest 
     if (is_translated && circumstances.floats_serve_wholes && may_round_wholes(&hold->kernel->compiled)) {
         circumstances.floats_serve_wholes = false;
         /* Translating may have run a finalizer too. */
-        if (circumstances.precedent_count > 0)
+        if (key && circumstances.precedent_count > 0)
             kernel_cache_find_precedents(&state->run->kernels, *key, &circumstances);
         is_translated = try_translating(walk, hold, placement, rules, &circumstances, &error);
     }
