@@ -236,6 +236,32 @@ describe("a captured list that changes #hosts #doubles", function()
     assert.same({ false, false }, gpu.generate(2, element):totable())
   end)
 
+  for name, case in pairs({
+    ["a tag"] = {
+      "local x = 1000000.01 * i; for _, e in ipairs(s.list) do if e.k == 'b' then x = s.data[i] end end return x % 1",
+      { { k = "b" }, { k = "a" } },
+      { { k = "a" } },
+    },
+    ["the last element"] = {
+      "local x = 1700000000.25 * i; for _, e in ipairs(s.list) do x = x + s.data[i] * e end return x",
+      { 1.5 },
+      {},
+    },
+    ["a field"] = {
+      "local e = s.list[1 + i % #s.list]; return (e.w and s.data[i] or e.time + i) % 1",
+      { { w = true, time = 0.5 }, { time = 100000.123 } },
+      { { time = 100000.123 } },
+    },
+  }) do
+    it("keeps a double's digits once " .. name .. " that brought float32 has gone", function()
+      local kernel, state = host.evaluate("local s = {}; return function(i) " .. case[1] .. " end, s")
+      state.data, state.list = gpu.array({ 1.5, 2.5 }, "float32"), case[2]
+      gpu.generate(2, kernel)
+      state.list = case[3]
+      assert.same({ kernel(1), kernel(2) }, gpu.generate(2, kernel):totable())
+    end)
+  end
+
   it("needs one more kernel for its first element", function()
     assert.equal(2, game(LIGHTS)(lights(), lights(1.5), lights(), lights(2.5, 3.5), lights()))
   end)

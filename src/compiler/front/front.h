@@ -100,7 +100,8 @@ typedef struct Translation {
     int result_count;
     ResultParts parts;
     bool draws_random;
-    /* A result's dtype would differ, or a check pass, if a capture held only integers or fewer types. */
+    /* A result's dtype or digits would differ, or a check pass, if a capture held only integers or fewer
+     * types. */
     bool needs_exact_kinds;
     /* Some value is a float32, which a float would be rounded to where a whole number would not. */
     bool has_float32;

@@ -128,6 +128,12 @@ static bool is_lua_double(ValueType type) {
     return type.kind != KIND_INTEGER && type.number_type == TYPE_F64 && type.origin == ORIGIN_PLAIN;
 }
 
+static bool may_lose_digits(const Value *number) {
+    const Node *node = number->number;
+    return node->type == TYPE_F64 && !kind_is_integer(number->type.kind) &&
+           !(is_constant(node) && (float)node->number == node->number);
+}
+
 /* The type has been joined with the number, which may be NULL. */
 static ValueType as_varying(Translator *translator, ValueType type, const Value *number) {
     if (is_lua_double(type) && type.kind != KIND_ROUNDED)
@@ -138,6 +144,10 @@ static ValueType as_varying(Translator *translator, ValueType type, const Value 
         type.number_type = TYPE_F64;
         type.origin = ORIGIN_FLOAT64;
     }
+    /* The float32 may come from a path that a list with fewer elements or tags lacks, and must then round
+     * nothing. */
+    if (type.number_type == TYPE_F32 && number && translator->rules.float_type == TYPE_F64)
+        translator->needs_exact_kinds |= may_lose_digits(number);
     return type;
 }
 
