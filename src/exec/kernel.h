@@ -151,7 +151,7 @@ static inline int kernel_usual_block(const Kernel *kernel) {
 }
 Grid kernel_usual_grid(const Kernel *kernel, const Binding *binding);
 
-/* Starts building the kernel for such a launch in the background. The binding needs only its layout. */
+/* Starts building the kernel for a launch of that grid, in the background. */
 bool kernel_prepare(Kernel *kernel, Grid grid, Error *error);
 /* Whether kernel_build would have to wait for that. */
 static inline bool kernel_is_building(const Kernel *kernel) {

@@ -88,7 +88,7 @@ bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout,
     Request request = request_for(work, kernel->placement, circumstances->forced);
     request.task.precedents = circumstances->precedents;
     request.task.precedent_count = circumstances->precedent_count;
-    kernel->floats_serve_wholes = request.task.floats_serve_wholes = circumstances->floats_serve_wholes;
+    request.task.floats_serve_wholes = kernel->floats_serve_wholes;
     describe_task(work, layout, &request.task, outs);
     request.in_place = layout->convention.in_place;
     kernel->settings = work->settings;

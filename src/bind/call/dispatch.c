@@ -127,7 +127,7 @@ static bool captures_match(Dispatch *dispatch, Kernel *kernel) {
     lua_settop(L, dispatch->top);
     luaL_checkstack(L, captures->count + CAPTURE_WORKSPACE, "too many captured values");
     walk->captures = captures->items;
-    capture_begin(walk, kernel, kernel->floats_serve_wholes);
+    capture_begin(walk, kernel, false);
     walk->resolved_count = kernel_first_result(kernel);
     walk->values = captures->count <= LOCAL_CAPTURES
                        ? dispatch->local_values

@@ -91,7 +91,8 @@ static bool try_translating(Walk *walk, Hold *hold, Placement placement, const H
         fail_for_memory(walk->L);
     lua_settop(walk->L, walk->base - 1);
     walk->resolved_count = 0;
-    capture_begin(walk, NULL, circumstances->floats_serve_wholes);
+    hold->kernel->floats_serve_wholes = circumstances->floats_serve_wholes;
+    capture_begin(walk, hold->kernel, true);
     Session session = {.walk = walk, .hold = hold};
     const Host host = {.context = &session,
                        .rules = rules,

@@ -33,8 +33,8 @@ typedef struct Walk {
     char problem[256];
 } Walk;
 
-/* Readies the walk for a kernel that is to be tried, or for NULL one that is to be made. */
-void capture_begin(Walk *walk, const Kernel *kernel, bool floats_serve_wholes);
+/* Readies the walk for a kernel that is to be tried or translated. */
+void capture_begin(Walk *walk, const Kernel *kernel, bool is_translating);
 /* Sets values[index] and pushes the value. All earlier captures are on the stack. */
 void capture_resolve(Walk *walk, int index);
 /* Whether two single captures are one object. */

@@ -64,10 +64,10 @@ static void resolve_single(Walk *walk, int index) {
         value->signature.rank = walk->values[capture->parent].signature.rank;
 }
 
-void capture_begin(Walk *walk, const Kernel *kernel, bool floats_serve_wholes) {
-    walk->is_translating = !kernel;
-    walk->keeps_kinds = kernel && kernel->compiled.needs_exact_kinds;
-    walk->floats_serve_wholes = floats_serve_wholes;
+void capture_begin(Walk *walk, const Kernel *kernel, bool is_translating) {
+    walk->is_translating = is_translating;
+    walk->keeps_kinds = kernel->compiled.needs_exact_kinds;
+    walk->floats_serve_wholes = kernel->floats_serve_wholes;
 }
 
 void capture_resolve(Walk *walk, int index) {
