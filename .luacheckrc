@@ -9,3 +9,4 @@ files["examples/love"] = { std = "luajit+love" }
 
 -- Declarations for editors: nothing in it has a body.
 files["**/meta.lua"] = { unused = false, ignore = { "241" } }
+files["lua/gpu/meta"] = { unused = false, ignore = { "241" } }

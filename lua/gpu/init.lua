@@ -1,4 +1,4 @@
--- lua-gpu runs plain Lua functions as kernels. docs/api.md describes every name, and gpu/meta.lua gives their
+-- lua-gpu runs plain Lua functions as kernels. docs/api.md describes every name, and gpu/meta/ gives their
 -- types to editors.
 
 -- First, because another Lua may not even load the C part. This file keeps to the syntax of Lua 5.1.
@@ -110,5 +110,14 @@ local gpu = {
   profile = profile.profile,
   bench = profile.bench,
 }
+
+for _, part in ipairs({ (require("gpu.arrays")), (require("gpu.linalg")) }) do
+  for name, method in pairs(part.methods) do
+    core.array_methods[name] = method
+  end
+  for name, fn in pairs(part.functions) do
+    gpu[name] = fn
+  end
+end
 
 return gpu

@@ -3,15 +3,7 @@ local files = require("spec.support.files")
 local gpu = require("gpu")
 local sorted_keys = require("spec.support.sorted_keys")
 
-local function read_all(folders, glob)
-  local texts = {}
-  for folder in folders:gmatch("%S+") do
-    for _, path in ipairs(files.list(folder, glob)) do
-      texts[#texts + 1] = files.read(path)
-    end
-  end
-  return table.concat(texts)
-end
+local read_all = files.read_all
 
 local function all_matches(text, pattern, list)
   list = list or {}
@@ -104,7 +96,7 @@ describe("the API reference #nodevice", function()
   end)
 
   it("has every other method that editors are told of", function()
-    assert.same({}, failing(all_matches(files.read("lua/gpu/meta.lua"), "\nfunction %u%w*:([%w_]+)"), is_named))
+    assert.same({}, failing(all_matches(read_all("lua/gpu/meta"), "\nfunction %u%w*:([%w_]+)"), is_named))
   end)
 
   it("names no function that the module lacks", function()
@@ -115,7 +107,7 @@ describe("the API reference #nodevice", function()
   end)
 
   it("has every environment variable", function()
-    assert.same({}, failing(all_matches(read_all("src lua", "*"), '"(LUA_GPU_[%u%d_]+)"'), is_named))
+    assert.same({}, failing(all_matches(read_all("src") .. read_all("lua"), '"(LUA_GPU_[%u%d_]+)"'), is_named))
   end)
 end)
 

@@ -7,7 +7,7 @@ local host = require("spec.support.host")
 local function declared(prefix)
   local counts = {}
   for comments, name, parameters in
-    files.read("lua/gpu/meta.lua"):gmatch("\n\n(.-)function " .. prefix .. "([%w_]+)%((.-)%)")
+    files.read_all("lua/gpu/meta"):gmatch("\n\n(.-)function " .. prefix .. "([%w_]+)%((.-)%)")
   do
     local overloads = comments:match("([^\n]*@overload[^\n]*)\n$")
     if not parameters:find("...", 1, true) then

@@ -83,7 +83,7 @@ describe("the module #backends", function()
   end)
 
   it("has a definition for editors of every name that it exports", function()
-    local definitions = files.read("lua/gpu/meta.lua")
+    local definitions = files.read_all("lua/gpu/meta")
     for name in pairs(require("gpu.core")) do
       assert.is_truthy(definitions:find("core%." .. name .. "%f[^%w_]"), name)
     end

@@ -35,6 +35,15 @@ function files.list(folder, glob)
   return paths
 end
 
+-- The text of all the files that `files.list` gives.
+function files.read_all(folder, glob)
+  local texts = {}
+  for index, path in ipairs(files.list(folder, glob)) do
+    texts[index] = files.read(path)
+  end
+  return table.concat(texts, "\n")
+end
+
 -- Calls `body` with the path of a new folder, removes the folder whatever happens, and returns body's result.
 function files.with_folder(body)
   local folder = assert(output_lines("mktemp -d")[1], "mktemp failed")

@@ -123,7 +123,7 @@ end
 local function print_missing(new)
   local function expect(name)
     if not calls[name] then
-      print(name .. " is not in calls.lua")
+      print(name .. " is not in calls/")
     end
   end
   for name in pairs(gpu) do

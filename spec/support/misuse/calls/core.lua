@@ -1,8 +1,7 @@
--- A right call of every public function and method, as its callee and its arguments. `new` makes an object each time
--- that one of its fields is read. A whole number stands where only a whole number will do.
+local add = require("spec.support.misuse.calls.add")
 local gpu = require("gpu")
 
-local calls = {}
+local func, given, method = add.func, add.given, add.method
 
 local function double(v)
   return 2 * v
@@ -24,34 +23,6 @@ end
 
 local function sizes()
   return { grid = { 1 }, block = { 4 } }
-end
-
--- Adds a method of an object of `class`, which is a field of `new`. `arguments` gives those after it.
-local function method(class, name, arguments, object)
-  calls[("%s:%s"):format(class, name)] = function(new)
-    local self = new[object or class == "array" and "vector" or class]
-    local callee = name:find("^__") and getmetatable(self)[name] or self[name:match("^%S+")]
-    if arguments then
-      return callee, self, arguments(new)
-    end
-    return callee, self
-  end
-end
-
-local function func(name, arguments)
-  calls["gpu." .. name] = function(new)
-    if arguments then
-      return gpu[name:match("^%S+")], arguments(new)
-    end
-    return gpu[name]
-  end
-end
-
-local function given(...)
-  local values, count = { ... }, select("#", ...)
-  return function()
-    return (table.unpack or unpack)(values, 1, count)
-  end
 end
 
 local function a_vector(new)
@@ -196,5 +167,3 @@ method("array", "__lt", a_vector)
 method("array", "__le", a_vector)
 method("cfunction", "__call", given(1.5))
 -- stylua: ignore end
-
-return calls

@@ -1,0 +1,2 @@
+-- Operations on arrays that are written over others.
+return { methods = {}, functions = {} }
