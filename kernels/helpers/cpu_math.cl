@@ -125,6 +125,41 @@ $function __attribute__((always_inline)) $type $self($type a) {
     return ${times_sign}($select(x < $splat(0.625f), near, far), a);
 }
 
+// It is 2^n exp(r) - 1, halved so that the last power of two fits. The high part of r and the 1 cancel without error.
+//@ expm1
+$function __attribute__((always_inline)) $type $self($type a) {
+    if (!${has_fma}) return $driver(a);
+    const $type x = ${min}($splat($by_width{89.0f|710.0}), ${max}($splat(-40), a)), rounder = $splat($by_width{0x1.8p23f + 126|0x1.8p52 + 1022});
+    const $type shifted = ${fma}(x, $splat($by_width{0x1.715476p+0f|0x1.71547652b82fep+0}), rounder), n = rounder - shifted;
+    const $type high = ${plus_high_log2}(x, n), low = ${plus_low_log2}($splat(0), n), r = high + low;
+    const $type scale = $as_type($as_unsigned(shifted) << $by_width{23|52});
+    const $type halved = ${fma}(scale, ${fma}(r * r, ${exp_rest}(r), low), ${fma}(scale, high, scale - $splat(0.5f)));
+    return $select(${fabs}(a) < $splat(0x1p-60f), a, halved + halved);
+}
+
+// Below 1 it is x plus a correction. From there on it is 1 - exp(log(erfc(x))), with that logarithm fitted in x - 1 and
+// weighted by erfc(x).
+//@ erf
+$function __attribute__((always_inline)) $type $self($type a) {
+    if (!${has_fma}) return $driver(a);
+    const $scalar near_terms[] = {$by_width{0x1.4c2e6ep-14f, -0x1.a5096p-11f, 0x1.542de8p-8f, -0x1.b7fe8ep-6f, 0x1.ce2d5p-4f,
+        -0x1.81274p-2f, 0x1.06eba8p-3f|
+        -0x1.abe0fe7a1ccfap-31, 0x1.d7298e67cc634p-27, -0x1.5c08c57699d1cp-23, 0x1.b97ffcd212f9cp-20,
+        -0x1.f4ca4de3bb23cp-17, 0x1.f9a2ba5a625c7p-14, -0x1.c02db03556f19p-11, 0x1.565bccf8bd904p-8,
+        -0x1.b82ce311f49a9p-6, 0x1.ce2f21a040a5ep-4, -0x1.812746b0379b4p-2, 0x1.06eba8214db68p-3}};
+    const $scalar far_terms[] = {$by_width{-0x1.302c02p-10f, 0x1.28a824p-7f, -0x1.504adep-5f, -0x1.afba3p-1f, -0x1.51c97p+1f,
+        -0x1.d97fcp+0f|
+        0x1.29589685add72p-36, -0x1.83e279e2924fdp-32, 0x1.abd2f521b336ep-29, -0x1.cc2adbb7f895dp-27,
+        0x1.b489652dc9afbp-28, 0x1.42e8c9cda17c9p-22, -0x1.2f92bbe4f3a5cp-19, 0x1.48d5bec1f365ap-17,
+        -0x1.c9e19059649c3p-16, 0x1.b9fcd2cb148ep-16, 0x1.f1a6dbd9a4247p-13, -0x1.033f34c18263fp-9,
+        0x1.48c9d2043688cp-7, -0x1.5477f090cf0a6p-5, -0x1.afabc11a31d4fp-1, -0x1.51c9b0006c199p+1,
+        -0x1.d97fbf27aa2a2p+0}};
+    const $type x = ${min}($splat($by_width{4|6}), ${fabs}(a));
+    const $type near = ${fma}(x, ${polynomial}(x * x, near_terms, $by_width{7|12}), x);
+    const $type far = 1 - ${halved_exp}(${polynomial}(x - 1, far_terms, $by_width{6|17}), 0);
+    return ${times_sign}($select(x < $splat(1), near, far), a);
+}
+
 // log(1 + f) - f. In float64, a division is cheaper than the long polynomial: the logarithm is 2 atanh(f / (2 + f)).
 //@ log_rest float32
 $function $type $self($type f) {
@@ -145,6 +180,16 @@ $function __attribute__((always_inline)) $type $self($type a) {
     $type exponent;
     const $type f = ${split_positive}(a, &exponent) - 1;
     return ${log_or_special}(a, ${plus_high_log2}(f + ${plus_low_log2}(${log_rest}(f), exponent), exponent));
+}
+
+// What rounding took from 1 + a comes back through the logarithm's slope.
+//@ log1p
+$function __attribute__((always_inline)) $type $self($type a) {
+    if (!${has_fma}) return $driver(a);
+    $type exponent;
+    const $type sum = a + 1, f = ${split}(sum, &exponent) - 1, lost = (a - (sum - 1)) / sum;
+    const $type logarithm = ${plus_high_log2}(f + ${plus_low_log2}(${log_rest}(f) + lost, exponent), exponent);
+    return $select(a == $splat(0), a, ${log_or_special}(sum, logarithm));
 }
 
 // The logarithm to another base, given those of e and 2 to that base. Each `_low` is what rounding took from its partner.

@@ -77,6 +77,13 @@ local gpu = {
   uint32 = core.uint32,
   bool = core.bool,
   saturate_uint8 = core.saturate_uint8,
+  erf = core.erf,
+  log1p = core.log1p,
+  expm1 = core.expm1,
+  isnan = core.isnan,
+  isinf = core.isinf,
+  isfinite = core.isfinite,
+  sign = core.sign,
 
   array = core.array,
   records = records.new,

@@ -18,6 +18,10 @@ if has_old_functions then
   GROWTH = { "math.log(x, 2)", "math.log10(x)", "math.sinh(x)", "math.cosh(x)", "math.tanh(x)" }
 end
 
+for _, name in ipairs({ "erf", "log1p", "expm1" }) do
+  GROWTH[#GROWTH + 1] = ("gpu.%s(x)"):format(name)
+end
+
 -- Every x with every y.
 local function product(firsts, seconds)
   local xs, ys = {}, {}

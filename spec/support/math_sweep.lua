@@ -29,7 +29,8 @@ local TINY = { float32 = 2 ^ -126, float64 = 2 ^ -1022 }
 -- `expressions` are in x and y, and may be off by `ulps`. One kernel computes them all.
 -- With `keeps_exact`, a result that is a zero, or the same in both float types, must be the host's.
 function sweep.check_values(expressions, dtype, xs, ys, ulps, keeps_exact)
-  local fn = host.evaluate(("return function(x, y) return %s end"):format(table.concat(expressions, ", ")))
+  local source = ("local gpu = ... return function(x, y) return %s end"):format(table.concat(expressions, ", "))
+  local fn = host.evaluate(source, nil, gpu)
   local results = { gpu.map(fn, gpu.array(xs, dtype), gpu.array(ys, dtype), { dtype = dtype }) }
   local faults = {}
   for r, result in ipairs(results) do
@@ -59,6 +60,9 @@ sweep.OWN = { "math.sin(x)", "math.cos(x)", "math.exp(x)", "math.log(x)", "x ^ y
 sweep.COMMON = { "math.tan(x)" }
 
 sweep.OTHERS = {
+  "gpu.erf(x)",
+  "gpu.log1p(x)",
+  "gpu.expm1(x)",
   "math.asin(x)",
   "math.acos(x)",
   "math.atan(x)",

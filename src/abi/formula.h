@@ -18,7 +18,9 @@ typedef enum DTypeRule {
     DTYPES_FLOAT,
     DTYPES_BITS,
     DTYPES_KEPT,
-    DTYPES_BYTE, /* it works in its argument's, and gives uint8 */
+    DTYPES_BYTE,     /* it works in its argument's, and gives uint8 */
+    DTYPES_EXPONENT, /* it works in a float, and gives int32 */
+    DTYPES_TEST,     /* it works in its argument's, and gives bool */
     DTYPES_COMPARISON,
     DTYPES_LOGIC,
 } DTypeRule;

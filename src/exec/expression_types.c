@@ -118,6 +118,16 @@ static bool widen_for_numbers(DType *working, DTypeRule rule, const Term *terms,
     return true;
 }
 
+static DType result_dtype(DTypeRule rule, DType working) {
+    switch (rule) {
+    case DTYPES_TEST:
+    case DTYPES_COMPARISON: return DTYPE_BOOL;
+    case DTYPES_BYTE: return DTYPE_UINT8;
+    case DTYPES_EXPONENT: return DTYPE_INT32;
+    default: return working;
+    }
+}
+
 bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtype, bool has_float64,
                               Error *error) {
     step->operation = operation_on_masks((Operation)step->operation, terms, step->count);
@@ -133,7 +143,7 @@ bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtyp
         terms[1].number.signature.kind == CAPTURE_FLOAT)
         compare_with_integer((Operation)step->operation, &terms[1].number);
     DType working = meeting_dtype(terms + first, count, default_dtype);
-    if (rule == DTYPES_FLOAT && !is_float(working))
+    if ((rule == DTYPES_FLOAT || rule == DTYPES_EXPONENT) && !is_float(working))
         working = default_dtype;
     else if (rule == DTYPES_KEPT)
         working = kept_dtype(terms + first, count, working);
@@ -141,7 +151,7 @@ bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtyp
         working = DTYPE_BOOL;
     if (!widen_for_numbers(&working, rule, terms + first, count, has_float64, error))
         return false;
-    step->dtype = rule == DTYPES_COMPARISON ? DTYPE_BOOL : rule == DTYPES_BYTE ? DTYPE_UINT8 : working;
+    step->dtype = result_dtype(rule, working);
     step->working = dtype_table[working].is_integer ? DTYPE_INT64 : working;
     const bool needs_digits = rule == DTYPES_COMPARISON || rule == DTYPES_KEPT;
     for (int i = 0; i < step->count; i++) {

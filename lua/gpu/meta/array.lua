@@ -107,9 +107,6 @@ function Array:sqrt() end
 function Array:exp() end
 
 ---@return gpu.Array
-function Array:log() end
-
----@return gpu.Array
 function Array:sin() end
 
 ---@return gpu.Array

@@ -351,6 +351,17 @@ core.float32 = nil ---@type fun(value: gpu.Scalar): number
 core.float64 = nil ---@type fun(value: gpu.Scalar): number
 core.bool = nil ---@type fun(value: gpu.Scalar): boolean
 
+---@alias gpu.Elementary (fun(x: number): number)|(fun(x: gpu.Array): gpu.Array)
+---@alias gpu.NumberTest (fun(x: number): boolean)|(fun(x: gpu.Array): gpu.Array)
+
+core.erf = nil ---@type gpu.Elementary
+core.log1p = nil ---@type gpu.Elementary
+core.expm1 = nil ---@type gpu.Elementary
+core.sign = nil ---@type gpu.Elementary
+core.isnan = nil ---@type gpu.NumberTest
+core.isinf = nil ---@type gpu.NumberTest
+core.isfinite = nil ---@type gpu.NumberTest
+
 ---@param source gpu.Table|gpu.Array the elements, or an array to copy
 ---@param options? gpu.Placement
 ---@return gpu.Array

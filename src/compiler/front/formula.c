@@ -135,6 +135,15 @@ static Node *pair_step(const Evaluation *self, const FormulaStep *step, Op op) {
     return extreme_of(self->ir, op, a, working_node(self, step, 1));
 }
 
+/* One of the results of the function of that name in Lua 5.4's `math`. */
+static Node *library_step(const Evaluation *self, const FormulaStep *step, const char *name, int result) {
+    Translator *translator = self->translator;
+    const Values arguments = values_new(translator, step->count);
+    for (int i = 0; i < step->count; i++)
+        arguments.items[i] = working_value(self, step, i);
+    return call_value(translator, value_builtin(translator, name), arguments).items[result]->number;
+}
+
 static Node *computed_step(const Evaluation *self, const FormulaStep *step) {
     Translator *translator = self->translator;
     Builder *ir = self->ir;
@@ -154,6 +163,22 @@ static Node *computed_step(const Evaluation *self, const FormulaStep *step) {
     case OPERATION_XOR: return binary_step(self, step, OPERATOR_XOR);
     case OPERATION_SHIFT_LEFT: return binary_step(self, step, OPERATOR_SHIFT_LEFT);
     case OPERATION_SHIFT_RIGHT: return binary_step(self, step, OPERATOR_SHIFT_RIGHT);
+    case OPERATION_FMOD: return library_step(self, step, "fmod", 0);
+    case OPERATION_ATAN2: return library_step(self, step, "atan2", 0);
+    case OPERATION_LOG_TO_BASE: return library_step(self, step, "log", 0);
+    case OPERATION_DEGREES: return library_step(self, step, "deg", 0);
+    case OPERATION_RADIANS: return library_step(self, step, "rad", 0);
+    case OPERATION_LDEXP: return library_step(self, step, "ldexp", 0);
+    case OPERATION_FRACTION: return library_step(self, step, "modf", 1);
+    case OPERATION_EXPONENT:
+        return ir_convert(ir, TYPE_I32,
+                          call_math(translator, "frexp_exponent", working_node(self, step, 0), NULL));
+    case OPERATION_SIGN:
+        first = working_node(self, step, 0);
+        return first->type == TYPE_BOOL ? first : sign_of(ir, first);
+    case OPERATION_IS_NAN: return is_in_class(ir, working_node(self, step, 0), CLASS_NAN);
+    case OPERATION_IS_INFINITE: return is_in_class(ir, working_node(self, step, 0), CLASS_INFINITE);
+    case OPERATION_IS_FINITE: return is_in_class(ir, working_node(self, step, 0), CLASS_FINITE);
     case OPERATION_NEGATE: return ir_unary(ir, OP_NEGATE, working_node(self, step, 0));
     case OPERATION_ABS: return ir_unary(ir, OP_ABS, working_node(self, step, 0));
     case OPERATION_COMPLEMENT:

@@ -21,6 +21,52 @@ static int apply(lua_State *L) {
     return 1;
 }
 
+static int push_step(lua_State *L, Operation operation) {
+    lazy_push_step(L, state_get(L), operation, 1);
+    return 1;
+}
+
+/* Leaves the array, and after it one argument or nil. */
+static bool has_second(lua_State *L, const char *form) {
+    (void)array_peek(L, state_get(L), 1);
+    check_no_more(L, 2, form);
+    return !lua_isnil(L, 2);
+}
+
+static int arc_tangent(lua_State *L) {
+    return push_step(L, has_second(L, "a:atan(x)") ? OPERATION_ATAN2 : OPERATION_ATAN);
+}
+
+/* A base that is only known at the launch costs two logarithms more. */
+static int logarithm(lua_State *L) {
+    if (!has_second(L, "a:log(base)"))
+        return push_step(L, OPERATION_LOG);
+    const double base = lua_type(L, 2) == LUA_TNUMBER ? lua_tonumber(L, 2) : 0;
+    return push_step(L, base == 2 ? OPERATION_LOG2 : base == 10 ? OPERATION_LOG10 : OPERATION_LOG_TO_BASE);
+}
+
+static int power(lua_State *L) {
+    if (!has_second(L, "a:pow(b)"))
+        check_fail(L, "a:pow takes 1 argument, got 0");
+    return push_step(L, OPERATION_POWER);
+}
+
+static int push_parts(lua_State *L, const char *form, Operation first, Operation second) {
+    (void)array_peek(L, state_get(L), 1);
+    check_no_more(L, 1, form);
+    push_step(L, first);
+    push_step(L, second);
+    return 2;
+}
+
+static int whole_and_fraction(lua_State *L) {
+    return push_parts(L, "a:modf()", OPERATION_TRUNCATE, OPERATION_FRACTION);
+}
+
+static int mantissa_and_exponent(lua_State *L) {
+    return push_parts(L, "a:frexp()", OPERATION_MANTISSA, OPERATION_EXPONENT);
+}
+
 static int evaluate(lua_State *L) {
     (void)array_check(L, state_get(L), 1);
     check_no_more(L, 1, "a:eval()");
@@ -39,7 +85,10 @@ static void set_operation(lua_State *L, int table, const char *name, Operation o
 }
 
 void lazy_operators_open(lua_State *L, State *state) {
-    static const luaL_Reg methods[] = {{"eval", evaluate}, {NULL, NULL}};
+    static const luaL_Reg methods[] = {
+        {"eval", evaluate}, {"atan", arc_tangent},        {"log", logarithm},
+        {"pow", power},     {"modf", whole_and_fraction}, {"frexp", mantissa_and_exponent},
+        {NULL, NULL}};
     static const luaL_Reg metamethods[] = {
         {"__lt", refuse_comparison}, {"__le", refuse_comparison}, {NULL, NULL}};
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->array_metatable);

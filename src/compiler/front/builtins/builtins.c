@@ -14,7 +14,7 @@ static const struct {
     {"library", library_builtins}, {"_G", raw_builtins},
     {"table", table_builtins},     {"string", string_builtins},
     {"table", concat_builtins},    {"ffi", ffi_builtins},
-    {"table", sort_builtins},
+    {"table", sort_builtins},      {"gpu", gpu_math_builtins},
 };
 
 static const Builtin *builtin_at(int index, const char **library) {

@@ -26,8 +26,9 @@ typedef struct Builtin {
 
 /* Each ends with an entry that has no name. */
 extern const Builtin base_builtins[], raw_builtins[], table_builtins[], sort_builtins[], coroutine_builtins[],
-    math_builtins[], bit_builtins[], cast_builtins[], atomic_builtins[], array_builtins[], thread_builtins[],
-    library_builtins[], string_builtins[], concat_builtins[], ffi_builtins[];
+    math_builtins[], gpu_math_builtins[], bit_builtins[], cast_builtins[], atomic_builtins[],
+    array_builtins[], thread_builtins[], library_builtins[], string_builtins[], concat_builtins[],
+    ffi_builtins[];
 
 const Value *call_argument(const BuiltinCall *call, int index);
 /* What a message says that the code tried to do with an argument. */

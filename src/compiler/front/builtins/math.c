@@ -1,5 +1,5 @@
-/* The `math` library of both hosts. A function that the device has as well is only a row of
- * ir/math.def. */
+/* The `math` library of both hosts, and what `gpu` adds to it. A function that the device has as well is only
+ * a row of ir/math.def. */
 #include "compiler/front/builtins/builtins.h"
 #include "compiler/front/strings/strings.h"
 
@@ -328,9 +328,24 @@ static Values translate_randomseed(const BuiltinCall *call) {
     refuse(call->translator, "a kernel cannot call 'randomseed'; call gpu.seed before the launch");
 }
 
+static Values translate_class(const BuiltinCall *call) {
+    Node *x = before_widening(call_number(call, 0).node);
+    return call_result(
+        call, value_boolean(call->translator, is_in_class(call->ir, x, (FloatClass)call->builtin->variant)));
+}
+
+static Values translate_sign(const BuiltinCall *call) {
+    Number x = call_number(call, 0);
+    x.node = sign_of(call->ir, x.node);
+    if (x.kind == KIND_MIXED)
+        x.integer = sign_of(call->ir, x.integer);
+    return call_result(call, value_of_number(call->translator, x));
+}
+
 #define TRANSLATE_1 translate_unary
 #define TRANSLATE_2 translate_binary
 #define LUA_ROW(name, count) {name, TRANSLATE_##count, name},
+#define GPU_ROW(name, count)
 #define INTERNAL_ROW(name, count)
 
 const Builtin math_builtins[] = {
@@ -353,6 +368,21 @@ const Builtin math_builtins[] = {
     {"type", translate_math_type},
     {"random", translate_random},
     {"randomseed", translate_randomseed},
+#define MATH(name, count, function, use) use##_ROW(#name, count)
+#include "compiler/ir/math.def"
+    {0},
+};
+
+#undef LUA_ROW
+#undef GPU_ROW
+#define LUA_ROW(name, count)
+#define GPU_ROW(name, count) {name, TRANSLATE_##count, name, .most = count},
+
+const Builtin gpu_math_builtins[] = {
+    {"isnan", translate_class, .variant = CLASS_NAN, .most = 1},
+    {"isinf", translate_class, .variant = CLASS_INFINITE, .most = 1},
+    {"isfinite", translate_class, .variant = CLASS_FINITE, .most = 1},
+    {"sign", translate_sign, .most = 1},
 #define MATH(name, count, function, use) use##_ROW(#name, count)
 #include "compiler/ir/math.def"
     {0},

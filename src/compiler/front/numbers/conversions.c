@@ -3,6 +3,8 @@
 #include "compiler/front/strings/strings.h"
 #include "compiler/ir/inputs/derived.h"
 
+#include <math.h>
+
 /* A load is guarded because its index might be out of range. Where that has since been ruled out, and memory
  * has not changed, a plain load gives the same and lets the guarded one die. A key lives on in what was
  * looked up by it, and keeps what is known of its range. */
@@ -152,6 +154,21 @@ Node *as_whole(Translator *translator, Number number) {
 Node *call_math(Translator *translator, const char *symbol, Node *a, Node *b) {
     return ir_make(translator->ir, (Node){OP_MATH, a->type, .count = b ? 2 : 1, .operands = (Node *[]){a, b},
                                           .symbol = symbol});
+}
+
+Node *is_in_class(Builder *ir, Node *x, FloatClass wanted) {
+    if (!type_is_float(x->type))
+        return ir_boolean(ir, wanted == CLASS_FINITE);
+    if (wanted == CLASS_NAN)
+        return ir_not(ir, ir_binary(ir, OP_EQUAL, x, x));
+    return ir_binary(ir, wanted == CLASS_FINITE ? OP_LESS : OP_EQUAL, ir_unary(ir, OP_ABS, x),
+                     ir_float(ir, x->type, INFINITY));
+}
+
+Node *sign_of(Builder *ir, Node *x) {
+    Node *zero = ir_integer(ir, x->type, 0);
+    Node *otherwise = ir_select(ir, ir_binary(ir, OP_LESS, x, zero), ir_integer(ir, x->type, -1), x);
+    return ir_select(ir, ir_binary(ir, OP_LESS, zero, x), ir_integer(ir, x->type, 1), otherwise);
 }
 
 /* A NaN fails the first test, and so becomes 0. */

@@ -34,6 +34,10 @@ Node *try_integer(Translator *translator, Number number, Node **is_exact);
 Node *try_small_integer(Translator *translator, Number number, Node **is_exact);
 Node *as_integer(Translator *translator, Number number);
 Node *call_math(Translator *translator, const char *symbol, Node *a, Node *b);
+typedef enum FloatClass { CLASS_NAN, CLASS_INFINITE, CLASS_FINITE } FloatClass;
+/* These take a node of any type of number. A zero and NaN are their own signs. */
+Node *is_in_class(Builder *ir, Node *x, FloatClass wanted);
+Node *sign_of(Builder *ir, Node *x);
 /* The nearest integer from 0 to 255, and of two the even one, in 64 bits. */
 Node *saturated_byte(Translator *translator, Node *number);
 /* The result of math.floor or its kin, from the float that they computed. */
