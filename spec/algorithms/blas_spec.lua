@@ -34,6 +34,14 @@ describe("cuBLAS #emulator", function()
     assert.equal("matmul\n", child.output(run(kernels_for("64", "int64"), { LUA_GPU_BLAS = "cublas" })))
   end)
 
+  it("does a stack in one call, unless its matrices are small or vectors", function()
+    local source = [[
+      print(products.check_stacks("float32", {9, 32, 32}, {9, 32, 32}))
+      print(products.check_stacks("float32", {70, 16, 16}, {70, 16, 16}))
+      print(products.check_stacks("float32", {4, 1, 64}, {4, 64, 1024}))]]
+    assert.equal("matmul (cuBLAS)\t1\nmatmul\t1\nmatmul\t1\n", child.output(run(source, { LUA_GPU_BLAS = false })))
+  end)
+
   it("leaves the work to our kernel when it fails, unless it was named", function()
     for _, status in ipairs({ 3, 13 }) do
       local env = { EMULATED_GEMM_RESULT = status, LUA_GPU_BLAS = false }

@@ -13,6 +13,12 @@ enum { FIRST_WITH_TF32 = 80 };
     Handle *handle, int transa, int transb, int m, int n, int k, const type *alpha, const type *a, int lda, \
         const type *b, int ldb, const type *beta, type *c, int ldc /* NOLINT: a declarator */
 
+#define BATCH_PARAMETERS(type)                                                                              \
+    Handle *handle, int transa, int transb, int m, int n, int k, const type *alpha, const type *a, int lda, \
+        long long stride_a, const type *b, int ldb, long long stride_b, const type *beta,                   \
+        type *c, /* NOLINT: a declarator */                                                                 \
+        int ldc, long long stride_c, int count
+
 typedef struct Handle {
     Object object;
     Stream *stream;
@@ -26,12 +32,15 @@ int cublasSetStream_v2(Handle *handle, Stream *stream);
 int cublasSetMathMode(Handle *handle, int mode);
 int cublasSgemm_v2(GEMM_PARAMETERS(float));
 int cublasDgemm_v2(GEMM_PARAMETERS(double));
+int cublasSgemmStridedBatched(BATCH_PARAMETERS(float));
+int cublasDgemmStridedBatched(BATCH_PARAMETERS(double));
 #pragma GCC visibility pop
 
 /* The sizes are those after the operation. */
 typedef struct Matrix {
     const void *address;
     int operation, rows, columns, leading;
+    long long stride; /* to the next of a batch */
 } Matrix;
 
 typedef struct Product {
@@ -39,6 +48,7 @@ typedef struct Product {
     size_t size; /* of an element */
     double alpha, beta;
     Matrix a, b, c;
+    int count;
     bool uses_tf32;
 } Product;
 
@@ -46,10 +56,11 @@ static size_t place_of(const Matrix *matrix, size_t row, size_t column) {
     return matrix->operation == TRANSPOSED ? row * matrix->leading + column : column * matrix->leading + row;
 }
 
-static unsigned char *find(const Product *product, const Matrix *matrix, const Context *context) {
+static unsigned char *find(const Product *product, const Matrix *matrix, int index, const Context *context) {
     size_t hint = 0;
     const size_t extent = place_of(matrix, matrix->rows - 1, matrix->columns - 1) + 1;
-    return memory_find(context, (uintptr_t)matrix->address, extent * product->size, &hint);
+    return memory_find(context, (uintptr_t)matrix->address + index * matrix->stride * product->size,
+                       extent * product->size, &hint);
 }
 
 static double get(const Product *product, const void *elements, size_t place) {
@@ -70,10 +81,9 @@ static double get_factor(const Product *product, const void *elements, size_t pl
     return value;
 }
 
-static CUresult run_product(Work *work, Context *context) {
-    const Product *self = (Product *)work;
-    void *a = find(self, &self->a, context), *b = find(self, &self->b, context),
-         *c = find(self, &self->c, context);
+static CUresult run_one(const Product *self, int index, const Context *context) {
+    void *a = find(self, &self->a, index, context), *b = find(self, &self->b, index, context),
+         *c = find(self, &self->c, index, context);
     if (!a || !b || !c)
         return refuse(CUDA_ERROR_ILLEGAL_ADDRESS, "a matrix of a product is not within an allocation");
     for (int row = 0; row < self->c.rows; row++) {
@@ -93,6 +103,13 @@ static CUresult run_product(Work *work, Context *context) {
     return CUDA_SUCCESS;
 }
 
+static CUresult run_product(Work *work, Context *context) {
+    const Product *self = (Product *)work;
+    for (int index = 0; index < self->count; index++)
+        TRY(run_one(self, index, context));
+    return CUDA_SUCCESS;
+}
+
 static bool is_valid(const Product *product, const Matrix *matrix) {
     return (matrix->operation == PLAIN || matrix->operation == TRANSPOSED) && matrix->rows > 0 &&
            matrix->columns > 0 &&
@@ -108,6 +125,9 @@ static CUresult queue(const Handle *handle, Product product) {
     if (!is_valid(&product, &product.a) || !is_valid(&product, &product.b) || !is_valid(&product, &product.c))
         return refuse(CUDA_ERROR_INVALID_VALUE,
                       "a matrix has a wrong operation, size, leading dimension or alignment");
+    if (product.count < 1 ||
+        (product.count > 1 && product.c.stride < (long long)product.c.leading * product.c.columns))
+        return refuse(CUDA_ERROR_INVALID_VALUE, "a batch is empty, or its results overlap");
     Product *queued = allocate_or_abort(sizeof *queued);
     *queued = product;
     queued->uses_tf32 = handle->mode == TF32_MATH && product.size == sizeof(float) &&
@@ -128,18 +148,26 @@ static int multiply(const Handle *handle, Product product) {
     return forced != SUCCESS ? forced : status_of(queue(handle, product));
 }
 
-#define PRODUCT                                                                        \
-    (Product) {                                                                        \
-        {0}, sizeof *a, *alpha, *beta, {a, transa, m, k, lda}, {b, transb, k, n, ldb}, \
-            {c, PLAIN, m, n, ldc}, false                                               \
+#define PRODUCT(stride_a, stride_b, stride_c, count)                                                       \
+    (Product) {                                                                                            \
+        {0}, sizeof *a, *alpha, *beta, {a, transa, m, k, lda, stride_a}, {b, transb, k, n, ldb, stride_b}, \
+            {c, PLAIN, m, n, ldc, stride_c}, count, false                                                  \
     }
 
 int cublasSgemm_v2(GEMM_PARAMETERS(float)) { /* NOLINT(readability-non-const-parameter): written later */
-    return multiply(handle, PRODUCT);
+    return multiply(handle, PRODUCT(0, 0, 0, 1));
 }
 
 int cublasDgemm_v2(GEMM_PARAMETERS(double)) { /* NOLINT(readability-non-const-parameter): written later */
-    return multiply(handle, PRODUCT);
+    return multiply(handle, PRODUCT(0, 0, 0, 1));
+}
+
+int cublasSgemmStridedBatched(BATCH_PARAMETERS(float)) { /* NOLINT(readability-non-const-parameter) */
+    return multiply(handle, PRODUCT(stride_a, stride_b, stride_c, count));
+}
+
+int cublasDgemmStridedBatched(BATCH_PARAMETERS(double)) { /* NOLINT(readability-non-const-parameter) */
+    return multiply(handle, PRODUCT(stride_a, stride_b, stride_c, count));
 }
 
 static CUresult create(Handle **handle) {

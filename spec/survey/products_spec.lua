@@ -27,6 +27,23 @@ describe("a product #schedules #drivers", function()
   )
 
   it(
+    "multiplies stacks of large matrices, of tiny ones, and of vectors",
+    agrees("floats floats", function(a, b)
+      local function stack(array, rows, columns)
+        local count = math.floor(array.count / (rows * columns))
+        return flat(array)[{ { 1, count * rows * columns } }]:reshape({ count, rows, columns })
+      end
+      local left, right = stack(a, 20, 24), stack(b, 20, 24)
+      local rows, columns = left[{ {}, { 1, 1 } }], left[{ {}, {}, { 1, 1 } }]
+      local tiny = stack(a, 3, 3):matmul(stack(b, 3, 3))
+      return left:matmul(right:transpose(2, 3)),
+        tiny,
+        right:matmul(rows:transpose(2, 3)),
+        right:transpose(2, 3):matmul(columns)
+    end, ROUNDED)
+  )
+
+  it(
     "multiplies by a vector, on either side",
     agrees("floats floats", function(a, b)
       return a:matmul(b[1]), b[1]:matmul(a)

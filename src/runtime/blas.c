@@ -56,14 +56,16 @@ static bool can_address(const BlasLibrary *library, int64_t rows, int64_t column
     return rows <= INT32_MAX && columns <= INT32_MAX && rows * columns <= library->most_elements;
 }
 
-bool blas_choose(Device *device, int64_t rows, int64_t columns, int64_t depth, const BlasLibrary **library,
-                 Error *error) {
+bool blas_choose(Device *device, int64_t count, int64_t rows, int64_t columns, int64_t depth,
+                 const BlasLibrary **library, Error *error) {
     Blas *blas = &device->blas;
     const BlasLibrary *own = blas->library;
     *library = NULL;
     if (!own || blas->has_failed || !can_address(own, rows, columns) || !can_address(own, rows, depth) ||
         !can_address(own, depth, columns) ||
-        (!blas->is_chosen && (double)rows * (double)columns * (double)depth < own->least_work))
+        (!blas->is_chosen &&
+         (double)(own->has_batches ? count : 1) * (double)rows * (double)columns * (double)depth <
+             own->least_work))
         return true;
     if (!device_ready(device, error) || !device_flush(device, error))
         return false;
@@ -80,7 +82,7 @@ static bool submit(Device *device, const BlasProduct *product, Error *error) {
 /* A library builds or loads its kernels in its first call, which a profile should not take for the device's
  * work. So that call is for one element. */
 static bool warm_up(Device *device, BlasProduct product, Error *error) {
-    product.rows = product.columns = product.depth = 1;
+    product.rows = product.columns = product.depth = product.count = 1;
     const ProfileMark mark = profile_mark(device->profiler);
     signals_remember();
     const bool ok =
@@ -94,9 +96,9 @@ static bool warm_up(Device *device, BlasProduct product, Error *error) {
 
 static bool submit_timed(Device *device, const BlasProduct *product, Error *error) {
     const int64_t rows = product->rows, columns = product->columns;
-    const DeviceWork work = {ACTIVITY_KERNEL, .label.name = device->blas.library->label,
-                             .bytes =
-                                 blas_bytes(product, rows * columns + (rows + columns) * product->depth)};
+    const DeviceWork work = {
+        ACTIVITY_KERNEL, .label.name = device->blas.library->label,
+        .bytes = blas_bytes(product, product->count * (rows * columns + (rows + columns) * product->depth))};
     if (!device->blas.is_warm[product->is_double] && !warm_up(device, *product, error))
         return false;
     const ProfileMark mark = profile_mark(device->profiler);

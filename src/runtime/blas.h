@@ -20,8 +20,8 @@ typedef struct Blas {
 /* Reads LUA_GPU_BLAS, and loads nothing. */
 bool blas_configure(Blas *blas, const DeviceInfo *info, Error *error);
 
-/* The library to use for a product of floats of these sizes, or NULL. */
-bool blas_choose(struct Device *device, int64_t rows, int64_t columns, int64_t depth,
+/* The library to use for `count` products of floats of these sizes, or NULL. */
+bool blas_choose(struct Device *device, int64_t count, int64_t rows, int64_t columns, int64_t depth,
                  const BlasLibrary **library, Error *error);
 /* By the library that was just chosen, with the rules of launch_enqueue. The product's memory is that of the
  * buffers, of which `result` is new. `*is_done` is false where the library has given up. */

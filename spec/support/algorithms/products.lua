@@ -91,6 +91,90 @@ function products.check(dtype, rows, depth, columns, layouts)
   end
 end
 
+-- Nested tables of that shape, and a view with the same elements. `order` lists its dimensions as they lie in memory,
+-- from the slowest; a negative one runs backwards. It has a margin that would spoil any sum.
+function products.stack(shape, dtype, order, seed)
+  local generator = random.new(seed or 1)
+  local function fill(dimension)
+    local values = {}
+    for index = 1, shape[dimension] do
+      values[index] = dimension < #shape and fill(dimension + 1) or generator:integer(-9, 9)
+    end
+    return values
+  end
+  local values = fill(1)
+  if not order then
+    return values, gpu.array(values, dtype)
+  end
+  local stored, ranges, places = {}, {}, {}
+  for place, signed in ipairs(order) do
+    local size = shape[math.abs(signed)]
+    stored[place], ranges[place], places[place] = size + 1, signed > 0 and { 2, size + 1 } or { size, 1, -1 }, signed
+  end
+  local view = gpu.full(stored, dtype:find("float") and 0 / 0 or 99, dtype)[ranges]
+  for place = 1, #places do
+    while math.abs(places[place]) ~= place do
+      local other = math.abs(places[place])
+      view, places[place], places[other] = view:transpose(place, other), places[other], places[place]
+    end
+  end
+  view:assign(values)
+  return values, view
+end
+
+-- NumPy's matmul, on nested tables of those ranks.
+local function multiply_stacks(a, a_rank, b, b_rank)
+  local result = {}
+  if a_rank > 2 or b_rank > 2 then
+    local has_a, has_b = a_rank >= b_rank, b_rank >= a_rank
+    for index = 1, math.max(has_a and #a or 1, has_b and #b or 1) do
+      local left, right = has_a and (a[index] or a[1]) or a, has_b and (b[index] or b[1]) or b
+      result[index] = multiply_stacks(left, has_a and a_rank - 1 or a_rank, right, has_b and b_rank - 1 or b_rank)
+    end
+  elseif a_rank == 1 then
+    result = products.multiply({ a }, b)[1]
+  elseif b_rank == 1 then
+    for row, values in ipairs(a) do
+      result[row] = 0
+      for step, value in ipairs(values) do
+        result[row] = result[row] + value * b[step]
+      end
+    end
+  else
+    result = products.multiply(a, b)
+  end
+  return result
+end
+
+local function is_same(a, b)
+  if type(a) ~= "table" or type(b) ~= "table" then
+    return a == b
+  end
+  for index = 1, math.max(#a, #b) do
+    if not is_same(a[index], b[index]) then
+      return false
+    end
+  end
+  return true
+end
+
+-- Checks a product of two shapes, laid out in those orders. Gives the names of its kernels, and how many ran.
+function products.check_stacks(dtype, a_shape, b_shape, a_order, b_order)
+  local a, left = products.stack(a_shape, dtype, a_order, 1)
+  local b, right = products.stack(b_shape, dtype, b_order, 2)
+  local result, names
+  local launches = counts.launches(function()
+    names = products.kernels_of(function()
+      result = left:matmul(right)
+    end)
+  end)
+  local what = ("%s {%s} by {%s}"):format(dtype, table.concat(a_shape, ", "), table.concat(b_shape, ", "))
+  assert(is_same(multiply_stacks(a, #a_shape, b, #b_shape), result:totable()), what .. " is wrong")
+  result:fill(dtype:find("float") and 0 / 0 or 99)
+  result:free()
+  return names, launches
+end
+
 -- The sorted names of the kernels that `action` runs, as one text.
 function products.kernels_of(action, ...)
   local arguments, names = { ... }, {}
@@ -120,7 +204,20 @@ function products.check_library(label)
     end
     local a = gpu.array(square, dtype)
     assert(products.kernels_of(a.matmul, a, a) == label, products.kernels_of(a.matmul, a, a))
+    -- These are read in place. The others need a copy, or are beyond one stride.
+    for _, case in ipairs({
+      { { 3, 5, 7 }, { 3, 7, 2 } },
+      { { 3, 5, 7 }, { 3, 7, 2 }, { 2, 1, 3 }, { 3, 1, 2 } },
+      { { 5, 7 }, { 2, 3, 7, 2 } },
+      { { 3, 5, 7 }, { 7, 2 }, { 1, 3, 2 } },
+    }) do
+      local names, launches = products.check_stacks(dtype, case[1], case[2], case[3], case[4])
+      assert(names == label and launches == 1, names)
+    end
+    assert(products.check_stacks(dtype, { 3, 5, 7 }, { 3, 7, 2 }, { -1, 2, 3 }, { 2, 3, 1 }):find(label, 1, true))
+    assert(products.check_stacks(dtype, { 2, 3, 5, 7 }, { 2, 3, 7, 2 }, { 1, 3, 2, 4 }):find(label, 1, true))
   end
+  assert(products.check_stacks("float32", { 2, 1, 5, 7 }, { 3, 7, 2 }) == "matmul")
 end
 
 -- A product behind a failed kernel is spoiled, whether or not a wait has found the failure yet. One that reads

@@ -9,16 +9,17 @@ typedef struct BlasMatrix {
     DriverMemory *memory;
     int64_t offset;
     int64_t pitch;  /* from one row, or column, to the next; it fits an int */
-    int64_t extent; /* from the first element to past the last */
+    int64_t stride; /* from one matrix of a stack to the next; it is not negative, but may be 0 */
+    int64_t extent; /* from the first element of the stack to past the last */
     bool is_transposed;
 } BlasMatrix;
 
-/* `a` is rows x depth, and `b` is depth x columns. The result is row-major from the start of its memory, with
- * no gaps, and may hold anything beforehand. No size is 0. */
+/* `count` products, in each of which `a` is rows x depth, and `b` is depth x columns. The result is row-major
+ * from the start of its memory, with no gaps, and may hold anything beforehand. No size is 0. */
 typedef struct BlasProduct {
     bool is_double;
     bool allows_tf32; /* which only floats of 32 bits do */
-    int rows, columns, depth;
+    int rows, columns, depth, count;
     BlasMatrix a, b;
     DriverMemory *result;
 } BlasProduct;
@@ -27,12 +28,18 @@ static inline size_t blas_bytes(const BlasProduct *product, int64_t elements) {
     return (size_t)elements * (product->is_double ? sizeof(double) : sizeof(float));
 }
 
+/* The elements in one matrix of the result. */
+static inline int64_t blas_area(const BlasProduct *product) {
+    return (int64_t)product->rows * product->columns;
+}
+
 typedef struct BlasLibrary {
     const char *key;       /* its value of LUA_GPU_BLAS */
     const char *label;     /* in profiles */
     Backend backend;       /* on all of whose devices it works */
     DeviceKind kind;       /* of those on which it is worth using */
     double least_work;     /* the products of elements below which it is not */
+    bool has_batches;      /* a stack is one call, and so counts as a whole towards that */
     int64_t most_elements; /* that it can address in one memory object */
     size_t session_size;
 

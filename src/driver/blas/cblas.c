@@ -44,14 +44,17 @@ static int transposition(const BlasMatrix *matrix) {
 
 static void multiply_mapped(const CblasApi *api, const BlasProduct *product, const void *a, const void *b,
                             void *result) {
-#define GEMM(function)                                                                                     \
-    api->function(CblasRowMajor, transposition(&product->a), transposition(&product->b), product->rows,    \
-                  product->columns, product->depth, 1, a, (int)product->a.pitch, b, (int)product->b.pitch, \
-                  0, result, product->columns)
-    if (product->is_double)
-        GEMM(cblas_dgemm);
-    else
-        GEMM(cblas_sgemm);
+#define GEMM(function, type)                                                                                \
+    api->function(CblasRowMajor, transposition(&product->a), transposition(&product->b), product->rows,     \
+                  product->columns, product->depth, 1, (const type *)a + i * product->a.stride,             \
+                  (int)product->a.pitch, (const type *)b + i * product->b.stride, (int)product->b.pitch, 0, \
+                  (type *)result + i * blas_area(product), product->columns)
+    for (int i = 0; i < product->count; i++) {
+        if (product->is_double)
+            GEMM(cblas_dgemm, double);
+        else
+            GEMM(cblas_sgemm, float);
+    }
 #undef GEMM
 }
 
@@ -60,9 +63,7 @@ static bool cblas_multiply(void *session, DriverContext *context, const BlasProd
     enum { COUNT = 3, LAST = COUNT - 1 };
     const OpenclContext *self = opencl_context(context);
     const BlasMatrix matrices[COUNT] = {
-        product->a,
-        product->b,
-        {.memory = product->result, .extent = (int64_t)product->rows * product->columns}};
+        product->a, product->b, {.memory = product->result, .extent = product->count * blas_area(product)}};
     void *mapped[COUNT] = {0};
     int32_t status = CL_SUCCESS;
     for (int i = 0; i < COUNT && status == CL_SUCCESS; i++)

@@ -38,14 +38,18 @@ static bool clblast_multiply(void *session, DriverContext *context, const BlasPr
     const BlasMatrix *a = &product->a, *b = &product->b;
     const float zero = 0;
     if (!opencl_driver.fill(context, product->result, 0,
-                            blas_bytes(product, (int64_t)product->rows * product->columns), &zero,
-                            sizeof zero, error))
+                            blas_bytes(product, product->count * blas_area(product)), &zero, sizeof zero,
+                            error))
         return false;
-#define GEMM(function)                                                                                       \
-    api->function(CLBlastLayoutRowMajor, transposition(a), transposition(b), product->rows,                  \
-                  product->columns, product->depth, 1, a->memory, a->offset, a->pitch, b->memory, b->offset, \
-                  b->pitch, 0, product->result, 0, product->columns, &self->queue, self->last_event)
-    const int status = product->is_double ? GEMM(CLBlastDgemm) : GEMM(CLBlastSgemm);
+#define GEMM(function)                                                                                 \
+    api->function(CLBlastLayoutRowMajor, transposition(a), transposition(b), product->rows,            \
+                  product->columns, product->depth, 1, a->memory, a->offset + i * a->stride, a->pitch, \
+                  b->memory, b->offset + i * b->stride, b->pitch, 0, product->result,                  \
+                  i * blas_area(product), product->columns, &self->queue,                              \
+                  i == product->count - 1 ? self->last_event : NULL)
+    int status = CLBlastSuccess;
+    for (int i = 0; i < product->count && status == CLBlastSuccess; i++)
+        status = product->is_double ? GEMM(CLBlastDgemm) : GEMM(CLBlastSgemm);
 #undef GEMM
     (void)opencl_api.clFlush(self->queue);
     const bool lacks_memory =

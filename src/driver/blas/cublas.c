@@ -69,9 +69,19 @@ static bool cublas_multiply(void *session, DriverContext *context, const BlasPro
                        product->depth, &(type){1}, address_of(product, b), (int)b->pitch,             \
                        address_of(product, a), (int)a->pitch, &(type){0}, (void *)product->result,    \
                        product->columns)
-    if (status == CUBLAS_STATUS_SUCCESS)
+#define BATCH(function, type)                                                                         \
+    self->api.function(self->handle, b->is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N,                    \
+                       a->is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, product->columns, product->rows, \
+                       product->depth, &(type){1}, address_of(product, b), (int)b->pitch, b->stride,  \
+                       address_of(product, a), (int)a->pitch, a->stride, &(type){0},                  \
+                       (void *)product->result, product->columns, blas_area(product), product->count)
+    if (status == CUBLAS_STATUS_SUCCESS && product->count == 1)
         status = product->is_double ? GEMM(cublasDgemm_v2, double) : GEMM(cublasSgemm_v2, float);
+    else if (status == CUBLAS_STATUS_SUCCESS)
+        status = product->is_double ? BATCH(cublasDgemmStridedBatched, double)
+                                    : BATCH(cublasSgemmStridedBatched, float);
 #undef GEMM
+#undef BATCH
     return leave(status, "multiply", error);
 }
 
@@ -81,6 +91,7 @@ const BlasLibrary cublas_library = {
     .backend = BACKEND_CUDA,
     .kind = DEVICE_GPU,
     .least_work = 0x1p18,
+    .has_batches = true,
     .most_elements = INT64_MAX,
     .session_size = sizeof(Cublas),
     .open = cublas_open,

@@ -22,7 +22,13 @@
     X(int, cublasSgemm_v2, (void *, int, int, int, int, int, const float *, const float *, int,              \
                             const float *, int, const float *, float *, int))                                \
     X(int, cublasDgemm_v2, (void *, int, int, int, int, int, const double *, const double *, int,            \
-                            const double *, int, const double *, double *, int))
+                            const double *, int, const double *, double *, int))                             \
+    X(int, cublasSgemmStridedBatched, (void *, int, int, int, int, int, const float *, const float *, int,   \
+                                       long long, const float *, int, long long, const float *, float *,     \
+                                       int, long long, int))                                                 \
+    X(int, cublasDgemmStridedBatched, (void *, int, int, int, int, int, const double *, const double *, int, \
+                                       long long, const double *, int, long long, const double *, double *,  \
+                                       int, long long, int))
 /* clang-format on */
 
 enum { CUBLAS_CONSTANTS(LIBRARY_ENUMERATOR) };

@@ -3,7 +3,7 @@
  *
  * It packs the first factor's slice, which stays in the second cache, and then one panel of the second factor after
  * another, which stays in the first. A patch of PATCH_ROWS rows by two vectors is summed in registers. */
-#include "matmul_tile.cl"
+#include "tile.cl"
 
 #define PANEL (2 * LANES)
 #define SLICE (1024 / (int)sizeof(Value))
@@ -80,7 +80,7 @@ FUNCTION int64 next_panel_at(Factor factor, int step) {
 
 KERNEL(BLOCK_OF(1, 1), matmul, MATMUL_PARAMETERS) {
     Value packed[TILE_ROWS * PITCH] __attribute__((aligned(64))), panel[SLICE * PANEL] __attribute__((aligned(64)));
-    const Tile tile = tile_of_block(product, (unsigned)BLOCK);
+    const Tile tile = tile_of_block(product, BLOCK);
     const int64 pitch = product.b.lines;
     const int share = SLICE * PATCH_ROWS / tile.rows + 1;
     for (int64 first = 0; first < tile.depth; first += SLICE) {

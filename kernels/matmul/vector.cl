@@ -1,5 +1,5 @@
 /* A matrix times one column, for CPUs. The matrix is read once, four of its runs in memory at a time. */
-#include "matmul_tile.cl"
+#include "tile.cl"
 
 #define RUNS 4
 
@@ -60,7 +60,7 @@ FUNCTION void add_columns(GLOBAL Value *result, GLOBAL const Value *a, GLOBAL co
 }
 
 KERNEL(BLOCK_OF(1, 1), matmul, MATMUL_PARAMETERS) {
-    const Tile tile = tile_of_block(product, (unsigned)BLOCK);
+    const Tile tile = tile_of_block(product, BLOCK);
     result += tile.result_offset;
     a += tile.a_offset;
     b += tile.b_offset;

@@ -1,6 +1,6 @@
 /* The matrix product for GPUs. SIDE x SIDE threads each keep a square of the tile in registers, made of QUADS runs
  * of four along each side. The factors pass through shared memory a slice at a time, while the next is on its way. */
-#include "matmul_tile.cl"
+#include "tile.cl"
 
 #define THREADS (SIDE * SIDE)
 #define OWN (4 * QUADS)
@@ -59,7 +59,7 @@ INLINED void put(const Loader *loader, const Value *values, SHARED Slice *slice)
 KERNEL(BLOCK_OF(THREADS, 512 / THREADS), matmul, MATMUL_PARAMETERS) {
     /* With two of each, one barrier for each slice is enough. */
     SHARED_VARIABLE Slice a_slices[2], b_slices[2];
-    const Tile tile = tile_of_block(product, (unsigned)BLOCK);
+    const Tile tile = tile_of_block(product, BLOCK);
     const int x = THREAD % SIDE, y = THREAD / SIDE;
     Loader a_loader = loader_for(product.a, tile.a_offset), b_loader = loader_for(product.b, tile.b_offset);
     Value sums[OWN][OWN], a_next[LOADS], b_next[LOADS];
