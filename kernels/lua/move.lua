@@ -7,7 +7,7 @@ local error, identity = builtins._G.error, builtins.require("elements").identity
 ---@class kernels.Scatter
 ---@field target gpu.Array rows x columns
 ---@field rows gpu.Array for each item, from 1
----@field adds? "yes"
+---@field reduce? "add"|"min"|"max"
 ---@field across "items"|"columns" the last dimension of the launch
 ---@field winners gpu.Array for each row, its last item
 ---@field indices gpu.Array as the user gave them, which `rows` has checked
@@ -34,6 +34,47 @@ local place = move.place
 function move.gather(job, a, b)
   local item, column = place(job, a, b)
   return element(0, position(job.indices[item], extent(2)) - 1, column - 1)
+end
+
+---@class kernels.Along
+---@field indices gpu.Array outer x items, and then x inner if that is the last dimension of the launch
+---@field across "items"|"columns"
+---@field dim integer as the user counts it
+---@field length integer of that dimension
+---@field inner integer
+
+---@param job kernels.Along
+---@param outer integer
+---@param item integer
+---@param column integer?
+---@return integer position from 0
+local function position_along(job, outer, item, column)
+  local listed = job.indices[outer][item]
+  local index = (job.across == "columns" and listed[column] or listed) + 0 -- The sum is known not to be nil.
+  local along = gpu.int64(index)
+  if along ~= index or along < 1 or along > job.length then
+    error("index " .. index .. " out of range 1.." .. job.length .. " (dimension " .. job.dim .. ")")
+  end
+  return library.between(along, 1, job.length) - 1
+end
+
+---@param job kernels.Along
+---@param outer integer
+---@param item integer
+---@param column integer?
+---@return kernels.Element
+function move.gather_along(job, outer, item, column)
+  return element(outer - 1, position_along(job, outer, item, column), job.across == "columns" and column - 1 or 0)
+end
+
+---@param job kernels.Along
+---@param outer integer
+---@param item integer
+---@param column integer?
+---@return integer position in row-major order, from 1
+function move.flatten_along(job, outer, item, column)
+  local along = position_along(job, outer, item, column)
+  return ((outer - 1) * job.length + along) * job.inner + (job.across == "columns" and column or 1)
 end
 
 ---@param job {target: gpu.Array}
@@ -85,11 +126,41 @@ end
 function move.scatter_in_turn(job, column)
   for item = 1, #job.rows do
     local row = job.target[row_of(job, item)]
-    if job.adds then
+    if job.reduce == "add" then
       row[column] = row[column] + move.addend_of(job, item, column)
+    elseif job.reduce then
+      row[column] =
+        library[job.reduce == "min" and "minimum" or "maximum"](row[column], element(0, item - 1, column - 1))
     else
       row[column] = element(0, item - 1, column - 1)
     end
+  end
+end
+
+---For GPUs, where this is an accumulation. It keeps a NaN that is in the target, and passes over one among the values.
+---@param job kernels.Scatter
+---@param a integer
+---@param b integer?
+function move.keep_extremes(job, a, b)
+  local item, column = place(job, a, b)
+  local row, value = job.target[row_of(job, item)], element(0, item - 1, column - 1)
+  if job.reduce == "min" then
+    if value < row[column] then
+      row[column] = value
+    end
+  elseif value > row[column] then
+    row[column] = value
+  end
+end
+
+---@param job kernels.Scatter
+---@param a integer
+---@param b integer?
+function move.store_nans(job, a, b)
+  local item, column = place(job, a, b)
+  local value = element(0, item - 1, column - 1)
+  if value ~= value then
+    job.target[row_of(job, item)][column] = 0 / 0
   end
 end
 

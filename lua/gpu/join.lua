@@ -1,8 +1,9 @@
 -- gpu.concat and gpu.stack.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local dimensions = require("gpu.dimensions")
 
-local floor, insert, ipairs, next, pairs, type = math.floor, table.insert, ipairs, next, pairs, type
+local insert, ipairs, next, pairs, type = table.insert, ipairs, next, pairs, type
 local fail, shape_text = blame.fail, blame.shape_text
 
 local join = {}
@@ -27,13 +28,7 @@ local function check_list(name, list)
 end
 
 local function check_dimension(dimension, rank)
-  if dimension == nil then
-    return 1
-  end
-  if type(dimension) ~= "number" or dimension % 1 ~= 0 or dimension < 1 or dimension > rank then
-    fail("dimension %s out of range 1..%d", blame.describe(dimension), rank)
-  end
-  return floor(dimension)
+  return dimension == nil and 1 or dimensions.check(dimension, rank)
 end
 
 -- All shapes must equal the first, except along `free_dimension`.

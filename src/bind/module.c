@@ -48,6 +48,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     array_matmul_open(L);
     array_methods_open(L);
     array_sort_open(L);
+    array_views_open(L);
     array_index_open(L, state);
     lazy_operators_open(L, state);
     bin_edges_open(L);

@@ -1,13 +1,14 @@
 -- a:sum and its kin, a:reduce, a:cumsum and a:scan: their arguments, dtypes and empty cases.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local dimensions = require("gpu.dimensions")
 local floats = require("gpu.floats")
 local folds = require("gpu.algorithms.fold")
 local left_fold = require("gpu.algorithms.left_fold")
 local orders = require("gpu.algorithms.orders")
 local is_same_shape = require("gpu.algorithms.plan").is_same_shape
 
-local next, select, sub, type = next, select, string.sub, type
+local ipairs, next, select, sort, sub, type = ipairs, next, select, table.sort, string.sub, type
 local allocate, describe, inspect, fail = core.allocate, core.describe, core.inspect, blame.fail
 
 local LEAST_INTEGER = core.has_integers and math.mininteger or -2 ^ 63
@@ -16,18 +17,23 @@ local GREATEST_INTEGER = core.has_integers and math.maxinteger or 2 ^ 63
 local methods = {}
 
 ---@class gpu.Reduction: gpu.LeftFold
+---@field dims? integer[] that a reduction was given. If there are several, `dim` is nil.
+---@field own_option? string that a statistic has, and checks
+---@field own_value? any of that option
 ---@field keepdim? boolean
 ---@field exclusive? boolean
 ---@field associative? boolean
 
 ---@param fold gpu.Reduction
+---@param flag string
 ---@param value any
-local function read_dimension(fold, value)
-  local dim = core.check_integer(value, "a dimension")
-  if dim < 1 or dim > #fold.shape then
-    fail("dimension %s out of range 1..%d", describe(dim), #fold.shape)
+local function read_dimensions(fold, flag, value)
+  local rank = #fold.shape
+  local dims = flag == "keepdim" and dimensions.check_several(value, rank) or { dimensions.check(value, rank) }
+  fold.dims, fold.dim, fold.length = dims, #dims == 1 and dims[1] or nil, 1
+  for _, dim in ipairs(dims) do
+    fold.length = fold.length * fold.shape[dim]
   end
-  fold.dim, fold.length = dim, fold.shape[dim]
 end
 
 ---@param fold gpu.Reduction
@@ -38,42 +44,56 @@ local function read_options(fold, flag, options)
   core.check_options(options, "a:" .. fold.name)
   for key, value in next, options do
     if key == "dim" then
-      read_dimension(fold, value)
+      read_dimensions(fold, flag, value)
+    elseif key == fold.own_option then
+      fold.own_value = value
     elseif key == flag or takes_function and key == "associative" then
       if type(value) ~= "boolean" then
         fail("the option '%s' must be true or false, got %s", key, describe(value))
       end
       fold[key] = value
     elseif type(key) == "string" and key ~= "" then
-      local others = takes_function and ", 'associative'" or ""
+      local others = takes_function and ", 'associative'" or fold.own_option and ", '" .. fold.own_option .. "'" or ""
       local shown = sub(blame.printable(key), 1, 80)
       fail("unknown option '%s' for a:%s, which has 'dim'%s and '%s'", shown, fold.name, others, flag)
     else
-      fail("a:%s takes one dimension, or {dim =, %s =}; got a table with the key %s", fold.name, flag, describe(key))
+      local message = "a:%s takes one dimension, or {dim =, %s =}; got a table with the key %s"
+      fail(
+        flag == "keepdim" and message .. "; give several as {dim = {1, 2}}" or message,
+        fold.name,
+        flag,
+        describe(key)
+      )
     end
   end
+end
+
+---@param fold gpu.Reduction
+---@param flag "keepdim"|"exclusive" the option that it has beside `dim`
+---@param along any
+---@return gpu.Reduction
+local function read_along(fold, flag, along, ...)
+  fold.length = fold.count
+  if select("#", ...) > 0 then
+    fail("too many arguments for a:%s; give options as {dim =, %s =}", fold.name, flag)
+  elseif type(along) == "table" then
+    read_options(fold, flag, along)
+  elseif along ~= nil then
+    read_dimensions(fold, flag, along)
+  end
+  fold.keeps = flag == "keepdim" and "last" or fold.exclusive and "exclusive" or "inclusive"
+  fold.is_value = flag == "keepdim" and not fold.dims and not fold.keepdim
+  return fold
 end
 
 ---Checks a method's array and last argument. The fold has the array's dtype so far.
 ---@param name string
 ---@param operation string
----@param flag "keepdim"|"exclusive" the option that it has beside `dim`
+---@param flag "keepdim"|"exclusive"
 ---@param array gpu.Array
----@param along any
 ---@return gpu.Reduction
-local function begin(name, operation, flag, array, along, ...)
-  local fold = folds.new(name, operation, array) --[[@as gpu.Reduction]]
-  fold.length = fold.count
-  if select("#", ...) > 0 then
-    fail("too many arguments for a:%s; give options as {dim =, %s =}", name, flag)
-  elseif type(along) == "table" then
-    read_options(fold, flag, along)
-  elseif along ~= nil then
-    read_dimension(fold, along)
-  end
-  fold.keeps = flag == "keepdim" and "last" or fold.exclusive and "exclusive" or "inclusive"
-  fold.is_value = flag == "keepdim" and not fold.dim and not fold.keepdim
-  return fold
+local function begin(name, operation, flag, array, ...)
+  return read_along(folds.new(name, operation, array) --[[@as gpu.Reduction]], flag, ...)
 end
 
 ---Prepares the elements for totals of that dtype. Kernels read any integer as an int64.
@@ -102,16 +122,50 @@ local function shape_of_result(fold)
   if fold.keeps ~= "last" then
     return fold.dim and fold.shape or { fold.count }
   end
-  local shape = {}
-  for dimension = 1, #fold.shape do
-    if fold.dim and fold.dim ~= dimension then
-      shape[#shape + 1] = fold.shape[dimension]
-    elseif fold.keepdim then
-      shape[#shape + 1] = 1
+  return dimensions.reduced_shape(fold.shape, fold.dims, fold.keepdim)
+end
+
+---Reduces the longest dimension first, which reads the source where it lies and leaves least for the others.
+---@param fold gpu.Reduction whose elements may be combined in any order
+---@return gpu.Array
+local function reduce_in_turn(fold)
+  local dims, totals = {}, fold.source
+  for place, dim in ipairs(fold.dims) do
+    dims[place] = dim
+  end
+  sort(dims, function(a, b)
+    return fold.shape[a] > fold.shape[b] or fold.shape[a] == fold.shape[b] and a > b
+  end)
+  for place, dim in ipairs(dims) do
+    if place == 1 or fold.shape[dim] > 1 then
+      local step = begin(fold.name, fold.operation, "keepdim", totals, dim)
+      step.dtype, step.is_precise = place == 1 and fold.dtype or step.dtype, fold.is_precise
+      totals = core.set_shape(left_fold.run(step), dimensions.reduced_shape(step.shape, step.dims, true))
+      if place > 1 then
+        step.source:free()
+      end
     end
   end
-  shape[1] = shape[1] or 1
-  return shape
+  return totals
+end
+
+---@param fold gpu.Reduction whose source is not empty
+---@return any
+local function run(fold)
+  if fold.dim or not fold.dims or #fold.dims == #fold.shape then
+    return left_fold.run(fold)
+  elseif not fold.fn and not fold.locates and fold.operation ~= "multiply" then
+    return reduce_in_turn(fold)
+  end
+  local rows = {}
+  for key, value in next, fold do
+    rows[key] = value
+  end
+  rows.source = dimensions.as_rows(fold.source, fold.dims)
+  rows.shape, rows.dim = rows.source.shape, 2
+  local totals = left_fold.run(rows)
+  rows.source:free()
+  return totals
 end
 
 ---@param fold gpu.Reduction
@@ -120,12 +174,12 @@ end
 local function finish(fold, of_none)
   local dtype = fold.found and fold.found.dtype or fold.dtype
   if fold.count > 0 and fold.is_value then
-    return left_fold.run(fold)
+    return run(fold)
   elseif fold.count > 0 and dtype == fold.dtype then
-    return core.set_shape(left_fold.run(fold), shape_of_result(fold))
+    return core.set_shape(run(fold), shape_of_result(fold))
   elseif fold.count > 0 then
     -- LuaJIT's whole numbers are folded as the doubles that they are, and stored as integers.
-    local doubles = left_fold.run(fold)
+    local doubles = run(fold)
     local totals = allocate(fold.device, dtype, doubles.shape):assign(doubles)
     doubles:free()
     return core.set_shape(totals, shape_of_result(fold))
@@ -281,7 +335,19 @@ for name, method in next, methods do
   methods[name] = core.public(method)
 end
 
-local reductions = { methods = methods, begin = begin }
+local reductions = { methods = methods }
+
+---Checks the arguments of a method that takes dimensions as a:sum does.
+---@param name string
+---@param array gpu.Array
+---@param along any
+---@param own_option? string a further option, whose value is left in `own_value`
+---@return gpu.Reduction
+function reductions.begin_statistic(name, array, along, own_option)
+  local fold = folds.new(name, "add", array) --[[@as gpu.Reduction]]
+  fold.own_option = own_option
+  return read_along(fold, "keepdim", along)
+end
 
 ---a:sum for a statistic that keeps it from overflowing. A long float32 sum stays a float64.
 ---@param name string

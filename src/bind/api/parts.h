@@ -12,6 +12,7 @@ void array_make_open(lua_State *L);
 void array_matmul_open(lua_State *L);
 void array_methods_open(lua_State *L);
 void array_sort_open(lua_State *L);
+void array_views_open(lua_State *L);
 void bin_edges_open(lua_State *L);
 void buffer_object_open(lua_State *L, State *state);
 void casts_open(lua_State *L);

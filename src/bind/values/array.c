@@ -44,9 +44,11 @@ void array_check_broadcast(lua_State *L, int *rank, int64_t *shape, const Array 
 
 int array_check_dimension(lua_State *L, int index, const Array *array) {
     int64_t dimension = check_integer(L, index, "a dimension");
-    if (dimension < 1 || dimension > array->rank)
+    if (dimension < -array->rank)
+        check_fail(L, "dimension %" PRId64 " out of range %d..-1", dimension, -array->rank);
+    if (dimension == 0 || dimension > array->rank)
         check_fail(L, "dimension %" PRId64 " out of range 1..%d", dimension, array->rank);
-    return (int)dimension - 1;
+    return dimension < 0 ? array->rank + (int)dimension : (int)dimension - 1;
 }
 
 Array *array_push_blank(lua_State *L, State *state) {

@@ -51,37 +51,6 @@ static int write_from(lua_State *L) {
     return 1;
 }
 
-static int transpose(lua_State *L) {
-    check_at_most(L, 3, "a:transpose([first, second]), which swaps two dimensions");
-    State *state = state_get(L);
-    const Array *array = array_check(L, state, 1);
-    if (lua_isnoneornil(L, 2) && lua_isnoneornil(L, 3)) {
-        array_reverse_dimensions(array_push_view(L, state, array));
-    } else {
-        int first = array_check_dimension(L, 2, array), second = array_check_dimension(L, 3, array);
-        array_swap_dimensions(array_push_view(L, state, array), first, second);
-    }
-    return 1;
-}
-
-static int reshape(lua_State *L) {
-    State *state = state_get(L);
-    const Array *array = array_check(L, state, 1);
-    int64_t shape[MAX_RANK];
-    if (lua_gettop(L) > 2)
-        check_fail(L, "a shape of several sizes must be a list: a:reshape({rows, columns})");
-    int rank = check_shape(L, 2, shape);
-    if (shape_count(rank, shape) != array_count(array))
-        check_fail(L, "cannot reshape %s to %s: the numbers of elements differ",
-                   shape_text(array->rank, array->shape).text, shape_text(rank, shape).text);
-    /* The result is a view if strides can express the shape, and else a copy. */
-    Array trial = *array;
-    Array *reshaped =
-        (array_reshape(&trial, rank, shape) ? array_push_view : array_push_clone)(L, state, array);
-    (void)array_reshape(reshaped, rank, shape);
-    return 1;
-}
-
 int array_assign_method(lua_State *L) {
     check_no_more(L, 2, "a:assign(source)");
     array_assign(L, state_get(L), 1, 2);
@@ -144,8 +113,6 @@ void array_methods_open(lua_State *L) {
         {"totable", to_table},
         {"tobytes", to_bytes},
         {"read_into", read_into},
-        {"transpose", transpose},
-        {"reshape", reshape},
         {"assign", array_assign_method},
         {"fill", fill},
         {"clone", clone},
