@@ -23,6 +23,8 @@
 //     $as_type(x)          the bits of x as the result's type
 //     $as_unsigned(x)      the bits of x as its unsigned type
 //     $convert(x)          x converted to the result's type
+//     $to_unsigned(x)      the same for its unsigned type
+//     $to_argument(x)      the same for the argument's type
 //     $splat(x)            the scalar x as the result's type
 //     $unsigned_splat(x)   the same for its unsigned type
 //     $argument_splat(x)   the same for the argument's type
@@ -286,6 +288,54 @@ $function $type $self($type a) {
 
 //@ ldexp
 $function $type $self($type a, $type exponent) { return $driver(a, (int)(${fmin}(${fmax}(exponent, $splat(-9999)), $splat(9999)))); }
+
+// Conversions between a float32 and the bits of a half, which have the argument's type in both directions. These are for
+// devices with no instruction. None relies on subnormal float32 numbers, which a device may flush.
+//@ from_float16,general_from_float16
+$function $type $self($argument_type half_bits) {
+    const $unsigned bits = $to_unsigned(half_bits), size = (bits & 0x7FFFu) << 13;
+    const $type large = $as_type($select(size < 0x0F800000u, size + 0x38000000u, size | 0x7F800000u));
+    const $type value = $select(size < 0x800000u, $as_type(size + 0x38800000u) - 0x1p-14f, large);
+    return $as_type($as_unsigned(value) | (bits & 0x8000u) << 16);
+}
+
+// Adding 0.5 rounds a small number to a multiple of the least subnormal half, and leaves that in the low bits.
+//@ to_float16,general_to_float16
+$function $argument_type $self($type a) {
+    const $unsigned size = $as_unsigned(a) & 0x7FFFFFFFu, small = $as_unsigned($as_type(size) + 0.5f) - 0x3F000000u;
+    const $unsigned normal = (size - 0x37FFF001u + (size >> 13 & 1u)) >> 13;
+    const $unsigned beyond = $select(size > 0x7F800000u, $unsigned_splat(0x7E00), $unsigned_splat(0x7C00));
+    const $unsigned rounded = $select(size < 0x38800000u, small, $select(size < 0x47800000u, normal, beyond));
+    return $to_argument(rounded | ($as_unsigned(a) >> 16 & 0x8000u));
+}
+
+//@ from_bfloat16
+$function $type $self($argument_type bits) { return $as_type($as_unsigned(bits) << 16); }
+
+//@ to_bfloat16
+$function $argument_type $self($type a) {
+    const $unsigned bits = $as_unsigned(a);
+    return $to_argument($select(a == a, bits + 0x7FFFu + (bits >> 16 & 1u), bits | 0x400000u) >> 16);
+}
+
+// A double goes straight to the nearest half, since by way of float32 it would be rounded twice. The sum drops all the
+// digits below the half's last.
+//@ nearest_float16 float64
+$function $type $self($type a) { return ${nearest_half}(a, 0x1p42, 0x1p-14, 0x1p16); }
+
+//@ nearest_bfloat16 float64
+$function $type $self($type a) { return ${nearest_half}(a, 0x1p45, 0x1p-126, 0x1p128); }
+
+//@ nearest_half
+$function $type $self($type a, double dropped, double least_normal, double beyond) {
+    const $type size = ${min}($splat(beyond), ${fabs}(a));
+    const $type rounder = ${max}(${leading_power}(size), $splat(least_normal)) * dropped, rounded = (size + rounder) - rounder;
+    return ${copysign}($select(rounded == $splat(beyond), rounded * 0x1p1023, rounded), a);
+}
+
+// The greatest power of two that a positive, normal number reaches.
+//@ leading_power float64
+$function $type $self($type a) { return $as_type($as_unsigned(a) & $unsigned_splat(0x7FF0000000000000)); }
 
 // Atomics that a device lacks are loops around `swap_bits`, which stores a value if the bits there are the expected
 // ones. Comparing values instead would never finish for a NaN.

@@ -101,6 +101,32 @@ $function int $self(float a) { return __float_as_int(a); }
 //@ bits int64
 $function long long $self(double a) { return __double_as_longlong(a); }
 
+//@ leading_power float64
+$function double $self(double a) { return __longlong_as_double(__double_as_longlong(a) & 0x7FF0000000000000); }
+
+//@ from_float16
+$function float $self(unsigned short bits) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+}
+
+//@ to_float16
+$function unsigned short $self(float a) {
+    unsigned short bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(a));
+    return bits;
+}
+
+//@ from_bfloat16
+$function float $self(int bits) { return __uint_as_float((unsigned)bits << 16); }
+
+//@ to_bfloat16
+$function int $self(float a) {
+    const unsigned bits = __float_as_uint(a);
+    return (a == a ? bits + 0x7FFFu + (bits >> 16 & 1u) : bits | 0x400000u) >> 16;
+}
+
 //@ multiply_high int32
 $function int $self(int a, int b) { return $as_type(__umulhi($as_unsigned(a), $as_unsigned(b))); }
 

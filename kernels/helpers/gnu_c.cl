@@ -37,6 +37,28 @@ $function $type $self($type a, $type b, $type c) { return ${product_plus}(a, b, 
 //@ minus_product
 $function $type $self($type a, $type b, $type c) { return ${product_plus}(-a, b, c); }
 
+//@ from_float16
+$function float $self(ushort bits) {
+#ifdef __AVX2__
+    float4 values;
+    __asm__("vcvtph2ps %1, %0" : "=x"(values) : "x"((int4){bits}));
+    return values[0];
+#else
+    return ${general_from_float16}(bits);
+#endif
+}
+
+//@ to_float16
+$function ushort $self(float a) {
+#ifdef __AVX2__
+    ushort8 bits;
+    __asm__("vcvtps2ph %2, %1, %0" : "=x"(bits) : "x"((float4){a}), "i"(0));
+    return bits[0];
+#else
+    return ${general_to_float16}(a);
+#endif
+}
+
 //@ infinity
 #define $self() (($type)INFINITY)
 

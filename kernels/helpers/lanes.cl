@@ -116,6 +116,37 @@ $function __attribute__((always_inline)) $type $self($type a, $type b) {
     return $as_type($as_unsigned(a) - $as_unsigned(${quotient}(a, b)) * $as_unsigned($select(b == $splat(0), $splat(1), b)));
 }
 
+// Every x86 processor with AVX2 has these instructions. Their 0 asks for the nearest.
+//@ from_float16
+$function $type $self($argument_type bits) {
+#if defined(__AVX2__) && $lanes == 8 || defined(__AVX512F__) && $lanes == 16
+    $type value;
+    __asm__("vcvtph2ps %1, %0" : "=x"(value) : "x"(bits));
+    return value;
+#elif defined(__aarch64__) && $lanes == 4
+    $type value;
+    __asm__("fcvtl %0.4s, %1.4h" : "=w"(value) : "w"(bits));
+    return value;
+#else
+    return ${general_from_float16}(bits);
+#endif
+}
+
+//@ to_float16
+$function $argument_type $self($type a) {
+#if defined(__AVX2__) && $lanes == 8 || defined(__AVX512F__) && $lanes == 16
+    $argument_type bits;
+    __asm__("vcvtps2ph %2, %1, %0" : "=x"(bits) : "x"(a), "i"(0));
+    return bits;
+#elif defined(__aarch64__) && $lanes == 4
+    $argument_type bits;
+    __asm__("fcvtn %0.4h, %1.4s" : "=w"(bits) : "w"(a));
+    return bits;
+#else
+    return ${general_to_float16}(a);
+#endif
+}
+
 //@ frexp_fraction
 $function $type $self($type a) {
     int$lanes exponent;

@@ -99,6 +99,17 @@ $function $type $self($type a) {
     return high - 1u < 254u ? $as_type(((high + 125u) >> 1 << 23) + root) : sqrt(a);
 }
 
+// These need no extension, and are one instruction on a GPU.
+//@ from_float16
+$function float $self(ushort bits) { return vload_half(0, (const half *)&bits); }
+
+//@ to_float16
+$function ushort $self(float a) {
+    ushort bits;
+    vstore_half_rte(a, 0, (half *)&bits);
+    return bits;
+}
+
 // The option for relaxed math would also take divisions, infinities and NaN.
 //@ fast_sin float32
 $function float $self(float a) { return native_sin(${within_turn}(a)); }

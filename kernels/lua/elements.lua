@@ -4,6 +4,8 @@ local gpu = builtins.gpu
 
 -- For a:astype. Here an int64 reaches them whole, which it would not in a user's function on LuaJIT.
 local elements = {
+  float16 = gpu.float16,
+  bfloat16 = gpu.bfloat16,
   float32 = gpu.float32,
   float64 = gpu.float64,
   int8 = gpu.int8,

@@ -66,6 +66,8 @@ local gpu = {
   atomic_exchange = core.atomic_exchange,
   atomic_cas = core.atomic_cas,
 
+  float16 = core.float16,
+  bfloat16 = core.bfloat16,
   float32 = core.float32,
   float64 = core.float64,
   int8 = core.int8,

@@ -12,7 +12,27 @@
 /* Every 32-bit operation gives this NaN, while those of 64 bits keep an operand's. */
 enum { SINGLE_NAN = 0x7FFFFFFF };
 
+static double half_value(uint64_t bits) {
+    const int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
+    const double size = exponent == 31  ? (fraction ? NAN : INFINITY)
+                        : exponent == 0 ? ldexp(fraction, -24)
+                                        : ldexp(1024 + fraction, exponent - 25);
+    return bits & 0x8000 ? -size : size;
+}
+
+/* Only `cvt` has halves. */
+static uint64_t half_bits(double value) {
+    if (isnan(value))
+        return 0x7FFF;
+    const double size = fmin(fabs(value), 0x1p16);
+    const int exponent = ilogb(fmax(size, 0x1p-14));
+    const double digits = fabs(nearbyint(ldexp(copysign(size, value), 10 - exponent)));
+    return (signbit(value) ? 0x8000 : 0) | (uint64_t)((exponent + 14) * 1024 + digits);
+}
+
 static double number(const Instruction *self, uint64_t bits, Type type) {
+    if (type.bits == 16)
+        return half_value(bits);
     if (type.bits == 64) {
         double value;
         memcpy(&value, &bits, sizeof value);
@@ -26,6 +46,8 @@ static double number(const Instruction *self, uint64_t bits, Type type) {
 static uint64_t bits_of(const Instruction *self, double value) {
     if (self->saturates)
         value = value > 1 ? 1 : value > 0 ? value : 0;
+    if (self->type.bits == 16)
+        return half_bits(value);
     if (self->type.bits == 64) {
         uint64_t bits;
         memcpy(&bits, &value, sizeof bits);

@@ -88,7 +88,7 @@ describe("the rock, installed outside the checkout #backends", function()
       project([[
         local n = 3
         print(gpu.array({ n }), gpu.array({ { n, 0.5 } }, "float32"):matmul({ n, n }), gpu.map(math.max, { n }, 2))
-        print(gpu.zeros(n, "float16"))
+        print(gpu.zeros(n, "float8"))
         print(gpu.zeros(n):summ())
       ]])
       local result = child.shell(("%s --check %s/project"):format(server:format(folder, folder), folder))

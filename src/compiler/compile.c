@@ -1,6 +1,7 @@
 #include "compiler/compile.h"
 
 #include "compiler/keep.h"
+#include "compiler/opt/halves.h"
 #include "compiler/schedule/cpu/cpu.h"
 #include "compiler/schedule/gpu/gpu.h"
 
@@ -83,6 +84,11 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
     Function *narrowed = run_narrowing_passes(early);
     Races races = {0};
     Function *guarded = RUN_PASS(guard_against_races, narrowed, host, task, request->races, &races);
+    Function *in_bits = RUN_PASS(lower_halves, guarded ? guarded : early);
+    if (in_bits && guarded)
+        guarded = in_bits;
+    else if (in_bits)
+        narrowed = run_narrowing_passes(early = in_bits);
     Function *body = run_lowering_passes(guarded ? guarded : narrowed);
     review_floats(body, task);
 

@@ -15,7 +15,7 @@ static DType meeting_dtype(const Term *terms, int count, DType default_dtype) {
     bool has_float = false;
     for (int i = 0; i < count; i++) {
         if (is_float(terms[i].dtype) && widest != DTYPE_FLOAT64)
-            widest = terms[i].dtype;
+            widest = dtype_computed(terms[i].dtype);
         has_float =
             has_float || (terms[i].dtype == DTYPE_NONE && terms[i].number.signature.kind == CAPTURE_FLOAT);
     }

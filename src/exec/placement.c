@@ -5,7 +5,7 @@
 static bool count_array(Census *census, const Work *work, const Array *array, Error *error) {
     if (array->counts_to != 0 || (array->buffer && array->buffer->is_snapshot))
         return true;
-    census->has_dtype[array->dtype] = true;
+    census->has_dtype[dtype_computed(array->dtype)] = true;
     if (work->settings.mode == MODE_TRANSLATE || array_is_freed(array))
         return true;
     if (!array_is_on(array, census->device, census->device == work->device, error))
@@ -32,9 +32,11 @@ bool census_take(Census *census, const Work *work, const Captured *values, int c
             return false;
     }
     for (int i = 0; i < settings->dtype_count; i++)
-        census->has_dtype[settings->dtypes[i]] = true;
-    for (DType dtype = DTYPE_FLOAT32; dtype <= DTYPE_FLOAT64 && work->fusion; dtype++)
-        census->has_dtype[dtype] |= fusion_has_dtype(work->fusion, dtype);
+        census->has_dtype[dtype_computed(settings->dtypes[i])] = true;
+    for (DType dtype = 0; dtype < DTYPE_COUNT && work->fusion; dtype++) {
+        if (dtype_table[dtype].is_float)
+            census->has_dtype[dtype_computed(dtype)] |= fusion_has_dtype(work->fusion, dtype);
+    }
     return true;
 }
 

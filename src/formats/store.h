@@ -13,9 +13,11 @@ static inline double integer_difference(int64_t a, int64_t b) {
 }
 
 static inline bool store_integer(DType dtype, void *elements, int64_t at, int64_t value) {
+    const DTypeInfo *info = &dtype_table[dtype];
     dtype_write_integer(dtype, elements, (size_t)at, value);
-    return dtype_table[dtype].is_float ||
-           (value >= dtype_table[dtype].min && value <= dtype_table[dtype].max);
+    if (dtype == DTYPE_FLOAT16)
+        return !isinf(half_round(dtype, (double)value));
+    return info->is_float || (value >= info->min && value <= info->max);
 }
 
 static inline bool store_float(DType dtype, void *elements, int64_t at, double value) {
@@ -27,6 +29,8 @@ static inline bool store_float(DType dtype, void *elements, int64_t at, double v
         ((float *)elements)[at] = (float)value;
         return !isinf((float)value) || isinf(value);
     }
+    if (dtype_table[dtype].is_half)
+        return dtype_write_half(dtype, elements, (size_t)at, value);
     return value >= -0x1p63 && value < 0x1p63 && (double)(int64_t)value == value &&
            store_integer(dtype, elements, at, (int64_t)value);
 }

@@ -2,7 +2,7 @@
 -- Types of the C part of the module, for the Lua language server. Nothing loads this file.
 
 ---@alias gpu.FloatType "float32"|"float64"
----@alias gpu.DType gpu.FloatType|"int8"|"int16"|"int32"|"int64"|"uint8"|"uint16"|"uint32"|"bool"
+---@alias gpu.DType gpu.FloatType|"float16"|"bfloat16"|"int8"|"int16"|"int32"|"int64"|"uint8"|"uint16"|"uint32"|"bool"
 ---@alias gpu.Shape integer|integer[]
 ---@alias gpu.Scalar number|boolean
 ---A list, or a rectangular nest of lists. As a plain `table`, a constructor would be checked for an array's fields.
@@ -347,6 +347,8 @@ core.uint8 = nil ---@type gpu.IntegerCast
 core.uint16 = nil ---@type gpu.IntegerCast
 core.uint32 = nil ---@type gpu.IntegerCast
 core.saturate_uint8 = nil ---@type gpu.IntegerCast
+core.float16 = nil ---@type fun(value: gpu.Scalar): number
+core.bfloat16 = nil ---@type fun(value: gpu.Scalar): number
 core.float32 = nil ---@type fun(value: gpu.Scalar): number
 core.float64 = nil ---@type fun(value: gpu.Scalar): number
 core.bool = nil ---@type fun(value: gpu.Scalar): boolean

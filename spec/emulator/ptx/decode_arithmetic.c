@@ -25,8 +25,12 @@ static void take_float_modifiers(Parser *parser, Instruction *instruction) {
 
 static void decode_conversion(Parser *parser) {
     Instruction instruction = {DO_COMPUTE, parse_result(parser)};
-    instruction.type = take_type(parser);
-    instruction.source = take_type(parser);
+    const bool gives_half =
+        parser->modifier_count >= 2 && word_is(parser->modifiers[parser->modifier_count - 2], "f16");
+    const bool has_half = take(parser, "f16");
+    const Type half = {'f', 16};
+    instruction.type = gives_half ? half : take_type(parser);
+    instruction.source = has_half && !gives_half ? half : take_type(parser);
     instruction.a = parse_next_value(parser, instruction.source);
     const bool has_float = instruction.type.family == 'f' || instruction.source.family == 'f';
     instruction.compute = operation_named(has_float ? FLOAT_OPERATIONS : INTEGER_OPERATIONS, "cvt");

@@ -19,7 +19,9 @@ static Order order_of(DType dtype, bool descending) {
         return (Order){.flip = reversal, .limit = 0, .beyond = all ^ reversal};
     if (info->is_integer)
         return (Order){.flip = (info->min < 0 ? top : 0) ^ reversal, .limit = all};
-    const uint64_t infinity = dtype == DTYPE_FLOAT32 ? UINT64_C(0xff) << 23 : UINT64_C(0x7ff) << 52;
+    const uint64_t infinity = info->is_half            ? half_infinity(dtype)
+                              : dtype == DTYPE_FLOAT32 ? UINT64_C(0xff) << 23
+                                                       : UINT64_C(0x7ff) << 52;
     return (Order){.sign = top, .flip = top ^ reversal, .limit = infinity, .beyond = all};
 }
 

@@ -37,6 +37,12 @@ static int cast(lua_State *L) {
     case DTYPE_BOOL: lua_pushboolean(L, number != 0); break;
     case DTYPE_FLOAT32: lua_pushnumber(L, is_integer ? (float)integer : (float)number); break;
     case DTYPE_FLOAT64: lua_pushnumber(L, number); break;
+    case DTYPE_FLOAT16:
+    case DTYPE_BFLOAT16:
+        lua_pushnumber(L, is_integer && integer != 0
+                              ? half_as_double(dtype, half_from_integer(dtype, integer))
+                              : half_round(dtype, number));
+        break;
     default: compat_push_integer(L, wrap(&dtype_table[dtype], integer)); break;
     }
     return 1;

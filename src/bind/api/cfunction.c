@@ -41,6 +41,13 @@ static bool is_identifier(const char *text) {
            !text[strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")];
 }
 
+static DType check_computed(lua_State *L, DType dtype) {
+    if (dtype_table[dtype].is_half)
+        check_fail(L, "a gpu.cfunction cannot take or give %s, which is only for storage; use float32",
+                   dtype_table[dtype].name);
+    return dtype;
+}
+
 static void read_parameters(lua_State *L, DeviceFunction *function) {
     function->parameter_count = lua_istable(L, PARAMETERS)
                                     ? check_list_length(L, PARAMETERS, MAX_DEVICE_PARAMETERS)
@@ -64,7 +71,7 @@ static void read_parameters(lua_State *L, DeviceFunction *function) {
                        "a gpu.cfunction takes numbers and booleans, not '%.80s'; pass it elements, or write "
                        "the whole kernel with gpu.program",
                        declaration);
-        function->parameters[i] = type.dtype;
+        function->parameters[i] = check_computed(L, type.dtype);
         function->uses_float64 |= type.dtype == DTYPE_FLOAT64;
     }
 }
@@ -72,7 +79,7 @@ static void read_parameters(lua_State *L, DeviceFunction *function) {
 static void read_definition(lua_State *L, DeviceFunction *function) {
     push_fields(L);
     read_parameters(L, function);
-    function->result = lua_isnil(L, RETURNS) ? DTYPE_NONE : check_dtype(L, RETURNS);
+    function->result = lua_isnil(L, RETURNS) ? DTYPE_NONE : check_computed(L, check_dtype(L, RETURNS));
     function->uses_float64 |= function->result == DTYPE_FLOAT64;
     const char *body = check_text(L, BODY, "'body'");
     function->opencl_body = lua_isnil(L, OPENCL_BODY) ? body : check_text(L, OPENCL_BODY, "'opencl'");

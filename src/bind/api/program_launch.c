@@ -125,6 +125,7 @@ static void check_signs(const Arguments *arguments, const Program *program) {
         const DType real = declaration_real_dtype(program, i);
         int64_t value = 0;
         if (real == DTYPE_NONE || real == entry->types[i].dtype ||
+            dtype_table[entry->types[i].dtype].is_half ||
             !check_is_whole(arguments->L, FIRST_ARGUMENT + i, &value))
             continue;
         if (value < dtype_table[real].min || value > dtype_table[real].max)

@@ -145,7 +145,7 @@ static bool read_option(Call *call, const char *option, int kept) {
         read_dtypes(call);
     } else if (strcmp(option, "float") == 0) {
         settings->float_dtype = (uint8_t)check_dtype(L, -1);
-        if (!dtype_table[settings->float_dtype].is_float)
+        if (settings->float_dtype != DTYPE_FLOAT32 && settings->float_dtype != DTYPE_FLOAT64)
             check_fail(L, "the option 'float' must be \"float32\" or \"float64\", got %s",
                        check_describe(L, -1).text);
     } else if (strcmp(option, "device") == 0 && !translates) {

@@ -34,6 +34,13 @@ static ALWAYS_INLINE bool element_store_rounded(lua_State *L, int index, int typ
         return !isinf(narrow) || isinf(number);
     }
     int64_t value = 0;
+    if (dtype_table[dtype].is_half) {
+        const bool fits = dtype_write_half(dtype, elements, at, lua_tonumber(L, index));
+        /* As a double, a long integer has been rounded already. */
+        if (compat_as_integer(L, index, &value) && value != 0)
+            dtype_write_integer(dtype, elements, at, value);
+        return fits;
+    }
     if (dtype == DTYPE_BOOL)
         value = lua_toboolean(L, index);
     else if (!compat_to_integer(L, index, &value) || value < dtype_table[dtype].min ||

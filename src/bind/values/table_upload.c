@@ -154,8 +154,8 @@ _Noreturn static void fail_value(const Upload *upload, int depth) {
         check_fail(L, "the table is ragged: %s is %s, where %s is expected", where.text, value.text,
                    wants_row ? "a row" : "an element");
     const DType dtype = upload->array->dtype;
-    const bool loses_digits =
-        type == LUA_TNUMBER && dtype_table[dtype].is_float && element_loses_digits(L, -1, dtype);
+    const bool loses_digits = type == LUA_TNUMBER && dtype_table[dtype].is_float &&
+                              !dtype_table[dtype].is_half && element_loses_digits(L, -1, dtype);
     check_fail(L, "the table has %s at %s, which an array of %s cannot hold%s", value.text, where.text,
                dtype_table[dtype].name, loses_digits ? "; give the dtype \"int64\"" : "");
 }
@@ -394,6 +394,7 @@ Array *table_push_operand(lua_State *L, State *state, int index, Device *device,
 }
 
 Array *table_push_beside(lua_State *L, State *state, int index, Device *device, DType beside, TableUse use) {
+    beside = dtype_computed(beside);
     const bool meets_floats = beside != DTYPE_NONE && dtype_table[beside].is_float;
     const bool is_rounded = meets_floats && (use == USE_IN_ARITHMETIC || use == USE_IN_SUMS);
     const Typing typing = {

@@ -161,6 +161,8 @@ static DType dtype_of_vector(LaneWidths *widths, const Node *node) {
         return dtype_of_type(node->type);
     if (node->op == OP_LOAD || node->op == OP_LOAD_STRIDED)
         return dtype_of_load(widths, node);
+    if (node->op == OP_TO_FLOAT16)
+        return widths->least_size <= 2 ? DTYPE_UINT16 : DTYPE_INT32;
     return node_class(node) == CLASS_PURE ? dtype_of_operation(widths, node) : DTYPE_INT32;
 }
 
@@ -197,7 +199,7 @@ static void widen_loads(const LaneWidths *widths, DType *dtypes) {
     uint8_t *wanted = ARENA_NEW(function->module->arena, uint8_t, function->node_count);
     FOR_EACH_NODE (node, function) {
         const bool computes = node->vector && node_class(node) == CLASS_PURE;
-        const uint8_t size = computes ? widths->sizes[node->id] : 1;
+        const uint8_t size = node->op == OP_FROM_FLOAT16 ? 2 : computes ? widths->sizes[node->id] : 1;
         for (int i = 0; i < node->count; i++) {
             uint8_t *least = &wanted[node->operands[i]->id];
             *least = *least == 0 || size < *least ? size : *least;

@@ -190,6 +190,8 @@ Range range_of_operation(const Node *node, const Range *operands) {
         return a.min == a.max ? operands[a.min ? 1 : 2] : range_union(b, operands[2]);
     if (node->op == OP_BOUNDED)
         return bounded_by(a, b, operands[2]);
+    if (node->op == OP_TO_FLOAT16 || node->op == OP_TO_BFLOAT16)
+        return range_between(0, UINT16_MAX);
     if (!a.known || !b.known || node->op == OP_ROUNDING)
         return range_of_type(node->type);
     if (op_table[node->op].rule == RULE_COMPARE)

@@ -48,7 +48,7 @@ static void list_arrays(Printer *printer, const Function *function) {
             continue;
         LIST_PUSH(printer->arena, printer->source.parameters,
                   (Parameter){.name = printer->array_names[i],
-                              .dtype = slot->dtype,
+                              .dtype = slot->half ? (DType)(slot->half - dtype_table) : slot->dtype,
                               .is_array = true,
                               .is_read = arrays[i].is_read,
                               .is_written = arrays[i].is_written,

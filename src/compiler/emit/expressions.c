@@ -239,6 +239,25 @@ static const char *conversion(Printer *printer, const Node *node) {
                             argument_of(printer, node->operands[0]));
 }
 
+/* The helpers take or give the bits as their argument's type. Processors convert float16 in lanes of 16 bits,
+ * and bfloat16 is a shift. */
+static const char *half_conversion(Printer *printer, const Node *node) {
+    const Node *operand = node->operands[0];
+    const bool is_float16 = node->op == OP_FROM_FLOAT16 || node->op == OP_TO_FLOAT16;
+    const Instance instance = {DTYPE_FLOAT32, is_float16 ? DTYPE_UINT16 : DTYPE_INT32,
+                               .vector = node->vector};
+    const char *name = node->op == OP_FROM_FLOAT16    ? "from_float16"
+                       : node->op == OP_TO_FLOAT16    ? "to_float16"
+                       : node->op == OP_FROM_BFLOAT16 ? "from_bfloat16"
+                                                      : "to_bfloat16";
+    const bool takes_bits = node->type == TYPE_F32;
+    const char *argument = node->vector && takes_bits ? vector_as(printer, operand, instance.argument)
+                                                      : argument_of(printer, operand);
+    const char *text = arena_format(printer->arena, "%s(%s)", need_helper(printer, name, instance), argument);
+    const DType held = lane_dtype(printer, node);
+    return takes_bits || held == instance.argument ? text : cast_to(printer, held, node->vector, text);
+}
+
 const char *from_slice(Printer *printer, const char *position) {
     return printer->slice.first > 0
                ? arena_format(printer->arena, "(%s + %d)", position, printer->slice.first)
@@ -306,6 +325,10 @@ const char *expression_of(Printer *printer, const Node *node) {
     case OP_EXTRACT: return across_lanes(printer, node);
     case OP_CONVERT:
     case OP_WRAP: return conversion(printer, node);
+    case OP_FROM_FLOAT16:
+    case OP_TO_FLOAT16:
+    case OP_FROM_BFLOAT16:
+    case OP_TO_BFLOAT16: return half_conversion(printer, node);
     case OP_SELECT: return selection(printer, node);
     case OP_SPLAT: return splat(printer, node);
     case OP_LOAD:

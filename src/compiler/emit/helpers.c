@@ -45,6 +45,10 @@ static const char *splat(Printer *printer, const char *type, bool vector) {
     return around(printer, vector ? printer->dialect->vectors.splat : (const char *const[]){"(", ")"}, type);
 }
 
+static const char *conversion_to(Printer *printer, const char *type, Instance instance) {
+    return arena_format(printer->arena, instance.vector ? "convert_%s" : "(%s)", type);
+}
+
 static const char *in_lane(Printer *printer, int lane) {
     return around(printer, printer->dialect->vectors.lane,
                   arena_format(printer->arena, "%x", (unsigned)lane));
@@ -151,7 +155,11 @@ static const char *replacement(const Expansion *expansion, const char *placehold
     GIVES("unroll", printer->dialect->unroll);
     GIVES("driver",
           function_for(printer, arena_format(printer->arena, "driver_%s", expansion->name), instance));
-    GIVES("convert", arena_format(printer->arena, instance.vector ? "convert_%s" : "(%s)", type));
+    GIVES("convert", conversion_to(printer, type, instance));
+    GIVES("to_unsigned",
+          conversion_to(printer, unsigned_name(printer, instance.dtype, instance.vector), instance));
+    GIVES("to_argument",
+          conversion_to(printer, dtype_name(printer, instance.argument, instance.vector), instance));
     GIVES("integer_limit", instance.dtype == DTYPE_INT32 ? "0x1p31f" : "0x1p63f");
     GIVES("quotient_limit", instance.dtype == DTYPE_FLOAT32 ? "0x1p19f" : "0x1p50f");
     GIVES("all", test_of_lanes(printer, "LUA_ALL", instance));

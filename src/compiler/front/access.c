@@ -88,6 +88,8 @@ Node *storable(Translator *translator, const Value *value, DType dtype, const ch
     Number number = (takes_float ? number_for_float : number_of)(translator, value, verb);
     if (dtype == DTYPE_FLOAT64 || (dtype == DTYPE_FLOAT32 && translator->rules.is_library))
         require_digits(translator, number, type_of_dtype(dtype));
+    if (dtype_table[dtype].is_half)
+        return as_half(translator, number, dtype);
     if (dtype_table[dtype].is_float)
         return as_float(translator, number, type_of_dtype(dtype));
     Node *integer = require_element(translator, number, dtype);

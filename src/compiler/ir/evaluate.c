@@ -39,6 +39,14 @@ static double scale_by_power(double x, double exponent) {
     return ldexp(x, (int)fmin(fmax(exponent, -9999), 9999));
 }
 
+static double nearest_float16(double x) {
+    return half_round(DTYPE_FLOAT16, x);
+}
+
+static double nearest_bfloat16(double x) {
+    return half_round(DTYPE_BFLOAT16, x);
+}
+
 static double inverse_root(double x) {
     return 1 / sqrt(x);
 }
@@ -155,6 +163,8 @@ static Word evaluate_floats(Op op, Type type, Type from, double a, double b) {
     case OP_OVERFLOWS: return (Word){isfinite(a) && isinf((float)a)};
     case OP_TO_BIT: return integer_word(type, bits_of_float(TYPE_F64, a + 0x1.8p52));
     case OP_BITS: return integer_word(type, bits_of_float(from, a));
+    case OP_TO_FLOAT16: return (Word){half_from_double(DTYPE_FLOAT16, a)};
+    case OP_TO_BFLOAT16: return (Word){half_from_double(DTYPE_BFLOAT16, a)};
     default: return float_word(type, a);
     }
 }
@@ -172,6 +182,9 @@ Word evaluate(Op op, Type type, Type from, const HostFunction *function, const W
                           function->of_2 ? function->of_2(a.number, b.number) : function->of_1(a.number));
     if (type_is_float(from))
         return evaluate_floats(op, type, from, a.number, b.number);
+    if (op == OP_FROM_FLOAT16 || op == OP_FROM_BFLOAT16)
+        return float_word(type, half_as_double(op == OP_FROM_FLOAT16 ? DTYPE_FLOAT16 : DTYPE_BFLOAT16,
+                                               (uint16_t)a.integer));
     if (op == OP_ROUNDING)
         return integer_word(type, sign_of_rounding(type, a.integer));
     return integer_word(type, (int64_t)integer_bits(op, from, a.integer, b.integer));

@@ -24,6 +24,14 @@ Type type_of_dtype(DType dtype) {
     return types[dtype];
 }
 
+const char *nearest_half_symbol(DType half) {
+    return half == DTYPE_FLOAT16 ? "nearest_float16" : "nearest_bfloat16";
+}
+
+bool is_nearest_half(const Node *node, DType half) {
+    return node->op == OP_MATH && strcmp(node->symbol, nearest_half_symbol(half)) == 0;
+}
+
 DType dtype_of_type(Type type) {
     static const DType dtypes[] = {DTYPE_NONE,  DTYPE_BOOL,    DTYPE_INT32,
                                    DTYPE_INT64, DTYPE_FLOAT32, DTYPE_FLOAT64};

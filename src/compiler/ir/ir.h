@@ -194,6 +194,7 @@ typedef struct ArraySlot {
     int rank;
     Stride stride;
     bool wide;
+    const DTypeInfo *half; /* what the array really holds, where lower_halves has made uint16 of it */
     const char *name;
     /* These are of the call being translated, and 0 if unknown. A pixel's stride is the last but one. */
     int64_t strides[MAX_RANK], pixel_stride, span;
@@ -376,6 +377,10 @@ static inline bool is_integer(const Node *node, int64_t value) {
 /* The type in which elements of a dtype are loaded and stored. */
 Type type_of_dtype(DType dtype);
 DType dtype_of_type(Type type);
+
+/* The OP_MATH that rounds to a half, and whether a node is one. */
+const char *nearest_half_symbol(DType half);
+bool is_nearest_half(const Node *node, DType half);
 
 const Node *without_bounds(const Node *node);
 

@@ -86,7 +86,8 @@ FloatUse find_float_use(const Function *function) {
     FOR_EACH_NODE (node, function) {
         const bool is_access_of_floats =
             is_access(node) && dtype_table[function->module->arrays.items[node->array].dtype].is_float;
-        if (is_access_of_floats && function->module->arrays.items[node->array].dtype == DTYPE_FLOAT32)
+        if (is_access(node) && (function->module->arrays.items[node->array].dtype == DTYPE_FLOAT32 ||
+                                function->module->arrays.items[node->array].half))
             use.has_float32_array = true;
         else if (is_access_of_floats && function->module->arrays.items[node->array].space == SPACE_GLOBAL &&
                  !function->module->arrays.items[node->array].is_plain)

@@ -246,7 +246,10 @@ Accumulation **find_accumulations(const Function *function, const bool *is_writt
         if (!is_access(node) || !module->arrays.items[node->array].may_race)
             continue;
         Accumulation found = {node};
-        if (node->op == OP_STORE && recognise(&finder, &accesses[node->array], &found)) {
+        /* A sum that is rounded to a half at each step soon stops growing, so there a shared cell is a race.
+         */
+        if (node->op == OP_STORE && !dtype_table[module->arrays.items[node->array].dtype].is_half &&
+            recognise(&finder, &accesses[node->array], &found)) {
             by_id[node->id] = arena_copy(arena, &found, sizeof found);
             for (int i = 0; i < found.dependents.old_count; i++)
                 by_id[found.dependents.nodes.items[i]->id] = by_id[node->id];

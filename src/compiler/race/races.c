@@ -20,7 +20,11 @@ static const char *verb_of(Use use) {
     return use == USE_READ ? "reads" : use == USE_WRITE ? "writes" : "accumulates into";
 }
 
-static const char *remedy_for(const RaceModel *model, Clash clash) {
+static const char *remedy_for(const RaceModel *model, Clash clash, DType dtype) {
+    if (dtype_table[dtype].is_half && clash != CLASH_IN_BLOCK)
+        return "An array of 16-bit floats takes no accumulations: add up in one of float32, and convert "
+               "that. For any other "
+               "use, read from one array and write to another";
     if (!model->is_cooperative)
         return "Elements run in no order: read from one array and write to another, launch twice, or use "
                "an atomic such as gpu.atomic_add";
@@ -50,7 +54,8 @@ static const char *describe(const Module *module, const SiteSurvey *survey, int 
         position_chain(arena, here->position), name, verb_of(survey->model.sites.items[first].use),
         module->is_cooperative ? "thread" : "element", verb_of(survey->model.sites.items[second].use),
         here->array == there->array ? "" : arena_format(arena, " through '%s'", other),
-        position_line(arena, there->position), remedy_for(&survey->model, clash));
+        position_line(arena, there->position),
+        remedy_for(&survey->model, clash, module->arrays.items[here->array].dtype));
 }
 
 /* This needs no guard, since every launch that might race is judged again with its own numbers. */

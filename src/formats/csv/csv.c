@@ -127,7 +127,7 @@ static bool store_as_float(const Reader *reader, const CsvValue *value, void *to
     if (value->kind != CSV_NUMBER)
         return store_float(dtype, to, at, NAN);
     double number = decimal_to_float(&value->number, dtype == DTYPE_FLOAT32);
-    if (isinf(number))
+    if (isinf(dtype_table[dtype].is_half ? half_round(dtype, number) : number))
         return refuse_cell(csv, current_cell(csv), error, "is too large for %s", dtype_table[dtype].name);
     /* An id or a time stamp must not change unasked. */
     if (value->is_integer && reader->options->dtype == DTYPE_NONE &&

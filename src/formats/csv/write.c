@@ -51,7 +51,7 @@ static void write_header(FILE *file, const FileOptions *options, char delimiter)
 size_t csv_print_element(char *text, DType dtype, const void *elements, int64_t at, char mark) {
     if (!dtype_table[dtype].is_float)
         return decimal_print_integer(text, dtype_read_integer(dtype, elements, (size_t)at));
-    return decimal_print_float(text, dtype_read_double(dtype, elements, (size_t)at), dtype == DTYPE_FLOAT32,
+    return decimal_print_float(text, dtype_read_double(dtype, elements, (size_t)at), dtype != DTYPE_FLOAT64,
                                mark);
 }
 

@@ -97,10 +97,14 @@ static bool open_image(Reader *reader, Error *error) {
     Picture *picture = &decoded->picture;
     if (!decode_file(reader, picture, error))
         return false;
-    /* Floats hold every sample, so they are made on the device, to which fewer bytes then travel. */
+    /* Floats hold every sample, so they are made on the device, to which fewer bytes then travel. Only
+     * float16 ends below the greatest sample of 16 bits. */
     const DType asked = reader->options->dtype;
     reader->layout =
-        (FileLayout){.dtype = asked == DTYPE_NONE || dtype_table[asked].is_float ? own_dtype(picture) : asked,
+        (FileLayout){.dtype = asked == DTYPE_NONE || (dtype_table[asked].is_float &&
+                                                      !(asked == DTYPE_FLOAT16 && picture->is_deep))
+                                  ? own_dtype(picture)
+                                  : asked,
                      .rank = picture->channels == 1 ? 2 : 3,
                      .shape = {picture->height, picture->width, picture->channels}};
     return true;

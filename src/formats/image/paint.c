@@ -104,7 +104,7 @@ static bool check_bounds(const Painter *painter, int64_t first, int64_t count, E
         return error_set(
             error, "row %lld, column %lld holds %s, and a picture of %s takes 0 to %s",
             (long long)(pixel / layout->shape[1]) + 1, (long long)(pixel % layout->shape[1]) + 1,
-            number_text(value, layout->dtype == DTYPE_FLOAT32).text, dtype->name,
+            number_text(value, dtype_computed(layout->dtype) == DTYPE_FLOAT32).text, dtype->name,
             dtype->is_float
                 ? "1; pass {range = {low, high}}, such as {0, 255}, or {0, 1} to clamp, or a colormap"
                 : "255; pass {range = {low, high}} or a colormap, or make it uint16 for 16 bits");

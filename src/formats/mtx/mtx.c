@@ -128,7 +128,7 @@ static bool open_mtx(Reader *reader, Error *error) {
     const DType own =
         mtx->field == FIELD_INTEGER && !reader->is_sparse ? DTYPE_INT64 : options->default_dtype;
     reader->layout.dtype = options->dtype != DTYPE_NONE ? options->dtype : own;
-    if (reader->is_sparse && !dtype_table[reader->layout.dtype].is_float)
+    if (reader->is_sparse && reader->layout.dtype != DTYPE_FLOAT32 && reader->layout.dtype != DTYPE_FLOAT64)
         return error_set(error, "it is a sparse matrix, which holds float32 or float64, not %s",
                          dtype_table[reader->layout.dtype].name);
     return true;

@@ -5,10 +5,12 @@
 
 enum { POINTER_SIZE = 8, DESCRIPTION_SIZE = 64 };
 
-/* C lets integers of one size stand for each other. What is not known cannot be refused. */
+/* C lets integers of one size stand for each other, and they stand for the bits of a half. What is not known
+ * cannot be refused. */
 static bool dtypes_agree(DType declared, DType real) {
-    return real == DTYPE_NONE || (dtype_table[declared].size == dtype_table[real].size &&
-                                  dtype_table[declared].is_float == dtype_table[real].is_float);
+    return real == DTYPE_NONE ||
+           (dtype_table[declared].size == dtype_table[real].size &&
+            (dtype_table[declared].is_half || dtype_table[declared].is_float == dtype_table[real].is_float));
 }
 
 static bool agrees(TypeName declared, RealParameter real) {

@@ -108,7 +108,8 @@ static int bin_edges(lua_State *L) {
     const Bins bins = {.count = check_integer(L, 2, "the number of bins"),
                        .low = lua_tonumber(L, 3),
                        .high = lua_tonumber(L, 4),
-                       .dtype = dtype_table[array->dtype].is_float ? array->dtype : DTYPE_INT64};
+                       .dtype =
+                           dtype_table[array->dtype].is_float ? dtype_computed(array->dtype) : DTYPE_INT64};
     push_edges(L, device, &bins);
     push_scale(L, device, &bins);
     return 2;

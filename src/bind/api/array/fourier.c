@@ -90,7 +90,7 @@ static const Array *check_imaginary(lua_State *L, State *state, const Array *re,
 static DType result_dtype(const State *state, const Array *re, const Array *im) {
     if (re->dtype == DTYPE_FLOAT64 || (im && im->dtype == DTYPE_FLOAT64))
         return DTYPE_FLOAT64;
-    if (re->dtype == DTYPE_FLOAT32 || (im && im->dtype == DTYPE_FLOAT32))
+    if (dtype_table[re->dtype].is_float || (im && dtype_table[im->dtype].is_float))
         return DTYPE_FLOAT32;
     return state_default_dtype(state, array_device(re));
 }

@@ -156,7 +156,7 @@ static int default_dtype(lua_State *L) {
         return 1;
     }
     DType dtype = check_dtype(L, 1);
-    if (!dtype_table[dtype].is_float)
+    if (dtype != DTYPE_FLOAT32 && dtype != DTYPE_FLOAT64)
         check_fail(L, "the default dtype must be float32 or float64, not %s", dtype_table[dtype].name);
     state->chosen_dtype = dtype;
     return 0;

@@ -17,12 +17,12 @@ const Array *operand_place(lua_State *L, State *state, int index, Device *device
 
 DType operand_check(lua_State *L, State *state, const char *call) {
     const Array *a = array_peek(L, state, 1);
-    const DType first = a->dtype;
+    const DType first = dtype_computed(a->dtype);
     const Array *b = operand_place(L, state, 2, array_device(a), first);
     if (!b)
         check_fail(L, "%s takes an array or a table, got %s", call, check_describe(L, 2).text);
     if (dtype_table[b->dtype].is_float && first != DTYPE_FLOAT64)
-        return b->dtype;
+        return dtype_computed(b->dtype);
     return dtype_table[first].is_float ? first : DTYPE_INT64;
 }
 

@@ -155,7 +155,7 @@ static int create(lua_State *L) {
                    count, columns, values);
     Device *device = array_test(L, state, VALUES) ? array_device(array_peek(L, state, VALUES)) : NULL;
     const DType dtype = array_check_placement(L, state, PLACEMENT, &device);
-    if (!dtype_table[dtype].is_float)
+    if (dtype != DTYPE_FLOAT32 && dtype != DTYPE_FLOAT64)
         check_fail(L, "a sparse matrix holds float32 or float64, not %s", dtype_table[dtype].name);
 
     lua_settop(L, PLACEMENT);

@@ -137,8 +137,9 @@ static Values translate_cast(const BuiltinCall *call) {
                                                              try_integer(translator, number, &is_exact))));
     }
     /* As on the host, the result is one of Lua's own numbers, unless it was float32 already. */
-    if (dtype == DTYPE_FLOAT32) {
-        Node *rounded = cast_to_float(translator, number, TYPE_F32);
+    if (dtype != DTYPE_FLOAT64) {
+        Node *rounded = dtype == DTYPE_FLOAT32 ? cast_to_float(translator, number, TYPE_F32)
+                                               : cast_to_half(translator, number, dtype);
         const Type type = number.node->type == TYPE_F32 ? TYPE_F32
                           : rounded->is_invariant && !translator->rules.is_library
                               ? TYPE_F64

@@ -59,6 +59,9 @@ DType float_dtype_of(const Translator *translator, ValueType type);
 /* Fails the element if a finite number would become infinite. A cast rounds whatever it gets. */
 Node *as_float(Translator *translator, Number number, Type type);
 Node *cast_to_float(Translator *translator, Number number, Type type);
+/* The same two for float16 and bfloat16. They round once, and give a float32. */
+Node *as_half(Translator *translator, Number number, DType half);
+Node *cast_to_half(Translator *translator, Number number, DType half);
 /* From 0 to below 1, from 64 random bits. */
 Node *random_fraction(Builder *ir, Node *bits, Type type);
 /* Has the sign of what an integer loses as that float type, and is 0 for a float. */

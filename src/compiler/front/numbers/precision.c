@@ -94,14 +94,14 @@ DType float_dtype_of(const Translator *translator, ValueType type) {
 }
 
 static void require_where_present(Translator *translator, Number number, Node *condition, Node *shown,
-                                  Type type) {
+                                  DType dtype) {
     Builder *ir = translator->ir;
     if (translator->rules.is_unchecked)
         return;
     if (number.is_present)
         condition = ir_or(ir, condition, ir_not(ir, number.is_present));
     require_of(translator, condition, "value ", shown,
-               arena_format(translator->arena, " does not fit in %s", dtype_table[dtype_of_type(type)].name));
+               arena_format(translator->arena, " does not fit in %s", dtype_table[dtype].name));
 }
 
 Node *random_fraction(Builder *ir, Node *bits, Type type) {
@@ -148,10 +148,74 @@ Node *as_float(Translator *translator, Number number, Type type) {
     Node *overflows = ir_cast(ir, OP_OVERFLOWS, TYPE_BOOL, node);
     if (!node->is_invariant ||
         holds_for_launch(ir, overflows, "a captured number changed whether it overflows float32"))
-        require_where_present(translator, number, ir_not(ir, overflows), node, type);
+        require_where_present(translator, number, ir_not(ir, overflows), node, DTYPE_FLOAT32);
     const bool may_skip_double = number.kind == KIND_FLOAT && number.origin != ORIGIN_FLOAT64 &&
                                  !node->is_invariant && !translator->rules.widens;
     return may_skip_double ? ir_cast(ir, OP_NARROW, type, node) : cast_to_float(translator, number, type);
+}
+
+/* Float32 holds the result, which has the integer's leading digits, and then a 1 if any of the rest is. So it
+ * lies on the same side of every tie between two halves. */
+static Node *with_sticky_bit(Builder *ir, Node *integer) {
+    integer = ir_convert(ir, TYPE_I64, integer);
+    Node *zero = ir_integer(ir, TYPE_I64, 0), *mask = zero;
+    for (int dropped = 0; dropped < 39; dropped += 13)
+        mask = ir_select(ir, ir_is_within(ir, integer, INT64_C(1) << (24 + dropped)), mask,
+                         ir_integer(ir, TYPE_I64, (INT64_C(1) << (dropped + 13)) - 1));
+    Node *sticky = ir_binary(ir, OP_ADD, ir_and(ir, integer, mask), mask);
+    return ir_and(ir, ir_or(ir, integer, sticky), ir_not(ir, mask));
+}
+
+/* A float of either type that rounds to the same half as the number does. */
+static Node *float_for_half(Translator *translator, Number number, DType half) {
+    Builder *ir = translator->ir;
+    const bool is_whole = kind_is_integer(number.kind);
+    /* An integer that float32 rounds is infinite as a float16. */
+    if (half == DTYPE_FLOAT16 && is_whole)
+        return cast_to_float(translator, number, TYPE_F32);
+    Node *node = before_widening(type_is_float(number.node->type)
+                                     ? cast_to_float(translator, number, number.node->type)
+                                     : number.node);
+    if (type_is_integer(node->type))
+        node = ir_convert(ir, TYPE_F32, with_sticky_bit(ir, node));
+    if (number.kind != KIND_MIXED || half == DTYPE_FLOAT16)
+        return node;
+    Node *integer =
+        type_is_integer(number.integer->type) ? with_sticky_bit(ir, number.integer) : number.integer;
+    return ir_refine(ir, mixed_is_large(translator, number), ir_convert(ir, node->type, integer), node);
+}
+
+static bool is_half_already(const Translator *translator, const Node *node, DType half) {
+    if (node->op == OP_CONVERT && type_is_float(node->operands[0]->type))
+        node = node->operands[0];
+    return is_nearest_half(node, half) ||
+           (node->op == OP_LOAD && translator->module->arrays.items[node->array].dtype == half);
+}
+
+static Node *nearest_half(Translator *translator, Node *node, DType half) {
+    if (!is_half_already(translator, node, half))
+        node = call_math(translator, nearest_half_symbol(half), node, NULL);
+    return ir_convert(translator->ir, TYPE_F32, node);
+}
+
+Node *cast_to_half(Translator *translator, Number number, DType half) {
+    return nearest_half(translator, float_for_half(translator, number, half), half);
+}
+
+Node *as_half(Translator *translator, Number number, DType half) {
+    Builder *ir = translator->ir;
+    Node *node = float_for_half(translator, number, half);
+    if (!is_half_already(translator, node, half)) {
+        const double least_infinite = half == DTYPE_FLOAT16 ? 0x1.ffep15 : 0x1.ffp127;
+        Node *size = ir_unary(ir, OP_ABS, node);
+        Node *overflows =
+            ir_and(ir, ir_binary(ir, OP_LESS_EQUAL, ir_float(ir, node->type, least_infinite), size),
+                   ir_binary(ir, OP_LESS, size, ir_float(ir, node->type, HUGE_VAL)));
+        if (!node->is_invariant ||
+            holds_for_launch(ir, overflows, "a captured number changed whether it overflows a half"))
+            require_where_present(translator, number, ir_not(ir, overflows), number.node, half);
+    }
+    return nearest_half(translator, node, half);
 }
 
 Node *with_launch_range(Translator *translator, Node *integer, Type type) {
@@ -184,5 +248,5 @@ void require_digits(Translator *translator, Number number, Type type) {
         return;
     Node *is_kept = ir_binary(ir, OP_EQUAL, rounding_of(translator, number, type), ir_float(ir, type, 0));
     require_where_present(translator, number, is_kept,
-                          number.kind == KIND_MIXED ? number.integer : number.node, type);
+                          number.kind == KIND_MIXED ? number.integer : number.node, dtype_of_type(type));
 }
