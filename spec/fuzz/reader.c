@@ -63,14 +63,27 @@ static bool equal_matrices(const Csr *a, const Csr *b) {
     return equal;
 }
 
+/* Of an archive, this opens every entry, as gpu.load does, and then the one that `choice` picks. */
+static bool open_entry(Reader *reader, int choice, Error *error) {
+    for (int i = 0; i < reader->name_count; i++)
+        (void)reader->format->open_entry(reader, i, error);
+    for (int i = 0; i < reader->note_count; i++)
+        require(utf8_valid_bytes(reader->notes[i].value) == reader->notes[i].value.size, "metadata is UTF-8");
+    for (int i = 0; i < reader->name_count; i++)
+        require(utf8_valid_bytes(reader->names[i]) == reader->names[i].size, "a name is UTF-8");
+    return reader->name_count > 0 ? reader->format->open_entry(reader, choice % reader->name_count, error)
+                                  : error_set(error, "no entries");
+}
+
 /* The caller frees `loaded` either way. */
-static bool load(const Format *format, const FileOptions *options, const void *bytes, size_t size,
+static bool load(const Format *format, const FileOptions *options, int entry, const void *bytes, size_t size,
                  Loaded *loaded, Error *error) {
     Reader reader = {format, options};
     FILE *file = fmemopen((void *)bytes, size, "rb");
     require(file, "fmemopen");
     error->message[0] = '\0';
-    bool ok = reader_open(&reader, file, (int64_t)size, error);
+    bool ok = reader_open(&reader, file, (int64_t)size, error) &&
+              (!format->open_entry || open_entry(&reader, entry, error));
     int64_t count = ok && !reader.is_sparse ? product_of(reader.layout.rank, reader.layout.shape) : 0;
     ok = ok && ((reader.is_sparse ? reader.layout.shape[0] : count) <= MAX_ELEMENTS ||
                 error_set(error, "too large to fuzz"));
@@ -80,7 +93,7 @@ static bool load(const Format *format, const FileOptions *options, const void *b
     for (int64_t done = 0; ok && done < count; done += piece)
         ok = format->read(&reader, loaded->elements + done * dtype_table[reader.layout.dtype].size,
                           count - done < piece ? count - done : piece, error);
-    for (int i = 0; ok && reader.names && i < reader.name_count; i++)
+    for (int i = 0; ok && reader.names && !format->open_entry && i < reader.name_count; i++)
         require(strlen(reader.names[i].bytes) == reader.names[i].size, "a name has its size");
     require(ok || error->message[0], "a failure has a message");
     reader_close(&reader);
@@ -103,11 +116,15 @@ static void check_round_trip(const Format *format, const Loaded *loaded) {
     require(file, "open_memstream");
     const Csr *sparse = loaded->sparse.starts ? &loaded->sparse : NULL;
     const FileSource source = {loaded->layout, read_loaded, loaded->elements, sparse};
-    require(format->write(file, &source, &options, &error), error.message);
+    const FileEntry entry = {{"a", 1}, source};
+    options.compresses = loaded->layout.rank % 2;
+    require(format->write ? format->write(file, &source, &options, &error)
+                          : format->write_entries(file, &entry, 1, &options, &error),
+            error.message);
     require(fclose(file) == 0, "fclose");
     Loaded again;
     options.dtype = loaded->layout.dtype;
-    require(load(format, &options, bytes, size, &again, &error), error.message);
+    require(load(format, &options, 0, bytes, size, &again, &error), error.message);
     require(sparse ? equal_matrices(sparse, &again.sparse)
                    : again.elements && again.layout.shape[0] == loaded->layout.shape[0] &&
                          bytes_of(&again.layout) == bytes_of(&loaded->layout) &&
@@ -128,7 +145,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const FileOptions options = choose_options(format, data);
     Loaded loaded;
     /* A picture's format goes by its contents, so it may not save in the one that the extension names. */
-    if (load(format, &options, data + OPTION_BYTES, size - OPTION_BYTES, &loaded, &error) &&
+    if (load(format, &options, data[1], data + OPTION_BYTES, size - OPTION_BYTES, &loaded, &error) &&
         (loaded.elements || loaded.sparse.starts) && !(format->save_options & FILE_OPTION_COLORMAP))
         check_round_trip(format, &loaded);
     free_loaded(&loaded);

@@ -1,6 +1,7 @@
 -- Writes the inputs that a fuzzer starts from.
 --
 --   lua5.4 spec/fuzz/seeds.lua TARGET FOLDER
+local archives = require("spec.support.formats.archives")
 local files = require("spec.support.files")
 local npy = require("spec.support.formats.npy")
 
@@ -23,6 +24,26 @@ function seeds.npy()
     local data = ("\0\1"):rep(3 * tonumber(code:sub(2)))
     texts[#texts + 1] = npy.file("<" .. code, "(6,)", data, false, index % 3 + 1)
     texts[#texts + 1] = npy.file(">" .. code, "(2, 1, 3)", data, true)
+  end
+  return texts
+end
+
+function seeds.npz()
+  local texts = {}
+  for index, array in ipairs(seeds.npy()) do
+    texts[index] = archives.zip({ { "a.npy", array, method = index % 2 * 8 }, { "b/", "" }, { "\148", array } })
+  end
+  return texts
+end
+
+function seeds.safetensors()
+  local texts = {}
+  local others = '"__metadata__":{"\\ud83d\\ude00":"ö\\n"},"\\u0062":{"dtype":"F4","shape":[],"data_offsets":[%d,%d],'
+    .. '"more":[{"x":null},-1e3,true]}'
+  for dtype in ("BOOL U8 I8 I16 U16 F16 BF16 I32 U32 F32 F64 I64 U64"):gmatch("%S+") do
+    local size = math.floor(6 * tonumber(dtype:match("%d+") or 8) / 8)
+    local header = ("{%s,%s} "):format(archives.tensor("a", dtype, "2,3", 0, size), others:format(size, size + 1))
+    texts[#texts + 1] = archives.safetensors(header, ("\0\1"):rep(size):sub(1, size + 1))
   end
   return texts
 end

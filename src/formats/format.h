@@ -3,6 +3,10 @@
  * the format's `read`, and ends with reader_close. It saves with save_file, which pulls the elements from a
  * `Source`.
  *
+ * An archive is a file of several arrays, its entries, each with a name. Opening one learns only the names.
+ * The caller then goes through `open_entry` and `read` for each entry that it wants, and saves with
+ * save_archive.
+ *
  * No file is trusted, so a size that one claims is checked before anything is allocated for it. A message
  * gives the cause alone, and the caller adds the path. */
 #ifndef LUA_GPU_FORMATS_FORMAT_H
@@ -14,7 +18,7 @@
 #include "base/text.h"
 #include "os/file.h"
 
-/* A format lists those that it takes, as bits. bind/api/file_options.c has their names. */
+/* A format lists those that it takes, as bits. bind/api/files/options.c has their names. */
 enum {
     FILE_OPTION_DTYPE = 1 << 0,
     FILE_OPTION_DEVICE = 1 << 1,
@@ -30,7 +34,10 @@ enum {
     FILE_OPTION_MISSING = 1 << 11,
     FILE_OPTION_COMMENTS = 1 << 12,
     FILE_OPTION_GAPS = 1 << 13,
-    FILE_OPTION_FORMAT = 1 << 14, /* every format takes it, and none lists it */
+    FILE_OPTION_NAMES = 1 << 14,
+    FILE_OPTION_COMPRESS = 1 << 15,
+    FILE_OPTION_METADATA = 1 << 16,
+    FILE_OPTION_FORMAT = 1 << 17, /* every format takes it, and none lists it */
 };
 
 typedef struct FileColumn {
@@ -46,6 +53,11 @@ typedef struct FileMarker {
 
 /* Every cell is held against each. */
 enum { FILE_MAX_MARKERS = 64 };
+
+/* An item of an archive's metadata. */
+typedef struct FileNote {
+    String key, value;
+} FileNote;
 
 #define FILE_DELIMITERS ",;\t|: "
 
@@ -70,6 +82,10 @@ typedef struct FileOptions {
     double range[2];                 /* finite, and not equal */
     int64_t range_origin;            /* from which both count, so that large integers keep their digits */
     int quality;                     /* from 1 to 100 */
+
+    bool compresses;
+    const FileNote *notes; /* NULL unless given; sorted by key */
+    int note_count;
 } FileOptions;
 
 typedef struct FileLayout {
@@ -90,8 +106,10 @@ typedef struct Reader {
     FileLayout layout;
     bool is_column_major; /* the elements come with the first index varying fastest */
     bool is_sparse;       /* `read_sparse` gives it, and its sizes are at most SPARSE_MAX_SIZE */
-    const String *names;  /* of the columns, or NULL */
+    const String *names;  /* of the columns, or of an archive's entries; or NULL */
     int name_count;
+    const FileNote *notes; /* or NULL */
+    int note_count;
     void *state; /* from malloc; reader_close frees it */
 } Reader;
 
@@ -103,6 +121,11 @@ typedef struct FileSource {
     const void *context;
     const Csr *sparse; /* in place of `read`, for a format with `read_sparse` */
 } FileSource;
+
+typedef struct FileEntry {
+    String name;
+    FileSource source;
+} FileEntry;
 
 struct Format {
     const char *extensions; /* in lower case, apart by spaces: ".jpg .jpeg" */
@@ -122,6 +145,13 @@ struct Format {
     void (*close)(Reader *reader);
     /* The caller looks for write errors on `file` afterwards. A long loop may stop early with file_write. */
     bool (*write)(FILE *file, const FileSource *source, const FileOptions *options, Error *error);
+
+    /* Only an archive has these two, and it has no `write`. The first does for the entry at a place in
+     * `names` what `open` does for any other file. It may be called at any time, also for an entry again. */
+    bool (*open_entry)(Reader *reader, int entry, Error *error);
+    /* The names are sorted, and are UTF-8. It reads each source once, from its start to its end. */
+    bool (*write_entries)(FILE *file, const FileEntry *entries, int count, const FileOptions *options,
+                          Error *error);
 };
 
 #define FORMAT_MAX_ELEMENTS (INT64_C(1) << 40)
@@ -146,6 +176,12 @@ void reader_close(Reader *reader);
 /* This goes through file_replace, so a failure leaves the old file whole. */
 bool save_file(const char *path, const Format *format, const FileSource *source, const FileOptions *options,
                Error *error);
+/* The same for an archive. It sorts the entries, whose names differ. */
+bool save_archive(const char *path, const Format *format, FileEntry *entries, int count,
+                  const FileOptions *options, Error *error);
+
+/* Orders two structs that begin with a String by its bytes, for qsort. */
+int file_compare_names(const void *a, const void *b);
 
 /* The rest is for the formats themselves. */
 
@@ -156,6 +192,12 @@ static inline int ascii_lower(int letter) {
 
 /* Whether the layout is within the format's limit. After it, no product of the sizes overflows. */
 bool reader_check_layout(const Reader *reader, Error *error);
+
+/* Puts the entry's name in front of the error's message, and gives false. */
+bool file_blame_entry(String name, Error *error);
+
+/* How many bytes at the start of the text are valid UTF-8. */
+size_t utf8_valid_bytes(String text);
 
 static inline bool file_fail_for_memory(Error *error) {
     return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory");

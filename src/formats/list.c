@@ -4,11 +4,11 @@
 #include <string.h>
 
 extern const Format format_npy, format_csv, format_tsv, format_text, format_png, format_jpeg, format_pgm,
-    format_ppm, format_pnm, format_mtx;
+    format_ppm, format_pnm, format_mtx, format_npz, format_safetensors;
 
 static const Format *const formats[] = {
-    &format_npy,  &format_csv, &format_tsv, &format_text, &format_png,
-    &format_jpeg, &format_pgm, &format_ppm, &format_pnm,  &format_mtx,
+    &format_npy, &format_csv, &format_tsv, &format_text, &format_png, &format_jpeg,
+    &format_pgm, &format_ppm, &format_pnm, &format_mtx,  &format_npz, &format_safetensors,
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof formats[0] }; // NOLINT(bugprone-sizeof-expression)

@@ -21,6 +21,9 @@ FILE *file_open_regular(const char *path, int64_t *size, Error *error);
 /* Reads exactly `bytes`, so a file that ends sooner is a failure. */
 bool file_read(FILE *file, void *to, size_t bytes, Error *error);
 bool file_write(FILE *file, const void *from, size_t bytes, Error *error);
+/* These two count from the file's start, in 64 bits even where `long` has 32. */
+bool file_seek(FILE *file, int64_t position, Error *error);
+bool file_tell(FILE *file, int64_t *position, Error *error);
 /* Also fails if any earlier write has. */
 bool file_flush(FILE *file, Error *error);
 

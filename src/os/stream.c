@@ -3,6 +3,8 @@
 
 #include "os/file.h"
 
+#include "os/choice.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -18,6 +20,15 @@ bool file_read(FILE *file, void *to, size_t bytes, Error *error) {
 
 bool file_write(FILE *file, const void *from, size_t bytes, Error *error) {
     return fwrite(from, 1, bytes, file) == bytes || file_fail(error);
+}
+
+bool file_seek(FILE *file, int64_t position, Error *error) {
+    return BY_SYSTEM(fseeko, _fseeki64)(file, position, SEEK_SET) == 0 || file_fail(error);
+}
+
+bool file_tell(FILE *file, int64_t *position, Error *error) {
+    *position = BY_SYSTEM(ftello, _ftelli64)(file);
+    return *position >= 0 || file_fail(error);
 }
 
 bool file_flush(FILE *file, Error *error) {

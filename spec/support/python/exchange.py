@@ -80,4 +80,5 @@ def write_refused(folder):
     (folder / "archive.npy").write_bytes(archive.getvalue())
 
 
-{"write": write, "check": check, "write-refused": write_refused}[sys.argv[1]](pathlib.Path(sys.argv[2]))
+if __name__ == "__main__":
+    {"write": write, "check": check, "write-refused": write_refused}[sys.argv[1]](pathlib.Path(sys.argv[2]))

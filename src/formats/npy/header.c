@@ -13,17 +13,6 @@ enum {
     ALIGNMENT = 64,
 };
 
-static char native_order(void) {
-    return host_is_little_endian() ? '<' : '>';
-}
-
-NpyType npy_type_of(DType dtype) {
-    const DTypeInfo *info = &dtype_table[dtype];
-    if (info->is_integer)
-        return (NpyType){.kind = info->min < 0 ? 'i' : 'u', .size = info->size};
-    return (NpyType){.kind = info->is_float ? 'f' : 'b', .size = info->size};
-}
-
 /* The text ends with a zero. */
 typedef struct Parser {
     const char *text, *at;
@@ -79,9 +68,7 @@ static const char *refusal_of(char kind) {
     }
 }
 
-static bool parse_type(Parser *parser, NpyHeader *header) {
-    static const char *const known[] = {"f2", "f4", "f8", "i1", "i2", "i4",
-                                        "i8", "u1", "u2", "u4", "u8", "b1"};
+static bool parse_type(Parser *parser, RawHeader *header) {
     char word[WORD_SIZE] = "";
     if (take(parser, "[") || take(parser, "("))
         return error_set(parser->error,
@@ -89,21 +76,19 @@ static bool parse_type(Parser *parser, NpyHeader *header) {
     if (!parse_string(parser, word))
         return false;
     const char *code = word + (word[0] && strchr("<>|=", word[0]));
-    for (size_t i = 0; i < sizeof known / sizeof known[0]; i++) {
-        if (strcmp(code, known[i]) == 0) {
-            header->type =
-                (NpyType){.kind = code[0],
-                          .size = code[1] - '0',
-                          .is_swapped = (word[0] == '<' || word[0] == '>') && word[0] != native_order()};
+    for (const RawType *type = raw_types; type < raw_types + RAW_TYPE_COUNT; type++) {
+        if (type->npy && strcmp(code, type->npy) == 0) {
+            header->type = type;
+            header->is_swapped = word[0] == (host_is_little_endian() ? '>' : '<');
             return true;
         }
     }
     return error_set(parser->error, "its dtype '%s' stands for %s", word, refusal_of(code[0]));
 }
 
-static bool parse_order(Parser *parser, NpyHeader *header) {
-    header->is_fortran_order = take(parser, "True");
-    return header->is_fortran_order || take(parser, "False") || expected(parser, "True or False");
+static bool parse_order(Parser *parser, RawHeader *header) {
+    header->is_column_major = take(parser, "True");
+    return header->is_column_major || take(parser, "False") || expected(parser, "True or False");
 }
 
 /* One that is too large for any file stops growing. */
@@ -117,7 +102,7 @@ static bool parse_size(Parser *parser, int64_t *size) {
     return true;
 }
 
-static bool parse_shape(Parser *parser, NpyHeader *header) {
+static bool parse_shape(Parser *parser, RawHeader *header) {
     if (!take(parser, "("))
         return expected(parser, "a shape");
     int rank = 0;
@@ -132,14 +117,13 @@ static bool parse_shape(Parser *parser, NpyHeader *header) {
         rank++;
     }
     header->rank = rank;
-    return rank <= MAX_RANK ||
-           error_set(parser->error, "it has %d dimensions, and an array has at most %d", rank, MAX_RANK);
+    return true;
 }
 
-static bool parse_dictionary(Parser *parser, NpyHeader *header) {
+static bool parse_dictionary(Parser *parser, RawHeader *header) {
     static const struct {
         const char *name;
-        bool (*parse)(Parser *parser, NpyHeader *header);
+        bool (*parse)(Parser *parser, RawHeader *header);
     } keys[] = {{"descr", parse_type}, {"fortran_order", parse_order}, {"shape", parse_shape}};
     enum { KEY_COUNT = sizeof keys / sizeof keys[0] };
     bool seen[KEY_COUNT] = {false};
@@ -169,51 +153,71 @@ static bool parse_dictionary(Parser *parser, NpyHeader *header) {
     return true;
 }
 
-bool npy_read_header(FILE *file, NpyHeader *header, Error *error) {
+/* Gives the header's size in `*bytes`. */
+static bool read_header(RawInput input, int64_t held, RawHeader *header, int64_t *bytes, Error *error) {
     unsigned char start[SIGNATURE_SIZE] = {0}, version[2], length[4] = {0};
-    if (fread(start, 1, sizeof start, file) != sizeof start && ferror(file))
-        return file_fail(error);
+    if (held >= SIGNATURE_SIZE && !input.read(input.context, start, sizeof start, error))
+        return false;
     if (memcmp(start, "PK\3\4", 4) == 0)
-        return error_set(error, "it is a zip archive, as numpy.savez writes; unzip it to get its .npy files");
+        return error_set(error, "it is a zip archive, as numpy.savez writes; pass {format = \"npz\"}");
     if (memcmp(start, SIGNATURE, SIGNATURE_SIZE) != 0)
         return error_set(error, "it does not begin as a .npy file does");
-    if (!file_read(file, version, sizeof version, error))
+    if (!input.read(input.context, version, sizeof version, error))
         return false;
     if (version[0] < 1 || version[0] > 3 || version[1] != 0)
         return error_set(error, "it is in version %d.%d of the format, and only 1.0, 2.0 and 3.0 are known",
                          version[0], version[1]);
     size_t length_size = version[0] == 1 ? 2 : 4;
-    if (!file_read(file, length, length_size, error))
+    if (!input.read(input.context, length, length_size, error))
         return false;
     uint32_t size = length[0] | length[1] << 8 | length[2] << 16 | (uint32_t)length[3] << 24;
     if (size > MAX_DICTIONARY_SIZE)
         return error_set(error, "its header claims %" PRIu32 " bytes, more than the limit of %d", size,
                          MAX_DICTIONARY_SIZE);
     char text[MAX_DICTIONARY_SIZE + 1];
-    if (!file_read(file, text, size, error))
+    if (!input.read(input.context, text, size, error))
         return false;
     text[size] = '\0';
-    *header = (NpyHeader){.size = (int64_t)(sizeof start + sizeof version + length_size + size)};
+    *bytes = (int64_t)(sizeof start + sizeof version + length_size + size);
     Parser parser = {.text = text, .at = text, .error = error};
     return parse_dictionary(&parser, header) && (parser.at == text + size || expected(&parser, "its end"));
 }
 
-bool npy_write_header(FILE *file, const FileLayout *layout, Error *error) {
+bool npy_read_header(RawReader *raw, Reader *reader, RawInput input, int64_t size, Error *error) {
+    RawHeader header = {0};
+    int64_t header_size = 0;
+    if (!read_header(input, size, &header, &header_size, error) ||
+        !raw_open(raw, reader, &header, input, error))
+        return false;
+    /* NumPy ignores what follows an array. That hides a damaged shape, and the arrays of later saves. */
+    const int64_t claimed = raw->count * raw->type->size, held = size - header_size;
+    return claimed == held ||
+           error_set(error, "%s: its header claims %" PRId64 " bytes of elements, and %" PRId64 " follow",
+                     claimed > held ? "the file is cut short"
+                                    : "the file holds more than one array, or is damaged",
+                     claimed, held);
+}
+
+bool npy_make_header(const FileLayout *layout, NpyHeader *header, Error *error) {
     enum { LENGTH_AT = SIGNATURE_SIZE + 2, DICTIONARY_AT = LENGTH_AT + 2 };
-    char text[6 * ALIGNMENT] = SIGNATURE "\1"; /* eight sizes of 19 digits fit */
-    NpyType type = npy_type_of(layout->dtype);
-    size_t size = DICTIONARY_AT;
-    size += (size_t)snprintf(text + size, sizeof text - size,
-                             "{'descr': '%c%c%d', 'fortran_order': False, 'shape': (",
-                             type.size == 1 ? '|' : native_order(), type.kind, type.size);
+    const RawType *type = raw_type_of(layout->dtype);
+    if (!type->npy)
+        return error_set(error, "NumPy has no %s; save a:astype(\"float32\"), or use a .safetensors file",
+                         type->dtype);
+    *header = (NpyHeader){SIGNATURE "\1"};
+    char *dictionary = header->bytes + DICTIONARY_AT;
+    const size_t room = sizeof header->bytes - DICTIONARY_AT;
+    string_append(dictionary, room, "{'descr': '%c%s', 'fortran_order': False, 'shape': (",
+                  type->size == 1 ? '|' : '<', type->npy);
     for (int dimension = 0; dimension < layout->rank; dimension++)
-        size += (size_t)snprintf(text + size, sizeof text - size, "%s%" PRId64, dimension > 0 ? ", " : "",
-                                 layout->shape[dimension]);
-    size += (size_t)snprintf(text + size, sizeof text - size, "%s), }", layout->rank == 1 ? "," : "");
-    while ((size + 1) % ALIGNMENT != 0)
-        text[size++] = ' ';
-    text[size++] = '\n';
-    text[LENGTH_AT] = (char)((size - DICTIONARY_AT) & 0xFF);
-    text[LENGTH_AT + 1] = (char)((size - DICTIONARY_AT) >> 8);
-    return file_write(file, text, size, error);
+        string_append(dictionary, room, "%s%" PRId64, dimension > 0 ? ", " : "", layout->shape[dimension]);
+    string_append(dictionary, room, "%s), }", layout->rank == 1 ? "," : "");
+    size_t size = strlen(dictionary);
+    while ((DICTIONARY_AT + size + 1) % ALIGNMENT != 0)
+        dictionary[size++] = ' ';
+    dictionary[size++] = '\n';
+    header->bytes[LENGTH_AT] = (char)(size & 0xFF);
+    header->bytes[LENGTH_AT + 1] = (char)(size >> 8);
+    header->size = DICTIONARY_AT + size;
+    return true;
 }

@@ -2,25 +2,17 @@
 #ifndef LUA_GPU_FORMATS_NPY_HEADER_H
 #define LUA_GPU_FORMATS_NPY_HEADER_H
 
-#include "formats/format.h"
+#include "formats/raw.h"
 
-typedef struct NpyType {
-    char kind; /* 'f', 'i', 'u' or 'b' */
-    int size;
-    bool is_swapped; /* against this machine's byte order */
-} NpyType;
+/* Reads the header of a file of `size` bytes, and leaves `raw` ready to give its elements. */
+bool npy_read_header(RawReader *raw, Reader *reader, RawInput input, int64_t size, Error *error);
 
 typedef struct NpyHeader {
-    NpyType type;
-    bool is_fortran_order;
-    int rank; /* may be 0 */
-    int64_t shape[MAX_RANK];
-    int64_t size; /* of the header, in bytes */
+    char bytes[384]; /* eight sizes of 19 digits fit */
+    size_t size;
 } NpyHeader;
 
-NpyType npy_type_of(DType dtype);
-
-bool npy_read_header(FILE *file, NpyHeader *header, Error *error);
-bool npy_write_header(FILE *file, const FileLayout *layout, Error *error);
+/* Fails for a dtype that NumPy lacks. */
+bool npy_make_header(const FileLayout *layout, NpyHeader *header, Error *error);
 
 #endif

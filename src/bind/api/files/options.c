@@ -1,10 +1,11 @@
-#include "bind/api/file_options.h"
+#include "bind/api/files/options.h"
 
 #include "formats/decimal.h"
 #include "formats/image/colormap.h"
 #include "formats/store.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct OptionReader {
@@ -225,6 +226,63 @@ static void read_gaps(const OptionReader *reader) {
     reader->request->options.has_gaps = read_boolean(reader, "gaps");
 }
 
+static void read_names(const OptionReader *reader) {
+    lua_State *L = reader->L;
+    if (lua_isfunction(L, -1)) {
+        lua_pushvalue(L, -1);
+        lua_rawseti(L, reader->anchors, FILE_REQUEST_NAMES);
+        return;
+    }
+    const int count = lua_istable(L, -1) ? check_list_length(L, -1, INT32_MAX - 1) : -1;
+    if (count < 0)
+        check_fail(L, "'names' must be a list of names, or a function that says whether to load one, got %s",
+                   check_describe(L, -1).text);
+    lua_newtable(L);
+    for (int i = 1; i <= count; i++) {
+        if (compat_rawgeti(L, -2, i) != LUA_TSTRING)
+            check_fail(L, "name %d of 'names' must be a string, got %s", i, check_describe(L, -1).text);
+        lua_pushboolean(L, true);
+        lua_rawset(L, -3);
+    }
+    lua_rawseti(L, reader->anchors, FILE_REQUEST_NAMES);
+}
+
+static void read_compress(const OptionReader *reader) {
+    reader->request->options.compresses = read_boolean(reader, "compress");
+}
+
+int file_push_copy(lua_State *L, int index) {
+    int count = 0;
+    lua_newtable(L);
+    for (lua_pushnil(L); lua_next(L, index); count++) {
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+        lua_rawset(L, -4);
+    }
+    return count;
+}
+
+static void read_metadata(const OptionReader *reader) {
+    lua_State *L = reader->L;
+    FileOptions *options = &reader->request->options;
+    if (!lua_istable(L, -1))
+        check_fail(L, "'metadata' must be a table of strings by name, got %s", check_describe(L, -1).text);
+    FileNote *notes = new_list(reader, file_push_copy(L, lua_gettop(L)), sizeof *notes);
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+        if (lua_type(L, -2) != LUA_TSTRING)
+            check_fail(L, "'metadata' goes by name, and has the key %s", check_describe(L, -2).text);
+        if (lua_type(L, -1) != LUA_TSTRING)
+            check_fail(L, "the metadata '%.200s' must be a string, got %s", lua_tostring(L, -2),
+                       check_describe(L, -1).text);
+        FileNote *note = &notes[options->note_count++];
+        note->key.bytes = lua_tolstring(L, -2, &note->key.size);
+        note->value.bytes = lua_tolstring(L, -1, &note->value.size);
+    }
+    anchor(reader);
+    qsort(notes, (size_t)options->note_count, sizeof *notes, file_compare_names);
+    options->notes = notes;
+}
+
 static void read_format(const OptionReader *reader) {
     FileRequest *request = reader->request;
     request->format_name = read_name(reader).bytes;
@@ -254,6 +312,9 @@ static const struct {
     {"colormap", FILE_OPTION_COLORMAP, read_colormap},
     {"range", FILE_OPTION_RANGE, read_range},
     {"quality", FILE_OPTION_QUALITY, read_quality},
+    {"names", FILE_OPTION_NAMES, read_names},
+    {"compress", FILE_OPTION_COMPRESS, read_compress},
+    {"metadata", FILE_OPTION_METADATA, read_metadata},
     {"format", FILE_OPTION_FORMAT, read_format},
 };
 
@@ -291,7 +352,22 @@ static void find_format_by_path(lua_State *L, FileRequest *request) {
                    request->verb, request->path, format_list().text);
 }
 
-void file_options_check(lua_State *L, State *state, int index, FileRequest *request) {
+_Noreturn void file_request_fail(lua_State *L, const FileRequest *request, const Error *error) {
+    if (error->kind == ERROR_IN_KERNEL || error->kind == ERROR_INTERRUPTED)
+        state_raise(L, error);
+    check_fail(L, "cannot %s '%.1000s': %s", request->verb, request->path, error->message);
+}
+
+static void check_path(lua_State *L, const char *verb, FileRequest *request) {
+    if (lua_type(L, 1) != LUA_TSTRING)
+        check_fail(L, "gpu.%s needs a path first, got %s", verb, check_describe(L, 1).text);
+    *request = (FileRequest){.verb = verb, .path = lua_tostring(L, 1)};
+    if (!check_to_text(L, 1))
+        check_fail(L, "cannot %s '%.1000s': the path holds a zero byte", verb, request->path);
+}
+
+void file_request_check(lua_State *L, State *state, const char *verb, int index, FileRequest *request) {
+    check_path(L, verb, request);
     request->options = (FileOptions){.dtype = DTYPE_NONE};
     if (lua_isnoneornil(L, index)) {
         find_format_by_path(L, request);
