@@ -14,7 +14,7 @@ local function problems_with(api, right, wrong)
 end
 
 describe("our declarations #toolkit #nodevice", function()
-  for _, api in ipairs({ "cuda", "nvrtc", "opencl", "png", "jpeg", "cublas", "clblast", "cblas" }) do
+  for _, api in ipairs({ "cuda", "nvrtc", "opencl", "png", "jpeg", "zip", "cublas", "clblast", "cblas" }) do
     it("of " .. api .. " agree with the vendor's headers", function()
       local problems, checked = declarations.check(api, header_of(api))
       assert.same({}, problems)

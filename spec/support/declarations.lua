@@ -131,6 +131,7 @@ local INCLUDES = {
   cblas = "#include <cblas.h>\n",
   png = "#include <png.h>\n",
   jpeg = "#include <turbojpeg.h>\n",
+  zip = "#include <zip.h>\n",
 }
 
 -- Gives a sorted list of what is wrong in `header`, the text of `api`'s file; and how many constants and

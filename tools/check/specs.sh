@@ -49,7 +49,7 @@ pairings() {
 # Prints the tags that no run has, or that this machine cannot run. tools/test would look again for each file.
 absent_tags() {
   printf nodevice
-  tools/python -c 'import numpy' 2>/dev/null || printf ,numpy
+  tools/python -c 'import numpy, safetensors, ml_dtypes' 2>/dev/null || printf ,numpy
 }
 
 # run_file DEVICE/HOST SCHEDULE FILE [TOOL]: adds a line to the stage's tally. The tool is compute-sanitizer's.
