@@ -27,6 +27,11 @@ local function split_parameters(list)
   return parameters
 end
 
+-- zip.h gives its parameters no names.
+local function type_of(parameter)
+  return parameter:match("^(.*[%s*])[%w_]+$") or parameter
+end
+
 -- Expands every list that the header defines, so that a new one is checked too.
 local function read_ours(header)
   local source = { header, "#define CONSTANT(name, value) @constant #name value;" }
@@ -69,7 +74,7 @@ function Checker:compare(type, ours, theirs, what)
   end
 end
 
--- `callee` is an expression for the vendor's function, and `list` its parameters, which have names.
+-- `callee` is an expression for the vendor's function, and `list` its parameters.
 function Checker:compare_function(ours, callee, list)
   local parameters, arguments = split_parameters(list), {}
   if #parameters ~= #ours.parameters then
@@ -80,7 +85,7 @@ function Checker:compare_function(ours, callee, list)
     arguments[index] = "theirs" .. index
     self:add(
       "%s; %s ours%d;",
-      parameter:gsub("[%w_]+$", arguments[index]),
+      type_of(parameter) .. " " .. arguments[index],
       ours.parameters[index]:gsub("callback$", ""),
       index
     )
