@@ -1,8 +1,16 @@
--- Operations on arrays that are written over others. This file gives the methods of arrays, and the functions of the
--- module, by name.
+-- Operations on arrays that are mostly written over others. This file gives the methods of arrays, and the functions of
+-- the module, by name.
+local core = require("gpu.core")
+local masks = require("gpu.arrays.masks")
+
 local methods = {}
 
 for _, part in ipairs({
+  masks.methods,
+  (require("gpu.arrays.close")),
+  (require("gpu.arrays.quantiles")),
+  (require("gpu.arrays.rearrange")),
+  (require("gpu.arrays.search")),
   (require("gpu.arrays.softmax")),
 }) do
   for name, method in pairs(part) do
@@ -10,4 +18,7 @@ for _, part in ipairs({
   end
 end
 
-return { methods = methods, functions = {} }
+-- Indexing, which is in C, hands masks on to these.
+core.hooks.select_masked, core.hooks.assign_masked = masks.select, masks.assign
+
+return { methods = methods, functions = require("gpu.arrays.random") }

@@ -8,6 +8,7 @@
 ---@field count integer
 ---@field [integer] any a row or an element; nil outside the array
 ---@field [table] any a view or an element
+---@field [gpu.Array] any a copy of what a mask of booleans picks
 ---@operator len: integer
 ---@operator add(gpu.Operand): gpu.Array
 ---@operator sub(gpu.Operand): gpu.Array
@@ -48,10 +49,65 @@ function Array:write_from(pointer, bytes) end
 ---@return gpu.Array
 function Array:transpose(first, second) end
 
----A view if strides can express it, else a copy.
+---A view if strides can express it, else a copy. One size may be -1.
 ---@param shape gpu.Shape
 ---@return gpu.Array
 function Array:reshape(shape) end
+
+---A view whose dimension `i` is this array's `order[i]`.
+---@param order integer[]
+---@return gpu.Array
+function Array:permute(order) end
+
+---A view without these dimensions of size 1, or without all such.
+---@param dim? integer|integer[]
+---@return gpu.Array
+function Array:squeeze(dim) end
+
+---A view in which dimension `dim` is new, and has size 1.
+---@param dim integer
+---@return gpu.Array
+function Array:unsqueeze(dim) end
+
+---A view of a diagonal of the last two dimensions. A positive offset lies above the main one.
+---@param offset? integer
+---@return gpu.Array
+function Array:diagonal(offset) end
+
+---A lazy array that repeats this one.
+---@param shape gpu.Shape
+---@return gpu.Array
+function Array:broadcast_to(shape) end
+
+---A matrix with this vector on a diagonal, or a copy of this matrix's diagonal.
+---@param offset? integer
+---@return gpu.Array
+function Array:diag(offset) end
+
+---Each matrix with zeros above a diagonal.
+---@param offset? integer
+---@return gpu.Array
+function Array:tril(offset) end
+
+---Each matrix with zeros below a diagonal.
+---@param offset? integer
+---@return gpu.Array
+function Array:triu(offset) end
+
+---A copy with the elements moved on in a circle. With no dimension, they move in row-major order.
+---@param shift integer|integer[]
+---@param dim? integer|integer[]|{dim: integer|integer[]}
+---@return gpu.Array
+function Array:roll(shift, dim) end
+
+---@class gpu.PadOptions
+---@field mode? "constant"|"edge"|"reflect"|"symmetric"|"wrap"
+---@field value? gpu.Scalar for the mode "constant"
+
+---@param widths integer|integer[]|integer[][] one for all sides, or {before, after} for each dimension
+---@param options? gpu.PadOptions
+---@return gpu.Array
+function Array:pad(widths, options) end
 
 ---Broadcasts `source` into this array. They may overlap.
 ---@param source gpu.Scalar|gpu.Table|gpu.Array
@@ -66,17 +122,42 @@ function Array:fill(value) end
 function Array:clone() end
 
 ---@class gpu.SortOptions
+---@field dim? integer Default: the last.
 ---@field descending? boolean
 
----A copy with each row of the last dimension in order. Ties keep their order, and NaN comes last.
----@param options? gpu.SortOptions
+---A copy with each line of a dimension in order. Ties keep their order, and NaN comes last.
+---@param options? integer|gpu.SortOptions
 ---@return gpu.Array
 function Array:sort(options) end
 
----For each element of `a:sort(options)`, its position in its row of `a`, from 1, as int64.
----@param options? gpu.SortOptions
+---For each element of `a:sort(options)`, its position in its line of `a`, from 1, as int64.
+---@param options? integer|gpu.SortOptions
 ---@return gpu.Array
 function Array:argsort(options) end
+
+---The `k` greatest of each line, from the greatest on. NaN counts as the greatest.
+---@param k integer
+---@param options? integer|{dim?: integer, largest?: boolean}
+---@return gpu.Array values
+---@return gpu.Array positions
+function Array:topk(k, options) end
+
+---The distinct values in order, and then whichever of the inverse and the counts are asked for.
+---@param options? {return_inverse?: boolean, return_counts?: boolean}
+---@return gpu.Array values
+---@return gpu.Array ...
+function Array:unique(options) end
+
+---For each dimension, the indices of the elements that are neither false nor 0.
+---@return gpu.Array ...
+function Array:nonzero() end
+
+---The positions at which these values would be inserted to keep this array in order.
+---@param values gpu.Array|gpu.Table
+---@param options? {side?: "left"|"right"}
+---@return gpu.Array
+---@overload fun(self: gpu.Array, value: gpu.Scalar, options?: {side?: "left"|"right"}): integer
+function Array:searchsorted(values, options) end
 
 ---A copy, converted as by `gpu.uint8` and its kin.
 ---@param dtype gpu.DType
@@ -200,9 +281,58 @@ function Array:max() end
 ---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
 function Array:mean() end
 
+---@alias gpu.SpreadAlong integer|{dim?: integer|integer[], keepdim?: boolean, correction?: number}
+
+---@return number
+---@overload fun(self: gpu.Array, along: gpu.SpreadAlong): gpu.Array|any
+function Array:var() end
+
+---@return number
+---@overload fun(self: gpu.Array, along: gpu.SpreadAlong): gpu.Array|any
+function Array:std() end
+
 ---@return number
 ---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
-function Array:std() end
+function Array:median() end
+
+---@class gpu.QuantileOptions
+---@field dim? integer|integer[]
+---@field keepdim? boolean
+---@field interpolation? "linear"|"lower"|"higher"|"nearest"|"midpoint"
+
+---A list of quantiles gives the result a first dimension for them.
+---@param q number|number[]|gpu.Array from 0 to 1
+---@param along? integer|gpu.QuantileOptions
+---@return gpu.Array|any
+function Array:quantile(q, along) end
+
+---@return number
+---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
+function Array:logsumexp() end
+
+---@param dim? integer|{dim?: integer} Default: the last.
+---@return gpu.Array
+function Array:softmax(dim) end
+
+---@param dim? integer|{dim?: integer} Default: the last.
+---@return gpu.Array
+function Array:log_softmax(dim) end
+
+---@class gpu.CloseOptions
+---@field rtol? number Default: 1e-5.
+---@field atol? number Default: 1e-8.
+---@field equal_nan? boolean
+
+---Whether `|self - other| <= atol + rtol * |other|`, for each element.
+---@param other gpu.Operand
+---@param options? gpu.CloseOptions
+---@return gpu.Array
+function Array:isclose(other, options) end
+
+---@param other gpu.Operand
+---@param options? gpu.CloseOptions
+---@return boolean
+function Array:allclose(other, options) end
 
 ---@return number
 ---@overload fun(self: gpu.Array, along: gpu.Along): gpu.Array
@@ -269,15 +399,16 @@ function Array:scan(fn, init, along) end
 ---@return gpu.Array
 function Array:filter(fn) end
 
----The rows at these indices.
+---The rows at these indices. With a dimension, an element of its line for each index.
 ---@param indices gpu.Array|gpu.Table
+---@param dim? integer|{dim?: integer}
 ---@return gpu.Array
-function Array:gather(indices) end
+function Array:gather(indices, dim) end
 
----Writes or adds to the rows at these indices.
+---Writes to, or combines with, what `a:gather` would read.
 ---@param indices gpu.Array|gpu.Table
 ---@param values gpu.Operand
----@param how? "add"
+---@param how? "add"|"min"|"max"|integer|{dim?: integer, reduce?: "add"|"min"|"max"}
 ---@return gpu.Array self
 function Array:scatter(indices, values, how) end
 

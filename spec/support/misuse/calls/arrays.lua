@@ -1,6 +1,6 @@
 local add = require("spec.support.misuse.calls.add")
 
-local given, method = add.given, add.method
+local func, given, method = add.func, add.given, add.method
 
 -- stylua: ignore start
 method("array", "permute", function() return { 2, 1 } end, "matrix")
@@ -17,4 +17,28 @@ method("array", "gather along a dimension", function(new) return new.indices, 1 
 method("array", "scatter along a dimension", function(new)
   return new.indices, new.vector, { dim = 1, reduce = "max" }
 end)
+method("array", "roll", function() return { 1, -1 }, { dim = { 1, 2 } } end, "matrix")
+method("array", "roll by one shift", given(1, 1))
+method("array", "pad", function() return { { 1, 2 } }, { value = 1.5 } end)
+method("array", "pad by reflection", function() return 1, { mode = "reflect" } end)
+for name in ("diag tril triu"):gmatch("%S+") do
+  method("array", name, given(1), "matrix")
+end
+method("array", "nonzero")
+add.calls["array:__index by a mask"] = function(new)
+  return getmetatable(new.vector).__index, new.vector, new.booleans
+end
+add.calls["array:__newindex by a mask"] = function(new)
+  return getmetatable(new.vector).__newindex, new.vector, new.booleans, 1.5
+end
+method("array", "topk", function() return 2, { dim = 1, largest = false } end)
+method("array", "searchsorted", function(new) return new.vector, { side = "right" } end)
+method("array", "unique", function() return { return_inverse = true, return_counts = true } end)
+method("array", "median", given(1))
+method("array", "quantile", function() return { 0.25 }, { dim = 1, interpolation = "nearest" } end)
+for name in ("isclose allclose"):gmatch("%S+") do
+  method("array", name, function(new) return new.vector, { rtol = 0.5, atol = 0.5, equal_nan = true } end)
+end
+func("randint", function() return 1, 6, { 4 }, { dtype = "int32" } end)
+func("randperm", given(4, "int32"))
 -- stylua: ignore end

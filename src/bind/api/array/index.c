@@ -113,7 +113,23 @@ static void push_field(lua_State *L, State *state, const char *name) {
 
 _Noreturn static void fail_key(lua_State *L) {
     check_fail(L, "cannot index an array with %s%s", check_describe(L, 2).text,
-               array_test(L, state_get(L), 2) ? "; see a:gather, a:scatter, a:filter and gpu.where" : "");
+               array_test(L, state_get(L), 2) ? " of numbers; see a:gather and a:scatter" : "");
+}
+
+static bool is_mask(lua_State *L, State *state, int index) {
+    const Array *key = array_test(L, state, index);
+    if (key)
+        array_check_live(L, key);
+    return key && key->dtype == DTYPE_BOOL;
+}
+
+/* Calls a hook with the first `count` values on the stack. */
+static int call_for_mask(lua_State *L, State *state, const char *hook, int count) {
+    lua_settop(L, count);
+    state_push_hook(L, state, hook);
+    lua_insert(L, 1);
+    lua_call(L, count, LUA_MULTRET);
+    return lua_gettop(L);
 }
 
 static int get(lua_State *L) {
@@ -124,6 +140,8 @@ static int get(lua_State *L) {
             push_field(L, state, lua_tostring(L, 2));
         return 1;
     }
+    if (type == LUA_TUSERDATA && is_mask(L, state, 2))
+        return call_for_mask(L, state, "select_masked", 2);
     const Array *array = array_check(L, state, 1);
     int64_t position = 0;
     if (type != LUA_TNUMBER && type != LUA_TTABLE)
@@ -150,6 +168,8 @@ static void store_element(lua_State *L, const Array *layout, int index) {
 
 static int set(lua_State *L) {
     State *state = state_get(L);
+    if (is_mask(L, state, 2))
+        return call_for_mask(L, state, "assign_masked", 3);
     /* Making room may run the collector, so it comes before the array is taken. */
     memory_prepare_write(L, state, &array_check(L, state, 1)->buffer);
     const Array *array = array_peek(L, state, 1);
