@@ -4,6 +4,8 @@ local core = require("gpu.core")
 
 local concat, format, gsub, select, tostring, type = table.concat, string.format, string.gsub, select, tostring, type
 
+local error, pcall = error, pcall
+
 local blame = {}
 
 ---The body may not yield. It must call a script's function through pcall, or that function's errors count as ours.
@@ -13,6 +15,20 @@ local blame = {}
 ---@return F
 function blame.public(form, body)
   return core.public(body, form, select(2, gsub(form, "[:,]", "")) + 1)
+end
+
+---@param ok boolean
+local function results_of(ok, ...)
+  if not ok then
+    error((...), 0)
+  end
+  return ...
+end
+
+---Calls a script's function, whose errors then keep their own lines.
+---@param fn function
+function blame.call(fn, ...)
+  return results_of(pcall(fn, ...))
 end
 
 ---@param message string

@@ -129,4 +129,8 @@ for _, part in ipairs({ (require("gpu.arrays")), (require("gpu.linalg")) }) do
   end
 end
 
+local gradients = require("gpu.grad")(gpu)
+gpu.grad, gpu.constant = gradients.grad, gradients.constant
+gpu.with_gradient, gpu.checkpoint = gradients.with_gradient, gradients.checkpoint
+
 return gpu

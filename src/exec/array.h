@@ -24,6 +24,7 @@ typedef struct Array {
     int64_t offset; /* in elements, like the strides, which may be negative */
     int64_t shape[MAX_RANK], strides[MAX_RANK];
     bool is_view;   /* the memory is another array's to free */
+    bool is_kept;   /* its buffer is a snapshot, though no expression reads it */
     uint8_t traits; /* of an operand that was given as a table */
     /* In place of a buffer: what it is still to be computed from, to which it holds a reference. */
     struct Expression *pending;

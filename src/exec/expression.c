@@ -18,6 +18,7 @@ static bool hold_array(Expression *expression, const Array *array) {
     if (snapshot) {
         expression->layout = *array;
         expression->layout.buffer = snapshot;
+        expression->layout.is_kept = false;
     }
     return snapshot != NULL;
 }
@@ -88,6 +89,7 @@ bool expression_settle(Expression *expression, const Array *computed, FunctionSi
     expression->approximate_size = 1;
     if (expression->owner) {
         expression->owner->buffer = buffer_retain(computed->buffer);
+        computed->buffer->mark = expression->mark;
         expression->owner->pending = NULL;
         expression->owner = NULL;
         expression->references--;

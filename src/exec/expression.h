@@ -16,6 +16,7 @@ typedef struct Expression {
     int function;         /* of a call: the binding's handle, which is not 0 */
     int array_count;      /* that the function captures */
     Array *owner;         /* the array whose `pending` this is, while that exists */
+    Mark mark;            /* which the owner's buffer takes over */
     bool was_used;        /* a kernel has computed it without keeping it */
     int approximate_size; /* in steps */
     struct Expression *arguments[];

@@ -3,7 +3,7 @@
 
 /* What an expression reads has no say; the expression's own dtype has. */
 static bool count_array(Census *census, const Work *work, const Array *array, Error *error) {
-    if (array->counts_to != 0 || (array->buffer && array->buffer->is_snapshot))
+    if (array->counts_to != 0 || (array->buffer && array->buffer->is_snapshot && !array->is_kept))
         return true;
     census->has_dtype[dtype_computed(array->dtype)] = true;
     if (work->settings.mode == MODE_TRANSLATE || array_is_freed(array))

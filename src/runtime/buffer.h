@@ -10,10 +10,17 @@ enum {
     ACCESS_WHOLE = 4, /* with ACCESS_WRITE: every byte is overwritten, which mends a spoiled buffer */
 };
 
+/* What gpu.grad knows some memory by, and the dtype that it saw there. The runtime only clears it. */
+typedef struct Mark {
+    int64_t number;
+    int dtype;
+} Mark;
+
 /* Layers above the runtime read `device`, `size`, and what concerns snapshots. */
 typedef struct Buffer {
     Device *device;
     size_t size;
+    Mark mark;
 
     int references;
     bool is_spoiled;

@@ -836,4 +836,10 @@ core.array_methods = {}
 ---@type table<string, function>
 core.hooks = {}
 
+---@type gpu.TapePrimitives
+core.tape = nil
+
+---@type table<string, function>
+core.array_metatable = {}
+
 return core

@@ -32,6 +32,7 @@ void run_open(lua_State *L, State *state); /* after the casts and the kernel fun
 void solver_open(lua_State *L);
 void sparse_make_open(lua_State *L);
 void sparse_open(lua_State *L, State *state);
+void tape_open(lua_State *L);
 void translate_open(lua_State *L);
 
 /* Reads a constructor's last argument, a dtype or {dtype =, device =}, and fills in the defaults. `*device`

@@ -20,13 +20,13 @@ static Starter starter_of(lua_CFunction function) {
 /* Its upvalues are the State, the job and the call. So the arguments have the places that the call expects.
  */
 static int start(lua_State *L) {
-    (void)starter_of(lua_tocfunction(L, lua_upvalueindex(3)))(L, lua_touserdata(L, lua_upvalueindex(2)));
+    (void)starter_of(state_registered(L, lua_upvalueindex(3)))(L, lua_touserdata(L, lua_upvalueindex(2)));
     return 0;
 }
 
 static int prepare(lua_State *L) {
     State *state = state_get(L);
-    if (!starter_of(lua_tocfunction(L, 1)))
+    if (!starter_of(state_registered(L, 1)))
         check_fail(L,
                    "gpu.prepare takes gpu.each, gpu.generate, gpu.map, gpu.run_on_gpu, a.map, a.assign or "
                    "kernel.launch, followed by its arguments; got %s",

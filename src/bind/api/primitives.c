@@ -1,4 +1,4 @@
-/* The private functions that the Lua layer is written over. lua/gpu/meta.lua says what each does. None
+/* The private functions that the Lua layer is written over. lua/gpu/meta/ says what each does. None
  * computes a pending array, or shows in a profile, unless that is its purpose. */
 #include "bind/api/array/operand.h"
 #include "bind/api/parts.h"
@@ -16,10 +16,13 @@
 enum { UPVALUE_BODY = 2, UPVALUE_FORM, UPVALUE_COUNT };
 
 static int call_public(lua_State *L) {
+    State *state = state_get(L);
+    if (tape_takes_call(&state->tape))
+        return state_record_call(L, state);
     if (lua_isstring(L, lua_upvalueindex(UPVALUE_FORM)))
         check_at_most(L, (int)lua_tointeger(L, lua_upvalueindex(UPVALUE_COUNT)),
                       lua_tostring(L, lua_upvalueindex(UPVALUE_FORM)));
-    return operation_call(L, state_get(L), lua_upvalueindex(UPVALUE_BODY));
+    return operation_call(L, state, lua_upvalueindex(UPVALUE_BODY));
 }
 
 static int make_public(lua_State *L) {

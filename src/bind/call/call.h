@@ -25,11 +25,16 @@
 /* Calls nest, since one may have to compute a lazy array first. */
 enum { MAX_SPARE_HOLDS = 4 };
 
+/* Where launches take their streams of random numbers from. */
+typedef struct Randomness {
+    uint64_t seed, taken;
+    int host_random; /* reference to math.random, until there is a seed; then LUA_NOREF */
+} Randomness;
+
 typedef struct RunState {
     KernelCache kernels;
     ForcedSchedule forced;
-    uint64_t seed, streams_taken;
-    int host_random;                  /* reference to math.random, until there is a seed; then LUA_NOREF */
+    Randomness random;
     int library_files;                /* reference to a table of those that have been loaded */
     int spare_holds[MAX_SPARE_HOLDS]; /* references to the first `spare_count`, and then to false */
     int spare_count;

@@ -1,6 +1,7 @@
 /* Binds a kernel that has been found: gives each of its array parameters memory, and then queues it. */
 #include "bind/call/dispatch.h"
 #include "bind/core/memory.h"
+#include "bind/values/marks.h"
 
 const Array *launch_borrow(Dispatch *dispatch, const Array *array) {
     array_check_live(dispatch->call->L, array);
@@ -16,6 +17,21 @@ static void compute_captures(const Walk *walk) {
     for (int i = 1 + walk->work->settings.operand_count; i < walk->resolved_count; i++) {
         if (walk->values[i].signature.kind == CAPTURE_ARRAY)
             array_force(walk->L, walk->state, walk->values[i].identity);
+    }
+}
+
+/* The tape has looked at the call's arguments, but cannot see what a function captures. */
+static void refuse_tracked_captures(const Walk *walk, const Kernel *kernel) {
+    for (int i = 1; i < walk->resolved_count; i++) {
+        const Captured *value = &walk->values[i];
+        if (value->signature.kind == CAPTURE_ARRAY &&
+            mark_of_array(walk->L, walk->state, value->identity) > 0)
+            check_fail(walk->L,
+                       "gpu.grad has no rule for %s%s whose function captures a tracked array, such as '%s'; "
+                       "use gpu.constant, or give it a rule with gpu.with_gradient",
+                       kernel->settings.is_library ? "a call of " : "a cooperative kernel",
+                       kernel->settings.is_library ? walk->work->name : "",
+                       kernel->compiled.captures.items[i].name);
     }
 }
 
@@ -129,6 +145,8 @@ int launch_kernel(Dispatch *dispatch) {
     Kernel *kernel = dispatch->hold->kernel;
     Binding *binding = &dispatch->binding;
 
+    if (call->state->tape.mode == TAPE_GUARDING || call->state->tape.mode == TAPE_RECORDING)
+        refuse_tracked_captures(&dispatch->walk, kernel);
     compute_captures(&dispatch->walk);
     if (kernel->compiled.draws_random)
         binding->stream = run_take_stream(L, call->state->run);

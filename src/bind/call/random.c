@@ -5,10 +5,10 @@
 #include <string.h>
 
 uint64_t run_take_stream(lua_State *L, RunState *run) {
-    if (run->host_random == LUA_NOREF)
-        return hash_mix(hash_mix(run->seed) + hash_mix(++run->streams_taken) * 3);
+    if (run->random.host_random == LUA_NOREF)
+        return hash_mix(hash_mix(run->random.seed) + hash_mix(++run->random.taken) * 3);
     luaL_checkstack(L, 1, NULL);
-    lua_rawgeti(L, LUA_REGISTRYINDEX, run->host_random);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, run->random.host_random);
     lua_call(L, 0, 1);
     const double drawn = lua_tonumber(L, -1);
     lua_pop(L, 1);
@@ -20,10 +20,10 @@ uint64_t run_take_stream(lua_State *L, RunState *run) {
 static int seed(lua_State *L) {
     check_at_most(L, 1, "gpu.seed(seed)");
     RunState *run = state_get(L)->run;
-    run->seed = (uint64_t)check_integer(L, 1, "a seed");
-    run->streams_taken = 0;
-    luaL_unref(L, LUA_REGISTRYINDEX, run->host_random);
-    run->host_random = LUA_NOREF;
+    run->random.seed = (uint64_t)check_integer(L, 1, "a seed");
+    run->random.taken = 0;
+    luaL_unref(L, LUA_REGISTRYINDEX, run->random.host_random);
+    run->random.host_random = LUA_NOREF;
     return 0;
 }
 
@@ -43,6 +43,6 @@ static int reference_host_random(lua_State *L) {
 
 void random_open(lua_State *L, RunState *run) {
     static const luaL_Reg functions[] = {{"seed", seed}, {NULL, NULL}};
-    run->host_random = reference_host_random(L);
+    run->random.host_random = reference_host_random(L);
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
 }

@@ -37,7 +37,10 @@ int operation_call(lua_State *L, State *state, int body) {
 }
 
 static int call_registered(lua_State *L) {
-    return operation_call(L, state_get(L), lua_upvalueindex(2));
+    State *state = state_get(L);
+    if (tape_takes_call(&state->tape))
+        return state_record_call(L, state);
+    return operation_call(L, state, lua_upvalueindex(2));
 }
 
 void operation_register(lua_State *L, int table, int state_index, const luaL_Reg *functions) {

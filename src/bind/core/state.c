@@ -32,26 +32,6 @@ State *state_push_new(lua_State *L) {
     return state;
 }
 
-void state_register(lua_State *L, int table, int state_index, const luaL_Reg *functions) {
-    table = compat_absindex(L, table);
-    state_index = compat_absindex(L, state_index);
-    for (const luaL_Reg *function = functions; function->name; function++) {
-        lua_pushvalue(L, state_index);
-        lua_pushcclosure(L, function->func, 1);
-        lua_setfield(L, table, function->name);
-    }
-}
-
-int state_push_metatable(lua_State *L, const char *name, int state_index, const luaL_Reg *functions) {
-    state_index = compat_absindex(L, state_index);
-    lua_newtable(L);
-    state_register(L, -1, state_index, functions);
-    lua_pushstring(L, name);
-    lua_setfield(L, -2, "__name");
-    lua_pushvalue(L, -1);
-    return luaL_ref(L, LUA_REGISTRYINDEX);
-}
-
 void *state_push_object(lua_State *L, const int *tag, size_t size) {
     const int **object = compat_new_userdata(L, size);
     memset((void *)object, 0, size);

@@ -8,6 +8,7 @@
 #include "base/dtype.h"
 #include "bind/core/check.h"
 #include "bind/core/compat.h"
+#include "bind/core/tape.h"
 #include "runtime/profile/profile.h"
 
 /* The part of profiling that knows Lua; see profile*.c. */
@@ -37,6 +38,7 @@ typedef struct State {
     unsigned canary_count;    /* see memory.c */
     bool has_lost_canary;
     bool is_in_operation; /* see operation.h */
+    Tape tape;
     DeviceList devices;
     Device *current;
     DType chosen_dtype; /* DTYPE_NONE until gpu.default_dtype sets it */
@@ -71,6 +73,11 @@ State *state_push_new(lua_State *L);
 
 /* Sets `functions` in the table at `table`, each with the State at `state_index` as its upvalue. */
 void state_register(lua_State *L, int table, int state_index, const luaL_Reg *functions);
+
+/* The function that state_register made the value at `index` from, or NULL. */
+lua_CFunction state_registered(lua_State *L, int index);
+/* A function that is made in another way must return this where tape_takes_call. */
+int state_record_call(lua_State *L, State *state);
 
 /* Pushes a new metatable, and gives its reference. */
 int state_push_metatable(lua_State *L, const char *name, int state_index, const luaL_Reg *functions);

@@ -140,6 +140,8 @@ static int get(lua_State *L) {
             push_field(L, state, lua_tostring(L, 2));
         return 1;
     }
+    if (tape_takes_call(&state->tape))
+        return state_record_call(L, state);
     if (type == LUA_TUSERDATA && is_mask(L, state, 2))
         return call_for_mask(L, state, "select_masked", 2);
     const Array *array = array_check(L, state, 1);
@@ -233,5 +235,5 @@ void array_index_open(lua_State *L, State *state) {
     };
     state->array_metatable = state_push_metatable(L, "gpu.array", MODULE_STATE, metamethods);
     class_set_index(L, get, MODULE_ARRAY_METHODS);
-    lua_pop(L, 1);
+    lua_setfield(L, MODULE_TABLE, "array_metatable");
 }

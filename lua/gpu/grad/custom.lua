@@ -1,0 +1,114 @@
+-- gpu.with_gradient: a function whose rule the script supplies.
+local blame = require("gpu.blame")
+local core = require("gpu.core")
+local record = require("gpu.grad.record")
+local tape = require("gpu.grad.tape")
+local trees = require("gpu.grad.trees")
+
+local ipairs, select, type, unpack = ipairs, select, type, table.unpack or unpack
+local fail, is_array, primitives = blame.fail, core.is_array, core.tape
+
+local constant = tape.constant
+
+---@param given any
+---@param place gpu.Place|{mark: integer}
+---@param position integer
+local function add_given(given, place, position)
+  if type(given) ~= "number" and not is_array(given) then
+    local message = "the rule of gpu.with_gradient must give a gradient for all of argument %d, or 0 for none; got %s"
+    fail(message, position, core.describe(given))
+  end
+  local wanted, found = blame.shape_text(place.shape or { 1 }), is_array(given) and blame.shape_text(given.shape)
+  if found and found ~= wanted then
+    fail("the rule of gpu.with_gradient gave shape %s for argument %d, which has %s", found, position, wanted)
+  end
+  tape.add(place, constant(given))
+end
+
+---The function gets copies, whose memory is watched, since a write to one would not reach the script's array.
+---@param fn function
+---@param arguments any[]
+---@param count integer
+---@return any
+local function run_on_copies(fn, arguments, count)
+  local watched = {}
+  local copies = trees.map(arguments, function(leaf)
+    if not is_array(leaf) or not tape.mark(leaf) then
+      return tape.plain(leaf)
+    end
+    local copy = leaf:clone()
+    watched[#watched + 1] = primitives.keep(copy)
+    watched[#watched + 1] = copy
+    return copy
+  end)
+  local result, second = record.within(fn, unpack(copies, 1, count))
+  if second ~= nil then
+    fail("the function of gpu.with_gradient must return one value; put several in a table")
+  elseif trees.find(result, tape.mark) then
+    fail("the function of gpu.with_gradient uses a tracked value that is not one of its arguments")
+  end
+  for index = 1, #watched, 2 do
+    if not primitives.is_unchanged(watched[index]) then
+      fail("the function of gpu.with_gradient must not change or free an argument that is tracked")
+    end
+  end
+  return result
+end
+
+---@param fn function
+---@param rule function
+---@return any
+local function derive(fn, rule, ...)
+  local arguments, count = { ... }, select("#", ...)
+  local inputs = trees.map(arguments, constant)
+  local places = trees.map(arguments, function(leaf)
+    local place = tape.place(leaf)
+    return place and function()
+      return place
+    end
+  end)
+  local output = trees.map(run_on_copies(fn, arguments, count), constant)
+  local leaves, zeros = {}, {}
+  local numbered = trees.map(output, function(leaf)
+    leaves[#leaves + 1] = constant(leaf)
+    zeros[#leaves] = is_array(leaf) and primitives.locate(leaf) or nil
+    return leaf ~= nil and #leaves or nil
+  end)
+  local tracked = tape.derive_all(leaves, function(gradients)
+    local g = trees.map(numbered, function(index)
+      local like = zeros[index]
+      return constant(gradients[index])
+        or like and core.zeros(like.shape, { dtype = like.dtype, device = like.device })
+        or 0.0
+    end)
+    local given = { blame.call(rule, g, output, unpack(inputs, 1, count)) }
+    for position = 1, count do
+      trees.pair(places[position], given[position], function(get_place, gradient)
+        if get_place then
+          add_given(gradient, get_place(), position)
+        end
+      end)
+    end
+  end)
+  return trees.map(numbered, function(index)
+    return tracked[index]
+  end)
+end
+
+---@generic F: function
+---@param fn F
+---@param rule fun(g: any, result: any, ...): ...
+---@return F
+return blame.public("gpu.with_gradient(fn, rule)", function(fn, rule)
+  for _, given in ipairs({ fn or false, rule or false }) do
+    if type(given) ~= "function" then
+      fail("gpu.with_gradient(fn, rule) needs two functions, got %s", core.describe(given or nil))
+    end
+  end
+  return record.wrap(fn, function(_, ...)
+    if not trees.find({ ... }, tape.mark) then
+      return record.within(fn, ...)
+    end
+    return derive(fn, rule, ...)
+  end)
+end)
