@@ -33,7 +33,9 @@ describe("array methods #numpy #doubles #long #backends", function()
       local listed = child.output(child.shell("tools/python spec/support/python/arrays.py " .. files.quote(folder)))
       local problems, cases = {}, 0
       for case, input, count, expression in listed:gmatch("(%d+) (%S+) (%d) ([^\n]+)") do
-        local a, source = gpu.load(("%s/%s.npy"):format(folder, input)), "local a, assigned = ...; return " .. expression
+        local a, source =
+          gpu.load(("%s/%s.npy"):format(folder, input)):astype(input:match("%w+")),
+          "local a, assigned = ...; return " .. expression
         local results = { pcall(host.evaluate, source, "case", a, assigned) }
         for place = 1, tonumber(count) do
           local problem = not results[1] and results[2]
