@@ -1,5 +1,6 @@
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
+local host = require("spec.support.host")
 local reference = require("spec.support.reference")
 
 local INF, NAN = math.huge, 0 / 0
@@ -72,6 +73,17 @@ describe("random integers #hosts", function()
     fails("low <= high", gpu.randint, 2, 1, 3)
     fails("up to 256 in uint8", gpu.randint, 0, 256, 3, "uint8")
     fails("up to 16777217 in float32", gpu.randint, 0, 2 ^ 24 + 1, 3, "float32")
+  end)
+
+  it("have no bias in the widest ranges", function()
+    gpu.seed(5)
+    -- Scaling 64 random bits to three quarters of their range would give one residue half of the time.
+    local quarter = host.is_jit and 2 ^ 52 or math.floor(2 ^ 62)
+    local drawn = gpu.randint(-quarter - quarter, quarter - 1, 3000)
+    assert.near(1000, drawn:ge(0):sum(), 100)
+    for residue = 0, 2 do
+      assert.near(1000, (drawn % 3):eq(residue):sum(), 100)
+    end
   end)
 
   it("come as a permutation", function()

@@ -7,7 +7,7 @@ local options = require("gpu.options")
 local plan = require("gpu.algorithms.plan")
 local reductions = require("gpu.algorithms.reductions")
 
-local huge, ipairs, min = math.huge, ipairs, math.min
+local ceil, huge, ipairs, max, min = math.ceil, math.huge, ipairs, math.max, math.min
 
 local methods = {}
 
@@ -15,7 +15,22 @@ local methods = {}
 local SHORT_LINE, LANES = 128, 16
 -- A longer row is shared among several blocks, unless there are enough rows to fill the device.
 local GPU_ROW, LONGEST_ROW = 8192, 262144
-local GPU_WARP, GPU_WARP_ROW = 32, 1024
+local GPU_WARP, USUAL_ROUNDS, MOST_ROUNDS = 32, 8, 32
+-- Each power of two has a kernel, but all rows up to this length share one where there is little work.
+local SMALL_WORK_ROW = 1024
+
+---@param job gpu.Job
+---@param length integer
+---@param block integer the most threads
+local function plan_gpu_rows(job, length, block)
+  local room = job.is_small and SMALL_WORK_ROW or SHORT_LINE
+  while room < length do
+    room = 2 * room
+  end
+  job.threads = min(max(ceil(room / USUAL_ROUNDS), GPU_WARP), block)
+  job.rounds = ceil(room / job.threads)
+  job.kernel = job.rounds <= MOST_ROUNDS and "held_rows" or "rows"
+end
 
 ---Gives nil for lines that are so long and few that reductions are faster.
 ---@param name string
@@ -35,8 +50,8 @@ local function in_one_launch(name, values, dim)
   elseif capacity.is_for_cpu then
     job.kernel, job.blocks, job.threads, job.sums = "rows", outer, LANES, capacity.widest
   else
-    job.kernel, job.blocks = "rows", outer
-    job.threads = length <= GPU_WARP_ROW and min(GPU_WARP, capacity.block) or capacity.block
+    job.blocks = outer
+    plan_gpu_rows(job, length, capacity.block)
   end
   job.results = core.allocate(device, dtype, { outer, name == "logsumexp" and 1 or length, inner > 1 and inner or nil })
   core.job(job, values)

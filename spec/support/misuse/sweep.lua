@@ -54,7 +54,8 @@ local MIXES_DEVICES = "gpu.sparse"
 local ONLY_IN_KERNELS = "_id$ _size$ gpu.shared gpu.barrier gpu.block_ __l[te]$ __call"
 
 -- Huge work that needs no memory is right, and would not end.
-local ENDLESS = [[gpu.each :launch :sum :prod :min$ :max$ :mean :std :norm :argm :any :all :dot :reduce :histogram]]
+local ENDLESS = [[gpu.each :launch :sum :prod :min$ :max$ :mean :var :std :norm :argm :any :all :dot :reduce
+  :histogram :logsumexp]]
 
 local function pack(...)
   return { count = select("#", ...), ... }
