@@ -137,20 +137,14 @@ function move.scatter_in_turn(job, column)
   end
 end
 
----For GPUs, where this is an accumulation. It keeps a NaN that is in the target, and passes over one among the values.
+---For GPUs. The atomics keep a NaN that is in the target, but not one among the values.
 ---@param job kernels.Scatter
 ---@param a integer
 ---@param b integer?
 function move.keep_extremes(job, a, b)
   local item, column = place(job, a, b)
-  local row, value = job.target[row_of(job, item)], element(0, item - 1, column - 1)
-  if job.reduce == "min" then
-    if value < row[column] then
-      row[column] = value
-    end
-  elseif value > row[column] then
-    row[column] = value
-  end
+  local keep = job.reduce == "min" and gpu.atomic_min or gpu.atomic_max
+  keep(job.target[row_of(job, item)], column, (element(0, item - 1, column - 1)))
 end
 
 ---@param job kernels.Scatter
@@ -160,7 +154,7 @@ function move.store_nans(job, a, b)
   local item, column = place(job, a, b)
   local value = element(0, item - 1, column - 1)
   if value ~= value then
-    job.target[row_of(job, item)][column] = 0 / 0
+    gpu.atomic_exchange(job.target[row_of(job, item)], column, 0 / 0)
   end
 end
 

@@ -11,6 +11,7 @@ local abs, floor, max, type = math.abs, math.floor, math.max, type
 local allocate, describe, inspect, fail = core.allocate, core.describe, core.inspect, blame.fail
 
 local MAX_RANK, MAX_COUNT = 8, 2 ^ 56
+local HAS_ATOMICS = { int32 = true, uint32 = true, int64 = true, float32 = true, float64 = true }
 
 local moves = {}
 
@@ -239,9 +240,15 @@ local function scatter_rows(move, sums, ...)
   if is_for_cpu or move.reduce and lacks_atomics then
     step("scatter_in_turn", { move.columns }, ...)
   elseif move.reduce then
+    local target = move.target
+    move.target = HAS_ATOMICS[move.dtype] and target or target:astype("int32")
     step("keep_extremes", each_element, ...)
     if floats[move.dtype] then
       step("store_nans", each_element, ...)
+    end
+    if move.target ~= target then
+      target:assign(move.target)
+      move.target:free()
     end
   else
     move.winners = core.zeros(move.height, { dtype = move.items < 2 ^ 31 and "int32" or "int64", device = move.device })
