@@ -72,12 +72,12 @@ function dimensions.reduced_shape(shape, reduced, keepdim)
   return left
 end
 
----A matrix with a row for each result of a reduction, whose elements are in row-major order.
----@param array gpu.Array
+---@param shape integer[]
 ---@param reduced? integer[] nil for all
----@return gpu.Array
-function dimensions.as_rows(array, reduced)
-  local shape, is_reduced, order, rows, length = array.shape, reduced and set_of(reduced), {}, 1, 1
+---@return integer[] order of the dimensions, with those that are reduced last
+---@return integer[] matrix the number of results, and of elements in each
+local function reduced_last(shape, reduced)
+  local is_reduced, order, rows, length = reduced and set_of(reduced), {}, 1, 1
   for dim = 1, #shape do
     if is_reduced and not is_reduced[dim] then
       order[#order + 1], rows = dim, rows * shape[dim]
@@ -88,7 +88,29 @@ function dimensions.as_rows(array, reduced)
       order[#order + 1], length = dim, length * shape[dim]
     end
   end
-  return array:permute(order):reshape({ rows, length })
+  return order, { rows, length }
+end
+
+---A matrix with a row for each result of a reduction, whose elements are in row-major order.
+---@param array gpu.Array
+---@param reduced? integer[] nil for all
+---@return gpu.Array
+function dimensions.as_rows(array, reduced)
+  local order, matrix = reduced_last(array.shape, reduced)
+  return array:permute(order):reshape(matrix)
+end
+
+---Undoes `as_rows` for an array of that shape.
+---@param rows gpu.Array
+---@param shape integer[]
+---@param reduced? integer[]
+---@return gpu.Array
+function dimensions.from_rows(rows, shape, reduced)
+  local sizes, order = {}, {}
+  for place, dim in ipairs((reduced_last(shape, reduced))) do
+    sizes[place], order[dim] = shape[dim], place
+  end
+  return rows:reshape(sizes):permute(order)
 end
 
 ---The key that picks the positions from `first` to `last` along one dimension.

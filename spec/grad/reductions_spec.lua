@@ -1,0 +1,47 @@
+local differences = require("spec.support.differences")
+local gpu = require("gpu")
+
+local check, sample = differences.check, differences.sample
+
+local INF = math.huge
+
+-- The gradient of a function of one vector, as a list.
+local function slopes(fn, list)
+  return (select(2, gpu.grad(fn)(gpu.array(list, "float64"))):totable())
+end
+
+describe("the gradient of a reduction #doubles", function()
+  for name in ("sum mean prod min max norm var std logsumexp softmax log_softmax"):gmatch("%S+") do
+    it(("agrees with central differences for a:%s"):format(name), function()
+      check(function(a)
+        return a[name](a, -1)
+      end, sample({ 2, 3 }))
+    end)
+  end
+
+  it("goes to both operands of a:dot, which broadcast", function()
+    check(function(a, b)
+      return a:dot(b, 1)
+    end, sample({ 2, 3 }), sample({ 3 }, 2))
+  end)
+
+  it("is shared among equal extremes", function()
+    assert.same({ 0.5, 0, 0.5 }, slopes(gpu.ones(1).max, { 3, 1, 3 }))
+  end)
+
+  it("is right for a product with zeros and infinities", function()
+    local prod = gpu.ones(1).prod
+    assert.same({ 0, 6, 0 }, slopes(prod, { 2, 0, 3 }))
+    assert.same({ 0, 0, 0 }, slopes(prod, { 0, 0, 3 }))
+    assert.same({ 6, INF, INF }, slopes(prod, { INF, 2, 3 }))
+  end)
+
+  it("is 0 where a norm or a deviation is 0", function()
+    assert.same({ 0, 0, 0 }, slopes(gpu.ones(1).norm, { 0, 0, 0 }))
+    assert.same({ 0, 0, 0 }, slopes(gpu.ones(1).std, { 0.1, 0.1, 0.1 }))
+  end)
+
+  it("adds up to 1 for a logsumexp that is rounded", function()
+    assert.same({ 0.5, 0, 0.5 }, slopes(gpu.ones(1).logsumexp, { 1e20, -INF, 1e20 }))
+  end)
+end)
