@@ -11,15 +11,15 @@
 #define PITCH (SLICE + 64 / (int)sizeof(Value))
 
 /* Rows past the last are zero, up to a whole patch. */
-FUNCTION void pack_rows(Value *to, GLOBAL const Value *from, Factor factor, int rows, int steps) {
+FUNCTION void pack_rows(Value *to, GLOBAL const ElementOfA *from, Factor factor, int rows, int steps) {
     const int whole = factor.depth_stride == 1 ? steps / LANES * LANES : 0;
     for (int row = 0; row < rows; row++) {
         for (int step = 0; step < whole; step += LANES)
-            *(Vector *)(to + row * PITCH + step) = LOAD(from + row * factor.line_stride + step);
+            *(Vector *)(to + row * PITCH + step) = LOAD_A(from + row * factor.line_stride + step);
     }
     for (int step = whole; step < steps; step++) {
         for (int row = 0; row < rows; row++)
-            to[row * PITCH + step] = from[row * factor.line_stride + step * factor.depth_stride];
+            to[row * PITCH + step] = READ_A(from + row * factor.line_stride + step * factor.depth_stride);
     }
     for (int row = rows; row % PATCH_ROWS != 0; row++) {
         for (int step = 0; step < steps; step++)
@@ -27,16 +27,16 @@ FUNCTION void pack_rows(Value *to, GLOBAL const Value *from, Factor factor, int 
     }
 }
 
-FUNCTION void pack_panel(Value *to, GLOBAL const Value *from, Factor factor, int columns, int steps) {
+FUNCTION void pack_panel(Value *to, GLOBAL const ElementOfB *from, Factor factor, int columns, int steps) {
     const bool is_plain = factor.line_stride == 1 && columns == PANEL;
     for (int step = 0; step < steps; step++) {
-        GLOBAL const Value *line = from + step * factor.depth_stride;
-        ((Vector *)to)[2 * step] = is_plain ? LOAD(line) : VECTOR_OF(0);
-        ((Vector *)to)[2 * step + 1] = is_plain ? LOAD(line + LANES) : VECTOR_OF(0);
+        GLOBAL const ElementOfB *line = from + step * factor.depth_stride;
+        ((Vector *)to)[2 * step] = is_plain ? LOAD_B(line) : VECTOR_OF(0);
+        ((Vector *)to)[2 * step + 1] = is_plain ? LOAD_B(line + LANES) : VECTOR_OF(0);
     }
     for (int column = 0; !is_plain && column < columns; column++) {
         for (int step = 0; step < steps; step++)
-            to[step * PANEL + column] = from[column * factor.line_stride + step * factor.depth_stride];
+            to[step * PANEL + column] = READ_B(from + column * factor.line_stride + step * factor.depth_stride);
     }
 }
 
@@ -85,7 +85,7 @@ KERNEL(BLOCK_OF(1, 1), matmul, MATMUL_PARAMETERS) {
     const int share = SLICE * PATCH_ROWS / tile.rows + 1;
     for (int64 first = 0; first < tile.depth; first += SLICE) {
         const int steps = (int)min(tile.depth - first, (int64)SLICE);
-        GLOBAL const Value *b_slice = b + (tile.b_offset + first * product.b.depth_stride);
+        GLOBAL const ElementOfB *b_slice = b + (tile.b_offset + first * product.b.depth_stride);
         pack_rows(packed, a + (tile.a_offset + first * product.a.depth_stride), product.a, tile.rows, steps);
         for (int column = 0; column < tile.columns; column += PANEL) {
             const int columns = min(tile.columns - column, PANEL);

@@ -30,7 +30,7 @@ KERNEL(BLOCK_OF(THREADS, 1024 / THREADS), matmul, MATMUL_PARAMETERS) {
 
     Value sum = 0;
     UNROLL_BY(4) for (int step = member; step < steps; step += team) {
-        sum += a[left] * b[right];
+        sum += READ_A(a + left) * READ_B(b + right);
         left += team * product.a.depth_stride;
         right += team * product.b.depth_stride;
     }
@@ -52,12 +52,12 @@ KERNEL(BLOCK_OF(1, 1), matmul, MATMUL_PARAMETERS) {
     for (int64 matrix = first; matrix < end; matrix++) {
         const Offsets offsets = offsets_of_matrix(product, matrix);
         for (int row = 0; row < ROWS; row++) {
-            GLOBAL const Value *left = a + (offsets.a + row * product.a.line_stride);
+            GLOBAL const ElementOfA *left = a + (offsets.a + row * product.a.line_stride);
             for (int column = 0; column < COLUMNS; column++) {
-                GLOBAL const Value *right = b + (offsets.b + column * product.b.line_stride);
+                GLOBAL const ElementOfB *right = b + (offsets.b + column * product.b.line_stride);
                 Value sum = 0;
                 for (int step = 0; step < DEPTH; step++)
-                    sum += left[step * product.a.depth_stride] * right[step * product.b.depth_stride];
+                    sum += READ_A(left + step * product.a.depth_stride) * READ_B(right + step * product.b.depth_stride);
                 *result++ = sum;
             }
         }

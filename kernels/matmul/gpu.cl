@@ -39,15 +39,18 @@ FUNCTION Loader loader_for(Factor factor, int64 offset) {
 }
 
 /* Past the depth both factors are zero, so no infinity meets a padding. */
-FUNCTION void fetch(Loader *loader, GLOBAL const Value *factor, int lines, int64 depth, Value *values) {
-    const int steps = (int)min(depth, (int64)SLICE);
-    UNROLL for (int i = 0; i < LOADS; i++) {
-        const bool is_inside =
-            loader->line + i * loader->line_gap < lines && loader->step + i * loader->step_gap < steps;
-        values[i] = is_inside ? factor[loader->offset + i * loader->gap] : 0;
+#define DEFINE_FETCH(name, Element, READ) \
+    FUNCTION void name(Loader *loader, GLOBAL const Element *factor, int lines, int64 depth, Value *values) { \
+        const int steps = (int)min(depth, (int64)SLICE); \
+        UNROLL for (int i = 0; i < LOADS; i++) { \
+            const bool is_inside = \
+                loader->line + i * loader->line_gap < lines && loader->step + i * loader->step_gap < steps; \
+            values[i] = is_inside ? READ(factor + (loader->offset + i * loader->gap)) : 0; \
+        } \
+        loader->offset += loader->advance; \
     }
-    loader->offset += loader->advance;
-}
+DEFINE_FETCH(fetch_a, ElementOfA, READ_A)
+DEFINE_FETCH(fetch_b, ElementOfB, READ_B)
 
 INLINED void put(const Loader *loader, const Value *values, SHARED Slice *slice) {
     UNROLL for (int i = 0; i < LOADS; i++) {
@@ -66,15 +69,15 @@ KERNEL(BLOCK_OF(THREADS, 512 / THREADS), matmul, MATMUL_PARAMETERS) {
     UNROLL for (int i = 0; i < OWN * OWN; i++)
         sums[i / OWN][i % OWN] = 0;
 
-    fetch(&a_loader, a, tile.rows, tile.depth, a_next);
-    fetch(&b_loader, b, tile.columns, tile.depth, b_next);
+    fetch_a(&a_loader, a, tile.rows, tile.depth, a_next);
+    fetch_b(&b_loader, b, tile.columns, tile.depth, b_next);
     int turn = 0;
     for (int64 left = tile.depth; left > 0; left -= SLICE, turn ^= 1) {
         put(&a_loader, a_next, &a_slices[turn]);
         put(&b_loader, b_next, &b_slices[turn]);
         BARRIER();
-        fetch(&a_loader, a, tile.rows, left - SLICE, a_next);
-        fetch(&b_loader, b, tile.columns, left - SLICE, b_next);
+        fetch_a(&a_loader, a, tile.rows, left - SLICE, a_next);
+        fetch_b(&b_loader, b, tile.columns, left - SLICE, b_next);
         UNROLL for (int step = 0; step < SLICE; step++) {
             Quad down[QUADS], across[QUADS];
             UNROLL for (int quad = 0; quad < QUADS; quad++) {

@@ -1,5 +1,5 @@
 /* What a launch tells every form of the matrix product. Strides and offsets count elements. */
-#include "../library/value.cl"
+#include "factors.cl"
 
 #define INNER_RANK 5
 
@@ -28,7 +28,7 @@ typedef struct Product {
 } Product;
 
 #define MATMUL_PARAMETERS(P) \
-    P(GLOBAL Value *, result) P(GLOBAL const Value *, a) P(GLOBAL const Value *, b) P(Product, product)
+    P(GLOBAL Value *, result) P(GLOBAL const ElementOfA *, a) P(GLOBAL const ElementOfB *, b) P(Product, product)
 
 /* Where the two factors of one product of the stack begin. */
 FUNCTION Offsets offsets_of_matrix(Product product, uint64 matrix) {

@@ -12,12 +12,12 @@ FUNCTION Value add_lanes(Vector vector) {
 }
 
 /* The last row stands in for those past it. */
-FUNCTION void along_rows(GLOBAL Value *result, GLOBAL const Value *a, GLOBAL const Value *b, Product product,
+FUNCTION void along_rows(GLOBAL Value *result, GLOBAL const ElementOfA *a, GLOBAL const ElementOfB *b, Product product,
                          Tile tile) {
     const bool is_plain = product.a.depth_stride == 1 && product.b.depth_stride == 1;
     const int64 whole = is_plain ? tile.depth / LANES * LANES : 0;
     for (int first = 0; first < tile.rows; first += RUNS) {
-        GLOBAL const Value *rows[RUNS];
+        GLOBAL const ElementOfA *rows[RUNS];
         Vector vectors[RUNS];
         Value sums[RUNS];
         UNROLL for (int run = 0; run < RUNS; run++) {
@@ -26,35 +26,35 @@ FUNCTION void along_rows(GLOBAL Value *result, GLOBAL const Value *a, GLOBAL con
         }
         for (int64 step = 0; step < whole; step += LANES) {
             UNROLL for (int run = 0; run < RUNS; run++)
-                vectors[run] += LOAD(rows[run] + step) * LOAD(b + step);
+                vectors[run] += LOAD_A(rows[run] + step) * LOAD_B(b + step);
         }
         UNROLL for (int run = 0; run < RUNS; run++)
             sums[run] = whole > 0 ? add_lanes(vectors[run]) : 0;
         for (int64 step = whole; step < tile.depth; step++) {
             UNROLL for (int run = 0; run < RUNS; run++)
-                sums[run] += rows[run][step * product.a.depth_stride] * b[step * product.b.depth_stride];
+                sums[run] += READ_A(rows[run] + step * product.a.depth_stride) * READ_B(b + step * product.b.depth_stride);
         }
         UNROLL for (int run = 0; run < RUNS; run++)
             result[min(first + run, tile.rows - 1)] = sums[run];
     }
 }
 
-FUNCTION void add_columns(GLOBAL Value *result, GLOBAL const Value *a, GLOBAL const Value *b, Product product, int rows,
-                          int runs) {
+FUNCTION void add_columns(GLOBAL Value *result, GLOBAL const ElementOfA *a, GLOBAL const ElementOfB *b, Product product,
+                          int rows, int runs) {
     Value weights[RUNS];
     for (int run = 0; run < runs; run++)
-        weights[run] = b[run * product.b.depth_stride];
+        weights[run] = READ_B(b + run * product.b.depth_stride);
     int row = 0;
     for (; runs == RUNS && row + LANES <= rows; row += LANES) {
         Vector sum = VECTOR_OF(0);
         UNROLL for (int run = 0; run < RUNS; run++)
-            sum += weights[run] * LOAD(a + run * product.a.depth_stride + row);
+            sum += weights[run] * LOAD_A(a + run * product.a.depth_stride + row);
         STORE(LOAD(result + row) + sum, result + row);
     }
     for (; row < rows; row++) {
         Value sum = 0;
         for (int run = 0; run < runs; run++)
-            sum += weights[run] * a[run * product.a.depth_stride + row];
+            sum += weights[run] * READ_A(a + run * product.a.depth_stride + row);
         result[row] += sum;
     }
 }

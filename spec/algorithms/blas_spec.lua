@@ -72,6 +72,24 @@ describe("cuBLAS #emulator", function()
     )
   end)
 
+  it("gets two matrices of one half as they are, and float32 copies where it must", function()
+    local source = [[
+      local function show(a_dtype, b_dtype, rows)
+        local a, b = gpu.full({rows, 256}, 255, a_dtype), gpu.full({256, 256}, 3, b_dtype)
+        print(products.kernels_of(function() assert(a:matmul(b)[2][7] == 255 * 3 * 256) end))
+      end
+      show("float16", "float16", 20) show("bfloat16", "bfloat16", 8) show("float32", "float16", 20)
+      show("float32", "float16", 8)
+      gpu.use("cuda:2")
+      show("bfloat16", "bfloat16", 20) show("float16", "float16", 20)]]
+    local direct, widened = "matmul (cuBLAS)\n", "expression, matmul (cuBLAS)\n"
+    local output = child.output(run(source, { EMULATED_DEVICES = "90 75", LUA_GPU_BLAS = false }))
+    assert.equal(
+      direct .. direct .. widened .. "matmul\n" .. widened .. direct,
+      (output:gsub("expression, expression", "expression"))
+    )
+  end)
+
   it("has a handle for each device", function()
     local source = [[
       for _, device in ipairs({"cuda:1", "cuda:2", "cuda:1"}) do

@@ -5,9 +5,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { SUCCESS = 0, NOT_INITIALIZED = 1, INVALID_VALUE = 7, EXECUTION_FAILED = 13 };
+enum { SUCCESS = 0, NOT_INITIALIZED = 1, INVALID_VALUE = 7, EXECUTION_FAILED = 13, NOT_SUPPORTED = 15 };
 enum { PLAIN = 0, TRANSPOSED = 1, DEFAULT_MATH = 0, TF32_MATH = 3 };
-enum { FIRST_WITH_TF32 = 80 };
+enum { FIRST_WITH_TF32 = 80, FIRST_WITH_BFLOAT16 = 80 };
+enum { REAL_32F = 0, REAL_16F = 2, REAL_16BF = 14, COMPUTE_32F = 68, DEFAULT_ALGORITHM = -1 };
 
 #define GEMM_PARAMETERS(type)                                                                               \
     Handle *handle, int transa, int transb, int m, int n, int k, const type *alpha, const type *a, int lda, \
@@ -34,6 +35,14 @@ int cublasSgemm_v2(GEMM_PARAMETERS(float));
 int cublasDgemm_v2(GEMM_PARAMETERS(double));
 int cublasSgemmStridedBatched(BATCH_PARAMETERS(float));
 int cublasDgemmStridedBatched(BATCH_PARAMETERS(double));
+int cublasGemmEx(Handle *handle, int transa, int transb, int m, int n, int k, const float *alpha,
+                 const void *a, int a_type, int lda, const void *b, int b_type, int ldb, const float *beta,
+                 void *c, int c_type, int ldc, int compute_type, int algorithm);
+int cublasGemmStridedBatchedEx(Handle *handle, int transa, int transb, int m, int n, int k,
+                               const float *alpha, const void *a, int a_type, int lda, long long stride_a,
+                               const void *b, int b_type, int ldb, long long stride_b, const float *beta,
+                               void *c, int c_type, int ldc, long long stride_c, int count, int compute_type,
+                               int algorithm);
 #pragma GCC visibility pop
 
 /* The sizes are those after the operation. */
@@ -50,7 +59,12 @@ typedef struct Product {
     Matrix a, b, c;
     int count;
     bool uses_tf32;
+    int half_type; /* of the factors, or 0 if they are like the result */
 } Product;
+
+static size_t size_in(const Product *product, const Matrix *matrix) {
+    return product->half_type && matrix != &product->c ? sizeof(uint16_t) : product->size;
+}
 
 static size_t place_of(const Matrix *matrix, size_t row, size_t column) {
     return matrix->operation == TRANSPOSED ? row * matrix->leading + column : column * matrix->leading + row;
@@ -59,8 +73,9 @@ static size_t place_of(const Matrix *matrix, size_t row, size_t column) {
 static unsigned char *find(const Product *product, const Matrix *matrix, int index, const Context *context) {
     size_t hint = 0;
     const size_t extent = place_of(matrix, matrix->rows - 1, matrix->columns - 1) + 1;
-    return memory_find(context, (uintptr_t)matrix->address + index * matrix->stride * product->size,
-                       extent * product->size, &hint);
+    return memory_find(context,
+                       (uintptr_t)matrix->address + index * matrix->stride * size_in(product, matrix),
+                       extent * size_in(product, matrix), &hint);
 }
 
 static double get(const Product *product, const void *elements, size_t place) {
@@ -70,6 +85,11 @@ static double get(const Product *product, const void *elements, size_t place) {
 
 /* TF32 keeps 10 of a float's 23 bits of fraction. This rounds as cvt.rna.tf32.f32 does. */
 static double get_factor(const Product *product, const void *elements, size_t place) {
+    if (product->half_type == REAL_16F)
+        return float16_value(((const uint16_t *)elements)[place]);
+    if (product->half_type == REAL_16BF)
+        return *(float *)memcpy(&(float){0}, &(uint32_t){(uint32_t)((const uint16_t *)elements)[place] << 16},
+                                sizeof(float));
     const double exact = get(product, elements, place);
     if (!product->uses_tf32 || !isfinite(exact))
         return exact;
@@ -114,7 +134,7 @@ static bool is_valid(const Product *product, const Matrix *matrix) {
     return (matrix->operation == PLAIN || matrix->operation == TRANSPOSED) && matrix->rows > 0 &&
            matrix->columns > 0 &&
            matrix->leading >= (matrix->operation == PLAIN ? matrix->rows : matrix->columns) &&
-           (uintptr_t)matrix->address % product->size == 0;
+           (uintptr_t)matrix->address % size_in(product, matrix) == 0;
 }
 
 static CUresult queue(const Handle *handle, Product product) {
@@ -148,26 +168,58 @@ static int multiply(const Handle *handle, Product product) {
     return forced != SUCCESS ? forced : status_of(queue(handle, product));
 }
 
-#define PRODUCT(stride_a, stride_b, stride_c, count)                                                       \
-    (Product) {                                                                                            \
-        {0}, sizeof *a, *alpha, *beta, {a, transa, m, k, lda, stride_a}, {b, transb, k, n, ldb, stride_b}, \
-            {c, PLAIN, m, n, ldc, stride_c}, count, false                                                  \
+#define PRODUCT(type, stride_a, stride_b, stride_c, count)                                     \
+    (Product) {                                                                                \
+        {0}, sizeof(type), *alpha, *beta, {a, transa, m, k, lda, stride_a},                    \
+            {b, transb, k, n, ldb, stride_b}, {c, PLAIN, m, n, ldc, stride_c}, count, false, 0 \
     }
 
 int cublasSgemm_v2(GEMM_PARAMETERS(float)) { /* NOLINT(readability-non-const-parameter): written later */
-    return multiply(handle, PRODUCT(0, 0, 0, 1));
+    return multiply(handle, PRODUCT(float, 0, 0, 0, 1));
 }
 
 int cublasDgemm_v2(GEMM_PARAMETERS(double)) { /* NOLINT(readability-non-const-parameter): written later */
-    return multiply(handle, PRODUCT(0, 0, 0, 1));
+    return multiply(handle, PRODUCT(double, 0, 0, 0, 1));
 }
 
 int cublasSgemmStridedBatched(BATCH_PARAMETERS(float)) { /* NOLINT(readability-non-const-parameter) */
-    return multiply(handle, PRODUCT(stride_a, stride_b, stride_c, count));
+    return multiply(handle, PRODUCT(float, stride_a, stride_b, stride_c, count));
 }
 
 int cublasDgemmStridedBatched(BATCH_PARAMETERS(double)) { /* NOLINT(readability-non-const-parameter) */
-    return multiply(handle, PRODUCT(stride_a, stride_b, stride_c, count));
+    return multiply(handle, PRODUCT(double, stride_a, stride_b, stride_c, count));
+}
+
+static CUresult find_capability(int *capability) {
+    ENTER_CONTEXT();
+    *capability = current_context()->capability;
+    return CUDA_SUCCESS;
+}
+
+int cublasGemmStridedBatchedEx(Handle *handle, int transa, int transb, int m, int n, int k,
+                               const float *alpha, const void *a, int a_type, int lda, long long stride_a,
+                               const void *b, int b_type, int ldb, long long stride_b, const float *beta,
+                               void *c, int c_type, int ldc, long long stride_c, int count, int compute_type,
+                               int algorithm) {
+    int capability = 0;
+    CUresult result = find_capability(&capability);
+    if ((a_type != REAL_16F && a_type != REAL_16BF) || b_type != a_type || c_type != REAL_32F ||
+        compute_type != COMPUTE_32F || algorithm != DEFAULT_ALGORITHM)
+        result = refuse(CUDA_ERROR_INVALID_VALUE, "only halves of one type that give float32 are emulated");
+    if (result != CUDA_SUCCESS)
+        return status_of(result);
+    if (a_type == REAL_16BF && capability < FIRST_WITH_BFLOAT16)
+        return NOT_SUPPORTED;
+    Product product = PRODUCT(float, stride_a, stride_b, stride_c, count);
+    product.half_type = a_type;
+    return multiply(handle, product);
+}
+
+int cublasGemmEx(Handle *handle, int transa, int transb, int m, int n, int k, const float *alpha,
+                 const void *a, int a_type, int lda, const void *b, int b_type, int ldb, const float *beta,
+                 void *c, int c_type, int ldc, int compute_type, int algorithm) {
+    return cublasGemmStridedBatchedEx(handle, transa, transb, m, n, k, alpha, a, a_type, lda, 0, b, b_type,
+                                      ldb, 0, beta, c, c_type, ldc, 0, 1, compute_type, algorithm);
 }
 
 static CUresult create(Handle **handle) {

@@ -133,6 +133,10 @@ CUresult stream_resolve(Stream **stream);
 void stream_add(Stream *stream, Work *work);
 CUresult stream_finish(Stream *stream);
 
+/* float.c */
+
+double float16_value(uint64_t bits);
+
 /* cubin.c */
 
 bool is_cubin(const void *image);

@@ -12,7 +12,7 @@
 /* Every 32-bit operation gives this NaN, while those of 64 bits keep an operand's. */
 enum { SINGLE_NAN = 0x7FFFFFFF };
 
-static double half_value(uint64_t bits) {
+double float16_value(uint64_t bits) {
     const int exponent = (int)(bits >> 10 & 31), fraction = (int)(bits & 1023);
     const double size = exponent == 31  ? (fraction ? NAN : INFINITY)
                         : exponent == 0 ? ldexp(fraction, -24)
@@ -32,7 +32,7 @@ static uint64_t half_bits(double value) {
 
 static double number(const Instruction *self, uint64_t bits, Type type) {
     if (type.bits == 16)
-        return half_value(bits);
+        return float16_value(bits);
     if (type.bits == 64) {
         double value;
         memcpy(&value, &bits, sizeof value);

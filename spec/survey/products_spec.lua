@@ -20,6 +20,20 @@ describe("a product #schedules #drivers", function()
   )
 
   it(
+    "multiplies halves, by each other and by a vector",
+    agrees("floats floats", function(a, b)
+      local top = a[{ { 1, math.min(#a, 600) } }]
+      local plain, brain = b:astype("float16"), b:astype("bfloat16")
+      local stack = gpu.stack({ plain, plain:transpose() })
+      return plain,
+        brain,
+        top:astype("float16"):matmul(stack),
+        top:astype("bfloat16"):matmul(brain:transpose()),
+        plain:matmul(a[1])
+    end, ROUNDED)
+  )
+
+  it(
     "multiplies integers",
     agrees("integers", function(a)
       return a[{ { 1, 40 } }]:matmul(a)

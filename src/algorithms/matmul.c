@@ -159,7 +159,8 @@ static MatmulPlan plan_for_cpu_vector(const Array *a) {
 static MatmulPlan plan_for_gpu(const MatmulProduct *product, int64_t units, int threads) {
     static const MatmulPlan shapes[] = {{16, 2, 128, 128}, {16, 1, 64, 64}, {8, 1, 32, 32}};
     const MatmulPlan *smallest = &shapes[2],
-                     *plan = threads < 256 ? smallest : &shapes[product->a.dtype != DTYPE_FLOAT32];
+                     *plan = threads < 256 ? smallest
+                                           : &shapes[dtype_computed(product->a.dtype) != DTYPE_FLOAT32];
     while (plan != smallest &&
            (2 * product->rows <= plan->tile_rows || 2 * product->columns <= plan->tile_columns ||
             count_tiles(plan, product) < units))
@@ -189,9 +190,9 @@ static MatmulPlan plan_blocks(const MatmulProduct *product, int threads) {
                             .side = threads == 256 ? 16 : threads / 8,
                             .tile_rows = 1,
                             .tile_columns = 1};
-    return threads > 0
-               ? plan_for_gpu(product, device->compute_units, threads)
-               : plan_for_cpu(product, device->compute_units, template_lanes(device, product->a.dtype));
+    return threads > 0 ? plan_for_gpu(product, device->compute_units, threads)
+                       : plan_for_cpu(product, device->compute_units,
+                                      template_lanes(device, dtype_computed(product->a.dtype)));
 }
 
 MatmulPlan matmul_plan(const MatmulProduct *product, bool is_by_vector, bool prefers_cpu) {
@@ -282,6 +283,8 @@ bool matmul_launch(const MatmulPlan *plan, Array *result, const MatmulProduct *p
                              .numbers = &numbers,
                              .numbers_size = sizeof numbers};
     template_define_value(&launch, &result->buffer->device->info, result->dtype);
+    template_define(&launch, "A_IS %s", dtype_table[a.dtype].is_half ? dtype_table[a.dtype].name : "value");
+    template_define(&launch, "B_IS %s", dtype_table[b.dtype].is_half ? dtype_table[b.dtype].name : "value");
     if (plan->form == MATMUL_DIRECT) {
         set_up_direct(&launch, &numbers, product);
     } else if (is_for_cpu) {
@@ -335,8 +338,8 @@ bool matmul_suits_library(const MatmulProduct *product, const BlasLibrary *libra
 
 bool matmul_by_library(Array *result, const MatmulProduct *product, bool allows_tf32, bool *is_done,
                        Error *error) {
-    const BlasProduct call = {.is_double = result->dtype == DTYPE_FLOAT64,
-                              .allows_tf32 = allows_tf32 && result->dtype == DTYPE_FLOAT32,
+    const BlasProduct call = {.dtype = product->a.dtype,
+                              .allows_tf32 = allows_tf32 && product->a.dtype == DTYPE_FLOAT32,
                               .rows = (int)product->rows,
                               .columns = (int)product->columns,
                               .depth = (int)product->depth,

@@ -1,6 +1,5 @@
-/* The product of two matrices, or of two stacks of them, in one dtype, which is a float or int64. No size is
- * 0.
- */
+/* The product of two matrices, or of two stacks of them, in one dtype, which is a float or int64. Either
+ * factor of a float32 product may hold halves. No size is 0. */
 #ifndef LUA_GPU_ALGORITHMS_MATMUL_H
 #define LUA_GPU_ALGORITHMS_MATMUL_H
 
@@ -41,7 +40,7 @@ bool matmul_launch(const MatmulPlan *plan, Array *result, const MatmulProduct *p
 
 /* Whether a library can read the factors where they lie. */
 bool matmul_suits_library(const MatmulProduct *product, const BlasLibrary *library);
-/* blas_multiply, for a product that suits the device's library. */
+/* blas_multiply, for a product that suits the device's library, and whose factors have one dtype. */
 bool matmul_by_library(Array *result, const MatmulProduct *product, bool allows_tf32, bool *is_done,
                        Error *error);
 

@@ -75,6 +75,11 @@ bool blas_choose(Device *device, int64_t count, int64_t rows, int64_t columns, i
     return true;
 }
 
+bool blas_takes(const Blas *blas, DType dtype) {
+    return !dtype_table[dtype].is_half ||
+           (blas->library && blas->library->has_halves && !blas->refuses[dtype]);
+}
+
 static bool submit(Device *device, const BlasProduct *product, Error *error) {
     return device->blas.library->multiply(device->blas.session, device->context, product, error);
 }
@@ -88,7 +93,7 @@ static bool warm_up(Device *device, BlasProduct product, Error *error) {
     const bool ok =
         binary_check_compiler(device, device_runner(device), error) && submit(device, &product, error);
     signals_restore();
-    device->blas.is_warm[product.is_double] = ok;
+    device->blas.is_warm[product.dtype] = ok;
     profile_host_work(&mark, ACTIVITY_BUILD, NULL);
     process_renew_exit_handler();
     return ok;
@@ -98,8 +103,10 @@ static bool submit_timed(Device *device, const BlasProduct *product, Error *erro
     const int64_t rows = product->rows, columns = product->columns;
     const DeviceWork work = {
         ACTIVITY_KERNEL, .label.name = device->blas.library->label,
-        .bytes = blas_bytes(product, product->count * (rows * columns + (rows + columns) * product->depth))};
-    if (!device->blas.is_warm[product->is_double] && !warm_up(device, *product, error))
+        .bytes =
+            blas_bytes(product, product->count * (rows + columns) * product->depth) +
+            (size_t)(product->count * rows * columns * dtype_table[dtype_computed(product->dtype)].size)};
+    if (!device->blas.is_warm[product->dtype] && !warm_up(device, *product, error))
         return false;
     const ProfileMark mark = profile_mark(device->profiler);
     return profile_before_work(device, error) &&
@@ -119,8 +126,13 @@ bool blas_multiply(Buffer *result, Buffer *a, Buffer *b, BlasProduct product, bo
     product.b.memory = b->block->memory;
     product.result = result->block->memory;
     while (device->queue.failed_ticket == 0 && !submit_timed(device, &product, error)) {
-        if (!pool_make_way(device, error))
+        if (pool_make_way(device, error))
+            continue;
+        if (!dtype_table[product.dtype].is_half || error->kind == ERROR_NO_MEMORY)
             return do_without(&device->blas, error);
+        /* An older GPU lacks bfloat16, which says nothing of the library's other products. */
+        device->blas.refuses[product.dtype] = true;
+        return true;
     }
     device->stats.launches++;
     buffer_note_use(result, ACCESS_WRITE | ACCESS_WHOLE);

@@ -14,7 +14,7 @@ typedef struct Blas {
     const BlasLibrary *library; /* NULL if there is none to try */
     void *session;              /* NULL until the first use */
     bool is_chosen, has_failed;
-    bool is_warm[2]; /* for floats and for doubles */
+    bool is_warm[DTYPE_COUNT], refuses[DTYPE_COUNT];
 } Blas;
 
 /* Reads LUA_GPU_BLAS, and loads nothing. */
@@ -23,6 +23,8 @@ bool blas_configure(Blas *blas, const DeviceInfo *info, Error *error);
 /* The library to use for `count` products of floats of these sizes, or NULL. */
 bool blas_choose(struct Device *device, int64_t count, int64_t rows, int64_t columns, int64_t depth,
                  const BlasLibrary **library, Error *error);
+/* Whether a library would take two factors of this float dtype as they are. */
+bool blas_takes(const Blas *blas, DType dtype);
 /* By the library that was just chosen, with the rules of launch_enqueue. The product's memory is that of the
  * buffers, of which `result` is new. `*is_done` is false where the library has given up. */
 bool blas_multiply(struct Buffer *result, struct Buffer *a, struct Buffer *b, BlasProduct product,

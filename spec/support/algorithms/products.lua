@@ -217,6 +217,8 @@ function products.check_library(label)
     assert(products.check_stacks(dtype, { 3, 5, 7 }, { 3, 7, 2 }, { -1, 2, 3 }, { 2, 3, 1 }):find(label, 1, true))
     assert(products.check_stacks(dtype, { 2, 3, 5, 7 }, { 2, 3, 7, 2 }, { 1, 3, 2, 4 }):find(label, 1, true))
   end
+  products.check("float16", 5, 7, 3, products.BOTH_WAYS)
+  assert(products.check_stacks("bfloat16", { 3, 5, 7 }, { 3, 7, 2 }):find(label, 1, true))
   assert(products.check_stacks("float32", { 2, 1, 5, 7 }, { 3, 7, 2 }) == "matmul")
 end
 

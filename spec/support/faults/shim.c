@@ -113,7 +113,7 @@ static lua_State *our_luaL_newstate(void) {
 typedef intptr_t Word;
 #define PARAMETERS                                                                                          \
     Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j, Word k, Word l, Word m, \
-        Word n
+        Word n, Word o, Word p, Word q, Word r, Word s, Word t, Word u, Word v, Word w
 typedef Word (*Forwarded)(PARAMETERS);
 
 #define NUMBER(result, name, parameters) NUMBER_##name,
@@ -210,13 +210,14 @@ static int32_t failure_status(const char *name) {
 
 static Word call_and_count(int number, const Word *a, bool is_failing) {
     const Traits *traits = &TRAITS[number];
-    Word passed[14];
+    Word passed[23];
     memcpy(passed, a, sizeof passed);
     if (is_failing && traits->event_at)
         passed[traits->event_at - 1] = 0;
     a = passed;
-    const Word result = real_functions[number](a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
-                                               a[10], a[11], a[12], a[13]);
+    const Word result =
+        real_functions[number](a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
+                               a[12], a[13], a[14], a[15], a[16], a[17], a[18], a[19], a[20], a[21], a[22]);
     if (traits->status_at ? result == 0 : (int32_t)result != 0)
         return result;
     if (traits->takes || traits->gives_back)
@@ -244,9 +245,10 @@ static Word intercept(int number, const Word *arguments) {
     return 0;
 }
 
-#define DEFINITION(result, name, parameters)                                                       \
-    static Word our_##name(PARAMETERS) {                                                           \
-        return intercept(NUMBER_##name, (const Word[]){a, b, c, d, e, f, g, h, i, j, k, l, m, n}); \
+#define DEFINITION(result, name, parameters)                                               \
+    static Word our_##name(PARAMETERS) {                                                   \
+        return intercept(NUMBER_##name, (const Word[]){a, b, c, d, e, f, g, h, i, j, k, l, \
+                                                       m, n, o, p, q, r, s, t, u, v, w});  \
     }
 DRIVER_FUNCTIONS(DEFINITION)
 
@@ -270,9 +272,9 @@ static void *our_dlsym(void *library, const char *name) {
 static const struct {
     const char *name;
     void *ours;
-} IMPORTS[] = {IMPORT(malloc),         IMPORT(calloc), IMPORT(posix_memalign), IMPORT(realloc),      IMPORT(free),
-               IMPORT(open_memstream), IMPORT(fopen),  IMPORT(fdopen),       IMPORT(fwrite),
-               IMPORT(opendir),        IMPORT(dlsym),  IMPORT(luaL_newstate)};
+} IMPORTS[] = {IMPORT(malloc), IMPORT(calloc),         IMPORT(posix_memalign), IMPORT(realloc),
+               IMPORT(free),   IMPORT(open_memstream), IMPORT(fopen),          IMPORT(fdopen),
+               IMPORT(fwrite), IMPORT(opendir),        IMPORT(dlsym),          IMPORT(luaL_newstate)};
 
 static uintptr_t dynamic_entry(const struct link_map *map, int tag) {
     const Elf64_Dyn *entry = map->l_ld;

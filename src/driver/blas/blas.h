@@ -2,6 +2,7 @@
 #ifndef LUA_GPU_DRIVER_BLAS_BLAS_H
 #define LUA_GPU_DRIVER_BLAS_BLAS_H
 
+#include "base/dtype.h"
 #include "driver/driver.h"
 
 /* Row-major, or column-major if it is transposed. Numbers count elements. */
@@ -17,15 +18,16 @@ typedef struct BlasMatrix {
 /* `count` products, in each of which `a` is rows x depth, and `b` is depth x columns. The result is row-major
  * from the start of its memory, with no gaps, and may hold anything beforehand. No size is 0. */
 typedef struct BlasProduct {
-    bool is_double;
+    DType dtype;      /* of both factors. Halves give float32. */
     bool allows_tf32; /* which only floats of 32 bits do */
     int rows, columns, depth, count;
     BlasMatrix a, b;
     DriverMemory *result;
 } BlasProduct;
 
+/* Of a factor's elements. */
 static inline size_t blas_bytes(const BlasProduct *product, int64_t elements) {
-    return (size_t)elements * (product->is_double ? sizeof(double) : sizeof(float));
+    return (size_t)elements * (size_t)dtype_table[product->dtype].size;
 }
 
 /* The elements in one matrix of the result. */
@@ -40,6 +42,7 @@ typedef struct BlasLibrary {
     DeviceKind kind;       /* of those on which it is worth using */
     double least_work;     /* the products of elements below which it is not */
     bool has_batches;      /* a stack is one call, and so counts as a whole towards that */
+    bool has_halves;       /* on some devices at least */
     int64_t most_elements; /* that it can address in one memory object */
     size_t session_size;
 

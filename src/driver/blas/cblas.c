@@ -50,7 +50,7 @@ static void multiply_mapped(const CblasApi *api, const BlasProduct *product, con
                   (int)product->a.pitch, (const type *)b + i * product->b.stride, (int)product->b.pitch, 0, \
                   (type *)result + i * blas_area(product), product->columns)
     for (int i = 0; i < product->count; i++) {
-        if (product->is_double)
+        if (product->dtype == DTYPE_FLOAT64)
             GEMM(cblas_dgemm, double);
         else
             GEMM(cblas_sgemm, float);

@@ -49,7 +49,7 @@ static bool clblast_multiply(void *session, DriverContext *context, const BlasPr
                   i == product->count - 1 ? self->last_event : NULL)
     int status = CLBlastSuccess;
     for (int i = 0; i < product->count && status == CLBlastSuccess; i++)
-        status = product->is_double ? GEMM(CLBlastDgemm) : GEMM(CLBlastSgemm);
+        status = product->dtype == DTYPE_FLOAT64 ? GEMM(CLBlastDgemm) : GEMM(CLBlastSgemm);
 #undef GEMM
     (void)opencl_api.clFlush(self->queue);
     const bool lacks_memory =

@@ -52,6 +52,26 @@ static const void *address_of(const BlasProduct *product, const BlasMatrix *matr
     return cuda_handle(cuda_address(matrix->memory) + blas_bytes(product, matrix->offset));
 }
 
+/* The default mode uses tensor cores for halves. It may add partial sums in the result's type, which is
+ * float32 too. */
+static int multiply_halves(const Cublas *self, const BlasProduct *product) {
+    const BlasMatrix *a = &product->a, *b = &product->b;
+    const int type = product->dtype == DTYPE_FLOAT16 ? CUDA_R_16F : CUDA_R_16BF;
+    const int of_a = a->is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
+              of_b = b->is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+    const float one = 1, zero = 0;
+    if (product->count == 1)
+        return self->api.cublasGemmEx(self->handle, of_b, of_a, product->columns, product->rows,
+                                      product->depth, &one, address_of(product, b), type, (int)b->pitch,
+                                      address_of(product, a), type, (int)a->pitch, &zero, product->result,
+                                      CUDA_R_32F, product->columns, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+    return self->api.cublasGemmStridedBatchedEx(
+        self->handle, of_b, of_a, product->columns, product->rows, product->depth, &one,
+        address_of(product, b), type, (int)b->pitch, b->stride, address_of(product, a), type, (int)a->pitch,
+        a->stride, &zero, product->result, CUDA_R_32F, product->columns, blas_area(product), product->count,
+        CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+}
+
 /* cuBLAS is column-major, and so sees each of our matrices transposed. The transpose of a b is that of b
  * times that of a. */
 static bool cublas_multiply(void *session, DriverContext *context, const BlasProduct *product, Error *error) {
@@ -75,11 +95,13 @@ static bool cublas_multiply(void *session, DriverContext *context, const BlasPro
                        product->depth, &(type){1}, address_of(product, b), (int)b->pitch, b->stride,  \
                        address_of(product, a), (int)a->pitch, a->stride, &(type){0},                  \
                        (void *)product->result, product->columns, blas_area(product), product->count)
-    if (status == CUBLAS_STATUS_SUCCESS && product->count == 1)
-        status = product->is_double ? GEMM(cublasDgemm_v2, double) : GEMM(cublasSgemm_v2, float);
+    if (status == CUBLAS_STATUS_SUCCESS && dtype_table[product->dtype].is_half)
+        status = multiply_halves(self, product);
+    else if (status == CUBLAS_STATUS_SUCCESS && product->count == 1)
+        status = product->dtype == DTYPE_FLOAT64 ? GEMM(cublasDgemm_v2, double) : GEMM(cublasSgemm_v2, float);
     else if (status == CUBLAS_STATUS_SUCCESS)
-        status = product->is_double ? BATCH(cublasDgemmStridedBatched, double)
-                                    : BATCH(cublasSgemmStridedBatched, float);
+        status = product->dtype == DTYPE_FLOAT64 ? BATCH(cublasDgemmStridedBatched, double)
+                                                 : BATCH(cublasSgemmStridedBatched, float);
 #undef GEMM
 #undef BATCH
     return leave(status, "multiply", error);
@@ -92,6 +114,7 @@ const BlasLibrary cublas_library = {
     .kind = DEVICE_GPU,
     .least_work = 0x1p18,
     .has_batches = true,
+    .has_halves = true,
     .most_elements = INT64_MAX,
     .session_size = sizeof(Cublas),
     .open = cublas_open,

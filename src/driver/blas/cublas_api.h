@@ -10,6 +10,11 @@
     X(CUBLAS_STATUS_ALLOC_FAILED, 3)        \
     X(CUBLAS_OP_N, 0)                       \
     X(CUBLAS_OP_T, 1)                       \
+    X(CUDA_R_32F, 0)                        \
+    X(CUDA_R_16F, 2)                        \
+    X(CUDA_R_16BF, 14)                      \
+    X(CUBLAS_COMPUTE_32F, 68)               \
+    X(CUBLAS_GEMM_DEFAULT, -1)              \
     X(CUBLAS_DEFAULT_MATH, 0)               \
     X(CUBLAS_TF32_TENSOR_OP_MATH, 3)
 
@@ -23,6 +28,11 @@
                             const float *, int, const float *, float *, int))                                \
     X(int, cublasDgemm_v2, (void *, int, int, int, int, int, const double *, const double *, int,            \
                             const double *, int, const double *, double *, int))                             \
+    X(int, cublasGemmEx, (void *, int, int, int, int, int, const void *, const void *, int, int,             \
+                          const void *, int, int, const void *, void *, int, int, int, int))                 \
+    X(int, cublasGemmStridedBatchedEx, (void *, int, int, int, int, int, const void *, const void *, int,    \
+                                        int, long long, const void *, int, int, long long, const void *,     \
+                                        void *, int, int, long long, int, int, int))                         \
     X(int, cublasSgemmStridedBatched, (void *, int, int, int, int, int, const float *, const float *, int,   \
                                        long long, const float *, int, long long, const float *, float *,     \
                                        int, long long, int))                                                 \

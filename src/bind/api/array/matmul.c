@@ -15,6 +15,9 @@ enum { FIRST = 1, SECOND, OPTIONS };
 /* A product with a vector adds in a tree. Up to this depth, adding in a row is as accurate. */
 enum { SHORT_DEPTH = 128 };
 
+/* With up to so many rows or columns, widening halves for a library would take longer than the product. */
+enum { THIN_SIZE = 16 };
+
 typedef struct Sizes {
     int64_t rows, depth, columns;
     int rank; /* of the result */
@@ -83,16 +86,37 @@ static int choose_copies(lua_State *L, State *state, const BlasLibrary *library)
     return -1;
 }
 
+/* Whether a factor can be read as it is stored, for a product in that dtype. */
+static bool is_readable(const Array *factor, DType dtype) {
+    return dtype_computed(factor->dtype) == dtype;
+}
+
+static bool place_factor(lua_State *L, State *state, int index, DType dtype) {
+    const Array *factor = array_peek(L, state, index);
+    return operand_convert(L, state, index, is_readable(factor, dtype) ? factor->dtype : dtype);
+}
+
+static bool needs_widening(const Device *device, const MatmulProduct *product) {
+    return product->a.dtype != product->b.dtype || !blas_takes(&device->blas, product->a.dtype);
+}
+
+static bool wants_library(State *state, Device *device, const MatmulProduct *product) {
+    const bool is_thin = product->rows <= THIN_SIZE || product->columns <= THIN_SIZE;
+    return device->blas.is_chosen || (matmul_suits_tiles(product, library_plans_for_cpu(state, device)) &&
+                                      !(is_thin && needs_widening(device, product)));
+}
+
 /* Gives NULL, and pushes nothing, where no library does the work. */
 static Array *push_by_library(lua_State *L, State *state, Device *device, DType dtype, bool allows_tf32,
                               bool *is_temporary) {
     MatmulProduct product = product_on_stack(L, state);
     const BlasLibrary *library = NULL;
     Error error;
-    if (dtype_table[dtype].is_float &&
-        (device->blas.is_chosen || matmul_suits_tiles(&product, library_plans_for_cpu(state, device))) &&
+    if (dtype_table[dtype].is_float && wants_library(state, device, &product) &&
         !blas_choose(device, product.count, product.rows, product.columns, product.depth, &library, &error))
         state_raise(L, &error);
+    for (int index = FIRST; index <= SECOND && library && needs_widening(device, &product); index++)
+        is_temporary[index] |= operand_convert(L, state, index, dtype);
     const int copies = library ? choose_copies(L, state, library) : -1;
     if (copies < 0)
         return NULL;
@@ -110,7 +134,9 @@ static Array *push_by_library(lua_State *L, State *state, Device *device, DType 
         return result;
     array_free(result);
     lua_pop(L, 1);
-    return NULL;
+    return blas_takes(&device->blas, product.a.dtype)
+               ? NULL
+               : push_by_library(L, state, device, dtype, allows_tf32, is_temporary);
 }
 
 static Array *push_by_kernel(lua_State *L, State *state, Device *device, DType dtype, bool is_by_vector) {
@@ -133,7 +159,7 @@ static Array *push_by_kernel(lua_State *L, State *state, Device *device, DType d
 static Array *push_of_matrices(lua_State *L, State *state, Device *device, DType dtype, bool allows_tf32) {
     bool is_temporary[SECOND + 1] = {0};
     for (int index = FIRST; index <= SECOND; index++)
-        is_temporary[index] = operand_convert(L, state, index, dtype);
+        is_temporary[index] = place_factor(L, state, index, dtype);
     Array *result = push_by_library(L, state, device, dtype, allows_tf32, is_temporary);
     result = result ? result : push_by_kernel(L, state, device, dtype, false);
     for (int index = FIRST; index <= SECOND; index++) {
@@ -165,7 +191,7 @@ static Array *push_fused(lua_State *L, State *state, DType dtype, int matrix_ind
  * better not stored. */
 static Array *push_with_vector(lua_State *L, State *state, Device *device, DType dtype, int matrix_index) {
     const Array *stored = array_peek(L, state, matrix_index);
-    if (!library_plans_for_cpu(state, device) || stored->pending || stored->dtype != dtype)
+    if (!library_plans_for_cpu(state, device) || stored->pending || !is_readable(stored, dtype))
         return push_fused(L, state, dtype, matrix_index);
     const int vector_index = FIRST + SECOND - matrix_index;
     (void)operand_convert(L, state, vector_index, dtype);
