@@ -43,6 +43,6 @@ typedef struct Order {
 /* Keys rise along the result, and are equal for ties. Negating the magnitude makes -0 tie with 0. */
 FUNCTION Key key_of(Order order, Bits bits) {
     Key magnitude = bits & ~order.sign;
-    Key negative = (Key)((SignedKey)(bits & order.sign) >> (KEY_BITS - 1));
-    return magnitude > order.limit ? order.beyond : ((magnitude ^ negative) - negative) ^ order.flip;
+    Key negative = (Key)((SignedKey)((bits & order.sign) << (KEY_BITS - 8 * ELEMENT_SIZE)) >> (KEY_BITS - 1));
+    return magnitude > order.limit ? order.beyond : (Bits)((magnitude ^ negative) - negative) ^ order.flip;
 }

@@ -2,6 +2,7 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 local dimensions = require("gpu.dimensions")
+local floats = require("gpu.floats")
 
 local insert, ipairs, next, pairs, type = table.insert, ipairs, next, pairs, type
 local fail, shape_text = blame.fail, blame.shape_text
@@ -50,7 +51,7 @@ end
 local function common_dtype(list)
   local present, is_shared = {}, true
   for _, array in ipairs(list) do
-    present[array.dtype] = true
+    present[floats[array.dtype] and floats[array.dtype].computed or array.dtype] = true
     is_shared = is_shared and array.dtype == list[1].dtype
   end
   return is_shared and list[1].dtype or present.float64 and "float64" or present.float32 and "float32" or "int64"

@@ -121,20 +121,29 @@ sequences.eye = blame.public("gpu.eye(size [, options])", function(size, options
   return matrix
 end)
 
-local function sampler(name, sample)
+---@param name string
+---@param sample fun(): number
+---@param in_steps? fun(steps: integer): fun(): number for a half, which has so many equal steps below 1
+local function sampler(name, sample, in_steps)
   return blame.public(("gpu.%s(shape [, options])"):format(name), function(shape, options)
     local out = core.empty(shape, options)
     if not floats[out.dtype] then
-      fail("gpu.%s gives float32 or float64, not %s", name, out.dtype)
+      fail("gpu.%s gives floats, not %s", name, out.dtype)
     end
-    local float = out.dtype --[[@as gpu.FloatType]]
-    return core.generate(shape, sample, { out = out, float = float, name = name })
+    local float = floats[out.dtype]
+    local draw = float.computed ~= out.dtype and in_steps and in_steps(float.whole) or sample
+    return core.generate(shape, draw, { out = out, float = float.computed, name = name })
   end)
 end
 
 ---@type fun(shape: gpu.Shape, options?: gpu.Placement): gpu.Array
 sequences.rand = sampler("rand", function()
   return random()
+end, function(steps)
+  -- Rounding to the nearest half could give 1.
+  return function()
+    return floor(random() * steps) / steps
+  end
 end)
 
 -- Box and Muller's method. random() may be 0 and is never 1.

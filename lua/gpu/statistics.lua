@@ -179,7 +179,7 @@ local function define(name, quick, careful, own_option)
         turned[place] = dim == swap[1] and swap[2] or dim == swap[2] and swap[1] or dim
       end
     end
-    job.dim = turned
+    job.dim, array = turned, core.convert(array, fold.dtype)
     if fold.is_value then
       return core[dtype](quick(job, array) or careful(job, array):reshape(1):totable()[1])
     end

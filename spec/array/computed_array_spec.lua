@@ -51,7 +51,7 @@ describe("random arrays #backends", function()
     local mean, variance = mean_and_variance(first)
     assert.near(1 / 2, mean, 0.01)
     assert.near(1 / 12, variance, 0.003)
-    fails("gives float32 or float64", gpu.rand, 3, "int32")
+    fails("gives floats, not int32", gpu.rand, 3, "int32")
   end)
 
   it("are normal from gpu.randn", function()

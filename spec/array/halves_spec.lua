@@ -107,10 +107,11 @@ for _, dtype in ipairs({ "float16", "bfloat16" }) do
       assert.same({ expected, stored }, { results:totable(), out:totable() })
     end)
 
-    it("gives float32 in expressions, and rounds a lazy function's result", function()
+    it("gives float32 in expressions that do not only pick, and rounds a lazy function's result", function()
       local a = gpu.array({ 256, -0.5 }, dtype)
       local squares = a * a + 2 ^ -6
       assert.same({ "float32", "float32" }, { squares.dtype, gpu.where(a:gt(0), a, 0.1).dtype })
+      assert.same({ dtype, { 256, 0 } }, { a:maximum(0).dtype, a:maximum(0):totable() })
       local thirds = a:map(function(v)
         return v / 3
       end, { dtype = dtype, lazy = true })

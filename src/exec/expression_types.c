@@ -42,6 +42,20 @@ static DType kept_dtype(const Term *terms, int count, DType meeting) {
     return holds_all ? kept : meeting;
 }
 
+/* The half that all the arrays have, if it holds the numbers exactly; else float32. */
+static DType kept_half(const Term *terms, int count) {
+    DType kept = DTYPE_NONE;
+    for (int i = 0; i < count; i++)
+        kept = terms[i].dtype != DTYPE_NONE ? terms[i].dtype : kept;
+    bool holds_all = kept != DTYPE_NONE && dtype_table[kept].is_half;
+    for (int i = 0; i < count && holds_all; i++) {
+        const double number = terms[i].number.number;
+        holds_all = terms[i].dtype != DTYPE_NONE ? terms[i].dtype == kept
+                                                 : isnan(number) || half_round(kept, number) == number;
+    }
+    return holds_all ? kept : DTYPE_FLOAT32;
+}
+
 static bool take_as_integers(Term *terms, int count, Error *error) {
     for (int i = 0; i < count; i++) {
         Captured *value = &terms[i].number;
@@ -151,7 +165,8 @@ bool expression_choose_dtypes(FormulaStep *step, Term *terms, DType default_dtyp
         working = DTYPE_BOOL;
     if (!widen_for_numbers(&working, rule, terms + first, count, has_float64, error))
         return false;
-    step->dtype = result_dtype(rule, working);
+    step->dtype = rule == DTYPES_KEPT && working == DTYPE_FLOAT32 ? kept_half(terms + first, count)
+                                                                  : result_dtype(rule, working);
     step->working = dtype_table[working].is_integer ? DTYPE_INT64 : working;
     const bool needs_digits = rule == DTYPES_COMPARISON || rule == DTYPES_KEPT;
     for (int i = 0; i < step->count; i++) {

@@ -78,22 +78,11 @@ static void normalise(const RawType *type, bool is_swapped, void *elements, int6
     }
 }
 
-static double half_to_double(uint16_t bits) {
-    int exponent = bits >> 10 & 0x1F, fraction = bits & 0x3FF;
-    double size =
-        exponent == 0 ? fraction * 0x1p-24 : (double)((int64_t)(0x400 + fraction) << exponent) * 0x1p-25;
-    if (exponent == 0x1F)
-        size = fraction ? NAN : INFINITY;
-    return bits >> 15 ? -size : size;
-}
-
 #define RAW(type) (*(type *)memcpy(&(type){0}, (const char *)raw->piece + at * sizeof(type), sizeof(type)))
 
 static double raw_float(const RawReader *raw, int64_t at) {
-    if (raw->type->kind == RAW_BFLOAT)
-        return *(float *)memcpy(&(float){0}, &(uint32_t){(uint32_t)RAW(uint16_t) << 16}, sizeof(float));
     if (raw->type->size == 2)
-        return half_to_double(RAW(uint16_t));
+        return half_as_double(raw->type->kind == RAW_BFLOAT ? DTYPE_BFLOAT16 : DTYPE_FLOAT16, RAW(uint16_t));
     return raw->type->size == 8 ? RAW(double) : RAW(float);
 }
 

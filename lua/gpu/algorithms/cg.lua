@@ -79,7 +79,7 @@ function Solver:place_arguments(given, names)
     if own == "bool" then
       fail("gpu.cg: %s must hold numbers, and is an array of bool", name)
     elseif name ~= "x0" and floats[own] and self.dtype ~= "float64" then
-      self.dtype = own
+      self.dtype = floats[own].computed
     end
   end
 

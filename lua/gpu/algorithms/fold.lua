@@ -63,7 +63,7 @@ function folds.new(name, operation, source)
     count = count,
     device = device,
     capacity = capacities[device],
-    dtype = dtype,
+    dtype = floats[dtype] and floats[dtype].computed or dtype,
     is_small = count <= planning.SMALL_WORK,
   }
 end

@@ -45,7 +45,7 @@ return blame.public("a:histogram(bins, lo, hi)", function(array, bins, low, high
   bins = core.check_integer(bins, "the number of bins")
   if bins < 1 or bins > MOST_BINS then
     blame.fail("a histogram has 1 to %d bins, got %s", MOST_BINS, core.describe(bins))
-  elseif not is_range(low, high, (floats[dtype] or floats.float64).largest) then
+  elseif not is_range(low, high, floats[(floats[dtype] or floats.float64).computed].largest) then
     local message = "a:histogram(bins, lo, hi) needs numbers with lo < hi and a finite width, got %s and %s"
     blame.fail(message, core.describe(low), core.describe(high))
   elseif count == 0 then

@@ -142,7 +142,8 @@ local function fold_in_order(fold, note)
     fn = fold.fn,
     init = fold.init,
     dtype = dtype,
-    widens = fold.source.dtype == "float32" and widest == "float64" and "to float64" or nil,
+    widens = (floats[fold.source.dtype] or FLOAT64).computed == "float32" and widest == "float64" and "to float64"
+      or nil,
     keeps = fold.keeps,
     note = note,
     results = results,

@@ -283,6 +283,14 @@ end
 ---@param reduce? "add"|"min"|"max"
 local function scatter(array, indices, values, reduce)
   local move, adds = begin("scatter", array, indices), reduce == "add"
+  if reduce and floats[move.dtype] and floats[move.dtype].computed ~= move.dtype then
+    -- Halves have no atomics, and a sum of them should be rounded only once.
+    local wide = array:astype(floats[move.dtype].computed)
+    scatter(wide, move.indices, values, reduce)
+    array:assign(wide)
+    wide:free()
+    return
+  end
   if reduce and move.dtype == "bool" then
     fail("a:scatter cannot %s an array of bool", adds and "add to" or "take the extremes in")
   end

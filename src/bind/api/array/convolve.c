@@ -49,7 +49,9 @@ static int convolve(lua_State *L) {
     if (array_count(result) == 0)
         return 1;
     (void)operand_convert(L, state, WEIGHTS, dtype);
-    bool is_temporary = false;
+    /* The kernel converts as C does, which knows no halves. */
+    bool is_temporary =
+        operand_convert(L, state, SOURCE, dtype_computed(array_peek(L, state, SOURCE)->dtype));
     source = array_check(L, state, SOURCE);
     if (!convolve_reads_directly(source, array_peek(L, state, WEIGHTS)))
         operand_pack(L, state, SOURCE, &is_temporary);
