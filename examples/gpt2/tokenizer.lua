@@ -100,7 +100,10 @@ end
 ---@return fun(id: integer): string decode
 return function(vocabulary, merges)
   local ranks, tokens = {}, {}
-  for position, pair in merges:gmatch("()([^\r\n]+)") do
+  for position, pair in merges:gsub("^[^\r\n]*#version[^\r\n]*", ""):gmatch("()([^\r\n]+)") do
+    if not vocabulary[pair:gsub(" ", "", 1)] then
+      error(("merges.txt does not fit vocab.json: it has the line %q"):format(pair:sub(1, 60)), 0)
+    end
     ranks[pair] = position
   end
   for token, id in pairs(vocabulary) do

@@ -22,7 +22,8 @@ for _, extension in ipairs({ ".npz", ".safetensors" }) do
     }
   end
 
-  describe("a " .. extension .. " file", function()
+  -- The specs of Windows have no libzip.
+  describe("a " .. extension .. (extension == ".npz" and " file #posix" or " file"), function()
     with_path("keeps a table of arrays, views and expressions", function(path)
       local m = gpu.array({ { 1, 2, 3 }, { 4, 5, 6 } }, "float32")
       local odd = 'größe/重み "1"\\.npy'
@@ -140,7 +141,7 @@ for _, extension in ipairs({ ".npz", ".safetensors" }) do
   end)
 end
 
-describe("NumPy and the safetensors package #numpy #doubles", function()
+describe("NumPy and the safetensors package #numpy #doubles #posix", function()
   local function run_python(step, folder)
     return child.output(
       child.shell(("tools/python spec/support/python/archives.py %s %s"):format(step, files.quote(folder)))

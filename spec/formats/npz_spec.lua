@@ -7,7 +7,7 @@ local npy = require("spec.support.formats.npy")
 local pictures = require("spec.support.formats.pictures")
 local sorted_keys = require("spec.support.sorted_keys")
 
-describe("a .npz file", function()
+describe("a .npz file #posix", function()
   local PAIR = npy.file("|u1", "(2,)", "\1\2")
 
   local function load_bytes(bytes, options)
@@ -93,7 +93,7 @@ describe("a .npz file", function()
     end)
   end)
 
-  it("says what to install if libzip is missing #posix", function()
+  it("says what to install if libzip is missing", function()
     files.with_folder(function(folder)
       files.write(folder .. "/a.npz", archives.zip({ { "a.npy", PAIR } }))
       local source = [[
@@ -105,7 +105,7 @@ describe("a .npz file", function()
     end)
   end)
 
-  it("shares structs with libzip that are laid out as its header says #posix #nodevice", function()
+  it("shares structs with libzip that are laid out as its header says #nodevice", function()
     local lines = { "#include <stddef.h>", "#include <zip.h>" }
     for name, body in files.read("src/formats/npz/zip_api.h"):gmatch("typedef struct Zip(%a+) (%b{})") do
       if name ~= "Api" then

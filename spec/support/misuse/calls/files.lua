@@ -3,13 +3,11 @@ local gpu = require("gpu")
 
 local func = add.func
 
-for _, format in ipairs({ "npz", "safetensors" }) do
-  func("load from " .. format, function(new)
-    local path = new.table_file .. "." .. format
-    gpu.save(path, { x = new.vector })
-    return path, { names = { "x" }, dtype = "float32" }
-  end)
-end
+func("load from safetensors", function(new)
+  local path = new.table_file .. ".safetensors"
+  gpu.save(path, { x = new.vector })
+  return path, { names = { "x" }, dtype = "float32" }
+end)
 func("save to npz", function(new)
   return new.table_file .. ".npz", { x = new.vector }, { compress = true }
 end)
