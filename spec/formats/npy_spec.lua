@@ -53,6 +53,17 @@ describe("a .npy file", function()
     assert.same({ 0, 1 }, load_bytes(npy.file("|b1", "(2,)", "\0\9"), { dtype = "int8" }):totable())
   end)
 
+  it("gives float16 only on request, and cannot hold bfloat16", function()
+    local halves = npy.file(">f2", "(2,)", "\60\0\192\128")
+    local wide, narrow = load_bytes(halves), load_bytes(halves, { dtype = "float16" })
+    assert.same({ "float32", { 1, -2.25 } }, { wide.dtype, wide:totable() })
+    assert.same({ "float16", { 1, -2.25 } }, { narrow.dtype, narrow:totable() })
+    fails("float16 cannot hold 65535, at [1]", load_bytes, npy.file("<u2", "(1,)", "\255\255"), { dtype = "float16" })
+    files.with_folder(function(folder)
+      fails("NumPy has no bfloat16", gpu.save, folder .. "/a.npy", load_bytes(halves, { dtype = "bfloat16" }))
+    end)
+  end)
+
   it("is refused before any memory is taken if it claims too much", function()
     local before = gpu.stats()
     fails(

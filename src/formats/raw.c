@@ -9,24 +9,20 @@
 #include <string.h>
 
 const RawType raw_types[RAW_TYPE_COUNT] = {
-    {"bool", "b1", "BOOL", RAW_BOOL, 1},       {"uint8", "u1", "U8", RAW_UNSIGNED, 1},
-    {"int8", "i1", "I8", RAW_SIGNED, 1},       {"int16", "i2", "I16", RAW_SIGNED, 2},
-    {"uint16", "u2", "U16", RAW_UNSIGNED, 2},  {"float16", "f2", "F16", RAW_FLOAT, 2},
-    {"bfloat16", NULL, "BF16", RAW_BFLOAT, 2}, {"int32", "i4", "I32", RAW_SIGNED, 4},
-    {"uint32", "u4", "U32", RAW_UNSIGNED, 4},  {"float32", "f4", "F32", RAW_FLOAT, 4},
-    {"float64", "f8", "F64", RAW_FLOAT, 8},    {"int64", "i8", "I64", RAW_SIGNED, 8},
-    {"uint64", "u8", "U64", RAW_UNSIGNED, 8},
+    {DTYPE_BOOL, "b1", "BOOL", RAW_BOOL, 1},      {DTYPE_UINT8, "u1", "U8", RAW_UNSIGNED, 1},
+    {DTYPE_INT8, "i1", "I8", RAW_SIGNED, 1},      {DTYPE_INT16, "i2", "I16", RAW_SIGNED, 2},
+    {DTYPE_UINT16, "u2", "U16", RAW_UNSIGNED, 2}, {DTYPE_FLOAT16, "f2", "F16", RAW_FLOAT, 2},
+    {DTYPE_BFLOAT16, NULL, "BF16", RAW_FLOAT, 2}, {DTYPE_INT32, "i4", "I32", RAW_SIGNED, 4},
+    {DTYPE_UINT32, "u4", "U32", RAW_UNSIGNED, 4}, {DTYPE_FLOAT32, "f4", "F32", RAW_FLOAT, 4},
+    {DTYPE_FLOAT64, "f8", "F64", RAW_FLOAT, 8},   {DTYPE_INT64, "i8", "I64", RAW_SIGNED, 8},
+    {DTYPE_NONE, "u8", "U64", RAW_UNSIGNED, 8},
 };
 
 const RawType *raw_type_of(DType dtype) {
     const RawType *type = raw_types;
-    while (strcmp(type->dtype, dtype_table[dtype].name) != 0)
+    while (type->dtype != dtype)
         type++;
     return type;
-}
-
-static bool is_float(const RawType *type) {
-    return type->kind == RAW_FLOAT || type->kind == RAW_BFLOAT;
 }
 
 static bool read_file(void *file, void *to, size_t bytes, Error *error) {
@@ -41,11 +37,8 @@ bool raw_open(RawReader *raw, Reader *reader, const RawHeader *header, RawInput 
     if (header->rank > MAX_RANK)
         return error_set(error, "it has %d dimensions, and an array has at most %d", header->rank, MAX_RANK);
     FileLayout *layout = &reader->layout;
-    layout->dtype = reader->options->dtype;
-    if (layout->dtype == DTYPE_NONE)
-        layout->dtype = dtype_from_name(header->type->dtype);
-    if (layout->dtype == DTYPE_NONE)
-        layout->dtype = is_float(header->type) ? DTYPE_FLOAT32 : DTYPE_INT64;
+    const DType own = header->type->dtype != DTYPE_NONE ? header->type->dtype : DTYPE_INT64;
+    layout->dtype = reader->options->dtype != DTYPE_NONE ? reader->options->dtype : own;
     layout->rank = header->rank > 0 ? header->rank : 1;
     layout->shape[0] = 1;
     memcpy(layout->shape, header->shape, (size_t)header->rank * sizeof *header->shape);
@@ -82,7 +75,7 @@ static void normalise(const RawType *type, bool is_swapped, void *elements, int6
 
 static double raw_float(const RawReader *raw, int64_t at) {
     if (raw->type->size == 2)
-        return half_as_double(raw->type->kind == RAW_BFLOAT ? DTYPE_BFLOAT16 : DTYPE_FLOAT16, RAW(uint16_t));
+        return half_as_double(raw->type->dtype, RAW(uint16_t));
     return raw->type->size == 8 ? RAW(double) : RAW(float);
 }
 
@@ -98,7 +91,7 @@ static int64_t raw_integer(const RawReader *raw, int64_t at) {
 }
 
 static bool convert_one(const RawReader *raw, int64_t at, DType dtype, void *to) {
-    if (is_float(raw->type))
+    if (raw->type->kind == RAW_FLOAT)
         return store_float(dtype, to, at, raw_float(raw, at));
     int64_t value = raw_integer(raw, at);
     if (value >= 0 || raw->type->kind == RAW_SIGNED)
@@ -110,7 +103,7 @@ static bool convert_one(const RawReader *raw, int64_t at, DType dtype, void *to)
 static bool refuse_element(const RawReader *raw, const Reader *reader, int64_t at, Error *error) {
     const FileLayout *layout = &reader->layout;
     NumberText value;
-    if (is_float(raw->type))
+    if (raw->type->kind == RAW_FLOAT)
         value = number_text(raw_float(raw, at), raw->type->size < 8);
     else if (raw->type->kind == RAW_SIGNED)
         (void)snprintf(value.text, sizeof value.text, "%" PRId64, raw_integer(raw, at));
@@ -137,7 +130,7 @@ static bool read_unconverted(const RawReader *raw, void *to, int64_t count, Erro
 
 bool raw_read(RawReader *raw, const Reader *reader, void *to, int64_t count, Error *error) {
     const DType dtype = reader->layout.dtype;
-    if (raw_type_of(dtype) == raw->type) {
+    if (dtype == raw->type->dtype) {
         raw->done += count;
         return read_unconverted(raw, to, count, error);
     }

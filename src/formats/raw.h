@@ -4,16 +4,16 @@
 
 #include "formats/format.h"
 
-typedef enum RawKind { RAW_BOOL, RAW_SIGNED, RAW_UNSIGNED, RAW_FLOAT, RAW_BFLOAT } RawKind;
+typedef enum RawKind { RAW_BOOL, RAW_SIGNED, RAW_UNSIGNED, RAW_FLOAT } RawKind;
 
 typedef struct RawType {
-    const char *dtype;             /* which arrays may lack */
+    DType dtype;                   /* DTYPE_NONE for uint64 */
     const char *npy, *safetensors; /* its names in those files; NumPy may have none */
     RawKind kind;
     int size;
 } RawType;
 
-enum { RAW_TYPE_COUNT = 13 };
+enum { RAW_TYPE_COUNT = DTYPE_COUNT + 1 };
 
 /* The order is that of the safetensors package, in which sizes only grow. */
 extern const RawType raw_types[RAW_TYPE_COUNT];

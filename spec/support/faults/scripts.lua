@@ -181,6 +181,20 @@ return {
     end,
   },
   {
+    name = "archives",
+    answer = 2 * (3 + 2),
+    run = function(folder)
+      local gpu, sum = require("gpu"), 0
+      local a = gpu.array({ { 1, 2 }, { 3, 4 } }, "uint8")
+      for extension, options in pairs({ npz = { compress = true }, safetensors = { metadata = { a = "b" } } }) do
+        gpu.save(folder .. "/a." .. extension, { a = a, turned = a:transpose(), other = a }, options)
+        local loaded = gpu.load(folder .. "/a." .. extension, { names = { "a", "turned" } })
+        sum = sum + loaded.a[2][1] + loaded.turned[2][1]
+      end
+      return sum
+    end,
+  },
+  {
     name = "pictures",
     answer = 3 * 128,
     run = function(folder)

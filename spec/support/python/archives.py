@@ -14,7 +14,7 @@ import safetensors.numpy
 
 METADATA = {'a "note"\n': "größe \\ \U0001f600 \x01"}
 ODD_NAME = 'layer.0/größe 重み "\U0001f600"'
-LOADS_AS = {"uint64": "int64", "float16": "float32", "bfloat16": "float32"}
+LOADS_AS = {"uint64": "int64"}
 
 
 def npz_cases():

@@ -9,8 +9,8 @@ import sys
 
 import numpy
 
-DTYPES = ["float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "bool"]
-LOADS_AS = {"uint64": "int64"}
+DTYPES = ["float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "bool"]
+LOADS_AS = {"float16": "float32", "uint64": "int64"}
 
 
 def random_array(generator, dtype, shape):

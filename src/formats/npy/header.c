@@ -203,7 +203,7 @@ bool npy_make_header(const FileLayout *layout, NpyHeader *header, Error *error) 
     const RawType *type = raw_type_of(layout->dtype);
     if (!type->npy)
         return error_set(error, "NumPy has no %s; save a:astype(\"float32\"), or use a .safetensors file",
-                         type->dtype);
+                         dtype_table[type->dtype].name);
     *header = (NpyHeader){SIGNATURE "\1"};
     char *dictionary = header->bytes + DICTIONARY_AT;
     const size_t room = sizeof header->bytes - DICTIONARY_AT;

@@ -9,8 +9,8 @@ static bool npy_open(Reader *reader, Error *error) {
         return file_fail_for_memory(error);
     if (!npy_read_header(raw, reader, raw_file_input(reader->file), reader->file_size, error))
         return false;
-    /* The manual promises float32 for a .npy file of halves. */
-    if (reader->options->dtype == DTYPE_NONE && raw->type->kind == RAW_FLOAT && raw->type->size == 2)
+    /* Scripts that know nothing of halves rely on float32, which holds every one of them. */
+    if (reader->options->dtype == DTYPE_NONE && raw->type->dtype == DTYPE_FLOAT16)
         reader->layout.dtype = DTYPE_FLOAT32;
     return true;
 }
