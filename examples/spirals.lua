@@ -22,69 +22,55 @@ local function make_spirals()
   return gpu.stack({ x, y }, 2), arms
 end
 
-local layers = {}
+local network, velocity = {}, {}
 for index, size in ipairs({ { 2, HIDDEN }, { HIDDEN, HIDDEN }, { HIDDEN, ARMS } }) do
-  layers[index] = {
-    weights = { value = gpu.randn(size) * math.sqrt(2 / size[1]), velocity = gpu.zeros(size) },
-    biases = { value = gpu.zeros(size[2]), velocity = gpu.zeros(size[2]) },
-  }
+  network[index] = { weights = gpu.randn(size) * math.sqrt(2 / size[1]), biases = gpu.zeros(size[2]) }
+  velocity[index] = { weights = 0, biases = 0 }
 end
 
----Each layer keeps its input, which the gradient needs.
+---@param layers {weights: gpu.Array, biases: gpu.Array}[]
 ---@param values gpu.Array
 ---@return gpu.Array scores
-local function forward(values)
+local function forward(layers, values)
   for index, layer in ipairs(layers) do
-    layer.input = index > 1 and values:tanh() or values
-    values = layer.input:matmul(layer.weights.value) + layer.biases.value
+    values = (index > 1 and values:tanh() or values):matmul(layer.weights) + layer.biases
   end
   return values
 end
 
----@param parameter {value: gpu.Array, velocity: gpu.Array}
----@param gradient gpu.Array
-local function descend(parameter, gradient)
-  parameter.velocity = (MOMENTUM * parameter.velocity - RATE * gradient):eval()
-  parameter.value = (parameter.value + parameter.velocity):eval()
-end
-
----@param slope gpu.Array of the loss, by the scores
-local function backward(slope)
-  for index = #layers, 1, -1 do
-    local layer = layers[index]
-    local by_weights, by_biases = layer.input:transpose():matmul(slope), slope:sum(1)
-    slope = index > 1 and slope:matmul(layer.weights.value:transpose()) * (1 - layer.input ^ 2) or slope
-    descend(layer.weights, by_weights)
-    descend(layer.biases, by_biases)
-  end
-end
-
 local places, arms = make_spirals()
 local wanted = arms:reshape({ points, 1 }):eq(gpu.range(1, ARMS)):eval()
-local ROWS = { dim = 2, keepdim = true }
+local loss_and_gradient = gpu.grad(function(layers)
+  return -(forward(layers, places):log_softmax(2) * wanted):sum() / points
+end)
+
 local allocations
 for step = 1, steps do
-  local scores = forward(places):eval()
-  local odds = (scores - scores:max(ROWS)):exp():eval()
-  local chances = odds / odds:sum(ROWS)
-  backward(((chances - wanted) / points):eval())
+  local loss, gradient = loss_and_gradient(network)
+  for index, layer in ipairs(network) do
+    for name, slope in pairs(gradient[index]) do
+      velocity[index][name] = (MOMENTUM * velocity[index][name] - RATE * slope):eval()
+      layer[name] = layer[name] + velocity[index][name]
+    end
+  end
   if step % math.ceil(steps / 10) == 0 then
-    print(("Step %5d: loss %.4f"):format(step, -(chances * wanted):sum(2):log():mean()))
+    print(("Step %5d: loss %.4f"):format(step, loss))
   end
   allocations = step == math.ceil(steps / 2) and gpu.stats().allocations or allocations
 end
 print(("Driver allocations in the second half: %d"):format(gpu.stats().allocations - allocations))
 
 places, arms = make_spirals()
-print(("Held-out accuracy: %.1f%%, on %s"):format(100 * forward(places):argmax(2):eq(arms):mean(), gpu.device().name))
+local accuracy = forward(network, places):argmax(2):eq(arms):mean()
+print(("Held-out accuracy: %.1f%%, on %s"):format(100 * accuracy, gpu.device().name))
 
 if picture then
   local SIDE = 256
   local grid = gpu.generate({ SIDE, SIDE, 2 }, function(row, column, axis)
     return (axis == 1 and column or SIDE + 1 - row) * 2.2 / SIDE - 1.1
   end)
-  local odds = forward(grid:reshape({ SIDE * SIDE, 2 })):exp()
-  local image = (0.25 + 0.55 * odds / odds:sum(ROWS)):reshape({ SIDE, SIDE, ARMS })
+  local chances = forward(network, grid:reshape({ SIDE * SIDE, 2 })):softmax(2)
+  local image = (0.25 + 0.55 * chances):reshape({ SIDE, SIDE, ARMS })
   local pixels = ((places + 1.1) * (SIDE / 2.2)):round()
   local at = (SIDE - pixels[{ {}, 2 }]) * SIDE + pixels[{ {}, 1 }]
   image:reshape({ SIDE * SIDE, ARMS }):scatter(at, 1)
