@@ -273,19 +273,6 @@ $function $type $self($type a) {
     return $as_type(bits ^ (bits >> 31));
 }
 
-//@ frexp_fraction
-$function $type $self($type a) {
-    int exponent;
-    return ${frexp}(a, &exponent);
-}
-
-//@ frexp_exponent
-$function $type $self($type a) {
-    int exponent = 0;
-    ${frexp}(a, &exponent);
-    return isfinite(a) ? $splat(exponent) : $splat(0);
-}
-
 //@ ldexp
 $function $type $self($type a, $type exponent) { return $driver(a, (int)(${fmin}(${fmax}(exponent, $splat(-9999)), $splat(9999)))); }
 

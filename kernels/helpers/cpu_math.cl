@@ -39,21 +39,6 @@ $function $type $self($type a, $type b) {
     return ${times_sign}($select(rest < $splat(0), rest + size, rest), a);
 }
 
-//@ frexp_fraction
-$function $type $self($type a) {
-    const $type size = ${fabs}(a), normal = $select(size < $splat($by_width{FLT_MIN|DBL_MIN}), a * $splat(0x1p60f), a);
-    const $type fraction = $as_type(($as_unsigned(normal) & ~$as_unsigned($splat(INFINITY))) | $as_unsigned($splat(0.5f)));
-    return $select((size > $splat(0)) & (size < $splat(INFINITY)), fraction, a);
-}
-
-//@ frexp_exponent
-$function $type $self($type a) {
-    const $type size = ${fabs}(a), least = $splat($by_width{FLT_MIN|DBL_MIN}), base = $splat($by_width{0x1p23f|0x1p52});
-    const $type normal = $select(size < least, size * $splat(0x1p60f), size), zero = base + $splat($by_width{126|1022});
-    const $type exponent = $as_type(($as_unsigned(normal) >> $by_width{23|52}) | $as_unsigned(base)) - $select(size < least, zero + 60, zero);
-    return $select((size > $splat(0)) & (size < $splat(INFINITY)), exponent, $splat(0));
-}
-
 // The fraction takes the first half of the power exactly, so a denormal result is rounded only once.
 //@ ldexp
 $function __attribute__((always_inline)) $type $self($type a, $type exponent) {

@@ -204,6 +204,19 @@ $function $type $self($type *at, $type value) { return atomicExch(at, value); }
 //@ atomic_exchange float64
 $function $type $self($type *at, $type value) { return __longlong_as_double(atomicExch(($unsigned *)at, __double_as_longlong(value))); }
 
+//@ frexp_fraction
+$function $type $self($type a) {
+    int exponent;
+    return ${frexp}(a, &exponent);
+}
+
+//@ frexp_exponent
+$function $type $self($type a) {
+    int exponent = 0;
+    ${frexp}(a, &exponent);
+    return isfinite(a) ? $splat(exponent) : $splat(0);
+}
+
 // Splits a positive number into a power of two and a fraction between sqrt(1/2) and sqrt(2).
 //@ split
 $function $type $self($type a, $type *exponent) {

@@ -147,19 +147,6 @@ $function $argument_type $self($type a) {
 #endif
 }
 
-//@ frexp_fraction
-$function $type $self($type a) {
-    int$lanes exponent;
-    return frexp(a, &exponent);
-}
-
-//@ frexp_exponent
-$function $type $self($type a) {
-    int$lanes exponent;
-    frexp(a, &exponent);
-    return isfinite(a) ? $convert(exponent) : $splat(0);
-}
-
 //@ ldexp
 $function $type $self($type a, $type exponent) { return ldexp(a, convert_int$lanes(${fmin}(${fmax}(exponent, $splat(-9999)), $splat(9999)))); }
 

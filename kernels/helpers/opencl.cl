@@ -197,6 +197,22 @@ $function $type $self($space $type *at, $type value) { return $as_type(atom_xchg
 //@ atomic_exchange
 $function $type $self($space $type *at, $type value) { return $as_type(atomic_xchg(($space $unsigned *)at, $as_unsigned(value))); }
 
+// The driver's frexp takes a pointer, which keeps a vector in memory, and which Oclgrind cannot follow.
+//@ frexp_fraction
+$function $type $self($type a) {
+    const $type size = ${fabs}(a), normal = $select(size < $splat($by_width{FLT_MIN|DBL_MIN}), a * $splat(0x1p60f), a);
+    const $type fraction = $as_type(($as_unsigned(normal) & ~$as_unsigned($splat(INFINITY))) | $as_unsigned($splat(0.5f)));
+    return $select((size > $splat(0)) & (size < $splat(INFINITY)), fraction, a);
+}
+
+//@ frexp_exponent
+$function $type $self($type a) {
+    const $type size = ${fabs}(a), least = $splat($by_width{FLT_MIN|DBL_MIN}), base = $splat($by_width{0x1p23f|0x1p52});
+    const $type normal = $select(size < least, size * $splat(0x1p60f), size), zero = base + $splat($by_width{126|1022});
+    const $type exponent = $as_type(($as_unsigned(normal) >> $by_width{23|52}) | $as_unsigned(base)) - $select(size < least, zero + 60, zero);
+    return $select((size > $splat(0)) & (size < $splat(INFINITY)), exponent, $splat(0));
+}
+
 // Splits a positive, normal number into a power of two and a fraction between sqrt(1/2) and sqrt(2).
 //@ split
 $function $type $self($type a, $type *exponent) {

@@ -50,6 +50,13 @@ for _, dtype in ipairs({ "float16", "bfloat16" }) do
       fails("an array of " .. dtype .. " cannot hold", gpu.array, { 1, 2 * largest }, dtype)
     end)
 
+    it("keeps its name in the parameters of translated source", function()
+      local options = { args = { dtype }, dtype = dtype, target = "cuda" }
+      local source, _, parameters = gpu.translate(math.abs, options)
+      assert.matches("const unsigned short %*", source)
+      assert.same({ dtype, dtype }, { parameters[3].dtype, parameters[4].dtype })
+    end)
+
     it("is refused as a precision to compute in", function()
       fails("must be float32 or float64", gpu.default_dtype, dtype)
       fails('must be "float32" or "float64"', gpu.generate, 1, math.sin, { float = dtype })
