@@ -376,7 +376,7 @@ const Builtin math_builtins[] = {
 #undef LUA_ROW
 #undef GPU_ROW
 #define LUA_ROW(name, count)
-#define GPU_ROW(name, count) {name, TRANSLATE_##count, name, .most = count},
+#define GPU_ROW(name, count) {name, TRANSLATE_##count, name, .most = (count)},
 
 const Builtin gpu_math_builtins[] = {
     {"isnan", translate_class, .variant = CLASS_NAN, .most = 1},
