@@ -2,10 +2,11 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 local floats = require("gpu.floats")
+local numbers = require("gpu.arrays.numbers")
 local options = require("gpu.options")
 local plan = require("gpu.algorithms.plan")
 
-local huge, type = math.huge, type
+local huge = math.huge
 
 local methods = {}
 
@@ -23,10 +24,7 @@ local function closeness(call, a, other, given)
   if not (rtol >= 0 and atol >= 0) then
     blame.fail("%s needs an rtol and an atol from 0 up, got %s and %s", call, core.describe(rtol), core.describe(atol))
   end
-  local b = core.operand((type(other) == "number" or type(other) == "boolean") and { other } or other, device, dtype)
-  if not b then
-    blame.fail("%s needs an array, a table or a number, got %s", call, core.describe(other))
-  end
+  local b = numbers.beside(call, a, other)
   local has_floats, widest = floats[dtype] or floats[b.dtype], plan.capacities[device].widest
   local is_narrow = floats[dtype] and floats[b.dtype] and dtype ~= "float64" and b.dtype ~= "float64"
   local x, y = core.convert(a, is_narrow and "float32" or widest), core.convert(b, is_narrow and "float32" or widest)

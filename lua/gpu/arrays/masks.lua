@@ -3,7 +3,7 @@ local blame = require("gpu.blame")
 local core = require("gpu.core")
 local plan = require("gpu.algorithms.plan")
 
-local type, unpack = type, table.unpack or unpack
+local type, unpack = type, table.unpack or rawget(_G, "unpack")
 local fail, shape_text = blame.fail, blame.shape_text
 
 local masks = { methods = {} }

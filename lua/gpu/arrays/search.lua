@@ -4,10 +4,11 @@ local core = require("gpu.core")
 local dimensions = require("gpu.dimensions")
 local floats = require("gpu.floats")
 local join = require("gpu.join")
+local numbers = require("gpu.arrays.numbers")
 local options = require("gpu.options")
 local plan = require("gpu.algorithms.plan")
 
-local floor, huge, type, unpack = math.floor, math.huge, type, table.unpack or unpack
+local floor, huge, type, unpack = math.floor, math.huge, type, table.unpack or rawget(_G, "unpack")
 local fail, shape_text = blame.fail, blame.shape_text
 
 local methods = {}
@@ -97,13 +98,9 @@ local function as_numbers(array)
 end
 
 methods.searchsorted = blame.public("a:searchsorted(values [, options])", function(sorted, given_values, given)
-  local device, dtype, count, shape = core.inspect(sorted)
+  local device, _, count, shape = core.inspect(sorted)
   local side = options.read("a:searchsorted", given, { side = { "left", "right" } }).side or "left"
-  local is_value = type(given_values) == "number" or type(given_values) == "boolean"
-  local values = core.operand(is_value and { given_values } or given_values, device, dtype)
-  if not values then
-    fail("a:searchsorted needs an array, a table or a number, got %s", core.describe(given_values))
-  end
+  local values = numbers.beside("a:searchsorted", sorted, given_values)
   local own, rank = values.shape, #shape
   if
     rank > 1 and (#own ~= rank or not plan.is_same_shape({ unpack(own, 1, rank - 1) }, { unpack(shape, 1, rank - 1) }))
@@ -121,7 +118,7 @@ methods.searchsorted = blame.public("a:searchsorted(values [, options])", functi
     positions = core.set_shape(core.job(job, as_numbers(values)), own)
     job.sorted:free()
   end
-  return is_value and core.take(positions) or positions
+  return (type(given_values) == "number" or type(given_values) == "boolean") and core.take(positions) or positions
 end)
 
 local UNIQUE_OPTIONS = { return_inverse = "boolean", return_counts = "boolean" }
