@@ -50,10 +50,12 @@ static bool list_entry(Npz *npz, uint64_t index, Error *error) {
     if (is_no_array(name))
         return true;
     const size_t size = strlen(name) - (ends_with(name, NPZ_SUFFIX) ? strlen(NPZ_SUFFIX) : 0);
-    char *copy = calloc(size + 1, 1);
+    char *copy = malloc(size + 1);
     if (!copy)
         return file_fail_for_memory(error);
-    npz->names[npz->count] = (String){memcpy(copy, name, size), size};
+    memcpy(copy, name, size);
+    copy[size] = '\0';
+    npz->names[npz->count] = (String){copy, size};
     npz->indices[npz->count++] = index;
     return true;
 }

@@ -159,7 +159,7 @@ static int compare_offsets(const void *a, const void *b) {
 /* The format demands that each byte belongs to exactly one array. That also keeps a small file from filling
  * the memory with many copies of its bytes. */
 static bool check_offsets(Safetensors *self, int64_t held, Error *error) {
-    if (self->tensors)
+    if (self->tensor_count > 1)
         qsort(self->tensors, (size_t)self->tensor_count, sizeof *self->tensors, compare_offsets);
     int64_t end = 0;
     for (int i = 0; i < self->tensor_count; i++) {
