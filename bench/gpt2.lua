@@ -11,7 +11,7 @@ local system = require("bench.system")
 local TURNS, RUNS = 3, 3
 
 local folder = arg[1] or system.refuse("name the model's folder, as for examples/gpt2.lua")
-local count = math.floor(tonumber(arg[2] or 100) or system.refuse("the tokens must be a number"))
+local count = math.floor(assert(tonumber(arg[2] or 100), "the tokens must be a number"))
 local model = load_model(folder)
 local prompt = model.encode(arg[3] or "Alan Turing theorized that computers would one day become")
 if #prompt == 0 then
