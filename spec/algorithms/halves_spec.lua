@@ -1,7 +1,7 @@
 -- Algorithms on float16 and bfloat16 give what they give for the same numbers in float32. spec/full/halves_spec.lua has
 -- all of them; these are the ones with code of their own.
 local gpu = require("gpu")
-local halves = require("spec.support.halves")
+local halves = require("spec.support.algorithms.halves")
 local products = require("spec.support.algorithms.products")
 
 describe("an algorithm on halves #schedules", function()

@@ -1,8 +1,9 @@
 local doubles = require("spec.support.doubles")
 local fails = require("spec.support.fails")
 local gpu = require("gpu")
-local halves = require("spec.support.halves")
+local halves = require("spec.support.algorithms.halves")
 local host = require("spec.support.host")
+local passes = require("spec.support.passes")
 
 local INF, NAN = math.huge, 0 / 0
 
@@ -138,6 +139,20 @@ for _, dtype in ipairs({ "float16", "bfloat16" }) do
     end)
   end)
 end
+
+describe("lower_halves #nodevice", function()
+  it("leaves only the bits of a half that is copied", function()
+    local function lowered(fn)
+      for _, step in ipairs(passes.list(fn, { args = { "float16" }, dtype = "float16" })) do
+        if step.pass == "lower_halves" then
+          return step.listing
+        end
+      end
+    end
+    assert.matches("i32 = load.*from_float16.*to_float16", lowered(math.abs))
+    assert.not_matches("_float16", lowered(gpu.float16))
+  end)
+end)
 
 describe("accumulations into 16-bit floats #schedules", function()
   it("work where each element has its own cell, and are refused with advice where a cell is shared", function()

@@ -1,4 +1,4 @@
-local halves = require("spec.support.halves")
+local halves = require("spec.support.algorithms.halves")
 local products = require("spec.support.algorithms.products")
 
 for dtype, shape in pairs({ float16 = { 300, 260 }, bfloat16 = { 7, 9 } }) do
