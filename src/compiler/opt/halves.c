@@ -18,7 +18,7 @@ static Node *bits_of(Builder *builder, Node *value, DType half) {
 
 /* The half that a node loads, stores or rounds a float32 to; else DTYPE_NONE. */
 static DType half_of(const Module *module, const Node *node) {
-    if (is_access(node)) {
+    if (node->op == OP_LOAD || node->op == OP_STORE) {
         const DTypeInfo *half = module->arrays.items[node->array].half;
         return half ? (DType)(half - dtype_table) : DTYPE_NONE;
     }
@@ -31,14 +31,9 @@ static DType half_of(const Module *module, const Node *node) {
 
 static Node *rewrite(Cloner *cloner, const Node *node) {
     Builder *builder = cloner->builder;
-    const Module *module = builder->function->module;
-    const DType half = half_of(module, node);
+    const DType half = half_of(builder->function->module, node);
     if (half == DTYPE_NONE)
         return clone_plain(cloner, node);
-    if (node->op == OP_ATOMIC)
-        arena_fail(builder->arena, "%s: '%s' holds %s, which has no atomics; use an array of float32",
-                   position_chain(builder->arena, node->position), module->arrays.items[node->array].name,
-                   dtype_table[half].name);
     if (node->op == OP_STORE)
         return clone_replacing(cloner, node, 1, bits_of(builder, clone_of(cloner, node->operands[1]), half));
     Node load = *node;
