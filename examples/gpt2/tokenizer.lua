@@ -106,6 +106,7 @@ return function(vocabulary, merges)
     end
     ranks[pair] = position
   end
+  assert(next(ranks), "merges.txt is empty")
   for token, id in pairs(vocabulary) do
     tokens[id] = token
   end

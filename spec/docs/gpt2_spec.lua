@@ -46,6 +46,7 @@ describe("the tokenizer of examples/gpt2.lua #nodevice", function()
       fails("not UTF-8", encode, text)
     end
     fails("vocab.json lacks the token z", encode, "z")
+    fails("merges.txt is empty", new_tokenizer, VOCABULARY, "")
     fails("merges.txt does not fit vocab.json", new_tokenizer, VOCABULARY, "version https://git-lfs.github.com/spec/v1")
   end)
 end)
