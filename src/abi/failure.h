@@ -63,6 +63,7 @@ typedef struct FailureMessage {
     uint8_t formats[MESSAGE_VALUES]; /* the ValueFormat of each value */
     bool is_of_range; /* its one number is to be stored, and the array's dtype cannot hold it */
     DType range_dtype;
+    bool is_of_rounding; /* the same, where a float cannot hold it, so no access depends on the check */
 } FailureMessage;
 
 static inline bool message_is_long(const FailureMessage *message) {

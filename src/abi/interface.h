@@ -110,6 +110,7 @@ enum {
     TRAIT_LARGE_INTEGERS = 4, /* and one of those is beyond FLOAT32_WHOLE_LIMIT */
     TRAIT_LONG = 8,           /* one would lose whole digits in float32, as an id or a time stamp would */
     TRAIT_EXTREME = 16,       /* one is too large or too small for float32 */
+    TRAIT_TRACKED = 32,       /* gpu.grad follows it, or one of them; only adjoint kernels are told */
 };
 
 /* A float32 holds every integer up to this. */
@@ -173,6 +174,7 @@ typedef struct Captured {
     int64_t span;
     const CType *ctype; /* of cdata, or of a part of it */
     const char *problem;
+    int64_t mark; /* of a number that gpu.grad tracks; 1 for many of which it tracks any; else 0 */
 } Captured;
 
 /* What an input's range applies to: an integer, a boolean, a first key, or the bits of a single float. */
@@ -258,6 +260,7 @@ typedef enum InputKind {
     INPUT_DERIVED, /* what node `dimension` of the kernel's host code comes to */
     INPUT_SHADOW,  /* the cell of the shadow for the first element of the race model's array `dimension` */
     INPUT_STAMP,   /* that the shadow knows this launch's first element by */
+    INPUT_SWITCH,  /* of a companion; see adjoint.h */
 } InputKind;
 
 /* Of an input that is the capture's own value, or a form of that. */

@@ -5,6 +5,8 @@
 #include "compiler/schedule/cpu/cpu.h"
 #include "compiler/schedule/gpu/gpu.h"
 
+#include <string.h>
+
 /* Settles which float type the kernel is tuned for, and notes doubles that its user may not expect. */
 static void review_floats(const Function *function, const Task *task) {
     Module *module = function->module;
@@ -67,18 +69,12 @@ static bool may_be_heavy(const Function *body) {
     return false;
 }
 
-static void run_passes(Arena *arena, const Host *host, const Request *request, Compiled *compiled) {
-    Task described = request->task;
-    described.target = &request->target;
-    const Task *task = &described;
-    const Translation translation = front_translate(arena, host, task);
-    Module *module = translation.function->module;
-    module->observer = request->observer;
-    module->remarks.arena = arena;
-    /* That saves an addition at each access, and a register for each array in a loop. */
-    module->pointers_are_offset = request->emit.packs_inputs && request->target.offsets_pointers;
-
-    Function *early = run_early_passes(after_pass("translate", translation.function));
+/* Takes a function that has been through the early passes the rest of the way. */
+static void finish(const Host *host, const Request *request, const Translation *translation, Function *early,
+                   Compiled *compiled) {
+    const Task *task = &request->task;
+    Module *module = early->module;
+    const bool has_results = translation->result_count > 0 && !module->is_adjoint;
     if (request->emit.fast && request->schedule == SCHEDULE_GPU)
         early = RUN_PASS(approximate_functions, early);
     Function *narrowed = run_narrowing_passes(early);
@@ -98,9 +94,10 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
         .has_aliases = races_have_aliases(&races),
         .is_fast = request->emit.fast,
         .is_library = task->library_name != NULL,
-        .has_results = translation.result_count > 0,
+        .has_results = has_results,
         .writes_only_results =
-            writes_only_results(body, translation.captures.count - translation.result_count),
+            !module->is_adjoint &&
+            writes_only_results(body, translation->captures.count - translation->result_count),
         .in_place = request->in_place,
         .may_be_heavy = may_be_heavy(body),
         .watch = request->target.can_be_stopped ? choose_watch(body, request->target.is_cpu) : WATCH_NONE,
@@ -109,8 +106,8 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
         rehearse(request->schedule, &kernel);
     Function *scheduled = RUN_PASS(remove_dead_code, schedule(request->schedule, &kernel));
 
-    const Source source = emit(request, scheduled, translation.position);
-    keep_compiled(compiled, &source, &translation, &races, request->emit.name);
+    const Source source = emit(request, scheduled, translation->position);
+    keep_compiled(compiled, &source, translation, &races, request->emit.name);
     compiled->coarsening = scheduled->plan->coarsening;
     compiled->pacing = (Pacing){.lanes = plan_step(scheduled->plan),
                                 .masks_ends = scheduled->plan->masks_ends,
@@ -118,6 +115,53 @@ static void run_passes(Arena *arena, const Host *host, const Request *request, C
                                 .copied_cells = scheduled->plan->copied_cells,
                                 .spans_channels = scheduled->plan->channels > 0,
                                 .may_be_heavy = kernel.may_be_heavy};
+}
+
+/* The compiler's own captures have no Lua value for the host to describe. */
+typedef struct AdjointHost {
+    const Host *host;
+    const Adjoint *adjoint;
+    int first_companion;
+} AdjointHost;
+
+static ArrayLayout layout_of_companion(void *context, int index) {
+    const AdjointHost *own = context;
+    const Companion *companion = &own->adjoint->companions.items[index - own->first_companion];
+    return companion_layout(companion, own->host->layout(own->host->context, companion->capture));
+}
+
+/* The later passes change the module's arrays, so a sequel starts again from what those were. */
+static void finish_adjoint(const Host *host, const Request *request, Translation *translation,
+                           Function *early, Compiled *compiled) {
+    Module *module = early->module;
+    AdjointHost own = {host, .first_companion = translation->captures.count - translation->result_count};
+    const Derivative derivative = differentiate(early, host, &request->task, translation);
+    own.adjoint = &derivative.adjoint;
+    const Host for_races = {.context = &own, .layout = layout_of_companion};
+    const size_t bytes = (size_t)module->arrays.count * sizeof(ArraySlot);
+    const ArraySlot *arrays = arena_copy(module->arena, module->arrays.items, bytes);
+    for (int part = 0; part < 2 && derivative.parts[part]; part++) {
+        Compiled *result = part == 0 ? compiled : request->sequel;
+        memcpy(module->arrays.items, arrays, bytes);
+        finish(&for_races, request, translation, derivative.parts[part], result);
+        keep_adjoint(result, &derivative.adjoint);
+    }
+}
+
+static void run_passes(Arena *arena, const Host *host, const Request *given, Compiled *compiled) {
+    Request request = *given;
+    request.task.target = &given->target;
+    Translation translation = front_translate(arena, host, &request.task);
+    Module *module = translation.function->module;
+    module->observer = request.observer;
+    module->remarks.arena = arena;
+    /* That saves an addition at each access, and a register for each array in a loop. */
+    module->pointers_are_offset = request.emit.packs_inputs && request.target.offsets_pointers;
+    Function *early = run_early_passes(after_pass("translate", translation.function));
+    if (request.sequel)
+        finish_adjoint(host, &request, &translation, early, compiled);
+    else
+        finish(host, &request, &translation, early, compiled);
 }
 
 typedef struct Compilation {

@@ -1,12 +1,13 @@
 /* This is the compiler's one entry. It takes a Lua function to a kernel's source, and to all that a launch
  * needs to know. bytecode/ decodes the function, front/ translates it to the IR of ir/, opt/ improves that
- * with the help of analysis/, race/ checks it, schedule/ spreads it over a launch, and emit/ prints it.
- * compile.c has the sequence. Any of them fails by the arena's jump, which lands here and becomes a
- * status. */
+ * with the help of analysis/, grad/ may differentiate it, race/ checks it, schedule/ spreads it over a
+ * launch, and emit/ prints it. compile.c has the sequence. Any of them fails by the arena's jump, which lands
+ * here and becomes a status. */
 #ifndef LUA_GPU_COMPILER_COMPILE_H
 #define LUA_GPU_COMPILER_COMPILE_H
 
 #include "compiler/emit/emit.h"
+#include "compiler/grad/grad.h"
 #include "compiler/race/races.h"
 
 typedef enum Schedule { SCHEDULE_GPU, SCHEDULE_CPU } Schedule;
@@ -19,6 +20,8 @@ typedef struct Request {
     RaceOptions races;
     EmitOptions emit;
     PassObserver observer; /* optional */
+    /* If this is set, the kernel is the function's adjoint, and this takes the sequel if that has one. */
+    struct Compiled *sequel;
 } Request;
 
 /* What a CPU's launch goes by when it cuts the elements into runs. */
@@ -48,6 +51,7 @@ typedef struct Compiled {
     Pacing pacing;
     FoldShape fold;
     Races races;
+    Adjoint adjoint;
     bool draws_random, prints;
     bool needs_exact_kinds, has_float32; /* as in a Translation */
     bool pointers_are_offset;            /* the launch adds each array's offset to its pointer */

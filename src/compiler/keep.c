@@ -85,3 +85,15 @@ void keep_compiled(Compiled *compiled, const Source *source, const Translation *
     compiled->fold = translation->fold;
     compiled->position = (Position){keep_text(arena, translation->position.file), translation->position.line};
 }
+
+void keep_adjoint(Compiled *compiled, const Adjoint *adjoint) {
+    Arena *arena = &compiled->arena;
+    Adjoint *kept = &compiled->adjoint;
+    *kept = (Adjoint){.rehearses = adjoint->rehearses, .has_sequel = adjoint->has_sequel};
+    for (int i = 0; i < adjoint->companions.count; i++)
+        LIST_PUSH(arena, kept->companions, adjoint->companions.items[i]);
+    for (int i = 0; i < adjoint->numbers.count; i++)
+        LIST_PUSH(arena, kept->numbers, adjoint->numbers.items[i]);
+    for (int i = 0; i < adjoint->windows.count; i++)
+        LIST_PUSH(arena, kept->windows, adjoint->windows.items[i]);
+}

@@ -7,5 +7,7 @@
 /* `name` may be NULL. It fails as the translation's own arena does. */
 void keep_compiled(Compiled *compiled, const Source *source, const Translation *translation,
                    const Races *races, const char *name);
+/* Follows that. */
+void keep_adjoint(Compiled *compiled, const Adjoint *adjoint);
 
 #endif

@@ -14,6 +14,7 @@ typedef struct Kernel {
     Schedule schedule;
     bool floats_serve_wholes; /* as in a Task */
     Compiled compiled;
+    struct Kernel *sequel;  /* of an adjoint, or NULL; it is in no cache */
     uint64_t *operand_bits; /* for each node of the host code, the set of those that it reads */
 
     Program *program;                  /* built at the first launch that has elements */
@@ -113,6 +114,9 @@ static inline bool kernel_fits(const Kernel *kernel, const Layout *layout) {
     return kernel->rank == layout->rank && ours->passes_operands == theirs->passes_operands &&
            ours->passes_indices == theirs->passes_indices && ours->in_place == theirs->in_place;
 }
+
+/* Sets the values of an adjoint's companions from those of its captures, with an array for each. */
+void kernel_describe_companions(const Kernel *kernel, const Layout *layout, Captured *values, Array *arrays);
 
 /* Whether the numbers are within the ranges that the code relies on, and it guards against the same races. */
 bool kernel_accepts(Kernel *kernel, const Binding *binding);

@@ -17,6 +17,7 @@ void kernel_release(Kernel *kernel) {
         return;
     if (kernel->prepared)
         kernel->prepared->users--;
+    kernel_release(kernel->sequel);
     program_release(kernel->program);
     device_release(kernel->placement.device);
     arena_free(&kernel->compiled.arena);

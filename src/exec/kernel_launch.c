@@ -211,6 +211,10 @@ static void describe_for_races(const Kernel *kernel, const Binding *binding) {
         const ModelArray *array = &races->model.arrays.items[i];
         if (!array->is_shared)
             races->layouts[i] = kernel_array_layout(binding->values[array->capture].identity);
+        if (kernel->settings.is_adjoint)
+            races->layouts[i] = companion_layout(
+                &kernel->compiled.adjoint.companions.items[array->capture - kernel_first_result(kernel)],
+                races->layouts[i]);
     }
 }
 
@@ -282,7 +286,8 @@ static LaunchArgument array_argument(const Kernel *kernel, const Parameter *para
     if (parameter->capture == CAPTURE_OF_SHADOW)
         return (LaunchArgument){.buffer = binding->shadow, .access = ACCESS_READ};
     const Array *array = binding->values[parameter->capture].identity;
-    const bool is_result = kernel_role(kernel, parameter->capture) == ROLE_RESULT;
+    const bool is_result =
+        kernel_role(kernel, parameter->capture) == ROLE_RESULT && !kernel->settings.is_adjoint;
     const int64_t offset =
         kernel->compiled.pointers_are_offset ? array->offset * dtype_table[array->dtype].size : 0;
     return (LaunchArgument){.buffer = array->buffer,

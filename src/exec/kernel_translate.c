@@ -34,6 +34,7 @@ static void describe_task(const Work *work, const Layout *layout, Task *task, Ca
     }
     task->outs = settings->out_count > 0 ? outs : NULL;
     task->unchecked = settings->unchecked;
+    task->may_have_races = settings->allows_races;
     task->is_associative = settings->is_associative;
 }
 
@@ -47,15 +48,15 @@ static Request request_for(const Work *work, Placement placement, ForcedSchedule
     const Settings *settings = &work->settings;
     const bool is_for_launch = placement.device || work->dry_run;
     /* The library's own kernels are unchecked, but the functions that they call are not. */
-    const bool may_check = !settings->allows_races && (!settings->unchecked || settings->is_library);
-    Request request = {
-        .task = {.float_dtype = placement.float_dtype,
-                 .default_dtype = placement.default_dtype,
-                 .has_float_option = settings->float_dtype != DTYPE_NONE,
-                 .takes_any_number = !is_for_launch},
-        .target = target_for(work, placement.device),
-        .races = {.allows_races = settings->allows_races, .checks = is_for_launch && may_check},
-        .emit = {.name = work->name, .packs_inputs = is_for_launch, .fast = settings->fast}};
+    const bool allows_races = settings->allows_races && !settings->is_adjoint;
+    const bool may_check = !allows_races && (!settings->unchecked || settings->is_library);
+    Request request = {.task = {.float_dtype = placement.float_dtype,
+                                .default_dtype = placement.default_dtype,
+                                .has_float_option = settings->float_dtype != DTYPE_NONE,
+                                .takes_any_number = !is_for_launch},
+                       .target = target_for(work, placement.device),
+                       .races = {.allows_races = allows_races, .checks = is_for_launch && may_check},
+                       .emit = {.name = work->name, .packs_inputs = is_for_launch, .fast = settings->fast}};
     if (!placement.device)
         forced = (ForcedSchedule){0};
     if (!placement.device && work->dry_run)
@@ -98,9 +99,23 @@ bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout,
     kernel->convention = layout->convention;
     kernel->rank = layout->rank;
     kernel->schedule = request.schedule;
+    if (work->settings.is_adjoint) {
+        Kernel *sequel = kernel_new(kernel->placement);
+        if (!sequel)
+            return error_set_kind(error, ERROR_NO_MEMORY, "out of memory while translating a function");
+        *sequel = *kernel;
+        sequel->references = 1;
+        kernel->sequel = sequel;
+        request.sequel = &sequel->compiled;
+    }
     /* Constants are folded as the device would work them out. */
     const FloatMode mode = float_mode_standardize();
     const bool is_compiled = compile_kernel(scratch, host, &request, &kernel->compiled, error);
     float_mode_restore(mode);
-    return is_compiled && index_host_code(kernel, error);
+    if (!kernel->compiled.adjoint.has_sequel) {
+        kernel_release(kernel->sequel);
+        kernel->sequel = NULL;
+    }
+    return is_compiled && index_host_code(kernel, error) &&
+           (!kernel->sequel || index_host_code(kernel->sequel, error));
 }

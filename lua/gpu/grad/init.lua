@@ -22,6 +22,18 @@ local function seed(value)
   return tape.plain(value)
 end
 
+---@param place gpu.Place|{mark: integer}
+---@return gpu.Array|number
+local function gradient_at(place)
+  local g = tape.take(place)
+  if not place.shape then
+    return g or 0.0
+  elseif not g then
+    return core.zeros(place.shape, { dtype = place.dtype, device = place.device })
+  end
+  return primitives.owns_memory(g) and g:eval() or g:clone()
+end
+
 ---The function gets copies, so that it may overwrite them, and so that two arguments never share a gradient.
 ---@param fn function
 ---@param arguments {n: integer}
@@ -53,16 +65,11 @@ local function differentiate(fn, arguments)
   -- A kernel that has failed must not be followed back.
   core.sync()
   tape.go_back()
-  return value,
-    trees.map(outline, function(get_place)
-      local place = get_place()
-      local g = tape.take(place)
-      if not place.shape then
-        return g or 0.0
-      end
-      return g and (primitives.owns_memory(g) and g:eval() or g:clone())
-        or core.zeros(place.shape, { dtype = place.dtype, device = place.device })
-    end)
+  local gradients = trees.map(outline, function(get_place)
+    return gradient_at(get_place())
+  end)
+  core.sync()
+  return value, gradients
 end
 
 ---@param fn function

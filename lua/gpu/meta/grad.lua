@@ -90,6 +90,12 @@ function primitives.keep(array) end
 ---@return boolean
 function primitives.is_unchanged(kept) end
 
+---Launches the adjoint of a recorded launch.
+---@param recording userdata
+---@param gradients table<integer, gpu.Array> by mark, which it reads and changes
+---@param sums gpu.Array[] for the gradients of its numbers
+function primitives.go_back(recording, gradients, sums) end
+
 ---@param value any
 ---@return boolean
 function primitives.is_freed(value) end

@@ -2,6 +2,8 @@
 #include "bind/api/parts.h"
 #include "bind/call/assign.h"
 #include "bind/call/lazy.h"
+#include "bind/call/recording.h"
+#include "bind/values/marks.h"
 #include "bind/values/records.h"
 #include "bind/values/table.h"
 #include "os/environment.h"
@@ -30,7 +32,7 @@ static bool add_records(Call *call, int index) {
 
 static void add_operand(Call *call, int index, bool takes_scalars) {
     lua_State *L = call->L;
-    const int type = lua_type(L, index);
+    const int type = mark_is_on_number(L, call->state, index) ? LUA_TNUMBER : lua_type(L, index);
     if (call->work.settings.operand_count == MAX_OPERANDS)
         check_fail(L, "gpu.map takes at most %d operands", MAX_OPERANDS);
     if (call->work.settings.operand_count == 0)
@@ -53,7 +55,8 @@ static void add_operand(Call *call, int index, bool takes_scalars) {
 static int run_call(Call *call) {
     Fusion fusion;
     const int first = call->first_operand, count = call->work.settings.operand_count;
-    const bool may_fuse = !call->work.tables && call->work.settings.record_rank == 0 &&
+    const bool is_recorded = call->state->tape.mode == TAPE_LAUNCHING && !call->preparation;
+    const bool may_fuse = !is_recorded && !call->work.tables && call->work.settings.record_rank == 0 &&
                           !call->work.settings.fast && count <= FUSION_OPERANDS;
     bool has_pending = false;
     for (int i = 0; i < count; i++) {
@@ -61,6 +64,8 @@ static int run_call(Call *call) {
             array_force(call->L, call->state, call->work.operands[i]);
         has_pending = has_pending || (call->work.operands[i] && call->work.operands[i]->pending);
     }
+    if (is_recorded)
+        return call_run_recorded(call, first, count);
     if (has_pending)
         call_fuse(call, &fusion, (FusedValues){.first = first, .count = count});
     if (call->is_lazy && call->preparation)
@@ -91,6 +96,8 @@ static int start(Call *call) {
     state_push_hook(L, call->state, call->preparation ? "pair_records" : "assign_records");
     lua_pushvalue(L, call->records_out);
     lua_pushvalue(L, -3);
+    if (call->state->tape.mode == TAPE_LAUNCHING)
+        call->state->tape.mode = TAPE_RECORDING;
     lua_call(L, 2, 1);
     if (call->preparation)
         prepare_fields(call);
@@ -120,7 +127,9 @@ static int start_run_on_gpu(lua_State *L, Preparation *preparation) {
     add_operand(begin(&call, L, MODE_RUN_ON_GPU, preparation), 1, false);
     call_set_function(&call, 2);
     call_read_options(&call, 3);
-    const bool gives_tables = lua_istable(L, 1) && call.work.settings.out_count == 0 && !call.records_out;
+    /* Under gpu.grad, the rule makes the tables. */
+    const bool gives_tables = call.state->tape.mode != TAPE_LAUNCHING && lua_istable(L, 1) &&
+                              call.work.settings.out_count == 0 && !call.records_out;
     const int count = start(&call);
     for (int i = 0, first = lua_gettop(L) - count + 1; i < count && gives_tables; i++) {
         push_as_table(L, call.state, first + i);

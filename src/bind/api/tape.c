@@ -1,7 +1,7 @@
 /* The private functions that lua/gpu/grad/ is written over. lua/gpu/meta/grad.lua says what each does. They
  * are in a table of their own, and no call of them is recorded. */
 #include "bind/api/parts.h"
-#include "bind/call/lazy.h"
+#include "bind/call/recording.h"
 #include "bind/core/field.h"
 #include "bind/values/marks.h"
 #include "exec/fusion.h"
@@ -226,6 +226,11 @@ static int is_freed(lua_State *L) {
     return 1;
 }
 
+static int go_back(lua_State *L) {
+    recording_go_back(L, state_get(L));
+    return 0;
+}
+
 void tape_open(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"set_mode", set_mode},
@@ -246,6 +251,7 @@ void tape_open(lua_State *L) {
         {"keep", keep},
         {"is_unchanged", is_unchanged},
         {"is_freed", is_freed},
+        {"go_back", go_back},
         {NULL, NULL},
     };
     lua_newtable(L);

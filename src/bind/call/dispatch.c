@@ -136,7 +136,8 @@ static bool captures_match(Dispatch *dispatch, Kernel *kernel) {
     for (int i = 0; i < walk->resolved_count; i++) {
         capture_resolve(walk, i);
         if (captures->items[i].takes_any_number
-                ? is_small_or_float(&walk->values[i])
+                ? is_small_or_float(&walk->values[i]) &&
+                      walk->values[i].signature.traits == captures->items[i].signature.traits
                 : has_signature(dispatch, &walk->values[i], &captures->items[i].signature))
             continue;
         dispatch->differing = i;
@@ -171,7 +172,12 @@ static bool numbers_match(Dispatch *dispatch, Kernel *kernel) {
     }
     if (done > 0)
         (void)kernel_derive(kernel, &dispatch->binding, kernel->compiled.host_code.count - 1, &done);
-    return kernel_accepts(kernel, &dispatch->binding);
+    if (kernel->settings.is_adjoint)
+        kernel_describe_companions(
+            kernel, &dispatch->layout, walk->values,
+            compat_new_userdata(walk->L, (size_t)kernel->compiled.result_count * sizeof(Array)));
+    return kernel_accepts(kernel, &dispatch->binding) &&
+           (!kernel->sequel || kernel_accepts(kernel->sequel, &dispatch->binding));
 }
 
 static bool placement_matches(const Dispatch *dispatch, const Kernel *kernel) {
@@ -379,13 +385,20 @@ static int launch_through_temporaries(Dispatch *dispatch) {
     return count;
 }
 
-int dispatch_launch(Dispatch *dispatch) {
+int dispatch_queue(Dispatch *dispatch) {
     const bool overlaps = kernel_overlaps_outs(dispatch->hold->kernel, &dispatch->binding);
-    int count = overlaps ? launch_through_temporaries(dispatch) : launch_chosen(dispatch);
+    return overlaps ? launch_through_temporaries(dispatch) : launch_chosen(dispatch);
+}
+
+int dispatch_conclude(const Dispatch *dispatch, int count) {
     if (dispatch->hold->kernel->compiled.parts.count > 0 && (count > 0 || !dispatch->call->preparation))
         count = results_assemble(dispatch, count);
     dispatch_end(dispatch);
     return count;
+}
+
+int dispatch_launch(Dispatch *dispatch) {
+    return dispatch_conclude(dispatch, dispatch_queue(dispatch));
 }
 
 void dispatch_end(const Dispatch *dispatch) {

@@ -36,6 +36,9 @@ const Kernel *dispatch_translate(Dispatch *dispatch, const Call *call);
 
 /* After dispatch_find: pushes the results, gives their number, and ends the dispatch. */
 int dispatch_launch(Dispatch *dispatch);
+/* Its two halves. The first pushes an array for each of the kernel's results. */
+int dispatch_queue(Dispatch *dispatch);
+int dispatch_conclude(const Dispatch *dispatch, int count);
 void dispatch_end(const Dispatch *dispatch);
 
 /* translate.c */
@@ -50,6 +53,9 @@ void translate_kernel(Walk *walk, Hold *hold, Placement placement, const Digest 
 
 /* A copy of an array that is not pending, whose buffer the hold keeps. Raises if the array has been freed. */
 const Array *launch_borrow(Dispatch *dispatch, const Array *array);
+void launch_compute_captures(const Walk *walk);
+/* Pushes the arrays that a kernel needs for itself, which the caller frees after the launch. */
+void launch_bind_own_memory(lua_State *L, State *state, Kernel *kernel, Binding *binding);
 /* Binds and queues the kernel, pushes the results, and gives their number. */
 int launch_kernel(Dispatch *dispatch);
 /* Adds the kernel to the call's preparation. */

@@ -13,7 +13,7 @@ const Array *launch_borrow(Dispatch *dispatch, const Array *array) {
 
 /* The kernel was chosen for the signature that a pending array has once it is computed, so it still serves.
  */
-static void compute_captures(const Walk *walk) {
+void launch_compute_captures(const Walk *walk) {
     for (int i = 1 + walk->work->settings.operand_count; i < walk->resolved_count; i++) {
         if (walk->values[i].signature.kind == CAPTURE_ARRAY)
             array_force(walk->L, walk->state, walk->values[i].identity);
@@ -49,7 +49,7 @@ static void bind_captures(Dispatch *dispatch, const Kernel *kernel) {
     }
 }
 
-static void bind_own_memory(lua_State *L, State *state, Kernel *kernel, Binding *binding) {
+void launch_bind_own_memory(lua_State *L, State *state, Kernel *kernel, Binding *binding) {
     Device *device = kernel->placement.device;
     const int64_t packed_bytes = kernel->compiled.source.packed_bytes;
     if (kernel->compiled.source.packing == PACKING_IN_MEMORY)
@@ -147,12 +147,12 @@ int launch_kernel(Dispatch *dispatch) {
 
     if (call->state->tape.mode == TAPE_GUARDING || call->state->tape.mode == TAPE_RECORDING)
         refuse_tracked_captures(&dispatch->walk, kernel);
-    compute_captures(&dispatch->walk);
+    launch_compute_captures(&dispatch->walk);
     if (kernel->compiled.draws_random)
         binding->stream = run_take_stream(L, call->state->run);
     const int first_temporary = lua_gettop(L) + 1;
     bind_captures(dispatch, kernel);
-    bind_own_memory(L, call->state, kernel, binding);
+    launch_bind_own_memory(L, call->state, kernel, binding);
     const int temporaries_end = lua_gettop(L) + 1;
     bind_results(dispatch, kernel);
     prepare_writes(&dispatch->walk, kernel);

@@ -64,7 +64,10 @@ static const CType *parse_ctype(void *context, String declaration) {
 }
 
 static ArrayLayout layout_of(void *context, int index) {
-    return kernel_array_layout(((Session *)context)->walk->values[index].identity);
+    Walk *walk = ((Session *)context)->walk;
+    if (walk->values[index].signature.kind != CAPTURE_ARRAY)
+        return (ArrayLayout){.span = capture_count(walk, index)};
+    return kernel_array_layout(walk->values[index].identity);
 }
 
 Outline translate_outline(const Call *call, Hold *hold) {

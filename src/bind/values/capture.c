@@ -1,11 +1,12 @@
 #include "bind/values/capture.h"
 
+#include "bind/values/marks.h"
 #include "bind/values/records.h"
 
 /* Field by field: compilers clear a struct of this size with a string instruction, which is slow to start. */
 static void clear(Captured *value) {
     value->signature = (Signature){.dtype = DTYPE_NONE};
-    value->integer = value->key_count = value->span = 0;
+    value->integer = value->key_count = value->span = value->mark = 0;
     value->strides = NULL;
     value->number = 0;
     value->string = (String){0};
@@ -55,6 +56,13 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
     clear(value);
     const Array *array;
     const DeviceFunction *function;
+    /* It counts as a float even where it is whole, or it would lose its gradient in integer code. */
+    if (state->tape.mode == TAPE_LAUNCHING && mark_push_number(L, state, index, &value->mark)) {
+        value->signature.kind = CAPTURE_FLOAT;
+        value->number = lua_tonumber(L, -1);
+        lua_pop(L, 1);
+        return;
+    }
     switch (lua_type(L, index)) {
     case LUA_TNIL: value->signature.kind = CAPTURE_NIL; break;
     case LUA_TBOOLEAN:

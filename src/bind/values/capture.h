@@ -55,6 +55,16 @@ void capture_push_key(lua_State *L, const Capture *capture);
  * such changes in it as seen, so that the next translation serves them. Gives whether it has. */
 bool capture_expect_changes(const Walk *walk, Compiled *compiled);
 
+/* captures/tracked.c */
+
+/* Adds to the signature of a capture that has been resolved what an adjoint kernel depends on. */
+void capture_describe_tracked(Walk *walk, int index);
+/* These are of many numbers. The list has a mark for each, in the order of their array. */
+int64_t capture_count(Walk *walk, int index);
+void capture_push_marks(Walk *walk, int index);
+/* Of what a capture other than an array is to the function, whichever kernel has it; or 0. */
+uint64_t capture_digest(Walk *walk, int index, Digest seed);
+
 /* captures/upload.c */
 
 /* Gives a STEP_PICK the value at that place. At a place that does not exist it stays 0. */

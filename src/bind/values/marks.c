@@ -32,7 +32,7 @@ static void push_entry(lua_State *L, int table, int key) {
 
 bool mark_push_number(lua_State *L, const State *state, int index, int64_t *mark) {
     const int type = lua_type(L, index);
-    if (state->tape.marks == 0 || (type != LUA_TUSERDATA && type != COMPAT_TCDATA))
+    if (state->tape.mode != TAPE_LAUNCHING || (type != LUA_TUSERDATA && type != COMPAT_TCDATA))
         return false;
     index = compat_absindex(L, index);
     push_entry(L, state->tape.marks, index);
@@ -41,6 +41,12 @@ bool mark_push_number(lua_State *L, const State *state, int index, int64_t *mark
     lua_pop(L, 1);
     if (is_number)
         push_entry(L, state->tape.values, index);
+    return is_number;
+}
+
+bool mark_is_on_number(lua_State *L, const State *state, int index) {
+    const bool is_number = mark_push_number(L, state, index, &(int64_t){0});
+    lua_pop(L, is_number);
     return is_number;
 }
 

@@ -77,7 +77,7 @@ Node *try_element(Translator *translator, Number number, DType dtype, Node **fit
 Node *require_element(Translator *translator, Number number, DType dtype) {
     Node *fits;
     Node *integer = try_element(translator, number, dtype, &fits);
-    require_in_range(translator, fits, number.node, dtype);
+    require_to_fit(translator, fits, number.node, dtype);
     return integer;
 }
 

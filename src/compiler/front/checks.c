@@ -82,12 +82,16 @@ void require_of(Translator *translator, Node *condition, const char *before, Nod
                   (FailureMessage){.number_count = 1});
 }
 
-void require_in_range(Translator *translator, Node *condition, Node *value, DType dtype) {
+void require_to_fit(Translator *translator, Node *condition, Node *value, DType dtype) {
     const char *texts[] = {"value ",
                            arena_format(translator->arena, " does not fit in %s", dtype_table[dtype].name)};
+    const bool is_float = dtype_table[dtype].is_float;
     if (needs_check(translator, condition))
         add_check(translator, condition, texts, &value,
-                  (FailureMessage){.number_count = 1, .is_of_range = true, .range_dtype = dtype});
+                  (FailureMessage){.number_count = 1,
+                                   .is_of_range = !is_float,
+                                   .range_dtype = dtype,
+                                   .is_of_rounding = is_float});
 }
 
 void require_inside(Translator *translator, Node *condition, const Miss *miss) {

@@ -28,7 +28,7 @@ typedef struct Host {
     Captured (*resolve)(void *context, const Capture *captures, int index);
     /* The bytecode of a CAPTURE_FUNCTION, good until the next callback. */
     String (*dump)(void *context, int index);
-    /* Of a CAPTURE_ARRAY. */
+    /* Of a CAPTURE_ARRAY. Of many numbers, it has only the span. */
     ArrayLayout (*layout)(void *context, int index);
     /* The value of a STEP_PICK at that place. */
     Captured (*pick)(void *context, int index, int64_t place);
@@ -63,6 +63,7 @@ typedef struct Task {
     bool results_are_copied; /* to an `out` of records, so only that may round them */
     const Target *target;
     bool unchecked;
+    bool may_have_races;   /* for an adjoint: the function itself ran with no check for them */
     bool is_associative;   /* the user vouches for the functions of block_reduce and block_scan */
     bool takes_any_number; /* the kernel must serve every value of a captured number, and any operands */
     /* A cooperative kernel's operands are its arguments, and its extents count threads along each axis. */

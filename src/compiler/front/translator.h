@@ -85,7 +85,7 @@ _Noreturn void refuse_because(Translator *translator, const char *reason);
 void require(Translator *translator, Node *condition, const char *text);
 void require_of(Translator *translator, Node *condition, const char *before, Node *value, const char *after);
 /* The condition is that an array of the dtype can hold the value. */
-void require_in_range(Translator *translator, Node *condition, Node *value, DType dtype);
+void require_to_fit(Translator *translator, Node *condition, Node *value, DType dtype);
 void require_inside(Translator *translator, Node *condition, const Miss *miss);
 /* For `error` and `assert`, which the option `unchecked` leaves alone. */
 void raise_unless(Translator *translator, Node *condition, const char *text, Node *value);

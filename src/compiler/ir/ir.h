@@ -249,7 +249,7 @@ typedef struct Module {
     bool pointers_are_offset; /* each leads to its array's first element, not to the start of its buffer */
     bool prints;
     bool has_noted_gather, has_noted_atomic; /* the note names only the first */
-    bool is_cooperative;
+    bool is_cooperative, is_adjoint;
     bool runs_threads_in_turn; /* a work item is a whole block */
     int block[GRID_AXES];      /* of a cooperative kernel; 0 if any may be used */
     PassObserver observer;

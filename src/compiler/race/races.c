@@ -47,6 +47,12 @@ static const char *describe(const Module *module, const SiteSurvey *survey, int 
             "%s: '%s' and '%s' (%s) are the same memory with two dtypes, and the kernel writes to it; "
             "use one dtype in each kernel",
             position_chain(arena, here->position), name, other, position_line(arena, there->position));
+    if (module->is_adjoint)
+        return arena_format(arena,
+                            "%s: gpu.grad has no rule for '%s' where several elements store to one cell, or "
+                            "read one that another updates, as at %s",
+                            position_chain(arena, here->position), name,
+                            position_line(arena, there->position));
     return arena_format(
         arena,
         "%s: race on '%s': this line %s a cell that another %s %s%s at %s. %s. If any order "

@@ -83,6 +83,7 @@ local function copying(call, source, ...)
 end
 
 define(methods, "transpose permute squeeze unsqueeze diagonal eval free", record.pass)
+define(core.records_metatable, "__index", record.pass)
 define(operators, "__len __tostring __close", record.pass)
 define(methods, "clone astype to reshape broadcast_to", copying)
 define(core, "convert", copying)

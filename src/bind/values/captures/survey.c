@@ -8,7 +8,7 @@ typedef struct Survey {
     int slot;               /* the capture's place on the stack */
     int type;               /* of the first value, or LUA_TNONE */
     const CType *aggregate; /* its C type, if it is one */
-    bool has_keys, differs, has_integers, has_floats, has_wide, has_large, passes_int16;
+    bool has_keys, differs, has_integers, has_floats, has_wide, has_large, passes_int16, has_tracked;
     uint8_t traits;
 } Survey;
 
@@ -40,7 +40,8 @@ static bool survey_value(Tour *tour, void *context) {
     }
     if (type == LUA_TNUMBER && survey->type == type) {
         const double number = lua_tonumber(L, -1);
-        survey_number(survey, number, survey_is_integer(L, number));
+        survey_number(survey, number, tour->mark == 0 && survey_is_integer(L, number));
+        survey->has_tracked |= tour->mark > 0;
         if (survey->step == STEP_LENGTH)
             survey->differs |= !lua_rawequal(L, -1, survey->slot);
         return true;
@@ -61,6 +62,7 @@ static bool survey_table(Tour *tour, void *context) {
         int64_t key;
         if (lua_type(L, -2) != LUA_TNUMBER)
             continue;
+        tour_unwrap(tour);
         if (!compat_to_integer(L, -2, &key) || !survey_value(tour, survey))
             return false;
         first = key < first ? key : first;
@@ -121,6 +123,7 @@ static void describe_alike(const Tour *tour, const Survey *survey) {
     }
     value->integer = first;
     value->key_count = key_count;
+    value->mark = survey->has_tracked;
     if (is_absent)
         return;
     if (survey->step == STEP_LENGTH)

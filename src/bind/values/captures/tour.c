@@ -159,6 +159,7 @@ static bool tour_from(Tour *tour, int step) {
             push_element(L, table, tour->keys[step]);
         else
             capture_push_step(L, capture, table);
+        tour_unwrap(tour);
         if (!tour_from(tour, step + 1))
             return false;
         lua_pop(L, 1);

@@ -9,6 +9,7 @@
 
 #include "base/sizes.h"
 #include "bind/values/capture.h"
+#include "bind/values/marks.h"
 
 typedef struct Tour Tour;
 
@@ -39,6 +40,7 @@ struct Tour {
     /* These locate the value that is being visited. Its place counts row by row, from 0. */
     int64_t keys[MAX_STEPS], place;
     MemoryRun run;
+    int64_t mark; /* of a number that gpu.grad tracks, which is visited as the plain one; else 0 */
 };
 
 /* captures/tour.c */
@@ -55,6 +57,14 @@ bool tour_stop(Tour *tour, const char *format, ...) PRINTF_LIKE(2, 3);
 bool tour_stop_for_change(Tour *tour);
 /* The operand that is the very table that the tour covers, or -1. */
 int tour_operand(const Tour *tour);
+
+/* Puts a plain number in the place of a tracked one on top of the stack, and sets the tour's mark. */
+static inline void tour_unwrap(Tour *tour) {
+    const State *state = tour->walk->state;
+    tour->mark = 0;
+    if (state->tape.mode == TAPE_LAUNCHING && mark_push_number(tour->L, state, -1, &tour->mark))
+        lua_replace(tour->L, -2);
+}
 
 static inline const Captured *parent_of(const Walk *walk, int index) {
     return &walk->values[walk->captures[index].parent];

@@ -16,6 +16,10 @@ static bool store_value(Tour *tour, void *context) {
         return memory_store_run(tour, to->dtype, to->elements);
     const int type = lua_type(L, -1);
     const size_t at = (size_t)tour->place;
+    if (to->is_twin && tour->mark > 0) {
+        ((int64_t *)to->elements)[at] = lua_tonumber(L, -1) == 0;
+        return true;
+    }
     if (to->is_twin ? element_store_integer_twin(L, -1, to->elements, at)
                     : element_store_rounded(L, -1, type, to->dtype, to->elements, at))
         return true;
@@ -99,6 +103,7 @@ void capture_pick_value(Walk *walk, int index, int64_t place) {
     tour.is_pick = true;
     store_values(&tour, (UploadTarget){.elements = &element, .dtype = dtype, .is_twin = is_twin});
     value->number = dtype_read_double(dtype, &element, 0);
+    value->mark = kind == CAPTURE_FLOAT ? tour.mark : 0;
     if (kind == CAPTURE_INTEGER)
         memcpy(&value->integer, &element, sizeof value->integer);
     else if (kind == CAPTURE_BOOLEAN)

@@ -70,7 +70,7 @@ void capture_begin(Walk *walk, const Kernel *kernel, bool is_translating) {
     walk->floats_serve_wholes = kernel->floats_serve_wholes;
 }
 
-void capture_resolve(Walk *walk, int index) {
+static void resolve(Walk *walk, int index) {
     const Capture *capture = &walk->captures[index];
     const Signature *parent = &walk->values[capture->parent].signature;
     Captured *value = &walk->values[index];
@@ -105,4 +105,10 @@ void capture_resolve(Walk *walk, int index) {
         else
             resolve_single(walk, index);
     }
+}
+
+void capture_resolve(Walk *walk, int index) {
+    resolve(walk, index);
+    if (walk->work->settings.is_adjoint)
+        capture_describe_tracked(walk, index);
 }

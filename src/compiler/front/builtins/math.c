@@ -94,11 +94,11 @@ static Values translate_log(const BuiltinCall *call) {
             ir_binary(ir, OP_MULTIPLY, of_x, ir_binary(ir, OP_DIVIDE, ir_float(ir, x->type, 1), of_base)));
     Node *result = ir_binary(ir, OP_DIVIDE, of_x, of_base);
     if (!is_double || !host->lacks_log2)
-        result = ir_select(ir, ir_binary(ir, OP_EQUAL, base, ir_float(ir, x->type, 2)),
+        result = ir_refine(ir, ir_binary(ir, OP_EQUAL, base, ir_float(ir, x->type, 2)),
                            call_math(translator, binary, x, NULL), result);
     Node *is_decimal = ir_binary(ir, OP_EQUAL, base, ir_float(ir, x->type, 10));
     return float_result(call, pair,
-                        ir_select(ir, is_decimal, call_math(translator, "log10", x, NULL), result));
+                        ir_refine(ir, is_decimal, call_math(translator, "log10", x, NULL), result));
 }
 
 static Values scale_by(const BuiltinCall *call, double factor) {
@@ -227,7 +227,7 @@ static Values translate_modf(const BuiltinCall *call) {
     const Floats floats = floats_of(call, x, x);
     Node *number = floats.first;
     Node *whole = kind_is_integer(x.kind) ? number : call_math(translator, "trunc", number, NULL);
-    Node *fraction = ir_select(ir, ir_binary(ir, OP_EQUAL, number, whole), ir_float(ir, number->type, 0),
+    Node *fraction = ir_refine(ir, ir_binary(ir, OP_EQUAL, number, whole), ir_float(ir, number->type, 0),
                                ir_binary(ir, OP_SUBTRACT, number, whole));
     if (translator->rules.host->fraction_keeps_sign)
         fraction = call_math(translator, "copysign", fraction, number);

@@ -100,8 +100,7 @@ static void require_where_present(Translator *translator, Number number, Node *c
         return;
     if (number.is_present)
         condition = ir_or(ir, condition, ir_not(ir, number.is_present));
-    require_of(translator, condition, "value ", shown,
-               arena_format(translator->arena, " does not fit in %s", dtype_table[dtype].name));
+    require_to_fit(translator, condition, shown, dtype);
 }
 
 Node *random_fraction(Builder *ir, Node *bits, Type type) {

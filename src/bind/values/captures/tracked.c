@@ -1,0 +1,108 @@
+/* What gpu.grad needs to know of a launch's captures. */
+#include "bind/values/captures/tour.h"
+
+static uint8_t form_of(const Array *array, const Layout *layout) {
+    const int extra = array->rank - layout->rank;
+    const size_t bytes = (size_t)layout->rank * sizeof(int64_t);
+    uint8_t form = array_distinct_bytes(array) < array_bytes(array) ? FORM_BROADCAST : 0;
+    if (extra >= 0 && memcmp(array->shape, layout->extents, bytes) == 0)
+        form |= FORM_FITS_FIRST;
+    if (extra >= 0 && memcmp(array->shape + extra, layout->extents, bytes) == 0)
+        form |= FORM_FITS_LAST;
+    return form;
+}
+
+static bool is_same_view(const Array *a, const Array *b) {
+    return a->dtype == b->dtype && a->offset == b->offset && array_has_shape(a, b->rank, b->shape) &&
+           memcmp(a->strides, b->strides, (size_t)a->rank * sizeof(int64_t)) == 0;
+}
+
+static void describe_sharing(const Walk *walk, int index) {
+    Signature *signature = &walk->values[index].signature;
+    const Array *array = walk->values[index].identity;
+    const ArrayLayout own = kernel_array_layout(array);
+    signature->builtin = index;
+    for (int other = index - 1; other > 0; other--) {
+        const Array *earlier = walk->values[other].identity;
+        if (walk->values[other].signature.kind != CAPTURE_ARRAY || earlier->buffer != array->buffer)
+            continue;
+        const ArrayLayout theirs = kernel_array_layout(earlier);
+        if (!layouts_overlap(&own, &theirs))
+            continue;
+        signature->digest = hash_bytes(signature->digest, &other, sizeof other);
+        signature->builtin = is_same_view(array, earlier) ? other : signature->builtin;
+    }
+}
+
+void capture_describe_tracked(Walk *walk, int index) {
+    Captured *value = &walk->values[index];
+    const Capture *capture = &walk->captures[index];
+    bool is_tracked = value->mark > 0;
+    if (capture->step == STEP_PICK)
+        is_tracked = walk->values[capture->parent].signature.traits & TRAIT_TRACKED;
+    if (value->signature.kind == CAPTURE_ARRAY) {
+        is_tracked = mark_of_array(walk->L, walk->state, value->identity) > 0;
+        value->signature.form = form_of(value->identity, walk->layout);
+        describe_sharing(walk, index);
+    }
+    value->signature.traits |= is_tracked ? TRAIT_TRACKED : 0;
+}
+
+int64_t capture_count(Walk *walk, int index) {
+    Tour tour;
+    tour_plan(&tour, walk, index);
+    return product_of(tour.rank, tour.shape);
+}
+
+static bool list_mark(Tour *tour, void *list) {
+    compat_push_integer(tour->L, tour->mark);
+    lua_rawseti(tour->L, *(const int *)list, (int)tour->place + 1);
+    return true;
+}
+
+void capture_push_marks(Walk *walk, int index) {
+    lua_State *L = walk->L;
+    Tour tour;
+    tour_plan(&tour, walk, index);
+    lua_newtable(L);
+    int list = lua_gettop(L);
+    for (int64_t place = 0; place < product_of(tour.rank, tour.shape); place++) {
+        lua_pushinteger(L, 0);
+        lua_rawseti(L, list, (int)place + 1);
+    }
+    if (!tour_values(&tour, list_mark, &list))
+        check_fail(L, "a kernel cannot use '%s': %s", walk->captures[tour.root].name, walk->problem);
+}
+
+static bool add_to_digest(Tour *tour, void *context) {
+    Digest *digest = context;
+    if (tour->memory_at >= 0) {
+        const int size = dtype_table[tour->walk->values[tour_capture(tour)].ctype->dtype].size;
+        for (int64_t i = 0; i < tour->run.count; i++)
+            *digest = hash_bytes(*digest, tour->run.address + i * tour->run.stride, (size_t)size);
+        return true;
+    }
+    const double parts[] = {lua_tonumber(tour->L, -1), lua_toboolean(tour->L, -1), (double)tour->mark,
+                            (double)tour->place};
+    *digest = hash_bytes(*digest, parts, sizeof parts);
+    return true;
+}
+
+uint64_t capture_digest(Walk *walk, int index, Digest seed) {
+    const Captured *value = &walk->values[index];
+    const Step step = walk->captures[index].step;
+    const CaptureKind kind = value->signature.kind;
+    if (kind == CAPTURE_STRING || kind == CAPTURE_FUNCTION || kind == CAPTURE_BUILTIN)
+        return hash_mix(seed.low + value->signature.digest.low + (uint64_t)value->signature.builtin);
+    if ((kind != CAPTURE_BOOLEAN && kind != CAPTURE_INTEGER && kind != CAPTURE_FLOAT) || step == STEP_PICK ||
+        step == STEP_IDENTITY || step == STEP_INDEX || step == STEP_SAME || step == STEP_LENGTH)
+        return 0;
+    const double parts[] = {kind == CAPTURE_BOOLEAN ? (double)value->integer : value->number,
+                            (double)value->mark};
+    if (value->signature.rank == 0)
+        return hash_bytes(seed, parts, sizeof parts).low;
+    Tour tour;
+    tour_plan(&tour, walk, index);
+    (void)tour_values(&tour, add_to_digest, &seed);
+    return seed.low;
+}
