@@ -25,6 +25,7 @@ local add_to_digest, is_freed, mark_of = primitives.add_to_digest, primitives.is
 ---@field made table<integer, boolean> the negative marks of the arrays that it has made
 ---@field inputs table<integer, gpu.Input> by mark; only a first run has them
 ---@field places table<gpu.Array, gpu.Place> of the views of those that it has used
+---@field numbers table<integer|"count", integer> of the inputs that are not tracked, by mark; both runs share them
 ---@field depth integer of calls inside the script's
 ---@field outer? gpu.Run
 
@@ -47,12 +48,25 @@ local function is_input(run, mark)
   return mark <= run.last_mark and not run.made[mark]
 end
 
+---An outer checkpoint's second run makes this one's inputs anew, with other marks, and must find the same digest.
+---@param run gpu.Run
+---@param mark integer
+---@return integer
+local function number_of(run, mark)
+  local numbers = run.numbers
+  if not numbers[mark] then
+    numbers.count = numbers.count + 1
+    numbers[mark] = -numbers.count
+  end
+  return numbers[mark]
+end
+
 ---Comes before a call can write to the array.
 ---@param array gpu.Array
 ---@return number identity which is the same in both runs
 local function touch(array)
   local mark, run = label(array), current
-  local identity = (mark > 0 or run and is_input(run, mark)) and mark or 0
+  local identity = mark > 0 and mark or run and is_input(run, mark) and number_of(run, mark) or 0
   while run do
     if run.inputs and is_input(run, mark) and not run.places[array] then
       local place = primitives.locate(array:eval())
@@ -205,7 +219,7 @@ end
 local function checkpoint(fn, ...)
   local arguments = { n = select("#", ...), ... }
   local variables, random = surroundings.save(fn, arguments), primitives.swap_random()
-  local run = { last_mark = primitives.swap_last_mark(), inputs = {}, places = {} }
+  local run = { last_mark = primitives.swap_last_mark(), inputs = {}, places = {}, numbers = { count = 0 } }
   local first_source, source_again = repeatable(random)
   primitives.swap_random(first_source)
   local expected, outcome = run_observed(run, true, fn, arguments)
@@ -222,7 +236,7 @@ local function checkpoint(fn, ...)
       return place and primitives.view(run.inputs[place.mark].whole, place) or value
     end)
     local last_mark, later_random = primitives.swap_last_mark(run.last_mark), primitives.swap_random(source_again())
-    local found, again = run_observed({ last_mark = run.last_mark }, false, fn, arguments)
+    local found, again = run_observed({ last_mark = run.last_mark, numbers = run.numbers }, false, fn, arguments)
     primitives.swap_last_mark(last_mark)
     primitives.swap_random(later_random)
     undo_variables()
