@@ -128,6 +128,12 @@ describe("reductions and scans #schedules", function()
     end
   end)
 
+  it("give a position that float32 could not hold #long #heavy #backends", function()
+    local a = gpu.zeros(2 ^ 24 + 5, "float32")
+    a[2 ^ 24 + 1], a[2 ^ 24 + 3] = 1, -1
+    assert.same({ "16777217", "16777219" }, { tostring(a:argmax()), tostring(a:argmin()) })
+  end)
+
   it("give the first of equal extremes, and propagate NaN", function()
     assert.equal(1, gpu.full(5000, 7, "float32"):argmax())
     assert.equal(1, gpu.full(5000, -math.huge, "float32"):argmax())

@@ -77,7 +77,7 @@ end
 ---@return any
 local function take_rounded(fold, totals)
   local total = take(totals)
-  return fold.dtype == "float32" and not fold.is_precise and core.float32(total) or total
+  return fold.dtype == "float32" and not fold.is_precise and not fold.locates and core.float32(total) or total
 end
 
 ---NaN if there is one. It waits for the device.
