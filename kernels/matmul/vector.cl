@@ -11,17 +11,19 @@ FUNCTION Value add_lanes(Vector vector) {
     return sum;
 }
 
-/* The last row stands in for those past it. */
+/* Each run takes a quarter of the rows, and so goes straight on through memory. With neighbouring rows, the processor's
+ * prefetcher would lose each run at the end of a row. The last row stands in for those past it. */
 FUNCTION void along_rows(GLOBAL Value *result, GLOBAL const ElementOfA *a, GLOBAL const ElementOfB *b, Product product,
                          Tile tile) {
     const bool is_plain = product.a.depth_stride == 1 && product.b.depth_stride == 1;
     const int64 whole = is_plain ? tile.depth / LANES * LANES : 0;
-    for (int first = 0; first < tile.rows; first += RUNS) {
+    const int share = (tile.rows + RUNS - 1) / RUNS;
+    for (int first = 0; first < share; first++) {
         GLOBAL const ElementOfA *rows[RUNS];
         Vector vectors[RUNS];
         Value sums[RUNS];
         UNROLL for (int run = 0; run < RUNS; run++) {
-            rows[run] = a + min(first + run, tile.rows - 1) * product.a.line_stride;
+            rows[run] = a + min(first + run * share, tile.rows - 1) * product.a.line_stride;
             vectors[run] = VECTOR_OF(0);
         }
         for (int64 step = 0; step < whole; step += LANES) {
@@ -35,7 +37,7 @@ FUNCTION void along_rows(GLOBAL Value *result, GLOBAL const ElementOfA *a, GLOBA
                 sums[run] += READ_A(rows[run] + step * product.a.depth_stride) * READ_B(b + step * product.b.depth_stride);
         }
         UNROLL for (int run = 0; run < RUNS; run++)
-            result[min(first + run, tile.rows - 1)] = sums[run];
+            result[min(first + run * share, tile.rows - 1)] = sums[run];
     }
 }
 

@@ -13,8 +13,9 @@ enum {
     CPU_LEAST_PART = 4096,
     CPU_VECTOR_TILE = 1 << 18, /* elements of the matrix */
     CPU_VECTOR_RUN = 4096,     /* of which so many lie side by side, and are added up in a row */
-    CPU_DIRECT_WORK = 256,     /* products of elements, in one matrix */
-    CPU_DIRECT_RUN = 1 << 14,  /* and in one work item */
+    CPU_LEAST_VECTOR_TILE = 1 << 16,
+    CPU_DIRECT_WORK = 256,    /* products of elements, in one matrix */
+    CPU_DIRECT_RUN = 1 << 14, /* and in one work item */
     GPU_BLOCKS_PER_UNIT = 4,
     GPU_LEAST_PART = 256,
     GPU_DIRECT_AREA = 256, /* a quarter of the smallest tile */
@@ -142,12 +143,14 @@ static MatmulPlan plan_for_cpu(const MatmulProduct *product, int64_t units, int 
     return plan;
 }
 
-static MatmulPlan plan_for_cpu_vector(const Array *a) {
+static MatmulPlan plan_for_cpu_vector(const MatmulProduct *product, int64_t units) {
+    const Array *a = &product->a;
     const int64_t rows = a->shape[0], depth = a->shape[1];
+    const int64_t tile = clamp_int64(rows * depth / divide_up(CPU_TILES_PER_UNIT * units, product->count),
+                                     CPU_LEAST_VECTOR_TILE, CPU_VECTOR_TILE);
     MatmulPlan plan = {
         .form = MATMUL_VECTOR, .tile_columns = 1, .part_depth = even_piece(depth, CPU_VECTOR_RUN, 16)};
-    plan.tile_rows =
-        even_piece(rows, a->strides[0] == 1 ? CPU_VECTOR_RUN : CPU_VECTOR_TILE / plan.part_depth, 16);
+    plan.tile_rows = even_piece(rows, a->strides[0] == 1 ? CPU_VECTOR_RUN : tile / plan.part_depth, 16);
     if (plan.tile_rows * plan.part_depth > 4 * CPU_VECTOR_TILE)
         plan.part_depth = even_piece(depth, 4 * CPU_VECTOR_TILE / plan.tile_rows, 16);
     plan.parts = divide_up(depth, plan.part_depth);
@@ -203,7 +206,7 @@ MatmulPlan matmul_plan(const MatmulProduct *product, bool is_by_vector, bool pre
     if (plan.form == MATMUL_DIRECT) {
         plan.part_depth = even_piece(depth, GPU_MOST_STEPS << team_bits(product), 1);
     } else if (threads == 0 && (is_by_vector || !matmul_suits_tiles(product, true))) {
-        return plan_for_cpu_vector(&product->a);
+        return plan_for_cpu_vector(product, units);
     } else {
         const int64_t wanted =
             units * (threads > 0 ? GPU_BLOCKS_PER_UNIT : CPU_TILES_PER_UNIT) / count_tiles(&plan, product);
