@@ -72,17 +72,13 @@ static const Parameter *parameter_for(const Kernel *kernel, int capture) {
     return NULL;
 }
 
-static bool is_table(const Captured *value) {
-    return value->signature.rank > 0 && value->signature.kind != CAPTURE_ARRAY;
-}
-
 static Recording *push_recording(const Dispatch *dispatch) {
     const Walk *walk = &dispatch->walk;
     Kernel *kernel = dispatch->hold->kernel;
     const size_t count = (size_t)kernel->compiled.captures.count;
     size_t arrays = (size_t)kernel->compiled.result_count;
     for (int i = 0; i < walk->resolved_count; i++)
-        arrays += array_at(walk, i) || is_table(&walk->values[i]) || walk->captures[i].step == STEP_INTEGERS;
+        arrays += walk->values[i].signature.rank > 0 || walk->captures[i].step == STEP_INTEGERS;
     Recording *recording = compat_new_userdata(walk->L, sizeof *recording + count * sizeof(RecordedValue) +
                                                             arrays * sizeof(RecordedArray));
     const Layout *layout = &dispatch->layout;
@@ -166,6 +162,12 @@ static void record_arrays(Dispatch *dispatch, Recording *recording) {
     const Kernel *kernel = recording->kernel;
     /* The windows come from the host's code, which another call of this kernel would overwrite. */
     for (int i = 1; i < walk->resolved_count; i++) {
+        /* Their shape is in an array with no memory. */
+        if (walk->values[i].signature.kind == CAPTURE_RECORDS) {
+            recording->arrays[recording->array_count] =
+                (RecordedArray){*(const Array *)walk->values[i].identity};
+            recording->values[i].array = recording->array_count++;
+        }
         if (array_at(walk, i))
             add_array(walk->L, walk->state, recording, i, array_at(walk, i))->piece =
                 reach_of_rows(kernel, i, array_at(walk, i));
