@@ -24,13 +24,13 @@ void launch_compute_captures(const Walk *walk) {
 static void refuse_tracked_captures(const Walk *walk, const Kernel *kernel) {
     for (int i = 1; i < walk->resolved_count; i++) {
         const Captured *value = &walk->values[i];
-        if (value->signature.kind == CAPTURE_ARRAY &&
-            mark_of_array(walk->L, walk->state, value->identity) > 0)
+        const bool is_array = value->signature.kind == CAPTURE_ARRAY;
+        if ((is_array ? mark_of_array(walk->L, walk->state, value->identity) : value->mark) > 0)
             check_fail(walk->L,
-                       "gpu.grad has no rule for %s%s whose function captures a tracked array, such as '%s'; "
+                       "gpu.grad has no rule for %s%s whose function captures a tracked %s, such as '%s'; "
                        "use gpu.constant, or give it a rule with gpu.with_gradient",
                        kernel->settings.is_library ? "a call of " : "a cooperative kernel",
-                       kernel->settings.is_library ? walk->work->name : "",
+                       kernel->settings.is_library ? walk->work->name : "", is_array ? "array" : "number",
                        kernel->compiled.captures.items[i].name);
     }
 }

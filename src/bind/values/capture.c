@@ -57,7 +57,7 @@ void capture_describe(lua_State *L, State *state, int index, Captured *value) {
     const Array *array;
     const DeviceFunction *function;
     /* It counts as a float even where it is whole, or it would lose its gradient in integer code. */
-    if (state->tape.mode == TAPE_LAUNCHING && mark_push_number(L, state, index, &value->mark)) {
+    if (state->tape.mode != TAPE_OFF && mark_push_number(L, state, index, &value->mark)) {
         value->signature.kind = CAPTURE_FLOAT;
         value->number = lua_tonumber(L, -1);
         lua_pop(L, 1);

@@ -32,7 +32,7 @@ static void push_entry(lua_State *L, int table, int key) {
 
 bool mark_push_number(lua_State *L, const State *state, int index, int64_t *mark) {
     const int type = lua_type(L, index);
-    if (state->tape.mode != TAPE_LAUNCHING || (type != LUA_TUSERDATA && type != COMPAT_TCDATA))
+    if (state->tape.mode == TAPE_OFF || (type != LUA_TUSERDATA && type != COMPAT_TCDATA))
         return false;
     index = compat_absindex(L, index);
     push_entry(L, state->tape.marks, index);

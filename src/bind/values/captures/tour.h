@@ -62,7 +62,7 @@ int tour_operand(const Tour *tour);
 static inline void tour_unwrap(Tour *tour) {
     const State *state = tour->walk->state;
     tour->mark = 0;
-    if (state->tape.mode == TAPE_LAUNCHING && mark_push_number(tour->L, state, -1, &tour->mark))
+    if (state->tape.mode != TAPE_OFF && mark_push_number(tour->L, state, -1, &tour->mark))
         lua_replace(tour->L, -2);
 }
 
