@@ -150,6 +150,7 @@ $(BUILD)/emulator/libcuda.so.1: $(call EMULATOR_OBJECTS,) $(call EMULATOR_OBJECT
 	$(LINK) -Wl,-soname,libcuda.so.1,-z,nodelete $^ -o $@ $(LIBRARIES)
 	for major in 11 12 13; do ln -sf $(@F) $(@D)/libcublas.so.$$major; done
 	ln -sf $(@F) $(@D)/libcufft.so.12
+	for major in 11 12; do ln -sf $(@F) $(@D)/libcusolver.so.$$major; done
 
 $(BUILD)/emulator/nvrtc-shim.so: $(call EMULATOR_OBJECTS,nvrtc/) $(BUILD)/objects/base/hash.o
 	@mkdir -p $(@D)

@@ -27,7 +27,8 @@ typedef enum ObjectKind {
     OBJECT_EVENT,
     OBJECT_MODULE,
     OBJECT_FUNCTION,
-    OBJECT_BLAS
+    OBJECT_BLAS,
+    OBJECT_SOLVER
 } ObjectKind;
 
 /* The start of whatever a handle points to. It is never freed, so that a stale handle is recognised. */

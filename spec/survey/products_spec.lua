@@ -78,6 +78,31 @@ describe("a product #schedules #drivers", function()
   )
 
   it(
+    "solves a dense system, and stacks of small and of middling ones",
+    agrees("floats floats", function(a, b)
+      local function solve(n, count)
+        local matrices = flat(a)[{ { 1, count * n * n } }]:reshape({ count, n, n })
+        return gpu.solve(matrices + n * gpu.eye(n), b[{ { 1, n }, { 1, 3 } }])
+      end
+      return solve(math.min(#a, 600), 1), solve(3, math.floor(a.count / 9)), solve(20, #a > 101 and 500 or 3)
+    end, { tolerance = 1e-3 })
+  )
+
+  -- The signs of vectors are the library's choice, so those are multiplied back.
+  it(
+    "factors matrices #posix",
+    agrees("floats", function(whole)
+      local n = math.min(#whole, 600)
+      local a = whole[{ { 1, n }, { 1, n } }]
+      local positive = a + a:transpose() + n * gpu.eye(n)
+      local q, r = gpu.qr(a[{ {}, { 1, 40 } }], { mode = "complete" })
+      local u, s, vh = gpu.svd(a[{ { 1, 90 } }])
+      local w, v = gpu.eigh(positive)
+      return gpu.cholesky(positive), q:matmul(r), s, (u * s):matmul(vh), w, (v * w):matmul(v:transpose())
+    end, { tolerance = 1e-3 })
+  )
+
+  it(
     "solves a system by conjugate gradients",
     agrees("floats", function(b)
       local function apply(u)

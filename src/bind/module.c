@@ -60,6 +60,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     sparse_open(L, state);
     sparse_make_open(L);
     solver_open(L);
+    dense_open(L);
     kernel_functions_open(L);
     records_open(L, state);
     run_open(L, state);

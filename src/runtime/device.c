@@ -81,6 +81,7 @@ void device_release(Device *device) {
             device->blas.library->close(device->blas.session, device->context);
         free(device->blas.session);
         fft_plans_drop_all(&device->fft.plans, device->context);
+        cusolver_close(&device->dense.cusolver, device->context);
         binary_unload_all(device);
         pool_trim(device);
         queue_close(device);

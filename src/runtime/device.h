@@ -12,6 +12,7 @@
 #include "os/process.h"
 #include "runtime/backlog.h"
 #include "runtime/blas.h"
+#include "runtime/dense/library.h"
 #include "runtime/fft/library.h"
 #include "runtime/garbage.h"
 #include "runtime/interrupt.h"
@@ -48,6 +49,7 @@ typedef struct Device {
     unsigned saves; /* of binaries to the disk */
     Blas blas;
     FftLibrary fft;
+    DenseLibraries dense;
     ExitWatch exit_watch;
     struct Profiler *profiler; /* NULL unless a profile is open */
     struct Timing *timing;     /* and NULL until it has work to time */

@@ -35,7 +35,7 @@ static bool add_device(DeviceList *list, const DeviceInfo *info, int number, uin
     if (float64 && strcmp(float64, "off") == 0)
         device->info.target.has_float64 = false;
     return blas_configure(&device->blas, info, error) && fft_library_configure(&device->fft, info, error) &&
-           device_set_limit(device, limit, error);
+           dense_configure(&device->dense, info, error) && device_set_limit(device, limit, error);
 }
 
 static bool ask_driver(const Driver *driver, DeviceInfo *found, int capacity, int *count, Error *error) {

@@ -15,8 +15,8 @@ typedef struct DeviceList {
 } DeviceList;
 
 /* Adds the devices of each back end that has none in the list, which starts zeroed. Finding no device is not
- * a failure. Reads LUA_GPU_MEMORY_LIMIT, LUA_GPU_BLAS, LUA_GPU_FFT, and LUA_GPU_FLOAT64, which makes every
- * device one without doubles when it is "off". */
+ * a failure. Reads LUA_GPU_MEMORY_LIMIT, LUA_GPU_BLAS, LUA_GPU_FFT, LUA_GPU_SOLVER, and LUA_GPU_FLOAT64,
+ * which makes every device one without doubles when it is "off". */
 bool device_list_load(DeviceList *list, Error *error);
 /* Finds the best device with this id, back end or kind, or the best of all for NULL. It starts no driver that
  * could not have a better one. If none matches, `*found` is NULL, and all have been tried. */

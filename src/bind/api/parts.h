@@ -17,6 +17,7 @@ void bin_edges_open(lua_State *L);
 void buffer_object_open(lua_State *L, State *state);
 void casts_open(lua_State *L);
 void cfunction_open(lua_State *L, State *state);
+void dense_open(lua_State *L);
 void files_open(lua_State *L);
 void fourier_open(lua_State *L);
 void lazy_operators_open(lua_State *L, State *state); /* after array_index_open */

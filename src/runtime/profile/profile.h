@@ -132,7 +132,7 @@ static inline ProfileMark profile_mark(Profiler *profiler) {
 }
 
 /* Records the work since the mark, if there is a profile. `detail` names the captured table that was
- * read, or says why a function was translated; or is NULL. */
+ * read or the kernel that the host has run, or says why a function was translated; or is NULL. */
 void profile_host_work(const ProfileMark *mark, Activity activity, const char *detail);
 
 typedef struct DeviceWork {

@@ -58,7 +58,7 @@ static Heading heading_of(const ProfileRecord *record) {
                        .note = ""};
     if (heading.figure != FIGURE_KERNEL)
         return heading;
-    heading.device = record->device->info.id;
+    heading.device = record->device ? record->device->info.id : "host";
     heading.note = label->note ? label->note : "";
     if (label->name) {
         heading.name = label->name;

@@ -51,7 +51,8 @@ void profile_host_work(const ProfileMark *mark, Activity activity, const char *d
                                      .start = mark->time,
                                      .duration = now - mark->time,
                                      .charged = profile_take(mark, now),
-                                     .calls = activity == ACTIVITY_TRANSLATE || activity == ACTIVITY_BUILD});
+                                     .calls = activity == ACTIVITY_TRANSLATE || activity == ACTIVITY_BUILD ||
+                                              activity == ACTIVITY_KERNEL});
 }
 
 static bool start_timing(Device *device, Error *error) {
