@@ -5,7 +5,7 @@ local record = require("gpu.grad.record")
 local tape = require("gpu.grad.tape")
 local trees = require("gpu.grad.trees")
 
-local error, pcall, select, type, unpack = error, pcall, select, type, table.unpack or unpack
+local error, select, type, unpack = error, select, type, table.unpack or unpack
 local fail, is_array, primitives = blame.fail, core.is_array, core.tape
 
 ---@param value any
@@ -79,7 +79,7 @@ local function grad(fn, ...)
   end
   local arguments = { n = select("#", ...), ... }
   tape.reset(true)
-  local ok, value, gradients = pcall(differentiate, fn, arguments)
+  local ok, value, gradients = primitives.protect(differentiate, fn, arguments)
   tape.reset(false)
   if not ok then
     error(value, 0)

@@ -53,6 +53,12 @@ function primitives.swap_digest(digest) end
 ---@return string|function old
 function primitives.swap_random(source) end
 
+---A pcall under which the module's errors still blame the script's line.
+---@param fn function
+---@return boolean ok
+---@return any ...
+function primitives.protect(fn, ...) end
+
 ---@param metatable table
 ---@return userdata
 function primitives.new_object(metatable) end

@@ -105,6 +105,14 @@ static int swap_random(lua_State *L) {
     return 1;
 }
 
+/* The search for a line to blame would end at Lua's own pcall. */
+static int protect(lua_State *L) {
+    const int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+    lua_pushboolean(L, status == 0);
+    lua_insert(L, 1);
+    return lua_gettop(L);
+}
+
 static int new_object(lua_State *L) {
     (void)compat_new_userdata(L, 0);
     lua_pushvalue(L, 1);
@@ -242,6 +250,7 @@ void tape_open(lua_State *L) {
         {"add_to_digest", add_to_digest},
         {"swap_digest", swap_digest},
         {"swap_random", swap_random},
+        {"protect", protect},
         {"new_object", new_object},
         {"mark_of", get_mark},
         {"set_mark", set_mark},
