@@ -1,4 +1,5 @@
 local differences = require("spec.support.differences")
+local fails = require("spec.support.fails")
 local gpu = require("gpu")
 
 local check, sample = differences.check, differences.sample
@@ -43,5 +44,34 @@ describe("the gradient of a reduction #doubles", function()
 
   it("adds up to 1 for a logsumexp that is rounded", function()
     assert.same({ 0.5, 0, 0.5 }, slopes(gpu.ones(1).logsumexp, { 1e20, -INF, 1e20 }))
+  end)
+end)
+
+describe("the gradient of a fold #doubles", function()
+  it("goes through a:cumsum", function()
+    check(function(a)
+      return a:cumsum({ exclusive = true })
+    end, sample({ 3 }))
+  end)
+
+  it("reaches what a sum of terms captures and starts from, though the array is constant", function()
+    local data = sample({ 3 })
+    check(function(mean, init)
+      return data:reduce(function(s, v)
+        return s + (v - mean) * (v - mean)
+      end, init)
+    end, 0.5, 2)
+  end)
+
+  it("is refused for any other function", function()
+    fails("gpu.grad has no rule for a:scan with a function that does not add a term", check, function(a)
+      return a:scan(math.max, 0)
+    end, sample({ 3 }))
+    local data = sample({ 3 })
+    fails("gpu.grad has no rule for", check, function(decay)
+      return data:reduce(function(s, v)
+        return decay * s + v
+      end, 0)
+    end, 0.5)
   end)
 end)

@@ -7,8 +7,6 @@ local reference = require("spec.support.reference")
 
 local unpack = table.unpack or unpack
 
-local STEP, TOLERANCE = 1e-5, 1e-6
-
 local differences = {}
 
 -- An array of numbers between 0.5 and 1.5, which lie too far apart for a step to change their order.
@@ -83,8 +81,7 @@ local function each_leaf(value, gradient, path, visit)
   end
 end
 
--- Raises unless gpu.grad gives the value of `fn` and its slopes. It gives the gradients.
-function differences.check(fn, ...)
+local function check(step, tolerance, fn, ...)
   local arguments, count, total = { ... }, select("#", ...), differences.weighted(fn)
   local function value_at(path, position, delta)
     return total(unpack(nudged(arguments, "argument", path, position, delta), 1, count))
@@ -96,17 +93,27 @@ function differences.check(fn, ...)
   end
   local found = { gpu.grad(total)(...) }
   local gradients = { unpack(found, 2, count + 1) }
-  compare("the value", value_at(), found[1], 1e-12)
+  compare("the value", value_at(), found[1], tolerance / 100)
   each_leaf(arguments, gradients, "argument", function(leaf, gradient, path)
     if gpu.is_array(leaf) and table.concat(gradient.shape, " ") ~= table.concat(leaf.shape, " ") then
       error(("the gradient of %s has the shape {%s}"):format(path, table.concat(gradient.shape, ", ")), 0)
     end
     for position, got in ipairs(elements_of(gradient)) do
-      local slope = (value_at(path, position, STEP) - value_at(path, position, -STEP)) / (2 * STEP)
-      compare(("element %d of the gradient of %s"):format(position, path), slope, got, TOLERANCE)
+      local slope = (value_at(path, position, step) - value_at(path, position, -step)) / (2 * step)
+      compare(("element %d of the gradient of %s"):format(position, path), slope, got, tolerance)
     end
   end)
   return unpack(gradients, 1, count)
+end
+
+-- Raises unless gpu.grad gives the value of `fn` and its slopes. It gives the gradients.
+function differences.check(fn, ...)
+  return check(1e-5, 1e-6, fn, ...)
+end
+
+-- The same for a function that rounds to float32 on its way.
+function differences.check_roughly(fn, ...)
+  return check(2e-3, 2e-3, fn, ...)
 end
 
 return differences

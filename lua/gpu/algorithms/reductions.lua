@@ -322,20 +322,30 @@ local function take_function(fold, fn, init)
   return fold
 end
 
+---Checks the arguments of a:reduce or a:scan, and classifies the function.
+---@param name "reduce"|"scan"
+---@param array gpu.Array
+---@param fn any
+---@param init any
+---@return gpu.Reduction
+local function begin_fold(name, array, fn, init, ...)
+  return take_function(begin(name, "function", name == "scan" and "exclusive" or "keepdim", array, ...), fn, init)
+end
+
 function methods.reduce(array, fn, init, ...)
-  local fold = take_function(begin("reduce", "function", "keepdim", array, ...), fn, init)
+  local fold = begin_fold("reduce", array, fn, init, ...)
   return finish(fold, fold.init)
 end
 
 function methods.scan(array, fn, init, ...)
-  return finish(take_function(begin("scan", "function", "exclusive", array, ...), fn, init))
+  return finish(begin_fold("scan", array, fn, init, ...))
 end
 
 for name, method in next, methods do
   methods[name] = core.public(method)
 end
 
-local reductions = { methods = methods }
+local reductions = { methods = methods, begin_fold = begin_fold }
 
 ---Checks the arguments of a method that takes dimensions as a:sum does.
 ---@param name string

@@ -123,17 +123,11 @@ local function times_matrix(A, u, shape, dtype)
   return result
 end
 
-sparse.matmul = blame.public("A:matmul(x)", function(matrix, given)
-  local A, device = core.sparse_parts(matrix), matrix.device
-  local x = core.operand(given, device, A.dtype)
-  if not x then
-    return fail("A:matmul(x) takes an array or a table, got %s", core.describe(given))
-  end
+---@param A gpu.Matrix
+---@param x gpu.Array a vector or a matrix that fits it
+---@return gpu.Array
+local function multiply(A, x)
   local shape, dtype = x.shape, x.dtype == "float64" and "float64" or A.dtype
-  if #shape > 2 or shape[1] ~= A.width then
-    local message = "cannot multiply shapes {%d, %d} and %s: x must be a vector or a matrix of length %d"
-    fail(message, A.height, A.width, blame.shape_text(shape), A.width)
-  end
   shape[1] = A.height
 
   -- The operand becomes contiguous and of the result's dtype, so that few kernels serve all.
@@ -142,7 +136,7 @@ sparse.matmul = blame.public("A:matmul(x)", function(matrix, given)
   if shape[2] and (shape[2] ~= 1 or max(A.count, A.height) <= planning.SMALL_WORK) then
     result = times_matrix(A, u, shape, dtype)
   else
-    result = core.allocate(device, dtype, shape)
+    result = core.allocate(u.device, dtype, shape)
     if A.height > 0 and shape[2] then
       times_vector(A, u:reshape(A.width), result:reshape(A.height), dtype)
     elseif A.height > 0 then
@@ -151,7 +145,39 @@ sparse.matmul = blame.public("A:matmul(x)", function(matrix, given)
   end
   u:free()
   return result
+end
+
+sparse.matmul = blame.public("A:matmul(x)", function(matrix, given)
+  local A = core.sparse_parts(matrix)
+  local x = core.operand(given, matrix.device, A.dtype)
+  if not x then
+    return fail("A:matmul(x) takes an array or a table, got %s", core.describe(given))
+  end
+  local shape = x.shape
+  if #shape > 2 or shape[1] ~= A.width then
+    local message = "cannot multiply shapes {%d, %d} and %s: x must be a vector or a matrix of length %d"
+    fail(message, A.height, A.width, blame.shape_text(shape), A.width)
+  end
+  return multiply(A, x)
 end)
+
+---The product with a matrix's transpose, which the matrix keeps from the first call on.
+---@param matrix gpu.Sparse
+---@param x gpu.Array
+---@return gpu.Array
+function sparse.transposed_matmul(matrix, x)
+  local A = core.sparse_parts(matrix)
+  if not A.transposed then
+    local starts, rows, columns = A.starts:totable(), {}, A.columns:totable()
+    for row = 1, A.height do
+      for at = starts[row] + 1, starts[row + 1] do
+        rows[at], columns[at] = row, columns[at] + 1
+      end
+    end
+    A.transposed = core.sparse_parts(core.sparse({ A.width, A.height }, columns, rows, A.values, A.dtype))
+  end
+  return multiply(A.transposed, x)
+end
 
 ---The arrays that the passes of one solve share. All its vectors are flat and contiguous.
 ---@class gpu.Workspace

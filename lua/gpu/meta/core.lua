@@ -715,6 +715,7 @@ core.classify = nil
 ---@field pieces? gpu.Array with the next, of long rows on a GPU, as in src/algorithms/sparse/pieces.h
 ---@field longest_whole? integer
 ---@field product? gpu.Job of A:matmul
+---@field transposed? gpu.Matrix for gradients
 ---@field annuls_constants? boolean whether each row adds up to 0
 ---@field bands? gpu.Array with the next two, a second form, as in src/algorithms/sparse/bands.h
 ---@field band_values? gpu.Array

@@ -4,7 +4,7 @@ local is_same_shape = require("gpu.algorithms.plan").is_same_shape
 local tape = require("gpu.grad.tape")
 local trees = require("gpu.grad.trees")
 
-local ipairs, type, unpack = ipairs, type, table.unpack or unpack
+local ipairs, select, type, unpack = ipairs, select, type, table.unpack or unpack
 local is_array = core.is_array
 
 local common = {}
@@ -21,6 +21,25 @@ end
 ---@return any
 function common.plain(value)
   return trees.find(value, tape.is_number_object) and trees.map(value, tape.plain) or value
+end
+
+---The rule of a function whose results do not vary smoothly with its arguments, which may hold tracked numbers.
+---@type gpu.Rule
+function common.pass(call, ...)
+  local arguments, count = { ... }, select("#", ...)
+  for index = 1, count do
+    arguments[index] = common.plain(arguments[index])
+  end
+  return call(unpack(arguments, 1, count))
+end
+
+---The gradient that a place has so far, for a step that changes only some of its elements.
+---@param place gpu.Place
+---@return gpu.Array view
+function common.gradient_at(place)
+  local total = tape.arrays[place.mark] or core.zeros(place.room, { dtype = place.dtype, device = place.device })
+  tape.arrays[place.mark] = total
+  return core.tape.view(total, place)
 end
 
 ---A lazy array stays so if it has the shape already, and a number stays a number.

@@ -3,10 +3,13 @@ local common = require("gpu.grad.rules.common")
 local core = require("gpu.core")
 local lift = require("gpu.grad.rules.memory").lift
 local record = require("gpu.grad.record")
+local sparse = require("gpu.algorithms.sparse")
 local tape = require("gpu.grad.tape")
 
-local insert, ipairs, max, unpack = table.insert, ipairs, math.max, table.unpack or unpack
+local getmetatable, insert, ipairs, max, unpack = getmetatable, table.insert, ipairs, math.max, table.unpack or unpack
 local define, keep, shaped = record.define, tape.keep, common.shaped
+
+local products = {}
 
 ---@param shape integer[]
 ---@param rank integer
@@ -40,25 +43,31 @@ local function merged(stack, kept, summed, side)
   return stack:permute(order):reshape(sizes)
 end
 
----The gradient of a factor. Where that was broadcast, the products are added up as they are made, and never stored.
+---Adds a product to the gradient of a matrix or a stack. Where that was broadcast, the products are added up as they
+---are made, and never stored.
+---@param place gpu.Place
+---@param shape integer[] of the place, as matrices
 ---@param left gpu.Array
----@param right gpu.Array
----@param shape integer[] of the factor, with the rank of these two
----@param g gpu.Array which is one of them
----@param options table
----@return gpu.Array
-local function summed_product(left, right, shape, g, options)
-  local stack, kept, summed, is_on_left = g.shape, {}, {}, left == g
+---@param right gpu.Array of the same rank
+---@param how? {tf32?: boolean, is_gradient_on_right?: boolean}
+function products.add(place, shape, left, right, how)
+  local stack, kept, summed = (how and how.is_gradient_on_right and right or left).shape, {}, {}
+  shape = widened(shape, #stack)
   for dim = 1, #shape - 2 do
     insert(shape[dim] < stack[dim] and summed or kept, dim)
   end
   if summed[1] then
     left, right = merged(left, kept, summed, 2), merged(right, kept, summed, 1)
   end
-  if left.shape[#left.shape] == 1 then
-    return common.lazily(g.dtype, common.scale, is_on_left and left or right, is_on_left and right or left)
+  local product
+  if left.shape[#left.shape] > 1 then
+    product = left:matmul(right, { tf32 = how and how.tf32 })
+  elseif how and how.is_gradient_on_right then
+    product = common.lazily(right.dtype --[[@as gpu.FloatType]], common.scale, right, left)
+  else
+    product = common.lazily(left.dtype --[[@as gpu.FloatType]], common.scale, left, right)
   end
-  return left:matmul(right, options)
+  tape.add(place, shaped(product, place.shape))
 end
 
 define(core.array_methods, "matmul", function(call, a, b, options, ...)
@@ -70,7 +79,7 @@ define(core.array_methods, "matmul", function(call, a, b, options, ...)
   end
   local kept_a, kept_b = b_place and keep(a), a_place and keep(b)
   local dtype = (a.dtype == "float64" or b.dtype == "float64") and "float64" or "float32"
-  options = { tf32 = options and options.tf32 }
+  local tf32 = options and options.tf32
   return tape.derive(result, function(g)
     if not core.is_array(g) then
       tape.add(a_place, a_place and common.lazily(dtype, common.scale, g, kept_b))
@@ -86,12 +95,49 @@ define(core.array_methods, "matmul", function(call, a, b, options, ...)
     shape[rank - 1], shape[rank] = left[rank - 1], right[rank]
     g = shaped(g, shape)
     if a_place then
-      local turned = shaped(kept_b, right):transpose(rank - 1, rank)
-      tape.add(a_place, shaped(summed_product(g, turned, left, g, options), a_shape))
+      products.add(a_place, left, g, shaped(kept_b, right):transpose(rank - 1, rank), { tf32 = tf32 })
     end
     if b_place then
-      local turned = shaped(kept_a, left):transpose(rank - 1, rank)
-      tape.add(b_place, shaped(summed_product(turned, g, right, g, options), b_shape))
+      local how = { tf32 = tf32, is_gradient_on_right = true }
+      products.add(b_place, right, shaped(kept_a, left):transpose(rank - 1, rank), g, how)
     end
   end)
 end)
+
+-- Sparse matrices
+
+local is_needed = setmetatable({}, { __mode = "k" })
+
+---@type gpu.Rule
+local function free_unless_needed(call, matrix, ...)
+  if not is_needed[matrix] then
+    call(matrix, ...)
+  end
+end
+
+---A sparse matrix never changes, so it is kept by leaving it to the collector, should the script free it.
+---@param matrix gpu.Sparse
+function products.keep_sparse(matrix)
+  for _, release in ipairs({ matrix.free, getmetatable(matrix).__close }) do
+    record.rules[release], record.sees_all[release] = free_unless_needed, true
+  end
+  is_needed[matrix] = true
+  tape.push(function()
+    is_needed[matrix] = nil
+  end)
+end
+
+define(core.sparse_methods, "matmul", function(call, matrix, x, ...)
+  x = core.is_sparse(matrix) and lift(x, matrix) or x
+  local result = call(matrix, x, ...)
+  local place = common.place(x)
+  if not place or result.count == 0 then
+    return result
+  end
+  products.keep_sparse(matrix)
+  return tape.derive(result, function(g)
+    tape.add(place, sparse.transposed_matmul(matrix, g))
+  end)
+end)
+
+return products

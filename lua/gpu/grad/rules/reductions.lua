@@ -5,6 +5,7 @@ local dimensions = require("gpu.dimensions")
 local lift = require("gpu.grad.rules.memory").lift
 local record = require("gpu.grad.record")
 local tape = require("gpu.grad.tape")
+local trees = require("gpu.grad.trees")
 
 local exp, max, next, type = math.exp, math.max, next, type
 local define, methods, keep = record.define, core.array_methods, tape.keep
@@ -78,7 +79,7 @@ end
 
 local BACKWARDS, BEFORE_EACH = { {}, { -1, 1, -1 } }, { dim = 2, exclusive = true }
 
--- The product over an element would be wrong where that is 0 or infinite, and where the product leaves the range.
+-- Dividing the product by an element would be wrong where that is 0 or infinite, and where the product leaves the range.
 define_reduction("prod", "x", function(g, of)
   local rows = dimensions.as_rows(core.convert(of.x, of.dtype), of.lines.dim)
   local others = rows:scan(times, 1.0, BEFORE_EACH) * rows[BACKWARDS]:scan(times, 1.0, BEFORE_EACH)[BACKWARDS]
@@ -180,4 +181,13 @@ define_softmax("log_softmax", function(g, y, lines)
   return lazily(g.dtype, through_log_softmax, g, y, g:sum(lines))
 end)
 
-define(methods, "median quantile", record.enter)
+define(methods, "median", record.enter)
+
+define(methods, "quantile", function(call, array, q, ...)
+  if trees.find(q, tape.mark) then
+    record.refuse(call, " by q")
+  end
+  return record.enter(call, array, q, ...)
+end)
+
+define(methods, "argmin argmax any all histogram isclose allclose", common.pass)

@@ -1,0 +1,292 @@
+-- Every rule of the library's operations, in each of its forms. A gradient is held against central differences once,
+-- and must then stay the same however the operands are stored, and whatever becomes of them.
+local differences = require("spec.support.differences")
+local gpu = require("gpu")
+local reference = require("spec.support.reference")
+
+local unpack = table.unpack or unpack
+local sample, weighted = differences.sample, differences.weighted
+
+local function each(fn, ...)
+  local values = { ... }
+  for index, value in ipairs(values) do
+    values[index] = gpu.is_array(value) and fn(value) or value
+  end
+  return unpack(values)
+end
+
+local function as_view(array)
+  local shape, key = array.shape, {}
+  for dim = 1, #shape do
+    shape[dim], key[dim] = 2 * shape[dim] + 1, { -2, 2, -2 }
+  end
+  return gpu.zeros(shape, array.dtype)[key]:assign(array)
+end
+
+local function spoil(array)
+  array:fill(7):free()
+end
+
+local VARIANTS = {
+  views = function(fn)
+    return function(...)
+      return fn(each(as_view, ...))
+    end
+  end,
+  expressions = function(fn)
+    return function(...)
+      return fn(each(function(array)
+        return array * 1
+      end, ...))
+    end
+  end,
+  ["overwritten arrays"] = function(fn)
+    return function(...)
+      local operands = { each(gpu.array, ...) }
+      local results = { fn(unpack(operands)) }
+      local copies = { each(gpu.array, unpack(results)) }
+      for _, list in ipairs({ results, operands }) do
+        each(function(array)
+          pcall(spoil, array)
+        end, unpack(list))
+      end
+      return unpack(copies)
+    end
+  end,
+  ["a checkpoint"] = gpu.checkpoint,
+}
+
+local function assert_close(expected, got, tolerance, label)
+  expected = gpu.is_array(expected) and reference.flatten(expected:totable()) or { expected }
+  got = gpu.is_array(got) and reference.flatten(got:totable()) or { got }
+  assert.equal(#expected, #got, label)
+  for i, value in ipairs(expected) do
+    assert.near(value, got[i], tolerance * (1 + math.abs(value)), label)
+  end
+end
+
+local function gradients_of(fn, ...)
+  return { select(2, gpu.grad(weighted(fn))(...)) }
+end
+
+local function to(dtype, ...)
+  return each(function(array)
+    return array:astype(dtype)
+  end, ...)
+end
+
+-- An operand is a shape or a number.
+local function case(name, fn, ...)
+  local shapes = { ... }
+  it(name, function()
+    local operands = {}
+    for index, shape in ipairs(shapes) do
+      operands[index] = type(shape) == "table" and sample(shape, index) or shape
+    end
+    local expected = { differences.check(fn, unpack(operands)) }
+    local function compare(gradients, tolerance, label)
+      for index in ipairs(operands) do
+        assert_close(expected[index], gradients[index], tolerance, label)
+      end
+    end
+    for label, vary in pairs(VARIANTS) do
+      local ok, gradients = pcall(gradients_of, vary(fn), unpack(operands))
+      compare(ok and gradients or error(("with %s: %s"):format(label, gradients), 0), 1e-9, "with " .. label)
+    end
+    for index = 1, #operands > 1 and #operands or 0 do
+      local alone = gradients_of(function(operand)
+        local all = { each(gpu.array, unpack(operands)) }
+        all[index] = operand
+        return fn(unpack(all))
+      end, operands[index])
+      assert_close(expected[index], alone[1], 1e-9, "with one tracked operand")
+    end
+    compare(gradients_of(fn, to("float32", unpack(operands))), 2e-4, "in float32")
+    expected = gradients_of(fn, to("float64", to("float16", unpack(operands))))
+    compare(gradients_of(fn, to("float16", unpack(operands))), 2e-2, "in float16")
+  end)
+end
+
+local function method(name, ...)
+  local arguments = { ... }
+  return function(a)
+    return a[name](a, unpack(arguments))
+  end
+end
+
+local function text(value)
+  if type(value) ~= "table" then
+    return tostring(value)
+  end
+  local parts = {}
+  for key, item in pairs(value) do
+    parts[#parts + 1] = (type(key) == "string" and key .. " = " or "") .. text(item)
+  end
+  return "{" .. table.concat(parts, ", ") .. "}"
+end
+
+local function method_case(shape, name, ...)
+  case(("a:%s(%s) of %s"):format(name, text({ ... }):sub(2, -2), text(shape)), method(name, ...), shape)
+end
+
+local function float_of(array)
+  return array.dtype == "float64" and "float64" or "float32"
+end
+
+-- stylua: ignore start
+describe("the gradient #doubles of", function()
+  for name in ("sum mean prod min max norm var std logsumexp median"):gmatch("%S+") do
+    method_case({ 2, 3, 2 }, name)
+    method_case({ 2, 3, 2 }, name, -2)
+    method_case({ 2, 3, 2 }, name, { dim = { 3, 1 } })
+    method_case({ 2, 3, 2 }, name, { dim = 1, keepdim = true })
+    method_case({ 3 }, name, 1)
+    method_case({ 2, 3 }, name, { keepdim = true })
+  end
+  method_case({ 2, 3 }, "var", { dim = 2, correction = 1 })
+  method_case({ 2, 3 }, "std", { correction = 1 })
+  method_case({ 2, 5 }, "quantile", { 0.3, 0.9 }, 2)
+  method_case({ 2, 5 }, "quantile", 0.3, { interpolation = "higher" })
+  for name in ("softmax log_softmax cumsum sort"):gmatch("%S+") do
+    method_case({ 2, 3 }, name)
+    method_case({ 2, 3 }, name, 1)
+  end
+  method_case({ 2, 3 }, "cumsum", { exclusive = true })
+  method_case({ 2, 3 }, "cumsum", { dim = -1, exclusive = true })
+  method_case({ 3, 2 }, "sort", { dim = 1, descending = true })
+  method_case({ 2, 4 }, "topk", 2)
+  method_case({ 4, 2 }, "topk", 3, { dim = 1, largest = false })
+  method_case({ 2, 3 }, "unique", { return_counts = true })
+  method_case({ 2, 3 }, "roll", 2)
+  method_case({ 2, 3 }, "roll", { 1, -1 }, { 1, 2 })
+  for mode in ("constant edge reflect symmetric wrap"):gmatch("%S+") do
+    method_case({ 2, 3 }, "pad", { { 1, 0 }, { 2, 4 } }, { mode = mode })
+  end
+  method_case({ 3 }, "diag", 1)
+  for name in ("diag tril triu"):gmatch("%S+") do
+    method_case({ 3, 3 }, name, -1)
+  end
+  case("a:pad by its value", function(a, value) return a:pad(1, { value = value }) end, { 3 }, 0.5)
+  case("gpu.concat", function(a, b) return gpu.concat({ a, b, a }, 2) end, { 2, 3 }, { 2, 1 })
+  case("gpu.stack", function(a, b) return gpu.stack({ a, b, a }, -1) end, { 2, 3 }, { 2, 3 })
+  case("gpu.linspace", function(x, y) return gpu.linspace(x, y, 4, "float64"), gpu.linspace(x, y, 1, "float64") end, 0.5, 2.5)
+  case("gpu.range", function(x, y, step) return gpu.range(x, y, step, "float64") end, 0.5, 2.5, 0.6)
+  case("gpu.records", function(x, y)
+    local fields = gpu.records({ { { m = x, v = { y, 1 } } }, { { m = x * y, v = { 2, x } } } }, "float64").fields
+    return fields.m, fields.v[1], fields.v[2]
+  end, 0.5, 2.5)
+
+  case("a:filter", function(a)
+    local mean = a:mean()
+    return a:filter(function(v) return v > mean - 0.01 end), a:filter("function(v) return v end")
+  end, { 2, 3 })
+  for _, along in ipairs({ {}, { dim = 1 }, { dim = { 1, 2 }, keepdim = true, associative = true } }) do
+    case("a:reduce with " .. text(along), function(a, k, init)
+      return a:reduce(function(s, v) return v > 1 and s - k * v * v or s end, init, along)
+    end, { 2, 3 }, 0.5, 2.0)
+  end
+  for _, along in ipairs({ {}, { dim = 1 }, { dim = -1, exclusive = true } }) do
+    case("a:scan with " .. text(along), function(a, b, init)
+      return a:scan(function(s, v) return v * b[2] + s end, init, along)
+    end, { 2, 3 }, { 2 }, 2.0)
+  end
+
+  case("a:dot", function(a, b) return a:dot(b), a:dot(a) end, { 2, 3 }, { 2, 3 })
+  case("a:dot that broadcasts", function(a, b) return a:dot(b, 1), b:dot(a, { dim = { 2, 3 } }) end, { 2, 1, 3 }, { 2, 1 })
+  case("a:dot with a table", function(a, x) return a:dot({ x, 2, x * x }) end, { 3 }, 0.5)
+
+  method_case({ 3, 2 }, "gather", { { 3, 1 }, { 3, 3 } })
+  method_case({ 2, 3 }, "gather", { { 3, 3 }, { 1, 2 } }, 2)
+  method_case({ 2, 3 }, "gather", { { 3, 3 } }, -1)
+  method_case({ 1, 3 }, "gather", { { 3, 3 }, { 1, 3 } }, { dim = 2 })
+  case("a:gather whose indices change", function(a)
+    local list, array = { 1, 3 }, gpu.array({ 2, 2 }, "int32")
+    local first, second = a:gather(list), a:gather(array)
+    list[1], array[1] = 2, 3
+    return first, second, a * a
+  end, { 3 })
+  case("a mask", function(a) return a[a:gt(1)], a[a:sum(2):gt(1)] end, { 3, 2 })
+  case("a store through a mask", function(a, b, x)
+    a[gpu.array({ true, false, true })] = b
+    a[gpu.array({ { true, false }, { true, false }, { false, false } })] = x
+    return a
+  end, { 3, 2 }, { 2, 2 }, 0.5)
+  for _, reduce in ipairs({ false, "add", "min", "max" }) do
+    local function scatter(label, indices, dim, ...)
+      case(("a:scatter of %s by %s"):format(label, reduce or "storing"), function(a, values)
+        local before = a * a
+        return before, a:scatter(indices, values or a[{ { 2, 1, -1 } }], { dim = dim, reduce = reduce or nil })
+      end, ...)
+    end
+    scatter("rows", { { 3, 1 }, { 3, 3 } }, nil, { 4, 2 }, { 2, 2, 2 })
+    scatter("one row", { 3, 1, 3 }, nil, { 4, 2 }, { 2 })
+    scatter("a number", { 3, 1, 3 }, nil, { 4 }, 1.01)
+    scatter("its own rows", { 1, 3 }, nil, { 4, 2 })
+    scatter("elements", { { 3, 1, 3 }, { 2, 2, 2 } }, 2, { 2, 4 }, { 2, 3 })
+    scatter("columns", { { 3, 1, 3 } }, -1, { 2, 4 }, { 2, 1 })
+    case(("a:scatter of a table by %s"):format(reduce or "storing"), function(a, x)
+      return a:scatter({ 2, 2, 1 }, { x, 1.01, 2 * x }, reduce or nil)
+    end, { 3 }, 0.45)
+  end
+
+  for _, shapes in ipairs({
+    { { 3 }, { 3 } }, { { 3 }, { 3, 2 } }, { { 2, 3 }, { 3 } }, { { 2, 3 }, { 3, 2 } }, { { 2, 1 }, { 1, 2 } },
+    { { 1, 3 }, { 3, 1 } }, { { 3 }, { 2, 3, 2 } }, { { 2, 2, 3 }, { 3 } }, { { 2, 2, 3 }, { 3, 2 } },
+    { { 2, 3 }, { 2, 3, 2 } }, { { 2, 2, 3 }, { 2, 3, 2 } }, { { 2, 1, 2, 3 }, { 3, 3, 1 } },
+  }) do
+    case("a:matmul of " .. text(shapes), function(a, b) return a:matmul(b) end, unpack(shapes))
+  end
+  case("a:matmul with a table", function(a, x) return a:matmul({ { x, 1 }, { 2, -x } }, { tf32 = true }) end, { 2, 2 }, 0.5)
+  for _, shape in ipairs({ { 4 }, { 4, 2 } }) do
+    case("a sparse product with " .. text(shape), function(x)
+      local A = gpu.sparse({ 3, 4 }, { 3, 1, 1, 3 }, { 1, 4, 2, 4 }, { 2, -1, 0.5, 3 }, float_of(x))
+      return A:matmul(x), A:free()
+    end, shape)
+  end
+
+  for border in ("zero clamp wrap"):gmatch("%S+") do
+    for _, shapes in ipairs({
+      { { 5 }, { 3 } }, { { 4, 2 }, { 2 } }, { { 2 }, { 7 } }, { { 2 }, { 6 } }, { { 3, 4 }, { 3, 3 } }, { { 3, 3, 2 }, { 2, 3 } },
+      { { 3, 2 }, { 1, 4 } },
+    }) do
+      case(("a:convolve of %s with the border %s"):format(text(shapes), border), function(a, weights)
+        return a:convolve(weights, { border = border })
+      end, unpack(shapes))
+    end
+  end
+  case("a:convolve with a table", function(a, x) return a:convolve({ x, 1, -x }) end, { 4 }, 0.5)
+  for _, options in ipairs({ {}, { dims = 1 }, { dims = { -1, 1 } } }) do
+    for name in ("fft ifft irfft"):gmatch("%S+") do
+      local label = ("gpu.%s with %s"):format(name, text(options))
+      case(label, function(re, im) return gpu[name](re, im, options) end, { 3, 4 }, { 3, 4 })
+      case(label .. " and one part", function(re) return (select(-1, gpu[name](re, nil, options))) end, { 3, 4 })
+    end
+    case("gpu.rfft with " .. text(options), function(x) return gpu.rfft(x, options) end, { 3, 4 })
+  end
+  for _, length in ipairs({ 1, 2, 3, 5, 8 }) do
+    case("gpu.irfft to a length of " .. length, function(re, im) return gpu.irfft(re, im, { length = length }) end, { 2, 3 }, { 2, 3 })
+  end
+
+  local function precisely(like, options)
+    options.tolerance = like.dtype == "float64" and 1e-14 or 1e-6
+    return options
+  end
+  local function positive(a)
+    return a:matmul(a:transpose(-1, -2)) + gpu.eye(a.shape[#a.shape], float_of(a))
+  end
+  case("gpu.cg with a dense matrix", function(a, b) return (gpu.cg(positive(a), b, precisely(b, { x0 = b }))) end, { 3, 3 }, { 3 })
+  case("gpu.cg with a sparse matrix", function(b)
+    local A = gpu.sparse({ 4, 4 }, { 1, 2, 3, 4, 1, 3 }, { 1, 2, 3, 4, 3, 1 }, { 2, 3, 4, 5, -1, -1 }, float_of(b))
+    return gpu.cg(A, b, precisely(b, { precondition = "jacobi" })), A:free()
+  end, { 2, 2 })
+  case("gpu.cg with a function as the preconditioner", function(a, b)
+    local A = positive(a)
+    return (gpu.cg(A, b, precisely(b, { precondition = function(r) return r / A:diagonal() end })))
+  end, { 3, 3 }, { 3 })
+  case("gpu.cg with a function", function(d, b, k)
+    local x = gpu.cg(function(u) return u * (d + 2) - k * (u:roll(1) + u:roll(-1)) end, b, precisely(b, {}))
+    k = 0
+    return x
+  end, { 4 }, { 4 }, 0.5)
+end)
+-- stylua: ignore end
