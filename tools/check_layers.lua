@@ -48,6 +48,10 @@ local RECURSIVE = {
     reason = "An expression holds its operands, each of which may have to be printed in other slices.",
   },
   {
+    patterns = { "^compiler/grad/replay$", "^compiler/grad/reverse$", "^compiler/grad/loops$" },
+    reason = "A loop is replayed and gone back through by the walk that has met it, and may hold others.",
+  },
+  {
     patterns = { "^compiler/ir/build$", "^compiler/ir/fold$" },
     reason = "A node is folded as it is built, and a rule of folding builds the simpler node.",
   },

@@ -156,6 +156,7 @@ end
 ---@return number digest
 ---@return {n: integer} outcome what pcall gave
 local function run_observed(run, saves_nothing, fn, arguments)
+  primitives.collect()
   local outer_digest, saved_nothing = primitives.swap_digest(0), tape.saves_nothing
   run.outer, run.made, run.depth = current, {}, 0
   current, record.observer, tape.saves_nothing = run, observe, saves_nothing

@@ -45,6 +45,15 @@ function record.learn_names(fields, prefix)
   end
 end
 
+---The methods of the module's other objects are only looked for when one is refused.
+---@param object any
+local function learn_methods(object)
+  local class = type(object) == "userdata" and getmetatable(object)
+  if type(class) == "table" and type(class.__index) == "table" then
+    record.learn_names(class.__index, "kernel:")
+  end
+end
+
 ---@param call function
 ---@param reason? string such as " with the option 'x'"
 ---@param advice? string
@@ -127,8 +136,11 @@ function record.apply(call, ...)
     is_tracked = is_tracked or trees.find(argument, tape.mark)
     takes_function = takes_function or type(argument) == "function"
   end
-  if is_tracked then
-    return (rules[call] or record.refuse(call))(call, ...)
+  if is_tracked and not rules[call] then
+    learn_methods((...))
+    record.refuse(call)
+  elseif is_tracked then
+    return rules[call](call, ...)
   elseif takes_function then
     return record.enter(call, ...)
   end

@@ -96,6 +96,9 @@ function primitives.keep(array) end
 ---@return boolean
 function primitives.is_unchanged(kept) end
 
+---Runs the collector, if device memory has grown enough for that to be worth while.
+function primitives.collect() end
+
 ---Launches the adjoint of a recorded launch.
 ---@param recording userdata
 ---@param gradients table<integer, gpu.Array> by mark, which it reads and changes

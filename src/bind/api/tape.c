@@ -3,6 +3,7 @@
 #include "bind/api/parts.h"
 #include "bind/call/recording.h"
 #include "bind/core/field.h"
+#include "bind/core/memory.h"
 #include "bind/values/marks.h"
 #include "exec/fusion.h"
 
@@ -234,6 +235,11 @@ static int is_freed(lua_State *L) {
     return 1;
 }
 
+static int collect(lua_State *L) {
+    memory_collect_early(L, state_get(L));
+    return 0;
+}
+
 static int go_back(lua_State *L) {
     recording_go_back(L, state_get(L));
     return 0;
@@ -260,6 +266,7 @@ void tape_open(lua_State *L) {
         {"keep", keep},
         {"is_unchanged", is_unchanged},
         {"is_freed", is_freed},
+        {"collect", collect},
         {"go_back", go_back},
         {NULL, NULL},
     };

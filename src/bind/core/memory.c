@@ -68,6 +68,16 @@ static void collect_if_due(lua_State *L, State *state, Device *device, size_t by
         step(L, state, device);
 }
 
+/* A collection takes time in proportion to the heap, so the garbage must be worth as many bytes. */
+void memory_collect_early(lua_State *L, State *state) {
+    for (int i = 0; i < state->devices.count && !state->forbids_collections; i++) {
+        Device *device = state->devices.devices[i];
+        const uint64_t survivors = device->pool.survivors;
+        if (device->pool.bytes_live > survivors + survivors / 4 + heap_bytes(L) / 4)
+            collect(L, device);
+    }
+}
+
 /* The block goes back to the pool at once, where the write finds it. */
 void memory_prepare_write(lua_State *L, State *state, Buffer *const *holder) {
     if (!*holder || !(*holder)->twin)

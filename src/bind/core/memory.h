@@ -17,4 +17,7 @@ void memory_prepare_write(lua_State *L, State *state, Buffer *const *holder);
 /* After a failure: collects garbage if another try may then succeed, given the collections so far. */
 void memory_collect_or_raise(lua_State *L, Device *device, const Error *error, int collections);
 
+/* For a caller who has just left much garbage, and whose purpose is to save memory. */
+void memory_collect_early(lua_State *L, State *state);
+
 #endif

@@ -32,6 +32,17 @@ bool accesses_meet(Study *study, const Node *a, const Node *b) {
     return true;
 }
 
+bool meets_store(Study *study, const Node *load) {
+    for (int slot = 0; slot < study->slot_count; slot++) {
+        const NodeList *stores = &study->arrays[slot].stores;
+        for (int i = 0; i < stores->count && slots_overlap(study, slot, load->array); i++) {
+            if (accesses_meet(study, stores->items[i], load))
+                return true;
+        }
+    }
+    return false;
+}
+
 typedef struct Spread {
     const Node *source; /* after which the state is true, or NULL */
     const bool *blocks; /* by id: after which it is false; or NULL */

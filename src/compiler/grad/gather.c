@@ -10,44 +10,6 @@ static int rank_of(const Sweep *sweep, const LoadGroup *group) {
     return sweep->study->module->arrays.items[group->slot].rank;
 }
 
-static Node *index_plus(const Sweep *sweep, int axis, int64_t shift) {
-    return ir_binary(sweep->builder, OP_ADD, sweep_index(sweep, axis),
-                     ir_integer(sweep->builder, TYPE_I64, shift));
-}
-
-static Node *is_in_launch(const Sweep *sweep, int axis, int64_t shift) {
-    return ir_binary(sweep->builder, OP_INSIDE, index_plus(sweep, axis, shift), sweep_extent(sweep, axis));
-}
-
-/* Whether the load of the sweep's element is where its pattern says. */
-static Node *keeps_pattern(Sweep *sweep, const Node *load) {
-    Builder *builder = sweep->builder;
-    const Pattern *pattern = sweep->gathering->patterns[load->id];
-    Node *keeps = ir_boolean(builder, true), *indices[MAX_RANK];
-    sweep_indices(sweep, load, indices);
-    for (int dimension = 0; dimension < load->count - 1 && !pattern->is_exact; dimension++) {
-        if (pattern->follows[dimension] >= 0)
-            keeps =
-                ir_and(builder, keeps,
-                       ir_binary(builder, OP_EQUAL, ir_convert(builder, TYPE_I64, indices[dimension]),
-                                 index_plus(sweep, pattern->follows[dimension], pattern->shifts[dimension])));
-    }
-    return keeps;
-}
-
-Node *is_gathered(Sweep *sweep, const Node *load) {
-    const Pattern *pattern = sweep->gathering->patterns[load->id];
-    const LoadGroup *group = &sweep->gathering->groups.items[sweep->gathering->group_of[load->id]];
-    Node *gathered = keeps_pattern(sweep, load);
-    for (int dimension = 0; dimension < rank_of(sweep, group) && !group->fits; dimension++) {
-        const int64_t distance = pattern->shifts[dimension] - group->anchor.shifts[dimension];
-        if (distance != 0)
-            gathered =
-                ir_and(sweep->builder, gathered, is_in_launch(sweep, pattern->follows[dimension], distance));
-    }
-    return gathered;
-}
-
 /* The sweep of the element whose load would be of the cell that the launch's own element gathers. */
 static Sweep *sweep_for(SweepList *sweeps, const LoadGroup *group, const Pattern *pattern) {
     Sweep *own = sweeps->items[0];

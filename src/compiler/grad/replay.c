@@ -34,7 +34,7 @@ static Node *launch_input(const Sweep *sweep, InputKind kind, int dimension) {
                    module_input(sweep->study->module, kind, 0, dimension, 0, NULL));
 }
 
-Node *sweep_extent(const Sweep *sweep, int dimension) {
+static Node *sweep_extent(const Sweep *sweep, int dimension) {
     return launch_input(sweep, INPUT_EXTENT, dimension);
 }
 
@@ -46,8 +46,13 @@ static Node *shifted_index(const Sweep *sweep, Type type, int dimension) {
                : ir_binary(builder, OP_ADD, ir_leaf(builder, OP_INDEX, type, dimension), shift);
 }
 
-Node *sweep_index(const Sweep *sweep, int dimension) {
-    return shifted_index(sweep, TYPE_I64, dimension);
+Node *index_plus(const Sweep *sweep, int axis, int64_t shift) {
+    return ir_binary(sweep->builder, OP_ADD, shifted_index(sweep, TYPE_I64, axis),
+                     ir_integer(sweep->builder, TYPE_I64, shift));
+}
+
+Node *is_in_launch(const Sweep *sweep, int axis, int64_t shift) {
+    return ir_binary(sweep->builder, OP_INSIDE, index_plus(sweep, axis, shift), sweep_extent(sweep, axis));
 }
 
 static Node *shifted_element(const Sweep *sweep, Type type) {

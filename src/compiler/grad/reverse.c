@@ -12,6 +12,35 @@ void sweep_add(Sweep *sweep, const Node *node, Node *slope) {
 
 /* Memory */
 
+Node *keeps_pattern(Sweep *sweep, const Node *load) {
+    Builder *builder = sweep->builder;
+    const Pattern *pattern = sweep->gathering->patterns[load->id];
+    Node *keeps = ir_boolean(builder, true), *indices[MAX_RANK];
+    sweep_indices(sweep, load, indices);
+    for (int dimension = 0; dimension < load->count - 1 && !pattern->is_exact; dimension++) {
+        if (pattern->follows[dimension] >= 0)
+            keeps =
+                ir_and(builder, keeps,
+                       ir_binary(builder, OP_EQUAL, ir_convert(builder, TYPE_I64, indices[dimension]),
+                                 index_plus(sweep, pattern->follows[dimension], pattern->shifts[dimension])));
+    }
+    return keeps;
+}
+
+/* Whether the gathering launch takes care of a load of the sweep's element, if that happens. */
+static Node *is_gathered(Sweep *sweep, const Node *load) {
+    const Pattern *pattern = sweep->gathering->patterns[load->id];
+    const LoadGroup *group = &sweep->gathering->groups.items[sweep->gathering->group_of[load->id]];
+    Node *gathered = keeps_pattern(sweep, load);
+    for (int dimension = 0; dimension < load->count - 1 && !group->fits; dimension++) {
+        const int64_t distance = pattern->shifts[dimension] - group->anchor.shifts[dimension];
+        if (distance != 0)
+            gathered =
+                ir_and(sweep->builder, gathered, is_in_launch(sweep, pattern->follows[dimension], distance));
+    }
+    return gathered;
+}
+
 static void reverse_load(Sweep *sweep, const Node *load, Node *g) {
     Builder *builder = sweep->builder;
     const bool is_grouped = sweep->gathering->patterns[load->id] != NULL;

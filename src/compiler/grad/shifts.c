@@ -4,53 +4,10 @@
  * what that misses at the borders. */
 #include "compiler/grad/sweep.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Each shift costs a copy of the adjoint, of which little may be left once dead code has gone. */
-enum { MOST_SHIFT = 1 << 16, MOST_GATHERED_NODES = 60000 };
-
-static int rank_of(const Study *study, const Node *access) {
-    return study->module->arrays.items[access->array].rank;
-}
-
-static bool follows_each_once(const Study *study, const Node *access, const Pattern *pattern) {
-    unsigned followed = 0;
-    for (int dimension = 0; dimension < rank_of(study, access); dimension++) {
-        const int axis = pattern->follows[dimension];
-        if (axis >= 0 && (followed >> axis & 1 || llabs(pattern->shifts[dimension]) > MOST_SHIFT))
-            return false;
-        followed |= axis >= 0 ? 1U << axis : 0;
-    }
-    return followed == (1U << study->module->rank) - 1;
-}
-
-static bool read_index(const Node *index, Pattern *pattern, int dimension) {
-    pattern->follows[dimension] = -1;
-    pattern->shifts[dimension] = 0;
-    pattern->fixed[dimension] = index->is_invariant ? index : NULL;
-    if (index->is_invariant)
-        return true;
-    for (; type_is_integer(index->type); index = index->operands[0]) {
-        if (index->op == OP_INDEX) {
-            pattern->follows[dimension] = (int)index->integer;
-            return true;
-        }
-        if (index->op == OP_ADD && is_constant(index->operands[1]) &&
-            index->operands[1]->integer >= -MOST_SHIFT && index->operands[1]->integer <= MOST_SHIFT)
-            pattern->shifts[dimension] += index->operands[1]->integer;
-        else if (index->op != OP_CONVERT && index->op != OP_BOUNDED)
-            break;
-    }
-    return false;
-}
-
-bool find_exact_pattern(const Study *study, const Node *access, Pattern *pattern) {
-    *pattern = (Pattern){.is_exact = true};
-    for (int dimension = 0; dimension < rank_of(study, access); dimension++)
-        pattern->is_exact &= read_index(indices_of(study, access)[dimension], pattern, dimension);
-    return pattern->is_exact && follows_each_once(study, access, pattern);
-}
+enum { MOST_GATHERED_NODES = 60000 };
 
 /* Two elements near the middle of the launch, whose distance along each dimension tells which that is. */
 typedef struct Probes {
@@ -77,7 +34,7 @@ static bool guess_pattern(Study *study, Probes *probes, const Node *load, Patter
     if (!probes->are_taken)
         take_probes(study, probes);
     *pattern = (Pattern){0};
-    for (int dimension = 0; dimension < rank_of(study, load); dimension++) {
+    for (int dimension = 0; dimension < rank_of_access(study, load); dimension++) {
         const Node *index = indices_of(study, load)[dimension];
         const Node *first = probes->sweeps[0].values[index->id],
                    *second = probes->sweeps[1].values[index->id];
@@ -187,17 +144,6 @@ static bool may_split(Study *study) {
 }
 
 /* Loads */
-
-bool meets_store(Study *study, const Node *load) {
-    for (int slot = 0; slot < study->slot_count; slot++) {
-        const NodeList *stores = &study->arrays[slot].stores;
-        for (int i = 0; i < stores->count && slots_overlap(study, slot, load->array); i++) {
-            if (accesses_meet(study, stores->items[i], load))
-                return true;
-        }
-    }
-    return false;
-}
 
 static void add_to_group(Study *study, Gathering *gathering, Node *load, const Pattern *pattern) {
     const int slot = studied_array(study, load)->same;

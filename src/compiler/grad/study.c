@@ -146,12 +146,6 @@ static void find_roles(Study *study) {
     find_flow(study);
 }
 
-bool study_is_logged(const Study *study, const Node *node) {
-    const AccessRole role = is_access(node) ? study->roles[node->id] : ACCESS_PLAIN;
-    return (role == ACCESS_SEEING || (role == ACCESS_EXTREME && studied_array(study, node)->has_gradient)) &&
-           node_is_in_loop(node);
-}
-
 /* Activity */
 
 static bool may_hold_active(const Study *study, int slot) {

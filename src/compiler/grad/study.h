@@ -79,16 +79,27 @@ static inline Companion *companion_of(const Study *study, int slot) {
                 .items[study->module->arrays.items[slot].capture - study->first_companion];
 }
 
+static inline int rank_of_access(const Study *study, const Node *access) {
+    return study->module->arrays.items[access->array].rank;
+}
+
+/* Whether an access must give what it gave in the first replay, when a loop's iteration is replayed again. */
+static inline bool study_is_logged(const Study *study, const Node *node) {
+    const AccessRole role = is_access(node) ? study->roles[node->id] : ACCESS_PLAIN;
+    return (role == ACCESS_SEEING || (role == ACCESS_EXTREME && studied_array(study, node)->has_gradient)) &&
+           node_is_in_loop(node);
+}
+
 /* The cell of a tracked parameter among the numbers, from 1; else 0. */
 int study_cell(const Study *study, const Node *node);
-/* Whether an access must give what it gave in the first replay, when a loop's iteration is replayed again. */
-bool study_is_logged(const Study *study, const Node *node);
 
 /* flow.c */
 
 bool slots_overlap(const Study *study, int a, int b);
 /* Whether two accesses can be to one cell. */
 bool accesses_meet(Study *study, const Node *a, const Node *b);
+/* Whether the function may store to a cell that this loads. */
+bool meets_store(Study *study, const Node *load);
 /* Sets the roles that follow from the order of accesses, and `is_restored`. */
 void find_flow(Study *study);
 /* Whether every element that ends has passed one of these. */
@@ -98,9 +109,12 @@ bool always_passes(const Study *study, const NodeList *nodes);
 
 void add_companions(Study *study);
 
-/* shifts.c */
+/* patterns.c */
 
-/* False unless the code itself shows the pattern, and that follows each dimension of the launch once. */
+/* Sets one dimension of a pattern, and gives whether the code itself shows that. */
+bool read_index(const Node *index, Pattern *pattern, int dimension);
+bool follows_each_once(const Study *study, const Node *access, const Pattern *pattern);
+/* False unless both of those hold of the whole access. */
 bool find_exact_pattern(const Study *study, const Node *access, Pattern *pattern);
 
 #endif

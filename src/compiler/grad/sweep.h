@@ -64,9 +64,9 @@ typedef struct Sweep {
 
 Sweep sweep_new(Study *study, const Gathering *gathering, Builder *builder, Duty duty);
 Node *sweep_value(Sweep *sweep, const Node *node);
-/* The index of the sweep's element along a dimension of the launch, and the extent there. */
-Node *sweep_index(const Sweep *sweep, int dimension);
-Node *sweep_extent(const Sweep *sweep, int dimension);
+/* The index of the sweep's element along a dimension of the launch, plus a shift; and whether that is one. */
+Node *index_plus(const Sweep *sweep, int axis, int64_t shift);
+Node *is_in_launch(const Sweep *sweep, int axis, int64_t shift);
 /* Whether the access happens. */
 Node *sweep_guard(Sweep *sweep, const Node *access);
 void sweep_indices(Sweep *sweep, const Node *access, Node **indices);
@@ -89,6 +89,8 @@ void close_guarded(Builder *builder, Node *block);
 /* reverse.c */
 
 void sweep_add(Sweep *sweep, const Node *node, Node *slope);
+/* Whether a load of the sweep's element is where its pattern says. */
+Node *keeps_pattern(Sweep *sweep, const Node *load);
 void reverse_function(Sweep *sweep);
 void reverse_region(Sweep *sweep, const Node *owner);
 
@@ -100,15 +102,11 @@ void reverse_loop(Sweep *sweep, const Node *loop);
 /* shifts.c */
 
 Gathering plan_gathering(Study *study);
-/* Whether the function may store to a cell that this loads. */
-bool meets_store(Study *study, const Node *load);
 
 /* gather.c */
 
 /* After the element's own sweep, adds the groups' gradients to its cells. */
 void gather_groups(Sweep *own);
-/* Whether the gathering launch takes care of a load of the sweep's element, if that happens. */
-Node *is_gathered(Sweep *sweep, const Node *load);
 
 /* prune.c */
 

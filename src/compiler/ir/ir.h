@@ -208,6 +208,7 @@ typedef struct ArraySlot {
     bool is_cleared_at_entry;
     bool is_scratch; /* a private array that a schedule has added, and that the user's limit does not count */
     bool has_lanes;  /* a private array in which each offset stands for a cell for each lane */
+    bool is_spread; /* a copy for accumulations, in which each cell starts a row with a place for each lane */
     const char *contents; /* of a constant array, whose elements are bytes */
 
     bool may_race;       /* the user's code can reach it from several elements */

@@ -10,7 +10,24 @@
  * the second gains nothing. */
 enum { USUAL_BYTES = 1 << 20, FEWEST_ACCUMULATIONS = 1024, LEAST_CAPACITY = 1024, LARGE_CAPACITY = 1 << 16 };
 
+/* Where all elements accumulate into one cell, adding up a vector's lanes would take longer than the rest of
+ * a short body. So the copy of a tiny array has a row for each cell, with room for the most lanes. */
+enum { ROW_OF_LANES = 64, MOST_SPREAD_CELLS = 16 };
+
 /* Finding the arrays */
+
+static bool has_fixed_cells(const Function *body, int slot) {
+    enum { DEPTH = 6 };
+    FOR_EACH_NODE (node, body) {
+        if (node->op == OP_ATOMIC && node->array == slot && !is_same_for_launch(offset_of(node), DEPTH))
+            return false;
+    }
+    return true;
+}
+
+static int width_of(const Module *module, const OwnCopy *copy) {
+    return module->arrays.items[copy->own].is_spread ? ROW_OF_LANES : 1;
+}
 
 /* Gives the cells of the copy, or 0 where this launch is better off without. Large steps keep the number
  * of kernels for different sizes low. */
@@ -62,13 +79,17 @@ OwnCopies choose_copies(const Function *body, const Function *other) {
         if (capacity == 0)
             continue;
         room -= capacity * dtype_table[dtype].size;
+        const int own = add_private_vector(module, dtype, capacity, array.name);
+        if (array.span <= MOST_SPREAD_CELLS && has_fixed_cells(body, slot) && has_fixed_cells(other, slot)) {
+            specialize(module, module_input(module, INPUT_SPAN, array.capture, 0, 0, array.name), 0,
+                       MOST_SPREAD_CELLS, "an array that it accumulates into grew");
+            module->arrays.items[own].is_spread = true;
+        }
         body->plan->copied_cells += array.span;
         REMARK(module, "a copy of %s for each work item", array.name);
-        LIST_PUSH(module->arena, copies,
-                  (OwnCopy){.array = slot,
-                            .own = add_private_vector(module, dtype, capacity, array.name),
-                            .kind = uses[slot].kind,
-                            .message = uses[slot].message});
+        LIST_PUSH(
+            module->arena, copies,
+            (OwnCopy){.array = slot, .own = own, .kind = uses[slot].kind, .message = uses[slot].message});
     }
     return copies;
 }
@@ -100,7 +121,10 @@ static Node *redirect(Cloner *cloner, const Node *node) {
     Node *lowest = ir_convert(builder, offset->type, array_reach_of(builder, node->array).lowest);
     Node *value = ir_convert(builder, type_of_dtype(module->arrays.items[copy->own].dtype),
                              clone_of(cloner, node->operands[1]));
-    Node *operands[] = {guard, value, ir_exact(builder, OP_SUBTRACT, offset, lowest)};
+    Node *cell = ir_exact(builder, OP_SUBTRACT, offset, lowest);
+    Node *operands[] = {
+        guard, value,
+        ir_exact(builder, OP_MULTIPLY, cell, ir_integer(builder, cell->type, width_of(module, copy)))};
     return ir_make(builder, (Node){OP_ATOMIC, .count = 3, .operands = operands, .array = copy->own,
                                    .atomic = node->atomic});
 }
@@ -148,11 +172,23 @@ static Node *neutral_of_copy(Builder *builder, const OwnCopy *copy) {
 /* A copy's capacity is a multiple of any number of lanes. */
 void clear_copies(Builder *builder, OwnCopies copies) {
     for (int i = 0; i < copies.count; i++) {
-        const CellLoop cells = open_cells(builder, array_reach_of(builder, copies.items[i].array).span);
+        Node *width = ir_integer(builder, TYPE_I64, width_of(builder->function->module, &copies.items[i]));
+        const CellLoop cells =
+            open_cells(builder, ir_exact(builder, OP_MULTIPLY,
+                                         array_reach_of(builder, copies.items[i].array).span, width));
         Node *neutral = ir_splat(builder, neutral_of_copy(builder, &copies.items[i]));
         store_run(builder, copies.items[i].own, all_lanes(builder), neutral, cells.cell);
         close_cells(builder, cells, builder->function->plan->lanes);
     }
+}
+
+static Node *total_of_cell(Builder *builder, const OwnCopy *copy, Node *cell) {
+    const int width = width_of(builder->function->module, copy);
+    if (width == 1)
+        return ir_load_afresh(builder, copy->own, neutral_of_copy(builder, copy)->type,
+                              ir_boolean(builder, true), &cell, 1);
+    Node *first = ir_exact(builder, OP_MULTIPLY, cell, ir_integer(builder, TYPE_I64, width));
+    return combine_lanes(builder, copy->kind, load_run(builder, copy->own, all_lanes(builder), first));
 }
 
 /* A cell that is still neutral may lie between those of a view, and must not be touched. */
@@ -162,8 +198,7 @@ void merge_copies(Builder *builder, OwnCopies copies) {
         const ArrayReach reach = array_reach_of(builder, copy->array);
         const CellLoop cells = open_cells(builder, reach.span);
         Node *neutral = neutral_of_copy(builder, copy);
-        Node *part =
-            ir_load_afresh(builder, copy->own, neutral->type, ir_boolean(builder, true), &cells.cell, 1);
+        Node *part = total_of_cell(builder, copy, cells.cell);
         Node *merged = ir_open_block(builder);
         ir_jump_if(builder, ir_are_identical(builder, part, neutral), merged, NULL, 0);
         merge_cell(builder, copy, part, ir_exact(builder, OP_ADD, reach.lowest, cells.cell));

@@ -84,7 +84,7 @@ static void add_accumulation(Lanes *lanes, const Node *node) {
     Node *mask = active_lanes(lanes, node), *value = vector_of(lanes, node->operands[1]);
     if (lane_shape(lanes, offset) == SHAPE_VARYING) {
         remade(builder, node, mask, value, vector_of(lanes, offset));
-    } else if (lane_shape(lanes, offset) == SHAPE_CONSECUTIVE) {
+    } else if (lane_shape(lanes, offset) == SHAPE_CONSECUTIVE || array_of(lanes, node)->is_spread) {
         Node *first = copy_of(lanes, offset);
         Node *old = load_run(builder, node->array, mask, first);
         store_run(builder, node->array, mask, ir_binary(builder, combining_op(node->atomic), value, old),
