@@ -86,8 +86,9 @@ local function check(step, tolerance, fn, ...)
   local function value_at(path, position, delta)
     return total(unpack(nudged(arguments, "argument", path, position, delta), 1, count))
   end
-  local function compare(what, expected, got, tolerance)
-    if not (math.abs(got - expected) <= tolerance * (1 + math.abs(expected))) then
+  local function compare(what, expected, got, slack)
+    local is_close = math.abs(got - expected) <= slack * (1 + math.abs(expected))
+    if not is_close then
       error(("%s should be %.12g, and is %.12g"):format(what, expected, got), 0)
     end
   end

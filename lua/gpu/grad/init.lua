@@ -119,6 +119,6 @@ return function(gpu)
   record.learn_names(core.sparse_methods, "a sparse matrix's ")
   record.learn_names(core.array_methods, "a:")
   record.learn_names(gpu, "gpu.")
-  require("gpu.grad.rules")(gpu)
+  require("gpu.grad.rules")
   return gradients
 end

@@ -4,6 +4,7 @@ local core = require("gpu.core")
 local dimensions = require("gpu.dimensions")
 local lift = require("gpu.grad.rules.memory").lift
 local masks = require("gpu.arrays.masks")
+local on_host = require("gpu.on_host")
 local record = require("gpu.grad.record")
 local tape = require("gpu.grad.tape")
 local trees = require("gpu.grad.trees")
@@ -194,6 +195,11 @@ define(methods, "scatter", function(call, target, indices, values, how, ...)
   end)
   return target
 end)
+
+-- On the host an atomic serves only for debugging a kernel, and is refused.
+for name in ("atomic_add atomic_min atomic_max atomic_exchange atomic_cas"):gmatch("%S+") do
+  record.names[on_host[name]] = "gpu." .. name .. " outside a kernel"
+end
 
 define(methods, "roll pad diag tril triu unique", record.enter)
 define(masks, "select assign", record.enter)
