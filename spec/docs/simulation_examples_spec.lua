@@ -106,6 +106,29 @@ describe("examples/monte_carlo.lua", function()
   end)
 end)
 
+describe("examples/fit.lua", function()
+  local function parameters(output, label)
+    local east, south, diffusion, growth =
+      output:match(label .. " +current (%S+) east and (%S+) south, diffusion (%S+), growth (%S+)")
+    return { tonumber(east), tonumber(south), tonumber(diffusion), tonumber(growth) }
+  end
+
+  it("recovers each parameter within 1% through 500 steps #heavy", function()
+    local output = child.output(child.script("examples/fit.lua", { arguments = { 20, 24 } }))
+    assert.matches("Iteration +1: misfit.*Iteration +20: misfit.*20 gradients through 500 steps", output)
+    local fitted = parameters(output, "Fitted:")
+    for index, truth in ipairs({ 0.3, 0.2, 0.004, 2.5 }) do
+      assert.near(truth, fitted[index], 0.01 * truth)
+    end
+  end)
+
+  it("lowers the misfit within the few steps that an emulator has time for", function()
+    local output = child.output(child.script("examples/fit.lua", { arguments = { 8, 12, 20 } }))
+    local first, last = output:match("Iteration +1: misfit (%S+),.*Iteration +8: misfit (%S+),")
+    assert.is_true(tonumber(last) < tonumber(first) / 4, output)
+  end)
+end)
+
 describe("examples/spirals.lua", function()
   it("learns the spirals, and takes no memory from the driver after warming up #heavy", function()
     files.with_folder(function(folder)
