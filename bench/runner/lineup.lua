@@ -177,6 +177,8 @@ enter("numba", "Numba", "peer", {
   rows = CONTEST,
 })
 enter("taichi", "Taichi", "peer", { command = python_server("taichi"), rows = CONTEST .. " examples" })
+-- It has no workload, and is started by bench/rows/gradients.lua.
+enter("warp", "Warp", "peer", { rows = "" })
 enter("drjit", "Dr.Jit", "peer", { command = python_server("drjit"), rows = CONTEST })
 enter("jax", "JAX", "peer", { command = python_server("jax"), rows = CONTEST })
 enter("numpy", "NumPy", "peer", { command = python_server("numpy"), rows = CONTEST, where = "cpu" })

@@ -53,6 +53,7 @@ describe("the benchmark #emulator #benchmark", function()
     local output = output_of_all({ "runtime" }, { PEERS = "none" })
     assert.matches("pooled, written +driver, written\n +1 B" .. (" +[%d.]+ [mu]?s"):rep(4) .. "\n", output)
     assert.matches("| `steps`: one compile | met: 1 |", output, 1, true)
+    assert.matches("of MLS%-MPM[^\n]*\n[^\n]*ratio\n  lua%-gpu" .. (" +[%d.]+ [mu]?s"):rep(2) .. " +[%d.]+x\n", output)
     assert.not_matches("MISSED", output)
   end)
 
