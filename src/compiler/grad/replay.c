@@ -85,11 +85,11 @@ Node *sweep_value(Sweep *sweep, const Node *node) {
 /* Pure operations are total, but what the ranges have shown only holds on their path. Each copy of a loop
  * must take the same way, so no product in one is left for the device's compiler to fuse. */
 static Node *replay_pure(Sweep *sweep, const Node *node, bool is_reached) {
+    if (node->op == OP_BOUNDED && (!is_reached || sweep->takes_samples))
+        return sweep_value(sweep, node->operands[0]);
     Node *operands[MAX_NODE_OPERANDS];
     for (int i = 0; i < node->count; i++)
         operands[i] = sweep_value(sweep, node->operands[i]);
-    if (node->op == OP_BOUNDED && (!is_reached || sweep->takes_samples))
-        return operands[0];
     Node model = *node;
     model.exact = node->exact && is_reached;
     if (node->op == OP_MULTIPLY && node->type == TYPE_F32 && !node->is_invariant && node_is_in_loop(node))
@@ -171,7 +171,7 @@ static void require_apart(Sweep *sweep, const Node *store, Node *guard, Node *co
     Builder *builder = sweep->builder;
     const Accumulation *accumulation = store->op == OP_STORE ? sweep->study->accumulations[store->id] : NULL;
     for (int i = 0; accumulation && i < accumulation->between.count; i++) {
-        Node *others[MAX_RANK], *is_same = guard;
+        Node *others[MAX_RANK] = {0}, *is_same = guard;
         sweep_indices(sweep, accumulation->between.items[i], others);
         for (int dimension = 0; dimension < store->count - 2; dimension++)
             is_same = ir_and(builder, is_same,
@@ -187,7 +187,7 @@ static void replay_write(Sweep *sweep, const Node *store) {
     const StudiedArray *array = studied_array(sweep->study, store);
     const AccessRole role = sweep->study->roles[store->id];
     Node *guard = sweep_guard(sweep, store), *value = sweep_value(sweep, store->operands[1]),
-         *indices[MAX_RANK];
+         *indices[MAX_RANK] = {0};
     sweep_indices(sweep, store, indices);
     if (role != ACCESS_PLAIN && array->has_gradient && sweep->is_first && sweep->duty != DUTY_NONE)
         require_apart(sweep, store, guard, indices);

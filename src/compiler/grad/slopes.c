@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-/* A call of a device function, with its arguments and its result. */
+/* A call of a device function, with its arguments and its result. With one argument, `y` repeats `x`. */
 typedef struct MathCall {
     Builder *builder;
     Node *g, *x, *y, *result;
@@ -165,9 +165,10 @@ static Node *through_math(MathCall at, const char *name) {
             ir_binary(builder, OP_MULTIPLY, call(builder, name, one, at.x), call(builder, name, one, at.y));
         return ir_binary(builder, OP_MULTIPLY, at.g, sign);
     }
-    if (is_one_of(name, "ldexp frexp_fraction"))
-        return call(builder, "ldexp", at.g,
-                    at.y ? at.y : negated(builder, call(builder, "frexp_exponent", at.x, NULL)));
+    if (is_one_of(name, "ldexp"))
+        return call(builder, "ldexp", at.g, at.y);
+    if (is_one_of(name, "frexp_fraction"))
+        return call(builder, "ldexp", at.g, negated(builder, call(builder, "frexp_exponent", at.x, NULL)));
     Node *slope = slope_of(at, name), *run = slope ? NULL : run_of(at, name);
     return slope ? slope_scaled(builder, at.g, slope) : run ? divided(builder, at.g, run) : NULL;
 }
@@ -183,7 +184,7 @@ static Node *through_abs(Builder *builder, Node *x, Node *g) {
 }
 
 static Node *through(Builder *builder, Node *const *values, const Node *node, int operand, Node *g) {
-    Node *a = values[node->operands[0]->id], *b = node->count > 1 ? values[node->operands[1]->id] : NULL;
+    Node *a = values[node->operands[0]->id], *b = node->count > 1 ? values[node->operands[1]->id] : a;
     Node *result = values[node->id];
     switch (node->op) {
     case OP_ADD:
