@@ -28,10 +28,12 @@ local function read_kernel(folder, name)
   -- Git may check the file out with Windows' line ends, which the helpers' templates do not allow.
   local text = assert(file:read("*a")):gsub("\r\n", "\n")
   file:close()
-  return (text:gsub('#include "([%w_./-]+)"\n', function(included)
-    local other, file_name = included:match("^%.%./(%w+/)(.*)$")
-    return read_kernel(other or folder, file_name or included)
-  end))
+  return (
+    text:gsub('#include "([%w_./-]+)"\n', function(included)
+      local other, file_name = included:match("^%.%./(%w+/)(.*)$")
+      return read_kernel(other or folder, file_name or included)
+    end)
+  )
 end
 
 local paths = { ... }

@@ -44,11 +44,14 @@ def cases_of_any_dtype(a):
     yield "a:permute({3, 1, 2}):reshape({-1, 5})", a.transpose(2, 0, 1).reshape(-1, 5)
     yield "a[{{}, {2, 2}}]:broadcast_to({2, 4, 3, 6})", numpy.broadcast_to(a[:, 1:2], (2, 4, 3, 6))
     yield "a:roll({-9, 2}, {1, -1})", numpy.roll(a, (-9, 2), (0, -1))
-    yield "a:tril(-1), a:triu(2), a[2]:diag(1), a[1][1]:diag(-2)", (
-        numpy.tril(a, -1),
-        numpy.triu(a, 2),
-        numpy.diag(a[1], 1),
-        numpy.diag(a[0, 0], -2),
+    yield (
+        "a:tril(-1), a:triu(2), a[2]:diag(1), a[1][1]:diag(-2)",
+        (
+            numpy.tril(a, -1),
+            numpy.triu(a, 2),
+            numpy.diag(a[1], 1),
+            numpy.diag(a[0, 0], -2),
+        ),
     )
     for mode in ("constant", "edge", "reflect", "symmetric", "wrap"):
         widths = ((9, 0), (0, 0), (2, 13))
@@ -71,18 +74,22 @@ def cases_of_numbers(a):
     yield "a:var({dim = {1, 3}, correction = 1}), a:std(-1)", (x.var((0, 2), ddof=1), x.std(-1))
     yield "a:mean({dim = {2, 3}, keepdim = true})", x.mean((1, 2), keepdims=True)
     yield "a:median({dim = {1, 3}}), a:median(-1)", (numpy.median(x, (0, 2)), numpy.median(x, -1))
-    yield 'a:quantile({0.375, 0.625}, {dim = 2, interpolation = "nearest"})', numpy.quantile(
-        a, (0.375, 0.625), 1, method="nearest"
+    yield (
+        'a:quantile({0.375, 0.625}, {dim = 2, interpolation = "nearest"})',
+        numpy.quantile(a, (0.375, 0.625), 1, method="nearest"),
     )
     if not numpy.isinf(x).any():  # NumPy interpolates an infinity to NaN.
         yield "a:quantile({0, 0.1, 0.7, 1}, 1)", numpy.quantile(x, (0, 0.1, 0.7, 1), 0)
     if a.dtype != numpy.int64:
         yield "a:sum({dim = {1, 3}}), a:prod({dim = {1, 3}}):ne(0)", (x.sum((0, 2)), x.prod((0, 2)) != 0)
-        yield "a:softmax(), a:softmax(2), a:logsumexp(-1), a:logsumexp({dim = {1, 3}})", (
-            softmax(x, -1),
-            softmax(x, 1),
-            numpy.logaddexp.reduce(x, -1),
-            numpy.logaddexp.reduce(x, (0, 2)),
+        yield (
+            "a:softmax(), a:softmax(2), a:logsumexp(-1), a:logsumexp({dim = {1, 3}})",
+            (
+                softmax(x, -1),
+                softmax(x, 1),
+                numpy.logaddexp.reduce(x, -1),
+                numpy.logaddexp.reduce(x, (0, 2)),
+            ),
         )
     for name, function in (("min", numpy.minimum), ("max", numpy.maximum)):
         yield f'a[{{1, {{1, 3}}}}]:clone():scatter({{1, 2, 3, 1, 2}}, a[2], "{name}")', extremes(a, function)
