@@ -10,7 +10,7 @@ local tape = require("gpu.grad.tape")
 local trees = require("gpu.grad.trees")
 
 local error, ipairs, next, pcall, select, type = error, ipairs, next, pcall, select, type
-local unpack = table.unpack or unpack
+local unpack = table.unpack or rawget(_G, "unpack")
 local primitives, is_array = core.tape, core.is_array
 local add_to_digest, is_freed, mark_of = primitives.add_to_digest, primitives.is_freed, primitives.mark_of
 
@@ -22,11 +22,11 @@ local add_to_digest, is_freed, mark_of = primitives.add_to_digest, primitives.is
 
 ---@class gpu.Run
 ---@field last_mark integer before it started
----@field made table<integer, boolean> the negative marks of the arrays that it has made
----@field inputs table<integer, gpu.Input> by mark; only a first run has them
----@field places table<gpu.Array, gpu.Place> of the views of those that it has used
+---@field made? table<integer, boolean> the negative marks of the arrays that it has made, while it lasts
+---@field inputs? table<integer, gpu.Input> by mark; only a first run has them
+---@field places? table<gpu.Array, gpu.Place> of the views of those that it has used
 ---@field numbers table<integer|"count", integer> of the inputs that are not tracked, by mark; both runs share them
----@field depth integer of calls inside the script's
+---@field depth? integer of calls inside the script's, once it has started
 ---@field outer? gpu.Run
 
 ---@type gpu.Run?
@@ -73,7 +73,8 @@ local function touch(array)
       run.places[array] = place
       if not run.inputs[mark] then
         local whole = primitives.view(array, { offset = 0, shape = { place.room }, strides = { 1 } })
-        run.inputs[mark] = { whole = whole, kept = primitives.keep(whole), mark = mark }
+        local kept = primitives.keep(whole) --[[@as gpu.Array]]
+        run.inputs[mark] = { whole = whole, kept = kept, mark = mark }
       end
     end
     run = run.outer

@@ -5,7 +5,7 @@ local record = require("gpu.grad.record")
 local tape = require("gpu.grad.tape")
 local trees = require("gpu.grad.trees")
 
-local error, select, type, unpack = error, select, type, table.unpack or unpack
+local error, select, type, unpack = error, select, type, table.unpack or rawget(_G, "unpack")
 local fail, is_array, primitives = blame.fail, core.is_array, core.tape
 
 ---@param value any

@@ -7,7 +7,8 @@ local slopes = require("gpu.grad.slopes")
 local tape = require("gpu.grad.tape")
 
 local getmetatable, ipairs, next, pcall, tostring, type = getmetatable, ipairs, next, pcall, tostring, type
-local exp, floor, huge, log, unpack = math.exp, math.floor, math.huge, math.log, table.unpack or unpack
+local exp, floor, huge, log = math.exp, math.floor, math.huge, math.log
+local unpack = table.unpack or rawget(_G, "unpack")
 local atan, atan2 = math.atan, rawget(math, "atan2") or math.atan
 local expm1, plain = core.expm1, tape.plain
 
@@ -71,7 +72,7 @@ local function apply(name, ...)
   if not places then
     return result
   end
-  local named = { x = known[1], y = known[2], z = known[3], r = result }
+  local named = { x = known[1], y = known[2], z = known[3], r = result } ---@type table<string, number>
   return tape.derive(result, function(g)
     for index, place in next, places do
       local slope = rule[index]
@@ -86,6 +87,7 @@ local function apply(name, ...)
 end
 
 local methods = {}
+---@type table<string, any>
 local metatable = { __index = methods, __name = "tracked number, which has methods such as x:sqrt(); see gpu.constant" }
 
 ---An operator is the other operand's, if that is an array or an object.

@@ -152,8 +152,8 @@ function core.hooks.record(call, ...)
   return (record.observer or record.apply)(call, ...)
 end
 
-local INERT = "is_array inspect storage overlaps describe fail check_options check_function unwrap_records records_shape "
-  .. "prepare sync ready stats clock device devices"
+local INERT = "is_array inspect storage overlaps describe fail check_options check_function unwrap_records "
+  .. "records_shape prepare sync ready stats clock device devices"
 record.define(core, INERT .. " set_shape shorten wrap_records", record.pass)
 for name in INERT:gmatch("%S+") do
   record.is_inert[core[name]] = true

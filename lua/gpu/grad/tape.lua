@@ -230,7 +230,7 @@ end
 
 ---Adds to the gradient of a tracked value, if there is a place.
 ---@param place gpu.Place|{mark: integer}|nil
----@param g gpu.Array|number in the shape of the value, or of what that was broadcast to. The tape may take it over.
+---@param g any a number, or an array in the shape of the value or of what that was broadcast to, which the tape may take
 function tape.add(place, g)
   if not place then
     return
@@ -238,6 +238,7 @@ function tape.add(place, g)
     numbers[place.mark] = (numbers[place.mark] or 0.0) + (type(g) == "number" and g or g:sum())
     return
   end
+  ---@cast place gpu.Place
   local total = tape.arrays[place.mark]
   g = type(g) == "number" and g or summed_for(g, place)
   if not total and place.is_whole then
@@ -262,6 +263,7 @@ function tape.take(place)
   if not place.shape then
     return take_number(place.mark)
   end
+  ---@cast place gpu.Place
   local total = tape.arrays[place.mark]
   if not total then
     return nil

@@ -6,7 +6,7 @@ local record = require("gpu.grad.record")
 local slopes = require("gpu.grad.slopes")
 local tape = require("gpu.grad.tape")
 
-local next, select, type, unpack = next, select, type, table.unpack or unpack
+local next, select, type, unpack = next, select, type, table.unpack or rawget(_G, "unpack")
 local define, methods, is_array, plain = record.define, core.array_methods, core.is_array, tape.plain
 
 local POSITIONS = { x = 1, y = 2, z = 3, r = "result" }
@@ -15,7 +15,7 @@ local POSITIONS = { x = 1, y = 2, z = 3, r = "result" }
 ---@param count integer
 ---@param ... any
 ---@return any[] operands
----@return any[] plain with no tracked numbers
+---@return table<integer|string, any> plain with no tracked numbers
 local function operands_of(count, ...)
   local operands, known, beside = { ... }, {}, nil
   for index = 1, count do
@@ -36,7 +36,7 @@ local function through(slope, g, kept)
   if type(slope) == "number" then
     return slope == 1 and g or g * slope
   end
-  local arguments = { g }
+  local arguments = { g } ---@type (gpu.Array|number|gpu.Options)[]
   for name in slope[1]:gmatch(".") do
     local value = kept[POSITIONS[name]]
     arguments[#arguments + 1] = is_array(value) and core.convert(value, g.dtype)

@@ -5,7 +5,8 @@ local record = require("gpu.grad.record")
 local tape = require("gpu.grad.tape")
 local trees = require("gpu.grad.trees")
 
-local ipairs, next, rawget, select, type, unpack = ipairs, next, rawget, select, type, table.unpack or unpack
+local ipairs, next, rawget, select, type = ipairs, next, rawget, select, type
+local unpack = table.unpack or rawget(_G, "unpack")
 local primitives, is_array = core.tape, core.is_array
 
 core.hooks.track = tape.track
