@@ -10,7 +10,9 @@ local cg = require("gpu.algorithms.cg")
 local core = require("gpu.core")
 local ctypes = require("gpu.ctypes")
 local join = require("gpu.join")
+local linalg = require("gpu.linalg").functions
 local profile = require("gpu.profile")
+local random = require("gpu.arrays.random")
 local records = require("gpu.records")
 local sequences = require("gpu.sequences")
 
@@ -25,7 +27,7 @@ core.hooks.take_records = records.take
 for name, hook in pairs(require("gpu.on_host")) do
   core.hooks[name] = hook
 end
-for _, methods in ipairs({ (require("gpu.algorithms")), (require("gpu.statistics")) }) do
+for _, methods in ipairs({ (require("gpu.algorithms")), (require("gpu.statistics")), (require("gpu.arrays")) }) do
   for name, method in pairs(methods) do
     core.array_methods[name] = method
   end
@@ -99,14 +101,23 @@ local gpu = {
   eye = sequences.eye,
   rand = sequences.rand,
   randn = sequences.randn,
+  randint = random.randint,
+  randperm = random.randperm,
   concat = join.concat,
   stack = join.stack,
   is_array = core.is_array,
   default_dtype = core.default_dtype,
-  sparse = core.sparse,
-  cg = cg,
   load = core.load,
   save = core.save,
+
+  sparse = core.sparse,
+  cg = cg,
+  solve = linalg.solve,
+  lstsq = linalg.lstsq,
+  cholesky = linalg.cholesky,
+  qr = linalg.qr,
+  svd = linalg.svd,
+  eigh = linalg.eigh,
 
   devices = core.devices,
   device = core.device,
@@ -120,17 +131,11 @@ local gpu = {
   bench = profile.bench,
 }
 
-for _, part in ipairs({ (require("gpu.arrays")), (require("gpu.linalg")) }) do
-  for name, method in pairs(part.methods) do
-    core.array_methods[name] = method
-  end
-  for name, fn in pairs(part.functions) do
-    gpu[name] = fn
-  end
-end
-
+-- This comes last, since the rules are for all that is above.
 local gradients = require("gpu.grad")(gpu)
-gpu.grad, gpu.constant = gradients.grad, gradients.constant
-gpu.with_gradient, gpu.checkpoint = gradients.with_gradient, gradients.checkpoint
+gpu.grad = gradients.grad
+gpu.constant = gradients.constant
+gpu.with_gradient = gradients.with_gradient
+gpu.checkpoint = gradients.checkpoint
 
 return gpu

@@ -1,5 +1,4 @@
--- Operations on arrays that are mostly written over others. This file gives the methods of arrays, and the functions of
--- the module, by name.
+-- Operations on arrays that are mostly written over others. This file gives those that are methods, by name.
 local core = require("gpu.core")
 local masks = require("gpu.arrays.masks")
 
@@ -21,4 +20,4 @@ end
 -- Indexing, which is in C, hands masks on to these.
 core.hooks.select_masked, core.hooks.assign_masked = masks.select, masks.assign
 
-return { methods = methods, functions = require("gpu.arrays.random") }
+return methods

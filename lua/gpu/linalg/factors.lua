@@ -6,7 +6,6 @@ local core = require("gpu.core")
 local floats = require("gpu.floats")
 local sequences = require("gpu.sequences")
 
-local libraries = core --[[@as gpu.DensePrimitives]]
 local min, sqrt, extend, FAULT = math.min, math.sqrt, Call.extend, Call.FAULT
 
 local factors = {}
@@ -43,9 +42,9 @@ function factors.cholesky(a, options)
     return call:allocate(given.shape)
   end
   local task = { routine = "potrf", m = n, n = n }
-  libraries.check_dense(task)
+  core.check_dense(task)
   local work = symmetrize(call, call:pack(given, { Call.count(call.stack), n, n }))
-  local matrix, order = libraries.run_dense(task, work)
+  local matrix, order = core.run_dense(task, work)
   if matrix then
     call:fail("%s is not positive definite, as its first %d x %d elements show", call:matrix_text(matrix), order, order)
   end
@@ -65,7 +64,7 @@ function factors.householder(call, work, rows, gives_q)
   local count, n, m = #work, work.shape[2], work.shape[3]
   local k = min(m, n)
   local tau = call:keep(call:allocate({ count, k }))
-  libraries.run_dense({ routine = "geqrf", m = m, n = n }, work, tau)
+  core.run_dense({ routine = "geqrf", m = m, n = n }, work, tau)
   local r = call:copy(work, { count, rows, n }, { turns = "yes", keeps = "upper", fault = FAULT.OVERFLOW })
   call:check()
   if not gives_q then
@@ -76,7 +75,7 @@ function factors.householder(call, work, rows, gives_q)
     q = call:keep(call:full({ count, rows, m }, 0))
     q[{ {}, { 1, k } }] = work[{ {}, { 1, k } }]
   end
-  libraries.run_dense({ routine = "orgqr", m = m, n = rows, k = k }, q, tau)
+  core.run_dense({ routine = "orgqr", m = m, n = rows, k = k }, q, tau)
   return r, q
 end
 
@@ -99,8 +98,8 @@ function factors.qr(a, options)
     end
     return factors.identities(call, m, rows), r
   end
-  libraries.check_dense({ routine = "geqrf", m = m, n = n })
-  libraries.check_dense({ routine = "orgqr", m = m, n = rows, k = 1 })
+  core.check_dense({ routine = "geqrf", m = m, n = n })
+  core.check_dense({ routine = "orgqr", m = m, n = rows, k = 1 })
   local work = call:copy(call:pack(given, { count, m, n }), { count, n, m }, { turns = "yes", fault = FAULT.A })
   call:keep(work)
   call:check()
@@ -126,11 +125,11 @@ function factors.eigh(a, options)
     values, vectors = call:allocate(extend(call.stack, n)), has_vectors and call:allocate(given.shape)
   else
     local count, task = Call.count(call.stack), { routine = "syevd", m = n, n = n, option = has_vectors }
-    libraries.check_dense(task)
+    core.check_dense(task)
     local packed = call:pack(given, { count, n, n })
     local work = symmetrize(call, packed, call:keep(packed:reshape({ count, n * n }):abs():max(2)))
     local found = call:keep(call:allocate({ count, 1, n }))
-    local matrix = libraries.run_dense(task, work, found)
+    local matrix = core.run_dense(task, work, found)
     if matrix then
       call:fail("the iteration did not converge for %s", call:matrix_text(matrix))
     end

@@ -3,7 +3,6 @@ local Call = require("gpu.linalg.call")
 local core = require("gpu.core")
 local plan = require("gpu.algorithms.plan")
 
-local libraries = core --[[@as gpu.DensePrimitives]]
 local ceil, floor, ipairs, max, min = math.ceil, math.floor, ipairs, math.max, math.min
 local SINGULARITY = Call.FAULT.SINGULARITY
 
@@ -35,13 +34,13 @@ end
 ---@return gpu.Substitution? substitute nil where a pivot is 0
 local function factor_by_library(call, lu, pivots)
   local n = lu.shape[2]
-  local singular = libraries.run_dense({ routine = "getrf", m = n, n = n }, lu, pivots)
+  local singular = core.run_dense({ routine = "getrf", m = n, n = n }, lu, pivots)
   if singular then
     call.faults[SINGULARITY] = singular
     return nil
   end
   return function(x, sides, transposes)
-    libraries.run_dense({ routine = "getrs", m = n, n = n, k = sides, option = transposes }, lu, pivots, x)
+    core.run_dense({ routine = "getrs", m = n, n = n, k = sides, option = transposes }, lu, pivots, x)
   end
 end
 
@@ -138,7 +137,7 @@ return function(a, b)
   local count = Call.count(stack_of_a) > 1 and Call.count(call.stack) or 1
   local is_in_step = not plan.capacities[call.device].is_for_cpu and n <= LARGEST_IN_STEP and 8 * count >= n
   local task = { routine = "getrs", m = n, n = n, k = floor(Call.count(shape) / count / n) }
-  local has_library = libraries.has_dense(task, call.device, n > SMALL and not is_in_step)
+  local has_library = core.has_dense(task, call.device, n > SMALL and not is_in_step)
   local singular = 0
   call.stack_of_a = count > 1 and call.stack or stack_of_a
 

@@ -6,7 +6,6 @@ local factors = require("gpu.linalg.factors")
 local floats = require("gpu.floats")
 local plan = require("gpu.algorithms.plan")
 
-local libraries = core --[[@as gpu.DensePrimitives]]
 local huge, max, min, sqrt, extend, FAULT = math.huge, math.max, math.min, math.sqrt, Call.extend, Call.FAULT
 
 -- A longer matrix that is thin goes through QR first, since cuSOLVER's workspace grows with the square of its length.
@@ -39,7 +38,7 @@ local function decompose_wide(call, work, vectors)
   local task, s = task_for(length, k, vectors), call:keep(call:allocate({ count, 1, k }))
   local u = vectors and call:keep(call:allocate({ count, k, k }))
   local vh = vectors and call:keep(call:allocate({ count, task.k, length }))
-  local matrix = libraries.run_dense(task, work, s, vh, u)
+  local matrix = core.run_dense(task, work, s, vh, u)
   if matrix then
     call:fail("the iteration did not converge for %s", call:matrix_text(matrix))
   end
@@ -55,7 +54,7 @@ end
 local function decompose(call, a, vectors)
   local stack, m, n = Call.split(a.shape)
   local count, k, length, turns = Call.count(stack), min(m, n), max(m, n), m > n and "yes" or nil
-  libraries.check_dense(task_for(length, k, vectors))
+  core.check_dense(task_for(length, k, vectors))
   local work =
     call:keep(call:copy(call:pack(a, { count, m, n }), { count, k, length }, { turns = turns, fault = FAULT.A }))
   call:check()
@@ -162,7 +161,7 @@ function svd.lstsq(a, b, options)
   local dtype, stack, m, n = call.dtype, Call.split(matrices.shape)
   call.dtype = plan.capacities[call.device].widest
   if matrices.count > 0 then
-    libraries.check_dense(task_for(max(m, n), min(m, n), "reduced"))
+    core.check_dense(task_for(max(m, n), min(m, n), "reduced"))
   end
   matrices = call:keep(core.pack(matrices, call.dtype))
   given = core.set_shape(call:keep(checked_copy(call, given, FAULT.B)), extend(stack_of_b, m, sides or 1))
