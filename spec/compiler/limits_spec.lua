@@ -5,7 +5,7 @@ local fails = require("spec.support.fails")
 local files = require("spec.support.files")
 local gpu = require("gpu")
 local host = require("spec.support.host")
-local lines = require("spec.support.numbered_lines")
+local lines = require("spec.support.compiler.numbered_lines")
 
 -- AddressSanitizer reserves terabytes of addresses, and makes every frame larger.
 local CAPS = os.getenv("ASAN_OPTIONS") and "ulimit -t 120" or "ulimit -v 1000000 && ulimit -s 512 && ulimit -t 60"

@@ -1,5 +1,5 @@
 local child = require("spec.support.child")
-local comparable = require("spec.support.comparable")
+local comparable = require("spec.support.formats.comparable")
 local counts = require("spec.support.counts")
 local fails = require("spec.support.fails")
 local files = require("spec.support.files")

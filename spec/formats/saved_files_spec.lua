@@ -1,4 +1,4 @@
-local comparable = require("spec.support.comparable")
+local comparable = require("spec.support.formats.comparable")
 local files = require("spec.support.files")
 local gpu = require("gpu")
 local pictures = require("spec.support.formats.pictures")
