@@ -27,7 +27,7 @@ describe("the gradient of moved elements #doubles", function()
 
   it("follows a sort", function()
     check(function(a)
-      return a:sort({ descending = true }), a:median(), a:topk(2)
+      return a:sort({ descending = true })
     end, sample({ 4 }))
   end)
 

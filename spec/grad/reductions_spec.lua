@@ -38,8 +38,12 @@ describe("the gradient of a reduction #doubles", function()
   end)
 
   it("is 0 where a norm or a deviation is 0", function()
-    assert.same({ 0, 0, 0 }, slopes(gpu.ones(1).norm, { 0, 0, 0 }))
-    assert.same({ 0, 0, 0 }, slopes(gpu.ones(1).std, { 0.1, 0.1, 0.1 }))
+    for name, value in pairs({ norm = 0, std = 0.1 }) do
+      local _, gradient = gpu.grad(differences.weighted(function(a)
+        return a[name](a, -1)
+      end))(gpu.full({ 2, 3 }, value, "float64"))
+      assert.same({ { 0, 0, 0 }, { 0, 0, 0 } }, gradient:totable())
+    end
   end)
 
   it("adds up to 1 for a logsumexp that is rounded", function()

@@ -64,7 +64,7 @@ local function solve_back(A, g, options)
       ok and info.message or solution
     )
   end
-  return solution
+  return solution --[[@as gpu.Array]]
 end
 
 ---The solve on the way back needs a function's arrays and variables as they are now. So it is made in the second run

@@ -4,7 +4,7 @@ local is_same_shape = require("gpu.algorithms.plan").is_same_shape
 local tape = require("gpu.grad.tape")
 local trees = require("gpu.grad.trees")
 
-local ipairs, select, type, unpack = ipairs, select, type, table.unpack or unpack
+local ipairs, select, type, unpack = ipairs, select, type, table.unpack or rawget(_G, "unpack")
 local is_array = core.is_array
 
 local common = {}
@@ -43,25 +43,24 @@ function common.gradient_at(place)
 end
 
 ---A lazy array stays so if it has the shape already, and a number stays a number.
----@generic T
----@param value T
+---@param value any
 ---@param shape integer[]
----@return T
+---@return any
 function common.shaped(value, shape)
   return is_array(value) and not is_same_shape(value.shape, shape) and value:reshape(shape) or value
 end
 
 ---Maps a function lazily, over numbers and at least one array.
----@param dtype gpu.FloatType in which it computes
+---@param dtype gpu.DType a float, in which it computes
 ---@param fn function
 ---@param ... gpu.Array|number
 ---@return gpu.Array
 function common.lazily(dtype, fn, ...)
-  local operands = { ... }
+  local operands = { ... } ---@type any[]
   for index, operand in ipairs(operands) do
-    operands[index] = type(operand) == "number" and operand * 1.0 or core.convert(operand --[[@as gpu.Array]], dtype)
+    operands[index] = type(operand) == "number" and operand * 1.0 or core.convert(operand, dtype)
   end
-  operands[#operands + 1] = { lazy = true, dtype = dtype }
+  operands[#operands + 1] = { lazy = true, dtype = dtype } --[[@as any]]
   return core.map(fn, unpack(operands))
 end
 

@@ -10,7 +10,7 @@ local record = require("gpu.grad.record")
 local sequences = require("gpu.sequences")
 local tape = require("gpu.grad.tape")
 
-local min, unpack = math.min, table.unpack or unpack
+local min, unpack = math.min, table.unpack or rawget(_G, "unpack")
 local define, keep, shaped, solve = record.define, tape.keep, common.shaped, linalg.solve
 
 -- Values count as equal, or as 0, within this many roundings of the greatest. A slope would have no two right digits.
@@ -38,7 +38,7 @@ end
 ---@param denominators gpu.Array
 ---@return gpu.Array with 0 wherever a numerator is
 local function divided(numerators, denominators)
-  return common.lazily(numerators.dtype --[[@as gpu.FloatType]], over, numerators, denominators)
+  return common.lazily(numerators.dtype, over, numerators, denominators)
 end
 
 ---@param matrices gpu.Array
@@ -54,7 +54,8 @@ end
 ---@return integer rows
 ---@return integer columns
 local function sizes(matrices)
-  return unpack(matrices.shape, #matrices.shape - 1)
+  local shape = matrices.shape
+  return shape[#shape - 1], shape[#shape]
 end
 
 ---@param g? gpu.Array
@@ -97,7 +98,7 @@ define(linalg, "solve", function(call, a, b, ...)
   return tape.derive(x, function(g)
     local adjoint = call(turned(kept_a), as_matrices(g, are_vectors))
     if a_place then
-      products.add(a_place, a_place.shape, -adjoint, turned(as_matrices(kept_x, are_vectors)))
+      products.add(a_place, a_place.shape, -adjoint --[[@as gpu.Array]], turned(as_matrices(kept_x, are_vectors)))
     end
     add_to_sides(b_place, adjoint)
   end)
@@ -299,6 +300,8 @@ local function through_lstsq(call, fit, g_x, g_residuals, g_s)
   local dtype, k = core.capacity(fit.a.device).widest, min(sizes(fit.a))
   fit.a = core.convert(fit.a, dtype)
   local u, s, vh = linalg.svd(fit.a)
+  ---@cast s gpu.Array
+  ---@cast vh gpu.Array
   local ranks = core.is_array(fit.rank) and (fit.rank --[[@as gpu.Array]]):unsqueeze(-1) or fit.rank
   local counts = sequences.range(1, k, 1, { dtype = "int64", device = s.device }):le(ranks)
   if fit.a_place and (g_x or g_residuals) and not counts:all() then

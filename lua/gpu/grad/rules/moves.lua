@@ -2,6 +2,7 @@
 local common = require("gpu.grad.rules.common")
 local core = require("gpu.core")
 local dimensions = require("gpu.dimensions")
+local is_same_shape = require("gpu.algorithms.plan").is_same_shape
 local lift = require("gpu.grad.rules.memory").lift
 local masks = require("gpu.arrays.masks")
 local on_host = require("gpu.on_host")
@@ -41,10 +42,11 @@ local function derive_picked(picked, array, indices, dim)
     return picked
   end
   local kept, how, stretched = keep_indices(indices, place.device), { dim = dim, reduce = "add" }, picked.shape
-  local is_stretched = dim and picked.count / stretched[dim] > array.count / place.shape[dim]
+  if dim then
+    stretched[dim] = place.shape[dim]
+  end
   return tape.derive(picked, function(g)
-    if is_stretched then
-      stretched[dim] = place.shape[dim]
+    if dim and not is_same_shape(stretched, place.shape) then
       tape.add(place, core.zeros(stretched, { dtype = g.dtype, device = g.device }):scatter(kept, g, how))
     else
       common.gradient_at(place):scatter(kept, g, how):free()

@@ -6,7 +6,8 @@ local record = require("gpu.grad.record")
 local sparse = require("gpu.algorithms.sparse")
 local tape = require("gpu.grad.tape")
 
-local getmetatable, insert, ipairs, max, unpack = getmetatable, table.insert, ipairs, math.max, table.unpack or unpack
+local getmetatable, insert, ipairs, max, unpack =
+  getmetatable, table.insert, ipairs, math.max, table.unpack or rawget(_G, "unpack")
 local define, keep, shaped = record.define, tape.keep, common.shaped
 
 local products = {}
@@ -63,9 +64,9 @@ function products.add(place, shape, left, right, how)
   if left.shape[#left.shape] > 1 then
     product = left:matmul(right, { tf32 = how and how.tf32 })
   elseif how and how.is_gradient_on_right then
-    product = common.lazily(right.dtype --[[@as gpu.FloatType]], common.scale, right, left)
+    product = common.lazily(right.dtype, common.scale, right, left)
   else
-    product = common.lazily(left.dtype --[[@as gpu.FloatType]], common.scale, left, right)
+    product = common.lazily(left.dtype, common.scale, left, right)
   end
   tape.add(place, shaped(product, place.shape))
 end

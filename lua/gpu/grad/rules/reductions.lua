@@ -79,7 +79,7 @@ end
 
 local BACKWARDS, BEFORE_EACH = { {}, { -1, 1, -1 } }, { dim = 2, exclusive = true }
 
--- Dividing the product by an element would be wrong where that is 0 or infinite, and where the product leaves the range.
+-- Dividing the product by an element fails where that is 0 or infinite, and where the product leaves the range.
 define_reduction("prod", "x", function(g, of)
   local rows = dimensions.as_rows(core.convert(of.x, of.dtype), of.lines.dim)
   local others = rows:scan(times, 1.0, BEFORE_EACH) * rows[BACKWARDS]:scan(times, 1.0, BEFORE_EACH)[BACKWARDS]

@@ -89,8 +89,7 @@ local function by_weights(g, picture, sizes, border)
     windows.shape[dim], windows.shape[rank + dim] = sizes[dim], shape[dim]
     windows.strides[dim], windows.strides[rank + dim] = -strides[dim], dim < rank and strides[dim] or 1
   end
-  local terms =
-    common.lazily(g.dtype --[[@as gpu.FloatType]], common.scale, g:reshape(shape), core.tape.view(padded, windows))
+  local terms = common.lazily(g.dtype, common.scale, g:reshape(shape), core.tape.view(padded, windows))
   return terms:sum({ dim = lines })
 end
 
