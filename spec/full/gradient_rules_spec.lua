@@ -306,6 +306,25 @@ describe("the gradient #doubles of", function()
     k = 0
     return x
   end, { 4 }, { 4 }, 0.5)
+  case("gpu.cg with a stencil that writes to an array of its own, step after step", function(d, b, k)
+    local out = gpu.empty(4, float_of(b))
+    local function stencil(u)
+      return gpu.run_on_gpu(u, function(v, i)
+        return (2 + d[i]) * v - k * ((u[i - 1] or 0) + (u[i + 1] or 0))
+      end, { out = out })
+    end
+    for _ = 1, 2 do
+      b = gpu.cg(stencil, b, precisely(b, {}))
+      d:assign(d + b * b)
+    end
+    return b, d
+  end, { 4 }, { 4 }, 0.5)
+  case("gpu.cg with a singular matrix", function(b)
+    local rows, columns = { 1, 1, 2, 2, 2, 3, 3 }, { 1, 2, 1, 2, 3, 2, 3 }
+    local A = gpu.sparse({ 3, 3 }, rows, columns, { 1, -1, -1, 2, -1, -1, 1 }, float_of(b))
+    local x = gpu.cg(A, b - b:mean(), { tolerance = b.dtype == "float64" and 1e-12 or 1e-5 })
+    return x - x:mean()
+  end, { 3 })
 
   -- These need LAPACK, except for gpu.solve.
   local function regular(a)

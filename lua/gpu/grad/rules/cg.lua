@@ -13,16 +13,18 @@ local trees = require("gpu.grad.trees")
 
 local error, max, next, pcall, type = error, math.max, next, pcall, type
 
----Runs a function whose calls leave no steps on the tape.
+---Runs a function whose calls leave no steps on the tape. Nor do they count for a checkpoint's digest, in which the
+---solver's vectors would be other arrays in each run.
 ---@param fn function
 ---@param argument any
 ---@return any
 local function without_steps(fn, argument)
-  local saved_nothing = tape.saves_nothing
+  local saved_nothing, digest = tape.saves_nothing, core.tape.swap_digest(0)
   tape.saves_nothing = true
   core.tape.set_checkpoint(record.observer ~= nil, true)
   local ok, result = pcall(record.within, fn, argument)
   tape.saves_nothing = saved_nothing
+  core.tape.swap_digest(digest)
   core.tape.set_checkpoint(record.observer ~= nil, saved_nothing)
   if not ok then
     error(result, 0)
