@@ -68,6 +68,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     prepare_open(L, state);
     cfunction_open(L, state);
     tape_open(L);
+    mpi_open(L);
     translate_open(L);
     profile_caller_open(L, state);
     profile_object_open(L, state);

@@ -22,6 +22,10 @@
 /* Takes a path, or a name for the system to look for. On Windows, that looks beside the program, in the
  * system's folder, beside this module and then in PATH, but never in the current folder. */
 void *library_open_file(const char *name, Error *error);
+/* The same, for a library whose plug-ins look for its symbols in the whole process. */
+void *library_open_global(const char *name, Error *error);
+/* Gives a library only if the process has loaded it already. A name of NULL stands for the program itself. */
+void *library_find_loaded(const char *name);
 /* Gives NULL if the library lacks it. */
 void *library_symbol(void *library, const char *name);
 

@@ -15,6 +15,8 @@ uintptr_t lifetime_thread(void);
 bool lifetime_on_lost_threads(void (*handler)(void));
 /* Runs the handler at exit, while the other threads still run. Every call must give the same one. */
 bool lifetime_at_exit(void (*handler)(void));
+/* The same for one more handler, which gets the status, or 0 where the system does not tell it. */
+void lifetime_at_exit_with_status(void (*handler)(int status));
 
 /* The program's name, without its folder. On Windows it is in lower case, and has no extension. */
 const char *lifetime_program_name(void);

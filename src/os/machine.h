@@ -2,6 +2,7 @@
 #ifndef LUA_GPU_OS_MACHINE_H
 #define LUA_GPU_OS_MACHINE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -9,6 +10,10 @@
  * they heed its affinity and its job's limit on memory. There is at least one core. */
 int machine_cores(void);
 uint64_t machine_memory(void);
+
+/* Tells for each core whether the process's affinity has it, and gives for how many it has told. That is 0 on
+ * a system that has no affinity. */
+int machine_allowed_cores(bool *is_allowed, int capacity);
 
 /* The processor's name, as its maker gives it. */
 void machine_processor_name(char *name, size_t size);

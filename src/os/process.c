@@ -91,6 +91,11 @@ void process_unwatch(ExitWatch *watch) {
     lifetime_unlock();
 }
 
+void process_at_exit(void (*handler)(int status)) {
+    library_pin_self();
+    lifetime_at_exit_with_status(handler);
+}
+
 static const char *after(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : text;
 }

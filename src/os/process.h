@@ -47,6 +47,9 @@ void process_unwatch(ExitWatch *watch);
  * after it has compiled, so that queued work finishes while the compiler is still whole. */
 void process_renew_exit_handler(void);
 
+/* Runs one handler at exit, with the status. Only the GNU C library tells that, and elsewhere it is 0. */
+void process_at_exit(void (*handler)(int status));
+
 /* A stand-alone interpreter knows nothing of an error that no call could raise, so this turns its exit status
  * of 0 into 1. Any other program's status is its own business, and stays. An exit handler may call it. */
 void process_fail_at_exit(void);

@@ -24,6 +24,10 @@ bool thread_start(Thread *thread, size_t stack_bytes, void (*run)(void *data), v
 void thread_join(Thread *thread);
 /* What is left of the calling thread's stack, or 0 if that cannot be told, as on a fiber's. */
 size_t thread_stack_room(void);
+/* Lets another thread have this core, if one is waiting for it. */
+void thread_yield(void);
+/* A signal may cut it short. */
+void thread_sleep(Nanoseconds time);
 /* One step of a busy wait. */
 static inline void thread_spin(void) {
 #if defined(__x86_64__)

@@ -24,6 +24,7 @@ void lazy_operators_open(lua_State *L, State *state); /* after array_index_open 
 void kernel_functions_open(lua_State *L);             /* after the casts */
 void kernel_object_open(lua_State *L, State *state);
 void device_object_open(lua_State *L, State *state);
+void mpi_open(lua_State *L);
 void prepare_open(lua_State *L, State *state);
 void primitives_open(lua_State *L);
 void profile_object_open(lua_State *L, State *state);

@@ -27,6 +27,17 @@ bool native_read_threads(int *threads, Error *error) {
     return true;
 }
 
+void native_limit_threads(DeviceInfo *info, DriverContext *context, int threads) {
+    if (environment_get("LUA_GPU_THREADS") || threads >= info->compute_units)
+        return;
+    info->compute_units = threads;
+    Workers *fewer = context ? workers_new(threads) : NULL;
+    if (fewer) {
+        workers_free(native_context(context)->workers);
+        native_context(context)->workers = fewer;
+    }
+}
+
 /* The system ends a process that takes all of the memory, so a quarter is left to others, up to 2 GiB. */
 static uint64_t usable_memory(void) {
     const uint64_t all = machine_memory(), most_left = (uint64_t)2 << 30;

@@ -35,6 +35,9 @@ static inline volatile int32_t *native_stop_flag(FailureArea *area) {
 bool native_list(DeviceInfo *devices, int capacity, int *count, Error *error);
 /* Reads LUA_GPU_THREADS, and leaves `threads` as it is if that is not set or not valid. */
 bool native_read_threads(int *threads, Error *error);
+/* Lowers the device's threads to that many, unless LUA_GPU_THREADS is set. The context is NULL unless it is
+ * open. */
+void native_limit_threads(DeviceInfo *info, DriverContext *context, int threads);
 
 /* kernel.c */
 

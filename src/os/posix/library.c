@@ -9,13 +9,25 @@
 #include <stdio.h>
 #include <string.h>
 
-void *library_open_file(const char *name, Error *error) {
-    void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
+static void *open_in_scope(const char *name, int scope, Error *error) {
+    void *library = dlopen(name, RTLD_NOW | scope);
     if (!library) {
         const char *reason = dlerror();
         error_format(error, ERROR_GENERAL, "%s", reason ? reason : name);
     }
     return library;
+}
+
+void *library_open_file(const char *name, Error *error) {
+    return open_in_scope(name, RTLD_LOCAL, error);
+}
+
+void *library_open_global(const char *name, Error *error) {
+    return open_in_scope(name, RTLD_GLOBAL, error);
+}
+
+void *library_find_loaded(const char *name) {
+    return dlopen(name, name ? RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL : RTLD_NOW);
 }
 
 void *library_symbol(void *library, const char *name) {

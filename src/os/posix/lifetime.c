@@ -48,6 +48,7 @@ const char *lifetime_program_name(void) {
 
 /* The process that has asked. A child inherits its exit handlers, but not its errors. */
 static _Atomic pid_t failed_process;
+static void (*status_handler)(int status);
 
 #ifdef __GLIBC__
 
@@ -62,6 +63,17 @@ static void add_handler(void) {
     (void)on_exit(replace_status, NULL);
 }
 
+/* A parent sees only the lowest byte. */
+static void tell_status(int status, void *unused) {
+    (void)unused;
+    status_handler(status & 0xFF);
+}
+
+void lifetime_at_exit_with_status(void (*handler)(int status)) {
+    status_handler = handler;
+    (void)on_exit(tell_status, NULL);
+}
+
 #else
 
 /* Others do not tell the status, and allow no second `exit`. */
@@ -74,6 +86,15 @@ static void replace_status(void) {
 
 static void add_handler(void) {
     (void)atexit(replace_status);
+}
+
+static void tell_status(void) {
+    status_handler(0);
+}
+
+void lifetime_at_exit_with_status(void (*handler)(int status)) {
+    status_handler = handler;
+    (void)atexit(tell_status);
 }
 
 #endif

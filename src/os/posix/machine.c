@@ -102,6 +102,19 @@ int machine_cores(void) {
     return (int)fmax(1, fmin((double)cores, ceil(group_limit("cpu", read_cores))));
 }
 
+int machine_allowed_cores(bool *is_allowed, int capacity) {
+    int count = 0;
+    memset(is_allowed, 0, (size_t)capacity * sizeof *is_allowed);
+#ifdef __linux__
+    cpu_set_t allowed[8];
+    if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
+        return 0;
+    for (; count < capacity && count < 8 * CPU_SETSIZE; count++)
+        is_allowed[count] = CPU_ISSET_S(count, sizeof allowed, allowed);
+#endif
+    return count;
+}
+
 uint64_t machine_memory(void) {
     const double installed = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     return (uint64_t)fmin(fmax(installed, 0), group_limit("memory", read_bytes));

@@ -5,6 +5,7 @@
 #include "os/thread.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdint.h>
 #include <time.h>
@@ -49,6 +50,14 @@ bool thread_start(Thread *thread, size_t stack_bytes, void (*run)(void *data), v
 
 void thread_join(Thread *thread) {
     (void)pthread_join(((SystemThread *)thread)->handle, NULL);
+}
+
+void thread_yield(void) {
+    (void)sched_yield();
+}
+
+void thread_sleep(Nanoseconds time) {
+    (void)nanosleep(&(struct timespec){.tv_sec = time / SECOND, .tv_nsec = time % SECOND}, NULL);
 }
 
 typedef struct StackBounds {

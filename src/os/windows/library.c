@@ -95,6 +95,15 @@ void *library_open_file(const char *name, Error *error) {
     return library;
 }
 
+void *library_open_global(const char *name, Error *error) {
+    return library_open_file(name, error);
+}
+
+void *library_find_loaded(const char *name) {
+    wchar_t wide[MAX_PATH];
+    return !name || wide_from_text(name, wide, MAX_PATH) ? GetModuleHandleW(name ? wide : NULL) : NULL;
+}
+
 void *library_symbol(void *library, const char *name) {
     const FARPROC function = GetProcAddress(library, name);
     void *address = NULL;

@@ -18,6 +18,7 @@ typedef void (*ExitHandler)(void);
 
 static SRWLOCK lock = SRWLOCK_INIT;
 static _Atomic ExitHandler exit_handler, loss_handler;
+static void (*status_handler)(int status);
 static atomic_bool has_failed;
 
 void lifetime_lock(void) {
@@ -62,6 +63,10 @@ static void finish(void) {
         return;
     if (exit_handler)
         exit_handler();
+    void (*const last_handler)(int) = status_handler;
+    status_handler = NULL;
+    if (last_handler)
+        last_handler(0);
     (void)fflush(NULL);
     if (has_failed)
         _Exit(EXIT_FAILURE);
@@ -89,6 +94,11 @@ bool lifetime_at_exit(void (*handler)(void)) {
     exit_handler = handler;
     add_handler();
     return true;
+}
+
+void lifetime_at_exit_with_status(void (*handler)(int status)) {
+    status_handler = handler;
+    add_handler();
 }
 
 void lifetime_fail_at_exit(void) {

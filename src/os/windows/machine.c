@@ -18,6 +18,17 @@ int machine_cores(void) {
     return cores > 0 ? cores : 1;
 }
 
+/* A mask does not tell its group, so it serves only on a machine that has one. */
+int machine_allowed_cores(bool *is_allowed, int capacity) {
+    DWORD_PTR allowed = 0, all = 0;
+    int count = 0;
+    if (GetActiveProcessorGroupCount() == 1)
+        (void)GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all);
+    for (; allowed != 0 && count < capacity; allowed >>= 1)
+        is_allowed[count++] = allowed & 1;
+    return count;
+}
+
 uint64_t machine_memory(void) {
     MEMORYSTATUSEX status = {.dwLength = sizeof status};
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION job = {0};

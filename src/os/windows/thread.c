@@ -39,6 +39,14 @@ bool thread_start(Thread *thread, size_t stack_bytes, void (*run)(void *data), v
     return self->handle != NULL;
 }
 
+void thread_yield(void) {
+    (void)SwitchToThread();
+}
+
+void thread_sleep(Nanoseconds time) {
+    Sleep((DWORD)(time / MILLISECOND));
+}
+
 void thread_join(Thread *thread) {
     HANDLE handle = ((WindowsThread *)thread)->handle;
     (void)WaitForSingleObject(handle, INFINITE);
