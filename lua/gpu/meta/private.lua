@@ -216,3 +216,6 @@ core.tape = nil
 
 ---@type table<string, function>
 core.array_metatable = {}
+
+---@type gpu.MpiFunctions
+core.mpi = nil
