@@ -68,11 +68,11 @@ local function apply(name, ...)
       blame.fail("a tracked number's %s needs numbers, got %s", name, core.describe(known[index]))
     end
   end
-  local result = VALUES[name](unpack(known))
+  local result = VALUES[name](unpack(known)) --[[@as number]]
   if not places then
     return result
   end
-  local named = { x = known[1], y = known[2], z = known[3], r = result } ---@type table<string, number>
+  local named = { x = known[1], y = known[2], z = known[3], r = result }
   return tape.derive(result, function(g)
     for index, place in next, places do
       local slope = rule[index]

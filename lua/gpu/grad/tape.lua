@@ -230,7 +230,7 @@ end
 
 ---Adds to the gradient of a tracked value, if there is a place.
 ---@param place gpu.Place|{mark: integer}|nil
----@param g any a number, or an array in the shape of the value or of what that was broadcast to, which the tape may take
+---@param g any a number, or an array in the value's shape or one that it was broadcast to. The tape may take it over.
 function tape.add(place, g)
   if not place then
     return
