@@ -1,10 +1,11 @@
 /* The list of formats. It stands above them, and format.c below. */
 #include "formats/format.h"
+#include "formats/npy/npy.h"
 
 #include <string.h>
 
-extern const Format format_npy, format_csv, format_tsv, format_text, format_png, format_jpeg, format_pgm,
-    format_ppm, format_pnm, format_mtx, format_npz, format_safetensors;
+extern const Format format_csv, format_tsv, format_text, format_png, format_jpeg, format_pgm, format_ppm,
+    format_pnm, format_mtx, format_npz, format_safetensors;
 
 static const Format *const formats[] = {
     &format_npy, &format_csv, &format_tsv, &format_text, &format_png, &format_jpeg,

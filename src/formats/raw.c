@@ -49,7 +49,7 @@ bool raw_open(RawReader *raw, Reader *reader, const RawHeader *header, RawInput 
     raw->type = header->type;
     raw->is_swapped = header->is_swapped;
     raw->count = product_of(layout->rank, layout->shape);
-    raw->done = 0;
+    raw->done = raw->rows_before = 0;
     return true;
 }
 
@@ -115,7 +115,8 @@ static bool refuse_element(const RawReader *raw, const Reader *reader, int64_t a
                              ? product_of(dimension, layout->shape)
                              : product_of(layout->rank - dimension - 1, layout->shape + dimension + 1);
         string_append(position, sizeof position, "[%" PRId64 "]",
-                      (raw->done + at) / stride % layout->shape[dimension] + 1);
+                      (raw->done + at) / stride % layout->shape[dimension] + 1 +
+                          (dimension == 0 ? raw->rows_before : 0));
     }
     return error_set(error, "an array of %s cannot hold %s, at %s; choose another with the option dtype",
                      dtype_table[layout->dtype].name, value.text, position);

@@ -44,6 +44,7 @@ typedef struct RawReader {
     const RawType *type;
     bool is_swapped;
     int64_t count, done; /* elements */
+    int64_t rows_before; /* in the file, if the layout has only some */
     uint64_t piece[RAW_CONVERTED_AT_ONCE];
 } RawReader;
 

@@ -33,6 +33,13 @@ typedef bool (*FileWriter)(FILE *file, const void *context, Error *error);
  * and the file that it leads to is replaced and keeps its permissions. The writer need not flush, or look for
  * errors of the stream. */
 bool file_replace(const char *path, FileWriter write_contents, const void *context, Error *error);
+/* These do the same in steps, so that several processes can each write a part. The first makes the draft, and
+ * gives its path. The second writes into it from its start, unless the writer seeks, and waits for the disk.
+ * The third puts it in place of `path`, or else removes it. */
+bool file_begin_draft(const char *path, char draft[PATH_SIZE], Error *error);
+bool file_write_draft(const char *draft, FileWriter write_contents, const void *context, Error *error);
+bool file_commit_draft(const char *draft, const char *path, Error *error);
+void file_remove(const char *path);
 /* Saves a file of our own, which another process sees whole or not at all. This follows no link, lets only
  * the user read the file, and does not wait for the disk. The writer must check its writes. */
 bool file_replace_private(const char *path, FileWriter write_contents, const void *context, Error *error);

@@ -219,3 +219,6 @@ core.array_metatable = {}
 
 ---@type gpu.MpiFunctions
 core.mpi = nil
+
+---@type gpu.NpyParts
+core.npy = nil

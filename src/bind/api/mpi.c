@@ -1,4 +1,4 @@
-/* core.mpi, which lua/gpu/group/mpi.lua makes a transport of. gpu.grad does not see these calls. */
+/* core.mpi, which lua/gpu/group/mpi.lua makes a transport of. */
 #include "bind/api/parts.h"
 #include "driver/mpi/world.h"
 #include "driver/native/native.h"
@@ -170,11 +170,5 @@ void mpi_open(lua_State *L) {
         {"finish", finish},   {"allowed_cores", allowed_cores}, {"share_cores", share_cores},
         {NULL, NULL},
     };
-    lua_newtable(L);
-    for (const luaL_Reg *function = functions; function->name; function++) {
-        lua_pushvalue(L, MODULE_STATE);
-        lua_pushcclosure(L, function->func, 1);
-        lua_setfield(L, -2, function->name);
-    }
-    lua_setfield(L, MODULE_TABLE, "mpi");
+    parts_add_private(L, "mpi", functions);
 }

@@ -37,6 +37,18 @@ void sparse_open(lua_State *L, State *state);
 void tape_open(lua_State *L);
 void translate_open(lua_State *L);
 
+/* Adds a table of private functions to the module. They get the State, and gpu.grad does not see their calls.
+ */
+static inline void parts_add_private(lua_State *L, const char *name, const luaL_Reg *functions) {
+    lua_newtable(L);
+    for (const luaL_Reg *function = functions; function->name; function++) {
+        lua_pushvalue(L, MODULE_STATE);
+        lua_pushcclosure(L, function->func, 1);
+        lua_setfield(L, -2, function->name);
+    }
+    lua_setfield(L, MODULE_TABLE, name);
+}
+
 /* Reads a constructor's last argument, a dtype or {dtype =, device =}, and fills in the defaults. `*device`
  * is the one to take if none is given, or NULL for the current one. */
 DType array_check_placement(lua_State *L, State *state, int index, Device **device);

@@ -154,10 +154,8 @@ static void release_limit_signal(bool was_blocked) {
     (void)pthread_sigmask(SIG_UNBLOCK, &set, NULL);
 }
 
-/* Writes and closes the temporary file, which then either takes the place of `path` or is removed. */
-static bool fill_and_rename(int descriptor, const char *temporary, const char *path,
-                            FileWriter write_contents, const void *context, bool waits_for_disk,
-                            Error *error) {
+static bool fill_and_close(int descriptor, FileWriter write_contents, const void *context,
+                           bool waits_for_disk, Error *error) {
     const bool was_blocked = hold_limit_signal();
     FILE *file = fdopen(descriptor, "wb");
     bool ok = file ? write_contents(file, context, error) && (!waits_for_disk || flush_to_disk(file, error))
@@ -165,22 +163,65 @@ static bool fill_and_rename(int descriptor, const char *temporary, const char *p
     if ((file ? fclose(file) : close(descriptor)) != 0 && ok)
         ok = file_fail(error);
     release_limit_signal(was_blocked);
-    ok = ok && (rename(temporary, path) == 0 || file_fail(error));
+    return ok;
+}
+
+/* Writes and closes the temporary file, which then either takes the place of `path` or is removed. */
+static bool fill_and_rename(int descriptor, const char *temporary, const char *path,
+                            FileWriter write_contents, const void *context, bool waits_for_disk,
+                            Error *error) {
+    const bool ok = fill_and_close(descriptor, write_contents, context, waits_for_disk, error) &&
+                    (rename(temporary, path) == 0 || file_fail(error));
     if (!ok)
         (void)unlink(temporary);
     return ok;
+}
+
+static bool begin_replacing(const char *path, Destination *target, char temporary[PATH_SIZE], int *descriptor,
+                            Error *error) {
+    if (!follow_links(path, target, error) || !check_replaceable(target, error) ||
+        !create_beside(target, temporary, descriptor, error))
+        return false;
+    if (target->exists)
+        keep_permissions(*descriptor, &target->status);
+    return true;
 }
 
 bool file_replace(const char *path, FileWriter write_contents, const void *context, Error *error) {
     Destination target = {0};
     char temporary[PATH_SIZE];
     int descriptor = -1;
-    if (!follow_links(path, &target, error) || !check_replaceable(&target, error) ||
-        !create_beside(&target, temporary, &descriptor, error))
+    return begin_replacing(path, &target, temporary, &descriptor, error) &&
+           fill_and_rename(descriptor, temporary, target.path, write_contents, context, true, error);
+}
+
+bool file_begin_draft(const char *path, char draft[PATH_SIZE], Error *error) {
+    int descriptor = -1;
+    if (!begin_replacing(path, &(Destination){0}, draft, &descriptor, error))
         return false;
-    if (target.exists)
-        keep_permissions(descriptor, &target.status);
-    return fill_and_rename(descriptor, temporary, target.path, write_contents, context, true, error);
+    (void)close(descriptor);
+    return true;
+}
+
+/* Without O_DSYNC, Linux's client of NFS widens a write to all of a page that it has cached, and so would
+ * undo what another machine has written next to it. */
+bool file_write_draft(const char *draft, FileWriter write_contents, const void *context, Error *error) {
+    const int descriptor = open(draft, O_WRONLY | O_DSYNC | O_NOFOLLOW | O_CLOEXEC);
+    return descriptor < 0 ? file_fail(error)
+                          : fill_and_close(descriptor, write_contents, context, true, error);
+}
+
+bool file_commit_draft(const char *draft, const char *path, Error *error) {
+    Destination target = {0};
+    const bool ok = follow_links(path, &target, error) && check_replaceable(&target, error) &&
+                    (rename(draft, target.path) == 0 || file_fail(error));
+    if (!ok)
+        file_remove(draft);
+    return ok;
+}
+
+void file_remove(const char *path) {
+    (void)unlink(path);
 }
 
 bool file_replace_private(const char *path, FileWriter write_contents, const void *context, Error *error) {

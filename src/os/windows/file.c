@@ -172,28 +172,73 @@ static bool flush_to_disk(FILE *file, HANDLE handle, Error *error) {
                                        wide_fail(GetLastError(), error));
 }
 
+static bool fill_and_close(HANDLE handle, FileWriter write_contents, const void *context, bool waits_for_disk,
+                           Error *error) {
+    FILE *file = open_stream(handle, true, error);
+    bool ok = file && write_contents(file, context, error) &&
+              (!waits_for_disk || flush_to_disk(file, handle, error));
+    if (file && fclose(file) != 0 && ok)
+        ok = file_fail(error);
+    return ok;
+}
+
 static bool replace(Replacement *self, FileWriter write_contents, const void *context, Error *error) {
     HANDLE handle = create_temporary(self);
     if (handle == INVALID_HANDLE_VALUE)
         return wide_fail(GetLastError(), error);
-    FILE *file = open_stream(handle, true, error);
-    bool ok = file && write_contents(file, context, error) &&
-              (!self->is_users || flush_to_disk(file, handle, error));
-    if (file && fclose(file) != 0 && ok)
-        ok = file_fail(error);
-    ok = ok && rename_temporary(self, error);
+    const bool ok = fill_and_close(handle, write_contents, context, self->is_users, error) &&
+                    rename_temporary(self, error);
     if (!ok)
         (void)DeleteFileW(self->temporary.text);
     return ok;
 }
 
+static bool begin_replacing(Replacement *self, const char *path, Error *error) {
+    *self = (Replacement){.security = {.nLength = sizeof self->security}, .is_users = true};
+    return wide_path(path, &self->path) ? inspect_old(self, error) : wide_fail(GetLastError(), error);
+}
+
 bool file_replace(const char *path, FileWriter write_contents, const void *context, Error *error) {
-    Replacement self = {.security = {.nLength = sizeof self.security}, .is_users = true};
-    if (!wide_path(path, &self.path))
-        return wide_fail(GetLastError(), error);
-    const bool ok = inspect_old(&self, error) && replace(&self, write_contents, context, error);
+    Replacement self;
+    const bool ok = begin_replacing(&self, path, error) && replace(&self, write_contents, context, error);
     (void)LocalFree(self.security.lpSecurityDescriptor);
     return ok;
+}
+
+bool file_begin_draft(const char *path, char draft[PATH_SIZE], Error *error) {
+    Replacement self;
+    bool ok = begin_replacing(&self, path, error);
+    if (ok) {
+        HANDLE handle = create_temporary(&self);
+        ok = (handle != INVALID_HANDLE_VALUE && CloseHandle(handle) &&
+              wide_to_text(self.temporary.text, draft, PATH_SIZE)) ||
+             wide_fail(GetLastError(), error);
+    }
+    (void)LocalFree(self.security.lpSecurityDescriptor);
+    return ok;
+}
+
+bool file_write_draft(const char *draft, FileWriter write_contents, const void *context, Error *error) {
+    HANDLE handle = open_named(draft, GENERIC_WRITE);
+    return handle == INVALID_HANDLE_VALUE ? wide_fail(GetLastError(), error)
+                                          : fill_and_close(handle, write_contents, context, true, error);
+}
+
+bool file_commit_draft(const char *draft, const char *path, Error *error) {
+    Replacement self;
+    const bool ok = begin_replacing(&self, path, error) &&
+                    (wide_path(draft, &self.temporary) ? rename_temporary(&self, error)
+                                                       : wide_fail(GetLastError(), error));
+    (void)LocalFree(self.security.lpSecurityDescriptor);
+    if (!ok)
+        file_remove(draft);
+    return ok;
+}
+
+void file_remove(const char *path) {
+    WidePath wide;
+    if (wide_path(path, &wide))
+        (void)DeleteFileW(wide.text);
 }
 
 bool file_replace_private(const char *path, FileWriter write_contents, const void *context, Error *error) {

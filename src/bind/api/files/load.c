@@ -5,6 +5,7 @@
 #include "bind/api/sparse/sparse.h"
 #include "bind/call/assign.h"
 #include "bind/values/array.h"
+#include "formats/npy/npy.h"
 
 #define LOADING_METATABLE "gpu.loading"
 
@@ -215,25 +216,36 @@ static int load_entries(lua_State *L, State *state, Loading *loading) {
     return results;
 }
 
-int files_load(lua_State *L) {
-    State *state = state_get(L);
-    check_no_more(L, 2, "gpu.load(path [, options])");
+/* For a path and options, which are the first two arguments. It leaves what file_request_check pushes on top.
+ */
+static Loading *push_request(lua_State *L, State *state) {
     Loading *loading = push_loading(L);
+    file_request_check(L, state, "load", 2, &loading->request);
+    return loading;
+}
+
+static void open_file(lua_State *L, State *state, Loading *loading) {
     FileRequest *request = &loading->request;
     Reader *reader = &loading->reader;
-    file_request_check(L, state, "load", 2, request);
     if (!request->device)
         request->device = state_current_device(L, state);
     request->options.default_dtype = state_default_dtype(state, request->device);
     *reader = (Reader){.format = request->format, .options = &request->options};
 
     Error error;
-    if (!reader_open_path(reader, request->path, &error))
+    if (!reader_open_path(reader, request->path, &error) ||
+        (!reader->format->open_entry && !suits_device(loading, &error)))
         fail_loading(L, state, loading, &error);
+}
+
+int files_load(lua_State *L) {
+    State *state = state_get(L);
+    check_no_more(L, 2, "gpu.load(path [, options])");
+    Loading *loading = push_request(L, state);
+    Reader *reader = &loading->reader;
+    open_file(L, state, loading);
     if (reader->format->open_entry)
         return load_entries(L, state, loading);
-    if (!suits_device(loading, &error))
-        fail_loading(L, state, loading, &error);
     if (reader->is_sparse)
         return load_sparse(L, state, loading);
     push_array(L, state, loading);
@@ -242,4 +254,40 @@ int files_load(lua_State *L) {
         push_names(L, reader);
     reader_close(reader);
     return results;
+}
+
+int files_describe_npy(lua_State *L) {
+    State *state = state_get(L);
+    check_no_more(L, 2, "describe(path [, options])");
+    Loading *loading = push_request(L, state);
+    if (loading->request.format != &format_npy) {
+        lua_pushnil(L);
+        return 1;
+    }
+    open_file(L, state, loading);
+    reader_close(&loading->reader);
+    const FileLayout *layout = &loading->reader.layout;
+    lua_createtable(L, layout->rank, 0);
+    for (int dimension = 0; dimension < layout->rank; dimension++) {
+        compat_push_integer(L, layout->shape[dimension]);
+        lua_rawseti(L, -2, dimension + 1);
+    }
+    lua_pushstring(L, dtype_table[layout->dtype].name);
+    return 2;
+}
+
+int files_load_npy_rows(lua_State *L) {
+    State *state = state_get(L);
+    check_no_more(L, 4, "load_rows(path, options, first, last)");
+    const int64_t before = (int64_t)check_size(L, 3, "a row") - 1, last = (int64_t)check_size(L, 4, "a row");
+    Loading *loading = push_request(L, state);
+    if (loading->request.format != &format_npy)
+        check_fail(L, "only a .npy file loads in parts");
+    open_file(L, state, loading);
+    Error error;
+    if (!npy_keep_rows(&loading->reader, before, before < 0 ? 0 : last - before, &error))
+        fail_loading(L, state, loading, &error);
+    push_array(L, state, loading);
+    reader_close(&loading->reader);
+    return 1;
 }

@@ -5,4 +5,8 @@
 
 int files_load(lua_State *L);
 
+/* Of core.npy; lua/gpu/meta/npy.lua describes them. */
+int files_describe_npy(lua_State *L);
+int files_load_npy_rows(lua_State *L);
+
 #endif

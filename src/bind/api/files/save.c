@@ -4,6 +4,7 @@
 #include "bind/api/files/options.h"
 #include "bind/api/sparse/sparse.h"
 #include "bind/values/array.h"
+#include "formats/npy/npy.h"
 
 #include <string.h>
 
@@ -148,5 +149,58 @@ int files_save(lua_State *L) {
         save_sparse(L, state, &request);
     else
         save_array(L, state, &request);
+    return 0;
+}
+
+int files_begin_npy(lua_State *L) {
+    check_no_more(L, 4, "begin(path, options, shape, dtype)");
+    FileRequest request;
+    file_request_check(L, state_get(L), "save", 2, &request);
+    if (request.format != &format_npy) {
+        lua_pushnil(L);
+        return 1;
+    }
+    FileLayout layout = {check_dtype(L, 4)};
+    layout.rank = check_shape(L, 3, layout.shape);
+    char draft[PATH_SIZE];
+    Error error;
+    if (!npy_begin_draft(request.path, &layout, draft, &error))
+        file_request_fail(L, &request, &error);
+    lua_pushstring(L, draft);
+    return 1;
+}
+
+static const char *check_file_name(lua_State *L, int index) {
+    const char *path = check_to_text(L, index);
+    if (!path)
+        check_fail(L, "expected a path, got %s", check_describe(L, index).text);
+    return path;
+}
+
+int files_write_npy_rows(lua_State *L) {
+    State *state = state_get(L);
+    const FileRequest request = {.verb = "save", .path = check_file_name(L, 1)};
+    const char *draft = check_file_name(L, 2);
+    const int64_t before = (int64_t)check_size(L, 3, "a row") - 1;
+    Array *array = array_push_packed(L, state, array_check(L, state, 4));
+    Error error;
+    const bool ok =
+        npy_write_rows(draft, before, &(FileSource){layout_of(array), read_elements, array}, &error);
+    array_free(array);
+    if (!ok)
+        file_request_fail(L, &request, &error);
+    return 0;
+}
+
+int files_commit_npy(lua_State *L) {
+    const FileRequest request = {.verb = "save", .path = check_file_name(L, 1)};
+    Error error;
+    if (!file_commit_draft(check_file_name(L, 2), request.path, &error))
+        file_request_fail(L, &request, &error);
+    return 0;
+}
+
+int files_discard_npy(lua_State *L) {
+    file_remove(check_file_name(L, 1));
     return 0;
 }

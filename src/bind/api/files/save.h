@@ -5,4 +5,10 @@
 
 int files_save(lua_State *L);
 
+/* Of core.npy; lua/gpu/meta/npy.lua describes them. */
+int files_begin_npy(lua_State *L);
+int files_write_npy_rows(lua_State *L);
+int files_commit_npy(lua_State *L);
+int files_discard_npy(lua_State *L);
+
 #endif
