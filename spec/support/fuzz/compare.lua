@@ -134,10 +134,12 @@ local function check_round(gpu, source, round, oracle)
 end
 
 -- Runs every round. Returns nil if `gpu` agrees with the host, else {kind, round, detail}. A program that
--- meets one of the oracle's `limits` is no mismatch, and that limit is the second result.
+-- meets one of the oracle's `limits` is no mismatch, and that limit is the second result. An oracle may bring its
+-- own `check` of a round.
 function compare.mismatch(gpu, source, oracle)
+  oracle = oracle or reference
   for round = 1, program.ROUNDS do
-    local kind, detail = check_round(gpu, source, round, oracle or reference)
+    local kind, detail = (oracle.check or check_round)(gpu, source, round, oracle)
     if kind == "refusal" then
       return nil, detail
     elseif kind then

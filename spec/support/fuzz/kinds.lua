@@ -1,5 +1,7 @@
 -- The kinds of random program. Each has `generate(seed)`, which gives a source, and the `oracle` that runs it.
 local data = require("spec.support.fuzz.data")
+local generate_gradients = require("spec.support.fuzz.gradients.program")
+local gradient_oracle = require("spec.support.fuzz.gradients.oracle")
 local grammar = require("spec.support.fuzz.grammar")
 local host = require("spec.support.host")
 local precision_oracle = require("spec.support.fuzz.precision_oracle")
@@ -90,5 +92,6 @@ return {
   accumulations = from_grammars({ "accumulations" }, race_oracle, false),
   patterns = { generate = generate_patterns, oracle = { run = reference.run_with_views } },
   ["race-free"] = from_grammars({ "idioms", "accesses", "grids" }, race_oracle, false),
+  gradients = { generate = generate_gradients, oracle = gradient_oracle },
   races = from_grammars({ "idioms", "accesses", "grids", "accumulations" }, race_oracle, true),
 }
