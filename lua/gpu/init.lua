@@ -131,11 +131,32 @@ local gpu = {
   bench = profile.bench,
 }
 
+local new_group
+
+---@param devices "all"|"mpi"|(gpu.Device|string)[]
+---@param options? {copy_below: integer?}
+---@return gpu.Device
+gpu.group = require("gpu.blame").public("gpu.group(devices [, options])", function(devices, options)
+  new_group = new_group or require("gpu.group")(gpu)
+  return new_group(devices, options)
+end)
+
 -- This comes last, since the rules are for all that is above.
 local gradients = require("gpu.grad")(gpu)
 gpu.grad = gradients.grad
 gpu.constant = gradients.constant
 gpu.with_gradient = gradients.with_gradient
 gpu.checkpoint = gradients.checkpoint
+
+-- The first call would be too late to make a group, since it must itself come to that.
+local wanted = os and os.getenv and os.getenv("LUA_GPU_DEVICE") or ""
+if wanted == "all" or wanted == "mpi" or wanted:find(",") then
+  local list = {}
+  for name in wanted:gmatch("[^, ]+") do
+    list[#list + 1] = name
+  end
+  local group = gpu.group(wanted:find(",") and list or wanted)
+  gpu.use(group)
+end
 
 return gpu

@@ -244,6 +244,20 @@ local function check_shape(array, shape, path)
   end
 end
 
+---Lua's own order of keys differs between processes, and the ranks of a group must read their arrays in one.
+---@param fields gpu.Fields
+---@return (string|integer)[]
+local function keys_of(fields)
+  local keys = {}
+  for key in next, fields do
+    keys[#keys + 1] = key
+  end
+  sort(keys, function(a, b)
+    return describe(a) < describe(b)
+  end)
+  return keys
+end
+
 ---@param fields gpu.Fields
 ---@param job gpu.RecordsJob
 ---@param path string
@@ -255,8 +269,8 @@ local function download(fields, job, path, depth)
   for i = 1, job.count do
     list[i] = {}
   end
-  for key, field in next, fields do
-    local values
+  for _, key in ipairs(keys_of(fields)) do
+    local field, values = fields[key], nil
     if is_array(field) then
       check_shape(field, job.shape, path_to(path, key))
       values = (#job.shape > 1 and field:clone():reshape({ job.count }) or field):totable()
@@ -319,8 +333,8 @@ end
 ---@param visit fun(array: gpu.Array, path: string, other: any)
 ---@param depth integer
 local function each_array(fields, other, path, visit, depth)
-  for key, field in next, depth < MAX_DEPTH and fields or {} do
-    local twin = type(other) == "table" and other[key] or nil
+  for _, key in ipairs(keys_of(depth < MAX_DEPTH and fields or {})) do
+    local field, twin = fields[key], type(other) == "table" and other[key] or nil
     if is_array(field) then
       visit(field, path_to(path, key), twin)
     elseif type(field) == "table" then

@@ -103,6 +103,10 @@ enum { MAX_LISTED_KEYS = 1024 };
 /* The step between neighbours along an array's last dimension. */
 typedef enum Stride { STRIDE_ANY, STRIDE_ONE, STRIDE_ZERO } Stride;
 
+/* Whether an array holds only some rows of a larger one; see compiler/parts/parts.h. Those of a cyclic window
+ * may go on past either end, with the rows of the other. */
+typedef enum WindowForm { WINDOW_NONE, WINDOW_PLAIN, WINDOW_CYCLIC } WindowForm;
+
 /* What is known of numbers that come from a Lua table. */
 enum {
     TRAIT_PLAIN = 1,          /* they do; so their floats are Lua's, and have no dtype of their own */
@@ -141,8 +145,8 @@ typedef struct Signature {
     Stride stride;
     bool wide; /* offsets may not fit 32 bits */
     uint8_t traits;
-    /* A CAPTURE_VARIED has a bit for each Tag below TAG_DISTINCT that occurs, and a CAPTURE_ENTRIES has its
-     * Spacing. */
+    /* A CAPTURE_VARIED has a bit for each Tag below TAG_DISTINCT that occurs, a CAPTURE_ENTRIES has its
+     * Spacing, and a CAPTURE_ARRAY its WindowForm. */
     uint8_t form;
     uint8_t distinct_count;
     union {
@@ -159,7 +163,8 @@ static inline bool signature_is_many(const Signature *signature) {
             signature->rank > 0);
 }
 
-/* A capture's value in one call. */
+/* A capture's value in one call. A window has its first row as its first key, and the rows of the whole as its
+ * key count. The function of a launch has the row and the element that the launch starts at in the same two. */
 typedef struct Captured {
     Signature signature;
     int64_t integer; /* also a boolean, and the first key of a STEP_EACH */

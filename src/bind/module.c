@@ -69,6 +69,7 @@ static void create_module(lua_State *L, bool is_luajit) {
     cfunction_open(L, state);
     tape_open(L);
     mpi_open(L);
+    group_open(L);
     translate_open(L);
     profile_caller_open(L, state);
     profile_object_open(L, state);

@@ -148,6 +148,16 @@ static void finish_adjoint(const Host *host, const Request *request, Translation
     }
 }
 
+/* The whole launch is judged for races here, since no part sees all of it. */
+static void finish_survey(const Host *host, const Request *request, const Translation *translation,
+                          Function *early, Compiled *compiled) {
+    Races races = {0};
+    (void)RUN_PASS(guard_against_races, run_narrowing_passes(early), host, &request->task, request->races, &races);
+    const Footprint footprint = find_footprint(early, &races, translation->captures.count);
+    keep_compiled(compiled, &(Source){.text = "", .entry = ""}, translation, &races, request->emit.name);
+    keep_footprint(compiled, &footprint);
+}
+
 static void run_passes(Arena *arena, const Host *host, const Request *given, Compiled *compiled) {
     Request request = *given;
     request.task.target = &given->target;
@@ -157,8 +167,12 @@ static void run_passes(Arena *arena, const Host *host, const Request *given, Com
     module->remarks.arena = arena;
     /* That saves an addition at each access, and a register for each array in a loop. */
     module->pointers_are_offset = request.emit.packs_inputs && request.target.offsets_pointers;
-    Function *early = run_early_passes(after_pass("translate", translation.function));
-    if (request.sequel)
+    Function *translated = after_pass("translate", translation.function);
+    Function *in_windows = RUN_PASS(index_windows, translated, &translation.captures);
+    Function *early = run_early_passes(in_windows ? in_windows : translated);
+    if (request.is_survey)
+        finish_survey(host, &request, &translation, early, compiled);
+    else if (request.sequel)
         finish_adjoint(host, &request, &translation, early, compiled);
     else
         finish(host, &request, &translation, early, compiled);

@@ -1,6 +1,6 @@
 /* This is the compiler's one entry. It takes a Lua function to a kernel's source, and to all that a launch
  * needs to know. bytecode/ decodes the function, front/ translates it to the IR of ir/, opt/ improves that
- * with the help of analysis/, grad/ may differentiate it, race/ checks it, schedule/ spreads it over a
+ * with the help of analysis/, parts/ may fit it to a group, grad/ may differentiate it, race/ checks it, schedule/ spreads it over a
  * launch, and emit/ prints it. compile.c has the sequence. Any of them fails by the arena's jump, which lands
  * here and becomes a status. */
 #ifndef LUA_GPU_COMPILER_COMPILE_H
@@ -8,7 +8,7 @@
 
 #include "compiler/emit/emit.h"
 #include "compiler/grad/grad.h"
-#include "compiler/race/races.h"
+#include "compiler/parts/parts.h"
 
 typedef enum Schedule { SCHEDULE_GPU, SCHEDULE_CPU } Schedule;
 
@@ -17,6 +17,7 @@ typedef struct Request {
     Target target;
     Schedule schedule;
     bool in_place; /* a result is also an operand */
+    bool is_survey; /* it asks for a footprint in place of the source */
     RaceOptions races;
     EmitOptions emit;
     PassObserver observer; /* optional */
@@ -52,6 +53,7 @@ typedef struct Compiled {
     FoldShape fold;
     Races races;
     Adjoint adjoint;
+    Footprint footprint;
     bool draws_random, prints;
     bool needs_exact_kinds, has_float32; /* as in a Translation */
     bool pointers_are_offset;            /* the launch adds each array's offset to its pointer */

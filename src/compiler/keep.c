@@ -97,3 +97,13 @@ void keep_adjoint(Compiled *compiled, const Adjoint *adjoint) {
     for (int i = 0; i < adjoint->windows.count; i++)
         LIST_PUSH(arena, kept->windows, adjoint->windows.items[i]);
 }
+
+void keep_footprint(Compiled *compiled, const Footprint *footprint) {
+    Arena *arena = &compiled->arena;
+    Footprint *kept = &compiled->footprint;
+    kept->uses = arena_copy(arena, footprint->uses, (size_t)compiled->captures.count);
+    for (int i = 0; i < footprint->code.count; i++)
+        LIST_PUSH(arena, kept->code, footprint->code.items[i]);
+    for (int i = 0; i < footprint->rows.count; i++)
+        LIST_PUSH(arena, kept->rows, footprint->rows.items[i]);
+}

@@ -9,5 +9,6 @@ void keep_compiled(Compiled *compiled, const Source *source, const Translation *
                    const Races *races, const char *name);
 /* Follows that. */
 void keep_adjoint(Compiled *compiled, const Adjoint *adjoint);
+void keep_footprint(Compiled *compiled, const Footprint *footprint);
 
 #endif

@@ -45,6 +45,7 @@ typedef struct DeviceInfo {
     size_t part_alignment;   /* of where a part of a memory object starts */
     uint64_t memory, max_allocation;
     uint64_t own_shared_memory; /* that the driver may add to a kernel's, and the target's leaves out */
+    int rank, size; /* of a group, whose rank counts from 1; else 0 */
     void *handle;               /* the driver's own */
 } DeviceInfo;
 
@@ -207,6 +208,9 @@ typedef struct Driver {
 #define BACKEND_DECLARATION(backend, driver) extern const Driver driver;
 BACKENDS(BACKEND_DECLARATION)
 #undef BACKEND_DECLARATION
+
+/* The driver of a group, which is no back end. It lacks the functions for kernels and timers. */
+extern const Driver hollow_driver;
 
 const Driver *driver_for(Backend backend);
 

@@ -15,6 +15,12 @@ typedef struct ShapeText {
     char text[4 + 21 * MAX_RANK];
 } ShapeText;
 
+/* Makes a view a window for the kernel that captures it, unless the whole has no rows. */
+typedef struct RowsHeld {
+    int64_t first, whole;
+    bool is_cyclic;
+} RowsHeld;
+
 /* Holds one reference to its buffer. A plain copy of the struct borrows that reference. Every element lies
  * inside the buffer, and no two share a place, except in what array_broadcast gives. */
 typedef struct Array {
@@ -30,6 +36,7 @@ typedef struct Array {
     struct Expression *pending;
     /* In place of a buffer, if above 0: each element is 1 plus its offset, and this is the greatest. */
     int64_t counts_to;
+    RowsHeld window;
 } Array;
 
 /* The number of elements, or -1 for a shape beyond ARRAY_MAX_COUNT. No size is negative. */

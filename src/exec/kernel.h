@@ -26,6 +26,7 @@ typedef struct Kernel {
     int64_t shadow_words, next_stamp;
 
     int references;
+    int serial; /* no other kernel of its cache has had it */
     bool is_cached;
     bool is_spare;       /* it is only for calls that no other kernel of its key serves */
     struct Kernel *next; /* in its bucket */
@@ -172,7 +173,7 @@ enum { KERNEL_CACHE_SIZE = 1024 };
 
 typedef struct KernelCache {
     Kernel *buckets[KERNEL_CACHE_SIZE];
-    int count;
+    int count, last_serial;
     uint64_t clock;
 } KernelCache;
 

@@ -112,6 +112,7 @@ static void evict_oldest(KernelCache *cache) {
 }
 
 void kernel_cache_add(KernelCache *cache, Kernel *kernel) {
+    kernel->serial = cache->last_serial = cache->last_serial % INT32_MAX + 1;
     if (cache->count == KERNEL_CACHE_SIZE)
         evict_oldest(cache);
     link_first(cache, kernel);

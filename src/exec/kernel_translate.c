@@ -14,6 +14,9 @@ static void describe_task(const Work *work, const Layout *layout, Task *task, Ca
     task->passes_operands = layout->convention.passes_operands;
     task->passes_indices = layout->convention.passes_indices;
     task->infers_indices = settings->mode == MODE_RUN_ON_GPU && layout->convention.passes_indices;
+    task->is_part = settings->is_part;
+    task->has_room = settings->has_room;
+    task->has_wide_room = settings->has_wide_room;
     task->rank = layout->rank;
     task->record_rank = settings->record_rank;
     task->results_are_copied = settings->results_are_copied;
@@ -25,7 +28,7 @@ static void describe_task(const Work *work, const Layout *layout, Task *task, Ca
     task->needs_values = settings->mode == MODE_TRANSLATE;
     task->result_count = settings->dtype_count;
     task->one_for_all = settings->one_for_all;
-    for (int i = 0; i < settings->dtype_count; i++)
+    for (int i = 0; i < (settings->has_room ? MAX_RESULTS : settings->dtype_count); i++)
         task->dtypes[i] = (DType)settings->dtypes[i];
     for (int i = 0; i < settings->out_count; i++) {
         const Array *out = &layout->outs[i];
@@ -94,6 +97,7 @@ bool kernel_translate(Kernel *kernel, const Work *work, const Layout *layout,
     request.task.precedent_count = circumstances->precedent_count;
     request.task.floats_serve_wholes = kernel->floats_serve_wholes;
     describe_task(work, layout, &request.task, outs);
+    request.is_survey = work->settings.is_survey;
     request.in_place = layout->convention.in_place;
     kernel->settings = work->settings;
     kernel->convention = layout->convention;

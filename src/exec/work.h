@@ -21,7 +21,8 @@ typedef struct Settings {
     int32_t block[GRID_AXES]; /* of a cooperative kernel; 0 if any may be used */
     uint8_t mode, operand_count, out_count, dtype_count;
     uint8_t one_for_all, unchecked, fast, is_cooperative, is_library, is_associative, allows_races;
-    uint8_t results_are_copied, is_adjoint;
+    uint8_t results_are_copied, is_adjoint, is_survey, is_part;
+    uint8_t has_room, has_wide_room; /* as in a Task */
     uint8_t record_rank; /* as in a Task; the work's shape is then that of the records */
     uint8_t float_dtype; /* DTYPE_NONE unless given */
     uint8_t dtypes[MAX_RESULTS];

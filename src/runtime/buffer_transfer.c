@@ -129,7 +129,7 @@ bool buffer_write_produced(Buffer *buffer, const Producer *producer, Error *erro
         return false;
     const bool is_large = buffer->size > QUEUE_STAGE_BYTES;
     bool ok = false;
-    if (is_large && buffer->device->info.kind == DEVICE_CPU)
+    if (is_large && buffer->device->info.kind == DEVICE_CPU && buffer->device->driver->map)
         ok = produce_in_place(buffer, producer, error);
     else if (is_large && producer->needs_whole)
         ok = produce_whole(buffer, producer, error);

@@ -57,6 +57,10 @@ typedef struct Device {
 
 const char *device_kind_name(DeviceKind kind);
 
+static inline bool device_is_group(const Device *device) {
+    return device->driver == &hollow_driver;
+}
+
 /* The threads of a library kernel's block: a power of two, lowered to what the device allows. */
 static inline int device_block(const Device *device, int wanted) {
     while (wanted > device->info.max_block || (size_t)wanted > device->info.largest.block[0])

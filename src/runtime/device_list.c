@@ -38,6 +38,22 @@ static bool add_device(DeviceList *list, const DeviceInfo *info, int number, uin
            dense_configure(&device->dense, info, error) && device_set_limit(device, limit, error);
 }
 
+bool device_list_add_group(DeviceList *list, const DeviceInfo *info, Device **added, Error *error) {
+    int number = 1;
+    for (int i = 0; i < list->count; i++)
+        number += device_is_group(list->devices[i]);
+    if (number > MAX_DEVICES / 2 || list->count == MAX_DEVICES)
+        return error_set(error, "a script can make at most %d different groups", number - 1);
+    Device *device = *added = calloc(1, sizeof *device);
+    if (!device)
+        return error_set_kind(error, ERROR_NO_MEMORY, "not enough host memory for a group");
+    list->devices[list->count++] = device_retain(device);
+    device->info = *info;
+    device->driver = &hollow_driver;
+    (void)snprintf(device->info.id, sizeof device->info.id, "%s:%d", device->driver->name, number);
+    return device_set_limit(device, UINT64_MAX, error);
+}
+
 static bool ask_driver(const Driver *driver, DeviceInfo *found, int capacity, int *count, Error *error) {
     if (driver->is_immediate) {
         process_watch_forks();
@@ -110,19 +126,23 @@ static int rank_of_device(const Device *device) {
                                          : rank_of(device->info.backend, device->info.kind == DEVICE_GPU);
 }
 
-void device_list_rank(const DeviceList *list, Device *ranked[MAX_DEVICES]) {
-    for (int rank = 0, count = 0; count < list->count; rank++) {
+int device_list_rank(const DeviceList *list, Device *ranked[MAX_DEVICES]) {
+    int count = 0;
+    for (int rank = 0; rank <= 2 * BACKEND_COUNT; rank++) {
         for (int i = 0; i < list->count; i++) {
-            if (rank_of_device(list->devices[i]) == rank)
+            if (rank_of_device(list->devices[i]) == rank && !device_is_group(list->devices[i]))
                 ranked[count++] = list->devices[i];
         }
     }
+    return count;
 }
 
 static Device *best_match(const DeviceList *list, const char *which) {
     Device *best = NULL;
     for (int i = 0; i < list->count; i++) {
         Device *device = list->devices[i];
+        if (device_is_group(device) && (!which || strcmp(which, device->info.id) != 0))
+            continue;
         const bool matches = !which || strcmp(which, device->info.id) == 0 ||
                              strcmp(which, device->driver->name) == 0 ||
                              strcmp(which, device_kind_name(device->info.kind)) == 0;
@@ -145,6 +165,8 @@ static bool may_match(Backend backend, bool is_gpu, const char *which) {
  * again. */
 bool device_list_find(DeviceList *list, const char *which, Device **found, Error *error) {
     *found = best_match(list, which);
+    if (*found && device_is_group(*found))
+        return true;
     for (int rank = 0; rank < (*found ? rank_of_device(*found) : 2 * BACKEND_COUNT); rank++) {
         const Backend backend = (Backend)(rank % BACKEND_COUNT);
         if (list->is_tried[backend] || !may_match(backend, rank < BACKEND_COUNT, which))

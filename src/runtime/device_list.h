@@ -21,8 +21,10 @@ bool device_list_load(DeviceList *list, Error *error);
 /* Finds the best device with this id, back end or kind, or the best of all for NULL. It starts no driver that
  * could not have a better one. If none matches, `*found` is NULL, and all have been tried. */
 bool device_list_find(DeviceList *list, const char *which, Device **found, Error *error);
-/* Puts the list's devices in `ranked`, best first. */
-void device_list_rank(const DeviceList *list, Device *ranked[MAX_DEVICES]);
+/* Adds a group, which is only ever found by its id. */
+bool device_list_add_group(DeviceList *list, const DeviceInfo *info, Device **added, Error *error);
+/* Puts the devices other than groups in `ranked`, best first, and gives their number. */
+int device_list_rank(const DeviceList *list, Device *ranked[MAX_DEVICES]);
 /* Waits for queued work, and prints an error that nothing collected. */
 void device_list_close(DeviceList *list);
 

@@ -121,6 +121,7 @@ static bool submit(const Launch *launch, DriverArgument *arguments, Error *error
     logged->program = program;
     logged->ticket = queue->ticket;
     logged->rank = launch->rank;
+    logged->origin = launch->origin;
     for (int dimension = 0; dimension < launch->rank; dimension++)
         logged->shape[dimension] = launch->shape[dimension];
     return true;

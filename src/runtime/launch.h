@@ -37,6 +37,7 @@ typedef struct Launch {
     int argument_count;
     int rank; /* the shape only serves to name the element that failed */
     const int64_t *shape;
+    int64_t origin; /* is added to that element's first index */
     uint64_t bytes; /* read plus written, for a profile. With 0, each buffer counts in full. */
 } Launch;
 

@@ -23,7 +23,7 @@ typedef struct LoggedLaunch {
     struct Program *program;
     uint64_t ticket;
     int rank;
-    int64_t shape[MAX_RANK];
+    int64_t shape[MAX_RANK], origin;
 } LoggedLaunch;
 
 typedef struct Queue {

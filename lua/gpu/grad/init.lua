@@ -99,7 +99,7 @@ gradients.grad = blame.public("gpu.grad(fn)", function(fn)
   local differentiated = core.public(function(...)
     return grad(fn, ...)
   end)
-  record.rules[differentiated] = record.pass
+  record.rules[differentiated], record.differentiated[differentiated] = record.pass, fn
   return differentiated
 end)
 

@@ -24,6 +24,9 @@ local record = {
   ---The script's function inside each that `wrap` has made.
   ---@type table<function, function>
   wrapped = setmetatable({}, WEAK_KEYS),
+  ---The same for those that gpu.grad has made.
+  ---@type table<function, function>
+  differentiated = setmetatable({}, WEAK_KEYS),
   ---@type table<function, string>
   names = {},
   ---A checkpoint puts its own function here, which calls `record.apply`.

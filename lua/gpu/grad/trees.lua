@@ -1,7 +1,8 @@
 -- Values that hold others: tables, to any depth, and gpu.records.
 local core = require("gpu.core")
 
-local next, rawset, setmetatable, type = next, rawset, setmetatable, type
+local ipairs, next, rawget, rawset, setmetatable, type = ipairs, next, rawget, rawset, setmetatable, type
+local sort = table.sort
 local metatable_of = debug and debug.getmetatable or getmetatable
 local RECORDS = core.records_metatable
 
@@ -50,10 +51,11 @@ end
 ---@param change fun(leaf: any): any
 ---@param copies table<any, any>
 ---@param depth integer
+---@param is_leaf? fun(value: any): boolean
 ---@return any
-local function copy(tree, change, copies, depth)
+local function copy(tree, change, copies, depth, is_leaf)
   local contents = contents_of(tree)
-  if not contents then
+  if not contents or is_leaf and is_leaf(tree) then
     return change(tree)
   elseif copies[tree] then
     return copies[tree]
@@ -65,7 +67,7 @@ local function copy(tree, change, copies, depth)
   -- The class that an object also keeps in a field is no data.
   local class = metatable_of(contents)
   for key, value in next, contents do
-    rawset(result, key, class and value == class and value or copy(value, change, copies, depth + 1))
+    rawset(result, key, class and value == class and value or copy(value, change, copies, depth + 1, is_leaf))
   end
   setmetatable(result, class)
   if contents ~= tree then
@@ -77,9 +79,50 @@ end
 ---A copy with the same metatables, and with each leaf changed.
 ---@param tree any
 ---@param change fun(leaf: any): any
+---@param is_leaf? fun(value: any): boolean tells which tables count as leaves too
 ---@return any
-function trees.map(tree, change)
-  return copy(tree, change, {}, 0)
+function trees.map(tree, change, is_leaf)
+  return copy(tree, change, {}, 0, is_leaf)
+end
+
+---@param a any
+---@param b any
+---@return boolean
+local function precedes(a, b)
+  return type(a) == type(b) and a < b or type(a) < type(b)
+end
+
+---Visits each leaf, with its table and key, in an order that is the same in every process. So it leaves out what has
+---neither a number nor a string for a key. An object is visited once.
+---@param tree any
+---@param visit fun(leaf: any, owner: table?, key: any)
+---@param is_seen table
+---@param is_leaf? fun(value: any): boolean
+---@param owner? table
+---@param key? any
+function trees.visit_in_order(tree, visit, is_seen, is_leaf, owner, key)
+  if type(tree) ~= "number" and (tree == nil or is_seen[tree]) then
+    return
+  elseif type(tree) ~= "number" and type(tree) ~= "string" and type(tree) ~= "boolean" then
+    is_seen[tree] = true
+  end
+  local contents = contents_of(tree)
+  if not contents or is_leaf and is_leaf(tree) then
+    return visit(tree, owner, key)
+  end
+  local length, keys = 0, {}
+  while rawget(contents, length + 1) ~= nil do
+    length = length + 1
+    trees.visit_in_order(rawget(contents, length), visit, is_seen, is_leaf, contents, length)
+  end
+  for other in next, contents do
+    local is_listed = type(other) == "number" and other >= 1 and other <= length and other % 1 == 0
+    keys[#keys + 1] = (type(other) == "string" or type(other) == "number" and not is_listed) and other or nil
+  end
+  sort(keys, precedes)
+  for _, other in ipairs(keys) do
+    trees.visit_in_order(rawget(contents, other), visit, is_seen, is_leaf, contents, other)
+  end
 end
 
 ---Visits each leaf with what `other` has in its place.

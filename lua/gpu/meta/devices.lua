@@ -6,7 +6,9 @@ local core = {}
 
 ---@class gpu.Device
 ---@field id string such as "opencl:1"
----@field backend "cuda"|"native"|"opencl"
+---@field backend "cuda"|"native"|"opencl"|"group"
+---@field rank integer of this process, from 1; above 1 only in a group of MPI ranks
+---@field size integer the members of a group; else 1
 ---@field language "cuda"|"opencl" of the hand-written code that it takes
 ---@field name string
 ---@field kind "gpu"|"cpu"|"other"

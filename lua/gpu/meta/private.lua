@@ -214,6 +214,9 @@ core.hooks = {}
 ---@type gpu.TapePrimitives
 core.tape = nil
 
+---@type gpu.GroupPrimitives
+core.groups = nil
+
 ---@type table<string, function>
 core.array_metatable = {}
 

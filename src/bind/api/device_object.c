@@ -20,7 +20,11 @@ static int get(lua_State *L) {
     if (strcmp(name, "id") == 0)
         lua_pushstring(L, info->id);
     else if (strcmp(name, "backend") == 0)
-        lua_pushstring(L, driver_for(info->backend)->name);
+        lua_pushstring(L, check_self(L)->driver->name);
+    else if (strcmp(name, "rank") == 0)
+        compat_push_integer(L, info->size > 0 ? info->rank : 1);
+    else if (strcmp(name, "size") == 0)
+        compat_push_integer(L, info->size > 0 ? info->size : 1);
     else if (strcmp(name, "language") == 0)
         lua_pushstring(L, language_name(info->target.language));
     else if (strcmp(name, "name") == 0)
@@ -84,9 +88,8 @@ static int list_devices(lua_State *L) {
     check_at_most(L, 0, "gpu.devices()");
     State *state = state_get(L);
     const DeviceList *list = state_devices(L, state);
-    const int count = list->count;
     Device *ranked[MAX_DEVICES];
-    device_list_rank(list, ranked);
+    const int count = device_list_rank(list, ranked);
     lua_createtable(L, count, 0);
     for (int i = 0; i < count; i++) {
         state_push_device(L, state, ranked[i]);

@@ -32,8 +32,8 @@ static const char *const math_names[] = {"erf", "log1p", "expm1", "isnan", "isin
 /* Of an array, it is the method of that name. */
 static int call_math_function(lua_State *L) {
     State *state = state_get(L);
-    if (tape_takes_call(&state->tape))
-        return state_record_call(L, state);
+    if (state_diverts_call(state))
+        return state_divert_call(L, state);
     const MathFunction function = (MathFunction)lua_tointeger(L, lua_upvalueindex(2));
     check_no_more(L, 1, "a function of one number");
     if (array_test(L, state, 1)) {

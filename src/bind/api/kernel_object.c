@@ -63,6 +63,9 @@ int kernel_object_start(lua_State *L, Preparation *preparation) {
     call.work.name = lua_tostring(L, -1);
     lua_rawgeti(L, -2, 1);
     call.function = lua_gettop(L);
+    call_take_order(&call);
+    if (call.work.settings.is_survey)
+        return call_survey(&call);
     call_run(&call);
     return 0;
 }

@@ -35,6 +35,7 @@ void solver_open(lua_State *L);
 void sparse_make_open(lua_State *L);
 void sparse_open(lua_State *L, State *state);
 void tape_open(lua_State *L);
+void group_open(lua_State *L);
 void translate_open(lua_State *L);
 
 /* Adds a table of private functions to the module. They get the State, and gpu.grad does not see their calls.

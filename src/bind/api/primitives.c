@@ -17,8 +17,8 @@ enum { UPVALUE_BODY = 2, UPVALUE_FORM, UPVALUE_COUNT };
 
 static int call_public(lua_State *L) {
     State *state = state_get(L);
-    if (tape_takes_call(&state->tape))
-        return state_record_call(L, state);
+    if (state_diverts_call(state))
+        return state_divert_call(L, state);
     if (lua_isstring(L, lua_upvalueindex(UPVALUE_FORM)))
         check_at_most(L, (int)lua_tointeger(L, lua_upvalueindex(UPVALUE_COUNT)),
                       lua_tostring(L, lua_upvalueindex(UPVALUE_FORM)));

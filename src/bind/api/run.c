@@ -88,7 +88,12 @@ static void prepare_fields(const Call *call) {
 /* Records are written after the launch, so they may be what it reads. */
 static int start(Call *call) {
     lua_State *L = call->L;
+    call_take_order(call);
+    if (call->work.settings.is_survey)
+        return call_survey(call);
     const int count = run_call(call);
+    if (call->work.settings.is_part)
+        return 0;
     if (!call->records_out)
         return count;
     if (count != 1 || !records_test(L, call->state, -1))
@@ -129,7 +134,7 @@ static int start_run_on_gpu(lua_State *L, Preparation *preparation) {
     call_read_options(&call, 3);
     /* Under gpu.grad, the rule makes the tables. */
     const bool gives_tables = call.state->tape.mode != TAPE_LAUNCHING && lua_istable(L, 1) &&
-                              call.work.settings.out_count == 0 && !call.records_out;
+                              call.work.settings.out_count == 0 && !call.records_out && call.state->group.order == ORDER_NONE;
     const int count = start(&call);
     for (int i = 0, first = lua_gettop(L) - count + 1; i < count && gives_tables; i++) {
         push_as_table(L, call.state, first + i);

@@ -270,11 +270,6 @@ void tape_open(lua_State *L) {
         {"go_back", go_back},
         {NULL, NULL},
     };
-    lua_newtable(L);
-    for (const luaL_Reg *function = functions; function->name; function++) {
-        lua_pushvalue(L, MODULE_STATE);
-        lua_pushcclosure(L, function->func, 1);
-        lua_setfield(L, -2, function->name);
-    }
+    state_push_private(L, MODULE_STATE, functions);
     lua_setfield(L, MODULE_TABLE, "tape");
 }

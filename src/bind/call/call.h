@@ -99,11 +99,19 @@ void call_set_function(Call *call, int index);
 void call_set_grid(Call *call, Grid grid);
 /* Takes nil or none. May push. */
 void call_read_options(Call *call, int index);
+/* Makes the call a survey or a part, if the group's hook has asked for one. */
+void call_take_order(Call *call);
 
 /* dispatch.c */
 
 /* Launches, and pushes the results as arrays. Gives their number. */
 int call_run(const Call *call);
+
+/* survey.c */
+
+/* Pushes the survey of a call on a group, and then its results, which have no elements yet. Gives how many
+ * values that is, or 0 if the call is for another device. */
+int call_survey(const Call *call);
 
 /* random.c */
 

@@ -94,8 +94,14 @@ static void upload_tables(Dispatch *dispatch, Placement placement) {
 
 static void lay_out(Dispatch *dispatch, int parameter_count, Merging merging) {
     Error error;
-    if (layout_plan(&dispatch->layout, &dispatch->work, parameter_count, merging, &error))
+    const Layout *layout = &dispatch->layout;
+    Captured *function = &dispatch->walk.described_function;
+    if (layout_plan(&dispatch->layout, &dispatch->work, parameter_count, merging, &error)) {
+        function->integer = dispatch->call->state->group.origin;
+        if (function->integer > 0)
+            function->key_count = function->integer * product_of(layout->shape_rank - 1, layout->shape + 1);
         return;
+    }
     /* Of two mistakes, an array on the wrong device is the one to report. */
     (void)place(dispatch, 0);
     state_raise(dispatch->call->L, &error);
@@ -150,6 +156,8 @@ static bool captures_match(Dispatch *dispatch, Kernel *kernel) {
 }
 
 static bool outs_match(Dispatch *dispatch, const Kernel *kernel) {
+    if (kernel->settings.has_room)
+        lua_settop(dispatch->call->L, -1 - launch_push_results(dispatch));
     for (int i = 0; i < kernel->settings.out_count; i++) {
         dispatch->differing = kernel_first_result(kernel) + i;
         Captured *value = &dispatch->walk.values[dispatch->differing];

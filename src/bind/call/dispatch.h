@@ -56,6 +56,8 @@ const Array *launch_borrow(Dispatch *dispatch, const Array *array);
 void launch_compute_captures(const Walk *walk);
 /* Pushes the arrays that a kernel needs for itself, which the caller frees after the launch. */
 void launch_bind_own_memory(lua_State *L, State *state, Kernel *kernel, Binding *binding);
+/* Pushes an array for each of the kernel's results, and gives their number. */
+int launch_push_results(Dispatch *dispatch);
 /* Binds and queues the kernel, pushes the results, and gives their number. */
 int launch_kernel(Dispatch *dispatch);
 /* Adds the kernel to the call's preparation. */

@@ -60,6 +60,17 @@ void launch_bind_own_memory(lua_State *L, State *state, Kernel *kernel, Binding 
         shadow_push(L, state, kernel, binding);
 }
 
+/* A part writes its rows of the group's new arrays where those already lie. */
+static const Array *push_room(const Call *call, int index, DType dtype, int64_t count) {
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, call->state->group.stand_ins);
+    lua_rawgeti(call->L, -1, index + 1);
+    lua_remove(call->L, -2);
+    const Array *room = array_check(call->L, call->state, -1);
+    if (room->dtype != dtype || array_count(room) != count || !array_is_contiguous(room))
+        check_fail(call->L, "the parts of this launch give results of different dtypes; give the option 'dtype'");
+    return room;
+}
+
 /* The kernel sees a new array in the launch's own dimensions, which may be fewer, and one for lists as a
  * vector. */
 static void bind_new_result(Dispatch *dispatch, const Kernel *kernel, int index, const ResultPart *part) {
@@ -73,17 +84,21 @@ static void bind_new_result(Dispatch *dispatch, const Kernel *kernel, int index,
     for (int i = 0; i < layout->shape_rank + list_rank; i++)
         shape[i] = i < layout->shape_rank ? layout->shape[i] : part->shape[i - layout->shape_rank];
     const DType dtype = kernel_result_signature(kernel, index)->dtype;
-    const Array *result = array_push_new(call->L, call->state, kernel->placement.device, dtype,
-                                         layout->shape_rank + list_rank, shape);
+    const Array *result = kernel->settings.has_room
+                              ? push_room(call, index, dtype, shape_count(layout->shape_rank + list_rank, shape))
+                              : array_push_new(call->L, call->state, kernel->placement.device, dtype,
+                                               layout->shape_rank + list_rank, shape);
     if (list_rank > 0)
         array_describe(&layout->outs[index], dtype, 1, &(int64_t){array_count(result)});
     else
         array_describe(&layout->outs[index], dtype, layout->rank, layout->extents);
     layout->outs[index].buffer = result->buffer;
+    layout->outs[index].offset = result->offset;
     dispatch->walk.values[kernel_first_result(kernel) + index].identity = &layout->outs[index];
 }
 
-static void bind_results(Dispatch *dispatch, const Kernel *kernel) {
+int launch_push_results(Dispatch *dispatch) {
+    const Kernel *kernel = dispatch->hold->kernel;
     const Call *call = dispatch->call;
     const ResultPart *part = kernel->compiled.parts.items;
     luaL_checkstack(call->L, kernel->compiled.result_count + LUA_MINSTACK, "too many results");
@@ -96,6 +111,7 @@ static void bind_results(Dispatch *dispatch, const Kernel *kernel) {
             bind_new_result(dispatch, kernel, i, part);
         part = part ? part + 1 : NULL;
     }
+    return kernel->compiled.result_count;
 }
 
 static void prepare_writes(const Walk *walk, const Kernel *kernel) {
@@ -129,12 +145,8 @@ void launch_start_build(Dispatch *dispatch) {
 
 /* Only an `out` of records has a use for the results, whose dtypes tell what copies it takes. */
 static int prepare_kernel(Dispatch *dispatch) {
-    const Kernel *kernel = dispatch->hold->kernel;
     launch_start_build(dispatch);
-    if (!dispatch->call->records_out)
-        return 0;
-    bind_results(dispatch, kernel);
-    return kernel->compiled.result_count;
+    return dispatch->call->records_out ? launch_push_results(dispatch) : 0;
 }
 
 int launch_kernel(Dispatch *dispatch) {
@@ -149,12 +161,12 @@ int launch_kernel(Dispatch *dispatch) {
         refuse_tracked_captures(&dispatch->walk, kernel);
     launch_compute_captures(&dispatch->walk);
     if (kernel->compiled.draws_random)
-        binding->stream = run_take_stream(L, call->state->run);
+        binding->stream = kernel->settings.is_part ? call->state->group.stream : run_take_stream(L, call->state->run);
     const int first_temporary = lua_gettop(L) + 1;
     bind_captures(dispatch, kernel);
     launch_bind_own_memory(L, call->state, kernel, binding);
     const int temporaries_end = lua_gettop(L) + 1;
-    bind_results(dispatch, kernel);
+    (void)launch_push_results(dispatch);
     prepare_writes(&dispatch->walk, kernel);
 
     Error error;

@@ -194,3 +194,27 @@ void call_read_options(Call *call, int index) {
         read_outs(call);
     call->work.settings.results_are_copied = call->records_out != 0;
 }
+
+void call_take_order(Call *call) {
+    GroupState *group = &call->state->group;
+    if (group->order == ORDER_NONE)
+        return;
+    Settings *settings = &call->work.settings;
+    settings->is_survey = group->order == ORDER_SURVEY;
+    settings->is_part = group->order == ORDER_PART;
+    call->is_lazy = false;
+    group->order = ORDER_NONE;
+    if (!settings->is_part)
+        return;
+    call->work.device = call->state->current;
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, group->stand_ins);
+    for (int i = 0; compat_rawgeti(call->L, -1, i + 1) != LUA_TNIL && i < MAX_RESULTS; i++) {
+        const Array *room = array_peek(call->L, call->state, -1);
+        settings->has_room = true;
+        settings->has_wide_room |= kernel_array_signature(room).wide;
+        if (settings->dtype_count == 0)
+            settings->dtypes[i] = (uint8_t)room->dtype;
+        lua_pop(call->L, 1);
+    }
+    lua_pop(call->L, 2);
+}

@@ -40,7 +40,7 @@ static void report_to_checkpoint(Walk *walk) {
             digest = hash_bytes(digest, array->shape, (size_t)array->rank * sizeof(int64_t));
             sum += hash_bytes(digest, array->strides, (size_t)array->rank * sizeof(int64_t)).low;
         } else {
-            sum += capture_digest(walk, i, digest);
+            sum += capture_digest(walk, i, digest, true);
         }
     }
     walk->state->tape.digest = hash_mix(walk->state->tape.digest + sum);
@@ -221,6 +221,7 @@ static Call adjoint_of(const Dispatch *forward) {
     Call call = *forward->call;
     Settings *settings = &call.work.settings;
     settings->is_adjoint = true;
+    settings->has_room = settings->has_wide_room = false;
     settings->out_count = settings->unchecked = settings->fast = 0;
     call.work.name = "gradient";
     call.work.device = forward->hold->kernel->placement.device;
@@ -282,7 +283,7 @@ static void record_results(const Dispatch *dispatch, int kept, uint32_t active, 
     Recording *recording = lua_touserdata(L, kept + KEPT_RECORDING);
     for (int i = 0, first = lua_gettop(L) - count + 1; i < count; i++) {
         const Array *result = array_peek(L, state, first + i);
-        if (active >> i & 1 && dispatch->call->work.settings.out_count > 0)
+        if (active >> i & 1 && (dispatch->call->work.settings.out_count > 0 || dispatch->call->work.settings.is_part))
             call_hook(L, state, "track", first + i, 0);
         else if (active >> i & 1)
             mark_array(result, tape_new_mark(&state->tape));

@@ -38,8 +38,8 @@ int operation_call(lua_State *L, State *state, int body) {
 
 static int call_registered(lua_State *L) {
     State *state = state_get(L);
-    if (tape_takes_call(&state->tape))
-        return state_record_call(L, state);
+    if (state_diverts_call(state))
+        return state_divert_call(L, state);
     return operation_call(L, state, lua_upvalueindex(2));
 }
 

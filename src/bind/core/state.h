@@ -8,6 +8,7 @@
 #include "base/dtype.h"
 #include "bind/core/check.h"
 #include "bind/core/compat.h"
+#include "bind/core/group.h"
 #include "bind/core/tape.h"
 #include "runtime/profile/profile.h"
 
@@ -39,6 +40,7 @@ typedef struct State {
     bool has_lost_canary;
     bool is_in_operation; /* see operation.h */
     Tape tape;
+    GroupState group;
     DeviceList devices;
     Device *current;
     DType chosen_dtype; /* DTYPE_NONE until gpu.default_dtype sets it */
@@ -76,8 +78,22 @@ void state_register(lua_State *L, int table, int state_index, const luaL_Reg *fu
 
 /* The function that state_register made the value at `index` from, or NULL. */
 lua_CFunction state_registered(lua_State *L, int index);
-/* A function that is made in another way must return this where tape_takes_call. */
-int state_record_call(lua_State *L, State *state);
+/* Pushes a table of `functions`, with the same upvalue, whose calls no hook sees. */
+void state_push_private(lua_State *L, int state_index, const luaL_Reg *functions);
+
+/* Each call asks this once, as it starts: whether it goes to a group or to the tape. */
+static inline bool state_diverts_call(State *state) {
+    if (state->group.mode == GROUP_OFF)
+        return tape_takes_call(&state->tape);
+    if (state->group.mode == GROUP_ON)
+        return true;
+    const bool is_recorded = tape_takes_call(&state->tape);
+    state->group.mode = is_recorded ? GROUP_PASSING : GROUP_ON;
+    return is_recorded;
+}
+
+/* A function that state_register has not made must then return this. */
+int state_divert_call(lua_State *L, State *state);
 
 /* Pushes a new metatable, and gives its reference. */
 int state_push_metatable(lua_State *L, const char *name, int state_index, const luaL_Reg *functions);

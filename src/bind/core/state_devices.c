@@ -25,8 +25,8 @@ _Noreturn static void fail_to_find(lua_State *L, const DeviceList *list, const c
                                    const char *origin) {
     char text[2048] = "";
     Device *ranked[MAX_DEVICES];
-    device_list_rank(list, ranked);
-    for (int i = 0; which && i < list->count; i++) {
+    const int count = device_list_rank(list, ranked);
+    for (int i = 0; which && i < count; i++) {
         const DeviceInfo *info = &ranked[i]->info;
         string_append(text, sizeof text, "\n  %s (%s): %s", info->id, device_kind_name(info->kind),
                       info->name);

@@ -1,18 +1,25 @@
-/* The way into each function of the module, at which gpu.grad sees the call. */
+/* The way into each function of the module, at which a group or gpu.grad sees the call. */
 #include "bind/core/state.h"
 
 #include <string.h>
 
-int state_record_call(lua_State *L, State *state) {
+int state_divert_call(lua_State *L, State *state) {
     lua_Debug frame;
-    state_push_hook(L, state, "record");
+    const bool is_for_group = state->group.mode == GROUP_ON;
+    state_push_hook(L, state, is_for_group ? "group" : "record");
     lua_insert(L, 1);
     (void)lua_getstack(L, 0, &frame);
     (void)lua_getinfo(L, "f", &frame);
     lua_insert(L, 2);
-    state->tape.mode = TAPE_OFF;
+    if (state->group.mode != GROUP_OFF)
+        state->group.mode = is_for_group ? GROUP_OFF : GROUP_ON;
+    if (!is_for_group)
+        state->tape.mode = TAPE_OFF;
     const int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
-    state->tape.mode = TAPE_RECORDING;
+    if (is_for_group)
+        state->group.mode = GROUP_ON;
+    else
+        state->tape.mode = TAPE_RECORDING;
     return status == 0 ? lua_gettop(L) : lua_error(L);
 }
 
@@ -20,7 +27,7 @@ int state_record_call(lua_State *L, State *state) {
 static int enter(lua_State *L) {
     State *state = lua_touserdata(L, lua_upvalueindex(1));
     const lua_CFunction function = lua_tocfunction(L, lua_upvalueindex(2));
-    return tape_takes_call(&state->tape) ? state_record_call(L, state) : function(L);
+    return state_diverts_call(state) ? state_divert_call(L, state) : function(L);
 }
 
 /* A finalizer is no call of the script's. */
@@ -32,6 +39,16 @@ void state_register(lua_State *L, int table, int state_index, const luaL_Reg *fu
         lua_pushcfunction(L, function->func);
         lua_pushcclosure(L, strcmp(function->name, "__gc") == 0 ? function->func : enter, 2);
         lua_setfield(L, table, function->name);
+    }
+}
+
+void state_push_private(lua_State *L, int state_index, const luaL_Reg *functions) {
+    state_index = compat_absindex(L, state_index);
+    lua_newtable(L);
+    for (const luaL_Reg *function = functions; function->name; function++) {
+        lua_pushvalue(L, state_index);
+        lua_pushcclosure(L, function->func, 1);
+        lua_setfield(L, -2, function->name);
     }
 }
 

@@ -30,7 +30,6 @@ typedef struct Tape {
     uint64_t digest;    /* of what a checkpoint's function has done */
 } Tape;
 
-/* Each call asks this once, as it starts. */
 static inline bool tape_takes_call(Tape *tape) {
     if (tape->mode != TAPE_ENTERING)
         return tape->mode == TAPE_RECORDING;

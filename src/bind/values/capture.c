@@ -26,7 +26,8 @@ static void describe_number(lua_State *L, int index, Captured *value) {
 void capture_describe_array(const Array *array, Captured *value) {
     clear(value);
     value->signature = kernel_array_signature(array);
-    value->key_count = array->counts_to;
+    value->key_count = array->counts_to + array->window.whole;
+    value->integer = array->window.first;
     value->identity = array;
     value->shape = array->shape;
 }

@@ -63,7 +63,7 @@ void capture_describe_tracked(Walk *walk, int index);
 int64_t capture_count(Walk *walk, int index);
 void capture_push_marks(Walk *walk, int index);
 /* Of what a capture other than an array is to the function, whichever kernel has it; or 0. */
-uint64_t capture_digest(Walk *walk, int index, Digest seed);
+uint64_t capture_digest(Walk *walk, int index, Digest seed, bool has_marks);
 
 /* captures/upload.c */
 

@@ -26,6 +26,16 @@ static const Value *operand_element(Translator *translator, int capture, Node *c
     return value;
 }
 
+/* A position along the first dimension or among the elements, in the whole launch that this is a part of. */
+static Node *in_whole(Translator *translator, Node *position, InputKind origin) {
+    if (!translator->task->is_part)
+        return position;
+    Node *start = capture_input(translator, origin, 0, 0);
+    if (start->op == OP_PARAMETER)
+        specialize(translator->module, (int)start->integer, 0, (int64_t)1 << 50, "a size grew past 2^50");
+    return ir_binary(translator->ir, OP_ADD, position, start);
+}
+
 static Values element_arguments(Translator *translator, const Value *element) {
     const Task *task = translator->task;
     Builder *ir = translator->ir;
@@ -39,9 +49,11 @@ static Values element_arguments(Translator *translator, const Value *element) {
         for (int i = 0; i < outputs.count; i++)
             arguments.items[arguments.count++] = outputs.items[i];
     }
-    for (int i = 0; i < task->rank && task->passes_indices; i++)
-        arguments.items[arguments.count++] = value_integer(
-            translator, ir_binary(ir, OP_ADD, element->indices[i], ir_integer(ir, TYPE_I64, 1)));
+    for (int i = 0; i < task->rank && task->passes_indices; i++) {
+        Node *index = i == 0 ? in_whole(translator, element->indices[0], INPUT_FIRST_KEY) : element->indices[i];
+        arguments.items[arguments.count++] =
+            value_integer(translator, ir_binary(ir, OP_ADD, index, ir_integer(ir, TYPE_I64, 1)));
+    }
     return arguments;
 }
 
@@ -49,7 +61,7 @@ static const Value *first_random_state(Translator *translator) {
     Builder *ir = translator->ir;
     Node *stream = ir_leaf(ir, OP_PARAMETER, TYPE_I64,
                            module_input(translator->module, INPUT_STREAM, 0, 0, 0, "stream"));
-    return value_random_state(translator, stream, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0));
+    return value_random_state(translator, stream, in_whole(translator, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0), INPUT_KEY_COUNT));
 }
 
 static const char *operand_name(Translator *translator, int number) {

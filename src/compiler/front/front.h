@@ -50,6 +50,9 @@ typedef struct Task {
     int record_rank; /* of the operands that are records, which lie along the launch's last dimensions; or 0
                       */
     bool has_results;
+    /* The new arrays are stretches of larger ones, whose offsets may need more than 32 bits. */
+    bool has_room, has_wide_room;
+    bool is_part; /* of a larger launch, whose indices the function gets */
     bool needs_values; /* refuse a function that returns none, rather than fail at run time */
     /* Results that the caller has described. With `one_for_all`, the first dtype serves any number of
      * them. */

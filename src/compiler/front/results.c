@@ -343,9 +343,13 @@ static void require_fit(Translator *translator, int capture, const Output *outpu
 static int add_result(Translator *translator, int index, const Output *output, DType dtype) {
     const Task *task = translator->task;
     const int64_t size = product_of(output->part.rank, output->part.shape);
-    const bool is_wide = product_of(task->rank, task->extents) > ((int64_t)1 << 30) / size;
+    const bool is_wide = task->has_wide_room || product_of(task->rank, task->extents) > ((int64_t)1 << 30) / size;
     Captured result = {.signature = {CAPTURE_ARRAY, dtype, output->part.rank > 0 ? 1 : task->rank, STRIDE_ONE,
                                      .wide = is_wide}};
+    int64_t *strides = ARENA_NEW(translator->arena, int64_t, MAX_RANK);
+    for (int i = 0; i < result.signature.rank; i++)
+        strides[i] = product_of(result.signature.rank - i - 1, task->extents + i + 1);
+    result.strides = task->has_room ? strides : NULL;
     if (task->outs)
         result = task->outs[index];
     else if (size > 1 && !is_wide)
@@ -358,7 +362,7 @@ static int add_result(Translator *translator, int index, const Output *output, D
     const int slot = capture_array_slot(translator, capture);
     translator->module->arrays.items[slot].is_result = true;
     translator->module->arrays.items[slot].may_race = false;
-    translator->module->arrays.items[slot].is_new = !task->outs;
+    translator->module->arrays.items[slot].is_new = !task->outs && !task->has_room;
     return slot;
 }
 
@@ -425,6 +429,9 @@ void store_results(Translator *translator, const Join *returns, Node *const *ele
     for (int i = 0; i < results.arrays.count; i++) {
         Output *output = results.arrays.items[i];
         dtypes[i] = output->dtype == DTYPE_NONE ? natural_dtype(translator, output) : output->dtype;
+        /* One part of a table may hold only integers, where the whole has floats too. */
+        if (translator->task->has_room && translator->task->result_count == 0)
+            dtypes[i] = translator->task->dtypes[i];
     }
     NodeList stored = {0};
     for (int edge = 0; edge < jumps->count; edge++) {

@@ -17,7 +17,7 @@ static void wait_quietly(const Profiler *profiler) {
 void profiler_update_devices(Profiler *profiler) {
     for (int i = 0; i < profiler->devices->count; i++) {
         Device *device = profiler->devices->devices[i];
-        device->profiler = profiler->profiles ? profiler : NULL;
+        device->profiler = profiler->profiles && !device_is_group(device) ? profiler : NULL;
         if (!device->profiler)
             profile_stop_timing(device);
     }

@@ -43,7 +43,7 @@ static void append_axes(char text[POSITION_SIZE], const char *what, const int64_
 }
 
 static void format_position(char text[POSITION_SIZE], bool is_cooperative, int64_t element, int rank,
-                            const int64_t *shape) {
+                            const int64_t *shape, int64_t origin) {
     text[0] = '\0';
     if (rank == 0 || element < 0)
         return;
@@ -53,6 +53,7 @@ static void format_position(char text[POSITION_SIZE], bool is_cooperative, int64
         indices[dimension] = element % size + 1;
         element /= size;
     }
+    indices[0] += origin;
     if (is_cooperative) {
         append_axes(text, " in thread ", indices + GRID_AXES, shape + GRID_AXES);
         append_axes(text, " of block ", indices, shape);
@@ -76,7 +77,7 @@ static bool is_shown(const FailureMessage *message, const MessagePart *part, con
 }
 
 void program_describe_failure(const Program *program, const FailureRecord *record, const int64_t *values,
-                              int rank, const int64_t *shape, Error *error) {
+                              int rank, const int64_t *shape, int64_t origin, Error *error) {
     const FailureMessage *message = program_message(program, record);
     char text[MESSAGE_SIZE] = "", position[POSITION_SIZE];
     for (int i = 0, next = 0; message && i < message->part_count; i++) {
@@ -86,12 +87,12 @@ void program_describe_failure(const Program *program, const FailureRecord *recor
             continue;
         string_append(text, MESSAGE_SIZE, "%s", part->text);
         if (number >= 0 && message->formats[number] == FORMAT_ELEMENT) {
-            format_position(position, program->is_cooperative, values[number], rank, shape);
+            format_position(position, program->is_cooperative, values[number], rank, shape, origin);
             string_append(text, MESSAGE_SIZE, "%s", position);
         } else if (number >= 0) {
             append_number(text, part, message->formats[number], values[number]);
         }
     }
-    format_position(position, program->is_cooperative, record->element, rank, shape);
+    format_position(position, program->is_cooperative, record->element, rank, shape, origin);
     error_format(error, ERROR_IN_KERNEL, "%s%s", message ? text : "a kernel failed", position);
 }

@@ -89,10 +89,15 @@ static DriverSource code_of(const ProgramSource *source) {
                           .shared_bytes = source->shared_bytes};
 }
 
+static bool can_build(const Device *device, Error *error) {
+    return !device_is_group(device) ||
+           error_set(error, "this call cannot work on a group; move its arrays with a:to(device)");
+}
+
 bool program_prepare(Device *device, const ProgramSource *source, const Rehearsal *rehearsal, Binary **result,
                      Error *error) {
     const DriverSource code = code_of(source);
-    if (!device_ready(device, error) || !binary_obtain(device, device_runner(device), &code, source->block,
+    if (!can_build(device, error) || !device_ready(device, error) || !binary_obtain(device, device_runner(device), &code, source->block,
                                                        BUILD_IN_BACKGROUND, result, error))
         return false;
     binary_start_behind(device, *result, rehearsal);
@@ -100,6 +105,8 @@ bool program_prepare(Device *device, const ProgramSource *source, const Rehearsa
 }
 
 bool program_obtain(Device *device, const ProgramSource *source, Program **result, Error *error) {
+    if (!can_build(device, error))
+        return false;
     const bool may_defer = can_defer(device, source);
     if (!device_ready(device, error) || (!may_defer && !device_flush(device, error)))
         return false;

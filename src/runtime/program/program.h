@@ -79,6 +79,6 @@ const FailureMessage *program_message(const Program *program, const FailureRecor
 /* "<message> at element [3][7]", or "in thread (3, 7) of block 2". A rank of 0, or a negative element, leaves
  * the position out. `values` has all of the message's, starting with the record's own. */
 void program_describe_failure(const Program *program, const FailureRecord *record, const int64_t *values,
-                              int rank, const int64_t *shape, Error *error);
+                              int rank, const int64_t *shape, int64_t origin, Error *error);
 
 #endif

@@ -140,8 +140,8 @@ static int get(lua_State *L) {
             push_field(L, state, lua_tostring(L, 2));
         return 1;
     }
-    if (tape_takes_call(&state->tape))
-        return state_record_call(L, state);
+    if (state_diverts_call(state))
+        return state_divert_call(L, state);
     if (type == LUA_TUSERDATA && is_mask(L, state, 2))
         return call_for_mask(L, state, "select_masked", 2);
     const Array *array = array_check(L, state, 1);

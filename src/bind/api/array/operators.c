@@ -5,8 +5,8 @@
 /* Lua gives a unary operator its operand twice. */
 static int apply(lua_State *L) {
     State *state = state_get(L);
-    if (tape_takes_call(&state->tape))
-        return state_record_call(L, state);
+    if (state_diverts_call(state))
+        return state_divert_call(L, state);
     const Operation operation = (Operation)lua_tointeger(L, lua_upvalueindex(2));
     const OperationInfo *info = &operation_table[operation];
     const bool is_method = info->method && info->method[0] != '_';

@@ -74,21 +74,27 @@ void capture_push_marks(Walk *walk, int index) {
         check_fail(L, "a kernel cannot use '%s': %s", walk->captures[tour.root].name, walk->problem);
 }
 
+typedef struct Summary {
+    Digest digest;
+    bool has_marks;
+} Summary;
+
 static bool add_to_digest(Tour *tour, void *context) {
-    Digest *digest = context;
+    Summary *summary = context;
+    Digest *digest = &summary->digest;
     if (tour->memory_at >= 0) {
         const int size = dtype_table[tour->walk->values[tour_capture(tour)].ctype->dtype].size;
         for (int64_t i = 0; i < tour->run.count; i++)
             *digest = hash_bytes(*digest, tour->run.address + i * tour->run.stride, (size_t)size);
         return true;
     }
-    const double parts[] = {lua_tonumber(tour->L, -1), lua_toboolean(tour->L, -1), (double)tour->mark,
+    const double parts[] = {lua_tonumber(tour->L, -1), lua_toboolean(tour->L, -1), summary->has_marks ? (double)tour->mark : 0,
                             (double)tour->place};
     *digest = hash_bytes(*digest, parts, sizeof parts);
     return true;
 }
 
-uint64_t capture_digest(Walk *walk, int index, Digest seed) {
+uint64_t capture_digest(Walk *walk, int index, Digest seed, bool has_marks) {
     const Captured *value = &walk->values[index];
     const Step step = walk->captures[index].step;
     const CaptureKind kind = value->signature.kind;
@@ -98,11 +104,12 @@ uint64_t capture_digest(Walk *walk, int index, Digest seed) {
         step == STEP_IDENTITY || step == STEP_INDEX || step == STEP_SAME || step == STEP_LENGTH)
         return 0;
     const double parts[] = {kind == CAPTURE_BOOLEAN ? (double)value->integer : value->number,
-                            (double)value->mark};
+                            has_marks ? (double)value->mark : 0};
     if (value->signature.rank == 0)
         return hash_bytes(seed, parts, sizeof parts).low;
     Tour tour;
     tour_plan(&tour, walk, index);
-    (void)tour_values(&tour, add_to_digest, &seed);
-    return seed.low;
+    Summary summary = {seed, has_marks};
+    (void)tour_values(&tour, add_to_digest, &summary);
+    return summary.digest.low;
 }

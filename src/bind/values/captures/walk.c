@@ -42,6 +42,20 @@ bool capture_are_same(const Walk *walk, int a, int b) {
     return lua_rawequal(walk->L, walk->base + a, walk->base + b);
 }
 
+/* A member of a group has its own array in the place of the group's one, which is on top of the stack. */
+static void take_stand_in(lua_State *L, const State *state) {
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->group.stand_ins);
+    if (lua_istable(L, -1)) {
+        lua_pushvalue(L, -2);
+        lua_rawget(L, -2);
+        if (lua_isnil(L, -1))
+            lua_pop(L, 1);
+        else
+            lua_replace(L, -3);
+    }
+    lua_pop(L, 1);
+}
+
 static void resolve_single(Walk *walk, int index) {
     lua_State *L = walk->L;
     const Capture *capture = &walk->captures[index];
@@ -57,6 +71,8 @@ static void resolve_single(Walk *walk, int index) {
         lua_pushboolean(L, 1);
     else
         lua_pushnil(L);
+    if (walk->state->group.stand_ins != 0 && lua_type(L, -1) == LUA_TUSERDATA)
+        take_stand_in(L, walk->state);
     capture_describe(L, walk->state, -1, value);
     if (capture->step == STEP_LENGTH)
         value->key_count = value->integer;

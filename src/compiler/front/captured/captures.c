@@ -119,12 +119,21 @@ Node *capture_parameter(Translator *translator, InputKind kind, int capture, Typ
     return parameter_of(translator, type, input);
 }
 
+static bool is_window(Translator *translator, int capture) {
+    const Signature *signature = &capture_at(translator, capture)->signature;
+    return signature->kind == CAPTURE_ARRAY && signature->form != WINDOW_NONE;
+}
+
 Node *capture_input(Translator *translator, InputKind kind, int capture, int dimension) {
     if (is_local_array(capture))
         return ir_integer(
             translator->ir, TYPE_I64,
             translator->module->arrays.items[capture_array_slot(translator, capture)].shape[dimension]);
-    return parameter_of(translator, TYPE_I64, input_of(translator, kind, capture, dimension));
+    if (kind != INPUT_SIZE || dimension > 0 || !is_window(translator, capture))
+        return parameter_of(translator, TYPE_I64, input_of(translator, kind, capture, dimension));
+    const int whole = input_of(translator, INPUT_KEY_COUNT, capture, 0);
+    specialize(translator->module, whole, 1, INT64_MAX, "a size became 0");
+    return parameter_of(translator, TYPE_I64, whole);
 }
 
 static int find_slot(const Module *module, int capture) {
@@ -164,6 +173,11 @@ int capture_array_slot(Translator *translator, int capture) {
                            .wide = signature->wide,
                            .name = capture_at(translator, capture)->name};
         note_layout(&slot, &translator->captured.items[capture]);
+        if (is_window(translator, capture)) {
+            (void)input_of(translator, INPUT_FIRST_KEY, capture, 0);
+            (void)input_of(translator, INPUT_SIZE, capture, 0);
+            (void)capture_input(translator, INPUT_SIZE, capture, 0);
+        }
         /* The arrays in the job of a library kernel are its own affair. */
         const Capture *path = capture_at(translator, capture);
         slot.may_race = signature->kind == CAPTURE_ARRAY &&

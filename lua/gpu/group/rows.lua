@@ -1,0 +1,409 @@
+-- A group's arrays by their rows: how work on them is shared out, and each member's rows as an ordinary array.
+--
+-- An operation on the parts picks a partition, fetches what the members lack, and builds its result:
+--
+--     local partition = rows.partition(members, a.shape, { a })
+--     rows.fetch(partition, { a })
+--     return rows.build(partition, a.shape, a.dtype, rows.lineage(members, "double", a), function(member, first, stop)
+--       return 2 * rows.slice(a, member, first, stop)
+--     end)
+--
+-- Rows count from 0, and go from `first` up to but without `stop`. The callbacks run as a member, and must not touch the
+-- group's arrays in any other way.
+local Needs = require("gpu.group.needs")
+local Storage = require("gpu.group.storage")
+local blame = require("gpu.blame")
+local core = require("gpu.core")
+local tape = require("gpu.grad.tape")
+
+local ceil, floor, ipairs, max, min, select, type = math.ceil, math.floor, ipairs, math.max, math.min, select, type
+local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+local groups, primitives = core.groups, core.tape
+
+local rows = {}
+
+---@param value any
+---@return gpu.Storage? storage if it is an array of a group
+function rows.storage_of(value)
+  return groups.attached(value)
+end
+
+---@param members gpu.Members
+---@param ... any Arrays of the group count by their own lineages, and tracked numbers by their values.
+---@return string
+function rows.lineage(members, ...)
+  if not members.link then
+    return ""
+  end
+  local values = { ... }
+  for index = 1, select("#", ...) do
+    local storage = groups.attached(values[index])
+    local place = storage and primitives.locate(values[index])
+    values[index] = place and groups.digest(storage.lineage, place.offset, place.shape, place.strides)
+      or tape.plain(values[index])
+  end
+  return groups.digest(values)
+end
+
+-- Layouts
+
+---Where an array's rows lie in its storage.
+---@class gpu.RowLayout : gpu.Place
+---@field storage gpu.Storage
+---@field low integer the position of the first element in memory of row 0
+---@field width integer from there to the end of its last; 0 if it has none
+---@field is_packed boolean the array leaves no gaps
+
+---@param array gpu.Array
+---@return gpu.RowLayout
+function rows.layout(array)
+  local layout = primitives.locate(array) --[[@as gpu.RowLayout]]
+  local shape, strides, low, high, size = layout.shape, layout.strides, 0, 0, 1
+  layout.is_packed = true
+  for dimension = #shape, 1, -1 do
+    local reach = (shape[dimension] - 1) * strides[dimension]
+    layout.is_packed = layout.is_packed and (shape[dimension] == 1 or strides[dimension] == size)
+    if dimension > 1 then
+      low, high, size = low + min(reach, 0), high + max(reach, 0), size * shape[dimension]
+    end
+  end
+  layout.storage = groups.attached(array) or blame.fail("internal error in lua-gpu: an array of a group has no parts")
+  layout.low, layout.width = layout.offset + low, size > 0 and high - low + 1 or 0
+  return layout
+end
+
+---@param layout gpu.RowLayout
+---@param first integer
+---@param stop integer
+---@return integer first of the elements that these rows lie among
+---@return integer stop
+function rows.stretch(layout, first, stop)
+  if first >= stop or layout.width == 0 then
+    return 0, 0
+  end
+  local a, b = first * layout.strides[1], (stop - 1) * layout.strides[1]
+  return layout.low + min(a, b), layout.low + max(a, b) + layout.width
+end
+
+-- Partitions
+
+---Which rows each member takes.
+---@class gpu.Partition
+---@field members gpu.Members
+---@field kind "cut"|"copied"|"alone" each takes some rows, each takes all, or only the first takes any
+---@field cuts integer[] from 0; member k owns the rows of a result from `cuts[k - 1]` to `cuts[k]`
+---@field [integer] gpu.Stretch
+
+---@param members gpu.Members
+---@param count integer
+---@return integer[]
+local function even_cuts(members, count)
+  local cuts, share, extra = {}, floor(count / members.size), count % members.size
+  for member = 0, members.size do
+    cuts[member] = member * share + min(member, extra)
+  end
+  return cuts
+end
+
+---@param members gpu.Members
+---@param count integer
+---@param kind "cut"|"copied"|"alone"
+---@param cuts? integer[] Default: even ones
+---@return gpu.Partition
+function rows.new_partition(members, count, kind, cuts)
+  local partition = { members = members, kind = kind, cuts = cuts or even_cuts(members, count) }
+  for member = 1, members.size do
+    partition[member] = kind == "cut" and { partition.cuts[member - 1], partition.cuts[member] }
+      or { 0, (kind == "copied" or member == 1) and count or 0 }
+  end
+  return partition
+end
+
+---The cuts that leave each row with the member that owns its start, if the rows follow each other in memory.
+---@param layout gpu.RowLayout
+---@return integer[]?
+local function natural_cuts(layout)
+  local count, stride, cuts = layout.shape[1], layout.strides[1], {}
+  stride = count == 1 and layout.width or stride
+  if layout.width == 0 or stride < layout.width then
+    return nil
+  end
+  for member = 0, layout.storage.members.size do
+    cuts[member] = max(0, min(count, ceil((layout.storage.cuts[member] - layout.low) / stride)))
+  end
+  return cuts
+end
+
+---Shares out so many rows, as the first large array that has that many lies. Work that is all small is copied.
+---@param members gpu.Members
+---@param shape integer[] of the work
+---@param arrays gpu.Array[] whose rows it goes along
+---@param others? gpu.Array[] that it uses in other ways
+---@return gpu.Partition
+function rows.partition(members, shape, arrays, others)
+  local count = 1
+  for _, size in ipairs(shape) do
+    count = count * size
+  end
+  local is_small = count < members.copy_below
+  for _, array in ipairs(arrays) do
+    local layout = not groups.attached(array).is_small and rows.layout(array)
+    local cuts = layout and layout.shape[1] == shape[1] and natural_cuts(layout)
+    if cuts then
+      return rows.new_partition(members, shape[1], "cut", cuts)
+    end
+    is_small = is_small and not layout
+  end
+  for _, array in ipairs(others or {}) do
+    is_small = is_small and groups.attached(array).is_small
+  end
+  return rows.new_partition(members, shape[1], is_small and "copied" or "cut")
+end
+
+---Rows that do not follow each other in memory have the elements of others between theirs, so one member writes them.
+---@param layout gpu.RowLayout of the target
+---@param target gpu.Array
+---@param sources? gpu.Array[]
+---@return gpu.Partition
+function rows.partition_to_write(layout, target, sources)
+  local members = layout.storage.members
+  local partition, cuts = rows.partition(members, layout.shape, { target }, sources), natural_cuts(layout)
+  return partition.kind == "copied" and partition
+    or rows.new_partition(members, layout.shape[1], cuts and "cut" or "alone", cuts)
+end
+
+---After a failure, an array that is about to be overwritten gets new parts, since the old may be spoiled.
+---@param arrays {layout: gpu.RowLayout, is_out: boolean?}[] all that the operation uses
+function rows.renew_outs(arrays)
+  for _, out in ipairs(arrays) do
+    local storage = out.layout.storage
+    local is_due = out.is_out and out.layout.is_whole and storage.failures ~= storage.members.failures
+    for _, other in ipairs(is_due and arrays or {}) do
+      is_due = is_due and (other == out or other.layout.storage ~= storage)
+    end
+    if is_due then
+      storage:renew()
+    end
+  end
+end
+
+-- Reading
+
+---Adds what the members use of an array: their rows of it, or all of it if they have any.
+---@param needs gpu.Needs
+---@param kind "reads"|"rooms"|"writes"
+---@param partition gpu.Partition
+---@param array gpu.Array
+---@param is_whole? boolean
+function rows.need(needs, kind, partition, array, is_whole)
+  local layout = rows.layout(array)
+  for member, own in ipairs(partition) do
+    local stop = is_whole and own[1] < own[2] and layout.shape[1] or is_whole and 0 or own[2]
+    needs:add(layout.storage, kind, member, rows.stretch(layout, is_whole and 0 or own[1], stop))
+  end
+end
+
+---@param partition gpu.Partition
+---@param sliced gpu.Array[] of which each member gets its rows
+---@param whole? gpu.Array[] of which each member that has rows gets all
+function rows.fetch(partition, sliced, whole)
+  local needs = Needs.new(partition.members)
+  for _, array in ipairs(sliced) do
+    rows.need(needs, "reads", partition, array)
+  end
+  for _, array in ipairs(whole or {}) do
+    rows.need(needs, "reads", partition, array, true)
+  end
+  needs:fetch()
+end
+
+---@param a integer[]
+---@param b integer[]
+---@return boolean
+local function is_same_shape(a, b)
+  for dimension = 1, #a do
+    if a[dimension] ~= b[dimension] then
+      return false
+    end
+  end
+  return #a == #b
+end
+
+---A view of some rows, which the member holds.
+---@param layout gpu.RowLayout
+---@param member integer
+---@param first integer
+---@param stop integer
+---@return gpu.Array
+function rows.view(layout, member, first, stop)
+  local storage, shape = layout.storage, { stop - first, unpack(layout.shape, 2) }
+  local low, high = rows.stretch(layout, first, stop)
+  if low == high then
+    return core.allocate(storage.members.devices[member], storage.dtype, shape)
+  end
+  local shift = storage:shift_into(storage.held[member], low, high)
+    or blame.fail("internal error in lua-gpu, please report it: a member lacks its rows")
+  return storage:view(member, layout.offset + first * layout.strides[1] + shift, shape, layout.strides)
+end
+
+---The same, or else the member's part itself, which so may stay lazy. It must not be freed or reshaped in place.
+---@param array gpu.Array
+---@param member integer
+---@param first? integer Default: all of the array
+---@param stop? integer
+---@return gpu.Array
+function rows.slice(array, member, first, stop)
+  local layout = rows.layout(array)
+  first, stop = first or 0, stop or layout.shape[1]
+  local low, high = rows.stretch(layout, first, stop)
+  local held = layout.storage.held[member]
+  local part = low < high and low == held[1] and high == held[2] and layout.is_packed and layout.storage:part(member)
+  return part and is_same_shape(part.shape, { stop - first, unpack(layout.shape, 2) }) and part
+    or rows.view(layout, member, first, stop)
+end
+
+---@param list table of numbers, which a call has taken already
+---@return integer
+function rows.rank_of_table(list)
+  return type(rawget(list, 1)) == "table" and 1 + rows.rank_of_table(rawget(list, 1)) or 1
+end
+
+---@param list table
+---@param first integer
+---@param stop integer
+---@return table
+function rows.of_table(list, first, stop)
+  if first == 0 and stop == #list then
+    return list
+  end
+  local some = {}
+  for index = first + 1, stop do
+    some[index - first] = rawget(list, index)
+  end
+  return some
+end
+
+-- Making
+
+---Gives a new array of the group its storage, with no parts yet.
+---@param array gpu.Array
+---@param partition gpu.Partition
+---@param lineage string
+---@return gpu.Storage
+function rows.attach(array, partition, lineage)
+  local cuts, width = {}, #array > 0 and floor(array.count / #array + 0.5) or 0
+  for member = 0, partition.members.size do
+    cuts[member] = partition.cuts[member] * width
+  end
+  local storage = Storage.new(partition.members, array.dtype, cuts, rows.lineage(partition.members, lineage, array.shape))
+  if partition.kind == "copied" then
+    storage:hold_all()
+  end
+  groups.attach(array, storage)
+  return storage
+end
+
+---Makes a new array that a member has computed its part of a storage.
+---@param storage gpu.Storage
+---@param member integer
+---@param part gpu.Array
+function rows.adopt(storage, member, part)
+  local held = storage.held[member]
+  if part.dtype ~= storage.dtype or part.count ~= held[2] - held[1] then
+    blame.fail("internal error in lua-gpu: a part of %s %s does not fit", part.dtype, blame.shape_text(part.shape))
+  end
+  storage.parts[member] = (primitives.owns_memory(part) or primitives.locate(part).is_whole) and part or part:clone()
+end
+
+---An array whose rows the members compute. `make` is only called for those that have any elements.
+---@param partition gpu.Partition of the kind "cut" or "copied"
+---@param shape integer[]
+---@param dtype gpu.DType
+---@param lineage string
+---@param make fun(member: integer, first: integer, stop: integer): gpu.Array gives a new array, which may be lazy
+---@return gpu.Array
+function rows.build(partition, shape, dtype, lineage, make)
+  local members = partition.members
+  local array = core.allocate(members.device, dtype, shape)
+  local storage = rows.attach(array, partition, lineage)
+  members:work(function(member)
+    local held, own = storage.held[member], partition[member]
+    groups.set_origin(own[1])
+    rows.adopt(storage, member, held[1] < held[2] and make(member, own[1], own[2]) or storage:allocate(member, held))
+  end, { storage })
+  return array
+end
+
+-- Moving
+
+---An ordinary array with the same elements, on the first local member. Under MPI each rank gets one.
+---@param array gpu.Array
+---@param action string what it is for
+---@return gpu.Array
+function rows.gather(array, action)
+  local members, shape, dtype = groups.attached(array).members, array.shape, array.dtype
+  local partition, home, whole = rows.partition(members, shape, { array }), members.locals[1], nil
+  rows.fetch(partition, { array })
+  members:work_as(home, function()
+    whole = partition.kind == "copied" and rows.slice(array, home):clone() or core.allocate(members.devices[home], dtype, shape)
+  end)
+  local moves = {}
+  for from, own in ipairs(partition.kind == "cut" and array.count > 0 and partition or {}) do
+    for to = 1, own[1] < own[2] and (members.link and members.size or 1) or 0 do
+      moves[#moves + 1] = (members.devices[from] or members.devices[to])
+          and {
+            from = from,
+            to = to,
+            shape = { own[2] - own[1], unpack(shape, 2) },
+            dtype = dtype,
+            take = function()
+              return rows.slice(array, from, own[1], own[2])
+            end,
+            give = function(_, piece)
+              whole[{ { own[1] + 1, own[2] } }] = piece
+              piece:free()
+            end,
+          }
+        or nil
+    end
+  end
+  members:start(action, rows.lineage(members, array), moves)()
+  return whole
+end
+
+---An array of the group with the elements of an ordinary one, as member 1 has it. Other ranks give its shape and dtype.
+---@param members gpu.Members
+---@param whole gpu.Array
+---@param lineage string
+---@return gpu.Array
+function rows.scatter(members, whole, lineage)
+  local shape, dtype, moves = whole.shape, whole.dtype, {}
+  local array = core.allocate(members.device, dtype, shape)
+  local partition = rows.partition(members, shape, {})
+  local storage = rows.attach(array, partition, lineage)
+  for to, own in ipairs(partition) do
+    moves[to] = {
+      from = 1,
+      to = to,
+      shape = { own[2] - own[1], unpack(shape, 2) },
+      dtype = dtype,
+      target = storage,
+      take = function()
+        return whole[{ { own[1] + 1, own[2] } }]
+      end,
+      give = function(member, piece)
+        rows.adopt(storage, member, piece)
+      end,
+    }
+  end
+  members:start("scatter", storage.lineage, moves)()
+  return array
+end
+
+---@param value any
+---@return boolean
+function rows.is_records(value)
+  return type(value) == "userdata" and getmetatable(value) == core.records_metatable
+end
+
+return rows

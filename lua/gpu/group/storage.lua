@@ -1,0 +1,245 @@
+-- The memory of a group's array and all its views, as one vector of elements that is cut among the members.
+--
+-- Each member *owns* a stretch, which it always has up to date. It *holds* a window around that, of which some is *fresh*:
+--
+--     held    [ . . . . . . . . . . . . . . )
+--     fresh       [ . . . . . . . . . . )
+--     owned           [ . . . . . . )
+--
+-- A halo, a copy of a small array and a gathered array are all just fresh elements that others own. A window may go on
+-- past either end of the vector with the elements of the other end, but holds none twice. Positions count from 0, and a
+-- stretch goes from `first` up to but without `stop`.
+local blame = require("gpu.blame")
+local core = require("gpu.core")
+
+local floor, ipairs, max, min, setmetatable = math.floor, ipairs, math.max, math.min, setmetatable
+local primitives = core.tape
+
+---@alias gpu.Stretch integer[] {first, stop}, which nothing changes
+
+---@class gpu.Storage
+---@field members gpu.Members
+---@field dtype gpu.DType
+---@field count integer
+---@field is_small boolean
+---@field lineage string
+---@field cuts integer[] member k owns from `cuts[k - 1]` to `cuts[k]`
+---@field held gpu.Stretch[] by member
+---@field fresh gpu.Stretch[]
+---@field parts table<integer, gpu.Array> the local members' windows, which fill their memory and may be lazy
+---@field failures integer of the group, when the parts were made
+local Storage = {}
+Storage.__index = Storage
+
+---It has no parts yet.
+---@param members gpu.Members
+---@param dtype gpu.DType
+---@param cuts integer[]
+---@param lineage string
+---@return gpu.Storage
+function Storage.new(members, dtype, cuts, lineage)
+  local count, held, fresh = cuts[members.size], {}, {}
+  for member = 1, members.size do
+    held[member] = { cuts[member - 1], cuts[member] }
+    fresh[member] = held[member]
+  end
+  local self = { members = members, dtype = dtype, count = count, cuts = cuts, held = held, fresh = fresh }
+  self.is_small, self.lineage, self.parts, self.failures = count < members.copy_below, lineage, {}, members.failures
+  return setmetatable(self, Storage)
+end
+
+---Makes each window all of the vector, ahead of making the parts.
+function Storage:hold_all()
+  local all = { 0, self.count }
+  for member = 1, self.members.size do
+    self.held[member], self.fresh[member] = all, all
+  end
+end
+
+---@param member integer
+---@param stretch gpu.Stretch
+---@return gpu.Array
+function Storage:allocate(member, stretch)
+  return core.allocate(self.members.devices[member], self.dtype, { stretch[2] - stretch[1] })
+end
+
+---Makes the parts, with room for the halos that arrays of this size have needed. A stencil's result then needs no copy.
+function Storage:allocate_all()
+  local margin = self.members.margins[self.count] or 0
+  for member, held in ipairs(self.held) do
+    local size = held[2] - held[1]
+    if size > 0 and margin > 0 and size + 2 * margin < self.count then
+      self.held[member] = { held[1] - margin, held[2] + margin }
+    end
+  end
+  self.failures = self.members.failures
+  self.members:work(function(member)
+    self.parts[member] = self:allocate(member, self.held[member])
+  end, { self })
+end
+
+---Makes new parts for a write to all elements, which so mends a spoiled array and computes no lazy one.
+function Storage:renew()
+  for member = 1, self.members.size do
+    self.held[member] = self.is_small and { 0, self.count } or { self.cuts[member - 1], self.cuts[member] }
+    self.fresh[member] = self.held[member]
+  end
+  self:free()
+  self:allocate_all()
+end
+
+function Storage:free()
+  for member, part in next, self.parts do
+    part:free()
+    self.parts[member] = nil
+  end
+end
+
+---@param member integer
+---@return gpu.Array
+function Storage:part(member)
+  return self.parts[member] or blame.fail("this array is spoiled: member %d of its group failed to write it", member)
+end
+
+---What to add to the positions of a stretch to find it in another.
+---@param outer gpu.Stretch
+---@param first integer
+---@param stop integer
+---@return integer? shift unless it is not all there
+function Storage:shift_into(outer, first, stop)
+  local shift = first < outer[1] and self.count or stop > outer[2] and -self.count or 0
+  return first + shift >= outer[1] and stop + shift <= outer[2] and shift or nil
+end
+
+---@param member integer
+---@param offset integer a position in the window
+---@param shape integer[]
+---@param strides integer[]
+---@return gpu.Array
+function Storage:view(member, offset, shape, strides)
+  return primitives.view(self:part(member), { offset = offset - self.held[member][1], shape = shape, strides = strides })
+end
+
+---@param member integer
+---@param first integer a position in the window
+---@param stop integer
+---@return gpu.Array
+function Storage:vector(member, first, stop)
+  return self:view(member, first, { stop - first }, { 1 })
+end
+
+---Gives a member another window, with what was fresh in both.
+---@param member integer
+---@param window gpu.Stretch
+function Storage:move_window(member, window)
+  local held, fresh = self.held[member], self.fresh[member]
+  local first, stop = max(fresh[1], window[1]), min(fresh[2], window[2])
+  local ok = self.members:work_as(member, function()
+    local old, new = self:part(member), self:allocate(member, window)
+    if first < stop then
+      -- All of a lazy part is computed straight into its new place.
+      local source = first == held[1] and stop == held[2] and old or self:vector(member, first, stop)
+      new[{ { first - window[1] + 1, stop - window[1] } }]:reshape(source.shape):assign(source)
+    end
+    old:free()
+    self.parts[member] = new
+  end)
+  self.parts[member] = ok and self.parts[member] or nil
+  self.held[member], self.fresh[member] = window, first < stop and { first, stop } or { window[1], window[1] }
+end
+
+---The least stretch that has what is fresh, and these too.
+---@param member integer
+---@param stretches gpu.Stretch[]
+---@return gpu.Stretch
+function Storage:span(member, stretches)
+  local first, stop, count = self.fresh[member][1], self.fresh[member][2], self.count
+  for _, stretch in ipairs(stretches) do
+    local low, high = stretch[1], stretch[2]
+    if first == stop then
+      first, stop = low, high
+    elseif not self:shift_into({ first, stop }, low, high) then
+      local shift = low + high > first + stop and -count or count
+      local is_nearer = max(stop, high + shift) - min(first, low + shift) < max(stop, high) - min(first, low)
+      shift = is_nearer and shift or 0
+      first, stop = min(first, low + shift), max(stop, high + shift)
+    end
+  end
+  return stop - first >= count and { 0, count } or { first, stop }
+end
+
+---Sees to it that a member's window has room for a span.
+---@param member integer
+---@param span gpu.Stretch
+function Storage:make_room(member, span)
+  local held = self.held[member]
+  if span[1] < span[2] and (span[1] < held[1] or span[2] > held[2]) then
+    local first, stop = min(held[1], span[1]), max(held[2], span[2])
+    self:move_window(member, held[1] < held[2] and stop - first < self.count and { first, stop } or span)
+  end
+end
+
+---Whether a span goes so far beyond a member's own that it is no halo. If it is one, new arrays get room for it.
+---@param member integer
+---@param span gpu.Stretch
+---@return boolean
+function Storage:note_reach(member, span)
+  local members, first, stop = self.members, self.cuts[member - 1], self.cuts[member]
+  local reach = max(first - span[1], span[2] - stop)
+  if reach > self.count / members.size / 2 then
+    return true
+  elseif reach > (members.margins[self.count] or 0) then
+    -- A whole number of cache lines keeps the member's own elements aligned.
+    members.margins[self.count] = floor((reach + 63) / 64) * 64
+  end
+  return false
+end
+
+---Visits each piece of a stretch of a window that another member owns. Its positions there are less by `shift`.
+---@param member integer
+---@param first integer
+---@param stop integer
+---@param visit fun(owner: integer, first: integer, stop: integer, shift: integer)
+function Storage:each_piece(member, first, stop, visit)
+  local cuts, count, size = self.cuts, self.count, self.members.size
+  while first < stop do
+    local shift = first < 0 and -count or first >= count and count or 0
+    local low, high = 1, size
+    while low < high do
+      local middle = floor((low + high) / 2)
+      low, high = cuts[middle] > first - shift and low or middle + 1, cuts[middle] > first - shift and middle or high
+    end
+    local last = min(stop, cuts[low] + shift)
+    if low ~= member then
+      visit(low, first, last, shift)
+    end
+    first = last
+  end
+end
+
+---Notes a write that has reached the owners, and no other member.
+---@param first integer
+---@param stop integer
+function Storage:outdate(first, stop)
+  for member, fresh in ipairs(self.fresh) do
+    local own_first, own_stop = self.cuts[member - 1], self.cuts[member]
+    local low, high = fresh[1], fresh[2]
+    for shift = -self.count, self.count, max(self.count, 1) do
+      low = first + shift < own_first and max(low, min(stop + shift, own_first)) or low
+      high = stop + shift > own_stop and min(high, max(first + shift, own_stop)) or high
+    end
+    self.fresh[member] = own_first < own_stop and { low, high } or { own_first, own_first }
+  end
+end
+
+---Gives back the memory of all but the members' own elements.
+function Storage:trim()
+  for member, held in ipairs(self.held) do
+    local first, stop = self.cuts[member - 1], self.cuts[member]
+    if held[1] ~= first or held[2] ~= stop then
+      self:move_window(member, { first, stop })
+    end
+  end
+end
+
+return Storage
