@@ -234,7 +234,9 @@ static void rehearse(WayBack *back, Binding *binding) {
     int32_t entries = 0;
     back->values[back->first + depth].integer = 0;
     launch(back, back->kernel, binding);
-    array_download(back->L, back->state, companion_array(back, depth), &entries);
+    /* A kernel that is sure to fail has lost its count. */
+    if (companion_array(back, depth)->buffer)
+        array_download(back->L, back->state, companion_array(back, depth), &entries);
     back->values[back->first + depth].integer = entries > 0 ? entries : 1;
     const int64_t count = product_of(back->recording->rank, back->recording->extents);
     if (entries == INT32_MAX || (count > 0 && entries > ARRAY_MAX_COUNT / count))

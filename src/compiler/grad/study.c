@@ -90,6 +90,20 @@ static void find_own_accumulations(Study *study) {
     study->accumulations = find_accumulations(study->function, is_written, aliases);
 }
 
+/* Whether two accesses of one array are sure to be to the same cell. */
+static bool has_same_cell(const Study *study, const Node *a, const Node *b) {
+    for (int dimension = 0; dimension < rank_of_access(study, a); dimension++) {
+        const Node *ours = indices_of(study, a)[dimension], *theirs = indices_of(study, b)[dimension];
+        Pattern first = {0}, second = {0};
+        if (ours != theirs && !(read_index(ours, &first, 0) && read_index(theirs, &second, 0) &&
+                                first.follows[0] == second.follows[0] && first.shifts[0] == second.shifts[0] &&
+                                first.fixed[0] == second.fixed[0]))
+            return false;
+    }
+    return true;
+}
+
+/* A store between an update's load and its own makes that a plain one, since Lua drops what came between. */
 static UpdateKind update_of(const Study *study, const Node *access) {
     if (access->op == OP_ATOMIC)
         return access->atomic == ATOMIC_ADD   ? UPDATE_ADD
@@ -98,7 +112,9 @@ static UpdateKind update_of(const Study *study, const Node *access) {
                                               : UPDATE_OTHER;
     const Accumulation *accumulation = study->accumulations[access->id];
     for (int i = 0; accumulation && i < accumulation->between.count; i++) {
-        if (studied_array(study, accumulation->between.items[i]) != studied_array(study, access))
+        const Node *between = accumulation->between.items[i];
+        if (studied_array(study, between) != studied_array(study, access) ||
+            has_same_cell(study, between, accumulation->store))
             return UPDATE_OTHER;
     }
     return accumulation ? accumulation->update.kind : UPDATE_OTHER;
