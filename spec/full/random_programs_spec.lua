@@ -14,6 +14,7 @@ for _, case in ipairs({
   { kind = "patterns", part = 0.15 },
   { kind = "race-free", part = 0.075 },
   { kind = "races", part = 0.075 },
+  { kind = "gradients", part = 0.5 },
 }) do
   -- Only LuaJIT has cdata.
   if case.kind ~= "cdata" or host.is_jit then
