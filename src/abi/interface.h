@@ -103,10 +103,6 @@ enum { MAX_LISTED_KEYS = 1024 };
 /* The step between neighbours along an array's last dimension. */
 typedef enum Stride { STRIDE_ANY, STRIDE_ONE, STRIDE_ZERO } Stride;
 
-/* Whether an array holds only some rows of a larger one; see compiler/parts/parts.h. Those of a cyclic window
- * may go on past either end, with the rows of the other. */
-typedef enum WindowForm { WINDOW_NONE, WINDOW_PLAIN, WINDOW_CYCLIC } WindowForm;
-
 /* What is known of numbers that come from a Lua table. */
 enum {
     TRAIT_PLAIN = 1,          /* they do; so their floats are Lua's, and have no dtype of their own */
@@ -115,6 +111,9 @@ enum {
     TRAIT_LONG = 8,           /* one would lose whole digits in float32, as an id or a time stamp would */
     TRAIT_EXTREME = 16,       /* one is too large or too small for float32 */
     TRAIT_TRACKED = 32,       /* gpu.grad follows it, or one of them; only adjoint kernels are told */
+    /* These are of an array that holds only some rows of a larger one; see compiler/parts/parts.h. */
+    TRAIT_WINDOW = 64,
+    TRAIT_CYCLIC = 128, /* its rows go on past one end of the whole, with those of the other */
 };
 
 /* A float32 holds every integer up to this. */
@@ -145,8 +144,8 @@ typedef struct Signature {
     Stride stride;
     bool wide; /* offsets may not fit 32 bits */
     uint8_t traits;
-    /* A CAPTURE_VARIED has a bit for each Tag below TAG_DISTINCT that occurs, a CAPTURE_ENTRIES has its
-     * Spacing, and a CAPTURE_ARRAY its WindowForm. */
+    /* A CAPTURE_VARIED has a bit for each Tag below TAG_DISTINCT that occurs, and a CAPTURE_ENTRIES has its
+     * Spacing. */
     uint8_t form;
     uint8_t distinct_count;
     union {
@@ -163,8 +162,9 @@ static inline bool signature_is_many(const Signature *signature) {
             signature->rank > 0);
 }
 
-/* A capture's value in one call. A window has its first row as its first key, and the rows of the whole as its
- * key count. The function of a launch has the row and the element that the launch starts at in the same two. */
+/* A capture's value in one call. A window has its first row as its first key, and the rows of the whole as
+ * its key count. The function of a launch has the row and the element that the launch starts at in the same
+ * two. */
 typedef struct Captured {
     Signature signature;
     int64_t integer; /* also a boolean, and the first key of a STEP_EACH */

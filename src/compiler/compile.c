@@ -152,7 +152,8 @@ static void finish_adjoint(const Host *host, const Request *request, Translation
 static void finish_survey(const Host *host, const Request *request, const Translation *translation,
                           Function *early, Compiled *compiled) {
     Races races = {0};
-    (void)RUN_PASS(guard_against_races, run_narrowing_passes(early), host, &request->task, request->races, &races);
+    (void)RUN_PASS(guard_against_races, run_narrowing_passes(early), host, &request->task, request->races,
+                   &races);
     const Footprint footprint = find_footprint(early, &races, translation->captures.count);
     keep_compiled(compiled, &(Source){.text = "", .entry = ""}, translation, &races, request->emit.name);
     keep_footprint(compiled, &footprint);

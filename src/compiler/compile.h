@@ -1,8 +1,8 @@
 /* This is the compiler's one entry. It takes a Lua function to a kernel's source, and to all that a launch
  * needs to know. bytecode/ decodes the function, front/ translates it to the IR of ir/, opt/ improves that
- * with the help of analysis/, parts/ may fit it to a group, grad/ may differentiate it, race/ checks it, schedule/ spreads it over a
- * launch, and emit/ prints it. compile.c has the sequence. Any of them fails by the arena's jump, which lands
- * here and becomes a status. */
+ * with the help of analysis/, parts/ may fit it to a group, grad/ may differentiate it, race/ checks it,
+ * schedule/ spreads it over a launch, and emit/ prints it. compile.c has the sequence. Any of them fails by
+ * the arena's jump, which lands here and becomes a status. */
 #ifndef LUA_GPU_COMPILER_COMPILE_H
 #define LUA_GPU_COMPILER_COMPILE_H
 
@@ -16,7 +16,7 @@ typedef struct Request {
     Task task;
     Target target;
     Schedule schedule;
-    bool in_place; /* a result is also an operand */
+    bool in_place;  /* a result is also an operand */
     bool is_survey; /* it asks for a footprint in place of the source */
     RaceOptions races;
     EmitOptions emit;

@@ -45,7 +45,7 @@ typedef struct DeviceInfo {
     size_t part_alignment;   /* of where a part of a memory object starts */
     uint64_t memory, max_allocation;
     uint64_t own_shared_memory; /* that the driver may add to a kernel's, and the target's leaves out */
-    int rank, size; /* of a group, whose rank counts from 1; else 0 */
+    int rank, size;             /* of a group, whose rank counts from 1; else 0 */
     void *handle;               /* the driver's own */
 } DeviceInfo;
 

@@ -53,8 +53,8 @@ static void deallocate_host(DriverContext *context, void *memory) {
     free(memory);
 }
 
-static bool write_nothing(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes, const void *from,
-                          Error *error) {
+static bool write_nothing(DriverContext *context, DriverMemory *to, size_t offset, size_t bytes,
+                          const void *from, Error *error) {
     (void)context, (void)to, (void)offset, (void)bytes, (void)from, (void)error;
     return true;
 }

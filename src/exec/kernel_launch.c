@@ -38,7 +38,7 @@ Signature kernel_array_signature(const Array *array) {
     signature.wide = reach > (size_t)1 << 30;
     signature.traits = array->traits;
     if (array->window.whole > 0)
-        signature.form = array->window.is_cyclic ? WINDOW_CYCLIC : WINDOW_PLAIN;
+        signature.traits |= TRAIT_WINDOW | (array->window.is_cyclic ? TRAIT_CYCLIC : 0);
     return signature;
 }
 
@@ -369,7 +369,7 @@ bool kernel_launch(Kernel *kernel, const Binding *binding, Error *error) {
                            .argument_count = argument_count,
                            .rank = names_elements ? binding->layout->shape_rank : 0,
                            .shape = binding->layout->shape,
- .origin = binding->values[0].integer,
+                           .origin = binding->values[0].integer,
                            .bytes =
                                kernel->placement.device->profiler ? bytes_of_arrays(kernel, binding) : 0};
     return launch_enqueue(&launch, error);

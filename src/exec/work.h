@@ -23,8 +23,8 @@ typedef struct Settings {
     uint8_t one_for_all, unchecked, fast, is_cooperative, is_library, is_associative, allows_races;
     uint8_t results_are_copied, is_adjoint, is_survey, is_part;
     uint8_t has_room, has_wide_room; /* as in a Task */
-    uint8_t record_rank; /* as in a Task; the work's shape is then that of the records */
-    uint8_t float_dtype; /* DTYPE_NONE unless given */
+    uint8_t record_rank;             /* as in a Task; the work's shape is then that of the records */
+    uint8_t float_dtype;             /* DTYPE_NONE unless given */
     uint8_t dtypes[MAX_RESULTS];
 } Settings;
 

@@ -130,7 +130,7 @@ static void describe_failure(Device *device, const LoggedLaunch *launch) {
             return;
     }
     program_describe_failure(launch->program, &queue->record, queue->values, launch->rank, launch->shape,
- launch->origin,                             &queue->failure);
+                             launch->origin, &queue->failure);
 }
 
 static void keep_kernel_failure(Device *device) {

@@ -137,8 +137,9 @@ static uint64_t digest_at(lua_State *L, int index, int depth) {
         return hash_bytes((Digest){0}, text, size).low;
     }
     if (lua_type(L, index) == LUA_TNUMBER)
-        return hash_mix(compat_to_integer(L, index, &integer) ? (uint64_t)integer
-                                                              : (uint64_t)(Word){.number = lua_tonumber(L, index)}.integer);
+        return hash_mix(compat_to_integer(L, index, &integer)
+                            ? (uint64_t)integer
+                            : (uint64_t)(Word){.number = lua_tonumber(L, index)}.integer);
     if (!lua_istable(L, index) || depth > MAX_RANK || !lua_checkstack(L, 3))
         return sum;
     const bool is_list = compat_rawlen(L, index) > 0;

@@ -134,7 +134,8 @@ static int start_run_on_gpu(lua_State *L, Preparation *preparation) {
     call_read_options(&call, 3);
     /* Under gpu.grad, the rule makes the tables. */
     const bool gives_tables = call.state->tape.mode != TAPE_LAUNCHING && lua_istable(L, 1) &&
-                              call.work.settings.out_count == 0 && !call.records_out && call.state->group.order == ORDER_NONE;
+                              call.work.settings.out_count == 0 && !call.records_out &&
+                              call.state->group.order == ORDER_NONE;
     const int count = start(&call);
     for (int i = 0, first = lua_gettop(L) - count + 1; i < count && gives_tables; i++) {
         push_as_table(L, call.state, first + i);

@@ -67,7 +67,8 @@ static const Array *push_room(const Call *call, int index, DType dtype, int64_t 
     lua_remove(call->L, -2);
     const Array *room = array_check(call->L, call->state, -1);
     if (room->dtype != dtype || array_count(room) != count || !array_is_contiguous(room))
-        check_fail(call->L, "the parts of this launch give results of different dtypes; give the option 'dtype'");
+        check_fail(call->L,
+                   "the parts of this launch give results of different dtypes; give the option 'dtype'");
     return room;
 }
 
@@ -84,10 +85,11 @@ static void bind_new_result(Dispatch *dispatch, const Kernel *kernel, int index,
     for (int i = 0; i < layout->shape_rank + list_rank; i++)
         shape[i] = i < layout->shape_rank ? layout->shape[i] : part->shape[i - layout->shape_rank];
     const DType dtype = kernel_result_signature(kernel, index)->dtype;
-    const Array *result = kernel->settings.has_room
-                              ? push_room(call, index, dtype, shape_count(layout->shape_rank + list_rank, shape))
-                              : array_push_new(call->L, call->state, kernel->placement.device, dtype,
-                                               layout->shape_rank + list_rank, shape);
+    const Array *result =
+        kernel->settings.has_room
+            ? push_room(call, index, dtype, shape_count(layout->shape_rank + list_rank, shape))
+            : array_push_new(call->L, call->state, kernel->placement.device, dtype,
+                             layout->shape_rank + list_rank, shape);
     if (list_rank > 0)
         array_describe(&layout->outs[index], dtype, 1, &(int64_t){array_count(result)});
     else
@@ -161,7 +163,8 @@ int launch_kernel(Dispatch *dispatch) {
         refuse_tracked_captures(&dispatch->walk, kernel);
     launch_compute_captures(&dispatch->walk);
     if (kernel->compiled.draws_random)
-        binding->stream = kernel->settings.is_part ? call->state->group.stream : run_take_stream(L, call->state->run);
+        binding->stream =
+            kernel->settings.is_part ? call->state->group.stream : run_take_stream(L, call->state->run);
     const int first_temporary = lua_gettop(L) + 1;
     bind_captures(dispatch, kernel);
     launch_bind_own_memory(L, call->state, kernel, binding);

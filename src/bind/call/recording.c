@@ -283,7 +283,8 @@ static void record_results(const Dispatch *dispatch, int kept, uint32_t active, 
     Recording *recording = lua_touserdata(L, kept + KEPT_RECORDING);
     for (int i = 0, first = lua_gettop(L) - count + 1; i < count; i++) {
         const Array *result = array_peek(L, state, first + i);
-        if (active >> i & 1 && (dispatch->call->work.settings.out_count > 0 || dispatch->call->work.settings.is_part))
+        if (active >> i & 1 &&
+            (dispatch->call->work.settings.out_count > 0 || dispatch->call->work.settings.is_part))
             call_hook(L, state, "track", first + i, 0);
         else if (active >> i & 1)
             mark_array(result, tape_new_mark(&state->tape));

@@ -50,7 +50,8 @@ static Values element_arguments(Translator *translator, const Value *element) {
             arguments.items[arguments.count++] = outputs.items[i];
     }
     for (int i = 0; i < task->rank && task->passes_indices; i++) {
-        Node *index = i == 0 ? in_whole(translator, element->indices[0], INPUT_FIRST_KEY) : element->indices[i];
+        Node *index =
+            i == 0 ? in_whole(translator, element->indices[0], INPUT_FIRST_KEY) : element->indices[i];
         arguments.items[arguments.count++] =
             value_integer(translator, ir_binary(ir, OP_ADD, index, ir_integer(ir, TYPE_I64, 1)));
     }
@@ -61,7 +62,8 @@ static const Value *first_random_state(Translator *translator) {
     Builder *ir = translator->ir;
     Node *stream = ir_leaf(ir, OP_PARAMETER, TYPE_I64,
                            module_input(translator->module, INPUT_STREAM, 0, 0, 0, "stream"));
-    return value_random_state(translator, stream, in_whole(translator, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0), INPUT_KEY_COUNT));
+    return value_random_state(translator, stream,
+                              in_whole(translator, ir_leaf(ir, OP_ELEMENT, TYPE_I64, 0), INPUT_KEY_COUNT));
 }
 
 static const char *operand_name(Translator *translator, int number) {

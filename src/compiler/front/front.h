@@ -52,7 +52,7 @@ typedef struct Task {
     bool has_results;
     /* The new arrays are stretches of larger ones, whose offsets may need more than 32 bits. */
     bool has_room, has_wide_room;
-    bool is_part; /* of a larger launch, whose indices the function gets */
+    bool is_part;      /* of a larger launch, whose indices the function gets */
     bool needs_values; /* refuse a function that returns none, rather than fail at run time */
     /* Results that the caller has described. With `one_for_all`, the first dtype serves any number of
      * them. */

@@ -343,7 +343,8 @@ static void require_fit(Translator *translator, int capture, const Output *outpu
 static int add_result(Translator *translator, int index, const Output *output, DType dtype) {
     const Task *task = translator->task;
     const int64_t size = product_of(output->part.rank, output->part.shape);
-    const bool is_wide = task->has_wide_room || product_of(task->rank, task->extents) > ((int64_t)1 << 30) / size;
+    const bool is_wide =
+        task->has_wide_room || product_of(task->rank, task->extents) > ((int64_t)1 << 30) / size;
     Captured result = {.signature = {CAPTURE_ARRAY, dtype, output->part.rank > 0 ? 1 : task->rank, STRIDE_ONE,
                                      .wide = is_wide}};
     int64_t *strides = ARENA_NEW(translator->arena, int64_t, MAX_RANK);

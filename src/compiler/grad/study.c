@@ -96,8 +96,8 @@ static bool has_same_cell(const Study *study, const Node *a, const Node *b) {
         const Node *ours = indices_of(study, a)[dimension], *theirs = indices_of(study, b)[dimension];
         Pattern first = {0}, second = {0};
         if (ours != theirs && !(read_index(ours, &first, 0) && read_index(theirs, &second, 0) &&
-                                first.follows[0] == second.follows[0] && first.shifts[0] == second.shifts[0] &&
-                                first.fixed[0] == second.fixed[0]))
+                                first.follows[0] == second.follows[0] &&
+                                first.shifts[0] == second.shifts[0] && first.fixed[0] == second.fixed[0]))
             return false;
     }
     return true;

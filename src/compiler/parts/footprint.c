@@ -106,7 +106,8 @@ static void trace_jump(Tracer *tracer, const Node *jump, int path) {
         const int value = place_of(tracer, jump->operands[i]);
         const bool stays_unknown = is_unknown(value) && path == ALWAYS;
         tracer->places[phi->id] =
-            1 + (stays_unknown ? value : add(tracer, (FlatNode){OP_MERGE, phi->type, 3, {before, path, value}}));
+            1 +
+            (stays_unknown ? value : add(tracer, (FlatNode){OP_MERGE, phi->type, 3, {before, path, value}}));
     }
 }
 

@@ -1,9 +1,8 @@
 #include "compiler/ir/clone.h"
 #include "compiler/parts/parts.h"
 
-static WindowForm window_of(const CaptureList *captures, const ArraySlot *array) {
-    const Signature *signature = array->capture > 0 ? &captures->items[array->capture].signature : NULL;
-    return signature && signature->kind == CAPTURE_ARRAY ? (WindowForm)signature->form : WINDOW_NONE;
+static uint8_t traits_of(const CaptureList *captures, const ArraySlot *array) {
+    return array && array->capture > 0 ? captures->items[array->capture].signature.traits : 0;
 }
 
 /* The front end has added these inputs, since only it knows their samples. */
@@ -24,23 +23,25 @@ static Node *wrapped(Builder *builder, Node *row, Node *period) {
 static Node *rewrite(Cloner *cloner, const Node *node) {
     Builder *builder = cloner->builder;
     const ArraySlot *array = is_access(node) ? &builder->function->module->arrays.items[node->array] : NULL;
-    const WindowForm window = array ? window_of(cloner->context, array) : WINDOW_NONE;
-    if (window == WINDOW_NONE)
+    const uint8_t traits = traits_of(cloner->context, array);
+    if (!array || !(traits & TRAIT_WINDOW))
         return clone_plain(cloner, node);
     const int place = node->count - array->rank;
-    Node *row = ir_binary(builder, OP_SUBTRACT, ir_convert(builder, TYPE_I64, clone_of(cloner, node->operands[place])),
+    Node *row = ir_binary(builder, OP_SUBTRACT,
+                          ir_convert(builder, TYPE_I64, clone_of(cloner, node->operands[place])),
                           input_of(builder, array, INPUT_FIRST_KEY));
-    if (window == WINDOW_CYCLIC)
+    if (traits & TRAIT_CYCLIC)
         row = wrapped(builder, row, input_of(builder, array, INPUT_KEY_COUNT));
     Node *is_held = ir_binary(builder, OP_INSIDE, row, input_of(builder, array, INPUT_SIZE));
-    ir_require(builder, ir_or(builder, ir_not(builder, clone_of(cloner, node->operands[0])), is_held),
-               "internal error in lua-gpu, please report it: a kernel used a row that its part does not hold");
+    ir_require(
+        builder, ir_or(builder, ir_not(builder, clone_of(cloner, node->operands[0])), is_held),
+        "internal error in lua-gpu, please report it: a kernel used a row that its part does not hold");
     return clone_replacing(cloner, node, place, row);
 }
 
 Function *index_windows(Function *function, const CaptureList *captures) {
     for (int i = 0; i < function->module->arrays.count; i++) {
-        if (window_of(captures, &function->module->arrays.items[i]) != WINDOW_NONE)
+        if (traits_of(captures, &function->module->arrays.items[i]) & TRAIT_WINDOW)
             return clone_function(function, (Cloner){.rewrite = rewrite, .context = (void *)captures});
     }
     return NULL;

@@ -97,8 +97,9 @@ static bool can_build(const Device *device, Error *error) {
 bool program_prepare(Device *device, const ProgramSource *source, const Rehearsal *rehearsal, Binary **result,
                      Error *error) {
     const DriverSource code = code_of(source);
-    if (!can_build(device, error) || !device_ready(device, error) || !binary_obtain(device, device_runner(device), &code, source->block,
-                                                       BUILD_IN_BACKGROUND, result, error))
+    if (!can_build(device, error) || !device_ready(device, error) ||
+        !binary_obtain(device, device_runner(device), &code, source->block, BUILD_IN_BACKGROUND, result,
+                       error))
         return false;
     binary_start_behind(device, *result, rehearsal);
     return true;

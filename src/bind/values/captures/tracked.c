@@ -88,8 +88,8 @@ static bool add_to_digest(Tour *tour, void *context) {
             *digest = hash_bytes(*digest, tour->run.address + i * tour->run.stride, (size_t)size);
         return true;
     }
-    const double parts[] = {lua_tonumber(tour->L, -1), lua_toboolean(tour->L, -1), summary->has_marks ? (double)tour->mark : 0,
-                            (double)tour->place};
+    const double parts[] = {lua_tonumber(tour->L, -1), lua_toboolean(tour->L, -1),
+                            summary->has_marks ? (double)tour->mark : 0, (double)tour->place};
     *digest = hash_bytes(*digest, parts, sizeof parts);
     return true;
 }

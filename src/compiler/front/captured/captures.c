@@ -120,8 +120,7 @@ Node *capture_parameter(Translator *translator, InputKind kind, int capture, Typ
 }
 
 static bool is_window(Translator *translator, int capture) {
-    const Signature *signature = &capture_at(translator, capture)->signature;
-    return signature->kind == CAPTURE_ARRAY && signature->form != WINDOW_NONE;
+    return capture_at(translator, capture)->signature.traits & TRAIT_WINDOW;
 }
 
 Node *capture_input(Translator *translator, InputKind kind, int capture, int dimension) {
