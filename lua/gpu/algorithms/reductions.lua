@@ -364,10 +364,13 @@ end
 ---@param array gpu.Array
 ---@param along? table
 ---@return any
-function reductions.precise_sum(name, array, along)
+local function precise_sum(name, array, along)
   local fold = begin(name, "add", "keepdim", array, along)
   fold.is_precise = true
   return finish(as_numbers(fold), 0)
 end
+
+-- A group has a rule for it, which is all that the statistics need there.
+reductions.precise_sum = core.public(precise_sum)
 
 return reductions

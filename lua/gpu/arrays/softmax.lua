@@ -32,7 +32,7 @@ local function plan_gpu_rows(job, length, block)
   job.kernel = job.rounds <= MOST_ROUNDS and "held_rows" or "rows"
 end
 
----Gives nil for lines that are so long and few that reductions are faster.
+---Gives nil for lines that are so long and few that reductions are faster, and for those that cross a group's members.
 ---@param name string
 ---@param values gpu.Array of floats, and not empty
 ---@param dim integer
@@ -43,7 +43,7 @@ local function in_one_launch(name, values, dim)
   local job = { file = "softmax", name = name, device = device, first = dim, last = dim, float = dtype, sums = dtype }
   local is_shared = length <= LONGEST_ROW and (capacity.is_for_cpu or length <= GPU_ROW or outer >= capacity.units)
   job.is_small, job.across = count <= plan.SMALL_WORK, inner > 1 and "columns" or "rows"
-  if length > SHORT_LINE and (inner > 1 or not is_shared) then
+  if length > SHORT_LINE and (inner > 1 or not is_shared) or device.backend == "group" then
     return nil
   elseif inner > 1 or length < LANES and not job.is_small then
     job.kernel, job.shape = "lines", { outer, inner > 1 and inner or nil }

@@ -14,6 +14,7 @@ local record = require("gpu.grad.record")
 local rows = require("gpu.group.rows")
 local rules = require("gpu.group.rules")
 
+require("gpu.group.algorithms")
 require("gpu.group.launches")
 require("gpu.group.memory")
 

@@ -38,11 +38,18 @@ end
 ---@field length number of a line
 ---@field correction number
 
+---The ways back by name, which a group takes too.
+---@type table<string, fun(g: gpu.Array|number, of: gpu.Reduced): gpu.Array|number>
+local backwards = {}
+
 ---@param names string
 ---@param uses string which of x and r to keep
 ---@param backward fun(g: gpu.Array|number, of: gpu.Reduced): gpu.Array|number
 local function define_reduction(names, uses, backward)
   local uses_x, uses_r = uses:find("x"), uses:find("r")
+  for name in names:gmatch("%S+") do
+    backwards[name] = backward
+  end
   define(methods, names, function(call, array, along, ...)
     local result = call(array, along, ...)
     local place = common.place(array)
@@ -191,3 +198,5 @@ define(methods, "quantile", function(call, array, q, ...)
 end)
 
 define(methods, "argmin argmax any all histogram isclose allclose", common.pass)
+
+return backwards
