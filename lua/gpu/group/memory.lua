@@ -65,7 +65,7 @@ local function elementwise(call, members, ...)
     end
   end
   for index, sample in ipairs(samples) do
-    samples[index] = memory.map_rows(members, sample, rules.names[call] .. index, function(_, ...)
+    samples[index] = memory.map_rows(members, sample, (rules.names[call] or "") .. index, function(_, ...)
       return (select(index, call(...)))
     end, ...)
   end
