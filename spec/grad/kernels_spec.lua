@@ -215,6 +215,43 @@ describe("the gradient of a write #doubles #schedules", function()
     end, sample({ 3 }), 0.7)
   end)
 
+  it("goes through complex numbers on the real axis", function()
+    check(function(e)
+      return gpu.generate(1, function()
+        return gm.complex(2, e):arg() + (gm.complex(4, e) ^ 0.5).im + (gm.complex(e, 3) ^ 1.5).re
+      end)
+    end, 0)
+  end)
+
+  it("is refused through the svd of gpu.math, whose slopes fail at equal values", function()
+    for _, make in ipairs({ gm.mat2, gm.mat3 }) do
+      fails(
+        "no rule for the svd of gpu.math",
+        gpu.grad(function(k)
+          return gpu
+            .generate(1, function()
+              local u, _, v = make(k):svd()
+              return (u * v:transpose())[1][2]
+            end)
+            :sum()
+        end),
+        1
+      )
+    end
+  end)
+
+  it("follows an update of a cell that was stored to in between", function()
+    check(function(x)
+      local z = x * x
+      gpu.each(#z, function(j)
+        local old = z[j]
+        z[j] = x[j]
+        z[j] = old + 3 * x[j]
+      end)
+      return z
+    end, sample({ 3 }))
+  end)
+
   it("is refused where the order of elements decides it", function()
     local places = gpu.array({ 1, 2, 1 }, "int32")
     local function gradient_of(step)

@@ -58,9 +58,10 @@ function Complex.product(a, b)
   return new(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re)
 end
 
--- Negating 0 gives -0 on LuaJIT, but not where Lua 5.4 has an integer. The sign of a zero must not pick the angle.
+-- Negating 0 gives -0 on LuaJIT, but not where Lua 5.4 has an integer. The sign of a zero must not pick the angle,
+-- and a sum drops it without dropping a gradient.
 function Complex.arg(a)
-  return atan2(a.im == 0 and 0.0 or a.im, a.re == 0 and 0.0 or a.re)
+  return atan2(a.im + 0.0, a.re + 0.0)
 end
 
 function Complex.exp(a)

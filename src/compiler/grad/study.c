@@ -3,6 +3,8 @@
 
 #include "compiler/grad/slopes.h"
 
+#include <string.h>
+
 _Noreturn static void refuse(const Study *study, Position position, const char *what) {
     arena_fail(study->arena, "%s: gpu.grad has no rule for %s", position_chain(study->arena, position), what);
 }
@@ -258,11 +260,19 @@ static void note_order(Study *study, const Node *node) {
     study->is_unordered[node->id] = is_unordered;
 }
 
+/* Its rotations have no usable slopes where two values are equal or close, as those of an elastic body at
+ * rest are, and they would give a finite and wrong gradient there. */
+static bool is_in_small_svd(Position position) {
+    return position.file && strstr(position.file, "gpu/math/svd.lua") != NULL;
+}
+
 static void review(Study *study, const Node *node) {
     for (const Node *region = node->parent; node->op == OP_JUMP && region != node->target;
          region = region->parent)
         study->escapes[region->id] = true;
     note_order(study, node);
+    if (study->is_active[node->id] && node_class(node) == CLASS_PURE && is_in_small_svd(node->position))
+        refuse(study, node->position, "the svd of gpu.math; use gpu.svd on a stack of matrices");
     if (node->op == OP_ATOMIC && study->roles[node->id] == ACCESS_PLAIN &&
         studied_array(study, node)->has_gradient)
         refuse(study, node->position,
