@@ -10,6 +10,7 @@ local core = {}
 ---@field disk_hits integer kernels loaded from the disk cache
 ---@field bytes_uploaded integer
 ---@field bytes_downloaded integer
+---@field bytes_sent integer by the members of a group in this process, to other members; 0 for any other device
 ---@field allocations integer asked of the driver
 ---@field reuses integer served by the pool
 ---@field collections integer full garbage collections that the module has run
@@ -30,13 +31,14 @@ local core = {}
 ---@field note? string why it is slower than it might be, and the option that changes that
 
 ---@class gpu.LineRow
----@field cost "translate"|"compile"|"upload"|"download"
+---@field cost "translate"|"compile"|"upload"|"download"|"halos"|"gather"|"exchange"
 ---@field file string
 ---@field line integer 0 if unknown
 ---@field calls integer translations, builds or transfers
 ---@field time number seconds, in all
 ---@field bytes integer
 ---@field table? string the name of a captured table that the line uploads
+---@field array? string the name of the array that the line gathers
 ---@field note? string why the line translated each of its functions
 
 ---Times are in seconds, and rows are sorted by time.
@@ -46,6 +48,9 @@ local core = {}
 ---@field upload number
 ---@field kernel number
 ---@field download number
+---@field halos number
+---@field gather number
+---@field exchange number
 ---@field wall number
 ---@field kernels gpu.KernelRow[]
 ---@field lines gpu.LineRow[]
@@ -86,3 +91,17 @@ function core.profile_save(recording, path) end
 ---@param seconds number
 ---@return string
 function core.time_text(seconds) end
+
+---How a group tells the open profiles what its members have sent each other.
+core.exchanges = {}
+
+---@return string? mark of this moment, if a profile is open
+function core.exchanges.mark() end
+
+---Records the time since the mark that nothing else has been charged with.
+---@param mark string
+---@param cost "halos"|"gather"|"exchange"
+---@param array? string
+---@param calls integer
+---@param bytes integer
+function core.exchanges.record(mark, cost, array, calls, bytes) end

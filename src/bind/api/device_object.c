@@ -174,6 +174,7 @@ static int stats(lua_State *L) {
         {"disk_hits", device->stats.disk_hits},
         {"bytes_uploaded", device->stats.bytes_uploaded},
         {"bytes_downloaded", device->stats.bytes_downloaded},
+        {"bytes_sent", 0}, /* a group counts its own */
         {"allocations", device->pool.allocations},
         {"reuses", device->pool.reuses},
         {"collections", device->garbage.collections},

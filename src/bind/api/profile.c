@@ -55,6 +55,7 @@ static void push_row(lua_State *L, const ProfileRow *row) {
     } else {
         set_text_if_any(L, "cost", figure_name(row->figure));
         set_text_if_any(L, "table", row->table);
+        set_text_if_any(L, "array", row->figure == FIGURE_GATHER ? row->name : "");
     }
 }
 
@@ -107,6 +108,28 @@ static int time_text(lua_State *L) {
     return 1;
 }
 
+/* A mark is only a value, so a string can hold it. */
+static int mark_exchange(lua_State *L) {
+    const ProfileMark mark = profile_mark(&state_get(L)->profiler);
+    if (mark.profiler)
+        lua_pushlstring(L, (const char *)&mark, sizeof mark);
+    return mark.profiler != NULL;
+}
+
+static int record_exchange(lua_State *L) {
+    static const char *const costs[] = {"halos", "gather", "exchange", NULL};
+    static const Activity activities[] = {ACTIVITY_HALOS, ACTIVITY_GATHER, ACTIVITY_EXCHANGE};
+    ProfileMark mark;
+    size_t size = 0;
+    const char *text = luaL_checklstring(L, 1, &size);
+    luaL_argcheck(L, size == sizeof mark, 1, "not a mark");
+    memcpy(&mark, text, sizeof mark);
+    mark.profiler = &state_get(L)->profiler;
+    profile_exchange(&mark, activities[luaL_checkoption(L, 2, NULL, costs)], lua_tostring(L, 3),
+                     check_size(L, 4, "a number of calls"), check_size(L, 5, "a number of bytes"));
+    return 0;
+}
+
 void profile_object_open(lua_State *L, State *state) {
     static const luaL_Reg functions[] = {
         {"profile_start", start},
@@ -121,4 +144,7 @@ void profile_object_open(lua_State *L, State *state) {
     state->profiling.metatable = state_push_metatable(L, "gpu.profile", MODULE_STATE, metamethods);
     lua_pop(L, 1);
     state_register(L, MODULE_TABLE, MODULE_STATE, functions);
+
+    static const luaL_Reg exchanges[] = {{"mark", mark_exchange}, {"record", record_exchange}, {NULL, NULL}};
+    parts_add_private(L, "exchanges", exchanges);
 }

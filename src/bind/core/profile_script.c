@@ -5,13 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_later_rank(const DeviceList *list) {
+    for (int i = 0; i < list->count; i++) {
+        if (list->devices[i]->info.rank > 1)
+            return true;
+    }
+    return false;
+}
+
 static void report_script(State *state) {
     Profile *profile = &state->profiling.script;
     if (!profile->is_open)
         return;
     profile_close(&state->profiler, profile);
-    /* A forked child would report its parent's work as well. */
-    const char *table = state->profiling.forks == process_fork_count() ? profile_text(profile) : NULL;
+    /* A forked child would report its parent's work as well, and the ranks of a job would mix their lines. */
+    const bool is_due = state->profiling.forks == process_fork_count() && !is_later_rank(&state->devices);
+    const char *table = is_due ? profile_text(profile) : NULL;
     (void)fflush(stdout);
     if (table)
         (void)fprintf(stderr, "lua-gpu: the profile of this script\n%s\n", table);

@@ -20,6 +20,9 @@ typedef enum Figure {
     FIGURE_UPLOAD,
     FIGURE_KERNEL,
     FIGURE_DOWNLOAD,
+    FIGURE_HALOS, /* this and the next two are what the members of a group send each other */
+    FIGURE_GATHER,
+    FIGURE_EXCHANGE,
     FIGURE_COUNT
 } Figure;
 
@@ -33,6 +36,9 @@ typedef enum Activity {
     ACTIVITY_KERNEL, /* copies and fills too */
     ACTIVITY_DOWNLOAD,
     ACTIVITY_MAKE_TABLE,
+    ACTIVITY_HALOS,
+    ACTIVITY_GATHER,
+    ACTIVITY_EXCHANGE,
 } Activity;
 
 /* The innermost line of the user's Lua code. */
@@ -58,7 +64,7 @@ typedef struct ProfileRow {
     struct ProfileRow *next; /* in its bucket */
     Digest key;
     Figure figure;
-    const char *name, *device; /* of a kernel */
+    const char *name, *device; /* of a kernel; or only the name, of an array that is gathered */
     const char *note;          /* on a kernel's speed, or on why the line translated functions */
     bool has_translated_again;
     const char *file;
@@ -134,6 +140,10 @@ static inline ProfileMark profile_mark(Profiler *profiler) {
 /* Records the work since the mark, if there is a profile. `detail` names the captured table that was
  * read or the kernel that the host has run, or says why a function was translated; or is NULL. */
 void profile_host_work(const ProfileMark *mark, Activity activity, const char *detail);
+/* The same for bytes that have reached the members of a group. `name` is that of a gathered array, or NULL.
+ */
+void profile_exchange(const ProfileMark *mark, Activity activity, const char *name, uint64_t calls,
+                      uint64_t bytes);
 
 typedef struct DeviceWork {
     Activity activity;

@@ -14,7 +14,8 @@ void profile_make_printable(char *text) {
 }
 
 const char *figure_name(Figure figure) {
-    static const char *const names[FIGURE_COUNT] = {"translate", "compile", "upload", "kernel", "download"};
+    static const char *const names[FIGURE_COUNT] = {"translate", "compile", "upload", "kernel",
+                                                    "download",  "halos",   "gather", "exchange"};
     return names[figure];
 }
 
@@ -27,6 +28,9 @@ static Figure figure_of(Activity activity) {
     case ACTIVITY_READ_TABLE:
     case ACTIVITY_UPLOAD: return FIGURE_UPLOAD;
     case ACTIVITY_KERNEL: return FIGURE_KERNEL;
+    case ACTIVITY_HALOS: return FIGURE_HALOS;
+    case ACTIVITY_GATHER: return FIGURE_GATHER;
+    case ACTIVITY_EXCHANGE: return FIGURE_EXCHANGE;
     default: return FIGURE_DOWNLOAD;
     }
 }
@@ -56,6 +60,8 @@ static Heading heading_of(const ProfileRecord *record) {
                        .file = record->caller->file,
                        .line = record->caller->line,
                        .note = ""};
+    if (heading.figure == FIGURE_GATHER && label->name)
+        heading.name = label->name;
     if (heading.figure != FIGURE_KERNEL)
         return heading;
     heading.device = record->device ? record->device->info.id : "host";

@@ -100,10 +100,12 @@ PRINTF_LIKE(2, 3) static void add(ReportText *out, const char *format, ...) {
 }
 
 static void print_figures(ReportText *out, const Profile *profile) {
-    for (int figure = 0; figure < FIGURE_COUNT; figure++)
-        add(out, "%-9s %9s %4d%%\n", figure_name((Figure)figure),
-            profile_time_text(profile->figures[figure]).text,
-            percent(profile->figures[figure], profile->wall));
+    for (int figure = 0; figure < FIGURE_COUNT; figure++) {
+        const Nanoseconds time = profile->figures[figure];
+        if (figure < FIGURE_HALOS || time > 0)
+            add(out, "%-9s %9s %4d%%\n", figure_name((Figure)figure), profile_time_text(time).text,
+                percent(time, profile->wall));
+    }
     add(out, "%-9s %9s", "wall", profile_time_text(profile->wall).text);
 }
 
@@ -120,19 +122,32 @@ static void print_kernel(ReportText *out, const ProfileRow *row) {
 static void print_cause(ReportText *out, const ProfileRow *row) {
     add(out, "\n%9s %9" PRIu64 " %9s  %-9s %s", profile_time_text(row->time).text, row->calls,
         bytes_text(row->bytes).text, figure_name(row->figure), place_text(row).text);
+    if (row->figure == FIGURE_GATHER)
+        add(out, " (%s)", printable(row->name).text);
 }
 
-static void print_rows(ReportText *out, const Profile *profile, bool of_kernels) {
-    const int most = of_kernels ? MAX_KERNELS_SHOWN : MAX_CAUSES_SHOWN;
+typedef enum ReportPart { PART_KERNELS, PART_CAUSES, PART_EXCHANGES } ReportPart;
+
+static ReportPart part_of(const ProfileRow *row) {
+    return row->figure == FIGURE_KERNEL ? PART_KERNELS
+           : row->figure < FIGURE_HALOS ? PART_CAUSES
+                                        : PART_EXCHANGES;
+}
+
+/* Exchanges have a table of their own, since a gather that is quick today is what ends a script's scaling. */
+static void print_rows(ReportText *out, const Profile *profile, ReportPart part) {
+    static const char *const heads[] = {"     time     calls      each      GB/s  device    kernel",
+                                        "     time     calls     bytes  cost      line",
+                                        "     time     calls     bytes  exchange  line"};
+    const int most = part == PART_CAUSES ? MAX_CAUSES_SHOWN : MAX_KERNELS_SHOWN;
     int count = 0;
     for (int i = 0; i < profile->row_count; i++) {
         const ProfileRow *row = profile->rows[i];
-        if ((row->figure == FIGURE_KERNEL) != of_kernels || ++count > most)
+        if (part_of(row) != part || ++count > most)
             continue;
         if (count == 1)
-            add(out, of_kernels ? "\n\n     time     calls      each      GB/s  device    kernel"
-                                : "\n\n     time     calls     bytes  cost      line");
-        (of_kernels ? print_kernel : print_cause)(out, row);
+            add(out, "\n\n%s", heads[part]);
+        (part == PART_KERNELS ? print_kernel : print_cause)(out, row);
     }
     if (count > most)
         add(out, "\n      and %d more", count - most);
@@ -197,7 +212,7 @@ static void explain_transfers(ReportText *out, const ProfileRow *row) {
         add(out, ".\nData that is kept in arrays stays on the device.");
 }
 
-/* Two figures dominate if together they exceed the other three. */
+/* Two figures dominate if together they exceed all the others. */
 static void print_verdict(ReportText *out, const Profile *profile, Figure first, Figure second) {
     const Nanoseconds part = profile->figures[first] + profile->figures[second];
     Nanoseconds all = 0;
@@ -220,8 +235,9 @@ const char *profile_text(Profile *profile) {
         return profile->text;
     ReportText report = {0}, *out = &report;
     print_figures(out, profile);
-    print_rows(out, profile, true);
-    print_rows(out, profile, false);
+    print_rows(out, profile, PART_KERNELS);
+    print_rows(out, profile, PART_CAUSES);
+    print_rows(out, profile, PART_EXCHANGES);
     print_notes(out, profile);
     print_verdict(out, profile, FIGURE_TRANSLATE, FIGURE_COMPILE);
     print_verdict(out, profile, FIGURE_UPLOAD, FIGURE_DOWNLOAD);

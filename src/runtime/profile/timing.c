@@ -37,22 +37,31 @@ static Nanoseconds profile_take(const ProfileMark *mark, Nanoseconds now) {
     return left;
 }
 
-void profile_host_work(const ProfileMark *mark, Activity activity, const char *detail) {
+static void record_host_work(const ProfileMark *mark, ProfileRecord record) {
     Profiler *profiler = mark->profiler;
     if (!profiler || !profiler->profiles)
         return;
     const Nanoseconds now = clock_now();
     Caller caller;
     profiler->find_caller(profiler->context, &caller);
-    profiler_record(profiler,
-                    &(ProfileRecord){.activity = activity,
-                                     .caller = &caller,
-                                     .label.name = detail,
-                                     .start = mark->time,
-                                     .duration = now - mark->time,
-                                     .charged = profile_take(mark, now),
-                                     .calls = activity == ACTIVITY_TRANSLATE || activity == ACTIVITY_BUILD ||
-                                              activity == ACTIVITY_KERNEL});
+    record.caller = &caller;
+    record.start = mark->time;
+    record.duration = now - mark->time;
+    record.charged = profile_take(mark, now);
+    profiler_record(profiler, &record);
+}
+
+void profile_host_work(const ProfileMark *mark, Activity activity, const char *detail) {
+    const bool counts =
+        activity == ACTIVITY_TRANSLATE || activity == ACTIVITY_BUILD || activity == ACTIVITY_KERNEL;
+    if (mark->profiler)
+        record_host_work(mark, (ProfileRecord){.activity = activity, .label.name = detail, .calls = counts});
+}
+
+void profile_exchange(const ProfileMark *mark, Activity activity, const char *name, uint64_t calls,
+                      uint64_t bytes) {
+    record_host_work(
+        mark, (ProfileRecord){.activity = activity, .label.name = name, .calls = calls, .bytes = bytes});
 }
 
 static bool start_timing(Device *device, Error *error) {
