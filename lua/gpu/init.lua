@@ -151,12 +151,7 @@ gpu.checkpoint = gradients.checkpoint
 -- The first call would be too late to make a group, since it must itself come to that.
 local wanted = os and os.getenv and os.getenv("LUA_GPU_DEVICE") or ""
 if wanted == "all" or wanted == "mpi" or wanted:find(",") then
-  local list = {}
-  for name in wanted:gmatch("[^, ]+") do
-    list[#list + 1] = name
-  end
-  local group = gpu.group(wanted:find(",") and list or wanted)
-  gpu.use(group)
+  require("gpu.group.environment")(gpu, wanted)
 end
 
 return gpu

@@ -1,5 +1,6 @@
 -- gpu.group, and the rules of the calls that wait for a device or measure it.
 local Members = require("gpu.group.members")
+local all_gpus = require("gpu.group.gpus")
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 local rules = require("gpu.group.rules")
@@ -27,11 +28,15 @@ local function read_copy_below(options)
       fail("unknown option %s for gpu.group, which has 'copy_below'", core.describe(key))
     end
   end
-  local given = os.getenv("LUA_GPU_COPY_BELOW")
-  if options and options.copy_below ~= nil then
-    return core.check_integer(options.copy_below, "the option 'copy_below'")
+  local count, origin = options and options.copy_below, "the option 'copy_below'"
+  if count == nil then
+    local given = os and os.getenv and os.getenv("LUA_GPU_COPY_BELOW") or ""
+    count, origin = given == "" and COPY_BELOW or tonumber(given) or given, "LUA_GPU_COPY_BELOW"
   end
-  return given and given ~= "" and core.check_integer(tonumber(given) or given, "LUA_GPU_COPY_BELOW") or COPY_BELOW
+  if type(count) ~= "number" or not (count >= 0 and count <= 2 ^ 53) or count % 1 ~= 0 then
+    fail("%s must be a whole number from 0 up, got %s", origin, core.describe(count))
+  end
+  return math.floor(count)
 end
 
 ---@param which any
@@ -48,21 +53,12 @@ local function find_device(which)
   return found
 end
 
----One GPU may show under several back ends, so those of the best are taken.
----@return gpu.Device[]
-local function all_gpus()
-  local list, all = {}, core.devices()
-  for _, device in ipairs(all) do
-    list[#list + 1] = device.kind == "gpu" and device.backend == all[1].backend and device or nil
-  end
-  return list[1] and list or { all[1] or find_device("gpu") }
-end
-
 ---@param which any
 ---@return gpu.Device[]
 local function list_members(which)
   if which == "all" then
-    return all_gpus()
+    local list = all_gpus()
+    return list[1] and list or { find_device("gpu") }
   elseif type(which) ~= "table" or #which == 0 or #which > MOST_MEMBERS then
     fail('gpu.group needs a list of 1 to %d devices, "all" or "mpi", got %s', MOST_MEMBERS, core.describe(which))
   end
@@ -76,36 +72,84 @@ local function list_members(which)
   return list
 end
 
+---What tells a device's memory from the others of its machine. All CPU devices have the same.
+---@param device gpu.Device
+---@return string
+local function bank_of(device)
+  return device.kind == "cpu" and "host" or device.id
+end
+
+---@param banks string[] by member
+---@param sizes number[] of their devices' memories
+---@return number bytes in all, with each bank counted once
+local function add_up_memory(banks, sizes)
+  local largest, sum = {}, 0
+  for member, bank in ipairs(banks) do
+    local counted = largest[bank] or 0
+    largest[bank] = math.max(counted, sizes[member])
+    sum = sum + largest[bank] - counted
+  end
+  return sum
+end
+
 ---@param list gpu.Device[]
 ---@param copy_below integer
 ---@return gpu.Members
 local function group_of(list, copy_below)
-  local names, memory = {}, 0
+  local names, banks, sizes = {}, {}, {}
   for member, device in ipairs(list) do
-    names[member], memory = device.id, memory + device.memory
+    names[member], banks[member], sizes[member] = device.id, bank_of(device), device.memory
   end
-  local key = concat(names, ", ") .. " " .. copy_below
+  local key, memory = concat(names, ", ") .. " " .. copy_below, add_up_memory(banks, sizes)
   local name = ("%d x %s"):format(#list, list[1].name)
   made[key] = made[key] or Members.new(groups.new(list[1], name, 1, #list, memory), list, nil, copy_below)
   return made[key]
 end
 
----Lua 5.4 seeds each process's math.random anew, and the ranks must draw the same numbers.
+---Lua 5.4 seeds each process's math.random anew, and the ranks must draw the same numbers. Where they would do so
+---anyway, as after the script's own seed, they keep those that one process would get.
+---@param link gpu.MpiTransport
+local function align_random_numbers(link)
+  local states = link:allgather(core.mpi.random_state(math.random) or "")
+  for _, state in ipairs(states) do
+    if state == "" or state ~= states[1] then
+      local seed = link:allgather(("%d"):format(math.random(0, 2 ^ 31 - 1)))[1]
+      math.randomseed(tonumber(seed) --[[@as integer]])
+      return
+    end
+  end
+end
+
+---The system ends a process that takes more of the host's memory than there is, so each rank gets a share as its limit.
+---@param link gpu.MpiTransport
+---@return number bytes of all the ranks
+local function share_memory(link)
+  local device, sizes, users = link.device, {}, 0
+  local banks = link:allgather((device.kind == "cpu" and link.machine or link.machine .. link.gpus) .. bank_of(device))
+  for rank, text in ipairs(link:allgather(("%.0f"):format(device.memory))) do
+    sizes[rank], users = tonumber(text), users + (banks[rank] == banks[link.rank] and 1 or 0)
+  end
+  if device.kind == "cpu" then
+    device:limit(math.min(device:limit(), math.floor(device.memory / users)))
+  end
+  return add_up_memory(banks, sizes)
+end
+
 ---@param copy_below integer
 ---@return gpu.Members
 local function group_of_ranks(copy_below)
   local link = require("gpu.group.mpi").open()
-  local device, memory = link.device, 0
-  local said = link:allgather(("%d %d %s %.0f"):format(math.random(0, 2 ^ 31 - 1), copy_below, device.float64, device.memory))
+  local device = link.device
+  local said = link:allgather(("%d %s"):format(copy_below, tostring(device.float64)))
   for rank, text in ipairs(said) do
-    if text:match(" .* ") ~= said[1]:match(" .* ") then
+    if text ~= said[1] then
       fail("ranks 1 and %d cannot be in one group: they differ in 'copy_below', or only one has float64", rank)
     end
-    memory = memory + tonumber(text:match("%d+$"))
   end
-  math.randomseed(tonumber(said[1]:match("%d+")) --[[@as integer]])
+  align_random_numbers(link)
   local name = ("%d ranks x %s"):format(link.size, device.name)
-  return Members.new(groups.new(device, name, link.rank, link.size, memory), { [link.rank] = device }, link, copy_below)
+  local group = groups.new(device, name, link.rank, link.size, share_memory(link))
+  return Members.new(group, { [link.rank] = device }, link, copy_below)
 end
 
 ---@param which any
@@ -117,7 +161,7 @@ function devices.new(which, options)
     made.mpi = made.mpi or group_of_ranks(copy_below)
   end
   local members = which == "mpi" and made.mpi or group_of(list_members(which), copy_below)
-  if options and members.copy_below ~= copy_below then
+  if options and options.copy_below and members.copy_below ~= copy_below then
     fail("the group of ranks has been made already, with another 'copy_below'")
   elseif not rules.groups[members.device] then
     rules.groups[members.device], rules.groups[members.device.id], rules.all[#rules.all + 1] = members, members, members
@@ -137,13 +181,14 @@ end
 
 ---A script may branch on the answer, so all ranks get the same.
 ---@param members gpu.Members
+---@param ready boolean whether all else of this rank is
 ---@return boolean
-local function is_ready(members)
-  local ready = true
-  for _, is_so in ipairs(members:share("gpu.ready", "", function(member)
-    return members.devices[member]:ready()
-  end)) do
-    ready = ready and is_so
+local function is_ready(members, ready)
+  members:work(function(member)
+    ready = members.devices[member]:ready() and ready
+  end)
+  for _, said in ipairs(members:agree("gpu.ready", "", tostring(ready))) do
+    ready = ready and said == "true"
   end
   return ready
 end
@@ -170,7 +215,7 @@ end, true)
 rules.define(core, "ready", function(call, _, ...)
   local ready = call(...)
   for _, members in ipairs(rules.all) do
-    ready = is_ready(members) and ready
+    ready = is_ready(members, ready)
   end
   return ready
 end, true)
@@ -197,7 +242,7 @@ function devices.define(device)
   rules.define(device, "sync ready", function(call, members, ...)
     call(...)
     if call == device.ready then
-      return is_ready(members)
+      return is_ready(members, true)
     end
     sync(members, "gpu.sync")
   end)

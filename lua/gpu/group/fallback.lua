@@ -96,31 +96,77 @@ local function call_alone(call, members, arguments)
   return unpack(results, 2, results.n)
 end
 
----@type gpu.GroupRule
-return function(call, members, ...)
-  local arguments, arrays, wholes, originals, watched, results = pack(...), {}, {}, {}, {}, nil
-  find_arrays(arguments, arrays, modules())
-  if not arrays[1] then
-    return call_alone(call, members, arguments)
+---A function may also reach arrays through the globals, which only its translation can tell.
+---@param members gpu.Members
+---@param wholes table<gpu.Array, gpu.Array|false>
+---@return gpu.Array[] arrays that have had no stand-in, in an order that all ranks share
+local function list_missed(members, wholes)
+  local missed = {}
+  for array, whole in next, wholes do
+    missed[#missed + 1] = not whole and array or nil
   end
-  local name = rules.names[call] or "a call"
-  local lineage = rows.lineage(members, name, rows.lineage(members, unpack(arrays)), ...)
-  for index, array in ipairs(arrays) do
-    local whole = rows.gather(array, "gather for " .. name)
-    wholes[array], originals[whole], watched[index] = whole, array, primitives.keep(whole)
+  table.sort(missed, function(a, b)
+    return rows.lineage(members, a) < rows.lineage(members, b)
+  end)
+  return missed
+end
+
+---Makes the call on gathered copies, and again if it turns out to need more.
+---@param call function
+---@param members gpu.Members
+---@param arguments table
+---@param arrays gpu.Array[] which this may add to
+---@return table results
+---@return table<gpu.Array, gpu.Array> wholes
+---@return table<gpu.Array, boolean> is_written
+local function call_on_wholes(call, members, arguments, arrays)
+  local name, wholes, watched, is_written, results = rules.names[call] or "a call", {}, {}, {}, {}
+  for _, array in ipairs(arrays) do
+    wholes[array] = rows.gather(array, "gather for " .. name)
+    watched[array] = primitives.keep(wholes[array])
   end
-  local own = substitute(members, arguments, wholes)
+  local own, missed = substitute(members, arguments, wholes), {}
   members:work_as(members.locals[1], function()
     groups.set_stand_ins(wholes)
-    results = pack(call(unpack(own, 1, own.n)))
+    results = pack(primitives.protect(call, unpack(own, 1, own.n)))
+    missed = results[1] and missed or list_missed(members, wholes)
+    if not results[1] and not missed[1] then
+      error(results[2], 0)
+    end
   end)
-  members:agree(name, lineage)
-  for index, array in ipairs(arrays) do
-    if not primitives.is_unchanged(watched[index]) then
-      rules.within(array.assign, array, rows.scatter(members, wholes[array], members:lineage(lineage, index)))
+  members:agree(name, members:lineage(#missed))
+  for _, array in ipairs(missed) do
+    arrays[#arrays + 1] = array
+  end
+  if missed[1] then
+    return call_on_wholes(call, members, arguments, arrays)
+  end
+  for _, array in ipairs(arrays) do
+    is_written[array] = not primitives.is_unchanged(watched[array])
+  end
+  return pack(unpack(results, 2, results.n)), wholes, is_written
+end
+
+---Each array has been copied by itself, so a write to one would not have shown in another.
+---@param call function
+---@param arrays gpu.Array[]
+---@param is_written table<gpu.Array, boolean>
+local function refuse_overlaps(call, arrays, is_written)
+  for _, array in ipairs(arrays) do
+    for _, other in ipairs(is_written[array] and arrays or {}) do
+      if other ~= array and core.overlaps(array, other) then
+        rules.refuse(call, "it writes to an array that overlaps another of its arrays, so pass it a clone of one")
+      end
     end
   end
-  results = cut_up(members, results, originals, lineage)
+end
+
+---Devices may round differently, and all ranks must take the same branches.
+---@param members gpu.Members
+---@param name string
+---@param lineage string
+---@param results table
+local function share_scalars(members, name, lineage, results)
   for index = 1, members.link and results.n or 0 do
     if type(tape.plain(results[index])) == "number" or type(results[index]) == "boolean" then
       results[index] = members:share(name, lineage, function()
@@ -128,5 +174,27 @@ return function(call, members, ...)
       end)[1]
     end
   end
+end
+
+---@type gpu.GroupRule
+return function(call, members, ...)
+  local arguments, arrays, originals, name = pack(...), {}, {}, rules.names[call] or "a call"
+  find_arrays(arguments, arrays, modules())
+  if not arrays[1] then
+    return call_alone(call, members, arguments)
+  end
+  local results, wholes, is_written = call_on_wholes(call, members, arguments, arrays)
+  local lineage = rows.lineage(members, name, rows.lineage(members, unpack(arrays)), ...)
+  refuse_overlaps(call, arrays, is_written)
+  members:agree(name, lineage)
+  for index, array in ipairs(arrays) do
+    originals[wholes[array]] = array
+    if is_written[array] then
+      rules.within(array.assign, array, rows.scatter(members, wholes[array], members:lineage(lineage, index)))
+    end
+  end
+  results = cut_up(members, results, originals, lineage)
+  share_scalars(members, name, lineage, results)
+  members:raise_at_once()
   return unpack(results, 1, results.n)
 end

@@ -15,8 +15,10 @@ local rows = require("gpu.group.rows")
 local rules = require("gpu.group.rules")
 
 require("gpu.group.algorithms")
+require("gpu.group.files")
 require("gpu.group.launches")
 require("gpu.group.memory")
+require("gpu.group.prepare")
 
 local getmetatable, next, rawget, select, type = getmetatable, next, rawget, select, type
 local groups, set_tape_mode, is_array = core.groups, core.tape.set_mode, core.is_array
@@ -64,7 +66,9 @@ local function group_of(...)
     if found then
       return found
     end
-    members = members == nil and found or members == false and false or found
+    if found == false then
+      members = false
+    end
   end
   if members == nil then
     local current = groups.swap_current(nil)
@@ -90,7 +94,7 @@ end
 local NEEDS_NO_ELEMENTS = "is_array inspect storage overlaps describe fail check_options check_function check_integer "
   .. "wrap_records unwrap_records records_shape aggregate_id aggregate_keys set_shape shorten broadcast capacity "
   .. "default_float default_dtype device devices use seed clock auto_collect kernel cfunction translate is_sparse "
-  .. "profile_start profile_finish profile_save profile_text time_text short_text call_script public"
+  .. "profile_start profile_finish profile_text time_text short_text call_script public"
 
 define(core, NEEDS_NO_ELEMENTS, rules.pass)
 define(core.array_metatable, "__len __lt __le", rules.pass)

@@ -305,12 +305,3 @@ rules.define(core, "run_on_gpu", launching({ operands = 1, options = 3, gives_ta
 rules.define(core, "map", launching({ operands = 2 }), true)
 rules.define(core.array_methods, "map", launching({ operands = 1, options = 3 }), true)
 rules.define(kernel, "launch", launching({ operands = 3, is_cooperative = true }), true)
-
--- What each member will launch depends on the rows that it then holds, so only the translation can be done ahead.
-rules.define(core, "prepare", function(call, members, prepared, ...)
-  local is_launch = rules.sees_all[prepared] and rules.of[prepared] ~= rules.of[core.prepare] and members ~= false
-  if is_launch and rules.rehearse(prepared, "survey", ...) or members and prepared == core.array_methods.assign then
-    rules.refuse(call, "make the call itself, which builds its kernels")
-  end
-  return rules.pass(call, members, prepared, ...)
-end, true)

@@ -5,10 +5,12 @@
 -- next agreement raises it on all ranks. Each exchange starts with one.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local name_of = require("gpu.group.names")
 local tape = require("gpu.grad.tape")
 
-local error, ipairs, setmetatable, tostring = error, ipairs, setmetatable, tostring
-local groups, protect = core.groups, core.tape.protect
+local error, ipairs, next, select, setmetatable = error, ipairs, next, select, setmetatable
+local tonumber, tostring, type = tonumber, tostring, type
+local exchanges, groups, protect = core.exchanges, core.groups, core.tape.protect
 
 ---@class gpu.Members
 ---@field device gpu.Device the group, as a script sees it
@@ -19,6 +21,7 @@ local groups, protect = core.groups, core.tape.protect
 ---@field copy_below integer an array with fewer elements is copied to all
 ---@field margins table<integer, integer> the halo that arrays of each size have needed, in elements
 ---@field failure? any an error that is still to be raised
+---@field ticket? userdata which reports it if the script ends first
 ---@field failures integer how many have been
 ---@field bytes_sent integer by the local members
 ---@field has_shared_tracked? boolean since gpu.grad began
@@ -47,11 +50,32 @@ function Members:lineage(...)
   return self.link and groups.digest(...) or ""
 end
 
+---@param message any
+---@param gather gpu.Gather
+---@return any
+local function blame_gather(message, gather)
+  local cause = type(message) == "string" and (message:match("out of device memory.*") or message:match("not enough.*"))
+  if not cause then
+    return message
+  end
+  local form = "this line gathers the array '%s' from the members of its group, and that does not fit: %s"
+  return (select(2, protect(blame.fail, form, name_of(gather), cause)))
+end
+
 ---Calls `body` as that member, if it is local.
 ---@param member integer
 ---@param body fun(member: integer, ...)
 ---@return boolean ok
 function Members:work_as(member, body, ...)
+  return self:work_for(nil, member, body, ...)
+end
+
+---The same, where a lack of memory is due to a gather.
+---@param gather? gpu.Gather
+---@param member integer
+---@param body fun(member: integer, ...)
+---@return boolean ok
+function Members:work_for(gather, member, body, ...)
   if not self.devices[member] then
     return true
   end
@@ -62,7 +86,8 @@ function Members:work_as(member, body, ...)
   groups.set_order("none")
   groups.set_stand_ins(nil)
   if not ok and self.failure == nil then
-    self.failure = message or "nil"
+    self.failure = gather and blame_gather(message, gather) or message or "nil"
+    self.ticket = core.mpi.put_by(tostring(self.failure))
   end
   return ok
 end
@@ -83,7 +108,10 @@ end
 ---One error is raised for all the members whose kernels have failed.
 ---@param message any
 function Members:raise(message)
-  self.failure, self.failures = nil, self.failures + 1
+  if self.ticket then
+    core.mpi.withdraw(self.ticket)
+  end
+  self.failure, self.ticket, self.failures = nil, nil, self.failures + 1
   for _, member in ipairs(self.locals) do
     protect(self.devices[member].sync, self.devices[member])
   end
@@ -101,8 +129,11 @@ end
 ---@param other integer a rank that is elsewhere than the first
 function Members:raise_drift(action, other)
   local places = self.link:allgather(groups.where() .. action)
-  local message = "the ranks have drifted apart, in the script or in their numbers: rank 1 is at %s, and rank %d at %s"
-  self:raise(select(2, protect(blame.fail, message, places[1], other, places[other])))
+  local how = ("rank 1 is at %s, and rank %d at %s"):format(places[1], other, places[other])
+  if places[1] == places[other] then
+    how = ("ranks 1 and %d have come here with different numbers, shapes or arrays (%s)"):format(other, action)
+  end
+  self:raise(select(2, protect(blame.fail, "the ranks have drifted apart: %s", how)))
 end
 
 local STAMP_BYTES, WELL, FAILED = 8, "+", "!"
@@ -153,7 +184,8 @@ function Members:track_shared(own, values, member, stamp)
   end)
 end
 
----Gives all ranks a value from each member: nil, a boolean, a string, or a number, which may be tracked.
+---Gives all ranks a value from each member: nil, a boolean, a string, or a number, which may be tracked. Like any read,
+---it raises the errors of earlier kernels, even those of a member that has nothing to give.
 ---@param action string
 ---@param stamp string
 ---@param value_of fun(member: integer): any
@@ -161,6 +193,7 @@ end
 function Members:share(action, stamp, value_of)
   local values = {}
   self:work(function(member)
+    self.devices[member]:sync()
     values[member] = value_of(member)
   end)
   local own = self.link and values[self.link.rank]
@@ -186,7 +219,8 @@ local BYTES = { float64 = 8, int64 = 8, float32 = 4, int32 = 4, uint32 = 4, int8
 ---@field dtype gpu.DType
 ---@field take fun(): gpu.Array is called as the sender
 ---@field give fun(member: integer, array: gpu.Array) is called as the receiver, with a new array
----@field target? gpu.Storage that `give` writes to
+---@field target? gpu.Storage that `give` writes to, and that is spoiled if it fails
+---@field gather? gpu.Gather that it is a part of
 
 ---@param move gpu.Move
 ---@return integer
@@ -222,57 +256,133 @@ function Members:exchange_gradients(moves, places, stamp)
   self:start("a gradient", stamp, returns, true)()
 end
 
+---Gives the open profiles a row for each gathered array and one for the rest, with the bytes that arrive here.
+---@param mark string?
+---@param action string
+---@param moves gpu.Move[]
+---@param calls integer 0 until they have finished
+function Members:profile(mark, action, moves, calls)
+  if not mark then
+    return
+  end
+  local gathers, bytes = {}, {}
+  for _, move in ipairs(moves) do
+    local gather, arrives = move.gather or false, self.devices[move.to] and move.from ~= move.to
+    if not bytes[gather] then
+      gathers[#gathers + 1], bytes[gather] = gather, 0
+    end
+    bytes[gather] = bytes[gather] + (arrives and calls * bytes_of(move) or 0)
+  end
+  local rest = (action == "halos" or action == "gather") and "halos" or "exchange"
+  for _, gather in ipairs(gathers) do
+    exchanges.record(mark, gather and "gather" or rest, gather and name_of(gather) or nil, calls, bytes[gather])
+  end
+end
+
+---A sum over a rank's messages, in which those of all ranks cancel if each one that is awaited is also sent.
+---@param moves gpu.Move[]
+---@return string
+function Members:balance(moves)
+  local sum, counts = 0, {}
+  for _, move in ipairs(moves) do
+    local sign = (self.devices[move.from] and 1 or 0) - (self.devices[move.to] and 1 or 0)
+    local pair = move.from * self.size + move.to
+    counts[pair] = (counts[pair] or 0) + 1
+    local a, b, c, d = groups.digest(pair, counts[pair], bytes_of(move)):byte(1, 4)
+    sum = sum + sign * (((a * 256 + b) * 256 + c) * 256 + d)
+  end
+  return ("%.0f"):format(sum)
+end
+
+---Agrees on an exchange. A rank that waited for a message which none sends would hang.
+---@param action string
+---@param stamp string
+---@param moves gpu.Move[]
+---@param is_tracked boolean something that this rank sends is
+---@return boolean is_tracked on any rank
+function Members:agree_on_moves(action, stamp, moves, is_tracked)
+  local text, sum = self.link and (is_tracked and TRACKED or PLAIN) .. self:balance(moves), 0
+  for _, said in ipairs(self:agree(action, stamp, text)) do
+    is_tracked, sum = is_tracked or said:sub(1, 1) == TRACKED, sum + tonumber(said:sub(2))
+  end
+  if sum ~= 0 then
+    self:raise_drift(action, self.size)
+  end
+  return is_tracked
+end
+
+---@param self gpu.Members
+---@param move gpu.Move
+---@return boolean
+local function crosses_ranks(self, move)
+  return not self.devices[move.to] ~= not self.devices[move.from]
+end
+
+---@param moves gpu.Move[]
+---@param places table<gpu.Move, gpu.Place>
+---@param stamp string
+function Members:track_moves(moves, places, stamp)
+  local tracked = {}
+  for _, move in ipairs(moves) do
+    tracked[#tracked + 1] = crosses_ranks(self, move) and move.dtype:find("float") and move or nil
+  end
+  self.has_shared_tracked = true
+  tape.push(function()
+    self:exchange_gradients(tracked, places, stamp)
+  end)
+end
+
 ---Starts the moves, and gives the function that finishes them.
----@param action string what they are for, as a profile shows it
+---@param action string what they are for: "halos", "gather" for that and any halos, or other words for a message
 ---@param stamp string
 ---@param moves gpu.Move[] It may leave out those that involve no local member.
 ---@param is_way_back? boolean
 ---@return fun()
 function Members:start(action, stamp, moves, is_way_back)
-  local arrived, sends, receives, places, mark = {}, {}, {}, {}, PLAIN
+  local arrived, sends, receives, places, mark = {}, {}, {}, {}, exchanges.mark()
   local function take(_, move)
     local source = move.take()
-    self.bytes_sent = self.bytes_sent + (move.from == move.to and 0 or bytes_of(move))
     if self.devices[move.to] then
       arrived[move] = source:to(self.devices[move.to])
       return
     end
     places[move] = not is_way_back and tape.place(source) or nil
-    mark = places[move] and TRACKED or mark
     sends[#sends + 1] = { move.to, (places[move] and tape.constant(source) or source):tobytes() }
   end
+  local sent = 0
   for _, move in ipairs(moves) do
-    self:work_as(move.from, take, move)
-    if self.devices[move.to] and not self.devices[move.from] then
+    self:work_for(move.gather, move.from, take, move)
+    if self.devices[move.from] then
+      sent = sent + (move.from == move.to and 0 or bytes_of(move))
+    elseif self.devices[move.to] then
       receives[#receives + 1] = { move.from, bytes_of(move) }
     end
   end
-  local is_tracked = table.concat(self:agree(action, stamp, mark)):find(TRACKED)
+  local is_tracked = self:agree_on_moves(action, stamp, moves, next(places) ~= nil)
   local pending = self.link and self.link:start(sends, receives)
+  self.bytes_sent = self.bytes_sent + sent
+  self:profile(mark, action, moves, 0)
   return function()
-    local texts, tracked, count = pending and self.link:finish(pending), {}, 0
-    local function upload(_, move)
-      arrived[move] = core.frombytes(texts[count], move.shape, move.dtype)
-      places[move] = is_tracked and move.dtype:find("float") and tape.track(arrived[move]) or nil
-    end
-    for _, move in ipairs(moves) do
-      if not self.devices[move.to] ~= not self.devices[move.from] then
-        count = count + (self.devices[move.to] and 1 or 0)
-        self:work_as(move.to, upload, move)
-        tracked[#tracked + 1] = move.dtype:find("float") and move or nil
-      end
-    end
+    mark = exchanges.mark()
+    local texts, count = pending and self.link:finish(pending) or {}, 0
     if is_tracked then
-      self.has_shared_tracked = true
-      tape.push(function()
-        self:exchange_gradients(tracked, places, stamp)
-      end)
+      self:track_moves(moves, places, stamp)
+    end
+    local function give(member, move)
+      local array = arrived[move]
+      if not self.devices[move.from] then
+        count = count + 1
+        array, texts[count] = core.frombytes(texts[count], move.shape, move.dtype), nil
+        places[move] = is_tracked and move.dtype:find("float") and tape.track(array) or nil
+      end
+      move.give(member, array)
     end
     for _, move in ipairs(moves) do
-      if not self:work_as(move.to, move.give, arrived[move]) and move.target then
+      if not self:work_for(move.gather, move.to, give, move) and move.target then
         move.target.parts[move.to] = nil
       end
     end
+    self:profile(mark, action, moves, 1)
   end
 end
 

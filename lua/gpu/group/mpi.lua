@@ -8,6 +8,8 @@ local native = core.mpi
 ---@field size integer
 ---@field local_rank integer from 1, among the ranks of this machine
 ---@field local_size integer
+---@field machine string its name
+---@field gpus string the scheduler's list of those that this rank may see
 ---@field device gpu.Device the one that this rank should use
 local Transport = {}
 Transport.__index = Transport
@@ -112,10 +114,9 @@ function mpi.open()
       end
     end
     native.share_cores(share_of_cores(seats, cores, limit))
-    transport = setmetatable(
-      { rank = rank, size = size, local_rank = local_rank, local_size = #seats, device = choose_device(turn) },
-      Transport
-    )
+    local self = { rank = rank, size = size, local_rank = local_rank, local_size = #seats }
+    self.machine, self.gpus, self.device = machine, gpus, choose_device(turn)
+    transport = setmetatable(self, Transport)
   end
   return transport
 end

@@ -96,55 +96,101 @@ end
 
 local function nothing() end
 
+---Sees to it that each member's window has room for what it needs.
 ---@param need gpu.Need
----@param member integer
----@return gpu.Stretch span of what is fresh or is read, which the window now has room for
-local function make_room(need, member)
-  local storage, all = need.storage, {}
-  for _, kind in ipairs({ "reads", "rooms" }) do
-    for _, stretch in ipairs(need[kind][member] or {}) do
-      all[#all + 1] = stretch
+---@return table<integer, gpu.Stretch> spans by member, of what is fresh or is read
+---@return gpu.Gather? gather if some member reads more than halos
+local function make_room(need)
+  local storage, spans, windows, gather = need.storage, {}, {}, nil
+  for member = 1, storage.members.size do
+    local all, fresh = {}, storage.fresh[member]
+    for _, kind in ipairs({ "reads", "rooms" }) do
+      for _, stretch in ipairs(need[kind][member] or {}) do
+        all[#all + 1] = stretch
+      end
+    end
+    local span = all[1] and storage:span(member, all)
+    windows[member], spans[member] = span and storage:window_for(member, span), need.reads[member] and span
+    local grows = spans[member] and span[2] - span[1] > fresh[2] - fresh[1]
+    if grows and storage:note_reach(member, span) and not storage.is_small then
+      gather = gather or { storage = storage, name = need.name }
     end
   end
-  local span = storage:span(member, all)
-  storage:make_room(member, span)
-  return need.reads[member] and span or storage.fresh[member]
+  storage:move_windows(windows, gather)
+  return spans, gather
 end
 
----Starts to bring the members what they lack, and gives the function that finishes that.
+---Adds the moves that bring the members what they lack of one array.
+---@param need gpu.Need
+---@param moves gpu.Move[]
+---@param stale {[1]: gpu.Storage, [2]: integer, [3]: gpu.Stretch}[] gets what each member will then have fresh
+---@param gathers gpu.Gather[]
+local function add_fetches(need, moves, stale, gathers)
+  local storage, earlier = need.storage, #moves
+  local spans, gather = make_room(need)
+  gathers[#gathers + 1] = gather
+  for member = 1, storage.members.size do
+    local span, fresh = spans[member], storage.fresh[member]
+    local function fetch(owner, first, stop, shift)
+      add_move(moves, storage, { owner, first - shift }, { member, first }, stop - first)
+    end
+    if span and span[2] - span[1] > fresh[2] - fresh[1] then
+      stale[#stale + 1] = { storage, member, span }
+      fresh = fresh[1] < fresh[2] and fresh or { span[2], span[2] }
+      storage:each_piece(member, span[1], fresh[1], fetch)
+      storage:each_piece(member, fresh[2], span[2], fetch)
+    end
+  end
+  -- A gather counts as fresh only once all ranks have it, so its failure spoils nothing.
+  for index = earlier + 1, gather and #moves or 0 do
+    moves[index].gather, moves[index].target = gather, nil
+  end
+end
+
+---@param gathers gpu.Gather[] gets those that have been begun
+---@return fun() finish
+---@return boolean is_under_way
+function Needs:start_moves(gathers)
+  local members, moves, stale = self.members, {}, {}
+  for _, need in ipairs(self) do
+    add_fetches(need, moves, stale, gathers)
+  end
+  if not stale[1] then
+    return nothing, false
+  end
+  local stamp = members:lineage(self:stamp(), stale[1][3], #stale)
+  local finish = members:start(gathers[1] and "gather" or "halos", stamp, moves)
+  local function note_fresh()
+    for _, entry in ipairs(stale) do
+      entry[1].fresh[entry[2]] = entry[3]
+    end
+  end
+  if gathers[1] then
+    finish()
+    members:agree("gather", stamp)
+    note_fresh()
+    return nothing, false
+  end
+  return function()
+    finish()
+    note_fresh()
+  end, true
+end
+
+---Starts to bring the members what they lack, and gives the function that finishes that. A gather finishes at once, and
+---gives its memory back if it fails.
 ---@return fun() finish
 ---@return boolean is_under_way
 function Needs:start()
-  local moves, spans, gathered, is_stale = {}, {}, nil, false
-  for _, need in ipairs(self) do
-    local storage = need.storage
-    for member = 1, self.members.size do
-      local span = (need.reads[member] or need.rooms[member]) and make_room(need, member)
-      local fresh = storage.fresh[member]
-      local function fetch(owner, first, stop, shift)
-        add_move(moves, storage, { owner, first - shift }, { member, first }, stop - first)
-      end
-      if span and span[2] - span[1] > fresh[2] - fresh[1] then
-        is_stale, spans[#spans + 1] = true, { storage, member, span }
-        gathered = storage:note_reach(member, span) and not storage.is_small and need or gathered
-        fresh = fresh[1] < fresh[2] and fresh or { span[2], span[2] }
-        storage:each_piece(member, span[1], fresh[1], fetch)
-        storage:each_piece(member, fresh[2], span[2], fetch)
-      end
+  local gathers = {}
+  local ok, finish, is_under_way = protect(self.start_moves, self, gathers)
+  if not ok then
+    for _, gather in ipairs(gathers) do
+      protect(gather.storage.trim, gather.storage)
     end
+    error(finish, 0)
   end
-  if not is_stale then
-    return nothing, false
-  end
-  local action = not gathered and "halos" or gathered.name and ("gather '%s'"):format(gathered.name) or "gather"
-  local finish = self.members:start(action, self.members:lineage(self:stamp(), #spans), moves)
-  return function()
-    finish()
-    for _, entry in ipairs(spans) do
-      entry[1].fresh[entry[2]] = entry[3]
-    end
-  end,
-    true
+  return finish, is_under_way
 end
 
 function Needs:fetch()

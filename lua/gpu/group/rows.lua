@@ -336,38 +336,91 @@ end
 
 -- Moving
 
+---@param array gpu.Array an ordinary one
+---@param dimension integer
+---@param stretch gpu.Stretch
+---@return gpu.Array view
+function rows.along(array, dimension, stretch)
+  local ranges = {}
+  for other, size in ipairs(array.shape) do
+    ranges[other] = other == dimension and { stretch[1] + 1, stretch[2] } or { 1, size }
+  end
+  return array[ranges]
+end
+
+---An array as the members have it, each with a stretch of the dimension that is outermost in memory.
+---@class gpu.Slabs
+---@field dimension integer
+---@field is_copied boolean any member can give all, and only the first has a stretch
+---@field take fun(member: integer): gpu.Array is called as that member, if its stretch is not empty
+---@field [integer] gpu.Stretch
+
+---Unlike its rows, the slabs of a transposed or reversed view need not be fetched from afar.
+---@param array gpu.Array
+---@return gpu.Slabs
+function rows.slabs(array)
+  local layout, outer, longest = rows.layout(array), 1, 0
+  local shape, strides, members = layout.shape, layout.strides, layout.storage.members
+  for dimension = 1, array.count > 0 and not layout.storage.is_small and #shape or 0 do
+    if shape[dimension] > 1 and math.abs(strides[dimension]) > longest then
+      outer, longest = dimension, math.abs(strides[dimension])
+    end
+  end
+  local count, is_reversed, turned = shape[outer], longest > 0 and strides[outer] < 0, array
+  if outer > 1 or is_reversed then
+    local offset = layout.offset - (is_reversed and (count - 1) * longest or 0)
+    shape[outer], strides[outer] = shape[1], strides[1]
+    shape[1], strides[1] = count, longest
+    turned = primitives.view(array, { offset = offset, shape = shape, strides = strides })
+    groups.attach(turned, layout.storage)
+  end
+  local partition = rows.partition(members, shape, { turned })
+  local slabs = { dimension = outer, is_copied = partition.kind == "copied" }
+  rows.fetch(partition, { turned })
+  for member, own in ipairs(partition) do
+    own = slabs.is_copied and member > 1 and { 0, 0 } or own
+    slabs[member] = is_reversed and { count - own[2], count - own[1] } or own
+  end
+  function slabs.take(member)
+    local slab = rows.slice(turned, member, unpack(partition[member]))
+    slab = is_reversed and slab[{ { #slab, 1, -1 } }] or slab
+    return outer > 1 and slab:transpose(1, outer) or slab
+  end
+  return slabs
+end
+
 ---An ordinary array with the same elements, on the first local member. Under MPI each rank gets one.
 ---@param array gpu.Array
 ---@param action string what it is for
+---@param is_for_first? boolean other ranks than the first get nothing
 ---@return gpu.Array
-function rows.gather(array, action)
-  local members, shape, dtype = groups.attached(array).members, array.shape, array.dtype
-  local partition, home, whole = rows.partition(members, shape, { array }), members.locals[1], nil
-  rows.fetch(partition, { array })
-  members:work_as(home, function()
-    whole = partition.kind == "copied" and rows.slice(array, home):clone() or core.allocate(members.devices[home], dtype, shape)
+function rows.gather(array, action, is_for_first)
+  local storage, slabs, moves, whole = groups.attached(array), rows.slabs(array), {}, nil
+  local members, gather = storage.members, { storage = storage }
+  members:work_for(gather, is_for_first and 1 or members.locals[1], function(home)
+    local device = members.devices[home]
+    whole = slabs.is_copied and slabs.take(home):clone() or core.allocate(device, array.dtype, array.shape)
   end)
-  local moves = {}
-  for from, own in ipairs(partition.kind == "cut" and array.count > 0 and partition or {}) do
-    for to = 1, own[1] < own[2] and (members.link and members.size or 1) or 0 do
-      moves[#moves + 1] = (members.devices[from] or members.devices[to])
-          and {
-            from = from,
-            to = to,
-            shape = { own[2] - own[1], unpack(shape, 2) },
-            dtype = dtype,
-            take = function()
-              return rows.slice(array, from, own[1], own[2])
-            end,
-            give = function(_, piece)
-              whole[{ { own[1] + 1, own[2] } }] = piece
-              piece:free()
-            end,
-          }
-        or nil
+  for from, slab in ipairs(not slabs.is_copied and array.count > 0 and slabs or {}) do
+    local shape = array.shape
+    shape[slabs.dimension] = slab[2] - slab[1]
+    local function take()
+      return slabs.take(from)
+    end
+    local function give(_, piece)
+      rows.along(whole, slabs.dimension, slab):assign(piece)
+      piece:free()
+    end
+    for to = 1, members.link and not is_for_first and members.size or 1 do
+      if slab[1] < slab[2] and (members.devices[from] or members.devices[to]) then
+        local move = { from = from, to = to, shape = shape, dtype = array.dtype, take = take, give = give }
+        moves[#moves + 1], move.gather = move, gather
+      end
     end
   end
-  members:start(action, rows.lineage(members, array), moves)()
+  local stamp = rows.lineage(members, array)
+  members:start(action, stamp, moves)()
+  members:agree(action, stamp)
   return whole
 end
 

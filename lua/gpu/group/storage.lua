@@ -128,24 +128,53 @@ function Storage:vector(member, first, stop)
   return self:view(member, first, { stop - first }, { 1 })
 end
 
----Gives a member another window, with what was fresh in both.
 ---@param member integer
 ---@param window gpu.Stretch
-function Storage:move_window(member, window)
-  local held, fresh = self.held[member], self.fresh[member]
+---@return integer first of what is fresh, and lies in that window too
+---@return integer stop
+function Storage:kept_in(member, window)
+  local fresh = self.fresh[member]
   local first, stop = max(fresh[1], window[1]), min(fresh[2], window[2])
-  local ok = self.members:work_as(member, function()
-    local old, new = self:part(member), self:allocate(member, window)
+  return first < stop and first or window[1], first < stop and stop or window[1]
+end
+
+---Gives members other windows, with what was fresh in both. If any lacks the memory, all raise and keep the old.
+---@param windows table<integer, gpu.Stretch> by member
+---@param gather? gpu.Gather that they are for
+function Storage:move_windows(windows, gather)
+  if next(windows) == nil then
+    return
+  end
+  local members, parts = self.members, {}
+  local function copy(member)
+    local old, held, window = self:part(member), self.held[member], windows[member]
+    local first, stop = self:kept_in(member, window)
+    parts[member] = self:allocate(member, window)
     if first < stop then
       -- All of a lazy part is computed straight into its new place.
       local source = first == held[1] and stop == held[2] and old or self:vector(member, first, stop)
-      new[{ { first - window[1] + 1, stop - window[1] } }]:reshape(source.shape):assign(source)
+      parts[member][{ { first - window[1] + 1, stop - window[1] } }]:reshape(source.shape):assign(source)
     end
-    old:free()
-    self.parts[member] = new
-  end)
-  self.parts[member] = ok and self.parts[member] or nil
-  self.held[member], self.fresh[member] = window, first < stop and { first, stop } or { window[1], window[1] }
+  end
+  for _, member in ipairs(members.locals) do
+    if windows[member] then
+      members:work_for(gather, member, copy)
+    end
+  end
+  local stamp = members:lineage(self.lineage, windows)
+  local ok, message = primitives.protect(members.agree, members, gather and "gather" or "halos", stamp)
+  for member, part in next, parts do
+    if ok then
+      self.parts[member], part = part, self.parts[member]
+    end
+    part:free()
+  end
+  if not ok then
+    error(message, 0)
+  end
+  for member, window in next, windows do
+    self.held[member], self.fresh[member] = window, { self:kept_in(member, window) }
+  end
 end
 
 ---The least stretch that has what is fresh, and these too.
@@ -168,15 +197,16 @@ function Storage:span(member, stretches)
   return stop - first >= count and { 0, count } or { first, stop }
 end
 
----Sees to it that a member's window has room for a span.
 ---@param member integer
 ---@param span gpu.Stretch
-function Storage:make_room(member, span)
+---@return gpu.Stretch? window that has room for the span, unless the member's own has
+function Storage:window_for(member, span)
   local held = self.held[member]
-  if span[1] < span[2] and (span[1] < held[1] or span[2] > held[2]) then
-    local first, stop = min(held[1], span[1]), max(held[2], span[2])
-    self:move_window(member, held[1] < held[2] and stop - first < self.count and { first, stop } or span)
+  if span[1] >= span[2] or span[1] >= held[1] and span[2] <= held[2] then
+    return nil
   end
+  local first, stop = min(held[1], span[1]), max(held[2], span[2])
+  return held[1] < held[2] and stop - first < self.count and { first, stop } or span
 end
 
 ---Whether a span goes so far beyond a member's own that it is no halo. If it is one, new arrays get room for it.
@@ -234,12 +264,14 @@ end
 
 ---Gives back the memory of all but the members' own elements.
 function Storage:trim()
+  local windows = {}
   for member, held in ipairs(self.held) do
     local first, stop = self.cuts[member - 1], self.cuts[member]
     if held[1] ~= first or held[2] ~= stop then
-      self:move_window(member, { first, stop })
+      windows[member] = { first, stop }
     end
   end
+  self:move_windows(windows)
 end
 
 return Storage

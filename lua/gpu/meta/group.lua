@@ -68,7 +68,8 @@ function primitives.set_order(order, stream) end
 ---@param row integer from 0
 function primitives.set_origin(row) end
 
----@param stand_ins? table<gpu.Array|integer, gpu.Array> for captured arrays, and in order for a part's new arrays
+---A launch adds `false` for each array of a group that its function captures, and that has none.
+---@param stand_ins? table<gpu.Array|integer, gpu.Array|false> for captured arrays, and in order for a part's new arrays
 function primitives.set_stand_ins(stand_ins) end
 
 ---Neither looks for a device.

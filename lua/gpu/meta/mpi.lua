@@ -33,3 +33,15 @@ function mpi.allowed_cores() end
 ---Limits the native device's threads, unless LUA_GPU_THREADS is set. With less than one core, waits yield at once.
 ---@param cores number
 function mpi.share_cores(cores) end
+
+---@param random function the host's math.random
+---@return string? bytes of its generator's state, unless it is some other function
+function mpi.random_state(random) end
+
+---Unless it is withdrawn, the error is printed when the script ends, and makes its status nonzero. This needs no MPI.
+---@param message string
+---@return userdata ticket which must be kept until then
+function mpi.put_by(message) end
+
+---@param ticket userdata
+function mpi.withdraw(ticket) end

@@ -3,8 +3,10 @@
 #include "driver/mpi/world.h"
 #include "driver/native/native.h"
 #include "os/machine.h"
+#include "os/process.h"
 
 #include <limits.h>
+#include <stdio.h>
 
 #define PENDING_CLASS "gpu.PendingMessages"
 
@@ -164,10 +166,73 @@ static int share_cores(lua_State *L) {
     return 0;
 }
 
+/* Both hosts keep the generator's state in a userdata, which is the function's first upvalue. */
+static int random_state(lua_State *L) {
+    if (!lua_iscfunction(L, 1) || !lua_getupvalue(L, 1, 1) || lua_type(L, -1) != LUA_TUSERDATA)
+        return 0;
+    lua_pushlstring(L, lua_touserdata(L, -1), compat_rawlen(L, -1));
+    return 1;
+}
+
+#define PUT_BY_CLASS "gpu.ErrorPutBy"
+
+/* An error that waits for the ranks to meet, which they may never do again. */
+typedef struct ErrorPutBy {
+    ExitWatch watch;
+    bool is_watched;
+    unsigned forks;
+    char message[];
+} ErrorPutBy;
+
+static void report_put_by(void *data, bool is_own_thread) {
+    ErrorPutBy *error = data;
+    if (!is_own_thread || error->forks != process_fork_count())
+        return;
+    error->is_watched = false;
+    (void)fprintf(stderr, "lua-gpu: uncollected error: %s\n", error->message);
+    process_fail_at_exit();
+}
+
+static int withdraw(lua_State *L) {
+    ErrorPutBy *error = luaL_checkudata(L, 1, PUT_BY_CLASS);
+    if (error->is_watched)
+        process_unwatch(&error->watch);
+    error->is_watched = false;
+    return 0;
+}
+
+static int drop_put_by(lua_State *L) {
+    ErrorPutBy *error = luaL_checkudata(L, 1, PUT_BY_CLASS);
+    if (error->is_watched) {
+        process_unwatch(&error->watch);
+        report_put_by(error, true);
+    }
+    return 0;
+}
+
+static int put_by(lua_State *L) {
+    size_t size = 0;
+    const char *message = check_bytes(L, 1, &size);
+    ErrorPutBy *error = compat_new_userdata(L, sizeof *error + size + 1);
+    *error = (ErrorPutBy){.forks = process_fork_count()};
+    memcpy(error->message, message, size + 1);
+    state_set_finalizer(L, PUT_BY_CLASS, drop_put_by);
+    process_watch(&error->watch, report_put_by, error);
+    error->is_watched = true;
+    return 1;
+}
+
 void mpi_open(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"open", open_world}, {"allgather", allgather},         {"start", start},
-        {"finish", finish},   {"allowed_cores", allowed_cores}, {"share_cores", share_cores},
+        {"open", open_world},
+        {"allgather", allgather},
+        {"start", start},
+        {"finish", finish},
+        {"allowed_cores", allowed_cores},
+        {"share_cores", share_cores},
+        {"random_state", random_state},
+        {"put_by", put_by},
+        {"withdraw", withdraw},
         {NULL, NULL},
     };
     parts_add_private(L, "mpi", functions);

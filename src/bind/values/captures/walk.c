@@ -42,16 +42,24 @@ bool capture_are_same(const Walk *walk, int a, int b) {
     return lua_rawequal(walk->L, walk->base + a, walk->base + b);
 }
 
-/* A member of a group has its own array in the place of the group's one, which is on top of the stack. */
-static void take_stand_in(lua_State *L, const State *state) {
+/* A member of a group has its own array in the place of the group's one, which is on top of the stack. One
+ * that has none is noted with `false`. */
+static void take_stand_in(lua_State *L, State *state) {
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->group.stand_ins);
     if (lua_istable(L, -1)) {
         lua_pushvalue(L, -2);
         lua_rawget(L, -2);
-        if (lua_isnil(L, -1))
-            lua_pop(L, 1);
-        else
+        const Array *array = array_test(L, state, -3);
+        if (lua_toboolean(L, -1)) {
             lua_replace(L, -3);
+        } else if (array && !array_is_freed(array) && device_is_group(array_device(array))) {
+            lua_pop(L, 1);
+            lua_pushvalue(L, -2);
+            lua_pushboolean(L, 0);
+            lua_rawset(L, -3);
+        } else {
+            lua_pop(L, 1);
+        }
     }
     lua_pop(L, 1);
 }
