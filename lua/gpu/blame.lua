@@ -42,7 +42,8 @@ end
 function blame.describe(value)
   local kind = type(value)
   local is_plain = kind == "nil" or kind == "boolean" or kind == "number" or kind == "string"
-  return is_plain and tostring(value) or "a " .. kind
+  local is_tracked = not is_plain and core.describe(value) == "a tracked number"
+  return is_plain and tostring(value) or is_tracked and "a tracked number" or "a " .. kind
 end
 
 ---A string as C would print it, since an error's message ends at a zero byte.

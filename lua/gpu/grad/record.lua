@@ -162,4 +162,9 @@ for name in INERT:gmatch("%S+") do
   record.is_inert[core[name]] = true
 end
 
+-- Its own error says which argument cannot be tracked.
+record.define(core, "check_integer", function(call, ...)
+  return call(...)
+end)
+
 return record

@@ -29,6 +29,8 @@ static int set_mode(lua_State *L) {
 static int set_numbers(lua_State *L) {
     Tape *tape = tape_get(L);
     lua_settop(L, 2);
+    lua_pushvalue(L, 1);
+    lua_setfield(L, LUA_REGISTRYINDEX, TAPE_NUMBERS);
     tape->marks = luaL_ref(L, LUA_REGISTRYINDEX);
     tape->values = luaL_ref(L, LUA_REGISTRYINDEX);
     return 0;

@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "bind/core/blame.h"
+#include "bind/core/tape.h"
 #include "exec/array.h"
 
 #include <inttypes.h>
@@ -28,6 +29,21 @@ void check_fail(lua_State *L, const char *format, ...) {
     check_throw(L);
 }
 
+static bool is_tracked_number(lua_State *L, int index) {
+    index = compat_absindex(L, index);
+    if (!lua_checkstack(L, 2))
+        return false;
+    const int top = lua_gettop(L);
+    lua_getfield(L, LUA_REGISTRYINDEX, TAPE_NUMBERS);
+    if (lua_istable(L, -1)) {
+        lua_pushvalue(L, index);
+        lua_rawget(L, -2);
+    }
+    const bool is_number = !lua_isnil(L, -1);
+    lua_settop(L, top);
+    return is_number;
+}
+
 static ValueText describe_userdata(lua_State *L, int index) {
     if (!lua_checkstack(L, 2) || !luaL_getmetafield(L, index, "__name"))
         return (ValueText){"a userdata"};
@@ -43,6 +59,8 @@ ValueText check_describe(lua_State *L, int index) {
     ValueText value;
     size_t size = sizeof value.text;
     int64_t integer = 0;
+    if (!lua_isnone(L, index) && is_tracked_number(L, index))
+        return (ValueText){"a tracked number"};
     switch (lua_type(L, index)) {
     case LUA_TNONE:
     case LUA_TNIL: return (ValueText){"nil"};

@@ -11,6 +11,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The registry's name for a table with the tracked numbers as keys, for messages that have no State at hand.
+ */
+#define TAPE_NUMBERS "gpu.tracked_numbers"
+
 typedef enum TapeMode {
     TAPE_OFF,       /* also inside a rule, and on the way back */
     TAPE_RECORDING, /* calls go to the hook */
