@@ -28,6 +28,25 @@ local function operands_of(count, ...)
   return operands, known
 end
 
+---On LuaJIT a whole number counts as an integer, so with no float array beside it the result could have no gradient.
+---@param operands any[]
+---@param known table<integer|string, any> in which it makes a float array of each tracked number
+---@param first integer the first operand that has a say in the dtype
+local function keep_floats(operands, known, first)
+  local device
+  for index, operand in ipairs(core.has_integers and {} or operands) do
+    if is_array(operand) and index >= first and operand.dtype:find("float") then
+      return
+    end
+    device = is_array(operand) and operand.device or device
+  end
+  for index = first, device and #operands or 0 do
+    if tape.is_number_object(operands[index]) then
+      known[index] = core.full(1, known[index], { dtype = core.default_float(device), device = device })
+    end
+  end
+end
+
 ---@param slope gpu.Slope
 ---@param g gpu.Array
 ---@param kept table<integer|string, any>
@@ -53,6 +72,9 @@ end
 local function apply(rule, call, ...)
   local count = select("#", ...)
   local operands, known = operands_of(count, ...)
+  if rule[2] ~= 0 then
+    keep_floats(operands, known, 1)
+  end
   local result = call(unpack(known, 1, count))
   local places, kept = {}, {}
   known.result = result
@@ -95,6 +117,7 @@ end)
 
 define(core, "where", function(call, ...)
   local operands, known = operands_of(select("#", ...), ...)
+  keep_floats(operands, known, 2)
   local result = call(unpack(known, 1, select("#", ...)))
   local condition, yes, no = tape.keep(known[1]), tape.place(operands[2]), tape.place(operands[3])
   if not yes and not no then

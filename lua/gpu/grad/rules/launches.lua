@@ -24,10 +24,25 @@ function core.hooks.launched(recording, pools, device)
   end)
 end
 
+---@param arguments any[] of a launch
+---@return gpu.Device? device that its operands or options name
+local function device_among(arguments)
+  for _, argument in next, arguments do
+    local is_table = type(argument) == "table"
+    local array = is_table and rawget(argument, "out") or argument
+    local device = is_table and rawget(argument, "device") or is_array(array) and array.device
+    if device then
+      return device
+    end
+  end
+  return nil
+end
+
 ---A list of records stays a table, in which the launch finds the tracked numbers itself.
 ---@param operand any
+---@param arguments any[] of the launch
 ---@return any
-local function as_operand(operand)
+local function as_operand(operand, arguments)
   local first = operand
   for _ = 1, 9 do
     if type(first) ~= "table" then
@@ -36,7 +51,7 @@ local function as_operand(operand)
     first = rawget(first, 1)
   end
   local is_numeric = type(operand) == "table" and type(tape.plain(first)) == "number"
-  return is_numeric and trees.find(operand, tape.mark) and lift(operand) or operand
+  return is_numeric and trees.find(operand, tape.mark) and lift(operand, nil, device_among(arguments)) or operand
 end
 
 ---What `totable` would give, with tracked numbers.
@@ -83,16 +98,16 @@ record.define(core.array_methods, "map", launch)
 record.define(core, "map", function(call, fn, ...)
   local operands = { ... }
   for index, operand in next, operands do
-    operands[index] = as_operand(operand)
+    operands[index] = as_operand(operand, { ... })
   end
   return launch(call, fn, unpack(operands, 1, select("#", ...)))
 end)
 
 record.define(core, "run_on_gpu", function(call, matrix, fn, options, ...)
   if type(matrix) ~= "table" or type(options) == "table" and rawget(options, "out") then
-    return launch(call, as_operand(matrix), fn, options, ...)
+    return launch(call, as_operand(matrix, { options }), fn, options, ...)
   end
-  local results = { launch(call, as_operand(matrix), fn, options, ...) }
+  local results = { launch(call, as_operand(matrix, { options }), fn, options, ...) }
   primitives.set_mode("off")
   for index, result in ipairs(results) do
     results[index] = as_table(result)

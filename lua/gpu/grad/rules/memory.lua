@@ -46,15 +46,16 @@ end
 ---Makes an array of an operand that is a table, as an expression would, and leaves any other value.
 ---@param value any
 ---@param beside? gpu.Array another operand
+---@param device? gpu.Device if there is no such operand
 ---@return any
-function memory.lift(value, beside)
+function memory.lift(value, beside, device)
   if type(value) ~= "table" then
     return value
   end
   local dtype = beside and beside.dtype:find("float") and beside.dtype or core.default_dtype()
   local is_tracked = trees.find(value, tape.mark)
-  local array =
-    core.operand(is_tracked and trees.map(value, plain) or value, beside and beside.device or core.device(), dtype)
+  device = beside and beside.device or device or core.device()
+  local array = core.operand(is_tracked and trees.map(value, plain) or value, device, dtype)
   return is_tracked and derive_from_table(array --[[@as gpu.Array]], value) or array
 end
 
