@@ -74,6 +74,88 @@ describe("gpu.checkpoint #doubles", function()
     end, sample({ 3 }))
   end)
 
+  it("keeps the arrays that a cooperative kernel or a filter captures", function()
+    local counts, limit = gpu.array({ 1, 2 }), gpu.array({ 2 })
+    local count = gpu.kernel(function()
+      local i = gpu.global_id(1)
+      counts[i] = counts[i] + 1
+    end)
+    local step = gpu.checkpoint(function(x)
+      count:launch({ grid = 1, block = 2 })
+      return x * counts
+        :filter(function(v)
+          return v > limit[1]
+        end)
+        :sum()
+    end)
+    local value, slope = gpu.grad(function(x)
+      x = step(step(x))
+      limit:fill(9)
+      return x
+    end)(1)
+    assert.same({ 21, 21, { 3, 4 } }, { value, slope, counts:totable() })
+  end)
+
+  it("raises if a second run takes another operator, matrix, factor or file", function()
+    local function scaled(k)
+      return gpu.with_gradient(function(x)
+        return x * k
+      end, function(g)
+        return g * k
+      end)
+    end
+    local matrices = { gpu.sparse({ 1, 1 }, { 1 }, { 1 }, { 2 }), gpu.sparse({ 1, 1 }, { 1 }, { 1 }, { 3 }) }
+    local stem = os.tmpname()
+    local paths = { stem .. "1.npy", stem .. "2.npy" }
+    finally(function()
+      for _, path in ipairs({ stem, paths[1], paths[2] }) do
+        os.remove(path)
+      end
+    end)
+    for run, path in ipairs(paths) do
+      gpu.save(path, gpu.array({ run }))
+    end
+    for _, choose in ipairs({
+      function(x, run)
+        return run == 1 and x[1] + 2 or x[1] * 2
+      end,
+      function(x, run)
+        return matrices[run]:matmul(x)
+      end,
+      function(x, run)
+        return scaled(run)(x)
+      end,
+      function(x, run)
+        return x * gpu.load(paths[run])
+      end,
+    }) do
+      -- No checkpoint can set a coroutine back.
+      local next_run = coroutine.wrap(function()
+        coroutine.yield(1)
+        return 2
+      end)
+      local step = gpu.checkpoint(function(x)
+        return choose(x, next_run())
+      end)
+      fails("did something else when it ran again", gpu.grad(step), gpu.ones(1))
+    end
+  end)
+
+  it("lets the last digits of a tracked number differ in the second run #long #native", function()
+    local total = gpu.zeros(1)
+    local step = gpu.checkpoint(function(x)
+      gpu.each(200000, function(i)
+        total[1] = total[1] + x[1] / i
+      end)
+      local sum = total[1]
+      return gpu.generate(1, function()
+        return sum
+      end)[1] * sum
+    end)
+    local value, slope = gpu.grad(step)(gpu.ones(1))
+    assert.near(2 * value, slope[1], 1e-6)
+  end)
+
   it("raises if the function does something else the second time", function()
     for _, scale in ipairs({
       function(x, k)

@@ -104,6 +104,19 @@ describe("a tracked number #doubles #hosts", function()
     end, sample({ 3 }), 1.2)
   end)
 
+  it("stays a float beside integers, even if it is whole", function()
+    local counts = gpu.array({ 1, 5 }, "int32")
+    local value, slope = gpu.grad(function(s)
+      return (counts * s):sum() + counts:minimum(s):sum() + gpu.where(counts:gt(2), s, 0):sum() + s:max(0)
+    end)(2)
+    assert.same({ 19, 9 }, { value, slope })
+  end)
+
+  it("is named where only a plain number will do", function()
+    fails("gpu.float32 needs a number or a boolean, got a tracked number", gpu.grad(gpu.float32), 2)
+    fails("must be an integer, got a tracked number", gpu.grad(gpu.ones(2).roll), gpu.ones(2), 1)
+  end)
+
   it("never turns into a plain one unseen", function()
     local function within(action)
       return gpu.grad(function(a)
@@ -276,6 +289,18 @@ describe("gpu.with_gradient #doubles", function()
           return x:fill(0)
         end
       end, error)
+    )
+    local copy_into = gpu.with_gradient(function(x, out)
+      return out:assign(x)
+    end, error)
+    fails(
+      "must not change or free an argument",
+      gpu.grad(function(x)
+        local out = gpu.zeros(2)
+        copy_into(x, out)
+        return out:sum()
+      end),
+      gpu.ones(2)
     )
   end)
 end)

@@ -11,7 +11,8 @@ local trees = require("gpu.grad.trees")
 
 local error, ipairs, next, pcall, select, type = error, ipairs, next, pcall, select, type
 local unpack = table.unpack or rawget(_G, "unpack")
-local primitives, is_array = core.tape, core.is_array
+local getinfo = debug and debug.getinfo
+local primitives, is_array, is_sparse = core.tape, core.is_array, core.is_sparse
 local add_to_digest, is_freed, mark_of = primitives.add_to_digest, primitives.is_freed, primitives.mark_of
 
 ---The memory of an array that is older than the run, as it was then.
@@ -22,10 +23,10 @@ local add_to_digest, is_freed, mark_of = primitives.add_to_digest, primitives.is
 
 ---@class gpu.Run
 ---@field last_mark integer before it started
----@field made? table<integer, boolean> the negative marks of the arrays that it has made, while it lasts
+---@field made? table<any, boolean> the negative marks of the arrays that it has made, and such sparse matrices
 ---@field inputs? table<integer, gpu.Input> by mark; only a first run has them
 ---@field places? table<gpu.Array, gpu.Place> of the views of those that it has used
----@field numbers table<integer|"count", integer> of the inputs that are not tracked, by mark; both runs share them
+---@field numbers table<any, integer> of the inputs that are not tracked, by mark or matrix; both runs share them
 ---@field depth? integer of calls inside the script's, once it has started
 ---@field outer? gpu.Run
 
@@ -50,7 +51,7 @@ end
 
 ---An outer checkpoint's second run makes this one's inputs anew, with other marks, and must find the same digest.
 ---@param run gpu.Run
----@param mark integer
+---@param mark integer|gpu.Sparse
 ---@return integer
 local function number_of(run, mark)
   local numbers = run.numbers
@@ -72,7 +73,7 @@ local function touch(array)
       local place = primitives.locate(array:eval())
       run.places[array] = place
       if not run.inputs[mark] then
-        local whole = primitives.view(array, { offset = 0, shape = { place.room }, strides = { 1 } })
+        local whole = tape.whole(array)
         local kept = primitives.keep(whole) --[[@as gpu.Array]]
         run.inputs[mark] = { whole = whole, kept = kept, mark = mark }
       end
@@ -84,7 +85,8 @@ end
 
 ---@param value any
 local function note_made(value)
-  local mark, run = is_array(value) and mark_of(value) == 0 and label(value), current
+  local run = current
+  local mark = run and (is_sparse(value) and value or is_array(value) and mark_of(value) == 0 and label(value))
   while mark and run do
     run.made[mark], run = true, run.outer
   end
@@ -106,8 +108,11 @@ end
 local function digest(value, depth)
   if is_array(value) and not is_freed(value) then
     local place = primitives.locate(value)
-    add_to_digest(touch(value), place.offset, unpack(place.shape))
+    add_to_digest(touch(value), place.dtype, place.offset, unpack(place.shape))
     add_to_digest(unpack(place.strides))
+  elseif is_sparse(value) then
+    local run = current --[[@as gpu.Run]]
+    add_to_digest(run.made[value] and 0 or number_of(run, value))
   elseif type(value) == "table" and depth < 10 then
     -- The order of `next` may differ between the runs, so each entry has a digest of its own.
     local outer, sum = primitives.swap_digest(0), 0
@@ -119,23 +124,46 @@ local function digest(value, depth)
     primitives.swap_digest(outer)
     add_to_digest(sum)
   else
-    add_to_digest(tape.plain(value), tape.mark(value) or 0)
+    -- The last digits of a tracked sum may depend on the order of the threads.
+    add_to_digest(not tape.mark(value) and tape.plain(value), tape.mark(value) or 0)
   end
 end
 
+---A wrapper may be made anew in each run, so it is known by where its function is written.
+---@param call function
+local function digest_call(call)
+  local wrapped = record.wrapped[call]
+  local source = wrapped and getinfo and getinfo(wrapped, "S")
+  add_to_digest(record.names[call] or "", source and source.short_src, source and source.linedefined)
+end
+
+---The arguments of these calls do not tell what they read, so their results are compared.
+local READS_HOST = { [core.load] = true, [core.array_methods.write_from] = true }
+
+---@param leaf any
+local function digest_elements(leaf)
+  add_to_digest(is_array(leaf) and leaf:tobytes())
+end
+
 ---@param run gpu.Run
+---@param depth integer
+---@param call function
 ---@param ok boolean
-local function after_call(run, ok, ...)
+local function after_call(run, depth, call, ok, ...)
   primitives.set_mode("off")
-  run.depth = run.depth - 1
+  run.depth = depth
   if not ok then
     error((...), 0)
   end
   trees.find({ ... }, note_made)
+  if READS_HOST[call] then
+    trees.visit_in_order((...), digest_elements, {})
+  end
   return ...
 end
 
----What the library does inside a call may depend on its caches, so only the script's own calls are compared.
+---What the library does inside a call may depend on its caches, so only the script's own calls are compared. Those
+---include what the function of gpu.with_gradient calls.
 ---@type gpu.Rule
 local function observe(call, ...)
   local run = current --[[@as gpu.Run]]
@@ -143,11 +171,12 @@ local function observe(call, ...)
     trees.find({ ... }, touch_leaf)
   end
   if run.depth == 0 and not record.is_inert[call] then
-    add_to_digest(record.names[call] or "")
+    digest_call(call)
     digest({ ... }, 0)
   end
-  run.depth = run.depth + 1
-  return after_call(run, pcall(record.apply, call, ...))
+  local depth = run.depth --[[@as integer]]
+  run.depth = record.wrapped[call] and depth or depth + 1
+  return after_call(run, depth, call, pcall(record.apply, call, ...))
 end
 
 ---@param run gpu.Run

@@ -25,7 +25,8 @@ local function add_given(given, place, position)
   tape.add(place, constant(given))
 end
 
----The function gets copies, whose memory is watched, since a write to one would not reach the script's array.
+---The function gets copies of what is tracked, and a write to one would not reach the script's array. A write to any
+---other array of floats would leave values there that have no gradient. So all their memory is watched.
 ---@param fn function
 ---@param arguments any[]
 ---@param count integer
@@ -33,23 +34,31 @@ end
 local function run_on_copies(fn, arguments, count)
   local watched = {}
   local copies = trees.map(arguments, function(leaf)
-    if not is_array(leaf) or not tape.mark(leaf) then
+    if not is_array(leaf) or not leaf.dtype:find("float") then
       return tape.plain(leaf)
+    elseif leaf.count == 0 then
+      return constant(leaf)
     end
-    local copy = leaf:clone()
-    watched[#watched + 1] = primitives.keep(copy)
-    watched[#watched + 1] = copy
-    return copy
+    if tape.mark(leaf) then
+      leaf = leaf:clone()
+      core.hooks.note_made(leaf)
+    end
+    watched[#watched + 1] = primitives.keep(tape.whole(leaf))
+    watched[#watched + 1] = leaf
+    return leaf
   end)
   local result, second = record.within(fn, unpack(copies, 1, count))
-  if second ~= nil then
+  if result == nil or second ~= nil then
     fail("the function of gpu.with_gradient must return one value; put several in a table")
   elseif trees.find(result, tape.mark) then
     fail("the function of gpu.with_gradient uses a tracked value that is not one of its arguments")
   end
   for index = 1, #watched, 2 do
     if not primitives.is_unchanged(watched[index]) then
-      fail("the function of gpu.with_gradient must not change or free an argument that is tracked")
+      fail(
+        "the function of gpu.with_gradient must not change or free an argument that has floats; return a new array, "
+          .. "and declare a hand-written kernel's inputs const"
+      )
     end
   end
   return result

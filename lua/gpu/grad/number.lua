@@ -100,7 +100,7 @@ local function operator(name)
   record.rules[own] = function(_, x, y)
     return apply(name, x, y)
   end
-  record.sees_all[own] = true
+  record.sees_all[own], record.names[own] = true, "a tracked number's " .. name
   return function(x, y)
     local class = (type(y) == "table" or core.is_array(y)) and getmetatable(y)
     return (type(class) == "table" and class[name] or own)(x, y)
@@ -118,9 +118,11 @@ for name in next, VALUES do
     record.rules[methods[name]] = function(_, ...)
       return body(...)
     end
-    record.sees_all[methods[name]] = true
+    record.sees_all[methods[name]], record.names[methods[name]] = true, "a tracked number's " .. name
   end
 end
+
+methods.min, methods.max = methods.minimum, methods.maximum
 
 for _, name in ipairs({ "isnan", "isinf", "isfinite" }) do
   methods[name] = function(x)

@@ -116,6 +116,12 @@ function tape.copy(array)
   return array:broadcast_to(array.shape)
 end
 
+---@param array gpu.Array
+---@return gpu.Array view of all its memory, which `keep` never copies
+function tape.whole(array)
+  return view(array, { offset = 0, shape = { locate(array:eval()).room }, strides = { 1 } })
+end
+
 ---@param value any
 ---@return any untracked
 function tape.constant(value)

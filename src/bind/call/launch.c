@@ -159,9 +159,14 @@ int launch_kernel(Dispatch *dispatch) {
     Kernel *kernel = dispatch->hold->kernel;
     Binding *binding = &dispatch->binding;
 
-    if (call->state->tape.mode == TAPE_GUARDING || call->state->tape.mode == TAPE_RECORDING)
+    const Tape *tape = &call->state->tape;
+    const bool is_guarded = tape->mode == TAPE_GUARDING || tape->mode == TAPE_RECORDING;
+    if (is_guarded)
         refuse_tracked_captures(&dispatch->walk, kernel);
     launch_compute_captures(&dispatch->walk);
+    if (is_guarded && tape->is_checkpoint &&
+        (kernel->settings.is_library || kernel->settings.mode == MODE_KERNEL))
+        capture_report_to_checkpoint(&dispatch->walk);
     if (kernel->compiled.draws_random)
         binding->stream =
             kernel->settings.is_part ? call->state->group.stream : run_take_stream(L, call->state->run);

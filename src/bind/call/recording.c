@@ -25,27 +25,6 @@ static void call_hook(lua_State *L, State *state, const char *name, int argument
     lua_call(L, 1, results);
 }
 
-/* The kernels of one function may list their captures in other orders, so the digests are added up. The
- * checkpoint has seen the operands itself. */
-static void report_to_checkpoint(Walk *walk) {
-    uint64_t sum = walk->values[0].signature.digest.low;
-    for (int i = 1 + walk->work->settings.operand_count; i < walk->resolved_count; i++) {
-        const Array *array = array_at(walk, i);
-        Digest digest = {.low = walk->captures[i].path};
-        if (array) {
-            call_hook(walk->L, walk->state, "touch", walk->base + i, 1);
-            const double identity[] = {lua_tonumber(walk->L, -1), (double)array->offset};
-            lua_pop(walk->L, 1);
-            digest = hash_bytes(digest, identity, sizeof identity);
-            digest = hash_bytes(digest, array->shape, (size_t)array->rank * sizeof(int64_t));
-            sum += hash_bytes(digest, array->strides, (size_t)array->rank * sizeof(int64_t)).low;
-        } else {
-            sum += capture_digest(walk, i, digest, true);
-        }
-    }
-    walk->state->tape.digest = hash_mix(walk->state->tape.digest + sum);
-}
-
 /* The recording */
 
 void recording_release(Recording *recording) {
@@ -315,7 +294,7 @@ int call_run_recorded(const Call *call, int first, int count) {
     }
     launch_compute_captures(&dispatch.walk);
     if (call->state->tape.is_checkpoint)
-        report_to_checkpoint(&dispatch.walk);
+        capture_report_to_checkpoint(&dispatch.walk);
     const uint32_t active = is_tracked ? record_adjoint(&dispatch, kept) : 0;
     const int result_count = dispatch_queue(&dispatch);
     if (is_tracked)

@@ -64,6 +64,8 @@ int64_t capture_count(Walk *walk, int index);
 void capture_push_marks(Walk *walk, int index);
 /* Of what a capture other than an array is to the function, whichever kernel has it; or 0. */
 uint64_t capture_digest(Walk *walk, int index, Digest seed, bool has_marks);
+/* Has the running checkpoint keep the arrays that a script's function captures, and digest it all. */
+void capture_report_to_checkpoint(Walk *walk);
 
 /* captures/upload.c */
 

@@ -88,8 +88,9 @@ static bool add_to_digest(Tour *tour, void *context) {
             *digest = hash_bytes(*digest, tour->run.address + i * tour->run.stride, (size_t)size);
         return true;
     }
-    const double parts[] = {lua_tonumber(tour->L, -1), lua_toboolean(tour->L, -1),
-                            summary->has_marks ? (double)tour->mark : 0, (double)tour->place};
+    const int64_t mark = summary->has_marks ? tour->mark : 0;
+    const double parts[] = {mark > 0 ? 0 : lua_tonumber(tour->L, -1), lua_toboolean(tour->L, -1),
+                            (double)mark, (double)tour->place};
     *digest = hash_bytes(*digest, parts, sizeof parts);
     return true;
 }
@@ -103,8 +104,10 @@ uint64_t capture_digest(Walk *walk, int index, Digest seed, bool has_marks) {
     if ((kind != CAPTURE_BOOLEAN && kind != CAPTURE_INTEGER && kind != CAPTURE_FLOAT) || step == STEP_PICK ||
         step == STEP_IDENTITY || step == STEP_INDEX || step == STEP_SAME || step == STEP_LENGTH)
         return 0;
-    const double parts[] = {kind == CAPTURE_BOOLEAN ? (double)value->integer : value->number,
-                            has_marks ? (double)value->mark : 0};
+    /* A tracked number is known by its mark alone, since a sum's last digits may differ between two runs. */
+    const int64_t mark = has_marks ? value->mark : 0;
+    const double number = kind == CAPTURE_BOOLEAN ? (double)value->integer : value->number;
+    const double parts[] = {mark > 0 ? 0 : number, (double)mark};
     if (value->signature.rank == 0)
         return hash_bytes(seed, parts, sizeof parts).low;
     Tour tour;
@@ -112,4 +115,47 @@ uint64_t capture_digest(Walk *walk, int index, Digest seed, bool has_marks) {
     Summary summary = {seed, has_marks};
     (void)tour_values(&tour, add_to_digest, &summary);
     return summary.digest.low;
+}
+
+/* A job of the library has the script's function as its field `fn`. All else in it is an argument of the
+ * call, or the library's own. */
+static bool is_scripts(const Walk *walk, int index) {
+    for (; index > 0 && walk->work->settings.is_library; index = walk->captures[index].parent) {
+        const String field = walk->captures[index].field;
+        if (walk->values[index].signature.kind == CAPTURE_FUNCTION && field.size == 2 &&
+            memcmp(field.bytes, "fn", 2) == 0)
+            return true;
+    }
+    return !walk->work->settings.is_library;
+}
+
+/* The kernels of one function may list their captures in other orders, so the digests are added up. The
+ * checkpoint has seen the operands itself. */
+void capture_report_to_checkpoint(Walk *walk) {
+    Tape *tape = &walk->state->tape;
+    const TapeMode mode = tape->mode;
+    uint64_t sum = is_scripts(walk, 0) ? walk->values[0].signature.digest.low : 0;
+    tape->mode = TAPE_LAUNCHING;
+    for (int i = 1 + walk->work->settings.operand_count; i < walk->resolved_count; i++) {
+        if (!is_scripts(walk, i))
+            continue;
+        const Array *array =
+            walk->values[i].signature.kind == CAPTURE_ARRAY ? walk->values[i].identity : NULL;
+        Digest digest = {.low = walk->captures[i].path};
+        if (array) {
+            state_push_hook(walk->L, walk->state, "touch");
+            lua_pushvalue(walk->L, walk->base + i);
+            lua_call(walk->L, 1, 1);
+            const double identity[] = {lua_tonumber(walk->L, -1), (double)array->offset};
+            lua_pop(walk->L, 1);
+            digest = hash_bytes(digest, identity, sizeof identity);
+            digest = hash_bytes(digest, array->shape, (size_t)array->rank * sizeof(int64_t));
+            sum += hash_bytes(digest, array->strides, (size_t)array->rank * sizeof(int64_t)).low;
+        } else {
+            sum += capture_digest(walk, i, digest, true);
+        }
+    }
+    tape->mode = mode;
+    if (sum != 0)
+        tape->digest = hash_mix(tape->digest + sum);
 }
