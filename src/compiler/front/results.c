@@ -145,6 +145,27 @@ static int class_of(Translator *translator, const Value *option) {
                : -2;
 }
 
+static bool field_precedes(const ResultPart *a, const ResultPart *b) {
+    if (!a->field.bytes || !b->field.bytes)
+        return a->field.bytes ? false : b->field.bytes || a->key < b->key;
+    const int order =
+        memcmp(a->field.bytes, b->field.bytes, a->field.size < b->field.size ? a->field.size : b->field.size);
+    return order < 0 || (order == 0 && a->field.size < b->field.size);
+}
+
+/* The order of a captured table's keys differs between its copies, and between processes. The parts of a
+ * group's launch must agree on which array is which. */
+static void sort_fields(Output *output) {
+    Output **fields = output->fields.items;
+    for (int i = 1; i < output->fields.count; i++) {
+        Output *field = fields[i];
+        int place = i;
+        for (; place > 0 && field_precedes(&field->part, &fields[place - 1]->part); place--)
+            fields[place] = fields[place - 1];
+        fields[place] = field;
+    }
+}
+
 static void describe_table(Results *results, Output *output, int depth) {
     Translator *translator = results->translator;
     if (depth == MAX_RANK)
@@ -176,6 +197,7 @@ static void describe_table(Results *results, Output *output, int depth) {
                 add_field(results, output, keys.items[k], depth);
         }
     }
+    sort_fields(output);
     output->part.kind = PART_RECORD;
     output->part.field_count = output->fields.count;
 }
