@@ -6,6 +6,7 @@
 local blame = require("gpu.blame")
 local core = require("gpu.core")
 local name_of = require("gpu.group.names")
+local rules = require("gpu.group.rules")
 local tape = require("gpu.grad.tape")
 
 local error, ipairs, next, select, setmetatable = error, ipairs, next, select, setmetatable
@@ -332,6 +333,14 @@ function Members:track_moves(moves, places, stamp)
   end)
 end
 
+---The step that sends its gradient back is on the tape already, so tape.track would drop that gradient too early.
+---@param array gpu.Array
+---@return gpu.Place
+local function track_arrival(array)
+  core.tape.set_mark(array, core.tape.new_mark())
+  return core.tape.locate(array)
+end
+
 ---Starts the moves, and gives the function that finishes them.
 ---@param action string what they are for: "halos", "gather" for that and any halos, or other words for a message
 ---@param stamp string
@@ -347,7 +356,7 @@ function Members:start(action, stamp, moves, is_way_back)
       return
     end
     places[move] = not is_way_back and tape.place(source) or nil
-    sends[#sends + 1] = { move.to, (places[move] and tape.constant(source) or source):tobytes() }
+    sends[#sends + 1] = { move.to, (places[move] and rules.constant(source) or source):tobytes() }
   end
   local sent = 0
   for _, move in ipairs(moves) do
@@ -373,7 +382,7 @@ function Members:start(action, stamp, moves, is_way_back)
       if not self.devices[move.from] then
         count = count + 1
         array, texts[count] = core.frombytes(texts[count], move.shape, move.dtype), nil
-        places[move] = is_tracked and move.dtype:find("float") and tape.track(array) or nil
+        places[move] = is_tracked and move.dtype:find("float") and track_arrival(array) or nil
       end
       move.give(member, array)
     end

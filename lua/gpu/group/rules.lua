@@ -59,6 +59,18 @@ function rules.pass(call, _, ...)
   return leave(protect(call, ...))
 end
 
+---Gives a rule to functions whose first argument is an array. It only gets the calls in which that is a live one of a
+---group, and the group is then that array's.
+---@param owner table
+---@param keys string with spaces between them
+---@param rule gpu.GroupRule
+function rules.define_methods(owner, keys, rule)
+  rules.define(owner, keys, function(call, members, ...)
+    local storage = core.groups.attached((...))
+    return (storage and rule or rules.pass)(call, storage and storage.members or members, ...)
+  end)
+end
+
 ---The rule of a function that is written over others that have rules. The tape only sees those, on the members.
 ---@type gpu.GroupRule
 function rules.enter(call, members, ...)
@@ -88,6 +100,16 @@ function rules.rehearse(call, order, ...)
   end
   core.groups.set_order(order)
   return end_rehearsal(mode, protect(call, unpack(arguments, 1, select("#", ...))))
+end
+
+---A member's value, untracked. A rule's calls are recorded, and so would be the copy that tape.constant makes.
+---@param value any
+---@return any
+function rules.constant(value)
+  local mode = set_tape_mode("off")
+  value = tape.constant(value)
+  set_tape_mode(mode)
+  return value
 end
 
 ---@param call function
