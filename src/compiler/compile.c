@@ -154,7 +154,7 @@ static void finish_survey(const Host *host, const Request *request, const Transl
     Races races = {0};
     (void)RUN_PASS(guard_against_races, run_narrowing_passes(early), host, &request->task, request->races,
                    &races);
-    const Footprint footprint = find_footprint(early, &races, translation->captures.count);
+    const Footprint footprint = find_footprint(early, &races, &translation->captures);
     keep_compiled(compiled, &(Source){.text = "", .entry = ""}, translation, &races, request->emit.name);
     keep_footprint(compiled, &footprint);
 }

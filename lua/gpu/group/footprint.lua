@@ -130,11 +130,9 @@ function OPERATIONS.multiply(node, a, b)
 end
 
 function OPERATIONS.divide(node, a, b)
-  local quotient = not has_zero(b)
-    and not LIMITS[node.type]
-    and combine(a, b, function(x, y)
-      return x / y
-    end)
+  local quotient = not has_zero(b) and not LIMITS[node.type] and combine(a, b, function(x, y)
+    return x / y
+  end)
   return quotient and ranges.size(quotient) < huge and rounded(node, loosened(quotient)) or nil
 end
 
@@ -151,6 +149,11 @@ function OPERATIONS.modulo(node, a, b)
   local set = ranges.modulo(a, b, is_integer and 1 or 0)
   set.nan = set.nan and not is_integer
   return rounded(node, set)
+end
+
+---This is C's fmod.
+function OPERATIONS.remainder(node, a, b)
+  return ends(a) >= 0 and OPERATIONS.modulo(node, a, b, NOTHING) or nil
 end
 
 ---The second operand is the result wherever either is NaN.
@@ -267,6 +270,9 @@ local function evaluate(survey, first, stop)
     if node.op == "PARAMETER" then
       inputs = inputs + 1
       set = OPERATIONS.constant({ value = survey.inputs[inputs] }, NOTHING, NOTHING, NOTHING)
+    elseif node.op == "LOAD" and node.value > 0 then
+      local low, high = survey.inputs[inputs + 1], survey.inputs[inputs + 2]
+      inputs, set = inputs + 2, low <= high and rounded(node, between(low, high)) or nil
     elseif node.op == "INDEX" then
       set = node.value == 0 and between(first + 0.0, stop - 1.0) or between(0.0, survey.shape[node.value + 1] - 1.0)
     elseif operation then

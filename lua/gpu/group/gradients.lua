@@ -2,8 +2,9 @@
 --
 -- Under MPI the ranks' tapes are the pieces of one. Every rank has the value, so only the first starts the way back from
 -- it. An argument of which each has a copy, such as a number, gets the sum of their gradients.
+local blame = require("gpu.blame")
 local core = require("gpu.core")
-local memory = require("gpu.group.memory")
+local expressions = require("gpu.group.memory.expressions")
 local record = require("gpu.grad.record")
 local rows = require("gpu.group.rows")
 local rules = require("gpu.group.rules")
@@ -27,39 +28,70 @@ end
 ---@param value any
 ---@return boolean
 local function is_cut(value)
-  return type(value) == "table" and type(getmetatable(value)) == "table" and rawget(getmetatable(value), is_cut) or false
+  return type(value) == "table" and type(getmetatable(value)) == "table" and rawget(getmetatable(value), is_cut)
+    or false
 end
 
+---@class gpu.Outline
+---@field partition gpu.Partition
+---@field shape integer[]
+---@field lineage string
+
+---@param value any
+---@return boolean
+local function is_float_array(value)
+  return rows.storage_of(value) ~= nil and value.dtype:find("float") ~= nil
+end
+
+---Fetches each member's rows of an array. No two members share any, so each has one gradient.
 ---@param array gpu.Array
----@return table
-local function take_apart(array)
-  local members, shape, parts = rows.storage_of(array).members, array.shape, {}
-  local partition = rows.partition(members, shape, { array })
+---@param partition? gpu.Partition
+---@return gpu.Outline
+local function fetch_rows(array, partition)
+  local members, shape = rows.storage_of(array).members, array.shape
+  partition = partition or rows.partition(members, shape, { array })
   partition = partition.kind == "cut" and partition or rows.new_partition(members, shape[1], "cut")
   rows.fetch(partition, { array })
-  members:work(function(member)
-    parts[member] = rows.slice(array, member, unpack(partition[member]))
+  return { [is_cut] = true, partition = partition, shape = shape, lineage = rows.lineage(members, array) }
+end
+
+---An array that comes twice gives two tables, and so has two gradients.
+---@param tree table
+---@return table
+local function take_apart(tree)
+  local outlines = {}
+  trees.visit_in_order(tree, function(leaf)
+    if is_float_array(leaf) then
+      outlines[leaf] = fetch_rows(leaf)
+    end
+  end, {})
+  return trees.map(tree, function(leaf)
+    if not is_float_array(leaf) then
+      return leaf
+    end
+    local outline = outlines[leaf] or blame.fail("on a group, gpu.grad needs strings or numbers as the keys of arrays")
+    local partition, parts = outline.partition, {}
+    partition.members:work(function(member)
+      parts[member] = rows.slice(leaf, member, unpack(partition[member]))
+    end)
+    return setmetatable(parts, outline)
   end)
-  members:agree("gpu.grad", rows.lineage(members, array))
-  return setmetatable(parts, { [is_cut] = true, partition = partition, shape = shape, lineage = rows.lineage(members, array) })
 end
 
 ---@param tree any
 ---@param lineage string
 ---@return any
 local function put_together(tree, lineage)
-  local made = {}
   return trees.map(tree, function(parts)
     if not is_cut(parts) then
       return parts
     end
-    local whole = getmetatable(parts)
-    local members = whole.partition.members
-    made[parts] = made[parts]
-      or rows.build(whole.partition, whole.shape, parts[members.locals[1]].dtype, members:lineage(whole.lineage, lineage), function(member)
-        return parts[member]
-      end)
-    return made[parts]
+    local outline = getmetatable(parts)
+    local partition, members = outline.partition, outline.partition.members
+    local dtype = parts[members.locals[1]].dtype
+    return rows.build(partition, outline.shape, dtype, members:lineage(outline.lineage, lineage), function(member)
+      return parts[member]
+    end)
   end, is_cut)
 end
 
@@ -79,8 +111,11 @@ local function add_up(members, results)
     local own, sum = place[1][place[2]], 0.0
     for _, text in ipairs(said) do
       text = text:sub(at, at + #texts[index] - 1)
-      sum = sum
-        + (type(own) == "number" and groups.decode(text) or core.frombytes(text, own.shape, { dtype = own.dtype, device = own.device }))
+      if type(own) == "number" then
+        sum = sum + groups.decode(text)
+      else
+        sum = sum + core.frombytes(text, own.shape, { dtype = own.dtype, device = own.device })
+      end
     end
     place[1][place[2]], at = sum, at + #texts[index]
   end
@@ -102,7 +137,7 @@ end
 local function on_parts(fn, job)
   return function(...)
     local value = rules.within(function(...)
-      local result = fn(...)
+      local result = blame.call(fn, ...)
       return rows.storage_of(result) and result.count == 1 and result:sum() or result
     end, unpack(put_together(pack(...), ""), 1, select("#", ...)))
     return job and job.has_shared_tracked and job.link.rank > 1 and tape.constant(value) or value
@@ -115,14 +150,14 @@ function gradients.differentiate(call, members, ...)
   if tape.is_open then
     return rules.pass(call, members, ...)
   end
-  local job, cut, count, sources = linked_group(), {}, select("#", ...), {}
+  local job, count, sources = linked_group(), select("#", ...), {}
+  local arguments = take_apart({ ... })
   trees.visit_in_order({ ... }, function(leaf)
-    cut[leaf] = rows.storage_of(leaf) and leaf.dtype:find("float") and take_apart(leaf) or nil
     sources[#sources + 1] = job and rows.lineage(job, leaf)
   end, {})
-  local arguments = trees.map({ ... }, function(leaf)
-    return cut[leaf] or leaf
-  end)
+  if members then
+    members:agree("gpu.grad", members:lineage(sources))
+  end
   local failures = job and job.failures
   if job then
     job.has_shared_tracked = false
@@ -158,14 +193,18 @@ end
 function gradients.define(gpu)
   grad = gpu.grad
   rules.define(gpu, "grad checkpoint with_gradient", rules.pass)
-  rules.define(gpu, "constant", function(_, _, value)
+  rules.define(gpu, "constant", function(call, members, value, ...)
+    if select("#", ...) > 0 then
+      rules.pass(call, members, nil, ...)
+    end
     local copies = {}
     trees.visit_in_order(value, function(leaf)
-      local storage = rows.storage_of(leaf)
-      copies[leaf] = storage and memory.copy(storage.members, leaf, leaf.dtype, tape.constant)
+      if rows.storage_of(leaf) then
+        copies[leaf] = expressions.copy(leaf, leaf.dtype, rules.constant)
+      end
     end, {})
     return trees.map(value, function(leaf)
-      return copies[leaf] or tape.constant(leaf)
+      return copies[leaf] or rules.constant(leaf)
     end)
   end, true)
 end

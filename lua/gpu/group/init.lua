@@ -13,6 +13,8 @@ local gradients = require("gpu.group.gradients")
 local record = require("gpu.grad.record")
 local rows = require("gpu.group.rows")
 local rules = require("gpu.group.rules")
+local tape = require("gpu.grad.tape")
+local trees = require("gpu.grad.trees")
 
 require("gpu.group.algorithms")
 require("gpu.group.files")
@@ -107,7 +109,12 @@ define(core.wrap_records({}, { 0 }), "totable free", rules.enter)
 ---@param gpu table the module
 ---@return fun(which: any, options: any): gpu.Device
 return function(gpu)
-  define(gpu, "range linspace eye rand randn concat stack records", rules.enter)
+  define(gpu, "eye rand randn concat stack", rules.enter)
+  -- The tape's own rules take the numbers apart, and they need the whole array on one device.
+  define(gpu, "range linspace records", function(call, members, ...)
+    local is_tracked = tape.is_open and trees.find({ ... }, tape.is_number_object)
+    return (is_tracked and fallback or rules.enter)(call, members, ...)
+  end)
   define(gpu, "group", function(call, _, ...)
     return call(...)
   end, true)

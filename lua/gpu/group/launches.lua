@@ -1,6 +1,7 @@
 -- The rule of a user's own function. src/compiler/parts/parts.h has the compiler's side.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local fallback = require("gpu.group.fallback")
 local plan = require("gpu.group.plan")
 local rows = require("gpu.group.rows")
 local rules = require("gpu.group.rules")
@@ -55,7 +56,7 @@ local function add_array(list, array, form, uses)
   return list[#list]
 end
 
-local USES = { "reads", "stores", "adds", "lowers", "raises", "swaps", "is_checked" }
+local USES = { "reads", "stores", "adds", "lowers", "raises", "swaps", "is_checked", "may_collide" }
 
 ---A function may reach one array by several ways, and has one stand-in for it.
 ---@param launch gpu.Launch
@@ -136,12 +137,13 @@ end
 ---@param launch gpu.Launch
 ---@param planned gpu.LaunchPlan
 ---@param own gpu.Stretch
-local function launch_rows(member, launch, planned, own)
+---@param around gpu.Stretch rows that include those, and for which the member holds the windows
+local function launch_rows(member, launch, planned, own, around)
   local form, survey, stand_ins, fields, outs = launch.form, launch.survey, {}, {}, {}
   local arguments = { unpack(launch.arguments, 1, launch.arguments.n) }
   for _, entry in ipairs(planned.arrays) do
     if entry.form == "window" then
-      stand_ins[entry.array] = plan.window(planned, entry, member, own)
+      stand_ins[entry.array] = plan.window(planned, entry, member, around)
     elseif entry.captures[1] and entry.form == "whole" then
       stand_ins[entry.array] = rows.slice(entry.array, member)
     elseif entry.captures[1] then
@@ -174,20 +176,6 @@ local function launch_rows(member, launch, planned, own)
   launch.call(unpack(arguments, 1, launch.arguments.n))
 end
 
----@param planned gpu.LaunchPlan
----@param member integer
-local function clear_sums(planned, member)
-  for _, need in ipairs(planned.sums) do
-    local storage = need.storage
-    for _, stretch in ipairs(need.writes[member] or {}) do
-      local shift = storage:shift_into(storage.held[member], stretch[1], stretch[2])
-      storage:each_piece(member, stretch[1] + shift, stretch[2] + shift, function(_, first, stop)
-        storage:vector(member, first, stop):fill(storage.dtype:find("float") and -0.0 or 0)
-      end)
-    end
-  end
-end
-
 ---Runs the interior while the halos are on their way, where that is worth while.
 ---@param launch gpu.Launch
 ---@param planned gpu.LaunchPlan
@@ -202,16 +190,16 @@ local function launch_parts(launch, planned, written)
   local interior = overlaps and count >= LEAST_SPLIT * members.copy_below and plan.interior(planned, members.link.rank)
   if interior then
     members:work(function(member)
-      launch_rows(member, launch, planned, interior)
+      launch_rows(member, launch, planned, interior, interior)
     end, written)
   end
   finish()
   members:work(function(member)
     local own = planned.partition[member]
-    clear_sums(planned, member)
+    planned.needs:begin_accumulations(member)
     for _, rest in ipairs(interior and { { own[1], interior[1] }, { interior[2], own[2] } } or { own }) do
       if rest[1] < rest[2] and count > 0 then
-        launch_rows(member, launch, planned, rest)
+        launch_rows(member, launch, planned, rest, own)
       end
     end
   end, written)
@@ -292,6 +280,9 @@ local function launching(form)
   return function(call, members, ...)
     if members == false then
       return rules.pass(call, nil, ...)
+    elseif members and tape.is_open and form.gives_tables and type((...)) == "table" then
+      -- Only the tape's own rule can give a table of tracked numbers.
+      return fallback(call, members, ...)
     end
     local launch = { call = call, form = form, arguments = { n = select("#", ...), ... }, is_sliced = {} }
     return go_on(launch, rules.rehearse(call, "survey", ...))

@@ -1,7 +1,9 @@
 -- What the members need of some arrays for one operation, and what they have written. It turns both into moves.
+local accumulations = require("gpu.group.accumulations")
 local protect = require("gpu.core").tape.protect
 
-local error, ipairs, max, min, next, setmetatable = error, ipairs, math.max, math.min, next, setmetatable
+local error, huge, ipairs, next, setmetatable = error, math.huge, ipairs, next, setmetatable
+local max, min = math.max, math.min
 
 ---@class gpu.Need
 ---@field storage gpu.Storage
@@ -9,7 +11,8 @@ local error, ipairs, max, min, next, setmetatable = error, ipairs, math.max, mat
 ---@field reads table<integer, gpu.Stretch[]> by member: what must be fresh
 ---@field rooms table<integer, gpu.Stretch[]> what must only be held
 ---@field writes table<integer, gpu.Stretch[]>
----@field combine? fun(own: gpu.Array, other: gpu.Array) takes in another member's writes, if they do not replace
+---@field accumulation? string its kind, if the writes do not replace
+---@field remembered table<integer, gpu.Array|false> what the owners have kept for that, by piece
 
 ---@class gpu.Needs
 ---@field members gpu.Members
@@ -28,7 +31,7 @@ end
 ---@return gpu.Need
 function Needs:of(storage)
   if not self.by_storage[storage] then
-    self[#self + 1] = { storage = storage, reads = {}, rooms = {}, writes = {} }
+    self[#self + 1] = { storage = storage, reads = {}, rooms = {}, writes = {}, remembered = {} }
     self.by_storage[storage] = self[#self]
   end
   return self.by_storage[storage]
@@ -87,8 +90,9 @@ local function add_move(moves, storage, from, to, count, combine)
       return storage:vector(from[1], from[2], from[2] + count)
     end,
     give = function(member, array)
-      local own = storage:vector(member, to[2], to[2] + count);
-      (combine or own.assign)(own, array)
+      local own = storage:vector(member, to[2], to[2] + count)
+      local take_in = combine or own.assign
+      take_in(own, array)
       array:free()
     end,
   }
@@ -197,35 +201,64 @@ function Needs:fetch()
   self:start()()
 end
 
----@param stretches gpu.Stretch[]
----@return integer first
----@return integer stop
-function Needs.hull(stretches)
-  local first, stop = stretches[1][1], stretches[1][2]
-  for _, stretch in ipairs(stretches) do
-    first, stop = min(first, stretch[1]), max(stop, stretch[2])
+---Visits each piece that one member writes and another owns, in one order. Both come with the piece's position there.
+---@param need gpu.Need
+---@param visit fun(piece: integer, writer: integer[], owner: integer[], count: integer)
+local function each_piece_away(need, visit)
+  local storage, piece = need.storage, 0
+  for member = 1, storage.members.size do
+    for _, stretch in ipairs(need.writes[member] or {}) do
+      local offset = storage:shift_into(storage.held[member], stretch[1], stretch[2])
+      storage:each_piece(member, stretch[1] + offset, stretch[2] + offset, function(owner, first, stop, shift)
+        piece = piece + 1
+        visit(piece, { member, first }, { owner, first - shift }, stop - first)
+      end)
+    end
   end
-  return first, stop
+end
+
+---Comes between the fetch and the launches, as that member.
+---@param member integer
+function Needs:begin_accumulations(member)
+  for _, need in ipairs(self) do
+    local storage, kind = need.storage, need.accumulation
+    if kind then
+      each_piece_away(need, function(piece, writer, owner, count)
+        if writer[1] == member then
+          accumulations.begin_copy(kind, storage:vector(member, writer[2], writer[2] + count))
+        elseif owner[1] == member then
+          need.remembered[piece] = accumulations.remember(kind, storage:vector(member, owner[2], owner[2] + count))
+        end
+      end)
+    end
+  end
+end
+
+---@param need gpu.Need
+local function outdate(need)
+  local first, stop = huge, -huge
+  for _, stretches in next, need.writes do
+    for _, stretch in ipairs(stretches) do
+      first, stop = min(first, stretch[1]), max(stop, stretch[2])
+    end
+  end
+  if first < stop then
+    need.storage:outdate(first --[[@as integer]], stop --[[@as integer]])
+  end
 end
 
 ---Sends the owners what other members have written, and outdates all other copies of it.
 function Needs:write_back()
   local moves, is_away = {}, false
   for _, need in ipairs(self) do
-    local storage, all = need.storage, {}
-    for member = 1, self.members.size do
-      for _, stretch in ipairs(need.writes[member] or {}) do
-        local offset = storage:shift_into(storage.held[member], stretch[1], stretch[2])
-        all[#all + 1] = stretch
-        storage:each_piece(member, stretch[1] + offset, stretch[2] + offset, function(owner, first, stop, shift)
-          is_away = true
-          add_move(moves, storage, { member, first }, { owner, first - shift }, stop - first, need.combine)
-        end)
+    each_piece_away(need, function(piece, writer, owner, count)
+      local function take_in(own, copy)
+        accumulations.take_in(need.accumulation, own, copy, need.remembered[piece])
       end
-    end
-    if all[1] then
-      storage:outdate(Needs.hull(all))
-    end
+      is_away = true
+      add_move(moves, need.storage, writer, owner, count, need.accumulation and take_in)
+    end)
+    outdate(need)
   end
   if not is_away then
     return

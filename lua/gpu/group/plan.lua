@@ -1,5 +1,6 @@
 -- Plans a launch from its survey: which member takes which rows, and what each needs of every array.
 local Needs = require("gpu.group.needs")
+local accumulations = require("gpu.group.accumulations")
 local core = require("gpu.core")
 local footprint = require("gpu.group.footprint")
 local ranges = require("gpu.group.ranges")
@@ -22,7 +23,6 @@ local floor, huge, ipairs, max, min, sort = math.floor, math.huge, ipairs, math.
 ---@field used fun(first: integer, stop: integer): table<integer, gpu.RowsUsed>
 ---@field partition gpu.Partition
 ---@field needs gpu.Needs
----@field sums gpu.Need[] whose members add up what they do not own, from nothing
 ---@field may_split boolean a member may launch its rows in several pieces
 
 local plan = {}
@@ -61,7 +61,11 @@ function plan.rows_used(self, entry, own, which)
   end
   local used = self.used(own[1], own[2])
   for _, capture in ipairs(entry.captures) do
-    set = used[capture] and ranges.union(set, ranges.clip(used[capture][which], 0, count - 1)) or set
+    set = used[capture] and ranges.union(set, ranges.clip(used[capture].written, 0, count - 1)) or set
+  end
+  -- A set closes gaps when it has too many. Whatever will be sent back as written must have been fetched.
+  for _, capture in ipairs(which == "all" and entry.captures or {}) do
+    set = used[capture] and ranges.union(set, ranges.clip(used[capture].all, 0, count - 1)) or set
   end
   for _, interval in ipairs(set) do
     local last, first, stop = list[#list], floor(interval[1]), floor(interval[2]) + 1
@@ -118,26 +122,6 @@ local function merge_writes(need)
   end
 end
 
----@param fn fun(own: number, other: number): number
----@return fun(own: gpu.Array, other: gpu.Array)
-local function combining(fn)
-  return function(own, other)
-    core.map(fn, own, other, { out = own, name = "accumulate" })
-  end
-end
-
-local COMBINE = {
-  adds = combining(function(own, other)
-    return own + other
-  end),
-  lowers = combining(function(own, other)
-    return other < own and other or own
-  end),
-  raises = combining(function(own, other)
-    return other > own and other or own
-  end),
-}
-
 ---The one kind of accumulation that the launch makes in a storage, if it does nothing else with it. A part of a sum may
 ---be negative, which an unsigned dtype could not hold.
 ---@param uses table<string, boolean>
@@ -145,7 +129,7 @@ local COMBINE = {
 ---@return string?
 local function accumulation_of(uses, dtype)
   local kind = next(uses)
-  local can_combine = COMBINE[kind] and dtype ~= "bool" and not (kind == "adds" and dtype:find("uint"))
+  local can_combine = accumulations.KINDS[kind] and dtype ~= "bool" and not (kind == "adds" and dtype:find("uint"))
   return can_combine and next(uses, kind) == nil and kind or nil
 end
 
@@ -162,9 +146,9 @@ local function settle(self, need, uses)
   elseif not kind then
     return not is_atomic(uses) and not uses.is_checked and are_apart(need.writes)
   end
-  need.combine, self.may_split = COMBINE[kind], false
+  need.accumulation, self.may_split = kind, false
   if kind == "adds" then
-    need.rooms, need.reads, self.sums[#self.sums + 1] = need.reads, {}, need
+    need.rooms, need.reads = need.reads, {}
   end
   return true
 end
@@ -174,7 +158,7 @@ end
 ---@return boolean is_possible
 local function try(self, partition)
   local needs, uses_of = Needs.new(partition.members), {}
-  self.partition, self.needs, self.sums, self.may_split = partition, needs, {}, true
+  self.partition, self.needs, self.may_split = partition, needs, partition.kind == "cut"
   for _, entry in ipairs(self.arrays) do
     local layout, storage = entry.layout, entry.layout.storage
     local need, uses = needs:of(storage), uses_of[storage] or {}
@@ -208,7 +192,8 @@ end
 ---@return boolean
 local function is_repeatable(survey, arrays)
   for _, entry in ipairs(arrays) do
-    if is_atomic(entry.uses) or survey.may_race and entry.uses.stores and not entry.is_out then
+    local uses = entry.uses
+    if is_atomic(uses) or uses.may_collide or survey.may_race and uses.stores and not entry.is_out then
       return false
     end
   end

@@ -160,7 +160,7 @@ function rows.partition(members, shape, arrays, others)
   return rows.new_partition(members, shape[1], is_small and "copied" or "cut")
 end
 
----Rows that do not follow each other in memory have the elements of others between theirs, so one member writes them.
+---Where rows have the elements of others between theirs, as in a transposed view, one member writes them all.
 ---@param layout gpu.RowLayout of the target
 ---@param target gpu.Array
 ---@param sources? gpu.Array[]
@@ -168,8 +168,11 @@ end
 function rows.partition_to_write(layout, target, sources)
   local members = layout.storage.members
   local partition, cuts = rows.partition(members, layout.shape, { target }, sources), natural_cuts(layout)
-  return partition.kind == "copied" and partition
-    or rows.new_partition(members, layout.shape[1], cuts and "cut" or "alone", cuts)
+  if partition.kind == "copied" then
+    return partition
+  end
+  local are_apart = cuts or -layout.strides[1] >= layout.width
+  return rows.new_partition(members, layout.shape[1], are_apart and "cut" or "alone", cuts)
 end
 
 ---After a failure, an array that is about to be overwritten gets new parts, since the old may be spoiled.
@@ -262,6 +265,32 @@ function rows.slice(array, member, first, stop)
     or rows.view(layout, member, first, stop)
 end
 
+---Whether an operand has the rows of a result, and is not stretched over them.
+---@param operand gpu.Array
+---@param shape integer[]
+---@return boolean
+function rows.go_along(operand, shape)
+  return #operand.shape == #shape and #operand == shape[1]
+end
+
+---What some rows of a result take from an operand that broadcasts to its shape.
+---@param operand gpu.Array
+---@param shape integer[]
+---@param member integer
+---@param first integer
+---@param stop integer
+---@return gpu.Array
+function rows.operand(operand, shape, member, first, stop)
+  return rows.go_along(operand, shape) and rows.slice(operand, member, first, stop) or rows.slice(operand, member)
+end
+
+---An array with no elements, on which a call checks its other arguments and needs no kernel.
+---@param array gpu.Array
+---@return gpu.Array
+function rows.empty_like(array)
+  return core.allocate(array.device, array.dtype, { 0 })
+end
+
 ---@param list table of numbers, which a call has taken already
 ---@return integer
 function rows.rank_of_table(list)
@@ -295,7 +324,8 @@ function rows.attach(array, partition, lineage)
   for member = 0, partition.members.size do
     cuts[member] = partition.cuts[member] * width
   end
-  local storage = Storage.new(partition.members, array.dtype, cuts, rows.lineage(partition.members, lineage, array.shape))
+  local storage =
+    Storage.new(partition.members, array.dtype, cuts, rows.lineage(partition.members, lineage, array.shape))
   if partition.kind == "copied" then
     storage:hold_all()
   end
@@ -303,7 +333,7 @@ function rows.attach(array, partition, lineage)
   return storage
 end
 
----Makes a new array that a member has computed its part of a storage.
+---Takes a new array that a member has computed for its part of a storage.
 ---@param storage gpu.Storage
 ---@param member integer
 ---@param part gpu.Array

@@ -88,6 +88,17 @@ function Storage:renew()
   self:allocate_all()
 end
 
+---@param value any
+function Storage:fill(value)
+  self:renew()
+  self.members:work(function(member)
+    self:part(member):fill(value)
+  end, { self })
+  for member, held in ipairs(self.held) do
+    self.fresh[member] = held
+  end
+end
+
 function Storage:free()
   for member, part in next, self.parts do
     part:free()
@@ -117,7 +128,10 @@ end
 ---@param strides integer[]
 ---@return gpu.Array
 function Storage:view(member, offset, shape, strides)
-  return primitives.view(self:part(member), { offset = offset - self.held[member][1], shape = shape, strides = strides })
+  return primitives.view(
+    self:part(member),
+    { offset = offset - self.held[member][1], shape = shape, strides = strides }
+  )
 end
 
 ---@param member integer

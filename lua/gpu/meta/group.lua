@@ -5,7 +5,7 @@
 ---@class gpu.FootprintNode
 ---@field op string
 ---@field type "void"|"bool"|"i32"|"i64"|"f32"|"f64"
----@field value number of a constant; the dimension of an index; else whether the node is exact
+---@field value number of a constant; the dimension of an index; the capture of a load from a table; else whether the node is exact
 ---@field [integer] integer
 
 ---@class gpu.Footprint
@@ -27,6 +27,7 @@
 ---@field raises boolean
 ---@field swaps boolean or uses what an atomic gives
 ---@field is_checked boolean for races, as the kernel runs
+---@field may_collide boolean several elements may store to one cell
 
 ---What a launch on a group would do.
 ---@class gpu.Survey
@@ -34,7 +35,7 @@
 ---@field shape integer[]
 ---@field operand_count integer
 ---@field footprint gpu.Footprint
----@field inputs number[] for its parameters, in order
+---@field inputs number[] in order: a parameter's value, or the least and the greatest number of a table
 ---@field arrays gpu.SurveyedArray[]
 ---@field results gpu.Array[] the outs, or else new arrays with no parts
 ---@field stream string of its random numbers

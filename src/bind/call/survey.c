@@ -58,19 +58,28 @@ static void push_footprint(lua_State *L, State *state, const Kernel *kernel) {
     lua_remove(L, -2);
 }
 
-static void push_inputs(lua_State *L, const Compiled *compiled) {
+static void push_inputs(Walk *walk, const Compiled *compiled) {
+    lua_State *L = walk->L;
     lua_newtable(L);
+    const int list = lua_gettop(L);
     for (int i = 0; i < compiled->footprint.code.count; i++) {
         const FlatNode *node = &compiled->footprint.code.items[i];
-        if (node->op != OP_PARAMETER)
-            continue;
-        push_number(L, node->type, compiled->host_values[node->integer]);
-        append(L, lua_gettop(L) - 1);
+        if (node->op == OP_PARAMETER) {
+            push_number(L, node->type, compiled->host_values[node->integer]);
+            append(L, list);
+        } else if (node->op == OP_LOAD && node->integer > 0) {
+            const Extremes extremes = capture_find_extremes(walk, (int)node->integer);
+            lua_pushnumber(L, extremes.least);
+            append(L, list);
+            lua_pushnumber(L, extremes.greatest);
+            append(L, list);
+        }
     }
 }
 
 static void push_arrays(const Walk *walk, const Kernel *kernel) {
-    static const char *const uses[] = {"reads", "stores", "adds", "lowers", "raises", "swaps", "is_checked"};
+    static const char *const uses[] = {"reads",  "stores", "adds",       "lowers",
+                                       "raises", "swaps",  "is_checked", "may_collide"};
     lua_State *L = walk->L;
     lua_newtable(L);
     for (int i = 1; i < walk->resolved_count; i++) {
@@ -115,7 +124,7 @@ int call_survey(const Call *call) {
     luaL_checkstack(L, CAPTURE_WORKSPACE, "too many captured values");
     lua_createtable(L, 0, 12);
     const int survey = lua_gettop(L);
-    push_inputs(L, &kernel->compiled);
+    push_inputs(&dispatch.walk, &kernel->compiled);
     lua_setfield(L, survey, "inputs");
     push_footprint(L, call->state, kernel);
     lua_setfield(L, survey, "footprint");

@@ -67,6 +67,15 @@ uint64_t capture_digest(Walk *walk, int index, Digest seed, bool has_marks);
 /* Has the running checkpoint keep the arrays that a script's function captures, and digest it all. */
 void capture_report_to_checkpoint(Walk *walk);
 
+/* captures/extremes.c */
+
+typedef struct Extremes {
+    double least, greatest;
+} Extremes;
+
+/* Of many numbers. The least is above the greatest if there are none, or if one is NaN. */
+Extremes capture_find_extremes(Walk *walk, int index);
+
 /* captures/upload.c */
 
 /* Gives a STEP_PICK the value at that place. At a place that does not exist it stays 0. */

@@ -2,11 +2,14 @@
 #include "compiler/ir/inputs/derived.h"
 #include "compiler/parts/parts.h"
 
+#include <string.h>
+
 /* The code starts with a LOAD of each type, and then these. */
 enum { NOTHING = TYPE_COUNT, ALWAYS };
 
 typedef struct Tracer {
     Module *module;
+    const CaptureList *captures;
     Footprint found;
     NodeList invariants; /* by the `integer` of a PARAMETER, until that becomes an input */
     int *places;         /* by id, from 1 */
@@ -47,6 +50,7 @@ static int tolerance_of(Op op) {
     case OP_ABS:
     case OP_DIVIDE:
     case OP_FLOOR_DIVIDE:
+    case OP_REMAINDER:
     case OP_FLOOR:
     case OP_CEIL:
     case OP_NOT:
@@ -73,8 +77,9 @@ static int tolerance_of(Op op) {
 }
 
 static void trace_value(Tracer *tracer, const Node *node) {
-    const int tolerance = node->is_invariant ? -1 : tolerance_of(node->op);
-    FlatNode flat = {node->op, node->type, node->count, .integer = node->exact};
+    const Op op = node->op == OP_MATH && strcmp(node->symbol, "fmod") == 0 ? OP_REMAINDER : node->op;
+    const int tolerance = node->is_invariant ? -1 : tolerance_of(op);
+    FlatNode flat = {op, node->type, node->count, .integer = node->exact};
     int unknown = 0;
     for (int i = 0; i < node->count && tolerance >= 0; i++) {
         flat.operands[i] = place_of(tracer, node->operands[i]);
@@ -119,10 +124,24 @@ static Use use_of(const Tracer *tracer, const Node *access) {
     return access->atomic == ATOMIC_ADD ? USE_ADD : access->atomic == ATOMIC_MIN ? USE_MIN : USE_MAX;
 }
 
+/* The host has these at hand, so a list of offsets bounds the indices that it is added to. */
+static bool is_table_of_numbers(const Capture *capture) {
+    const CaptureKind kind = capture->signature.kind;
+    const Step step = capture->step;
+    return (kind == CAPTURE_INTEGER || kind == CAPTURE_FLOAT) &&
+           (step == STEP_EACH || step == STEP_FIELD || step == STEP_KEY || step == STEP_MEMBER ||
+            step == STEP_VARIANT);
+}
+
 static void trace_access(Tracer *tracer, const Node *access, int path) {
     const ArraySlot *array = &tracer->module->arrays.items[access->array];
     if (array->capture <= 0 || array->is_result)
         return;
+    if (access->op == OP_LOAD && is_table_of_numbers(&tracer->captures->items[array->capture])) {
+        tracer->places[access->id] =
+            1 + add(tracer, (FlatNode){OP_LOAD, access->type, .integer = array->capture});
+        return;
+    }
     const RowUse use = {array->capture, place_of(tracer, access->operands[access->count - array->rank]),
                         narrowed(tracer, path, access->operands[0], true), access->op != OP_LOAD};
     LIST_PUSH(tracer->module->arena, tracer->found.rows, use);
@@ -199,10 +218,30 @@ static void take_accumulations(uint8_t *uses, const Races *races) {
     }
 }
 
-Footprint find_footprint(Function *function, const Races *races, int capture_count) {
+/* Stores never conflict, so the judge is asked whether they would need atomics as sums. */
+static void find_collisions(Arena *arena, uint8_t *uses, const Races *races) {
+    const Site *sites = races->model.sites.items;
+    RaceModel model = races->model;
+    if (model.sites.count == 0 || model.is_cooperative)
+        return;
+    model.sites.items = arena_copy(arena, sites, (size_t)model.sites.count * sizeof *sites);
+    for (int i = 0; i < model.sites.count; i++)
+        model.sites.items[i].use = sites[i].use == USE_WRITE ? USE_ADD : sites[i].use;
+    Verdict verdict = {ARENA_NEW(arena, uint8_t, model.sites.count)};
+    race_judge(&model, &(RaceLaunch){0}, &verdict);
+    for (int i = 0; i < model.sites.count; i++) {
+        const int capture = model.arrays.items[sites[i].array].capture;
+        const bool may_meet = verdict.needs[i] & NEEDS_ATOMIC || races_have_aliases(races);
+        if (capture > 0 && sites[i].use == USE_WRITE && may_meet)
+            uses[capture] |= USES_COLLISION;
+    }
+}
+
+Footprint find_footprint(Function *function, const Races *races, const CaptureList *captures) {
     Arena *arena = function->module->arena;
     Tracer tracer = {.module = function->module,
-                     .found.uses = ARENA_NEW(arena, uint8_t, capture_count),
+                     .captures = captures,
+                     .found.uses = ARENA_NEW(arena, uint8_t, captures->count),
                      .places = ARENA_NEW(arena, int, function->node_count),
                      .arrivals = ARENA_NEW(arena, int, function->node_count),
                      .is_used = ARENA_NEW(arena, bool, function->node_count)};
@@ -217,5 +256,6 @@ Footprint find_footprint(Function *function, const Races *races, int capture_cou
     trace_region(&tracer, function->body, ALWAYS);
     tracer.found.code = keep_live(&tracer);
     take_accumulations(tracer.found.uses, races);
+    find_collisions(arena, tracer.found.uses, races);
     return tracer.found;
 }

@@ -15,12 +15,15 @@ typedef struct RowUse {
     bool writes;
 } RowUse;
 
-/* A bit for each Use, and then this one for an array that is checked for races as the kernel runs. */
-enum { USES_CHECK = 1 << (USE_ATOMIC + 1) };
+/* A bit for each Use, and then these. */
+enum {
+    USES_CHECK = 1 << (USE_ATOMIC + 1), /* the array is checked for races as the kernel runs */
+    USES_COLLISION = USES_CHECK << 1,   /* several elements may store to one cell, and any store may stay */
+};
 
 /* Besides pure operations, the code has the INDEX along the first dimension and these:
  *
- *     LOAD          any value of its type
+ *     LOAD          any value of its type; or, if its `integer` is a capture, any of that table's numbers
  *     UNREACHABLE   no value
  *     MERGE a p b   a value of a, or one of b if p may hold
  *
@@ -32,7 +35,7 @@ typedef struct Footprint {
 } Footprint;
 
 /* The function has been through the early passes, and `races` is what has been found for it. */
-Footprint find_footprint(Function *function, const Races *races, int capture_count);
+Footprint find_footprint(Function *function, const Races *races, const CaptureList *captures);
 
 /* Turns the rows of the whole arrays into those of their windows. NULL if the kernel has no window. */
 Function *index_windows(Function *function, const CaptureList *captures);
