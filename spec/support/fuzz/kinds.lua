@@ -1,8 +1,10 @@
 -- The kinds of random program. Each has `generate(seed)`, which gives a source, and the `oracle` that runs it.
 local data = require("spec.support.fuzz.data")
 local generate_gradients = require("spec.support.fuzz.gradients.program")
+local generate_groups = require("spec.support.fuzz.groups.program")
 local gradient_oracle = require("spec.support.fuzz.gradients.oracle")
 local grammar = require("spec.support.fuzz.grammar")
+local group_oracle = require("spec.support.fuzz.groups.oracle")
 local host = require("spec.support.host")
 local precision_oracle = require("spec.support.fuzz.precision_oracle")
 local program = require("spec.support.fuzz.program")
@@ -93,5 +95,6 @@ return {
   patterns = { generate = generate_patterns, oracle = { run = reference.run_with_views } },
   ["race-free"] = from_grammars({ "idioms", "accesses", "grids" }, race_oracle, false),
   gradients = { generate = generate_gradients, oracle = gradient_oracle },
+  groups = { generate = generate_groups, oracle = group_oracle },
   races = from_grammars({ "idioms", "accesses", "grids", "accumulations" }, race_oracle, true),
 }

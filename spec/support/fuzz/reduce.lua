@@ -53,8 +53,8 @@ end
 -- `is_faulty(source)` tells whether a smaller program still shows the fault.
 return function(source, is_faulty)
   local lines = split(source)
-  -- The prelude ends with the definition of apply, and stays whole.
-  local prelude = #split(source:match("^.-function apply[^\n]*\n"))
+  -- The prelude ends with the definition of apply, or else is one line, and stays whole.
+  local prelude = #split(source:match("^.-function apply[^\n]*\n") or "\n")
   repeat
     local before, first = #lines, prelude + 1
     while lines[first] do
