@@ -16,7 +16,7 @@ local HAS_ATOMICS = { int32 = true, uint32 = true, int64 = true, float32 = true,
 local moves = {}
 
 ---A job for each element that is moved.
----@class gpu.Move: gpu.Job
+---@class gpu.MoveJob: gpu.Job
 ---@field dtype gpu.DType of the array
 ---@field height integer its rows
 ---@field columns integer elements in each row
@@ -106,7 +106,7 @@ end
 ---@param name string
 ---@param array gpu.Array
 ---@param indices any
----@return gpu.Move
+---@return gpu.MoveJob
 local function begin(name, array, indices)
   local device, dtype, _, own = inspect(array)
   indices = read_indices(name, array, indices, 1)
@@ -177,7 +177,7 @@ moves.gather = blame.public("a:gather(indices [, dim])", function(array, indices
   return core.set_shape(results, move.picked)
 end)
 
----@param move gpu.Move
+---@param move gpu.MoveJob
 ---@param values any
 ---@param dtype gpu.DType in which they are stored or added
 ---@param adds boolean
@@ -201,7 +201,7 @@ local function read_values(move, values, dtype, adds)
 end
 
 ---Gives a new object of the shape that is picked, which the target's changes do not reach.
----@param move gpu.Move
+---@param move gpu.MoveJob
 ---@param array gpu.Array the target
 ---@param values gpu.Array
 ---@return gpu.Array
@@ -216,7 +216,7 @@ end
 
 ---A CPU takes the items in turn. A GPU lets the last item claim each row, or adds in a way that no order changes, so
 ---that the result is the same on each run.
----@param move gpu.Move
+---@param move gpu.MoveJob
 ---@param sums? gpu.DType in which values are added, if they are
 ---@param ... gpu.Array the values, unless the move has an amount
 local function scatter_rows(move, sums, ...)
@@ -259,7 +259,7 @@ local function scatter_rows(move, sums, ...)
   move.rows:free()
 end
 
----@param move gpu.Move
+---@param move gpu.MoveJob
 ---@param array gpu.Array
 ---@param sums? gpu.DType
 ---@param ... gpu.Array

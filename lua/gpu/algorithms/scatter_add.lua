@@ -14,7 +14,7 @@ local ONE_SIGN = { bool = true, uint8 = true, uint16 = true, uint32 = true }
 
 ---An accumulation checks each partial sum, in whatever order they come. With values of both signs, one could leave a
 ---narrow or unsigned dtype although the total fits, as when a count of 0 gets a 1 and a -1.
----@param move gpu.Move
+---@param move gpu.MoveJob
 ---@return boolean
 local function adds_directly(move)
   if move.dtype == "int64" then
@@ -39,7 +39,7 @@ local function plan_words(items, float)
   return bits, max(2, ceil((DIGITS[float] + SPARE_DIGITS + item_bits) / bits))
 end
 
----@param move gpu.Move
+---@param move gpu.MoveJob
 ---@param dtype gpu.DType
 ---@param count integer
 ---@return gpu.Array
@@ -48,7 +48,7 @@ local function zeros(move, dtype, count)
 end
 
 ---Gives each row that is picked one of its items, so that the scratch memory need not grow with the target.
----@param move gpu.Move
+---@param move gpu.MoveJob
 local function find_keepers(move)
   local dtype = move.items < 2 ^ 31 and "int32" or "int64"
   move.claims, move.has_company = zeros(move, dtype, 2 * move.items), zeros(move, "bool", move.items)
@@ -58,7 +58,7 @@ local function find_keepers(move)
   move.claims:free()
 end
 
----@param move gpu.Move
+---@param move gpu.MoveJob
 ---@param sums gpu.DType
 ---@param ... gpu.Array the values, unless the move has an amount
 local function add_in_words(move, sums, ...)
@@ -95,7 +95,7 @@ local function add_in_words(move, sums, ...)
   end
 end
 
----@param move gpu.Move with its target, and a vector of indices
+---@param move gpu.MoveJob with its target, and a vector of indices
 ---@param sums gpu.DType in which the values are added
 ---@param ... gpu.Array the values, of the shape that is picked, unless the move has an amount
 return function(move, sums, ...)
