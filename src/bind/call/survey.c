@@ -103,11 +103,24 @@ static void push_arrays(const Walk *walk, const Kernel *kernel) {
     }
 }
 
-/* Bytecode, and the order of a table's keys, may differ between the processes of one script. */
+/* Bytecode may differ between the processes of one script, so a function counts by its lines. */
+static uint64_t digest_of_function(const Walk *walk, int index) {
+    lua_Debug function;
+    if (!lua_isfunction(walk->L, walk->base + index))
+        return 0;
+    lua_pushvalue(walk->L, walk->base + index);
+    (void)lua_getinfo(walk->L, ">S", &function);
+    const uint64_t lines = hash_mix((uint64_t)function.linedefined) + (uint64_t)function.lastlinedefined;
+    return hash_mix(walk->captures[index].path + lines);
+}
+
+/* The terms are added up, since the order of a table's keys differs between processes. */
 static uint64_t digest_of_captures(Walk *walk, const Kernel *kernel) {
-    uint64_t sum = (uint64_t)kernel->compiled.position.line;
-    for (int i = 1; i < walk->resolved_count; i++) {
-        if (walk->values[i].signature.kind != CAPTURE_FUNCTION && kernel_role(kernel, i) != ROLE_OPERAND)
+    uint64_t sum = 0;
+    for (int i = 0; i < walk->resolved_count; i++) {
+        if (walk->values[i].signature.kind == CAPTURE_FUNCTION)
+            sum += digest_of_function(walk, i);
+        else if (kernel_role(kernel, i) != ROLE_OPERAND)
             sum += capture_digest(walk, i, (Digest){.low = walk->captures[i].path}, false);
     }
     return sum;
