@@ -180,9 +180,13 @@ end
 ---@param launch gpu.Launch
 ---@param planned gpu.LaunchPlan
 ---@param written gpu.Storage[]
-local function launch_parts(launch, planned, written)
+---@param unmade gpu.Storage[] results with no parts yet, which so can get room for the halos that have just been found
+local function launch_parts(launch, planned, written, unmade)
   local members, count = planned.partition.members, 1
   local finish, is_under_way = planned.needs:start()
+  for _, storage in ipairs(unmade) do
+    storage:allocate_all()
+  end
   for _, size in ipairs(launch.survey.shape) do
     count = count * size
   end
@@ -215,16 +219,17 @@ local function run(launch)
   local partition, needs, made = planned.partition, planned.needs, {}
   for index, result in ipairs(not (arrays[1] and arrays[1].is_out) and survey.results or {}) do
     made[index] = rows.attach(result, partition, members:lineage(lineage, index))
-    made[index]:allocate_all()
-    for _, kind in ipairs(partition.kind == "alone" and { "rooms", "writes" } or {}) do
-      rows.need(needs, kind, partition, result)
+    if partition.kind == "alone" then
+      made[index]:allocate_all()
+      rows.need(needs, "rooms", partition, result)
+      rows.need(needs, "writes", partition, result)
     end
   end
   local written = needs:written()
   for _, storage in ipairs(made) do
     written[#written + 1] = storage
   end
-  launch_parts(launch, planned, written)
+  launch_parts(launch, planned, written, partition.kind == "alone" and {} or made)
   for _, storage in ipairs(needs:written()) do
     storage.lineage = members:lineage(storage.lineage, lineage)
   end

@@ -100,12 +100,15 @@ end
 
 local function nothing() end
 
+local WORTH_TRIMMING = 2 ^ 20
+
 ---Sees to it that each member's window has room for what it needs.
 ---@param need gpu.Need
 ---@return table<integer, gpu.Stretch> spans by member, of what is fresh or is read
 ---@return gpu.Gather? gather if some member reads more than halos
 local function make_room(need)
   local storage, spans, windows, gather = need.storage, {}, {}, nil
+  local members, margin = storage.members, storage.members.margins[storage.count]
   for member = 1, storage.members.size do
     local all, fresh = {}, storage.fresh[member]
     for _, kind in ipairs({ "reads", "rooms" }) do
@@ -121,6 +124,12 @@ local function make_room(need)
     end
   end
   storage:move_windows(windows, gather)
+  -- From now on such arrays are made with their halos, so the pools' large blocks without them would only lie idle.
+  if members.margins[storage.count] ~= margin and storage.count >= WORTH_TRIMMING then
+    members:work(function(member)
+      members.devices[member]:trim()
+    end)
+  end
   return spans, gather
 end
 
