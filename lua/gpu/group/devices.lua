@@ -36,7 +36,7 @@ local function read_copy_below(options)
   if type(count) ~= "number" or not (count >= 0 and count <= 2 ^ 53) or count % 1 ~= 0 then
     fail("%s must be a whole number from 0 up, got %s", origin, core.describe(count))
   end
-  return math.floor(count)
+  return math.floor(count --[[@as number]])
 end
 
 ---@param which any

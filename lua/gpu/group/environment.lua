@@ -4,6 +4,7 @@ local core = require("gpu.core")
 ---@param gpu table the module
 ---@param wanted string "all", "mpi", or names with commas between them
 local function use_group(gpu, wanted)
+  ---@type (gpu.Device|string)[]
   local list = {}
   if wanted == "all" then
     list = require("gpu.group.gpus")()

@@ -18,7 +18,7 @@ local exchanges, groups, protect = core.exchanges, core.groups, core.tape.protec
 ---@field size integer
 ---@field devices table<integer, gpu.Device> of the local members
 ---@field locals integer[] their numbers, in order
----@field link? gpu.Transport unless all are local
+---@field link? gpu.MpiTransport unless all are local
 ---@field copy_below integer an array with fewer elements is copied to all
 ---@field margins table<integer, integer> the halo that arrays of each size have needed, in elements
 ---@field failure? any an error that is still to be raised
@@ -31,7 +31,7 @@ Members.__index = Members
 
 ---@param device gpu.Device
 ---@param devices table<integer, gpu.Device>
----@param link? gpu.Transport
+---@param link? gpu.MpiTransport
 ---@param copy_below integer
 ---@return gpu.Members
 function Members.new(device, devices, link, copy_below)
@@ -146,7 +146,8 @@ local STAMP_BYTES, WELL, FAILED = 8, "+", "!"
 ---@return string[] texts by rank; only under MPI
 function Members:agree(action, stamp, text)
   if not self.link then
-    return self.failure == nil and {} or self:raise(self.failure)
+    self:raise_at_once()
+    return {}
   end
   local status = self.failure == nil and WELL .. (text or "") or FAILED .. tostring(self.failure)
   local texts, other = self.link:allgather(groups.digest(action, stamp) .. status), nil
@@ -257,6 +258,8 @@ function Members:exchange_gradients(moves, places, stamp)
   self:start("a gradient", stamp, returns, true)()
 end
 
+local NO_GATHER = {}
+
 ---Gives the open profiles a row for each gathered array and one for the rest, with the bytes that arrive here.
 ---@param mark string?
 ---@param action string
@@ -268,7 +271,7 @@ function Members:profile(mark, action, moves, calls)
   end
   local gathers, bytes = {}, {}
   for _, move in ipairs(moves) do
-    local gather, arrives = move.gather or false, self.devices[move.to] and move.from ~= move.to
+    local gather, arrives = move.gather or NO_GATHER, self.devices[move.to] and move.from ~= move.to
     if not bytes[gather] then
       gathers[#gathers + 1], bytes[gather] = gather, 0
     end
@@ -276,7 +279,8 @@ function Members:profile(mark, action, moves, calls)
   end
   local rest = (action == "halos" or action == "gather") and "halos" or "exchange"
   for _, gather in ipairs(gathers) do
-    exchanges.record(mark, gather and "gather" or rest, gather and name_of(gather) or nil, calls, bytes[gather])
+    local name = gather ~= NO_GATHER and name_of(gather) or nil
+    exchanges.record(mark, name and "gather" or rest, name, calls, bytes[gather])
   end
 end
 

@@ -19,6 +19,11 @@ local function read_element(array)
     owner = owner + 1
   end
   return members:share("a read", rows.lineage(members, array), function(member)
+    -- A failed launch spoils all of its array, as on one device, so after a failure each member tries its part.
+    local first = storage.cuts[member - 1]
+    if storage.failures ~= members.failures and member ~= owner and first < storage.cuts[member] then
+      storage:vector(member, first, first + 1):tobytes()
+    end
     return member == owner and storage:vector(member, position, position + 1)[1]
   end)[owner]
 end
