@@ -71,7 +71,7 @@ collectgarbage()
 collectgarbage()
 local limit, live = checks.group:limit(), gpu.stats().bytes_live
 local room = os.getenv("LUA_GPU_DEVICE") == "all" and size or 1
-for _, spare in ipairs({ 0.6, checks.has_ranks and 0.9 or 1.1 }) do
+for _, spare in ipairs({ 0.6, (checks.has_ranks or size == 2) and 0.9 or 1.1 }) do
   if rank == size or not checks.has_ranks then
     checks.group:limit(math.floor(live / room + spare * bytes))
   end
