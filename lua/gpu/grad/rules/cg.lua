@@ -146,3 +146,6 @@ record.rules[cg] = function(call, A, b, given, ...)
   end
   return x, info
 end
+
+-- A group has a solver of its own, and goes back through it in the same way.
+return { without_steps = without_steps }

@@ -3,4 +3,10 @@
 --
 --     parts.lua    a call on each member's rows, and the combining of partial results
 --     derive.lua   the gradient of a result that was computed out of the tape's sight
+require("gpu.group.algorithms.cg")
+require("gpu.group.algorithms.folds")
+require("gpu.group.algorithms.lines")
+require("gpu.group.algorithms.moves")
+require("gpu.group.algorithms.products")
 require("gpu.group.algorithms.reductions")
+require("gpu.group.algorithms.selections")

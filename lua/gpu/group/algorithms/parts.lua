@@ -6,7 +6,7 @@ local rows = require("gpu.group.rows")
 local rules = require("gpu.group.rules")
 local tape = require("gpu.grad.tape")
 
-local abs, ipairs, next, select = math.abs, ipairs, next, select
+local abs, floor, ipairs, next, select = math.abs, math.floor, ipairs, next, select
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local protect, storage_of = core.tape.protect, rows.storage_of
 
@@ -109,7 +109,7 @@ function parts.by_rows(call, members, sliced, ...)
   for index = 1, arguments.n do
     whole[#whole + 1] = storage_of(arguments[index]) and not is_sliced[arguments[index]] and arguments[index] or nil
   end
-  local count, lineage = #sliced[1], rows.lineage(members, rules.names[call], ...)
+  local count, lineage = #sliced[1], rows.lineage(members, rules.names[call] or "", ...)
   local partition = rows.partition(members, parts.with_rows(samples[1].shape, count), sliced, whole)
   rows.fetch(partition, sliced, whole)
   local lists = parts.each(partition, function(member, first, stop)
@@ -161,6 +161,22 @@ function parts.holders(partition)
     list[#list + 1] = own[1] < own[2] and member or nil
   end
   return list
+end
+
+---@param partition gpu.Partition of the kind "cut"
+---@param row integer from 1
+---@return integer member
+function parts.owner_of(partition, row)
+  local low, high = 1, #partition
+  while low < high do
+    local middle = floor((low + high) / 2)
+    if partition[middle][2] < row then
+      low = middle + 1
+    else
+      high = middle
+    end
+  end
+  return low
 end
 
 ---The values of the members that have rows, in order, on every rank.
