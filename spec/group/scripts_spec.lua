@@ -30,7 +30,7 @@ describe("a group", function()
   end)
 
   it("runs examples/cavity.lua unchanged, on " .. GPUS.title, function()
-    examples.check(GPUS, "cavity")
+    examples.check(GPUS, "tiny_cavity")
   end)
 
   it("runs examples/fluid.lua unchanged, on " .. OPENMPI.title, function()

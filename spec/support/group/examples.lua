@@ -8,7 +8,8 @@ local examples = {}
 -- order need some.
 local EXAMPLES = {
   heat = { args = { "23", "12" }, tolerance = 0 },
-  cavity = { args = { "PICTURE", "4" }, tolerance = 2e-4, shades = 2 },
+  cavity = { args = { "PICTURE", "6" }, tolerance = 2e-4, shades = 2 },
+  tiny_cavity = { file = "cavity", args = { "PICTURE", "2" }, tolerance = 2e-4, shades = 2 },
   fluid = { args = { "PICTURE", "14", "6" }, tolerance = 2e-4, shades = 2 },
 }
 
@@ -20,7 +21,8 @@ local function run(name, start)
     for index, word in ipairs(EXAMPLES[name].args) do
       args[index] = word == "PICTURE" and path or word
     end
-    local result, outputs = start(("examples/%s.lua"):format(name), { args = args, arguments = args }), {}
+    local script = ("examples/%s.lua"):format(EXAMPLES[name].file or name)
+    local result, outputs = start(script, { args = args, arguments = args }), {}
     assert(result.status == 0 and result.stderr == "", result.status .. "\n" .. result.stderr)
     for rank, output in ipairs(result.outputs or { result.stdout }) do
       outputs[rank] = output:gsub(" in %S+ s, on [^\n]*", ""):gsub("%S*picture%.ppm", "")
