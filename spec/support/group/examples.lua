@@ -44,12 +44,20 @@ end
 local references = {}
 
 function examples.check(setup, name, env)
-  references[name] = references[name] or { run(name, child.script) }
+  -- Ranks take the best device, whichever the specs are run on.
+  local key = name .. (setup.mpi and " on the best" or "")
+  references[key] = references[key]
+    or {
+      run(name, function(script, options)
+        options.env = setup.mpi and { LUA_GPU_DEVICE = false, OCL_ICD_VENDORS = "/nonexistent" }
+        return child.script(script, options)
+      end),
+    }
   local outputs, picture = run(name, function(script, options)
     options.env = env
     return setup.run(script, options)
   end)
-  local expected, expected_picture = references[name][1][1], references[name][2]
+  local expected, expected_picture = references[key][1][1], references[key][2]
   assert(#expected > 20, expected)
   for _, output in ipairs(outputs) do
     assert(output == outputs[1], "the ranks print different things")

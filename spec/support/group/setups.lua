@@ -1,5 +1,6 @@
 -- The ways to give a script a group. Each runs it in new processes, and gives what ranks.command does.
 local child = require("spec.support.child")
+local files = require("spec.support.files")
 local host = require("spec.support.host")
 local ranks = require("spec.support.group.ranks")
 
@@ -46,20 +47,16 @@ function setups.ranks(mpi, count)
   local title = ("%d rank%s of %s #mpi #posix"):format(count, count == 1 and "" or "s", mpi)
   local setup = { title = title, size = count, mpi = mpi }
   function setup.run(script, options)
-    -- PoCL is slow to start, and no rank would use it.
-    return ranks.run(
-      mpi,
-      count,
-      script,
-      with_env(options, { LUA_GPU_DEVICE = "mpi", OCL_ICD_VENDORS = "/nonexistent" })
-    )
+    -- PoCL is slow to start, and only hand-written programs need it.
+    local env = { LUA_GPU_DEVICE = "mpi", OCL_ICD_VENDORS = not script:find("fallback") and "/nonexistent" or nil }
+    return ranks.run(mpi, count, script, with_env(options, env))
   end
   return setup
 end
 
 -- Runs a file of scripts/ in a scratch folder, and demands that every process passes all of its checks.
 function setups.check(setup, name, ...)
-  local files, args = require("spec.support.files"), { ... }
+  local args = { ... }
   files.with_folder(function(folder)
     local result =
       setup.run(("spec/support/group/scripts/%s.lua"):format(name), { args = { folder, host.unpack(args) } })
