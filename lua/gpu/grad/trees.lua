@@ -6,6 +6,12 @@ local sort = table.sort
 local metatable_of = debug and debug.getmetatable or getmetatable
 local RECORDS = core.records_metatable
 
+-- A LuaJIT from before April 2022 may cut a pointer to 32 bits in a compiled loop over `next`, and crashes in these.
+local jit = rawget(_G, "jit")
+if jit then
+  jit.off(true, true)
+end
+
 local trees = {}
 
 -- A Lua function may call itself only so deep, and a linked list is no argument of ours.
