@@ -4,6 +4,7 @@ local core = require("gpu.core")
 local record = require("gpu.grad.record")
 local rows = require("gpu.group.rows")
 local rules = require("gpu.group.rules")
+local sparse = require("gpu.group.algorithms.sparse")
 local tape = require("gpu.grad.tape")
 local trees = require("gpu.grad.trees")
 
@@ -71,7 +72,7 @@ local function load_whole(members, path, options, lineage)
   end
   members:agree("gpu.load", lineage)
   return unpack(trees.map(results, function(leaf)
-    return arrays[leaf] or leaf
+    return arrays[leaf] or core.is_sparse(leaf) and sparse.scatter(members, leaf) or leaf
   end))
 end
 
@@ -230,13 +231,14 @@ end
 
 rules.define(core, "save", function(call, members, path, saved, options, ...)
   local arrays, keys = list_arrays(saved)
-  members = arrays[1] and storage_of(arrays[1]).members or members
+  local matrix = sparse.of[saved]
+  members = matrix and matrix.members or arrays[1] and storage_of(arrays[1]).members or members
   if not members or next({ ... }) then
     return rules.pass(call, members, path, saved, options, ...)
   end
   local stamp = rows.lineage(members, path, options, keys, unpack(arrays))
   if not (storage_of(saved) and save_in_parts(path, saved, options, stamp)) then
-    save_whole(members, path, saved, options, stamp)
+    save_whole(members, path, matrix and sparse.gather(matrix) or saved, options, stamp)
   end
 end, true)
 

@@ -2,6 +2,11 @@
 local gpu = require("gpu")
 local unpack = table.unpack or unpack
 
+-- Some builds of LuaJIT crash in a compiled loop over `pairs`.
+if jit then
+  jit.off(true, true)
+end
+
 local algorithms = {}
 
 local group, single, failures, count
@@ -15,6 +20,10 @@ function algorithms.open(which, copy_below)
   end
   group = gpu.group(which == "mpi" and which or devices, { copy_below = copy_below or 0 })
   return group
+end
+
+function algorithms.single()
+  return single
 end
 
 -- The same numbers on each call, with no pattern. Those of an integer dtype repeat, and so tie.

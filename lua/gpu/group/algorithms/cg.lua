@@ -6,7 +6,6 @@ local core = require("gpu.core")
 local derive = require("gpu.group.algorithms.derive")
 local fallback = require("gpu.group.fallback")
 local floats = require("gpu.floats")
-local parts = require("gpu.group.algorithms.parts")
 local passes = require("gpu.algorithms.sparse")
 local plan = require("gpu.algorithms.plan")
 local products = require("gpu.grad.rules.products")
@@ -18,6 +17,7 @@ local without_steps = require("gpu.grad.rules.cg").without_steps
 
 local abs, max, next, select, setmetatable, sin, sqrt, type =
   math.abs, math.max, next, select, setmetatable, math.sin, math.sqrt, type
+local error, ipairs = error, ipairs
 local FACTOR, SLOT, within = passes.FACTOR, passes.SLOT, rules.within
 
 ---@class gpu.GroupSolver: gpu.Solver
@@ -287,7 +287,7 @@ rules.define({ cg = require("gpu.algorithms.cg") }, "cg", function(call, members
   if not members or select("#", ...) > 0 then
     return rules.pass(call, members, A, b, options, ...)
   elseif core.is_sparse(A) and not cut then
-    return fallback(call, members, A, b, options)
+    return call(A, b, options)
   end
   local solver = within(Solver.new, GroupSolver, A, b, options == nil and {} or options)
   if solver.count == 0 or solver.precondition == "amg" or not is_fit(cut, solver) then

@@ -2,15 +2,13 @@
 -- are only those that it reads of a vector. So a product with a banded matrix moves no more than halos.
 local Needs = require("gpu.group.needs")
 local core = require("gpu.core")
-local fallback = require("gpu.group.fallback")
 local join = require("gpu.join")
 local parts = require("gpu.group.algorithms.parts")
 local rows = require("gpu.group.rows")
 local rules = require("gpu.group.rules")
 
 local getmetatable, ipairs, max, min, next, select = getmetatable, ipairs, math.max, math.min, next, select
-local setmetatable, type = setmetatable, type
-local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+local floor, setmetatable, type = math.floor, setmetatable, type
 local define, within = rules.define, rules.within
 
 ---@class gpu.CutMatrix
@@ -40,7 +38,7 @@ local function find_reads(matrix, entries)
   local size, owners = matrix.members.size, rows.new_partition(matrix.members, matrix.shape[2], "cut")
   local found = {}
   for at, row in ipairs(entries[1]) do
-    local column = math.floor(entries[2][at])
+    local column = floor(entries[2][at])
     local key = parts.owner_of(matrix.partition, row) * size + parts.owner_of(owners, column)
     local stretch = found[key] or { column - 1, column }
     stretch[1], stretch[2], found[key] = min(stretch[1], column - 1), max(stretch[2], column), stretch
@@ -123,26 +121,32 @@ local function cut_up(members, object, entries)
   define(getmetatable(object), "__close", free, true)
 end
 
-define(core, "sparse", function(call, members, shape, ...)
-  local given = { ... }
-  for index = 1, 3 do
-    given[index] = rows.storage_of(given[index]) and rows.gather(given[index], "gather for gpu.sparse") or given[index]
+---The last argument of gpu.sparse, with the group as its device unless it names one.
+---@param members gpu.Members
+---@param given any
+---@return table
+local function placed_on(members, given)
+  local placement = { device = members.device, dtype = type(given) ~= "table" and given or nil }
+  for key, value in next, type(given) == "table" and given or {} do
+    placement[key] = value
   end
-  local placement = given[4]
-  if type(placement) ~= "table" or placement.device == nil then
-    local is_elsewhere = core.is_array(given[3]) and not rows.storage_of((select(3, ...)))
-    given[4] =
-      { device = not is_elsewhere and members.device or nil, dtype = type(placement) ~= "table" and placement or nil }
-    for key, value in next, type(placement) == "table" and placement or {} do
-      given[4][key] = value
-    end
+  return placement
+end
+
+define(core, "sparse", function(call, members, shape, entry_rows, columns, values, placement, ...)
+  local entries = { entry_rows, columns, values }
+  for index, list in next, entries do
+    entries[index] = rows.storage_of(list) and rows.gather(list, "gather for gpu.sparse") or list
   end
-  local object = rules.rehearse(call, "none", shape, unpack(given, 1, max(4, select("#", ...))))
-  for index = 1, rules.groups[object.device] and 3 or 0 do
-    given[index] = core.is_array(given[index]) and given[index]:reshape(given[index].count):totable() or given[index]
+  if rows.storage_of(values) or not core.is_array(values) then
+    placement = placed_on(members, placement)
   end
+  local object = rules.rehearse(call, "none", shape, entries[1], entries[2], entries[3], placement, ...)
   if rules.groups[object.device] then
-    cut_up(rules.groups[object.device], object, { unpack(given, 1, 3) })
+    for index, list in ipairs(entries) do
+      entries[index] = core.is_array(list) and list:reshape(list.count):totable() or list
+    end
+    cut_up(rules.groups[object.device], object, entries)
   end
   return object
 end)
@@ -173,17 +177,16 @@ function sparse.multiply(matrix, x)
   return parts.assemble(partition, shape, dtype, rows.lineage(members, matrix.lineage, x), products)
 end
 
----Adds a member's entries to those of the whole.
----@param matrix gpu.CutMatrix
----@param member integer
----@param lists table<string, number[]> of its compressed rows
+---Adds the entries of some compressed rows to those of the whole.
 ---@param entries gpu.Triplets
-local function add_entries(matrix, member, lists, entries)
-  local first, stop = unpack(matrix.partition[member])
-  for row = 1, stop - first do
+---@param lists table<string, number[]> their starts, columns and values
+---@param first integer of the rows
+---@param reads gpu.Stretch[] the columns that they have
+local function add_entries(entries, lists, first, reads)
+  for row = 1, #lists.starts - 1 do
     for at = lists.starts[row] + 1, lists.starts[row + 1] do
       local column, count = lists.columns[at] + 1, #entries[1] + 1
-      for _, stretch in ipairs(matrix.reads[member]) do
+      for _, stretch in ipairs(reads) do
         if column <= stretch[2] - stretch[1] then
           column = stretch[1] + column
           break
@@ -193,6 +196,19 @@ local function add_entries(matrix, member, lists, entries)
       entries[1][count], entries[2][count], entries[3][count] = first + row, column, lists.values[at]
     end
   end
+end
+
+---The group's matrix for an ordinary one that every rank has, and which is freed.
+---@param members gpu.Members
+---@param whole gpu.Sparse
+---@return gpu.Sparse
+function sparse.scatter(members, whole)
+  local own, entries = core.sparse_parts(whole), { {}, {}, {} }
+  local lists = { starts = own.starts:totable(), columns = own.columns:totable(), values = own.values:totable() }
+  local shape, placement = whole.shape, { dtype = whole.dtype, device = members.device }
+  whole:free()
+  add_entries(entries, lists, 0, { { 0, shape[2] } })
+  return within(core.sparse, shape, entries[1], entries[2], entries[3], placement)
 end
 
 ---The same matrix as an ordinary one, which each rank then keeps.
@@ -216,16 +232,16 @@ function sparse.gather(matrix)
     end
   end
   for place, member in ipairs(parts.holders(matrix.partition)) do
-    add_entries(matrix, member, lists[place], entries)
+    add_entries(entries, lists[place], matrix.partition[member][1], matrix.reads[member])
   end
   matrix.whole = core.sparse(matrix.shape, entries[1], entries[2], entries[3], { dtype = matrix.dtype, device = home })
   return matrix.whole
 end
 
-define(core.sparse_methods, "matmul", function(call, members, object, given, ...)
+define(core.sparse_methods, "matmul", function(call, _, object, given, ...)
   local matrix = sparse.of[object]
   if not matrix then
-    return (members and fallback or rules.pass)(call, members, object, given, ...)
+    return call(object, given, ...)
   end
   local x = within(core.operand, given, object.device, matrix.dtype)
   if not x or #x.shape > 2 or #x ~= matrix.shape[2] or select("#", ...) > 0 then

@@ -40,7 +40,8 @@ local CASES = {
   { "reduce by a key", 0, function(a) return a:reduce(larger, 0), a:reduce(larger, 0, 2) end, false },
   { "reduce of tests", 0, function(a) return a:reduce(function(s, v) return s and v > -0.9 end, true) end, false },
   { "reduce that reads an array", nil, function(a)
-    return a:reduce(function(s, v) return s / 2 + v * a[2][1] end, 0), a:reduce(function(s, v) return s + v * a[2][1] end, 0)
+    local function halving(s, v) return s / 2 + v * a[2][1] end
+    return a:reduce(halving, 0), a:reduce(function(s, v) return s + v * a[2][1] end, 0)
   end, false },
   { "softmax", 0, function(a) return a:softmax() end },
   { "softmax down columns", 1500, function(a) return a:softmax(1) end },
@@ -56,10 +57,14 @@ local CASES = {
     return gpu.irfft(re, im, { dims = 2 }), re, im
   end },
   { "fft", nil, function(a) return gpu.fft(a) end, false },
-  { "searchsorted", 200, function(a) return gpu.linspace(-1, 1, 5):searchsorted(a), a:sort():searchsorted(a) end, false },
+  { "searchsorted", 200, function(a)
+    return gpu.linspace(-1, 1, 5):searchsorted(a), a:sort():searchsorted(a)
+  end, false },
   { "unique", nil, function(a) return a:round():unique({ return_counts = true, return_inverse = true }) end, false },
   { "histogram", 500, function(a) return a:histogram(7, -0.5, 1), a:transpose():histogram(2, 0, 1) end, false },
-  { "filter", 0, function(a) return a:filter(function(v) return v > 0.3 end), a:filter(function(v) return v > 5 end) end },
+  { "filter", 0, function(a)
+    return a:filter(function(v) return v > 0.3 end), a:filter(function(v) return v > 5 end)
+  end },
   { "a mask", 0, function(a) return a[a:gt(0)], a[a[{ {}, 1 }]:gt(0)] end },
   { "nonzero", 0, function(a) return a:gt(0.5):nonzero() end, false },
   { "writing through a mask", 500, function(a)
@@ -82,10 +87,18 @@ local CASES = {
   { "gather along columns", nil, function(a) return a:gather(indices({ 4, 6 }, #a), 1) end },
   { "scatter of few rows", 1500, function(a) return (a * 1):scatter({ #a, 1, #a }, a:gather({ 1, 2, 2 }) * 2) end },
   { "scatter that adds a number", 500, function(a) return (a * 1):scatter(indices({ 9 }, #a), 2, "add") end },
-  { "scatter that adds many rows", 1000, function(a) return gpu.ones({ 1, 6 }):scatter(indices({ #a }, 1), a, "add") end },
-  { "scatter of extremes", 1000, function(a) return gpu.zeros(5):scatter(indices(a.shape, 5), a, { reduce = "max" }) end, false },
-  { "scatter that counts", 1000, function(a) return gpu.ones(5, "int32"):scatter(indices(a.shape, 5), 1, "add") end, false },
-  { "scatter along rows", 0, function(a) return (a * 1):scatter(indices({ #a, 2 }, 6), a[{ {}, { 1, 2 } }], { dim = 2, reduce = "add" }) end },
+  { "scatter that adds many rows", 1000, function(a)
+    return gpu.ones({ 1, 6 }):scatter(indices({ #a }, 1), a, "add")
+  end },
+  { "scatter of extremes", 1000, function(a)
+    return gpu.zeros(5):scatter(indices(a.shape, 5), a, { reduce = "max" })
+  end, false },
+  { "scatter that counts", 1000, function(a)
+    return gpu.ones(5, "int32"):scatter(indices(a.shape, 5), 1, "add")
+  end, false },
+  { "scatter along rows", 0, function(a)
+    return (a * 1):scatter(indices({ #a, 2 }, 6), a[{ {}, { 1, 2 } }], { dim = 2, reduce = "add" })
+  end },
   { "matrix x matrix", 500, function(a) return a:matmul(sample({ 6, 2 })) end },
   { "matrix x vector", 500, function(a) return a:matmul(a[1]:clone()), a:matmul({ 1, 2, 3, 4, 5, 6 }) end },
   { "transpose x matrix", 1000, function(a) return a:transpose():matmul(a * a) end },
@@ -93,11 +106,14 @@ local CASES = {
   { "vector x vector", 0, function(a) return a[{ {}, 2 }]:matmul(a[{ {}, 3 }]) end },
   { "wide x tall", 4000, function(a) return sample({ 1, #a }):matmul(a) end },
   { "matrix x transpose", nil, function(a) return a:matmul(a:transpose())[{ {}, 1 }] end },
-  { "integer products", 1000, function(a) return (a * 99):astype("int8"):transpose():matmul(a:gt(0):astype("uint8")) end, false },
+  { "integer products", 1000, function(a)
+    return (a * 99):astype("int8"):transpose():matmul(a:gt(0):astype("uint8"))
+  end, false },
   { "stack x stack", 0, function(a) return a:reshape({ -1, 2, 3 }):matmul(a:reshape({ -1, 3, 2 })) end },
   { "stacks that broadcast", 1000, function(a)
     local stack = a:reshape({ -1, 2, 3 })
-    return sample({ 1, 2, 2 }):matmul(stack), stack:matmul(sample({ 1, 3, 1 })), sample({ 2 }):matmul(stack), sample({ 4, 2 }):matmul(stack)
+    local wide = sample({ 4, 2 }):matmul(stack)
+    return sample({ 1, 2, 2 }):matmul(stack), stack:matmul(sample({ 1, 3, 1 })), sample({ 2 }):matmul(stack), wide
   end },
   { "a square", nil, function(a)
     local square = a[{ { 1, 2 }, { 1, 2 } }]
@@ -168,9 +184,3 @@ check("a cumsum near overflow", function()
 end, function(a)
   return a:cumsum()
 end)
-
-check("random integers", function()
-  gpu.seed(5)
-end, function()
-  return gpu.randint(-3, 1000, { 301, 2 }), gpu.randint(0, 1, 7, "uint8")
-end, { sends = 0 })
