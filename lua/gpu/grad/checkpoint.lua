@@ -66,6 +66,10 @@ end
 ---@param array gpu.Array
 ---@return number identity which is the same in both runs
 local function touch(array)
+  -- A group's arrays have no elements of their own. Those of its members come here in turn.
+  if array.device.backend == "group" then
+    return 0
+  end
   local mark, run = label(array), current
   local identity = mark > 0 and mark or run and is_input(run, mark) and number_of(run, mark) or 0
   while run do

@@ -10,19 +10,37 @@ local fail, is_array, primitives = blame.fail, core.is_array, core.tape
 
 local constant = tape.constant
 
+local custom = {}
+
 ---@param given any
----@param place gpu.Place|{mark: integer}
+---@param shape? integer[] of the argument, unless that is a number
 ---@param position integer
-local function add_given(given, place, position)
+function custom.check_given(given, shape, position)
   if type(given) ~= "number" and not is_array(given) then
     local message = "the rule of gpu.with_gradient must give a gradient for all of argument %d, or 0 for none; got %s"
     fail(message, position, core.describe(given))
   end
-  local wanted, found = blame.shape_text(place.shape or { 1 }), is_array(given) and blame.shape_text(given.shape)
+  local wanted, found = blame.shape_text(shape or { 1 }), is_array(given) and blame.shape_text(given.shape)
   if found and found ~= wanted then
     fail("the rule of gpu.with_gradient gave shape %s for argument %d, which has %s", found, position, wanted)
   end
-  tape.add(place, constant(given))
+end
+
+---@param result any
+---@param second any
+---@param is_tracked boolean the result
+---@param is_changed boolean an argument
+function custom.check_result(result, second, is_tracked, is_changed)
+  if result == nil or second ~= nil then
+    fail("the function of gpu.with_gradient must return one value; put several in a table")
+  elseif is_tracked then
+    fail("the function of gpu.with_gradient uses a tracked value that is not one of its arguments")
+  elseif is_changed then
+    fail(
+      "the function of gpu.with_gradient must not change or free an argument that has floats; return a new array, "
+        .. "and declare a hand-written kernel's inputs const"
+    )
+  end
 end
 
 ---The function gets copies of what is tracked, and a write to one would not reach the script's array. A write to any
@@ -48,19 +66,11 @@ local function run_on_copies(fn, arguments, count)
     return leaf
   end)
   local result, second = record.within(fn, unpack(copies, 1, count))
-  if result == nil or second ~= nil then
-    fail("the function of gpu.with_gradient must return one value; put several in a table")
-  elseif trees.find(result, tape.mark) then
-    fail("the function of gpu.with_gradient uses a tracked value that is not one of its arguments")
-  end
+  local is_changed = false
   for index = 1, #watched, 2 do
-    if not primitives.is_unchanged(watched[index]) then
-      fail(
-        "the function of gpu.with_gradient must not change or free an argument that has floats; return a new array, "
-          .. "and declare a hand-written kernel's inputs const"
-      )
-    end
+    is_changed = is_changed or not primitives.is_unchanged(watched[index])
   end
+  custom.check_result(result, second, trees.find(result, tape.mark) ~= nil, is_changed)
   return result
 end
 
@@ -94,7 +104,8 @@ local function derive(fn, rule, ...)
     for position = 1, count do
       trees.pair(places[position], given[position], function(get_place, gradient)
         if get_place then
-          add_given(gradient, get_place(), position)
+          custom.check_given(gradient, get_place().shape, position)
+          tape.add(get_place(), constant(gradient))
         end
       end)
     end
@@ -108,16 +119,20 @@ end
 ---@param fn F
 ---@param rule fun(g: any, result: any, ...): ...
 ---@return F
-return blame.public("gpu.with_gradient(fn, rule)", function(fn, rule)
+custom.with_gradient = blame.public("gpu.with_gradient(fn, rule)", function(fn, rule)
   for _, given in ipairs({ fn or false, rule or false }) do
     if type(given) ~= "function" then
       fail("gpu.with_gradient(fn, rule) needs two functions, got %s", core.describe(given or nil))
     end
   end
-  return record.wrap(fn, function(_, ...)
+  local wrapper = record.wrap(fn, function(_, ...)
     if not trees.find({ ... }, tape.mark) then
       return record.within(fn, ...)
     end
     return derive(fn, rule, ...)
   end)
+  record.given_rules[wrapper] = rule
+  return wrapper
 end)
+
+return custom

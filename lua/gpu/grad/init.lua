@@ -87,7 +87,8 @@ local function grad(fn, ...)
   return value, unpack(gradients, 1, arguments.n)
 end
 
-local gradients = { with_gradient = require("gpu.grad.custom"), checkpoint = require("gpu.grad.checkpoint") }
+local gradients =
+  { with_gradient = require("gpu.grad.custom").with_gradient, checkpoint = require("gpu.grad.checkpoint") }
 
 ---Gives a function that returns the value of `fn`, and then its gradient by each argument.
 ---@param fn function

@@ -24,7 +24,10 @@ local record = {
   ---The script's function inside each that `wrap` has made.
   ---@type table<function, function>
   wrapped = setmetatable({}, WEAK_KEYS),
-  ---The same for those that gpu.grad has made.
+  ---The script's rule for each of those that gpu.with_gradient has made.
+  ---@type table<function, function>
+  given_rules = setmetatable({}, WEAK_KEYS),
+  ---The same as `wrapped`, for those that gpu.grad has made.
   ---@type table<function, function>
   differentiated = setmetatable({}, WEAK_KEYS),
   ---@type table<function, string>

@@ -2,6 +2,7 @@
 -- sets of numbers. Booleans are 0 and 1.
 local core = require("gpu.core")
 local ranges = require("gpu.group.ranges")
+local unrecorded = require("gpu.group.rules").unrecorded
 
 local abs, huge, max, min, ipairs = math.abs, math.huge, math.max, math.min, ipairs
 local between, combine, ends, floor, ceil = ranges.between, ranges.combine, ranges.ends, ranges.floor, ranges.ceil
@@ -66,6 +67,12 @@ local function has_zero(set)
   return ranges.clip(set, 0, 0)[1] ~= nil
 end
 
+---@param number number
+---@return gpu.Range? set unless it is NaN
+local function exactly(number)
+  return number == number and between(number, number) or nil
+end
+
 local function times(x, y)
   return x * y
 end
@@ -82,7 +89,7 @@ end
 local OPERATIONS = {}
 
 function OPERATIONS.constant(node)
-  return node.value == node.value and between(node.value, node.value) or nil
+  return exactly(node.value)
 end
 
 function OPERATIONS.unreachable()
@@ -269,7 +276,7 @@ local function evaluate(survey, first, stop)
     local operation, set = OPERATIONS[node.op:lower()], nil
     if node.op == "PARAMETER" then
       inputs = inputs + 1
-      set = OPERATIONS.constant({ value = survey.inputs[inputs] }, NOTHING, NOTHING, NOTHING)
+      set = exactly(survey.inputs[inputs])
     elseif node.op == "LOAD" and node.value > 0 then
       local low, high = survey.inputs[inputs + 1], survey.inputs[inputs + 2]
       inputs, set = inputs + 2, low <= high and rounded(node, between(low, high)) or nil
@@ -309,7 +316,7 @@ return function(survey)
   end
   return function(first, stop)
     known[first] = known[first] or {}
-    known[first][stop] = known[first][stop] or evaluate(survey, first, stop)
+    known[first][stop] = known[first][stop] or unrecorded(evaluate, survey, first, stop)
     return known[first][stop]
   end
 end

@@ -5,7 +5,8 @@
 --     storage.lua    an array's memory, cut among the members, with their halos
 --     needs.lua      the moves that bring each member what an operation needs
 --     rows.lua       an array by its rows, which is what the rules are written over
---     rules.lua      the table of rules; launches, memory, gradients and algorithms/ fill it, and fallback has the rest
+--     journal.lua    the bookkeeping from which a checkpoint runs again
+--     rules.lua      the table of rules; launches, memory, gradients and algorithms fill it, and fallback has the rest
 local core = require("gpu.core")
 local devices = require("gpu.group.devices")
 local fallback = require("gpu.group.fallback")
@@ -89,9 +90,9 @@ function core.hooks.group(call, ...)
   local special = record.differentiated[call] and gradients.differentiate or record.wrapped[call] and gradients.wrapped
   local rule = special or (members or rules.sees_all[call]) and rules.of[call]
   if rule then
-    return rule(call, members, ...)
+    return rule(call, members --[[@as gpu.Members]], ...)
   end
-  return (members and fallback or rules.pass)(call, members, ...)
+  return (members and fallback or rules.pass)(call, members --[[@as gpu.Members]], ...)
 end
 
 local NEEDS_NO_ELEMENTS = "is_array inspect storage overlaps describe fail check_options check_function check_integer "

@@ -231,7 +231,7 @@ local function run(launch)
   end
   launch_parts(launch, planned, written, partition.kind == "alone" and {} or made)
   for _, storage in ipairs(needs:written()) do
-    storage.lineage = members:lineage(storage.lineage, lineage)
+    storage:note_write(members:lineage(storage.lineage, lineage))
   end
   if partition.kind ~= "copied" then
     needs:write_back()

@@ -385,7 +385,7 @@ function Members:start(action, stamp, moves, is_way_back)
       local array = arrived[move]
       if not self.devices[move.from] then
         count = count + 1
-        array, texts[count] = core.frombytes(texts[count], move.shape, move.dtype), nil
+        array, texts[count] = rules.unrecorded(core.frombytes, texts[count], move.shape, move.dtype), nil
         places[move] = is_tracked and move.dtype:find("float") and track_arrival(array) or nil
       end
       move.give(member, array)

@@ -1,5 +1,6 @@
 -- What the members need of some arrays for one operation, and what they have written. It turns both into moves.
 local accumulations = require("gpu.group.accumulations")
+local journal = require("gpu.group.journal")
 local protect = require("gpu.core").tape.protect
 
 local error, huge, ipairs, next, setmetatable = error, math.huge, ipairs, next, setmetatable
@@ -31,6 +32,7 @@ end
 ---@return gpu.Need
 function Needs:of(storage)
   if not self.by_storage[storage] then
+    journal.note(storage)
     self[#self + 1] = { storage = storage, reads = {}, rooms = {}, writes = {}, remembered = {} }
     self.by_storage[storage] = self[#self]
   end

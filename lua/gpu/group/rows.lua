@@ -8,8 +8,8 @@
 --       return 2 * rows.slice(a, member, first, stop)
 --     end)
 --
--- Rows count from 0, and go from `first` up to but without `stop`. The callbacks run as a member, and must not touch the
--- group's arrays in any other way.
+-- Rows count from 0, and go from `first` up to but without `stop`. The callbacks run as a member, and must not touch
+-- the group's arrays in any other way.
 local Needs = require("gpu.group.needs")
 local Storage = require("gpu.group.storage")
 local blame = require("gpu.blame")
@@ -23,7 +23,7 @@ local groups, primitives = core.groups, core.tape
 local rows = {}
 
 ---@param value any
----@return gpu.Storage? storage if it is an array of a group
+---@return gpu.Storage storage or nil, unless it is a live array of a group
 function rows.storage_of(value)
   return groups.attached(value)
 end
@@ -425,7 +425,9 @@ end
 ---@param is_for_first? boolean other ranks than the first get nothing
 ---@return gpu.Array
 function rows.gather(array, action, is_for_first)
-  local storage, slabs, moves, whole = groups.attached(array), rows.slabs(array), {}, nil
+  local storage, slabs, moves = groups.attached(array), rows.slabs(array), {}
+  ---@type gpu.Array
+  local whole
   local members, gather = storage.members, { storage = storage }
   members:work_for(gather, is_for_first and 1 or members.locals[1], function(home)
     local device = members.devices[home]

@@ -53,7 +53,9 @@ function rules.within(body, ...)
 end
 
 ---The rule of a function that needs no element of the group's arrays.
----@type gpu.GroupRule
+---@param call function
+---@param _ gpu.Members|false|nil
+---@return any ...
 function rules.pass(call, _, ...)
   set_mode("passing")
   return leave(protect(call, ...))
@@ -102,14 +104,25 @@ function rules.rehearse(call, order, ...)
   return end_rehearsal(mode, protect(call, unpack(arguments, 1, select("#", ...))))
 end
 
+---Makes a call on a member that the tape must not see. A checkpoint still learns that its run has made the result.
+---@param call function
+---@return any
+function rules.unrecorded(call, ...)
+  local mode = set_tape_mode("off")
+  local ok, result = protect(call, ...)
+  core.hooks.note_made(ok and result)
+  set_tape_mode(mode)
+  if not ok then
+    error(result, 0)
+  end
+  return result
+end
+
 ---A member's value, untracked. A rule's calls are recorded, and so would be the copy that tape.constant makes.
 ---@param value any
 ---@return any
 function rules.constant(value)
-  local mode = set_tape_mode("off")
-  value = tape.constant(value)
-  set_tape_mode(mode)
-  return value
+  return rules.unrecorded(tape.constant, value)
 end
 
 ---@param call function

@@ -1,6 +1,7 @@
 -- The memory of a group's array and all its views, as one vector of elements that is cut among the members.
 --
--- Each member *owns* a stretch, which it always has up to date. It *holds* a window around that, of which some is *fresh*:
+-- Each member *owns* a stretch, which it always has up to date. It *holds* a window around that, of which some is
+-- *fresh*:
 --
 --     held    [ . . . . . . . . . . . . . . )
 --     fresh       [ . . . . . . . . . . )
@@ -11,6 +12,7 @@
 -- stretch goes from `first` up to but without `stop`.
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local journal = require("gpu.group.journal")
 
 local floor, ipairs, max, min, setmetatable = math.floor, ipairs, math.max, math.min, setmetatable
 local primitives = core.tape
@@ -27,6 +29,8 @@ local primitives = core.tape
 ---@field held gpu.Stretch[] by member
 ---@field fresh gpu.Stretch[]
 ---@field parts table<integer, gpu.Array> the local members' windows, which fill their memory and may be lazy
+---@field serial integer
+---@field writes integer how many operations have written to it
 ---@field failures integer of the group, when the parts were made
 local Storage = {}
 Storage.__index = Storage
@@ -45,7 +49,21 @@ function Storage.new(members, dtype, cuts, lineage)
   end
   local self = { members = members, dtype = dtype, count = count, cuts = cuts, held = held, fresh = fresh }
   self.is_small, self.lineage, self.parts, self.failures = count < members.copy_below, lineage, {}, members.failures
+  journal.last_serial = journal.last_serial + 1
+  self.serial, self.writes = journal.last_serial, 0
   return setmetatable(self, Storage)
+end
+
+---@param lineage string of the elements from now on
+function Storage:note_write(lineage)
+  self.lineage, self.writes = lineage, self.writes + 1
+end
+
+---@param part gpu.Array
+local function release(part)
+  if not journal.needs(part) then
+    part:free()
+  end
 end
 
 ---Makes each window all of the vector, ahead of making the parts.
@@ -80,6 +98,7 @@ end
 
 ---Makes new parts for a write to all elements, which so mends a spoiled array and computes no lazy one.
 function Storage:renew()
+  journal.note(self)
   for member = 1, self.members.size do
     self.held[member] = self.is_small and { 0, self.count } or { self.cuts[member - 1], self.cuts[member] }
     self.fresh[member] = self.held[member]
@@ -100,8 +119,9 @@ function Storage:fill(value)
 end
 
 function Storage:free()
+  journal.note(self)
   for member, part in next, self.parts do
-    part:free()
+    release(part)
     self.parts[member] = nil
   end
 end
@@ -109,6 +129,7 @@ end
 ---@param member integer
 ---@return gpu.Array
 function Storage:part(member)
+  journal.note(self)
   return self.parts[member] or blame.fail("this array is spoiled: member %d of its group failed to write it", member)
 end
 
@@ -181,7 +202,7 @@ function Storage:move_windows(windows, gather)
     if ok then
       self.parts[member], part = part, self.parts[member]
     end
-    part:free()
+    release(part)
   end
   if not ok then
     error(message, 0)

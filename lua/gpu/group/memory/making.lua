@@ -89,14 +89,8 @@ define(core, "array", function(call, members, source, ...)
     end)
   end
   local sample = rehearse(call, "none", rows.empty_like(source), ...)
-  local moved = move(source, sample.device)
-  if sample.dtype == moved.dtype then
-    return moved
-  end
   local array = rules.within(core.empty, source.shape, { dtype = sample.dtype, device = sample.device })
-  rules.within(methods.assign, array, moved)
-  rules.within(methods.free, moved)
-  return array
+  return rules.within(methods.assign, array, source)
 end)
 
 define(core, "operand", function(call, members, value, device, dtype)

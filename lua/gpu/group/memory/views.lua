@@ -1,6 +1,7 @@
 -- The rules that view an array, or end it. A view is the group's own affair: it only shares its array's storage.
 local core = require("gpu.core")
 local expressions = require("gpu.group.memory.expressions")
+local journal = require("gpu.group.journal")
 local rows = require("gpu.group.rows")
 local rules = require("gpu.group.rules")
 
@@ -61,6 +62,11 @@ end)
 ---@param array gpu.Array
 local function free(call, _, array, ...)
   local storage, is_owner = storage_of(array), primitives.owns_memory(array)
+  journal.note(storage)
+  -- A checkpoint will use it again, and the collector frees it after that.
+  if journal.needs(storage) then
+    return
+  end
   rehearse(call, "none", array, ...)
   if is_owner then
     storage:free()

@@ -25,7 +25,7 @@ local function write_rows(target, source)
     rows.need(needs, "reads", partition, source, not rows.go_along(source, layout.shape))
   end
   needs:fetch()
-  storage.lineage = rows.lineage(members, target, source)
+  storage:note_write(rows.lineage(members, target, source))
   members:work(function(member)
     local first, stop = unpack(partition[member])
     if first < stop then
@@ -79,7 +79,7 @@ local function assign(call, members, target, source, ...)
   else
     rehearse(call, "none", core.allocate(members.device, target.dtype, { 1 }), source, ...)
     if primitives.locate(target).is_whole then
-      storage_of(target).lineage = rows.lineage(members, target.dtype, target.count, source)
+      storage_of(target):note_write(rows.lineage(members, target.dtype, target.count, source))
       storage_of(target):fill(source)
     else
       write_rows(target, source)
