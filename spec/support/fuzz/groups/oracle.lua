@@ -1,13 +1,13 @@
 -- Holds a random program on a group against the same program on one device.
 --
--- If the current device is a group, as under MPI, that is the one to test, and its own `copy_below` holds. Otherwise the
--- rounds have groups of the current device, or of the devices that FUZZ_MEMBERS lists with commas between them.
+-- If the current device is a group, as under MPI, that is the one to test. Otherwise the program runs on groups of 1 to
+-- 4 members, which are the current device and any like it, in turn.
 local reference = require("spec.support.fuzz.reference")
 
 local oracle = {}
 
--- With the second, a program has both arrays that are cut and arrays that are copied.
-local COPY_BELOW = { 0, 16, 0 }
+-- By round. With the second, a program has both arrays that are cut and arrays that are copied.
+local COPY_BELOW = { 0, 16 }
 
 local function flatten(gpu, value, label, is_near, list)
   if gpu.is_array(value) then
@@ -45,21 +45,19 @@ local function agrees(expected, actual)
   return expected.value == actual
 end
 
-local function group_for(gpu, source, round)
-  if gpu.device().backend == "group" then
-    return round == 1 and gpu.device() or nil
+local function groups_for(gpu, round)
+  local current, devices, members, groups = gpu.device(), {}, {}, {}
+  if current.backend == "group" or not COPY_BELOW[round] then
+    return { round == 1 and current or nil }
   end
-  local members = {}
-  for id in (os.getenv("FUZZ_MEMBERS") or ""):gmatch("[^,]+") do
-    members[#members + 1] = id
+  for _, device in ipairs(gpu.devices()) do
+    devices[#devices + 1] = device.backend == current.backend and device.name == current.name and device or nil
   end
-  if members[1] then
-    return round < 3 and gpu.group(members, { copy_below = COPY_BELOW[round] }) or nil
+  for size = 1, 4 do
+    members[size] = devices[(size - 1) % #devices + 1]
+    groups[size] = gpu.group(members, { copy_below = COPY_BELOW[round] })
   end
-  for member = 1, (tonumber(source:match("seed%((%d+)")) + round) % 4 + 1 do
-    members[member] = gpu.device()
-  end
-  return gpu.group(members, { copy_below = COPY_BELOW[round] })
+  return groups
 end
 
 local latest = {}
@@ -67,7 +65,7 @@ local latest = {}
 local function expected_of(gpu, source)
   if latest.source ~= source then
     local single = gpu.device().backend == "group" and gpu.devices()[1] or gpu.device()
-    local shown, message = run_on(gpu, os.getenv("FUZZ_REFERENCE") or single, source)
+    local shown, message = run_on(gpu, single, source)
     latest = { source = source, shown = shown, message = message }
   end
   return latest.shown, latest.message
@@ -78,26 +76,31 @@ function oracle.run(source)
   return { undefined = not expected_of(require("gpu"), source) }
 end
 
-function oracle.check(gpu, source, round)
-  local group = group_for(gpu, source, round)
-  local expected, problem = expected_of(gpu, source)
-  if not expected then
-    return "unsound program", tostring(problem)
-  elseif not group then
-    return nil
-  end
+local function check_on(gpu, group, source, expected)
   local actual, message = run_on(gpu, group, source)
-  local where = (" (%s)"):format(group.name)
   if not actual then
-    return "needless error", tostring(message) .. where
+    return "needless error", tostring(message)
   end
   for index, item in ipairs(expected) do
     local value = (actual[index] or {}).value
     if not agrees(item, value) then
-      return "wrong value", ("%s is %s, not %s%s"):format(item.label, tostring(value), tostring(item.value), where)
+      return "wrong value", ("%s is %s, not %s"):format(item.label, tostring(value), tostring(item.value))
     end
   end
-  return #actual > #expected and "wrong value" or nil, "it shows too much" .. where
+  return #actual > #expected and "wrong value" or nil, "it shows too much"
+end
+
+function oracle.check(gpu, source, round)
+  local expected, problem = expected_of(gpu, source)
+  if not expected then
+    return "unsound program", tostring(problem)
+  end
+  for _, group in ipairs(groups_for(gpu, round)) do
+    local fault, detail = check_on(gpu, group, source, expected)
+    if fault then
+      return fault, ("%s (on %s)"):format(detail, group.name)
+    end
+  end
 end
 
 return oracle

@@ -407,6 +407,12 @@ function pool.push(bodies, x, c)
   end
 end
 
+pool.scaled = gpu.with_gradient(function(x, c)
+  return (c * x) % 61
+end, function(g, _, x, c)
+  return c * g, (g * x):sum()
+end)
+
 ---One number that depends on each element in another way.
 function pool.weigh(x)
   return (x * pool.fresh(x.shape, #x)):sum()

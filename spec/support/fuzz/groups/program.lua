@@ -151,8 +151,8 @@ local function words(text)
 end
 
 local STENCILS = words([[nil_border1 shifted1 clamped1 modulo1 wrapped_by_if1 wrapped_by_or1 mirrored1 loop1
-  wrapped_loop1 offsets1 far1 restricted1 prolonged1 indirect1 random1 nil_border2 modulo2 clamped_loop2 crossed2 vector2
-  random2 seven3]])
+  wrapped_loop1 offsets1 far1 restricted1 prolonged1 indirect1 random1 nil_border2 modulo2 clamped_loop2 crossed2
+  vector2 random2 seven3]])
 local WRITES = words([[store_shifted1 store_wrapped1 store_reversed1 store_finer1 store_chosen1 red_black1 add_near1
   add_wrapped1 add_anywhere1 add_atomically1 red_black2 store_shifted2 add_rows2 add_near2 store_wrapped3]])
 -- Where stores collide or values tie, a gradient has several right answers.
@@ -294,6 +294,46 @@ local DIFFERENTIABLE = {
   { 1, steps.records },
 }
 
+local function write_inner_steps(self, most)
+  for _ = 1, self.random:integer(1, most) do
+    self.random:weighted(DIFFERENTIABLE)(self)
+  end
+end
+
+local function write_loss(self, first)
+  for index = first, #self.arrays do
+    self:line("loss = loss + pool.weigh(%s)", self.arrays[index].name)
+  end
+end
+
+function steps.with_gradient(self)
+  local shape = self:shape()
+  self:declare(shape, ("pool.scaled(%s, %s)"):format(self:operand(shape), self:factor()))
+end
+
+-- It works on the variables around it, and its own arrays only count in the loss.
+function steps.checkpoint(self)
+  local count, indent = #self.arrays, self.indent
+  self:line("gpu.checkpoint(function()")
+  self.indent = indent .. "  "
+  write_inner_steps(self, 3)
+  write_loss(self, count + 1)
+  self.indent = indent
+  self:line("end)()")
+  for index = #self.arrays, count + 1, -1 do
+    self.arrays[index] = nil
+  end
+end
+
+DIFFERENTIABLE[#DIFFERENTIABLE + 1] = { 1, steps.with_gradient }
+
+local ALL = { { 1, steps.rough }, { 1, steps.look } }
+for _, choice in ipairs(DIFFERENTIABLE) do
+  ALL[#ALL + 1] = choice
+end
+
+DIFFERENTIABLE[#DIFFERENTIABLE + 1] = { 3, steps.checkpoint }
+
 -- The function has its arguments to itself, and ends with a sum over all its arrays.
 function steps.gradient(self)
   local given, outer = {}, self.arrays
@@ -305,22 +345,15 @@ function steps.gradient(self)
   end
   self:line("show({gpu.grad(function(c, %s)", table.concat(parameters, ", "))
   self.arrays, self.number, self.indent = inner, "c", "  "
-  for _ = 1, self.random:integer(1, 5) do
-    self.random:weighted(DIFFERENTIABLE)(self)
-  end
   self:line("local loss = c * c")
-  for _, array in ipairs(inner) do
-    self:line("loss = loss + pool.weigh(%s)", array.name)
-  end
+  write_inner_steps(self, 5)
+  write_loss(self, 1)
   self:line("return loss")
   self.arrays, self.number, self.indent = outer, nil, ""
   self:line("end)(%s, %s)}, 'near')", self:factor(), table.concat(given, ", "))
 end
 
-local ALL = { { 1, steps.rough }, { 1, steps.look }, { 2, steps.gradient } }
-for _, choice in ipairs(DIFFERENTIABLE) do
-  ALL[#ALL + 1] = choice
-end
+ALL[#ALL + 1] = { 2.5, steps.gradient }
 
 return function(seed)
   local random = Random.new(seed)
