@@ -1,4 +1,4 @@
--- spec/full/group_algorithms_spec.lua has all the algorithms, with more shapes, views, dtypes and wrong calls.
+-- spec/full/group/algorithms_spec.lua has all the algorithms, with more shapes, views, dtypes and wrong calls.
 local run_cases = require("spec.support.group.run_cases")
 
 describe("the algorithms on a group #doubles", function()

@@ -1,4 +1,4 @@
--- Whole scripts on groups, each in one way. spec/full/group_scripts_spec.lua tries all the ways, and more checks.
+-- Whole scripts on groups, each in one way. spec/full/group/scripts_spec.lua tries all the ways, and more checks.
 local examples = require("spec.support.group.examples")
 local setups = require("spec.support.group.setups")
 
