@@ -22,6 +22,8 @@ local FACTOR, SLOT, within = passes.FACTOR, passes.SLOT, rules.within
 
 ---@class gpu.GroupSolver: gpu.Solver
 ---@field cut? gpu.CutMatrix
+---@field weights gpu.Array of Jacobi's preconditioner
+---@field rz_before number
 ---@field slots table<integer, number> the dot products
 ---@field lines number[] of the log
 local GroupSolver = setmetatable({}, { __index = Solver })
@@ -138,10 +140,11 @@ function GroupSolver:iterate(step, line)
   local slots, rr = self.slots, self.slots[SLOT.RR + step % 2]
   local rz, pAp, moves = 1.0, 1.0, false
   if rr > self.factors[FACTOR.TARGET] and (line == 1 or self.lines[4 * line - 4] == 1) then
-    local z = self.r
-    if self.precondition then
-      z =
-        self:dot(z, self.weights and self.weights * z or self:call(self.precondition, z, "the preconditioner"), SLOT.RZ)
+    local z, precondition = self.r, self.precondition
+    if type(precondition) == "function" then
+      z = self:dot(z, self:call(precondition, z, "the preconditioner"), SLOT.RZ)
+    elseif precondition then
+      z = self:dot(z, self.weights * z, SLOT.RZ)
     end
     rz = self.precondition and slots[SLOT.RZ] or rr
     if step > 0 then
@@ -190,7 +193,14 @@ end
 ---@return gpu.Array? x
 ---@return gpu.SolveInfo info
 local function solve_gathered(call, members, A, b, options)
-  return fallback(call, members, sparse.of[A] and sparse.gather(sparse.of[A]) or A, b, options)
+  local x, info = fallback(call, members, sparse.of[A] and sparse.gather(sparse.of[A]) or A, b, options)
+  -- The ranks' devices may round differently.
+  for _, key in ipairs(members.link and { "iterations", "residual", "message" } or {}) do
+    info[key] = members:share("gpu.cg", "", function()
+      return info[key]
+    end)[1]
+  end
+  return x, info
 end
 
 ---A matrix that may be unfit is gathered, since one device can tell, and names the entry.
@@ -290,7 +300,10 @@ rules.define({ cg = require("gpu.algorithms.cg") }, "cg", function(call, members
     return call(A, b, options)
   end
   local solver = within(Solver.new, GroupSolver, A, b, options == nil and {} or options)
-  if solver.count == 0 or solver.precondition == "amg" or not is_fit(cut, solver) then
+  -- A script's function must get the group's arrays, however small.
+  local has_function = type(A) == "function" or type(solver.precondition) == "function"
+  local is_small = solver.count == 0 or solver.count < members.copy_below and not has_function
+  if is_small or solver.precondition == "amg" or not is_fit(cut, solver) then
     return solve_gathered(call, members, A, solver.b, options)
   elseif derive.is_recording() then
     return solve_tracked(solver)

@@ -59,7 +59,8 @@ end
 
 ---A tracked array, as it is now.
 ---@class gpu.Source
----@field value gpu.Array a constant copy
+---@field value gpu.Array a constant copy, which the rule may free
+---@field shape integer[]
 ---@field partition gpu.Partition
 ---@field places table<integer, gpu.Place> of the members' rows
 
@@ -77,7 +78,7 @@ function derive.source(array)
   end)
   for _, is_tracked in ipairs(answers) do
     if is_tracked then
-      return { value = derive.constant(array, partition), partition = partition, places = places }
+      return { value = derive.constant(array, partition), shape = array.shape, partition = partition, places = places }
     end
   end
   return nil
@@ -86,14 +87,17 @@ end
 ---@param source gpu.Source
 ---@param g gpu.Array|number which broadcasts to it
 local function add(source, g)
-  local shape, partition = source.value.shape, source.partition
-  local is_sliced = type(g) ~= "number" and #g.shape == #shape and #g == shape[1]
-  if type(g) ~= "number" then
-    rows.fetch(partition, { is_sliced and g or nil }, { not is_sliced and g or nil })
+  local shape, partition = source.shape, source.partition
+  if type(g) == "number" then
+    for _, place in next, source.places do
+      tape.add(place, g)
+    end
+    return
   end
+  local is_sliced = rows.go_along(g, shape)
+  rows.fetch(partition, is_sliced and { g } or {}, is_sliced and {} or { g })
   parts.each(partition, function(member, first, stop)
-    local own = is_sliced and rows.slice(g, member, first, stop) or type(g) ~= "number" and rows.slice(g, member)
-    tape.add(source.places[member], own and tape.copy(own) or g)
+    tape.add(source.places[member], tape.copy(rows.operand(g, shape, member, first, stop)))
   end)
 end
 

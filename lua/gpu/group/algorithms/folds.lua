@@ -9,11 +9,13 @@ local rules = require("gpu.group.rules")
 local spare_first = require("gpu.group.algorithms.lines").spare_first
 local tape = require("gpu.grad.tape")
 
-local ipairs, next, type = ipairs, next, type
+local abs, ipairs, next, rawget, type = math.abs, ipairs, next, rawget, type
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local getupvalue = debug and debug.getupvalue
 local define, methods, within = rules.define, core.array_methods, rules.within
 
+-- A sum from here on could overflow in other places, were its start added last.
+local LARGE_START = 2 ^ 100
 local LAST_ROW = { { -1, -1 } }
 local EXTREMES = { minimum = "min", maximum = "max" }
 
@@ -192,7 +194,7 @@ for _, name in ipairs({ "reduce", "scan" }) do
         and not fold.found.takes_nan
         and type(start) == "number"
         and not tape.is_open
-      if fold.operation == "add" and not spare_first(array, along) then
+      if fold.operation == "add" and abs(start + 0.0) < LARGE_START and not spare_first(array, along) then
         return within(add_terms, fold, array, init)
       elseif is_extreme and name == "reduce" then
         local terms = within(terms_of, fold, array, fold.init)

@@ -1,5 +1,6 @@
 -- a:gather and a:scatter. Of the array and the rows that are moved, the larger stays where it is.
 local core = require("gpu.core")
+local dimensions = require("gpu.dimensions")
 local floats = require("gpu.floats")
 local parts = require("gpu.group.algorithms.parts")
 local rows = require("gpu.group.rows")
@@ -7,12 +8,13 @@ local rules = require("gpu.group.rules")
 local spare_first = require("gpu.group.algorithms.lines").spare_first
 local tape = require("gpu.grad.tape")
 
-local ipairs, select, type = ipairs, select, type
+local ipairs, min, select, type = ipairs, math.min, select, type
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local define, methods, protect, within = rules.define, core.array_methods, core.tape.protect, rules.within
 
 -- Every rank goes through the indices of the rows that are sent one by one.
 local MOST_LISTED = 2 ^ 20
+local MAX_RANK = 8
 local METHODS = { add = "sum", min = "min", max = "max" }
 
 ---@param members gpu.Members
@@ -27,7 +29,7 @@ local function uploaded(members, value, dtype)
   return ok and array or nil
 end
 
----A member only sees its share of a wrong index, and so could not name it.
+---A member could not name a wrong index by its place in the whole. This waits for the devices.
 ---@param members gpu.Members
 ---@param indices any
 ---@param height integer
@@ -117,39 +119,40 @@ local function with_same_rows(array, ...)
   return sliced
 end
 
-define(
-  methods,
-  "gather",
-  parts.rule(function(call, members, array, given, along, ...)
-    local indices = uploaded(members, given, "int64")
-    if not parts.is_own(members, indices) or select("#", ...) > 0 or rawequal(array, indices) then
-      return nil
-    elseif spare_first(array, along) then
-      local sliced = with_same_rows(array, indices)
-      -- A table's wrong index is an error at once.
-      local dim = type(along) == "table" and along.dim or along
-      local length = type(dim) == "number" and array.shape[dim < 0 and #array.shape + 1 + dim or dim]
-      if sliced and length and (type(given) ~= "table" or are_right(members, indices, length)) then
-        return parts.by_rows(call, members, sliced, array, indices, along)
-      end
-      return nil
-    elseif picks_rows(array, indices, along) then
-      indices = within(methods.reshape, indices, -1)
-    elseif along ~= nil then
-      return nil
-    end
-    local is_cut = rows.partition(members, array.shape, { array }).kind == "cut"
-    local sends_rows = is_cut
-      and indices.count <= MOST_LISTED
-      and indices.count < #array
-      and #picked_shape(array, indices) <= 8
-    if (sends_rows or type(given) == "table") and not are_right(members, indices, #array) then
-      return nil
-    end
-    return sends_rows and send_rows(members, array, indices)
-      or parts.by_rows(call, members, { indices }, array, indices)
-  end)
-)
+---@param array gpu.Array
+---@param along any a dimension, or options that name one
+---@return integer
+local function length_along(array, along)
+  return array.shape[dimensions.check(type(along) == "table" and along.dim or along, #array.shape)]
+end
+
+---@param call function
+---@param members gpu.Members
+---@param array gpu.Array
+---@param given any
+---@param along any
+---@return gpu.Array?
+local function gather(call, members, array, given, along, ...)
+  local indices = uploaded(members, given, "int64")
+  if not parts.is_own(members, indices) or select("#", ...) > 0 or rawequal(array, indices) then
+    return nil
+  elseif spare_first(array, along) then
+    local sliced = are_right(members, indices, length_along(array, along)) and with_same_rows(array, indices)
+    return sliced and parts.by_rows(call, members, sliced, array, indices, along) or nil
+  elseif picks_rows(array, indices, along) then
+    indices = within(methods.reshape, indices, -1)
+  elseif along ~= nil then
+    return nil
+  end
+  if #picked_shape(array, indices) > MAX_RANK or not are_right(members, indices, #array) then
+    return nil
+  elseif indices.count < min(#array, MOST_LISTED) and rows.partition(members, array.shape, { array }).kind == "cut" then
+    return send_rows(members, array, indices)
+  end
+  return parts.by_rows(call, members, { indices }, array, indices)
+end
+
+define(methods, "gather", parts.rule(gather))
 
 ---@class gpu.GroupScatter
 ---@field members gpu.Members
@@ -206,34 +209,39 @@ local function scattered_copy(array, ...)
   return array:clone():scatter(...)
 end
 
----@param members gpu.Members
----@param array gpu.Array
----@param indices gpu.Array
----@param values any
+---Whether a scatter of rows would be taken, were its indices right.
+---@param job gpu.GroupScatter
+---@param how any
+---@return boolean
+local function is_well_formed(job, how)
+  local array, indices, sample, device = job.array, job.indices, job.values, job.members.device
+  if core.is_array(sample) then
+    if not parts.try(core.broadcast, core.allocate(device, "bool", sample.shape), picked_shape(array, indices)) then
+      return false
+    end
+    sample = core.allocate(device, sample.dtype, { 1 })
+  end
+  return parts.rehearse(scattered_copy, job.members, { array, indices }, array, indices, sample, how) ~= nil
+end
+
+---@param job gpu.GroupScatter
 ---@param how any
 ---@return gpu.Array? result which is to replace the array's elements
-local function scatter(members, array, indices, values, how)
+local function scatter(job, how)
+  local members, array, indices, values = job.members, job.array, job.indices, job.values
   if type(how) ~= "string" and spare_first(array, how) then
-    local sliced = with_same_rows(array, indices, values)
-    return sliced and parts.by_rows(scattered_copy, members, sliced, array, indices, values, how)
-  elseif type(how) == "number" or type(how) == "table" and how.dim ~= nil then
+    local sliced = are_right(members, indices, length_along(array, how)) and with_same_rows(array, indices, values)
+    return sliced and parts.by_rows(scattered_copy, members, sliced, array, indices, values, how) or nil
+  end
+  local names_dimension = type(how) == "number" or type(how) == "table" and how.dim ~= nil
+  if names_dimension or not is_well_formed(job, how) or not are_right(members, indices, #array) then
     return nil
   end
-  local sample = core.is_array(values) and core.allocate(members.device, values.dtype, { 1 }) or values
-  local fits = not core.is_array(values)
-    or parts.try(core.broadcast, core.allocate(members.device, "bool", values.shape), picked_shape(array, indices))
-  if not fits or not parts.rehearse(scattered_copy, members, { array, indices }, array, indices, sample, how) then
-    return nil
-  end
-  local job = { members = members, array = array, indices = indices, values = values }
   job.reduce = type(how) == "table" and how.reduce or type(how) == "string" and how or nil
   job.lineage = rows.lineage(members, "scatter", array, indices, values, job.reduce)
   -- Equal extremes share a gradient evenly, which they could not do from different copies.
   local may_combine = job.reduce == "add" or job.reduce and not tape.is_open
-  if may_combine and indices.count > #array then
-    return scatter_to_copies(job)
-  end
-  return are_right(members, indices, #array) and scatter_to_owners(job) or nil
+  return (may_combine and indices.count > #array and scatter_to_copies or scatter_to_owners)(job)
 end
 
 define(
@@ -242,15 +250,10 @@ define(
   parts.rule(function(_, members, array, given, values, how, ...)
     local indices = uploaded(members, given, "int64")
     local is_plain = type(values) == "number" or type(values) == "boolean" or parts.is_own(members, values)
-    if not parts.is_own(members, indices) or not is_plain or select("#", ...) > 0 then
-      return nil
-    elseif
-      type(given) == "table" and not (how == nil or type(how) == "string")
-      or type(given) == "table" and not are_right(members, indices, #array)
-    then
-      return nil
+    if parts.is_own(members, indices) and is_plain and select("#", ...) == 0 then
+      local result =
+        scatter({ members = members, array = array, indices = indices, values = values, lineage = "" }, how)
+      return result and within(methods.assign, array, result)
     end
-    local result = scatter(members, array, indices, values, how)
-    return result and within(methods.assign, array, result)
   end)
 )

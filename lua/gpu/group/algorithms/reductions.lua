@@ -304,6 +304,10 @@ local function reduce_tracked(call, job, source, along)
   local result = derive.unseen(within, call, x, along)
   local reduced = dimensions.reduced_shape(fold.shape, fold.dims, true)
   local of = { x = x, dtype = fold.dtype, lines = job.along, length = fold.length, correction = fold.own_value or 0 }
+  if job.name == "sum" or job.name == "mean" then
+    -- Their gradients need no elements, and the copy would be stored once the array is written to.
+    within(methods.free, x)
+  end
   return derive.track(source, result, function(g)
     of.r = common.shaped(result, reduced)
     return gradients[job.name](common.shaped(g, reduced), of)

@@ -179,6 +179,15 @@ for name, call in ipairs({
 end
 -- stylua: ignore end
 
+check("a fold from a large start", function()
+  return gpu.array({ 1e308, 0, 1e308 })
+end, function(a)
+  local function add(s, v)
+    return s + v
+  end
+  return a:reduce(add, -1e308), a:scan(add, -1e308)
+end)
+
 check("a cumsum near overflow", function()
   return gpu.array({ -1e308, 0, 1e308, 1e308, -5e307, 0 })
 end, function(a)

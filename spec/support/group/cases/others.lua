@@ -61,9 +61,10 @@ end)
 
 check("a wrong index in an array", system, function(a)
   local function fails(call)
-    return not pcall(function()
+    local ok, message = pcall(function()
       return call():totable()
     end)
+    return assert(not ok) and message:match("index.*")
   end
   local few, many = gpu.array({ 1, 6 }), gpu.range(0, 5)
   return fails(function()

@@ -148,3 +148,16 @@ for index, call in ipairs({
   check("wrong system " .. index, function() return chain(7, 1), sample({ 7 }) end, call, { fails = true })
 end
 -- stylua: ignore end
+
+check("a gradient by the entries of a sparse matrix", function()
+  return sample({ 2 })
+end, function(values)
+  return (
+    pcall(
+      gpu.grad(function(v)
+        return gpu.sparse({ 2, 2 }, { 1, 2 }, { 1, 2 }, v):matmul({ 1, 2 }):sum()
+      end),
+      values
+    )
+  )
+end)
