@@ -179,34 +179,45 @@ local function scan_extremes(members, fold, array)
   return scan_across(members, along_first(array, fold.dim), how)
 end
 
-for _, name in ipairs({ "reduce", "scan" }) do
-  define(
-    methods,
-    name,
-    parts.rule(function(call, members, array, fn, init, along, ...)
-      -- LuaJIT would take a tracked start that is whole for an integer.
-      local start = tape.mark(init) and 0.5 or tape.plain(init)
-      local fold = parts.try(reductions.begin_fold, name, array, fn, start, along, ...)
-      if not fold then
-        return nil
-      end
-      local is_extreme = EXTREMES[fold.operation]
-        and not fold.found.takes_nan
-        and type(start) == "number"
-        and not tape.is_open
-      if fold.operation == "add" and abs(start + 0.0) < LARGE_START and not spare_first(array, along) then
-        return within(add_terms, fold, array, init)
-      elseif is_extreme and name == "reduce" then
-        local terms = within(terms_of, fold, array, fold.init)
-        return within(methods[EXTREMES[fold.operation]], terms, { dim = fold.dims, keepdim = fold.keepdim })
-      elseif not getupvalue or captures_array(fn, { [_G] = true }) then
-        return nil
-      elseif spare_first(array, along) then
-        return parts.by_rows(call, members, { array }, array, fn, init, along)
-      elseif fold.is_value then
-        return reduce_in_turn(members, fold, array, init)
-      end
-      return is_extreme and not fold.exclusive and scan_extremes(members, fold, array) or nil
-    end)
-  )
+---Whether a fold keeps the least or the greatest of its terms. One that forgets its total at a NaN must meet none.
+---@param fold gpu.Reduction
+---@param array gpu.Array
+---@return boolean
+local function keeps_extreme(fold, array)
+  if not EXTREMES[fold.operation] or type(fold.init) ~= "number" or tape.is_open then
+    return false
+  end
+  return not fold.found.takes_nan or not terms_of(fold, array, fold.init):isnan():any()
 end
+
+---@param call function
+---@param members gpu.Members
+---@param array gpu.Array
+---@param fn any
+---@param init any
+---@param along any
+---@return any
+local function fold_parts(call, members, array, fn, init, along, ...)
+  -- LuaJIT would take a tracked start that is whole for an integer.
+  local name, start = call == methods.scan and "scan" or "reduce", tape.mark(init) and 0.5 or tape.plain(init)
+  local fold = parts.try(reductions.begin_fold, name, array, fn, start, along, ...)
+  if not fold then
+    return nil
+  end
+  local is_self_contained = getupvalue and not captures_array(fn, { [_G] = true })
+  if is_self_contained and spare_first(array, along) then
+    return parts.by_rows(call, members, { array }, array, fn, init, along)
+  elseif fold.operation == "add" and abs(start + 0.0) < LARGE_START then
+    return within(add_terms, fold, array, init)
+  end
+  local is_extreme = within(keeps_extreme, fold, array)
+  if is_extreme and name == "reduce" then
+    local terms = within(terms_of, fold, array, fold.init)
+    return within(methods[EXTREMES[fold.operation]], terms, { dim = fold.dims, keepdim = fold.keepdim })
+  elseif is_self_contained and fold.is_value then
+    return reduce_in_turn(members, fold, array, init)
+  end
+  return is_self_contained and is_extreme and not fold.exclusive and scan_extremes(members, fold, array) or nil
+end
+
+define(methods, "reduce scan", parts.rule(fold_parts))

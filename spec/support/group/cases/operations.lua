@@ -179,6 +179,15 @@ for name, call in ipairs({
 end
 -- stylua: ignore end
 
+check("folds of extremes that meet a NaN", function()
+  return gpu.array({ 1, 9, 0 / 0, 2, 3, 1 })
+end, function(a)
+  local function forgetful(s, v)
+    return s > v and s or v
+  end
+  return a:reduce(forgetful, 0), a:scan(forgetful, 0), a:reduce(math.max, 0), a:scan(math.min, 5)
+end)
+
 check("a fold from a large start", function()
   return gpu.array({ 1e308, 0, 1e308 })
 end, function(a)
