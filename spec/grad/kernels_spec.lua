@@ -242,14 +242,14 @@ describe("the gradient of a write #doubles #schedules", function()
 
   it("follows an update of a cell that was stored to in between", function()
     check(function(x)
-      local z = x * x
-      gpu.each(#z, function(j)
-        local old = z[j]
-        z[j] = x[j]
-        z[j] = old + 3 * x[j]
+      local z, order = x * x, gpu.array({ 2, 3, 1 }, "int32")
+      gpu.each(#z, function(i)
+        local old = z[i][order[i]]
+        z[i][order[i]] = x[i][1]
+        z[i][order[i]] = old + 3 * x[i][2]
       end)
       return z
-    end, sample({ 3 }))
+    end, sample({ 3, 3 }))
   end)
 
   it("is refused where the order of elements decides it", function()

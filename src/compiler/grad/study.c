@@ -77,7 +77,7 @@ static void describe_arrays(Study *study, const Host *host) {
 }
 
 static void find_own_accumulations(Study *study) {
-    bool *is_written = ARENA_NEW(study->arena, bool, study->slot_count);
+    bool *is_written = study->is_written = ARENA_NEW(study->arena, bool, study->slot_count);
     Aliases *aliases = ARENA_NEW(study->arena, Aliases, study->slot_count);
     for (int slot = 0; slot < study->slot_count; slot++) {
         for (int other = 0; other < study->slot_count; other++) {
@@ -95,11 +95,8 @@ static void find_own_accumulations(Study *study) {
 /* Whether two accesses of one array are sure to be to the same cell. */
 static bool has_same_cell(const Study *study, const Node *a, const Node *b) {
     for (int dimension = 0; dimension < rank_of_access(study, a); dimension++) {
-        const Node *ours = indices_of(study, a)[dimension], *theirs = indices_of(study, b)[dimension];
-        Pattern first = {0}, second = {0};
-        if (ours != theirs && !(read_index(ours, &first, 0) && read_index(theirs, &second, 0) &&
-                                first.follows[0] == second.follows[0] &&
-                                first.shifts[0] == second.shifts[0] && first.fixed[0] == second.fixed[0]))
+        if (!are_same_values(indices_of(study, a)[dimension], indices_of(study, b)[dimension],
+                             study->is_written))
             return false;
     }
     return true;

@@ -50,6 +50,7 @@ typedef struct Study {
 
     int slot_count;
     StudiedArray *arrays;
+    bool *is_written; /* by slot, also through another view */
     /* These are by id. */
     AccessRole *roles;
     Accumulation **accumulations;
