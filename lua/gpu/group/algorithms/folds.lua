@@ -12,7 +12,7 @@ local tape = require("gpu.grad.tape")
 local abs, ipairs, next, rawget, type = math.abs, ipairs, next, rawget, type
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local getupvalue = debug and debug.getupvalue
-local define, methods, within = rules.define, core.array_methods, rules.within
+local methods, within = core.array_methods, rules.within
 
 -- A sum from here on could overflow in other places, were its start added last.
 local LARGE_START = 2 ^ 100
@@ -60,29 +60,25 @@ local function along_first(array, dim)
   return dim == nil and #array.shape > 1 and within(methods.reshape, array, -1) or array
 end
 
-define(
-  methods,
-  "cumsum",
-  parts.rule(function(call, members, array, along, ...)
-    if spare_first(array, along) then
-      return parts.by_rows(call, members, { array }, array, along, ...)
-    end
-    local samples = parts.rehearse(call, members, { array }, array, along, ...)
-    if not samples then
-      return nil
-    end
-    local options = type(along) == "table" and along or { dim = along }
-    local how = { name = options.exclusive and "a:cumsum, exclusive" or "a:cumsum", dtype = samples[1].dtype }
-    how.reduction, how.join = "sum", core.array_metatable.__add
-    function how.scan(own)
-      local running = own:cumsum({ dim = 1, exclusive = options.exclusive })
-      return running,
-        options.exclusive and running[LAST_ROW] + core.convert(own[LAST_ROW], how.dtype) or running[LAST_ROW]
-    end
-    local result = scan_across(members, along_first(array, options.dim), how)
-    return not may_have_overflowed(array, within(core.array_metatable.__index, result, LAST_ROW)) and result or nil
-  end)
-)
+parts.define(methods, "cumsum", function(call, members, array, along, ...)
+  if spare_first(array, along) then
+    return parts.by_rows(call, members, { array }, array, along, ...)
+  end
+  local samples = parts.rehearse(call, members, { array }, array, along, ...)
+  if not samples then
+    return nil
+  end
+  local options = type(along) == "table" and along or { dim = along }
+  local how = { name = options.exclusive and "a:cumsum, exclusive" or "a:cumsum", dtype = samples[1].dtype }
+  how.reduction, how.join = "sum", core.array_metatable.__add
+  function how.scan(own)
+    local running = own:cumsum({ dim = 1, exclusive = options.exclusive })
+    return running,
+      options.exclusive and running[LAST_ROW] + core.convert(own[LAST_ROW], how.dtype) or running[LAST_ROW]
+  end
+  local result = scan_across(members, along_first(array, options.dim), how)
+  return not may_have_overflowed(array, within(core.array_metatable.__index, result, LAST_ROW)) and result or nil
+end)
 
 ---Whether a function leads to an array of a group, which a member could not read as it is.
 ---@param value any
@@ -220,4 +216,4 @@ local function fold_parts(call, members, array, fn, init, along, ...)
   return is_self_contained and is_extreme and not fold.exclusive and scan_extremes(members, fold, array) or nil
 end
 
-define(methods, "reduce scan", parts.rule(fold_parts))
+parts.define(methods, "reduce scan", fold_parts)

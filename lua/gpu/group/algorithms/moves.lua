@@ -10,7 +10,7 @@ local tape = require("gpu.grad.tape")
 
 local ipairs, min, select, type = ipairs, math.min, select, type
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
-local define, methods, protect, within = rules.define, core.array_methods, core.tape.protect, rules.within
+local methods, protect, within = core.array_methods, core.tape.protect, rules.within
 
 -- Every rank goes through the indices of the rows that are sent one by one.
 local MOST_LISTED = 2 ^ 20
@@ -152,7 +152,7 @@ local function gather(call, members, array, given, along, ...)
   return parts.by_rows(call, members, { indices }, array, indices)
 end
 
-define(methods, "gather", parts.rule(gather))
+parts.define(methods, "gather", gather)
 
 ---@class gpu.GroupScatter
 ---@field members gpu.Members
@@ -244,16 +244,11 @@ local function scatter(job, how)
   return (may_combine and indices.count > #array and scatter_to_copies or scatter_to_owners)(job)
 end
 
-define(
-  methods,
-  "scatter",
-  parts.rule(function(_, members, array, given, values, how, ...)
-    local indices = uploaded(members, given, "int64")
-    local is_plain = type(values) == "number" or type(values) == "boolean" or parts.is_own(members, values)
-    if parts.is_own(members, indices) and is_plain and select("#", ...) == 0 then
-      local result =
-        scatter({ members = members, array = array, indices = indices, values = values, lineage = "" }, how)
-      return result and within(methods.assign, array, result)
-    end
-  end)
-)
+parts.define(methods, "scatter", function(_, members, array, given, values, how, ...)
+  local indices = uploaded(members, given, "int64")
+  local is_plain = type(values) == "number" or type(values) == "boolean" or parts.is_own(members, values)
+  if parts.is_own(members, indices) and is_plain and select("#", ...) == 0 then
+    local result = scatter({ members = members, array = array, indices = indices, values = values, lineage = "" }, how)
+    return result and within(methods.assign, array, result)
+  end
+end)

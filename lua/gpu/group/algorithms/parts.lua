@@ -25,17 +25,18 @@ function parts.is_own(members, value)
   return storage ~= nil and storage.members == members and value.count > 0
 end
 
----A rule that falls back unless the first argument is such an array and `try` gives a result.
+---Defines a rule that falls back unless the first argument is such an array and `try` gives a result.
+---@param owner table
+---@param keys string with spaces between them
 ---@param try fun(call: function, members: gpu.Members, array: gpu.Array, ...): any, ...
----@return gpu.GroupRule
-function parts.rule(try)
-  return function(call, members, ...)
+function parts.define(owner, keys, try)
+  rules.define(owner, keys, function(call, members, ...)
     local results = parts.is_own(members, (...)) and pack(try(call, members, ...))
     if not results or results[1] == nil then
       return fallback(call, members, ...)
     end
     return unpack(results, 1, results.n)
-  end
+  end)
 end
 
 ---@param shape integer[]

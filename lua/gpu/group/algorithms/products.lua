@@ -8,7 +8,7 @@ local rules = require("gpu.group.rules")
 
 local floor, ipairs, max, min, select, type = math.floor, ipairs, math.max, math.min, select, type
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
-local define, methods, storage_of, within = rules.define, core.array_methods, rows.storage_of, rules.within
+local methods, storage_of, within = core.array_methods, rows.storage_of, rules.within
 
 ---Where the factors are cut along the dimension that they share, the product is the sum of the members' own.
 ---@param call function
@@ -56,35 +56,31 @@ local function is_cut_inside(a, b)
   return not storage_of(b).is_small and parts.cut_dimension(b) == 1 and a.count + #a * (b.shape[2] or 1) < b.count
 end
 
-define(
-  methods,
-  "matmul",
-  parts.rule(function(call, members, a, b, options, ...)
-    local rank = #a.shape
-    if type(b) == "table" and rank > 1 and rows.rank_of_table(b) <= 2 then
-      return parts.by_rows(call, members, { a }, a, b, options, ...)
-    elseif not parts.is_own(members, b) or select("#", ...) > 0 then
-      return nil
-    end
-    -- A factor that is used twice is once cut and once whole.
-    b = rawequal(a, b) and within(methods.reshape, b, b.shape) or b
-    local other = #b.shape
-    if rank == 1 and other == 1 then
-      local is_plain = options == nil and #a == #b and a.dtype ~= "bool" and b.dtype ~= "bool"
-      return is_plain and within(methods.dot, a, b) or nil
-    elseif is_cut_inside(a, b) then
-      return add_products(call, members, a, b, options)
-    end
-    -- The result's rows are those of a stack, or else of the left matrix.
-    local is_stack = other > 2 and other >= rank
-    local cuts_a = not is_stack or other == rank and #a >= #b
-    local cuts_b = is_stack and (other > rank or #b >= #a)
-    if is_stack and other == rank and #a ~= #b and min(#a, #b) > 1 then
-      return nil
-    end
-    return parts.by_rows(call, members, cuts_a and { a, cuts_b and b or nil } or { b }, a, b, options)
-  end)
-)
+parts.define(methods, "matmul", function(call, members, a, b, options, ...)
+  local rank = #a.shape
+  if type(b) == "table" and rank > 1 and rows.rank_of_table(b) <= 2 then
+    return parts.by_rows(call, members, { a }, a, b, options, ...)
+  elseif not parts.is_own(members, b) or select("#", ...) > 0 then
+    return nil
+  end
+  -- A factor that is used twice is once cut and once whole.
+  b = rawequal(a, b) and within(methods.reshape, b, b.shape) or b
+  local other = #b.shape
+  if rank == 1 and other == 1 then
+    local is_plain = options == nil and #a == #b and a.dtype ~= "bool" and b.dtype ~= "bool"
+    return is_plain and within(methods.dot, a, b) or nil
+  elseif is_cut_inside(a, b) then
+    return add_products(call, members, a, b, options)
+  end
+  -- The result's rows are those of a stack, or else of the left matrix.
+  local is_stack = other > 2 and other >= rank
+  local cuts_a = not is_stack or other == rank and #a >= #b
+  local cuts_b = is_stack and (other > rank or #b >= #a)
+  if is_stack and other == rank and #a ~= #b and min(#a, #b) > 1 then
+    return nil
+  end
+  return parts.by_rows(call, members, cuts_a and { a, cuts_b and b or nil } or { b }, a, b, options)
+end)
 
 ---The rows that some of a result's are made from, in order, or all if they reach that far.
 ---@param first integer of those, which may lie beyond the array
@@ -103,44 +99,40 @@ local function stretches_of(first, stop, height, wraps)
 end
 
 -- Each member filters its rows and a halo, and drops the rows for which it has taken the halo's edge for the border.
-define(
-  methods,
-  "convolve",
-  parts.rule(function(call, members, array, weights, options, ...)
-    local samples = parts.rehearse(call, members, { array }, array, weights, options, ...)
-    if not samples or rawequal(array, weights) or #weights == 0 then
-      return nil
+parts.define(methods, "convolve", function(call, members, array, weights, options, ...)
+  local samples = parts.rehearse(call, members, { array }, array, weights, options, ...)
+  if not samples or rawequal(array, weights) or #weights == 0 then
+    return nil
+  end
+  local after, wraps = floor(#weights / 2), options ~= nil and options.border == "wrap"
+  local before, whole = #weights - 1 - after, storage_of(weights) and { weights }
+  local partition, layout, needs =
+    rows.partition(members, array.shape, { array }, whole), rows.layout(array), Needs.new(members)
+  for _, member in ipairs(parts.holders(partition)) do
+    local first, stop = unpack(partition[member])
+    for _, stretch in ipairs((stretches_of(first - before, stop + after, #array, wraps))) do
+      needs:add(layout.storage, "reads", member, rows.stretch(layout, stretch[1], stretch[2]))
     end
-    local after, wraps = floor(#weights / 2), options ~= nil and options.border == "wrap"
-    local before, whole = #weights - 1 - after, storage_of(weights) and { weights }
-    local partition, layout, needs =
-      rows.partition(members, array.shape, { array }, whole), rows.layout(array), Needs.new(members)
-    for _, member in ipairs(parts.holders(partition)) do
-      local first, stop = unpack(partition[member])
-      for _, stretch in ipairs((stretches_of(first - before, stop + after, #array, wraps))) do
-        needs:add(layout.storage, "reads", member, rows.stretch(layout, stretch[1], stretch[2]))
-      end
+  end
+  if whole then
+    rows.need(needs, "reads", partition, weights, true)
+  end
+  needs:fetch()
+  local made = parts.each(partition, function(member, first, stop)
+    local pieces, start = stretches_of(first - before, stop + after, #array, wraps)
+    for index, stretch in ipairs(pieces) do
+      pieces[index] = rows.slice(array, member, stretch[1], stretch[2])
     end
-    if whole then
-      rows.need(needs, "reads", partition, weights, true)
-    end
-    needs:fetch()
-    local made = parts.each(partition, function(member, first, stop)
-      local pieces, start = stretches_of(first - before, stop + after, #array, wraps)
-      for index, stretch in ipairs(pieces) do
-        pieces[index] = rows.slice(array, member, stretch[1], stretch[2])
-      end
-      local block = pieces[2] and join.concat(pieces) or pieces[1]
-      return call(block, whole and rows.slice(weights, member) or weights, options)[{
-        { first - start + 1, stop - start },
-      }]
-    end)
-    return parts.assemble(
-      partition,
-      array.shape,
-      samples[1].dtype,
-      rows.lineage(members, "convolve", array, weights, options),
-      made
-    )
+    local block = pieces[2] and join.concat(pieces) or pieces[1]
+    return call(block, whole and rows.slice(weights, member) or weights, options)[{
+      { first - start + 1, stop - start },
+    }]
   end)
-)
+  return parts.assemble(
+    partition,
+    array.shape,
+    samples[1].dtype,
+    rows.lineage(members, "convolve", array, weights, options),
+    made
+  )
+end)

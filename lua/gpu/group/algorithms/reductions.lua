@@ -316,27 +316,23 @@ end
 
 for name in ("sum prod min max argmin argmax any all mean var std norm logsumexp"):gmatch("%S+") do
   local own_option = (name == "var" or name == "std") and "correction" or nil
-  define(
-    methods,
-    name,
-    parts.rule(function(call, members, array, along, ...)
-      local fold = select("#", ...) == 0 and parts.try(reductions.begin_statistic, name, array, along, own_option)
-      if not fold then
-        return nil
-      end
-      local job = begin(members, fold)
-      if is_apart(job) then
-        return reduce_apart(job, dtype_of(fold), function(own)
-          return call(own, along)
-        end)
-      end
-      local source = gradients[name] and derive.source(array)
-      if source then
-        return reduce_tracked(call, job, source, along)
-      end
-      return reduce_across(call, job, along)
-    end)
-  )
+  parts.define(methods, name, function(call, members, array, along, ...)
+    local fold = select("#", ...) == 0 and parts.try(reductions.begin_statistic, name, array, along, own_option)
+    if not fold then
+      return nil
+    end
+    local job = begin(members, fold)
+    if is_apart(job) then
+      return reduce_apart(job, dtype_of(fold), function(own)
+        return call(own, along)
+      end)
+    end
+    local source = gradients[name] and derive.source(array)
+    if source then
+      return reduce_tracked(call, job, source, along)
+    end
+    return reduce_across(call, job, along)
+  end)
 end
 
 define(reductions, "precise_sum", function(call, members, name, array, along)
@@ -354,26 +350,22 @@ define(reductions, "precise_sum", function(call, members, name, array, along)
   end)
 end)
 
-define(
-  methods,
-  "dot",
-  parts.rule(function(_, members, a, b, along, ...)
-    b = type(b) == "table" and within(core.operand, b, a.device, a.dtype) or b
-    if
-      select("#", ...) > 0
-      or not parts.is_own(members, b)
-      or along == nil and not plan.is_same_shape(a.shape, b.shape)
-    then
-      return nil
-    end
-    local cut = along == nil and parts.cut_dimension(a) or 1
-    local products = within(core.array_metatable.__mul, parts.turned(a, cut), parts.turned(b, cut))
-    if not parts.try(reductions.begin_statistic, "dot", products, along) then
-      return nil
-    end
-    return within(methods.sum, products, along)
-  end)
-)
+parts.define(methods, "dot", function(_, members, a, b, along, ...)
+  b = type(b) == "table" and within(core.operand, b, a.device, a.dtype) or b
+  if
+    select("#", ...) > 0
+    or not parts.is_own(members, b)
+    or along == nil and not plan.is_same_shape(a.shape, b.shape)
+  then
+    return nil
+  end
+  local cut = along == nil and parts.cut_dimension(a) or 1
+  local products = within(core.array_metatable.__mul, parts.turned(a, cut), parts.turned(b, cut))
+  if not parts.try(reductions.begin_statistic, "dot", products, along) then
+    return nil
+  end
+  return within(methods.sum, products, along)
+end)
 
 define(methods, "isclose allclose", rules.enter)
 

@@ -9,29 +9,25 @@ local next, select, type = next, select, type
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local define, methods, within = rules.define, core.array_methods, rules.within
 
-define(
-  methods,
-  "histogram",
-  parts.rule(function(call, members, array, ...)
-    local samples, arguments = parts.rehearse(call, members, { array }, array, ...), { ... }
-    if not samples then
-      return nil
-    end
-    array = parts.turned(array, parts.cut_dimension(array))
-    local partition, lineage =
-      rows.partition(members, array.shape, { array }), rows.lineage(members, "histogram", array, ...)
-    rows.fetch(partition, { array })
-    local counts, shape =
-      parts.each(partition, function(member, first, stop)
-        return call(rows.slice(array, member, first, stop), unpack(arguments, 1, 3))
-      end), samples[1].shape
-    if partition.kind == "copied" then
-      return parts.assemble(rows.new_partition(members, shape[1], "copied"), shape, "int64", lineage, counts)
-    end
-    local partials = { action = "a:histogram", lineage = lineage, from = partition, shape = shape }
-    return parts.combine(partials, counts, "int64", "sum", "int64")
-  end)
-)
+parts.define(methods, "histogram", function(call, members, array, ...)
+  local samples, arguments = parts.rehearse(call, members, { array }, array, ...), { ... }
+  if not samples then
+    return nil
+  end
+  array = parts.turned(array, parts.cut_dimension(array))
+  local partition, lineage =
+    rows.partition(members, array.shape, { array }), rows.lineage(members, "histogram", array, ...)
+  rows.fetch(partition, { array })
+  local counts, shape =
+    parts.each(partition, function(member, first, stop)
+      return call(rows.slice(array, member, first, stop), unpack(arguments, 1, 3))
+    end), samples[1].shape
+  if partition.kind == "copied" then
+    return parts.assemble(rows.new_partition(members, shape[1], "copied"), shape, "int64", lineage, counts)
+  end
+  local partials = { action = "a:histogram", lineage = lineage, from = partition, shape = shape }
+  return parts.combine(partials, counts, "int64", "sum", "int64")
+end)
 
 ---Joins what the members pick from their rows.
 ---@param members gpu.Members
@@ -68,42 +64,28 @@ local function join_picks(members, arrays, shape, dtypes, pick)
   return unpack(results)
 end
 
-define(
-  methods,
-  "nonzero",
-  parts.rule(function(call, members, array, ...)
-    local dtypes = {}
-    for dim = 1, #array.shape do
-      dtypes[dim] = "int64"
-    end
-    if select("#", ...) == 0 then
-      return join_picks(members, { array }, { 0 }, dtypes, function(first, own)
-        local indices = { call(own) }
-        indices[1] = indices[1] + first
-        return indices
-      end)
-    end
-  end)
-)
+parts.define(methods, "nonzero", function(call, members, array, ...)
+  local dtypes = {}
+  for dim = 1, #array.shape do
+    dtypes[dim] = "int64"
+  end
+  if select("#", ...) == 0 then
+    return join_picks(members, { array }, { 0 }, dtypes, function(first, own)
+      local indices = { call(own) }
+      indices[1] = indices[1] + first
+      return indices
+    end)
+  end
+end)
 
-define(
-  core.hooks,
-  "select_masked",
-  parts.rule(function(call, members, array, mask)
-    local shape, rank = array.shape, #mask.shape
-    if parts.is_own(members, mask) and plan.is_same_shape(mask.shape, { unpack(shape, 1, rank) }) then
-      return join_picks(
-        members,
-        { array, mask },
-        { 0, unpack(shape, rank + 1) },
-        { array.dtype },
-        function(_, own, picks)
-          return { call(own, picks) }
-        end
-      )
-    end
-  end)
-)
+parts.define(core.hooks, "select_masked", function(call, members, array, mask)
+  local shape, rank = array.shape, #mask.shape
+  if parts.is_own(members, mask) and plan.is_same_shape(mask.shape, { unpack(shape, 1, rank) }) then
+    return join_picks(members, { array, mask }, { 0, unpack(shape, rank + 1) }, { array.dtype }, function(_, own, picks)
+      return { call(own, picks) }
+    end)
+  end
+end)
 
 define(core.hooks, "assign_masked", rules.enter)
 
@@ -116,14 +98,10 @@ local function test_of(fn)
 end
 
 -- As a map, the test may read other arrays, and draws the random numbers of one device.
-define(
-  methods,
-  "filter",
-  parts.rule(function(_, _, array, fn, ...)
-    if type(fn) == "function" and select("#", ...) == 0 then
-      return within(function()
-        return array[core.map(test_of(fn), array)]
-      end)
-    end
-  end)
-)
+parts.define(methods, "filter", function(_, _, array, fn, ...)
+  if type(fn) == "function" and select("#", ...) == 0 then
+    return within(function()
+      return array[core.map(test_of(fn), array)]
+    end)
+  end
+end)
