@@ -31,24 +31,26 @@ local sparse = {
 ---The rows, the columns and the values of some entries.
 ---@alias gpu.Triplets number[][]
 
----For each member, the stretch of columns that it has among those of each owner. Neighbouring ones are joined.
+-- A gap of less than this part of a member's share costs less to read than a copy of the vector without it.
+local BANDS_PER_MEMBER = 4
+
+---Finds the stretch of each band of columns that each member has, and joins those that are near each other.
 ---@param matrix gpu.CutMatrix
 ---@param entries gpu.Triplets
 local function find_reads(matrix, entries)
-  local size, owners = matrix.members.size, rows.new_partition(matrix.members, matrix.shape[2], "cut")
-  local found = {}
+  local bands, found = BANDS_PER_MEMBER * matrix.members.size, {}
+  local band_width = matrix.shape[2] / bands
   for at, row in ipairs(entries[1]) do
     local column = floor(entries[2][at])
-    local key = parts.owner_of(matrix.partition, row) * size + parts.owner_of(owners, column)
+    local key = parts.owner_of(matrix.partition, row) * bands + floor((column - 1) / band_width)
     local stretch = found[key] or { column - 1, column }
     stretch[1], stretch[2], found[key] = min(stretch[1], column - 1), max(stretch[2], column), stretch
   end
-  for member = 1, size do
+  for member = 1, matrix.members.size do
     local list = {}
-    for owner = 1, size do
-      local stretch, last = found[member * size + owner], list[#list]
-      -- A short gap costs less to read than a copy of the vector without it.
-      if stretch and last and stretch[1] - last[2] < matrix.shape[2] / size / 4 then
+    for band = 0, bands - 1 do
+      local stretch, last = found[member * bands + band], list[#list]
+      if stretch and last and stretch[1] - last[2] < band_width then
         last[2] = stretch[2]
       else
         list[#list + 1] = stretch
