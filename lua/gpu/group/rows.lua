@@ -14,6 +14,7 @@ local Needs = require("gpu.group.needs")
 local Storage = require("gpu.group.storage")
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local rules = require("gpu.group.rules")
 local tape = require("gpu.grad.tape")
 
 local ceil, floor, ipairs, max, min, select, type = math.ceil, math.floor, ipairs, math.max, math.min, select, type
@@ -343,6 +344,10 @@ function rows.adopt(storage, member, part)
     blame.fail("internal error in lua-gpu: a part of %s %s does not fit", part.dtype, blame.shape_text(part.shape))
   end
   storage.parts[member] = (primitives.owns_memory(part) or primitives.locate(part).is_whole) and part or part:clone()
+  -- A rule may have made it unseen, and a checkpoint would then take it for an input.
+  if tape.is_open then
+    rules.unrecorded(core.hooks.note_made, storage.parts[member])
+  end
 end
 
 ---An array whose rows the members compute. `make` is only called for those that have any elements.
