@@ -8,7 +8,7 @@ local ranks = {}
 
 ranks.MPIS = { "mpich", "openmpi" }
 
-local LAUNCHERS = {
+ranks.LAUNCHERS = {
   mpich = "env UCX_TLS=self,sm mpiexec.hydra -launcher fork -hosts 127.0.0.1",
   openmpi = "orterun --allow-run-as-root --oversubscribe --mca plm isolated --mca pml ob1 --mca btl self,vader",
 }
@@ -35,7 +35,7 @@ function ranks.command(mpi, count, command, options)
   options = options or {}
   return files.with_folder(function(folder)
     files.write(folder .. "/rank.sh", options.merged and RANK:gsub(' >"[^\n]*', "") or RANK)
-    local words = { "exec", assert(LAUNCHERS[mpi], "unknown MPI"), options.flags or "", "-n", count }
+    local words = { "exec", assert(ranks.LAUNCHERS[mpi], "unknown MPI"), options.flags or "", "-n", count }
     words[#words + 1] = ("sh %s %s"):format(files.quote(folder .. "/rank.sh"), files.quote(folder))
     for _, word in ipairs(command) do
       words[#words + 1] = files.quote(word)
