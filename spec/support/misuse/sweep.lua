@@ -45,8 +45,8 @@ local function is_among(name, patterns)
   return false
 end
 
--- Calls that answer any question, or do nothing for an object that is gone.
-local LENIENT = "is_array :free$ __close __gc __tostring __index"
+-- Calls that answer any question, hand on any value, or do nothing for an object that is gone.
+local LENIENT = "is_array gpu.constant :free$ __close __gc __tostring __index"
 
 -- Its arrays are read by the host, from wherever they are.
 local MIXES_DEVICES = "gpu.sparse"
