@@ -7,7 +7,7 @@
 /* The code starts with a LOAD of each type, and then these. */
 enum { NOTHING = TYPE_COUNT, ALWAYS };
 
-typedef struct Tracer {
+typedef struct RowTracer {
     Module *module;
     const CaptureList *captures;
     Footprint found;
@@ -15,9 +15,9 @@ typedef struct Tracer {
     int *places;         /* by id, from 1 */
     int *arrivals;       /* by the id of a block: the path to its end, from 1 */
     bool *is_used;       /* by id */
-} Tracer;
+} RowTracer;
 
-static int add(Tracer *tracer, FlatNode node) {
+static int add(RowTracer *tracer, FlatNode node) {
     LIST_PUSH(tracer->module->arena, tracer->found.code, node);
     return tracer->found.code.count - 1;
 }
@@ -27,7 +27,7 @@ static bool is_unknown(int place) {
 }
 
 /* The host works out an invariant exactly, whatever its operations are. */
-static int place_of(Tracer *tracer, Node *node) {
+static int place_of(RowTracer *tracer, Node *node) {
     int *place = &tracer->places[node->id];
     if (*place == 0 && is_constant(node)) {
         *place = 1 + add(tracer, (FlatNode){OP_CONSTANT, node->type, .integer = node->integer});
@@ -76,7 +76,7 @@ static int tolerance_of(Op op) {
     }
 }
 
-static void trace_value(Tracer *tracer, const Node *node) {
+static void trace_value(RowTracer *tracer, const Node *node) {
     const Op op = node->op == OP_MATH && strcmp(node->symbol, "fmod") == 0 ? OP_REMAINDER : node->op;
     const int tolerance = node->is_invariant ? -1 : tolerance_of(op);
     FlatNode flat = {op, node->type, node->count, .integer = node->exact};
@@ -89,7 +89,7 @@ static void trace_value(Tracer *tracer, const Node *node) {
         tracer->places[node->id] = 1 + add(tracer, flat);
 }
 
-static int narrowed(Tracer *tracer, int path, Node *condition, bool holds) {
+static int narrowed(RowTracer *tracer, int path, Node *condition, bool holds) {
     int test = place_of(tracer, condition);
     if (is_unknown(test))
         return path;
@@ -98,7 +98,7 @@ static int narrowed(Tracer *tracer, int path, Node *condition, bool holds) {
 }
 
 /* A loop's phis stay unknown. The variable of a `for` loop has its bounds beside that. */
-static void trace_jump(Tracer *tracer, const Node *jump, int path) {
+static void trace_jump(RowTracer *tracer, const Node *jump, int path) {
     const Node *block = jump->target;
     if (block->op != OP_BLOCK)
         return;
@@ -116,7 +116,7 @@ static void trace_jump(Tracer *tracer, const Node *jump, int path) {
     }
 }
 
-static Use use_of(const Tracer *tracer, const Node *access) {
+static Use use_of(const RowTracer *tracer, const Node *access) {
     if (access->op != OP_ATOMIC)
         return access->op == OP_LOAD ? USE_READ : USE_WRITE;
     if (tracer->is_used[access->id] || access->atomic > ATOMIC_MAX)
@@ -133,7 +133,7 @@ static bool is_table_of_numbers(const Capture *capture) {
             step == STEP_VARIANT);
 }
 
-static void trace_access(Tracer *tracer, const Node *access, int path) {
+static void trace_access(RowTracer *tracer, const Node *access, int path) {
     const ArraySlot *array = &tracer->module->arrays.items[access->array];
     if (array->capture <= 0 || array->is_result)
         return;
@@ -148,7 +148,7 @@ static void trace_access(Tracer *tracer, const Node *access, int path) {
     tracer->found.uses[array->capture] |= 1 << use_of(tracer, access);
 }
 
-static void trace_region(Tracer *tracer, const Node *owner, int path) {
+static void trace_region(RowTracer *tracer, const Node *owner, int path) {
     for (const Node *node = owner->region->first; node; node = node->next) {
         if (node->op == OP_IF) {
             trace_region(tracer, node, narrowed(tracer, path, node->operands[0], true));
@@ -166,7 +166,7 @@ static void trace_region(Tracer *tracer, const Node *owner, int path) {
     }
 }
 
-static FlatCode keep_live(Tracer *tracer) {
+static FlatCode keep_live(RowTracer *tracer) {
     Arena *arena = tracer->module->arena;
     const FlatCode *all = &tracer->found.code;
     RowUse *rows = tracer->found.rows.items;
@@ -239,12 +239,12 @@ static void find_collisions(Arena *arena, uint8_t *uses, const Races *races) {
 
 Footprint find_footprint(Function *function, const Races *races, const CaptureList *captures) {
     Arena *arena = function->module->arena;
-    Tracer tracer = {.module = function->module,
-                     .captures = captures,
-                     .found.uses = ARENA_NEW(arena, uint8_t, captures->count),
-                     .places = ARENA_NEW(arena, int, function->node_count),
-                     .arrivals = ARENA_NEW(arena, int, function->node_count),
-                     .is_used = ARENA_NEW(arena, bool, function->node_count)};
+    RowTracer tracer = {.module = function->module,
+                        .captures = captures,
+                        .found.uses = ARENA_NEW(arena, uint8_t, captures->count),
+                        .places = ARENA_NEW(arena, int, function->node_count),
+                        .arrivals = ARENA_NEW(arena, int, function->node_count),
+                        .is_used = ARENA_NEW(arena, bool, function->node_count)};
     FOR_EACH_NODE (node, function) {
         for (int i = 0; i < node->count; i++)
             tracer.is_used[node->operands[i]->id] = true;
