@@ -9,10 +9,15 @@ local system = require("bench.system")
 
 local TURNS, TARGET = 5, 0.85
 
-local ranks, size, steps = tonumber(arg[1] or 2), tonumber(arg[2] or 4096), tonumber(arg[3] or 10)
-if not (ranks and size and steps) then
-  system.refuse("the ranks, the size and the steps must be numbers")
+---@param index integer
+---@param default integer
+---@return integer
+local function argument(index, default)
+  return math.floor(assert(tonumber(arg[index] or default), "the ranks, the size and the steps must be numbers"))
 end
+
+local ranks, size, steps = argument(1, 2), argument(2, 4096), argument(3, 10)
+local WORK = { { "edges", size, steps }, { "heat", size, steps }, { "heat", math.min(size, 64), 20 * steps } }
 
 ---@class bench.RankTime
 ---@field seconds number
@@ -34,7 +39,7 @@ local function take_turn(count, work, best)
 end
 
 print(("%-22s %10s %10s %8s %12s"):format("a step of", "one core", ranks .. " ranks", "ratio", "rank 1 sends"))
-for _, work in ipairs({ { "edges", size, steps }, { "heat", size, steps }, { "heat", math.min(size, 64), 20 * steps } }) do
+for _, work in ipairs(WORK) do
   local alone, together
   for _ = 1, size > 64 and TURNS or 1 do
     alone, together = take_turn(nil, work, alone), take_turn(ranks, work, together)

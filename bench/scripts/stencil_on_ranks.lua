@@ -1,5 +1,5 @@
--- Times the steps of a stencil on the current device, for bench/ranks.lua. It prints the least seconds of a step, the bytes
--- that this process sends in one, and the sum of the last grid's first column, which must not depend on the device.
+-- Times the steps of a stencil on the current device, for bench/ranks.lua. It prints the least seconds of a step,
+-- the bytes that this process sends in one, and the sum of the last grid's first column, which no device may change.
 --
 --   bench/scripts/stencil_on_ranks.lua heat|edges SIZE STEPS
 local gpu = require("gpu")
@@ -32,12 +32,12 @@ end
 local least, sent = math.huge, 0
 for _ = 1, 4 do
   gpu.sync()
-  local started, before = gpu.clock(), (gpu.stats().bytes_sent or 0)
+  local started, before = gpu.clock(), gpu.stats().bytes_sent
   for _ = 1, steps do
     step()
   end
   gpu.sync()
-  least, sent = math.min(least, (gpu.clock() - started) / steps), ((gpu.stats().bytes_sent or 0) - before) / steps
+  least, sent = math.min(least, (gpu.clock() - started) / steps), (gpu.stats().bytes_sent - before) / steps
 end
 local sum = 0
 for _, value in ipairs(u[{ {}, 1 }]:totable()) do

@@ -15,10 +15,9 @@ end
 
 describe("gpu.group #native #hosts", function()
   it("names what is wrong with its arguments, on the script's line", function()
-    local output = child.output(
-      run(
-        {},
-        [[local gpu = require("gpu")
+    local output = child.output(run(
+      {},
+      [[local gpu = require("gpu")
       local function try(...) print(select(2, pcall(function(...) gpu.group(...) end, ...))) end
       try()
       try({})
@@ -33,8 +32,7 @@ describe("gpu.group #native #hosts", function()
       local group = gpu.group({ "native", "native" })
       local is_same = group == gpu.group({ "native", "native" })
       print(group.rank, group.size, group.memory == gpu.use("native").memory, is_same)]]
-      )
-    )
+    ))
     local expected = {
       'a list of 1 to 64 devices, "all" or "mpi", got nil',
       "a list of 1 to 64 devices",

@@ -5,7 +5,7 @@
 ---@class gpu.FootprintNode
 ---@field op string
 ---@field type "void"|"bool"|"i32"|"i64"|"f32"|"f64"
----@field value number of a constant; the dimension of an index; the capture of a load from a table; else whether the node is exact
+---@field value number a constant, an index's dimension, the capture of a table that is read, or whether it is exact
 ---@field [integer] integer
 
 ---@class gpu.Footprint

@@ -57,8 +57,10 @@ function cut.take_apart(tree)
     if not is_float_array(leaf) then
       return leaf
     end
-    ---@type gpu.Outline
-    local outline = outlines[leaf] or blame.fail("on a group, gpu.grad needs strings or numbers as the keys of arrays")
+    local outline = outlines[leaf]
+    if not outline then
+      blame.fail("on a group, gpu.grad needs strings or numbers as the keys of arrays")
+    end
     local partition, parts = outline.partition, {}
     partition.members:work(function(member)
       parts[member] = rows.slice(leaf, member, unpack(partition[member]))
