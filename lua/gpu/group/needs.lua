@@ -203,6 +203,12 @@ function Needs:start()
     for _, gather in ipairs(gathers) do
       protect(gather.storage.trim, gather.storage)
     end
+    -- New parts that will now not be written must not pass for the array's elements.
+    for _, need in ipairs(self) do
+      if need.storage.is_blank then
+        need.storage:free()
+      end
+    end
     error(finish, 0)
   end
   return finish, is_under_way

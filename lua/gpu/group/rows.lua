@@ -187,6 +187,7 @@ function rows.renew_outs(arrays)
     end
     if is_due then
       storage:renew()
+      storage.is_blank = true
     end
   end
 end

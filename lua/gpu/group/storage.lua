@@ -32,6 +32,7 @@ local primitives = core.tape
 ---@field serial integer
 ---@field writes integer how many operations have written to it
 ---@field failures integer of the group, when the parts were made
+---@field is_blank? boolean it has new parts for a write that has not begun
 local Storage = {}
 Storage.__index = Storage
 
@@ -56,7 +57,7 @@ end
 
 ---@param lineage string of the elements from now on
 function Storage:note_write(lineage)
-  self.lineage, self.writes = lineage, self.writes + 1
+  self.lineage, self.writes, self.is_blank = lineage, self.writes + 1, nil
 end
 
 ---@param part gpu.Array

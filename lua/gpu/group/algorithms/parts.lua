@@ -64,7 +64,7 @@ function parts.rehearse(call, members, sliced, ...)
   return results[1] and { unpack(results, 2) } or nil
 end
 
----An array of what the members have computed.
+---An array of what the members have computed. A rank that has put an error by may not have, so its part is spoiled.
 ---@param partition gpu.Partition
 ---@param shape integer[]
 ---@param dtype gpu.DType
@@ -73,6 +73,9 @@ end
 ---@return gpu.Array
 function parts.assemble(partition, shape, dtype, lineage, made)
   local array = rows.build(partition, shape, dtype, lineage, function(member)
+    if partition.members.failure ~= nil then
+      error(partition.members.failure, 0)
+    end
     return made[member]
   end)
   partition.members:raise_at_once()

@@ -10,6 +10,16 @@ local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local define_methods, storage_of = rules.define_methods, rows.storage_of
 local groups, primitives, methods = core.groups, core.tape, core.array_methods
 
+---A failed launch spoils all of its array, as on one device, so after a failure each member tries its part.
+---@param storage gpu.Storage
+---@param member integer
+local function try_part(storage, member)
+  local first = storage.cuts[member - 1]
+  if storage.failures ~= storage.members.failures and first < storage.cuts[member] then
+    rules.unrecorded(methods.tobytes, storage:vector(member, first, first + 1))
+  end
+end
+
 ---@param array gpu.Array with one element
 ---@return any
 local function read_element(array)
@@ -19,11 +29,7 @@ local function read_element(array)
     owner = owner + 1
   end
   return members:share("a read", rows.lineage(members, array), function(member)
-    -- A failed launch spoils all of its array, as on one device, so after a failure each member tries its part.
-    local first = storage.cuts[member - 1]
-    if storage.failures ~= members.failures and member ~= owner and first < storage.cuts[member] then
-      storage:vector(member, first, first + 1):tobytes()
-    end
+    try_part(storage, member)
     return member == owner and storage:vector(member, position, position + 1)[1]
   end)[owner]
 end
@@ -71,6 +77,7 @@ local function read_rows(call, members, array)
   local read = members:share("a read", rows.lineage(members, array), function(member)
     local first, stop = unpack(partition[member])
     if first == stop then
+      try_part(storage_of(array), member)
       return nil
     end
     local own = rows.slice(array, member, first, stop)

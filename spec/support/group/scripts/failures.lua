@@ -70,6 +70,9 @@ for index = 1, checks.is_thorough and #WAITS or 3 do
       raises("spoiled", function()
         local _ = b[row][1]
       end)
+      raises("spoiled", function()
+        b[row]:totable()
+      end)
     end
     bad = 0
     a:map(picky, { out = b })
@@ -77,6 +80,26 @@ for index = 1, checks.is_thorough and #WAITS or 3 do
     same(doubled[2][1] + doubled[4][1], smooth(b)[3][1])
   end
 end
+
+-- What a failed call was to make or overwrite must not pass for its result, once the error has been caught.
+local spoiled, target, sums = gpu.zeros({ 7, 3 }, "float32"), a:clone(), nil
+bad = 20
+raises("a bad number", function()
+  a:map(picky, { out = spoiled })
+  gpu.sync()
+end, picky)
+raises("spoiled", function()
+  sums = spoiled:cumsum(2)
+  gpu.sync()
+end)
+checks.holds(not sums or not pcall(sums.totable, sums), "the sums of a spoiled array can be read")
+raises("spoiled", function()
+  target:assign(spoiled[{ { 7, 1, -1 } }])
+  gpu.sync()
+end)
+local is_readable, left = pcall(target.totable, target)
+same(numbers, is_readable and left or numbers)
+same(numbers, target:assign(a):totable())
 
 -- The errors of a call itself are raised at once, on the script's line.
 raises("shape", function()
