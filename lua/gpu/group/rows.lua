@@ -364,6 +364,7 @@ function rows.build(partition, shape, dtype, lineage, make)
   local storage = rows.attach(array, partition, lineage)
   members:work(function(member)
     local held, own = storage.held[member], partition[member]
+    storage.origins[member] = own[1]
     groups.set_origin(own[1])
     rows.adopt(storage, member, held[1] < held[2] and make(member, own[1], own[2]) or storage:allocate(member, held))
   end, { storage })

@@ -15,7 +15,7 @@ local core = require("gpu.core")
 local journal = require("gpu.group.journal")
 
 local floor, ipairs, max, min, setmetatable = math.floor, ipairs, math.max, math.min, setmetatable
-local primitives = core.tape
+local primitives, set_origin = core.tape, core.groups.set_origin
 
 ---@alias gpu.Stretch integer[] {first, stop}, which nothing changes
 
@@ -29,6 +29,7 @@ local primitives = core.tape
 ---@field held gpu.Stretch[] by member
 ---@field fresh gpu.Stretch[]
 ---@field parts table<integer, gpu.Array> the local members' windows, which fill their memory and may be lazy
+---@field origins table<integer, integer> the row at which a lazy part starts, for the errors of computing it
 ---@field serial integer
 ---@field writes integer how many operations have written to it
 ---@field failures integer of the group, when the parts were made
@@ -51,7 +52,7 @@ function Storage.new(members, dtype, cuts, lineage)
   local self = { members = members, dtype = dtype, count = count, cuts = cuts, held = held, fresh = fresh }
   self.is_small, self.lineage, self.parts, self.failures = count < members.copy_below, lineage, {}, members.failures
   journal.last_serial = journal.last_serial + 1
-  self.serial, self.writes = journal.last_serial, 0
+  self.serial, self.writes, self.origins = journal.last_serial, 0, {}
   return setmetatable(self, Storage)
 end
 
@@ -150,10 +151,12 @@ end
 ---@param strides integer[]
 ---@return gpu.Array
 function Storage:view(member, offset, shape, strides)
-  return primitives.view(
-    self:part(member),
-    { offset = offset - self.held[member][1], shape = shape, strides = strides }
-  )
+  local layout = { offset = offset - self.held[member][1], shape = shape, strides = strides }
+  -- A view computes a lazy part.
+  local origin = set_origin(self.origins[member] or 0)
+  local view = primitives.view(self:part(member), layout)
+  set_origin(origin)
+  return view
 end
 
 ---@param member integer
@@ -188,6 +191,7 @@ function Storage:move_windows(windows, gather)
     parts[member] = self:allocate(member, window)
     if first < stop then
       -- All of a lazy part is computed straight into its new place.
+      set_origin(self.origins[member] or 0)
       local source = first == held[1] and stop == held[2] and old or self:vector(member, first, stop)
       parts[member][{ { first - window[1] + 1, stop - window[1] } }]:reshape(source.shape):assign(source)
     end

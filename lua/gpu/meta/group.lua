@@ -67,6 +67,7 @@ function primitives.set_order(order, stream) end
 
 ---Sets the row of the whole at which launches start, for their indices and their errors.
 ---@param row integer from 0
+---@return integer row that it was
 function primitives.set_origin(row) end
 
 ---A launch adds `false` for each array of a group that its function captures, and that has none.

@@ -64,8 +64,10 @@ static int set_order(lua_State *L) {
 }
 
 static int set_origin(lua_State *L) {
+    const int64_t before = state_get(L)->group.origin;
     state_get(L)->group.origin = integer_at(L, 1);
-    return 0;
+    lua_pushinteger(L, (lua_Integer)before);
+    return 1;
 }
 
 static int set_stand_ins(lua_State *L) {

@@ -4,7 +4,7 @@ local fallback = require("gpu.group.fallback")
 local rows = require("gpu.group.rows")
 local rules = require("gpu.group.rules")
 
-local floor, ipairs, max, next, select, type = math.floor, ipairs, math.max, next, select, type
+local ipairs, next, select, type = ipairs, next, select, type
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local define, define_methods, rehearse, storage_of = rules.define, rules.define_methods, rules.rehearse, rows.storage_of
 local methods, operators = core.array_methods, core.array_metatable
@@ -114,7 +114,7 @@ define_methods(methods, "eval", function(call, members, array, ...)
   local storage = storage_of(array)
   rehearse(call, "none", array, ...)
   members:work(function(member)
-    core.groups.set_origin(floor(max(storage.held[member][1], 0) * #array / max(array.count, 1)))
+    core.groups.set_origin(storage.origins[member] or 0)
     storage:part(member):eval()
   end)
   members:raise_at_once()

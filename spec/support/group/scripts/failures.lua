@@ -101,6 +101,20 @@ local is_readable, left = pcall(target.totable, target)
 same(numbers, is_readable and left or numbers)
 same(numbers, target:assign(a):totable())
 
+-- An expression names the element of the whole, whichever call comes to compute it.
+local divisors = gpu.array({ 1, 2, 3, 4, 5, 0, 7 }, "int32")
+local function shifted(b)
+  return gpu.generate(7, function(i)
+    return b[i % 7 + 1]
+  end)
+end
+for _, use in ipairs({ shifted, divisors.eval, divisors.squeeze }) do
+  local ok, message = pcall(function()
+    return use(divisors % divisors)[6]
+  end)
+  checks.holds(not ok and message:find("at element [6]", 1, true), message)
+end
+
 -- The errors of a call itself are raised at once, on the script's line.
 raises("shape", function()
   local _ = a + gpu.zeros({ 2, 2 })
