@@ -1,5 +1,6 @@
 -- Accumulations into cells that other members own. Each member works on a copy of those, which the owner then takes in.
--- A sum's copy starts from nothing, and that of a minimum or maximum from the cell's value.
+-- A sum's copy starts from nothing, and that of a minimum or maximum from the cell's value. So does that of `stores`, where
+-- several members store into one row, each into cells of its own.
 local core = require("gpu.core")
 
 local accumulations = {}
@@ -40,7 +41,22 @@ end
 ---@param own gpu.Array
 ---@return gpu.Array|false
 function accumulations.remember(kind, own)
+  if kind == "stores" then
+    return own:clone()
+  end
   return kind ~= "adds" and own.dtype:find("float") ~= nil and own:isnan():eval()
+end
+
+---A store of the value that a cell had is lost, which makes no difference. The reciprocals tell 0 from -0.
+---@param new gpu.Array
+---@param old gpu.Array
+---@return gpu.Array
+local function has_changed(new, old)
+  if not new.dtype:find("float") then
+    return new:ne(old)
+  end
+  local are_nan = new:isnan():logical_and(old:isnan())
+  return new:ne(old):logical_or((1 / new):ne(1 / old)):logical_and(are_nan:logical_not())
 end
 
 ---@param kind string
@@ -51,6 +67,11 @@ function accumulations.take_in(kind, own, copy, remembered)
   local options = { out = own, name = "accumulate" }
   if kind == "adds" then
     core.map(add, own, copy, options)
+  elseif kind == "stores" then
+    -- A lazy result that read `own` would have all of its part copied for the write.
+    local before = own:clone()
+    own:assign(core.where(has_changed(copy, remembered --[[@as gpu.Array]]), copy, before))
+    before:free()
   else
     core.map(kind == "lowers" and lower or raise, own, copy, remembered, options)
   end

@@ -133,6 +133,7 @@ function Members:raise_drift(action, other)
   local how = ("rank 1 is at %s, and rank %d at %s"):format(places[1], other, places[other])
   if places[1] == places[other] then
     how = ("ranks 1 and %d have come here with different numbers, shapes or arrays (%s)"):format(other, action)
+      .. ". All must use the same seeds, tables and paths, and make the same writes"
   end
   self:raise(select(2, protect(blame.fail, "the ranks have drifted apart: %s", how)))
 end

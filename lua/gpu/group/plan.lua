@@ -5,6 +5,7 @@ local core = require("gpu.core")
 local footprint = require("gpu.group.footprint")
 local ranges = require("gpu.group.ranges")
 local rows = require("gpu.group.rows")
+local tape = require("gpu.grad.tape")
 
 local floor, huge, ipairs, max, min, sort = math.floor, math.huge, ipairs, math.max, math.min, table.sort
 
@@ -123,14 +124,31 @@ local function merge_writes(need)
 end
 
 ---The one kind of accumulation that the launch makes in a storage, if it does nothing else with it. A part of a sum may
----be negative, which an unsigned dtype could not hold.
+---be negative, or greater than the whole, which an unsigned or narrow dtype could not hold.
 ---@param uses table<string, boolean>
 ---@param dtype gpu.DType
 ---@return string?
 local function accumulation_of(uses, dtype)
   local kind = next(uses)
-  local can_combine = accumulations.KINDS[kind] and dtype ~= "bool" and not (kind == "adds" and dtype:find("uint"))
+  local holds_parts = dtype == "int32" or dtype == "int64" or dtype:find("float")
+  local can_combine = accumulations.KINDS[kind] and dtype ~= "bool" and (kind ~= "adds" or holds_parts)
   return can_combine and next(uses, kind) == nil and kind or nil
+end
+
+---Whether each member writes less than twice its share.
+---@param need gpu.Need
+---@return boolean
+local function stays_near(need)
+  for _, stretches in next, need.writes do
+    local count = 0
+    for _, stretch in ipairs(stretches) do
+      count = count + stretch[2] - stretch[1]
+    end
+    if count * need.storage.members.size >= 2 * need.storage.count then
+      return false
+    end
+  end
+  return true
 end
 
 ---Whether the members can share out what the launch does to a storage, with the result that one device would give.
@@ -143,8 +161,14 @@ local function settle(self, need, uses)
   self.may_split = self.may_split and not uses.is_checked and not (uses.is_out and uses.is_read_elsewhere)
   if are_apart(need.writes, need.reads) then
     return true
+  elseif not kind and (is_atomic(uses) or uses.is_checked) then
+    return false
+  elseif not kind and are_apart(need.writes) then
+    return true
   elseif not kind then
-    return not is_atomic(uses) and not uses.is_checked and are_apart(need.writes)
+    -- Stores are told apart by their values, which would lose the gradient of one that changes nothing.
+    need.accumulation, self.may_split = "stores", false
+    return not uses.is_out and not tape.is_open and stays_near(need)
   end
   need.accumulation, self.may_split = kind, false
   if kind == "adds" then

@@ -116,6 +116,21 @@ static void trace_jump(RowTracer *tracer, const Node *jump, int path) {
     }
 }
 
+/* A sum of integers looks at the old value only to see that the new one fits, as it would in any order. */
+static void find_used(RowTracer *tracer, const Function *function) {
+    NodeList nodes = {0};
+    FOR_EACH_NODE (node, function)
+        LIST_PUSH(tracer->module->arena, nodes, node);
+    while (nodes.count > 0) {
+        const Node *node = nodes.items[--nodes.count];
+        const bool matters = node_class(node) == CLASS_PURE
+                                 ? tracer->is_used[node->id]
+                                 : node->op != OP_CHECK || !node->message->is_of_range;
+        for (int i = 0; i < node->count && matters; i++)
+            tracer->is_used[node->operands[i]->id] = true;
+    }
+}
+
 static Use use_of(const RowTracer *tracer, const Node *access) {
     if (access->op != OP_ATOMIC)
         return access->op == OP_LOAD ? USE_READ : USE_WRITE;
@@ -245,10 +260,7 @@ Footprint find_footprint(Function *function, const Races *races, const CaptureLi
                         .places = ARENA_NEW(arena, int, function->node_count),
                         .arrivals = ARENA_NEW(arena, int, function->node_count),
                         .is_used = ARENA_NEW(arena, bool, function->node_count)};
-    FOR_EACH_NODE (node, function) {
-        for (int i = 0; i < node->count; i++)
-            tracer.is_used[node->operands[i]->id] = true;
-    }
+    find_used(&tracer, function);
     for (Type type = 0; type < TYPE_COUNT; type++)
         add(&tracer, (FlatNode){OP_LOAD, type});
     add(&tracer, (FlatNode){OP_UNREACHABLE});

@@ -227,7 +227,9 @@ bool mpi_exchange_gather(MpiExchange *self, const void *bytes, size_t size, MpiI
         if (self->envelopes[rank].size == HAS_ENDED) {
             world->has_failed = world->has_parted = true;
             error_format(&world->failure, ERROR_GENERAL,
-                         "rank %d has ended, but this one goes on: the ranks have drifted apart", rank + 1);
+                         "rank %d has ended, but this one goes on: the ranks have drifted apart. "
+                         "Every rank must make each call that reads, saves or computes an array",
+                         rank + 1);
             return check_world(world, error);
         }
     }

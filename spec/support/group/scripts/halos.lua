@@ -90,4 +90,38 @@ for _, moved in ipairs({ 2 * N, 0 }) do
   end)))
 end
 
+-- Where two members store into one row, each keeps its cells, whatever those held.
+for _, kind in ipairs(checks.is_thorough and { dtype, "int32" } or { dtype }) do
+  local old, new = kind == "int32" and 5 or 0 / 0, kind == "int32" and 5 or -(0.0 * N)
+  local function pushed(device)
+    local cells = gpu.full({ N, 3 }, 0, { dtype = kind, device = device })
+    cells[{ {}, 1 }] = old
+    gpu.each(N, function(i)
+      cells[i][1], cells[i % N + 1][2], cells[i % N + 1][3] = i, -i, new
+    end)
+    return cells
+  end
+  local bytes, cells = bytes_sent_by(pushed)
+  checks.same(pushed(checks.plain):totable(), cells:totable())
+  checks.same(2 * 3 * 3 * (kind == "int32" and 4 or size), bytes)
+end
+
+-- An atomic sum of integers whose result goes unused is shared out like any other sum.
+local counts, launches = gpu.zeros(N, "int32"), gpu.stats().launches
+gpu.each(N, function(i)
+  gpu.atomic_add(counts, i % N + 1, i)
+  gpu.atomic_add(counts, i, 1)
+end)
+checks.holds(gpu.stats().launches - launches >= 3, "a launch on each member")
+checks.same({ N + 1, 2, 31, N }, { counts[1], counts[2], counts[31], counts[N] })
+
+-- One member's share of this sum would not fit.
+if checks.is_thorough then
+  local narrow = gpu.array({ 0, 0, -100 }, "int8")
+  gpu.each(6, function(i)
+    narrow[3] = narrow[3] + (i < 3 and 100 or 0)
+  end)
+  checks.same(100, narrow[3])
+end
+
 checks.finish()
