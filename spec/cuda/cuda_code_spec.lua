@@ -14,7 +14,7 @@ local function faults_of(compiled)
   return faults
 end
 
-describe("the kernel of a benchmark #emulator", function()
+describe("the kernel of a benchmark #emulator #benchmark", function()
   for row in table.concat(files.list("bench/kernels", "*.cu"), " "):gmatch("bench/kernels/(%w+)%.cu") do
     it("is lean, and needs at most 1.25 times its twin's registers: " .. row, function()
       for _, kernel in ipairs(machine_code.of_row(row)) do
@@ -47,7 +47,7 @@ describe("the kernel of a benchmark #emulator", function()
 end)
 
 -- spec/full/twins_spec.lua has all ten.
-describe("an ordinary workload #emulator", function()
+describe("an ordinary workload #emulator #benchmark", function()
   for _, row in ipairs({ "life", "voxels", "stereo" }) do
     it("has at most 1.25 times its twin's instructions, and no more stack or spills: " .. row, function()
       assert.same({}, machine_code.excesses(row))

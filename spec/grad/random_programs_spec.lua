@@ -6,7 +6,7 @@ local gpu = require("gpu")
 local oracle = require("spec.support.fuzz.gradients.oracle")
 local seeds = require("spec.support.seeds")
 
-describe("the gradient of a random program agrees with dual numbers #schedules #hosts #doubles", function()
+describe("the gradient of a random program agrees with dual numbers #schedules #hosts #doubles #costly", function()
   -- The first seeds of every kind are in spec/compiler/random_programs_spec.lua.
   seeds.define_few(it, 8, function(seed)
     check(100 + seed)

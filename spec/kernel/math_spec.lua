@@ -146,7 +146,8 @@ describe("math functions, with unlike values in neighbouring lanes #backends", f
       end
       local x, y = gpu.array(xs, dtype), gpu.array(ys, dtype)
       for _, expressions in ipairs({ sweep.OWN, ANGLES, GROWTH }) do
-        local fn = host.evaluate(("return function(x, y) return %s end"):format(table.concat(expressions, ", ")))
+        local source = ("local gpu = ... return function(x, y) return %s end"):format(table.concat(expressions, ", "))
+        local fn = host.evaluate(source, nil, gpu)
         local together = { gpu.map(fn, x, y) }
         for i = 1, #xs, 3 do
           -- Two elements are too few for a vector.

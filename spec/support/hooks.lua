@@ -5,6 +5,7 @@ local host = require("spec.support.host")
 
 -- Loaded here, the module outlives busted's insulation of each file, so all specs share one device.
 local gpu = require("gpu")
+local core = require("gpu.core")
 
 -- Lua 5.4 would give each run other random numbers.
 gpu.seed(0)
@@ -19,12 +20,18 @@ end
 -- Busted's --tags takes a spec with any of them, and tools/test uses it for the schedule. These narrow that further.
 local wanted_tags = os.getenv("SPEC_TAGS") or ""
 local open_describes = {}
+local mode_at_start = core.groups.set_mode("off")
+core.groups.set_mode(mode_at_start)
 busted.subscribe({ "describe", "start" }, function(element)
   table.insert(open_describes, element.name)
   return nil, true
 end)
 busted.subscribe({ "describe", "end" }, function()
   table.remove(open_describes)
+  -- Once there is a group, every call goes by way of its rules. The specs that follow are about scripts that make none.
+  if #open_describes == 0 then
+    core.groups.set_mode(mode_at_start)
+  end
   return nil, true
 end)
 busted.subscribe({ "register", "it" }, function(name)

@@ -1,6 +1,6 @@
 -- Accumulations into cells that other members own. Each member works on a copy of those, which the owner then takes in.
--- A sum's copy starts from nothing, and that of a minimum or maximum from the cell's value. So does that of `stores`, where
--- several members store into one row, each into cells of its own.
+-- A sum's copy starts from nothing, and that of a minimum or maximum from the cell's value. So does that of
+-- `stores`, where several members store into one row, each into cells of its own.
 local core = require("gpu.core")
 
 local accumulations = {}
