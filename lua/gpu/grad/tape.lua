@@ -10,6 +10,7 @@
 --
 -- A gradient stays lazy for as long as it is used whole, so the steps of an expression fuse on the way back too.
 local core = require("gpu.core")
+local is_same_shape = require("gpu.algorithms.plan").is_same_shape
 
 local concat, ipairs, next, setmetatable, type = table.concat, ipairs, next, setmetatable, type
 local primitives, is_array = core.tape, core.is_array
@@ -196,18 +197,6 @@ local function take_number(mark)
 end
 
 -- The gradients of arrays
-
----@param a integer[]
----@param b integer[]
----@return boolean
-local function is_same_shape(a, b)
-  for dimension = 1, #a do
-    if a[dimension] ~= b[dimension] then
-      return false
-    end
-  end
-  return #a == #b
-end
 
 ---Undoes broadcasting. The result has the place's dtype, and broadcasts to its shape.
 ---@param g gpu.Array

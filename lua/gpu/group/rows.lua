@@ -14,6 +14,7 @@ local Needs = require("gpu.group.needs")
 local Storage = require("gpu.group.storage")
 local blame = require("gpu.blame")
 local core = require("gpu.core")
+local is_same_shape = require("gpu.algorithms.plan").is_same_shape
 local rules = require("gpu.group.rules")
 local tape = require("gpu.grad.tape")
 
@@ -220,18 +221,6 @@ function rows.fetch(partition, sliced, whole)
     rows.need(needs, "reads", partition, array, true)
   end
   needs:fetch()
-end
-
----@param a integer[]
----@param b integer[]
----@return boolean
-local function is_same_shape(a, b)
-  for dimension = 1, #a do
-    if a[dimension] ~= b[dimension] then
-      return false
-    end
-  end
-  return #a == #b
 end
 
 ---A view of some rows, which the member holds.
